@@ -1,0 +1,226 @@
+// The libc functions through which programs find and use a render node. Whatever does not concern the node is
+// passed on untouched.
+
+// Either would make the headers rename or inline the very functions that are defined here.
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+
+#include <atomic>
+#include <cerrno>
+#include <cstdarg>
+#include <cstdio>
+#include <optional>
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "tests/support/render-node/device.h"
+#include "tests/support/render-node/export.h"
+#include "tests/support/render-node/paths.h"
+
+/// The definition of `function` that this library hides: libc's, or that of a sanitizer or another preload.
+#define NEXT(function)                                                                       \
+  ([] {                                                                                      \
+    static constinit std::atomic<void*> cached = nullptr;                                    \
+    return reinterpret_cast<decltype(&function)>(render_node::find_next(#function, cached)); \
+  }())
+
+namespace render_node {
+namespace {
+
+constexpr unsigned kDrmMajor = 226;
+constexpr unsigned kNodeMinor = 128;
+
+// An ordinary static would do but for its guard: GCC 12's ThreadSanitizer calls mmap() while it starts, and
+// crashes on any guard until it has.
+void* find_next(const char* name, std::atomic<void*>& cached) {
+  if (cached == nullptr) {
+    cached = dlsym(RTLD_NEXT, name);
+  }
+  return cached;
+}
+
+std::optional<FileId> node_behind(int fd) {
+  const Device* device = fd >= 0 ? Device::existing() : nullptr;
+  const std::optional<FileId> file = device != nullptr ? anonymous_file_id(fd) : std::nullopt;
+  return file && device->is_node(*file) ? file : std::nullopt;
+}
+
+bool takes_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
+
+int open_path(int (*next)(const char*, int, ...), const char* path, int flags, mode_t mode) {
+  return is_node_path(path) ? Device::instance().open(flags)
+                            : next(RedirectedPath(path).c_str(), flags, mode);
+}
+
+// libva refuses a descriptor unless libdrm can tell from its device number that it is a render node.
+template <typename Status>
+void describe_node(Status& status) {
+  status.st_mode = S_IFCHR | DEFFILEMODE;
+  status.st_rdev = makedev(kDrmMajor, kNodeMinor);
+}
+
+template <typename Status>
+int stat_path(int (*next)(const char*, Status*), const char* path, Status* status) {
+  const int result = next(RedirectedPath(path).c_str(), status);
+  if (result == 0 && is_node_path(path)) {
+    describe_node(*status);
+  }
+  return result;
+}
+
+template <typename Status>
+int stat_descriptor(int (*next)(int, Status*), int fd, Status* status) {
+  const int result = next(fd, status);
+  if (result == 0 && node_behind(fd)) {
+    describe_node(*status);
+  }
+  return result;
+}
+
+void* map(void* (*next)(void*, size_t, int, int, int, off_t), void* address, size_t size, int protection,
+          int flags, int fd, off_t offset) {
+  const std::optional<FileId> node = node_behind(fd);
+  if (!node) {
+    return next(address, size, protection, flags, fd, offset);
+  }
+  const UniqueFd storage = Device::instance().storage_at(*node, offset);
+  if (!storage) {
+    errno = EINVAL;
+    return MAP_FAILED;
+  }
+  return next(address, size, protection, flags, storage.get(), 0);
+}
+
+}  // namespace
+}  // namespace render_node
+
+using render_node::Device;
+using render_node::RedirectedPath;
+
+// libc's own names, for these functions and for their parameters, are reserved ones.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+
+RENDER_NODE_EXPORT int open(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = render_node::takes_mode(flags) ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  return render_node::open_path(NEXT(open), path, flags, mode);
+}
+
+RENDER_NODE_EXPORT int open64(const char* path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = render_node::takes_mode(flags) ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  return render_node::open_path(NEXT(open64), path, flags, mode);
+}
+
+RENDER_NODE_EXPORT FILE* fopen(const char* path, const char* mode) {
+  return NEXT(fopen)(RedirectedPath(path).c_str(), mode);
+}
+
+RENDER_NODE_EXPORT FILE* fopen64(const char* path, const char* mode) {
+  return NEXT(fopen64)(RedirectedPath(path).c_str(), mode);
+}
+
+RENDER_NODE_EXPORT DIR* opendir(const char* path) { return NEXT(opendir)(RedirectedPath(path).c_str()); }
+
+RENDER_NODE_EXPORT int access(const char* path, int mode) noexcept {
+  return NEXT(access)(RedirectedPath(path).c_str(), mode);
+}
+
+RENDER_NODE_EXPORT ssize_t readlink(const char* path, char* buffer, size_t size) noexcept {
+  return NEXT(readlink)(RedirectedPath(path).c_str(), buffer, size);
+}
+
+RENDER_NODE_EXPORT int stat(const char* path, struct stat* status) noexcept {
+  return render_node::stat_path(NEXT(stat), path, status);
+}
+
+RENDER_NODE_EXPORT int stat64(const char* path, struct stat64* status) noexcept {
+  return render_node::stat_path(NEXT(stat64), path, status);
+}
+
+RENDER_NODE_EXPORT int fstat(int fd, struct stat* status) noexcept {
+  return render_node::stat_descriptor(NEXT(fstat), fd, status);
+}
+
+RENDER_NODE_EXPORT int fstat64(int fd, struct stat64* status) noexcept {
+  return render_node::stat_descriptor(NEXT(fstat64), fd, status);
+}
+
+RENDER_NODE_EXPORT void* mmap(void* address, size_t size, int protection, int flags, int fd,
+                              off_t offset) noexcept {
+  return render_node::map(NEXT(mmap), address, size, protection, flags, fd, offset);
+}
+
+RENDER_NODE_EXPORT void* mmap64(void* address, size_t size, int protection, int flags, int fd,
+                                off64_t offset) noexcept {
+  return render_node::map(NEXT(mmap64), address, size, protection, flags, fd, offset);
+}
+
+RENDER_NODE_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
+  va_list rest;
+  va_start(rest, request);
+  void* argument = va_arg(rest, void*);
+  va_end(rest);
+  const auto node = render_node::is_drm_request(request) ? render_node::node_behind(fd) : std::nullopt;
+  if (!node) {
+    return NEXT(ioctl)(fd, request, argument);
+  }
+  if (const int error = Device::instance().ioctl(*node, request, argument); error != 0) {
+    errno = error;
+    return -1;
+  }
+  return 0;
+}
+
+RENDER_NODE_EXPORT int close(int fd) {
+  Device* device = Device::existing();
+  const auto file = device != nullptr ? render_node::anonymous_file_id(fd) : std::nullopt;
+  const int result = NEXT(close)(fd);
+  if (file && result == 0) {
+    device->descriptor_closed(*file);
+  }
+  return result;
+}
+
+// What programs built with _FORTIFY_SOURCE call instead.
+
+RENDER_NODE_EXPORT int __open_2(const char* path, int flags) {
+  return render_node::open_path(NEXT(open), path, flags, 0);
+}
+
+RENDER_NODE_EXPORT int __open64_2(const char* path, int flags) {
+  return render_node::open_path(NEXT(open64), path, flags, 0);
+}
+
+RENDER_NODE_EXPORT char* __realpath_chk(const char* path, char* buffer, size_t size) noexcept {
+  return NEXT(__realpath_chk)(RedirectedPath(path).c_str(), buffer, size);
+}
+
+// What programs built for glibc before 2.33 call instead.
+
+RENDER_NODE_EXPORT int __xstat(int /*version*/, const char* path, struct stat* status) {
+  return stat(path, status);
+}
+
+RENDER_NODE_EXPORT int __xstat64(int /*version*/, const char* path, struct stat64* status) {
+  return stat64(path, status);
+}
+
+RENDER_NODE_EXPORT int __fxstat(int /*version*/, int fd, struct stat* status) { return fstat(fd, status); }
+
+RENDER_NODE_EXPORT int __fxstat64(int /*version*/, int fd, struct stat64* status) {
+  return fstat64(fd, status);
+}
+
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
