@@ -1,0 +1,29 @@
+project(
+  'tidepool',
+  'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0.0',
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'b_ndebug=if-release'],
+)
+
+add_project_arguments(
+  '-Wshadow',
+  # Designated initialisers leave members at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  '-DTIDEPOOL_VERSION="@0@"'.format(meson.project_version()),
+  language: 'cpp',
+)
+
+pkgconfig = import('pkgconfig')
+root_include = include_directories('.')
+soversion = '0'
+
+threads_dep = dependency('threads')
+fmt_dep = dependency('fmt', include_type: 'system')
+meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
+
+subdir('pool')
+if get_option('tests')
+  subdir('tests')
+endif

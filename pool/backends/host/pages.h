@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <tidepool/pool/error.h>
+
+namespace tidepool::host {
+
+/// Page-aligned memory straight from the kernel. Unlike memory from malloc, it goes back when it is
+/// destroyed.
+class Pages {
+ public:
+  [[nodiscard]] static Result<Pages> allocate(Bytes size);
+  /// What `allocate(size)` really takes.
+  [[nodiscard]] static Bytes cost(Bytes size);
+
+  [[nodiscard]] std::byte* data() const { return memory_.get(); }
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* memory) const;
+  };
+
+  Pages(std::byte* memory, std::size_t size) : memory_(memory, Unmap{size}) {}
+
+  std::unique_ptr<std::byte, Unmap> memory_;
+};
+
+}  // namespace tidepool::host

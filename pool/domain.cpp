@@ -1,0 +1,55 @@
+#include <algorithm>
+
+#include <tidepool/pool/domain.h>
+
+namespace tidepool {
+
+Domain Domain::gpu(std::string name, bool integrated) {
+  Domain domain;
+  domain.name_ = std::move(name);
+  domain.integrated_ = integrated;
+  return domain;
+}
+
+Demand::Demand(const Domain& domain, Bytes bytes) {
+  set(domain, bytes);
+  if (domain.is_integrated()) {
+    set(Domain::host(), bytes);
+  }
+}
+
+Bytes Demand::operator[](const Domain& domain) const {
+  const auto found = bytes_.find(domain);
+  return found == bytes_.end() ? Bytes{} : found->second;
+}
+
+void Demand::set(const Domain& domain, Bytes bytes) {
+  if (bytes == Bytes{}) {
+    bytes_.erase(domain);
+  } else {
+    bytes_[domain] = bytes;
+  }
+}
+
+Demand operator+(Demand a, const Demand& b) {
+  for (const auto& [domain, bytes] : b) {
+    a.set(domain, a[domain] + bytes);
+  }
+  return a;
+}
+
+Demand operator-(Demand a, const Demand& b) {
+  for (const auto& [domain, bytes] : b) {
+    a.set(domain, a[domain] - bytes);
+  }
+  return a;
+}
+
+Demand larger_of(Demand a, const Demand& b) {
+  for (const auto& [domain, bytes] : b) {
+    a.set(domain, std::max(a[domain], bytes));
+  }
+  return a;
+}
+
+}  // namespace tidepool

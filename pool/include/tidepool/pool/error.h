@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <tidepool/pool/bytes.h>
+#include <tl/expected.hpp>
+
+namespace tidepool {
+
+/// One kind of failure. Codes are stable; messages are not. Each layer declares its kinds in `errc`.
+struct ErrorKind {
+  std::string_view code;
+  bool retryable = false;
+};
+
+namespace errc {
+/// The request cannot fit the limit, whatever others release.
+inline constexpr ErrorKind budget_too_small{"budget_too_small"};
+/// The request fits the limit, but others hold the memory now.
+inline constexpr ErrorKind budget_busy{"budget_busy", true};
+inline constexpr ErrorKind size_overflow{"size_overflow"};
+/// The kernel or a driver refused an allocation that the budget allowed.
+inline constexpr ErrorKind out_of_memory{"out_of_memory", true};
+inline constexpr ErrorKind cancelled{"cancelled"};
+/// A fault of Tidepool or of its surroundings, not of the request.
+inline constexpr ErrorKind internal{"internal", true};
+}  // namespace errc
+
+/// The numbers behind `budget_too_small` and `budget_busy`.
+struct Shortfall {
+  std::string domain;
+  Bytes needed;
+  Bytes available;
+};
+
+struct Error {
+  std::string code;
+  std::string message;
+  bool retryable = false;
+  /// JSON pointer to the field of a job that is at fault; empty when none is.
+  std::string field;
+  std::optional<Shortfall> shortfall;
+
+  [[nodiscard]] bool is(const ErrorKind& kind) const { return code == kind.code; }
+};
+
+template <class T = void>
+using Result = tl::expected<T, Error>;
+
+[[nodiscard]] inline tl::unexpected<Error> fail(Error error) { return tl::unexpected{std::move(error)}; }
+
+[[nodiscard]] inline tl::unexpected<Error> fail(const ErrorKind& kind, std::string message,
+                                                std::string field = {}) {
+  return fail(Error{std::string{kind.code}, std::move(message), kind.retryable, std::move(field), {}});
+}
+
+}  // namespace tidepool

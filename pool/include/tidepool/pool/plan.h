@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <tidepool/pool/domain.h>
+#include <tidepool/pool/error.h>
+
+namespace tidepool {
+
+/// Why a stage holds memory. Later versions may add reasons.
+namespace reason {
+inline constexpr const char* references = "references";
+inline constexpr const char* reordering = "reordering";
+inline constexpr const char* lookahead = "lookahead";
+inline constexpr const char* async_depth = "async_depth";
+inline constexpr const char* threads = "threads";
+inline constexpr const char* queue = "queue";
+/// Being written, or on its way from one stage to the next.
+inline constexpr const char* in_flight = "in_flight";
+/// The stage asks for these without saying why.
+inline constexpr const char* declared = "declared";
+/// The user gave the number.
+inline constexpr const char* configured = "configured";
+/// Found by growing until the stage stopped starving.
+inline constexpr const char* learned = "learned";
+/// What a codec, a driver or the process holds outside the pools.
+inline constexpr const char* codec = "codec";
+inline constexpr const char* driver = "driver";
+inline constexpr const char* process = "process";
+}  // namespace reason
+
+/// A setting that lowers a need by one frame for each step down.
+struct Lever {
+  std::string setting;
+  std::uint32_t value = 0;
+  std::uint32_t least = 0;
+};
+
+/// Frames that one stage holds, for one reason.
+struct Need {
+  std::string stage;
+  std::string reason;
+  std::uint32_t frames = 0;
+  std::optional<Lever> lever;
+};
+
+[[nodiscard]] std::uint64_t total_frames(std::span<const Need> needs);
+
+/// One pool of equal frames, and everything that holds them.
+struct PoolNeeds {
+  Domain domain;
+  /// What one frame really costs, padding and the driver's rounding included.
+  Bytes frame_bytes;
+  /// Without these frames the pipeline stalls.
+  std::vector<Need> floor;
+  /// These only keep it busier.
+  std::vector<Need> headroom;
+};
+
+/// Memory that a stage allocates itself, outside any pool.
+struct Overhead {
+  Domain domain;
+  std::string stage;
+  std::string reason;
+  Bytes bytes;
+};
+
+/// One line of a plan.
+struct Term {
+  enum class Kind { floor, headroom, overhead };
+
+  Domain domain;
+  Kind kind = Kind::floor;
+  std::string stage;
+  std::string reason;
+  /// Zero for an overhead.
+  std::uint32_t frames = 0;
+  Bytes bytes;
+};
+
+struct Plan {
+  std::vector<Term> terms;
+
+  /// The sum of the terms of one kind.
+  [[nodiscard]] Demand sum(Term::Kind kind) const;
+  /// Below this the job stalls: the pools' floors and the overheads.
+  [[nodiscard]] Demand floor() const;
+  /// The most that the job will use: the floor and the headroom.
+  [[nodiscard]] Demand total() const;
+};
+
+/// A pure function. Fails with `size_overflow` when a term or a sum is too large to represent.
+[[nodiscard]] Result<Plan> make_plan(std::span<const PoolNeeds> pools,
+                                     std::span<const Overhead> overheads = {});
+
+/// For messages: `x264enc0 lookahead 60, x264enc0 in flight 1`.
+[[nodiscard]] std::string describe(std::span<const Need> needs);
+
+/// The highest value of a lever that brings a pool's floor within `available`, as `x264enc0 rc-lookahead=19`.
+/// Empty when no single lever is enough.
+[[nodiscard]] std::optional<std::string> setting_that_fits(const PoolNeeds& pool, Bytes available);
+
+}  // namespace tidepool

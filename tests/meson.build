@@ -1,0 +1,7 @@
+gtest_dep = [dependency('gtest_main', include_type: 'system'), dependency('gmock', include_type: 'system')]
+
+# Tests are compiled without optimisation, which halves their build time.
+test_options = ['optimization=0']
+
+subdir('support/render-node')
+subdir('pool')

@@ -1,0 +1,17 @@
+test(
+  'pool',
+  executable(
+    'pool-tests',
+    'backends_test.cpp',
+    'budget_model_test.cpp',
+    'budget_test.cpp',
+    'bytes_test.cpp',
+    'growth_test.cpp',
+    'plan_test.cpp',
+    dependencies: [pool_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  suite: 'sanitize',
+  timeout: 120,
+)
