@@ -24,6 +24,7 @@ fmt_dep = dependency('fmt', include_type: 'system')
 meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
 
 subdir('pool')
+subdir('service')
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <tidepool/pool/error.h>
+
+namespace tidepool {
+
+enum class Engine { automatic, software, va, vpl, nvidia };
+enum class Codec { h264, hevc, av1, vp9 };
+/// x264's preset names; each encoder maps them to its own scale.
+enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
+
+/// The names that jobs use, in the order of the enumerators. `Engine::automatic` is `auto`.
+[[nodiscard]] std::span<const std::string_view> names_of(Engine);
+[[nodiscard]] std::span<const std::string_view> names_of(Codec);
+[[nodiscard]] std::span<const std::string_view> names_of(Speed);
+
+template <class Enum>
+[[nodiscard]] std::string_view name_of(Enum value) {
+  return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+template <class Enum>
+[[nodiscard]] std::optional<Enum> from_name(std::string_view name) {
+  const auto names = names_of(Enum{});
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) {
+      return static_cast<Enum>(i);
+    }
+  }
+  return std::nullopt;
+}
+
+/// What is left out takes the encoder's default. What an engine cannot honour is refused, never ignored.
+struct VideoSettings {
+  Codec codec = Codec::h264;
+  /// Of the displayed picture. With one of the two, the other follows the source's shape.
+  std::optional<std::uint32_t> width;
+  std::optional<std::uint32_t> height;
+  /// 8 or 10. The default is 8 for H.264, and the source's for other codecs.
+  std::optional<std::uint32_t> bit_depth;
+  /// On the codec's CRF scale. It excludes `bitrate_kbps`.
+  std::optional<double> quality;
+  std::optional<std::uint32_t> bitrate_kbps;
+  std::optional<Speed> speed;
+  /// In frames; 0 is off.
+  std::optional<std::uint32_t> lookahead;
+  std::optional<std::uint32_t> async_depth;
+  std::optional<std::uint32_t> b_frames;
+  std::optional<std::uint32_t> ref_frames;
+  /// In frames.
+  std::optional<std::uint32_t> keyframe_interval;
+  /// The encoder's.
+  std::optional<std::uint32_t> threads;
+
+  bool operator==(const VideoSettings&) const = default;
+};
+
+struct Output {
+  /// Its extension chooses the container. Missing folders are created.
+  std::filesystem::path path;
+  VideoSettings video;
+  /// Allows replacing a file that is already at `path`.
+  bool overwrite = false;
+
+  bool operator==(const Output&) const = default;
+};
+
+struct Job {
+  std::filesystem::path input;
+  Engine engine = Engine::automatic;
+  std::vector<Output> outputs;
+
+  bool operator==(const Job&) const = default;
+};
+
+/// Checks what can be checked without opening a file or loading a codec. The error's `field` is a JSON
+/// pointer such as `/outputs/0/video/height`.
+[[nodiscard]] Result<> validate(const Job& job);
+
+}  // namespace tidepool

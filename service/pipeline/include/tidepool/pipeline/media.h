@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <tidepool/pipeline/errors.h>
+
+namespace tidepool {
+
+struct Fraction {
+  std::uint32_t numerator = 1;
+  std::uint32_t denominator = 1;
+
+  bool operator==(const Fraction&) const = default;
+};
+
+/// How a stored picture is turned for display. Rotations are clockwise.
+enum class Orientation { upright, rotate_90, rotate_180, rotate_270, mirror, flip, transpose, transverse };
+
+struct VideoTrack {
+  /// `h264`, `hevc`, `av1`, `vp9`, `vp8`, `mpeg2`, `mpeg4`, or GStreamer's media type for any other.
+  std::string codec;
+  /// As stored, before the pixel aspect and the orientation apply.
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  Fraction pixel_aspect;
+  Orientation orientation = Orientation::upright;
+  /// Empty when the stream states none, or none that can be believed.
+  std::optional<Fraction> frame_rate;
+  std::uint32_t bit_depth = 8;
+  /// `4:2:0`, `4:2:2`, `4:4:4` or `4:0:0`.
+  std::string chroma = "4:2:0";
+  bool interlaced = false;
+  /// The transfer function is PQ or HLG.
+  bool hdr = false;
+  /// The pictures that a decoder must keep, for reference and for reordering.
+  std::uint32_t decoder_frames = 0;
+  /// False for a raw stream, whose frames carry no times.
+  bool timed = true;
+  /// The stream as GStreamer describes it.
+  std::string caps;
+};
+
+struct AudioTrack {
+  std::string codec;
+  std::uint32_t channels = 0;
+  std::uint32_t sample_rate = 0;
+  /// Empty when unknown.
+  std::string language;
+};
+
+struct MediaInfo {
+  /// GStreamer's media type for the file, such as `video/quicktime`.
+  std::string format;
+  Bytes size;
+  /// Empty when the file does not say.
+  std::optional<std::chrono::nanoseconds> duration;
+  /// The track that a job transcodes.
+  std::optional<VideoTrack> video;
+  std::vector<AudioTrack> audio;
+  /// What a job leaves out: subtitles, further video tracks, and tracks that nothing here can decode.
+  std::vector<std::string> other_tracks;
+};
+
+/// Reads the start of a file and decodes nothing. Blocks, for a few seconds at most; thread-safe.
+[[nodiscard]] Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop = {});
+
+}  // namespace tidepool

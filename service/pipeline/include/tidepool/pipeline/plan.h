@@ -1,0 +1,54 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <tidepool/pipeline/errors.h>
+#include <tidepool/pipeline/job.h>
+#include <tidepool/pipeline/media.h>
+#include <tidepool/pool/budget.h>
+#include <tidepool/pool/plan.h>
+
+namespace tidepool {
+
+/// What a job will do, with every choice made.
+struct Effective {
+  /// Never `automatic`.
+  Engine engine = Engine::software;
+  /// Why that engine.
+  std::string reason;
+  /// The render node; empty when no GPU is used.
+  std::string device;
+  /// GStreamer's names for them; empty when the input has no video.
+  std::string decoder;
+  std::string encoder;
+  /// One for each output, with the defaults filled in. A setting that the encoder lacks stays empty.
+  std::vector<VideoSettings> video;
+};
+
+struct JobPlan {
+  Job job;
+  MediaInfo input;
+  Effective effective;
+  /// `memory.total()` is the most that the job will use, and `memory.floor()` the least that it can run in.
+  Plan memory;
+  std::vector<Warning> warnings;
+};
+
+/// Validates the job, probes its input, chooses an engine and works out the memory. It writes nothing and
+/// does not look at the output paths. Blocks, for a few seconds at most; thread-safe.
+[[nodiscard]] Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop = {});
+
+/// Fails with `budget_too_small` when the plan's floor exceeds a limit. The message gives the bytes, the
+/// largest terms and, where there is one, a setting that would fit.
+[[nodiscard]] Result<> check_fit(const JobPlan& plan, const Limits& limits);
+
+/// What to reserve for a plan that fits: its total, less the headroom that `limits` has no room for.
+[[nodiscard]] Demand reservation_for(const Plan& memory, const Limits& limits);
+
+/// Fails when an output exists and may not be replaced, is the input itself, or cannot be created. `run_job`
+/// checks the same; this lets a caller refuse a job before it waits its turn.
+[[nodiscard]] Result<> check_outputs(const Job& job);
+
+}  // namespace tidepool

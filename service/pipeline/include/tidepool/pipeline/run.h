@@ -1,0 +1,70 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include <tidepool/pipeline/plan.h>
+
+namespace tidepool {
+
+/// The most memory that a job has held so far.
+struct MemoryPeak {
+  /// The plan's overheads, and the frames that the pools really allocated.
+  Demand accounted;
+  /// Observed by the kernel, for the whole process and since it started. It leaves out GPU surfaces.
+  std::optional<Bytes> process_resident;
+};
+
+struct Progress {
+  /// Video frames encoded.
+  std::uint64_t frames = 0;
+  /// How much of the media has been written.
+  std::chrono::nanoseconds position{};
+  /// From 0 to 1. It never goes back, and is 1 only once the output is published.
+  double fraction = 0;
+  std::chrono::nanoseconds elapsed{};
+  MemoryPeak memory;
+};
+
+struct RunOptions {
+  /// Shared with whatever else holds a copy. Without one, the job has `Limits::automatic()` to itself.
+  std::optional<Budget> budget;
+  /// How long to wait for others to release memory.
+  std::chrono::milliseconds wait_timeout = std::chrono::seconds{60};
+  /// The job fails as `stalled` when it neither moves a frame nor uses a processor for this long.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
+  /// Ends the job with `cancelled`.
+  std::stop_token stop;
+  /// Called a few times a second, on the thread that called `run_job`.
+  std::function<void(const Progress&)> on_progress;
+};
+
+struct Report {
+  struct File {
+    std::filesystem::path path;
+    Bytes size;
+    /// Video frames, counted in the finished file.
+    std::uint64_t frames = 0;
+  };
+
+  /// The last state.
+  Progress progress;
+  /// One for each output.
+  std::vector<File> outputs;
+  /// The plan's, and those that arose on the way.
+  std::vector<Warning> warnings;
+};
+
+/// Reserves the plan's memory, transcodes, checks the output and publishes it by rename. After a failure, a
+/// cancel or a crash, nothing new is at an output path. Blocks until the job ends; jobs may run on many
+/// threads.
+[[nodiscard]] Result<Report> run_job(const JobPlan& plan, const RunOptions& options = {});
+
+/// `plan_job`, then `run_job`.
+[[nodiscard]] Result<Report> transcode(const Job& job, const RunOptions& options = {});
+
+}  // namespace tidepool
