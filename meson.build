@@ -28,3 +28,5 @@ subdir('service')
 if get_option('tests')
   subdir('tests')
 endif
+
+alias_target('product', pipeline_library)
