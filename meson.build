@@ -24,9 +24,10 @@ fmt_dep = dependency('fmt', include_type: 'system')
 meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
 
 subdir('pool')
+subdir('gst-plugin')
 subdir('service')
 if get_option('tests')
   subdir('tests')
 endif
 
-alias_target('product', pipeline_library)
+alias_target('product', plugin_module, pipeline_library)

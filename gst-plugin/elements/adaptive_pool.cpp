@@ -1,0 +1,215 @@
+#include "gst-plugin/elements/adaptive_pool.h"
+
+#include <tidepool/gst/context.h>
+
+#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/lib/pool_element.h"
+
+namespace tidepool::gst {
+namespace {
+
+enum Property : guint {
+  budget = 1,
+  budget_name,
+  wait_timeout,
+  downstream_frames,
+  upstream_frames,
+  headroom_frames,
+  stats
+};
+
+constexpr gint most_frames = 100'000;
+
+struct Instance {
+  GstElement element;
+  PoolElement* state;
+};
+
+PoolElement& state_of(gpointer element) { return *static_cast<Instance*>(element)->state; }
+
+GstElementClass* parent_class() { return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT)); }
+
+std::optional<std::uint32_t> to_override(const GValue* value) {
+  const gint frames = g_value_get_int(value);
+  return frames < 0 ? std::nullopt : std::optional<std::uint32_t>{frames};
+}
+
+void from_override(std::optional<std::uint32_t> frames, GValue* value) {
+  g_value_set_int(value, frames ? static_cast<gint>(*frames) : -1);
+}
+
+std::string to_text(const GValue* value, const char* if_null) {
+  const char* text = g_value_get_string(value);
+  return text == nullptr ? if_null : text;
+}
+
+void write(PoolElement::Settings& settings, guint id, const GValue* value) {
+  switch (id) {
+    case budget:
+      settings.budget = to_text(value, "auto");
+      break;
+    case budget_name:
+      settings.budget_name = to_text(value, "");
+      break;
+    case wait_timeout:
+      settings.wait_timeout = std::chrono::seconds{g_value_get_uint(value)};
+      break;
+    case downstream_frames:
+      settings.overrides.downstream = to_override(value);
+      break;
+    case upstream_frames:
+      settings.overrides.producer = to_override(value);
+      break;
+    case headroom_frames:
+      settings.overrides.headroom = to_override(value);
+      break;
+    default:
+      break;
+  }
+}
+
+void read(const PoolElement& state, guint id, GValue* value) {
+  const PoolElement::Settings settings = state.settings();
+  switch (id) {
+    case budget:
+      g_value_set_string(value, settings.budget.c_str());
+      break;
+    case budget_name:
+      g_value_set_string(value, settings.budget_name.empty() ? nullptr : settings.budget_name.c_str());
+      break;
+    case wait_timeout:
+      g_value_set_uint(value, static_cast<guint>(settings.wait_timeout.count()));
+      break;
+    case downstream_frames:
+      from_override(settings.overrides.downstream, value);
+      break;
+    case upstream_frames:
+      from_override(settings.overrides.producer, value);
+      break;
+    case headroom_frames:
+      from_override(settings.overrides.headroom, value);
+      break;
+    case stats:
+      g_value_take_boxed(value, state.stats().to_structure().release());
+      break;
+    default:
+      break;
+  }
+}
+
+void install_properties(GObjectClass* object_class) {
+  constexpr auto flags =
+      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
+  const auto frames = [&](Property id, const char* name, const char* nick, const char* blurb) {
+    g_object_class_install_property(object_class, id,
+                                    g_param_spec_int(name, nick, blurb, -1, most_frames, -1, flags));
+  };
+  g_object_class_install_property(
+      object_class, budget,
+      g_param_spec_string("budget", "Budget",
+                          "The most memory for pooled frames: a size such as 512MiB, or auto", "auto",
+                          flags));
+  g_object_class_install_property(
+      object_class, budget_name,
+      g_param_spec_string("budget-name", "Budget name",
+                          "Share the budget of this name instead of the pipeline's", nullptr, flags));
+  g_object_class_install_property(
+      object_class, wait_timeout,
+      g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
+                        G_MAXUINT, static_cast<guint>(PoolElement::Settings{}.wait_timeout.count()), flags));
+  frames(downstream_frames, "downstream-frames", "Downstream frames",
+         "Frames that downstream keeps (-1 = read its settings)");
+  frames(upstream_frames, "upstream-frames", "Upstream frames",
+         "Frames that the producer keeps (-1 = read the stream)");
+  frames(headroom_frames, "headroom-frames", "Headroom frames",
+         "Frames above the floor, for queues (-1 = read the queues)");
+  g_object_class_install_property(object_class, stats,
+                                  g_param_spec_boxed("stats", "Statistics", "Needs, frames and bytes",
+                                                     GST_TYPE_STRUCTURE, G_PARAM_READABLE));
+}
+
+GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
+  return guarded(GST_STATE_CHANGE_FAILURE, [&] {
+    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !state_of(element).start()) {
+      return GST_STATE_CHANGE_FAILURE;
+    }
+    // Before the pads are deactivated, which waits for the streaming thread.
+    if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+      state_of(element).stop();
+    }
+    return parent_class()->change_state(element, transition);
+  });
+}
+
+void init_class(gpointer type_class, gpointer /*data*/) {
+  auto* object_class = static_cast<GObjectClass*>(type_class);
+  object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
+    guarded([&] { state_of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
+  };
+  object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
+    guarded([&] { read(state_of(object), id, value); });
+  };
+  object_class->finalize = [](GObject* object) {
+    delete &state_of(object);
+    G_OBJECT_CLASS(parent_class())->finalize(object);
+  };
+  install_properties(object_class);
+
+  auto* element_class = static_cast<GstElementClass*>(type_class);
+  element_class->change_state = change_state;
+  const auto caps = adopt(gst_caps_from_string("video/x-raw(ANY)"));
+  gst_element_class_add_pad_template(element_class,
+                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
+  gst_element_class_add_pad_template(element_class,
+                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
+  gst_element_class_set_static_metadata(
+      element_class, "Adaptive pool", "Generic/Video",
+      "Supplies upstream with as many frames as the pipeline needs, within a memory budget",
+      "The Tidepool project");
+}
+
+GstPad* add_pad(GstElement* element, const char* name) {
+  GstPad* pad = gst_pad_new_from_template(
+      gst_element_class_get_pad_template(GST_ELEMENT_GET_CLASS(element), name), name);
+  GST_PAD_SET_PROXY_CAPS(pad);
+  GST_PAD_SET_PROXY_ALLOCATION(pad);
+  gst_element_add_pad(element, pad);
+  return pad;
+}
+
+void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
+  GstElement* element = GST_ELEMENT_CAST(instance);
+  GstPad* input = add_pad(element, "sink");
+  GstPad* output = add_pad(element, "src");
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here, and aborts as well.
+  reinterpret_cast<Instance*>(instance)->state = new PoolElement{element, input, output};
+  gst_pad_set_chain_function(input, [](GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
+    return guarded(GST_FLOW_ERROR, [&] { return state_of(parent).pass(adopt(buffer)); });
+  });
+  gst_pad_set_event_function(input, [](GstPad* pad, GstObject* parent, GstEvent* event) {
+    guarded([&] { state_of(parent).notice(event); });
+    return gst_pad_event_default(pad, parent, event);
+  });
+  gst_pad_set_query_function(input, [](GstPad* pad, GstObject* parent, GstQuery* query) -> gboolean {
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) {
+      return gst_pad_query_default(pad, parent, query);
+    }
+    return guarded(false, [&] { return state_of(parent).offer(query); }) ? TRUE : FALSE;
+  });
+}
+
+}  // namespace
+
+bool register_elements(GstPlugin* plugin) {
+  static const GType type =
+      g_type_register_static_simple(GST_TYPE_ELEMENT, "TidepoolAdaptivePool", sizeof(GstElementClass),
+                                    init_class, sizeof(Instance), init_instance, GTypeFlags{});
+  return gst_element_register(plugin, "adaptivepool", GST_RANK_NONE, type) != FALSE;
+}
+
+bool register_elements() {
+  static const bool registered = register_elements(nullptr);
+  return registered;
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,8 @@
+plugin_module = shared_module(
+  'gsttidepool',
+  'plugin.cpp',
+  dependencies: plugin_dep,
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: '$ORIGIN/..',
+)

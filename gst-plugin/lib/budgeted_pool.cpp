@@ -1,0 +1,140 @@
+#include "gst-plugin/lib/budgeted_pool.h"
+
+#include <gst/video/video.h>
+
+#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/lib/memory/host.h"
+#include "gst-plugin/lib/memory/va.h"
+
+namespace tidepool::gst {
+namespace {
+
+/// The C++ side of a pool. GstBufferPool keeps `configure` apart from every other call.
+class PoolState {
+ public:
+  PoolState(std::shared_ptr<Supplier> supplier, PoolTerms terms)
+      : supplier_(std::move(supplier)), terms_(std::move(terms)) {}
+
+  bool configure(GstBufferPool* pool, GstStructure* config) {
+    const auto* stock_class =
+        static_cast<GstBufferPoolClass*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(pool)));
+    if (stock_class->set_config(pool, config) == FALSE) {
+      return false;
+    }
+    auto kind = terms_.memory == MemoryType::va ? va_frames(pool, config) : host_frames(config);
+    if (!kind) {
+      supplier_->fail_with(kind.error());
+      return false;
+    }
+    guint minimum = 0;
+    gst_buffer_pool_config_get_params(config, nullptr, nullptr, &minimum, nullptr);
+    stock_ = std::make_shared<Stock>(std::move(*kind), floor(minimum), terms_.holders.headroom);
+    return true;
+  }
+
+  GstFlowReturn acquire(GstBuffer** buffer, const GstBufferPoolAcquireParams* params) {
+    const bool may_wait = params == nullptr || (params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT) == 0;
+    if (!active_) {
+      return GST_FLOW_FLUSHING;
+    }
+    auto frame = supplier_->acquire(stock_, {may_wait, flush_.token()});
+    if (!frame && frame.error() == GST_FLOW_FLUSHING && terms_.producer.fails_on_flush()) {
+      // The decoder gets a frame from outside the pool, which the flush discards as soon as it is pushed.
+      if (auto throwaway = stock_->kind.make()) {
+        frame = std::move(*throwaway);
+      }
+    }
+    if (!frame) {
+      return frame.error();
+    }
+    *buffer = frame->release();
+    return GST_FLOW_OK;
+  }
+
+  void start() { active_ = true; }
+  void stop() {
+    active_ = false;
+    stock_->store->keep_at_most(0);
+  }
+  Interrupt& flush() { return flush_; }
+
+ private:
+  [[nodiscard]] std::vector<Need> floor(std::uint32_t minimum) const {
+    const Producer& producer = terms_.producer;
+    std::vector<Need> needs = terms_.holders.floor;
+    const std::vector<Need> own =
+        terms_.producer_frames
+            ? std::vector{Need{producer.name(), reason::configured, *terms_.producer_frames}}
+            : producer.needs(minimum - std::min(minimum, terms_.offered_minimum));
+    needs.insert(needs.end(), own.begin(), own.end());
+    needs.push_back({producer.name(), reason::in_flight, 1});
+    return needs;
+  }
+
+  const std::shared_ptr<Supplier> supplier_;
+  const PoolTerms terms_;
+  std::shared_ptr<Stock> stock_;
+  std::atomic<bool> active_ = false;
+  Interrupt flush_;
+};
+
+GQuark state_quark() {
+  static const GQuark quark = g_quark_from_static_string("tidepool-pool-state");
+  return quark;
+}
+
+PoolState* state_of(GstBufferPool* pool) {
+  return static_cast<PoolState*>(g_object_get_qdata(G_OBJECT(pool), state_quark()));
+}
+
+void init_class(gpointer type_class, gpointer /*data*/) {
+  auto* pool_class = static_cast<GstBufferPoolClass*>(type_class);
+  pool_class->set_config = [](GstBufferPool* pool, GstStructure* config) -> gboolean {
+    return guarded(false, [&] { return state_of(pool)->configure(pool, config); }) ? TRUE : FALSE;
+  };
+  pool_class->start = [](GstBufferPool* pool) -> gboolean {
+    state_of(pool)->start();
+    return TRUE;
+  };
+  pool_class->stop = [](GstBufferPool* pool) -> gboolean {
+    guarded([&] { state_of(pool)->stop(); });
+    return TRUE;
+  };
+  pool_class->acquire_buffer = [](GstBufferPool* pool, GstBuffer** buffer,
+                                  GstBufferPoolAcquireParams* params) {
+    return guarded(GST_FLOW_ERROR, [&] { return state_of(pool)->acquire(buffer, params); });
+  };
+  // The buffer is only a wrapper; its memory finds its own way back to the store.
+  pool_class->reset_buffer = nullptr;
+  pool_class->release_buffer = [](GstBufferPool* /*pool*/, GstBuffer* buffer) { gst_buffer_unref(buffer); };
+  pool_class->flush_start = [](GstBufferPool* pool) { guarded([&] { state_of(pool)->flush().raise(); }); };
+  pool_class->flush_stop = [](GstBufferPool* pool) { guarded([&] { state_of(pool)->flush().clear(); }); };
+}
+
+/// GstVaPool's structures are private, so the sizes come from the type system, and the state is qdata.
+GType derive(GType parent, const char* name) {
+  GTypeQuery sizes;
+  g_type_query(parent, &sizes);
+  return g_type_register_static_simple(parent, name, sizes.class_size, init_class, sizes.instance_size,
+                                       nullptr, GTypeFlags{});
+}
+
+GType type_for(MemoryType memory) {
+  static const GType host = derive(GST_TYPE_VIDEO_BUFFER_POOL, "TidepoolHostPool");
+  static const GType va = derive(va_pool_type(), "TidepoolVaPool");
+  return memory == MemoryType::va ? va : host;
+}
+
+}  // namespace
+
+Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms) {
+  auto pool = sink(static_cast<GstBufferPool*>(g_object_new(type_for(terms.memory), nullptr)));
+  g_object_set_qdata_full(G_OBJECT(pool.get()), state_quark(),
+                          new PoolState{std::move(supplier), std::move(terms)},
+                          [](gpointer state) { delete static_cast<PoolState*>(state); });
+  return pool;
+}
+
+bool is_budgeted_pool(GstBufferPool* pool) { return pool != nullptr && state_of(pool) != nullptr; }
+
+}  // namespace tidepool::gst

@@ -1,0 +1,192 @@
+#include "gst-plugin/lib/frame_store.h"
+
+#include <optional>
+#include <vector>
+
+#include <gst/video/video.h>
+
+#include "gst-plugin/lib/guard.h"
+
+namespace tidepool::gst {
+namespace {
+
+GQuark frame_quark() {
+  static const GQuark quark = g_quark_from_static_string("tidepool-frame");
+  return quark;
+}
+
+/// A GstMemory, and what it was like when it was new. The store has a reference only while it is not lent.
+struct Part {
+  GstMemory* memory;
+  GstMiniObjectDisposeFunction dispose;
+  guint flags;
+  gsize offset;
+  gsize size;
+};
+
+template <class Meta>
+std::optional<Meta> copy_of(const Meta* meta) {
+  return meta == nullptr ? std::nullopt : std::optional{*meta};
+}
+
+void mark_pooled(GstMeta& meta) {
+  meta.flags = static_cast<GstMetaFlags>(meta.flags | GST_META_FLAG_POOLED | GST_META_FLAG_LOCKED);
+}
+
+void add_meta(GstBuffer* buffer, GstVideoMeta video) {
+  GstVideoMeta* meta =
+      gst_buffer_add_video_meta_full(buffer, video.flags, video.format, video.width, video.height,
+                                     video.n_planes, video.offset, video.stride);
+  meta->alignment = video.alignment;
+  mark_pooled(meta->meta);
+}
+
+void add_meta(GstBuffer* buffer, const GstVideoCropMeta& crop) {
+  GstVideoCropMeta* meta = gst_buffer_add_video_crop_meta(buffer);
+  meta->x = crop.x;
+  meta->y = crop.y;
+  meta->width = crop.width;
+  meta->height = crop.height;
+  mark_pooled(meta->meta);
+}
+
+}  // namespace
+
+struct FrameStore::Frame {
+  FrameStore* store = nullptr;
+  std::list<Frame>::iterator place;
+  std::vector<Part> parts;
+  std::optional<GstVideoMeta> video;
+  std::optional<GstVideoCropMeta> crop;
+  Receipt receipt;
+  std::size_t parts_lent = 0;
+  std::shared_ptr<FrameStore> keeps_store_alive;
+};
+
+FrameStore::FrameStore(std::function<void()> purge) : purge_(std::move(purge)) {}
+
+FrameStore::~FrameStore() { destroy(std::move(idle_)); }
+
+bool FrameStore::is_pooled(GstBuffer* buffer) {
+  if (gst_buffer_n_memory(buffer) == 0) {
+    return false;
+  }
+  GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+  return GST_MINI_OBJECT_CAST(memory->parent != nullptr ? memory->parent : memory)->dispose ==
+         on_last_reference;
+}
+
+Owned<GstBuffer> FrameStore::add(Owned<GstBuffer> fresh, Receipt receipt) {
+  std::list<Frame> added(1);
+  Frame& frame = added.front();
+  frame.store = this;
+  frame.place = added.begin();
+  frame.video = copy_of(gst_buffer_get_video_meta(fresh.get()));
+  frame.crop = copy_of(gst_buffer_get_video_crop_meta(fresh.get()));
+  frame.receipt = std::move(receipt);
+  frame.parts.reserve(gst_buffer_n_memory(fresh.get()));
+  for (guint i = 0; i < gst_buffer_n_memory(fresh.get()); ++i) {
+    GstMemory* memory = gst_buffer_get_memory(fresh.get(), i);
+    GstMiniObject* object = GST_MINI_OBJECT_CAST(memory);
+    frame.parts.push_back({memory, object->dispose, object->flags, memory->offset, memory->size});
+    gst_mini_object_set_qdata(object, frame_quark(), &frame, nullptr);
+    object->dispose = on_last_reference;
+  }
+  fresh.reset();
+
+  const std::scoped_lock lock{mutex_};
+  lent_.splice(lent_.end(), added);
+  most_ = std::max(most_, lent_.size() + idle_.size());
+  return lend_locked(frame);
+}
+
+Owned<GstBuffer> FrameStore::lend() {
+  const std::scoped_lock lock{mutex_};
+  if (idle_.empty()) {
+    return nullptr;
+  }
+  lent_.splice(lent_.end(), idle_, idle_.back().place);
+  return lend_locked(lent_.back());
+}
+
+Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
+  frame.keeps_store_alive = shared_from_this();
+  frame.parts_lent = frame.parts.size();
+  auto buffer = adopt(gst_buffer_new());
+  for (const Part& part : frame.parts) {
+    GST_MINI_OBJECT_FLAGS(part.memory) = part.flags;
+    part.memory->offset = part.offset;
+    part.memory->size = part.size;
+    gst_buffer_append_memory(buffer.get(), part.memory);
+  }
+  if (frame.video) {
+    add_meta(buffer.get(), *frame.video);
+  }
+  if (frame.crop) {
+    add_meta(buffer.get(), *frame.crop);
+  }
+  GST_BUFFER_FLAG_UNSET(buffer.get(), GST_BUFFER_FLAG_TAG_MEMORY);
+  return buffer;
+}
+
+gboolean FrameStore::on_last_reference(GstMiniObject* memory) {
+  gst_mini_object_ref(memory);
+  auto* frame = static_cast<Frame*>(gst_mini_object_get_qdata(memory, frame_quark()));
+  guarded([&] { frame->store->take_back(*frame); });
+  return FALSE;
+}
+
+void FrameStore::take_back(Frame& frame) {
+  std::shared_ptr<FrameStore> self;
+  std::unique_lock lock{mutex_};
+  if (--frame.parts_lent > 0) {
+    return;
+  }
+  self = std::move(frame.keeps_store_alive);
+  idle_.splice(idle_.end(), lent_, frame.place);
+  std::list<Frame> surplus = surplus_locked();
+  lock.unlock();
+  returned_.notify_all();
+  destroy(std::move(surplus));
+}
+
+void FrameStore::wait_for_idle(std::chrono::steady_clock::duration timeout, const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  returned_.wait_for(lock, stop, timeout, [&] { return !idle_.empty(); });
+}
+
+void FrameStore::keep_at_most(std::size_t frames) {
+  std::unique_lock lock{mutex_};
+  most_ = frames;
+  std::list<Frame> surplus = surplus_locked();
+  lock.unlock();
+  destroy(std::move(surplus));
+}
+
+std::size_t FrameStore::size() const {
+  const std::scoped_lock lock{mutex_};
+  return lent_.size() + idle_.size();
+}
+
+std::list<FrameStore::Frame> FrameStore::surplus_locked() {
+  std::list<Frame> surplus;
+  while (!idle_.empty() && lent_.size() + idle_.size() > most_) {
+    surplus.splice(surplus.end(), idle_, idle_.begin());
+  }
+  return surplus;
+}
+
+void FrameStore::destroy(std::list<Frame> frames) const {
+  for (const Frame& frame : frames) {
+    for (const Part& part : frame.parts) {
+      GST_MINI_OBJECT_CAST(part.memory)->dispose = part.dispose;
+      gst_memory_unref(part.memory);
+    }
+  }
+  if (!frames.empty() && purge_) {
+    purge_();
+  }
+  frames.clear();
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include <gst/gst.h>
+
+namespace tidepool::gst {
+
+namespace detail {
+struct Release {
+  template <class T>
+  void operator()(T* handle) const {
+    if constexpr (std::is_same_v<T, GstStructure>) {
+      gst_structure_free(handle);
+    } else if constexpr (std::is_same_v<T, GstIterator>) {
+      gst_iterator_free(handle);
+    } else if constexpr (std::is_same_v<T, GError>) {
+      g_error_free(handle);
+    } else if constexpr (std::is_same_v<T, char>) {
+      g_free(handle);
+    } else if constexpr (is_mini_object<T>) {
+      gst_mini_object_unref(GST_MINI_OBJECT_CAST(handle));
+    } else {
+      gst_object_unref(handle);
+    }
+  }
+
+  template <class T, class... Types>
+  static constexpr bool is_any = (std::is_same_v<T, Types> || ...);
+  template <class T>
+  static constexpr bool is_mini_object = is_any<T, GstBuffer, GstCaps, GstContext, GstEvent, GstMemory,
+                                                GstMessage, GstQuery, GstSample, GstTagList>;
+};
+}  // namespace detail
+
+/// One reference to, or the ownership of, something from GStreamer or GLib.
+template <class T>
+using Owned = std::unique_ptr<T, detail::Release>;
+
+/// Takes over the reference that a call returned.
+template <class T>
+[[nodiscard]] Owned<T> adopt(T* handle) {
+  return Owned<T>{handle};
+}
+
+/// Adds a reference to something borrowed.
+template <class T>
+[[nodiscard]] Owned<T> retain(T* handle) {
+  if (handle != nullptr) {
+    if constexpr (detail::Release::is_mini_object<T>) {
+      gst_mini_object_ref(GST_MINI_OBJECT_CAST(handle));
+    } else {
+      gst_object_ref(handle);
+    }
+  }
+  return Owned<T>{handle};
+}
+
+/// Takes over a new object's floating reference.
+template <class T>
+[[nodiscard]] Owned<T> sink(T* object) {
+  return Owned<T>{object == nullptr ? nullptr : static_cast<T*>(gst_object_ref_sink(object))};
+}
+
+/// Copies and frees a string that a call returned; null gives an empty one.
+[[nodiscard]] inline std::string take_string(char* text) {
+  const Owned<char> owned{text};
+  return text == nullptr ? std::string{} : std::string{text};
+}
+
+class Value {
+ public:
+  Value() = default;
+  explicit Value(GType type) { g_value_init(&value_, type); }
+  Value(Value&& other) noexcept : value_(std::exchange(other.value_, GValue{})) {}
+  Value& operator=(Value&&) = delete;
+  ~Value() { g_value_unset(&value_); }
+
+  [[nodiscard]] GValue* get() { return &value_; }
+  [[nodiscard]] const GValue* get() const { return &value_; }
+
+ private:
+  GValue value_{};
+};
+
+/// Refers to an element without keeping it alive. Thread-safe.
+class WeakElement {
+ public:
+  explicit WeakElement(GstElement* element) { g_weak_ref_init(&ref_, element); }
+  WeakElement(const WeakElement&) = delete;
+  WeakElement& operator=(const WeakElement&) = delete;
+  ~WeakElement() { g_weak_ref_clear(&ref_); }
+
+  /// Null once the element is gone.
+  [[nodiscard]] Owned<GstElement> lock() const {
+    return adopt(static_cast<GstElement*>(g_weak_ref_get(&ref_)));
+  }
+
+ private:
+  mutable GWeakRef ref_{};
+};
+
+}  // namespace tidepool::gst

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "gst-plugin/lib/memory/frame_kind.h"
+
+namespace tidepool::gst {
+
+/// Frames in system memory, for a configuration that GstVideoBufferPool has accepted.
+[[nodiscard]] Result<FrameKind> host_frames(GstStructure* config);
+
+}  // namespace tidepool::gst

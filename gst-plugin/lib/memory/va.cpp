@@ -1,0 +1,84 @@
+#include "gst-plugin/lib/memory/va.h"
+
+#include <vector>
+
+#define GST_USE_UNSTABLE_API
+#include <gst/va/gstva.h>
+
+#include "gst-plugin/lib/introspect.h"
+#include "pool/backends/drm/render_node.h"
+#include "pool/backends/va/surface_size.h"
+
+namespace tidepool::gst {
+namespace {
+
+Domain domain_of(GstAllocator* allocator) {
+  GstVaDisplay* display = gst_va_allocator_peek_display(allocator);
+  const std::string path = display == nullptr ? "" : text_property(display, "path");
+  // A display that the application wrapped does not name its device.
+  return path.empty() ? Domain::gpu("va", true) : drm::domain_of(path);
+}
+
+guint padding(const GstStructure* config, const char* side) {
+  guint pixels = 0;
+  gst_structure_get_uint(config, (std::string{"va-padding-"} + side).c_str(), &pixels);
+  return pixels;
+}
+
+Result<Owned<GstBuffer>> make_surface(GstBufferPool* pool) {
+  const auto* stock = static_cast<GstBufferPoolClass*>(g_type_class_peek(va_pool_type()));
+  GstBuffer* buffer = nullptr;
+  if (stock->alloc_buffer(pool, &buffer, nullptr) != GST_FLOW_OK) {
+    return fail(errc::out_of_memory, "the VA driver refused to create a surface");
+  }
+  return adopt(buffer);
+}
+
+/// Both VA allocators park a surface that is let go, and destroy it only when they are flushed.
+void flush(GstAllocator* allocator) {
+  if (GST_IS_VA_DMABUF_ALLOCATOR(allocator)) {
+    gst_va_dmabuf_allocator_flush(allocator);
+  } else {
+    gst_va_allocator_flush(allocator);
+  }
+}
+
+}  // namespace
+
+GType va_pool_type() { return GST_TYPE_VA_POOL; }
+
+Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
+  GstCaps* caps = nullptr;
+  GstAllocator* borrowed = nullptr;
+  GstVideoInfo info;
+  gst_buffer_pool_config_get_params(config, &caps, nullptr, nullptr, nullptr);
+  gst_buffer_pool_config_get_allocator(config, &borrowed, nullptr);
+  if (gst_video_info_from_caps(&info, caps) == FALSE) {
+    return fail(errc::internal, "the pool was configured with caps that are not raw video");
+  }
+  const Domain gpu = domain_of(borrowed);
+  const Bytes bytes = va_surface_bytes(GST_VIDEO_INFO_FORMAT(&info),
+                                       info.width + padding(config, "left") + padding(config, "right"),
+                                       info.height + padding(config, "top") + padding(config, "bottom"), gpu);
+  const std::shared_ptr<GstAllocator> allocator = retain(borrowed);
+  return FrameKind{gpu, bytes, [pool] { return make_surface(pool); },
+                   [allocator] { flush(allocator.get()); }};
+}
+
+Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height, const Domain& gpu) {
+  GstVideoInfo info;
+  if (width > G_MAXINT || height > G_MAXINT ||
+      gst_video_info_set_format(&info, format, width, height) == FALSE) {
+    return Bytes::overflow();
+  }
+  std::vector<va::Plane> planes;
+  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
+    gint components[GST_VIDEO_MAX_COMPONENTS];
+    gst_video_format_info_component(info.finfo, plane, components);
+    planes.push_back({Bytes{static_cast<std::uint64_t>(info.stride[plane])},
+                      static_cast<std::uint32_t>(GST_VIDEO_INFO_COMP_HEIGHT(&info, components[0]))});
+  }
+  return va::surface_bytes(planes, gpu);
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <gst/gst.h>
+#include <tidepool/pool/error.h>
+
+namespace tidepool::gst {
+
+/// Posts an error on the bus. Its details, a structure named `tidepool`, carry `code` and `retryable`, and
+/// for a shortfall `domain`, `needed-bytes` and `available-bytes`.
+void post_error(GstElement* element, const Error& error);
+
+/// Posts a warning whose details carry `code`.
+void post_warning(GstElement* element, const std::string& code, const std::string& text);
+
+/// Reads back what the two functions above posted. Empty for any other message.
+[[nodiscard]] std::optional<Error> parse_report(GstMessage* message);
+
+}  // namespace tidepool::gst

@@ -1,0 +1,85 @@
+#include "gst-plugin/lib/needs/consumer.h"
+
+#include <algorithm>
+
+#include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/needs/x264.h"
+#include "gst-plugin/lib/needs/x265.h"
+
+namespace tidepool::gst {
+namespace {
+
+/// One frame for each step of a property.
+Need need_from(GstElement* element, const char* why, const char* property, std::uint32_t least = 0) {
+  const std::uint32_t value = count_property(element, property);
+  return {name_of(element), why, value, Lever{property, value, least}};
+}
+
+/// libvpx and libaom: the first output comes with the last frame of the lag.
+std::vector<Need> read_lagging(GstElement* encoder) {
+  return {need_from(encoder, reason::lookahead, "lag-in-frames")};
+}
+
+/// These keep the raw input of every reference picture.
+std::vector<Need> read_va(GstElement* encoder) {
+  return {need_from(encoder, reason::references, "ref-frames", 1),
+          need_from(encoder, reason::reordering, "b-frames")};
+}
+
+/// As the oneVPL runtime answers QueryIOSurf. A surface is let go only when the next one has come in.
+std::vector<Need> read_onevpl(GstElement* encoder) {
+  Need depth =
+      number_property(encoder, "async-depth")
+          ? need_from(encoder, reason::async_depth, "async-depth", 2)
+          : Need{name_of(encoder), reason::async_depth, count_property(encoder, "low-latency") > 0 ? 1U : 4U};
+  depth.frames += depth.frames > 1 ? 1 : 0;
+  std::vector<Need> needs{std::move(depth), need_from(encoder, reason::reordering, "b-frames")};
+  if (text_property(encoder, "rate-control").starts_with("la")) {
+    needs.insert(needs.begin(), need_from(encoder, reason::lookahead, "rc-lookahead", 10));
+  }
+  return needs;
+}
+
+std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
+                                std::optional<std::uint32_t> declared) {
+  const std::string_view factory = factory_of(element);
+  const std::string_view plugin = plugin_of(element);
+  const bool encoder = is_classed(element, "Encoder");
+  if (factory == "x264enc") {
+    return read_x264enc(element, stream, declared);
+  }
+  if (factory == "x265enc") {
+    return read_x265enc(element, stream);
+  }
+  if (factory == "vp8enc" || factory == "vp9enc" || factory == "av1enc") {
+    return read_lagging(element);
+  }
+  if (encoder && plugin == "va") {
+    return read_va(element);
+  }
+  if (encoder && (plugin == "qsv" || plugin == "msdk")) {
+    return read_onevpl(element);
+  }
+  if (count_property(element, "enable-last-sample") > 0) {
+    return {Need{name_of(element), reason::in_flight, 1}};
+  }
+  // Converters and openh264enc are done with a frame when their call returns.
+  return {};
+}
+
+}  // namespace
+
+std::vector<Need> read_consumer(GstElement* element, const StreamFacts& stream,
+                                std::optional<std::uint32_t> declared) {
+  std::vector<Need> needs = read_settings(element, stream, declared);
+  // A declared minimum counts the frame being handed over, except that of the qsv encoders.
+  const std::uint32_t least =
+      declared.value_or(0) - (declared.value_or(0) > 0 && plugin_of(element) != "qsv" ? 1 : 0);
+  if (const std::uint64_t read = total_frames(needs); read < least) {
+    needs.push_back({name_of(element), reason::declared, static_cast<std::uint32_t>(least - read)});
+  }
+  std::erase_if(needs, [](const Need& need) { return need.frames == 0; });
+  return needs;
+}
+
+}  // namespace tidepool::gst

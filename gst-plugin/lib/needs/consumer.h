@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <gst/gst.h>
+#include <tidepool/pool/plan.h>
+
+#include "gst-plugin/lib/needs/stream.h"
+
+namespace tidepool::gst {
+
+/// The frames that an encoder, a converter or a sink keeps from one call to the next, read from its settings.
+/// The frame that it is being handed is not among them. An element that is not known keeps what it declares.
+///
+/// `declared` is the minimum from its answer to the allocation query; empty when that is not known.
+[[nodiscard]] std::vector<Need> read_consumer(GstElement* element, const StreamFacts& stream,
+                                              std::optional<std::uint32_t> declared);
+
+}  // namespace tidepool::gst

@@ -1,0 +1,111 @@
+#include "gst-plugin/lib/pool_element.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/lib/topology.h"
+
+namespace tidepool::gst {
+
+PoolElement::Settings PoolElement::settings() const {
+  const std::scoped_lock lock{mutex_};
+  return settings_;
+}
+
+PoolElement::Run PoolElement::run() const {
+  const std::scoped_lock lock{mutex_};
+  return run_;
+}
+
+Stats PoolElement::stats() const { return run().tally->read(); }
+
+bool PoolElement::start() {
+  const Settings chosen = settings();
+  const std::optional<Bytes> size = parse_bytes(chosen.budget);
+  if (!size && chosen.budget != "auto") {
+    post_error(element_,
+               {"invalid_budget",
+                fmt::format("budget={} is not a size. Give one such as 512MiB, 2G or 1048576, or auto.",
+                            chosen.budget)});
+    return false;
+  }
+  Run fresh;
+  fresh.membership = std::make_shared<Membership>(element_, chosen.budget_name, size);
+  fresh.supplier =
+      std::make_shared<Supplier>(element_, fresh.membership->budget(), chosen.wait_timeout, fresh.tally);
+  if (size && fresh.membership->is_supplied()) {
+    post_warning(element_, "budget_overridden",
+                 fmt::format("budget={} has no effect, since the application set the pipeline's budget.",
+                             chosen.budget));
+  }
+  const std::scoped_lock lock{mutex_};
+  std::swap(run_, fresh);
+  return true;
+}
+
+void PoolElement::stop() {
+  const Run ending = run();
+  if (ending.supplier) {
+    ending.supplier->close();
+  }
+  const std::scoped_lock lock{mutex_};
+  run_ = {ending.tally, nullptr, nullptr};
+}
+
+bool PoolElement::offer(GstQuery* allocation) {
+  auto supplier = run().supplier;
+  return supplier && offer_pool(sink_, source_, allocation, std::move(supplier), settings().overrides);
+}
+
+GstFlowReturn PoolElement::pass(Owned<GstBuffer> frame) {
+  const Run current = run();
+  if (!current.supplier) {
+    return GST_FLOW_FLUSHING;
+  }
+  // Some decoders carry on with memory of their own when the pool fails.
+  if (current.supplier->failed()) {
+    return GST_FLOW_ERROR;
+  }
+  const bool pooled = FrameStore::is_pooled(frame.get());
+  bool first_bypass = false;
+  current.tally->update([&](Stats& stats) {
+    ++(pooled ? stats.pooled_frames : stats.bypassed_frames);
+    first_bypass = !pooled && stats.bypassed_frames == 1;
+  });
+  if (first_bypass) {
+    report_bypass();
+  }
+  return gst_pad_push(source_, frame.release());
+}
+
+void PoolElement::report_bypass() const {
+  const std::vector<Stage> upstream = upstream_of(sink_);
+  const bool behind_tee = std::ranges::any_of(
+      upstream, [](const Stage& stage) { return factory_of(stage.element.get()) == "tee"; });
+  post_warning(element_, "pool_bypassed",
+               fmt::format("Frames from {} do not come from the pool, so the budget does not cover them.{}",
+                           upstream.empty() ? "upstream" : name_of(upstream.back().element.get()),
+                           behind_tee ? " A tee passes no pool upstream: put adaptivepool before it." : ""));
+}
+
+void PoolElement::notice(GstEvent* event) {
+  const Run current = run();
+  if (!current.supplier) {
+    return;
+  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_START) {
+    current.supplier->start_flush();
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
+    current.supplier->stop_flush();
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+    gst_element_post_message(
+        element_,
+        gst_message_new_element(GST_OBJECT(element_), current.tally->read().to_structure().release()));
+    current.supplier->rest();
+  }
+}
+
+}  // namespace tidepool::gst

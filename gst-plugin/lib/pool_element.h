@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "gst-plugin/lib/offer.h"
+#include "gst-plugin/lib/shared_budget.h"
+#include "gst-plugin/lib/stats.h"
+#include "gst-plugin/lib/supplier.h"
+
+namespace tidepool::gst {
+
+/// The C++ side of `adaptivepool`. Thread-safe; its lock is never held across a call to anything else.
+class PoolElement {
+ public:
+  struct Settings {
+    std::string budget = "auto";
+    std::string budget_name;
+    std::chrono::seconds wait_timeout{60};
+    Overrides overrides;
+  };
+
+  PoolElement(GstElement* element, GstPad* sink, GstPad* source)
+      : element_(element), sink_(sink), source_(source) {}
+
+  [[nodiscard]] Settings settings() const;
+  template <class Change>
+  void change_settings(const Change& change) {
+    const std::scoped_lock lock{mutex_};
+    change(settings_);
+  }
+  /// Of the current run, or of the last one.
+  [[nodiscard]] Stats stats() const;
+
+  /// Joins the budget. False, with an error posted, when the settings are bad.
+  [[nodiscard]] bool start();
+  void stop();
+
+  [[nodiscard]] bool offer(GstQuery* allocation);
+  [[nodiscard]] GstFlowReturn pass(Owned<GstBuffer> frame);
+  /// Sees an event on its way downstream.
+  void notice(GstEvent* event);
+
+ private:
+  struct Run {
+    std::shared_ptr<Tally> tally = std::make_shared<Tally>();
+    /// Both are null while the element is stopped.
+    std::shared_ptr<Membership> membership;
+    std::shared_ptr<Supplier> supplier;
+  };
+
+  [[nodiscard]] Run run() const;
+  void report_bypass() const;
+
+  GstElement* const element_;
+  GstPad* const sink_;
+  GstPad* const source_;
+  mutable std::mutex mutex_;
+  Settings settings_;
+  Run run_;
+};
+
+}  // namespace tidepool::gst

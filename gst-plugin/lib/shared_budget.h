@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <gst/gst.h>
+#include <tidepool/pool/budget.h>
+
+namespace tidepool::gst {
+
+class SharedBudget;
+
+/// An element's place in the budget that it shares: the one of that name, or else its pipeline's. The limit
+/// is the smallest size that any member gives, and automatic while none gives one.
+class Membership {
+ public:
+  Membership(GstElement* element, const std::string& name, std::optional<Bytes> size);
+  Membership(const Membership&) = delete;
+  Membership& operator=(const Membership&) = delete;
+  ~Membership();
+
+  [[nodiscard]] Budget budget() const;
+  /// The application supplied the budget, so its limits hold and members' sizes do not.
+  [[nodiscard]] bool is_supplied() const;
+
+ private:
+  std::shared_ptr<SharedBudget> shared_;
+  std::optional<Bytes> size_;
+};
+
+}  // namespace tidepool::gst

@@ -1,0 +1,51 @@
+gst_dep = [
+  dependency('gstreamer-1.0', version: '>= 1.22', include_type: 'system'),
+  dependency('gstreamer-base-1.0', include_type: 'system'),
+  dependency('gstreamer-video-1.0', include_type: 'system'),
+]
+plugin_include = include_directories('include')
+
+# The element lives here and not in the plugin, so that a process has one copy of its types however it got them.
+plugin_library = shared_library(
+  'tidepool-gst',
+  'elements/adaptive_pool.cpp',
+  'lib/activity.cpp',
+  'lib/budgeted_pool.cpp',
+  'lib/frame_store.cpp',
+  'lib/introspect.cpp',
+  'lib/memory/host.cpp',
+  'lib/memory/va.cpp',
+  'lib/messages.cpp',
+  'lib/needs/consumer.cpp',
+  'lib/needs/holders.cpp',
+  'lib/needs/option_string.cpp',
+  'lib/needs/producer.cpp',
+  'lib/needs/x264.cpp',
+  'lib/needs/x265.cpp',
+  'lib/offer.cpp',
+  'lib/pool_element.cpp',
+  'lib/shared_budget.cpp',
+  'lib/stats.cpp',
+  'lib/supplier.cpp',
+  'lib/topology.cpp',
+  include_directories: plugin_include,
+  dependencies: [pool_dep, gst_dep, dependency('gstreamer-va-1.0', include_type: 'system')],
+  soversion: soversion,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+plugin_dep = declare_dependency(
+  link_with: plugin_library,
+  include_directories: plugin_include,
+  dependencies: [pool_dep, gst_dep],
+)
+
+subdir('elements')
+
+install_subdir('include/tidepool', install_dir: get_option('includedir'))
+pkgconfig.generate(
+  plugin_library,
+  description: 'Budgets for the adaptivepool element',
+  requires: [pool_library, 'gstreamer-1.0'],
+)
