@@ -202,7 +202,7 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
 
 bool register_elements(GstPlugin* plugin) {
   static const GType type =
-      g_type_register_static_simple(GST_TYPE_ELEMENT, "TidepoolAdaptivePool", sizeof(GstElementClass),
+      g_type_register_static_simple(GST_TYPE_ELEMENT, "GstAdaptivePool", sizeof(GstElementClass),
                                     init_class, sizeof(Instance), init_instance, GTypeFlags{});
   return gst_element_register(plugin, "adaptivepool", GST_RANK_NONE, type) != FALSE;
 }

@@ -17,7 +17,13 @@ Need need_from(GstElement* element, const char* why, const char* property, std::
 
 /// libvpx and libaom: the first output comes with the last frame of the lag.
 std::vector<Need> read_lagging(GstElement* encoder) {
-  return {need_from(encoder, reason::lookahead, "lag-in-frames")};
+  // VP8 lags only in the second of two passes.
+  if (factory_of(encoder) == "vp8enc" && text_property(encoder, "multipass-mode") != "last-pass") {
+    return {};
+  }
+  Need lag = need_from(encoder, reason::lookahead, "lag-in-frames", 1);
+  lag.frames -= std::min(lag.frames, 1U);
+  return {lag};
 }
 
 /// These keep the raw input of every reference picture.
