@@ -44,6 +44,8 @@ struct VideoTrack {
   bool timed = true;
   /// The stream as GStreamer describes it.
   std::string caps;
+  /// Tells the track from the file's others.
+  std::string id;
 };
 
 struct AudioTrack {
@@ -52,6 +54,9 @@ struct AudioTrack {
   std::uint32_t sample_rate = 0;
   /// Empty when unknown.
   std::string language;
+  /// As in `VideoTrack`.
+  std::string caps;
+  std::string id;
 };
 
 struct MediaInfo {

@@ -35,7 +35,8 @@ struct RunOptions {
   std::optional<Budget> budget;
   /// How long to wait for others to release memory.
   std::chrono::milliseconds wait_timeout = std::chrono::seconds{60};
-  /// The job fails as `stalled` when it neither moves a frame nor uses a processor for this long.
+  /// The job fails as `stalled` when it neither moves a frame nor uses a processor for this long, or moves
+  /// no frame for ten times as long.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
   /// Ends the job with `cancelled`.
   std::stop_token stop;

@@ -1,0 +1,46 @@
+#include "service/pipeline/engine.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "pool/backends/host/system.h"
+#include "service/pipeline/fields.h"
+
+namespace tidepool::pipeline {
+
+gst::StreamFacts VideoRequest::stream() const {
+  return {picture.width, picture.height,
+          static_cast<double>(picture.frame_rate.numerator) / picture.frame_rate.denominator, 0,
+          host::usable_cpus()};
+}
+
+VideoSettings VideoRequest::sized_settings() const {
+  VideoSettings sized = settings;
+  sized.width = picture.width;
+  sized.height = picture.height;
+  sized.bit_depth = picture.bit_depth;
+  return sized;
+}
+
+void VideoDesign::add_pool(const std::string& producer, PoolNeeds needs) {
+  chain.push_back({"adaptivepool"});
+  needs.floor.push_back({producer, reason::in_flight, 1});
+  pools.push_back(std::move(needs));
+}
+
+std::string VideoDesign::factory_in(ElementSpec::Role role) const {
+  const auto found = std::ranges::find(chain, role, &ElementSpec::role);
+  return found == chain.end() ? "" : found->factory;
+}
+
+ElementSpec frame_rate_setter(Fraction rate) {
+  return ElementSpec{"capssetter"}.set(
+      "caps", fmt::format("video/x-raw,framerate={}/{}", rate.numerator, rate.denominator));
+}
+
+tl::unexpected<Error> refuse(const char* setting, const std::string& why) {
+  return fail(errc::unsupported_setting, why, video_field(setting));
+}
+
+}  // namespace tidepool::pipeline

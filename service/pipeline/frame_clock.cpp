@@ -1,0 +1,26 @@
+#include "service/pipeline/frame_clock.h"
+
+namespace tidepool::pipeline {
+
+GstClockTime FrameClock::time_of(std::uint64_t frame) const {
+  return gst_util_uint64_scale(frame, GST_SECOND * rate_.denominator, rate_.numerator);
+}
+
+FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
+  const std::uint64_t frame = frames_++;
+  Times times = given;
+  if (!trust_times_ || !GST_CLOCK_TIME_IS_VALID(times.duration) || times.duration == 0) {
+    times.duration = time_of(frame + 1) - time_of(frame);
+  }
+  if (!trust_times_) {
+    times.start = earliest + time_of(frame);
+  } else if (!GST_CLOCK_TIME_IS_VALID(times.start)) {
+    times.start = frame == 0 ? earliest : last_.start + last_.duration;
+  } else if (frame > 0 && times.start <= last_.start) {
+    // The least step that Matroska can store, so that the stream's own times soon take over again.
+    times.start = last_.start + GST_MSECOND;
+  }
+  return last_ = times;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include <gst/gst.h>
+#include <tidepool/pipeline/media.h>
+
+namespace tidepool::pipeline {
+
+/// Gives every decoded frame a time, later than the one before it. Muxers refuse or drop frames without.
+class FrameClock {
+ public:
+  /// With `trust_times` false, frames are spaced by `rate` alone.
+  FrameClock(Fraction rate, bool trust_times) : rate_(rate), trust_times_(trust_times) {}
+
+  struct Times {
+    GstClockTime start;
+    GstClockTime duration;
+
+    bool operator==(const Times&) const = default;
+  };
+
+  /// `earliest` is where the segment starts.
+  [[nodiscard]] Times next(Times given, GstClockTime earliest);
+
+ private:
+  [[nodiscard]] GstClockTime time_of(std::uint64_t frame) const;
+
+  Fraction rate_;
+  bool trust_times_;
+  std::uint64_t frames_ = 0;
+  Times last_{};
+};
+
+}  // namespace tidepool::pipeline

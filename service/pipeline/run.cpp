@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <ctime>
+
+#include <fmt/core.h>
+#include <tidepool/pipeline/run.h>
+
+#include "pool/backends/host/system.h"
+#include "service/pipeline/stall_watch.h"
+#include "service/pipeline/transcoder.h"
+#include "service/pipeline/verify.h"
+
+namespace tidepool {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace pipeline;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto poll_interval = 50ms;
+constexpr auto progress_interval = 200ms;
+// The rest stands for checking and publishing.
+constexpr double most_fraction = 0.99;
+
+std::chrono::nanoseconds processor_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+/// A job's memory: one reservation, within which its overheads are charged and its pools draw.
+struct Allowance {
+  Budget budget;
+  Reservation overheads;
+  Charge in_use;
+};
+
+Result<Allowance> reserve(const JobPlan& plan, const RunOptions& options) {
+  Budget shared = options.budget.value_or(Budget{Limits::automatic()});
+  auto whole = check_fit(plan, shared.limits()).and_then([&] {
+    return shared.reserve({"the job for " + plan.job.outputs.front().path.filename().string(),
+                           reservation_for(plan.memory, shared.limits())},
+                          {options.wait_timeout, options.stop});
+  });
+  if (!whole) {
+    return fail(std::move(whole.error()));
+  }
+  Budget own = Budget::within(std::move(*whole));
+  const Demand overheads = plan.memory.sum(Term::Kind::overhead);
+  return own.reserve({"the job's codecs and process", overheads}).and_then([&](Reservation reservation) {
+    return reservation.charge(overheads).map(
+        [&](Charge charge) { return Allowance{own, std::move(reservation), std::move(charge)}; });
+  });
+}
+
+/// Follows a transcoder to its end, on the caller's thread.
+class Supervisor {
+ public:
+  Supervisor(const JobPlan& plan, const RunOptions& options, Budget budget)
+      : input_(plan.input), options_(options), budget_(std::move(budget)) {
+    report_.warnings = plan.warnings;
+  }
+
+  [[nodiscard]] Result<> run(const Transcoder& transcoder) {
+    StallWatch watch{options_.stall_timeout};
+    auto reported = start_ - progress_interval;
+    transcoder.graph().play();
+    while (!options_.stop.stop_requested()) {
+      const auto message = transcoder.graph().next_message(poll_interval);
+      measure(transcoder.meters());
+      const GstMessageType type = message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN;
+      if (type == GST_MESSAGE_EOS) {
+        return {};
+      }
+      if (type == GST_MESSAGE_ERROR) {
+        return fail(transcoder.interpret_error(message.get()));
+      }
+      if (type == GST_MESSAGE_WARNING) {
+        note(transcoder.interpret_warning(message.get()));
+      }
+      if (watch.stalled(report_.progress.elapsed, transcoder.movement(), processor_time())) {
+        return fail(errc::stalled,
+                    fmt::format("the job stopped making progress after {} frames", report_.progress.frames));
+      }
+      if (Clock::now() - reported >= progress_interval) {
+        reported = Clock::now();
+        announce();
+      }
+    }
+    return fail(errc::cancelled, "cancelled");
+  }
+
+  [[nodiscard]] Report finish(Report::File file) {
+    report_.outputs.push_back(std::move(file));
+    report_.progress.fraction = 1;
+    measure_resources();
+    announce();
+    return report_;
+  }
+
+ private:
+  void measure(const Transcoder::Meters& meters) {
+    Progress& progress = report_.progress;
+    progress.frames = meters.encoded_video.buffers();
+    progress.position = input_.video ? meters.encoded_video.end() : meters.encoded_audio.end();
+    double fraction = 0;
+    if (input_.duration) {
+      fraction = std::chrono::duration<double>{progress.position} / *input_.duration;
+    } else if (const auto demuxed = static_cast<double>(meters.demuxed.buffers()); demuxed > 0) {
+      // The share of the file that has been read, times the share of that which has come out.
+      fraction = static_cast<double>(meters.demuxed.bytes()) / static_cast<double>(input_.size.count()) *
+                 static_cast<double>(progress.frames + meters.encoded_audio.buffers()) / demuxed;
+    }
+    progress.fraction = std::clamp(fraction, progress.fraction, most_fraction);
+    measure_resources();
+  }
+
+  void measure_resources() {
+    report_.progress.elapsed = Clock::now() - start_;
+    report_.progress.memory = {budget_.snapshot().peak_allocated, host::peak_resident_memory()};
+  }
+
+  void announce() const {
+    if (options_.on_progress) {
+      options_.on_progress(report_.progress);
+    }
+  }
+
+  /// Keeps the first warning of each kind.
+  void note(std::optional<Warning> warning) {
+    if (warning &&
+        std::ranges::find(report_.warnings, warning->code, &Warning::code) == report_.warnings.end()) {
+      report_.warnings.push_back(std::move(*warning));
+    }
+  }
+
+  const MediaInfo& input_;
+  const RunOptions& options_;
+  const Budget budget_;
+  const Clock::time_point start_ = Clock::now();
+  Report report_;
+};
+
+/// Runs the pipeline and stops it. The result is what the output should now hold.
+Result<Contents> write(const Blueprint& blueprint, const StagedFile& output, const Budget& budget,
+                       Supervisor& supervisor) {
+  const MediaInfo& input = blueprint.plan.input;
+  const auto transcoder = Transcoder::create(blueprint, output, budget);
+  if (!transcoder) {
+    return fail(transcoder.error());
+  }
+  const Transcoder::Meters& meters = (*transcoder)->meters();
+  return supervisor.run(**transcoder)
+      .and_then([&] { return check_input_complete(input, meters.demuxed.end()); })
+      .and_then([&]() -> Result<Contents> {
+        if (input.video && meters.decoded_video.buffers() == 0) {
+          return fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input");
+        }
+        return Contents{meters.decoded_video.buffers(), input.audio.size()};
+      });
+}
+
+}  // namespace
+
+Result<Report> run_job(const JobPlan& plan, const RunOptions& options) {
+  const auto blueprint =
+      validate(plan.job).and_then(initialise).and_then([&] { return check_outputs(plan.job); }).and_then([&] {
+        return make_blueprint(plan.job, plan.input, plan.effective.engine);
+      });
+  const auto allowance =
+      blueprint.and_then([&](const Blueprint& made) { return reserve(made.plan, options); });
+  if (!allowance) {
+    return fail(allowance.error());
+  }
+  const Output& output = plan.job.outputs.front();
+  auto staged = StagedFile::create(output.path);
+  if (!staged) {
+    return fail(std::move(staged.error()));
+  }
+  Supervisor supervisor{plan, options, allowance->budget};
+  return write(*blueprint, *staged, allowance->budget, supervisor).and_then([&](const Contents& contents) {
+    return check_output(staged->file(), contents, options.stop)
+        .and_then([&] { return staged->publish(output.overwrite); })
+        .map([&] { return supervisor.finish({output.path, staged->size(), contents.video_frames}); });
+  });
+}
+
+Result<Report> transcode(const Job& job, const RunOptions& options) {
+  return plan_job(job, options.stop).and_then([&](const JobPlan& plan) { return run_job(plan, options); });
+}
+
+}  // namespace tidepool

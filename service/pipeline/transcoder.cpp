@@ -1,0 +1,190 @@
+#include "service/pipeline/transcoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+#include <tidepool/gst/context.h>
+
+#include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/messages.h"
+#include "service/pipeline/container.h"
+#include "service/pipeline/fields.h"
+#include "service/pipeline/picture.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// The frames are turned upright and coded anew, so the source's tags for both would now be wrong.
+GstPadProbeReturn drop_stale_tags(GstPad* /*pad*/, GstPadProbeInfo& info) {
+  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == GST_EVENT_TAG) {
+    const auto event = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
+    GstTagList* original = nullptr;
+    gst_event_parse_tag(event.get(), &original);
+    auto tags = gst::adopt(gst_tag_list_copy(original));
+    for (const char* tag :
+         {GST_TAG_IMAGE_ORIENTATION, GST_TAG_BITRATE, GST_TAG_NOMINAL_BITRATE, GST_TAG_MINIMUM_BITRATE,
+          GST_TAG_MAXIMUM_BITRATE, GST_TAG_VIDEO_CODEC, GST_TAG_AUDIO_CODEC, GST_TAG_ENCODER}) {
+      gst_tag_list_remove_tag(tags.get(), tag);
+    }
+    info.data = gst_event_new_tag(tags.release());
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+GstElement* source_of(GstMessage* message) {
+  return GST_IS_ELEMENT(GST_MESSAGE_SRC(message)) ? GST_ELEMENT(GST_MESSAGE_SRC(message)) : nullptr;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const StagedFile& output,
+                                                       Budget budget) {
+  auto input = open_input(blueprint.plan.job.input);
+  if (!input) {
+    return fail(std::move(input.error()));
+  }
+  auto transcoder = std::make_unique<Transcoder>(std::move(*input), blueprint.plan.job.outputs.front().path);
+  gst::set_budget(transcoder->graph_.get(), std::move(budget));
+  return transcoder->build(blueprint, output).map([&] { return std::move(transcoder); });
+}
+
+Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output) {
+  const auto muxer = add_muxer(output);
+  const auto interleaver =
+      muxer.and_then([&](GstElement* /*muxer*/) { return graph_.add(blueprint.interleaver); });
+  if (!interleaver) {
+    return fail(interleaver.error());
+  }
+  if (const auto& branch = blueprint.video) {
+    const auto elements = add_branch(*branch, *interleaver, *muxer, "video_%u");
+    if (!elements) {
+      return fail(elements.error());
+    }
+    const auto in_role = [&](ElementSpec::Role role) {
+      return elements->at(std::ranges::find(branch->chain, role, &ElementSpec::role) - branch->chain.begin());
+    };
+    const VideoTrack& track = *blueprint.plan.input.video;
+    clock_.emplace(track.frame_rate.value_or(default_frame_rate), track.timed);
+    time_frames(in_role(ElementSpec::Role::decoder));
+    meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
+    meters_.encoded_video.watch(elements->back(), "src");
+  }
+  for (const Branch& branch : blueprint.audio) {
+    const auto elements = add_branch(branch, *interleaver, *muxer, "audio_%u");
+    if (!elements) {
+      return fail(elements.error());
+    }
+    meters_.encoded_audio.watch(elements->back(), "src");
+  }
+  return Demuxer::add_to(graph_, input_, [this](GstPad* stream, const std::string& id) { route(stream, id); })
+      .map([&](const Demuxer& demuxer) { demuxer_ = demuxer; });
+}
+
+Result<GstElement*> Transcoder::add_muxer(const StagedFile& output) {
+  const Container container = container_of(destination_).value_or(Container::mp4);
+  ElementSpec muxer{"matroskamux"};
+  if (container == Container::matroska) {
+    muxer.set("offset-to-zero", "true");
+  } else {
+    auto scratch = StagedFile::create(destination_);
+    if (!scratch) {
+      return fail(std::move(scratch.error()));
+    }
+    scratch_.emplace(std::move(*scratch));
+    muxer = ElementSpec{container == Container::mp4 ? "mp4mux" : "qtmux"}
+                .set("faststart", "true")
+                .set("faststart-file", path_of(scratch_->file()));
+  }
+  const std::array chain{
+      muxer, ElementSpec{"fdsink"}.set("fd", output.file().get()).set("sync", "false").set("async", "false")};
+  return graph_.add(chain).map([&](const std::vector<GstElement*>& elements) {
+    writer_ = elements.back();
+    meters_.written.watch(writer_, "sink");
+    return elements.front();
+  });
+}
+
+Result<std::vector<GstElement*>> Transcoder::add_branch(const Branch& branch, GstElement* interleaver,
+                                                        GstElement* muxer, const char* muxer_pad) {
+  auto elements = graph_.add(branch.chain);
+  if (!elements) {
+    return elements;
+  }
+  unrouted_[branch.track_id] = elements->front();
+  add_probe(elements->front(), "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_stale_tags);
+  const std::size_t index = branches_++;
+  return link(elements->back(), "src", interleaver, fmt::format("sink_{}", index).c_str())
+      .and_then([&] { return link(interleaver, fmt::format("src_{}", index).c_str(), muxer, muxer_pad); })
+      .map([&] { return std::move(*elements); });
+}
+
+void Transcoder::time_frames(GstElement* decoder) {
+  add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* pad, GstPadProbeInfo& info) {
+    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
+    const FrameClock::Times given{GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)};
+    if (const FrameClock::Times times = clock_->next(given, segment_of(pad).start); times != given) {
+      info.data = frame = gst_buffer_make_writable(frame);
+      GST_BUFFER_PTS(frame) = times.start;
+      GST_BUFFER_DURATION(frame) = times.duration;
+    }
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+void Transcoder::route(GstPad* stream, const std::string& id) {
+  meters_.demuxed.watch(stream);
+  std::unique_lock lock{mutex_};
+  const auto branch = unrouted_.extract(id);
+  lock.unlock();
+  if (branch.empty()) {
+    Demuxer::discard(graph_, stream);
+    return;
+  }
+  // The formats are settled when data flows, where a failure gets a message that names the element.
+  const auto head = gst::adopt(gst_element_get_static_pad(branch.mapped(), "sink"));
+  gst_pad_link_full(stream, head.get(), GST_PAD_LINK_CHECK_NOTHING);
+}
+
+Error Transcoder::interpret_error(GstMessage* message) const {
+  if (auto own = gst::parse_report(message)) {
+    return std::move(*own);
+  }
+  GError* raw = nullptr;
+  gst_message_parse_error(message, &raw, nullptr);
+  const auto cause = gst::adopt(raw);
+  GstElement* source = source_of(message);
+  const std::string text = fmt::format("{}: {}", source == nullptr ? "GStreamer" : gst::factory_of(source),
+                                       describe_message(message));
+  const bool resource = cause->domain == GST_RESOURCE_ERROR;
+  if (resource && cause->code == GST_RESOURCE_ERROR_NO_SPACE_LEFT) {
+    return output_error(destination_, ENOSPC);
+  }
+  if (source == writer_ || (resource && cause->code == GST_RESOURCE_ERROR_WRITE)) {
+    return fail(errc::output_unwritable, text, output_field("path")).value();
+  }
+  if (source == demuxer_->reader() && resource) {
+    return fail(errc::input_unreadable, text, "/input").value();
+  }
+  // A demuxer also reports, as a general failure, that something further down has stopped the flow.
+  const bool about_data = cause->domain == GST_STREAM_ERROR && cause->code != GST_STREAM_ERROR_FAILED;
+  if (about_data &&
+      (demuxer_->posted(message) || (source != nullptr && gst::is_classed(source, "Decoder")))) {
+    return fail(errc::input_corrupt, "the input is damaged. " + text, "/input").value();
+  }
+  return fail(errc::transcode_failed, text).value();
+}
+
+std::optional<Warning> Transcoder::interpret_warning(GstMessage* message) const {
+  if (auto own = gst::parse_report(message)) {
+    return Warning{std::move(own->code), std::move(own->message)};
+  }
+  GstElement* source = source_of(message);
+  if (source != nullptr && gst::is_classed(source, "Decoder")) {
+    return Warning{"decode_errors", fmt::format("parts of the input are damaged. {}: {}",
+                                                gst::factory_of(source), describe_message(message))};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tidepool::pipeline
