@@ -2,6 +2,12 @@
 
 namespace tidepool::pipeline {
 
+namespace {
+
+constexpr GstClockTime longest_slip = GST_SECOND;
+
+}  // namespace
+
 GstClockTime FrameClock::time_of(std::uint64_t frame) const {
   return gst_util_uint64_scale(frame, GST_SECOND * rate_.denominator, rate_.numerator);
 }
@@ -16,9 +22,16 @@ FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
     times.start = earliest + time_of(frame);
   } else if (!GST_CLOCK_TIME_IS_VALID(times.start)) {
     times.start = frame == 0 ? earliest : last_.start + last_.duration;
-  } else if (frame > 0 && times.start <= last_.start) {
-    // The least step that Matroska can store, so that the stream's own times soon take over again.
-    times.start = last_.start + GST_MSECOND;
+  } else {
+    times.start += offset_;
+    if (frame > 0 && times.start + longest_slip < last_.start) {
+      // The stream's clock was set back, as where two recordings are joined.
+      offset_ += last_.start + last_.duration - times.start;
+      times.start = last_.start + last_.duration;
+    } else if (frame > 0 && times.start <= last_.start) {
+      // The least step that Matroska can store, so that the stream's own times soon take over again.
+      times.start = last_.start + GST_MSECOND;
+    }
   }
   return last_ = times;
 }

@@ -29,6 +29,7 @@ class FrameClock {
   Fraction rate_;
   bool trust_times_;
   std::uint64_t frames_ = 0;
+  GstClockTime offset_ = 0;
   Times last_{};
 };
 

@@ -46,7 +46,7 @@ std::uint32_t pictures_of(const GstH264SPS& sps) {
   return std::clamp(std::max(pictures, sps.num_ref_frames), 1U, most_pictures);
 }
 
-std::optional<std::uint32_t> read_h264(const std::vector<guint8>& data) {
+std::optional<SequenceFacts> read_h264(const std::vector<guint8>& data) {
   const std::unique_ptr<GstH264NalParser, decltype(&gst_h264_nal_parser_free)> parser{
       gst_h264_nal_parser_new(), gst_h264_nal_parser_free};
   GstH264NalUnit unit{};
@@ -55,13 +55,13 @@ std::optional<std::uint32_t> read_h264(const std::vector<guint8>& data) {
     GstH264SPS sps{};
     if (unit.type == GST_H264_NAL_SPS && gst_h264_parse_sps(&unit, &sps) == GST_H264_PARSER_OK) {
       const std::unique_ptr<GstH264SPS, decltype(&gst_h264_sps_clear)> cleared{&sps, gst_h264_sps_clear};
-      return pictures_of(sps);
+      return SequenceFacts{pictures_of(sps), sps.frame_mbs_only_flag == 0};
     }
   }
   return std::nullopt;
 }
 
-std::optional<std::uint32_t> read_hevc(const std::vector<guint8>& data) {
+std::optional<SequenceFacts> read_hevc(const std::vector<guint8>& data) {
   const std::unique_ptr<GstH265Parser, decltype(&gst_h265_parser_free)> parser{gst_h265_parser_new(),
                                                                                gst_h265_parser_free};
   GstH265NalUnit unit{};
@@ -72,7 +72,8 @@ std::optional<std::uint32_t> read_hevc(const std::vector<guint8>& data) {
       gst_h265_parser_parse_nal(parser.get(), &unit);
     } else if (unit.type == GST_H265_NAL_SPS &&
                gst_h265_parse_sps(parser.get(), &unit, &sps, FALSE) == GST_H265_PARSER_OK) {
-      return std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures);
+      return SequenceFacts{
+          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures)};
     }
   }
   return std::nullopt;
@@ -80,7 +81,7 @@ std::optional<std::uint32_t> read_hevc(const std::vector<guint8>& data) {
 
 }  // namespace
 
-std::optional<std::uint32_t> pictures_kept(const std::string& codec, GstBuffer* frame) {
+std::optional<SequenceFacts> read_sequence(const std::string& codec, GstBuffer* frame) {
   if (codec != "h264" && codec != "hevc") {
     return std::nullopt;
   }

@@ -8,8 +8,14 @@
 
 namespace tidepool::pipeline {
 
-/// The size of the decoded picture buffer, from the sequence parameter set in an Annex B frame of `h264` or
-/// `hevc`. Empty when there is none to read.
-[[nodiscard]] std::optional<std::uint32_t> pictures_kept(const std::string& codec, GstBuffer* frame);
+struct SequenceFacts {
+  /// The size of the decoded picture buffer.
+  std::uint32_t pictures = 0;
+  /// Pictures may be coded as fields, which the parser does not always say.
+  bool fields = false;
+};
+
+/// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.
+[[nodiscard]] std::optional<SequenceFacts> read_sequence(const std::string& codec, GstBuffer* frame);
 
 }  // namespace tidepool::pipeline

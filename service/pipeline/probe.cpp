@@ -8,6 +8,7 @@
 #include <tidepool/pipeline/media.h>
 
 #include "gst-plugin/lib/messages.h"
+#include "service/pipeline/declared_size.h"
 #include "service/pipeline/demuxer.h"
 #include "service/pipeline/track.h"
 
@@ -232,6 +233,12 @@ Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_toke
   sort_tracks(sampler.samples(), info);
   const bool still_picture = info.format.starts_with("image/");
   if (still_picture || (!info.video && info.audio.empty())) {
+    if (const auto declared = declared_size(*file); declared > info.size && !declared->overflowed()) {
+      return fail(errc::input_truncated,
+                  fmt::format("'{}' is truncated: it has {} of {} bytes, and no track can be read from them",
+                              input.filename().string(), info.size.count(), declared->count()),
+                  "/input");
+    }
     const bool failed = last && GST_MESSAGE_TYPE(last.get()) == GST_MESSAGE_ERROR;
     return fail(refusal(input.filename().string(), info, failed ? last.get() : nullptr));
   }

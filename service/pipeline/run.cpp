@@ -150,7 +150,7 @@ Result<Contents> write(const Blueprint& blueprint, const StagedFile& output, con
   }
   const Transcoder::Meters& meters = (*transcoder)->meters();
   return supervisor.run(**transcoder)
-      .and_then([&] { return check_input_complete(input, meters.demuxed.end()); })
+      .and_then([&] { return check_input_complete((*transcoder)->input(), input, meters.demuxed.end()); })
       .and_then([&]() -> Result<Contents> {
         if (input.video && meters.decoded_video.buffers() == 0) {
           return fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input");

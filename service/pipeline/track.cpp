@@ -119,8 +119,11 @@ VideoTrack describe_video(const GstCaps* caps, const GstTagList* tags, GstBuffer
   track.interlaced = text_field(structure, "interlace-mode", "progressive") != "progressive";
   track.hdr = is_hdr(structure);
   const auto* known = std::ranges::find(known_codecs, track.codec, &KnownCodec::name);
-  track.decoder_frames = pictures_kept(track.codec, first_frame)
-                             .value_or(known == known_codecs.end() ? 2 : known->decoder_frames);
+  const SequenceFacts sequence =
+      read_sequence(track.codec, first_frame)
+          .value_or(SequenceFacts{known == known_codecs.end() ? 2 : known->decoder_frames});
+  track.decoder_frames = sequence.pictures;
+  track.interlaced = track.interlaced || sequence.fields;
   return track;
 }
 

@@ -11,26 +11,10 @@
 #include "service/pipeline/container.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/picture.h"
+#include "service/pipeline/repairs.h"
 
 namespace tidepool::pipeline {
 namespace {
-
-/// The frames are turned upright and coded anew, so the source's tags for both would now be wrong.
-GstPadProbeReturn drop_stale_tags(GstPad* /*pad*/, GstPadProbeInfo& info) {
-  if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == GST_EVENT_TAG) {
-    const auto event = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
-    GstTagList* original = nullptr;
-    gst_event_parse_tag(event.get(), &original);
-    auto tags = gst::adopt(gst_tag_list_copy(original));
-    for (const char* tag :
-         {GST_TAG_IMAGE_ORIENTATION, GST_TAG_BITRATE, GST_TAG_NOMINAL_BITRATE, GST_TAG_MINIMUM_BITRATE,
-          GST_TAG_MAXIMUM_BITRATE, GST_TAG_VIDEO_CODEC, GST_TAG_AUDIO_CODEC, GST_TAG_ENCODER}) {
-      gst_tag_list_remove_tag(tags.get(), tag);
-    }
-    info.data = gst_event_new_tag(tags.release());
-  }
-  return GST_PAD_PROBE_OK;
-}
 
 GstElement* source_of(GstMessage* message) {
   return GST_IS_ELEMENT(GST_MESSAGE_SRC(message)) ? GST_ELEMENT(GST_MESSAGE_SRC(message)) : nullptr;
@@ -65,8 +49,11 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
       return elements->at(std::ranges::find(branch->chain, role, &ElementSpec::role) - branch->chain.begin());
     };
     const VideoTrack& track = *blueprint.plan.input.video;
-    clock_.emplace(track.frame_rate.value_or(default_frame_rate), track.timed);
-    time_frames(in_role(ElementSpec::Role::decoder));
+    const Fraction rate = track.frame_rate.value_or(default_frame_rate);
+    time_frames(in_role(ElementSpec::Role::decoder), "src", {rate, track.timed});
+    // A deinterlacer leaves its last frame without a time.
+    time_frames(in_role(ElementSpec::Role::encoder), "sink", {rate, true});
+    complete_colorimetry(in_role(ElementSpec::Role::decoder));
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");
   }
@@ -112,24 +99,11 @@ Result<std::vector<GstElement*>> Transcoder::add_branch(const Branch& branch, Gs
     return elements;
   }
   unrouted_[branch.track_id] = elements->front();
-  add_probe(elements->front(), "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_stale_tags);
+  drop_stale_tags(elements->front());
   const std::size_t index = branches_++;
   return link(elements->back(), "src", interleaver, fmt::format("sink_{}", index).c_str())
       .and_then([&] { return link(interleaver, fmt::format("src_{}", index).c_str(), muxer, muxer_pad); })
       .map([&] { return std::move(*elements); });
-}
-
-void Transcoder::time_frames(GstElement* decoder) {
-  add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* pad, GstPadProbeInfo& info) {
-    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
-    const FrameClock::Times given{GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)};
-    if (const FrameClock::Times times = clock_->next(given, segment_of(pad).start); times != given) {
-      info.data = frame = gst_buffer_make_writable(frame);
-      GST_BUFFER_PTS(frame) = times.start;
-      GST_BUFFER_DURATION(frame) = times.duration;
-    }
-    return GST_PAD_PROBE_OK;
-  });
 }
 
 void Transcoder::route(GstPad* stream, const std::string& id) {

@@ -7,7 +7,6 @@
 
 #include "service/pipeline/blueprint.h"
 #include "service/pipeline/demuxer.h"
-#include "service/pipeline/frame_clock.h"
 #include "service/pipeline/meter.h"
 #include "service/pipeline/staged_file.h"
 
@@ -29,6 +28,7 @@ class Transcoder {
   [[nodiscard]] static Result<std::unique_ptr<Transcoder>> create(const Blueprint& blueprint,
                                                                   const StagedFile& output, Budget budget);
 
+  [[nodiscard]] const UniqueFd& input() const { return input_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Meters& meters() const { return meters_; }
   /// A count that changes whenever data moves anywhere.
@@ -51,7 +51,6 @@ class Transcoder {
   [[nodiscard]] Result<GstElement*> add_muxer(const StagedFile& output);
   [[nodiscard]] Result<std::vector<GstElement*>> add_branch(const Branch& branch, GstElement* interleaver,
                                                             GstElement* muxer, const char* muxer_pad);
-  void time_frames(GstElement* decoder);
   void route(GstPad* stream, const std::string& id);
 
   UniqueFd input_;
@@ -59,7 +58,6 @@ class Transcoder {
   /// Where the MP4 muxer keeps the media until it can put the index first.
   std::optional<StagedFile> scratch_;
   Meters meters_;
-  std::optional<FrameClock> clock_;
   std::mutex mutex_;
   /// The head of each branch that still waits for its track.
   std::map<std::string, GstElement*> unrouted_;

@@ -2,20 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <list>
-#include <mutex>
+#include <memory>
+#include <set>
 
 #include <fmt/core.h>
 
+extern "C" {
+#include <libavformat/avformat.h>
+}
+
+#include "service/pipeline/declared_size.h"
 #include "service/pipeline/demuxer.h"
-#include "service/pipeline/meter.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr auto longest_silence = 60s;
 
 /// Other formats have no stated length, only an estimate from the bitrate or the last timestamp.
 bool states_its_length(const std::string& format) {
@@ -26,76 +28,58 @@ bool states_its_length(const std::string& format) {
 
 double in_seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>{time}.count(); }
 
-class Counter {
- public:
-  void attach(GstPad* stream) {
-    const auto caps = gst::adopt(gst_pad_query_caps(stream, nullptr));
-    const std::scoped_lock lock{mutex_};
-    (gst::take_string(gst_caps_to_string(caps.get())).starts_with("video/") ? video_ : audio_.emplace_back())
-        .watch(stream);
-    all_.watch(stream);
-  }
-
-  [[nodiscard]] std::uint64_t buffers() const { return all_.buffers(); }
-
-  [[nodiscard]] Contents contents() const {
-    const std::scoped_lock lock{mutex_};
-    return {video_.buffers(), static_cast<std::size_t>(std::ranges::count_if(
-                                  audio_, [](const Meter& track) { return track.buffers() > 0; }))};
-  }
-
- private:
-  mutable std::mutex mutex_;
-  Meter all_;
-  Meter video_;
-  std::list<Meter> audio_;
+struct Close {
+  void operator()(AVFormatContext* context) const { avformat_close_input(&context); }
+  void operator()(AVPacket* packet) const { av_packet_free(&packet); }
 };
 
+tl::unexpected<Error> unreadable(int status) {
+  std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+  av_strerror(status, text.data(), text.size());
+  return fail(errc::output_incomplete, fmt::format("the output cannot be read back: {}", text.data()));
+}
+
+/// With libavformat, which shares no code, and so no fault, with the muxers that wrote the file.
 Result<Contents> read_contents(const UniqueFd& file, const std::stop_token& stop) {
-  Counter counter;
-  const Graph graph;
-  const auto demuxer = Demuxer::add_to(graph, file, [&](GstPad* stream, const std::string& /*id*/) {
-    counter.attach(stream);
-    Demuxer::discard(graph, stream);
-  });
-  if (!demuxer) {
-    return fail(demuxer.error());
+  AVFormatContext* opened = nullptr;
+  int status = avformat_open_input(&opened, path_of(file).c_str(), nullptr, nullptr);
+  const std::unique_ptr<AVFormatContext, Close> reader{opened};
+  const std::unique_ptr<AVPacket, Close> packet{av_packet_alloc()};
+  if (status < 0 || !packet) {
+    return unreadable(packet ? status : AVERROR(ENOMEM));
   }
-  graph.play();
-  std::uint64_t seen = 0;
-  for (auto moved = std::chrono::steady_clock::now();
-       std::chrono::steady_clock::now() - moved < longest_silence;) {
+  std::uint64_t video_frames = 0;
+  std::set<int> audio_tracks;
+  while ((status = av_read_frame(reader.get(), packet.get())) >= 0) {
+    const AVMediaType type = reader->streams[packet->stream_index]->codecpar->codec_type;
+    const bool cover_art =
+        (reader->streams[packet->stream_index]->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
+    if (type == AVMEDIA_TYPE_VIDEO && !cover_art && (packet->flags & AV_PKT_FLAG_CORRUPT) == 0) {
+      ++video_frames;
+    } else if (type == AVMEDIA_TYPE_AUDIO) {
+      audio_tracks.insert(packet->stream_index);
+    }
+    av_packet_unref(packet.get());
     if (stop.stop_requested()) {
       return fail(errc::cancelled, "cancelled");
     }
-    const auto message = graph.next_message(50ms);
-    if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
-      return counter.contents();
-    }
-    if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
-      return fail(errc::output_incomplete,
-                  "the output cannot be read back: " + describe_message(message.get()));
-    }
-    if (std::exchange(seen, counter.buffers()) != counter.buffers()) {
-      moved = std::chrono::steady_clock::now();
-    }
   }
-  return fail(errc::stalled, "reading the output back stopped making progress");
+  if (status != AVERROR_EOF) {
+    return unreadable(status);
+  }
+  return Contents{video_frames, audio_tracks.size()};
 }
 
 }  // namespace
 
-Result<> check_input_complete(const MediaInfo& input, std::chrono::nanoseconds reached) {
-  if (!input.duration || !states_its_length(input.format)) {
+Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
+                              std::chrono::nanoseconds reached) {
+  // A whole file can seem to end early, since its last frame may be shown for any length of time.
+  const auto declared = declared_size(file);
+  if (!input.duration || !states_its_length(input.format) || (declared && *declared <= input.size)) {
     return {};
   }
-  // Headers round, and the last frame does not always say how long it lasts.
-  const auto frame = input.video && input.video->frame_rate
-                         ? std::chrono::nanoseconds{1s} * input.video->frame_rate->denominator /
-                               input.video->frame_rate->numerator
-                         : 0ns;
-  const auto slack = std::max<std::chrono::nanoseconds>({500ms, *input.duration / 50, 2 * frame});
-  if (reached + slack < *input.duration) {
+  if (reached + std::max<std::chrono::nanoseconds>(500ms, *input.duration / 50) < *input.duration) {
     return fail(
         errc::input_truncated,
         fmt::format("the input is truncated: its header promises {:.1f} s, and its data ends at {:.1f} s",

@@ -11,7 +11,8 @@
 namespace tidepool::pipeline {
 
 /// Fails with `input_truncated` when the data ended well before the length that the file's header gives.
-[[nodiscard]] Result<> check_input_complete(const MediaInfo& input, std::chrono::nanoseconds reached);
+[[nodiscard]] Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
+                                            std::chrono::nanoseconds reached);
 
 struct Contents {
   std::uint64_t video_frames = 0;

@@ -1,0 +1,72 @@
+#include "service/pipeline/repairs.h"
+
+#include <gst/video/video.h>
+
+#include "service/pipeline/graph.h"
+#include "service/pipeline/meter.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// Replaces each event of one type with what `rewrite` makes of it.
+void rewrite_events(GstElement* element, const char* pad, GstEventType type,
+                    GstEvent* (*rewrite)(GstEvent*)) {
+  add_probe(element, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [=](GstPad* /*pad*/, GstPadProbeInfo& info) {
+    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == type) {
+      const auto original = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
+      info.data = rewrite(original.get());
+    }
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+}  // namespace
+
+void drop_stale_tags(GstElement* head) {
+  rewrite_events(head, "sink", GST_EVENT_TAG, [](GstEvent* event) {
+    GstTagList* original = nullptr;
+    gst_event_parse_tag(event, &original);
+    auto tags = gst::adopt(gst_tag_list_copy(original));
+    for (const char* tag :
+         {GST_TAG_IMAGE_ORIENTATION, GST_TAG_BITRATE, GST_TAG_NOMINAL_BITRATE, GST_TAG_MINIMUM_BITRATE,
+          GST_TAG_MAXIMUM_BITRATE, GST_TAG_VIDEO_CODEC, GST_TAG_AUDIO_CODEC, GST_TAG_ENCODER}) {
+      gst_tag_list_remove_tag(tags.get(), tag);
+    }
+    return gst_event_new_tag(tags.release());
+  });
+}
+
+void time_frames(GstElement* element, const char* pad, FrameClock clock) {
+  add_probe(element, pad, GST_PAD_PROBE_TYPE_BUFFER, [clock](GstPad* probed, GstPadProbeInfo& info) mutable {
+    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
+    const FrameClock::Times given{GST_BUFFER_PTS(frame), GST_BUFFER_DURATION(frame)};
+    if (const FrameClock::Times times = clock.next(given, segment_of(probed).start); times != given) {
+      info.data = frame = gst_buffer_make_writable(frame);
+      GST_BUFFER_PTS(frame) = times.start;
+      GST_BUFFER_DURATION(frame) = times.duration;
+    }
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+void complete_colorimetry(GstElement* decoder) {
+  rewrite_events(decoder, "src", GST_EVENT_CAPS, [](GstEvent* event) {
+    GstCaps* original = nullptr;
+    gst_event_parse_caps(event, &original);
+    const auto caps = gst::adopt(gst_caps_copy(original));
+    GstStructure* format = gst_caps_get_structure(caps.get(), 0);
+    GstVideoColorimetry stated{};
+    GstVideoInfo assumed;
+    gst_video_colorimetry_from_string(&stated, gst_structure_get_string(format, "colorimetry"));
+    if (stated.range != GST_VIDEO_COLOR_RANGE_UNKNOWN && stated.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN &&
+        gst_video_info_from_caps(&assumed, caps.get()) != FALSE) {
+      assumed.colorimetry.range = stated.range;
+      gst_structure_set(format, "colorimetry", G_TYPE_STRING,
+                        gst::take_string(gst_video_colorimetry_to_string(&assumed.colorimetry)).c_str(),
+                        nullptr);
+    }
+    return gst_event_new_caps(caps.get());
+  });
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <gst/gst.h>
+
+#include "service/pipeline/frame_clock.h"
+
+// Each of these mends what passes a pad, for as long as the element lives.
+namespace tidepool::pipeline {
+
+/// The frames are turned upright and coded anew, so the source's tags for both would be wrong in the output.
+void drop_stale_tags(GstElement* head);
+
+/// Gives every frame a time.
+void time_frames(GstElement* element, const char* pad, FrameClock clock);
+
+/// Fills in the colour matrix of a stream that states only its range. GStreamer would discard the range.
+void complete_colorimetry(GstElement* decoder);
+
+}  // namespace tidepool::pipeline
