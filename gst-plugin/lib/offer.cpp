@@ -84,7 +84,8 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   GstVideoInfo info;
   gst_query_parse_allocation(query, &caps, nullptr);
   const Proposal proposal = first_proposal(query);
-  if (caps == nullptr || gst_video_info_from_caps(&info, caps) == FALSE ||
+  // The va decoders first ask with caps that are not fixed, only to learn which metas are supported.
+  if (caps == nullptr || gst_caps_is_fixed(caps) == FALSE || gst_video_info_from_caps(&info, caps) == FALSE ||
       is_budgeted_pool(proposal.pool.get())) {
     return answered;
   }

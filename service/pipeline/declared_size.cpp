@@ -4,6 +4,8 @@
 #include <bit>
 #include <string>
 
+#include "service/pipeline/av_reader.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -28,15 +30,31 @@ bool is_top_level_box(std::string_view type) {
          std::ranges::all_of(type, [](char letter) { return letter >= 'a' && letter <= 'z'; });
 }
 
-std::optional<Bytes> end_of_boxes(const UniqueFd& file) {
+/// Stops at anything that is not a box with a size.
+Bytes end_of_boxes(const UniqueFd& file) {
   Bytes end;
   for (std::string header = read_at(file, end, 16); header.size() >= 8; header = read_at(file, end, 16)) {
     std::uint64_t size = big_endian(header.substr(0, 4));
     size = size == 1 ? big_endian(header.substr(8)) : size;
     if (size < 8 || !is_top_level_box(header.substr(4, 4))) {
-      return std::nullopt;
+      break;
     }
     end += Bytes{size};
+  }
+  return end;
+}
+
+/// Where the last of the samples ends that an MP4's tables list.
+Bytes end_of_samples(const UniqueFd& file) {
+  const auto reader = open_with_libav(file);
+  Bytes end;
+  for (unsigned track = 0; reader && track < (*reader)->nb_streams; ++track) {
+    AVStream* stream = (*reader)->streams[track];
+    for (int i = 0; i < avformat_index_get_entries_count(stream); ++i) {
+      const AVIndexEntry* sample = avformat_index_get_entry(stream, i);
+      end = std::max(end, Bytes{static_cast<std::uint64_t>(sample->pos)} +
+                              Bytes{static_cast<std::uint64_t>(sample->size)});
+    }
   }
   return end;
 }
@@ -69,8 +87,10 @@ std::optional<Bytes> declared_size(const UniqueFd& file) {
     return Bytes{big_endian(std::string{head.rbegin(), head.rbegin() + 4})} + Bytes{8};
   }
   const std::string first = head.substr(4);
-  return first == "ftyp" || first == "moov" || first == "mdat" || first == "wide" ? end_of_boxes(file)
-                                                                                  : std::nullopt;
+  if (first == "ftyp" || first == "moov" || first == "mdat" || first == "wide") {
+    return std::max(end_of_boxes(file), end_of_samples(file));
+  }
+  return std::nullopt;
 }
 
 }  // namespace tidepool::pipeline

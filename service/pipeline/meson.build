@@ -2,6 +2,7 @@ pipeline_include = include_directories('include')
 
 pipeline_library = shared_library(
   'tidepool-pipeline',
+  'av_reader.cpp',
   'blueprint.cpp',
   'container.cpp',
   'declared_size.cpp',

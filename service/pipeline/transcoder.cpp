@@ -51,8 +51,6 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
     const VideoTrack& track = *blueprint.plan.input.video;
     const Fraction rate = track.frame_rate.value_or(default_frame_rate);
     time_frames(in_role(ElementSpec::Role::decoder), "src", {rate, track.timed});
-    // A deinterlacer leaves its last frame without a time.
-    time_frames(in_role(ElementSpec::Role::encoder), "sink", {rate, true});
     complete_colorimetry(in_role(ElementSpec::Role::decoder));
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");

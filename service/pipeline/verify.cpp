@@ -7,12 +7,8 @@
 
 #include <fmt/core.h>
 
-extern "C" {
-#include <libavformat/avformat.h>
-}
-
+#include "service/pipeline/av_reader.h"
 #include "service/pipeline/declared_size.h"
-#include "service/pipeline/demuxer.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -28,11 +24,6 @@ bool states_its_length(const std::string& format) {
 
 double in_seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>{time}.count(); }
 
-struct Close {
-  void operator()(AVFormatContext* context) const { avformat_close_input(&context); }
-  void operator()(AVPacket* packet) const { av_packet_free(&packet); }
-};
-
 tl::unexpected<Error> unreadable(int status) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(status, text.data(), text.size());
@@ -41,13 +32,13 @@ tl::unexpected<Error> unreadable(int status) {
 
 /// With libavformat, which shares no code, and so no fault, with the muxers that wrote the file.
 Result<Contents> read_contents(const UniqueFd& file, const std::stop_token& stop) {
-  AVFormatContext* opened = nullptr;
-  int status = avformat_open_input(&opened, path_of(file).c_str(), nullptr, nullptr);
-  const std::unique_ptr<AVFormatContext, Close> reader{opened};
-  const std::unique_ptr<AVPacket, Close> packet{av_packet_alloc()};
-  if (status < 0 || !packet) {
-    return unreadable(packet ? status : AVERROR(ENOMEM));
+  const auto opened = open_with_libav(file);
+  const std::unique_ptr<AVPacket, AvRelease> packet{av_packet_alloc()};
+  if (!opened || !packet) {
+    return unreadable(opened ? AVERROR(ENOMEM) : opened.error());
   }
+  const AvReader& reader = *opened;
+  int status = 0;
   std::uint64_t video_frames = 0;
   std::set<int> audio_tracks;
   while ((status = av_read_frame(reader.get(), packet.get())) >= 0) {

@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::uint32_t most_decoder_threads = 8;
 constexpr std::uint32_t queue_frames = 2;
-// The fields that yadif compares.
-constexpr std::uint32_t deinterlacer_frames = 4;
+constexpr std::uint32_t deinterlacer_frames = 2;
 
 struct Frame {
   GstVideoFormat format;
@@ -153,10 +152,10 @@ Result<VideoDesign> design(const VideoRequest& request) {
   ChainBuilder chain{design, design.chain.back().factory, *decoded};
   design.chain.push_back(frame_rate_setter(picture.frame_rate));
   if (source.interlaced) {
-    // The deinterlacer takes 8-bit frames only.
+    // The deinterlacer takes 8-bit frames only. Its other methods add frames at the end of a stream.
     const Frame fields{GST_VIDEO_FORMAT_I420, source.width, source.height};
     chain.convert(fields);
-    chain.add({ElementSpec{"deinterlace"}.set("method", "yadif").set("fields", "top")}, fields,
+    chain.add({ElementSpec{"deinterlace"}.set("method", "linear").set("fields", "top")}, fields,
               {Need{"deinterlace", reason::references, deinterlacer_frames}});
   }
   const bool on_side = turns_on_side(source.orientation);
