@@ -4,4 +4,6 @@ gtest_dep = [dependency('gtest_main', include_type: 'system'), dependency('gmock
 test_options = ['optimization=0']
 
 subdir('support/render-node')
+subdir('gst-plugin')
+subdir('pipeline')
 subdir('pool')

@@ -32,3 +32,6 @@ render_node_library = shared_module(
   link_depends: 'exports.map',
   override_options: ['b_sanitize=none'],
 )
+
+on_render_node = find_program('run')
+render_node_env = {'RENDER_NODE_LIBRARY': render_node_library.full_path()}

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <tidepool/pool/error.h>
+
+#include "gst-plugin/lib/handles.h"
+
+namespace tidepool::test {
+
+/// Small raw frames, of which each costs `small_frame_bytes`.
+std::string small_frames(int count);
+inline constexpr std::uint64_t small_frame_bytes = 24576;
+
+/// A gst-launch line. It counts what reaches the element named `out`, and knows the `adaptivepool` named
+/// `pool`.
+class Launch {
+ public:
+  explicit Launch(const std::string& line);
+  Launch(const Launch&) = delete;
+  ~Launch();
+
+  [[nodiscard]] GstElement* pipeline() const { return pipeline_.get(); }
+  [[nodiscard]] gst::Owned<GstElement> element(const char* name) const;
+
+  void set_state(GstState state);
+  /// Plays until the end of the stream, which gives true, or an error.
+  bool finish();
+  /// Reads the bus until `condition` holds. False after an error, or when the test is broken and it never
+  /// does.
+  bool wait_until(const std::function<bool()>& condition);
+  void seek_to_start();
+
+  [[nodiscard]] std::uint64_t stat(const char* field, const char* pool = "pool") const;
+  [[nodiscard]] std::string needs() const;
+  [[nodiscard]] std::uint64_t frames_out() const { return frames_out_; }
+  [[nodiscard]] bool warned(const std::string& code) const;
+
+  /// The first error; one that is not ours has the code `foreign`.
+  Error error;
+  std::vector<Error> warnings;
+
+ private:
+  gst::Owned<GstElement> pipeline_;
+  std::atomic<std::uint64_t> frames_out_ = 0;
+  bool ended_ = false;
+};
+
+/// Runs to the end, and checks that `frames` came out, all of them through the pool.
+void expect_all_pooled(Launch& launch, std::uint64_t frames);
+
+}  // namespace tidepool::test

@@ -1,0 +1,164 @@
+#include <tidepool/gst/context.h>
+
+#include "tests/gst-plugin/launch.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+gst::Owned<GstSample> pull(const Launch& launch) {
+  GstSample* sample = nullptr;
+  g_signal_emit_by_name(launch.element("out").get(), "pull-sample", &sample);
+  return gst::adopt(sample);
+}
+
+/// The producer has run out of frames, and the paused sink gives none back.
+void pause_until_blocked(Launch& launch) {
+  const std::uint64_t before = launch.stat("waits");
+  launch.set_state(GST_STATE_PAUSED);
+  ASSERT_TRUE(launch.wait_until([&] {
+    return gst_element_get_state(launch.pipeline(), nullptr, nullptr, 0) == GST_STATE_CHANGE_SUCCESS &&
+           launch.stat("waits") > before;
+  })) << launch.error.message;
+}
+
+/// `clip.mkv` has 90 frames of H.264 with B-frames.
+class Decoding : public testing::Test {
+ protected:
+  Decoding() {
+    EXPECT_TRUE(Launch{small_frames(90) +
+                       " ! x264enc ! matroskamux ! filesink location=" + (folder / "clip.mkv").string()}
+                    .finish());
+  }
+
+  [[nodiscard]] std::string decoded() const {
+    return "filesrc location=" + (folder / "clip.mkv").string() + " ! matroskademux ! h264parse ! avdec_h264";
+  }
+
+  ScratchFolder folder;
+};
+
+TEST_F(Decoding, GivesTheSameBitstreamAsWithoutThePool) {
+  const std::string encode = " ! x264enc rc-lookahead=40 ! filesink name=out location=";
+  ASSERT_TRUE(Launch{decoded() + encode + (folder / "stock").string()}.finish());
+  Launch launch{decoded() + " ! adaptivepool name=pool" + encode + (folder / "pooled").string()};
+  expect_all_pooled(launch, 90);
+  EXPECT_GT(contents_of(folder / "stock").size(), 1000);
+  EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "stock"));
+  EXPECT_EQ(launch.stat("allocations"), launch.stat("floor-frames"));
+}
+
+TEST_F(Decoding, DrawsFromThePoolThroughDecodebinAndAQueue) {
+  Launch launch{"filesrc location=" + (folder / "clip.mkv").string() +
+                " ! decodebin ! queue ! videoconvert ! adaptivepool name=pool ! x264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 90);
+  EXPECT_LE(launch.stat("allocations"), launch.stat("floor-frames") + launch.stat("headroom-frames"));
+}
+
+TEST_F(Decoding, SurvivesSeeksWhileBlocked) {
+  Launch launch{decoded() + " ! adaptivepool name=pool headroom-frames=0 ! queue ! fakesink name=out"};
+  pause_until_blocked(launch);
+  for (int i = 0; i < 20; ++i) {
+    launch.seek_to_start();
+    ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
+              GST_STATE_CHANGE_SUCCESS);
+  }
+  const std::uint64_t before = launch.frames_out();
+  ASSERT_TRUE(launch.finish()) << launch.error.message;
+  EXPECT_EQ(launch.frames_out() - before, 89);
+  EXPECT_EQ(launch.stat("bypassed-frames"), 0);
+}
+
+TEST_F(Decoding, StopsWhileBlocked) {
+  Launch launch{decoded() + " ! adaptivepool name=pool ! queue ! fakesink name=out"};
+  pause_until_blocked(launch);
+  EXPECT_EQ(gst_element_set_state(launch.pipeline(), GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+  EXPECT_EQ(launch.stat("allocated-frames"), 0);
+}
+
+TEST_F(Decoding, PlaysAgainAfterASeekFromTheEnd) {
+  Launch launch{decoded() + " ! adaptivepool name=pool ! queue ! fakesink name=out"};
+  expect_all_pooled(launch, 90);
+  launch.seek_to_start();
+  expect_all_pooled(launch, 180);
+}
+
+TEST(Lifecycle, RunsAgainAfterAStop) {
+  Launch launch{small_frames(60) + " ! adaptivepool name=pool ! x264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 60);
+  launch.set_state(GST_STATE_READY);
+  ASSERT_TRUE(launch.finish());
+  EXPECT_EQ(launch.frames_out(), 120);
+  EXPECT_EQ(launch.stat("pooled-frames"), 60);
+}
+
+TEST(Lifecycle, FollowsAChangeOfSizeWithinTheLargerFloor) {
+  const std::uint64_t budget = small_frame_bytes * 4 * 41;
+  Launch launch{
+      "videotestsrc num-buffers=400 ! capsfilter name=size caps=video/x-raw,format=I420,width=128,height=128 "
+      "! adaptivepool name=pool budget=" +
+      std::to_string(budget) +
+      " ! x264enc threads=1 speed-preset=veryfast option-string=rc-lookahead=40 ! fakesink name=out"};
+  launch.set_state(GST_STATE_PAUSED);
+  ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
+            GST_STATE_CHANGE_SUCCESS);
+  gst_util_set_object_arg(G_OBJECT(launch.element("size").get()), "caps",
+                          "video/x-raw,format=I420,width=256,height=256");
+  expect_all_pooled(launch, 400);
+  EXPECT_EQ(launch.stat("frame-bytes"), 4 * small_frame_bytes);
+  EXPECT_LE(launch.stat("peak-bytes"), budget);
+}
+
+TEST(Lifecycle, RenegotiatesWhileTheEncoderHoldsFramesOfTheOldPool) {
+  Launch launch{small_frames(200) + " ! adaptivepool name=pool budget=" +
+                std::to_string(41 * small_frame_bytes) + " ! x264enc threads=1 ! fakesink name=out"};
+  launch.set_state(GST_STATE_PAUSED);
+  ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
+            GST_STATE_CHANGE_SUCCESS);
+  gst_element_send_event(launch.element("pool").get(), gst_event_new_reconfigure());
+  expect_all_pooled(launch, 200);
+  EXPECT_GT(launch.stat("allocations"), 41);
+  EXPECT_EQ(launch.stat("peak-frames"), 41);
+}
+
+TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyGoes) {
+  const Budget budget{Limits{mib(8), {}}};
+  gst::Owned<GstBuffer> copy;
+  {
+    Launch launch{
+        "videotestsrc pattern=white num-buffers=5 ! video/x-raw,format=GRAY8,width=64,height=64 ! "
+        "adaptivepool name=pool ! appsink name=out sync=false"};
+    gst::set_budget(launch.pipeline(), budget);
+    launch.set_state(GST_STATE_PLAYING);
+    copy = gst::adopt(gst_buffer_copy(gst_sample_get_buffer(pull(launch).get())));
+  }
+  EXPECT_EQ(budget.snapshot().allocated[Domain::host()], kib(4));
+  guint8 pixel = 0;
+  gst_buffer_extract(copy.get(), 4095, &pixel, 1);
+  EXPECT_GT(pixel, 200);
+  copy.reset();
+  EXPECT_TRUE(budget.snapshot().reserved.empty());
+}
+
+TEST(Bypass, IsCountedAndExplained) {
+  Launch launch{small_frames(30) +
+                " ! tee name=t ! queue ! adaptivepool name=pool ! fakesink name=out t. ! queue ! fakesink"};
+  ASSERT_TRUE(launch.finish());
+  EXPECT_EQ(launch.frames_out(), 30);
+  EXPECT_EQ(launch.stat("bypassed-frames"), 30);
+  ASSERT_EQ(launch.warnings.size(), 1);
+  EXPECT_EQ(launch.warnings[0].code, "pool_bypassed");
+  EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("put adaptivepool before it"));
+}
+
+TEST(Bypass, IsNotReportedForTwoPoolsInARow) {
+  Launch launch{
+      small_frames(60) +
+      " ! adaptivepool name=first ! videoconvert ! adaptivepool name=pool ! x264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 60);
+  EXPECT_EQ(launch.stat("bypassed-frames", "first"), 0);
+  EXPECT_EQ(launch.stat("allocations", "first"), 0);
+}
+
+}  // namespace
+}  // namespace tidepool::test

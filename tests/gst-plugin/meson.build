@@ -1,0 +1,28 @@
+launch_dep = declare_dependency(
+  link_with: static_library('launch', 'launch.cpp', dependencies: [plugin_dep, gtest_dep], override_options: test_options),
+  dependencies: [plugin_dep, gtest_dep],
+)
+
+test(
+  'element',
+  executable(
+    'element-tests',
+    'budget_test.cpp',
+    'lifecycle_test.cpp',
+    'needs_test.cpp',
+    dependencies: launch_dep,
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
+  'element-va',
+  on_render_node,
+  args: executable('element-va-tests', 'va_test.cpp', dependencies: launch_dep, override_options: test_options),
+  env: render_node_env,
+  depends: render_node_library,
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -1,0 +1,128 @@
+// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+#include <dlfcn.h>
+
+#include "tests/gst-plugin/launch.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+
+std::uint64_t gpu_bytes() {
+  return reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "render_node_live_bytes"))();
+}
+
+/// Each clip has 40 frames at 720p, with B-frames.
+class Va : public testing::Test {
+ protected:
+  static std::string decoded(const std::string& codec) {
+    static const ScratchFolder folder;
+    const std::string clip = folder / codec;
+    if (!std::filesystem::exists(clip)) {
+      EXPECT_TRUE(Launch{
+          "videotestsrc pattern=black num-buffers=40 ! video/x-raw,format=I420,width=1280,height=720 ! x" +
+          codec + "enc speed-preset=superfast ! h" + codec +
+          "parse ! matroskamux ! filesink location=" + clip}
+                      .finish());
+    }
+    return "filesrc location=" + clip + " ! matroskademux ! h" + codec + "parse ! vah" + codec + "dec";
+  }
+};
+
+class VaEncoder : public Va, public testing::WithParamInterface<const char*> {};
+
+TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
+  Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam() + " ! fakesink name=out"};
+  expect_all_pooled(launch, 40);
+  EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();
+  EXPECT_LE(launch.stat("floor-frames"), launch.stat("peak-frames") + 6) << launch.needs();
+  EXPECT_EQ(launch.stat("allocations"), launch.stat("peak-frames"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Intel, VaEncoder,
+                         testing::Values("vah264enc", "vah264enc ref-frames=4 b-frames=3", "vah265enc",
+                                         "vah264lpenc", "qsvh265enc", "qsvh265enc low-latency=true",
+                                         "qsvh264enc b-frames=3",
+                                         "qsvh264enc rate-control=la-vbr rc-lookahead=20",
+                                         "msdkh264enc async-depth=8",
+                                         "msdkh264enc rate-control=la_vbr rc-lookahead=20"));
+
+TEST_F(Va, AllocatesOnFirstUseWhereStockAllocatesAhead) {
+  const auto bytes_at_first_frame = [](const std::string& pool) {
+    const std::uint64_t before = gpu_bytes();
+    Launch launch{decoded("265") + pool + " ! vah265enc ! fakesink name=out"};
+    launch.set_state(GST_STATE_PAUSED);
+    EXPECT_TRUE(launch.wait_until([&] { return launch.frames_out() > 0; }));
+    const std::uint64_t taken = gpu_bytes() - before;
+    EXPECT_TRUE(launch.finish());
+    EXPECT_EQ(launch.frames_out(), 40);
+    return taken;
+  };
+  const std::uint64_t pooled = bytes_at_first_frame(" ! adaptivepool");
+  EXPECT_LT(pooled + std::uint64_t{10} * 1280 * 720 * 3 / 2, bytes_at_first_frame(""));
+}
+
+TEST_F(Va, ChargesWhatTheDriverAllocates) {
+  Launch launch{
+      "videotestsrc num-buffers=30 ! video/x-raw,format=NV12,width=640,height=360 ! vapostproc ! "
+      "video/x-raw(memory:VAMemory),format=P010_10LE,width=1920,height=1080 ! adaptivepool name=pool ! "
+      "appsink name=out sync=false"};
+  launch.set_state(GST_STATE_PAUSED);
+  ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
+            GST_STATE_CHANGE_SUCCESS);
+  const std::uint64_t with_one = gpu_bytes();
+  launch.set_state(GST_STATE_PLAYING);
+  ASSERT_TRUE(launch.wait_until([&] { return launch.frames_out() == 30; }));
+  const std::uint64_t charged = 29 * launch.stat("frame-bytes");
+  EXPECT_THAT(gpu_bytes() - with_one,
+              testing::AllOf(testing::Ge(charged), testing::Lt(charged + charged / 29)));
+}
+
+TEST_F(Va, PoolsBothSidesOfAScaler) {
+  Launch launch{decoded("265") +
+                " ! adaptivepool name=first ! vapostproc ! video/x-raw(memory:VAMemory),width=640,height=360 "
+                "! adaptivepool name=pool ! queue ! vah264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 40);
+  EXPECT_EQ(launch.stat("pooled-frames", "first"), 40);
+  EXPECT_LT(launch.stat("frame-bytes"), launch.stat("frame-bytes", "first"));
+}
+
+TEST_F(Va, LetsASoftwareProducerWriteIntoSurfaces) {
+  Launch launch{
+      "videotestsrc num-buffers=30 ! video/x-raw,format=NV12,width=640,height=360 ! adaptivepool name=pool ! "
+      "vah264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 30);
+}
+
+TEST_F(Va, FeedsASoftwareEncoder) {
+  Launch launch{decoded("264") +
+                " ! adaptivepool name=pool ! x264enc speed-preset=veryfast ! fakesink name=out"};
+  expect_all_pooled(launch, 40);
+}
+
+TEST_F(Va, RefusesABudgetBelowTheFloor) {
+  Launch launch{decoded("265") +
+                " ! adaptivepool name=pool budget=8MiB ! qsvh264enc name=q rate-control=la-vbr "
+                "rc-lookahead=40 ! fakesink name=out"};
+  EXPECT_FALSE(launch.finish());
+  EXPECT_EQ(launch.error.code, "budget_too_small");
+  EXPECT_THAT(launch.error.message, HasSubstr("q lookahead 40"));
+  EXPECT_EQ(launch.frames_out(), 0);
+}
+
+TEST_F(Va, SeeksAndStopsWhileBlocked) {
+  Launch launch{decoded("264") + " ! adaptivepool name=pool ! queue max-size-bytes=0 ! fakesink name=out"};
+  launch.set_state(GST_STATE_PAUSED);
+  for (std::uint64_t waits = 0; waits < 4; ++waits) {
+    ASSERT_TRUE(launch.wait_until([&] { return launch.stat("waits") > waits; })) << launch.error.message;
+    ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
+              GST_STATE_CHANGE_SUCCESS);
+    launch.seek_to_start();
+  }
+  launch.set_state(GST_STATE_NULL);
+  EXPECT_EQ(launch.stat("allocated-frames"), 0);
+}
+
+}  // namespace
+}  // namespace tidepool::test

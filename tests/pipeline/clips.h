@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include <gmock/gmock.h>
+#include <tidepool/pipeline/run.h>
+
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+
+/// Makes inputs with ffmpeg, and reads outputs with it.
+class Clips : public testing::Test {
+ protected:
+  /// ffmpeg's arguments for two seconds of moving picture at 25 frames a second, and for as much sound.
+  static std::string picture(const std::string& size = "320x240");
+  static constexpr const char* sound = " -f lavfi -i sine=duration=2 ";
+
+  /// Runs a shell command in the folder, and returns its output without the last newline.
+  std::string shell(const std::string& command) const;
+  void make(const std::string& name, const std::string& arguments) const;
+
+  /// A job at the fastest speed, on the software engine.
+  [[nodiscard]] Job job(const std::string& input, const std::string& output, VideoSettings video = {}) const;
+
+  /// The values of `entries` for each stream of a kind (`v` or `a`), joined by commas and spaces.
+  [[nodiscard]] std::string streams(const std::string& file, const std::string& entries,
+                                    const std::string& kind = "v") const;
+  /// Of `file` against `reference` as ffmpeg shows it, after `filter`.
+  [[nodiscard]] double psnr(const std::string& file, const std::string& reference,
+                            const std::string& filter = "null") const;
+  /// The names in the folder, hidden ones included, joined by spaces.
+  [[nodiscard]] std::string listing() const { return shell("ls -A | xargs"); }
+
+  ScratchFolder folder;
+};
+
+}  // namespace tidepool::test

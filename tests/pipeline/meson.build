@@ -1,0 +1,29 @@
+clips_dep = declare_dependency(
+  link_with: static_library('clips', 'clips.cpp', dependencies: [pipeline_dep, gtest_dep], override_options: test_options),
+  dependencies: [pipeline_dep, gtest_dep],
+)
+
+test(
+  'pipeline',
+  executable(
+    'pipeline-tests',
+    'inputs_test.cpp',
+    'plan_test.cpp',
+    'run_test.cpp',
+    'timing_test.cpp',
+    dependencies: [clips_dep, gst_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
+  'pipeline-va',
+  on_render_node,
+  args: executable('pipeline-va-tests', 'va_test.cpp', dependencies: clips_dep, override_options: test_options),
+  env: render_node_env,
+  depends: render_node_library,
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -1,0 +1,103 @@
+#include <map>
+
+#include "tests/pipeline/clips.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+using Probe = Clips;
+using Planning = Clips;
+
+TEST_F(Probe, DescribesTheTracks) {
+  folder.write("words.srt", "1\n00:00:00,000 --> 00:00:01,000\nhello\n");
+  make("in.mkv", picture() + sound +
+                     "-i words.srt -c:v libx264 -pix_fmt yuv422p10le -refs 6 -bf 0 -vf setsar=2 -c:a aac -ac "
+                     "2 -metadata:s:a language=fre");
+  const MediaInfo info = must(probe(folder / "in.mkv"));
+  ASSERT_TRUE(info.video);
+  EXPECT_EQ(info.video->codec, "h264");
+  EXPECT_EQ(info.video->width, 320);
+  EXPECT_EQ(info.video->bit_depth, 10);
+  EXPECT_EQ(info.video->chroma, "4:2:2");
+  EXPECT_EQ(info.video->decoder_frames, 6);
+  EXPECT_EQ(info.video->pixel_aspect, (Fraction{2, 1}));
+  EXPECT_EQ(info.video->frame_rate, (Fraction{25, 1}));
+  ASSERT_EQ(info.audio.size(), 1);
+  EXPECT_EQ(info.audio[0].codec, "aac");
+  EXPECT_EQ(info.audio[0].channels, 2);
+  EXPECT_EQ(info.audio[0].language, "fr");
+  EXPECT_THAT(info.other_tracks, testing::ElementsAre(HasSubstr("subtitles")));
+  EXPECT_NEAR(std::chrono::duration<double>{info.duration.value()}.count(), 2, 0.1);
+}
+
+TEST_F(Probe, NamesWhatIsWrongWithAFile) {
+  folder.write("empty.mp4", "");
+  folder.write("text.mp4", std::string(5000, 'x'));
+  folder.write(
+      "list.mp4",
+      "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:2,\nwhole.mp4\n#EXT-X-ENDLIST\n");
+  make("still.png", picture() + "-frames:v 1");
+  make("whole.mp4", picture());
+  shell("head -c 3000 whole.mp4 > cut.mp4 && mkfifo pipe.mp4");
+  const std::map<std::string, std::string> codes{
+      {"missing.mp4", "input_not_found"}, {".", "input_unreadable"},       {"pipe.mp4", "input_unreadable"},
+      {"empty.mp4", "input_not_media"},   {"text.mp4", "input_not_media"}, {"list.mp4", "input_not_media"},
+      {"still.png", "input_not_media"},   {"cut.mp4", "input_truncated"}};
+  for (const auto& [name, code] : codes) {
+    const Error error = error_of(probe(folder / name));
+    EXPECT_EQ(error.code, code) << name << ": " << error.message;
+    EXPECT_EQ(error.field, "/input");
+  }
+}
+
+TEST_F(Planning, GrowsWithTheLookaheadAndShowsItsTerm) {
+  make("in.mp4", picture());
+  const JobPlan short_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 10})));
+  const JobPlan long_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60})));
+  EXPECT_GT(long_plan.memory.floor()[Domain::host()],
+            short_plan.memory.floor()[Domain::host()] + Bytes{320} * 240 * 50 * 4);
+  EXPECT_THAT(long_plan.memory.terms,
+              testing::Contains(testing::AllOf(testing::Field(&Term::reason, reason::lookahead),
+                                               testing::Field(&Term::frames, 60))));
+  EXPECT_EQ(listing(), "in.mp4");
+}
+
+TEST_F(Planning, SuggestsTheHighestLookaheadThatFits) {
+  make("in.mp4", picture());
+  const Limits limits{
+      must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 25}))).memory.floor()[Domain::host()], {}};
+  const Error error =
+      error_of(check_fit(must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60}))), limits));
+  EXPECT_EQ(error.code, "budget_too_small");
+  EXPECT_THAT(error.message,
+              testing::AllOf(HasSubstr("x264enc lookahead 60"), HasSubstr("fit with lookahead 25,")));
+  EXPECT_EQ(error.shortfall.value().available, limits.host);
+}
+
+TEST_F(Planning, RefusesWhatCannotBeHonoured) {
+  make("in.mp4", picture());
+  const std::vector<std::pair<std::string, VideoSettings>> cases{
+      {"async_depth", {.async_depth = 4}},
+      {"height", {.height = 121}},
+      {"width", {.width = 0}},
+      {"height", {.height = 8192}},
+      {"quality", {.quality = 20.5}},
+      {"quality", {.quality = 20, .bitrate_kbps = 100}},
+      {"bit_depth", {.bit_depth = 9}},
+      {"codec", {.codec = Codec::vp9}},
+      {"lookahead", {.lookahead = 50, .keyframe_interval = 25}},
+      {"lookahead", {.codec = Codec::hevc, .lookahead = 2, .b_frames = 4}},
+      {"height", {.codec = Codec::hevc, .height = 48}},
+  };
+  for (const auto& [name, video] : cases) {
+    EXPECT_EQ(error_of(plan_job(job("in.mp4", "out.mp4", video))).field, "/outputs/0/video/" + name);
+  }
+  EXPECT_EQ(error_of(plan_job(job("in.mp4", "out.gif"))).field, "/outputs/0/path");
+  Job elsewhere = job("in.mp4", "out.mp4");
+  elsewhere.engine = Engine::nvidia;
+  EXPECT_EQ(error_of(plan_job(elsewhere)).code, "engine_unavailable");
+}
+
+}  // namespace
+}  // namespace tidepool::test
