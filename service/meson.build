@@ -1,1 +1,8 @@
 subdir('pipeline')
+
+# The layers below use the pipeline's types but leave linking it to the program, so their tests need no GStreamer.
+pipeline_headers_dep = declare_dependency(include_directories: pipeline_include, dependencies: pool_dep)
+
+subdir('wire')
+subdir('jobs')
+subdir('store')

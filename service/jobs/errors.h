@@ -1,0 +1,21 @@
+#pragma once
+
+#include <tidepool/pipeline/errors.h>
+
+namespace tidepool::errc {
+inline constexpr ErrorKind path_outside_media_root{"path_outside_media_root"};
+/// An unfinished job writes the same file.
+inline constexpr ErrorKind output_conflict{"output_conflict"};
+inline constexpr ErrorKind job_not_found{"job_not_found"};
+inline constexpr ErrorKind invalid_query{"invalid_query"};
+/// Too late to cancel.
+inline constexpr ErrorKind job_finished{"job_finished"};
+/// Reading the input crashed or hung its worker.
+inline constexpr ErrorKind probe_failed{"probe_failed"};
+/// The worker, or the service itself, died while the job ran.
+inline constexpr ErrorKind worker_crashed{"worker_crashed", true};
+inline constexpr ErrorKind shutting_down{"shutting_down", true};
+inline constexpr ErrorKind store_failed{"store_failed", true};
+/// A flag or a line of the configuration file is wrong.
+inline constexpr ErrorKind invalid_setting{"invalid_setting"};
+}  // namespace tidepool::errc

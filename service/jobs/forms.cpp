@@ -1,0 +1,134 @@
+#include "service/jobs/forms.h"
+
+namespace tidepool::jobs {
+
+namespace json = wire::json;
+using wire::Members;
+using wire::Node;
+
+namespace {
+
+json::object figures_json(const Figures& figures, Bytes peak) {
+  return {{"floor_bytes", figures.floor.count()},
+          {"planned_bytes", figures.planned.count()},
+          {"peak_bytes", peak.count()},
+          {"accounted_peak_bytes", figures.accounted_peak.count()},
+          {"observed_peak_bytes", wire::to_json(figures.observed_peak)}};
+}
+
+json::object memory_json(const Memory& memory) {
+  json::object device = figures_json(memory.device, memory.device_peak());
+  if (memory.gpu) {
+    device["name"] = memory.gpu->name();
+    device["integrated"] = memory.gpu->is_integrated();
+  }
+  return {{"host", figures_json(memory.host, memory.host_peak())}, {"device", std::move(device)}};
+}
+
+json::object waiting_json(const Waiting& waiting) {
+  json::object object{{"reason", wire::to_json(waiting.reason)}, {"message", waiting.message}};
+  if (waiting.shortfall) {
+    object["shortfall"] = wire::to_json(*waiting.shortfall);
+  }
+  return object;
+}
+
+}  // namespace
+
+// Not in the unnamed namespace, where `Members` would not find them.
+static void read(const Node& node, Figures& into) {
+  const Members members{node};
+  members.required("floor_bytes", into.floor);
+  members.required("planned_bytes", into.planned);
+  members.optional("accounted_peak_bytes", into.accounted_peak);
+  members.optional("observed_peak_bytes", into.observed_peak);
+}
+
+static void read(const Node& node, Memory& into) {
+  const Members members{node};
+  members.required("host", into.host);
+  members.required("device", into.device);
+  if (const std::optional<Node> device = members.find("device")) {
+    std::string name;
+    bool integrated = false;
+    Members{*device}.optional("name", name);
+    Members{*device}.optional("integrated", integrated);
+    if (!name.empty()) {
+      into.gpu = Domain::gpu(name, integrated);
+    }
+  }
+}
+
+json::object to_json(const Status& status) {
+  return {{"progress", wire::to_json(status.progress)},
+          {"effective", wire::to_json(status.effective)},
+          {"memory", memory_json(status.memory)},
+          {"outputs", wire::to_json(status.outputs)},
+          {"warnings", wire::to_json(status.warnings)}};
+}
+
+json::object to_json(const Record& record) {
+  json::object object{
+      {"id", record.id},
+      {"state", wire::to_json(record.state)},
+      {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
+      {"request", wire::to_json(record.request)}};
+  for (json::key_value_pair& member : to_json(record.status)) {
+    object[member.key()] = std::move(member.value());
+  }
+  object["error"] = wire::to_json(record.error);
+  object["attempts"] = record.attempts;
+  object["crashes"] = record.crashes;
+  object["created_at"] = wire::to_json(record.created_at);
+  object["started_at"] = wire::to_json(record.started_at);
+  object["finished_at"] = wire::to_json(record.finished_at);
+  return object;
+}
+
+void read(const Node& node, Status& into) {
+  const Members members{node};
+  members.optional("progress", into.progress);
+  members.optional("effective", into.effective);
+  members.required("memory", into.memory);
+  members.optional("outputs", into.outputs);
+  members.optional("warnings", into.warnings);
+}
+
+void read(const Node& node, Record& into) {
+  const Members members{node};
+  members.required("id", into.id);
+  members.required("state", into.state);
+  members.required("request", into.request);
+  read(node, into.status);
+  members.optional("error", into.error);
+  members.optional("attempts", into.attempts);
+  members.optional("crashes", into.crashes);
+  members.required("created_at", into.created_at);
+  members.optional("started_at", into.started_at);
+  members.optional("finished_at", into.finished_at);
+}
+
+json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<>& fit) {
+  std::vector<Term> host_terms;
+  std::vector<Term> device_terms;
+  for (const Term& term : plan.memory.terms) {
+    if (term.domain.is_host() || term.domain.is_integrated()) {
+      host_terms.push_back(term);
+    }
+    if (!term.domain.is_host()) {
+      device_terms.push_back(term);
+    }
+  }
+  json::object memory = memory_json(Memory::of(plan.memory, planned));
+  memory["host"].as_object()["terms"] = wire::to_json(host_terms);
+  memory["device"].as_object()["terms"] = wire::to_json(device_terms);
+  return {{"request", wire::to_json(plan.job)},
+          {"input", wire::to_json(plan.input)},
+          {"effective", wire::to_json(plan.effective)},
+          {"memory", std::move(memory)},
+          {"warnings", wire::to_json(plan.warnings)},
+          {"fits", fit.has_value()},
+          {"error", fit ? json::value() : wire::to_json(fit.error())}};
+}
+
+}  // namespace tidepool::jobs

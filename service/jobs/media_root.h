@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <tidepool/pipeline/job.h>
+
+namespace tidepool::jobs {
+
+/// The folder that a service's jobs may read and write. Thread-safe.
+class MediaRoot {
+ public:
+  [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder);
+
+  /// Absolute, with no links in it.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// Fails with `path_outside_media_root` when a path of the job is absolute, has a `..`, or leads out
+  /// through a link. The files need not exist.
+  [[nodiscard]] Result<> confine(const Job& job) const;
+
+  /// Where the outputs really are, so that two spellings of one file compare equal.
+  [[nodiscard]] std::vector<std::filesystem::path> outputs_of(const Job& job) const;
+
+  /// `message` with paths under the root made relative to it.
+  [[nodiscard]] std::string hide_in(std::string message) const;
+
+ private:
+  explicit MediaRoot(std::filesystem::path path) : path_(std::move(path)) {}
+
+  [[nodiscard]] Result<> confine(const std::filesystem::path& relative, const std::string& field) const;
+
+  std::filesystem::path path_;
+};
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,27 @@
+jobs_dep = declare_dependency(
+  link_with: static_library(
+    'jobs',
+    'forms.cpp',
+    'media_root.cpp',
+    'record.cpp',
+    'scheduler.cpp',
+    'status.cpp',
+    'worker/channel.cpp',
+    'worker/child.cpp',
+    'worker/process_workers.cpp',
+    dependencies: wire_dep,
+  ),
+  dependencies: wire_dep,
+)
+
+# The side that reads media.
+worker_dep = declare_dependency(
+  link_with: static_library(
+    'worker',
+    'worker/local.cpp',
+    'worker/stop_signal.cpp',
+    'worker/worker_main.cpp',
+    dependencies: jobs_dep,
+  ),
+  dependencies: [jobs_dep, pipeline_dep],
+)

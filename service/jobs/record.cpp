@@ -1,0 +1,52 @@
+#include "service/jobs/record.h"
+
+#include <array>
+#include <random>
+
+#include <fmt/core.h>
+
+namespace tidepool::jobs {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array state_names{"queued"sv, "running"sv, "succeeded"sv, "failed"sv, "cancelled"sv};
+constexpr std::array reason_names{"memory"sv, "job_slot"sv, "earlier_jobs"sv};
+
+Time now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
+
+}  // namespace
+
+std::span<const std::string_view> names_of(State /*unused*/) { return state_names; }
+std::span<const std::string_view> names_of(Waiting::Reason /*unused*/) { return reason_names; }
+
+Record Record::create(Job request) {
+  std::random_device random;
+  return {.id = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random()),
+          .request = std::move(request),
+          .created_at = now()};
+}
+
+void Record::start() {
+  state = State::running;
+  started_at = now();
+  ++attempts;
+}
+
+void Record::requeue() {
+  state = State::queued;
+  started_at.reset();
+  status.update(Progress{});
+}
+
+void Record::finish(const Result<>& outcome) {
+  finished_at = now();
+  if (outcome) {
+    state = State::succeeded;
+  } else {
+    state = outcome.error().is(errc::cancelled) ? State::cancelled : State::failed;
+    error = outcome.error();
+  }
+}
+
+}  // namespace tidepool::jobs

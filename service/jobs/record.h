@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "service/jobs/status.h"
+
+namespace tidepool::jobs {
+
+/// A job goes from `queued` to `running`, perhaps back again, and ends in one of the other three.
+enum class State { queued, running, succeeded, failed, cancelled };
+
+[[nodiscard]] std::span<const std::string_view> names_of(State);
+[[nodiscard]] inline bool is_final(State state) { return state != State::queued && state != State::running; }
+
+using Time = std::chrono::sys_time<std::chrono::milliseconds>;
+
+/// Why a queued job has not started.
+struct Waiting {
+  enum class Reason { memory, job_slot, earlier_jobs };
+
+  Reason reason = Reason::earlier_jobs;
+  std::string message;
+  std::optional<Shortfall> shortfall;
+};
+
+[[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);
+
+/// A job and its history.
+struct Record {
+  std::string id;
+  State state = State::queued;
+  Job request;
+  Status status;
+  /// Set when the job failed or was cancelled.
+  std::optional<Error> error;
+  /// Worked out when it is asked for, and not stored.
+  std::optional<Waiting> waiting;
+  /// How often the job was started, and how many of those runs died with their process.
+  std::uint32_t attempts = 0;
+  std::uint32_t crashes = 0;
+  Time created_at;
+  std::optional<Time> started_at;
+  std::optional<Time> finished_at;
+
+  /// A queued job with a new random id.
+  [[nodiscard]] static Record create(Job request);
+
+  void start();
+  /// Back to `queued`, without the progress of the run that ended.
+  void requeue();
+  /// To `succeeded`, `cancelled` or `failed`, as `outcome` says.
+  void finish(const Result<>& outcome);
+};
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+
+#include "service/jobs/worker/child.h"
+#include "service/jobs/workers.h"
+#include "service/wire/json.h"
+
+namespace tidepool::jobs {
+
+struct WorkerOptions {
+  /// Runs `worker_main`.
+  Command command;
+  /// A worker that is still there this long after a cancel, or after its answer, is killed.
+  std::chrono::milliseconds grace{1500};
+  /// For planning. It allows for GStreamer's first scan of its plugins.
+  std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
+};
+
+/// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs
+/// that call alone.
+class ProcessWorkers final : public Workers {
+ public:
+  explicit ProcessWorkers(WorkerOptions options) : options_(std::move(options)) {}
+
+  Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop) override;
+  Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
+  Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
+               const OnStatus& on_status) override;
+
+ private:
+  /// Only a run has `on_status`, and only a run may take as long as it likes.
+  [[nodiscard]] Result<wire::json::value> ask(std::string_view action, const Job& job, const Limits& limits,
+                                              const std::stop_token& stop, const OnStatus& on_status) const;
+
+  WorkerOptions options_;
+};
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "service/jobs/status.h"
+
+namespace tidepool::jobs {
+
+/// Does everything that reads media. Each call blocks until its work has ended and its memory is free, ends
+/// soon after `stop` with `cancelled`, and may run beside others.
+class Workers {
+ public:
+  using OnStatus = std::function<void(const Status&)>;
+
+  virtual ~Workers() = default;
+
+  /// The plan as JSON, whether or not it fits `limits`.
+  [[nodiscard]] virtual Result<std::string> plan(const Job& job, const Limits& limits,
+                                                 const std::stop_token& stop) = 0;
+
+  /// Plans the job, and refuses it when it cannot fit `limits` or write its outputs.
+  [[nodiscard]] virtual Result<Status> admit(const Job& job, const Limits& limits,
+                                             const std::stop_token& stop) = 0;
+
+  /// Runs the job within `limits`. `on_status` is called on the calling thread, the last time with the
+  /// result.
+  [[nodiscard]] virtual Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
+                                     const OnStatus& on_status) = 0;
+};
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,10 @@
+store_dep = declare_dependency(
+  link_with: static_library(
+    'store',
+    'lock.cpp',
+    'sqlite.cpp',
+    'sqlite_store.cpp',
+    dependencies: [jobs_dep, dependency('sqlite3', version: '>= 3.35')],
+  ),
+  dependencies: jobs_dep,
+)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include <tidepool/pipeline/run.h>
+
+#include "service/wire/reader.h"
+
+/// The JSON forms of the library's types, as api/openapi.yaml describes them. What users write (a job) is
+/// read strictly; what Tidepool wrote itself is read leniently, so that fields can be added.
+namespace tidepool::wire {
+
+/// RFC 3339 in UTC, to the millisecond.
+using Time = std::chrono::sys_time<std::chrono::milliseconds>;
+
+// job_forms.cpp
+[[nodiscard]] json::value to_json(const VideoSettings& video);
+[[nodiscard]] json::value to_json(const Output& output);
+[[nodiscard]] json::value to_json(const Job& job);
+void read(const Node& node, VideoSettings& into);
+void read(const Node& node, Output& into);
+void read(const Node& node, Job& into);
+
+// plan_forms.cpp
+[[nodiscard]] json::value to_json(const VideoTrack& video);
+[[nodiscard]] json::value to_json(const AudioTrack& audio);
+[[nodiscard]] json::value to_json(const MediaInfo& media);
+[[nodiscard]] json::value to_json(const Effective& effective);
+[[nodiscard]] json::value to_json(const Term& term);
+[[nodiscard]] json::value to_json(const BudgetSnapshot& budget);
+void read(const Node& node, Effective& into);
+
+// outcome_forms.cpp
+[[nodiscard]] json::value to_json(const Warning& warning);
+[[nodiscard]] json::value to_json(const Shortfall& shortfall);
+[[nodiscard]] json::value to_json(const Error& error);
+/// Without `memory`, which a job shows beside its plan.
+[[nodiscard]] json::value to_json(const Progress& progress);
+[[nodiscard]] json::value to_json(const Report::File& file);
+/// In seconds, to the millisecond.
+[[nodiscard]] json::value to_json(std::chrono::nanoseconds duration);
+[[nodiscard]] json::value to_json(Time time);
+void read(const Node& node, Warning& into);
+void read(const Node& node, Shortfall& into);
+void read(const Node& node, Error& into);
+void read(const Node& node, Progress& into);
+void read(const Node& node, Report::File& into);
+void read(const Node& node, std::chrono::nanoseconds& into);
+void read(const Node& node, Time& into);
+
+[[nodiscard]] inline json::value to_json(Bytes bytes) { return bytes.count(); }
+[[nodiscard]] inline json::value to_json(const std::string& text) { return json::string_view{text}; }
+
+/// Null for an empty string.
+[[nodiscard]] inline json::value text_or_null(const std::string& text) {
+  return text.empty() ? json::value() : to_json(text);
+}
+
+template <class Enum>
+  requires std::is_enum_v<Enum>
+[[nodiscard]] json::value to_json(Enum value) {
+  return json::string_view{name_of(value)};
+}
+
+template <class T>
+[[nodiscard]] json::value to_json(const std::optional<T>& value) {
+  return value ? to_json(*value) : json::value();
+}
+
+template <class T>
+[[nodiscard]] json::value to_json(const std::vector<T>& items) {
+  json::array array;
+  for (const T& item : items) {
+    array.push_back(to_json(item));
+  }
+  return array;
+}
+
+}  // namespace tidepool::wire

@@ -1,0 +1,109 @@
+#include <array>
+
+#include "service/wire/forms.h"
+
+namespace tidepool::wire {
+namespace {
+
+// In the order of the enumerators.
+constexpr std::array orientation_names{"upright", "rotate_90", "rotate_180", "rotate_270",
+                                       "mirror",  "flip",      "transpose",  "transverse"};
+constexpr std::array kind_names{"floor", "headroom", "overhead"};
+
+json::value fraction_json(const Fraction& fraction) {
+  return json::object{{"numerator", fraction.numerator}, {"denominator", fraction.denominator}};
+}
+
+json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
+  const Bytes limit = budget.limits.of(domain);
+  const Bytes reserved = budget.reserved[domain];
+  json::array holders;
+  for (const BudgetSnapshot::Holder& holder : budget.holders) {
+    if (const Bytes held = larger_of(holder.floor, holder.allocated)[domain]; held > Bytes{}) {
+      holders.push_back(json::object{{"name", holder.name}, {"reserved_bytes", held.count()}});
+    }
+  }
+  return {{"name", domain.name()},
+          {"limit_bytes", limit.count()},
+          {"reserved_bytes", reserved.count()},
+          {"available_bytes", (limit - reserved).count()},
+          {"holders", std::move(holders)}};
+}
+
+}  // namespace
+
+json::value to_json(const VideoTrack& video) {
+  return json::object{{"codec", video.codec},
+                      {"width", video.width},
+                      {"height", video.height},
+                      {"pixel_aspect", fraction_json(video.pixel_aspect)},
+                      {"orientation", orientation_names.at(static_cast<std::size_t>(video.orientation))},
+                      {"frame_rate", video.frame_rate ? fraction_json(*video.frame_rate) : json::value()},
+                      {"bit_depth", video.bit_depth},
+                      {"chroma", video.chroma},
+                      {"interlaced", video.interlaced},
+                      {"hdr", video.hdr}};
+}
+
+json::value to_json(const AudioTrack& audio) {
+  return json::object{{"codec", audio.codec},
+                      {"channels", audio.channels},
+                      {"sample_rate", audio.sample_rate},
+                      {"language", text_or_null(audio.language)}};
+}
+
+json::value to_json(const MediaInfo& media) {
+  return json::object{{"format", media.format},
+                      {"size_bytes", media.size.count()},
+                      {"duration_seconds", to_json(media.duration)},
+                      {"video", to_json(media.video)},
+                      {"audio", to_json(media.audio)},
+                      {"other_tracks", to_json(media.other_tracks)}};
+}
+
+json::value to_json(const Effective& effective) {
+  json::array outputs;
+  for (const VideoSettings& video : effective.video) {
+    outputs.push_back(json::object{{"video", to_json(video)}});
+  }
+  return json::object{
+      {"engine", to_json(effective.engine)},        {"reason", effective.reason},
+      {"device", text_or_null(effective.device)},   {"decoder", text_or_null(effective.decoder)},
+      {"encoder", text_or_null(effective.encoder)}, {"outputs", std::move(outputs)}};
+}
+
+json::value to_json(const Term& term) {
+  return json::object{{"kind", kind_names.at(static_cast<std::size_t>(term.kind))},
+                      {"domain", term.domain.name()},
+                      {"stage", term.stage},
+                      {"reason", term.reason},
+                      {"frames", term.frames},
+                      {"bytes", term.bytes.count()}};
+}
+
+json::value to_json(const BudgetSnapshot& budget) {
+  json::array in_use;
+  for (const auto& [domain, bytes] : budget.reserved) {
+    if (!domain.is_host()) {
+      in_use.push_back(use_of(budget, domain));
+    }
+  }
+  return json::object{
+      {"host", use_of(budget, Domain::host())},
+      {"device", json::object{{"limit_bytes", budget.limits.device.count()}, {"in_use", std::move(in_use)}}}};
+}
+
+void read(const Node& node, Effective& into) {
+  const Members members{node};
+  members.required("engine", into.engine);
+  members.optional("reason", into.reason);
+  members.optional("device", into.device);
+  members.optional("decoder", into.decoder);
+  members.optional("encoder", into.encoder);
+  if (const std::optional<Node> outputs = members.find("outputs")) {
+    for_each_item(*outputs,
+                  [&](const Node& output) { Members{output}.required("video", into.video.emplace_back()); });
+  }
+}
+
+}  // namespace tidepool::wire

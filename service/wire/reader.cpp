@@ -1,0 +1,137 @@
+#include "service/wire/reader.h"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+#include <tidepool/pipeline/errors.h>
+
+namespace tidepool::wire {
+namespace {
+
+/// What a message shows of a value that came from the user.
+std::string shown(const json::value& value) {
+  constexpr std::size_t longest = 60;
+  if (value.is_structured()) {
+    return value.is_array() ? "an array" : "an object";
+  }
+  const std::string text = print(value);
+  return text.size() > longest ? text.substr(0, longest) + "..." : text;
+}
+
+template <class Number>
+void read_whole(const Node& node, Number& into) {
+  json::error_code error;
+  into = node.value->to_number<Number>(error);
+  if (error) {
+    const bool too_large = node.value->is_number() && node.value->to_number<double>() >
+                                                          double{std::numeric_limits<std::uint32_t>::max()};
+    node.must_be(too_large ? "a smaller number" : "a whole number, 0 or more");
+  }
+}
+
+}  // namespace
+
+Node Node::child(const json::value& member, std::string_view key) const {
+  std::string path = pointer + '/';
+  for (const char letter : key) {
+    path += letter == '~' ? "~0" : letter == '/' ? "~1" : std::string(1, letter);
+  }
+  return {&member, std::move(path), fault};
+}
+
+void Node::refuse(const ErrorKind& kind, std::string message) const {
+  if (!*fault) {
+    *fault = fail(kind, std::move(message), pointer).value();
+  }
+}
+
+void Node::must_be(std::string_view expected) const {
+  refuse(errc::invalid_job, fmt::format("{} must be {}, not {}", pointer.empty() ? "the document" : pointer,
+                                        expected, shown(*value)));
+}
+
+void read(const Node& node, bool& into) {
+  if (node.value->is_bool()) {
+    into = node.value->get_bool();
+  } else {
+    node.must_be("true or false");
+  }
+}
+
+void read(const Node& node, double& into) {
+  if (node.value->is_number()) {
+    into = node.value->to_number<double>();
+  } else {
+    node.must_be("a number");
+  }
+}
+
+void read(const Node& node, std::uint32_t& into) { read_whole(node, into); }
+void read(const Node& node, std::uint64_t& into) { read_whole(node, into); }
+
+void read(const Node& node, std::string& into) {
+  if (const json::string* string = node.value->if_string()) {
+    into.assign(string->data(), string->size());
+  } else {
+    node.must_be("a string");
+  }
+}
+
+void read(const Node& node, std::filesystem::path& into) {
+  std::string text;
+  read(node, text);
+  into = std::move(text);
+}
+
+void read(const Node& node, Bytes& into) {
+  std::uint64_t count = 0;
+  read(node, count);
+  into = Bytes{count};
+}
+
+std::size_t read_choice(const Node& node, std::span<const std::string_view> names) {
+  if (const json::string* string = node.value->if_string()) {
+    if (const auto found = std::ranges::find(names, std::string_view{*string}); found != names.end()) {
+      return static_cast<std::size_t>(found - names.begin());
+    }
+  }
+  node.must_be(fmt::format("one of {}", fmt::join(names, ", ")));
+  return 0;
+}
+
+Members::Members(Node node) : node_(std::move(node)) {
+  if (!node_.value->is_object()) {
+    node_.must_be("an object");
+  }
+}
+
+void Members::allow_only(std::span<const std::string_view> keys) const {
+  if (!node_.value->is_object()) {
+    return;
+  }
+  for (const json::key_value_pair& member : node_.value->get_object()) {
+    if (const std::string_view key = member.key(); std::ranges::find(keys, key) == keys.end()) {
+      node_.child(member.value(), key)
+          .refuse(errc::unknown_field, fmt::format("unknown field {}; the fields here are {}",
+                                                   shown(json::value(member.key())), fmt::join(keys, ", ")));
+      return;
+    }
+  }
+}
+
+std::optional<Node> Members::find(std::string_view key) const {
+  const json::object* object = node_.value->if_object();
+  const json::value* member = object == nullptr ? nullptr : object->if_contains(key);
+  if (member == nullptr || member->is_null()) {
+    return std::nullopt;
+  }
+  return node_.child(*member, key);
+}
+
+void Members::refuse_missing(std::string_view key) const {
+  const Node missing = node_.child(*node_.value, key);
+  missing.refuse(errc::invalid_job, fmt::format("{} is required", missing.pointer));
+}
+
+}  // namespace tidepool::wire

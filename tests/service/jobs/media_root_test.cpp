@@ -1,0 +1,68 @@
+#include "service/jobs/media_root.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+using test::error_of;
+
+Job job(const fs::path& input, const fs::path& output) {
+  return {input, Engine::automatic, {Output{output}}};
+}
+
+class MediaRootTest : public testing::Test {
+ protected:
+  MediaRootTest() {
+    folder.write("media-other/b.mp4", "");
+    fs::create_symlink("in", root.path() / "alias");
+    fs::create_symlink(root.path() / "in", root.path() / "absolute-alias");
+    fs::create_symlink("../media-other", root.path() / "sibling");
+    fs::create_symlink(folder / "nothing", root.path() / "dangling");
+    fs::create_symlink("loop", root.path() / "loop");
+  }
+
+  test::ScratchFolder folder;
+  MediaRoot root = test::must(MediaRoot::open(folder.write("media/a.mp4", "").parent_path()));
+};
+
+TEST_F(MediaRootTest, AllowsWhatStaysInside) {
+  for (const char* path :
+       {"a.mp4", "./new/folder/x.mp4", "alias/x.mp4", "absolute-alias/x", "a..b.mp4", "loop"}) {
+    EXPECT_TRUE(root.confine(job(path, path))) << path;
+  }
+}
+
+TEST_F(MediaRootTest, RefusesEveryWayOutAndNamesTheField) {
+  for (const fs::path& path :
+       std::vector<fs::path>{"../media-other/b.mp4", "in/../../b.mp4", root.path() / "a.mp4", "sibling/b.mp4",
+                             "sibling/new/x.mp4", "dangling", "dangling/x"}) {
+    SCOPED_TRACE(path);
+    const Error error = error_of(root.confine(job(path, "x.mp4")));
+    EXPECT_EQ(error.code, "path_outside_media_root");
+    EXPECT_EQ(error.field, "/input");
+    EXPECT_THAT(error.message, testing::Not(testing::HasSubstr(folder.path())));
+    EXPECT_EQ(error_of(root.confine(job("a.mp4", path))).field, "/outputs/0/path");
+  }
+}
+
+TEST_F(MediaRootTest, SpellingsOfOneOutputCompareEqual) {
+  EXPECT_EQ(root.outputs_of(job("a", "./alias//x.mp4")), root.outputs_of(job("a", "in/x.mp4")));
+}
+
+TEST_F(MediaRootTest, HidesItselfInMessages) {
+  const std::string path = root.path();
+  EXPECT_EQ(root.hide_in("'" + path + "/a' is not in " + path + ": " + path + "/b"), "'a' is not in .: b");
+  EXPECT_EQ(root.hide_in(path + "/copy" + path + "/a"), "copy" + path + "/a");
+}
+
+TEST_F(MediaRootTest, MustBeAFolder) {
+  EXPECT_THAT(error_of(MediaRoot::open(folder / "media/a.mp4")).message, testing::HasSubstr("not a folder"));
+  EXPECT_THAT(error_of(MediaRoot::open(folder / "none")).message, testing::HasSubstr("No such file"));
+}
+
+}  // namespace
+}  // namespace tidepool::jobs

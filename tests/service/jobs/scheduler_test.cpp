@@ -1,0 +1,270 @@
+#include "service/jobs/scheduler.h"
+
+#include <atomic>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "service/jobs/errors.h"
+#include "service/store/sqlite_store.h"
+#include "tests/support/service/fake_workers.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::jobs {
+namespace {
+
+using test::error_of;
+using test::eventually;
+using test::FakeWorkers;
+using test::must;
+using testing::HasSubstr;
+
+/// A store whose disk can fill.
+class FaultyStore final : public JobStore {
+ public:
+  explicit FaultyStore(std::unique_ptr<JobStore> real) : real_(std::move(real)) {}
+
+  Result<> insert(const Record& record) override { return full ? refusal() : real_->insert(record); }
+  Result<> update(const Record& record) override { return full ? refusal() : real_->update(record); }
+  Result<Record> get(const std::string& id) override { return real_->get(id); }
+  Result<Page> list(const Query& query) override { return real_->list(query); }
+  Result<std::vector<Record>> unfinished() override { return real_->unfinished(); }
+
+  std::atomic<bool> full = false;
+
+ private:
+  static Result<> refusal() { return fail(errc::store_failed, "the disk is full"); }
+
+  std::unique_ptr<JobStore> real_;
+};
+
+Result<> short_of(std::uint64_t needed, std::uint64_t available) {
+  return fail(
+      Error{"budget_too_small", "too small", false, "", Shortfall{"host", mib(needed), mib(available)}});
+}
+
+class SchedulerTest : public testing::Test {
+ protected:
+  SchedulerTest() { restart(); }
+
+  void restart(std::size_t max_jobs = 3) {
+    scheduler.reset();
+    scheduler =
+        must(Scheduler::start(store, workers, must(MediaRoot::open(folder.path())), budget, {max_jobs}));
+  }
+
+  std::string submit(const std::string& name, std::uint32_t mebibytes) {
+    return must(scheduler->submit(FakeWorkers::job(name, mebibytes))).id;
+  }
+
+  Record get(const std::string& id) { return must(scheduler->get(id)); }
+
+  Record finished(const std::string& id) {
+    EXPECT_TRUE(eventually([&] { return is_final(get(id).state); }));
+    return get(id);
+  }
+
+  Bytes reserved() const { return budget.snapshot().reserved[Domain::host()]; }
+
+  test::ScratchFolder folder;
+  FaultyStore store{must(store::open_sqlite_store(folder / "jobs.sqlite"))};
+  FakeWorkers workers;
+  Budget budget{Limits{mib(100), mib(100)}};
+  std::unique_ptr<Scheduler> scheduler;
+};
+
+TEST_F(SchedulerTest, AJobRunsWithinItsReservationAndReturnsIt) {
+  const std::string id = submit("a", 60);
+  EXPECT_EQ(reserved(), mib(60));
+  ASSERT_TRUE(eventually([&] { return get(id).status.progress.frames == 7; }));
+  EXPECT_EQ(must(scheduler->list({})).jobs.at(0).status.progress.frames, 7U);
+
+  workers.end("a");
+  EXPECT_EQ(finished(id).state, State::succeeded);
+  EXPECT_EQ(must(store.get(id)).state, State::succeeded);
+  EXPECT_THAT(workers.runs_of("a"), testing::ElementsAre(Limits{mib(60), Bytes{}}));
+  EXPECT_EQ(reserved(), Bytes{});
+}
+
+TEST_F(SchedulerTest, JobsWaitForMemoryInOrderAndSayWhy) {
+  const std::string first = submit("a", 60);
+  const std::string large = submit("b", 50);
+  const std::string small = submit("c", 10);
+
+  const Waiting waiting = get(large).waiting.value();
+  EXPECT_EQ(waiting.reason, Waiting::Reason::memory);
+  EXPECT_EQ(waiting.shortfall.value().needed, mib(50));
+  EXPECT_EQ(waiting.shortfall.value().available, mib(40));
+  EXPECT_THAT(waiting.message, HasSubstr(first));
+  EXPECT_EQ(get(small).waiting.value().reason, Waiting::Reason::earlier_jobs);
+
+  workers.end("a");
+  finished(first);
+  EXPECT_EQ(get(large).state, State::running);
+  EXPECT_EQ(get(small).state, State::running);
+}
+
+TEST_F(SchedulerTest, JobsWaitForASlot) {
+  restart(1);
+  submit("a", 1);
+  EXPECT_EQ(get(submit("b", 1)).waiting.value().reason, Waiting::Reason::job_slot);
+}
+
+TEST_F(SchedulerTest, MemoryThatAnotherUserOfTheBudgetReturnsIsNoticed) {
+  std::optional<Reservation> other = must(budget.reserve({"other", {Domain::host(), mib(90)}}));
+  const std::string id = submit("a", 50);
+  EXPECT_EQ(get(id).state, State::queued);
+  other.reset();
+  EXPECT_TRUE(eventually([&] { return get(id).state == State::running; }));
+}
+
+TEST_F(SchedulerTest, ARefusedJobIsNotStored) {
+  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("a", 101))).code, "budget_too_small");
+  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("../a", 1))).code, "path_outside_media_root");
+  EXPECT_EQ(error_of(scheduler->submit(Job{"a"})).code, "invalid_job");
+  EXPECT_THAT(must(scheduler->list({})).jobs, testing::IsEmpty());
+}
+
+TEST_F(SchedulerTest, TwoUnfinishedJobsCannotShareAnOutput) {
+  const std::string first = submit("a", 1);
+  restart();
+  const Error error = error_of(scheduler->submit(FakeWorkers::job("./a", 1)));
+  EXPECT_EQ(error.code, "output_conflict");
+  EXPECT_THAT(error.message, HasSubstr(first));
+  must(scheduler->cancel(first));
+  EXPECT_TRUE(scheduler->submit(FakeWorkers::job("./a", 1)));
+}
+
+TEST_F(SchedulerTest, ALinkThatChangesWhileAJobWaitsIsCaught) {
+  const test::ScratchFolder outside;
+  submit("a", 100);
+  const std::string id = submit("b", 1);
+  std::filesystem::create_symlink(outside / "b", folder / "b");
+  workers.end("a");
+  EXPECT_EQ(finished(id).error.value().code, "path_outside_media_root");
+  EXPECT_THAT(workers.runs_of("b"), testing::IsEmpty());
+}
+
+TEST_F(SchedulerTest, CancellingLetsTheNextJobStart) {
+  const std::string running = submit("a", 60);
+  const std::string blocked = submit("b", 100);
+  const std::string behind = submit("c", 40);
+
+  EXPECT_EQ(must(scheduler->cancel(blocked)).state, State::cancelled);
+  EXPECT_EQ(get(behind).state, State::running);
+  EXPECT_THAT(workers.runs_of("b"), testing::IsEmpty());
+
+  must(scheduler->cancel(running));
+  EXPECT_EQ(finished(running).state, State::cancelled);
+  EXPECT_EQ(reserved(), mib(40));
+  EXPECT_EQ(must(scheduler->cancel(running)).state, State::cancelled);
+}
+
+TEST_F(SchedulerTest, AFailedJobIsNeitherRetriedNorCancelled) {
+  const std::string id = submit("a", 1);
+  workers.end("a", fail(errc::input_corrupt, "bad"));
+  EXPECT_EQ(finished(id).error.value().code, "input_corrupt");
+  EXPECT_EQ(get(id).attempts, 1U);
+  EXPECT_EQ(error_of(scheduler->cancel(id)).code, "job_finished");
+  EXPECT_EQ(error_of(scheduler->cancel("none")).code, "job_not_found");
+}
+
+TEST_F(SchedulerTest, ACrashedJobIsTriedThreeTimes) {
+  const Result<> crash = fail(errc::worker_crashed, "the worker was killed by SIGSEGV");
+  const std::string lucky = submit("a", 1);
+  const std::string doomed = submit("b", 1);
+  for (const Result<>& outcome : {crash, Result<>{fail(errc::cancelled, "by a signal")}, Result<>{}}) {
+    workers.end("a", outcome);
+    workers.end("b", crash);
+  }
+  EXPECT_EQ(finished(lucky).state, State::succeeded);
+  EXPECT_THAT(finished(doomed).error.value().message, HasSubstr("SIGSEGV"));
+  EXPECT_EQ(get(doomed).attempts, 3U);
+}
+
+TEST_F(SchedulerTest, AJobThatFallsShortRunsAgainWithMoreWhileThereIsMore) {
+  const std::string id = submit("a", 20);
+  workers.end("a", short_of(50, 20));
+  ASSERT_TRUE(eventually([&] { return workers.runs_of("a").size() == 2; }));
+  const Bytes second = workers.runs_of("a").back().host;
+  EXPECT_GE(second, mib(50));
+  EXPECT_EQ(reserved(), second);
+  EXPECT_EQ(get(id).status.memory.host.planned, second);
+
+  workers.end("a", short_of(500, 50));
+  EXPECT_EQ(finished(id).error.value().code, "budget_too_small");
+}
+
+TEST_F(SchedulerTest, CleanRestartsKeepTheOrderAndCostNothing) {
+  const std::string first = submit("a", 60);
+  const std::string second = submit("b", 60);
+  for (int i = 0; i < 4; ++i) {
+    restart();
+  }
+  EXPECT_EQ(get(first).state, State::running);
+  EXPECT_EQ(get(first).crashes, 0U);
+  EXPECT_EQ(get(second).state, State::queued);
+
+  scheduler->close();
+  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("c", 1))).code, "shutting_down");
+  scheduler.reset();
+  EXPECT_EQ(must(store.get(first)).state, State::queued);
+}
+
+TEST_F(SchedulerTest, AJobThatKeepsTakingTheServiceDownFails) {
+  const std::string id = submit("a", 1);
+  for (int death = 1; death <= 3; ++death) {
+    ASSERT_EQ(get(id).state, State::running);
+    store.full = true;  // So that the store is left as a SIGKILL would leave it.
+    scheduler.reset();
+    store.full = false;
+    restart();
+  }
+  EXPECT_EQ(get(id).error.value().code, "worker_crashed");
+}
+
+TEST_F(SchedulerTest, AJobThatNoLongerFitsFailsAndDoesNotBlockOthers) {
+  const std::string large = submit("a", 90);
+  const std::string small = submit("b", 20);
+  scheduler.reset();
+  budget.set_limits({mib(50), mib(50)});
+  restart();
+  EXPECT_EQ(get(large).error.value().code, "budget_too_small");
+  EXPECT_EQ(get(small).state, State::running);
+}
+
+TEST_F(SchedulerTest, AFullDiskRefusesNewJobsAndLosesNoResult) {
+  const std::string id = submit("a", 1);
+  store.full = true;
+  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("b", 1))).code, "store_failed");
+  workers.end("a");
+  EXPECT_EQ(finished(id).state, State::succeeded);
+  store.full = false;
+  EXPECT_TRUE(eventually([&] { return must(store.get(id)).state == State::succeeded; }));
+}
+
+TEST_F(SchedulerTest, ConcurrentClientsNeverOverdrawTheBudget) {
+  const auto client = [&](unsigned seed) {
+    std::mt19937 random{seed};
+    for (int i = 0; i < 12; ++i) {
+      const std::string name = std::to_string(seed) + "-" + std::to_string(i);
+      const std::string id = submit(name, 1 + random() % 100);
+      EXPECT_LE(reserved(), mib(100));
+      EXPECT_LE(must(scheduler->list({.state = State::running})).jobs.size(), 3U);
+      workers.end(name);
+      if (random() % 2 == 0) {
+        (void)scheduler->cancel(id);  // It races with the job's end, and either may win.
+      }
+      EXPECT_NE(finished(id).state, State::failed);
+    }
+  };
+  {
+    const std::array clients{std::jthread{client, 1}, std::jthread{client, 2}, std::jthread{client, 3},
+                             std::jthread{client, 4}};
+  }
+  EXPECT_EQ(must(scheduler->list({})).jobs.size(), 48U);
+  EXPECT_EQ(reserved(), Bytes{});
+}
+
+}  // namespace
+}  // namespace tidepool::jobs

@@ -1,0 +1,56 @@
+#include "service/jobs/status.h"
+
+#include <gmock/gmock.h>
+
+namespace tidepool::jobs {
+namespace {
+
+/// 100 MiB of its own, and 200 of surfaces with 50 of headroom.
+Memory on_gpu(bool integrated) {
+  const Domain gpu = Domain::gpu("gpu0", integrated);
+  const Plan plan{{{Domain::host(), Term::Kind::overhead, "", "", 0, mib(100)},
+                   {gpu, Term::Kind::floor, "", "", 4, mib(200)},
+                   {gpu, Term::Kind::headroom, "", "", 1, mib(50)}}};
+  return Memory::of(plan, plan.total());
+}
+
+TEST(JobMemory, AnIntegratedGpuCountsOnceInEachDomain) {
+  const Demand planned = on_gpu(true).planned();
+  EXPECT_EQ(planned[Domain::host()], mib(350));
+  EXPECT_EQ(planned[Domain::gpu("gpu0", true)], mib(250));
+  EXPECT_EQ(on_gpu(false).planned()[Domain::host()], mib(100));
+}
+
+TEST(JobMemory, TheHostsPeakAddsSurfacesThatTheKernelDoesNotShow) {
+  for (const bool integrated : {true, false}) {
+    Status status{.memory = on_gpu(integrated)};
+    status.update(Progress{.memory = {Demand{*status.memory.gpu, mib(200)}, mib(80)}});
+    EXPECT_EQ(status.memory.host.observed_peak, mib(80));
+    EXPECT_EQ(status.memory.host_peak(), integrated ? mib(280) : mib(80));
+    EXPECT_EQ(status.memory.device_peak(), mib(200));
+  }
+}
+
+TEST(JobMemory, TrimmingGivesUpHeadroomOnly) {
+  Memory memory = on_gpu(true);
+  memory.trim_to({mib(320), mib(10)});
+  EXPECT_EQ(memory.host.planned, mib(320));
+  EXPECT_EQ(memory.device.planned, mib(200));
+}
+
+TEST(JobMemory, AShortfallOnAnIntegratedGpuGrowsTheHostToo) {
+  Memory memory = on_gpu(true);
+  ASSERT_TRUE(memory.grow({"gpu0", mib(350), mib(250)}, {gib(1), gib(1)}));
+  EXPECT_GE(memory.device.planned, mib(350));
+  EXPECT_EQ(memory.host.planned - memory.device.planned, mib(100));
+}
+
+TEST(JobMemory, DoesNotGrowPastTheLimits) {
+  Memory memory = on_gpu(false);
+  EXPECT_FALSE(memory.grow({"gpu0", mib(350), mib(250)}, {gib(1), mib(349)}));
+  EXPECT_FALSE(memory.grow({"gpu1", mib(2), mib(1)}, {gib(1), gib(1)}));
+  EXPECT_EQ(memory.planned(), on_gpu(false).planned());
+}
+
+}  // namespace
+}  // namespace tidepool::jobs
