@@ -26,6 +26,7 @@ meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
 subdir('pool')
 subdir('gst-plugin')
 subdir('service')
+subdir('api')
 if get_option('tests')
   subdir('tests')
 endif

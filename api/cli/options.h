@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <tidepool/pipeline/job.h>
+#include <tidepool/pool/budget.h>
+
+namespace tidepool::cli {
+
+/// As typed: each a size, or `auto`.
+struct BudgetOptions {
+  std::optional<std::string> host;
+  std::optional<std::string> device;
+};
+
+/// What `transcode` and `plan` were given.
+struct JobOptions {
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<std::string> job_file;
+  std::optional<std::string> engine;
+  /// By the field's name in a job.
+  std::map<std::string, std::string> video;
+  bool overwrite = false;
+  BudgetOptions budget;
+  bool json = false;
+};
+
+/// What `serve` was given, by flags or by its configuration file.
+struct ServeOptions {
+  std::optional<std::string> listen;
+  std::optional<std::string> media_root;
+  std::optional<std::string> state_dir;
+  std::optional<std::string> store;
+  std::optional<std::size_t> max_jobs;
+  BudgetOptions budget;
+};
+
+inline constexpr std::size_t most_jobs = 1024;
+inline constexpr std::string_view sqlite_scheme = "sqlite:";
+
+/// The flag for a field of a job: `--b-frames` for `b_frames`.
+[[nodiscard]] std::string flag_for(std::string field);
+
+[[nodiscard]] Result<Limits> limits_from(const BudgetOptions& options);
+
+/// The job file, or IN and OUT, with the flags applied over it. The job is not validated.
+[[nodiscard]] Result<Job> job_from(const JobOptions& options);
+
+/// A job or configuration file; `-` is standard input.
+[[nodiscard]] Result<std::string> read_settings_file(const std::string& name);
+
+}  // namespace tidepool::cli

@@ -1,0 +1,67 @@
+#include "api/http/problem.h"
+
+#include <algorithm>
+#include <array>
+
+#include "service/jobs/errors.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::http {
+namespace {
+
+struct Status {
+  unsigned number;
+  const char* title;
+};
+
+Status status_of(const Error& error) {
+  const auto among = [&](std::initializer_list<ErrorKind> kinds) {
+    return std::ranges::any_of(kinds, [&](const ErrorKind& kind) { return error.is(kind); });
+  };
+  struct Row {
+    bool applies;
+    Status status;
+  };
+  using namespace errc;
+  const std::array rows{
+      Row{among({bad_request, malformed_json, unknown_field, invalid_job, invalid_query}),
+          {400, "Bad Request"}},
+      Row{among({forbidden_origin}), {403, "Forbidden"}},
+      Row{among({not_found, job_not_found}), {404, "Not Found"}},
+      Row{among({method_not_allowed}), {405, "Method Not Allowed"}},
+      Row{among({request_timeout}), {408, "Request Timeout"}},
+      Row{among({output_exists, output_conflict, job_finished}), {409, "Conflict"}},
+      Row{among({body_too_large}), {413, "Content Too Large"}},
+      Row{among({headers_too_large}), {431, "Request Header Fields Too Large"}},
+      Row{among({internal}), {500, "Internal Server Error"}},
+      Row{among({disk_full}), {507, "Insufficient Storage"}},
+      Row{error.retryable || among({cancelled}), {503, "Service Unavailable"}},
+      // Whatever else a retry cannot mend is a job that is well formed and cannot be done.
+      Row{true, {422, "Unprocessable Content"}},
+  };
+  return std::ranges::find_if(rows, &Row::applies)->status;
+}
+
+}  // namespace
+
+Response problem(const Error& error) {
+  const Status status = status_of(error);
+  wire::json::object body{{"title", status.title},
+                          {"status", status.number},
+                          {"code", error.code},
+                          {"detail", error.message},
+                          {"retryable", error.retryable}};
+  if (!error.field.empty()) {
+    body["field"] = error.field;
+  }
+  if (error.shortfall) {
+    body["shortfall"] = wire::to_json(*error.shortfall);
+  }
+  return {status.number, "application/problem+json", wire::print(body) + '\n'};
+}
+
+Response problem(const ErrorKind& kind, std::string message) {
+  return problem(fail(kind, std::move(message)).value());
+}
+
+}  // namespace tidepool::http

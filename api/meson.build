@@ -1,0 +1,4 @@
+subdir('http')
+subdir('cli')
+
+install_data('openapi.yaml')

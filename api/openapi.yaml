@@ -1,0 +1,418 @@
+openapi: 3.1.0
+info:
+  title: Tidepool
+  version: "1"
+  summary: Transcodes video inside a memory budget.
+  description: >
+    Paths in a job are relative to the service's media root. Requests are read strictly: an unknown field is an
+    error, and null counts as absent. Replies may gain fields, codes and reasons, so ignore those you do not know.
+  license: {name: LGPL-2.1-or-later, identifier: LGPL-2.1-or-later}
+servers:
+  - url: http://127.0.0.1:8080
+paths:
+  /v1/jobs:
+    post:
+      operationId: submitJob
+      summary: Probe the input, plan the job and queue it
+      requestBody: {$ref: "#/components/requestBodies/JobRequest"}
+      responses:
+        "201":
+          description: The job is stored.
+          headers:
+            Location: {description: The job's path., schema: {type: string}}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Job"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The output exists (output_exists), or an unfinished job writes it (output_conflict).
+        "422": {$ref: "#/components/responses/Impossible"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listJobs
+      summary: List jobs, the newest first
+      parameters:
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+        - {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/JobList"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/JobId"
+    get:
+      operationId: getJob
+      summary: Read a job
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        "404": {$ref: "#/components/responses/NoSuchJob"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/jobs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/JobId"
+    post:
+      operationId: cancelJob
+      summary: Cancel a job, and wait for it to stop
+      responses:
+        "200":
+          $ref: "#/components/responses/Job"
+          description: The job is cancelled, now or earlier.
+        "202":
+          $ref: "#/components/responses/Job"
+          description: The worker was killed, and the kernel has not let go of it yet.
+        "404": {$ref: "#/components/responses/NoSuchJob"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The job has succeeded or failed (job_finished).
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/plans:
+    post:
+      operationId: planJob
+      summary: Work out a job's memory without running it
+      requestBody: {$ref: "#/components/requestBodies/JobRequest"}
+      responses:
+        "200":
+          description: The plan, whether or not it fits the budget.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Plan"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "422": {$ref: "#/components/responses/Impossible"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/budget:
+    get:
+      operationId: getBudget
+      summary: The limits, and which jobs hold how much
+      responses:
+        "200":
+          description: The budget now.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Budget"}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the service answers
+      responses:
+        "200":
+          description: It does.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, version]
+                properties:
+                  status: {const: ok}
+                  version: {type: string}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: This document
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content:
+            application/yaml: {}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  parameters:
+    JobId: {name: id, in: path, required: true, schema: {type: string}}
+  requestBodies:
+    JobRequest:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/JobRequest"}
+          example:
+            input: in/film.mkv
+            outputs:
+              - path: out/film.mp4
+                video: {codec: h264, height: 720, quality: 23, speed: veryfast, lookahead: 40}
+  responses:
+    Job:
+      description: The job.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Job"}
+    Problem:
+      description: An error.
+      content: &problem
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Invalid:
+      description: The request is malformed (malformed_json, unknown_field, invalid_job, invalid_query).
+      content: *problem
+    Impossible:
+      description: >
+        The job is well formed and cannot be done, as with path_outside_media_root, input_not_found,
+        input_not_media, unsupported_setting or budget_too_small.
+      content: *problem
+    NoSuchJob:
+      description: No job has that id (job_not_found).
+      content: *problem
+  schemas:
+    Count: {type: integer, minimum: 0}
+    Time: {type: string, format: date-time}
+    State: {enum: [queued, running, succeeded, failed, cancelled]}
+    JobRequest:
+      type: object
+      required: [input, outputs]
+      additionalProperties: false
+      properties:
+        input: {type: string, minLength: 1}
+        engine: {enum: [auto, software, va, vpl, nvidia], default: auto}
+        outputs:
+          type: array
+          minItems: 1
+          maxItems: 1
+          items:
+            type: object
+            required: [path]
+            additionalProperties: false
+            properties:
+              path: {type: string, minLength: 1, description: Its extension chooses the container.}
+              video: {$ref: "#/components/schemas/VideoSettings"}
+              overwrite: {type: boolean, default: false}
+    VideoSettings:
+      description: What is left out takes the encoder's default. What an engine cannot honour is refused.
+      type: object
+      additionalProperties: false
+      properties:
+        codec: {enum: [h264, hevc, av1, vp9], default: h264}
+        width: {type: integer, minimum: 2, maximum: 8192}
+        height: {type: integer, minimum: 2, maximum: 8192}
+        bit_depth: {enum: [8, 10]}
+        quality: {type: number, minimum: 0, maximum: 63, description: On the codec's CRF scale.}
+        bitrate_kbps: {type: integer, minimum: 1, maximum: 2000000, description: It excludes quality.}
+        speed: {enum: [ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo]}
+        lookahead: {type: integer, minimum: 0, maximum: 250}
+        async_depth: {type: integer, minimum: 1, maximum: 64}
+        b_frames: {type: integer, minimum: 0, maximum: 16}
+        ref_frames: {type: integer, minimum: 1, maximum: 16}
+        keyframe_interval: {type: integer, minimum: 1, maximum: 1000000}
+        threads: {type: integer, minimum: 1, maximum: 128}
+    Job:
+      type: object
+      required: [id, state, waiting, request, progress, effective, memory, outputs, warnings, error, attempts,
+                 crashes, created_at, started_at, finished_at]
+      properties:
+        id: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        waiting:
+          description: Why a queued job has not started.
+          type: [object, "null"]
+          required: [reason, message]
+          properties:
+            reason: {type: string, examples: [memory, job_slot, earlier_jobs]}
+            message: {type: string}
+            shortfall: {$ref: "#/components/schemas/Shortfall"}
+        request: {$ref: "#/components/schemas/JobRequest"}
+        progress:
+          type: object
+          required: [fraction, frames, position_seconds, elapsed_seconds]
+          properties:
+            fraction: {type: number, minimum: 0, maximum: 1, description: 1 once the output is published.}
+            frames: {$ref: "#/components/schemas/Count"}
+            position_seconds: {type: number}
+            elapsed_seconds: {type: number}
+        effective: {$ref: "#/components/schemas/Effective"}
+        memory: {$ref: "#/components/schemas/Memory"}
+        outputs:
+          description: The published files. Empty until the job succeeds.
+          type: array
+          items:
+            type: object
+            required: [path, size_bytes, frames]
+            properties:
+              path: {type: string}
+              size_bytes: {$ref: "#/components/schemas/Count"}
+              frames: {$ref: "#/components/schemas/Count"}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+        error: {$ref: "#/components/schemas/Error"}
+        attempts: {$ref: "#/components/schemas/Count", description: How often the job was started.}
+        crashes: {$ref: "#/components/schemas/Count", description: Runs that died with their process.}
+        created_at: {$ref: "#/components/schemas/Time"}
+        started_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
+        finished_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
+    JobList:
+      type: object
+      required: [jobs, next_cursor]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        next_cursor: {type: [string, "null"], description: Null on the last page.}
+    Plan:
+      type: object
+      required: [request, input, effective, memory, warnings, fits, error]
+      properties:
+        request: {$ref: "#/components/schemas/JobRequest"}
+        input: {$ref: "#/components/schemas/Media"}
+        effective: {$ref: "#/components/schemas/Effective"}
+        memory: {$ref: "#/components/schemas/Memory"}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+        fits: {type: boolean, description: Whether the floor is within the budget's limits.}
+        error: {$ref: "#/components/schemas/Error", description: Why it does not fit.}
+    Effective:
+      description: What the job does, with every choice made.
+      type: object
+      required: [engine, reason, device, decoder, encoder, outputs]
+      properties:
+        engine: {enum: [software, va, vpl, nvidia]}
+        reason: {type: string, description: Why that engine.}
+        device: {type: [string, "null"]}
+        decoder: {type: [string, "null"]}
+        encoder: {type: [string, "null"]}
+        outputs:
+          type: array
+          items:
+            type: object
+            required: [video]
+            properties:
+              video: {$ref: "#/components/schemas/VideoSettings"}
+    Memory:
+      description: An integrated GPU's surfaces are host RAM, and count in both.
+      type: object
+      required: [host, device]
+      properties:
+        host: {$ref: "#/components/schemas/MemoryUse"}
+        device: {$ref: "#/components/schemas/MemoryUse"}
+    MemoryUse:
+      type: object
+      required: [floor_bytes, planned_bytes, peak_bytes, accounted_peak_bytes, observed_peak_bytes]
+      properties:
+        name: {type: string, description: The GPU that the job uses. Never in host.}
+        integrated: {type: boolean}
+        floor_bytes: {$ref: "#/components/schemas/Count", description: The least that the job can run in.}
+        planned_bytes: {$ref: "#/components/schemas/Count", description: The most that it will use.}
+        peak_bytes:
+          $ref: "#/components/schemas/Count"
+          description: What it used; observed where that is possible, and accounted where it is not.
+        accounted_peak_bytes:
+          $ref: "#/components/schemas/Count"
+          description: The plan's overheads and the frames that the pools allocated.
+        observed_peak_bytes:
+          type: [integer, "null"]
+          description: The worker's peak resident memory, which leaves out GPU surfaces. Null when unknown.
+        terms: {type: array, items: {$ref: "#/components/schemas/Term"}, description: Only in a plan.}
+    Term:
+      type: object
+      required: [kind, domain, stage, reason, frames, bytes]
+      properties:
+        kind:
+          enum: [floor, headroom, overhead]
+          description: The floor and overhead terms add up to floor_bytes.
+        domain: {type: string}
+        stage: {type: string}
+        reason: {type: string, examples: [references, lookahead, queue, codec, process]}
+        frames: {$ref: "#/components/schemas/Count"}
+        bytes: {$ref: "#/components/schemas/Count"}
+    Media:
+      type: object
+      required: [format, size_bytes, duration_seconds, video, audio, other_tracks]
+      properties:
+        format: {type: string}
+        size_bytes: {$ref: "#/components/schemas/Count"}
+        duration_seconds: {type: [number, "null"]}
+        video:
+          type: [object, "null"]
+          required: [codec, width, height, pixel_aspect, orientation, frame_rate, bit_depth, chroma, interlaced, hdr]
+          properties:
+            codec: {type: string}
+            width: {$ref: "#/components/schemas/Count"}
+            height: {$ref: "#/components/schemas/Count"}
+            pixel_aspect: {$ref: "#/components/schemas/Fraction"}
+            orientation:
+              enum: [upright, rotate_90, rotate_180, rotate_270, mirror, flip, transpose, transverse]
+            frame_rate: {anyOf: [{$ref: "#/components/schemas/Fraction"}, {type: "null"}]}
+            bit_depth: {$ref: "#/components/schemas/Count"}
+            chroma: {type: string}
+            interlaced: {type: boolean}
+            hdr: {type: boolean}
+        audio:
+          type: array
+          items:
+            type: object
+            required: [codec, channels, sample_rate, language]
+            properties:
+              codec: {type: string}
+              channels: {$ref: "#/components/schemas/Count"}
+              sample_rate: {$ref: "#/components/schemas/Count"}
+              language: {type: [string, "null"]}
+        other_tracks: {type: array, items: {type: string}, description: What a job leaves out.}
+    Fraction:
+      type: object
+      required: [numerator, denominator]
+      properties:
+        numerator: {$ref: "#/components/schemas/Count"}
+        denominator: {$ref: "#/components/schemas/Count"}
+    Budget:
+      type: object
+      required: [host, device]
+      properties:
+        host: {$ref: "#/components/schemas/DomainBudget"}
+        device:
+          type: object
+          required: [limit_bytes, in_use]
+          properties:
+            limit_bytes: {$ref: "#/components/schemas/Count", description: For each GPU.}
+            in_use: {type: array, items: {$ref: "#/components/schemas/DomainBudget"}}
+    DomainBudget:
+      type: object
+      required: [name, limit_bytes, reserved_bytes, available_bytes, holders]
+      properties:
+        name: {type: string}
+        limit_bytes: {$ref: "#/components/schemas/Count"}
+        reserved_bytes: {$ref: "#/components/schemas/Count"}
+        available_bytes: {$ref: "#/components/schemas/Count"}
+        holders:
+          type: array
+          items:
+            type: object
+            required: [name, reserved_bytes]
+            properties:
+              name: {type: string}
+              reserved_bytes: {$ref: "#/components/schemas/Count"}
+    Warnings:
+      type: array
+      items:
+        type: object
+        required: [code, message]
+        properties:
+          code: {type: string}
+          message: {type: string}
+    Shortfall:
+      type: object
+      required: [domain, needed_bytes, available_bytes]
+      properties:
+        domain: {type: string}
+        needed_bytes: {$ref: "#/components/schemas/Count"}
+        available_bytes: {$ref: "#/components/schemas/Count"}
+    Error:
+      type: [object, "null"]
+      required: [code, message, retryable]
+      properties:
+        code: {type: string}
+        message: {type: string}
+        retryable: {type: boolean}
+        field: {type: string, format: json-pointer}
+        shortfall: {$ref: "#/components/schemas/Shortfall"}
+    Problem:
+      description: RFC 9457. Codes are stable; details are for people.
+      type: object
+      required: [title, status, code, detail, retryable]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string}
+        detail: {type: string}
+        retryable: {type: boolean}
+        field: {type: string, format: json-pointer, description: The part of the job that is at fault.}
+        shortfall: {$ref: "#/components/schemas/Shortfall"}

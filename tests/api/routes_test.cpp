@@ -1,0 +1,126 @@
+#include "api/http/routes.h"
+
+#include <gmock/gmock.h>
+
+#include "service/store/sqlite_store.h"
+#include "service/wire/forms.h"
+#include "tests/api/running_server.h"
+#include "tests/support/service/fake_workers.h"
+
+namespace tidepool::http {
+namespace {
+
+using test::must;
+using test::number_at;
+using test::Reply;
+using test::text_at;
+
+std::string job(const std::string& name, std::uint32_t mebibytes) {
+  return wire::print(wire::to_json(test::FakeWorkers::job(name, mebibytes)));
+}
+
+class RoutesTest : public testing::Test {
+ protected:
+  std::string submit(const std::string& name, std::uint32_t mebibytes) {
+    return client.request("POST", "/v1/jobs", job(name, mebibytes)).headers.at("location");
+  }
+
+  wire::json::value get(const std::string& target) { return client.request("GET", target).json(); }
+
+  test::ScratchFolder folder;
+  std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
+  test::FakeWorkers workers;
+  std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
+      *store, workers, must(jobs::MediaRoot::open(folder.path())), Budget{{mib(100), mib(50)}}, {2}));
+  test::RunningServer server{make_router(*scheduler)};
+  test::HttpClient client = server.connect();
+};
+
+TEST_F(RoutesTest, ASubmittedJobCanBeFollowedToItsEnd) {
+  const Reply created = client.request("POST", "/v1/jobs", job("a", 60));
+  EXPECT_EQ(created.status, 201);
+  const std::string location = created.headers.at("location");
+  EXPECT_EQ(location, "/v1/jobs/" + text_at(created.json(), "/id"));
+  EXPECT_EQ(number_at(get(location), "/memory/host/planned_bytes"), mib(60).count());
+
+  workers.end("a");
+  ASSERT_TRUE(test::eventually([&] { return text_at(get(location), "/state") == "succeeded"; }));
+  EXPECT_EQ(client.request("POST", location + "/cancel").status, 409);
+}
+
+TEST_F(RoutesTest, AQueuedJobAndTheBudgetSayWhoHoldsWhat) {
+  submit("a", 60);
+  const std::string queued = submit("b", 50);
+  EXPECT_EQ(number_at(get(queued), "/waiting/shortfall/available_bytes"), mib(40).count());
+  EXPECT_EQ(number_at(get("/v1/budget"), "/host/holders/0/reserved_bytes"), mib(60).count());
+  EXPECT_EQ(number_at(get("/v1/budget"), "/device/limit_bytes"), mib(50).count());
+  EXPECT_EQ(text_at(client.request("POST", queued + "/cancel").json(), "/state"), "cancelled");
+}
+
+TEST_F(RoutesTest, TheListIsPagedAndFiltered) {
+  submit("a", 100);
+  submit("b", 1);
+  const auto first = get("/v1/jobs?limit=1");
+  EXPECT_EQ(text_at(first, "/jobs/0/request/input"), "b");
+  const auto second = get("/v1/jobs?limit=1&cursor=" + text_at(first, "/next_cursor"));
+  EXPECT_EQ(text_at(second, "/jobs/0/request/input"), "a");
+  EXPECT_EQ(text_at(second, "/next_cursor"), "null");
+  EXPECT_EQ(text_at(get("/v1/jobs?state=failed"), "/jobs"), "[]");
+}
+
+TEST_F(RoutesTest, EachFaultHasItsStatusCodeAndField) {
+  submit("taken", 1);
+  struct Case {
+    std::string method, target, body;
+    int status;
+    std::string code, field = "absent";
+  };
+  for (const Case& wrong : std::vector<Case>{
+           {"POST", "/v1/jobs", "{", 400, "malformed_json"},
+           {"POST", "/v1/plans", R"({"colour": 1})", 400, "unknown_field", "/colour"},
+           {"POST", "/v1/jobs", job("a", 251), 400, "invalid_job", "/outputs/0/video/lookahead"},
+           {"POST", "/v1/jobs", job(std::string{"a\0b", 3}, 1), 400, "invalid_job", "/input"},
+           {"POST", "/v1/plans", job("../a", 1), 422, "path_outside_media_root", "/input"},
+           {"POST", "/v1/jobs", job("a", 101), 422, "budget_too_small"},
+           {"POST", "/v1/jobs", job("taken", 1), 409, "output_conflict", "/outputs/0/path"},
+           {"GET", "/v1/jobs?limit=0", "", 400, "invalid_query"},
+           {"GET", "/v1/jobs?state=done", "", 400, "invalid_query"},
+           {"GET", "/v1/jobs?page=2", "", 400, "invalid_query"},
+           {"GET", "/v1/jobs/%zz", "", 400, "bad_request"},
+           {"GET", "/v1/jobs/%FF%00", "", 404, "job_not_found"},
+           {"POST", "/v1/jobs/none/cancel", "", 404, "job_not_found"},
+           {"GET", "/v1", "", 404, "not_found"},
+           {"GET", "/healthz/more", "", 404, "not_found"},
+           {"PUT", "/v1/jobs", "", 405, "method_not_allowed"},
+       }) {
+    SCOPED_TRACE(wrong.target + ' ' + wrong.body);
+    const Reply reply = client.request(wrong.method, wrong.target, wrong.body);
+    EXPECT_EQ(reply.status, wrong.status);
+    EXPECT_EQ(reply.headers.at("content-type"), "application/problem+json");
+    EXPECT_EQ(text_at(reply.json(), "/code"), wrong.code);
+    EXPECT_EQ(text_at(reply.json(), "/field"), wrong.field);
+  }
+  EXPECT_EQ(client.request("PUT", "/v1/jobs").headers.at("allow"), "POST, GET");
+}
+
+TEST_F(RoutesTest, OnlyTheServicesOwnPagesMayUseIt) {
+  const auto status_from = [&](const std::string& origin) {
+    return client.request("POST", "/v1/plans", job("a", 1), "Origin: " + origin + "\r\n").status;
+  };
+  EXPECT_EQ(status_from(server.url()), 200);
+  EXPECT_EQ(status_from("https://site.invalid"), 403);
+  EXPECT_EQ(status_from("http://127.0.0.1:1"), 403);
+  EXPECT_EQ(status_from("null"), 403);
+  client.send("GET /v1/jobs HTTP/1.1\r\nHost: rebound.invalid\r\nOrigin: http://rebound.invalid\r\n\r\n");
+  EXPECT_EQ(client.receive().status, 403);
+}
+
+TEST_F(RoutesTest, AClosingServiceSaysToRetry) {
+  scheduler->close();
+  const Reply reply = client.request("POST", "/v1/jobs", job("a", 1));
+  EXPECT_EQ(reply.status, 503);
+  EXPECT_EQ(text_at(reply.json(), "/retryable"), "true");
+}
+
+}  // namespace
+}  // namespace tidepool::http

@@ -1,0 +1,150 @@
+#include <future>
+
+#include <gmock/gmock.h>
+
+#include "tests/api/running_server.h"
+
+namespace tidepool::http {
+namespace {
+
+using namespace std::chrono_literals;
+using test::HttpClient;
+using test::Reply;
+using test::RunningServer;
+using test::text_at;
+using testing::HasSubstr;
+
+Work echo(const Request& request) {
+  return {Lane::store, [request] {
+            if (request.target == "/throw") {
+              throw std::runtime_error{"thrown"};
+            }
+            return Response{200, "text/plain", request.method + ' ' + request.target + ' ' + request.body};
+          }};
+}
+
+/// Holds `/slow` in the worker lane until it is released.
+struct Gate {
+  std::promise<void> entered;
+  std::promise<void> released;
+
+  Router router() {
+    return [this](const Request& request) -> Work {
+      if (request.target != "/slow") {
+        return echo(request);
+      }
+      return {Lane::worker, [this] {
+                entered.set_value();
+                released.get_future().wait();
+                return Response{200, "text/plain", "slow"};
+              }};
+    };
+  }
+
+  HttpClient enter(const RunningServer& server) {
+    HttpClient client = server.connect();
+    client.send("GET /slow HTTP/1.1\r\n\r\n");
+    entered.get_future().wait();
+    return client;
+  }
+};
+
+TEST(Server, OneConnectionServesManyRequestsInOrder) {
+  const RunningServer server{echo};
+  HttpClient client = server.connect();
+  EXPECT_EQ(client.request("HEAD", "/a").headers.at("content-length"), "8");
+  client.send(
+      "POST /b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n1\r\ny\r\n0\r\n\r\nGET /c "
+      "HTTP/1.0\r\n\r\n");
+  EXPECT_EQ(client.receive().body, "POST /b hey");
+  EXPECT_EQ(client.receive().body, "GET /c ");
+  EXPECT_EQ(client.receive().status, 0);
+}
+
+TEST(Server, InvitesABodyOnlyWhenItWouldTakeIt) {
+  const RunningServer server{echo, {.body = Bytes{10}}};
+  HttpClient client = server.connect();
+  client.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+  EXPECT_EQ(client.receive().status, 100);
+  client.send("hi");
+  EXPECT_EQ(client.receive().body, "POST / hi");
+  client.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 11\r\n\r\n");
+  EXPECT_EQ(client.receive().status, 413);
+}
+
+TEST(Server, RefusesWhatItCannotReadWithAProblem) {
+  const RunningServer server{echo, {.body = kib(1), .headers = kib(1)}};
+  const std::string much(100'000, 'x');
+  for (const auto& [bytes, code] : std::vector<std::pair<std::string, std::string>>{
+           {"POST / HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + much, "body_too_large"},
+           {"POST / HTTP/1.1\r\nContent-Length: 2000\r\n\r\n" + much.substr(0, 2000), "body_too_large"},
+           {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1000\r\n" + much, "body_too_large"},
+           {"GET / HTTP/1.1\r\nCookie: " + much + "\r\n\r\n", "headers_too_large"},
+           {"this is not HTTP\r\n\r\n", "bad_request"},
+       }) {
+    HttpClient client = server.connect();
+    client.send(bytes);
+    const Reply reply = client.receive();
+    EXPECT_EQ(text_at(reply.json(), "/code"), code);
+    EXPECT_EQ(reply.headers.at("content-type"), "application/problem+json");
+    EXPECT_EQ(client.receive().status, 0);
+  }
+}
+
+TEST(Server, GivesUpOnSlowAndIdleClients) {
+  const RunningServer server{echo, {.timeout = 1s}};
+  HttpClient slow = server.connect();
+  slow.send("POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nab");
+  EXPECT_EQ(server.connect().receive().status, 0);
+  EXPECT_EQ(slow.receive().status, 408);
+}
+
+TEST(Server, AHandlerThatThrowsCostsOneRequest) {
+  const RunningServer server{echo};
+  HttpClient client = server.connect();
+  EXPECT_EQ(client.request("GET", "/throw").status, 500);
+  EXPECT_EQ(client.request("GET", "/").status, 200);
+}
+
+TEST(Server, AFullWorkerLaneHoldsUpNothingElse) {
+  Gate gate;
+  const RunningServer server{gate.router(), {.worker_threads = 1}};
+  HttpClient held = gate.enter(server);
+  EXPECT_EQ(server.connect().request("GET", "/").status, 200);
+  gate.released.set_value();
+  EXPECT_EQ(held.receive().body, "slow");
+}
+
+TEST(Server, AClientOverTheLimitIsServedOnceAnotherLeaves) {
+  const RunningServer server{echo, {.connections = 1}};
+  std::optional<HttpClient> first = server.connect();
+  EXPECT_EQ(first->request("GET", "/").status, 200);
+  HttpClient second = server.connect();
+  first.reset();
+  EXPECT_EQ(second.request("GET", "/").status, 200);
+}
+
+TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
+  Gate gate;
+  RunningServer server{gate.router()};
+  HttpClient idle = server.connect();
+  HttpClient held = gate.enter(server);
+  server.request_stop();
+  EXPECT_EQ(idle.receive().status, 0);
+  gate.released.set_value();
+  EXPECT_EQ(held.receive().body, "slow");
+}
+
+TEST(Server, ListensOnLoopbackOnly) {
+  for (const char* address : {"0.0.0.0:0", "[::]:0", ":0", "name.invalid:0"}) {
+    EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("loopback")) << address;
+  }
+  for (const char* address : {"8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "localhost:http"}) {
+    EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("HOST:PORT")) << address;
+  }
+  const Server first = test::must(Server::listen("localhost:0"));
+  EXPECT_THAT(test::error_of(Server::listen(first.url().substr(7))).message, HasSubstr("in use"));
+}
+
+}  // namespace
+}  // namespace tidepool::http
