@@ -8,3 +8,29 @@ cli_options_dep = declare_dependency(
   ),
   dependencies: wire_dep,
 )
+
+# From bindir up to the prefix and down to libdir, so that an installed tree can be moved.
+to_prefix = '$ORIGIN'
+foreach _ : get_option('bindir').split('/')
+  to_prefix = to_prefix / '..'
+endforeach
+
+tidepool_program = executable(
+  'tidepool',
+  'log.cpp',
+  'main.cpp',
+  'plan.cpp',
+  'serve.cpp',
+  'terminal.cpp',
+  'transcode.cpp',
+  dependencies: [
+    cli_options_dep,
+    http_dep,
+    store_dep,
+    worker_dep,
+    dependency('CLI11', include_type: 'system'),
+    dependency('spdlog', include_type: 'system'),
+  ],
+  install: true,
+  install_rpath: to_prefix / get_option('libdir'),
+)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api/cli/options.h"
+
+/// Each command prints its result. Reporting a failure on standard error, and the exit status, are `main`'s.
+namespace tidepool::cli {
+
+[[nodiscard]] Result<> transcode_command(const JobOptions& options);
+[[nodiscard]] Result<> plan_command(const JobOptions& options);
+/// Returns after SIGINT or SIGTERM.
+[[nodiscard]] Result<> serve_command(const ServeOptions& options);
+
+}  // namespace tidepool::cli

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/cli/commands.h"
+#include "api/cli/terminal.h"
+#include "service/jobs/forms.h"
+#include "service/jobs/worker/local.h"
+
+namespace tidepool::cli {
+namespace {
+
+std::string describe(const MediaInfo& input) {
+  const std::string audio =
+      fmt::format("{} audio track{}", input.audio.size(), input.audio.size() == 1 ? "" : "s");
+  if (!input.video) {
+    return "no video, " + audio;
+  }
+  const VideoTrack& video = *input.video;
+  return fmt::format("{} {}x{} {}-bit {}, {}", video.codec, video.width, video.height, video.bit_depth,
+                     video.chroma, audio);
+}
+
+/// One domain's terms and sums. The host's include those of an integrated GPU.
+std::string table(const jobs::Assessment& found, const Domain& domain, Bytes limit) {
+  const Plan& memory = found.plan.memory;
+  const auto label = [&](const Term& term) {
+    std::string reason = term.reason;
+    std::ranges::replace(reason, '_', ' ');
+    return fmt::format("{}: {}{}{}", term.stage, reason,
+                       term.kind == Term::Kind::headroom ? " (headroom)" : "",
+                       term.domain == domain ? "" : " (GPU)");
+  };
+  std::size_t width = 40;
+  for (const Term& term : memory.terms) {
+    width = std::max(width, label(term).size());
+  }
+  const auto row = [&](const std::string& name, const std::string& frames, const std::string& size) {
+    return fmt::format("{:<{}}  {:>6}  {:>10}\n", name, width + 2, frames, size);
+  };
+  std::string text = '\n' + row(domain.name() + " memory", "frames", "size");
+  for (const Term& term : memory.terms) {
+    if (Demand{term.domain, term.bytes}[domain] > Bytes{}) {
+      text +=
+          row("  " + label(term), term.frames == 0 ? "" : std::to_string(term.frames), to_string(term.bytes));
+    }
+  }
+  return text + row("floor: the least it can run in", "", to_string(memory.floor()[domain])) +
+         row("planned: the most it will use", "", to_string(found.planned[domain])) +
+         row("budget", "", to_string(limit));
+}
+
+void print_plan(const jobs::Assessment& found, const Limits& limits) {
+  const Effective& effective = found.plan.effective;
+  print_text(fmt::format("input   {}: {}\n", printable(found.plan.job.input), describe(found.plan.input)));
+  print_text(fmt::format("engine  {}: {}\n", name_of(effective.engine), effective.reason));
+  if (!effective.encoder.empty()) {
+    print_text(fmt::format("video   {} to {}\n", effective.decoder, effective.encoder));
+  }
+  print_text(table(found, Domain::host(), limits.host));
+  for (const auto& [domain, bytes] : found.planned) {
+    if (!domain.is_host()) {
+      print_text(table(found, domain, limits.device));
+    }
+  }
+}
+
+}  // namespace
+
+Result<> plan_command(const JobOptions& options) {
+  const Result<Limits> limits = limits_from(options.budget);
+  const Result<jobs::Assessment> found = limits.and_then([&](const Limits& given) {
+    return job_from(options).and_then([&](const Job& job) { return jobs::assess(job, given, {}); });
+  });
+  if (!found) {
+    if (options.json) {
+      print_json(wire::json::object{{"error", wire::to_json(found.error())}});
+    }
+    return fail(found.error());
+  }
+  say_warnings(found->plan.warnings);
+  if (options.json) {
+    print_json(jobs::plan_json(found->plan, found->planned, found->fit));
+  } else {
+    print_plan(*found, *limits);
+  }
+  return found->fit;
+}
+
+}  // namespace tidepool::cli

@@ -1,0 +1,70 @@
+#include <fmt/core.h>
+
+#include "api/cli/commands.h"
+#include "api/cli/terminal.h"
+#include "service/jobs/forms.h"
+#include "service/jobs/worker/local.h"
+#include "service/jobs/worker/stop_signal.h"
+
+namespace tidepool::cli {
+namespace {
+
+Result<> run(const JobOptions& options, jobs::Record& record) {
+  Result<Job> job = job_from(options);
+  if (!job) {
+    return fail(job.error());
+  }
+  record.request = std::move(*job);
+  const Result<Limits> limits = limits_from(options.budget);
+  if (!limits) {
+    return fail(limits.error());
+  }
+  const auto signal = jobs::StopSignal::watch({});
+  if (!signal) {
+    return fail(signal.error());
+  }
+  record.start();
+  ProgressLine line;
+  Result<> outcome =
+      jobs::run_here(record.request, *limits, (*signal)->token(), [&](const jobs::Status& status) {
+        record.status = status;
+        line.show(status.progress);
+      });
+  line.clear();
+  return outcome;
+}
+
+void summarise(const jobs::Status& status) {
+  for (const Report::File& file : status.outputs) {
+    print_text(fmt::format("{}: {} frames, {}, in {:.1f} s on the {} engine\n", printable(file.path),
+                           file.frames, to_string(file.size),
+                           std::chrono::duration<double>{status.progress.elapsed}.count(),
+                           name_of(status.effective->engine)));
+  }
+  const jobs::Memory& memory = status.memory;
+  const auto use = [](const std::string& where, Bytes peak, Bytes planned) {
+    print_text(
+        fmt::format("{} memory: {} at the peak, {} planned\n", where, to_string(peak), to_string(planned)));
+  };
+  use("host", memory.host_peak(), memory.host.planned);
+  if (memory.gpu) {
+    use(memory.gpu->name(), memory.device_peak(), memory.device.planned);
+  }
+}
+
+}  // namespace
+
+Result<> transcode_command(const JobOptions& options) {
+  jobs::Record record = jobs::Record::create({});
+  Result<> outcome = run(options, record);
+  record.finish(outcome);
+  say_warnings(record.status.warnings);
+  if (options.json) {
+    print_json(to_json(record));
+  } else if (outcome) {
+    summarise(record.status);
+  }
+  return outcome;
+}
+
+}  // namespace tidepool::cli
