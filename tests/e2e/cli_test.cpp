@@ -1,0 +1,127 @@
+#include <csignal>
+
+#include "tests/e2e/harness.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Program : public EndToEnd {};
+
+Json json_of(const Exit& exit) { return must(wire::parse(exit.out)); }
+
+TEST_F(Program, TranscodesEveryFrameAndTheSound) {
+  const Exit exit = tidepool({"transcode", "clip.mkv", "new/out.mp4", "--height", "120", "--json"});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(probe("new/out.mp4", "codec_name,width,height,nb_read_frames"), "h264,160,120,50");
+  EXPECT_EQ(probe("new/out.mp4", "codec_name", "a"), "aac");
+  const Json job = json_of(exit);
+  EXPECT_EQ(text_at(job, "/state"), "succeeded");
+  EXPECT_EQ(number_at(job, "/outputs/0/size_bytes"), std::filesystem::file_size(media / "new/out.mp4"));
+  EXPECT_GT(number_at(job, "/memory/host/peak_bytes"), 0U);
+}
+
+TEST_F(Program, TakesAJobFile) {
+  media.write("job.json", job_json("clip.mkv", "out.mkv", R"("codec": "hevc")"));
+  const Exit exit = tidepool({"transcode", "--job", "job.json", "--speed", "ultrafast"});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_THAT(exit.out, HasSubstr("out.mkv: 50 frames"));
+  EXPECT_EQ(probe("out.mkv", "codec_name,nb_read_frames"), "hevc,50");
+}
+
+TEST_F(Program, AnyFileNameWorksAndPrintsAsValidJson) {
+  const std::string name = "caf\xE9 \"a\" ! 100%";
+  std::filesystem::rename(media / "clip.mkv", media / name);
+  const Exit exit = tidepool({"transcode", name, name + ".MP4", "--json"});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(probe(name + ".MP4", "nb_read_frames"), "50");
+  EXPECT_EQ(text_at(json_of(exit), "/request/input"), "caf\uFFFD \"a\" ! 100%");
+}
+
+TEST_F(Program, ReplacesAFileOnlyWhenToldTo) {
+  media.write("out.mp4", "precious");
+  EXPECT_EQ(tidepool({"transcode", "clip.mkv", "out.mp4"}).status, 1);
+  EXPECT_EQ(contents_of(media / "out.mp4"), "precious");
+  EXPECT_EQ(tidepool({"transcode", "clip.mkv", "out.mp4", "--overwrite"}).status, 0);
+  EXPECT_EQ(probe("out.mp4", "nb_read_frames"), "50");
+}
+
+TEST_F(Program, APlanAddsUpAndWritesNothing) {
+  const Words plan{"plan", "clip.mkv", "out/a.mp4", "--engine", "software", "--lookahead"};
+  const Json shallow = json_of(tidepool(plan + Words{"10", "--json"}));
+  std::uint64_t sum = 0;
+  for (const Json& term : shallow.at_pointer("/memory/host/terms").as_array()) {
+    sum += number_at(term, "/bytes");
+  }
+  EXPECT_EQ(number_at(shallow, "/memory/host/planned_bytes"), sum);
+  EXPECT_GT(number_at(json_of(tidepool(plan + Words{"60", "--json"})), "/memory/host/planned_bytes"), sum);
+  EXPECT_THAT(tidepool(plan + Words{"60"}).out, HasSubstr("lookahead"));
+  EXPECT_THAT(files_in("."), testing::ElementsAre("clip.mkv"));
+}
+
+TEST_F(Program, TheExitStatusTellsFailuresApart) {
+  media.write("notes.mp4", "These are not the frames you are looking for.\n");
+  struct Case {
+    Words arguments;
+    int status;
+    std::string code;
+  };
+  for (const char* command : {"transcode", "plan"}) {
+    for (const Case& wrong : std::vector<Case>{
+             {{"none.mkv", "out/a.mp4"}, 1, "input_not_found"},
+             {{"notes.mp4", "out/a.mp4"}, 1, "input_not_media"},
+             {{"clip.mkv"}, 2, "invalid_setting"},
+             {{"clip.mkv", "out/a.txt"}, 2, "invalid_job"},
+             {{"clip.mkv", "out/a.mp4", "--budget", "plenty"}, 2, "invalid_setting"},
+             {{"clip.mkv", "out/a.mp4", "--budget", "1MiB"}, 3, "budget_too_small"},
+         }) {
+      const Exit exit = tidepool(Words{command, "--json"} + wrong.arguments);
+      EXPECT_EQ(exit.status, wrong.status) << exit.err;
+      EXPECT_EQ(text_at(json_of(exit), "/error/code"), wrong.code);
+      EXPECT_THAT(exit.err, HasSubstr(wrong.code));
+    }
+  }
+  EXPECT_THAT(files_in("out"), IsEmpty());
+}
+
+TEST_F(Program, BadUsageIsStatusTwo) {
+  const Words serve{"serve", "--media-root", ".", "--state-dir", state.path()};
+  for (const Words& arguments : {Words{}, Words{"convert"}, Words{"transcode", "a", "b.mp4", "--crf", "1"},
+                                 Words{"serve"}, serve + Words{"--listen", "0.0.0.0:0"},
+                                 serve + Words{"--max-jobs", "0"}, serve + Words{"--store", "db"}}) {
+    const Exit exit = tidepool(arguments);
+    EXPECT_EQ(exit.status, 2) << exit.err;
+    EXPECT_THAT(exit.out, IsEmpty());
+  }
+  EXPECT_THAT(tidepool({"transcode", "--help"}).out, HasSubstr("--keyframe-interval"));
+}
+
+TEST_F(Program, AnInterruptCancelsAndLeavesNothing) {
+  add_long_clip();
+  media.write("job.json", job_json("long.mkv", "out/a.mp4", slow_video));
+  Process process{{TIDEPOOL_PROGRAM, "transcode", "--job", "job.json", "--json"}, media.path()};
+  ASSERT_TRUE(eventually([&] { return process.writes_in(media / "out") || !process.running(); }));
+  process.signal(SIGINT);
+  const Exit exit = process.wait();
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_EQ(text_at(json_of(exit), "/state"), "cancelled");
+  EXPECT_THAT(files_in("out"), IsEmpty());
+}
+
+TEST_F(Program, TheDemoTranscodesItsSampleOrAFile) {
+  const std::string path =
+      std::filesystem::path{TIDEPOOL_PROGRAM}.parent_path().native() + ':' + std::getenv("PATH");
+  const Words demo{"env", "PATH=" + path, source_root / "tests/support/demo", "a demo"};
+  const std::string result = media / "a demo/media/out/result.mp4";
+  for (const auto& [command, frames] : {std::pair{demo, "150"}, std::pair{demo + Words{"clip.mkv"}, "50"}}) {
+    const Exit exit = run(command);
+    ASSERT_EQ(exit.status, 0) << exit.err;
+    EXPECT_THAT(exit.out, HasSubstr(result));
+    EXPECT_EQ(probe(result, "nb_read_frames"), frames);
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::test

@@ -1,0 +1,108 @@
+#include <set>
+
+#include "tests/e2e/harness.h"
+
+namespace tidepool::test {
+namespace {
+
+namespace json = wire::json;
+
+/// Debian's, which is the one that has the packages.
+constexpr const char* python = "/usr/bin/python3";
+
+/// Lets no object have members that its schema does not list, so that an undocumented field is a fault.
+void close_objects(Json& schema) {
+  if (json::object* object = schema.if_object()) {
+    for (json::key_value_pair& member : *object) {
+      close_objects(member.value());
+    }
+    if (object->contains("properties")) {
+      (*object)["additionalProperties"] = false;
+    }
+  }
+}
+
+/// Collects real replies, each with the schema that openapi.yaml gives for it.
+class Contract : public EndToEnd {
+ protected:
+  void SetUp() override {
+    const Exit loaded =
+        run({python, "-c", "import json, sys, yaml; json.dump(yaml.safe_load(open(sys.argv[1])), sys.stdout)",
+             source_root / "api/openapi.yaml"});
+    ASSERT_EQ(loaded.status, 0) << loaded.err;
+    description = must(wire::parse(loaded.out));
+    close_objects(description);
+  }
+
+  /// `path` is as the description has it, and `target` as it is sent.
+  Reply call(const std::string& method, const std::string& path, int status, const std::string& body = {},
+             const std::string& target = {}) {
+    Reply reply = service.request(method == "get" ? "GET" : "POST", target.empty() ? path : target, body);
+    EXPECT_EQ(reply.status, status) << reply.body;
+    const Json* response =
+        &description.at("paths").at(path).at(method).at("responses").at(std::to_string(status));
+    if (const std::string link = text_at(*response, "/$ref"); link != "absent") {
+      response = &description.at_pointer(link.substr(1));
+    }
+    if (const Json* schema =
+            response->at("content").at(reply.headers["content-type"]).as_object().if_contains("schema")) {
+      schemas.push_back(*schema);
+      replies.push_back(reply.json());
+    }
+    called.insert(method + ' ' + path);
+    return reply;
+  }
+
+  Exit validate() {
+    const json::object schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
+                              {"components", description.at("components")},
+                              {"prefixItems", schemas}};
+    return run({python, "-m", "jsonschema", "--instance", state.write("replies.json", wire::print(replies)),
+                state.write("schema.json", wire::print(schema))});
+  }
+
+  Service service{media.path(), state.path(), {"--max-jobs", "1", "--budget", "1G"}};
+  Json description;
+  json::array schemas;
+  json::array replies;
+  std::set<std::string> called;
+};
+
+TEST_F(Contract, EveryOperationRepliesAsDescribed) {
+  add_long_clip();
+  const std::string small = job_json("clip.mkv", "a.mp4", R"("quality": 23.5)");
+  const std::string huge = job_json("clip.mkv", "b.mp4", R"("height": 4320)");
+  const std::string first =
+      call("post", "/v1/jobs", 201, job_json("long.mkv", "c.mp4", slow_video)).headers["location"];
+  const std::string second = call("post", "/v1/jobs", 201, small).headers["location"];
+  call("post", "/v1/jobs", 409, small);
+  call("post", "/v1/jobs", 422, huge);
+  call("post", "/v1/jobs", 400, R"({"colour": 1})");
+  call("get", "/v1/budget", 200);
+  call("post", "/v1/jobs/{id}/cancel", 200, "", first + "/cancel");
+  EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
+  call("post", "/v1/jobs/{id}/cancel", 409, "", second + "/cancel");
+  call("get", "/v1/jobs/{id}", 200, "", second);
+  call("get", "/v1/jobs/{id}", 404, "", "/v1/jobs/none");
+  call("get", "/v1/jobs", 200, "", "/v1/jobs?limit=1");
+  EXPECT_THAT(call("post", "/v1/plans", 200, small).body, testing::Not(testing::HasSubstr(media.path())));
+  EXPECT_EQ(text_at(call("post", "/v1/plans", 200, huge).json(), "/fits"), "false");
+  call("get", "/healthz", 200);
+  EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
+
+  const Exit checked = validate();
+  EXPECT_EQ(checked.status, 0) << checked.err;
+  for (const json::key_value_pair& path : description.at("paths").as_object()) {
+    for (const json::key_value_pair& method : path.value().as_object()) {
+      const std::string operation = std::string{method.key()} + ' ' + std::string{path.key()};
+      EXPECT_TRUE(method.key() == "parameters" || called.contains(operation)) << operation;
+    }
+  }
+
+  // The check itself must be able to fail.
+  replies.front().at("memory").at("host").as_object()["undocumented"] = 1;
+  EXPECT_THAT(validate().err, testing::HasSubstr("'undocumented' was unexpected"));
+}
+
+}  // namespace
+}  // namespace tidepool::test

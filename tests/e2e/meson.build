@@ -1,0 +1,17 @@
+e2e_tests = executable(
+  'e2e-tests',
+  'cli_test.cpp',
+  'contract_test.cpp',
+  'harness.cpp',
+  'process.cpp',
+  'service_test.cpp',
+  cpp_args: [
+    '-DTIDEPOOL_PROGRAM="@0@"'.format(tidepool_program.full_path()),
+    '-DTIDEPOOL_RENDER_NODE="@0@"'.format(render_node_library.full_path()),
+    '-DTIDEPOOL_SOURCE="@0@"'.format(meson.project_source_root()),
+  ],
+  dependencies: [http_client_dep, job_definition_dep, gtest_dep],
+  override_options: test_options,
+)
+
+test('e2e', e2e_tests, depends: [tidepool_program, render_node_library], protocol: 'gtest', timeout: 1200)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+
+using Words = std::vector<std::string>;
+
+[[nodiscard]] Words operator+(Words first, const Words& second);
+
+struct Exit {
+  /// 128 and the signal's number for a process that was killed.
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+/// A program that the test started, with its output kept. It is killed if it still runs when this is
+/// destroyed.
+class Process {
+ public:
+  Process(Words command, const std::filesystem::path& working_folder);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] bool running();
+  [[nodiscard]] std::string err() const { return contents_of(output_ / "err"); }
+  [[nodiscard]] std::vector<pid_t> children() const;
+  /// Whether it has a file open, named or not, in `folder`.
+  [[nodiscard]] bool writes_in(const std::filesystem::path& folder) const;
+
+  void signal(int number);
+  Exit wait();
+
+ private:
+  ScratchFolder output_;
+  pid_t pid_ = 0;
+  int status_ = -1;
+};
+
+}  // namespace tidepool::test
