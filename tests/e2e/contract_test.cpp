@@ -70,7 +70,7 @@ class Contract : public EndToEnd {
 
 TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   add_long_clip();
-  const std::string small = job_json("clip.mkv", "a.mp4", R"("quality": 23.5)");
+  const std::string small = job_json("clip.mkv", "a.mp4", R"("quality": 23)");
   const std::string huge = job_json("clip.mkv", "b.mp4", R"("height": 4320)");
   const std::string first =
       call("post", "/v1/jobs", 201, job_json("long.mkv", "c.mp4", slow_video)).headers["location"];
