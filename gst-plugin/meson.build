@@ -18,6 +18,7 @@ plugin_library = shared_library(
   'lib/messages.cpp',
   'lib/needs/consumer.cpp',
   'lib/needs/holders.cpp',
+  'lib/needs/levels.cpp',
   'lib/needs/option_string.cpp',
   'lib/needs/producer.cpp',
   'lib/needs/x264.cpp',

@@ -84,7 +84,9 @@ std::optional<Bytes> declared_size(const UniqueFd& file) {
     return segment ? end_of_element(file, *segment) : std::nullopt;
   }
   if (head.starts_with("RIFF")) {
-    return Bytes{big_endian(std::string{head.rbegin(), head.rbegin() + 4})} + Bytes{8};
+    // A program that wrote to a pipe could not go back to fill in the size.
+    const std::uint64_t size = big_endian(std::string{head.rbegin(), head.rbegin() + 4});
+    return size == 0 || size >= 0x7fff'0000 ? std::nullopt : std::optional{Bytes{size + 8}};
   }
   const std::string first = head.substr(4);
   if (first == "ftyp" || first == "moov" || first == "mdat" || first == "wide") {

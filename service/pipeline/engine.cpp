@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "pool/backends/host/system.h"
 #include "service/pipeline/fields.h"
 
@@ -32,11 +30,6 @@ void VideoDesign::add_pool(const std::string& producer, PoolNeeds needs) {
 std::string VideoDesign::factory_in(ElementSpec::Role role) const {
   const auto found = std::ranges::find(chain, role, &ElementSpec::role);
   return found == chain.end() ? "" : found->factory;
-}
-
-ElementSpec frame_rate_setter(Fraction rate) {
-  return ElementSpec{"capssetter"}.set(
-      "caps", fmt::format("video/x-raw,framerate={}/{}", rate.numerator, rate.denominator));
 }
 
 tl::unexpected<Error> refuse(const char* setting, const std::string& why) {

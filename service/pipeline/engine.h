@@ -44,9 +44,6 @@ struct VideoDesign {
 /// An engine is one function. It starts nothing, and refuses whatever it cannot honour.
 using EngineFunction = Result<VideoDesign> (*)(const VideoRequest&);
 
-/// The element that gives decoded frames their nominal rate, which a stream may lack or misstate.
-[[nodiscard]] ElementSpec frame_rate_setter(Fraction rate);
-
 /// Fails with `unsupported_setting` for that video setting.
 [[nodiscard]] tl::unexpected<Error> refuse(const char* setting, const std::string& why);
 

@@ -1,7 +1,6 @@
 #include "service/pipeline/parameter_sets.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <vector>
 
@@ -9,30 +8,15 @@
 #include <gst/codecparsers/gsth264parser.h>
 #include <gst/codecparsers/gsth265parser.h>
 
+#include "gst-plugin/lib/needs/levels.h"
+
 namespace tidepool::pipeline {
 namespace {
 
-constexpr std::uint32_t most_pictures = 16;
+using gst::most_pictures;
+
 // Parameter sets come before the picture data.
 constexpr std::size_t bytes_searched = 65536;
-
-/// MaxDpbMbs of H.264, table A-1, for the first level at or above `level_idc`.
-std::uint32_t buffer_macroblocks(std::uint32_t level_idc) {
-  constexpr std::array<std::pair<std::uint32_t, std::uint32_t>, 11> levels{{{10, 396},
-                                                                            {11, 900},
-                                                                            {20, 2376},
-                                                                            {21, 4752},
-                                                                            {30, 8100},
-                                                                            {31, 18000},
-                                                                            {32, 20480},
-                                                                            {41, 32768},
-                                                                            {42, 34816},
-                                                                            {50, 110400},
-                                                                            {52, 184320}}};
-  const auto* level =
-      std::ranges::find_if(levels, [&](const auto& entry) { return entry.first >= level_idc; });
-  return level == levels.end() ? 696320 : level->second;
-}
 
 std::uint32_t pictures_of(const GstH264SPS& sps) {
   const std::uint64_t macroblocks = (std::uint64_t{sps.pic_width_in_mbs_minus1} + 1) *
@@ -41,8 +25,7 @@ std::uint32_t pictures_of(const GstH264SPS& sps) {
   const bool stated =
       sps.vui_parameters_present_flag != 0 && sps.vui_parameters.bitstream_restriction_flag != 0;
   const auto pictures = stated ? sps.vui_parameters.max_dec_frame_buffering
-                               : static_cast<std::uint32_t>(buffer_macroblocks(sps.level_idc) /
-                                                            std::max<std::uint64_t>(macroblocks, 1));
+                               : gst::h264_pictures(sps.level_idc, macroblocks * 256);
   return std::clamp(std::max(pictures, sps.num_ref_frames), 1U, most_pictures);
 }
 

@@ -94,8 +94,11 @@ class Sampler {
     return longest > 0 ? std::optional{std::chrono::nanoseconds{longest}} : std::nullopt;
   }
 
-  /// Only once the graph has stopped.
-  [[nodiscard]] const std::list<Sample>& samples() const { return samples_; }
+  /// In the file's order, which parsebin does not keep. Only once the graph has stopped.
+  [[nodiscard]] const std::list<Sample>& samples() {
+    samples_.sort([](const Sample& a, const Sample& b) { return a.id < b.id; });
+    return samples_;
+  }
 
  private:
   void record(Sample& sample, GstPadProbeInfo& info) {

@@ -10,7 +10,7 @@ namespace {
 
 /// Replaces each event of one type with what `rewrite` makes of it.
 void rewrite_events(GstElement* element, const char* pad, GstEventType type,
-                    GstEvent* (*rewrite)(GstEvent*)) {
+                    const std::function<GstEvent*(GstEvent*)>& rewrite) {
   add_probe(element, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [=](GstPad* /*pad*/, GstPadProbeInfo& info) {
     if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == type) {
       const auto original = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
@@ -49,12 +49,14 @@ void time_frames(GstElement* element, const char* pad, FrameClock clock) {
   });
 }
 
-void complete_colorimetry(GstElement* decoder) {
-  rewrite_events(decoder, "src", GST_EVENT_CAPS, [](GstEvent* event) {
+void complete_format(GstElement* decoder, Fraction rate) {
+  rewrite_events(decoder, "src", GST_EVENT_CAPS, [rate](GstEvent* event) {
     GstCaps* original = nullptr;
     gst_event_parse_caps(event, &original);
     const auto caps = gst::adopt(gst_caps_copy(original));
     GstStructure* format = gst_caps_get_structure(caps.get(), 0);
+    gst_structure_set(format, "framerate", GST_TYPE_FRACTION, static_cast<gint>(rate.numerator),
+                      static_cast<gint>(rate.denominator), nullptr);
     GstVideoColorimetry stated{};
     GstVideoInfo assumed;
     gst_video_colorimetry_from_string(&stated, gst_structure_get_string(format, "colorimetry"));

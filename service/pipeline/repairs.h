@@ -13,7 +13,8 @@ void drop_stale_tags(GstElement* head);
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);
 
-/// Fills in the colour matrix of a stream that states only its range. GStreamer would discard the range.
-void complete_colorimetry(GstElement* decoder);
+/// States the nominal frame rate, which a stream may lack or misstate. Also fills in the colour matrix of a
+/// stream that states only its range, which GStreamer would otherwise discard.
+void complete_format(GstElement* decoder, Fraction rate);
 
 }  // namespace tidepool::pipeline

@@ -51,7 +51,7 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
     const VideoTrack& track = *blueprint.plan.input.video;
     const Fraction rate = track.frame_rate.value_or(default_frame_rate);
     time_frames(in_role(ElementSpec::Role::decoder), "src", {rate, track.timed});
-    complete_colorimetry(in_role(ElementSpec::Role::decoder));
+    complete_format(in_role(ElementSpec::Role::decoder), rate);
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");
   }

@@ -65,8 +65,15 @@ Result<Contents> read_contents(const UniqueFd& file, const std::stop_token& stop
 
 Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
                               std::chrono::nanoseconds reached) {
-  // A whole file can seem to end early, since its last frame may be shown for any length of time.
   const auto declared = declared_size(file);
+  // The AVI demuxer corrects the duration to what it finds, so the bytes are compared too.
+  if (declared && *declared - input.size > *declared / 10) {
+    return fail(
+        errc::input_truncated,
+        fmt::format("the input is truncated: it has {} of {} bytes", input.size.count(), declared->count()),
+        "/input");
+  }
+  // A whole file can seem to end early, since its last frame may be shown for any length of time.
   if (!input.duration || !states_its_length(input.format) || (declared && *declared <= input.size)) {
     return {};
   }

@@ -50,7 +50,8 @@ TEST(Budget, ThatIsNoSizeIsAnError) {
 TEST(Budget, IsSharedByThePoolsOfAPipeline) {
   const auto two_pools = [](std::uint64_t frames) {
     return small_frames(30) +
-           " ! adaptivepool downstream-frames=9 ! videoflip method=rotate-180 ! adaptivepool name=pool "
+           " ! adaptivepool downstream-frames=9 ! videoconvert ! video/x-raw,format=NV12 ! adaptivepool "
+           "name=pool "
            "downstream-frames=9" +
            budget_of(frames) + " ! fakesink name=out";
   };

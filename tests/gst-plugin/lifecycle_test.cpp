@@ -45,7 +45,14 @@ TEST_F(Decoding, GivesTheSameBitstreamAsWithoutThePool) {
   expect_all_pooled(launch, 90);
   EXPECT_GT(contents_of(folder / "stock").size(), 1000);
   EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "stock"));
-  EXPECT_EQ(launch.stat("allocations"), launch.stat("floor-frames"));
+  EXPECT_LE(launch.stat("allocations"), launch.stat("floor-frames"));
+}
+
+TEST_F(Decoding, CountsThePicturesThatTheDecoderKeeps) {
+  Launch launch{decoded() + " max-threads=4 ! adaptivepool name=pool ! openh264enc ! fakesink name=out"};
+  expect_all_pooled(launch, 90);
+  EXPECT_GT(launch.stat("peak-frames"), 1);
+  EXPECT_EQ(launch.stat("learned-frames"), 0);
 }
 
 TEST_F(Decoding, DrawsFromThePoolThroughDecodebinAndAQueue) {

@@ -1,32 +1,34 @@
 #include "gst-plugin/lib/needs/producer.h"
 
 #include <algorithm>
-#include <cstdlib>
+#include <cmath>
 
 #include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/needs/levels.h"
 
 namespace tidepool::gst {
 namespace {
 
-// What the va decoders ask for on top of the pictures that H.264 and HEVC keep.
+// What the va decoders ask for on top of the pictures that H.264 keeps.
 constexpr std::uint32_t va_spare_surfaces = 4;
-constexpr std::uint32_t most_pictures = 16;
+constexpr std::uint32_t most_libav_threads = 16;
 
-/// MaxDpbSize of H.265, annex A.4.2. GStreamer 1.22 asks for 16 pictures whatever the level.
-std::uint32_t hevc_pictures(const char* level, const StreamFacts& stream) {
-  const long major = level == nullptr ? 0 : std::strtol(level, nullptr, 10);
-  if (major < 4 || major > 6) {
-    return most_pictures;
-  }
-  const std::uint64_t most_samples = std::uint64_t{2'228'224} << (2 * (major - 4));
+std::uint32_t pictures_for(const GstStructure* coded, const StreamFacts& stream) {
+  const std::string_view codec = gst_structure_get_name(coded);
+  const char* text = gst_structure_get_string(coded, "level");
+  const auto level =
+      static_cast<std::uint32_t>(text == nullptr ? 0 : std::lround(g_ascii_strtod(text, nullptr) * 10));
   const std::uint64_t samples = std::uint64_t{stream.width} * stream.height;
-  if (samples <= most_samples / 4) {
-    return most_pictures;
+  if (codec == "video/x-h264") {
+    return h264_pictures(level, samples);
   }
-  if (samples <= most_samples / 2) {
-    return 12;
+  if (codec == "video/x-h265") {
+    return hevc_pictures(level, samples);
   }
-  return samples <= most_samples * 3 / 4 ? 8 : 6;
+  if (codec == "video/x-vp9" || codec == "video/x-av1") {
+    return 8;
+  }
+  return codec == "video/x-vp8" ? 3 : 2;
 }
 
 }  // namespace
@@ -38,25 +40,28 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   name_ = name_of(element);
   plugin_ = plugin_of(element);
   decoder_ = is_classed(element, "Decoder");
+  const std::uint32_t threads = count_property(element, "max-threads");
+  threads_ = threads > 0 ? threads : std::min(stream.cpus, most_libav_threads);
   const auto input = adopt(gst_element_get_static_pad(element, "sink"));
   if (const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr) {
     const GstStructure* coded = gst_caps_get_structure(caps.get(), 0);
-    codec_ = gst_structure_get_name(coded);
-    hevc_pictures_ = hevc_pictures(gst_structure_get_string(coded, "level"), stream);
+    h264_ = gst_structure_has_name(coded, "video/x-h264") != FALSE;
+    pictures_ = pictures_for(coded, stream);
   }
 }
 
 std::vector<Need> Producer::needs(std::uint32_t declared) const {
-  if (!decoder_ || !is_va()) {
-    return {Need{name_, reason::declared, declared}};
+  if (decoder_ && is_va()) {
+    // For H.264 it has read the stream's own figure. For HEVC, GStreamer 1.22 asks for 16 whatever the level.
+    return {Need{name_, reason::references,
+                 h264_ ? declared - std::min(declared, va_spare_surfaces) : std::min(declared, pictures_)}};
   }
-  std::uint32_t pictures = declared - std::min(declared, va_spare_surfaces);
-  if (codec_ == "video/x-h265") {
-    pictures = std::min(pictures, hevc_pictures_);
-  } else if (codec_ == "video/x-vp9" || codec_ == "video/x-av1") {
-    pictures = 8;
+  if (decoder_ && plugin_ == "libav") {
+    // It decodes into memory of its own, yet keeps our copy of a picture for as long as it keeps the picture.
+    return {Need{name_, reason::references, pictures_},
+            Need{name_, reason::threads, threads_, Lever{"max-threads", threads_, 1}}};
   }
-  return {Need{name_, reason::references, pictures}};
+  return {Need{name_, reason::declared, declared}};
 }
 
 }  // namespace tidepool::gst

@@ -31,9 +31,10 @@ class Producer {
   std::string name_ = "upstream";
   std::string plugin_;
   bool decoder_ = false;
-  /// The media type that a decoder takes.
-  std::string codec_;
-  std::uint32_t hevc_pictures_ = 0;
+  bool h264_ = false;
+  /// The most that the codec and its level let a decoder keep.
+  std::uint32_t pictures_ = 0;
+  std::uint32_t threads_ = 0;
 };
 
 }  // namespace tidepool::gst

@@ -52,11 +52,12 @@ std::vector<Need> needs_of(const X265Settings& settings, const StreamFacts& stre
   if (lookahead == 0 && b_frames == 0) {
     return {Need{stage, reason::threads, threads == 1 ? 0 : threads}};
   }
-  // It starts to encode two frames after the lookahead and one run of B-frames are in.
+  // It starts to encode two frames after the lookahead and one run of B-frames are in, and one later
+  // still when its lookahead thread is slow to start.
   return {
       Need{stage, reason::lookahead, lookahead, Lever{"option-string=rc-lookahead", lookahead, b_frames + 1}},
       Need{stage, reason::reordering, b_frames + 2},
-      Need{stage, reason::threads, threads},
+      Need{stage, reason::threads, threads + 1},
   };
 }
 

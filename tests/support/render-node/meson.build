@@ -34,4 +34,5 @@ render_node_library = shared_module(
 )
 
 on_render_node = find_program('run')
-render_node_env = {'RENDER_NODE_LIBRARY': render_node_library.full_path()}
+# The older Media SDK, which the msdk elements would load, aborts on the blank frames in its lookahead.
+render_node_env = {'RENDER_NODE_LIBRARY': render_node_library.full_path(), 'INTEL_MEDIA_RUNTIME': 'ONEVPL'}

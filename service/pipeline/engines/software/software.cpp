@@ -52,8 +52,8 @@ GstVideoFormat decoded_format(const VideoTrack& source) {
 /// frames.
 class ChainBuilder {
  public:
-  ChainBuilder(VideoDesign& design, std::string producer, Frame frame)
-      : design_(design), producer_(std::move(producer)), frame_(frame) {}
+  ChainBuilder(VideoDesign& design, Frame frame, std::vector<Need> kept)
+      : design_(design), producer_(design.chain.back().factory), frame_(frame), kept_(std::move(kept)) {}
 
   /// Adds a stage that writes frames of its own.
   void add(std::vector<ElementSpec> elements, Frame output, std::vector<Need> keeps = {}) {
@@ -70,7 +70,7 @@ class ChainBuilder {
                                       ElementSpec{"capsfilter"}.set("caps", output.caps() + more_caps)};
     if (output == frame_) {
       // It passes frames through, unless the stream changes midway.
-      design_.chain.push_back({"adaptivepool"});
+      design_.chain.push_back(ElementSpec{"adaptivepool"}.set("upstream-frames", total_frames(kept_)));
       design_.chain.insert(design_.chain.end(), elements.begin(), elements.end());
     } else {
       add(std::move(elements), output);
@@ -78,20 +78,24 @@ class ChainBuilder {
   }
 
   void finish(std::vector<Need> floor, std::vector<Need> headroom) {
+    floor.insert(floor.end(), kept_.begin(), kept_.end());
     design_.add_pool(producer_, {Domain::host(), frame_.bytes(), std::move(floor), std::move(headroom)});
+    design_.chain.back().set("upstream-frames", total_frames(std::exchange(kept_, {})));
   }
 
  private:
   VideoDesign& design_;
   std::string producer_;
   Frame frame_;
+  /// What the present producer keeps of its own frames.
+  std::vector<Need> kept_;
 };
 
-Result<Frame> add_decoder(const VideoTrack& source, VideoDesign& design) {
+Result<ChainBuilder> start_with_decoder(const VideoTrack& source, VideoDesign& design) {
   const Frame frame{decoded_format(source), source.width, source.height};
   if (source.codec == "video/x-raw") {
     design.chain.push_back({"identity", {}, ElementSpec::Role::decoder});
-    return frame;
+    return ChainBuilder{design, frame, {}};
   }
   ElementSpec decoder{software_decoder_for(source.caps), {}, ElementSpec::Role::decoder};
   if (decoder.factory.empty()) {
@@ -99,7 +103,10 @@ Result<Frame> add_decoder(const VideoTrack& source, VideoDesign& design) {
                 "/input");
   }
   const std::uint32_t threads = std::min(host::usable_cpus(), most_decoder_threads);
+  std::vector<Need> kept;
   if (decoder.factory.starts_with("avdec_")) {
+    kept = {{decoder.factory, reason::references, source.decoder_frames},
+            {decoder.factory, reason::threads, threads}};
     decoder.set("max-threads", threads).set("direct-rendering", "false");
   }
   // A decoder's pictures are padded and come with motion vectors, and each thread has two in hand.
@@ -108,7 +115,7 @@ Result<Frame> add_decoder(const VideoTrack& source, VideoDesign& design) {
   design.overheads.push_back(
       {Domain::host(), decoder.factory, reason::codec, picture * (source.decoder_frames + 2 * threads + 1)});
   design.chain.push_back(std::move(decoder));
-  return frame;
+  return ChainBuilder{design, frame, std::move(kept)};
 }
 
 Result<Encoder> encoder_for(const VideoRequest& request) {
@@ -145,12 +152,11 @@ Result<VideoDesign> design(const VideoRequest& request) {
   }
 
   VideoDesign design{.effective = encoder->effective};
-  const auto decoded = add_decoder(source, design);
-  if (!decoded) {
-    return fail(decoded.error());
+  auto started = start_with_decoder(source, design);
+  if (!started) {
+    return fail(std::move(started.error()));
   }
-  ChainBuilder chain{design, design.chain.back().factory, *decoded};
-  design.chain.push_back(frame_rate_setter(picture.frame_rate));
+  ChainBuilder& chain = *started;
   if (source.interlaced) {
     // The deinterlacer takes 8-bit frames only. Its other methods add frames at the end of a stream.
     const Frame fields{GST_VIDEO_FORMAT_I420, source.width, source.height};

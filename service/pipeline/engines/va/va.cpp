@@ -134,7 +134,7 @@ Result<VideoDesign> design(const VideoRequest& request) {
   if (!encoder) {
     return fail(encoder.error());
   }
-  const auto instance = make_element(*decoder);
+  const auto instance = make_element(*encoder);
   if (!instance) {
     return fail(instance.error());
   }
@@ -152,7 +152,7 @@ Result<VideoDesign> design(const VideoRequest& request) {
     decoded.floor.insert(decoded.floor.end(), encoder_needs.begin(), encoder_needs.end());
   }
 
-  design.chain = {*decoder, frame_rate_setter(picture.frame_rate)};
+  design.chain = {*decoder};
   design.add_pool(decoder->factory, std::move(decoded));
   design.chain.back().set("upstream-frames", source.decoder_frames);
   // Where nothing changes the converter passes frames through, unless the stream changes midway.
