@@ -100,6 +100,7 @@ TEST_F(Program, BadUsageIsStatusTwo) {
 
 TEST_F(Program, AnInterruptCancelsAndLeavesNothing) {
   add_long_clip();
+  std::filesystem::create_directory(media / "out");
   media.write("job.json", job_json("long.mkv", "out/a.mp4", slow_video));
   Process process{{TIDEPOOL_PROGRAM, "transcode", "--job", "job.json", "--json"}, media.path()};
   ASSERT_TRUE(eventually([&] { return process.writes_in(media / "out") || !process.running(); }));

@@ -102,6 +102,22 @@ TEST_F(Serve, AJobWaitsForMemoryUntilACancelFreesIt) {
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
 }
 
+TEST_F(Serve, AStreamThatOutgrowsItsPlanRunsAgainWithMore) {
+  std::string stream;
+  for (const std::string size : {"160x120", "1920x1080"}) {
+    stream += run({"ffmpeg", "-f", "lavfi", "-i", "testsrc2=r=25:d=1:s=" + size, "-c:v", "libx264", "-preset",
+                   "ultrafast", "-f", "h264", "-"})
+                  .out;
+  }
+  media.write("growing.h264", stream);
+  const Service service = start();
+  const std::string request = job_json("growing.h264", "out.mp4", R"("speed": "ultrafast")");
+  const Json plan = service.request("POST", "/v1/plans", request).json();
+  const Json job = service.finished(service.submit(request));
+  EXPECT_EQ(probe("out.mp4", "nb_read_frames"), "50") << job;
+  EXPECT_GT(number_at(job, "/memory/host/planned_bytes"), number_at(plan, "/memory/host/planned_bytes"));
+}
+
 TEST_F(Serve, AWorkerThatDiesCostsOneJobAfterThreeTries) {
   const Service service = start();
   const std::string doomed = start_long_job(service);

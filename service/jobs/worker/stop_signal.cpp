@@ -13,6 +13,8 @@
 namespace tidepool::jobs {
 namespace {
 
+constexpr int echo_ms = 1000;
+
 void wait_for_any(std::array<pollfd, 3> sources, int timeout_ms) {
   while (::poll(sources.data(), sources.size(), timeout_ms) < 0 && errno == EINTR) {
   }
@@ -48,14 +50,15 @@ void StopSignal::wait(const std::stop_token& closing, const Options& options) {
   if (closing.stop_requested()) {
     return;
   }
-  signalfd_siginfo first{};
-  [[maybe_unused]] const ssize_t size =
-      ::read(signals_.get(), &first, sizeof first);  // None, for a lifeline.
   stop_.request_stop();
 
   if (options.patience) {
     wait_for_any({woken, nothing, nothing}, static_cast<int>(options.patience->count()));
   } else {
+    // timeout(1) and sudo can deliver one signal twice, which is not a second request.
+    wait_for_any({woken, nothing, nothing}, echo_ms);
+    for (signalfd_siginfo taken{}; ::read(signals_.get(), &taken, sizeof taken) > 0;) {
+    }
     wait_for_any({woken, signalled, nothing}, -1);
   }
   if (!closing.stop_requested()) {
