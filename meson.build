@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'b_ndebug=if-release'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'b_ndebug=if-release', 'pkgconfig.relocatable=true'],
 )
 
 add_project_arguments(

@@ -138,7 +138,10 @@ Result<VideoDesign> design(const VideoRequest& request) {
   if (!instance) {
     return fail(instance.error());
   }
-  design.device = gst::text_property(instance->get(), "device-path");
+  // It names its device only once it has opened it.
+gst_element_set_state(instance->get(), GST_STATE_READY);
+design.device = gst::text_property(instance->get(), "device-path");
+gst_element_set_state(instance->get(), GST_STATE_NULL);
   const Domain gpu = drm::domain_of(design.device);
 
   PoolNeeds decoded{gpu,
