@@ -96,7 +96,7 @@ std::string MediaRoot::hide_in(std::string message) const {
       continue;  // The middle of some other path.
     }
     if (delimits(end)) {
-      message.replace(at, root.size(), ".");
+      message.replace(at, root.size(), 1, '.');
     } else if (message[end] == '/') {
       message.erase(at, root.size() + 1);
     }
