@@ -11,6 +11,8 @@ http_dep = declare_dependency(
     'routes.cpp',
     'server.cpp',
     openapi_header,
+    # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
+    cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
     dependencies: [jobs_dep, dependency('boost', modules: ['url'], include_type: 'system')],
   ),
   dependencies: jobs_dep,
