@@ -3,6 +3,7 @@ pool_include = include_directories('include')
 pool_library = shared_library(
   'tidepool-pool',
   'backends/drm/render_node.cpp',
+  'backends/drm/usage.cpp',
   'backends/host/pages.cpp',
   'backends/host/system.cpp',
   'backends/va/surface_size.cpp',

@@ -6,6 +6,7 @@ test(
     'budget_model_test.cpp',
     'budget_test.cpp',
     'bytes_test.cpp',
+    'drm_usage_test.cpp',
     'growth_test.cpp',
     'plan_test.cpp',
     dependencies: [pool_dep, gtest_dep],

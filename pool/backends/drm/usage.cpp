@@ -1,0 +1,86 @@
+#include "pool/backends/drm/usage.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <set>
+#include <string_view>
+
+#include <sys/stat.h>
+
+namespace tidepool::drm {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The keys that give a region's size, best first.
+constexpr std::array<std::string_view, 3> size_keys{"drm-total-", "drm-resident-", "drm-memory-"};
+
+/// One open DRM file. Descriptors that were duplicated or inherited lead to the same client.
+struct Client {
+  std::string id;
+  /// By region, then by position in `size_keys`.
+  std::map<std::string, std::map<std::size_t, Bytes>> regions;
+};
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+Client read_client(const fs::path& fdinfo) {
+  Client client;
+  std::ifstream file{fdinfo};
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(':');
+    // The xe driver's clock ticks look like a region's total.
+    if (colon == std::string::npos || line.starts_with("drm-total-cycles-")) {
+      continue;
+    }
+    const std::string_view key = std::string_view{line}.substr(0, colon);
+    const std::string_view value = trimmed(std::string_view{line}.substr(colon + 1));
+    if (key == "drm-client-id") {
+      client.id = value;
+    }
+    for (std::size_t rank = 0; rank < size_keys.size(); ++rank) {
+      if (const auto size = key.starts_with(size_keys[rank]) ? parse_bytes(value) : std::nullopt) {
+        client.regions[std::string{key.substr(size_keys[rank].size())}][rank] = *size;
+      }
+    }
+  }
+  return client;
+}
+
+/// A container may know a device by another path and another inode, so its number decides.
+bool leads_to(const fs::path& descriptor, const struct stat& node) {
+  struct stat file{};
+  return ::stat(descriptor.c_str(), &file) == 0 && S_ISCHR(file.st_mode) && file.st_rdev == node.st_rdev;
+}
+
+}  // namespace
+
+std::optional<Bytes> observed_usage(const std::string& render_node, const fs::path& process) {
+  struct stat node{};
+  if (::stat(render_node.c_str(), &node) != 0 || !S_ISCHR(node.st_mode)) {
+    return std::nullopt;
+  }
+  std::optional<Bytes> total;
+  std::set<std::string> counted;
+  std::error_code error;
+  for (fs::directory_iterator descriptor{process / "fd", error}; !error && descriptor != end(descriptor);
+       descriptor.increment(error)) {
+    if (!leads_to(descriptor->path(), node)) {
+      continue;
+    }
+    const Client client = read_client(process / "fdinfo" / descriptor->path().filename());
+    if (client.id.empty() || counted.insert(client.id).second) {
+      for (const auto& [region, sizes] : client.regions) {
+        total = total.value_or(Bytes{}) + sizes.begin()->second;
+      }
+    }
+  }
+  return error ? std::nullopt : total;
+}
+
+}  // namespace tidepool::drm
