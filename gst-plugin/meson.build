@@ -3,18 +3,22 @@ gst_dep = [
   dependency('gstreamer-base-1.0', include_type: 'system'),
   dependency('gstreamer-video-1.0', include_type: 'system'),
 ]
+vpl_dep = dependency('vpl', version: '>= 2.6', include_type: 'system')
 plugin_include = include_directories('include')
 
 # The element lives here and not in the plugin, so that a process has one copy of its types however it got them.
 plugin_library = shared_library(
   'tidepool-gst',
   'elements/adaptive_pool.cpp',
+  'elements/elements.cpp',
+  'elements/vpl_encoders.cpp',
   'lib/activity.cpp',
   'lib/budgeted_pool.cpp',
   'lib/frame_store.cpp',
   'lib/introspect.cpp',
   'lib/memory/host.cpp',
   'lib/memory/va.cpp',
+  'lib/memory/va_display.cpp',
   'lib/messages.cpp',
   'lib/needs/consumer.cpp',
   'lib/needs/holders.cpp',
@@ -29,8 +33,13 @@ plugin_library = shared_library(
   'lib/stats.cpp',
   'lib/supplier.cpp',
   'lib/topology.cpp',
+  'lib/vpl/encoder.cpp',
+  'lib/vpl/encoder_element.cpp',
+  'lib/vpl/parameters.cpp',
+  'lib/vpl/session.cpp',
+  'lib/vpl/uploader.cpp',
   include_directories: plugin_include,
-  dependencies: [pool_dep, gst_dep, dependency('gstreamer-va-1.0', include_type: 'system')],
+  dependencies: [pool_dep, gst_dep, vpl_dep, dependency('gstreamer-va-1.0', include_type: 'system')],
   soversion: soversion,
   install: true,
   install_rpath: '$ORIGIN',

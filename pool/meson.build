@@ -15,7 +15,7 @@ pool_library = shared_library(
   'plan.cpp',
   include_directories: [root_include, pool_include],
   dependencies: [
-    dependency('libdrm', include_type: 'system').partial_dependency(compile_args: true, includes: true),
+    dependency('libdrm', include_type: 'system'),
     fmt_dep,
     threads_dep,
   ],

@@ -1,7 +1,4 @@
-#include "gst-plugin/elements/adaptive_pool.h"
-
-#include <tidepool/gst/context.h>
-
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/lib/guard.h"
 #include "gst-plugin/lib/pool_element.h"
 
@@ -200,16 +197,11 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
 
 }  // namespace
 
-bool register_elements(GstPlugin* plugin) {
+bool register_adaptive_pool(GstPlugin* plugin) {
   static const GType type =
-      g_type_register_static_simple(GST_TYPE_ELEMENT, "GstAdaptivePool", sizeof(GstElementClass),
-                                    init_class, sizeof(Instance), init_instance, GTypeFlags{});
+      g_type_register_static_simple(GST_TYPE_ELEMENT, "GstAdaptivePool", sizeof(GstElementClass), init_class,
+                                    sizeof(Instance), init_instance, GTypeFlags{});
   return gst_element_register(plugin, "adaptivepool", GST_RANK_NONE, type) != FALSE;
-}
-
-bool register_elements() {
-  static const bool registered = register_elements(nullptr);
-  return registered;
 }
 
 }  // namespace tidepool::gst

@@ -1,4 +1,4 @@
-#include "gst-plugin/elements/adaptive_pool.h"
+#include "gst-plugin/elements/elements.h"
 
 #define PACKAGE "tidepool"
 
@@ -8,5 +8,6 @@ gboolean load(GstPlugin* plugin) { return tidepool::gst::register_elements(plugi
 
 }  // namespace
 
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, tidepool, "Buffer pools under a memory budget", load,
-                  TIDEPOOL_VERSION, "LGPL", "Tidepool", "Tidepool")
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, tidepool,
+                  "Buffer pools under a memory budget, and oneVPL encoders", load, TIDEPOOL_VERSION, "LGPL",
+                  "Tidepool", "Tidepool")

@@ -63,10 +63,11 @@ void hide_video_meta(GstQuery* query) {
   }
 }
 
-/// For producers that use a pool as they find it. VA surfaces that downstream proposed keep its allocator,
-/// usage hint and video meta.
+/// Whatever downstream's pool was configured with carries over: padding, or a VA allocator and its usage
+/// hint.
 void preconfigure(GstBufferPool* pool, GstCaps* caps, guint size, guint minimum, const Proposal& proposal) {
-  auto config = adopt(gst_buffer_pool_get_config(proposal.is_va() ? proposal.pool.get() : pool));
+  const bool inherits = proposal.is_va() || GST_IS_VIDEO_BUFFER_POOL(proposal.pool.get());
+  auto config = adopt(gst_buffer_pool_get_config(inherits ? proposal.pool.get() : pool));
   gst_buffer_pool_config_set_params(config.get(), caps, size, minimum, 0);
   if (proposal.is_va()) {
     gst_buffer_pool_config_add_option(config.get(), GST_BUFFER_POOL_OPTION_VIDEO_META);

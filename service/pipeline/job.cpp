@@ -19,6 +19,8 @@ constexpr std::array codec_names{"h264"sv, "hevc"sv, "av1"sv, "vp9"sv};
 constexpr std::array speed_names{"ultrafast"sv, "superfast"sv, "veryfast"sv, "faster"sv,   "fast"sv,
                                  "medium"sv,    "slow"sv,      "slower"sv,   "veryslow"sv, "placebo"sv};
 
+constexpr std::array rate_control_names{"vbr"sv, "cbr"sv};
+
 struct Range {
   const char* name;
   std::optional<std::uint32_t> VideoSettings::* member;
@@ -31,6 +33,7 @@ constexpr std::array ranges{
     Range{"width", &VideoSettings::width, 2, 8192},
     Range{"height", &VideoSettings::height, 2, 8192},
     Range{"bitrate_kbps", &VideoSettings::bitrate_kbps, 1, 2'000'000},
+    Range{"max_bitrate_kbps", &VideoSettings::max_bitrate_kbps, 1, 2'000'000},
     Range{"lookahead", &VideoSettings::lookahead, 0, 250},
     Range{"async_depth", &VideoSettings::async_depth, 1, 64},
     Range{"b_frames", &VideoSettings::b_frames, 0, 16},
@@ -66,6 +69,15 @@ Result<> validate_video(const VideoSettings& video, std::size_t output) {
   if (video.quality && video.bitrate_kbps) {
     return fail(errc::invalid_job, "give quality or bitrate_kbps, not both", video_field("quality", output));
   }
+  if ((video.rate_control || video.max_bitrate_kbps) && !video.bitrate_kbps) {
+    const char* name = video.rate_control ? "rate_control" : "max_bitrate_kbps";
+    return fail(errc::invalid_job, fmt::format("{} needs bitrate_kbps", name), video_field(name, output));
+  }
+  if (video.max_bitrate_kbps &&
+      (video.rate_control == RateControl::cbr || video.max_bitrate_kbps < video.bitrate_kbps)) {
+    return fail(errc::invalid_job, "max_bitrate_kbps is for vbr, and must be at least bitrate_kbps",
+                video_field("max_bitrate_kbps", output));
+  }
   const double worst = video.codec == Codec::h264 || video.codec == Codec::hevc ? 51 : 63;
   if (const double quality = video.quality.value_or(0); !(quality >= 0 && quality <= worst)) {
     return fail(
@@ -94,8 +106,12 @@ Result<> validate_output(const Output& output, std::size_t index) {
 std::span<const std::string_view> names_of(Engine /*unused*/) { return engine_names; }
 std::span<const std::string_view> names_of(Codec /*unused*/) { return codec_names; }
 std::span<const std::string_view> names_of(Speed /*unused*/) { return speed_names; }
+std::span<const std::string_view> names_of(RateControl /*unused*/) { return rate_control_names; }
 
 Result<> validate(const Job& job) {
+  if (!job.device.empty() && job.engine == Engine::software) {
+    return fail(errc::invalid_job, "the software engine uses no device", "/device");
+  }
   if (auto valid = validate_path(job.input, "/input"); !valid) {
     return valid;
   }

@@ -1,11 +1,52 @@
 #pragma once
 
+#include <memory>
+#include <string>
+
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/memory/frame_kind.h"
 
-// GStreamer's VA library is declared unstable, so its use is confined to this file's implementation.
+// GStreamer's VA library is declared unstable, so its use is confined to the implementation of this file.
 namespace tidepool::gst {
+
+/// A connection to a GPU's VA driver. Copies share it.
+class VaDisplay {
+ public:
+  [[nodiscard]] static Result<VaDisplay> open(const std::string& path);
+  /// The display that an element's pipeline has for `path`, or else a new one, which the pipeline is given.
+  [[nodiscard]] static Result<VaDisplay> share(GstElement* element, const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// libva's VADisplay.
+  [[nodiscard]] void* native() const;
+  /// Whether a buffer is a surface of this very display.
+  [[nodiscard]] bool owns(GstBuffer* buffer) const;
+  [[nodiscard]] bool answer_context_query(GstElement* element, GstQuery* query) const;
+
+ private:
+  friend class VaSurfaces;
+  VaDisplay(std::shared_ptr<GstObject> object, std::string path)
+      : object_(std::move(object)), path_(std::move(path)) {}
+
+  std::shared_ptr<GstObject> object_;
+  std::string path_;
+};
+
+/// Surfaces for an encoder, made as they are needed and reused once they are let go.
+class VaSurfaces {
+ public:
+  [[nodiscard]] static Result<VaSurfaces> create(const VaDisplay& display, const GstVideoInfo& format);
+  [[nodiscard]] Result<Owned<GstBuffer>> take();
+
+ private:
+  explicit VaSurfaces(Owned<GstBufferPool> pool) : pool_(std::move(pool)) {}
+
+  Owned<GstBufferPool> pool_;
+};
+
+/// The VASurfaceID of a buffer that a display owns.
+[[nodiscard]] unsigned va_surface_of(GstBuffer* buffer);
 
 /// GstVaPool. The va elements ignore a pool of any other type.
 [[nodiscard]] GType va_pool_type();

@@ -46,6 +46,21 @@ std::vector<Need> read_onevpl(GstElement* encoder) {
   return needs;
 }
 
+/// Ours let a surface go as soon as it is encoded. They declare what the runtime asks for, which may be more.
+std::vector<Need> read_ours(GstElement* encoder) {
+  Need depth = need_from(encoder, reason::async_depth, "async-depth", 2);
+  depth.frames -= depth.frames == 1 ? 1 : 0;
+  return {need_from(encoder, reason::lookahead, "rc-lookahead", 10), depth,
+          need_from(encoder, reason::reordering, "b-frames")};
+}
+
+bool takes_system_memory(GstElement* element) {
+  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
+  const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr;
+  return caps && gst_caps_features_contains(gst_caps_get_features(caps.get(), 0),
+                                            GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
+}
+
 std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
                                 std::optional<std::uint32_t> declared) {
   const std::string_view factory = factory_of(element);
@@ -59,6 +74,9 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
   }
   if (factory == "vp8enc" || factory == "vp9enc" || factory == "av1enc") {
     return read_lagging(element);
+  }
+  if (encoder && factory.starts_with("vpl")) {
+    return takes_system_memory(element) ? std::vector<Need>{} : read_ours(element);
   }
   if (encoder && plugin == "va") {
     return read_va(element);

@@ -1,12 +1,15 @@
 #include "pool/backends/drm/render_node.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include <fcntl.h>
 #include <i915_drm.h>
 #include <sys/ioctl.h>
+#include <xf86drm.h>
 
 #include "pool/unique_fd.h"
 
@@ -22,7 +25,7 @@ bool is_i915(int fd) {
   return ::ioctl(fd, DRM_IOCTL_VERSION, &version) == 0 && std::strcmp(name.data(), "i915") == 0;
 }
 
-bool has_local_memory(int fd) {
+std::optional<Bytes> query_local_memory(int fd) {
   drm_i915_query_item item{};
   item.query_id = DRM_I915_QUERY_MEMORY_REGIONS;
   drm_i915_query query{};
@@ -31,28 +34,51 @@ bool has_local_memory(int fd) {
   const auto ask = [&] { return ::ioctl(fd, DRM_IOCTL_I915_QUERY, &query) == 0 && item.length > 0; };
 
   if (!ask()) {  // The first call gives the size of the answer.
-    return false;
+    return std::nullopt;
   }
   std::vector<std::uint64_t> answer(item.length / sizeof(std::uint64_t) + 1);
   item.data_ptr = reinterpret_cast<std::uintptr_t>(answer.data());
   if (!ask()) {
-    return false;
+    return std::nullopt;
   }
   const auto* list = reinterpret_cast<const drm_i915_query_memory_regions*>(answer.data());
   for (std::uint32_t i = 0; i < list->num_regions; ++i) {
     if (list->regions[i].region.memory_class == I915_MEMORY_CLASS_DEVICE) {
-      return true;
+      return Bytes{list->regions[i].probed_size};
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Domain domain_of(const std::string& render_node) {
+std::vector<RenderNode> render_nodes() {
+  struct Devices {
+    std::array<drmDevicePtr, 64> all{};
+    int count = std::clamp<int>(drmGetDevices2(0, all.data(), all.size()), 0, all.size());
+    ~Devices() { drmFreeDevices(all.data(), count); }
+  } const devices;
+  std::vector<RenderNode> nodes;
+  for (const drmDevice* device : std::span{devices.all}.first(devices.count)) {
+    if ((device->available_nodes & (1 << DRM_NODE_RENDER)) != 0) {
+      RenderNode& node = nodes.emplace_back(RenderNode{device->nodes[DRM_NODE_RENDER]});
+      if (device->bustype == DRM_BUS_PCI) {
+        node.vendor = device->deviceinfo.pci->vendor_id;
+        node.device = device->deviceinfo.pci->device_id;
+      }
+    }
+  }
+  std::ranges::sort(nodes, {}, &RenderNode::path);
+  return nodes;
+}
+
+std::optional<Bytes> local_memory(const std::string& render_node) {
   const UniqueFd node{::open(render_node.c_str(), O_RDWR | O_CLOEXEC)};
-  const bool discrete = node && is_i915(node.get()) && has_local_memory(node.get());
-  return Domain::gpu(render_node, !discrete);
+  return node && is_i915(node.get()) ? query_local_memory(node.get()) : std::nullopt;
+}
+
+Domain domain_of(const std::string& render_node) {
+  return Domain::gpu(render_node, !local_memory(render_node));
 }
 
 }  // namespace tidepool::drm

@@ -24,6 +24,15 @@ inline constexpr ErrorKind budget_busy{"budget_busy", true};
 inline constexpr ErrorKind size_overflow{"size_overflow"};
 /// The kernel or a driver refused an allocation that the budget allowed.
 inline constexpr ErrorKind out_of_memory{"out_of_memory", true};
+/// A valid setting that the engine or the GPU cannot honour.
+inline constexpr ErrorKind unsupported_setting{"unsupported_setting"};
+inline constexpr ErrorKind engine_unavailable{"engine_unavailable"};
+/// The GPU took no work for a long time, took work and did not finish it, or failed in some other way.
+inline constexpr ErrorKind gpu_busy{"gpu_busy", true};
+inline constexpr ErrorKind gpu_hang{"gpu_hang", true};
+inline constexpr ErrorKind gpu_failed{"gpu_failed", true};
+/// A GPU codec reached the end of the stream without putting out the frames that it was given.
+inline constexpr ErrorKind frames_lost{"frames_lost", true};
 inline constexpr ErrorKind cancelled{"cancelled"};
 /// A fault of Tidepool or of its surroundings, not of the request.
 inline constexpr ErrorKind internal{"internal", true};

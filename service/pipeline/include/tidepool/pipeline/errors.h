@@ -9,9 +9,8 @@ namespace tidepool {
 namespace errc {
 /// A value is missing, out of range, or at odds with another.
 inline constexpr ErrorKind invalid_job{"invalid_job"};
-/// A valid setting that the engine cannot honour.
-inline constexpr ErrorKind unsupported_setting{"unsupported_setting"};
-inline constexpr ErrorKind engine_unavailable{"engine_unavailable"};
+/// No GPU has that name, or it cannot be used.
+inline constexpr ErrorKind device_unavailable{"device_unavailable"};
 inline constexpr ErrorKind input_not_found{"input_not_found"};
 /// Not a regular file, or not readable.
 inline constexpr ErrorKind input_unreadable{"input_unreadable"};

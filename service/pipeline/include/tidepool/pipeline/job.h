@@ -16,10 +16,14 @@ enum class Codec { h264, hevc, av1, vp9 };
 /// x264's preset names; each encoder maps them to its own scale.
 enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
 
+/// How a bitrate is kept: on average, or all the time.
+enum class RateControl { vbr, cbr };
+
 /// The names that jobs use, in the order of the enumerators. `Engine::automatic` is `auto`.
 [[nodiscard]] std::span<const std::string_view> names_of(Engine);
 [[nodiscard]] std::span<const std::string_view> names_of(Codec);
 [[nodiscard]] std::span<const std::string_view> names_of(Speed);
+[[nodiscard]] std::span<const std::string_view> names_of(RateControl);
 
 template <class Enum>
 [[nodiscard]] std::string_view name_of(Enum value) {
@@ -58,6 +62,12 @@ struct VideoSettings {
   std::optional<std::uint32_t> keyframe_interval;
   /// The encoder's.
   std::optional<std::uint32_t> threads;
+  /// For `bitrate_kbps`.
+  std::optional<RateControl> rate_control;
+  /// The ceiling of `vbr`.
+  std::optional<std::uint32_t> max_bitrate_kbps;
+  /// Whether a GPU encodes with its fixed-function hardware alone.
+  std::optional<bool> low_power;
 
   bool operator==(const VideoSettings&) const = default;
 };
@@ -76,6 +86,8 @@ struct Job {
   std::filesystem::path input;
   Engine engine = Engine::automatic;
   std::vector<Output> outputs;
+  /// The render node of the GPU to use, such as `/dev/dri/renderD128`. Empty leaves the choice open.
+  std::string device;
 
   bool operator==(const Job&) const = default;
 };

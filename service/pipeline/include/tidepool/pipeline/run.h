@@ -17,6 +17,8 @@ struct MemoryPeak {
   Demand accounted;
   /// Observed by the kernel, for the whole process and since it started. It leaves out GPU surfaces.
   std::optional<Bytes> process_resident;
+  /// Observed by the kernel on the job's GPU, for the whole process. Empty where the kernel does not say.
+  std::optional<Bytes> device_observed;
 };
 
 struct Progress {

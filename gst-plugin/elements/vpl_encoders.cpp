@@ -1,0 +1,256 @@
+#include <array>
+#include <string>
+
+#include "gst-plugin/elements/elements.h"
+#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/lib/vpl/encoder_element.h"
+
+namespace tidepool::gst {
+namespace {
+
+using vpl::EncoderElement;
+using vpl::Settings;
+
+struct Variant {
+  vpl::Codec codec;
+  const char* element;
+  const char* type;
+  const char* title;
+  const char* formats;
+};
+
+constexpr std::array variants{
+    Variant{vpl::Codec::h264, "vplh264enc", "TidepoolVplH264Enc", "oneVPL H.264 encoder", "NV12"},
+    Variant{vpl::Codec::hevc, "vplh265enc", "TidepoolVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
+    Variant{vpl::Codec::av1, "vplav1enc", "TidepoolVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
+    Variant{vpl::Codec::vp9, "vplvp9enc", "TidepoolVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
+};
+
+/// A whole-number property. One that is optional takes -1 for the runtime's choice.
+struct Number {
+  const char* name;
+  const char* blurb;
+  gint least;
+  gint most;
+  std::uint32_t Settings::* plain;
+  std::optional<std::uint32_t> Settings::* optional;
+
+  [[nodiscard]] gint read(const Settings& settings) const {
+    const std::optional<std::uint32_t> value = plain != nullptr ? settings.*plain : settings.*optional;
+    return value ? static_cast<gint>(*value) : -1;
+  }
+
+  void write(Settings& settings, gint value) const {
+    if (plain != nullptr) {
+      settings.*plain = value;
+    } else {
+      settings.*optional = value < 0 ? std::nullopt : std::optional<std::uint32_t>{value};
+    }
+  }
+};
+
+constexpr std::array numbers{
+    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, &Settings::bitrate_kbps, nullptr},
+    Number{"max-bitrate", "In kbit/s, for vbr (-1 = the runtime's choice)", -1, 2'000'000, nullptr,
+           &Settings::max_bitrate_kbps},
+    Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255,
+           &Settings::quality, nullptr},
+    Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, &Settings::target_usage, nullptr},
+    Number{"async-depth", "Frames on the GPU at once", 1, 64, &Settings::async_depth, nullptr},
+    Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, &Settings::lookahead, nullptr},
+    Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, nullptr, &Settings::b_frames},
+    Number{"ref-frames", "Reference frames (-1 = the runtime's choice)", -1, 16, nullptr,
+           &Settings::ref_frames},
+    Number{"key-int-max", "Frames from one keyframe to the next (-1 = the runtime's choice)", -1, 65535,
+           nullptr, &Settings::keyframe_interval},
+};
+
+enum Property : guint { rate_control = 1, low_power, device_path, gpu_copies, cpu_copies, first_number };
+
+struct Instance {
+  GstVideoEncoder element;
+  EncoderElement* state;
+};
+
+struct Class {
+  GstVideoEncoderClass parent;
+  vpl::Codec codec;
+};
+
+EncoderElement& state_of(gpointer element) { return *static_cast<Instance*>(element)->state; }
+
+GstVideoEncoderClass* parent_class() {
+  return static_cast<GstVideoEncoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_ENCODER));
+}
+
+GType rate_control_type() {
+  // In the order of vpl::RateControl.
+  static constexpr std::array<GEnumValue, 5> values{{{0, "Variable bitrate", "vbr"},
+                                                     {1, "Constant bitrate", "cbr"},
+                                                     {2, "Constant quality", "icq"},
+                                                     {3, "Constant quantiser", "cqp"},
+                                                     {}}};
+  static const GType type = g_enum_register_static("TidepoolVplRateControl", values.data());
+  return type;
+}
+
+GType low_power_type() {
+  static constexpr std::array<GEnumValue, 4> values{
+      {{-1, "Only where the GPU has no other encoder", "auto"}, {0, "Off", "false"}, {1, "On", "true"}, {}}};
+  static const GType type = g_enum_register_static("TidepoolVplLowPower", values.data());
+  return type;
+}
+
+void write(EncoderElement::Properties& properties, guint id, const GValue* value) {
+  if (id == rate_control) {
+    properties.settings.rate_control = static_cast<vpl::RateControl>(g_value_get_enum(value));
+  } else if (id == low_power) {
+    properties.settings.low_power =
+        g_value_get_enum(value) < 0 ? std::nullopt : std::optional{g_value_get_enum(value) > 0};
+  } else if (id == device_path) {
+    properties.device_path = take_string(g_value_dup_string(value));
+  } else {
+    numbers.at(id - first_number).write(properties.settings, g_value_get_int(value));
+  }
+}
+
+void read(const EncoderElement& state, guint id, GValue* value) {
+  const auto [settings, path] = state.properties();
+  switch (id) {
+    case rate_control:
+      g_value_set_enum(value, static_cast<gint>(settings.rate_control));
+      break;
+    case low_power:
+      g_value_set_enum(value, settings.low_power ? static_cast<gint>(*settings.low_power) : -1);
+      break;
+    case device_path:
+      g_value_set_string(value, path.empty() ? nullptr : path.c_str());
+      break;
+    case gpu_copies:
+      g_value_set_uint64(value, state.copies().by_gpu);
+      break;
+    case cpu_copies:
+      g_value_set_uint64(value, state.copies().by_cpu);
+      break;
+    default:
+      g_value_set_int(value, numbers.at(id - first_number).read(settings));
+  }
+}
+
+void install_properties(GObjectClass* object_class) {
+  constexpr auto flags =
+      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
+  const auto install = [&](guint id, GParamSpec* spec) {
+    g_object_class_install_property(object_class, id, spec);
+  };
+  install(rate_control,
+          g_param_spec_enum("rate-control", nullptr, "How bits are spent", rate_control_type(), 0, flags));
+  install(low_power, g_param_spec_enum("low-power", nullptr, "Use the fixed-function encoder",
+                                       low_power_type(), -1, flags));
+  install(device_path,
+          g_param_spec_string("device-path", nullptr, "The render node (default: the first Intel GPU)",
+                              nullptr, G_PARAM_READWRITE));
+  install(gpu_copies, g_param_spec_uint64("gpu-copies", nullptr, "Frames that the runtime copied to the GPU",
+                                          0, G_MAXUINT64, 0, G_PARAM_READABLE));
+  install(cpu_copies, g_param_spec_uint64("cpu-copies", nullptr, "Frames that the CPU copied to the GPU", 0,
+                                          G_MAXUINT64, 0, G_PARAM_READABLE));
+  guint id = first_number;
+  for (const Number& number : numbers) {
+    install(id++, g_param_spec_int(number.name, nullptr, number.blurb, number.least, number.most,
+                                   number.read({}), flags));
+  }
+}
+
+template <auto Method, class... Arguments>
+gboolean forward(GstVideoEncoder* element, Arguments... arguments) {
+  return guarded(false, [&] { return (state_of(element).*Method)(arguments...); }) ? TRUE : FALSE;
+}
+
+template <auto Method>
+gboolean forward_void(GstVideoEncoder* element) {
+  guarded([&] { (state_of(element).*Method)(); });
+  return TRUE;
+}
+
+template <auto GstVideoEncoderClass::* Parent>
+gboolean query(GstVideoEncoder* element, GstQuery* asked) {
+  const bool answered = GST_QUERY_TYPE(asked) == GST_QUERY_CONTEXT &&
+                        forward<&EncoderElement::answer_context_query>(element, asked) != FALSE;
+  return answered ? TRUE : (parent_class()->*Parent)(element, asked);
+}
+
+void add_templates(GstElementClass* element_class, const Variant& variant) {
+  const std::string raw = std::string{",format="} + variant.formats +
+                          ",width=[16,16384],height=[16,16384],interlace-mode=progressive";
+  const auto input =
+      adopt(gst_caps_from_string(("video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw).c_str()));
+  const auto output = adopt(gst_caps_from_string(vpl::coded_caps(variant.codec)));
+  gst_element_class_add_pad_template(element_class,
+                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, input.get()));
+  gst_element_class_add_pad_template(element_class,
+                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, output.get()));
+}
+
+void init_class(gpointer type_class, gpointer data) noexcept {
+  const auto& variant = *static_cast<const Variant*>(data);
+  static_cast<Class*>(type_class)->codec = variant.codec;
+
+  auto* object_class = static_cast<GObjectClass*>(type_class);
+  object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
+    guarded(
+        [&] { state_of(object).change_properties([&](auto& properties) { write(properties, id, value); }); });
+  };
+  object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
+    guarded([&] { read(state_of(object), id, value); });
+  };
+  object_class->finalize = [](GObject* object) {
+    delete &state_of(object);
+    G_OBJECT_CLASS(parent_class())->finalize(object);
+  };
+  install_properties(object_class);
+
+  auto* element_class = static_cast<GstElementClass*>(type_class);
+  add_templates(element_class, variant);
+  gst_element_class_set_static_metadata(element_class, variant.title, "Codec/Encoder/Video/Hardware",
+                                        "Encodes on an Intel GPU, with any async depth and lookahead",
+                                        "The Tidepool project");
+
+  auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
+  encoder_class->open = forward<&EncoderElement::open>;
+  encoder_class->close = forward_void<&EncoderElement::close>;
+  encoder_class->stop = encoder_class->flush = forward_void<&EncoderElement::flush>;
+  encoder_class->set_format = forward<&EncoderElement::set_format>;
+  encoder_class->propose_allocation = forward<&EncoderElement::propose_allocation>;
+  encoder_class->sink_query = query<&GstVideoEncoderClass::sink_query>;
+  encoder_class->src_query = query<&GstVideoEncoderClass::src_query>;
+  encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
+    return guarded(GST_FLOW_ERROR, [&] { return state_of(element).encode(frame); });
+  };
+  encoder_class->finish = [](GstVideoEncoder* element) {
+    return guarded(GST_FLOW_ERROR, [&] { return state_of(element).finish(); });
+  };
+}
+
+void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
+  auto* self = reinterpret_cast<Instance*>(instance);
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here, and aborts as well.
+  self->state = new EncoderElement{&self->element, static_cast<Class*>(type_class)->codec};
+}
+
+}  // namespace
+
+bool register_vpl_encoders(GstPlugin* plugin) {
+  bool registered = true;
+  for (const Variant& variant : variants) {
+    GType type = g_type_from_name(variant.type);
+    if (type == G_TYPE_INVALID) {
+      const GTypeInfo info{sizeof(Class), nullptr,          nullptr, init_class,   nullptr,
+                           &variant,      sizeof(Instance), 0,       init_instance};
+      type = g_type_register_static(GST_TYPE_VIDEO_ENCODER, variant.type, &info, GTypeFlags{});
+    }
+    registered = gst_element_register(plugin, variant.element, GST_RANK_NONE, type) != FALSE && registered;
+  }
+  return registered;
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,237 @@
+#include "gst-plugin/lib/vpl/encoder.h"
+
+#include <atomic>
+#include <chrono>
+#include <limits>
+
+#include "gst-plugin/lib/vpl/parameters.h"
+
+namespace tidepool::gst::vpl {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Longer than the kernel takes to notice a hang and reset the GPU, so that its verdict comes first.
+constexpr auto gpu_patience = 30s;
+constexpr mfxU32 sync_slice_ms = 100;
+
+bool is_locked(mfxFrameSurface1& surface) { return std::atomic_ref{surface.Data.Locked}.load() > 0; }
+
+}  // namespace
+
+Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
+                                      const GstVideoInfo& format) {
+  Parameters asked{settings, format};
+  Parameters corrected{settings, format};
+  const mfxStatus status = MFXVideoENCODE_Query(session.get(), asked.get(), corrected.get());
+  // When it refuses, it may have cleared everything, and not only the setting at fault.
+  if (status < MFX_ERR_NONE || status == MFX_WRN_PARTIAL_ACCELERATION) {
+    return failure("MFXVideoENCODE_Query", status);
+  }
+  if (const auto kept = corrected.read_back(); !kept) {
+    return fail(kept.error());
+  }
+  mfxFrameAllocRequest request{};
+  if (const mfxStatus counted = MFXVideoENCODE_QueryIOSurf(session.get(), asked.get(), &request);
+      counted < MFX_ERR_NONE) {
+    return failure("MFXVideoENCODE_QueryIOSurf", counted);
+  }
+  return request.NumFrameSuggested;
+}
+
+Result<std::unique_ptr<Encoder>> Encoder::open(const VaDisplay& display, const Settings& settings,
+                                               const GstVideoInfo& format) {
+  auto session = Session::open(display);
+  if (!session) {
+    return fail(std::move(session.error()));
+  }
+  auto encoder = std::make_unique<Encoder>(std::move(*session));
+  const Result<> opened = encoder->initialise(settings, format);
+  if (opened) {
+    return encoder;
+  }
+  // The runtime does not fall back by itself where the driver has only the low-power encoder.
+  if (opened.error().is(errc::unsupported_setting) && !settings.low_power) {
+    Settings low_power = settings;
+    low_power.low_power = true;
+    encoder.reset();
+    if (auto second = open(display, low_power, format)) {
+      return second;
+    }
+  }
+  return fail(opened.error());
+}
+
+Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& format) {
+  const auto surfaces = surfaces_needed(session_, settings, format);
+  if (!surfaces) {
+    return fail(surfaces.error());
+  }
+  Parameters parameters{settings, format};
+  frame_ = parameters.get()->mfx.FrameInfo;
+  if (const mfxStatus status = MFXVideoENCODE_Init(session_.get(), parameters.get()); status < MFX_ERR_NONE) {
+    return failure("MFXVideoENCODE_Init", status);
+  }
+  if (const mfxStatus status = MFXVideoENCODE_GetVideoParam(session_.get(), parameters.get());
+      status < MFX_ERR_NONE) {
+    return failure("MFXVideoENCODE_GetVideoParam", status);
+  }
+  return parameters.read_back().map([&](const Settings& chosen) {
+    settings_ = chosen;
+    surfaces_ = *surfaces;
+    coded_frame_bytes_ = std::min(parameters.coded_frame_bytes(), Bytes{std::numeric_limits<mfxU32>::max()});
+    completer_ = std::jthread{[this](const std::stop_token& stop) { complete_tasks(stop); }};
+  });
+}
+
+Encoder::~Encoder() {
+  completer_ = {};
+  // This waits for the GPU, which may still be reading the inputs and writing the bitstreams.
+  MFXVideoENCODE_Close(session_.get());
+}
+
+Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
+  std::list<Input> added(1);
+  Input& input = added.front();
+  input.surface_id = va_surface_of(surface.get());
+  input.buffer = std::move(surface);
+  input.surface.Info = frame_;
+  input.surface.Data.MemId = &input.surface_id;
+  input.surface.Data.TimeStamp = tag;
+  input.surface.Data.FrameOrder = MFX_FRAMEORDER_UNKNOWN;
+  input.control.FrameType = force_keyframe ? MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF : 0;
+
+  const Result<bool> started = start_task(&input);
+  {
+    // Only now, since until the runtime has locked it the surface would look finished with.
+    const std::scoped_lock lock{mutex_};
+    inputs_.splice(inputs_.end(), added);
+  }
+  Result<> outcome =
+      started.and_then([&](bool /*started*/) { return wait_for_fewer_than(settings_.async_depth); });
+  release_unlocked();
+  return outcome;
+}
+
+Result<> Encoder::drain() {
+  for (;;) {
+    const Result<bool> started = start_task(nullptr);
+    const Result<> room =
+        started.and_then([&](bool more) { return wait_for_fewer_than(more ? settings_.async_depth : 1); });
+    if (!room || !*started) {
+      release_unlocked();
+      return room;
+    }
+  }
+}
+
+Result<bool> Encoder::start_task(Input* input) {
+  std::list<Task> taken;
+  std::unique_lock lock{mutex_};
+  if (!spare_.empty()) {
+    taken.splice(taken.end(), spare_, spare_.begin());
+  }
+  lock.unlock();
+  if (taken.empty()) {
+    auto pages = host::Pages::allocate(coded_frame_bytes_);
+    if (!pages) {
+      return fail(std::move(pages.error()));
+    }
+    taken.push_back({std::move(*pages)});
+  }
+  Task& task = taken.front();
+  task.sync = nullptr;
+  task.bitstream = {};
+  task.bitstream.Data = reinterpret_cast<mfxU8*>(task.pages.data());
+  task.bitstream.MaxLength = static_cast<mfxU32>(coded_frame_bytes_.count());
+
+  const auto call = [&] {
+    return MFXVideoENCODE_EncodeFrameAsync(
+        session_.get(), input != nullptr && input->control.FrameType != 0 ? &input->control : nullptr,
+        input != nullptr ? &input->surface : nullptr, &task.bitstream, &task.sync);
+  };
+  mfxStatus status = call();
+  for (const auto deadline = Clock::now() + gpu_patience;
+       status == MFX_WRN_DEVICE_BUSY && Clock::now() < deadline; status = call()) {
+    std::this_thread::sleep_for(500us);
+  }
+
+  const bool started = status >= MFX_ERR_NONE && task.sync != nullptr;
+  lock.lock();
+  std::list<Task>& list = started ? running_ : spare_;
+  list.splice(list.end(), taken);
+  changed_.notify_all();
+  if (status == MFX_WRN_DEVICE_BUSY || (status < MFX_ERR_NONE && status != MFX_ERR_MORE_DATA)) {
+    return error_ ? fail(*error_) : failure("MFXVideoENCODE_EncodeFrameAsync", status);
+  }
+  return started;
+}
+
+Result<> Encoder::wait_for_fewer_than(std::size_t tasks) {
+  std::unique_lock lock{mutex_};
+  changed_.wait(lock, [&] { return error_ || running_.size() < tasks; });
+  return error_ ? Result<>{fail(*error_)} : Result<>{};
+}
+
+void Encoder::complete_tasks(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  try {
+    while (!error_ && changed_.wait(lock, stop, [&] { return !running_.empty(); })) {
+      Task& task = running_.front();
+      lock.unlock();
+      Result<Coded> coded = complete(task, stop);
+      release_unlocked();
+      lock.lock();
+      if (coded) {
+        coded_.push_back(std::move(*coded));
+        spare_.splice(spare_.begin(), running_, running_.begin());
+      } else {
+        error_ = std::move(coded.error());
+      }
+      changed_.notify_all();
+    }
+  } catch (const std::bad_alloc&) {
+    lock = lock.owns_lock() ? std::move(lock) : std::unique_lock{mutex_};
+    error_ = fail(errc::out_of_memory, "no memory").value();
+    changed_.notify_all();
+  }
+}
+
+Result<Encoder::Coded> Encoder::complete(Task& task, const std::stop_token& stop) const {
+  mfxStatus status = MFX_WRN_IN_EXECUTION;
+  for (const auto deadline = Clock::now() + gpu_patience;
+       status == MFX_WRN_IN_EXECUTION && Clock::now() < deadline && !stop.stop_requested();) {
+    status = MFXVideoCORE_SyncOperation(session_.get(), task.sync, sync_slice_ms);
+  }
+  if (status < MFX_ERR_NONE || status == MFX_WRN_IN_EXECUTION) {
+    return failure("MFXVideoCORE_SyncOperation", status);
+  }
+  const mfxBitstream& bitstream = task.bitstream;
+  if (bitstream.DataLength == 0) {
+    return fail(errc::frames_lost, "the GPU finished a frame without writing any data");
+  }
+  // Only H.264 and HEVC have intra frames that a decoder cannot start from, and those are switched off.
+  return Coded{bitstream.TimeStamp,
+               adopt(gst_buffer_new_memdup(bitstream.Data + bitstream.DataOffset, bitstream.DataLength)),
+               (bitstream.FrameType & (MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_I)) != 0};
+}
+
+void Encoder::release_unlocked() {
+  // Destroyed after the lock, since letting a surface go calls into its pool.
+  std::list<Input> finished;
+  const std::scoped_lock lock{mutex_};
+  for (auto input = inputs_.begin(); input != inputs_.end();) {
+    const auto candidate = input++;
+    if (!is_locked(candidate->surface)) {
+      finished.splice(finished.end(), inputs_, candidate);
+    }
+  }
+}
+
+std::vector<Encoder::Coded> Encoder::take_coded() {
+  const std::scoped_lock lock{mutex_};
+  return std::exchange(coded_, {});
+}
+
+}  // namespace tidepool::gst::vpl

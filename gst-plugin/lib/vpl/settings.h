@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+
+#include <gst/video/video.h>
+
+namespace tidepool::gst::vpl {
+
+enum class Codec { h264, hevc, av1, vp9 };
+
+enum class RateControl {
+  vbr,
+  cbr,
+  /// Constant quality, as CRF is in software encoders.
+  icq,
+  /// A constant quantiser.
+  cqp,
+};
+
+/// What is empty is left to the runtime.
+struct Settings {
+  Codec codec = Codec::h264;
+  RateControl rate_control = RateControl::vbr;
+  std::uint32_t bitrate_kbps = 4000;
+  /// For `vbr`.
+  std::optional<std::uint32_t> max_bitrate_kbps;
+  /// For `icq`, from 1 to 51; for `cqp`, the codec's quantiser.
+  std::uint32_t quality = 23;
+  /// From 1, the best, to 7, the fastest.
+  std::uint32_t target_usage = 4;
+  std::uint32_t async_depth = 4;
+  std::uint32_t lookahead = 0;
+  std::optional<std::uint32_t> b_frames;
+  std::optional<std::uint32_t> ref_frames;
+  std::optional<std::uint32_t> keyframe_interval;
+  std::optional<bool> low_power;
+
+  auto operator<=>(const Settings&) const = default;
+};
+
+}  // namespace tidepool::gst::vpl

@@ -1,0 +1,107 @@
+#include "gst-plugin/lib/vpl/uploader.h"
+
+#include "gst-plugin/lib/vpl/parameters.h"
+
+namespace tidepool::gst::vpl {
+namespace {
+
+constexpr guint row_alignment = 64;
+constexpr mfxU32 copy_timeout_ms = 30'000;
+
+class MappedFrame {
+ public:
+  MappedFrame(const GstVideoInfo& format, GstBuffer* buffer, GstMapFlags access)
+      : mapped_(gst_video_frame_map(&frame_, &format, buffer, access) != FALSE) {}
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+  ~MappedFrame() {
+    if (mapped_) {
+      gst_video_frame_unmap(&frame_);
+    }
+  }
+
+  /// Null if it could not be mapped.
+  [[nodiscard]] GstVideoFrame* get() { return mapped_ ? &frame_ : nullptr; }
+
+ private:
+  GstVideoFrame frame_{};
+  bool mapped_;
+};
+
+/// The runtime reads whole aligned planes, one after the other, from a single block.
+bool is_padded(const GstVideoFrame& frame, const mfxFrameInfo& info) {
+  const auto stride = static_cast<gsize>(frame.info.stride[0]);
+  const gsize luma = stride * info.Height;
+  return gst_buffer_n_memory(frame.buffer) == 1 && stride % row_alignment == 0 &&
+         frame.info.stride[1] == frame.info.stride[0] && frame.info.offset[0] == 0 &&
+         frame.info.offset[1] == luma && gst_buffer_get_size(frame.buffer) >= luma * 3 / 2;
+}
+
+}  // namespace
+
+Result<Uploader> Uploader::open(const VaDisplay& display, const GstVideoInfo& format) {
+  auto surfaces = VaSurfaces::create(display, format);
+  if (!surfaces) {
+    return fail(std::move(surfaces.error()));
+  }
+  Uploader uploader{std::move(*surfaces), format};
+  mfxVideoParam copy{};
+  copy.AsyncDepth = 1;
+  copy.IOPattern = MFX_IOPATTERN_IN_SYSTEM_MEMORY | MFX_IOPATTERN_OUT_VIDEO_MEMORY;
+  copy.vpp.In = copy.vpp.Out = frame_info(format);
+  if (auto session = Session::open(display);
+      session && MFXVideoVPP_Init(session->get(), &copy) >= MFX_ERR_NONE) {
+    uploader.session_.emplace(std::move(*session));
+  }
+  return uploader;
+}
+
+GstVideoAlignment Uploader::alignment(const GstVideoInfo& format) {
+  GstVideoAlignment alignment{};
+  alignment.padding_right = GST_ROUND_UP_64(format.width) - format.width;
+  alignment.padding_bottom = frame_info(format).Height - format.height;
+  return alignment;
+}
+
+Result<Owned<GstBuffer>> Uploader::upload(GstBuffer* frame) {
+  MappedFrame source{format_, frame, GST_MAP_READ};
+  if (source.get() == nullptr) {
+    return fail(errc::internal, "a frame could not be read");
+  }
+  auto surface = surfaces_.take();
+  if (!surface || copy_by_gpu(*source.get(), surface->get())) {
+    return surface;
+  }
+  MappedFrame target{format_, surface->get(), GST_MAP_WRITE};
+  if (target.get() == nullptr || gst_video_frame_copy(target.get(), source.get()) == FALSE) {
+    return fail(errc::gpu_failed, "a frame could not be copied to the GPU");
+  }
+  return surface;
+}
+
+bool Uploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surface) {
+  mfxFrameSurface1 from{};
+  mfxFrameSurface1 to{};
+  from.Info = to.Info = frame_info(format_);
+  if (!session_ || !is_padded(source, from.Info)) {
+    return false;
+  }
+  from.Data.Y = static_cast<mfxU8*>(source.data[0]);
+  from.Data.UV = static_cast<mfxU8*>(source.data[1]);
+  from.Data.V = from.Data.UV + (from.Info.BitDepthLuma > 8 ? 2 : 1);
+  from.Data.Pitch = static_cast<mfxU16>(source.info.stride[0]);
+  unsigned surface_id = va_surface_of(surface);
+  to.Data.MemId = &surface_id;
+
+  mfxSyncPoint sync = nullptr;
+  if (MFXVideoVPP_RunFrameVPPAsync(session_->get(), &from, &to, nullptr, &sync) < MFX_ERR_NONE ||
+      sync == nullptr || MFXVideoCORE_SyncOperation(session_->get(), sync, copy_timeout_ms) != MFX_ERR_NONE) {
+    // Closing the session also waits until it has let go of the two descriptions above.
+    session_.reset();
+    return false;
+  }
+  ++copies_by_gpu_;
+  return true;
+}
+
+}  // namespace tidepool::gst::vpl
