@@ -31,3 +31,5 @@ pool_dep = declare_dependency(
 
 install_subdir('include/tidepool', install_dir: get_option('includedir'))
 pkgconfig.generate(pool_library, description: 'Memory plans and budgets for video frames')
+
+subdir('backends/vpl')

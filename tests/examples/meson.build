@@ -1,3 +1,10 @@
 executable('transcode', 'transcode.cpp', dependencies: pipeline_dep, override_options: test_options)
 
 test('installed', find_program('installed'), args: meson.project_build_root(), timeout: 300)
+
+vpl_transcode_example = executable(
+  'vpl_transcode',
+  'vpl_transcode.cpp',
+  dependencies: [vpl_allocator_dep, dependency('libva-drm', include_type: 'system')],
+  override_options: test_options,
+)

@@ -1,0 +1,105 @@
+// Runs tests/examples/vpl_transcode.cpp on the real oneVPL runtime and the emulated render node.
+#include <regex>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+
+class VplExample : public testing::Test {
+ protected:
+  /// Runs a command in the folder, and keeps what it prints in `output`.
+  int run(const std::string& command) {
+    const int status =
+        std::system(fmt::format("cd '{}' && {} >log 2>&1", folder.path().string(), command).c_str());
+    output = contents_of(folder / "log");
+    return WEXITSTATUS(status);
+  }
+
+  void make(const std::string& options) {
+    ASSERT_EQ(run("ffmpeg -v error -f lavfi -i testsrc2=1280x720 -frames:v 30 -preset superfast " + options),
+              0)
+        << output;
+  }
+
+  int transcode(const std::string& input, const std::string& budget) {
+    return run(fmt::format("RENDER_NODE_REPORT=report timeout -s KILL 240 '{}' {} out.h264 640x360 {}",
+                           VPL_TRANSCODE, input, budget));
+  }
+
+  /// The number that the example printed after `word`.
+  [[nodiscard]] std::uint64_t said(const std::string& word) const {
+    std::smatch match;
+    if (!std::regex_search(output, match, std::regex{word + " (\\d+)"})) {
+      throw std::runtime_error{"no '" + word + "' in: " + output};
+    }
+    return std::stoull(match[1]);
+  }
+
+  /// What the emulator saw the allocator take from the driver.
+  [[nodiscard]] std::uint64_t gem_bytes() const {
+    const std::string report = contents_of(folder / "report");
+    const std::regex line{R"(<libtidepool-vpl object_bytes=(\d+) count=(\d+))"};
+    std::uint64_t sum = 0;
+    for (std::sregex_iterator match{report.begin(), report.end(), line}; match != std::sregex_iterator{};
+         ++match) {
+      sum += std::stoull((*match)[1]) * std::stoull((*match)[2]);
+    }
+    return sum;
+  }
+
+  void expect_a_whole_and_accounted_transcode(const std::string& input) {
+    ASSERT_EQ(transcode(input, "1GiB"), 0) << output;
+    EXPECT_EQ(said("wrote"), 30U);
+    EXPECT_EQ(said("created"), gem_bytes());
+    EXPECT_GT(said("created"), 0U);
+    EXPECT_LT(said("created"), said("reserved"));
+    EXPECT_EQ(said("kept"), 0U);
+    ASSERT_EQ(run("ffprobe -v quiet -count_packets -show_entries stream=width,height,nb_read_packets -of csv "
+                  "out.h264"),
+              0);
+    EXPECT_EQ(output, "stream,640,360,30\n");
+  }
+
+  ScratchFolder folder;
+  std::string output;
+};
+
+TEST_F(VplExample, TranscodesH264) {
+  make("-pix_fmt yuv420p in.h264");
+  expect_a_whole_and_accounted_transcode("in.h264");
+}
+
+TEST_F(VplExample, TranscodesTenBitHevc) {
+  make("-pix_fmt yuv420p10le in.h265");
+  expect_a_whole_and_accounted_transcode("in.h265");
+}
+
+TEST_F(VplExample, RunsInExactlyWhatItReservesAndIsRefusedInLess) {
+  make("-pix_fmt yuv420p in.h264");
+  ASSERT_EQ(transcode("in.h264", "1GiB"), 0) << output;
+  const std::uint64_t needed = said("reserved");
+  ASSERT_EQ(transcode("in.h264", std::to_string(needed)), 0) << output;
+  EXPECT_EQ(said("wrote"), 30U);
+
+  std::filesystem::remove(folder / "out.h264");
+  EXPECT_EQ(transcode("in.h264", std::to_string(needed - 1)), 1);
+  EXPECT_THAT(output, HasSubstr("budget_too_small"));
+  EXPECT_EQ(said("needs"), said("but") + 1);
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.h264"));
+}
+
+TEST_F(VplExample, FailsOnAFileThatIsNotVideo) {
+  folder.write("in.h264", "not video");
+  EXPECT_EQ(transcode("in.h264", "1GiB"), 1);
+  EXPECT_THAT(output, HasSubstr("finding a header in in.h264"));
+}
+
+}  // namespace
+}  // namespace tidepool::test
