@@ -20,10 +20,10 @@ struct Variant {
 };
 
 constexpr std::array variants{
-    Variant{vpl::Codec::h264, "vplh264enc", "TidepoolVplH264Enc", "oneVPL H.264 encoder", "NV12"},
-    Variant{vpl::Codec::hevc, "vplh265enc", "TidepoolVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
-    Variant{vpl::Codec::av1, "vplav1enc", "TidepoolVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
-    Variant{vpl::Codec::vp9, "vplvp9enc", "TidepoolVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
+    Variant{vpl::Codec::h264, "vplh264enc", "GstVplH264Enc", "oneVPL H.264 encoder", "NV12"},
+    Variant{vpl::Codec::hevc, "vplh265enc", "GstVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
+    Variant{vpl::Codec::av1, "vplav1enc", "GstVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
+    Variant{vpl::Codec::vp9, "vplvp9enc", "GstVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
 };
 
 /// A whole-number property. One that is optional takes -1 for the runtime's choice.
@@ -56,7 +56,7 @@ constexpr std::array numbers{
     Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255,
            &Settings::quality, nullptr},
     Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, &Settings::target_usage, nullptr},
-    Number{"async-depth", "Frames on the GPU at once", 1, 64, &Settings::async_depth, nullptr},
+    Number{"async-depth", "Frames under way at once", 1, 64, &Settings::async_depth, nullptr},
     Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, &Settings::lookahead, nullptr},
     Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, nullptr, &Settings::b_frames},
     Number{"ref-frames", "Reference frames (-1 = the runtime's choice)", -1, 16, nullptr,

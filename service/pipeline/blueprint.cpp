@@ -91,7 +91,14 @@ std::vector<Warning> warnings_for(const MediaInfo& input, const VideoSettings& v
 
 }  // namespace
 
-Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, Engine engine) {
+Job pinned_job(const JobPlan& plan) {
+  Job job = plan.job;
+  job.engine = plan.effective.engine;
+  job.device = plan.effective.device;
+  return job;
+}
+
+Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
   Blueprint blueprint{.plan = {job, input}};
   Effective& effective = blueprint.plan.effective;
   const VideoSettings& settings = job.outputs.front().video;
@@ -100,7 +107,7 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, Engine 
 
   if (input.video) {
     const auto choice = picture_for(*input.video, settings).and_then([&](const Picture& picture) {
-      return choose_engine(engine, {*input.video, settings, picture});
+      return choose_engine(job.engine, job.device, {*input.video, settings, picture});
     });
     if (!choice) {
       return fail(choice.error());

@@ -24,8 +24,10 @@ struct Blueprint {
   ElementSpec interleaver;
 };
 
-/// Works everything out from a valid job and what the probe found. It reads no file, and gives the same
-/// result each time.
-[[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, Engine engine);
+/// Works everything out from a valid job and what the probe found. It reads no file.
+[[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input);
+
+/// A plan's job, with the engine and the device that were chosen for it.
+[[nodiscard]] Job pinned_job(const JobPlan& plan);
 
 }  // namespace tidepool::pipeline

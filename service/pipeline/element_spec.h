@@ -23,7 +23,13 @@ struct ElementSpec {
     std::string setting;
   };
 
-  enum class Role { other, decoder, encoder };
+  enum class Role {
+    other,
+    decoder,
+    /// A deinterlacer that makes a frame of each field.
+    field_splitter,
+    encoder,
+  };
 
   std::string factory;
   std::vector<Property> properties;

@@ -21,12 +21,6 @@ VideoSettings VideoRequest::sized_settings() const {
   return sized;
 }
 
-void VideoDesign::add_pool(const std::string& producer, PoolNeeds needs) {
-  chain.push_back({"adaptivepool"});
-  needs.floor.push_back({producer, reason::in_flight, 1});
-  pools.push_back(std::move(needs));
-}
-
 std::string VideoDesign::factory_in(ElementSpec::Role role) const {
   const auto found = std::ranges::find(chain, role, &ElementSpec::role);
   return found == chain.end() ? "" : found->factory;

@@ -35,14 +35,13 @@ struct VideoDesign {
   /// The render node; empty when no GPU is used.
   std::string device;
 
-  /// Appends an `adaptivepool` for the frames that `producer` writes, and adds the one in its hands to
-  /// `needs`.
-  void add_pool(const std::string& producer, PoolNeeds needs);
+  /// What else the user should know of how the job is done.
+  std::string remark;
+
   [[nodiscard]] std::string factory_in(ElementSpec::Role role) const;
 };
 
-/// An engine is one function. It starts nothing, and refuses whatever it cannot honour.
-using EngineFunction = Result<VideoDesign> (*)(const VideoRequest&);
+inline constexpr std::uint32_t default_keyframe_interval = 250;
 
 /// Fails with `unsupported_setting` for that video setting.
 [[nodiscard]] tl::unexpected<Error> refuse(const char* setting, const std::string& why);

@@ -39,9 +39,9 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
 }
 
 bool fits_with(const JobPlan& plan, const VideoSettings& video, const Limits& limits) {
-  Job job = plan.job;
+  Job job = pipeline::pinned_job(plan);
   job.outputs.front().video = video;
-  const auto blueprint = pipeline::make_blueprint(job, plan.input, plan.effective.engine);
+  const auto blueprint = pipeline::make_blueprint(job, plan.input);
   return blueprint && !shortfall_of(blueprint->plan.memory, limits);
 }
 
@@ -83,7 +83,7 @@ std::optional<std::string> setting_that_fits(const JobPlan& plan, const Limits& 
 Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
   return validate(job)
       .and_then([&] { return probe(job.input, stop); })
-      .and_then([&](const MediaInfo& input) { return pipeline::make_blueprint(job, input, job.engine); })
+      .and_then([&](const MediaInfo& input) { return pipeline::make_blueprint(job, input); })
       .map([](pipeline::Blueprint blueprint) { return std::move(blueprint.plan); });
 }
 

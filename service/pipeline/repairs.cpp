@@ -1,5 +1,7 @@
 #include "service/pipeline/repairs.h"
 
+#include <optional>
+
 #include <gst/video/video.h>
 
 #include "service/pipeline/graph.h"
@@ -34,6 +36,27 @@ void drop_stale_tags(GstElement* head) {
     }
     return gst_event_new_tag(tags.release());
   });
+}
+
+void keep_first_fields(GstElement* deinterlacer, Fraction rate) {
+  // Both probes run on the element's one streaming thread.
+  const auto input_duration = std::make_shared<std::optional<GstClockTime>>();
+  add_probe(deinterlacer, "sink", GST_PAD_PROBE_TYPE_BUFFER,
+            [input_duration](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              *input_duration = GST_BUFFER_DURATION(GST_PAD_PROBE_INFO_BUFFER(&info));
+              return GST_PAD_PROBE_OK;
+            });
+  add_probe(deinterlacer, "src", GST_PAD_PROBE_TYPE_BUFFER,
+            [input_duration](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              const auto duration = std::exchange(*input_duration, std::nullopt);
+              if (!duration) {
+                return GST_PAD_PROBE_DROP;
+              }
+              info.data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
+              GST_BUFFER_DURATION(GST_PAD_PROBE_INFO_BUFFER(&info)) = *duration;
+              return GST_PAD_PROBE_OK;
+            });
+  complete_format(deinterlacer, rate);
 }
 
 void time_frames(GstElement* element, const char* pad, FrameClock clock) {

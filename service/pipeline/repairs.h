@@ -10,6 +10,9 @@ namespace tidepool::pipeline {
 /// The frames are turned upright and coded anew, so the source's tags for both would be wrong in the output.
 void drop_stale_tags(GstElement* head);
 
+/// Keeps a frame for each frame of the input, where a deinterlacer makes one for each field.
+void keep_first_fields(GstElement* deinterlacer, Fraction rate);
+
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);
 

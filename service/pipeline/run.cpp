@@ -5,6 +5,8 @@
 #include <tidepool/pipeline/run.h>
 
 #include "pool/backends/host/system.h"
+#include "service/pipeline/allowance.h"
+#include "service/pipeline/gpu_watch.h"
 #include "service/pipeline/stall_watch.h"
 #include "service/pipeline/transcoder.h"
 #include "service/pipeline/verify.h"
@@ -27,37 +29,15 @@ std::chrono::nanoseconds processor_time() {
   return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
-/// A job's memory: one reservation, within which its overheads are charged and its pools draw.
-struct Allowance {
-  Budget budget;
-  Reservation overheads;
-  Charge in_use;
-};
-
-Result<Allowance> reserve(const JobPlan& plan, const RunOptions& options) {
-  Budget shared = options.budget.value_or(Budget{Limits::automatic()});
-  auto whole = check_fit(plan, shared.limits()).and_then([&] {
-    return shared.reserve({"the job for " + plan.job.outputs.front().path.filename().string(),
-                           reservation_for(plan.memory, shared.limits())},
-                          {options.wait_timeout, options.stop});
-  });
-  if (!whole) {
-    return fail(std::move(whole.error()));
-  }
-  Budget own = Budget::within(std::move(*whole));
-  const Demand overheads = plan.memory.sum(Term::Kind::overhead);
-  return own.reserve({"the job's codecs and process", overheads}).and_then([&](Reservation reservation) {
-    return reservation.charge(overheads).map(
-        [&](Charge charge) { return Allowance{own, std::move(reservation), std::move(charge)}; });
-  });
-}
-
 /// Follows a transcoder to its end, on the caller's thread.
 class Supervisor {
  public:
-  Supervisor(const JobPlan& plan, const RunOptions& options, Budget budget)
-      : input_(plan.input), options_(options), budget_(std::move(budget)) {
+  Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
+      : input_(plan.input), options_(options), allowance_(allowance) {
     report_.warnings = plan.warnings;
+    if (!plan.effective.device.empty()) {
+      gpu_.emplace(plan.effective.device);
+    }
   }
 
   [[nodiscard]] Result<> run(const Transcoder& transcoder) {
@@ -69,6 +49,7 @@ class Supervisor {
       measure(transcoder.meters());
       const GstMessageType type = message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN;
       if (type == GST_MESSAGE_EOS) {
+        observe_gpu();
         return {};
       }
       if (type == GST_MESSAGE_ERROR) {
@@ -83,6 +64,7 @@ class Supervisor {
       }
       if (Clock::now() - reported >= progress_interval) {
         reported = Clock::now();
+        observe_gpu();
         announce();
       }
     }
@@ -116,7 +98,18 @@ class Supervisor {
 
   void measure_resources() {
     report_.progress.elapsed = Clock::now() - start_;
-    report_.progress.memory = {budget_.snapshot().peak_allocated, host::peak_resident_memory()};
+    report_.progress.memory = {allowance_.budget().snapshot().peak_allocated, host::peak_resident_memory(),
+                               gpu_ ? gpu_->peak() : std::nullopt};
+  }
+
+  void observe_gpu() {
+    const auto observed = gpu_ ? gpu_->look() : std::nullopt;
+    if (const auto corrected = observed ? allowance_.correct(gpu_->domain(), *observed) : Result<>{};
+        !corrected) {
+      note(Warning{"over_budget", fmt::format("the job uses {} of {}, which is more than was planned, and "
+                                              "the budget has no room for the rest",
+                                              to_string(*observed), gpu_->domain().name())});
+    }
   }
 
   void announce() const {
@@ -135,7 +128,8 @@ class Supervisor {
 
   const MediaInfo& input_;
   const RunOptions& options_;
-  const Budget budget_;
+  Allowance& allowance_;
+  std::optional<GpuWatch> gpu_;
   const Clock::time_point start_ = Clock::now();
   Report report_;
 };
@@ -164,10 +158,10 @@ Result<Contents> write(const Blueprint& blueprint, const StagedFile& output, con
 Result<Report> run_job(const JobPlan& plan, const RunOptions& options) {
   const auto blueprint =
       validate(plan.job).and_then(initialise).and_then([&] { return check_outputs(plan.job); }).and_then([&] {
-        return make_blueprint(plan.job, plan.input, plan.effective.engine);
+        return make_blueprint(pinned_job(plan), plan.input);
       });
-  const auto allowance =
-      blueprint.and_then([&](const Blueprint& made) { return reserve(made.plan, options); });
+  auto allowance =
+      blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
   if (!allowance) {
     return fail(allowance.error());
   }
@@ -176,8 +170,8 @@ Result<Report> run_job(const JobPlan& plan, const RunOptions& options) {
   if (!staged) {
     return fail(std::move(staged.error()));
   }
-  Supervisor supervisor{plan, options, allowance->budget};
-  return write(*blueprint, *staged, allowance->budget, supervisor).and_then([&](const Contents& contents) {
+  Supervisor supervisor{plan, options, *allowance};
+  return write(*blueprint, *staged, allowance->budget(), supervisor).and_then([&](const Contents& contents) {
     return check_output(staged->file(), contents, options.stop)
         .and_then([&] { return staged->publish(output.overwrite); })
         .map([&] { return supervisor.finish({output.path, staged->size(), contents.video_frames}); });

@@ -37,7 +37,7 @@ Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& se
       counted < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_QueryIOSurf", counted);
   }
-  return request.NumFrameSuggested;
+  return request.NumFrameSuggested + settings.async_depth - settings.runtime_depth();
 }
 
 Result<std::unique_ptr<Encoder>> Encoder::open(const VaDisplay& display, const Settings& settings,
@@ -102,28 +102,45 @@ Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force
   input.surface.Data.FrameOrder = MFX_FRAMEORDER_UNKNOWN;
   input.control.FrameType = force_keyframe ? MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF : 0;
 
-  const Result<bool> started = start_task(&input);
   {
-    // Only now, since until the runtime has locked it the surface would look finished with.
     const std::scoped_lock lock{mutex_};
-    inputs_.splice(inputs_.end(), added);
+    queued_.splice(queued_.end(), added);
   }
-  Result<> outcome =
-      started.and_then([&](bool /*started*/) { return wait_for_fewer_than(settings_.async_depth); });
+  feed();
+  Result<> outcome = wait_for_fewer_than(settings_.async_depth);
   release_unlocked();
   return outcome;
 }
 
-Result<> Encoder::drain() {
-  for (;;) {
-    const Result<bool> started = start_task(nullptr);
-    const Result<> room =
-        started.and_then([&](bool more) { return wait_for_fewer_than(more ? settings_.async_depth : 1); });
-    if (!room || !*started) {
-      release_unlocked();
-      return room;
+void Encoder::feed() {
+  const std::scoped_lock in_order{feed_mutex_};
+  std::unique_lock lock{mutex_};
+  while (!error_ && !queued_.empty() && running_.size() < settings_.runtime_depth()) {
+    Input& input = queued_.front();
+    lock.unlock();
+    Result<bool> started = start_task(&input);
+    lock.lock();
+    // Only now, since until the runtime has locked it the surface would look finished with.
+    inputs_.splice(inputs_.end(), queued_, queued_.begin());
+    if (!started && !error_) {
+      error_ = std::move(started.error());
     }
+    changed_.notify_all();
   }
+}
+
+Result<> Encoder::drain() {
+  {
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [&] { return error_ || queued_.empty(); });
+  }
+  Result<bool> more = true;
+  while (more && *more) {
+    more = wait_for_fewer_than(settings_.runtime_depth()).and_then([&] { return start_task(nullptr); });
+  }
+  Result<> outcome = more.and_then([&](bool /*more*/) { return wait_for_fewer_than(1); });
+  release_unlocked();
+  return outcome;
 }
 
 Result<bool> Encoder::start_task(Input* input) {
@@ -168,9 +185,9 @@ Result<bool> Encoder::start_task(Input* input) {
   return started;
 }
 
-Result<> Encoder::wait_for_fewer_than(std::size_t tasks) {
+Result<> Encoder::wait_for_fewer_than(std::size_t frames) {
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [&] { return error_ || running_.size() < tasks; });
+  changed_.wait(lock, [&] { return error_ || queued_.size() + running_.size() < frames; });
   return error_ ? Result<>{fail(*error_)} : Result<>{};
 }
 
@@ -190,9 +207,14 @@ void Encoder::complete_tasks(const std::stop_token& stop) {
         error_ = std::move(coded.error());
       }
       changed_.notify_all();
+      lock.unlock();
+      feed();
+      lock.lock();
     }
   } catch (const std::bad_alloc&) {
-    lock = lock.owns_lock() ? std::move(lock) : std::unique_lock{mutex_};
+    if (!lock.owns_lock()) {
+      lock.lock();
+    }
     error_ = fail(errc::out_of_memory, "no memory").value();
     changed_.notify_all();
   }

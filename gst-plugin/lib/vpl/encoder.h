@@ -45,7 +45,8 @@ class Encoder {
   /// As `surfaces_needed`.
   [[nodiscard]] std::uint32_t surfaces() const { return surfaces_; }
 
-  /// Hands a surface of the display to the GPU, then waits until fewer frames than the async depth are on it.
+  /// Hands a surface of the display to the GPU, then waits until fewer frames than the async depth are under
+  /// way.
   [[nodiscard]] Result<> submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
   /// Encodes what the runtime has kept back, and waits for all of it. Nothing may be submitted afterwards.
   [[nodiscard]] Result<> drain();
@@ -67,9 +68,12 @@ class Encoder {
   };
 
   [[nodiscard]] Result<> initialise(const Settings& settings, const GstVideoInfo& format);
+  /// Passes queued surfaces to the runtime while it has room.
+  void feed();
   /// Null asks for a frame that was kept back. False when the runtime started no frame.
   [[nodiscard]] Result<bool> start_task(Input* input);
-  [[nodiscard]] Result<> wait_for_fewer_than(std::size_t tasks);
+  /// Until fewer than so many frames are queued or running.
+  [[nodiscard]] Result<> wait_for_fewer_than(std::size_t frames);
   void complete_tasks(const std::stop_token& stop);
   [[nodiscard]] Result<Coded> complete(Task& task, const std::stop_token& stop) const;
   void release_unlocked();
@@ -80,8 +84,12 @@ class Encoder {
   Bytes coded_frame_bytes_;
   std::uint32_t surfaces_ = 0;
 
+  /// Keeps the frames in order on their way into the runtime. It is taken before `mutex_`.
+  std::mutex feed_mutex_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
+  std::list<Input> queued_;
+  /// What the runtime has been given, and may still have locked.
   std::list<Input> inputs_;
   std::list<Task> running_;
   std::list<Task> spare_;

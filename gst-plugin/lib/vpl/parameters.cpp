@@ -87,7 +87,7 @@ Parameters::Parameters(const Settings& settings, const GstVideoInfo& format)
     : asked_(settings), rate_method_(method_of(settings)) {
   constexpr std::array<mfxU32, 4> codec_ids{MFX_CODEC_AVC, MFX_CODEC_HEVC, MFX_CODEC_AV1, MFX_CODEC_VP9};
   video_.IOPattern = MFX_IOPATTERN_IN_VIDEO_MEMORY;
-  video_.AsyncDepth = narrow(settings.async_depth);
+  video_.AsyncDepth = narrow(settings.runtime_depth());
   mfxInfoMFX& coding = video_.mfx;
   coding.CodecId = codec_ids.at(static_cast<std::size_t>(settings.codec));
   coding.FrameInfo = frame_info(format);
@@ -156,7 +156,6 @@ void Parameters::set_colour(const GstVideoColorimetry& colour) {
 Result<Settings> Parameters::read_back() const {
   const mfxInfoMFX& coding = video_.mfx;
   Settings got = asked_;
-  got.async_depth = video_.AsyncDepth;
   got.lookahead = asked_.codec == Codec::vp9 ? 0 : options_.LookAheadDepth;
   got.b_frames = std::max<std::uint32_t>(coding.GopRefDist, 1) - 1;
   got.ref_frames = coding.NumRefFrame;
@@ -187,7 +186,7 @@ Result<Settings> Parameters::read_back() const {
   // H.264's buffer model stores rates to a few digits only.
   const std::uint32_t rounding = unit + asked_.bitrate_kbps / 100;
   for (const Check& check :
-       {Check{"async_depth", asked_.async_depth, got.async_depth},
+       {Check{"async_depth", asked_.runtime_depth(), video_.AsyncDepth},
         Check{"lookahead", asked_.lookahead, got.lookahead},
         Check{"b_frames", asked_.b_frames, *got.b_frames},
         Check{"ref_frames", asked_.ref_frames, *got.ref_frames},

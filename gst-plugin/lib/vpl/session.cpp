@@ -37,7 +37,7 @@ mfxFrameAllocator* surface_bridge() {
 
 }  // namespace
 
-Result<Session> Session::open(const VaDisplay& display) {
+Result<Session> Session::open(const VaDisplay& display, Copies copies) {
   Session session{display};
   session.loader_.reset(MFXLoad());
   mfxLoader loader = session.loader_.get();
@@ -46,7 +46,8 @@ Result<Session> Session::open(const VaDisplay& display) {
   }
   require(loader, "mfxImplDescription.Impl", MFX_VARIANT_TYPE_U32, MFX_IMPL_TYPE_HARDWARE);
   require(loader, "mfxImplDescription.AccelerationMode", MFX_VARIANT_TYPE_U32, MFX_ACCEL_MODE_VIA_VAAPI);
-  require(loader, "DeviceCopy", MFX_VARIANT_TYPE_U16, MFX_GPUCOPY_ON);
+  require(loader, "DeviceCopy", MFX_VARIANT_TYPE_U16,
+          copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF);
 
   // There is an implementation for each GPU and runtime, the newest runtime first. Each refuses the display
   // of a GPU that is not its own.

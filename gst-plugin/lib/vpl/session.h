@@ -15,8 +15,11 @@ namespace tidepool::gst::vpl {
 /// A oneVPL session on a VA display. It takes VA surfaces as they are: a surface's `MemId` points at its id.
 class Session {
  public:
+  /// The runtime's GPU-assisted copy takes 10 MiB of GPU memory, so it is on only in sessions that copy.
+  enum class Copies { none, by_gpu };
+
   /// Fails with `engine_unavailable` when no runtime serves the display's GPU.
-  [[nodiscard]] static Result<Session> open(const VaDisplay& display);
+  [[nodiscard]] static Result<Session> open(const VaDisplay& display, Copies copies = Copies::none);
 
   [[nodiscard]] mfxSession get() const { return session_.get(); }
 

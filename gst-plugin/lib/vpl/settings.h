@@ -37,6 +37,14 @@ struct Settings {
   std::optional<std::uint32_t> keyframe_interval;
   std::optional<bool> low_power;
 
+  /// The part of the async depth that the runtime is given; the other frames queue in front of it.
+  ///
+  /// Its HEVC encoder (22.6 to 2026) has at most two frames on the GPU, yet allocates a coded buffer and a
+  /// reconstructed picture for each step of its async depth. At 4K that is 60 MiB a step, never used.
+  [[nodiscard]] std::uint32_t runtime_depth() const {
+    return codec == Codec::hevc && lookahead == 0 && async_depth > 2 ? 2 : async_depth;
+  }
+
   auto operator<=>(const Settings&) const = default;
 };
 

@@ -49,7 +49,7 @@ Result<Uploader> Uploader::open(const VaDisplay& display, const GstVideoInfo& fo
   copy.AsyncDepth = 1;
   copy.IOPattern = MFX_IOPATTERN_IN_SYSTEM_MEMORY | MFX_IOPATTERN_OUT_VIDEO_MEMORY;
   copy.vpp.In = copy.vpp.Out = frame_info(format);
-  if (auto session = Session::open(display);
+  if (auto session = Session::open(display, Session::Copies::by_gpu);
       session && MFXVideoVPP_Init(session->get(), &copy) >= MFX_ERR_NONE) {
     uploader.session_.emplace(std::move(*session));
   }

@@ -1,8 +1,17 @@
 #pragma once
 
-#include "service/pipeline/engine.h"
+#include <span>
+
+#include "service/pipeline/engines/common/gpu.h"
 
 namespace tidepool::pipeline {
+
+struct GpuEngine {
+  Engine engine;
+  GpuEncoderFunction encoder;
+};
+
+[[nodiscard]] std::span<const GpuEngine> gpu_engines();
 
 struct EngineChoice {
   /// Never `automatic`.
@@ -11,8 +20,9 @@ struct EngineChoice {
   VideoDesign design;
 };
 
-/// The design of the engine that was asked for. `automatic` takes the first engine that honours the request,
-/// and tries GPUs first.
-[[nodiscard]] Result<EngineChoice> choose_engine(Engine wanted, const VideoRequest& request);
+/// Of the engines and GPUs that are allowed and honour the request, the one that needs the least memory.
+/// `automatic` takes the software engine only if no GPU will do, and then only if `device` is empty.
+[[nodiscard]] Result<EngineChoice> choose_engine(Engine wanted, const std::string& device,
+                                                 const VideoRequest& request);
 
 }  // namespace tidepool::pipeline

@@ -11,7 +11,6 @@ namespace tidepool::pipeline::software {
 namespace {
 
 constexpr double default_quality = 23;
-constexpr std::uint32_t default_keyframe_interval = 250;
 
 /// A fit of x264's resident memory, with a margin that covered every setting measured.
 Bytes own_bytes(const gst::X264Settings& settings, const Picture& picture) {
@@ -57,15 +56,23 @@ Result<Encoder> x264(const VideoRequest& request) {
   video.ref_frames = settings.references = video.ref_frames.value_or(settings.references);
   video.threads = settings.threads = video.threads.value_or(settings.frame_threads(request.stream()));
 
+  if (video.max_bitrate_kbps) {
+    return refuse("max_bitrate_kbps", "x264enc has no ceiling for a variable bitrate");
+  }
+  settings.vbv = video.rate_control == RateControl::cbr;
+
   ElementSpec element{"x264enc", {}, ElementSpec::Role::encoder};
   element.set("speed-preset", std::string{name_of(*video.speed)}, "speed")
       .set("key-int-max", *video.keyframe_interval, "keyframe_interval")
-      .set("vbv-buf-capacity", 0)
+
+      .set("vbv-buf-capacity", settings.vbv ? 1000 : 0)
       .set("option-string",
            fmt::format("rc-lookahead={}:mbtree={:d}:bframes={}:ref={}:threads={}", settings.lookahead,
                        settings.mb_tree, settings.b_frames, settings.references, settings.threads));
   if (video.bitrate_kbps) {
+    // Despite its name, this is the average-bitrate mode. x264enc caps it at that rate when it has a buffer.
     element.set("pass", "cbr").set("bitrate", *video.bitrate_kbps, "bitrate_kbps");
+    video.rate_control = video.rate_control.value_or(RateControl::vbr);
   } else {
     video.quality = video.quality.value_or(default_quality);
     element.set("pass", "qual").set("quantizer", static_cast<std::uint64_t>(*video.quality), "quality");

@@ -11,7 +11,7 @@ namespace tidepool::pipeline::software {
 namespace {
 
 constexpr double default_quality = 28;
-constexpr std::uint32_t default_keyframe_interval = 250;
+
 // The size of its largest coding unit.
 constexpr std::uint32_t smallest_side = 64;
 
@@ -65,6 +65,11 @@ Result<Encoder> x265(const VideoRequest& request) {
                   settings.b_frames, settings.references, settings.threads, settings.frame_threads);
   if (video.bitrate_kbps) {
     element.set("bitrate", *video.bitrate_kbps, "bitrate_kbps");
+    video.rate_control = video.rate_control.value_or(RateControl::vbr);
+    if (const auto ceiling =
+            video.rate_control == RateControl::cbr ? video.bitrate_kbps : video.max_bitrate_kbps) {
+      options += fmt::format(":vbv-maxrate={0}:vbv-bufsize={0}", *ceiling);
+    }
   } else {
     video.quality = video.quality.value_or(default_quality);
     options += fmt::format(":crf={}", *video.quality);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "service/pipeline/engine.h"
+#include "service/pipeline/engines/common/gpu.h"
 
 namespace tidepool::pipeline::va {
 
-/// Decodes, converts and encodes on a GPU, through VA-API. Frames never leave it.
-[[nodiscard]] Result<VideoDesign> design(const VideoRequest& request);
+/// GStreamer's VA-API encoders: one frame at a time, and no lookahead.
+[[nodiscard]] Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture,
+                                         const VideoSettings& settings);
 
 }  // namespace tidepool::pipeline::va

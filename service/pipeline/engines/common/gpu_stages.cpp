@@ -1,0 +1,81 @@
+#include "service/pipeline/engines/common/gpu_stages.h"
+
+#include <fmt/core.h>
+
+#include "service/pipeline/engines/common/cpu_stages.h"
+#include "service/pipeline/engines/common/driver_memory.h"
+#include "service/pipeline/engines/common/pool_chain.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// Empty when the GPU can decode the source and make it progressive.
+std::string why_not_decodable(const VideoTrack& source, const Gpu& gpu, const std::string& decoder) {
+  const bool plain = source.chroma == "4:2:0" && source.bit_depth <= 10;
+  if (plain && accepts(decoder, source.caps) &&
+      is_installed(gpu.element(source.interlaced ? "deinterlace" : "postproc"))) {
+    return {};
+  }
+  return fmt::format("the GPU cannot decode {}{}-bit {} {} at {}x{}", source.interlaced ? "interlaced " : "",
+                     source.bit_depth, source.chroma, source.codec, source.width, source.height);
+}
+
+void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::string& decoder,
+                    const std::vector<Need>& encoder_needs, VideoDesign& design) {
+  const VideoTrack& source = request.source;
+  const Picture& picture = request.picture;
+  const Bytes decoded = gpu.surface_bytes(source.width, source.height, source.bit_depth);
+  design.chain.push_back({decoder, {}, ElementSpec::Role::decoder});
+  design.overheads.push_back({gpu.domain, decoder, reason::driver, decoder_bytes(source)});
+  PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
+
+  if (source.interlaced) {
+    pools.add_stage({{gpu.element("deinterlace"), {}, ElementSpec::Role::field_splitter}}, decoded,
+                    {Need{gpu.element("deinterlace"), reason::references, 1}});
+    design.overheads.push_back(
+        {gpu.domain, gpu.element("deinterlace"), reason::driver, deinterlacer_bytes(decoded)});
+  }
+  std::vector<ElementSpec> converter{{gpu.element("postproc")},
+                                     ElementSpec{"capsfilter"}.set("caps", surface_caps(picture))};
+  if (source.orientation != Orientation::upright) {
+    converter.front().set("video-direction", video_direction(source.orientation));
+  }
+  if (source.width == picture.width && source.height == picture.height &&
+      source.bit_depth == picture.bit_depth && source.orientation == Orientation::upright &&
+      source.pixel_aspect.numerator == source.pixel_aspect.denominator) {
+    pools.add_passthrough(converter);
+  } else {
+    design.overheads.push_back(
+        {gpu.domain, converter.front().factory, reason::driver, converter_bytes(source)});
+    pools.add_stage(converter, gpu.surface_bytes(picture.width, picture.height, picture.bit_depth));
+  }
+  pools.finish(encoder_needs, {});
+}
+
+}  // namespace
+
+Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu, GpuEncoder encoder) {
+  const Picture& picture = request.picture;
+  VideoDesign design{
+      .overheads = std::move(encoder.overheads), .effective = encoder.effective, .device = gpu.node.path};
+  design.overheads.push_back({Domain::host(), "GPU driver", reason::driver, driver_host_bytes});
+  const std::string decoder = gpu.element(element_codec(request.source.codec) + "dec");
+  const std::string obstacle = why_not_decodable(request.source, gpu, decoder);
+  if (obstacle.empty()) {
+    add_gpu_stages(request, gpu, decoder, encoder.needs, design);
+  } else if (encoder.uploads) {
+    if (auto added = add_cpu_stages(request, {surface_format(picture.bit_depth), {}, true}, design); !added) {
+      return fail(std::move(added.error()));
+    }
+    const Bytes surface = gpu.surface_bytes(picture.width, picture.height, picture.bit_depth);
+    design.overheads.push_back(
+        {gpu.domain, "upload", reason::driver, uploader_bytes + surface * (total_frames(encoder.needs) + 1)});
+    design.remark = "the CPU decodes, since " + obstacle;
+  } else {
+    return fail(errc::input_unsupported, obstacle, "/input");
+  }
+  design.chain.push_back(std::move(encoder.element));
+  return design;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,224 @@
+#include "gst-plugin/lib/vpl/encoder.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "service/pipeline/engines/common/driver_memory.h"
+#include "service/pipeline/engines/common/remembered.h"
+#include "service/pipeline/engines/vpl/vpl.h"
+
+namespace tidepool::pipeline::vpl {
+namespace {
+
+using gst::vpl::Settings;
+using Method = gst::vpl::RateControl;
+
+constexpr std::uint32_t default_async_depth = 4;
+constexpr std::uint32_t trial_side = 256;
+constexpr std::uint32_t trial_frames = 2;
+constexpr std::uint32_t trial_kbps = 500;
+constexpr std::uint32_t trial_lookahead = 10;
+
+GstVideoInfo format_of(const Picture& picture) {
+  GstVideoInfo format;
+  gst_video_info_set_format(&format, surface_format(picture.bit_depth), picture.width, picture.height);
+  format.fps_n = static_cast<gint>(picture.frame_rate.numerator);
+  format.fps_d = static_cast<gint>(picture.frame_rate.denominator);
+  return format;
+}
+
+Result<Settings> encode_small_frames(const Gpu& gpu, const Settings& settings, std::uint32_t bit_depth) {
+  const GstVideoInfo format = format_of({trial_side, trial_side, bit_depth, default_frame_rate});
+  auto surfaces = gst::VaSurfaces::create(gpu.display, format);
+  const auto encoder = surfaces.and_then(
+      [&](const auto& /*surfaces*/) { return gst::vpl::Encoder::open(gpu.display, settings, format); });
+  if (!encoder) {
+    return fail(encoder.error());
+  }
+  Result<> encoded;
+  for (std::uint32_t frame = 0; frame < trial_frames && encoded; ++frame) {
+    encoded = surfaces->take().and_then(
+        [&](gst::Owned<GstBuffer> surface) { return (*encoder)->submit(std::move(surface), frame, false); });
+  }
+  encoded = encoded.and_then([&] { return (*encoder)->drain(); });
+  if (!encoded && !encoded.error().is(errc::gpu_failed)) {
+    return fail(encoded.error());
+  }
+  if (!encoded || (*encoder)->take_coded().size() != trial_frames) {
+    return fail(errc::unsupported_setting,
+                "the encoder failed a trial" + (encoded ? "" : ": " + encoded.error().message));
+  }
+  return (*encoder)->settings();
+}
+
+/// The runtime says yes to modes that it then cannot start or run, and fills in its defaults only when it
+/// starts. A trial on small frames shows both for a fraction of the memory. The result is `settings`, filled
+/// in.
+Result<Settings> try_out(const Gpu& gpu, Settings settings, std::uint32_t bit_depth) {
+  Settings small = settings;
+  small.bitrate_kbps = trial_kbps;
+  small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * trial_kbps} : std::nullopt;
+  small.async_depth = std::min(settings.async_depth, 2U);
+  small.lookahead =
+      std::min(settings.lookahead, std::max(trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1)));
+  static Remembered<std::tuple<std::string, Settings, std::uint32_t>, Settings> trials;
+  return trials
+      .get({gpu.node.path, small, bit_depth}, [&] { return encode_small_frames(gpu, small, bit_depth); })
+      .map([&](const Settings& got) {
+        settings.b_frames = got.b_frames;
+        settings.ref_frames = got.ref_frames;
+        settings.low_power = got.low_power;
+        return settings;
+      });
+}
+
+/// What would honour a job, best first.
+std::vector<Settings> candidates_for(const VideoSettings& video) {
+  const bool wide_scale = video.codec == Codec::av1 || video.codec == Codec::vp9;
+  const auto quality = static_cast<std::uint32_t>(video.quality.value_or(1));
+  Settings settings{.codec = static_cast<gst::vpl::Codec>(video.codec),
+                    .rate_control = video.rate_control == RateControl::cbr ? Method::cbr : Method::vbr,
+                    .bitrate_kbps = video.bitrate_kbps.value_or(1),
+                    .max_bitrate_kbps = video.max_bitrate_kbps,
+                    .quality = quality,
+                    .target_usage = target_usage(video.speed.value_or(Speed::medium)),
+                    .async_depth = video.async_depth.value_or(default_async_depth),
+                    .lookahead = video.lookahead.value_or(0),
+                    .b_frames = video.b_frames,
+                    .ref_frames = video.ref_frames,
+                    .keyframe_interval = video.keyframe_interval.value_or(default_keyframe_interval),
+                    .low_power = video.low_power};
+  if (video.bitrate_kbps) {
+    return {settings};
+  }
+  Settings fixed = settings;
+  fixed.rate_control = Method::cqp;
+  if (wide_scale) {
+    // Their CRF scale has 64 steps, and their quantiser 256.
+    fixed.quality = std::max(1U, quality * 255 / 63);
+    return {fixed};
+  }
+  settings.rate_control = Method::icq;
+  return {settings, fixed};
+}
+
+Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
+  std::optional<Error> first;
+  for (const Settings& candidate : candidates_for(video)) {
+    auto settled = try_out(gpu, candidate, *video.bit_depth);
+    if (settled || !settled.error().is(errc::unsupported_setting)) {
+      return settled;
+    }
+    first = first && first->field != "quality" ? first : settled.error();
+  }
+  return fail(*first);
+}
+
+/// Names the setting at fault where the runtime has only said no: the first one without which it says yes.
+tl::unexpected<Error> explain(const Error& refusal, const Gpu& gpu, const Picture& picture,
+                              const VideoSettings& video) {
+  if (!refusal.is(errc::unsupported_setting)) {
+    return fail(refusal);
+  }
+  if (!refusal.field.empty()) {
+    return refuse(refusal.field.c_str(), refusal.message);
+  }
+  const std::string what = fmt::format("{}-bit {}", picture.bit_depth, name_of(video.codec));
+  std::optional<tl::unexpected<Error>> named;
+  const auto suspect = [&](const char* name, auto VideoSettings::* member) {
+    VideoSettings without = video;
+    (without.*member).reset();
+    if (!named && without != video && settle(gpu, without)) {
+      named = refuse(name, fmt::format("the GPU cannot encode {} with {} {} and these other settings", what,
+                                       name, *(video.*member)));
+    }
+  };
+  suspect("low_power", &VideoSettings::low_power);
+  suspect("lookahead", &VideoSettings::lookahead);
+  suspect("b_frames", &VideoSettings::b_frames);
+  suspect("ref_frames", &VideoSettings::ref_frames);
+  return named.value_or(refuse("codec", fmt::format("the GPU cannot encode {} at {}x{} through oneVPL: {}",
+                                                    what, picture.width, picture.height, refusal.message)));
+}
+
+ElementSpec element_for(const Gpu& gpu, const VideoSettings& video, const Settings& settings) {
+  constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
+  ElementSpec element{"vpl" + element_codec(name_of(video.codec)) + "enc", {}, ElementSpec::Role::encoder};
+  element.set("device-path", gpu.node.path)
+      .set("rate-control", methods.at(static_cast<std::size_t>(settings.rate_control)))
+      .set("bitrate", settings.bitrate_kbps, "bitrate_kbps")
+      .set("quality", settings.quality, "quality")
+      .set("target-usage", settings.target_usage, "speed")
+      .set("async-depth", settings.async_depth, "async_depth")
+      .set("rc-lookahead", settings.lookahead, "lookahead")
+      .set("b-frames", *settings.b_frames, "b_frames")
+      .set("ref-frames", *settings.ref_frames, "ref_frames")
+      .set("key-int-max", *settings.keyframe_interval, "keyframe_interval")
+      .set("low-power", *settings.low_power ? "true" : "false", "low_power");
+  if (settings.max_bitrate_kbps) {
+    element.set("max-bitrate", *settings.max_bitrate_kbps, "max_bitrate_kbps");
+  }
+  return element;
+}
+
+VideoSettings effective_of(VideoSettings video, const Settings& settings) {
+  video.speed = video.speed.value_or(Speed::medium);
+  video.async_depth = settings.async_depth;
+  video.lookahead = settings.lookahead;
+  video.b_frames = settings.b_frames;
+  video.ref_frames = settings.ref_frames;
+  video.keyframe_interval = settings.keyframe_interval;
+  video.low_power = settings.low_power;
+  if (video.bitrate_kbps) {
+    video.rate_control = video.rate_control.value_or(RateControl::vbr);
+  }
+  return video;
+}
+
+/// Splits what the runtime asks for, less the surface being handed in, by its reasons.
+std::vector<Need> needs_of(const std::string& stage, const Settings& settings, std::uint32_t surfaces) {
+  std::uint32_t left = std::max(surfaces, 1U) - 1;
+  const auto take = [&](const char* why, std::uint32_t most) {
+    const std::uint32_t frames = std::min(most, left);
+    left -= frames;
+    return Need{stage, why, frames};
+  };
+  return {take(reason::lookahead, settings.lookahead), take(reason::reordering, *settings.b_frames),
+          take(reason::async_depth, surfaces)};
+}
+
+}  // namespace
+
+Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSettings& settings) {
+  if (gpu.node.vendor != drm::intel_vendor) {
+    return fail(errc::engine_unavailable,
+                fmt::format("oneVPL needs an Intel GPU, which {} is not", gpu.node.path), "/engine");
+  }
+  if (const auto checked = check_gpu_settings(settings); !checked) {
+    return fail(checked.error());
+  }
+  VideoSettings video = settings;
+  if (!video.bitrate_kbps) {
+    video.quality = video.quality.value_or(video.codec == Codec::av1 || video.codec == Codec::vp9 ? 32 : 23);
+  }
+  const auto settled = settle(gpu, video);
+  const auto surfaces = settled.and_then([&](const Settings& chosen) {
+    return gst::vpl::Session::open(gpu.display).and_then([&](const gst::vpl::Session& session) {
+      return gst::vpl::surfaces_needed(session, chosen, format_of(picture));
+    });
+  });
+  if (!surfaces) {
+    return explain(surfaces.error(), gpu, picture, settled ? VideoSettings{video.codec} : video);
+  }
+  video = effective_of(video, *settled);
+  ElementSpec element = element_for(gpu, video, *settled);
+  return GpuEncoder{element, video, needs_of(element.factory, *settled, *surfaces),
+                    encoder_overheads(gpu, element.factory, picture, video,
+                                      vpl_buffers(gpu, picture, video, settled->runtime_depth())),
+                    true};
+}
+
+}  // namespace tidepool::pipeline::vpl
