@@ -65,7 +65,17 @@ constexpr std::array numbers{
            nullptr, &Settings::keyframe_interval},
 };
 
-enum Property : guint { rate_control = 1, low_power, device_path, gpu_copies, cpu_copies, first_number };
+enum Property : guint {
+  rate_control = 1,
+  low_power,
+  device_path,
+  gpu_copies,
+  cpu_copies,
+  chosen_b_frames,
+  chosen_ref_frames,
+  chosen_low_power,
+  first_number
+};
 
 struct Instance {
   GstVideoEncoder element;
@@ -116,6 +126,7 @@ void write(EncoderElement::Properties& properties, guint id, const GValue* value
 
 void read(const EncoderElement& state, guint id, GValue* value) {
   const auto [settings, path] = state.properties();
+  const EncoderElement::Figures figures = state.figures();
   switch (id) {
     case rate_control:
       g_value_set_enum(value, static_cast<gint>(settings.rate_control));
@@ -127,10 +138,19 @@ void read(const EncoderElement& state, guint id, GValue* value) {
       g_value_set_string(value, path.empty() ? nullptr : path.c_str());
       break;
     case gpu_copies:
-      g_value_set_uint64(value, state.copies().by_gpu);
+      g_value_set_uint64(value, figures.gpu_copies);
       break;
     case cpu_copies:
-      g_value_set_uint64(value, state.copies().by_cpu);
+      g_value_set_uint64(value, figures.cpu_copies);
+      break;
+    case chosen_b_frames:
+      g_value_set_uint(value, figures.chosen.b_frames.value_or(0));
+      break;
+    case chosen_ref_frames:
+      g_value_set_uint(value, figures.chosen.ref_frames.value_or(0));
+      break;
+    case chosen_low_power:
+      g_value_set_boolean(value, figures.chosen.low_power.value_or(false) ? TRUE : FALSE);
       break;
     default:
       g_value_set_int(value, numbers.at(id - first_number).read(settings));
@@ -154,6 +174,13 @@ void install_properties(GObjectClass* object_class) {
                                           0, G_MAXUINT64, 0, G_PARAM_READABLE));
   install(cpu_copies, g_param_spec_uint64("cpu-copies", nullptr, "Frames that the CPU copied to the GPU", 0,
                                           G_MAXUINT64, 0, G_PARAM_READABLE));
+  const char* chosen = "What the runtime went by, once the stream has started";
+  install(chosen_b_frames,
+          g_param_spec_uint("chosen-b-frames", nullptr, chosen, 0, G_MAXUINT, 0, G_PARAM_READABLE));
+  install(chosen_ref_frames,
+          g_param_spec_uint("chosen-ref-frames", nullptr, chosen, 0, G_MAXUINT, 0, G_PARAM_READABLE));
+  install(chosen_low_power,
+          g_param_spec_boolean("chosen-low-power", nullptr, chosen, FALSE, G_PARAM_READABLE));
   guint id = first_number;
   for (const Number& number : numbers) {
     install(id++, g_param_spec_int(number.name, nullptr, number.blurb, number.least, number.most,
@@ -235,6 +262,8 @@ void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
   auto* self = reinterpret_cast<Instance*>(instance);
   // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here, and aborts as well.
   self->state = new EncoderElement{&self->element, static_cast<Class*>(type_class)->codec};
+  // Caps that leave the interlace mode out are progressive.
+  GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_ENCODER_SINK_PAD(&self->element));
 }
 
 }  // namespace

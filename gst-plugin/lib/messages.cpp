@@ -10,6 +10,7 @@ constexpr const char* details_name = "tidepool";
 Owned<GstStructure> details_of(const Error& error) {
   auto details = adopt(gst_structure_new(details_name, "code", G_TYPE_STRING, error.code.c_str(), "retryable",
                                          G_TYPE_BOOLEAN, error.retryable ? TRUE : FALSE, nullptr));
+  gst_structure_set(details.get(), "field", G_TYPE_STRING, error.field.c_str(), nullptr);
   if (const auto& shortfall = error.shortfall) {
     gst_structure_set(details.get(), "domain", G_TYPE_STRING, shortfall->domain.c_str(), "needed-bytes",
                       G_TYPE_UINT64, shortfall->needed.count(), "available-bytes", G_TYPE_UINT64,
@@ -54,7 +55,8 @@ std::optional<Error> parse_report(GstMessage* message) {
   }
   gboolean retryable = FALSE;
   gst_structure_get_boolean(details, "retryable", &retryable);
-  Error error{gst_structure_get_string(details, "code"), reason->message, retryable != FALSE};
+  Error error{gst_structure_get_string(details, "code"), reason->message, retryable != FALSE,
+              gst_structure_get_string(details, "field")};
   if (const char* domain = gst_structure_get_string(details, "domain")) {
     guint64 needed = 0;
     guint64 available = 0;

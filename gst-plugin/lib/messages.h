@@ -8,8 +8,8 @@
 
 namespace tidepool::gst {
 
-/// Posts an error on the bus. Its details, a structure named `tidepool`, carry `code` and `retryable`, and
-/// for a shortfall `domain`, `needed-bytes` and `available-bytes`.
+/// Posts an error on the bus. Its details, a structure named `tidepool`, carry `code`, `retryable` and
+/// `field`, and for a shortfall `domain`, `needed-bytes` and `available-bytes`.
 void post_error(GstElement* element, const Error& error);
 
 /// Posts a warning whose details carry `code`.

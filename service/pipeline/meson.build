@@ -16,6 +16,7 @@ pipeline_library = shared_library(
   'engines/common/gpu.cpp',
   'engines/common/gpu_stages.cpp',
   'engines/common/pool_chain.cpp',
+  'engines/common/trial.cpp',
   'engines/engines.cpp',
   'engines/software/software.cpp',
   'engines/software/x264.cpp',
@@ -55,6 +56,15 @@ pipeline_dep = declare_dependency(
   link_with: pipeline_library,
   include_directories: pipeline_include,
   dependencies: pool_dep,
+)
+
+gpu_trial_program = executable(
+  'tidepool-gpu-trial',
+  'engines/common/trial_main.cpp',
+  dependencies: [pipeline_dep, plugin_dep],
+  install: true,
+  install_dir: get_option('libdir') / 'tidepool',
+  install_rpath: '$ORIGIN/..',
 )
 
 install_subdir('include/tidepool', install_dir: get_option('includedir'))

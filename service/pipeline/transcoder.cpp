@@ -123,6 +123,10 @@ void Transcoder::route(GstPad* stream, const std::string& id) {
 
 Error Transcoder::interpret_error(GstMessage* message) const {
   if (auto own = gst::parse_report(message)) {
+    // An element names a setting without saying where in the job it is.
+    if (!own->field.empty() && !own->field.starts_with('/')) {
+      own->field = video_field(own->field);
+    }
     return std::move(*own);
   }
   GError* raw = nullptr;

@@ -58,9 +58,9 @@ EncoderElement::Properties EncoderElement::properties() const {
   return properties_;
 }
 
-EncoderElement::Copies EncoderElement::copies() const {
+EncoderElement::Figures EncoderElement::figures() const {
   const std::scoped_lock lock{mutex_};
-  return copies_;
+  return figures_;
 }
 
 bool EncoderElement::answer_context_query(GstQuery* query) const {
@@ -81,7 +81,7 @@ bool EncoderElement::open() {
   }
   const std::scoped_lock lock{mutex_};
   display_ = std::move(*display);
-  copies_ = {};
+  figures_ = {};
   return true;
 }
 
@@ -115,6 +115,8 @@ Result<> EncoderElement::open_encoder() {
   return Encoder::open(*display_, properties().settings, format_).map([&](std::unique_ptr<Encoder> opened) {
     encoder_ = std::move(opened);
     surfaces_ = encoder_->surfaces();
+    const std::scoped_lock lock{mutex_};
+    figures_.chosen = encoder_->settings();
   });
 }
 
@@ -160,7 +162,7 @@ Result<Owned<GstBuffer>> EncoderElement::surface_for(GstBuffer* input) {
   const std::uint64_t before = uploader_->copies_by_gpu();
   auto surface = uploader_->upload(input);
   const std::scoped_lock lock{mutex_};
-  ++(uploader_->copies_by_gpu() > before ? copies_.by_gpu : copies_.by_cpu);
+  ++(uploader_->copies_by_gpu() > before ? figures_.gpu_copies : figures_.cpu_copies);
   return surface;
 }
 

@@ -24,9 +24,11 @@ class EncoderElement {
     std::string device_path;
   };
 
-  struct Copies {
-    std::uint64_t by_gpu = 0;
-    std::uint64_t by_cpu = 0;
+  struct Figures {
+    /// What the runtime went by when the encoder last started.
+    Settings chosen;
+    std::uint64_t gpu_copies = 0;
+    std::uint64_t cpu_copies = 0;
   };
 
   EncoderElement(GstVideoEncoder* element, Codec codec) : element_(element) {
@@ -39,7 +41,7 @@ class EncoderElement {
     const std::scoped_lock lock{mutex_};
     change(properties_);
   }
-  [[nodiscard]] Copies copies() const;
+  [[nodiscard]] Figures figures() const;
   [[nodiscard]] bool answer_context_query(GstQuery* query) const;
 
   [[nodiscard]] bool open();
@@ -62,7 +64,7 @@ class EncoderElement {
   GstVideoEncoder* const element_;
   mutable std::mutex mutex_;
   Properties properties_;
-  Copies copies_;
+  Figures figures_;
   std::optional<VaDisplay> display_;
 
   GstVideoInfo format_{};

@@ -22,15 +22,17 @@ Bytes Gpu::surface_bytes(std::uint32_t width, std::uint32_t height, std::uint32_
 }
 
 Result<std::vector<Gpu>> open_gpus(const std::string& path) {
-  std::error_code ignored;
-  // So that a stable name under /dev/dri/by-path will do.
-  const std::string resolved =
-      path.starts_with("/dev/dri/") ? std::filesystem::weakly_canonical(path, ignored).string() : path;
+  // A stable name under /dev/dri/by-path will do too.
+  const auto names = [&](const drm::RenderNode& node) {
+    std::error_code ignored;
+    return path == node.path ||
+           (path.starts_with("/dev/dri/") && std::filesystem::equivalent(path, node.path, ignored));
+  };
   std::vector<Gpu> gpus;
   std::string found;
   for (const drm::RenderNode& node : drm::render_nodes()) {
     found += (found.empty() ? "" : ", ") + node.path;
-    if (path.empty() || resolved == node.path) {
+    if (path.empty() || names(node)) {
       if (auto gpu = Gpu::open(node)) {
         gpus.push_back(std::move(*gpu));
       } else if (!path.empty()) {

@@ -1,52 +1,16 @@
-#include <array>
+#include <tuple>
 
 #include <fmt/core.h>
 
-#include "gst-plugin/lib/introspect.h"
 #include "service/pipeline/engines/common/driver_memory.h"
-#include "service/pipeline/engines/common/remembered.h"
+#include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/va/va.h"
-#include "service/pipeline/graph.h"
-#include "service/pipeline/meter.h"
 
 namespace tidepool::pipeline::va {
 namespace {
 
 constexpr std::uint32_t default_references = 3;
 constexpr std::uint32_t default_quantiser = 26;
-constexpr std::uint32_t trial_frames = 2;
-
-struct Structure {
-  std::uint32_t b_frames = 0;
-  std::uint32_t ref_frames = 0;
-};
-
-/// The encoders lower what the driver lacks to what it has, and say so only in their properties, once they
-/// run.
-Result<Structure> try_out(const ElementSpec& encoder, std::uint32_t bit_depth) {
-  Meter coded;
-  const Graph graph;
-  const std::array chain{ElementSpec{"videotestsrc"}.set("num-buffers", trial_frames).set("pattern", "black"),
-                         ElementSpec{"capsfilter"}.set(
-                             "caps", fmt::format("video/x-raw,format={},width=256,height=256",
-                                                 gst_video_format_to_string(surface_format(bit_depth)))),
-                         encoder, ElementSpec{"fakesink"}};
-  const auto elements = graph.add(chain);
-  if (!elements) {
-    return fail(elements.error());
-  }
-  GstElement* instance = elements->at(2);
-  coded.watch(instance, "src");
-  graph.play();
-  gst::Owned<GstMessage> end;
-  do {
-    end = graph.next_message(std::chrono::seconds{30});
-  } while (end && GST_MESSAGE_TYPE(end.get()) == GST_MESSAGE_WARNING);
-  if (coded.buffers() != trial_frames) {
-    return refuse("codec", fmt::format("{} failed a trial on this GPU with these settings", encoder.factory));
-  }
-  return Structure{gst::count_property(instance, "b-frames"), gst::count_property(instance, "ref-frames")};
-}
 
 Result<> check_settings(const VideoSettings& video) {
   if (video.codec != Codec::h264 && video.codec != Codec::hevc) {
@@ -118,12 +82,12 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
       .set("b-frames", video.b_frames.value_or(0), "b_frames")
       .set("ref-frames", video.ref_frames.value_or(default_references), "ref_frames");
 
-  std::string key = fmt::format("{} {}", element->factory, picture.bit_depth);
-  for (const auto& property : element->properties) {
-    key += fmt::format(" {}={}", property.name, property.value);
+  // The encoders lower what the driver lacks to what it has, and say so only once they run.
+  const auto got = try_out(gpu, {picture.bit_depth, {*element}});
+  if (!got && got.error().is(errc::unsupported_setting)) {
+    return refuse("codec", fmt::format("the GPU cannot encode {}-bit {} with {}: {}", picture.bit_depth,
+                                       name_of(video.codec), element->factory, got.error().message));
   }
-  static Remembered<std::string, Structure> trials;
-  const auto got = trials.get(key, [&] { return try_out(*element, picture.bit_depth); });
   if (!got) {
     return fail(got.error());
   }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 #include <fmt/core.h>
 
 #include "service/pipeline/engines/common/driver_memory.h"
-#include "service/pipeline/engines/common/remembered.h"
+#include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/vpl/vpl.h"
 
 namespace tidepool::pipeline::vpl {
@@ -17,8 +16,7 @@ using gst::vpl::Settings;
 using Method = gst::vpl::RateControl;
 
 constexpr std::uint32_t default_async_depth = 4;
-constexpr std::uint32_t trial_side = 256;
-constexpr std::uint32_t trial_frames = 2;
+
 constexpr std::uint32_t trial_kbps = 500;
 constexpr std::uint32_t trial_lookahead = 10;
 
@@ -30,49 +28,54 @@ GstVideoInfo format_of(const Picture& picture) {
   return format;
 }
 
-Result<Settings> encode_small_frames(const Gpu& gpu, const Settings& settings, std::uint32_t bit_depth) {
-  const GstVideoInfo format = format_of({trial_side, trial_side, bit_depth, default_frame_rate});
-  auto surfaces = gst::VaSurfaces::create(gpu.display, format);
-  const auto encoder = surfaces.and_then(
-      [&](const auto& /*surfaces*/) { return gst::vpl::Encoder::open(gpu.display, settings, format); });
-  if (!encoder) {
-    return fail(encoder.error());
+ElementSpec element_for(const Gpu& gpu, const Settings& settings) {
+  constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
+  ElementSpec element{"vpl" + element_codec(name_of(static_cast<Codec>(settings.codec))) + "enc",
+                      {},
+                      ElementSpec::Role::encoder};
+  element.set("device-path", gpu.node.path)
+      .set("rate-control", methods.at(static_cast<std::size_t>(settings.rate_control)));
+  const auto set = [&](const char* property, std::optional<std::uint32_t> value, const char* setting) {
+    if (value) {
+      element.set(property, *value, setting);
+    }
+  };
+  set("bitrate", settings.bitrate_kbps, "bitrate_kbps");
+  set("max-bitrate", settings.max_bitrate_kbps, "max_bitrate_kbps");
+  set("quality", settings.quality, "quality");
+  set("target-usage", settings.target_usage, "speed");
+  set("async-depth", settings.async_depth, "async_depth");
+  set("rc-lookahead", settings.lookahead, "lookahead");
+  set("b-frames", settings.b_frames, "b_frames");
+  set("ref-frames", settings.ref_frames, "ref_frames");
+  set("key-int-max", settings.keyframe_interval, "keyframe_interval");
+  if (settings.low_power) {
+    element.set("low-power", *settings.low_power ? "true" : "false", "low_power");
   }
-  Result<> encoded;
-  for (std::uint32_t frame = 0; frame < trial_frames && encoded; ++frame) {
-    encoded = surfaces->take().and_then(
-        [&](gst::Owned<GstBuffer> surface) { return (*encoder)->submit(std::move(surface), frame, false); });
-  }
-  encoded = encoded.and_then([&] { return (*encoder)->drain(); });
-  if (!encoded && !encoded.error().is(errc::gpu_failed)) {
-    return fail(encoded.error());
-  }
-  if (!encoded || (*encoder)->take_coded().size() != trial_frames) {
-    return fail(errc::unsupported_setting,
-                "the encoder failed a trial" + (encoded ? "" : ": " + encoded.error().message));
-  }
-  return (*encoder)->settings();
+  return element;
 }
 
-/// The runtime says yes to modes that it then cannot start or run, and fills in its defaults only when it
-/// starts. A trial on small frames shows both for a fraction of the memory. The result is `settings`, filled
-/// in.
-Result<Settings> try_out(const Gpu& gpu, Settings settings, std::uint32_t bit_depth) {
+/// The runtime fills in its defaults only when it starts, so they come from the trial too. What depends on
+/// the picture's size, or would only make the trial larger, is checked by `surfaces_needed`.
+Result<Settings> fill_in(const Gpu& gpu, Settings settings, std::uint32_t bit_depth) {
   Settings small = settings;
   small.bitrate_kbps = trial_kbps;
   small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * trial_kbps} : std::nullopt;
   small.async_depth = std::min(settings.async_depth, 2U);
   small.lookahead =
       std::min(settings.lookahead, std::max(trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1)));
-  static Remembered<std::tuple<std::string, Settings, std::uint32_t>, Settings> trials;
-  return trials
-      .get({gpu.node.path, small, bit_depth}, [&] { return encode_small_frames(gpu, small, bit_depth); })
-      .map([&](const Settings& got) {
-        settings.b_frames = got.b_frames;
-        settings.ref_frames = got.ref_frames;
-        settings.low_power = got.low_power;
-        return settings;
-      });
+  const ElementSpec element = element_for(gpu, small);
+  auto tried = make_element(element).and_then(
+      [&](const auto& /*valid*/) { return try_out(gpu, {bit_depth, {element}}); });
+  if (!tried && tried.error().field == "lookahead" && small.lookahead != settings.lookahead) {
+    tried.error().message = "the GPU's encoder has no lookahead with these settings";
+  }
+  return tried.map([&](const Trial::Outcome& got) {
+    settings.b_frames = got.b_frames;
+    settings.ref_frames = got.ref_frames;
+    settings.low_power = got.low_power;
+    return settings;
+  });
 }
 
 /// What would honour a job, best first.
@@ -108,7 +111,7 @@ std::vector<Settings> candidates_for(const VideoSettings& video) {
 Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
   std::optional<Error> first;
   for (const Settings& candidate : candidates_for(video)) {
-    auto settled = try_out(gpu, candidate, *video.bit_depth);
+    auto settled = fill_in(gpu, candidate, *video.bit_depth);
     if (settled || !settled.error().is(errc::unsupported_setting)) {
       return settled;
     }
@@ -120,7 +123,7 @@ Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
 /// Names the setting at fault where the runtime has only said no: the first one without which it says yes.
 tl::unexpected<Error> explain(const Error& refusal, const Gpu& gpu, const Picture& picture,
                               const VideoSettings& video) {
-  if (!refusal.is(errc::unsupported_setting)) {
+  if (!refusal.is(errc::unsupported_setting) || refusal.field.starts_with('/')) {
     return fail(refusal);
   }
   if (!refusal.field.empty()) {
@@ -142,26 +145,6 @@ tl::unexpected<Error> explain(const Error& refusal, const Gpu& gpu, const Pictur
   suspect("ref_frames", &VideoSettings::ref_frames);
   return named.value_or(refuse("codec", fmt::format("the GPU cannot encode {} at {}x{} through oneVPL: {}",
                                                     what, picture.width, picture.height, refusal.message)));
-}
-
-ElementSpec element_for(const Gpu& gpu, const VideoSettings& video, const Settings& settings) {
-  constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
-  ElementSpec element{"vpl" + element_codec(name_of(video.codec)) + "enc", {}, ElementSpec::Role::encoder};
-  element.set("device-path", gpu.node.path)
-      .set("rate-control", methods.at(static_cast<std::size_t>(settings.rate_control)))
-      .set("bitrate", settings.bitrate_kbps, "bitrate_kbps")
-      .set("quality", settings.quality, "quality")
-      .set("target-usage", settings.target_usage, "speed")
-      .set("async-depth", settings.async_depth, "async_depth")
-      .set("rc-lookahead", settings.lookahead, "lookahead")
-      .set("b-frames", *settings.b_frames, "b_frames")
-      .set("ref-frames", *settings.ref_frames, "ref_frames")
-      .set("key-int-max", *settings.keyframe_interval, "keyframe_interval")
-      .set("low-power", *settings.low_power ? "true" : "false", "low_power");
-  if (settings.max_bitrate_kbps) {
-    element.set("max-bitrate", *settings.max_bitrate_kbps, "max_bitrate_kbps");
-  }
-  return element;
 }
 
 VideoSettings effective_of(VideoSettings video, const Settings& settings) {
@@ -211,10 +194,11 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
     });
   });
   if (!surfaces) {
+    // If the trial passed, leaving settings out of it shows nothing.
     return explain(surfaces.error(), gpu, picture, settled ? VideoSettings{video.codec} : video);
   }
   video = effective_of(video, *settled);
-  ElementSpec element = element_for(gpu, video, *settled);
+  ElementSpec element = element_for(gpu, *settled);
   return GpuEncoder{element, video, needs_of(element.factory, *settled, *surfaces),
                     encoder_overheads(gpu, element.factory, picture, video,
                                       vpl_buffers(gpu, picture, video, settled->runtime_depth())),
