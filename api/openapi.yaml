@@ -154,7 +154,7 @@ components:
     Impossible:
       description: >
         The job is well formed and cannot be done, as with path_outside_media_root, input_not_found,
-        input_not_media, unsupported_setting or budget_too_small.
+        input_not_media, unsupported_setting, engine_unavailable, device_unavailable or budget_too_small.
       content: *problem
     NoSuchJob:
       description: No job has that id (job_not_found).
@@ -170,6 +170,10 @@ components:
       properties:
         input: {type: string, minLength: 1}
         engine: {enum: [auto, software, va, vpl, nvidia], default: auto}
+        device:
+          type: string
+          description: The path of the GPU to use. Without it the service chooses.
+          examples: [/dev/dri/renderD128]
         outputs:
           type: array
           minItems: 1
@@ -200,6 +204,9 @@ components:
         ref_frames: {type: integer, minimum: 1, maximum: 16}
         keyframe_interval: {type: integer, minimum: 1, maximum: 1000000}
         threads: {type: integer, minimum: 1, maximum: 128}
+        rate_control: {enum: [vbr, cbr], description: "Whether bitrate_kbps is kept on average, or all the time."}
+        max_bitrate_kbps: {type: integer, minimum: 1, maximum: 2000000, description: The ceiling of vbr.}
+        low_power: {type: boolean, description: Whether a GPU encodes with its fixed-function hardware alone.}
     Job:
       type: object
       required: [id, state, waiting, request, progress, effective, memory, outputs, warnings, error, attempts,
@@ -267,7 +274,7 @@ components:
       properties:
         engine: {enum: [software, va, vpl, nvidia]}
         reason: {type: string, description: Why that engine.}
-        device: {type: [string, "null"]}
+        device: {type: [string, "null"], description: The GPU whose budget the job is charged to.}
         decoder: {type: [string, "null"]}
         encoder: {type: [string, "null"]}
         outputs:
@@ -294,13 +301,17 @@ components:
         planned_bytes: {$ref: "#/components/schemas/Count", description: The most that it will use.}
         peak_bytes:
           $ref: "#/components/schemas/Count"
-          description: What it used; observed where that is possible, and accounted where it is not.
+          description: >
+            What it used. On a GPU, the larger of accounted and observed. On the host, the observed figure and
+            an integrated GPU's peak, or the accounted figure where nothing is observed.
         accounted_peak_bytes:
           $ref: "#/components/schemas/Count"
           description: The plan's overheads and the frames that the pools allocated.
         observed_peak_bytes:
           type: [integer, "null"]
-          description: The worker's peak resident memory, which leaves out GPU surfaces. Null when unknown.
+          description: >
+            From the kernel. On the host, the worker's peak resident memory, which leaves out GPU surfaces. On
+            a GPU, the most that the worker was seen to hold there. Null where it is not observable.
         terms: {type: array, items: {$ref: "#/components/schemas/Term"}, description: Only in a plan.}
     Term:
       type: object
@@ -399,7 +410,10 @@ components:
       type: [object, "null"]
       required: [code, message, retryable]
       properties:
-        code: {type: string}
+        code:
+          type: string
+          examples: [input_corrupt, budget_too_small, device_unavailable, out_of_memory, gpu_busy, gpu_hang,
+                     gpu_failed, frames_lost, worker_crashed, cancelled]
         message: {type: string}
         retryable: {type: boolean}
         field: {type: string, format: json-pointer}

@@ -27,12 +27,14 @@ struct VideoFlag {
 };
 
 constexpr std::array video_flags{
-    VideoFlag{"codec", "NAME", "h264 (the default) or hevc"},
+    VideoFlag{"codec", "NAME", "h264 (the default), hevc, av1 or vp9"},
     VideoFlag{"width", "N", "Of the picture; alone, it keeps the source's shape"},
     VideoFlag{"height", "N", "Of the picture; alone, it keeps the source's shape"},
     VideoFlag{"bit_depth", "N", "8 or 10"},
     VideoFlag{"quality", "N", "On the codec's CRF scale: lower is better"},
     VideoFlag{"bitrate_kbps", "N", "A target bitrate, instead of a quality"},
+    VideoFlag{"rate_control", "NAME", "vbr keeps the bitrate on average, and cbr all the time"},
+    VideoFlag{"max_bitrate_kbps", "N", "The ceiling of vbr"},
     VideoFlag{"speed", "NAME", "One of x264's presets, from ultrafast to placebo"},
     VideoFlag{"lookahead", "N", "Frames that the encoder looks ahead; 0 is off"},
     VideoFlag{"async_depth", "N", "Frames that a GPU works on at once"},
@@ -60,7 +62,8 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
   add_text(command, "OUT", options.output, "FILE", "The file to write; its extension chooses the container");
   add_text(command, "--job", options.job_file, "FILE",
            "A whole job as JSON, instead of IN and OUT; - is stdin");
-  add_text(command, "--engine", options.engine, "NAME", "auto (the default), software or va");
+  add_text(command, "--engine", options.engine, "NAME", "auto (the default), software, va or vpl");
+  add_text(command, "--device", options.device, "PATH", "The GPU to use, such as /dev/dri/renderD128");
   command.add_flag("--overwrite", options.overwrite, "Replace OUT if it exists");
   add_budget(command, options.budget);
   command.add_flag("--json", options.json, "Print the result as JSON, alone, on standard output");
@@ -72,6 +75,13 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
         ->type_name(flag.value)
         ->group("Video");
   }
+  command
+      .add_flag_function(
+          "--low-power,!--no-low-power",
+          [&options](std::int64_t count) { options.video["low_power"] = count > 0 ? "true" : "false"; },
+          "Whether a GPU encodes with its fixed-function hardware alone")
+      ->take_last()
+      ->group("Video");
   command.footer(
       fmt::format("Example:\n  tidepool {} film.mkv film.mp4 --height 720 --lookahead 40 --budget 1G", name));
   return &command;

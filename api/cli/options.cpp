@@ -29,7 +29,7 @@ Result<Bytes> size_from(const std::optional<std::string>& text, Bytes automatic,
 /// A flag's text as the value that a job file would have in its place.
 json::value value_of(const std::string& text) {
   Result<json::value> value = wire::parse(text);
-  return value && value->is_number() ? std::move(*value) : wire::to_json(text);
+  return value && (value->is_number() || value->is_bool()) ? std::move(*value) : wire::to_json(text);
 }
 
 /// Reads a flag with the decoder of job files, so that both take the same values.
@@ -80,12 +80,17 @@ Result<Limits> limits_from(const BudgetOptions& options) {
 Result<Job> job_from(const JobOptions& options) {
   return base_job(options).and_then([&](Job job) {
     Result<> applied = options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{};
+    job.device = options.device.value_or(job.device);
     for (Output& output : job.outputs) {
       output.overwrite |= options.overwrite;
       // A flag for one kind of rate control replaces the file's other kind.
       if (options.video.contains("quality") || options.video.contains("bitrate_kbps")) {
         output.video.quality.reset();
         output.video.bitrate_kbps.reset();
+      }
+      if (options.video.contains("quality")) {
+        output.video.rate_control.reset();
+        output.video.max_bitrate_kbps.reset();
       }
       for (const auto& [field, text] : options.video) {
         if (applied) {

@@ -21,6 +21,7 @@ struct JobOptions {
   std::optional<std::string> output;
   std::optional<std::string> job_file;
   std::optional<std::string> engine;
+  std::optional<std::string> device;
   /// By the field's name in a job.
   std::map<std::string, std::string> video;
   bool overwrite = false;

@@ -43,12 +43,15 @@ void summarise(const jobs::Status& status) {
   }
   const jobs::Memory& memory = status.memory;
   const auto use = [](const std::string& where, Bytes peak, Bytes planned) {
-    print_text(
-        fmt::format("{} memory: {} at the peak, {} planned\n", where, to_string(peak), to_string(planned)));
+    return fmt::format("{} memory: {} at the peak, {} planned", where, to_string(peak), to_string(planned));
   };
-  use("host", memory.host_peak(), memory.host.planned);
+  print_text(use("host", memory.host_peak(), memory.host.planned) + '\n');
   if (memory.gpu) {
-    use(memory.gpu->name(), memory.device_peak(), memory.device.planned);
+    const std::optional<Bytes>& observed = memory.device.observed_peak;
+    print_text(fmt::format("{}; {} accounted, {}\n",
+                           use(memory.gpu->name(), memory.device_peak(), memory.device.planned),
+                           to_string(memory.device.accounted_peak),
+                           observed ? to_string(*observed) + " observed" : "real use not observable"));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "service/jobs/scheduler.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -189,27 +190,34 @@ Record Scheduler::describe_locked(Entries::const_iterator entry) const {
   if (record.state == State::queued) {
     const auto ahead = std::count_if(entries_.begin(), entry,
                                      [](const Entry& other) { return other.record.state == State::queued; });
-    record.waiting =
-        ahead == 0 ? blocked_
-                   : Waiting{Waiting::Reason::earlier_jobs, fmt::format("{} queued {} ahead of it", ahead,
-                                                                        ahead == 1 ? "job is" : "jobs are")};
+    record.waiting = entry->blocked.value_or(
+        Waiting{Waiting::Reason::earlier_jobs,
+                fmt::format("{} queued {} ahead of it", ahead, ahead == 1 ? "job is" : "jobs are")});
   }
   return record;
 }
 
+/// A job that is passed while it waits for its GPU cannot starve: no later job gets that GPU, it is the first
+/// to be offered each free slot, and once it lacks host memory nothing passes it.
 void Scheduler::dispatch_locked() {
+  for (Entry& entry : entries_) {
+    entry.blocked.reset();
+  }
+  std::set<Domain> full_gpus;
   for (auto next = entries_.begin(); next != entries_.end();) {
     const auto entry = next++;
     Record& record = entry->record;
-    if (record.state != State::queued) {
+    const std::optional<Domain>& gpu = record.status.memory.gpu;
+    if (record.state != State::queued || (gpu && full_gpus.contains(*gpu))) {
       continue;
     }
     if (closing_.stop_requested()) {
-      blocked_ = {Waiting::Reason::job_slot, closed().value().message};
+      entry->blocked = Waiting{Waiting::Reason::job_slot, closed().value().message};
       return;
     }
     if (running_ >= options_.max_jobs) {
-      blocked_ = {Waiting::Reason::job_slot,
+      entry->blocked =
+          Waiting{Waiting::Reason::job_slot,
                   fmt::format("the service is running as many jobs as it may: {}", options_.max_jobs)};
       return;
     }
@@ -222,8 +230,13 @@ void Scheduler::dispatch_locked() {
       ++running_;
       runs_.push_back(std::async(std::launch::async, &Scheduler::run, this, entry, std::move(*reservation)));
     } else if (reservation.error().is(errc::budget_busy)) {
-      blocked_ = {Waiting::Reason::memory, reservation.error().message, reservation.error().shortfall};
-      return;
+      const Error& busy = reservation.error();
+      entry->blocked = Waiting{Waiting::Reason::memory, busy.message, busy.shortfall};
+      if (!gpu || !busy.shortfall || busy.shortfall->domain != gpu->name()) {
+        return;
+      }
+      full_gpus.insert(*gpu);
+      continue;
     } else {
       record.finish(fail(reservation.error()));
     }
@@ -233,7 +246,11 @@ void Scheduler::dispatch_locked() {
 
 void Scheduler::run(Entries::iterator entry, std::optional<Reservation> reservation) {
   std::unique_lock lock{mutex_};
-  const Job job = entry->record.request;
+  Job job = entry->record.request;
+  // The worker plans afresh, and must not choose another GPU than the one that is charged.
+  if (const std::optional<Domain>& gpu = entry->record.status.memory.gpu) {
+    job.device = gpu->name();
+  }
   const Limits limits{entry->record.status.memory.host.planned, entry->record.status.memory.device.planned};
   const std::stop_token stop = entry->stop.get_token();
   lock.unlock();

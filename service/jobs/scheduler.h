@@ -26,7 +26,7 @@ struct SchedulerOptions {
 };
 
 /// Takes jobs in, and runs them in order of arrival as memory and job slots allow. A job's planned memory is
-/// reserved whole before it starts, and none overtakes another.
+/// reserved whole before it starts. A job overtakes only those that wait for a GPU which it does not use.
 ///
 /// Every call is thread-safe and may block on the store; `submit` and `plan` also wait for a worker. The
 /// store and the workers must outlive the scheduler.
@@ -63,6 +63,8 @@ class Scheduler {
     std::stop_source stop;
     bool cancel_requested = false;
     bool stored = true;
+    /// What a queued job waits for, unless that is only the jobs ahead of it.
+    std::optional<Waiting> blocked;
   };
   using Entries = std::list<Entry>;
 
@@ -95,8 +97,6 @@ class Scheduler {
   std::condition_variable_any changed_;
   /// In order of arrival.
   Entries entries_;
-  /// What the first queued job waits for.
-  Waiting blocked_;
   std::size_t running_ = 0;
   /// Last, so that these threads are joined before anything that they use is destroyed.
   std::list<std::future<void>> runs_;

@@ -40,7 +40,9 @@ Bytes Memory::host_peak() const {
   return *host.observed_peak + (shares_host(*this) ? device_peak() : Bytes{});
 }
 
-Bytes Memory::device_peak() const { return device.observed_peak.value_or(device.accounted_peak); }
+Bytes Memory::device_peak() const {
+  return std::max(device.accounted_peak, device.observed_peak.value_or(Bytes{}));
+}
 
 void Memory::trim_to(const Limits& limits) {
   trim(host, limits.host);
@@ -86,6 +88,7 @@ void Status::update(const Progress& latest) {
   memory.host.observed_peak = latest.memory.process_resident;
   if (memory.gpu) {
     memory.device.accounted_peak = latest.memory.accounted[*memory.gpu];
+    memory.device.observed_peak = latest.memory.device_observed;
   }
 }
 

@@ -29,6 +29,7 @@ struct Memory {
   [[nodiscard]] Demand planned() const;
   /// The best figure for what was used: observed where there is one, else accounted.
   [[nodiscard]] Bytes host_peak() const;
+  /// The larger of accounted and observed, since the kernel's figure is sampled and can miss a peak.
   [[nodiscard]] Bytes device_peak() const;
 
   /// Gives up the headroom that `limits` has no room for. The floors stay.

@@ -22,6 +22,9 @@ void for_each_setting(Settings& video, Visit visit) {
   visit("ref_frames", video.ref_frames);
   visit("keyframe_interval", video.keyframe_interval);
   visit("threads", video.threads);
+  visit("rate_control", video.rate_control);
+  visit("max_bitrate_kbps", video.max_bitrate_kbps);
+  visit("low_power", video.low_power);
 }
 
 }  // namespace
@@ -47,8 +50,12 @@ json::value to_json(const Output& output) {
 }
 
 json::value to_json(const Job& job) {
-  return json::object{
-      {"input", job.input.native()}, {"engine", to_json(job.engine)}, {"outputs", to_json(job.outputs)}};
+  json::object object{{"input", job.input.native()}, {"engine", to_json(job.engine)}};
+  if (!job.device.empty()) {
+    object["device"] = job.device;
+  }
+  object["outputs"] = to_json(job.outputs);
+  return object;
 }
 
 void read(const Node& node, VideoSettings& into) {
@@ -70,9 +77,10 @@ void read(const Node& node, Output& into) {
 
 void read(const Node& node, Job& into) {
   const Members members{node};
-  members.allow_only(std::array{"input"sv, "engine"sv, "outputs"sv});
+  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "outputs"sv});
   members.required("input", into.input);
   members.optional("engine", into.engine);
+  members.optional("device", into.device);
   members.required("outputs", into.outputs);
 }
 

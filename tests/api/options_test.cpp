@@ -23,6 +23,21 @@ TEST(JobOptions, FlagsApplyOverAJobFile) {
                       {{"b.mp4", {.codec = Codec::hevc, .height = 480, .bitrate_kbps = 900}, true}}}));
 }
 
+TEST(JobOptions, GpuFlagsApplyOverAJobFile) {
+  const test::ScratchFolder folder;
+  const std::string file = folder.write("job.json", R"({"input": "a.mkv", "device": "gpu0", "outputs": [
+      {"path": "b.mp4",
+       "video": {"bitrate_kbps": 900, "rate_control": "vbr", "max_bitrate_kbps": 1200, "low_power": true}}]})");
+  const Job faster = must(job_from({.job_file = file, .video = {{"bitrate_kbps", "1000"}}}));
+  EXPECT_EQ(faster.device, "gpu0");
+  EXPECT_EQ(faster.outputs.at(0).video.max_bitrate_kbps, 1200U);
+
+  const Job other = must(
+      job_from({.job_file = file, .device = "gpu1", .video = {{"quality", "20"}, {"low_power", "false"}}}));
+  EXPECT_EQ(other.device, "gpu1");
+  EXPECT_EQ(other.outputs.at(0).video, (VideoSettings{.quality = 20, .low_power = false}));
+}
+
 TEST(JobOptions, AWrongValueNamesItsFlag) {
   const auto fault = [](JobOptions options) {
     options.input = "a.mkv";

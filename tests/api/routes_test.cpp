@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "api/http/problem.h"
 #include "service/store/sqlite_store.h"
 #include "service/wire/forms.h"
 #include "tests/api/running_server.h"
@@ -101,6 +102,15 @@ TEST_F(RoutesTest, EachFaultHasItsStatusCodeAndField) {
     EXPECT_EQ(text_at(reply.json(), "/field"), wrong.field);
   }
   EXPECT_EQ(client.request("PUT", "/v1/jobs").headers.at("allow"), "POST, GET");
+}
+
+TEST(Problem, AMissingGpuIsFinalAndAFailingOneIsWorthARetry) {
+  for (const ErrorKind& kind : {errc::engine_unavailable, errc::device_unavailable}) {
+    EXPECT_EQ(problem(kind, "").status, 422U) << kind.code;
+  }
+  for (const ErrorKind& kind : {errc::gpu_busy, errc::gpu_hang, errc::gpu_failed, errc::frames_lost}) {
+    EXPECT_EQ(problem(kind, "").status, 503U) << kind.code;
+  }
 }
 
 TEST_F(RoutesTest, OnlyTheServicesOwnPagesMayUseIt) {

@@ -86,6 +86,24 @@ TEST_F(Program, TheExitStatusTellsFailuresApart) {
   EXPECT_THAT(files_in("out"), IsEmpty());
 }
 
+TEST_F(Program, TheGpuFlagsReachTheJob) {
+  const auto request = [&](const Words& flags) {
+    return json_of(tidepool(Words{"transcode", "--json"} + flags + Words{"none.mkv", "a.mp4"})).at("request");
+  };
+  const std::string low_power = "/outputs/0/video/low_power";
+  EXPECT_EQ(text_at(request({}), low_power), "absent");
+  EXPECT_EQ(text_at(request({"--low-power"}), low_power), "true");
+  EXPECT_EQ(text_at(request({"--low-power=false"}), low_power), "false");
+  EXPECT_EQ(text_at(request({"--no-low-power"}), low_power), "false");
+  EXPECT_EQ(text_at(request({"--no-low-power", "--low-power"}), low_power), "true");
+  EXPECT_EQ(tidepool({"plan", "clip.mkv", "a.mp4", "--low-power=perhaps"}).status, 2);
+
+  const Json job = request({"--device", "gpu7", "--rate-control", "vbr", "--max-bitrate-kbps", "900"});
+  EXPECT_EQ(text_at(job, "/device"), "gpu7");
+  EXPECT_EQ(text_at(job, "/outputs/0/video/rate_control"), "vbr");
+  EXPECT_EQ(number_at(job, "/outputs/0/video/max_bitrate_kbps"), 900U);
+}
+
 TEST_F(Program, BadUsageIsStatusTwo) {
   const Words serve{"serve", "--media-root", ".", "--state-dir", state.path()};
   for (const Words& arguments : {Words{}, Words{"convert"}, Words{"transcode", "a", "b.mp4", "--crf", "1"},

@@ -57,6 +57,10 @@ class SchedulerTest : public testing::Test {
     return must(scheduler->submit(FakeWorkers::job(name, mebibytes))).id;
   }
 
+  std::string submit_to(const std::string& device, const std::string& name, std::uint32_t mebibytes) {
+    return must(scheduler->submit(FakeWorkers::gpu_job(name, mebibytes, device))).id;
+  }
+
   Record get(const std::string& id) { return must(scheduler->get(id)); }
 
   Record finished(const std::string& id) {
@@ -102,6 +106,68 @@ TEST_F(SchedulerTest, JobsWaitForMemoryInOrderAndSayWhy) {
   finished(first);
   EXPECT_EQ(get(large).state, State::running);
   EXPECT_EQ(get(small).state, State::running);
+}
+
+TEST_F(SchedulerTest, AFullGpuHoldsUpOnlyItsOwnJobs) {
+  restart(8);
+  const std::string first = submit_to("gpu0", "a", 60);
+  const std::string large = submit_to("gpu0", "b", 50);
+  const std::string small = submit_to("gpu0", "c", 10);
+  const std::string other = submit_to("gpu1", "d", 90);
+  const std::string other_blocked = submit_to("gpu1", "e", 20);
+  const std::string software = submit("f", 10);
+
+  for (int start = 0; start < 2; ++start) {
+    EXPECT_EQ(get(large).waiting.value().shortfall.value().domain, "gpu0");
+    EXPECT_EQ(get(small).waiting.value().reason, Waiting::Reason::earlier_jobs);
+    EXPECT_EQ(get(other).state, State::running);
+    EXPECT_EQ(get(other_blocked).waiting.value().shortfall.value().domain, "gpu1");
+    EXPECT_EQ(get(software).state, State::running);
+    EXPECT_EQ(budget.snapshot().reserved[Domain::gpu("gpu0", false)], mib(60));
+    EXPECT_EQ(budget.snapshot().reserved[Domain::gpu("gpu1", false)], mib(90));
+    restart(8);
+  }
+
+  workers.end("a");
+  finished(first);
+  EXPECT_EQ(get(large).state, State::running);
+  EXPECT_EQ(get(small).state, State::running);
+  EXPECT_EQ(get(other_blocked).state, State::queued);
+}
+
+TEST_F(SchedulerTest, AJobThatWasPassedIsNotStarvedOfHostMemory) {
+  restart(8);
+  const std::string first = submit_to("gpu0", "a", 60);
+  const std::string passed = submit_to("gpu0", "b", 60);
+  const std::string passer = submit("c", 99);
+  const std::string later = submit("d", 1);
+  ASSERT_EQ(get(passer).state, State::running);
+  EXPECT_EQ(get(passed).waiting.value().shortfall.value().domain, "host");
+
+  workers.end("a");
+  finished(first);
+  EXPECT_EQ(get(passed).state, State::running);
+  EXPECT_EQ(get(later).state, State::queued);
+}
+
+TEST_F(SchedulerTest, AJobRunsOnTheGpuThatIsCharged) {
+  const std::string id = submit_to("", "a", 60);
+  workers.end("a");
+  EXPECT_EQ(finished(id).request.device, "");
+  EXPECT_EQ(workers.device_of("a"), "gpu0");
+  EXPECT_THAT(workers.runs_of("a"), testing::ElementsAre(Limits{mib(1), mib(60)}));
+}
+
+TEST_F(SchedulerTest, AGpuFaultFailsTheJobWithItsCode) {
+  for (const ErrorKind& kind : {errc::gpu_busy, errc::gpu_hang, errc::gpu_failed, errc::frames_lost}) {
+    const std::string id = submit_to("gpu1", "a", 60);
+    workers.end("a", fail(kind, "the GPU misbehaved"));
+    EXPECT_EQ(finished(id).attempts, 1U);
+    const Record stored = must(store.get(id));
+    EXPECT_EQ(stored.error.value().code, kind.code);
+    EXPECT_TRUE(stored.error.value().retryable);
+    EXPECT_EQ(stored.request.device, "gpu1");
+  }
 }
 
 TEST_F(SchedulerTest, JobsWaitForASlot) {

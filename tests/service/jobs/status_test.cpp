@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "service/jobs/forms.h"
+
 namespace tidepool::jobs {
 namespace {
 
@@ -28,6 +30,22 @@ TEST(JobMemory, TheHostsPeakAddsSurfacesThatTheKernelDoesNotShow) {
     EXPECT_EQ(status.memory.host.observed_peak, mib(80));
     EXPECT_EQ(status.memory.host_peak(), integrated ? mib(280) : mib(80));
     EXPECT_EQ(status.memory.device_peak(), mib(200));
+  }
+}
+
+TEST(JobMemory, TheGpusPeakIsTheLargerOfAccountedAndObserved) {
+  struct Case {
+    std::optional<Bytes> observed;
+    Bytes peak;
+  };
+  for (const Case& run : {Case{{}, mib(200)}, Case{mib(150), mib(200)}, Case{mib(230), mib(230)}}) {
+    Status status{.memory = on_gpu(true)};
+    status.update(Progress{.memory = {Demand{*status.memory.gpu, mib(200)}, mib(80), run.observed}});
+    EXPECT_EQ(status.memory.host_peak(), mib(80) + run.peak);
+    const wire::json::value form = to_json(status);
+    EXPECT_EQ(form.at_pointer("/memory/device/peak_bytes"), run.peak.count());
+    EXPECT_EQ(form.at_pointer("/memory/device/observed_peak_bytes"), wire::to_json(run.observed));
+    EXPECT_EQ(wire::decode<Status>(form).value().memory.device.observed_peak, run.observed);
   }
 }
 

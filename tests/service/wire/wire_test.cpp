@@ -21,12 +21,18 @@ TEST(JobForm, OnlyThePathsAreRequired) {
 
 TEST(JobForm, EveryFieldIsReadAndWrittenBack) {
   const std::string text =
-      R"({"input":"in/é.mkv","engine":"va","outputs":[{"path":"b.mp4","video":{"codec":"hevc","width":1,)"
+      R"({"input":"in/é.mkv","engine":"va","device":"/dev/dri/renderD129",)"
+      R"("outputs":[{"path":"b.mp4","video":{"codec":"hevc","width":1,)"
       R"("height":2,"bit_depth":3,"quality":23.5,"bitrate_kbps":4,"speed":"slow","lookahead":5,"async_depth":6,)"
-      R"("b_frames":7,"ref_frames":8,"keyframe_interval":9,"threads":10},"overwrite":true}]})";
-  const Job job{"in/é.mkv",
-                Engine::va,
-                {{"b.mp4", {Codec::hevc, 1, 2, 3, 23.5, 4, Speed::slow, 5, 6, 7, 8, 9, 10}, true}}};
+      R"("b_frames":7,"ref_frames":8,"keyframe_interval":9,"threads":10,"rate_control":"cbr",)"
+      R"("max_bitrate_kbps":11,"low_power":false},"overwrite":true}]})";
+  const Job job{
+      "in/é.mkv",
+      Engine::va,
+      {{"b.mp4",
+        {Codec::hevc, 1, 2, 3, 23.5, 4, Speed::slow, 5, 6, 7, 8, 9, 10, RateControl::cbr, 11, false},
+        true}},
+      "/dev/dri/renderD129"};
   EXPECT_EQ(must(parse_as<Job>(text)), job);
   EXPECT_EQ(print(to_json(job)), text);
 }
@@ -45,7 +51,7 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
   for (const Case& wrong : std::vector<Case>{
            {"[]", "invalid_job", "", "must be an object, not an array"},
            {"{}", "invalid_job", "/input", "is required"},
-           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, outputs"},
+           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, device, outputs"},
            {R"({"a/b~": 1})", "unknown_field", "/a~1b~0", "a/b~"},
            {R"({"input": 7})", "invalid_job", "/input", "must be a string, not 7"},
            {R"({"input": "a", "engine": "gpu"})", "invalid_job", "/engine", "one of auto, software"},
@@ -59,6 +65,9 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
            {with_video(R"("lookahead": -1)"), "invalid_job", video + "lookahead", "0 or more"},
            {with_video(R"("width": 4294967298)"), "invalid_job", video + "width", "smaller"},
            {with_video(R"("quality": true)"), "invalid_job", video + "quality", "a number"},
+           {with_video(R"("rate_control": "abr")"), "invalid_job", video + "rate_control", "one of vbr, cbr"},
+           {with_video(R"("low_power": 1)"), "invalid_job", video + "low_power", "true or false"},
+           {R"({"input": "a", "device": 0})", "invalid_job", "/device", "must be a string"},
            {"", "malformed_json", "", "nothing"},
            {"{\n  \"input\": 'a'}", "malformed_json", "", "line 2, column 12"},
            {"{} {}", "malformed_json", "", "column 4"},

@@ -11,11 +11,19 @@
 namespace tidepool::test {
 
 /// Workers that read no media. A job needs as many MiB as its `lookahead` says, and runs until the test ends
-/// it or it is stopped. Jobs are told apart by their input.
+/// it or it is stopped. Jobs are told apart by their input. A job on the `vpl` engine needs that memory on
+/// its GPU, which is `gpu0` unless it names one, and 1 MiB on the host.
 class FakeWorkers final : public jobs::Workers {
  public:
   static Job job(const std::string& name, std::uint32_t mebibytes) {
     return {.input = name, .outputs = {{.path = name + ".mp4", .video = {.lookahead = mebibytes}}}};
+  }
+
+  static Job gpu_job(const std::string& name, std::uint32_t mebibytes, const std::string& device) {
+    Job made = job(name, mebibytes);
+    made.engine = Engine::vpl;
+    made.device = device;
+    return made;
   }
 
   Result<std::string> plan(const Job& /*job*/, const Limits& /*limits*/,
@@ -38,6 +46,7 @@ class FakeWorkers final : public jobs::Workers {
 
     std::unique_lock lock{mutex_};
     runs_[job.input].push_back(limits);
+    devices_[job.input] = job.device;
     std::deque<Result<>>& outcomes = outcomes_[job.input];
     if (!ended_.wait(lock, stop, [&] { return !outcomes.empty(); })) {
       return fail(errc::cancelled, "stopped");
@@ -60,16 +69,28 @@ class FakeWorkers final : public jobs::Workers {
     return runs_[name];
   }
 
+  /// The GPU that the job's last run was told to use.
+  std::string device_of(const std::string& name) {
+    const std::scoped_lock lock{mutex_};
+    return devices_[name];
+  }
+
  private:
   static jobs::Status status_of(const Job& job) {
     const Bytes size = mib(job.outputs.at(0).video.lookahead.value_or(1));
-    return {.effective = Effective{}, .memory = {.host = {size, size}}};
+    if (job.engine != Engine::vpl) {
+      return {.effective = Effective{}, .memory = {.host = {size, size}}};
+    }
+    const std::string device = job.device.empty() ? "gpu0" : job.device;
+    return {.effective = Effective{.engine = Engine::vpl, .device = device},
+            .memory = {.host = {mib(1), mib(1)}, .device = {size, size}, .gpu = Domain::gpu(device, false)}};
   }
 
   std::mutex mutex_;
   std::condition_variable_any ended_;
   std::map<std::string, std::deque<Result<>>> outcomes_;
   std::map<std::string, std::vector<Limits>> runs_;
+  std::map<std::string, std::string> devices_;
 };
 
 }  // namespace tidepool::test
