@@ -97,6 +97,25 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Budget"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/devices:
+    get:
+      operationId: listDevices
+      summary: The GPUs, what each can do, and its budget
+      description: The first request takes some seconds. The list is then kept, and the budgets are current.
+      responses:
+        "200":
+          description: Every GPU, usable or not. Empty when there is none.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [devices]
+                properties:
+                  devices: {type: array, items: {$ref: "#/components/schemas/Device"}}
+        "503":
+          $ref: "#/components/responses/Problem"
+          description: A driver crashed or hung the worker that asked it (worker_crashed).
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       operationId: getHealth
@@ -364,6 +383,37 @@ components:
       properties:
         numerator: {$ref: "#/components/schemas/Count"}
         denominator: {$ref: "#/components/schemas/Count"}
+    Device:
+      type: object
+      required: [path, pci_id, driver, memory_bytes, usage_observable, decoders, encoders, problem, budget]
+      properties:
+        path: {type: string, description: The render node. A job's device takes it.}
+        pci_id: {type: [string, "null"], examples: ["8086:9a49"]}
+        driver: {type: [string, "null"], description: The VA driver's description of itself.}
+        memory_bytes: {type: [integer, "null"], description: Its own memory. Null when it shares the host's.}
+        usage_observable: {type: boolean, description: Whether the kernel says how much a process holds on it.}
+        decoders:
+          type: array
+          items:
+            type: object
+            required: [codec, max_bit_depth]
+            properties:
+              codec: {type: string}
+              max_bit_depth: {$ref: "#/components/schemas/Count"}
+        encoders:
+          description: One for each engine, codec and mode that works.
+          type: array
+          items:
+            type: object
+            required: [engine, codec, low_power, max_bit_depth, lookahead]
+            properties:
+              engine: {enum: [va, vpl, nvidia]}
+              codec: {enum: [h264, hevc, av1, vp9]}
+              low_power: {type: boolean}
+              max_bit_depth: {$ref: "#/components/schemas/Count"}
+              lookahead: {type: boolean}
+        problem: {type: [string, "null"], description: Why it cannot be used. Null when it can.}
+        budget: {$ref: "#/components/schemas/DomainBudget"}
     Budget:
       type: object
       required: [host, device]

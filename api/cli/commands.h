@@ -7,6 +7,7 @@ namespace tidepool::cli {
 
 [[nodiscard]] Result<> transcode_command(const JobOptions& options);
 [[nodiscard]] Result<> plan_command(const JobOptions& options);
+[[nodiscard]] Result<> devices_command(bool json);
 /// Returns after SIGINT or SIGTERM.
 [[nodiscard]] Result<> serve_command(const ServeOptions& options);
 

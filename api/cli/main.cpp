@@ -75,12 +75,9 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
         ->type_name(flag.value)
         ->group("Video");
   }
-  command
-      .add_flag_function(
-          "--low-power,!--no-low-power",
-          [&options](std::int64_t count) { options.video["low_power"] = count > 0 ? "true" : "false"; },
-          "Whether a GPU encodes with its fixed-function hardware alone")
-      ->take_last()
+  command.add_flag("--low-power,!--no-low-power")
+      ->description("Whether a GPU encodes with its fixed-function hardware alone")
+      ->each([&options](const std::string& text) { options.video["low_power"] = text; })
       ->group("Video");
   command.footer(
       fmt::format("Example:\n  tidepool {} film.mkv film.mp4 --height 720 --lookahead 40 --budget 1G", name));
@@ -108,8 +105,7 @@ CLI::App* add_serve_command(CLI::App& app, ServeOptions& options, std::optional<
 
 ExitStatus report(const Error& error) {
   std::fflush(stdout);
-  say(fmt::format("tidepool: {} [{}{}]", error.message, error.code,
-                  error.field.empty() ? "" : " at " + error.field));
+  say(error_line(error));
   if (error.is(errc::budget_too_small) || error.is(errc::budget_busy)) {
     return cannot_fit;
   }
@@ -121,6 +117,7 @@ ExitStatus report(const Error& error) {
 
 ExitStatus run(int argc, char** argv) {
   JobOptions job;
+  bool devices_as_json = false;
   ServeOptions service;
   std::optional<std::string> config;
   std::optional<std::string> worker_root;
@@ -131,6 +128,8 @@ ExitStatus run(int argc, char** argv) {
   app.footer("Exit status: 0 done, 1 the job failed, 2 bad usage, 3 the job cannot fit the budget.");
   const CLI::App* transcode = add_job_command(app, "transcode", "Transcode one file", job);
   const CLI::App* plan = add_job_command(app, "plan", "Show the memory that a transcode would use", job);
+  CLI::App* devices = app.add_subcommand("devices", "Show the GPUs, and what each can decode and encode");
+  devices->add_flag("--json", devices_as_json, "Print the list as JSON, alone, on standard output");
   const CLI::App* serve = add_serve_command(app, service, config);
   // How `serve` starts its workers. An empty group hides it from the help.
   add_text(*app.add_subcommand("worker")->group(""), "MEDIA_ROOT", worker_root, "DIR", "");
@@ -145,6 +144,8 @@ ExitStatus run(int argc, char** argv) {
     outcome = transcode_command(job);
   } else if (*plan) {
     outcome = plan_command(job);
+  } else if (*devices) {
+    outcome = devices_command(devices_as_json);
   } else if (*serve) {
     outcome = config ? with_config(service, *config).and_then(serve_command) : serve_command(service);
   } else if (worker_root) {

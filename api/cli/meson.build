@@ -1,9 +1,12 @@
-# Reading flags and configuration files, apart from the program so that it can be tested alone.
-cli_options_dep = declare_dependency(
+# What needs no media, apart from the program so that it can be tested alone.
+cli_parts_dep = declare_dependency(
   link_with: static_library(
-    'options',
+    'cli-parts',
     'config.cpp',
+    'crash_report.cpp',
+    'device_table.cpp',
     'options.cpp',
+    'terminal.cpp',
     dependencies: [wire_dep, dependency('tomlplusplus', include_type: 'system')],
   ),
   dependencies: wire_dep,
@@ -17,14 +20,14 @@ endforeach
 
 tidepool_program = executable(
   'tidepool',
+  'devices.cpp',
   'log.cpp',
   'main.cpp',
   'plan.cpp',
   'serve.cpp',
-  'terminal.cpp',
   'transcode.cpp',
   dependencies: [
-    cli_options_dep,
+    cli_parts_dep,
     http_dep,
     store_dep,
     worker_dep,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/cli/commands.h"
+#include "api/cli/crash_report.h"
 #include "api/cli/terminal.h"
 #include "service/jobs/forms.h"
 #include "service/jobs/worker/local.h"
@@ -70,11 +71,14 @@ void print_plan(const jobs::Assessment& found, const Limits& limits) {
 Result<> plan_command(const JobOptions& options) {
   const Result<Limits> limits = limits_from(options.budget);
   const Result<jobs::Assessment> found = limits.and_then([&](const Limits& given) {
-    return job_from(options).and_then([&](const Job& job) { return jobs::assess(job, given, {}); });
+    return job_from(options).and_then([&](const Job& job) {
+      const CrashReport crash{options.json ? error_json : CrashReport::Form{}};
+      return jobs::assess(job, given, {});
+    });
   });
   if (!found) {
     if (options.json) {
-      print_json(wire::json::object{{"error", wire::to_json(found.error())}});
+      print_json(error_json(found.error()));
     }
     return fail(found.error());
   }

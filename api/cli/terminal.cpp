@@ -6,18 +6,30 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "service/wire/forms.h"
+
 namespace tidepool::cli {
 namespace {
 
 constexpr std::size_t bar_width = 24;
 constexpr std::chrono::seconds line_interval{10};
-constexpr const char* erase_line = "\r\x1b[K";
 
 }  // namespace
 
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
   return text;
+}
+
+std::string error_line(const Error& error) {
+  return fmt::format("tidepool: {} [{}{}]", error.message, error.code,
+                     error.field.empty() ? "" : " at " + error.field);
+}
+
+wire::json::object error_json(const Error& error) { return {{"error", wire::to_json(error)}}; }
+
+std::string json_text(const wire::json::value& value) {
+  return wire::print(value, wire::Layout::indented) + '\n';
 }
 
 void say(const std::string& line) { std::fputs((printable(line) + '\n').c_str(), stderr); }
@@ -30,9 +42,7 @@ void say_warnings(const std::vector<Warning>& warnings) {
 
 void print_text(const std::string& text) { std::fputs(text.c_str(), stdout); }
 
-void print_json(const wire::json::value& value) {
-  print_text(wire::print(value, wire::Layout::indented) + '\n');
-}
+void print_json(const wire::json::value& value) { print_text(json_text(value)); }
 
 ProgressLine::ProgressLine() : terminal_(::isatty(STDERR_FILENO) != 0) {}
 

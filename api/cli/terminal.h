@@ -10,9 +10,18 @@
 
 namespace tidepool::cli {
 
+/// Takes what is on a terminal's line off the screen.
+inline constexpr const char* erase_line = "\r\x1b[K";
+
 /// `text` with control characters replaced, so that a file's name cannot steer a terminal or forge a log
 /// line.
 [[nodiscard]] std::string printable(std::string text);
+
+/// How a failure is told on standard error, and as the whole of `--json`'s output.
+[[nodiscard]] std::string error_line(const Error& error);
+[[nodiscard]] wire::json::object error_json(const Error& error);
+/// What `print_json` writes.
+[[nodiscard]] std::string json_text(const wire::json::value& value);
 
 /// One line on standard error. A closed pipe is no reason to stop a job, so failures are ignored.
 void say(const std::string& line);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/cli/commands.h"
+#include "api/cli/crash_report.h"
 #include "api/cli/terminal.h"
 #include "service/jobs/forms.h"
 #include "service/jobs/worker/local.h"
@@ -24,10 +25,18 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
     return fail(signal.error());
   }
   record.start();
+  const auto as_failed = [&](const Error& error) {
+    jobs::Record failed = record;
+    failed.finish(fail(error));
+    return to_json(failed);
+  };
+  const CrashReport::Form form = options.json ? as_failed : CrashReport::Form{};
+  CrashReport crash{form};
   ProgressLine line;
   Result<> outcome =
       jobs::run_here(record.request, *limits, (*signal)->token(), [&](const jobs::Status& status) {
         record.status = status;
+        crash.update(form);
         line.show(status.progress);
       });
   line.clear();

@@ -99,6 +99,18 @@ Result<Response> make_plan(const Call& call) {
 
 Result<Response> get_budget(const Call& call) { return json_reply(wire::to_json(call.scheduler.budget())); }
 
+Result<Response> list_gpus(const Call& call) {
+  return call.scheduler.devices().map([&](const std::vector<Device>& devices) {
+    const BudgetSnapshot budget = call.scheduler.budget();
+    json::array list;
+    for (const Device& device : devices) {
+      list.emplace_back(wire::to_json(device)).as_object()["budget"] =
+          wire::use_of(budget, Domain::gpu(device.path, !device.memory));
+    }
+    return json_reply(json::object{{"devices", std::move(list)}});
+  });
+}
+
 Result<Response> get_health(const Call& /*call*/) {
   return json_reply(json::object{{"status", "ok"}, {"version", TIDEPOOL_VERSION}});
 }
@@ -121,6 +133,7 @@ constexpr std::array routes{
     Route{"POST", "/v1/jobs/{id}/cancel", Lane::store, cancel_job},
     Route{"POST", "/v1/plans", Lane::worker, make_plan},
     Route{"GET", "/v1/budget", Lane::immediate, get_budget},
+    Route{"GET", "/v1/devices", Lane::worker, list_gpus},
     Route{"GET", "/healthz", Lane::immediate, get_health},
     Route{"GET", "/openapi.yaml", Lane::immediate, get_description},
 };

@@ -94,6 +94,18 @@ Result<std::string> Scheduler::plan(const Job& job) {
       .map_error([&](Error error) { return explain(std::move(error)); });
 }
 
+Result<std::vector<Device>> Scheduler::devices() {
+  const std::scoped_lock lock{devices_mutex_};
+  if (!devices_) {
+    Result<std::vector<Device>> found = workers_.devices(closing_.get_token());
+    if (!found) {
+      return fail(explain(found.error()));
+    }
+    devices_ = std::move(*found);
+  }
+  return *devices_;
+}
+
 Result<Record> Scheduler::submit(const Job& job) {
   Result<Status> admitted =
       check(job).and_then([&] { return workers_.admit(job, budget_.limits(), closing_.get_token()); });

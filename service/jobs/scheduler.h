@@ -28,8 +28,8 @@ struct SchedulerOptions {
 /// Takes jobs in, and runs them in order of arrival as memory and job slots allow. A job's planned memory is
 /// reserved whole before it starts. A job overtakes only those that wait for a GPU which it does not use.
 ///
-/// Every call is thread-safe and may block on the store; `submit` and `plan` also wait for a worker. The
-/// store and the workers must outlive the scheduler.
+/// Every call is thread-safe and may block on the store; `submit`, `plan` and `devices` also wait for a
+/// worker. The store and the workers must outlive the scheduler.
 class Scheduler {
  public:
   /// Resumes the store's unfinished jobs.
@@ -43,6 +43,8 @@ class Scheduler {
   [[nodiscard]] Result<Record> submit(const Job& job);
   /// The plan as JSON.
   [[nodiscard]] Result<std::string> plan(const Job& job);
+  /// The GPUs. A worker is asked until it has answered once.
+  [[nodiscard]] Result<std::vector<Device>> devices();
 
   [[nodiscard]] Result<Record> get(const std::string& id);
   [[nodiscard]] Result<Page> list(const Query& query);
@@ -91,6 +93,10 @@ class Scheduler {
   Budget budget_;
   const SchedulerOptions options_;
   std::stop_source closing_;
+
+  /// Held while a worker lists the devices, so that callers share one.
+  std::mutex devices_mutex_;
+  std::optional<std::vector<Device>> devices_;
 
   /// Guards what follows. It is taken before the locks of the store and the budget.
   std::mutex mutex_;

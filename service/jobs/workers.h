@@ -3,13 +3,16 @@
 #include <functional>
 #include <stop_token>
 #include <string>
+#include <vector>
+
+#include <tidepool/pipeline/devices.h>
 
 #include "service/jobs/status.h"
 
 namespace tidepool::jobs {
 
-/// Does everything that reads media. Each call blocks until its work has ended and its memory is free, ends
-/// soon after `stop` with `cancelled`, and may run beside others.
+/// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
+/// memory is free, ends soon after `stop` with `cancelled`, and may run beside others.
 class Workers {
  public:
   using OnStatus = std::function<void(const Status&)>;
@@ -28,6 +31,8 @@ class Workers {
   /// result.
   [[nodiscard]] virtual Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
                                      const OnStatus& on_status) = 0;
+
+  [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;
 };
 
 }  // namespace tidepool::jobs

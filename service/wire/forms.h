@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <tidepool/pipeline/devices.h>
 #include <tidepool/pipeline/run.h>
 
 #include "service/wire/reader.h"
@@ -30,7 +31,17 @@ void read(const Node& node, Job& into);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
 [[nodiscard]] json::value to_json(const BudgetSnapshot& budget);
+/// One domain's limit, and who holds how much of it.
+[[nodiscard]] json::object use_of(const BudgetSnapshot& budget, const Domain& domain);
 void read(const Node& node, Effective& into);
+
+// device_forms.cpp
+[[nodiscard]] json::value to_json(const Device::Decoder& decoder);
+[[nodiscard]] json::value to_json(const Device::Encoder& encoder);
+[[nodiscard]] json::value to_json(const Device& device);
+void read(const Node& node, Device::Decoder& into);
+void read(const Node& node, Device::Encoder& into);
+void read(const Node& node, Device& into);
 
 // outcome_forms.cpp
 [[nodiscard]] json::value to_json(const Warning& warning);

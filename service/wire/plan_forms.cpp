@@ -14,6 +14,8 @@ json::value fraction_json(const Fraction& fraction) {
   return json::object{{"numerator", fraction.numerator}, {"denominator", fraction.denominator}};
 }
 
+}  // namespace
+
 json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
   const Bytes limit = budget.limits.of(domain);
   const Bytes reserved = budget.reserved[domain];
@@ -29,8 +31,6 @@ json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
           {"available_bytes", (limit - reserved).count()},
           {"holders", std::move(holders)}};
 }
-
-}  // namespace
 
 json::value to_json(const VideoTrack& video) {
   return json::object{{"codec", video.codec},

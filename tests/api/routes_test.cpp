@@ -58,6 +58,30 @@ TEST_F(RoutesTest, AQueuedJobAndTheBudgetSayWhoHoldsWhat) {
   EXPECT_EQ(text_at(client.request("POST", queued + "/cancel").json(), "/state"), "cancelled");
 }
 
+TEST_F(RoutesTest, EachDeviceShowsItsOwnBudget) {
+  must(scheduler->submit(test::FakeWorkers::gpu_job("a", 30, "gpu0")));
+  const auto list = get("/v1/devices");
+  EXPECT_EQ(text_at(list, "/devices/0/encoders/1/codec"), "av1");
+  EXPECT_EQ(number_at(list, "/devices/0/budget/limit_bytes"), mib(50).count());
+  EXPECT_EQ(number_at(list, "/devices/0/budget/reserved_bytes"), mib(30).count());
+  EXPECT_EQ(text_at(list, "/devices/1/budget/reserved_bytes"), "0");
+  EXPECT_EQ(text_at(list, "/devices/1/problem"), "permission denied");
+
+  workers.end("a");
+  EXPECT_TRUE(test::eventually(
+      [&] { return text_at(get("/v1/devices"), "/devices/0/budget/reserved_bytes") == "0"; }));
+}
+
+TEST_F(RoutesTest, TheDeviceListIsKeptAndAFailureIsNot) {
+  workers.driver_crashes = true;
+  EXPECT_EQ(client.request("GET", "/v1/devices").status, 503);
+  workers.driver_crashes = false;
+  const auto list = get("/v1/devices");
+  EXPECT_EQ(text_at(list, "/devices/0/path"), "gpu0");
+  workers.driver_crashes = true;
+  EXPECT_EQ(get("/v1/devices"), list);
+}
+
 TEST_F(RoutesTest, TheListIsPagedAndFiltered) {
   submit("a", 100);
   submit("b", 1);

@@ -129,6 +129,54 @@ TEST_F(Program, AnInterruptCancelsAndLeavesNothing) {
   EXPECT_THAT(files_in("out"), IsEmpty());
 }
 
+TEST_F(Program, ACrashIsOneLineAndLeavesNothing) {
+  add_long_clip();
+  std::filesystem::create_directory(media / "out");
+  media.write("job.json", job_json("long.mkv", "out/a.mp4", slow_video));
+  const auto crash = [&](int signal, const Words& flags) {
+    Process process{Words{TIDEPOOL_PROGRAM, "transcode", "--job", "job.json"} + flags, media.path()};
+    EXPECT_TRUE(eventually([&] { return process.writes_in(media / "out") || !process.running(); }));
+    process.signal(signal);
+    Exit exit = process.wait();
+    EXPECT_EQ(exit.status, 1);
+    EXPECT_THAT(files_in("out"), IsEmpty());
+    return exit;
+  };
+  const Exit plain = crash(SIGSEGV, {});
+  EXPECT_THAT(plain.err,
+              testing::EndsWith(
+                  "tidepool: the process crashed with SIGSEGV (Segmentation fault) [worker_crashed]\n"));
+  EXPECT_THAT(plain.out, IsEmpty());
+
+  const Json job = json_of(crash(SIGABRT, {"--json"}));
+  EXPECT_EQ(text_at(job, "/state"), "failed");
+  EXPECT_EQ(text_at(job, "/error/code"), "worker_crashed");
+  EXPECT_THAT(text_at(job, "/error/message"), HasSubstr("SIGABRT"));
+  EXPECT_EQ(text_at(job, "/effective/engine"), "software");
+}
+
+TEST_F(Program, ACrashWhilePlanningIsAnErrorObject) {
+  // GStreamer waits for its plugin scanner, so the plan is certain to be under way when the signal comes.
+  const std::filesystem::path scanner = state.write("scanner", "#!/bin/sh\nkill -BUS $PPID\n");
+  std::filesystem::permissions(scanner, std::filesystem::perms::owner_all);
+  const Exit exit = run({"env", "GST_REGISTRY_1_0=" + (state / "registry").native(),
+                         "GST_PLUGIN_SCANNER_1_0=" + scanner.native(), TIDEPOOL_PROGRAM, "plan", "clip.mkv",
+                         "a.mp4", "--json"});
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_EQ(text_at(json_of(exit), "/error/code"), "worker_crashed");
+  EXPECT_THAT(exit.err, HasSubstr("crashed with SIGBUS"));
+}
+
+TEST_F(Program, HavingNoGpuIsNoFailure) {
+  if (std::filesystem::exists("/dev/dri")) {
+    GTEST_SKIP() << "this machine has a GPU";
+  }
+  const Exit exit = tidepool({"devices"});
+  EXPECT_EQ(exit.status, 0);
+  EXPECT_THAT(exit.out, HasSubstr("No GPU was found"));
+  EXPECT_EQ(text_at(json_of(tidepool({"devices", "--json"})), "/devices"), "[]");
+}
+
 TEST_F(Program, TheDemoTranscodesItsSampleOrAFile) {
   const std::string path =
       std::filesystem::path{TIDEPOOL_PROGRAM}.parent_path().native() + ':' + std::getenv("PATH");

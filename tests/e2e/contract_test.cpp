@@ -61,7 +61,9 @@ class Contract : public EndToEnd {
                 state.write("schema.json", wire::print(schema))});
   }
 
-  Service service{media.path(), state.path(), {"--max-jobs", "1", "--budget", "1G"}};
+  /// With a GPU where that is possible, so that the list of devices has one.
+  Service service{
+      media.path(), state.path(), {"--max-jobs", "1", "--budget", "1G"}, render_node().value_or(Words{})};
   Json description;
   json::array schemas;
   json::array replies;
@@ -87,6 +89,7 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/v1/jobs", 200, "", "/v1/jobs?limit=1");
   EXPECT_THAT(call("post", "/v1/plans", 200, small).body, testing::Not(testing::HasSubstr(media.path())));
   EXPECT_EQ(text_at(call("post", "/v1/plans", 200, huge).json(), "/fits"), "false");
+  call("get", "/v1/devices", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
 

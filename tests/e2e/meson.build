@@ -2,6 +2,7 @@ e2e_tests = executable(
   'e2e-tests',
   'cli_test.cpp',
   'contract_test.cpp',
+  'gpu_test.cpp',
   'harness.cpp',
   'process.cpp',
   'service_test.cpp',
@@ -14,4 +15,10 @@ e2e_tests = executable(
   override_options: test_options,
 )
 
-test('e2e', e2e_tests, depends: [tidepool_program, render_node_library], protocol: 'gtest', timeout: 1200)
+test(
+  'e2e',
+  e2e_tests,
+  depends: [tidepool_program, gpu_trial_program, render_node_library],
+  protocol: 'gtest',
+  timeout: 1200,
+)

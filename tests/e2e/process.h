@@ -32,6 +32,8 @@ class Process {
   [[nodiscard]] bool running();
   [[nodiscard]] std::string err() const { return contents_of(output_ / "err"); }
   [[nodiscard]] std::vector<pid_t> children() const;
+  /// The files that it has mapped, as /proc lists them.
+  [[nodiscard]] std::string maps() const { return contents_of("/proc/" + std::to_string(pid_) + "/maps"); }
   /// Whether it has a file open, named or not, in `folder`.
   [[nodiscard]] bool writes_in(const std::filesystem::path& folder) const;
 

@@ -42,23 +42,51 @@ std::optional<Answer> take(json::object& message, const Workers::OnStatus& on_st
   return std::nullopt;
 }
 
+json::object request_for(const char* action, const Job& job, const Limits& limits) {
+  return {{"action", action},
+          {"job", wire::to_json(job)},
+          {"host_bytes", limits.host.count()},
+          {"device_bytes", limits.device.count()}};
+}
+
+auto lost_probe(const Job& job) {
+  return [&job](const std::string& end) {
+    return fail(errc::probe_failed, fmt::format("the worker that read '{}' {}", job.input.native(), end),
+                "/input");
+  };
+}
+
+auto lost(const char* worker) {
+  return [worker](const std::string& end) {
+    return fail(errc::worker_crashed, fmt::format("{} {}", worker, end));
+  };
+}
+
 }  // namespace
 
 Result<std::string> ProcessWorkers::plan(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return ask("plan", job, limits, stop, {}).map([](const json::value& plan) { return wire::print(plan); });
+  return ask(request_for("plan", job, limits), stop, lost_probe(job)).map([](const json::value& plan) {
+    return wire::print(plan);
+  });
 }
 
 Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return ask("admit", job, limits, stop, {}).and_then(decode_reply<Status>);
+  return ask(request_for("admit", job, limits), stop, lost_probe(job)).and_then(decode_reply<Status>);
 }
 
 Result<> ProcessWorkers::run(const Job& job, const Limits& limits, const std::stop_token& stop,
                              const OnStatus& on_status) {
-  return ask("run", job, limits, stop, on_status).map([](const json::value& /*nothing*/) {});
+  return ask(request_for("run", job, limits), stop, lost("the worker"), on_status)
+      .map([](const json::value& /*nothing*/) {});
 }
 
-Answer ProcessWorkers::ask(std::string_view action, const Job& job, const Limits& limits,
-                           const std::stop_token& stop, const OnStatus& on_status) const {
+Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {
+  return ask({{"action", "devices"}}, stop, lost("the worker that listed the GPUs"))
+      .and_then(decode_reply<std::vector<Device>>);
+}
+
+Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& stop, const OnLoss& on_loss,
+                           const OnStatus& on_status) const {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail(errc::internal,
@@ -69,10 +97,7 @@ Answer ProcessWorkers::ask(std::string_view action, const Job& job, const Limits
   if (!child) {
     return fail(child.error());
   }
-  channel.send(json::object{{"action", json::string_view{action}},
-                            {"job", wire::to_json(job)},
-                            {"host_bytes", limits.host.count()},
-                            {"device_bytes", limits.device.count()}});
+  channel.send(request);
 
   const bool probing = !on_status;
   auto deadline = probing ? Clock::now() + options_.probe_timeout : Clock::time_point::max();
@@ -96,13 +121,7 @@ Answer ProcessWorkers::ask(std::string_view action, const Job& job, const Limits
   if (cancelling) {
     return fail(errc::cancelled, "the job was cancelled");
   }
-  if (!probing) {
-    return fail(errc::worker_crashed, "the worker " + end);
-  }
-  return fail(
-      errc::probe_failed,
-      fmt::format("the worker that read '{}' {}", job.input.native(), hung ? "did not answer in time" : end),
-      "/input");
+  return on_loss(hung ? "did not answer in time" : end);
 }
 
 }  // namespace tidepool::jobs

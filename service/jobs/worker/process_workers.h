@@ -13,7 +13,7 @@ struct WorkerOptions {
   Command command;
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
   std::chrono::milliseconds grace{1500};
-  /// For planning. It allows for GStreamer's first scan of its plugins.
+  /// For planning and for listing devices. It allows for GStreamer's first scan of its plugins.
   std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
 };
 
@@ -27,11 +27,15 @@ class ProcessWorkers final : public Workers {
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
                const OnStatus& on_status) override;
+  Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:
+  /// The error for a worker that gave no answer, from how it ended: "was killed by SIGSEGV".
+  using OnLoss = std::function<tl::unexpected<Error>(const std::string& end)>;
+
   /// Only a run has `on_status`, and only a run may take as long as it likes.
-  [[nodiscard]] Result<wire::json::value> ask(std::string_view action, const Job& job, const Limits& limits,
-                                              const std::stop_token& stop, const OnStatus& on_status) const;
+  [[nodiscard]] Result<wire::json::value> ask(const wire::json::object& request, const std::stop_token& stop,
+                                              const OnLoss& on_loss, const OnStatus& on_status = {}) const;
 
   WorkerOptions options_;
 };

@@ -27,6 +27,9 @@ struct Request {
 void read(const wire::Node& node, Request& into) {
   const wire::Members members{node};
   members.required("action", into.action);
+  if (into.action == "devices") {
+    return;
+  }
   members.required("job", into.job);
   members.required("host_bytes", into.limits.host);
   members.required("device_bytes", into.limits.device);
@@ -47,17 +50,25 @@ class Worker {
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    Job job = request_.job;
-    job.input = root_.path() / job.input;
-    for (Output& output : job.outputs) {
-      output.path = root_.path() / output.path;
-    }
-    const Result<json::value> result = request_.action == "run" ? run(job, stop) : plan(job, stop);
+    const Result<json::value> result = request_.action == "devices" ? devices() : work(stop);
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(relative(result.error()))}});
   }
 
  private:
+  static Result<json::value> devices() {
+    return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
+  }
+
+  Result<json::value> work(const std::stop_token& stop) {
+    Job job = request_.job;
+    job.input = root_.path() / job.input;
+    for (Output& output : job.outputs) {
+      output.path = root_.path() / output.path;
+    }
+    return request_.action == "run" ? run(job, stop) : plan(job, stop);
+  }
+
   Result<json::value> plan(const Job& job, const std::stop_token& stop) const {
     return assess(job, request_.limits, stop).and_then([&](Assessment found) -> Result<json::value> {
       found.plan.job = request_.job;

@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "pool/unique_fd.h"
+#include "service/wire/forms.h"
+#include "tests/support/service/fake_workers.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::jobs {
@@ -67,6 +69,16 @@ TEST(ProcessWorkers, ACrashIsAnErrorThatSaysHow) {
   const Error probing = error_of(workers("say garbage; exit 9").admit(job, {}, {}));
   EXPECT_EQ(probing.code, "probe_failed");
   EXPECT_THAT(probing.message, HasSubstr("status 9"));
+}
+
+TEST(ProcessWorkers, DevicesComeBackWholeOrAsACrash) {
+  const std::string list = wire::print(wire::to_json(test::FakeWorkers::gpus()));
+  EXPECT_EQ(wire::print(wire::to_json(test::must(workers(R"(say '{"result":)" + list + "}'").devices({})))),
+            list);
+
+  const Error error = error_of(workers("kill -KILL $$").devices({}));
+  EXPECT_EQ(error.code, "worker_crashed");
+  EXPECT_THAT(error.message, HasSubstr("listed the GPUs was killed by SIGKILL"));
 }
 
 TEST(ProcessWorkers, ACancelEndsTheWorkersInput) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <vector>
 
+#include "service/jobs/errors.h"
 #include "service/jobs/workers.h"
 
 namespace tidepool::test {
@@ -24,6 +26,26 @@ class FakeWorkers final : public jobs::Workers {
     made.engine = Engine::vpl;
     made.device = device;
     return made;
+  }
+
+  /// One that works, and one that does not.
+  static std::vector<Device> gpus() {
+    return {
+        {.path = "gpu0",
+         .pci_id = "8086:56a0",
+         .driver = "A driver 1.0",
+         .memory = gib(8),
+         .usage_observable = true,
+         .decoders = {{"h264", 8}, {"hevc", 12}},
+         .encoders = {{Engine::va, Codec::h264, false, 8, false}, {Engine::vpl, Codec::av1, true, 10, true}}},
+        {.path = "gpu1", .problem = "permission denied"}};
+  }
+
+  Result<std::vector<Device>> devices(const std::stop_token& /*stop*/) override {
+    if (driver_crashes) {
+      return fail(errc::worker_crashed, "the worker was killed by SIGSEGV");
+    }
+    return gpus();
   }
 
   Result<std::string> plan(const Job& /*job*/, const Limits& /*limits*/,
@@ -74,6 +96,8 @@ class FakeWorkers final : public jobs::Workers {
     const std::scoped_lock lock{mutex_};
     return devices_[name];
   }
+
+  std::atomic<bool> driver_crashes = false;
 
  private:
   static jobs::Status status_of(const Job& job) {
