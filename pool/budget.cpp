@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <utility>
 
 #include <tidepool/pool/budget.h>
 
+#include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
 #include "pool/ledger.h"
 
@@ -9,7 +11,13 @@ namespace tidepool {
 
 Limits Limits::automatic() {
   const Bytes share = host::available_memory() / 5 * 4;
-  return {share, share};
+  std::optional<Bytes> smallest;
+  for (const drm::RenderNode& node : drm::render_nodes()) {
+    if (const auto own = drm::local_memory(node.path)) {
+      smallest = std::min(smallest.value_or(*own), *own);
+    }
+  }
+  return {share, smallest ? *smallest / 5 * 4 : share};
 }
 
 Charge::Charge(std::shared_ptr<detail::Account> account, Demand bytes)

@@ -47,29 +47,33 @@ std::vector<Device::Decoder> decoders_of(const Gpu& gpu) {
   return decoders;
 }
 
-std::optional<Device::Encoder> try_encoder(const Gpu& gpu, const GpuEngine& engine, Codec codec,
-                                           bool low_power) {
+/// Adds the encoder if it works. Fails when the trial itself did, so that nothing is known.
+Result<> try_encoder(const Gpu& gpu, const GpuEngine& engine, Codec codec, bool low_power,
+                     std::vector<Device::Encoder>& encoders) {
+  Result<> outcome;
   const auto works = [&](std::uint32_t bit_depth, std::uint32_t lookahead) {
     const Picture picture{1280, 720, bit_depth, default_frame_rate};
-    return engine
-        .encoder(gpu, picture,
-                 {.codec = codec,
-                  .width = picture.width,
-                  .height = picture.height,
-                  .bit_depth = bit_depth,
-                  .bitrate_kbps = 3000,
-                  .lookahead = lookahead,
-                  .b_frames = 0,
-                  .low_power = low_power})
-        .has_value();
+    const auto tried = engine.encoder(gpu, picture,
+                                      {.codec = codec,
+                                       .width = picture.width,
+                                       .height = picture.height,
+                                       .bit_depth = bit_depth,
+                                       .bitrate_kbps = 3000,
+                                       .lookahead = lookahead,
+                                       .b_frames = 0,
+                                       .low_power = low_power});
+    if (!tried && tried.error().retryable) {
+      outcome = fail(tried.error());
+    }
+    return tried.has_value();
   };
-  if (!works(8, 0)) {
-    return std::nullopt;
+  if (works(8, 0)) {
+    encoders.push_back({engine.engine, codec, low_power, works(10, 0) ? 10U : 8U, works(8, 10)});
   }
-  return Device::Encoder{engine.engine, codec, low_power, works(10, 0) ? 10U : 8U, works(8, 10)};
+  return outcome;
 }
 
-Device describe_device(const drm::RenderNode& node) {
+Result<Device> describe_device(const drm::RenderNode& node) {
   Device device{node.path, node.vendor == 0 ? "" : fmt::format("{:04x}:{:04x}", node.vendor, node.device)};
   device.memory = drm::local_memory(node.path);
   const auto gpu = Gpu::open(node);
@@ -84,8 +88,8 @@ Device describe_device(const drm::RenderNode& node) {
   for (const GpuEngine& engine : gpu_engines()) {
     for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
       for (const bool low_power : {false, true}) {
-        if (const auto encoder = try_encoder(*gpu, engine, codec, low_power)) {
-          device.encoders.push_back(*encoder);
+        if (auto tried = try_encoder(*gpu, engine, codec, low_power, device.encoders); !tried) {
+          return fail(std::move(tried.error()));
         }
       }
     }
@@ -96,9 +100,15 @@ Device describe_device(const drm::RenderNode& node) {
 }  // namespace
 
 Result<std::vector<Device>> list_devices() {
-  return initialise().map([] {
+  return initialise().and_then([]() -> Result<std::vector<Device>> {
     std::vector<Device> devices;
-    std::ranges::transform(drm::render_nodes(), std::back_inserter(devices), describe_device);
+    for (const drm::RenderNode& node : drm::render_nodes()) {
+      auto device = describe_device(node);
+      if (!device) {
+        return fail(std::move(device.error()));
+      }
+      devices.push_back(std::move(*device));
+    }
     return devices;
   });
 }

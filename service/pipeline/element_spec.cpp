@@ -45,6 +45,10 @@ bool runs_on_cpu(GstElementFactory* factory) {
 
 Result<> initialise() {
   static const Result<> outcome = []() -> Result<> {
+    // Its own handler would replace the program's while a plugin loads.
+    if (gst_is_initialized() == FALSE) {
+      gst_segtrap_set_enabled(FALSE);
+    }
     GError* raw = nullptr;
     if (gst_init_check(nullptr, nullptr, &raw) == FALSE) {
       const auto error = gst::adopt(raw);

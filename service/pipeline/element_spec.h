@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,17 +24,13 @@ struct ElementSpec {
     std::string setting;
   };
 
-  enum class Role {
-    other,
-    decoder,
-    /// A deinterlacer that makes a frame of each field.
-    field_splitter,
-    encoder,
-  };
+  enum class Role { other, decoder, encoder };
 
   std::string factory;
   std::vector<Property> properties;
   Role role = Role::other;
+  /// Called with the element once it is in a graph, to add what it needs from repairs.h.
+  std::function<void(GstElement*)> prepare;
 
   ElementSpec& set(std::string name, std::string value, std::string setting = {});
   ElementSpec& set(std::string name, std::uint64_t value, std::string setting = {});

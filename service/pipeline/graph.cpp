@@ -15,24 +15,31 @@ Graph::Graph()
 Graph::~Graph() { stop(); }
 
 Result<GstElement*> Graph::add(const ElementSpec& spec) const {
-  return make_element(spec).map([&](const gst::Owned<GstElement>& element) {
-    gst_bin_add(GST_BIN(get()), element.get());
-    return element.get();
+  return add(std::span{&spec, 1}).map([](const std::vector<GstElement*>& elements) {
+    return elements.front();
   });
 }
 
 Result<std::vector<GstElement*>> Graph::add(std::span<const ElementSpec> chain) const {
+  return add_chain(get(), chain);
+}
+
+Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const ElementSpec> chain) {
   std::vector<GstElement*> elements;
   for (const ElementSpec& spec : chain) {
-    const auto element = add(spec);
+    const auto element = make_element(spec);
     if (!element) {
       return fail(element.error());
     }
-    if (auto linked = elements.empty() ? Result<>{} : link(elements.back(), nullptr, *element, nullptr);
+    gst_bin_add(GST_BIN(bin), element->get());
+    if (spec.prepare) {
+      spec.prepare(element->get());
+    }
+    if (auto linked = elements.empty() ? Result<>{} : link(elements.back(), nullptr, element->get(), nullptr);
         !linked) {
       return fail(std::move(linked.error()));
     }
-    elements.push_back(*element);
+    elements.push_back(element->get());
   }
   return elements;
 }

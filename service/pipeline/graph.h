@@ -37,6 +37,9 @@ class Graph {
   gst::Owned<GstBus> bus_;
 };
 
+/// As `Graph::add`, for any bin.
+[[nodiscard]] Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const ElementSpec> chain);
+
 /// Links two elements; a null pad name stands for any pad that fits.
 [[nodiscard]] Result<> link(GstElement* from, const char* output, GstElement* to, const char* input);
 

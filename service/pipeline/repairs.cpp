@@ -4,6 +4,7 @@
 
 #include <gst/video/video.h>
 
+#include "gst-plugin/lib/memory/va.h"
 #include "service/pipeline/graph.h"
 #include "service/pipeline/meter.h"
 
@@ -57,6 +58,35 @@ void keep_first_fields(GstElement* deinterlacer, Fraction rate) {
               return GST_PAD_PROBE_OK;
             });
   complete_format(deinterlacer, rate);
+}
+
+void pace_decoder(GstElement* decoder) {
+  constexpr unsigned stride = 3;
+  add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER,
+            [frames = 0U](GstPad* /*pad*/, GstPadProbeInfo& info) mutable {
+              if (++frames % stride == 0) {
+                gst::wait_for_surface(GST_PAD_PROBE_INFO_BUFFER(&info));
+              }
+              return GST_PAD_PROBE_OK;
+            });
+}
+
+void drop_sequence_end(GstElement* encoder, Codec codec) {
+  const std::string_view unit{codec == Codec::h264 ? "\0\0\1\x0a" : "\0\0\1\x48", 4};
+  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [unit](GstPad* /*pad*/, GstPadProbeInfo& info) {
+    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
+    GstMapInfo map;
+    if (gst_buffer_map(frame, &map, GST_MAP_READ) != FALSE) {
+      const std::string_view data{reinterpret_cast<const char*>(map.data), map.size};
+      const std::size_t end = data.find(unit);
+      gst_buffer_unmap(frame, &map);
+      if (end != std::string_view::npos) {
+        info.data = frame = gst_buffer_make_writable(frame);
+        gst_buffer_set_size(frame, static_cast<gssize>(end));
+      }
+    }
+    return GST_PAD_PROBE_OK;
+  });
 }
 
 void time_frames(GstElement* element, const char* pad, FrameClock clock) {

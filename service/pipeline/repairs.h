@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gst/gst.h>
+#include <tidepool/pipeline/job.h>
 
 #include "service/pipeline/frame_clock.h"
 
@@ -12,6 +13,14 @@ void drop_stale_tags(GstElement* head);
 
 /// Keeps a frame for each frame of the input, where a deinterlacer makes one for each field.
 void keep_first_fields(GstElement* deinterlacer, Fraction rate);
+
+/// Ends each frame before an end-of-sequence unit, which the va encoders add when they drain B-frames. A
+/// container needs none, and the parsers stop with an error if any padding follows it.
+void drop_sequence_end(GstElement* encoder, Codec codec);
+
+/// Waits for the GPU on every few frames. The driver allocates a buffer for each frame that a decoder is
+/// ahead of the GPU, up to 16, and a decoder gets that far ahead while it fills a lookahead.
+void pace_decoder(GstElement* decoder);
 
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);

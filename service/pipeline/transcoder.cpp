@@ -52,9 +52,6 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
     const Fraction rate = track.frame_rate.value_or(default_frame_rate);
     time_frames(in_role(ElementSpec::Role::decoder), "src", {rate, track.timed});
     complete_format(in_role(ElementSpec::Role::decoder), rate);
-    if (std::ranges::count(branch->chain, ElementSpec::Role::field_splitter, &ElementSpec::role) > 0) {
-      keep_first_fields(in_role(ElementSpec::Role::field_splitter), rate);
-    }
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");
   }

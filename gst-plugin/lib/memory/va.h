@@ -48,6 +48,9 @@ class VaSurfaces {
 /// The VASurfaceID of a buffer that a display owns.
 [[nodiscard]] unsigned va_surface_of(GstBuffer* buffer);
 
+/// Returns once the GPU has finished writing a VA surface, and at once for any other buffer.
+void wait_for_surface(GstBuffer* buffer);
+
 /// GstVaPool. The va elements ignore a pool of any other type.
 [[nodiscard]] GType va_pool_type();
 

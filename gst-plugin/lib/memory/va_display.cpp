@@ -56,6 +56,13 @@ bool VaDisplay::answer_context_query(GstElement* element, GstQuery* query) const
 
 unsigned va_surface_of(GstBuffer* buffer) { return gst_va_buffer_get_surface(buffer); }
 
+void wait_for_surface(GstBuffer* buffer) {
+  if (GstVaDisplay* display = gst_va_buffer_peek_display(buffer)) {
+    // A picture that failed to decode is the decoder's to report.
+    vaSyncSurface(gst_va_display_get_va_dpy(display), gst_va_buffer_get_surface(buffer));
+  }
+}
+
 Result<VaSurfaces> VaSurfaces::create(const VaDisplay& display, const GstVideoInfo& format) {
   GArray* formats = g_array_new(FALSE, FALSE, sizeof(GstVideoFormat));
   g_array_append_vals(formats, &format.finfo->format, 1);

@@ -24,7 +24,7 @@ Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& se
                                       const GstVideoInfo& format) {
   Parameters asked{settings, format};
   Parameters corrected{settings, format};
-  const mfxStatus status = MFXVideoENCODE_Query(session.get(), asked.get(), corrected.get());
+  const mfxStatus status = session.encode_query(asked.get(), corrected.get());
   // When it refuses, it may have cleared everything, and not only the setting at fault.
   if (status < MFX_ERR_NONE || status == MFX_WRN_PARTIAL_ACCELERATION) {
     return failure("MFXVideoENCODE_Query", status);
@@ -33,8 +33,7 @@ Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& se
     return fail(kept.error());
   }
   mfxFrameAllocRequest request{};
-  if (const mfxStatus counted = MFXVideoENCODE_QueryIOSurf(session.get(), asked.get(), &request);
-      counted < MFX_ERR_NONE) {
+  if (const mfxStatus counted = session.encode_query_io_surf(asked.get(), &request); counted < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_QueryIOSurf", counted);
   }
   return request.NumFrameSuggested + settings.async_depth - settings.runtime_depth();
@@ -70,11 +69,10 @@ Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& forma
   }
   Parameters parameters{settings, format};
   frame_ = parameters.get()->mfx.FrameInfo;
-  if (const mfxStatus status = MFXVideoENCODE_Init(session_.get(), parameters.get()); status < MFX_ERR_NONE) {
+  if (const mfxStatus status = session_.encode_init(parameters.get()); status < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_Init", status);
   }
-  if (const mfxStatus status = MFXVideoENCODE_GetVideoParam(session_.get(), parameters.get());
-      status < MFX_ERR_NONE) {
+  if (const mfxStatus status = session_.encode_get_video_param(parameters.get()); status < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_GetVideoParam", status);
   }
   return parameters.read_back().map([&](const Settings& chosen) {
@@ -88,7 +86,7 @@ Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& forma
 Encoder::~Encoder() {
   completer_ = {};
   // This waits for the GPU, which may still be reading the inputs and writing the bitstreams.
-  MFXVideoENCODE_Close(session_.get());
+  session_.encode_close();
 }
 
 Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
@@ -164,8 +162,8 @@ Result<bool> Encoder::start_task(Input* input) {
   task.bitstream.MaxLength = static_cast<mfxU32>(coded_frame_bytes_.count());
 
   const auto call = [&] {
-    return MFXVideoENCODE_EncodeFrameAsync(
-        session_.get(), input != nullptr && input->control.FrameType != 0 ? &input->control : nullptr,
+    return session_.encode_frame_async(
+        input != nullptr && input->control.FrameType != 0 ? &input->control : nullptr,
         input != nullptr ? &input->surface : nullptr, &task.bitstream, &task.sync);
   };
   mfxStatus status = call();
@@ -224,7 +222,7 @@ Result<Encoder::Coded> Encoder::complete(Task& task, const std::stop_token& stop
   mfxStatus status = MFX_WRN_IN_EXECUTION;
   for (const auto deadline = Clock::now() + gpu_patience;
        status == MFX_WRN_IN_EXECUTION && Clock::now() < deadline && !stop.stop_requested();) {
-    status = MFXVideoCORE_SyncOperation(session_.get(), task.sync, sync_slice_ms);
+    status = session_.sync_operation(task.sync, sync_slice_ms);
   }
   if (status < MFX_ERR_NONE || status == MFX_WRN_IN_EXECUTION) {
     return failure("MFXVideoCORE_SyncOperation", status);

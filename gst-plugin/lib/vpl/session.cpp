@@ -1,20 +1,28 @@
 #include "gst-plugin/lib/vpl/session.h"
 
+#include <algorithm>
+#include <vector>
+
+#include <dlfcn.h>
 #include <fmt/core.h>
+#include <vpl/mfxdispatcher.h>
 
 namespace tidepool::gst::vpl {
 namespace {
 
-void require(mfxLoader loader, const char* property, mfxVariantType type, mfxU32 value) {
-  mfxVariant variant{};
-  variant.Version.Version = MFX_VARIANT_VERSION;
-  variant.Type = type;
-  if (type == MFX_VARIANT_TYPE_U16) {
-    variant.Data.U16 = static_cast<mfxU16>(value);
-  } else {
-    variant.Data.U32 = value;
+/// The libraries of the runtimes that are installed, the newest first.
+std::vector<std::string> runtime_paths() {
+  const std::unique_ptr<std::remove_pointer_t<mfxLoader>, decltype(&MFXUnload)> loader{MFXLoad(), MFXUnload};
+  std::vector<std::string> paths;
+  mfxHDL path = nullptr;
+  for (mfxU32 i = 0;
+       loader && MFXEnumImplementations(loader.get(), i, MFX_IMPLCAPS_IMPLPATH, &path) == MFX_ERR_NONE; ++i) {
+    if (std::ranges::find(paths, static_cast<const char*>(path)) == paths.end()) {
+      paths.emplace_back(static_cast<const char*>(path));
+    }
+    MFXDispReleaseImplDescription(loader.get(), path);
   }
-  MFXSetConfigFilterProperty(MFXCreateConfig(loader), reinterpret_cast<const mfxU8*>(property), variant);
+  return paths;
 }
 
 /// The runtime allocates what it needs for itself, and asks only for the handles of the surfaces that it is
@@ -37,33 +45,98 @@ mfxFrameAllocator* surface_bridge() {
 
 }  // namespace
 
-Result<Session> Session::open(const VaDisplay& display, Copies copies) {
-  Session session{display};
-  session.loader_.reset(MFXLoad());
-  mfxLoader loader = session.loader_.get();
-  if (loader == nullptr) {
-    return failure("MFXLoad", MFX_ERR_MEMORY_ALLOC);
-  }
-  require(loader, "mfxImplDescription.Impl", MFX_VARIANT_TYPE_U32, MFX_IMPL_TYPE_HARDWARE);
-  require(loader, "mfxImplDescription.AccelerationMode", MFX_VARIANT_TYPE_U32, MFX_ACCEL_MODE_VIA_VAAPI);
-  require(loader, "DeviceCopy", MFX_VARIANT_TYPE_U16,
-          copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF);
+/// A runtime's functions. Its library stays loaded for good, as GStreamer's plugins do.
+struct Session::Runtime {
+  explicit Runtime(const std::string& path) : library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
-  // There is an implementation for each GPU and runtime, the newest runtime first. Each refuses the display
-  // of a GPU that is not its own.
-  for (mfxU32 index = 0;; ++index) {
+  template <class Function>
+  Function find(const char* name) {
+    void* symbol = library == nullptr ? nullptr : ::dlsym(library, name);
+    complete = complete && symbol != nullptr;
+    return reinterpret_cast<Function>(symbol);
+  }
+
+  void* library;
+  bool complete = true;
+  // It is deprecated in the headers, hence the spelled-out type.
+  mfxStatus (*init)(mfxInitParam, mfxSession*) = find<decltype(init)>("MFXInitEx");
+#define TIDEPOOL_FUNCTION(name) decltype(&::name) name = find<decltype(&::name)>(#name)
+  TIDEPOOL_FUNCTION(MFXClose);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetHandle);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetFrameAllocator);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SyncOperation);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Query);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_QueryIOSurf);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Init);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_GetVideoParam);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_EncodeFrameAsync);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Close);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_Init);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_RunFrameVPPAsync);
+#undef TIDEPOOL_FUNCTION
+};
+
+void Session::Close::operator()(mfxSession session) const { runtime->MFXClose(session); }
+
+Result<Session> Session::open(const VaDisplay& display, Copies copies) {
+  static const std::vector<Runtime> runtimes = [] {
+    const std::vector<std::string> paths = runtime_paths();
+    return std::vector<Runtime>{paths.begin(), paths.end()};
+  }();
+  mfxInitParam parameters{};
+  parameters.Implementation =
+      static_cast<mfxIMPL>(MFX_IMPL_HARDWARE_ANY) | static_cast<mfxIMPL>(MFX_IMPL_VIA_VAAPI);
+  parameters.Version.Major = 1;
+  parameters.GPUCopy = copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
+  for (const Runtime& runtime : runtimes) {
     mfxSession created = nullptr;
-    const mfxStatus status = MFXCreateSession(loader, index, &created);
-    session.session_.reset(created);
-    if (status == MFX_ERR_NOT_FOUND || index > 64) {
-      return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
+    if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
+      continue;
     }
-    if (status >= MFX_ERR_NONE &&
-        MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
-        MFXVideoCORE_SetFrameAllocator(created, surface_bridge()) >= MFX_ERR_NONE) {
+    Session session{display, runtime, created};
+    // The display is what ties a session to a GPU.
+    if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
+        runtime.MFXVideoCORE_SetFrameAllocator(created, surface_bridge()) >= MFX_ERR_NONE) {
       return session;
     }
   }
+  return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
+}
+
+mfxStatus Session::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
+  return runtime().MFXVideoENCODE_Query(session_.get(), asked, corrected);
+}
+
+mfxStatus Session::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
+  return runtime().MFXVideoENCODE_QueryIOSurf(session_.get(), parameters, request);
+}
+
+mfxStatus Session::encode_init(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoENCODE_Init(session_.get(), parameters);
+}
+
+mfxStatus Session::encode_get_video_param(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoENCODE_GetVideoParam(session_.get(), parameters);
+}
+
+mfxStatus Session::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
+                                      mfxBitstream* bitstream, mfxSyncPoint* sync) const {
+  return runtime().MFXVideoENCODE_EncodeFrameAsync(session_.get(), control, surface, bitstream, sync);
+}
+
+void Session::encode_close() const { runtime().MFXVideoENCODE_Close(session_.get()); }
+
+mfxStatus Session::vpp_init(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoVPP_Init(session_.get(), parameters);
+}
+
+mfxStatus Session::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
+                                       mfxSyncPoint* sync) const {
+  return runtime().MFXVideoVPP_RunFrameVPPAsync(session_.get(), from, to, nullptr, sync);
+}
+
+mfxStatus Session::sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const {
+  return runtime().MFXVideoCORE_SyncOperation(session_.get(), sync, milliseconds);
 }
 
 tl::unexpected<Error> failure(std::string_view call, mfxStatus status) {

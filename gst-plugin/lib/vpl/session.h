@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include <tidepool/pool/error.h>
-#include <vpl/mfxdispatcher.h>
 #include <vpl/mfxvideo.h>
 
 #include "gst-plugin/lib/memory/va.h"
@@ -13,26 +12,44 @@
 namespace tidepool::gst::vpl {
 
 /// A oneVPL session on a VA display. It takes VA surfaces as they are: a surface's `MemId` points at its id.
+///
+/// The dispatcher finds the runtime, but the session is opened on the runtime itself, since version 22.6
+/// drops the dispatcher's choice of `Copies`.
 class Session {
  public:
-  /// The runtime's GPU-assisted copy takes 10 MiB of GPU memory, so it is on only in sessions that copy.
+  /// The runtime's GPU-assisted copy takes 10 MiB of GPU memory unless it is switched off, and on Tiger Lake
+  /// is not used unless it is switched on.
   enum class Copies { none, by_gpu };
 
   /// Fails with `engine_unavailable` when no runtime serves the display's GPU.
   [[nodiscard]] static Result<Session> open(const VaDisplay& display, Copies copies = Copies::none);
 
-  [[nodiscard]] mfxSession get() const { return session_.get(); }
+  /// Each of these is the oneVPL function of that name.
+  [[nodiscard]] mfxStatus encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const;
+  [[nodiscard]] mfxStatus encode_query_io_surf(mfxVideoParam* parameters,
+                                               mfxFrameAllocRequest* request) const;
+  [[nodiscard]] mfxStatus encode_init(mfxVideoParam* parameters) const;
+  [[nodiscard]] mfxStatus encode_get_video_param(mfxVideoParam* parameters) const;
+  [[nodiscard]] mfxStatus encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
+                                             mfxBitstream* bitstream, mfxSyncPoint* sync) const;
+  void encode_close() const;
+  [[nodiscard]] mfxStatus vpp_init(mfxVideoParam* parameters) const;
+  [[nodiscard]] mfxStatus vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
+                                              mfxSyncPoint* sync) const;
+  [[nodiscard]] mfxStatus sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const;
 
  private:
+  struct Runtime;
   struct Close {
-    void operator()(mfxLoader loader) const { MFXUnload(loader); }
-    void operator()(mfxSession session) const { MFXClose(session); }
+    const Runtime* runtime;
+    void operator()(mfxSession session) const;
   };
 
-  explicit Session(VaDisplay display) : display_(std::move(display)) {}
+  Session(VaDisplay display, const Runtime& runtime, mfxSession session)
+      : display_(std::move(display)), session_(session, Close{&runtime}) {}
+  [[nodiscard]] const Runtime& runtime() const { return *session_.get_deleter().runtime; }
 
   VaDisplay display_;
-  std::unique_ptr<std::remove_pointer_t<mfxLoader>, Close> loader_;
   std::unique_ptr<std::remove_pointer_t<mfxSession>, Close> session_;
 };
 

@@ -50,7 +50,7 @@ Result<Uploader> Uploader::open(const VaDisplay& display, const GstVideoInfo& fo
   copy.IOPattern = MFX_IOPATTERN_IN_SYSTEM_MEMORY | MFX_IOPATTERN_OUT_VIDEO_MEMORY;
   copy.vpp.In = copy.vpp.Out = frame_info(format);
   if (auto session = Session::open(display, Session::Copies::by_gpu);
-      session && MFXVideoVPP_Init(session->get(), &copy) >= MFX_ERR_NONE) {
+      session && session->vpp_init(&copy) >= MFX_ERR_NONE) {
     uploader.session_.emplace(std::move(*session));
   }
   return uploader;
@@ -94,8 +94,8 @@ bool Uploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surface) {
   to.Data.MemId = &surface_id;
 
   mfxSyncPoint sync = nullptr;
-  if (MFXVideoVPP_RunFrameVPPAsync(session_->get(), &from, &to, nullptr, &sync) < MFX_ERR_NONE ||
-      sync == nullptr || MFXVideoCORE_SyncOperation(session_->get(), sync, copy_timeout_ms) != MFX_ERR_NONE) {
+  if (session_->vpp_run_frame_async(&from, &to, &sync) < MFX_ERR_NONE || sync == nullptr ||
+      session_->sync_operation(sync, copy_timeout_ms) != MFX_ERR_NONE) {
     // Closing the session also waits until it has let go of the two descriptions above.
     session_.reset();
     return false;

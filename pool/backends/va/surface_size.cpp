@@ -26,7 +26,7 @@ Bytes surface_bytes(std::span<const Plane> planes, const Domain& gpu) {
     // Tiger Lake pads a chroma plane to two tiles; DG2 keeps wide rows at an odd number of tiles instead.
     const std::uint64_t unit = gpu.is_integrated() && &plane != planes.data() ? 2 * tile_rows : tile_rows;
     Bytes pitch = plane.row.rounded_up(tile_row);
-    if (!gpu.is_integrated() && pitch >= tile_row * 6 && pitch.count() % (2 * tile_row.count()) == 0) {
+    if (!gpu.is_integrated() && pitch >= tile_row * 2 && pitch.count() % (2 * tile_row.count()) == 0) {
       pitch += tile_row;
     }
     size += pitch * ((plane.rows + unit - 1) / unit * unit);

@@ -23,7 +23,9 @@ struct Limits {
   /// For each GPU.
   Bytes device;
 
-  /// Four fifths of the memory that is available now, for the host and for each GPU.
+  /// Four fifths of the host memory that is available now. For GPUs it is the same, or four fifths of the
+  /// smallest
+  /// one that has memory of its own.
   [[nodiscard]] static Limits automatic();
 
   [[nodiscard]] Bytes of(const Domain& domain) const { return domain.is_host() ? host : device; }

@@ -1,6 +1,6 @@
 #include "service/pipeline/engines/common/driver_memory.h"
 namespace tidepool::pipeline {
-Bytes decoder_bytes(const VideoTrack&) { return mib(40); }
+Bytes decoder_bytes(const Gpu&, const VideoTrack&, bool) { return mib(40); }
 Bytes converter_bytes(const VideoTrack&) { return mib(40); }
 Bytes deinterlacer_bytes(Bytes) { return mib(40); }
 EncoderBuffers va_buffers(const Gpu&, const Picture&, const VideoSettings&) { return {}; }

@@ -12,7 +12,7 @@ inline constexpr Bytes driver_host_bytes = mib(64);
 /// The kernels of the GPU-assisted copy.
 inline constexpr Bytes uploader_bytes = mib(24);
 
-[[nodiscard]] Bytes decoder_bytes(const VideoTrack& source);
+[[nodiscard]] Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, bool runs_ahead);
 [[nodiscard]] Bytes converter_bytes(const VideoTrack& source);
 [[nodiscard]] Bytes deinterlacer_bytes(Bytes surface);
 

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 namespace tidepool::pipeline {
 
@@ -24,9 +25,11 @@ Bytes Gpu::surface_bytes(std::uint32_t width, std::uint32_t height, std::uint32_
 Result<std::vector<Gpu>> open_gpus(const std::string& path) {
   // A stable name under /dev/dri/by-path will do too.
   const auto names = [&](const drm::RenderNode& node) {
-    std::error_code ignored;
-    return path == node.path ||
-           (path.starts_with("/dev/dri/") && std::filesystem::equivalent(path, node.path, ignored));
+    struct stat given{};
+    struct stat known{};
+    return path == node.path || (path.starts_with("/dev/dri/") && ::stat(path.c_str(), &given) == 0 &&
+                                 ::stat(node.path.c_str(), &known) == 0 && S_ISCHR(given.st_mode) &&
+                                 given.st_rdev == known.st_rdev);
   };
   std::vector<Gpu> gpus;
   std::string found;

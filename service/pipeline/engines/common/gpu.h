@@ -46,8 +46,10 @@ struct GpuEncoder {
   /// The input surfaces that it keeps.
   std::vector<Need> needs;
   std::vector<Overhead> overheads;
-  /// It copies frames from system memory with the GPU's help, so the CPU can decode for it.
-  bool uploads = false;
+  /// If it copies frames from system memory with the GPU's help, so that the CPU can decode for it: a plain
+  /// form of
+  /// it to try that with.
+  std::optional<ElementSpec> uploader;
 };
 
 /// What tells one GPU engine from another. It refuses whatever the GPU cannot honour.

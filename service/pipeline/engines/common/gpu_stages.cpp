@@ -5,6 +5,9 @@
 #include "service/pipeline/engines/common/cpu_stages.h"
 #include "service/pipeline/engines/common/driver_memory.h"
 #include "service/pipeline/engines/common/pool_chain.h"
+#include "service/pipeline/engines/common/trial.h"
+#include "service/pipeline/repairs.h"
+#include "service/pipeline/standby.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -26,12 +29,17 @@ void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::stri
   const Picture& picture = request.picture;
   const Bytes decoded = gpu.surface_bytes(source.width, source.height, source.bit_depth);
   design.chain.push_back({decoder, {}, ElementSpec::Role::decoder});
-  design.overheads.push_back({gpu.domain, decoder, reason::driver, decoder_bytes(source)});
+  const bool runs_ahead = design.effective.async_depth > 1U || design.effective.lookahead > 0U;
+  if (runs_ahead) {
+    design.chain.back().prepare = pace_decoder;
+  }
+  design.overheads.push_back({gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, runs_ahead)});
   PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
 
   if (source.interlaced) {
-    pools.add_stage({{gpu.element("deinterlace"), {}, ElementSpec::Role::field_splitter}}, decoded,
-                    {Need{gpu.element("deinterlace"), reason::references, 1}});
+    ElementSpec deinterlacer{gpu.element("deinterlace")};
+    deinterlacer.prepare = [rate = picture.frame_rate](GstElement* made) { keep_first_fields(made, rate); };
+    pools.add_stage({deinterlacer}, decoded, {Need{gpu.element("deinterlace"), reason::references, 1}});
     design.overheads.push_back(
         {gpu.domain, gpu.element("deinterlace"), reason::driver, deinterlacer_bytes(decoded)});
   }
@@ -43,7 +51,12 @@ void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::stri
   if (source.width == picture.width && source.height == picture.height &&
       source.bit_depth == picture.bit_depth && source.orientation == Orientation::upright &&
       source.pixel_aspect.numerator == source.pixel_aspect.denominator) {
-    pools.add_passthrough(converter);
+    // An idle converter would take 14 MiB.
+
+    pools.add_passthrough({ElementSpec{"identity"}});
+    design.chain.back().prepare = [converter, caps = surface_caps(picture)](GstElement* made) {
+      stand_by(made, caps, converter);
+    };
   } else {
     design.overheads.push_back(
         {gpu.domain, converter.front().factory, reason::driver, converter_bytes(source)});
@@ -63,7 +76,8 @@ Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu, G
   const std::string obstacle = why_not_decodable(request.source, gpu, decoder);
   if (obstacle.empty()) {
     add_gpu_stages(request, gpu, decoder, encoder.needs, design);
-  } else if (encoder.uploads) {
+  } else if (encoder.uploader &&
+             try_out(gpu, {picture.bit_depth, {*encoder.uploader}, Trial::Source::system})) {
     if (auto added = add_cpu_stages(request, {surface_format(picture.bit_depth), {}, true}, design); !added) {
       return fail(std::move(added.error()));
     }

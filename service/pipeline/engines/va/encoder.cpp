@@ -5,6 +5,7 @@
 #include "service/pipeline/engines/common/driver_memory.h"
 #include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/va/va.h"
+#include "service/pipeline/repairs.h"
 
 namespace tidepool::pipeline::va {
 namespace {
@@ -98,6 +99,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
                                       element->factory, name, *asked, value));
     }
   }
+  element->prepare = [codec = video.codec](GstElement* made) { drop_sequence_end(made, codec); };
   video.b_frames = got->b_frames;
   video.ref_frames = got->ref_frames;
   const std::string& stage = element->factory;

@@ -109,15 +109,14 @@ std::vector<Settings> candidates_for(const VideoSettings& video) {
 }
 
 Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
-  std::optional<Error> first;
+  Result<Settings> settled;
   for (const Settings& candidate : candidates_for(video)) {
-    auto settled = fill_in(gpu, candidate, *video.bit_depth);
+    settled = fill_in(gpu, candidate, *video.bit_depth);
     if (settled || !settled.error().is(errc::unsupported_setting)) {
-      return settled;
+      break;
     }
-    first = first && first->field != "quality" ? first : settled.error();
   }
-  return fail(*first);
+  return settled;
 }
 
 /// Names the setting at fault where the runtime has only said no: the first one without which it says yes.
@@ -199,10 +198,12 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   }
   video = effective_of(video, *settled);
   ElementSpec element = element_for(gpu, *settled);
-  return GpuEncoder{element, video, needs_of(element.factory, *settled, *surfaces),
-                    encoder_overheads(gpu, element.factory, picture, video,
-                                      vpl_buffers(gpu, picture, video, settled->runtime_depth())),
-                    true};
+  return GpuEncoder{
+      element, video, needs_of(element.factory, *settled, *surfaces),
+      encoder_overheads(gpu, element.factory, picture, video,
+                        vpl_buffers(gpu, picture, video, settled->runtime_depth())),
+      element_for(gpu,
+                  {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power})};
 }
 
 }  // namespace tidepool::pipeline::vpl
