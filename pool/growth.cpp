@@ -13,6 +13,8 @@ constexpr GrowthPolicy::Duration least_patience = 1s;
 constexpr unsigned most_halvings = 6;
 // Time for a stage that releases frames from a thread of its own, such as an application behind appsink.
 constexpr GrowthPolicy::Duration grace = 3s;
+// So that a short timeout does not take a slow encoder for a deadlock.
+constexpr GrowthPolicy::Duration least_blocked = 10s;
 
 }  // namespace
 
@@ -55,12 +57,12 @@ GrowthPolicy::Alarm GrowthPolicy::alarm(Downstream downstream, Duration refused_
   if (downstream == Downstream::paused || refused_for < grace) {
     return Alarm::none;
   }
-  // When every stage is busy or blocked, this is back-pressure, which no pipeline treats as an error.
-  if (downstream == Downstream::busy) {
-    return Alarm::warn;
-  }
+  // A stage that is blocked may be waiting, through a muxer, for the very frame that was refused.
   const bool hopeless = downstream == Downstream::starving && !can_fit;
-  return hopeless || refused_for >= timeout ? Alarm::fail : Alarm::warn;
+  return hopeless ||
+                 refused_for >= std::max(timeout, downstream == Downstream::starving ? grace : least_blocked)
+             ? Alarm::fail
+             : Alarm::warn;
 }
 
 GrowthPolicy::Duration GrowthPolicy::next_look(Duration waited) {

@@ -38,8 +38,12 @@ class PoolState {
       return GST_FLOW_FLUSHING;
     }
     auto frame = supplier_->acquire(stock_, {may_wait, flush_.token()});
-    if (!frame && frame.error() == GST_FLOW_FLUSHING && terms_.producer.fails_on_flush()) {
-      // The decoder gets a frame from outside the pool, which the flush discards as soon as it is pushed.
+    // A producer that is told of a flush stops for good, which is wrong if only our element was stopped, and
+    // libav
+    // decoders post an error. They get a frame from outside the pool, and learn of a real flush when they
+    // push it.
+    const bool orphaned = supplier_->closed() && !flush_.token().stop_requested();
+    if (!frame && frame.error() == GST_FLOW_FLUSHING && (orphaned || terms_.producer.fails_on_flush())) {
       if (auto throwaway = stock_->kind.make()) {
         frame = std::move(*throwaway);
       }

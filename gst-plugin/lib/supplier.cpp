@@ -24,6 +24,19 @@ FloorRequest identity_of(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get()))};
 }
 
+std::shared_ptr<std::atomic<int>> filling_pools_of(GstElement* element) {
+  using Count = std::shared_ptr<std::atomic<int>>;
+  static const GQuark quark = g_quark_from_static_string("tidepool-filling-pools");
+  const auto pipeline = pipeline_of(element);
+  auto fresh = std::make_unique<Count>(std::make_shared<std::atomic<int>>());
+  if (g_object_replace_qdata(
+          G_OBJECT(pipeline.get()), quark, nullptr, fresh.get(),
+          [](gpointer count) { delete static_cast<Count*>(count); }, nullptr) != FALSE) {
+    return *fresh.release();
+  }
+  return *static_cast<Count*>(g_object_get_qdata(G_OBJECT(pipeline.get()), quark));
+}
+
 Demand cost_of(const Stock& stock, std::uint64_t frames) {
   return {stock.kind.domain, stock.kind.bytes * frames};
 }
@@ -71,7 +84,8 @@ Supplier::Supplier(GstElement* element, Budget budget, std::chrono::milliseconds
       identity_(identity_of(element)),
       wait_timeout_(wait_timeout),
       tally_(std::move(tally)),
-      budget_(std::move(budget)) {}
+      budget_(std::move(budget)),
+      filling_pools_(filling_pools_of(element)) {}
 
 tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::shared_ptr<Stock>& stock,
                                                                 const Request& request) {
@@ -149,16 +163,18 @@ Result<> Supplier::admit_locked(const std::shared_ptr<Stock>& stock, bool may_wa
   }
   if (reserved) {
     stock_ = stock;
+    set_filling_locked(true);
     publish_locked();
   }
   return reserved;
 }
 
 Owned<GstBuffer> Supplier::reuse_locked() {
-  stock_->store->keep_at_most(stock_->policy.allowance(reservation_->recalled()));
+  stock_->store->keep_at_most(allowance_locked());
   auto frame = stock_->store->lend();
   if (frame) {
     stock_->policy.frame_returned();
+    set_filling_locked(false);
   }
   return frame;
 }
@@ -166,7 +182,6 @@ Owned<GstBuffer> Supplier::reuse_locked() {
 Result<Owned<GstBuffer>> Supplier::grow_locked(Growth growth, const std::stop_token& stop) {
   Stock& stock = *stock_;
   const std::uint64_t frames = stock.store->size();
-  const bool recalled = reservation_->recalled();
   if (frames < stock.policy.floor()) {
     growth = Growth::none;
   }
@@ -179,7 +194,7 @@ Result<Owned<GstBuffer>> Supplier::grow_locked(Growth growth, const std::stop_to
       stock.policy.grew(growth);
     }
     publish_locked();
-  } else if (growth == Growth::none && frames >= stock.policy.allowance(recalled)) {
+  } else if (growth == Growth::none && frames >= allowance_locked()) {
     return nullptr;
   }
 
@@ -260,7 +275,18 @@ void Supplier::close() {
   reservation_.reset();
 }
 
+std::uint64_t Supplier::allowance_locked() const {
+  return stock_->policy.allowance(reservation_->recalled() || *filling_pools_ > (filling_ ? 1 : 0));
+}
+
+void Supplier::set_filling_locked(bool filling) {
+  if (std::exchange(filling_, filling) != filling) {
+    *filling_pools_ += filling ? 1 : -1;
+  }
+}
+
 void Supplier::retire_locked() {
+  set_filling_locked(false);
   if (const auto stock = std::exchange(stock_, nullptr)) {
     stock->store->keep_at_most(0);
   }

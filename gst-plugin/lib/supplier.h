@@ -58,6 +58,8 @@ class Supplier {
   /// Ends every wait and rests for good.
   void close();
 
+  [[nodiscard]] bool closed() const { return closed_.stop_requested(); }
+
   /// Posts the error, unless there was one already.
   void fail_with(const Error& error);
   [[nodiscard]] bool failed() const { return failed_; }
@@ -74,6 +76,8 @@ class Supplier {
   [[nodiscard]] Result<Owned<GstBuffer>> grow_locked(GrowthPolicy::Growth growth,
                                                      const std::stop_token& stop);
   [[nodiscard]] Owned<GstBuffer> reuse_locked();
+  [[nodiscard]] std::uint64_t allowance_locked() const;
+  void set_filling_locked(bool filling);
   void retire_locked();
   void publish_locked();
   void warn(const std::string& code, const std::string& text) const;
@@ -87,10 +91,16 @@ class Supplier {
   std::stop_source closed_;
   std::atomic<bool> failed_ = false;
 
+  /// The pools of this pipeline that have yet to get a frame back, and may still be learning their need.
+  /// Headroom that
+  /// is lent meanwhile could be stuck in a queue behind the very pool that then needs it.
+  const std::shared_ptr<std::atomic<int>> filling_pools_;
+
   /// Held for the whole of an `acquire`, waits included.
   std::mutex mutex_;
   std::optional<Reservation> reservation_;
   std::shared_ptr<Stock> stock_;
+  bool filling_ = false;
 };
 
 }  // namespace tidepool::gst

@@ -6,7 +6,7 @@ pipeline_library = shared_library(
   'av_reader.cpp',
   'blueprint.cpp',
   'container.cpp',
-  'declared_size.cpp',
+  'file_header.cpp',
   'demuxer.cpp',
   'devices.cpp',
   'element_spec.cpp',

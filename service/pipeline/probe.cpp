@@ -8,8 +8,8 @@
 #include <tidepool/pipeline/media.h>
 
 #include "gst-plugin/lib/messages.h"
-#include "service/pipeline/declared_size.h"
 #include "service/pipeline/demuxer.h"
+#include "service/pipeline/file_header.h"
 #include "service/pipeline/track.h"
 
 namespace tidepool {
@@ -170,6 +170,22 @@ void sort_tracks(const std::list<Sample>& samples, MediaInfo& info) {
   }
 }
 
+/// qtdemux 1.22 takes a track that lasts under a fifth of the file for a preview, and does not show it.
+Result<> compare_tracks(const FileHeader& header, const std::list<Sample>& samples, MediaInfo& info) {
+  if (!info.video && !info.audio.empty() && header.video_tracks > 0) {
+    return fail(errc::input_unsupported,
+                "the video track cannot be read, as happens when it lasts under a fifth of the file",
+                "/input");
+  }
+  const auto shown = static_cast<std::size_t>(
+      std::ranges::count_if(samples, [](const Sample& sample) { return sample.is("audio/"); }));
+  if (!samples.empty() && shown < header.audio_tracks) {
+    info.other_tracks.emplace_back(
+        "audio that cannot be read, as happens when it lasts under a fifth of the file");
+  }
+  return {};
+}
+
 bool is_container(const std::string& format) {
   return format.starts_with("video/") || format.starts_with("audio/") || format == "application/mxf" ||
          format == "application/ogg" || format == "application/x-3gp";
@@ -234,9 +250,13 @@ Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_toke
   graph.stop();
 
   sort_tracks(sampler.samples(), info);
+  const FileHeader header = read_header(*file);
+  if (auto complete = compare_tracks(header, sampler.samples(), info); !complete) {
+    return fail(std::move(complete.error()));
+  }
   const bool still_picture = info.format.starts_with("image/");
   if (still_picture || (!info.video && info.audio.empty())) {
-    if (const auto declared = declared_size(*file); declared > info.size && !declared->overflowed()) {
+    if (const auto declared = header.size; declared > info.size && !declared->overflowed()) {
       return fail(errc::input_truncated,
                   fmt::format("'{}' is truncated: it has {} of {} bytes, and no track can be read from them",
                               input.filename().string(), info.size.count(), declared->count()),

@@ -61,10 +61,9 @@ void keep_first_fields(GstElement* deinterlacer, Fraction rate) {
 }
 
 void pace_decoder(GstElement* decoder) {
-  constexpr unsigned stride = 3;
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER,
             [frames = 0U](GstPad* /*pad*/, GstPadProbeInfo& info) mutable {
-              if (++frames % stride == 0) {
+              if (++frames % decoder_pace == 0) {
                 gst::wait_for_surface(GST_PAD_PROBE_INFO_BUFFER(&info));
               }
               return GST_PAD_PROBE_OK;
@@ -87,6 +86,20 @@ void drop_sequence_end(GstElement* encoder, Codec codec) {
     }
     return GST_PAD_PROBE_OK;
   });
+}
+
+void forward_gaps(GstElement* audio_encoder) {
+  add_probe(audio_encoder, "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+            [audio_encoder](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              const auto output = gst::adopt(gst_element_get_static_pad(audio_encoder, "src"));
+              // Until it has put out a segment, a gap would mean nothing downstream.
+              if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) != GST_EVENT_GAP ||
+                  !gst::adopt(gst_pad_get_sticky_event(output.get(), GST_EVENT_SEGMENT, 0))) {
+                return GST_PAD_PROBE_OK;
+              }
+              gst_pad_push_event(output.get(), GST_PAD_PROBE_INFO_EVENT(&info));
+              return GST_PAD_PROBE_HANDLED;
+            });
 }
 
 void time_frames(GstElement* element, const char* pad, FrameClock clock) {

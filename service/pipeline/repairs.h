@@ -21,6 +21,11 @@ void drop_sequence_end(GstElement* encoder, Codec codec);
 /// Waits for the GPU on every few frames. The driver allocates a buffer for each frame that a decoder is
 /// ahead of the GPU, up to 16, and a decoder gets that far ahead while it fills a lookahead.
 void pace_decoder(GstElement* decoder);
+inline constexpr unsigned decoder_pace = 3;
+
+/// Passes on news of a gap in the sound at once. An audio encoder keeps it until its next buffer, and the
+/// muxer holds the video up meanwhile.
+void forward_gaps(GstElement* audio_encoder);
 
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);

@@ -143,14 +143,19 @@ Result<Contents> write(const Blueprint& blueprint, const StagedFile& output, con
     return fail(transcoder.error());
   }
   const Transcoder::Meters& meters = (*transcoder)->meters();
-  return supervisor.run(**transcoder)
-      .and_then([&] { return check_input_complete((*transcoder)->input(), input, meters.demuxed.end()); })
-      .and_then([&]() -> Result<Contents> {
-        if (input.video && meters.decoded_video.buffers() == 0) {
-          return fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input");
-        }
-        return Contents{meters.decoded_video.buffers(), input.audio.size()};
-      });
+  return supervisor.run(**transcoder).and_then([&]() -> Result<Contents> {
+    if (input.video && meters.decoded_video.buffers() == 0) {
+      // A GPU's decoder ends like this when it runs out of memory.
+      return blueprint.plan.effective.device.empty()
+                 ? fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input")
+                 : fail(errc::frames_lost, "the stream ended without one frame from the decoder");
+    }
+    const auto reached =
+        std::max({meters.encoded_video.end(), meters.encoded_audio.end(), meters.unused.end()});
+    return check_input_complete((*transcoder)->input(), input, reached).map([&] {
+      return Contents{meters.decoded_video.buffers(), input.audio.size()};
+    });
+  });
 }
 
 }  // namespace

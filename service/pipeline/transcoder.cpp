@@ -104,13 +104,31 @@ Result<std::vector<GstElement*>> Transcoder::add_branch(const Branch& branch, Gs
       .map([&] { return std::move(*elements); });
 }
 
+void Transcoder::discard(GstPad* stream) {
+  // One that appears after data has flowed was not there to be planned, and may be taking a planned one's
+  // place.
+  const std::string caps =
+      gst::take_string(gst_caps_to_string(gst::adopt(gst_pad_query_caps(stream, nullptr)).get()));
+  if (meters_.demuxed.buffers() > 0 && caps.starts_with("video/")) {
+    graph_.abort(
+        fail(errc::input_unsupported,
+             "a new video track begins midway, as where two recordings are joined; transcode them apart",
+             "/input")
+            .value());
+  } else if (meters_.demuxed.buffers() > 0 && caps.starts_with("audio/")) {
+    gst::post_warning(graph_.get(), "track_dropped", "left out of the output: audio that begins midway");
+  }
+  meters_.unused.watch(stream);
+  Demuxer::discard(graph_, stream);
+}
+
 void Transcoder::route(GstPad* stream, const std::string& id) {
   meters_.demuxed.watch(stream);
   std::unique_lock lock{mutex_};
   const auto branch = unrouted_.extract(id);
   lock.unlock();
   if (branch.empty()) {
-    Demuxer::discard(graph_, stream);
+    discard(stream);
     return;
   }
   // The formats are settled when data flows, where a failure gets a message that names the element.

@@ -18,6 +18,7 @@ class Transcoder {
   struct Meters {
     /// Every stream of the input, whether or not it is used.
     Meter demuxed;
+    Meter unused;
     Meter decoded_video;
     Meter encoded_video;
     Meter encoded_audio;
@@ -51,6 +52,7 @@ class Transcoder {
   [[nodiscard]] Result<GstElement*> add_muxer(const StagedFile& output);
   [[nodiscard]] Result<std::vector<GstElement*>> add_branch(const Branch& branch, GstElement* interleaver,
                                                             GstElement* muxer, const char* muxer_pad);
+  void discard(GstPad* stream);
   void route(GstPad* stream, const std::string& id);
 
   UniqueFd input_;

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "service/pipeline/av_reader.h"
-#include "service/pipeline/declared_size.h"
+#include "service/pipeline/file_header.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -65,7 +65,8 @@ Result<Contents> read_contents(const UniqueFd& file, const std::stop_token& stop
 
 Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
                               std::chrono::nanoseconds reached) {
-  const auto declared = declared_size(file);
+  const FileHeader header = read_header(file);
+  const std::optional<Bytes>& declared = header.size;
   // The AVI demuxer corrects the duration to what it finds, so the bytes are compared too.
   if (declared && *declared - input.size > *declared / 10) {
     return fail(
@@ -73,18 +74,19 @@ Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
         fmt::format("the input is truncated: it has {} of {} bytes", input.size.count(), declared->count()),
         "/input");
   }
-  // A whole file can seem to end early, since its last frame may be shown for any length of time.
-  if (!input.duration || !states_its_length(input.format) || (declared && *declared <= input.size)) {
+  if (!input.duration || !states_its_length(input.format)) {
     return {};
   }
-  if (reached + std::max<std::chrono::nanoseconds>(500ms, *input.duration / 50) < *input.duration) {
-    return fail(
-        errc::input_truncated,
-        fmt::format("the input is truncated: its header promises {:.1f} s, and its data ends at {:.1f} s",
-                    in_seconds(*input.duration), in_seconds(reached)),
-        "/input");
+  const auto promised = std::min(*input.duration, header.last_sample.value_or(*input.duration));
+  if (reached + std::max<std::chrono::nanoseconds>(500ms, promised / 50) >= promised) {
+    return {};
   }
-  return {};
+  const bool whole = declared && *declared <= input.size;
+  return fail(
+      whole ? errc::input_corrupt : errc::input_truncated,
+      fmt::format("the input is {}: its header promises {:.1f} s, and what can be decoded ends at {:.1f} s",
+                  whole ? "damaged" : "truncated", in_seconds(*input.duration), in_seconds(reached)),
+      "/input");
 }
 
 Result<> check_output(const UniqueFd& file, const Contents& expected, const std::stop_token& stop) {

@@ -10,7 +10,8 @@
 
 namespace tidepool::pipeline {
 
-/// Fails with `input_truncated` when the data ended well before the length that the file's header gives.
+/// Fails with `input_truncated`, or with `input_corrupt` if no bytes are missing, when what could be decoded
+/// ends well before the length that the file's header gives.
 [[nodiscard]] Result<> check_input_complete(const UniqueFd& file, const MediaInfo& input,
                                             std::chrono::nanoseconds reached);
 

@@ -58,8 +58,10 @@ TEST(GrowthPolicy, MemoryThatOthersHoldIsAwaitedUntilTheTimeout) {
   EXPECT_EQ(GrowthPolicy::alarm(Downstream::starving, 60s, true, 60s), Alarm::fail);
 }
 
-TEST(GrowthPolicy, BackPressureIsReportedButIsNoError) {
-  EXPECT_EQ(GrowthPolicy::alarm(Downstream::busy, 1h, false, 60s), Alarm::warn);
+TEST(GrowthPolicy, ARefusalBehindABlockedStageDoesNotLastForEver) {
+  EXPECT_EQ(GrowthPolicy::alarm(Downstream::busy, 59s, false, 60s), Alarm::warn);
+  EXPECT_EQ(GrowthPolicy::alarm(Downstream::busy, 60s, false, 60s), Alarm::fail);
+  EXPECT_EQ(GrowthPolicy::alarm(Downstream::busy, 9s, false, 0s), Alarm::warn);
 }
 
 }  // namespace

@@ -120,6 +120,12 @@ void Encoder::feed() {
     lock.lock();
     // Only now, since until the runtime has locked it the surface would look finished with.
     inputs_.splice(inputs_.end(), queued_, queued_.begin());
+    // Version 22.6 takes a lookahead for HEVC, counts surfaces for it, and then does without.
+    if (++frames_fed_ < settings_.lookahead + *settings_.b_frames && settings_.lookahead > 0 &&
+        started.value_or(false)) {
+      started = fail(errc::unsupported_setting, "the GPU's encoder has no lookahead with these settings",
+                     "lookahead");
+    }
     if (!started && !error_) {
       error_ = std::move(started.error());
     }

@@ -88,6 +88,7 @@ class Encoder {
   std::mutex feed_mutex_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
+  std::uint64_t frames_fed_ = 0;
   std::list<Input> queued_;
   /// What the runtime has been given, and may still have locked.
   std::list<Input> inputs_;

@@ -31,6 +31,11 @@ inline constexpr const char* learned = "learned";
 inline constexpr const char* codec = "codec";
 inline constexpr const char* driver = "driver";
 inline constexpr const char* process = "process";
+/// A GPU encoder's own pictures, the buffers that it writes coded frames to, and what its driver keeps after
+/// it is freed.
+inline constexpr const char* reconstruction = "reconstruction";
+inline constexpr const char* coded_buffers = "coded_buffers";
+inline constexpr const char* driver_cache = "driver_cache";
 }  // namespace reason
 
 /// A setting that lowers a need by one frame for each step down.

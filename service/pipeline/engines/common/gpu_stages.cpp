@@ -1,5 +1,7 @@
 #include "service/pipeline/engines/common/gpu_stages.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "service/pipeline/engines/common/cpu_stages.h"
@@ -30,10 +32,15 @@ void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::stri
   const Bytes decoded = gpu.surface_bytes(source.width, source.height, source.bit_depth);
   design.chain.push_back({decoder, {}, ElementSpec::Role::decoder});
   const bool runs_ahead = design.effective.async_depth > 1U || design.effective.lookahead > 0U;
-  if (runs_ahead) {
+  // VP9 and AV1 can show a picture of a context that is gone, and iHD 23.1 crashes on a wait for such a one.
+  const bool paced = runs_ahead && (source.codec == "h264" || source.codec == "hevc");
+  if (paced) {
     design.chain.back().prepare = pace_decoder;
   }
-  design.overheads.push_back({gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, runs_ahead)});
+  const VideoSettings& video = design.effective;
+  const std::uint32_t ahead =
+      paced ? decoder_pace : std::max(2U, *video.async_depth + *video.lookahead + *video.b_frames);
+  design.overheads.push_back({gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, ahead)});
   PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
 
   if (source.interlaced) {
@@ -51,6 +58,11 @@ void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::stri
   if (source.width == picture.width && source.height == picture.height &&
       source.bit_depth == picture.bit_depth && source.orientation == Orientation::upright &&
       source.pixel_aspect.numerator == source.pixel_aspect.denominator) {
+    if (!runs_ahead) {
+      // The decoder's pool is still growing when the encoder frees a surface of the same size, and takes it.
+      std::erase_if(design.overheads,
+                    [](const Overhead& overhead) { return overhead.reason == reason::driver_cache; });
+    }
     // An idle converter would take 14 MiB.
 
     pools.add_passthrough({ElementSpec{"identity"}});
@@ -83,7 +95,7 @@ Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu, G
     }
     const Bytes surface = gpu.surface_bytes(picture.width, picture.height, picture.bit_depth);
     design.overheads.push_back(
-        {gpu.domain, "upload", reason::driver, uploader_bytes + surface * (total_frames(encoder.needs) + 1)});
+        {gpu.domain, "upload", reason::driver, uploader_bytes + surface * (total_frames(encoder.needs) + 3)});
     design.remark = "the CPU decodes, since " + obstacle;
   } else {
     return fail(errc::input_unsupported, obstacle, "/input");

@@ -32,7 +32,11 @@ void PoolChain::finish(std::vector<Need> holds, std::vector<Need> headroom) {
 
 // The probe has read what the decoder keeps from the stream, where the element knows only the level's limit.
 void PoolChain::add_pool_element() {
-  design_.chain.push_back(ElementSpec{"adaptivepool"}.set("upstream-frames", total_frames(kept_)));
+  // The job has its own watch for stalls, which knows a slow encoder from a stuck one.
+  constexpr std::uint64_t patient_seconds = 600;
+  design_.chain.push_back(ElementSpec{"adaptivepool"}
+                              .set("upstream-frames", total_frames(kept_))
+                              .set("wait-timeout", patient_seconds));
 }
 
 }  // namespace tidepool::pipeline

@@ -18,7 +18,7 @@ namespace tidepool::pipeline {
 namespace {
 
 constexpr unsigned most_seconds = 40;
-constexpr std::uint32_t frames = 2;
+constexpr std::uint32_t frames = 12;
 constexpr std::uint32_t side = 256;
 
 std::vector<ElementSpec> parse_chain(std::span<char*> words) {

@@ -107,7 +107,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
       *element,
       video,
       {{stage, reason::references, got->ref_frames}, {stage, reason::reordering, got->b_frames}},
-      encoder_overheads(gpu, stage, picture, video, va_buffers(gpu, picture, video))};
+      encoder_overheads(gpu, stage, picture, video, va_buffers(picture, video))};
 }
 
 }  // namespace tidepool::pipeline::va

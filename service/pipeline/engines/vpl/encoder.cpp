@@ -62,8 +62,11 @@ Result<Settings> fill_in(const Gpu& gpu, Settings settings, std::uint32_t bit_de
   small.bitrate_kbps = trial_kbps;
   small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * trial_kbps} : std::nullopt;
   small.async_depth = std::min(settings.async_depth, 2U);
-  small.lookahead =
-      std::min(settings.lookahead, std::max(trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1)));
+  // Long enough to show whether frames are really held back, which H.264's own rate controls are known to do.
+  const std::uint32_t enough = std::max(trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1));
+  const bool as_given =
+      settings.lookahead == 0 || (settings.codec == gst::vpl::Codec::h264 && settings.lookahead < enough);
+  small.lookahead = as_given ? settings.lookahead : enough;
   const ElementSpec element = element_for(gpu, small);
   auto tried = make_element(element).and_then(
       [&](const auto& /*valid*/) { return try_out(gpu, {bit_depth, {element}}); });
@@ -200,8 +203,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   ElementSpec element = element_for(gpu, *settled);
   return GpuEncoder{
       element, video, needs_of(element.factory, *settled, *surfaces),
-      encoder_overheads(gpu, element.factory, picture, video,
-                        vpl_buffers(gpu, picture, video, settled->runtime_depth())),
+      encoder_overheads(gpu, element.factory, picture, video, vpl_buffers(picture, *settled)),
       element_for(gpu,
                   {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power})};
 }

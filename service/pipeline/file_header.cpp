@@ -1,4 +1,4 @@
-#include "service/pipeline/declared_size.h"
+#include "service/pipeline/file_header.h"
 
 #include <algorithm>
 #include <bit>
@@ -44,19 +44,34 @@ Bytes end_of_boxes(const UniqueFd& file) {
   return end;
 }
 
-/// Where the last of the samples ends that an MP4's tables list.
-Bytes end_of_samples(const UniqueFd& file) {
+FileHeader read_sample_tables(const UniqueFd& file) {
+  FileHeader header{end_of_boxes(file)};
   const auto reader = open_with_libav(file);
-  Bytes end;
   for (unsigned track = 0; reader && track < (*reader)->nb_streams; ++track) {
     AVStream* stream = (*reader)->streams[track];
-    for (int i = 0; i < avformat_index_get_entries_count(stream); ++i) {
-      const AVIndexEntry* sample = avformat_index_get_entry(stream, i);
-      end = std::max(end, Bytes{static_cast<std::uint64_t>(sample->pos)} +
-                              Bytes{static_cast<std::uint64_t>(sample->size)});
+    const AVMediaType type = stream->codecpar->codec_type;
+    const int samples = avformat_index_get_entries_count(stream);
+    const bool picture =
+        (stream->disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS)) != 0;
+    if (samples == 0 || picture || (type != AVMEDIA_TYPE_VIDEO && type != AVMEDIA_TYPE_AUDIO)) {
+      continue;
     }
+    // A single picture beside a sound track is a cover too.
+    header.video_tracks += type == AVMEDIA_TYPE_VIDEO && samples > 1 ? 1 : 0;
+    header.audio_tracks += type == AVMEDIA_TYPE_AUDIO ? 1 : 0;
+    for (int i = 0; i < samples; ++i) {
+      const AVIndexEntry* sample = avformat_index_get_entry(stream, i);
+      header.size = std::max(*header.size, Bytes{static_cast<std::uint64_t>(sample->pos)} +
+                                               Bytes{static_cast<std::uint64_t>(sample->size)});
+    }
+    // From the first sample, as a fragment's times need not start at zero.
+    const std::int64_t first = std::max<std::int64_t>(avformat_index_get_entry(stream, 0)->timestamp, 0);
+    const std::chrono::nanoseconds last{
+        av_rescale_q(avformat_index_get_entry(stream, samples - 1)->timestamp - first, stream->time_base,
+                     {1, 1'000'000'000})};
+    header.last_sample = std::max(header.last_sample.value_or(last), last);
   }
-  return end;
+  return header;
 }
 
 /// Where the EBML element at `start` ends, given that its id has four bytes.
@@ -74,25 +89,25 @@ std::optional<Bytes> end_of_element(const UniqueFd& file, Bytes start) {
 
 }  // namespace
 
-std::optional<Bytes> declared_size(const UniqueFd& file) {
+FileHeader read_header(const UniqueFd& file) {
   const std::string head = read_at(file, {}, 8);
   if (head.size() < 8) {
-    return std::nullopt;
+    return {};
   }
   if (head.starts_with("\x1a\x45\xdf\xa3")) {
     const auto segment = end_of_element(file, {});
-    return segment ? end_of_element(file, *segment) : std::nullopt;
+    return {segment ? end_of_element(file, *segment) : std::nullopt};
   }
   if (head.starts_with("RIFF")) {
     // A program that wrote to a pipe could not go back to fill in the size.
     const std::uint64_t size = big_endian(std::string{head.rbegin(), head.rbegin() + 4});
-    return size == 0 || size >= 0x7fff'0000 ? std::nullopt : std::optional{Bytes{size + 8}};
+    return {size == 0 || size >= 0x7fff'0000 ? std::nullopt : std::optional{Bytes{size + 8}}};
   }
   const std::string first = head.substr(4);
   if (first == "ftyp" || first == "moov" || first == "mdat" || first == "wide") {
-    return std::max(end_of_boxes(file), end_of_samples(file));
+    return read_sample_tables(file);
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace tidepool::pipeline
