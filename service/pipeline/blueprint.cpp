@@ -36,9 +36,10 @@ Branch audio_branch(const AudioTrack& track) {
     branch.chain.push_back({software_decoder_for(track.caps), {}, ElementSpec::Role::decoder});
   }
   ElementSpec encoder{"avenc_aac", {}, ElementSpec::Role::encoder};
-  encoder.prepare = forward_gaps;
   encoder.set("bitrate", std::uint64_t{audio_bits_per_channel} * std::clamp(track.channels, 1U, 8U));
-  branch.chain.insert(branch.chain.end(), {{"audioconvert"}, {"audioresample"}, encoder, {"aacparse"}});
+  branch.chain.insert(
+      branch.chain.end(),
+      {{.factory = "audioconvert", .prepare = fill_gaps}, {"audioresample"}, encoder, {"aacparse"}});
   return branch;
 }
 

@@ -43,6 +43,7 @@ pipeline_library = shared_library(
     plugin_dep,
     vpl_dep.partial_dependency(compile_args: true, includes: true),
     dependency('libva', include_type: 'system'),
+    dependency('gstreamer-audio-1.0', include_type: 'system'),
     dependency('gstreamer-codecparsers-1.0', include_type: 'system'),
     dependency('libavformat', include_type: 'system'),
     dependency('libavcodec', include_type: 'system'),

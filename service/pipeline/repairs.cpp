@@ -1,7 +1,9 @@
 #include "service/pipeline/repairs.h"
 
+#include <algorithm>
 #include <optional>
 
+#include <gst/audio/audio.h>
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/memory/va.h"
@@ -21,6 +23,28 @@ void rewrite_events(GstElement* element, const char* pad, GstEventType type,
     }
     return GST_PAD_PROBE_OK;
   });
+}
+
+void push_silence(GstPad* input, GstClockTime from, GstClockTime until) {
+  const auto caps = gst::adopt(gst_pad_get_current_caps(input));
+  GstAudioInfo format;
+  if (!caps || gst_audio_info_from_caps(&format, caps.get()) == FALSE) {
+    return;
+  }
+  for (GstFlowReturn flow = GST_FLOW_OK; from + GST_MSECOND <= until && flow == GST_FLOW_OK;) {
+    const GstClockTime length = std::min<GstClockTime>(until - from, GST_SECOND / 4);
+    const gsize count = gst_util_uint64_scale_round(length, format.rate, GST_SECOND);
+    std::vector<guint8> samples(count * format.bpf);
+    gst_audio_format_info_fill_silence(format.finfo, samples.data(), samples.size());
+    auto silence = gst::adopt(gst_buffer_new_memdup(samples.data(), samples.size()));
+    if (format.layout == GST_AUDIO_LAYOUT_NON_INTERLEAVED) {
+      gst_buffer_add_audio_meta(silence.get(), &format, count, nullptr);
+    }
+    GST_BUFFER_PTS(silence.get()) = from;
+    GST_BUFFER_DURATION(silence.get()) = length;
+    flow = gst_pad_chain(input, silence.release());
+    from += length;
+  }
 }
 
 }  // namespace
@@ -88,18 +112,29 @@ void drop_sequence_end(GstElement* encoder, Codec codec) {
   });
 }
 
-void forward_gaps(GstElement* audio_encoder) {
-  add_probe(audio_encoder, "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            [audio_encoder](GstPad* /*pad*/, GstPadProbeInfo& info) {
-              const auto output = gst::adopt(gst_element_get_static_pad(audio_encoder, "src"));
-              // Until it has put out a segment, a gap would mean nothing downstream.
-              if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) != GST_EVENT_GAP ||
-                  !gst::adopt(gst_pad_get_sticky_event(output.get(), GST_EVENT_SEGMENT, 0))) {
-                return GST_PAD_PROBE_OK;
-              }
-              gst_pad_push_event(output.get(), GST_PAD_PROBE_INFO_EVENT(&info));
-              return GST_PAD_PROBE_HANDLED;
-            });
+void fill_gaps(GstElement* audio_filter) {
+  const auto probed = GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM;
+  const auto reached = std::make_shared<GstClockTime>(0);
+  add_probe(audio_filter, "sink", probed, [reached](GstPad* pad, GstPadProbeInfo& info) {
+    if ((info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0) {
+      const GstBuffer* sound = GST_PAD_PROBE_INFO_BUFFER(&info);
+      *reached = GST_BUFFER_PTS_IS_VALID(sound) && GST_BUFFER_DURATION_IS_VALID(sound)
+                     ? sound->pts + sound->duration
+                     : *reached;
+      return GST_PAD_PROBE_OK;
+    }
+    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) != GST_EVENT_GAP) {
+      return GST_PAD_PROBE_OK;
+    }
+    GstClockTime time = 0;
+    GstClockTime length = 0;
+    gst_event_parse_gap(GST_PAD_PROBE_INFO_EVENT(&info), &time, &length);
+    // tsdemux gives no length, only the time of the other tracks, which the sound may lag.
+    const bool exact = GST_CLOCK_TIME_IS_VALID(length) && length > 0;
+    push_silence(pad, std::max(*reached, segment_of(pad).start),
+                 exact ? time + length : time - std::min<GstClockTime>(time, GST_SECOND));
+    return GST_PAD_PROBE_DROP;
+  });
 }
 
 void time_frames(GstElement* element, const char* pad, FrameClock clock) {

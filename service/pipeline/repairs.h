@@ -23,9 +23,9 @@ void drop_sequence_end(GstElement* encoder, Codec codec);
 void pace_decoder(GstElement* decoder);
 inline constexpr unsigned decoder_pace = 3;
 
-/// Passes on news of a gap in the sound at once. An audio encoder keeps it until its next buffer, and the
-/// muxer holds the video up meanwhile.
-void forward_gaps(GstElement* audio_encoder);
+/// Turns news of a gap in the sound into silence. The muxers hold the video up until they have sound for its
+/// time.
+void fill_gaps(GstElement* audio_filter);
 
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);

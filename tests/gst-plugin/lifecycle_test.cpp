@@ -147,6 +147,25 @@ TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyGoes) {
   EXPECT_TRUE(budget.snapshot().reserved.empty());
 }
 
+TEST(Lifecycle, CanBeTakenOutOfARunningPipeline) {
+  Launch launch{small_frames(100) +
+                " ! queue name=before ! adaptivepool name=pool ! fakesink name=out async=false"};
+  const auto gate = gst::adopt(gst_element_get_static_pad(launch.element("before").get(), "src"));
+  const gulong block = gst_pad_add_probe(
+      gate.get(), static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER),
+      [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_OK; }, nullptr, nullptr);
+  launch.set_state(GST_STATE_PLAYING);
+  ASSERT_TRUE(launch.wait_until(
+      [&] { return launch.stat("waits") > 0 && gst_pad_is_blocking(gate.get()) != FALSE; }));
+  const auto pool = launch.element("pool");
+  gst_element_set_state(pool.get(), GST_STATE_NULL);
+  gst_bin_remove(GST_BIN(launch.pipeline()), pool.get());
+  gst_element_link(launch.element("before").get(), launch.element("out").get());
+  gst_pad_remove_probe(gate.get(), block);
+  ASSERT_TRUE(launch.finish());
+  EXPECT_EQ(launch.frames_out(), 100);
+}
+
 TEST(Bypass, IsCountedAndExplained) {
   Launch launch{small_frames(30) +
                 " ! tee name=t ! queue ! adaptivepool name=pool ! fakesink name=out t. ! queue ! fakesink"};

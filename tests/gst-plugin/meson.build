@@ -18,9 +18,9 @@ test(
 )
 
 test(
-  'element-va',
+  'element-gpu',
   on_render_node,
-  args: executable('element-va-tests', 'va_test.cpp', dependencies: launch_dep, override_options: test_options),
+  args: executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options),
   env: render_node_env,
   depends: render_node_library,
   protocol: 'gtest',

@@ -118,6 +118,16 @@ TEST(Learning, StopsAtTheBudgetWithAnError) {
   EXPECT_EQ(launch.stat("peak-frames"), 20);
 }
 
+TEST(Learning, IsNotStarvedByHeadroomLentToAnEarlierPool) {
+  Launch launch{
+      "videotestsrc num-buffers=90 ! video/x-raw,format=Y444,width=128,height=128 ! adaptivepool ! queue ! "
+      "videoconvert ! video/x-raw,format=I420 ! "
+      "adaptivepool name=pool downstream-frames=0 wait-timeout=0 budget=" +
+      std::to_string(14 * small_frame_bytes) +
+      " ! x264enc speed-preset=veryfast threads=1 ! fakesink name=out"};
+  expect_all_pooled(launch, 90);
+}
+
 TEST(Learning, TakesASlowConsumerForNoReasonToGrow) {
   Launch launch{through("queue max-size-buffers=200 ! identity sleep-time=5000 ! openh264enc")};
   expect_all_pooled(launch, 90);

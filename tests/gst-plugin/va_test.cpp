@@ -1,34 +1,10 @@
 // Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
-#include <dlfcn.h>
-
-#include "tests/gst-plugin/launch.h"
-#include "tests/support/service/scratch.h"
+#include "tests/gst-plugin/va_clips.h"
 
 namespace tidepool::test {
 namespace {
 
 using testing::HasSubstr;
-
-std::uint64_t gpu_bytes() {
-  return reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "render_node_live_bytes"))();
-}
-
-/// Each clip has 40 frames at 720p, with B-frames.
-class Va : public testing::Test {
- protected:
-  static std::string decoded(const std::string& codec) {
-    static const ScratchFolder folder;
-    const std::string clip = folder / codec;
-    if (!std::filesystem::exists(clip)) {
-      EXPECT_TRUE(Launch{
-          "videotestsrc pattern=black num-buffers=40 ! video/x-raw,format=I420,width=1280,height=720 ! x" +
-          codec + "enc speed-preset=superfast ! h" + codec +
-          "parse ! matroskamux ! filesink location=" + clip}
-                      .finish());
-    }
-    return "filesrc location=" + clip + " ! matroskademux ! h" + codec + "parse ! vah" + codec + "dec";
-  }
-};
 
 class VaEncoder : public Va, public testing::WithParamInterface<const char*> {};
 

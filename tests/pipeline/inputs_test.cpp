@@ -74,6 +74,42 @@ TEST_F(Inputs, KeepEveryAudioTrackBehindALongLookahead) {
   EXPECT_EQ(streams("out.mp4", "nb_read_packets"), "350");
 }
 
+TEST_F(Inputs, WithALongHoleInTheSoundFinishInSync) {
+  // More coded video passes during the hole than the interleaver holds.
+  make(
+      "in.mkv",
+      "-f lavfi -i nullsrc=size=320x240:duration=24,geq='random(1)*255':128:128 -f lavfi -i sine=duration=24 "
+      "-af \"aselect='not(between(t,1,20))'\" -pix_fmt yuv420p -preset ultrafast -crf 30 -c:a aac");
+  make("in.ts", "-i in.mkv -c copy");
+  for (const std::string name : {"in.mkv", "in.ts"}) {
+    const Report report = must(transcode(job(name, name + ".mp4", {.quality = 20})));
+    EXPECT_GT(report.outputs.at(0).size, mib(12));
+    EXPECT_EQ(report.outputs.at(0).frames, 600);
+    EXPECT_NEAR(std::stod(streams(name + ".mp4", "duration", "a")), 24, 0.2);
+  }
+}
+
+TEST_F(Inputs, AreNeverCutShortInSilence) {
+  make("a.ts", picture() + "-c:v libx264 -mpegts_start_pid 256");
+  make("b.ts", picture() +
+                   "-c:v libx264 -mpegts_start_pid 512 -mpegts_pmt_start_pid 4100 -tables_version 1 "
+                   "-output_ts_offset 2");
+  shell("cat a.ts b.ts > joined.ts");
+  EXPECT_EQ(error_of(transcode(job("joined.ts", "out.mp4"))).code, "input_unsupported");
+
+  make("brief.mp4", picture() + "-f lavfi -i sine=duration=12");
+  EXPECT_EQ(error_of(transcode(job("brief.mp4", "out.mp4"))).code, "input_unsupported");
+
+  for (const std::string name : {"zeros.mp4", "zeros.mkv"}) {
+    make(name, "-f lavfi -i testsrc2=duration=8 -pix_fmt yuv420p -preset ultrafast -movflags faststart");
+    const auto size = std::filesystem::file_size(folder / name);
+    std::filesystem::resize_file(folder / name, size / 2);
+    std::filesystem::resize_file(folder / name, size);
+    EXPECT_EQ(error_of(transcode(job(name, "out.mp4"))).code, "input_corrupt") << name;
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.mp4"));
+}
+
 TEST_F(Inputs, NeedNoVideo) {
   make("in.wav", sound);
   must(transcode(job("in.wav", "out.m4a")));

@@ -7,6 +7,7 @@ test(
   'pipeline',
   executable(
     'pipeline-tests',
+    'allowance_test.cpp',
     'inputs_test.cpp',
     'plan_test.cpp',
     'run_test.cpp',
@@ -19,11 +20,11 @@ test(
 )
 
 test(
-  'pipeline-va',
+  'pipeline-gpu',
   on_render_node,
-  args: executable('pipeline-va-tests', 'va_test.cpp', dependencies: clips_dep, override_options: test_options),
+  args: executable('pipeline-gpu-tests', 'gpu_test.cpp', dependencies: clips_dep, override_options: test_options),
   env: render_node_env,
-  depends: render_node_library,
+  depends: [render_node_library, gpu_trial_program],
   protocol: 'gtest',
   timeout: 600,
 )

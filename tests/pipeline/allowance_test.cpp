@@ -1,0 +1,29 @@
+#include "service/pipeline/allowance.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+TEST(Allowance, ChargesWhatIsObservedBeyondTheAccount) {
+  const Domain gpu = Domain::gpu("card", false);
+  const Budget shared{Limits{mib(1), mib(150)}};
+  const JobPlan plan{
+      .job = {.outputs = {{"out.mp4"}}},
+      .memory = must(make_plan({}, std::vector<Overhead>{{gpu, "encoder", reason::driver, mib(100)}}))};
+  {
+    auto allowance = must(pipeline::Allowance::reserve(plan, {.budget = shared}));
+    must(allowance.correct(gpu, mib(80)));
+    EXPECT_EQ(shared.snapshot().reserved[gpu], mib(100));
+    must(allowance.correct(gpu, mib(130)));
+    must(allowance.correct(gpu, mib(130)));
+    EXPECT_EQ(shared.snapshot().reserved[gpu], mib(130));
+    EXPECT_EQ(error_of(allowance.correct(gpu, mib(151))).code, "budget_too_small");
+  }
+  EXPECT_TRUE(shared.snapshot().reserved.empty());
+}
+
+}  // namespace
+}  // namespace tidepool::test

@@ -1,0 +1,145 @@
+// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+#include <tidepool/pipeline/devices.h>
+
+#include "tests/pipeline/clips.h"
+#include "tests/support/gpu_bytes.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Gpu : public Clips {
+ protected:
+  Gpu() { make("in.mp4", picture("640x360") + sound + "-preset superfast"); }
+
+  [[nodiscard]] Job on(Engine engine, const VideoSettings& video = {},
+                       const std::string& input = "in.mp4") const {
+    return {folder / input, engine, {{folder / "out.mkv", video, true}}};
+  }
+
+  /// Runs a job in a budget of just its floor, and checks that the GPU's memory stays within that.
+  static JobPlan run_in_its_floor(const Job& job, std::uint64_t frames = 50) {
+    JobPlan plan = must(plan_job(job));
+    const Domain gpu = Domain::gpu(plan.effective.device, true);
+    const Demand floor = plan.memory.floor();
+    const std::uint64_t before = gpu_bytes();
+    const Report report = must(run_job(plan, {.budget = Budget{Limits{floor[Domain::host()], floor[gpu]}},
+                                              .on_progress = [&](const Progress&) {
+                                                EXPECT_LE(gpu_bytes(), before + floor[gpu].count());
+                                              }}));
+    EXPECT_EQ(report.outputs.at(0).frames, frames);
+    EXPECT_THAT(report.warnings, testing::IsEmpty());
+    EXPECT_EQ(report.progress.memory.device_observed, std::nullopt);
+    return plan;
+  }
+};
+
+class GpuEngine : public Gpu, public testing::WithParamInterface<Engine> {};
+
+TEST_P(GpuEngine, EncodesWithBFramesAtEachRateControl) {
+  for (const VideoSettings& video :
+       {VideoSettings{.b_frames = 2},
+        VideoSettings{
+            .codec = Codec::hevc, .bitrate_kbps = 900, .b_frames = 3, .rate_control = RateControl::cbr},
+        VideoSettings{.bitrate_kbps = 900, .b_frames = 0, .max_bitrate_kbps = 1500, .low_power = true}}) {
+    const VideoSettings effective = run_in_its_floor(on(GetParam(), video)).effective.video.at(0);
+    EXPECT_EQ(effective.b_frames, video.b_frames);
+    EXPECT_EQ(effective.low_power, video.low_power.value_or(false));
+    EXPECT_EQ(streams("out.mkv", "codec_name,nb_read_packets"), std::string{name_of(video.codec)} + ",50");
+  }
+}
+
+TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
+  make("turned.mp4", "-i in.mp4 -c copy -metadata:s:v rotate=90");
+  const JobPlan plan =
+      run_in_its_floor(on(GetParam(), {.codec = Codec::hevc, .height = 320, .bit_depth = 10}, "turned.mp4"));
+  EXPECT_EQ(plan.effective.decoder, "vah264dec");
+  EXPECT_EQ(streams("out.mkv", "profile,width,height"), "Main 10,180,320");
+}
+
+TEST_P(GpuEngine, DeinterlacesOnTheGpuFrameForFrame) {
+  make("fields.mp4", picture("720x576") + "-preset superfast -flags +ildct -top 1");
+  EXPECT_EQ(run_in_its_floor(on(GetParam(), {}, "fields.mp4")).effective.decoder, "vah264dec");
+  EXPECT_EQ(streams("out.mkv", "field_order,avg_frame_rate"), "progressive,25/1");
+}
+
+TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
+  make("a.h264", picture());
+  make("b.h264", picture("640x480"));
+  shell("cat a.h264 b.h264 a.h264 > in.h264");
+  EXPECT_EQ(must(transcode(on(GetParam(), {}, "in.h264"))).outputs.at(0).frames, 150);
+  EXPECT_EQ(
+      shell("ffprobe -v quiet -show_entries frame=width -of csv=p=0 out.mkv | tr -d , | sort -u | xargs"),
+      "320");
+}
+
+INSTANTIATE_TEST_SUITE_P(Intel, GpuEngine, testing::Values(Engine::va, Engine::vpl),
+                         [](const auto& engine) { return std::string{name_of(engine.param)}; });
+
+TEST_F(Gpu, ALookaheadIsPlannedFromWhatTheRuntimeAsksFor) {
+  const JobPlan plan =
+      run_in_its_floor(on(Engine::vpl, {.bitrate_kbps = 900, .lookahead = 40, .async_depth = 6}));
+  EXPECT_THAT(plan.memory.terms,
+              testing::Contains(testing::AllOf(testing::Field(&Term::reason, reason::lookahead),
+                                               testing::Field(&Term::frames, 40))));
+  const Demand floor = plan.memory.floor();
+  EXPECT_THAT(
+      error_of(check_fit(plan, {gib(1), floor[Domain::gpu(plan.effective.device, true)] - mib(4)})).message,
+      HasSubstr("fit with lookahead "));
+}
+
+TEST_F(Gpu, TheCpuDecodesWhatTheGpuCannot) {
+  make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
+  const Effective effective = run_in_its_floor(on(Engine::automatic, {}, "chroma.mkv")).effective;
+  EXPECT_EQ(effective.decoder, "avdec_h264");
+  EXPECT_EQ(effective.encoder, "vplh264enc");
+  EXPECT_THAT(effective.reason, HasSubstr("the CPU decodes"));
+}
+
+TEST_F(Gpu, AutoTakesTheLeanestEngineThatHonoursTheJob) {
+  const auto host_bytes = [&](Engine engine, const VideoSettings& video) {
+    return must(plan_job(on(engine, video))).memory.total()[Domain::host()];
+  };
+  for (const VideoSettings& video : {VideoSettings{}, VideoSettings{.async_depth = 1, .b_frames = 0}}) {
+    EXPECT_EQ(host_bytes(Engine::automatic, video),
+              std::min(host_bytes(Engine::va, video), host_bytes(Engine::vpl, video)));
+  }
+  const Effective ahead = must(plan_job(on(Engine::automatic, {.lookahead = 20}))).effective;
+  EXPECT_EQ(ahead.engine, Engine::vpl);
+  EXPECT_THAT(ahead.reason, HasSubstr("not va, since the va engine has no lookahead"));
+  EXPECT_EQ(must(plan_job(on(Engine::automatic, {.threads = 2}))).effective.engine, Engine::software);
+}
+
+TEST_F(Gpu, RefusalsNameTheSetting) {
+  const std::vector<std::tuple<Engine, std::string, VideoSettings>> cases{
+      {Engine::va, "lookahead", {.lookahead = 20}},
+      {Engine::va, "async_depth", {.async_depth = 4}},
+      {Engine::va, "b_frames", {.b_frames = 2, .low_power = true}},
+      {Engine::vpl, "lookahead", {.lookahead = 200}},
+      {Engine::vpl, "lookahead", {.codec = Codec::hevc, .bitrate_kbps = 900, .lookahead = 20, .b_frames = 0}},
+      {Engine::vpl, "bit_depth", {.bit_depth = 10}},
+      {Engine::vpl, "codec", {.codec = Codec::av1}},
+      {Engine::vpl, "threads", {.threads = 2}},
+  };
+  for (const auto& [engine, name, video] : cases) {
+    const Error error = error_of(plan_job(on(engine, video)));
+    EXPECT_EQ(error.code, "unsupported_setting") << name;
+    EXPECT_EQ(error.field, "/outputs/0/video/" + name) << error.message;
+  }
+}
+
+TEST_F(Gpu, AJobMayNameItsDevice) {
+  const std::vector<Device> devices = must(list_devices());
+  ASSERT_EQ(devices.size(), 1);
+  EXPECT_THAT(devices[0].encoders,
+              testing::Contains(testing::Field(&Device::Encoder::lookahead, true)).Times(1));
+  Job job = on(Engine::automatic);
+  job.device = devices[0].path;
+  EXPECT_EQ(must(plan_job(job)).effective.device, job.device);
+  job.device = "/dev/dri/renderD199";
+  EXPECT_EQ(error_of(plan_job(job)).code, "device_unavailable");
+}
+
+}  // namespace
+}  // namespace tidepool::test
