@@ -18,6 +18,9 @@ void keep_first_fields(GstElement* deinterlacer, Fraction rate);
 /// container needs none, and the parsers stop with an error if any padding follows it.
 void drop_sequence_end(GstElement* encoder, Codec codec);
 
+/// GStreamer 1.22's vah265enc labels 10-bit streams as Main, which hardware decoders then refuse.
+void label_as_main10(GstElement* encoder);
+
 /// Waits for the GPU on every few frames. The driver allocates a buffer for each frame that a decoder is
 /// ahead of the GPU, up to 16, and a decoder gets that far ahead while it fills a lookahead.
 void pace_decoder(GstElement* decoder);

@@ -116,7 +116,7 @@ TEST_F(Gpu, RefusalsNameTheSetting) {
       {Engine::va, "lookahead", {.lookahead = 20}},
       {Engine::va, "async_depth", {.async_depth = 4}},
       {Engine::va, "b_frames", {.b_frames = 2, .low_power = true}},
-      {Engine::vpl, "lookahead", {.lookahead = 200}},
+      {Engine::vpl, "lookahead", {.lookahead = 2}},
       {Engine::vpl, "lookahead", {.codec = Codec::hevc, .bitrate_kbps = 900, .lookahead = 20, .b_frames = 0}},
       {Engine::vpl, "bit_depth", {.bit_depth = 10}},
       {Engine::vpl, "codec", {.codec = Codec::av1}},

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <tidepool/vpl/frame_allocator.h>
 #include <va/va_drm.h>
 
 #include "pool/unique_fd.h"
+#include "tests/support/gpu_bytes.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {
@@ -24,9 +24,7 @@ class Gpu : public testing::Test {
     }
   }
 
-  static Bytes gem_bytes() {
-    return Bytes{reinterpret_cast<std::uint64_t (*)()>(dlsym(RTLD_DEFAULT, "render_node_live_bytes"))()};
-  }
+  static Bytes gem_bytes() { return Bytes{test::gpu_bytes()}; }
 
   UniqueFd node{::open(render_node, O_RDWR | O_CLOEXEC)};
   std::unique_ptr<void, decltype(&vaTerminate)> display{vaGetDisplayDRM(node.get()), vaTerminate};

@@ -84,6 +84,10 @@ Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& forma
 }
 
 Encoder::~Encoder() {
+  {
+    const std::scoped_lock lock{mutex_};
+    error_ = Error{};
+  }
   completer_ = {};
   // This waits for the GPU, which may still be reading the inputs and writing the bitstreams.
   session_.encode_close();
@@ -111,8 +115,10 @@ Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force
 }
 
 void Encoder::feed() {
-  const std::scoped_lock in_order{feed_mutex_};
   std::unique_lock lock{mutex_};
+  if (std::exchange(feeding_, true)) {
+    return;
+  }
   while (!error_ && !queued_.empty() && running_.size() < settings_.runtime_depth()) {
     Input& input = queued_.front();
     lock.unlock();
@@ -131,6 +137,7 @@ void Encoder::feed() {
     }
     changed_.notify_all();
   }
+  feeding_ = false;
 }
 
 Result<> Encoder::drain() {
@@ -174,7 +181,7 @@ Result<bool> Encoder::start_task(Input* input) {
   };
   mfxStatus status = call();
   for (const auto deadline = Clock::now() + gpu_patience;
-       status == MFX_WRN_DEVICE_BUSY && Clock::now() < deadline; status = call()) {
+       status == MFX_WRN_DEVICE_BUSY && Clock::now() < deadline && !has_failed(); status = call()) {
     std::this_thread::sleep_for(500us);
   }
 
@@ -253,6 +260,11 @@ void Encoder::release_unlocked() {
       finished.splice(finished.end(), inputs_, candidate);
     }
   }
+}
+
+bool Encoder::has_failed() {
+  const std::scoped_lock lock{mutex_};
+  return error_.has_value();
 }
 
 std::vector<Encoder::Coded> Encoder::take_coded() {

@@ -77,6 +77,7 @@ class Encoder {
   void complete_tasks(const std::stop_token& stop);
   [[nodiscard]] Result<Coded> complete(Task& task, const std::stop_token& stop) const;
   void release_unlocked();
+  [[nodiscard]] bool has_failed();
 
   Session session_;
   Settings settings_;
@@ -84,10 +85,10 @@ class Encoder {
   Bytes coded_frame_bytes_;
   std::uint32_t surfaces_ = 0;
 
-  /// Keeps the frames in order on their way into the runtime. It is taken before `mutex_`.
-  std::mutex feed_mutex_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
+  /// One thread at a time passes frames to the runtime, which keeps them in order.
+  bool feeding_ = false;
   std::uint64_t frames_fed_ = 0;
   std::list<Input> queued_;
   /// What the runtime has been given, and may still have locked.

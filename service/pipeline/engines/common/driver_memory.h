@@ -11,7 +11,7 @@ namespace tidepool::pipeline {
 /// The driver and the runtime, loaded, in host memory.
 inline constexpr Bytes driver_host_bytes = mib(64);
 /// The kernels of the GPU-assisted copy.
-inline constexpr Bytes uploader_bytes = mib(28);
+inline constexpr Bytes uploader_bytes = mib(36);
 
 /// `ahead` is how many frames the decoder can be ahead of the GPU.
 [[nodiscard]] Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead);

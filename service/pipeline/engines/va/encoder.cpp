@@ -99,7 +99,12 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
                                       element->factory, name, *asked, value));
     }
   }
-  element->prepare = [codec = video.codec](GstElement* made) { drop_sequence_end(made, codec); };
+  element->prepare = [codec = video.codec, deep = picture.bit_depth > 8](GstElement* made) {
+    drop_sequence_end(made, codec);
+    if (deep) {
+      label_as_main10(made);
+    }
+  };
   video.b_frames = got->b_frames;
   video.ref_frames = got->ref_frames;
   const std::string& stage = element->factory;
