@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <tidepool/pipeline/run.h>
 
+#include "gst-plugin/lib/memory/va.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/allowance.h"
 #include "service/pipeline/gpu_watch.h"
@@ -29,11 +30,29 @@ std::chrono::nanoseconds processor_time() {
   return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
+/// GStreamer's va elements do not say why they failed, and the oneVPL runtime not always. Whether the GPU has
+/// room for two more surfaces, while the job's are still there, tells a lack of memory from other faults.
+Error blame_gpu(Error error, const JobPlan& plan) {
+  if (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed)) {
+    return error;
+  }
+  GstVideoInfo format;
+  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, plan.input.video->width,
+                            plan.input.video->height);
+  auto surfaces = gst::VaDisplay::open(plan.effective.device).and_then([&](const gst::VaDisplay& display) {
+    return gst::VaSurfaces::create(display, format);
+  });
+  const bool has_room =
+      surfaces && surfaces->take().and_then([&](const auto& /*first*/) { return surfaces->take(); });
+  return has_room ? fail(errc::gpu_failed, error.message).value()
+                  : fail(errc::out_of_memory, "the GPU has run out of memory. " + error.message).value();
+}
+
 /// Follows a transcoder to its end, on the caller's thread.
 class Supervisor {
  public:
   Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
-      : input_(plan.input), options_(options), allowance_(allowance) {
+      : plan_(plan), input_(plan.input), options_(options), allowance_(allowance) {
     report_.warnings = plan.warnings;
     if (!plan.effective.device.empty()) {
       gpu_.emplace(plan.effective.device);
@@ -53,7 +72,8 @@ class Supervisor {
         return {};
       }
       if (type == GST_MESSAGE_ERROR) {
-        return fail(transcoder.interpret_error(message.get()));
+        Error error = transcoder.interpret_error(message.get());
+        return fail(gpu_ ? blame_gpu(std::move(error), plan_) : error);
       }
       if (type == GST_MESSAGE_WARNING) {
         note(transcoder.interpret_warning(message.get()));
@@ -126,6 +146,7 @@ class Supervisor {
     }
   }
 
+  const JobPlan& plan_;
   const MediaInfo& input_;
   const RunOptions& options_;
   Allowance& allowance_;

@@ -55,12 +55,47 @@ expect() {
   fi
 }
 
-# emulated_peak COMMAND...: runs it on the emulated render node, and prints its peak GEM bytes.
+# The render node of a real Intel GPU; empty when there is none, or when EMULATED is set.
+real_gpu=
+for node in /sys/class/drm/renderD*; do
+  if [[ -z ${EMULATED:-} && -z $real_gpu && $(cat "$node/device/vendor" 2>/dev/null) == 0x8086 ]]; then
+    real_gpu=/dev/dri/${node##*/}
+  fi
+done
+
+emulator=$root/tests/support/render-node/run
+
+# emulated_peak COMMAND...: runs it on the emulated render node, and prints the peak GEM bytes of its largest process.
 emulated_peak() {
   rm -f "$scratch/report"
-  RENDER_NODE_REPORT=$scratch/report "$root/tests/support/render-node/run" timeout -s KILL 300 "$@" >"$scratch/log" 2>&1 ||
-    { cat "$scratch/log" >&2 && return 1; }
+  RENDER_NODE_REPORT=$scratch/report "$emulator" timeout -s KILL 120 "$@" >"$scratch/out" 2>"$scratch/log" || return
   sed -n 's/^process=.* peak_bytes=\([0-9]*\) .*/\1/p' "$scratch/report" | sort -n | tail -1
+}
+
+# real_peak COMMAND...: the same on a real GPU, sampled from DRM fdinfo. It prints 0 where the kernel does not say.
+real_peak() {
+  local pid peak=0 bytes
+  "$@" >"$scratch/out" 2>"$scratch/log" &
+  pid=$!
+  while kill -0 "$pid" 2>/dev/null; do
+    bytes=$(cat /proc/"$pid"/fdinfo/* 2>/dev/null | awk '
+      $1 == "drm-client-id:" { client = $2 }
+      $1 ~ /^drm-total-/ && $1 !~ /cycles/ { held[client $1] = $2 * ($3 == "MiB" ? 1048576 : $3 == "KiB" ? 1024 : 1) }
+      END { for (key in held) sum += held[key]; printf "%.0f", sum }') || true
+    ((bytes <= peak)) || peak=$bytes
+    sleep 0.02
+  done
+  wait "$pid" || return
+  echo "$peak"
+}
+
+gpu_peak() {
+  if [[ -n $real_gpu ]]; then real_peak "$@"; else emulated_peak "$@"; fi
+}
+
+# Ends the benchmark as skipped if the emulator's driver cannot be had.
+need_emulator() {
+  "$emulator" --prepare || { echo 'skipped: the emulated render node is not available' && exit 0; }
 }
 
 finish() {
