@@ -77,6 +77,7 @@ std::vector<Overhead> common_overheads(const MediaInfo& input) {
 
 std::vector<Warning> warnings_for(const MediaInfo& input, const VideoSettings& video) {
   std::vector<Warning> warnings;
+  warnings.reserve(input.other_tracks.size());
   for (const std::string& track : input.other_tracks) {
     warnings.push_back({track.starts_with("subtitles") ? "subtitles_dropped" : "track_dropped",
                         "left out of the output: " + track});

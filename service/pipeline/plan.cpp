@@ -26,7 +26,7 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
     const bool counts = term.domain.name() == domain || (domain == "host" && term.domain.is_integrated());
     return !counts || term.kind == Term::Kind::headroom;
   });
-  std::ranges::stable_sort(terms, std::greater{}, &Term::bytes);
+  std::ranges::sort(terms, std::greater{}, &Term::bytes);
   terms.resize(std::min(terms.size(), most_terms_named));
   std::string text;
   for (const Term& term : terms) {

@@ -87,6 +87,7 @@ TEST_P(BudgetModel, ThreadsThatWaitForWholeFloorsAllFinishWithinTheLimit) {
   Budget budget{Limits{Bytes{limit}, Bytes{}}};
   std::atomic<std::uint64_t> in_use = 0;
   std::vector<std::jthread> jobs;
+  jobs.reserve(4);
   for (unsigned job = 0; job < 4; ++job) {
     jobs.emplace_back([&, random = std::mt19937{GetParam() * 10 + job}]() mutable {
       for (int round = 0; round < 100; ++round) {

@@ -78,13 +78,12 @@ Holders read_branches(std::span<const Stage> stages, const StreamFacts& stream,
   for (const Stage& stage : stages) {
     branches.push_back(read_stage(stage, stream, declared));
   }
-  std::ranges::stable_sort(branches, std::greater{},
-                           [](const Holders& branch) { return total_frames(branch.floor); });
+  const auto longest = std::ranges::max_element(
+      branches, {}, [](const Holders& branch) { return total_frames(branch.floor); });
   Holders all;
   for (const Holders& branch : branches) {
     for (const Need& need : branch.floor) {
-      if (&branch == branches.data() || need.reason == reason::references ||
-          need.reason == reason::reordering) {
+      if (&branch == &*longest || need.reason == reason::references || need.reason == reason::reordering) {
         all.floor.push_back(need);
       }
     }

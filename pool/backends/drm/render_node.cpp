@@ -16,6 +16,8 @@
 namespace tidepool::drm {
 namespace {
 
+constexpr int most_devices = 64;
+
 // Driver-specific ioctls share their numbers, so the driver must be known before one is sent.
 bool is_i915(int fd) {
   std::array<char, 16> name{};
@@ -54,8 +56,8 @@ std::optional<Bytes> query_local_memory(int fd) {
 
 std::vector<RenderNode> render_nodes() {
   struct Devices {
-    std::array<drmDevicePtr, 64> all{};
-    int count = std::clamp<int>(drmGetDevices2(0, all.data(), all.size()), 0, all.size());
+    std::array<drmDevicePtr, most_devices> all{};
+    int count = std::clamp(drmGetDevices2(0, all.data(), most_devices), 0, most_devices);
     ~Devices() { drmFreeDevices(all.data(), count); }
   } const devices;
   std::vector<RenderNode> nodes;

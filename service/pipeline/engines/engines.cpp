@@ -69,7 +69,7 @@ std::vector<Candidate> gpu_candidates(Engine wanted, const std::string& device, 
       }
     }
   }
-  std::ranges::stable_sort(candidates, {}, &Candidate::bytes);
+  std::iter_swap(candidates.begin(), std::ranges::min_element(candidates, {}, &Candidate::bytes));
   return candidates;
 }
 
