@@ -208,7 +208,7 @@ gboolean query(GstVideoEncoder* element, GstQuery* asked) {
 
 void add_templates(GstElementClass* element_class, const Variant& variant) {
   const std::string raw = std::string{",format="} + variant.formats +
-                          ",width=[16,16384],height=[16,16384],interlace-mode=progressive";
+                          ",width=[16,16384,2],height=[16,16384,2],interlace-mode=progressive";
   const auto input =
       adopt(gst_caps_from_string(("video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw).c_str()));
   const auto output = adopt(gst_caps_from_string(vpl::coded_caps(variant.codec)));

@@ -42,7 +42,8 @@ Result<UniqueFd> open_input(const std::filesystem::path& path) {
   if (!file || ::fstat(file.get(), &status) != 0) {
     const int cause = errno;
     return fail(cause == ENOENT || cause == ENOTDIR ? errc::input_not_found : errc::input_unreadable,
-                fmt::format("cannot open '{}': {}", name, std::generic_category().message(cause)), "/input");
+                fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(cause)),
+                "/input");
   }
   if (!S_ISREG(status.st_mode)) {
     return fail(errc::input_unreadable,

@@ -22,6 +22,7 @@ pipeline_library = shared_library(
   'engines/software/x264.cpp',
   'engines/software/x265.cpp',
   'engines/va/encoder.cpp',
+  'engines/va/repairs.cpp',
   'engines/vpl/encoder.cpp',
   'frame_clock.cpp',
   'graph.cpp',

@@ -1,7 +1,6 @@
 #include "service/pipeline/repairs.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include <gst/audio/audio.h>
@@ -85,26 +84,6 @@ void keep_first_fields(GstElement* deinterlacer, Fraction rate) {
   complete_format(deinterlacer, rate);
 }
 
-void label_as_main10(GstElement* encoder) {
-  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
-    info.data = frame;
-    std::array<char, 256> head{};
-    const std::string_view data{head.data(), gst_buffer_extract(frame, 0, head.data(), head.size())};
-    // The video and sequence parameter sets, and how far their profile is from the start code.
-    for (const auto& [unit, distance] : {std::pair{"\0\0\1\x40", 9}, std::pair{"\0\0\1\x42", 6}}) {
-      const std::size_t start = data.find(std::string_view{unit, 4});
-      if (start != std::string_view::npos && start + distance + 1 < data.size() &&
-          (data[start + distance] & 0x1f) == 1) {
-        // general_profile_idc 2, and of the compatibility flags only its own.
-        const std::array<guint8, 2> main10{static_cast<guint8>((data[start + distance] & 0xe0) | 2), 0x20};
-        gst_buffer_fill(frame, start + distance, main10.data(), main10.size());
-      }
-    }
-    return GST_PAD_PROBE_OK;
-  });
-}
-
 void pace_decoder(GstElement* decoder) {
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER,
             [frames = 0U](GstPad* /*pad*/, GstPadProbeInfo& info) mutable {
@@ -113,24 +92,6 @@ void pace_decoder(GstElement* decoder) {
               }
               return GST_PAD_PROBE_OK;
             });
-}
-
-void drop_sequence_end(GstElement* encoder, Codec codec) {
-  const std::string_view unit{codec == Codec::h264 ? "\0\0\1\x0a" : "\0\0\1\x48", 4};
-  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [unit](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
-    GstMapInfo map;
-    if (gst_buffer_map(frame, &map, GST_MAP_READ) != FALSE) {
-      const std::string_view data{reinterpret_cast<const char*>(map.data), map.size};
-      const std::size_t end = data.find(unit);
-      gst_buffer_unmap(frame, &map);
-      if (end != std::string_view::npos) {
-        info.data = frame = gst_buffer_make_writable(frame);
-        gst_buffer_set_size(frame, static_cast<gssize>(end));
-      }
-    }
-    return GST_PAD_PROBE_OK;
-  });
 }
 
 void fill_gaps(GstElement* audio_filter) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <gst/gst.h>
-#include <tidepool/pipeline/job.h>
 
 #include "service/pipeline/frame_clock.h"
 
@@ -13,13 +12,6 @@ void drop_stale_tags(GstElement* head);
 
 /// Keeps a frame for each frame of the input, where a deinterlacer makes one for each field.
 void keep_first_fields(GstElement* deinterlacer, Fraction rate);
-
-/// Ends each frame before an end-of-sequence unit, which the va encoders add when they drain B-frames. A
-/// container needs none, and the parsers stop with an error if any padding follows it.
-void drop_sequence_end(GstElement* encoder, Codec codec);
-
-/// GStreamer 1.22's vah265enc labels 10-bit streams as Main, which hardware decoders then refuse.
-void label_as_main10(GstElement* encoder);
 
 /// Waits for the GPU on every few frames. The driver allocates a buffer for each frame that a decoder is
 /// ahead of the GPU, up to 16, and a decoder gets that far ahead while it fills a lookahead.

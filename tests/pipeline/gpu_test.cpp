@@ -50,6 +50,22 @@ TEST_P(GpuEngine, EncodesWithBFramesAtEachRateControl) {
   }
 }
 
+TEST_P(GpuEngine, KeepsAVariableFrameRate) {
+  make("varying.mp4", "-i in.mp4 -an -vf \"select='lt(t,1)+not(mod(n,4))'\" -fps_mode vfr -preset superfast");
+  const auto times_in = [&](const std::string& file) {
+    return shell("ffprobe -v quiet -select_streams v -show_entries packet=pts_time -of csv=p=0 " + file +
+                 " | tr -d , | sort -n | xargs printf '%.2f '");
+  };
+  for (const std::uint32_t b_frames : {0, 2}) {
+    must(transcode(on(GetParam(), {.b_frames = b_frames}, "varying.mp4")));
+    EXPECT_EQ(times_in("out.mkv"), times_in("varying.mp4"));
+  }
+}
+
+TEST_P(GpuEngine, TakesALowBitrateAtALargeSize) {
+  run_in_its_floor(on(GetParam(), {.height = 1080, .bitrate_kbps = 300}));
+}
+
 TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
   make("turned.mp4", "-i in.mp4 -c copy -metadata:s:v rotate=90");
   const JobPlan plan =

@@ -70,7 +70,11 @@ Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& forma
   Parameters parameters{settings, format};
   frame_ = parameters.get()->mfx.FrameInfo;
   if (const mfxStatus status = session_.encode_init(parameters.get()); status < MFX_ERR_NONE) {
-    return failure("MFXVideoENCODE_Init", status);
+    auto refusal = failure("MFXVideoENCODE_Init", status);
+    if (settings.lookahead > 0 && refusal.value().is(errc::unsupported_setting)) {
+      refusal.value().message += "; it may have no lookahead for this codec and mode";
+    }
+    return refusal;
   }
   if (const mfxStatus status = session_.encode_get_video_param(parameters.get()); status < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_GetVideoParam", status);

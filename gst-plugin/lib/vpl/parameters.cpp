@@ -139,6 +139,10 @@ void Parameters::set_rate_control() {
     coding.BRCParamMultiplier = narrow(unit);
     coding.TargetKbps = narrow(asked_.bitrate_kbps / unit);
     coding.MaxKbps = narrow(most / unit);
+    // Otherwise the runtime raises a rate below 1/700 of the raw one, which at 4K is 9 Mbit/s.
+    if (asked_.codec == Codec::h264) {
+      options_.BitrateLimit = MFX_CODINGOPTION_OFF;
+    }
   }
 }
 

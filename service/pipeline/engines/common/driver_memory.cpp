@@ -54,7 +54,7 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
   const Bytes pixels = Bytes{source.width} * source.height;
   const bool compact = (source.codec == "h264" || source.codec == "hevc") && pixels >= Bytes{1280} * 1280;
   const Bytes bitstream = va::size_class(compact ? pixels * 3 / 8 : pixels * 3 / 2);
-  double motion_data = 0.28;
+  double motion_data = 0.33;
   if (source.codec == "hevc") {
     motion_data = integrated ? 0.1 : 0.36;
   } else if (source.codec == "av1") {
@@ -63,7 +63,11 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
   // The constant includes what the driver takes when it is opened.
   const double state = (integrated ? 7 : 17.5) +
                        motion_data * megapixels(source.width, source.height) * (source.decoder_frames + 1);
-  return in_bytes(state) + bitstream * std::min(ahead + 2, most_bitstream_buffers);
+  // An H.264 stream that does not say how far it reorders is decoded a whole picture buffer ahead of its
+  // output.
+  const std::uint64_t buffers = std::max(
+      ahead + 2, source.codec == "h264" ? source.decoder_frames + std::min<std::uint64_t>(ahead, 3) : 0);
+  return in_bytes(state) + bitstream * std::min(buffers, most_bitstream_buffers);
 }
 
 Bytes converter_bytes(const VideoTrack& source) {

@@ -4,8 +4,8 @@
 
 #include "service/pipeline/engines/common/driver_memory.h"
 #include "service/pipeline/engines/common/trial.h"
+#include "service/pipeline/engines/va/repairs.h"
 #include "service/pipeline/engines/va/va.h"
-#include "service/pipeline/repairs.h"
 
 namespace tidepool::pipeline::va {
 namespace {
@@ -99,7 +99,9 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
                                       element->factory, name, *asked, value));
     }
   }
-  element->prepare = [codec = video.codec, deep = picture.bit_depth > 8](GstElement* made) {
+  element->prepare = [codec = video.codec, deep = picture.bit_depth > 8,
+                      b_frames = got->b_frames](GstElement* made) {
+    restore_times(made, b_frames);
     drop_sequence_end(made, codec);
     if (deep) {
       label_as_main10(made);

@@ -115,7 +115,8 @@ Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
   Result<Settings> settled;
   for (const Settings& candidate : candidates_for(video)) {
     settled = fill_in(gpu, candidate, *video.bit_depth);
-    if (settled || !settled.error().is(errc::unsupported_setting)) {
+    // A constant quantiser is no way to a lookahead.
+    if (settled || !settled.error().is(errc::unsupported_setting) || settled.error().field == "lookahead") {
       break;
     }
   }
