@@ -36,10 +36,14 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
   for (const std::string gpu : {"tgl", "adl", "dg2"}) {
     for (const std::string driver : {"full", "free"}) {
       int succeeded = 0;
-      for (const Words& settings : {Words{"vpl"}, Words{"vpl", "--codec", "hevc"}, Words{"vpl", "--lookahead", "20"}, Words{"vpl", "--codec", "av1"},
-                                    Words{"va", "--b-frames", "2"}, Words{"va", "--codec", "hevc", "--height", "200"}}) {
-        const Exit exit = run(Words{"env", "RENDER_NODE_GPU=" + gpu, "RENDER_NODE_DRIVER=" + driver} + launcher +
-                              Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--overwrite", "--json", "--engine"} + settings);
+      for (const Words& settings :
+           {Words{"vpl"}, Words{"vpl", "--codec", "hevc"}, Words{"vpl", "--lookahead", "20"},
+            Words{"vpl", "--codec", "av1"}, Words{"va", "--b-frames", "2"},
+            Words{"va", "--codec", "hevc", "--height", "200"}}) {
+        const Exit exit = run(
+            Words{"env", "RENDER_NODE_GPU=" + gpu, "RENDER_NODE_DRIVER=" + driver} + launcher +
+            Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--overwrite", "--json", "--engine"} +
+            settings);
         SCOPED_TRACE(testing::Message{} << gpu << ' ' << driver << ' ' << exit.out);
         const Json job = must(wire::parse(exit.out));
         if (exit.status == 0) {
@@ -57,8 +61,12 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
 
 TEST_F(Gpu, RunningOutOfGpuMemoryIsAnErrorThatSaysSo) {
   for (const Words& settings : {Words{"va"}, Words{"vpl", "--lookahead", "40"}}) {
-    const Words job = Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--json", "--width", "2560", "--height", "1440", "--engine"} + settings;
-    const Exit exit = run(Words{"env", settings.size() > 1 ? "RENDER_NODE_LIMIT_MIB=250" : "RENDER_NODE_LIMIT_MIB=90"} + launcher + job);
+    const Words job = Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--json",
+                            "--width",        "2560",      "--height", "1440",    "--engine"} +
+                      settings;
+    const Exit exit =
+        run(Words{"env", settings.size() > 1 ? "RENDER_NODE_LIMIT_MIB=250" : "RENDER_NODE_LIMIT_MIB=90"} +
+            launcher + job);
     EXPECT_EQ(exit.status, 1);
     EXPECT_EQ(text_at(must(wire::parse(exit.out)), "/error/code"), "out_of_memory") << exit.out;
     EXPECT_FALSE(std::filesystem::exists(media / "out.mp4"));

@@ -8,7 +8,8 @@ int main(int argc, char** argv) {
     std::cerr << "usage: transcode IN OUT\n";
     return 2;
   }
-  const tidepool::Job job{.input = argv[1], .outputs = {{.path = argv[2], .video = {.height = 360, .lookahead = 20}}}};
+  const tidepool::Job job{.input = argv[1],
+                          .outputs = {{.path = argv[2], .video = {.height = 360, .lookahead = 20}}}};
   const tidepool::Budget budget{{.host = tidepool::gib(1), .device = tidepool::gib(1)}};
 
   const auto report = tidepool::plan_job(job).and_then([&](const tidepool::JobPlan& plan) {

@@ -60,7 +60,9 @@ TEST_F(Running, FinishesInABudgetOfExactlyItsFloorAndReturnsIt) {
   const Budget budget{Limits{plan.memory.floor()[Domain::host()], {}}};
   const Report report = must(run_job(plan, {.budget = budget}));
   EXPECT_EQ(report.outputs.at(0).frames, 50);
-  EXPECT_THAT(report.progress.memory.accounted[Domain::host()], testing::AllOf(testing::Gt(plan.memory.sum(Term::Kind::overhead)[Domain::host()]), testing::Le(budget.limits().host)));
+  EXPECT_THAT(report.progress.memory.accounted[Domain::host()],
+              testing::AllOf(testing::Gt(plan.memory.sum(Term::Kind::overhead)[Domain::host()]),
+                             testing::Le(budget.limits().host)));
   EXPECT_TRUE(budget.snapshot().reserved.empty());
 }
 
