@@ -52,7 +52,7 @@ Error blame_gpu(Error error, const JobPlan& plan) {
 class Supervisor {
  public:
   Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
-      : plan_(plan), input_(plan.input), options_(options), allowance_(allowance) {
+      : plan_(plan), options_(options), allowance_(allowance) {
     report_.warnings = plan.warnings;
     if (!plan.effective.device.empty()) {
       gpu_.emplace(plan.effective.device);
@@ -101,15 +101,16 @@ class Supervisor {
 
  private:
   void measure(const Transcoder::Meters& meters) {
+    const MediaInfo& input = plan_.input;
     Progress& progress = report_.progress;
     progress.frames = meters.encoded_video.buffers();
-    progress.position = input_.video ? meters.encoded_video.end() : meters.encoded_audio.end();
+    progress.position = input.video ? meters.encoded_video.end() : meters.encoded_audio.end();
     double fraction = 0;
-    if (input_.duration) {
-      fraction = std::chrono::duration<double>{progress.position} / *input_.duration;
+    if (input.duration) {
+      fraction = std::chrono::duration<double>{progress.position} / *input.duration;
     } else if (const auto demuxed = static_cast<double>(meters.demuxed.buffers()); demuxed > 0) {
       // The share of the file that has been read, times the share of that which has come out.
-      fraction = static_cast<double>(meters.demuxed.bytes()) / static_cast<double>(input_.size.count()) *
+      fraction = static_cast<double>(meters.demuxed.bytes()) / static_cast<double>(input.size.count()) *
                  static_cast<double>(progress.frames + meters.encoded_audio.buffers()) / demuxed;
     }
     progress.fraction = std::clamp(fraction, progress.fraction, most_fraction);
@@ -147,7 +148,6 @@ class Supervisor {
   }
 
   const JobPlan& plan_;
-  const MediaInfo& input_;
   const RunOptions& options_;
   Allowance& allowance_;
   std::optional<GpuWatch> gpu_;

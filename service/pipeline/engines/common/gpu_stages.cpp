@@ -64,7 +64,6 @@ void add_gpu_stages(const VideoRequest& request, const Gpu& gpu, const std::stri
                     [](const Overhead& overhead) { return overhead.reason == reason::driver_cache; });
     }
     // An idle converter would take 14 MiB.
-
     pools.add_passthrough({ElementSpec{"identity"}});
     design.chain.back().prepare = [converter, caps = surface_caps(picture)](GstElement* made) {
       stand_by(made, caps, converter);
