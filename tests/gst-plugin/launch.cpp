@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <stdexcept>
+#include <thread>
 
 #include <tidepool/gst/context.h>
 
@@ -50,7 +51,15 @@ Launch::Launch(const std::string& line) {
   }
 }
 
-Launch::~Launch() { set_state(GST_STATE_NULL); }
+Launch::~Launch() {
+  set_state(GST_STATE_NULL);
+  // A bin finishes its preroll on a pooled thread, which may still have a reference. Elements keep frames
+  // until they are finalised, as appsink does its last sample, so the last reference must be this one.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{10};
+  while (GST_OBJECT_REFCOUNT_VALUE(pipeline()) > 1 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
 
 gst::Owned<GstElement> Launch::element(const char* name) const {
   return gst::adopt(gst_bin_get_by_name(GST_BIN(pipeline()), name));
