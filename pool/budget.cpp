@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
 #include <tidepool/pool/budget.h>
+#include <unistd.h>
 
 #include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
 #include "pool/ledger.h"
+#include "pool/ticker.h"
 
 namespace tidepool {
 
@@ -18,6 +21,28 @@ Limits Limits::automatic() {
     }
   }
   return {share, smallest ? *smallest / 5 * 4 : share};
+}
+
+std::string describe(const BudgetSnapshot& snapshot, const Domain& domain) {
+  constexpr std::size_t most_named = 5;
+  using Holder = BudgetSnapshot::Holder;
+  std::vector<Holder> holders = snapshot.holders;
+  std::erase_if(holders, [&](const Holder& holder) { return holder.reserved[domain] == Bytes{}; });
+  std::ranges::sort(holders, std::greater{}, [&](const Holder& holder) { return holder.reserved[domain]; });
+
+  std::string text = fmt::format("a budget of {}; ", to_string(snapshot.limits.of(domain)));
+  for (std::size_t i = 0; i < std::min(holders.size(), most_named); ++i) {
+    const Holder& holder = holders[i];
+    text += fmt::format("{}{}{} holds {}", i == 0 ? "" : ", ", holder.name,
+                        holder.process == ::getpid() ? "" : fmt::format(" of process {}", holder.process),
+                        to_string(holder.reserved[domain]));
+  }
+  if (holders.size() > most_named) {
+    text += fmt::format(", and {} more hold the rest", holders.size() - most_named);
+  }
+  return text + fmt::format("{}; {} is idle and {} is held outside the pools",
+                            holders.empty() ? "nobody holds any" : "", to_string(snapshot.idle[domain]),
+                            to_string(snapshot.outside_pools[domain]));
 }
 
 Charge::Charge(std::shared_ptr<detail::Account> account, Demand bytes)
@@ -46,7 +71,7 @@ Reservation& Reservation::operator=(Reservation&& other) noexcept {
 
 Reservation::~Reservation() {
   if (account_) {
-    (void)set_floor({});
+    account_->ledger->give_up(account_->entry);
   }
 }
 
@@ -54,33 +79,72 @@ Result<> Reservation::set_floor(const Demand& floor, const Wait& wait) {
   return account_->ledger->set_floor(account_->entry, floor, wait);
 }
 
+Result<> Reservation::ask_for_floor(const Demand& floor) {
+  return account_->ledger->ask_for_floor(account_->entry, floor);
+}
+
 Result<Charge> Reservation::charge(const Demand& bytes) {
   return account_->ledger->charge(account_->entry, bytes).map([&] { return Charge{account_, bytes}; });
 }
 
-bool Reservation::recalled() const { return account_->ledger->contended(); }
+void Reservation::report_idle(const Demand& bytes) {
+  account_->ledger->report(account_->entry, &detail::Holding::idle, bytes);
+}
+
+void Reservation::report_unplanned(const Demand& bytes) {
+  account_->ledger->report(account_->entry, &detail::Holding::unplanned, bytes);
+}
+
+bool Reservation::recalled() const { return account_->ledger->recalls(account_->entry); }
+
+std::uint64_t Reservation::ticket() const { return account_->id; }
 
 Budget::Budget(Limits limits) : ledger_(std::make_shared<detail::Ledger>(limits)) {}
 
-Budget::Budget(std::shared_ptr<detail::Ledger> ledger) : ledger_(std::move(ledger)) {}
+Budget::Budget(std::shared_ptr<detail::Ledger> ledger, std::shared_ptr<detail::Account> scope)
+    : ledger_(std::move(ledger)), scope_(std::move(scope)) {}
+
+Result<Budget> Budget::open(const std::string& name, StatedLimits limits) {
+  return detail::Ledger::join(name, limits).map([](std::shared_ptr<detail::Ledger> ledger) {
+    return Budget{std::move(ledger), nullptr};
+  });
+}
 
 Budget Budget::within(Reservation reservation) {
-  const detail::Account& account = *reservation.account_;
-  const Limits limits = account.ledger->limits();
-  Demand prepaid = account.ledger->floor(account.entry);
-  return Budget{std::make_shared<detail::Ledger>(limits, std::move(reservation), std::move(prepaid))};
+  const auto kept = std::make_shared<Reservation>(std::move(reservation));
+  return Budget{kept->account_->ledger, std::shared_ptr<detail::Account>{kept, kept->account_.get()}};
+}
+
+Budget Budget::within_ticket(std::uint64_t ticket, std::string holder) const {
+  return Budget{ledger_,
+                std::make_shared<detail::Account>(ledger_, FloorRequest{std::move(holder)}, ticket, scope_)};
 }
 
 Result<Reservation> Budget::reserve(FloorRequest request, const Wait& wait) {
+  const Demand floor = std::move(request.floor);
   Reservation reservation{
-      std::make_shared<detail::Account>(ledger_, std::move(request.holder), std::move(request.group))};
-  return reservation.set_floor(request.floor, wait).map([&] { return std::move(reservation); });
+      std::make_shared<detail::Account>(ledger_, request, scope_ ? scope_->id : 0, scope_)};
+  return reservation.set_floor(floor, wait).map([&] { return std::move(reservation); });
 }
 
 Limits Budget::limits() const { return ledger_->limits(); }
 
-void Budget::set_limits(Limits limits) { ledger_->set_limits(limits); }
+void Budget::set_limits(Limits limits) { state_limits({limits.host, limits.device}); }
 
-BudgetSnapshot Budget::snapshot() const { return ledger_->snapshot(); }
+void Budget::state_limits(StatedLimits limits) { ledger_->state_limits(limits); }
+
+StatedLimits Budget::stated_limits() const { return ledger_->stated_limits(); }
+
+BudgetSnapshot Budget::snapshot() const {
+  return ledger_->snapshot(scope_ ? std::optional{scope_->entry} : std::nullopt);
+}
+
+Subscription Budget::on_reclaim(std::function<void(const Reclaim&)> release) const {
+  return Subscription{std::make_shared<detail::Ticker>([ledger = ledger_, callback = std::move(release)] {
+    if (const Reclaim wanted = ledger->shortage(); wanted.pressure || !wanted.bytes.empty()) {
+      callback(wanted);
+    }
+  })};
+}
 
 }  // namespace tidepool

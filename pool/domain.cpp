@@ -18,6 +18,12 @@ Demand::Demand(const Domain& domain, Bytes bytes) {
   }
 }
 
+Demand Demand::only_in(const Domain& domain, Bytes bytes) {
+  Demand demand;
+  demand.set(domain, bytes);
+  return demand;
+}
+
 Bytes Demand::operator[](const Domain& domain) const {
   const auto found = bytes_.find(domain);
   return found == bytes_.end() ? Bytes{} : found->second;

@@ -1,183 +1,337 @@
 #include "pool/ledger.h"
 
 #include <algorithm>
+#include <atomic>
+#include <random>
+#include <thread>
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include "pool/named/statement.h"
 
 namespace tidepool::detail {
 namespace {
 
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// A release in the budget behind a nested ledger does not signal that ledger, so waiters also look by the
-// clock.
-constexpr std::chrono::milliseconds recheck_interval{100};
-
-constexpr std::size_t most_holders_named = 5;
+// Another process signals nothing when it releases memory or dies, so waiters also look by the clock.
+constexpr std::chrono::milliseconds recheck_interval = 50ms;
+// Time for loans and the frames of an earlier format to come back, each of which starts it anew.
+constexpr auto deadlock_confirmed = 3s;
+constexpr int most_claims = 16;
 
 bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(errc::budget_busy); }
 
+/// Differs between processes, even those of other PID namespaces or forked from this one.
+std::uint64_t process_mark() {
+  static const std::uint64_t seed = [] {
+    std::random_device random;
+    return std::uint64_t{random()} << 32U | random();
+  }();
+  return seed + (static_cast<std::uint64_t>(::getpid()) << 40U);
+}
+
+std::uint64_t new_id() {
+  static std::atomic<std::uint64_t> count = 0;
+  // Odd, so that it is never zero and never a group's number.
+  return (process_mark() + 2 * ++count) | 1U;
+}
+
+std::uint64_t number_of(const std::string& group) {
+  return group.empty() ? 0 : (process_mark() ^ std::hash<std::string>{}(group)) << 1U;
+}
+
+void lower(std::optional<Bytes>& limit, std::optional<Bytes> other) {
+  if (other && (!limit || *other < *limit)) {
+    limit = other;
+  }
+}
+
 }  // namespace
 
-Ledger::Ledger(Limits limits) : limits_(limits) {}
+Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device}, automatic_(limits), limits_(limits) {}
 
-Ledger::Ledger(Limits limits, Reservation backing, Demand prepaid)
-    : limits_(limits), backing_(std::move(backing)), prepaid_(std::move(prepaid)) {}
+Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimits stated) {
+  auto board = Board::join(name);
+  const auto posts = board.and_then([](const auto& joined) { return joined->read_others(); });
+  if (!posts) {
+    return fail(posts.error());
+  }
+  // What is available now leaves out what the members already use, so their figure is the one to go by.
+  const auto earlier = posts->empty() ? std::nullopt : decode(posts->front());
+  auto ledger = std::make_shared<Ledger>(earlier ? earlier->automatic : Limits::automatic());
+  const std::scoped_lock lock{ledger->mutex_};
+  ledger->stated_ = stated;
+  ledger->board_ = std::move(*board);
+  return ledger->post_locked().and_then([&] { return ledger->refresh_locked(); }).map([&] { return ledger; });
+}
 
-Ledger::Handle Ledger::open(std::string holder, std::string group) {
+Ledger::Handle Ledger::open(const FloorRequest& request, std::uint64_t parent) {
   const std::scoped_lock lock{mutex_};
-  return entries_.insert(entries_.end(), {std::move(holder), std::move(group), {}, {}});
+  const auto entry = entries_.insert(entries_.end(), {{.id = new_id(),
+                                                       .parent = parent,
+                                                       .group = number_of(request.group),
+                                                       .name = request.holder,
+                                                       .process = ::getpid(),
+                                                       .pool = request.pool}});
+  announce_locked();
+  return entry;
 }
 
 void Ledger::close(Handle entry) {
   const std::scoped_lock lock{mutex_};
   entries_.erase(entry);
+  announce_locked();
 }
 
 Result<> Ledger::set_floor(Handle entry, const Demand& floor, const Wait& wait) {
   std::unique_lock lock{mutex_};
-  Result<> outcome = update_locked(*entry, floor, entry->allocated);
-  if (!must_wait(outcome) || wait.timeout <= std::chrono::milliseconds::zero()) {
-    return outcome;
-  }
+  const bool may_wait = wait.timeout > 0ms;
+  Result<> outcome = may_wait ? try_in_line_locked(*entry, floor, false)
+                              : update_locked(*entry, floor, entry->holding.allocated);
   const auto start = Clock::now();
-  if (wait.on_wait) {
-    lock.unlock();
-    wait.on_wait(outcome.error());
-    lock.lock();
-  }
-
-  const auto settled = [&] {
-    outcome = update_locked(*entry, floor, entry->allocated);
-    return !must_wait(outcome);
-  };
   // In milliseconds, since a timeout of `milliseconds::max()` does not fit the clock's own unit.
   const auto left = [&] {
     return wait.timeout - std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
   };
-  ++waiting_;
-  while (!released_.wait_for(lock, wait.stop, std::min(left(), recheck_interval), settled)) {
-    if (wait.stop.stop_requested()) {
+  if (may_wait && must_wait(outcome) && wait.on_wait) {
+    lock.unlock();
+    wait.on_wait(outcome.error());
+    lock.lock();
+  }
+  const auto settled = [&] { return !must_wait(outcome = try_in_line_locked(*entry, floor, false)); };
+  while (must_wait(outcome) && left() > 0ms) {
+    if (!changed_.wait_for(lock, wait.stop, std::min(left(), recheck_interval), settled) &&
+        wait.stop.stop_requested()) {
       outcome = fail(errc::cancelled, "cancelled while waiting for memory");
-      break;
-    }
-    if (left() <= std::chrono::milliseconds::zero()) {
-      break;
     }
   }
-  --waiting_;
+  leave_line_locked(*entry);
   return outcome;
 }
 
-Demand Ledger::floor(Handle entry) const {
+Result<> Ledger::ask_for_floor(Handle entry, const Demand& floor) {
   const std::scoped_lock lock{mutex_};
-  return entry->floor;
+  return try_in_line_locked(*entry, floor, true);
+}
+
+Result<> Ledger::try_in_line_locked(Entry& entry, const Demand& floor, bool ordered_by_caller) {
+  Holding& holding = entry.holding;
+  Result<> outcome = update_locked(entry, floor, holding.allocated);
+  if (!must_wait(outcome)) {
+    leave_line_locked(entry);
+    return outcome;
+  }
+  const auto now = Clock::now();
+  const Holding::Request request{floor, holding.waits_for ? holding.waits_for->since : now,
+                                 ordered_by_caller};
+  if (std::exchange(holding.waits_for, request) != request) {
+    announce_locked();
+  }
+
+  const Books books = books_locked();
+  if (!books.must_give_way(holding.id)) {
+    entry.deadlocked.reset();
+  } else if (Demand held = books.held_by_party(holding.id);
+             !entry.deadlocked || entry.deadlocked->second != held) {
+    entry.deadlocked = {now, std::move(held)};
+  } else if (now - entry.deadlocked->first >= deadlock_confirmed) {
+    outcome = fail(books.explain_deadlock(holding.id, std::move(outcome.error())));
+    leave_line_locked(entry);
+  }
+  return outcome;
+}
+
+void Ledger::leave_line_locked(Entry& entry) {
+  entry.deadlocked.reset();
+  if (std::exchange(entry.holding.waits_for, std::nullopt)) {
+    announce_locked();
+  }
+}
+
+void Ledger::give_up(Handle entry) {
+  const std::scoped_lock lock{mutex_};
+  Holding& holding = entry->holding;
+  holding.floor = holding.idle = holding.unplanned = {};
+  holding.waits_for.reset();
+  announce_locked();
 }
 
 Result<> Ledger::charge(Handle entry, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
-  return update_locked(*entry, entry->floor, entry->allocated + bytes);
+  return update_locked(*entry, entry->holding.floor, entry->holding.allocated + bytes);
 }
 
 void Ledger::refund(Handle entry, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
-  (void)update_locked(*entry, entry->floor, entry->allocated - bytes);  // Holding less cannot fail.
+  entry->holding.allocated = entry->holding.allocated - bytes;
+  announce_locked();
 }
 
-Result<> Ledger::update_locked(Entry& entry, Demand floor, Demand allocated) {
-  const Demand before = entry.held();
-  const Demand after = larger_of(floor, allocated);
-  Result<> verdict;
-  for (const auto& [domain, bytes] : after) {
-    // A domain that can never fit outranks one that is merely busy.
-    if (bytes > before[domain] && (verdict || must_wait(verdict))) {
-      if (Result<> checked = check_locked(entry, domain, bytes); !checked) {
-        verdict = std::move(checked);
-      }
-    }
-  }
-  Demand reserved = reserved_ - before + after;
-  if (verdict && backing_) {
-    verdict = backing_->set_floor(larger_of(prepaid_, reserved));
-  }
-  if (!verdict) {
-    return verdict;
-  }
-
-  reserved_ = std::move(reserved);
-  allocated_ = allocated_ - entry.allocated + allocated;
-  peak_allocated_ = larger_of(std::move(peak_allocated_), allocated_);
-  entry.floor = std::move(floor);
-  entry.allocated = std::move(allocated);
-  if (!(before - after).empty()) {
-    released_.notify_all();
-  }
-  return {};
-}
-
-Result<> Ledger::check_locked(const Entry& entry, const Domain& domain, Bytes wanted) const {
-  if (wanted.overflowed()) {
-    return fail(errc::size_overflow,
-                fmt::format("{} asks for more memory than can be counted", entry.holder));
-  }
-  Bytes ever = limits_.of(domain);
-  for (const Entry& other : entries_) {
-    const bool same_job = backing_ || (!entry.group.empty() && other.group == entry.group);
-    if (same_job && &other != &entry) {
-      ever = ever - other.floor[domain];
-    }
-  }
-  if (wanted > ever) {
-    return fail(refusal_locked(errc::budget_too_small, entry, domain, wanted, ever));
-  }
-  const Bytes now = limits_.of(domain) - (reserved_[domain] - entry.held()[domain]);
-  if (wanted > now) {
-    return fail(refusal_locked(errc::budget_busy, entry, domain, wanted, now));
-  }
-  return {};
-}
-
-Error Ledger::refusal_locked(const ErrorKind& kind, const Entry& entry, const Domain& domain, Bytes wanted,
-                             Bytes available) const {
-  std::string message =
-      fmt::format("{} needs {} bytes ({}) of {} memory, but {} bytes ({}) are available in a budget of {}",
-                  entry.holder, wanted.count(), to_string(wanted), domain.name(), available.count(),
-                  to_string(available), to_string(limits_.of(domain)));
-  std::size_t others = 0;
-  for (const Entry& other : entries_) {
-    const Bytes held = other.held()[domain];
-    if (&other != &entry && held > Bytes{} && ++others <= most_holders_named) {
-      message += fmt::format("{} {} holds {}", others == 1 ? ";" : ",", other.holder, to_string(held));
-    }
-  }
-  if (others > most_holders_named) {
-    message += fmt::format(", and {} more hold the rest", others - most_holders_named);
-  }
-  Error error = fail(kind, std::move(message)).value();
-  error.shortfall = Shortfall{domain.name(), wanted, available};
-  return error;
-}
-
-Limits Ledger::limits() const {
+void Ledger::report(Handle entry, Demand Holding::* figure, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
+  if (std::exchange(entry->holding.*figure, bytes) != bytes) {
+    announce_locked();
+    record_peaks_locked(*entry, {});
+  }
+}
+
+Result<> Ledger::update_locked(Entry& entry, const Demand& floor, const Demand& allocated) {
+  Holding claim = entry.holding;
+  const Demand before = larger_of(claim.floor, claim.allocated);
+  claim.floor = floor;
+  claim.allocated = allocated;
+  claim.since = before.empty() ? Clock::now() : claim.since;
+
+  Result<> verdict;
+  if ((larger_of(floor, allocated) - before).empty()) {
+    entry.holding = std::move(claim);
+    announce_locked();
+  } else {
+    verdict = claim_locked(entry, claim);
+  }
+  if (verdict || verdict.error().shortfall) {
+    record_peaks_locked(entry, verdict ? Demand{} : floor);
+  }
+  return verdict;
+}
+
+Result<> Ledger::claim_locked(Entry& entry, const Holding& claim) {
+  const Holding before = entry.holding;
+  const auto check = [&] {
+    return refresh_locked().and_then(
+        [&] { return books_locked().check(claim.id, claim.floor, claim.allocated); });
+  };
+  for (int attempt = 1;; ++attempt) {
+    Result<> verdict = check();
+    if (!verdict) {
+      return verdict;
+    }
+    entry.holding = claim;
+    if (!board_) {
+      return verdict;
+    }
+    verdict = post_locked();
+    entry.holding = before;
+    if (verdict = verdict.and_then(check); verdict) {
+      entry.holding = claim;
+      return verdict;
+    }
+    (void)post_locked();  // It is no longer than what it replaces, so there is room for it.
+    if (!must_wait(verdict) || attempt == most_claims) {
+      return verdict;
+    }
+    // The other may have withdrawn as well.
+    std::this_thread::sleep_for(std::chrono::microseconds{Clock::now().time_since_epoch().count() % 257});
+  }
+}
+
+void Ledger::record_peaks_locked(const Entry& entry, const Demand& refused_floor) {
+  const Books books = books_locked();
+  peak_allocated_ = larger_of(std::move(peak_allocated_), books.snapshot(0).allocated);
+  const auto find = [&](std::uint64_t id) {
+    return std::ranges::find(entries_, id, [](const Entry& other) { return other.holding.id; });
+  };
+  for (auto scope = find(entry.holding.parent); scope != entries_.end();
+       scope = find(scope->holding.parent)) {
+    const BudgetSnapshot within = books.snapshot(scope->holding.id);
+    scope->peak_allocated = larger_of(scope->peak_allocated, within.allocated);
+    scope->peak_needed = larger_of(scope->peak_needed, within.floors + (refused_floor - entry.holding.floor));
+  }
+}
+
+bool Ledger::recalls(Handle entry) {
+  const std::scoped_lock lock{mutex_};
+  const Holding& holding = entry->holding;
+  const bool on_host = (holding.floor + holding.allocated)[Domain::host()] > Bytes{};
+  return (on_host && pressure_.high()) || fresh_books_locked().recalls(holding.id);
+}
+
+Reclaim Ledger::shortage() {
+  const std::scoped_lock lock{mutex_};
+  return {fresh_books_locked().shortage(), pressure_.high()};
+}
+
+Limits Ledger::limits() {
+  const std::scoped_lock lock{mutex_};
+  (void)refresh_locked();
   return limits_;
 }
 
-void Ledger::set_limits(Limits limits) {
+StatedLimits Ledger::stated_limits() {
   const std::scoped_lock lock{mutex_};
-  limits_ = limits;
-  released_.notify_all();
+  return stated_;
 }
 
-BudgetSnapshot Ledger::snapshot() const {
+void Ledger::state_limits(StatedLimits stated) {
   const std::scoped_lock lock{mutex_};
-  BudgetSnapshot snapshot{limits_, reserved_, allocated_, peak_allocated_, {}, waiting_};
-  for (const Entry& entry : entries_) {
-    if (!entry.held().empty()) {
-      snapshot.holders.push_back({entry.holder, entry.floor, entry.allocated});
-    }
+  if (!board_ && (!stated.host || !stated.device) && stated_.host && stated_.device) {
+    automatic_ = Limits::automatic();
   }
-  return snapshot;
+  stated_ = stated;
+  announce_locked();
+  (void)refresh_locked();
+}
+
+BudgetSnapshot Ledger::snapshot(std::optional<Handle> scope) {
+  const std::scoped_lock lock{mutex_};
+  BudgetSnapshot result = fresh_books_locked().snapshot(scope ? (*scope)->holding.id : 0);
+  Demand& peak = scope ? (*scope)->peak_allocated : peak_allocated_;
+  result.peak_allocated = peak = larger_of(peak, result.allocated);
+  result.peak_needed = scope ? (*scope)->peak_needed : Demand{};
+  result.pressure = pressure_.high();
+  return result;
+}
+
+Result<> Ledger::refresh_locked() {
+  const auto posts = board_ ? board_->read_others() : std::vector<std::string>{};
+  if (!posts) {
+    return fail(posts.error());
+  }
+  StatedLimits smallest = stated_;
+  Limits automatic = automatic_;
+  std::vector<Holding> holdings;
+  for (const std::string& post : *posts) {
+    auto statement = decode(post);
+    if (!statement) {
+      return fail(errc::budget_unavailable, fmt::format("{} is damaged", board_->path().native()));
+    }
+    lower(smallest.host, statement->stated.host);
+    lower(smallest.device, statement->stated.device);
+    automatic = {std::min(automatic.host, statement->automatic.host),
+                 std::min(automatic.device, statement->automatic.device)};
+    std::ranges::move(statement->holdings, std::back_inserter(holdings));
+  }
+  limits_ = {smallest.host.value_or(automatic.host), smallest.device.value_or(automatic.device)};
+  others_ = std::move(holdings);
+  return {};
+}
+
+Books Ledger::books_locked() const {
+  std::vector<Holding> all = others_;
+  std::ranges::transform(entries_, std::back_inserter(all), &Entry::holding);
+  return Books{limits_, std::move(all)};
+}
+
+Books Ledger::fresh_books_locked() {
+  (void)refresh_locked();
+  return books_locked();
+}
+
+Result<> Ledger::post_locked() {
+  if (!board_) {
+    return {};
+  }
+  Statement statement{stated_, automatic_, {}};
+  std::ranges::transform(entries_, std::back_inserter(statement.holdings), &Entry::holding);
+  return board_->post(encode(statement));
+}
+
+void Ledger::announce_locked() {
+  (void)post_locked();
+  changed_.notify_all();
 }
 
 }  // namespace tidepool::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <memory>
@@ -9,73 +8,105 @@
 
 #include <tidepool/pool/budget.h>
 
+#include "pool/backends/host/pressure.h"
+#include "pool/books.h"
+#include "pool/named/board.h"
+
 namespace tidepool::detail {
 
-/// The books behind a Budget. Thread-safe.
+/// One member's holdings in a budget, and the waiting for it. `Books` has the rules. Thread-safe; no callback
+/// runs under its lock.
 ///
-/// Lock order: a nested ledger, then the ledger of its backing reservation. No callback runs under the lock.
+/// Members of a named budget share no lock, so none can block the others by dying or being stopped. A member
+/// that wants more first posts the larger figure and then reads the others' again, and withdraws it if the
+/// sum does not fit. Of two that race, at least one sees the other.
 class Ledger {
  public:
   struct Entry {
-    std::string holder;
-    std::string group;
-    Demand floor;
-    Demand allocated;
-
-    [[nodiscard]] Demand held() const { return larger_of(floor, allocated); }
+    Holding holding;
+    /// Of the entries within this one.
+    Demand peak_allocated;
+    Demand peak_needed;
+    /// Since when it has been the one to give way, with its party holding just this much.
+    std::optional<std::pair<Holding::Time, Demand>> deadlocked;
   };
   using Handle = std::list<Entry>::iterator;
 
   explicit Ledger(Limits limits);
-  /// A nested ledger: `backing` is kept at `prepaid`, or at what the entries hold when that is more.
-  Ledger(Limits limits, Reservation backing, Demand prepaid);
+  [[nodiscard]] static Result<std::shared_ptr<Ledger>> join(const std::string& name, StatedLimits stated);
 
-  [[nodiscard]] Handle open(std::string holder, std::string group);
-  /// The entry must hold nothing.
+  [[nodiscard]] Handle open(const FloorRequest& request, std::uint64_t parent);
   void close(Handle entry);
 
   [[nodiscard]] Result<> set_floor(Handle entry, const Demand& floor, const Wait& wait);
-  [[nodiscard]] Demand floor(Handle entry) const;
+  [[nodiscard]] Result<> ask_for_floor(Handle entry, const Demand& floor);
+  /// Ends all that does not belong to a charge.
+  void give_up(Handle entry);
   [[nodiscard]] Result<> charge(Handle entry, const Demand& bytes);
   void refund(Handle entry, const Demand& bytes);
+  void report(Handle entry, Demand Holding::* figure, const Demand& bytes);
 
-  /// Takes no lock.
-  [[nodiscard]] bool contended() const { return waiting_ > 0; }
+  [[nodiscard]] bool recalls(Handle entry);
+  [[nodiscard]] Reclaim shortage();
 
-  [[nodiscard]] Limits limits() const;
-  void set_limits(Limits limits);
-  [[nodiscard]] BudgetSnapshot snapshot() const;
+  [[nodiscard]] Limits limits();
+  [[nodiscard]] StatedLimits stated_limits();
+  void state_limits(StatedLimits stated);
+  /// Of the entries within `scope`, or of the whole budget.
+  [[nodiscard]] BudgetSnapshot snapshot(std::optional<Handle> scope);
 
  private:
-  /// The one place where holdings change. Either applies both figures or changes nothing.
-  Result<> update_locked(Entry& entry, Demand floor, Demand allocated);
-  Result<> check_locked(const Entry& entry, const Domain& domain, Bytes wanted) const;
-  Error refusal_locked(const ErrorKind& kind, const Entry& entry, const Domain& domain, Bytes wanted,
-                       Bytes available) const;
+  /// The one place where an entry comes to hold more. It applies both figures or changes nothing.
+  Result<> update_locked(Entry& entry, const Demand& floor, const Demand& allocated);
+  Result<> claim_locked(Entry& entry, const Holding& claim);
+  /// One attempt of a request that stays in line while the budget is busy.
+  Result<> try_in_line_locked(Entry& entry, const Demand& floor, bool ordered_by_caller);
+  void leave_line_locked(Entry& entry);
+  void record_peaks_locked(const Entry& entry, const Demand& refused_floor);
 
-  mutable std::mutex mutex_;
-  std::condition_variable_any released_;
-  Limits limits_;
+  /// Reads what the other members have posted. After a failure the last reading stands.
+  Result<> refresh_locked();
+  [[nodiscard]] Books books_locked() const;
+  [[nodiscard]] Books fresh_books_locked();
+  Result<> post_locked();
+  /// For a change that cannot be refused. If it cannot be posted, the others see it with the next one that
+  /// can.
+  void announce_locked();
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  StatedLimits stated_;
+  Limits automatic_;
   std::list<Entry> entries_;
-  Demand reserved_;
-  Demand allocated_;
   Demand peak_allocated_;
-  std::atomic<std::size_t> waiting_ = 0;
-  std::optional<Reservation> backing_;
-  Demand prepaid_;
+  host::PressureGauge pressure_;
+
+  /// Null unless the budget has a name.
+  std::unique_ptr<Board> board_;
+  Limits limits_;
+  std::vector<Holding> others_;
 };
 
 /// One holder's entry, kept open by its reservation and by each of its charges.
 class Account {
  public:
-  Account(std::shared_ptr<Ledger> books, std::string holder, std::string group)
-      : ledger(std::move(books)), entry(ledger->open(std::move(holder), std::move(group))) {}
+  Account(std::shared_ptr<Ledger> books, const FloorRequest& request, std::uint64_t parent,
+          std::shared_ptr<void> keeps_alive)
+      : ledger(std::move(books)),
+        entry(ledger->open(request, parent)),
+        id(entry->holding.id),
+        keeps_alive_(std::move(keeps_alive)) {}
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;
   ~Account() { ledger->close(entry); }
 
   const std::shared_ptr<Ledger> ledger;
   const Ledger::Handle entry;
+  const std::uint64_t id;
+
+ private:
+  /// What the entry is within.
+  const std::shared_ptr<void> keeps_alive_;
 };
 
 }  // namespace tidepool::detail

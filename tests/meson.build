@@ -3,6 +3,9 @@ gtest_dep = [dependency('gtest_main', include_type: 'system'), dependency('gmock
 # Tests are compiled without optimisation, which halves their build time.
 test_options = ['optimization=0']
 
+# Whatever else the machine is doing must not make pools shrink in the middle of a test.
+add_test_setup('calm', env: {'MEMORY_PRESSURE_WATCH': '/dev/null'}, is_default: true)
+
 subdir('support/render-node')
 subdir('gst-plugin')
 subdir('pipeline')

@@ -90,7 +90,7 @@ TEST_F(BudgetTest, AnOverflowedSizeIsRefusedByAnyLimit) {
 TEST_F(BudgetTest, AWaiterGetsItsFloorWhenMemoryIsReleased) {
   std::optional first = *budget.reserve({"first", on_host(70)});
   auto second = wait_for(40);
-  EXPECT_TRUE(first->recalled());
+  EXPECT_FALSE(first->recalled()) << "it has been lent nothing that would help";
   first.reset();
   const auto granted = second.get();
   ASSERT_TRUE(granted);

@@ -9,6 +9,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "pool/backends/host/cgroup.h"
+
 namespace tidepool::host {
 namespace {
 
@@ -23,14 +25,31 @@ std::optional<Bytes> read_kib(const char* path, std::string_view key) {
   return std::nullopt;
 }
 
-}  // namespace
-
-Bytes available_memory() {
+Bytes available_on_machine() {
   if (const auto available = read_kib("/proc/meminfo", "MemAvailable:")) {
     return *available;
   }
   return Bytes{static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE))} *
          static_cast<std::uint64_t>(::sysconf(_SC_AVPHYS_PAGES));
+}
+
+}  // namespace
+
+Bytes available_memory() {
+  return std::min(available_on_machine(), cgroup_room(memory_cgroups()).value_or(Bytes::overflow()));
+}
+
+Bytes resident_memory() {
+  const auto field = [](std::string_view key) {
+    return read_kib("/proc/self/status", key).value_or(Bytes{});
+  };
+  return field("RssAnon:") + field("RssFile:");
+}
+
+std::optional<Bytes> proportional_memory() {
+  const auto field = [](std::string_view key) { return read_kib("/proc/self/smaps_rollup", key); };
+  const auto anonymous = field("Pss_Anon:");
+  return anonymous ? std::optional{*anonymous + field("Pss_File:").value_or(Bytes{})} : std::nullopt;
 }
 
 std::optional<Bytes> peak_resident_memory() { return read_kib("/proc/self/status", "VmHWM:"); }

@@ -7,8 +7,15 @@
 
 namespace tidepool::host {
 
-/// What the kernel could give to new allocations now without swapping.
+/// What the kernel could give to new allocations now without swapping, within the limits of this process's
+/// cgroups.
 [[nodiscard]] Bytes available_memory();
+
+/// What this process has resident now, apart from shared memory, as which a GPU's mapped surfaces appear.
+[[nodiscard]] Bytes resident_memory();
+/// The same with each page divided among the processes that share it. This walks the page tables, so it is
+/// slow.
+[[nodiscard]] std::optional<Bytes> proportional_memory();
 
 /// The most that this process has had resident, as the kernel observed it.
 [[nodiscard]] std::optional<Bytes> peak_resident_memory();

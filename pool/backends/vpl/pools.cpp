@@ -72,12 +72,13 @@ std::shared_ptr<std::mutex> Pools::gate_of(mfxU32 alloc_id) {
 Result<mfxFrameAllocResponse> Pools::create(const mfxFrameAllocRequest& request, const FrameKind& kind) {
   const mfxU16 count = frame_count(request);
   const std::string holder = fmt::format("{} ({} of {})", options_.holder, count, kind.name());
-  return budget_.reserve({holder, kind.demand(count), group_}, options_.wait).map([&](Reservation floor) {
-    const auto pool = std::make_shared<Pool>(display_, request, kind, std::move(floor));
-    const std::scoped_lock lock{mutex_};
-    pools_.emplace(pool->ids.data(), pool);
-    return pool->response();
-  });
+  return budget_.reserve({holder, kind.demand(count), group_, true}, options_.wait)
+      .map([&](Reservation floor) {
+        const auto pool = std::make_shared<Pool>(display_, request, kind, std::move(floor));
+        const std::scoped_lock lock{mutex_};
+        pools_.emplace(pool->ids.data(), pool);
+        return pool->response();
+      });
 }
 
 std::optional<Result<mfxFrameAllocResponse>> Pools::share(const mfxFrameAllocRequest& request,

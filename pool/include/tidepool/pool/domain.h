@@ -36,6 +36,8 @@ class Demand {
   Demand() = default;
   /// What `bytes` in `domain` cost: on an integrated GPU they count against the host as well.
   Demand(const Domain& domain, Bytes bytes);
+  /// Bytes in that domain and no other, for a figure whose share of the host is counted apart.
+  [[nodiscard]] static Demand only_in(const Domain& domain, Bytes bytes);
 
   [[nodiscard]] Bytes operator[](const Domain& domain) const;
   [[nodiscard]] bool empty() const { return bytes_.empty(); }

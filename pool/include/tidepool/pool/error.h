@@ -21,6 +21,10 @@ namespace errc {
 inline constexpr ErrorKind budget_too_small{"budget_too_small"};
 /// The request fits the limit, but others hold the memory now.
 inline constexpr ErrorKind budget_busy{"budget_busy", true};
+/// The request waited for holders that were themselves waiting for what it holds. It gives way.
+inline constexpr ErrorKind budget_deadlock{"budget_deadlock", true};
+/// A named budget cannot be opened or written.
+inline constexpr ErrorKind budget_unavailable{"budget_unavailable"};
 inline constexpr ErrorKind size_overflow{"size_overflow"};
 /// The kernel or a driver refused an allocation that the budget allowed.
 inline constexpr ErrorKind out_of_memory{"out_of_memory", true};
@@ -38,7 +42,7 @@ inline constexpr ErrorKind cancelled{"cancelled"};
 inline constexpr ErrorKind internal{"internal", true};
 }  // namespace errc
 
-/// The numbers behind `budget_too_small` and `budget_busy`.
+/// The numbers behind an error that says that memory is short.
 struct Shortfall {
   std::string domain;
   Bytes needed;

@@ -44,6 +44,11 @@ struct RunOptions {
   std::stop_token stop;
   /// Called a few times a second, on the thread that called `run_job`.
   std::function<void(const Progress&)> on_progress;
+  /// Called on the same thread when the job begins to wait for memory, before it starts or midway.
+  std::function<void(const Error& why)> on_wait;
+  /// The process does nothing but run this job, so host memory that it uses beyond the plan is charged to the
+  /// job.
+  bool owns_process = false;
 };
 
 struct Report {
@@ -62,9 +67,9 @@ struct Report {
   std::vector<Warning> warnings;
 };
 
-/// Reserves the plan's memory, transcodes, checks the output and publishes it by rename. After a failure, a
-/// cancel or a crash, nothing new is at an output path. Blocks until the job ends; jobs may run on many
-/// threads.
+/// Reserves the plan's floor, transcodes, checks the output and publishes it by rename. After a failure, a
+/// cancel or a crash, nothing new is at an output path. An error's shortfall is that of the whole job:
+/// `needed` is the floor to try again with. Blocks until the job ends; jobs may run on many threads.
 [[nodiscard]] Result<Report> run_job(const JobPlan& plan, const RunOptions& options = {});
 
 /// `plan_job`, then `run_job`.

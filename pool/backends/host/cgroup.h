@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include <tidepool/pool/bytes.h>
+
+namespace tidepool::host {
+
+/// The folders of this process's cgroups that may limit its memory, v1 and v2, each with all that it is
+/// nested in. `root` stands for `/`.
+[[nodiscard]] std::vector<std::filesystem::path> memory_cgroups(const std::filesystem::path& root = "/");
+
+/// The least room that any of them has left, with its file cache counted as room. Empty when none has a
+/// limit.
+[[nodiscard]] std::optional<Bytes> cgroup_room(const std::vector<std::filesystem::path>& cgroups);
+
+}  // namespace tidepool::host

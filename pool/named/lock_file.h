@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include <sys/types.h>
+#include <tidepool/pool/error.h>
+
+#include "pool/unique_fd.h"
+
+namespace tidepool::detail {
+
+/// A file that only this user can open, with locks on its bytes that last exactly as long as this object or
+/// its process. A child made by `fork` gets neither the file nor the locks.
+class LockFile {
+ public:
+  enum class Lock { shared, exclusive };
+
+  /// Creates the file if there is none. Fails with `budget_unavailable`.
+  [[nodiscard]] static Result<std::unique_ptr<LockFile>> open(const std::filesystem::path& path);
+  explicit LockFile(UniqueFd file);
+  LockFile(const LockFile&) = delete;
+  LockFile& operator=(const LockFile&) = delete;
+  ~LockFile();
+
+  [[nodiscard]] int fd() const { return file_.get(); }
+  /// This process is a child of the one that opened it.
+  [[nodiscard]] bool inherited() const;
+  /// The file has lost its name.
+  [[nodiscard]] bool removed() const;
+
+  [[nodiscard]] bool try_lock(off_t byte, Lock kind) const;
+  [[nodiscard]] bool locked_by_another(off_t byte) const;
+
+ private:
+  UniqueFd file_;
+  pid_t owner_;
+};
+
+}  // namespace tidepool::detail
