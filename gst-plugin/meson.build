@@ -31,6 +31,7 @@ plugin_library = shared_library(
   'lib/pool_element.cpp',
   'lib/shared_budget.cpp',
   'lib/stats.cpp',
+  'lib/stock.cpp',
   'lib/supplier.cpp',
   'lib/topology.cpp',
   'lib/vpl/encoder.cpp',

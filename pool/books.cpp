@@ -240,6 +240,37 @@ Error Books::explain_deadlock(std::uint64_t id, Error refusal) const {
   return error;
 }
 
+Result<> Books::check_unplanned(std::uint64_t id) const {
+  const std::size_t index = index_of(id);
+  for (const auto& [domain, unplanned] : holdings_[index].unplanned) {
+    const Sheet seen = sheet(domain);
+    Sheet planned = seen;
+    for (Line& line : planned) {
+      line.unplanned = {};
+    }
+    // Floors that were granted before the limit was lowered are no reason to stop anyone for a trifle.
+    const Bytes limit = limits_.of(domain);
+    const Bytes promised = add_up(planned, Count::floors, none).all;
+    const Bytes bearable = promised <= limit ? limit : promised + promised / 8;
+    const Totals totals = add_up(seen, Count::floors, index);
+    const auto excess_of = [&](std::size_t i) {
+      return std::pair{add_up(seen, Count::floors, i).party - add_up(planned, Count::floors, i).party,
+                       parties_[i]};
+    };
+    bool largest = totals.all > bearable;
+    for (std::size_t i = 0; largest && i < holdings_.size(); ++i) {
+      largest = seen[i].unplanned == Bytes{} || excess_of(i) <= excess_of(index);
+    }
+    if (largest) {
+      Error error =
+          refusal(errc::over_budget, index, domain, totals.party, limit - (totals.all - totals.party));
+      error.message += fmt::format(". It was seen to use {} more than was planned", to_string(unplanned));
+      return fail(std::move(error));
+    }
+  }
+  return {};
+}
+
 Demand Books::shortage() const {
   Demand missing;
   for (const Domain& domain : domains_) {

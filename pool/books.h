@@ -60,6 +60,9 @@ class Books {
   /// The error to give way with, from the refusal that it got.
   [[nodiscard]] Error explain_deadlock(std::uint64_t id, Error refusal) const;
 
+  /// As `Reservation::check_unplanned`.
+  [[nodiscard]] Result<> check_unplanned(std::uint64_t id) const;
+
   /// What is held beyond the limits, or is missing for the largest request that waits.
   [[nodiscard]] Demand shortage() const;
   /// Whether returning loans would end a shortage, or ease an overdraft, in a domain that this holding uses.

@@ -87,12 +87,20 @@ Result<Charge> Reservation::charge(const Demand& bytes) {
   return account_->ledger->charge(account_->entry, bytes).map([&] { return Charge{account_, bytes}; });
 }
 
+Reservation Reservation::split() {
+  return Reservation{std::make_shared<detail::Account>(*account_, detail::Account::Split{})};
+}
+
 void Reservation::report_idle(const Demand& bytes) {
   account_->ledger->report(account_->entry, &detail::Holding::idle, bytes);
 }
 
 void Reservation::report_unplanned(const Demand& bytes) {
   account_->ledger->report(account_->entry, &detail::Holding::unplanned, bytes);
+}
+
+Result<> Reservation::check_unplanned() const {
+  return account_->ledger->books().check_unplanned(account_->id);
 }
 
 bool Reservation::recalled() const { return account_->ledger->recalls(account_->entry); }

@@ -1,6 +1,7 @@
 #include "pool/growth.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tidepool {
 namespace {
@@ -10,6 +11,11 @@ using namespace std::chrono_literals;
 // A frame between a queue and the next element makes both look idle for an instant.
 constexpr GrowthPolicy::Duration starving_confirmed = 2ms;
 constexpr GrowthPolicy::Duration least_patience = 1s;
+constexpr GrowthPolicy::Duration least_patience_within_headroom = 100ms;
+// For each sign that a stage is slow and not blocked.
+constexpr int more_patience = 8;
+constexpr GrowthPolicy::Duration surplus_confirmed = 5s;
+constexpr unsigned most_doublings = 8;
 constexpr unsigned most_halvings = 6;
 // Time for a stage that releases frames from a thread of its own, such as an application behind appsink.
 constexpr GrowthPolicy::Duration grace = 3s;
@@ -19,30 +25,63 @@ constexpr GrowthPolicy::Duration least_blocked = 10s;
 }  // namespace
 
 std::uint64_t GrowthPolicy::allowance(bool recalled) const {
-  return recalled ? floor() : floor() + borrowed_ + (circulating_ ? headroom_ : 0);
+  return recalled ? floor() : floor() + lent_ + (circulating_ ? granted_ : 0);
 }
 
-GrowthPolicy::Growth GrowthPolicy::decide(Downstream downstream, Duration waited, Duration unchanged) const {
-  if (downstream == Downstream::paused) {
+GrowthPolicy::Growth GrowthPolicy::decide(const Standstill& standstill) const {
+  if (standstill.downstream == Downstream::paused) {
     return Growth::none;
   }
-  if (downstream == Downstream::starving) {
-    return unchanged >= starving_confirmed ? Growth::learn : Growth::none;
+  if (standstill.downstream == Downstream::starving) {
+    return standstill.unchanged >= starving_confirmed ? Growth::learn : Growth::none;
   }
   // A slow encoder is no reason to grow, so patience follows the pace seen so far. It halves with each frame
   // that fails to get things moving.
-  const Duration patience = std::max(least_patience, 4 * longest_wait_);
-  return waited >= patience / (1U << std::min(borrowed_in_a_row_, most_halvings)) ? Growth::borrow
-                                                                                  : Growth::none;
+  const bool looks_blocked = standstill.tracks_meet && !standstill.computing;
+  const bool has_headroom = circulating_ && lent_ + granted_ < headroom_;
+  Duration patience = looks_blocked && has_headroom ? least_patience_within_headroom : least_patience;
+  patience *= standstill.tracks_meet ? 1 : more_patience;
+  patience *= standstill.computing ? more_patience : 1;
+  patience = std::max(patience, 4 * longest_wait_) / (1U << std::min(borrowed_in_a_row_, most_halvings));
+  return standstill.waited >= patience ? Growth::borrow : Growth::none;
 }
 
 void GrowthPolicy::grew(Growth growth) {
   if (growth == Growth::learn) {
     ++learned_;
   } else if (growth == Growth::borrow) {
-    ++borrowed_;
+    lend_one();
     ++borrowed_in_a_row_;
   }
+}
+
+void GrowthPolicy::lend_one() {
+  ++lent_;
+  regrets_ += std::exchange(gave_back_, false) ? 1 : 0;
+  backlog_.reset();
+}
+
+void GrowthPolicy::frame_arrived(bool awaited, std::uint64_t queued, std::uint64_t frames, Time now) {
+  held_up_ = false;
+  if (awaited && lent_ + granted_ < headroom_ && frames >= allowance(false)) {
+    lend_one();
+    return;
+  }
+  backlog_ = backlog_ ? Backlog{backlog_->since, std::min(backlog_->least, queued)} : Backlog{now, queued};
+  if (now - backlog_->since >= surplus_confirmed * (1U << std::min(regrets_, most_doublings))) {
+    // Frames that were always queued kept nobody busy. One stays, so that the pool does not go back and
+    // forth.
+    if (backlog_->least > 1) {
+      shrank_to(floor() + granted_ + lent_ - std::min(lent_, backlog_->least - 1));
+    }
+    backlog_.reset();
+  }
+}
+
+void GrowthPolicy::shrank_to(std::uint64_t frames) {
+  const std::uint64_t still_lent = std::min(lent_, frames - std::min(frames, floor() + granted_));
+  gave_back_ = gave_back_ || still_lent < lent_;
+  lent_ = still_lent;
 }
 
 void GrowthPolicy::frame_returned() {
@@ -50,7 +89,10 @@ void GrowthPolicy::frame_returned() {
   borrowed_in_a_row_ = 0;
 }
 
-void GrowthPolicy::wait_ended(Duration waited) { longest_wait_ = std::max(longest_wait_, waited); }
+void GrowthPolicy::wait_ended(Duration waited) {
+  longest_wait_ = std::max(longest_wait_, waited);
+  held_up_ = true;
+}
 
 GrowthPolicy::Alarm GrowthPolicy::alarm(Downstream downstream, Duration refused_for, bool can_fit,
                                         Duration timeout) {

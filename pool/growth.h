@@ -2,10 +2,11 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 
 namespace tidepool {
 
-/// What the stages that hold a pool's frames are doing while its producer has none to write to.
+/// What the stages that hold a pool's frames are doing.
 enum class Downstream {
   /// All of them are idle: they hold what they have, and wait for more.
   starving,
@@ -22,6 +23,7 @@ enum class Downstream {
 class GrowthPolicy {
  public:
   using Duration = std::chrono::steady_clock::duration;
+  using Time = std::chrono::steady_clock::time_point;
 
   enum class Growth {
     none,
@@ -34,8 +36,25 @@ class GrowthPolicy {
 
   enum class Alarm { none, warn, fail };
 
+  /// Headroom is earned a frame at a time, by a stage that starves for want of it, unless the user has
+  /// granted it.
+  enum class Headroom { earned, granted };
+
+  /// A producer's wait for a frame.
+  struct Standstill {
+    Downstream downstream = Downstream::paused;
+    Duration waited{};
+    /// The part of the wait for which `downstream` has held.
+    Duration unchanged{};
+    /// Several tracks meet or end in the pipeline, so one may be waiting for another.
+    bool tracks_meet = true;
+    /// The process has been using a processor meanwhile, as a slow encoder does.
+    bool computing = false;
+  };
+
   GrowthPolicy() = default;
-  GrowthPolicy(std::uint64_t floor, std::uint64_t headroom) : floor_(floor), headroom_(headroom) {}
+  GrowthPolicy(std::uint64_t floor, std::uint64_t headroom, Headroom kind = Headroom::earned)
+      : floor_(floor), headroom_(headroom), granted_(kind == Headroom::granted ? headroom : 0) {}
 
   /// The frames that may exist without a further reason. Headroom is used only once frames circulate, so that
   /// it cannot take the floor of a pool further down the pipeline, and not while the budget recalls it.
@@ -43,15 +62,22 @@ class GrowthPolicy {
   [[nodiscard]] std::uint64_t floor() const { return floor_ + learned_; }
   [[nodiscard]] std::uint64_t learned() const { return learned_; }
 
-  /// Whether to go past the allowance. `waited` is the time since the producer asked for a frame, and
-  /// `unchanged` the part of it for which `downstream` has held.
-  [[nodiscard]] Growth decide(Downstream downstream, Duration waited, Duration unchanged) const;
+  /// Whether to go past the allowance.
+  [[nodiscard]] Growth decide(const Standstill& standstill) const;
 
   /// Records that the pool has grown for this reason.
   void grew(Growth growth);
   void frame_returned();
   /// Records that the producer got a returned frame after `waited`.
   void wait_ended(Duration waited);
+
+  /// Whether `frame_arrived` would make anything of the next frame: the producer has had to wait for one.
+  [[nodiscard]] bool is_watching() const { return held_up_ && (headroom_ > granted_ || lent_ > 0); }
+  /// Records what a frame found downstream: stages that were waiting for it, or `queued` frames ahead of it.
+  /// `frames` is how many the pool has.
+  void frame_arrived(bool awaited, std::uint64_t queued, std::uint64_t frames, Time now);
+  /// Records that the pool has shrunk for want of use, so that it needs a reason to grow again.
+  void shrank_to(std::uint64_t frames);
 
   /// What to tell the user when the budget has refused a frame for `refused_for`. `can_fit` says that others
   /// hold the memory, so that waiting up to `timeout` may help.
@@ -62,13 +88,28 @@ class GrowthPolicy {
   [[nodiscard]] static Duration next_look(Duration waited);
 
  private:
+  /// The shortest queue that frames have found since a time.
+  struct Backlog {
+    Time since;
+    std::uint64_t least = 0;
+  };
+
+  void lend_one();
+
   std::uint64_t floor_ = 0;
   std::uint64_t headroom_ = 0;
+  std::uint64_t granted_ = 0;
   std::uint64_t learned_ = 0;
-  std::uint64_t borrowed_ = 0;
+  /// Earned and borrowed.
+  std::uint64_t lent_ = 0;
   unsigned borrowed_in_a_row_ = 0;
   bool circulating_ = false;
+  bool held_up_ = false;
   Duration longest_wait_{};
+  std::optional<Backlog> backlog_;
+  /// How often the pool has had to take again what it gave back.
+  unsigned regrets_ = 0;
+  bool gave_back_ = false;
 };
 
 }  // namespace tidepool

@@ -51,7 +51,7 @@ void lower(std::optional<Bytes>& limit, std::optional<Bytes> other) {
 
 }  // namespace
 
-Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device}, automatic_(limits), limits_(limits) {}
+Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device}, limits_(limits) {}
 
 Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimits stated) {
   auto board = Board::join(name);
@@ -61,8 +61,9 @@ Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimi
   }
   // What is available now leaves out what the members already use, so their figure is the one to go by.
   const auto earlier = posts->empty() ? std::nullopt : decode(posts->front());
-  auto ledger = std::make_shared<Ledger>(earlier ? earlier->automatic : Limits::automatic());
+  auto ledger = std::make_shared<Ledger>(Limits{});
   const std::scoped_lock lock{ledger->mutex_};
+  ledger->automatic_ = earlier ? earlier->automatic : Limits::automatic();
   ledger->stated_ = stated;
   ledger->board_ = std::move(*board);
   return ledger->post_locked().and_then([&] { return ledger->refresh_locked(); }).map([&] { return ledger; });
@@ -78,6 +79,20 @@ Ledger::Handle Ledger::open(const FloorRequest& request, std::uint64_t parent) {
                                                        .pool = request.pool}});
   announce_locked();
   return entry;
+}
+
+Ledger::Handle Ledger::split(Handle entry) {
+  const std::scoped_lock lock{mutex_};
+  Holding& old = entry->holding;
+  old.waits_for.reset();
+  old.idle = {};
+  Holding rest = old;
+  rest.id = new_id();
+  rest.floor = std::exchange(old.floor, {}) - old.allocated;
+  rest.allocated = rest.unplanned = {};
+  const auto added = entries_.insert(entries_.end(), {std::move(rest)});
+  announce_locked();
+  return added;
 }
 
 void Ledger::close(Handle entry) {
@@ -242,6 +257,11 @@ void Ledger::record_peaks_locked(const Entry& entry, const Demand& refused_floor
   }
 }
 
+Books Ledger::books() {
+  const std::scoped_lock lock{mutex_};
+  return fresh_books_locked();
+}
+
 bool Ledger::recalls(Handle entry) {
   const std::scoped_lock lock{mutex_};
   const Holding& holding = entry->holding;
@@ -267,7 +287,7 @@ StatedLimits Ledger::stated_limits() {
 
 void Ledger::state_limits(StatedLimits stated) {
   const std::scoped_lock lock{mutex_};
-  if (!board_ && (!stated.host || !stated.device) && stated_.host && stated_.device) {
+  if (!automatic_ && (!stated.host || !stated.device)) {
     automatic_ = Limits::automatic();
   }
   stated_ = stated;
@@ -291,7 +311,7 @@ Result<> Ledger::refresh_locked() {
     return fail(posts.error());
   }
   StatedLimits smallest = stated_;
-  Limits automatic = automatic_;
+  Limits automatic = automatic_.value_or(Limits{});
   std::vector<Holding> holdings;
   for (const std::string& post : *posts) {
     auto statement = decode(post);
@@ -324,7 +344,7 @@ Result<> Ledger::post_locked() {
   if (!board_) {
     return {};
   }
-  Statement statement{stated_, automatic_, {}};
+  Statement statement{stated_, *automatic_, {}};
   std::ranges::transform(entries_, std::back_inserter(statement.holdings), &Entry::holding);
   return board_->post(encode(statement));
 }

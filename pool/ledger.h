@@ -36,6 +36,8 @@ class Ledger {
   [[nodiscard]] static Result<std::shared_ptr<Ledger>> join(const std::string& name, StatedLimits stated);
 
   [[nodiscard]] Handle open(const FloorRequest& request, std::uint64_t parent);
+  /// A new entry, with the part of this one's floor that is not allocated.
+  [[nodiscard]] Handle split(Handle entry);
   void close(Handle entry);
 
   [[nodiscard]] Result<> set_floor(Handle entry, const Demand& floor, const Wait& wait);
@@ -46,6 +48,7 @@ class Ledger {
   void refund(Handle entry, const Demand& bytes);
   void report(Handle entry, Demand Holding::* figure, const Demand& bytes);
 
+  [[nodiscard]] Books books();
   [[nodiscard]] bool recalls(Handle entry);
   [[nodiscard]] Reclaim shortage();
 
@@ -76,7 +79,8 @@ class Ledger {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   StatedLimits stated_;
-  Limits automatic_;
+  /// Found when it is first needed, and then kept: later it would leave out what the holders use.
+  std::optional<Limits> automatic_;
   std::list<Entry> entries_;
   Demand peak_allocated_;
   host::PressureGauge pressure_;
@@ -96,6 +100,12 @@ class Account {
         entry(ledger->open(request, parent)),
         id(entry->holding.id),
         keeps_alive_(std::move(keeps_alive)) {}
+  struct Split {};
+  Account(const Account& from, Split /*tag*/)
+      : ledger(from.ledger),
+        entry(ledger->split(from.entry)),
+        id(entry->holding.id),
+        keeps_alive_(from.keeps_alive_) {}
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;
   ~Account() { ledger->close(entry); }

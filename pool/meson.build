@@ -20,6 +20,7 @@ pool_library = shared_library(
   'named/statement.cpp',
   'plan.cpp',
   'ticker.cpp',
+  'trimming.cpp',
   include_directories: [root_include, pool_include],
   dependencies: [
     dependency('libdrm', include_type: 'system'),

@@ -42,9 +42,6 @@ std::string to_text(const GValue* value, const char* if_null) {
 
 void write(PoolElement::Settings& settings, guint id, const GValue* value) {
   switch (id) {
-    case budget:
-      settings.budget = to_text(value, "auto");
-      break;
     case budget_name:
       settings.budget_name = to_text(value, "");
       break;
@@ -103,13 +100,14 @@ void install_properties(GObjectClass* object_class) {
   };
   g_object_class_install_property(
       object_class, budget,
-      g_param_spec_string("budget", "Budget",
-                          "The most memory for pooled frames: a size such as 512MiB, or auto", "auto",
-                          flags));
+      g_param_spec_string(
+          "budget", "Budget", "The most memory for pooled frames: a size such as 512MiB, or auto", "auto",
+          static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)));
   g_object_class_install_property(
       object_class, budget_name,
       g_param_spec_string("budget-name", "Budget name",
-                          "Share the budget of this name instead of the pipeline's", nullptr, flags));
+                          "Share the budget of this name with the user's other pipelines and processes",
+                          nullptr, flags));
   g_object_class_install_property(
       object_class, wait_timeout,
       g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
@@ -141,7 +139,13 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
 void init_class(gpointer type_class, gpointer /*data*/) {
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
-    guarded([&] { state_of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
+    guarded([&] {
+      if (id == budget) {
+        state_of(object).set_budget(to_text(value, "auto"));
+      } else {
+        state_of(object).change_settings([&](auto& settings) { write(settings, id, value); });
+      }
+    });
   };
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
     guarded([&] { read(state_of(object), id, value); });

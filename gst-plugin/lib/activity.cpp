@@ -5,6 +5,7 @@
 
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/topology.h"
+#include "pool/backends/host/system.h"
 
 namespace tidepool::gst {
 namespace {
@@ -54,6 +55,43 @@ bool is_working_queue(const Stage& stage) {
              : std::ranges::any_of(pads_joined_to(stage.near_pad.get()), at_work);
 }
 
+std::uint64_t waiting_in(const Stage& stage) {
+  if (!is_queue(stage.element.get())) {
+    return 0;
+  }
+  GstElement* queue = stage.element.get();
+  gpointer gauge = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
+  const std::uint32_t level = count_property(gauge, "current-level-buffers");
+  return level - std::min(level, count_property(queue, "min-threshold-buffers"));
+}
+
+std::uint64_t most_waiting(const std::vector<Stage>& branches) {
+  std::uint64_t most = 0;
+  for (const Stage& stage : branches) {
+    most = std::max(most, waiting_in(stage) + most_waiting(stage.next));
+  }
+  return most;
+}
+
+/// A muxer waits for all of its inputs, and sinks wait for each other to preroll.
+bool tracks_meet_around(GstElement* element) {
+  const auto pipeline = pipeline_of(element);
+  if (!GST_IS_BIN(pipeline.get())) {
+    return true;
+  }
+  int ends = 0;
+  const auto count = [](const GValue* item, gpointer total) {
+    auto* member = static_cast<GstElement*>(g_value_get_object(item));
+    GST_OBJECT_LOCK(member);
+    if (!GST_IS_BIN(member) && (member->numsinkpads > 1 || member->numsrcpads == 0)) {
+      *static_cast<int*>(total) += member->numsinkpads;
+    }
+    GST_OBJECT_UNLOCK(member);
+  };
+  const auto members = adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get())));
+  return gst_iterator_foreach(members.get(), count, &ends) != GST_ITERATOR_DONE || ends > 1;
+}
+
 struct Branches {
   bool working = false;
   bool idle = false;
@@ -72,23 +110,49 @@ void survey(const std::vector<Stage>& stages, Branches& branches) {
 
 }  // namespace
 
-Downstream observe_downstream(GstElement* element) {
+Sighting observe_downstream(GstElement* element) {
   if (is_paused(element)) {
-    return Downstream::paused;
+    return {};
   }
   // Queues are looked at in the direction of flow, so that a frame on the move is not missed by all of them.
   const auto input = adopt(gst_element_get_static_pad(element, "sink"));
-  const std::vector<Stage> upstream = upstream_of(input.get());
-  if (std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue)) {
-    return Downstream::busy;
-  }
   const auto output = adopt(gst_element_get_static_pad(element, "src"));
-  Branches branches;
-  survey(downstream_of(output.get()), branches);
+  const std::vector<Stage> upstream = upstream_of(input.get());
+  const std::vector<Stage> downstream = downstream_of(output.get());
+  Branches branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue)};
   if (!branches.working) {
-    return Downstream::starving;
+    survey(downstream, branches);
   }
-  return branches.idle ? Downstream::mixed : Downstream::busy;
+  if (!branches.working) {
+    return {Downstream::starving};
+  }
+  return {branches.idle ? Downstream::mixed : Downstream::busy,
+          most_waiting(upstream) + most_waiting(downstream)};
+}
+
+GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
+  constexpr std::chrono::milliseconds long_wait{30};
+  constexpr int idle_share = 10;
+  const Downstream downstream =
+      element == nullptr ? Downstream::paused : observe_downstream(element).downstream;
+  const auto now = Clock::now();
+  changed_ = downstream == seen_ ? changed_ : now;
+  seen_ = downstream;
+  if (downstream == Downstream::paused) {
+    start_ = now;
+    tracks_meet_.reset();
+  }
+  GrowthPolicy::Standstill standstill{downstream, now - start_, now - changed_};
+  if (tracks_meet_) {
+    standstill.tracks_meet = *tracks_meet_;
+    standstill.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
+  } else if (standstill.waited >= long_wait) {
+    standstill.tracks_meet = tracks_meet_.emplace(tracks_meet_around(element));
+    standstill.computing = true;  // Until the next look can tell.
+    measured_since_ = now;
+    processor_time_ = host::processor_time();
+  }
+  return standstill;
 }
 
 }  // namespace tidepool::gst

@@ -32,11 +32,16 @@ class PoolState {
     return true;
   }
 
-  GstFlowReturn acquire(GstBuffer** buffer, const GstBufferPoolAcquireParams* params) {
-    const bool may_wait = params == nullptr || (params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT) == 0;
+  GstFlowReturn acquire(GstBufferPool* pool, GstBuffer** buffer, const GstBufferPoolAcquireParams* params) {
     if (!active_) {
       return GST_FLOW_FLUSHING;
     }
+    if (stock_->warm && !GST_BUFFER_POOL_IS_FLUSHING(pool)) {
+      if (*buffer = stock_->store->lend().release(); *buffer != nullptr) {
+        return GST_FLOW_OK;
+      }
+    }
+    const bool may_wait = params == nullptr || (params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT) == 0;
     auto frame = supplier_->acquire(stock_, {may_wait, flush_.token()});
     // A producer that is told of a flush stops for good, which is wrong if only our element was stopped, and
     // libav
@@ -106,11 +111,13 @@ void init_class(gpointer type_class, gpointer /*data*/) {
   };
   pool_class->acquire_buffer = [](GstBufferPool* pool, GstBuffer** buffer,
                                   GstBufferPoolAcquireParams* params) {
-    return guarded(GST_FLOW_ERROR, [&] { return state_of(pool)->acquire(buffer, params); });
+    return guarded(GST_FLOW_ERROR, [&] { return state_of(pool)->acquire(pool, buffer, params); });
   };
-  // The buffer is only a wrapper; its memory finds its own way back to the store.
+  // The store resets the buffers that it keeps.
   pool_class->reset_buffer = nullptr;
-  pool_class->release_buffer = [](GstBufferPool* /*pool*/, GstBuffer* buffer) { gst_buffer_unref(buffer); };
+  pool_class->release_buffer = [](GstBufferPool* /*pool*/, GstBuffer* buffer) {
+    guarded([&] { FrameStore::release(adopt(buffer)); });
+  };
   pool_class->flush_start = [](GstBufferPool* pool) { guarded([&] { state_of(pool)->flush().raise(); }); };
   pool_class->flush_stop = [](GstBufferPool* pool) { guarded([&] { state_of(pool)->flush().clear(); }); };
 }

@@ -2,21 +2,23 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <stop_token>
 
 #include "gst-plugin/lib/handles.h"
+#include "gst-plugin/lib/memory/frame_kind.h"
+#include "pool/trimming.h"
 
 namespace tidepool::gst {
 
 /// The frames of one pool, lent or idle.
 ///
 /// It follows a frame's GstMemory, not its GstBuffer: decoders and converters pass on shallow copies, and the
-/// memory is in use for as long as any of them lives. Each loan gets a new buffer around the same memory. A
-/// lent frame keeps the store alive, so it may outlive the pool and the pipeline.
+/// memory is in use for as long as any of them lives. A buffer that comes back as its memory's only user is
+/// lent again; otherwise the next loan gets a new one. A lent frame keeps the store alive, so it may outlive
+/// the pool and the pipeline.
 ///
 /// Thread-safe. Memory is destroyed with no lock held.
 class FrameStore : public std::enable_shared_from_this<FrameStore> {
@@ -24,8 +26,7 @@ class FrameStore : public std::enable_shared_from_this<FrameStore> {
   /// Whatever should end when a frame's memory has really been destroyed.
   using Receipt = std::shared_ptr<void>;
 
-  /// `purge` is `FrameKind::purge`.
-  explicit FrameStore(std::function<void()> purge);
+  explicit FrameStore(Disposal disposal);
   ~FrameStore();
 
   /// Whether a buffer's memory belongs to any store.
@@ -35,29 +36,40 @@ class FrameStore : public std::enable_shared_from_this<FrameStore> {
   [[nodiscard]] Owned<GstBuffer> add(Owned<GstBuffer> fresh, Receipt receipt);
   /// Lends the frame that came back last, whose pages are the warmest. Null when none is idle.
   [[nodiscard]] Owned<GstBuffer> lend();
+  /// For a pool's `release_buffer`. With `lend`, it neither allocates nor makes a system call while nobody
+  /// waits.
+  static void release(Owned<GstBuffer> buffer);
   /// Returns early when a frame is idle or `stop` is requested.
   void wait_for_idle(std::chrono::steady_clock::duration timeout, const std::stop_token& stop);
 
-  /// Frames beyond this many are destroyed: now if they are idle, else when they come back.
+  /// Frames beyond this many are destroyed: now if they are idle, else when they come back. Only `add` raises
+  /// the number again.
   void keep_at_most(std::size_t frames);
   /// Lent and idle.
   [[nodiscard]] std::size_t size() const;
+  /// Starts `least_idle` anew.
+  [[nodiscard]] PoolUse use();
 
  private:
   struct Frame;
 
   static gboolean on_last_reference(GstMiniObject* memory);
-  void take_back(Frame& frame);
+  [[nodiscard]] static Frame* frame_of(GstMemory* memory);
+  /// `wrapper` has all of the frame's memory; without one, a single part is back.
+  void take_back(Frame& frame, Owned<GstBuffer> wrapper);
   [[nodiscard]] Owned<GstBuffer> lend_locked(Frame& frame);
   [[nodiscard]] std::list<Frame> surplus_locked();
   void destroy(std::list<Frame> frames) const;
 
-  const std::function<void()> purge_;
+  const Disposal disposal_;
   mutable std::mutex mutex_;
   std::condition_variable_any returned_;
   std::list<Frame> lent_;
   std::list<Frame> idle_;
   std::size_t most_ = 0;
+  std::size_t least_idle_ = 0;
+  std::uint64_t loans_ = 0;
+  std::size_t waiters_ = 0;
 };
 
 }  // namespace tidepool::gst

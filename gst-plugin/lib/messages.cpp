@@ -30,13 +30,16 @@ void post(GstElement* element, GstMessageType type, GstResourceError kind, const
 }  // namespace
 
 void post_error(GstElement* element, const Error& error) {
-  const GstResourceError kind =
-      error.is(errc::budget_busy) ? GST_RESOURCE_ERROR_BUSY : GST_RESOURCE_ERROR_NO_SPACE_LEFT;
+  const GstResourceError kind = error.retryable ? GST_RESOURCE_ERROR_BUSY : GST_RESOURCE_ERROR_NO_SPACE_LEFT;
   post(element, GST_MESSAGE_ERROR, error.shortfall ? kind : GST_RESOURCE_ERROR_FAILED, error);
 }
 
 void post_warning(GstElement* element, const std::string& code, const std::string& text) {
-  post(element, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR_FAILED, Error{code, text});
+  post_warning(element, Error{code, text});
+}
+
+void post_warning(GstElement* element, const Error& warning) {
+  post(element, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR_FAILED, warning);
 }
 
 std::optional<Error> parse_report(GstMessage* message) {

@@ -9,6 +9,20 @@
 #include "gst-plugin/lib/topology.h"
 
 namespace tidepool::gst {
+namespace {
+
+/// Empty for `auto`.
+Result<std::optional<Bytes>> size_from(const std::string& text) {
+  const std::optional<Bytes> size = parse_bytes(text);
+  if (!size && text != "auto") {
+    return fail(Error{
+        "invalid_budget",
+        fmt::format("budget={} is not a size. Give one such as 512MiB, 2G or 1048576, or auto.", text)});
+  }
+  return size;
+}
+
+}  // namespace
 
 PoolElement::Settings PoolElement::settings() const {
   const std::scoped_lock lock{mutex_};
@@ -20,30 +34,71 @@ PoolElement::Run PoolElement::run() const {
   return run_;
 }
 
-Stats PoolElement::stats() const { return run().tally->read(); }
+Stats PoolElement::stats() const {
+  const Run current = run();
+  Stats stats = current.tally->read();
+  if (current.membership && !stats.domain.empty()) {
+    stats.budget_bytes = current.membership->budget().limits().of(Domain::gpu(stats.domain, false));
+  }
+  return stats;
+}
 
 bool PoolElement::start() {
+  const std::scoped_lock turn{resizing_};
   const Settings chosen = settings();
-  const std::optional<Bytes> size = parse_bytes(chosen.budget);
-  if (!size && chosen.budget != "auto") {
-    post_error(element_,
-               {"invalid_budget",
-                fmt::format("budget={} is not a size. Give one such as 512MiB, 2G or 1048576, or auto.",
-                            chosen.budget)});
+  const auto size = size_from(chosen.budget);
+  auto membership = size.and_then([&](const std::optional<Bytes>& bytes) {
+    return Membership::join(element_, chosen.budget_name, bytes);
+  });
+  if (!membership) {
+    post_error(element_, membership.error());
     return false;
   }
   Run fresh;
-  fresh.membership = std::make_shared<Membership>(element_, chosen.budget_name, size);
+  fresh.membership = std::move(*membership);
   fresh.supplier =
       std::make_shared<Supplier>(element_, fresh.membership->budget(), chosen.wait_timeout, fresh.tally);
-  if (size && fresh.membership->is_supplied()) {
-    post_warning(element_, "budget_overridden",
-                 fmt::format("budget={} has no effect, since the application set the pipeline's budget.",
-                             chosen.budget));
+  if (*size && fresh.membership->is_supplied()) {
+    report_override(chosen.budget);
   }
   const std::scoped_lock lock{mutex_};
   std::swap(run_, fresh);
   return true;
+}
+
+void PoolElement::set_budget(const std::string& text) {
+  const std::scoped_lock turn{resizing_};
+  const auto membership = run().membership;
+  const auto size = size_from(text);
+  if (membership && !size) {
+    post_warning(element_, size.error());
+    return;
+  }
+  change_settings([&](Settings& settings) { settings.budget = text; });
+  if (!membership) {
+    return;
+  }
+  if (*size && membership->is_supplied()) {
+    report_override(text);
+    return;
+  }
+  membership->set_size(*size);
+  const BudgetSnapshot budget = membership->budget().snapshot();
+  for (const auto& [domain, floors] : budget.floors) {
+    if (floors > budget.limits.of(domain)) {
+      post_warning(
+          element_, "budget_below_floor",
+          fmt::format("Streams that are running keep their floors, which take {} of {} memory in {}.",
+                      to_string(floors), domain.name(), describe(budget, domain)));
+      break;
+    }
+  }
+}
+
+void PoolElement::report_override(const std::string& budget) const {
+  post_warning(
+      element_, "budget_overridden",
+      fmt::format("budget={} has no effect, since the application set the pipeline's budget.", budget));
 }
 
 void PoolElement::stop() {
@@ -78,7 +133,10 @@ GstFlowReturn PoolElement::pass(Owned<GstBuffer> frame) {
   if (first_bypass) {
     report_bypass();
   }
-  return gst_pad_push(source_, frame.release());
+  current.supplier->frame_arrives(element_, Supplier::Clock::now() - pushed_at_);
+  const GstFlowReturn flow = gst_pad_push(source_, frame.release());
+  pushed_at_ = Supplier::Clock::now();
+  return flow;
 }
 
 void PoolElement::report_bypass() const {
@@ -101,9 +159,8 @@ void PoolElement::notice(GstEvent* event) {
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
     current.supplier->stop_flush();
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
-    gst_element_post_message(
-        element_,
-        gst_message_new_element(GST_OBJECT(element_), current.tally->read().to_structure().release()));
+    gst_element_post_message(element_,
+                             gst_message_new_element(GST_OBJECT(element_), stats().to_structure().release()));
     current.supplier->rest();
   }
 }

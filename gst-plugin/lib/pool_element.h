@@ -12,7 +12,7 @@
 
 namespace tidepool::gst {
 
-/// The C++ side of `adaptivepool`. Thread-safe; its lock is never held across a call to anything else.
+/// The C++ side of `adaptivepool`. Thread-safe; `mutex_` is never held across a call to anything else.
 class PoolElement {
  public:
   struct Settings {
@@ -31,6 +31,8 @@ class PoolElement {
     const std::scoped_lock lock{mutex_};
     change(settings_);
   }
+  /// Takes effect at once while the element runs; a text that is no size is then refused with a warning.
+  void set_budget(const std::string& text);
   /// Of the current run, or of the last one.
   [[nodiscard]] Stats stats() const;
 
@@ -53,6 +55,7 @@ class PoolElement {
 
   [[nodiscard]] Run run() const;
   void report_bypass() const;
+  void report_override(const std::string& budget) const;
 
   GstElement* const element_;
   GstPad* const sink_;
@@ -60,6 +63,10 @@ class PoolElement {
   mutable std::mutex mutex_;
   Settings settings_;
   Run run_;
+  /// Keeps a change of the budget from being overtaken by an earlier one, or missed by a start.
+  std::recursive_mutex resizing_;
+  /// Belongs to the streaming thread.
+  Supplier::Clock::time_point pushed_at_;
 };
 
 }  // namespace tidepool::gst

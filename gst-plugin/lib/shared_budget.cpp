@@ -1,8 +1,9 @@
 #include "gst-plugin/lib/shared_budget.h"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
-#include <set>
+#include <ranges>
 
 #include <tidepool/gst/context.h>
 
@@ -12,39 +13,36 @@ namespace tidepool::gst {
 
 class SharedBudget {
  public:
-  SharedBudget() : automatic_(Limits::automatic()), budget_(*automatic_) {}
-  explicit SharedBudget(Budget supplied) : budget_(std::move(supplied)) {}
+  enum class Origin { elements, application };
+
+  SharedBudget(Budget budget, Origin origin) : budget_(std::move(budget)), origin_(origin) {}
 
   [[nodiscard]] Budget budget() const { return budget_; }
-  [[nodiscard]] bool is_supplied() const { return !automatic_; }
+  [[nodiscard]] bool is_supplied() const { return origin_ == Origin::application; }
 
-  void add(Bytes size) {
+  void state(const Membership* member, std::optional<Bytes> size) {
     const std::scoped_lock lock{mutex_};
-    sizes_.insert(size);
-    apply_locked();
-  }
-
-  void remove(Bytes size) {
-    const std::scoped_lock lock{mutex_};
-    sizes_.erase(sizes_.find(size));
-    apply_locked();
-  }
-
- private:
-  void apply_locked() {
-    if (automatic_) {
-      budget_.set_limits(sizes_.empty() ? *automatic_ : Limits{*sizes_.begin(), *sizes_.begin()});
+    sizes_.erase(member);
+    if (size) {
+      sizes_[member] = *size;
+    }
+    if (!is_supplied()) {
+      const auto smallest =
+          sizes_.empty() ? std::nullopt : std::optional{std::ranges::min(std::views::values(sizes_))};
+      budget_.state_limits({smallest, smallest});
     }
   }
 
-  const std::optional<Limits> automatic_;
+ private:
   Budget budget_;
+  const Origin origin_;
   std::mutex mutex_;
-  std::multiset<Bytes> sizes_;
+  std::map<const Membership*, Bytes> sizes_;
 };
 
 namespace {
 
+using Origin = SharedBudget::Origin;
 using Handle = std::shared_ptr<SharedBudget>;
 
 GType handle_type() {
@@ -81,7 +79,7 @@ Handle of_pipeline(GstElement* element) {
   }
   Handle shared = from_context(element);
   if (!shared) {
-    shared = std::make_shared<SharedBudget>();
+    shared = std::make_shared<SharedBudget>(Budget{Limits{}}, Origin::elements);
     auto context = make_context(shared);
     gst_element_set_context(element, context.get());
     gst_element_post_message(element, gst_message_new_have_context(GST_OBJECT(element), context.release()));
@@ -89,39 +87,35 @@ Handle of_pipeline(GstElement* element) {
   return shared;
 }
 
-Handle of_name(const std::string& name) {
-  static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<SharedBudget>> named;
-  const std::scoped_lock lock{mutex};
-  std::erase_if(named, [](const auto& entry) { return entry.second.expired(); });
-  Handle shared = named[name].lock();
-  if (!shared) {
-    named[name] = shared = std::make_shared<SharedBudget>();
-  }
-  return shared;
-}
-
 }  // namespace
 
-Membership::Membership(GstElement* element, const std::string& name, std::optional<Bytes> size)
-    : shared_(name.empty() ? of_pipeline(element) : of_name(name)), size_(size) {
-  if (size_) {
-    shared_->add(*size_);
+Result<std::shared_ptr<Membership>> Membership::join(GstElement* element, const std::string& name,
+                                                     std::optional<Bytes> size) {
+  if (name.empty()) {
+    return std::make_shared<Membership>(of_pipeline(element), size);
   }
+  return Budget::open(name, {size, size}).map([&](Budget named) {
+    return std::make_shared<Membership>(std::make_shared<SharedBudget>(std::move(named), Origin::elements),
+                                        size);
+  });
 }
 
-Membership::~Membership() {
-  if (size_) {
-    shared_->remove(*size_);
-  }
+Membership::Membership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size)
+    : shared_(std::move(shared)) {
+  set_size(size);
 }
+
+Membership::~Membership() { set_size(std::nullopt); }
+
+void Membership::set_size(std::optional<Bytes> size) { shared_->state(this, size); }
 
 Budget Membership::budget() const { return shared_->budget(); }
 
 bool Membership::is_supplied() const { return shared_->is_supplied(); }
 
 void set_budget(GstElement* pipeline, Budget budget) {
-  gst_element_set_context(pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget))).get());
+  gst_element_set_context(
+      pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget), Origin::application)).get());
 }
 
 }  // namespace tidepool::gst

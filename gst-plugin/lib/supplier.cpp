@@ -12,16 +12,15 @@ namespace {
 using Growth = GrowthPolicy::Growth;
 using Alarm = GrowthPolicy::Alarm;
 
-// Waiting in the budget is what makes other holders give back what they were lent. It is kept short, since a
-// frame of our own may come back meanwhile.
-constexpr std::chrono::milliseconds recall_time{100};
+// A thread that only fetches the next frame from its queue is back sooner than this.
+constexpr std::chrono::microseconds least_starvation{50};
 
 bool is_refusal(const Error& error) {
   return error.is(errc::budget_busy) || error.is(errc::budget_too_small);
 }
 
 FloorRequest identity_of(GstElement* element) {
-  return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get()))};
+  return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
 }
 
 std::shared_ptr<std::atomic<int>> filling_pools_of(GstElement* element) {
@@ -37,46 +36,7 @@ std::shared_ptr<std::atomic<int>> filling_pools_of(GstElement* element) {
   return *static_cast<Count*>(g_object_get_qdata(G_OBJECT(pipeline.get()), quark));
 }
 
-Demand cost_of(const Stock& stock, std::uint64_t frames) {
-  return {stock.kind.domain, stock.kind.bytes * frames};
-}
-
-std::vector<Need> floor_of(const Stock& stock) {
-  std::vector<Need> floor = stock.needs.floor;
-  floor.push_back({"downstream", reason::learned, static_cast<std::uint32_t>(stock.policy.learned())});
-  return floor;
-}
-
-/// Adds the terms, and what would make them fit, to the budget's refusal of a floor.
-Error explain_floor(Error refusal, const Stock& stock) {
-  if (!refusal.shortfall) {
-    return refusal;
-  }
-  const PoolNeeds needs{stock.kind.domain, stock.kind.bytes, floor_of(stock), {}};
-  refusal.message += fmt::format(". That is {} frames of {}: {}.", total_frames(needs.floor),
-                                 to_string(needs.frame_bytes), describe(needs.floor));
-  const auto setting = setting_that_fits(needs, refusal.shortfall->available);
-  refusal.message += fmt::format(
-      " It would fit with {}a budget larger by {}MiB.", setting ? *setting + ", or with " : "",
-      (refusal.shortfall->needed - refusal.shortfall->available).rounded_up(mib(1)).count() / mib(1).count());
-  return refusal;
-}
-
-Error explain_stall(Error refusal, const Stock& stock) {
-  refusal.message += fmt::format(
-      ". All {} frames of {} are held ({}), and none comes back. Raise the budget, or lower the lookahead, "
-      "B-frames or queue sizes downstream.",
-      stock.store->size(), to_string(stock.kind.bytes), describe(floor_of(stock)));
-  return refusal;
-}
-
 }  // namespace
-
-Stock::Stock(FrameKind frame_kind, std::vector<Need> floor, std::vector<Need> headroom)
-    : kind(std::move(frame_kind)),
-      needs{kind.domain, kind.bytes, std::move(floor), std::move(headroom)},
-      store(std::make_shared<FrameStore>(kind.purge)),
-      policy(total_frames(needs.floor), total_frames(needs.headroom)) {}
 
 Supplier::Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
                    std::shared_ptr<Tally> tally)
@@ -95,7 +55,7 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::share
   const std::stop_callback on_flush{flush_.token(), interrupt};
   const std::stop_callback on_close{closed_.get_token(), interrupt};
 
-  std::unique_lock lock{mutex_, std::defer_lock};
+  std::unique_lock lock{turn_, std::defer_lock};
   if (request.may_wait) {
     lock.lock();
   } else if (!lock.try_lock()) {
@@ -107,7 +67,10 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::share
   if (failed_) {
     return tl::unexpected{GST_FLOW_ERROR};
   }
-  auto frame = supply_locked(stock, request.may_wait, any.get_token());
+  auto frame = supply(stock, request.may_wait, any.get_token());
+  if (std::exchange(asking_, false)) {
+    (void)reservation_->set_floor(stock_->cost(stock_->growth.floor()));  // It is no more than is held.
+  }
   lock.unlock();
 
   if (frame && *frame) {
@@ -123,91 +86,122 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::share
   return tl::unexpected{GST_FLOW_ERROR};
 }
 
-Result<Owned<GstBuffer>> Supplier::supply_locked(const std::shared_ptr<Stock>& stock, bool may_wait,
-                                                 const std::stop_token& stop) {
+Result<Owned<GstBuffer>> Supplier::supply(const std::shared_ptr<Stock>& stock, bool may_wait,
+                                          const std::stop_token& stop) {
   if (stock != stock_) {
-    if (auto admitted = admit_locked(stock, may_wait, stop); !admitted) {
-      return fail(explain_floor(std::move(admitted.error()), *stock));
+    if (auto admitted = admit(stock, may_wait, stop); !admitted) {
+      return fail(stock->explain_floor(std::move(admitted.error())));
     }
   }
-  if (auto frame = reuse_locked()) {
+  if (auto frame = reuse()) {
     return frame;
   }
-  auto frame = grow_locked(Growth::none, stop);
+  auto frame = grow(Growth::none);
   if (frame ? *frame != nullptr : !is_refusal(frame.error())) {
     return frame;
   }
-  return may_wait ? wait_locked(stop) : nullptr;
+  return may_wait ? wait(stop) : nullptr;
 }
 
-Result<> Supplier::admit_locked(const std::shared_ptr<Stock>& stock, bool may_wait,
-                                const std::stop_token& stop) {
-  retire_locked();
+Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, const std::stop_token& stop) {
+  retire();
   if (!reservation_) {
     auto opened = budget_.reserve(identity_);
     if (!opened) {
       return fail(std::move(opened.error()));
     }
+    const std::scoped_lock lock{mutex_};
     reservation_ = std::move(*opened);
   }
-  const Demand floor = cost_of(*stock, stock->policy.floor());
-  Result<> reserved = reservation_->set_floor(floor);
-  if (!reserved && reserved.error().is(errc::budget_busy) && may_wait) {
-    // Two pools that each waited with their old floor in hand could wait for each other.
-    (void)reservation_->set_floor({});
-    const auto announce = [&](const Error& why) {
-      warn("waiting_for_memory",
-           fmt::format("{}. Waiting up to {} s.", why.message, wait_timeout_.count() / 1000));
-    };
-    reserved = reservation_->set_floor(floor, {wait_timeout_, stop, announce});
+  std::erase(retired_, stock);
+  const Demand floor = stock->cost(stock->growth.floor());
+  if (Result<> reserved = reserve_floor(floor, may_wait, stop); !reserved) {
+    return reserved;
   }
-  if (reserved) {
-    stock_ = stock;
-    set_filling_locked(true);
-    publish_locked();
+  // Where there is room, frames of the earlier format count beside the floor. Where there is not, they count
+  // within it, and each new frame may have to wait for an old one: the stages hold no more of both together
+  // than of one.
+  const Demand earlier = earlier_frames();
+  const bool apart =
+      !earlier.empty() && stock->store->size() == 0 && reservation_->set_floor(floor + earlier);
+  std::unique_lock lock{mutex_};
+  if (apart) {
+    reservation_ = reservation_->split();
+    (void)reservation_->set_floor(floor);  // Frames that came back meanwhile have left it too large.
+    retired_.clear();
   }
-  return reserved;
+  stock_ = stock;
+  set_filling_locked(true);
+  lock.unlock();
+  publish();
+  if (!timer_) {
+    timer_.emplace([this] { tend(); });
+  }
+  return {};
 }
 
-Owned<GstBuffer> Supplier::reuse_locked() {
-  stock_->store->keep_at_most(allowance_locked());
+Result<> Supplier::reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop) {
+  Result<> reserved = reservation_->set_floor(floor);
+  if (reserved || !reserved.error().is(errc::budget_busy) || !may_wait) {
+    return reserved;
+  }
+  // Two pools that each waited with their old floor in hand could wait for each other.
+  (void)reservation_->set_floor({});
+  const auto announce = [&](const Error& why) {
+    Error warning = why;
+    warning.code = waiting_for_memory;
+    warning.message += fmt::format(". Waiting up to {} s.", wait_timeout_.count() / 1000);
+    warn(warning);
+  };
+  return reservation_->set_floor(floor, {wait_timeout_, stop, announce});
+}
+
+Demand Supplier::earlier_frames() {
+  std::erase_if(retired_, [](const auto& stock) { return stock->store->size() == 0; });
+  Demand bytes;
+  for (const auto& stock : retired_) {
+    bytes = bytes + stock->cost(stock->store->size());
+  }
+  return bytes;
+}
+
+Owned<GstBuffer> Supplier::reuse() {
   auto frame = stock_->store->lend();
   if (frame) {
-    stock_->policy.frame_returned();
+    const std::scoped_lock lock{mutex_};
+    stock_->growth.frame_returned();
     set_filling_locked(false);
+    stock_->warm = true;
   }
   return frame;
 }
 
-Result<Owned<GstBuffer>> Supplier::grow_locked(Growth growth, const std::stop_token& stop) {
+Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
   Stock& stock = *stock_;
   const std::uint64_t frames = stock.store->size();
-  if (frames < stock.policy.floor()) {
+  if (frames < stock.growth.floor()) {
     growth = Growth::none;
-  }
-  if (growth == Growth::learn) {
-    // Every frame is held and nothing moves, so all of them were needed, and one more.
-    if (auto raised = reservation_->set_floor(cost_of(stock, frames + 1), {recall_time, stop}); !raised) {
-      return fail(std::move(raised.error()));
+  } else if (growth == Growth::none) {
+    const std::scoped_lock lock{mutex_};
+    if (frames >= stock.growth.allowance(false) || holding_back_locked(reservation_->recalled())) {
+      return nullptr;
     }
-    while (stock.policy.floor() <= frames) {
-      stock.policy.grew(growth);
-    }
-    publish_locked();
-  } else if (growth == Growth::none && frames >= allowance_locked()) {
-    return nullptr;
   }
-
-  auto charge = reservation_->charge(cost_of(stock, 1));
+  auto charge = pay_for_frame(growth);
   if (!charge) {
     return fail(std::move(charge.error()));
   }
   auto fresh = stock.kind.make();
   if (!fresh) {
+    fresh.error().message +=
+        fmt::format(". {} asked for {} within {}", identity_.holder, to_string(stock.kind.bytes),
+                    describe(budget_.snapshot(), stock.kind.domain));
     return fresh;
   }
   if (growth == Growth::borrow) {
-    stock.policy.grew(growth);
+    const std::scoped_lock lock{mutex_};
+    stock.growth.grew(growth);
+    stock.warm = false;
   }
   // The count ends before the charge does, so that it never shows more than the budget.
   struct Receipt {
@@ -220,63 +214,136 @@ Result<Owned<GstBuffer>> Supplier::grow_locked(Growth growth, const std::stop_to
                           std::make_shared<Receipt>(std::move(*charge), tally_, stock.kind.bytes));
 }
 
-Result<Owned<GstBuffer>> Supplier::wait_locked(const std::stop_token& stop) {
-  tally_->update([](Stats& stats) { ++stats.waits; });
-  GrowthPolicy& policy = stock_->policy;
-  auto start = Clock::now();
-  auto changed = start;
-  std::optional<Downstream> seen;
-  bool warned = false;
-
-  while (!stop.stop_requested()) {
-    const auto element = element_.lock();
-    const Downstream downstream = element ? observe_downstream(element.get()) : Downstream::paused;
-    const auto now = Clock::now();
-    // Looked for after the observation: a stage gives its frame back before it falls idle.
-    if (auto frame = reuse_locked()) {
-      policy.wait_ended(now - start);
-      return frame;
+Result<Charge> Supplier::pay_for_frame(Growth growth) {
+  Stock& stock = *stock_;
+  const std::uint64_t frames = stock.store->size() + 1;
+  if (growth == Growth::learn) {
+    // Every frame is held and nothing moves, so all of them were needed, and one more.
+    asking_ = true;
+    if (auto raised = reservation_->ask_for_floor(stock.cost(frames)); !raised) {
+      return fail(std::move(raised.error()));
     }
-    changed = downstream == seen ? changed : now;
-    start = downstream == Downstream::paused ? now : start;
-    seen = downstream;
+    std::unique_lock lock{mutex_};
+    while (stock.growth.floor() < frames) {
+      stock.growth.grew(growth);
+    }
+    lock.unlock();
+    publish();
+  }
+  Result<Charge> charge = reservation_->charge(stock.cost(1));
+  if (!charge && charge.error().is(errc::budget_busy) && frames <= stock.growth.floor()) {
+    // Earlier frames are in the floor's way. In line, this recalls loans, and cannot end in a deadlock.
+    asking_ = true;
+    return reservation_
+        ->ask_for_floor(larger_of(stock.cost(stock.growth.floor()), stock.cost(frames) + earlier_frames()))
+        .and_then([&] { return reservation_->charge(stock.cost(1)); });
+  }
+  return charge;
+}
 
-    auto frame = grow_locked(policy.decide(downstream, now - start, now - changed), stop);
+Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
+  tally_->update([](Stats& stats) { ++stats.waits; });
+  StandstillWatch watch;
+  bool warned = false;
+  while (!stop.stop_requested()) {
+    const GrowthPolicy::Standstill standstill = watch.look(element_.lock().get());
+    // Looked for after the observation: a stage gives its frame back before it falls idle.
+    Owned<GstBuffer> returned = reuse();
+    std::unique_lock lock{mutex_};
+    if (returned) {
+      stock_->growth.wait_ended(standstill.waited);
+      return returned;
+    }
+    const Growth growth = stock_->growth.decide(standstill);
+    lock.unlock();
+
+    auto frame = grow(growth);
     if (frame ? *frame != nullptr : !is_refusal(frame.error())) {
       return frame;
     }
     if (!frame) {
-      const Alarm alarm =
-          GrowthPolicy::alarm(downstream, now - changed, frame.error().is(errc::budget_busy), wait_timeout_);
+      const Alarm alarm = GrowthPolicy::alarm(standstill.downstream, standstill.unchanged,
+                                              frame.error().is(errc::budget_busy), wait_timeout_);
       if (alarm == Alarm::fail) {
-        return fail(explain_stall(std::move(frame.error()), *stock_));
+        return fail(stock_->explain_stall(std::move(frame.error())));
       }
       if (alarm == Alarm::warn && !std::exchange(warned, true)) {
-        warn("waiting_for_frames", explain_stall(std::move(frame.error()), *stock_).message);
+        warn({"waiting_for_frames", stock_->explain_stall(std::move(frame.error())).message});
       }
     }
-    stock_->store->wait_for_idle(GrowthPolicy::next_look(now - start), stop);
+    stock_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);
   }
   return fail(errc::cancelled, "flushing");
 }
 
+void Supplier::frame_arrives(GstElement* element, Clock::duration gap) {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<Stock> stock = stock_ && stock_->growth.is_watching() ? stock_ : nullptr;
+  lock.unlock();
+  if (!stock) {
+    return;
+  }
+  const Sighting seen = observe_downstream(element);
+  lock.lock();
+  stock->growth.frame_arrived(seen.downstream == Downstream::starving && gap >= least_starvation, seen.queued,
+                              stock->store->size(), Clock::now());
+}
+
+void Supplier::tend() {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<Stock> stock = stock_;
+  if (!stock) {
+    return;
+  }
+  const bool recalled = reservation_->recalled();
+  const PoolUse use = stock->store->use();
+  std::uint64_t keep = stock->growth.allowance(holding_back_locked(recalled));
+  if (const auto in_use = stock->trimming.look(use, stock->growth.floor(), recalled, Clock::now())) {
+    stock->growth.shrank_to(*in_use);
+    keep = std::min(keep, *in_use);
+  }
+  reservation_->report_idle(
+      stock->cost(use.idle - std::min(use.idle, use.frames - std::min(use.frames, keep))));
+  lock.unlock();
+  stock->store->keep_at_most(keep);
+}
+
 void Supplier::rest() {
   // If the lock is taken, a seek has the producer at work again.
-  if (const std::unique_lock lock{mutex_, std::try_to_lock}; lock) {
-    retire_locked();
-    reservation_.reset();
+  if (const std::unique_lock lock{turn_, std::try_to_lock}; lock) {
+    leave();
   }
 }
 
 void Supplier::close() {
   closed_.request_stop();
+  const std::scoped_lock lock{turn_};
+  leave();
+}
+
+void Supplier::leave() {
+  timer_.reset();
+  retire();
+  retired_.clear();
   const std::scoped_lock lock{mutex_};
-  retire_locked();
   reservation_.reset();
 }
 
-std::uint64_t Supplier::allowance_locked() const {
-  return stock_->policy.allowance(reservation_->recalled() || *filling_pools_ > (filling_ ? 1 : 0));
+void Supplier::retire() {
+  std::unique_lock lock{mutex_};
+  set_filling_locked(false);
+  const auto stock = std::exchange(stock_, nullptr);
+  lock.unlock();
+  if (stock) {
+    stock->warm = false;
+    stock->store->keep_at_most(0);
+    reservation_->report_idle({});
+    retired_.push_back(stock);
+  }
+}
+
+bool Supplier::holding_back_locked(bool recalled) const {
+  return recalled || *filling_pools_ > (filling_ ? 1 : 0);
 }
 
 void Supplier::set_filling_locked(bool filling) {
@@ -285,23 +352,16 @@ void Supplier::set_filling_locked(bool filling) {
   }
 }
 
-void Supplier::retire_locked() {
-  set_filling_locked(false);
-  if (const auto stock = std::exchange(stock_, nullptr)) {
-    stock->store->keep_at_most(0);
-  }
-}
-
-void Supplier::publish_locked() {
+void Supplier::publish() {
   const Bytes limit = budget_.limits().of(stock_->kind.domain);
   tally_->update([&](Stats& stats) {
     stats.domain = stock_->kind.domain.name();
     stats.frame_bytes = stock_->kind.bytes;
     stats.budget_bytes = limit;
-    stats.floor_frames = stock_->policy.floor();
-    stats.learned_frames = stock_->policy.learned();
+    stats.floor_frames = stock_->growth.floor();
+    stats.learned_frames = stock_->growth.learned();
     stats.headroom_frames = total_frames(stock_->needs.headroom);
-    stats.needs = describe(floor_of(*stock_));
+    stats.needs = describe(stock_->floor());
   });
 }
 
@@ -312,9 +372,9 @@ void Supplier::fail_with(const Error& error) {
   }
 }
 
-void Supplier::warn(const std::string& code, const std::string& text) const {
+void Supplier::warn(const Error& warning) const {
   if (const auto element = element_.lock()) {
-    post_warning(element.get(), code, text);
+    post_warning(element.get(), warning);
   }
 }
 

@@ -8,33 +8,23 @@
 #include <string>
 
 #include <tidepool/pool/budget.h>
-#include <tidepool/pool/plan.h>
 
-#include "gst-plugin/lib/frame_store.h"
 #include "gst-plugin/lib/interrupt.h"
-#include "gst-plugin/lib/memory/frame_kind.h"
 #include "gst-plugin/lib/stats.h"
-#include "pool/growth.h"
+#include "gst-plugin/lib/stock.h"
+#include "pool/ticker.h"
 
 namespace tidepool::gst {
 
-/// The frames of one negotiated format, and the reasons for their number.
-struct Stock {
-  Stock(FrameKind frame_kind, std::vector<Need> floor, std::vector<Need> headroom);
-
-  const FrameKind kind;
-  const PoolNeeds needs;
-  const std::shared_ptr<FrameStore> store;
-  /// Belongs to the supplier.
-  GrowthPolicy policy;
-};
-
-/// Hands frames to the producer upstream of one element, within the budget, from start to stop.
+/// Hands frames to the producer upstream of one element, within the budget, from start to stop, and frees
+/// them on a timer when they are idle or recalled.
 ///
-/// It has one reservation, which moves to whichever stock was drawn on last; the stock before it is freed as
-/// its frames come back. Thread-safe. Lock order: this class, then a store, the budget or the tally.
+/// Its floor moves to whichever stock was drawn on last; the stock before it is freed as its frames come
+/// back. Thread-safe. Lock order: `turn_`, `mutex_`, then a store, the budget or the tally.
 class Supplier {
  public:
+  using Clock = std::chrono::steady_clock;
+
   Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
            std::shared_ptr<Tally> tally);
 
@@ -49,6 +39,10 @@ class Supplier {
   /// has posted an error.
   [[nodiscard]] tl::expected<Owned<GstBuffer>, GstFlowReturn> acquire(const std::shared_ptr<Stock>& stock,
                                                                       const Request& request);
+
+  /// Call it as a frame is about to go downstream, on that thread. `gap` is the time since the last one's
+  /// push ended.
+  void frame_arrives(GstElement* element, Clock::duration gap);
 
   void start_flush() { flush_.raise(); }
   void stop_flush() { flush_.clear(); }
@@ -65,22 +59,27 @@ class Supplier {
   [[nodiscard]] bool failed() const { return failed_; }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  [[nodiscard]] Result<Owned<GstBuffer>> supply_locked(const std::shared_ptr<Stock>& stock, bool may_wait,
-                                                       const std::stop_token& stop);
-  [[nodiscard]] Result<> admit_locked(const std::shared_ptr<Stock>& stock, bool may_wait,
-                                      const std::stop_token& stop);
-  [[nodiscard]] Result<Owned<GstBuffer>> wait_locked(const std::stop_token& stop);
+  // These need `turn_`.
+  [[nodiscard]] Result<Owned<GstBuffer>> supply(const std::shared_ptr<Stock>& stock, bool may_wait,
+                                                const std::stop_token& stop);
+  [[nodiscard]] Result<> admit(const std::shared_ptr<Stock>& stock, bool may_wait,
+                               const std::stop_token& stop);
+  [[nodiscard]] Result<> reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop);
+  [[nodiscard]] Result<Owned<GstBuffer>> wait(const std::stop_token& stop);
   /// Null when the policy has no room for another frame.
-  [[nodiscard]] Result<Owned<GstBuffer>> grow_locked(GrowthPolicy::Growth growth,
-                                                     const std::stop_token& stop);
-  [[nodiscard]] Owned<GstBuffer> reuse_locked();
-  [[nodiscard]] std::uint64_t allowance_locked() const;
+  [[nodiscard]] Result<Owned<GstBuffer>> grow(GrowthPolicy::Growth growth);
+  [[nodiscard]] Result<Charge> pay_for_frame(GrowthPolicy::Growth growth);
+  [[nodiscard]] Owned<GstBuffer> reuse();
+  [[nodiscard]] Demand earlier_frames();
+  void retire();
+  void leave();
+  void publish();
+
+  void tend();
+  /// Frames above the floor would be in someone's way.
+  [[nodiscard]] bool holding_back_locked(bool recalled) const;
   void set_filling_locked(bool filling);
-  void retire_locked();
-  void publish_locked();
-  void warn(const std::string& code, const std::string& text) const;
+  void warn(const Error& warning) const;
 
   const WeakElement element_;
   const FloorRequest identity_;
@@ -92,15 +91,25 @@ class Supplier {
   std::atomic<bool> failed_ = false;
 
   /// The pools of this pipeline that have yet to get a frame back, and may still be learning their need.
-  /// Headroom that
-  /// is lent meanwhile could be stuck in a queue behind the very pool that then needs it.
+  /// Headroom that is lent meanwhile could be stuck in a queue behind the very pool that then needs it.
   const std::shared_ptr<std::atomic<int>> filling_pools_;
 
   /// Held for the whole of an `acquire`, waits included.
+  std::mutex turn_;
+  /// Earlier stocks whose frames are still charged within the floor.
+  std::vector<std::shared_ptr<Stock>> retired_;
+  /// A request for more than the floor is in the budget's line.
+  bool asking_ = false;
+
+  /// Guards the policies of the stock. The rest is written under both locks, and read under either; so is the
+  /// floor of a policy.
   std::mutex mutex_;
   std::optional<Reservation> reservation_;
   std::shared_ptr<Stock> stock_;
   bool filling_ = false;
+
+  /// Under `turn_`. It is last, so that its thread ends first.
+  std::optional<tidepool::detail::Ticker> timer_;
 };
 
 }  // namespace tidepool::gst

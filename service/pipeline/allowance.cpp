@@ -2,33 +2,91 @@
 
 namespace tidepool::pipeline {
 
-Result<Allowance> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
-  Budget shared = options.budget.value_or(Budget{Limits::automatic()});
-  auto whole = check_fit(plan, shared.limits()).and_then([&] {
-    return shared.reserve({"the job for " + plan.job.outputs.front().path.filename().string(),
-                           reservation_for(plan.memory, shared.limits())},
-                          {options.wait_timeout, options.stop});
-  });
+Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
+  Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
+  const std::string name = "the job for " + plan.job.outputs.front().path.filename().string();
+  auto whole = check_fit(plan, shared.limits()).and_then([&] { return shared.reserve({name}); });
   if (!whole) {
     return fail(std::move(whole.error()));
   }
-  Budget own = Budget::within(std::move(*whole));
-  const Demand overheads = plan.memory.sum(Term::Kind::overhead);
-  return own.reserve({"the job's codecs and process", overheads}).and_then([&](Reservation reservation) {
-    return reservation.charge(overheads).map(
-        [&](Charge charge) { return Allowance{own, std::move(reservation), std::move(charge)}; });
+  Budget parts = shared.within_ticket(whole->ticket(), name);
+  return parts.reserve({"the job's codecs and process"}).and_then([&](Reservation overheads) {
+    auto allowance = std::make_unique<Allowance>(std::move(*whole), parts, std::move(overheads));
+    return allowance->cover(plan.memory, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
+      return std::move(allowance);
+    });
   });
 }
 
-Result<> Allowance::correct(const Domain& gpu, Bytes observed) {
-  // Against the peak, since the driver's cache keeps what a pool has freed.
-  const Bytes excess = observed - budget_.snapshot().peak_allocated[gpu];
-  if (excess == Bytes{}) {
+Result<> Allowance::cover(const Plan& plan, const Wait& wait) {
+  std::unique_lock lock{mutex_};
+  const Demand floor = asked_ = larger_of(floor_, plan.floor());
+  covering_ = true;
+  lock.unlock();
+  const Demand overheads = larger_of(charged_, plan.sum(Term::Kind::overhead));
+  // The second wait is for the frames of an earlier format, which may fill the floor for a moment.
+  Result<Charge> charge = whole_.set_floor(floor, wait)
+                              .and_then([&] { return overheads_.set_floor(overheads, wait); })
+                              .and_then([&] { return overheads_.charge(overheads - charged_); });
+  lock.lock();
+  covering_ = false;
+  return std::move(charge).map([&](Charge made) {
+    charges_.push_back(std::move(made));
+    charged_ = overheads;
+    floor_ = floor;
+  });
+}
+
+bool Allowance::is_waiting() const {
+  const std::scoped_lock lock{mutex_};
+  return covering_ || parts_.snapshot().waiting > 0;
+}
+
+Demand Allowance::covered() const {
+  const std::scoped_lock lock{mutex_};
+  return larger_of(floor_, parts_.snapshot().reserved);
+}
+
+Result<> Allowance::correct(const Demand& observed) {
+  Demand excess;
+  for (const auto& [domain, bytes] : observed - covered()) {
+    excess = excess + Demand::only_in(domain, bytes.rounded_up(mib(1)));
+  }
+  whole_.report_unplanned(excess);
+  const std::scoped_lock lock{mutex_};
+  unplanned_ = excess;
+  if (excess.empty()) {
     return {};
   }
-  return overheads_.charge({gpu, excess.rounded_up(mib(1))}).map([&](Charge charge) {
-    charges_.push_back(std::move(charge));
-  });
+  peak_ = larger_of(std::move(peak_), parts_.snapshot().allocated + excess);
+  return whole_.check_unplanned();
+}
+
+Demand Allowance::unplanned() const {
+  const std::scoped_lock lock{mutex_};
+  return unplanned_;
+}
+
+Demand Allowance::peak() const {
+  const std::scoped_lock lock{mutex_};
+  return larger_of(peak_, parts_.snapshot().peak_allocated);
+}
+
+Error Allowance::for_whole_job(Error error) const {
+  if (error.shortfall) {
+    Shortfall& shortfall = *error.shortfall;
+    const Domain domain =
+        Domain::gpu(shortfall.domain, false);  // The name alone identifies it, the host too.
+    const Bytes missing = shortfall.needed - shortfall.available;
+    const BudgetSnapshot parts = parts_.snapshot();
+    const std::scoped_lock lock{mutex_};
+    const Bytes asked = std::max(asked_[domain], parts.peak_needed[domain]) + unplanned_[domain];
+    // A pool that could not borrow a frame has asked for no floor.
+    const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
+    shortfall.needed = asked > floor_[domain] ? asked : held + missing;
+    shortfall.available = shortfall.needed - missing;
+  }
+  return error;
 }
 
 }  // namespace tidepool::pipeline

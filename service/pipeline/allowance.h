@@ -1,33 +1,57 @@
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <mutex>
+#include <vector>
 
 #include <tidepool/pipeline/run.h>
 
 namespace tidepool::pipeline {
 
-/// A job's memory: one reservation, within which its overheads are charged and its pools draw.
+/// A job's memory: one reservation, within which its overheads are charged and its pools draw. Thread-safe.
 class Allowance {
  public:
-  /// Waits its turn, as `options` allows.
-  [[nodiscard]] static Result<Allowance> reserve(const JobPlan& plan, const RunOptions& options);
+  /// Reserves the plan's floor. It waits its turn, as `options` allows.
+  [[nodiscard]] static Result<std::unique_ptr<Allowance>> reserve(const JobPlan& plan,
+                                                                  const RunOptions& options);
 
-  [[nodiscard]] const Budget& budget() const { return budget_; }
+  [[nodiscard]] const Budget& budget() const { return parts_; }
 
-  /// Charges whatever the kernel sees the job use on a GPU beyond what is accounted, so that others cannot
-  /// have it. Fails as `Reservation::charge` does. The account is never lowered, since a plan allows for a
-  /// peak to come.
-  [[nodiscard]] Result<> correct(const Domain& gpu, Bytes observed);
+  /// Makes room for this plan as well as for the earlier ones, whole or not at all. One call at a time.
+  [[nodiscard]] Result<> cover(const Plan& plan, const Wait& wait);
+
+  /// The job, or a pool of it, is in line for a floor.
+  [[nodiscard]] bool is_waiting() const;
+
+  /// What the job may use without outgrowing its account.
+  [[nodiscard]] Demand covered() const;
+  /// Charges whatever the job is seen to use beyond that, in place of the last such charge. Fails with
+  /// `over_budget` when the job must stop because of it.
+  [[nodiscard]] Result<> correct(const Demand& observed);
+  [[nodiscard]] Demand unplanned() const;
+  [[nodiscard]] Demand peak() const;
+
+  /// Restates a part's shortfall as that of the whole job.
+  [[nodiscard]] Error for_whole_job(Error error) const;
+
+  /// Use `reserve`.
+  Allowance(Reservation whole, Budget parts, Reservation overheads)
+      : whole_(std::move(whole)), parts_(std::move(parts)), overheads_(std::move(overheads)) {}
 
  private:
-  Allowance(Budget budget, Reservation overheads, Charge charge)
-      : budget_(std::move(budget)), overheads_(std::move(overheads)) {
-    charges_.push_back(std::move(charge));
-  }
-
-  Budget budget_;
+  Reservation whole_;
+  Budget parts_;
   Reservation overheads_;
+  /// These belong to `cover`.
   std::vector<Charge> charges_;
+  Demand charged_;
+
+  mutable std::mutex mutex_;
+  bool covering_ = false;
+  Demand floor_;
+  Demand asked_;
+  Demand unplanned_;
+  Demand peak_;
 };
 
 }  // namespace tidepool::pipeline

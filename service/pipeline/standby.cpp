@@ -40,9 +40,8 @@ void stand_by(GstElement* marker, const std::string& caps, std::vector<ElementSp
         if (const Result<> inserted = insert_after(marker, chain); !inserted) {
           gst::post_error(marker, inserted.error());
         }
-        gst::post_warning(
-            marker, "format_changed",
-            "the stream's format changes midway, so the job takes more GPU memory than was planned");
+        gst::post_warning(marker, "format_changed",
+                          "the stream's format changes midway, so a converter was added on the GPU");
         return GST_PAD_PROBE_REMOVE;
       });
 }

@@ -50,8 +50,9 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
     };
     const VideoTrack& track = *blueprint.plan.input.video;
     const Fraction rate = track.frame_rate.value_or(default_frame_rate);
-    time_frames(in_role(ElementSpec::Role::decoder), "src", {rate, track.timed});
-    complete_format(in_role(ElementSpec::Role::decoder), rate);
+    video_decoder_ = in_role(ElementSpec::Role::decoder);
+    time_frames(video_decoder_, "src", {rate, track.timed});
+    complete_format(video_decoder_, rate);
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");
   }

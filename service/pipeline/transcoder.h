@@ -31,6 +31,8 @@ class Transcoder {
 
   [[nodiscard]] const UniqueFd& input() const { return input_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  /// Null without video.
+  [[nodiscard]] GstElement* video_decoder() const { return video_decoder_; }
   [[nodiscard]] const Meters& meters() const { return meters_; }
   /// A count that changes whenever data moves anywhere.
   [[nodiscard]] std::uint64_t movement() const {
@@ -64,6 +66,7 @@ class Transcoder {
   /// The head of each branch that still waits for its track.
   std::map<std::string, GstElement*> unrouted_;
   std::optional<Demuxer> demuxer_;
+  GstElement* video_decoder_ = nullptr;
   GstElement* writer_ = nullptr;
   std::size_t branches_ = 0;
   Graph graph_;

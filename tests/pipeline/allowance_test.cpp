@@ -14,13 +14,21 @@ TEST(Allowance, ChargesWhatIsObservedBeyondTheAccount) {
       .job = {.outputs = {{"out.mp4"}}},
       .memory = must(make_plan({}, std::vector<Overhead>{{gpu, "encoder", reason::driver, mib(100)}}))};
   {
-    auto allowance = must(pipeline::Allowance::reserve(plan, {.budget = shared}));
-    must(allowance.correct(gpu, mib(80)));
+    const auto allowance = must(pipeline::Allowance::reserve(plan, {.budget = shared}));
+    must(allowance->correct({gpu, mib(80)}));
     EXPECT_EQ(shared.snapshot().reserved[gpu], mib(100));
-    must(allowance.correct(gpu, mib(130)));
-    must(allowance.correct(gpu, mib(130)));
+    must(allowance->correct({gpu, mib(130)}));
+    must(allowance->correct({gpu, mib(130)}));
     EXPECT_EQ(shared.snapshot().reserved[gpu], mib(130));
-    EXPECT_EQ(error_of(allowance.correct(gpu, mib(151))).code, "budget_too_small");
+    EXPECT_EQ(error_of(Budget{shared}.reserve({"another job", {gpu, mib(30)}})).code, "budget_busy");
+    must(allowance->correct({gpu, mib(110)}));
+    EXPECT_EQ(shared.snapshot().reserved[gpu], mib(110));
+    EXPECT_EQ(allowance->peak()[gpu], mib(130));
+
+    const Error stopped = allowance->for_whole_job(error_of(allowance->correct({gpu, mib(151)})));
+    EXPECT_EQ(stopped.code, "over_budget");
+    EXPECT_EQ(stopped.shortfall->needed, mib(151));
+    EXPECT_EQ(stopped.shortfall->available, mib(150));
   }
   EXPECT_TRUE(shared.snapshot().reserved.empty());
 }

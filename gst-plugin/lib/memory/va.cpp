@@ -4,10 +4,12 @@
 
 #define GST_USE_UNSTABLE_API
 #include <gst/va/gstva.h>
+#include <va/va_drmcommon.h>
 
 #include "gst-plugin/lib/introspect.h"
 #include "pool/backends/drm/render_node.h"
 #include "pool/backends/va/surface_size.h"
+#include "pool/unique_fd.h"
 
 namespace tidepool::gst {
 namespace {
@@ -32,6 +34,25 @@ Result<Owned<GstBuffer>> make_surface(GstBufferPool* pool) {
     return fail(errc::out_of_memory, "the VA driver refused to create a surface");
   }
   return adopt(buffer);
+}
+
+/// Intel's driver (23.1, mos_bufmgr.c) keeps a destroyed surface's memory in a cache, which it thins only
+/// when something else is destroyed seconds later: in an idle process, never. It does not keep memory that
+/// has been exported.
+void keep_out_of_cache(GstMemory* memory) {
+  GstVaDisplay* display =
+      GST_IS_VA_ALLOCATOR(memory->allocator) ? gst_va_allocator_peek_display(memory->allocator) : nullptr;
+  if (display == nullptr || gst_va_display_get_implementation(display) != GST_VA_IMPLEMENTATION_INTEL_IHD) {
+    return;
+  }
+  VADRMPRIMESurfaceDescriptor exported{};
+  vaExportSurfaceHandle(gst_va_display_get_va_dpy(display), gst_va_memory_get_surface(memory),
+                        VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
+                        VA_EXPORT_SURFACE_SEPARATE_LAYERS | VA_EXPORT_SURFACE_READ_ONLY, &exported);
+  // The driver opens the descriptor before the checks that can fail.
+  for (std::uint32_t i = 0; i < exported.num_objects; ++i) {
+    const UniqueFd closed{exported.objects[i].fd};
+  }
 }
 
 /// Both VA allocators park a surface that is let go, and destroy it only when they are flushed.
@@ -61,8 +82,9 @@ Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
                                        info.width + padding(config, "left") + padding(config, "right"),
                                        info.height + padding(config, "top") + padding(config, "bottom"), gpu);
   const std::shared_ptr<GstAllocator> allocator = retain(borrowed);
-  return FrameKind{gpu, bytes, [pool] { return make_surface(pool); },
-                   [allocator] { flush(allocator.get()); }};
+  return FrameKind{gpu, bytes, [pool] { return make_surface(pool); }, {keep_out_of_cache, [allocator] {
+                                                                         flush(allocator.get());
+                                                                       }}};
 }
 
 Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height, const Domain& gpu) {

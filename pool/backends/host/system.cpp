@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -53,6 +54,12 @@ std::optional<Bytes> proportional_memory() {
 }
 
 std::optional<Bytes> peak_resident_memory() { return read_kib("/proc/self/status", "VmHWM:"); }
+
+std::chrono::nanoseconds processor_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
 
 std::uint32_t usable_cpus() {
   cpu_set_t cpus;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 
@@ -19,6 +20,9 @@ namespace tidepool::host {
 
 /// The most that this process has had resident, as the kernel observed it.
 [[nodiscard]] std::optional<Bytes> peak_resident_memory();
+
+/// How long this process's threads have run, together.
+[[nodiscard]] std::chrono::nanoseconds processor_time();
 
 /// The CPUs that this thread may run on; codecs size their thread pools by it.
 [[nodiscard]] std::uint32_t usable_cpus();

@@ -140,11 +140,19 @@ class Reservation {
   /// bytes are lent if the budget has them. Never blocks.
   [[nodiscard]] Result<Charge> charge(const Demand& bytes);
 
+  /// Moves the part of the floor that is not charged to a new reservation, so that the charges made so far
+  /// count beside that floor and not within it. The budget's sum stays the same.
+  [[nodiscard]] Reservation split();
+
   /// Says how much of the charged memory nobody is using.
   void report_idle(const Demand& bytes);
   /// Says how much the holder has been seen to use beyond its floor and its charges. That memory exists, so
   /// it counts even past the limit, and keeps others out until a lower figure is reported.
   void report_unplanned(const Demand& bytes);
+
+  /// Fails with `over_budget` when unplanned memory has taken what was promised to floors, and this holder
+  /// has the most.
+  [[nodiscard]] Result<> check_unplanned() const;
 
   /// True while what was lent should go back: that would let in a floor which someone waits for, the budget
   /// is over its limit, or the kernel says that memory is short.

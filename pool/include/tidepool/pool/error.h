@@ -23,6 +23,8 @@ inline constexpr ErrorKind budget_too_small{"budget_too_small"};
 inline constexpr ErrorKind budget_busy{"budget_busy", true};
 /// The request waited for holders that were themselves waiting for what it holds. It gives way.
 inline constexpr ErrorKind budget_deadlock{"budget_deadlock", true};
+/// A holder has outgrown its plan when the budget has no room for that, and must stop.
+inline constexpr ErrorKind over_budget{"over_budget", true};
 /// A named budget cannot be opened or written.
 inline constexpr ErrorKind budget_unavailable{"budget_unavailable"};
 inline constexpr ErrorKind size_overflow{"size_overflow"};

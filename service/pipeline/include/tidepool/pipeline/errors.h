@@ -26,8 +26,7 @@ inline constexpr ErrorKind disk_full{"disk_full", true};
 /// The file that was written did not pass its check, and was not published.
 inline constexpr ErrorKind output_incomplete{"output_incomplete"};
 inline constexpr ErrorKind transcode_failed{"transcode_failed"};
-/// The job outgrew its plan when the budget had no room for that, and was stopped.
-inline constexpr ErrorKind over_budget{"over_budget", true};
+
 /// No frame moved for the stall timeout.
 inline constexpr ErrorKind stalled{"stalled", true};
 }  // namespace errc

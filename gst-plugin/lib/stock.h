@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include <tidepool/pool/plan.h>
+
+#include "gst-plugin/lib/frame_store.h"
+#include "gst-plugin/lib/memory/frame_kind.h"
+#include "pool/growth.h"
+#include "pool/trimming.h"
+
+namespace tidepool::gst {
+
+/// The frames of one negotiated format, and the reasons for their number.
+struct Stock {
+  Stock(FrameKind frame_kind, std::vector<Need> floor, std::vector<Need> headroom);
+
+  [[nodiscard]] Demand cost(std::uint64_t frames) const { return {kind.domain, kind.bytes * frames}; }
+  /// With what has been learned.
+  [[nodiscard]] std::vector<Need> floor() const;
+
+  /// These add the terms, and what would help, to the budget's refusal of the floor or of one more frame.
+  [[nodiscard]] Error explain_floor(Error refusal) const;
+  [[nodiscard]] Error explain_stall(Error refusal) const;
+
+  const FrameKind kind;
+  const PoolNeeds needs;
+  const std::shared_ptr<FrameStore> store;
+  /// An idle frame may be lent straight from the store, since the supplier would learn nothing from it.
+  std::atomic<bool> warm = false;
+  /// These belong to the supplier.
+  GrowthPolicy growth;
+  TrimPolicy trimming;
+};
+
+}  // namespace tidepool::gst

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include <gst/gst.h>
+
+#include "service/pipeline/allowance.h"
+
+namespace tidepool::pipeline {
+
+/// Plans a job anew when its video changes size or depth midway, and holds the stream back until the
+/// allowance covers the new plan. Waiting and failing are told on the bus. It must outlive the streaming.
+class Replanner {
+ public:
+  Replanner(JobPlan plan, Allowance& allowance, std::chrono::milliseconds wait_timeout)
+      : plan_(std::move(plan)), allowance_(allowance), wait_timeout_(wait_timeout) {}
+
+  void watch(GstElement* decoder);
+  /// Ends a wait. Call it before the pipeline is stopped, which waits for the streaming thread.
+  void cancel() { stop_.request_stop(); }
+
+ private:
+  struct Format {
+    int width = 0;
+    int height = 0;
+    unsigned bit_depth = 0;
+
+    bool operator==(const Format&) const = default;
+  };
+
+  void watch(GstElement* decoder, const char* pad);
+  [[nodiscard]] Result<> make_room(GstElement* decoder, const Format& format);
+
+  const JobPlan plan_;
+  Allowance& allowance_;
+  const std::chrono::milliseconds wait_timeout_;
+  std::stop_source stop_;
+  /// A decoder's two pads may be on different threads.
+  std::mutex mutex_;
+  Format planned_;
+};
+
+}  // namespace tidepool::pipeline

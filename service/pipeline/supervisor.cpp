@@ -1,0 +1,155 @@
+#include "service/pipeline/supervisor.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "gst-plugin/lib/memory/va.h"
+#include "gst-plugin/lib/messages.h"
+#include "pool/backends/host/system.h"
+#include "service/pipeline/stall_watch.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto poll_interval = 50ms;
+constexpr auto progress_interval = 200ms;
+// The rest stands for checking and publishing.
+constexpr double most_fraction = 0.99;
+
+/// GStreamer's va elements do not say why they failed, and the oneVPL runtime not always. Whether the GPU has
+/// room for two more surfaces, while the job's are still there, tells a lack of memory from other faults.
+Error blame_gpu(Error error, const JobPlan& plan, const Budget& budget) {
+  if (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed)) {
+    return error;
+  }
+  GstVideoInfo format;
+  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, plan.input.video->width,
+                            plan.input.video->height);
+  auto surfaces = gst::VaDisplay::open(plan.effective.device).and_then([&](const gst::VaDisplay& display) {
+    return gst::VaSurfaces::create(display, format);
+  });
+  const bool has_room =
+      surfaces && surfaces->take().and_then([&](const auto& /*first*/) { return surfaces->take(); });
+  return has_room ? fail(errc::gpu_failed, error.message).value()
+                  : fail(errc::out_of_memory,
+                         fmt::format("the GPU has run out of memory, with the job in {}. {}",
+                                     describe(budget.snapshot(), drm::domain_of(plan.effective.device)),
+                                     error.message))
+                        .value();
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
+    : plan_(plan),
+      options_(options),
+      allowance_(allowance),
+      memory_(allowance, plan.effective.device, options.owns_process) {
+  report_.warnings = plan.warnings;
+}
+
+Result<> Supervisor::run(const Transcoder& transcoder) {
+  StallWatch watch{options_.stall_timeout};
+  // A wait for memory has a timeout of its own, so each look that finds one counts as movement.
+  std::uint64_t waits = 0;
+  auto reported = start_ - progress_interval;
+  transcoder.graph().play();
+  while (!options_.stop.stop_requested()) {
+    const auto message = transcoder.graph().next_message(poll_interval);
+    if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+      (void)watch_memory();  // Nothing is gained by stopping a job that has ended.
+      measure(transcoder.meters());
+      return {};
+    }
+    Result<> well =
+        (message ? hear(transcoder, message.get()) : Result<>{}).and_then([&] { return watch_memory(); });
+    measure(transcoder.meters());
+    if (!well) {
+      announce();
+      return fail(allowance_.for_whole_job(std::move(well.error())));
+    }
+    waits += allowance_.is_waiting() ? 1 : 0;
+    if (watch.stalled(report_.progress.elapsed, transcoder.movement() + waits, host::processor_time())) {
+      return fail(errc::stalled,
+                  fmt::format("the job stopped making progress after {} frames", report_.progress.frames));
+    }
+    if (Clock::now() - reported >= progress_interval) {
+      reported = Clock::now();
+      announce();
+    }
+  }
+  return fail(errc::cancelled, "cancelled");
+}
+
+Result<> Supervisor::hear(const Transcoder& transcoder, GstMessage* message) {
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
+    Error error = transcoder.interpret_error(message);
+    return fail(plan_.effective.device.empty() ? error : blame_gpu(error, plan_, allowance_.budget()));
+  }
+  if (auto own = gst::parse_report(message);
+      own && own->code == gst::waiting_for_memory && options_.on_wait) {
+    own->code = errc::budget_busy.code;
+    options_.on_wait(allowance_.for_whole_job(std::move(*own)));
+  }
+  note(transcoder.interpret_warning(message));
+  return {};
+}
+
+Result<> Supervisor::watch_memory() {
+  return memory_.look().map([&] {
+    for (const auto& [domain, bytes] : allowance_.unplanned()) {
+      note(Warning{"plan_exceeded",
+                   fmt::format("the job was seen to use more {} memory than was planned; the excess is "
+                               "charged to the budget",
+                               domain.name())});
+    }
+  });
+}
+
+Report Supervisor::finish(Report::File file) {
+  report_.outputs.push_back(std::move(file));
+  report_.progress.fraction = 1;
+  measure_resources();
+  announce();
+  return report_;
+}
+
+void Supervisor::measure(const Transcoder::Meters& meters) {
+  const MediaInfo& input = plan_.input;
+  Progress& progress = report_.progress;
+  progress.frames = meters.encoded_video.buffers();
+  progress.position = input.video ? meters.encoded_video.end() : meters.encoded_audio.end();
+  double fraction = 0;
+  if (input.duration) {
+    fraction = std::chrono::duration<double>{progress.position} / *input.duration;
+  } else if (const auto demuxed = static_cast<double>(meters.demuxed.buffers()); demuxed > 0) {
+    // The share of the file that has been read, times the share of that which has come out.
+    fraction = static_cast<double>(meters.demuxed.bytes()) / static_cast<double>(input.size.count()) *
+               static_cast<double>(progress.frames + meters.encoded_audio.buffers()) / demuxed;
+  }
+  progress.fraction = std::clamp(fraction, progress.fraction, most_fraction);
+  measure_resources();
+}
+
+void Supervisor::measure_resources() {
+  report_.progress.elapsed = Clock::now() - start_;
+  report_.progress.memory = memory_.peak();
+}
+
+void Supervisor::announce() const {
+  if (options_.on_progress) {
+    options_.on_progress(report_.progress);
+  }
+}
+
+void Supervisor::note(std::optional<Warning> warning) {
+  if (warning &&
+      std::ranges::find(report_.warnings, warning->code, &Warning::code) == report_.warnings.end()) {
+    report_.warnings.push_back(std::move(*warning));
+  }
+}
+
+}  // namespace tidepool::pipeline

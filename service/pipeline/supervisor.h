@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "service/pipeline/memory_watch.h"
+#include "service/pipeline/transcoder.h"
+
+namespace tidepool::pipeline {
+
+/// Follows a transcoder to its end, on the caller's thread. What it is given must outlive it.
+class Supervisor {
+ public:
+  Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance);
+
+  [[nodiscard]] Result<> run(const Transcoder& transcoder);
+  [[nodiscard]] Report finish(Report::File file);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] Result<> hear(const Transcoder& transcoder, GstMessage* message);
+  [[nodiscard]] Result<> watch_memory();
+  void measure(const Transcoder::Meters& meters);
+  void measure_resources();
+  void announce() const;
+  /// Keeps the first warning of each kind.
+  void note(std::optional<Warning> warning);
+
+  const JobPlan& plan_;
+  const RunOptions& options_;
+  Allowance& allowance_;
+  MemoryWatch memory_;
+  const Clock::time_point start_ = Clock::now();
+  Report report_;
+};
+
+}  // namespace tidepool::pipeline
