@@ -108,6 +108,14 @@ std::span<const std::string_view> names_of(Codec /*unused*/) { return codec_name
 std::span<const std::string_view> names_of(Speed /*unused*/) { return speed_names; }
 std::span<const std::string_view> names_of(RateControl /*unused*/) { return rate_control_names; }
 
+void Adjustment::apply_to(VideoSettings& video) const {
+  for (const Range& range : ranges) {
+    if (setting == range.name) {
+      video.*range.member = to;
+    }
+  }
+}
+
 Result<> validate(const Job& job) {
   if (!job.device.empty() && job.engine == Engine::software) {
     return fail(errc::invalid_job, "the software engine uses no device", "/device");

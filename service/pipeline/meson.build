@@ -24,6 +24,7 @@ pipeline_library = shared_library(
   'engines/va/encoder.cpp',
   'engines/va/repairs.cpp',
   'engines/vpl/encoder.cpp',
+  'fitting.cpp',
   'frame_clock.cpp',
   'graph.cpp',
   'job.cpp',

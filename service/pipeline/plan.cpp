@@ -5,20 +5,12 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/blueprint.h"
+#include "service/pipeline/fitting.h"
 
 namespace tidepool {
 namespace {
 
 constexpr std::size_t most_terms_named = 4;
-
-std::optional<Shortfall> shortfall_of(const Plan& memory, const Limits& limits) {
-  for (const auto& [domain, bytes] : memory.floor()) {
-    if (bytes > limits.of(domain)) {
-      return Shortfall{domain.name(), bytes, limits.of(domain)};
-    }
-  }
-  return std::nullopt;
-}
 
 std::string largest_terms(const Plan& memory, const std::string& domain) {
   std::vector<Term> terms = memory.terms;
@@ -38,44 +30,12 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
   return text;
 }
 
-bool fits_with(const JobPlan& plan, const VideoSettings& video, const Limits& limits) {
-  Job job = pipeline::pinned_job(plan);
-  job.outputs.front().video = video;
-  const auto blueprint = pipeline::make_blueprint(job, plan.input);
-  return blueprint && !shortfall_of(blueprint->plan.memory, limits);
-}
-
-/// One change that brings the job within the limits, trying first what costs the least quality.
-std::optional<std::string> setting_that_fits(const JobPlan& plan, const Limits& limits) {
-  if (!plan.input.video) {
-    return std::nullopt;
-  }
-  using Member = std::optional<std::uint32_t> VideoSettings::*;
-  constexpr std::array<std::tuple<const char*, Member, std::uint32_t>, 4> levers{
-      {{"lookahead", &VideoSettings::lookahead, 0},
-       {"async_depth", &VideoSettings::async_depth, 1},
-       {"threads", &VideoSettings::threads, 1},
-       {"ref_frames", &VideoSettings::ref_frames, 1}}};
-  const VideoSettings& asked = plan.job.outputs.front().video;
-  const VideoSettings& effective = plan.effective.video.front();
-  for (const auto& [name, member, least] : levers) {
-    VideoSettings trial = asked;
-    for (std::uint32_t value = (effective.*member).value_or(0); value-- > least;) {
-      trial.*member = value;
-      if (fits_with(plan, trial, limits)) {
-        return fmt::format("{} {}", name, value);
-      }
-    }
-  }
-  for (const std::uint32_t height : {1440U, 1080U, 720U, 480U, 360U, 240U}) {
-    VideoSettings trial = asked;
-    trial.width.reset();
-    trial.height = height;
-    if (height < effective.height && fits_with(plan, trial, limits)) {
-      return fmt::format("height {}", height);
-    }
-  }
-  return std::nullopt;
+/// What codecs, drivers and the process hold themselves.
+Bytes outside_pools(const Plan& memory, const std::string& domain) {
+  const Demand overheads = memory.sum(Term::Kind::overhead);
+  const auto found =
+      std::ranges::find_if(overheads, [&](const auto& entry) { return entry.first.name() == domain; });
+  return found == overheads.end() ? Bytes{} : found->second;
 }
 
 }  // namespace
@@ -88,20 +48,21 @@ Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
 }
 
 Result<> check_fit(const JobPlan& plan, const Limits& limits) {
-  const auto shortfall = shortfall_of(plan.memory, limits);
+  const auto shortfall = pipeline::shortfall_of(plan.memory, limits);
   if (!shortfall) {
     return {};
   }
-  const auto setting = pipeline::initialise() ? setting_that_fits(plan, limits) : std::nullopt;
-  auto refusal =
-      fail(errc::budget_too_small,
-           fmt::format("the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). The "
-                       "largest terms are {}. "
-                       "It would fit with {}a budget of {}MiB.",
-                       shortfall->needed.count(), to_string(shortfall->needed), shortfall->domain,
-                       shortfall->available.count(), to_string(shortfall->available),
-                       largest_terms(plan.memory, shortfall->domain), setting ? *setting + ", or with " : "",
-                       shortfall->needed.rounded_up(mib(1)).count() / mib(1).count()));
+  const std::string settings = pipeline::settings_that_fit(plan, limits);
+  auto refusal = fail(
+      errc::budget_too_small,
+      fmt::format(
+          "the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). Of that need, {} is "
+          "outside the pools. The largest terms are {}. It would fit with {}a budget of {}MiB.",
+          shortfall->needed.count(), to_string(shortfall->needed), shortfall->domain,
+          shortfall->available.count(), to_string(shortfall->available),
+          to_string(outside_pools(plan.memory, shortfall->domain)),
+          largest_terms(plan.memory, shortfall->domain), settings.empty() ? "" : settings + ", or with ",
+          shortfall->needed.rounded_up(mib(1)).count() / mib(1).count()));
   refusal.value().shortfall = shortfall;
   return refusal;
 }

@@ -75,6 +75,52 @@ TEST_F(Planning, SuggestsTheHighestLookaheadThatFits) {
   EXPECT_EQ(error.shortfall.value().available, limits.host);
 }
 
+TEST_F(Planning, SuggestsSeveralSettingsWhenNoneIsEnoughAlone) {
+  make("in.mp4", picture());
+  const auto plan = [&](const VideoSettings& video) {
+    return must(plan_job(job("in.mp4", "out.mp4", video)));
+  };
+  const Limits limits{plan({.lookahead = 3, .threads = 1}).memory.floor()[Domain::host()], {}};
+  EXPECT_THAT(
+      error_of(check_fit(plan({.lookahead = 60, .threads = 8}), limits)).message,
+      testing::AllOf(HasSubstr("fit with threads 1 and lookahead 3,"), HasSubstr("outside the pools")));
+}
+
+TEST_F(Planning, FitsByThreadsBeforeLookaheadAndOnlyAsFarAsNeeded) {
+  make("in.mp4", picture());
+  const auto floor_with = [&](const VideoSettings& video) {
+    return Limits{must(plan_job(job("in.mp4", "out.mp4", video))).memory.floor()[Domain::host()], {}};
+  };
+  JobPlan plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60, .threads = 8})));
+  const auto changes = [&](const Limits& limits) { return fit_plan(plan, limits).effective.adjustments; };
+  const Limits tight = floor_with({.lookahead = 20, .threads = 1});
+  EXPECT_THAT(changes(tight), testing::IsEmpty());
+
+  plan.job.fit = true;
+  EXPECT_THAT(changes(floor_with({.lookahead = 60, .threads = 8})), testing::IsEmpty());
+  EXPECT_THAT(changes({mib(1), {}}), testing::IsEmpty());
+  EXPECT_THAT(changes(floor_with({.lookahead = 60, .threads = 5})),
+              testing::ElementsAre(Adjustment{"threads", 8, 5}));
+  EXPECT_THAT(changes(tight),
+              testing::ElementsAre(Adjustment{"threads", 8, 1}, Adjustment{"lookahead", 60, 20}));
+  const JobPlan fitted = fit_plan(plan, tight);
+  EXPECT_TRUE(check_fit(fitted, tight));
+  EXPECT_EQ(fitted.job.outputs.at(0).video.lookahead, 20U);
+  EXPECT_THAT(fitted.warnings, testing::ElementsAre(testing::Field(&Warning::code, "settings_lowered")));
+}
+
+TEST_F(Planning, FittingKeepsToTheValuesThatTheEncoderTakes) {
+  make("in.mp4", picture());
+  const auto plan = [&](std::uint32_t lookahead) {
+    return must(plan_job(job("in.mp4", "out.mp4",
+                             {.codec = Codec::hevc, .lookahead = lookahead, .b_frames = 4, .threads = 1})));
+  };
+  JobPlan deep = plan(40);
+  deep.job.fit = true;
+  EXPECT_THAT(fit_plan(deep, {plan(5).memory.floor()[Domain::host()], {}}).effective.adjustments,
+              testing::ElementsAre(Adjustment{"lookahead", 40, 5}));
+}
+
 TEST_F(Planning, RefusesWhatCannotBeHonoured) {
   make("in.mp4", picture());
   const std::vector<std::pair<std::string, VideoSettings>> cases{

@@ -72,6 +72,18 @@ struct VideoSettings {
   bool operator==(const VideoSettings&) const = default;
 };
 
+/// A video setting that was lowered so that a job fits its budget.
+struct Adjustment {
+  /// `async_depth`, `threads` or `lookahead`.
+  std::string setting;
+  /// What the job asked for, or the encoder's default.
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+
+  void apply_to(VideoSettings& video) const;
+  bool operator==(const Adjustment&) const = default;
+};
+
 struct Output {
   /// Its extension chooses the container. Missing folders are created.
   std::filesystem::path path;
@@ -88,6 +100,10 @@ struct Job {
   std::vector<Output> outputs;
   /// The render node of the GPU to use, such as `/dev/dri/renderD128`. Empty leaves the choice open.
   std::string device;
+  /// Lets `fit_plan` lower settings when the job would not fit its budget.
+  bool fit = false;
+  /// The service starts jobs with a higher one first. Nothing else reads it.
+  std::int32_t priority = 0;
 
   bool operator==(const Job&) const = default;
 };

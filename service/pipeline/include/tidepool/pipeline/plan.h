@@ -25,6 +25,8 @@ struct Effective {
   std::string encoder;
   /// One for each output, with the defaults filled in. A setting that the encoder lacks stays empty.
   std::vector<VideoSettings> video;
+  /// What `fit_plan` changed, in order.
+  std::vector<Adjustment> adjustments;
 };
 
 struct JobPlan {
@@ -40,11 +42,20 @@ struct JobPlan {
 /// does not look at the output paths. Blocks, for a few seconds at most; thread-safe.
 [[nodiscard]] Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop = {});
 
+/// The code of the warning that a plan with adjustments has.
+inline constexpr const char* settings_lowered = "settings_lowered";
+
+/// For a job with `fit` whose floor exceeds a limit: lowers async depth, then threads, then lookahead, each
+/// only as far as needed. The new plan's `job` has the lowered settings, and keeps to the engine and the GPU
+/// that were chosen. Any other plan comes back as it is, and so does one that this cannot bring within
+/// `limits`. Blocks as `plan_job` does.
+[[nodiscard]] JobPlan fit_plan(JobPlan plan, const Limits& limits);
+
 /// Fails with `budget_too_small` when the plan's floor exceeds a limit. The message gives the bytes, the
-/// largest terms and, where there is one, a setting that would fit.
+/// largest terms and, where there are any, settings that would fit.
 [[nodiscard]] Result<> check_fit(const JobPlan& plan, const Limits& limits);
 
-/// What to reserve for a plan that fits: its total, less the headroom that `limits` has no room for.
+/// The most that a plan which fits will use: its total, less the headroom that `limits` has no room for.
 [[nodiscard]] Demand reservation_for(const Plan& memory, const Limits& limits);
 
 /// Fails when an output exists and may not be replaced, is the input itself, or cannot be created. `run_job`

@@ -1,0 +1,177 @@
+#include "service/pipeline/fitting.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "service/pipeline/blueprint.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+struct Knob {
+  const char* name;
+  std::optional<std::uint32_t> VideoSettings::* member;
+  std::uint32_t least;
+};
+
+constexpr Knob async_depth{"async_depth", &VideoSettings::async_depth, 1};
+constexpr Knob threads{"threads", &VideoSettings::threads, 1};
+constexpr Knob lookahead{"lookahead", &VideoSettings::lookahead, 0};
+constexpr Knob ref_frames{"ref_frames", &VideoSettings::ref_frames, 1};
+
+constexpr std::array lower_heights{1440U, 1080U, 720U, 480U, 360U, 240U};
+
+bool fits(const JobPlan& plan, const Limits& limits) { return !shortfall_of(plan.memory, limits); }
+
+/// The same job on the same engine and GPU, with other settings. Empty when the engine refuses them.
+std::optional<JobPlan> replanned(const JobPlan& plan, const VideoSettings& video) {
+  Job job = pinned_job(plan);
+  job.outputs.front().video = video;
+  auto blueprint = make_blueprint(job, plan.input);
+  if (!blueprint) {
+    return std::nullopt;
+  }
+  blueprint->plan.effective.reason = plan.effective.reason;
+  blueprint->plan.effective.adjustments = plan.effective.adjustments;
+  return std::move(blueprint->plan);
+}
+
+/// The plan with the highest value of `knob` that fits, or else with the lowest that the engine honours.
+/// Empty when lowering it saves nothing where memory is short.
+std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const Limits& limits) {
+  const std::uint32_t from = (plan.effective.video.front().*knob.member).value_or(0);
+  const auto with = [&](std::uint32_t value) {
+    VideoSettings video = plan.job.outputs.front().video;
+    video.*knob.member = value;
+    std::optional<JobPlan> changed = replanned(plan, video);
+    if (changed) {
+      changed->effective.adjustments.push_back({knob.name, from, value});
+    }
+    return changed;
+  };
+  std::optional<JobPlan> best;
+  std::uint32_t low = knob.least;
+  for (; low < from; ++low) {
+    if (best = with(low); best) {
+      break;
+    }
+  }
+  if (!best) {
+    return std::nullopt;
+  }
+  if (const auto left = shortfall_of(best->memory, limits)) {
+    const Shortfall before = *shortfall_of(plan.memory, limits);
+    return left->domain != before.domain || left->needed < before.needed ? best : std::nullopt;
+  }
+  // A GPU's plan is slow to make, hence the bisection. The values that an engine refuses are low ones.
+  for (std::uint32_t high = from; high - low > 1;) {
+    const std::uint32_t middle = low + (high - low) / 2;
+    std::optional<JobPlan> tried = with(middle);
+    if (tried && !fits(*tried, limits)) {
+      high = middle;
+      continue;
+    }
+    low = middle;
+    if (tried) {
+      best = std::move(tried);
+    }
+  }
+  return best;
+}
+
+/// Turns down what `Job::fit` allows, in its order, until the plan fits. Empty when that is not enough.
+std::optional<JobPlan> fitted(JobPlan plan, const Limits& limits) {
+  for (const Knob& knob : {async_depth, threads, lookahead}) {
+    if (auto lower = fits(plan, limits) ? std::nullopt : turned_down(plan, knob, limits)) {
+      plan = std::move(*lower);
+    }
+  }
+  return fits(plan, limits) ? std::optional{std::move(plan)} : std::nullopt;
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+std::string listed(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) {
+    text += text.empty() ? "" : (&item == &items.back() ? " and " : ", ");
+    text += item;
+  }
+  return text;
+}
+
+std::string new_values(const JobPlan& plan, std::vector<std::string> items = {}) {
+  for (const Adjustment& change : plan.effective.adjustments) {
+    items.push_back(fmt::format("{} {}", change.setting, change.to));
+  }
+  return listed(items);
+}
+
+/// The greatest height that fits: as the job is if there is one, else with its settings turned down.
+std::string smaller_picture(const JobPlan& plan, const Limits& limits) {
+  std::string combined;
+  for (const std::uint32_t height : lower_heights) {
+    VideoSettings video = plan.job.outputs.front().video;
+    video.width.reset();
+    video.height = height;
+    const auto smaller = height < plan.effective.video.front().height ? replanned(plan, video) : std::nullopt;
+    const std::string words = fmt::format("height {}", height);
+    if (smaller && fits(*smaller, limits)) {
+      return words;
+    }
+    if (const auto lower = smaller && combined.empty() ? fitted(*smaller, limits) : std::nullopt) {
+      combined = new_values(*lower, {words});
+    }
+  }
+  return combined;
+}
+
+}  // namespace
+
+std::optional<Shortfall> shortfall_of(const Plan& memory, const Limits& limits) {
+  for (const auto& [domain, bytes] : memory.floor()) {
+    if (bytes > limits.of(domain)) {
+      return Shortfall{domain.name(), bytes, limits.of(domain)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
+  if (!plan.input.video || !initialise()) {
+    return {};
+  }
+  JobPlan start = plan;
+  start.effective.adjustments.clear();
+  for (const Knob& knob : {lookahead, async_depth, threads, ref_frames}) {
+    if (const auto lower = turned_down(start, knob, limits); lower && fits(*lower, limits)) {
+      return new_values(*lower);
+    }
+  }
+  const auto lower = fitted(start, limits);
+  return lower ? new_values(*lower) : smaller_picture(start, limits);
+}
+
+}  // namespace tidepool::pipeline
+
+namespace tidepool {
+
+JobPlan fit_plan(JobPlan plan, const Limits& limits) {
+  const auto shortfall = pipeline::shortfall_of(plan.memory, limits);
+  const bool wanted = plan.job.fit && shortfall && plan.input.video && pipeline::initialise();
+  std::optional<JobPlan> lower = wanted ? pipeline::fitted(plan, limits) : std::nullopt;
+  if (!lower) {
+    return plan;
+  }
+  std::vector<std::string> changes;
+  for (const Adjustment& change : lower->effective.adjustments) {
+    changes.push_back(fmt::format("{} from {} to {}", change.setting, change.from, change.to));
+  }
+  lower->warnings.push_back(
+      {settings_lowered,
+       fmt::format("lowered {}, to fit a budget of {} of {} memory", pipeline::listed(changes),
+                   to_string(shortfall->available), shortfall->domain)});
+  return std::move(*lower);
+}
+
+}  // namespace tidepool
