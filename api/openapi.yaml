@@ -89,13 +89,39 @@ paths:
   /v1/budget:
     get:
       operationId: getBudget
-      summary: The limits, and which jobs hold how much
+      summary: The limits, and who holds how much
       responses:
         "200":
           description: The budget now.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Budget"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: changeBudget
+      summary: Change the limits until the service stops
+      description: >
+        A lower limit recalls what was lent and stops no job. A queued job that no longer fits stays queued. In a
+        shared budget, the smallest limit that any member states is the one that holds.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              minProperties: 1
+              additionalProperties: false
+              properties:
+                host: {$ref: "#/components/schemas/NewLimit"}
+                device: {$ref: "#/components/schemas/NewLimit", description: For each GPU.}
+            example: {host: {limit_bytes: 2GiB}}
+      responses:
+        "200":
+          description: The budget after the change.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Budget"}
+        "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/devices:
     get:
@@ -168,7 +194,7 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Invalid:
-      description: The request is malformed (malformed_json, unknown_field, invalid_job, invalid_query).
+      description: The request is malformed (malformed_json, unknown_field, invalid_job, invalid_query, invalid_setting).
       content: *problem
     Impossible:
       description: >
@@ -193,6 +219,11 @@ components:
           type: string
           description: The path of the GPU to use. Without it the service chooses.
           examples: [/dev/dri/renderD128]
+        priority: {type: integer, format: int32, default: 0, description: Higher starts first.}
+        fit:
+          type: boolean
+          default: false
+          description: Lower async_depth, then threads, then lookahead, as far as the budget's limits require.
         outputs:
           type: array
           minItems: 1
@@ -234,11 +265,11 @@ components:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
         waiting:
-          description: Why a queued job has not started.
+          description: Why a queued job has not started, or what memory a running job waits for.
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {type: string, examples: [memory, job_slot, earlier_jobs]}
+            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small]}
             message: {type: string}
             shortfall: {$ref: "#/components/schemas/Shortfall"}
         request: {$ref: "#/components/schemas/JobRequest"}
@@ -289,7 +320,7 @@ components:
     Effective:
       description: What the job does, with every choice made.
       type: object
-      required: [engine, reason, device, decoder, encoder, outputs]
+      required: [engine, reason, device, decoder, encoder, outputs, adjustments]
       properties:
         engine: {enum: [software, va, vpl, nvidia]}
         reason: {type: string, description: Why that engine.}
@@ -303,6 +334,16 @@ components:
             required: [video]
             properties:
               video: {$ref: "#/components/schemas/VideoSettings"}
+        adjustments:
+          description: The video settings that fit lowered, in order.
+          type: array
+          items:
+            type: object
+            required: [setting, from, to]
+            properties:
+              setting: {type: string, examples: [async_depth, threads, lookahead]}
+              from: {$ref: "#/components/schemas/Count"}
+              to: {$ref: "#/components/schemas/Count"}
     Memory:
       description: An integrated GPU's surfaces are host RAM, and count in both.
       type: object
@@ -414,33 +455,64 @@ components:
               lookahead: {type: boolean}
         problem: {type: [string, "null"], description: Why it cannot be used. Null when it can.}
         budget: {$ref: "#/components/schemas/DomainBudget"}
+    NewLimit:
+      type: object
+      required: [limit_bytes]
+      additionalProperties: false
+      properties:
+        limit_bytes:
+          description: Bytes, a size with a unit, or auto to state none.
+          type: [integer, string]
+          minimum: 0
+          examples: [1073741824, 512MiB, auto]
+    StatedLimit: {type: [integer, "null"], description: What this service states. Null for auto.}
     Budget:
       type: object
-      required: [host, device]
+      required: [name, pressure, host, device]
       properties:
+        name: {type: string, description: Other processes of the same user join the budget by this name.}
+        pressure: {type: boolean, description: Whether the kernel says that host memory is short.}
         host: {$ref: "#/components/schemas/DomainBudget"}
         device:
           type: object
-          required: [limit_bytes, in_use]
+          required: [limit_bytes, stated_limit_bytes, in_use]
           properties:
             limit_bytes: {$ref: "#/components/schemas/Count", description: For each GPU.}
+            stated_limit_bytes: {$ref: "#/components/schemas/StatedLimit"}
             in_use: {type: array, items: {$ref: "#/components/schemas/DomainBudget"}}
     DomainBudget:
       type: object
-      required: [name, limit_bytes, reserved_bytes, available_bytes, holders]
+      required: [name, limit_bytes, reserved_bytes, available_bytes, floor_bytes, allocated_bytes, idle_bytes,
+                 outside_pools_bytes, unplanned_bytes, holders]
       properties:
         name: {type: string}
-        limit_bytes: {$ref: "#/components/schemas/Count"}
-        reserved_bytes: {$ref: "#/components/schemas/Count"}
+        limit_bytes: {$ref: "#/components/schemas/Count", description: The limit that holds.}
+        stated_limit_bytes: {$ref: "#/components/schemas/StatedLimit", description: Only in host.}
+        reserved_bytes: {$ref: "#/components/schemas/Count", description: What others cannot have.}
         available_bytes: {$ref: "#/components/schemas/Count"}
+        floor_bytes: {$ref: "#/components/schemas/Count", description: The part of reserved that is not lent.}
+        allocated_bytes: {$ref: "#/components/schemas/Count", description: Memory that exists now.}
+        idle_bytes: {$ref: "#/components/schemas/Count", description: Reserved and not in use.}
+        outside_pools_bytes:
+          $ref: "#/components/schemas/Count"
+          description: Held by codecs, drivers and processes themselves.
+        unplanned_bytes: {$ref: "#/components/schemas/Count", description: Seen in use beyond what was planned.}
         holders:
+          description: Of every process that shares the budget. The figures above are the sums of theirs.
           type: array
           items:
             type: object
-            required: [name, reserved_bytes]
+            required: [name, process, reserved_bytes, floor_bytes, allocated_bytes, idle_bytes,
+                       outside_pools_bytes, unplanned_bytes]
             properties:
               name: {type: string}
+              process: {type: integer, description: The id of the process that made the reservation.}
               reserved_bytes: {$ref: "#/components/schemas/Count"}
+              floor_bytes: {$ref: "#/components/schemas/Count"}
+              allocated_bytes: {$ref: "#/components/schemas/Count"}
+              idle_bytes: {$ref: "#/components/schemas/Count"}
+              outside_pools_bytes: {$ref: "#/components/schemas/Count"}
+              unplanned_bytes: {$ref: "#/components/schemas/Count"}
     Warnings:
       type: array
       items:
@@ -462,8 +534,8 @@ components:
       properties:
         code:
           type: string
-          examples: [input_corrupt, budget_too_small, device_unavailable, out_of_memory, gpu_busy, gpu_hang,
-                     gpu_failed, frames_lost, worker_crashed, cancelled]
+          examples: [input_corrupt, budget_too_small, over_budget, device_unavailable, out_of_memory, gpu_busy,
+                     gpu_hang, gpu_failed, frames_lost, worker_crashed, cancelled]
         message: {type: string}
         retryable: {type: boolean}
         field: {type: string, format: json-pointer}

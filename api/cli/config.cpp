@@ -34,17 +34,18 @@ std::string take(std::string_view key, const toml::node& value, const fs::path& 
                ? set(key == "budget" ? into.budget.host : into.budget.device, size)
                : fmt::format(R"({} must be a size such as "512MiB" or "2G", or "auto")", key);
   }
-  if (key != "listen" && key != "media_root" && key != "state_dir" && key != "store") {
+  if (key != "listen" && key != "media_root" && key != "state_dir" && key != "store" &&
+      key != "budget_name") {
     return fmt::format(
         "unknown setting '{}'; the settings are listen, media_root, state_dir, store, max_jobs, "
-        "budget and device_budget",
+        "budget, device_budget and budget_name",
         key);
   }
   if (!text || text->empty()) {
     return fmt::format("{} must be a string that is not empty", key);
   }
-  if (key == "listen") {
-    return set(into.listen, *text);
+  if (key == "listen" || key == "budget_name") {
+    return set(key == "listen" ? into.listen : into.budget.name, *text);
   }
   if (key == "store") {
     const bool is_file = text->starts_with(sqlite_scheme) && *text != sqlite_scheme;

@@ -54,6 +54,8 @@ void add_text(CLI::App& command, const std::string& name, std::optional<std::str
 void add_budget(CLI::App& command, BudgetOptions& options) {
   add_text(command, "--budget", options.host, "SIZE", "Host memory, such as 512MiB or 2G (default: auto)");
   add_text(command, "--device-budget", options.device, "SIZE", "Memory on each GPU (default: auto)");
+  add_text(command, "--budget-name", options.name, "NAME",
+           "Share the budget with your other processes that give this name");
 }
 
 CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, JobOptions& options) {
@@ -65,6 +67,7 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
   add_text(command, "--engine", options.engine, "NAME", "auto (the default), software, va or vpl");
   add_text(command, "--device", options.device, "PATH", "The GPU to use, such as /dev/dri/renderD128");
   command.add_flag("--overwrite", options.overwrite, "Replace OUT if it exists");
+  command.add_flag("--fit", options.fit, "Lower async depth, threads and lookahead until the job fits");
   add_budget(command, options.budget);
   command.add_flag("--json", options.json, "Print the result as JSON, alone, on standard output");
   for (const VideoFlag& flag : video_flags) {
@@ -106,13 +109,15 @@ CLI::App* add_serve_command(CLI::App& app, ServeOptions& options, std::optional<
 ExitStatus report(const Error& error) {
   std::fflush(stdout);
   say(error_line(error));
-  if (error.is(errc::budget_too_small) || error.is(errc::budget_busy)) {
+  const auto is_it = [&](const ErrorKind& kind) { return error.is(kind); };
+  constexpr std::array misfits{errc::budget_too_small, errc::budget_busy, errc::budget_deadlock,
+                               errc::over_budget};
+  if (std::ranges::any_of(misfits, is_it)) {
     return cannot_fit;
   }
   constexpr std::array usage_faults{errc::invalid_setting, errc::malformed_json, errc::unknown_field,
                                     errc::invalid_job, errc::unsupported_setting};
-  return std::ranges::any_of(usage_faults, [&](const ErrorKind& kind) { return error.is(kind); }) ? bad_usage
-                                                                                                  : failed;
+  return std::ranges::any_of(usage_faults, is_it) ? bad_usage : failed;
 }
 
 ExitStatus run(int argc, char** argv) {
@@ -126,7 +131,9 @@ ExitStatus run(int argc, char** argv) {
   app.set_version_flag("--version", "tidepool " TIDEPOOL_VERSION);
   app.require_subcommand(0, 1);
   app.footer("Exit status: 0 done, 1 the job failed, 2 bad usage, 3 the job cannot fit the budget.");
-  const CLI::App* transcode = add_job_command(app, "transcode", "Transcode one file", job);
+  CLI::App* transcode = add_job_command(app, "transcode", "Transcode one file", job);
+  add_text(*transcode, "--wait-timeout", job.wait_timeout, "SECONDS",
+           "How long to wait for others to release memory (default: 60)");
   const CLI::App* plan = add_job_command(app, "plan", "Show the memory that a transcode would use", job);
   CLI::App* devices = app.add_subcommand("devices", "Show the GPUs, and what each can decode and encode");
   devices->add_flag("--json", devices_as_json, "Print the list as JSON, alone, on standard output");

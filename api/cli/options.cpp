@@ -15,12 +15,12 @@ namespace {
 
 namespace json = wire::json;
 
-Result<Bytes> size_from(const std::optional<std::string>& text, Bytes automatic, std::string_view name) {
+Result<std::optional<Bytes>> size_from(const std::optional<std::string>& text, std::string_view name) {
   if (!text || *text == "auto") {
-    return automatic;
+    return std::nullopt;
   }
   if (const std::optional<Bytes> size = parse_bytes(*text)) {
-    return *size;
+    return size;
   }
   return fail(errc::invalid_setting,
               fmt::format("the {} must be a size such as 512MiB or 2G, or auto, not '{}'", name, *text));
@@ -68,19 +68,44 @@ std::string flag_for(std::string field) {
   return "--" + field;
 }
 
-Result<Limits> limits_from(const BudgetOptions& options) {
-  const Limits automatic = Limits::automatic();
-  return size_from(options.host, automatic.host, "budget").and_then([&](Bytes host) {
-    return size_from(options.device, automatic.device, "device budget").map([&](Bytes device) {
-      return Limits{host, device};
+Result<StatedLimits> limits_from(const BudgetOptions& options) {
+  return size_from(options.host, "budget").and_then([&](std::optional<Bytes> host) {
+    return size_from(options.device, "device budget").map([&](std::optional<Bytes> device) {
+      return StatedLimits{host, device};
     });
   });
+}
+
+Result<Budget> budget_from(const BudgetOptions& options) {
+  return limits_from(options).and_then([&](const StatedLimits& stated) -> Result<Budget> {
+    if (!options.name) {
+      const Limits automatic = Limits::automatic();
+      return Budget{{stated.host.value_or(automatic.host), stated.device.value_or(automatic.device)}};
+    }
+    if (options.name->empty()) {
+      return fail(errc::invalid_setting, "the budget's name is empty");
+    }
+    return Budget::open(*options.name, stated);
+  });
+}
+
+Result<std::chrono::milliseconds> wait_timeout_from(const std::string& seconds) {
+  constexpr double longest = 1e9;
+  const json::value value = value_of(seconds);
+  const double count = value.is_number() ? value.to_number<double>() : -1;
+  if (count < 0) {
+    return fail(errc::invalid_setting,
+                fmt::format("--wait-timeout must be a number of seconds, 0 or more, not '{}'", seconds));
+  }
+  return std::chrono::ceil<std::chrono::milliseconds>(
+      std::chrono::duration<double>{std::min(count, longest)});
 }
 
 Result<Job> job_from(const JobOptions& options) {
   return base_job(options).and_then([&](Job job) {
     Result<> applied = options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{};
     job.device = options.device.value_or(job.device);
+    job.fit |= options.fit;
     for (Output& output : job.outputs) {
       output.overwrite |= options.overwrite;
       // A flag for one kind of rate control replaces the file's other kind.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,10 +10,12 @@
 
 namespace tidepool::cli {
 
-/// As typed: each a size, or `auto`.
+/// As typed.
 struct BudgetOptions {
+  /// Each a size, or `auto`.
   std::optional<std::string> host;
   std::optional<std::string> device;
+  std::optional<std::string> name;
 };
 
 /// What `transcode` and `plan` were given.
@@ -25,7 +28,10 @@ struct JobOptions {
   /// By the field's name in a job.
   std::map<std::string, std::string> video;
   bool overwrite = false;
+  bool fit = false;
   BudgetOptions budget;
+  /// In seconds, as typed.
+  std::optional<std::string> wait_timeout;
   bool json = false;
 };
 
@@ -45,7 +51,12 @@ inline constexpr std::string_view sqlite_scheme = "sqlite:";
 /// The flag for a field of a job: `--b-frames` for `b_frames`.
 [[nodiscard]] std::string flag_for(std::string field);
 
-[[nodiscard]] Result<Limits> limits_from(const BudgetOptions& options);
+/// `auto` states nothing.
+[[nodiscard]] Result<StatedLimits> limits_from(const BudgetOptions& options);
+/// Joins the named budget and states the limits there. Without a name, the budget is this process's own.
+[[nodiscard]] Result<Budget> budget_from(const BudgetOptions& options);
+
+[[nodiscard]] Result<std::chrono::milliseconds> wait_timeout_from(const std::string& seconds);
 
 /// The job file, or IN and OUT, with the flags applied over it. The job is not validated.
 [[nodiscard]] Result<Job> job_from(const JobOptions& options);

@@ -66,14 +66,30 @@ void print_plan(const jobs::Assessment& found, const Limits& limits) {
   }
 }
 
+/// Planning states nothing in a named budget, since that would lower it for the others.
+Result<Limits> limits_to_plan_for(const BudgetOptions& options) {
+  if (!options.name) {
+    return budget_from(options).map(&Budget::limits);
+  }
+  return limits_from(options).and_then([&](const StatedLimits& stated) {
+    return budget_from({.name = options.name}).map(&Budget::limits).map([&](const Limits& shared) {
+      return Limits{std::min(shared.host, stated.host.value_or(shared.host)),
+                    std::min(shared.device, stated.device.value_or(shared.device))};
+    });
+  });
+}
+
 }  // namespace
 
 Result<> plan_command(const JobOptions& options) {
-  const Result<Limits> limits = limits_from(options.budget);
+  const Result<Limits> limits = limits_to_plan_for(options.budget);
   const Result<jobs::Assessment> found = limits.and_then([&](const Limits& given) {
     return job_from(options).and_then([&](const Job& job) {
       const CrashReport crash{options.json ? error_json : CrashReport::Form{}};
-      return jobs::assess(job, given, {});
+      return jobs::assess(job, given, {}).map([&](jobs::Assessment assessment) {
+        assessment.plan.job = job;  // As it was asked for, not as it was fitted.
+        return assessment;
+      });
     });
   });
   if (!found) {

@@ -43,8 +43,14 @@ Result<UniqueFd> claim_state_dir(const fs::path& folder) {
   return store::lock_file(folder / "lock", folder);
 }
 
-Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const Limits& limits,
-               const fs::path& database, const std::stop_token& stop) {
+/// It is the same after a restart, so that workers which outlive a killed service still count.
+std::string private_budget_name(const fs::path& state_dir) {
+  std::error_code ignored;
+  return fmt::format("service-{:016x}", std::hash<std::string>{}(fs::canonical(state_dir, ignored).native()));
+}
+
+Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const fs::path& database,
+               const std::stop_token& stop) {
   Result<http::Server> server = http::Server::listen(options.listen.value_or("127.0.0.1:8080"));
   if (!server) {
     return fail(server.error());
@@ -55,16 +61,26 @@ Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const L
   if (!store) {
     return fail(store.error());
   }
+  const std::string name = options.budget.name.value_or(private_budget_name(*options.state_dir));
+  const Result<Budget> budget = budget_from({options.budget.host, options.budget.device, name});
+  if (!budget) {
+    return fail(budget.error());
+  }
   // Through /proc, workers are this very program even after an upgrade has replaced its file.
-  jobs::ProcessWorkers workers{{.command = {"/proc/self/exe", {"tidepool", "worker", root.path()}}}};
+  jobs::ProcessWorkers workers{
+      {.command = {"/proc/self/exe", {"tidepool", "worker", root.path()}}, .budget_name = name}};
   const std::size_t max_jobs = options.max_jobs.value_or(default_max_jobs());
-  const auto scheduler =
-      jobs::Scheduler::start(**store, workers, root, Budget{limits},
-                             {.max_jobs = max_jobs, .on_change = log_change, .on_fault = log_fault});
+  const auto scheduler = jobs::Scheduler::start(**store, workers, root, *budget,
+                                                {.max_jobs = max_jobs,
+                                                 .on_change = log_change,
+                                                 .on_fault = log_fault,
+                                                 .budget_name = name,
+                                                 .probe_cost = jobs::ProbeCost::here()});
   if (!scheduler) {
     return fail(scheduler.error());
   }
-  log_info(fmt::format("budget {} of host memory and {} on each GPU; at most {} jobs at once",
+  const Limits limits = budget->limits();
+  log_info(fmt::format("budget '{}': {} of host memory and {} on each GPU; at most {} jobs at once", name,
                        to_string(limits.host), to_string(limits.device), max_jobs));
   say("listening on " + server->url());
 
@@ -85,10 +101,10 @@ Result<> serve_command(const ServeOptions& options) {
                 "serve needs --media-root and --state-dir, as flags or in its --config file");
   }
   return jobs::MediaRoot::open(*options.media_root).and_then([&](const jobs::MediaRoot& root) {
-    return limits_from(options.budget).and_then([&](const Limits& limits) {
+    return limits_from(options.budget).and_then([&](const StatedLimits& /*valid*/) {
       return database_file(options).and_then([&](const fs::path& database) {
         return jobs::StopSignal::watch({}).and_then(
-            [&](const auto& signal) { return serve(options, root, limits, database, signal->token()); });
+            [&](const auto& signal) { return serve(options, root, database, signal->token()); });
       });
     });
   });

@@ -10,19 +10,29 @@
 namespace tidepool::cli {
 namespace {
 
+Result<RunOptions> run_options(const JobOptions& options, const std::stop_token& stop) {
+  const auto timeout =
+      options.wait_timeout ? wait_timeout_from(*options.wait_timeout) : RunOptions{}.wait_timeout;
+  return timeout.and_then([&](std::chrono::milliseconds wait) {
+    return budget_from(options.budget).map([&](const Budget& budget) {
+      return RunOptions{.budget = budget, .wait_timeout = wait, .stop = stop};
+    });
+  });
+}
+
 Result<> run(const JobOptions& options, jobs::Record& record) {
   Result<Job> job = job_from(options);
   if (!job) {
     return fail(job.error());
   }
   record.request = std::move(*job);
-  const Result<Limits> limits = limits_from(options.budget);
-  if (!limits) {
-    return fail(limits.error());
-  }
   const auto signal = jobs::StopSignal::watch({});
   if (!signal) {
     return fail(signal.error());
+  }
+  Result<RunOptions> how = run_options(options, (*signal)->token());
+  if (!how) {
+    return fail(how.error());
   }
   record.start();
   const auto as_failed = [&](const Error& error) {
@@ -33,12 +43,15 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
   const CrashReport::Form form = options.json ? as_failed : CrashReport::Form{};
   CrashReport crash{form};
   ProgressLine line;
-  Result<> outcome =
-      jobs::run_here(record.request, *limits, (*signal)->token(), [&](const jobs::Status& status) {
-        record.status = status;
-        crash.update(form);
-        line.show(status.progress);
-      });
+  Result<> outcome = jobs::run_here(record.request, std::move(*how), [&](const jobs::Status& status) {
+    if (status.waits_for && !record.status.waits_for) {
+      line.clear();
+      say("tidepool: waiting for memory: " + status.waits_for->message);
+    }
+    record.status = status;
+    crash.update(form);
+    line.show(status.progress);
+  });
   line.clear();
   return outcome;
 }

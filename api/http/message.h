@@ -29,7 +29,7 @@ struct Response {
 enum class Lane {
   /// On the I/O thread: it must not block.
   immediate,
-  /// It may wait for the store.
+  /// It may wait for the store, or for the lock of a shared budget.
   store,
   /// It may wait for a worker process.
   worker,

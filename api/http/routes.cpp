@@ -97,7 +97,25 @@ Result<Response> make_plan(const Call& call) {
       .map([](std::string plan) { return json_text(std::move(plan)); });
 }
 
-Result<Response> get_budget(const Call& call) { return json_reply(wire::to_json(call.scheduler.budget())); }
+Result<Response> get_budget(const Call& call) {
+  const jobs::Scheduler& scheduler = call.scheduler;
+  return json_reply(
+      wire::budget_json(scheduler.budget_name(), scheduler.stated_limits(), scheduler.budget()));
+}
+
+Result<Response> change_budget(const Call& call) {
+  return wire::parse(call.body)
+      .and_then([&](const json::value& patch) {
+        return call.scheduler.change_limits(
+            [&](const StatedLimits& now) { return wire::decode(patch, now); });
+      })
+      .map_error([](const Error& error) {
+        // The decoder takes every document for a job.
+        return error.is(errc::invalid_job) ? fail(errc::invalid_setting, error.message, error.field).value()
+                                           : error;
+      })
+      .and_then([&] { return get_budget(call); });
+}
 
 Result<Response> list_gpus(const Call& call) {
   return call.scheduler.devices().map([&](const std::vector<Device>& devices) {
@@ -132,7 +150,8 @@ constexpr std::array routes{
     Route{"GET", "/v1/jobs/{id}", Lane::store, get_job},
     Route{"POST", "/v1/jobs/{id}/cancel", Lane::store, cancel_job},
     Route{"POST", "/v1/plans", Lane::worker, make_plan},
-    Route{"GET", "/v1/budget", Lane::immediate, get_budget},
+    Route{"GET", "/v1/budget", Lane::store, get_budget},
+    Route{"PATCH", "/v1/budget", Lane::store, change_budget},
     Route{"GET", "/v1/devices", Lane::worker, list_gpus},
     Route{"GET", "/healthz", Lane::immediate, get_health},
     Route{"GET", "/openapi.yaml", Lane::immediate, get_description},

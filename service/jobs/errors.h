@@ -16,6 +16,6 @@ inline constexpr ErrorKind probe_failed{"probe_failed"};
 inline constexpr ErrorKind worker_crashed{"worker_crashed", true};
 inline constexpr ErrorKind shutting_down{"shutting_down", true};
 inline constexpr ErrorKind store_failed{"store_failed", true};
-/// A flag or a line of the configuration file is wrong.
+/// A flag, a line of the configuration file or a change of the budget is wrong.
 inline constexpr ErrorKind invalid_setting{"invalid_setting"};
 }  // namespace tidepool::errc

@@ -92,6 +92,7 @@ void read(const Node& node, Status& into) {
   members.required("memory", into.memory);
   members.optional("outputs", into.outputs);
   members.optional("warnings", into.warnings);
+  members.optional("waits_for", into.waits_for);
 }
 
 void read(const Node& node, Record& into) {

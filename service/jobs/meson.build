@@ -1,11 +1,15 @@
 jobs_dep = declare_dependency(
   link_with: static_library(
     'jobs',
+    'admission.cpp',
+    'dispatch.cpp',
     'forms.cpp',
     'media_root.cpp',
+    'probe_gate.cpp',
     'record.cpp',
     'scheduler.cpp',
     'status.cpp',
+    'waiting.cpp',
     'worker/channel.cpp',
     'worker/child.cpp',
     'worker/process_workers.cpp',

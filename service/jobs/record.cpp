@@ -11,14 +11,12 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::array state_names{"queued"sv, "running"sv, "succeeded"sv, "failed"sv, "cancelled"sv};
-constexpr std::array reason_names{"memory"sv, "job_slot"sv, "earlier_jobs"sv};
 
 Time now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
 
 }  // namespace
 
 std::span<const std::string_view> names_of(State /*unused*/) { return state_names; }
-std::span<const std::string_view> names_of(Waiting::Reason /*unused*/) { return reason_names; }
 
 Record Record::create(Job request) {
   std::random_device random;
@@ -48,5 +46,7 @@ void Record::finish(const Result<>& outcome) {
     error = outcome.error();
   }
 }
+
+void Record::cancel() { finish(fail(errc::cancelled, "the job was cancelled")); }
 
 }  // namespace tidepool::jobs

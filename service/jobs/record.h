@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "service/jobs/status.h"
+#include "service/jobs/waiting.h"
 
 namespace tidepool::jobs {
 
@@ -18,17 +19,6 @@ enum class State { queued, running, succeeded, failed, cancelled };
 [[nodiscard]] inline bool is_final(State state) { return state != State::queued && state != State::running; }
 
 using Time = std::chrono::sys_time<std::chrono::milliseconds>;
-
-/// Why a queued job has not started.
-struct Waiting {
-  enum class Reason { memory, job_slot, earlier_jobs };
-
-  Reason reason = Reason::earlier_jobs;
-  std::string message;
-  std::optional<Shortfall> shortfall;
-};
-
-[[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);
 
 /// A job and its history.
 struct Record {
@@ -55,6 +45,7 @@ struct Record {
   void requeue();
   /// To `succeeded`, `cancelled` or `failed`, as `outcome` says.
   void finish(const Result<>& outcome);
+  void cancel();
 };
 
 }  // namespace tidepool::jobs

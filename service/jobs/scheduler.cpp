@@ -1,7 +1,6 @@
 #include "service/jobs/scheduler.h"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -14,20 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto cancel_wait = 5s;
-constexpr auto tend_interval = 1s;
 
 tl::unexpected<Error> closed() { return fail(errc::shutting_down, "the service is shutting down"); }
-tl::unexpected<Error> cancelled() { return fail(errc::cancelled, "the job was cancelled"); }
-
-/// Takes a worker's news. The floor and the planned bytes stay as they were reserved.
-void absorb(Status& status, Status latest) {
-  for (const auto side : {&Memory::host, &Memory::device}) {
-    (latest.memory.*side).floor = (status.memory.*side).floor;
-    (latest.memory.*side).planned = (status.memory.*side).planned;
-  }
-  latest.memory.gpu = status.memory.gpu;
-  status = std::move(latest);
-}
 
 }  // namespace
 
@@ -37,7 +24,11 @@ Scheduler::Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget b
       workers_(workers),
       root_(std::move(root)),
       budget_(std::move(budget)),
-      options_(std::move(options)) {}
+      options_(std::move(options)),
+      probes_(budget_, [this] {
+        const std::scoped_lock lock{mutex_};
+        dispatch_locked();
+      }) {}
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(JobStore& store, Workers& workers, MediaRoot root,
                                                     Budget budget, SchedulerOptions options) {
@@ -73,6 +64,9 @@ void Scheduler::close() {
   const std::scoped_lock lock{mutex_};
   for (Entry& entry : entries_) {
     entry.stop.request_stop();
+    if (entry.record.state == State::queued) {
+      entry.leave_line();
+    }
   }
 }
 
@@ -88,15 +82,30 @@ Error Scheduler::explain(Error error) const {
   return error.is(errc::cancelled) && closing_.stop_requested() ? closed().value() : std::move(error);
 }
 
+ProbeGate::Pass Scheduler::enter_gate(bool tries_gpus) {
+  return probes_.enter(options_.probe_cost.demand(tries_gpus), closing_.get_token());
+}
+
+Result<Status> Scheduler::admit(const Job& job, const Limits& limits) {
+  return check(job).and_then([&] {
+    const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software);
+    return workers_.admit(job, limits, closing_.get_token());
+  });
+}
+
 Result<std::string> Scheduler::plan(const Job& job) {
   return check(job)
-      .and_then([&] { return workers_.plan(job, budget_.limits(), closing_.get_token()); })
+      .and_then([&] {
+        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software);
+        return workers_.plan(job, budget_.limits(), closing_.get_token());
+      })
       .map_error([&](Error error) { return explain(std::move(error)); });
 }
 
 Result<std::vector<Device>> Scheduler::devices() {
   const std::scoped_lock lock{devices_mutex_};
   if (!devices_) {
+    const ProbeGate::Pass pass = enter_gate(true);
     Result<std::vector<Device>> found = workers_.devices(closing_.get_token());
     if (!found) {
       return fail(explain(found.error()));
@@ -107,12 +116,12 @@ Result<std::vector<Device>> Scheduler::devices() {
 }
 
 Result<Record> Scheduler::submit(const Job& job) {
-  Result<Status> admitted =
-      check(job).and_then([&] { return workers_.admit(job, budget_.limits(), closing_.get_token()); });
+  const Limits limits = budget_.limits();
+  Result<Status> admitted = admit(job, limits);
   if (!admitted) {
-    return fail(explain(admitted.error()));
+    return fail(with_holders(explain(admitted.error()), budget_.snapshot()));
   }
-  Entry entry{Record::create(job), root_.outputs_of(job)};
+  Entry entry{.record = Record::create(job), .outputs = root_.outputs_of(job), .fitted_to = limits};
   entry.record.status = std::move(*admitted);
   const std::string id = entry.record.id;
 
@@ -128,7 +137,7 @@ Result<Record> Scheduler::submit(const Job& job) {
   entries_.push_back(std::move(entry));
   dispatch_locked();
   const auto found = find_locked(id);
-  return found == entries_.end() ? store_.get(id) : describe_locked(found);
+  return found == entries_.end() ? store_.get(id) : describe_locked(*found, budget_.snapshot());
 }
 
 Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const {
@@ -148,7 +157,7 @@ Result<Record> Scheduler::get(const std::string& id) {
   {
     const std::scoped_lock lock{mutex_};
     if (const auto entry = find_locked(id); entry != entries_.end()) {
-      return describe_locked(entry);
+      return describe_locked(*entry, budget_.snapshot());
     }
   }
   return store_.get(id);
@@ -158,10 +167,11 @@ Result<Page> Scheduler::list(const Query& query) {
   const std::scoped_lock lock{mutex_};
   Result<Page> page = store_.list(query);
   if (page) {
+    const BudgetSnapshot budget = budget_.snapshot();
     for (Record& record : page->jobs) {
       if (const auto entry = is_final(record.state) ? entries_.end() : find_locked(record.id);
           entry != entries_.end()) {
-        record = describe_locked(entry);
+        record = describe_locked(*entry, budget);
       }
     }
   }
@@ -177,7 +187,8 @@ Result<Record> Scheduler::cancel(const std::string& id) {
     };
     const auto entry = find_locked(id);
     if (in_state(State::queued)) {
-      entry->record.finish(cancelled());
+      entry->leave_line();
+      entry->record.cancel();
       commit_locked(entry);
       dispatch_locked();
     } else if (in_state(State::running)) {
@@ -193,129 +204,28 @@ Result<Record> Scheduler::cancel(const std::string& id) {
   return record;
 }
 
+Result<> Scheduler::change_limits(const std::function<Result<StatedLimits>(const StatedLimits&)>& change) {
+  const std::scoped_lock lock{mutex_};
+  return change(budget_.stated_limits()).map([&](const StatedLimits& limits) {
+    budget_.state_limits(limits);
+    dispatch_locked();
+  });
+}
+
 Scheduler::Entries::iterator Scheduler::find_locked(const std::string& id) {
   return std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.record.id == id; });
 }
 
-Record Scheduler::describe_locked(Entries::const_iterator entry) const {
-  Record record = entry->record;
-  if (record.state == State::queued) {
-    const auto ahead = std::count_if(entries_.begin(), entry,
-                                     [](const Entry& other) { return other.record.state == State::queued; });
-    record.waiting = entry->blocked.value_or(
-        Waiting{Waiting::Reason::earlier_jobs,
-                fmt::format("{} queued {} ahead of it", ahead, ahead == 1 ? "job is" : "jobs are")});
+Record Scheduler::describe_locked(const Entry& entry, const BudgetSnapshot& budget) const {
+  Record record = entry.record;
+  if (const std::optional<Error>& why = record.status.waits_for) {
+    record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
+  } else if (record.state == State::queued) {
+    record.waiting = closing_.stop_requested()
+                         ? Waiting{Waiting::Reason::job_slot, closed().value().message}
+                         : explain_wait(entry.hold.reason, entry.hold.shortfall, entry.hold.kept_for, budget);
   }
   return record;
-}
-
-/// A job that is passed while it waits for its GPU cannot starve: no later job gets that GPU, it is the first
-/// to be offered each free slot, and once it lacks host memory nothing passes it.
-void Scheduler::dispatch_locked() {
-  for (Entry& entry : entries_) {
-    entry.blocked.reset();
-  }
-  std::set<Domain> full_gpus;
-  for (auto next = entries_.begin(); next != entries_.end();) {
-    const auto entry = next++;
-    Record& record = entry->record;
-    const std::optional<Domain>& gpu = record.status.memory.gpu;
-    if (record.state != State::queued || (gpu && full_gpus.contains(*gpu))) {
-      continue;
-    }
-    if (closing_.stop_requested()) {
-      entry->blocked = Waiting{Waiting::Reason::job_slot, closed().value().message};
-      return;
-    }
-    if (running_ >= options_.max_jobs) {
-      entry->blocked =
-          Waiting{Waiting::Reason::job_slot,
-                  fmt::format("the service is running as many jobs as it may: {}", options_.max_jobs)};
-      return;
-    }
-    // The limits may be lower than when the job was admitted.
-    record.status.memory.trim_to(budget_.limits());
-    Result<Reservation> reservation = budget_.reserve({"job " + record.id, record.status.memory.planned()});
-    if (reservation) {
-      record.start();
-      entry->stop = {};
-      ++running_;
-      runs_.push_back(std::async(std::launch::async, &Scheduler::run, this, entry, std::move(*reservation)));
-    } else if (reservation.error().is(errc::budget_busy)) {
-      const Error& busy = reservation.error();
-      entry->blocked = Waiting{Waiting::Reason::memory, busy.message, busy.shortfall};
-      if (!gpu || !busy.shortfall || busy.shortfall->domain != gpu->name()) {
-        return;
-      }
-      full_gpus.insert(*gpu);
-      continue;
-    } else {
-      record.finish(fail(reservation.error()));
-    }
-    commit_locked(entry);
-  }
-}
-
-void Scheduler::run(Entries::iterator entry, std::optional<Reservation> reservation) {
-  std::unique_lock lock{mutex_};
-  Job job = entry->record.request;
-  // The worker plans afresh, and must not choose another GPU than the one that is charged.
-  if (const std::optional<Domain>& gpu = entry->record.status.memory.gpu) {
-    job.device = gpu->name();
-  }
-  const Limits limits{entry->record.status.memory.host.planned, entry->record.status.memory.device.planned};
-  const std::stop_token stop = entry->stop.get_token();
-  lock.unlock();
-
-  // Links may have changed while the job was queued.
-  const Result<> outcome = root_.confine(job).and_then([&] {
-    return workers_.run(job, limits, stop, [&](const Status& latest) {
-      const std::scoped_lock status_lock{mutex_};
-      absorb(entry->record.status, latest);
-    });
-  });
-
-  lock.lock();
-  reservation.reset();
-  --running_;
-  settle_locked(*entry, outcome);
-  commit_locked(entry);
-  dispatch_locked();
-  changed_.notify_all();
-}
-
-void Scheduler::settle_locked(Entry& entry, const Result<>& outcome) {
-  Record& record = entry.record;
-  if (outcome) {
-    record.finish(outcome);
-    return;
-  }
-  if (entry.cancel_requested) {
-    record.finish(cancelled());
-    return;
-  }
-  const Error& error = outcome.error();
-  const bool interrupted = error.is(errc::cancelled) || error.is(errc::worker_crashed);
-  if (interrupted && !closing_.stop_requested()) {
-    // Nobody here cancelled it, so a worker that says so was told to stop from outside.
-    count_crash_locked(record, error.is(errc::cancelled)
-                                   ? fail(errc::worker_crashed, "the worker was stopped by a signal").value()
-                                   : error);
-  } else if (interrupted ||
-             (error.shortfall && record.status.memory.grow(*error.shortfall, budget_.limits()))) {
-    record.requeue();
-  } else {
-    record.finish(outcome);
-  }
-}
-
-void Scheduler::count_crash_locked(Record& record, const Error& crash) const {
-  if (++record.crashes < options_.max_crashes) {
-    record.requeue();
-  } else {
-    record.finish(fail(errc::worker_crashed,
-                       fmt::format("{}; giving up after {} such attempts", crash.message, record.crashes)));
-  }
 }
 
 void Scheduler::commit_locked(Entries::iterator entry) {
@@ -333,24 +243,6 @@ void Scheduler::store_locked(Entries::iterator entry) {
   entry->stored = stored.has_value();
   if (stored && is_final(entry->record.state)) {
     entries_.erase(entry);
-  }
-}
-
-/// Does what no event prompts: joins ended runs, stores what could not be stored, and notices memory that
-/// another user of the budget gave back.
-void Scheduler::tend() {
-  std::unique_lock lock{mutex_};
-  for (bool last = false; !last;) {
-    changed_.wait_for(lock, closing_.get_token(), tend_interval, [] { return false; });
-    last = closing_.stop_requested();
-    runs_.remove_if(
-        [](const std::future<void>& run) { return run.wait_for(0s) == std::future_status::ready; });
-    for (auto next = entries_.begin(); next != entries_.end();) {
-      if (const auto entry = next++; !entry->stored) {
-        store_locked(entry);
-      }
-    }
-    dispatch_locked();
   }
 }
 

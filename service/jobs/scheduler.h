@@ -9,8 +9,10 @@
 #include <mutex>
 #include <thread>
 
+#include "service/jobs/admission.h"
 #include "service/jobs/job_store.h"
 #include "service/jobs/media_root.h"
+#include "service/jobs/probe_gate.h"
 #include "service/jobs/workers.h"
 
 namespace tidepool::jobs {
@@ -23,10 +25,13 @@ struct SchedulerOptions {
   /// scheduler's lock held, so they must not call it.
   std::function<void(const Record&)> on_change;
   std::function<void(const Error&)> on_fault;
+  /// What clients are told that the budget is called.
+  std::string budget_name;
+  ProbeCost probe_cost;
 };
 
-/// Takes jobs in, and runs them in order of arrival as memory and job slots allow. A job's planned memory is
-/// reserved whole before it starts. A job overtakes only those that wait for a GPU which it does not use.
+/// Takes jobs in, and runs them as admission.h decides. A job's floor is reserved whole before it starts, and
+/// its worker borrows the rest.
 ///
 /// Every call is thread-safe and may block on the store; `submit`, `plan` and `devices` also wait for a
 /// worker. The store and the workers must outlive the scheduler.
@@ -49,6 +54,13 @@ class Scheduler {
   [[nodiscard]] Result<Record> get(const std::string& id);
   [[nodiscard]] Result<Page> list(const Query& query);
   [[nodiscard]] BudgetSnapshot budget() const { return budget_.snapshot(); }
+  [[nodiscard]] const std::string& budget_name() const { return options_.budget_name; }
+  [[nodiscard]] StatedLimits stated_limits() const { return budget_.stated_limits(); }
+
+  /// Replaces the stated limits with what `change` makes of them; it must not call the scheduler. No job is
+  /// stopped, and a queued one that no longer fits stays queued.
+  [[nodiscard]] Result<> change_limits(
+      const std::function<Result<StatedLimits>(const StatedLimits&)>& change);
 
   /// Waits a few seconds for a running job to stop, and returns it still running if it has not. Fails with
   /// `job_finished` when the job succeeded or failed first.
@@ -58,6 +70,15 @@ class Scheduler {
   void close();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  /// What a queued job waits for. It is put into words only when a client asks.
+  struct Hold {
+    Waiting::Reason reason = Waiting::Reason::job_slot;
+    Shortfall shortfall;
+    std::string kept_for;
+  };
+
   /// A job that is unfinished, or whose end is not stored yet.
   struct Entry {
     Record record;
@@ -65,8 +86,21 @@ class Scheduler {
     std::stop_source stop;
     bool cancel_requested = false;
     bool stored = true;
-    /// What a queued job waits for, unless that is only the jobs ahead of it.
-    std::optional<Waiting> blocked;
+    Hold hold;
+    /// A running job's floor, or a queued job's place in the budget's line.
+    std::optional<Reservation> reservation;
+    /// When the budget first refused the job a floor that only loans were in the way of.
+    std::optional<Clock::time_point> refused_at;
+    std::uint32_t passes = 0;
+    /// Runs that ended for want of a larger floor.
+    std::uint32_t reruns = 0;
+    /// The limits that it was last planned for; unknown after a restart.
+    std::optional<Limits> fitted_to;
+
+    void leave_line() {
+      reservation.reset();
+      refused_at.reset();
+    }
   };
   using Entries = std::list<Entry>;
 
@@ -74,14 +108,26 @@ class Scheduler {
 
   [[nodiscard]] Result<> check(const Job& job) const;
   [[nodiscard]] Error explain(Error error) const;
-  void run(Entries::iterator entry, std::optional<Reservation> reservation);
+  [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus);
+  [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
+  void refit(const std::string& id, const Job& job, const Limits& limits);
+  void run(Entries::iterator entry);
   void tend();
 
   [[nodiscard]] Result<> check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const;
   [[nodiscard]] Entries::iterator find_locked(const std::string& id);
-  [[nodiscard]] Record describe_locked(Entries::const_iterator entry) const;
+  [[nodiscard]] Record describe_locked(const Entry& entry, const BudgetSnapshot& budget) const;
   void dispatch_locked();
-  void settle_locked(Entry& entry, const Result<>& outcome);
+  void carry_out_locked(const std::vector<Verdict>& verdicts, const std::vector<Entries::iterator>& jobs,
+                        const Limits& limits);
+  [[nodiscard]] Result<> ask_locked(Entry& entry, const Demand& floor);
+  void start_locked(Entries::iterator entry, const Limits& limits);
+  /// Whether the job has to be fitted to `limits` before it may start. It sees to that, one job at a time.
+  [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
+  /// `reserved` is the floor that the run started with.
+  void settle_locked(Entry& entry, const Result<>& outcome, const Demand& reserved);
+  /// Raises the floor of a job that fell short. False when another run cannot help.
+  [[nodiscard]] bool plan_rerun_locked(Entry& entry, const Shortfall& shortfall, const Demand& reserved);
   void count_crash_locked(Record& record, const Error& crash) const;
   /// Announces and stores a change of state. It erases a finished entry.
   void commit_locked(Entries::iterator entry);
@@ -93,6 +139,7 @@ class Scheduler {
   Budget budget_;
   const SchedulerOptions options_;
   std::stop_source closing_;
+  ProbeGate probes_;
 
   /// Held while a worker lists the devices, so that callers share one.
   std::mutex devices_mutex_;
@@ -104,8 +151,11 @@ class Scheduler {
   /// In order of arrival.
   Entries entries_;
   std::size_t running_ = 0;
+  /// A queued job waits for memory.
+  bool polling_ = false;
+  bool refitting_ = false;
   /// Last, so that these threads are joined before anything that they use is destroyed.
-  std::list<std::future<void>> runs_;
+  std::list<std::future<void>> tasks_;
   std::jthread tender_;
 };
 

@@ -11,6 +11,11 @@ void trim(Figures& figures, Bytes limit) {
   figures.planned = std::max(figures.floor, std::min(figures.planned, limit));
 }
 
+void raise_floor(Figures& figures, Bytes step) {
+  figures.floor += step;
+  figures.planned += step;
+}
+
 }  // namespace
 
 Memory Memory::of(const Plan& plan, const Demand& planned) {
@@ -28,9 +33,13 @@ Memory Memory::of(const Plan& plan, const Demand& planned) {
   return memory;
 }
 
-Demand Memory::planned() const {
-  const Demand on_host{Domain::host(), host.planned};
-  return gpu ? larger_of(on_host, Demand{*gpu, device.planned}) : on_host;
+Demand Memory::floor() const {
+  const Demand on_host{Domain::host(), host.floor};
+  return gpu ? larger_of(on_host, Demand{*gpu, device.floor}) : on_host;
+}
+
+bool Memory::fits(const Limits& limits) const {
+  return host.floor <= limits.host && device.floor <= limits.device;
 }
 
 Bytes Memory::host_peak() const {
@@ -49,33 +58,19 @@ void Memory::trim_to(const Limits& limits) {
   trim(device, shares_host(*this) ? std::min(limits.device, host.planned) : limits.device);
 }
 
-bool Memory::grow(const Shortfall& shortfall, const Limits& limits) {
-  const Bytes deficit = shortfall.needed - shortfall.available;
-  const bool on_host = shortfall.domain == Domain::host().name();
-  if (deficit == Bytes{} || (!on_host && !(gpu && gpu->name() == shortfall.domain))) {
-    return false;
+void Memory::grow(const Demand& needed) {
+  raise_floor(host, needed[Domain::host()] - host.floor);
+  if (gpu) {
+    raise_floor(device, needed[*gpu] - device.floor);
   }
-  // One shortfall names one pool, and others may follow it. Growing by half at least keeps the reruns few.
-  const Bytes step = std::max(deficit * 2, (on_host ? host : device).planned / 2);
-  const auto raise = [&](Figures& figures) {
-    figures.floor += deficit;
-    figures.planned += step;
-  };
-  const Bytes before = (on_host ? host : device).planned;
-  Memory original = *this;
-  if (!on_host) {
-    raise(device);
+}
+
+void Memory::grow(const Shortfall& shortfall) {
+  if (shortfall.domain == Domain::host().name()) {
+    grow(Demand{Domain::host(), shortfall.needed});
+  } else if (gpu && gpu->name() == shortfall.domain) {
+    grow(floor() + Demand{*gpu, shortfall.needed - device.floor});
   }
-  if (on_host || shares_host(*this)) {
-    raise(host);
-  }
-  trim_to(limits);
-  if (host.planned > limits.host || device.planned > limits.device ||
-      (on_host ? host : device).planned < before + deficit) {
-    *this = std::move(original);
-    return false;
-  }
-  return true;
 }
 
 Status Status::of(const JobPlan& plan, const Demand& planned) {
@@ -96,6 +91,22 @@ void Status::update(const Report& report) {
   update(report.progress);
   outputs = report.outputs;
   warnings = report.warnings;
+}
+
+void Status::absorb(Status latest) {
+  for (const auto side : {&Memory::host, &Memory::device}) {
+    Figures& figures = latest.memory.*side;
+    figures.floor = std::max(figures.floor, (memory.*side).floor);
+    figures.planned = std::max(figures.planned, (memory.*side).planned);
+  }
+  latest.memory.gpu = memory.gpu;
+  if (effective && latest.effective && !effective->adjustments.empty()) {
+    latest.effective->reason = effective->reason;
+    latest.effective->adjustments = effective->adjustments;
+    std::ranges::copy_if(warnings, std::back_inserter(latest.warnings),
+                         [](const Warning& warning) { return warning.code == settings_lowered; });
+  }
+  *this = std::move(latest);
 }
 
 }  // namespace tidepool::jobs

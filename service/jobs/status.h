@@ -9,8 +9,9 @@ namespace tidepool::jobs {
 
 /// A job's memory in one domain.
 struct Figures {
+  /// What the scheduler reserves.
   Bytes floor;
-  /// The most that the job will use, which is what the scheduler reserves.
+  /// The most that the job will use: its floor, and the headroom that it may borrow.
   Bytes planned;
   Bytes accounted_peak;
   /// Empty where the kernel does not say.
@@ -26,7 +27,8 @@ struct Memory {
 
   [[nodiscard]] static Memory of(const Plan& plan, const Demand& planned);
 
-  [[nodiscard]] Demand planned() const;
+  [[nodiscard]] Demand floor() const;
+  [[nodiscard]] bool fits(const Limits& limits) const;
   /// The best figure for what was used: observed where there is one, else accounted.
   [[nodiscard]] Bytes host_peak() const;
   /// The larger of accounted and observed, since the kernel's figure is sampled and can miss a peak.
@@ -34,8 +36,10 @@ struct Memory {
 
   /// Gives up the headroom that `limits` has no room for. The floors stay.
   void trim_to(const Limits& limits);
-  /// Plans for more after a run fell short. False, with nothing changed, when `limits` has no more to give.
-  [[nodiscard]] bool grow(const Shortfall& shortfall, const Limits& limits);
+  /// Raises the floors to `needed` where they are below it, and the planned bytes by as much.
+  void grow(const Demand& needed);
+  /// The same for the one domain of a shortfall. An integrated GPU's rise is the host's too.
+  void grow(const Shortfall& shortfall);
 };
 
 /// What is known of a job by planning and running it.
@@ -47,10 +51,15 @@ struct Status {
   /// Empty until they are published.
   std::vector<Report::File> outputs;
   std::vector<Warning> warnings;
+  /// Set while a running job waits for memory. It is not stored.
+  std::optional<Error> waits_for;
 
   [[nodiscard]] static Status of(const JobPlan& plan, const Demand& planned);
   void update(const Progress& latest);
   void update(const Report& report);
+  /// Takes a worker's news of an admitted job. Floors and planned bytes only rise, and the record of what was
+  /// fitted stays, since the worker is given settings that are already lowered.
+  void absorb(Status latest);
 };
 
 }  // namespace tidepool::jobs

@@ -11,6 +11,12 @@
 
 namespace tidepool::jobs {
 
+/// The reservation that holds a job's floor.
+struct Grant {
+  std::uint64_t ticket = 0;
+  std::string holder;
+};
+
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
 /// memory is free, ends soon after `stop` with `cancelled`, and may run beside others.
 class Workers {
@@ -23,13 +29,14 @@ class Workers {
   [[nodiscard]] virtual Result<std::string> plan(const Job& job, const Limits& limits,
                                                  const std::stop_token& stop) = 0;
 
-  /// Plans the job, and refuses it when it cannot fit `limits` or write its outputs.
+  /// Plans the job, fits it if it allows that, and refuses it when it cannot fit `limits` or write its
+  /// outputs.
   [[nodiscard]] virtual Result<Status> admit(const Job& job, const Limits& limits,
                                              const std::stop_token& stop) = 0;
 
-  /// Runs the job within `limits`. `on_status` is called on the calling thread, the last time with the
-  /// result.
-  [[nodiscard]] virtual Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
+  /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
+  /// called on the calling thread, the last time with the result.
+  [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
                                      const OnStatus& on_status) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;

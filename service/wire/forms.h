@@ -28,12 +28,19 @@ void read(const Node& node, Job& into);
 [[nodiscard]] json::value to_json(const VideoTrack& video);
 [[nodiscard]] json::value to_json(const AudioTrack& audio);
 [[nodiscard]] json::value to_json(const MediaInfo& media);
+[[nodiscard]] json::value to_json(const Adjustment& adjustment);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
-[[nodiscard]] json::value to_json(const BudgetSnapshot& budget);
+void read(const Node& node, Adjustment& into);
+void read(const Node& node, Effective& into);
+
+// budget_forms.cpp
 /// One domain's limit, and who holds how much of it.
 [[nodiscard]] json::object use_of(const BudgetSnapshot& budget, const Domain& domain);
-void read(const Node& node, Effective& into);
+[[nodiscard]] json::object budget_json(const std::string& name, const StatedLimits& stated,
+                                       const BudgetSnapshot& budget);
+/// A change of limits. A domain that it leaves out keeps what it has in `into`.
+void read(const Node& node, StatedLimits& into);
 
 // device_forms.cpp
 [[nodiscard]] json::value to_json(const Device::Decoder& decoder);

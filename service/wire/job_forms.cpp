@@ -54,6 +54,8 @@ json::value to_json(const Job& job) {
   if (!job.device.empty()) {
     object["device"] = job.device;
   }
+  object["priority"] = job.priority;
+  object["fit"] = job.fit;
   object["outputs"] = to_json(job.outputs);
   return object;
 }
@@ -77,10 +79,12 @@ void read(const Node& node, Output& into) {
 
 void read(const Node& node, Job& into) {
   const Members members{node};
-  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "outputs"sv});
+  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "priority"sv, "fit"sv, "outputs"sv});
   members.required("input", into.input);
   members.optional("engine", into.engine);
   members.optional("device", into.device);
+  members.optional("priority", into.priority);
+  members.optional("fit", into.fit);
   members.required("outputs", into.outputs);
 }
 

@@ -3,6 +3,7 @@ wire_deps = [pipeline_headers_dep, dependency('boost', modules: ['json'], includ
 wire_dep = declare_dependency(
   link_with: static_library(
     'wire',
+    'budget_forms.cpp',
     'device_forms.cpp',
     'job_forms.cpp',
     'json.cpp',

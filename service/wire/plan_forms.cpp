@@ -16,22 +16,6 @@ json::value fraction_json(const Fraction& fraction) {
 
 }  // namespace
 
-json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
-  const Bytes limit = budget.limits.of(domain);
-  const Bytes reserved = budget.reserved[domain];
-  json::array holders;
-  for (const BudgetSnapshot::Holder& holder : budget.holders) {
-    if (const Bytes held = larger_of(holder.floor, holder.allocated)[domain]; held > Bytes{}) {
-      holders.push_back(json::object{{"name", holder.name}, {"reserved_bytes", held.count()}});
-    }
-  }
-  return {{"name", domain.name()},
-          {"limit_bytes", limit.count()},
-          {"reserved_bytes", reserved.count()},
-          {"available_bytes", (limit - reserved).count()},
-          {"holders", std::move(holders)}};
-}
-
 json::value to_json(const VideoTrack& video) {
   return json::object{{"codec", video.codec},
                       {"width", video.width},
@@ -61,15 +45,20 @@ json::value to_json(const MediaInfo& media) {
                       {"other_tracks", to_json(media.other_tracks)}};
 }
 
+json::value to_json(const Adjustment& adjustment) {
+  return json::object{{"setting", adjustment.setting}, {"from", adjustment.from}, {"to", adjustment.to}};
+}
+
 json::value to_json(const Effective& effective) {
   json::array outputs;
   for (const VideoSettings& video : effective.video) {
     outputs.push_back(json::object{{"video", to_json(video)}});
   }
   return json::object{
-      {"engine", to_json(effective.engine)},        {"reason", effective.reason},
-      {"device", text_or_null(effective.device)},   {"decoder", text_or_null(effective.decoder)},
-      {"encoder", text_or_null(effective.encoder)}, {"outputs", std::move(outputs)}};
+      {"engine", to_json(effective.engine)},          {"reason", effective.reason},
+      {"device", text_or_null(effective.device)},     {"decoder", text_or_null(effective.decoder)},
+      {"encoder", text_or_null(effective.encoder)},   {"outputs", std::move(outputs)},
+      {"adjustments", to_json(effective.adjustments)}};
 }
 
 json::value to_json(const Term& term) {
@@ -81,16 +70,11 @@ json::value to_json(const Term& term) {
                       {"bytes", term.bytes.count()}};
 }
 
-json::value to_json(const BudgetSnapshot& budget) {
-  json::array in_use;
-  for (const auto& [domain, bytes] : budget.reserved) {
-    if (!domain.is_host()) {
-      in_use.push_back(use_of(budget, domain));
-    }
-  }
-  return json::object{
-      {"host", use_of(budget, Domain::host())},
-      {"device", json::object{{"limit_bytes", budget.limits.device.count()}, {"in_use", std::move(in_use)}}}};
+void read(const Node& node, Adjustment& into) {
+  const Members members{node};
+  members.required("setting", into.setting);
+  members.required("from", into.from);
+  members.required("to", into.to);
 }
 
 void read(const Node& node, Effective& into) {
@@ -100,6 +84,7 @@ void read(const Node& node, Effective& into) {
   members.optional("device", into.device);
   members.optional("decoder", into.decoder);
   members.optional("encoder", into.encoder);
+  members.optional("adjustments", into.adjustments);
   if (const std::optional<Node> outputs = members.find("outputs")) {
     for_each_item(*outputs,
                   [&](const Node& output) { Members{output}.required("video", into.video.emplace_back()); });

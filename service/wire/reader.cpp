@@ -67,6 +67,15 @@ void read(const Node& node, double& into) {
   }
 }
 
+void read(const Node& node, std::int32_t& into) {
+  using Range = std::numeric_limits<std::int32_t>;
+  json::error_code error;
+  into = node.value->to_number<std::int32_t>(error);
+  if (error) {
+    node.must_be(fmt::format("a whole number from {} to {}", Range::min(), Range::max()));
+  }
+}
+
 void read(const Node& node, std::uint32_t& into) { read_whole(node, into); }
 void read(const Node& node, std::uint64_t& into) { read_whole(node, into); }
 

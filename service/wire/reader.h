@@ -29,6 +29,7 @@ struct Node {
 
 void read(const Node& node, bool& into);
 void read(const Node& node, double& into);
+void read(const Node& node, std::int32_t& into);
 void read(const Node& node, std::uint32_t& into);
 void read(const Node& node, std::uint64_t& into);
 void read(const Node& node, std::string& into);

@@ -52,9 +52,19 @@ TEST(JobOptions, AWrongValueNamesItsFlag) {
 }
 
 TEST(BudgetOptions, AreSizesOrAuto) {
-  EXPECT_EQ(must(limits_from({"512MiB", "2G"})), (Limits{mib(512), gib(2)}));
-  EXPECT_GT(must(limits_from({"auto"})).host, Bytes{});
+  EXPECT_EQ(must(limits_from({"512MiB", "2G"})), (StatedLimits{mib(512), gib(2)}));
+  EXPECT_EQ(must(limits_from({"auto"})), StatedLimits{});
+  EXPECT_GT(must(budget_from({"auto"})).limits().host, Bytes{});
+  EXPECT_EQ(error_of(budget_from({.name = ""})).code, "invalid_setting");
   EXPECT_THAT(error_of(limits_from({.device = "lots"})).message, HasSubstr("device budget"));
+}
+
+TEST(WaitTimeout, IsANumberOfSeconds) {
+  EXPECT_EQ(must(wait_timeout_from("1.5")).count(), 1500);
+  EXPECT_GT(must(wait_timeout_from("1e30")).count(), 0);
+  for (const char* wrong : {"-1", "soon", "true", ""}) {
+    EXPECT_THAT(error_of(wait_timeout_from(wrong)).message, HasSubstr("--wait-timeout must be"));
+  }
 }
 
 TEST(Config, FlagsWinAndPathsAreRelativeToTheFile) {
@@ -63,13 +73,15 @@ TEST(Config, FlagsWinAndPathsAreRelativeToTheFile) {
       {.listen = "localhost:1"},
       folder.write("t.toml",
                    "\xEF\xBB\xBFlisten = 'localhost:2'\r\nmedia_root = 'media'\r\nstate_dir = '/state'\r\n"
-                   "store = 'sqlite:db'\r\nmax_jobs = 3\r\nbudget = 1024\r\ndevice_budget = '2G'")));
+                   "store = 'sqlite:db'\r\nmax_jobs = 3\r\nbudget = 1024\r\ndevice_budget = "
+                   "'2G'\r\nbudget_name = 'farm'")));
   EXPECT_EQ(options.listen, "localhost:1");
   EXPECT_EQ(options.media_root, (folder / "media").native());
   EXPECT_EQ(options.state_dir, "/state");
   EXPECT_EQ(options.store, "sqlite:" + (folder / "db").native());
   EXPECT_EQ(options.max_jobs, 3U);
-  EXPECT_EQ(must(limits_from(options.budget)), (Limits{kib(1), gib(2)}));
+  EXPECT_EQ(options.budget.name, "farm");
+  EXPECT_EQ(must(limits_from(options.budget)), (StatedLimits{kib(1), gib(2)}));
 }
 
 TEST(Config, AFaultNamesItsLineAndCause) {

@@ -30,9 +30,10 @@ class RoutesTest : public testing::Test {
 
   test::ScratchFolder folder;
   std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
-  test::FakeWorkers workers;
-  std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
-      *store, workers, must(jobs::MediaRoot::open(folder.path())), Budget{{mib(100), mib(50)}}, {2}));
+  Budget budget{{mib(100), mib(50)}};
+  test::FakeWorkers workers{budget};
+  std::unique_ptr<jobs::Scheduler> scheduler =
+      must(jobs::Scheduler::start(*store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {2}));
   test::RunningServer server{make_router(*scheduler)};
   test::HttpClient client = server.connect();
 };
@@ -56,6 +57,20 @@ TEST_F(RoutesTest, AQueuedJobAndTheBudgetSayWhoHoldsWhat) {
   EXPECT_EQ(number_at(get("/v1/budget"), "/host/holders/0/reserved_bytes"), mib(60).count());
   EXPECT_EQ(number_at(get("/v1/budget"), "/device/limit_bytes"), mib(50).count());
   EXPECT_EQ(text_at(client.request("POST", queued + "/cancel").json(), "/state"), "cancelled");
+}
+
+TEST_F(RoutesTest, APatchChangesOnlyTheLimitsThatItNames) {
+  const auto patch = [&](const std::string& body) {
+    return client.request("PATCH", "/v1/budget", body).json();
+  };
+  const auto lowered = patch(R"({"host": {"limit_bytes": "64MiB"}})");
+  EXPECT_EQ(number_at(lowered, "/host/limit_bytes"), mib(64).count());
+  EXPECT_EQ(number_at(lowered, "/device/limit_bytes"), mib(50).count());
+  EXPECT_EQ(text_at(patch(R"({"device": {"limit_bytes": 4096}})"), "/device/stated_limit_bytes"), "4096");
+  EXPECT_EQ(text_at(patch(R"({"device": {"limit_bytes": "auto"}})"), "/device/stated_limit_bytes"), "null");
+
+  EXPECT_EQ(text_at(patch(R"({"host": {"limit_bytes": 1}, "device": 1})"), "/code"), "invalid_setting");
+  EXPECT_EQ(budget.limits().host, mib(64));
 }
 
 TEST_F(RoutesTest, EachDeviceShowsItsOwnBudget) {
@@ -108,6 +123,14 @@ TEST_F(RoutesTest, EachFaultHasItsStatusCodeAndField) {
            {"POST", "/v1/plans", job("../a", 1), 422, "path_outside_media_root", "/input"},
            {"POST", "/v1/jobs", job("a", 101), 422, "budget_too_small"},
            {"POST", "/v1/jobs", job("taken", 1), 409, "output_conflict", "/outputs/0/path"},
+           {"PATCH", "/v1/budget", "", 400, "malformed_json"},
+           {"PATCH", "/v1/budget", "{}", 400, "invalid_setting"},
+           {"PATCH", "/v1/budget", R"({"limit": 1})", 400, "unknown_field", "/limit"},
+           {"PATCH", "/v1/budget", R"({"host": {}})", 400, "invalid_setting", "/host"},
+           {"PATCH", "/v1/budget", R"({"host": {"limit_bytes": -1}})", 400, "invalid_setting",
+            "/host/limit_bytes"},
+           {"PATCH", "/v1/budget", R"({"host": {"limit_bytes": "lots"}})", 400, "invalid_setting",
+            "/host/limit_bytes"},
            {"GET", "/v1/jobs?limit=0", "", 400, "invalid_query"},
            {"GET", "/v1/jobs?state=done", "", 400, "invalid_query"},
            {"GET", "/v1/jobs?page=2", "", 400, "invalid_query"},

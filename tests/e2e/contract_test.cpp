@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "tests/e2e/harness.h"
@@ -37,7 +38,10 @@ class Contract : public EndToEnd {
   /// `path` is as the description has it, and `target` as it is sent.
   Reply call(const std::string& method, const std::string& path, int status, const std::string& body = {},
              const std::string& target = {}) {
-    Reply reply = service.request(method == "get" ? "GET" : "POST", target.empty() ? path : target, body);
+    std::string verb = method;
+    std::ranges::transform(verb, verb.begin(),
+                           [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    Reply reply = service.request(verb, target.empty() ? path : target, body);
     EXPECT_EQ(reply.status, status) << reply.body;
     const Json* response =
         &description.at("paths").at(path).at(method).at("responses").at(std::to_string(status));
@@ -81,6 +85,8 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("post", "/v1/jobs", 422, huge);
   call("post", "/v1/jobs", 400, R"({"colour": 1})");
   call("get", "/v1/budget", 200);
+  call("patch", "/v1/budget", 200, R"({"host": {"limit_bytes": "900MiB"}})");
+  call("patch", "/v1/budget", 400, R"({"host": 1})");
   call("post", "/v1/jobs/{id}/cancel", 200, "", first + "/cancel");
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
   call("post", "/v1/jobs/{id}/cancel", 409, "", second + "/cancel");
@@ -89,6 +95,9 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/v1/jobs", 200, "", "/v1/jobs?limit=1");
   EXPECT_THAT(call("post", "/v1/plans", 200, small).body, testing::Not(testing::HasSubstr(media.path())));
   EXPECT_EQ(text_at(call("post", "/v1/plans", 200, huge).json(), "/fits"), "false");
+  const std::string deep = job_json("clip.mkv", "d.mp4", R"("height": 1080, "lookahead": 250)");
+  EXPECT_THAT(call("post", "/v1/plans", 200, R"({"fit": true, )" + deep.substr(1)).body,
+              testing::HasSubstr(R"("from":250)"));
   call("get", "/v1/devices", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));

@@ -122,6 +122,18 @@ TEST_F(Gpu, AVplJobOverHttpKeepsItsFramesAndItsSettings) {
   EXPECT_LE(number_at(job, "/memory/device/peak_bytes"), number_at(job, "/memory/device/planned_bytes"));
 }
 
+TEST_F(Gpu, FittingLowersAsyncDepthBeforeLookahead) {
+  const auto plan = [&](const Words& flags) {
+    const Words job{"plan", "clip.mkv", "a.mp4", "--json",      "--engine",
+                    "vpl",  "--height", "720",   "--lookahead", "30"};
+    return must(wire::parse(on("tgl", job + flags).out));
+  };
+  const std::string limit = text_at(plan({"--async-depth", "3"}), "/memory/device/floor_bytes");
+  EXPECT_EQ(
+      text_at(plan({"--async-depth", "12", "--fit", "--device-budget", limit}), "/effective/adjustments"),
+      R"([{"setting":"async_depth","from":12,"to":3}])");
+}
+
 TEST_F(Gpu, TranscodeSaysWhatDevicesSaysOfObserving) {
   const bool observable = on("tgl", {"devices"}).out.find("not observable") == std::string::npos;
   const Exit exit = on("tgl", {"transcode", "clip.mkv", "out.mp4", "--engine", "vpl"});

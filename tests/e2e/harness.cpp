@@ -76,7 +76,10 @@ std::string job_json(const std::string& input, const std::string& output, const 
                      input, engine, output, video);
 }
 
-EndToEnd::EndToEnd() { fs::copy_file(clip(), media / "clip.mkv"); }
+EndToEnd::EndToEnd() {
+  ::setenv("TIDEPOOL_BUDGET_DIR", state.path().c_str(), 1);
+  fs::copy_file(clip(), media / "clip.mkv");
+}
 
 void EndToEnd::add_long_clip() const {
   const Exit made = run({"ffmpeg", "-stream_loop", "299", "-i", "clip.mkv", "-an", "-c", "copy", "long.mkv"});

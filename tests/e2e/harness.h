@@ -40,7 +40,8 @@ class Service {
 std::string job_json(const std::string& input, const std::string& output, const std::string& video = {},
                      const std::string& engine = "software");
 
-/// A media root that holds `clip.mkv`: 50 frames of 320x240 H.264, with sound.
+/// A media root that holds `clip.mkv`: 50 frames of 320x240 H.264, with sound. Named budgets are the test's
+/// own.
 class EndToEnd : public testing::Test {
  protected:
   EndToEnd();

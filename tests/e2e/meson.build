@@ -1,5 +1,6 @@
 e2e_tests = executable(
   'e2e-tests',
+  'budget_test.cpp',
   'cli_test.cpp',
   'contract_test.cpp',
   'gpu_test.cpp',
@@ -7,6 +8,7 @@ e2e_tests = executable(
   'process.cpp',
   'service_test.cpp',
   cpp_args: [
+    '-DTIDEPOOL_PLUGINS="@0@"'.format(meson.project_build_root() / 'gst-plugin/elements'),
     '-DTIDEPOOL_PROGRAM="@0@"'.format(tidepool_program.full_path()),
     '-DTIDEPOOL_RENDER_NODE="@0@"'.format(render_node_library.full_path()),
     '-DTIDEPOOL_SOURCE="@0@"'.format(meson.project_source_root()),
@@ -18,7 +20,7 @@ e2e_tests = executable(
 test(
   'e2e',
   e2e_tests,
-  depends: [tidepool_program, gpu_trial_program, render_node_library],
+  depends: [tidepool_program, gpu_trial_program, plugin_module, render_node_library],
   protocol: 'gtest',
   timeout: 1200,
 )

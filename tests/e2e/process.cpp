@@ -93,7 +93,7 @@ Exit Process::wait() {
   if (!eventually([&] { return !running(); })) {
     throw std::runtime_error{"a process does not end: " + err()};
   }
-  return {status_, contents_of(output_ / "out"), err()};
+  return {status_, out(), err()};
 }
 
 }  // namespace tidepool::test

@@ -30,6 +30,8 @@ class Process {
   ~Process();
 
   [[nodiscard]] bool running();
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] std::string out() const { return contents_of(output_ / "out"); }
   [[nodiscard]] std::string err() const { return contents_of(output_ / "err"); }
   [[nodiscard]] std::vector<pid_t> children() const;
   /// The files that it has mapped, as /proc lists them.

@@ -102,7 +102,7 @@ TEST_F(Serve, AJobWaitsForMemoryUntilACancelFreesIt) {
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
 }
 
-TEST_F(Serve, AStreamThatOutgrowsItsPlanRunsAgainWithMore) {
+TEST_F(Serve, AStreamThatOutgrowsItsPlanIsGivenMore) {
   std::string stream;
   for (const std::string size : {"160x120", "1920x1080"}) {
     stream += run({"ffmpeg", "-f", "lavfi", "-i", "testsrc2=r=25:d=1:s=" + size, "-c:v", "libx264", "-preset",

@@ -2,8 +2,11 @@ test(
   'service',
   executable(
     'service-tests',
+    'jobs/admission_test.cpp',
     'jobs/media_root_test.cpp',
+    'jobs/probe_gate_test.cpp',
     'jobs/process_workers_test.cpp',
+    'jobs/scheduler_model_test.cpp',
     'jobs/scheduler_test.cpp',
     'jobs/status_test.cpp',
     'store/sqlite_store_test.cpp',

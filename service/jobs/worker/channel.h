@@ -11,9 +11,10 @@ namespace tidepool::jobs {
 
 /// One end of the socket between the service and a worker: one JSON object a line.
 ///
-/// The service sends one request, `{"action": "plan" | "admit" | "run", "job", "host_bytes",
-/// "device_bytes"}` or `{"action": "devices"}`. The worker sends any number of `{"status"}`, then
-/// `{"result"}` or `{"error"}`. When the service stops writing, by choice or by dying, the worker cancels.
+/// The service sends one request: `{"action": "plan" | "admit", "job", "host_bytes", "device_bytes"}`,
+/// `{"action": "run", "job", "budget_name", "ticket", "holder"}` or `{"action": "devices"}`. The worker sends
+/// any number of `{"status"}`, then `{"result"}` or `{"error"}`. When the service stops writing, by choice or
+/// by dying, the worker cancels.
 class Channel {
  public:
   explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}

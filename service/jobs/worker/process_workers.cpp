@@ -74,10 +74,14 @@ Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const
   return ask(request_for("admit", job, limits), stop, lost_probe(job)).and_then(decode_reply<Status>);
 }
 
-Result<> ProcessWorkers::run(const Job& job, const Limits& limits, const std::stop_token& stop,
+Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
                              const OnStatus& on_status) {
-  return ask(request_for("run", job, limits), stop, lost("the worker"), on_status)
-      .map([](const json::value& /*nothing*/) {});
+  const json::object request{{"action", "run"},
+                             {"job", wire::to_json(job)},
+                             {"budget_name", options_.budget_name},
+                             {"ticket", grant.ticket},
+                             {"holder", grant.holder}};
+  return ask(request, stop, lost("the worker"), on_status).map([](const json::value& /*nothing*/) {});
 }
 
 Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {

@@ -11,6 +11,8 @@ namespace tidepool::jobs {
 struct WorkerOptions {
   /// Runs `worker_main`.
   Command command;
+  /// Names the scheduler's budget, which a worker joins to run a job.
+  std::string budget_name;
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
   std::chrono::milliseconds grace{1500};
   /// For planning and for listing devices. It allows for GStreamer's first scan of its plugins.
@@ -25,7 +27,7 @@ class ProcessWorkers final : public Workers {
 
   Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
-  Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
+  Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
                const OnStatus& on_status) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 

@@ -21,7 +21,11 @@ using namespace std::chrono_literals;
 struct Request {
   std::string action;
   Job job;
+  /// For planning.
   Limits limits;
+  /// For a run.
+  std::string budget_name;
+  Grant grant;
 };
 
 void read(const wire::Node& node, Request& into) {
@@ -31,6 +35,12 @@ void read(const wire::Node& node, Request& into) {
     return;
   }
   members.required("job", into.job);
+  if (into.action == "run") {
+    members.required("budget_name", into.budget_name);
+    members.required("ticket", into.grant.ticket);
+    members.required("holder", into.grant.holder);
+    return;
+  }
   members.required("host_bytes", into.limits.host);
   members.required("device_bytes", into.limits.device);
 }
@@ -84,15 +94,24 @@ class Worker {
   }
 
   Result<json::value> run(const Job& job, const std::stop_token& stop) {
-    return run_here(job, request_.limits, stop,
-                    [&](Status status) {
-                      hide_root(status.warnings);
-                      for (Report::File& file : status.outputs) {
-                        file.path = file.path.lexically_relative(root_.path());
-                      }
-                      channel_.send(json::object{{"status", to_json(status)}});
-                    })
+    return Budget::open(request_.budget_name)
+        .and_then([&](const Budget& shared) {
+          return run_here(
+              job,
+              {.budget = shared.within_ticket(request_.grant.ticket, request_.grant.holder), .stop = stop},
+              [&](Status status) { report(std::move(status)); });
+        })
         .map([] { return json::value(); });
+  }
+
+  void report(Status status) {
+    hide_root(status.warnings);
+    for (Report::File& file : status.outputs) {
+      file.path = file.path.lexically_relative(root_.path());
+    }
+    json::object form = to_json(status);
+    form["waits_for"] = wire::to_json(status.waits_for);
+    channel_.send(json::object{{"status", std::move(form)}});
   }
 
   [[nodiscard]] Error relative(Error error) const {

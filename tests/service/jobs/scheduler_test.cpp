@@ -68,12 +68,19 @@ class SchedulerTest : public testing::Test {
     return get(id);
   }
 
+  void set_limit(std::uint64_t mebibytes) {
+    must(scheduler->change_limits([&](StatedLimits limits) {
+      limits.host = mib(mebibytes);
+      return limits;
+    }));
+  }
+
   Bytes reserved() const { return budget.snapshot().reserved[Domain::host()]; }
 
   test::ScratchFolder folder;
   FaultyStore store{must(store::open_sqlite_store(folder / "jobs.sqlite"))};
-  FakeWorkers workers;
   Budget budget{Limits{mib(100), mib(100)}};
+  FakeWorkers workers{budget};
   std::unique_ptr<Scheduler> scheduler;
 };
 
@@ -86,40 +93,112 @@ TEST_F(SchedulerTest, AJobRunsWithinItsReservationAndReturnsIt) {
   workers.end("a");
   EXPECT_EQ(finished(id).state, State::succeeded);
   EXPECT_EQ(must(store.get(id)).state, State::succeeded);
-  EXPECT_THAT(workers.runs_of("a"), testing::ElementsAre(Limits{mib(60), Bytes{}}));
+  EXPECT_THAT(workers.runs_of("a"), testing::ElementsAre(FakeWorkers::job("a", 60)));
   EXPECT_EQ(reserved(), Bytes{});
 }
 
-TEST_F(SchedulerTest, JobsWaitForMemoryInOrderAndSayWhy) {
+TEST_F(SchedulerTest, JobsWaitForMemoryAndSayWhyInBytes) {
   const std::string first = submit("a", 60);
-  const std::string large = submit("b", 50);
-  const std::string small = submit("c", 10);
+  const std::string large = submit("b", 80);
+  Job humble = FakeWorkers::job("c", 30);
+  humble.priority = -1;
+  const std::string held = must(scheduler->submit(humble)).id;
 
   const Waiting waiting = get(large).waiting.value();
   EXPECT_EQ(waiting.reason, Waiting::Reason::memory);
-  EXPECT_EQ(waiting.shortfall.value().needed, mib(50));
+  EXPECT_EQ(waiting.shortfall.value().needed, mib(80));
   EXPECT_EQ(waiting.shortfall.value().available, mib(40));
   EXPECT_THAT(waiting.message, HasSubstr(first));
-  EXPECT_EQ(get(small).waiting.value().reason, Waiting::Reason::earlier_jobs);
+  const Waiting behind = get(held).waiting.value();
+  EXPECT_EQ(behind.reason, Waiting::Reason::earlier_jobs);
+  EXPECT_EQ(behind.shortfall.value().available, mib(20));
+  EXPECT_THAT(behind.message, HasSubstr(large));
 
+  must(scheduler->cancel(large));
+  EXPECT_EQ(get(held).state, State::running);
+  EXPECT_EQ(budget.snapshot().waiting, 0U);
+}
+
+TEST_F(SchedulerTest, AHigherPriorityStartsFirstAlsoAfterARestart) {
+  const std::string first = submit("a", 60);
+  Job urgent = FakeWorkers::job("b", 60);
+  urgent.priority = 1;
+  const std::string id = must(scheduler->submit(urgent)).id;
+  EXPECT_EQ(get(first).state, State::running);
+  restart();
+  EXPECT_EQ(get(id).state, State::running);
+  EXPECT_EQ(get(first).state, State::queued);
+}
+
+TEST_F(SchedulerTest, AJobThatOnlyLoansKeepOutRecallsThem) {
+  Reservation pool = must(budget.reserve({"a pool", {Domain::host(), mib(10)}}));
+  std::optional<Charge> frames = must(pool.charge({Domain::host(), mib(70)}));
+  EXPECT_FALSE(pool.recalled());
+  const std::string large = submit("a", 80);
+  EXPECT_EQ(get(large).waiting.value().shortfall.value().available, mib(30));
+  EXPECT_TRUE(pool.recalled());
+
+  // A loan that stays out does not stop the whole queue.
+  const std::string small = submit("b", 5);
+  EXPECT_TRUE(eventually([&] { return get(small).state == State::running; }));
+  EXPECT_TRUE(pool.recalled());
+  frames.reset();
+  EXPECT_TRUE(eventually([&] { return get(large).state == State::running; }));
+}
+
+TEST_F(SchedulerTest, MemoryThatWasNotPlannedHoldsBackAdmissions) {
+  Reservation other = must(budget.reserve({"other", {Domain::host(), mib(10)}}));
+  other.report_unplanned({Domain::host(), mib(50)});
+  const std::string id = submit("a", 50);
+  EXPECT_EQ(get(id).waiting.value().shortfall.value().available, mib(40));
+  other.report_unplanned({});
+  EXPECT_TRUE(eventually([&] { return get(id).state == State::running; }));
+}
+
+TEST_F(SchedulerTest, ARunningJobSaysWhenItWaitsForMemory) {
+  const std::string id = submit("thirsty", 1);
+  ASSERT_TRUE(eventually([&] { return get(id).waiting.has_value(); }));
+  EXPECT_EQ(get(id).state, State::running);
+  EXPECT_EQ(get(id).waiting.value().shortfall.value().needed, mib(2));
+  workers.end("thirsty");
+  EXPECT_FALSE(finished(id).waiting);
+}
+
+TEST_F(SchedulerTest, AQueuedJobWithFitFollowsTheLimit) {
+  submit("a", 100);
+  Job job = FakeWorkers::job("b", 120);
+  job.fit = true;
+  const std::string id = must(scheduler->submit(job)).id;
+  const auto is_fitted_to = [&](std::uint32_t size) {
+    return get(id).status.effective.value().adjustments == std::vector{Adjustment{"lookahead", 120, size}};
+  };
+  EXPECT_TRUE(is_fitted_to(100));
+  for (const std::uint32_t limit : {40, 70}) {
+    set_limit(limit);
+    EXPECT_TRUE(eventually([&] { return is_fitted_to(limit); }));
+  }
   workers.end("a");
-  finished(first);
-  EXPECT_EQ(get(large).state, State::running);
-  EXPECT_EQ(get(small).state, State::running);
+  workers.end("b");
+  EXPECT_EQ(finished(id).request, job);
+  EXPECT_TRUE(is_fitted_to(70));
+  const Job given = workers.runs_of("b").at(0);
+  EXPECT_EQ(given.outputs.at(0).video.lookahead, 70U);
+  EXPECT_EQ(given.engine, Engine::software);
+  EXPECT_FALSE(given.fit);
 }
 
 TEST_F(SchedulerTest, AFullGpuHoldsUpOnlyItsOwnJobs) {
   restart(8);
   const std::string first = submit_to("gpu0", "a", 60);
   const std::string large = submit_to("gpu0", "b", 50);
-  const std::string small = submit_to("gpu0", "c", 10);
+  const std::string small = submit_to("gpu0", "c", 45);
   const std::string other = submit_to("gpu1", "d", 90);
   const std::string other_blocked = submit_to("gpu1", "e", 20);
   const std::string software = submit("f", 10);
 
   for (int start = 0; start < 2; ++start) {
     EXPECT_EQ(get(large).waiting.value().shortfall.value().domain, "gpu0");
-    EXPECT_EQ(get(small).waiting.value().reason, Waiting::Reason::earlier_jobs);
+    EXPECT_EQ(get(small).state, State::queued);
     EXPECT_EQ(get(other).state, State::running);
     EXPECT_EQ(get(other_blocked).waiting.value().shortfall.value().domain, "gpu1");
     EXPECT_EQ(get(software).state, State::running);
@@ -135,27 +214,11 @@ TEST_F(SchedulerTest, AFullGpuHoldsUpOnlyItsOwnJobs) {
   EXPECT_EQ(get(other_blocked).state, State::queued);
 }
 
-TEST_F(SchedulerTest, AJobThatWasPassedIsNotStarvedOfHostMemory) {
-  restart(8);
-  const std::string first = submit_to("gpu0", "a", 60);
-  const std::string passed = submit_to("gpu0", "b", 60);
-  const std::string passer = submit("c", 99);
-  const std::string later = submit("d", 1);
-  ASSERT_EQ(get(passer).state, State::running);
-  EXPECT_EQ(get(passed).waiting.value().shortfall.value().domain, "host");
-
-  workers.end("a");
-  finished(first);
-  EXPECT_EQ(get(passed).state, State::running);
-  EXPECT_EQ(get(later).state, State::queued);
-}
-
 TEST_F(SchedulerTest, AJobRunsOnTheGpuThatIsCharged) {
   const std::string id = submit_to("", "a", 60);
   workers.end("a");
   EXPECT_EQ(finished(id).request.device, "");
-  EXPECT_EQ(workers.device_of("a"), "gpu0");
-  EXPECT_THAT(workers.runs_of("a"), testing::ElementsAre(Limits{mib(1), mib(60)}));
+  EXPECT_EQ(workers.runs_of("a").at(0).device, "gpu0");
 }
 
 TEST_F(SchedulerTest, AGpuFaultFailsTheJobWithItsCode) {
@@ -214,15 +277,15 @@ TEST_F(SchedulerTest, ALinkThatChangesWhileAJobWaitsIsCaught) {
 TEST_F(SchedulerTest, CancellingLetsTheNextJobStart) {
   const std::string running = submit("a", 60);
   const std::string blocked = submit("b", 100);
-  const std::string behind = submit("c", 40);
+  const std::string behind = submit("c", 50);
 
   EXPECT_EQ(must(scheduler->cancel(blocked)).state, State::cancelled);
-  EXPECT_EQ(get(behind).state, State::running);
   EXPECT_THAT(workers.runs_of("b"), testing::IsEmpty());
 
   must(scheduler->cancel(running));
   EXPECT_EQ(finished(running).state, State::cancelled);
-  EXPECT_EQ(reserved(), mib(40));
+  EXPECT_EQ(get(behind).state, State::running);
+  EXPECT_EQ(reserved(), mib(50));
   EXPECT_EQ(must(scheduler->cancel(running)).state, State::cancelled);
 }
 
@@ -252,13 +315,31 @@ TEST_F(SchedulerTest, AJobThatFallsShortRunsAgainWithMoreWhileThereIsMore) {
   const std::string id = submit("a", 20);
   workers.end("a", short_of(50, 20));
   ASSERT_TRUE(eventually([&] { return workers.runs_of("a").size() == 2; }));
-  const Bytes second = workers.runs_of("a").back().host;
-  EXPECT_GE(second, mib(50));
-  EXPECT_EQ(reserved(), second);
-  EXPECT_EQ(get(id).status.memory.host.planned, second);
+  EXPECT_EQ(reserved(), mib(50));
+  EXPECT_EQ(get(id).status.memory.host.planned, mib(50));
 
   workers.end("a", short_of(500, 50));
   EXPECT_EQ(finished(id).error.value().code, "budget_too_small");
+}
+
+TEST_F(SchedulerTest, RerunsAreBoundedAndNeedALargerFloor) {
+  const std::string same = submit("a", 20);
+  workers.end("a", short_of(20, 10));
+  EXPECT_EQ(finished(same).attempts, 1U);
+
+  const std::string creeping = submit("b", 1);
+  for (std::uint64_t needed = 2; needed < 50; ++needed) {
+    workers.end("b", short_of(needed, 1));
+  }
+  EXPECT_EQ(finished(creeping).attempts, 9U);
+}
+
+TEST_F(SchedulerTest, AJobThatStartsAsTheLimitIsLoweredWaitsAgain) {
+  const std::string id = submit("a", 60);
+  set_limit(50);
+  workers.end("a", short_of(60, 50));
+  ASSERT_TRUE(eventually([&] { return get(id).state != State::running; }));
+  EXPECT_EQ(get(id).waiting.value().reason, Waiting::Reason::budget_too_small);
 }
 
 TEST_F(SchedulerTest, CleanRestartsKeepTheOrderAndCostNothing) {
@@ -289,14 +370,16 @@ TEST_F(SchedulerTest, AJobThatKeepsTakingTheServiceDownFails) {
   EXPECT_EQ(get(id).error.value().code, "worker_crashed");
 }
 
-TEST_F(SchedulerTest, AJobThatNoLongerFitsFailsAndDoesNotBlockOthers) {
+TEST_F(SchedulerTest, AJobThatNoLongerFitsStaysQueuedAndDoesNotBlockOthers) {
   const std::string large = submit("a", 90);
   const std::string small = submit("b", 20);
   scheduler.reset();
   budget.set_limits({mib(50), mib(50)});
   restart();
-  EXPECT_EQ(get(large).error.value().code, "budget_too_small");
+  EXPECT_EQ(get(large).waiting.value().reason, Waiting::Reason::budget_too_small);
   EXPECT_EQ(get(small).state, State::running);
+  set_limit(110);
+  EXPECT_EQ(get(large).state, State::running);
 }
 
 TEST_F(SchedulerTest, AFullDiskRefusesNewJobsAndLosesNoResult) {

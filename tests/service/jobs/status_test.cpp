@@ -17,10 +17,10 @@ Memory on_gpu(bool integrated) {
 }
 
 TEST(JobMemory, AnIntegratedGpuCountsOnceInEachDomain) {
-  const Demand planned = on_gpu(true).planned();
-  EXPECT_EQ(planned[Domain::host()], mib(350));
-  EXPECT_EQ(planned[Domain::gpu("gpu0", true)], mib(250));
-  EXPECT_EQ(on_gpu(false).planned()[Domain::host()], mib(100));
+  const Demand floor = on_gpu(true).floor();
+  EXPECT_EQ(floor[Domain::host()], mib(300));
+  EXPECT_EQ(floor[Domain::gpu("gpu0", true)], mib(200));
+  EXPECT_EQ(on_gpu(false).floor()[Domain::host()], mib(100));
 }
 
 TEST(JobMemory, TheHostsPeakAddsSurfacesThatTheKernelDoesNotShow) {
@@ -57,17 +57,20 @@ TEST(JobMemory, TrimmingGivesUpHeadroomOnly) {
 }
 
 TEST(JobMemory, AShortfallOnAnIntegratedGpuGrowsTheHostToo) {
-  Memory memory = on_gpu(true);
-  ASSERT_TRUE(memory.grow({"gpu0", mib(350), mib(250)}, {gib(1), gib(1)}));
-  EXPECT_GE(memory.device.planned, mib(350));
-  EXPECT_EQ(memory.host.planned - memory.device.planned, mib(100));
+  for (const bool integrated : {true, false}) {
+    Memory memory = on_gpu(integrated);
+    memory.grow(Shortfall{"gpu0", mib(350), mib(250)});
+    EXPECT_EQ(memory.device.floor, mib(350));
+    EXPECT_EQ(memory.device.planned, mib(400));
+    EXPECT_EQ(memory.host.floor, integrated ? mib(450) : mib(100));
+  }
 }
 
-TEST(JobMemory, DoesNotGrowPastTheLimits) {
-  Memory memory = on_gpu(false);
-  EXPECT_FALSE(memory.grow({"gpu0", mib(350), mib(250)}, {gib(1), mib(349)}));
-  EXPECT_FALSE(memory.grow({"gpu1", mib(2), mib(1)}, {gib(1), gib(1)}));
-  EXPECT_EQ(memory.planned(), on_gpu(false).planned());
+TEST(JobMemory, ASmallerNeedOrAnotherGpusChangesNothing) {
+  Memory memory = on_gpu(true);
+  memory.grow(Shortfall{"gpu0", mib(150), mib(1)});
+  memory.grow(Shortfall{"gpu1", gib(2), mib(1)});
+  EXPECT_EQ(memory.floor(), on_gpu(true).floor());
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ TEST_F(SqliteStoreTest, AJobComesBackWholeAfterReopening) {
   must(reopen_after(""));
   const Record back = must(store->get(record.id));
   EXPECT_EQ(wire::print(to_json(back)), wire::print(to_json(record)));
-  EXPECT_EQ(back.status.memory.planned(), record.status.memory.planned());
+  EXPECT_EQ(back.status.memory.floor(), record.status.memory.floor());
 }
 
 TEST_F(SqliteStoreTest, ReadsTheFirstReleasedFormat) {

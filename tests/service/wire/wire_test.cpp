@@ -21,7 +21,7 @@ TEST(JobForm, OnlyThePathsAreRequired) {
 
 TEST(JobForm, EveryFieldIsReadAndWrittenBack) {
   const std::string text =
-      R"({"input":"in/é.mkv","engine":"va","device":"/dev/dri/renderD129",)"
+      R"({"input":"in/é.mkv","engine":"va","device":"/dev/dri/renderD129","priority":-2,"fit":true,)"
       R"("outputs":[{"path":"b.mp4","video":{"codec":"hevc","width":1,)"
       R"("height":2,"bit_depth":3,"quality":23.5,"bitrate_kbps":4,"speed":"slow","lookahead":5,"async_depth":6,)"
       R"("b_frames":7,"ref_frames":8,"keyframe_interval":9,"threads":10,"rate_control":"cbr",)"
@@ -32,7 +32,9 @@ TEST(JobForm, EveryFieldIsReadAndWrittenBack) {
       {{"b.mp4",
         {Codec::hevc, 1, 2, 3, 23.5, 4, Speed::slow, 5, 6, 7, 8, 9, 10, RateControl::cbr, 11, false},
         true}},
-      "/dev/dri/renderD129"};
+      "/dev/dri/renderD129",
+      true,
+      -2};
   EXPECT_EQ(must(parse_as<Job>(text)), job);
   EXPECT_EQ(print(to_json(job)), text);
 }
@@ -51,7 +53,8 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
   for (const Case& wrong : std::vector<Case>{
            {"[]", "invalid_job", "", "must be an object, not an array"},
            {"{}", "invalid_job", "/input", "is required"},
-           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, device, outputs"},
+           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, device, priority, fit, outputs"},
+           {R"({"input": "a", "priority": 1.5})", "invalid_job", "/priority", "must be a whole number"},
            {R"({"a/b~": 1})", "unknown_field", "/a~1b~0", "a/b~"},
            {R"({"input": 7})", "invalid_job", "/input", "must be a string, not 7"},
            {R"({"input": "a", "engine": "gpu"})", "invalid_job", "/engine", "one of auto, software"},

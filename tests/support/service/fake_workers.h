@@ -12,11 +12,15 @@
 
 namespace tidepool::test {
 
-/// Workers that read no media. A job needs as many MiB as its `lookahead` says, and runs until the test ends
-/// it or it is stopped. Jobs are told apart by their input. A job on the `vpl` engine needs that memory on
-/// its GPU, which is `gpu0` unless it names one, and 1 MiB on the host.
+/// Workers that read no media. The job `thirsty` says that it waits for memory. A job needs as many MiB as
+/// its `lookahead` says, and runs until the test ends it or it is stopped. Jobs are told apart by their
+/// input. A job on the `vpl` engine needs that memory on its GPU, which is `gpu0` unless it names one, and 1
+/// MiB on the host. One with `fit` takes what the host's limit allows.
 class FakeWorkers final : public jobs::Workers {
  public:
+  /// `budget` is the scheduler's.
+  explicit FakeWorkers(Budget budget) : budget_(std::move(budget)) {}
+
   static Job job(const std::string& name, std::uint32_t mebibytes) {
     return {.input = name, .outputs = {{.path = name + ".mp4", .video = {.lookahead = mebibytes}}}};
   }
@@ -54,21 +58,37 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   Result<jobs::Status> admit(const Job& job, const Limits& limits, const std::stop_token& /*stop*/) override {
-    const jobs::Status status = status_of(job);
-    return Budget{limits}.reserve({"the job", status.memory.planned()}).map([&](const Reservation& /*fits*/) {
-      return jobs::Status{status};
+    Job fitted = job;
+    std::optional<std::uint32_t>& size = fitted.outputs.at(0).video.lookahead;
+    std::vector<Adjustment> adjustments;
+    if (const auto most = static_cast<std::uint32_t>(limits.host.count() / mib(1).count());
+        job.fit && size > most) {
+      adjustments.push_back({"lookahead", *size, most});
+      size = most;
+    }
+    jobs::Status status = status_of(fitted);
+    status.effective->adjustments = adjustments;
+    return Budget{limits}.reserve({"the job", status.memory.floor()}).map([&](const Reservation& /*fits*/) {
+      return status;
     });
   }
 
-  Result<> run(const Job& job, const Limits& limits, const std::stop_token& stop,
+  Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
                const OnStatus& on_status) override {
     jobs::Status status = status_of(job);
+    const Result<Reservation> floor =
+        budget_.within_ticket(grant.ticket, grant.holder).reserve({"the run", status.memory.floor()});
+    if (!floor) {
+      return fail(floor.error());
+    }
     status.progress.frames = 7;
+    if (job.input == "thirsty") {
+      status.waits_for = Error{.message = "more", .shortfall = Shortfall{"host", mib(2), mib(1)}};
+    }
     on_status(status);
 
     std::unique_lock lock{mutex_};
-    runs_[job.input].push_back(limits);
-    devices_[job.input] = job.device;
+    runs_[job.input].push_back(job);
     std::deque<Result<>>& outcomes = outcomes_[job.input];
     if (!ended_.wait(lock, stop, [&] { return !outcomes.empty(); })) {
       return fail(errc::cancelled, "stopped");
@@ -85,16 +105,10 @@ class FakeWorkers final : public jobs::Workers {
     ended_.notify_all();
   }
 
-  /// The limits that each run of the job was given.
-  std::vector<Limits> runs_of(const std::string& name) {
+  /// The job as each of its runs was given it.
+  std::vector<Job> runs_of(const std::string& name) {
     const std::scoped_lock lock{mutex_};
     return runs_[name];
-  }
-
-  /// The GPU that the job's last run was told to use.
-  std::string device_of(const std::string& name) {
-    const std::scoped_lock lock{mutex_};
-    return devices_[name];
   }
 
   std::atomic<bool> driver_crashes = false;
@@ -110,11 +124,11 @@ class FakeWorkers final : public jobs::Workers {
             .memory = {.host = {mib(1), mib(1)}, .device = {size, size}, .gpu = Domain::gpu(device, false)}};
   }
 
+  Budget budget_;
   std::mutex mutex_;
   std::condition_variable_any ended_;
   std::map<std::string, std::deque<Result<>>> outcomes_;
-  std::map<std::string, std::vector<Limits>> runs_;
-  std::map<std::string, std::string> devices_;
+  std::map<std::string, std::vector<Job>> runs_;
 };
 
 }  // namespace tidepool::test

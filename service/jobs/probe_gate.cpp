@@ -1,0 +1,87 @@
+#include "service/jobs/probe_gate.h"
+
+#include <algorithm>
+
+#include "pool/backends/drm/render_node.h"
+
+namespace tidepool::jobs {
+namespace {
+
+/// Running pools hand their loans back well within this.
+constexpr std::chrono::seconds recall_wait{1};
+
+/// As much of `demand` as the limits allow beside `held`.
+Demand part_that_fits(const Demand& demand, const Limits& limits, const Demand& held) {
+  Demand part;
+  for (const auto& [domain, bytes] : demand) {
+    part = part + Demand::only_in(domain, std::min(bytes, limits.of(domain) - held[domain]));
+  }
+  return part;
+}
+
+}  // namespace
+
+ProbeCost ProbeCost::here() {
+  ProbeCost cost{.host = mib(64), .host_for_gpus = mib(48), .device = mib(72)};
+  for (const drm::RenderNode& node : drm::render_nodes()) {
+    cost.gpus.push_back(drm::domain_of(node.path));
+  }
+  return cost;
+}
+
+Demand ProbeCost::demand(bool tries_gpus) const {
+  Demand sum{Domain::host(), host};
+  if (tries_gpus && !gpus.empty()) {
+    sum = sum + Demand{Domain::host(), host_for_gpus};
+    for (const Domain& gpu : gpus) {
+      sum = sum + Demand{gpu, device};
+    }
+  }
+  return sum;
+}
+
+ProbeGate::Pass::~Pass() {
+  share_.reset();
+  gate_.on_release_();
+  const std::scoped_lock lock{gate_.mutex_};
+  --gate_.inside_;
+  gate_.left_.notify_all();
+}
+
+ProbeGate::Pass ProbeGate::enter(const Demand& demand, const std::stop_token& stop) {
+  std::optional<Reservation> share;
+  const auto keep = [&](Result<Reservation> reserved) {
+    if (reserved) {
+      share = std::move(*reserved);
+    }
+    return share.has_value();
+  };
+  std::unique_lock lock{mutex_};
+  // Overlapping probes could keep a job that needs nearly the whole budget waiting for good.
+  left_.wait_for(lock, stop, patience_, [&] {
+    return inside_ == 0 || demand.empty() || (budget_.snapshot().waiting == 0 && keep(reserve(demand)));
+  });
+  if (!share) {
+    keep(take_what_there_is(demand, stop));
+  }
+  ++inside_;
+  return {*this, std::move(share)};
+}
+
+Result<Reservation> ProbeGate::reserve(const Demand& demand, const Wait& wait) {
+  return budget_.reserve({"a probe of an input or a GPU", demand}, wait);
+}
+
+Result<Reservation> ProbeGate::take_what_there_is(const Demand& demand, const std::stop_token& stop) {
+  const BudgetSnapshot now = budget_.snapshot();
+  const Demand free = part_that_fits(demand, now.limits, now.reserved);
+  const Demand with_loans = part_that_fits(demand, now.limits, now.floors);
+  if (with_loans != free) {
+    if (Result<Reservation> recalled = reserve(with_loans, {recall_wait, stop})) {
+      return recalled;
+    }
+  }
+  return reserve(free);
+}
+
+}  // namespace tidepool::jobs

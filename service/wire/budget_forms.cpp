@@ -1,0 +1,96 @@
+#include <array>
+
+#include "service/wire/forms.h"
+
+namespace tidepool::wire {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::optional<Bytes> size_in(const json::value& value) {
+  if (const json::string* text = value.if_string()) {
+    return parse_bytes(*text);
+  }
+  json::error_code error;
+  const Bytes size{value.to_number<std::uint64_t>(error)};
+  return error || size.overflowed() ? std::nullopt : std::optional{size};
+}
+
+void read_limit(const Node& domain, std::optional<Bytes>& into) {
+  const Members members{domain};
+  members.allow_only(std::array{"limit_bytes"sv});
+  const std::optional<Node> limit = members.find("limit_bytes");
+  if (!limit) {
+    domain.refuse(errc::invalid_job, domain.pointer + " needs limit_bytes");
+    return;
+  }
+  into = size_in(*limit->value);
+  if (!into && *limit->value != "auto") {
+    limit->must_be(R"(a whole number of bytes, a size such as "512MiB", or "auto")");
+  }
+}
+
+}  // namespace
+
+json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
+  const Bytes limit = budget.limits.of(domain);
+  const Bytes reserved = budget.reserved[domain];
+  json::array holders;
+  for (const BudgetSnapshot::Holder& holder : budget.holders) {
+    if (holder.reserved[domain] > Bytes{}) {
+      holders.push_back(json::object{{"name", holder.name},
+                                     {"process", holder.process},
+                                     {"reserved_bytes", holder.reserved[domain].count()},
+                                     {"floor_bytes", holder.floor[domain].count()},
+                                     {"allocated_bytes", holder.allocated[domain].count()},
+                                     {"idle_bytes", holder.idle[domain].count()},
+                                     {"outside_pools_bytes", holder.outside_pools[domain].count()},
+                                     {"unplanned_bytes", holder.unplanned[domain].count()}});
+    }
+  }
+  return {{"name", domain.name()},
+          {"limit_bytes", limit.count()},
+          {"reserved_bytes", reserved.count()},
+          {"available_bytes", (limit - reserved).count()},
+          {"floor_bytes", budget.floors[domain].count()},
+          {"allocated_bytes", budget.allocated[domain].count()},
+          {"idle_bytes", budget.idle[domain].count()},
+          {"outside_pools_bytes", budget.outside_pools[domain].count()},
+          {"unplanned_bytes", budget.unplanned[domain].count()},
+          {"holders", std::move(holders)}};
+}
+
+json::object budget_json(const std::string& name, const StatedLimits& stated, const BudgetSnapshot& budget) {
+  json::array in_use;
+  for (const auto& [domain, bytes] : budget.reserved) {
+    if (!domain.is_host()) {
+      in_use.push_back(use_of(budget, domain));
+    }
+  }
+  json::object host = use_of(budget, Domain::host());
+  host["stated_limit_bytes"] = to_json(stated.host);
+  return {{"name", name},
+          {"pressure", budget.pressure},
+          {"host", std::move(host)},
+          {"device", json::object{{"limit_bytes", budget.limits.device.count()},
+                                  {"stated_limit_bytes", to_json(stated.device)},
+                                  {"in_use", std::move(in_use)}}}};
+}
+
+void read(const Node& node, StatedLimits& into) {
+  const Members members{node};
+  members.allow_only(std::array{"host"sv, "device"sv});
+  const std::optional<Node> host = members.find("host");
+  const std::optional<Node> device = members.find("device");
+  if (host) {
+    read_limit(*host, into.host);
+  }
+  if (device) {
+    read_limit(*device, into.device);
+  }
+  if (!host && !device) {
+    node.refuse(errc::invalid_job, R"(give host, device or both, as in {"host": {"limit_bytes": "2GiB"}})");
+  }
+}
+
+}  // namespace tidepool::wire
