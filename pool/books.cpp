@@ -90,11 +90,11 @@ Books::Totals Books::add_up(const Sheet& lines, Count count, std::size_t index) 
   return totals;
 }
 
-Demand Books::held_by_party(std::uint64_t id) const {
+Demand Books::held_by_party(std::uint64_t id, Count count) const {
   const std::size_t index = index_of(id);
   Demand held;
   for (const Domain& domain : domains_) {
-    held = held + Demand::only_in(domain, add_up(sheet(domain), Count::everything, index).party);
+    held = held + Demand::only_in(domain, add_up(sheet(domain), count, index).party);
   }
   return held;
 }
@@ -117,8 +117,7 @@ Result<> Books::check(std::uint64_t id, const Demand& floor, const Demand& alloc
 }
 
 Result<> Books::check_domain(std::size_t index, const Domain& domain, Bytes floor, Bytes allocated) const {
-  const Bytes wanted = std::max(floor, allocated);
-  if (wanted.overflowed()) {
+  if (std::max(floor, allocated).overflowed()) {
     return fail(errc::size_overflow,
                 fmt::format("{} asks for more memory than can be counted", holdings_[index].name));
   }
@@ -130,8 +129,13 @@ Result<> Books::check_domain(std::size_t index, const Domain& domain, Bytes floo
   if (add_up(lines, Count::everything, index).all <= std::max(before, limit)) {
     return {};
   }
-  // What is left for this holding, which has the use of the floors that it is within.
-  lines[index].allocated = {};
+  // What is left for this holding and those within it, which have the use of the floors that it is within.
+  const Bytes wanted = roll_up(lines, Count::everything)[index];
+  std::vector<bool> inside(lines.size());
+  for (std::size_t i = index; i < lines.size(); ++i) {
+    inside[i] = i == index || (parents_[i] != none && inside[parents_[i]]);
+    lines[i] = inside[i] ? Line{} : lines[i];
+  }
   for (std::size_t i = index; i != none; i = parents_[i]) {
     lines[i].floor = {};
   }
@@ -182,7 +186,7 @@ Error Books::refusal(const ErrorKind& kind, std::size_t index, const Domain& dom
   return error;
 }
 
-bool Books::must_give_way(std::uint64_t id) const {
+bool Books::must_give_way(std::uint64_t id, Count count) const {
   struct Waiter {
     std::uint64_t party;
     Demand holds;
@@ -196,11 +200,10 @@ bool Books::must_give_way(std::uint64_t id) const {
     if (!request || std::ranges::find(stuck, parties_[i], &Waiter::party) != stuck.end()) {
       continue;
     }
-    Waiter waiter{parties_[i], held_by_party(holdings_[i].id), {}, request->since};
+    Waiter waiter{parties_[i], held_by_party(holdings_[i].id, count), {}, request->since};
     for (const Domain& domain : domains_) {
-      waiter.needs =
-          waiter.needs +
-          Demand::only_in(domain, add_up(sheet_if_granted(domain, parties_[i]), Count::everything, i).party);
+      waiter.needs = waiter.needs +
+                     Demand::only_in(domain, add_up(sheet_if_granted(domain, parties_[i]), count, i).party);
     }
     if (!waiter.holds.empty()) {
       pinned = pinned + waiter.holds;

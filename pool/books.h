@@ -50,13 +50,16 @@ struct Holding {
 /// A party is the trees of one group: what stops together, and so must fit together.
 class Books {
  public:
+  enum class Count { everything, floors };
+
   Books(Limits limits, std::vector<Holding> holdings);
 
   /// Whether a holding may change to these figures.
   [[nodiscard]] Result<> check(std::uint64_t id, const Demand& floor, const Demand& allocated) const;
 
-  /// Whether a waiting holding is the one to give way, because no order of finishing lets its party go on.
-  [[nodiscard]] bool must_give_way(std::uint64_t id) const;
+  /// Whether a waiting holding is the one to give way, because no order of finishing lets its party go on. By
+  /// floors alone, that cannot change while they all wait.
+  [[nodiscard]] bool must_give_way(std::uint64_t id, Count count) const;
   /// The error to give way with, from the refusal that it got.
   [[nodiscard]] Error explain_deadlock(std::uint64_t id, Error refusal) const;
 
@@ -72,7 +75,7 @@ class Books {
   /// pressure.
   [[nodiscard]] BudgetSnapshot snapshot(std::uint64_t scope) const;
   /// What the party of a holding holds.
-  [[nodiscard]] Demand held_by_party(std::uint64_t id) const;
+  [[nodiscard]] Demand held_by_party(std::uint64_t id, Count count = Count::everything) const;
 
  private:
   /// One holding in one domain.
@@ -82,7 +85,7 @@ class Books {
     Bytes unplanned;
   };
   using Sheet = std::vector<Line>;
-  enum class Count { everything, floors };
+
   struct Totals {
     Bytes all;
     Bytes party;

@@ -19,7 +19,9 @@ using Clock = std::chrono::steady_clock;
 // Another process signals nothing when it releases memory or dies, so waiters also look by the clock.
 constexpr std::chrono::milliseconds recheck_interval = 50ms;
 // Time for loans and the frames of an earlier format to come back, each of which starts it anew.
-constexpr auto deadlock_confirmed = 3s;
+constexpr std::chrono::milliseconds deadlock_confirmed = 3s;
+// Time for a claim that another member is about to withdraw.
+constexpr std::chrono::milliseconds claims_settled = 100ms;
 constexpr int most_claims = 16;
 
 bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(errc::budget_busy); }
@@ -147,12 +149,13 @@ Result<> Ledger::try_in_line_locked(Entry& entry, const Demand& floor, bool orde
   }
 
   const Books books = books_locked();
-  if (!books.must_give_way(holding.id)) {
+  const bool by_floors = books.must_give_way(holding.id, Books::Count::floors);
+  if (!by_floors && !books.must_give_way(holding.id, Books::Count::everything)) {
     entry.deadlocked.reset();
   } else if (Demand held = books.held_by_party(holding.id);
              !entry.deadlocked || entry.deadlocked->second != held) {
     entry.deadlocked = {now, std::move(held)};
-  } else if (now - entry.deadlocked->first >= deadlock_confirmed) {
+  } else if (now - entry.deadlocked->first >= (by_floors ? claims_settled : deadlock_confirmed)) {
     outcome = fail(books.explain_deadlock(holding.id, std::move(outcome.error())));
     leave_line_locked(entry);
   }

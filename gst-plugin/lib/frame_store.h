@@ -7,6 +7,7 @@
 #include <mutex>
 #include <stop_token>
 
+#include "gst-plugin/lib/brief_mutex.h"
 #include "gst-plugin/lib/handles.h"
 #include "gst-plugin/lib/memory/frame_kind.h"
 #include "pool/trimming.h"
@@ -62,7 +63,7 @@ class FrameStore : public std::enable_shared_from_this<FrameStore> {
   void destroy(std::list<Frame> frames) const;
 
   const Disposal disposal_;
-  mutable std::mutex mutex_;
+  mutable BriefMutex mutex_;
   std::condition_variable_any returned_;
   std::list<Frame> lent_;
   std::list<Frame> idle_;

@@ -268,7 +268,9 @@ Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
         return fail(stock_->explain_stall(std::move(frame.error())));
       }
       if (alarm == Alarm::warn && !std::exchange(warned, true)) {
-        warn({"waiting_for_frames", stock_->explain_stall(std::move(frame.error())).message});
+        Error warning = stock_->explain_stall(std::move(frame.error()));
+        warning.code = "waiting_for_frames";
+        warn(warning);
       }
     }
     stock_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);

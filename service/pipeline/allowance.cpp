@@ -1,6 +1,19 @@
 #include "service/pipeline/allowance.h"
 
 namespace tidepool::pipeline {
+namespace {
+
+Demand decoder_pool(const JobPlan& plan) {
+  Demand bytes;
+  for (const Term& term : plan.memory.terms) {
+    if (term.kind == Term::Kind::floor && term.stage == plan.effective.decoder) {
+      bytes = bytes + Demand{term.domain, term.bytes};
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
   Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
@@ -12,27 +25,33 @@ Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const
   Budget parts = shared.within_ticket(whole->ticket(), name);
   return parts.reserve({"the job's codecs and process"}).and_then([&](Reservation overheads) {
     auto allowance = std::make_unique<Allowance>(std::move(*whole), parts, std::move(overheads));
-    return allowance->cover(plan.memory, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
+    return allowance->cover(plan, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
       return std::move(allowance);
     });
   });
 }
 
-Result<> Allowance::cover(const Plan& plan, const Wait& wait) {
+Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
+  const Demand overheads = plan.memory.sum(Term::Kind::overhead);
+  const Demand pools = plan.memory.sum(Term::Kind::floor);
+  // The decoder's new pool comes while the old pools still stand; the later ones replace theirs.
+  const Demand while_changing = pools_.empty() ? Demand{} : pools_ + decoder_pool(plan);
   std::unique_lock lock{mutex_};
-  const Demand floor = asked_ = larger_of(floor_, plan.floor());
+  const Demand floor = asked_ = larger_of(floor_, overheads + larger_of(pools, while_changing));
   covering_ = true;
   lock.unlock();
-  const Demand overheads = larger_of(charged_, plan.sum(Term::Kind::overhead));
-  // The second wait is for the frames of an earlier format, which may fill the floor for a moment.
-  Result<Charge> charge = whole_.set_floor(floor, wait)
-                              .and_then([&] { return overheads_.set_floor(overheads, wait); })
-                              .and_then([&] { return overheads_.charge(overheads - charged_); });
+
+  const auto move_overheads = [&] {
+    charge_.reset();  // Their floor keeps the memory meanwhile.
+    // This waits only for loans and earlier frames, which may fill the job's floor for a moment.
+    return overheads_.set_floor(overheads, wait).and_then([&] { return overheads_.charge(overheads); });
+  };
+  Result<Charge> charge = whole_.set_floor(floor, wait).and_then(move_overheads);
   lock.lock();
   covering_ = false;
   return std::move(charge).map([&](Charge made) {
-    charges_.push_back(std::move(made));
-    charged_ = overheads;
+    charge_ = std::move(made);
+    pools_ = pools;
     floor_ = floor;
   });
 }

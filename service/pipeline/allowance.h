@@ -2,7 +2,7 @@
 
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <optional>
 
 #include <tidepool/pipeline/run.h>
 
@@ -17,8 +17,8 @@ class Allowance {
 
   [[nodiscard]] const Budget& budget() const { return parts_; }
 
-  /// Makes room for this plan as well as for the earlier ones, whole or not at all. One call at a time.
-  [[nodiscard]] Result<> cover(const Plan& plan, const Wait& wait);
+  /// Moves to a plan, whole or not at all. The floor never falls. One call at a time.
+  [[nodiscard]] Result<> cover(const JobPlan& plan, const Wait& wait);
 
   /// The job, or a pool of it, is in line for a floor.
   [[nodiscard]] bool is_waiting() const;
@@ -43,8 +43,8 @@ class Allowance {
   Budget parts_;
   Reservation overheads_;
   /// These belong to `cover`.
-  std::vector<Charge> charges_;
-  Demand charged_;
+  std::optional<Charge> charge_;
+  Demand pools_;
 
   mutable std::mutex mutex_;
   bool covering_ = false;

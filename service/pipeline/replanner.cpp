@@ -81,7 +81,7 @@ Result<> Replanner::make_room(GstElement* decoder, const Format& format) {
   };
   return make_blueprint(job, input)
       .and_then([&](const Blueprint& changed) {
-        return allowance_.cover(changed.plan.memory, {wait_timeout_, stop_.get_token(), announce});
+        return allowance_.cover(changed.plan, {wait_timeout_, stop_.get_token(), announce});
       })
       .map_error(explain);
 }

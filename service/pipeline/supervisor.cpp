@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 
 constexpr auto poll_interval = 50ms;
 constexpr auto progress_interval = 200ms;
+// However impatient the job, loans need this long to come back.
+constexpr std::chrono::milliseconds recall_time = 2s;
 // The rest stands for checking and publishing.
 constexpr double most_fraction = 0.99;
 
@@ -64,14 +66,15 @@ Result<> Supervisor::run(const Transcoder& transcoder) {
       measure(transcoder.meters());
       return {};
     }
-    Result<> well =
-        (message ? hear(transcoder, message.get()) : Result<>{}).and_then([&] { return watch_memory(); });
+    Result<> well = (message ? hear(transcoder, message.get()) : Result<>{})
+                        .and_then([&] { return watch_memory(); })
+                        .and_then([&] { return watch_wait(); });
     measure(transcoder.meters());
     if (!well) {
       announce();
       return fail(allowance_.for_whole_job(std::move(well.error())));
     }
-    waits += allowance_.is_waiting() ? 1 : 0;
+    waits += waiting_since_ ? 1 : 0;
     if (watch.stalled(report_.progress.elapsed, transcoder.movement() + waits, host::processor_time())) {
       return fail(errc::stalled,
                   fmt::format("the job stopped making progress after {} frames", report_.progress.frames));
@@ -89,10 +92,12 @@ Result<> Supervisor::hear(const Transcoder& transcoder, GstMessage* message) {
     Error error = transcoder.interpret_error(message);
     return fail(plan_.effective.device.empty() ? error : blame_gpu(error, plan_, allowance_.budget()));
   }
-  if (auto own = gst::parse_report(message);
-      own && own->code == gst::waiting_for_memory && options_.on_wait) {
-    own->code = errc::budget_busy.code;
-    options_.on_wait(allowance_.for_whole_job(std::move(*own)));
+  if (auto own = gst::parse_report(message); own && own->shortfall) {
+    wait_reason_ = fail(errc::budget_busy, own->message).value();
+    wait_reason_->shortfall = own->shortfall;
+    if (options_.on_wait) {
+      options_.on_wait(allowance_.for_whole_job(*wait_reason_));
+    }
   }
   note(transcoder.interpret_warning(message));
   return {};
@@ -107,6 +112,15 @@ Result<> Supervisor::watch_memory() {
                                domain.name())});
     }
   });
+}
+
+Result<> Supervisor::watch_wait() {
+  const auto now = Clock::now();
+  waiting_since_ = allowance_.is_waiting() ? std::optional{waiting_since_.value_or(now)} : std::nullopt;
+  const auto waited =
+      std::chrono::duration_cast<std::chrono::milliseconds>(now - waiting_since_.value_or(now));
+  return wait_reason_ && waited > std::max(options_.wait_timeout, recall_time) ? fail(*wait_reason_)
+                                                                               : Result<>{};
 }
 
 Report Supervisor::finish(Report::File file) {

@@ -21,6 +21,7 @@ class Supervisor {
 
   [[nodiscard]] Result<> hear(const Transcoder& transcoder, GstMessage* message);
   [[nodiscard]] Result<> watch_memory();
+  [[nodiscard]] Result<> watch_wait();
   void measure(const Transcoder::Meters& meters);
   void measure_resources();
   void announce() const;
@@ -33,6 +34,9 @@ class Supervisor {
   MemoryWatch memory_;
   const Clock::time_point start_ = Clock::now();
   Report report_;
+  /// While a part of the job is in line for memory, and the last reason that one gave.
+  std::optional<Clock::time_point> waiting_since_;
+  std::optional<Error> wait_reason_;
 };
 
 }  // namespace tidepool::pipeline

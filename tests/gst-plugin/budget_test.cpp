@@ -63,7 +63,7 @@ TEST(Budget, IsSharedByThePoolsOfAPipeline) {
 }
 
 TEST(Budget, WithANameMakesASecondPipelineWaitItsTurn) {
-  const std::string shared = "budget-name=turns" + budget_of(15);
+  const std::string shared = "budget-name=" + unique_name("turns") + budget_of(15);
   Launch first{holding(10, -1, shared)};
   start(first);
   Launch second{holding(10, 30, shared)};
@@ -76,7 +76,7 @@ TEST(Budget, WithANameMakesASecondPipelineWaitItsTurn) {
 }
 
 TEST(Budget, WaitEndsInAnErrorAfterTheTimeout) {
-  const std::string shared = "budget-name=timeout wait-timeout=1" + budget_of(15);
+  const std::string shared = "budget-name=" + unique_name("timeout") + " wait-timeout=1" + budget_of(15);
   Launch first{holding(10, -1, shared)};
   start(first);
   Launch second{holding(10, 30, shared)};
@@ -86,7 +86,8 @@ TEST(Budget, WaitEndsInAnErrorAfterTheTimeout) {
 }
 
 TEST(Budget, WaitEndsOnTeardown) {
-  const std::string shared = "budget-name=teardown wait-timeout=100000" + budget_of(15);
+  const std::string shared =
+      "budget-name=" + unique_name("teardown") + " wait-timeout=100000" + budget_of(15);
   Launch first{holding(10, -1, shared)};
   start(first);
   Launch second{holding(10, 30, shared)};
@@ -96,7 +97,7 @@ TEST(Budget, WaitEndsOnTeardown) {
 }
 
 TEST(Budget, IsGivenBackAtTheEndOfTheStream) {
-  const std::string shared = "budget-name=ended wait-timeout=0" + budget_of(15);
+  const std::string shared = "budget-name=" + unique_name("ended") + " wait-timeout=0" + budget_of(15);
   Launch first{holding(10, 30, shared)};
   expect_all_pooled(first, 30);
   Launch second{holding(10, 30, shared)};
@@ -104,7 +105,7 @@ TEST(Budget, IsGivenBackAtTheEndOfTheStream) {
 }
 
 TEST(Budget, LentFramesAreRecalledForAnothersFloor) {
-  const std::string shared = " budget-name=recall" + budget_of(12);
+  const std::string shared = " budget-name=" + unique_name("recall") + budget_of(12);
   Launch first{small_frames(-1) + " ! adaptivepool name=pool headroom-frames=10" + shared +
                " ! queue ! fakesink name=out sync=true"};
   start(first);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <tidepool/gst/context.h>
+#include <unistd.h>
 
 #include "gst-plugin/lib/messages.h"
 
@@ -30,6 +31,8 @@ std::string small_frames(int count) {
   return "videotestsrc pattern=ball num-buffers=" + std::to_string(count) +
          " ! video/x-raw,format=I420,width=128,height=128";
 }
+
+std::string unique_name(const std::string& stem) { return "test-" + std::to_string(::getpid()) + "-" + stem; }
 
 Launch::Launch(const std::string& line) {
   gst_init(nullptr, nullptr);

@@ -16,6 +16,9 @@ namespace tidepool::test {
 std::string small_frames(int count);
 inline constexpr std::uint64_t small_frame_bytes = 24576;
 
+/// A budget's name that another run of the tests on this machine does not have.
+std::string unique_name(const std::string& stem);
+
 /// A gst-launch line. It counts what reaches the element named `out`, and knows the `adaptivepool` named
 /// `pool`.
 class Launch {

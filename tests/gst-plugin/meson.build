@@ -8,6 +8,7 @@ test(
   executable(
     'element-tests',
     'budget_test.cpp',
+    'elastic_test.cpp',
     'lifecycle_test.cpp',
     'needs_test.cpp',
     dependencies: launch_dep,

@@ -55,6 +55,22 @@ TEST_F(Va, ChargesWhatTheDriverAllocates) {
               testing::AllOf(testing::Ge(charged), testing::Lt(charged + charged / 29)));
 }
 
+TEST_F(Va, AnIdlePoolsSurfacesLeaveTheDriverAtOnce) {
+  Launch launch{
+      "videotestsrc ! video/x-raw,format=NV12,width=640,height=360 ! identity name=gate ! vapostproc ! "
+      "video/x-raw(memory:VAMemory),width=1920,height=1080 ! adaptivepool name=pool headroom-frames=10 ! "
+      "queue max-size-bytes=0 ! fakesink name=out sync=true"};
+  launch.set_state(GST_STATE_PLAYING);
+  ASSERT_TRUE(launch.wait_until([&] { return launch.stat("allocated-frames") == 12; }));
+  const std::uint64_t full = gpu_bytes();
+  gst_pad_add_probe(
+      gst::adopt(gst_element_get_static_pad(launch.element("gate").get(), "src")).get(),
+      GST_PAD_PROBE_TYPE_BLOCK_DOWNSTREAM,
+      [](GstPad*, GstPadProbeInfo*, gpointer) { return GST_PAD_PROBE_OK; }, nullptr, nullptr);
+  ASSERT_TRUE(launch.wait_until([&] { return launch.stat("allocated-frames") == 1; }));
+  EXPECT_LE(gpu_bytes(), full - 10 * launch.stat("frame-bytes"));
+}
+
 TEST_F(Va, PoolsBothSidesOfAScaler) {
   Launch launch{decoded("265") +
                 " ! adaptivepool name=first ! vapostproc ! video/x-raw(memory:VAMemory),width=640,height=360 "

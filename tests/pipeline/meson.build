@@ -9,6 +9,7 @@ test(
     'pipeline-tests',
     'allowance_test.cpp',
     'inputs_test.cpp',
+    'memory_test.cpp',
     'plan_test.cpp',
     'run_test.cpp',
     'timing_test.cpp',

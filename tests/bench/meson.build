@@ -1,0 +1,1 @@
+executable('bench-acquire', 'acquire.cpp', dependencies: plugin_dep)
