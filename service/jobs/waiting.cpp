@@ -52,7 +52,7 @@ Domain domain_of(const Shortfall& shortfall) {
 Error with_holders(Error error, const BudgetSnapshot& budget) {
   if (error.shortfall) {
     error.message +=
-        fmt::format(" The job was held against {}.", describe(budget, domain_of(*error.shortfall)));
+        fmt::format(" Without the job, it is {}.", describe(budget, domain_of(*error.shortfall)));
   }
   return error;
 }
