@@ -4,12 +4,11 @@
 
 #define GST_USE_UNSTABLE_API
 #include <gst/va/gstva.h>
-#include <va/va_drmcommon.h>
 
 #include "gst-plugin/lib/introspect.h"
 #include "pool/backends/drm/render_node.h"
+#include "pool/backends/va/driver_cache.h"
 #include "pool/backends/va/surface_size.h"
-#include "pool/unique_fd.h"
 
 namespace tidepool::gst {
 namespace {
@@ -36,22 +35,11 @@ Result<Owned<GstBuffer>> make_surface(GstBufferPool* pool) {
   return adopt(buffer);
 }
 
-/// Intel's driver (23.1, mos_bufmgr.c) keeps a destroyed surface's memory in a cache, which it thins only
-/// when something else is destroyed seconds later: in an idle process, never. It does not keep memory that
-/// has been exported.
+/// A DMABuf has been exported already.
 void keep_out_of_cache(GstMemory* memory) {
-  GstVaDisplay* display =
-      GST_IS_VA_ALLOCATOR(memory->allocator) ? gst_va_allocator_peek_display(memory->allocator) : nullptr;
-  if (display == nullptr || gst_va_display_get_implementation(display) != GST_VA_IMPLEMENTATION_INTEL_IHD) {
-    return;
-  }
-  VADRMPRIMESurfaceDescriptor exported{};
-  vaExportSurfaceHandle(gst_va_display_get_va_dpy(display), gst_va_memory_get_surface(memory),
-                        VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
-                        VA_EXPORT_SURFACE_SEPARATE_LAYERS | VA_EXPORT_SURFACE_READ_ONLY, &exported);
-  // The driver opens the descriptor before the checks that can fail.
-  for (std::uint32_t i = 0; i < exported.num_objects; ++i) {
-    const UniqueFd closed{exported.objects[i].fd};
+  if (GST_IS_VA_ALLOCATOR(memory->allocator)) {
+    va::keep_out_of_cache(gst_va_display_get_va_dpy(gst_va_allocator_peek_display(memory->allocator)),
+                          gst_va_memory_get_surface(memory));
   }
 }
 

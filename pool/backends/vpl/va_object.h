@@ -4,6 +4,8 @@
 
 #include <va/va.h>
 
+#include "pool/backends/va/driver_cache.h"
+
 namespace tidepool::vpl {
 
 /// Owns something in libva that has an ID, and gives it up with `release`.
@@ -27,6 +29,7 @@ class VaObject {
 };
 
 inline VAStatus destroy_surface(VADisplay display, VASurfaceID id) {
+  va::keep_out_of_cache(display, id);
   return vaDestroySurfaces(display, &id, 1);
 }
 
