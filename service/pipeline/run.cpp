@@ -67,7 +67,9 @@ Result<Report> run_job(const JobPlan& plan, const RunOptions& options) {
 }
 
 Result<Report> transcode(const Job& job, const RunOptions& options) {
-  return plan_job(job, options.stop).and_then([&](const JobPlan& plan) { return run_job(plan, options); });
+  return plan_job(job, options.stop).and_then([&](const JobPlan& plan) {
+    return run_job(fit_plan(plan, options.budget ? options.budget->limits() : Limits::automatic()), options);
+  });
 }
 
 }  // namespace tidepool

@@ -103,6 +103,16 @@ TEST_F(Rising, OfTwoThatCannotBothGrowOneGivesWay) {
       << first.message << second.message;
 }
 
+TEST_F(Clips, TranscodeFitsAJobThatAllowsIt) {
+  make("in.mp4", picture("640x360"));
+  Job wanted = job("in.mp4", "out.mp4", {.lookahead = 100});
+  const Budget budget{Limits{must(plan_job(wanted)).memory.floor()[ram] - mib(10), {}}};
+  EXPECT_EQ(error_of(transcode(wanted, {.budget = budget})).code, "budget_too_small");
+  wanted.fit = true;
+  EXPECT_THAT(must(transcode(wanted, {.budget = budget})).warnings,
+              testing::Contains(testing::Field(&Warning::code, "settings_lowered")));
+}
+
 class Leaking : public Clips {
  protected:
   /// The process takes 400 MiB more once the job runs.

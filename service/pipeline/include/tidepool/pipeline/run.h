@@ -72,7 +72,7 @@ struct Report {
 /// `needed` is the floor to try again with. Blocks until the job ends; jobs may run on many threads.
 [[nodiscard]] Result<Report> run_job(const JobPlan& plan, const RunOptions& options = {});
 
-/// `plan_job`, then `run_job`.
+/// `plan_job`, `fit_plan`, then `run_job`.
 [[nodiscard]] Result<Report> transcode(const Job& job, const RunOptions& options = {});
 
 }  // namespace tidepool
