@@ -31,4 +31,4 @@ if get_option('tests')
   subdir('tests')
 endif
 
-alias_target('product', plugin_module, gpu_trial_program, pipeline_library, tidepool_program)
+alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, tidepool_program)

@@ -58,6 +58,26 @@ plugin_dep = declare_dependency(
   dependencies: [pool_dep, gst_dep],
 )
 
+lean_library = shared_library(
+  'tidepool-lean',
+  'elements/lean_elements.cpp',
+  'elements/lean_encoders.cpp',
+  'lib/codecs/av.cpp',
+  'lib/codecs/encoder.cpp',
+  'lib/codecs/encoder_setup.cpp',
+  'lib/codecs/timeline.cpp',
+  dependencies: [
+    plugin_dep,
+    dependency('libavcodec', include_type: 'system'),
+    dependency('libavutil', include_type: 'system'),
+  ],
+  soversion: soversion,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+lean_dep = declare_dependency(link_with: lean_library, dependencies: plugin_dep)
+
 subdir('elements')
 
 install_subdir('include/tidepool', install_dir: get_option('includedir'))

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <tidepool/gst/context.h>
 
+#include "gst-plugin/elements/lean_elements.h"
 #include "service/pipeline/fields.h"
 
 namespace tidepool::pipeline {
@@ -55,8 +56,8 @@ Result<> initialise() {
       return fail(errc::internal,
                   fmt::format("GStreamer did not start: {}", error ? error->message : "no reason given"));
     }
-    if (!gst::register_elements()) {
-      return fail(errc::internal, "GStreamer refused to register adaptivepool");
+    if (!gst::register_elements() || !gst::register_lean_elements(nullptr)) {
+      return fail(errc::internal, "GStreamer refused to register Tidepool's elements");
     }
     return {};
   }();

@@ -45,7 +45,7 @@ pipeline_library = shared_library(
   'verify.cpp',
   include_directories: pipeline_include,
   dependencies: [
-    plugin_dep,
+    lean_dep,
     vpl_dep.partial_dependency(compile_args: true, includes: true),
     dependency('libva', include_type: 'system'),
     dependency('gstreamer-audio-1.0', include_type: 'system'),

@@ -8,6 +8,7 @@
 #include <tidepool/gst/context.h>
 #include <unistd.h>
 
+#include "gst-plugin/elements/lean_elements.h"
 #include "gst-plugin/lib/messages.h"
 
 namespace tidepool::test {
@@ -38,6 +39,7 @@ Launch::Launch(const std::string& line) {
   gst_init(nullptr, nullptr);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   gst::register_elements();
+  [[maybe_unused]] static const bool lean = gst::register_lean_elements(nullptr);
   GError* raw = nullptr;
   pipeline_ = gst::sink(gst_parse_launch(line.c_str(), &raw));
   if (const auto problem = gst::adopt(raw)) {

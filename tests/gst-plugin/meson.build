@@ -1,6 +1,6 @@
 launch_dep = declare_dependency(
-  link_with: static_library('launch', 'launch.cpp', dependencies: [plugin_dep, gtest_dep], override_options: test_options),
-  dependencies: [plugin_dep, gtest_dep],
+  link_with: static_library('launch', 'launch.cpp', dependencies: [lean_dep, gtest_dep], override_options: test_options),
+  dependencies: [lean_dep, gtest_dep],
 )
 
 test(

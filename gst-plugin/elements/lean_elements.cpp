@@ -1,0 +1,7 @@
+#include "gst-plugin/elements/lean_elements.h"
+
+namespace tidepool::gst {
+
+bool register_lean_elements(GstPlugin* plugin) { return register_lean_encoders(plugin); }
+
+}  // namespace tidepool::gst

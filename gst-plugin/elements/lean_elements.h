@@ -1,0 +1,14 @@
+#pragma once
+
+#include <gst/gst.h>
+
+/// The elements on software codecs. They are a library and a plugin of their own, so that a program which
+/// only wants the pool loads no codec and takes on no codec's licence.
+namespace tidepool::gst {
+
+/// `plugin` is null for a program that registers them itself.
+[[nodiscard]] bool register_lean_elements(GstPlugin* plugin);
+
+[[nodiscard]] bool register_lean_encoders(GstPlugin* plugin);
+
+}  // namespace tidepool::gst

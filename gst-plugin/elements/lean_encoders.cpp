@@ -1,0 +1,184 @@
+#include <algorithm>
+#include <array>
+
+#include "gst-plugin/elements/glue.h"
+#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/lib/codecs/encoder.h"
+
+namespace tidepool::gst {
+namespace {
+
+using codecs::Encoder;
+using codecs::EncoderSettings;
+using codecs::Library;
+using Self = Instance<GstVideoEncoder, Encoder>;
+
+struct Variant {
+  Library library;
+  const char* element;
+  const char* type;
+  const char* title;
+  double worst_quality;
+  gint longest_lookahead;
+  /// Only these two let their B-frames and references be chosen.
+  bool has_b_frames;
+};
+
+constexpr std::array variants{
+    Variant{Library::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
+    Variant{Library::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
+    Variant{Library::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 120, false},
+    Variant{Library::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
+};
+
+struct Class {
+  GstVideoEncoderClass parent;
+  Library library;
+};
+
+/// A whole-number property. Its least value stands for none.
+struct Number {
+  const char* name;
+  const char* blurb;
+  gint none;
+  gint most;
+  std::optional<std::uint32_t> EncoderSettings::* member;
+};
+
+constexpr std::array numbers{
+    Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &EncoderSettings::bitrate_kbps},
+    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000, &EncoderSettings::max_bitrate_kbps},
+    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250, &EncoderSettings::lookahead},
+    Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &EncoderSettings::b_frames},
+    Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &EncoderSettings::ref_frames},
+    Number{"key-int-max", "The most frames from one keyframe to the next (0 = 250)", 0, G_MAXINT,
+           &EncoderSettings::keyframe_interval},
+    Number{"threads", "Threads (0 = by the CPUs that the process may use)", 0, 128,
+           &EncoderSettings::threads},
+};
+
+enum Property : guint { speed = 1, quality, rate_control, first_number };
+
+GType speed_type() {
+  static constexpr std::array<GEnumValue, 11> values{{{0, "Ultra fast", "ultrafast"},
+                                                      {1, "Super fast", "superfast"},
+                                                      {2, "Very fast", "veryfast"},
+                                                      {3, "Faster", "faster"},
+                                                      {4, "Fast", "fast"},
+                                                      {5, "Medium", "medium"},
+                                                      {6, "Slow", "slow"},
+                                                      {7, "Slower", "slower"},
+                                                      {8, "Very slow", "veryslow"},
+                                                      {9, "Placebo", "placebo"},
+                                                      {}}};
+  static const GType type = g_enum_register_static("TidepoolSpeed", values.data());
+  return type;
+}
+
+GType rate_control_type() {
+  static constexpr std::array<GEnumValue, 3> values{
+      {{0, "On average", "vbr"}, {1, "All the time", "cbr"}, {}}};
+  static const GType type = g_enum_register_static("TidepoolRateControl", values.data());
+  return type;
+}
+
+void write(EncoderSettings& settings, guint id, const GValue* value) {
+  if (id == speed) {
+    settings.speed = static_cast<codecs::Speed>(g_value_get_enum(value));
+  } else if (id == quality) {
+    settings.quality =
+        g_value_get_double(value) < 0 ? std::nullopt : std::optional{g_value_get_double(value)};
+  } else if (id == rate_control) {
+    settings.constant_bitrate = g_value_get_enum(value) != 0;
+  } else {
+    const Number& number = numbers.at(id - first_number);
+    const gint given = g_value_get_int(value);
+    settings.*number.member = given == number.none ? std::nullopt : std::optional<std::uint32_t>{given};
+  }
+}
+
+void read(const EncoderSettings& settings, guint id, GValue* value) {
+  if (id == speed) {
+    g_value_set_enum(value, static_cast<gint>(settings.speed));
+  } else if (id == quality) {
+    g_value_set_double(value, settings.quality.value_or(-1));
+  } else if (id == rate_control) {
+    g_value_set_enum(value, settings.constant_bitrate ? 1 : 0);
+  } else {
+    const Number& number = numbers.at(id - first_number);
+    const std::optional<std::uint32_t>& chosen = settings.*number.member;
+    g_value_set_int(value, chosen ? static_cast<gint>(*chosen) : number.none);
+  }
+}
+
+void install_properties(GObjectClass* object_class, const Variant& variant) {
+  const auto install = [&](guint id, GParamSpec* spec) {
+    g_object_class_install_property(object_class, id, spec);
+  };
+  install(speed, g_param_spec_enum("speed-preset", nullptr, "Speed against compression", speed_type(),
+                                   static_cast<gint>(EncoderSettings{}.speed), set_before_start));
+  install(quality,
+          g_param_spec_double("quality", nullptr, "The CRF; lower is better (-1 = the codec's usual one)", -1,
+                              variant.worst_quality, -1, set_before_start));
+  install(rate_control, g_param_spec_enum("rate-control", nullptr, "How a bitrate is kept",
+                                          rate_control_type(), 0, set_before_start));
+  for (guint id = first_number; const Number& number : numbers) {
+    const bool structural =
+        number.member == &EncoderSettings::b_frames || number.member == &EncoderSettings::ref_frames;
+    const gint most = number.member == &EncoderSettings::lookahead ? variant.longest_lookahead : number.most;
+    if (!structural || variant.has_b_frames) {
+      install(id, g_param_spec_int(number.name, nullptr, number.blurb, number.none, most, number.none,
+                                   set_before_start));
+    }
+    ++id;
+  }
+}
+
+gboolean propose_allocation(GstVideoEncoder* /*element*/, GstQuery* query) {
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  return TRUE;
+}
+
+void init_class(gpointer type_class, gpointer data) noexcept {
+  const auto& variant = *static_cast<const Variant*>(data);
+  static_cast<Class*>(type_class)->library = variant.library;
+
+  auto* object_class = static_cast<GObjectClass*>(type_class);
+  object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
+    guarded([&] { Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
+  };
+  object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
+    guarded([&] { read(Self::of(object).settings(), id, value); });
+  };
+  object_class->finalize = Self::finalize<gst_video_encoder_get_type>;
+  install_properties(object_class, variant);
+  describe_class(type_class, "video/x-raw,format={I420,I420_10LE},width=[2,16384,2],height=[2,16384,2]",
+                 codecs::coded_caps(variant.library), variant.title, "Codec/Encoder/Video",
+                 "Encodes without keeping the frames that the library has copied");
+
+  auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
+  encoder_class->stop = Self::forward<&Encoder::stop>;
+  encoder_class->flush = Self::forward<&Encoder::flush>;
+  encoder_class->set_format = Self::forward<&Encoder::set_format>;
+  encoder_class->finish = Self::forward_flow<&Encoder::finish>;
+  encoder_class->propose_allocation = propose_allocation;
+  encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(codecs::CodecFrame{frame}); });
+  };
+}
+
+void init_instance(GTypeInstance* instance, gpointer type_class) {
+  Self::create(instance, static_cast<Class*>(type_class)->library);
+}
+
+}  // namespace
+
+bool register_lean_encoders(GstPlugin* plugin) {
+  return std::ranges::all_of(variants, [&](const Variant& variant) {
+    return register_unranked(
+        plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
+        {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});
+  });
+}
+
+}  // namespace tidepool::gst

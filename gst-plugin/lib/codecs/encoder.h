@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include <gst/video/gstvideoencoder.h>
+
+#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/codecs/encoder_setup.h"
+#include "gst-plugin/lib/codecs/timeline.h"
+
+namespace tidepool::codecs {
+
+/// What an encoder puts out, in caps' notation.
+[[nodiscard]] const char* coded_caps(Library library);
+
+/// The C++ side of a lean encoder. All four libraries copy a picture as they take it, so it lets each input
+/// buffer go before the call that brought it returns. The settings are thread-safe; the base class keeps the
+/// rest apart.
+class Encoder {
+ public:
+  Encoder(GstVideoEncoder* element, Library library);
+
+  [[nodiscard]] EncoderSettings settings() const;
+  template <class Change>
+  void change_settings(const Change& change) {
+    const std::scoped_lock lock{mutex_};
+    change(settings_);
+  }
+
+  [[nodiscard]] bool set_format(GstVideoCodecState* state);
+  [[nodiscard]] GstFlowReturn encode(CodecFrame frame);
+  /// Puts out what the library still has. The next frame starts a new stream.
+  [[nodiscard]] GstFlowReturn finish();
+  /// Drops it instead.
+  void flush();
+  void stop();
+
+ private:
+  [[nodiscard]] Result<> open();
+  [[nodiscard]] Result<> send(GstVideoCodecFrame& frame, std::int64_t tick);
+  [[nodiscard]] GstFlowReturn push_packets();
+  [[nodiscard]] GstFlowReturn push(const AVPacket& packet);
+  [[nodiscard]] GstFlowReturn give_up(const Error& error) const;
+  void report_latency();
+
+  GstVideoEncoder* const element_;
+  const Library library_;
+  mutable std::mutex mutex_;
+  EncoderSettings settings_;
+
+  CodecState input_;
+  /// These exist from the first frame of a stream to its end.
+  AvOwned<AVCodecContext> context_;
+  std::optional<Timeline> timeline_;
+  /// By tick.
+  std::map<std::int64_t, CodecFrame> pending_;
+  std::size_t reported_delay_ = 0;
+};
+
+}  // namespace tidepool::codecs
