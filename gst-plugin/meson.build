@@ -64,6 +64,7 @@ lean_library = shared_library(
   'elements/lean_encoders.cpp',
   'lib/codecs/av.cpp',
   'lib/codecs/encoder.cpp',
+  'lib/codecs/encoder_choices.cpp',
   'lib/codecs/encoder_setup.cpp',
   'lib/codecs/timeline.cpp',
   dependencies: [

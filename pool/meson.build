@@ -7,6 +7,7 @@ pool_library = shared_library(
   'backends/host/cgroup.cpp',
   'backends/host/pages.cpp',
   'backends/host/pressure.cpp',
+  'backends/host/priority.cpp',
   'backends/host/system.cpp',
   'backends/va/surface_size.cpp',
   'books.cpp',

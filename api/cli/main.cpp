@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -176,6 +177,8 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
+  // SVT-AV1 has no other way to keep its banner off standard error.
+  ::setenv("SVT_LOG", "0", 0);  // NOLINT(concurrency-mt-unsafe)
   try {
     return tidepool::cli::run(argc, argv);
   } catch (const std::exception& error) {

@@ -27,7 +27,7 @@ struct Variant {
 constexpr std::array variants{
     Variant{Library::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
     Variant{Library::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
-    Variant{Library::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 120, false},
+    Variant{Library::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 80, false},
     Variant{Library::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
 };
 

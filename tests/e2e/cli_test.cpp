@@ -57,7 +57,7 @@ TEST_F(Program, APlanAddsUpAndWritesNothing) {
   }
   EXPECT_EQ(number_at(shallow, "/memory/host/planned_bytes"), sum);
   EXPECT_GT(number_at(json_of(tidepool(plan + Words{"60", "--json"})), "/memory/host/planned_bytes"), sum);
-  EXPECT_THAT(tidepool(plan + Words{"60"}).out, HasSubstr("lookahead"));
+  EXPECT_THAT(tidepool(plan + Words{"60"}).out, HasSubstr("leanx264enc: codec"));
   EXPECT_THAT(files_in("."), testing::ElementsAre("clip.mkv"));
 }
 

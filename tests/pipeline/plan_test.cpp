@@ -51,15 +51,14 @@ TEST_F(Probe, NamesWhatIsWrongWithAFile) {
   }
 }
 
-TEST_F(Planning, GrowsWithTheLookaheadAndShowsItsTerm) {
+TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
   make("in.mp4", picture());
   const JobPlan short_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 10})));
   const JobPlan long_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60})));
   EXPECT_GT(long_plan.memory.floor()[Domain::host()],
-            short_plan.memory.floor()[Domain::host()] + Bytes{320} * 240 * 50 * 4);
+            short_plan.memory.floor()[Domain::host()] + Bytes{320} * 240 * 50 * 3);
   EXPECT_THAT(long_plan.memory.terms,
-              testing::Contains(testing::AllOf(testing::Field(&Term::reason, reason::lookahead),
-                                               testing::Field(&Term::frames, 60))));
+              testing::Not(testing::Contains(testing::Field(&Term::reason, reason::lookahead))));
   EXPECT_EQ(listing(), "in.mp4");
 }
 
@@ -71,7 +70,7 @@ TEST_F(Planning, SuggestsTheHighestLookaheadThatFits) {
       error_of(check_fit(must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60}))), limits));
   EXPECT_EQ(error.code, "budget_too_small");
   EXPECT_THAT(error.message,
-              testing::AllOf(HasSubstr("x264enc lookahead 60"), HasSubstr("fit with lookahead 25,")));
+              testing::AllOf(HasSubstr("leanx264enc codec"), HasSubstr("fit with lookahead 25,")));
   EXPECT_EQ(error.shortfall.value().available, limits.host);
 }
 
@@ -128,10 +127,10 @@ TEST_F(Planning, RefusesWhatCannotBeHonoured) {
       {"height", {.height = 121}},
       {"width", {.width = 0}},
       {"height", {.height = 8192}},
-      {"quality", {.quality = 20.5}},
+      {"quality", {.codec = Codec::av1, .quality = 20.5}},
       {"quality", {.quality = 20, .bitrate_kbps = 100}},
       {"bit_depth", {.bit_depth = 9}},
-      {"codec", {.codec = Codec::vp9}},
+      {"b_frames", {.codec = Codec::vp9, .b_frames = 2}},
       {"lookahead", {.lookahead = 50, .keyframe_interval = 25}},
       {"lookahead", {.codec = Codec::hevc, .lookahead = 2, .b_frames = 4}},
       {"height", {.codec = Codec::hevc, .height = 48}},

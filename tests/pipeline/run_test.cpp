@@ -13,7 +13,7 @@ class Running : public Clips {
 };
 
 TEST_F(Running, WritesEachCodecInEachContainer) {
-  for (const Codec codec : {Codec::h264, Codec::hevc}) {
+  for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
     for (const char* extension : {".mp4", ".MKV", ".mov"}) {
       const std::string name = "new/folder/" + std::string{name_of(codec)} + extension;
       const Report report = must(transcode(job("in.mp4", name, {.codec = codec, .quality = 18})));

@@ -21,6 +21,9 @@ class Cgroup : public testing::Test {
   [[nodiscard]] std::optional<Bytes> room() const {
     return host::cgroup_room(host::memory_cgroups(root.path()));
   }
+  [[nodiscard]] std::optional<std::uint32_t> cpus() const {
+    return host::cgroup_cpus(host::cpu_cgroups(root.path()));
+  }
 
   static constexpr const char* unified = "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
   ScratchFolder root;
@@ -74,6 +77,31 @@ TEST_F(Cgroup, AContainerSeesOnlyItsOwnPartOfTheHierarchy) {
   EXPECT_EQ(room(), gib(1));
   set("memory/app/memory.limit_in_bytes", mib(100));
   EXPECT_EQ(room(), mib(100));
+}
+
+TEST_F(Cgroup, TheTightestCpuQuotaHoldsAndIsRoundedUp) {
+  describe(unified, "0::/pod/app\n");
+  root.write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  EXPECT_EQ(cpus(), std::nullopt);
+  root.write("sys/fs/cgroup/pod/app/cpu.max", "400000 100000\n");
+  EXPECT_EQ(cpus(), 4);
+  root.write("sys/fs/cgroup/pod/cpu.max", "125000 50000\n");
+  EXPECT_EQ(cpus(), 3);
+  root.write("sys/fs/cgroup/cpu.max", "1000 100000\n");
+  EXPECT_EQ(cpus(), 1);
+}
+
+TEST_F(Cgroup, AVersion1CpuQuotaIsFoundBesideCpuset) {
+  describe(
+      "31 22 0:27 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+      "32 22 0:28 / /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n",
+      "5:cpuset:/other\n4:cpu,cpuacct:/jobs/one\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/jobs/one/cpu.cfs_quota_us", "-1\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/jobs/one/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cpus(), std::nullopt);
+  root.write("sys/fs/cgroup/cpu,cpuacct/jobs/cpu.cfs_quota_us", "150000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/jobs/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cpus(), 2);
 }
 
 TEST(Pressure, IsHighWhenTasksStallForATwentiethOfTheTime) {

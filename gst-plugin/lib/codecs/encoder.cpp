@@ -14,7 +14,25 @@ namespace {
 /// Leaves room for decoding times before the first frame. The base class moves the segment by as much.
 constexpr GstClockTime earliest_time = GST_SECOND * 60 * 60 * 1000;
 
-bool reorders(Library library) { return library == Library::x264 || library == Library::x265; }
+/// The property behind a setting that a refusal names.
+std::string_view property_for(std::string_view setting) {
+  static const std::map<std::string_view, std::string_view> properties{
+      {"speed", "speed-preset"},           {"rate_control", "rate-control"},     {"bitrate_kbps", "bitrate"},
+      {"max_bitrate_kbps", "max-bitrate"}, {"lookahead", "rc-lookahead"},        {"b_frames", "b-frames"},
+      {"ref_frames", "ref-frames"},        {"keyframe_interval", "key-int-max"}, {"codec", "framerate"}};
+  const auto found = properties.find(setting);
+  return found == properties.end() ? setting : found->second;
+}
+
+/// Where the caps state none, that of the first frame, or else 25 a second.
+AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
+  if (format.fps_n > 0) {
+    return {format.fps_n, format.fps_d};
+  }
+  const bool believable = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
+  return believable ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
+                    : AVRational{25, 1};
+}
 
 /// The base class reads a frame's flags and metas when its packet goes out, and never its pixels.
 void drop_pixels(GstVideoCodecFrame& frame) {
@@ -39,14 +57,11 @@ void add_captions(GstBuffer* from, AVFrame& picture) {
 
 /// Whether a running encoder can take frames of the new format.
 bool encodes_alike(const GstVideoCodecState& before, const GstVideoCodecState& after) {
-  GstVideoInfo timed_alike = after.info;
-  timed_alike.fps_n = before.info.fps_n;
-  timed_alike.fps_d = before.info.fps_d;
   const auto same = [&](const char* field) {
     return g_strcmp0(gst_structure_get_string(gst_caps_get_structure(before.caps, 0), field),
                      gst_structure_get_string(gst_caps_get_structure(after.caps, 0), field)) == 0;
   };
-  return gst_video_info_is_equal(&before.info, &timed_alike) != FALSE && same("mastering-display-info") &&
+  return gst_video_info_is_equal(&before.info, &after.info) != FALSE && same("mastering-display-info") &&
          same("content-light-level");
 }
 
@@ -63,6 +78,26 @@ Encoder::Encoder(GstVideoEncoder* element, Library library) : element_(element),
   if (reorders(library)) {
     gst_video_encoder_set_min_pts(element, earliest_time);
   }
+  gst_pad_add_probe(
+      GST_VIDEO_ENCODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
+        info->data = static_cast<Encoder*>(self)->with_time(GST_PAD_PROBE_INFO_BUFFER(info));
+        return GST_PAD_PROBE_OK;
+      },
+      this, nullptr);
+}
+
+/// This comes before the base class, which in 1.22 adds its offset to a missing time as to any other.
+GstBuffer* Encoder::with_time(GstBuffer* frame) noexcept {
+  if (!GST_BUFFER_PTS_IS_VALID(frame)) {
+    frame = gst_buffer_make_writable(frame);
+    GST_BUFFER_PTS(frame) = std::max(next_time_, element_->input_segment.start);
+  }
+  const AVRational rate = input_ ? frame_rate(input_->info, GST_CLOCK_TIME_NONE) : AVRational{1, 0};
+  next_time_ = frame->pts + (GST_BUFFER_DURATION_IS_VALID(frame)
+                                 ? frame->duration
+                                 : gst_util_uint64_scale_int(GST_SECOND, rate.den, rate.num));
+  return frame;
 }
 
 EncoderSettings Encoder::settings() const {
@@ -79,26 +114,42 @@ bool Encoder::set_format(GstVideoCodecState* state) {
                                                        state)} != nullptr;
 }
 
-Result<> Encoder::open() {
-  return open_encoder(library_, settings(), input_->info, input_->caps)
-      .map([&](AvOwned<AVCodecContext> context) {
-        context_ = std::move(context);
-        timeline_.emplace(context_->time_base.num, context_->time_base.den);
-      });
+Result<> Encoder::open(const GstVideoCodecFrame& first) {
+  const GstVideoInfo& info = input_->info;
+  const AVRational rate = frame_rate(info, first.duration);
+  const EncodedFormat format{static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
+                             GST_VIDEO_INFO_COMP_DEPTH(&info, 0), av_q2d(rate)};
+  auto chosen = choose(library_, settings(), format);
+  if (!chosen) {
+    chosen.error().message =
+        fmt::format("{}: {}", property_for(chosen.error().field), chosen.error().message);
+    return fail(std::move(chosen.error()));
+  }
+  return open_encoder(*chosen, info, rate, input_->caps).map([&](AvOwned<AVCodecContext> context) {
+    context_ = std::move(context);
+    timeline_.emplace(context_->time_base.num, context_->time_base.den, last_decode_time_);
+    takes_keyframe_requests_ = takes_keyframe_requests(*chosen);
+    const GstClockTime latency =
+        gst_util_uint64_scale_int_ceil(chosen->delay() * GST_SECOND, rate.den, rate.num);
+    gst_video_encoder_set_latency(element_, latency, latency);
+  });
 }
 
 GstFlowReturn Encoder::encode(CodecFrame frame) {
-  if (const Result<> opened = context_ ? Result<>{} : open(); !opened) {
+  // A new stream begins with a keyframe in any case.
+  const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !takes_keyframe_requests_;
+  if (const GstFlowReturn drained = restart ? finish() : GST_FLOW_OK; drained != GST_FLOW_OK) {
+    return drained;
+  }
+  if (const Result<> opened = context_ ? Result<>{} : open(*frame); !opened) {
     return give_up(opened.error());
   }
-  const Timeline::Stamp stamp = timeline_->add(frame->pts);
-  frame->pts = GST_CLOCK_TIME_IS_VALID(frame->pts) ? frame->pts : stamp.time;
-  if (const Result<> sent = send(*frame, stamp.tick); !sent) {
+  const std::int64_t tick = timeline_->add(frame->pts);
+  if (const Result<> sent = send(*frame, tick); !sent) {
     return give_up(sent.error());
   }
   drop_pixels(*frame);
-  pending_.emplace(stamp.tick, std::move(frame));
-  report_latency();
+  pending_.emplace(tick, std::move(frame));
   return push_packets();
 }
 
@@ -161,6 +212,7 @@ GstFlowReturn Encoder::push(const AVPacket& packet) {
   const GstClockTimeDiff decoded = timeline_->decode_time(packet.dts);
   frame->dts = reorders(library_) ? std::min<GstClockTime>(std::max<GstClockTimeDiff>(decoded, 0), frame->pts)
                                   : frame->pts;
+  last_decode_time_ = frame->dts;
   frame->output_buffer = gst_buffer_new_memdup(packet.data, packet.size);
   if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
     GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame.get());
@@ -180,31 +232,29 @@ GstFlowReturn Encoder::finish() {
         fail(errc::frames_lost, fmt::format("{} lost {} frames", context_->codec->name, pending_.size()))
             .value());
   }
-  flush();
+  close();
   return flow;
 }
 
-void Encoder::flush() {
+void Encoder::close() {
   context_.reset();
   timeline_.reset();
   pending_.clear();
 }
 
+void Encoder::flush() {
+  if (context_ && library_ == Library::svt_av1) {
+    // It finishes its frames as it closes in any case, and prints an error if it was not told to.
+    avcodec_send_frame(context_.get(), nullptr);
+  }
+  close();
+  last_decode_time_.reset();
+  next_time_ = 0;
+}
+
 void Encoder::stop() {
   flush();
   input_.reset();
-  reported_delay_ = 0;
-}
-
-/// No library says through libavcodec how long it keeps a frame, so this reports the longest that it has been
-/// seen to.
-void Encoder::report_latency() {
-  if (pending_.size() > reported_delay_ + 1) {
-    reported_delay_ = pending_.size() - 1;
-    const GstClockTime latency =
-        gst_util_uint64_scale(reported_delay_ * GST_SECOND, context_->framerate.den, context_->framerate.num);
-    gst_video_encoder_set_latency(element_, latency, latency);
-  }
 }
 
 GstFlowReturn Encoder::give_up(const Error& error) const {

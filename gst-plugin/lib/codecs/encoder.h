@@ -38,12 +38,14 @@ class Encoder {
   void stop();
 
  private:
-  [[nodiscard]] Result<> open();
+  /// Takes a frame and gives it back. One without a time follows the one before.
+  [[nodiscard]] GstBuffer* with_time(GstBuffer* frame) noexcept;
+  [[nodiscard]] Result<> open(const GstVideoCodecFrame& first);
+  void close();
   [[nodiscard]] Result<> send(GstVideoCodecFrame& frame, std::int64_t tick);
   [[nodiscard]] GstFlowReturn push_packets();
   [[nodiscard]] GstFlowReturn push(const AVPacket& packet);
   [[nodiscard]] GstFlowReturn give_up(const Error& error) const;
-  void report_latency();
 
   GstVideoEncoder* const element_;
   const Library library_;
@@ -51,12 +53,14 @@ class Encoder {
   EncoderSettings settings_;
 
   CodecState input_;
+  GstClockTime next_time_ = 0;
+  std::optional<GstClockTime> last_decode_time_;
   /// These exist from the first frame of a stream to its end.
   AvOwned<AVCodecContext> context_;
   std::optional<Timeline> timeline_;
   /// By tick.
   std::map<std::int64_t, CodecFrame> pending_;
-  std::size_t reported_delay_ = 0;
+  bool takes_keyframe_requests_ = true;
 };
 
 }  // namespace tidepool::codecs

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -9,6 +10,12 @@ enum class Library { x264, x265, svt_av1, vpx_vp9 };
 
 /// x264's preset names; each library maps them to its own scale.
 enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
+
+[[nodiscard]] constexpr const char* name_of(Speed speed) {
+  constexpr std::array names{"ultrafast", "superfast", "veryfast", "faster",   "fast",
+                             "medium",    "slow",      "slower",   "veryslow", "placebo"};
+  return names.at(static_cast<std::size_t>(speed));
+}
 
 /// The properties of a lean encoder. What is empty is left to the speed.
 struct EncoderSettings {

@@ -8,17 +8,13 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
-#include "gst-plugin/lib/needs/x265.h"
-#include "pool/backends/host/system.h"
+#include "pool/backends/host/priority.h"
 
 namespace tidepool::codecs {
 namespace {
 
 /// libavcodec's options, by name.
 using Options = std::map<std::string, std::string>;
-
-constexpr std::array speed_names{"ultrafast", "superfast", "veryfast", "faster",   "fast",
-                                 "medium",    "slow",      "slower",   "veryslow", "placebo"};
 
 /// A library's own settings, as `name=value:name=value`.
 class Parameters {
@@ -66,96 +62,109 @@ std::optional<std::string> light_level(const GstCaps* caps) {
                    fmt::format("{},{}", level.max_content_light_level, level.max_frame_average_light_level)};
 }
 
-std::size_t step_of(const EncoderSettings& settings) { return static_cast<std::size_t>(settings.speed); }
+std::size_t step_of(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
 
-Options x264(const EncoderSettings& settings, const GstCaps* caps) {
+Options x264(const EncoderChoices& chosen, const GstCaps* caps) {
   Parameters own;
-  own.add("rc-lookahead", settings.lookahead);
+  own.add("rc-lookahead", chosen.lookahead);
   // The two fastest presets switch off the only user of the lookahead.
-  own.add("mbtree", settings.lookahead ? std::optional{*settings.lookahead > 0 ? 1 : 0} : std::nullopt);
-  own.add("bframes", settings.b_frames);
-  own.add("ref", settings.ref_frames);
+  own.add("mbtree", chosen.lookahead > 0 ? 1 : 0);
+  own.add("sync-lookahead", chosen.sync_lookahead);
+  own.add("bframes", chosen.b_frames);
+  own.add("ref", chosen.ref_frames);
   own.add("mastering-display", mastering_display(caps, false));
   own.add("cll", light_level(caps));
-  return {{"preset", speed_names.at(step_of(settings))},
+  return {{"preset", name_of(chosen.speed)},
           {"forced-idr", "1"},
-          {"threads", std::to_string(settings.threads.value_or(host::usable_cpus() * 3 / 2))},
+          {"threads", std::to_string(chosen.threads)},
           {"x264-params", own.text()}};
 }
 
-Options x265(const EncoderSettings& settings, const GstVideoInfo& format, const GstCaps* caps) {
-  const std::uint32_t threads = settings.threads.value_or(host::usable_cpus());
-  const gst::StreamFacts stream{static_cast<std::uint32_t>(format.width),
-                                static_cast<std::uint32_t>(format.height)};
+Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
   Parameters own;
   own.add("log-level", "none");
-  own.add("pools", threads);
-  own.add("frame-threads", gst::X265Settings{.threads = threads}.frames_at_once(stream));
-  own.add("rc-lookahead", settings.lookahead);
-  own.add("bframes", settings.b_frames);
-  own.add("ref", settings.ref_frames);
+  own.add("pools", chosen.threads);
+  own.add("frame-threads", chosen.frame_threads);
+  own.add("rc-lookahead", chosen.lookahead);
+  own.add("bframes", chosen.b_frames);
+  own.add("ref", chosen.ref_frames);
   own.add("master-display", mastering_display(caps, false));
   own.add("max-cll", light_level(caps));
-  return {{"preset", speed_names.at(step_of(settings))}, {"forced-idr", "1"}, {"x265-params", own.text()}};
+  return {{"preset", name_of(chosen.speed)}, {"forced-idr", "1"}, {"x265-params", own.text()}};
 }
 
-Options svt_av1(const EncoderSettings& settings, const GstCaps* caps) {
+Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   constexpr std::array presets{12, 11, 10, 9, 8, 7, 6, 5, 3, 1};
   Parameters own;
-  own.add("lp", settings.threads.value_or(host::usable_cpus()));
-  own.add("lookahead", settings.lookahead);
+  own.add("lp", chosen.threads);
+  own.add("hierarchical-levels", 4);
+  // Its own figure includes the group being coded and the filter's frames, and is rounded to whole groups.
+  const std::uint32_t groups = chosen.lookahead / av1_group_frames;
+  own.add("lookahead", groups == 0 ? 0 : (groups + 1) * (av1_group_frames + 1) + 4);
+  if (chosen.mode == RateMode::cbr) {
+    // Outside its low-delay structure it turns cbr into vbr.
+    own.add("pred-struct", 1);
+    own.add("rc", 2);
+  } else if (chosen.mode == RateMode::quality) {
+    own.add("enable-force-key-frames", 1);
+    own.add("mbr-overshoot-pct", 0);
+  }
   own.add("mastering-display", mastering_display(caps, true));
   own.add("content-light", light_level(caps));
-  return {{"preset", std::to_string(presets.at(step_of(settings)))}, {"svtav1-params", own.text()}};
+  // Without the last, libavcodec passes over a parameter that the library does not know.
+  return {{"preset", std::to_string(presets.at(step_of(chosen)))},
+          {"svtav1-params", own.text()},
+          {"err_detect", "explode"}};
 }
 
-Options vpx_vp9(const EncoderSettings& settings) {
+Options vpx_vp9(const EncoderChoices& chosen) {
   constexpr std::array cpu_used{8, 6, 5, 4, 3, 2, 1, 1, 0, 0};
-  constexpr std::uint32_t longest_lag = 25;
-  return {{"deadline", settings.speed <= Speed::superfast ? "realtime" : "good"},
-          {"cpu-used", std::to_string(cpu_used.at(step_of(settings)))},
+  return {{"deadline", chosen.speed <= Speed::superfast ? "realtime" : "good"},
+          {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
           {"row-mt", "1"},
-          {"threads", std::to_string(settings.threads.value_or(host::usable_cpus()))},
-          {"lag-in-frames", std::to_string(settings.lookahead.value_or(longest_lag))}};
+          {"threads", std::to_string(chosen.threads)},
+          {"lag-in-frames", std::to_string(chosen.lookahead)}};
 }
 
-Options options_for(Library library, const EncoderSettings& settings, const GstVideoInfo& format,
-                    const GstCaps* caps) {
-  switch (library) {
+Options options_for(const EncoderChoices& chosen, const GstCaps* caps) {
+  switch (chosen.library) {
     case Library::x264:
-      return x264(settings, caps);
+      return x264(chosen, caps);
     case Library::x265:
-      return x265(settings, format, caps);
+      return x265(chosen, caps);
     case Library::svt_av1:
-      return svt_av1(settings, caps);
+      return svt_av1(chosen, caps);
     default:
-      return vpx_vp9(settings);
+      return vpx_vp9(chosen);
   }
 }
 
-void add_rate_control(Library library, const EncoderSettings& settings, Options& options) {
-  constexpr std::array default_quality{23.0, 28.0, 32.0, 32.0};
-  constexpr std::uint32_t default_keyframe_interval = 250;
+void add_rate_control(const EncoderChoices& chosen, Options& options) {
   const auto bits = [](std::uint32_t kbps) { return std::to_string(std::uint64_t{kbps} * 1000); };
-  options["g"] = std::to_string(settings.keyframe_interval.value_or(default_keyframe_interval));
-  options["b"] = bits(settings.bitrate_kbps.value_or(0));
-  if (!settings.bitrate_kbps) {
-    options["crf"] =
-        fmt::format("{}", settings.quality.value_or(default_quality.at(static_cast<std::size_t>(library))));
+  options["g"] = std::to_string(chosen.keyframe_interval);
+  options["b"] = bits(chosen.bitrate_kbps);
+  if (chosen.mode == RateMode::quality) {
+    options["crf"] = fmt::format("{}", chosen.quality);
   }
-  if (const auto ceiling = settings.constant_bitrate ? settings.bitrate_kbps : settings.max_bitrate_kbps) {
-    options["maxrate"] = options["bufsize"] = bits(*ceiling);
-    options["minrate"] = bits(settings.constant_bitrate ? *ceiling : 0);
+  if (chosen.max_bitrate_kbps > 0) {
+    options["maxrate"] = options["bufsize"] = bits(chosen.max_bitrate_kbps);
+  } else if (chosen.mode == RateMode::cbr) {
+    options["bufsize"] = options["b"];
+    // SVT-AV1 rejects a ceiling that equals the bitrate.
+    options["minrate"] = options["maxrate"] = chosen.library == Library::svt_av1 ? "0" : options["b"];
   }
 }
 
-void describe_frames(const GstVideoInfo& format, AVCodecContext& context) {
+void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext& context) {
   context.width = format.width;
   context.height = format.height;
   context.pix_fmt = pixel_format(GST_VIDEO_INFO_FORMAT(&format));
   context.sample_aspect_ratio = {format.par_n, format.par_d};
-  context.framerate = format.fps_n > 0 ? AVRational{format.fps_n, format.fps_d} : AVRational{25, 1};
-  context.time_base = format.fps_n > 0 ? av_inv_q(context.framerate) : AVRational{1, 1000};
+  context.framerate = rate;
+  // Finer ticks let the libraries that heed them see how long each frame lasts.
+  constexpr int varying_ticks = 40;
+  context.ticks_per_frame = format.fps_n > 0 ? 1 : varying_ticks;
+  context.time_base = av_inv_q(av_mul_q(rate, {context.ticks_per_frame, 1}));
   const GstVideoColorimetry& colour = format.colorimetry;
   context.colorspace = static_cast<AVColorSpace>(gst_video_color_matrix_to_iso(colour.matrix));
   context.color_primaries = static_cast<AVColorPrimaries>(gst_video_color_primaries_to_iso(colour.primaries));
@@ -168,23 +177,25 @@ void describe_frames(const GstVideoInfo& format, AVCodecContext& context) {
 
 }  // namespace
 
-Result<AvOwned<AVCodecContext>> open_encoder(Library library, const EncoderSettings& settings,
-                                             const GstVideoInfo& format, const GstCaps* caps) {
+Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
+                                             AVRational rate, const GstCaps* caps) {
   constexpr std::array names{"libx264", "libx265", "libsvtav1", "libvpx-vp9"};
-  const char* name = names.at(static_cast<std::size_t>(library));
+  const char* name = names.at(static_cast<std::size_t>(chosen.library));
   const AVCodec* codec = avcodec_find_encoder_by_name(name);
   if (codec == nullptr) {
     return fail(errc::engine_unavailable, fmt::format("libavcodec was built without {}", name));
   }
   auto context = quiet_context(codec);
-  describe_frames(format, *context);
-  Options options = options_for(library, settings, format, caps);
-  add_rate_control(library, settings, options);
+  describe_frames(format, rate, *context);
+  Options options = options_for(chosen, caps);
+  add_rate_control(chosen, options);
   for (const auto& [option, value] : options) {
     if (av_opt_set(context.get(), option.c_str(), value.c_str(), AV_OPT_SEARCH_CHILDREN) < 0) {
       return fail(errc::unsupported_setting, fmt::format("{} does not take {}={}", name, option, value));
     }
   }
+  // Under root, SVT-AV1 1.4 would give this thread and all of its own the highest real-time priority.
+  const host::OrdinaryPriority priority;
   const int status = avcodec_open2(context.get(), codec, nullptr);
   if (status == AVERROR(ENOMEM)) {
     return fail(av_error(status, fmt::format("{} cannot start", name)));

@@ -12,16 +12,13 @@ namespace tidepool::codecs {
 /// again.
 class Timeline {
  public:
-  /// A tick lasts `numerator / denominator` seconds.
-  Timeline(int numerator, int denominator) : numerator_(numerator), denominator_(denominator) {}
+  /// A tick lasts `numerator / denominator` seconds. `earlier` is the last decoding time of a stream that
+  /// this one continues.
+  Timeline(int numerator, int denominator, std::optional<GstClockTime> earlier)
+      : numerator_(numerator), denominator_(denominator), earlier_(earlier) {}
 
-  struct Stamp {
-    /// Each is later than the one before.
-    std::int64_t tick;
-    /// The time that was given; for a frame with none, one tick after the last.
-    GstClockTime time;
-  };
-  [[nodiscard]] Stamp add(GstClockTime time);
+  /// The tick of the next frame. Each is later than the one before.
+  [[nodiscard]] std::int64_t add(GstClockTime time);
 
   /// The time of a packet's decoding tick, which is a frame's tick, or lies before the first. They must come
   /// in order. It is signed, since it may lie before zero.
@@ -32,8 +29,9 @@ class Timeline {
 
   int numerator_;
   int denominator_;
+  std::optional<GstClockTime> earlier_;
   GstClockTime origin_ = 0;
-  std::optional<Stamp> last_;
+  std::optional<std::int64_t> last_;
   std::map<std::int64_t, GstClockTime> times_;
 };
 

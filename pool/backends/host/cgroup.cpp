@@ -14,8 +14,8 @@ namespace fs = std::filesystem;
 // Version 1 writes "no limit" as a number just below 2^63.
 constexpr Bytes unlimited{std::uint64_t{1} << 62U};
 
-bool lists_memory(const std::string& names) {
-  return ("," + names + ",").find(",memory,") != std::string::npos;
+bool lists(const std::string& names, const std::string& controller) {
+  return ("," + names + ",").find("," + controller + ",") != std::string::npos;
 }
 
 /// mountinfo writes a space as `\040`.
@@ -27,13 +27,12 @@ std::string unescaped(std::string text) {
   return text;
 }
 
-/// This process's place in the unified hierarchy, or in the version 1 hierarchy that has the memory
-/// controller.
-std::optional<fs::path> membership(const fs::path& root, bool unified) {
+/// This process's place in the unified hierarchy, or in the version 1 hierarchy that has the controller.
+std::optional<fs::path> membership(const fs::path& root, bool unified, const std::string& controller) {
   std::ifstream file{root / "proc/self/cgroup"};
   for (std::string id, controllers, path;
        std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
-    if (unified ? controllers.empty() : lists_memory(controllers)) {
+    if (unified ? controllers.empty() : lists(controllers, controller)) {
       return path;
     }
   }
@@ -55,9 +54,7 @@ Bytes file_cache(const fs::path& cgroup, const std::string& prefix) {
   return cache;
 }
 
-}  // namespace
-
-std::vector<fs::path> memory_cgroups(const fs::path& root) {
+std::vector<fs::path> cgroups_of(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
   std::ifstream mounts{root / "proc/self/mountinfo"};
   for (std::string line; std::getline(mounts, line);) {
@@ -66,8 +63,8 @@ std::vector<fs::path> memory_cgroups(const fs::path& root) {
     const std::vector<std::string> words{std::istream_iterator<std::string>{text}, {}};
     constexpr std::size_t fewest_words = 10;
     const std::string type = words.size() < fewest_words ? "" : words[words.size() - 3];
-    const bool relevant = type == "cgroup2" || (type == "cgroup" && lists_memory(words.back()));
-    const auto place = relevant ? membership(root, type == "cgroup2") : std::nullopt;
+    const bool relevant = type == "cgroup2" || (type == "cgroup" && lists(words.back(), controller));
+    const auto place = relevant ? membership(root, type == "cgroup2", controller) : std::nullopt;
     if (!place) {
       continue;
     }
@@ -81,6 +78,32 @@ std::vector<fs::path> memory_cgroups(const fs::path& root) {
     }
   }
   return folders;
+}
+
+/// With no quota, version 2 writes `max` and version 1 writes -1.
+std::optional<std::int64_t> quota_in_cpus(const fs::path& cgroup) {
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  const bool read = std::ifstream{cgroup / "cpu.max"} >> quota >> period ||
+                    (std::ifstream{cgroup / "cpu.cfs_quota_us"} >> quota &&
+                     std::ifstream{cgroup / "cpu.cfs_period_us"} >> period);
+  return read && quota > 0 && period > 0 ? std::optional{(quota - 1) / period + 1} : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<fs::path> memory_cgroups(const fs::path& root) { return cgroups_of(root, "memory"); }
+
+std::vector<fs::path> cpu_cgroups(const fs::path& root) { return cgroups_of(root, "cpu"); }
+
+std::optional<std::uint32_t> cgroup_cpus(const std::vector<fs::path>& cgroups) {
+  std::optional<std::uint32_t> least;
+  for (const fs::path& cgroup : cgroups) {
+    if (const auto cpus = quota_in_cpus(cgroup)) {
+      least = static_cast<std::uint32_t>(std::min<std::int64_t>(*cpus, least.value_or(UINT32_MAX)));
+    }
+  }
+  return least;
 }
 
 std::optional<Bytes> cgroup_room(const std::vector<fs::path>& cgroups) {

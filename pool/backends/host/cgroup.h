@@ -16,4 +16,10 @@ namespace tidepool::host {
 /// limit.
 [[nodiscard]] std::optional<Bytes> cgroup_room(const std::vector<std::filesystem::path>& cgroups);
 
+/// The same as `memory_cgroups`, for processor time.
+[[nodiscard]] std::vector<std::filesystem::path> cpu_cgroups(const std::filesystem::path& root = "/");
+
+/// How many CPUs the tightest of their quotas keeps busy, rounded up. Empty when none has a quota.
+[[nodiscard]] std::optional<std::uint32_t> cgroup_cpus(const std::vector<std::filesystem::path>& cgroups);
+
 }  // namespace tidepool::host

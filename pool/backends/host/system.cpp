@@ -5,7 +5,6 @@
 #include <ctime>
 #include <fstream>
 #include <string>
-#include <thread>
 
 #include <sched.h>
 #include <unistd.h>
@@ -63,10 +62,13 @@ std::chrono::nanoseconds processor_time() {
 
 std::uint32_t usable_cpus() {
   cpu_set_t cpus;
-  if (::sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
-    return CPU_COUNT(&cpus);
-  }
-  return std::max(1U, std::thread::hardware_concurrency());
+  const std::uint32_t allowed =
+      ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : online_cpus();
+  return std::min(allowed, cgroup_cpus(cpu_cgroups()).value_or(allowed));
+}
+
+std::uint32_t online_cpus() {
+  return static_cast<std::uint32_t>(std::max(1L, ::sysconf(_SC_NPROCESSORS_ONLN)));
 }
 
 }  // namespace tidepool::host

@@ -24,7 +24,10 @@ namespace tidepool::host {
 /// How long this process's threads have run, together.
 [[nodiscard]] std::chrono::nanoseconds processor_time();
 
-/// The CPUs that this thread may run on; codecs size their thread pools by it.
+/// The CPUs that this thread may run on, or fewer if its cgroups' quota keeps fewer busy. Codecs size their
+/// thread pools by it.
 [[nodiscard]] std::uint32_t usable_cpus();
+/// The machine's, whoever may use them.
+[[nodiscard]] std::uint32_t online_cpus();
 
 }  // namespace tidepool::host

@@ -1,53 +1,101 @@
 #include "service/pipeline/engines/software/software.h"
 
+#include <array>
+
 #include <fmt/core.h>
 
+#include "gst-plugin/lib/codecs/encoder_choices.h"
 #include "service/pipeline/engines/common/cpu_stages.h"
-#include "service/pipeline/engines/software/encoders.h"
+#include "service/pipeline/engines/software/encoder_memory.h"
 
 namespace tidepool::pipeline::software {
 namespace {
 
-Result<Encoder> encoder_for(const VideoRequest& request) {
-  if (request.settings.async_depth) {
+using codecs::EncoderChoices;
+using codecs::Library;
+using codecs::RateMode;
+
+struct Encoder {
+  Library library;
+  const char* factory;
+};
+
+// In the order of `Codec`.
+constexpr std::array encoders{Encoder{Library::x264, "leanx264enc"}, Encoder{Library::x265, "leanx265enc"},
+                              Encoder{Library::svt_av1, "leanav1enc"},
+                              Encoder{Library::vpx_vp9, "leanvp9enc"}};
+
+Result<EncoderChoices> choices_for(Library library, const VideoRequest& request) {
+  const VideoSettings& video = request.settings;
+  if (video.async_depth) {
     return refuse("async_depth", "the software engine has no async depth; its encoders take threads");
   }
-  if (request.settings.low_power.value_or(false)) {
+  if (video.low_power.value_or(false)) {
     return refuse("low_power", "only a GPU has a low-power mode");
   }
-  switch (request.settings.codec) {
-    case Codec::h264:
-      return x264(request);
-    case Codec::hevc:
-      return x265(request);
-    default:
-      return refuse("codec", fmt::format("the software engine encodes h264 and hevc, not {}",
-                                         name_of(request.settings.codec)));
+  const codecs::EncoderSettings settings{
+      .speed = static_cast<codecs::Speed>(video.speed.value_or(Speed::medium)),
+      .quality = video.quality,
+      .bitrate_kbps = video.bitrate_kbps,
+      .max_bitrate_kbps = video.max_bitrate_kbps,
+      .constant_bitrate = video.rate_control == RateControl::cbr,
+      .lookahead = video.lookahead,
+      .b_frames = video.b_frames,
+      .ref_frames = video.ref_frames,
+      .keyframe_interval = video.keyframe_interval,
+      .threads = video.threads};
+  const Picture& picture = request.picture;
+  return codecs::choose(library, settings,
+                        {picture.width, picture.height, picture.bit_depth, request.stream().frame_rate})
+      .map_error([](const Error& error) { return refuse(error.field.c_str(), error.message).value(); });
+}
+
+VideoSettings effective_settings(VideoSettings video, const EncoderChoices& chosen) {
+  video.speed = static_cast<Speed>(chosen.speed);
+  video.lookahead = chosen.lookahead;
+  video.keyframe_interval = chosen.keyframe_interval;
+  video.threads = chosen.threads;
+  if (chosen.mode == RateMode::quality) {
+    video.quality = chosen.quality;
+  } else {
+    video.rate_control = video.rate_control.value_or(RateControl::vbr);
   }
+  if (reorders(chosen.library)) {
+    video.b_frames = chosen.b_frames;
+    video.ref_frames = chosen.ref_frames;
+  }
+  return video;
+}
+
+ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
+  ElementSpec element{factory, {}, ElementSpec::Role::encoder};
+  element.set("speed-preset", name_of(chosen.speed), "speed")
+      .set("rate-control", chosen.mode == RateMode::cbr ? "cbr" : "vbr", "rate_control")
+      .set("bitrate", chosen.bitrate_kbps, "bitrate_kbps")
+      .set("max-bitrate", chosen.max_bitrate_kbps, "max_bitrate_kbps")
+      .set("rc-lookahead", chosen.lookahead, "lookahead")
+      .set("key-int-max", chosen.keyframe_interval, "keyframe_interval")
+      .set("threads", chosen.threads, "threads");
+  if (chosen.mode == RateMode::quality) {
+    element.set("quality", fmt::format("{}", chosen.quality), "quality");
+  }
+  if (reorders(chosen.library)) {
+    element.set("b-frames", chosen.b_frames, "b_frames").set("ref-frames", chosen.ref_frames, "ref_frames");
+  }
+  return element;
 }
 
 }  // namespace
 
 Result<VideoDesign> design(const VideoRequest& request) {
-  const Picture& picture = request.picture;
-  auto encoder = encoder_for(request);
-  if (!encoder) {
-    return fail(std::move(encoder.error()));
-  }
-  const GstVideoFormat format = planar_format(picture.bit_depth);
-  const std::string factory = encoder->element.factory;
-  const std::string caps = fmt::format("video/x-raw,format={},width={},height={}",
-                                       gst_video_format_to_string(format), picture.width, picture.height);
-  if (is_installed(factory) && !accepts(factory, caps)) {
-    return refuse(picture.width < picture.height ? "width" : "height",
-                  fmt::format("{} cannot encode {}x{} at {} bits", factory, picture.width, picture.height,
-                              picture.bit_depth));
-  }
-  VideoDesign design{.effective = encoder->effective};
-  return add_cpu_stages(request, {format, encoder->needs}, design).map([&] {
-    design.chain.push_back(std::move(encoder->element));
-    design.overheads.push_back({Domain::host(), factory, reason::codec, encoder->own_bytes});
-    return std::move(design);
+  const Encoder& encoder = encoders.at(static_cast<std::size_t>(request.settings.codec));
+  return choices_for(encoder.library, request).and_then([&](const EncoderChoices& chosen) {
+    VideoDesign design{.effective = effective_settings(request.sized_settings(), chosen)};
+    return add_cpu_stages(request, {planar_format(request.picture.bit_depth)}, design).map([&] {
+      design.chain.push_back(element_for(encoder.factory, chosen));
+      design.overheads.push_back({Domain::host(), encoder.factory, reason::codec, encoder_bytes(chosen)});
+      return std::move(design);
+    });
   });
 }
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gst-plugin/lib/codecs/encoder_choices.h"
+#include "service/pipeline/engines/common/memory_model.h"
+
+namespace tidepool::pipeline::software {
+
+[[nodiscard]] Footprint encoder_footprint(const codecs::EncoderChoices& chosen);
+
+/// The most that the library has resident at once, its copies of the frames included.
+[[nodiscard]] Bytes encoder_bytes(const codecs::EncoderChoices& chosen);
+
+}  // namespace tidepool::pipeline::software
