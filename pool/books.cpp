@@ -13,7 +13,10 @@ bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(
 
 }  // namespace
 
-Books::Books(Limits limits, std::vector<Holding> holdings) : limits_(limits) {
+Books::Books(const LimitsInForce& in_force, std::vector<Holding> holdings)
+    : limits_(in_force.limits),
+      host_limit_from_(in_force.host_from),
+      device_limit_from_(in_force.device_from) {
   std::set<std::uint64_t> ids;
   std::set<Domain> domains;
   for (const Holding& holding : holdings) {
@@ -167,8 +170,8 @@ Result<> Books::check_turn(std::size_t index, const Domain& domain, Bytes wanted
     }
     if (wanted > limit - promised) {
       Error error = refusal(errc::budget_busy, index, domain, wanted, limit - promised);
-      error.message += fmt::format(". {} has waited longer, for {}", holdings_[first].name,
-                                   to_string(request->floor[domain]));
+      error.message += fmt::format(". {} of process {} has waited longer, for {}", holdings_[first].name,
+                                   holdings_[first].process, to_string(request->floor[domain]));
       return fail(std::move(error));
     }
   }
@@ -243,7 +246,7 @@ Error Books::explain_deadlock(std::uint64_t id, Error refusal) const {
   return error;
 }
 
-Result<> Books::check_unplanned(std::uint64_t id) const {
+Result<> Books::check_unplanned(std::uint64_t id, Count count) const {
   const std::size_t index = index_of(id);
   for (const auto& [domain, unplanned] : holdings_[index].unplanned) {
     const Sheet seen = sheet(domain);
@@ -253,9 +256,9 @@ Result<> Books::check_unplanned(std::uint64_t id) const {
     }
     // Floors that were granted before the limit was lowered are no reason to stop anyone for a trifle.
     const Bytes limit = limits_.of(domain);
-    const Bytes promised = add_up(planned, Count::floors, none).all;
+    const Bytes promised = add_up(planned, count, none).all;
     const Bytes bearable = promised <= limit ? limit : promised + promised / 8;
-    const Totals totals = add_up(seen, Count::floors, index);
+    const Totals totals = add_up(seen, count, index);
     const auto excess_of = [&](std::size_t i) {
       return std::pair{add_up(seen, Count::floors, i).party - add_up(planned, Count::floors, i).party,
                        parties_[i]};
@@ -337,10 +340,18 @@ BudgetSnapshot Books::snapshot(std::uint64_t scope) const {
     }
   }
 
-  BudgetSnapshot result{.limits = limits_};
+  BudgetSnapshot result{
+      .limits = limits_, .host_limit_from = host_limit_from_, .device_limit_from = device_limit_from_};
   const std::size_t top = scope == 0 ? none : index_of(scope);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    result.waiting += holdings_[i].waits_for && (top == none || parents_[i] == top) ? 1 : 0;
+    std::size_t above = parents_[i];
+    while (above != top && above != none) {
+      above = parents_[above];
+    }
+    if (holdings_[i].waits_for && above == top) {
+      result.waiters.push_back({holdings_[i].name, holdings_[i].waits_for->floor, holdings_[i].process});
+      ++result.waiting;
+    }
     Holder& holder = all[i];
     if (parents_[i] != top || holder.reserved.empty()) {
       continue;

@@ -33,6 +33,8 @@ struct Holding {
   struct Request {
     Demand floor;
     Time since;
+    /// When it was last made. Others pay no heed to a request whose process has stopped making it.
+    Time renewed;
     /// Its caller orders it among the requests of the same member. It is never set in another member's
     /// holding.
     bool ordered_by_caller = false;
@@ -44,6 +46,13 @@ struct Holding {
   bool operator==(const Holding&) const = default;
 };
 
+/// A budget's limits, and for each the process of another member that states it, or zero.
+struct LimitsInForce {
+  Limits limits;
+  int host_from = 0;
+  int device_from = 0;
+};
+
 /// Every rule of a budget, as pure functions of its limits and holdings.
 ///
 /// Holdings form trees. One holds its floor, or its own memory and what those within it hold if that is more.
@@ -52,7 +61,7 @@ class Books {
  public:
   enum class Count { everything, floors };
 
-  Books(Limits limits, std::vector<Holding> holdings);
+  Books(const LimitsInForce& in_force, std::vector<Holding> holdings);
 
   /// Whether a holding may change to these figures.
   [[nodiscard]] Result<> check(std::uint64_t id, const Demand& floor, const Demand& allocated) const;
@@ -63,8 +72,8 @@ class Books {
   /// The error to give way with, from the refusal that it got.
   [[nodiscard]] Error explain_deadlock(std::uint64_t id, Error refusal) const;
 
-  /// As `Reservation::check_unplanned`.
-  [[nodiscard]] Result<> check_unplanned(std::uint64_t id) const;
+  /// Fails when unplanned memory takes the sum past the limit, and this holding's party has the most of it.
+  [[nodiscard]] Result<> check_unplanned(std::uint64_t id, Count count) const;
 
   /// What is held beyond the limits, or is missing for the largest request that waits.
   [[nodiscard]] Demand shortage() const;
@@ -105,6 +114,8 @@ class Books {
                               Bytes available) const;
 
   Limits limits_;
+  int host_limit_from_;
+  int device_limit_from_;
   /// Each comes after the one that it is within. The next two run in step with it.
   std::vector<Holding> holdings_;
   std::vector<std::size_t> parents_;

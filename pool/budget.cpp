@@ -30,7 +30,9 @@ std::string describe(const BudgetSnapshot& snapshot, const Domain& domain) {
   std::erase_if(holders, [&](const Holder& holder) { return holder.reserved[domain] == Bytes{}; });
   std::ranges::sort(holders, std::greater{}, [&](const Holder& holder) { return holder.reserved[domain]; });
 
-  std::string text = fmt::format("a budget of {}; ", to_string(snapshot.limits.of(domain)));
+  const int setter = domain.is_host() ? snapshot.host_limit_from : snapshot.device_limit_from;
+  std::string text = fmt::format("a budget of {}{}; ", to_string(snapshot.limits.of(domain)),
+                                 setter == 0 ? "" : fmt::format(", set by process {}", setter));
   for (std::size_t i = 0; i < std::min(holders.size(), most_named); ++i) {
     const Holder& holder = holders[i];
     text += fmt::format("{}{}{} holds {}", i == 0 ? "" : ", ", holder.name,
@@ -99,9 +101,7 @@ void Reservation::report_unplanned(const Demand& bytes) {
   account_->ledger->report(account_->entry, &detail::Holding::unplanned, bytes);
 }
 
-Result<> Reservation::check_unplanned() const {
-  return account_->ledger->books().check_unplanned(account_->id);
-}
+Result<> Reservation::check_unplanned() const { return account_->ledger->check_unplanned(account_->entry); }
 
 bool Reservation::recalled() const { return account_->ledger->recalls(account_->entry); }
 

@@ -14,6 +14,7 @@ constexpr GrowthPolicy::Duration least_patience = 1s;
 constexpr GrowthPolicy::Duration least_patience_within_headroom = 100ms;
 // For each sign that a stage is slow and not blocked.
 constexpr int more_patience = 8;
+constexpr GrowthPolicy::Duration late_return = 50ms;
 constexpr GrowthPolicy::Duration surplus_confirmed = 5s;
 constexpr unsigned most_doublings = 8;
 constexpr unsigned most_halvings = 6;
@@ -25,7 +26,7 @@ constexpr GrowthPolicy::Duration least_blocked = 10s;
 }  // namespace
 
 std::uint64_t GrowthPolicy::allowance(bool recalled) const {
-  return recalled ? floor() : floor() + lent_ + (circulating_ ? granted_ : 0);
+  return floor() + borrowed_ + live_ + (recalled ? 0 : earned_ + (circulating_ ? granted_ : 0));
 }
 
 GrowthPolicy::Growth GrowthPolicy::decide(const Standstill& standstill) const {
@@ -33,12 +34,16 @@ GrowthPolicy::Growth GrowthPolicy::decide(const Standstill& standstill) const {
     return Growth::none;
   }
   if (standstill.downstream == Downstream::starving) {
-    return standstill.unchanged >= starving_confirmed ? Growth::learn : Growth::none;
+    const Duration for_application =
+        circulating_ ? std::max(least_patience_within_headroom, 4 * longest_wait_) : 5 * starving_confirmed;
+    return standstill.unchanged >= (standstill.application_holds ? for_application : starving_confirmed)
+               ? Growth::learn
+               : Growth::none;
   }
   // A slow encoder is no reason to grow, so patience follows the pace seen so far. It halves with each frame
   // that fails to get things moving.
   const bool looks_blocked = standstill.tracks_meet && !standstill.computing;
-  const bool has_headroom = circulating_ && lent_ + granted_ < headroom_;
+  const bool has_headroom = circulating_ && earned_ + borrowed_ + granted_ < headroom_;
   Duration patience = looks_blocked && has_headroom ? least_patience_within_headroom : least_patience;
   patience *= standstill.tracks_meet ? 1 : more_patience;
   patience *= standstill.computing ? more_patience : 1;
@@ -50,38 +55,35 @@ void GrowthPolicy::grew(Growth growth) {
   if (growth == Growth::learn) {
     ++learned_;
   } else if (growth == Growth::borrow) {
-    lend_one();
+    ++borrowed_;
     ++borrowed_in_a_row_;
   }
 }
 
-void GrowthPolicy::lend_one() {
-  ++lent_;
-  regrets_ += std::exchange(gave_back_, false) ? 1 : 0;
-  backlog_.reset();
-}
-
 void GrowthPolicy::frame_arrived(bool awaited, std::uint64_t queued, std::uint64_t frames, Time now) {
   held_up_ = false;
-  if (awaited && lent_ + granted_ < headroom_ && frames >= allowance(false)) {
-    lend_one();
+  if (awaited && earned_ + granted_ < headroom_ && frames >= allowance(false)) {
+    ++earned_;
+    regrets_ += std::exchange(gave_back_, false) ? 1 : 0;
+    backlog_.reset();
     return;
   }
   backlog_ = backlog_ ? Backlog{backlog_->since, std::min(backlog_->least, queued)} : Backlog{now, queued};
   if (now - backlog_->since >= surplus_confirmed * (1U << std::min(regrets_, most_doublings))) {
     // Frames that were always queued kept nobody busy. One stays, so that the pool does not go back and
     // forth.
-    if (backlog_->least > 1) {
-      shrank_to(floor() + granted_ + lent_ - std::min(lent_, backlog_->least - 1));
+    if (backlog_->least > 1 && earned_ > 0) {
+      earned_ -= std::min(earned_, backlog_->least - 1);
+      gave_back_ = true;
     }
     backlog_.reset();
   }
 }
 
 void GrowthPolicy::shrank_to(std::uint64_t frames) {
-  const std::uint64_t still_lent = std::min(lent_, frames - std::min(frames, floor() + granted_));
-  gave_back_ = gave_back_ || still_lent < lent_;
-  lent_ = still_lent;
+  const std::uint64_t lent = frames - std::min(frames, floor() + granted_);
+  borrowed_ = std::min(borrowed_, lent);
+  earned_ = std::min(earned_, lent - borrowed_);
 }
 
 void GrowthPolicy::frame_returned() {
@@ -89,9 +91,15 @@ void GrowthPolicy::frame_returned() {
   borrowed_in_a_row_ = 0;
 }
 
-void GrowthPolicy::wait_ended(Duration waited) {
-  longest_wait_ = std::max(longest_wait_, waited);
+void GrowthPolicy::wait_ended(const Standstill& standstill) {
+  longest_wait_ = std::max(longest_wait_, standstill.waited);
   held_up_ = true;
+  // It came back without another having gone out, so its holder was slow, and what was learned is only a
+  // backlog.
+  if (standstill.application_holds && standstill.downstream == Downstream::starving &&
+      standstill.unchanged >= late_return) {
+    earned_ += std::exchange(learned_, 0);
+  }
 }
 
 GrowthPolicy::Alarm GrowthPolicy::alarm(Downstream downstream, Duration refused_for, bool can_fit,

@@ -50,6 +50,8 @@ class GrowthPolicy {
     bool tracks_meet = true;
     /// The process has been using a processor meanwhile, as a slow encoder does.
     bool computing = false;
+    /// A sink hands the frames to an application, which may be slow rather than in need of more.
+    bool application_holds = false;
   };
 
   GrowthPolicy() = default;
@@ -57,7 +59,8 @@ class GrowthPolicy {
       : floor_(floor), headroom_(headroom), granted_(kind == Headroom::granted ? headroom : 0) {}
 
   /// The frames that may exist without a further reason. Headroom is used only once frames circulate, so that
-  /// it cannot take the floor of a pool further down the pipeline, and not while the budget recalls it.
+  /// it cannot take the floor of a pool further down the pipeline, and not while the budget recalls it. What
+  /// the stream cannot run without is not given up to a recall.
   [[nodiscard]] std::uint64_t allowance(bool recalled) const;
   [[nodiscard]] std::uint64_t floor() const { return floor_ + learned_; }
   [[nodiscard]] std::uint64_t learned() const { return learned_; }
@@ -68,11 +71,14 @@ class GrowthPolicy {
   /// Records that the pool has grown for this reason.
   void grew(Growth growth);
   void frame_returned();
-  /// Records that the producer got a returned frame after `waited`.
-  void wait_ended(Duration waited);
+  /// Records that the producer got a returned frame at the end of this. The floor may fall by it.
+  void wait_ended(const Standstill& standstill);
+  /// A live producer loses what it cannot write at once, so it may have this many frames for the pipeline's
+  /// latency.
+  void set_live_frames(std::uint64_t frames) { live_ = frames; }
 
   /// Whether `frame_arrived` would make anything of the next frame: the producer has had to wait for one.
-  [[nodiscard]] bool is_watching() const { return held_up_ && (headroom_ > granted_ || lent_ > 0); }
+  [[nodiscard]] bool is_watching() const { return held_up_ && (headroom_ > granted_ || earned_ > 0); }
   /// Records what a frame found downstream: stages that were waiting for it, or `queued` frames ahead of it.
   /// `frames` is how many the pool has.
   void frame_arrived(bool awaited, std::uint64_t queued, std::uint64_t frames, Time now);
@@ -94,14 +100,13 @@ class GrowthPolicy {
     std::uint64_t least = 0;
   };
 
-  void lend_one();
-
   std::uint64_t floor_ = 0;
   std::uint64_t headroom_ = 0;
   std::uint64_t granted_ = 0;
   std::uint64_t learned_ = 0;
-  /// Earned and borrowed.
-  std::uint64_t lent_ = 0;
+  std::uint64_t earned_ = 0;
+  std::uint64_t borrowed_ = 0;
+  std::uint64_t live_ = 0;
   unsigned borrowed_in_a_row_ = 0;
   bool circulating_ = false;
   bool held_up_ = false;

@@ -8,8 +8,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "pool/named/statement.h"
-
 namespace tidepool::detail {
 namespace {
 
@@ -22,6 +20,10 @@ constexpr std::chrono::milliseconds recheck_interval = 50ms;
 constexpr std::chrono::milliseconds deadlock_confirmed = 3s;
 // Time for a claim that another member is about to withdraw.
 constexpr std::chrono::milliseconds claims_settled = 100ms;
+constexpr auto renewal_interval = 500ms;
+constexpr auto request_lapses = 3s;
+// Time for recalled loans to come back.
+constexpr auto overdraft_confirmed = 2s;
 constexpr int most_claims = 16;
 
 bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(errc::budget_busy); }
@@ -45,15 +47,16 @@ std::uint64_t number_of(const std::string& group) {
   return group.empty() ? 0 : (process_mark() ^ std::hash<std::string>{}(group)) << 1U;
 }
 
-void lower(std::optional<Bytes>& limit, std::optional<Bytes> other) {
-  if (other && (!limit || *other < *limit)) {
-    limit = other;
+void lower(std::optional<Bytes>& limit, int& from, std::optional<Bytes> stated, int process) {
+  if (stated && (!limit || *stated < *limit)) {
+    limit = stated;
+    from = process;
   }
 }
 
 }  // namespace
 
-Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device}, limits_(limits) {}
+Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device}, in_force_{limits} {}
 
 Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimits stated) {
   auto board = Board::join(name);
@@ -142,8 +145,10 @@ Result<> Ledger::try_in_line_locked(Entry& entry, const Demand& floor, bool orde
     return outcome;
   }
   const auto now = Clock::now();
-  const Holding::Request request{floor, holding.waits_for ? holding.waits_for->since : now,
-                                 ordered_by_caller};
+  Holding::Request request = holding.waits_for.value_or(Holding::Request{.since = now});
+  request.floor = floor;
+  request.ordered_by_caller = ordered_by_caller;
+  request.renewed = now - request.renewed >= renewal_interval ? now : request.renewed;
   if (std::exchange(holding.waits_for, request) != request) {
     announce_locked();
   }
@@ -190,6 +195,9 @@ void Ledger::refund(Handle entry, const Demand& bytes) {
 
 void Ledger::report(Handle entry, Demand Holding::* figure, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
+  if (entry->holding.unplanned.empty()) {
+    entry->overdrawn.reset();
+  }
   if (std::exchange(entry->holding.*figure, bytes) != bytes) {
     announce_locked();
     record_peaks_locked(*entry, {});
@@ -260,9 +268,15 @@ void Ledger::record_peaks_locked(const Entry& entry, const Demand& refused_floor
   }
 }
 
-Books Ledger::books() {
+Result<> Ledger::check_unplanned(Handle entry) {
   const std::scoped_lock lock{mutex_};
-  return fresh_books_locked();
+  const Books books = fresh_books_locked();
+  const Result<> with_loans = books.check_unplanned(entry->holding.id, Books::Count::everything);
+  const auto now = Clock::now();
+  entry->overdrawn = with_loans ? std::nullopt : std::optional{entry->overdrawn.value_or(now)};
+  return now - entry->overdrawn.value_or(now) >= overdraft_confirmed
+             ? with_loans
+             : books.check_unplanned(entry->holding.id, Books::Count::floors);
 }
 
 bool Ledger::recalls(Handle entry) {
@@ -280,7 +294,7 @@ Reclaim Ledger::shortage() {
 Limits Ledger::limits() {
   const std::scoped_lock lock{mutex_};
   (void)refresh_locked();
-  return limits_;
+  return in_force_.limits;
 }
 
 StatedLimits Ledger::stated_limits() {
@@ -309,33 +323,49 @@ BudgetSnapshot Ledger::snapshot(std::optional<Handle> scope) {
 }
 
 Result<> Ledger::refresh_locked() {
-  const auto posts = board_ ? board_->read_others() : std::vector<std::string>{};
+  auto posts = board_ ? board_->read_others() : std::vector<std::string>{};
   if (!posts) {
     return fail(posts.error());
   }
+  if (*posts != posts_) {
+    std::vector<Statement> statements;
+    for (const std::string& post : *posts) {
+      auto statement = decode(post);
+      if (!statement) {
+        return fail(errc::budget_unavailable, fmt::format("{} is damaged", board_->path().native()));
+      }
+      statements.push_back(std::move(*statement));
+    }
+    posts_ = std::move(*posts);
+    others_ = std::move(statements);
+  }
+
   StatedLimits smallest = stated_;
   Limits automatic = automatic_.value_or(Limits{});
-  std::vector<Holding> holdings;
-  for (const std::string& post : *posts) {
-    auto statement = decode(post);
-    if (!statement) {
-      return fail(errc::budget_unavailable, fmt::format("{} is damaged", board_->path().native()));
-    }
-    lower(smallest.host, statement->stated.host);
-    lower(smallest.device, statement->stated.device);
-    automatic = {std::min(automatic.host, statement->automatic.host),
-                 std::min(automatic.device, statement->automatic.device)};
-    std::ranges::move(statement->holdings, std::back_inserter(holdings));
+  in_force_ = {};
+  for (const Statement& other : others_) {
+    lower(smallest.host, in_force_.host_from, other.stated.host, other.process);
+    lower(smallest.device, in_force_.device_from, other.stated.device, other.process);
+    automatic = {std::min(automatic.host, other.automatic.host),
+                 std::min(automatic.device, other.automatic.device)};
   }
-  limits_ = {smallest.host.value_or(automatic.host), smallest.device.value_or(automatic.device)};
-  others_ = std::move(holdings);
+  in_force_.limits = {smallest.host.value_or(automatic.host), smallest.device.value_or(automatic.device)};
   return {};
 }
 
 Books Ledger::books_locked() const {
-  std::vector<Holding> all = others_;
+  const auto now = Clock::now();
+  std::vector<Holding> all;
+  for (const Statement& other : others_) {
+    all.insert(all.end(), other.holdings.begin(), other.holdings.end());
+  }
+  for (Holding& holding : all) {
+    if (holding.waits_for && now - holding.waits_for->renewed > request_lapses) {
+      holding.waits_for.reset();
+    }
+  }
   std::ranges::transform(entries_, std::back_inserter(all), &Entry::holding);
-  return Books{limits_, std::move(all)};
+  return Books{in_force_, std::move(all)};
 }
 
 Books Ledger::fresh_books_locked() {
@@ -347,7 +377,7 @@ Result<> Ledger::post_locked() {
   if (!board_) {
     return {};
   }
-  Statement statement{stated_, *automatic_, {}};
+  Statement statement{::getpid(), stated_, *automatic_, {}};
   std::ranges::transform(entries_, std::back_inserter(statement.holdings), &Entry::holding);
   return board_->post(encode(statement));
 }

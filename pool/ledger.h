@@ -11,6 +11,7 @@
 #include "pool/backends/host/pressure.h"
 #include "pool/books.h"
 #include "pool/named/board.h"
+#include "pool/named/statement.h"
 
 namespace tidepool::detail {
 
@@ -29,6 +30,8 @@ class Ledger {
     Demand peak_needed;
     /// Since when it has been the one to give way, with its party holding just this much.
     std::optional<std::pair<Holding::Time, Demand>> deadlocked;
+    /// Since when its unplanned memory has kept the budget over its limit.
+    std::optional<Holding::Time> overdrawn;
   };
   using Handle = std::list<Entry>::iterator;
 
@@ -48,7 +51,7 @@ class Ledger {
   void refund(Handle entry, const Demand& bytes);
   void report(Handle entry, Demand Holding::* figure, const Demand& bytes);
 
-  [[nodiscard]] Books books();
+  [[nodiscard]] Result<> check_unplanned(Handle entry);
   [[nodiscard]] bool recalls(Handle entry);
   [[nodiscard]] Reclaim shortage();
 
@@ -87,8 +90,10 @@ class Ledger {
 
   /// Null unless the budget has a name.
   std::unique_ptr<Board> board_;
-  Limits limits_;
-  std::vector<Holding> others_;
+  LimitsInForce in_force_;
+  /// The other members' posts, and what they say.
+  std::vector<std::string> posts_;
+  std::vector<Statement> others_;
 };
 
 /// One holder's entry, kept open by its reservation and by each of its charges.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include <gst/base/gstbasesink.h>
+
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/topology.h"
 #include "pool/backends/host/system.h"
@@ -92,9 +94,21 @@ bool tracks_meet_around(GstElement* element) {
   return gst_iterator_foreach(members.get(), count, &ends) != GST_ITERATOR_DONE || ends > 1;
 }
 
+/// Of what comes to a sink pad. Empty when that is not live.
+std::optional<GstClockTime> latency_at(GstPad* input) {
+  const auto query = adopt(gst_query_new_latency());
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  if (gst_pad_peer_query(input, query.get()) != FALSE) {
+    gst_query_parse_latency(query.get(), &live, &least, nullptr);
+  }
+  return live != FALSE && GST_CLOCK_TIME_IS_VALID(least) ? std::optional{least} : std::nullopt;
+}
+
 struct Branches {
   bool working = false;
   bool idle = false;
+  bool application = false;
 };
 
 void survey(const std::vector<Stage>& stages, Branches& branches) {
@@ -103,6 +117,7 @@ void survey(const std::vector<Stage>& stages, Branches& branches) {
     if (is_working_queue(stage)) {
       branches.working = true;
     } else {
+      branches.application = branches.application || factory_of(stage.element.get()) == "appsink";
       survey(stage.next, branches);
     }
   }
@@ -124,17 +139,38 @@ Sighting observe_downstream(GstElement* element) {
     survey(downstream, branches);
   }
   if (!branches.working) {
-    return {Downstream::starving};
+    return {Downstream::starving, 0, branches.application};
   }
   return {branches.idle ? Downstream::mixed : Downstream::busy,
           most_waiting(upstream) + most_waiting(downstream)};
 }
 
+std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
+  const auto pipeline = pipeline_of(element);
+  if (!GST_IS_BIN(pipeline.get()) || !latency_at(adopt(gst_element_get_static_pad(element, "sink")).get())) {
+    return std::nullopt;
+  }
+  const auto consider = [](const GValue* item, gpointer longest) {
+    auto* member = static_cast<GstElement*>(g_value_get_object(item));
+    if (GST_IS_BASE_SINK(member)) {
+      std::int64_t delay = static_cast<std::int64_t>(latency_at(GST_BASE_SINK_PAD(member)).value_or(0));
+      for (const char* property : {"ts-offset", "render-delay", "processing-deadline"}) {
+        delay += std::max<std::int64_t>(number_property(member, property).value_or(0), 0);
+      }
+      *static_cast<std::int64_t*>(longest) = std::max(*static_cast<std::int64_t*>(longest), delay);
+    }
+  };
+  // A pipeline may have been given a latency by hand; it is -1 otherwise.
+  std::int64_t longest = std::max<std::int64_t>(number_property(pipeline.get(), "latency").value_or(0), 0);
+  gst_iterator_foreach(adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get()))).get(), consider, &longest);
+  return std::chrono::nanoseconds{longest};
+}
+
 GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
   constexpr std::chrono::milliseconds long_wait{30};
   constexpr int idle_share = 10;
-  const Downstream downstream =
-      element == nullptr ? Downstream::paused : observe_downstream(element).downstream;
+  const Sighting sighting = element == nullptr ? Sighting{} : observe_downstream(element);
+  const Downstream downstream = sighting.downstream;
   const auto now = Clock::now();
   changed_ = downstream == seen_ ? changed_ : now;
   seen_ = downstream;
@@ -143,6 +179,7 @@ GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
     tracks_meet_.reset();
   }
   GrowthPolicy::Standstill standstill{downstream, now - start_, now - changed_};
+  standstill.application_holds = sighting.application_holds;
   if (tracks_meet_) {
     standstill.tracks_meet = *tracks_meet_;
     standstill.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;

@@ -13,12 +13,17 @@ struct Sighting {
   Downstream downstream = Downstream::paused;
   /// The frames that wait in queues, beyond their thresholds, on the branch that has the most.
   std::uint64_t queued = 0;
+  bool application_holds = false;
 };
 
 /// What the holders of an element's frames are doing at this instant. Call it from the producer's thread, or
 /// from the element's before it pushes: a stage with no queue between it and that thread is then idle for
 /// certain.
 [[nodiscard]] Sighting observe_downstream(GstElement* element);
+
+/// How long a frame of a live source may wait for the clock or for another track: the longest latency of any
+/// sink of the element's pipeline. Empty when the element's source is not live.
+[[nodiscard]] std::optional<std::chrono::nanoseconds> live_latency(GstElement* element);
 
 /// Follows one wait of a producer, on its thread. Time in which the pipeline is paused does not count.
 class StandstillWatch {

@@ -29,6 +29,8 @@ class PoolState {
     guint minimum = 0;
     gst_buffer_pool_config_get_params(config, nullptr, nullptr, &minimum, nullptr);
     stock_ = std::make_shared<Stock>(std::move(*kind), floor(minimum), terms_.holders.headroom);
+    stock_->frame_rate = terms_.frame_rate;
+    stock_->producer = terms_.link;
     return true;
   }
 

@@ -21,6 +21,8 @@ struct PoolTerms {
   std::optional<std::uint32_t> producer_frames;
   /// The minimum in the answer to the allocation query; the producer adds its own need to it.
   std::uint32_t offered_minimum = 0;
+  double frame_rate = 0;
+  std::shared_ptr<ProducerLink> link;
 };
 
 /// A GstBufferPool that allocates on first use and takes every frame from `supplier`. It ignores the minimum

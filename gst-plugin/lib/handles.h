@@ -71,6 +71,19 @@ template <class T>
   return text == nullptr ? std::string{} : std::string{text};
 }
 
+/// The one `T` that an object has under `key`, which is made on first use. Thread-safe.
+template <class T>
+[[nodiscard]] std::shared_ptr<T> attached(gpointer object, GQuark key) {
+  using Shared = std::shared_ptr<T>;
+  auto fresh = std::make_unique<Shared>(std::make_shared<T>());
+  if (g_object_replace_qdata(
+          G_OBJECT(object), key, nullptr, fresh.get(),
+          [](gpointer shared) { delete static_cast<Shared*>(shared); }, nullptr) != FALSE) {
+    return *fresh.release();
+  }
+  return *static_cast<Shared*>(g_object_get_qdata(G_OBJECT(object), key));
+}
+
 class Value {
  public:
   Value() = default;

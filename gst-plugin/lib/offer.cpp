@@ -102,8 +102,13 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   override_with(holders.floor, overrides.downstream);
   override_with(holders.headroom, overrides.headroom);
 
+  static const GQuark link_quark = g_quark_from_static_string("tidepool-producer-link");
+  const auto link = upstream.empty() || has_several_producers(sink)
+                        ? nullptr
+                        : attached<ProducerLink>(upstream.back().near_pad.get(), link_quark);
   const auto pool = make_budgeted_pool(
-      std::move(supplier), {*memory, producer, std::move(holders), overrides.producer, proposal.minimum});
+      std::move(supplier),
+      {*memory, producer, std::move(holders), overrides.producer, proposal.minimum, stream.frame_rate, link});
   const guint size = std::max(static_cast<guint>(info.size), proposal.is_va() ? proposal.size : 0);
   if (producer.is_va()) {
     remove_allocators(query);

@@ -1,6 +1,7 @@
 #include "gst-plugin/lib/pool_element.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -104,14 +105,25 @@ void PoolElement::report_override(const std::string& budget) const {
 void PoolElement::stop() {
   const Run ending = run();
   if (ending.supplier) {
-    ending.supplier->close();
+    ending.for_each_supplier(std::mem_fn(&Supplier::close));
   }
   const std::scoped_lock lock{mutex_};
   run_ = {ending.tally, nullptr, nullptr};
 }
 
 bool PoolElement::offer(GstQuery* allocation) {
-  auto supplier = run().supplier;
+  const Run current = run();
+  auto supplier = current.supplier;
+  if (supplier && has_several_producers(sink_)) {
+    supplier = std::make_shared<Supplier>(element_, current.membership->budget(), settings().wait_timeout,
+                                          current.tally);
+    const std::scoped_lock lock{mutex_};
+    if (!run_.supplier || current.supplier->closed()) {
+      return false;
+    }
+    std::erase_if(run_.others, std::mem_fn(&std::weak_ptr<Supplier>::expired));
+    run_.others.push_back(supplier);
+  }
   return supplier && offer_pool(sink_, source_, allocation, std::move(supplier), settings().overrides);
 }
 
@@ -133,7 +145,8 @@ GstFlowReturn PoolElement::pass(Owned<GstBuffer> frame) {
   if (first_bypass) {
     report_bypass();
   }
-  current.supplier->frame_arrives(element_, Supplier::Clock::now() - pushed_at_);
+  current.for_each_supplier(
+      [&](Supplier& supplier) { supplier.frame_arrives(element_, Supplier::Clock::now() - pushed_at_); });
   const GstFlowReturn flow = gst_pad_push(source_, frame.release());
   pushed_at_ = Supplier::Clock::now();
   return flow;
@@ -155,13 +168,13 @@ void PoolElement::notice(GstEvent* event) {
     return;
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_START) {
-    current.supplier->start_flush();
+    current.for_each_supplier(std::mem_fn(&Supplier::start_flush));
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
-    current.supplier->stop_flush();
+    current.for_each_supplier(std::mem_fn(&Supplier::stop_flush));
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
     gst_element_post_message(element_,
                              gst_message_new_element(GST_OBJECT(element_), stats().to_structure().release()));
-    current.supplier->rest();
+    current.for_each_supplier(std::mem_fn(&Supplier::rest));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "gst-plugin/lib/offer.h"
 #include "gst-plugin/lib/shared_budget.h"
@@ -51,6 +52,18 @@ class PoolElement {
     /// Both are null while the element is stopped.
     std::shared_ptr<Membership> membership;
     std::shared_ptr<Supplier> supplier;
+    /// Where several producers feed the element, each pool has a supplier to itself, for as long as it lives.
+    std::vector<std::weak_ptr<Supplier>> others;
+
+    template <class Action>
+    void for_each_supplier(const Action& action) const {
+      action(*supplier);
+      for (const auto& other : others) {
+        if (const auto alive = other.lock()) {
+          action(*alive);
+        }
+      }
+    }
   };
 
   [[nodiscard]] Run run() const;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include <tidepool/pool/plan.h>
@@ -12,6 +13,15 @@
 #include "pool/trimming.h"
 
 namespace tidepool::gst {
+
+class Supplier;
+
+/// Which supplier a producer draws on. Another takes over when an element between them starts or stops
+/// converting.
+struct ProducerLink {
+  std::mutex mutex;
+  std::weak_ptr<Supplier> supplier;
+};
 
 /// The frames of one negotiated format, and the reasons for their number.
 struct Stock {
@@ -28,6 +38,9 @@ struct Stock {
   const FrameKind kind;
   const PoolNeeds needs;
   const std::shared_ptr<FrameStore> store;
+  /// These are set before the stock is used. The link is null where the producer is not known for certain.
+  double frame_rate = 0;
+  std::shared_ptr<ProducerLink> producer;
   /// An idle frame may be lent straight from the store, since the supplier would learn nothing from it.
   std::atomic<bool> warm = false;
   /// These belong to the supplier.

@@ -1,8 +1,11 @@
 #include "gst-plugin/lib/supplier.h"
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "gst-plugin/lib/activity.h"
+#include "gst-plugin/lib/guard.h"
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/messages.h"
 
@@ -15,25 +18,17 @@ using Alarm = GrowthPolicy::Alarm;
 // A thread that only fetches the next frame from its queue is back sooner than this.
 constexpr std::chrono::microseconds least_starvation{50};
 
-bool is_refusal(const Error& error) {
-  return error.is(errc::budget_busy) || error.is(errc::budget_too_small);
-}
+constexpr double usual_frame_rate = 30;
+
+bool is_refusal(const Error& error) { return error.shortfall.has_value(); }
 
 FloorRequest identity_of(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
 }
 
-std::shared_ptr<std::atomic<int>> filling_pools_of(GstElement* element) {
-  using Count = std::shared_ptr<std::atomic<int>>;
+GQuark filling_quark() {
   static const GQuark quark = g_quark_from_static_string("tidepool-filling-pools");
-  const auto pipeline = pipeline_of(element);
-  auto fresh = std::make_unique<Count>(std::make_shared<std::atomic<int>>());
-  if (g_object_replace_qdata(
-          G_OBJECT(pipeline.get()), quark, nullptr, fresh.get(),
-          [](gpointer count) { delete static_cast<Count*>(count); }, nullptr) != FALSE) {
-    return *fresh.release();
-  }
-  return *static_cast<Count*>(g_object_get_qdata(G_OBJECT(pipeline.get()), quark));
+  return quark;
 }
 
 }  // namespace
@@ -45,7 +40,11 @@ Supplier::Supplier(GstElement* element, Budget budget, std::chrono::milliseconds
       wait_timeout_(wait_timeout),
       tally_(std::move(tally)),
       budget_(std::move(budget)),
-      filling_pools_(filling_pools_of(element)) {}
+      filling_pools_(attached<std::atomic<int>>(pipeline_of(element).get(), filling_quark())) {}
+
+Supplier::~Supplier() {
+  guarded([this] { close(); });
+}
 
 tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::shared_ptr<Stock>& stock,
                                                                 const Request& request) {
@@ -105,6 +104,10 @@ Result<Owned<GstBuffer>> Supplier::supply(const std::shared_ptr<Stock>& stock, b
 
 Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, const std::stop_token& stop) {
   retire();
+  if (stock->producer) {
+    take_over(*stock->producer);
+  }
+  latency_read_.reset();
   if (!reservation_) {
     auto opened = budget_.reserve(identity_);
     if (!opened) {
@@ -138,6 +141,21 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
     timer_.emplace([this] { tend(); });
   }
   return {};
+}
+
+void Supplier::take_over(ProducerLink& producer) {
+  std::unique_lock linking{producer.mutex};
+  const auto earlier = std::exchange(producer.supplier, weak_from_this()).lock();
+  linking.unlock();
+  if (!earlier || earlier.get() == this) {
+    return;
+  }
+  // If its turn is taken, or its stock is another's, it has found a new producer already.
+  if (const std::unique_lock turn{earlier->turn_, std::try_to_lock};
+      turn && earlier->stock_ && earlier->stock_->producer.get() == &producer) {
+    earlier->retire();
+    (void)earlier->reservation_->set_floor({});
+  }
 }
 
 Result<> Supplier::reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop) {
@@ -183,7 +201,8 @@ Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
     growth = Growth::none;
   } else if (growth == Growth::none) {
     const std::scoped_lock lock{mutex_};
-    if (frames >= stock.growth.allowance(false) || holding_back_locked(reservation_->recalled())) {
+    if (frames >= stock.growth.allowance(false) ||
+        (frames >= stock.growth.allowance(true) && holding_back_locked(reservation_->recalled()))) {
       return nullptr;
     }
   }
@@ -243,17 +262,17 @@ Result<Charge> Supplier::pay_for_frame(Growth growth) {
 
 Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
   tally_->update([](Stats& stats) { ++stats.waits; });
+  allow_for_latency();
   StandstillWatch watch;
   bool warned = false;
   while (!stop.stop_requested()) {
     const GrowthPolicy::Standstill standstill = watch.look(element_.lock().get());
     // Looked for after the observation: a stage gives its frame back before it falls idle.
-    Owned<GstBuffer> returned = reuse();
-    std::unique_lock lock{mutex_};
-    if (returned) {
-      stock_->growth.wait_ended(standstill.waited);
+    if (auto returned = reuse()) {
+      wait_ended(standstill);
       return returned;
     }
+    std::unique_lock lock{mutex_};
     const Growth growth = stock_->growth.decide(standstill);
     lock.unlock();
 
@@ -278,6 +297,33 @@ Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
   return fail(errc::cancelled, "flushing");
 }
 
+void Supplier::allow_for_latency() {
+  const auto now = Clock::now();
+  const auto element = element_.lock();
+  const std::uint64_t headroom = total_frames(stock_->needs.headroom);
+  if (!element || headroom == 0 || (latency_read_ && now - *latency_read_ < std::chrono::milliseconds{200})) {
+    return;
+  }
+  latency_read_ = now;
+  const auto latency = live_latency(element.get());
+  const double rate = stock_->frame_rate > 0 ? stock_->frame_rate : usual_frame_rate;
+  const std::scoped_lock lock{mutex_};
+  stock_->growth.set_live_frames(latency ? 1 + static_cast<std::uint64_t>(std::ceil(
+                                                   std::chrono::duration<double>{*latency}.count() * rate))
+                                         : 0);
+}
+
+void Supplier::wait_ended(const GrowthPolicy::Standstill& standstill) {
+  std::unique_lock lock{mutex_};
+  const std::uint64_t floor = stock_->growth.floor();
+  stock_->growth.wait_ended(standstill);
+  lock.unlock();
+  if (stock_->growth.floor() < floor) {
+    (void)reservation_->set_floor(stock_->cost(stock_->growth.floor()));
+    publish();
+  }
+}
+
 void Supplier::frame_arrives(GstElement* element, Clock::duration gap) {
   std::unique_lock lock{mutex_};
   const std::shared_ptr<Stock> stock = stock_ && stock_->growth.is_watching() ? stock_ : nullptr;
@@ -297,8 +343,9 @@ void Supplier::tend() {
   if (!stock) {
     return;
   }
-  const bool recalled = reservation_->recalled();
   const PoolUse use = stock->store->use();
+  const bool can_spare = use.least_idle > 0 || use.frames > stock->growth.allowance(true);
+  const bool recalled = can_spare && reservation_->recalled();
   std::uint64_t keep = stock->growth.allowance(holding_back_locked(recalled));
   if (const auto in_use = stock->trimming.look(use, stock->growth.floor(), recalled, Clock::now())) {
     stock->growth.shrank_to(*in_use);

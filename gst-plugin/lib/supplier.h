@@ -21,12 +21,16 @@ namespace tidepool::gst {
 ///
 /// Its floor moves to whichever stock was drawn on last; the stock before it is freed as its frames come
 /// back. Thread-safe. Lock order: `turn_`, `mutex_`, then a store, the budget or the tally.
-class Supplier {
+class Supplier : public std::enable_shared_from_this<Supplier> {
  public:
   using Clock = std::chrono::steady_clock;
 
   Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
            std::shared_ptr<Tally> tally);
+
+  Supplier(const Supplier&) = delete;
+  Supplier& operator=(const Supplier&) = delete;
+  ~Supplier();
 
   struct Request {
     bool may_wait = true;
@@ -71,6 +75,9 @@ class Supplier {
   [[nodiscard]] Result<Charge> pay_for_frame(GrowthPolicy::Growth growth);
   [[nodiscard]] Owned<GstBuffer> reuse();
   [[nodiscard]] Demand earlier_frames();
+  void take_over(ProducerLink& producer);
+  void allow_for_latency();
+  void wait_ended(const GrowthPolicy::Standstill& standstill);
   void retire();
   void leave();
   void publish();
@@ -100,6 +107,7 @@ class Supplier {
   std::vector<std::shared_ptr<Stock>> retired_;
   /// A request for more than the floor is in the budget's line.
   bool asking_ = false;
+  std::optional<Clock::time_point> latency_read_;
 
   /// Guards the policies of the stock. The rest is written under both locks, and read under either; so is the
   /// floor of a policy.

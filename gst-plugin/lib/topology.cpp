@@ -98,6 +98,13 @@ std::vector<Stage> upstream_of(GstPad* sink) {
   return stages;
 }
 
+bool has_several_producers(GstPad* sink) {
+  return std::ranges::any_of(upstream_of(sink), [](const Stage& stage) {
+    const std::string_view factory = factory_of(stage.element.get());
+    return factory == "funnel" || factory == "input-selector";
+  });
+}
+
 bool is_queue(GstElement* element) {
   const std::string_view factory = factory_of(element);
   return factory == "queue" || factory == "queue2" || factory == "multiqueue";

@@ -24,6 +24,9 @@ struct Stage {
 /// chain is broken.
 [[nodiscard]] std::vector<Stage> upstream_of(GstPad* sink);
 
+/// Whether frames may come to a sink pad from more than one producer, as through a funnel or a selector.
+[[nodiscard]] bool has_several_producers(GstPad* sink);
+
 /// `queue`, `queue2` or `multiqueue`: it holds frames and passes them on from a thread of its own.
 [[nodiscard]] bool is_queue(GstElement* element);
 

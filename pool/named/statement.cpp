@@ -115,6 +115,7 @@ Writer fields_of(const Holding& holding) {
   if (holding.waits_for) {
     out.demand(holding.waits_for->floor);
     out.time(holding.waits_for->since);
+    out.time(holding.waits_for->renewed);
   }
   return out;
 }
@@ -135,6 +136,7 @@ std::optional<Holding> holding_from(Reader in) {
     Holding::Request& request = holding.waits_for.emplace(Holding::Request{});
     request.floor = in.demand();
     request.since = in.time();
+    request.renewed = in.time();
   }
   return in.good() ? std::optional{std::move(holding)} : std::nullopt;
 }
@@ -143,6 +145,7 @@ std::optional<Holding> holding_from(Reader in) {
 
 std::string encode(const Statement& statement) {
   Writer out;
+  out.number(static_cast<std::uint64_t>(statement.process));
   out.limit(statement.stated.host);
   out.limit(statement.stated.device);
   out.number(statement.automatic.host.count());
@@ -157,6 +160,7 @@ std::string encode(const Statement& statement) {
 std::optional<Statement> decode(std::string_view bytes) {
   Reader in{bytes};
   Statement statement;
+  statement.process = static_cast<int>(in.number());
   statement.stated.host = in.limit();
   statement.stated.device = in.limit();
   statement.automatic.host = Bytes{in.number()};

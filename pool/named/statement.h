@@ -11,6 +11,7 @@ namespace tidepool::detail {
 
 /// All that one member of a named budget tells the others.
 struct Statement {
+  int process = 0;
   StatedLimits stated;
   Limits automatic;
   std::vector<Holding> holdings;

@@ -1,19 +1,6 @@
 #include "service/pipeline/allowance.h"
 
 namespace tidepool::pipeline {
-namespace {
-
-Demand decoder_pool(const JobPlan& plan) {
-  Demand bytes;
-  for (const Term& term : plan.memory.terms) {
-    if (term.kind == Term::Kind::floor && term.stage == plan.effective.decoder) {
-      bytes = bytes + Demand{term.domain, term.bytes};
-    }
-  }
-  return bytes;
-}
-
-}  // namespace
 
 Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
   Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
@@ -33,11 +20,8 @@ Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const
 
 Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
   const Demand overheads = plan.memory.sum(Term::Kind::overhead);
-  const Demand pools = plan.memory.sum(Term::Kind::floor);
-  // The decoder's new pool comes while the old pools still stand; the later ones replace theirs.
-  const Demand while_changing = pools_.empty() ? Demand{} : pools_ + decoder_pool(plan);
   std::unique_lock lock{mutex_};
-  const Demand floor = asked_ = larger_of(floor_, overheads + larger_of(pools, while_changing));
+  const Demand floor = asked_ = larger_of(floor_, plan.memory.floor());
   covering_ = true;
   lock.unlock();
 
@@ -51,7 +35,7 @@ Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
   covering_ = false;
   return std::move(charge).map([&](Charge made) {
     charge_ = std::move(made);
-    pools_ = pools;
+
     floor_ = floor;
   });
 }
@@ -66,9 +50,9 @@ Demand Allowance::covered() const {
   return larger_of(floor_, parts_.snapshot().reserved);
 }
 
-Result<> Allowance::correct(const Demand& observed) {
+Result<> Allowance::correct(const Demand& observed, const Demand& covered_before) {
   Demand excess;
-  for (const auto& [domain, bytes] : observed - covered()) {
+  for (const auto& [domain, bytes] : observed - larger_of(covered(), covered_before)) {
     excess = excess + Demand::only_in(domain, bytes.rounded_up(mib(1)));
   }
   whole_.report_unplanned(excess);
@@ -79,6 +63,11 @@ Result<> Allowance::correct(const Demand& observed) {
   }
   peak_ = larger_of(std::move(peak_), parts_.snapshot().allocated + excess);
   return whole_.check_unplanned();
+}
+
+Demand Allowance::floor() const {
+  const std::scoped_lock lock{mutex_};
+  return floor_;
 }
 
 Demand Allowance::unplanned() const {
@@ -103,7 +92,7 @@ Error Allowance::for_whole_job(Error error) const {
     // A pool that could not borrow a frame has asked for no floor.
     const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
     shortfall.needed = asked > floor_[domain] ? asked : held + missing;
-    shortfall.available = shortfall.needed - missing;
+    shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
   }
   return error;
 }

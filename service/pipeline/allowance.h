@@ -26,8 +26,11 @@ class Allowance {
   /// What the job may use without outgrowing its account.
   [[nodiscard]] Demand covered() const;
   /// Charges whatever the job is seen to use beyond that, in place of the last such charge. Fails with
-  /// `over_budget` when the job must stop because of it.
-  [[nodiscard]] Result<> correct(const Demand& observed);
+  /// `over_budget` when the job must stop because of it. `covered_before` is from before the observation,
+  /// since a frame may have been freed after it.
+  [[nodiscard]] Result<> correct(const Demand& observed, const Demand& covered_before = {});
+  /// The largest of its plans' floors.
+  [[nodiscard]] Demand floor() const;
   [[nodiscard]] Demand unplanned() const;
   [[nodiscard]] Demand peak() const;
 
@@ -44,7 +47,6 @@ class Allowance {
   Reservation overheads_;
   /// These belong to `cover`.
   std::optional<Charge> charge_;
-  Demand pools_;
 
   mutable std::mutex mutex_;
   bool covering_ = false;

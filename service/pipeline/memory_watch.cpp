@@ -22,6 +22,7 @@ MemoryWatch::MemoryWatch(Allowance& allowance, const std::string& device, bool o
 }
 
 Result<> MemoryWatch::look() {
+  const Demand covered = allowance_.covered();
   Demand observed;
   if (gpu_) {
     const std::optional<Bytes> seen = gpu_->look();
@@ -29,9 +30,9 @@ Result<> MemoryWatch::look() {
   }
   const Domain host = Domain::host();
   if (owns_process_) {
-    observed = observed + Demand{host, own_memory(allowance_.covered()[host] - observed[host])};
+    observed = observed + Demand{host, own_memory(covered[host] - observed[host])};
   }
-  return allowance_.correct(observed).and_then([&]() -> Result<> {
+  return allowance_.correct(observed, covered).and_then([&]() -> Result<> {
     const Bytes excess = allowance_.unplanned()[host];
     const Bytes left = excess > Bytes{} ? host::available_memory() : last_reserve;
     if (left >= last_reserve) {
@@ -59,7 +60,8 @@ Bytes MemoryWatch::own_memory(Bytes expected) {
 }
 
 MemoryPeak MemoryWatch::peak() const {
-  return {allowance_.peak(), host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt};
+  return {allowance_.peak(), host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt,
+          allowance_.floor()};
 }
 
 }  // namespace tidepool::pipeline

@@ -6,6 +6,7 @@
 #include "gst-plugin/lib/messages.h"
 #include "service/pipeline/blueprint.h"
 #include "service/pipeline/graph.h"
+#include "service/pipeline/parameter_sets.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -31,37 +32,49 @@ void Replanner::watch(GstElement* decoder) {
 
 void Replanner::watch(GstElement* decoder, const char* pad) {
   add_probe(decoder, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_BUFFER,
-            [this, decoder, last = std::optional<Format>{}, refused = false](GstPad* /*pad*/,
-                                                                             GstPadProbeInfo& info) mutable {
-              if ((info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0 ||
-                  GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) != GST_EVENT_CAPS) {
-                return refused ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
-              }
-              GstCaps* caps = nullptr;
-              gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(&info), &caps);
-              const GstStructure* fields = gst_caps_get_structure(caps, 0);
-              Format format{.bit_depth = bit_depth_of(fields)};
-              const bool sized = gst_structure_get_int(fields, "width", &format.width) != FALSE &&
-                                 gst_structure_get_int(fields, "height", &format.height) != FALSE;
-              if (!refused && sized && std::exchange(last, format).value_or(format) != format) {
-                if (const Result<> room = make_room(decoder, format); !room) {
-                  refused = true;
-                  gst::post_error(decoder, room.error());
-                }
-              }
-              return refused ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+            [this, decoder, state = PadState{}](GstPad* probed, GstPadProbeInfo& info) mutable {
+              return lets_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
             });
 }
 
-Result<> Replanner::make_room(GstElement* decoder, const Format& format) {
+bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state) {
+  const bool is_frame = (info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0;
+  if (!is_frame && GST_EVENT_TYPE(info.data) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(GST_EVENT_CAST(info.data), &caps);
+    const GstStructure* fields = gst_caps_get_structure(caps, 0);
+    Format format{.bit_depth = bit_depth_of(fields)};
+    if (gst_structure_get_int(fields, "width", &format.width) != FALSE &&
+        gst_structure_get_int(fields, "height", &format.height) != FALSE) {
+      state.changed = std::exchange(state.last, format).value_or(format) != format || state.changed;
+    }
+  }
+  // Going in, it is the first frame that says how many pictures the decoder will keep.
+  if (!refused_ && (is_frame || GST_PAD_IS_SRC(pad)) && std::exchange(state.changed, false)) {
+    if (const Result<> room =
+            make_room(decoder, *state.last, is_frame ? GST_BUFFER_CAST(info.data) : nullptr);
+        !room) {
+      refused_ = true;
+      gst::post_error(decoder, room.error());
+    }
+  }
+  return !refused_;
+}
+
+Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* coded) {
+  MediaInfo input = plan_.input;
+  VideoTrack& video = *input.video;
+  format.bit_depth = format.bit_depth > 0 ? format.bit_depth : video.bit_depth;
   const std::scoped_lock lock{mutex_};
   if (std::exchange(planned_, format) == format) {
     return {};
   }
-  MediaInfo input = plan_.input;
-  input.video->width = static_cast<std::uint32_t>(format.width);
-  input.video->height = static_cast<std::uint32_t>(format.height);
-  input.video->bit_depth = format.bit_depth > 0 ? format.bit_depth : input.video->bit_depth;
+  video.width = static_cast<std::uint32_t>(format.width);
+  video.height = static_cast<std::uint32_t>(format.height);
+  video.bit_depth = format.bit_depth;
+  if (const auto sequence = coded == nullptr ? std::nullopt : read_sequence(video.codec, coded)) {
+    video.decoder_frames = sequence->pictures;
+  }
   Job job = pinned_job(plan_);
   VideoSettings& output = job.outputs.front().video;
   const VideoSettings& effective = plan_.effective.video.front();

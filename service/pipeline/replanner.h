@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <stop_token>
 
@@ -29,13 +30,23 @@ class Replanner {
     bool operator==(const Format&) const = default;
   };
 
+  /// What one of the decoder's pads has carried.
+  struct PadState {
+    std::optional<Format> last;
+    bool changed = false;
+  };
+
   void watch(GstElement* decoder, const char* pad);
-  [[nodiscard]] Result<> make_room(GstElement* decoder, const Format& format);
+  [[nodiscard]] bool lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info,
+                               PadState& state);
+  /// `coded` is the first frame of the new format, or null.
+  [[nodiscard]] Result<> make_room(GstElement* decoder, Format format, GstBuffer* coded);
 
   const JobPlan plan_;
   Allowance& allowance_;
   const std::chrono::milliseconds wait_timeout_;
   std::stop_source stop_;
+  std::atomic<bool> refused_ = false;
   /// A decoder's two pads may be on different threads.
   std::mutex mutex_;
   Format planned_;

@@ -77,6 +77,42 @@ TEST(Growth, ASteadyStreamAllocatesEachFrameOnce) {
   EXPECT_EQ(launch.stat("allocations"), launch.stat("peak-frames"));
 }
 
+TEST(Growth, ALiveSourceGetsFramesForTheLatency) {
+  Launch launch{
+      "videotestsrc is-live=true ! video/x-raw,format=I420,width=128,height=128,framerate=30/1 ! "
+      "adaptivepool name=pool ! queue max-size-time=0 ! fakesink name=out sync=true ts-offset=1000000000"};
+  launch.set_state(GST_STATE_PLAYING);
+  EXPECT_TRUE(launch.wait_until([&] { return launch.stat("allocated-frames") >= 25; }));
+}
+
+TEST(Growth, EachProducerBehindAFunnelKeepsItsOwnFrames) {
+  Launch launch{small_frames(100) + " ! funnel name=both ! adaptivepool name=pool ! fakesink name=out " +
+                small_frames(100) + " ! both."};
+  expect_all_pooled(launch, 200);
+  EXPECT_LE(launch.stat("allocations"), 12);
+}
+
+TEST(Growth, SlowApplicationsOnOneBudgetAreNoDeadlock) {
+  const std::string line = small_frames(12) + " ! adaptivepool name=pool budget-name=" + unique_name("slow") +
+                           " budget=" + bytes_of(8) + " ! appsink name=out sync=false";
+  std::array<Launch, 2> both{Launch{line}, Launch{line}};
+  for (Launch& launch : both) {
+    launch.set_state(GST_STATE_PAUSED);
+    ASSERT_TRUE(launch.wait_until([&] { return launch.frames_out() > 0; }));
+  }
+  for (Launch& launch : both) {
+    launch.set_state(GST_STATE_PLAYING);
+  }
+  for (int frame = 0; frame < 12; ++frame) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{frame < 3 ? 400 : 0});
+    for (Launch& launch : both) {
+      GstSample* sample = nullptr;
+      g_signal_emit_by_name(launch.element("out").get(), "pull-sample", &sample);
+      ASSERT_TRUE(gst::adopt(sample)) << frame;
+    }
+  }
+}
+
 TEST(Shrinking, AnIdlePoolFreesAllThatIsNotHeldAndRefillsLater) {
   FullPool launch;
   const auto gate = gst::adopt(gst_element_get_static_pad(launch.element("gate").get(), "src"));

@@ -17,7 +17,7 @@ class Rising : public Clips {
  protected:
   Rising() {
     make("small.h264", picture("320x240") + " -preset ultrafast");
-    make("large.h264", picture("1280x720") + " -preset ultrafast");
+    make("large.h264", picture("1280x720") + " -preset veryfast -refs 6");
     shell("cat small.h264 large.h264 >in.h264");
   }
 
@@ -40,11 +40,11 @@ TEST_F(Rising, FailsWithTheFloorThatIsEnough) {
   EXPECT_EQ(must(run_job(plan_for("out.mp4"), {.budget = enough})).outputs.at(0).frames, 100U);
 }
 
-TEST_F(Rising, WhatFitsAtFirstFitsWhenTheSizeFalls) {
-  shell("cat large.h264 small.h264 >in.h264");
+TEST_F(Rising, WhatFitsAtFirstFitsWhenTheSizeFallsAndComesBack) {
+  shell("cat large.h264 small.h264 large.h264 >in.h264");
   const JobPlan plan = plan_for("out.mp4");
   const Budget budget{Limits{plan.memory.floor()[ram], {}}};
-  EXPECT_EQ(must(run_job(plan, {.budget = budget})).outputs.at(0).frames, 100U);
+  EXPECT_EQ(must(run_job(plan, {.budget = budget})).outputs.at(0).frames, 150U);
 }
 
 TEST_F(Rising, WaitsForAnotherHolderWithoutCountingAsStalled) {

@@ -14,7 +14,7 @@ constexpr GrowthPolicy::Time start;
 /// The producer waits for a frame, and the next one finds this downstream.
 void held_up(GrowthPolicy& policy, bool awaited, std::uint64_t queued, GrowthPolicy::Duration at = {}) {
   policy.frame_returned();
-  policy.wait_ended(10ms);
+  policy.wait_ended({Downstream::busy, 10ms});
   if (policy.is_watching()) {
     policy.frame_arrived(awaited, queued, policy.allowance(false), start + at);
   }
@@ -83,7 +83,7 @@ TEST(GrowthPolicy, ASlowEncoderIsNoReasonToGrow) {
             Growth::none);
   EXPECT_EQ(policy.decide({.downstream = Downstream::busy, .waited = 7s, .computing = true}), Growth::none);
   EXPECT_EQ(policy.decide({Downstream::busy, 1min, 1min, false, true}), Growth::none);
-  policy.wait_ended(900ms);
+  policy.wait_ended({Downstream::busy, 900ms});
   EXPECT_EQ(policy.decide({Downstream::busy, 3s, 3s}), Growth::none);
 }
 
@@ -92,10 +92,26 @@ TEST(GrowthPolicy, AStandstillBorrowsEverSoonerUntilAFrameReturns) {
   EXPECT_EQ(policy.decide({Downstream::mixed, 1s, 1s}), Growth::borrow);
   policy.grew(Growth::borrow);
   EXPECT_EQ(policy.decide({Downstream::mixed, 500ms, 500ms}), Growth::borrow);
-  EXPECT_EQ(policy.allowance(false), 11U);
-  EXPECT_EQ(policy.allowance(true), 10U);
+  EXPECT_EQ(policy.allowance(true), 11U) << "a recall would only bring the standstill back";
   policy.frame_returned();
   EXPECT_EQ(policy.decide({Downstream::mixed, 500ms, 500ms}), Growth::none);
+}
+
+TEST(GrowthPolicy, WhatASlowApplicationSeemedToNeedBecomesALoan) {
+  GrowthPolicy policy{2, 0};
+  const auto held_for = [](GrowthPolicy::Duration time) {
+    return GrowthPolicy::Standstill{Downstream::starving, time, time, false, false, true};
+  };
+  EXPECT_EQ(policy.decide(held_for(10ms)), Growth::learn);
+  policy.grew(Growth::learn);
+  policy.frame_returned();
+  policy.wait_ended(held_for(1ms));
+  EXPECT_EQ(policy.floor(), 3U);
+  EXPECT_EQ(policy.decide(held_for(80ms)), Growth::none);
+  policy.wait_ended(held_for(80ms));
+  EXPECT_EQ(policy.allowance(true), 2U);
+  EXPECT_EQ(policy.allowance(false), 3U);
+  EXPECT_EQ(policy.decide(held_for(300ms)), Growth::none);
 }
 
 TEST(GrowthPolicy, APausedPipelineNeitherGrowsNorAlarms) {

@@ -37,6 +37,9 @@ TEST_F(NamedBudget, TheSmallestLimitHoldsWhileItsMemberIsThere) {
     EXPECT_EQ(larger.limits().host, Bytes{100});
     const Budget smaller = join(60);
     EXPECT_EQ(first.limits().host, Bytes{60});
+    EXPECT_THAT(describe(first.snapshot(), Domain::host()),
+                HasSubstr("60 B, set by process " + std::to_string(::getpid())));
+    EXPECT_EQ(smaller.snapshot().host_limit_from, 0);
     EXPECT_EQ(smaller.snapshot().reserved, host_bytes(90)) << "no floor is taken away";
   }
   EXPECT_EQ(silent.limits().host, Bytes{100});
@@ -84,6 +87,17 @@ TEST_F(NamedBudget, AStoppedProcessHoldsUpNobody) {
     ASSERT_TRUE(budget.reserve({"job", host_bytes(90)}));
     ::kill(other.pid(), SIGCONT);
   }
+}
+
+TEST_F(NamedBudget, AStoppedProcessLosesItsPlaceInLine) {
+  Budget budget = join(100);
+  std::optional running = must(budget.reserve({"running", host_bytes(60)}));
+  const Forked other{[] { (void)join().reserve({"waiter", host_bytes(60)}, {1h}); }};
+  ASSERT_TRUE(eventually([&] { return budget.snapshot().waiting == 1; }));
+  ::kill(other.pid(), SIGSTOP);
+  ::waitpid(other.pid(), nullptr, WUNTRACED);
+  running.reset();
+  EXPECT_TRUE(budget.reserve({"job", host_bytes(60)}, {1min}));
 }
 
 TEST_F(NamedBudget, AForkedChildNeitherKeepsNorChangesItsParentsShare) {
@@ -164,7 +178,8 @@ TEST(Statement, HasTheEncodingOfLayoutVersion1) {
     return std::string{reinterpret_cast<const char*>(std::data(values)), values.size() * 8};
   };
   const detail::Holding::Time time{9ns};
-  const detail::Statement statement{{Bytes{100}, {}},
+  const detail::Statement statement{99,
+                                    {Bytes{100}, {}},
                                     {Bytes{200}, Bytes{300}},
                                     {{.id = 1,
                                       .parent = 3,
@@ -175,12 +190,12 @@ TEST(Statement, HasTheEncodingOfLayoutVersion1) {
                                       .floor = {Domain::gpu("g", true), Bytes{6}},
                                       .idle = host_bytes(7),
                                       .since = time,
-                                      .waits_for = {{host_bytes(8), time}}}}};
+                                      .waits_for = {{host_bytes(8), time, time}}}}};
   const auto on_host = [&](std::uint64_t bytes) { return numbers({4}) + "host" + numbers({0, bytes}); };
   const std::string holding = numbers({1, 3, 4, 2}) + "ab" + numbers({5, 1, 2, 1}) + "g" + numbers({1, 6}) +
                               on_host(6) + numbers({0, 1}) + on_host(7) + numbers({0, 9, 1, 1}) + on_host(8) +
-                              numbers({9});
-  const std::string head = numbers({1, 100, 0, 0, 200, 300, 1});
+                              numbers({9, 9});
+  const std::string head = numbers({99, 1, 100, 0, 0, 200, 300, 1});
   const std::string bytes = head + numbers({holding.size()}) + holding;
 
   EXPECT_EQ(encode(statement), bytes);

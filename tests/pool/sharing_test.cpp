@@ -33,7 +33,7 @@ TEST_F(Sharing, NewcomersPassAWaiterOnlyWhileTheyLeaveRoomForIt) {
   const Reservation small = hold("small", 20);
   EXPECT_EQ(attempt(10), "none");
   EXPECT_THAT(error_of(join().reserve({"late", host_bytes(11)})).message,
-              HasSubstr("large has waited longer, for 70 B"));
+              testing::ContainsRegex("large of process .* has waited longer, for 70 B"));
   running.reset();
   EXPECT_TRUE(large.ask_for_floor(host_bytes(70)));
   EXPECT_EQ(budget.snapshot().waiting, 0U);
@@ -135,6 +135,16 @@ TEST_F(Sharing, UnplannedMemoryKeepsNewcomersOutAndThenStopsWhoeverHasTheMost) {
   EXPECT_EQ(error.code, "over_budget");
   EXPECT_EQ(error.shortfall->needed, Bytes{56});
   EXPECT_EQ(error.shortfall->available, Bytes{55});
+}
+
+TEST_F(Sharing, UnplannedMemoryStopsItsHolderIfLoansDoNotComeBackForIt) {
+  Reservation paused = hold("paused", 10);
+  const Charge frames = must(paused.charge(host_bytes(50)));
+  Reservation job = hold("job", 50);
+  job.report_unplanned(host_bytes(10));
+  EXPECT_TRUE(job.check_unplanned());
+  EXPECT_TRUE(paused.recalled());
+  EXPECT_TRUE(eventually([&] { return error_of(job.check_unplanned()).is(errc::over_budget); }));
 }
 
 TEST_F(Sharing, ALoweredLimitStopsNobodyForATrifle) {

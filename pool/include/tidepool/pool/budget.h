@@ -61,6 +61,12 @@ struct BudgetSnapshot {
     int process = 0;
   };
 
+  struct Waiter {
+    std::string name;
+    Demand floor;
+    int process = 0;
+  };
+
   Limits limits;
   /// Sums over the holders, as are `floors` and the three after it.
   Demand reserved;
@@ -79,6 +85,11 @@ struct BudgetSnapshot {
   Demand peak_needed;
   /// The kernel says that host memory is short.
   bool pressure = false;
+  /// The requests that `waiting` counts.
+  std::vector<Waiter> waiters;
+  /// The process of another member whose stated limit is the one that holds; zero if there is none.
+  int host_limit_from = 0;
+  int device_limit_from = 0;
 };
 
 /// For messages: the limit in a domain, who holds what there, what is idle and what is outside the pools.
@@ -132,8 +143,9 @@ class Reservation {
   [[nodiscard]] Result<> set_floor(const Demand& floor, const Wait& wait = {});
 
   /// `set_floor` for a caller that cannot block. After `budget_busy` the request keeps its place in line and
-  /// recalls loans, until a repeat of this call succeeds or `set_floor` is called. It holds back only other
-  /// members of a named budget, since a caller that asks for several floors orders them itself.
+  /// recalls loans, until a repeat of this call succeeds or `set_floor` is called. Repeat it at least once a
+  /// second. It holds back only other members of a named budget, since a caller that asks for several floors
+  /// orders them itself.
   [[nodiscard]] Result<> ask_for_floor(const Demand& floor);
 
   /// Accounts for memory that is about to be allocated. Within the floor this always succeeds; beyond it the
@@ -150,8 +162,8 @@ class Reservation {
   /// it counts even past the limit, and keeps others out until a lower figure is reported.
   void report_unplanned(const Demand& bytes);
 
-  /// Fails with `over_budget` when unplanned memory has taken what was promised to floors, and this holder
-  /// has the most.
+  /// Fails with `over_budget` when unplanned memory has taken what was promised to floors, or has kept the
+  /// budget over its limit for two seconds, and this holder has the most.
   [[nodiscard]] Result<> check_unplanned() const;
 
   /// True while what was lent should go back: that would let in a floor which someone waits for, the budget

@@ -19,6 +19,8 @@ struct MemoryPeak {
   std::optional<Bytes> process_resident;
   /// Observed by the kernel on the job's GPU, for the whole process. Empty where the kernel does not say.
   std::optional<Bytes> device_observed;
+  /// The plan's floor, or a larger one if the video has changed midway.
+  Demand floor;
 };
 
 struct Progress {
