@@ -199,7 +199,8 @@ components:
     Impossible:
       description: >
         The job is well formed and cannot be done, as with path_outside_media_root, input_not_found,
-        input_not_media, unsupported_setting, engine_unavailable, device_unavailable or budget_too_small.
+        input_not_media, unsupported_setting, engine_unavailable, device_unavailable or budget_too_small. The last
+        is retryable when only a limit that another process set keeps the job out.
       content: *problem
     NoSuchJob:
       description: No job has that id (job_not_found).
@@ -219,7 +220,7 @@ components:
           type: string
           description: The path of the GPU to use. Without it the service chooses.
           examples: [/dev/dri/renderD128]
-        priority: {type: integer, format: int32, default: 0, description: Higher starts first.}
+        priority: {type: integer, format: int32, default: 0, description: Higher starts first among this service's jobs.}
         fit:
           type: boolean
           default: false
@@ -466,6 +467,9 @@ components:
           minimum: 0
           examples: [1073741824, 512MiB, auto]
     StatedLimit: {type: [integer, "null"], description: What this service states. Null for auto.}
+    LimitSetBy:
+      type: [integer, "null"]
+      description: The id of another process whose stated limit is the one that holds. Null when there is none.
     Budget:
       type: object
       required: [name, pressure, host, device]
@@ -475,18 +479,20 @@ components:
         host: {$ref: "#/components/schemas/DomainBudget"}
         device:
           type: object
-          required: [limit_bytes, stated_limit_bytes, in_use]
+          required: [limit_bytes, limit_set_by, stated_limit_bytes, in_use]
           properties:
             limit_bytes: {$ref: "#/components/schemas/Count", description: For each GPU.}
+            limit_set_by: {$ref: "#/components/schemas/LimitSetBy"}
             stated_limit_bytes: {$ref: "#/components/schemas/StatedLimit"}
             in_use: {type: array, items: {$ref: "#/components/schemas/DomainBudget"}}
     DomainBudget:
       type: object
-      required: [name, limit_bytes, reserved_bytes, available_bytes, floor_bytes, allocated_bytes, idle_bytes,
-                 outside_pools_bytes, unplanned_bytes, holders]
+      required: [name, limit_bytes, limit_set_by, reserved_bytes, available_bytes, floor_bytes, allocated_bytes,
+                 idle_bytes, outside_pools_bytes, unplanned_bytes, holders, waiters]
       properties:
         name: {type: string}
         limit_bytes: {$ref: "#/components/schemas/Count", description: The limit that holds.}
+        limit_set_by: {$ref: "#/components/schemas/LimitSetBy"}
         stated_limit_bytes: {$ref: "#/components/schemas/StatedLimit", description: Only in host.}
         reserved_bytes: {$ref: "#/components/schemas/Count", description: What others cannot have.}
         available_bytes: {$ref: "#/components/schemas/Count"}
@@ -506,13 +512,25 @@ components:
                        outside_pools_bytes, unplanned_bytes]
             properties:
               name: {type: string}
-              process: {type: integer, description: The id of the process that made the reservation.}
+              process:
+                type: integer
+                description: The id of the process that made the reservation. For a service's job, the service.
               reserved_bytes: {$ref: "#/components/schemas/Count"}
               floor_bytes: {$ref: "#/components/schemas/Count"}
               allocated_bytes: {$ref: "#/components/schemas/Count"}
               idle_bytes: {$ref: "#/components/schemas/Count"}
               outside_pools_bytes: {$ref: "#/components/schemas/Count"}
               unplanned_bytes: {$ref: "#/components/schemas/Count"}
+        waiters:
+          description: The requests that are in line for memory, of every process.
+          type: array
+          items:
+            type: object
+            required: [name, process, floor_bytes]
+            properties:
+              name: {type: string}
+              process: {type: integer}
+              floor_bytes: {$ref: "#/components/schemas/Count", description: The floor that it asks for.}
     Warnings:
       type: array
       items:

@@ -15,6 +15,9 @@ namespace {
 
 namespace json = wire::json;
 
+/// As `Budget::open` has it.
+constexpr std::size_t longest_budget_name = 64;
+
 Result<std::optional<Bytes>> size_from(const std::optional<std::string>& text, std::string_view name) {
   if (!text || *text == "auto") {
     return std::nullopt;
@@ -69,6 +72,10 @@ std::string flag_for(std::string field) {
 }
 
 Result<StatedLimits> limits_from(const BudgetOptions& options) {
+  if (options.name && (options.name->empty() || options.name->size() > longest_budget_name)) {
+    return fail(errc::invalid_setting, fmt::format("the budget's name must have 1 to {} bytes, not {}",
+                                                   longest_budget_name, options.name->size()));
+  }
   return size_from(options.host, "budget").and_then([&](std::optional<Bytes> host) {
     return size_from(options.device, "device budget").map([&](std::optional<Bytes> device) {
       return StatedLimits{host, device};
@@ -81,9 +88,6 @@ Result<Budget> budget_from(const BudgetOptions& options) {
     if (!options.name) {
       const Limits automatic = Limits::automatic();
       return Budget{{stated.host.value_or(automatic.host), stated.device.value_or(automatic.device)}};
-    }
-    if (options.name->empty()) {
-      return fail(errc::invalid_setting, "the budget's name is empty");
     }
     return Budget::open(*options.name, stated);
   });

@@ -51,7 +51,7 @@ inline constexpr std::string_view sqlite_scheme = "sqlite:";
 /// The flag for a field of a job: `--b-frames` for `b_frames`.
 [[nodiscard]] std::string flag_for(std::string field);
 
-/// `auto` states nothing.
+/// `auto` states nothing. It checks the name too.
 [[nodiscard]] Result<StatedLimits> limits_from(const BudgetOptions& options);
 /// Joins the named budget and states the limits there. Without a name, the budget is this process's own.
 [[nodiscard]] Result<Budget> budget_from(const BudgetOptions& options);

@@ -66,28 +66,35 @@ void print_plan(const jobs::Assessment& found, const Limits& limits) {
   }
 }
 
-/// Planning states nothing in a named budget, since that would lower it for the others.
-Result<Limits> limits_to_plan_for(const BudgetOptions& options) {
-  if (!options.name) {
-    return budget_from(options).map(&Budget::limits);
+struct BudgetView {
+  BudgetSnapshot now;
+  StatedLimits given;
+
+  [[nodiscard]] Limits limits() const {
+    return {std::min(now.limits.host, given.host.value_or(now.limits.host)),
+            std::min(now.limits.device, given.device.value_or(now.limits.device))};
   }
-  return limits_from(options).and_then([&](const StatedLimits& stated) {
-    return budget_from({.name = options.name}).map(&Budget::limits).map([&](const Limits& shared) {
-      return Limits{std::min(shared.host, stated.host.value_or(shared.host)),
-                    std::min(shared.device, stated.device.value_or(shared.device))};
-    });
+};
+
+/// Planning states nothing in a named budget, since that would lower it for the others.
+Result<BudgetView> budget_to_plan_for(const BudgetOptions& options) {
+  return limits_from(options).and_then([&](const StatedLimits& given) {
+    return budget_from(options.name ? BudgetOptions{.name = options.name} : options)
+        .map([&](const Budget& budget) { return BudgetView{budget.snapshot(), given}; });
   });
 }
 
 }  // namespace
 
 Result<> plan_command(const JobOptions& options) {
-  const Result<Limits> limits = limits_to_plan_for(options.budget);
-  const Result<jobs::Assessment> found = limits.and_then([&](const Limits& given) {
+  const Result<BudgetView> budget = budget_to_plan_for(options.budget);
+  const Result<jobs::Assessment> found = budget.and_then([&](const BudgetView& view) {
     return job_from(options).and_then([&](const Job& job) {
       const CrashReport crash{options.json ? error_json : CrashReport::Form{}};
-      return jobs::assess(job, given, {}).map([&](jobs::Assessment assessment) {
+      return jobs::assess(job, view.limits(), {}).map([&](jobs::Assessment assessment) {
         assessment.plan.job = job;  // As it was asked for, not as it was fitted.
+        assessment.fit = assessment.fit.map_error(
+            [&](const Error& error) { return jobs::with_limit_setter(error, view.now, view.given); });
         return assessment;
       });
     });
@@ -102,7 +109,7 @@ Result<> plan_command(const JobOptions& options) {
   if (options.json) {
     print_json(jobs::plan_json(found->plan, found->planned, found->fit));
   } else {
-    print_plan(*found, *limits);
+    print_plan(*found, budget->limits());
   }
   return found->fit;
 }

@@ -30,7 +30,7 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
   if (!signal) {
     return fail(signal.error());
   }
-  Result<RunOptions> how = run_options(options, (*signal)->token());
+  const Result<RunOptions> how = run_options(options, (*signal)->token());
   if (!how) {
     return fail(how.error());
   }
@@ -43,7 +43,7 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
   const CrashReport::Form form = options.json ? as_failed : CrashReport::Form{};
   CrashReport crash{form};
   ProgressLine line;
-  Result<> outcome = jobs::run_here(record.request, std::move(*how), [&](const jobs::Status& status) {
+  const auto on_status = [&](const jobs::Status& status) {
     if (status.waits_for && !record.status.waits_for) {
       line.clear();
       say("tidepool: waiting for memory: " + status.waits_for->message);
@@ -51,9 +51,18 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
     record.status = status;
     crash.update(form);
     line.show(status.progress);
-  });
+  };
+  const auto on_rerun = [&](const Error& why) {
+    line.clear();
+    line = ProgressLine{};
+    say("tidepool: starting again with lower settings: " + why.message);
+    record.start();
+  };
+  const Result<> outcome = jobs::run_here(record.request, *how, on_status, on_rerun);
   line.clear();
-  return outcome;
+  return outcome.map_error([&](const Error& error) {
+    return jobs::with_limit_setter(error, how->budget->snapshot(), how->budget->stated_limits());
+  });
 }
 
 void summarise(const jobs::Status& status) {

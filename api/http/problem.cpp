@@ -14,6 +14,8 @@ struct Status {
   const char* title;
 };
 
+constexpr Status unprocessable{422, "Unprocessable Content"};
+
 Status status_of(const Error& error) {
   const auto among = [&](std::initializer_list<ErrorKind> kinds) {
     return std::ranges::any_of(kinds, [&](const ErrorKind& kind) { return error.is(kind); });
@@ -35,9 +37,11 @@ Status status_of(const Error& error) {
       Row{among({headers_too_large}), {431, "Request Header Fields Too Large"}},
       Row{among({internal}), {500, "Internal Server Error"}},
       Row{among({disk_full}), {507, "Insufficient Storage"}},
+      // It is retryable while another process sets the limit, but the service is not at fault.
+      Row{among({budget_too_small}), unprocessable},
       Row{error.retryable || among({cancelled}), {503, "Service Unavailable"}},
       // Whatever else a retry cannot mend is a job that is well formed and cannot be done.
-      Row{true, {422, "Unprocessable Content"}},
+      Row{true, unprocessable},
   };
   return std::ranges::find_if(rows, &Row::applies)->status;
 }

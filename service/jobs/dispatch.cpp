@@ -18,9 +18,6 @@ constexpr auto tend_interval = 1000ms;
 constexpr auto memory_poll_interval = 100ms;
 /// A loan that is still out this long after its recall is taken to be in use.
 constexpr auto recall_patience = 2s;
-constexpr std::uint32_t most_reruns = 8;
-
-std::string holder_name(const Record& record) { return "job " + record.id; }
 
 bool is_adjusted(const Status& status) { return status.effective && !status.effective->adjustments.empty(); }
 
@@ -72,6 +69,7 @@ void Scheduler::carry_out_locked(const std::vector<Verdict>& verdicts,
                                  const std::vector<Entries::iterator>& jobs, const Limits& limits) {
   // By domain, the job that was let in and that the budget has yet to make room for.
   std::map<std::string, std::string> promised;
+  std::vector<Hold::Claim> not_started;
   bool overtaken_by_events = false;
   for (const Verdict& verdict : verdicts) {
     const auto entry = jobs[verdict.job];
@@ -86,7 +84,13 @@ void Scheduler::carry_out_locked(const std::vector<Verdict>& verdicts,
         asks = false;
       }
     }
-    polling_ |= entry->hold.reason == Reason::memory;
+    if (entry->hold.reason == Reason::memory) {
+      polling_ = true;
+      entry->hold.ahead = not_started;
+    }
+    if (!verdict.wait) {
+      not_started.push_back({entry->record.id, floor});
+    }
     if (refit_locked(*entry, limits) || !asks) {
       entry->leave_line();
       continue;
@@ -97,9 +101,11 @@ void Scheduler::carry_out_locked(const std::vector<Verdict>& verdicts,
       }
       // Memory came free after the snapshot, and the verdicts that follow do not count this job.
       overtaken_by_events = verdict.wait.has_value();
+      std::erase_if(not_started, [&](const Hold::Claim& claim) { return claim.job == entry->record.id; });
       start_locked(entry, limits);
     } else if (!verdict.wait) {
       entry->hold.shortfall = granted.error().shortfall.value_or(verdict.shortfall);
+      entry->hold.refusal = granted.error().message;
       entry->refused_at = entry->refused_at.value_or(Clock::now());
       promised.emplace(entry->hold.shortfall.domain, entry->record.id);
     }
@@ -108,7 +114,7 @@ void Scheduler::carry_out_locked(const std::vector<Verdict>& verdicts,
 
 Result<> Scheduler::ask_locked(Entry& entry, const Demand& floor) {
   if (!entry.reservation) {
-    Result<Reservation> empty = budget_.reserve({holder_name(entry.record)});
+    Result<Reservation> empty = budget_.reserve({holder_name(entry.record.id)});
     if (!empty) {
       return fail(empty.error());
     }
@@ -129,21 +135,21 @@ void Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
 
 bool Scheduler::refit_locked(Entry& entry, const Limits& limits) {
   const Record& record = entry.record;
-  // A new plan would forget what a run has shown of the stream.
-  const bool due = record.request.fit && entry.fitted_to != limits && entry.reruns == 0 &&
+  const bool due = record.request.fit && entry.fitted_to != limits &&
                    (is_adjusted(record.status) || !record.status.memory.fits(limits));
   if (due && !std::exchange(refitting_, true)) {
-    tasks_.push_back(
-        std::async(std::launch::async, &Scheduler::refit, this, record.id, record.request, limits));
+    tasks_.push_back(std::async(std::launch::async, &Scheduler::refit, this, record.id, record.request,
+                                limits, record.status.memory.rise()));
   }
   return due;
 }
 
-void Scheduler::refit(const std::string& id, const Job& job, const Limits& limits) {
-  Result<Status> fitted = admit(job, limits);
+void Scheduler::refit(const std::string& id, const Job& job, const Limits& limits, const Rise& rise) {
+  Result<Status> fitted = fit_again(job, limits, rise, closing_.get_token());
   const std::scoped_lock lock{mutex_};
   refitting_ = false;
-  if (const auto entry = find_locked(id); entry != entries_.end() && entry->record.state == State::queued) {
+  if (const auto entry = find_locked(id); entry != entries_.end() && entry->record.state == State::queued &&
+                                          entry->record.status.memory.rise() == rise) {
     entry->fitted_to = limits;
     if (fitted) {
       entry->record.status = std::move(*fitted);
@@ -156,13 +162,13 @@ void Scheduler::refit(const std::string& id, const Job& job, const Limits& limit
 void Scheduler::run(Entries::iterator entry) {
   std::unique_lock lock{mutex_};
   const Job job = as_admitted(entry->record);
-  const Grant grant{entry->reservation->ticket(), holder_name(entry->record)};
+  const Grant grant{entry->reservation->ticket(), holder_name(entry->record.id)};
   const std::stop_token stop = entry->stop.get_token();
   const Demand reserved = entry->record.status.memory.floor();
   lock.unlock();
 
   // Links may have changed while the job was queued.
-  const Result<> outcome = root_.confine(job).and_then([&] {
+  Result<> outcome = root_.confine(job).and_then([&] {
     return workers_.run(job, grant, stop, [&](const Status& latest) {
       const std::scoped_lock status_lock{mutex_};
       entry->record.status.absorb(latest);
@@ -170,16 +176,46 @@ void Scheduler::run(Entries::iterator entry) {
   });
 
   lock.lock();
+  Status& status = entry->record.status;
+  status.waits_for.reset();
+  const Limits limits = budget_.limits();
+  const bool fell_short = !outcome && outcome.error().shortfall;
+  if (fell_short) {
+    status.memory.grow(*outcome.error().shortfall);
+  }
+  const bool outgrew = status.memory.floor() != reserved;
+  if (fell_short && outgrew && entry->record.request.fit && !status.memory.fits(limits) &&
+      entry->reruns < most_reruns) {
+    outcome = fail(fit_to_stream(*entry, outcome.error(), limits, lock));
+  }
   entry->leave_line();
-  entry->record.status.waits_for.reset();
   --running_;
-  settle_locked(*entry, outcome, reserved);
+  settle_locked(*entry, outcome, outgrew, limits);
   commit_locked(entry);
   dispatch_locked();
   changed_.notify_all();
 }
 
-void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, const Demand& reserved) {
+Error Scheduler::fit_to_stream(Entry& entry, Error error, const Limits& limits,
+                               std::unique_lock<std::mutex>& lock) {
+  const Job job = entry.record.request;
+  const Rise rise = entry.record.status.memory.rise();
+  const std::stop_token stop = entry.stop.get_token();
+  lock.unlock();
+  Result<Status> lower = fit_again(job, limits, rise, stop);
+  lock.lock();
+  if (!lower) {
+    return stop.stop_requested() ? fail(errc::cancelled, "the job was cancelled").value() : std::move(error);
+  }
+  if (!lower->memory.fits(limits)) {
+    return beyond_fitting(std::move(error), *lower, limits);
+  }
+  entry.record.status = std::move(*lower);
+  entry.fitted_to = limits;
+  return error;
+}
+
+void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgrew, const Limits& limits) {
   Record& record = entry.record;
   if (outcome) {
     record.finish(outcome);
@@ -196,27 +232,17 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, const Deman
     count_crash_locked(record, error.is(errc::cancelled)
                                    ? fail(errc::worker_crashed, "the worker was stopped by a signal").value()
                                    : error);
-  } else if (interrupted || (error.shortfall && plan_rerun_locked(entry, *error.shortfall, reserved))) {
+    return;
+  }
+  const bool fits = record.status.memory.fits(limits);
+  // Only a limit that was lowered as it started excuses a job that asks for no more than it had.
+  const bool another_run_helps = error.shortfall && (outgrew ? fits && entry.reruns < most_reruns : !fits);
+  if (interrupted || another_run_helps) {
+    entry.reruns += another_run_helps && outgrew ? 1 : 0;
     record.requeue();
   } else {
-    record.finish(outcome);
+    record.finish(fail(with_limit_setter(error, budget_.snapshot(), budget_.stated_limits())));
   }
-}
-
-bool Scheduler::plan_rerun_locked(Entry& entry, const Shortfall& shortfall, const Demand& reserved) {
-  Memory memory = entry.record.status.memory;
-  memory.grow(shortfall);
-  const bool fits = memory.fits(budget_.limits());
-  if (memory.floor() == reserved) {
-    // It asks for no more than it had. Only a limit that was lowered as it started excuses that.
-    return !fits;
-  }
-  if (!fits || entry.reruns == most_reruns) {
-    return false;
-  }
-  ++entry.reruns;
-  entry.record.status.memory = std::move(memory);
-  return true;
 }
 
 void Scheduler::count_crash_locked(Record& record, const Error& crash) const {

@@ -6,6 +6,7 @@
 
 #include "service/jobs/errors.h"
 #include "service/pipeline/fields.h"
+#include "service/wire/forms.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -15,6 +16,21 @@ using namespace std::chrono_literals;
 constexpr auto cancel_wait = 5s;
 
 tl::unexpected<Error> closed() { return fail(errc::shutting_down, "the service is shutting down"); }
+
+/// `with_limit_setter` for the error in a plan's JSON.
+Result<std::string> plan_with_limit_setter(const std::string& text, const BudgetSnapshot& budget,
+                                           const StatedLimits& own) {
+  return wire::parse(text).map([&](wire::json::value plan) {
+    wire::json::value* form = plan.is_object() ? plan.as_object().if_contains("error") : nullptr;
+    if (form == nullptr || form->is_null()) {
+      return text;
+    }
+    if (const Result<Error> error = wire::decode<Error>(*form)) {
+      *form = wire::to_json(with_limit_setter(*error, budget, own));
+    }
+    return wire::print(plan);
+  });
+}
 
 }  // namespace
 
@@ -82,22 +98,38 @@ Error Scheduler::explain(Error error) const {
   return error.is(errc::cancelled) && closing_.stop_requested() ? closed().value() : std::move(error);
 }
 
-ProbeGate::Pass Scheduler::enter_gate(bool tries_gpus) {
-  return probes_.enter(options_.probe_cost.demand(tries_gpus), closing_.get_token());
+ProbeGate::Pass Scheduler::enter_gate(bool tries_gpus, const std::stop_token& stop) {
+  return probes_.enter(options_.probe_cost.demand(tries_gpus), stop);
 }
 
 Result<Status> Scheduler::admit(const Job& job, const Limits& limits) {
   return check(job).and_then([&] {
-    const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software);
+    const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, closing_.get_token());
     return workers_.admit(job, limits, closing_.get_token());
   });
+}
+
+Result<Status> Scheduler::fit_again(const Job& job, const Limits& limits, const Rise& rise,
+                                    const std::stop_token& stop) {
+  return root_.confine(job)
+      .and_then([&] {
+        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, stop);
+        return workers_.refit(job, limits, rise, stop);
+      })
+      .map([&](Status status) {
+        status.memory.add(rise);
+        return status;
+      });
 }
 
 Result<std::string> Scheduler::plan(const Job& job) {
   return check(job)
       .and_then([&] {
-        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software);
+        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, closing_.get_token());
         return workers_.plan(job, budget_.limits(), closing_.get_token());
+      })
+      .and_then([&](const std::string& text) {
+        return plan_with_limit_setter(text, budget_.snapshot(), budget_.stated_limits());
       })
       .map_error([&](Error error) { return explain(std::move(error)); });
 }
@@ -105,7 +137,7 @@ Result<std::string> Scheduler::plan(const Job& job) {
 Result<std::vector<Device>> Scheduler::devices() {
   const std::scoped_lock lock{devices_mutex_};
   if (!devices_) {
-    const ProbeGate::Pass pass = enter_gate(true);
+    const ProbeGate::Pass pass = enter_gate(true, closing_.get_token());
     Result<std::vector<Device>> found = workers_.devices(closing_.get_token());
     if (!found) {
       return fail(explain(found.error()));
@@ -119,7 +151,9 @@ Result<Record> Scheduler::submit(const Job& job) {
   const Limits limits = budget_.limits();
   Result<Status> admitted = admit(job, limits);
   if (!admitted) {
-    return fail(with_holders(explain(admitted.error()), budget_.snapshot()));
+    const BudgetSnapshot budget = budget_.snapshot();
+    return fail(
+        with_limit_setter(with_holders(explain(admitted.error()), budget), budget, budget_.stated_limits()));
   }
   Entry entry{.record = Record::create(job), .outputs = root_.outputs_of(job), .fitted_to = limits};
   entry.record.status = std::move(*admitted);
@@ -221,9 +255,8 @@ Record Scheduler::describe_locked(const Entry& entry, const BudgetSnapshot& budg
   if (const std::optional<Error>& why = record.status.waits_for) {
     record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
   } else if (record.state == State::queued) {
-    record.waiting = closing_.stop_requested()
-                         ? Waiting{Waiting::Reason::job_slot, closed().value().message}
-                         : explain_wait(entry.hold.reason, entry.hold.shortfall, entry.hold.kept_for, budget);
+    record.waiting = closing_.stop_requested() ? Waiting{Waiting::Reason::job_slot, closed().value().message}
+                                               : explain_wait(record.id, entry.hold, budget);
   }
   return record;
 }

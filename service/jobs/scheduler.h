@@ -72,13 +72,6 @@ class Scheduler {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// What a queued job waits for. It is put into words only when a client asks.
-  struct Hold {
-    Waiting::Reason reason = Waiting::Reason::job_slot;
-    Shortfall shortfall;
-    std::string kept_for;
-  };
-
   /// A job that is unfinished, or whose end is not stored yet.
   struct Entry {
     Record record;
@@ -108,9 +101,16 @@ class Scheduler {
 
   [[nodiscard]] Result<> check(const Job& job) const;
   [[nodiscard]] Error explain(Error error) const;
-  [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus);
+  [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus, const std::stop_token& stop);
   [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
-  void refit(const std::string& id, const Job& job, const Limits& limits);
+  /// The job with the settings that come nearest to `limits`, and `rise` in its figures.
+  [[nodiscard]] Result<Status> fit_again(const Job& job, const Limits& limits, const Rise& rise,
+                                         const std::stop_token& stop);
+  void refit(const std::string& id, const Job& job, const Limits& limits, const Rise& rise);
+  /// Lowers the settings of a running job whose stream has outgrown `limits`, if that is enough. Returns the
+  /// error to settle the run with. It releases `lock` meanwhile.
+  [[nodiscard]] Error fit_to_stream(Entry& entry, Error error, const Limits& limits,
+                                    std::unique_lock<std::mutex>& lock);
   void run(Entries::iterator entry);
   void tend();
 
@@ -124,10 +124,8 @@ class Scheduler {
   void start_locked(Entries::iterator entry, const Limits& limits);
   /// Whether the job has to be fitted to `limits` before it may start. It sees to that, one job at a time.
   [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
-  /// `reserved` is the floor that the run started with.
-  void settle_locked(Entry& entry, const Result<>& outcome, const Demand& reserved);
-  /// Raises the floor of a job that fell short. False when another run cannot help.
-  [[nodiscard]] bool plan_rerun_locked(Entry& entry, const Shortfall& shortfall, const Demand& reserved);
+  /// `outgrew` says that the run needed more than the floor that it started with.
+  void settle_locked(Entry& entry, const Result<>& outcome, bool outgrew, const Limits& limits);
   void count_crash_locked(Record& record, const Error& crash) const;
   /// Announces and stores a change of state. It erases a finished entry.
   void commit_locked(Entries::iterator entry);

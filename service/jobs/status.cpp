@@ -14,6 +14,7 @@ void trim(Figures& figures, Bytes limit) {
 void raise_floor(Figures& figures, Bytes step) {
   figures.floor += step;
   figures.planned += step;
+  figures.rise += step;
 }
 
 }  // namespace
@@ -38,8 +39,14 @@ Demand Memory::floor() const {
   return gpu ? larger_of(on_host, Demand{*gpu, device.floor}) : on_host;
 }
 
-bool Memory::fits(const Limits& limits) const {
-  return host.floor <= limits.host && device.floor <= limits.device;
+std::optional<Shortfall> Memory::lack(const Limits& limits) const {
+  if (gpu && device.floor > limits.device) {
+    return Shortfall{gpu->name(), device.floor, limits.device};
+  }
+  if (host.floor > limits.host) {
+    return Shortfall{Domain::host().name(), host.floor, limits.host};
+  }
+  return std::nullopt;
 }
 
 Bytes Memory::host_peak() const {
@@ -73,12 +80,18 @@ void Memory::grow(const Shortfall& shortfall) {
   }
 }
 
+void Memory::add(const Rise& rise) {
+  raise_floor(host, rise.host);
+  raise_floor(device, rise.device);
+}
+
 Status Status::of(const JobPlan& plan, const Demand& planned) {
   return {.effective = plan.effective, .memory = Memory::of(plan.memory, planned), .warnings = plan.warnings};
 }
 
 void Status::update(const Progress& latest) {
   progress = latest;
+  memory.grow(latest.memory.floor);
   memory.host.accounted_peak = latest.memory.accounted[Domain::host()];
   memory.host.observed_peak = latest.memory.process_resident;
   if (memory.gpu) {
@@ -96,8 +109,10 @@ void Status::update(const Report& report) {
 void Status::absorb(Status latest) {
   for (const auto side : {&Memory::host, &Memory::device}) {
     Figures& figures = latest.memory.*side;
-    figures.floor = std::max(figures.floor, (memory.*side).floor);
-    figures.planned = std::max(figures.planned, (memory.*side).planned);
+    const Figures& known = memory.*side;
+    figures.rise = known.rise + (figures.floor - known.floor);
+    figures.floor = std::max(figures.floor, known.floor);
+    figures.planned = std::max(figures.planned, known.planned);
   }
   latest.memory.gpu = memory.gpu;
   if (effective && latest.effective && !effective->adjustments.empty()) {

@@ -5,7 +5,14 @@
 
 #include <tidepool/pipeline/run.h>
 
+#include "service/pipeline/fitting.h"
+
 namespace tidepool::jobs {
+
+using pipeline::Rise;
+
+/// How often a job is started again because its stream needed more than it had.
+inline constexpr std::uint32_t most_reruns = 8;
 
 /// A job's memory in one domain.
 struct Figures {
@@ -16,6 +23,8 @@ struct Figures {
   Bytes accounted_peak;
   /// Empty where the kernel does not say.
   std::optional<Bytes> observed_peak;
+  /// The part of `floor` that the plan did not foresee. It is not stored.
+  Bytes rise;
 };
 
 /// A job uses the host and at most one GPU. What an integrated GPU holds is in the host's planned and
@@ -28,7 +37,10 @@ struct Memory {
   [[nodiscard]] static Memory of(const Plan& plan, const Demand& planned);
 
   [[nodiscard]] Demand floor() const;
-  [[nodiscard]] bool fits(const Limits& limits) const;
+  [[nodiscard]] Rise rise() const { return {host.rise, device.rise}; }
+  /// The first domain in which the floor is above the limit.
+  [[nodiscard]] std::optional<Shortfall> lack(const Limits& limits) const;
+  [[nodiscard]] bool fits(const Limits& limits) const { return !lack(limits); }
   /// The best figure for what was used: observed where there is one, else accounted.
   [[nodiscard]] Bytes host_peak() const;
   /// The larger of accounted and observed, since the kernel's figure is sampled and can miss a peak.
@@ -40,6 +52,8 @@ struct Memory {
   void grow(const Demand& needed);
   /// The same for the one domain of a shortfall. An integrated GPU's rise is the host's too.
   void grow(const Shortfall& shortfall);
+  /// Adds to a new plan's figures what a run of an earlier one has shown.
+  void add(const Rise& rise);
 };
 
 /// What is known of a job by planning and running it.
@@ -55,6 +69,7 @@ struct Status {
   std::optional<Error> waits_for;
 
   [[nodiscard]] static Status of(const JobPlan& plan, const Demand& planned);
+  /// The floors and the planned bytes follow the job's floor up.
   void update(const Progress& latest);
   void update(const Report& report);
   /// Takes a worker's news of an admitted job. Floors and planned bytes only rise, and the record of what was

@@ -34,6 +34,11 @@ class Workers {
   [[nodiscard]] virtual Result<Status> admit(const Job& job, const Limits& limits,
                                              const std::stop_token& stop) = 0;
 
+  /// Plans an admitted job with `fit` again, for a stream that needs `rise` beyond its plan. Where no
+  /// settings are enough it gives the lowest, and not an error. The figures leave `rise` out.
+  [[nodiscard]] virtual Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
+                                             const std::stop_token& stop) = 0;
+
   /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
   /// called on the calling thread, the last time with the result.
   [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,

@@ -1,5 +1,6 @@
 #include "service/pipeline/fitting.h"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -46,7 +47,13 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
     video.*knob.member = value;
     std::optional<JobPlan> changed = replanned(plan, video);
     if (changed) {
-      changed->effective.adjustments.push_back({knob.name, from, value});
+      std::vector<Adjustment>& changes = changed->effective.adjustments;
+      if (const auto earlier = std::ranges::find(changes, knob.name, &Adjustment::setting);
+          earlier != changes.end()) {
+        earlier->to = value;
+      } else {
+        changes.push_back({knob.name, from, value});
+      }
     }
     return changed;
   };
@@ -80,14 +87,20 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
   return best;
 }
 
-/// Turns down what `Job::fit` allows, in its order, until the plan fits. Empty when that is not enough.
-std::optional<JobPlan> fitted(JobPlan plan, const Limits& limits) {
+/// Turns down what `Job::fit` allows, in its order, until the plan fits or nothing is left to turn down.
+JobPlan lowered(JobPlan plan, const Limits& limits) {
   for (const Knob& knob : {async_depth, threads, lookahead}) {
     if (auto lower = fits(plan, limits) ? std::nullopt : turned_down(plan, knob, limits)) {
       plan = std::move(*lower);
     }
   }
-  return fits(plan, limits) ? std::optional{std::move(plan)} : std::nullopt;
+  return plan;
+}
+
+/// The same, but empty when that is not enough.
+std::optional<JobPlan> fitted(const JobPlan& plan, const Limits& limits) {
+  JobPlan lower = lowered(plan, limits);
+  return fits(lower, limits) ? std::optional{std::move(lower)} : std::nullopt;
 }
 
 /// `a`, `a and b`, or `a, b and c`.
@@ -100,8 +113,8 @@ std::string listed(const std::vector<std::string>& items) {
   return text;
 }
 
-std::string new_values(const JobPlan& plan, std::vector<std::string> items = {}) {
-  for (const Adjustment& change : plan.effective.adjustments) {
+std::string new_values(const Effective& effective, std::vector<std::string> items = {}) {
+  for (const Adjustment& change : effective.adjustments) {
     items.push_back(fmt::format("{} {}", change.setting, change.to));
   }
   return listed(items);
@@ -120,7 +133,7 @@ std::string smaller_picture(const JobPlan& plan, const Limits& limits) {
       return words;
     }
     if (const auto lower = smaller && combined.empty() ? fitted(*smaller, limits) : std::nullopt) {
-      combined = new_values(*lower, {words});
+      combined = new_values(lower->effective, {words});
     }
   }
   return combined;
@@ -137,6 +150,38 @@ std::optional<Shortfall> shortfall_of(const Plan& memory, const Limits& limits) 
   return std::nullopt;
 }
 
+JobPlan nearest_fit(JobPlan plan, const Limits& limits, const Rise& rise) {
+  const Limits room = rise.taken_from(limits);
+  const auto shortfall = shortfall_of(plan.memory, room);
+  if (!plan.job.fit || !shortfall || !plan.input.video || !initialise()) {
+    return plan;
+  }
+  JobPlan lower = lowered(plan, room);
+  if (lower.effective.adjustments == plan.effective.adjustments) {
+    return plan;
+  }
+  std::vector<std::string> changes;
+  changes.reserve(lower.effective.adjustments.size());
+  for (const Adjustment& change : lower.effective.adjustments) {
+    changes.push_back(fmt::format("{} from {} to {}", change.setting, change.from, change.to));
+  }
+  const std::optional<Shortfall> left = shortfall_of(lower.memory, room);
+  const std::string domain = left.value_or(*shortfall).domain;
+  const bool on_host = domain == Domain::host().name();
+  const Bytes beyond = on_host ? rise.host : rise.device;
+  lower.warnings.push_back(
+      {settings_lowered,
+       fmt::format("lowered {}, {} a budget of {} of {} memory{}", listed(changes),
+                   left ? "which is not enough for" : "to fit",
+                   to_string(on_host ? limits.host : limits.device), domain,
+                   beyond == Bytes{} ? ""
+                                     : fmt::format("; the stream needs {} more midway than at its start",
+                                                   to_string(beyond)))});
+  return lower;
+}
+
+std::string fitted_settings(const Effective& effective) { return new_values(effective); }
+
 std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
   if (!plan.input.video || !initialise()) {
     return {};
@@ -145,11 +190,11 @@ std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
   start.effective.adjustments.clear();
   for (const Knob& knob : {lookahead, async_depth, threads, ref_frames}) {
     if (const auto lower = turned_down(start, knob, limits); lower && fits(*lower, limits)) {
-      return new_values(*lower);
+      return new_values(lower->effective);
     }
   }
   const auto lower = fitted(start, limits);
-  return lower ? new_values(*lower) : smaller_picture(start, limits);
+  return lower ? new_values(lower->effective) : smaller_picture(start, limits);
 }
 
 }  // namespace tidepool::pipeline
@@ -157,21 +202,8 @@ std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
 namespace tidepool {
 
 JobPlan fit_plan(JobPlan plan, const Limits& limits) {
-  const auto shortfall = pipeline::shortfall_of(plan.memory, limits);
-  const bool wanted = plan.job.fit && shortfall && plan.input.video && pipeline::initialise();
-  std::optional<JobPlan> lower = wanted ? pipeline::fitted(plan, limits) : std::nullopt;
-  if (!lower) {
-    return plan;
-  }
-  std::vector<std::string> changes;
-  for (const Adjustment& change : lower->effective.adjustments) {
-    changes.push_back(fmt::format("{} from {} to {}", change.setting, change.from, change.to));
-  }
-  lower->warnings.push_back(
-      {settings_lowered,
-       fmt::format("lowered {}, to fit a budget of {} of {} memory", pipeline::listed(changes),
-                   to_string(shortfall->available), shortfall->domain)});
-  return std::move(*lower);
+  JobPlan lower = pipeline::nearest_fit(plan, limits);
+  return pipeline::fits(lower, limits) ? std::move(lower) : std::move(plan);
 }
 
 }  // namespace tidepool

@@ -38,6 +38,24 @@ Bytes outside_pools(const Plan& memory, const std::string& domain) {
   return found == overheads.end() ? Bytes{} : found->second;
 }
 
+/// `lead` goes before the figures.
+tl::unexpected<Error> refusal(const JobPlan& plan, const Limits& limits, const Shortfall& shortfall,
+                              const std::string& lead = {}) {
+  const std::string settings = pipeline::settings_that_fit(plan, limits);
+  auto refused = fail(
+      errc::budget_too_small,
+      fmt::format(
+          "{}the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). Of that need, {} is "
+          "outside the pools. The largest terms are {}. It would fit with {}a budget of {}MiB.",
+          lead, shortfall.needed.count(), to_string(shortfall.needed), shortfall.domain,
+          shortfall.available.count(), to_string(shortfall.available),
+          to_string(outside_pools(plan.memory, shortfall.domain)),
+          largest_terms(plan.memory, shortfall.domain), settings.empty() ? "" : settings + ", or with ",
+          shortfall.needed.rounded_up(mib(1)).count() / mib(1).count()));
+  refused.value().shortfall = shortfall;
+  return refused;
+}
+
 }  // namespace
 
 Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
@@ -52,19 +70,16 @@ Result<> check_fit(const JobPlan& plan, const Limits& limits) {
   if (!shortfall) {
     return {};
   }
-  const std::string settings = pipeline::settings_that_fit(plan, limits);
-  auto refusal = fail(
-      errc::budget_too_small,
-      fmt::format(
-          "the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). Of that need, {} is "
-          "outside the pools. The largest terms are {}. It would fit with {}a budget of {}MiB.",
-          shortfall->needed.count(), to_string(shortfall->needed), shortfall->domain,
-          shortfall->available.count(), to_string(shortfall->available),
-          to_string(outside_pools(plan.memory, shortfall->domain)),
-          largest_terms(plan.memory, shortfall->domain), settings.empty() ? "" : settings + ", or with ",
-          shortfall->needed.rounded_up(mib(1)).count() / mib(1).count()));
-  refusal.value().shortfall = shortfall;
-  return refusal;
+  if (plan.job.fit) {
+    const JobPlan lowest = pipeline::nearest_fit(plan, limits);
+    if (const auto left = pipeline::shortfall_of(lowest.memory, limits)) {
+      const std::string settings = pipeline::fitted_settings(lowest.effective);
+      return refusal(lowest, limits, *left,
+                     settings.empty() ? "fitting finds nothing to lower, and "
+                                      : fmt::format("even when fitted with {}, ", settings));
+    }
+  }
+  return refusal(plan, limits, *shortfall);
 }
 
 Demand reservation_for(const Plan& memory, const Limits& limits) {

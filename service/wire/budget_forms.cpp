@@ -30,6 +30,8 @@ void read_limit(const Node& domain, std::optional<Bytes>& into) {
   }
 }
 
+json::value process_or_null(int process) { return process == 0 ? json::value() : json::value(process); }
+
 }  // namespace
 
 json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
@@ -48,21 +50,35 @@ json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
                                      {"unplanned_bytes", holder.unplanned[domain].count()}});
     }
   }
-  return {{"name", domain.name()},
-          {"limit_bytes", limit.count()},
-          {"reserved_bytes", reserved.count()},
-          {"available_bytes", (limit - reserved).count()},
-          {"floor_bytes", budget.floors[domain].count()},
-          {"allocated_bytes", budget.allocated[domain].count()},
-          {"idle_bytes", budget.idle[domain].count()},
-          {"outside_pools_bytes", budget.outside_pools[domain].count()},
-          {"unplanned_bytes", budget.unplanned[domain].count()},
-          {"holders", std::move(holders)}};
+  json::array waiters;
+  for (const BudgetSnapshot::Waiter& waiter : budget.waiters) {
+    if (waiter.floor[domain] > Bytes{}) {
+      waiters.push_back(json::object{
+          {"name", waiter.name}, {"process", waiter.process}, {"floor_bytes", waiter.floor[domain].count()}});
+    }
+  }
+  return {
+      {"name", domain.name()},
+      {"limit_bytes", limit.count()},
+      {"limit_set_by", process_or_null(domain.is_host() ? budget.host_limit_from : budget.device_limit_from)},
+      {"reserved_bytes", reserved.count()},
+      {"available_bytes", (limit - reserved).count()},
+      {"floor_bytes", budget.floors[domain].count()},
+      {"allocated_bytes", budget.allocated[domain].count()},
+      {"idle_bytes", budget.idle[domain].count()},
+      {"outside_pools_bytes", budget.outside_pools[domain].count()},
+      {"unplanned_bytes", budget.unplanned[domain].count()},
+      {"holders", std::move(holders)},
+      {"waiters", std::move(waiters)}};
 }
 
 json::object budget_json(const std::string& name, const StatedLimits& stated, const BudgetSnapshot& budget) {
+  Demand wanted = budget.reserved;
+  for (const BudgetSnapshot::Waiter& waiter : budget.waiters) {
+    wanted = larger_of(std::move(wanted), waiter.floor);
+  }
   json::array in_use;
-  for (const auto& [domain, bytes] : budget.reserved) {
+  for (const auto& [domain, bytes] : wanted) {
     if (!domain.is_host()) {
       in_use.push_back(use_of(budget, domain));
     }
@@ -73,6 +89,7 @@ json::object budget_json(const std::string& name, const StatedLimits& stated, co
           {"pressure", budget.pressure},
           {"host", std::move(host)},
           {"device", json::object{{"limit_bytes", budget.limits.device.count()},
+                                  {"limit_set_by", process_or_null(budget.device_limit_from)},
                                   {"stated_limit_bytes", to_json(stated.device)},
                                   {"in_use", std::move(in_use)}}}};
 }

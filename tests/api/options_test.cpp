@@ -55,8 +55,14 @@ TEST(BudgetOptions, AreSizesOrAuto) {
   EXPECT_EQ(must(limits_from({"512MiB", "2G"})), (StatedLimits{mib(512), gib(2)}));
   EXPECT_EQ(must(limits_from({"auto"})), StatedLimits{});
   EXPECT_GT(must(budget_from({"auto"})).limits().host, Bytes{});
-  EXPECT_EQ(error_of(budget_from({.name = ""})).code, "invalid_setting");
   EXPECT_THAT(error_of(limits_from({.device = "lots"})).message, HasSubstr("device budget"));
+}
+
+TEST(BudgetOptions, ANameOfTheWrongLengthIsBadUsage) {
+  EXPECT_TRUE(limits_from({.name = std::string(64, 'n')}));
+  for (const std::size_t length : {0, 65}) {
+    EXPECT_EQ(error_of(budget_from({.name = std::string(length, 'n')})).code, "invalid_setting");
+  }
 }
 
 TEST(WaitTimeout, IsANumberOfSeconds) {

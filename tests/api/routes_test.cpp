@@ -56,6 +56,9 @@ TEST_F(RoutesTest, AQueuedJobAndTheBudgetSayWhoHoldsWhat) {
   EXPECT_EQ(number_at(get(queued), "/waiting/shortfall/available_bytes"), mib(40).count());
   EXPECT_EQ(number_at(get("/v1/budget"), "/host/holders/0/reserved_bytes"), mib(60).count());
   EXPECT_EQ(number_at(get("/v1/budget"), "/device/limit_bytes"), mib(50).count());
+  EXPECT_EQ(text_at(get("/v1/budget"), "/host/waiters/0/name"), "job " + text_at(get(queued), "/id"));
+  EXPECT_EQ(number_at(get("/v1/budget"), "/host/waiters/0/floor_bytes"), mib(50).count());
+  EXPECT_EQ(text_at(get("/v1/budget"), "/host/limit_set_by"), "null");
   EXPECT_EQ(text_at(client.request("POST", queued + "/cancel").json(), "/state"), "cancelled");
 }
 
@@ -71,6 +74,13 @@ TEST_F(RoutesTest, APatchChangesOnlyTheLimitsThatItNames) {
 
   EXPECT_EQ(text_at(patch(R"({"host": {"limit_bytes": 1}, "device": 1})"), "/code"), "invalid_setting");
   EXPECT_EQ(budget.limits().host, mib(64));
+}
+
+TEST_F(RoutesTest, ALimitOfZeroAdmitsNothing) {
+  EXPECT_EQ(client.request("PATCH", "/v1/budget", R"({"host": {"limit_bytes": 0}})").status, 200);
+  const auto refusal = client.request("POST", "/v1/jobs", job("a", 1)).json();
+  EXPECT_EQ(text_at(refusal, "/code"), "budget_too_small");
+  EXPECT_EQ(text_at(refusal, "/retryable"), "false");
 }
 
 TEST_F(RoutesTest, EachDeviceShowsItsOwnBudget) {

@@ -1,7 +1,9 @@
 // Services, commands and gst-launch lines that share a budget, and jobs that are fitted to one.
 #include <csignal>
+#include <thread>
 
 #include <tidepool/pool/budget.h>
+#include <unistd.h>
 
 #include "tests/e2e/harness.h"
 
@@ -45,6 +47,17 @@ class SharedBudget : public EndToEnd {
     const Exit plan =
         tidepool(Words{"plan", "clip.mkv", "a.mp4", "--engine", "software", "--json"} + settings);
     return text_at(must(wire::parse(plan.out)), "/memory/host/floor_bytes");
+  }
+
+  /// Adds `growing.h264`: 20 frames, whose size changes halfway.
+  void add_growing_clip(const std::string& from, const std::string& to) const {
+    std::string stream;
+    for (const std::string& size : {from, to}) {
+      stream += run({"ffmpeg", "-f", "lavfi", "-i", "testsrc2=r=25:d=0.4:s=" + size, "-c:v", "libx264",
+                     "-preset", "ultrafast", "-f", "h264", "-"})
+                    .out;
+    }
+    media.write("growing.h264", stream);
   }
 
   const Words transcode{TIDEPOOL_PROGRAM, "transcode", "clip.mkv",      "cli.mp4",
@@ -96,13 +109,7 @@ TEST_F(SharedBudget, OfTwoPipelinesThatDoNotBothFitTheSecondRunsWhenTheFirstIsKi
 }
 
 TEST_F(SharedBudget, AJobWhoseResolutionRisesSaysThatItWaitsAndThenGoesOn) {
-  std::string stream;
-  for (const std::string size : {"160x120", "1920x1080"}) {
-    stream += run({"ffmpeg", "-f", "lavfi", "-i", "testsrc2=r=25:d=0.4:s=" + size, "-c:v", "libx264",
-                   "-preset", "ultrafast", "-f", "h264", "-"})
-                  .out;
-  }
-  media.write("growing.h264", stream);
+  add_growing_clip("160x120", "1920x1080");
   const std::string request = job_json("growing.h264", "out.mp4", R"("speed": "ultrafast", "threads": 1)");
   const Service service = start("1G");
   const Bytes floor{
@@ -181,6 +188,103 @@ TEST_F(SharedBudget, TheCommandFitsAJobWithItsFlag) {
   EXPECT_EQ(fitted.status, 0);
   EXPECT_THAT(fitted.err, HasSubstr("lowered lookahead from 40 to 12"));
   EXPECT_THAT(contents_of(media / "cli.mp4"), HasSubstr(" rc_lookahead=12 "));
+}
+
+TEST_F(SharedBudget, ACommandWithFitIsRefusedWithItsMinimum) {
+  const Words asked{"--lookahead", "40", "--fit", "--json", "--budget"};
+  const Json refused = must(wire::parse(run(transcode + asked + Words{"1M"}).out));
+  EXPECT_THAT(text_at(refused, "/error/message"), HasSubstr("even when fitted with"));
+  const std::string least = text_at(refused, "/error/shortfall/needed_bytes");
+  EXPECT_EQ(text_at(refused, "/memory/host/floor_bytes"), least);
+  EXPECT_EQ(
+      tidepool(Words{"plan", "clip.mkv", "a.mp4", "--engine", "software"} + asked + Words{least}).status, 0);
+}
+
+TEST_F(SharedBudget, ARefusalNamesTheProcessThatSetTheLimit) {
+  const Service service = start("1G");
+  const Budget other = must(Budget::open("farm", {.host = mib(20)}));
+  const std::string setter = std::to_string(::getpid());
+  const auto names_it = HasSubstr("until process " + setter + " raises");
+  EXPECT_EQ(text_at(service.get("/v1/budget"), "/host/limit_set_by"), setter);
+  EXPECT_EQ(text_at(service.get("/v1/budget"), "/device/limit_set_by"), "null");
+
+  const std::string job = job_json("clip.mkv", "a.mp4", R"("threads": 1)");
+  const Reply reply = service.request("POST", "/v1/jobs", job);
+  EXPECT_EQ(reply.status, 422);
+  EXPECT_THAT(text_at(reply.json(), "/detail"), names_it);
+  EXPECT_EQ(text_at(reply.json(), "/retryable"), "true");
+  EXPECT_THAT(text_at(service.request("POST", "/v1/plans", job).json(), "/error/message"), names_it);
+  EXPECT_THAT(run(transcode + Words{"--budget", "1G"}).err, names_it);
+  const Words plan{"plan", "clip.mkv", "a.mp4", "--engine", "software", "--budget-name", "farm", "--budget"};
+  EXPECT_THAT(tidepool(plan + Words{"1G"}).err, names_it);
+  EXPECT_THAT(tidepool(plan + Words{"10M"}).err, Not(names_it));
+
+  set_limit(service, R"("21MiB")");
+  EXPECT_EQ(text_at(service.request("POST", "/v1/jobs", job).json(), "/retryable"), "false");
+}
+
+TEST_F(SharedBudget, AQueuedJobNamesTheProcessThatHasWaitedLonger) {
+  const Service service = start("1G");
+  Budget budget = must(Budget::open("farm"));
+  const Reservation held = must(budget.reserve({"a holder", {Domain::host(), mib(100)}}));
+  std::jthread earlier{[&](const std::stop_token& stop) {
+    (void)budget.reserve({"a large pipeline", {Domain::host(), mib(1020)}}, {std::chrono::minutes{10}, stop});
+  }};
+  ASSERT_TRUE(eventually([&] { return text_at(service.get("/v1/budget"), "/host/waiters") != "[]"; }));
+  EXPECT_EQ(number_at(service.get("/v1/budget"), "/host/waiters/0/floor_bytes"), mib(1020).count());
+
+  const std::string job = service.submit(job_json("clip.mkv", "a.mp4", R"("threads": 1)"));
+  EXPECT_THAT(
+      text_at(service.get(job), "/waiting/message"),
+      HasSubstr("a large pipeline of process " + std::to_string(::getpid()) + " has waited longer, for"));
+  earlier.request_stop();
+  EXPECT_EQ(text_at(service.finished(job), "/state"), "succeeded");
+}
+
+/// A job whose stream needs more midway than its plan foresees.
+class GrowingStream : public SharedBudget {
+ protected:
+  void SetUp() override {
+    add_growing_clip("640x360", "1920x1080");
+    roomy = must(wire::parse(tidepool(Words{"transcode", "growing.h264", "roomy.mp4"} + settings).out));
+    ASSERT_EQ(text_at(roomy, "/state"), "succeeded") << roomy;
+    too_little = std::to_string(number_at(roomy, "/memory/host/floor_bytes") - mib(4).count());
+  }
+
+  static void expect_fitted_on_a_rerun(const Json& job) {
+    ASSERT_EQ(text_at(job, "/state"), "succeeded") << job;
+    EXPECT_GT(number_at(job, "/attempts"), 1U);
+    EXPECT_EQ(text_at(job, "/effective/adjustments/0/from"), "60");
+    EXPECT_THAT(text_at(job, "/warnings"), HasSubstr("more midway"));
+    EXPECT_EQ(text_at(job, "/outputs/0/frames"), "20");
+  }
+
+  const Words settings{"--engine", "software", "--threads", "1", "--lookahead", "60", "--json"};
+  /// The job, where it had all that it needed.
+  Json roomy;
+  /// A limit that holds the plan, and not the rise.
+  std::string too_little;
+};
+
+TEST_F(GrowingStream, TheCommandReportsTheRaisedFloor) {
+  const Json plan = must(wire::parse(tidepool(Words{"plan", "growing.h264", "a.mp4"} + settings).out));
+  for (const char* figure : {"/memory/host/floor_bytes", "/memory/host/planned_bytes"}) {
+    EXPECT_GT(number_at(roomy, figure), number_at(plan, figure) + mib(4).count()) << figure;
+  }
+}
+
+TEST_F(GrowingStream, TheCommandSuggestsSettingsOrWithFitStartsAgain) {
+  const Words command = Words{"transcode", "growing.h264", "a.mp4", "--budget", too_little} + settings;
+  const Exit refused = tidepool(command);
+  EXPECT_EQ(refused.status, 3);
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("midway"), HasSubstr("It would fit with lookahead ")));
+  expect_fitted_on_a_rerun(must(wire::parse(tidepool(command + Words{"--fit"}).out)));
+}
+
+TEST_F(GrowingStream, TheServiceFitsTheJobAndRunsItAgain) {
+  const Service service = start(too_little);
+  const std::string job = job_json("growing.h264", "a.mp4", R"("threads": 1, "lookahead": 60)");
+  expect_fitted_on_a_rerun(service.finished(service.submit(R"({"fit": true, )" + job.substr(1))));
 }
 
 }  // namespace

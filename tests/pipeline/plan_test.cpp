@@ -108,6 +108,18 @@ TEST_F(Planning, FitsByThreadsBeforeLookaheadAndOnlyAsFarAsNeeded) {
   EXPECT_THAT(fitted.warnings, testing::ElementsAre(testing::Field(&Warning::code, "settings_lowered")));
 }
 
+TEST_F(Planning, TheRefusalOfAJobWithFitGivesItsMinimum) {
+  make("in.mp4", picture());
+  JobPlan plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60, .threads = 8})));
+  plan.job.fit = true;
+  const Error error = error_of(check_fit(plan, {mib(1), {}}));
+  EXPECT_THAT(error.message, HasSubstr("even when fitted with threads 1 and lookahead "));
+  const Limits least{error.shortfall.value().needed, {}};
+  const Limits less{least.host - Bytes{1}, {}};
+  EXPECT_TRUE(check_fit(fit_plan(plan, least), least));
+  EXPECT_FALSE(check_fit(fit_plan(plan, less), less));
+}
+
 TEST_F(Planning, FittingKeepsToTheValuesThatTheEncoderTakes) {
   make("in.mp4", picture());
   const auto plan = [&](std::uint32_t lookahead) {

@@ -1,5 +1,8 @@
 #include "service/jobs/worker/local.h"
 
+#include <fmt/core.h>
+#include <malloc.h>
+
 #include "service/jobs/waiting.h"
 
 namespace tidepool::jobs {
@@ -10,32 +13,19 @@ bool has_ended(const Error& wait, const BudgetSnapshot& now) {
   return !wait.shortfall || now.floors[domain_of(*wait.shortfall)] >= wait.shortfall->needed;
 }
 
-}  // namespace
-
-Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return plan_job(job, stop).map([&](JobPlan asked) {
-    JobPlan plan = fit_plan(std::move(asked), limits);
-    Result<> fit = check_fit(plan, limits);
-    Demand planned = fit ? reservation_for(plan.memory, limits) : plan.memory.total();
-    return Assessment{std::move(plan), std::move(fit), std::move(planned)};
-  });
+Assessment assess_plan(JobPlan asked, const Limits& limits) {
+  JobPlan plan = pipeline::nearest_fit(std::move(asked), limits);
+  Result<> fit = check_fit(plan, limits);
+  Demand planned = fit ? reservation_for(plan.memory, limits) : plan.memory.total();
+  return {std::move(plan), std::move(fit), std::move(planned)};
 }
 
-Result<> run_here(const Job& job, RunOptions options, const Workers::OnStatus& on_status) {
+/// Keeps `status` up to date. A run that falls short leaves the floor that it needed there.
+Result<> run_once(const JobPlan& plan, RunOptions options, Status& status,
+                  const Workers::OnStatus& on_status) {
   const Budget budget = *options.budget;
-  const Result<Assessment> assessment = assess(job, budget.limits(), options.stop);
-  if (!assessment) {
-    return fail(assessment.error());
-  }
-  Status status = Status::of(assessment->plan, assessment->planned);
-  on_status(status);
-  if (!assessment->fit) {
-    return fail(with_holders(assessment->fit.error(), budget.snapshot()));
-  }
   const auto report = [&](const auto& news) {
-    const BudgetSnapshot now = budget.snapshot();
-    status.memory.grow(now.peak_needed);
-    if (status.waits_for && has_ended(*status.waits_for, now)) {
+    if (status.waits_for && has_ended(*status.waits_for, budget.snapshot())) {
       status.waits_for.reset();
     }
     status.update(news);
@@ -47,7 +37,70 @@ Result<> run_here(const Job& job, RunOptions options, const Workers::OnStatus& o
     on_status(status);
   };
   options.owns_process = true;
-  return run_job(assessment->plan, options).map(report);
+  Result<> outcome = run_job(plan, options).map(report);
+  if (!outcome && outcome.error().shortfall) {
+    status.memory.grow(*outcome.error().shortfall);
+    on_status(status);
+  }
+  return outcome;
+}
+
+Error with_advice(Error error, const JobPlan& plan, const Limits& room) {
+  if (const std::string settings = pipeline::settings_that_fit(plan, room); !settings.empty()) {
+    add_sentence(error.message, fmt::format("It would fit with {}.", settings));
+  }
+  return error;
+}
+
+}  // namespace
+
+Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop) {
+  return plan_job(job, stop).map([&](JobPlan asked) { return assess_plan(std::move(asked), limits); });
+}
+
+Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise) {
+  JobPlan plan = pipeline::nearest_fit(std::move(asked), limits, rise);
+  Status status = Status::of(plan, reservation_for(plan.memory, rise.taken_from(limits)));
+  return {std::move(plan), std::move(status)};
+}
+
+Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnStatus& on_status,
+                  const std::function<void(const Error& why)>& on_rerun) {
+  const Budget& budget = *options.budget;
+  const Result<JobPlan> asked = plan_job(job, options.stop);
+  if (!asked) {
+    return fail(asked.error());
+  }
+  const Assessment first = assess_plan(*asked, budget.limits());
+  Fitted now{first.plan, Status::of(first.plan, first.planned)};
+  on_status(now.status);
+  if (!first.fit) {
+    return fail(with_holders(first.fit.error(), budget.snapshot()));
+  }
+  for (std::uint32_t reruns = 0;; ++reruns) {
+    const Rise known = now.status.memory.rise();
+    Result<> outcome = run_once(now.plan, options, now.status, on_status);
+    const Limits limits = budget.limits();
+    const Rise rise = now.status.memory.rise();
+    if (outcome || !outcome.error().shortfall || rise == known || now.status.memory.fits(limits)) {
+      return outcome;
+    }
+    if (!job.fit || reruns == most_reruns) {
+      return fail(with_advice(outcome.error(), now.plan, rise.taken_from(limits)));
+    }
+    now = fit_to_stream(*asked, limits, rise);
+    now.status.memory.add(rise);
+    if (!now.status.memory.fits(limits)) {
+      return fail(beyond_fitting(with_advice(outcome.error(), now.plan, rise.taken_from(limits)), now.status,
+                                 limits));
+    }
+    // What the allocator keeps of the last run would be charged to the next as unplanned.
+    ::malloc_trim(0);
+    if (on_rerun) {
+      on_rerun(outcome.error());
+    }
+    on_status(now.status);
+  }
 }
 
 }  // namespace tidepool::jobs

@@ -5,7 +5,7 @@
 /// Planning and running in this process: what a worker does for the service, and the command line for itself.
 namespace tidepool::jobs {
 
-/// A plan, held against a budget, and fitted to it if the job allows that.
+/// A plan, held against a budget, and fitted to it as nearly as the job allows.
 struct Assessment {
   JobPlan plan;
   Result<> fit;
@@ -15,8 +15,20 @@ struct Assessment {
 
 [[nodiscard]] Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop);
 
+struct Fitted {
+  JobPlan plan;
+  Status status;
+};
+
+/// As `Workers::refit`.
+[[nodiscard]] Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise);
+
 /// For a process that does nothing else. `options` must have a budget; its callbacks are replaced.
 /// `on_status` is called once the job is planned, as it moves or begins to wait, and with its result.
-[[nodiscard]] Result<> run_here(const Job& job, RunOptions options, const Workers::OnStatus& on_status);
+///
+/// A job with `fit` whose stream outgrows the limit starts again with lower settings, at most `most_reruns`
+/// times. `on_rerun` is told why before each.
+[[nodiscard]] Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnStatus& on_status,
+                                const std::function<void(const Error& why)>& on_rerun = {});
 
 }  // namespace tidepool::jobs

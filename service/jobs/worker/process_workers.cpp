@@ -74,6 +74,14 @@ Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const
   return ask(request_for("admit", job, limits), stop, lost_probe(job)).and_then(decode_reply<Status>);
 }
 
+Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const Rise& rise,
+                                     const std::stop_token& stop) {
+  json::object request = request_for("refit", job, limits);
+  request["host_rise_bytes"] = rise.host.count();
+  request["device_rise_bytes"] = rise.device.count();
+  return ask(request, stop, lost_probe(job)).and_then(decode_reply<Status>);
+}
+
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
                              const OnStatus& on_status) {
   const json::object request{{"action", "run"},

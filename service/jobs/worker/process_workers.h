@@ -27,6 +27,8 @@ class ProcessWorkers final : public Workers {
 
   Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
+  Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
+                       const std::stop_token& stop) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
                const OnStatus& on_status) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;

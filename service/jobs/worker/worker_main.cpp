@@ -23,6 +23,7 @@ struct Request {
   Job job;
   /// For planning.
   Limits limits;
+  Rise rise;
   /// For a run.
   std::string budget_name;
   Grant grant;
@@ -43,6 +44,8 @@ void read(const wire::Node& node, Request& into) {
   }
   members.required("host_bytes", into.limits.host);
   members.required("device_bytes", into.limits.device);
+  members.optional("host_rise_bytes", into.rise.host);
+  members.optional("device_rise_bytes", into.rise.device);
 }
 
 /// Moves the channel off standard input, where a helper that GStreamer starts would inherit it and keep it
@@ -76,7 +79,18 @@ class Worker {
     for (Output& output : job.outputs) {
       output.path = root_.path() / output.path;
     }
-    return request_.action == "run" ? run(job, stop) : plan(job, stop);
+    if (request_.action == "run") {
+      return run(job, stop);
+    }
+    return request_.action == "refit" ? refit(job, stop) : plan(job, stop);
+  }
+
+  Result<json::value> refit(const Job& job, const std::stop_token& stop) const {
+    return plan_job(job, stop).map([&](JobPlan asked) {
+      Status status = fit_to_stream(std::move(asked), request_.limits, request_.rise).status;
+      hide_root(status.warnings);
+      return json::value(to_json(status));
+    });
   }
 
   Result<json::value> plan(const Job& job, const std::stop_token& stop) const {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include "service/jobs/errors.h"
 #include "service/store/sqlite_store.h"
@@ -59,6 +60,18 @@ class SchedulerTest : public testing::Test {
 
   std::string submit_to(const std::string& device, const std::string& name, std::uint32_t mebibytes) {
     return must(scheduler->submit(FakeWorkers::gpu_job(name, mebibytes, device))).id;
+  }
+
+  /// Fitting can take it down to `least`.
+  std::string submit_to_fit(const std::string& name, std::uint32_t mebibytes, std::uint32_t least = 1) {
+    Job job = FakeWorkers::job(name, mebibytes);
+    job.fit = true;
+    job.outputs.at(0).video.b_frames = least;
+    return must(scheduler->submit(job)).id;
+  }
+
+  std::vector<Adjustment> adjustments(const std::string& id) {
+    return get(id).status.effective.value().adjustments;
   }
 
   Record get(const std::string& id) { return must(scheduler->get(id)); }
@@ -185,6 +198,81 @@ TEST_F(SchedulerTest, AQueuedJobWithFitFollowsTheLimit) {
   EXPECT_EQ(given.outputs.at(0).video.lookahead, 70U);
   EXPECT_EQ(given.engine, Engine::software);
   EXPECT_FALSE(given.fit);
+}
+
+TEST_F(SchedulerTest, AQueuedJobWithFitReportsItsMinimumWhenTheLimitFallsBelowIt) {
+  submit("a", 100);
+  const std::string id = submit_to_fit("b", 120, 12);
+  set_limit(10);
+  EXPECT_TRUE(eventually([&] { return get(id).waiting.value().shortfall.value().needed == mib(12); }));
+  EXPECT_EQ(get(id).waiting.value().reason, Waiting::Reason::budget_too_small);
+  EXPECT_EQ(adjustments(id), (std::vector{Adjustment{"lookahead", 120, 12}}));
+  set_limit(50);
+  EXPECT_TRUE(eventually([&] { return get(id).status.memory.host.floor == mib(50); }));
+}
+
+TEST_F(SchedulerTest, AJobWithFitThatOutgrowsTheLimitRunsAgainWithLowerSettings) {
+  const std::string id = submit_to_fit("a", 80);
+  workers.end("a", short_of(110, 100));
+  workers.end("a", short_of(105, 100));
+  workers.end("a");
+  const Record job = finished(id);
+  EXPECT_EQ(job.state, State::succeeded);
+  EXPECT_EQ(job.attempts, 3U);
+  EXPECT_EQ(job.status.memory.host.floor, mib(100));
+  EXPECT_EQ(adjustments(id), (std::vector{Adjustment{"lookahead", 80, 65}}));
+  EXPECT_EQ(workers.runs_of("a").at(1).outputs.at(0).video.lookahead, 70U);
+}
+
+TEST_F(SchedulerTest, FittingToANewLimitRemembersWhatTheStreamNeeded) {
+  const Reservation other = must(budget.reserve({"other", {Domain::host(), mib(40)}}));
+  const std::string id = submit_to_fit("a", 50);
+  workers.end("a", short_of(80, 60));
+  ASSERT_TRUE(eventually([&] { return get(id).state == State::queued; }));
+  set_limit(70);
+  EXPECT_TRUE(eventually([&] { return adjustments(id) == std::vector{Adjustment{"lookahead", 50, 40}}; }));
+  EXPECT_EQ(get(id).status.memory.host.floor, mib(70));
+}
+
+TEST_F(SchedulerTest, AStreamThatFittingCannotMakeRoomForFailsWithItsMinimum) {
+  const std::string id = submit_to_fit("a", 80, 10);
+  workers.end("a", short_of(175, 100));
+  const Error error = finished(id).error.value();
+  EXPECT_THAT(error.message, HasSubstr("fitted with lookahead 10"));
+  EXPECT_EQ(error.shortfall.value().needed, mib(105));
+  EXPECT_EQ(get(id).attempts, 1U);
+}
+
+TEST_F(SchedulerTest, FittingToTheStreamIsBounded) {
+  const std::string id = submit_to_fit("a", 100);
+  for (int run = 0; run < 20; ++run) {
+    workers.end("a", short_of(101, 100));
+  }
+  EXPECT_EQ(finished(id).attempts, most_reruns + 1);
+}
+
+TEST(ExplainWait, NamesThoseThatAJobWaitsBehind) {
+  const auto host = [](std::uint64_t mebibytes) { return Demand{Domain::host(), mib(mebibytes)}; };
+  BudgetSnapshot budget{.limits = {mib(100), mib(100)}};
+  budget.waiters = {{"a pipeline", host(90), 1},
+                    {"on a GPU", {Domain::gpu("gpu0", false), mib(5)}, 1},
+                    {"job a", host(70), ::getpid()}};
+  const Hold hold{Waiting::Reason::memory, {"host", mib(20), mib(10)}, "", {{"a", host(70)}}};
+  EXPECT_THAT(
+      explain_wait("b", hold, budget).message,
+      testing::EndsWith("outside the pools. a pipeline of process 1 has waited longer, for 90.0 MiB. job a "
+                        "is ahead of it, and waits for 70.0 MiB"));
+}
+
+TEST_F(SchedulerTest, AJobNamesTheOneAheadOfItThatWaitsForLoans) {
+  Reservation pool = must(budget.reserve({"a pool", {Domain::host(), mib(10)}}));
+  const Charge frames = must(pool.charge({Domain::host(), mib(30)}));
+  const std::string first = submit("a", 80);
+  // Once the loan counts as held, which it does after a while, the first job is not let in and this one is.
+  const Record second = must(scheduler->submit(FakeWorkers::job("b", 20)));
+  if (second.state == State::queued) {
+    EXPECT_THAT(second.waiting.value().message, HasSubstr(first + " is ahead of it, and waits for 80.0 MiB"));
+  }
 }
 
 TEST_F(SchedulerTest, AFullGpuHoldsUpOnlyItsOwnJobs) {

@@ -66,6 +66,21 @@ TEST(JobMemory, AShortfallOnAnIntegratedGpuGrowsTheHostToo) {
   }
 }
 
+TEST(JobMemory, TheFiguresFollowTheJobsFloorUp) {
+  Status admitted{.memory = on_gpu(false)};
+  Status running = admitted;
+  Progress progress;
+  progress.memory.floor = running.memory.floor() + Demand{Domain::host(), mib(30)};
+  running.update(progress);
+  running.update(Progress{});
+  admitted.absorb(wire::decode<Status>(to_json(running)).value());
+  for (const Memory& memory : {running.memory, admitted.memory}) {
+    EXPECT_EQ(memory.host.floor, mib(130));
+    EXPECT_EQ(memory.host.planned, mib(130));
+    EXPECT_EQ(memory.rise(), (Rise{mib(30), {}}));
+  }
+}
+
 TEST(JobMemory, ASmallerNeedOrAnotherGpusChangesNothing) {
   Memory memory = on_gpu(true);
   memory.grow(Shortfall{"gpu0", mib(150), mib(1)});

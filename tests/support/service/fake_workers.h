@@ -15,7 +15,7 @@ namespace tidepool::test {
 /// Workers that read no media. The job `thirsty` says that it waits for memory. A job needs as many MiB as
 /// its `lookahead` says, and runs until the test ends it or it is stopped. Jobs are told apart by their
 /// input. A job on the `vpl` engine needs that memory on its GPU, which is `gpu0` unless it names one, and 1
-/// MiB on the host. One with `fit` takes what the host's limit allows.
+/// MiB on the host. One with `fit` takes what the host's limit allows, but no fewer MiB than its `b_frames`.
 class FakeWorkers final : public jobs::Workers {
  public:
   /// `budget` is the scheduler's.
@@ -58,19 +58,15 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   Result<jobs::Status> admit(const Job& job, const Limits& limits, const std::stop_token& /*stop*/) override {
-    Job fitted = job;
-    std::optional<std::uint32_t>& size = fitted.outputs.at(0).video.lookahead;
-    std::vector<Adjustment> adjustments;
-    if (const auto most = static_cast<std::uint32_t>(limits.host.count() / mib(1).count());
-        job.fit && size > most) {
-      adjustments.push_back({"lookahead", *size, most});
-      size = most;
-    }
-    jobs::Status status = status_of(fitted);
-    status.effective->adjustments = adjustments;
+    jobs::Status status = fitted(job, limits);
     return Budget{limits}.reserve({"the job", status.memory.floor()}).map([&](const Reservation& /*fits*/) {
       return status;
     });
+  }
+
+  Result<jobs::Status> refit(const Job& job, const Limits& limits, const jobs::Rise& rise,
+                             const std::stop_token& /*stop*/) override {
+    return fitted(job, rise.taken_from(limits));
   }
 
   Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
@@ -114,6 +110,20 @@ class FakeWorkers final : public jobs::Workers {
   std::atomic<bool> driver_crashes = false;
 
  private:
+  static jobs::Status fitted(Job job, const Limits& limits) {
+    VideoSettings& video = job.outputs.at(0).video;
+    std::vector<Adjustment> adjustments;
+    const std::uint32_t most = std::max(static_cast<std::uint32_t>(limits.host.count() / mib(1).count()),
+                                        video.b_frames.value_or(0));
+    if (job.fit && video.lookahead > most) {
+      adjustments.push_back({"lookahead", *video.lookahead, most});
+      video.lookahead = most;
+    }
+    jobs::Status status = status_of(job);
+    status.effective->adjustments = adjustments;
+    return status;
+  }
+
   static jobs::Status status_of(const Job& job) {
     const Bytes size = mib(job.outputs.at(0).video.lookahead.value_or(1));
     if (job.engine != Engine::vpl) {
