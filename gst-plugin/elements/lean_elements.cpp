@@ -2,6 +2,8 @@
 
 namespace tidepool::gst {
 
-bool register_lean_elements(GstPlugin* plugin) { return register_lean_encoders(plugin); }
+bool register_lean_elements(GstPlugin* plugin) {
+  return register_lean_decoder(plugin) && register_lean_converter(plugin) && register_lean_encoders(plugin);
+}
 
 }  // namespace tidepool::gst

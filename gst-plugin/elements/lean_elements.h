@@ -9,6 +9,8 @@ namespace tidepool::gst {
 /// `plugin` is null for a program that registers them itself.
 [[nodiscard]] bool register_lean_elements(GstPlugin* plugin);
 
+[[nodiscard]] bool register_lean_decoder(GstPlugin* plugin);
+[[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_encoders(GstPlugin* plugin);
 
 }  // namespace tidepool::gst

@@ -134,7 +134,9 @@ Sighting observe_downstream(GstElement* element) {
   const auto output = adopt(gst_element_get_static_pad(element, "src"));
   const std::vector<Stage> upstream = upstream_of(input.get());
   const std::vector<Stage> downstream = downstream_of(output.get());
-  Branches branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue)};
+  // A decoder may ask for frames on one thread while it pushes on another.
+  Branches branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue) ||
+                               is_pushing(output.get())};
   if (!branches.working) {
     survey(downstream, branches);
   }

@@ -150,4 +150,8 @@ Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, Pool
 
 bool is_budgeted_pool(GstBufferPool* pool) { return pool != nullptr && state_of(pool) != nullptr; }
 
+bool is_budgeted_host_pool(GstBufferPool* pool) {
+  return pool != nullptr && G_OBJECT_TYPE(pool) == type_for(MemoryType::host);
+}
+
 }  // namespace tidepool::gst

@@ -30,5 +30,6 @@ struct PoolTerms {
 [[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms);
 
 [[nodiscard]] bool is_budgeted_pool(GstBufferPool* pool);
+[[nodiscard]] bool is_budgeted_host_pool(GstBufferPool* pool);
 
 }  // namespace tidepool::gst

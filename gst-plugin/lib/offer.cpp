@@ -33,7 +33,7 @@ StreamFacts facts_of(const GstVideoInfo& info) {
 }
 
 std::optional<MemoryType> memory_for(GstCaps* caps, const Producer& producer, const Proposal& proposal) {
-  if (producer.is_va() || proposal.is_va()) {
+  if (producer.is_va() || (proposal.is_va() && !producer.is_lean_decoder())) {
     return MemoryType::va;
   }
   const bool system = gst_caps_features_contains(gst_caps_get_features(caps, 0),
@@ -54,8 +54,8 @@ void remove_allocators(GstQuery* query) {
   }
 }
 
-/// Given video meta, software decoders keep to frames of their own, or render into ours and then pass on
-/// copies. Without it they write each picture into the pool once.
+/// Given video meta, GStreamer's software decoders keep to frames of their own, or render into ours and then
+/// pass on copies. Without it they write each picture into the pool once.
 void hide_video_meta(GstQuery* query) {
   guint index = 0;
   while (gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, &index) != FALSE) {
@@ -112,10 +112,10 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   const guint size = std::max(static_cast<guint>(info.size), proposal.is_va() ? proposal.size : 0);
   if (producer.is_va()) {
     remove_allocators(query);
-  } else {
+  } else if (!producer.is_lean_decoder()) {
     preconfigure(pool.get(), caps, size, proposal.minimum, proposal);
   }
-  if (producer.is_software_decoder()) {
+  if (producer.is_copying_decoder()) {
     hide_video_meta(query);
   }
   while (gst_query_get_n_allocation_pools(query) > 0) {

@@ -19,25 +19,28 @@ Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const
 }
 
 Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
-  const Demand overheads = plan.memory.sum(Term::Kind::overhead);
   std::unique_lock lock{mutex_};
   const Demand floor = asked_ = larger_of(floor_, plan.memory.floor());
   covering_ = true;
   lock.unlock();
-
-  const auto move_overheads = [&] {
-    charge_.reset();  // Their floor keeps the memory meanwhile.
-    // This waits only for loans and earlier frames, which may fill the job's floor for a moment.
-    return overheads_.set_floor(overheads, wait).and_then([&] { return overheads_.charge(overheads); });
-  };
-  Result<Charge> charge = whole_.set_floor(floor, wait).and_then(move_overheads);
+  const Result<> reserved = whole_.set_floor(floor, wait);
   lock.lock();
   covering_ = false;
-  return std::move(charge).map([&](Charge made) {
-    charge_ = std::move(made);
-
+  return reserved.map([&] {
     floor_ = floor;
+    overheads_due_ = plan.memory.sum(Term::Kind::overhead);
+    charge_overheads_locked();
   });
+}
+
+/// The pools of an earlier format may fill the job's floor for a moment, so this is tried until it succeeds.
+void Allowance::charge_overheads_locked() {
+  if (overheads_due_ && overheads_.ask_for_floor(*overheads_due_)) {
+    charge_.reset();
+    // Within a floor, this cannot fail.
+    (void)overheads_.charge(*overheads_due_).map([&](Charge made) { charge_ = std::move(made); });
+    overheads_due_.reset();
+  }
 }
 
 bool Allowance::is_waiting() const {
@@ -57,6 +60,7 @@ Result<> Allowance::correct(const Demand& observed, const Demand& covered_before
   }
   whole_.report_unplanned(excess);
   const std::scoped_lock lock{mutex_};
+  charge_overheads_locked();
   unplanned_ = excess;
   if (excess.empty()) {
     return {};

@@ -42,13 +42,15 @@ class Allowance {
       : whole_(std::move(whole)), parts_(std::move(parts)), overheads_(std::move(overheads)) {}
 
  private:
+  void charge_overheads_locked();
+
   Reservation whole_;
   Budget parts_;
   Reservation overheads_;
-  /// These belong to `cover`.
-  std::optional<Charge> charge_;
 
   mutable std::mutex mutex_;
+  std::optional<Charge> charge_;
+  std::optional<Demand> overheads_due_;
   bool covering_ = false;
   Demand floor_;
   Demand asked_;

@@ -48,6 +48,12 @@ Branch video_branch(const VideoTrack& track, const VideoDesign& design) {
   if (const char* parser = parser_for(track.codec)) {
     branch.chain.push_back({parser});
   }
+  // In this form a new sequence header comes with its frame, where the replanner reads it.
+  if (track.codec == "h264" || track.codec == "hevc") {
+    const char* type = track.codec == "h264" ? "video/x-h264" : "video/x-h265";
+    branch.chain.push_back(
+        ElementSpec{"capsfilter"}.set("caps", fmt::format("{},stream-format=byte-stream", type)));
+  }
   branch.chain.insert(branch.chain.end(), design.chain.begin(), design.chain.end());
   if (const char* parser = parser_for(std::string{name_of(design.effective.codec)})) {
     branch.chain.push_back({parser});

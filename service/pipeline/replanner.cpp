@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/messages.h"
+#include "gst-plugin/lib/needs/producer.h"
 #include "service/pipeline/blueprint.h"
 #include "service/pipeline/graph.h"
 #include "service/pipeline/parameter_sets.h"
@@ -20,6 +21,16 @@ unsigned bit_depth_of(const GstStructure* caps) {
     depth = gst_video_format_get_info(gst_video_format_from_string(format))->depth[0];
   }
   return depth;
+}
+
+std::uint32_t kept_by_decoder(const JobPlan& plan) {
+  std::uint32_t frames = 0;
+  for (const Term& term : plan.memory.terms) {
+    const bool kept = term.kind == Term::Kind::floor && term.stage == plan.effective.decoder &&
+                      term.reason != reason::in_flight;
+    frames += kept ? term.frames : 0;
+  }
+  return frames;
 }
 
 }  // namespace
@@ -94,6 +105,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
   };
   return make_blueprint(job, input)
       .and_then([&](const Blueprint& changed) {
+        gst::declare_kept_frames(decoder, kept_by_decoder(changed.plan));
         return allowance_.cover(changed.plan, {wait_timeout_, stop_.get_token(), announce});
       })
       .map_error(explain);

@@ -27,3 +27,10 @@ test(
   protocol: 'gtest',
   timeout: 600,
 )
+
+test(
+  'lean-pictures',
+  executable('lean-pictures-tests', 'lean_converter_test.cpp', 'lean_decoder_test.cpp', dependencies: launch_dep, override_options: test_options),
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -18,26 +18,15 @@ constexpr std::array formats{
     FormatPair{GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUV420P},
     FormatPair{GST_VIDEO_FORMAT_I420_10LE, AV_PIX_FMT_YUV420P10LE},
     FormatPair{GST_VIDEO_FORMAT_I420_12LE, AV_PIX_FMT_YUV420P12LE},
-    FormatPair{GST_VIDEO_FORMAT_NV12, AV_PIX_FMT_NV12},
-    FormatPair{GST_VIDEO_FORMAT_P010_10LE, AV_PIX_FMT_P010LE},
-    FormatPair{GST_VIDEO_FORMAT_YV12, AV_PIX_FMT_YUV420P},
     FormatPair{GST_VIDEO_FORMAT_Y42B, AV_PIX_FMT_YUV422P},
     FormatPair{GST_VIDEO_FORMAT_I422_10LE, AV_PIX_FMT_YUV422P10LE},
     FormatPair{GST_VIDEO_FORMAT_I422_12LE, AV_PIX_FMT_YUV422P12LE},
-    FormatPair{GST_VIDEO_FORMAT_YUY2, AV_PIX_FMT_YUYV422},
-    FormatPair{GST_VIDEO_FORMAT_UYVY, AV_PIX_FMT_UYVY422},
     FormatPair{GST_VIDEO_FORMAT_Y444, AV_PIX_FMT_YUV444P},
     FormatPair{GST_VIDEO_FORMAT_Y444_10LE, AV_PIX_FMT_YUV444P10LE},
     FormatPair{GST_VIDEO_FORMAT_Y444_12LE, AV_PIX_FMT_YUV444P12LE},
     FormatPair{GST_VIDEO_FORMAT_GBR, AV_PIX_FMT_GBRP},
     FormatPair{GST_VIDEO_FORMAT_GBR_10LE, AV_PIX_FMT_GBRP10LE},
     FormatPair{GST_VIDEO_FORMAT_GBR_12LE, AV_PIX_FMT_GBRP12LE},
-    FormatPair{GST_VIDEO_FORMAT_RGB, AV_PIX_FMT_RGB24},
-    FormatPair{GST_VIDEO_FORMAT_BGR, AV_PIX_FMT_BGR24},
-    FormatPair{GST_VIDEO_FORMAT_RGBA, AV_PIX_FMT_RGBA},
-    FormatPair{GST_VIDEO_FORMAT_BGRA, AV_PIX_FMT_BGRA},
-    FormatPair{GST_VIDEO_FORMAT_RGBx, AV_PIX_FMT_RGB0},
-    FormatPair{GST_VIDEO_FORMAT_BGRx, AV_PIX_FMT_BGR0},
     FormatPair{GST_VIDEO_FORMAT_GRAY8, AV_PIX_FMT_GRAY8},
     FormatPair{GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUVJ420P},
     FormatPair{GST_VIDEO_FORMAT_Y42B, AV_PIX_FMT_YUVJ422P},
@@ -68,20 +57,6 @@ GstVideoFormat video_format(AVPixelFormat format) {
 AVPixelFormat pixel_format(GstVideoFormat format) {
   const auto* found = std::ranges::find(formats, format, &FormatPair::video);
   return found == formats.end() ? AV_PIX_FMT_NONE : found->pixel;
-}
-
-std::string known_formats() {
-  std::string list;
-  for (const FormatPair& pair : formats) {
-    if (pixel_format(pair.video) == pair.pixel) {
-      list += fmt::format("{}{}", list.empty() ? "{" : ",", gst_video_format_to_string(pair.video));
-    }
-  }
-  return list + "}";
-}
-
-guint plane_in_av_order(const GstVideoFormatInfo& format, guint av_plane) {
-  return format.format == GST_VIDEO_FORMAT_YV12 ? format.plane[av_plane] : av_plane;
 }
 
 std::unique_ptr<MappedFrame> MappedFrame::map(const GstVideoInfo& info, GstBuffer* buffer,

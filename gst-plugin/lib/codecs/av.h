@@ -41,11 +41,6 @@ template <class T>
 /// Unknown, and none, for a format that the other side lacks.
 [[nodiscard]] GstVideoFormat video_format(AVPixelFormat format);
 [[nodiscard]] AVPixelFormat pixel_format(GstVideoFormat format);
-/// Those that `pixel_format` knows, as a list in caps' notation.
-[[nodiscard]] std::string known_formats();
-
-/// Where a component's samples are, in the order of FFmpeg's planes.
-[[nodiscard]] guint plane_in_av_order(const GstVideoFormatInfo& format, guint av_plane);
 
 /// The mapping of a raw frame.
 class MappedFrame {

@@ -40,6 +40,10 @@ Result<Owned<GstBuffer>> make_frame(Layout layout) {
 
 }  // namespace
 
+Result<Owned<GstBuffer>> host_frame(Bytes size) {
+  return make_frame({.size = static_cast<guint>(size.count())});
+}
+
 Result<FrameKind> host_frames(GstStructure* config) {
   Layout layout;
   GstCaps* caps = nullptr;

@@ -31,7 +31,25 @@ std::uint32_t pictures_for(const GstStructure* coded, const StreamFacts& stream)
   return codec == "video/x-vp8" ? 3 : 2;
 }
 
+GQuark kept_quark() {
+  static const GQuark quark = g_quark_from_static_string("tidepool-kept-frames");
+  return quark;
+}
+
 }  // namespace
+
+// Stored plus one, since null means that nothing was declared.
+void declare_kept_frames(GstElement* decoder, std::uint32_t frames) {
+  g_object_set_qdata(G_OBJECT(decoder), kept_quark(), GUINT_TO_POINTER(frames + 1));
+}
+
+std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus) {
+  constexpr std::uint32_t most_automatic = 8;
+  return chosen > 0 ? chosen : std::min(cpus, most_automatic);
+}
+
+// Each further thread has its picture, and keeps one alive that the others are done with.
+std::uint32_t lean_decoder_thread_frames(std::uint32_t threads) { return 2 * threads - 1; }
 
 Producer::Producer(GstElement* element, const StreamFacts& stream) {
   if (element == nullptr) {
@@ -41,7 +59,14 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   plugin_ = plugin_of(element);
   decoder_ = is_classed(element, "Decoder");
   const std::uint32_t threads = count_property(element, "max-threads");
-  threads_ = threads > 0 ? threads : std::min(stream.cpus, most_libav_threads);
+  lean_ = factory_of(element) == "leandec";
+  threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
+             : threads > 0 ? threads
+                           : std::min(stream.cpus, most_libav_threads);
+  if (const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
+      stored > 0) {
+    declared_kept_ = stored - 1;
+  }
   const auto input = adopt(gst_element_get_static_pad(element, "sink"));
   if (const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr) {
     const GstStructure* coded = gst_caps_get_structure(caps.get(), 0);
@@ -51,6 +76,13 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
 }
 
 std::vector<Need> Producer::needs(std::uint32_t declared) const {
+  if (declared_kept_) {
+    return {Need{name_, reason::references, *declared_kept_}};
+  }
+  if (lean_) {
+    return {Need{name_, reason::references, pictures_},
+            Need{name_, reason::threads, lean_decoder_thread_frames(threads_)}};
+  }
   if (decoder_ && is_va()) {
     // For H.264 it has read the stream's own figure. For HEVC, GStreamer 1.22 asks for 16 whatever the level.
     return {Need{name_, reason::references,

@@ -9,14 +9,29 @@
 
 namespace tidepool::host {
 
+constexpr std::size_t huge_page = mib(2).count();
+
 Result<Pages> Pages::allocate(Bytes size) {
   const std::size_t length = cost(size).count();
-  void* memory = ::mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
+  const std::size_t slack = length >= huge_page && length < SIZE_MAX / 2 ? huge_page : 0;
+  void* mapped = ::mmap(nullptr, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) {
     return fail(errc::out_of_memory,
                 fmt::format("mmap of {} failed: {}", to_string(size), std::strerror(errno)));
   }
-  return Pages{static_cast<std::byte*>(memory), length};
+  auto* memory = static_cast<std::byte*>(mapped);
+  if (slack > 0) {
+    // Whole huge pages from the start, and small ones for the rest, so that it takes no more than it would
+    // without.
+    const std::size_t before = -reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
+    if (before > 0) {
+      ::munmap(memory, before);
+    }
+    memory += before;
+    ::munmap(memory + length, slack - before);
+    ::madvise(memory, length, MADV_HUGEPAGE);
+  }
+  return Pages{memory, length};
 }
 
 Bytes Pages::cost(Bytes size) {

@@ -7,8 +7,8 @@
 
 namespace tidepool::host {
 
-/// Page-aligned memory straight from the kernel. Unlike memory from malloc, it goes back when it is
-/// destroyed.
+/// Page-aligned memory straight from the kernel, in huge pages where it is large enough and the kernel has
+/// them. Unlike memory from malloc, it goes back when it is destroyed.
 class Pages {
  public:
   [[nodiscard]] static Result<Pages> allocate(Bytes size);

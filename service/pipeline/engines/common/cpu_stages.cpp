@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "gst-plugin/lib/codecs/canvas.h"
+#include "gst-plugin/lib/needs/producer.h"
 #include "pool/backends/host/pages.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/engines/common/pool_chain.h"
@@ -12,7 +14,7 @@ namespace tidepool::pipeline {
 namespace {
 
 constexpr std::uint32_t most_decoder_threads = 8;
-constexpr std::uint32_t most_converter_threads = 4;
+constexpr const char* lean_decoder = "leandec";
 constexpr std::uint32_t queue_frames = 2;
 constexpr std::uint32_t deinterlacer_frames = 2;
 
@@ -43,37 +45,56 @@ GstVideoFormat decoded_format(const VideoTrack& source) {
   return planar_format(source.bit_depth);
 }
 
-/// The result is what the decoder keeps of the frames that it has put out.
-Result<std::vector<Need>> add_decoder(const VideoTrack& source, const Frame& frame, VideoDesign& design) {
+/// What a decoder writes, and keeps of it.
+struct Decoded {
+  Bytes frame_bytes;
   std::vector<Need> kept;
-  if (source.codec == "video/x-raw") {
-    design.chain.push_back({"identity", {}, ElementSpec::Role::decoder});
-    return kept;
-  }
-  ElementSpec decoder{software_decoder_for(source.caps), {}, ElementSpec::Role::decoder};
+};
+
+Decoded add_lean_decoder(const VideoTrack& source, const Frame& frame, VideoDesign& design) {
+  const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
+  design.chain.push_back(
+      ElementSpec{lean_decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
+  const Bytes motion = Bytes{frame.width} * frame.height / 2;
+  design.overheads.push_back(
+      {Domain::host(), lean_decoder, reason::codec, motion * (source.decoder_frames + 2 * threads + 1)});
+  const auto geometry_for =
+      source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
+  return {host::Pages::cost(geometry_for(frame.format, frame.width, frame.height).bytes()),
+          {{lean_decoder, reason::references, source.decoder_frames},
+           {lean_decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
+}
+
+/// For the rarer codecs. GStreamer's decoders draw in memory of their own, and copy each picture out.
+Result<Decoded> add_stock_decoder(const VideoTrack& source, const Frame& frame, VideoDesign& design) {
+  const bool raw = source.codec == "video/x-raw";
+  ElementSpec decoder{raw ? "identity" : software_decoder_for(source.caps), {}, ElementSpec::Role::decoder};
   if (decoder.factory.empty()) {
     return fail(errc::input_unsupported, fmt::format("no decoder for {} video is installed", source.codec),
                 "/input");
   }
+  Decoded decoded{frame.bytes(), {}};
   const std::uint32_t threads = std::min(host::usable_cpus(), most_decoder_threads);
   if (decoder.factory.starts_with("avdec_")) {
-    kept = {{decoder.factory, reason::references, source.decoder_frames},
-            {decoder.factory, reason::threads, threads}};
+    decoded.kept = {{decoder.factory, reason::references, source.decoder_frames},
+                    {decoder.factory, reason::threads, threads}};
     decoder.set("max-threads", threads).set("direct-rendering", "false");
   }
-  // A decoder's pictures are padded and come with motion vectors, and each thread has two in hand.
-  const Bytes picture = Frame{frame.format, frame.width + 128, frame.height + 128}.bytes() +
-                        Bytes{frame.width} * frame.height / 2;
-  design.overheads.push_back(
-      {Domain::host(), decoder.factory, reason::codec, picture * (source.decoder_frames + 2 * threads + 1)});
+  if (!raw) {
+    // A decoder's pictures are padded and come with motion vectors, and each thread has two in hand.
+    const Bytes picture = Frame{frame.format, frame.width + 128, frame.height + 128}.bytes() +
+                          Bytes{frame.width} * frame.height / 2;
+    design.overheads.push_back({Domain::host(), decoder.factory, reason::codec,
+                                picture * (source.decoder_frames + 2 * threads + 1)});
+  }
   design.chain.push_back(std::move(decoder));
-  return kept;
+  // It has work only for a format that our converter does not read, such as a palette.
+  design.chain.push_back({"videoconvert"});
+  return decoded;
 }
 
 std::vector<ElementSpec> converter(const Frame& frame, const char* more_caps) {
-  return {ElementSpec{"videoconvertscale"}
-              .set("method", "catrom")
-              .set("n-threads", std::min(host::usable_cpus(), most_converter_threads)),
+  return {ElementSpec{"leanconvert"},
           ElementSpec{"capsfilter"}.set("caps", fmt::format("video/x-raw,format={},width={},height={}{}",
                                                             gst_video_format_to_string(frame.format),
                                                             frame.width, frame.height, more_caps))};
@@ -89,11 +110,12 @@ Result<> add_cpu_stages(const VideoRequest& request, const CpuFrames& wanted, Vi
   const VideoTrack& source = request.source;
   const Picture& picture = request.picture;
   Frame frame{decoded_format(source), source.width, source.height};
-  auto kept = add_decoder(source, frame, design);
-  if (!kept) {
-    return fail(std::move(kept.error()));
+  auto decoded = accepts(lean_decoder, source.caps) ? add_lean_decoder(source, frame, design)
+                                                    : add_stock_decoder(source, frame, design);
+  if (!decoded) {
+    return fail(std::move(decoded.error()));
   }
-  PoolChain pools{design, Domain::host(), frame.bytes(wanted.padded), std::move(*kept)};
+  PoolChain pools{design, Domain::host(), decoded->frame_bytes, std::move(decoded->kept)};
   bool square = source.pixel_aspect.numerator == source.pixel_aspect.denominator;
   const auto convert = [&](const Frame& to, bool to_square) {
     const auto elements = converter(to, to_square ? ",pixel-aspect-ratio=1/1" : "");

@@ -11,7 +11,7 @@ namespace tidepool::pipeline {
 /// next stage is known, since that holds its frames.
 class PoolChain {
  public:
-  /// The design's last element is the first producer. It writes frames of `frame_bytes`, and keeps `kept` of
+  /// The design's decoder is the first producer. It writes frames of `frame_bytes`, and keeps `kept` of
   /// them.
   PoolChain(VideoDesign& design, Domain domain, Bytes frame_bytes, std::vector<Need> kept);
 

@@ -1,0 +1,54 @@
+#include "gst-plugin/elements/glue.h"
+#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/lib/codecs/decoder.h"
+
+namespace tidepool::gst {
+namespace {
+
+using codecs::Decoder;
+using Self = Instance<GstVideoDecoder, Decoder>;
+
+constexpr guint max_threads = 1;
+constexpr guint most_threads = 16;
+
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  auto* object_class = static_cast<GObjectClass*>(type_class);
+  object_class->set_property = [](GObject* object, guint /*id*/, const GValue* value, GParamSpec* /*spec*/) {
+    Self::of(object).max_threads = g_value_get_uint(value);
+  };
+  object_class->get_property = [](GObject* object, guint /*id*/, GValue* value, GParamSpec* /*spec*/) {
+    g_value_set_uint(value, Self::of(object).max_threads);
+  };
+  object_class->finalize = Self::finalize<gst_video_decoder_get_type>;
+  g_object_class_install_property(
+      object_class, max_threads,
+      g_param_spec_uint("max-threads", nullptr, "Frames decoded at once (0 = one for each CPU, up to 8)", 0,
+                        most_threads, 0, set_before_start));
+  describe_class(
+      type_class, codecs::decodable_caps,
+      "video/x-raw,format={I420,I420_10LE,I420_12LE,Y42B,I422_10LE,I422_12LE,Y444,Y444_10LE,Y444_12LE,GBR,"
+      "GBR_10LE,GBR_12LE,GRAY8}",
+      "Lean video decoder", "Codec/Decoder/Video",
+      "Decodes straight into pooled frames, with libavcodec and dav1d");
+
+  auto* decoder_class = static_cast<GstVideoDecoderClass*>(type_class);
+  decoder_class->stop = Self::forward<&Decoder::stop>;
+  decoder_class->flush = Self::forward<&Decoder::flush>;
+  decoder_class->set_format = Self::forward<&Decoder::set_format>;
+  decoder_class->decide_allocation = Self::forward<&Decoder::decide_allocation>;
+  decoder_class->drain = decoder_class->finish = Self::forward_flow<&Decoder::drain>;
+  decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(codecs::CodecFrame{frame}); });
+  };
+}
+
+}  // namespace
+
+bool register_lean_decoder(GstPlugin* plugin) {
+  return register_unranked(
+      plugin, "leandec", "GstLeanDec", GST_TYPE_VIDEO_DECODER,
+      {sizeof(GstVideoDecoderClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
+       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include <gst/video/gstvideodecoder.h>
+
+#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/codecs/picture_decoder.h"
+
+namespace tidepool::codecs {
+
+/// The C++ side of `leandec`. The library draws in the pool's frames, and those same frames go downstream, so
+/// that its reference pictures are budgeted and nothing is copied. The base class keeps its calls apart.
+///
+/// The pool is negotiated from a look at the first frame, and again at a keyframe that comes with new caps. A
+/// format that changes unannounced is drawn in makeshift frames, which are copied, until the first of them
+/// comes out.
+class Decoder {
+ public:
+  explicit Decoder(GstVideoDecoder* element);
+
+  /// Zero is by the CPUs. It is read when a stream starts.
+  std::atomic<std::uint32_t> max_threads = 0;
+
+  [[nodiscard]] bool set_format(GstVideoCodecState* state);
+  [[nodiscard]] bool decide_allocation(GstQuery* query);
+  [[nodiscard]] GstFlowReturn decode(CodecFrame frame);
+  [[nodiscard]] GstFlowReturn drain();
+  void flush();
+  void stop();
+
+ private:
+  [[nodiscard]] bool open();
+  [[nodiscard]] bool negotiate(PictureFormat format);
+  void show(const Picture& picture);
+  [[nodiscard]] gst::Owned<GstBuffer> buffer_for(const Picture& picture);
+  /// Of frames before `number`, those that will give no picture: second fields, hidden frames and broken
+  /// ones.
+  void release_spent_frames(std::uint32_t number);
+  /// What has gone wrong since the last call.
+  [[nodiscard]] GstFlowReturn take_flow();
+  void report_damage(const std::string& what);
+
+  GstVideoDecoder* const element_;
+  CodecState input_;
+  Easel easel_;
+  std::unique_ptr<PictureDecoder> library_;
+  std::uint32_t threads_ = 0;
+  /// The next frame may begin another format.
+  bool unsettled_ = true;
+  bool caps_changed_ = false;
+
+  std::optional<GstVideoInfo> output_;
+  Geometry geometry_;
+  /// Downstream takes planes wherever they lie.
+  bool takes_padding_ = false;
+  GstFlowReturn flow_ = GST_FLOW_OK;
+  bool reported_damage_ = false;
+};
+
+}  // namespace tidepool::codecs
