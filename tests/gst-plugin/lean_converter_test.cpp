@@ -52,8 +52,15 @@ TEST_P(EveryFormat, IsReadAndWrittenAsGStreamerLaysItOutAtEvenAndOddSizes) {
 
 INSTANTIATE_TEST_SUITE_P(All, EveryFormat,
                          testing::Values("I420", "YV12", "I420_10LE", "NV12", "NV21", "P010_10LE",
-                                         "I422_12LE", "YUY2", "UYVY", "GBR_10LE", "RGB", "BGRx", "ARGB",
-                                         "GRAY8,colorimetry=1:3:0:0"));
+                                         "I422_12LE", "YUY2", "UYVY", "GBR_10LE", "RGB", "BGRx", "ARGB"));
+
+TEST_F(LeanConverter, GreyIsTheLumaAlone) {
+  const std::string colour = through("identity");
+  const std::string grey = through("leanconvert ! video/x-raw,format=GRAY8 ! leanconvert ! video/x-raw,format=Y444,colorimetry=bt709");
+  const std::size_t plane = colour.size() / 3;
+  EXPECT_GT(psnr(grey.substr(0, plane), colour.substr(0, plane)), 50);
+  EXPECT_EQ(grey.substr(plane, 162), std::string(162, '\x80'));
+}
 
 TEST_F(LeanConverter, ScalesAsFfmpegDoes) {
   ffmpeg(
