@@ -9,6 +9,7 @@
 
 #include "gst-plugin/lib/guard.h"
 #include "gst-plugin/lib/introspect.h"
+#include "service/pipeline/file_type.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -66,6 +67,9 @@ Result<Demuxer> Demuxer::add_to(const Graph& graph, const UniqueFd& file, OnStre
     return fail(elements.error());
   }
   GstElement* parser = elements->back();
+  if (const auto type = likely_type(file)) {
+    g_object_set(parser, "sink-caps", type.get(), nullptr);
+  }
   const auto on_pad = +[](GstElement* /*parser*/, GstPad* pad, gpointer data) {
     gst::guarded([&] { (*static_cast<OnStream*>(data))(pad, id_of(pad)); });
   };

@@ -7,6 +7,7 @@ pipeline_library = shared_library(
   'blueprint.cpp',
   'container.cpp',
   'file_header.cpp',
+  'file_type.cpp',
   'demuxer.cpp',
   'devices.cpp',
   'element_spec.cpp',

@@ -92,10 +92,12 @@ void choose_x264(const EncoderSettings& given, const Cpus& cpus, EncoderChoices&
   chosen.ref_frames = given.ref_frames.value_or(interval == 1 ? 1 : preset.references);
   chosen.threads = chosen.frame_threads = given.threads.value_or(preset.frame_threads(
       {.width = chosen.format.width, .height = chosen.format.height, .cpus = cpus.usable}));
-  // A lookahead thread changes no bit of the output, and gains time only where it finds a CPU idle.
+  // The lookahead thread's queue changes no bit of the output. Without one, two CPUs are idle a tenth of the
+  // time more; two frames keep a few CPUs as busy as x264's own choice does.
   constexpr std::uint32_t few_cpus = 4;
   const bool saturated = cpus.usable <= std::min(chosen.threads, few_cpus);
-  chosen.sync_lookahead = chosen.threads == 1 || saturated ? 0 : chosen.b_frames + 1;
+  chosen.sync_lookahead =
+      chosen.threads == 1 || cpus.usable == 1 ? 0 : std::min(chosen.b_frames + 1, saturated ? 2 : UINT32_MAX);
 
   const char* why = lossless ? "below a quality of 1, which is lossless" : "when every frame is a keyframe";
   rules.require(!plain || chosen.lookahead == 0, "lookahead", "has no lookahead {}", why);
