@@ -1,5 +1,5 @@
 #include "gst-plugin/elements/elements.h"
-#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/elements/glue.h"
 #include "gst-plugin/lib/pool_element.h"
 
 namespace tidepool::gst {
@@ -17,12 +17,7 @@ enum Property : guint {
 
 constexpr gint most_frames = 100'000;
 
-struct Instance {
-  GstElement element;
-  PoolElement* state;
-};
-
-PoolElement& state_of(gpointer element) { return *static_cast<Instance*>(element)->state; }
+using Self = Instance<GstElement, PoolElement>;
 
 GstElementClass* parent_class() { return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT)); }
 
@@ -92,8 +87,7 @@ void read(const PoolElement& state, guint id, GValue* value) {
 }
 
 void install_properties(GObjectClass* object_class) {
-  constexpr auto flags =
-      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
+  constexpr auto flags = set_before_start;
   const auto frames = [&](Property id, const char* name, const char* nick, const char* blurb) {
     g_object_class_install_property(object_class, id,
                                     g_param_spec_int(name, nick, blurb, -1, most_frames, -1, flags));
@@ -125,12 +119,12 @@ void install_properties(GObjectClass* object_class) {
 
 GstStateChangeReturn change_state(GstElement* element, GstStateChange transition) {
   return guarded(GST_STATE_CHANGE_FAILURE, [&] {
-    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !state_of(element).start()) {
+    if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !Self::of(element).start()) {
       return GST_STATE_CHANGE_FAILURE;
     }
     // Before the pads are deactivated, which waits for the streaming thread.
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
-      state_of(element).stop();
+      Self::of(element).stop();
     }
     return parent_class()->change_state(element, transition);
   });
@@ -141,32 +135,22 @@ void init_class(gpointer type_class, gpointer /*data*/) {
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded([&] {
       if (id == budget) {
-        state_of(object).set_budget(to_text(value, "auto"));
+        Self::of(object).set_budget(to_text(value, "auto"));
       } else {
-        state_of(object).change_settings([&](auto& settings) { write(settings, id, value); });
+        Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); });
       }
     });
   };
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-    guarded([&] { read(state_of(object), id, value); });
+    guarded([&] { read(Self::of(object), id, value); });
   };
-  object_class->finalize = [](GObject* object) {
-    delete &state_of(object);
-    G_OBJECT_CLASS(parent_class())->finalize(object);
-  };
+  object_class->finalize = Self::finalize<gst_element_get_type>;
   install_properties(object_class);
 
   auto* element_class = static_cast<GstElementClass*>(type_class);
   element_class->change_state = change_state;
-  const auto caps = adopt(gst_caps_from_string("video/x-raw(ANY)"));
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
-  gst_element_class_set_static_metadata(
-      element_class, "Adaptive pool", "Generic/Video",
-      "Supplies upstream with as many frames as the pipeline needs, within a memory budget",
-      "The Tidepool project");
+  describe_class(type_class, "video/x-raw(ANY)", "video/x-raw(ANY)", "Adaptive pool", "Generic/Video",
+                 "Supplies upstream with as many frames as the pipeline needs, within a memory budget");
 }
 
 GstPad* add_pad(GstElement* element, const char* name) {
@@ -182,30 +166,28 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
   GstElement* element = GST_ELEMENT_CAST(instance);
   GstPad* input = add_pad(element, "sink");
   GstPad* output = add_pad(element, "src");
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here, and aborts as well.
-  reinterpret_cast<Instance*>(instance)->state = new PoolElement{element, input, output};
+  Self::create(instance, input, output);
   gst_pad_set_chain_function(input, [](GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
-    return guarded(GST_FLOW_ERROR, [&] { return state_of(parent).pass(adopt(buffer)); });
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(parent).pass(adopt(buffer)); });
   });
   gst_pad_set_event_function(input, [](GstPad* pad, GstObject* parent, GstEvent* event) {
-    guarded([&] { state_of(parent).notice(event); });
+    guarded([&] { Self::of(parent).notice(event); });
     return gst_pad_event_default(pad, parent, event);
   });
   gst_pad_set_query_function(input, [](GstPad* pad, GstObject* parent, GstQuery* query) -> gboolean {
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) {
       return gst_pad_query_default(pad, parent, query);
     }
-    return guarded(false, [&] { return state_of(parent).offer(query); }) ? TRUE : FALSE;
+    return guarded(false, [&] { return Self::of(parent).offer(query); }) ? TRUE : FALSE;
   });
 }
 
 }  // namespace
 
 bool register_adaptive_pool(GstPlugin* plugin) {
-  static const GType type =
-      g_type_register_static_simple(GST_TYPE_ELEMENT, "GstAdaptivePool", sizeof(GstElementClass), init_class,
-                                    sizeof(Instance), init_instance, GTypeFlags{});
-  return gst_element_register(plugin, "adaptivepool", GST_RANK_NONE, type) != FALSE;
+  return register_unranked(plugin, "adaptivepool", "GstAdaptivePool", GST_TYPE_ELEMENT,
+                           {sizeof(GstElementClass), nullptr, nullptr, init_class, nullptr, nullptr,
+                            sizeof(Self), 0, init_instance});
 }
 
 }  // namespace tidepool::gst

@@ -1,8 +1,9 @@
+#include <algorithm>
 #include <array>
 #include <string>
 
 #include "gst-plugin/elements/elements.h"
-#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/elements/glue.h"
 #include "gst-plugin/lib/vpl/encoder_element.h"
 
 namespace tidepool::gst {
@@ -77,17 +78,12 @@ enum Property : guint {
   first_number
 };
 
-struct Instance {
-  GstVideoEncoder element;
-  EncoderElement* state;
-};
+using Self = Instance<GstVideoEncoder, EncoderElement>;
 
 struct Class {
   GstVideoEncoderClass parent;
   vpl::Codec codec;
 };
-
-EncoderElement& state_of(gpointer element) { return *static_cast<Instance*>(element)->state; }
 
 GstVideoEncoderClass* parent_class() {
   return static_cast<GstVideoEncoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_ENCODER));
@@ -158,8 +154,7 @@ void read(const EncoderElement& state, guint id, GValue* value) {
 }
 
 void install_properties(GObjectClass* object_class) {
-  constexpr auto flags =
-      static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
+  constexpr auto flags = set_before_start;
   const auto install = [&](guint id, GParamSpec* spec) {
     g_object_class_install_property(object_class, id, spec);
   };
@@ -188,34 +183,17 @@ void install_properties(GObjectClass* object_class) {
   }
 }
 
-template <auto Method, class... Arguments>
-gboolean forward(GstVideoEncoder* element, Arguments... arguments) {
-  return guarded(false, [&] { return (state_of(element).*Method)(arguments...); }) ? TRUE : FALSE;
-}
-
-template <auto Method>
-gboolean forward_void(GstVideoEncoder* element) {
-  guarded([&] { (state_of(element).*Method)(); });
-  return TRUE;
-}
-
 template <auto GstVideoEncoderClass::* Parent>
 gboolean query(GstVideoEncoder* element, GstQuery* asked) {
   const bool answered = GST_QUERY_TYPE(asked) == GST_QUERY_CONTEXT &&
-                        forward<&EncoderElement::answer_context_query>(element, asked) != FALSE;
+                        Self::forward<&EncoderElement::answer_context_query>(element, asked) != FALSE;
   return answered ? TRUE : (parent_class()->*Parent)(element, asked);
 }
 
-void add_templates(GstElementClass* element_class, const Variant& variant) {
+std::string input_caps(const Variant& variant) {
   const std::string raw = std::string{",format="} + variant.formats +
                           ",width=[16,16384,2],height=[16,16384,2],interlace-mode=progressive";
-  const auto input =
-      adopt(gst_caps_from_string(("video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw).c_str()));
-  const auto output = adopt(gst_caps_from_string(vpl::coded_caps(variant.codec)));
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, input.get()));
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, output.get()));
+  return "video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw;
 }
 
 void init_class(gpointer type_class, gpointer data) noexcept {
@@ -225,61 +203,44 @@ void init_class(gpointer type_class, gpointer data) noexcept {
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded(
-        [&] { state_of(object).change_properties([&](auto& properties) { write(properties, id, value); }); });
+        [&] { Self::of(object).change_properties([&](auto& properties) { write(properties, id, value); }); });
   };
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-    guarded([&] { read(state_of(object), id, value); });
+    guarded([&] { read(Self::of(object), id, value); });
   };
-  object_class->finalize = [](GObject* object) {
-    delete &state_of(object);
-    G_OBJECT_CLASS(parent_class())->finalize(object);
-  };
+  object_class->finalize = Self::finalize<gst_video_encoder_get_type>;
   install_properties(object_class);
 
-  auto* element_class = static_cast<GstElementClass*>(type_class);
-  add_templates(element_class, variant);
-  gst_element_class_set_static_metadata(element_class, variant.title, "Codec/Encoder/Video/Hardware",
-                                        "Encodes on an Intel GPU, with any async depth and lookahead",
-                                        "The Tidepool project");
+  describe_class(type_class, input_caps(variant), vpl::coded_caps(variant.codec), variant.title,
+                 "Codec/Encoder/Video/Hardware",
+                 "Encodes on an Intel GPU, with any async depth and lookahead");
 
   auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
-  encoder_class->open = forward<&EncoderElement::open>;
-  encoder_class->close = forward_void<&EncoderElement::close>;
-  encoder_class->stop = encoder_class->flush = forward_void<&EncoderElement::flush>;
-  encoder_class->set_format = forward<&EncoderElement::set_format>;
-  encoder_class->propose_allocation = forward<&EncoderElement::propose_allocation>;
+  encoder_class->open = Self::forward<&EncoderElement::open>;
+  encoder_class->close = Self::forward<&EncoderElement::close>;
+  encoder_class->stop = encoder_class->flush = Self::forward<&EncoderElement::flush>;
+  encoder_class->set_format = Self::forward<&EncoderElement::set_format>;
+  encoder_class->propose_allocation = Self::forward<&EncoderElement::propose_allocation>;
   encoder_class->sink_query = query<&GstVideoEncoderClass::sink_query>;
   encoder_class->src_query = query<&GstVideoEncoderClass::src_query>;
-  encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return state_of(element).encode(frame); });
-  };
-  encoder_class->finish = [](GstVideoEncoder* element) {
-    return guarded(GST_FLOW_ERROR, [&] { return state_of(element).finish(); });
-  };
+  encoder_class->handle_frame = Self::forward_flow<&EncoderElement::encode>;
+  encoder_class->finish = Self::forward_flow<&EncoderElement::finish>;
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
-  auto* self = reinterpret_cast<Instance*>(instance);
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here, and aborts as well.
-  self->state = new EncoderElement{&self->element, static_cast<Class*>(type_class)->codec};
+  Self::create(instance, static_cast<Class*>(type_class)->codec);
   // Caps that leave the interlace mode out are progressive.
-  GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_ENCODER_SINK_PAD(&self->element));
+  GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_ENCODER_SINK_PAD(instance));
 }
 
 }  // namespace
 
 bool register_vpl_encoders(GstPlugin* plugin) {
-  bool registered = true;
-  for (const Variant& variant : variants) {
-    GType type = g_type_from_name(variant.type);
-    if (type == G_TYPE_INVALID) {
-      const GTypeInfo info{sizeof(Class), nullptr,          nullptr, init_class,   nullptr,
-                           &variant,      sizeof(Instance), 0,       init_instance};
-      type = g_type_register_static(GST_TYPE_VIDEO_ENCODER, variant.type, &info, GTypeFlags{});
-    }
-    registered = gst_element_register(plugin, variant.element, GST_RANK_NONE, type) != FALSE && registered;
-  }
-  return registered;
+  return std::ranges::all_of(variants, [&](const Variant& variant) {
+    return register_unranked(
+        plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
+        {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});
+  });
 }
 
 }  // namespace tidepool::gst
