@@ -4,11 +4,11 @@ gtest_dep = [dependency('gtest_main', include_type: 'system'), dependency('gmock
 test_options = ['optimization=0']
 
 # Whatever else the machine is doing must not make pools shrink in the middle of a test.
-add_test_setup('calm', env: {'MEMORY_PRESSURE_WATCH': '/dev/null'}, is_default: true)
+add_test_setup('calm', env: {'MEMORY_PRESSURE_WATCH': '/dev/null', 'SVT_LOG': '1'}, is_default: true)
 
 subdir('support/render-node')
-subdir('gst-plugin')
 subdir('pipeline')
+subdir('gst-plugin')
 subdir('pool')
 subdir('support/service')
 subdir('service')

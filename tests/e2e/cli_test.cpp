@@ -23,6 +23,15 @@ TEST_F(Program, TranscodesEveryFrameAndTheSound) {
   EXPECT_GT(number_at(job, "/memory/host/peak_bytes"), 0U);
 }
 
+TEST_F(Program, LetsNoCodecLibraryPrint) {
+  for (const std::string codec : {"h264", "hevc", "av1", "vp9"}) {
+    const Exit exit = run({"env", "-u", "SVT_LOG", TIDEPOOL_PROGRAM, "transcode", "clip.mkv", codec + ".mp4",
+                           "--codec", codec, "--speed", "ultrafast", "--json"});
+    EXPECT_EQ(exit.status, 0) << codec;
+    EXPECT_EQ(exit.err, "") << codec;
+  }
+}
+
 TEST_F(Program, TakesAJobFile) {
   media.write("job.json", job_json("clip.mkv", "out.mkv", R"("codec": "hevc")"));
   const Exit exit = tidepool({"transcode", "--job", "job.json", "--speed", "ultrafast"});

@@ -19,6 +19,20 @@ test(
 )
 
 test(
+  'element-encoders',
+  executable(
+    'element-encoder-tests',
+    'encoder_output_test.cpp',
+    'encoder_protocol_test.cpp',
+    'encoder_rig.cpp',
+    dependencies: [launch_dep, clips_dep, dependency('gstreamer-check-1.0', include_type: 'system')],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
   'element-gpu',
   on_render_node,
   args: executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options),

@@ -35,8 +35,8 @@ AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
 }
 
 /// The base class reads a frame's flags and metas when its packet goes out, and never its pixels.
-void drop_pixels(GstVideoCodecFrame& frame) {
-  const auto input = gst::adopt(std::exchange(frame.input_buffer, gst_buffer_new()));
+gst::Owned<GstBuffer> take_pixels(GstVideoCodecFrame& frame) {
+  auto input = gst::adopt(std::exchange(frame.input_buffer, gst_buffer_new()));
   gst_buffer_copy_into(frame.input_buffer, input.get(),
                        static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_METADATA), 0, -1);
   const auto drop_holders = [](GstBuffer* /*buffer*/, GstMeta** meta, gpointer /*data*/) -> gboolean {
@@ -44,6 +44,7 @@ void drop_pixels(GstVideoCodecFrame& frame) {
     return TRUE;
   };
   gst_buffer_foreach_meta(frame.input_buffer, drop_holders, nullptr);
+  return input;
 }
 
 void add_captions(GstBuffer* from, AVFrame& picture) {
@@ -110,8 +111,13 @@ bool Encoder::set_format(GstVideoCodecState* state) {
     (void)finish();  // A failure to push comes back with the next frame.
   }
   input_.reset(gst_video_codec_state_ref(state));
-  return CodecState{gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)),
-                                                       state)} != nullptr;
+  const CodecState output{
+      gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)), state)};
+  // The MP4 muxers of GStreamer 1.22 crash on VP9 whose caps leave this out.
+  if (output && library_ == Library::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+    output->info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
+  }
+  return output != nullptr;
 }
 
 Result<> Encoder::open(const GstVideoCodecFrame& first) {
@@ -136,6 +142,7 @@ Result<> Encoder::open(const GstVideoCodecFrame& first) {
 }
 
 GstFlowReturn Encoder::encode(CodecFrame frame) {
+  auto pixels = take_pixels(*frame);
   // A new stream begins with a keyframe in any case.
   const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !takes_keyframe_requests_;
   if (const GstFlowReturn drained = restart ? finish() : GST_FLOW_OK; drained != GST_FLOW_OK) {
@@ -145,16 +152,17 @@ GstFlowReturn Encoder::encode(CodecFrame frame) {
     return give_up(opened.error());
   }
   const std::int64_t tick = timeline_->add(frame->pts);
-  if (const Result<> sent = send(*frame, tick); !sent) {
+  if (const Result<> sent = send(pixels.get(), GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()), tick);
+      !sent) {
     return give_up(sent.error());
   }
-  drop_pixels(*frame);
+  pixels.reset();  // Before the push, which may block.
   pending_.emplace(tick, std::move(frame));
   return push_packets();
 }
 
-Result<> Encoder::send(GstVideoCodecFrame& frame, std::int64_t tick) {
-  auto mapped = MappedFrame::map(input_->info, frame.input_buffer, GST_MAP_READ);
+Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
+  auto mapped = MappedFrame::map(input_->info, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }
@@ -178,9 +186,8 @@ Result<> Encoder::send(GstVideoCodecFrame& frame, std::int64_t tick) {
   picture->height = context_->height;
   picture->color_range = context_->color_range;
   picture->pts = tick;
-  picture->pict_type =
-      GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(&frame) ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
-  add_captions(frame.input_buffer, *picture);
+  picture->pict_type = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+  add_captions(frame, *picture);
   const int status = avcodec_send_frame(context_.get(), picture.get());
   return status < 0 ? fail(av_error(status, fmt::format("{} cannot encode a frame", context_->codec->name)))
                     : Result<>{};

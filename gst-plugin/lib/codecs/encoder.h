@@ -42,7 +42,7 @@ class Encoder {
   [[nodiscard]] GstBuffer* with_time(GstBuffer* frame) noexcept;
   [[nodiscard]] Result<> open(const GstVideoCodecFrame& first);
   void close();
-  [[nodiscard]] Result<> send(GstVideoCodecFrame& frame, std::int64_t tick);
+  [[nodiscard]] Result<> send(GstBuffer* frame, bool keyframe, std::int64_t tick);
   [[nodiscard]] GstFlowReturn push_packets();
   [[nodiscard]] GstFlowReturn push(const AVPacket& packet);
   [[nodiscard]] GstFlowReturn give_up(const Error& error) const;

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <gst/check/gstharness.h>
+#include <gst/video/video.h>
+#include <tidepool/pool/error.h>
+
+#include "gst-plugin/lib/handles.h"
+
+namespace tidepool::test {
+
+struct Packet {
+  /// Running times, which are free of the encoder's offset.
+  GstClockTimeDiff shown;
+  GstClockTimeDiff decoded;
+  bool keyframe;
+  std::string bytes;
+};
+
+/// Drives one encoder by hand, on the calling thread.
+class EncoderRig {
+ public:
+  static constexpr GstClockTime frame_time = 40 * GST_MSECOND;
+
+  /// `encoder` is an element with its properties, and `format` holds fields that replace those of 128x96 I420
+  /// at 25 frames a second.
+  explicit EncoderRig(const std::string& encoder, const std::string& format = "");
+
+  void set_format(const std::string& format);
+  /// Sends a frame of a moving picture, and checks that the encoder has let go of it.
+  GstFlowReturn push(GstClockTime time);
+  /// Sends frames that follow each other evenly.
+  void push_frames(int count);
+  void ask_for_keyframe();
+  void flush();
+  /// Takes the element to READY and back.
+  void restart();
+  /// Ends the stream, and returns what has come out since the last flush or restart.
+  [[nodiscard]] std::vector<Packet> finish();
+
+  [[nodiscard]] std::size_t frames_inside() const;
+  [[nodiscard]] GstClockTime latency() const { return gst_harness_query_latency(harness_.get()); }
+  /// The first one posted.
+  [[nodiscard]] Error error() const;
+
+ private:
+  void start_segment();
+
+  gst::Owned<GstBus> bus_;
+  std::unique_ptr<GstHarness, void (*)(GstHarness*)> harness_;
+  GstVideoInfo format_{};
+  std::size_t pushed_ = 0;
+};
+
+}  // namespace tidepool::test
