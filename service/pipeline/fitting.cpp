@@ -71,17 +71,20 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
     const Shortfall before = *shortfall_of(plan.memory, limits);
     return left->domain != before.domain || left->needed < before.needed ? best : std::nullopt;
   }
-  // A GPU's plan is slow to make, hence the bisection. The values that an engine refuses are low ones.
+  // A GPU's plan is slow to make, hence the bisection. Where the engine refuses a value, as one does that
+  // counts in groups of frames, the next that it takes stands in.
   for (std::uint32_t high = from; high - low > 1;) {
     const std::uint32_t middle = low + (high - low) / 2;
-    std::optional<JobPlan> tried = with(middle);
-    if (tried && !fits(*tried, limits)) {
-      high = middle;
-      continue;
+    std::uint32_t value = middle;
+    std::optional<JobPlan> tried = with(value);
+    while (!tried && ++value < high) {
+      tried = with(value);
     }
-    low = middle;
-    if (tried) {
+    if (tried && fits(*tried, limits)) {
+      low = value;
       best = std::move(tried);
+    } else {
+      high = middle;
     }
   }
   return best;

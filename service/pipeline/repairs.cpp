@@ -119,6 +119,24 @@ void fill_gaps(GstElement* audio_filter) {
   });
 }
 
+void offset_matroska_luminance(GstElement* last) {
+  rewrite_events(last, "src", GST_EVENT_CAPS, [](GstEvent* event) {
+    GstCaps* original = nullptr;
+    gst_event_parse_caps(event, &original);
+    const auto caps = gst::adopt(gst_caps_copy(original));
+    if (GstVideoMasteringDisplayInfo display;
+        gst_video_mastering_display_info_from_caps(&display, caps.get()) != FALSE) {
+      constexpr guint32 factor = 5;
+      for (guint32* luminance :
+           {&display.max_display_mastering_luminance, &display.min_display_mastering_luminance}) {
+        *luminance = std::min(*luminance, G_MAXUINT32 / factor) * factor;
+      }
+      gst_video_mastering_display_info_add_to_caps(&display, caps.get());
+    }
+    return gst_event_new_caps(caps.get());
+  });
+}
+
 void time_frames(GstElement* element, const char* pad, FrameClock clock) {
   add_probe(element, pad, GST_PAD_PROBE_TYPE_BUFFER, [clock](GstPad* probed, GstPadProbeInfo& info) mutable {
     GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);

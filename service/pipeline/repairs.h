@@ -22,6 +22,10 @@ inline constexpr unsigned decoder_pace = 3;
 /// time.
 void fill_gaps(GstElement* audio_filter);
 
+/// The matroskamux of GStreamer 1.22 writes a fifth of the mastering display's luminance. `last` feeds one.
+/// The test of HDR in Matroska fails once that is mended.
+void offset_matroska_luminance(GstElement* last);
+
 /// Gives every frame a time.
 void time_frames(GstElement* element, const char* pad, FrameClock clock);
 

@@ -53,6 +53,9 @@ Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output)
     video_decoder_ = in_role(ElementSpec::Role::decoder);
     time_frames(video_decoder_, "src", {rate, track.timed});
     complete_format(video_decoder_, rate);
+    if (container_of(destination_) == Container::matroska) {
+      offset_matroska_luminance(elements->back());
+    }
     meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
     meters_.encoded_video.watch(elements->back(), "src");
   }

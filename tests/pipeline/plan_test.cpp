@@ -130,6 +130,18 @@ TEST_F(Planning, FittingKeepsToTheValuesThatTheEncoderTakes) {
   deep.job.fit = true;
   EXPECT_THAT(fit_plan(deep, {plan(5).memory.floor()[Domain::host()], {}}).effective.adjustments,
               testing::ElementsAre(Adjustment{"lookahead", 40, 5}));
+
+  const auto av1 = [&](std::uint32_t lookahead) {
+    return must(
+        plan_job(job("in.mp4", "out.mp4",
+                     {.codec = Codec::av1, .bitrate_kbps = 300, .lookahead = lookahead, .threads = 1})));
+  };
+  deep = av1(80);
+  deep.job.fit = true;
+  for (const std::uint32_t lookahead : {0, 16, 32, 48, 64}) {
+    EXPECT_THAT(fit_plan(deep, {av1(lookahead).memory.floor()[Domain::host()], {}}).effective.adjustments,
+                testing::ElementsAre(Adjustment{"lookahead", 80, lookahead}));
+  }
 }
 
 TEST_F(Planning, RefusesWhatCannotBeHonoured) {

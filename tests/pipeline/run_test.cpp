@@ -27,6 +27,39 @@ TEST_F(Running, WritesEachCodecInEachContainer) {
   }
 }
 
+TEST_F(Running, WritesAv1AndVp9AtTenBitsWithTheirHiddenFramesAndShowsTheirDefaults) {
+  for (const auto& [codec, lookahead] : {std::pair{Codec::av1, 32U}, {Codec::vp9, 20U}}) {
+    for (const char* extension : {".mp4", ".mkv"}) {
+      const std::string name = std::string{name_of(codec)} + extension;
+      must(transcode(job("in.mp4", name,
+                         {.codec = codec, .bit_depth = 10, .bitrate_kbps = 500, .lookahead = lookahead})));
+      EXPECT_EQ(streams(name, "pix_fmt,nb_read_packets"), "yuv420p10le,50");
+      EXPECT_EQ(shell("ffmpeg -v error -xerror -i " + name + " -an -f framecrc - | grep -c ^0"), "50");
+      EXPECT_GT(psnr(name, "in.mp4"), 36) << name;
+    }
+    const VideoSettings usual =
+        must(plan_job(job("in.mp4", "out.mp4", {.codec = codec}))).effective.video.at(0);
+    EXPECT_EQ(usual.quality, 32);
+    EXPECT_EQ(usual.lookahead, codec == Codec::av1 ? 16U : 0U);
+    EXPECT_EQ(usual.b_frames, std::nullopt);
+  }
+}
+
+TEST_F(Running, KeepsHdrMetadataInMatroska) {
+  make("hdr.mp4",
+       picture() +
+           "-frames:v 5 -pix_fmt yuv420p10le -c:v libx265 -preset ultrafast -x265-params "
+           "'log-level=none:colorprim=bt2020:transfer=smpte2084:colormatrix=bt2020nc:max-cll=1234,321:"
+           "master-display=G(8500,39850)B(6550,2300)R(35400,14600)WP(15635,16450)L(10000000,50)'");
+  for (const Codec codec : {Codec::hevc, Codec::av1, Codec::vp9}) {
+    const std::string name = std::string{name_of(codec)} + ".mkv";
+    must(transcode(job("hdr.mp4", name, {.codec = codec})));
+    EXPECT_THAT(shell("ffprobe -v error -show_streams " + name),
+                testing::AllOf(HasSubstr("color_transfer=smpte2084"), HasSubstr("max_content=1234"),
+                               HasSubstr("max_luminance=1000/1\n"), HasSubstr("min_luminance=1/200\n")));
+  }
+}
+
 TEST_F(Running, HandsEverySettingToTheEncoder) {
   const VideoSettings video{.height = 120,
                             .quality = 30,
@@ -51,8 +84,11 @@ TEST_F(Running, HandsEverySettingToTheEncoder) {
        {" ref=4 ", " numa-pools=2 ", " bframes=2 ", " keyint=20 ", " rc-lookahead=17 ", " crf=30.0 "}) {
     EXPECT_THAT(contents_of(folder / "hevc.mkv"), HasSubstr(option)) << option;
   }
-  must(transcode(job("in.mp4", "rate.mkv", {.bitrate_kbps = 321})));
-  EXPECT_THAT(contents_of(folder / "rate.mkv"), HasSubstr(" bitrate=321 "));
+  must(transcode(job("in.mp4", "rate.mkv", {.bitrate_kbps = 321, .max_bitrate_kbps = 432})));
+  EXPECT_THAT(contents_of(folder / "rate.mkv"),
+              testing::AllOf(HasSubstr(" bitrate=321 "), HasSubstr(" vbv_maxrate=432 ")));
+  must(transcode(job("in.mp4", "fraction.mkv", {.quality = 20.5})));
+  EXPECT_THAT(contents_of(folder / "fraction.mkv"), HasSubstr(" crf=20.5 "));
 }
 
 TEST_F(Running, FinishesInABudgetOfExactlyItsFloorAndReturnsIt) {
