@@ -14,6 +14,7 @@ pipeline_library = shared_library(
   'engine.cpp',
   'engines/common/coefficients.cpp',
   'engines/common/cpu_stages.cpp',
+  'engines/common/decoder_memory.cpp',
   'engines/common/driver_memory.cpp',
   'engines/common/gpu.cpp',
   'engines/common/gpu_stages.cpp',

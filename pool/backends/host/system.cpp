@@ -54,6 +54,12 @@ std::optional<Bytes> proportional_memory() {
 
 std::optional<Bytes> peak_resident_memory() { return read_kib("/proc/self/status", "VmHWM:"); }
 
+bool huge_pages_everywhere() {
+  std::string first_choice;
+  std::ifstream{"/sys/kernel/mm/transparent_hugepage/enabled"} >> first_choice;
+  return first_choice == "[always]";
+}
+
 std::chrono::nanoseconds processor_time() {
   timespec time{};
   ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);

@@ -8,6 +8,7 @@
 #include "gst-plugin/lib/needs/producer.h"
 #include "pool/backends/host/pages.h"
 #include "pool/backends/host/system.h"
+#include "service/pipeline/engines/common/decoder_memory.h"
 #include "service/pipeline/engines/common/pool_chain.h"
 
 namespace tidepool::pipeline {
@@ -55,9 +56,11 @@ Decoded add_lean_decoder(const VideoTrack& source, const Frame& frame, VideoDesi
   const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
   design.chain.push_back(
       ElementSpec{lean_decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
-  const Bytes motion = Bytes{frame.width} * frame.height / 2;
-  design.overheads.push_back(
-      {Domain::host(), lean_decoder, reason::codec, motion * (source.decoder_frames + 2 * threads + 1)});
+  const Bytes tables = decoder_bytes(source.codec, frame.width, frame.height, source.bit_depth,
+                                     source.decoder_frames, threads);
+  // With more chroma there are up to twice the coefficients.
+  const bool subsampled = frame.format == planar_format(source.bit_depth);
+  design.overheads.push_back({Domain::host(), lean_decoder, reason::codec, tables * (subsampled ? 1 : 2)});
   const auto geometry_for =
       source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
   return {host::Pages::cost(geometry_for(frame.format, frame.width, frame.height).bytes()),

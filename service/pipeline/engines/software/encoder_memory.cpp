@@ -1,6 +1,8 @@
 #include "service/pipeline/engines/software/encoder_memory.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 
 namespace tidepool::pipeline::software {
@@ -51,73 +53,140 @@ Footprint x264(const EncoderChoices& chosen) {
   const double reference = x264_allocation(planes * luma + blocks * (b_frames > 0 ? 142 : 74));
   const double references = std::max<double>(chosen.ref_frames, b_frames > 1 ? 4 : b_frames + 1);
   const double threads = chosen.frame_threads;
+  // Each thread has a buffer for its bits, and there is a larger one for the packet. Only their starts are
+  // used.
+  const double quantiser = chosen.quality + 6.0 * (chosen.format.bit_depth - 8);
+  const double buffer =
+      4 * width * height * (chosen.mode == RateMode::quality ? 1.4 * std::pow(0.95, quantiser) : 1);
+  const auto first_page = [](double bytes) {
+    return only_if(x264_allocation(bytes) >= huge_page, huge_page);
+  };
   return {"x264",
           {{"fixed", mebibyte},
-           {"waiting frames", (chosen.delay() + 1) * input},
-           {"reordered frames", (b_frames + 1) * input},
-           {"lookahead thread", chosen.sync_lookahead * input},
+           {"waiting frames", frames_inside(chosen) * input},
            {"references", references * reference},
            {"frames being coded", threads * reference},
-           {"weighted planes", only_if(!ultrafast, threads * luma)},
-           {"thread tables", threads * blocks * 256},
-           {"threads", threads * mebibyte}}};
+           {"picture tables", luma},
+           {"rate control", only_if(chosen.mode != RateMode::quality, threads * mebibyte)},
+           {"bit buffers", threads * first_page(buffer) + first_page(1.5 * buffer)}}};
 }
 
 Footprint x265(const EncoderChoices& chosen) {
-  const double area = padded_area(chosen, 64, 192, 160);
-  const double frame = 1.5 * area * sample_bytes(chosen);
-  const double blocks = padded_area(chosen, 16, 0, 0) / 256;
+  const double unit = chosen.speed <= Speed::superfast ? 32 : 64;
+  const double across = 2 * unit + 64;
+  const double down = 2 * unit + 32;
+  const double frame = 1.5 * padded_area(chosen, unit, across, down) * sample_bytes(chosen);
+  const double half_size = 4 * (chosen.format.width / 2.0 + across) * (chosen.format.height / 2.0 + down);
+  const double area = padded_area(chosen, unit, 0, 0);
   const double b_frames = chosen.b_frames;
-  const double half_size = 4 * (chosen.format.width / 2.0 + 192) * (chosen.format.height / 2.0 + 160);
-  const double waiting = chosen.lookahead + b_frames + chosen.frame_threads + 3;
-  const double coded = std::max(chosen.ref_frames, 2U) + chosen.frame_threads + 3;
+  const double waiting = chosen.delay();
+  const double coded =
+      std::max(chosen.ref_frames, b_frames > 0 ? 2U : 1U) + (b_frames > 1 ? 2 : 1) + chosen.frame_threads;
   return {"x265",
           {{"fixed", mebibyte},
            {"waiting frames", waiting * (frame + half_size * sample_bytes(chosen))},
-           {"lookahead tables", waiting * blocks * (2 * std::pow(b_frames + 2, 2) + 24 * (b_frames + 2))},
+           {"lookahead tables", waiting * area / 256 * (2 * std::pow(b_frames + 2, 2) + 24 * (b_frames + 2))},
            {"references", coded * frame},
-           {"reference tables", coded * area * 5},
-           {"frames being coded", chosen.frame_threads * frame},
+           {"reference tables", coded * area},
+           {"frames being coded", chosen.frame_threads * area},
            {"threads", chosen.threads * mebibyte}}};
 }
 
-Footprint svt_av1(const EncoderChoices& chosen) {
-  const double area = padded_area(chosen, 64, 136, 136);
-  // It keeps the two low bits of 10-bit input packed.
-  const double frame = 1.5 * area * (chosen.format.bit_depth > 8 ? 1.25 : 1);
-  const bool low_delay = chosen.mode == RateMode::cbr;
-  // It takes more groups in hand, and codes more pictures at once, in steps of its thread count.
+/// The groups that SVT-AV1 takes in hand beyond its lookahead, to keep many threads busy.
+std::uint32_t spare_groups(const EncoderChoices& chosen) {
+  constexpr std::array steps{6U, 12U, 24U, 48U, 48U, 48U};
+  return std::ranges::count_if(steps, [&](std::uint32_t step) { return chosen.threads >= step; });
+}
+
+/// The pictures that it codes at once.
+std::uint32_t pictures_at_once(const EncoderChoices& chosen) {
+  if (chosen.threads <= 2) {
+    return chosen.threads;
+  }
+  if (chosen.threads < 6) {
+    return chosen.mode == RateMode::cbr ? 4 : 6;
+  }
+  return chosen.threads < 48 ? 16 : 56;
+}
+
+/// Its threads that choose how blocks are coded, each with large buffers. They far outnumber the CPUs.
+double block_coders(const EncoderChoices& chosen) {
   const std::uint32_t threads = chosen.threads;
-  const double more_groups = threads >= 48 ? 6 : std::max(0.0, std::floor(std::log2(threads / 3.0)));
-  const double at_once = threads <= 2 ? threads : (threads < 6 ? 6 : std::min(16.0, 8 * (more_groups + 1)));
-  const double waiting = chosen.delay() + more_groups * (codecs::av1_group_frames + 1);
-  const double deep_area = area * sample_bytes(chosen);
+  const double rows = std::round(chosen.format.height / (chosen.speed == Speed::placebo ? 128.0 : 64.0));
+  if (threads <= 2 || threads >= 48) {
+    return pictures_at_once(chosen);
+  }
+  const double most = threads < 12 ? 50 : 150;
+  return std::min(threads < 6 ? 10 : most, pictures_at_once(chosen) * rows);
+}
+
+Footprint svt_av1(const EncoderChoices& chosen) {
+  const double bordered = padded_area(chosen, 64, 136, 136);
+  const double area = padded_area(chosen, 64, 0, 0);
+  const bool deep = chosen.format.bit_depth > 8;
+  // These speeds try 4x4 and oblong blocks.
+  const bool fine = chosen.speed >= Speed::slower;
+  const double waiting = frames_inside(chosen);
+  const double at_once = pictures_at_once(chosen);
+  const double coders = block_coders(chosen) * mebibyte;
   return {"svt-av1",
           {{"fixed", mebibyte},
-           {"waiting frames", waiting * frame},
-           {"waiting tables", waiting * area},
-           {"waiting contexts", waiting * mebibyte},
-           {"references", only_if(!low_delay, deep_area)},
-           {"picture tables", area},
-           {"pictures being coded", at_once * deep_area},
-           {"threads", threads * mebibyte}}};
+           // It keeps the two low bits of 10-bit input packed.
+           {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1)},
+           {"motion tables", only_if(chosen.speed >= Speed::faster, waiting * area)},
+           {"more motion tables", only_if(chosen.speed >= Speed::medium, waiting * area)},
+           {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte)},
+           {"references", (9 + 4 * spare_groups(chosen)) * bordered * sample_bytes(chosen)},
+           {"filter threads", only_if(chosen.threads > 1, bordered * sample_bytes(chosen))},
+           {"pictures being coded", at_once * area * sample_bytes(chosen)},
+           {"fine picture tables", only_if(fine, at_once * area)},
+           {"block coders", coders},
+           {"10-bit block coders", only_if(deep, coders)},
+           {"fine block coders", only_if(fine, coders)},
+           {"128x128 block coders", only_if(chosen.speed == Speed::placebo, coders)}}};
 }
 
 Footprint vpx_vp9(const EncoderChoices& chosen) {
   const double frame = 1.5 * padded_area(chosen, 8, 320, 320) * sample_bytes(chosen);
-  const double area = padded_area(chosen, 64, 0, 0);
-  const bool real_time = chosen.speed <= Speed::superfast;
-  return {"vp9",
+  // At this one speed its threads work on columns, and not on rows.
+  const std::uint32_t columns = std::max(std::bit_floor((chosen.format.width + 63) / 256), 1U);
+  const std::uint32_t threads =
+      chosen.speed == Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
+  return {"libvpx",
           {{"fixed", mebibyte},
            {"waiting frames", chosen.lookahead * frame},
            {"references", frame},
-           {"alternate references", only_if(chosen.lookahead > 0, frame)},
-           {"picture tables", area},
-           {"search tables", only_if(!real_time, area)},
-           {"threads", chosen.threads * mebibyte}}};
+           {"picture tables", padded_area(chosen, 64, 0, 0)},
+           {"threads", threads * mebibyte}}};
+}
+
+/// Coded frames on their way out, which count only at a very high quality. The fit sees none such.
+double coded_bytes(const EncoderChoices& chosen) {
+  const double raw = 1.5 * padded_area(chosen, 2, 0, 0) * sample_bytes(chosen);
+  const double halving = reorders(chosen.library) ? 6 : 8;
+  const double frame = chosen.mode == RateMode::quality
+                           ? raw * std::exp2(-chosen.quality / halving)
+                           : std::min(raw, 4 * chosen.bitrate_kbps * 125.0 / chosen.format.frame_rate);
+  return frame * (3 + (chosen.library == Library::svt_av1 ? codecs::av1_group_frames : chosen.frame_threads));
+}
+
+/// x264 starts each large frame on a huge page. The gap before it becomes resident if it gets huge pages too.
+double alignment_gaps(const EncoderChoices& chosen) {
+  const double luma = padded_area(chosen, 16, 128, 64) * sample_bytes(chosen);
+  const auto gaps = [&](double planes, std::uint32_t frames) {
+    return only_if(x264_allocation(planes * luma) >= huge_page, frames * huge_page);
+  };
+  return only_if(
+      chosen.library == Library::x264,
+      gaps(3, frames_inside(chosen)) + gaps(5, std::max(chosen.ref_frames, 4U) + chosen.frame_threads));
 }
 
 }  // namespace
+
+std::uint32_t frames_inside(const EncoderChoices& chosen) {
+  const bool av1 = chosen.library == Library::svt_av1;
+  return chosen.delay() + 1 + (av1 ? spare_groups(chosen) * (codecs::av1_group_frames + 1) : 0);
+}
 
 Footprint encoder_footprint(const EncoderChoices& chosen) {
   switch (chosen.library) {
@@ -132,6 +201,9 @@ Footprint encoder_footprint(const EncoderChoices& chosen) {
   }
 }
 
-Bytes encoder_bytes(const EncoderChoices& chosen) { return predict(encoder_footprint(chosen)); }
+Bytes encoder_bytes(const EncoderChoices& chosen, bool huge_pages_everywhere) {
+  const double unfitted = coded_bytes(chosen) + only_if(huge_pages_everywhere, alignment_gaps(chosen));
+  return predict(encoder_footprint(chosen)) + Bytes{static_cast<std::uint64_t>(unfitted)};
+}
 
 }  // namespace tidepool::pipeline::software

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "gst-plugin/lib/codecs/encoder_choices.h"
+#include "pool/backends/host/system.h"
 #include "service/pipeline/engines/common/cpu_stages.h"
 #include "service/pipeline/engines/software/encoder_memory.h"
 
@@ -93,7 +94,8 @@ Result<VideoDesign> design(const VideoRequest& request) {
     VideoDesign design{.effective = effective_settings(request.sized_settings(), chosen)};
     return add_cpu_stages(request, {planar_format(request.picture.bit_depth)}, design).map([&] {
       design.chain.push_back(element_for(encoder.factory, chosen));
-      design.overheads.push_back({Domain::host(), encoder.factory, reason::codec, encoder_bytes(chosen)});
+      design.overheads.push_back({Domain::host(), encoder.factory, reason::codec,
+                                  encoder_bytes(chosen, host::huge_pages_everywhere())});
       return std::move(design);
     });
   });
