@@ -128,6 +128,16 @@ TEST_F(LeanDecoder, KeepsTimesAndColour) {
   EXPECT_EQ(info.par_n * 3, info.par_d * 4);
 }
 
+TEST_F(LeanDecoder, AGuessAtTheColourOutlastsAChangeOfSize) {
+  make("1.h264", "-c:v libx264 -preset ultrafast");
+  make("2.h264", "-c:v libx264 -preset ultrafast", "64x720");
+  folder.write("a.h264", contents_of(folder / "1.h264") + contents_of(folder / "2.h264"));
+  Launch launch{decoded("a.h264") + " ! fakesink name=out"};
+  ASSERT_TRUE(launch.finish());
+  EXPECT_EQ(format_out(launch).height, 720);
+  EXPECT_EQ(format_out(launch).colorimetry.matrix, GST_VIDEO_COLOR_MATRIX_BT601);
+}
+
 TEST_F(LeanDecoder, ConcealsDamageAndSaysSo) {
   make("a.h264", "-c:v libx264 -preset veryfast -qp 5");
   std::string bytes = contents_of(folder / "a.h264");

@@ -113,7 +113,7 @@ bool Decoder::negotiate(PictureFormat format) {
   // A stream that has had one interlaced picture is not negotiated again for each that is not.
   format.interlaced =
       format.interlaced || (output_ && !caps_changed_ && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
-  GstVideoInfo info = raw_format(format, input_->caps);
+  GstVideoInfo info = raw_format(format, input_->caps, output_);
   if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE &&
       format.geometry == geometry_) {
     return true;

@@ -30,7 +30,8 @@ GstVideoColorimetry colour_of(const GstVideoColorimetry& pictures, const GstStru
 
 }  // namespace
 
-GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded) {
+GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
+                        const std::optional<GstVideoInfo>& earlier) {
   GstVideoInfo stated;
   gst_video_info_init(&stated);
   gst_video_info_from_caps(&stated, coded);
@@ -44,6 +45,10 @@ GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded) {
       stated.par_n == stated.par_d && pictures.aspect_numerator > 0 && pictures.aspect_denominator > 0;
   info.par_n = own_aspect ? pictures.aspect_numerator : stated.par_n;
   info.par_d = own_aspect ? pictures.aspect_denominator : stated.par_d;
+  if (earlier && GST_VIDEO_INFO_IS_YUV(&*earlier) && GST_VIDEO_INFO_IS_YUV(&info)) {
+    info.colorimetry = {info.colorimetry.range, earlier->colorimetry.matrix, earlier->colorimetry.transfer,
+                        earlier->colorimetry.primaries};
+  }
   info.colorimetry = colour_of(pictures.colour, fields, info);
   info.chroma_site = GST_VIDEO_INFO_IS_YUV(&info) ? pictures.chroma_site : GST_VIDEO_CHROMA_SITE_UNKNOWN;
   // Each frame then says in its flags what it is.
