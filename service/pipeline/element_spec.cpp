@@ -111,7 +111,7 @@ std::string software_decoder_for(const std::string& caps) {
     }
     const std::string name = GST_OBJECT_NAME(factory);
     // libavcodec's video decoders come first whatever their rank: they are the ones whose memory is modelled.
-    if (name.starts_with("avdec_") && caps.starts_with("video/")) {
+    if (name.starts_with("avdec_") && (caps.starts_with("video/") || caps.starts_with("image/jpeg"))) {
       return name;
     }
     best = best.empty() ? name : best;

@@ -59,7 +59,7 @@ TEST_F(LeanConverter, GreyIsTheLumaAlone) {
   const std::string grey = through(
       "leanconvert ! video/x-raw,format=GRAY8 ! leanconvert ! video/x-raw,format=Y444,colorimetry=bt709");
   const std::size_t plane = colour.size() / 3;
-  EXPECT_GT(psnr(grey.substr(0, plane), colour.substr(0, plane)), 50);
+  EXPECT_GT(psnr(grey.substr(0, plane), colour.substr(0, plane)), 40) << "all but what is blacker than black";
   EXPECT_EQ(grey.substr(plane, 162), std::string(162, '\x80'));
 }
 

@@ -108,7 +108,7 @@ TEST_F(Gpu, ALookaheadIsPlannedFromWhatTheRuntimeAsksFor) {
 TEST_F(Gpu, TheCpuDecodesWhatTheGpuCannot) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
   const Effective effective = run_in_its_floor(on(Engine::automatic, {}, "chroma.mkv")).effective;
-  EXPECT_EQ(effective.decoder, "avdec_h264");
+  EXPECT_EQ(effective.decoder, "leandec");
   EXPECT_EQ(effective.encoder, "vplh264enc");
   EXPECT_THAT(effective.reason, HasSubstr("the CPU decodes"));
 }

@@ -12,6 +12,7 @@ test(
     'memory_test.cpp',
     'plan_test.cpp',
     'run_test.cpp',
+    'stock_decoders_test.cpp',
     'timing_test.cpp',
     dependencies: [clips_dep, gst_dep],
     override_options: test_options,

@@ -119,6 +119,7 @@ gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed
   GstVideoInfo info;
   if (gst_video_info_from_caps(&info, given) != FALSE && gst_caps_get_size(allowed.get()) > 0) {
     GstStructure* fields = gst_caps_get_structure(allowed.get(), 0);
+    info.par_n = std::abs(info.par_n);
     choose_format(info, fields);
     choose_size(info, fields);
     keep_colour(info, fields);

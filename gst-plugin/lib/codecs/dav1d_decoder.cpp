@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include <dav1d/dav1d.h>
+#include <fmt/core.h>
 
 #include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"
@@ -98,7 +99,9 @@ class Dav1d final : public PictureDecoder {
       status = is_well(status) ? shown : status;
     }
     if (refused_) {
-      return fail(errc::unsupported_setting, "AV1 pictures of this size or depth cannot be decoded");
+      return fail(errc::unsupported_setting,
+                  fmt::format("the AV1 pictures are grey of more than 8 bits, or longer than {} on a side",
+                              longest_side));
     }
     return is_well(status) ? Result<>{} : fail(av_error(status, "a frame cannot be decoded"));
   }

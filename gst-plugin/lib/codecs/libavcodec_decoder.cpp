@@ -120,8 +120,10 @@ class Libavcodec final : public PictureDecoder {
     const int status = std::min(sent, show_ready(show));
     if (const int format = refused_format_; format != AV_PIX_FMT_NONE) {
       return fail(errc::unsupported_setting,
-                  fmt::format("{} pictures of this size cannot be decoded",
-                              av_get_pix_fmt_name(static_cast<AVPixelFormat>(format))));
+                  fmt::format("{} pictures {}", av_get_pix_fmt_name(static_cast<AVPixelFormat>(format)),
+                              video_format(static_cast<AVPixelFormat>(format)) == GST_VIDEO_FORMAT_UNKNOWN
+                                  ? "have no format in GStreamer"
+                                  : "of this size are too large"));
     }
     return status < 0 ? fail(av_error(status, "a frame cannot be decoded")) : Result<>{};
   }

@@ -34,7 +34,8 @@ std::size_t sample_bytes(const zimg_image_format& format) {
 /// rounding.
 GstVideoRectangle picture_within(const GstVideoInfo& from, const GstVideoInfo& to) {
   const auto shape = [](const GstVideoInfo& info) {
-    return 1.0 * info.width * info.par_n / info.height / info.par_d;
+    // avidemux gives a negative aspect for pictures that are stored bottom up.
+    return std::abs(1.0 * info.width * info.par_n / info.height / info.par_d);
   };
   const auto border = [](int length, double share) {
     return share >= 1 ? 0 : std::min(static_cast<int>(length * (1 - share) / 4 + 0.25), (length - 1) / 4) * 2;
