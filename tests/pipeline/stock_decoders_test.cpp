@@ -16,7 +16,7 @@ TEST_P(StockDecoder, GivesThePictureThatFfmpegShows) {
 INSTANTIATE_TEST_SUITE_P(InAvi, StockDecoder,
                          testing::Values("-c:v rawvideo -pix_fmt bgr24",
                                          "-c:v mjpeg -q:v 2 -pix_fmt yuvj422p",
-                                         "-c:v mjpeg -q:v 2 -pix_fmt yuvj444p",
+                                         "-c:v mjpeg -q:v 2 -pix_fmt yuvj444p", "-c:v msmpeg4 -q:v 1",
                                          "-c:v ffv1 -pix_fmt yuv411p"));
 
 }  // namespace

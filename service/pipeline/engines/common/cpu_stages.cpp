@@ -81,7 +81,11 @@ Result<Decoded> add_stock_decoder(const VideoTrack& source, const Frame& frame, 
   if (decoder.factory.starts_with("avdec_")) {
     decoded.kept = {{decoder.factory, reason::references, source.decoder_frames},
                     {decoder.factory, reason::threads, threads}};
-    decoder.set("max-threads", threads).set("direct-rendering", "false");
+    decoder.set("direct-rendering", "false");
+    // Those that cannot use threads have no such property.
+    if (ElementSpec threaded = ElementSpec{decoder}.set("max-threads", threads); make_element(threaded)) {
+      decoder = std::move(threaded);
+    }
   }
   if (!raw) {
     // A decoder's pictures are padded and come with motion vectors, and each thread has two in hand.
