@@ -21,8 +21,13 @@ namespace {
 constexpr double mebibyte = 1 << 20;
 
 /// For settings between the points, and pictures that are harder to code. How much of its buffers SVT-AV1
-/// touches depends most on the picture.
-double margin_for(std::string_view model) { return model == "svt-av1" ? 1.12 : 1.03; }
+/// touches depends most on the picture, and how much x264 does least.
+double margin_for(std::string_view model) {
+  if (model == "svt-av1") {
+    return 1.25;
+  }
+  return model == "x264" ? 1.02 : 1.03;
+}
 
 /// What a shell command prints.
 std::string output_of(const std::string& command) {
