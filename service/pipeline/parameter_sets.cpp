@@ -56,7 +56,8 @@ std::optional<SequenceFacts> read_hevc(const std::vector<guint8>& data) {
     } else if (unit.type == GST_H265_NAL_SPS &&
                gst_h265_parse_sps(parser.get(), &unit, &sps, FALSE) == GST_H265_PARSER_OK) {
       return SequenceFacts{
-          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures)};
+          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures), false,
+          8U << std::min<unsigned>(sps.log2_min_luma_coding_block_size_minus3, 3)};
     }
   }
   return std::nullopt;

@@ -13,6 +13,8 @@ struct SequenceFacts {
   std::uint32_t pictures = 0;
   /// Pictures may be coded as fields, which the parser does not always say.
   bool fields = false;
+  /// The side of the smallest coding block, where the stream states one.
+  std::uint32_t smallest_block = 8;
 };
 
 /// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.

@@ -85,6 +85,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
   video.bit_depth = format.bit_depth;
   if (const auto sequence = coded == nullptr ? std::nullopt : read_sequence(video.codec, coded)) {
     video.decoder_frames = sequence->pictures;
+    video.smallest_block = sequence->smallest_block;
   }
   Job job = pinned_job(plan_);
   VideoSettings& output = job.outputs.front().video;

@@ -123,6 +123,7 @@ VideoTrack describe_video(const GstCaps* caps, const GstTagList* tags, GstBuffer
       read_sequence(track.codec, first_frame)
           .value_or(SequenceFacts{known == known_codecs.end() ? 2 : known->decoder_frames});
   track.decoder_frames = sequence.pictures;
+  track.smallest_block = sequence.smallest_block;
   track.interlaced = track.interlaced || sequence.fields;
   return track;
 }

@@ -15,6 +15,7 @@ struct Stream {
   /// As `tidepool plan` finds them.
   std::uint32_t pictures;
   const char* options = "";
+  std::uint32_t smallest_block = 8;
 };
 
 constexpr auto streams = std::to_array<Stream>({
@@ -22,6 +23,7 @@ constexpr auto streams = std::to_array<Stream>({
     {"h264", 720, 10, 16, "-refs 16"},
     {"h264", 1080, 8, 4},
     {"hevc", 288, 8, 5},
+    {"hevc", 576, 8, 5, "-x265-params log-level=none:min-cu-size=16", 16},
     {"hevc", 720, 10, 7, "-refs 6"},
     {"hevc", 1080, 8, 5},
     {"vp9", 288, 8, 8},
@@ -75,7 +77,7 @@ std::vector<Point> decoder_points() {
         stream.options);
     for (const std::uint32_t threads : {1, 3, 8}) {
       points.push_back({pipeline::decoder_footprint(stream.codec, width, stream.height, stream.bit_depth,
-                                                    stream.pictures, threads),
+                                                    stream.pictures, threads, stream.smallest_block),
                         fmt::format("filesrc location={} ! matroskademux ! {} ! leandec max-threads={} ! "
                                     "adaptivepool name=pool ! fakesink",
                                     file, parser, threads),

@@ -31,6 +31,14 @@ TEST_F(Probe, DescribesTheTracks) {
   EXPECT_NEAR(std::chrono::duration<double>{info.duration.value()}.count(), 2, 0.1);
 }
 
+TEST_F(Probe, FindsTheSmallestBlockOfHevc) {
+  for (const std::uint32_t side : {8, 16}) {
+    make("-y in.mp4", picture() + "-frames:v 2 -c:v libx265 -x265-params log-level=none:min-cu-size=" +
+                          std::to_string(side));
+    EXPECT_EQ(must(probe(folder / "in.mp4")).video.value().smallest_block, side);
+  }
+}
+
 TEST_F(Probe, NamesWhatIsWrongWithAFile) {
   folder.write("empty.mp4", "");
   folder.write("text.mp4", std::string(5000, 'x'));

@@ -57,7 +57,7 @@ Decoded add_lean_decoder(const VideoTrack& source, const Frame& frame, VideoDesi
   design.chain.push_back(
       ElementSpec{lean_decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
   const Bytes tables = decoder_bytes(source.codec, frame.width, frame.height, source.bit_depth,
-                                     source.decoder_frames, threads);
+                                     source.decoder_frames, threads, source.smallest_block);
   // With more chroma there are up to twice the coefficients.
   const bool subsampled = frame.format == planar_format(source.bit_depth);
   design.overheads.push_back({Domain::host(), lean_decoder, reason::codec, tables * (subsampled ? 1 : 2)});

@@ -40,6 +40,8 @@ struct VideoTrack {
   bool hdr = false;
   /// The pictures that a decoder must keep, for reference and for reordering.
   std::uint32_t decoder_frames = 0;
+  /// The side of HEVC's smallest coding block, by which its decoder sizes motion tables. 8 for other codecs.
+  std::uint32_t smallest_block = 8;
   /// False for a raw stream, whose frames carry no times.
   bool timed = true;
   /// The stream as GStreamer describes it.
