@@ -52,20 +52,20 @@ TEST_F(Rising, WaitsForAnotherHolderWithoutCountingAsStalled) {
   Budget budget{Limits{gib(1), {}}};
   std::optional other = must(budget.reserve({"other", {ram, gib(1) - plan.memory.total()[ram]}}));
   int reports_while_waiting = -1;
-  const Report report =
-      must(run_job(plan, {.budget = budget,
-                          .stall_timeout = 2s,
-                          .on_progress =
-                              [&](const Progress&) {
-                                if (reports_while_waiting >= 0 && ++reports_while_waiting == 13) {
-                                  other.reset();
-                                }
-                              },
-                          .on_wait =
-                              [&](const Error& why) {
-                                EXPECT_THAT(why.message, HasSubstr("other holds"));
-                                reports_while_waiting = 0;
-                              }}));
+  const Report report = must(run_job(plan, {.budget = budget,
+                                            .stall_timeout = 2s,
+                                            .on_progress =
+                                                [&](const Progress&) {
+                                                  reports_while_waiting += reports_while_waiting >= 0 ? 1 : 0;
+                                                  if (reports_while_waiting == 13) {
+                                                    other.reset();
+                                                  }
+                                                },
+                                            .on_wait =
+                                                [&](const Error& why) {
+                                                  EXPECT_THAT(why.message, HasSubstr("other holds"));
+                                                  reports_while_waiting = 0;
+                                                }}));
   EXPECT_FALSE(other);
   EXPECT_EQ(report.outputs.at(0).frames, 100U);
 }

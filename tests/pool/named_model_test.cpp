@@ -181,7 +181,7 @@ TEST_P(NamedModel, ThreadsNeverExceedTheLimitAndNeverStick) {
   for (std::size_t job = 0; job < threads.size(); ++job) {
     // Two threads to a member, so that both the lock and the board are raced for.
     threads[job] = std::jthread{[&, job, own = job < 2 ? budget : join()]() mutable {
-      std::mt19937 random{GetParam() * 10 + job};
+      std::mt19937 random{std::size_t{GetParam()} * 10 + job};
       for (int round = 0; round < 40; ++round) {
         usage.live(job, own, random);
       }

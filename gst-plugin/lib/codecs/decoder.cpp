@@ -229,9 +229,11 @@ void Decoder::show(const Picture& picture) {
     // MPEG-4's packed frames, and the last picture of MPEG-2, come under another frame's number or none.
     frame.reset(gst_video_decoder_get_oldest_frame(element_));
   }
-  if (!frame || (frame->output_buffer = buffer_for(picture).release()) == nullptr) {
+  auto buffer = frame ? buffer_for(picture) : nullptr;
+  if (!buffer) {
     return;
   }
+  frame->output_buffer = buffer.release();
   add_details(picture, *frame);
   if (picture.damaged) {
     report_damage("a picture was concealed");
