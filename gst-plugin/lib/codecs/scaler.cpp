@@ -97,6 +97,12 @@ Result<std::unique_ptr<Scaler>> Scaler::create(const GstVideoInfo& from, const G
   target.format = describe(to, target.area);
   match_grey(source.format, target.format);
   match_grey(target.format, source.format);
+  // Where the chroma keeps its layout it is scaled as a picture of its own, as FFmpeg scales it.
+  if (source.format.chroma_location == target.format.chroma_location &&
+      source.format.subsample_w == target.format.subsample_w &&
+      source.format.subsample_h == target.format.subsample_h) {
+    source.format.chroma_location = target.format.chroma_location = ZIMG_CHROMA_CENTER;
+  }
   source.format.active_region = {0, 0, 1.0 * from.width * target.format.width / target.area.w,
                                  1.0 * from.height * target.format.height / target.area.h};
 
