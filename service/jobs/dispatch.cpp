@@ -31,7 +31,7 @@ Job as_admitted(const Record& record) {
   if (is_adjusted(record.status)) {
     job.engine = record.status.effective->engine;
     for (const Adjustment& adjustment : record.status.effective->adjustments) {
-      adjustment.apply_to(job.outputs.front().video);
+      adjustment.apply_to(job);
     }
   }
   return job;

@@ -111,7 +111,8 @@ Job pinned_job(const JobPlan& plan) {
 Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
   Blueprint blueprint{.plan = {job, input}};
   Effective& effective = blueprint.plan.effective;
-  const VideoSettings& settings = job.outputs.front().video;
+  VideoSettings settings = job.outputs.front().video;
+  settings.codec = settings.codec == Codec::automatic ? Codec::h264 : settings.codec;
   std::vector<PoolNeeds> pools;
   std::vector<Overhead> overheads = common_overheads(input);
 
@@ -128,12 +129,12 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
                  design.device,
                  design.factory_in(ElementSpec::Role::decoder),
                  design.factory_in(ElementSpec::Role::encoder),
-                 {design.effective}};
+                 {{design.effective}}};
     blueprint.video = video_branch(*input.video, design);
     pools = design.pools;
     overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
   } else {
-    effective = {.reason = "the input has no video", .video = {settings}};
+    effective = {.reason = "the input has no video", .outputs = {{}}};
   }
   std::ranges::transform(input.audio, std::back_inserter(blueprint.audio), audio_branch);
   blueprint.interleaver = ElementSpec{"multiqueue"}
@@ -141,8 +142,8 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
                               .set("max-size-bytes", interleaver_bytes.count())
                               .set("max-size-time", 0);
 
-  blueprint.plan.warnings = warnings_for(input, effective.video.front());
-  if (!input.video && settings != VideoSettings{}) {
+  blueprint.plan.warnings = warnings_for(input, effective.outputs.front().video.value_or(settings));
+  if (!input.video && job.outputs.front().video != VideoSettings{}) {
     blueprint.plan.warnings.push_back(
         {"no_video", "the input has no video, so the video settings do not apply"});
   }

@@ -15,7 +15,8 @@ using pipeline::output_field;
 using pipeline::video_field;
 
 constexpr std::array engine_names{"auto"sv, "software"sv, "va"sv, "vpl"sv, "nvidia"sv};
-constexpr std::array codec_names{"h264"sv, "hevc"sv, "av1"sv, "vp9"sv};
+constexpr std::array codec_names{"h264"sv, "hevc"sv, "av1"sv, "vp9"sv, "auto"sv};
+constexpr std::array audio_codec_names{"auto"sv, "aac"sv, "opus"sv, "copy"sv, "none"sv};
 constexpr std::array speed_names{"ultrafast"sv, "superfast"sv, "veryfast"sv, "faster"sv,   "fast"sv,
                                  "medium"sv,    "slow"sv,      "slower"sv,   "veryslow"sv, "placebo"sv};
 
@@ -78,7 +79,7 @@ Result<> validate_video(const VideoSettings& video, std::size_t output) {
     return fail(errc::invalid_job, "max_bitrate_kbps is for vbr, and must be at least bitrate_kbps",
                 video_field("max_bitrate_kbps", output));
   }
-  const double worst = video.codec == Codec::h264 || video.codec == Codec::hevc ? 51 : 63;
+  const double worst = video.codec == Codec::av1 || video.codec == Codec::vp9 ? 63 : 51;
   if (const double quality = video.quality.value_or(0); !(quality >= 0 && quality <= worst)) {
     return fail(
         errc::invalid_job,
@@ -105,10 +106,36 @@ Result<> validate_output(const Output& output, std::size_t index) {
 
 std::span<const std::string_view> names_of(Engine /*unused*/) { return engine_names; }
 std::span<const std::string_view> names_of(Codec /*unused*/) { return codec_names; }
+std::span<const std::string_view> names_of(AudioCodec /*unused*/) { return audio_codec_names; }
 std::span<const std::string_view> names_of(Speed /*unused*/) { return speed_names; }
 std::span<const std::string_view> names_of(RateControl /*unused*/) { return rate_control_names; }
 
-void Adjustment::apply_to(VideoSettings& video) const {
+VideoSettings overlaid(VideoSettings base, const VideoSettings& changes) {
+  if (changes.width || changes.height) {
+    base.width = base.height = std::nullopt;
+  }
+  if (changes.quality || changes.bitrate_kbps) {
+    base.quality.reset();
+    base.bitrate_kbps = base.max_bitrate_kbps = std::nullopt;
+    base.rate_control = changes.quality ? std::nullopt : base.rate_control;
+  }
+  const auto take = [&](auto... members) {
+    ((base.*members = changes.*members ? changes.*members : base.*members), ...);
+  };
+  for (const Range& range : ranges) {
+    take(range.member);
+  }
+  take(&VideoSettings::bit_depth, &VideoSettings::quality, &VideoSettings::speed,
+       &VideoSettings::rate_control, &VideoSettings::low_power);
+  base.codec = changes.codec == Codec::automatic ? base.codec : changes.codec;
+  return base;
+}
+
+void Adjustment::apply_to(Job& job) const {
+  if (output >= job.outputs.size() || (rendition && *rendition >= job.outputs[output].renditions.size())) {
+    return;
+  }
+  VideoSettings& video = rendition ? job.outputs[output].renditions[*rendition] : job.outputs[output].video;
   for (const Range& range : ranges) {
     if (setting == range.name) {
       video.*range.member = to;

@@ -89,7 +89,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
   }
   Job job = pinned_job(plan_);
   VideoSettings& output = job.outputs.front().video;
-  const VideoSettings& effective = plan_.effective.video.front();
+  const VideoSettings& effective = plan_.effective.outputs.front().video.value();
   output.width = effective.width;
   output.height = effective.height;
   output.bit_depth = effective.bit_depth;

@@ -51,8 +51,8 @@ json::value to_json(const Adjustment& adjustment) {
 
 json::value to_json(const Effective& effective) {
   json::array outputs;
-  for (const VideoSettings& video : effective.video) {
-    outputs.push_back(json::object{{"video", to_json(video)}});
+  for (const EffectiveOutput& output : effective.outputs) {
+    outputs.push_back(json::object{{"video", to_json(output.video)}});
   }
   return json::object{
       {"engine", to_json(effective.engine)},          {"reason", effective.reason},
@@ -86,8 +86,9 @@ void read(const Node& node, Effective& into) {
   members.optional("encoder", into.encoder);
   members.optional("adjustments", into.adjustments);
   if (const std::optional<Node> outputs = members.find("outputs")) {
-    for_each_item(*outputs,
-                  [&](const Node& output) { Members{output}.required("video", into.video.emplace_back()); });
+    for_each_item(*outputs, [&](const Node& output) {
+      Members{output}.optional("video", into.outputs.emplace_back().video);
+    });
   }
 }
 

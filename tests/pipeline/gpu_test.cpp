@@ -43,7 +43,8 @@ TEST_P(GpuEngine, EncodesWithBFramesAtEachRateControl) {
         VideoSettings{
             .codec = Codec::hevc, .bitrate_kbps = 900, .b_frames = 3, .rate_control = RateControl::cbr},
         VideoSettings{.bitrate_kbps = 900, .b_frames = 0, .max_bitrate_kbps = 1500, .low_power = true}}) {
-    const VideoSettings effective = run_in_its_floor(on(GetParam(), video)).effective.video.at(0);
+    const VideoSettings effective =
+        run_in_its_floor(on(GetParam(), video)).effective.outputs.at(0).video.value();
     EXPECT_EQ(effective.b_frames, video.b_frames);
     EXPECT_EQ(effective.low_power, video.low_power.value_or(false));
     EXPECT_EQ(streams("out.mkv", "codec_name,nb_read_packets"), std::string{name_of(video.codec)} + ",50");

@@ -38,7 +38,7 @@ TEST_F(Running, WritesAv1AndVp9AtTenBitsWithTheirHiddenFramesAndShowsTheirDefaul
       EXPECT_GT(psnr(name, "in.mp4"), 36) << name;
     }
     const VideoSettings usual =
-        must(plan_job(job("in.mp4", "out.mp4", {.codec = codec}))).effective.video.at(0);
+        must(plan_job(job("in.mp4", "out.mp4", {.codec = codec}))).effective.outputs.at(0).video.value();
     EXPECT_EQ(usual.quality, 32);
     EXPECT_EQ(usual.lookahead, codec == Codec::av1 ? 16U : 0U);
     EXPECT_EQ(usual.b_frames, std::nullopt);

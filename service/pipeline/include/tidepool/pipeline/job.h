@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,16 +14,20 @@
 namespace tidepool {
 
 enum class Engine { automatic, software, va, vpl, nvidia };
-enum class Codec { h264, hevc, av1, vp9 };
+/// `automatic` is H.264, or the usual codec of a container that cannot hold that.
+enum class Codec { h264, hevc, av1, vp9, automatic };
+/// `automatic` is AAC, or Opus for WebM. `copy` keeps the coded sound as it is, and `none` leaves it out.
+enum class AudioCodec { automatic, aac, opus, copy, none };
 /// x264's preset names; each encoder maps them to its own scale.
 enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
 
 /// How a bitrate is kept: on average, or all the time.
 enum class RateControl { vbr, cbr };
 
-/// The names that jobs use, in the order of the enumerators. `Engine::automatic` is `auto`.
+/// The names that jobs use, in the order of the enumerators. `automatic` is `auto`.
 [[nodiscard]] std::span<const std::string_view> names_of(Engine);
 [[nodiscard]] std::span<const std::string_view> names_of(Codec);
+[[nodiscard]] std::span<const std::string_view> names_of(AudioCodec);
 [[nodiscard]] std::span<const std::string_view> names_of(Speed);
 [[nodiscard]] std::span<const std::string_view> names_of(RateControl);
 
@@ -43,7 +49,7 @@ template <class Enum>
 
 /// What is left out takes the encoder's default. What an engine cannot honour is refused, never ignored.
 struct VideoSettings {
-  Codec codec = Codec::h264;
+  Codec codec = Codec::automatic;
   /// Of the displayed picture. With one of the two, the other follows the source's shape.
   std::optional<std::uint32_t> width;
   std::optional<std::uint32_t> height;
@@ -72,16 +78,20 @@ struct VideoSettings {
   bool operator==(const VideoSettings&) const = default;
 };
 
-/// A video setting that was lowered so that a job fits its budget.
-struct Adjustment {
-  /// `async_depth`, `threads` or `lookahead`.
-  std::string setting;
-  /// What the job asked for, or the encoder's default.
-  std::uint32_t from = 0;
-  std::uint32_t to = 0;
+/// `base`, with what `changes` sets put in its place. Either of `width` and `height` replaces both, and
+/// `quality` and `bitrate_kbps` each displace the other's settings.
+[[nodiscard]] VideoSettings overlaid(VideoSettings base, const VideoSettings& changes);
 
-  void apply_to(VideoSettings& video) const;
-  bool operator==(const Adjustment&) const = default;
+struct AudioSettings {
+  AudioCodec codec = AudioCodec::automatic;
+  /// Places in `MediaInfo::audio`, from 0, in the order that the output is to have. By default, all.
+  std::optional<std::vector<std::uint32_t>> tracks;
+  /// A track with more is mixed down to this many.
+  std::optional<std::uint32_t> channels;
+  /// Of each track. By default, 64 for each channel.
+  std::optional<std::uint32_t> bitrate_kbps;
+
+  bool operator==(const AudioSettings&) const = default;
 };
 
 struct Output {
@@ -90,8 +100,23 @@ struct Output {
   VideoSettings video;
   /// Allows replacing a file that is already at `path`.
   bool overwrite = false;
+  AudioSettings audio;
+  /// False leaves them out.
+  bool subtitles = true;
+  /// For an `.m3u8` path: each is `overlaid` on `video`. With none, `video` is the one rendition.
+  std::vector<VideoSettings> renditions;
+  /// For an `.m3u8` path: the length of a segment, 6 seconds by default.
+  std::optional<std::chrono::nanoseconds> segment_length;
 
   bool operator==(const Output&) const = default;
+};
+
+/// The part of the input to use, in the time that a player shows for it.
+struct Trim {
+  std::optional<std::chrono::nanoseconds> start;
+  std::optional<std::chrono::nanoseconds> end;
+
+  bool operator==(const Trim&) const = default;
 };
 
 struct Job {
@@ -104,8 +129,27 @@ struct Job {
   bool fit = false;
   /// The service starts jobs with a higher one first. Nothing else reads it.
   std::int32_t priority = 0;
+  Trim trim;
+  /// Transcodes what there is of an input that ends well short of what its header promises.
+  bool allow_truncated = false;
 
   bool operator==(const Job&) const = default;
+};
+
+/// A video setting that was lowered so that a job fits its budget.
+struct Adjustment {
+  /// `async_depth`, `threads` or `lookahead`.
+  std::string setting;
+  /// What the job asked for, or the encoder's default.
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  /// Places in `Job::outputs`, and in that output's `renditions` if it has any.
+  std::uint32_t output = 0;
+  std::optional<std::uint32_t> rendition;
+
+  /// Does nothing to a job that has no such output or rendition.
+  void apply_to(Job& job) const;
+  bool operator==(const Adjustment&) const = default;
 };
 
 /// Checks what can be checked without opening a file or loading a codec. The error's `field` is a JSON

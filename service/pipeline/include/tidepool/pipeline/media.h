@@ -61,6 +61,17 @@ struct AudioTrack {
   std::string id;
 };
 
+struct SubtitleTrack {
+  /// As FFmpeg names it: `subrip`, `ass`, `mov_text`, `dvd_subtitle` and so on.
+  std::string codec;
+  /// Empty when unknown.
+  std::string language;
+  /// False for one that is made of pictures.
+  bool text = true;
+  /// As in `VideoTrack`.
+  std::uint32_t stream = 0;
+};
+
 struct MediaInfo {
   /// GStreamer's media type for the file, such as `video/quicktime`.
   std::string format;
@@ -70,8 +81,9 @@ struct MediaInfo {
   /// The track that a job transcodes.
   std::optional<VideoTrack> video;
   std::vector<AudioTrack> audio;
-  /// What a job leaves out: subtitles, further video tracks, and tracks that nothing here can decode.
+  /// What a job leaves out: further video tracks, cover art, data, and tracks that are empty or undecodable.
   std::vector<std::string> other_tracks;
+  std::vector<SubtitleTrack> subtitles;
 };
 
 /// Reads the start of a file and decodes nothing. Blocks, for a few seconds at most; thread-safe.

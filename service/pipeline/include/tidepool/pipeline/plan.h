@@ -12,6 +12,28 @@
 
 namespace tidepool {
 
+struct EffectiveAudio {
+  /// Its place in `MediaInfo::audio`.
+  std::uint32_t track = 0;
+  /// `aac`, `opus` or `copy`.
+  AudioCodec codec = AudioCodec::aac;
+  std::uint32_t channels = 0;
+  std::uint32_t sample_rate = 0;
+  /// Empty for a copy.
+  std::optional<std::uint32_t> bitrate_kbps;
+};
+
+/// An output with the defaults filled in. A setting that the encoder lacks stays empty.
+struct EffectiveOutput {
+  /// Empty when the output has no video. For HLS, the first of `renditions`.
+  std::optional<VideoSettings> video;
+  /// For HLS: those that are made, which are the ones no larger than the source.
+  std::vector<VideoSettings> renditions;
+  std::vector<EffectiveAudio> audio;
+  /// Places in `MediaInfo::subtitles` of the tracks that are carried over.
+  std::vector<std::uint32_t> subtitles;
+};
+
 /// What a job will do, with every choice made.
 struct Effective {
   /// Never `automatic`.
@@ -20,11 +42,11 @@ struct Effective {
   std::string reason;
   /// The render node; empty when no GPU is used.
   std::string device;
-  /// GStreamer's names for them; empty when the input has no video.
+  /// GStreamer's names for them; empty when no video is made. The encoder is the first output's.
   std::string decoder;
   std::string encoder;
-  /// One for each output, with the defaults filled in. A setting that the encoder lacks stays empty.
-  std::vector<VideoSettings> video;
+  /// One for each of the job's.
+  std::vector<EffectiveOutput> outputs;
   /// What `fit_plan` changed, in order.
   std::vector<Adjustment> adjustments;
 };
