@@ -41,7 +41,7 @@ std::optional<JobPlan> replanned(const JobPlan& plan, const VideoSettings& video
 /// The plan with the highest value of `knob` that fits, or else with the lowest that the engine honours.
 /// Empty when lowering it saves nothing where memory is short.
 std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const Limits& limits) {
-  const std::uint32_t from = (plan.effective.outputs.front().video->*knob.member).value_or(0);
+  const std::uint32_t from = (plan.effective.outputs.front().video.value().*knob.member).value_or(0);
   const auto with = [&](std::uint32_t value) {
     VideoSettings video = plan.job.outputs.front().video;
     video.*knob.member = value;
