@@ -24,6 +24,18 @@ INSTANTIATE_TEST_SUITE_P(Intel, VaEncoder,
                                          "msdkh264enc async-depth=8",
                                          "msdkh264enc rate-control=la_vbr rc-lookahead=20"));
 
+// A scaler has no spare frames that could hide a shortfall, as a decoder has.
+TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
+  for (const std::string codec : {"264", "265"}) {
+    Launch launch{
+        "videotestsrc pattern=black num-buffers=200 ! video/x-raw,format=NV12,width=320,height=240 ! "
+        "vapostproc ! video/x-raw(memory:VAMemory),width=352 ! adaptivepool name=pool ! qsvh" +
+        codec + "enc b-frames=5 ! fakesink name=out"};
+    expect_all_pooled(launch, 200);
+    EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();
+  }
+}
+
 TEST_F(Va, AllocatesOnFirstUseWhereStockAllocatesAhead) {
   const auto bytes_at_first_frame = [](const std::string& pool) {
     const std::uint64_t before = gpu_bytes();

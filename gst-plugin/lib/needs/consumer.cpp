@@ -38,8 +38,13 @@ std::vector<Need> read_onevpl(GstElement* encoder) {
       number_property(encoder, "async-depth")
           ? need_from(encoder, reason::async_depth, "async-depth", 2)
           : Need{name_of(encoder), reason::async_depth, count_property(encoder, "low-latency") > 0 ? 1U : 4U};
-  depth.frames += depth.frames > 1 ? 1 : 0;
-  std::vector<Need> needs{std::move(depth), need_from(encoder, reason::reordering, "b-frames")};
+  Need reordering = need_from(encoder, reason::reordering, "b-frames");
+  // The qsv encoders keep each frame in a ring until its place is reused, and also until its output is
+  // fetched. B-frames unlock places out of turn, so any of the frames that await fetching may be outside the
+  // ring. How many are depends on the GPU's timing.
+  const std::uint32_t unfetched = plugin_of(encoder) == "qsv" && reordering.frames > 0 ? depth.frames - 1 : 0;
+  depth.frames += (depth.frames > 1 ? 1 : 0) + unfetched;
+  std::vector<Need> needs{std::move(depth), std::move(reordering)};
   if (text_property(encoder, "rate-control").starts_with("la")) {
     needs.insert(needs.begin(), need_from(encoder, reason::lookahead, "rc-lookahead", 10));
   }
