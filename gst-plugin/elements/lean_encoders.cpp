@@ -57,7 +57,7 @@ constexpr std::array numbers{
            &EncoderSettings::threads},
 };
 
-enum Property : guint { speed = 1, quality, rate_control, first_number };
+enum Property : guint { speed = 1, quality, rate_control, scene_cut, first_number };
 
 GType speed_type() {
   static constexpr std::array<GEnumValue, 11> values{{{0, "Ultra fast", "ultrafast"},
@@ -90,6 +90,8 @@ void write(EncoderSettings& settings, guint id, const GValue* value) {
         g_value_get_double(value) < 0 ? std::nullopt : std::optional{g_value_get_double(value)};
   } else if (id == rate_control) {
     settings.constant_bitrate = g_value_get_enum(value) != 0;
+  } else if (id == scene_cut) {
+    settings.scene_cut = g_value_get_boolean(value) != FALSE;
   } else {
     const Number& number = numbers.at(id - first_number);
     const gint given = g_value_get_int(value);
@@ -104,6 +106,8 @@ void read(const EncoderSettings& settings, guint id, GValue* value) {
     g_value_set_double(value, settings.quality.value_or(-1));
   } else if (id == rate_control) {
     g_value_set_enum(value, settings.constant_bitrate ? 1 : 0);
+  } else if (id == scene_cut) {
+    g_value_set_boolean(value, settings.scene_cut ? TRUE : FALSE);
   } else {
     const Number& number = numbers.at(id - first_number);
     const std::optional<std::uint32_t>& chosen = settings.*number.member;
@@ -122,6 +126,9 @@ void install_properties(GObjectClass* object_class, const Variant& variant) {
                               variant.worst_quality, -1, set_before_start));
   install(rate_control, g_param_spec_enum("rate-control", nullptr, "How a bitrate is kept",
                                           rate_control_type(), 0, set_before_start));
+  install(scene_cut,
+          g_param_spec_boolean("scene-cut", nullptr, "Let the library add keyframes where the scene changes",
+                               TRUE, set_before_start));
   for (guint id = first_number; const Number& number : numbers) {
     const bool structural =
         number.member == &EncoderSettings::b_frames || number.member == &EncoderSettings::ref_frames;

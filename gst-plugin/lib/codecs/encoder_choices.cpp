@@ -53,6 +53,7 @@ void choose_shared(const EncoderSettings& given, const Cpus& cpus, EncoderChoice
   const Traits& own = traits_of(chosen.library);
   const EncodedFormat& format = chosen.format;
   chosen.speed = given.speed;
+  chosen.scene_cut = given.scene_cut;
   if (given.bitrate_kbps) {
     chosen.mode = given.constant_bitrate ? RateMode::cbr : RateMode::vbr;
     chosen.bitrate_kbps = *given.bitrate_kbps;

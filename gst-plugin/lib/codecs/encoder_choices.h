@@ -42,6 +42,7 @@ struct EncoderChoices {
   std::uint32_t frame_threads = 1;
   /// The frames that wait for x264's lookahead thread. With none, it has no such thread.
   std::uint32_t sync_lookahead = 0;
+  bool scene_cut = true;
 
   /// The most frames that go in after one before it comes out.
   [[nodiscard]] std::uint32_t delay() const;

@@ -30,6 +30,8 @@ struct EncoderSettings {
   std::optional<std::uint32_t> ref_frames;
   std::optional<std::uint32_t> keyframe_interval;
   std::optional<std::uint32_t> threads;
+  /// Without it, keyframes come only at the interval and on request, and no frame refers across one.
+  bool scene_cut = true;
 };
 
 }  // namespace tidepool::codecs

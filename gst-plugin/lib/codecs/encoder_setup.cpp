@@ -72,6 +72,9 @@ Options x264(const EncoderChoices& chosen, const GstCaps* caps) {
   own.add("sync-lookahead", chosen.sync_lookahead);
   own.add("bframes", chosen.b_frames);
   own.add("ref", chosen.ref_frames);
+  if (!chosen.scene_cut) {
+    own.add("scenecut", 0);
+  }
   own.add("mastering-display", mastering_display(caps, false));
   own.add("cll", light_level(caps));
   return {{"preset", name_of(chosen.speed)},
@@ -88,6 +91,10 @@ Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
   own.add("rc-lookahead", chosen.lookahead);
   own.add("bframes", chosen.b_frames);
   own.add("ref", chosen.ref_frames);
+  if (!chosen.scene_cut) {
+    own.add("scenecut", 0);
+    own.add("open-gop", 0);
+  }
   own.add("master-display", mastering_display(caps, false));
   own.add("max-cll", light_level(caps));
   return {{"preset", name_of(chosen.speed)}, {"forced-idr", "1"}, {"x265-params", own.text()}};
@@ -109,6 +116,11 @@ Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
     own.add("enable-force-key-frames", 1);
     own.add("mbr-overshoot-pct", 0);
   }
+  if (!chosen.scene_cut) {
+    constexpr int closed_key_frames = 2;
+    own.add("scd", 0);
+    own.add("irefresh-type", closed_key_frames);
+  }
   own.add("mastering-display", mastering_display(caps, true));
   own.add("content-light", light_level(caps));
   // Without the last, libavcodec passes over a parameter that the library does not know.
@@ -119,11 +131,15 @@ Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
 
 Options vpx_vp9(const EncoderChoices& chosen) {
   constexpr std::array cpu_used{8, 6, 5, 4, 3, 2, 1, 1, 0, 0};
-  return {{"deadline", chosen.speed <= Speed::superfast ? "realtime" : "good"},
-          {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
-          {"row-mt", "1"},
-          {"threads", std::to_string(chosen.threads)},
-          {"lag-in-frames", std::to_string(chosen.lookahead)}};
+  Options options{{"deadline", chosen.speed <= Speed::superfast ? "realtime" : "good"},
+                  {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
+                  {"row-mt", "1"},
+                  {"threads", std::to_string(chosen.threads)},
+                  {"lag-in-frames", std::to_string(chosen.lookahead)}};
+  if (!chosen.scene_cut) {
+    options["keyint_min"] = std::to_string(chosen.keyframe_interval);
+  }
+  return options;
 }
 
 Options options_for(const EncoderChoices& chosen, const GstCaps* caps) {
