@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <fmt/core.h>
 #include <gst/video/gstvideofilter.h>
 
@@ -15,7 +17,21 @@ class Converter {
  public:
   explicit Converter(GstVideoFilter* element) : element_(element) {}
 
-  bool set_info(GstCaps* /*input*/, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* to) {
+  std::atomic<bool> keep_colour = false;
+
+  [[nodiscard]] Owned<GstCaps> fixate(GstPadDirection direction, const GstCaps* given,
+                                      Owned<GstCaps> allowed) const {
+    auto closest = codecs::closest_to(given, std::move(allowed));
+    if (keep_colour && first_output_ && direction == GST_PAD_SINK) {
+      return codecs::with_colour_of(first_output_.get(), std::move(closest));
+    }
+    return closest;
+  }
+
+  bool set_info(GstCaps* /*input*/, GstVideoInfo* from, GstCaps* output, GstVideoInfo* to) {
+    if (!first_output_) {
+      first_output_ = retain(output);
+    }
     const bool idle = gst_video_info_is_equal(from, to) != FALSE;
     gst_base_transform_set_passthrough(GST_BASE_TRANSFORM(element_), idle ? TRUE : FALSE);
     scaler_.reset();
@@ -27,6 +43,8 @@ class Converter {
     return scaler_ && reported(scaler_->convert(*from, *to)) ? GST_FLOW_OK : GST_FLOW_ERROR;
   }
 
+  void stop() { first_output_.reset(); }
+
  private:
   [[nodiscard]] bool reported(const Result<>& outcome) const {
     if (!outcome) {
@@ -37,9 +55,12 @@ class Converter {
 
   GstVideoFilter* const element_;
   std::unique_ptr<codecs::Scaler> scaler_;
+  Owned<GstCaps> first_output_;
 };
 
 using Self = Instance<GstVideoFilter, Converter>;
+
+constexpr guint keep_colour = 1;
 
 GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection /*direction*/, GstCaps* caps,
                         GstCaps* filter) {
@@ -48,13 +69,24 @@ GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection /*directi
                            : gst_caps_intersect_full(filter, all.get(), GST_CAPS_INTERSECT_FIRST);
 }
 
-GstCaps* fixate_caps(GstBaseTransform* /*element*/, GstPadDirection /*direction*/, GstCaps* given,
-                     GstCaps* allowed) {
-  return guarded(nullptr, [&] { return codecs::closest_to(given, adopt(allowed)).release(); });
+GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* given, GstCaps* allowed) {
+  return guarded(nullptr,
+                 [&] { return Self::of(element).fixate(direction, given, adopt(allowed)).release(); });
 }
 
 void init_class(gpointer type_class, gpointer /*data*/) noexcept {
-  static_cast<GObjectClass*>(type_class)->finalize = Self::finalize<gst_video_filter_get_type>;
+  auto* object_class = static_cast<GObjectClass*>(type_class);
+  object_class->set_property = [](GObject* object, guint /*id*/, const GValue* value, GParamSpec* /*spec*/) {
+    Self::of(object).keep_colour = g_value_get_boolean(value) != FALSE;
+  };
+  object_class->get_property = [](GObject* object, guint /*id*/, GValue* value, GParamSpec* /*spec*/) {
+    g_value_set_boolean(value, Self::of(object).keep_colour ? TRUE : FALSE);
+  };
+  object_class->finalize = Self::finalize<gst_video_filter_get_type>;
+  g_object_class_install_property(
+      object_class, keep_colour,
+      g_param_spec_boolean("keep-colour", nullptr, "Keep the first output's colour when the input's changes",
+                           FALSE, set_before_start));
   const std::string caps =
       fmt::format("video/x-raw,format={},width=[1,16384],height=[1,16384]", codecs::scalable_formats);
   describe_class(type_class, caps, caps, "Lean video converter", "Filter/Converter/Video/Scaler",
@@ -62,6 +94,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
   transform_class->transform_caps = transform_caps;
   transform_class->fixate_caps = fixate_caps;
+  transform_class->stop = Self::forward<&Converter::stop>;
   auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
   filter_class->set_info = Self::forward<&Converter::set_info>;
   filter_class->transform_frame = Self::forward_flow<&Converter::convert>;

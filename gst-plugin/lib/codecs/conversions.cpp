@@ -127,4 +127,24 @@ gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed
   return gst::adopt(gst_caps_fixate(allowed.release()));
 }
 
+gst::Owned<GstCaps> with_colour_of(const GstCaps* model, gst::Owned<GstCaps> caps) {
+  const auto family = [](const GstCaps* of) {
+    return format_named(gst_structure_get_string(gst_caps_get_structure(of, 0), "format"))->flags &
+           (GST_VIDEO_FORMAT_FLAG_YUV | GST_VIDEO_FORMAT_FLAG_RGB | GST_VIDEO_FORMAT_FLAG_GRAY);
+  };
+  if (gst_caps_is_fixed(caps.get()) == FALSE || family(model) != family(caps.get())) {
+    return caps;
+  }
+  caps = gst::adopt(gst_caps_make_writable(caps.release()));
+  GstStructure* fields = gst_caps_get_structure(caps.get(), 0);
+  for (const char* field : {"colorimetry", "chroma-site", "mastering-display-info", "content-light-level"}) {
+    if (const GValue* kept = gst_structure_get_value(gst_caps_get_structure(model, 0), field)) {
+      gst_structure_set_value(fields, field, kept);
+    } else {
+      gst_structure_remove_field(fields, field);
+    }
+  }
+  return caps;
+}
+
 }  // namespace tidepool::codecs
