@@ -1,5 +1,6 @@
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/decoder.h"
 
 namespace tidepool::gst {
@@ -24,12 +25,9 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
       object_class, max_threads,
       g_param_spec_uint("max-threads", nullptr, "Frames decoded at once (0 = one for each CPU, up to 8)", 0,
                         most_threads, 0, set_before_start));
-  describe_class(
-      type_class, codecs::decodable_caps,
-      "video/x-raw,format={I420,I420_10LE,I420_12LE,Y42B,I422_10LE,I422_12LE,Y444,Y444_10LE,Y444_12LE,GBR,"
-      "GBR_10LE,GBR_12LE,GRAY8}",
-      "Lean video decoder", "Codec/Decoder/Video",
-      "Decodes straight into pooled frames, with libavcodec and dav1d");
+  describe_class(type_class, codecs::decodable_caps,
+                 std::string{"video/x-raw,format="} + codecs::decoded_formats, "Lean video decoder",
+                 "Codec/Decoder/Video", "Decodes straight into pooled frames, with libavcodec and dav1d");
 
   auto* decoder_class = static_cast<GstVideoDecoderClass*>(type_class);
   decoder_class->stop = Self::forward<&Decoder::stop>;

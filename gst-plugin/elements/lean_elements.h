@@ -11,6 +11,8 @@ namespace tidepool::gst {
 
 [[nodiscard]] bool register_lean_decoder(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
+[[nodiscard]] bool register_lean_deinterlacer(GstPlugin* plugin);
+[[nodiscard]] bool register_lean_tone_mapper(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_encoders(GstPlugin* plugin);
 
 }  // namespace tidepool::gst

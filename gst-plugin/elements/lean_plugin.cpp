@@ -9,5 +9,5 @@ gboolean load(GstPlugin* plugin) { return tidepool::gst::register_lean_elements(
 }  // namespace
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, tidepoollean,
-                  "A decoder, a converter and encoders that keep no needless copy of a frame", load,
+                  "A decoder, filters and encoders that keep no needless copy of a frame", load,
                   TIDEPOOL_VERSION, "LGPL", "Tidepool", "Tidepool")

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include <fmt/core.h>
+extern "C" {
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+}
 
 namespace tidepool::codecs {
 namespace {
@@ -59,6 +64,35 @@ AVPixelFormat pixel_format(GstVideoFormat format) {
   return found == formats.end() ? AV_PIX_FMT_NONE : found->pixel;
 }
 
+GstVideoFormat decoded_format(AVPixelFormat format) {
+  if (const GstVideoFormat same = video_format(format); same != GST_VIDEO_FORMAT_UNKNOWN) {
+    return same;
+  }
+  const AVPixFmtDescriptor* layout = av_pix_fmt_desc_get(format);
+  if (layout == nullptr || sws_isSupportedInput(format) == 0) {
+    return GST_VIDEO_FORMAT_UNKNOWN;
+  }
+  // The components of a Bayer format share the bits of one sample.
+  const int depth =
+      (layout->flags & AV_PIX_FMT_FLAG_BAYER) != 0 ? av_get_bits_per_pixel(layout) : layout->comp[0].depth;
+  const auto by_depth = [&](GstVideoFormat eight, GstVideoFormat ten, GstVideoFormat twelve) {
+    return depth <= 8 ? eight : depth <= 10 ? ten : twelve;
+  };
+  if ((layout->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) != 0 || format == AV_PIX_FMT_XYZ12LE ||
+      format == AV_PIX_FMT_XYZ12BE) {
+    return by_depth(GST_VIDEO_FORMAT_GBR, GST_VIDEO_FORMAT_GBR_10LE, GST_VIDEO_FORMAT_GBR_12LE);
+  }
+  if (layout->nb_components < 3) {
+    return by_depth(GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
+  }
+  if (layout->log2_chroma_w == 0) {
+    return by_depth(GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_10LE, GST_VIDEO_FORMAT_Y444_12LE);
+  }
+  return layout->log2_chroma_h == 0
+             ? by_depth(GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_I422_12LE)
+             : by_depth(GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
+}
+
 std::unique_ptr<MappedFrame> MappedFrame::map(const GstVideoInfo& info, GstBuffer* buffer,
                                               GstMapFlags flags) {
   auto mapped = std::make_unique<MappedFrame>();
@@ -73,6 +107,27 @@ MappedFrame::~MappedFrame() {
   if (frame_.buffer != nullptr) {
     gst_video_frame_unmap(&frame_);
   }
+}
+
+AvOwned<AVFrame> picture_on(std::unique_ptr<MappedFrame> mapped) {
+  auto picture = allocated(av_frame_alloc());
+  const GstVideoFrame& pixels = mapped->get();
+  picture->format = pixel_format(GST_VIDEO_FRAME_FORMAT(&pixels));
+  picture->width = GST_VIDEO_FRAME_WIDTH(&pixels);
+  picture->height = GST_VIDEO_FRAME_HEIGHT(&pixels);
+  for (guint plane = 0; plane < GST_VIDEO_FRAME_N_PLANES(&pixels); ++plane) {
+    picture->data[plane] = static_cast<std::uint8_t*>(pixels.data[plane]);
+    picture->linesize[plane] = GST_VIDEO_FRAME_PLANE_STRIDE(&pixels, plane);
+  }
+  picture->buf[0] = av_buffer_create(
+      picture->data[0], 0,
+      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<MappedFrame*>(owned); }, mapped.get(),
+      AV_BUFFER_FLAG_READONLY);
+  if (picture->buf[0] == nullptr) {
+    throw std::bad_alloc{};
+  }
+  std::ignore = mapped.release();
+  return picture;
 }
 
 }  // namespace tidepool::codecs

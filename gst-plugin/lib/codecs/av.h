@@ -42,6 +42,15 @@ template <class T>
 [[nodiscard]] GstVideoFormat video_format(AVPixelFormat format);
 [[nodiscard]] AVPixelFormat pixel_format(GstVideoFormat format);
 
+/// What `leandec` puts out for pictures of any format: it is as deep, up to 12 bits, has at least as much
+/// chroma, and has no alpha. Unknown for a format that cannot be read.
+[[nodiscard]] GstVideoFormat decoded_format(AVPixelFormat format);
+
+/// The formats that `leandec` puts out, as a list in caps' notation.
+inline constexpr const char* decoded_formats =
+    "{I420,I420_10LE,I420_12LE,Y42B,I422_10LE,I422_12LE,Y444,Y444_10LE,Y444_12LE,GBR,GBR_10LE,GBR_12LE,"
+    "GRAY8}";
+
 /// The mapping of a raw frame.
 class MappedFrame {
  public:
@@ -57,5 +66,9 @@ class MappedFrame {
  private:
   GstVideoFrame frame_{};
 };
+
+/// A read-only picture on the pixels of `mapped`. It has the mapping, and with it the buffer, for exactly as
+/// long as a library needs the pixels.
+[[nodiscard]] AvOwned<AVFrame> picture_on(std::unique_ptr<MappedFrame> mapped);
 
 }  // namespace tidepool::codecs

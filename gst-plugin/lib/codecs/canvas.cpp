@@ -71,10 +71,8 @@ void Easel::set_up(const Geometry& geometry, gst::Owned<GstBufferPool> pool) {
 }
 
 std::unique_ptr<Canvas> Easel::take(const Geometry& geometry, std::uint32_t number) {
-  auto canvas = std::make_unique<Canvas>(Canvas{.geometry = geometry, .lives = std::make_shared<char>()});
+  auto canvas = std::make_unique<Canvas>(Canvas{.geometry = geometry, .lives = mark(number)});
   std::unique_lock lock{mutex_};
-  std::erase_if(canvases_, [](const auto& entry) { return entry.second.expired(); });
-  canvases_.emplace(number, canvas->lives);
   const bool expected = geometry == geometry_;
   const auto pool = gst::retain(expected ? pool_.get() : nullptr);
   canvas->makeshift = !expected && pool_;
@@ -106,6 +104,14 @@ std::unique_ptr<Canvas> Easel::take(const Geometry& geometry, std::uint32_t numb
 GstFlowReturn Easel::failure() {
   const std::scoped_lock lock{mutex_};
   return std::exchange(failure_, GST_FLOW_OK);
+}
+
+std::shared_ptr<void> Easel::mark(std::uint32_t number) {
+  auto lives = std::make_shared<char>();
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(canvases_, [](const auto& entry) { return entry.second.expired(); });
+  canvases_.emplace(number, lives);
+  return lives;
 }
 
 bool Easel::has_canvas_for(std::uint32_t number) {

@@ -66,6 +66,8 @@ class Easel {
   [[nodiscard]] std::unique_ptr<Canvas> take(const Geometry& geometry, std::uint32_t number);
   /// Why the first `take` since the last call failed; `GST_FLOW_OK` if none has.
   [[nodiscard]] GstFlowReturn failure();
+  /// Stands for a canvas of that frame for as long as it lives, where a library draws in memory of its own.
+  [[nodiscard]] std::shared_ptr<void> mark(std::uint32_t number);
   /// Whether a canvas that was taken for that frame still exists.
   [[nodiscard]] bool has_canvas_for(std::uint32_t number);
 

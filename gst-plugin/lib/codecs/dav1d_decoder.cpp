@@ -83,7 +83,7 @@ class Dav1d final : public PictureDecoder {
     return is_drawable(format) ? std::optional{format} : std::nullopt;
   }
 
-  Result<> decode(Coded coded, std::uint32_t number, const Show& show) override {
+  Result<> decode(Coded coded, std::uint32_t number, bool /*keyframe*/, const Show& show) override {
     Held<Dav1dData, dav1d_data_unref> data;
     std::uint8_t* copy = dav1d_data_create(&data, coded.size());
     if (copy == nullptr) {
@@ -119,7 +119,7 @@ class Dav1d final : public PictureDecoder {
 
   void flush() override { dav1d_flush(context_); }
   /// Every keyframe repeats what the record says.
-  void configure(Coded /*record*/) override {}
+  void configure(const GstStructure* /*caps*/, Coded /*record*/) override {}
 
  private:
   static bool is_well(int status) { return status >= 0 || status == DAV1D_ERR(EAGAIN); }

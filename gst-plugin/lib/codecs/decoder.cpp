@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "gst-plugin/lib/budgeted_pool.h"
+#include "gst-plugin/lib/codecs/libavcodec_stream.h"
 #include "gst-plugin/lib/codecs/raw_format.h"
 #include "gst-plugin/lib/messages.h"
 #include "gst-plugin/lib/needs/producer.h"
@@ -20,8 +21,11 @@ bool is_same_codec(const GstCaps* before, const GstCaps* after) {
     const GValue* other = gst_structure_get_value(second, field);
     return one == nullptr || other == nullptr || gst_value_compare(one, other) == GST_VALUE_EQUAL;
   };
+  // These are all that most of libavcodec's other decoders know of a stream, and they read them only once.
+  constexpr std::array read_once{"codec",           "codec-tag",    "width",     "height",
+                                 "bits-per-sample", "pixel-format", "codec_data"};
   return gst_structure_has_name(first, gst_structure_get_name(second)) != FALSE && same("mpegversion") &&
-         same("stream-format");
+         same("stream-format") && (!is_copied(first) || std::ranges::all_of(read_once, same));
 }
 
 template <class Use>
@@ -89,7 +93,9 @@ bool Decoder::set_format(GstVideoCodecState* state) {
   if (!library_) {
     return open();
   }
-  with_record(*input_, [&](PictureDecoder::Coded record) { library_->configure(record); });
+  with_record(*input_, [&](PictureDecoder::Coded record) {
+    library_->configure(gst_caps_get_structure(input_->caps, 0), record);
+  });
   return true;
 }
 
@@ -99,7 +105,8 @@ bool Decoder::open() {
   auto opened = with_record(*input_, [&](PictureDecoder::Coded record) {
     return gst_structure_has_name(caps, "video/x-av1") != FALSE
                ? open_dav1d(threads_, easel_)
-               : open_libavcodec(caps, record, threads_, easel_);
+               : open_libavcodec(caps, record, threads_, easel_,
+                                 [this](const PictureFormat& format) { return prepare(format); });
   });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
@@ -191,12 +198,10 @@ GstFlowReturn Decoder::decode(CodecFrame frame) {
       library_->drain(show_picture);
     }
     unsettled_ = false;
-    if (flow_ == GST_FLOW_OK && !negotiate(*next)) {
-      flow_ = GST_FLOW_NOT_NEGOTIATED;
-    }
+    (void)prepare(*next);  // A failure is left in `flow_`.
   }
   const Result<> decoded =
-      flow_ == GST_FLOW_OK ? library_->decode(coded.bytes(), number, show_picture) : Result<>{};
+      flow_ == GST_FLOW_OK ? library_->decode(coded.bytes(), number, is_key, show_picture) : Result<>{};
   const GstFlowReturn flow = take_flow();
   if (flow != GST_FLOW_OK || decoded) {
     // However few pictures come, as when nothing decodes, frames must not pile up.
@@ -214,12 +219,15 @@ GstFlowReturn Decoder::decode(CodecFrame frame) {
   return GST_FLOW_OK;
 }
 
-void Decoder::show(const Picture& picture) {
-  if (flow_ != GST_FLOW_OK) {
-    return;
-  }
-  if (!negotiate(picture.format)) {
+bool Decoder::prepare(const PictureFormat& format) {
+  if (flow_ == GST_FLOW_OK && !negotiate(format)) {
     flow_ = GST_FLOW_NOT_NEGOTIATED;
+  }
+  return flow_ == GST_FLOW_OK;
+}
+
+void Decoder::show(const Picture& picture) {
+  if (!prepare(picture.format)) {
     return;
   }
   CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};

@@ -15,7 +15,7 @@ namespace tidepool::codecs {
 ///
 /// The pool is negotiated from a look at the first frame, and again at a keyframe that comes with new caps. A
 /// format that changes unannounced is drawn in makeshift frames, which are copied, until the first of them
-/// comes out.
+/// comes out. Under `video/x-libavcodec` caps the library has frames of its own, and each picture is copied.
 class Decoder {
  public:
   explicit Decoder(GstVideoDecoder* element);
@@ -33,6 +33,8 @@ class Decoder {
  private:
   [[nodiscard]] bool open();
   [[nodiscard]] bool negotiate(PictureFormat format);
+  /// Negotiates for a picture. False if the stream cannot go on.
+  [[nodiscard]] bool prepare(const PictureFormat& format);
   void show(const Picture& picture);
   [[nodiscard]] gst::Owned<GstBuffer> buffer_for(const Picture& picture);
   /// Of frames before `number`, those that will give no picture: second fields, hidden frames and broken

@@ -166,22 +166,7 @@ Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }
-  const auto picture = allocated(av_frame_alloc());
-  const GstVideoFrame& pixels = mapped->get();
-  for (guint plane = 0; plane < GST_VIDEO_FRAME_N_PLANES(&pixels); ++plane) {
-    picture->data[plane] = static_cast<std::uint8_t*>(pixels.data[plane]);
-    picture->linesize[plane] = GST_VIDEO_FRAME_PLANE_STRIDE(&pixels, plane);
-  }
-  // libavcodec has the mapping, and with it the buffer, for exactly as long as it needs the pixels.
-  picture->buf[0] = av_buffer_create(
-      picture->data[0], 0,
-      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<MappedFrame*>(owned); }, mapped.get(),
-      AV_BUFFER_FLAG_READONLY);
-  if (picture->buf[0] == nullptr) {
-    return fail(av_error(AVERROR(ENOMEM), "a frame cannot be passed on"));
-  }
-  std::ignore = mapped.release();
-  picture->format = context_->pix_fmt;
+  const auto picture = picture_on(std::move(mapped));
   picture->width = context_->width;
   picture->height = context_->height;
   picture->color_range = context_->color_range;

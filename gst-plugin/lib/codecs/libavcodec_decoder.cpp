@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <atomic>
-#include <string_view>
-#include <vector>
+#include <tuple>
 
 #include <fmt/core.h>
 extern "C" {
@@ -9,6 +8,8 @@ extern "C" {
 }
 
 #include "gst-plugin/lib/codecs/av.h"
+#include "gst-plugin/lib/codecs/libavcodec_stream.h"
+#include "gst-plugin/lib/codecs/picture_copier.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"
 #include "gst-plugin/lib/guard.h"
 
@@ -17,19 +18,6 @@ namespace {
 
 using Coded = PictureDecoder::Coded;
 using GetBuffer = int (*)(AVCodecContext*, AVFrame*, int);
-
-const char* decoder_for(const GstStructure* caps) {
-  const std::string_view type = gst_structure_get_name(caps);
-  if (type == "video/mpeg") {
-    gint version = 0;
-    gst_structure_get_int(caps, "mpegversion", &version);
-    return version == 4 ? "mpeg4" : "mpeg2video";
-  }
-  return type == "video/x-h264"   ? "h264"
-         : type == "video/x-h265" ? "hevc"
-         : type == "video/x-vp9"  ? "vp9"
-                                  : "vp8";
-}
 
 GstVideoChromaSite site_of(AVChromaLocation location) {
   switch (location) {
@@ -68,24 +56,45 @@ bool is_drawable(const AVFrame& frame) {
          std::max(frame.width, frame.height) <= longest_side;
 }
 
-AvOwned<AVPacket> packet_of(Coded coded) {
-  auto packet = allocated(av_packet_alloc());
-  if (av_new_packet(packet.get(), static_cast<int>(coded.size())) < 0) {
-    throw std::bad_alloc{};
+/// Lets libavcodec allocate a frame, which then keeps `mark` alive.
+int allocate_marked(AVCodecContext& context, AVFrame& frame, int flags, std::shared_ptr<void> mark) {
+  using Mark = std::shared_ptr<void>;
+  auto kept = std::make_unique<Mark>(std::move(mark));
+  av_buffer_unref(&frame.opaque_ref);
+  frame.opaque_ref = av_buffer_create(
+      nullptr, 0, [](void* owned, std::uint8_t* /*data*/) { delete static_cast<Mark*>(owned); }, kept.get(),
+      0);
+  if (frame.opaque_ref == nullptr) {
+    return AVERROR(ENOMEM);
   }
-  std::ranges::copy(coded, packet->data);
-  return packet;
+  std::ignore = kept.release();
+  return avcodec_default_get_buffer2(&context, &frame, flags);
+}
+
+void add_details(const AVFrame& frame, Picture& picture) {
+  picture.number = static_cast<std::uint32_t>(frame.pts);
+  picture.top_field_first = frame.top_field_first != 0;
+  picture.repeats_field = frame.repeat_pict == 1;
+  picture.damaged = frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0;
+  if (const AVFrameSideData* side = av_frame_get_side_data(&frame, AV_FRAME_DATA_A53_CC)) {
+    picture.captions = {side->data, side->size};
+  }
 }
 
 class Libavcodec final : public PictureDecoder {
  public:
-  Libavcodec(const AVCodec* codec, Coded record, Easel& easel)
-      : codec_(codec), record_(record.begin(), record.end()), easel_(easel) {}
+  Libavcodec(LibavcodecStream stream, Easel& easel, Prepare prepare)
+      : stream_(std::move(stream)), easel_(easel), prepare_(std::move(prepare)) {}
 
   Result<> start(std::uint32_t threads) {
-    const GetBuffer draw = [](AVCodecContext* context, AVFrame* frame, int /*flags*/) {
-      return gst::guarded(AVERROR(ENOMEM),
-                          [&] { return static_cast<Libavcodec*>(context->opaque)->allocate(*frame); });
+    const GetBuffer draw = [](AVCodecContext* context, AVFrame* frame, int flags) {
+      return gst::guarded(AVERROR(ENOMEM), [&] {
+        auto& self = *static_cast<Libavcodec*>(context->opaque);
+        return self.stream_.is_copied()
+                   ? allocate_marked(*context, *frame, flags,
+                                     self.easel_.mark(static_cast<std::uint32_t>(frame->pts)))
+                   : self.allocate(*frame);
+      });
     };
     return open(threads, draw, this).map([&](AvOwned<AVCodecContext> context) {
       context_ = std::move(context);
@@ -94,6 +103,9 @@ class Libavcodec final : public PictureDecoder {
 
   /// A second decoder is stopped at the point where it asks for memory.
   std::optional<PictureFormat> peek(Coded coded) override {
+    if (stream_.is_copied()) {
+      return std::nullopt;
+    }
     std::optional<PictureFormat> found;
     const GetBuffer note = [](AVCodecContext* context, AVFrame* frame, int /*flags*/) {
       if (is_drawable(*frame)) {
@@ -108,20 +120,18 @@ class Libavcodec final : public PictureDecoder {
     return found;
   }
 
-  Result<> decode(Coded coded, std::uint32_t number, const Show& show) override {
-    const auto packet = packet_of(coded);
+  Result<> decode(Coded coded, std::uint32_t number, bool keyframe, const Show& show) override {
+    const auto packet = stream_.next_packet(coded);
     packet->pts = number;
-    if (std::exchange(record_is_new_, false)) {
-      if (auto* side = av_packet_new_side_data(packet.get(), AV_PKT_DATA_NEW_EXTRADATA, record_.size())) {
-        std::ranges::copy(record_, side);
-      }
-    }
+    packet->flags = keyframe ? AV_PKT_FLAG_KEY : 0;
     const int sent = avcodec_send_packet(context_.get(), packet.get());
     const int status = std::min(sent, show_ready(show));
     if (const int format = refused_format_; format != AV_PIX_FMT_NONE) {
+      const auto refused = static_cast<AVPixelFormat>(format);
       return fail(errc::unsupported_setting,
-                  fmt::format("{} pictures {}", av_get_pix_fmt_name(static_cast<AVPixelFormat>(format)),
-                              video_format(static_cast<AVPixelFormat>(format)) == GST_VIDEO_FORMAT_UNKNOWN
+                  fmt::format("{} pictures {}", av_get_pix_fmt_name(refused),
+                              (stream_.is_copied() ? decoded_format(refused) : video_format(refused)) ==
+                                      GST_VIDEO_FORMAT_UNKNOWN
                                   ? "have no format in GStreamer"
                                   : "of this size are too large"));
     }
@@ -136,14 +146,11 @@ class Libavcodec final : public PictureDecoder {
 
   void flush() override { avcodec_flush_buffers(context_.get()); }
 
-  void configure(Coded record) override {
-    record_is_new_ = record_is_new_ || (!record.empty() && !std::ranges::equal(record, record_));
-    record_.assign(record.begin(), record.end());
-  }
+  void configure(const GstStructure* caps, Coded record) override { stream_.configure(caps, record); }
 
  private:
   Result<AvOwned<AVCodecContext>> open(std::uint32_t threads, GetBuffer get_buffer, void* opaque) const {
-    auto context = quiet_context(codec_);
+    auto context = stream_.new_context();
     context->opaque = opaque;
     context->get_buffer2 = get_buffer;
     context->thread_count = static_cast<int>(threads);
@@ -155,17 +162,9 @@ class Libavcodec final : public PictureDecoder {
     context->thread_safe_callbacks = 1;
 #pragma GCC diagnostic pop
 #endif
-    if (!record_.empty()) {
-      context->extradata =
-          static_cast<std::uint8_t*>(av_mallocz(record_.size() + AV_INPUT_BUFFER_PADDING_SIZE));
-      if (context->extradata == nullptr) {
-        throw std::bad_alloc{};
-      }
-      std::ranges::copy(record_, context->extradata);
-      context->extradata_size = static_cast<int>(record_.size());
-    }
-    if (const int status = avcodec_open2(context.get(), codec_, nullptr); status < 0) {
-      return fail(av_error(status, fmt::format("the {} decoder cannot start", codec_->name)));
+    if (const int status = avcodec_open2(context.get(), nullptr, nullptr); status < 0) {
+      return fail(
+          av_error(status, fmt::format("the {} decoder cannot start", avcodec_get_name(context->codec_id))));
     }
     return context;
   }
@@ -203,7 +202,9 @@ class Libavcodec final : public PictureDecoder {
     for (int status = 0, errors = 0;
          status != AVERROR(EAGAIN) && status != AVERROR_EOF && errors < most_errors;) {
       status = avcodec_receive_frame(context_.get(), frame.get());
-      if (status == 0) {
+      if (status == 0 && stream_.is_copied()) {
+        last_error = show_copy(*frame, show) ? last_error : AVERROR(EINVAL);
+      } else if (status == 0) {
         show(picture_of(*frame));
       } else if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) {
         last_error = status;
@@ -221,20 +222,38 @@ class Libavcodec final : public PictureDecoder {
          ++plane) {
       picture.planes.offsets[plane] = static_cast<gsize>(frame.data[plane] - canvas.data);
     }
-    picture.number = static_cast<std::uint32_t>(frame.pts);
-    picture.top_field_first = frame.top_field_first != 0;
-    picture.repeats_field = frame.repeat_pict == 1;
-    picture.damaged = frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0;
-    if (const AVFrameSideData* side = av_frame_get_side_data(&frame, AV_FRAME_DATA_A53_CC)) {
-      picture.captions = {side->data, side->size};
-    }
+    add_details(frame, picture);
     return picture;
   }
 
-  const AVCodec* const codec_;
-  std::vector<guint8> record_;
-  bool record_is_new_ = false;
+  Result<> show_copy(AVFrame& frame, const Show& show) {
+    const auto source = static_cast<AVPixelFormat>(frame.format);
+    const Geometry geometry = Geometry::for_libavcodec(decoded_format(source), frame.width, frame.height);
+    if (geometry.format == GST_VIDEO_FORMAT_UNKNOWN || std::max(frame.width, frame.height) > longest_side) {
+      refused_format_ = frame.format;
+      return {};
+    }
+    stream_.add_field_order(frame);
+    PictureFormat format = format_of(frame, geometry, frame.width, frame.height);
+    format.always_full_range = is_always_full_range(source);
+    format.colour.range = has_full_range(frame) ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_UNKNOWN;
+    // The element and the easel each keep their own failure.
+    const auto canvas =
+        prepare_(format) ? easel_.take(geometry, static_cast<std::uint32_t>(frame.pts)) : nullptr;
+    if (!canvas) {
+      return {};
+    }
+    return copier_.copy(frame, *canvas).map([&] {
+      Picture picture{*canvas, format, geometry.planes()};
+      add_details(frame, picture);
+      show(picture);
+    });
+  }
+
+  LibavcodecStream stream_;
   Easel& easel_;
+  const Prepare prepare_;
+  PictureCopier copier_;
   std::atomic<int> refused_format_ = AV_PIX_FMT_NONE;
   AvOwned<AVCodecContext> context_;
 };
@@ -242,12 +261,13 @@ class Libavcodec final : public PictureDecoder {
 }  // namespace
 
 Result<std::unique_ptr<PictureDecoder>> open_libavcodec(const GstStructure* caps, Coded record,
-                                                        std::uint32_t threads, Easel& easel) {
-  const AVCodec* codec = avcodec_find_decoder_by_name(decoder_for(caps));
-  if (codec == nullptr) {
-    return fail(errc::engine_unavailable, fmt::format("libavcodec was built without {}", decoder_for(caps)));
+                                                        std::uint32_t threads, Easel& easel,
+                                                        PictureDecoder::Prepare prepare) {
+  auto stream = LibavcodecStream::read(caps, record);
+  if (!stream) {
+    return fail(std::move(stream.error()));
   }
-  auto decoder = std::make_unique<Libavcodec>(codec, record, easel);
+  auto decoder = std::make_unique<Libavcodec>(std::move(*stream), easel, std::move(prepare));
   return decoder->start(threads).map([&]() -> std::unique_ptr<PictureDecoder> { return std::move(decoder); });
 }
 

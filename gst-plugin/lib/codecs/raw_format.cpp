@@ -50,6 +50,9 @@ GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
                         earlier->colorimetry.primaries};
   }
   info.colorimetry = colour_of(pictures.colour, fields, info);
+  if (pictures.always_full_range) {
+    info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
+  }
   info.chroma_site = GST_VIDEO_INFO_IS_YUV(&info) ? pictures.chroma_site : GST_VIDEO_CHROMA_SITE_UNKNOWN;
   // Each frame then says in its flags what it is.
   info.interlace_mode = pictures.interlaced || GST_VIDEO_INFO_IS_INTERLACED(&stated)

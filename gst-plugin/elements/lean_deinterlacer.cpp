@@ -1,0 +1,210 @@
+#include <atomic>
+#include <optional>
+
+#include <fmt/core.h>
+#include <gst/video/gstvideofilter.h>
+
+#include "gst-plugin/elements/glue.h"
+#include "gst-plugin/elements/lean_caps.h"
+#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/lib/codecs/deinterlacer.h"
+#include "gst-plugin/lib/messages.h"
+
+namespace tidepool::gst {
+namespace {
+
+using codecs::Deinterlacer;
+
+const GstBaseTransformClass& base_class() {
+  return *static_cast<GstBaseTransformClass*>(g_type_class_peek(GST_TYPE_VIDEO_FILTER));
+}
+
+/// The C++ side of `leandeinterlace`. It swaps each frame that the base class has queued for the one before,
+/// whose picture is then ready; so the base class gives that picture a pooled buffer, with its own frame's
+/// times and metas. All but `query` runs on the streaming thread, or while that is stopped.
+class FieldFilter {
+ public:
+  explicit FieldFilter(GstVideoFilter* element) : element_(element), transform_(&element->element) {
+    gst_base_transform_set_qos_enabled(transform_, FALSE);
+  }
+
+  void set_info(GstCaps* /*input*/, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
+    const bool interlaced = GST_VIDEO_INFO_IS_INTERLACED(from);
+    gst_base_transform_set_passthrough(transform_, interlaced ? FALSE : TRUE);
+    filters_ = interlaced && Deinterlacer::takes(*from);
+    const GstClockTime latency = filters_ && from->fps_n > 0
+                                     ? gst_util_uint64_scale_int_ceil(GST_SECOND, from->fps_d, from->fps_n)
+                                     : 0;
+    if (latency_.exchange(latency) != latency) {
+      gst_element_post_message(GST_ELEMENT_CAST(element_),
+                               gst_message_new_latency(GST_OBJECT_CAST(element_)));
+    }
+  }
+
+  bool propose_allocation(GstQuery* decided, GstQuery* query) {
+    if (base_class().propose_allocation(transform_, decided, query) == FALSE) {
+      return false;
+    }
+    if (filters_ && gst_query_get_n_allocation_pools(query) > 0) {
+      GstBufferPool* proposed = nullptr;
+      guint size = 0;
+      gst_query_parse_nth_allocation_pool(query, 0, &proposed, &size, nullptr, nullptr);
+      gst_query_set_nth_allocation_pool(query, 0, adopt(proposed).get(), size,
+                                        codecs::deinterlacer_held_frames + 1, 0);
+    }
+    return true;
+  }
+
+  GstFlowReturn generate_output(GstBuffer** output) {
+    if (!filters_ || transform_->queued_buf == nullptr) {
+      return base_class().generate_output(transform_, output);
+    }
+    auto frame = adopt(std::exchange(transform_->queued_buf, nullptr));
+    if (const GstFlowReturn flow = GST_BUFFER_IS_DISCONT(frame.get()) ? drain() : GST_FLOW_OK;
+        flow != GST_FLOW_OK) {
+      return flow;
+    }
+    if (!run_) {
+      auto made = Deinterlacer::create(element_->in_info);
+      if (!made) {
+        return give_up(made.error());
+      }
+      run_ = std::move(*made);
+    }
+    return advance(std::move(frame), output);
+  }
+
+  GstFlowReturn write(GstVideoFrame* from, GstVideoFrame* to) {
+    GST_BUFFER_FLAG_UNSET(to->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF |
+                                          GST_VIDEO_BUFFER_FLAG_RFF | GST_VIDEO_BUFFER_FLAG_ONEFIELD);
+    if (!run_) {
+      return gst_video_frame_copy(to, from) != FALSE ? GST_FLOW_OK : GST_FLOW_ERROR;
+    }
+    run_->write(*to);
+    return GST_FLOW_OK;
+  }
+
+  bool sink_event(GstEvent* given) {
+    auto event = adopt(given);
+    if (GST_EVENT_TYPE(given) == GST_EVENT_FLUSH_STOP) {
+      run_.reset();
+    } else if (ends_run(given)) {
+      // A failure to push comes back with the next frame, if there is one.
+      if (const GstFlowReturn flow = drain();
+          flow == GST_FLOW_NOT_NEGOTIATED && GST_EVENT_TYPE(given) == GST_EVENT_EOS) {
+        (void)give_up(fail(errc::frames_lost, "the last frame was not taken").value());
+      }
+    }
+    return base_class().sink_event(transform_, event.release()) != FALSE;
+  }
+
+  bool query(GstPadDirection direction, GstQuery* query) {
+    if (base_class().query(transform_, direction, query) == FALSE) {
+      return false;
+    }
+    if (direction == GST_PAD_SRC && GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) {
+      gboolean live = FALSE;
+      GstClockTime least = 0;
+      GstClockTime most = 0;
+      gst_query_parse_latency(query, &live, &least, &most);
+      const GstClockTime own = latency_;
+      gst_query_set_latency(query, live, least + own, GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+    }
+    return true;
+  }
+
+  void stop() { run_.reset(); }
+
+ private:
+  [[nodiscard]] bool ends_run(GstEvent* event) const {
+    switch (GST_EVENT_TYPE(event)) {
+      case GST_EVENT_CAPS: {
+        GstCaps* caps = nullptr;
+        gst_event_parse_caps(event, &caps);
+        const auto current = adopt(gst_pad_get_current_caps(transform_->sinkpad));
+        return !current || gst_caps_is_equal(current.get(), caps) == FALSE;
+      }
+      case GST_EVENT_STREAM_START:
+      case GST_EVENT_SEGMENT:
+      case GST_EVENT_SEGMENT_DONE:
+      case GST_EVENT_GAP:
+      case GST_EVENT_EOS:
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  GstFlowReturn advance(Owned<GstBuffer> frame, GstBuffer** output) {
+    auto ready = run_->advance(std::move(frame));
+    if (!ready) {
+      run_.reset();
+      return give_up(ready.error());
+    }
+    transform_->queued_buf = ready->release();
+    return base_class().generate_output(transform_, output);
+  }
+
+  GstFlowReturn drain() {
+    GstBuffer* output = nullptr;
+    const GstFlowReturn flow = run_ ? advance(nullptr, &output) : GST_FLOW_OK;
+    auto last = adopt(output);
+    run_.reset();
+    return flow == GST_FLOW_OK && last ? gst_pad_push(transform_->srcpad, last.release()) : flow;
+  }
+
+  [[nodiscard]] GstFlowReturn give_up(const Error& error) const {
+    post_error(GST_ELEMENT_CAST(element_), error);
+    return GST_FLOW_ERROR;
+  }
+
+  GstVideoFilter* const element_;
+  GstBaseTransform* const transform_;
+  /// Frames that are interlaced but too small to filter are copied.
+  bool filters_ = false;
+  std::atomic<GstClockTime> latency_ = 0;
+  std::optional<Deinterlacer> run_;
+};
+
+using Self = Instance<GstVideoFilter, FieldFilter>;
+
+GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection direction, GstCaps* caps,
+                        GstCaps* filter) {
+  return changed_caps(caps, filter, [&](GstStructure* fields) {
+    gst_structure_remove_fields(fields, "interlace-mode", "field-order", nullptr);
+    if (direction == GST_PAD_SINK) {
+      gst_structure_set(fields, "interlace-mode", G_TYPE_STRING, "progressive", nullptr);
+    }
+  });
+}
+
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  static_cast<GObjectClass*>(type_class)->finalize = Self::finalize<gst_video_filter_get_type>;
+  const char* progressive = "video/x-raw,interlace-mode=progressive";
+  describe_class(type_class,
+                 fmt::format("{};video/x-raw,format={},interlace-mode={{interleaved,mixed}}", progressive,
+                             codecs::decoded_formats),
+                 progressive, "Lean deinterlacer", "Filter/Effect/Video/Deinterlace",
+                 "Makes one progressive frame of each interlaced one, with libavfilter's bwdif");
+  auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
+  transform_class->transform_caps = transform_caps;
+  transform_class->propose_allocation = Self::forward<&FieldFilter::propose_allocation>;
+  transform_class->generate_output = Self::forward_flow<&FieldFilter::generate_output>;
+  transform_class->sink_event = Self::forward<&FieldFilter::sink_event>;
+  transform_class->query = Self::forward<&FieldFilter::query>;
+  transform_class->stop = Self::forward<&FieldFilter::stop>;
+  auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
+  filter_class->set_info = Self::forward<&FieldFilter::set_info>;
+  filter_class->transform_frame = Self::forward_flow<&FieldFilter::write>;
+}
+
+}  // namespace
+
+bool register_lean_deinterlacer(GstPlugin* plugin) {
+  return register_unranked(
+      plugin, "leandeinterlace", "GstLeanDeinterlace", GST_TYPE_VIDEO_FILTER,
+      {sizeof(GstVideoFilterClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
+       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+}
+
+}  // namespace tidepool::gst

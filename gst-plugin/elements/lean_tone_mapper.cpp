@@ -1,0 +1,84 @@
+#include <optional>
+
+#include <gst/video/gstvideofilter.h>
+
+#include "gst-plugin/elements/glue.h"
+#include "gst-plugin/elements/lean_caps.h"
+#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/lib/codecs/tone_mapper.h"
+#include "gst-plugin/lib/messages.h"
+
+namespace tidepool::gst {
+namespace {
+
+/// The C++ side of `leantonemap`. The base class keeps its calls apart.
+class ToneFilter {
+ public:
+  explicit ToneFilter(GstVideoFilter* element) : element_(element) {}
+
+  bool set_info(GstCaps* input, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
+    mapper_.reset();
+    auto made = codecs::ToneMapper::create(*from, input);
+    if (!made) {
+      post_error(GST_ELEMENT_CAST(element_), made.error());
+      return false;
+    }
+    mapper_ = std::move(*made);
+    return true;
+  }
+
+  GstFlowReturn convert(GstVideoFrame* from, GstVideoFrame* to) {
+    if (!mapper_) {
+      return GST_FLOW_NOT_NEGOTIATED;
+    }
+    mapper_->convert(*from, *to);
+    return GST_FLOW_OK;
+  }
+
+  void stop() { mapper_.reset(); }
+
+ private:
+  GstVideoFilter* const element_;
+  std::optional<codecs::ToneMapper> mapper_;
+};
+
+using Self = Instance<GstVideoFilter, ToneFilter>;
+
+GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection direction, GstCaps* caps,
+                        GstCaps* filter) {
+  return changed_caps(caps, filter, [&](GstStructure* fields) {
+    gst_structure_remove_fields(fields, "colorimetry", "mastering-display-info", "content-light-level",
+                                nullptr);
+    if (direction == GST_PAD_SINK) {
+      gst_structure_set(fields, "format", G_TYPE_STRING, "I420", "colorimetry", G_TYPE_STRING, "bt709",
+                        nullptr);
+    } else {
+      gst_structure_set(fields, "format", G_TYPE_STRING, "I420_10LE", nullptr);
+    }
+  });
+}
+
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  static_cast<GObjectClass*>(type_class)->finalize = Self::finalize<gst_video_filter_get_type>;
+  describe_class(type_class, "video/x-raw,format=I420_10LE,width=[1,16384],height=[1,16384]",
+                 "video/x-raw,format=I420,width=[1,16384],height=[1,16384],colorimetry=bt709",
+                 "Lean tone mapper", "Filter/Converter/Video",
+                 "Makes BT.709 of HDR, through a table from libavfilter");
+  auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
+  transform_class->transform_caps = transform_caps;
+  transform_class->stop = Self::forward<&ToneFilter::stop>;
+  auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
+  filter_class->set_info = Self::forward<&ToneFilter::set_info>;
+  filter_class->transform_frame = Self::forward_flow<&ToneFilter::convert>;
+}
+
+}  // namespace
+
+bool register_lean_tone_mapper(GstPlugin* plugin) {
+  return register_unranked(
+      plugin, "leantonemap", "GstLeanToneMap", GST_TYPE_VIDEO_FILTER,
+      {sizeof(GstVideoFilterClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
+       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+}
+
+}  // namespace tidepool::gst
