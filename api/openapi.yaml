@@ -142,6 +142,21 @@ paths:
           $ref: "#/components/responses/Problem"
           description: A driver crashed or hung the worker that asked it (worker_crashed).
         default: {$ref: "#/components/responses/Problem"}
+  /v1/presets:
+    get:
+      operationId: listPresets
+      summary: The presets that an output can name
+      responses:
+        "200":
+          description: The built-in ones and those of the service's presets_dir, in the order of their names.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [presets]
+                properties:
+                  presets: {type: array, items: {$ref: "#/components/schemas/Preset"}}
+        default: {$ref: "#/components/responses/Problem"}
   /healthz:
     get:
       operationId: getHealth
@@ -182,6 +197,8 @@ components:
             outputs:
               - path: out/film.mp4
                 video: {codec: h264, height: 720, quality: 23, speed: veryfast, lookahead: 40}
+              - path: out/film.m3u8
+                preset: hls-1080p
   responses:
     Job:
       description: The job.
@@ -194,7 +211,9 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
     Invalid:
-      description: The request is malformed (malformed_json, unknown_field, invalid_job, invalid_query, invalid_setting).
+      description: >
+        The request is malformed (malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
+        invalid_setting).
       content: *problem
     Impossible:
       description: >
@@ -208,6 +227,7 @@ components:
   schemas:
     Count: {type: integer, minimum: 0}
     Time: {type: string, format: date-time}
+    Seconds: {type: number, minimum: 0, maximum: 10000000}
     State: {enum: [queued, running, succeeded, failed, cancelled]}
     JobRequest:
       type: object
@@ -225,24 +245,79 @@ components:
           type: boolean
           default: false
           description: Lower async_depth, then threads, then lookahead, as far as the budget's limits require.
+        trim:
+          description: The part of the input to use, in the time that a player shows for it.
+          type: object
+          additionalProperties: false
+          properties:
+            start_seconds: {$ref: "#/components/schemas/Seconds"}
+            end_seconds: {$ref: "#/components/schemas/Seconds"}
+        allow_truncated:
+          type: boolean
+          default: false
+          description: Transcode what there is of an input that ends well short of what its header promises.
         outputs:
+          description: They share one decode of the input.
           type: array
           minItems: 1
-          maxItems: 1
-          items:
-            type: object
-            required: [path]
-            additionalProperties: false
-            properties:
-              path: {type: string, minLength: 1, description: Its extension chooses the container.}
-              video: {$ref: "#/components/schemas/VideoSettings"}
-              overwrite: {type: boolean, default: false}
+          items: {$ref: "#/components/schemas/Output"}
+    Output:
+      type: object
+      required: [path]
+      additionalProperties: false
+      properties:
+        path:
+          type: string
+          minLength: 1
+          description: >
+            Its extension chooses the container. An .m3u8 is the master playlist of HLS, and the rest goes in a
+            new folder beside it.
+        preset:
+          type: string
+          description: The settings to start from, which the other fields override. Replies have its settings instead.
+          examples: [web-720p, hls-1080p]
+        video: {$ref: "#/components/schemas/VideoSettings"}
+        audio: {$ref: "#/components/schemas/AudioSettings"}
+        subtitles: {type: boolean, default: true, description: False leaves them out.}
+        renditions: {$ref: "#/components/schemas/Renditions"}
+        segment_seconds: {$ref: "#/components/schemas/Seconds", default: 6, description: For an .m3u8.}
+        overwrite: {type: boolean, default: false}
+    Renditions:
+      description: For an .m3u8. Each is put over the output's video. With none, that is the one rendition.
+      type: array
+      items: {$ref: "#/components/schemas/VideoSettings"}
+    AudioSettings:
+      type: object
+      additionalProperties: false
+      properties:
+        codec: {enum: [auto, aac, opus, copy, none], default: auto, description: "Auto is AAC, or Opus for WebM."}
+        tracks:
+          description: Places in the input's audio, from 0, in the order that the output is to have. By default, all.
+          type: array
+          items: {$ref: "#/components/schemas/Count"}
+        channels: {type: integer, minimum: 1, description: A track with more is mixed down to this many.}
+        bitrate_kbps: {type: integer, minimum: 1, description: "Of each track. By default, 64 for each channel."}
+    Preset:
+      type: object
+      required: [name, description, built_in, video, audio, subtitles]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        built_in: {type: boolean, description: False for one from the service's presets_dir.}
+        video: {$ref: "#/components/schemas/VideoSettings"}
+        audio: {$ref: "#/components/schemas/AudioSettings"}
+        subtitles: {type: boolean}
+        renditions: {$ref: "#/components/schemas/Renditions"}
+        segment_seconds: {$ref: "#/components/schemas/Seconds"}
     VideoSettings:
       description: What is left out takes the encoder's default. What an engine cannot honour is refused.
       type: object
       additionalProperties: false
       properties:
-        codec: {enum: [h264, hevc, av1, vp9], default: h264}
+        codec:
+          enum: [auto, h264, hevc, av1, vp9]
+          default: auto
+          description: Auto is H.264, or the usual codec of a container that cannot hold that.
         width: {type: integer, minimum: 2, maximum: 8192}
         height: {type: integer, minimum: 2, maximum: 8192}
         bit_depth: {enum: [8, 10]}
@@ -285,7 +360,9 @@ components:
         effective: {$ref: "#/components/schemas/Effective"}
         memory: {$ref: "#/components/schemas/Memory"}
         outputs:
-          description: The published files. Empty until the job succeeds.
+          description: >
+            One for each of the request's, once the job has succeeded. For HLS, the master playlist, the size of all
+            the files, and the frames of one rendition.
           type: array
           items:
             type: object
@@ -329,22 +406,47 @@ components:
         decoder: {type: [string, "null"]}
         encoder: {type: [string, "null"]}
         outputs:
+          description: One for each of the request's.
           type: array
-          items:
-            type: object
-            required: [video]
-            properties:
-              video: {$ref: "#/components/schemas/VideoSettings"}
+          items: {$ref: "#/components/schemas/EffectiveOutput"}
         adjustments:
           description: The video settings that fit lowered, in order.
           type: array
           items:
             type: object
-            required: [setting, from, to]
+            required: [output, rendition, setting, from, to]
             properties:
+              output: {$ref: "#/components/schemas/Count", description: Its place in the request's outputs.}
+              rendition: {type: [integer, "null"], description: Its place in that output's renditions.}
               setting: {type: string, examples: [async_depth, threads, lookahead]}
               from: {$ref: "#/components/schemas/Count"}
               to: {$ref: "#/components/schemas/Count"}
+    EffectiveOutput:
+      type: object
+      required: [video, renditions, audio, subtitles]
+      properties:
+        video:
+          description: Null when the output has none. For HLS, the first rendition.
+          anyOf: [{$ref: "#/components/schemas/VideoSettings"}, {type: "null"}]
+        renditions:
+          description: For HLS, those that are made, which are the ones no larger than the source.
+          type: array
+          items: {$ref: "#/components/schemas/VideoSettings"}
+        audio:
+          type: array
+          items:
+            type: object
+            required: [track, codec, channels, sample_rate, bitrate_kbps]
+            properties:
+              track: {$ref: "#/components/schemas/Count", description: Its place in the input's audio.}
+              codec: {enum: [aac, opus, copy]}
+              channels: {$ref: "#/components/schemas/Count"}
+              sample_rate: {$ref: "#/components/schemas/Count"}
+              bitrate_kbps: {type: [integer, "null"], description: Null for a copy.}
+        subtitles:
+          description: Places in the input's subtitles of the tracks that are carried over.
+          type: array
+          items: {$ref: "#/components/schemas/Count"}
     Memory:
       description: An integrated GPU's surfaces are host RAM, and count in both.
       type: object
@@ -388,9 +490,9 @@ components:
         bytes: {$ref: "#/components/schemas/Count"}
     Media:
       type: object
-      required: [format, size_bytes, duration_seconds, video, audio, other_tracks]
+      required: [format, size_bytes, duration_seconds, video, audio, subtitles, other_tracks]
       properties:
-        format: {type: string}
+        format: {type: string, examples: [mp4, matroska, mpegts, avi, h264]}
         size_bytes: {$ref: "#/components/schemas/Count"}
         duration_seconds: {type: [number, "null"]}
         video:
@@ -418,6 +520,15 @@ components:
               channels: {$ref: "#/components/schemas/Count"}
               sample_rate: {$ref: "#/components/schemas/Count"}
               language: {type: [string, "null"]}
+        subtitles:
+          type: array
+          items:
+            type: object
+            required: [codec, language, text]
+            properties:
+              codec: {type: string, examples: [subrip, ass, mov_text, dvd_subtitle]}
+              language: {type: [string, "null"]}
+              text: {type: boolean, description: False for a track that is made of pictures.}
         other_tracks: {type: array, items: {type: string}, description: What a job leaves out.}
     Fraction:
       type: object

@@ -8,6 +8,7 @@ namespace tidepool::cli {
 [[nodiscard]] Result<> transcode_command(const JobOptions& options);
 [[nodiscard]] Result<> plan_command(const JobOptions& options);
 [[nodiscard]] Result<> devices_command(bool json);
+[[nodiscard]] Result<> presets_command(const std::optional<std::string>& folder, bool json);
 /// Returns after SIGINT or SIGTERM.
 [[nodiscard]] Result<> serve_command(const ServeOptions& options);
 

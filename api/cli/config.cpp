@@ -35,10 +35,10 @@ std::string take(std::string_view key, const toml::node& value, const fs::path& 
                : fmt::format(R"({} must be a size such as "512MiB" or "2G", or "auto")", key);
   }
   if (key != "listen" && key != "media_root" && key != "state_dir" && key != "store" &&
-      key != "budget_name") {
+      key != "presets_dir" && key != "budget_name") {
     return fmt::format(
-        "unknown setting '{}'; the settings are listen, media_root, state_dir, store, max_jobs, "
-        "budget, device_budget and budget_name",
+        "unknown setting '{}'; the settings are listen, media_root, state_dir, store, presets_dir, "
+        "max_jobs, budget, device_budget and budget_name",
         key);
   }
   if (!text || text->empty()) {
@@ -52,6 +52,9 @@ std::string take(std::string_view key, const toml::node& value, const fs::path& 
     return set(into.store, is_file ? fmt::format("{}{}", sqlite_scheme,
                                                  (folder / text->substr(sqlite_scheme.size())).native())
                                    : *text);
+  }
+  if (key == "presets_dir") {
+    return set(into.presets_dir, (folder / *text).native());
   }
   return set(key == "media_root" ? into.media_root : into.state_dir, (folder / *text).native());
 }

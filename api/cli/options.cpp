@@ -6,7 +6,10 @@
 #include <memory>
 
 #include <fmt/core.h>
+#include <strings.h>
 
+#include "api/cli/flag_values.h"
+#include "api/cli/presets.h"
 #include "service/jobs/errors.h"
 #include "service/wire/forms.h"
 
@@ -35,33 +38,137 @@ json::value value_of(const std::string& text) {
   return value && (value->is_number() || value->is_bool()) ? std::move(*value) : wire::to_json(text);
 }
 
-/// Reads a flag with the decoder of job files, so that both take the same values.
+Error in_file(const std::string& name, Error error) {
+  error.message = fmt::format("{}: {}", name, error.message);
+  return error;
+}
+
+/// Reads flags with the decoder of job files, so that both take the same values. `prefix` and the field at
+/// fault make the name of a flag.
 template <class T>
-Result<> apply(const std::string& field, const json::value& value, T& into) {
+Result<> apply(const std::string& prefix, const json::value& value, T& into) {
   return wire::decode(value, into)
       .map([&](const T& changed) { into = changed; })
       .map_error([&](const Error& error) {
+        const std::string field = error.field.substr(error.field.rfind('/') + 1);
         const std::string cause = error.message.substr(error.message.find(" must be"));
-        return fail(errc::invalid_setting, flag_for(field) + cause).value();
+        return fail(errc::invalid_setting, flag_for(prefix + field) + cause).value();
       });
 }
 
-Result<Job> base_job(const JobOptions& options) {
-  if (options.job_file && options.input) {
+/// The job file, or the one that IN and OUT stand for.
+Result<json::value> job_document(const JobOptions& options) {
+  if (options.job_file && !options.files.empty()) {
     return fail(errc::invalid_setting, "give IN and OUT, or --job FILE, not both");
   }
   if (options.job_file) {
     return read_settings_file(*options.job_file).and_then([&](const std::string& text) {
-      return wire::parse_as<Job>(text).map_error([&](Error error) {
-        error.message = fmt::format("{}: {}", *options.job_file, error.message);
-        return error;
-      });
+      return wire::parse(text).map_error(
+          [&](Error error) { return in_file(*options.job_file, std::move(error)); });
     });
   }
-  if (!options.input || !options.output) {
+  if (options.files.size() < 2) {
     return fail(errc::invalid_setting, "give IN and OUT, or --job FILE");
   }
-  return Job{.input = *options.input, .outputs = {Output{.path = *options.output}}};
+  json::array outputs;
+  for (const std::string& path : std::span{options.files}.subspan(1)) {
+    outputs.push_back(json::object{{"path", path}});
+  }
+  return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
+}
+
+/// What is not shaped like a job is left for the decoder to refuse.
+void name_preset(json::value& job, const std::string& name) {
+  json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
+  if (outputs == nullptr || !outputs->is_array()) {
+    return;
+  }
+  for (json::value& output : outputs->get_array()) {
+    if (json::object* object = output.if_object()) {
+      (*object)["preset"] = name;
+    }
+  }
+}
+
+Result<Job> base_job(const JobOptions& options, const wire::Presets& presets) {
+  return job_document(options).and_then([&](json::value document) {
+    if (options.preset) {
+      name_preset(document, *options.preset);
+    }
+    return wire::decode(document, Job{}, presets).map_error([&](const Error& error) {
+      const bool of_flag = options.preset && error.is(errc::unknown_preset);
+      return options.job_file && !of_flag ? in_file(*options.job_file, error) : error;
+    });
+  });
+}
+
+Result<> apply_video_flags(const JobOptions& options, Output& output) {
+  json::object video;
+  for (const auto& [field, text] : options.video) {
+    video[field] = value_of(text);
+  }
+  return apply("", json::object{{"path", output.path.native()}, {"video", std::move(video)}}, output);
+}
+
+Result<> apply_audio_flags(const JobOptions& options, AudioSettings& into) {
+  if (options.no_audio && !options.audio.empty()) {
+    return fail(errc::invalid_setting, fmt::format("give --no-audio or {}, not both",
+                                                   flag_for("audio_" + options.audio.begin()->first)));
+  }
+  json::object audio;
+  if (options.no_audio) {
+    audio["codec"] = wire::to_json(AudioCodec::none);
+  }
+  for (const auto& [field, text] : options.audio) {
+    if (field != "tracks") {
+      audio[field] = value_of(text);
+    } else if (const auto tracks = tracks_from(text)) {
+      audio[field] = wire::to_json(*tracks);
+    } else {
+      return fail(tracks.error());
+    }
+  }
+  return apply("audio_", audio, into);
+}
+
+Result<> apply_time_flag(const char* flag, const std::optional<std::string>& text,
+                         std::optional<std::chrono::nanoseconds>& into) {
+  return text ? time_from(flag, *text).map([&](std::chrono::nanoseconds time) { into = time; }) : Result<>{};
+}
+
+Result<> apply_hls_flags(const JobOptions& options, Output& output) {
+  if (options.renditions) {
+    Result<std::vector<VideoSettings>> renditions = renditions_from(*options.renditions);
+    if (!renditions) {
+      return fail(renditions.error());
+    }
+    output.renditions = std::move(*renditions);
+  }
+  return apply_time_flag("--segment-seconds", options.segment_seconds, output.segment_length);
+}
+
+bool is_playlist(const Output& output) { return ::strcasecmp(output.path.extension().c_str(), ".m3u8") == 0; }
+
+Result<Job> with_flags(Job job, const JobOptions& options) {
+  job.device = options.device.value_or(job.device);
+  job.fit |= options.fit;
+  job.allow_truncated |= options.allow_truncated;
+  Result<> applied = (options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{})
+                         .and_then([&] { return apply_time_flag("--start", options.start, job.trim.start); })
+                         .and_then([&] { return apply_time_flag("--end", options.end, job.trim.end); });
+  // Without a playlist the flags for one go to every output, so that they are refused and not ignored.
+  const bool has_playlist = std::ranges::any_of(job.outputs, is_playlist);
+  for (Output& output : job.outputs) {
+    output.overwrite |= options.overwrite;
+    output.subtitles &= !options.no_subtitles;
+    applied =
+        applied.and_then([&] { return apply_video_flags(options, output); })
+            .and_then([&] { return apply_audio_flags(options, output.audio); })
+            .and_then([&] {
+              return is_playlist(output) || !has_playlist ? apply_hls_flags(options, output) : Result<>{};
+            });
+  }
+  return applied.map([&] { return std::move(job); });
 }
 
 }  // namespace
@@ -106,29 +213,9 @@ Result<std::chrono::milliseconds> wait_timeout_from(const std::string& seconds) 
 }
 
 Result<Job> job_from(const JobOptions& options) {
-  return base_job(options).and_then([&](Job job) {
-    Result<> applied = options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{};
-    job.device = options.device.value_or(job.device);
-    job.fit |= options.fit;
-    for (Output& output : job.outputs) {
-      output.overwrite |= options.overwrite;
-      // A flag for one kind of rate control replaces the file's other kind.
-      if (options.video.contains("quality") || options.video.contains("bitrate_kbps")) {
-        output.video.quality.reset();
-        output.video.bitrate_kbps.reset();
-      }
-      if (options.video.contains("quality")) {
-        output.video.rate_control.reset();
-        output.video.max_bitrate_kbps.reset();
-      }
-      for (const auto& [field, text] : options.video) {
-        if (applied) {
-          applied = apply(field, json::object{{field, value_of(text)}}, output.video);
-        }
-      }
-    }
-    return applied.map([&] { return std::move(job); });
-  });
+  return presets_from(options.presets_dir)
+      .and_then([&](const wire::Presets& presets) { return base_job(options, presets); })
+      .and_then([&](Job job) { return with_flags(std::move(job), options); });
 }
 
 Result<std::string> read_settings_file(const std::string& name) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <tidepool/pipeline/job.h>
 #include <tidepool/pool/budget.h>
@@ -20,13 +21,23 @@ struct BudgetOptions {
 
 /// What `transcode` and `plan` were given.
 struct JobOptions {
-  std::optional<std::string> input;
-  std::optional<std::string> output;
+  /// IN, and then each OUT.
+  std::vector<std::string> files;
   std::optional<std::string> job_file;
   std::optional<std::string> engine;
   std::optional<std::string> device;
+  std::optional<std::string> preset;
+  std::optional<std::string> presets_dir;
   /// By the field's name in a job.
   std::map<std::string, std::string> video;
+  std::map<std::string, std::string> audio;
+  bool no_audio = false;
+  bool no_subtitles = false;
+  std::optional<std::string> renditions;
+  std::optional<std::string> segment_seconds;
+  std::optional<std::string> start;
+  std::optional<std::string> end;
+  bool allow_truncated = false;
   bool overwrite = false;
   bool fit = false;
   BudgetOptions budget;
@@ -41,6 +52,7 @@ struct ServeOptions {
   std::optional<std::string> media_root;
   std::optional<std::string> state_dir;
   std::optional<std::string> store;
+  std::optional<std::string> presets_dir;
   std::optional<std::size_t> max_jobs;
   BudgetOptions budget;
 };
@@ -58,10 +70,10 @@ inline constexpr std::string_view sqlite_scheme = "sqlite:";
 
 [[nodiscard]] Result<std::chrono::milliseconds> wait_timeout_from(const std::string& seconds);
 
-/// The job file, or IN and OUT, with the flags applied over it. The job is not validated.
+/// The job file, or IN and OUT, over its presets and under the flags. The job is not validated.
 [[nodiscard]] Result<Job> job_from(const JobOptions& options);
 
-/// A job or configuration file; `-` is standard input.
+/// A job, preset or configuration file; `-` is standard input.
 [[nodiscard]] Result<std::string> read_settings_file(const std::string& name);
 
 }  // namespace tidepool::cli

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/commands.h"
 #include "api/cli/crash_report.h"
@@ -11,15 +11,43 @@
 namespace tidepool::cli {
 namespace {
 
+std::string count_of(std::size_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
+}
+
+std::string describe_subtitles(std::size_t tracks) {
+  return tracks == 0 ? "" : ", " + count_of(tracks, "subtitle track");
+}
+
 std::string describe(const MediaInfo& input) {
-  const std::string audio =
-      fmt::format("{} audio track{}", input.audio.size(), input.audio.size() == 1 ? "" : "s");
+  const std::string others =
+      count_of(input.audio.size(), "audio track") + describe_subtitles(input.subtitles.size());
   if (!input.video) {
-    return "no video, " + audio;
+    return "no video, " + others;
   }
   const VideoTrack& video = *input.video;
   return fmt::format("{} {}x{} {}-bit {}, {}", video.codec, video.width, video.height, video.bit_depth,
-                     video.chroma, audio);
+                     video.chroma, others);
+}
+
+std::string describe(const EffectiveOutput& output) {
+  std::vector<std::string> tracks;
+  const auto add_video = [&](const VideoSettings& video) {
+    tracks.push_back(
+        fmt::format("{} {}x{}", name_of(video.codec), video.width.value_or(0), video.height.value_or(0)));
+  };
+  if (!output.video) {
+    tracks.emplace_back("no video");
+  } else if (output.renditions.empty()) {
+    add_video(*output.video);
+  }
+  std::ranges::for_each(output.renditions, add_video);
+  for (const EffectiveAudio& audio : output.audio) {
+    tracks.push_back(fmt::format("{} in {}",
+                                 audio.codec == AudioCodec::copy ? "copied audio" : name_of(audio.codec),
+                                 count_of(audio.channels, "channel")));
+  }
+  return fmt::format("{}{}", fmt::join(tracks, ", "), describe_subtitles(output.subtitles.size()));
 }
 
 /// One domain's terms and sums. The host's include those of an integrated GPU.
@@ -54,6 +82,10 @@ std::string table(const jobs::Assessment& found, const Domain& domain, Bytes lim
 void print_plan(const jobs::Assessment& found, const Limits& limits) {
   const Effective& effective = found.plan.effective;
   print_text(fmt::format("input   {}: {}\n", printable(found.plan.job.input), describe(found.plan.input)));
+  for (std::size_t i = 0; i < effective.outputs.size(); ++i) {
+    print_text(fmt::format("output  {}: {}\n", printable(found.plan.job.outputs.at(i).path),
+                           describe(effective.outputs[i])));
+  }
   print_text(fmt::format("engine  {}: {}\n", name_of(effective.engine), effective.reason));
   if (!effective.encoder.empty()) {
     print_text(fmt::format("video   {} to {}\n", effective.decoder, effective.encoder));

@@ -5,6 +5,7 @@
 
 #include "api/cli/commands.h"
 #include "api/cli/log.h"
+#include "api/cli/presets.h"
 #include "api/cli/terminal.h"
 #include "api/http/routes.h"
 #include "api/http/server.h"
@@ -51,6 +52,10 @@ std::string private_budget_name(const fs::path& state_dir) {
 
 Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const fs::path& database,
                const std::stop_token& stop) {
+  const Result<wire::Presets> presets = presets_from(options.presets_dir);
+  if (!presets) {
+    return fail(presets.error());
+  }
   Result<http::Server> server = http::Server::listen(options.listen.value_or("127.0.0.1:8080"));
   if (!server) {
     return fail(server.error());
@@ -89,7 +94,7 @@ Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const f
                                      log_info("stopping; running jobs go back to the queue");
                                      (*scheduler)->close();
                                    }};
-  server->run(http::make_router(**scheduler), stop);
+  server->run(http::make_router(**scheduler, *presets), stop);
   return {};
 }
 

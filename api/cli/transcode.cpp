@@ -67,11 +67,12 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
 
 void summarise(const jobs::Status& status) {
   for (const Report::File& file : status.outputs) {
-    print_text(fmt::format("{}: {} frames, {}, in {:.1f} s on the {} engine\n", printable(file.path),
-                           file.frames, to_string(file.size),
-                           std::chrono::duration<double>{status.progress.elapsed}.count(),
-                           name_of(status.effective->engine)));
+    const std::string frames = file.frames == 0 ? "" : fmt::format("{} frames, ", file.frames);
+    print_text(fmt::format("{}: {}{}\n", printable(file.path), frames, to_string(file.size)));
   }
+  print_text(fmt::format("done in {:.1f} s on the {} engine\n",
+                         std::chrono::duration<double>{status.progress.elapsed}.count(),
+                         name_of(status.effective->engine)));
   const jobs::Memory& memory = status.memory;
   const auto use = [](const std::string& where, Bytes peak, Bytes planned) {
     return fmt::format("{} memory: {} at the peak, {} planned", where, to_string(peak), to_string(planned));

@@ -26,7 +26,8 @@ Status status_of(const Error& error) {
   };
   using namespace errc;
   const std::array rows{
-      Row{among({bad_request, malformed_json, unknown_field, invalid_job, invalid_query, invalid_setting}),
+      Row{among({bad_request, malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
+                 invalid_setting}),
           {400, "Bad Request"}},
       Row{among({forbidden_origin}), {403, "Forbidden"}},
       Row{among({not_found, job_not_found}), {404, "Not Found"}},

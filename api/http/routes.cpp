@@ -21,6 +21,7 @@ constexpr std::size_t largest_page = 1000;
 
 struct Call {
   jobs::Scheduler& scheduler;
+  const wire::Presets& presets;
   /// The path's `{id}`.
   std::string id;
   std::vector<std::pair<std::string, std::string>> query;
@@ -61,8 +62,13 @@ Result<jobs::Query> read_query(const Call& call) {
   return query;
 }
 
+Result<Job> read_job(const Call& call) {
+  return wire::parse(call.body).and_then(
+      [&](const json::value& job) { return wire::decode(job, Job{}, call.presets); });
+}
+
 Result<Response> submit_job(const Call& call) {
-  return wire::parse_as<Job>(call.body)
+  return read_job(call)
       .and_then([&](const Job& job) { return call.scheduler.submit(job); })
       .map([](const jobs::Record& record) {
         Response response = json_reply(to_json(record), 201);
@@ -92,7 +98,7 @@ Result<Response> cancel_job(const Call& call) {
 }
 
 Result<Response> make_plan(const Call& call) {
-  return wire::parse_as<Job>(call.body)
+  return read_job(call)
       .and_then([&](const Job& job) { return call.scheduler.plan(job); })
       .map([](std::string plan) { return json_text(std::move(plan)); });
 }
@@ -129,6 +135,10 @@ Result<Response> list_gpus(const Call& call) {
   });
 }
 
+Result<Response> list_presets(const Call& call) {
+  return json_reply(json::object{{"presets", wire::to_json(call.presets)}});
+}
+
 Result<Response> get_health(const Call& /*call*/) {
   return json_reply(json::object{{"status", "ok"}, {"version", TIDEPOOL_VERSION}});
 }
@@ -153,6 +163,7 @@ constexpr std::array routes{
     Route{"GET", "/v1/budget", Lane::store, get_budget},
     Route{"PATCH", "/v1/budget", Lane::store, change_budget},
     Route{"GET", "/v1/devices", Lane::worker, list_gpus},
+    Route{"GET", "/v1/presets", Lane::immediate, list_presets},
     Route{"GET", "/healthz", Lane::immediate, get_health},
     Route{"GET", "/openapi.yaml", Lane::immediate, get_description},
 };
@@ -196,7 +207,7 @@ Work at_once(Response response) {
   return {Lane::immediate, [response = std::move(response)] { return response; }};
 }
 
-Work route(jobs::Scheduler& scheduler, Request request) {
+Work route(jobs::Scheduler& scheduler, const wire::Presets& presets, Request request) {
   if (!request.origin.empty() && !is_own_origin(request)) {
     return at_once(problem(errc::forbidden_origin,
                            fmt::format("pages from '{}' may not use this service", request.origin)));
@@ -212,7 +223,7 @@ Work route(jobs::Scheduler& scheduler, Request request) {
     if (id && candidate.method != method) {
       allowed.push_back(candidate.method);
     } else if (id) {
-      Call call{scheduler, std::move(*id), {}, std::move(request.body)};
+      Call call{scheduler, presets, std::move(*id), {}, std::move(request.body)};
       for (const auto& parameter : url->params()) {
         call.query.emplace_back(parameter.key, parameter.value);
       }
@@ -236,8 +247,8 @@ Work route(jobs::Scheduler& scheduler, Request request) {
 
 }  // namespace
 
-Router make_router(jobs::Scheduler& scheduler) {
-  return [&scheduler](Request request) { return route(scheduler, std::move(request)); };
+Router make_router(jobs::Scheduler& scheduler, const wire::Presets& presets) {
+  return [&scheduler, &presets](Request request) { return route(scheduler, presets, std::move(request)); };
 }
 
 }  // namespace tidepool::http

@@ -49,7 +49,10 @@ Result<MediaRoot> MediaRoot::open(const fs::path& folder) {
 Result<> MediaRoot::confine(const Job& job) const {
   Result<> confined = confine(job.input, "/input");
   for (std::size_t i = 0; confined && i < job.outputs.size(); ++i) {
-    confined = confine(job.outputs[i].path, pipeline::output_field("path", i));
+    const fs::path& path = job.outputs[i].path;
+    const std::string field = pipeline::output_field("path", i);
+    // Segments and staged files go beside the path, even where it is a link that leads back inside.
+    confined = confine(path, field).and_then([&] { return confine(path.parent_path(), field); });
   }
   return confined;
 }

@@ -17,6 +17,16 @@ constexpr auto cancel_wait = 5s;
 
 tl::unexpected<Error> closed() { return fail(errc::shutting_down, "the service is shutting down"); }
 
+Result<> check_distinct(const std::vector<std::filesystem::path>& outputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (const auto first = std::find(outputs.begin(), output, *output); first != output) {
+      return fail(errc::invalid_job, fmt::format("output {} is the same file", first - outputs.begin()),
+                  pipeline::output_field("path", static_cast<std::size_t>(output - outputs.begin())));
+    }
+  }
+  return {};
+}
+
 /// `with_limit_setter` for the error in a plan's JSON.
 Result<std::string> plan_with_limit_setter(const std::string& text, const BudgetSnapshot& budget,
                                            const StatedLimits& own) {
@@ -91,7 +101,9 @@ Result<> Scheduler::check(const Job& job) const {
     return closed();
   }
   // A path that escapes is the graver fault, so it is named before a wrong extension.
-  return root_.confine(job).and_then([&] { return validate(job); });
+  return root_.confine(job).and_then([&] { return validate(job); }).and_then([&] {
+    return check_distinct(root_.outputs_of(job));
+  });
 }
 
 Error Scheduler::explain(Error error) const {

@@ -7,6 +7,7 @@
 #include <tidepool/pipeline/devices.h>
 #include <tidepool/pipeline/run.h>
 
+#include "service/wire/presets.h"
 #include "service/wire/reader.h"
 
 /// The JSON forms of the library's types, as api/openapi.yaml describes them. What users write (a job) is
@@ -16,22 +17,38 @@ namespace tidepool::wire {
 /// RFC 3339 in UTC, to the millisecond.
 using Time = std::chrono::sys_time<std::chrono::milliseconds>;
 
+/// The greatest time that a job may give.
+inline constexpr std::chrono::seconds longest_time{10'000'000};
+
 // job_forms.cpp
 [[nodiscard]] json::value to_json(const VideoSettings& video);
+[[nodiscard]] json::value to_json(const AudioSettings& audio);
 [[nodiscard]] json::value to_json(const Output& output);
 [[nodiscard]] json::value to_json(const Job& job);
+/// A list, in the order of the names.
+[[nodiscard]] json::value to_json(const Presets& presets);
 void read(const Node& node, VideoSettings& into);
-void read(const Node& node, Output& into);
-void read(const Node& node, Job& into);
+/// These two put what the node gives over what `into` has, and drop the settings that it rules out.
+void read(const Node& node, AudioSettings& into);
+void read(const Node& node, Output& into, const Presets& presets = {});
+void read(const Node& node, Trim& into);
+/// An output that names a preset gets its settings, and the name is not kept.
+void read(const Node& node, Job& into, const Presets& presets = {});
+void read(const Node& node, Preset& into);
 
 // plan_forms.cpp
 [[nodiscard]] json::value to_json(const VideoTrack& video);
 [[nodiscard]] json::value to_json(const AudioTrack& audio);
+[[nodiscard]] json::value to_json(const SubtitleTrack& subtitles);
 [[nodiscard]] json::value to_json(const MediaInfo& media);
 [[nodiscard]] json::value to_json(const Adjustment& adjustment);
+[[nodiscard]] json::value to_json(const EffectiveAudio& audio);
+[[nodiscard]] json::value to_json(const EffectiveOutput& output);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
 void read(const Node& node, Adjustment& into);
+void read(const Node& node, EffectiveAudio& into);
+void read(const Node& node, EffectiveOutput& into);
 void read(const Node& node, Effective& into);
 
 // budget_forms.cpp
@@ -68,6 +85,7 @@ void read(const Node& node, Report::File& into);
 void read(const Node& node, std::chrono::nanoseconds& into);
 void read(const Node& node, Time& into);
 
+[[nodiscard]] inline json::value to_json(std::uint32_t number) { return number; }
 [[nodiscard]] inline json::value to_json(Bytes bytes) { return bytes.count(); }
 [[nodiscard]] inline json::value to_json(const std::string& text) { return json::string_view{text}; }
 

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <array>
+
+#include <fmt/core.h>
 
 #include "service/wire/forms.h"
 
@@ -6,8 +9,9 @@ namespace tidepool::wire {
 namespace {
 
 using namespace std::string_view_literals;
+using Seconds = std::chrono::duration<double>;
 
-/// Calls `visit(name, member)` for each field but the codec, which is never absent.
+/// Calls `visit(name, member)` for each field but the codec, which is no optional.
 template <class Settings, class Visit>
 void for_each_setting(Settings& video, Visit visit) {
   visit("width", video.width);
@@ -27,10 +31,84 @@ void for_each_setting(Settings& video, Visit visit) {
   visit("low_power", video.low_power);
 }
 
+/// A job's times keep their nanoseconds, since a trim that is rounded may fall on another frame.
+void write_time(json::object& into, std::string_view key,
+                const std::optional<std::chrono::nanoseconds>& time) {
+  if (time) {
+    into[key] = Seconds{*time}.count();
+  }
+}
+
+void read_time(const Members& members, std::string_view key, std::optional<std::chrono::nanoseconds>& into) {
+  const std::optional<Node> node = members.find(key);
+  if (!node) {
+    return;
+  }
+  const double seconds = node->value->is_number() ? node->value->to_number<double>() : -1;
+  if (seconds >= 0 && seconds <= Seconds{longest_time}.count()) {
+    into = std::chrono::round<std::chrono::nanoseconds>(Seconds{seconds});
+  } else {
+    node->must_be(fmt::format("a number of seconds from 0 to {}", longest_time.count()));
+  }
+}
+
+/// The fields that an output and a preset share.
+void write_settings(json::object& into, const Output& output) {
+  into["video"] = to_json(output.video);
+  into["audio"] = to_json(output.audio);
+  into["subtitles"] = output.subtitles;
+  if (!output.renditions.empty()) {
+    into["renditions"] = to_json(output.renditions);
+  }
+  write_time(into, "segment_seconds", output.segment_length);
+}
+
+/// The changes reach the renditions that `into` has too, which would otherwise hide them. Those keep their
+/// sizes, since that is what tells them apart.
+void read_video(const Node& node, Output& into) {
+  VideoSettings changes;
+  read(node, changes);
+  // `overlaid` cannot tell a codec of `auto` from none.
+  const bool names_codec = Members{node}.find("codec").has_value();
+  const auto change = [&](VideoSettings& video) {
+    if (changes.rate_control == RateControl::cbr) {
+      video.max_bitrate_kbps.reset();
+    }
+    video = overlaid(video, changes);
+    video.codec = names_codec ? changes.codec : video.codec;
+  };
+  change(into.video);
+  changes.width = changes.height = std::nullopt;
+  std::ranges::for_each(into.renditions, change);
+}
+
+void read_settings(const Members& members, Output& into) {
+  if (const std::optional<Node> video = members.find("video")) {
+    read_video(*video, into);
+  }
+  members.optional("audio", into.audio);
+  members.optional("subtitles", into.subtitles);
+  members.optional("renditions", into.renditions);
+  read_time(members, "segment_seconds", into.segment_length);
+}
+
+void read_preset_name(const Node& node, Output& into, const Presets& presets) {
+  std::string name;
+  read(node, name);
+  if (const Result<Preset> preset = find_preset(presets, name)) {
+    into = preset->settings;
+  } else {
+    node.refuse(errc::unknown_preset, preset.error().message);
+  }
+}
+
 }  // namespace
 
 json::value to_json(const VideoSettings& video) {
-  json::object object{{"codec", to_json(video.codec)}};
+  json::object object;
+  if (video.codec != Codec::automatic) {
+    object["codec"] = to_json(video.codec);
+  }
   for_each_setting(video, [&]<class T>(const char* name, const std::optional<T>& setting) {
     if (!setting) {
       return;
@@ -44,9 +122,28 @@ json::value to_json(const VideoSettings& video) {
   return object;
 }
 
+json::value to_json(const AudioSettings& audio) {
+  json::object object;
+  if (audio.codec != AudioCodec::automatic) {
+    object["codec"] = to_json(audio.codec);
+  }
+  if (audio.tracks) {
+    object["tracks"] = to_json(*audio.tracks);
+  }
+  if (audio.channels) {
+    object["channels"] = *audio.channels;
+  }
+  if (audio.bitrate_kbps) {
+    object["bitrate_kbps"] = *audio.bitrate_kbps;
+  }
+  return object;
+}
+
 json::value to_json(const Output& output) {
-  return json::object{
-      {"path", output.path.native()}, {"video", to_json(output.video)}, {"overwrite", output.overwrite}};
+  json::object object{{"path", output.path.native()}};
+  write_settings(object, output);
+  object["overwrite"] = output.overwrite;
+  return object;
 }
 
 json::value to_json(const Job& job) {
@@ -56,8 +153,24 @@ json::value to_json(const Job& job) {
   }
   object["priority"] = job.priority;
   object["fit"] = job.fit;
+  if (job.trim != Trim{}) {
+    json::object& trim = object["trim"].emplace_object();
+    write_time(trim, "start_seconds", job.trim.start);
+    write_time(trim, "end_seconds", job.trim.end);
+  }
+  object["allow_truncated"] = job.allow_truncated;
   object["outputs"] = to_json(job.outputs);
   return object;
+}
+
+json::value to_json(const Presets& presets) {
+  json::array list;
+  for (const auto& [name, preset] : presets) {
+    json::object object{{"name", name}, {"description", preset.description}, {"built_in", preset.built_in}};
+    write_settings(object, preset.settings);
+    list.push_back(std::move(object));
+  }
+  return list;
 }
 
 void read(const Node& node, VideoSettings& into) {
@@ -69,23 +182,65 @@ void read(const Node& node, VideoSettings& into) {
   for_each_setting(into, [&](const char* name, auto& setting) { members.optional(name, setting); });
 }
 
-void read(const Node& node, Output& into) {
+void read(const Node& node, AudioSettings& into) {
   const Members members{node};
-  members.allow_only(std::array{"path"sv, "video"sv, "overwrite"sv});
+  members.allow_only(std::array{"codec"sv, "tracks"sv, "channels"sv, "bitrate_kbps"sv});
+  const bool encodes = members.find("channels") || members.find("bitrate_kbps");
+  if ((into.codec == AudioCodec::copy && encodes) ||
+      (into.codec == AudioCodec::none && (encodes || members.find("tracks")))) {
+    into.codec = AudioCodec::automatic;
+  }
+  members.optional("codec", into.codec);
+  if (into.codec == AudioCodec::copy || into.codec == AudioCodec::none) {
+    into = {.codec = into.codec, .tracks = into.codec == AudioCodec::copy ? into.tracks : std::nullopt};
+  }
+  members.optional("tracks", into.tracks);
+  members.optional("channels", into.channels);
+  members.optional("bitrate_kbps", into.bitrate_kbps);
+}
+
+void read(const Node& node, Output& into, const Presets& presets) {
+  const Members members{node};
+  members.allow_only(std::array{"path"sv, "preset"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv,
+                                "segment_seconds"sv, "overwrite"sv});
+  if (const std::optional<Node> name = members.find("preset")) {
+    read_preset_name(*name, into, presets);
+  }
   members.required("path", into.path);
-  members.optional("video", into.video);
+  read_settings(members, into);
   members.optional("overwrite", into.overwrite);
 }
 
-void read(const Node& node, Job& into) {
+void read(const Node& node, Trim& into) {
   const Members members{node};
-  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "priority"sv, "fit"sv, "outputs"sv});
+  members.allow_only(std::array{"start_seconds"sv, "end_seconds"sv});
+  read_time(members, "start_seconds", into.start);
+  read_time(members, "end_seconds", into.end);
+}
+
+void read(const Node& node, Job& into, const Presets& presets) {
+  const Members members{node};
+  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "priority"sv, "fit"sv, "trim"sv,
+                                "allow_truncated"sv, "outputs"sv});
   members.required("input", into.input);
   members.optional("engine", into.engine);
   members.optional("device", into.device);
   members.optional("priority", into.priority);
   members.optional("fit", into.fit);
-  members.required("outputs", into.outputs);
+  members.optional("trim", into.trim);
+  members.optional("allow_truncated", into.allow_truncated);
+  if (const std::optional<Node> outputs = members.require("outputs")) {
+    into.outputs.clear();
+    for_each_item(*outputs, [&](const Node& output) { read(output, into.outputs.emplace_back(), presets); });
+  }
+}
+
+void read(const Node& node, Preset& into) {
+  const Members members{node};
+  members.allow_only(
+      std::array{"description"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv, "segment_seconds"sv});
+  members.optional("description", into.description);
+  read_settings(members, into.settings);
 }
 
 }  // namespace tidepool::wire

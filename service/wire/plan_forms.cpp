@@ -36,28 +36,49 @@ json::value to_json(const AudioTrack& audio) {
                       {"language", text_or_null(audio.language)}};
 }
 
+json::value to_json(const SubtitleTrack& subtitles) {
+  return json::object{
+      {"codec", subtitles.codec}, {"language", text_or_null(subtitles.language)}, {"text", subtitles.text}};
+}
+
 json::value to_json(const MediaInfo& media) {
   return json::object{{"format", media.format},
                       {"size_bytes", media.size.count()},
                       {"duration_seconds", to_json(media.duration)},
                       {"video", to_json(media.video)},
                       {"audio", to_json(media.audio)},
+                      {"subtitles", to_json(media.subtitles)},
                       {"other_tracks", to_json(media.other_tracks)}};
 }
 
 json::value to_json(const Adjustment& adjustment) {
-  return json::object{{"setting", adjustment.setting}, {"from", adjustment.from}, {"to", adjustment.to}};
+  return json::object{{"output", adjustment.output},
+                      {"rendition", to_json(adjustment.rendition)},
+                      {"setting", adjustment.setting},
+                      {"from", adjustment.from},
+                      {"to", adjustment.to}};
+}
+
+json::value to_json(const EffectiveAudio& audio) {
+  return json::object{{"track", audio.track},
+                      {"codec", to_json(audio.codec)},
+                      {"channels", audio.channels},
+                      {"sample_rate", audio.sample_rate},
+                      {"bitrate_kbps", to_json(audio.bitrate_kbps)}};
+}
+
+json::value to_json(const EffectiveOutput& output) {
+  return json::object{{"video", to_json(output.video)},
+                      {"renditions", to_json(output.renditions)},
+                      {"audio", to_json(output.audio)},
+                      {"subtitles", to_json(output.subtitles)}};
 }
 
 json::value to_json(const Effective& effective) {
-  json::array outputs;
-  for (const EffectiveOutput& output : effective.outputs) {
-    outputs.push_back(json::object{{"video", to_json(output.video)}});
-  }
   return json::object{
       {"engine", to_json(effective.engine)},          {"reason", effective.reason},
       {"device", text_or_null(effective.device)},     {"decoder", text_or_null(effective.decoder)},
-      {"encoder", text_or_null(effective.encoder)},   {"outputs", std::move(outputs)},
+      {"encoder", text_or_null(effective.encoder)},   {"outputs", to_json(effective.outputs)},
       {"adjustments", to_json(effective.adjustments)}};
 }
 
@@ -75,6 +96,25 @@ void read(const Node& node, Adjustment& into) {
   members.required("setting", into.setting);
   members.required("from", into.from);
   members.required("to", into.to);
+  members.optional("output", into.output);
+  members.optional("rendition", into.rendition);
+}
+
+void read(const Node& node, EffectiveAudio& into) {
+  const Members members{node};
+  members.required("track", into.track);
+  members.required("codec", into.codec);
+  members.required("channels", into.channels);
+  members.required("sample_rate", into.sample_rate);
+  members.optional("bitrate_kbps", into.bitrate_kbps);
+}
+
+void read(const Node& node, EffectiveOutput& into) {
+  const Members members{node};
+  members.optional("video", into.video);
+  members.optional("renditions", into.renditions);
+  members.optional("audio", into.audio);
+  members.optional("subtitles", into.subtitles);
 }
 
 void read(const Node& node, Effective& into) {
@@ -85,11 +125,7 @@ void read(const Node& node, Effective& into) {
   members.optional("decoder", into.decoder);
   members.optional("encoder", into.encoder);
   members.optional("adjustments", into.adjustments);
-  if (const std::optional<Node> outputs = members.find("outputs")) {
-    for_each_item(*outputs, [&](const Node& output) {
-      Members{output}.optional("video", into.outputs.emplace_back().video);
-    });
-  }
+  members.optional("outputs", into.outputs);
 }
 
 }  // namespace tidepool::wire

@@ -1,6 +1,7 @@
 #include "service/wire/reader.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include <fmt/format.h>
@@ -14,6 +15,9 @@ std::string shown(const json::value& value) {
   constexpr std::size_t longest = 60;
   if (value.is_structured()) {
     return value.is_array() ? "an array" : "an object";
+  }
+  if (value.is_double() && std::isinf(value.get_double())) {
+    return "infinity";  // What a number such as 1e999 is read as.
   }
   const std::string text = print(value);
   return text.size() > longest ? text.substr(0, longest) + "..." : text;
@@ -138,9 +142,13 @@ std::optional<Node> Members::find(std::string_view key) const {
   return node_.child(*member, key);
 }
 
-void Members::refuse_missing(std::string_view key) const {
-  const Node missing = node_.child(*node_.value, key);
-  missing.refuse(errc::invalid_job, fmt::format("{} is required", missing.pointer));
+std::optional<Node> Members::require(std::string_view key) const {
+  std::optional<Node> member = find(key);
+  if (!member) {
+    const Node missing = node_.child(*node_.value, key);
+    missing.refuse(errc::invalid_job, fmt::format("{} is required", missing.pointer));
+  }
+  return member;
 }
 
 }  // namespace tidepool::wire

@@ -78,6 +78,8 @@ class Members {
   void allow_only(std::span<const std::string_view> keys) const;
 
   [[nodiscard]] std::optional<Node> find(std::string_view key) const;
+  /// Like `find`, but refuses the object when the member is absent.
+  [[nodiscard]] std::optional<Node> require(std::string_view key) const;
 
   /// Leaves `into` alone when the member is absent.
   template <class T>
@@ -89,24 +91,20 @@ class Members {
 
   template <class T>
   void required(std::string_view key, T& into) const {
-    if (find(key)) {
-      optional(key, into);
-    } else {
-      refuse_missing(key);
+    if (const std::optional<Node> member = require(key)) {
+      read(*member, into);
     }
   }
 
  private:
-  void refuse_missing(std::string_view key) const;
-
   Node node_;
 };
 
-/// Fields that `value` leaves out keep what they have in `base`.
-template <class T>
-[[nodiscard]] Result<T> decode(const json::value& value, T base = {}) {
+/// Fields that `value` leaves out keep what they have in `base`. `context` is passed on to `read`.
+template <class T, class... Context>
+[[nodiscard]] Result<T> decode(const json::value& value, T base = {}, const Context&... context) {
   std::optional<Error> fault;
-  read(Node{&value, {}, &fault}, base);
+  read(Node{&value, {}, &fault}, base, context...);
   if (fault) {
     return fail(std::move(*fault));
   }

@@ -5,6 +5,7 @@ test(
     'crash_report_test.cpp',
     'device_table_test.cpp',
     'options_test.cpp',
+    'presets_test.cpp',
     'routes_test.cpp',
     'server_test.cpp',
     cpp_args: '-DTIDEPOOL_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),

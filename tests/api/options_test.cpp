@@ -1,13 +1,16 @@
 #include <gmock/gmock.h>
 
 #include "api/cli/config.h"
+#include "api/cli/flag_values.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::cli {
 namespace {
 
+using namespace std::chrono_literals;
 using test::error_of;
 using test::must;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(JobOptions, FlagsApplyOverAJobFile) {
@@ -30,7 +33,8 @@ TEST(JobOptions, GpuFlagsApplyOverAJobFile) {
        "video": {"bitrate_kbps": 900, "rate_control": "vbr", "max_bitrate_kbps": 1200, "low_power": true}}]})");
   const Job faster = must(job_from({.job_file = file, .video = {{"bitrate_kbps", "1000"}}}));
   EXPECT_EQ(faster.device, "gpu0");
-  EXPECT_EQ(faster.outputs.at(0).video.max_bitrate_kbps, 1200U);
+  EXPECT_EQ(faster.outputs.at(0).video,
+            (VideoSettings{.bitrate_kbps = 1000, .rate_control = RateControl::vbr, .low_power = true}));
 
   const Job other = must(
       job_from({.job_file = file, .device = "gpu1", .video = {{"quality", "20"}, {"low_power", "false"}}}));
@@ -38,17 +42,97 @@ TEST(JobOptions, GpuFlagsApplyOverAJobFile) {
   EXPECT_EQ(other.outputs.at(0).video, (VideoSettings{.quality = 20, .low_power = false}));
 }
 
+TEST(JobOptions, FlagsApplyToEachOutputAndThoseOfHlsToThePlaylists) {
+  const Job job = must(
+      job_from({.files = {"caf\xE9\n", "a.mp4", "b.M3U8"},
+                .video = {{"quality", "20"}},
+                .audio = {{"codec", "opus"}, {"tracks", "2,0"}, {"channels", "1"}, {"bitrate_kbps", "48"}},
+                .no_subtitles = true,
+                .renditions = "720:2800,360",
+                .segment_seconds = "2",
+                .start = "1.5",
+                .end = "1:00",
+                .allow_truncated = true}));
+  const Output file{.path = "a.mp4",
+                    .video = {.quality = 20},
+                    .audio = {AudioCodec::opus, {{2, 0}}, 1, 48},
+                    .subtitles = false};
+  Output playlist = file;
+  playlist.path = "b.M3U8";
+  playlist.renditions = {{.height = 720, .bitrate_kbps = 2800}, {.height = 360}};
+  playlist.segment_length = 2s;
+  EXPECT_EQ(job, (Job{.input = "caf\xE9\n",
+                      .outputs = {file, playlist},
+                      .trim = {1500ms, 60s},
+                      .allow_truncated = true}));
+}
+
+TEST(JobOptions, HlsFlagsWithoutAPlaylistAreNotDropped) {
+  EXPECT_THAT(must(job_from({.files = {"a.mkv", "b.mp4"}, .renditions = "360"})).outputs.at(0).renditions,
+              ElementsAre(VideoSettings{.height = 360}));
+}
+
+TEST(JobOptions, FlagsWinOverTheJobFileAndThatOverThePreset) {
+  const test::ScratchFolder folder;
+  folder.write("presets/mine.json",
+               R"({"video": {"height": 480, "quality": 30, "speed": "slow"}, "audio": {"channels": 2}})");
+  const std::string file = folder.write("job.json", R"({"input": "a.mkv",
+      "outputs": [{"path": "b.mp4", "preset": "archive-hevc", "video": {"quality": 25, "speed": "fast"}}]})");
+  const Job job = must(job_from({.job_file = file,
+                                 .preset = "mine",
+                                 .presets_dir = folder / "presets",
+                                 .video = {{"speed", "faster"}},
+                                 .no_audio = true}));
+  EXPECT_THAT(job.outputs, ElementsAre(Output{.path = "b.mp4",
+                                              .video = {.height = 480, .quality = 25, .speed = Speed::faster},
+                                              .audio = {AudioCodec::none}}));
+  EXPECT_EQ(must(job_from({.job_file = file})).outputs.at(0).video.codec, Codec::hevc);
+}
+
+TEST(FlagValues, ATimeIsSecondsOrAClocksReading) {
+  for (const auto& [text, time] :
+       std::vector<std::pair<std::string, std::chrono::nanoseconds>>{{"0", 0s},
+                                                                     {".5", 500ms},
+                                                                     {"90.04", 90'040ms},
+                                                                     {"1:30", 90s},
+                                                                     {"90:00", 90min},
+                                                                     {"01:02:03.004", 3'723'004ms},
+                                                                     {"0.033366667", 33'366'667ns}}) {
+    EXPECT_EQ(must(time_from("--start", text)), time) << text;
+  }
+  for (const char* wrong : {"", "-1", "nan", "inf", "1e3", "1,5", "1.2.3", "1:60", "1:", ":30", "1.5:00",
+                            "1:2:3:4", "10000001", "99999999999999999999:00"}) {
+    EXPECT_THAT(error_of(time_from("--start", wrong)).message, HasSubstr("--start must be")) << wrong;
+  }
+}
+
+TEST(FlagValues, RenditionsAreHeightsWithOptionalBitrates) {
+  EXPECT_THAT(must(renditions_from("1080p:5000, 720P,360:800")),
+              ElementsAre(VideoSettings{.height = 1080, .bitrate_kbps = 5000}, VideoSettings{.height = 720},
+                          VideoSettings{.height = 360, .bitrate_kbps = 800}));
+  for (const char* wrong : {"", "p", "720,", "720:", "720:5M", "720:1:2", "1280x720", "-720", "4294967296"}) {
+    EXPECT_THAT(error_of(renditions_from(wrong)).message, HasSubstr("--renditions must be")) << wrong;
+  }
+}
+
 TEST(JobOptions, AWrongValueNamesItsFlag) {
   const auto fault = [](JobOptions options) {
-    options.input = "a.mkv";
-    options.output = "b.mp4";
+    options.files = {"a.mkv", "b.mp4"};
     return error_of(job_from(options)).message;
   };
   EXPECT_EQ(fault({.video = {{"b_frames", "-1"}}}), "--b-frames must be a whole number, 0 or more, not -1");
   EXPECT_THAT(fault({.video = {{"height", "null"}}}), HasSubstr("--height must be a whole number"));
   EXPECT_THAT(fault({.engine = "gpu"}), HasSubstr("--engine must be one of auto"));
+  EXPECT_THAT(fault({.audio = {{"codec", "mp3"}}}), HasSubstr("--audio-codec must be one of auto, aac"));
+  EXPECT_THAT(fault({.audio = {{"bitrate_kbps", "96k"}}}), HasSubstr("--audio-bitrate-kbps must be a whole"));
+  EXPECT_THAT(fault({.audio = {{"tracks", "0,,2"}}}), HasSubstr("--audio-tracks must be numbers"));
+  EXPECT_EQ(fault({.audio = {{"channels", "2"}}, .no_audio = true}),
+            "give --no-audio or --audio-channels, not both");
+  EXPECT_THAT(fault({.segment_seconds = "-6"}), HasSubstr("--segment-seconds must be seconds"));
+  EXPECT_THAT(fault({.end = "soon"}), HasSubstr("--end must be seconds"));
+  EXPECT_THAT(fault({.preset = "web"}), HasSubstr("unknown preset 'web'; the presets are archive-hevc, "));
   EXPECT_THAT(fault({.job_file = "job.json"}), HasSubstr("not both"));
-  EXPECT_THAT(error_of(job_from({.input = "a.mkv"})).message, HasSubstr("give IN and OUT"));
+  EXPECT_THAT(error_of(job_from({.files = {"a.mkv"}})).message, HasSubstr("give IN and OUT"));
 }
 
 TEST(BudgetOptions, AreSizesOrAuto) {
@@ -80,11 +164,12 @@ TEST(Config, FlagsWinAndPathsAreRelativeToTheFile) {
       folder.write("t.toml",
                    "\xEF\xBB\xBFlisten = 'localhost:2'\r\nmedia_root = 'media'\r\nstate_dir = '/state'\r\n"
                    "store = 'sqlite:db'\r\nmax_jobs = 3\r\nbudget = 1024\r\ndevice_budget = "
-                   "'2G'\r\nbudget_name = 'farm'")));
+                   "'2G'\r\nbudget_name = 'farm'\r\npresets_dir = 'mine'")));
   EXPECT_EQ(options.listen, "localhost:1");
   EXPECT_EQ(options.media_root, (folder / "media").native());
   EXPECT_EQ(options.state_dir, "/state");
   EXPECT_EQ(options.store, "sqlite:" + (folder / "db").native());
+  EXPECT_EQ(options.presets_dir, (folder / "mine").native());
   EXPECT_EQ(options.max_jobs, 3U);
   EXPECT_EQ(options.budget.name, "farm");
   EXPECT_EQ(must(limits_from(options.budget)), (StatedLimits{kib(1), gib(2)}));

@@ -34,7 +34,8 @@ class RoutesTest : public testing::Test {
   test::FakeWorkers workers{budget};
   std::unique_ptr<jobs::Scheduler> scheduler =
       must(jobs::Scheduler::start(*store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {2}));
-  test::RunningServer server{make_router(*scheduler)};
+  wire::Presets presets = wire::built_in_presets();
+  test::RunningServer server{make_router(*scheduler, presets)};
   test::HttpClient client = server.connect();
 };
 
@@ -107,6 +108,24 @@ TEST_F(RoutesTest, TheDeviceListIsKeptAndAFailureIsNot) {
   EXPECT_EQ(get("/v1/devices"), list);
 }
 
+TEST_F(RoutesTest, ThePresetsAreListedWithTheirSettings) {
+  const auto list = get("/v1/presets");
+  EXPECT_EQ(text_at(list, "/presets/1/name"), "hls-1080p");
+  EXPECT_EQ(text_at(list, "/presets/1/built_in"), "true");
+  EXPECT_EQ(number_at(list, "/presets/1/renditions/2/height"), 360U);
+}
+
+TEST_F(RoutesTest, AJobIsStoredWithItsPresetsSettingsAndNotItsName) {
+  const Reply created = client.request("POST", "/v1/jobs", R"({"input": "a",
+      "outputs": [{"path": "a.mp4", "preset": "web-720p", "video": {"bitrate_kbps": 900}}]})");
+  ASSERT_EQ(created.status, 201) << created.body;
+  EXPECT_EQ(text_at(created.json(), "/request/outputs/0/preset"), "absent");
+  EXPECT_EQ(must(store->get(text_at(created.json(), "/id"))).request.outputs.at(0),
+            (Output{.path = "a.mp4",
+                    .video = {.height = 720, .bit_depth = 8, .bitrate_kbps = 900},
+                    .audio = {.channels = 2}}));
+}
+
 TEST_F(RoutesTest, TheListIsPagedAndFiltered) {
   submit("a", 100);
   submit("b", 1);
@@ -128,6 +147,8 @@ TEST_F(RoutesTest, EachFaultHasItsStatusCodeAndField) {
   for (const Case& wrong : std::vector<Case>{
            {"POST", "/v1/jobs", "{", 400, "malformed_json"},
            {"POST", "/v1/plans", R"({"colour": 1})", 400, "unknown_field", "/colour"},
+           {"POST", "/v1/jobs", R"({"input": "a", "outputs": [{"path": "a.mp4", "preset": "none"}]})", 400,
+            "unknown_preset", "/outputs/0/preset"},
            {"POST", "/v1/jobs", job("a", 251), 400, "invalid_job", "/outputs/0/video/lookahead"},
            {"POST", "/v1/jobs", job(std::string{"a\0b", 3}, 1), 400, "invalid_job", "/input"},
            {"POST", "/v1/plans", job("../a", 1), 422, "path_outside_media_root", "/input"},

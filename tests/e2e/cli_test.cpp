@@ -49,6 +49,49 @@ TEST_F(Program, AnyFileNameWorksAndPrintsAsValidJson) {
   EXPECT_EQ(text_at(json_of(exit), "/request/input"), "caf\uFFFD \"a\" ! 100%");
 }
 
+TEST_F(Program, NamesAfterTwoDashesOrLikeCommandsAreFiles) {
+  const auto files = [&](const Words& arguments) {
+    const Json job = json_of(tidepool(Words{"transcode", "--json"} + arguments)).at("request");
+    Words names{text_at(job, "/input")};
+    for (const Json& output : job.at("outputs").as_array()) {
+      names.push_back(text_at(output, "/path"));
+    }
+    return names;
+  };
+  EXPECT_EQ(files({"--", "-a", "--fit.mp4"}), (Words{"-a", "--fit.mp4"}));
+  EXPECT_EQ(files({"a", "b.mp4", "--fit", "c\n'.mp4", "--", "-d.mp4"}),
+            (Words{"a", "b.mp4", "c\n'.mp4", "-d.mp4"}));
+  EXPECT_EQ(files({"plan", "[a,b] c.mp4"}), (Words{"plan", "[a,b] c.mp4"}));
+}
+
+TEST_F(Program, TheAudioHlsAndTrimFlagsReachTheJob) {
+  const auto request = [&](const Words& flags) {
+    return json_of(tidepool(Words{"transcode", "none.mkv", "a.m3u8", "--json"} + flags)).at("request");
+  };
+  const Json job =
+      request({"--audio-codec", "aac", "--audio-tracks", "0,2", "--audio-channels", "2",
+               "--audio-bitrate-kbps", "96", "--no-subtitles", "--renditions", "720p:2800,360",
+               "--segment-seconds", "4", "--start", "1:02.5", "--end", "70", "--allow-truncated"});
+  EXPECT_EQ(wire::print(job.at("outputs")),
+            R"([{"path":"a.m3u8","video":{},"audio":{"codec":"aac","tracks":[0,2],"channels":2,)"
+            R"("bitrate_kbps":96},"subtitles":false,"renditions":[{"height":720,"bitrate_kbps":2800},)"
+            R"({"height":360}],"segment_seconds":4,"overwrite":false}])");
+  EXPECT_EQ(wire::print(job.at("trim")), R"({"start_seconds":62.5,"end_seconds":70})");
+  EXPECT_EQ(text_at(job, "/allow_truncated"), "true");
+  EXPECT_EQ(text_at(request({"--no-audio"}), "/outputs/0/audio/codec"), "none");
+}
+
+TEST_F(Program, ListsAndUsesThePresetsOfAFolder) {
+  media.write("mine/tiny.json", R"({"description": "Very small", "video": {"height": 60}})");
+  EXPECT_THAT(tidepool({"presets"}).out, HasSubstr("\nhls-1080p     H.264 at 1080p"));
+  EXPECT_EQ(
+      text_at(json_of(tidepool({"presets", "--presets-dir", "mine", "--json"})), "/presets/3/description"),
+      "Very small");
+  const Exit exit = tidepool({"transcode", "clip.mkv", "a.mp4", "--presets-dir", "mine", "--preset", "tiny"});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(probe("a.mp4", "width,height,nb_read_frames"), "80,60,50");
+}
+
 TEST_F(Program, ReplacesAFileOnlyWhenToldTo) {
   media.write("out.mp4", "precious");
   EXPECT_EQ(tidepool({"transcode", "clip.mkv", "out.mp4"}).status, 1);
@@ -82,6 +125,7 @@ TEST_F(Program, TheExitStatusTellsFailuresApart) {
              {{"none.mkv", "out/a.mp4"}, 1, "input_not_found"},
              {{"notes.mp4", "out/a.mp4"}, 1, "input_not_media"},
              {{"clip.mkv"}, 2, "invalid_setting"},
+             {{"clip.mkv", "out/a.mp4", "--preset", "none"}, 2, "unknown_preset"},
              {{"clip.mkv", "out/a.txt"}, 2, "invalid_job"},
              {{"clip.mkv", "out/a.mp4", "--budget", "plenty"}, 2, "invalid_setting"},
              {{"clip.mkv", "out/a.mp4", "--budget", "1MiB"}, 3, "budget_too_small"},
@@ -115,9 +159,10 @@ TEST_F(Program, TheGpuFlagsReachTheJob) {
 
 TEST_F(Program, BadUsageIsStatusTwo) {
   const Words serve{"serve", "--media-root", ".", "--state-dir", state.path()};
-  for (const Words& arguments : {Words{}, Words{"convert"}, Words{"transcode", "a", "b.mp4", "--crf", "1"},
-                                 Words{"serve"}, serve + Words{"--listen", "0.0.0.0:0"},
-                                 serve + Words{"--max-jobs", "0"}, serve + Words{"--store", "db"}}) {
+  for (const Words& arguments :
+       {Words{}, Words{"convert"}, Words{"transcode", "a", "b.mp4", "--crf", "1"}, Words{"serve"},
+        serve + Words{"--listen", "0.0.0.0:0"}, serve + Words{"--max-jobs", "0"},
+        serve + Words{"--store", "db"}, serve + Words{"--presets-dir", "none"}}) {
     const Exit exit = tidepool(arguments);
     EXPECT_EQ(exit.status, 2) << exit.err;
     EXPECT_THAT(exit.out, IsEmpty());

@@ -99,6 +99,7 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   EXPECT_THAT(call("post", "/v1/plans", 200, R"({"fit": true, )" + deep.substr(1)).body,
               testing::HasSubstr(R"("from":250)"));
   call("get", "/v1/devices", 200);
+  call("get", "/v1/presets", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
 

@@ -10,6 +10,7 @@ test(
     'jobs/scheduler_test.cpp',
     'jobs/status_test.cpp',
     'store/sqlite_store_test.cpp',
+    'wire/presets_test.cpp',
     'wire/wire_test.cpp',
     dependencies: [store_dep, job_definition_dep, gtest_dep],
     override_options: test_options,

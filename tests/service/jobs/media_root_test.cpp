@@ -49,6 +49,17 @@ TEST_F(MediaRootTest, RefusesEveryWayOutAndNamesTheField) {
   }
 }
 
+TEST_F(MediaRootTest, ConfinesEveryOutputAndTheFolderThatItIsWrittenIn) {
+  fs::create_symlink(root.path() / "a.m3u8", folder / "media-other/back.m3u8");
+  for (const char* path : {"sibling/b.mp4", "sibling/back.m3u8"}) {
+    Job several = job("a.mp4", "x.mp4");
+    several.outputs.push_back({path});
+    const Error error = error_of(root.confine(several));
+    EXPECT_EQ(error.code, "path_outside_media_root") << path;
+    EXPECT_EQ(error.field, "/outputs/1/path") << path;
+  }
+}
+
 TEST_F(MediaRootTest, SpellingsOfOneOutputCompareEqual) {
   EXPECT_EQ(root.outputs_of(job("a", "./alias//x.mp4")), root.outputs_of(job("a", "in/x.mp4")));
 }

@@ -51,15 +51,18 @@ TEST_F(SqliteStoreTest, AJobComesBackWholeAfterReopening) {
   Record record = add("it's \"quoted\".mkv");
   record.start();
   record.crashes = 2;
-  record.status = {
-      .effective =
-          Effective{Engine::va, "asked for", "/dev/dri/renderD128", "vah265dec", "vah264enc", {{.width = 2}}},
-      .memory = {{mib(1), mib(2), mib(3), mib(4)},
-                 {mib(5), gib(6), mib(7)},
-                 Domain::gpu("/dev/dri/renderD128", true)},
-      .progress = {60, 2002ms, 0.25, 1500ms},
-      .outputs = {{"out.mp4", kib(9), 60}},
-      .warnings = {{"odd", "something odd"}}};
+  record.status = {.effective = Effective{Engine::va,
+                                          "asked for",
+                                          "/dev/dri/renderD128",
+                                          "vah265dec",
+                                          "vah264enc",
+                                          {{.video = VideoSettings{.width = 2}}}},
+                   .memory = {{mib(1), mib(2), mib(3), mib(4)},
+                              {mib(5), gib(6), mib(7)},
+                              Domain::gpu("/dev/dri/renderD128", true)},
+                   .progress = {60, 2002ms, 0.25, 1500ms},
+                   .outputs = {{"out.mp4", kib(9), 60}},
+                   .warnings = {{"odd", "something odd"}}};
   record.finish(fail(Error{"budget_busy", "why", true, "/input", Shortfall{"host", mib(2), mib(1)}}));
   must(store->update(record));
 

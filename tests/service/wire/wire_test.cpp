@@ -6,12 +6,21 @@
 namespace tidepool::wire {
 namespace {
 
+using namespace std::chrono_literals;
 using test::error_of;
 using test::must;
 using testing::HasSubstr;
 
 std::string with_video(const std::string& members) {
   return R"({"input": "a.mkv", "outputs": [{"path": "b.mp4", "video": {)" + members + "}}]}";
+}
+
+std::string with_output(const std::string& members) {
+  return R"({"input": "a.mkv", "outputs": [{"path": "b.mp4"}, {"path": "c.mp4", )" + members + "}]}";
+}
+
+std::string with_trim(const std::string& members) {
+  return R"({"input": "a.mkv", "outputs": [], "trim": {)" + members + "}}";
 }
 
 TEST(JobForm, OnlyThePathsAreRequired) {
@@ -22,19 +31,30 @@ TEST(JobForm, OnlyThePathsAreRequired) {
 TEST(JobForm, EveryFieldIsReadAndWrittenBack) {
   const std::string text =
       R"({"input":"in/é.mkv","engine":"va","device":"/dev/dri/renderD129","priority":-2,"fit":true,)"
+      R"("trim":{"start_seconds":0.033366667,"end_seconds":7200.1},"allow_truncated":true,)"
       R"("outputs":[{"path":"b.mp4","video":{"codec":"hevc","width":1,)"
       R"("height":2,"bit_depth":3,"quality":23.5,"bitrate_kbps":4,"speed":"slow","lookahead":5,"async_depth":6,)"
       R"("b_frames":7,"ref_frames":8,"keyframe_interval":9,"threads":10,"rate_control":"cbr",)"
-      R"("max_bitrate_kbps":11,"low_power":false},"overwrite":true}]})";
+      R"("max_bitrate_kbps":11,"low_power":false},"audio":{},"subtitles":true,"overwrite":true},)"
+      R"({"path":"c.m3u8","video":{},"audio":{"codec":"opus","tracks":[2,0],"channels":1,"bitrate_kbps":48},)"
+      R"("subtitles":false,"renditions":[{"height":720},{"codec":"av1","width":2}],"segment_seconds":2.5,)"
+      R"("overwrite":false}]})";
   const Job job{
       "in/é.mkv",
       Engine::va,
       {{"b.mp4",
         {Codec::hevc, 1, 2, 3, 23.5, 4, Speed::slow, 5, 6, 7, 8, 9, 10, RateControl::cbr, 11, false},
-        true}},
+        true},
+       {.path = "c.m3u8",
+        .audio = {AudioCodec::opus, {{2, 0}}, 1, 48},
+        .subtitles = false,
+        .renditions = {{.height = 720}, {.codec = Codec::av1, .width = 2}},
+        .segment_length = 2500ms}},
       "/dev/dri/renderD129",
       true,
-      -2};
+      -2,
+      {33'366'667ns, 7'200'100ms},
+      true};
   EXPECT_EQ(must(parse_as<Job>(text)), job);
   EXPECT_EQ(print(to_json(job)), text);
 }
@@ -53,7 +73,7 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
   for (const Case& wrong : std::vector<Case>{
            {"[]", "invalid_job", "", "must be an object, not an array"},
            {"{}", "invalid_job", "/input", "is required"},
-           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, device, priority, fit, outputs"},
+           {R"({"inptu": "a"})", "unknown_field", "/inptu", "input, engine, device, priority, fit, trim"},
            {R"({"input": "a", "priority": 1.5})", "invalid_job", "/priority", "must be a whole number"},
            {R"({"a/b~": 1})", "unknown_field", "/a~1b~0", "a/b~"},
            {R"({"input": 7})", "invalid_job", "/input", "must be a string, not 7"},
@@ -71,6 +91,20 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
            {with_video(R"("rate_control": "abr")"), "invalid_job", video + "rate_control", "one of vbr, cbr"},
            {with_video(R"("low_power": 1)"), "invalid_job", video + "low_power", "true or false"},
            {R"({"input": "a", "device": 0})", "invalid_job", "/device", "must be a string"},
+           {with_output(R"("audio": "none")"), "invalid_job", "/outputs/1/audio", "must be an object"},
+           {with_output(R"("audio": {"codec": "mp3"})"), "invalid_job", "/outputs/1/audio/codec",
+            "auto, aac, opus, copy, none"},
+           {with_output(R"("audio": {"tracks": [0, -1]})"), "invalid_job", "/outputs/1/audio/tracks/1",
+            "0 or more"},
+           {with_output(R"("renditions": [{}, 720])"), "invalid_job", "/outputs/1/renditions/1", "an object"},
+           {with_output(R"("segment_seconds": -6)"), "invalid_job", "/outputs/1/segment_seconds", "not -6"},
+           {with_trim(R"("start": 1)"), "unknown_field", "/trim/start", "start_seconds, end_seconds"},
+           {with_trim(R"("start_seconds": -0.5)"), "invalid_job", "/trim/start_seconds",
+            "from 0 to 10000000"},
+           {with_trim(R"("start_seconds": "NaN")"), "invalid_job", "/trim/start_seconds",
+            "a number of seconds"},
+           {with_trim(R"("end_seconds": 1e10)"), "invalid_job", "/trim/end_seconds", "not 10000000000"},
+           {with_trim(R"("end_seconds": 1e999)"), "invalid_job", "/trim/end_seconds", "not infinity"},
            {"", "malformed_json", "", "nothing"},
            {"{\n  \"input\": 'a'}", "malformed_json", "", "line 2, column 12"},
            {"{} {}", "malformed_json", "", "column 4"},
@@ -84,6 +118,43 @@ TEST(JobForm, AFaultNamesItsFieldAndItsCause) {
     EXPECT_EQ(error.field, wrong.field);
     EXPECT_THAT(error.message, HasSubstr(wrong.cause));
   }
+}
+
+TEST(JobForm, SettingsThatAreAtOddsAreKeptForValidationToRefuse) {
+  const Output output = must(parse_as<Job>(with_output(R"("audio": {"codec": "copy", "channels": 2},
+      "video": {"quality": 20, "bitrate_kbps": 900, "rate_control": "cbr", "max_bitrate_kbps": 1000})")))
+                            .outputs.at(1);
+  EXPECT_EQ(output.audio, (AudioSettings{.codec = AudioCodec::copy, .channels = 2}));
+  EXPECT_EQ(
+      output.video,
+      (VideoSettings{
+          .quality = 20, .bitrate_kbps = 900, .rate_control = RateControl::cbr, .max_bitrate_kbps = 1000}));
+}
+
+TEST(EffectiveForm, HasEachOutputsTracksAndWhereEachAdjustmentApplies) {
+  const VideoSettings video{.codec = Codec::h264, .height = 720};
+  const Effective effective{
+      .outputs = {{.video = video, .renditions = {video}, .subtitles = {1}},
+                  {.audio = {{2, AudioCodec::opus, 6, 48000, 384}, {0, AudioCodec::copy, 1, 44100}}}},
+      .adjustments = {{"threads", 4, 1, 1}, {"lookahead", 40, 9, 0, 2}}};
+  const json::value form = to_json(effective);
+  EXPECT_EQ(
+      print(form.at("outputs")),
+      R"([{"video":{"codec":"h264","height":720},"renditions":[{"codec":"h264","height":720}],)"
+      R"("audio":[],"subtitles":[1]},{"video":null,"renditions":[],"audio":[)"
+      R"({"track":2,"codec":"opus","channels":6,"sample_rate":48000,"bitrate_kbps":384},)"
+      R"({"track":0,"codec":"copy","channels":1,"sample_rate":44100,"bitrate_kbps":null}],"subtitles":[]}])");
+  EXPECT_EQ(print(form.at("adjustments")),
+            R"([{"output":1,"rendition":null,"setting":"threads","from":4,"to":1},)"
+            R"({"output":0,"rendition":2,"setting":"lookahead","from":40,"to":9}])");
+  EXPECT_EQ(to_json(must(decode<Effective>(form))), form);
+}
+
+TEST(MediaForm, ListsTheSubtitles) {
+  const MediaInfo media{.subtitles = {{"subrip", "fra"}, {"dvd_subtitle", "", false}}};
+  EXPECT_EQ(print(to_json(media).at("subtitles")),
+            R"([{"codec":"subrip","language":"fra","text":true},)"
+            R"({"codec":"dvd_subtitle","language":null,"text":false}])");
 }
 
 TEST(Print, DecimalsHaveNoExponent) {
