@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gst-plugin/lib/codecs/deinterlacer.h"
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/needs/x264.h"
 #include "gst-plugin/lib/needs/x265.h"
@@ -88,6 +89,9 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
   }
   if (encoder && (plugin == "qsv" || plugin == "msdk")) {
     return read_onevpl(element);
+  }
+  if (factory == "leandeinterlace") {
+    return {Need{name_of(element), reason::references, codecs::deinterlacer_held_frames}};
   }
   if (count_property(element, "enable-last-sample") > 0) {
     return {Need{name_of(element), reason::in_flight, 1}};
