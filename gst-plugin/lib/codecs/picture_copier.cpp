@@ -102,7 +102,8 @@ Result<> PictureCopier::Converter::convert(const AVFrame& picture, const Canvas&
     set("src_format", "dst_format", wanted.from, pixel_format(canvas.geometry.format));
     set("src_range", "dst_range", range, range);
     av_opt_set_int(context.get(), "sws_flags",
-                   SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP, 0);
+                   SWS_BICUBIC | SWS_BITEXACT | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP,
+                   0);
     if (const int status = sws_init_context(context.get(), nullptr, nullptr); status < 0) {
       context.reset();
       return fail(av_error(status, "libswscale cannot start"));
