@@ -68,6 +68,7 @@ lean_library = shared_library(
   'elements/lean_tone_mapper.cpp',
   'lib/codecs/av.cpp',
   'lib/codecs/canvas.cpp',
+  'lib/codecs/colour_table.cpp',
   'lib/codecs/conversions.cpp',
   'lib/codecs/dav1d_decoder.cpp',
   'lib/codecs/decoder.cpp',

@@ -17,29 +17,29 @@ class ToneFilter {
   explicit ToneFilter(GstVideoFilter* element) : element_(element) {}
 
   bool set_info(GstCaps* input, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
-    mapper_.reset();
-    auto made = codecs::ToneMapper::create(*from, input);
+    table_.reset();
+    auto made = codecs::tone_map(*from, input);
     if (!made) {
       post_error(GST_ELEMENT_CAST(element_), made.error());
       return false;
     }
-    mapper_ = std::move(*made);
+    table_ = std::move(*made);
     return true;
   }
 
   GstFlowReturn convert(GstVideoFrame* from, GstVideoFrame* to) {
-    if (!mapper_) {
+    if (!table_) {
       return GST_FLOW_NOT_NEGOTIATED;
     }
-    mapper_->convert(*from, *to);
+    table_->convert(*from, *to);
     return GST_FLOW_OK;
   }
 
-  void stop() { mapper_.reset(); }
+  void stop() { table_.reset(); }
 
  private:
   GstVideoFilter* const element_;
-  std::optional<codecs::ToneMapper> mapper_;
+  std::optional<codecs::ColourTable> table_;
 };
 
 using Self = Instance<GstVideoFilter, ToneFilter>;
