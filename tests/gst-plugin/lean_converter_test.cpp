@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "tests/gst-plugin/footage.h"
+#include "tests/gst-plugin/lean_rig.h"
 
 namespace tidepool::test {
 namespace {
@@ -102,6 +103,35 @@ TEST_F(LeanConverter, ConvertsTheMatrixAndTheRangeOnlyWhenAsked) {
   ASSERT_TRUE(launch.finish());
   const GstVideoInfo info = format_out(launch);
   EXPECT_TRUE(gst_video_colorimetry_matches(&info.colorimetry, "bt2100-pq"));
+}
+
+TEST_F(LeanConverter, KeepsItsFirstColourWhenToldTo) {
+  const std::string format = "format=I420,width=16,height=16,";
+  const std::string first =
+      format + "colorimetry=bt709,chroma-site=mpeg2,content-light-level=(string)1000:400";
+  const std::string later = format + "colorimetry=1:4:5:1,chroma-site=jpeg";
+  const std::string red_in_bt601 = std::string(256, 76) + std::string(64, 85) + std::string(64, '\xff');
+  FilterRig rig{"leanconvert keep-colour=true", first};
+  const std::string caps = rig.caps_out();
+  const auto expect_untouched = [&] {
+    const auto frame = buffer_of(red_in_bt601);
+    rig.push(gst::retain(frame.get()));
+    EXPECT_EQ(rig.pull().at(0), frame);
+  };
+  expect_untouched();
+
+  rig.set_format(later);
+  const std::string red = rig.convert(red_in_bt601);
+  EXPECT_EQ(rig.caps_out(), caps);
+  EXPECT_NEAR(static_cast<guint8>(red.at(0)), 63, 1);
+  EXPECT_NEAR(static_cast<guint8>(red.at(256)), 102, 1);
+  EXPECT_NEAR(static_cast<guint8>(red.at(320)), 240, 1);
+  rig.set_format(first);
+  expect_untouched();
+
+  FilterRig following{"leanconvert", first};
+  following.set_format(later);
+  EXPECT_EQ(following.convert(red_in_bt601), red_in_bt601);
 }
 
 TEST_F(LeanConverter, TouchesNothingWhenNothingChanges) {

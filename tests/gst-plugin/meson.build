@@ -1,3 +1,4 @@
+harness_dep = dependency('gstreamer-check-1.0', include_type: 'system')
 launch_dep = declare_dependency(
   link_with: static_library('launch', 'launch.cpp', dependencies: [lean_dep, gtest_dep], override_options: test_options),
   dependencies: [lean_dep, gtest_dep],
@@ -22,10 +23,11 @@ test(
   'element-encoders',
   executable(
     'element-encoder-tests',
+    'encoder_keyframe_test.cpp',
     'encoder_output_test.cpp',
     'encoder_protocol_test.cpp',
     'encoder_rig.cpp',
-    dependencies: [launch_dep, clips_dep, dependency('gstreamer-check-1.0', include_type: 'system')],
+    dependencies: [launch_dep, clips_dep, harness_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',
@@ -57,7 +59,22 @@ test(
 
 test(
   'lean-pictures',
-  executable('lean-pictures-tests', 'lean_converter_test.cpp', 'lean_decoder_test.cpp', dependencies: launch_dep, override_options: test_options),
+  executable(
+    'lean-pictures-tests',
+    'lean_converter_test.cpp',
+    'lean_decoder_test.cpp',
+    'lean_deinterlacer_test.cpp',
+    'lean_libavcodec_test.cpp',
+    'lean_tone_mapper_test.cpp',
+    dependencies: [
+      launch_dep,
+      harness_dep,
+      dependency('libavcodec', include_type: 'system'),
+      dependency('libavformat', include_type: 'system'),
+      dependency('libavutil', include_type: 'system'),
+    ],
+    override_options: test_options,
+  ),
   protocol: 'gtest',
   timeout: 600,
 )

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+
+#include "tests/gst-plugin/footage.h"
+#include "tests/gst-plugin/lean_rig.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* mastered_at_4000 =
+    ",mastering-display-info=35400:14600:8500:39850:6550:2300:15635:16450:40000000:50";
+
+/// PQ's codes in the limited range.
+constexpr int pq_203_nits = 573;
+constexpr int pq_1000_nits = 723;
+
+/// A frame of 8x8 with no colour.
+std::string grey_frame(int luma) {
+  std::string bytes;
+  for (int sample = 0; sample < 96; ++sample) {
+    const int code = sample < 64 ? luma : 512;
+    bytes += {static_cast<char>(code % 256), static_cast<char>(code / 256)};
+  }
+  return bytes;
+}
+
+std::string small(const std::string& colour) {
+  return "format=I420_10LE,width=8,height=8,colorimetry=" + colour;
+}
+
+/// The mean level that a grey comes out at, which must be neutral.
+double level_of(FilterRig& rig, int luma) {
+  const std::string frame = rig.convert(grey_frame(luma));
+  EXPECT_EQ(frame.substr(64), std::string(32, '\x80')) << luma;
+  double sum = 0;
+  for (const char sample : frame.substr(0, 64)) {
+    sum += static_cast<guint8>(sample);
+  }
+  return sum / 64;
+}
+
+struct Colour {
+  const char* caps;
+  /// In zscale's words.
+  const char* options;
+  const char* curve;
+};
+
+class ToneMapping : public Footage, public testing::WithParamInterface<Colour> {};
+
+TEST_P(ToneMapping, GivesWhatTheFiltersThemselvesGive) {
+  const std::string curve = GetParam().curve;
+  const std::string mapping =
+      curve.empty()
+          ? ""
+          : "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0:peak=" + curve +
+                ",";
+  ffmpeg(std::string{"-filter_complex 'testsrc2=size=32x18:duration=0.04,format=yuv444p,eq=saturation=0.6,"
+                     "zscale=640:360:tin=bt709:pin=bt709:min=bt709:npl=600:"} +
+         GetParam().options + ",format=yuv420p10le,split[in][copy];[copy]" + mapping +
+         "zscale=p=bt709:t=bt709:m=bt709:r=limited,format=yuv420p[out]' -map [in] -f rawvideo in -map [out] "
+         "-f rawvideo theirs");
+  FilterRig rig{"leantonemap",
+                std::string{"format=I420_10LE,width=640,height=360,colorimetry="} + GetParam().caps};
+  const std::string ours = rig.convert(contents_of(folder / "in"));
+  const std::string theirs = contents_of(folder / "theirs");
+  ASSERT_EQ(ours.size(), theirs.size());
+  double error = 1;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    error += std::pow(static_cast<guint8>(ours[i]) - static_cast<guint8>(theirs[i]), 2);
+  }
+  EXPECT_GT(10 * std::log10(255.0 * 255 * static_cast<double>(ours.size()) / error), 44);
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ToneMapping,
+                         testing::Values(Colour{"bt2100-pq", "t=smpte2084:p=bt2020:m=bt2020nc", "4.926"},
+                                         Colour{"bt2100-hlg", "t=arib-std-b67:p=bt2020:m=bt2020nc", "4.926"},
+                                         Colour{"1:3:14:11,content-light-level=(string)600:200",
+                                                "t=smpte2084:p=smpte432:m=bt709:r=full", "2.956"},
+                                         Colour{"bt2020-10", "t=2020_10:p=bt2020:m=bt2020nc", ""},
+                                         Colour{"bt601", "t=601:p=170m:m=170m", ""}));
+
+TEST(LeanToneMapper, KeepsBlackBlackAndGreysNeutralAndInOrder) {
+  for (const auto& [colour, black] : {std::pair{"bt2100-pq", 64}, {"bt2100-hlg", 64}, {"1:6:14:7", 0}}) {
+    FilterRig rig{"leantonemap", small(colour)};
+    std::vector<double> levels;
+    for (int luma = black; luma < 1024; ++luma) {
+      levels.push_back(level_of(rig, luma));
+    }
+    EXPECT_EQ(levels.front(), 16) << colour;
+    EXPECT_GE(levels.back(), 235) << colour;
+    EXPECT_TRUE(std::ranges::is_sorted(levels)) << colour;
+  }
+}
+
+TEST(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {
+  FilterRig rig{"leantonemap", small("bt2100-pq")};
+  EXPECT_NEAR(level_of(rig, pq_203_nits), 202, 1);
+  EXPECT_NEAR(level_of(rig, pq_1000_nits), 235, 0.5);
+  rig.set_format(small("bt2100-pq") + mastered_at_4000 + ",content-light-level=(string)0:0");
+  EXPECT_NEAR(level_of(rig, pq_1000_nits), 228.3, 0.5);
+  EXPECT_THAT(rig.caps_out(),
+              AllOf(HasSubstr("bt709"), Not(HasSubstr("mastering")), Not(HasSubstr("light"))));
+  rig.set_format(small("bt2100-pq") + mastered_at_4000 + ",content-light-level=(string)100:50");
+  EXPECT_NEAR(level_of(rig, pq_203_nits), 235, 0.5);
+}
+
+TEST(LeanToneMapper, OnlyTakesTwoBitsOffWhenTheStreamBecomesBt709) {
+  FilterRig rig{"leantonemap", small("bt2100-pq")};
+  const std::string caps = rig.caps_out();
+  rig.set_format(small("bt709"));
+  EXPECT_EQ(rig.caps_out(), caps);
+  for (const int luma : {64, 65, 502, 939, 940}) {
+    EXPECT_EQ(level_of(rig, luma), luma / 4.0);
+  }
+}
+
+TEST(LeanToneMapper, TakesOddSizesAndSamplesOfMoreThanTenBits) {
+  FilterRig rig{"leantonemap", "format=I420_10LE,width=3,height=3,colorimetry=bt709"};
+  const std::string frame = rig.convert(std::string(rig.frame_bytes(), 2));
+  EXPECT_NEAR(static_cast<guint8>(frame.at(10)), 128.5, 0.5) << "the last pixel";
+  EXPECT_GT(static_cast<guint8>(rig.convert(std::string(rig.frame_bytes(), '\xff')).at(10)), 250);
+}
+
+}  // namespace
+}  // namespace tidepool::test
