@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "service/pipeline/engines/engines.h"
-#include "service/pipeline/fields.h"
-#include "service/pipeline/repairs.h"
-#include "service/pipeline/track.h"
+#include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/output/segmenter.h"
+#include "service/pipeline/output/writer.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -15,88 +13,78 @@ namespace {
 // GStreamer, its plugins and the codec libraries, loaded and idle.
 constexpr Bytes process_bytes = mib(72);
 constexpr Bytes input_queue_bytes = mib(2);
-constexpr Bytes interleaver_bytes = mib(8);
 // Codecs, and the coded audio that waits out a long lookahead.
 constexpr Bytes audio_track_bytes = mib(6);
 // The sample tables of the demuxer and the muxer, which grow with the length of the media.
 constexpr Bytes index_bytes_per_track_second = kib(6);
-constexpr std::uint32_t audio_bits_per_channel = 64'000;
 
-/// Gives a track its own thread.
-ElementSpec input_queue() {
-  return ElementSpec{"queue"}
-      .set("max-size-buffers", 16)
-      .set("max-size-bytes", input_queue_bytes.count())
-      .set("max-size-time", 0);
+/// What comes before the decoder. The queue gives that a thread of its own.
+std::vector<ElementSpec> head_for(const VideoTrack& track) {
+  std::vector chain{ElementSpec{"queue"}
+                        .set("max-size-buffers", 16)
+                        .set("max-size-bytes", input_queue_bytes.count())
+                        .set("max-size-time", 0)};
+  if (const char* parser = track.stored_caps.starts_with(copying_type) ? nullptr : parser_for(track.codec)) {
+    chain.insert(chain.end(), {{parser}, ElementSpec{"capsfilter"}.set("caps", parsed_caps(track.codec))});
+  }
+  return chain;
 }
 
-Branch audio_branch(const AudioTrack& track) {
-  Branch branch{track.id, {input_queue()}};
-  if (track.codec != "audio/x-raw") {
-    branch.chain.push_back({software_decoder_for(track.caps), {}, ElementSpec::Role::decoder});
-  }
-  ElementSpec encoder{"avenc_aac", {}, ElementSpec::Role::encoder};
-  encoder.set("bitrate", std::uint64_t{audio_bits_per_channel} * std::clamp(track.channels, 1U, 8U));
-  branch.chain.insert(
-      branch.chain.end(),
-      {{.factory = "audioconvert", .prepare = fill_gaps}, {"audioresample"}, encoder, {"aacparse"}});
-  return branch;
-}
-
-Branch video_branch(const VideoTrack& track, const VideoDesign& design) {
-  Branch branch{track.id, {input_queue()}};
-  if (const char* parser = parser_for(track.codec)) {
-    branch.chain.push_back({parser});
-  }
-  // In this form a new sequence header comes with its frame, where the replanner reads it.
-  if (track.codec == "h264" || track.codec == "hevc") {
-    const char* type = track.codec == "h264" ? "video/x-h264" : "video/x-h265";
-    branch.chain.push_back(
-        ElementSpec{"capsfilter"}.set("caps", fmt::format("{},stream-format=byte-stream", type)));
-  }
-  branch.chain.insert(branch.chain.end(), design.chain.begin(), design.chain.end());
-  if (const char* parser = parser_for(std::string{name_of(design.effective.codec)})) {
-    branch.chain.push_back({parser});
-  }
-  return branch;
-}
-
-std::vector<Overhead> common_overheads(const MediaInfo& input) {
+std::vector<Overhead> common_overheads(const MediaInfo& input, const Selection& selection) {
   const Domain host = Domain::host();
   std::vector<Overhead> overheads{{host, "tidepool", reason::process, process_bytes}};
-  if (input.video) {
-    overheads.push_back({host, "coded video", reason::queue, input_queue_bytes + interleaver_bytes});
+  if (!selection.renderings.empty()) {
+    // A fragment's buffer grows by half again at a time.
+    const auto segmented =
+        static_cast<std::uint64_t>(std::ranges::count(selection.renderings, true, &Rendering::segmented));
+    overheads.push_back({host, "coded video", reason::queue,
+                         input_queue_bytes + interleaving_bytes * selection.outputs.size() +
+                             hls::fragment_bytes * 2 * segmented});
   }
-  if (!input.audio.empty()) {
-    overheads.push_back({host, "audio", reason::codec, audio_track_bytes * input.audio.size()});
+  std::uint64_t audio_tracks = 0;
+  for (const EffectiveOutput& output : selection.outputs) {
+    audio_tracks += output.audio.size();
+  }
+  if (audio_tracks > 0) {
+    overheads.push_back({host, "audio", reason::codec, audio_track_bytes * audio_tracks});
   }
   if (input.duration) {
     const auto seconds =
         static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::seconds>(*input.duration).count());
     // A header can claim any length, but a second of media takes more than a kibibyte.
     const std::uint64_t believable = std::min(seconds, input.size.count() / kib(1).count() + 1);
-    overheads.push_back({host, "container index", reason::process,
-                         index_bytes_per_track_second * believable * (input.audio.size() + 1)});
+    const std::uint64_t tracks =
+        std::max<std::uint64_t>(audio_tracks + selection.renderings.size(), input.audio.size() + 1);
+    overheads.push_back(
+        {host, "container index", reason::process, index_bytes_per_track_second * believable * tracks});
   }
   return overheads;
 }
 
-std::vector<Warning> warnings_for(const MediaInfo& input, const VideoSettings& video) {
-  std::vector<Warning> warnings;
-  warnings.reserve(input.other_tracks.size());
-  for (const std::string& track : input.other_tracks) {
-    warnings.push_back({track.starts_with("subtitles") ? "subtitles_dropped" : "track_dropped",
-                        "left out of the output: " + track});
+void take_design(EngineChoice choice, Blueprint& blueprint) {
+  VideoDesign& design = choice.design;
+  Effective& effective = blueprint.plan.effective;
+  effective.engine = choice.engine;
+  effective.reason = std::move(choice.reason);
+  effective.device = design.device;
+  effective.decoder = factory_in(design.trunk, ElementSpec::Role::decoder);
+  effective.encoder = factory_in(design.limbs.front().chain, ElementSpec::Role::encoder);
+  blueprint.trunk = head_for(*blueprint.plan.input.video);
+  blueprint.trunk.insert(blueprint.trunk.end(), design.trunk.begin(), design.trunk.end());
+  blueprint.limbs = std::move(design.limbs);
+  for (std::size_t index = 0; index < blueprint.limbs.size(); ++index) {
+    Limb& limb = blueprint.limbs[index];
+    const Rendering& rendering = blueprint.selection.renderings[index];
+    EffectiveOutput& output = effective.outputs[rendering.place.output];
+    output.video = output.video.value_or(limb.effective);
+    if (rendering.segmented) {
+      output.renditions.push_back(limb.effective);
+    }
+    limb.chain.insert(
+        limb.chain.end(),
+        {ElementSpec{"capsfilter"}.set("caps", muxed_caps(std::string{name_of(limb.effective.codec)})),
+         ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false")});
   }
-  if (input.video && !input.video->timed && !input.video->frame_rate) {
-    warnings.push_back({"frame_rate_assumed", "the stream has no timing, so it is given 25 frames a second"});
-  }
-  if (input.video && input.video->hdr && video.bit_depth == 8U) {
-    warnings.push_back(
-        {"hdr_not_tone_mapped",
-         "the source is HDR and is reduced to 8 bits without tone mapping; use hevc to keep 10"});
-  }
-  return warnings;
 }
 
 }  // namespace
@@ -109,43 +97,27 @@ Job pinned_job(const JobPlan& plan) {
 }
 
 Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
-  Blueprint blueprint{.plan = {job, input}};
-  Effective& effective = blueprint.plan.effective;
-  VideoSettings settings = job.outputs.front().video;
-  settings.codec = settings.codec == Codec::automatic ? Codec::h264 : settings.codec;
-  std::vector<PoolNeeds> pools;
-  std::vector<Overhead> overheads = common_overheads(input);
+  return select_tracks(job, input).and_then([&](const Selection& selection) {
+    return make_blueprint(job, input, selection);
+  });
+}
 
-  if (input.video) {
-    const auto choice = picture_for(*input.video, settings).and_then([&](const Picture& picture) {
-      return choose_engine(job.engine, job.device, {*input.video, settings, picture});
+Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const Selection& selection) {
+  Blueprint blueprint{
+      {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
+      selection};
+  std::vector<PoolNeeds> pools;
+  std::vector<Overhead> overheads = common_overheads(input, selection);
+  if (!selection.renderings.empty()) {
+    auto choice = check_size(input.video->width, input.video->height).and_then([&] {
+      return choose_engine(job.engine, job.device, {*input.video, selection.renderings});
     });
     if (!choice) {
-      return fail(choice.error());
+      return fail(std::move(choice.error()));
     }
-    const VideoDesign& design = choice->design;
-    effective = {choice->engine,
-                 choice->reason,
-                 design.device,
-                 design.factory_in(ElementSpec::Role::decoder),
-                 design.factory_in(ElementSpec::Role::encoder),
-                 {{design.effective}}};
-    blueprint.video = video_branch(*input.video, design);
-    pools = design.pools;
-    overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
-  } else {
-    effective = {.reason = "the input has no video", .outputs = {{}}};
-  }
-  std::ranges::transform(input.audio, std::back_inserter(blueprint.audio), audio_branch);
-  blueprint.interleaver = ElementSpec{"multiqueue"}
-                              .set("max-size-buffers", 8)
-                              .set("max-size-bytes", interleaver_bytes.count())
-                              .set("max-size-time", 0);
-
-  blueprint.plan.warnings = warnings_for(input, effective.outputs.front().video.value_or(settings));
-  if (!input.video && job.outputs.front().video != VideoSettings{}) {
-    blueprint.plan.warnings.push_back(
-        {"no_video", "the input has no video, so the video settings do not apply"});
+    pools = choice->design.pools;
+    overheads.insert(overheads.end(), choice->design.overheads.begin(), choice->design.overheads.end());
+    take_design(std::move(*choice), blueprint);
   }
   return make_plan(pools, overheads).map([&](Plan memory) {
     blueprint.plan.memory = std::move(memory);

@@ -1,31 +1,28 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/element_spec.h"
+#include "service/pipeline/selection.h"
 
 namespace tidepool::pipeline {
 
-/// The elements that one track goes through, from the demuxer to the muxer.
-struct Branch {
-  std::string track_id;
-  std::vector<ElementSpec> chain;
-};
-
-/// A plan, and the elements that carry it out.
+/// A plan, and the elements that carry out its video. They are empty when it makes none.
 struct Blueprint {
   JobPlan plan;
-  std::optional<Branch> video;
-  std::vector<Branch> audio;
-  /// Holds coded frames of the tracks that are ahead while the muxer waits for the one that is behind.
-  ElementSpec interleaver;
+  Selection selection;
+  /// From the file's packets to decoded frames.
+  std::vector<ElementSpec> trunk;
+  /// One for each of the selection's renderings, from the trunk to a sink.
+  std::vector<Limb> limbs;
 };
 
 /// Works everything out from a valid job and what the probe found. It reads no file.
 [[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input);
+/// The same with the outputs settled, as for a stream that has changed midway.
+[[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input,
+                                               const Selection& selection);
 
 /// A plan's job, with the engine and the device that were chosen for it.
 [[nodiscard]] Job pinned_job(const JobPlan& plan);

@@ -38,10 +38,6 @@ gst::Owned<GstCaps> without_packaging(const std::string& text) {
   return caps;
 }
 
-bool runs_on_cpu(GstElementFactory* factory) {
-  return gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_HARDWARE) == FALSE;
-}
-
 }  // namespace
 
 Result<> initialise() {
@@ -95,28 +91,6 @@ bool accepts(const std::string& factory, const std::string& caps) {
   const auto found = gst::adopt(gst_element_factory_find(factory.c_str()));
   const auto wanted = without_packaging(caps);
   return found && wanted && gst_element_factory_can_sink_any_caps(found.get(), wanted.get()) != FALSE;
-}
-
-std::string software_decoder_for(const std::string& caps) {
-  const auto wanted = without_packaging(caps);
-  const std::unique_ptr<GList, decltype(&gst_plugin_feature_list_free)> decoders{
-      g_list_sort(gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_DECODER, GST_RANK_MARGINAL),
-                  gst_plugin_feature_rank_compare_func),
-      gst_plugin_feature_list_free};
-  std::string best;
-  for (const GList* item = decoders.get(); wanted && item != nullptr; item = item->next) {
-    auto* factory = static_cast<GstElementFactory*>(item->data);
-    if (!runs_on_cpu(factory) || gst_element_factory_can_sink_any_caps(factory, wanted.get()) == FALSE) {
-      continue;
-    }
-    const std::string name = GST_OBJECT_NAME(factory);
-    // libavcodec's video decoders come first whatever their rank: they are the ones whose memory is modelled.
-    if (name.starts_with("avdec_") && (caps.starts_with("video/") || caps.starts_with("image/jpeg"))) {
-      return name;
-    }
-    best = best.empty() ? name : best;
-  }
-  return best;
 }
 
 }  // namespace tidepool::pipeline

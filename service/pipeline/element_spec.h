@@ -44,7 +44,4 @@ struct ElementSpec {
 /// Whether an element of this factory takes some of `caps`, however the stream is packaged.
 [[nodiscard]] bool accepts(const std::string& factory, const std::string& caps);
 
-/// The best decoder for `caps` that runs on the CPU; empty when there is none.
-[[nodiscard]] std::string software_decoder_for(const std::string& caps);
-
 }  // namespace tidepool::pipeline

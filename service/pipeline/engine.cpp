@@ -2,18 +2,9 @@
 
 #include <algorithm>
 
-#include "pool/backends/host/system.h"
-#include "service/pipeline/fields.h"
-
 namespace tidepool::pipeline {
 
-gst::StreamFacts VideoRequest::stream() const {
-  return {picture.width, picture.height,
-          static_cast<double>(picture.frame_rate.numerator) / picture.frame_rate.denominator, 0,
-          host::usable_cpus()};
-}
-
-VideoSettings VideoRequest::sized_settings() const {
+VideoSettings Rendering::sized_settings() const {
   VideoSettings sized = settings;
   sized.width = picture.width;
   sized.height = picture.height;
@@ -21,7 +12,7 @@ VideoSettings VideoRequest::sized_settings() const {
   return sized;
 }
 
-std::string VideoDesign::factory_in(ElementSpec::Role role) const {
+std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role) {
   const auto found = std::ranges::find(chain, role, &ElementSpec::role);
   return found == chain.end() ? "" : found->factory;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,39 +8,61 @@
 #include <tidepool/pipeline/media.h>
 #include <tidepool/pool/plan.h>
 
-#include "gst-plugin/lib/needs/stream.h"
 #include "service/pipeline/element_spec.h"
+#include "service/pipeline/fields.h"
 #include "service/pipeline/picture.h"
 
 namespace tidepool::pipeline {
 
-struct VideoRequest {
-  const VideoTrack& source;
-  const VideoSettings& settings;
+/// One video to be encoded: an output's, or one of its renditions.
+struct Rendering {
+  Place place;
+  /// With a codec chosen.
+  VideoSettings settings;
   Picture picture;
+  /// It is cut into segments, so its keyframes must fall on the same frames as those of its fellows.
+  bool segmented = false;
 
-  /// The stream as the encoder sees it.
-  [[nodiscard]] gst::StreamFacts stream() const;
   /// The settings, with the picture's size and depth filled in.
   [[nodiscard]] VideoSettings sized_settings() const;
 };
 
+struct VideoRequest {
+  const VideoTrack& source;
+  /// At least one.
+  std::span<const Rendering> renderings;
+
+  /// Eight bits cannot carry HDR.
+  [[nodiscard]] bool tone_maps(const Rendering& rendering) const {
+    return source.hdr && rendering.picture.bit_depth == 8;
+  }
+};
+
+/// The elements of one rendering, from decoded frames to coded ones. One has the role of encoder.
+struct Limb {
+  std::vector<ElementSpec> chain;
+  VideoSettings effective;
+};
+
 /// How an engine would do a job.
 struct VideoDesign {
-  /// From parsed input to coded output. One element has the role of decoder and one that of encoder.
-  std::vector<ElementSpec> chain;
-  /// One for each `adaptivepool` in the chain.
+  /// From parsed input to decoded, progressive frames. One element has the role of decoder.
+  std::vector<ElementSpec> trunk;
+  /// One for each rendering.
+  std::vector<Limb> limbs;
+  /// One for each element that writes frames.
   std::vector<PoolNeeds> pools;
   std::vector<Overhead> overheads;
-  VideoSettings effective;
   /// The render node; empty when no GPU is used.
   std::string device;
 
   /// What else the user should know of how the job is done.
   std::string remark;
-
-  [[nodiscard]] std::string factory_in(ElementSpec::Role role) const;
+  /// Frames reach the GPU without its help.
+  bool copies_slowly = false;
 };
+
+[[nodiscard]] std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role);
 
 inline constexpr std::uint32_t default_keyframe_interval = 250;
 

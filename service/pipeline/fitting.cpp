@@ -25,10 +25,22 @@ constexpr std::array lower_heights{1440U, 1080U, 720U, 480U, 360U, 240U};
 
 bool fits(const JobPlan& plan, const Limits& limits) { return !shortfall_of(plan.memory, limits); }
 
-/// The same job on the same engine and GPU, with other settings. Empty when the engine refuses them.
-std::optional<JobPlan> replanned(const JobPlan& plan, const VideoSettings& video) {
-  Job job = pinned_job(plan);
-  job.outputs.front().video = video;
+/// A plan's videos, each with its place in the job and its effective settings.
+std::vector<std::pair<Place, VideoSettings>> videos_made(const JobPlan& plan) {
+  std::vector<std::pair<Place, VideoSettings>> videos;
+  std::vector<std::size_t> renditions(plan.effective.outputs.size());
+  const Selection selection = select_tracks(plan.job, plan.input).value_or(Selection{});
+  for (const Rendering& rendering : selection.renderings) {
+    const EffectiveOutput& output = plan.effective.outputs.at(rendering.place.output);
+    videos.emplace_back(rendering.place, rendering.segmented
+                                             ? output.renditions.at(renditions[rendering.place.output]++)
+                                             : *output.video);
+  }
+  return videos;
+}
+
+/// Another job for the same input, on the same engine and GPU. Empty when the engine refuses it.
+std::optional<JobPlan> replanned(const JobPlan& plan, const Job& job) {
   auto blueprint = make_blueprint(job, plan.input);
   if (!blueprint) {
     return std::nullopt;
@@ -38,25 +50,38 @@ std::optional<JobPlan> replanned(const JobPlan& plan, const VideoSettings& video
   return std::move(blueprint->plan);
 }
 
+/// The plan with `knob` at most `value` in each of its videos.
+std::optional<JobPlan> capped(const JobPlan& plan, const Knob& knob, std::uint32_t value) {
+  Job job = pinned_job(plan);
+  std::vector<Adjustment> changes = plan.effective.adjustments;
+  for (const auto& [place, video] : videos_made(plan)) {
+    const Adjustment change{knob.name, (video.*knob.member).value_or(0), value, place.output,
+                            place.rendition};
+    if (change.from <= value) {
+      continue;
+    }
+    change.apply_to(job);
+    const auto earlier = std::ranges::find_if(changes, [&](const Adjustment& made) {
+      return made.setting == change.setting && made.output == change.output &&
+             made.rendition == change.rendition;
+    });
+    (earlier == changes.end() ? changes.emplace_back(change) : *earlier).to = value;
+  }
+  std::optional<JobPlan> changed = replanned(plan, job);
+  if (changed) {
+    changed->effective.adjustments = std::move(changes);
+  }
+  return changed;
+}
+
 /// The plan with the highest value of `knob` that fits, or else with the lowest that the engine honours.
 /// Empty when lowering it saves nothing where memory is short.
 std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const Limits& limits) {
-  const std::uint32_t from = (plan.effective.outputs.front().video.value().*knob.member).value_or(0);
-  const auto with = [&](std::uint32_t value) {
-    VideoSettings video = plan.job.outputs.front().video;
-    video.*knob.member = value;
-    std::optional<JobPlan> changed = replanned(plan, video);
-    if (changed) {
-      std::vector<Adjustment>& changes = changed->effective.adjustments;
-      if (const auto earlier = std::ranges::find(changes, knob.name, &Adjustment::setting);
-          earlier != changes.end()) {
-        earlier->to = value;
-      } else {
-        changes.push_back({knob.name, from, value});
-      }
-    }
-    return changed;
-  };
+  std::uint32_t from = 0;
+  for (const auto& [place, video] : videos_made(plan)) {
+    from = std::max(from, (video.*knob.member).value_or(0));
+  }
+  const auto with = [&](std::uint32_t value) { return capped(plan, knob, value); };
   std::optional<JobPlan> best;
   std::uint32_t low = knob.least;
   for (; low < from; ++low) {
@@ -106,8 +131,9 @@ std::optional<JobPlan> fitted(const JobPlan& plan, const Limits& limits) {
   return fits(lower, limits) ? std::optional{std::move(lower)} : std::nullopt;
 }
 
-/// `a`, `a and b`, or `a, b and c`.
-std::string listed(const std::vector<std::string>& items) {
+/// `a`, `a and b`, or `a, b and c`. Several videos may have had the same change, which is told once.
+std::string listed(std::vector<std::string> items) {
+  items.erase(std::unique(items.begin(), items.end()), items.end());
   std::string text;
   for (const std::string& item : items) {
     text += text.empty() ? "" : (&item == &items.back() ? " and " : ", ");
@@ -126,12 +152,16 @@ std::string new_values(const Effective& effective, std::vector<std::string> item
 /// The greatest height that fits: as the job is if there is one, else with its settings turned down.
 std::string smaller_picture(const JobPlan& plan, const Limits& limits) {
   std::string combined;
+  const auto videos = videos_made(plan);
+  if (videos.size() != 1 || videos.front().first.rendition) {
+    return {};
+  }
   for (const std::uint32_t height : lower_heights) {
-    VideoSettings video = plan.job.outputs.front().video;
+    Job job = pinned_job(plan);
+    VideoSettings& video = job.outputs[videos.front().first.output].video;
     video.width.reset();
     video.height = height;
-    const auto smaller =
-        height < plan.effective.outputs.front().video->height ? replanned(plan, video) : std::nullopt;
+    const auto smaller = height < videos.front().second.height ? replanned(plan, job) : std::nullopt;
     const std::string words = fmt::format("height {}", height);
     if (smaller && fits(*smaller, limits)) {
       return words;

@@ -61,6 +61,8 @@ gst::Owned<GstMessage> Graph::next_message(std::chrono::milliseconds timeout) co
 
 void Graph::abort(const Error& error) const { gst::post_error(get(), error); }
 
+void Graph::announce_end() const { gst_bus_post(bus_.get(), gst_message_new_eos(GST_OBJECT(get()))); }
+
 Result<> link(GstElement* from, const char* output, GstElement* to, const char* input) {
   if (gst_element_link_pads(from, output, to, input) == FALSE) {
     return fail(errc::transcode_failed, fmt::format("{} and {} have no format in common",
@@ -83,6 +85,15 @@ void add_probe(GstPad* pad, unsigned type,
 void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback) {
   add_probe(gst::adopt(gst_element_get_static_pad(element, pad)).get(), type, std::move(callback));
+}
+
+GstSegment segment_of(GstPad* pad) {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  if (const auto event = gst::adopt(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0))) {
+    gst_event_copy_segment(event.get(), &segment);
+  }
+  return segment;
 }
 
 std::string describe_message(GstMessage* message) {

@@ -31,6 +31,8 @@ class Graph {
   [[nodiscard]] gst::Owned<GstMessage> next_message(std::chrono::milliseconds timeout) const;
   /// Ends the run with this error, from any thread.
   void abort(const Error& error) const;
+  /// Tells of an end of stream besides that of the sinks, from any thread.
+  void announce_end() const;
 
  private:
   gst::Owned<GstElement> pipeline_;
@@ -48,6 +50,9 @@ void add_probe(GstPad* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
+
+/// The segment that a pad is in; a time segment from zero when it has none.
+[[nodiscard]] GstSegment segment_of(GstPad* pad);
 
 /// The text of an error or a warning, with the element's own explanation where it gave one.
 [[nodiscard]] std::string describe_message(GstMessage* message);

@@ -11,8 +11,6 @@
 namespace tidepool::pipeline {
 namespace {
 
-constexpr std::uint32_t longest_side = 8192;
-
 /// 4:2:0 has no odd sizes. A length halfway between two even ones takes the smaller.
 double nearest_even(double length) { return std::max(2.0, 2 * std::ceil(length / 2 - 0.5)); }
 
@@ -28,15 +26,21 @@ const char* video_direction(Orientation orientation) {
   return names.at(static_cast<std::size_t>(orientation));
 }
 
+Result<> check_size(std::uint32_t width, std::uint32_t height) {
+  if (std::max(width, height) > longest_side) {
+    return fail(errc::input_unsupported,
+                fmt::format("the video is {}x{}; the limit is {} on each side", width, height, longest_side),
+                "/input");
+  }
+  return {};
+}
+
 Result<Picture> picture_for(const VideoTrack& source, const VideoSettings& settings) {
   if (source.width == 0 || source.height == 0) {
     return fail(errc::input_corrupt, "the video track does not state its size", "/input");
   }
-  if (std::max(source.width, source.height) > longest_side) {
-    return fail(errc::input_unsupported,
-                fmt::format("the video is {}x{}; the limit is {} on each side", source.width, source.height,
-                            longest_side),
-                "/input");
+  if (const Result<> allowed = check_size(source.width, source.height); !allowed) {
+    return fail(allowed.error());
   }
   for (const auto& [name, length] :
        {std::pair{"width", settings.width}, std::pair{"height", settings.height}}) {

@@ -19,6 +19,12 @@ struct Picture {
 /// For a stream that states no rate.
 inline constexpr Fraction default_frame_rate{25, 1};
 
+/// Of any input or output.
+inline constexpr std::uint32_t longest_side = 8192;
+
+/// Fails when a source of this size is too large.
+[[nodiscard]] Result<> check_size(std::uint32_t width, std::uint32_t height);
+
 /// Whether turning a picture for display exchanges its width and height.
 [[nodiscard]] bool turns_on_side(Orientation orientation);
 

@@ -5,9 +5,8 @@
 
 #include "gst-plugin/lib/messages.h"
 #include "gst-plugin/lib/needs/producer.h"
-#include "service/pipeline/blueprint.h"
 #include "service/pipeline/graph.h"
-#include "service/pipeline/parameter_sets.h"
+#include "service/pipeline/input/parameter_sets.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -54,7 +53,10 @@ bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInf
     GstCaps* caps = nullptr;
     gst_event_parse_caps(GST_EVENT_CAST(info.data), &caps);
     const GstStructure* fields = gst_caps_get_structure(caps, 0);
-    Format format{.bit_depth = bit_depth_of(fields)};
+    const char* fields_mode = gst_structure_get_string(fields, "interlace-mode");
+    Format format{.bit_depth = bit_depth_of(fields),
+                  .interlaced = plan_.input.video->interlaced ||
+                                (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
     if (gst_structure_get_int(fields, "width", &format.width) != FALSE &&
         gst_structure_get_int(fields, "height", &format.height) != FALSE) {
       state.changed = std::exchange(state.last, format).value_or(format) != format || state.changed;
@@ -87,12 +89,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
     video.decoder_frames = sequence->pictures;
     video.smallest_block = sequence->smallest_block;
   }
-  Job job = pinned_job(plan_);
-  VideoSettings& output = job.outputs.front().video;
-  const VideoSettings& effective = plan_.effective.outputs.front().video.value();
-  output.width = effective.width;
-  output.height = effective.height;
-  output.bit_depth = effective.bit_depth;
+  video.interlaced = format.interlaced;
 
   const auto explain = [&](Error error) {
     error.message =
@@ -104,7 +101,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
     warning.code = gst::waiting_for_memory;
     gst::post_warning(decoder, warning);
   };
-  return make_blueprint(job, input)
+  return make_blueprint(pinned_job(plan_), input, selection_)
       .and_then([&](const Blueprint& changed) {
         gst::declare_kept_frames(decoder, kept_by_decoder(changed.plan));
         return allowance_.cover(changed.plan, {wait_timeout_, stop_.get_token(), announce});

@@ -7,15 +7,19 @@
 #include <gst/gst.h>
 
 #include "service/pipeline/allowance.h"
+#include "service/pipeline/blueprint.h"
 
 namespace tidepool::pipeline {
 
-/// Plans a job anew when its video changes size or depth midway, and holds the stream back until the
-/// allowance covers the new plan. Waiting and failing are told on the bus. It must outlive the streaming.
+/// Plans a job anew when its video changes size, depth or interlacing midway, and holds the stream back until
+/// the allowance covers the new plan. Waiting and failing are told on the bus. It must outlive the streaming.
 class Replanner {
  public:
-  Replanner(JobPlan plan, Allowance& allowance, std::chrono::milliseconds wait_timeout)
-      : plan_(std::move(plan)), allowance_(allowance), wait_timeout_(wait_timeout) {}
+  Replanner(const Blueprint& blueprint, Allowance& allowance, std::chrono::milliseconds wait_timeout)
+      : plan_(blueprint.plan),
+        selection_(blueprint.selection),
+        allowance_(allowance),
+        wait_timeout_(wait_timeout) {}
 
   void watch(GstElement* decoder);
   /// Ends a wait. Call it before the pipeline is stopped, which waits for the streaming thread.
@@ -26,6 +30,7 @@ class Replanner {
     int width = 0;
     int height = 0;
     unsigned bit_depth = 0;
+    bool interlaced = false;
 
     bool operator==(const Format&) const = default;
   };
@@ -42,7 +47,8 @@ class Replanner {
   /// `coded` is the first frame of the new format, or null.
   [[nodiscard]] Result<> make_room(GstElement* decoder, Format format, GstBuffer* coded);
 
-  const JobPlan plan_;
+  const JobPlan& plan_;
+  const Selection& selection_;
   Allowance& allowance_;
   const std::chrono::milliseconds wait_timeout_;
   std::stop_source stop_;

@@ -7,6 +7,7 @@
 #include "gst-plugin/lib/memory/va.h"
 #include "gst-plugin/lib/messages.h"
 #include "pool/backends/host/system.h"
+#include "service/pipeline/bus_messages.h"
 #include "service/pipeline/stall_watch.h"
 
 namespace tidepool::pipeline {
@@ -53,23 +54,24 @@ Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, Allowance
   report_.warnings = plan.warnings;
 }
 
-Result<> Supervisor::run(const Transcoder& transcoder) {
+Result<> Supervisor::run(Transcoder& transcoder) {
   StallWatch watch{options_.stall_timeout};
   // A wait for memory has a timeout of its own, so each look that finds one counts as movement.
   std::uint64_t waits = 0;
   auto reported = start_ - progress_interval;
-  transcoder.graph().play();
+  transcoder.start();
   while (!options_.stop.stop_requested()) {
-    const auto message = transcoder.graph().next_message(poll_interval);
-    if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+    const auto message = transcoder.next_message(poll_interval);
+    if (transcoder.ended()) {
       (void)watch_memory();  // Nothing is gained by stopping a job that has ended.
-      measure(transcoder.meters());
+      measure(transcoder);
       return {};
     }
-    Result<> well = (message ? hear(transcoder, message.get()) : Result<>{})
-                        .and_then([&] { return watch_memory(); })
-                        .and_then([&] { return watch_wait(); });
-    measure(transcoder.meters());
+    Result<> well =
+        (message ? hear(message.get()) : Result<>{}).and_then([&] { return watch_memory(); }).and_then([&] {
+          return watch_wait();
+        });
+    measure(transcoder);
     if (!well) {
       announce();
       return fail(allowance_.for_whole_job(std::move(well.error())));
@@ -87,9 +89,9 @@ Result<> Supervisor::run(const Transcoder& transcoder) {
   return fail(errc::cancelled, "cancelled");
 }
 
-Result<> Supervisor::hear(const Transcoder& transcoder, GstMessage* message) {
+Result<> Supervisor::hear(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-    Error error = transcoder.interpret_error(message);
+    Error error = interpret_error(message);
     return fail(plan_.effective.device.empty() ? error : blame_gpu(error, plan_, allowance_.budget()));
   }
   if (auto own = gst::parse_report(message); own && own->shortfall) {
@@ -99,7 +101,7 @@ Result<> Supervisor::hear(const Transcoder& transcoder, GstMessage* message) {
       options_.on_wait(allowance_.for_whole_job(*wait_reason_));
     }
   }
-  note(transcoder.interpret_warning(message));
+  note(interpret_warning(message));
   return {};
 }
 
@@ -123,28 +125,21 @@ Result<> Supervisor::watch_wait() {
                                                                                : Result<>{};
 }
 
-Report Supervisor::finish(Report::File file) {
-  report_.outputs.push_back(std::move(file));
+Report Supervisor::finish(std::vector<Report::File> files, const std::vector<Warning>& warnings) {
+  report_.outputs = std::move(files);
+  for (const Warning& warning : warnings) {
+    note(warning);
+  }
   report_.progress.fraction = 1;
   measure_resources();
   announce();
   return report_;
 }
 
-void Supervisor::measure(const Transcoder::Meters& meters) {
-  const MediaInfo& input = plan_.input;
-  Progress& progress = report_.progress;
-  progress.frames = meters.encoded_video.buffers();
-  progress.position = input.video ? meters.encoded_video.end() : meters.encoded_audio.end();
-  double fraction = 0;
-  if (input.duration) {
-    fraction = std::chrono::duration<double>{progress.position} / *input.duration;
-  } else if (const auto demuxed = static_cast<double>(meters.demuxed.buffers()); demuxed > 0) {
-    // The share of the file that has been read, times the share of that which has come out.
-    fraction = static_cast<double>(meters.demuxed.bytes()) / static_cast<double>(input.size.count()) *
-               static_cast<double>(progress.frames + meters.encoded_audio.buffers()) / demuxed;
-  }
-  progress.fraction = std::clamp(fraction, progress.fraction, most_fraction);
+void Supervisor::measure(const Transcoder& transcoder) {
+  const double before = report_.progress.fraction;
+  report_.progress = transcoder.progress();
+  report_.progress.fraction = std::clamp(report_.progress.fraction, before, most_fraction);
   measure_resources();
 }
 
@@ -160,8 +155,8 @@ void Supervisor::announce() const {
 }
 
 void Supervisor::note(std::optional<Warning> warning) {
-  if (warning &&
-      std::ranges::find(report_.warnings, warning->code, &Warning::code) == report_.warnings.end()) {
+  if (warning && (warning->code == "track_dropped" ||
+                  std::ranges::count(report_.warnings, warning->code, &Warning::code) == 0)) {
     report_.warnings.push_back(std::move(*warning));
   }
 }

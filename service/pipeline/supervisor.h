@@ -13,19 +13,19 @@ class Supervisor {
  public:
   Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance);
 
-  [[nodiscard]] Result<> run(const Transcoder& transcoder);
-  [[nodiscard]] Report finish(Report::File file);
+  [[nodiscard]] Result<> run(Transcoder& transcoder);
+  [[nodiscard]] Report finish(std::vector<Report::File> files, const std::vector<Warning>& warnings);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  [[nodiscard]] Result<> hear(const Transcoder& transcoder, GstMessage* message);
+  [[nodiscard]] Result<> hear(GstMessage* message);
   [[nodiscard]] Result<> watch_memory();
   [[nodiscard]] Result<> watch_wait();
-  void measure(const Transcoder::Meters& meters);
+  void measure(const Transcoder& transcoder);
   void measure_resources();
   void announce() const;
-  /// Keeps the first warning of each kind.
+  /// Keeps the first warning of each kind, and one for each track that is dropped.
   void note(std::optional<Warning> warning);
 
   const JobPlan& plan_;

@@ -1,188 +1,245 @@
 #include "service/pipeline/transcoder.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/lib/introspect.h"
-#include "gst-plugin/lib/messages.h"
-#include "service/pipeline/container.h"
-#include "service/pipeline/fields.h"
-#include "service/pipeline/picture.h"
+#include "gst-plugin/lib/guard.h"
 #include "service/pipeline/repairs.h"
+#include "service/pipeline/tracks/audio_decoder.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-GstElement* source_of(GstMessage* message) {
-  return GST_IS_ELEMENT(GST_MESSAGE_SRC(message)) ? GST_ELEMENT(GST_MESSAGE_SRC(message)) : nullptr;
+using namespace std::chrono_literals;
+
+GstElement* in_role(ElementSpec::Role role, const std::vector<ElementSpec>& chain,
+                    const std::vector<GstElement*>& elements) {
+  return elements.at(std::ranges::find(chain, role, &ElementSpec::role) - chain.begin());
+}
+
+OutputTrack video_track(OutputTrack track, const Rendering& rendering, const VideoSettings& effective) {
+  // In the order of `Codec`.
+  constexpr std::array codecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9};
+  const Picture& picture = rendering.picture;
+  AVCodecParameters& codec = *track.codec;
+  codec.codec_type = AVMEDIA_TYPE_VIDEO;
+  codec.codec_id = codecs.at(static_cast<std::size_t>(effective.codec));
+  codec.width = static_cast<int>(picture.width);
+  codec.height = static_cast<int>(picture.height);
+  codec.format = picture.bit_depth > 8 ? AV_PIX_FMT_YUV420P10LE : AV_PIX_FMT_YUV420P;
+  codec.field_order = AV_FIELD_PROGRESSIVE;
+  codec.sample_aspect_ratio = {1, 1};
+  track.disposition = AV_DISPOSITION_DEFAULT;
+  track.frame_rate = {static_cast<int>(picture.frame_rate.numerator),
+                      static_cast<int>(picture.frame_rate.denominator)};
+  track.keyframe_spacing =
+      time_of(*effective.keyframe_interval, av_inv_q(track.frame_rate)).value_or(Time::max());
+  return track;
 }
 
 }  // namespace
 
-Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const StagedFile& output,
-                                                       Budget budget) {
-  auto input = open_input(blueprint.plan.job.input);
-  if (!input) {
-    return fail(std::move(input.error()));
+Transcoder::Transcoder(const JobPlan& plan, UniqueFd input, const std::stop_token& stop)
+    : plan_(plan), input_(std::move(input)), pass_on_stop_(stop, [this] { stop_.request_stop(); }) {}
+
+Transcoder::~Transcoder() {
+  stop_.request_stop();
+  // The feeder may be waiting for room in the graph.
+  graph_.stop();
+  if (thread_.joinable()) {
+    thread_.join();
   }
-  auto transcoder = std::make_unique<Transcoder>(std::move(*input), blueprint.plan.job.outputs.front().path);
-  gst::set_budget(transcoder->graph_.get(), std::move(budget));
-  return transcoder->build(blueprint, output).map([&] { return std::move(transcoder); });
 }
 
-Result<> Transcoder::build(const Blueprint& blueprint, const StagedFile& output) {
-  const auto muxer = add_muxer(output);
-  const auto interleaver =
-      muxer.and_then([&](GstElement* /*muxer*/) { return graph_.add(blueprint.interleaver); });
-  if (!interleaver) {
-    return fail(interleaver.error());
-  }
-  if (const auto& branch = blueprint.video) {
-    const auto elements = add_branch(*branch, *interleaver, *muxer, "video_%u");
-    if (!elements) {
-      return fail(elements.error());
-    }
-    const auto in_role = [&](ElementSpec::Role role) {
-      return elements->at(std::ranges::find(branch->chain, role, &ElementSpec::role) - branch->chain.begin());
-    };
-    const VideoTrack& track = *blueprint.plan.input.video;
-    const Fraction rate = track.frame_rate.value_or(default_frame_rate);
-    video_decoder_ = in_role(ElementSpec::Role::decoder);
-    time_frames(video_decoder_, "src", {rate, track.timed});
-    complete_format(video_decoder_, rate);
-    if (container_of(destination_) == Container::matroska) {
-      offset_matroska_luminance(elements->back());
-    }
-    meters_.decoded_video.watch(in_role(ElementSpec::Role::encoder), "sink");
-    meters_.encoded_video.watch(elements->back(), "src");
-  }
-  for (const Branch& branch : blueprint.audio) {
-    const auto elements = add_branch(branch, *interleaver, *muxer, "audio_%u");
-    if (!elements) {
-      return fail(elements.error());
-    }
-    meters_.encoded_audio.watch(elements->back(), "src");
-  }
-  return Demuxer::add_to(graph_, input_, [this](GstPad* stream, const std::string& id) { route(stream, id); })
-      .map([&](const Demuxer& demuxer) { demuxer_ = demuxer; });
-}
-
-Result<GstElement*> Transcoder::add_muxer(const StagedFile& output) {
-  const Container container = container_of(destination_).value_or(Container::mp4);
-  ElementSpec muxer{"matroskamux"};
-  if (container == Container::matroska) {
-    muxer.set("offset-to-zero", "true");
-  } else {
-    auto scratch = StagedFile::create(destination_);
-    if (!scratch) {
-      return fail(std::move(scratch.error()));
-    }
-    scratch_.emplace(std::move(*scratch));
-    muxer = ElementSpec{container == Container::mp4 ? "mp4mux" : "qtmux"}
-                .set("faststart", "true")
-                .set("faststart-file", path_of(scratch_->file()));
-  }
-  const std::array chain{
-      muxer, ElementSpec{"fdsink"}.set("fd", output.file().get()).set("sync", "false").set("async", "false")};
-  return graph_.add(chain).map([&](const std::vector<GstElement*>& elements) {
-    writer_ = elements.back();
-    meters_.written.watch(writer_, "sink");
-    return elements.front();
+Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint,
+                                                       std::deque<Writer>& writers, Budget budget,
+                                                       const std::stop_token& stop) {
+  return open_input(blueprint.plan.job.input).and_then([&](UniqueFd input) {
+    const AvLog log;
+    auto self = std::make_unique<Transcoder>(blueprint.plan, std::move(input), stop);
+    gst::set_budget(self->graph_.get(), std::move(budget));
+    return self->open_input_file()
+        .and_then([&] { return blueprint.limbs.empty() ? Result<>{} : self->add_video(blueprint, writers); })
+        .and_then([&] { return self->add_other_tracks(writers); })
+        .map([&] { return std::move(self); });
   });
 }
 
-Result<std::vector<GstElement*>> Transcoder::add_branch(const Branch& branch, GstElement* interleaver,
-                                                        GstElement* muxer, const char* muxer_pad) {
-  auto elements = graph_.add(branch.chain);
-  if (!elements) {
-    return elements;
-  }
-  unrouted_[branch.track_id] = elements->front();
-  drop_stale_tags(elements->front());
-  const std::size_t index = branches_++;
-  return link(elements->back(), "src", interleaver, fmt::format("sink_{}", index).c_str())
-      .and_then([&] { return link(interleaver, fmt::format("src_{}", index).c_str(), muxer, muxer_pad); })
-      .map([&] { return std::move(*elements); });
+Result<> Transcoder::open_input_file() {
+  return Reader::open(input_, plan_.job.input.filename().string(), stop_.get_token())
+      .and_then([&](Reader reader) { return reader_.emplace(std::move(reader)).study(); })
+      .and_then([&] {
+        promise_.emplace(input_, *reader_);
+        feeder_.emplace(input_, *reader_, plan_, stop_.get_token());
+        return plan_.job.allow_truncated || plan_.job.trim.end ? Result<>{} : promise_->check_size();
+      });
 }
 
-void Transcoder::discard(GstPad* stream) {
-  // One that appears after data has flowed was not there to be planned, and may be taking a planned one's
-  // place.
-  const std::string caps =
-      gst::take_string(gst_caps_to_string(gst::adopt(gst_pad_query_caps(stream, nullptr)).get()));
-  if (meters_.demuxed.buffers() > 0 && caps.starts_with("video/")) {
-    graph_.abort(
-        fail(errc::input_unsupported,
-             "a new video track begins midway, as where two recordings are joined; transcode them apart",
-             "/input")
-            .value());
-  } else if (meters_.demuxed.buffers() > 0 && caps.starts_with("audio/")) {
-    gst::post_warning(graph_.get(), "track_dropped", "left out of the output: audio that begins midway");
-  }
-  meters_.unused.watch(stream);
-  Demuxer::discard(graph_, stream);
+Route Transcoder::route(std::uint32_t stream, Writer& writer) const {
+  return {stream < reader_->streams().size() ? reader_->streams()[stream] : nullptr, writer,
+          Window{plan_.job.trim}};
 }
 
-void Transcoder::route(GstPad* stream, const std::string& id) {
-  meters_.demuxed.watch(stream);
-  std::unique_lock lock{mutex_};
-  const auto branch = unrouted_.extract(id);
-  lock.unlock();
-  if (branch.empty()) {
-    discard(stream);
-    return;
+Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& writers) {
+  const auto trunk = graph_.add(blueprint.trunk);
+  if (!trunk) {
+    return fail(trunk.error());
   }
-  // The formats are settled when data flows, where a failure gets a message that names the element.
-  const auto head = gst::adopt(gst_element_get_static_pad(branch.mapped(), "sink"));
-  gst_pad_link_full(stream, head.get(), GST_PAD_LINK_CHECK_NOTHING);
-}
+  const VideoTrack& source = *plan_.input.video;
+  const Route first = route(source.stream, writers.front());
+  const Time tick = first.stream == nullptr ? 0ns : time_of(1, first.stream->time_base).value_or(0ns);
+  video_decoder_ = in_role(ElementSpec::Role::decoder, blueprint.trunk, *trunk);
+  auto feed = std::make_unique<VideoFeed>(source, reader_->format(), tick, first.window, trunk->front(),
+                                          video_decoder_);
+  video_ = feed.get();
+  feeder_->add(source.stream, std::move(feed));
+  complete_format(video_decoder_, source);
+  ++ends_due_;
 
-Error Transcoder::interpret_error(GstMessage* message) const {
-  if (auto own = gst::parse_report(message)) {
-    // An element names a setting without saying where in the job it is.
-    if (!own->field.empty() && !own->field.starts_with('/')) {
-      own->field = video_field(own->field);
+  for (std::size_t index = 0; index < blueprint.limbs.size(); ++index) {
+    const Limb& limb = blueprint.limbs[index];
+    const Rendering& rendering = blueprint.selection.renderings[index];
+    const auto elements = graph_.add(limb.chain);
+    if (auto linked = elements.and_then(
+            [&](const auto& made) { return link(trunk->back(), nullptr, made.front(), nullptr); });
+        !linked) {
+      return linked;
     }
-    return std::move(*own);
+    Writer& writer = writers[rendering.place.output];
+    OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendering, limb.effective);
+    GstElement* encoder = in_role(ElementSpec::Role::encoder, limb.chain, *elements);
+    if (rendering.segmented) {
+      hasten_keyframes(encoder, *limb.effective.keyframe_interval, track.keyframe_spacing);
+    }
+    write_video(encoder, videos_.emplace_back(writer.add(std::move(track))));
   }
-  GError* raw = nullptr;
-  gst_message_parse_error(message, &raw, nullptr);
-  const auto cause = gst::adopt(raw);
-  GstElement* source = source_of(message);
-  const std::string text = fmt::format("{}: {}", source == nullptr ? "GStreamer" : gst::factory_of(source),
-                                       describe_message(message));
-  const bool resource = cause->domain == GST_RESOURCE_ERROR;
-  if (resource && cause->code == GST_RESOURCE_ERROR_NO_SPACE_LEFT) {
-    return output_error(destination_, ENOSPC);
-  }
-  if (source == writer_ || (resource && cause->code == GST_RESOURCE_ERROR_WRITE)) {
-    return fail(errc::output_unwritable, text, output_field("path")).value();
-  }
-  if (source == demuxer_->reader() && resource) {
-    return fail(errc::input_unreadable, text, "/input").value();
-  }
-  // A demuxer also reports, as a general failure, that something further down has stopped the flow.
-  const bool about_data = cause->domain == GST_STREAM_ERROR && cause->code != GST_STREAM_ERROR_FAILED;
-  if (about_data &&
-      (demuxer_->posted(message) || (source != nullptr && gst::is_classed(source, "Decoder")))) {
-    return fail(errc::input_corrupt, "the input is damaged. " + text, "/input").value();
-  }
-  return fail(errc::transcode_failed, text).value();
+  return {};
 }
 
-std::optional<Warning> Transcoder::interpret_warning(GstMessage* message) const {
-  if (auto own = gst::parse_report(message)) {
-    return Warning{std::move(own->code), std::move(own->message)};
+Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
+  const Window window{plan_.job.trim};
+  const Labels labels =
+      Labels::of(reader_->context(), reader_->start().value_or(0ns), window.from, window.until);
+  std::map<std::uint32_t, std::unique_ptr<AudioDecoder>> decoders;
+  for (std::uint32_t index = 0; index < writers.size(); ++index) {
+    writers[index].set_labels(labels);
+    for (const EffectiveAudio& audio : plan_.effective.outputs[index].audio) {
+      const AudioTrack& source = plan_.input.audio[audio.track];
+      const Route way = route(source.stream, writers[index]);
+      if (audio.codec == AudioCodec::copy) {
+        feeder_->add(source.stream, copy_audio(source, way));
+        continue;
+      }
+      auto encoder = AudioEncoder::open(source, audio, way, stop_.get_token());
+      if (!encoder) {
+        return fail(Place{index}.locate(std::move(encoder.error())));
+      }
+      decoders.try_emplace(source.stream, std::make_unique<AudioDecoder>(window))
+          .first->second->add(std::move(*encoder));
+    }
+    for (const std::uint32_t track : plan_.effective.outputs[index].subtitles) {
+      const SubtitleTrack& source = plan_.input.subtitles[track];
+      auto sink = carry_subtitles(source, route(source.stream, writers[index]),
+                                  *container_of(plan_.job.outputs[index].path));
+      if (!sink) {
+        return fail(std::move(sink.error()));
+      }
+      feeder_->add(source.stream, std::move(*sink));
+    }
   }
-  GstElement* source = source_of(message);
-  if (source != nullptr && gst::is_classed(source, "Decoder")) {
-    return Warning{"decode_errors", fmt::format("parts of the input are damaged. {}: {}",
-                                                gst::factory_of(source), describe_message(message))};
+  for (auto& [stream, decoder] : decoders) {
+    feeder_->add(stream, std::move(decoder));
   }
-  return std::nullopt;
+  return {};
+}
+
+void Transcoder::start() {
+  graph_.play();
+  thread_ = std::thread{[this] {
+    const Result<> fed =
+        gst::guarded(fail(errc::out_of_memory, "an allocation was refused while the input was read"),
+                     [&] { return feeder_->run(); });
+    if (fed) {
+      graph_.announce_end();
+    } else {
+      graph_.abort(fed.error());
+    }
+  }};
+}
+
+gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeout) {
+  auto message = graph_.next_message(timeout);
+  if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+    --ends_due_;
+    return nullptr;
+  }
+  return message;
+}
+
+std::uint64_t Transcoder::movement() const {
+  std::uint64_t moved = feeder_->packets() + (video_ == nullptr ? 0 : video_->decoded());
+  for (const Writer::Port& video : videos_) {
+    moved += video.count().packets;
+  }
+  return moved;
+}
+
+Progress Transcoder::progress() const {
+  const Feeder::Position read = feeder_->position();
+  Writer::Count written{0, read.time};
+  for (const Writer::Port& video : videos_) {
+    const Writer::Count own = video.count();
+    written = &video == &videos_.front() || own.packets < written.packets ? own : written;
+  }
+  const Trim& trim = plan_.job.trim;
+  const Time from = trim.start.value_or(0ns);
+  Progress progress{written.packets, std::max(written.end - from, 0ns)};
+  const std::optional<Time>& length = plan_.input.duration;
+  if (length || trim.end) {
+    progress.fraction =
+        in_seconds(progress.position) /
+        in_seconds(std::max<Time>(
+            std::min(length.value_or(Time::max()), trim.end.value_or(Time::max())) - from, 1ms));
+  } else {
+    // The share of the file that has been read, times the share of that which has come out.
+    progress.fraction =
+        read.share * (video_ == nullptr
+                          ? 1
+                          : static_cast<double>(written.packets) /
+                                static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
+  }
+  return progress;
+}
+
+Result<> Transcoder::check_frames() const {
+  if (video_ == nullptr || video_->shown() > 0) {
+    return {};
+  }
+  if (plan_.job.trim != Trim{} && (video_->decoded() > 0 || video_->sent() == 0)) {
+    return fail(errc::invalid_job, "no frame of the video lies within the trim", "/trim");
+  }
+  // A GPU's decoder ends like this when it runs out of memory.
+  return plan_.effective.device.empty()
+             ? fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input")
+             : fail(errc::frames_lost, "the stream ended without one frame from the decoder");
+}
+
+Result<Transcoder::Outcome> Transcoder::conclude() {
+  thread_.join();
+  Outcome outcome{video_ == nullptr ? 0 : video_->shown(), feeder_->warnings()};
+  const Result<> complete = promise_->check_length(feeder_->reached(), plan_.job.trim);
+  if (!complete && !plan_.job.allow_truncated) {
+    return fail(complete.error());
+  }
+  if (!complete) {
+    outcome.warnings.push_back({"input_truncated", complete.error().message});
+  }
+  if (video_ == nullptr && plan_.job.trim.start >= feeder_->reached()) {
+    return fail(errc::invalid_job, "none of the sound lies within the trim", "/trim");
+  }
+  return check_frames().map([&] { return std::move(outcome); });
 }
 
 }  // namespace tidepool::pipeline

@@ -1,75 +1,73 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <mutex>
-#include <optional>
+#include <deque>
+#include <thread>
 
 #include "service/pipeline/blueprint.h"
-#include "service/pipeline/demuxer.h"
-#include "service/pipeline/meter.h"
-#include "service/pipeline/staged_file.h"
+#include "service/pipeline/feeder.h"
+#include "service/pipeline/graph.h"
+#include "service/pipeline/input/promise.h"
+#include "service/pipeline/tracks/video_feed.h"
 
 namespace tidepool::pipeline {
 
-/// The running form of a blueprint: input file to staged output.
+/// The running form of a blueprint, from the input file to the writers. Video goes through a graph; sound
+/// and subtitles are dealt with on the thread that reads the file.
 class Transcoder {
  public:
-  struct Meters {
-    /// Every stream of the input, whether or not it is used.
-    Meter demuxed;
-    Meter unused;
-    Meter decoded_video;
-    Meter encoded_video;
-    Meter encoded_audio;
-    Meter written;
-  };
-
-  /// `output` must outlive the transcoder.
+  /// The plan, and the writers, one for each output, must outlive it.
   [[nodiscard]] static Result<std::unique_ptr<Transcoder>> create(const Blueprint& blueprint,
-                                                                  const StagedFile& output, Budget budget);
+                                                                  std::deque<Writer>& writers, Budget budget,
+                                                                  const std::stop_token& stop);
+  /// Use `create`.
+  Transcoder(const JobPlan& plan, UniqueFd input, const std::stop_token& stop);
+  Transcoder(const Transcoder&) = delete;
+  Transcoder& operator=(const Transcoder&) = delete;
+  ~Transcoder();
 
-  [[nodiscard]] const UniqueFd& input() const { return input_; }
-  [[nodiscard]] const Graph& graph() const { return graph_; }
   /// Null without video.
   [[nodiscard]] GstElement* video_decoder() const { return video_decoder_; }
-  [[nodiscard]] const Meters& meters() const { return meters_; }
+
+  void start();
+  /// The next error or warning; null when there is none in time, or when a part of the work has ended.
+  [[nodiscard]] gst::Owned<GstMessage> next_message(std::chrono::milliseconds timeout);
+  [[nodiscard]] bool ended() const { return ends_due_ == 0; }
+
   /// A count that changes whenever data moves anywhere.
-  [[nodiscard]] std::uint64_t movement() const {
-    return meters_.demuxed.buffers() + meters_.decoded_video.buffers() + meters_.encoded_video.buffers() +
-           meters_.encoded_audio.buffers() + meters_.written.buffers();
-  }
+  [[nodiscard]] std::uint64_t movement() const;
+  /// The frames that every encoder has put out, the time written, and a share that may go back a little.
+  [[nodiscard]] Progress progress() const;
 
-  /// What an error on the bus means for the job.
-  [[nodiscard]] Error interpret_error(GstMessage* message) const;
-  /// Empty for a warning that does not concern the user.
-  [[nodiscard]] std::optional<Warning> interpret_warning(GstMessage* message) const;
+  struct Outcome {
+    /// What each video of each output should now hold.
+    std::uint64_t frames = 0;
+    std::vector<Warning> warnings;
+  };
 
-  /// Use `create`.
-  Transcoder(UniqueFd input, std::filesystem::path destination)
-      : input_(std::move(input)), destination_(std::move(destination)) {}
+  /// Once it has ended: fails if the input fell short.
+  [[nodiscard]] Result<Outcome> conclude();
 
  private:
-  [[nodiscard]] Result<> build(const Blueprint& blueprint, const StagedFile& output);
-  [[nodiscard]] Result<GstElement*> add_muxer(const StagedFile& output);
-  [[nodiscard]] Result<std::vector<GstElement*>> add_branch(const Branch& branch, GstElement* interleaver,
-                                                            GstElement* muxer, const char* muxer_pad);
-  void discard(GstPad* stream);
-  void route(GstPad* stream, const std::string& id);
+  [[nodiscard]] Result<> open_input_file();
+  [[nodiscard]] Result<> add_video(const Blueprint& blueprint, std::deque<Writer>& writers);
+  [[nodiscard]] Result<> add_other_tracks(std::deque<Writer>& writers);
+  [[nodiscard]] Route route(std::uint32_t stream, Writer& writer) const;
+  [[nodiscard]] Result<> check_frames() const;
 
-  UniqueFd input_;
-  std::filesystem::path destination_;
-  /// Where the MP4 muxer keeps the media until it can put the index first.
-  std::optional<StagedFile> scratch_;
-  Meters meters_;
-  std::mutex mutex_;
-  /// The head of each branch that still waits for its track.
-  std::map<std::string, GstElement*> unrouted_;
-  std::optional<Demuxer> demuxer_;
+  const JobPlan& plan_;
+  const UniqueFd input_;
+  std::stop_source stop_;
+  const std::stop_callback<std::function<void()>> pass_on_stop_;
+  std::optional<Reader> reader_;
+  std::optional<Promise> promise_;
+  std::optional<Feeder> feeder_;
+  VideoFeed* video_ = nullptr;
   GstElement* video_decoder_ = nullptr;
-  GstElement* writer_ = nullptr;
-  std::size_t branches_ = 0;
+  std::vector<Writer::Port> videos_;
+  /// The feeder and the graph each tell of their end on the bus.
+  int ends_due_ = 1;
   Graph graph_;
+  std::thread thread_;
 };
 
 }  // namespace tidepool::pipeline

@@ -1,7 +1,9 @@
 #include "tests/pipeline/clips.h"
 
 #include <cstdio>
+#include <iterator>
 #include <memory>
+#include <sstream>
 
 namespace tidepool::test {
 
@@ -31,8 +33,10 @@ Job Clips::job(const std::string& input, const std::string& output, VideoSetting
 
 std::string Clips::streams(const std::string& file, const std::string& entries,
                            const std::string& kind) const {
-  return shell("ffprobe -v error -count_packets -of csv=p=0 -select_streams " + kind +
-               " -show_entries stream=" + entries + " " + file + " | xargs");
+  // A file with programs lists each of its streams in them too.
+  return shell("ffprobe -v error -count_packets -of csv -select_streams " + kind +
+               " -show_entries program=:stream=" + entries + " " + file +
+               " | sed -n '/^program/,/^$/d; s/^stream,//p' | sed 's/,side_data.*//' | xargs");
 }
 
 double Clips::psnr(const std::string& file, const std::string& reference, const std::string& filter) const {
@@ -40,6 +44,34 @@ double Clips::psnr(const std::string& file, const std::string& reference, const 
       shell("ffmpeg -nostdin -i " + file + " -i " + reference + " -lavfi '[1]" + filter +
             ",format=yuv420p,settb=1/25,setpts=N[r];[0]format=yuv420p,settb=1/25,setpts=N[o];[o][r]psnr' -f "
             "null - 2>&1 | sed -n 's/.*average:\\([^ ]*\\).*/\\1/p'"));
+}
+
+std::vector<double> Clips::times(const std::string& file, const std::string& kind) const {
+  std::istringstream text{
+      shell("ffprobe -v quiet -of default=nw=1:nk=1 -show_entries frame=best_effort_timestamp_time "
+            "-select_streams " +
+            kind + ":0 " + file)};
+  return {std::istream_iterator<double>{text}, {}};
+}
+
+std::string Clips::flash_and_beep(int seconds, double at) {
+  const std::string when = "'between(t," + std::to_string(at - 0.001) + "," + std::to_string(at + 0.2) + ")'";
+  const std::string length = std::to_string(seconds);
+  return " -f lavfi -i \"color=size=64x48:duration=" + length + ",negate=enable=" + when +
+         ",format=yuv420p\" -f lavfi -i \"aevalsrc=" + when +
+         "*sin(4000*t):sample_rate=48000:duration=" + length + "\" ";
+}
+
+std::pair<double, double> Clips::flash_and_lag(const std::string& file) const {
+  // The sound is timed as players do it: by its first frame, and the samples since.
+  const std::string log = shell("ffmpeg -nostdin -i " + file +
+                                " -vf negate,blackdetect=d=0.01 -af "
+                                "asetpts=STARTPTS+N/SR/TB,silencedetect=d=0.01:n=0.1 -f null - 2>&1");
+  const auto after = [&](const std::string& word, std::size_t before) {
+    return std::stod(log.substr(log.rfind(word, before) + word.size()));
+  };
+  const double flash = after("black_start:", std::string::npos);
+  return {flash, after("silence_end:", log.rfind("silence_start:")) - flash};
 }
 
 }  // namespace tidepool::test

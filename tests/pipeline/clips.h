@@ -29,10 +29,22 @@ class Clips : public testing::Test {
   /// Of `file` against `reference` as ffmpeg shows it, after `filter`.
   [[nodiscard]] double psnr(const std::string& file, const std::string& reference,
                             const std::string& filter = "null") const;
+  /// The times at which a file's frames of a kind are shown.
+  [[nodiscard]] std::vector<double> times(const std::string& file, const std::string& kind = "v") const;
+  /// ffmpeg's arguments for `seconds` of black and silence, with a flash and a beep from `at` on for 0.2 s.
+  static std::string flash_and_beep(int seconds, double at);
+  /// When the last flash starts, and how much later the last beep does.
+  [[nodiscard]] std::pair<double, double> flash_and_lag(const std::string& file) const;
   /// The names in the folder, hidden ones included, joined by spaces.
   [[nodiscard]] std::string listing() const { return shell("ls -A | xargs"); }
 
   ScratchFolder folder;
 };
+
+/// Matches warnings that are just these.
+template <class... Codes>
+auto are_warnings(Codes... codes) {
+  return testing::ElementsAre(testing::Field(&Warning::code, codes)...);
+}
 
 }  // namespace tidepool::test

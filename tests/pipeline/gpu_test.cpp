@@ -91,6 +91,56 @@ TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
       "320");
 }
 
+TEST_P(GpuEngine, MakesALadderFromOneDecode) {
+  Job job = on(GetParam(), {.b_frames = 2});
+  job.outputs[0].path = folder / "out.m3u8";
+  job.outputs[0].renditions = {{.height = 360}, {.height = 240}, {.height = 144}};
+  job.outputs[0].segment_length = std::chrono::milliseconds{800};
+  EXPECT_EQ(run_in_its_floor(job).effective.decoder, "vah264dec");
+  EXPECT_EQ(shell("grep -h EXTINF out-*/video?.m3u8 | cut -c9-11 | xargs"),
+            "0.8 0.8 0.4 0.8 0.8 0.4 0.8 0.8 0.4");
+  EXPECT_EQ(shell("grep -o '[0-9]*x[0-9]*' out.m3u8 | xargs"), "640x360 426x240 256x144");
+}
+
+TEST_P(GpuEngine, KeepsToEditListsAndTrims) {
+  make("edited.mp4", "-ss 0.4 -i in.mp4 -c copy");
+  Job job = on(GetParam(), {}, "edited.mp4");
+  run_in_its_floor(job, 40);
+  job.trim = {std::chrono::milliseconds{400}, std::chrono::milliseconds{1200}};
+  run_in_its_floor(job, 20);
+}
+
+TEST_P(GpuEngine, DecodesEachOfItsCodecsFromAnyContainer) {
+  for (const auto& [arguments, decoder] :
+       {std::pair{"-c:v mpeg2video -bf 2 -f vob", "vampeg2dec"},
+        {"-c:v libx264 -preset superfast -f avi", "vah264dec"},
+        {"-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -f ivf", "vavp9dec"},
+        {"-c:v libsvtav1 -preset 12 -f mp4", "vaav1dec"},
+        {"-c:v libx265 -preset ultrafast -x265-params log-level=none -f mpegts", "vah265dec"}}) {
+    make("-y other", "-i in.mp4 -an " + std::string{arguments});
+    EXPECT_EQ(run_in_its_floor(on(GetParam(), {}, "other")).effective.decoder, decoder);
+    EXPECT_EQ(shell("ffprobe -v quiet -of csv=p=0 -show_entries format=duration out.mkv"), "2.000000")
+        << decoder;
+  }
+}
+
+TEST_P(GpuEngine, HasTheCpuDecodeWhatTheGpuCannotAndToneMap) {
+  make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
+  make("hdr.mp4", picture("640x360") +
+                      "-c:v libx265 -preset ultrafast -x265-params log-level=none -pix_fmt yuv420p10le "
+                      "-color_trc smpte2084 -color_primaries bt2020 -colorspace bt2020nc");
+  for (const std::string name : {"chroma.mkv", "hdr.mp4"}) {
+    const Effective effective = run_in_its_floor(on(GetParam(), {}, name)).effective;
+    EXPECT_EQ(effective.decoder, "leandec");
+    EXPECT_THAT(effective.reason, HasSubstr("the CPU decodes"));
+  }
+  EXPECT_EQ(streams("out.mkv", "color_transfer"), "bt709");
+  EXPECT_EQ(
+      run_in_its_floor(on(GetParam(), {.codec = Codec::hevc, .height = 180}, "hdr.mp4")).effective.decoder,
+      "vah265dec");
+  EXPECT_EQ(streams("out.mkv", "color_transfer"), "smpte2084");
+}
+
 INSTANTIATE_TEST_SUITE_P(Intel, GpuEngine, testing::Values(Engine::va, Engine::vpl),
                          [](const auto& engine) { return std::string{name_of(engine.param)}; });
 
@@ -106,7 +156,7 @@ TEST_F(Gpu, ALookaheadIsPlannedFromWhatTheRuntimeAsksFor) {
       HasSubstr("fit with lookahead "));
 }
 
-TEST_F(Gpu, TheCpuDecodesWhatTheGpuCannot) {
+TEST_F(Gpu, AutoHasTheCpuDecodeForTheEngineThatCopiesQuickly) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
   const Effective effective = run_in_its_floor(on(Engine::automatic, {}, "chroma.mkv")).effective;
   EXPECT_EQ(effective.decoder, "leandec");

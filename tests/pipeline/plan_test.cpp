@@ -26,8 +26,9 @@ TEST_F(Probe, DescribesTheTracks) {
   ASSERT_EQ(info.audio.size(), 1);
   EXPECT_EQ(info.audio[0].codec, "aac");
   EXPECT_EQ(info.audio[0].channels, 2);
-  EXPECT_EQ(info.audio[0].language, "fr");
-  EXPECT_THAT(info.other_tracks, testing::ElementsAre(HasSubstr("subtitles")));
+  EXPECT_EQ(info.audio[0].language, "fre");
+  EXPECT_THAT(info.subtitles, testing::ElementsAre(testing::Field(&SubtitleTrack::codec, "subrip")));
+  EXPECT_EQ(info.format, "matroska");
   EXPECT_NEAR(std::chrono::duration<double>{info.duration.value()}.count(), 2, 0.1);
 }
 

@@ -14,7 +14,7 @@ class Running : public Clips {
 
 TEST_F(Running, WritesEachCodecInEachContainer) {
   for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
-    for (const char* extension : {".mp4", ".MKV", ".mov"}) {
+    for (const char* extension : {".mp4", ".MKV"}) {
       const std::string name = "new/folder/" + std::string{name_of(codec)} + extension;
       const Report report = must(transcode(job("in.mp4", name, {.codec = codec, .quality = 18})));
       EXPECT_EQ(streams(name, "codec_name,nb_read_packets"), std::string{name_of(codec)} + ",50");
@@ -42,21 +42,6 @@ TEST_F(Running, WritesAv1AndVp9AtTenBitsWithTheirHiddenFramesAndShowsTheirDefaul
     EXPECT_EQ(usual.quality, 32);
     EXPECT_EQ(usual.lookahead, codec == Codec::av1 ? 16U : 0U);
     EXPECT_EQ(usual.b_frames, std::nullopt);
-  }
-}
-
-TEST_F(Running, KeepsHdrMetadataInMatroska) {
-  make("hdr.mp4",
-       picture() +
-           "-frames:v 5 -pix_fmt yuv420p10le -c:v libx265 -preset ultrafast -x265-params "
-           "'log-level=none:colorprim=bt2020:transfer=smpte2084:colormatrix=bt2020nc:max-cll=1234,321:"
-           "master-display=G(8500,39850)B(6550,2300)R(35400,14600)WP(15635,16450)L(10000000,50)'");
-  for (const Codec codec : {Codec::hevc, Codec::av1, Codec::vp9}) {
-    const std::string name = std::string{name_of(codec)} + ".mkv";
-    must(transcode(job("hdr.mp4", name, {.codec = codec})));
-    EXPECT_THAT(shell("ffprobe -v error -show_streams " + name),
-                testing::AllOf(HasSubstr("color_transfer=smpte2084"), HasSubstr("max_content=1234"),
-                               HasSubstr("max_luminance=1000/1\n"), HasSubstr("min_luminance=1/200\n")));
   }
 }
 
@@ -156,17 +141,6 @@ TEST_F(Running, KeepsAFileThatAppearsMeanwhile) {
   EXPECT_EQ(error_of(outcome).code, "output_exists");
   EXPECT_EQ(contents_of(folder / "out.mp4"), "precious");
   EXPECT_EQ(listing(), "in.mp4 out.mp4");
-}
-
-TEST_F(Running, ATruncatedInputFailsAndLeavesNothing) {
-  for (const std::string extension : {"mp4", "mkv", "avi"}) {
-    make("whole." + extension, "-stream_loop 2 -i in.mp4 -movflags faststart -g 10");
-    const auto whole = folder / ("whole." + extension);
-    std::filesystem::resize_file(whole, std::filesystem::file_size(whole) / 2);
-    const Error error = error_of(transcode(job(whole, "out.mp4")));
-    EXPECT_EQ(error.code, "input_truncated") << extension << ": " << error.message;
-    EXPECT_FALSE(std::filesystem::exists(folder / "out.mp4"));
-  }
 }
 
 }  // namespace

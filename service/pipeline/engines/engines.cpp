@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -16,13 +18,21 @@ namespace {
 constexpr std::array engines{GpuEngine{Engine::va, va::encoder}, GpuEngine{Engine::vpl, vpl::encoder}};
 
 /// Making the elements shows whether they are installed and take their settings.
-Result<VideoDesign> checked(VideoDesign design) {
-  for (const ElementSpec& spec : design.chain) {
-    if (const auto element = make_element(spec); !element) {
-      return fail(element.error());
+Result<VideoDesign> checked(const VideoRequest& request, VideoDesign design) {
+  const auto check = [](const std::vector<ElementSpec>& chain) {
+    Result<> made;
+    for (const ElementSpec& spec : chain) {
+      made = made.and_then([&] { return make_element(spec); }).map([](const auto& /*element*/) {});
     }
+    return made;
+  };
+  Result<> made = check(design.trunk);
+  for (std::size_t index = 0; index < design.limbs.size() && made; ++index) {
+    made = check(design.limbs[index].chain).map_error([&](Error error) {
+      return request.renderings[index].place.locate(std::move(error));
+    });
   }
-  return design;
+  return made.map([&] { return std::move(design); });
 }
 
 struct Candidate {
@@ -31,7 +41,7 @@ struct Candidate {
   std::string name;
   Result<VideoDesign> design;
 
-  /// On the host and the GPU together. One that is refused comes last.
+  /// On the host and the GPU together.
   [[nodiscard]] Bytes bytes() const {
     const auto plan =
         design.and_then([](const VideoDesign& made) { return make_plan(made.pools, made.overheads); });
@@ -43,12 +53,13 @@ struct Candidate {
   }
 
   [[nodiscard]] std::string verdict() const {
-    return design ? fmt::format("{} needs {}", name, to_string(bytes()))
+    return design ? fmt::format("{} needs {}{}", name, to_string(bytes()),
+                                design->copies_slowly ? " and copies frames slowly" : "")
                   : fmt::format("not {}, since {}", name, design.error().message);
   }
 };
 
-/// Never empty; the leanest is first.
+/// Never empty; the leanest is first, of those that copy quickly.
 std::vector<Candidate> gpu_candidates(Engine wanted, const std::string& device, const VideoRequest& request) {
   const auto gpus = open_gpus(device);
   if (!gpus) {
@@ -62,14 +73,14 @@ std::vector<Candidate> gpu_candidates(Engine wanted, const std::string& device, 
         candidates.push_back(
             {entry->engine,
              std::string{name_of(entry->engine)} + (gpus->size() > 1 ? " on " + gpu.node.path : ""),
-             entry->encoder(gpu, request.picture, request.sized_settings())
-                 .and_then(
-                     [&](GpuEncoder encoder) { return design_on_gpu(request, gpu, std::move(encoder)); })
-                 .and_then(checked)});
+             design_on_gpu(request, gpu, entry->encoder).and_then(std::bind_front(checked, request))});
       }
     }
   }
-  std::iter_swap(candidates.begin(), std::ranges::min_element(candidates, {}, &Candidate::bytes));
+  std::iter_swap(candidates.begin(), std::ranges::min_element(candidates, {}, [](const Candidate& candidate) {
+                   return std::tuple{!candidate.design, candidate.design && candidate.design->copies_slowly,
+                                     candidate.bytes()};
+                 }));
   return candidates;
 }
 
@@ -88,7 +99,8 @@ Result<EngineChoice> choose_engine(Engine wanted, const std::string& device, con
       automatic || on_gpu ? gpu_candidates(wanted, device, request) : std::vector<Candidate>{};
   if (candidates.empty() || (automatic && device.empty() && !candidates.front().design)) {
     candidates.insert(candidates.begin(),
-                      {Engine::software, "software", software::design(request).and_then(checked)});
+                      {Engine::software, "software",
+                       software::design(request).and_then(std::bind_front(checked, request))});
   }
   std::string others;
   for (const Candidate& other : std::span{candidates}.subspan(1)) {

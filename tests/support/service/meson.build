@@ -2,7 +2,7 @@
 job_definition_dep = declare_dependency(
   link_with: static_library(
     'job-definition',
-    meson.project_source_root() / 'service/pipeline/container.cpp',
+    meson.project_source_root() / 'service/pipeline/output/container.cpp',
     meson.project_source_root() / 'service/pipeline/job.cpp',
     dependencies: pipeline_headers_dep,
     override_options: test_options,

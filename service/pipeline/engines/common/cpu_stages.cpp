@@ -1,23 +1,27 @@
 #include "service/pipeline/engines/common/cpu_stages.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "gst-plugin/lib/codecs/canvas.h"
+#include "gst-plugin/lib/codecs/deinterlacer.h"
+#include "gst-plugin/lib/codecs/filter_graph.h"
+#include "gst-plugin/lib/codecs/tone_mapper.h"
 #include "gst-plugin/lib/needs/producer.h"
 #include "pool/backends/host/pages.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/engines/common/decoder_memory.h"
-#include "service/pipeline/engines/common/pool_chain.h"
+#include "service/pipeline/input/video_caps.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-constexpr std::uint32_t most_decoder_threads = 8;
-constexpr const char* lean_decoder = "leandec";
+constexpr const char* decoder = "leandec";
+constexpr const char* deinterlacer = "leandeinterlace";
+constexpr const char* tone_mapper = "leantonemap";
 constexpr std::uint32_t queue_frames = 2;
-constexpr std::uint32_t deinterlacer_frames = 2;
 
 struct Frame {
   GstVideoFormat format;
@@ -34,77 +38,56 @@ struct Frame {
   }
 };
 
-/// A format as large as the one that the decoder will choose.
-GstVideoFormat decoded_format(const VideoTrack& source) {
-  const bool deep = source.bit_depth > 8;
+/// In a format as large as the one that the decoder will choose.
+Frame decoded_frame(const VideoTrack& source) {
+  const auto by_depth = [&](GstVideoFormat eight, GstVideoFormat ten, GstVideoFormat twelve) {
+    return Frame{source.bit_depth <= 8    ? eight
+                 : source.bit_depth <= 10 ? ten
+                                          : twelve,
+                 source.width, source.height};
+  };
   if (source.chroma == "4:4:4") {
-    return deep ? GST_VIDEO_FORMAT_Y444_10LE : GST_VIDEO_FORMAT_Y444;
+    return by_depth(GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_10LE, GST_VIDEO_FORMAT_Y444_12LE);
   }
   if (source.chroma == "4:2:2") {
-    return deep ? GST_VIDEO_FORMAT_I422_10LE : GST_VIDEO_FORMAT_Y42B;
+    return by_depth(GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_I422_12LE);
   }
-  return planar_format(source.bit_depth);
+  return by_depth(source.chroma == "4:0:0" ? GST_VIDEO_FORMAT_GRAY8 : GST_VIDEO_FORMAT_I420,
+                  GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
 }
 
-/// What a decoder writes, and keeps of it.
-struct Decoded {
-  Bytes frame_bytes;
-  std::vector<Need> kept;
-};
-
-Decoded add_lean_decoder(const VideoTrack& source, const Frame& frame, VideoDesign& design) {
+PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
+  const Frame frame = decoded_frame(source);
   const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
-  design.chain.push_back(
-      ElementSpec{lean_decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
+  design.trunk.push_back(ElementSpec{decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
+  const auto geometry_for =
+      source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
+  const Bytes canvas = host::Pages::cost(geometry_for(frame.format, frame.width, frame.height).bytes());
+  if (source.stored_caps.starts_with(copying_type)) {
+    // Its own pictures may have alpha or motion vectors too. Each thread has two in hand, and their packets,
+    // which for some of these codecs are as large.
+    design.overheads.push_back(
+        {Domain::host(), decoder, reason::codec, canvas * 3 / 2 * (source.decoder_frames + 2 * threads + 1)});
+    return {design, Domain::host(), canvas, {}};
+  }
   const Bytes tables = decoder_bytes(source.codec, frame.width, frame.height, source.bit_depth,
                                      source.decoder_frames, threads, source.smallest_block);
   // With more chroma there are up to twice the coefficients.
-  const bool subsampled = frame.format == planar_format(source.bit_depth);
-  design.overheads.push_back({Domain::host(), lean_decoder, reason::codec, tables * (subsampled ? 1 : 2)});
-  const auto geometry_for =
-      source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
-  return {host::Pages::cost(geometry_for(frame.format, frame.width, frame.height).bytes()),
-          {{lean_decoder, reason::references, source.decoder_frames},
-           {lean_decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
+  design.overheads.push_back(
+      {Domain::host(), decoder, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
+  return {design,
+          Domain::host(),
+          canvas,
+          {{decoder, reason::references, source.decoder_frames},
+           {decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
 }
 
-/// For the rarer codecs. GStreamer's decoders draw in memory of their own, and copy each picture out.
-Result<Decoded> add_stock_decoder(const VideoTrack& source, const Frame& frame, VideoDesign& design) {
-  const bool raw = source.codec == "video/x-raw";
-  ElementSpec decoder{raw ? "identity" : software_decoder_for(source.caps), {}, ElementSpec::Role::decoder};
-  if (decoder.factory.empty()) {
-    return fail(errc::input_unsupported, fmt::format("no decoder for {} video is installed", source.codec),
-                "/input");
-  }
-  Decoded decoded{frame.bytes(), {}};
-  const std::uint32_t threads = std::min(host::usable_cpus(), most_decoder_threads);
-  if (decoder.factory.starts_with("avdec_")) {
-    decoded.kept = {{decoder.factory, reason::references, source.decoder_frames},
-                    {decoder.factory, reason::threads, threads}};
-    decoder.set("direct-rendering", "false");
-    // Those that cannot use threads have no such property.
-    if (ElementSpec threaded = ElementSpec{decoder}.set("max-threads", threads); make_element(threaded)) {
-      decoder = std::move(threaded);
-    }
-  }
-  if (!raw) {
-    // A decoder's pictures are padded and come with motion vectors, and each thread has two in hand.
-    const Bytes picture = Frame{frame.format, frame.width + 128, frame.height + 128}.bytes() +
-                          Bytes{frame.width} * frame.height / 2;
-    design.overheads.push_back({Domain::host(), decoder.factory, reason::codec,
-                                picture * (source.decoder_frames + 2 * threads + 1)});
-  }
-  design.chain.push_back(std::move(decoder));
-  // It has work only for a format that our converter does not read, such as a palette.
-  design.chain.push_back({"videoconvert"});
-  return decoded;
-}
-
-std::vector<ElementSpec> converter(const Frame& frame, const char* more_caps) {
-  return {ElementSpec{"leanconvert"},
-          ElementSpec{"capsfilter"}.set("caps", fmt::format("video/x-raw,format={},width={},height={}{}",
-                                                            gst_video_format_to_string(frame.format),
-                                                            frame.width, frame.height, more_caps))};
+/// The last one keeps the first frame's colour, since a change would start the encoder anew.
+std::vector<ElementSpec> converter(const Frame& frame, bool last) {
+  return {ElementSpec{"leanconvert"}.set("keep-colour", last ? "true" : "false"),
+          ElementSpec{"capsfilter"}.set(
+              "caps", fmt::format("video/x-raw,format={},width={},height={},pixel-aspect-ratio=1/1",
+                                  gst_video_format_to_string(frame.format), frame.width, frame.height))};
 }
 
 }  // namespace
@@ -113,51 +96,73 @@ GstVideoFormat planar_format(std::uint32_t bit_depth) {
   return bit_depth > 8 ? GST_VIDEO_FORMAT_I420_10LE : GST_VIDEO_FORMAT_I420;
 }
 
-Result<> add_cpu_stages(const VideoRequest& request, const CpuFrames& wanted, VideoDesign& design) {
-  const VideoTrack& source = request.source;
-  const Picture& picture = request.picture;
-  Frame frame{decoded_format(source), source.width, source.height};
-  auto decoded = accepts(lean_decoder, source.caps) ? add_lean_decoder(source, frame, design)
-                                                    : add_stock_decoder(source, frame, design);
-  if (!decoded) {
-    return fail(std::move(decoded.error()));
+CpuStages::CpuStages(const VideoRequest& request, VideoDesign& design)
+    : request_(request), design_(design), trunk_(add_decoder(request.source, design)) {
+  if (request.source.interlaced) {
+    const Frame frame = decoded_frame(request.source);
+    trunk_.add_stage({{deinterlacer}}, frame.bytes(),
+                     {{deinterlacer, reason::references, codecs::deinterlacer_held_frames}});
+    design.overheads.push_back(
+        {Domain::host(), deinterlacer, reason::codec, frame.bytes(true) * codecs::deinterlacer_own_frames});
+    count_filter_library();
+  } else {
+    trunk_.add_passthrough({{deinterlacer}});
   }
-  PoolChain pools{design, Domain::host(), decoded->frame_bytes, std::move(decoded->kept)};
+  trunk_.fork(request.renderings.size());
+}
+
+void CpuStages::count_filter_library() {
+  if (!std::exchange(counted_filters_, true)) {
+    design_.overheads.push_back(
+        {Domain::host(), "libavfilter", reason::process, codecs::filter_library_bytes});
+  }
+}
+
+void CpuStages::add_limb(const Rendering& rendering, const CpuFrames& wanted, Limb& limb) {
+  const VideoTrack& source = request_.source;
+  const Picture& picture = rendering.picture;
+  PoolChain pools = trunk_.branch(limb);
+  Frame frame = decoded_frame(source);
   bool square = source.pixel_aspect.numerator == source.pixel_aspect.denominator;
-  const auto convert = [&](const Frame& to, bool to_square) {
-    const auto elements = converter(to, to_square ? ",pixel-aspect-ratio=1/1" : "");
-    if (std::exchange(frame, to) == to && (square || !to_square)) {
-      pools.add_passthrough(elements);
+  const auto convert = [&](const Frame& to, bool last) {
+    const bool idle = std::exchange(frame, to) == to && square;
+    square = true;
+    if (last && wanted.surfaces) {
+      pools.add_stage(converter(to, last), wanted.surfaces->bytes, {}, wanted.surfaces->domain);
+    } else if (idle) {
+      pools.add_passthrough(converter(to, last));
     } else {
-      pools.add_stage(elements, to.bytes(wanted.padded));
+      pools.add_stage(converter(to, last), to.bytes(last && wanted.padded));
     }
-    square = square || to_square;
   };
 
-  if (source.interlaced) {
-    // The deinterlacer takes 8-bit frames only. Its other methods add frames at the end of a stream.
-    convert({GST_VIDEO_FORMAT_I420, source.width, source.height}, false);
-    pools.add_stage({ElementSpec{"deinterlace"}.set("method", "linear").set("fields", "top")},
-                    frame.bytes(wanted.padded),
-                    {Need{"deinterlace", reason::references, deinterlacer_frames}});
+  // The rest is done at the output's size, which is usually the smaller.
+  const bool on_side = turns_on_side(source.orientation);
+  const auto unturned = [&](std::uint32_t bit_depth) {
+    return Frame{planar_format(bit_depth), on_side ? picture.height : picture.width,
+                 on_side ? picture.width : picture.height};
+  };
+  if (request_.tone_maps(rendering)) {
+    convert(unturned(10), false);
+    frame = unturned(8);
+    pools.add_stage({{tone_mapper}}, frame.bytes());
+    design_.overheads.push_back({Domain::host(), tone_mapper, reason::codec, codecs::tone_mapper_bytes});
+    count_filter_library();
+  } else if (source.orientation != Orientation::upright) {
+    convert(unturned(picture.bit_depth), false);
   }
-  const Frame last{wanted.format, picture.width, picture.height};
   if (source.orientation != Orientation::upright) {
-    const bool on_side = turns_on_side(source.orientation);
-    convert({planar_format(picture.bit_depth), on_side ? last.height : last.width,
-             on_side ? last.width : last.height},
-            true);
-    frame = {frame.format, last.width, last.height};
+    frame = {frame.format, picture.width, picture.height};
     pools.add_stage({ElementSpec{"videoflip"}.set("video-direction", video_direction(source.orientation))},
-                    frame.bytes(wanted.padded));
+                    frame.bytes());
   }
-  convert(last, true);
-  pools.finish(wanted.holds, {Need{"queue", reason::queue, queue_frames + 1}});
-  design.chain.push_back(ElementSpec{"queue"}
-                             .set("max-size-buffers", queue_frames)
-                             .set("max-size-bytes", 0)
-                             .set("max-size-time", 0));
-  return {};
+  convert({wanted.format, picture.width, picture.height}, true);
+  pools.add_holders(wanted.surfaces ? wanted.surfaces->holds : std::vector<Need>{},
+                    {Need{"queue", reason::queue, queue_frames + 1}});
+  limb.chain.push_back(ElementSpec{"queue"}
+                           .set("max-size-buffers", queue_frames)
+                           .set("max-size-bytes", 0)
+                           .set("max-size-time", 0));
 }
 
 }  // namespace tidepool::pipeline

@@ -4,9 +4,9 @@
 
 namespace tidepool::pipeline {
 
-/// Decodes, deinterlaces, turns, scales and converts on the GPU, and ends with `encoder`. Where the GPU
-/// cannot decode the source and the encoder uploads, the CPU does all but the encoding.
+/// Decodes, deinterlaces, turns, scales and converts on the GPU, and ends each limb with an engine's encoder.
+/// Where the GPU cannot decode the source, or that must be tone-mapped, the CPU does all but the encoding.
 [[nodiscard]] Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu,
-                                                GpuEncoder encoder);
+                                                GpuEncoderFunction make_encoder);
 
 }  // namespace tidepool::pipeline

@@ -7,29 +7,34 @@
 
 namespace tidepool::pipeline {
 
-/// Extends a design stage by stage, with an `adaptivepool` after each. A stage's pool is planned when the
-/// next stage is known, since that holds its frames.
+/// Extends a design stage by stage, with an `adaptivepool` after each, and plans those pools.
 class PoolChain {
  public:
-  /// The design's decoder is the first producer. It writes frames of `frame_bytes`, and keeps `kept` of
-  /// them.
+  /// Begins with the decoder that ends the design's trunk. It writes frames of `frame_bytes`, and keeps
+  /// `kept` of them.
   PoolChain(VideoDesign& design, Domain domain, Bytes frame_bytes, std::vector<Need> kept);
 
-  /// Adds a stage that writes frames of its own, and that keeps `holds` of its input.
-  void add_stage(const std::vector<ElementSpec>& elements, Bytes frame_bytes, std::vector<Need> holds = {});
+  /// Ends the trunk, with a tee if it has several limbs.
+  void fork(std::size_t limbs);
+  /// A chain that goes on from the trunk in `limb`, which must outlive it.
+  [[nodiscard]] PoolChain branch(Limb& limb) const;
+
+  /// Adds a stage that writes frames of its own, by default in the memory of its input, and that keeps
+  /// `holds` of that.
+  void add_stage(const std::vector<ElementSpec>& elements, Bytes frame_bytes,
+                 const std::vector<Need>& holds = {}, const std::optional<Domain>& domain = {});
   /// Adds a converter that has nothing to do, unless the stream changes midway.
   void add_passthrough(const std::vector<ElementSpec>& elements);
-  /// Plans the last pool, whose frames go to the encoder.
-  void finish(std::vector<Need> holds, std::vector<Need> headroom);
+  /// Plans for the encoder, and whatever else keeps the last frames.
+  void add_holders(const std::vector<Need>& holds, const std::vector<Need>& headroom = {});
 
  private:
-  void add_pool_element();
+  void add_pooled(const std::vector<ElementSpec>& elements);
 
-  VideoDesign& design_;
-  Domain domain_;
-  std::string producer_;
-  Bytes frame_bytes_;
-  std::vector<Need> kept_;
+  VideoDesign* design_;
+  std::vector<ElementSpec>* chain_;
+  /// Its place among the design's pools.
+  std::size_t pool_;
 };
 
 }  // namespace tidepool::pipeline

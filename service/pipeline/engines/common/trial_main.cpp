@@ -1,5 +1,6 @@
 // The other side of trial.h: tidepool-gpu-trial RENDER-NODE BIT-DEPTH surfaces|system [FACTORY
 // [NAME=VALUE...]]...
+#include <atomic>
 #include <csignal>
 #include <span>
 
@@ -12,7 +13,6 @@
 #include "gst-plugin/lib/messages.h"
 #include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/graph.h"
-#include "service/pipeline/meter.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -78,7 +78,8 @@ gst::Owned<GstStructure> outcome_of(GstElement* element) {
   return outcome;
 }
 
-Result<gst::Owned<GstStructure>> run_trial(const Graph& graph, Meter& output, std::span<char*> arguments) {
+Result<gst::Owned<GstStructure>> run_trial(const Graph& graph, std::atomic<std::uint32_t>& output,
+                                           std::span<char*> arguments) {
   const std::uint32_t bit_depth = std::string_view{arguments[1]} == "10" ? 10 : 8;
   const bool system = std::string_view{arguments[2]} == "system";
   const std::string caps = fmt::format(
@@ -93,13 +94,17 @@ Result<gst::Owned<GstStructure>> run_trial(const Graph& graph, Meter& output, st
   if (!elements) {
     return fail(elements.error());
   }
-  output.watch(elements->back(), "sink");
+  add_probe(elements->back(), "sink", GST_PAD_PROBE_TYPE_BUFFER,
+            [&](GstPad* /*pad*/, GstPadProbeInfo& /*info*/) {
+              ++output;
+              return GST_PAD_PROBE_OK;
+            });
   graph.play();
   const Result<> fed = system ? Result<>{} : push_surfaces(elements->front(), arguments[0], bit_depth);
   return fed.and_then([&] { return wait_for_end(graph); })
       .and_then([&]() -> Result<gst::Owned<GstStructure>> {
-        if (output.buffers() != frames) {
-          return fail(errc::frames_lost, fmt::format("{} of {} frames came out", output.buffers(), frames));
+        if (output != frames) {
+          return fail(errc::frames_lost, fmt::format("{} of {} frames came out", output.load(), frames));
         }
         return outcome_of(elements->at(elements->size() - 2));
       });
@@ -109,7 +114,7 @@ int run(std::span<char*> arguments) {
   if (arguments.size() < 4 || !initialise()) {
     return 2;
   }
-  Meter output;
+  std::atomic<std::uint32_t> output = 0;
   const Graph graph;
   auto verdict =
       run_trial(graph, output, arguments).or_else([](const Error& error) -> Result<gst::Owned<GstStructure>> {

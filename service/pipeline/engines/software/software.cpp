@@ -26,8 +26,8 @@ constexpr std::array encoders{Encoder{Library::x264, "leanx264enc"}, Encoder{Lib
                               Encoder{Library::svt_av1, "leanav1enc"},
                               Encoder{Library::vpx_vp9, "leanvp9enc"}};
 
-Result<EncoderChoices> choices_for(Library library, const VideoRequest& request) {
-  const VideoSettings& video = request.settings;
+Result<EncoderChoices> choices_for(Library library, const Rendering& rendering) {
+  const VideoSettings& video = rendering.settings;
   if (video.async_depth) {
     return refuse("async_depth", "the software engine has no async depth; its encoders take threads");
   }
@@ -45,9 +45,10 @@ Result<EncoderChoices> choices_for(Library library, const VideoRequest& request)
       .ref_frames = video.ref_frames,
       .keyframe_interval = video.keyframe_interval,
       .threads = video.threads};
-  const Picture& picture = request.picture;
+  const Picture& picture = rendering.picture;
   return codecs::choose(library, settings,
-                        {picture.width, picture.height, picture.bit_depth, request.stream().frame_rate})
+                        {picture.width, picture.height, picture.bit_depth,
+                         1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator})
       .map_error([](const Error& error) { return refuse(error.field.c_str(), error.message).value(); });
 }
 
@@ -89,16 +90,22 @@ ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
 }  // namespace
 
 Result<VideoDesign> design(const VideoRequest& request) {
-  const Encoder& encoder = encoders.at(static_cast<std::size_t>(request.settings.codec));
-  return choices_for(encoder.library, request).and_then([&](const EncoderChoices& chosen) {
-    VideoDesign design{.effective = effective_settings(request.sized_settings(), chosen)};
-    return add_cpu_stages(request, {planar_format(request.picture.bit_depth)}, design).map([&] {
-      design.chain.push_back(element_for(encoder.factory, chosen));
-      design.overheads.push_back({Domain::host(), encoder.factory, reason::codec,
-                                  encoder_bytes(chosen, host::huge_pages_everywhere())});
-      return std::move(design);
-    });
-  });
+  VideoDesign design;
+  CpuStages stages{request, design};
+  for (const Rendering& rendering : request.renderings) {
+    const Encoder& encoder = encoders.at(static_cast<std::size_t>(rendering.settings.codec));
+    const auto chosen = choices_for(encoder.library, rendering);
+    if (!chosen) {
+      return fail(rendering.place.locate(chosen.error()));
+    }
+    Limb& limb = design.limbs.emplace_back(Limb{{}, effective_settings(rendering.sized_settings(), *chosen)});
+    stages.add_limb(rendering, {planar_format(rendering.picture.bit_depth)}, limb);
+    limb.chain.push_back(
+        element_for(encoder.factory, *chosen).set("scene-cut", rendering.segmented ? "false" : "true"));
+    design.overheads.push_back({Domain::host(), encoder.factory, reason::codec,
+                                encoder_bytes(*chosen, host::huge_pages_everywhere())});
+  }
+  return design;
 }
 
 }  // namespace tidepool::pipeline::software

@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "service/pipeline/graph.h"
-#include "service/pipeline/meter.h"
 
 namespace tidepool::pipeline::va {
 

@@ -23,7 +23,7 @@ struct Fraction {
 enum class Orientation { upright, rotate_90, rotate_180, rotate_270, mirror, flip, transpose, transverse };
 
 struct VideoTrack {
-  /// `h264`, `hevc`, `av1`, `vp9`, `vp8`, `mpeg2`, `mpeg4`, or GStreamer's media type for any other.
+  /// `h264`, `hevc`, `av1`, `vp9`, `vp8`, `mpeg2`, `mpeg4`, or FFmpeg's name for any other.
   std::string codec;
   /// As stored, before the pixel aspect and the orientation apply.
   std::uint32_t width = 0;
@@ -44,21 +44,24 @@ struct VideoTrack {
   std::uint32_t smallest_block = 8;
   /// False for a raw stream, whose frames carry no times.
   bool timed = true;
-  /// The stream as GStreamer describes it.
+  /// GStreamer's caps for the stream once it is parsed, and as the file packages it.
   std::string caps;
-  /// Tells the track from the file's others.
-  std::string id;
+  std::string stored_caps;
+  /// Its place among all of the file's tracks.
+  std::uint32_t stream = 0;
 };
 
 struct AudioTrack {
+  /// As FFmpeg names it: `aac`, `ac3`, `mp3`, `opus`, `pcm_s16le` and so on.
   std::string codec;
   std::uint32_t channels = 0;
   std::uint32_t sample_rate = 0;
   /// Empty when unknown.
   std::string language;
+  /// As FFmpeg names it: `stereo`, `5.1(side)` and so on.
+  std::string channel_layout;
   /// As in `VideoTrack`.
-  std::string caps;
-  std::string id;
+  std::uint32_t stream = 0;
 };
 
 struct SubtitleTrack {
@@ -73,7 +76,7 @@ struct SubtitleTrack {
 };
 
 struct MediaInfo {
-  /// GStreamer's media type for the file, such as `video/quicktime`.
+  /// `mp4` (QuickTime too), `matroska` (WebM too), `mpegts`, `avi`, `h264` and so on.
   std::string format;
   Bytes size;
   /// Empty when the file does not say.
@@ -86,7 +89,7 @@ struct MediaInfo {
   std::vector<SubtitleTrack> subtitles;
 };
 
-/// Reads the start of a file and decodes nothing. Blocks, for a few seconds at most; thread-safe.
+/// Reads the start of a file. Blocks, for a few seconds at most; thread-safe.
 [[nodiscard]] Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop = {});
 
 }  // namespace tidepool

@@ -1,0 +1,143 @@
+#include "service/pipeline/input/promise.h"
+
+#include <algorithm>
+#include <bit>
+#include <string>
+
+#include <fmt/core.h>
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::uint64_t big_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (const char byte : bytes) {
+    value = value << 8U | static_cast<unsigned char>(byte);
+  }
+  return value;
+}
+
+bool is_top_level_box(std::string_view type) {
+  return type.size() == 4 &&
+         std::ranges::all_of(type, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+}
+
+/// Stops at anything that is not a box with a size.
+Bytes end_of_boxes(const UniqueFd& file) {
+  Bytes end;
+  for (std::string header = read_at(file, end, 16); header.size() >= 8; header = read_at(file, end, 16)) {
+    std::uint64_t size = big_endian(header.substr(0, 4));
+    size = size == 1 ? big_endian(header.substr(8)) : size;
+    if (size < 8 || !is_top_level_box(header.substr(4, 4))) {
+      break;
+    }
+    end += Bytes{size};
+  }
+  return end;
+}
+
+bool has_sample_tables(const Reader& reader) { return std::string_view{reader.format().demuxer} == "mov"; }
+
+/// Where the EBML element at `start` ends, given that its id has four bytes.
+std::optional<Bytes> end_of_element(const UniqueFd& file, Bytes start) {
+  const std::string header = read_at(file, start + Bytes{4}, 8);
+  const std::size_t length =
+      header.empty() ? 1 : std::countl_zero(static_cast<unsigned char>(header.front())) + 1;
+  if (length > header.size()) {
+    return std::nullopt;
+  }
+  const std::uint64_t unknown = (std::uint64_t{1} << (7 * length)) - 1;
+  const std::uint64_t size = big_endian(header.substr(0, length)) & unknown;
+  return size == unknown ? std::nullopt : std::optional{start + Bytes{4 + length} + Bytes{size}};
+}
+
+}  // namespace
+
+std::optional<Bytes> declared_size(const UniqueFd& file) {
+  const std::string head = read_at(file, {}, 8);
+  if (head.size() < 8) {
+    return {};
+  }
+  if (head.starts_with("\x1a\x45\xdf\xa3")) {
+    const auto segment = end_of_element(file, {});
+    return segment ? end_of_element(file, *segment) : std::nullopt;
+  }
+  if (head.starts_with("RIFF")) {
+    // A program that wrote to a pipe could not go back to fill in the size.
+    const std::uint64_t size = big_endian(std::string{head.rbegin(), head.rbegin() + 4});
+    return size == 0 || size >= 0x7fff'0000 ? std::nullopt : std::optional{Bytes{size + 8}};
+  }
+  const std::string first = head.substr(4);
+  if (first == "ftyp" || first == "moov" || first == "mdat" || first == "wide") {
+    return end_of_boxes(file);
+  }
+  return {};
+}
+
+std::optional<Time> length_of(const Reader& reader) {
+  const AVFormatContext& file = reader.context();
+  const std::optional<Time> stated = time_of(file.duration, {1, AV_TIME_BASE});
+  if (!stated || *stated <= 0ns || reader.format().has(InputFormat::untimed)) {
+    return std::nullopt;
+  }
+  // Into a Matroska or FLV header, some programs write the time at which the file ends.
+  const Time start = std::max(reader.start().value_or(0ns), 0ns);
+  const bool is_end = file.duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
+                      !has_sample_tables(reader) && start < *stated;
+  return is_end ? *stated - start : *stated;
+}
+
+Promise::Promise(const UniqueFd& file, const Reader& reader)
+    : size_(size_of(file)), declared_(declared_size(file)) {
+  if (reader.format().has(InputFormat::states_length) &&
+      reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM) {
+    length_ = length_of(reader);
+  }
+  if (!has_sample_tables(reader)) {
+    return;
+  }
+  // The header's own figure can be anything in a fragmented file, and the last sample may last any time.
+  Time last_sample{};
+  for (AVStream* stream : reader.streams()) {
+    const int samples = is_video(*stream) || is_audio(*stream) ? avformat_index_get_entries_count(stream) : 0;
+    for (int i = 0; i < samples; ++i) {
+      const AVIndexEntry& sample = *avformat_index_get_entry(stream, i);
+      declared_ = std::max(declared_.value_or(Bytes{}), Bytes{static_cast<std::uint64_t>(sample.pos)} +
+                                                            Bytes{static_cast<std::uint64_t>(sample.size)});
+      last_sample = std::max(last_sample, time_of(sample.timestamp, stream->time_base).value_or(0ns) -
+                                              reader.start().value_or(0ns));
+    }
+  }
+  length_ = last_sample;
+}
+
+Result<> Promise::check_size() const {
+  if (declared_ && *declared_ - size_ > *declared_ / 10) {
+    return fail(
+        errc::input_truncated,
+        fmt::format("the input is truncated: it has {} of {} bytes", size_.count(), declared_->count()),
+        "/input");
+  }
+  return {};
+}
+
+Result<> Promise::check_length(Time reached, const Trim& trim) const {
+  const auto reaches = [&](Time time) { return reached + std::max<Time>(500ms, time / 50) >= time; };
+  if (trim.end && reaches(*trim.end)) {
+    return {};
+  }
+  // The AVI demuxer corrects the length to the bytes that it finds.
+  if (!length_ || reaches(*length_)) {
+    return check_size();
+  }
+  const bool whole = declared_ && *declared_ <= size_;
+  return fail(
+      whole ? errc::input_corrupt : errc::input_truncated,
+      fmt::format("the input is {}: its header promises {:.1f} s, and what can be decoded ends at {:.1f} s",
+                  whole ? "damaged" : "truncated", in_seconds(*length_), in_seconds(reached)),
+      "/input");
+}
+
+}  // namespace tidepool::pipeline

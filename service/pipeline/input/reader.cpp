@@ -1,0 +1,205 @@
+#include "service/pipeline/input/reader.h"
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "service/pipeline/picture.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using enum InputFormat::Trait;
+
+constexpr auto formats = std::to_array<InputFormat>({
+    {"mov", "mp4", states_length | indexed},
+    {"matroska", "matroska", states_length | indexed},
+    {"mpegts", "mpegts", clock_jumps},
+    {"mpeg", "mpegps", clock_jumps},
+    {"avi", "avi", states_length | decoding_times_only},
+    {"flv", "flv", states_length | clock_jumps},
+    {"live_flv", "flv", clock_jumps},
+    {"mxf", "mxf", states_length},
+    {"ivf", "ivf", states_length},
+    {"ogg", "ogg", clock_jumps},
+    {"asf", "asf"},
+    {"wtv", "wtv"},
+    {"rm", "rm"},
+    {"nut", "nut"},
+    {"dv", "dv"},
+    {"gif", "gif"},
+    {"yuv4mpegpipe", "y4m"},
+    {"h264", "h264", untimed},
+    {"hevc", "hevc", untimed},
+    {"obu", "av1", untimed},
+    {"av1", "av1", untimed},
+    {"mpegvideo", "mpeg2", untimed},
+    {"m4v", "mpeg4", untimed},
+    {"flac", "flac", states_length},
+    {"mp3", "mp3"},
+    {"aac", "aac"},
+    {"loas", "aac"},
+    {"ac3", "ac3"},
+    {"eac3", "eac3"},
+    {"dts", "dts"},
+    {"truehd", "truehd"},
+    {"wav", "wav"},
+    {"w64", "wav"},
+    {"aiff", "aiff"},
+    {"caf", "caf"},
+    {"au", "au"},
+    {"amr", "amr"},
+    {"wv", "wavpack"},
+    {"ape", "ape"},
+});
+
+/// Every decoder but those of the codecs whose headers are read by a parser, which takes no memory for
+/// pictures.
+const std::string& small_decoders() {
+  static const std::string names = [] {
+    constexpr std::array parsed{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_AV1};
+    std::string list;
+    void* place = nullptr;
+    while (const AVCodec* codec = av_codec_iterate(&place)) {
+      if (av_codec_is_decoder(codec) != 0 && std::ranges::count(parsed, codec->id) == 0) {
+        list.append(codec->name).append(",");
+      }
+    }
+    return list;
+  }();
+  return names;
+}
+
+}  // namespace
+
+Result<UniqueFd> open_input(const std::filesystem::path& path) {
+  const std::string name = path.filename().string();
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) {
+    const int cause = errno;
+    return fail(cause == ENOENT || cause == ENOTDIR ? errc::input_not_found : errc::input_unreadable,
+                fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(cause)),
+                "/input");
+  }
+  if (!S_ISREG(status.st_mode)) {
+    return fail(errc::input_unreadable,
+                fmt::format("'{}' is {}", name, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"),
+                "/input");
+  }
+  if (status.st_size == 0) {
+    return fail(errc::input_not_media, fmt::format("'{}' is empty", name), "/input");
+  }
+  return file;
+}
+
+Result<Reader> Reader::open(const UniqueFd& file, const std::string& name, std::stop_token stop,
+                            const AVInputFormat* known) {
+  Reader reader{std::make_unique<AvFile>(file, AvFile::Mode::read, std::move(stop)), name};
+  const Result<> header = reader.read_header(known);
+  return reader.check_access().and_then([&] { return header; }).map([&] { return std::move(reader); });
+}
+
+Result<> Reader::read_header(const AVInputFormat* demuxer) {
+  const AvLog log;
+  // With the lowest score, MPEG audio can be made out in almost any bytes.
+  const bool recognised =
+      demuxer != nullptr || av_probe_input_buffer2(file_->get(), &demuxer, "", nullptr, 0, 0) > 1;
+  format_ = std::ranges::find_if(
+      formats, [&](const InputFormat& known) { return av_find_input_format(known.demuxer) == demuxer; });
+  if (!recognised || format_ == formats.end()) {
+    const std::string what = recognised && demuxer->long_name != nullptr
+                                 ? fmt::format(" that can be read here: it is {}", demuxer->long_name)
+                                 : "";
+    return fail(errc::input_not_media, fmt::format("'{}' is not a video or audio file{}", name_, what),
+                "/input");
+  }
+  AVFormatContext* context = allocated(avformat_alloc_context()).release();
+  context->pb = file_->get();
+  context->io_open = [](auto... /*request*/) { return AVERROR(EPERM); };
+  // Where two transport streams are joined, the second's tracks then carry on the first's.
+  const AvOptions options{
+      {"codec_whitelist", small_decoders()}, {"merge_pmt_versions", "1"}, {"scan_all_pmts", "1"}};
+  // On failure this frees the context.
+  const int status = with_options(
+      options, [&](AVDictionary** entries) { return avformat_open_input(&context, "", demuxer, entries); });
+  context_.reset(context);
+  if (status < 0) {
+    return fail(
+        errc::input_corrupt,
+        fmt::format("'{}' starts like {} but cannot be read: {}", name_, format_->name, log.explain(status)),
+        "/input");
+  }
+  return {};
+}
+
+Result<> Reader::study() {
+  for (const AVStream* stream : streams()) {
+    const auto side = [](int length) { return static_cast<std::uint32_t>(std::max(length, 0)); };
+    if (auto allowed = is_video(*stream)
+                           ? check_size(side(stream->codecpar->width), side(stream->codecpar->height))
+                           : Result<>{};
+        !allowed) {
+      return allowed;
+    }
+  }
+  const AvLog log;
+  // It fails if any track stays unknown, which is no reason to give up the others.
+  avformat_find_stream_info(context_.get(), nullptr);
+  return check_access();
+}
+
+Result<Packet> Reader::next() {
+  constexpr int most_failures = 1000;
+  const AvLog log;
+  Packet packet = allocated(av_packet_alloc());
+  for (int failures = 0; failures < most_failures && file_->failure() == 0; ++failures) {
+    const int status = av_read_frame(context_.get(), packet.get());
+    if (status >= 0) {
+      return packet;
+    }
+    if (status == AVERROR_EOF) {
+      break;
+    }
+    // Some demuxers have no other word for the end of a file.
+    met_damage_ = met_damage_ || (status != AVERROR(EAGAIN) && avio_feof(file_->get()) == 0);
+  }
+  return check_access().map([] { return Packet{}; });
+}
+
+Result<> Reader::check_access() const {
+  const int cause = file_->failure();
+  if (cause == ECANCELED) {
+    return fail(errc::cancelled, "cancelled");
+  }
+  if (cause != 0) {
+    return fail(errc::input_unreadable,
+                fmt::format("cannot read '{}': {}", name_, std::generic_category().message(cause)), "/input");
+  }
+  return {};
+}
+
+std::optional<Time> Reader::start() const {
+  std::optional<Time> earliest;
+  for (const AVStream* stream : streams()) {
+    if (const auto time = time_of(stream->start_time, stream->time_base);
+        time && (is_video(*stream) || is_audio(*stream))) {
+      earliest = std::min(*time, earliest.value_or(*time));
+    }
+  }
+  return earliest;
+}
+
+bool is_video(const AVStream& stream) {
+  return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+         (stream.disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS)) == 0;
+}
+
+bool is_audio(const AVStream& stream) { return stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO; }
+
+}  // namespace tidepool::pipeline

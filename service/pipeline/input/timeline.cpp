@@ -1,0 +1,61 @@
+#include "service/pipeline/input/timeline.h"
+
+#include <algorithm>
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Longer than this, a pause in every track at once is a jump of the clock.
+constexpr Time longest_pause = 10s;
+constexpr Time longest_step_back = 500ms;
+
+}  // namespace
+
+Timeline::Timeline(std::optional<Time> start, bool clock_jumps) : clock_jumps_(clock_jumps) {
+  if (start) {
+    offset_ = -*start;
+  }
+}
+
+void Timeline::place(AVPacket& packet, AVRational base, bool continuous) {
+  const std::optional<Time> shown = time_of(packet.pts, base);
+  const std::optional<Time> decoded = time_of(packet.dts, base);
+  const Time duration = std::max(time_of(packet.duration, base).value_or(0ns), 0ns);
+  packet.duration = duration.count();
+  packet.pts = packet.dts = AV_NOPTS_VALUE;
+  if (!shown && !decoded) {
+    return;
+  }
+  const Time given = decoded ? *decoded : *shown;
+  offset_ = offset_.value_or(-given);
+  Track& track = tracks_.try_emplace(packet.stream_index, Track{*offset_}).first->second;
+  if (!continuous) {
+    track.offset = *offset_;
+  } else if (clock_jumps_) {
+    follow(track, given, std::min(duration, longest_pause));
+  }
+  packet.pts = shown ? (*shown + track.offset).count() : AV_NOPTS_VALUE;
+  packet.dts = decoded ? (*decoded + track.offset).count() : AV_NOPTS_VALUE;
+}
+
+void Timeline::follow(Track& track, Time given, Time duration) {
+  const auto fits = [&](Time offset) {
+    const Time time = given + offset;
+    return (!track.last || time >= *track.last - longest_step_back) &&
+           (!end_ || time <= *end_ + longest_pause);
+  };
+  // After a pause, a track's old offset can fit by chance.
+  const bool paused = track.last && given + track.offset > *track.last + longest_pause;
+  if (!fits(track.offset) || paused) {
+    if (!fits(*offset_)) {
+      offset_ = *end_ - given;
+    }
+    track.offset = *offset_;
+  }
+  track.last = given + track.offset;
+  end_ = std::max(end_.value_or(*track.last), *track.last + duration);
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,267 @@
+#include "service/pipeline/input/video_survey.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <gst/video/video.h>
+extern "C" {
+#include <libavutil/pixdesc.h>
+}
+
+#include "gst-plugin/lib/codecs/av.h"
+#include "service/pipeline/input/parameter_sets.h"
+#include "service/pipeline/input/video_caps.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+// Enough that the reordering of the last few hardly changes their rate.
+constexpr std::uint64_t packets_timed = 60;
+
+std::uint32_t count_field(const GstStructure* structure, const char* name) {
+  gint signed_value = 0;
+  guint value = 0;
+  if (gst_structure_get_uint(structure, name, &value) != FALSE) {
+    return value;
+  }
+  gst_structure_get_int(structure, name, &signed_value);
+  return static_cast<std::uint32_t>(std::max(signed_value, 0));
+}
+
+std::string text_field(const GstStructure* structure, const char* name, const char* if_missing) {
+  const char* text = gst_structure_get_string(structure, name);
+  return text == nullptr ? if_missing : text;
+}
+
+AVRational ratio_field(const GstStructure* structure, const char* name) {
+  AVRational ratio{0, 1};
+  gst_structure_get_fraction(structure, name, &ratio.num, &ratio.den);
+  return ratio;
+}
+
+std::optional<Fraction> fraction_of(AVRational ratio) {
+  constexpr int largest_part = 120'000;
+  if (ratio.num <= 0 || ratio.den <= 0) {
+    return std::nullopt;
+  }
+  av_reduce(&ratio.num, &ratio.den, ratio.num, ratio.den, largest_part);
+  return Fraction{static_cast<std::uint32_t>(std::max(ratio.num, 1)), static_cast<std::uint32_t>(ratio.den)};
+}
+
+/// Containers that time frames in milliseconds or clock ticks often give that unit as the frame rate.
+std::optional<Fraction> believable_rate(AVRational rate) {
+  constexpr double highest = 480;
+  return av_q2d(rate) <= highest ? fraction_of(rate) : std::nullopt;
+}
+
+double value_of(Fraction fraction) { return 1.0 * fraction.numerator / fraction.denominator; }
+
+GstVideoColorimetry colour_in(const GstCaps* caps) {
+  GstVideoColorimetry colour{};
+  gst_video_colorimetry_from_string(&colour,
+                                    gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry"));
+  return colour;
+}
+
+bool is_hdr(GstVideoTransferFunction transfer) {
+  return transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+}
+
+/// To the nearest quarter turn. The matrix takes (x, y) to (ax + cy, bx + dy), with y pointing down.
+Orientation orientation_of(const AVStream& stream) {
+  const auto* matrix = reinterpret_cast<const std::int32_t*>(
+      av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr));
+  if (matrix == nullptr) {
+    return Orientation::upright;
+  }
+  const auto [a, b, c, d] = std::array<std::int64_t, 4>{matrix[0], matrix[1], matrix[3], matrix[4]};
+  using enum Orientation;
+  if (std::abs(a) >= std::abs(b)) {
+    return a >= 0 ? (d >= 0 ? upright : flip) : (d >= 0 ? mirror : rotate_180);
+  }
+  return b > 0 ? (c > 0 ? transpose : rotate_90) : (c > 0 ? rotate_270 : transverse);
+}
+
+std::uint32_t pictures_kept(const std::string& codec) {
+  return codec == "h264" || codec == "hevc" ? 16
+         : codec == "vp9" || codec == "av1" ? 8
+         : codec == "vp8"                   ? 3
+                                            : 2;
+}
+
+}  // namespace
+
+VideoSurvey::VideoSurvey(const AVStream& stream, const InputFormat& format)
+    : stream_(stream), format_(format) {}
+
+bool VideoSurvey::settled() const { return (track_ || (!parser_ && !decoder_)) && packets_ >= packets_timed; }
+
+void VideoSurvey::take(const AVPacket& packet) {
+  if (packet.size == 0) {
+    return;
+  }
+  if (packets_ == 0) {
+    begin(packet);
+  }
+  ++packets_;
+  if (const auto time = time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts, stream_.time_base)) {
+    const auto [first, last] = span_.value_or(std::pair{*time, *time});
+    span_ = {std::min(first, *time), std::max(last, *time)};
+  }
+  if (!track_ && parser_) {
+    parse(packet);
+  } else if (!track_ && decoder_) {
+    decode(&packet);
+  }
+}
+
+void VideoSurvey::begin(const AVPacket& first) {
+  copying_ = copying_caps(stream_, first);
+  stored_ = stored_caps(stream_);
+  const std::string codec = video_codec_name(stream_.codecpar->codec_id);
+  if (parser_for(codec) == nullptr) {
+    decoder_ = open_decoder(*stream_.codecpar);
+    return;
+  }
+  const auto elements = graph_.add(
+      std::array{ElementSpec{parser_for(codec)}, ElementSpec{"capsfilter"}.set("caps", parsed_caps(codec)),
+                 ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false")});
+  if (!elements) {
+    return;
+  }
+  add_probe(elements->back(), "sink", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* pad, GstPadProbeInfo& info) {
+    describe_parsed(pad, GST_PAD_PROBE_INFO_BUFFER(&info));
+    return GST_PAD_PROBE_DROP;
+  });
+  graph_.play();
+  parser_ = gst::adopt(gst_element_get_static_pad(elements->front(), "sink"));
+  begin_stream(parser_.get(), stored_.get());
+}
+
+/// The parser has no thread of its own, so its frames come during the call.
+void VideoSurvey::parse(const AVPacket& packet) {
+  gst_pad_chain(
+      parser_.get(),
+      (packets_ == 1 ? first_buffer_of(packet, stream_, stored_.get()) : buffer_of(packet)).release());
+}
+
+void VideoSurvey::decode(const AVPacket* packet) {
+  const auto frame = allocated(av_frame_alloc());
+  avcodec_send_packet(decoder_.get(), packet);
+  if (avcodec_receive_frame(decoder_.get(), frame.get()) == 0) {
+    describe_decoded(*frame);
+    decoder_.reset();
+  }
+}
+
+void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
+  const auto caps = gst::adopt(gst_pad_get_current_caps(pad));
+  const GstStructure* fields = caps ? gst_caps_get_structure(caps.get(), 0) : nullptr;
+  if (track_ || fields == nullptr || count_field(fields, "width") == 0) {
+    return;
+  }
+  VideoTrack& track = track_.emplace(VideoTrack{video_codec_name(stream_.codecpar->codec_id),
+                                                count_field(fields, "width"), count_field(fields, "height")});
+  track.caps = gst::take_string(gst_caps_to_string(caps.get()));
+  track.pixel_aspect = fraction_of(ratio_field(fields, "pixel-aspect-ratio")).value_or(Fraction{});
+  track.frame_rate = believable_rate(ratio_field(fields, "framerate"));
+  track.bit_depth = std::max(count_field(fields, "bit-depth-luma"), 8U);
+  track.chroma = text_field(fields, "chroma-format", "4:2:0");
+  const SequenceFacts sequence =
+      read_sequence(track.codec, frame).value_or(SequenceFacts{pictures_kept(track.codec)});
+  track.decoder_frames = sequence.pictures;
+  track.smallest_block = sequence.smallest_block;
+  track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
+  // VP9 has no word for the transfer function, and its parser makes one up from the matrix.
+  const GstVideoColorimetry own = colour_in(caps.get());
+  const bool has_own = track.codec != "vp9" && own.transfer != GST_VIDEO_TRANSFER_UNKNOWN;
+  track.hdr =
+      is_hdr(has_own ? own.transfer : gst_video_transfer_function_from_iso(stream_.codecpar->color_trc));
+  if (track.codec != "av1" && (track.chroma == "4:4:0" || (track.chroma == "4:0:0" && track.bit_depth > 8))) {
+    // GStreamer has no such formats to decode into.
+    stored_.reset();
+    track.chroma = "4:4:4";
+  }
+  states_colour_ = has_own;
+}
+
+void VideoSurvey::describe_decoded(const AVFrame& frame) {
+  VideoTrack& track = track_.emplace(VideoTrack{video_codec_name(stream_.codecpar->codec_id),
+                                                static_cast<std::uint32_t>(frame.width),
+                                                static_cast<std::uint32_t>(frame.height)});
+  const GstVideoFormatInfo& format =
+      *gst_video_format_get_info(codecs::decoded_format(static_cast<AVPixelFormat>(frame.format)));
+  track.pixel_aspect = fraction_of(frame.sample_aspect_ratio).value_or(Fraction{});
+  track.frame_rate = believable_rate(decoder_->framerate);
+  track.bit_depth = std::max(format.depth[0], 8U);
+  track.chroma = format.n_components < 3 ? "4:0:0"
+                 : format.h_sub[1] > 0   ? "4:2:0"
+                 : format.w_sub[1] > 0   ? "4:2:2"
+                                         : "4:4:4";
+  track.decoder_frames = pictures_kept(track.codec);
+  track.interlaced = frame.interlaced_frame != 0 || stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
+  track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));
+}
+
+/// A rate that the file states, if its frames come at about that rate; else the rate at which they do.
+std::optional<Fraction> VideoSurvey::nominal_rate() const {
+  const std::optional<Fraction> coded = track_->frame_rate;
+  if (format_.has(InputFormat::untimed)) {
+    return coded;
+  }
+  // An MP4's average is that of the whole track.
+  const bool counted = format_.has(InputFormat::indexed) && stream_.nb_frames > 0;
+  std::optional<Fraction> actual = believable_rate(stream_.avg_frame_rate);
+  if (!counted && span_ && span_->second > span_->first) {
+    actual = believable_rate(
+        av_d2q(static_cast<double>(packets_ - 1) / in_seconds(span_->second - span_->first), 1000));
+  }
+  const auto is_near = [&](std::optional<Fraction> stated, double factor) {
+    return stated && (!actual || std::abs(value_of(*stated) * factor / value_of(*actual) - 1) < 0.1);
+  };
+  // Each field may be a packet of its own.
+  if (track_->interlaced && is_near(coded, 2)) {
+    return coded;
+  }
+  for (const auto stated :
+       {believable_rate(stream_.r_frame_rate), believable_rate(stream_.avg_frame_rate), coded}) {
+    if (is_near(stated, 1)) {
+      return stated;
+    }
+  }
+  return actual;
+}
+
+std::optional<VideoTrack> VideoSurvey::conclude() {
+  if (!track_ && parser_) {
+    gst_pad_send_event(parser_.get(), gst_event_new_eos());
+  } else if (!track_ && decoder_) {
+    decode(nullptr);
+  }
+  graph_.stop();
+  if (!track_) {
+    return std::nullopt;
+  }
+  VideoTrack track = *track_;
+  track.stream = stream_.index;
+  track.timed = !format_.has(InputFormat::untimed);
+  track.frame_rate = nominal_rate();
+  track.orientation = orientation_of(stream_);
+
+  const auto caps = gst::adopt(gst_caps_copy(stored_ ? stored_.get() : copying_.get()));
+  if (const std::string colour = stated_colorimetry(*stream_.codecpar); !states_colour_ && !colour.empty()) {
+    gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING, colour.c_str(), nullptr);
+  }
+  if (const auto aspect = fraction_of(stream_.sample_aspect_ratio)) {
+    track.pixel_aspect = *aspect;
+    gst_caps_set_simple(caps.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION,
+                        static_cast<gint>(aspect->numerator), static_cast<gint>(aspect->denominator),
+                        nullptr);
+  }
+  track.stored_caps = gst::take_string(gst_caps_to_string(caps.get()));
+  track.caps = stored_ && parser_ ? track.caps : track.stored_caps;
+  return track;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <tidepool/pipeline/media.h>
+
+#include "service/pipeline/graph.h"
+#include "service/pipeline/input/reader.h"
+
+namespace tidepool::pipeline {
+
+/// Learns what a video track is from its first packets. The reader must outlive it.
+class VideoSurvey {
+ public:
+  VideoSurvey(const AVStream& stream, const InputFormat& format);
+
+  void take(const AVPacket& packet);
+  /// More packets would tell no more.
+  [[nodiscard]] bool settled() const;
+  [[nodiscard]] std::uint64_t packets() const { return packets_; }
+
+  /// Empty if no frame could be read. Nothing can be taken afterwards.
+  [[nodiscard]] std::optional<VideoTrack> conclude();
+
+ private:
+  void begin(const AVPacket& first);
+  void parse(const AVPacket& packet);
+  void decode(const AVPacket* packet);
+  void describe_parsed(GstPad* pad, GstBuffer* frame);
+  void describe_decoded(const AVFrame& frame);
+  [[nodiscard]] std::optional<Fraction> nominal_rate() const;
+
+  const AVStream& stream_;
+  const InputFormat& format_;
+  gst::Owned<GstCaps> stored_;
+  gst::Owned<GstCaps> copying_;
+  std::optional<VideoTrack> track_;
+  /// The stream's own word then counts, and not the container's.
+  bool states_colour_ = false;
+  std::uint64_t packets_ = 0;
+  std::optional<std::pair<Time, Time>> span_;
+  /// Of the two ways to read a frame, one is used.
+  AvOwned<AVCodecContext> decoder_;
+  gst::Owned<GstPad> parser_;
+  Graph graph_;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,49 @@
+#include "service/pipeline/output/labels.h"
+
+#include <algorithm>
+#include <span>
+
+namespace tidepool::pipeline {
+
+Labels Labels::of(const AVFormatContext& source, Time start, Time from, Time until) {
+  Labels labels;
+  for (const char* name :
+       {"title", "artist", "album_artist", "album", "composer", "genre", "date", "creation_time", "track",
+        "disc", "show", "comment", "description", "synopsis", "copyright"}) {
+    if (std::string value = entry_of(source.metadata, name); !value.empty()) {
+      labels.tags[name] = std::move(value);
+    }
+  }
+  for (const AVChapter* chapter : std::span{source.chapters, source.nb_chapters}) {
+    const auto placed = [&](std::int64_t ticks) {
+      return std::clamp(time_of(ticks, chapter->time_base).value_or(start) - start, from, until);
+    };
+    if (placed(chapter->start) < placed(chapter->end)) {
+      labels.chapters.push_back(
+          {placed(chapter->start), placed(chapter->end), entry_of(chapter->metadata, "title")});
+    }
+  }
+  return labels;
+}
+
+void Labels::add_to(AVFormatContext& file, Time zero) const {
+  for (const auto& [name, value] : tags) {
+    av_dict_set(&file.metadata, name.c_str(), value.c_str(), 0);
+  }
+  // libavformat has no function for this, and frees them with the file.
+  file.chapters = static_cast<AVChapter**>(av_calloc(chapters.size(), sizeof(AVChapter*)));
+  const auto in_ms = [&](Time time) {
+    return std::max<std::int64_t>(std::chrono::round<std::chrono::milliseconds>(time - zero).count(), 0);
+  };
+  for (const Chapter& chapter : chapters) {
+    auto* made = file.chapters == nullptr ? nullptr : static_cast<AVChapter*>(av_malloc(sizeof(AVChapter)));
+    if (made == nullptr) {
+      throw std::bad_alloc{};
+    }
+    *made = {file.nb_chapters + 1, {1, 1000}, in_ms(chapter.start), in_ms(chapter.end)};
+    av_dict_set(&made->metadata, "title", chapter.title.c_str(), 0);
+    file.chapters[file.nb_chapters++] = made;
+  }
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,204 @@
+#include "service/pipeline/output/playlists.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "gst-plugin/lib/handles.h"
+
+namespace tidepool::pipeline::hls {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* preamble = "#EXTM3U\n#EXT-X-VERSION:7\n#EXT-X-INDEPENDENT-SEGMENTS\n";
+
+/// The contents of the configuration box of that type, padded with zeros.
+std::vector<unsigned> record_in(std::string_view header, std::string_view type) {
+  std::vector<unsigned> record(16);
+  const std::string_view found =
+      header.substr(std::min(header.find(type), header.size() - type.size()) + type.size(), record.size());
+  std::ranges::transform(found, record.begin(), [](unsigned char byte) { return byte; });
+  return record;
+}
+
+/// ISO/IEC 14496-15, annex E.
+std::string hevc_name(const std::vector<unsigned>& record) {
+  std::uint32_t compatible = 0;
+  for (unsigned flag = 0; flag < 32; ++flag) {
+    compatible |= (record[2 + flag / 8] >> (7 - flag % 8) & 1U) << flag;
+  }
+  std::string name = fmt::format("hvc1.{}.{:X}.{}{}", record[1] & 0x1fU, compatible,
+                                 (record[1] & 0x20U) != 0 ? 'H' : 'L', record[12]);
+  for (auto constraint = record.begin() + 6; std::any_of(constraint, record.begin() + 12, std::identity{});
+       ++constraint) {
+    name += fmt::format(".{:X}", *constraint);
+  }
+  return name;
+}
+
+/// In bits a second.
+struct Bandwidth {
+  double peak = 0;
+  double average = 0;
+};
+
+Bandwidth bandwidth_of(const Rendition& rendition) {
+  const auto rate = [](const Segment& span) {
+    return 8 * static_cast<double>(span.size.count()) / in_seconds(std::max<Time>(span.length, 1ms));
+  };
+  const auto joined = [](const Segment& a, const Segment& b) {
+    return Segment{a.length + b.length, a.size + b.size};
+  };
+  Bandwidth bandwidth;
+  Segment all{};
+  Segment before{};
+  for (const Segment& segment : rendition.segments) {
+    // A last keyframe by itself says nothing of the rate that a player must keep up.
+    bandwidth.peak =
+        std::max(bandwidth.peak, rate(segment.length < 500ms ? joined(before, segment) : segment));
+    all = joined(all, segment);
+    before = segment;
+  }
+  bandwidth.average = rate(all);
+  return bandwidth;
+}
+
+/// A quoted string cannot hold quotes or line breaks, and a playlist is UTF-8.
+std::string quotable(const std::string& text) {
+  std::string valid = gst::take_string(g_utf8_make_valid(text.c_str(), -1));
+  std::ranges::replace_if(valid, [](unsigned char letter) { return letter == '"' || letter < ' '; }, ' ');
+  return valid;
+}
+
+/// The lines for the audio or the subtitles that a player chooses among.
+std::string group(const std::vector<const Rendition*>& members, const char* type, const char* id,
+                  const std::string& prefix) {
+  const auto flagged = std::ranges::find_if(members, [](const Rendition* member) {
+    return (member->track.disposition & AV_DISPOSITION_DEFAULT) != 0;
+  });
+  std::set<std::string> names;
+  std::string text;
+  for (const Rendition* member : members) {
+    const OutputTrack& track = member->track;
+    const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
+    const std::string language = track.language == "und" ? "" : quotable(track.language);
+    std::string name = !track.title.empty() ? quotable(track.title)
+                       : !language.empty()  ? language
+                                            : member->name;
+    while (!names.insert(name).second) {
+      name += " " + member->name;
+    }
+    const bool chosen = flagged == members.end() ? audio && member == members.front() : member == *flagged;
+    text += fmt::format(R"(#EXT-X-MEDIA:TYPE={},GROUP-ID="{}",NAME="{}",DEFAULT={},AUTOSELECT=YES)", type, id,
+                        name, chosen ? "YES" : "NO");
+    text += language.empty() ? "" : fmt::format(R"(,LANGUAGE="{}")", language);
+    text += audio ? fmt::format(R"(,CHANNELS="{}")", track.codec->ch_layout.nb_channels) : "";
+    text += fmt::format(",URI=\"{}{}\"\n", prefix, member->playlist_name());
+  }
+  return text;
+}
+
+std::string picture_attributes(const OutputTrack& track) {
+  const AVColorTransferCharacteristic transfer = track.codec->color_trc;
+  return fmt::format(",RESOLUTION={}x{},FRAME-RATE={:.3f},VIDEO-RANGE={}", track.codec->width,
+                     track.codec->height, av_q2d(track.frame_rate),
+                     transfer == AVCOL_TRC_SMPTE2084      ? "PQ"
+                     : transfer == AVCOL_TRC_ARIB_STD_B67 ? "HLG"
+                                                          : "SDR");
+}
+
+}  // namespace
+
+std::string Rendition::segment_name(std::size_t index) const {
+  return track.is(AVMEDIA_TYPE_SUBTITLE) ? name + ".vtt" : fmt::format("{}-{:05}.m4s", name, index + 1);
+}
+
+std::string codec_name(const AVCodecParameters& codec, std::string_view header) {
+  switch (codec.codec_id) {
+    case AV_CODEC_ID_H264: {
+      const auto record = record_in(header, "avcC");
+      return fmt::format("avc1.{:02x}{:02x}{:02x}", record[1], record[2], record[3]);
+    }
+    case AV_CODEC_ID_HEVC:
+      return hevc_name(record_in(header, "hvcC"));
+    case AV_CODEC_ID_AV1: {
+      const auto record = record_in(header, "av1C");
+      return fmt::format("av01.{}.{:02}{}.{:02}", record[1] >> 5U, record[1] & 0x1fU,
+                         (record[2] & 0x80U) != 0 ? 'H' : 'M', (record[2] & 0x40U) != 0 ? 10 : 8);
+    }
+    case AV_CODEC_ID_VP9: {
+      const auto record = record_in(header, "vpcC");
+      return fmt::format("vp09.{:02}.{:02}.{:02}", record[4], record[5], record[6] >> 4U);
+    }
+    case AV_CODEC_ID_AAC:
+      return fmt::format("mp4a.40.{}", codec.profile < 0 ? 2 : codec.profile + 1);
+    case AV_CODEC_ID_MP3:
+      return "mp4a.40.34";
+    case AV_CODEC_ID_AC3:
+      return "ac-3";
+    case AV_CODEC_ID_EAC3:
+      return "ec-3";
+    case AV_CODEC_ID_OPUS:
+      return "opus";
+    default:
+      return "";
+  }
+}
+
+std::string media_playlist(const Rendition& rendition) {
+  const Time longest = std::ranges::max(rendition.segments, {}, &Segment::length).length;
+  std::string text = fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n", preamble,
+                                 std::max(std::lround(in_seconds(longest)), 1L));
+  if (!rendition.track.is(AVMEDIA_TYPE_SUBTITLE)) {
+    text += fmt::format("#EXT-X-MAP:URI=\"{}\"\n", rendition.header_name());
+  }
+  for (std::size_t index = 0; index < rendition.segments.size(); ++index) {
+    text += fmt::format("#EXTINF:{:.6f},\n{}\n", in_seconds(rendition.segments[index].length),
+                        rendition.segment_name(index));
+  }
+  return text + "#EXT-X-ENDLIST\n";
+}
+
+std::string master_playlist(std::span<const Rendition> renditions, std::string_view folder) {
+  std::map<AVMediaType, std::vector<const Rendition*>> kinds;
+  for (const Rendition& rendition : renditions) {
+    kinds[rendition.track.codec->codec_type].push_back(&rendition);
+  }
+  const auto& audio = kinds[AVMEDIA_TYPE_AUDIO];
+  const auto& subtitles = kinds[AVMEDIA_TYPE_SUBTITLE];
+  const bool has_video = !kinds[AVMEDIA_TYPE_VIDEO].empty();
+  const std::string prefix = escaped(folder) + "/";
+  std::string text =
+      preamble + group(audio, "AUDIO", "audio", prefix) + group(subtitles, "SUBTITLES", "subtitles", prefix);
+
+  // A variant's figures are those of its video with the heaviest of the sound.
+  Bandwidth sound;
+  std::set<std::string> sound_codecs;
+  for (const Rendition* rendition : audio) {
+    const Bandwidth own = bandwidth_of(*rendition);
+    sound = {std::max(sound.peak, own.peak), std::max(sound.average, own.average)};
+    sound_codecs.insert(rendition->codec);
+  }
+  for (const Rendition* variant : has_video ? kinds[AVMEDIA_TYPE_VIDEO] : std::vector{audio.front()}) {
+    const Bandwidth video = has_video ? bandwidth_of(*variant) : Bandwidth{};
+    std::string codecs = has_video ? variant->codec : "";
+    for (const std::string& codec : sound_codecs) {
+      codecs += (codecs.empty() ? "" : ",") + codec;
+    }
+    text += fmt::format(
+        "#EXT-X-STREAM-INF:BANDWIDTH={:.0f},AVERAGE-BANDWIDTH={:.0f},CODECS=\"{}\"{}{}{}\n{}{}\n",
+        std::ceil(video.peak + sound.peak), std::ceil(video.average + sound.average), codecs,
+        has_video ? picture_attributes(variant->track) : "", audio.empty() ? "" : R"(,AUDIO="audio")",
+        subtitles.empty() ? "" : R"(,SUBTITLES="subtitles")", prefix, variant->playlist_name());
+  }
+  return text;
+}
+
+std::string escaped(std::string_view name) {
+  return gst::take_string(g_uri_escape_string(std::string{name}.c_str(), nullptr, FALSE));
+}
+
+}  // namespace tidepool::pipeline::hls

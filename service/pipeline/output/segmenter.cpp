@@ -1,0 +1,92 @@
+#include "service/pipeline/output/segmenter.h"
+
+#include <algorithm>
+
+#include "service/pipeline/input/reader.h"
+
+namespace tidepool::pipeline::hls {
+
+Segmenter::Segmenter(StagedFile file, const OutputTrack& track, Time shortest, const std::stop_token& stop)
+    : file_(std::move(file)), track_(track), shortest_(shortest), muxer_(file_, stop) {}
+
+Result<> Segmenter::begin(Time zero) {
+  zero_ = zero;
+  // Players of HLS ignore edit lists, so each fragment states its true time.
+  const AvOptions options{{"movflags", "frag_custom+delay_moov+default_base_moof+frag_discont+skip_trailer"},
+                          {"use_editlist", "0"},
+                          {"avoid_negative_ts", "disabled"}};
+  return muxer_.begin({track_.is(AVMEDIA_TYPE_SUBTITLE) ? "webvtt" : "mp4", options, {&track_, 1}, {}, zero});
+}
+
+bool Segmenter::begins_segment(const AVPacket& packet) const {
+  if (track_.is(AVMEDIA_TYPE_AUDIO)) {
+    // By the clock, so that the rounding to whole frames does not add up.
+    const auto step_of = [&](Time time) { return (time - cuts_.front()) / shortest_; };
+    return step_of(Time{packet.pts}) > step_of(cuts_.back());
+  }
+  return (packet.flags & AV_PKT_FLAG_KEY) != 0 && Time{packet.pts} - cuts_.back() >= shortest_;
+}
+
+Result<> Segmenter::write(Packet packet) {
+  end_ = std::max(end_.value_or(Time::min()), Time{packet->pts + packet->duration});
+  if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {
+    return muxer_.write(0, *packet);
+  }
+  const Packet previous = std::exchange(held_, std::move(packet));
+  if (!previous) {
+    cuts_.emplace_back(held_->pts);
+    return {};
+  }
+  previous->duration = std::max<std::int64_t>(held_->dts - previous->dts, 0);
+  unflushed_ += Bytes{static_cast<std::uint64_t>(previous->size)};
+  const bool cut = begins_segment(*held_);
+  return muxer_.write(0, *previous)
+      .and_then([&] { return cut || unflushed_ >= fragment_bytes ? flush() : Result<>{}; })
+      .map([&] {
+        if (cut) {
+          cuts_.emplace_back(held_->pts);
+          offsets_.push_back(flushed_);
+        }
+      });
+}
+
+Result<> Segmenter::flush() {
+  // The first flush writes only the header.
+  const Result<> headed =
+      !offsets_.empty() ? Result<>{} : muxer_.flush().map([&](Bytes size) { offsets_.push_back(size); });
+  return headed.and_then([&] { return muxer_.flush(); }).map([&](Bytes size) {
+    flushed_ = size;
+    unflushed_ = {};
+  });
+}
+
+Result<> Segmenter::finish() {
+  if (!end_) {
+    return {};
+  }
+  const Result<> written = held_ ? muxer_.write(0, *held_).and_then([&] { return flush(); }) : Result<>{};
+  return written.and_then([&] { return muxer_.finish(); });
+}
+
+Result<Rendition> Segmenter::store(StagedFolder& folder, std::string name, Time output_end) const {
+  Rendition rendition{track_, std::move(name)};
+  Result<> stored;
+  if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {
+    rendition.segments = {{output_end - zero_, file_.size()}};
+    stored = folder.add(rendition.segment_name(0), file_.file(), {}, file_.size());
+  } else {
+    const std::string header = read_at(file_.file(), {}, offsets_.front().count());
+    rendition.codec = codec_name(*track_.codec, header);
+    stored = folder.add(rendition.header_name(), header);
+  }
+  for (std::size_t index = 0; index < cuts_.size() && stored; ++index) {
+    const bool last = index + 1 == cuts_.size();
+    const Bytes size = (last ? flushed_ : offsets_[index + 1]) - offsets_[index];
+    rendition.segments.push_back({(last ? *end_ : cuts_[index + 1]) - cuts_[index], size});
+    stored = folder.add(rendition.segment_name(index), file_.file(), offsets_[index], size);
+  }
+  return stored.and_then([&] { return folder.add(rendition.playlist_name(), media_playlist(rendition)); })
+      .map([&] { return std::move(rendition); });
+}
+
+}  // namespace tidepool::pipeline::hls

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <gst/video/video.h>
+#include <tidepool/pipeline/media.h>
+
+#include "service/pipeline/av.h"
+
+namespace tidepool::pipeline {
+
+/// A track of an output, as a muxer must know it before the first packet.
+struct OutputTrack {
+  AvOwned<AVCodecParameters> codec = allocated(avcodec_parameters_alloc());
+  /// In ISO 639-2 where the source has it so.
+  std::string language;
+  std::string title;
+  int disposition = 0;
+  /// The rest is for video.
+  AVRational frame_rate{0, 1};
+  Time keyframe_spacing{};
+  std::optional<GstVideoMasteringDisplayInfo> mastering_display;
+  std::optional<GstVideoContentLightLevel> light_level;
+
+  [[nodiscard]] bool is(AVMediaType type) const { return codec->codec_type == type; }
+
+  /// With the language, title and flags of the source's track, and no codec yet.
+  [[nodiscard]] static OutputTrack after(const AVStream& source);
+  /// Fills in a video track's codec from what its encoder has put out.
+  void describe(const GstCaps* caps, const AVPacket& first_frame);
+  /// Adds the track to a muxer's file.
+  void add_to(AVFormatContext& file) const;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include <tidepool/pipeline/run.h>
+
+#include "service/pipeline/fields.h"
+#include "service/pipeline/output/container.h"
+#include "service/pipeline/output/target.h"
+
+namespace tidepool::pipeline {
+
+/// The most that waits in a writer for a track that lags. Beyond it, the others go ahead.
+inline constexpr Bytes interleaving_bytes = mib(8);
+
+/// Merges the tracks of one output by time. No track ever waits for another, so none can stall it.
+/// Thread-safe once the tracks are added. After a failure, every call fails in the same way.
+class Writer {
+ public:
+  Writer(std::unique_ptr<Target> target, const Output& output, std::uint32_t index);
+
+  /// What a track has been given.
+  struct Count {
+    std::uint64_t packets = 0;
+    Time end{};
+  };
+
+  /// One track's way in. The writer must outlive it.
+  class Port {
+   public:
+    /// The packet has both times, in nanoseconds. A video track's first comes with its encoder's caps.
+    [[nodiscard]] Result<> write(Packet packet, const GstCaps* caps = nullptr) const {
+      return writer_->write(track_, std::move(packet), caps);
+    }
+    [[nodiscard]] Result<> end() const { return writer_->write(track_, nullptr, nullptr); }
+
+    [[nodiscard]] Count count() const;
+
+   private:
+    friend Writer;
+    Port(Writer* writer, std::size_t track) : writer_(writer), track_(track) {}
+
+    Writer* writer_;
+    std::size_t track_;
+  };
+
+  [[nodiscard]] Port add(OutputTrack track);
+  void set_labels(Labels labels) { labels_ = std::move(labels); }
+
+  /// Once every track has ended. Fails unless each video track was given `frames`.
+  [[nodiscard]] Result<Report::File> finish(std::uint64_t frames);
+  [[nodiscard]] Result<> publish();
+  void withdraw() { target_->withdraw(); }
+
+ private:
+  struct Line {
+    std::deque<Packet> waiting;
+    /// These two are read without the lock, which is held while the disk is written.
+    std::atomic<std::uint64_t> packets = 0;
+    std::atomic<Time> end{};
+    bool ended = false;
+  };
+
+  [[nodiscard]] Result<> write(std::size_t track, Packet packet, const GstCaps* caps);
+  [[nodiscard]] Result<> pass_on_locked();
+  [[nodiscard]] bool must_wait_locked() const;
+  [[nodiscard]] Time zero_locked() const;
+
+  const std::filesystem::path path_;
+  const Place place_;
+  Labels labels_;
+  std::mutex mutex_;
+  std::vector<OutputTrack> tracks_;
+  std::deque<Line> lines_;
+  Bytes waiting_bytes_;
+  std::optional<Time> zero_;
+  Result<> state_;
+  std::unique_ptr<Target> target_;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "service/pipeline/tracks/sink.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+class AudioCopy final : public TrackSink {
+ public:
+  AudioCopy(Writer::Port port, Window window) : port_(port), window_(window) {}
+
+  Result<> take(const AVStream& /*stream*/, const AVPacket& packet) override {
+    // Of what an edit list hides, a decoder needs the packets just before the start.
+    constexpr Time priming = 100ms;
+    const Time start = time_of(packet.pts).value_or(time_of(packet.dts).value_or(end_));
+    const bool hidden = (packet.flags & AV_PKT_FLAG_DISCARD) != 0 && (start >= 0ns || start < -priming);
+    end_ = start + Time{packet.duration};
+    if (hidden || end_ <= window_.from || start >= window_.until) {
+      return {};
+    }
+    Packet copy = allocated(av_packet_clone(&packet));
+    copy->pts = copy->dts = start.count();
+    copy->flags = AV_PKT_FLAG_KEY;
+    return port_.write(std::move(copy));
+  }
+
+  [[nodiscard]] bool satisfied() const override { return end_ >= window_.until; }
+  Result<> finish() override { return port_.end(); }
+  [[nodiscard]] Time reached() const override { return end_; }
+
+ private:
+  Writer::Port port_;
+  Window window_;
+  Time end_{};
+};
+
+}  // namespace
+
+std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route) {
+  OutputTrack track = route.new_track(source.language);
+  AVCodecParameters& codec = *track.codec;
+  if (route.stream != nullptr && avcodec_parameters_copy(&codec, route.stream->codecpar) < 0) {
+    throw std::bad_alloc{};
+  }
+  codec.codec_type = AVMEDIA_TYPE_AUDIO;
+  codec.codec_id = avcodec_descriptor_get_by_name(source.codec.c_str())->id;
+  if (codec.sample_rate == 0 || codec.ch_layout.nb_channels == 0) {
+    codec.sample_rate = static_cast<int>(source.sample_rate);
+    av_channel_layout_default(&codec.ch_layout, static_cast<int>(source.channels));
+  }
+  return std::make_unique<AudioCopy>(route.writer.add(std::move(track)), route.window);
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,62 @@
+#include "service/pipeline/tracks/audio_decoder.h"
+
+#include <fmt/core.h>
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Decoders and resamplers need a little of what lies on either side of the window.
+constexpr Time margin = 500ms;
+
+}  // namespace
+
+Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
+  const std::optional<Time> start = time_of(packet.pts);
+  if (packet.size == 0 || (start && *start + Time{packet.duration} + margin < window_.from)) {
+    reached_ = start.value_or(reached_);
+    return {};
+  }
+  if (!decoder_) {
+    decoder_ = open_decoder(*stream.codecpar);
+  }
+  if (!decoder_) {
+    return fail(errc::input_corrupt,
+                fmt::format("the {} sound cannot be decoded", avcodec_get_name(stream.codecpar->codec_id)),
+                "/input");
+  }
+  return decode(&packet);
+}
+
+Result<> AudioDecoder::decode(const AVPacket* packet) {
+  const auto frame = allocated(av_frame_alloc());
+  const int sent = avcodec_send_packet(decoder_.get(), packet);
+  int status = 0;
+  while ((status = avcodec_receive_frame(decoder_.get(), frame.get())) == 0) {
+    met_damage_ = met_damage_ || (decoded_any_ && skipped_);
+    decoded_any_ = true;
+    skipped_ = false;
+    reached_ = time_of(frame->best_effort_timestamp).value_or(reached_) +
+               time_of(frame->nb_samples, {1, frame->sample_rate}).value_or(0ns);
+    for (AudioEncoder& encoder : encoders_) {
+      if (auto taken = encoder.take(*frame); !taken) {
+        return taken;
+      }
+    }
+  }
+  skipped_ = skipped_ || sent < 0 || (status != AVERROR(EAGAIN) && status != AVERROR_EOF);
+  return {};
+}
+
+bool AudioDecoder::satisfied() const { return reached_ >= window_.until + margin; }
+
+Result<> AudioDecoder::finish() {
+  Result<> finished = decoder_ ? decode(nullptr) : Result<>{};
+  for (AudioEncoder& encoder : encoders_) {
+    finished = finished.and_then([&] { return encoder.finish(); });
+  }
+  return finished;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "service/pipeline/tracks/audio_encoder.h"
+
+namespace tidepool::pipeline {
+
+/// Decodes one track once, for all the outputs that encode it.
+class AudioDecoder final : public TrackSink {
+ public:
+  explicit AudioDecoder(Window window) : window_(window) {}
+
+  void add(AudioEncoder encoder) { encoders_.push_back(std::move(encoder)); }
+
+  [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& packet) override;
+  [[nodiscard]] bool satisfied() const override;
+  [[nodiscard]] Result<> finish() override;
+  [[nodiscard]] Time reached() const override { return reached_; }
+  [[nodiscard]] bool met_damage() const override { return met_damage_; }
+
+ private:
+  [[nodiscard]] Result<> decode(const AVPacket* packet);
+
+  Window window_;
+  AvOwned<AVCodecContext> decoder_;
+  std::vector<AudioEncoder> encoders_;
+  Time reached_{};
+  bool decoded_any_ = false;
+  /// It counts as damage only between good frames: a capture may begin within one, and a tag may follow the
+  /// last.
+  bool skipped_ = false;
+  bool met_damage_ = false;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <tidepool/pipeline/plan.h>
+
+#include "service/pipeline/output/writer.h"
+
+namespace tidepool::pipeline {
+
+/// A trim, with its open ends far away.
+struct Window {
+  explicit Window(const Trim& trim)
+      : from(trim.start.value_or(Time::min() / 4)), until(trim.end.value_or(Time::max() / 4)) {}
+
+  Time from;
+  Time until;
+};
+
+/// Takes the packets of one of the input's tracks, on the feeder's thread.
+class TrackSink {
+ public:
+  virtual ~TrackSink() = default;
+
+  /// The packet's times are on the `Timeline`, or missing.
+  [[nodiscard]] virtual Result<> take(const AVStream& stream, const AVPacket& packet) = 0;
+  /// It has had all of the window.
+  [[nodiscard]] virtual bool satisfied() const = 0;
+  /// Called once, after the last packet.
+  [[nodiscard]] virtual Result<> finish() = 0;
+
+  /// Where what it could use ends.
+  [[nodiscard]] virtual Time reached() const = 0;
+  /// It has skipped packets that could not be decoded.
+  [[nodiscard]] virtual bool met_damage() const { return false; }
+};
+
+/// A track of the input and an output that it goes to. `stream` is null if the reader has yet to come upon
+/// it.
+struct Route {
+  const AVStream* stream;
+  Writer& writer;
+  Window window;
+
+  /// With what the source's track says of itself.
+  [[nodiscard]] OutputTrack new_track(const std::string& language) const {
+    return stream == nullptr ? OutputTrack{.language = language} : OutputTrack::after(*stream);
+  }
+};
+
+[[nodiscard]] std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route);
+/// Converts text that `container` cannot hold as it is.
+[[nodiscard]] Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source,
+                                                                 const Route& route,
+                                                                 const Container& container);
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,87 @@
+#include <gtest/gtest.h>
+
+#include "service/pipeline/input/timeline.h"
+#include "service/pipeline/stall_watch.h"
+#include "service/pipeline/tracks/frame_clock.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+using Times = FrameClock::Times;
+
+constexpr GstClockTime none = GST_CLOCK_TIME_NONE;
+constexpr GstClockTime ms = GST_MSECOND;
+
+TEST(FrameClock, KeepsGoodTimesAndFillsInMissingOnes) {
+  FrameClock clock{{25, 1}, true};
+  EXPECT_EQ(clock.next({none, none}, 500 * ms), (Times{500 * ms, 40 * ms}));
+  EXPECT_EQ(clock.next({700 * ms, 10 * ms}, 0), (Times{700 * ms, 10 * ms}));
+  EXPECT_EQ(clock.next({none, none}, 0), (Times{710 * ms, 40 * ms}));
+  EXPECT_EQ(clock.next({710 * ms, 40 * ms}, 0).start, 711 * ms);
+}
+
+TEST(FrameClock, CarriesOnWhenTheStreamsClockIsSetBack) {
+  FrameClock clock{{25, 1}, true};
+  EXPECT_EQ(clock.next({9000 * ms, 40 * ms}, 0).start, 9000 * ms);
+  EXPECT_EQ(clock.next({0, 40 * ms}, 0).start, 9040 * ms);
+  EXPECT_EQ(clock.next({100 * ms, 40 * ms}, 0).start, 9140 * ms);
+}
+
+TEST(FrameClock, DoesNotDriftAtAFractionalRate) {
+  FrameClock clock{{30000, 1001}, false};
+  for (int i = 0; i < 30000; ++i) {
+    (void)clock.next({0, 0}, 0);
+  }
+  EXPECT_EQ(clock.next({0, 0}, 0).start, 1001 * GST_SECOND);
+}
+
+TEST(FrameClock, UndoesRoundingToMillisecondsAndNoMore) {
+  FrameClock clock{{30, 1}, true, ms};
+  EXPECT_EQ(clock.next({0, 33 * ms}, 0), (Times{0, 33'333'333}));
+  EXPECT_EQ(clock.next({33 * ms, 33 * ms}, 0).start, 33'333'333);
+  EXPECT_EQ(clock.next({70 * ms, 33 * ms}, 0).start, 70 * ms);
+}
+
+/// For a packet of 100 ms, in milliseconds.
+std::int64_t placed(Timeline& timeline, int track, std::int64_t time) {
+  AVPacket packet{.pts = time, .dts = time, .stream_index = track, .duration = 100};
+  timeline.place(packet, {1, 1000}, true);
+  return packet.pts / 1'000'000;
+}
+
+TEST(Timeline, TracksKeepTheirDistanceAcrossAJumpEitherWay) {
+  for (const std::int64_t second_start : {0, 900'000}) {
+    Timeline timeline{50s, true};
+    EXPECT_EQ(placed(timeline, 0, 50'000), 0);
+    EXPECT_EQ(placed(timeline, 1, 50'020), 20);
+    EXPECT_EQ(placed(timeline, 0, second_start), 120);
+    EXPECT_EQ(placed(timeline, 1, 50'120), 120);
+    EXPECT_EQ(placed(timeline, 1, second_start + 150), 270);
+  }
+}
+
+TEST(Timeline, APauseInOneTrackIsNoJump) {
+  Timeline timeline{0s, true};
+  EXPECT_EQ(placed(timeline, 1, 0), 0);
+  for (std::int64_t time = 0; time < 60'000; time += 1000) {
+    EXPECT_EQ(placed(timeline, 0, time), time);
+  }
+  EXPECT_EQ(placed(timeline, 1, 59'500), 59'500);
+}
+
+TEST(StallWatch, FiresWhenNothingMovesAndNothingRuns) {
+  StallWatch watch{60s};
+  EXPECT_FALSE(watch.stalled(50s, 1, 1s));
+  EXPECT_FALSE(watch.stalled(109s, 1, 1s));
+  EXPECT_TRUE(watch.stalled(110s, 1, 1100ms));
+}
+
+TEST(StallWatch, GivesWorkTenTimesAsLong) {
+  StallWatch watch{60s};
+  EXPECT_FALSE(watch.stalled(599s, 0, 599s));
+  EXPECT_TRUE(watch.stalled(600s, 0, 600s));
+}
+
+}  // namespace
+}  // namespace tidepool::pipeline

@@ -1,0 +1,69 @@
+#include <array>
+
+#include "tests/pipeline/clips.h"
+
+namespace tidepool::test {
+namespace {
+
+using Geometry = Clips;
+
+TEST_F(Geometry, AllEightOrientationsAreApplied) {
+  make("plain.mp4", picture() + "-frames:v 3");
+  // The matrix's a, b, c and d, and ffmpeg's filter for what it means.
+  const std::vector<std::pair<std::array<int, 4>, std::string>> turns{
+      {{1, 0, 0, 1}, "null"},
+      {{0, 1, -1, 0}, "transpose=clock"},
+      {{-1, 0, 0, -1}, "hflip,vflip"},
+      {{0, -1, 1, 0}, "transpose=cclock"},
+      {{-1, 0, 0, 1}, "hflip"},
+      {{1, 0, 0, -1}, "vflip"},
+      {{0, 1, 1, 0}, "transpose=cclock_flip"},
+      {{0, -1, -1, 0}, "transpose=clock_flip"}};
+  for (const auto& [matrix, filter] : turns) {
+    std::string bytes = contents_of(folder / "plain.mp4");
+    constexpr std::array<std::size_t, 4> offsets{44, 48, 56, 60};
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      bytes.replace(bytes.rfind("tkhd") + offsets.at(i), 2,
+                    {static_cast<char>(matrix.at(i) < 0 ? -1 : 0), static_cast<char>(matrix.at(i))});
+    }
+    folder.write("in.mp4", bytes);
+    std::filesystem::remove(folder / "out.mp4");
+    must(transcode(job("in.mp4", "out.mp4", {.quality = 10})));
+    EXPECT_GT(psnr("out.mp4", "plain.mp4", filter), 36) << filter;
+  }
+}
+
+TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
+  make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
+  make("turned.mp4", "-i wide.mp4 -c copy -metadata:s:v rotate=90");
+  make("overruled.mkv", "-i wide.mp4 -c copy -aspect 4:3");
+  make("wide.ts", "-i wide.mp4 -c copy");
+  make("odd.webm",
+       picture() + "-frames:v 3 -vf scale=161:121,setsar=1 -c:v libvpx -deadline realtime -b:v 1M");
+  const std::vector<std::tuple<std::string, VideoSettings, std::string>> cases{
+      {"wide.mp4", {}, "640,240"},
+      {"wide.ts", {.height = 120}, "320,120"},
+      {"turned.mp4", {.width = 120}, "120,320"},
+      {"overruled.mkv", {}, "320,240"},
+      {"odd.webm", {}, "160,120"}};
+  for (auto [name, video, size] : cases) {
+    video.quality = 10;
+    must(transcode(job(name, name + ".mp4", video)));
+    EXPECT_EQ(streams(name + ".mp4", "width,height,sample_aspect_ratio"), size + ",1:1") << name;
+    EXPECT_GT(psnr(name + ".mp4", name, "scale=" + size.replace(size.find(','), 1, ":")), 30) << name;
+  }
+}
+
+TEST_F(Geometry, ASourceThatChangesSizeGivesOneSize) {
+  make("a.h264", picture());
+  make("b.h264", picture("640x480"));
+  shell("cat a.h264 b.h264 a.h264 > in.h264");
+  make("in.mp4", "-i in.h264 -c copy");
+  for (const std::string name : {"in.h264", "in.mp4"}) {
+    must(transcode(job(name, name + ".mp4", {.lookahead = 20})));
+    EXPECT_EQ(streams(name + ".mp4", "width,height,nb_read_packets"), "320,240,150");
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::test
