@@ -260,6 +260,7 @@ components:
           description: They share one decode of the input.
           type: array
           minItems: 1
+          maxItems: 16
           items: {$ref: "#/components/schemas/Output"}
     Output:
       type: object
@@ -280,11 +281,12 @@ components:
         audio: {$ref: "#/components/schemas/AudioSettings"}
         subtitles: {type: boolean, default: true, description: False leaves them out.}
         renditions: {$ref: "#/components/schemas/Renditions"}
-        segment_seconds: {$ref: "#/components/schemas/Seconds", default: 6, description: For an .m3u8.}
+        segment_seconds: {type: number, minimum: 0.5, maximum: 60, default: 6, description: For an .m3u8.}
         overwrite: {type: boolean, default: false}
     Renditions:
       description: For an .m3u8. Each is put over the output's video. With none, that is the one rendition.
       type: array
+      maxItems: 16
       items: {$ref: "#/components/schemas/VideoSettings"}
     AudioSettings:
       type: object
@@ -294,9 +296,14 @@ components:
         tracks:
           description: Places in the input's audio, from 0, in the order that the output is to have. By default, all.
           type: array
+          uniqueItems: true
           items: {$ref: "#/components/schemas/Count"}
-        channels: {type: integer, minimum: 1, description: A track with more is mixed down to this many.}
-        bitrate_kbps: {type: integer, minimum: 1, description: "Of each track. By default, 64 for each channel."}
+        channels: {type: integer, minimum: 1, maximum: 8, description: A track with more is mixed down to this many.}
+        bitrate_kbps:
+          type: integer
+          minimum: 8
+          maximum: 2048
+          description: Of each track. By default, 64 for each channel.
     Preset:
       type: object
       required: [name, description, built_in, video, audio, subtitles]
@@ -308,7 +315,7 @@ components:
         audio: {$ref: "#/components/schemas/AudioSettings"}
         subtitles: {type: boolean}
         renditions: {$ref: "#/components/schemas/Renditions"}
-        segment_seconds: {$ref: "#/components/schemas/Seconds"}
+        segment_seconds: {type: number}
     VideoSettings:
       description: What is left out takes the encoder's default. What an engine cannot honour is refused.
       type: object

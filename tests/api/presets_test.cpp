@@ -11,12 +11,13 @@ using test::error_of;
 using test::must;
 using testing::HasSubstr;
 
-TEST(Presets, EveryFileInConfigsIsBuiltIn) {
+TEST(Presets, EveryFileInConfigsIsValidAndBuiltIn) {
   std::size_t files = 0;
   const wire::Presets built_in = must(presets_from({}));
   for (const auto& entry : std::filesystem::directory_iterator{TIDEPOOL_CONFIGS "/presets"}) {
     ++files;
     const wire::Preset& preset = built_in.at(entry.path().stem());
+    EXPECT_EQ(preset.settings, must(wire::parse_preset(test::contents_of(entry))).settings);
     EXPECT_TRUE(preset.built_in);
     EXPECT_NE(preset.description, "");
   }
@@ -45,6 +46,7 @@ TEST(Presets, ABrokenFileIsNamedWithThePlaceInIt) {
            {R"({"path": "a.mp4"})", R"(at /path: unknown field "path")"},
            {R"({"audio": {"channels": "two"}})", "/audio/channels must be a whole number"},
            {R"({"video": {"lookahead": 900}})", "at /video/lookahead: lookahead must be from 0 to 250"},
+           {R"({"renditions": [{}, {"height": 1}]})", "at /renditions/1/height: height must be from 2"},
            {"", "expected a JSON document"},
        }) {
     const std::filesystem::path file = folder.write("mine.json", text);

@@ -126,6 +126,19 @@ TEST_F(RoutesTest, AJobIsStoredWithItsPresetsSettingsAndNotItsName) {
                     .audio = {.channels = 2}}));
 }
 
+TEST_F(RoutesTest, NoFileIsWrittenTwiceByOneJobOrByTwo) {
+  std::filesystem::create_directory_symlink(".", folder / "alias");
+  submit("taken", 1);
+  const auto refusal = [&](const std::string& path) {
+    Job two = test::FakeWorkers::job("a", 1);
+    two.outputs.push_back({path});
+    const auto reply = client.request("POST", "/v1/jobs", wire::print(wire::to_json(two))).json();
+    return text_at(reply, "/code") + " at " + text_at(reply, "/field");
+  };
+  EXPECT_EQ(refusal("alias/a.mp4"), "invalid_job at /outputs/1/path");
+  EXPECT_EQ(refusal("taken.mp4"), "output_conflict at /outputs/1/path");
+}
+
 TEST_F(RoutesTest, TheListIsPagedAndFiltered) {
   submit("a", 100);
   submit("b", 1);

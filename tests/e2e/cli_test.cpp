@@ -23,6 +23,35 @@ TEST_F(Program, TranscodesEveryFrameAndTheSound) {
   EXPECT_GT(number_at(job, "/memory/host/peak_bytes"), 0U);
 }
 
+TEST_F(Program, TrimsOneInputIntoTwoOutputs) {
+  const Words job{"clip.mkv", "a.mp4", "b.webm", "--start", "0.5", "--end", "0:01.5", "--speed", "ultrafast"};
+  EXPECT_THAT(tidepool(Words{"plan"} + job).out,
+              HasSubstr("output  a.mp4: h264 320x240, aac in 1 channel\n"
+                        "output  b.webm: vp9 320x240, opus in 1 channel\n"));
+  const Exit exit = tidepool(Words{"transcode"} + job);
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_THAT(exit.out, testing::ContainsRegex("^a.mp4: 25 frames, .*\nb.webm: 25 frames, "));
+  EXPECT_EQ(probe("a.mp4", "codec_name,nb_read_frames"), "h264,25");
+  EXPECT_EQ(probe("b.webm", "codec_name,nb_read_frames"), "vp9,25");
+  EXPECT_NEAR(std::stod(probe("a.mp4", "duration", "a")), 1, 0.05);
+  EXPECT_EQ(probe("b.webm", "codec_name", "a"), "opus");
+}
+
+TEST_F(Program, ATruncatedInputFailsUnlessThatIsAllowed) {
+  ASSERT_EQ(run({"ffmpeg", "-i", "clip.mkv", "-c", "copy", "-movflags", "faststart", "cut.mp4"}).status, 0);
+  std::filesystem::resize_file(media / "cut.mp4", std::filesystem::file_size(media / "cut.mp4") / 3);
+  const Words job{"transcode", "cut.mp4", "out/a.mp4", "--json"};
+  const Exit refused = tidepool(job);
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_EQ(text_at(json_of(refused), "/error/code"), "input_truncated");
+  EXPECT_THAT(files_in("out"), IsEmpty());
+
+  const Exit allowed = tidepool(job + Words{"--allow-truncated"});
+  ASSERT_EQ(allowed.status, 0) << allowed.err;
+  EXPECT_THAT(std::stoi(probe("out/a.mp4", "nb_read_frames")),
+              testing::AllOf(testing::Gt(5), testing::Lt(25)));
+}
+
 TEST_F(Program, LetsNoCodecLibraryPrint) {
   for (const std::string codec : {"h264", "hevc", "av1", "vp9"}) {
     const Exit exit = run({"env", "-u", "SVT_LOG", TIDEPOOL_PROGRAM, "transcode", "clip.mkv", codec + ".mp4",
@@ -47,6 +76,14 @@ TEST_F(Program, AnyFileNameWorksAndPrintsAsValidJson) {
   ASSERT_EQ(exit.status, 0) << exit.err;
   EXPECT_EQ(probe(name + ".MP4", "nb_read_frames"), "50");
   EXPECT_EQ(text_at(json_of(exit), "/request/input"), "caf\uFFFD \"a\" ! 100%");
+}
+
+TEST_F(Program, APlaylistOfAnyNamePlays) {
+  const std::string name = "-caf\xE9 \"a\"\n100%.m3u8";
+  const Exit exit = tidepool({"transcode", "--json", "clip.mkv", "--", name});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(text_at(json_of(exit), "/outputs/0/path"), "-caf\uFFFD \"a\"\n100%.m3u8");
+  EXPECT_THAT(probe(name, "nb_read_frames"), testing::StartsWith("50"));
 }
 
 TEST_F(Program, NamesAfterTwoDashesOrLikeCommandsAreFiles) {

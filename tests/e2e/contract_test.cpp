@@ -98,6 +98,18 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   const std::string deep = job_json("clip.mkv", "d.mp4", R"("height": 1080, "lookahead": 250)");
   EXPECT_THAT(call("post", "/v1/plans", 200, R"({"fit": true, )" + deep.substr(1)).body,
               testing::HasSubstr(R"("from":250)"));
+  media.write("words.srt", "1\n00:00:00,000 --> 00:00:01,000\nHello\n");
+  ASSERT_EQ(run({"ffmpeg", "-i", "clip.mkv", "-i", "words.srt", "-c", "copy", "words.mkv"}).status, 0);
+  const Json several = call("post", "/v1/plans", 200, R"({
+      "input": "words.mkv", "engine": "software", "trim": {"start_seconds": 0.5, "end_seconds": 1.5}, "outputs": [
+        {"path": "e.mkv", "audio": {"codec": "opus", "tracks": [0], "channels": 1, "bitrate_kbps": 32}},
+        {"path": "e.m3u8", "preset": "hls-720p", "renditions": [{"height": 240}, {"height": 120}]},
+        {"path": "e.m4a"}]})")
+                           .json();
+  EXPECT_EQ(text_at(several, "/input/subtitles/0/codec"), "subrip");
+  EXPECT_EQ(text_at(several, "/effective/outputs/0/subtitles"), "[0]");
+  EXPECT_EQ(number_at(several, "/effective/outputs/0/audio/0/bitrate_kbps"), 32U);
+  EXPECT_EQ(number_at(several, "/effective/outputs/1/renditions/1/width"), 160U);
   call("get", "/v1/devices", 200);
   call("get", "/v1/presets", 200);
   call("get", "/healthz", 200);

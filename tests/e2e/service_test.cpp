@@ -53,6 +53,33 @@ TEST_F(Serve, AJobComesOutWholeWithinItsPlan) {
   EXPECT_EQ(number_at(service.get("/v1/budget"), "/host/reserved_bytes"), 0U);
 }
 
+TEST_F(Serve, AnHlsPresetWithAnOverrideMakesTheRenditionsThatTheSourceAllows) {
+  ASSERT_EQ(run({"ffmpeg", "-i", "clip.mkv", "-s", "640x480", "-preset", "ultrafast", "vga.mkv"}).status, 0);
+  const Service service = start();
+  const Json job = service.finished(service.submit(R"({"input": "vga.mkv", "engine": "software", "outputs": [
+      {"path": "out/a.m3u8", "preset": "hls-720p", "video": {"quality": 30, "speed": "ultrafast"}},
+      {"path": "a.m4a"}]})"));
+  ASSERT_EQ(text_at(job, "/state"), "succeeded") << job;
+  const Json& made = job.at_pointer("/effective/outputs/0/renditions");
+  EXPECT_EQ(made.as_array().size(), 2U);
+  EXPECT_EQ(number_at(made, "/1/quality"), 30U);
+  EXPECT_EQ(text_at(made, "/1/bitrate_kbps"), "absent");
+  EXPECT_THAT(contents_of(media / "out/a.m3u8"),
+              testing::ContainsRegex("RESOLUTION=640x480.*RESOLUTION=480x360"));
+  EXPECT_THAT(probe("out/a.m3u8", "height,nb_read_frames"), testing::StartsWith("480,50"));
+  EXPECT_THAT(files_in("out"),
+              testing::UnorderedElementsAre("a.m3u8", testing::MatchesRegex("a-[0-9a-f]{8}")));
+
+  std::uintmax_t size = 0;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator{media / "out"}) {
+    size += entry.is_regular_file() ? entry.file_size() : 0;
+  }
+  EXPECT_EQ(job.at_pointer("/outputs/0"),
+            (wire::json::object{{"path", "out/a.m3u8"}, {"size_bytes", size}, {"frames", 50}}));
+  EXPECT_EQ(text_at(job, "/outputs/1/path"), "a.m4a");
+  EXPECT_EQ(text_at(job, "/effective/outputs/1/video"), "null");
+}
+
 TEST_F(Serve, BadJobsAreRefusedWithTheirFieldAndNoAbsolutePath) {
   media.write("notes.mp4", "Not a film, whatever the name says.\n");
   media.write("empty.mp4", "");
