@@ -170,7 +170,8 @@ TEST_F(SharedBudget, AJobIsFittedOnlyIfItAsksAndRunsWithWhatWasRecorded) {
   const Json job = service.finished(service.submit(R"({"fit": true, )" + plain.substr(1)));
   ASSERT_EQ(text_at(job, "/state"), "succeeded") << job;
   EXPECT_EQ(text_at(job, "/effective/adjustments"),
-            R"([{"setting":"threads","from":4,"to":1},{"setting":"lookahead","from":40,"to":12}])");
+            R"([{"output":0,"rendition":null,"setting":"threads","from":4,"to":1},)"
+            R"({"output":0,"rendition":null,"setting":"lookahead","from":40,"to":12}])");
   EXPECT_EQ(text_at(job, "/warnings/0/code"), "settings_lowered");
   EXPECT_EQ(text_at(job, "/request/outputs/0/video/lookahead"), "40");
   // x264 writes its settings into the stream.

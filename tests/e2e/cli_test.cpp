@@ -78,12 +78,13 @@ TEST_F(Program, AnyFileNameWorksAndPrintsAsValidJson) {
   EXPECT_EQ(text_at(json_of(exit), "/request/input"), "caf\uFFFD \"a\" ! 100%");
 }
 
-TEST_F(Program, APlaylistOfAnyNamePlays) {
+TEST_F(Program, APlaylistOfAnyNameIsPublished) {
   const std::string name = "-caf\xE9 \"a\"\n100%.m3u8";
   const Exit exit = tidepool({"transcode", "--json", "clip.mkv", "--", name});
   ASSERT_EQ(exit.status, 0) << exit.err;
   EXPECT_EQ(text_at(json_of(exit), "/outputs/0/path"), "-caf\uFFFD \"a\"\n100%.m3u8");
-  EXPECT_THAT(probe(name, "nb_read_frames"), testing::StartsWith("50"));
+  EXPECT_EQ(number_at(json_of(exit), "/outputs/0/frames"), 50U);
+  EXPECT_THAT(contents_of(media / name), HasSubstr("RESOLUTION=320x240"));
 }
 
 TEST_F(Program, NamesAfterTwoDashesOrLikeCommandsAreFiles) {

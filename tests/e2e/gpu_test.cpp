@@ -131,7 +131,7 @@ TEST_F(Gpu, FittingLowersAsyncDepthBeforeLookahead) {
   const std::string limit = text_at(plan({"--async-depth", "3"}), "/memory/device/floor_bytes");
   EXPECT_EQ(
       text_at(plan({"--async-depth", "12", "--fit", "--device-budget", limit}), "/effective/adjustments"),
-      R"([{"setting":"async_depth","from":12,"to":3}])");
+      R"([{"output":0,"rendition":null,"setting":"async_depth","from":12,"to":3}])");
 }
 
 TEST_F(Gpu, TranscodeSaysWhatDevicesSaysOfObserving) {
