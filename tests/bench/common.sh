@@ -19,6 +19,10 @@ clip() {
   echo "$path"
 }
 
+hd_clip() {
+  clip 1080p.h264 -f lavfi -i testsrc2=size=1920x1080:rate=25 -frames:v 108 -pix_fmt yuv420p -preset veryfast
+}
+
 uhd_clip() {
   clip uhd10.h265 -f lavfi -i testsrc2=size=4096x2160:rate=30 -frames:v 60 -pix_fmt yuv420p10le \
     -c:v libx265 -preset ultrafast -x265-params log-level=error
@@ -32,6 +36,32 @@ frames_in() {
 median() {
   sort -g | awk '{ sorted[NR] = $1 } END { print sorted[int((NR + 1) / 2)] }'
 }
+
+x264_settings() { grep -a -o -m 1 'options: [ -~]*' "$1"; }
+
+# timed WHO COMMAND...: appends its peak RSS in KiB and its wall time in seconds to WHO's figures.
+timed() {
+  local who=$1 start=$EPOCHREALTIME
+  shift
+  /usr/bin/time -o "$scratch/peak" -f %M "$@" >"$scratch/$who.out"
+  awk -v time="$start $EPOCHREALTIME" '{ split(time, at); print $1, at[2] - at[1] }' "$scratch/peak" >>"$scratch/$who.figures"
+}
+
+# run_pairs COUNT: calls the caller's run_tidepool and run_ffmpeg in alternating order. Each line of the file `pairs`
+# then has our peak and time, and ffmpeg's.
+run_pairs() {
+  local pair
+  rm -f "$scratch"/*.figures
+  for ((pair = 0; pair < $1; pair++)); do
+    ((pair % 2 == 0)) || run_ffmpeg
+    run_tidepool
+    ((pair % 2 == 1)) || run_ffmpeg
+  done
+  paste -d ' ' "$scratch"/{tidepool,ffmpeg}.figures >"$scratch/pairs"
+}
+
+# middle AWK-EXPRESSION [FILE]: its median over the pairs, or over the lines of FILE.
+middle() { awk "{ printf \"%.3f\\n\", $1 }" "${2:-$scratch/pairs}" | median; }
 
 ratio() {
   awk -v ours="$1" -v peer="$2" 'BEGIN { printf "%.3f", ours / peer }'
