@@ -63,6 +63,20 @@ AvOwned<AVCodecContext> open_decoder(const AVCodecParameters& codec) {
              : std::move(context);
 }
 
+AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec) {
+  const AvLog log;
+  AVBSFContext* made = nullptr;
+  av_bsf_alloc(av_bsf_get_by_name(name), &made);
+  auto filter = allocated(made);
+  filter->par_in->codec_id = codec;
+  return av_bsf_init(made) == 0 ? std::move(filter) : nullptr;
+}
+
+bool apply_filter(AVBSFContext& filter, AVPacket& packet) {
+  const AvLog log;
+  return av_bsf_send_packet(&filter, &packet) == 0 && av_bsf_receive_packet(&filter, &packet) == 0;
+}
+
 AvLog::AvLog() : outer_(std::exchange(current_log(), this)) {
   static std::once_flag installed;
   std::call_once(installed, av_log_set_callback, hear);

@@ -71,6 +71,11 @@ int with_options(const AvOptions& options, const Use& use) {
 /// Null when the stream's codec has no decoder, or that refuses the stream. Its packets are in nanoseconds.
 [[nodiscard]] AvOwned<AVCodecContext> open_decoder(const AVCodecParameters& codec);
 
+/// A bitstream filter that makes one packet of each, null for a codec that it does not take; and the use of
+/// one.
+[[nodiscard]] AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec);
+[[nodiscard]] bool apply_filter(AVBSFContext& filter, AVPacket& packet);
+
 /// While one lives, what the libraries log on its thread is kept from the terminal.
 class AvLog {
  public:

@@ -72,12 +72,8 @@ Result<> Feeder::skip_to_window() {
   if (goal <= 0ns) {
     return {};
   }
-  if (const std::optional<Time> start = reader_.start();
-      start && reader_.format().has(InputFormat::indexed)) {
-    const AVRational base = video_ < 0 ? AVRational{1, AV_TIME_BASE} : reader_.streams()[video_]->time_base;
-    // If this fails, the frames before the window are decoded and dropped.
-    av_seek_frame(&reader_.context(), video_, av_rescale_q((*start + goal).count(), nanosecond, base),
-                  AVSEEK_FLAG_BACKWARD);
+  if (reader_.format().has(InputFormat::indexed)) {
+    reader_.seek(video_, goal);
     return {};
   }
   if (video_ < 0 || !plan_.input.video->timed) {
@@ -111,15 +107,15 @@ Result<> Feeder::scan_video(const std::function<bool(const AVPacket&, Time)>& lo
 
 Result<> Feeder::hand_out(AVPacket& packet) {
   const AVStream& stream = place(packet, reader_, timeline_);
-  const std::uint64_t number = packets_++;
+  ++packets_;
   const Time time = time_in(packet).value_or(time_);
   share_ =
       static_cast<double>(avio_tell(reader_.context().pb)) / static_cast<double>(plan_.input.size.count());
   if (is_video(stream) || is_audio(stream)) {
     time_ = time;
   }
-  if (is_video(stream)) {
-    videos_.try_emplace(stream.index, Extent{number, number}).first->second.last = number;
+  if (is_video(stream) && packet.pos >= 0) {
+    videos_.try_emplace(stream.index, Extent{packet.pos, packet.pos}).first->second.last = packet.pos;
   }
   if (stream.index == video_) {
     video_seen_ = std::max(video_seen_.value_or(time), time);

@@ -41,10 +41,10 @@ class Feeder {
     bool finished = false;
   };
 
-  /// The first and the last of a video track's packets, by their places among all.
+  /// Where in the file a video track's first and last packets are.
   struct Extent {
-    std::uint64_t first;
-    std::uint64_t last;
+    std::int64_t first;
+    std::int64_t last;
   };
 
   [[nodiscard]] Result<> skip_to_window();

@@ -69,6 +69,7 @@ pipeline_library = shared_library(
     vpl_dep.partial_dependency(compile_args: true, includes: true),
     dependency('libva', include_type: 'system'),
     dependency('gstreamer-codecparsers-1.0', include_type: 'system'),
+    dependency('gstreamer-tag-1.0', include_type: 'system'),
     dependency('libavformat', include_type: 'system'),
     dependency('libavcodec', include_type: 'system'),
     dependency('libavutil', include_type: 'system'),

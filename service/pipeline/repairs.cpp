@@ -63,9 +63,8 @@ void hasten_keyframes(GstElement* encoder, std::uint32_t interval, std::chrono::
             [=, frames = 0U, keyframe = GstClockTime{0}](GstPad* pad, GstPadProbeInfo& info) mutable {
               const GstClockTime time = GST_BUFFER_PTS(GST_PAD_PROBE_INFO_BUFFER(&info));
               if (frames % interval != 0 && time - keyframe >= longest) {
-                gst_pad_send_event(
-                    pad, gst_video_event_new_downstream_force_key_unit(
-                             GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, FALSE, 0));
+                gst_pad_send_event(pad,
+                                   gst_video_event_new_downstream_force_key_unit(time, time, time, FALSE, 0));
                 frames = 0;
               }
               keyframe = frames % interval == 0 ? time : keyframe;

@@ -57,7 +57,7 @@ std::vector<double> Clips::times(const std::string& file, const std::string& kin
 std::string Clips::flash_and_beep(int seconds, double at) {
   const std::string when = "'between(t," + std::to_string(at - 0.001) + "," + std::to_string(at + 0.2) + ")'";
   const std::string length = std::to_string(seconds);
-  return " -f lavfi -i \"color=size=64x48:duration=" + length + ",negate=enable=" + when +
+  return " -f lavfi -i \"color=size=64x64:duration=" + length + ",negate=enable=" + when +
          ",format=yuv420p\" -f lavfi -i \"aevalsrc=" + when +
          "*sin(4000*t):sample_rate=48000:duration=" + length + "\" ";
 }

@@ -55,8 +55,8 @@ TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
 }
 
 TEST_F(Geometry, ASourceThatChangesSizeGivesOneSize) {
-  make("a.h264", picture());
-  make("b.h264", picture("640x480"));
+  make("a.h264", picture() + "-bf 0");
+  make("b.h264", picture("640x480") + "-bf 0");
   shell("cat a.h264 b.h264 a.h264 > in.h264");
   make("in.mp4", "-i in.h264 -c copy");
   for (const std::string name : {"in.h264", "in.mp4"}) {

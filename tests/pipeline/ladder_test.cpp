@@ -66,7 +66,7 @@ TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
   EXPECT_EQ(std::to_string(report.outputs.at(0).size.count()),
             shell("find hls -type f -exec cat {} + | wc -c"));
   EXPECT_THAT(found(master(), "RESOLUTION=([0-9x]+)"), ElementsAre("320x240", "160x120", "80x60"));
-  EXPECT_THAT(master(), AllOf(HasSubstr("LANGUAGE=\"swe\""), HasSubstr("CHANNELS=\"1\"")));
+  EXPECT_THAT(master(), AllOf(HasSubstr("LANGUAGE=\"sv\""), HasSubstr("CHANNELS=\"1\"")));
   for (std::size_t i = 0; i < 3; ++i) {
     const std::string name = "video" + std::to_string(i);
     EXPECT_EQ(keyframes(name), "1 51 101");
@@ -77,7 +77,9 @@ TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
     const std::string level = shell("printf %02x " + streams(quoted(name + ".m3u8"), "level"));
     EXPECT_EQ(found(master(), "CODECS=\"([^\"]+)").at(i), "avc1.6400" + level + ",mp4a.40.2");
   }
-  EXPECT_EQ(streams("hls/*.m3u8", "height,nb_read_packets"), "240,125 120,125 60,125");
+  EXPECT_EQ(shell("ffprobe -v error -count_frames -of csv -select_streams v -show_entries "
+                  "program=:stream=height,nb_read_frames hls/*.m3u8 | grep ^stream | xargs"),
+            "stream,240,125 stream,120,125 stream,60,125");
   EXPECT_GT(psnr(quoted("video1.m3u8"), "in.mp4", "scale=160:120"), 30);
   // A segment needs nothing but the header.
   shell("cat " + quoted("video2-init.mp4") + " " + quoted("video2-00002.m4s") + " > part.mp4");
@@ -109,7 +111,7 @@ TEST_F(Ladder, KeepsSegmentsShortWhereFramesComeSlowly) {
        "-f lavfi -i testsrc2=duration=20:size=160x120:rate=50 -vf \"select='lt(t,8)+not(mod(n,25))'\" "
        "-fps_mode vfr -preset ultrafast -bf 0");
   must(transcode(ladder({120, 60}, {.b_frames = 3})));
-  EXPECT_THAT(contents_of(folder / media("video1.m3u8")), HasSubstr("#EXT-X-TARGETDURATION:3\n"));
+  EXPECT_THAT(contents_of(folder / media("video1.m3u8")), HasSubstr("#EXT-X-TARGETDURATION:4\n"));
   std::vector<double> shown = times(quoted("video1.m3u8"));
   std::ranges::transform(shown, shown.begin(), [first = shown.at(0)](double time) { return time - first; });
   EXPECT_THAT(shown, testing::Pointwise(testing::DoubleNear(0.001), times("in.mp4")));

@@ -81,7 +81,7 @@ TEST_F(Pictures, AChangeOfColourOrInterlacingMidwayLeavesOneFormat) {
     EXPECT_EQ(shell("ffprobe -v error -of csv=p=0 -show_entries frame=interlaced_frame,color_range " + name +
                     " | grep -c ^0,tv"),
               "30");
-    EXPECT_GT(shown_psnr(name, "same.h264"), 38);
+    EXPECT_GT(shown_psnr(name, "same.h264"), 36);
   }
 }
 

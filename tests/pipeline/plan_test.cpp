@@ -27,7 +27,7 @@ TEST_F(Probe, DescribesTheTracks) {
   EXPECT_EQ(info.audio[0].codec, "aac");
   EXPECT_EQ(info.audio[0].channels, 2);
   EXPECT_EQ(info.audio[0].language, "fre");
-  EXPECT_THAT(info.subtitles, testing::ElementsAre(testing::Field(&SubtitleTrack::codec, "subrip")));
+  EXPECT_THAT(info.subtitles, testing::ElementsAre(testing::Field(&SubtitleTrack::codec, "ass")));
   EXPECT_EQ(info.format, "matroska");
   EXPECT_NEAR(std::chrono::duration<double>{info.duration.value()}.count(), 2, 0.1);
 }

@@ -100,13 +100,13 @@ TEST_F(Tracks, SoundThatChangesItsFormatMidwayRunsOn) {
 TEST_F(Tracks, TextSubtitlesGoWhereverTheContainerCanHoldThem) {
   folder.write("words.srt",
                "1\n00:00:00,200 --> 00:00:00,600\nhello\n\n2\n00:00:01,000 --> 00:00:01,800\nwörld\n");
-  make("in.mkv", picture("64x48") + "-i words.srt -metadata:s:s language=deu");
+  make("in.mkv", picture("64x48") + "-i words.srt -metadata:s:s language=spa");
   const std::string all = "1 0,200 --> 0,600 hello 2 1,000 --> 1,800 wörld";
   std::string from = "in.mkv";
   for (const std::string name : {"a.mkv", "b.mp4", "c.mkv", "d.webm", "e.mov"}) {
     EXPECT_THAT(must(transcode(job(std::exchange(from, name), name))).warnings, are_warnings()) << name;
     EXPECT_EQ(cues(name), all) << name;
-    EXPECT_THAT(streams(name, "index:stream_tags=language", "s"), testing::AnyOf("1,deu", "1,ger")) << name;
+    EXPECT_EQ(streams(name, "index:stream_tags=language", "s"), "1,spa") << name;
   }
   EXPECT_THAT(must(transcode(job("in.mkv", "out.ts"))).warnings, are_warnings("subtitles_dropped"));
 

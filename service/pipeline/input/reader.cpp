@@ -151,10 +151,48 @@ Result<> Reader::study() {
   const AvLog log;
   // It fails if any track stays unknown, which is no reason to give up the others.
   avformat_find_stream_info(context_.get(), nullptr);
-  return check_access();
+  return check_access().and_then([&] { return find_start_of_video(); });
+}
+
+/// Without a decoder, libavformat finds no start for H.264 in Matroska, and gives it another track's.
+Result<> Reader::find_start_of_video() {
+  constexpr std::size_t most_packets = 200;
+  while (read_ahead_.size() < most_packets &&
+         std::ranges::any_of(streams(), [](const AVStream* stream) { return is_video(*stream); })) {
+    Result<Packet> packet = read();
+    if (!packet || !*packet) {
+      return packet.map([](const Packet& /*none*/) {});
+    }
+    const AVPacket& first = *read_ahead_.emplace_back(std::move(*packet));
+    if (AVStream& stream = *streams()[first.stream_index]; is_video(stream)) {
+      stream.start_time =
+          first.dts == AV_NOPTS_VALUE && first.pts != AV_NOPTS_VALUE ? first.pts : stream.start_time;
+      break;
+    }
+  }
+  return {};
+}
+
+void Reader::seek(int stream, Time time) {
+  const AvLog log;
+  const AVRational base = stream < 0 ? AVRational{1, AV_TIME_BASE} : streams()[stream]->time_base;
+  if (start() &&
+      av_seek_frame(context_.get(), stream, av_rescale_q((*start() + time).count(), nanosecond, base),
+                    AVSEEK_FLAG_BACKWARD) >= 0) {
+    read_ahead_.clear();
+  }
 }
 
 Result<Packet> Reader::next() {
+  if (read_ahead_.empty()) {
+    return read();
+  }
+  Packet packet = std::move(read_ahead_.front());
+  read_ahead_.pop_front();
+  return packet;
+}
+
+Result<Packet> Reader::read() {
   constexpr int most_failures = 1000;
   const AvLog log;
   Packet packet = allocated(av_packet_alloc());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <list>
 #include <span>
 
 #include <tidepool/pipeline/errors.h>
@@ -50,6 +51,10 @@ class Reader {
 
   /// Null at the end. Times are in the stream's own base. Parts that cannot be read are skipped.
   [[nodiscard]] Result<Packet> next();
+  /// To the last keyframe of `stream`, or of any if that is -1, at or before `time` after the start. It may
+  /// fail,
+  /// and then stays where it was.
+  void seek(int stream, Time time);
   /// Whether `next` has skipped any.
   [[nodiscard]] bool met_damage() const { return met_damage_; }
 
@@ -65,12 +70,15 @@ class Reader {
  private:
   Reader(std::unique_ptr<AvFile> file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
   [[nodiscard]] Result<> read_header(const AVInputFormat* demuxer);
+  [[nodiscard]] Result<Packet> read();
+  [[nodiscard]] Result<> find_start_of_video();
   [[nodiscard]] Result<> check_access() const;
 
   std::unique_ptr<AvFile> file_;
   std::string name_;
   const InputFormat* format_ = nullptr;
   AvOwned<AVFormatContext> context_;
+  std::list<Packet> read_ahead_;
   bool met_damage_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/core.h>
+#include <gst/tag/tag.h>
 
 #include "gst-plugin/lib/handles.h"
 
@@ -73,6 +74,12 @@ std::string quotable(const std::string& text) {
   return valid;
 }
 
+/// RFC 5646 wants two letters where a language has them.
+std::string short_code(const std::string& language) {
+  const char* code = language.size() == 3 ? gst_tag_get_language_code_iso_639_1(language.c_str()) : nullptr;
+  return language == "und" ? "" : code == nullptr ? language : code;
+}
+
 /// The lines for the audio or the subtitles that a player chooses among.
 std::string group(const std::vector<const Rendition*>& members, const char* type, const char* id,
                   const std::string& prefix) {
@@ -84,7 +91,7 @@ std::string group(const std::vector<const Rendition*>& members, const char* type
   for (const Rendition* member : members) {
     const OutputTrack& track = member->track;
     const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
-    const std::string language = track.language == "und" ? "" : quotable(track.language);
+    const std::string language = quotable(short_code(track.language));
     std::string name = !track.title.empty() ? quotable(track.title)
                        : !language.empty()  ? language
                                             : member->name;

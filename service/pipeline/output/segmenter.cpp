@@ -11,6 +11,9 @@ Segmenter::Segmenter(StagedFile file, const OutputTrack& track, Time shortest, c
 
 Result<> Segmenter::begin(Time zero) {
   zero_ = zero;
+  if (track_.codec->codec_id == AV_CODEC_ID_AAC && track_.codec->extradata_size == 0) {
+    unframer_ = open_filter("aac_adtstoasc", AV_CODEC_ID_AAC);
+  }
   // Players of HLS ignore edit lists, so each fragment states its true time.
   const AvOptions options{{"movflags", "frag_custom+delay_moov+default_base_moof+frag_discont+skip_trailer"},
                           {"use_editlist", "0"},
@@ -31,6 +34,10 @@ Result<> Segmenter::write(Packet packet) {
   end_ = std::max(end_.value_or(Time::min()), Time{packet->pts + packet->duration});
   if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {
     return muxer_.write(0, *packet);
+  }
+  // A damaged frame is left out.
+  if (unframer_ && !apply_filter(*unframer_, *packet)) {
+    return {};
   }
   const Packet previous = std::exchange(held_, std::move(packet));
   if (!previous) {

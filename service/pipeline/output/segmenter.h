@@ -37,6 +37,8 @@ class Segmenter {
   Time shortest_;
   Muxer muxer_;
   Time zero_{};
+  /// Takes off the headers that AAC has in a transport stream, which the muxer of fragments does not.
+  AvOwned<AVBSFContext> unframer_;
   /// A fragment must state its last sample's length, which only the next packet tells.
   Packet held_;
   Bytes unflushed_;

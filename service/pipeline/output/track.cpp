@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <gst/tag/tag.h>
 extern "C" {
 #include <libavutil/avstring.h>
 #include <libavutil/mastering_display_metadata.h>
@@ -12,13 +13,9 @@ namespace {
 
 /// Copies a frame's parameter sets to where the muxers look for them. VP9 has none.
 void extract_headers(const AVPacket& frame, AVCodecParameters& codec) {
-  AVBSFContext* made = nullptr;
-  av_bsf_alloc(av_bsf_get_by_name("extract_extradata"), &made);
-  const auto filter = allocated(made);
+  const auto filter = open_filter("extract_extradata", codec.codec_id);
   const auto packet = allocated(av_packet_clone(&frame));
-  filter->par_in->codec_id = codec.codec_id;
-  if (av_bsf_init(filter.get()) < 0 || av_bsf_send_packet(filter.get(), packet.get()) < 0 ||
-      av_bsf_receive_packet(filter.get(), packet.get()) < 0) {
+  if (!filter || !apply_filter(*filter, *packet)) {
     return;
   }
   std::size_t size = 0;
@@ -51,11 +48,18 @@ AVMasteringDisplayMetadata in_libav_terms(const GstVideoMasteringDisplayInfo& in
   return display;
 }
 
-/// About 90 kHz, and such that a frame lasts a whole number of ticks.
+/// 90 kHz, or near it for the rates of television whose frames last no whole number of those ticks.
 AVRational time_base_for(AVRational frame_rate) {
   constexpr int usual = 90'000;
-  const bool divides = std::int64_t{usual} * frame_rate.den % frame_rate.num == 0;
-  return {1, divides ? usual : frame_rate.num * std::max(usual / frame_rate.num, 1)};
+  const bool fractional = frame_rate.den == 1001 && usual % frame_rate.num != 0;
+  return {1, fractional ? frame_rate.num * std::max(usual / frame_rate.num, 1) : usual};
+}
+
+/// Containers want the three letters of ISO 639-2.
+std::string long_code(const std::string& language) {
+  const std::string first = language.substr(0, language.find('-'));
+  const char* code = first.size() == 2 ? gst_tag_get_language_code_iso_639_2T(first.c_str()) : nullptr;
+  return code == nullptr ? language : code;
 }
 
 }  // namespace
@@ -70,7 +74,6 @@ OutputTrack OutputTrack::after(const AVStream& source) {
 }
 
 void OutputTrack::describe(const GstCaps* caps, const AVPacket& first_frame) {
-  const AvLog log;
   GstVideoColorimetry colour{};
   gst_video_colorimetry_from_string(&colour,
                                     gst_structure_get_string(gst_caps_get_structure(caps, 0), "colorimetry"));
@@ -103,7 +106,7 @@ void OutputTrack::add_to(AVFormatContext& file) const {
                           : AVRational{1, is(AVMEDIA_TYPE_AUDIO) ? codec->sample_rate : 1000};
   stream->avg_frame_rate = frame_rate;
   stream->sample_aspect_ratio = codec->sample_aspect_ratio;
-  av_dict_set(&stream->metadata, "language", language.empty() ? nullptr : language.c_str(), 0);
+  av_dict_set(&stream->metadata, "language", language.empty() ? nullptr : long_code(language).c_str(), 0);
   av_dict_set(&stream->metadata, "title", title.empty() ? nullptr : title.c_str(), 0);
   if (mastering_display) {
     add_side_data(*stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA, in_libav_terms(*mastering_display));

@@ -13,7 +13,7 @@ namespace tidepool::pipeline {
 /// A track of an output, as a muxer must know it before the first packet.
 struct OutputTrack {
   AvOwned<AVCodecParameters> codec = allocated(avcodec_parameters_alloc());
-  /// In ISO 639-2 where the source has it so.
+  /// As the source has it.
   std::string language;
   std::string title;
   int disposition = 0;

@@ -107,8 +107,11 @@ bool VideoFeed::lets_out(GstPadProbeInfo& info) {
   }
   // Where any time has gone back, the decoder's base class puts others in the place of the frames' own.
   const GstReferenceTimestampMeta* own = gst_buffer_get_reference_timestamp_meta(frame, shown_at_.get());
+  has_own_times_ = has_own_times_ || own != nullptr;
+  // Its guess from the decoding times is right only where no frame has a time.
+  const GstClockTime guess = has_own_times_ ? GST_CLOCK_TIME_NONE : frame->pts;
   const FrameClock::Times times =
-      clock_.next(own == nullptr ? FrameClock::Times{frame->pts, frame->duration}
+      clock_.next(own == nullptr ? FrameClock::Times{guess, frame->duration}
                                  : FrameClock::Times{own->timestamp, own->duration},
                   in_graph(0));
   const Time start = on_timeline(times.start);

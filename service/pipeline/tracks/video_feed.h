@@ -47,6 +47,7 @@ class VideoFeed final : public TrackSink {
 
   /// On the decoder's thread.
   FrameClock clock_;
+  bool has_own_times_ = false;
   std::atomic<Time> reached_{};
   std::atomic<std::uint64_t> decoded_ = 0;
   std::atomic<std::uint64_t> shown_ = 0;
