@@ -3,6 +3,10 @@
 #include <array>
 #include <mutex>
 
+extern "C" {
+#include <libavutil/opt.h>
+}
+
 #include "gst-plugin/lib/guard.h"
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/picture.h"
@@ -63,12 +67,15 @@ AvOwned<AVCodecContext> open_decoder(const AVCodecParameters& codec) {
              : std::move(context);
 }
 
-AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec) {
+AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec, const AvOptions& options) {
   const AvLog log;
   AVBSFContext* made = nullptr;
   av_bsf_alloc(av_bsf_get_by_name(name), &made);
   auto filter = allocated(made);
   filter->par_in->codec_id = codec;
+  for (const auto& [option, value] : options) {
+    av_opt_set(made, option.c_str(), value.c_str(), AV_OPT_SEARCH_CHILDREN);
+  }
   return av_bsf_init(made) == 0 ? std::move(filter) : nullptr;
 }
 

@@ -73,7 +73,8 @@ int with_options(const AvOptions& options, const Use& use) {
 
 /// A bitstream filter that makes one packet of each, null for a codec that it does not take; and the use of
 /// one.
-[[nodiscard]] AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec);
+[[nodiscard]] AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec,
+                                                const AvOptions& options = {});
 [[nodiscard]] bool apply_filter(AVBSFContext& filter, AVPacket& packet);
 
 /// While one lives, what the libraries log on its thread is kept from the terminal.

@@ -156,7 +156,9 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
                    "the renditions' keyframes must fall together, so they share one keyframe_interval",
                    video_field("keyframe_interval"));
     }
-    if (!valid && !output.renditions.empty()) {
+    // A rendition is not blamed for what it takes from the output.
+    const Result<> shared = validate_video(overlaid({.codec = video.codec}, output.video));
+    if (!valid && !output.renditions.empty() && (shared || shared.error().field != valid.error().field)) {
       return fail(pipeline::Place{0, index}.locate(valid.error()));
     }
   }
@@ -181,14 +183,14 @@ Result<> validate_output(const Output& output) {
 }
 
 Result<> validate_trim(const Trim& trim) {
-  constexpr auto latest = std::chrono::hours{100'000};
+  constexpr auto latest = 10'000'000s;
   const std::chrono::nanoseconds start = trim.start.value_or(0ns);
   if (start < 0ns || start > latest) {
     return fail(errc::invalid_job, "the trim must start at zero or later, and within the input",
                 "/trim/start_seconds");
   }
   if (trim.end && (*trim.end <= start || *trim.end > latest)) {
-    return fail(errc::invalid_job, "the trim must end after it starts, and within 100,000 hours",
+    return fail(errc::invalid_job, "the trim must end after it starts, and within 10,000,000 seconds",
                 "/trim/end_seconds");
   }
   return {};

@@ -15,6 +15,7 @@ pipeline_library = shared_library(
   'engines/common/driver_memory.cpp',
   'engines/common/gpu.cpp',
   'engines/common/gpu_stages.cpp',
+  'engines/common/keyframe_labels.cpp',
   'engines/common/memory_model.cpp',
   'engines/common/pool_chain.cpp',
   'engines/common/trial.cpp',

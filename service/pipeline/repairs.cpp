@@ -78,7 +78,7 @@ void complete_format(GstElement* decoder, const VideoTrack& source) {
   const auto aspect = source.stored_caps.find("pixel-aspect-ratio") == std::string::npos
                           ? std::nullopt
                           : std::optional{source.pixel_aspect};
-  rewrite_events(decoder, "src", GST_EVENT_CAPS, [rate, aspect](GstEvent* event) {
+  rewrite_events(decoder, "src", GST_EVENT_CAPS, [rate, aspect, full = source.full_range](GstEvent* event) {
     GstCaps* original = nullptr;
     gst_event_parse_caps(event, &original);
     const auto caps = gst::adopt(gst_caps_copy(original));
@@ -92,13 +92,19 @@ void complete_format(GstElement* decoder, const VideoTrack& source) {
     GstVideoColorimetry stated{};
     GstVideoInfo assumed;
     gst_video_colorimetry_from_string(&stated, gst_structure_get_string(format, "colorimetry"));
-    if (stated.range != GST_VIDEO_COLOR_RANGE_UNKNOWN && stated.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN &&
-        gst_video_info_from_caps(&assumed, caps.get()) != FALSE) {
-      assumed.colorimetry.range = stated.range;
-      gst_structure_set(format, "colorimetry", G_TYPE_STRING,
-                        gst::take_string(gst_video_colorimetry_to_string(&assumed.colorimetry)).c_str(),
-                        nullptr);
+    if (stated.range == GST_VIDEO_COLOR_RANGE_UNKNOWN) {
+      stated.range = full ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_16_235;
     }
+    if (stated.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN &&
+        gst_video_info_from_caps(&assumed, caps.get()) != FALSE) {
+      stated = {
+          stated.range, assumed.colorimetry.matrix,
+          stated.transfer == GST_VIDEO_TRANSFER_UNKNOWN ? assumed.colorimetry.transfer : stated.transfer,
+          stated.primaries == GST_VIDEO_COLOR_PRIMARIES_UNKNOWN ? assumed.colorimetry.primaries
+                                                                : stated.primaries};
+    }
+    gst_structure_set(format, "colorimetry", G_TYPE_STRING,
+                      gst::take_string(gst_video_colorimetry_to_string(&stated)).c_str(), nullptr);
     return gst_event_new_caps(caps.get());
   });
 }

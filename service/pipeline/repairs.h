@@ -21,8 +21,8 @@ inline constexpr unsigned decoder_pace = 3;
 void hasten_keyframes(GstElement* encoder, std::uint32_t interval, std::chrono::nanoseconds spacing);
 
 /// States the nominal frame rate, which a stream may lack or misstate, and the pixel aspect if the container
-/// has one. Also fills in the colour matrix of a stream that states only its range, which GStreamer would
-/// otherwise discard.
+/// has one. Also fills in the range and the colour matrix, without which GStreamer discards the rest of the
+/// colorimetry.
 void complete_format(GstElement* decoder, const VideoTrack& source);
 
 }  // namespace tidepool::pipeline

@@ -84,7 +84,8 @@ TEST_F(Program, APlaylistOfAnyNameIsPublished) {
   ASSERT_EQ(exit.status, 0) << exit.err;
   EXPECT_EQ(text_at(json_of(exit), "/outputs/0/path"), "-caf\uFFFD \"a\"\n100%.m3u8");
   EXPECT_EQ(number_at(json_of(exit), "/outputs/0/frames"), 50U);
-  EXPECT_THAT(contents_of(media / name), HasSubstr("RESOLUTION=320x240"));
+  EXPECT_THAT(contents_of(media / name),
+              testing::ContainsRegex("RESOLUTION=320x240.*\n-caf___a__100_-[0-9a-f]{8}/video0.m3u8\n"));
 }
 
 TEST_F(Program, NamesAfterTwoDashesOrLikeCommandsAreFiles) {

@@ -34,7 +34,7 @@ Job Clips::job(const std::string& input, const std::string& output, VideoSetting
 std::string Clips::streams(const std::string& file, const std::string& entries,
                            const std::string& kind) const {
   // A file with programs lists each of its streams in them too.
-  return shell("ffprobe -v error -count_packets -of csv -select_streams " + kind +
+  return shell("ffprobe -v fatal -count_packets -of csv -select_streams " + kind +
                " -show_entries program=:stream=" + entries + " " + file +
                " | sed -n '/^program/,/^$/d; s/^stream,//p' | sed 's/,side_data.*//' | xargs");
 }

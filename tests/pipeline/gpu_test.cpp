@@ -39,10 +39,14 @@ class GpuEngine : public Gpu, public testing::WithParamInterface<Engine> {};
 
 TEST_P(GpuEngine, EncodesWithBFramesAtEachRateControl) {
   for (const VideoSettings& video :
-       {VideoSettings{.b_frames = 2},
+       {VideoSettings{.codec = Codec::h264, .b_frames = 2},
         VideoSettings{
             .codec = Codec::hevc, .bitrate_kbps = 900, .b_frames = 3, .rate_control = RateControl::cbr},
-        VideoSettings{.bitrate_kbps = 900, .b_frames = 0, .max_bitrate_kbps = 1500, .low_power = true}}) {
+        VideoSettings{.codec = Codec::h264,
+                      .bitrate_kbps = 900,
+                      .b_frames = 0,
+                      .max_bitrate_kbps = 1500,
+                      .low_power = true}}) {
     const VideoSettings effective =
         run_in_its_floor(on(GetParam(), video)).effective.outputs.at(0).video.value();
     EXPECT_EQ(effective.b_frames, video.b_frames);
@@ -92,14 +96,16 @@ TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
 }
 
 TEST_P(GpuEngine, MakesALadderFromOneDecode) {
-  Job job = on(GetParam(), {.b_frames = 2});
-  job.outputs[0].path = folder / "out.m3u8";
-  job.outputs[0].renditions = {{.height = 360}, {.height = 240}, {.height = 144}};
-  job.outputs[0].segment_length = std::chrono::milliseconds{800};
-  EXPECT_EQ(run_in_its_floor(job).effective.decoder, "vah264dec");
-  EXPECT_EQ(shell("grep -h EXTINF out-*/video?.m3u8 | cut -c9-11 | xargs"),
-            "0.8 0.8 0.4 0.8 0.8 0.4 0.8 0.8 0.4");
-  EXPECT_EQ(shell("grep -o '[0-9]*x[0-9]*' out.m3u8 | xargs"), "640x360 426x240 256x144");
+  for (const Codec codec : {Codec::h264, Codec::hevc}) {
+    Job job = on(GetParam(), {.codec = codec, .b_frames = 2});
+    job.outputs[0].path = folder / "out.m3u8";
+    job.outputs[0].renditions = {{.height = 360}, {.height = 240}, {.height = 144}};
+    job.outputs[0].segment_length = std::chrono::milliseconds{800};
+    EXPECT_EQ(run_in_its_floor(job).effective.decoder, "vah264dec");
+    EXPECT_EQ(shell("grep -h EXTINF out-*/video?.m3u8 | cut -c9-11 | xargs"),
+              "0.8 0.8 0.4 0.8 0.8 0.4 0.8 0.8 0.4");
+    EXPECT_EQ(shell("grep -o '[0-9]*x[0-9]*' out.m3u8 | xargs"), "640x360 426x240 256x144");
+  }
 }
 
 TEST_P(GpuEngine, KeepsToEditListsAndTrims) {
@@ -126,9 +132,10 @@ TEST_P(GpuEngine, DecodesEachOfItsCodecsFromAnyContainer) {
 
 TEST_P(GpuEngine, HasTheCpuDecodeWhatTheGpuCannotAndToneMap) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
-  make("hdr.mp4", picture("640x360") +
-                      "-c:v libx265 -preset ultrafast -x265-params log-level=none -pix_fmt yuv420p10le "
-                      "-color_trc smpte2084 -color_primaries bt2020 -colorspace bt2020nc");
+  make("hdr.mp4",
+       picture("640x360") +
+           "-c:v libx265 -preset ultrafast -x265-params log-level=none:max-cll=1234,321 -pix_fmt yuv420p10le "
+           "-color_trc smpte2084 -color_primaries bt2020 -colorspace bt2020nc");
   for (const std::string name : {"chroma.mkv", "hdr.mp4"}) {
     const Effective effective = run_in_its_floor(on(GetParam(), {}, name)).effective;
     EXPECT_EQ(effective.decoder, "leandec");
@@ -139,6 +146,19 @@ TEST_P(GpuEngine, HasTheCpuDecodeWhatTheGpuCannotAndToneMap) {
       run_in_its_floor(on(GetParam(), {.codec = Codec::hevc, .height = 180}, "hdr.mp4")).effective.decoder,
       "vah265dec");
   EXPECT_EQ(streams("out.mkv", "color_transfer"), "smpte2084");
+  EXPECT_THAT(shell("ffmpeg -i out.mkv -an -frames:v 1 -c copy -bsf:v "
+                    "filter_units=pass_types=32-40,trace_headers -f null - 2>&1"),
+              testing::ContainsRegex("max_content_light_level +[01]+ = 1234"));
+}
+
+TEST_P(GpuEngine, StatesAFullRangeInTheStream) {
+  make("full.mp4", picture("640x360") + "-preset superfast -pix_fmt yuvj420p -colorspace bt709");
+  for (const std::uint32_t height : {360, 180}) {
+    Job job = on(GetParam(), {.height = height}, "full.mp4");
+    job.outputs[0].path = folder / "out.h264";
+    must(transcode(job));
+    EXPECT_EQ(streams("out.h264", "color_range,color_space,nb_read_packets"), "pc,bt709,50") << height;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Intel, GpuEngine, testing::Values(Engine::va, Engine::vpl),

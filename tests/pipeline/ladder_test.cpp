@@ -37,12 +37,11 @@ class Ladder : public Clips {
 
   [[nodiscard]] std::string master() const { return contents_of(folder / "hls/the show.m3u8"); }
   [[nodiscard]] std::string media(const std::string& name) const {
-    return "hls/the show-" + found(master(), "the%20show-([0-9a-f]{8})/").at(0) + "/" + name;
+    return "hls/the_show-" + found(master(), "the_show-([0-9a-f]{8})/").at(0) + "/" + name;
   }
-  [[nodiscard]] std::string quoted(const std::string& name) const { return "'" + media(name) + "'"; }
 
   [[nodiscard]] std::string keyframes(const std::string& name) const {
-    return shell("ffprobe -v error -of csv=p=0 -show_entries packet=flags " + quoted(name + ".m3u8") +
+    return shell("ffprobe -v error -of csv=p=0 -show_entries packet=flags " + media(name + ".m3u8") +
                  " | grep . | grep -n K | cut -d: -f1 | xargs");
   }
 
@@ -74,15 +73,15 @@ TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
                 ElementsAre("2.000000", "2.000000", "1.000000"));
     EXPECT_NEAR(std::stod(found(master(), ":BANDWIDTH=([0-9]+)").at(i)),
                 peak_bits(name) + peak_bits("audio0"), 2);
-    const std::string level = shell("printf %02x " + streams(quoted(name + ".m3u8"), "level"));
+    const std::string level = shell("printf %02x " + streams(media(name + ".m3u8"), "level"));
     EXPECT_EQ(found(master(), "CODECS=\"([^\"]+)").at(i), "avc1.6400" + level + ",mp4a.40.2");
   }
   EXPECT_EQ(shell("ffprobe -v error -count_frames -of csv -select_streams v -show_entries "
                   "program=:stream=height,nb_read_frames hls/*.m3u8 | grep ^stream | xargs"),
             "stream,240,125 stream,120,125 stream,60,125");
-  EXPECT_GT(psnr(quoted("video1.m3u8"), "in.mp4", "scale=160:120"), 30);
+  EXPECT_GT(psnr(media("video1.m3u8"), "in.mp4", "scale=160:120"), 30);
   // A segment needs nothing but the header.
-  shell("cat " + quoted("video2-init.mp4") + " " + quoted("video2-00002.m4s") + " > part.mp4");
+  shell("cat " + media("video2-init.mp4") + " " + media("video2-00002.m4s") + " > part.mp4");
   EXPECT_EQ(times("part.mp4").size(), 50);
 }
 
@@ -112,7 +111,7 @@ TEST_F(Ladder, KeepsSegmentsShortWhereFramesComeSlowly) {
        "-fps_mode vfr -preset ultrafast -bf 0");
   must(transcode(ladder({120, 60}, {.b_frames = 3})));
   EXPECT_THAT(contents_of(folder / media("video1.m3u8")), HasSubstr("#EXT-X-TARGETDURATION:4\n"));
-  std::vector<double> shown = times(quoted("video1.m3u8"));
+  std::vector<double> shown = times(media("video1.m3u8"));
   std::ranges::transform(shown, shown.begin(), [first = shown.at(0)](double time) { return time - first; });
   EXPECT_THAT(shown, testing::Pointwise(testing::DoubleNear(0.001), times("in.mp4")));
 }
@@ -126,7 +125,7 @@ TEST_F(Ladder, CarriesSubtitlesOrSoundAlone) {
   EXPECT_THAT(master(), AllOf(HasSubstr("CODECS=\"mp4a.40.2\""), HasSubstr("TYPE=SUBTITLES")));
   EXPECT_THAT(contents_of(folder / media("subtitles0.vtt")),
               testing::ContainsRegex("^WEBVTT\n\n00:01.0.. --> 00:02.0..\nhello"));
-  EXPECT_NEAR(times(quoted("audio0.m3u8"), "a").back(), 5, 0.1);
+  EXPECT_NEAR(times(media("audio0.m3u8"), "a").back(), 5, 0.1);
 }
 
 TEST_F(Ladder, IsReplacedWholeAndOnlyWhenAsked) {
@@ -189,6 +188,7 @@ TEST_F(Ladder, RefusalsNameTheRenditionOrTheOutput) {
             "/outputs/0/renditions/1/height");
   EXPECT_EQ(field_of([](Job& job) { job.outputs[0].renditions[1].keyframe_interval = 9; }),
             "/outputs/0/renditions/1/keyframe_interval");
+  EXPECT_EQ(field_of([](Job& job) { job.outputs[0].video.lookahead = 900; }), "/outputs/0/video/lookahead");
   EXPECT_EQ(field_of([](Job& job) { job.outputs[0].path.replace_extension(".mp4"); }),
             "/outputs/0/renditions");
   EXPECT_EQ(field_of([](Job& job) { job.outputs[0].segment_length = 0s; }), "/outputs/0/segment_seconds");

@@ -51,9 +51,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_F(Pictures, InterlacedVideoIsDeinterlacedFrameForFrameInEitherFieldOrder) {
   // Only the fields' own pictures are close to the result; their weave is not.
   const std::string moving =
-      "-f lavfi -i "
-      "gradients=size=720x576:rate=50:duration=0.4:speed=0.00001:seed=1,hue=s=0,scroll=h=0.15,format="
-      "yuv420p ";
+      "-f lavfi -i smptebars=size=720x576:rate=50:duration=0.4,hue=s=0,scroll=h=0.15,format=yuv420p ";
   make("frames.nut", moving + "-vf framestep=2 -c:v rawvideo");
   const std::vector<std::pair<std::string, std::string>> kinds{
       {"top.h264", "-vf interlace=tff:lowpass=off -flags +ildct -preset superfast -crf 10"},

@@ -38,7 +38,8 @@ std::optional<SequenceFacts> read_h264(const std::vector<guint8>& data) {
     GstH264SPS sps{};
     if (unit.type == GST_H264_NAL_SPS && gst_h264_parse_sps(&unit, &sps) == GST_H264_PARSER_OK) {
       const std::unique_ptr<GstH264SPS, decltype(&gst_h264_sps_clear)> cleared{&sps, gst_h264_sps_clear};
-      return SequenceFacts{pictures_of(sps), sps.frame_mbs_only_flag == 0};
+      return SequenceFacts{pictures_of(sps), sps.frame_mbs_only_flag == 0, 8,
+                           sps.vui_parameters.video_full_range_flag != 0};
     }
   }
   return std::nullopt;
@@ -54,10 +55,11 @@ std::optional<SequenceFacts> read_hevc(const std::vector<guint8>& data) {
     if (unit.type == GST_H265_NAL_VPS) {
       gst_h265_parser_parse_nal(parser.get(), &unit);
     } else if (unit.type == GST_H265_NAL_SPS &&
-               gst_h265_parse_sps(parser.get(), &unit, &sps, FALSE) == GST_H265_PARSER_OK) {
+               gst_h265_parse_sps(parser.get(), &unit, &sps, TRUE) == GST_H265_PARSER_OK) {
       return SequenceFacts{
           std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures), false,
-          8U << std::min<unsigned>(sps.log2_min_luma_coding_block_size_minus3, 3)};
+          8U << std::min<unsigned>(sps.log2_min_luma_coding_block_size_minus3, 3),
+          sps.vui_params.video_full_range_flag != 0};
     }
   }
   return std::nullopt;

@@ -15,6 +15,8 @@ struct SequenceFacts {
   bool fields = false;
   /// The side of the smallest coding block, where the stream states one.
   std::uint32_t smallest_block = 8;
+  /// The parser says so only of a stream that states all of its colour.
+  bool full_range = false;
 };
 
 /// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.

@@ -176,6 +176,7 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   // VP9 has no word for the transfer function, and its parser makes one up from the matrix.
   const GstVideoColorimetry own = colour_in(caps.get());
   const bool has_own = track.codec != "vp9" && own.transfer != GST_VIDEO_TRANSFER_UNKNOWN;
+  track.full_range = sequence.full_range || own.range == GST_VIDEO_COLOR_RANGE_0_255;
   track.hdr =
       is_hdr(has_own ? own.transfer : gst_video_transfer_function_from_iso(stream_.codecpar->color_trc));
   if (track.codec != "av1" && (track.chroma == "4:4:0" || (track.chroma == "4:0:0" && track.bit_depth > 8))) {
@@ -201,6 +202,7 @@ void VideoSurvey::describe_decoded(const AVFrame& frame) {
                                          : "4:4:4";
   track.decoder_frames = pictures_kept(track.codec);
   track.interlaced = frame.interlaced_frame != 0 || stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
+  track.full_range = frame.color_range == AVCOL_RANGE_JPEG;
   track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));
 }
 

@@ -15,17 +15,19 @@ using namespace hls;
 
 constexpr std::size_t suffix_digits = 8;
 
-/// Leaves room in the name for the suffix.
+/// Players differ on whether they undo the escapes in a URI, so the name has no letter that needs one.
 std::string folder_prefix(const fs::path& playlist) {
   constexpr std::size_t longest_stem = 200;
-  return playlist.stem().string().substr(0, longest_stem) + "-";
+  std::string stem = playlist.stem().string().substr(0, longest_stem);
+  std::ranges::replace_if(stem, [](char letter) { return !g_ascii_isalnum(letter) && letter != '-'; }, '_');
+  return stem + "-";
 }
 
 /// The folder of the playlist that is at this path now, if that is one of ours.
 std::optional<fs::path> earlier_folder(const fs::path& playlist) {
   const auto file = open_input(playlist);
   const std::string text = file ? read_at(*file, {}, kib(64).count()) : "";
-  const std::string prefix = fmt::format("\n{}", escaped(folder_prefix(playlist)));
+  const std::string prefix = fmt::format("\n{}", folder_prefix(playlist));
   const std::size_t line = text.find(prefix);
   const std::string suffix =
       line == std::string::npos ? "" : text.substr(line + prefix.size(), suffix_digits + 1);

@@ -177,7 +177,7 @@ std::string master_playlist(std::span<const Rendition> renditions, std::string_v
   const auto& audio = kinds[AVMEDIA_TYPE_AUDIO];
   const auto& subtitles = kinds[AVMEDIA_TYPE_SUBTITLE];
   const bool has_video = !kinds[AVMEDIA_TYPE_VIDEO].empty();
-  const std::string prefix = escaped(folder) + "/";
+  const std::string prefix = std::string{folder} + "/";
   std::string text =
       preamble + group(audio, "AUDIO", "audio", prefix) + group(subtitles, "SUBTITLES", "subtitles", prefix);
 
@@ -202,10 +202,6 @@ std::string master_playlist(std::span<const Rendition> renditions, std::string_v
         subtitles.empty() ? "" : R"(,SUBTITLES="subtitles")", prefix, variant->playlist_name());
   }
   return text;
-}
-
-std::string escaped(std::string_view name) {
-  return gst::take_string(g_uri_escape_string(std::string{name}.c_str(), nullptr, FALSE));
 }
 
 }  // namespace tidepool::pipeline::hls

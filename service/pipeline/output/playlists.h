@@ -33,10 +33,7 @@ struct Rendition {
 [[nodiscard]] std::string codec_name(const AVCodecParameters& codec, std::string_view header);
 
 [[nodiscard]] std::string media_playlist(const Rendition& rendition);
-/// The renditions' files are in `folder`, beside it.
+/// The renditions' files are in `folder`, beside it, whose name needs no escaping.
 [[nodiscard]] std::string master_playlist(std::span<const Rendition> renditions, std::string_view folder);
-
-/// A name as it stands in a playlist.
-[[nodiscard]] std::string escaped(std::string_view name);
 
 }  // namespace tidepool::pipeline::hls

@@ -38,6 +38,10 @@ Result<> Writer::write(std::size_t track, Packet packet, const GstCaps* caps) {
   line.ended = !packet;
   if (packet) {
     if (line.packets == 0 && caps != nullptr) {
+      if ((packet->flags & AV_PKT_FLAG_KEY) == 0) {
+        state_ = fail(errc::output_incomplete, "the encoder's first frame is not a keyframe");
+        return state_;
+      }
       tracks_[track].describe(caps, *packet);
     }
     ++line.packets;

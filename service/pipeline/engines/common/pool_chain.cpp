@@ -21,6 +21,8 @@ PoolChain::PoolChain(VideoDesign& design, Domain domain, Bytes frame_bytes, std:
 void PoolChain::fork(std::size_t limbs) {
   if (limbs > 1) {
     chain_->push_back({"tee"});
+    // It asks for one more than its branches do.
+    add_holders({{"tee", reason::declared, 1}});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "service/pipeline/engines/common/driver_memory.h"
+#include "service/pipeline/engines/common/keyframe_labels.h"
 #include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/va/repairs.h"
 #include "service/pipeline/engines/va/va.h"
@@ -106,6 +107,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
     if (deep) {
       label_as_main10(made);
     }
+    label_keyframes(made, codec);
   };
   video.b_frames = got->b_frames;
   video.ref_frames = got->ref_frames;

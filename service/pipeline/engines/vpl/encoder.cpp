@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "service/pipeline/engines/common/driver_memory.h"
+#include "service/pipeline/engines/common/keyframe_labels.h"
 #include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/vpl/vpl.h"
 
@@ -202,6 +203,9 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   }
   video = effective_of(video, *settled);
   ElementSpec element = element_for(gpu, *settled);
+  if (video.codec == Codec::hevc) {
+    element.prepare = [](GstElement* made) { label_keyframes(made, Codec::hevc); };
+  }
   return GpuEncoder{
       element, video, needs_of(element.factory, *settled, *surfaces),
       encoder_overheads(gpu, element.factory, picture, video, vpl_buffers(picture, *settled)),

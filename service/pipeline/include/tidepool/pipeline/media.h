@@ -38,6 +38,8 @@ struct VideoTrack {
   bool interlaced = false;
   /// The transfer function is PQ or HLG.
   bool hdr = false;
+  /// Its samples use all of their values, where television's leave some at either end.
+  bool full_range = false;
   /// The pictures that a decoder must keep, for reference and for reordering.
   std::uint32_t decoder_frames = 0;
   /// The side of HEVC's smallest coding block, by which its decoder sizes motion tables. 8 for other codecs.
