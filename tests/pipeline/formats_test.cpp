@@ -111,6 +111,12 @@ TEST_F(Formats, UnlikeRecordingsThatAreJoinedAreNotCutShortInSilence) {
   EXPECT_EQ(error_of(transcode(job("joined.ts", "out.mp4"))).code, "input_unsupported");
 }
 
+TEST_F(Formats, AnEncryptedInputIsNamedAsSuch) {
+  make("in.mp4", picture() + "-encryption_scheme cenc-aes-ctr -encryption_key " + std::string(32, '1') +
+                     " -encryption_kid " + std::string(32, '2'));
+  EXPECT_EQ(error_of(probe(folder / "in.mp4")).message, "the input is encrypted");
+}
+
 TEST_F(Formats, ASizePastTheLimitIsRefusedWhetherTheHeaderOrTheStreamStatesIt) {
   for (const std::string name : {"wide.mkv", "wide.h264"}) {
     make(name, "-f lavfi -i color=size=8200x16 -frames:v 3 -preset ultrafast");

@@ -71,6 +71,9 @@ TEST_F(Timing, ATrackThatStartsLateStaysLateAndTheOutputStartsAtZero) {
   EXPECT_THAT(flash_and_lag("late_picture.mp4"),
               Pair(DoubleNear(1.5, unnoticed), DoubleNear(-0.5, unnoticed)));
   EXPECT_EQ(times("late_sound.mp4").at(0), 0);
+  make("late_sound.asf", "-i late_sound.mkv -ar 22050");
+  must(transcode(job("late_sound.asf", "held_back.mp4")));
+  EXPECT_NEAR(times("held_back.mp4", "a").at(0), 0.5, 0.1);
 }
 
 TEST_F(Timing, AClockThatWrapsOrJumpsRunsOn) {

@@ -21,8 +21,8 @@ struct Traits {
   std::uint32_t most_threads;
 };
 
-constexpr std::array traits{Traits{"x264", 23, 16, 128}, Traits{"x265", 28, 64, 64},
-                            Traits{"SVT-AV1", 32, 64, 128}, Traits{"libvpx", 32, 16, 16}};
+constexpr std::array traits{Traits{"x264", 23, 2, 128}, Traits{"x265", 28, 64, 64},
+                            Traits{"SVT-AV1", 32, 64, 128}, Traits{"libvpx", 32, 2, 16}};
 constexpr std::uint32_t usual_keyframe_interval = 250;
 
 const Traits& traits_of(Library library) { return traits.at(static_cast<std::size_t>(library)); }

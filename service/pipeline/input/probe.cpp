@@ -38,9 +38,10 @@ struct AudioSurvey {
   AvOwned<AVCodecContext> decoder;
   std::optional<AudioTrack> track;
 
-  void take(const AVStream& stream, const AVPacket& packet) {
+  /// Null asks for a frame that the decoder has held back.
+  void take(const AVStream& stream, const AVPacket* packet) {
     const auto frame = allocated(av_frame_alloc());
-    if (decoder && avcodec_send_packet(decoder.get(), &packet) == 0 &&
+    if (decoder && avcodec_send_packet(decoder.get(), packet) == 0 &&
         avcodec_receive_frame(decoder.get(), frame.get()) == 0) {
       track = audio_track(stream, frame->ch_layout, frame->sample_rate);
       decoder.reset();
@@ -65,6 +66,9 @@ class Survey {
       if (!packet || !*packet) {
         read_all_ = true;
         return packet.map([](const Packet& /*none*/) {});
+      }
+      if (av_packet_get_side_data(packet->get(), AV_PKT_DATA_ENCRYPTION_INFO, nullptr) != nullptr) {
+        return fail(errc::input_unsupported, "the input is encrypted", "/input");
       }
       take(**packet);
     }
@@ -107,7 +111,7 @@ class Survey {
       if (!audio_.contains(stream.index)) {
         audio_[stream.index].decoder = open_decoder(*stream.codecpar);
       }
-      audio_[stream.index].take(stream, packet);
+      audio_[stream.index].take(stream, &packet);
     }
     // The demuxer then skips its bytes, if it can. The video goes on being counted against any other.
     if (is_settled(stream) &&
@@ -127,8 +131,9 @@ class Survey {
     return !is_audio(stream) || (survey != audio_.end() && !survey->second.decoder);
   }
 
-  [[nodiscard]] std::optional<AudioTrack> audio_in(const AVStream& stream) const {
+  [[nodiscard]] std::optional<AudioTrack> audio_in(const AVStream& stream) {
     if (const auto survey = audio_.find(stream.index); survey != audio_.end()) {
+      survey->second.take(stream, nullptr);
       return survey->second.track;
     }
     const AVCodecParameters& codec = *stream.codecpar;

@@ -26,6 +26,8 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
                 fmt::format("the {} sound cannot be decoded", avcodec_get_name(stream.codecpar->codec_id)),
                 "/input");
   }
+  reached_ = first_sent_ ? reached_ : start.value_or(reached_);
+  first_sent_ = true;
   return decode(&packet);
 }
 
@@ -34,6 +36,10 @@ Result<> AudioDecoder::decode(const AVPacket* packet) {
   const int sent = avcodec_send_packet(decoder_.get(), packet);
   int status = 0;
   while ((status = avcodec_receive_frame(decoder_.get(), frame.get())) == 0) {
+    // A decoder that holds a frame back, as WMA's does, gives the first ones no time.
+    if (!decoded_any_ && frame->best_effort_timestamp == AV_NOPTS_VALUE) {
+      frame->best_effort_timestamp = reached_.count();
+    }
     met_damage_ = met_damage_ || (decoded_any_ && skipped_);
     decoded_any_ = true;
     skipped_ = false;

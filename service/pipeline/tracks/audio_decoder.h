@@ -24,6 +24,7 @@ class AudioDecoder final : public TrackSink {
   AvOwned<AVCodecContext> decoder_;
   std::vector<AudioEncoder> encoders_;
   Time reached_{};
+  bool first_sent_ = false;
   bool decoded_any_ = false;
   /// It counts as damage only between good frames: a capture may begin within one, and a tag may follow the
   /// last.
