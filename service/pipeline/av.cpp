@@ -1,5 +1,6 @@
 #include "service/pipeline/av.h"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -38,6 +39,26 @@ void AvRelease::operator()(AVFormatContext* context) const {
 void AvRelease::operator()(AVIOContext* stream) const {
   av_free(stream->buffer);
   avio_context_free(&stream);
+}
+
+Packet new_packet(std::string_view bytes) {
+  Packet packet = allocated(av_packet_alloc());
+  if (av_new_packet(packet.get(), static_cast<int>(bytes.size())) < 0) {
+    throw std::bad_alloc{};
+  }
+  std::ranges::copy(bytes, packet->data);
+  return packet;
+}
+
+void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view bytes) {
+  std::uint8_t* data = av_packet_new_side_data(&packet, type, bytes.size());
+  std::ranges::copy(bytes, data != nullptr ? data : throw std::bad_alloc{});
+}
+
+std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type) {
+  std::size_t size = 0;
+  const std::uint8_t* data = av_packet_get_side_data(&packet, type, &size);
+  return {reinterpret_cast<const char*>(data), size};
 }
 
 std::string entry_of(const AVDictionary* entries, const char* name) {

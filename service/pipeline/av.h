@@ -47,6 +47,12 @@ template <class T>
   return handle != nullptr ? AvOwned<T>{handle} : throw std::bad_alloc{};
 }
 
+/// These throw as `new` does.
+[[nodiscard]] Packet new_packet(std::string_view bytes);
+void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view bytes);
+/// Empty when there is none.
+[[nodiscard]] std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type);
+
 using AvOptions = std::map<std::string, std::string>;
 
 /// Calls `use`, which may replace the dictionary that it is given, as the libraries' `open` functions do.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -9,20 +11,11 @@ using namespace std::chrono_literals;
 
 // Frames are shown up to this much later than the keyframe that follows them in the file.
 constexpr Time lead_in = 1s;
-constexpr Time long_without_video = 60s;
+// A packet no larger than this repeats the picture before it, and gives no frame.
+constexpr int empty_frame_bytes = 16;
 
 std::optional<Time> time_in(const AVPacket& packet) {
   return time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts);
-}
-
-Timeline timeline_of(const Reader& reader) {
-  return {reader.start(), reader.format().has(InputFormat::clock_jumps)};
-}
-
-const AVStream& place(AVPacket& packet, const Reader& reader, Timeline& timeline) {
-  const AVStream& stream = *reader.streams()[packet.stream_index];
-  timeline.place(packet, stream.time_base, is_video(stream) || is_audio(stream));
-  return stream;
 }
 
 }  // namespace
@@ -33,10 +26,12 @@ Feeder::Feeder(const UniqueFd& file, Reader& reader, const JobPlan& plan, std::s
       plan_(plan),
       stop_(std::move(stop)),
       studied_streams_(reader.streams().size()),
-      timeline_(timeline_of(reader)) {}
+      source_(reader) {}
 
 void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
-  outlets_.push_back({static_cast<int>(stream), std::move(sink)});
+  outlets_.push_back({static_cast<int>(stream),
+                      std::ranges::count(plan_.input.subtitles, stream, &SubtitleTrack::stream) > 0,
+                      std::move(sink)});
   if (plan_.input.video && plan_.input.video->stream == stream) {
     video_ = static_cast<int>(stream);
   }
@@ -45,8 +40,10 @@ void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
 Result<> Feeder::run() {
   const AvLog log;
   Result<> well = skip_to_window();
-  while (well && wants_more()) {
-    const auto packet = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : reader_.next();
+  // Subtitles are read for as long as anything else is.
+  while (well && std::ranges::any_of(
+                     outlets_, [](const Outlet& outlet) { return !outlet.finished && !outlet.subtitles; })) {
+    const auto packet = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : source_.next();
     if (packet && !*packet) {
       well = check_one_recording();
       break;
@@ -54,110 +51,116 @@ Result<> Feeder::run() {
     well = packet.and_then([&](const Packet& read) { return hand_out(*read); });
   }
   for (Outlet& outlet : outlets_) {
-    well = well && !std::exchange(outlet.finished, true) ? outlet.sink->finish() : well;
+    well = well && !outlet.finished ? outlet.sink->finish(end_) : well;
   }
   return well;
 }
 
-/// Subtitles are read for as long as anything else is.
-bool Feeder::wants_more() const {
-  return std::ranges::any_of(outlets_, [&](const Outlet& outlet) {
-    return !outlet.finished &&
-           std::ranges::count(plan_.input.subtitles, outlet.stream, &SubtitleTrack::stream) == 0;
-  });
-}
-
 Result<> Feeder::skip_to_window() {
   const Time goal = plan_.job.trim.start.value_or(0ns) - lead_in;
-  if (goal <= 0ns) {
-    return {};
-  }
-  if (reader_.format().has(InputFormat::indexed)) {
+  // A cue that is still on the screen may lie anywhere before.
+  if (goal > 0ns && reader_.format().has(InputFormat::indexed) &&
+      std::ranges::none_of(outlets_, &Outlet::subtitles)) {
     reader_.seek(video_, goal);
-    return {};
-  }
-  if (video_ < 0 || !plan_.input.video->timed) {
-    return {};
-  }
-  return scan_video([&, before = std::uint64_t{0}](const AVPacket& packet, Time time) mutable {
-    video_to_skip_ = (packet.flags & AV_PKT_FLAG_KEY) != 0 && time <= goal ? before : video_to_skip_;
-    ++before;
-    return time <= goal;
-  });
-}
-
-Result<> Feeder::scan_video(const std::function<bool(const AVPacket&, Time)>& look) {
-  return Reader::open(file_, plan_.job.input.filename().string(), stop_).and_then([&](Reader reader) {
-    const Result<> studied = reader.study();
-    Timeline timeline = timeline_of(reader);
-    Time time{};
-    Result<Packet> packet = studied.and_then([&] { return reader.next(); });
-    for (; packet && *packet; packet = reader.next()) {
-      ++packets_;
-      if (place(**packet, reader, timeline).index == video_) {
-        time = time_in(**packet).value_or(time);
-        if (!look(**packet, time)) {
-          break;
-        }
-      }
-    }
-    return packet.map([](const Packet& /*last*/) {});
-  });
-}
-
-Result<> Feeder::hand_out(AVPacket& packet) {
-  const AVStream& stream = place(packet, reader_, timeline_);
-  ++packets_;
-  const Time time = time_in(packet).value_or(time_);
-  share_ =
-      static_cast<double>(avio_tell(reader_.context().pb)) / static_cast<double>(plan_.input.size.count());
-  if (is_video(stream) || is_audio(stream)) {
-    time_ = time;
-  }
-  if (is_video(stream) && packet.pos >= 0) {
-    videos_.try_emplace(stream.index, Extent{packet.pos, packet.pos}).first->second.last = packet.pos;
-  }
-  if (stream.index == video_) {
-    video_seen_ = std::max(video_seen_.value_or(time), time);
-    if (video_to_skip_ > 0) {
-      --video_to_skip_;
-      return {};
-    }
-  }
-  if (std::ranges::count(outlets_, stream.index, &Outlet::stream) == 0) {
-    unused_end_ = std::max(unused_end_, time + Time{packet.duration});
-    met_new_track_ =
-        met_new_track_ ||
-        ((is_video(stream) || is_audio(stream)) && std::cmp_greater_equal(stream.index, studied_streams_) &&
-         std::ranges::count(plan_.input.audio, stream.index, &AudioTrack::stream) == 0);
-  }
-  for (Outlet& outlet : outlets_) {
-    Result<bool> over = false;
-    if (!outlet.finished && outlet.stream == stream.index) {
-      over = outlet.sink->take(stream, packet).map([&] { return outlet.sink->satisfied(); });
-    } else if (!outlet.finished && outlet.stream == video_ && is_audio(stream)) {
-      over = video_is_over(time);
-    }
-    outlet.finished = outlet.finished || over.value_or(false);
-    if (auto well = over.and_then([&](bool ends) { return ends ? outlet.sink->finish() : Result<>{}; });
-        !well) {
-      return well;
-    }
+// One that was passed over may last to the end.
+unused_.cues = plan_.input.subtitles.empty() ? 0ns : plan_.input.duration.value_or(0ns);
+  } else if (goal > 0ns && video_ >= 0 && plan_.input.video->timed) {
+    return packets_before(goal).map([&](std::uint64_t count) { video_to_skip_ = count; });
   }
   return {};
 }
 
-/// An encoder keeps its frames until it knows that no more will come, and until it lets the first one go all
-/// the sound must wait in memory. So where the sound runs on alone, the rest of the file is looked through.
-Result<bool> Feeder::video_is_over(Time now) {
-  if (!video_seen_ || now < *video_seen_ + long_without_video) {
+Result<std::uint64_t> Feeder::packets_before(Time goal) {
+  return Reader::open(file_, plan_.job.input.filename().string(), stop_).and_then([&](Reader reader) {
+    const Result<> studied = reader.study().map([&] { reader.choose_program(plan_.input); });
+    PacketSource source{reader};
+    std::uint64_t seen = 0;
+    std::uint64_t before_keyframe = 0;
+    Result<Packet> packet = studied.and_then([&] { return source.next(); });
+    for (; packet && *packet; packet = source.next()) {
+      ++packets_;
+      if ((*packet)->stream_index != video_) {
+        continue;
+      }
+      const std::optional<Time> time = time_in(**packet);
+      if (time > goal) {
+        break;
+      }
+      before_keyframe = time && ((*packet)->flags & AV_PKT_FLAG_KEY) != 0 ? seen : before_keyframe;
+      ++seen;
+    }
+    return packet.map([&](const Packet& /*last*/) { return before_keyframe; });
+  });
+}
+
+void Feeder::note(const AVStream& stream, const AVPacket& packet) {
+  ++packets_;
+  share_ =
+      static_cast<double>(avio_tell(reader_.context().pb)) / static_cast<double>(plan_.input.size.count());
+  unused_.bytes = std::max(
+      unused_.bytes, Bytes{static_cast<std::uint64_t>(std::max<std::int64_t>(packet.pos, 0) + packet.size)});
+  if (is_video(stream) && packet.pos >= 0) {
+    videos_.try_emplace(stream.index, Extent{packet.pos, packet.pos}).first->second.last = packet.pos;
+  }
+  const std::optional<Time> time = time_in(packet);
+  const Time end = time.value_or(0ns) + Time{packet.duration};
+  if (stream.codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+    unused_.cues = std::max(unused_.cues, end);
+  }
+  if (!is_video(stream) && !is_audio(stream)) {
+    return;
+  }
+  const bool used = std::ranges::count(outlets_, stream.index, &Outlet::stream) > 0;
+  met_new_track_ =
+      met_new_track_ || (!used && std::cmp_greater_equal(stream.index, studied_streams_) &&
+                         std::ranges::count(plan_.input.audio, stream.index, &AudioTrack::stream) == 0);
+  if (time && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    time_ = *time;
+    end_ = std::max(end_, end);
+    unused_.media = used ? unused_.media : std::max(unused_.media, end);
+  }
+}
+
+bool Feeder::skips(AVPacket& packet) {
+  if (packet.stream_index != video_ || (video_to_skip_ == 0 && skipped_record_.empty())) {
     return false;
   }
-  const Result<> known = video_end_ ? Result<>{} : scan_video([&](const AVPacket& /*packet*/, Time time) {
-    video_end_ = std::max(video_end_.value_or(time), time);
+  const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA);
+  if (video_to_skip_ > 0) {
+    --video_to_skip_;
+    skipped_record_ = record.empty() ? skipped_record_ : record;
     return true;
-  });
-  return known.map([&] { return video_seen_ >= video_end_; });
+  }
+  if (record.empty()) {
+    add_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, skipped_record_);
+  }
+  skipped_record_.clear();
+  return false;
+}
+
+Result<> Feeder::hand_out(AVPacket& packet) {
+  const AVStream& stream = *reader_.streams()[packet.stream_index];
+  note(stream, packet);
+  if (skips(packet)) {
+    return {};
+  }
+  for (Outlet& outlet : outlets_) {
+    if (outlet.finished || outlet.stream != stream.index) {
+      continue;
+    }
+    if (const auto time = time_of(packet.dts == AV_NOPTS_VALUE ? packet.pts : packet.dts);
+        time && packet.size > empty_frame_bytes && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+      outlet.given = time;
+    }
+    auto well = outlet.sink->take(stream, packet).and_then([&] {
+      outlet.finished = outlet.sink->satisfied();
+      return outlet.finished ? outlet.sink->finish(end_) : Result<>{};
+    });
+    if (!well) {
+      return well;
+    }
+  }
+  return {};
 }
 
 Result<> Feeder::check_one_recording() const {
@@ -176,12 +179,29 @@ Result<> Feeder::check_one_recording() const {
   return {};
 }
 
-Time Feeder::reached() const {
-  Time end = unused_end_;
+Reach Feeder::reach() const {
+  Reach reach = unused_;
   for (const Outlet& outlet : outlets_) {
-    end = std::max(end, outlet.sink->reached());
+    reach.media = std::max(reach.media, outlet.sink->reached().value_or(0ns));
   }
-  return end;
+  return reach;
+}
+
+Result<> Feeder::check_decoded() const {
+  for (const Outlet& outlet : outlets_) {
+    const std::optional<Time> reached = outlet.sink->reached();
+    const bool timed = outlet.stream != video_ || plan_.input.video->timed;
+    const Time due = std::min(outlet.given.value_or(0ns), Window{plan_.job.trim}.until);
+    if (reached && timed && *reached + std::max<Time>(2s, due / 50) < due) {
+      return fail(
+          errc::input_corrupt,
+          fmt::format("the input is damaged: its {} goes on to {:.1f} s, and what can be decoded of it ends "
+                      "at {:.1f} s",
+                      outlet.stream == video_ ? "video" : "sound", in_seconds(due), in_seconds(*reached)),
+          "/input");
+    }
+  }
+  return {};
 }
 
 std::vector<Warning> Feeder::warnings() const {

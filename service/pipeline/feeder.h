@@ -1,11 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <map>
 
-#include "service/pipeline/input/reader.h"
-#include "service/pipeline/input/timeline.h"
+#include "service/pipeline/input/packet_source.h"
+#include "service/pipeline/input/promise.h"
 #include "service/pipeline/tracks/sink.h"
 
 namespace tidepool::pipeline {
@@ -30,15 +29,20 @@ class Feeder {
   };
   [[nodiscard]] Position position() const { return {time_, share_}; }
 
-  /// These are for after the run, and the end of the graph. Where the longest usable track ends.
-  [[nodiscard]] Time reached() const;
+  /// These are for after the run, and the end of the graph.
+  [[nodiscard]] Reach reach() const;
+  /// Fails with `input_corrupt` if a track's packets go on well beyond the last that could be decoded.
+  [[nodiscard]] Result<> check_decoded() const;
   [[nodiscard]] std::vector<Warning> warnings() const;
 
  private:
   struct Outlet {
     int stream;
+    bool subtitles;
     std::unique_ptr<TrackSink> sink;
     bool finished = false;
+    /// The decoding time of the last packet that should have given something.
+    std::optional<Time> given;
   };
 
   /// Where in the file a video track's first and last packets are.
@@ -48,28 +52,29 @@ class Feeder {
   };
 
   [[nodiscard]] Result<> skip_to_window();
-  /// Goes through the video's packets with a second reader, until `look` says no.
-  [[nodiscard]] Result<> scan_video(const std::function<bool(const AVPacket&, Time)>& look);
+  /// With a second reader: how many of the video's packets come before its last keyframe up to `goal`.
+  [[nodiscard]] Result<std::uint64_t> packets_before(Time goal);
+  void note(const AVStream& stream, const AVPacket& packet);
+  [[nodiscard]] bool skips(AVPacket& packet);
   [[nodiscard]] Result<> hand_out(AVPacket& packet);
-  [[nodiscard]] Result<bool> video_is_over(Time now);
   [[nodiscard]] Result<> check_one_recording() const;
-  [[nodiscard]] bool wants_more() const;
 
   const UniqueFd& file_;
   Reader& reader_;
   const JobPlan& plan_;
   const std::stop_token stop_;
   const std::size_t studied_streams_;
-  Timeline timeline_;
+  PacketSource source_;
   std::vector<Outlet> outlets_;
   /// -1 when no output has video.
   int video_ = -1;
   std::uint64_t video_to_skip_ = 0;
-  /// The latest time in the video so far, and in all of it.
-  std::optional<Time> video_seen_;
-  std::optional<Time> video_end_;
+  /// The last configuration record among the packets that were skipped.
+  std::string skipped_record_;
   std::map<int, Extent> videos_;
-  Time unused_end_{};
+  /// By the packets of the tracks that no output takes, and where those of all picture and sound end.
+  Reach unused_;
+  Time end_{};
   bool met_new_track_ = false;
 
   std::atomic<std::uint64_t> packets_ = 0;

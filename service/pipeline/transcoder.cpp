@@ -71,6 +71,7 @@ Result<> Transcoder::open_input_file() {
   return Reader::open(input_, plan_.job.input.filename().string(), stop_.get_token())
       .and_then([&](Reader reader) { return reader_.emplace(std::move(reader)).study(); })
       .and_then([&] {
+        reader_->choose_program(plan_.input);
         promise_.emplace(input_, *reader_);
         feeder_.emplace(input_, *reader_, plan_, stop_.get_token());
         return plan_.job.allow_truncated || plan_.job.trim.end ? Result<>{} : promise_->check_size();
@@ -79,7 +80,7 @@ Result<> Transcoder::open_input_file() {
 
 Route Transcoder::route(std::uint32_t stream, Writer& writer) const {
   return {stream < reader_->streams().size() ? reader_->streams()[stream] : nullptr, writer,
-          Window{plan_.job.trim}};
+          writer.container(), Window{plan_.job.trim}};
 }
 
 Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& writers) {
@@ -141,8 +142,7 @@ Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
     }
     for (const std::uint32_t track : plan_.effective.outputs[index].subtitles) {
       const SubtitleTrack& source = plan_.input.subtitles[track];
-      auto sink = carry_subtitles(source, route(source.stream, writers[index]),
-                                  *container_of(plan_.job.outputs[index].path));
+      auto sink = carry_subtitles(source, route(source.stream, writers[index]));
       if (!sink) {
         return fail(std::move(sink.error()));
       }
@@ -214,6 +214,9 @@ Progress Transcoder::progress() const {
 }
 
 Result<> Transcoder::check_frames() const {
+  if (video_ == nullptr && plan_.job.trim.start >= feeder_->reach().media) {
+    return fail(errc::invalid_job, "none of the sound lies within the trim", "/trim");
+  }
   if (video_ == nullptr || video_->shown() > 0) {
     return {};
   }
@@ -229,17 +232,16 @@ Result<> Transcoder::check_frames() const {
 Result<Transcoder::Outcome> Transcoder::conclude() {
   thread_.join();
   Outcome outcome{video_ == nullptr ? 0 : video_->shown(), feeder_->warnings()};
-  const Result<> complete = promise_->check_length(feeder_->reached(), plan_.job.trim);
-  if (!complete && !plan_.job.allow_truncated) {
+  const Result<> complete = promise_->check_length(feeder_->reach(), plan_.job.trim)
+                                .and_then([&] { return check_frames(); })
+                                .and_then([&] { return feeder_->check_decoded(); });
+  if (!complete && (!plan_.job.allow_truncated || !check_frames())) {
     return fail(complete.error());
   }
   if (!complete) {
     outcome.warnings.push_back({"input_truncated", complete.error().message});
   }
-  if (video_ == nullptr && plan_.job.trim.start >= feeder_->reached()) {
-    return fail(errc::invalid_job, "none of the sound lies within the trim", "/trim");
-  }
-  return check_frames().map([&] { return std::move(outcome); });
+  return outcome;
 }
 
 }  // namespace tidepool::pipeline

@@ -92,15 +92,27 @@ TEST_F(Formats, ATruncatedInputFailsUnlessThatIsAllowed) {
   }
 }
 
+TEST_F(Formats, ALittleThatIsMissingFromAnAviIsNoticed) {
+  make("in.avi", "-f lavfi -i testsrc2=duration=12:size=160x120");
+  std::filesystem::resize_file(folder / "in.avi", std::filesystem::file_size(folder / "in.avi") * 905 / 1000);
+  EXPECT_EQ(error_of(transcode(job("in.avi", "out.mp4"))).code, "input_truncated");
+}
+
 TEST_F(Formats, AHalfOfZerosIsDamage) {
-  for (const std::string name : {"zeros.mp4", "zeros.mkv"}) {
-    make(name, "-f lavfi -i testsrc2=duration=8 -pix_fmt yuv420p -preset ultrafast -movflags faststart");
+  folder.write("long.srt", "1\n00:00:00,000 --> 00:00:12,000\nhello\n");
+  for (const std::string name : {"zeros.mov", "zeros.mkv"}) {
+    // A subtitle, a timecode and sound that is never undecodable all last to the end.
+    make(name,
+         "-f lavfi -i testsrc2=duration=8 -f lavfi -i sine=duration=8:r=8000 -i long.srt -c:a pcm_u8 "
+         "-timecode 01:00:00:00 -pix_fmt yuv420p -preset ultrafast -movflags faststart");
+    EXPECT_EQ(must(transcode(job(name, "whole.mp4"))).outputs.at(0).frames, 200);
+    std::filesystem::remove(folder / "whole.mp4");
     const auto size = std::filesystem::file_size(folder / name);
     std::filesystem::resize_file(folder / name, size / 2);
     std::filesystem::resize_file(folder / name, size);
     EXPECT_EQ(error_of(transcode(job(name, "out.mp4"))).code, "input_corrupt") << name;
   }
-  EXPECT_EQ(listing(), "zeros.mkv zeros.mp4");
+  EXPECT_EQ(listing(), "long.srt zeros.mkv zeros.mov");
 }
 
 TEST_F(Formats, UnlikeRecordingsThatAreJoinedAreNotCutShortInSilence) {
@@ -109,6 +121,9 @@ TEST_F(Formats, UnlikeRecordingsThatAreJoinedAreNotCutShortInSilence) {
        picture() + "-mpegts_start_pid 512 -mpegts_service_id 2 -mpegts_pmt_start_pid 4100 -tables_version 1");
   shell("cat a.ts b.ts > joined.ts");
   EXPECT_EQ(error_of(transcode(job("joined.ts", "out.mp4"))).code, "input_unsupported");
+  make("c.ts", "-f lavfi -i testsrc=duration=4 -mpegts_start_pid 256 -tables_version 1");
+  shell("cat a.ts c.ts > recoded.ts");
+  EXPECT_EQ(error_of(transcode(job("recoded.ts", "out.mp4"))).code, "input_corrupt");
 }
 
 TEST_F(Formats, AnEncryptedInputIsNamedAsSuch) {

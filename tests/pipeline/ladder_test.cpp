@@ -128,6 +128,16 @@ TEST_F(Ladder, CarriesSubtitlesOrSoundAlone) {
   EXPECT_NEAR(times(media("audio0.m3u8"), "a").back(), 5, 0.1);
 }
 
+TEST_F(Ladder, ItsSoundLastsAsLongAsItsPictureUnderOneTargetDuration) {
+  make("brief.mkv", "-i in.mp4 -itsoffset 2 -f lavfi -i sine=duration=1 -map 0:v -map 1 -c:v copy");
+  Job job = ladder({60}, {.keyframe_interval = 75});
+  job.input = folder / "brief.mkv";
+  must(transcode(job));
+  EXPECT_THAT(times(media("audio0.m3u8"), "a"),
+              testing::SizeIs(testing::AllOf(testing::Ge(215), testing::Le(218))));
+  EXPECT_THAT(contents_of(folder / media("audio0.m3u8")), HasSubstr("TARGETDURATION:3"));
+}
+
 TEST_F(Ladder, IsReplacedWholeAndOnlyWhenAsked) {
   Job job = ladder({120, 60});
   must(transcode(job));

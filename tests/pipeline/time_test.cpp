@@ -92,6 +92,46 @@ TEST_F(Timing, AClockThatWrapsOrJumpsRunsOn) {
   }
 }
 
+TEST_F(Timing, OneDamagedTimeMovesNothing) {
+  make("whole.ts", flash_and_beep(4, 3) + "-c:v libx264");
+  for (const std::string damage :
+       {"v setts=pts='PTS+eq(N\\,20)*500000'", "v setts=pts='PTS+eq(N\\,20)*70000000'"}) {
+    make("-y in.ts", "-i whole.ts -c copy -bsf:" + damage);
+    std::filesystem::remove(folder / "out.mp4");
+    must(transcode(job("in.ts", "out.mp4")));
+    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, unnoticed))) << damage;
+  }
+  // The sound's third packet header has its time put forward by 5.8 s, and then by 745 s.
+  for (const std::size_t byte : {11, 10}) {
+    std::string bytes = contents_of(folder / "whole.ts");
+    std::size_t header = 0;
+    for (int count = 0; count < 3; ++count) {
+      header = bytes.find(std::string_view{"\0\0\1\xc0", 4}, header + 1);
+    }
+    bytes.at(header + byte) = static_cast<char>(bytes.at(header + byte) ^ (byte == 11 ? 0x20 : 0x10));
+    folder.write("in.ts", bytes);
+    std::filesystem::remove(folder / "out.mp4");
+    must(transcode(job("in.ts", "out.mp4")));
+    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, unnoticed))) << byte;
+  }
+}
+
+TEST_F(Timing, ALongStillWithinTheStatedLengthIsKept) {
+  make("in.flv",
+       "-f lavfi -i testsrc=duration=19:size=64x64 -vf \"select='not(between(t,2,17))'\" -fps_mode vfr -c:v "
+       "libx264 -pix_fmt yuv420p");
+  must(transcode(job("in.flv", "out.mp4")));
+  EXPECT_NEAR(times("out.mp4").back(), 18.96, 0.001);
+}
+
+TEST_F(Timing, AnEditListMayEndLongBeforeTheSamples) {
+  make("whole.mp4", "-f lavfi -i testsrc=duration=8:size=64x64 -pix_fmt yuv420p");
+  std::string bytes = contents_of(folder / "whole.mp4");
+  bytes.replace(bytes.rfind("elst") + 12, 4, std::string_view{"\0\0\x07\xd0", 4});
+  folder.write("in.mp4", bytes);
+  EXPECT_EQ(must(transcode(job("in.mp4", "out.mp4"))).outputs.at(0).frames, 50);
+}
+
 TEST_F(Timing, ACaptureThatStartsWithinAGroupBeginsAtItsFirstKeyframe) {
   for (const std::string codec :
        {"libx264 -sc_threshold 0",
@@ -126,6 +166,17 @@ TEST_F(Timing, ATrimKeepsExactlyItsPart) {
     EXPECT_THAT(flash_and_lag(name + ".mp4"), Pair(DoubleNear(1, 0.04), DoubleNear(0, unnoticed))) << name;
     EXPECT_NEAR(std::stod(streams(name + ".mp4", "duration", "a")), 2, 0.005) << name;
   }
+  make("small.flv",
+       "-f lavfi -i testsrc=duration=2:size=64x64 -c:v libx264 -g 25 -pix_fmt yuv420p -flvflags "
+       "no_duration_filesize");
+  make("large.flv",
+       "-f lavfi -i testsrc=duration=4:size=128x128 -c:v libx264 -g 25 -pix_fmt yuv420p -flvflags "
+       "no_duration_filesize -output_ts_offset 2");
+  shell("tail -c +14 large.flv | cat small.flv - > in.flv");
+  Job resized = job("in.flv", "resized.mp4");
+  resized.trim.start = 5s;
+  EXPECT_THAT(must(transcode(resized)).warnings, are_warnings());
+
   Job beyond = job("in.mp4", "out.mp4");
   beyond.trim.start = 9s;
   EXPECT_EQ(error_of(transcode(beyond)).field, "/trim/start_seconds");

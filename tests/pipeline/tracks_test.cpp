@@ -97,6 +97,38 @@ TEST_F(Tracks, SoundThatChangesItsFormatMidwayRunsOn) {
   EXPECT_NEAR(std::stod(streams("out.m4a", "duration", "a")), 4, 0.1);
 }
 
+TEST_F(Tracks, ABroadcastsOtherProgramsAndSoundThatTurnsUndecodableAreWarnedOf) {
+  make("a.ts", picture("64x64") + sound + "-c:a mp2");
+  make("b.ts", picture("64x64") + sound + "-c:a ac3 -tables_version 1");
+  shell("cat a.ts b.ts > changing.ts");
+  EXPECT_THAT(must(transcode(job("changing.ts", "changing.mp4"))).warnings, are_warnings("decode_errors"));
+
+  make("two.ts", "-i a.ts -itsoffset 300 -i b.ts -map 0:a -map 1 -c copy -program st=0 -program st=1:st=2");
+  EXPECT_THAT(must(transcode(job("two.ts", "two.mp4"))).warnings, are_warnings("track_dropped"));
+  EXPECT_NEAR(times("two.mp4").back(), 2, 0.1);
+  EXPECT_NEAR(std::stod(streams("two.mp4", "duration", "a")), 2, 0.1);
+}
+
+TEST_F(Tracks, ChannelsWithoutNamesCanBeMixedDown) {
+  make("in.mkv", "-f lavfi -i 'aevalsrc=0|0|0|0|0|0|0|0|0|sin(4000*t):d=0.5' -c:a pcm_s16le");
+  EXPECT_EQ(error_of(plan_job(with_audio("out.m4a", {}))).field, "/outputs/0/audio/channels");
+  must(transcode(with_audio("out.m4a", {.channels = 2})));
+  EXPECT_THAT(shell("ffmpeg -i out.m4a -af volumedetect -f null - 2>&1"), HasSubstr("mean_volume: -20."));
+}
+
+TEST_F(Tracks, WhatWaitsForALaggingTrackBeyondMemoryComesOutWholeAndInOrder) {
+  make("in.mkv",
+       "-f lavfi -i testsrc=duration=20:rate=1/2:size=64x64 -f lavfi -i anoisesrc=duration=20:r=192000 -ac 2 "
+       "-c:a pcm_s16le -pix_fmt yuv420p");
+  Job slides = with_audio("out.mkv", {.codec = AudioCodec::copy});
+  slides.outputs[0].video.lookahead = 20;
+  EXPECT_GT(must(transcode(slides)).outputs.at(0).size, mib(14));
+  EXPECT_EQ(shell("ffmpeg -v error -i out.mkv -vn -c copy -f md5 -"),
+            shell("ffmpeg -v error -i in.mkv -vn -c copy -f md5 -"));
+  shell("ffprobe -v error -show_entries packet=pts_time -of default=nw=1:nk=1 out.mkv | sort -c -n");
+  EXPECT_EQ(listing(), "in.mkv out.mkv");
+}
+
 TEST_F(Tracks, TextSubtitlesGoWhereverTheContainerCanHoldThem) {
   folder.write("words.srt",
                "1\n00:00:00,200 --> 00:00:00,600\nhello\n\n2\n00:00:01,000 --> 00:00:01,800\nwörld\n");
@@ -116,6 +148,16 @@ TEST_F(Tracks, TextSubtitlesGoWhereverTheContainerCanHoldThem) {
   must(transcode(part));
   EXPECT_EQ(cues("part.mp4"), "1 0,000 --> 0,200 hello 2 0,600 --> 0,800 wörld");
   EXPECT_EQ(streams("none.mkv", "index", "s"), "");
+
+  folder.write("words.srt", "1\n00:00:01,000 --> 00:00:09,000\nstill here\n");
+  make("long.mkv",
+       "-f lavfi -i testsrc=duration=6:size=64x64 -f lavfi -i sine=duration=3 -i words.srt -g 10");
+  Job late = job("long.mkv", "late.mkv");
+  late.trim.start = 5s;
+  must(transcode(late));
+  EXPECT_THAT(cues("late.mkv"), HasSubstr("still here"));
+  late.outputs[0].path = folder / "nothing.m4a";
+  EXPECT_EQ(error_of(transcode(late)).code, "invalid_job");
 }
 
 TEST_F(Tracks, CoverArtAndStillPicturesAreNotTheVideo) {

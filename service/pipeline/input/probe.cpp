@@ -79,7 +79,10 @@ class Survey {
     info.video = main_video();
     for (AVStream* stream : reader_.streams()) {
       const AVCodecID codec = stream->codecpar->codec_id;
-      if (auto track = is_audio(*stream) ? audio_in(*stream) : std::nullopt) {
+      reader_.choose_program(info);
+      if (!reader_.is_in_program(*stream)) {
+        info.other_tracks.push_back(fmt::format("a track of another program ({})", avcodec_get_name(codec)));
+      } else if (auto track = is_audio(*stream) ? audio_in(*stream) : std::nullopt) {
         info.audio.push_back(std::move(*track));
       } else if (stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
         const bool text = avcodec_find_decoder(codec) != nullptr &&

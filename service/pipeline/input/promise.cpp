@@ -40,6 +40,21 @@ Bytes end_of_boxes(const UniqueFd& file) {
 
 bool has_sample_tables(const Reader& reader) { return std::string_view{reader.format().demuxer} == "mov"; }
 
+/// A large AVI file has several outermost chunks.
+std::optional<Bytes> end_of_chunks(const UniqueFd& file) {
+  Bytes end;
+  for (std::string header = read_at(file, end, 8); header.size() == 8 && header.starts_with("RIFF");
+       header = read_at(file, end.rounded_up(Bytes{2}), 8)) {
+    // A program that wrote to a pipe could not go back to fill in the size.
+    const std::uint64_t size = big_endian(std::string{header.rbegin(), header.rbegin() + 4});
+    if (size == 0 || size >= 0x7fff'0000) {
+      return std::nullopt;
+    }
+    end = end.rounded_up(Bytes{2}) + Bytes{size + 8};
+  }
+  return end;
+}
+
 /// Where the EBML element at `start` ends, given that its id has four bytes.
 std::optional<Bytes> end_of_element(const UniqueFd& file, Bytes start) {
   const std::string header = read_at(file, start + Bytes{4}, 8);
@@ -65,9 +80,7 @@ std::optional<Bytes> declared_size(const UniqueFd& file) {
     return segment ? end_of_element(file, *segment) : std::nullopt;
   }
   if (head.starts_with("RIFF")) {
-    // A program that wrote to a pipe could not go back to fill in the size.
-    const std::uint64_t size = big_endian(std::string{head.rbegin(), head.rbegin() + 4});
-    return size == 0 || size >= 0x7fff'0000 ? std::nullopt : std::optional{Bytes{size + 8}};
+    return end_of_chunks(file);
   }
   const std::string first = head.substr(4);
   if (first == "ftyp" || first == "moov" || first == "mdat" || first == "wide") {
@@ -95,22 +108,32 @@ Promise::Promise(const UniqueFd& file, const Reader& reader)
       reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM) {
     length_ = length_of(reader);
   }
+  // The AVI demuxer shortens the length to match the bytes that it finds, but not the count of frames.
+  for (const AVStream* stream : reader.streams()) {
+    if (reader.format().has(InputFormat::decoding_times_only) && declared_ > size_ && is_video(*stream)) {
+      length_ = std::max(length_, time_of(stream->nb_frames, stream->time_base));
+    }
+  }
   if (!has_sample_tables(reader)) {
     return;
   }
   // The header's own figure can be anything in a fragmented file, and the last sample may last any time.
   Time last_sample{};
+  const Time start = reader.start().value_or(0ns);
   for (AVStream* stream : reader.streams()) {
     const int samples = is_video(*stream) || is_audio(*stream) ? avformat_index_get_entries_count(stream) : 0;
     for (int i = 0; i < samples; ++i) {
       const AVIndexEntry& sample = *avformat_index_get_entry(stream, i);
       declared_ = std::max(declared_.value_or(Bytes{}), Bytes{static_cast<std::uint64_t>(sample.pos)} +
                                                             Bytes{static_cast<std::uint64_t>(sample.size)});
-      last_sample = std::max(last_sample, time_of(sample.timestamp, stream->time_base).value_or(0ns) -
-                                              reader.start().value_or(0ns));
+      if ((sample.flags & AVINDEX_DISCARD_FRAME) == 0) {
+        last_sample =
+            std::max(last_sample, time_of(sample.timestamp, stream->time_base).value_or(0ns) - start);
+      }
     }
   }
   length_ = last_sample;
+  length_includes_cues_ = false;
 }
 
 Result<> Promise::check_size() const {
@@ -123,16 +146,19 @@ Result<> Promise::check_size() const {
   return {};
 }
 
-Result<> Promise::check_length(Time reached, const Trim& trim) const {
+Result<> Promise::check_length(const Reach& reach, const Trim& trim) const {
+  const bool whole = declared_ && *declared_ <= size_;
+  // A subtitle may outlast the rest, but it must not hide that the rest is missing.
+  const bool read_to_end = whole && reach.bytes + std::max(size_ / 20, kib(16)) >= size_;
+  const Time reached = length_includes_cues_ && read_to_end ? std::max(reach.media, reach.cues) : reach.media;
   const auto reaches = [&](Time time) { return reached + std::max<Time>(500ms, time / 50) >= time; };
   if (trim.end && reaches(*trim.end)) {
     return {};
   }
-  // The AVI demuxer corrects the length to the bytes that it finds.
+
   if (!length_ || reaches(*length_)) {
     return check_size();
   }
-  const bool whole = declared_ && *declared_ <= size_;
   return fail(
       whole ? errc::input_corrupt : errc::input_truncated,
       fmt::format("the input is {}: its header promises {:.1f} s, and what can be decoded ends at {:.1f} s",

@@ -14,6 +14,15 @@ namespace tidepool::pipeline {
 /// As in `MediaInfo::duration`, once the reader has studied the file.
 [[nodiscard]] std::optional<Time> length_of(const Reader& reader);
 
+/// How far the reading of a file came.
+struct Reach {
+  /// Where the picture and sound end that could be decoded, and where the last subtitle does.
+  Time media{};
+  Time cues{};
+  /// Where in the file the last packet ends.
+  Bytes bytes;
+};
+
 /// What a file's header promises. A demuxer takes a file that falls short for one that has ended.
 class Promise {
  public:
@@ -24,12 +33,13 @@ class Promise {
   [[nodiscard]] Result<> check_size() const;
   /// Fails with `input_truncated`, or with `input_corrupt` if no bytes are missing, when what could be
   /// decoded ends well before the promised length and before the end of `trim`.
-  [[nodiscard]] Result<> check_length(Time reached, const Trim& trim) const;
+  [[nodiscard]] Result<> check_length(const Reach& reach, const Trim& trim) const;
 
  private:
   Bytes size_;
   std::optional<Bytes> declared_;
   std::optional<Time> length_;
+  bool length_includes_cues_ = true;
 };
 
 }  // namespace tidepool::pipeline

@@ -173,6 +173,19 @@ Result<> Reader::find_start_of_video() {
   return {};
 }
 
+void Reader::choose_program(const MediaInfo& input) {
+  if (context_->nb_programs > 1 && (input.video || !input.audio.empty())) {
+    program_ = av_find_program_from_stream(
+        context_.get(), nullptr,
+        static_cast<int>(input.video ? input.video->stream : input.audio.front().stream));
+  }
+}
+
+bool Reader::is_in_program(const AVStream& stream) const {
+  return program_ == nullptr ||
+         std::ranges::count(std::span{program_->stream_index, program_->nb_stream_indexes}, stream.index) > 0;
+}
+
 void Reader::seek(int stream, Time time) {
   const AvLog log;
   const AVRational base = stream < 0 ? AVRational{1, AV_TIME_BASE} : streams()[stream]->time_base;
@@ -226,7 +239,7 @@ std::optional<Time> Reader::start() const {
   std::optional<Time> earliest;
   for (const AVStream* stream : streams()) {
     if (const auto time = time_of(stream->start_time, stream->time_base);
-        time && (is_video(*stream) || is_audio(*stream))) {
+        time && (is_video(*stream) || is_audio(*stream)) && is_in_program(*stream)) {
       earliest = std::min(*time, earliest.value_or(*time));
     }
   }

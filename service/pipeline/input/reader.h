@@ -4,7 +4,7 @@
 #include <list>
 #include <span>
 
-#include <tidepool/pipeline/errors.h>
+#include <tidepool/pipeline/media.h>
 
 #include "service/pipeline/av.h"
 #include "service/pipeline/file_io.h"
@@ -49,6 +49,11 @@ class Reader {
   /// before it decodes any video that the header says is too large.
   [[nodiscard]] Result<> study();
 
+  /// A broadcast's programs each have a clock of their own. This keeps to that of the video, or of the first
+  /// audio track.
+  void choose_program(const MediaInfo& input);
+  [[nodiscard]] bool is_in_program(const AVStream& stream) const;
+
   /// Null at the end. Times are in the stream's own base. Parts that cannot be read are skipped.
   [[nodiscard]] Result<Packet> next();
   /// To the last keyframe of `stream`, or of any if that is -1, at or before `time` after the start. It may
@@ -78,6 +83,7 @@ class Reader {
   std::string name_;
   const InputFormat* format_ = nullptr;
   AvOwned<AVFormatContext> context_;
+  const AVProgram* program_ = nullptr;
   std::list<Packet> read_ahead_;
   bool met_damage_ = false;
 };

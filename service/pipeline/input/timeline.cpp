@@ -13,7 +13,8 @@ constexpr Time longest_step_back = 500ms;
 
 }  // namespace
 
-Timeline::Timeline(std::optional<Time> start, bool clock_jumps) : clock_jumps_(clock_jumps) {
+Timeline::Timeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length)
+    : clock_jumps_(clock_jumps), length_(length) {
   if (start) {
     offset_ = -*start;
   }
@@ -44,7 +45,7 @@ void Timeline::follow(Track& track, Time given, Time duration) {
   const auto fits = [&](Time offset) {
     const Time time = given + offset;
     return (!track.last || time >= *track.last - longest_step_back) &&
-           (!end_ || time <= *end_ + longest_pause);
+           (!end_ || time <= *end_ + longest_pause || time <= length_);
   };
   // After a pause, a track's old offset can fit by chance.
   const bool paused = track.last && given + track.offset > *track.last + longest_pause;

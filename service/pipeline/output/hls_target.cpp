@@ -150,7 +150,12 @@ class HlsTarget final : public Target {
       }
       renditions.push_back(std::move(*stored));
     }
-    return renditions;
+    Result<> listed;
+    for (const Rendition& rendition : renditions) {
+      listed = listed.and_then(
+          [&] { return folder.add(rendition.playlist_name(), media_playlist(rendition, renditions)); });
+    }
+    return listed.map([&] { return std::move(renditions); });
   }
 
   StagedFile playlist_;

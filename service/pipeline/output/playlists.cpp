@@ -155,8 +155,14 @@ std::string codec_name(const AVCodecParameters& codec, std::string_view header) 
   }
 }
 
-std::string media_playlist(const Rendition& rendition) {
-  const Time longest = std::ranges::max(rendition.segments, {}, &Segment::length).length;
+std::string media_playlist(const Rendition& rendition, std::span<const Rendition> all) {
+  // All but subtitles must state the same.
+  Time longest{};
+  for (const Rendition& other : all) {
+    if (&other == &rendition || !other.track.is(AVMEDIA_TYPE_SUBTITLE)) {
+      longest = std::max(longest, std::ranges::max(other.segments, {}, &Segment::length).length);
+    }
+  }
   std::string text = fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n", preamble,
                                  std::max(std::lround(in_seconds(longest)), 1L));
   if (!rendition.track.is(AVMEDIA_TYPE_SUBTITLE)) {

@@ -32,7 +32,7 @@ struct Rendition {
 /// The codec's name in RFC 6381, from the initialisation section that was written for it.
 [[nodiscard]] std::string codec_name(const AVCodecParameters& codec, std::string_view header);
 
-[[nodiscard]] std::string media_playlist(const Rendition& rendition);
+[[nodiscard]] std::string media_playlist(const Rendition& rendition, std::span<const Rendition> all);
 /// The renditions' files are in `folder`, beside it, whose name needs no escaping.
 [[nodiscard]] std::string master_playlist(std::span<const Rendition> renditions, std::string_view folder);
 

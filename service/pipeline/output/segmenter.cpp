@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/pipeline/input/reader.h"
+#include "service/pipeline/fields.h"
 
 namespace tidepool::pipeline::hls {
 
@@ -31,14 +31,16 @@ bool Segmenter::begins_segment(const AVPacket& packet) const {
 }
 
 Result<> Segmenter::write(Packet packet) {
+  // A damaged frame is left out.
+  if (unframer_ && !apply_filter(*unframer_, *packet)) {
+    refused_any_ = true;
+    return {};
+  }
   end_ = std::max(end_.value_or(Time::min()), Time{packet->pts + packet->duration});
   if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {
     return muxer_.write(0, *packet);
   }
-  // A damaged frame is left out.
-  if (unframer_ && !apply_filter(*unframer_, *packet)) {
-    return {};
-  }
+
   const Packet previous = std::exchange(held_, std::move(packet));
   if (!previous) {
     cuts_.emplace_back(held_->pts);
@@ -69,7 +71,11 @@ Result<> Segmenter::flush() {
 
 Result<> Segmenter::finish() {
   if (!end_) {
-    return {};
+    return refused_any_ ? fail(errc::unsupported_setting,
+                               "this AAC cannot be copied into HLS, since it does not begin with its channel "
+                               "layout; encode it",
+                               output_field("audio/codec"))
+                        : Result<>{};
   }
   const Result<> written = held_ ? muxer_.write(0, *held_).and_then([&] { return flush(); }) : Result<>{};
   return written.and_then([&] { return muxer_.finish(); });
@@ -92,8 +98,7 @@ Result<Rendition> Segmenter::store(StagedFolder& folder, std::string name, Time 
     rendition.segments.push_back({(last ? *end_ : cuts_[index + 1]) - cuts_[index], size});
     stored = folder.add(rendition.segment_name(index), file_.file(), offsets_[index], size);
   }
-  return stored.and_then([&] { return folder.add(rendition.playlist_name(), media_playlist(rendition)); })
-      .map([&] { return std::move(rendition); });
+  return stored.map([&] { return std::move(rendition); });
 }
 
 }  // namespace tidepool::pipeline::hls

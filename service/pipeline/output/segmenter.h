@@ -25,7 +25,7 @@ class Segmenter {
   [[nodiscard]] std::optional<Time> end() const { return end_; }
   [[nodiscard]] const std::vector<Time>& cuts() const { return cuts_; }
 
-  /// Writes the finished track's files and its playlist. Subtitles are made to last until `output_end`.
+  /// Writes the finished track's segments. Subtitles are made to last until `output_end`.
   [[nodiscard]] Result<Rendition> store(StagedFolder& folder, std::string name, Time output_end) const;
 
  private:
@@ -39,6 +39,7 @@ class Segmenter {
   Time zero_{};
   /// Takes off the headers that AAC has in a transport stream, which the muxer of fragments does not.
   AvOwned<AVBSFContext> unframer_;
+  bool refused_any_ = false;
   /// A fragment must state its last sample's length, which only the next packet tells.
   Packet held_;
   Bytes unflushed_;

@@ -27,7 +27,7 @@ void extract_headers(const AVPacket& frame, AVCodecParameters& codec) {
 }
 
 template <class T>
-void add_side_data(AVStream& stream, AVPacketSideDataType type, const T& value) {
+void add_metadata(AVStream& stream, AVPacketSideDataType type, const T& value) {
   std::uint8_t* data = av_stream_new_side_data(&stream, type, sizeof value);
   std::copy_n(reinterpret_cast<const std::uint8_t*>(&value), sizeof value,
               data != nullptr ? data : throw std::bad_alloc{});
@@ -109,12 +109,12 @@ void OutputTrack::add_to(AVFormatContext& file) const {
   av_dict_set(&stream->metadata, "language", language.empty() ? nullptr : long_code(language).c_str(), 0);
   av_dict_set(&stream->metadata, "title", title.empty() ? nullptr : title.c_str(), 0);
   if (mastering_display) {
-    add_side_data(*stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA, in_libav_terms(*mastering_display));
+    add_metadata(*stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA, in_libav_terms(*mastering_display));
   }
   if (light_level) {
-    add_side_data(*stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
-                  AVContentLightMetadata{light_level->max_content_light_level,
-                                         light_level->max_frame_average_light_level});
+    add_metadata(*stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
+                 AVContentLightMetadata{light_level->max_content_light_level,
+                                        light_level->max_frame_average_light_level});
   }
 }
 

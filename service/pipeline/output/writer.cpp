@@ -5,14 +5,6 @@
 #include <fmt/core.h>
 
 namespace tidepool::pipeline {
-namespace {
-
-Bytes bytes_of(const AVPacket& packet) {
-  constexpr Bytes bookkeeping{384};
-  return Bytes{static_cast<std::uint64_t>(packet.size)} + bookkeeping;
-}
-
-}  // namespace
 
 Writer::Writer(std::unique_ptr<Target> target, const Output& output, std::uint32_t index)
     : path_(output.path), place_{index}, target_(std::move(target)) {}
@@ -20,7 +12,7 @@ Writer::Writer(std::unique_ptr<Target> target, const Output& output, std::uint32
 Writer::Port Writer::add(OutputTrack track) {
   tracks_.push_back(std::move(track));
 
-  lines_.emplace_back();
+  lines_.emplace_back(path_);
   return {this, tracks_.size() - 1};
 }
 
@@ -34,75 +26,83 @@ Result<> Writer::write(std::size_t track, Packet packet, const GstCaps* caps) {
   if (!state_) {
     return state_;
   }
-  Line& line = lines_[track];
-  line.ended = !packet;
-  if (packet) {
-    if (line.packets == 0 && caps != nullptr) {
-      if ((packet->flags & AV_PKT_FLAG_KEY) == 0) {
-        state_ = fail(errc::output_incomplete, "the encoder's first frame is not a keyframe");
-        return state_;
-      }
-      tracks_[track].describe(caps, *packet);
-    }
-    ++line.packets;
-    line.end = std::max<Time>(line.end, Time{packet->pts + packet->duration});
-    waiting_bytes_ += bytes_of(*packet);
-    line.waiting.push_back(std::move(packet));
-  }
-  state_ = pass_on_locked().map_error([&](Error error) { return place_.locate(std::move(error)); });
+  lines_[track].ended = !packet;
+  state_ = (packet ? queue_locked(track, std::move(packet), caps) : Result<>{})
+               .and_then([&] { return pass_on_locked(); })
+               .map_error([&](Error error) { return place_.locate(std::move(error)); });
   return state_;
 }
 
+Result<> Writer::queue_locked(std::size_t track, Packet packet, const GstCaps* caps) {
+  Line& line = lines_[track];
+  if (line.packets == 0 && caps != nullptr) {
+    if ((packet->flags & AV_PKT_FLAG_KEY) == 0) {
+      return fail(errc::output_incomplete, "the encoder's first frame is not a keyframe");
+    }
+    tracks_[track].describe(caps, *packet);
+  }
+  ++line.packets;
+  line.end = std::max<Time>(line.end, Time{packet->pts + packet->duration});
+  Bytes in_memory;
+  for (const Line& each : lines_) {
+    in_memory += each.waiting.memory();
+  }
+  return line.waiting.push(std::move(packet), in_memory < interleaving_bytes);
+}
+
 Result<> Writer::pass_on_locked() {
-  while (waiting_bytes_ > Bytes{} && !must_wait_locked()) {
+  Result<> written;
+  while (written && knows_next_locked()) {
     if (!zero_) {
       zero_ = zero_locked();
-      if (auto begun = target_->begin(tracks_, labels_, *zero_); !begun) {
-        return begun;
-      }
+      written = target_->begin(tracks_, labels_, *zero_);
     }
-    const auto next = std::ranges::min_element(lines_, {}, [](const Line& line) {
-      return line.waiting.empty() ? INT64_MAX : line.waiting.front()->dts;
-    });
-    const auto track = static_cast<std::size_t>(next - lines_.begin());
-    Packet packet = std::move(next->waiting.front());
-    next->waiting.pop_front();
-    waiting_bytes_ = waiting_bytes_ - bytes_of(*packet);
+    written = written.and_then([&] { return write_first_locked(); });
+  }
+  return written;
+}
+
+Result<> Writer::write_first_locked() {
+  const auto next = std::ranges::min_element(lines_, {}, [](const Line& line) {
+    return line.waiting.empty() ? INT64_MAX : line.waiting.front().dts;
+  });
+  const auto track = static_cast<std::size_t>(next - lines_.begin());
+  return next->waiting.pop().and_then([&](Packet packet) -> Result<> {
     if (tracks_[track].is(AVMEDIA_TYPE_SUBTITLE) && packet->pts < zero_->count()) {
       packet->duration -= zero_->count() - packet->pts;
       packet->pts = packet->dts = zero_->count();
       if (packet->duration <= 0) {
-        continue;
+        return {};
       }
     }
-    if (auto written = target_->write(track, std::move(packet)); !written) {
-      return written;
-    }
-  }
-  return {};
+    return target_->write(track, std::move(packet));
+  });
 }
 
-bool Writer::must_wait_locked() const {
+/// Nothing waits for a subtitle, and no output begins with subtitles alone.
+bool Writer::knows_next_locked() const {
+  bool any = false;
   for (std::size_t track = 0; track < lines_.size(); ++track) {
     const Line& line = lines_[track];
-    // No header can be written without a video track's first frame.
-    const bool undescribed = tracks_[track].is(AVMEDIA_TYPE_VIDEO) && line.packets == 0;
-    const bool lags = line.waiting.empty() && !line.ended && !tracks_[track].is(AVMEDIA_TYPE_SUBTITLE);
-    if (undescribed || (lags && waiting_bytes_ <= interleaving_bytes)) {
-      return true;
+    const bool sparse = tracks_[track].is(AVMEDIA_TYPE_SUBTITLE);
+    // A video that ends with no frame has no description, and fails the job.
+    if (!sparse && line.waiting.empty() &&
+        (!line.ended || (tracks_[track].is(AVMEDIA_TYPE_VIDEO) && line.packets == 0))) {
+      return false;
     }
+    any = any || (!line.waiting.empty() && (!sparse || zero_));
   }
-  return false;
+  return any;
 }
 
 Time Writer::zero_locked() const {
-  const Container::Start start = container_of(path_)->start;
+  const Container::Start start = container().start;
   std::optional<Time> zero;
   for (std::size_t track = 0; track < lines_.size(); ++track) {
     if (lines_[track].waiting.empty() || tracks_[track].is(AVMEDIA_TYPE_SUBTITLE)) {
       continue;
     }
-    const AVPacket& first = *lines_[track].waiting.front();
+    const AVPacket& first = lines_[track].waiting.front();
     const AVCodecParameters& codec = *tracks_[track].codec;
     Time time{start == Container::Start::first_decoded ? first.dts : first.pts};
     if (start == Container::Start::content && tracks_[track].is(AVMEDIA_TYPE_AUDIO)) {
@@ -127,9 +127,10 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
     }
   }
   if (state_ && !zero_) {
-    return fail(errc::input_corrupt,
-                fmt::format("none of the sound for '{}' could be decoded", path_.filename().string()),
-                "/input");
+    return fail(errc::invalid_job,
+                fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
+                            path_.filename().string()),
+                output_field("path", place_.output));
   }
   return state_
       .and_then([&] {

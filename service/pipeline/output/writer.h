@@ -9,14 +9,15 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/output/packet_queue.h"
 #include "service/pipeline/output/target.h"
 
 namespace tidepool::pipeline {
 
-/// The most that waits in a writer for a track that lags. Beyond it, the others go ahead.
+/// The most that waits in memory for a track that lags. The rest waits on the disk.
 inline constexpr Bytes interleaving_bytes = mib(8);
 
-/// Merges the tracks of one output by time. No track ever waits for another, so none can stall it.
+/// Merges the tracks of one output by time. No track is ever held up by another, so none can stall it.
 /// Thread-safe once the tracks are added. After a failure, every call fails in the same way.
 class Writer {
  public:
@@ -47,6 +48,7 @@ class Writer {
     std::size_t track_;
   };
 
+  [[nodiscard]] const Container& container() const { return *container_of(path_); }
   [[nodiscard]] Port add(OutputTrack track);
   void set_labels(Labels labels) { labels_ = std::move(labels); }
 
@@ -57,7 +59,9 @@ class Writer {
 
  private:
   struct Line {
-    std::deque<Packet> waiting;
+    explicit Line(const std::filesystem::path& path) : waiting(path) {}
+
+    PacketQueue waiting;
     /// These two are read without the lock, which is held while the disk is written.
     std::atomic<std::uint64_t> packets = 0;
     std::atomic<Time> end{};
@@ -65,8 +69,10 @@ class Writer {
   };
 
   [[nodiscard]] Result<> write(std::size_t track, Packet packet, const GstCaps* caps);
+  [[nodiscard]] Result<> queue_locked(std::size_t track, Packet packet, const GstCaps* caps);
   [[nodiscard]] Result<> pass_on_locked();
-  [[nodiscard]] bool must_wait_locked() const;
+  [[nodiscard]] Result<> write_first_locked();
+  [[nodiscard]] bool knows_next_locked() const;
   [[nodiscard]] Time zero_locked() const;
 
   const std::filesystem::path path_;
@@ -75,7 +81,7 @@ class Writer {
   std::mutex mutex_;
   std::vector<OutputTrack> tracks_;
   std::deque<Line> lines_;
-  Bytes waiting_bytes_;
+
   std::optional<Time> zero_;
   Result<> state_;
   std::unique_ptr<Target> target_;

@@ -27,8 +27,8 @@ class AudioCopy final : public TrackSink {
   }
 
   [[nodiscard]] bool satisfied() const override { return end_ >= window_.until; }
-  Result<> finish() override { return port_.end(); }
-  [[nodiscard]] Time reached() const override { return end_; }
+  Result<> finish(Time /*input_end*/) override { return port_.end(); }
+  [[nodiscard]] std::optional<Time> reached() const override { return end_; }
 
  private:
   Writer::Port port_;

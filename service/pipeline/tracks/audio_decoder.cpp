@@ -28,6 +28,7 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
   }
   reached_ = first_sent_ ? reached_ : start.value_or(reached_);
   first_sent_ = true;
+undecoded_ += Bytes{static_cast<std::uint64_t>(packet.size)};
   return decode(&packet);
 }
 
@@ -43,6 +44,7 @@ Result<> AudioDecoder::decode(const AVPacket* packet) {
     met_damage_ = met_damage_ || (decoded_any_ && skipped_);
     decoded_any_ = true;
     skipped_ = false;
+undecoded_ = {};
     reached_ = time_of(frame->best_effort_timestamp).value_or(reached_) +
                time_of(frame->nb_samples, {1, frame->sample_rate}).value_or(0ns);
     for (AudioEncoder& encoder : encoders_) {
@@ -57,10 +59,10 @@ Result<> AudioDecoder::decode(const AVPacket* packet) {
 
 bool AudioDecoder::satisfied() const { return reached_ >= window_.until + margin; }
 
-Result<> AudioDecoder::finish() {
+Result<> AudioDecoder::finish(Time input_end) {
   Result<> finished = decoder_ ? decode(nullptr) : Result<>{};
   for (AudioEncoder& encoder : encoders_) {
-    finished = finished.and_then([&] { return encoder.finish(); });
+    finished = finished.and_then([&] { return encoder.finish(input_end); });
   }
   return finished;
 }

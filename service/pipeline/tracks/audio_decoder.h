@@ -13,9 +13,12 @@ class AudioDecoder final : public TrackSink {
 
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& packet) override;
   [[nodiscard]] bool satisfied() const override;
-  [[nodiscard]] Result<> finish() override;
-  [[nodiscard]] Time reached() const override { return reached_; }
-  [[nodiscard]] bool met_damage() const override { return met_damage_; }
+  [[nodiscard]] Result<> finish(Time input_end) override;
+  [[nodiscard]] std::optional<Time> reached() const override { return reached_; }
+  [[nodiscard]] bool met_damage() const override {
+constexpr Bytes longest_tag = kib(4);
+return met_damage_ || (skipped_ && undecoded_ > longest_tag);
+}
 
  private:
   [[nodiscard]] Result<> decode(const AVPacket* packet);
@@ -29,7 +32,9 @@ class AudioDecoder final : public TrackSink {
   /// It counts as damage only between good frames: a capture may begin within one, and a tag may follow the
   /// last.
   bool skipped_ = false;
-  bool met_damage_ = false;
+  /// Since the last good frame.
+Bytes undecoded_;
+bool met_damage_ = false;
 };
 
 }  // namespace tidepool::pipeline

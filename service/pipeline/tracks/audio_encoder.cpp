@@ -56,10 +56,19 @@ bool same_format(const AVFrame& a, const AVFrame& b) {
          av_channel_layout_compare(&a.ch_layout, &b.ch_layout) == 0;
 }
 
-/// Where the number of channels stays, each keeps its place, whatever it is called.
+/// For channels of which nothing is known: they are dealt out in turn.
+void set_even_mix(SwrContext* resampler, int from, int to) {
+  std::vector<double> matrix(static_cast<std::size_t>(from) * to);
+  const int rounds = (from + to - 1) / to;
+  for (int channel = 0; channel < from; ++channel) {
+    matrix[static_cast<std::size_t>(channel % to) * from + channel] = 1.0 / rounds;
+  }
+  swr_set_matrix(resampler, matrix.data(), from);
+}
+
 Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to) {
   AVChannelLayout layout = from.ch_layout;
-  if (layout.nb_channels == to.ch_layout.nb_channels) {
+  if (layout.order != AV_CHANNEL_ORDER_NATIVE && layout.nb_channels == to.ch_layout.nb_channels) {
     layout = to.ch_layout;
   } else if (layout.order != AV_CHANNEL_ORDER_NATIVE) {
     av_channel_layout_default(&layout, layout.nb_channels);
@@ -70,6 +79,9 @@ Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& 
   auto resampler = allocated(made);
   // So that a mix cannot clip.
   av_opt_set_double(made, "rematrix_maxval", 1, 0);
+  if (layout.order != AV_CHANNEL_ORDER_NATIVE) {
+    set_even_mix(made, layout.nb_channels, to.ch_layout.nb_channels);
+  }
   return checked(swr_init(made), "mixed").map([&] { return std::move(resampler); });
 }
 
@@ -81,8 +93,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
     if (auto encoder = open_encoder(settings, layout)) {
       OutputTrack track = route.new_track(source.language);
       return checked(avcodec_parameters_from_context(track.codec.get(), encoder.get()), "described").map([&] {
-        return AudioEncoder{std::move(encoder), route.writer.add(std::move(track)), route.window,
-                            std::move(stop)};
+        return AudioEncoder{std::move(encoder), route.writer.add(std::move(track)), route, std::move(stop)};
       });
     }
   }
@@ -92,15 +103,16 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
               output_field("audio"));
 }
 
-AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, Window window,
+AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const Route& route,
                            std::stop_token stop)
     : encoder_(std::move(encoder)),
       port_(port),
       stop_(std::move(stop)),
+      padded_(route.container.is_hls()),
       waiting_(allocated(
           av_audio_fifo_alloc(encoder_->sample_fmt, encoder_->ch_layout.nb_channels, encoder_->frame_size))),
-      from_(sample_at(window.from)),
-      until_(sample_at(window.until)) {}
+      from_(sample_at(route.window.from)),
+      until_(sample_at(route.window.until)) {}
 
 std::int64_t AudioEncoder::sample_at(Time time) const {
   return av_rescale_q(time.count(), nanosecond, encoder_->time_base);
@@ -132,7 +144,8 @@ Result<> AudioEncoder::take(const AVFrame& frame) {
 
 Result<> AudioEncoder::keep_in_step(Time time) {
   const std::int64_t due = sample_at(time) + offset_ - swr_get_delay(resampler_.get(), encoder_->sample_rate);
-  next_ = next_.value_or(due);
+  const std::int64_t start = std::max<std::int64_t>(from_, 0);
+  next_ = next_.value_or(padded_ && due > start + sample_at(tolerance) ? start : due);
   const std::int64_t gap = due - *next_;
   surplus_ = 0;
   if (gap < -sample_at(longest_overlap) || gap > sample_at(longest_gap)) {
@@ -140,18 +153,22 @@ Result<> AudioEncoder::keep_in_step(Time time) {
   } else if (gap < -sample_at(tolerance)) {
     surplus_ = -gap;
   } else if (gap > sample_at(tolerance)) {
-    const auto silence = new_frame(encoder_->frame_size);
-    av_samples_set_silence(silence->extended_data, 0, silence->nb_samples, encoder_->ch_layout.nb_channels,
-                           encoder_->sample_fmt);
-    while (*next_ < due) {
-      silence->nb_samples = static_cast<int>(std::min<std::int64_t>(due - *next_, encoder_->frame_size));
-      if (auto added = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : append(*silence);
-          !added) {
-        return added;
-      }
-    }
+    return add_silence(due);
   }
   return {};
+}
+
+Result<> AudioEncoder::add_silence(std::int64_t until) {
+  const auto silence = new_frame(encoder_->frame_size);
+  av_samples_set_silence(silence->extended_data, 0, silence->nb_samples, encoder_->ch_layout.nb_channels,
+                         encoder_->sample_fmt);
+  surplus_ = 0;
+  Result<> added;
+  while (added && *next_ < until) {
+    silence->nb_samples = static_cast<int>(std::min<std::int64_t>(until - *next_, encoder_->frame_size));
+    added = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : append(*silence);
+  }
+  return added;
 }
 
 Result<> AudioEncoder::resample(const AVFrame* frame) {
@@ -215,8 +232,12 @@ Result<> AudioEncoder::encode(const AVFrame* frame) {
   return sent;
 }
 
-Result<> AudioEncoder::finish() {
+Result<> AudioEncoder::finish(Time input_end) {
+  const std::int64_t end = std::min(sample_at(input_end), until_);
   return resample(nullptr)
+      .and_then([&] {
+        return padded_ && next_ && end > *next_ + sample_at(tolerance) ? add_silence(end) : Result<>{};
+      })
       .and_then([&] { return encode_waiting(1); })
       .and_then([&] { return encode(nullptr); })
       .and_then([&] { return port_.end(); });

@@ -13,14 +13,15 @@ class AudioEncoder {
 
   /// The frame's format may differ from the last one's, and its time may be missing.
   [[nodiscard]] Result<> take(const AVFrame& frame);
-  [[nodiscard]] Result<> finish();
+  [[nodiscard]] Result<> finish(Time input_end);
 
  private:
-  AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, Window window, std::stop_token stop);
+  AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const Route& route, std::stop_token stop);
 
   [[nodiscard]] AvOwned<AVFrame> new_frame(int samples) const;
   [[nodiscard]] std::int64_t sample_at(Time time) const;
   [[nodiscard]] Result<> keep_in_step(Time time);
+  [[nodiscard]] Result<> add_silence(std::int64_t until);
   /// Null drains the resampler.
   [[nodiscard]] Result<> resample(const AVFrame* frame);
   [[nodiscard]] Result<> append(const AVFrame& samples);
@@ -31,6 +32,8 @@ class AudioEncoder {
   AvOwned<AVCodecContext> encoder_;
   Writer::Port port_;
   std::stop_token stop_;
+  /// Players of HLS stall where a track has nothing, so there the sound lasts as long as the input.
+  bool padded_;
   AvOwned<SwrContext> resampler_;
   /// The format that the resampler is set up for.
   AvOwned<AVFrame> format_;

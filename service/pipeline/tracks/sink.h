@@ -27,11 +27,11 @@ class TrackSink {
   [[nodiscard]] virtual Result<> take(const AVStream& stream, const AVPacket& packet) = 0;
   /// It has had all of the window.
   [[nodiscard]] virtual bool satisfied() const = 0;
-  /// Called once, after the last packet.
-  [[nodiscard]] virtual Result<> finish() = 0;
+  /// Called once, after the last packet, with the time at which all picture and sound so far ends.
+  [[nodiscard]] virtual Result<> finish(Time input_end) = 0;
 
-  /// Where what it could use ends.
-  [[nodiscard]] virtual Time reached() const = 0;
+  /// Where the picture or the sound that it could use ends. Empty for subtitles.
+  [[nodiscard]] virtual std::optional<Time> reached() const { return std::nullopt; }
   /// It has skipped packets that could not be decoded.
   [[nodiscard]] virtual bool met_damage() const { return false; }
 };
@@ -41,6 +41,7 @@ class TrackSink {
 struct Route {
   const AVStream* stream;
   Writer& writer;
+  const Container& container;
   Window window;
 
   /// With what the source's track says of itself.
@@ -50,9 +51,8 @@ struct Route {
 };
 
 [[nodiscard]] std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route);
-/// Converts text that `container` cannot hold as it is.
+/// Converts text that the container cannot hold as it is.
 [[nodiscard]] Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source,
-                                                                 const Route& route,
-                                                                 const Container& container);
+                                                                 const Route& route);
 
 }  // namespace tidepool::pipeline

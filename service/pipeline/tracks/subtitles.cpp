@@ -39,24 +39,17 @@ class Converter {
         (decoder_->codec_id == AV_CODEC_ID_MOV_TEXT && packet.size <= 2)) {
       return Packet{};
     }
-    Packet converted = allocated(av_packet_alloc());
-    constexpr int room_for_styles = 4096;
-    if (av_new_packet(converted.get(), 8 * packet.size + room_for_styles) < 0) {
-      throw std::bad_alloc{};
-    }
-    const int size = avcodec_encode_subtitle(encoder_.get(), converted->data, converted->size, &cue);
+    constexpr std::size_t room_for_styles = 4096;
+    std::string text(std::size_t{8} * packet.size + room_for_styles, '\0');
+    const int size = avcodec_encode_subtitle(encoder_.get(), reinterpret_cast<std::uint8_t*>(text.data()),
+                                             static_cast<int>(text.size()), &cue);
     if (size <= 0) {
       return size < 0 ? std::nullopt : std::optional{Packet{}};
     }
-    // The copy is no larger than its text.
-    Packet exact = allocated(av_packet_alloc());
-    if (av_new_packet(exact.get(), size) < 0) {
-      throw std::bad_alloc{};
-    }
-    std::copy_n(converted->data, size, exact->data);
-    exact->pts = time_of(cue.pts, {1, AV_TIME_BASE}).value_or(Time{packet.pts}).count();
-    exact->duration = Time{std::chrono::milliseconds{cue.end_display_time}}.count();
-    return exact;
+    Packet converted = new_packet(text.substr(0, size));
+    converted->pts = time_of(cue.pts, {1, AV_TIME_BASE}).value_or(Time{packet.pts}).count();
+    converted->duration = Time{std::chrono::milliseconds{cue.end_display_time}}.count();
+    return converted;
   }
 
  private:
@@ -76,7 +69,7 @@ class Subtitles final : public TrackSink {
     if (packet.pts == AV_NOPTS_VALUE) {
       return {};
     }
-    reached_ = std::max(reached_, Time{packet.pts + packet.duration});
+
     Packet cue = allocated(av_packet_clone(&packet));
     if (converter_) {
       std::optional<Packet> converted = converter_->convert(*cue);
@@ -100,15 +93,15 @@ class Subtitles final : public TrackSink {
 
   /// Nothing waits for a cue that may never come.
   [[nodiscard]] bool satisfied() const override { return false; }
-  Result<> finish() override { return port_.end(); }
-  [[nodiscard]] Time reached() const override { return reached_; }
+  Result<> finish(Time /*input_end*/) override { return port_.end(); }
+
   [[nodiscard]] bool met_damage() const override { return met_damage_; }
 
  private:
   Writer::Port port_;
   Window window_;
   std::optional<Converter> converter_;
-  Time reached_{};
+
   bool met_damage_ = false;
 };
 
@@ -118,8 +111,7 @@ AVCodecID codec_named(std::string_view name) {
 
 }  // namespace
 
-Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source, const Route& route,
-                                                   const Container& container) {
+Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source, const Route& route) {
   OutputTrack track = route.new_track(source.language);
   AVCodecParameters& codec = *track.codec;
   if (route.stream != nullptr && avcodec_parameters_copy(&codec, route.stream->codecpar) < 0) {
@@ -128,8 +120,8 @@ Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source, 
   codec.codec_type = AVMEDIA_TYPE_SUBTITLE;
   codec.codec_id = codec_named(source.codec);
   std::optional<Converter> converter;
-  if (!lists(container.subtitles, source.codec)) {
-    converter = Converter::open(codec, codec_named(first_in(container.subtitles)));
+  if (!lists(route.container.subtitles, source.codec)) {
+    converter = Converter::open(codec, codec_named(first_in(route.container.subtitles)));
     if (!converter || avcodec_parameters_from_context(&codec, converter->encoder()) < 0) {
       return fail(
           errc::input_corrupt,

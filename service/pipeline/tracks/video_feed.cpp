@@ -90,7 +90,7 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& packet) {
                                     fmt::format("the video stopped flowing ({})", gst_flow_get_name(flow)));
 }
 
-Result<> VideoFeed::finish() {
+Result<> VideoFeed::finish(Time /*input_end*/) {
   if (sent_ == 0) {
     begin_stream(input_.get(), caps_.get());
   }

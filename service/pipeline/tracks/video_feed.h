@@ -23,10 +23,10 @@ class VideoFeed final : public TrackSink {
   /// Blocks while the graph is full.
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& packet) override;
   [[nodiscard]] bool satisfied() const override { return past_window_; }
-  [[nodiscard]] Result<> finish() override;
+  [[nodiscard]] Result<> finish(Time input_end) override;
 
   /// These are thread-safe.
-  [[nodiscard]] Time reached() const override { return reached_; }
+  [[nodiscard]] std::optional<Time> reached() const override { return reached_.load(); }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
   [[nodiscard]] std::uint64_t decoded() const { return decoded_; }
   [[nodiscard]] std::uint64_t shown() const { return shown_; }

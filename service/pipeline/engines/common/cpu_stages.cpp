@@ -67,7 +67,8 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
     // Its own pictures may have alpha or motion vectors too. Each thread has two in hand, and their packets,
     // which for some of these codecs are as large.
     design.overheads.push_back(
-        {Domain::host(), decoder, reason::codec, canvas * 3 / 2 * (source.decoder_frames + 2 * threads + 1)});
+        {Domain::host(), decoder, reason::codec,
+         canvas * (source.chroma == "4:4:4" ? 5 : 3) / 2 * (source.decoder_frames + 2 * threads + 1)});
     return {design, Domain::host(), canvas, {}};
   }
   const Bytes tables = decoder_bytes(source.codec, frame.width, frame.height, source.bit_depth,

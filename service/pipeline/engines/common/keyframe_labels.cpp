@@ -32,12 +32,10 @@ std::size_t header_size(std::string_view frame, Codec codec) {
 /// As they are, if libavcodec cannot rewrite them.
 std::string with_colour(std::string_view headers, Codec codec, const GstCaps* caps) {
   GstVideoInfo info;
-  const Packet packet = allocated(av_packet_alloc());
-  if (gst_video_info_from_caps(&info, caps) == FALSE ||
-      av_new_packet(packet.get(), static_cast<int>(headers.size())) < 0) {
+  if (gst_video_info_from_caps(&info, caps) == FALSE) {
     return std::string{headers};
   }
-  std::ranges::copy(headers, packet->data);
+  const Packet packet = new_packet(headers);
   const GstVideoColorimetry& colour = info.colorimetry;
   const AvOptions options{
       {"video_full_range_flag", colour.range == GST_VIDEO_COLOR_RANGE_0_255 ? "1" : "0"},

@@ -1,0 +1,94 @@
+#include "service/pipeline/output/packet_queue.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fcntl.h>
+
+namespace tidepool::pipeline {
+namespace {
+
+/// It is followed in the file by the packet's bytes, and those of the count of samples to skip.
+struct Header {
+  std::int64_t pts;
+  std::int64_t dts;
+  std::int64_t duration;
+  std::int64_t flags;
+  std::size_t size;
+  std::size_t skip_size;
+};
+
+Bytes bytes_of(const AVPacket& packet) {
+  constexpr Bytes bookkeeping{384};
+  return Bytes{static_cast<std::uint64_t>(packet.size)} + bookkeeping;
+}
+
+}  // namespace
+
+void PacketQueue::keep(Packet packet) {
+  memory_ += bytes_of(*packet);
+  in_memory_.push_back(std::move(packet));
+}
+
+Result<> PacketQueue::push(Packet packet, bool has_room) {
+  if (empty() || (has_room && read_ == written_)) {
+    keep(std::move(packet));
+    return {};
+  }
+  const Result<> opened =
+      file_ ? Result<>{}
+            : StagedFile::create(destination_).map([&](StagedFile file) { file_.emplace(std::move(file)); });
+  return opened.and_then([&] { return store(*packet); });
+}
+
+Result<Packet> PacketQueue::pop() {
+  Packet packet = std::move(in_memory_.front());
+  in_memory_.pop_front();
+  memory_ = memory_ - bytes_of(*packet);
+  return (empty() && read_ < written_ ? load() : Result<>{}).map([&] { return std::move(packet); });
+}
+
+Result<> PacketQueue::store(const AVPacket& packet) {
+  Header header{packet.pts, packet.dts, packet.duration, packet.flags, static_cast<std::size_t>(packet.size),
+                0};
+  const std::uint8_t* skip = av_packet_get_side_data(&packet, AV_PKT_DATA_SKIP_SAMPLES, &header.skip_size);
+  std::string record(sizeof header + header.size + header.skip_size, '\0');
+  std::memcpy(record.data(), &header, sizeof header);
+  std::copy_n(skip, header.skip_size, std::copy_n(packet.data, header.size, &record[sizeof header]));
+  if (!write_at(file_->file(), written_, record)) {
+    return fail(output_error(destination_, errno));
+  }
+  written_ += Bytes{record.size()};
+  return {};
+}
+
+Result<> PacketQueue::load() {
+  Header header{};
+  const std::string head = read_at(file_->file(), read_, sizeof header);
+  std::memcpy(&header, head.data(), head.size());
+  const std::string body =
+      read_at(file_->file(), read_ + Bytes{sizeof header}, header.size + header.skip_size);
+  if (head.size() != sizeof header || body.size() != header.size + header.skip_size) {
+    return fail(output_error(destination_, EIO));
+  }
+  Packet packet = new_packet(std::string_view{body}.substr(0, header.size));
+  packet->pts = header.pts;
+  packet->dts = header.dts;
+  packet->duration = header.duration;
+  packet->flags = static_cast<int>(header.flags);
+  if (header.skip_size > 0) {
+    add_side_data(*packet, AV_PKT_DATA_SKIP_SAMPLES, std::string_view{body}.substr(header.size));
+  }
+  keep(std::move(packet));
+
+  // What has been read gives up its space, where the filesystem allows.
+  constexpr Bytes step = mib(4);
+  const Bytes before = std::exchange(read_, read_ + Bytes{head.size() + body.size()});
+  if (before.rounded_up(step) < read_) {
+    ::fallocate(file_->file().get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                static_cast<off_t>(read_.count()));
+  }
+  return {};
+}
+
+}  // namespace tidepool::pipeline
