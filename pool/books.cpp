@@ -7,11 +7,6 @@
 #include <fmt/core.h>
 
 namespace tidepool::detail {
-namespace {
-
-bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(errc::budget_busy); }
-
-}  // namespace
 
 Books::Books(const LimitsInForce& in_force, std::vector<Holding> holdings)
     : limits_(in_force.limits),

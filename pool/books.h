@@ -10,6 +10,10 @@
 
 namespace tidepool::detail {
 
+[[nodiscard]] inline bool must_wait(const Result<>& outcome) {
+  return !outcome && outcome.error().is(errc::budget_busy);
+}
+
 /// One reservation, as every member of a budget sees it.
 struct Holding {
   /// The monotonic clock, which all processes of a machine share.

@@ -26,8 +26,6 @@ constexpr auto request_lapses = 3s;
 constexpr auto overdraft_confirmed = 2s;
 constexpr int most_claims = 16;
 
-bool must_wait(const Result<>& outcome) { return !outcome && outcome.error().is(errc::budget_busy); }
-
 /// Differs between processes, even those of other PID namespaces or forked from this one.
 std::uint64_t process_mark() {
   static const std::uint64_t seed = [] {
