@@ -62,8 +62,8 @@ Result<> Feeder::skip_to_window() {
   if (goal > 0ns && reader_.format().has(InputFormat::indexed) &&
       std::ranges::none_of(outlets_, &Outlet::subtitles)) {
     reader_.seek(video_, goal);
-// One that was passed over may last to the end.
-unused_.cues = plan_.input.subtitles.empty() ? 0ns : plan_.input.duration.value_or(0ns);
+    // One that was passed over may last to the end.
+    unused_.cues = plan_.input.subtitles.empty() ? 0ns : plan_.input.duration.value_or(0ns);
   } else if (goal > 0ns && video_ >= 0 && plan_.input.video->timed) {
     return packets_before(goal).map([&](std::uint64_t count) { video_to_skip_ = count; });
   }

@@ -80,7 +80,9 @@ Result<> validate_video(const VideoSettings& video) {
   }
   if (video.max_bitrate_kbps &&
       (video.rate_control == RateControl::cbr || video.max_bitrate_kbps < video.bitrate_kbps)) {
-    return fail(errc::invalid_job, "max_bitrate_kbps is for vbr, and must be at least bitrate_kbps",
+    return fail(errc::invalid_job,
+                fmt::format("max_bitrate_kbps is for vbr, and must be at least the bitrate_kbps of {}",
+                            *video.bitrate_kbps),
                 video_field("max_bitrate_kbps"));
   }
   const double worst = video.codec == Codec::av1 || video.codec == Codec::vp9 ? 63 : 51;
@@ -128,7 +130,9 @@ Result<> validate_audio(const AudioSettings& audio, const pipeline::Container& c
 Result<> validate_ladder(const Output& output, const pipeline::Container& container) {
   if (!container.is_hls() && (!output.renditions.empty() || output.segment_length)) {
     const char* name = output.renditions.empty() ? "segment_seconds" : "renditions";
-    return fail(errc::invalid_job, fmt::format("only an .m3u8 output has {}", name), output_field(name));
+    return fail(errc::invalid_job,
+                fmt::format("only an .m3u8 output has {}, whether its own or a preset's", name),
+                output_field(name));
   }
   if (output.segment_length && (*output.segment_length < 500ms || *output.segment_length > 60s)) {
     return fail(errc::invalid_job, "segment_seconds must be from 0.5 to 60", output_field("segment_seconds"));

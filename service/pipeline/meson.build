@@ -62,6 +62,7 @@ pipeline_library = shared_library(
   'tracks/audio_copy.cpp',
   'tracks/audio_decoder.cpp',
   'tracks/audio_encoder.cpp',
+  'tracks/cue_flattener.cpp',
   'tracks/frame_clock.cpp',
   'tracks/subtitles.cpp',
   'tracks/video_feed.cpp',

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "service/pipeline/input/reader.h"
 #include "service/pipeline/output/container.h"
 #include "service/pipeline/output/segmenter.h"
 
@@ -87,6 +88,14 @@ class Selector {
 
   /// Leaves out what would be scaled up. If that is everything, the smallest is made at the source's size.
   void make_ladder(std::vector<Rendering>& renderings) {
+    const auto has_size = [](const VideoSettings& video) { return video.width || video.height; };
+    if (has_size(output_.video) && !output_.renditions.empty() &&
+        std::ranges::all_of(output_.renditions, has_size)) {
+      selection_.warnings.push_back(
+          {"size_unused",
+           fmt::format("each rendition of '{}' has a size of its own, so that of its video has no effect",
+                       name())});
+    }
     const Picture source = picture_for(*input_.video, {}).value_or(renderings.front().picture);
     const auto is_enlarged = [&](const Rendering& rendering) {
       // With both sides given, the picture is fitted between them.
@@ -201,7 +210,7 @@ class Selector {
 }  // namespace
 
 Result<Selection> select_tracks(const Job& job, const MediaInfo& input) {
-  if (input.duration && job.trim.start >= input.duration) {
+  if (input.duration && states_its_length(input) && job.trim.start >= input.duration) {
     return fail(errc::invalid_job,
                 fmt::format("the trim starts at {:g} s, and the input ends at {:g} s",
                             in_seconds(*job.trim.start), in_seconds(*input.duration)),

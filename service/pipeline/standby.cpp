@@ -21,21 +21,27 @@ Result<> insert_after(GstElement* marker, const std::vector<ElementSpec>& chain)
   });
 }
 
-}  // namespace
-
 void stand_by(GstElement* marker, const std::string& caps, std::vector<ElementSpec> converter) {
   // On its input, so that the new elements get the stream's earlier events in order, with the new format
   // among them.
   add_probe(
-      marker, "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      marker, "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
       [marker, caps, chain = std::move(converter)](GstPad* /*pad*/, GstPadProbeInfo& info) {
         GstCaps* arriving = nullptr;
-        if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == GST_EVENT_CAPS) {
+        const bool asks = (info.type & GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM) != 0;
+        if (asks && GST_QUERY_TYPE(info.data) == GST_QUERY_ACCEPT_CAPS) {
+          gst_query_parse_accept_caps(GST_PAD_PROBE_INFO_QUERY(&info), &arriving);
+        } else if (!asks && GST_EVENT_TYPE(info.data) == GST_EVENT_CAPS) {
           gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(&info), &arriving);
         }
         if (arriving == nullptr ||
             gst_caps_can_intersect(arriving, gst::adopt(gst_caps_from_string(caps.c_str())).get()) != FALSE) {
           return GST_PAD_PROBE_OK;
+        }
+        // The encoder would refuse the format before it came here.
+        if (asks) {
+          gst_query_set_accept_caps_result(GST_PAD_PROBE_INFO_QUERY(&info), TRUE);
+          return GST_PAD_PROBE_HANDLED;
         }
         if (const Result<> inserted = insert_after(marker, chain); !inserted) {
           gst::post_error(marker, inserted.error());
@@ -44,6 +50,12 @@ void stand_by(GstElement* marker, const std::string& caps, std::vector<ElementSp
                           "the stream's format changes midway, so a converter was added on the GPU");
         return GST_PAD_PROBE_REMOVE;
       });
+}
+
+}  // namespace
+
+ElementSpec standby_for(const std::vector<ElementSpec>& converter, const std::string& caps) {
+  return {.factory = "identity", .prepare = [=](GstElement* made) { stand_by(made, caps, converter); }};
 }
 
 }  // namespace tidepool::pipeline

@@ -7,7 +7,8 @@
 
 namespace tidepool::pipeline {
 
-/// Puts `converter` after `marker` when a format first arrives there that does not fit `caps`.
-void stand_by(GstElement* marker, const std::string& caps, std::vector<ElementSpec> converter);
+/// An element that does nothing, and puts `converter` after itself when a format first arrives that does not
+/// fit `caps`.
+[[nodiscard]] ElementSpec standby_for(const std::vector<ElementSpec>& converter, const std::string& caps);
 
 }  // namespace tidepool::pipeline

@@ -37,6 +37,7 @@ TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
   make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
   make("turned.mp4", "-i wide.mp4 -c copy -metadata:s:v rotate=90");
   make("overruled.mkv", "-i wide.mp4 -c copy -aspect 4:3");
+  make("padded.mxf", picture("320x200") + "-frames:v 3 -c:v libx264");
   make("wide.ts", "-i wide.mp4 -c copy");
   make("odd.webm",
        picture() + "-frames:v 3 -vf scale=161:121,setsar=1 -c:v libvpx -deadline realtime -b:v 1M");
@@ -45,6 +46,7 @@ TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
       {"wide.ts", {.height = 120}, "320,120"},
       {"turned.mp4", {.width = 120}, "120,320"},
       {"overruled.mkv", {}, "320,240"},
+      {"padded.mxf", {}, "320,200"},
       {"odd.webm", {}, "160,120"}};
   for (auto [name, video, size] : cases) {
     video.quality = 10;

@@ -95,6 +95,19 @@ TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
       "320");
 }
 
+TEST_P(GpuEngine, KeepsItsTimesWhenTheColourOrTheInterlacingChanges) {
+  make("plain.h264", picture());
+  make("colour.h264", picture() + "-colorspace bt709");
+  make("fields.h264", picture() + "-flags +ildct -top 1");
+  shell("cat plain.h264 colour.h264 fields.h264 plain.h264 > in.h264");
+  Job job = on(GetParam(), {.b_frames = 2}, "in.h264");
+  job.outputs.push_back({folder / "small.mkv", {.height = 144}});
+  EXPECT_EQ(must(transcode(job)).outputs.at(0).frames, 200);
+  for (const std::string name : {"out.mkv", "small.mkv"}) {
+    EXPECT_EQ(shell("ffprobe -v quiet -of csv=p=0 -show_entries format=duration " + name), "8.000000");
+  }
+}
+
 TEST_P(GpuEngine, MakesALadderFromOneDecode) {
   for (const Codec codec : {Codec::h264, Codec::hevc}) {
     Job job = on(GetParam(), {.codec = codec, .b_frames = 2});

@@ -101,6 +101,7 @@ TEST_F(Ladder, TakesEachCodec) {
 TEST_F(Ladder, NeverScalesUp) {
   EXPECT_THAT(must(transcode(ladder({1080, 240, 120}))).warnings, are_warnings("rendition_dropped"));
   EXPECT_THAT(found(master(), "RESOLUTION=([0-9x]+)"), ElementsAre("320x240", "160x120"));
+  EXPECT_THAT(must(plan_job(ladder({120}, {.height = 60}))).warnings, are_warnings("size_unused"));
   const auto made = must(plan_job(ladder({1080, 720}))).effective.outputs.at(0).renditions;
   EXPECT_THAT(made, ElementsAre(testing::Field(&VideoSettings::height, 240)));
 }

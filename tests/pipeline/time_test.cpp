@@ -40,6 +40,35 @@ TEST_F(Timing, ARawStreamHasItsOwnRateOrTwentyFiveAndAWarning) {
   EXPECT_EQ(streams("untimed.mp4", "avg_frame_rate,nb_read_packets"), "25/1,30");
 }
 
+TEST_F(Timing, TimesThatAMuxerGaveInDecodingOrderAreSorted) {
+  make("whole.mp4", picture("64x64") + "-x264-params b-adapt=0");
+  make("in.mkv", "-i whole.mp4 -c copy -bsf:v setts=pts=DTS");
+  must(transcode(job("in.mkv", "out.mp4")));
+  // The fault shows only with the fifth frame.
+  const std::vector<double> shown = times("out.mp4");
+  const std::vector<double> even = times("whole.mp4");
+  EXPECT_THAT(std::vector(shown.begin() + 5, shown.end()),
+              Pointwise(DoubleNear(0.001), std::vector(even.begin() + 5, even.end())));
+}
+
+TEST_F(Timing, RawMpeg2KeepsItsPulldown) {
+  make("film.m2v", "-f lavfi -i testsrc=duration=2:rate=30000/1001:size=64x64 -flags +ildct");
+  // Every picture's coding extension gets the flags for a progressive frame, and every other one a repeated
+  // field.
+  std::string bytes = contents_of(folder / "film.m2v");
+  bool repeats = false;
+  for (std::size_t at = 0; at + 8 < bytes.size(); ++at) {
+    if (bytes.compare(at, 4, "\0\0\1\xb5", 4) == 0 && (bytes[at + 4] & 0xf0) == 0x80) {
+      repeats = !repeats;
+      bytes[at + 7] = static_cast<char>(bytes[at + 7] | (repeats ? 2 : 0));
+      bytes[at + 8] = static_cast<char>(bytes[at + 8] | 0x80);
+    }
+  }
+  folder.write("in.m2v", bytes);
+  EXPECT_EQ(must(transcode(job("in.m2v", "out.mp4"))).outputs.at(0).frames, 60);
+  EXPECT_NEAR(std::stod(streams("out.mp4", "duration")), 2.5, 0.05);
+}
+
 TEST_F(Timing, AnEditListHidesWhatItSays) {
   for (const std::string codec : {"libx264", "libx265 -x265-params log-level=none:keyint=20",
                                   "libvpx-vp9 -cpu-used 8", "libsvtav1 -preset 12", "mpeg4"}) {

@@ -160,6 +160,28 @@ TEST_F(Tracks, TextSubtitlesGoWhereverTheContainerCanHoldThem) {
   EXPECT_EQ(error_of(transcode(late)).code, "invalid_job");
 }
 
+TEST_F(Tracks, CuesThatOverlapOrHoldMarkupKeepTheirTimesAndText) {
+  folder.write("words.srt",
+               "1\n00:00:00,200 --> 00:00:01,000\na & b\n\n2\n00:00:00,600 --> "
+               "00:00:01,400\nc\n\n3\n00:00:01,500 --> 00:00:01,800\nd\n");
+  make("in.mkv", picture("64x48") + "-i words.srt");
+  must(transcode(job("in.mkv", "out.mp4")));
+  EXPECT_EQ(cues("out.mp4"),
+            "1 0,200 --> 0,600 a & b 2 0,600 --> 1,000 a & b c 3 1,000 --> 1,400 c 4 1,500 --> 1,800 d");
+  must(transcode(job("in.mkv", "out.webm")));
+  EXPECT_THAT(contents_of(folder / "out.webm"), HasSubstr("a &amp; b"));
+}
+
+TEST_F(Tracks, ChainedOggMayChangeItsRate) {
+  make("a.ogg", std::string{sound} + "-ar 48000");
+  make("b.ogg", std::string{sound} + "-ar 22050");
+  shell("cat a.ogg b.ogg > ab.ogg && cat b.ogg a.ogg > ba.ogg");
+  for (const std::string name : {"ab", "ba"}) {
+    must(transcode(job(name + ".ogg", name + ".m4a")));
+    EXPECT_NEAR(std::stod(streams(name + ".m4a", "duration", "a")), 4, 0.1) << name;
+  }
+}
+
 TEST_F(Tracks, CoverArtAndStillPicturesAreNotTheVideo) {
   make("cover.jpg", picture("640x480") + "-frames:v 1");
   make("song.mp3", std::string{sound} + "-i cover.jpg -map 0 -map 1 -c:v copy");

@@ -103,7 +103,10 @@ bool EncoderElement::set_format(GstVideoCodecState* state) {
     return false;
   }
   const Settings& settings = encoder_->settings();
-  gst_video_encoder_set_min_pts(element_, reorder_depth(settings) > 0 ? earliest_time : 0);
+  // Each call makes the base class start the times anew from the next frame.
+  if (reorder_depth(settings) > 0 && !std::exchange(moves_times_, true)) {
+    gst_video_encoder_set_min_pts(element_, earliest_time);
+  }
   gst_video_encoder_set_latency(element_, surfaces_ * frame_duration(format_),
                                 surfaces_ * frame_duration(format_));
   gst_video_codec_state_unref(

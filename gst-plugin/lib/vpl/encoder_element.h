@@ -74,6 +74,7 @@ class EncoderElement {
   std::uint64_t frames_inside_ = 0;
   /// Decoding times for the frames to come out: the input's times, some frames late if there are B-frames.
   std::deque<GstClockTime> decode_times_;
+  bool moves_times_ = false;
 };
 
 }  // namespace tidepool::gst::vpl

@@ -37,7 +37,7 @@ constexpr auto formats = std::to_array<InputFormat>({
     {"hevc", "hevc", untimed},
     {"obu", "av1", untimed},
     {"av1", "av1", untimed},
-    {"mpegvideo", "mpeg2", untimed},
+    {"mpegvideo", "mpeg2", untimed | frame_lengths},
     {"m4v", "mpeg4", untimed},
     {"flac", "flac", states_length},
     {"mp3", "mp3"},
@@ -76,6 +76,12 @@ const std::string& small_decoders() {
 
 }  // namespace
 
+bool states_its_length(const MediaInfo& input) {
+  const auto* format =
+      std::ranges::find_if(formats, [&](const InputFormat& known) { return input.format == known.name; });
+  return format != formats.end() && format->has(states_length);
+}
+
 Result<UniqueFd> open_input(const std::filesystem::path& path) {
   const std::string name = path.filename().string();
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -101,7 +107,7 @@ Result<UniqueFd> open_input(const std::filesystem::path& path) {
 Result<Reader> Reader::open(const UniqueFd& file, const std::string& name, std::stop_token stop,
                             const AVInputFormat* known) {
   Reader reader{std::make_unique<AvFile>(file, AvFile::Mode::read, std::move(stop)), name};
-  const Result<> header = reader.read_header(known);
+  Result<> header = reader.read_header(known);
   return reader.check_access().and_then([&] { return header; }).map([&] { return std::move(reader); });
 }
 

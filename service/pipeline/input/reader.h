@@ -27,6 +27,8 @@ struct InputFormat {
     untimed = 1U << 3U,
     /// They carry only the times at which they are decoded.
     decoding_times_only = 1U << 4U,
+    /// They carry no times, but each says how long it lasts, as film with repeated fields needs.
+    frame_lengths = 1U << 5U,
   };
 
   /// libavformat's name, and that of `MediaInfo::format`.
@@ -36,6 +38,8 @@ struct InputFormat {
 
   [[nodiscard]] bool has(Trait trait) const { return (traits & trait) != 0; }
 };
+
+[[nodiscard]] bool states_its_length(const MediaInfo& input);
 
 /// Splits a file into packets, with libavformat. It goes by the content, never by the name.
 class Reader {

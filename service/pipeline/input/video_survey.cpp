@@ -83,6 +83,25 @@ Orientation orientation_of(const AVStream& stream) {
   return b > 0 ? (c > 0 ? transpose : rotate_90) : (c > 0 ? rotate_270 : transverse);
 }
 
+/// MXF states the shape of the picture, and libavformat divides that by the padded size in the header.
+AVRational stated_aspect(const AVStream& stream, const InputFormat& format, const VideoTrack& track) {
+  const AVCodecParameters& header = *stream.codecpar;
+  if (std::string_view{format.name} != "mxf" || header.width == 0 || header.height == 0) {
+    return stream.sample_aspect_ratio;
+  }
+  return av_mul_q(av_mul_q(stream.sample_aspect_ratio, {header.width, header.height}),
+                  {static_cast<int>(track.height), static_cast<int>(track.width)});
+}
+
+/// By its sequence extension. Film on a DVD is such, though its first frame is progressive.
+bool may_have_fields(const AVCodecParameters& codec) {
+  const std::string_view header{reinterpret_cast<const char*>(codec.extradata),
+                                static_cast<std::size_t>(codec.extradata_size)};
+  const std::size_t extension = header.find(std::string_view{"\0\0\1\xb5", 4});
+  return codec.codec_id == AV_CODEC_ID_MPEG2VIDEO && extension != std::string_view::npos &&
+         extension + 5 < header.size() && (codec.extradata[extension + 5] & 8U) == 0;
+}
+
 std::uint32_t pictures_kept(const std::string& codec) {
   return codec == "h264" || codec == "hevc" ? 16
          : codec == "vp9" || codec == "av1" ? 8
@@ -201,7 +220,8 @@ void VideoSurvey::describe_decoded(const AVFrame& frame) {
                  : format.w_sub[1] > 0   ? "4:2:2"
                                          : "4:4:4";
   track.decoder_frames = pictures_kept(track.codec);
-  track.interlaced = frame.interlaced_frame != 0 || stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
+  track.interlaced = frame.interlaced_frame != 0 || may_have_fields(*stream_.codecpar) ||
+                     stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
   track.full_range = frame.color_range == AVCOL_RANGE_JPEG;
   track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));
 }
@@ -255,7 +275,7 @@ std::optional<VideoTrack> VideoSurvey::conclude() {
   if (const std::string colour = stated_colorimetry(*stream_.codecpar); !states_colour_ && !colour.empty()) {
     gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING, colour.c_str(), nullptr);
   }
-  if (const auto aspect = fraction_of(stream_.sample_aspect_ratio)) {
+  if (const auto aspect = fraction_of(stated_aspect(stream_, format_, track))) {
     track.pixel_aspect = *aspect;
     gst_caps_set_simple(caps.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION,
                         static_cast<gint>(aspect->numerator), static_cast<gint>(aspect->denominator),

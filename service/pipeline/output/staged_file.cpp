@@ -59,12 +59,14 @@ Error output_error(const fs::path& destination, int cause) {
   const std::string name = destination.filename().string();
   if (cause == EEXIST) {
     return fail(errc::output_exists,
-                fmt::format("'{}' already exists; ask to overwrite it, or choose another name", name),
+                fmt::format("'{}' already exists; give the overwrite option, or choose another name", name),
                 output_field("path"))
         .value();
   }
   return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::output_unwritable,
-              fmt::format("cannot write '{}': {}", name, std::generic_category().message(cause)),
+              fmt::format("cannot write '{}'{}: {}", name,
+                          cause == EACCES || cause == EROFS ? " in its folder" : "",
+                          std::generic_category().message(cause)),
               output_field("path"))
       .value();
 }

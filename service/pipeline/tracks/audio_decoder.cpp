@@ -28,7 +28,9 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
   }
   reached_ = first_sent_ ? reached_ : start.value_or(reached_);
   first_sent_ = true;
-undecoded_ += Bytes{static_cast<std::uint64_t>(packet.size)};
+  sent_end_ = start.value_or(sent_end_) + Time{packet.duration};
+  counted_rate_ = stream.time_base.num == 1 ? stream.time_base.den : 0;
+  undecoded_ += Bytes{static_cast<std::uint64_t>(packet.size)};
   return decode(&packet);
 }
 
@@ -41,10 +43,18 @@ Result<> AudioDecoder::decode(const AVPacket* packet) {
     if (!decoded_any_ && frame->best_effort_timestamp == AV_NOPTS_VALUE) {
       frame->best_effort_timestamp = reached_.count();
     }
+    // Where the times count samples, as in Ogg, libavformat goes on counting at the first rate after a
+    // change.
+    first_rate_ = decoded_any_ ? first_rate_ : frame->sample_rate;
+    times_are_wrong_ =
+        times_are_wrong_ || (first_rate_ == counted_rate_ && frame->sample_rate != first_rate_);
+    if (times_are_wrong_) {
+      frame->best_effort_timestamp = AV_NOPTS_VALUE;
+    }
     met_damage_ = met_damage_ || (decoded_any_ && skipped_);
     decoded_any_ = true;
     skipped_ = false;
-undecoded_ = {};
+    undecoded_ = {};
     reached_ = time_of(frame->best_effort_timestamp).value_or(reached_) +
                time_of(frame->nb_samples, {1, frame->sample_rate}).value_or(0ns);
     for (AudioEncoder& encoder : encoders_) {

@@ -14,11 +14,13 @@ class AudioDecoder final : public TrackSink {
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& packet) override;
   [[nodiscard]] bool satisfied() const override;
   [[nodiscard]] Result<> finish(Time input_end) override;
-  [[nodiscard]] std::optional<Time> reached() const override { return reached_; }
+  [[nodiscard]] std::optional<Time> reached() const override {
+    return times_are_wrong_ ? std::max(reached_, sent_end_) : reached_;
+  }
   [[nodiscard]] bool met_damage() const override {
-constexpr Bytes longest_tag = kib(4);
-return met_damage_ || (skipped_ && undecoded_ > longest_tag);
-}
+    constexpr Bytes longest_tag = kib(4);
+    return met_damage_ || (skipped_ && undecoded_ > longest_tag);
+  }
 
  private:
   [[nodiscard]] Result<> decode(const AVPacket* packet);
@@ -27,14 +29,18 @@ return met_damage_ || (skipped_ && undecoded_ > longest_tag);
   AvOwned<AVCodecContext> decoder_;
   std::vector<AudioEncoder> encoders_;
   Time reached_{};
+  Time sent_end_{};
+  int counted_rate_ = 0;
+  int first_rate_ = 0;
+  bool times_are_wrong_ = false;
   bool first_sent_ = false;
   bool decoded_any_ = false;
   /// It counts as damage only between good frames: a capture may begin within one, and a tag may follow the
   /// last.
   bool skipped_ = false;
   /// Since the last good frame.
-Bytes undecoded_;
-bool met_damage_ = false;
+  Bytes undecoded_;
+  bool met_damage_ = false;
 };
 
 }  // namespace tidepool::pipeline

@@ -2,10 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "service/pipeline/tracks/cue_flattener.h"
 #include "service/pipeline/tracks/sink.h"
 
 namespace tidepool::pipeline {
 namespace {
+
+/// libavcodec's WebVTT encoder escapes nothing. Braces hold the styles of the text that it is given.
+void escape_markup(AVSubtitleRect& line) {
+  std::string escaped;
+  bool in_style = false;
+  for (const char letter : std::string_view{line.ass == nullptr ? "" : line.ass}) {
+    in_style = letter == '{' || (in_style && letter != '}');
+    const char* entity = letter == '&' ? "&amp;" : letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : nullptr;
+    escaped += entity == nullptr || in_style ? std::string{letter} : entity;
+  }
+  av_free(std::exchange(line.ass, av_strdup(escaped.c_str())));
+}
 
 /// Turns text from one form into another, by way of the styled text that libavcodec decodes all of them to.
 class Converter {
@@ -39,6 +52,10 @@ class Converter {
         (decoder_->codec_id == AV_CODEC_ID_MOV_TEXT && packet.size <= 2)) {
       return Packet{};
     }
+    for (AVSubtitleRect* line :
+         std::span{cue.rects, encoder_->codec_id == AV_CODEC_ID_WEBVTT ? cue.num_rects : 0}) {
+      escape_markup(*line);
+    }
     constexpr std::size_t room_for_styles = 4096;
     std::string text(std::size_t{8} * packet.size + room_for_styles, '\0');
     const int size = avcodec_encode_subtitle(encoder_.get(), reinterpret_cast<std::uint8_t*>(text.data()),
@@ -62,8 +79,8 @@ class Converter {
 
 class Subtitles final : public TrackSink {
  public:
-  Subtitles(Writer::Port port, Window window, std::optional<Converter> converter)
-      : port_(port), window_(window), converter_(std::move(converter)) {}
+  Subtitles(Writer::Port port, AVCodecID codec, Window window, std::optional<Converter> converter)
+      : port_(port), codec_(codec), window_(window), converter_(std::move(converter)) {}
 
   Result<> take(const AVStream& /*stream*/, const AVPacket& packet) override {
     if (packet.pts == AV_NOPTS_VALUE) {
@@ -88,20 +105,33 @@ class Subtitles final : public TrackSink {
     cue->pts = cue->dts = start.count();
     cue->duration = (end - start).count();
     cue->flags = AV_PKT_FLAG_KEY;
-    return port_.write(std::move(cue));
+
+    return codec_ == AV_CODEC_ID_MOV_TEXT ? write_flat(std::move(cue)) : port_.write(std::move(cue));
   }
 
   /// Nothing waits for a cue that may never come.
   [[nodiscard]] bool satisfied() const override { return false; }
-  Result<> finish(Time /*input_end*/) override { return port_.end(); }
+  Result<> finish(Time /*input_end*/) override {
+    return write_flat(nullptr).and_then([&] { return port_.end(); });
+  }
 
   [[nodiscard]] bool met_damage() const override { return met_damage_; }
 
  private:
+  Result<> write_flat(Packet cue) {
+    Result<> written;
+    for (Packet& part : flattener_.take(std::move(cue))) {
+      written = written.and_then([&] { return port_.write(std::move(part)); });
+    }
+    return written;
+  }
+
   Writer::Port port_;
+  AVCodecID codec_;
   Window window_;
   std::optional<Converter> converter_;
 
+  CueFlattener flattener_;
   bool met_damage_ = false;
 };
 
@@ -130,7 +160,9 @@ Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source, 
           "/input");
     }
   }
-  return std::make_unique<Subtitles>(route.writer.add(std::move(track)), route.window, std::move(converter));
+  const AVCodecID written = codec.codec_id;
+  return std::make_unique<Subtitles>(route.writer.add(std::move(track)), written, route.window,
+                                     std::move(converter));
 }
 
 }  // namespace tidepool::pipeline

@@ -42,11 +42,12 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
     : window_(window),
       keeps_times_(track.timed),
       keeps_shown_times_(track.timed && !format.has(InputFormat::decoding_times_only)),
+      keeps_lengths_(track.timed || format.has(InputFormat::frame_lengths)),
       input_(gst::adopt(gst_element_get_static_pad(head, "sink"))),
       shown_at_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-shown"))),
       hidden_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-hidden"))),
       caps_(gst::adopt(gst_caps_from_string(track.stored_caps.c_str()))),
-      clock_(track.frame_rate.value_or(default_frame_rate), track.timed, tick == 1ms ? GST_MSECOND : 0) {
+      clock_(track.frame_rate.value_or(default_frame_rate), keeps_lengths_, tick == 1ms ? GST_MSECOND : 0) {
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* /*pad*/, GstPadProbeInfo& info) {
     return lets_out(info) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   });
@@ -77,10 +78,11 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& packet) {
   buffer->pts = keeps_shown_times_ ? in_graph(packet.pts) : GST_CLOCK_TIME_NONE;
   buffer->dts = keeps_times_ && (!keeps_shown_times_ || packet.pts == AV_NOPTS_VALUE) ? in_graph(packet.dts)
                                                                                       : buffer->pts;
-  buffer->duration = keeps_times_ && packet.duration > 0 ? packet.duration : GST_CLOCK_TIME_NONE;
+  buffer->duration = keeps_lengths_ && packet.duration > 0 ? packet.duration : GST_CLOCK_TIME_NONE;
   if ((packet.flags & AV_PKT_FLAG_DISCARD) != 0) {
     gst_buffer_add_reference_timestamp_meta(buffer.get(), hidden_.get(), 0, GST_CLOCK_TIME_NONE);
   } else if (GST_BUFFER_PTS_IS_VALID(buffer.get())) {
+    reorders_times_ = buffer->pts < std::exchange(last_sent_time_, buffer->pts) || reorders_times_;
     gst_buffer_add_reference_timestamp_meta(buffer.get(), shown_at_.get(), buffer->pts, buffer->duration);
   }
   // The element at fault has usually posted a better message, which is then read first.
@@ -99,21 +101,27 @@ Result<> VideoFeed::finish(Time /*input_end*/) {
              : fail(errc::transcode_failed, "the video stopped flowing before its end");
 }
 
+/// The decoder's base class guesses a missing time from the decoding times, which is right only where no
+/// frame has one. Once any time has gone back it hands them out sorted, which is right only where a muxer has
+/// given the frames their times in the order of their decoding.
+FrameClock::Times VideoFeed::times_of(GstBuffer* frame) {
+  const GstReferenceTimestampMeta* own = gst_buffer_get_reference_timestamp_meta(frame, shown_at_.get());
+  if (own == nullptr) {
+    return {last_own_time_ || !keeps_times_ ? GST_CLOCK_TIME_NONE : frame->pts, frame->duration};
+  }
+  const GstClockTime before = std::exchange(last_own_time_, own->timestamp).value_or(0);
+  out_of_order_ = out_of_order_ || (own->timestamp < before && !reorders_times_);
+  return {out_of_order_ ? frame->pts : own->timestamp, own->duration};
+}
+
 bool VideoFeed::lets_out(GstPadProbeInfo& info) {
   GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
   ++decoded_;
   if (gst_buffer_get_reference_timestamp_meta(frame, hidden_.get()) != nullptr) {
     return false;
   }
-  // Where any time has gone back, the decoder's base class puts others in the place of the frames' own.
-  const GstReferenceTimestampMeta* own = gst_buffer_get_reference_timestamp_meta(frame, shown_at_.get());
-  has_own_times_ = has_own_times_ || own != nullptr;
-  // Its guess from the decoding times is right only where no frame has a time.
-  const GstClockTime guess = has_own_times_ ? GST_CLOCK_TIME_NONE : frame->pts;
-  const FrameClock::Times times =
-      clock_.next(own == nullptr ? FrameClock::Times{guess, frame->duration}
-                                 : FrameClock::Times{own->timestamp, own->duration},
-                  in_graph(0));
+
+  const FrameClock::Times times = clock_.next(times_of(frame), in_graph(0));
   const Time start = on_timeline(times.start);
   const Time end = on_timeline(times.start + times.duration);
   reached_ = end;

@@ -33,21 +33,26 @@ class VideoFeed final : public TrackSink {
 
  private:
   void send_format(const AVPacket& packet);
+  [[nodiscard]] FrameClock::Times times_of(GstBuffer* frame);
   [[nodiscard]] bool lets_out(GstPadProbeInfo& info);
 
   const Window window_;
   const bool keeps_times_;
   const bool keeps_shown_times_;
+  const bool keeps_lengths_;
   const gst::Owned<GstPad> input_;
   /// They mark a packet with its own time, or as hidden, in a way that reaches its frame unchanged.
   const gst::Owned<GstCaps> shown_at_;
   const gst::Owned<GstCaps> hidden_;
   gst::Owned<GstCaps> caps_;
   std::atomic<std::uint64_t> sent_ = 0;
+  GstClockTime last_sent_time_ = 0;
+  std::atomic<bool> reorders_times_ = false;
 
   /// On the decoder's thread.
   FrameClock clock_;
-  bool has_own_times_ = false;
+  std::optional<GstClockTime> last_own_time_;
+  bool out_of_order_ = false;
   std::atomic<Time> reached_{};
   std::atomic<std::uint64_t> decoded_ = 0;
   std::atomic<std::uint64_t> shown_ = 0;

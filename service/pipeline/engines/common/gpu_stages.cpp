@@ -50,12 +50,14 @@ PoolChain add_trunk(const VideoRequest& request, const Gpu& gpu, const std::stri
   design.overheads.push_back(
       {gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, paced ? decoder_pace : ahead)});
   PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
+  ElementSpec deinterlacer{gpu.element("deinterlace")};
+  deinterlacer.prepare = [source](GstElement* made) { keep_first_fields(made, source); };
   if (source.interlaced) {
-    ElementSpec deinterlacer{gpu.element("deinterlace")};
-    deinterlacer.prepare = [source](GstElement* made) { keep_first_fields(made, source); };
     pools.add_stage({deinterlacer}, decoded, {Need{deinterlacer.factory, reason::references, 1}});
     design.overheads.push_back(
         {gpu.domain, deinterlacer.factory, reason::driver, deinterlacer_bytes(decoded)});
+  } else {
+    pools.add_passthrough({standby_for({deinterlacer}, "video/x-raw(ANY),interlace-mode=progressive")});
   }
   pools.fork(design.limbs.size());
   return pools;
@@ -77,10 +79,7 @@ void add_limb(const VideoTrack& source, const Picture& picture, const Gpu& gpu, 
                     [](const Overhead& overhead) { return overhead.reason == reason::driver_cache; });
     }
     // An idle converter would take 14 MiB.
-    pools.add_passthrough(
-        {{.factory = "identity", .prepare = [converter, caps = surface_caps(picture)](GstElement* made) {
-            stand_by(made, caps, converter);
-          }}});
+    pools.add_passthrough({standby_for(converter, surface_caps(picture))});
   } else {
     design.overheads.push_back(
         {gpu.domain, converter.front().factory, reason::driver, converter_bytes(source)});
