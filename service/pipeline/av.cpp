@@ -61,6 +61,10 @@ std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type)
   return {reinterpret_cast<const char*>(data), size};
 }
 
+std::string_view record_of(const AVCodecParameters& codec) {
+  return {reinterpret_cast<const char*>(codec.extradata), static_cast<std::size_t>(codec.extradata_size)};
+}
+
 std::string entry_of(const AVDictionary* entries, const char* name) {
   const AVDictionaryEntry* entry = av_dict_get(entries, name, nullptr, 0);
   return entry == nullptr ? "" : entry->value;

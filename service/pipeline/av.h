@@ -50,8 +50,9 @@ template <class T>
 /// These throw as `new` does.
 [[nodiscard]] Packet new_packet(std::string_view bytes);
 void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view bytes);
-/// Empty when there is none.
+/// These are empty when there is none.
 [[nodiscard]] std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type);
+[[nodiscard]] std::string_view record_of(const AVCodecParameters& codec);
 
 using AvOptions = std::map<std::string, std::string>;
 

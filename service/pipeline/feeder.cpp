@@ -62,8 +62,7 @@ Result<> Feeder::skip_to_window() {
   if (goal > 0ns && reader_.format().has(InputFormat::indexed) &&
       std::ranges::none_of(outlets_, &Outlet::subtitles)) {
     reader_.seek(video_, goal);
-    // One that was passed over may last to the end.
-    unused_.cues = plan_.input.subtitles.empty() ? 0ns : plan_.input.duration.value_or(0ns);
+
   } else if (goal > 0ns && video_ >= 0 && plan_.input.video->timed) {
     return packets_before(goal).map([&](std::uint64_t count) { video_to_skip_ = count; });
   }
@@ -104,9 +103,7 @@ void Feeder::note(const AVStream& stream, const AVPacket& packet) {
   }
   const std::optional<Time> time = time_in(packet);
   const Time end = time.value_or(0ns) + Time{packet.duration};
-  if (stream.codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
-    unused_.cues = std::max(unused_.cues, end);
-  }
+
   if (!is_video(stream) && !is_audio(stream)) {
     return;
   }

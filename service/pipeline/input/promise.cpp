@@ -133,7 +133,7 @@ Promise::Promise(const UniqueFd& file, const Reader& reader)
     }
   }
   length_ = last_sample;
-  length_includes_cues_ = false;
+  length_is_of_samples_ = true;
 }
 
 Result<> Promise::check_size() const {
@@ -148,15 +148,16 @@ Result<> Promise::check_size() const {
 
 Result<> Promise::check_length(const Reach& reach, const Trim& trim) const {
   const bool whole = declared_ && *declared_ <= size_;
-  // A subtitle may outlast the rest, but it must not hide that the rest is missing.
-  const bool read_to_end = whole && reach.bytes + std::max(size_ / 20, kib(16)) >= size_;
-  const Time reached = length_includes_cues_ && read_to_end ? std::max(reach.media, reach.cues) : reach.media;
+  // Where every byte has been read, a greater length is only the header's mistake, or that of a subtitle.
+  const Bytes longest_index = std::max(size_ / 20, std::min(size_ / 4, kib(16)));
+  const bool all_read = whole && !length_is_of_samples_ && reach.bytes + longest_index >= size_;
+  const Time reached = reach.media;
   const auto reaches = [&](Time time) { return reached + std::max<Time>(500ms, time / 50) >= time; };
   if (trim.end && reaches(*trim.end)) {
     return {};
   }
 
-  if (!length_ || reaches(*length_)) {
+  if (!length_ || all_read || reaches(*length_)) {
     return check_size();
   }
   return fail(

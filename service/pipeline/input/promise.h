@@ -16,9 +16,9 @@ namespace tidepool::pipeline {
 
 /// How far the reading of a file came.
 struct Reach {
-  /// Where the picture and sound end that could be decoded, and where the last subtitle does.
+  /// Where the picture and sound end that could be decoded.
   Time media{};
-  Time cues{};
+
   /// Where in the file the last packet ends.
   Bytes bytes;
 };
@@ -39,7 +39,7 @@ class Promise {
   Bytes size_;
   std::optional<Bytes> declared_;
   std::optional<Time> length_;
-  bool length_includes_cues_ = true;
+  bool length_is_of_samples_ = false;
 };
 
 }  // namespace tidepool::pipeline

@@ -67,7 +67,7 @@ void add_description(const AVCodecParameters& codec, GstCaps* caps) {
     gst_caps_set_simple(caps, "width", G_TYPE_INT, codec.width, "height", G_TYPE_INT, codec.height, nullptr);
   }
   gst_caps_set_simple(caps, "codec-tag", G_TYPE_UINT, codec.codec_tag, nullptr);
-  set_record(caps, "codec_data", codec.extradata, codec.extradata_size);
+  set_record(caps, "codec_data", record_of(codec));
 }
 
 }  // namespace
@@ -98,14 +98,13 @@ gst::Owned<GstCaps> stored_caps(const AVStream& stream) {
     return nullptr;
   }
   auto caps = gst::adopt(gst_caps_from_string(known->caps));
-  const std::string_view record{reinterpret_cast<const char*>(codec.extradata),
-                                static_cast<std::size_t>(codec.extradata_size)};
+  const std::string_view record = record_of(codec);
   const bool annex_b =
       record.size() < 4 || record.starts_with({"\0\0\1", 3}) || record.starts_with({"\0\0\0\1", 4});
   if ((codec.codec_id == AV_CODEC_ID_H264 || codec.codec_id == AV_CODEC_ID_HEVC) && !annex_b) {
     gst_caps_set_simple(caps.get(), "stream-format", G_TYPE_STRING,
                         codec.codec_id == AV_CODEC_ID_H264 ? "avc" : "hev1", nullptr);
-    set_record(caps.get(), "codec_data", codec.extradata, record.size());
+    set_record(caps.get(), "codec_data", record);
   }
   if (known->parser == nullptr) {
     add_description(codec, caps.get());
@@ -134,9 +133,7 @@ gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) 
     gst_caps_set_simple(caps.get(), "interlace-mode", G_TYPE_STRING, "interleaved", "field-order",
                         G_TYPE_STRING, top ? "top-field-first" : "bottom-field-first", nullptr);
   }
-  std::size_t size = 0;
-  const std::uint8_t* palette = av_packet_get_side_data(&first, AV_PKT_DATA_PALETTE, &size);
-  set_record(caps.get(), "palette", palette, size);
+  set_record(caps.get(), "palette", side_data_of(first, AV_PKT_DATA_PALETTE));
   return caps;
 }
 
@@ -150,10 +147,10 @@ std::string stated_colorimetry(const AVCodecParameters& codec) {
   return gst::take_string(gst_video_colorimetry_to_string(&colour));
 }
 
-void set_record(GstCaps* caps, const char* field, const std::uint8_t* data, std::size_t size) {
-  if (data != nullptr && size > 0) {
-    gst_caps_set_simple(caps, field, GST_TYPE_BUFFER, gst::adopt(gst_buffer_new_memdup(data, size)).get(),
-                        nullptr);
+void set_record(GstCaps* caps, const char* field, std::string_view record) {
+  if (!record.empty()) {
+    gst_caps_set_simple(caps, field, GST_TYPE_BUFFER,
+                        gst::adopt(gst_buffer_new_memdup(record.data(), record.size())).get(), nullptr);
   }
 }
 

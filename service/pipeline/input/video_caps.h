@@ -28,7 +28,7 @@ inline constexpr const char* copying_type = "video/x-libavcodec";
 
 /// Empty when the container says nothing.
 [[nodiscard]] std::string stated_colorimetry(const AVCodecParameters& codec);
-void set_record(GstCaps* caps, const char* field, const std::uint8_t* data, std::size_t size);
+void set_record(GstCaps* caps, const char* field, std::string_view record);
 
 /// Shares the packet's bytes, and has no times.
 [[nodiscard]] gst::Owned<GstBuffer> buffer_of(const AVPacket& packet);

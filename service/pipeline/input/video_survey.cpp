@@ -95,8 +95,7 @@ AVRational stated_aspect(const AVStream& stream, const InputFormat& format, cons
 
 /// By its sequence extension. Film on a DVD is such, though its first frame is progressive.
 bool may_have_fields(const AVCodecParameters& codec) {
-  const std::string_view header{reinterpret_cast<const char*>(codec.extradata),
-                                static_cast<std::size_t>(codec.extradata_size)};
+  const std::string_view header = record_of(codec);
   const std::size_t extension = header.find(std::string_view{"\0\0\1\xb5", 4});
   return codec.codec_id == AV_CODEC_ID_MPEG2VIDEO && extension != std::string_view::npos &&
          extension + 5 < header.size() && (codec.extradata[extension + 5] & 8U) == 0;

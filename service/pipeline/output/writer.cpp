@@ -126,6 +126,10 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
                                                         path_.filename().string(), file.frames, frames));
     }
   }
+  if (state_ && zero_ && !std::ranges::all_of(lines_, &PacketQueue::empty, &Line::waiting)) {
+    return fail(errc::output_incomplete,
+                fmt::format("a track of '{}' did not end", path_.filename().string()));
+  }
   if (state_ && !zero_) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",

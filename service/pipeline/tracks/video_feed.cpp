@@ -54,13 +54,12 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
 }
 
 void VideoFeed::send_format(const AVPacket& packet) {
-  std::size_t size = 0;
-  const std::uint8_t* record = av_packet_get_side_data(&packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
-  const bool changes = record != nullptr &&
+  const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA);
+  const bool changes = !record.empty() &&
                        gst_structure_has_field(gst_caps_get_structure(caps_.get(), 0), "codec_data") != FALSE;
   if (changes) {
     caps_ = gst::adopt(gst_caps_copy(caps_.get()));
-    set_record(caps_.get(), "codec_data", record, size);
+    set_record(caps_.get(), "codec_data", record);
   }
   if (sent_++ == 0) {
     begin_stream(input_.get(), caps_.get());
