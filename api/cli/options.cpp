@@ -6,11 +6,11 @@
 #include <memory>
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include "api/cli/flag_values.h"
 #include "api/cli/presets.h"
 #include "service/jobs/errors.h"
+#include "service/pipeline/output/container.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {
@@ -147,7 +147,10 @@ Result<> apply_hls_flags(const JobOptions& options, Output& output) {
   return apply_time_flag("--segment-seconds", options.segment_seconds, output.segment_length);
 }
 
-bool is_playlist(const Output& output) { return ::strcasecmp(output.path.extension().c_str(), ".m3u8") == 0; }
+bool is_playlist(const Output& output) {
+  const pipeline::Container* container = pipeline::container_of(output.path);
+  return container != nullptr && container->is_hls();
+}
 
 Result<Job> with_flags(Job job, const JobOptions& options) {
   job.device = options.device.value_or(job.device);

@@ -76,6 +76,14 @@ std::optional<Time> time_of(std::int64_t ticks, AVRational base) {
   return time > -largest && time < largest ? std::optional{Time{time}} : std::nullopt;
 }
 
+std::optional<Time> showing_time(const AVPacket& packet, AVRational base) {
+  return time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts, base);
+}
+
+std::optional<Time> decoding_time(const AVPacket& packet, AVRational base) {
+  return time_of(packet.dts == AV_NOPTS_VALUE ? packet.pts : packet.dts, base);
+}
+
 double in_seconds(Time time) { return std::chrono::duration<double>{time}.count(); }
 
 AvOwned<AVCodecContext> open_decoder(const AVCodecParameters& codec) {

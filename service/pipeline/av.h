@@ -29,7 +29,6 @@ struct AvRelease {
   void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
   void operator()(AVCodecContext* context) const;
   void operator()(AVCodecParameters* codec) const { avcodec_parameters_free(&codec); }
-  void operator()(AVDictionary* entries) const { av_dict_free(&entries); }
   void operator()(AVFormatContext* context) const;
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVIOContext* stream) const;
@@ -73,6 +72,9 @@ int with_options(const AvOptions& options, const Use& use) {
 
 /// Empty for a missing time, and for one so large that sums of it could overflow.
 [[nodiscard]] std::optional<Time> time_of(std::int64_t ticks, AVRational base = nanosecond);
+/// Where a packet lacks the one time, the other stands in.
+[[nodiscard]] std::optional<Time> showing_time(const AVPacket& packet, AVRational base = nanosecond);
+[[nodiscard]] std::optional<Time> decoding_time(const AVPacket& packet, AVRational base = nanosecond);
 [[nodiscard]] double in_seconds(Time time);
 
 /// Null when the stream's codec has no decoder, or that refuses the stream. Its packets are in nanoseconds.

@@ -14,10 +14,6 @@ constexpr Time lead_in = 1s;
 // A packet no larger than this repeats the picture before it, and gives no frame.
 constexpr int empty_frame_bytes = 16;
 
-std::optional<Time> time_in(const AVPacket& packet) {
-  return time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts);
-}
-
 }  // namespace
 
 Feeder::Feeder(const UniqueFd& file, Reader& reader, const JobPlan& plan, std::stop_token stop)
@@ -81,7 +77,7 @@ Result<std::uint64_t> Feeder::packets_before(Time goal) {
       if ((*packet)->stream_index != video_) {
         continue;
       }
-      const std::optional<Time> time = time_in(**packet);
+      const std::optional<Time> time = showing_time(**packet);
       if (time > goal) {
         break;
       }
@@ -101,17 +97,17 @@ void Feeder::note(const AVStream& stream, const AVPacket& packet) {
   if (is_video(stream) && packet.pos >= 0) {
     videos_.try_emplace(stream.index, Extent{packet.pos, packet.pos}).first->second.last = packet.pos;
   }
-  const std::optional<Time> time = time_in(packet);
-  const Time end = time.value_or(0ns) + Time{packet.duration};
 
   if (!is_video(stream) && !is_audio(stream)) {
     return;
   }
+  const std::optional<Time> time = showing_time(packet);
   const bool used = std::ranges::count(outlets_, stream.index, &Outlet::stream) > 0;
   met_new_track_ =
       met_new_track_ || (!used && std::cmp_greater_equal(stream.index, studied_streams_) &&
                          std::ranges::count(plan_.input.audio, stream.index, &AudioTrack::stream) == 0);
   if (time && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    const Time end = *time + Time{packet.duration};
     time_ = *time;
     end_ = std::max(end_, end);
     unused_.media = used ? unused_.media : std::max(unused_.media, end);
@@ -145,7 +141,7 @@ Result<> Feeder::hand_out(AVPacket& packet) {
     if (outlet.finished || outlet.stream != stream.index) {
       continue;
     }
-    if (const auto time = time_of(packet.dts == AV_NOPTS_VALUE ? packet.pts : packet.dts);
+    if (const auto time = decoding_time(packet);
         time && packet.size > empty_frame_bytes && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
       outlet.given = time;
     }

@@ -11,10 +11,6 @@ using namespace std::chrono_literals;
 
 constexpr Time usual_step = 500ms;
 
-std::optional<Time> decoding_time(const AVPacket& packet, AVRational base) {
-  return time_of(packet.dts == AV_NOPTS_VALUE ? packet.pts : packet.dts, base);
-}
-
 }  // namespace
 
 PacketSource::PacketSource(Reader& reader)

@@ -123,7 +123,7 @@ void VideoSurvey::take(const AVPacket& packet) {
     begin(packet);
   }
   ++packets_;
-  if (const auto time = time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts, stream_.time_base)) {
+  if (const auto time = showing_time(packet, stream_.time_base)) {
     const auto [first, last] = span_.value_or(std::pair{*time, *time});
     span_ = {std::min(first, *time), std::max(last, *time)};
   }

@@ -14,7 +14,7 @@ class AudioCopy final : public TrackSink {
   Result<> take(const AVStream& /*stream*/, const AVPacket& packet) override {
     // Of what an edit list hides, a decoder needs the packets just before the start.
     constexpr Time priming = 100ms;
-    const Time start = time_of(packet.pts).value_or(time_of(packet.dts).value_or(end_));
+    const Time start = showing_time(packet).value_or(end_);
     const bool hidden = (packet.flags & AV_PKT_FLAG_DISCARD) != 0 && (start >= 0ns || start < -priming);
     end_ = start + Time{packet.duration};
     if (hidden || end_ <= window_.from || start >= window_.until) {
