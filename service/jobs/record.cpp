@@ -12,11 +12,12 @@ using namespace std::string_view_literals;
 
 constexpr std::array state_names{"queued"sv, "running"sv, "succeeded"sv, "failed"sv, "cancelled"sv};
 
-Time now() { return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()); }
+constexpr std::array webhook_state_names{"waiting"sv, "pending"sv, "delivered"sv, "failed"sv};
 
 }  // namespace
 
 std::span<const std::string_view> names_of(State /*unused*/) { return state_names; }
+std::span<const std::string_view> names_of(Webhook::State /*unused*/) { return webhook_state_names; }
 
 Record Record::create(Job request) {
   std::random_device random;

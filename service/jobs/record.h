@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "service/jobs/outbox.h"
 #include "service/jobs/status.h"
 #include "service/jobs/waiting.h"
 
@@ -17,8 +18,6 @@ enum class State { queued, running, succeeded, failed, cancelled };
 
 [[nodiscard]] std::span<const std::string_view> names_of(State);
 [[nodiscard]] inline bool is_final(State state) { return state != State::queued && state != State::running; }
-
-using Time = std::chrono::sys_time<std::chrono::milliseconds>;
 
 /// A job and its history.
 struct Record {

@@ -21,6 +21,12 @@ struct SchedulerOptions {
   std::size_t max_jobs = 1;
   /// A job fails when this many of its runs have died with their process.
   std::uint32_t max_crashes = 3;
+  /// A job is refused while this many are queued.
+  std::size_t max_queued = 10'000;
+  /// How long a finished job is kept; for good if empty.
+  std::optional<std::chrono::milliseconds> retention;
+  /// How long running jobs may go on after `drain`.
+  std::chrono::milliseconds drain_timeout = std::chrono::seconds{10};
   /// Told of each change of state, and of each failure to store one. They are called in order, with the
   /// scheduler's lock held, so they must not call it.
   std::function<void(const Record&)> on_change;
