@@ -72,8 +72,9 @@ Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const f
     return fail(budget.error());
   }
   // Through /proc, workers are this very program even after an upgrade has replaced its file.
-  jobs::ProcessWorkers workers{
-      {.command = {"/proc/self/exe", {"tidepool", "worker", root.path()}}, .budget_name = name}};
+  jobs::ProcessWorkers workers{{.command = {"/proc/self/exe", {"tidepool", "worker", root.path()}},
+                                .budget_name = name,
+                                .media_root = root.path()}};
   const std::size_t max_jobs = options.max_jobs.value_or(default_max_jobs());
   const auto scheduler = jobs::Scheduler::start(**store, workers, root, *budget,
                                                 {.max_jobs = max_jobs,

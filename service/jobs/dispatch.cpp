@@ -162,17 +162,20 @@ void Scheduler::refit(const std::string& id, const Job& job, const Limits& limit
 void Scheduler::run(Entries::iterator entry) {
   std::unique_lock lock{mutex_};
   const Job job = as_admitted(entry->record);
-  const Grant grant{entry->reservation->ticket(), holder_name(entry->record.id)};
+  const Grant grant{entry->reservation->ticket(), holder_name(entry->record.id), entry->record.id};
   const std::stop_token stop = entry->stop.get_token();
   const Demand reserved = entry->record.status.memory.floor();
   lock.unlock();
 
   // Links may have changed while the job was queued.
   Result<> outcome = root_.confine(job).and_then([&] {
-    return workers_.run(job, grant, stop, [&](const Status& latest) {
-      const std::scoped_lock status_lock{mutex_};
-      entry->record.status.absorb(latest);
-    });
+    return workers_.run(
+        job, grant, stop,
+        [&](const Status& latest) {
+          const std::scoped_lock status_lock{mutex_};
+          entry->record.status.absorb(latest);
+        },
+        [](const Publication& /*publication*/) { return Result<>{}; });
   });
 
   lock.lock();

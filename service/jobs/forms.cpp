@@ -93,6 +93,14 @@ void read(const Node& node, Status& into) {
   members.optional("outputs", into.outputs);
   members.optional("warnings", into.warnings);
   members.optional("waits_for", into.waits_for);
+  Bytes on_host;
+  Bytes on_device;
+  members.optional("observed_host_bytes", on_host);
+  members.optional("observed_device_bytes", on_device);
+  into.observed = {Domain::host(), on_host};
+  if (into.memory.gpu) {
+    into.observed = into.observed + Demand{*into.memory.gpu, on_device};
+  }
 }
 
 void read(const Node& node, Record& into) {

@@ -6,7 +6,7 @@
 /// A job has one JSON form. Replies show it, stores keep it, and workers report their part of it.
 namespace tidepool::jobs {
 
-/// Without `waits_for`, which only a worker sends.
+/// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
 [[nodiscard]] wire::json::object to_json(const Record& record);
 void read(const wire::Node& node, Status& into);

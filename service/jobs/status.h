@@ -67,6 +67,9 @@ struct Status {
   std::vector<Warning> warnings;
   /// Set while a running job waits for memory. It is not stored.
   std::optional<Error> waits_for;
+  /// What the worker is seen to hold now: its resident memory, and that on its GPU where the kernel says. It
+  /// is not stored.
+  Demand observed;
 
   [[nodiscard]] static Status of(const JobPlan& plan, const Demand& planned);
   /// The floors and the planned bytes follow the job's floor up.
@@ -75,6 +78,14 @@ struct Status {
   /// Takes a worker's news of an admitted job. Floors and planned bytes only rise, and the record of what was
   /// fitted stays, since the worker is given settings that are already lowered.
   void absorb(Status latest);
+};
+
+/// What a run is about to publish.
+struct Publication {
+  /// The job's final status.
+  Status result;
+  /// Printable text by which `Workers::clear_up` knows the files again.
+  std::string receipt;
 };
 
 }  // namespace tidepool::jobs

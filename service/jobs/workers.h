@@ -15,6 +15,8 @@ namespace tidepool::jobs {
 struct Grant {
   std::uint64_t ticket = 0;
   std::string holder;
+  /// The names of the run's temporary files derive from it.
+  std::string job_id;
 };
 
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
@@ -22,6 +24,7 @@ struct Grant {
 class Workers {
  public:
   using OnStatus = std::function<void(const Status&)>;
+  using OnPublish = std::function<Result<>(const Publication&)>;
 
   virtual ~Workers() = default;
 
@@ -40,9 +43,18 @@ class Workers {
                                              const std::stop_token& stop) = 0;
 
   /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
-  /// called on the calling thread, the last time with the result.
+  /// called on the calling thread, the last time with the result. So is `on_publish`, once the outputs are
+  /// complete, checked and on the disk, and before anything appears at a final path. If it fails, the run
+  /// fails with its error and publishes nothing.
   [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                                     const OnStatus& on_status) = 0;
+                                     const OnStatus& on_status, const OnPublish& on_publish) = 0;
+
+  /// For after a run that did not report success, whatever ended it. `receipt` is that of its publication, or
+  /// empty if it came to none. True means that all its outputs are at their final paths. Otherwise none is,
+  /// and the job can run again. Either way its temporary files are removed. It works on files alone, in the
+  /// calling process, and may be repeated.
+  [[nodiscard]] virtual bool clear_up(const Job& job, const std::string& job_id,
+                                      const std::string& receipt) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;
 };

@@ -83,13 +83,18 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const
 }
 
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                             const OnStatus& on_status) {
+                             const OnStatus& on_status, const OnPublish& /*on_publish*/) {
   const json::object request{{"action", "run"},
                              {"job", wire::to_json(job)},
                              {"budget_name", options_.budget_name},
                              {"ticket", grant.ticket},
                              {"holder", grant.holder}};
   return ask(request, stop, lost("the worker"), on_status).map([](const json::value& /*nothing*/) {});
+}
+
+bool ProcessWorkers::clear_up(const Job& /*job*/, const std::string& /*job_id*/,
+                              const std::string& /*receipt*/) {
+  return false;
 }
 
 Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {

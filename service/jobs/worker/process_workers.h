@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string_view>
 
 #include "service/jobs/worker/child.h"
 #include "service/jobs/workers.h"
@@ -13,10 +14,18 @@ struct WorkerOptions {
   Command command;
   /// Names the scheduler's budget, which a worker joins to run a job.
   std::string budget_name;
+  /// The one that the workers are given. `clear_up` works in it.
+  std::filesystem::path media_root;
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
   std::chrono::milliseconds grace{1500};
   /// For planning and for listing devices. It allows for GStreamer's first scan of its plugins.
   std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
+  /// A run that makes no progress for this long fails as `stalled`.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
+  /// Takes each line that a worker prints, on the thread of the call that started it. Lines are cut short,
+  /// and left out when they come too fast. They may hold any bytes. The id is empty unless the worker runs a
+  /// job.
+  std::function<void(const std::string& job_id, std::string_view line)> on_output;
 };
 
 /// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs
@@ -29,8 +38,9 @@ class ProcessWorkers final : public Workers {
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
                        const std::stop_token& stop) override;
-  Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
-               const OnStatus& on_status) override;
+  Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
+               const OnPublish& on_publish) override;
+  bool clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:

@@ -33,10 +33,12 @@ ProcessWorkers workers(const std::string& script, WorkerOptions options = {.grac
 /// Asks for a stop as soon as the worker reports, and keeps what it reported.
 Error cancel(ProcessWorkers worker, std::uint64_t& reported) {
   std::stop_source stop;
-  return error_of(worker.run(job, {}, stop.get_token(), [&](const Status& status) {
-    reported = status.progress.frames;
-    stop.request_stop();
-  }));
+  return error_of(worker.run(job, {}, stop.get_token(),
+                             [&](const Status& status) {
+                               reported = status.progress.frames;
+                               stop.request_stop();
+                             },
+                             {}));
 }
 
 TEST(ProcessWorkers, TheWorkerGetsTheJobAndItsLimits) {
@@ -48,8 +50,9 @@ TEST(ProcessWorkers, TheWorkerGetsTheJobAndItsLimits) {
 
 TEST(ProcessWorkers, ProgressArrivesInOrderAndStrayOutputDoesNoHarm) {
   std::vector<std::uint64_t> frames;
-  EXPECT_TRUE(workers(R"(report 1; echo chatter; report 2; say '{"result":null}')")
-                  .run(job, {}, {}, [&](const Status& status) { frames.push_back(status.progress.frames); }));
+  EXPECT_TRUE(
+      workers(R"(report 1; echo chatter; report 2; say '{"result":null}')")
+          .run(job, {}, {}, [&](const Status& status) { frames.push_back(status.progress.frames); }, {}));
   EXPECT_THAT(frames, testing::ElementsAre(1, 2));
 }
 
@@ -62,7 +65,7 @@ TEST(ProcessWorkers, TheWorkersErrorIsPassedOn) {
 }
 
 TEST(ProcessWorkers, ACrashIsAnErrorThatSaysHow) {
-  const Error running = error_of(workers("kill -KILL $$").run(job, {}, {}, [](const Status&) {}));
+  const Error running = error_of(workers("kill -KILL $$").run(job, {}, {}, [](const Status&) {}, {}));
   EXPECT_EQ(running.code, "worker_crashed");
   EXPECT_THAT(running.message, HasSubstr("SIGKILL"));
 

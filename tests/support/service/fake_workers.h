@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "service/jobs/errors.h"
@@ -70,7 +71,7 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
-               const OnStatus& on_status) override {
+               const OnStatus& on_status, const OnPublish& on_publish) override {
     jobs::Status status = status_of(job);
     const Result<Reservation> floor =
         budget_.within_ticket(grant.ticket, grant.holder).reserve({"the run", status.memory.floor()});
@@ -78,6 +79,7 @@ class FakeWorkers final : public jobs::Workers {
       return fail(floor.error());
     }
     status.progress.frames = 7;
+    status.observed = status.memory.floor();
     if (job.input == "thirsty") {
       status.waits_for = Error{.message = "more", .shortfall = Shortfall{"host", mib(2), mib(1)}};
     }
@@ -85,20 +87,61 @@ class FakeWorkers final : public jobs::Workers {
 
     std::unique_lock lock{mutex_};
     runs_[job.input].push_back(job);
-    std::deque<Result<>>& outcomes = outcomes_[job.input];
+    std::deque<Ending>& outcomes = outcomes_[job.input];
     if (!ended_.wait(lock, stop, [&] { return !outcomes.empty(); })) {
       return fail(errc::cancelled, "stopped");
     }
-    Result<> outcome = std::move(outcomes.front());
+    const Ending ending = std::move(outcomes.front());
     outcomes.pop_front();
-    return outcome;
+    lock.unlock();
+    if (!ending.publishes) {
+      return ending.outcome;
+    }
+    status.waits_for.reset();
+    status.progress.fraction = 1;
+    for (const Output& output : job.outputs) {
+      status.outputs.push_back({output.path, kib(1), status.progress.frames});
+    }
+    return on_publish({status, receipt_of(job.input)}).and_then([&] { return ending.outcome; }).map([&] {
+      on_status(status);
+    });
   }
+
+  bool clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override {
+    const std::scoped_lock lock{mutex_};
+    clear_ups_[job.input].push_back({job_id, receipt});
+    return !receipt.empty() && published_.contains(job.input);
+  }
+
+  static std::string receipt_of(const std::string& name) { return "receipt of " + name; }
 
   /// Ends the job's present run, or its next one.
   void end(const std::string& name, Result<> outcome = {}) {
+    const bool publishes = outcome.has_value();
+    add_ending(name, {std::move(outcome), publishes});
+  }
+
+  /// The same for a run that gets as far as `on_publish`, and then fails.
+  void end_while_publishing(const std::string& name, Error error) {
+    add_ending(name, {fail(std::move(error)), true});
+  }
+
+  /// From now on `clear_up` finds the job's outputs in place, if it is given a receipt.
+  void set_published(const std::string& name) {
     const std::scoped_lock lock{mutex_};
-    outcomes_[name].push_back(std::move(outcome));
-    ended_.notify_all();
+    published_.insert(name);
+  }
+
+  struct ClearUp {
+    std::string job_id;
+    std::string receipt;
+
+    bool operator==(const ClearUp&) const = default;
+  };
+
+  std::vector<ClearUp> clear_ups_of(const std::string& name) {
+    const std::scoped_lock lock{mutex_};
+    return clear_ups_[name];
   }
 
   /// The job as each of its runs was given it.
@@ -110,6 +153,17 @@ class FakeWorkers final : public jobs::Workers {
   std::atomic<bool> driver_crashes = false;
 
  private:
+  struct Ending {
+    Result<> outcome;
+    bool publishes = false;
+  };
+
+  void add_ending(const std::string& name, Ending ending) {
+    const std::scoped_lock lock{mutex_};
+    outcomes_[name].push_back(std::move(ending));
+    ended_.notify_all();
+  }
+
   static jobs::Status fitted(Job job, const Limits& limits) {
     VideoSettings& video = job.outputs.at(0).video;
     std::vector<Adjustment> adjustments;
@@ -137,7 +191,9 @@ class FakeWorkers final : public jobs::Workers {
   Budget budget_;
   std::mutex mutex_;
   std::condition_variable_any ended_;
-  std::map<std::string, std::deque<Result<>>> outcomes_;
+  std::map<std::string, std::deque<Ending>> outcomes_;
+  std::set<std::string> published_;
+  std::map<std::string, std::vector<ClearUp>> clear_ups_;
   std::map<std::string, std::vector<Job>> runs_;
 };
 
