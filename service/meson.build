@@ -6,3 +6,4 @@ pipeline_headers_dep = declare_dependency(include_directories: pipeline_include,
 subdir('wire')
 subdir('jobs')
 subdir('store')
+subdir('webhooks')

@@ -7,6 +7,7 @@
 #include "api/cli/log.h"
 #include "api/cli/presets.h"
 #include "api/cli/terminal.h"
+#include "api/http/access.h"
 #include "api/http/routes.h"
 #include "api/http/server.h"
 #include "service/jobs/errors.h"
@@ -95,7 +96,7 @@ Result<> serve(const ServeOptions& options, const jobs::MediaRoot& root, const f
                                      log_info("stopping; running jobs go back to the queue");
                                      (*scheduler)->close();
                                    }};
-  server->run(http::make_router(**scheduler, *presets), stop);
+  server->run(http::guard({}, http::make_router(**scheduler, *presets)), stop);
   return {};
 }
 

@@ -7,13 +7,18 @@ openapi_header = configure_file(
 http_dep = declare_dependency(
   link_with: static_library(
     'http',
+    'access.cpp',
+    'framing.cpp',
+    'message.cpp',
     'problem.cpp',
     'routes.cpp',
     'server.cpp',
+    'server_limits.cpp',
+    'work_queue.cpp',
     openapi_header,
     # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
     cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
-    dependencies: [jobs_dep, dependency('boost', modules: ['url'], include_type: 'system')],
+    dependencies: [jobs_dep, nettle_dep, dependency('boost', modules: ['url'], include_type: 'system')],
   ),
   dependencies: jobs_dep,
 )

@@ -29,12 +29,15 @@ Status status_of(const Error& error) {
       Row{among({bad_request, malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
                  invalid_setting}),
           {400, "Bad Request"}},
-      Row{among({forbidden_origin}), {403, "Forbidden"}},
+      Row{among({unauthorized}), {401, "Unauthorized"}},
+      Row{among({forbidden_origin, forbidden_host}), {403, "Forbidden"}},
       Row{among({not_found, job_not_found}), {404, "Not Found"}},
       Row{among({method_not_allowed}), {405, "Method Not Allowed"}},
       Row{among({request_timeout}), {408, "Request Timeout"}},
-      Row{among({output_exists, output_conflict, job_finished}), {409, "Conflict"}},
+      Row{among({output_exists, output_conflict, job_finished, job_unfinished, idempotency_conflict}),
+          {409, "Conflict"}},
       Row{among({body_too_large}), {413, "Content Too Large"}},
+      Row{among({queue_full}), {429, "Too Many Requests"}},
       Row{among({headers_too_large}), {431, "Request Header Fields Too Large"}},
       Row{among({internal}), {500, "Internal Server Error"}},
       Row{among({disk_full}), {507, "Insufficient Storage"}},
@@ -62,7 +65,12 @@ Response problem(const Error& error) {
   if (error.shortfall) {
     body["shortfall"] = wire::to_json(*error.shortfall);
   }
-  return {status.number, "application/problem+json", wire::print(body) + '\n'};
+  Response response{status.number, "application/problem+json", wire::print(body) + '\n'};
+  if (error.retryable && (status.number == 429 || status.number == 503)) {
+    // A place in the queue takes a whole job to come free.
+    response.headers.emplace_back("Retry-After", error.is(errc::queue_full) ? "10" : "1");
+  }
+  return response;
 }
 
 Response problem(const ErrorKind& kind, std::string message) {

@@ -6,17 +6,25 @@
 
 namespace tidepool::errc {
 inline constexpr ErrorKind bad_request{"bad_request"};
+inline constexpr ErrorKind unauthorized{"unauthorized"};
+/// A service without a token was reached through a proxy, or under a name that is not loopback's.
+inline constexpr ErrorKind forbidden_host{"forbidden_host"};
 inline constexpr ErrorKind forbidden_origin{"forbidden_origin"};
 inline constexpr ErrorKind not_found{"not_found"};
 inline constexpr ErrorKind method_not_allowed{"method_not_allowed"};
 inline constexpr ErrorKind request_timeout{"request_timeout", true};
 inline constexpr ErrorKind body_too_large{"body_too_large"};
 inline constexpr ErrorKind headers_too_large{"headers_too_large"};
+inline constexpr ErrorKind too_many_connections{"too_many_connections", true};
+inline constexpr ErrorKind too_many_streams{"too_many_streams", true};
+/// Too many requests wait for the same lane.
+inline constexpr ErrorKind server_busy{"server_busy", true};
 }  // namespace tidepool::errc
 
 namespace tidepool::http {
 
-/// The error as `application/problem+json` (RFC 9457), under the status that its code has.
+/// The error as `application/problem+json` (RFC 9457), under the status that its code has. A 429 or 503 that
+/// is retryable has `Retry-After`.
 [[nodiscard]] Response problem(const Error& error);
 [[nodiscard]] Response problem(const ErrorKind& kind, std::string message);
 

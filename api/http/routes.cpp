@@ -158,7 +158,7 @@ constexpr std::array routes{
     Route{"POST", "/v1/jobs", Lane::worker, submit_job},
     Route{"GET", "/v1/jobs", Lane::store, list_jobs},
     Route{"GET", "/v1/jobs/{id}", Lane::store, get_job},
-    Route{"POST", "/v1/jobs/{id}/cancel", Lane::store, cancel_job},
+    Route{"POST", "/v1/jobs/{id}/cancel", Lane::cancel, cancel_job},
     Route{"POST", "/v1/plans", Lane::worker, make_plan},
     Route{"GET", "/v1/budget", Lane::store, get_budget},
     Route{"PATCH", "/v1/budget", Lane::store, change_budget},
@@ -186,32 +186,11 @@ std::optional<std::string> match(std::string_view pattern, const boost::urls::se
   return pattern.empty() ? std::optional{id} : std::nullopt;
 }
 
-/// A web page may send requests to its visitor's loopback address, and by DNS rebinding even make `Host`
-/// agree with its own origin. So the origin must be this service, under a name that only this machine has.
-bool is_own_origin(const Request& request) {
-  const auto origin = boost::urls::parse_uri(request.origin);
-  if (!origin || request.origin != "http://" + request.host) {
-    return false;
-  }
-  switch (origin->host_type()) {
-    case boost::urls::host_type::ipv4:
-      return origin->host_ipv4_address().is_loopback();
-    case boost::urls::host_type::ipv6:
-      return origin->host_ipv6_address().is_loopback();
-    default:
-      return origin->host() == "localhost";
-  }
-}
-
 Work at_once(Response response) {
   return {Lane::immediate, [response = std::move(response)] { return response; }};
 }
 
 Work route(jobs::Scheduler& scheduler, const wire::Presets& presets, Request request) {
-  if (!request.origin.empty() && !is_own_origin(request)) {
-    return at_once(problem(errc::forbidden_origin,
-                           fmt::format("pages from '{}' may not use this service", request.origin)));
-  }
   const auto url = boost::urls::parse_origin_form(request.target);
   if (!url) {
     return at_once(problem(errc::bad_request, "the request's target is not a valid path"));

@@ -10,6 +10,12 @@ inline constexpr ErrorKind job_not_found{"job_not_found"};
 inline constexpr ErrorKind invalid_query{"invalid_query"};
 /// Too late to cancel.
 inline constexpr ErrorKind job_finished{"job_finished"};
+/// Too early to delete.
+inline constexpr ErrorKind job_unfinished{"job_unfinished"};
+/// The idempotency key was used for another job.
+inline constexpr ErrorKind idempotency_conflict{"idempotency_conflict"};
+inline constexpr ErrorKind queue_full{"queue_full", true};
+inline constexpr ErrorKind webhook_not_allowed{"webhook_not_allowed"};
 /// Reading the input crashed or hung its worker.
 inline constexpr ErrorKind probe_failed{"probe_failed"};
 /// The worker, or the service itself, died while the job ran.

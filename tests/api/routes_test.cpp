@@ -204,18 +204,6 @@ TEST(Problem, AMissingGpuIsFinalAndAFailingOneIsWorthARetry) {
   }
 }
 
-TEST_F(RoutesTest, OnlyTheServicesOwnPagesMayUseIt) {
-  const auto status_from = [&](const std::string& origin) {
-    return client.request("POST", "/v1/plans", job("a", 1), "Origin: " + origin + "\r\n").status;
-  };
-  EXPECT_EQ(status_from(server.url()), 200);
-  EXPECT_EQ(status_from("https://site.invalid"), 403);
-  EXPECT_EQ(status_from("http://127.0.0.1:1"), 403);
-  EXPECT_EQ(status_from("null"), 403);
-  client.send("GET /v1/jobs HTTP/1.1\r\nHost: rebound.invalid\r\nOrigin: http://rebound.invalid\r\n\r\n");
-  EXPECT_EQ(client.receive().status, 403);
-}
-
 TEST_F(RoutesTest, AClosingServiceSaysToRetry) {
   scheduler->close();
   const Reply reply = client.request("POST", "/v1/jobs", job("a", 1));

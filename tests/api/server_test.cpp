@@ -115,13 +115,19 @@ TEST(Server, AFullWorkerLaneHoldsUpNothingElse) {
   EXPECT_EQ(held.receive().body, "slow");
 }
 
-TEST(Server, AClientOverTheLimitIsServedOnceAnotherLeaves) {
-  const RunningServer server{echo, {.connections = 1}};
+TEST(Server, RefusesClientsOverTheLimitUntilOneLeaves) {
+  const RunningServer server{echo, {.connections = 1, .idle_grace = 1h}};
   std::optional<HttpClient> first = server.connect();
   EXPECT_EQ(first->request("GET", "/").status, 200);
-  HttpClient second = server.connect();
+  std::vector<HttpClient> others;
+  while (others.size() < 2 * refused_connections) {
+    const Reply reply = others.emplace_back(server.connect()).request("GET", "/");
+    ASSERT_EQ(reply.status, 503);
+    EXPECT_EQ(text_at(reply.json(), "/code"), "too_many_connections");
+    EXPECT_EQ(reply.headers.at("retry-after"), "1");
+  }
   first.reset();
-  EXPECT_EQ(second.request("GET", "/").status, 200);
+  EXPECT_TRUE(test::eventually([&] { return server.connect().request("GET", "/").status == 200; }));
 }
 
 TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
@@ -135,11 +141,12 @@ TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
   EXPECT_EQ(held.receive().body, "slow");
 }
 
-TEST(Server, ListensOnLoopbackOnly) {
-  for (const char* address : {"0.0.0.0:0", "[::]:0", ":0", "name.invalid:0"}) {
-    EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("loopback")) << address;
+TEST(Server, ListensOnLoopbackOnlyUnlessToldOtherwise) {
+  for (const char* address : {"0.0.0.0:0", "[::]:0"}) {
+    EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("--token-file")) << address;
   }
-  for (const char* address : {"8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "localhost:http"}) {
+  for (const char* address :
+       {":0", "name.invalid:0", "8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "localhost:http"}) {
     EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("HOST:PORT")) << address;
   }
   const Server first = test::must(Server::listen("localhost:0"));

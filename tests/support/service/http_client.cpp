@@ -73,6 +73,31 @@ Reply HttpClient::request(const std::string& method, const std::string& target, 
   return receive(method != "HEAD");
 }
 
+std::optional<std::string> HttpClient::next_piece() {
+  const auto need_more = [this] {
+    if (!read_more()) {
+      throw std::runtime_error{"the stream was cut off"};
+    }
+  };
+  while (received_.find("\r\n") == std::string::npos) {
+    need_more();
+  }
+  const std::size_t start = received_.find("\r\n") + 2;
+  const std::size_t size = std::stoul(received_, nullptr, 16);
+  while (received_.size() < start + size + 2) {
+    need_more();
+  }
+  std::string piece = received_.substr(start, size);
+  received_.erase(0, start + size + 2);
+  return size == 0 ? std::nullopt : std::optional{std::move(piece)};
+}
+
+std::string HttpClient::rest() {
+  while (read_more()) {
+  }
+  return std::exchange(received_, {});
+}
+
 std::string text_at(const wire::json::value& document, const std::string& pointer) {
   wire::json::error_code error;
   const wire::json::value* value = document.find_pointer(pointer, error);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "pool/unique_fd.h"
@@ -26,11 +27,15 @@ class HttpClient {
   explicit HttpClient(const std::string& url);
 
   void send(const std::string& bytes);
-  /// A reply to HEAD has no body.
+  /// A reply to HEAD has no body. That of a stream is left for `next_piece`.
   Reply receive(bool with_body = true);
   /// `headers` are whole lines.
   Reply request(const std::string& method, const std::string& target, const std::string& body = {},
                 const std::string& headers = {});
+  /// The next chunk of a stream, whole; nothing once it has ended. It throws if the stream is cut off.
+  std::optional<std::string> next_piece();
+  /// All that arrives until the server closes the connection.
+  std::string rest();
 
  private:
   bool read_more();
