@@ -29,6 +29,7 @@ class Service {
   [[nodiscard]] Json finished(const std::string& job) const;
   /// Whether the job came to encode frames on that attempt.
   [[nodiscard]] bool under_way(const std::string& job, std::uint64_t attempt = 1) const;
+  [[nodiscard]] const std::string& url() const { return url_; }
 
   Process process;
 

@@ -1,19 +1,31 @@
+harness_paths = [
+  '-DTIDEPOOL_PLUGINS="@0@"'.format(meson.project_build_root() / 'gst-plugin/elements'),
+  '-DTIDEPOOL_PROGRAM="@0@"'.format(tidepool_program.full_path()),
+  '-DTIDEPOOL_RENDER_NODE="@0@"'.format(render_node_library.full_path()),
+  '-DTIDEPOOL_SOURCE="@0@"'.format(meson.project_source_root()),
+]
+
+harness_dep = declare_dependency(
+  link_with: static_library(
+    'harness',
+    'harness.cpp',
+    'process.cpp',
+    cpp_args: harness_paths,
+    dependencies: [http_client_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  compile_args: harness_paths,
+  dependencies: [http_client_dep, gtest_dep],
+)
+
 e2e_tests = executable(
   'e2e-tests',
   'budget_test.cpp',
   'cli_test.cpp',
   'contract_test.cpp',
   'gpu_test.cpp',
-  'harness.cpp',
-  'process.cpp',
   'service_test.cpp',
-  cpp_args: [
-    '-DTIDEPOOL_PLUGINS="@0@"'.format(meson.project_build_root() / 'gst-plugin/elements'),
-    '-DTIDEPOOL_PROGRAM="@0@"'.format(tidepool_program.full_path()),
-    '-DTIDEPOOL_RENDER_NODE="@0@"'.format(render_node_library.full_path()),
-    '-DTIDEPOOL_SOURCE="@0@"'.format(meson.project_source_root()),
-  ],
-  dependencies: [http_client_dep, job_definition_dep, gtest_dep],
+  dependencies: [harness_dep, job_definition_dep],
   override_options: test_options,
 )
 
