@@ -15,6 +15,10 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-D_GLIBCXX_ASSERTIONS', language: 'cpp')
+endif
+
 pkgconfig = import('pkgconfig')
 root_include = include_directories('.')
 soversion = '0'

@@ -1,0 +1,42 @@
+// Stands in for libFuzzer in an ordinary build: it runs a target on the files and folders that it is given.
+
+#include <span>
+#include <vector>
+
+#include "tests/fuzz/target.h"
+#include "tests/support/service/scratch.h"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace tidepool::test;
+
+std::vector<fs::path> files_at(const fs::path& path) {
+  if (fs::is_regular_file(path)) {
+    return {path};
+  }
+  return {fs::directory_iterator{path}, fs::directory_iterator{}};
+}
+
+/// Each of its beginnings is tried too, since few of those are well formed.
+void replay(const fs::path& file) {
+  fmt::print(stderr, "{}\n", file.native());
+  const std::string input = contents_of(file);
+  for (std::size_t size = 0; size <= input.size(); ++size) {
+    fuzz(std::string_view{input}.substr(0, size));
+  }
+}
+
+}  // namespace
+
+int main(int count, char** arguments) try {
+  require(count > 1, "files or folders are given");
+  for (const char* path : std::span{arguments + 1, arguments + count}) {
+    for (const fs::path& file : files_at(path)) {
+      replay(file);
+    }
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
