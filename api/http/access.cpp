@@ -5,8 +5,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
-#include <nettle/memops.h>
-#include <nettle/sha2.h>
+#include <openssl/crypto.h>
 
 #include "api/http/problem.h"
 
@@ -19,24 +18,16 @@ constexpr std::array public_paths{"/healthz"sv, "/readyz"sv, "/openapi.yaml"sv};
 constexpr std::array proxy_headers{
     "Forwarded"sv, "Via"sv, "X-Forwarded-For"sv, "X-Forwarded-Host"sv, "X-Forwarded-Proto"sv, "X-Real-IP"sv};
 
-/// Tokens are compared by their digests, so that the time taken does not even tell their length.
-using Digest = std::array<std::uint8_t, SHA256_DIGEST_SIZE>;
-
-Digest digest_of(std::string_view text) {
-  sha256_ctx context{};
-  sha256_init(&context);
-  sha256_update(&context, text.size(), reinterpret_cast<const std::uint8_t*>(text.data()));
-  Digest digest{};
-  sha256_digest(&context, digest.size(), digest.data());
-  return digest;
-}
-
-bool is_among(const Digest& offered, const std::vector<Digest>& tokens) {
-  int found = 0;
-  for (const Digest& token : tokens) {
-    found |= memeql_sec(offered.data(), token.data(), token.size());
+/// The time taken does not depend on how much of `offered` is right, nor on which token it is.
+bool is_among(const std::string& offered, const std::vector<std::string>& tokens) {
+  bool found = false;
+  for (const std::string& token : tokens) {
+    const std::string padded = offered + std::string(token.size(), '\0');
+    const auto difference =
+        static_cast<std::size_t>(CRYPTO_memcmp(padded.data(), token.data(), token.size()));
+    found |= (difference | (offered.size() ^ token.size())) == 0;
   }
-  return found != 0;
+  return found;
 }
 
 /// Empty when there is none.
@@ -55,9 +46,9 @@ bool is_public(const Request& request) {
 }
 
 /// A browser never adds a bearer token by itself, so where the request comes from does not matter.
-std::optional<Response> check_token(const Request& request, const std::vector<Digest>& tokens) {
+std::optional<Response> check_token(const Request& request, const std::vector<std::string>& tokens) {
   const std::string token = bearer_token(request);
-  if (is_public(request) || (!token.empty() && is_among(digest_of(token), tokens))) {
+  if (is_public(request) || (!token.empty() && is_among(token, tokens))) {
     return std::nullopt;
   }
   Response response =
@@ -118,9 +109,7 @@ std::optional<Response> check_local(const Request& request) {
 }  // namespace
 
 Router guard(const AccessOptions& options, Router inner) {
-  std::vector<Digest> tokens(options.tokens.size());
-  std::ranges::transform(options.tokens, tokens.begin(), digest_of);
-  return [tokens = std::move(tokens), inner = std::move(inner)](Request request) {
+  return [tokens = options.tokens, inner = std::move(inner)](Request request) {
     std::optional<Response> refused = tokens.empty() ? check_local(request) : check_token(request, tokens);
     return refused ? refusal(std::move(*refused)) : inner(std::move(request));
   };

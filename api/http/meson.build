@@ -18,7 +18,7 @@ http_dep = declare_dependency(
     openapi_header,
     # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
     cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
-    dependencies: [jobs_dep, nettle_dep, dependency('boost', modules: ['url'], include_type: 'system')],
+    dependencies: [jobs_dep, crypto_dep, dependency('boost', modules: ['url'], include_type: 'system')],
   ),
   dependencies: jobs_dep,
 )

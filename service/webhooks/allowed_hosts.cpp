@@ -44,17 +44,16 @@ Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& pattern
 }
 
 Result<> AllowedHosts::check(const std::string& url) const {
-  return admit(url).map([](const Url& /*allowed*/) {});
+  return Url::parse(url).and_then([this](const Url& parsed) { return check(parsed); });
 }
 
-Result<Url> AllowedHosts::admit(const std::string& url) const {
-  Result<Url> parsed = Url::parse(url);
-  if (!parsed || std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(*parsed); })) {
-    return parsed;
+Result<> AllowedHosts::check(const Url& url) const {
+  if (std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); })) {
+    return {};
   }
   return fail(errc::webhook_not_allowed,
               fmt::format("webhooks may not go to '{}': it is not in the service's webhook_hosts",
-                          parsed->has_default_port() ? parsed->host() : parsed->receiver()),
+                          url.has_default_port() ? url.host() : url.receiver()),
               "/webhook");
 }
 

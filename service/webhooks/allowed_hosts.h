@@ -22,8 +22,7 @@ class AllowedHosts {
   /// Fails with `webhook_not_allowed`, or with `invalid_job` for a URL that no list could allow. The field is
   /// `/webhook`, and the message has at most the URL's host and port. No name is looked up.
   [[nodiscard]] Result<> check(const std::string& url) const;
-  /// The same, and gives the URL to call.
-  [[nodiscard]] Result<Url> admit(const std::string& url) const;
+  [[nodiscard]] Result<> check(const Url& url) const;
 
   [[nodiscard]] bool empty() const { return rules_.empty(); }
 

@@ -1,7 +1,11 @@
+#include <atomic>
 #include <future>
+#include <latch>
 
 #include <gmock/gmock.h>
 
+#include "api/http/problem.h"
+#include "service/jobs/errors.h"
 #include "tests/api/running_server.h"
 
 namespace tidepool::http {
@@ -130,6 +134,135 @@ TEST(Server, RefusesClientsOverTheLimitUntilOneLeaves) {
   EXPECT_TRUE(test::eventually([&] { return server.connect().request("GET", "/").status == 200; }));
 }
 
+TEST(Server, TheLongestIdleConnectionGivesWayToANewClient) {
+  const RunningServer server{echo, {.connections = 2, .idle_grace = 0s}};
+  HttpClient silent = server.connect();
+  HttpClient kept = server.connect();
+  EXPECT_EQ(kept.request("GET", "/").status, 200);
+  EXPECT_EQ(server.connect().request("GET", "/").status, 200);
+  EXPECT_EQ(silent.receive().status, 0);
+  EXPECT_EQ(kept.request("GET", "/").status, 200);
+}
+
+TEST(Server, AConnectionThatIsBeingAnsweredKeepsItsPlace) {
+  Gate gate;
+  const RunningServer server{gate.router(), {.connections = 1, .idle_grace = 0s}};
+  HttpClient held = gate.enter(server);
+  EXPECT_EQ(server.connect().request("GET", "/").status, 503);
+  gate.released.set_value();
+  EXPECT_EQ(held.receive().body, "slow");
+}
+
+/// One thread for the lane, which `/hold` keeps busy, and room for one request to wait.
+class BusyLane : public testing::TestWithParam<Lane> {
+ protected:
+  BusyLane() {
+    holder.send("GET /hold HTTP/1.1\r\n\r\n");
+    entered.wait();
+  }
+
+  /// Returns once the server has queued or refused the request.
+  HttpClient ask(const std::string& target) {
+    const int before = routed;
+    HttpClient client = server.connect();
+    client.send("GET " + target + " HTTP/1.1\r\n\r\n");
+    routed.wait(before);
+    return client;
+  }
+
+  Work route(const Request& request) {
+    ++routed;
+    routed.notify_all();
+    if (request.target == "/read") {
+      return echo(request);
+    }
+    return {GetParam(), [this, target = request.target] {
+              if (target == "/hold") {
+                entered.count_down();
+                released.wait();
+              }
+              done += target;
+              return Response{200, "text/plain", done};
+            }};
+  }
+
+  std::latch entered{1};
+  std::latch released{1};
+  std::atomic<int> routed = 0;
+  std::string done;
+  RunningServer server{[this](const Request& request) { return route(request); },
+                       {.store_threads = 1, .cancel_threads = 1, .worker_threads = 1, .backlog = 1}};
+  HttpClient holder = server.connect();
+};
+
+TEST_P(BusyLane, RefusesWorkBeyondItsBacklogAndHoldsUpNoRead) {
+  HttpClient waiting = ask("/waiting");
+  EXPECT_EQ(text_at(ask("/refused").receive().json(), "/code"), "server_busy");
+  EXPECT_EQ(ask("/read").receive().status, 200);
+  released.count_down();
+  EXPECT_EQ(waiting.receive().body, "/hold/waiting");
+}
+
+TEST_P(BusyLane, SkipsTheWorkOfAClientThatLeft) {
+  HttpClient leaving = ask("/left");
+  leaving.stop_sending();
+  EXPECT_EQ(leaving.receive().status, 0);
+  HttpClient next = ask("/next");
+  released.count_down();
+  EXPECT_EQ(next.receive().body, "/hold/next");
+}
+
+INSTANTIATE_TEST_SUITE_P(Server, BusyLane, testing::Values(Lane::worker, Lane::cancel));
+
+TEST(Server, HandsOnHeadersButNotTrailers) {
+  const RunningServer server{[](const Request& request) {
+    const std::string seen =
+        request.header("x-NAME").value_or("none") + '|' + request.header("Late").value_or("none");
+    return Work{Lane::immediate, [seen] { return Response{200, "text/plain", seen}; }};
+  }};
+  HttpClient client = server.connect();
+  client.send(
+      "POST / HTTP/1.1\r\nX-Name: a\r\nx-name: b\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nLate: c\r\n\r\n");
+  EXPECT_EQ(client.receive().body, "a, b|none");
+  EXPECT_EQ(client.request("GET", "/").body, "none|none");
+}
+
+TEST(Server, TextCannotSplitAHeaderAndNoContentHasNoLength) {
+  const RunningServer server{[](const Request& request) {
+    return Work{Lane::immediate, [request] { return Response{204, "", "", {{"Location", request.body}}}; }};
+  }};
+  const Reply reply = server.connect().request("POST", "/", std::string{"a\r\nSet-Cookie: b"} + '\0');
+  EXPECT_THAT(reply.headers, testing::ElementsAre(testing::Pair("location", "a%0D%0ASet-Cookie: b%00"),
+                                                  testing::Key("x-content-type-options")));
+}
+
+TEST(Server, KeepsTheConnectionOfAnOldClientThatAsks) {
+  const RunningServer server{echo};
+  HttpClient client = server.connect();
+  client.send("GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
+  EXPECT_EQ(client.receive().headers.at("connection"), "keep-alive");
+  EXPECT_EQ(client.request("GET", "/b").status, 200);
+}
+
+TEST(ServerLimits, LeaveOpenFilesForTheRestOfTheProcess) {
+  EXPECT_EQ(within_open_files({}, 1024).connections, ServerLimits{}.connections);
+  EXPECT_EQ(within_open_files({.connections = 5000}, 1024).connections, 736U);
+  EXPECT_EQ(within_open_files({}, 256).connections, 96U);
+  EXPECT_EQ(within_open_files({}, 256).streams, 48U);
+  EXPECT_EQ(within_open_files({}, 16).connections, 1U);
+}
+
+TEST(Problem, SaysWhenToRetryOnlyIfThatCanHelp) {
+  const auto retry_after = testing::Contains(testing::Key("Retry-After"));
+  EXPECT_EQ(problem(errc::queue_full, "").status, 429U);
+  EXPECT_THAT(problem(errc::queue_full, "").headers, retry_after);
+  EXPECT_THAT(problem(errc::shutting_down, "").headers, retry_after);
+  EXPECT_THAT(problem(errc::cancelled, "").headers, testing::Not(retry_after));
+  EXPECT_EQ(problem(errc::idempotency_conflict, "").status, 409U);
+  EXPECT_EQ(problem(errc::job_unfinished, "").status, 409U);
+  EXPECT_EQ(problem(errc::webhook_not_allowed, "").status, 422U);
+}
+
 TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
   Gate gate;
   RunningServer server{gate.router()};
@@ -149,6 +282,7 @@ TEST(Server, ListensOnLoopbackOnlyUnlessToldOtherwise) {
        {":0", "name.invalid:0", "8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "localhost:http"}) {
     EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("HOST:PORT")) << address;
   }
+  EXPECT_THAT(test::must(Server::listen("0.0.0.0:0", {}, Reach::anywhere)).url(), HasSubstr("0.0.0.0:"));
   const Server first = test::must(Server::listen("localhost:0"));
   EXPECT_THAT(test::error_of(Server::listen(first.url().substr(7))).message, HasSubstr("in use"));
 }

@@ -30,6 +30,8 @@ void HttpClient::send(const std::string& bytes) {
   ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
+void HttpClient::stop_sending() { ::shutdown(socket_.get(), SHUT_WR); }
+
 bool HttpClient::read_more() {
   std::array<char, 4096> chunk{};
   const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);

@@ -27,6 +27,8 @@ class HttpClient {
   explicit HttpClient(const std::string& url);
 
   void send(const std::string& bytes);
+  /// To the server this looks like leaving, but replies can still be read.
+  void stop_sending();
   /// A reply to HEAD has no body. That of a stream is left for `next_piece`.
   Reply receive(bool with_body = true);
   /// `headers` are whole lines.

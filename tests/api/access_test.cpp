@@ -1,0 +1,124 @@
+#include "api/http/access.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/api/running_server.h"
+
+namespace tidepool::http {
+namespace {
+
+using test::text_at;
+using testing::HasSubstr;
+
+Work welcome(const Request& /*request*/) {
+  return {Lane::immediate, [] { return Response{200, "application/json", R"({"code": "welcome"})"}; }};
+}
+
+std::string code_for(const AccessOptions& options, const Request& request) {
+  return text_at(test::must(wire::parse(guard(options, welcome)(request).respond().body)), "/code");
+}
+
+std::string with_tokens(const Headers& headers, const std::string& target = "/v1/jobs",
+                        const std::string& method = "GET") {
+  return code_for({{"old-token", "new-token", ""}}, {method, target, headers});
+}
+
+std::string without_token(Headers headers, const std::string& method = "GET") {
+  headers.emplace_back("Host", "localhost:8080");
+  return code_for({}, {method, "/v1/jobs", headers});
+}
+
+TEST(Access, AnyOfTheTokensAdmits) {
+  for (const char* value : {"Bearer old-token", "Bearer new-token", "bearer   new-token"}) {
+    EXPECT_EQ(with_tokens({{"authorization", value}}), "welcome") << value;
+  }
+}
+
+TEST(Access, NothingElseDoes) {
+  for (const char* value : {"", "Bearer", "Bearer ", "Bearer new-toke", "Bearer new-token2",
+                            "Bearer NEW-TOKEN", "Basic new-token", "new-token", "Bearernew-token"}) {
+    EXPECT_EQ(with_tokens({{"Authorization", value}}), "unauthorized") << value;
+  }
+  EXPECT_EQ(with_tokens({}, "/v1/jobs?access_token=new-token"), "unauthorized");
+  EXPECT_EQ(code_for({{""}}, {"GET", "/v1/jobs"}), "unauthorized");
+}
+
+TEST(Access, OnlyReadsOfThePublicPathsNeedNoToken) {
+  for (const char* target : {"/healthz", "/readyz?verbose", "/openapi.yaml"}) {
+    EXPECT_EQ(with_tokens({}, target), "welcome") << target;
+    EXPECT_EQ(with_tokens({}, target, "HEAD"), "welcome") << target;
+    EXPECT_EQ(with_tokens({}, target, "POST"), "unauthorized") << target;
+  }
+  for (const char* target : {"/", "/metrics", "/v1/events", "/healthz/../v1/jobs", "/v1/jobs?/healthz"}) {
+    EXPECT_EQ(with_tokens({}, target), "unauthorized") << target;
+  }
+}
+
+TEST(Access, AWrongTokenIsRefusedBeforeTheBodyAndIsNotRepeated) {
+  const test::RunningServer server{guard({{"right"}}, welcome)};
+  for (const std::string expect : {"", "Expect: 100-continue\r\n"}) {
+    test::HttpClient client = server.connect();
+    client.send("POST /v1/jobs HTTP/1.1\r\nAuthorization: Bearer hush\r\nContent-Length: 9\r\n" + expect +
+                "\r\n");
+    const test::Reply reply = client.receive();
+    EXPECT_EQ(reply.status, 401);
+    EXPECT_THAT(reply.headers.at("www-authenticate"), testing::StartsWith("Bearer "));
+    EXPECT_THAT(reply.body, testing::Not(HasSubstr("hush")));
+    EXPECT_EQ(client.receive().status, 0);
+  }
+  EXPECT_EQ(server.connect().request("POST", "/v1/jobs", "{}", "Authorization: Bearer right\r\n").status,
+            200);
+}
+
+TEST(Access, WithATokenAPageBehindAProxyIsServed) {
+  EXPECT_EQ(with_tokens({{"Authorization", "Bearer new-token"},
+                         {"Host", "video.invalid"},
+                         {"Origin", "https://video.invalid"},
+                         {"X-Forwarded-Proto", "https"}}),
+            "welcome");
+}
+
+TEST(Access, WithoutATokenLocalProgramsAndOwnPagesAreServed) {
+  EXPECT_EQ(without_token({}, "POST"), "welcome");
+  EXPECT_EQ(without_token({{"Origin", "http://localhost:8080"}, {"Sec-Fetch-Site", "same-origin"}}, "POST"),
+            "welcome");
+  EXPECT_EQ(without_token({{"Sec-Fetch-Site", "none"}}), "welcome");
+  EXPECT_EQ(code_for({}, {"GET", "/"}), "welcome");
+  for (const char* host : {"127.0.0.1:8080", "127.0.0.2", "[::1]:8080", "[::1]", "LocalHost"}) {
+    EXPECT_EQ(code_for({}, {"GET", "/", {{"Host", host}}}), "welcome") << host;
+  }
+}
+
+TEST(Access, WithoutATokenOtherPagesAreRefused) {
+  for (const char* origin :
+       {"https://site.invalid", "http://localhost:1", "https://localhost:8080", "null", ""}) {
+    EXPECT_EQ(without_token({{"Origin", origin}}, "POST"), "forbidden_origin") << origin;
+  }
+  for (const char* site : {"cross-site", "same-site"}) {
+    EXPECT_EQ(without_token({{"Sec-Fetch-Site", site}}), "forbidden_origin") << site;
+  }
+}
+
+TEST(Access, ALinkMayBeFollowedButNoFormPostedAndNoFrameFilled) {
+  const auto navigation = [](const char* into) {
+    return Headers{
+        {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Mode", "navigate"}, {"Sec-Fetch-Dest", into}};
+  };
+  EXPECT_EQ(without_token(navigation("document")), "welcome");
+  EXPECT_EQ(without_token(navigation("document"), "POST"), "forbidden_origin");
+  EXPECT_EQ(without_token(navigation("iframe")), "forbidden_origin");
+}
+
+TEST(Access, WithoutATokenOtherNamesAndProxiesAreRefused) {
+  for (const char* host :
+       {"rebound.invalid:8080", "localhost.invalid", "127.0.0.1.invalid", "0.0.0.0", "[::]", ""}) {
+    EXPECT_EQ(code_for({}, {"GET", "/v1/jobs", {{"Host", host}}}), "forbidden_host") << host;
+  }
+  EXPECT_EQ(without_token({{"Host", "rebound.invalid"}}), "forbidden_host");
+  for (const char* name : {"Forwarded", "X-Forwarded-For", "Via"}) {
+    EXPECT_EQ(without_token({{name, "proxy.invalid"}}), "forbidden_host") << name;
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::http

@@ -1,0 +1,141 @@
+// configs/nginx.conf, in a real nginx.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "api/http/access.h"
+#include "service/jobs/worker/child.h"
+#include "service/webhooks/caller.h"
+#include "tests/api/running_server.h"
+#include "tests/api/scripted_feed.h"
+#include "tests/support/service/loopback_port.h"
+
+namespace tidepool::http {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+constexpr const char* nginx_program = "/usr/sbin/nginx";
+
+/// What surrounds the example. It keeps every file in the test's folder.
+constexpr const char* main_config = R"(
+daemon off;
+master_process off;
+pid nginx.pid;
+error_log stderr;
+events {}
+http {
+  access_log off;
+  client_body_temp_path temp;
+  proxy_temp_path temp;
+  fastcgi_temp_path temp;
+  scgi_temp_path temp;
+  uwsgi_temp_path temp;
+  include tidepool.conf;
+}
+)";
+
+class Proxy : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(nginx_program)) {
+      GTEST_SKIP() << "nginx is not installed";
+    }
+    ASSERT_EQ(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 "
+                    "-subj /CN=video.invalid -addext subjectAltName=DNS:video.invalid "
+                    "-keyout key.pem -out fullchain.pem 2> openssl.log")
+                  .finish(2min),
+              "exited with status 0");
+  }
+
+  void start(const AccessOptions& access) {
+    server.emplace(guard(access, [stream = test::streaming(feed)](const Request& request) {
+      return request.target == "/v1/events"
+                 ? stream(request)
+                 : Work{Lane::immediate,
+                        [request] { return Response{200, "text/plain", "got " + request.body}; }};
+    }));
+    std::string config = test::contents_of(TIDEPOOL_CONFIGS "/nginx.conf");
+    const auto replace = [&](const std::string& from, const std::string& to) {
+      config.replace(config.find(from), from.size(), to);  // It throws if `from` is not there.
+    };
+    replace("server 127.0.0.1:8080;", "server " + server->url().substr(7) + ';');
+    replace("listen 443", "listen " + port.address());
+    replace("/etc/tidepool/tls/fullchain.pem", "fullchain.pem");
+    replace("/etc/tidepool/tls/key.pem", "key.pem");
+    folder.write("tidepool.conf", config);
+    folder.write("nginx.conf", main_config);
+    nginx.emplace(shell(fmt::format(R"(exec {} -p "$PWD/" -c nginx.conf)", nginx_program)));
+    // It writes this once it listens.
+    ASSERT_TRUE(test::eventually([&] { return std::filesystem::exists(folder / "nginx.pid"); }));
+  }
+
+  jobs::Child shell(const std::string& command) {
+    const UniqueFd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+    return test::must(jobs::Child::spawn({"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}},
+                                         nothing.get()));
+  }
+
+  [[nodiscard]] std::string origin() const { return "https://video.invalid:" + port.port(); }
+
+  jobs::Child curl(const std::string& path, const std::string& flags) {
+    return shell(
+        fmt::format("curl -q -sSN --noproxy '*' --cacert fullchain.pem --resolve video.invalid:{}:127.0.0.1 "
+                    "{} {}{} > reply",
+                    port.port(), flags, origin(), path));
+  }
+
+  [[nodiscard]] std::string reply() const { return test::contents_of(folder / "reply"); }
+
+  std::string fetch(const std::string& path, const std::string& flags = {}) {
+    EXPECT_EQ(curl(path, flags).finish(2min), "exited with status 0");
+    return reply();
+  }
+
+  test::ScratchFolder folder;
+  test::LoopbackPort port{test::LoopbackPort::refuses};
+  std::shared_ptr<test::ScriptedFeed> feed = std::make_shared<test::ScriptedFeed>();
+  std::optional<test::RunningServer> server;
+  std::optional<jobs::Child> nginx;
+};
+
+TEST_F(Proxy, CarriesTheRequestsOfAPageThatHasTheToken) {
+  start({{"token"}});
+  EXPECT_EQ(fetch("/v1/jobs", "--oauth2-bearer token -d job -H 'Origin: " + origin() + "'"), "got job");
+  EXPECT_THAT(fetch("/v1/jobs", "-d job"), HasSubstr("unauthorized"));
+  folder.write("large", std::string(ServerLimits{}.body.count() + 1, 'x'));
+  EXPECT_THAT(fetch("/v1/jobs", "--oauth2-bearer token -d @large"), HasSubstr("body_too_large"));
+}
+
+TEST_F(Proxy, PassesEventsOnAsTheyComeAndTellsWhenTheClientLeaves) {
+  start({{"token"}});
+  {
+    const jobs::Child client = curl("/v1/events", "--oauth2-bearer token");
+    ASSERT_TRUE(test::eventually([&] { return reply() == "hello"; }));
+    feed->give(" there");
+    ASSERT_TRUE(test::eventually([&] { return reply() == "hello there"; }));
+  }
+  EXPECT_TRUE(test::eventually([&] { return feed.use_count() == 1; }));
+}
+
+TEST_F(Proxy, CannotExposeAServiceThatHasNoToken) {
+  start({});
+  EXPECT_THAT(fetch("/v1/jobs"), HasSubstr("forbidden_host"));
+  EXPECT_THAT(fetch("/v1/jobs", "-H 'Host: localhost' -H 'X-Forwarded-For;'"), HasSubstr("forbidden_host"));
+}
+
+TEST_F(Proxy, AWebhookDoesNotTrustItsSelfSignedCertificate) {
+  start({{"token"}});
+  const auto caller = test::must(webhooks::Caller::create());
+  test::must(
+      caller->begin("call", {test::must(webhooks::Url::parse("https://" + port.address())), {}, "{}", 2min}));
+  std::vector<webhooks::Caller::Ended> ended;
+  while (ended.empty()) {
+    ended = caller->advance(1s);
+  }
+  EXPECT_THAT(test::error_of(ended.front().outcome).message, HasSubstr("certificate"));
+}
+
+}  // namespace
+}  // namespace tidepool::http
