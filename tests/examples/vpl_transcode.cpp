@@ -2,14 +2,15 @@
 // stream of one picture size, scales it, and encodes it as H.264.
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <chrono>
-#include <cstdio>
 #include <fstream>
 #include <iostream>
 #include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -312,12 +313,22 @@ void transcode(const Settings& settings, tidepool::Bytes limit) {
   std::cout << "kept " << budget.snapshot().reserved[gpu].count() << " bytes\n";
 }
 
+bool read_size(std::string_view text, Settings& into) {
+  const auto read = [](std::string_view digits, mfxU16& side) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), side);
+    return error == std::errc{} && end == digits.end() && digits.size() <= 4;
+  };
+  const std::size_t cross = text.find('x');
+  return cross != std::string_view::npos && read(text.substr(0, cross), into.width) &&
+         read(text.substr(cross + 1), into.height);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   Settings settings;
   const auto limit = argc == 5 ? tidepool::parse_bytes(argv[4]) : std::nullopt;
-  if (!limit || std::sscanf(argv[3], "%4hux%4hu", &settings.width, &settings.height) != 2) {
+  if (!limit || !read_size(argv[3], settings)) {
     std::cerr << "usage: vpl_transcode IN.h264|IN.h265 OUT.h264 WIDTHxHEIGHT BUDGET\n";
     return 2;
   }
