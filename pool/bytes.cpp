@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 #include <tidepool/pool/bytes.h>
 
+#include "pool/text.h"
+
 namespace tidepool {
 namespace {
 
@@ -34,12 +36,6 @@ std::optional<Bytes> parse_unit(std::string_view text) {
     bytes = bytes * (suffix == "b" ? 1000 : 1024);
   }
   return bytes;
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 }  // namespace

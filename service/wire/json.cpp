@@ -4,13 +4,22 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <optional>
+#include <set>
+#include <vector>
 
+#include <boost/json/parse.hpp>
 #include <boost/json/parser.hpp>
-#include <boost/json/serialize.hpp>
 #include <fmt/core.h>
+
+#include "service/wire/text.h"
 
 namespace tidepool::wire {
 namespace {
+
+/// Of arrays and objects inside each other. It bounds the stack of all that walks a document.
+constexpr std::size_t deepest = 32;
+constexpr std::string_view blanks = " \t\r\n";
 
 tl::unexpected<Error> malformed(std::string_view text, std::size_t offset, std::string_view cause) {
   const std::string_view before = text.substr(0, offset);
@@ -41,14 +50,60 @@ std::size_t sequence_length(std::string_view text) {
   return valid ? length : 0;
 }
 
-std::string valid_utf8(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const std::size_t length = sequence_length(text);
-    valid += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+/// Why the parser stopped where `rest` begins.
+std::string cause_of(const json::error_code& error, std::string_view rest) {
+  if (error == json::error::too_deep) {
+    return fmt::format("arrays and objects are nested too deep; the limit is {} levels", deepest);
   }
-  return valid;
+  if (!rest.empty() && sequence_length(rest) == 0) {
+    return "the text is not UTF-8";
+  }
+  return lookalike_at(rest).empty() ? error.message() : std::string{lookalike_at(rest)};
+}
+
+std::size_t count_members(const json::value& value) {
+  std::size_t count = 0;
+  if (const json::object* object = value.if_object()) {
+    for (const json::key_value_pair& member : *object) {
+      count += 1 + count_members(member.value());
+    }
+  } else if (const json::array* array = value.if_array()) {
+    for (const json::value& item : *array) {
+      count += count_members(item);
+    }
+  }
+  return count;
+}
+
+/// No fewer than the keys in valid JSON, and seldom more: the colons that follow a quote.
+std::size_t most_keys_in(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = text.find(':'); at != std::string_view::npos; at = text.find(':', at + 1)) {
+    count += text[at - 1] == '"' || text[text.find_last_not_of(blanks, at - 1)] == '"' ? 1 : 0;
+  }
+  return count;
+}
+
+/// Where valid JSON first repeats a key within one object. Boost.JSON would keep the last value silently.
+std::optional<std::size_t> find_repeated_key(std::string_view text) {
+  std::vector<std::set<std::string>> open;
+  std::string_view last_string;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '{') {
+      open.emplace_back();
+    } else if (text[at] == '}') {
+      open.pop_back();
+    } else if (text[at] == '"') {
+      const std::size_t start = at++;
+      while (text[at] != '"') {
+        at += text[at] == '\\' ? 2 : 1;
+      }
+      last_string = text.substr(start, at + 1 - start);
+    } else if (text[at] == ':' && !open.back().emplace(json::parse(last_string).get_string()).second) {
+      return last_string.data() - text.data();
+    }
+  }
+  return std::nullopt;
 }
 
 // Boost.JSON 1.81 prints 23.5 as 2.35E1, has no indented form, and copies invalid UTF-8 through.
@@ -67,20 +122,59 @@ class Printer {
       add_string(*string);
     } else if (const double* number = value.if_double()) {
       add_decimal(*number);
+    } else if (const std::int64_t* whole = value.if_int64()) {
+      add_whole(*whole);
+    } else if (const std::uint64_t* large = value.if_uint64()) {
+      add_whole(*large);
+    } else if (const bool* truth = value.if_bool()) {
+      text_ += *truth ? "true" : "false";
     } else {
-      text_ += json::serialize(value);
+      text_ += "null";
     }
   }
 
  private:
   void add(const json::key_value_pair& member) {
     add_string(member.key());
-    text_ += indented_ ? ": " : ":";
+    text_ += ':';
+    if (indented_) {
+      text_ += ' ';
+    }
     add(member.value());
   }
 
   void add_string(std::string_view string) {
-    text_ += json::serialize(json::string_view{valid_utf8(string)});
+    text_ += '"';
+    std::size_t copied = 0;
+    for (std::size_t at = 0; at < string.size();) {
+      const auto byte = static_cast<unsigned char>(string[at]);
+      if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') {
+        ++at;
+      } else if (const std::size_t length = sequence_length(string.substr(at)); length > 1) {
+        at += length;
+      } else {
+        text_ += string.substr(copied, at - copied);
+        add_in_place_of(byte);
+        copied = ++at;
+      }
+    }
+    text_ += string.substr(copied);
+    text_ += '"';
+  }
+
+  void add_in_place_of(unsigned char byte) {
+    constexpr std::string_view named = "\"\\\b\f\n\r\t";
+    constexpr std::string_view names = "\"\\bfnrt";
+    if (const std::size_t index = named.find(static_cast<char>(byte)); index != std::string_view::npos) {
+      text_ += {'\\', names[index]};
+    } else {
+      text_ += byte < ' ' ? fmt::format("\\u{:04x}", byte) : "\uFFFD";
+    }
+  }
+
+  void add_whole(auto number) {
+    std::array<char, 20> digits{};
+    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
   }
 
   void add_decimal(double number) {
@@ -97,9 +191,10 @@ class Printer {
   void add_list(char open, char close, const List& list) {
     text_ += open;
     ++depth_;
-    const char* separator = "";
     for (const auto& item : list) {
-      text_ += std::exchange(separator, ",");
+      if (&item != list.begin()) {
+        text_ += ',';
+      }
       break_line();
       add(item);
     }
@@ -124,23 +219,26 @@ class Printer {
 }  // namespace
 
 Result<json::value> parse(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (is_utf16(text)) {
     return fail(errc::malformed_json, "the JSON is in UTF-16; save it as UTF-8");
   }
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) {
-    text.remove_prefix(mark.size());
-  }
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) {
+  text = without_byte_order_mark(text);
+  if (text.find_first_not_of(blanks) == std::string_view::npos) {
     return fail(errc::malformed_json, "expected a JSON document, but there is nothing");
   }
-  json::parser parser;
+  json::parser parser{{}, json::parse_options{.max_depth = deepest}};
   json::error_code error;
   const std::size_t used = parser.write(text.data(), text.size(), error);
-  if (!error) {
-    return parser.release();
+  if (error) {
+    return malformed(text, used, cause_of(error, text.substr(used)));
   }
-  const bool bad_encoding = used < text.size() && sequence_length(text.substr(used)) == 0;
-  return malformed(text, used, bad_encoding ? "the text is not UTF-8" : error.message());
+  json::value document = parser.release();
+  if (most_keys_in(text) != count_members(document)) {
+    if (const std::optional<std::size_t> at = find_repeated_key(text)) {
+      return malformed(text, *at, "this key is in its object twice");
+    }
+  }
+  return document;
 }
 
 std::string print(const json::value& value, Layout layout) {

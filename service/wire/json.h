@@ -17,7 +17,8 @@ namespace tidepool::wire {
 
 namespace json = boost::json;
 
-/// Reads one UTF-8 document, with or without a byte order mark. An error gives the line and column.
+/// Reads one UTF-8 document, with or without a byte order mark. An error gives the line and column. It
+/// refuses more than 32 levels of nesting, and an object that has a key twice.
 [[nodiscard]] Result<json::value> parse(std::string_view text);
 
 enum class Layout { one_line, indented };

@@ -31,6 +31,8 @@ TEST(Bytes, ParsesSizesAsPeopleWriteThem) {
   EXPECT_EQ(parse_bytes("2gib"), gib(2));
   EXPECT_EQ(parse_bytes("2Gi"), gib(2));
   EXPECT_EQ(parse_bytes(" 2 GB "), Bytes{2'000'000'000});
+  EXPECT_EQ(parse_bytes("2\u00A0GiB"), gib(2));
+  EXPECT_EQ(parse_bytes("\u00A0 2\u202FGiB\u00A0\r\n"), gib(2));
   EXPECT_EQ(parse_bytes("1.5GiB"), mib(1536));
   EXPECT_EQ(parse_bytes("0.05k"), Bytes{51});
   EXPECT_EQ(parse_bytes("64B"), Bytes{64});

@@ -13,6 +13,7 @@ test(
     'webhooks/allowed_hosts_test.cpp',
     'webhooks/retry_test.cpp',
     'webhooks/signer_test.cpp',
+    'wire/json_test.cpp',
     'wire/presets_test.cpp',
     'wire/wire_test.cpp',
     dependencies: [store_dep, webhooks_dep, job_definition_dep, gtest_dep],
