@@ -35,4 +35,4 @@ if get_option('tests')
   subdir('tests')
 endif
 
-alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, tidepool_program)
+alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, serve_program, tidepool_program)

@@ -9,7 +9,5 @@ namespace tidepool::cli {
 [[nodiscard]] Result<> plan_command(const JobOptions& options);
 [[nodiscard]] Result<> devices_command(bool json);
 [[nodiscard]] Result<> presets_command(const std::optional<std::string>& folder, bool json);
-/// Returns after SIGINT or SIGTERM.
-[[nodiscard]] Result<> serve_command(const ServeOptions& options);
 
 }  // namespace tidepool::cli

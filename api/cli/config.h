@@ -1,10 +1,14 @@
 #pragma once
 
-#include "api/cli/options.h"
+#include <filesystem>
+#include <string_view>
+
+#include "api/cli/settings.h"
 
 namespace tidepool::cli {
 
-/// `flags`, with what they leave out taken from a TOML file. Relative paths in the file are relative to it.
-[[nodiscard]] Result<ServeOptions> with_config(ServeOptions flags, const std::string& file);
+/// The defaults, under the settings in TOML `text`. It opens no file: `file` is what errors name, and what
+/// relative paths are relative to. An error gives the line, and repeats no value.
+[[nodiscard]] Result<Settings> parse_config(std::string_view text, const std::filesystem::path& file);
 
 }  // namespace tidepool::cli

@@ -1,41 +1,65 @@
-# What needs no media, apart from the program so that it can be tested alone.
+# What needs no media, apart from the programs so that it can be tested alone.
 cli_parts_dep = declare_dependency(
   link_with: static_library(
     'cli-parts',
     'config.cpp',
     'crash_report.cpp',
     'device_table.cpp',
+    'duration.cpp',
     'flag_values.cpp',
+    'log.cpp',
+    'log_events.cpp',
     'options.cpp',
     'presets.cpp',
+    'secrets.cpp',
+    'setting_table.cpp',
+    'settings.cpp',
     'terminal.cpp',
-    dependencies: [wire_dep, dependency('tomlplusplus', include_type: 'system')],
+    dependencies: [jobs_dep, dependency('tomlplusplus', include_type: 'system')],
   ),
-  dependencies: wire_dep,
+  dependencies: jobs_dep,
 )
 
 # From bindir up to the prefix and down to libdir, so that an installed tree can be moved.
-to_prefix = '$ORIGIN'
+to_prefix = '.'
 foreach _ : get_option('bindir').split('/')
   to_prefix = to_prefix / '..'
 endforeach
+private_dir = get_option('libdir') / 'tidepool'
+
+# What both programs start with.
+program_dep = declare_dependency(
+  link_with: static_library(
+    'program',
+    'command_line.cpp',
+    'handover.cpp',
+    'program.cpp',
+    cpp_args: '-DTIDEPOOL_PRIVATE_DIR="@0@"'.format(to_prefix / private_dir),
+    dependencies: [cli_parts_dep, dependency('CLI11', include_type: 'system')],
+  ),
+  dependencies: cli_parts_dep,
+)
+
+# `tidepool serve` becomes this one. It links no codec, and `tidepool`, which the workers run, no database or HTTP.
+serve_program = executable(
+  'tidepool-serve',
+  'serve.cpp',
+  'serve_main.cpp',
+  dependencies: [program_dep, http_dep, store_dep, job_definition_dep],
+  install: true,
+  install_dir: private_dir,
+  install_rpath: '$ORIGIN/..',
+)
 
 tidepool_program = executable(
   'tidepool',
   'devices.cpp',
-  'log.cpp',
   'main.cpp',
   'plan.cpp',
-  'serve.cpp',
   'transcode.cpp',
-  dependencies: [
-    cli_parts_dep,
-    http_dep,
-    store_dep,
-    worker_dep,
-    dependency('CLI11', include_type: 'system'),
-    dependency('spdlog', include_type: 'system'),
-  ],
+  dependencies: [program_dep, worker_dep],
+  # Whatever builds this program gets the one that it hands over to.
+  link_depends: serve_program,
   install: true,
-  install_rpath: to_prefix / get_option('libdir'),
+  install_rpath: '$ORIGIN' / to_prefix / get_option('libdir'),
 )

@@ -18,9 +18,6 @@ namespace {
 
 namespace json = wire::json;
 
-/// As `Budget::open` has it.
-constexpr std::size_t longest_budget_name = 64;
-
 Result<std::optional<Bytes>> size_from(const std::optional<std::string>& text, std::string_view name) {
   if (!text || *text == "auto") {
     return std::nullopt;

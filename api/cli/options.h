@@ -46,19 +46,8 @@ struct JobOptions {
   bool json = false;
 };
 
-/// What `serve` was given, by flags or by its configuration file.
-struct ServeOptions {
-  std::optional<std::string> listen;
-  std::optional<std::string> media_root;
-  std::optional<std::string> state_dir;
-  std::optional<std::string> store;
-  std::optional<std::string> presets_dir;
-  std::optional<std::size_t> max_jobs;
-  BudgetOptions budget;
-};
-
-inline constexpr std::size_t most_jobs = 1024;
-inline constexpr std::string_view sqlite_scheme = "sqlite:";
+/// As `Budget::open` has it.
+inline constexpr std::size_t longest_budget_name = 64;
 
 /// The flag for a field of a job: `--b-frames` for `b_frames`.
 [[nodiscard]] std::string flag_for(std::string field);

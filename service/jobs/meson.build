@@ -13,6 +13,7 @@ jobs_dep = declare_dependency(
     'worker/channel.cpp',
     'worker/child.cpp',
     'worker/process_workers.cpp',
+    'worker/stop_signal.cpp',
     dependencies: wire_dep,
   ),
   dependencies: wire_dep,
@@ -23,7 +24,6 @@ worker_dep = declare_dependency(
   link_with: static_library(
     'worker',
     'worker/local.cpp',
-    'worker/stop_signal.cpp',
     'worker/worker_main.cpp',
     dependencies: jobs_dep,
   ),

@@ -1,6 +1,7 @@
+#include "api/cli/options.h"
+
 #include <gmock/gmock.h>
 
-#include "api/cli/config.h"
 #include "api/cli/flag_values.h"
 #include "tests/support/service/scratch.h"
 
@@ -157,44 +158,8 @@ TEST(WaitTimeout, IsANumberOfSeconds) {
   }
 }
 
-TEST(Config, FlagsWinAndPathsAreRelativeToTheFile) {
-  const test::ScratchFolder folder;
-  const ServeOptions options = must(with_config(
-      {.listen = "localhost:1"},
-      folder.write("t.toml",
-                   "\xEF\xBB\xBFlisten = 'localhost:2'\r\nmedia_root = 'media'\r\nstate_dir = '/state'\r\n"
-                   "store = 'sqlite:db'\r\nmax_jobs = 3\r\nbudget = 1024\r\ndevice_budget = "
-                   "'2G'\r\nbudget_name = 'farm'\r\npresets_dir = 'mine'")));
-  EXPECT_EQ(options.listen, "localhost:1");
-  EXPECT_EQ(options.media_root, (folder / "media").native());
-  EXPECT_EQ(options.state_dir, "/state");
-  EXPECT_EQ(options.store, "sqlite:" + (folder / "db").native());
-  EXPECT_EQ(options.presets_dir, (folder / "mine").native());
-  EXPECT_EQ(options.max_jobs, 3U);
-  EXPECT_EQ(options.budget.name, "farm");
-  EXPECT_EQ(must(limits_from(options.budget)), (StatedLimits{kib(1), gib(2)}));
-}
-
-TEST(Config, AFaultNamesItsLineAndCause) {
-  const test::ScratchFolder folder;
-  for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"max-jobs = 2", "unknown setting 'max-jobs'"},
-           {"max_jobs = 0", "max_jobs must be"},
-           {"budget = -1", "budget must be a size"},
-           {"listen = 8080", "listen must be a string"},
-           {"budget = 2G", "Error while parsing"},
-       }) {
-    EXPECT_THAT(error_of(with_config({}, folder.write("t.toml", "# A comment\n" + line))).message,
-                HasSubstr("line 2: " + cause));
-  }
-  EXPECT_THAT(error_of(with_config({}, folder / "none")).message, HasSubstr("No such file"));
-  EXPECT_THAT(error_of(with_config({}, folder.path())).message, HasSubstr("Is a directory"));
-}
-
-TEST(Config, TheExamplesAreValid) {
-  const std::filesystem::path configs = TIDEPOOL_CONFIGS;
-  EXPECT_TRUE(must(with_config({}, configs / "tidepool.toml")).media_root);
-  EXPECT_TRUE(validate(must(job_from({.job_file = configs / "job.json"}))));
+TEST(JobOptions, TheExampleIsValid) {
+  EXPECT_TRUE(validate(must(job_from({.job_file = TIDEPOOL_CONFIGS "/job.json"}))));
 }
 
 }  // namespace

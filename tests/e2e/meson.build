@@ -24,6 +24,7 @@ e2e_tests = executable(
   'cli_test.cpp',
   'contract_test.cpp',
   'gpu_test.cpp',
+  'serve_command_test.cpp',
   'service_test.cpp',
   dependencies: [harness_dep, job_definition_dep],
   override_options: test_options,

@@ -1,0 +1,105 @@
+#include "api/cli/settings.h"
+
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "api/cli/config.h"
+#include "api/cli/secrets.h"
+#include "api/cli/setting_table.h"
+#include "service/jobs/errors.h"
+
+namespace tidepool::cli {
+namespace {
+
+constexpr std::string_view config_setting = "config";
+
+std::optional<std::string> find(const Environment& environment, std::string_view setting) {
+  const auto found = environment.find(variable_for(setting));
+  return found == environment.end() || found->second.empty() ? std::nullopt : std::optional{found->second};
+}
+
+Result<Settings> from_file(const ServeFlags& flags, const Environment& environment) {
+  const std::optional<std::string> file = flags.config ? flags.config : find(environment, config_setting);
+  if (!file) {
+    return default_settings();
+  }
+  return read_settings_file(*file)
+      .map_error([&](Error error) {
+        error.message.insert(0, (flags.config ? "--config" : variable_for(config_setting)) + ": ");
+        return error;
+      })
+      .and_then([&](const std::string& text) { return parse_config(text, *file); });
+}
+
+std::vector<Given> given_by(const Environment& environment) {
+  std::vector<Given> given;
+  for (const Setting& setting : all_settings()) {
+    if (const std::optional<std::string> text = find(environment, setting.name)) {
+      given.push_back({&setting, *text, variable_for(setting.name)});
+    }
+  }
+  return given;
+}
+
+std::vector<Given> given_by(const ServeFlags& flags) {
+  std::vector<Given> given;
+  for (const Setting& setting : all_settings()) {
+    if (const auto found = flags.values.find(std::string{setting.name}); found != flags.values.end()) {
+      given.push_back({&setting, found->second, flag_for(found->first)});
+    }
+  }
+  return given;
+}
+
+Result<Settings> completed(Settings settings) {
+  for (const char* name : {"media_root", "state_dir"}) {
+    if (!settings.origins.contains(name)) {
+      return fail(errc::invalid_setting, fmt::format("serve needs {}, or {}, or {} in its --config file",
+                                                     flag_for(name), variable_for(name), name));
+    }
+  }
+  if (settings.database.empty()) {
+    settings.database = settings.state_dir / "jobs.sqlite";
+  }
+  // SQLite gives some relative names, such as `:memory:`, a meaning of their own.
+  settings.database = std::filesystem::absolute(settings.database);
+  return with_secrets(std::move(settings));
+}
+
+}  // namespace
+
+Error Settings::blame(std::string_view setting, Error error) const {
+  if (const auto found = origins.find(setting); found != origins.end()) {
+    error.message = fmt::format("{}: {}", found->second, error.message);
+  }
+  return error;
+}
+
+Environment take_environment() {
+  Environment environment;
+  const auto take = [&](std::string_view setting, bool secret) {
+    const std::string name = variable_for(setting);
+    if (const char* value = std::getenv(name.c_str())) {
+      environment[name] = value;
+    }
+    if (secret) {
+      ::unsetenv(name.c_str());
+    }
+  };
+  take(config_setting, false);
+  for (const Setting& setting : all_settings()) {
+    // A database's URL may hold a password.
+    take(setting.name, setting.secret || setting.name == "store");
+  }
+  return environment;
+}
+
+Result<Settings> load_settings(const ServeFlags& flags, const Environment& environment) {
+  return from_file(flags, environment)
+      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(environment)); })
+      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(flags)); })
+      .and_then(completed);
+}
+
+}  // namespace tidepool::cli
