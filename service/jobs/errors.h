@@ -1,9 +1,8 @@
 #pragma once
 
-#include <tidepool/pipeline/errors.h>
+#include "service/pipeline/files/errors.h"
 
 namespace tidepool::errc {
-inline constexpr ErrorKind path_outside_media_root{"path_outside_media_root"};
 /// An unfinished job writes the same file.
 inline constexpr ErrorKind output_conflict{"output_conflict"};
 inline constexpr ErrorKind job_not_found{"job_not_found"};

@@ -6,35 +6,11 @@
 
 #include "service/jobs/errors.h"
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/root.h"
 
 namespace tidepool::jobs {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// The kernel's limit. A path with more cannot be opened, so it does not matter where it would lead.
-constexpr int most_links = 40;
-
-/// Unlike `weakly_canonical`, this follows a link whose target does not exist.
-fs::path follow(fs::path from, const fs::path& path, int& links) {
-  for (const fs::path& part : path) {
-    if (part == "..") {
-      from = from.parent_path();
-    } else if (!part.empty() && part != ".") {
-      std::error_code not_a_link;
-      const fs::path target = fs::read_symlink(from / part, not_a_link);
-      from = not_a_link || ++links > most_links ? from / part : follow(from, target, links);
-    }
-  }
-  return from;
-}
-
-fs::path resolve(const fs::path& root, const fs::path& relative) {
-  int links = 0;
-  return follow(root, relative, links);
-}
-
-}  // namespace
 
 Result<MediaRoot> MediaRoot::open(const fs::path& folder) {
   std::error_code error;
@@ -59,9 +35,6 @@ Result<> MediaRoot::confine(const Job& job) const {
 
 Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) const {
   constexpr std::size_t longest_path = 4095;
-  const auto refuse = [&](std::string_view cause) {
-    return fail(errc::path_outside_media_root, fmt::format("'{}' {}", relative.native(), cause), field);
-  };
   if (relative.native().size() > longest_path) {
     return fail(errc::invalid_job, fmt::format("the path is longer than {} bytes", longest_path), field);
   }
@@ -70,11 +43,13 @@ Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) 
                 field);
   }
   if (std::find(relative.begin(), relative.end(), "..") != relative.end()) {
-    return refuse("contains '..'; paths must stay inside the media root");
+    return fail(errc::path_outside_media_root,
+                fmt::format("'{}' contains '..'; paths must stay inside the media root", relative.native()),
+                field);
   }
-  const fs::path real = resolve(path_, relative);
+  const fs::path real = pipeline::follow_links(path_, relative);
   if (std::mismatch(path_.begin(), path_.end(), real.begin(), real.end()).first != path_.end()) {
-    return refuse("leads outside the media root through a symbolic link");
+    return fail(pipeline::outside_error(relative, field));
   }
   return {};
 }
@@ -83,28 +58,9 @@ std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
   std::vector<fs::path> paths;
   paths.reserve(job.outputs.size());
   for (const Output& output : job.outputs) {
-    paths.push_back(resolve(path_, output.path));
+    paths.push_back(pipeline::place_of(path_, output.path));
   }
   return paths;
-}
-
-std::string MediaRoot::hide_in(std::string message) const {
-  const std::string& root = path_.native();
-  const auto delimits = [&](std::size_t at) {
-    return at >= message.size() || std::string_view{" '\"(),:;"}.find(message[at]) != std::string_view::npos;
-  };
-  for (std::size_t at = 0; root != "/" && (at = message.find(root, at)) != std::string::npos; ++at) {
-    const std::size_t end = at + root.size();
-    if (at > 0 && !delimits(at - 1)) {
-      continue;  // The middle of some other path.
-    }
-    if (delimits(end)) {
-      message.replace(at, root.size(), 1, '.');
-    } else if (message[end] == '/') {
-      message.erase(at, root.size() + 1);
-    }
-  }
-  return message;
 }
 
 }  // namespace tidepool::jobs

@@ -17,14 +17,12 @@ class MediaRoot {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
   /// Fails with `path_outside_media_root` when a path of the job is absolute, has a `..`, or leads out
-  /// through a link. The files need not exist.
+  /// through a link. The files need not exist. This gives an early refusal; what keeps a running job inside
+  /// is `pipeline::Root`.
   [[nodiscard]] Result<> confine(const Job& job) const;
 
   /// Where the outputs really are, so that two spellings of one file compare equal.
   [[nodiscard]] std::vector<std::filesystem::path> outputs_of(const Job& job) const;
-
-  /// `message` with paths under the root made relative to it.
-  [[nodiscard]] std::string hide_in(std::string message) const;
 
  private:
   explicit MediaRoot(std::filesystem::path path) : path_(std::move(path)) {}

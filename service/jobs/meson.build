@@ -12,11 +12,13 @@ jobs_dep = declare_dependency(
     'waiting.cpp',
     'worker/channel.cpp',
     'worker/child.cpp',
+    'worker/output_lines.cpp',
     'worker/process_workers.cpp',
+    'worker/session.cpp',
     'worker/stop_signal.cpp',
-    dependencies: wire_dep,
+    dependencies: [wire_dep, files_dep],
   ),
-  dependencies: wire_dep,
+  dependencies: [wire_dep, files_dep],
 )
 
 # The side that reads media.
@@ -24,6 +26,7 @@ worker_dep = declare_dependency(
   link_with: static_library(
     'worker',
     'worker/local.cpp',
+    'worker/pulse.cpp',
     'worker/worker_main.cpp',
     dependencies: jobs_dep,
   ),

@@ -179,6 +179,7 @@ int AvFile::read(std::uint8_t* data, int size) {
     return got == 0 || errno == EINVAL ? AVERROR_EOF : failed(errno);
   }
   position_ += got;
+  note_file_movement();
   return static_cast<int>(got);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
+#include <stop_token>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,12 @@ namespace tidepool::pipeline {
 /// Shorter than `size` at the end of the file.
 [[nodiscard]] std::string read_at(const UniqueFd& file, Bytes offset, std::size_t size);
 [[nodiscard]] bool write_at(const UniqueFd& file, Bytes offset, std::string_view data);
-/// Writes a file or a folder through to the disk.
-bool sync_path(const std::filesystem::path& path);
+/// Writes the file through to the disk a part at a time, so that a large one shows as movement, and can be
+/// given up with `ECANCELED`.
+[[nodiscard]] bool write_through(const UniqueFd& file, const std::stop_token& stop);
+
+/// A count that rises whenever this process gets anywhere with a job's files.
+[[nodiscard]] std::uint64_t file_movement();
+void note_file_movement();
 
 }  // namespace tidepool::pipeline

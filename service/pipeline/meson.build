@@ -1,5 +1,7 @@
 pipeline_include = include_directories('include')
 
+subdir('files')
+
 pipeline_library = shared_library(
   'tidepool-pipeline',
   'allowance.cpp',
@@ -40,6 +42,7 @@ pipeline_library = shared_library(
   'job.cpp',
   'memory_watch.cpp',
   'output/container.cpp',
+  'output/check_outputs.cpp',
   'output/file_target.cpp',
   'output/hls_target.cpp',
   'output/labels.cpp',
@@ -69,6 +72,7 @@ pipeline_library = shared_library(
   'transcoder.cpp',
   include_directories: pipeline_include,
   dependencies: [
+    files_dep,
     lean_dep,
     vpl_dep.partial_dependency(compile_args: true, includes: true),
     dependency('libva', include_type: 'system'),

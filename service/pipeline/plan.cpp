@@ -5,6 +5,7 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/blueprint.h"
+#include "service/pipeline/custody.h"
 #include "service/pipeline/fitting.h"
 
 namespace tidepool {
@@ -59,8 +60,12 @@ tl::unexpected<Error> refusal(const JobPlan& plan, const Limits& limits, const S
 }  // namespace
 
 Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
+  return pipeline::plan_in({}, job, stop);
+}
+
+Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::stop_token& stop) {
   return validate(job)
-      .and_then([&] { return probe(job.input, stop); })
+      .and_then([&] { return probe_in(root, job.input, stop); })
       .and_then([&](const MediaInfo& input) { return pipeline::make_blueprint(job, input); })
       .map([](pipeline::Blueprint blueprint) { return std::move(blueprint.plan); });
 }

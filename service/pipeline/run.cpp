@@ -1,8 +1,7 @@
-#include <algorithm>
-#include <numeric>
-
 #include <tidepool/pipeline/run.h>
 
+#include "service/pipeline/custody.h"
+#include "service/pipeline/files/publication.h"
 #include "service/pipeline/replanner.h"
 #include "service/pipeline/supervisor.h"
 
@@ -11,23 +10,25 @@ namespace {
 
 using namespace pipeline;
 
-Result<> open_writers(const Job& job, const std::stop_token& stop, std::deque<Writer>& writers) {
+Result<> open_writers(const Job& job, std::span<const Destination> destinations, const std::stop_token& stop,
+                      std::deque<Writer>& writers) {
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     const Output& output = job.outputs[index];
-    auto target = container_of(output.path)->is_hls() ? hls_target(output, stop) : file_target(output, stop);
+    const Destination& to = destinations[index];
+    auto target = container_of(output.path)->is_hls() ? hls_target(to, output, stop) : file_target(to, stop);
     if (!target) {
       return fail(Place{index}.locate(std::move(target.error())));
     }
-    writers.emplace_back(std::move(*target), output, index);
+    writers.emplace_back(std::move(*target), to, index);
   }
   return {};
 }
 
 /// Runs the pipeline and takes it down.
-Result<Transcoder::Outcome> write(const Blueprint& blueprint, std::deque<Writer>& writers,
+Result<Transcoder::Outcome> write(const Blueprint& blueprint, const Root& root, std::deque<Writer>& writers,
                                   Allowance& allowance, const RunOptions& options, Supervisor& supervisor) {
   Replanner replanner{blueprint, allowance, options.wait_timeout};
-  return Transcoder::create(blueprint, writers, allowance.budget(), options.stop)
+  return Transcoder::create(blueprint, root, writers, allowance.budget(), options.stop)
       .and_then([&](std::unique_ptr<Transcoder> transcoder) {
         if (GstElement* decoder = transcoder->video_decoder()) {
           replanner.watch(decoder);
@@ -50,49 +51,56 @@ Result<std::vector<Report::File>> finish(std::deque<Writer>& writers, std::uint6
   return files;
 }
 
-/// All or none. Those that replace nothing go first, since only they can be taken back.
-Result<> publish(std::deque<Writer>& writers, const Job& job) {
-  std::vector<std::size_t> order(writers.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto replacing =
-      std::ranges::partition(order, [&](std::size_t index) {
-        std::error_code ignored;
-        return !job.outputs[index].overwrite || !std::filesystem::exists(job.outputs[index].path, ignored);
-      }).begin();
-  for (auto next = order.begin(); next != order.end(); ++next) {
-    if (auto published = writers[*next].publish(); !published) {
-      std::for_each(order.begin(), std::min(next, replacing),
-                    [&](std::size_t index) { writers[index].withdraw(); });
-      return published;
+Result<Receipt> stage(std::deque<Writer>& writers) {
+  Receipt receipt;
+  for (Writer& writer : writers) {
+    auto staged = writer.stage();
+    if (!staged) {
+      return fail(std::move(staged.error()));
     }
+    receipt.push_back(std::move(*staged));
   }
-  return {};
+  return receipt;
+}
+
+Result<> stage_and_publish(std::deque<Writer>& writers, std::span<const Destination> destinations,
+                           const Report& report, const Custody& custody) {
+  return stage(writers).and_then([&](const Receipt& receipt) {
+    const Result<> allowed =
+        custody.on_publish ? custody.on_publish(report, print_receipt(receipt)) : Result<>{};
+    return allowed.and_then([&] { return publish(destinations, receipt); });
+  });
 }
 
 }  // namespace
 
-Result<Report> run_job(const JobPlan& plan, const RunOptions& options) {
+Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, const RunOptions& options) {
   const auto blueprint =
-      validate(plan.job).and_then(initialise).and_then([&] { return check_outputs(plan.job); }).and_then([&] {
-        return make_blueprint(pinned_job(plan), plan.input);
-      });
+      validate(plan.job)
+          .and_then(initialise)
+          .and_then([&] { return check_outputs_in(custody.root, plan.job, custody.job_id); })
+          .and_then([&] { return make_blueprint(pinned_job(plan), plan.input); });
   auto allowance =
       blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
   if (!allowance) {
     return fail(allowance.error());
   }
   Supervisor supervisor{plan, options, **allowance};
+  const std::vector<Destination> destinations = Destination::all_of(plan.job, custody.root, custody.job_id);
   std::deque<Writer> writers;
-  return open_writers(plan.job, options.stop, writers)
-      .and_then([&] { return write(*blueprint, writers, **allowance, options, supervisor); })
+  return open_writers(plan.job, destinations, options.stop, writers)
+      .and_then([&] { return write(*blueprint, custody.root, writers, **allowance, options, supervisor); })
       .and_then([&](const Transcoder::Outcome& outcome) {
-        return finish(writers, outcome.frames).and_then([&](std::vector<Report::File> files) {
-          return publish(writers, plan.job).map([&] {
-            return supervisor.finish(std::move(files), outcome.warnings);
-          });
+        return finish(writers, outcome.frames).map([&](std::vector<Report::File> files) {
+          return supervisor.conclude(std::move(files), outcome.warnings);
         });
-      });
+      })
+      .and_then(
+          [&](const Report& report) { return stage_and_publish(writers, destinations, report, custody); })
+      .map([&] { return supervisor.finish(); });
 }
+
+Result<Report> run_job(const JobPlan& plan, const RunOptions& options) { return run_in({}, plan, options); }
 
 Result<Report> transcode(const Job& job, const RunOptions& options) {
   return plan_job(job, options.stop).and_then([&](const JobPlan& plan) {

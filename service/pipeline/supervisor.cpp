@@ -125,12 +125,17 @@ Result<> Supervisor::watch_wait() {
                                                                                : Result<>{};
 }
 
-Report Supervisor::finish(std::vector<Report::File> files, const std::vector<Warning>& warnings) {
+Report Supervisor::conclude(std::vector<Report::File> files, const std::vector<Warning>& warnings) {
   report_.outputs = std::move(files);
   for (const Warning& warning : warnings) {
     note(warning);
   }
   report_.progress.fraction = 1;
+  measure_resources();
+  return report_;
+}
+
+Report Supervisor::finish() {
   measure_resources();
   announce();
   return report_;

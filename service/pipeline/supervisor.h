@@ -14,7 +14,10 @@ class Supervisor {
   Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance);
 
   [[nodiscard]] Result<> run(Transcoder& transcoder);
-  [[nodiscard]] Report finish(std::vector<Report::File> files, const std::vector<Warning>& warnings);
+  /// The report as it will be once the files are published.
+  [[nodiscard]] Report conclude(std::vector<Report::File> files, const std::vector<Warning>& warnings);
+  /// Announces that they are.
+  [[nodiscard]] Report finish();
 
  private:
   using Clock = std::chrono::steady_clock;

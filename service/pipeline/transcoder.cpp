@@ -53,10 +53,10 @@ Transcoder::~Transcoder() {
   }
 }
 
-Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint,
+Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const Root& root,
                                                        std::deque<Writer>& writers, Budget budget,
                                                        const std::stop_token& stop) {
-  return open_input(blueprint.plan.job.input).and_then([&](UniqueFd input) {
+  return open_input(root, blueprint.plan.job.input).and_then([&](UniqueFd input) {
     const AvLog log;
     auto self = std::make_unique<Transcoder>(blueprint.plan, std::move(input), stop);
     gst::set_budget(self->graph_.get(), std::move(budget));

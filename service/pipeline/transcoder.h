@@ -17,6 +17,7 @@ class Transcoder {
  public:
   /// The plan, and the writers, one for each output, must outlive it.
   [[nodiscard]] static Result<std::unique_ptr<Transcoder>> create(const Blueprint& blueprint,
+                                                                  const Root& root,
                                                                   std::deque<Writer>& writers, Budget budget,
                                                                   const std::stop_token& stop);
   /// Use `create`.

@@ -26,7 +26,8 @@ e2e_tests = executable(
   'gpu_test.cpp',
   'serve_command_test.cpp',
   'service_test.cpp',
-  dependencies: [harness_dep, job_definition_dep],
+  'worker_test.cpp',
+  dependencies: [harness_dep, jobs_dep, job_definition_dep],
   override_options: test_options,
 )
 

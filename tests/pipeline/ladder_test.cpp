@@ -139,6 +139,21 @@ TEST_F(Ladder, ItsSoundLastsAsLongAsItsPictureUnderOneTargetDuration) {
   EXPECT_THAT(contents_of(folder / media("audio0.m3u8")), HasSubstr("TARGETDURATION:3"));
 }
 
+TEST_F(Ladder, TitlesAndLanguagesStayText) {
+  folder.write("title", "a\",URI=\"b\r\n#EXT-X-KEY:{$c}\u2028é\x7f\\");
+  make("odd.mkv",
+       "-i in.mp4 -map 0 -map 0:a -c copy -metadata:s:a:0 title=\"$(cat title)\" -metadata:s:a:0 "
+       "language='e\",n' -metadata:s:a:1 title=" +
+           std::string(70'000, 'x'));
+  Job job = ladder({60});
+  job.input = folder / "odd.mkv";
+  must(transcode(job));
+  EXPECT_THAT(found(master(), "NAME=(.*),CHANNELS"),
+              ElementsAre(R"("a ,URI= b  # EXT-X-KEY:{ $c} é  ",DEFAULT=YES,AUTOSELECT=YES)",
+                          testing::MatchesRegex(R"("x{200}",DEFAULT=NO,AUTOSELECT=YES,LANGUAGE="sv")")));
+  EXPECT_EQ(shell("ffprobe -v error -of csv=p=0 -show_entries format=nb_streams hls/*.m3u8"), "3");
+}
+
 TEST_F(Ladder, IsReplacedWholeAndOnlyWhenAsked) {
   Job job = ladder({120, 60});
   must(transcode(job));

@@ -2,8 +2,11 @@ test(
   'service',
   executable(
     'service-tests',
+    'files/publication_test.cpp',
+    'files/root_test.cpp',
     'jobs/admission_test.cpp',
     'jobs/media_root_test.cpp',
+    'jobs/output_lines_test.cpp',
     'jobs/probe_gate_test.cpp',
     'jobs/process_workers_test.cpp',
     'jobs/scheduler_model_test.cpp',

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <sys/types.h>
 #include <tidepool/pool/error.h>
+
+#include "pool/unique_fd.h"
 
 namespace tidepool::jobs {
 
@@ -18,28 +20,37 @@ struct Command {
 };
 
 /// A process in a group of its own, so that a terminal's Ctrl-C reaches only its parent. The group does not
-/// outlive this object.
+/// outlive this object. The kernel kills the process when the thread that started it ends, however that comes
+/// about, so keep the object on that thread.
 class Child {
  public:
-  /// The child has `input` as its standard input, the parent's standard error as both outputs, and no other
-  /// descriptor.
-  [[nodiscard]] static Result<Child> spawn(const Command& command, int input);
+  /// The child has `input` as its standard input, `output` as both outputs, and no other descriptor. Its
+  /// environment lacks the service's secrets.
+  [[nodiscard]] static Result<Child> spawn(const Command& command, int input, int output);
 
-  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)) {}
+  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)), verdict_(std::move(other.verdict_)) {}
   Child& operator=(Child&&) = delete;
   ~Child();
 
-  /// Gives the process `patience` to exit, kills its group, and says how it ended: "exited with status 1".
-  /// Call it once.
-  std::string finish(std::chrono::milliseconds patience);
+  [[nodiscard]] bool has_exited() const;
+
+  /// Kills the group, and says how the process ended: "exited with status 1". It fails if the program could
+  /// not be started. A process that is stuck in the kernel is waited for only briefly, and reaped when a
+  /// later child ends. Call it once.
+  [[nodiscard]] Result<std::string> finish();
 
  private:
-  explicit Child(pid_t pid) : pid_(pid) {}
+  Child(pid_t pid, UniqueFd verdict) : pid_(pid), verdict_(std::move(verdict)) {}
 
-  /// Returns the wait status.
-  int kill_and_reap() noexcept;
+  /// The wait status, if there is one in time.
+  std::optional<int> kill_and_reap();
 
   pid_t pid_;
+  /// A pipe that has an error number if `exec` failed.
+  UniqueFd verdict_;
 };
+
+/// For a system call that failed on the way to a worker.
+[[nodiscard]] Error spawn_error(int cause);
 
 }  // namespace tidepool::jobs

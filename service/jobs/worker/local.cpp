@@ -21,7 +21,7 @@ Assessment assess_plan(JobPlan asked, const Limits& limits) {
 }
 
 /// Keeps `status` up to date. A run that falls short leaves the floor that it needed there.
-Result<> run_once(const JobPlan& plan, RunOptions options, Status& status,
+Result<> run_once(const JobPlan& plan, RunOptions options, const Keeping& keeping, Status& status,
                   const Workers::OnStatus& on_status) {
   const Budget budget = *options.budget;
   const auto report = [&](const auto& news) {
@@ -37,7 +37,16 @@ Result<> run_once(const JobPlan& plan, RunOptions options, Status& status,
     on_status(status);
   };
   options.owns_process = true;
-  Result<> outcome = run_job(plan, options).map(report);
+  pipeline::Custody custody{keeping.root, keeping.job_id};
+  if (keeping.on_publish) {
+    custody.on_publish = [&](const Report& last, const std::string& receipt) {
+      Publication publication{status, receipt};
+      publication.result.waits_for.reset();
+      publication.result.update(last);
+      return keeping.on_publish(publication);
+    };
+  }
+  Result<> outcome = pipeline::run_in(custody, plan, options).map(report);
   if (!outcome && outcome.error().shortfall) {
     status.memory.grow(*outcome.error().shortfall);
     on_status(status);
@@ -54,8 +63,11 @@ Error with_advice(Error error, const JobPlan& plan, const Limits& room) {
 
 }  // namespace
 
-Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return plan_job(job, stop).map([&](JobPlan asked) { return assess_plan(std::move(asked), limits); });
+Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop,
+                          const pipeline::Root& root) {
+  return pipeline::plan_in(root, job, stop).map([&](JobPlan asked) {
+    return assess_plan(std::move(asked), limits);
+  });
 }
 
 Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise) {
@@ -65,9 +77,9 @@ Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise) {
 }
 
 Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnStatus& on_status,
-                  const std::function<void(const Error& why)>& on_rerun) {
+                  const std::function<void(const Error& why)>& on_rerun, const Keeping& keeping) {
   const Budget& budget = *options.budget;
-  const Result<JobPlan> asked = plan_job(job, options.stop);
+  const Result<JobPlan> asked = pipeline::plan_in(keeping.root, job, options.stop);
   if (!asked) {
     return fail(asked.error());
   }
@@ -79,7 +91,7 @@ Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnSt
   }
   for (std::uint32_t reruns = 0;; ++reruns) {
     const Rise known = now.status.memory.rise();
-    Result<> outcome = run_once(now.plan, options, now.status, on_status);
+    Result<> outcome = run_once(now.plan, options, keeping, now.status, on_status);
     const Limits limits = budget.limits();
     const Rise rise = now.status.memory.rise();
     if (outcome || !outcome.error().shortfall || rise == known || now.status.memory.fits(limits)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "service/jobs/workers.h"
+#include "service/pipeline/custody.h"
 
 /// Planning and running in this process: what a worker does for the service, and the command line for itself.
 namespace tidepool::jobs {
@@ -13,7 +14,8 @@ struct Assessment {
   Demand planned;
 };
 
-[[nodiscard]] Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop);
+[[nodiscard]] Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_token& stop,
+                                        const pipeline::Root& root = {});
 
 struct Fitted {
   JobPlan plan;
@@ -23,12 +25,20 @@ struct Fitted {
 /// As `Workers::refit`.
 [[nodiscard]] Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise);
 
+/// What a worker adds to a run. The command line has none of it.
+struct Keeping {
+  pipeline::Root root;
+  std::string job_id;
+  Workers::OnPublish on_publish;
+};
+
 /// For a process that does nothing else. `options` must have a budget; its callbacks are replaced.
 /// `on_status` is called once the job is planned, as it moves or begins to wait, and with its result.
 ///
 /// A job with `fit` whose stream outgrows the limit starts again with lower settings, at most `most_reruns`
 /// times. `on_rerun` is told why before each.
 [[nodiscard]] Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnStatus& on_status,
-                                const std::function<void(const Error& why)>& on_rerun = {});
+                                const std::function<void(const Error& why)>& on_rerun = {},
+                                const Keeping& keeping = {});
 
 }  // namespace tidepool::jobs

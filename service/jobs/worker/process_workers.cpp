@@ -1,23 +1,22 @@
 #include "service/jobs/worker/process_workers.h"
 
-#include <array>
-#include <cerrno>
+#include <algorithm>
 
 #include <fmt/core.h>
-#include <sys/socket.h>
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
-#include "service/jobs/worker/channel.h"
+#include "service/jobs/worker/session.h"
+#include "service/pipeline/files/publication.h"
+#include "service/pipeline/stall_watch.h"
 
 namespace tidepool::jobs {
 namespace {
 
 namespace json = wire::json;
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Answer = Result<json::value>;
-
-constexpr std::chrono::milliseconds stop_check_interval{50};
 
 /// What a worker says wrongly is the product's fault, not the job's.
 template <class T>
@@ -28,7 +27,7 @@ Result<T> decode_reply(const json::value& value) {
 }
 
 /// Empty when the message is not the last one.
-std::optional<Answer> take(json::object& message, const Workers::OnStatus& on_status) {
+std::optional<Answer> answer_in(json::object& message) {
   if (json::value* result = message.if_contains("result")) {
     return Answer{std::move(*result)};
   }
@@ -36,10 +35,95 @@ std::optional<Answer> take(json::object& message, const Workers::OnStatus& on_st
     const Result<Error> error = decode_reply<Error>(*failure);
     return Answer{fail(error ? *error : error.error())};
   }
-  if (const Result<Status> status = decode_reply<Status>(message["status"]); status && on_status) {
-    on_status(*status);
-  }
   return std::nullopt;
+}
+
+Result<std::unique_ptr<Session>> start(const WorkerOptions& options, const json::object& request,
+                                       const std::string& job_id, const std::stop_token& stop) {
+  OutputLines::OnLine on_line;
+  if (options.on_output) {
+    on_line = [&options, job_id](std::string_view line) { options.on_output(job_id, line); };
+  }
+  auto session = Session::start(options.command, options.grace, stop, std::move(on_line));
+  if (session) {
+    (*session)->post(request);
+  }
+  return session;
+}
+
+/// Follows a run's messages, and judges by them whether its worker gets anywhere.
+class Follower {
+ public:
+  Follower(Session& session, std::chrono::milliseconds stall_timeout, const Workers::OnStatus& on_status,
+           const Workers::OnPublish& on_publish)
+      : session_(session), watch_(stall_timeout), on_status_(on_status), on_publish_(on_publish) {}
+
+  /// Empty when the worker gave no answer.
+  std::optional<Answer> follow() {
+    std::optional<Answer> answer;
+    while (!answer && !session_.over() && !stalled_) {
+      if (std::optional<json::object> message = session_.listen()) {
+        answer = answer_in(*message);
+        take(*message);
+      }
+      stalled_ = !answer && !session_.dismissed() && watch_.stalled(time_watched(), news_ + moved_, cpu_);
+    }
+    return leave_ ? answer : Answer{fail(leave_.error())};
+  }
+
+  [[nodiscard]] bool stalled() const { return stalled_; }
+
+ private:
+  void take(json::object& message) {
+    if (message.contains("pulse")) {
+      moved_ = decode_reply<std::uint64_t>(message["pulse"]).value_or(moved_);
+      cpu_ = std::chrono::nanoseconds{decode_reply<std::uint64_t>(message["cpu_ns"]).value_or(0)};
+      return;
+    }
+    ++news_;
+    if (message.contains("status")) {
+      (void)decode_reply<Status>(message["status"]).map(on_status_);
+    } else if (message.contains("publication") && !session_.dismissed()) {
+      leave_ = decode_reply<Status>(message["publication"]).and_then([&](Status result) {
+        return decode_reply<std::string>(message["receipt"]).and_then([&](std::string receipt) {
+          return on_publish_({std::move(result), std::move(receipt)});
+        });
+      });
+      leave_ ? session_.post(json::object{{"publish", true}}) : session_.dismiss();
+    }
+  }
+
+  /// Time in which the service did not run, as when its container was paused, is not held against the worker.
+  std::chrono::nanoseconds time_watched() {
+    const Clock::time_point before = std::exchange(looked_at_, Clock::now());
+    return watched_ += std::min<std::chrono::nanoseconds>(looked_at_ - before, 250ms);
+  }
+
+  Session& session_;
+  pipeline::StallWatch watch_;
+  const Workers::OnStatus& on_status_;
+  const Workers::OnPublish& on_publish_;
+  /// What `on_publish` said.
+  Result<> leave_;
+  bool stalled_ = false;
+  Clock::time_point looked_at_ = Clock::now();
+  std::chrono::nanoseconds watched_{};
+  /// Messages other than pulses, and the figures of the last pulse.
+  std::uint64_t news_ = 0;
+  std::uint64_t moved_ = 0;
+  std::chrono::nanoseconds cpu_{};
+};
+
+/// Ends the worker. `on_loss` makes the error for one that gave no answer and was not told to stop.
+template <class OnLoss>
+Answer conclude(Session& session, std::optional<Answer> answer, bool hung, const OnLoss& on_loss) {
+  const bool cancelled = session.dismissed();
+  return (hung ? session.kill() : session.finish()).and_then([&](const std::string& end) -> Answer {
+    if (answer) {
+      return std::move(*answer);
+    }
+    return cancelled ? fail(errc::cancelled, "the job was cancelled") : on_loss(end);
+  });
 }
 
 json::object request_for(const char* action, const Job& job, const Limits& limits) {
@@ -83,18 +167,31 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const
 }
 
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                             const OnStatus& on_status, const OnPublish& /*on_publish*/) {
+                             const OnStatus& on_status, const OnPublish& on_publish) {
   const json::object request{{"action", "run"},
                              {"job", wire::to_json(job)},
+                             {"job_id", grant.job_id},
                              {"budget_name", options_.budget_name},
                              {"ticket", grant.ticket},
-                             {"holder", grant.holder}};
-  return ask(request, stop, lost("the worker"), on_status).map([](const json::value& /*nothing*/) {});
+                             {"holder", grant.holder},
+                             {"stall_ms", options_.stall_timeout.count()},
+                             {"probe_ms", options_.probe_timeout.count()}};
+  return start(options_, request, grant.job_id, stop)
+      .and_then([&](const std::unique_ptr<Session>& session) {
+        Follower follower{*session, options_.stall_timeout, on_status, on_publish};
+        std::optional<Answer> answer = follower.follow();
+        return conclude(*session, std::move(answer), follower.stalled(), [&](const std::string& end) {
+          return follower.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
+                                    : lost("the worker")(end);
+        });
+      })
+      .map([](const json::value& /*nothing*/) {});
 }
 
-bool ProcessWorkers::clear_up(const Job& /*job*/, const std::string& /*job_id*/,
-                              const std::string& /*receipt*/) {
-  return false;
+bool ProcessWorkers::clear_up(const Job& job, const std::string& job_id, const std::string& receipt) {
+  const Result<pipeline::Root> root = pipeline::Root::at(options_.media_root);
+  return root && pipeline::clear_up(pipeline::Destination::all_of(job, *root, job_id),
+                                    pipeline::parse_receipt(receipt));
 }
 
 Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {
@@ -102,43 +199,20 @@ Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop)
       .and_then(decode_reply<std::vector<Device>>);
 }
 
-Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& stop, const OnLoss& on_loss,
-                           const OnStatus& on_status) const {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail(errc::internal,
-                "cannot make a socket for a worker: " + std::generic_category().message(errno));
-  }
-  Channel channel{UniqueFd{ends[0]}};
-  Result<Child> child = Child::spawn(options_.command, UniqueFd{ends[1]}.get());
-  if (!child) {
-    return fail(child.error());
-  }
-  channel.send(request);
-
-  const bool probing = !on_status;
-  auto deadline = probing ? Clock::now() + options_.probe_timeout : Clock::time_point::max();
-  bool cancelling = false;
-  std::optional<Answer> answer;
-  while (!answer && !channel.closed() && Clock::now() < deadline) {
-    if (stop.stop_requested() && !std::exchange(cancelling, true)) {
-      channel.stop_sending();
-      deadline = Clock::now() + options_.grace;
+Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& stop,
+                           const OnLoss& on_loss) const {
+  return start(options_, request, "", stop).and_then([&](const std::unique_ptr<Session>& session) {
+    const auto deadline = Clock::now() + options_.probe_timeout;
+    std::optional<Answer> answer;
+    while (!answer && !session->over() && Clock::now() < deadline) {
+      if (std::optional<json::object> message = session->listen()) {
+        answer = answer_in(*message);
+      }
     }
-    if (std::optional<json::object> message = channel.receive(stop_check_interval)) {
-      answer = take(*message, on_status);
-    }
-  }
-
-  const bool hung = !answer && !channel.closed();
-  const std::string end = child->finish(hung ? std::chrono::milliseconds::zero() : options_.grace);
-  if (answer) {
-    return std::move(*answer);
-  }
-  if (cancelling) {
-    return fail(errc::cancelled, "the job was cancelled");
-  }
-  return on_loss(hung ? "did not answer in time" : end);
+    const bool hung = !answer && !session->over();
+    return conclude(*session, std::move(answer), hung,
+                    [&](const std::string& end) { return on_loss(hung ? "did not answer in time" : end); });
+  });
 }
 
 }  // namespace tidepool::jobs

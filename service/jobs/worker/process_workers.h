@@ -17,7 +17,7 @@ struct WorkerOptions {
   /// The one that the workers are given. `clear_up` works in it.
   std::filesystem::path media_root;
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
-  std::chrono::milliseconds grace{1500};
+  std::chrono::milliseconds grace{1000};
   /// For planning and for listing devices. It allows for GStreamer's first scan of its plugins.
   std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
   /// A run that makes no progress for this long fails as `stalled`.
@@ -47,9 +47,9 @@ class ProcessWorkers final : public Workers {
   /// The error for a worker that gave no answer, from how it ended: "was killed by SIGSEGV".
   using OnLoss = std::function<tl::unexpected<Error>(const std::string& end)>;
 
-  /// Only a run has `on_status`, and only a run may take as long as it likes.
+  /// For a request that is answered within the probe timeout.
   [[nodiscard]] Result<wire::json::value> ask(const wire::json::object& request, const std::stop_token& stop,
-                                              const OnLoss& on_loss, const OnStatus& on_status = {}) const;
+                                              const OnLoss& on_loss) const;
 
   WorkerOptions options_;
 };

@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
+#include "pool/backends/drm/usage.h"
+#include "pool/backends/host/system.h"
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
-#include "service/jobs/media_root.h"
 #include "service/jobs/worker/channel.h"
 #include "service/jobs/worker/local.h"
+#include "service/jobs/worker/pulse.h"
 #include "service/jobs/worker/stop_signal.h"
 
 namespace tidepool::jobs {
@@ -27,6 +29,8 @@ struct Request {
   /// For a run.
   std::string budget_name;
   Grant grant;
+  std::uint64_t stall_ms = 0;
+  std::uint64_t probe_ms = 0;
 };
 
 void read(const wire::Node& node, Request& into) {
@@ -40,6 +44,9 @@ void read(const wire::Node& node, Request& into) {
     members.required("budget_name", into.budget_name);
     members.required("ticket", into.grant.ticket);
     members.required("holder", into.grant.holder);
+    members.required("job_id", into.grant.job_id);
+    members.required("stall_ms", into.stall_ms);
+    members.required("probe_ms", into.probe_ms);
     return;
   }
   members.required("host_bytes", into.limits.host);
@@ -56,16 +63,29 @@ UniqueFd take_standard_input() {
   return socket;
 }
 
-/// Works with absolute paths, and reports relative ones.
+/// A status with what only a worker says of it.
+json::object news_of(const Status& status) {
+  json::object form = to_json(status);
+  form["waits_for"] = wire::to_json(status.waits_for);
+  form["observed_host_bytes"] = host::resident_memory().count();
+  if (const std::optional<Domain>& gpu = status.memory.gpu) {
+    form["observed_device_bytes"] = wire::to_json(drm::observed_usage(gpu->name()));
+  }
+  return form;
+}
+
 class Worker {
  public:
-  Worker(Channel& channel, MediaRoot root, Request request)
+  Worker(Channel& channel, pipeline::Root root, Request request)
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    const Result<json::value> result = request_.action == "devices" ? devices() : work(stop);
+    const Result<json::value> result = request_.action == "devices" ? devices()
+                                       : request_.action == "run"   ? run(stop)
+                                       : request_.action == "refit" ? refit(stop)
+                                                                    : plan(stop);
     channel_.send(result ? json::object{{"result", *result}}
-                         : json::object{{"error", wire::to_json(relative(result.error()))}});
+                         : json::object{{"error", wire::to_json(result.error())}});
   }
 
  private:
@@ -73,74 +93,59 @@ class Worker {
     return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
   }
 
-  Result<json::value> work(const std::stop_token& stop) {
-    Job job = request_.job;
-    job.input = root_.path() / job.input;
-    for (Output& output : job.outputs) {
-      output.path = root_.path() / output.path;
-    }
-    if (request_.action == "run") {
-      return run(job, stop);
-    }
-    return request_.action == "refit" ? refit(job, stop) : plan(job, stop);
-  }
-
-  Result<json::value> refit(const Job& job, const std::stop_token& stop) const {
-    return plan_job(job, stop).map([&](JobPlan asked) {
-      Status status = fit_to_stream(std::move(asked), request_.limits, request_.rise).status;
-      hide_root(status.warnings);
-      return json::value(to_json(status));
+  Result<json::value> refit(const std::stop_token& stop) const {
+    return pipeline::plan_in(root_, request_.job, stop).map([&](JobPlan asked) {
+      return json::value(to_json(fit_to_stream(std::move(asked), request_.limits, request_.rise).status));
     });
   }
 
-  Result<json::value> plan(const Job& job, const std::stop_token& stop) const {
-    return assess(job, request_.limits, stop).and_then([&](Assessment found) -> Result<json::value> {
-      found.plan.job = request_.job;
-      hide_root(found.plan.warnings);
+  Result<json::value> plan(const std::stop_token& stop) const {
+    const Job& job = request_.job;
+    return assess(job, request_.limits, stop, root_).and_then([&](Assessment found) -> Result<json::value> {
+      found.plan.job = job;
       if (request_.action == "plan") {
-        return plan_json(found.plan, found.planned,
-                         found.fit.map_error([&](const Error& error) { return relative(error); }));
+        return plan_json(found.plan, found.planned, found.fit);
       }
-      return found.fit.and_then([&] { return check_outputs(job); }).map([&] {
+      return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job); }).map([&] {
         return json::value(to_json(Status::of(found.plan, found.planned)));
       });
     });
   }
 
-  Result<json::value> run(const Job& job, const std::stop_token& stop) {
+  Result<json::value> run(const std::stop_token& stop) {
+    const Grant& grant = request_.grant;
+    RunOptions options{.stall_timeout = std::chrono::milliseconds{request_.stall_ms}, .stop = stop};
+    Pulse pulse{channel_, options.stall_timeout};
+    // Planning waits for other processes: GStreamer's scan of its plugins, and trials of the GPU.
+    pulse.excuse(std::chrono::milliseconds{request_.probe_ms});
+    const auto on_status = [&](const Status& status) {
+      pulse.excuse(status.waits_for ? options.wait_timeout : 0ms);
+      channel_.send(json::object{{"status", news_of(status)}});
+    };
+    const Keeping keeping{root_, grant.job_id,
+                          [&](const Publication& what) { return ask_to_publish(what, stop); }};
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {
-          return run_here(
-              job,
-              {.budget = shared.within_ticket(request_.grant.ticket, request_.grant.holder), .stop = stop},
-              [&](Status status) { report(std::move(status)); });
+          options.budget = shared.within_ticket(grant.ticket, grant.holder);
+          return run_here(request_.job, options, on_status, {}, keeping);
         })
         .map([] { return json::value(); });
   }
 
-  void report(Status status) {
-    hide_root(status.warnings);
-    for (Report::File& file : status.outputs) {
-      file.path = file.path.lexically_relative(root_.path());
+  Result<> ask_to_publish(const Publication& publication, const std::stop_token& stop) {
+    channel_.send(
+        json::object{{"publication", to_json(publication.result)}, {"receipt", publication.receipt}});
+    while (!channel_.closed() && !stop.stop_requested()) {
+      if (const std::optional<json::object> reply = channel_.receive(50ms);
+          reply && reply->contains("publish")) {
+        return {};
+      }
     }
-    json::object form = to_json(status);
-    form["waits_for"] = wire::to_json(status.waits_for);
-    channel_.send(json::object{{"status", std::move(form)}});
-  }
-
-  [[nodiscard]] Error relative(Error error) const {
-    error.message = root_.hide_in(std::move(error.message));
-    return error;
-  }
-
-  void hide_root(std::vector<Warning>& warnings) const {
-    for (Warning& warning : warnings) {
-      warning.message = root_.hide_in(std::move(warning.message));
-    }
+    return fail(errc::cancelled, "cancelled");
   }
 
   Channel& channel_;
-  MediaRoot root_;
+  pipeline::Root root_;
   Request request_;
 };
 
@@ -149,8 +154,9 @@ class Worker {
 Result<> worker_main(const std::filesystem::path& media_root) {
   ::prctl(PR_SET_NAME, "tidepool-worker");  // Started through /proc/self/exe, it would be listed as "exe".
   std::signal(SIGTTOU, SIG_IGN);            // It logs to a terminal from outside the foreground group.
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails the write, which says more.
   Channel channel{take_standard_input()};
-  // The patience matters when the service has died, and so cannot kill a worker that hangs.
+  // The patience matters when a signal from elsewhere stops a worker that hangs.
   const auto signal = StopSignal::watch({.lifeline = channel.fd(), .patience = 3s});
   if (!signal) {
     return fail(signal.error());
@@ -160,7 +166,7 @@ Result<> worker_main(const std::filesystem::path& media_root) {
     return fail(errc::invalid_setting, "no request came; only `tidepool serve` starts workers");
   }
   return wire::decode<Request>(*message).and_then([&](Request request) {
-    return MediaRoot::open(media_root).map([&](MediaRoot root) {
+    return pipeline::Root::at(media_root).map([&](pipeline::Root root) {
       Worker{channel, std::move(root), std::move(request)}.answer((*signal)->token());
     });
   });

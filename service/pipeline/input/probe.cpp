@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <tidepool/pipeline/media.h>
 
+#include "service/pipeline/custody.h"
 #include "service/pipeline/input/promise.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/input/video_survey.h"
@@ -224,8 +225,13 @@ Result<MediaInfo> describe(Reader& reader, const std::string& name, Bytes size) 
 }  // namespace
 
 Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop) {
+  return probe_in({}, input, stop);
+}
+
+Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::path& input,
+                                     const std::stop_token& stop) {
   const std::string name = input.filename().string();
-  return initialise().and_then([&] { return open_input(input); }).and_then([&](const UniqueFd& file) {
+  return initialise().and_then([&] { return open_input(root, input); }).and_then([&](const UniqueFd& file) {
     return Reader::open(file, name, stop)
         .and_then([&](Reader reader) { return describe(reader, name, size_of(file)); })
         .map_error([&](Error error) {

@@ -82,13 +82,16 @@ bool states_its_length(const MediaInfo& input) {
   return format != formats.end() && format->has(states_length);
 }
 
-Result<UniqueFd> open_input(const std::filesystem::path& path) {
+Result<UniqueFd> open_input(const Root& root, const std::filesystem::path& path) {
   const std::string name = path.filename().string();
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  UniqueFd file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  Attempt<UniqueFd> file = root.open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (!file && file.error() == leaves_root) {
+    return fail(outside_error(path, "/input"));
+  }
   struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0) {
-    const int cause = errno;
+  if (!file || ::fstat(file->get(), &status) != 0) {
+    const int cause = file ? errno : file.error();
     return fail(cause == ENOENT || cause == ENOTDIR ? errc::input_not_found : errc::input_unreadable,
                 fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(cause)),
                 "/input");
@@ -101,7 +104,7 @@ Result<UniqueFd> open_input(const std::filesystem::path& path) {
   if (status.st_size == 0) {
     return fail(errc::input_not_media, fmt::format("'{}' is empty", name), "/input");
   }
-  return file;
+  return std::move(*file);
 }
 
 Result<Reader> Reader::open(const UniqueFd& file, const std::string& name, std::stop_token stop,

@@ -8,11 +8,12 @@
 
 #include "service/pipeline/av.h"
 #include "service/pipeline/file_io.h"
+#include "service/pipeline/files/root.h"
 
 namespace tidepool::pipeline {
 
 /// Opens a regular file for reading. Errors name `/input`.
-[[nodiscard]] Result<UniqueFd> open_input(const std::filesystem::path& path);
+[[nodiscard]] Result<UniqueFd> open_input(const Root& root, const std::filesystem::path& path);
 
 /// A kind of file that is read. None of them names other files or addresses.
 struct InputFormat {

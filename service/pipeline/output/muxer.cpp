@@ -32,6 +32,9 @@ Result<> Muxer::begin(const Setup& setup) {
   written_.resize(setup.tracks.size());
   for (const OutputTrack& track : setup.tracks) {
     track.add_to(*context_);
+    if (!setup.track_titles) {
+      av_dict_set(&context_->streams[context_->nb_streams - 1]->metadata, "title", nullptr, 0);
+    }
   }
   setup.labels.add_to(*context_, zero_);
   return checked(
@@ -79,12 +82,11 @@ Result<> Muxer::checked(int status, const AvLog& log) const {
     return fail(errc::cancelled, "cancelled");
   }
   if (cause != 0) {
-    return fail(output_error(file_.destination(), cause));
+    return fail(file_.destination().error(cause));
   }
   if (status < 0) {
-    return fail(
-        errc::transcode_failed,
-        fmt::format("cannot write '{}': {}", file_.destination().filename().string(), log.explain(status)));
+    return fail(errc::transcode_failed,
+                fmt::format("cannot write '{}': {}", file_.destination().name(), log.explain(status)));
   }
   return {};
 }
@@ -114,7 +116,7 @@ Result<> Muxer::read_back() const {
     return packet.map([](const Packet& /*none*/) {});
   };
   const std::string format = context_->oformat->name;
-  const std::string name = file_.destination().filename().string();
+  const std::string name = file_.destination().name();
   if (const auto read = Reader::open(file_.file(), name, stop_,
                                      av_find_input_format(format == "adts" ? "aac" : format.c_str()))
                             .and_then(count);

@@ -20,6 +20,7 @@ class Muxer {
     Labels labels;
     /// The packets' time that becomes the file's zero.
     Time zero{};
+    bool track_titles = true;
   };
 
   /// The file must outlive the muxer.

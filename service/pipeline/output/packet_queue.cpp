@@ -37,7 +37,7 @@ Result<> PacketQueue::push(Packet packet, bool has_room) {
   }
   const Result<> opened =
       file_ ? Result<>{}
-            : StagedFile::create(destination_).map([&](StagedFile file) { file_.emplace(std::move(file)); });
+            : StagedFile::scratch(destination_).map([&](StagedFile file) { file_.emplace(std::move(file)); });
   return opened.and_then([&] { return store(*packet); });
 }
 
@@ -56,7 +56,7 @@ Result<> PacketQueue::store(const AVPacket& packet) {
   std::memcpy(record.data(), &header, sizeof header);
   std::copy_n(skip, header.skip_size, std::copy_n(packet.data, header.size, &record[sizeof header]));
   if (!write_at(file_->file(), written_, record)) {
-    return fail(output_error(destination_, errno));
+    return fail(destination_.error(errno));
   }
   written_ += Bytes{record.size()};
   return {};
@@ -69,7 +69,7 @@ Result<> PacketQueue::load() {
   const std::string body =
       read_at(file_->file(), read_ + Bytes{sizeof header}, header.size + header.skip_size);
   if (head.size() != sizeof header || body.size() != header.size + header.skip_size) {
-    return fail(output_error(destination_, EIO));
+    return fail(destination_.error(EIO));
   }
   Packet packet = new_packet(std::string_view{body}.substr(0, header.size));
   packet->pts = header.pts;

@@ -11,8 +11,8 @@ namespace tidepool::pipeline {
 /// Packets, first in and first out. Those for which there is no room in memory wait in a file without a name.
 class PacketQueue {
  public:
-  /// The file, if one is needed, is made where `destination` will be.
-  explicit PacketQueue(std::filesystem::path destination) : destination_(std::move(destination)) {}
+  /// The file, if one is needed, is made where `destination` will be. That must outlive the queue.
+  explicit PacketQueue(const Destination& destination) : destination_(destination) {}
 
   [[nodiscard]] bool empty() const { return in_memory_.empty(); }
   [[nodiscard]] const AVPacket& front() const { return *in_memory_.front(); }
@@ -27,7 +27,7 @@ class PacketQueue {
   [[nodiscard]] Result<> store(const AVPacket& packet);
   [[nodiscard]] Result<> load();
 
-  std::filesystem::path destination_;
+  const Destination& destination_;
   std::deque<Packet> in_memory_;
   Bytes memory_;
   /// Those in the file, between these two places, come after those in memory.

@@ -67,17 +67,37 @@ Bandwidth bandwidth_of(const Rendition& rendition) {
   return bandwidth;
 }
 
-/// A quoted string cannot hold quotes or line breaks, and a playlist is UTF-8.
+/// Makes a user's text fit for a quoted string, which is UTF-8 without quotes or control characters.
 std::string quotable(const std::string& text) {
-  std::string valid = gst::take_string(g_utf8_make_valid(text.c_str(), -1));
-  std::ranges::replace_if(valid, [](unsigned char letter) { return letter == '"' || letter < ' '; }, ' ');
-  return valid;
+  constexpr int most_letters = 200;
+  const std::string valid = gst::take_string(g_utf8_make_valid(text.c_str(), -1));
+  std::string safe;
+  const char* next = valid.c_str();
+  for (int letters = 0; *next != '\0' && letters < most_letters; ++letters) {
+    const char* start = std::exchange(next, g_utf8_next_char(next));
+    const gunichar letter = g_utf8_get_char(start);
+    const GUnicodeType type = g_unichar_type(letter);
+    // FFmpeg takes a backslash for an escape, which would hide the closing quote.
+    const bool harmful = letter == '"' || letter == '\\' || type == G_UNICODE_CONTROL ||
+                         type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+    safe += harmful ? std::string_view{" "} : std::string_view{start, next};
+    // `{$` begins a variable, and a player may look for tags anywhere in a line.
+    if (const std::string_view rest{start}; rest.starts_with("{$") || rest.starts_with("#EXT")) {
+      safe += ' ';
+    }
+  }
+  return safe;
 }
 
-/// RFC 5646 wants two letters where a language has them.
+/// RFC 5646 wants two letters where a language has them. Empty for what is no tag at all.
 std::string short_code(const std::string& language) {
+  constexpr std::size_t longest_tag = 35;
+  if (language == "und" || language.size() > longest_tag ||
+      !std::ranges::all_of(language, [](char letter) { return g_ascii_isalnum(letter) || letter == '-'; })) {
+    return "";
+  }
   const char* code = language.size() == 3 ? gst_tag_get_language_code_iso_639_1(language.c_str()) : nullptr;
-  return language == "und" ? "" : code == nullptr ? language : code;
+  return code == nullptr ? language : code;
 }
 
 /// The lines for the audio or the subtitles that a player chooses among.
@@ -91,7 +111,7 @@ std::string group(const std::vector<const Rendition*>& members, const char* type
   for (const Rendition* member : members) {
     const OutputTrack& track = member->track;
     const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
-    const std::string language = quotable(short_code(track.language));
+    const std::string language = short_code(track.language);
     std::string name = !track.title.empty() ? quotable(track.title)
                        : !language.empty()  ? language
                                             : member->name;

@@ -18,7 +18,13 @@ Result<> Segmenter::begin(Time zero) {
   const AvOptions options{{"movflags", "frag_custom+delay_moov+default_base_moof+frag_discont+skip_trailer"},
                           {"use_editlist", "0"},
                           {"avoid_negative_ts", "disabled"}};
-  return muxer_.begin({track_.is(AVMEDIA_TYPE_SUBTITLE) ? "webvtt" : "mp4", options, {&track_, 1}, {}, zero});
+  // The playlist has the title. FFmpeg 5.1 cannot read a ladder in which a long one swells a header.
+  return muxer_.begin({track_.is(AVMEDIA_TYPE_SUBTITLE) ? "webvtt" : "mp4",
+                       options,
+                       {&track_, 1},
+                       {},
+                       zero,
+                       /*track_titles=*/false});
 }
 
 bool Segmenter::begins_segment(const AVPacket& packet) const {

@@ -1,48 +1,41 @@
 #pragma once
 
-#include <filesystem>
-
-#include <tidepool/pipeline/errors.h>
+#include <optional>
+#include <stop_token>
 
 #include "service/pipeline/file_io.h"
+#include "service/pipeline/files/destination.h"
+#include "service/pipeline/files/folder.h"
 
 namespace tidepool::pipeline {
 
-/// A file that is written out of sight, on the filesystem of its final path, and appears there whole or not
-/// at all. Where the filesystem allows it has no name until then, so that even a crash leaves nothing behind.
+/// A file that is written out of sight, on the filesystem of its final path. Where the filesystem allows it
+/// has no name until it is complete, so that even a crash leaves nothing behind. The destination must outlive
+/// it.
 class StagedFile {
  public:
-  [[nodiscard]] static Result<StagedFile> create(const std::filesystem::path& destination);
-  StagedFile(StagedFile&& other) noexcept;
-  StagedFile& operator=(StagedFile&&) = delete;
-  ~StagedFile();
+  [[nodiscard]] static Result<StagedFile> create(const Destination& destination);
+  /// One that is never published.
+  [[nodiscard]] static Result<StagedFile> scratch(const Destination& destination);
 
   [[nodiscard]] const UniqueFd& file() const { return file_; }
-  [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
+  [[nodiscard]] const Destination& destination() const { return destination_; }
   [[nodiscard]] Bytes size() const { return size_of(file_); }
 
   [[nodiscard]] Result<> write(std::string_view contents) const;
   /// Writes the data through to the disk.
-  [[nodiscard]] Result<> sync() const;
-  /// Creates missing folders, and renames.
-  [[nodiscard]] Result<> publish(bool overwrite);
+  [[nodiscard]] Result<> sync(const std::stop_token& stop) const;
+  /// Gives it its hidden name, from which it is published.
+  [[nodiscard]] Result<FileIdentity> stage();
 
  private:
-  StagedFile(UniqueFd file, std::filesystem::path destination, std::filesystem::path temporary);
+  explicit StagedFile(const Destination& destination) : destination_(destination) {}
+  [[nodiscard]] static Result<StagedFile> open(const Destination& destination, Destination::Part part);
 
+  const Destination& destination_;
+  /// Empty while the file has none.
+  std::optional<TemporaryName> name_;
   UniqueFd file_;
-  std::filesystem::path destination_;
-  /// Empty while the file has no name.
-  std::filesystem::path temporary_;
 };
-
-/// Eight hexadecimal ones.
-[[nodiscard]] std::string random_digits();
-/// A new name in the nearest folder above `destination` that exists.
-[[nodiscard]] std::filesystem::path hidden_name_near(const std::filesystem::path& destination);
-[[nodiscard]] Result<> make_folder_for(const std::filesystem::path& destination);
-
-/// The error for a failed system call on an output.
-[[nodiscard]] Error output_error(const std::filesystem::path& destination, int cause);
 
 }  // namespace tidepool::pipeline

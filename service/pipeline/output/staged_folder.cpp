@@ -9,42 +9,34 @@
 
 namespace tidepool::pipeline {
 
-namespace fs = std::filesystem;
+StagedFolder::StagedFolder(const Destination& destination, TemporaryName name, UniqueFd folder,
+                           std::stop_token stop)
+    : destination_(destination), name_(std::move(name)), folder_(std::move(folder)), stop_(std::move(stop)) {}
 
-StagedFolder::StagedFolder(fs::path destination, fs::path temporary, std::stop_token stop)
-    : destination_(std::move(destination)), temporary_(std::move(temporary)), stop_(std::move(stop)) {}
-
-StagedFolder::StagedFolder(StagedFolder&& other) noexcept
-    : destination_(std::move(other.destination_)),
-      temporary_(std::exchange(other.temporary_, {})),
-      stop_(std::move(other.stop_)),
-      names_(std::move(other.names_)),
-      size_(other.size_) {}
-
-StagedFolder::~StagedFolder() {
-  if (std::error_code ignored; !temporary_.empty()) {
-    fs::remove_all(temporary_, ignored);
-  }
-}
-
-Result<StagedFolder> StagedFolder::create(const fs::path& destination, std::stop_token stop) {
-  fs::path temporary = hidden_name_near(destination);
-  if (::mkdir(temporary.c_str(), 0777) != 0) {
-    return fail(output_error(destination, errno));
-  }
-  return StagedFolder{destination, std::move(temporary), std::move(stop)};
+Result<StagedFolder> StagedFolder::create(const Destination& destination, std::stop_token stop) {
+  return destination.reach().and_then([&](Root::Reach reached) -> Result<StagedFolder> {
+    TemporaryName name{std::move(reached.folder), destination.hidden_name(Destination::Part::segments)};
+    UniqueFd folder{
+        ::mkdirat(name.folder(), name.name(), 0777) != 0
+            ? -1
+            : ::openat(name.folder(), name.name(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    if (!folder) {
+      return fail(destination.error(errno));
+    }
+    return StagedFolder{destination, std::move(name), std::move(folder), std::move(stop)};
+  });
 }
 
 Result<> StagedFolder::checked(bool succeeded) const {
-  if (!succeeded) {
-    return fail(output_error(destination_, errno));
+  if (stop_.stop_requested()) {
+    return fail(errc::cancelled, "cancelled");
   }
-  return stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : Result<>{};
+  return succeeded ? Result<>{} : fail(destination_.error(errno));
 }
 
 Result<UniqueFd> StagedFolder::create_file(const std::string& name) {
   names_.push_back(name);
-  UniqueFd file{::open((temporary_ / name).c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)};
+  UniqueFd file{::openat(folder_.get(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)};
   return checked(static_cast<bool>(file)).map([&] { return std::move(file); });
 }
 
@@ -76,21 +68,11 @@ Result<> StagedFolder::add(const std::string& name, const UniqueFd& source, Byte
 Result<> StagedFolder::sync() const {
   Result<> synced;
   for (auto name = names_.begin(); name != names_.end() && synced; ++name) {
-    synced = checked(sync_path(temporary_ / *name));
+    const UniqueFd file{
+        ::openat(folder_.get(), name->c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+    synced = checked(file && write_through(file, stop_));
   }
-  // Not every filesystem can do this for a folder.
-  return synced.map([&] { sync_path(temporary_); });
-}
-
-Result<> StagedFolder::publish() {
-  return make_folder_for(destination_).and_then([&]() -> Result<> {
-    // This would replace only a folder that is empty.
-    if (::rename(temporary_.c_str(), destination_.c_str()) != 0) {
-      return fail(output_error(destination_, errno));
-    }
-    temporary_.clear();
-    return {};
-  });
+  return synced.map([&] { sync_folder(folder_); });
 }
 
 }  // namespace tidepool::pipeline

@@ -8,33 +8,30 @@
 
 namespace tidepool::pipeline {
 
-/// A folder that is filled under a hidden name, and appears at its final path whole or not at all.
+/// A folder that is filled under its hidden name, from which it is published. The destination, which is that
+/// of the playlist, must outlive it.
 class StagedFolder {
  public:
-  [[nodiscard]] static Result<StagedFolder> create(const std::filesystem::path& destination,
-                                                   std::stop_token stop);
-  StagedFolder(StagedFolder&& other) noexcept;
-  StagedFolder& operator=(StagedFolder&&) = delete;
-  ~StagedFolder();
+  [[nodiscard]] static Result<StagedFolder> create(const Destination& destination, std::stop_token stop);
 
-  [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
+  [[nodiscard]] std::uint64_t inode() const { return identify(folder_).value_or(FileIdentity{}).inode; }
   [[nodiscard]] Bytes size() const { return size_; }
 
   [[nodiscard]] Result<> add(const std::string& name, std::string_view contents);
   /// Moves a part of another file, which gives up its space where the filesystem allows.
   [[nodiscard]] Result<> add(const std::string& name, const UniqueFd& source, Bytes offset, Bytes size);
 
-  /// As those of `StagedFile`. It never replaces anything.
+  /// Writes it and its files through to the disk.
   [[nodiscard]] Result<> sync() const;
-  [[nodiscard]] Result<> publish();
 
  private:
-  StagedFolder(std::filesystem::path destination, std::filesystem::path temporary, std::stop_token stop);
+  StagedFolder(const Destination& destination, TemporaryName name, UniqueFd folder, std::stop_token stop);
   [[nodiscard]] Result<UniqueFd> create_file(const std::string& name);
   [[nodiscard]] Result<> checked(bool succeeded) const;
 
-  std::filesystem::path destination_;
-  std::filesystem::path temporary_;
+  const Destination& destination_;
+  TemporaryName name_;
+  UniqueFd folder_;
   std::stop_token stop_;
   std::vector<std::string> names_;
   Bytes size_;

@@ -5,6 +5,8 @@
 
 #include <tidepool/pipeline/job.h>
 
+#include "service/pipeline/files/destination.h"
+#include "service/pipeline/files/receipt.h"
 #include "service/pipeline/output/labels.h"
 #include "service/pipeline/output/track.h"
 
@@ -23,12 +25,14 @@ class Target {
   /// Completes the output, checks it, and writes it through to the disk. The result is its size.
   [[nodiscard]] virtual Result<Bytes> finish() = 0;
 
-  [[nodiscard]] virtual Result<> publish() = 0;
-  /// Takes back what `publish` did, except that it cannot bring back what that replaced.
-  virtual void withdraw() = 0;
+  /// Gives the finished output its hidden names, which last as long as the target.
+  [[nodiscard]] virtual Result<Staged> stage() = 0;
 };
 
-[[nodiscard]] Result<std::unique_ptr<Target>> file_target(const Output& output, const std::stop_token& stop);
-[[nodiscard]] Result<std::unique_ptr<Target>> hls_target(const Output& output, const std::stop_token& stop);
+/// The destination must outlive the target.
+[[nodiscard]] Result<std::unique_ptr<Target>> file_target(const Destination& destination,
+                                                          const std::stop_token& stop);
+[[nodiscard]] Result<std::unique_ptr<Target>> hls_target(const Destination& destination, const Output& output,
+                                                         const std::stop_token& stop);
 
 }  // namespace tidepool::pipeline

@@ -6,13 +6,13 @@
 
 namespace tidepool::pipeline {
 
-Writer::Writer(std::unique_ptr<Target> target, const Output& output, std::uint32_t index)
-    : path_(output.path), place_{index}, target_(std::move(target)) {}
+Writer::Writer(std::unique_ptr<Target> target, const Destination& destination, std::uint32_t index)
+    : destination_(destination), place_{index}, target_(std::move(target)) {}
 
 Writer::Port Writer::add(OutputTrack track) {
   tracks_.push_back(std::move(track));
 
-  lines_.emplace_back(path_);
+  lines_.emplace_back(destination_);
   return {this, tracks_.size() - 1};
 }
 
@@ -116,24 +116,23 @@ Time Writer::zero_locked() const {
 
 Result<Report::File> Writer::finish(std::uint64_t frames) {
   const std::scoped_lock lock{mutex_};
-  Report::File file{path_};
+  Report::File file{destination_.path()};
   for (std::size_t track = 0; track < lines_.size() && state_; ++track) {
     if (tracks_[track].is(AVMEDIA_TYPE_VIDEO)) {
       file.frames = lines_[track].packets;
-      state_ = file.frames == frames ? state_
-                                     : fail(errc::output_incomplete,
-                                            fmt::format("'{}' has {} video frames, and should have {}",
-                                                        path_.filename().string(), file.frames, frames));
+      state_ = file.frames == frames
+                   ? state_
+                   : fail(errc::output_incomplete, fmt::format("'{}' has {} video frames, and should have {}",
+                                                               destination_.name(), file.frames, frames));
     }
   }
   if (state_ && zero_ && !std::ranges::all_of(lines_, &PacketQueue::empty, &Line::waiting)) {
-    return fail(errc::output_incomplete,
-                fmt::format("a track of '{}' did not end", path_.filename().string()));
+    return fail(errc::output_incomplete, fmt::format("a track of '{}' did not end", destination_.name()));
   }
   if (state_ && !zero_) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
-                            path_.filename().string()),
+                            destination_.name()),
                 output_field("path", place_.output));
   }
   return state_
@@ -146,8 +145,8 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
       });
 }
 
-Result<> Writer::publish() {
-  return target_->publish().map_error([&](Error error) { return place_.locate(std::move(error)); });
+Result<Staged> Writer::stage() {
+  return target_->stage().map_error([&](Error error) { return place_.locate(std::move(error)); });
 }
 
 }  // namespace tidepool::pipeline

@@ -21,7 +21,8 @@ inline constexpr Bytes interleaving_bytes = mib(8);
 /// Thread-safe once the tracks are added. After a failure, every call fails in the same way.
 class Writer {
  public:
-  Writer(std::unique_ptr<Target> target, const Output& output, std::uint32_t index);
+  /// The destination must outlive the writer.
+  Writer(std::unique_ptr<Target> target, const Destination& destination, std::uint32_t index);
 
   /// What a track has been given.
   struct Count {
@@ -48,18 +49,17 @@ class Writer {
     std::size_t track_;
   };
 
-  [[nodiscard]] const Container& container() const { return *container_of(path_); }
+  [[nodiscard]] const Container& container() const { return *container_of(destination_.path()); }
   [[nodiscard]] Port add(OutputTrack track);
   void set_labels(Labels labels) { labels_ = std::move(labels); }
 
   /// Once every track has ended. Fails unless each video track was given `frames`.
   [[nodiscard]] Result<Report::File> finish(std::uint64_t frames);
-  [[nodiscard]] Result<> publish();
-  void withdraw() { target_->withdraw(); }
+  [[nodiscard]] Result<Staged> stage();
 
  private:
   struct Line {
-    explicit Line(const std::filesystem::path& path) : waiting(path) {}
+    explicit Line(const Destination& destination) : waiting(destination) {}
 
     PacketQueue waiting;
     /// These two are read without the lock, which is held while the disk is written.
@@ -75,7 +75,7 @@ class Writer {
   [[nodiscard]] bool knows_next_locked() const;
   [[nodiscard]] Time zero_locked() const;
 
-  const std::filesystem::path path_;
+  const Destination& destination_;
   const Place place_;
   Labels labels_;
   std::mutex mutex_;

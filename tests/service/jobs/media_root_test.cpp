@@ -64,12 +64,6 @@ TEST_F(MediaRootTest, SpellingsOfOneOutputCompareEqual) {
   EXPECT_EQ(root.outputs_of(job("a", "./alias//x.mp4")), root.outputs_of(job("a", "in/x.mp4")));
 }
 
-TEST_F(MediaRootTest, HidesItselfInMessages) {
-  const std::string path = root.path();
-  EXPECT_EQ(root.hide_in("'" + path + "/a' is not in " + path + ": " + path + "/b"), "'a' is not in .: b");
-  EXPECT_EQ(root.hide_in(path + "/copy" + path + "/a"), "copy" + path + "/a");
-}
-
 TEST_F(MediaRootTest, MustBeAFolder) {
   EXPECT_THAT(error_of(MediaRoot::open(folder / "media/a.mp4")).message, testing::HasSubstr("not a folder"));
   EXPECT_THAT(error_of(MediaRoot::open(folder / "none")).message, testing::HasSubstr("No such file"));

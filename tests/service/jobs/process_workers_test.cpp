@@ -1,10 +1,16 @@
 #include "service/jobs/worker/process_workers.h"
 
+#include <csignal>
+
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "pool/unique_fd.h"
+#include "service/jobs/errors.h"
 #include "service/wire/forms.h"
+#include "tests/support/environment.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/scratch.h"
 
@@ -25,6 +31,7 @@ ProcessWorkers workers(const std::string& script, WorkerOptions options = {.grac
     say() { printf '%s\n' "$1" >&0; }
     none='{"floor_bytes":0,"planned_bytes":0}'
     report() { say '{"status":{"progress":{"frames":'$1'},"memory":{"host":'$none',"device":'$none'}}}'; }
+    offer() { say '{"publication":{"memory":{"host":'$none',"device":'$none'}},"receipt":"paper"}'; }
   )";
   options.command = {"/bin/sh", {"sh", "-c", prelude + script}};
   return ProcessWorkers{std::move(options)};
@@ -94,6 +101,121 @@ TEST(ProcessWorkers, AWorkerThatIgnoresACancelIsKilled) {
   std::uint64_t pid = 0;
   EXPECT_EQ(cancel(workers("report $$; exec sleep 600", {.grace = 20ms}), pid).code, "cancelled");
   EXPECT_FALSE(std::filesystem::exists("/proc/" + std::to_string(pid)));
+}
+
+TEST(ProcessWorkers, AWorkerThatNeverReadsItsRequestCanBeCancelled) {
+  Job large = job;
+  large.input = std::string(mib(2).count(), 'a');
+  std::stop_source stop;
+  ProcessWorkers deaf{{.command = {"/bin/sh", {"sh", "-c", "echo here; exec sleep 600"}},
+                       .grace = 20ms,
+                       .on_output = [&](const std::string&, std::string_view) { stop.request_stop(); }}};
+  EXPECT_EQ(error_of(deaf.admit(large, {}, stop.get_token())).code, "cancelled");
+}
+
+TEST(ProcessWorkers, TheWorkerPublishesOnlyWithLeave) {
+  const test::ScratchFolder folder;
+  const std::string mark = folder / "published";
+  ProcessWorkers worker = workers("offer; read -r leave && touch " + mark + R"(; say '{"result":null}')");
+  const auto ignore = [](const Status&) {};
+  const auto refuse = [](const Publication&) -> Result<> { return fail(errc::store_failed, "no"); };
+  EXPECT_EQ(error_of(worker.run(job, {}, {}, ignore, refuse)).code, "store_failed");
+  EXPECT_FALSE(std::filesystem::exists(mark));
+
+  EXPECT_TRUE(worker.run(job, {}, {}, ignore, [&](const Publication& publication) {
+    EXPECT_EQ(publication.receipt, "paper");
+    EXPECT_FALSE(std::filesystem::exists(mark));
+    return Result<>{};
+  }));
+  EXPECT_TRUE(std::filesystem::exists(mark));
+}
+
+TEST(ProcessWorkers, ACancelledWorkerGetsNoLeaveToPublish) {
+  std::uint64_t reported = 0;
+  EXPECT_EQ(cancel(workers("report 1; cat; offer; report 2"), reported).code, "cancelled");
+  EXPECT_EQ(reported, 2U);
+}
+
+TEST(ProcessWorkers, AWorkerThatIsStoppedOrGetsNowhereIsKilledAsStalled) {
+  for (const char* script : {"kill -STOP $$", R"(while say '{"pulse":5,"cpu_ns":0}'; do sleep 0.01; done)"}) {
+    const Error error =
+        error_of(workers(script, {.stall_timeout = 100ms}).run(job, {}, {}, [](const Status&) {}, {}));
+    EXPECT_EQ(error.code, "stalled") << script;
+    EXPECT_THAT(error.message, HasSubstr("SIGKILL"));
+  }
+}
+
+TEST(ProcessWorkers, AWorkerThatGetsOnWithItsFilesNeedsToSendNoStatus) {
+  const std::string script = R"(
+    for n in $(seq 25); do say '{"pulse":'$n',"cpu_ns":0}'; sleep 0.1; done
+    say '{"result":null}')";
+  EXPECT_TRUE(workers(script, {.stall_timeout = 2s}).run(job, {}, {}, [](const Status&) {}, {}));
+}
+
+/// A process that is traced cannot be reaped before its tracer lets it go, which is how a stuck one looks.
+TEST(ProcessWorkers, AWorkerThatCannotBeReapedIsLeftForLater) {
+  std::stop_source stop;
+  pid_t worker = 0;
+  pid_t tracer = 0;
+  int state = 0;
+  const auto trace = [&](const Status& status) {
+    worker = static_cast<pid_t>(status.progress.frames);
+    if (tracer = ::fork(); tracer == 0) {
+      ::_exit(::ptrace(PTRACE_SEIZE, worker, nullptr, nullptr) == 0 ? ::raise(SIGSTOP) : 1);
+    }
+    ::waitpid(tracer, &state, WUNTRACED);
+    stop.request_stop();
+  };
+  EXPECT_EQ(
+      error_of(
+          workers("report $$; exec sleep 600", {.grace = 20ms}).run(job, {}, stop.get_token(), trace, {}))
+          .code,
+      "cancelled");
+  if (!WIFSTOPPED(state)) {
+    GTEST_SKIP() << "processes cannot be traced here";
+  }
+  const std::string entry = "/proc/" + std::to_string(worker);
+  EXPECT_TRUE(std::filesystem::exists(entry));
+  ::kill(tracer, SIGKILL);
+  ::waitpid(tracer, nullptr, 0);
+  EXPECT_TRUE(
+      test::eventually([&] { return !workers("exit").devices({}) && !std::filesystem::exists(entry); }));
+}
+
+TEST(ProcessWorkers, AStoppedWorkerDiesWithAServiceThatIsKilled) {
+  const test::ScratchFolder folder;
+  const pid_t service = ::fork();
+  if (service == 0) {
+    // The kernel sends SIGHUP and SIGCONT to a stopped group that loses its parent.
+    (void)workers("trap '' HUP; echo $$ >" + (folder / "pid").string() + "; kill -STOP $$; exec sleep 600")
+        .devices({});
+    ::_exit(0);
+  }
+  const auto status = [&] {
+    const std::string pid = test::contents_of(folder / "pid");
+    return test::contents_of("/proc/" + pid.substr(0, pid.find('\n')) + "/status");
+  };
+  EXPECT_TRUE(test::eventually([&] { return status().find("(stopped)") != std::string::npos; }));
+  ::kill(service, SIGKILL);
+  ::waitpid(service, nullptr, 0);
+  EXPECT_TRUE(
+      test::eventually([&] { return status().empty() || status().find("(zombie)") != std::string::npos; }));
+}
+
+TEST(ProcessWorkers, WhatTheWorkerPrintsComesAsLinesAndItKnowsNoSecrets) {
+  const test::Variable token{"TIDEPOOL_TOKENS", "secret"};
+  const test::Variable key{"TIDEPOOL_WEBHOOK_SECRET", "secret"};
+  const test::Variable store{"TIDEPOOL_STORE", "secret"};
+  const test::Variable other{"TIDEPOOL_OTHER", "kept"};
+  std::vector<std::string> lines;
+  const auto keep = [&](const std::string& id, std::string_view line) {
+    lines.push_back(id + " " + std::string{line});
+  };
+  EXPECT_TRUE(workers(R"(echo $TIDEPOOL_TOKENS$TIDEPOOL_WEBHOOK_SECRET$TIDEPOOL_STORE$TIDEPOOL_OTHER
+                         say '{"result":null}'; printf last >&2)",
+                      {.grace = 60s, .on_output = keep})
+                  .run(job, {.job_id = "j1"}, {}, [](const Status&) {}, {}));
+  EXPECT_THAT(lines, testing::ElementsAre("j1 kept", "j1 last"));
 }
 
 TEST(ProcessWorkers, AProbeThatHangsIsKilled) {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -135,6 +136,11 @@ int main(int argc, char** argv) try {
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A parent that died before that has left nobody to read the verdict.
+  if (pollfd verdict{tidepool::pipeline::verdict_fd, 0, 0};
+      ::poll(&verdict, 1, 0) > 0 && (verdict.revents & POLLERR) != 0) {
+    return 1;
+  }
   // The parent's mask and dispositions are inherited, and the alarm must end this process.
   sigset_t none;
   ::sigemptyset(&none);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace tidepool::jobs {
+
+/// Cuts what a worker prints into lines, of which it passes on only so many. It reads no clock.
+class OutputLines {
+ public:
+  using OnLine = std::function<void(std::string_view line)>;
+  using TimePoint = std::chrono::steady_clock::time_point;
+
+  /// In bytes. The rest of a line is dropped.
+  static constexpr std::size_t longest_line = 1000;
+  static constexpr std::size_t most_lines = 100;
+  /// The span in which `most_lines` are passed on. One more then says how many were not.
+  static constexpr std::chrono::seconds period{10};
+
+  explicit OutputLines(OnLine on_line) : on_line_(std::move(on_line)) {}
+
+  void take(std::string_view text, TimePoint now);
+  /// Passes on a last line that has no end.
+  void finish();
+
+ private:
+  void end_line();
+  void end_period();
+
+  OnLine on_line_;
+  std::string line_;
+  TimePoint period_end_;
+  std::size_t lines_ = 0;
+};
+
+}  // namespace tidepool::jobs

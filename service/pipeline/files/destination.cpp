@@ -1,0 +1,97 @@
+#include "service/pipeline/files/destination.h"
+
+#include <array>
+#include <cerrno>
+#include <random>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "service/pipeline/fields.h"
+#include "service/pipeline/files/folder.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// Sixteen digits, whatever the id holds. FNV-1a, since another build must come to the same.
+std::string digits_of(const std::string& job_id) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : job_id) {
+    hash = (hash ^ byte) * 0x100000001b3;
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace
+
+std::string random_digits() { return fmt::format("{:08x}", std::random_device{}()); }
+
+std::vector<Destination> Destination::all_of(const Job& job, const Root& root, const std::string& job_id) {
+  const std::string digits = job_id.empty() ? random_digits() + random_digits() : digits_of(job_id);
+  std::vector<Destination> all;
+  all.reserve(job.outputs.size());
+  for (const Output& output : job.outputs) {
+    all.push_back({root, output, fmt::format(".tidepool-{}-{}", digits, all.size())});
+  }
+  return all;
+}
+
+std::string Destination::hidden_name(Part part) const {
+  constexpr std::array endings{".part", "-segments.part", "-scratch.part"};
+  return stem_ + endings.at(static_cast<std::size_t>(part));
+}
+
+Result<Root::Reach> Destination::reach(const Root::Visit& visit) const {
+  return root_.reach(path_.parent_path(), visit).map_error([&](int cause) { return error(cause); });
+}
+
+UniqueFd Destination::folder() const {
+  Result<Root::Reach> reached = reach();
+  return reached && reached->whole ? std::move(reached->folder) : UniqueFd{};
+}
+
+void Destination::visit_folders(const std::function<void(const UniqueFd&)>& visit) const {
+  const Result<Root::Reach> reached = reach([&](const UniqueFd& above, const std::string& /*next*/) {
+    visit(above);
+    return 0;
+  });
+  if (reached && reached->whole) {
+    visit(reached->folder);
+  }
+}
+
+UniqueFd Destination::find(Part part) const {
+  UniqueFd found;
+  visit_folders([&](const UniqueFd& candidate) {
+    if (identify(candidate, hidden_name(part))) {
+      found = UniqueFd{::fcntl(candidate.get(), F_DUPFD_CLOEXEC, 0)};
+    }
+  });
+  return found;
+}
+
+void Destination::sweep() const {
+  for (const Part part : {Part::file, Part::segments, Part::scratch}) {
+    visit_folders([&](const UniqueFd& candidate) { remove_entry(candidate, hidden_name(part)); });
+  }
+}
+
+Error Destination::error(int cause) const {
+  if (cause == leaves_root) {
+    return outside_error(path_, output_field("path"));
+  }
+  if (cause == EEXIST) {
+    return fail(errc::output_exists,
+                fmt::format("'{}' already exists; give the overwrite option, or choose another name", name()),
+                output_field("path"))
+        .value();
+  }
+  return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::output_unwritable,
+              fmt::format("cannot write '{}'{}: {}", name(),
+                          cause == EACCES || cause == EROFS ? " in its folder" : "",
+                          std::generic_category().message(cause)),
+              output_field("path"))
+      .value();
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pool/unique_fd.h"
+
+// Work on one name in an open folder. None of it follows a link.
+namespace tidepool::pipeline {
+
+/// Tells a file from any other that has or had its name. It outlasts a rename and a restart of the machine.
+struct FileIdentity {
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+
+  bool operator==(const FileIdentity&) const = default;
+};
+
+/// Empty when nothing has that name. An empty name stands for the descriptor's own file.
+[[nodiscard]] std::optional<FileIdentity> identify(const UniqueFd& folder, const std::string& name = {});
+
+/// Writes the folder's names through to the disk, where the filesystem can.
+void sync_folder(const UniqueFd& folder);
+
+/// Removes the files that `is_doomed` picks from the folder `name`, and the folder if that empties it.
+void remove_folder(const UniqueFd& parent, const std::string& name,
+                   const std::function<bool(std::string_view file)>& is_doomed);
+/// A file, or a folder of files.
+void remove_entry(const UniqueFd& folder, const std::string& name);
+
+/// Removes whatever has a name, at its start and at its end.
+class TemporaryName {
+ public:
+  TemporaryName(UniqueFd folder, std::string name);
+  TemporaryName(TemporaryName&&) = default;
+  TemporaryName& operator=(TemporaryName&&) = delete;
+  ~TemporaryName();
+
+  [[nodiscard]] int folder() const { return folder_.get(); }
+  [[nodiscard]] const char* name() const { return name_.c_str(); }
+
+ private:
+  UniqueFd folder_;
+  std::string name_;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,14 @@
+# Plain C++, since the serving process clears up after workers and does not link the pipeline library.
+files_dep = declare_dependency(
+  link_with: static_library(
+    'files',
+    'destination.cpp',
+    'folder.cpp',
+    'ladder_folder.cpp',
+    'publication.cpp',
+    'receipt.cpp',
+    'root.cpp',
+    include_directories: pipeline_include,
+    dependencies: pool_dep,
+  ),
+)

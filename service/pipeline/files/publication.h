@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "service/pipeline/files/destination.h"
+#include "service/pipeline/files/receipt.h"
+
+namespace tidepool::pipeline {
+
+/// Renames staged outputs to their final paths, and creates missing folders. It is all or none, except that
+/// an output which has replaced a file stays; so those go last. Either way no hidden part is left.
+[[nodiscard]] Result<> publish(std::span<const Destination> destinations, const Receipt& receipt);
+
+/// For after a run that may have been killed at any instant, also in this function. A publication that has
+/// begun is finished if it can be, and taken back otherwise. True when every output is at its final path. The
+/// receipt is empty when the run came to none.
+[[nodiscard]] bool clear_up(std::span<const Destination> destinations, const Receipt& receipt);
+
+}  // namespace tidepool::pipeline

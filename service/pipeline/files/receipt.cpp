@@ -1,0 +1,45 @@
+#include "service/pipeline/files/receipt.h"
+
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "service/pipeline/files/ladder_folder.h"
+
+namespace tidepool::pipeline {
+
+std::string print_receipt(const Receipt& receipt) {
+  std::string text;
+  for (const auto& [file, ladder] : receipt) {
+    text += fmt::format("{}file {} {} {}", text.empty() ? "" : " ", file.inode, file.size, file.modified_ns);
+    if (ladder) {
+      text += fmt::format(" ladder {} {}", ladder->inode, ladder->suffix);
+      text += ladder->earlier_suffix.empty() ? "" : " replaces " + ladder->earlier_suffix;
+    }
+  }
+  return text;
+}
+
+Receipt parse_receipt(const std::string& text) {
+  Receipt receipt;
+  std::istringstream words{text};
+  const auto read_suffix = [&](std::string& into) { return words >> into && hls::is_suffix(into); };
+  for (std::string word; words >> word;) {
+    bool understood = false;
+    if (word == "file") {
+      FileIdentity& file = receipt.emplace_back().file;
+      understood = static_cast<bool>(words >> file.inode >> file.size >> file.modified_ns);
+    } else if (word == "ladder" && !receipt.empty()) {
+      Staged::Ladder& ladder = receipt.back().ladder.emplace();
+      understood = words >> ladder.inode && read_suffix(ladder.suffix);
+    } else if (word == "replaces" && !receipt.empty() && receipt.back().ladder) {
+      understood = read_suffix(receipt.back().ladder->earlier_suffix);
+    }
+    if (!understood) {
+      return {};
+    }
+  }
+  return receipt;
+}
+
+}  // namespace tidepool::pipeline

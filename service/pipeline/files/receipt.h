@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "service/pipeline/files/folder.h"
+
+namespace tidepool::pipeline {
+
+/// An output that is complete, and waits under its hidden names.
+struct Staged {
+  struct Ladder {
+    /// Of the folder of segments.
+    std::uint64_t inode = 0;
+    std::string suffix;
+    /// That of the ladder which this one replaces, or empty.
+    std::string earlier_suffix;
+  };
+
+  FileIdentity file;
+  std::optional<Ladder> ladder;
+};
+
+/// One for each of a job's outputs.
+using Receipt = std::vector<Staged>;
+
+/// One line of ASCII. It is stored, so later versions must still read it.
+[[nodiscard]] std::string print_receipt(const Receipt& receipt);
+/// Empty for anything that `print_receipt` did not make.
+[[nodiscard]] Receipt parse_receipt(const std::string& text);
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "pool/unique_fd.h"
+#include "service/pipeline/files/errors.h"
+
+namespace tidepool::pipeline {
+
+/// The outcome of system calls. A failure is an error number, or `leaves_root`.
+template <class T>
+using Attempt = tl::expected<T, int>;
+inline constexpr int leaves_root = -1;
+
+/// Opens a job's paths. Given a folder, it opens nothing outside it, however links change meanwhile: it goes
+/// from descriptor to descriptor, and reads each link itself. Thread-safe.
+class Root {
+ public:
+  /// Allows every path, and leaves links to the kernel.
+  Root() = default;
+  /// Paths are relative to `folder`. A link may pass outside it, as an absolute one does, if it comes back.
+  [[nodiscard]] static Result<Root> at(const std::filesystem::path& folder);
+
+  /// Creates nothing. `flags` are those of open(2).
+  [[nodiscard]] Attempt<UniqueFd> open(const std::filesystem::path& path, int flags) const;
+
+  struct Reach {
+    /// Opened with `O_PATH`.
+    UniqueFd folder;
+    /// False when `folder` is only the nearest above that exists.
+    bool whole = false;
+  };
+  /// Called in each folder on the way, before the step to `next`. An error number ends the walk.
+  using Visit = std::function<int(const UniqueFd& folder, const std::string& next)>;
+
+  /// Goes as far towards `folder` as there are folders.
+  [[nodiscard]] Attempt<Reach> reach(const std::filesystem::path& folder, const Visit& visit = {}) const;
+
+  /// As the free function, from this root or the working folder.
+  [[nodiscard]] std::filesystem::path place_of(const std::filesystem::path& output) const;
+
+ private:
+  std::shared_ptr<const UniqueFd> folder_;
+  std::filesystem::path path_;
+};
+
+/// Where `path` leads now from `from`, which has no links in it. Unlike `weakly_canonical`, this follows a
+/// link whose target does not exist. The result is for comparing, not for opening.
+[[nodiscard]] std::filesystem::path follow_links(const std::filesystem::path& from,
+                                                 const std::filesystem::path& path);
+
+/// Two outputs are one file when this is the same. Publishing replaces a link at the end of a path, so only
+/// those of its folders are followed.
+[[nodiscard]] std::filesystem::path place_of(const std::filesystem::path& from,
+                                             const std::filesystem::path& output);
+
+[[nodiscard]] Error outside_error(const std::filesystem::path& path, std::string field);
+
+}  // namespace tidepool::pipeline
