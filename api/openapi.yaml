@@ -9,31 +9,55 @@ info:
   license: {name: LGPL-2.1-or-later, identifier: LGPL-2.1-or-later}
 servers:
   - url: http://127.0.0.1:8080
+security:
+  - {}
+  - token: []
 paths:
   /v1/jobs:
     post:
       operationId: submitJob
       summary: Probe the input, plan the job and queue it
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: A request with the key and the body of an earlier one gets that job, for as long as it is kept.
+          schema: {type: string, minLength: 1, maxLength: 255}
       requestBody: {$ref: "#/components/requestBodies/JobRequest"}
       responses:
         "201":
           description: The job is stored.
           headers:
             Location: {description: The job's path., schema: {type: string}}
+            Idempotent-Replayed: {description: An earlier request made the job., schema: {const: "true"}}
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Job"}
         "400": {$ref: "#/components/responses/Invalid"}
         "409":
           $ref: "#/components/responses/Problem"
-          description: The output exists (output_exists), or an unfinished job writes it (output_conflict).
+          description: >
+            The output exists (output_exists), an unfinished job writes it (output_conflict), or the key was used
+            with another body (idempotency_conflict).
         "422": {$ref: "#/components/responses/Impossible"}
+        "429":
+          $ref: "#/components/responses/Problem"
+          description: As many jobs are queued as may be (queue_full).
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listJobs
       summary: List jobs, the newest first
       parameters:
-        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - name: state
+          in: query
+          description: Any of these.
+          explode: false
+          schema: {type: array, items: {$ref: "#/components/schemas/State"}}
+        - name: label
+          in: query
+          description: All of these, each as NAME=VALUE.
+          schema: {type: array, maxItems: 32, items: {type: string}}
+        - {name: created_after, in: query, description: At this time or later., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: created_before, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
         - {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
       responses:
@@ -54,6 +78,16 @@ paths:
         "200": {$ref: "#/components/responses/Job"}
         "404": {$ref: "#/components/responses/NoSuchJob"}
         default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteJob
+      summary: Forget a job that has ended. Its files stay
+      responses:
+        "204": {description: It is gone.}
+        "404": {$ref: "#/components/responses/NoSuchJob"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The job is queued or running (job_unfinished).
+        default: {$ref: "#/components/responses/Problem"}
   /v1/jobs/{id}/cancel:
     parameters:
       - $ref: "#/components/parameters/JobId"
@@ -71,6 +105,31 @@ paths:
         "409":
           $ref: "#/components/responses/Problem"
           description: The job has succeeded or failed (job_finished).
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    get:
+      operationId: streamEvents
+      summary: What happens to jobs, as server-sent events
+      parameters:
+        - name: Last-Event-ID
+          in: header
+          description: Resumes after this event. It overrides after.
+          schema: {$ref: "#/components/schemas/Count"}
+        - name: after
+          in: query
+          description: Starts after this event. By default the stream starts from now.
+          schema: {$ref: "#/components/schemas/Count"}
+        - {name: job, in: query, description: Only the events of this job., schema: {type: string}}
+        - name: follow
+          in: query
+          description: False ends the stream after the stored events.
+          schema: {type: boolean, default: true}
+      responses:
+        "200":
+          description: The data of each event is an Event or a Gap, and its name is the type.
+          content:
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/plans:
     post:
@@ -161,6 +220,7 @@ paths:
     get:
       operationId: getHealth
       summary: Whether the service answers
+      security: []
       responses:
         "200":
           description: It does.
@@ -173,17 +233,64 @@ paths:
                   status: {const: ok}
                   version: {type: string}
         default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether the service takes jobs
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {const: ready}
+        "503":
+          $ref: "#/components/responses/Problem"
+          description: It is draining (shutting_down), or cannot write its store (store_failed).
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Figures for Prometheus
+      responses:
+        "200":
+          description: In the text format.
+          content:
+            text/plain: {}
+        default: {$ref: "#/components/responses/Problem"}
   /openapi.yaml:
     get:
       operationId: getDescription
       summary: This document
+      security: []
       responses:
         "200":
           description: OpenAPI 3.1.
           content:
             application/yaml: {}
         default: {$ref: "#/components/responses/Problem"}
+webhooks:
+  jobEnded:
+    post:
+      operationId: jobEnded
+      summary: Sent to a job's webhook when it ends, at least once
+      description: Signed as Standard Webhooks describes, in webhook-id, webhook-timestamp and webhook-signature.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Event"}
+      responses:
+        2XX: {description: Delivered. After anything else the call is made again.}
 components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Required when the service has tokens, as it must off loopback. Otherwise the reply is 401.
   parameters:
     JobId: {name: id, in: path, required: true, schema: {type: string}}
   requestBodies:
@@ -213,13 +320,13 @@ components:
     Invalid:
       description: >
         The request is malformed (malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
-        invalid_setting).
+        invalid_setting, invalid_idempotency_key).
       content: *problem
     Impossible:
       description: >
         The job is well formed and cannot be done, as with path_outside_media_root, input_not_found,
-        input_not_media, unsupported_setting, engine_unavailable, device_unavailable or budget_too_small. The last
-        is retryable when only a limit that another process set keeps the job out.
+        input_not_media, unsupported_setting, engine_unavailable, device_unavailable, webhook_not_allowed or
+        budget_too_small. The last is retryable when only a limit that another process set keeps the job out.
       content: *problem
     NoSuchJob:
       description: No job has that id (job_not_found).
@@ -256,12 +363,23 @@ components:
           type: boolean
           default: false
           description: Transcode what there is of an input that ends well short of what its header promises.
+        labels: {$ref: "#/components/schemas/Labels", description: A reply has them beside the request.}
+        webhook:
+          type: string
+          maxLength: 2048
+          description: An http or https URL to call when the job ends. A reply has it beside the request.
         outputs:
           description: They share one decode of the input.
           type: array
           minItems: 1
           maxItems: 16
           items: {$ref: "#/components/schemas/Output"}
+    Labels:
+      description: Your own notes on a job, to find it by.
+      type: object
+      maxProperties: 32
+      propertyNames: {minLength: 1, maxLength: 128, pattern: "^[^=]*$"}
+      additionalProperties: {type: string, maxLength: 1024}
     Output:
       type: object
       required: [path]
@@ -342,8 +460,8 @@ components:
         low_power: {type: boolean, description: Whether a GPU encodes with its fixed-function hardware alone.}
     Job:
       type: object
-      required: [id, state, waiting, request, progress, effective, memory, outputs, warnings, error, attempts,
-                 crashes, created_at, started_at, finished_at]
+      required: [id, state, waiting, request, labels, webhook, progress, effective, memory, outputs, warnings, error,
+                 attempts, crashes, interruptions, created_at, started_at, finished_at]
       properties:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
@@ -352,18 +470,35 @@ components:
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small]}
+            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small, store]}
             message: {type: string}
             shortfall: {$ref: "#/components/schemas/Shortfall"}
         request: {$ref: "#/components/schemas/JobRequest"}
+        labels: {$ref: "#/components/schemas/Labels"}
+        webhook:
+          type: [object, "null"]
+          required: [url, state, attempts, last_error, next_attempt_at]
+          properties:
+            url: {type: string, description: Without its query.}
+            state:
+              enum: [waiting, pending, delivered, failed]
+              description: Waiting is for the job to end, and pending for the receiver to take the call.
+            attempts: {$ref: "#/components/schemas/Count"}
+            last_error: {type: [string, "null"]}
+            next_attempt_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
         progress:
           type: object
-          required: [fraction, frames, position_seconds, elapsed_seconds]
+          required: [fraction, percent, frames, frames_per_second, position_seconds, elapsed_seconds, remaining_seconds]
           properties:
             fraction: {type: number, minimum: 0, maximum: 1, description: 1 once the output is published.}
             frames: {$ref: "#/components/schemas/Count"}
+            percent: {type: number, minimum: 0, maximum: 100}
+            frames_per_second: {type: number, minimum: 0, description: Over the run so far.}
             position_seconds: {type: number}
             elapsed_seconds: {type: number}
+            remaining_seconds:
+              type: [number, "null"]
+              description: At that speed. Null before any progress, and for a job that failed or was cancelled.
         effective: {$ref: "#/components/schemas/Effective"}
         memory: {$ref: "#/components/schemas/Memory"}
         outputs:
@@ -381,10 +516,28 @@ components:
         warnings: {$ref: "#/components/schemas/Warnings"}
         error: {$ref: "#/components/schemas/Error"}
         attempts: {$ref: "#/components/schemas/Count", description: How often the job was started.}
-        crashes: {$ref: "#/components/schemas/Count", description: Runs that died with their process.}
+        crashes: {$ref: "#/components/schemas/Count", description: Runs whose worker died or hung.}
+        interruptions: {$ref: "#/components/schemas/Count", description: Runs that ended because the service died.}
         created_at: {$ref: "#/components/schemas/Time"}
         started_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
         finished_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
+    Event:
+      type: object
+      required: [id, type, time, job]
+      properties:
+        id: {type: [integer, "null"], description: "Null for progress, which is not stored."}
+        type:
+          type: string
+          examples: [job.queued, job.running, job.progress, job.succeeded, job.failed, job.cancelled, job.deleted]
+        time: {$ref: "#/components/schemas/Time"}
+        job: {$ref: "#/components/schemas/Job", description: As it then was.}
+    Gap:
+      description: The events that were asked for are no longer kept. List the jobs to catch up.
+      type: object
+      required: [type, resumes_after]
+      properties:
+        type: {const: gap}
+        resumes_after: {$ref: "#/components/schemas/Count"}
     JobList:
       type: object
       required: [jobs, next_cursor]

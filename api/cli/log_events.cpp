@@ -52,6 +52,7 @@ void log_change(Log& log, const jobs::Record& record) {
     message = record.error->message;
   } else if (record.state == jobs::State::queued && record.attempts > 0) {
     fields["crashes"] = record.crashes;
+    fields["interruptions"] = record.interruptions;
     message += " again";
   } else if (record.state == jobs::State::queued) {
     fields["input"] = record.request.input.native();

@@ -10,6 +10,7 @@
 #include "api/cli/flag_values.h"
 #include "api/cli/presets.h"
 #include "service/jobs/errors.h"
+#include "service/jobs/submission.h"
 #include "service/pipeline/output/container.h"
 #include "service/wire/forms.h"
 
@@ -74,6 +75,14 @@ Result<json::value> job_document(const JobOptions& options) {
   return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
 }
 
+/// Labels, like a priority, change nothing here. A webhook would be waited for in vain.
+Result<Job> job_alone(jobs::Submission submission) {
+  if (submission.webhook) {
+    return fail(errc::invalid_job, "only the service calls a webhook", "/webhook");
+  }
+  return std::move(submission.job);
+}
+
 /// What is not shaped like a job is left for the decoder to refuse.
 void name_preset(json::value& job, const std::string& name) {
   json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
@@ -92,10 +101,12 @@ Result<Job> base_job(const JobOptions& options, const wire::Presets& presets) {
     if (options.preset) {
       name_preset(document, *options.preset);
     }
-    return wire::decode(document, Job{}, presets).map_error([&](const Error& error) {
-      const bool of_flag = options.preset && error.is(errc::unknown_preset);
-      return options.job_file && !of_flag ? in_file(*options.job_file, error) : error;
-    });
+    return wire::decode(document, jobs::Submission{}, presets)
+        .and_then(job_alone)
+        .map_error([&](const Error& error) {
+          const bool of_flag = options.preset && error.is(errc::unknown_preset);
+          return options.job_file && !of_flag ? in_file(*options.job_file, error) : error;
+        });
   });
 }
 

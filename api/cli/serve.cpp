@@ -1,6 +1,7 @@
 #include "api/cli/serve.h"
 
 #include <functional>
+#include <future>
 
 #include <fmt/core.h>
 
@@ -14,6 +15,7 @@
 #include "service/jobs/worker/process_workers.h"
 #include "service/store/lock.h"
 #include "service/store/sqlite_store.h"
+#include "service/webhooks/sender.h"
 
 namespace tidepool::cli {
 namespace {
@@ -57,15 +59,49 @@ jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& pro
           .on_output = std::bind_front(log_worker_output, std::ref(log))};
 }
 
-jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::string& budget_name, Log& log) {
+webhooks::SenderOptions sender_options(const Settings& settings, const webhooks::AllowedHosts& hosts,
+                                       Log& log, http::Metrics& metrics) {
+  return {.hosts = hosts,
+          .secret = settings.webhook_secret,
+          .on_attempt =
+              [&](const jobs::Delivery& delivery) {
+                log_webhook_attempt(log, delivery);
+                metrics.count_attempt(delivery.webhook);
+              },
+          .on_fault = std::bind_front(log_fault, std::ref(log))};
+}
+
+jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::string& budget_name, Log& log,
+                                         http::Metrics& metrics, webhooks::Sender& sender) {
   return {.max_jobs = settings.max_jobs,
           .max_queued = settings.max_queued,
           .retention = settings.retention,
           .drain_timeout = settings.drain_timeout,
-          .on_change = std::bind_front(log_change, std::ref(log)),
+          .on_change =
+              [&](const jobs::Record& record) {
+                log_change(log, record);
+                metrics.count_change(record);
+                if (record.webhook) {
+                  sender.wake();
+                }
+              },
           .on_fault = std::bind_front(log_fault, std::ref(log)),
           .budget_name = budget_name,
           .probe_cost = jobs::ProbeCost::here()};
+}
+
+/// It goes on answering while the scheduler drains.
+void run_until_drained(http::Server& server, const http::Router& router, const std::function<void()>& drain,
+                       const std::stop_token& stop) {
+  std::stop_source drained;
+  std::future<void> draining;
+  const std::stop_callback on_stop{stop, [&] {
+                                     draining = std::async(std::launch::async, [&] {
+                                       drain();
+                                       drained.request_stop();
+                                     });
+                                   }};
+  server.run(router, drained.get_token());
 }
 
 }  // namespace
@@ -78,6 +114,10 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
   const Result<wire::Presets> presets = presets_from(settings.presets_dir);
   if (!presets) {
     return fail(settings.blame("presets_dir", presets.error()));
+  }
+  const Result<webhooks::AllowedHosts> hosts = webhooks::AllowedHosts::parse(settings.webhook_hosts);
+  if (!hosts) {
+    return fail(settings.blame("webhook_hosts", hosts.error()));
   }
   Result<http::Server> server = listen(settings);
   if (!server) {
@@ -96,21 +136,27 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
   if (!budget) {
     return fail(budget.error());
   }
+  http::Metrics metrics;
+  const auto sender = webhooks::Sender::start(**store, sender_options(settings, *hosts, log, metrics));
+  if (!sender) {
+    return fail(settings.blame("webhook_secret", sender.error()));
+  }
   jobs::ProcessWorkers workers{worker_options(settings, program, *root, name, log)};
-  const auto scheduler =
-      jobs::Scheduler::start(**store, workers, *root, *budget, scheduler_options(settings, name, log));
+  const auto scheduler = jobs::Scheduler::start(**store, workers, *root, *budget,
+                                                scheduler_options(settings, name, log, metrics, **sender));
   if (!scheduler) {
     return fail(scheduler.error());
   }
   log_start(log, settings, name, budget->limits(), server->limits().connections);
   log.write_plain("listening on " + server->url());
 
-  // It also ends the probes that the server would wait for.
-  const std::stop_callback on_stop{stop, [&] {
-                                     log_drain(log, settings);
-                                     (*scheduler)->close();
-                                   }};
-  server->run(http::guard({settings.tokens}, http::make_router(**scheduler, *presets)), stop);
+  const auto drain = [&] {
+    log_drain(log, settings);
+    (*scheduler)->drain();
+  };
+  run_until_drained(
+      *server, http::guard({settings.tokens}, http::make_router({**scheduler, metrics, *presets, *hosts})),
+      drain, stop);
   return {};
 }
 

@@ -8,17 +8,26 @@ http_dep = declare_dependency(
   link_with: static_library(
     'http',
     'access.cpp',
+    'event_stream.cpp',
     'framing.cpp',
+    'job_handlers.cpp',
     'message.cpp',
+    'metrics.cpp',
     'problem.cpp',
     'routes.cpp',
     'server.cpp',
     'server_limits.cpp',
+    'service_handlers.cpp',
     'work_queue.cpp',
     openapi_header,
     # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
     cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
-    dependencies: [jobs_dep, crypto_dep, dependency('boost', modules: ['url'], include_type: 'system')],
+    dependencies: [
+      webhooks_dep,
+      crypto_dep,
+      dependency('boost', modules: ['url'], include_type: 'system'),
+      dependency('prometheus-cpp-core', include_type: 'system'),
+    ],
   ),
-  dependencies: jobs_dep,
+  dependencies: webhooks_dep,
 )

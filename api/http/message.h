@@ -52,7 +52,7 @@ enum class Lane {
   immediate,
   /// It may wait for the store, or for the lock of a shared budget.
   store,
-  /// It may wait for a job to stop.
+  /// It may wait for the scheduler, and for a job to stop.
   cancel,
   /// It may wait for a worker process.
   worker,

@@ -27,7 +27,7 @@ Status status_of(const Error& error) {
   using namespace errc;
   const std::array rows{
       Row{among({bad_request, malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
-                 invalid_setting}),
+                 invalid_setting, invalid_idempotency_key}),
           {400, "Bad Request"}},
       Row{among({unauthorized}), {401, "Unauthorized"}},
       Row{among({forbidden_origin, forbidden_host}), {403, "Forbidden"}},

@@ -7,6 +7,7 @@ namespace tidepool::errc {
 inline constexpr ErrorKind output_conflict{"output_conflict"};
 inline constexpr ErrorKind job_not_found{"job_not_found"};
 inline constexpr ErrorKind invalid_query{"invalid_query"};
+inline constexpr ErrorKind invalid_idempotency_key{"invalid_idempotency_key"};
 /// Too late to cancel.
 inline constexpr ErrorKind job_finished{"job_finished"};
 /// Too early to delete.

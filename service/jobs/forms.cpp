@@ -33,6 +33,23 @@ json::object waiting_json(const Waiting& waiting) {
   return object;
 }
 
+json::object labels_json(const Labels& labels) {
+  json::object object;
+  for (const auto& [name, value] : labels) {
+    object[name] = value;
+  }
+  return object;
+}
+
+json::object webhook_json(const Webhook& webhook) {
+  // A query may hold a secret.
+  return {{"url", webhook.url.substr(0, webhook.url.find_first_of("?#"))},
+          {"state", wire::to_json(webhook.state)},
+          {"attempts", webhook.attempts},
+          {"last_error", wire::text_or_null(webhook.last_error)},
+          {"next_attempt_at", wire::to_json(webhook.next_attempt_at)}};
+}
+
 }  // namespace
 
 // Not in the unnamed namespace, where `Members` would not find them.
@@ -59,6 +76,12 @@ static void read(const Node& node, Memory& into) {
   }
 }
 
+static void read(const Node& node, Publication& into) {
+  const Members members{node};
+  members.required("result", into.result);
+  members.required("receipt", into.receipt);
+}
+
 json::object to_json(const Status& status) {
   return {{"progress", wire::to_json(status.progress)},
           {"effective", wire::to_json(status.effective)},
@@ -72,17 +95,34 @@ json::object to_json(const Record& record) {
       {"id", record.id},
       {"state", wire::to_json(record.state)},
       {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
-      {"request", wire::to_json(record.request)}};
+      {"request", wire::to_json(record.request)},
+      {"labels", labels_json(record.labels)},
+      {"webhook", record.webhook ? json::value(webhook_json(*record.webhook)) : json::value()}};
   for (json::key_value_pair& member : to_json(record.status)) {
     object[member.key()] = std::move(member.value());
+  }
+  if (record.state == State::failed || record.state == State::cancelled) {
+    object["progress"].at("remaining_seconds") = nullptr;
   }
   object["error"] = wire::to_json(record.error);
   object["attempts"] = record.attempts;
   object["crashes"] = record.crashes;
+  object["interruptions"] = record.interruptions;
   object["created_at"] = wire::to_json(record.created_at);
   object["started_at"] = wire::to_json(record.started_at);
   object["finished_at"] = wire::to_json(record.finished_at);
   return object;
+}
+
+std::string stored_form(Record record) {
+  record.waiting.reset();
+  record.webhook.reset();
+  json::object form = to_json(record);
+  if (const std::optional<Publication>& publication = record.publication) {
+    form["publication"] =
+        json::object{{"result", to_json(publication->result)}, {"receipt", publication->receipt}};
+  }
+  return wire::print(form);
 }
 
 void read(const Node& node, Status& into) {
@@ -108,10 +148,15 @@ void read(const Node& node, Record& into) {
   members.required("id", into.id);
   members.required("state", into.state);
   members.required("request", into.request);
+  if (const std::optional<Node> labels = members.find("labels")) {
+    read_labels(*labels, into.labels);
+  }
   read(node, into.status);
+  members.optional("publication", into.publication);
   members.optional("error", into.error);
   members.optional("attempts", into.attempts);
   members.optional("crashes", into.crashes);
+  members.optional("interruptions", into.interruptions);
   members.required("created_at", into.created_at);
   members.optional("started_at", into.started_at);
   members.optional("finished_at", into.finished_at);

@@ -9,6 +9,8 @@ namespace tidepool::jobs {
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
 [[nodiscard]] wire::json::object to_json(const Record& record);
+/// With `publication`, and without `waiting`. A store keeps the webhook apart, and it is not read back.
+[[nodiscard]] std::string stored_form(Record record);
 void read(const wire::Node& node, Status& into);
 void read(const wire::Node& node, Record& into);
 

@@ -26,6 +26,15 @@ Record Record::create(Job request) {
           .created_at = now()};
 }
 
+Record Record::submitted(Submission submission) {
+  Record record = create(std::move(submission.job));
+  record.labels = std::move(submission.labels);
+  if (submission.webhook) {
+    record.webhook = Webhook{std::move(*submission.webhook)};
+  }
+  return record;
+}
+
 void Record::start() {
   state = State::running;
   started_at = now();
@@ -35,11 +44,18 @@ void Record::start() {
 void Record::requeue() {
   state = State::queued;
   started_at.reset();
+  publication.reset();
+  status.outputs.clear();
   status.update(Progress{});
 }
 
 void Record::finish(const Result<>& outcome) {
   finished_at = now();
+  publication.reset();
+  if (webhook) {
+    webhook->state = Webhook::State::pending;
+    webhook->next_attempt_at = finished_at;
+  }
   if (outcome) {
     state = State::succeeded;
   } else {

@@ -9,6 +9,7 @@
 
 #include "service/jobs/outbox.h"
 #include "service/jobs/status.h"
+#include "service/jobs/submission.h"
 #include "service/jobs/waiting.h"
 
 namespace tidepool::jobs {
@@ -24,20 +25,27 @@ struct Record {
   std::string id;
   State state = State::queued;
   Job request;
+  Labels labels;
+  std::optional<Webhook> webhook;
   Status status;
+  /// Set while a run publishes, so that its work is not lost if it dies then. Clients do not see it.
+  std::optional<Publication> publication;
   /// Set when the job failed or was cancelled.
   std::optional<Error> error;
   /// Worked out when it is asked for, and not stored.
   std::optional<Waiting> waiting;
-  /// How often the job was started, and how many of those runs died with their process.
+  /// How often the job was started, how many of those runs' workers died or hung, and how many runs ended
+  /// because the service died.
   std::uint32_t attempts = 0;
   std::uint32_t crashes = 0;
+  std::uint32_t interruptions = 0;
   Time created_at;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;
 
   /// A queued job with a new random id.
   [[nodiscard]] static Record create(Job request);
+  [[nodiscard]] static Record submitted(Submission submission);
 
   void start();
   /// Back to `queued`, without the progress of the run that ended.
@@ -45,6 +53,11 @@ struct Record {
   /// To `succeeded`, `cancelled` or `failed`, as `outcome` says.
   void finish(const Result<>& outcome);
   void cancel();
+
+  /// Whether `fit` has lowered its settings.
+  [[nodiscard]] bool is_adjusted() const {
+    return status.effective && !status.effective->adjustments.empty();
+  }
 };
 
 }  // namespace tidepool::jobs

@@ -1,3 +1,5 @@
+// The part of the scheduler that answers clients. dispatch.cpp starts jobs, runs.cpp sees their runs through,
+// and upkeep.cpp keeps the store in step.
 #include "service/jobs/scheduler.h"
 
 #include <algorithm>
@@ -14,8 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto cancel_wait = 5s;
-
-tl::unexpected<Error> closed() { return fail(errc::shutting_down, "the service is shutting down"); }
 
 Result<> check_distinct(const std::vector<std::filesystem::path>& outputs) {
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
@@ -51,10 +51,12 @@ Scheduler::Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget b
       root_(std::move(root)),
       budget_(std::move(budget)),
       options_(std::move(options)),
-      probes_(budget_, [this] {
-        const std::scoped_lock lock{mutex_};
-        dispatch_locked();
-      }) {}
+      probes_(budget_,
+              [this] {
+                const std::scoped_lock lock{mutex_};
+                dispatch_locked();
+              }),
+      board_(store_, budget_) {}
 
 Result<std::unique_ptr<Scheduler>> Scheduler::start(JobStore& store, Workers& workers, MediaRoot root,
                                                     Budget budget, SchedulerOptions options) {
@@ -66,13 +68,7 @@ Result<std::unique_ptr<Scheduler>> Scheduler::start(JobStore& store, Workers& wo
       new Scheduler{store, workers, std::move(root), std::move(budget), std::move(options)}};
   const std::scoped_lock lock{self->mutex_};
   for (Record& record : *unfinished) {
-    auto outputs = self->root_.outputs_of(record.request);
-    const auto entry = self->entries_.insert(self->entries_.end(), {std::move(record), std::move(outputs)});
-    if (entry->record.state == State::running) {
-      self->count_crash_locked(entry->record,
-                               fail(errc::worker_crashed, "the service died while the job ran").value());
-      self->commit_locked(entry);
-    }
+    self->resume_locked(std::move(record));
   }
   self->dispatch_locked();
   self->tender_ = std::jthread{&Scheduler::tend, self.get()};
@@ -83,13 +79,38 @@ Scheduler::~Scheduler() {
   close();
   std::unique_lock lock{mutex_};
   changed_.wait(lock, [&] { return running_ == 0; });
+  if (store_fault_) {
+    recover_store_locked();
+  }
+}
+
+void Scheduler::drain() {
+  std::unique_lock lock{mutex_};
+  stop_starting_locked();
+  changed_.wait_for(lock, options_.drain_timeout, [&] { return running_ == 0; });
+  lock.unlock();
+  close();
+  lock.lock();
+  changed_.wait(lock, [&] { return running_ == 0; });
 }
 
 void Scheduler::close() {
   closing_.request_stop();
   const std::scoped_lock lock{mutex_};
+  stop_starting_locked();
   for (Entry& entry : entries_) {
     entry.stop.request_stop();
+  }
+}
+
+void Scheduler::stop_starting_locked() {
+  draining_ = true;
+  post_obstacle_locked();
+  leave_line_locked();
+}
+
+void Scheduler::leave_line_locked() {
+  for (Entry& entry : entries_) {
     if (entry.record.state == State::queued) {
       entry.leave_line();
     }
@@ -97,8 +118,9 @@ void Scheduler::close() {
 }
 
 Result<> Scheduler::check(const Job& job) const {
-  if (closing_.stop_requested()) {
-    return closed();
+  if (const std::optional<Error> obstacle = board_.obstacle();
+      obstacle && obstacle->is(errc::shutting_down)) {
+    return fail(*obstacle);
   }
   // A path that escapes is the graver fault, so it is named before a wrong extension.
   return root_.confine(job).and_then([&] { return validate(job); }).and_then([&] {
@@ -107,7 +129,7 @@ Result<> Scheduler::check(const Job& job) const {
 }
 
 Error Scheduler::explain(Error error) const {
-  return error.is(errc::cancelled) && closing_.stop_requested() ? closed().value() : std::move(error);
+  return error.is(errc::cancelled) && closing_.stop_requested() ? shutting_down() : std::move(error);
 }
 
 ProbeGate::Pass Scheduler::enter_gate(bool tries_gpus, const std::stop_token& stop) {
@@ -159,31 +181,67 @@ Result<std::vector<Device>> Scheduler::devices() {
   return *devices_;
 }
 
-Result<Record> Scheduler::submit(const Job& job) {
+Result<std::optional<Record>> Scheduler::recall(const Idempotency& key) const {
+  using Found = Result<std::optional<Record>>;
+  return store_.recall(key).and_then([&](const std::optional<std::string>& id) -> Found {
+    if (!id) {
+      return std::nullopt;
+    }
+    Result<Record> record = board_.get(*id);
+    if (!record && record.error().is(errc::job_not_found)) {
+      return std::nullopt;
+    }  // Deleted meanwhile.
+    return record ? Found{std::move(*record)} : fail(record.error());
+  });
+}
+
+Result<Accepted> Scheduler::submit(const Submission& submission, const std::optional<Idempotency>& key) {
+  const Job& job = submission.job;
   const Limits limits = budget_.limits();
-  Result<Status> admitted = admit(job, limits);
+  std::unique_lock lock{mutex_};
+  const Result<> room = check_queue_locked();
+  lock.unlock();
+  Result<Status> admitted = room.and_then([&] { return admit(job, limits); });
+  auto outputs = admitted ? root_.outputs_of(job) : std::vector<std::filesystem::path>{};
+
+  lock.lock();
+  // A request with the same key may have won meanwhile, and may be why this one was refused.
+  if (Result<std::optional<Record>> earlier = key ? recall(*key) : std::nullopt; !earlier || *earlier) {
+    return std::move(earlier).map(
+        [](std::optional<Record> record) { return Accepted{std::move(*record), true}; });
+  }
   if (!admitted) {
     const BudgetSnapshot budget = budget_.snapshot();
     return fail(
         with_limit_setter(with_holders(explain(admitted.error()), budget), budget, budget_.stated_limits()));
   }
-  Entry entry{.record = Record::create(job), .outputs = root_.outputs_of(job), .fitted_to = limits};
+  // Made under the lock, so that the store's order is that of the times.
+  Entry entry{.record = Record::submitted(submission), .outputs = std::move(outputs), .fitted_to = limits};
   entry.record.status = std::move(*admitted);
-  const std::string id = entry.record.id;
+  return accept_locked(std::move(entry), key);
+}
 
-  const std::scoped_lock lock{mutex_};
-  if (Result<> accepted =
-          check_conflicts_locked(entry.outputs).and_then([&] { return store_.insert(entry.record); });
-      !accepted) {
-    return fail(accepted.error());
+Result<Accepted> Scheduler::accept_locked(Entry entry, const std::optional<Idempotency>& key) {
+  return check_queue_locked()
+      .and_then([&] { return check_conflicts_locked(entry.outputs); })
+      .and_then([&] { return written_locked(store_.insert(entry.record, key)); })
+      .map([&] {
+        const Record& record = entries_.emplace_back(std::move(entry)).record;
+        board_.post(record);
+        if (options_.on_change) {
+          options_.on_change(record);
+        }
+        dispatch_locked();
+        // The job is stored, so nothing that goes wrong now may be taken for a refusal.
+        return Accepted{board_.get(record.id).value_or(record)};
+      });
+}
+
+Result<> Scheduler::check_queue_locked() const {
+  if (entries_.size() - running_ < options_.max_queued) {
+    return {};
   }
-  if (options_.on_change) {
-    options_.on_change(entry.record);
-  }
-  entries_.push_back(std::move(entry));
-  dispatch_locked();
-  const auto found = find_locked(id);
-  return found == entries_.end() ? store_.get(id) : describe_locked(*found, budget_.snapshot());
+  return fail(errc::queue_full, fmt::format("the queue is full: max_queued is {}", options_.max_queued));
 }
 
 Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const {
@@ -197,31 +255,6 @@ Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::pa
     }
   }
   return {};
-}
-
-Result<Record> Scheduler::get(const std::string& id) {
-  {
-    const std::scoped_lock lock{mutex_};
-    if (const auto entry = find_locked(id); entry != entries_.end()) {
-      return describe_locked(*entry, budget_.snapshot());
-    }
-  }
-  return store_.get(id);
-}
-
-Result<Page> Scheduler::list(const Query& query) {
-  const std::scoped_lock lock{mutex_};
-  Result<Page> page = store_.list(query);
-  if (page) {
-    const BudgetSnapshot budget = budget_.snapshot();
-    for (Record& record : page->jobs) {
-      if (const auto entry = is_final(record.state) ? entries_.end() : find_locked(record.id);
-          entry != entries_.end()) {
-        record = describe_locked(*entry, budget);
-      }
-    }
-  }
-  return page;
 }
 
 Result<Record> Scheduler::cancel(const std::string& id) {
@@ -243,11 +276,22 @@ Result<Record> Scheduler::cancel(const std::string& id) {
       changed_.wait_for(lock, cancel_wait, [&] { return !in_state(State::running); });
     }
   }
-  Result<Record> record = get(id);
+  Result<Record> record = board_.get(id);
   if (record && (record->state == State::succeeded || record->state == State::failed)) {
     return fail(errc::job_finished, fmt::format("job {} has already {}", id, name_of(record->state)));
   }
   return record;
+}
+
+Result<> Scheduler::remove(const std::string& id) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto entry = find_locked(id); entry != entries_.end() && is_final(entry->record.state)) {
+    store_locked(entry);
+    if (find_locked(id) != entries_.end()) {
+      return fail(*store_fault_);
+    }
+  }
+  return store_.remove(id);
 }
 
 Result<> Scheduler::change_limits(const std::function<Result<StatedLimits>(const StatedLimits&)>& change) {
@@ -260,35 +304,6 @@ Result<> Scheduler::change_limits(const std::function<Result<StatedLimits>(const
 
 Scheduler::Entries::iterator Scheduler::find_locked(const std::string& id) {
   return std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.record.id == id; });
-}
-
-Record Scheduler::describe_locked(const Entry& entry, const BudgetSnapshot& budget) const {
-  Record record = entry.record;
-  if (const std::optional<Error>& why = record.status.waits_for) {
-    record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
-  } else if (record.state == State::queued) {
-    record.waiting = closing_.stop_requested() ? Waiting{Waiting::Reason::job_slot, closed().value().message}
-                                               : explain_wait(record.id, entry.hold, budget);
-  }
-  return record;
-}
-
-void Scheduler::commit_locked(Entries::iterator entry) {
-  if (options_.on_change) {
-    options_.on_change(entry->record);
-  }
-  store_locked(entry);
-}
-
-void Scheduler::store_locked(Entries::iterator entry) {
-  const Result<> stored = store_.update(entry->record);
-  if (!stored && entry->stored && options_.on_fault) {
-    options_.on_fault(stored.error());
-  }
-  entry->stored = stored.has_value();
-  if (stored && is_final(entry->record.state)) {
-    entries_.erase(entry);
-  }
 }
 
 }  // namespace tidepool::jobs

@@ -10,7 +10,8 @@
 #include <thread>
 
 #include "service/jobs/admission.h"
-#include "service/jobs/job_store.h"
+#include "service/jobs/board.h"
+#include "service/jobs/errors.h"
 #include "service/jobs/media_root.h"
 #include "service/jobs/probe_gate.h"
 #include "service/jobs/workers.h"
@@ -19,21 +20,30 @@ namespace tidepool::jobs {
 
 struct SchedulerOptions {
   std::size_t max_jobs = 1;
-  /// A job fails when this many of its runs have died with their process.
+  /// A job fails when this many of its workers have died or hung.
   std::uint32_t max_crashes = 3;
+  /// Or when the service has died this often while it ran, since the job may be the cause.
+  std::uint32_t max_interruptions = 10;
   /// A job is refused while this many are queued.
   std::size_t max_queued = 10'000;
   /// How long a finished job is kept; for good if empty.
   std::optional<std::chrono::milliseconds> retention;
   /// How long running jobs may go on after `drain`.
   std::chrono::milliseconds drain_timeout = std::chrono::seconds{10};
-  /// Told of each change of state, and of each failure to store one. They are called in order, with the
-  /// scheduler's lock held, so they must not call it.
+  /// Told of each change of state after the attempt to store it, and when the store begins to fail. They are
+  /// called in order, with the scheduler's lock held, so they must not call it.
   std::function<void(const Record&)> on_change;
   std::function<void(const Error&)> on_fault;
   /// What clients are told that the budget is called.
   std::string budget_name;
   ProbeCost probe_cost;
+};
+
+/// A job that was accepted.
+struct Accepted {
+  Record record;
+  /// An earlier request with the same key made it.
+  bool replayed = false;
 };
 
 /// Takes jobs in, and runs them as admission.h decides. A job's floor is reserved whole before it starts, and
@@ -51,14 +61,16 @@ class Scheduler {
   ~Scheduler();
 
   /// A job that is returned is in the store. One that can never fit the budget is refused.
-  [[nodiscard]] Result<Record> submit(const Job& job);
+  [[nodiscard]] Result<Accepted> submit(const Submission& submission,
+                                        const std::optional<Idempotency>& key = {});
+  /// The job that this key has made, if any. Fails with `idempotency_conflict`.
+  [[nodiscard]] Result<std::optional<Record>> recall(const Idempotency& key) const;
   /// The plan as JSON.
   [[nodiscard]] Result<std::string> plan(const Job& job);
   /// The GPUs. A worker is asked until it has answered once.
   [[nodiscard]] Result<std::vector<Device>> devices();
 
-  [[nodiscard]] Result<Record> get(const std::string& id);
-  [[nodiscard]] Result<Page> list(const Query& query);
+  [[nodiscard]] const Board& board() const { return board_; }
   [[nodiscard]] BudgetSnapshot budget() const { return budget_.snapshot(); }
   [[nodiscard]] const std::string& budget_name() const { return options_.budget_name; }
   [[nodiscard]] StatedLimits stated_limits() const { return budget_.stated_limits(); }
@@ -72,6 +84,12 @@ class Scheduler {
   /// `job_finished` when the job succeeded or failed first.
   [[nodiscard]] Result<Record> cancel(const std::string& id);
 
+  /// Forgets a job that has ended. Its files stay.
+  [[nodiscard]] Result<> remove(const std::string& id);
+
+  /// Refuses further jobs, starts no more, and gives the running ones `drain_timeout` to end. Then it closes,
+  /// and waits for them to stop.
+  void drain();
   /// Refuses further jobs and tells the running ones to stop. They are stored as queued, for the next start.
   void close();
 
@@ -85,7 +103,7 @@ class Scheduler {
     std::stop_source stop;
     bool cancel_requested = false;
     bool stored = true;
-    Hold hold;
+
     /// A running job's floor, or a queued job's place in the budget's line.
     std::optional<Reservation> reservation;
     /// When the budget first refused the job a floor that only loans were in the way of.
@@ -106,6 +124,9 @@ class Scheduler {
   Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget budget, SchedulerOptions options);
 
   [[nodiscard]] Result<> check(const Job& job) const;
+  [[nodiscard]] static Error shutting_down() {
+    return fail(errc::shutting_down, "the service is shutting down").value();
+  }
   [[nodiscard]] Error explain(Error error) const;
   [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus, const std::stop_token& stop);
   [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
@@ -118,24 +139,37 @@ class Scheduler {
   [[nodiscard]] Error fit_to_stream(Entry& entry, Error error, const Limits& limits,
                                     std::unique_lock<std::mutex>& lock);
   void run(Entries::iterator entry);
+  /// Stores what a run is about to publish. A failure forbids it to.
+  [[nodiscard]] Result<> prepare_to_publish(Entries::iterator entry, const Publication& publication);
   void tend();
+  void prune();
 
+  [[nodiscard]] Result<> check_queue_locked() const;
   [[nodiscard]] Result<> check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const;
   [[nodiscard]] Entries::iterator find_locked(const std::string& id);
-  [[nodiscard]] Record describe_locked(const Entry& entry, const BudgetSnapshot& budget) const;
+  [[nodiscard]] Result<Accepted> accept_locked(Entry entry, const std::optional<Idempotency>& key);
+  void resume_locked(Record record);
+  void stop_starting_locked();
+  /// For every queued job.
+  void leave_line_locked();
   void dispatch_locked();
   void carry_out_locked(const std::vector<Verdict>& verdicts, const std::vector<Entries::iterator>& jobs,
                         const Limits& limits);
   [[nodiscard]] Result<> ask_locked(Entry& entry, const Demand& floor);
-  void start_locked(Entries::iterator entry, const Limits& limits);
+  /// False if the start cannot be stored, and so does not take place.
+  [[nodiscard]] bool start_locked(Entries::iterator entry, const Limits& limits);
   /// Whether the job has to be fitted to `limits` before it may start. It sees to that, one job at a time.
   [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
   /// `outgrew` says that the run needed more than the floor that it started with.
   void settle_locked(Entry& entry, const Result<>& outcome, bool outgrew, const Limits& limits);
-  void count_crash_locked(Record& record, const Error& crash) const;
-  /// Announces and stores a change of state. It erases a finished entry.
+  void count_crash_locked(Record& record, Error crash) const;
+  /// Stores and announces a change of state. It erases a finished entry.
   void commit_locked(Entries::iterator entry);
   void store_locked(Entries::iterator entry);
+  /// Takes note of how a write to the store went, and returns it.
+  Result<> written_locked(Result<> outcome);
+  void recover_store_locked();
+  void post_obstacle_locked();
 
   JobStore& store_;
   Workers& workers_;
@@ -144,6 +178,7 @@ class Scheduler {
   const SchedulerOptions options_;
   std::stop_source closing_;
   ProbeGate probes_;
+  Board board_;
 
   /// Held while a worker lists the devices, so that callers share one.
   std::mutex devices_mutex_;
@@ -158,6 +193,9 @@ class Scheduler {
   /// A queued job waits for memory.
   bool polling_ = false;
   bool refitting_ = false;
+  bool draining_ = false;
+  /// Set from a failed write until everything is stored again. No job starts meanwhile.
+  std::optional<Error> store_fault_;
   /// Last, so that these threads are joined before anything that they use is destroyed.
   std::list<std::future<void>> tasks_;
   std::jthread tender_;

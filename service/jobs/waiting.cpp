@@ -12,7 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 using Reason = Waiting::Reason;
 
-constexpr std::array reason_names{"memory"sv, "job_slot"sv, "earlier_jobs"sv, "budget_too_small"sv};
+constexpr std::array reason_names{"memory"sv, "job_slot"sv, "earlier_jobs"sv, "budget_too_small"sv,
+                                  "store"sv};
 
 std::string in_full(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
 
@@ -79,6 +80,9 @@ Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapsh
       message =
           fmt::format("the job {}, and may have {} while memory is kept for job {}, which is ahead of it",
                       need, available, hold.kept_for);
+      break;
+    case Reason::store:
+      message = "the job store cannot be written";
       break;
     case Reason::budget_too_small:
       const int setter = limit_setter(budget, domain_of(shortfall));

@@ -3,8 +3,10 @@ store_dep = declare_dependency(
     'store',
     'lock.cpp',
     'sqlite.cpp',
+    'sqlite_list.cpp',
+    'sqlite_schema.cpp',
     'sqlite_store.cpp',
-    dependencies: [jobs_dep, dependency('sqlite3', version: '>= 3.35')],
+    dependencies: [jobs_dep, dependency('sqlite3', version: '>= 3.38')],
   ),
   dependencies: jobs_dep,
 )

@@ -1,9 +1,10 @@
 #include "service/store/sqlite.h"
 
-#include <vector>
+#include <charconv>
 
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "service/jobs/errors.h"
 
@@ -20,14 +21,16 @@ int bind_parameter(sqlite3_stmt* statement, int index, const Sqlite::Parameter& 
     return sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(),
                                SQLITE_STATIC, SQLITE_UTF8);
   }
-  return sqlite3_bind_int64(statement, index, std::get<std::int64_t>(parameter));
+  const auto* number = std::get_if<std::int64_t>(&parameter);
+  return number == nullptr ? sqlite3_bind_null(statement, index)
+                           : sqlite3_bind_int64(statement, index, *number);
 }
 
-std::vector<std::string_view> columns_of(sqlite3_stmt* statement) {
-  std::vector<std::string_view> columns;
+Sqlite::Row columns_of(sqlite3_stmt* statement) {
+  Sqlite::Row columns;
   for (int i = 0; i < sqlite3_column_count(statement); ++i) {
     const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, i));
-    columns.emplace_back(text, sqlite3_column_bytes(statement, i));
+    columns.emplace_back(text == nullptr ? "" : text, sqlite3_column_bytes(statement, i));
   }
   return columns;
 }
@@ -37,6 +40,8 @@ std::vector<std::string_view> columns_of(sqlite3_stmt* statement) {
 void Sqlite::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 
 Result<Sqlite> Sqlite::open(const std::filesystem::path& file) {
+  // It holds webhooks' URLs. SQLite gives its other files the same mode, and reports what fails here.
+  ::mknod(file.c_str(), S_IFREG | 0600, 0);
   Sqlite database;
   sqlite3* connection = nullptr;
   const int status =
@@ -56,8 +61,7 @@ Result<> Sqlite::script(const std::string& sql) {
   return {};
 }
 
-Result<> Sqlite::query(std::string_view sql, std::initializer_list<Parameter> parameters,
-                       const OnRow& on_row) {
+Result<Sqlite::Rows> Sqlite::query(std::string_view sql, const Parameters& parameters) {
   sqlite3_stmt* prepared = nullptr;
   int status =
       sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr);
@@ -69,19 +73,39 @@ Result<> Sqlite::query(std::string_view sql, std::initializer_list<Parameter> pa
   if (status != SQLITE_OK) {
     return last_error();
   }
+  Rows rows;
   while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
-    if (Result<> taken = on_row ? on_row(columns_of(prepared)) : Result<>{}; !taken) {
-      return taken;
-    }
+    rows.push_back(columns_of(prepared));
   }
   if (status != SQLITE_DONE) {
     return last_error();
   }
-  return {};
+  return rows;
+}
+
+Result<> Sqlite::execute(std::string_view sql, const Parameters& parameters) {
+  return query(sql, parameters).map([](const Rows& /*none*/) {});
+}
+
+Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
+  // It also ends a transaction that an exception would leave open.
+  const std::unique_ptr<sqlite3, void (*)(sqlite3*)> roll_back{
+      connection_.get(), [](sqlite3* connection) {
+        if (sqlite3_get_autocommit(connection) == 0) {
+          sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+        }
+      }};
+  return script("BEGIN IMMEDIATE").and_then(work).and_then([&] { return script("COMMIT"); });
 }
 
 tl::unexpected<Error> Sqlite::last_error() const {
   return fail(errc::store_failed, fmt::format("the job store failed: {}", sqlite3_errmsg(connection_.get())));
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc{} && end == text.end() ? std::optional{value} : std::nullopt;
 }
 
 }  // namespace tidepool::store

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <initializer_list>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include <tidepool/pool/error.h>
 
@@ -19,17 +19,23 @@ namespace tidepool::store {
 /// One SQLite connection, for one thread at a time. Failures are `store_failed`.
 class Sqlite {
  public:
-  using Parameter = std::variant<std::int64_t, std::string_view>;
-  /// Each column as text, valid during the call.
-  using OnRow = std::function<Result<>(std::span<const std::string_view>)>;
+  /// The first is NULL.
+  using Parameter = std::variant<std::monostate, std::int64_t, std::string_view>;
+  using Parameters = std::vector<Parameter>;
+  /// Each column as text, and NULL as an empty one.
+  using Row = std::vector<std::string>;
+  using Rows = std::vector<Row>;
 
+  /// A file that it creates is for this user alone.
   [[nodiscard]] static Result<Sqlite> open(const std::filesystem::path& file);
 
   /// Runs statements that have no parameters.
   [[nodiscard]] Result<> script(const std::string& sql);
-  /// Runs one statement to its end, or until `on_row` fails.
-  [[nodiscard]] Result<> query(std::string_view sql, std::initializer_list<Parameter> parameters,
-                               const OnRow& on_row = {});
+  /// These run one statement to its end.
+  [[nodiscard]] Result<Rows> query(std::string_view sql, const Parameters& parameters = {});
+  [[nodiscard]] Result<> execute(std::string_view sql, const Parameters& parameters = {});
+  /// Commits what `work` does if it succeeds, and otherwise none of it.
+  [[nodiscard]] Result<> transaction(const std::function<Result<>()>& work);
 
  private:
   struct Close {
@@ -40,5 +46,8 @@ class Sqlite {
 
   std::unique_ptr<sqlite3, Close> connection_;
 };
+
+/// Empty unless all of the text is a whole number.
+[[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
 
 }  // namespace tidepool::store

@@ -1,8 +1,5 @@
 #include "service/store/sqlite_store.h"
 
-#include <array>
-#include <charconv>
-#include <limits>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -10,161 +7,308 @@
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
 #include "service/store/lock.h"
-#include "service/store/sqlite.h"
+#include "service/store/sqlite_list.h"
+#include "service/store/sqlite_schema.h"
 
 namespace tidepool::store {
 namespace {
 
+using jobs::Event;
 using jobs::Record;
-using Row = std::span<const std::string_view>;
+using jobs::Time;
+using jobs::Webhook;
+using Row = Sqlite::Row;
+using Rows = Sqlite::Rows;
 
-/// "Tide", in the header field that SQLite keeps for telling programs' files apart.
-constexpr std::int64_t application_id = 0x54696465;
-
-/// Step N takes a database from `user_version` N to N + 1. Add steps; never change one that was released.
-constexpr std::array migrations{
-    R"(CREATE TABLE jobs (
-         sequence INTEGER PRIMARY KEY AUTOINCREMENT,
-         id       TEXT NOT NULL UNIQUE,
-         state    TEXT NOT NULL,
-         document TEXT NOT NULL
-       );
-       CREATE INDEX jobs_by_state ON jobs (state, sequence);)",
-};
-
-std::optional<std::int64_t> to_integer(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional{value} : std::nullopt;
+Sqlite::Parameter parameter_of(const std::optional<Time>& time) {
+  return time ? Sqlite::Parameter{time->time_since_epoch().count()} : Sqlite::Parameter{};
 }
 
-Result<> migrate(Sqlite& database) {
-  std::int64_t owner = 0;
-  std::int64_t version = 0;
-  bool empty = true;
-  Result<> outcome = database.query(
-      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
-      " FROM pragma_application_id, pragma_user_version",
-      {}, [&](Row row) -> Result<> {
-        owner = to_integer(row[0]).value_or(0);
-        version = to_integer(row[1]).value_or(0);
-        empty = row[2] == "0";
-        return {};
-      });
-  if (!outcome) {
-    return outcome;
-  }
-  if (version < 0 || (owner != application_id && !empty)) {
-    return fail(errc::store_failed, "it is another program's database");
-  }
-  if (version > std::ssize(migrations)) {
-    return fail(errc::store_failed,
-                fmt::format("a newer Tidepool wrote it: its schema is version {}, and this "
-                            "one reads up to version {}",
-                            version, migrations.size()));
-  }
-  outcome = database.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-  for (; outcome && version < std::ssize(migrations); ++version) {
-    // A step that fails is rolled back when the connection closes.
-    outcome = database.script(
-        fmt::format("BEGIN IMMEDIATE; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                    migrations.at(version), application_id, version + 1));
-  }
-  return outcome;
+std::optional<Time> time_of(std::string_view column) {
+  const std::optional<std::int64_t> count = to_integer(column);
+  return count ? std::optional{Time{std::chrono::milliseconds{*count}}} : std::nullopt;
 }
 
-std::string document_of(Record record) {
-  record.waiting.reset();
-  return wire::print(to_json(record));
+/// The first columns of a row that has a webhook.
+constexpr std::string_view webhook_columns = "url, webhooks.state, attempts, last_error, next_attempt_at";
+
+Webhook webhook_of(const Row& row) {
+  return {row[0], from_name<Webhook::State>(row[1]).value_or(Webhook::State::failed),
+          static_cast<std::uint32_t>(to_integer(row[2]).value_or(0)), row[3], time_of(row[4])};
 }
 
-Result<> append(std::vector<Record>& records, std::string_view id, std::string_view document) {
-  Result<Record> record = wire::parse_as<Record>(document);
-  if (!record) {
-    return fail(errc::store_failed,
-                fmt::format("the stored job {} is damaged: {}", id, record.error().message));
+enum Column { id_column = 5, document_column, sequence_column };
+
+std::string select_jobs(std::string_view clauses) {
+  return fmt::format("SELECT {}, id, document, sequence FROM jobs LEFT JOIN webhooks ON job_id = id {}",
+                     webhook_columns, clauses);
+}
+
+Result<std::vector<Record>> records_of(const Rows& rows) {
+  std::vector<Record> records;
+  records.reserve(rows.size());
+  for (const Row& row : rows) {
+    Result<Record> record = wire::parse_as<Record>(row[document_column]);
+    if (!record) {
+      return fail(errc::store_failed,
+                  fmt::format("the stored job {} is damaged: {}", row[id_column], record.error().message));
+    }
+    if (!row[0].empty()) {
+      record->webhook = webhook_of(row);
+    }
+    records.push_back(std::move(*record));
   }
-  records.push_back(std::move(*record));
-  return {};
+  return records;
 }
 
 tl::unexpected<Error> not_found(const std::string& id) {
   return fail(errc::job_not_found, fmt::format("there is no job '{}'", id));
 }
 
-class SqliteStore final : public jobs::JobStore {
+/// Each public function is the work of one transaction.
+class Writer {
  public:
-  SqliteStore(UniqueFd lock, Sqlite database) : lock_(std::move(lock)), database_(std::move(database)) {}
+  explicit Writer(Sqlite& database) : database_(database) {}
 
-  Result<> insert(const Record& record) override {
-    return query("INSERT INTO jobs (id, state, document) VALUES (?, ?, ?)",
-                 {record.id, name_of(record.state), document_of(record)});
+  Result<> insert(const Record& record, const std::optional<jobs::Idempotency>& key) {
+    const Result<Rows> row = database_.query(
+        "INSERT INTO jobs (id, state, document, created_at, finished_at) VALUES (?, ?, ?, ?, ?)"
+        " RETURNING sequence",
+        {record.id, name_of(record.state), jobs::stored_form(record), parameter_of(record.created_at),
+         parameter_of(record.finished_at)});
+    if (!row) {
+      return fail(row.error());
+    }
+    const std::int64_t sequence = to_integer(row->at(0)[0]).value_or(0);
+    Result<> done;
+    for (auto label = record.labels.begin(); done && label != record.labels.end(); ++label) {
+      done =
+          database_.execute("INSERT INTO labels VALUES (?, ?, ?)", {label->first, label->second, sequence});
+    }
+    if (done && key) {
+      done = database_.execute("INSERT INTO idempotency_keys VALUES (?, ?, ?)",
+                               {sequence, key->key, key->request});
+    }
+    if (done && record.webhook) {
+      done = database_.execute("INSERT INTO webhooks (job_id, url, state) VALUES (?, ?, 'waiting')",
+                               {record.id, record.webhook->url});
+    }
+    return done.and_then([&] { return announce_state(record); });
   }
 
-  Result<> update(const Record& record) override {
-    Result<> found = not_found(record.id);
-    return query("UPDATE jobs SET state = ?, document = ? WHERE id = ? RETURNING id",
-                 {name_of(record.state), document_of(record), record.id},
-                 [&](Row /*row*/) { return found = Result<>{}; })
-        .and_then([&] { return found; });
+  Result<> update(const Record& record) {
+    const Result<jobs::State> before = state_of(record.id);
+    if (!before) {
+      return fail(before.error());
+    }
+    if (is_final(*before) && *before != record.state) {
+      return fail(errc::job_finished, fmt::format("job {} is already {}", record.id, name_of(*before)));
+    }
+    return database_
+        .execute(
+            "UPDATE jobs SET state = ?, document = ?, finished_at = ? WHERE id = ?",
+            {name_of(record.state), jobs::stored_form(record), parameter_of(record.finished_at), record.id})
+        .and_then([&] { return *before == record.state ? Result<>{} : announce_state(record); });
   }
 
-  Result<Record> get(const std::string& id) override {
-    return select("WHERE id = ?", {id}).and_then([&](std::vector<Record> records) -> Result<Record> {
-      if (records.empty()) {
-        return not_found(id);
+  Result<> remove(const Record& record) {
+    return state_of(record.id).and_then([&](jobs::State state) -> Result<> {
+      if (!is_final(state)) {
+        return fail(errc::job_unfinished,
+                    fmt::format("job {} is {}; cancel it before you delete it", record.id, name_of(state)));
       }
-      return std::move(records.front());
+      return database_.execute("DELETE FROM jobs WHERE id = ?", {record.id}).and_then([&] {
+        return announce("deleted", record).map([](const Event& /*event*/) {});
+      });
     });
   }
 
-  Result<jobs::Page> list(const jobs::Query& wanted) override {
-    const std::optional<std::int64_t> before =
-        wanted.cursor.empty() ? std::numeric_limits<std::int64_t>::max() : to_integer(wanted.cursor);
-    if (!before) {
-      return fail(errc::invalid_query, "cursor must be the next_cursor of an earlier page");
-    }
-    jobs::Page page;
-    std::string last;
-    // One row more than the limit tells whether another page follows.
-    return query(fmt::format("SELECT id, document, sequence FROM jobs WHERE sequence < ?1 {}"
-                             " ORDER BY sequence DESC LIMIT ?3",
-                             wanted.state ? "AND state = ?2" : ""),
-                 {*before, wanted.state ? name_of(*wanted.state) : "",
-                  static_cast<std::int64_t>(wanted.limit) + 1},
-                 [&](Row row) -> Result<> {
-                   if (page.jobs.size() == wanted.limit) {
-                     page.next_cursor = last;
-                     return {};
-                   }
-                   last = row[2];
-                   return append(page.jobs, row[0], row[1]);
-                 })
-        .map([&] { return std::move(page); });
-  }
-
-  Result<std::vector<Record>> unfinished() override {
-    return select("WHERE state IN ('queued', 'running') ORDER BY sequence", {});
+  Result<> note_attempt(const std::string& job_id, const Webhook& webhook) {
+    const bool pending = webhook.state == Webhook::State::pending;
+    return database_
+        .execute(
+            "UPDATE webhooks SET state = ?, attempts = ?, last_error = ?, next_attempt_at = ?,"
+            " body = iif(?, body, NULL) WHERE job_id = ?",
+            {name_of(webhook.state), std::int64_t{webhook.attempts}, webhook.last_error,
+             parameter_of(pending ? webhook.next_attempt_at : std::nullopt), std::int64_t{pending}, job_id})
+        .and_then([&] {
+          return database_.execute(
+              "DELETE FROM webhooks WHERE job_id = ?1 AND state != 'pending'"
+              " AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?1)",
+              {job_id});
+        });
   }
 
  private:
-  using Parameters = std::initializer_list<Sqlite::Parameter>;
-
-  Result<> query(std::string_view sql, Parameters parameters, const Sqlite::OnRow& on_row = {}) {
-    const std::scoped_lock lock{mutex_};
-    return database_.query(sql, parameters, on_row);
+  Result<jobs::State> state_of(const std::string& id) {
+    return database_.query("SELECT state FROM jobs WHERE id = ?", {id})
+        .and_then([&](const Rows& rows) -> Result<jobs::State> {
+          if (rows.empty()) {
+            return not_found(id);
+          }
+          return from_name<jobs::State>(rows[0][0]).value_or(jobs::State::failed);
+        });
   }
 
-  Result<std::vector<Record>> select(std::string_view clauses, Parameters parameters) {
-    std::vector<Record> records;
-    return query(fmt::format("SELECT id, document FROM jobs {}", clauses), parameters,
-                 [&](Row row) { return append(records, row[0], row[1]); })
-        .map([&] { return std::move(records); });
+  Result<Event> announce(std::string_view what, const Record& record) {
+    Event event{{}, fmt::format("job.{}", what), jobs::now(), record.id, wire::print(to_json(record))};
+    return database_
+        .query("INSERT INTO events (type, time, job_id, job) VALUES (?, ?, ?, ?) RETURNING id",
+               {event.type, parameter_of(event.time), event.job_id, event.job})
+        .and_then([&](const Rows& rows) {
+          event.id = to_integer(rows.at(0)[0]).value_or(0);
+          return database_.execute("DELETE FROM events WHERE id <= ?", {*event.id - jobs::events_kept});
+        })
+        .map([&] { return std::move(event); });
+  }
+
+  Result<> announce_state(const Record& record) {
+    return announce(name_of(record.state), record).and_then([&](const Event& event) {
+      if (!is_final(record.state) || !record.webhook) {
+        return Result<>{};
+      }
+      return database_.execute(
+          "UPDATE webhooks SET state = 'pending', next_attempt_at = ?, body = ? WHERE job_id = ?",
+          {parameter_of(event.time), event.json(), record.id});
+    });
+  }
+
+  Sqlite& database_;
+};
+
+/// Reads have a connection of their own, so that they never wait for the disk to confirm a write.
+class SqliteStore final : public jobs::JobStore {
+ public:
+  SqliteStore(UniqueFd lock, Sqlite writer, Sqlite reader)
+      : lock_(std::move(lock)), writer_(std::move(writer)), reader_(std::move(reader)) {}
+
+  Result<> insert(const Record& record, const std::optional<jobs::Idempotency>& key) override {
+    return write([&] { return Writer{writer_}.insert(record, key); });
+  }
+
+  Result<> update(const Record& record) override {
+    return write([&] { return Writer{writer_}.update(record); });
+  }
+
+  Result<> remove(const std::string& id) override {
+    return get(id).and_then(
+        [&](const Record& record) { return write([&] { return Writer{writer_}.remove(record); }); });
+  }
+
+  Result<std::size_t> prune(Time finished_before, std::size_t limit) override {
+    const std::scoped_lock lock{writer_mutex_};
+    return writer_
+        .query(
+            "DELETE FROM jobs WHERE sequence IN"
+            " (SELECT sequence FROM jobs WHERE finished_at < ? ORDER BY finished_at LIMIT ?) RETURNING 1",
+            {parameter_of(finished_before), static_cast<std::int64_t>(limit)})
+        .map([](const Rows& rows) { return rows.size(); });
+  }
+
+  Result<> try_writing() override {
+    return write([&] { return stamp(writer_); });
+  }
+
+  Result<Record> get(const std::string& id) override {
+    return read(select_jobs("WHERE id = ?"), {id})
+        .and_then(records_of)
+        .and_then([&](std::vector<Record> records) -> Result<Record> {
+          if (records.empty()) {
+            return not_found(id);
+          }
+          return std::move(records.front());
+        });
+  }
+
+  Result<std::optional<std::string>> recall(const jobs::Idempotency& key) override {
+    return read("SELECT id, request FROM idempotency_keys JOIN jobs USING (sequence) WHERE key = ?",
+                {key.key})
+        .and_then([&](const Rows& rows) -> Result<std::optional<std::string>> {
+          if (!rows.empty() && rows[0][1] != key.request) {
+            return fail(errc::idempotency_conflict,
+                        fmt::format("this Idempotency-Key made job {}, from another request", rows[0][0]));
+          }
+          return rows.empty() ? std::nullopt : std::optional{rows[0][0]};
+        });
+  }
+
+  Result<jobs::Page> list(const jobs::Query& query) override {
+    std::unique_lock lock{reader_mutex_};
+    // One row more than the limit tells whether another page follows.
+    Result<Rows> rows = select_sequences(reader_, query, query.limit + 1).and_then([&](const Sql& sql) {
+      return reader_.query(
+          select_jobs(fmt::format("WHERE sequence IN ({}) ORDER BY sequence DESC", sql.text)),
+          sql.parameters);
+    });
+    lock.unlock();
+    std::string cursor;
+    if (rows && rows->size() > std::max<std::size_t>(query.limit, 1)) {
+      rows->pop_back();
+      cursor = rows->back()[sequence_column];
+    }
+    return rows.and_then(records_of).map([&](std::vector<Record> records) {
+      return jobs::Page{std::move(records), cursor};
+    });
+  }
+
+  Result<std::vector<Record>> unfinished() override {
+    return read(select_jobs("WHERE jobs.state IN ('queued', 'running') ORDER BY sequence"))
+        .and_then(records_of);
+  }
+
+  Result<std::vector<Event>> events(std::int64_t after, std::size_t limit) override {
+    return read("SELECT id, type, time, job_id, job FROM events WHERE id > ? ORDER BY id LIMIT ?",
+                {after, static_cast<std::int64_t>(limit)})
+        .map([](Rows rows) {
+          std::vector<Event> events;
+          for (Row& row : rows) {
+            events.push_back(
+                {to_integer(row[0]), row[1], time_of(row[2]).value_or(Time{}), row[3], std::move(row[4])});
+          }
+          return events;
+        });
+  }
+
+  Result<std::int64_t> last_event_id() override {
+    return read("SELECT max(id) FROM events").map([](const Rows& rows) {
+      return to_integer(rows.at(0)[0]).value_or(0);
+    });
+  }
+
+  Result<std::vector<jobs::Delivery>> due(Time now, std::size_t limit) override {
+    return read(fmt::format("SELECT {}, job_id, body FROM webhooks WHERE next_attempt_at <= ?"
+                            " ORDER BY next_attempt_at LIMIT ?",
+                            webhook_columns),
+                {parameter_of(now), static_cast<std::int64_t>(limit)})
+        .map([](Rows rows) {
+          std::vector<jobs::Delivery> deliveries;
+          for (Row& row : rows) {
+            deliveries.push_back({row[id_column], webhook_of(row), std::move(row[document_column])});
+          }
+          return deliveries;
+        });
+  }
+
+  Result<> note_attempt(const std::string& job_id, const Webhook& webhook) override {
+    return write([&] { return Writer{writer_}.note_attempt(job_id, webhook); });
+  }
+
+ private:
+  Result<> write(const std::function<Result<>()>& work) {
+    const std::scoped_lock lock{writer_mutex_};
+    return writer_.transaction(work);
+  }
+
+  Result<Rows> read(std::string_view sql, const Sqlite::Parameters& parameters = {}) {
+    const std::scoped_lock lock{reader_mutex_};
+    return reader_.query(sql, parameters);
   }
 
   UniqueFd lock_;
-  std::mutex mutex_;
-  Sqlite database_;
+  std::mutex writer_mutex_;
+  Sqlite writer_;
+  std::mutex reader_mutex_;
+  Sqlite reader_;
 };
 
 }  // namespace
@@ -175,12 +319,13 @@ Result<std::unique_ptr<jobs::JobStore>> open_sqlite_store(const std::filesystem:
   if (!lock) {
     return fail(lock.error());
   }
-  Result<Sqlite> database = Sqlite::open(file);
-  if (const Result<> ready = database.and_then(migrate); !ready) {
+  Result<Sqlite> writer = Sqlite::open(file);
+  Result<Sqlite> reader = writer.and_then(migrate).and_then([&] { return Sqlite::open(file); });
+  if (!reader) {
     return fail(errc::store_failed,
-                fmt::format("cannot open '{}': {}", file.native(), ready.error().message));
+                fmt::format("cannot open '{}': {}", file.native(), reader.error().message));
   }
-  return std::make_unique<SqliteStore>(std::move(*lock), std::move(*database));
+  return std::make_unique<SqliteStore>(std::move(*lock), std::move(*writer), std::move(*reader));
 }
 
 }  // namespace tidepool::store

@@ -9,13 +9,11 @@
 
 #include "service/wire/presets.h"
 #include "service/wire/reader.h"
+#include "service/wire/times.h"
 
 /// The JSON forms of the library's types, as api/openapi.yaml describes them. What users write (a job) is
 /// read strictly; what Tidepool wrote itself is read leniently, so that fields can be added.
 namespace tidepool::wire {
-
-/// RFC 3339 in UTC, to the millisecond.
-using Time = std::chrono::sys_time<std::chrono::milliseconds>;
 
 /// The greatest time that a job may give.
 inline constexpr std::chrono::seconds longest_time{10'000'000};
@@ -33,7 +31,9 @@ void read(const Node& node, AudioSettings& into);
 void read(const Node& node, Output& into, const Presets& presets = {});
 void read(const Node& node, Trim& into);
 /// An output that names a preset gets its settings, and the name is not kept.
-void read(const Node& node, Job& into, const Presets& presets = {});
+/// `others` are further members that the caller reads.
+void read(const Node& node, Job& into, const Presets& presets = {},
+          std::span<const std::string_view> others = {});
 void read(const Node& node, Preset& into);
 
 // plan_forms.cpp
@@ -71,7 +71,7 @@ void read(const Node& node, Device& into);
 [[nodiscard]] json::value to_json(const Warning& warning);
 [[nodiscard]] json::value to_json(const Shortfall& shortfall);
 [[nodiscard]] json::value to_json(const Error& error);
-/// Without `memory`, which a job shows beside its plan.
+/// Without `memory`, which a job shows beside its plan, and with the speed and the time left.
 [[nodiscard]] json::value to_json(const Progress& progress);
 [[nodiscard]] json::value to_json(const Report::File& file);
 /// In seconds, to the millisecond.

@@ -218,10 +218,12 @@ void read(const Node& node, Trim& into) {
   read_time(members, "end_seconds", into.end);
 }
 
-void read(const Node& node, Job& into, const Presets& presets) {
+void read(const Node& node, Job& into, const Presets& presets, std::span<const std::string_view> others) {
+  std::vector names{"input"sv, "engine"sv, "device"sv,          "priority"sv,
+                    "fit"sv,   "trim"sv,   "allow_truncated"sv, "outputs"sv};
+  std::ranges::copy(others, std::back_inserter(names));
   const Members members{node};
-  members.allow_only(std::array{"input"sv, "engine"sv, "device"sv, "priority"sv, "fit"sv, "trim"sv,
-                                "allow_truncated"sv, "outputs"sv});
+  members.allow_only(names);
   members.required("input", into.input);
   members.optional("engine", into.engine);
   members.optional("device", into.device);

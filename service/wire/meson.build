@@ -23,6 +23,7 @@ wire_dep = declare_dependency(
     'plan_forms.cpp',
     'presets.cpp',
     'reader.cpp',
+    'times.cpp',
     preset_header,
     dependencies: wire_deps,
   ),

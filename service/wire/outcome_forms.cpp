@@ -1,7 +1,4 @@
 #include <cmath>
-#include <ctime>
-
-#include <fmt/core.h>
 
 #include "service/wire/forms.h"
 
@@ -37,10 +34,18 @@ json::value to_json(const Error& error) {
 
 json::value to_json(const Progress& progress) {
   // Rounding down keeps 1 for a job that is done.
-  return json::object{{"fraction", rounded_down(progress.fraction + 1e-9, 1e4)},
-                      {"frames", progress.frames},
-                      {"position_seconds", to_json(progress.position)},
-                      {"elapsed_seconds", to_json(progress.elapsed)}};
+  const double fraction = rounded_down(progress.fraction + 1e-9, 1e4);
+  const double elapsed = Seconds{std::chrono::round<std::chrono::milliseconds>(progress.elapsed)}.count();
+  const double speed = elapsed > 0 ? static_cast<double>(progress.frames) / elapsed : 0;
+  return json::object{
+      {"fraction", fraction},
+      {"percent", std::round(fraction * 1e4) / 100},
+      {"frames", progress.frames},
+      {"frames_per_second", std::round(speed * 100) / 100},
+      {"position_seconds", to_json(progress.position)},
+      {"elapsed_seconds", elapsed},
+      {"remaining_seconds",
+       fraction > 0 ? json::value(std::ceil(elapsed * (1 - fraction) / fraction * 10) / 10) : json::value()}};
 }
 
 json::value to_json(const Report::File& file) {
@@ -52,14 +57,7 @@ json::value to_json(std::chrono::nanoseconds duration) {
   return Seconds{std::chrono::round<std::chrono::milliseconds>(duration)}.count();
 }
 
-json::value to_json(Time time) {
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::year_month_day date{day};
-  const std::chrono::hh_mm_ss clock{time - day};
-  return to_json(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()},
-                             unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
-                             clock.minutes().count(), clock.seconds().count(), clock.subseconds().count()));
-}
+json::value to_json(Time time) { return to_json(print_time(time)); }
 
 void read(const Node& node, Warning& into) {
   const Members members{node};
@@ -111,14 +109,11 @@ void read(const Node& node, std::chrono::nanoseconds& into) {
 void read(const Node& node, Time& into) {
   std::string text;
   read(node, text);
-  std::tm fields{};
-  const char* rest = ::strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S.", &fields);
-  const std::string tail = rest == nullptr ? "" : rest;
-  if (tail.size() != 4 || tail.find_first_not_of("0123456789") != 3 || tail.back() != 'Z') {
+  if (const std::optional<Time> time = parse_time(text)) {
+    into = *time;
+  } else {
     node.must_be("a time such as 2030-01-31T12:00:00.000Z");
-    return;
   }
-  into = Time{std::chrono::seconds{::timegm(&fields)}} + std::chrono::milliseconds{std::stoi(tail)};
 }
 
 }  // namespace tidepool::wire

@@ -39,7 +39,11 @@ void read_whole(const Node& node, Number& into) {
 Node Node::child(const json::value& member, std::string_view key) const {
   std::string path = pointer + '/';
   for (const char letter : key) {
-    path += letter == '~' ? "~0" : letter == '/' ? "~1" : std::string(1, letter);
+    if (letter == '~' || letter == '/') {
+      path += letter == '~' ? "~0" : "~1";
+    } else {
+      path += letter;
+    }
   }
   return {&member, std::move(path), fault};
 }

@@ -5,6 +5,7 @@ test(
     'access_test.cpp',
     'crash_report_test.cpp',
     'device_table_test.cpp',
+    'job_routes_test.cpp',
     'log_test.cpp',
     'options_test.cpp',
     'presets_test.cpp',

@@ -1,43 +1,8 @@
-#include "api/http/routes.h"
-
-#include <gmock/gmock.h>
-
 #include "api/http/problem.h"
-#include "service/store/sqlite_store.h"
-#include "service/wire/forms.h"
-#include "tests/api/running_server.h"
-#include "tests/support/service/fake_workers.h"
+#include "tests/api/routes_fixture.h"
 
 namespace tidepool::http {
 namespace {
-
-using test::must;
-using test::number_at;
-using test::Reply;
-using test::text_at;
-
-std::string job(const std::string& name, std::uint32_t mebibytes) {
-  return wire::print(wire::to_json(test::FakeWorkers::job(name, mebibytes)));
-}
-
-class RoutesTest : public testing::Test {
- protected:
-  std::string submit(const std::string& name, std::uint32_t mebibytes) {
-    return client.request("POST", "/v1/jobs", job(name, mebibytes)).headers.at("location");
-  }
-
-  wire::json::value get(const std::string& target) { return client.request("GET", target).json(); }
-
-  test::ScratchFolder folder;
-  std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
-  Budget budget{{mib(100), mib(50)}};
-  test::FakeWorkers workers{budget};
-  std::unique_ptr<jobs::Scheduler> scheduler =
-      must(jobs::Scheduler::start(*store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {2}));
-  wire::Presets presets = wire::built_in_presets();
-  test::RunningServer server{make_router(*scheduler, presets)};
-  test::HttpClient client = server.connect();
-};
 
 TEST_F(RoutesTest, ASubmittedJobCanBeFollowedToItsEnd) {
   const Reply created = client.request("POST", "/v1/jobs", job("a", 60));
@@ -85,7 +50,7 @@ TEST_F(RoutesTest, ALimitOfZeroAdmitsNothing) {
 }
 
 TEST_F(RoutesTest, EachDeviceShowsItsOwnBudget) {
-  must(scheduler->submit(test::FakeWorkers::gpu_job("a", 30, "gpu0")));
+  must(scheduler->submit({test::FakeWorkers::gpu_job("a", 30, "gpu0")}));
   const auto list = get("/v1/devices");
   EXPECT_EQ(text_at(list, "/devices/0/encoders/1/codec"), "av1");
   EXPECT_EQ(number_at(list, "/devices/0/budget/limit_bytes"), mib(50).count());

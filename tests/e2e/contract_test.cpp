@@ -2,6 +2,8 @@
 #include <set>
 
 #include "tests/e2e/harness.h"
+#include "tests/support/service/event_reader.h"
+#include "tests/support/service/loopback_port.h"
 
 namespace tidepool::test {
 namespace {
@@ -48,13 +50,27 @@ class Contract : public EndToEnd {
     if (const std::string link = text_at(*response, "/$ref"); link != "absent") {
       response = &description.at_pointer(link.substr(1));
     }
+    called.insert(method + ' ' + path);
+    if (!response->as_object().contains("content")) {
+      EXPECT_EQ(reply.body, "");
+      return reply;
+    }
+    const std::string type = reply.headers["content-type"];
     if (const Json* schema =
-            response->at("content").at(reply.headers["content-type"]).as_object().if_contains("schema")) {
+            response->at("content").at(type.substr(0, type.find(';'))).as_object().if_contains("schema")) {
       schemas.push_back(*schema);
       replies.push_back(reply.json());
     }
-    called.insert(method + ' ' + path);
     return reply;
+  }
+
+  void collect_events(const std::string& query) {
+    for (const StreamedEvent& event : EventReader{service.url(), "follow=false&" + query}.all()) {
+      schemas.push_back(json::object{
+          {"$ref", event.name == "gap" ? "#/components/schemas/Gap" : "#/components/schemas/Event"}});
+      replies.push_back(event.data);
+    }
+    call("get", "/v1/events", 200, "", "/v1/events?follow=false");
   }
 
   Exit validate() {
@@ -65,9 +81,13 @@ class Contract : public EndToEnd {
                 state.write("schema.json", wire::print(schema))});
   }
 
+  LoopbackPort receiver{LoopbackPort::refuses};
   /// With a GPU where that is possible, so that the list of devices has one.
-  Service service{
-      media.path(), state.path(), {"--max-jobs", "1", "--budget", "1G"}, render_node().value_or(Words{})};
+  Service service{media.path(),
+                  state.path(),
+                  {"--max-jobs", "1", "--max-queued", "1", "--budget", "1G", "--webhook-hosts",
+                   receiver.address(), "--webhook-secret-file", state.write("secret", "hush")},
+                  render_node().value_or(Words{})};
   Json description;
   json::array schemas;
   json::array replies;
@@ -80,15 +100,20 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   const std::string huge = job_json("clip.mkv", "b.mp4", R"("height": 4320)");
   const std::string first =
       call("post", "/v1/jobs", 201, job_json("long.mkv", "c.mp4", slow_video)).headers["location"];
-  const std::string second = call("post", "/v1/jobs", 201, small).headers["location"];
-  call("post", "/v1/jobs", 409, small);
-  call("post", "/v1/jobs", 422, huge);
+  const std::string second =
+      call("post", "/v1/jobs", 201,
+           R"({"labels": {"a": "b"}, "webhook": "http://)" + receiver.address() + "/\"," + small.substr(1))
+          .headers["location"];
+  call("post", "/v1/jobs", 429, job_json("clip.mkv", "f.mp4"));
+  call("delete", "/v1/jobs/{id}", 409, "", first);
   call("post", "/v1/jobs", 400, R"({"colour": 1})");
   call("get", "/v1/budget", 200);
   call("patch", "/v1/budget", 200, R"({"host": {"limit_bytes": "900MiB"}})");
   call("patch", "/v1/budget", 400, R"({"host": 1})");
   call("post", "/v1/jobs/{id}/cancel", 200, "", first + "/cancel");
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
+  call("post", "/v1/jobs", 409, small);
+  call("post", "/v1/jobs", 422, huge);
   call("post", "/v1/jobs/{id}/cancel", 409, "", second + "/cancel");
   call("get", "/v1/jobs/{id}", 200, "", second);
   call("get", "/v1/jobs/{id}", 404, "", "/v1/jobs/none");
@@ -112,6 +137,15 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   EXPECT_EQ(number_at(several, "/effective/outputs/1/renditions/1/width"), 160U);
   call("get", "/v1/devices", 200);
   call("get", "/v1/presets", 200);
+  call("delete", "/v1/jobs/{id}", 204, "", first);
+  call("delete", "/v1/jobs/{id}", 404, "", first);
+  const std::size_t before = replies.size();
+  collect_events("after=0");
+  collect_events("after=99");
+  EXPECT_EQ(replies.size() - before, 8U);
+  call("get", "/v1/events", 400, "", "/v1/events?after=x");
+  call("get", "/metrics", 200);
+  call("get", "/readyz", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
 

@@ -43,8 +43,9 @@ Service::Service(const fs::path& media, const fs::path& state, const Words& flag
   std::istringstream{log.substr(log.find(lead) + lead.size())} >> url_;
 }
 
-Reply Service::request(const std::string& method, const std::string& target, const std::string& body) const {
-  return HttpClient{url_}.request(method, target, body);
+Reply Service::request(const std::string& method, const std::string& target, const std::string& body,
+                       const std::string& headers) const {
+  return HttpClient{url_}.request(method, target, body, headers);
 }
 
 std::string Service::submit(const std::string& job) const {

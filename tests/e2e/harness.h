@@ -21,7 +21,8 @@ class Service {
           const Words& launcher = {});
 
   [[nodiscard]] Reply request(const std::string& method, const std::string& target,
-                              const std::string& body = {}) const;
+                              const std::string& body = {}, const std::string& headers = {}) const;
+  [[nodiscard]] const std::string& url() const { return url_; }
   /// Returns the job's path.
   [[nodiscard]] std::string submit(const std::string& job) const;
   [[nodiscard]] Json get(const std::string& target) const { return request("GET", target).json(); }
@@ -29,7 +30,6 @@ class Service {
   [[nodiscard]] Json finished(const std::string& job) const;
   /// Whether the job came to encode frames on that attempt.
   [[nodiscard]] bool under_way(const std::string& job, std::uint64_t attempt = 1) const;
-  [[nodiscard]] const std::string& url() const { return url_; }
 
   Process process;
 

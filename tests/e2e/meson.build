@@ -23,11 +23,12 @@ e2e_tests = executable(
   'budget_test.cpp',
   'cli_test.cpp',
   'contract_test.cpp',
+  'durability_test.cpp',
   'gpu_test.cpp',
   'serve_command_test.cpp',
   'service_test.cpp',
   'worker_test.cpp',
-  dependencies: [harness_dep, jobs_dep, job_definition_dep],
+  dependencies: [harness_dep, http_dep, job_definition_dep],
   override_options: test_options,
 )
 

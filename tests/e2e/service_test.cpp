@@ -160,7 +160,7 @@ TEST_F(Serve, AWorkerThatDiesCostsOneJobAfterThreeTries) {
 class Restart : public Serve, public testing::WithParamInterface<int> {};
 
 TEST_P(Restart, AcceptedJobsFinishAndNoWorkerIsLeft) {
-  Service first = start({"--max-jobs", "1"});
+  Service first = start({"--max-jobs", "1", "--drain-timeout", "100ms"});
   const std::string running = start_long_job(first);
   const std::string queued = first.submit(job_json("clip.mkv", "queued.mp4"));
   const pid_t worker = first.process.children().at(0);

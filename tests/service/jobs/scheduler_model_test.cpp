@@ -22,7 +22,9 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
  protected:
   std::uint32_t below(std::size_t bound) { return static_cast<std::uint32_t>(random() % bound); }
 
-  std::vector<Record> in_state(State state) { return must(scheduler->list({.state = state})).jobs; }
+  std::vector<Record> in_state(State state) {
+    return must(scheduler->board().list({.states = {state}})).jobs;
+  }
 
   std::optional<Record> any_in(State state) {
     const std::vector<Record> jobs = in_state(state);
@@ -34,16 +36,20 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
     Job job = place == 0 ? FakeWorkers::job(name, mebibytes)
                          : FakeWorkers::gpu_job(name, mebibytes, "gpu" + std::to_string(place));
     job.priority = priority;
-    return scheduler->submit(job);
+    return scheduler->submit({job}).map([](const Accepted& accepted) { return accepted.record; });
   }
+
+  /// A change can be read before the scheduler has acted on it. This waits for its lock, and changes nothing.
+  void let_it_settle() { EXPECT_FALSE(scheduler->cancel("none")); }
 
   /// Returns once the scheduler has taken note, so that a seed always makes the same history.
   void end(const Record& job, const Result<>& outcome = {}) {
     workers.end(job.request.input, outcome);
     ASSERT_TRUE(eventually([&] {
-      const Record now = must(scheduler->get(job.id));
+      const Record now = must(scheduler->board().get(job.id));
       return now.state != State::running || now.attempts > job.attempts;
     }));
+    let_it_settle();
   }
 
   void set_limits(const Limits& limits) {
@@ -66,7 +72,7 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
     const Limits limits = budget.limits();
     const bool fits_alone = error.shortfall->needed <= limits.of(memory.gpu.value_or(Domain::host()));
     end(job, fail(error));
-    EXPECT_EQ(must(scheduler->get(job.id)).state == State::failed, !fits_alone);
+    EXPECT_EQ(must(scheduler->board().get(job.id)).state == State::failed, !fits_alone);
   }
 
   void step() {
@@ -76,7 +82,9 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
       submit_any();
     } else if (choice < 10) {
       must(scheduler->cancel(job->id));
-      ASSERT_TRUE(eventually([&] { return must(scheduler->get(job->id)).state == State::cancelled; }));
+      ASSERT_TRUE(
+          eventually([&] { return must(scheduler->board().get(job->id)).state == State::cancelled; }));
+      let_it_settle();
     } else if (choice < 15) {
       end(*job);
     } else if (choice < 16) {
@@ -147,7 +155,7 @@ TEST_P(SchedulerModel, AStreamOfSmallJobsDoesNotStarveALargeOne) {
   must(submit(10));
   const std::string large = must(submit(75 + below(26))).id;
   std::size_t ends = 0;
-  for (; must(scheduler->get(large)).state == State::queued && ends < 50; ++ends) {
+  for (; must(scheduler->board().get(large)).state == State::queued && ends < 50; ++ends) {
     while (in_state(State::queued).size() < 4) {
       must(submit(5 + below(20)));
     }

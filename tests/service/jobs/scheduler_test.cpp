@@ -1,107 +1,22 @@
-#include "service/jobs/scheduler.h"
-
-#include <atomic>
 #include <random>
 
-#include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "service/jobs/errors.h"
-#include "service/store/sqlite_store.h"
-#include "tests/support/service/fake_workers.h"
-#include "tests/support/service/scratch.h"
+#include "tests/service/jobs/scheduler_fixture.h"
 
 namespace tidepool::jobs {
 namespace {
-
-using test::error_of;
-using test::eventually;
-using test::FakeWorkers;
-using test::must;
-using testing::HasSubstr;
-
-/// A store whose disk can fill.
-class FaultyStore final : public JobStore {
- public:
-  explicit FaultyStore(std::unique_ptr<JobStore> real) : real_(std::move(real)) {}
-
-  Result<> insert(const Record& record) override { return full ? refusal() : real_->insert(record); }
-  Result<> update(const Record& record) override { return full ? refusal() : real_->update(record); }
-  Result<Record> get(const std::string& id) override { return real_->get(id); }
-  Result<Page> list(const Query& query) override { return real_->list(query); }
-  Result<std::vector<Record>> unfinished() override { return real_->unfinished(); }
-
-  std::atomic<bool> full = false;
-
- private:
-  static Result<> refusal() { return fail(errc::store_failed, "the disk is full"); }
-
-  std::unique_ptr<JobStore> real_;
-};
 
 Result<> short_of(std::uint64_t needed, std::uint64_t available) {
   return fail(
       Error{"budget_too_small", "too small", false, "", Shortfall{"host", mib(needed), mib(available)}});
 }
 
-class SchedulerTest : public testing::Test {
- protected:
-  SchedulerTest() { restart(); }
-
-  void restart(std::size_t max_jobs = 3) {
-    scheduler.reset();
-    scheduler =
-        must(Scheduler::start(store, workers, must(MediaRoot::open(folder.path())), budget, {max_jobs}));
-  }
-
-  std::string submit(const std::string& name, std::uint32_t mebibytes) {
-    return must(scheduler->submit(FakeWorkers::job(name, mebibytes))).id;
-  }
-
-  std::string submit_to(const std::string& device, const std::string& name, std::uint32_t mebibytes) {
-    return must(scheduler->submit(FakeWorkers::gpu_job(name, mebibytes, device))).id;
-  }
-
-  /// Fitting can take it down to `least`.
-  std::string submit_to_fit(const std::string& name, std::uint32_t mebibytes, std::uint32_t least = 1) {
-    Job job = FakeWorkers::job(name, mebibytes);
-    job.fit = true;
-    job.outputs.at(0).video.b_frames = least;
-    return must(scheduler->submit(job)).id;
-  }
-
-  std::vector<Adjustment> adjustments(const std::string& id) {
-    return get(id).status.effective.value().adjustments;
-  }
-
-  Record get(const std::string& id) { return must(scheduler->get(id)); }
-
-  Record finished(const std::string& id) {
-    EXPECT_TRUE(eventually([&] { return is_final(get(id).state); }));
-    return get(id);
-  }
-
-  void set_limit(std::uint64_t mebibytes) {
-    must(scheduler->change_limits([&](StatedLimits limits) {
-      limits.host = mib(mebibytes);
-      return limits;
-    }));
-  }
-
-  Bytes reserved() const { return budget.snapshot().reserved[Domain::host()]; }
-
-  test::ScratchFolder folder;
-  FaultyStore store{must(store::open_sqlite_store(folder / "jobs.sqlite"))};
-  Budget budget{Limits{mib(100), mib(100)}};
-  FakeWorkers workers{budget};
-  std::unique_ptr<Scheduler> scheduler;
-};
-
 TEST_F(SchedulerTest, AJobRunsWithinItsReservationAndReturnsIt) {
   const std::string id = submit("a", 60);
   EXPECT_EQ(reserved(), mib(60));
   ASSERT_TRUE(eventually([&] { return get(id).status.progress.frames == 7; }));
-  EXPECT_EQ(must(scheduler->list({})).jobs.at(0).status.progress.frames, 7U);
+  EXPECT_EQ(must(scheduler->board().list({})).jobs.at(0).status.progress.frames, 7U);
 
   workers.end("a");
   EXPECT_EQ(finished(id).state, State::succeeded);
@@ -115,7 +30,7 @@ TEST_F(SchedulerTest, JobsWaitForMemoryAndSayWhyInBytes) {
   const std::string large = submit("b", 80);
   Job humble = FakeWorkers::job("c", 30);
   humble.priority = -1;
-  const std::string held = must(scheduler->submit(humble)).id;
+  const std::string held = must(scheduler->submit({humble})).record.id;
 
   const Waiting waiting = get(large).waiting.value();
   EXPECT_EQ(waiting.reason, Waiting::Reason::memory);
@@ -136,7 +51,7 @@ TEST_F(SchedulerTest, AHigherPriorityStartsFirstAlsoAfterARestart) {
   const std::string first = submit("a", 60);
   Job urgent = FakeWorkers::job("b", 60);
   urgent.priority = 1;
-  const std::string id = must(scheduler->submit(urgent)).id;
+  const std::string id = must(scheduler->submit({urgent})).record.id;
   EXPECT_EQ(get(first).state, State::running);
   restart();
   EXPECT_EQ(get(id).state, State::running);
@@ -181,7 +96,7 @@ TEST_F(SchedulerTest, AQueuedJobWithFitFollowsTheLimit) {
   submit("a", 100);
   Job job = FakeWorkers::job("b", 120);
   job.fit = true;
-  const std::string id = must(scheduler->submit(job)).id;
+  const std::string id = must(scheduler->submit({job})).record.id;
   const auto is_fitted_to = [&](std::uint32_t size) {
     return get(id).status.effective.value().adjustments == std::vector{Adjustment{"lookahead", 120, size}};
   };
@@ -269,7 +184,7 @@ TEST_F(SchedulerTest, AJobNamesTheOneAheadOfItThatWaitsForLoans) {
   const Charge frames = must(pool.charge({Domain::host(), mib(30)}));
   const std::string first = submit("a", 80);
   // Once the loan counts as held, which it does after a while, the first job is not let in and this one is.
-  const Record second = must(scheduler->submit(FakeWorkers::job("b", 20)));
+  const Record second = must(scheduler->submit({FakeWorkers::job("b", 20)})).record;
   if (second.state == State::queued) {
     EXPECT_THAT(second.waiting.value().message, HasSubstr(first + " is ahead of it, and waits for 80.0 MiB"));
   }
@@ -336,20 +251,20 @@ TEST_F(SchedulerTest, MemoryThatAnotherUserOfTheBudgetReturnsIsNoticed) {
 }
 
 TEST_F(SchedulerTest, ARefusedJobIsNotStored) {
-  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("a", 101))).code, "budget_too_small");
-  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("../a", 1))).code, "path_outside_media_root");
-  EXPECT_EQ(error_of(scheduler->submit(Job{"a"})).code, "invalid_job");
-  EXPECT_THAT(must(scheduler->list({})).jobs, testing::IsEmpty());
+  EXPECT_EQ(error_of(scheduler->submit({FakeWorkers::job("a", 101)})).code, "budget_too_small");
+  EXPECT_EQ(error_of(scheduler->submit({FakeWorkers::job("../a", 1)})).code, "path_outside_media_root");
+  EXPECT_EQ(error_of(scheduler->submit({Job{"a"}})).code, "invalid_job");
+  EXPECT_THAT(must(scheduler->board().list({})).jobs, testing::IsEmpty());
 }
 
 TEST_F(SchedulerTest, TwoUnfinishedJobsCannotShareAnOutput) {
   const std::string first = submit("a", 1);
   restart();
-  const Error error = error_of(scheduler->submit(FakeWorkers::job("./a", 1)));
+  const Error error = error_of(scheduler->submit({FakeWorkers::job("./a", 1)}));
   EXPECT_EQ(error.code, "output_conflict");
   EXPECT_THAT(error.message, HasSubstr(first));
   must(scheduler->cancel(first));
-  EXPECT_TRUE(scheduler->submit(FakeWorkers::job("./a", 1)));
+  EXPECT_TRUE(scheduler->submit({FakeWorkers::job("./a", 1)}));
 }
 
 TEST_F(SchedulerTest, ALinkThatChangesWhileAJobWaitsIsCaught) {
@@ -386,19 +301,6 @@ TEST_F(SchedulerTest, AFailedJobIsNeitherRetriedNorCancelled) {
   EXPECT_EQ(error_of(scheduler->cancel("none")).code, "job_not_found");
 }
 
-TEST_F(SchedulerTest, ACrashedJobIsTriedThreeTimes) {
-  const Result<> crash = fail(errc::worker_crashed, "the worker was killed by SIGSEGV");
-  const std::string lucky = submit("a", 1);
-  const std::string doomed = submit("b", 1);
-  for (const Result<>& outcome : {crash, Result<>{fail(errc::cancelled, "by a signal")}, Result<>{}}) {
-    workers.end("a", outcome);
-    workers.end("b", crash);
-  }
-  EXPECT_EQ(finished(lucky).state, State::succeeded);
-  EXPECT_THAT(finished(doomed).error.value().message, HasSubstr("SIGSEGV"));
-  EXPECT_EQ(get(doomed).attempts, 3U);
-}
-
 TEST_F(SchedulerTest, AJobThatFallsShortRunsAgainWithMoreWhileThereIsMore) {
   const std::string id = submit("a", 20);
   workers.end("a", short_of(50, 20));
@@ -430,34 +332,6 @@ TEST_F(SchedulerTest, AJobThatStartsAsTheLimitIsLoweredWaitsAgain) {
   EXPECT_EQ(get(id).waiting.value().reason, Waiting::Reason::budget_too_small);
 }
 
-TEST_F(SchedulerTest, CleanRestartsKeepTheOrderAndCostNothing) {
-  const std::string first = submit("a", 60);
-  const std::string second = submit("b", 60);
-  for (int i = 0; i < 4; ++i) {
-    restart();
-  }
-  EXPECT_EQ(get(first).state, State::running);
-  EXPECT_EQ(get(first).crashes, 0U);
-  EXPECT_EQ(get(second).state, State::queued);
-
-  scheduler->close();
-  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("c", 1))).code, "shutting_down");
-  scheduler.reset();
-  EXPECT_EQ(must(store.get(first)).state, State::queued);
-}
-
-TEST_F(SchedulerTest, AJobThatKeepsTakingTheServiceDownFails) {
-  const std::string id = submit("a", 1);
-  for (int death = 1; death <= 3; ++death) {
-    ASSERT_EQ(get(id).state, State::running);
-    store.full = true;  // So that the store is left as a SIGKILL would leave it.
-    scheduler.reset();
-    store.full = false;
-    restart();
-  }
-  EXPECT_EQ(get(id).error.value().code, "worker_crashed");
-}
-
 TEST_F(SchedulerTest, AJobThatNoLongerFitsStaysQueuedAndDoesNotBlockOthers) {
   const std::string large = submit("a", 90);
   const std::string small = submit("b", 20);
@@ -470,16 +344,6 @@ TEST_F(SchedulerTest, AJobThatNoLongerFitsStaysQueuedAndDoesNotBlockOthers) {
   EXPECT_EQ(get(large).state, State::running);
 }
 
-TEST_F(SchedulerTest, AFullDiskRefusesNewJobsAndLosesNoResult) {
-  const std::string id = submit("a", 1);
-  store.full = true;
-  EXPECT_EQ(error_of(scheduler->submit(FakeWorkers::job("b", 1))).code, "store_failed");
-  workers.end("a");
-  EXPECT_EQ(finished(id).state, State::succeeded);
-  store.full = false;
-  EXPECT_TRUE(eventually([&] { return must(store.get(id)).state == State::succeeded; }));
-}
-
 TEST_F(SchedulerTest, ConcurrentClientsNeverOverdrawTheBudget) {
   const auto client = [&](unsigned seed) {
     std::mt19937 random{seed};
@@ -487,7 +351,7 @@ TEST_F(SchedulerTest, ConcurrentClientsNeverOverdrawTheBudget) {
       const std::string name = std::to_string(seed) + "-" + std::to_string(i);
       const std::string id = submit(name, 1 + random() % 100);
       EXPECT_LE(reserved(), mib(100));
-      EXPECT_LE(must(scheduler->list({.state = State::running})).jobs.size(), 3U);
+      EXPECT_LE(must(scheduler->board().list({.states = {State::running}})).jobs.size(), 3U);
       workers.end(name);
       if (random() % 2 == 0) {
         (void)scheduler->cancel(id);  // It races with the job's end, and either may win.
@@ -499,7 +363,7 @@ TEST_F(SchedulerTest, ConcurrentClientsNeverOverdrawTheBudget) {
     const std::array clients{std::jthread{client, 1}, std::jthread{client, 2}, std::jthread{client, 3},
                              std::jthread{client, 4}};
   }
-  EXPECT_EQ(must(scheduler->list({})).jobs.size(), 48U);
+  EXPECT_EQ(must(scheduler->board().list({})).jobs.size(), 48U);
   EXPECT_EQ(reserved(), Bytes{});
 }
 

@@ -28,12 +28,16 @@ std::vector<std::string> inputs(const std::vector<Record>& records) {
 
 class SqliteStoreTest : public testing::Test {
  protected:
-  Record add(const std::string& input, State state = State::queued) {
-    Record record = Record::create({input, Engine::automatic, {Output{"out.mp4"}}});
+  Record add(const std::string& input, State state = State::queued, jobs::Labels labels = {}) {
+    Record record = Record::submitted({{input, Engine::automatic, {Output{"out.mp4"}}}, std::move(labels)});
     record.state = state;
-    must(store->insert(record));
+    record.created_at = clock += 1s;
+    record.finished_at = is_final(state) ? std::optional{clock} : std::nullopt;
+    must(store->insert(record, {}));
     return record;
   }
+
+  std::vector<std::string> found(const jobs::Query& query) { return inputs(must(store->list(query)).jobs); }
 
   /// Changes the file behind the store's back, and says how opening it again went.
   Result<> reopen_after(const std::string& sql) {
@@ -42,15 +46,17 @@ class SqliteStoreTest : public testing::Test {
     return open_sqlite_store(file).map([&](auto opened) { store = std::move(opened); });
   }
 
+  jobs::Time clock{};
   test::ScratchFolder folder;
   std::filesystem::path file = folder / "jobs.sqlite";
   std::unique_ptr<jobs::JobStore> store = must(open_sqlite_store(file));
 };
 
 TEST_F(SqliteStoreTest, AJobComesBackWholeAfterReopening) {
-  Record record = add("it's \"quoted\".mkv");
+  Record record = add("it's \"quoted\".mkv", State::queued, {{"who's", "\"; DROP TABLE jobs; --\n"}});
   record.start();
   record.crashes = 2;
+  record.interruptions = 1;
   record.status = {.effective = Effective{Engine::va,
                                           "asked for",
                                           "/dev/dri/renderD128",
@@ -72,18 +78,123 @@ TEST_F(SqliteStoreTest, AJobComesBackWholeAfterReopening) {
   EXPECT_EQ(back.status.memory.floor(), record.status.memory.floor());
 }
 
-TEST_F(SqliteStoreTest, ReadsTheFirstReleasedFormat) {
-  must(reopen_after(R"(INSERT INTO jobs (id, state, document) VALUES ('j', 'queued', '{"id": "j",
-      "state": "queued", "request": {"input": "a.mkv", "outputs": [{"path": "b.mp4"}]}, "from_a_later_version": 1,
-      "memory": {"host": {"floor_bytes": 1, "planned_bytes": 2}, "device": {"floor_bytes": 0, "planned_bytes": 0}},
-      "created_at": "2030-01-31T12:00:00.000Z"}'))"));
-  EXPECT_EQ(must(store->get("j")).status.memory.host.planned, Bytes{2});
+TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
+  const std::filesystem::path old = folder / "old.sqlite";
+  must(must(Sqlite::open(old)).script(test::contents_of(TIDEPOOL_STORES "/version-1.sql")));
+  const Sqlite::Rows before = must(must(Sqlite::open(old)).query("SELECT id, document FROM jobs"));
+  store = must(open_sqlite_store(old));
+
+  ASSERT_EQ(before.size(), 4U);
+  for (const Sqlite::Row& row : before) {
+    wire::json::object now = to_json(must(store->get(row[0])));
+    for (const char* added : {"labels", "webhook", "interruptions"}) {
+      now.erase(added);
+    }
+    for (const char* added : {"percent", "frames_per_second", "remaining_seconds"}) {
+      now.at("progress").as_object().erase(added);
+    }
+    EXPECT_EQ(must(wire::parse(wire::print(now))), must(wire::parse(row[1])));
+  }
+  EXPECT_EQ(must(store->unfinished()).size(), 2U);
+  const Record second = must(store->get(before[1][0]));
+  EXPECT_EQ(found({.created_after = second.created_at}).size(), 3U);
+  EXPECT_EQ(found({.created_after = second.created_at + 1ms}).size(), 2U);
+  EXPECT_EQ(must(store->prune(second.finished_at.value(), 10)), 1U);
+}
+
+TEST_F(SqliteStoreTest, FiltersCombine) {
+  add("a", State::failed, {{"team", "news"}, {"kind", "clip"}});
+  const Record second = add("b", State::queued, {{"team", "news"}});
+  add("c", State::succeeded, {{"team", "sport"}, {"kind", "clip"}});
+  const Record last = add("d", State::failed, {{"team", "%"}});
+  EXPECT_THAT(found({.states = {State::failed, State::queued}}), ElementsAre("d", "b", "a"));
+  EXPECT_THAT(found({.labels = {{"team", "news"}}}), ElementsAre("b", "a"));
+  EXPECT_THAT(found({.labels = {{"team", "%"}}}), ElementsAre("d"));
+  EXPECT_THAT(found({.labels = {{"kind", "clip"}, {"team", "sport"}}}), ElementsAre("c"));
+  EXPECT_THAT(found({.states = {State::failed}, .labels = {{"kind", "clip"}}}), ElementsAre("a"));
+  EXPECT_THAT(found({.states = {State::running}, .labels = {{"kind", "clip"}}}), ElementsAre());
+  EXPECT_THAT(found({.created_after = second.created_at, .created_before = last.created_at}),
+              ElementsAre("c", "b"));
+  EXPECT_THAT(found({.created_after = last.created_at + 1ms}), ElementsAre());
+  EXPECT_THAT(found({.labels = {{"team", "news"}}, .created_before = last.created_at + 1h, .cursor = "2"}),
+              ElementsAre("a"));
+}
+
+TEST_F(SqliteStoreTest, AFinalStateIsForGood) {
+  Record record = add("a", State::succeeded);
+  record.requeue();
+  EXPECT_EQ(error_of(store->update(record)).code, "job_finished");
+  EXPECT_EQ(must(store->get(record.id)).state, State::succeeded);
+}
+
+TEST_F(SqliteStoreTest, AKeyLastsAsLongAsItsJobAndAFailedInsertLeavesNothing) {
+  Record record = Record::create({"a", Engine::automatic, {Output{"out.mp4"}}});
+  record.cancel();
+  const jobs::Idempotency key{"key", "request"};
+  must(store->insert(record, key));
+  EXPECT_EQ(error_of(store->insert(Record::create({}), key)).code, "store_failed");
+  must(reopen_after(""));
+  EXPECT_THAT(found({}), ElementsAre("a"));
+  EXPECT_EQ(must(store->last_event_id()), 1);
+  EXPECT_EQ(must(store->recall(key)), record.id);
+  EXPECT_EQ(error_of(store->recall({"key", "other"})).code, "idempotency_conflict");
+  must(store->remove(record.id));
+  EXPECT_EQ(must(store->recall(key)), std::nullopt);
+}
+
+TEST_F(SqliteStoreTest, OnlyTheNewestEventsAreKept) {
+  add("a");
+  add("b");
+  must(reopen_after("UPDATE sqlite_sequence SET seq = 10000 WHERE name = 'events'"));
+  add("c");
+  EXPECT_EQ(must(store->events(0, 1)).at(0).id, 2);
+  EXPECT_EQ(must(store->last_event_id()), jobs::events_kept + 1);
+}
+
+TEST_F(SqliteStoreTest, ADeliveryIsOwedFromTheJobsEndUntilItIsMadeEvenIfTheJobGoes) {
+  const std::string url = "https://hooks.invalid/done?key=secret";
+  Record record = Record::submitted({{"a", Engine::automatic, {Output{"out.mp4"}}}, {}, url});
+  must(store->insert(record, {}));
+  EXPECT_TRUE(must(store->due(jobs::Time::max(), 10)).empty());
+  record.cancel();
+  must(store->update(record));
+  must(reopen_after(""));
+  const jobs::Delivery owed = must(store->due(jobs::now(), 10)).at(0);
+  EXPECT_EQ(owed.webhook.url, url);
+  EXPECT_THAT(owed.body, testing::StartsWith(R"({"id":2,"type":"job.cancelled",)"));
+  EXPECT_THAT(owed.body, testing::Not(HasSubstr("secret")));
+
+  const jobs::Time later = jobs::now() + 1h;
+  must(store->note_attempt(record.id, {url, jobs::Webhook::State::pending, 1, "refused", later}));
+  must(store->update(record));
+  EXPECT_EQ(must(store->get(record.id)).webhook.value().last_error, "refused");
+  EXPECT_TRUE(must(store->due(later - 1ms, 10)).empty());
+  must(store->remove(record.id));
+  EXPECT_EQ(must(store->due(later, 10)).at(0).body, owed.body);
+  must(store->note_attempt(record.id, {url, jobs::Webhook::State::delivered, 2}));
+  EXPECT_TRUE(must(must(Sqlite::open(file)).query("SELECT * FROM webhooks")).empty());
+}
+
+TEST_F(SqliteStoreTest, PruningTakesTheOldestFinishedJobsWithTheirLabels) {
+  add("a");
+  add("b", State::failed, {{"team", "news"}});
+  add("c", State::succeeded);
+  const Record young = add("d", State::cancelled);
+  EXPECT_EQ(must(store->prune(*young.finished_at, 1)), 1U);
+  EXPECT_THAT(found({}), ElementsAre("d", "c", "a"));
+  EXPECT_EQ(must(store->prune(*young.finished_at, 5)), 1U);
+  EXPECT_THAT(found({}), ElementsAre("d", "a"));
+  EXPECT_TRUE(must(must(Sqlite::open(file)).query("SELECT * FROM labels")).empty());
+}
+
+TEST_F(SqliteStoreTest, OtherUsersCannotReadIt) {
+  EXPECT_EQ(std::filesystem::status(file).permissions(), std::filesystem::perms{0600});
 }
 
 TEST_F(SqliteStoreTest, UnknownAndRepeatedIdsAreErrors) {
   EXPECT_EQ(error_of(store->get("' OR 1 --")).code, "job_not_found");
   EXPECT_EQ(error_of(store->update(Record::create({}))).code, "job_not_found");
-  EXPECT_EQ(error_of(store->insert(add("a"))).code, "store_failed");
+  EXPECT_EQ(error_of(store->insert(add("a"), {})).code, "store_failed");
 }
 
 TEST_F(SqliteStoreTest, UnfinishedJobsComeOldestFirst) {
@@ -104,7 +215,7 @@ TEST_F(SqliteStoreTest, PagesRunNewestFirstAndAreNotShiftedByNewJobs) {
   EXPECT_THAT(inputs(first.jobs), ElementsAre("d", "c"));
   EXPECT_THAT(inputs(second.jobs), ElementsAre("b", "a"));
   EXPECT_EQ(second.next_cursor, "");
-  EXPECT_THAT(inputs(must(store->list({.state = State::failed})).jobs), ElementsAre("b"));
+  EXPECT_THAT(inputs(must(store->list({.states = {State::failed}})).jobs), ElementsAre("b"));
   EXPECT_EQ(error_of(store->list({.cursor = "x"})).code, "invalid_query");
 }
 

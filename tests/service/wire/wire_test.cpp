@@ -179,7 +179,22 @@ TEST(TimeForm, IsRfc3339ToTheMillisecond) {
   const Time time{std::chrono::milliseconds{951'786'123'004}};
   EXPECT_EQ(to_json(time), "2000-02-29T01:02:03.004Z");
   EXPECT_EQ(must(decode<Time>(to_json(time))), time);
-  EXPECT_FALSE(decode<Time>("2000-02-29"));
+  EXPECT_EQ(parse_time("2000-02-29T03:32:03.00499+02:30"), time);
+  EXPECT_EQ(parse_time("2000-02-28t23:02:03.004-02:00"), time);
+  EXPECT_EQ(parse_time("2000-02-29"), std::chrono::floor<std::chrono::days>(time));
+  for (const char* wrong : {"", "2001-02-29", "2000-02-29T01:02:03", "2000-02-29T24:00:00Z", "2000-2-29",
+                            "2000-02-29T01:02:03.Z", "2000-02-29T01:02:03Zx"}) {
+    EXPECT_FALSE(parse_time(wrong)) << wrong;
+  }
+}
+
+TEST(ProgressForm, GivesThePercentTheSpeedAndTheTimeLeft) {
+  const json::value form =
+      to_json(Progress{.frames = 100, .fraction = 0.25, .elapsed = std::chrono::seconds{8}});
+  EXPECT_EQ(form.at("percent"), 25.0);
+  EXPECT_EQ(form.at("frames_per_second"), 12.5);
+  EXPECT_EQ(form.at("remaining_seconds"), 24.0);
+  EXPECT_TRUE(to_json(Progress{}).at("remaining_seconds").is_null());
 }
 
 }  // namespace

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "api/http/handlers.h"
+#include "api/http/query.h"
+#include "service/jobs/forms.h"
+
+namespace tidepool::http {
+namespace {
+
+namespace json = wire::json;
+
+constexpr std::int64_t largest_page = 1000;
+
+Result<> add_states(std::vector<jobs::State>& states, std::string_view names) {
+  for (std::size_t start = 0; start <= names.size();) {
+    const std::string_view name = names.substr(start, names.find(',', start) - start);
+    const std::optional<jobs::State> state = from_name<jobs::State>(name);
+    if (!state) {
+      return fail(errc::invalid_query, fmt::format("state must be one of {}, not '{}'",
+                                                   fmt::join(names_of(jobs::State{}), ", "), name));
+    }
+    if (std::ranges::count(states, *state) == 0) {
+      states.push_back(*state);
+    }
+    start += name.size() + 1;
+  }
+  return {};
+}
+
+Result<> add_label(jobs::Query& query, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) {
+    return fail(errc::invalid_query, fmt::format("label must be NAME=VALUE, not '{}'", text));
+  }
+  if (query.labels.size() == jobs::most_labels) {
+    return fail(errc::invalid_query, fmt::format("no job has more than {} labels", jobs::most_labels));
+  }
+  query.labels.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+  return {};
+}
+
+Result<> add_parameter(jobs::Query& query, const std::string& name, const std::string& value) {
+  if (name == "cursor") {
+    query.cursor = value;
+    return {};
+  }
+  if (name == "state") {
+    return add_states(query.states, value);
+  }
+  if (name == "label") {
+    return add_label(query, value);
+  }
+  if (name == "limit") {
+    return read_number(name, value, 1, largest_page).map([&](std::int64_t limit) {
+      query.limit = static_cast<std::size_t>(limit);
+    });
+  }
+  if (name != "created_after" && name != "created_before") {
+    return unknown_parameter(name, "state, label, created_after, created_before, limit and cursor");
+  }
+  const std::optional<jobs::Time> time = wire::parse_time(value);
+  if (!time) {
+    return fail(
+        errc::invalid_query,
+        fmt::format("{} must be a time such as 2030-01-31T12:00:00Z, or a date, not '{}'", name, value));
+  }
+  (name == "created_after" ? query.created_after : query.created_before) = time;
+  return {};
+}
+
+Result<jobs::Submission> read_submission(const Call& call, const json::value& body) {
+  return wire::decode(body, jobs::Submission{}, call.backing.presets).and_then([&](jobs::Submission read) {
+    return (read.webhook ? call.backing.webhook_hosts.check(*read.webhook) : Result<>{}).map([&] {
+      return std::move(read);
+    });
+  });
+}
+
+Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
+  jobs::Scheduler& scheduler = call.backing.scheduler;
+  std::optional<jobs::Idempotency> key;
+  // Before the job is read, since the presets or the allowed hosts may have changed since it was accepted.
+  if (const std::optional<std::string> header = call.request.header("Idempotency-Key")) {
+    Result<std::optional<jobs::Record>> earlier =
+        jobs::Idempotency::of(*header, body).and_then([&](jobs::Idempotency given) {
+          return scheduler.recall(key.emplace(std::move(given)));
+        });
+    if (!earlier) {
+      return fail(earlier.error());
+    }
+    if (*earlier) {
+      return jobs::Accepted{std::move(**earlier), true};
+    }
+  }
+  return read_submission(call, body).and_then([&](const jobs::Submission& submission) {
+    return scheduler.submit(submission, key);
+  });
+}
+
+/// Job by job, so that a long page is never held as a tree.
+std::string page_text(const jobs::Page& page) {
+  std::string text = R"({"jobs":[)";
+  const char* separator = "";
+  for (const jobs::Record& job : page.jobs) {
+    text.append(std::exchange(separator, ",")).append(wire::print(to_json(job)));
+  }
+  return text.append(R"(],"next_cursor":)").append(wire::print(wire::text_or_null(page.next_cursor))) + '}';
+}
+
+}  // namespace
+
+Result<Response> submit_job(const Call& call) {
+  return wire::parse(call.request.body)
+      .and_then([&](const json::value& body) { return accept(call, body); })
+      .map([](const jobs::Accepted& accepted) {
+        Response response = json_reply(to_json(accepted.record), 201);
+        response.headers.emplace_back("Location", "/v1/jobs/" + accepted.record.id);
+        if (accepted.replayed) {
+          response.headers.emplace_back("Idempotent-Replayed", "true");
+        }
+        return response;
+      });
+}
+
+Result<Response> list_jobs(const Call& call) {
+  jobs::Query query;
+  for (const auto& [name, value] : call.query) {
+    if (const Result<> added = add_parameter(query, name, value); !added) {
+      return fail(added.error());
+    }
+  }
+  return call.backing.scheduler.board().list(query).map(
+      [](const jobs::Page& page) { return json_text(page_text(page)); });
+}
+
+Result<Response> get_job(const Call& call) {
+  return call.backing.scheduler.board().get(call.id).map(
+      [](const jobs::Record& record) { return json_reply(to_json(record)); });
+}
+
+Result<Response> cancel_job(const Call& call) {
+  return call.backing.scheduler.cancel(call.id).map([](const jobs::Record& record) {
+    return json_reply(to_json(record), is_final(record.state) ? 200 : 202);
+  });
+}
+
+Result<Response> delete_job(const Call& call) {
+  return call.backing.scheduler.remove(call.id).map([] { return Response{204}; });
+}
+
+Result<Response> make_plan(const Call& call) {
+  return wire::parse(call.request.body)
+      .and_then([&](const json::value& body) { return read_submission(call, body); })
+      .and_then(
+          [&](const jobs::Submission& submission) { return call.backing.scheduler.plan(submission.job); })
+      .map([](std::string plan) { return json_text(std::move(plan)); });
+}
+
+}  // namespace tidepool::http

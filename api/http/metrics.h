@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "service/jobs/board.h"
+
+namespace tidepool::http {
+
+/// Counts what happens, for Prometheus. No label holds a user's text or a job's id. Thread-safe.
+class Metrics {
+ public:
+  Metrics();
+  ~Metrics();
+
+  /// For each change of a job's state.
+  void count_change(const jobs::Record& record);
+  /// After each attempt to call a webhook.
+  void count_attempt(const jobs::Webhook& webhook);
+  /// `route` is the path's pattern.
+  void count_reply(std::string_view method, std::string_view route, unsigned status);
+
+  /// The counts and these figures, in the text format.
+  [[nodiscard]] std::string text(const BudgetSnapshot& budget, const jobs::Census& jobs) const;
+
+ private:
+  struct Counts;
+  std::unique_ptr<Counts> counts_;
+};
+
+}  // namespace tidepool::http

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "service/jobs/errors.h"
+
+/// What the readers of query parameters share.
+namespace tidepool::http {
+
+[[nodiscard]] inline Result<std::int64_t> read_number(std::string_view name, std::string_view text,
+                                                      std::int64_t least, std::int64_t most) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || number < least || number > most) {
+    return fail(errc::invalid_query,
+                fmt::format("{} must be from {} to {}, not '{}'", name, least, most, text));
+  }
+  return number;
+}
+
+[[nodiscard]] inline tl::unexpected<Error> unknown_parameter(std::string_view name, std::string_view known) {
+  return fail(errc::invalid_query, fmt::format("unknown parameter '{}'; the parameters are {}", name, known));
+}
+
+}  // namespace tidepool::http

@@ -1,0 +1,117 @@
+#include "service/jobs/board.h"
+
+#include <algorithm>
+
+#include "service/jobs/errors.h"
+
+namespace tidepool::jobs {
+namespace {
+
+Waiting::Reason reason_for(const Error& obstacle) {
+  return obstacle.is(errc::store_failed) ? Waiting::Reason::store : Waiting::Reason::job_slot;
+}
+
+}  // namespace
+
+Result<Record> Board::get(const std::string& id) const {
+  std::optional<BudgetSnapshot> budget;
+  return store_.get(id).and_then([&](Record stored) { return bring_up_to_date(std::move(stored), budget); });
+}
+
+Result<Page> Board::list(const Query& query) const {
+  return store_.list(query).map([&](Page page) {
+    std::optional<BudgetSnapshot> budget;
+    std::vector<Record> jobs;
+    jobs.reserve(page.jobs.size());
+    for (Record& stored : page.jobs) {
+      Result<Record> job = bring_up_to_date(std::move(stored), budget);
+      if (job && (query.states.empty() || std::ranges::count(query.states, job->state) > 0)) {
+        jobs.push_back(std::move(*job));
+      }
+    }
+    return Page{std::move(jobs), std::move(page.next_cursor)};
+  });
+}
+
+Result<Record> Board::bring_up_to_date(Record stored, std::optional<BudgetSnapshot>& budget) const {
+  if (is_final(stored.state)) {
+    return stored;
+  }
+  std::optional<Record> latest = find(stored.id, budget);
+  if (!latest) {
+    return store_.get(stored.id);  // It has just ended, or just arrived.
+  }
+  // The store is ahead for a moment when a job starts, and its event may already be out.
+  return stored.attempts > latest->attempts ? std::move(stored) : std::move(*latest);
+}
+
+std::optional<Record> Board::find(const std::string& id, std::optional<BudgetSnapshot>& budget) const {
+  std::unique_lock lock{mutex_};
+  const auto found = notices_.find(id);
+  if (found == notices_.end()) {
+    return std::nullopt;
+  }
+  Notice notice = found->second;
+  const std::optional<Error> obstacle = obstacle_;
+  lock.unlock();
+
+  Record& record = notice.record;
+  if (const std::optional<Error>& why = record.status.waits_for) {
+    record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
+  } else if (record.state == State::queued && obstacle) {
+    record.waiting = Waiting{reason_for(*obstacle), obstacle->message};
+  } else if (record.state == State::queued) {
+    if (!budget) {
+      budget = budget_.snapshot();
+    }
+    record.waiting = explain_wait(id, notice.hold, *budget);
+  }
+  return std::move(record);
+}
+
+Census Board::census() const {
+  const std::scoped_lock lock{mutex_};
+  Census census;
+  for (const auto& [id, notice] : notices_) {
+    const Record& record = notice.record;
+    if (record.state == State::running) {
+      ++census.running;
+      census.observed = census.observed + record.status.observed;
+    } else if (record.state == State::queued) {
+      ++census.queued;
+      ++census.waiting[obstacle_ ? reason_for(*obstacle_) : notice.hold.reason];
+      census.queued_floors = census.queued_floors + record.status.memory.floor();
+      census.oldest_queued = std::min(record.created_at, census.oldest_queued.value_or(Time::max()));
+    }
+  }
+  return census;
+}
+
+std::optional<Error> Board::obstacle() const {
+  const std::scoped_lock lock{mutex_};
+  return obstacle_;
+}
+
+void Board::post(const Record& record) {
+  const std::scoped_lock lock{mutex_};
+  notices_[record.id].record = record;
+}
+
+void Board::post(const std::string& id, Hold hold) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = notices_.find(id); found != notices_.end()) {
+    found->second.hold = std::move(hold);
+  }
+}
+
+void Board::take_down(const std::string& id) {
+  const std::scoped_lock lock{mutex_};
+  notices_.erase(id);
+}
+
+void Board::post_obstacle(std::optional<Error> obstacle) {
+  const std::scoped_lock lock{mutex_};
+  obstacle_ = std::move(obstacle);
+}
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include <tidepool/pipeline/job.h>
+
+#include "service/wire/presets.h"
+#include "service/wire/reader.h"
+
+namespace tidepool::jobs {
+
+/// The client's own notes on a job, to find it by.
+using Labels = std::map<std::string, std::string>;
+
+inline constexpr std::size_t most_labels = 32;
+
+/// Makes a request safe to repeat.
+struct Idempotency {
+  std::string key;
+  /// The same text for requests that differ only in layout and in the order of their members.
+  std::string request;
+
+  /// Fails with `invalid_idempotency_key`. The key may be in double quotes, as a structured header has it.
+  [[nodiscard]] static Result<Idempotency> of(std::string_view key, const wire::json::value& request);
+};
+
+/// A job, and what the service is to do around it. In JSON they are one object.
+struct Submission {
+  Job job;
+  Labels labels;
+  /// A URL, which has yet to be checked.
+  std::optional<std::string> webhook;
+};
+
+void read(const wire::Node& node, Submission& into, const wire::Presets& presets = {});
+void read_labels(const wire::Node& node, Labels& into);
+
+}  // namespace tidepool::jobs
