@@ -77,6 +77,10 @@ void Scheduler::run(Entries::iterator entry) {
   const bool published = !outcome && clear_up(workers_, entry->record);
 
   lock.lock();
+  if (!outcome && outcome.error().is(errc::internal)) {
+    // A machine that is out of processes or files for a moment would otherwise fail the whole queue at once.
+    changed_.wait_for(lock, stop, options_.fault_pause, [] { return false; });
+  }
   Status& status = entry->record.status;
   status.waits_for.reset();
   status.observed = {};
@@ -161,7 +165,8 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
   }
   // These are not the input's fault. The store's is counted too, since the job's own output may be what fills
   // the disk each time.
-  if (error.is(errc::worker_crashed) || error.is(errc::stalled) || error.is(errc::store_failed)) {
+  if (error.is(errc::worker_crashed) || error.is(errc::stalled) || error.is(errc::internal) ||
+      error.is(errc::store_failed)) {
     count_crash_locked(record, error);
     return;
   }

@@ -37,6 +37,8 @@ struct SchedulerOptions {
   /// What clients are told that the budget is called.
   std::string budget_name;
   ProbeCost probe_cost;
+  /// How long a job keeps its slot after a run that failed as `internal`.
+  std::chrono::milliseconds fault_pause = std::chrono::seconds{2};
 };
 
 /// A job that was accepted.

@@ -36,17 +36,22 @@ http {
 }
 )";
 
+std::string end_of(jobs::Child child) {
+  EXPECT_TRUE(test::eventually([&] { return child.has_exited(); }));
+  return test::must(child.finish());
+}
+
 class Proxy : public testing::Test {
  protected:
   void SetUp() override {
     if (!std::filesystem::exists(nginx_program)) {
       GTEST_SKIP() << "nginx is not installed";
     }
-    ASSERT_EQ(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 "
-                    "-subj /CN=video.invalid -addext subjectAltName=DNS:video.invalid "
-                    "-keyout key.pem -out fullchain.pem 2> openssl.log")
-                  .finish(2min),
-              "exited with status 0");
+    ASSERT_EQ(
+        end_of(shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 "
+                     "-subj /CN=video.invalid -addext subjectAltName=DNS:video.invalid "
+                     "-keyout key.pem -out fullchain.pem 2> openssl.log")),
+        "exited with status 0");
   }
 
   void start(const AccessOptions& access) {
@@ -74,7 +79,7 @@ class Proxy : public testing::Test {
   jobs::Child shell(const std::string& command) {
     const UniqueFd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
     return test::must(jobs::Child::spawn({"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}},
-                                         nothing.get()));
+                                         nothing.get(), STDERR_FILENO));
   }
 
   [[nodiscard]] std::string origin() const { return "https://video.invalid:" + port.port(); }
@@ -89,7 +94,7 @@ class Proxy : public testing::Test {
   [[nodiscard]] std::string reply() const { return test::contents_of(folder / "reply"); }
 
   std::string fetch(const std::string& path, const std::string& flags = {}) {
-    EXPECT_EQ(curl(path, flags).finish(2min), "exited with status 0");
+    EXPECT_EQ(end_of(curl(path, flags)), "exited with status 0");
     return reply();
   }
 

@@ -1,1 +1,8 @@
 executable('bench-acquire', 'acquire.cpp', dependencies: plugin_dep)
+
+executable(
+  'bench-service',
+  'service.cpp',
+  dependencies: [harness_dep, http_dep, store_dep, job_definition_dep],
+  override_options: test_options,
+)

@@ -83,6 +83,38 @@ TEST_F(Durability, AWebhookThatFailedIsCalledAgainAfterAKill) {
               testing::Contains("webhook-signature: " + last.header("webhook-signature").value()));
 }
 
+TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
+  namespace fs = std::filesystem;
+  const fs::path disk = media / "disk";
+  fs::create_directory(disk);
+  const Words on_small_disk{
+      "unshare", "-Urm", "sh", "-c", R"(mount -t tmpfs -o size=1m none "$0" && exec "$@")", disk};
+  if (run(on_small_disk + Words{"true"}).status != 0) {
+    GTEST_SKIP() << "a tmpfs cannot be mounted here";
+  }
+  // The store and the outputs share it.
+  const Service service{media.path(), disk, {"--max-jobs", "1"}, on_small_disk};
+  const std::string large = service.submit(
+      job_json("clip.mkv", "disk/large.mp4", R"("speed": "ultrafast", "quality": 1, "height": 720)"));
+  const std::string small = service.submit(quick);
+  EXPECT_EQ(text_at(service.finished(large), "/error/code"), "disk_full");
+  EXPECT_EQ(text_at(service.finished(small), "/state"), "succeeded");
+
+  const Json before = service.get("/v1/jobs");
+  const fs::path filler =
+      "/proc/" + std::to_string(service.process.pid()) + "/root" + disk.native() + "/filler";
+  std::ofstream{filler} << std::string(mib(1).count(), 'x');
+  const std::string next = job_json("clip.mkv", "b.mp4", R"("speed": "ultrafast")");
+  const Json refusal = service.request("POST", "/v1/jobs", next).json();
+  EXPECT_EQ(text_at(refusal, "/code"), "store_failed");
+  EXPECT_THAT(text_at(refusal, "/detail"), HasSubstr("disk is full"));
+  EXPECT_EQ(service.get("/v1/jobs"), before);
+
+  fs::remove(filler);
+  EXPECT_EQ(text_at(service.finished(service.submit(next)), "/state"), "succeeded");
+  EXPECT_EQ(service.request("GET", "/readyz").status, 200);
+}
+
 TEST_F(Durability, ADrainAnswersUntilTheRunningJobEnds) {
   add_long_clip();
   Service service = start({"--drain-timeout", "1h"});

@@ -72,6 +72,16 @@ TEST_F(Recovery, AHungJobIsTriedAgainAndAFaultOfTheInputIsNot) {
   EXPECT_EQ(workers.clear_ups_of("a").size(), 3U);
 }
 
+TEST_F(Recovery, AWorkerThatCannotBeStartedIsTriedAgain) {
+  options.fault_pause = 1ms;
+  restart();
+  const std::string id = submit("a", 1);
+  workers.end("a", fail(errc::internal, "cannot start a worker"));
+  workers.end("a");
+  EXPECT_EQ(finished(id).state, State::succeeded);
+  EXPECT_EQ(get(id).crashes, 1U);
+}
+
 TEST_F(Recovery, TheServicesDeathsAreCountedApartAndBounded) {
   const std::string id = submit("a", 1);
   for (unsigned deaths = 0; deaths < options.max_interruptions; ++deaths) {
