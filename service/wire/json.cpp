@@ -12,6 +12,7 @@
 #include <boost/json/parser.hpp>
 #include <fmt/core.h>
 
+#include "pool/text.h"
 #include "service/wire/text.h"
 
 namespace tidepool::wire {
@@ -50,13 +51,19 @@ std::size_t sequence_length(std::string_view text) {
   return valid ? length : 0;
 }
 
-/// Why the parser stopped where `rest` begins.
-std::string cause_of(const json::error_code& error, std::string_view rest) {
+/// Why the parser stopped between `before` and `rest`.
+std::string cause_of(const json::error_code& error, std::string_view before, std::string_view rest) {
   if (error == json::error::too_deep) {
     return fmt::format("arrays and objects are nested too deep; the limit is {} levels", deepest);
   }
   if (!rest.empty() && sequence_length(rest) == 0) {
     return "the text is not UTF-8";
+  }
+  if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#')) {
+    return "JSON has no comments";
+  }
+  if ((rest.starts_with('}') || rest.starts_with(']')) && trimmed(before).ends_with(',')) {
+    return "JSON has no comma after the last item";
   }
   return lookalike_at(rest).empty() ? error.message() : std::string{lookalike_at(rest)};
 }
@@ -230,7 +237,7 @@ Result<json::value> parse(std::string_view text) {
   json::error_code error;
   const std::size_t used = parser.write(text.data(), text.size(), error);
   if (error) {
-    return malformed(text, used, cause_of(error, text.substr(used)));
+    return malformed(text, used, cause_of(error, text.substr(0, used), text.substr(used)));
   }
   json::value document = parser.release();
   if (most_keys_in(text) != count_members(document)) {

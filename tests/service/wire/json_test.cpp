@@ -40,6 +40,11 @@ TEST(JsonText, NamesWhatAnEditorDidToIt) {
   EXPECT_THAT(error_of(parse("{\"a\":\u00A01}")).message, HasSubstr("column 6: this is a no-break space"));
 }
 
+TEST(JsonText, NamesWhatOtherDialectsAllow) {
+  EXPECT_THAT(error_of(parse("// A job\n{}")).message, HasSubstr("no comments"));
+  EXPECT_THAT(error_of(parse("{\"a\": 1,\r\n}")).message, HasSubstr("no comma after the last item"));
+}
+
 TEST(JsonText, PrintsAllButDecimalsAsBoostDoes) {
   std::string ascii;
   for (int code = 0; code < 0x80; ++code) {
