@@ -10,7 +10,11 @@ if not get_option('fuzz')
   )
 endif
 
+configs = meson.project_source_root() / 'configs'
 fuzz_targets = {
+  'config': {'needs': [cli_parts_dep], 'seeds': [configs / 'tidepool.toml']},
+  'job': {'needs': [jobs_dep], 'seeds': [configs / 'job.json', configs / 'presets']},
+  'routes': {'needs': [http_dep, store_dep, http_client_dep], 'seeds': []},
   'sizes': {'needs': [cli_parts_dep], 'seeds': []},
 }
 

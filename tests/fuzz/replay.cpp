@@ -18,13 +18,14 @@ std::vector<fs::path> files_at(const fs::path& path) {
   return {fs::directory_iterator{path}, fs::directory_iterator{}};
 }
 
-/// Each of its beginnings is tried too, since few of those are well formed.
+/// It is also tried cut off in up to 64 places, since a seed is mostly well formed.
 void replay(const fs::path& file) {
   fmt::print(stderr, "{}\n", file.native());
   const std::string input = contents_of(file);
-  for (std::size_t size = 0; size <= input.size(); ++size) {
+  for (std::size_t size = 0; size < input.size(); size += input.size() / 64 + 1) {
     fuzz(std::string_view{input}.substr(0, size));
   }
+  fuzz(input);
 }
 
 }  // namespace

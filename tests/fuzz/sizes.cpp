@@ -1,10 +1,12 @@
-// The input is the value of one flag or setting: a size, a time, or a list of tracks or renditions.
+// The input is the value of one flag or setting: a size, a duration, a time, or a list of tracks or
+// renditions.
 
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "api/cli/duration.h"
 #include "api/cli/flag_values.h"
 #include "service/wire/forms.h"
 #include "tests/fuzz/target.h"
@@ -20,7 +22,7 @@ std::string in_capitals(std::string text) {
 /// What a well-formed size means, worked out in another way than the parser's.
 long double meaning_of_size(const std::string& capitals) {
   const std::size_t prefix = capitals.find_first_of("KMGT");
-  const long double number = std::strtold(capitals.c_str(), nullptr);
+  const long double number = std::strtold(&capitals.at(capitals.find_first_of("0123456789")), nullptr);
   if (prefix == std::string::npos) {
     return number;
   }
@@ -43,6 +45,22 @@ void check_size(const std::string& text) {
     const std::optional<Bytes> shown = parse_bytes(to_string(*size));
     require(shown && std::abs(static_cast<long double>(shown->count()) - count) <= count / 20,
             "a size that is shown can be given back", to_string(*size));
+  }
+}
+
+void check_duration(const std::string& text) {
+  const std::optional<std::chrono::milliseconds> duration = cli::parse_duration(text);
+  require(cli::parse_duration(" " + text + "\r\n") == duration, "surrounding space does not matter");
+  if (!duration) {
+    return;
+  }
+  require(duration->count() >= 0 && *duration <= cli::longest_duration, "a duration is in range");
+  const std::chrono::hh_mm_ss clock{*duration};
+  for (const std::string& spelt :
+       {fmt::format("{}ms", duration->count()),
+        fmt::format("{}h {}m {}.{:03}s", clock.hours().count(), clock.minutes().count(),
+                    clock.seconds().count(), clock.subseconds().count())}) {
+    require(cli::parse_duration(spelt) == duration, "a duration is the same in other units", spelt);
   }
 }
 
@@ -90,6 +108,7 @@ void check_renditions(std::string_view text) {
 
 void fuzz(std::string_view input) {
   check_size(std::string{input});
+  check_duration(std::string{input});
   check_time(input);
   check_tracks(input);
   check_renditions(input);

@@ -1,0 +1,164 @@
+// The input is requests, with a line of `---` between them. Each is `METHOD TARGET`, lines of headers, an
+// empty line and a body. `{id}` in a target stands for the newest job. Nothing here uses the network.
+
+#include "api/http/routes.h"
+
+#include <algorithm>
+
+#include "api/http/access.h"
+#include "service/store/sqlite_store.h"
+#include "tests/fuzz/target.h"
+#include "tests/support/service/fake_workers.h"
+#include "tests/support/service/http_client.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+constexpr int most_requests = 8;
+
+/// Removes from `text` what is before `separator`, and that too.
+std::string_view take_until(std::string_view& text, std::string_view separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + separator.size(), text.size()));
+  return taken;
+}
+
+http::Request request_from(std::string_view text, const std::string& id) {
+  std::string_view head = take_until(text, "\n\n");
+  std::string_view line = take_until(head, "\n");
+  http::Request request{.method = std::string{take_until(line, " ")}, .body = std::string{text}};
+  request.target = line;
+  if (const std::size_t at = request.target.find("{id}"); at != std::string::npos) {
+    request.target.replace(at, 4, id);
+  }
+  while (!head.empty()) {
+    line = take_until(head, "\n");
+    const std::string_view name = take_until(line, ": ");
+    request.headers.emplace_back(name, line);
+  }
+  return request;
+}
+
+bool only_reads(const http::Request& request) { return request.method == "GET" || request.method == "HEAD"; }
+
+/// A service with no token, and one job that has ended.
+struct Rig {
+  Rig() {
+    newest = must(scheduler->cancel(
+                      must(scheduler->submit({FakeWorkers::job("first", 1), {{"a", "b"}}})).record.id))
+                 .id;
+  }
+
+  ScratchFolder folder;
+  http::Metrics metrics;
+  std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
+  Budget budget{{mib(100), mib(50)}};
+  FakeWorkers workers{budget};
+  std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
+      *store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {.max_jobs = 1, .max_queued = 2}));
+  http::Router router = http::guard(
+      {},
+      http::make_router({*scheduler, metrics, wire::built_in_presets(),
+                         must(webhooks::AllowedHosts::parse({"hooks.invalid", "*.hooks.invalid:8443"}))}));
+  std::string newest;
+};
+
+void check_token_guard(const http::Request& request) {
+  static const std::string token = "a-token-for-fuzzing";
+  static const http::Router guarded =
+      http::guard({{token}}, [](const http::Request&) { return http::Work{}; });
+  const std::string path = request.target.substr(0, request.target.find('?'));
+  const bool open =
+      only_reads(request) && (path == "/healthz" || path == "/readyz" || path == "/openapi.yaml");
+  const std::string offered = request.header("Authorization").value_or("");
+  const http::Work work = guarded(request);
+  if (work.refuses) {
+    require(!open && offered != "Bearer " + token, "the token admits, and public paths need none");
+    require(work.respond().status == 401, "a request without the token is unauthorized");
+  } else {
+    require(open || offered.ends_with(" " + token), "nothing private is served without the token", offered);
+  }
+}
+
+void check_stream(http::Feed& feed) {
+  const std::string text = feed.next().value_or("");
+  require(text.empty() || text.ends_with("\n\n"), "events are sent whole", text);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = take_until(rest, "\n");
+    const bool known = line.starts_with("data: ") ? wire::parse(line.substr(6)).has_value()
+                                                  : line.empty() || line.starts_with("id: ") ||
+                                                        line.starts_with("event: ") || line.starts_with(':');
+    require(known && line.find('\r') == std::string_view::npos, "users' text makes no line of a stream",
+            text);
+  }
+}
+
+void check_reply(const http::Response& response) {
+  require(response.status >= 200 && response.status < 500, "no request is the service's fault",
+          response.body);
+  require((response.status >= 400) == (response.content_type == "application/problem+json"),
+          "errors, and only errors, are problems", response.body);
+  if (response.content_type.ends_with("json")) {
+    require(wire::parse(response.body).has_value(), "a reply is the JSON that it says it is", response.body);
+  }
+  if (response.status >= 400) {
+    const wire::json::value problem = must(wire::parse(response.body));
+    require(number_at(problem, "/status") == response.status && !text_at(problem, "/code").empty() &&
+                problem.at("retryable").is_bool(),
+            "a problem has its status, a code, and whether to retry", response.body);
+  }
+  if (response.feed) {
+    check_stream(*response.feed);
+  }
+}
+
+void check_accepted(Rig& rig, const http::Request& request, const http::Response& created) {
+  const wire::json::value job = must(wire::parse(created.body));
+  rig.newest = text_at(job, "/id");
+  const jobs::Record stored = must(rig.scheduler->board().get(rig.newest));
+  for (const Output& output : stored.request.outputs) {
+    require(output.path.is_relative() && std::ranges::count(output.path, "..") == 0,
+            "an output is inside the media root", output.path.native());
+  }
+  const http::Response again = rig.router(request).respond();
+  if (request.header("Idempotency-Key")) {
+    require(again.status == 201 && text_at(must(wire::parse(again.body)), "/id") == rig.newest,
+            "a request with a key can be repeated", again.body);
+  } else if (!is_final(must(rig.scheduler->board().get(rig.newest)).state)) {
+    require(again.status >= 400, "two jobs do not write one path", again.body);
+  }
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  // It is kept for as long as no input changes it, so that each input meets the same service.
+  static std::optional<Rig> rig;
+  if (!rig) {
+    rig.emplace();
+  }
+  bool changed = false;
+  for (int count = 0; count < most_requests && !input.empty(); ++count) {
+    const http::Request request = request_from(take_until(input, "\n---\n"), rig->newest);
+    check_token_guard(request);
+    const http::Work work = rig->router(request);
+    const http::Response response = work.respond();
+    check_reply(response);
+    require(!work.refuses || (work.lane == http::Lane::immediate && response.status >= 400),
+            "a refusal is an error, and comes at once");
+    if (const std::optional<std::string> origin = request.header("Origin"); origin && !work.refuses) {
+      require(http::same_name(*origin, "http://" + request.header("Host").value_or("")),
+              "only the service's own pages are served", *origin);
+    }
+    changed = changed || (!only_reads(request) && response.status < 400);
+    if (response.status == 201) {
+      check_accepted(*rig, request, response);
+    }
+  }
+  if (changed) {
+    rig.reset();
+  }
+}
+
+}  // namespace tidepool::test
