@@ -2,7 +2,6 @@
 
 #include "api/http/handlers.h"
 #include "api/http/query.h"
-#include "service/jobs/forms.h"
 
 namespace tidepool::http {
 namespace {
@@ -125,9 +124,9 @@ class EventFeed final : public Feed {
     std::string text;
     const jobs::Query running{.states = {jobs::State::running}, .limit = most_running};
     const jobs::Page page = board_.list(running).value_or(jobs::Page{});
-    for (const jobs::Record& job : page.jobs) {
+    for (const jobs::Page::Item& job : page.jobs) {
       if (wants(job.id)) {
-        text += frame({{}, "job.progress", jobs::now(), job.id, wire::print(to_json(job))});
+        text += frame({{}, "job.progress", jobs::now(), job.id, job.json});
       }
     }
     return text;

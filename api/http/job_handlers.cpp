@@ -99,12 +99,11 @@ Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
   });
 }
 
-/// Job by job, so that a long page is never held as a tree.
 std::string page_text(const jobs::Page& page) {
   std::string text = R"({"jobs":[)";
   const char* separator = "";
-  for (const jobs::Record& job : page.jobs) {
-    text.append(std::exchange(separator, ",")).append(wire::print(to_json(job)));
+  for (const jobs::Page::Item& job : page.jobs) {
+    text.append(std::exchange(separator, ",")).append(job.json);
   }
   return text.append(R"(],"next_cursor":)").append(wire::print(wire::text_or_null(page.next_cursor))) + '}';
 }

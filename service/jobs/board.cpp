@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "service/jobs/errors.h"
+#include "service/jobs/forms.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -14,35 +15,37 @@ Waiting::Reason reason_for(const Error& obstacle) {
 }  // namespace
 
 Result<Record> Board::get(const std::string& id) const {
+  Result<Record> stored = store_.get(id);
+  if (!stored || is_final(stored->state)) {
+    return stored;
+  }
   std::optional<BudgetSnapshot> budget;
-  return store_.get(id).and_then([&](Record stored) { return bring_up_to_date(std::move(stored), budget); });
+  std::optional<Record> latest = find(id, budget);
+  if (!latest) {
+    return store_.get(id);  // It has just ended, or just arrived.
+  }
+  // The store is ahead for a moment when a job starts, and its event may already be out.
+  return stored->attempts > latest->attempts ? std::move(*stored) : std::move(*latest);
 }
 
 Result<Page> Board::list(const Query& query) const {
   return store_.list(query).map([&](Page page) {
     std::optional<BudgetSnapshot> budget;
-    std::vector<Record> jobs;
-    jobs.reserve(page.jobs.size());
-    for (Record& stored : page.jobs) {
-      Result<Record> job = bring_up_to_date(std::move(stored), budget);
+    std::vector<Page::Item> jobs;
+    for (Page::Item& item : page.jobs) {
+      if (is_final(item.state)) {
+        jobs.push_back(std::move(item));
+        continue;
+      }
+      std::optional<Record> latest = find(item.id, budget);
+      const Result<Record> job =
+          latest && latest->state == item.state ? Result<Record>{std::move(*latest)} : get(item.id);
       if (job && (query.states.empty() || std::ranges::count(query.states, job->state) > 0)) {
-        jobs.push_back(std::move(*job));
+        jobs.push_back({job->id, job->state, wire::print(to_json(*job))});
       }
     }
     return Page{std::move(jobs), std::move(page.next_cursor)};
   });
-}
-
-Result<Record> Board::bring_up_to_date(Record stored, std::optional<BudgetSnapshot>& budget) const {
-  if (is_final(stored.state)) {
-    return stored;
-  }
-  std::optional<Record> latest = find(stored.id, budget);
-  if (!latest) {
-    return store_.get(stored.id);  // It has just ended, or just arrived.
-  }
-  // The store is ahead for a moment when a job starts, and its event may already be out.
-  return stored.attempts > latest->attempts ? std::move(stored) : std::move(*latest);
 }
 
 std::optional<Record> Board::find(const std::string& id, std::optional<BudgetSnapshot>& budget) const {

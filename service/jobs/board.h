@@ -56,7 +56,7 @@ class Board {
   };
 
   /// `budget` is filled when it is first needed.
-  [[nodiscard]] Result<Record> bring_up_to_date(Record stored, std::optional<BudgetSnapshot>& budget) const;
+
   [[nodiscard]] std::optional<Record> find(const std::string& id,
                                            std::optional<BudgetSnapshot>& budget) const;
 

@@ -41,15 +41,6 @@ json::object labels_json(const Labels& labels) {
   return object;
 }
 
-json::object webhook_json(const Webhook& webhook) {
-  // A query may hold a secret.
-  return {{"url", webhook.url.substr(0, webhook.url.find_first_of("?#"))},
-          {"state", wire::to_json(webhook.state)},
-          {"attempts", webhook.attempts},
-          {"last_error", wire::text_or_null(webhook.last_error)},
-          {"next_attempt_at", wire::to_json(webhook.next_attempt_at)}};
-}
-
 }  // namespace
 
 // Not in the unnamed namespace, where `Members` would not find them.
@@ -82,6 +73,15 @@ static void read(const Node& node, Publication& into) {
   members.required("receipt", into.receipt);
 }
 
+json::object to_json(const Webhook& webhook) {
+  // A query may hold a secret.
+  return {{"url", webhook.url.substr(0, webhook.url.find_first_of("?#"))},
+          {"state", wire::to_json(webhook.state)},
+          {"attempts", webhook.attempts},
+          {"last_error", wire::text_or_null(webhook.last_error)},
+          {"next_attempt_at", wire::to_json(webhook.next_attempt_at)}};
+}
+
 json::object to_json(const Status& status) {
   return {{"progress", wire::to_json(status.progress)},
           {"effective", wire::to_json(status.effective)},
@@ -97,7 +97,7 @@ json::object to_json(const Record& record) {
       {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
       {"request", wire::to_json(record.request)},
       {"labels", labels_json(record.labels)},
-      {"webhook", record.webhook ? json::value(webhook_json(*record.webhook)) : json::value()}};
+      {"webhook", wire::to_json(record.webhook)}};
   for (json::key_value_pair& member : to_json(record.status)) {
     object[member.key()] = std::move(member.value());
   }
@@ -116,7 +116,6 @@ json::object to_json(const Record& record) {
 
 std::string stored_form(Record record) {
   record.waiting.reset();
-  record.webhook.reset();
   json::object form = to_json(record);
   if (const std::optional<Publication>& publication = record.publication) {
     form["publication"] =

@@ -6,11 +6,16 @@
 /// A job has one JSON form. Replies show it, stores keep it, and workers report their part of it.
 namespace tidepool::jobs {
 
+/// Raise it when a job's JSON changes, so that stores stop passing on what they have kept of the older one.
+inline constexpr std::int64_t form_version = 2;
+
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
 [[nodiscard]] wire::json::object to_json(const Record& record);
-/// With `publication`, and without `waiting`. A store keeps the webhook apart, and it is not read back.
+/// With `publication`, and without `waiting`, so a finished job's is what replies show. A store keeps the
+/// whole webhook apart, and this one is not read back.
 [[nodiscard]] std::string stored_form(Record record);
+[[nodiscard]] wire::json::object to_json(const Webhook& webhook);
 void read(const wire::Node& node, Status& into);
 void read(const wire::Node& node, Record& into);
 

@@ -25,8 +25,16 @@ struct Query {
 };
 
 struct Page {
+  /// Decoding and printing a job again would take twenty times as long as reading it.
+  struct Item {
+    std::string id;
+    State state = State::queued;
+    /// As a reply shows it. `Board` sees to that for an unfinished job, and a store need not.
+    std::string json;
+  };
+
   /// The newest first.
-  std::vector<Record> jobs;
+  std::vector<Item> jobs;
   /// Empty on the last page.
   std::string next_cursor;
 };
@@ -38,8 +46,8 @@ class JobStore : public Outbox {
  public:
   /// The key must be new. It is kept for as long as the job.
   [[nodiscard]] virtual Result<> insert(const Record& record, const std::optional<Idempotency>& key) = 0;
-  /// Fails with `job_not_found`, or with `job_finished` when it would change a final state. It leaves the
-  /// labels and the webhook as they were inserted.
+  /// Fails with `job_not_found`, or with `job_finished` when it would change a final state. It leaves a
+  /// finished job, the labels and the webhook as they were inserted.
   [[nodiscard]] virtual Result<> update(const Record& record) = 0;
   /// Fails with `job_not_found` or `job_unfinished`.
   [[nodiscard]] virtual Result<> remove(const std::string& id) = 0;

@@ -46,7 +46,7 @@ class Outbox {
 
   /// The pending deliveries whose next attempt is not after `now`, the most overdue first.
   [[nodiscard]] virtual Result<std::vector<Delivery>> due(Time now, std::size_t limit) = 0;
-  /// Stores all of `webhook` but its URL.
+  /// `webhook` is the delivery's, as the attempt has left it.
   [[nodiscard]] virtual Result<> note_attempt(const std::string& job_id, const Webhook& webhook) = 0;
 };
 

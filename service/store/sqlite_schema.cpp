@@ -23,7 +23,8 @@ constexpr std::array migrations{
        );
        CREATE INDEX jobs_by_state ON jobs (state, sequence);)",
 
-    R"(ALTER TABLE jobs ADD COLUMN created_at INTEGER;
+    R"(ALTER TABLE jobs ADD COLUMN form INTEGER NOT NULL DEFAULT 1;
+       ALTER TABLE jobs ADD COLUMN created_at INTEGER;
        ALTER TABLE jobs ADD COLUMN finished_at INTEGER;
        UPDATE jobs SET
          created_at  = round((julianday(document ->> 'created_at') - julianday('1970-01-01')) * 86400000),

@@ -37,28 +37,51 @@ Webhook webhook_of(const Row& row) {
           static_cast<std::uint32_t>(to_integer(row[2]).value_or(0)), row[3], time_of(row[4])};
 }
 
-enum Column { id_column = 5, document_column, sequence_column };
+enum Column { id_column = 5, document_column, sequence_column, state_column, form_column };
 
 std::string select_jobs(std::string_view clauses) {
-  return fmt::format("SELECT {}, id, document, sequence FROM jobs LEFT JOIN webhooks ON job_id = id {}",
-                     webhook_columns, clauses);
+  return fmt::format(
+      "SELECT {}, id, document, sequence, jobs.state, form FROM jobs LEFT JOIN webhooks ON job_id = id {}",
+      webhook_columns, clauses);
 }
 
-Result<std::vector<Record>> records_of(const Rows& rows) {
-  std::vector<Record> records;
-  records.reserve(rows.size());
-  for (const Row& row : rows) {
-    Result<Record> record = wire::parse_as<Record>(row[document_column]);
-    if (!record) {
-      return fail(errc::store_failed,
-                  fmt::format("the stored job {} is damaged: {}", row[id_column], record.error().message));
-    }
-    if (!row[0].empty()) {
-      record->webhook = webhook_of(row);
-    }
-    records.push_back(std::move(*record));
+Result<Record> record_of(const Row& row) {
+  Result<Record> record = wire::parse_as<Record>(row[document_column]);
+  if (!record) {
+    return fail(errc::store_failed,
+                fmt::format("the stored job {} is damaged: {}", row[id_column], record.error().message));
   }
-  return records;
+  if (!row[0].empty()) {
+    record->webhook = webhook_of(row);
+  }
+  return record;
+}
+
+Result<jobs::Page::Item> item_of(Row& row) {
+  const std::optional<jobs::State> state = from_name<jobs::State>(row[state_column]);
+  if (state && to_integer(row[form_column]) == jobs::form_version) {
+    return jobs::Page::Item{row[id_column], *state, std::move(row[document_column])};
+  }
+  return record_of(row).map([](const Record& record) {
+    return jobs::Page::Item{record.id, record.state, wire::print(to_json(record))};
+  });
+}
+
+template <class T, class Convert>
+Result<std::vector<T>> each(Result<Rows> rows, Convert convert) {
+  if (!rows) {
+    return fail(rows.error());
+  }
+  std::vector<T> all;
+  all.reserve(rows->size());
+  for (Row& row : *rows) {
+    Result<T> one = convert(row);
+    if (!one) {
+      return fail(one.error());
+    }
+    all.push_back(std::move(*one));
+  }
+  return all;
 }
 
 tl::unexpected<Error> not_found(const std::string& id) {
@@ -72,10 +95,10 @@ class Writer {
 
   Result<> insert(const Record& record, const std::optional<jobs::Idempotency>& key) {
     const Result<Rows> row = database_.query(
-        "INSERT INTO jobs (id, state, document, created_at, finished_at) VALUES (?, ?, ?, ?, ?)"
+        "INSERT INTO jobs (id, state, document, form, created_at, finished_at) VALUES (?, ?, ?, ?, ?, ?)"
         " RETURNING sequence",
-        {record.id, name_of(record.state), jobs::stored_form(record), parameter_of(record.created_at),
-         parameter_of(record.finished_at)});
+        {record.id, name_of(record.state), jobs::stored_form(record), jobs::form_version,
+         parameter_of(record.created_at), parameter_of(record.finished_at)});
     if (!row) {
       return fail(row.error());
     }
@@ -101,13 +124,15 @@ class Writer {
     if (!before) {
       return fail(before.error());
     }
-    if (is_final(*before) && *before != record.state) {
-      return fail(errc::job_finished, fmt::format("job {} is already {}", record.id, name_of(*before)));
+    if (is_final(*before)) {
+      return *before == record.state
+                 ? Result<>{}
+                 : fail(errc::job_finished, fmt::format("job {} is already {}", record.id, name_of(*before)));
     }
     return database_
-        .execute(
-            "UPDATE jobs SET state = ?, document = ?, finished_at = ? WHERE id = ?",
-            {name_of(record.state), jobs::stored_form(record), parameter_of(record.finished_at), record.id})
+        .execute("UPDATE jobs SET state = ?, document = ?, form = ?, finished_at = ? WHERE id = ?",
+                 {name_of(record.state), jobs::stored_form(record), jobs::form_version,
+                  parameter_of(record.finished_at), record.id})
         .and_then([&] { return *before == record.state ? Result<>{} : announce_state(record); });
   }
 
@@ -131,6 +156,11 @@ class Writer {
             " body = iif(?, body, NULL) WHERE job_id = ?",
             {name_of(webhook.state), std::int64_t{webhook.attempts}, webhook.last_error,
              parameter_of(pending ? webhook.next_attempt_at : std::nullopt), std::int64_t{pending}, job_id})
+        .and_then([&] {
+          return database_.execute(
+              "UPDATE jobs SET document = json_set(document, '$.webhook', json(?)) WHERE id = ?",
+              {wire::print(to_json(webhook)), job_id});
+        })
         .and_then([&] {
           return database_.execute(
               "DELETE FROM webhooks WHERE job_id = ?1 AND state != 'pending'"
@@ -210,14 +240,9 @@ class SqliteStore final : public jobs::JobStore {
   }
 
   Result<Record> get(const std::string& id) override {
-    return read(select_jobs("WHERE id = ?"), {id})
-        .and_then(records_of)
-        .and_then([&](std::vector<Record> records) -> Result<Record> {
-          if (records.empty()) {
-            return not_found(id);
-          }
-          return std::move(records.front());
-        });
+    return read(select_jobs("WHERE id = ?"), {id}).and_then([&](const Rows& rows) {
+      return rows.empty() ? not_found(id) : record_of(rows[0]);
+    });
   }
 
   Result<std::optional<std::string>> recall(const jobs::Idempotency& key) override {
@@ -246,14 +271,14 @@ class SqliteStore final : public jobs::JobStore {
       rows->pop_back();
       cursor = rows->back()[sequence_column];
     }
-    return rows.and_then(records_of).map([&](std::vector<Record> records) {
-      return jobs::Page{std::move(records), cursor};
+    return each<jobs::Page::Item>(std::move(rows), item_of).map([&](std::vector<jobs::Page::Item> items) {
+      return jobs::Page{std::move(items), cursor};
     });
   }
 
   Result<std::vector<Record>> unfinished() override {
-    return read(select_jobs("WHERE jobs.state IN ('queued', 'running') ORDER BY sequence"))
-        .and_then(records_of);
+    return each<Record>(read(select_jobs("WHERE jobs.state IN ('queued', 'running') ORDER BY sequence")),
+                        record_of);
   }
 
   Result<std::vector<Event>> events(std::int64_t after, std::size_t limit) override {

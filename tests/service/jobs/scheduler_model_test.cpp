@@ -23,7 +23,11 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
   std::uint32_t below(std::size_t bound) { return static_cast<std::uint32_t>(random() % bound); }
 
   std::vector<Record> in_state(State state) {
-    return must(scheduler->board().list({.states = {state}})).jobs;
+    std::vector<Record> jobs;
+    for (const Page::Item& item : must(scheduler->board().list({.states = {state}})).jobs) {
+      jobs.push_back(must(scheduler->board().get(item.id)));
+    }
+    return jobs;
   }
 
   std::optional<Record> any_in(State state) {

@@ -16,7 +16,7 @@ TEST_F(SchedulerTest, AJobRunsWithinItsReservationAndReturnsIt) {
   const std::string id = submit("a", 60);
   EXPECT_EQ(reserved(), mib(60));
   ASSERT_TRUE(eventually([&] { return get(id).status.progress.frames == 7; }));
-  EXPECT_EQ(must(scheduler->board().list({})).jobs.at(0).status.progress.frames, 7U);
+  EXPECT_THAT(must(scheduler->board().list({})).jobs.at(0).json, HasSubstr(R"("frames":7)"));
 
   workers.end("a");
   EXPECT_EQ(finished(id).state, State::succeeded);

@@ -26,6 +26,15 @@ std::vector<std::string> inputs(const std::vector<Record>& records) {
   return names;
 }
 
+std::vector<std::string> inputs(const std::vector<jobs::Page::Item>& items) {
+  std::vector<Record> records;
+  records.reserve(items.size());
+  for (const jobs::Page::Item& item : items) {
+    records.push_back(must(wire::parse_as<Record>(item.json)));
+  }
+  return inputs(records);
+}
+
 class SqliteStoreTest : public testing::Test {
  protected:
   Record add(const std::string& input, State state = State::queued, jobs::Labels labels = {}) {
@@ -96,10 +105,19 @@ TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
     EXPECT_EQ(must(wire::parse(wire::print(now))), must(wire::parse(row[1])));
   }
   EXPECT_EQ(must(store->unfinished()).size(), 2U);
+  EXPECT_EQ(must(store->list({})).jobs.back().json, wire::print(to_json(must(store->get(before[0][0])))));
   const Record second = must(store->get(before[1][0]));
   EXPECT_EQ(found({.created_after = second.created_at}).size(), 3U);
   EXPECT_EQ(found({.created_after = second.created_at + 1ms}).size(), 2U);
   EXPECT_EQ(must(store->prune(second.finished_at.value(), 10)), 1U);
+}
+
+// Lists pass stored JSON on. When this fails, raise `form_version` and then mend it.
+TEST_F(SqliteStoreTest, TheFormsVersionFollowsTheForm) {
+  Record record{.request = {"a", Engine::automatic, {Output{"b"}}}, .webhook = jobs::Webhook{}};
+  record.status = {.effective = Effective{.outputs = {{}}}, .outputs = {{}}, .warnings = {{}}};
+  record.error = Error{};
+  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(2L, 1122UL));
 }
 
 TEST_F(SqliteStoreTest, FiltersCombine) {
@@ -168,6 +186,7 @@ TEST_F(SqliteStoreTest, ADeliveryIsOwedFromTheJobsEndUntilItIsMadeEvenIfTheJobGo
   must(store->note_attempt(record.id, {url, jobs::Webhook::State::pending, 1, "refused", later}));
   must(store->update(record));
   EXPECT_EQ(must(store->get(record.id)).webhook.value().last_error, "refused");
+  EXPECT_EQ(must(store->list({})).jobs.at(0).json, wire::print(to_json(must(store->get(record.id)))));
   EXPECT_TRUE(must(store->due(later - 1ms, 10)).empty());
   must(store->remove(record.id));
   EXPECT_EQ(must(store->due(later, 10)).at(0).body, owed.body);
