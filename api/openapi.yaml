@@ -250,7 +250,7 @@ paths:
                   status: {const: ready}
         "503":
           $ref: "#/components/responses/Problem"
-          description: It is draining (shutting_down), or cannot write its store (store_failed).
+          description: Its code is shutting_down, store_failed or media_root_unavailable.
         default: {$ref: "#/components/responses/Problem"}
   /metrics:
     get:
@@ -461,7 +461,7 @@ components:
     Job:
       type: object
       required: [id, state, waiting, request, labels, webhook, progress, effective, memory, outputs, warnings, error,
-                 attempts, crashes, interruptions, created_at, started_at, finished_at]
+                 previous_error, attempts, crashes, interruptions, created_at, started_at, finished_at]
       properties:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
@@ -470,7 +470,7 @@ components:
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small, store]}
+            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small, store, media_root]}
             message: {type: string}
             shortfall: {$ref: "#/components/schemas/Shortfall"}
         request: {$ref: "#/components/schemas/JobRequest"}
@@ -515,6 +515,7 @@ components:
               frames: {$ref: "#/components/schemas/Count"}
         warnings: {$ref: "#/components/schemas/Warnings"}
         error: {$ref: "#/components/schemas/Error"}
+        previous_error: {$ref: "#/components/schemas/Error", description: Why the job was last queued again.}
         attempts: {$ref: "#/components/schemas/Count", description: How often the job was started.}
         crashes: {$ref: "#/components/schemas/Count", description: Runs whose worker died or hung.}
         interruptions: {$ref: "#/components/schemas/Count", description: Runs that ended because the service died.}
@@ -543,7 +544,7 @@ components:
       required: [jobs, next_cursor]
       properties:
         jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
-        next_cursor: {type: [string, "null"], description: Null on the last page.}
+        next_cursor: {type: [string, "null"], description: Null on the last page. Others may be short or empty.}
     Plan:
       type: object
       required: [request, input, effective, memory, warnings, fits, error]

@@ -165,7 +165,10 @@ CLI::App* add_serve_command(CLI::App& app, ServeFlags& flags) {
 
 Error stray_word_error(const std::string& word) {
   if (!word.starts_with("--")) {
-    return fail(errc::invalid_setting, "serve takes only flags with two dashes, each with one value").value();
+    return fail(errc::invalid_setting,
+                "serve takes only flags with two dashes, each with one value; put a value that has a space, "
+                "such as \"2 GB\", in quotes")
+        .value();
   }
   const std::string name = word.substr(0, word.find('=')).substr(2);
   const Setting* setting = nearest_setting(name);

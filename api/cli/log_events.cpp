@@ -54,6 +54,10 @@ void log_change(Log& log, const jobs::Record& record) {
     fields["crashes"] = record.crashes;
     fields["interruptions"] = record.interruptions;
     message += " again";
+    if (record.previous_error) {
+      fields["code"] = record.previous_error->code;
+      message += ": " + record.previous_error->message;
+    }
   } else if (record.state == jobs::State::queued) {
     fields["input"] = record.request.input.native();
   } else if (record.state == jobs::State::running) {

@@ -54,7 +54,7 @@ jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& pro
                                    const jobs::MediaRoot& root, const std::string& budget_name, Log& log) {
   return {.command = {program, {"tidepool", "worker", root.path()}},
           .budget_name = budget_name,
-          .media_root = root.path(),
+
           .stall_timeout = settings.stall_timeout,
           .on_output = std::bind_front(log_worker_output, std::ref(log))};
 }

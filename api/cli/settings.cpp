@@ -80,7 +80,9 @@ Environment take_environment() {
   Environment environment;
   const auto take = [&](std::string_view setting, bool secret) {
     const std::string name = variable_for(setting);
-    if (const char* value = std::getenv(name.c_str())) {
+    // A blank one must not override, and so switch off, a token in the file.
+    if (const char* value = std::getenv(name.c_str());
+        value != nullptr && std::string_view{value}.find_first_not_of(" \t\r\n") != std::string_view::npos) {
       environment[name] = value;
     }
     if (secret) {

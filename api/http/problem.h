@@ -6,6 +6,8 @@
 
 namespace tidepool::errc {
 inline constexpr ErrorKind bad_request{"bad_request"};
+/// The port is taken, or not ours to take.
+inline constexpr ErrorKind listen_failed{"listen_failed", true};
 inline constexpr ErrorKind unauthorized{"unauthorized"};
 /// A service without a token was reached through a proxy, or under a name that is not loopback's.
 inline constexpr ErrorKind forbidden_host{"forbidden_host"};

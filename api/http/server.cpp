@@ -259,7 +259,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (expired_) {
       turn_away(problem(errc::request_timeout, "the request did not arrive in time"));
     } else if (error == Fault::body_limit) {
-      turn_away(problem(errc::body_too_large, "the body is too large: " + over(limits.body)));
+      turn_away(
+          problem(errc::body_too_large, "the body is too large: " + over(limits.body) + ", by max_body"));
     } else if (error == Fault::header_limit || error == Fault::buffer_overflow) {
       turn_away(problem(errc::headers_too_large, "the headers are too large: " + over(limits.headers)));
     } else if (error.category() == make_error_code(Fault::bad_method).category()) {
@@ -321,8 +322,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
         feed_ = response.feed;
         drain({});
       } else {
-        response = problem(errc::too_many_streams,
-                           fmt::format("too many streams are open: the limit is {}", shared_.limits.streams));
+        response = problem(
+            errc::too_many_streams,
+            fmt::format("too many streams are open: max_connections allows {}", shared_.limits.streams));
       }
     }
     framing_.keep_alive = framing_.keep_alive && !feed_ && !shared_.stopping;
@@ -542,7 +544,8 @@ Result<Server> Server::listen(std::string_view address, const ServerLimits& limi
       return Server{
           std::make_unique<Listener>(endpoint, within_open_files(limits, claim_open_files(limits)))};
     } catch (const boost::system::system_error& error) {
-      return fail(errc::internal, fmt::format("cannot listen on '{}': {}", address, error.code().message()));
+      return fail(errc::listen_failed,
+                  fmt::format("cannot listen on '{}': {}", address, error.code().message()));
     }
   });
 }

@@ -9,6 +9,9 @@ namespace tidepool::jobs {
 namespace {
 
 Waiting::Reason reason_for(const Error& obstacle) {
+  if (obstacle.is(errc::media_root_unavailable)) {
+    return Waiting::Reason::media_root;
+  }
   return obstacle.is(errc::store_failed) ? Waiting::Reason::store : Waiting::Reason::job_slot;
 }
 

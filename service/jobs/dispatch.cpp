@@ -1,6 +1,7 @@
 // The part of the scheduler that starts jobs.
 #include <algorithm>
 #include <map>
+#include <system_error>
 
 #include "service/jobs/scheduler.h"
 
@@ -18,7 +19,7 @@ constexpr auto recall_patience = 2s;
 void Scheduler::dispatch_locked() {
   polling_ = false;
   const auto is_queued = [](const Entry& entry) { return entry.record.state == State::queued; };
-  if (draining_ || store_fault_ || std::ranges::none_of(entries_, is_queued)) {
+  if (draining_ || store_fault_ || root_fault_ || std::ranges::none_of(entries_, is_queued)) {
     return;
   }
   const BudgetSnapshot budget = budget_.snapshot();
@@ -99,11 +100,37 @@ Result<> Scheduler::ask_locked(Entry& entry, const Demand& floor) {
   return entry.reservation->ask_for_floor(floor);
 }
 
+bool Scheduler::launch_locked(std::function<void()> task) {
+  try {
+    tasks_.push_back(std::async(std::launch::async, std::move(task)));
+    short_of_threads_ = false;
+  } catch (const std::system_error& error) {
+    if (!std::exchange(short_of_threads_, true) && options_.on_fault) {
+      options_.on_fault(
+          fail(errc::internal, std::string{"jobs wait, since no thread can be started: "} + error.what())
+              .value());
+    }
+  }
+  return !short_of_threads_;
+}
+
 bool Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
   Record started = entry->record;
   started.status.memory.trim_to(limits);
   started.start();
-  if (!written_locked(store_.update(started))) {
+  // The thread comes first, since a start that is stored must take place.
+  std::promise<bool> stored;
+  if (!launch_locked([this, entry, go = stored.get_future().share()] {
+        if (go.get()) {
+          run(entry);
+        }
+      })) {
+    leave_line_locked();
+    return false;
+  }
+  const bool is_stored = written_locked(store_.update(started)).has_value();
+  stored.set_value(is_stored);
+  if (!is_stored) {
     return false;
   }
   entry->record = std::move(started);
@@ -114,7 +141,7 @@ bool Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
   if (options_.on_change) {
     options_.on_change(entry->record);
   }
-  tasks_.push_back(std::async(std::launch::async, &Scheduler::run, this, entry));
+
   return true;
 }
 
@@ -122,23 +149,32 @@ bool Scheduler::refit_locked(Entry& entry, const Limits& limits) {
   const Record& record = entry.record;
   const bool due = record.request.fit && entry.fitted_to != limits &&
                    (record.is_adjusted() || !record.status.memory.fits(limits));
-  if (due && !std::exchange(refitting_, true)) {
-    tasks_.push_back(std::async(std::launch::async, &Scheduler::refit, this, record.id, record.request,
-                                limits, record.status.memory.rise()));
+  if (due && !refitting_) {
+    refitting_ = launch_locked(std::bind_front(&Scheduler::refit, this, record.id, record.request, limits,
+                                               record.status.memory.rise()));
   }
   return due;
 }
 
 void Scheduler::refit(const std::string& id, const Job& job, const Limits& limits, const Rise& rise) {
   Result<Status> fitted = fit_again(job, limits, rise, closing_.get_token());
-  const std::scoped_lock lock{mutex_};
+  const bool root_is_there = fitted || check_root();
+  std::unique_lock lock{mutex_};
+  if (!fitted) {
+    changed_.wait_for(lock, closing_.get_token(), options_.fault_pause, [] { return false; });
+  }
   refitting_ = false;
   if (const auto entry = find_locked(id); entry != entries_.end() && entry->record.state == State::queued &&
                                           entry->record.status.memory.rise() == rise) {
-    entry->fitted_to = limits;
     if (fitted) {
+      entry->fitted_to = limits;
+      entry->failed_refits = 0;
       entry->record.status = std::move(*fitted);
       store_locked(entry);
+    } else if (!draining_ && root_is_there && ++entry->failed_refits >= options_.max_crashes) {
+      entry->leave_line();
+      entry->record.finish(fail(fitted.error()));
+      commit_locked(entry);
     }
   }
   dispatch_locked();

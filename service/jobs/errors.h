@@ -21,6 +21,8 @@ inline constexpr ErrorKind probe_failed{"probe_failed"};
 /// The worker, or the service itself, died while the job ran.
 inline constexpr ErrorKind worker_crashed{"worker_crashed", true};
 inline constexpr ErrorKind shutting_down{"shutting_down", true};
+/// The folder is gone, or cannot be entered.
+inline constexpr ErrorKind media_root_unavailable{"media_root_unavailable", true};
 inline constexpr ErrorKind store_failed{"store_failed", true};
 /// A flag, a line of the configuration file or a change of the budget is wrong.
 inline constexpr ErrorKind invalid_setting{"invalid_setting"};

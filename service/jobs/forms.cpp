@@ -105,6 +105,7 @@ json::object to_json(const Record& record) {
     object["progress"].at("remaining_seconds") = nullptr;
   }
   object["error"] = wire::to_json(record.error);
+  object["previous_error"] = wire::to_json(record.previous_error);
   object["attempts"] = record.attempts;
   object["crashes"] = record.crashes;
   object["interruptions"] = record.interruptions;
@@ -120,6 +121,9 @@ std::string stored_form(Record record) {
   if (const std::optional<Publication>& publication = record.publication) {
     form["publication"] =
         json::object{{"result", to_json(publication->result)}, {"receipt", publication->receipt}};
+  }
+  if (record.cancelling) {
+    form["cancelling"] = true;
   }
   return wire::print(form);
 }
@@ -152,7 +156,9 @@ void read(const Node& node, Record& into) {
   }
   read(node, into.status);
   members.optional("publication", into.publication);
+  members.optional("cancelling", into.cancelling);
   members.optional("error", into.error);
+  members.optional("previous_error", into.previous_error);
   members.optional("attempts", into.attempts);
   members.optional("crashes", into.crashes);
   members.optional("interruptions", into.interruptions);

@@ -12,8 +12,8 @@ inline constexpr std::int64_t form_version = 2;
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
 [[nodiscard]] wire::json::object to_json(const Record& record);
-/// With `publication`, and without `waiting`, so a finished job's is what replies show. A store keeps the
-/// whole webhook apart, and this one is not read back.
+/// With `publication` and `cancelling`, and without `waiting`, so a finished job's is what replies show. A
+/// store keeps the whole webhook apart, and this one is not read back.
 [[nodiscard]] std::string stored_form(Record record);
 [[nodiscard]] wire::json::object to_json(const Webhook& webhook);
 void read(const wire::Node& node, Status& into);

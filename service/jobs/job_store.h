@@ -24,6 +24,10 @@ struct Query {
   std::size_t limit = 100;
 };
 
+/// A page ends with the job that takes it to this size.
+inline constexpr Bytes largest_page = mib(4);
+
+/// It may be short, or even empty, and not be the last.
 struct Page {
   /// Decoding and printing a job again would take twenty times as long as reading it.
   struct Item {

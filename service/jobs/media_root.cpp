@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "service/jobs/errors.h"
 #include "service/pipeline/fields.h"
@@ -20,6 +21,14 @@ Result<MediaRoot> MediaRoot::open(const fs::path& folder) {
                                                    error ? error.message() : "it is not a folder"));
   }
   return MediaRoot{std::move(path)};
+}
+
+Result<> MediaRoot::check() const {
+  if (::access((path_ / ".").c_str(), X_OK) == 0) {
+    return {};
+  }
+  return fail(errc::media_root_unavailable,
+              "the media root cannot be used: " + std::generic_category().message(errno));
 }
 
 Result<> MediaRoot::confine(const Job& job) const {

@@ -16,6 +16,9 @@ class MediaRoot {
   /// Absolute, with no links in it.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
+  /// Fails with `media_root_unavailable`.
+  [[nodiscard]] Result<> check() const;
+
   /// Fails with `path_outside_media_root` when a path of the job is absolute, has a `..`, or leads out
   /// through a link. The files need not exist. This gives an early refusal; what keeps a running job inside
   /// is `pipeline::Root`.

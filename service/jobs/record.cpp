@@ -41,10 +41,10 @@ void Record::start() {
   ++attempts;
 }
 
-void Record::requeue() {
+void Record::requeue(Error why) {
+  previous_error = std::move(why);
   state = State::queued;
   started_at.reset();
-  publication.reset();
   status.outputs.clear();
   status.update(Progress{});
 }
@@ -52,6 +52,7 @@ void Record::requeue() {
 void Record::finish(const Result<>& outcome) {
   finished_at = now();
   publication.reset();
+  cancelling = false;
   if (webhook) {
     webhook->state = Webhook::State::pending;
     webhook->next_attempt_at = finished_at;

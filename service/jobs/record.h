@@ -28,10 +28,15 @@ struct Record {
   Labels labels;
   std::optional<Webhook> webhook;
   Status status;
-  /// Set while a run publishes, so that its work is not lost if it dies then. Clients do not see it.
+  /// Set while a run publishes, so that its work is not lost if it dies then, and until it is known what came
+  /// of that. Clients see neither this nor the next.
   std::optional<Publication> publication;
+  /// A client has cancelled the job, and its worker has yet to stop.
+  bool cancelling = false;
   /// Set when the job failed or was cancelled.
   std::optional<Error> error;
+  /// Why the last run that did not end the job was cut short.
+  std::optional<Error> previous_error;
   /// Worked out when it is asked for, and not stored.
   std::optional<Waiting> waiting;
   /// How often the job was started, how many of those runs' workers died or hung, and how many runs ended
@@ -49,7 +54,7 @@ struct Record {
 
   void start();
   /// Back to `queued`, without the progress of the run that ended.
-  void requeue();
+  void requeue(Error why);
   /// To `succeeded`, `cancelled` or `failed`, as `outcome` says.
   void finish(const Result<>& outcome);
   void cancel();

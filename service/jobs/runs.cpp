@@ -23,14 +23,22 @@ Job as_admitted(const Record& record) {
 }
 
 /// Removes what a run left behind that gave no word of success. True if it had published all the same.
-bool clear_up(Workers& workers, const Record& record) {
-  return workers.clear_up(record.request, record.id, record.publication ? record.publication->receipt : "") &&
-         record.publication;
+Result<bool> clear_up(Workers& workers, const Record& record) {
+  const std::string receipt = record.publication ? record.publication->receipt : "";
+  return workers.clear_up(record.request, record.id, receipt).map([&](bool published) {
+    return published && !receipt.empty();
+  });
 }
 
-void succeed_unheard(Record& record) {
-  record.status = record.publication->result;
-  record.finish({});
+/// Takes in what `clear_up` found. A receipt is kept for as long as that cannot tell.
+bool has_published(Record& record, const Result<bool>& found) {
+  if (found && *found) {
+    record.status = record.publication->result;
+  }
+  if (found) {
+    record.publication.reset();
+  }
+  return found.value_or(false);
 }
 
 }  // namespace
@@ -43,10 +51,12 @@ void Scheduler::resume_locked(Record record) {
     board_.post(job);
     return;
   }
-  if (clear_up(workers_, job)) {
-    succeed_unheard(job);
+  if (has_published(job, clear_up(workers_, job))) {
+    job.finish({});
+  } else if (job.cancelling) {
+    job.cancel();
   } else if (++job.interruptions < options_.max_interruptions) {
-    job.requeue();
+    job.requeue(fail(errc::worker_crashed, "the service died while the job ran").value());
   } else {
     job.finish(fail(errc::worker_crashed,
                     fmt::format("the service died {} times while the job ran", job.interruptions)));
@@ -54,38 +64,55 @@ void Scheduler::resume_locked(Record record) {
   commit_locked(entry);
 }
 
-void Scheduler::run(Entries::iterator entry) {
-  std::unique_lock lock{mutex_};
+Result<> Scheduler::attempt(Entries::iterator entry, std::unique_lock<std::mutex>& lock) {
+  const auto look_at_files = [&] {
+    const Record record = entry->record;
+    lock.unlock();
+    Result<bool> found = clear_up(workers_, record);
+    lock.lock();
+    return found;
+  };
+  if (entry->record.publication) {
+    // An earlier run's, of which nothing could be told then.
+    const Result<bool> found = look_at_files();
+    if (has_published(entry->record, found) || !found) {
+      return found.map([](bool /*published*/) {});
+    }
+  }
   const Job job = as_admitted(entry->record);
   const Grant grant{entry->reservation->ticket(), holder_name(entry->record.id), entry->record.id};
   const std::stop_token stop = entry->stop.get_token();
-  const Demand reserved = entry->record.status.memory.floor();
   lock.unlock();
-
-  // Links may have changed while the job was queued.
-  Result<> outcome = root_.confine(job).and_then([&] {
-    return workers_.run(
-        job, grant, stop,
-        [&](const Status& latest) {
-          const std::scoped_lock status_lock{mutex_};
-          entry->record.status.absorb(latest);
-          board_.post(entry->record);
-        },
-        [&](const Publication& publication) { return prepare_to_publish(entry, publication); });
-  });
-  // Only this thread changes the parts of a running job's record that this reads.
-  const bool published = !outcome && clear_up(workers_, entry->record);
-
+  const Result<> outcome = workers_.run(
+      job, grant, stop,
+      [&](const Status& latest) {
+        const std::scoped_lock status_lock{mutex_};
+        entry->record.status.absorb(latest);
+        board_.post(entry->record);
+      },
+      [&](const Publication& publication) { return prepare_to_publish(entry, publication); });
   lock.lock();
+  return outcome || has_published(entry->record, look_at_files()) ? Result<>{} : outcome;
+}
+
+void Scheduler::run(Entries::iterator entry) {
+  std::unique_lock lock{mutex_};
+  const Demand reserved = entry->record.status.memory.floor();
+  Result<> outcome = attempt(entry, lock);
+  if (!outcome && !outcome.error().is(errc::cancelled)) {
+    lock.unlock();
+    outcome = check_root().and_then([&] { return outcome; });
+    lock.lock();
+  }
   if (!outcome && outcome.error().is(errc::internal)) {
     // A machine that is out of processes or files for a moment would otherwise fail the whole queue at once.
-    changed_.wait_for(lock, stop, options_.fault_pause, [] { return false; });
+    changed_.wait_for(lock, entry->stop.get_token(), options_.fault_pause, [] { return false; });
   }
   Status& status = entry->record.status;
   status.waits_for.reset();
   status.observed = {};
   const Limits limits = budget_.limits();
-  const bool fell_short = !outcome && !published && outcome.error().shortfall;
+  const bool fell_short = !outcome && outcome.error().shortfall;
   if (fell_short) {
     status.memory.grow(*outcome.error().shortfall);
   }
@@ -96,11 +123,7 @@ void Scheduler::run(Entries::iterator entry) {
   }
   entry->leave_line();
   --running_;
-  if (published) {
-    succeed_unheard(entry->record);
-  } else {
-    settle_locked(*entry, outcome, outgrew, limits);
-  }
+  settle_locked(*entry, outcome, outgrew, limits);
   commit_locked(entry);
   dispatch_locked();
   changed_.notify_all();
@@ -108,7 +131,7 @@ void Scheduler::run(Entries::iterator entry) {
 
 Result<> Scheduler::prepare_to_publish(Entries::iterator entry, const Publication& publication) {
   const std::scoped_lock lock{mutex_};
-  if (entry->cancel_requested) {
+  if (entry->record.cancelling) {
     return fail(errc::cancelled, "the job was cancelled");
   }
   Record& record = entry->record;
@@ -146,21 +169,17 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
     record.finish(outcome);
     return;
   }
-  if (entry.cancel_requested) {
+  if (record.cancelling) {
     record.cancel();
     return;
   }
   const Error& error = outcome.error();
-  // A service manager may signal the workers together with the service.
-  const bool stopped_with_service =
-      error.is(errc::cancelled) ? draining_ : error.is(errc::worker_crashed) && closing_.stop_requested();
-  if (stopped_with_service) {
-    record.requeue();
+  if (closing_.stop_requested() && (error.is(errc::cancelled) || error.is(errc::worker_crashed))) {
+    record.requeue(shutting_down());
     return;
   }
-  if (error.is(errc::cancelled)) {
-    // Nobody here cancelled it, so it was told to stop from outside.
-    count_crash_locked(record, fail(errc::worker_crashed, "the worker was stopped by a signal").value());
+  if (error.is(errc::media_root_unavailable)) {
+    record.requeue(error);
     return;
   }
   // These are not the input's fault. The store's is counted too, since the job's own output may be what fills
@@ -175,7 +194,7 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
   const bool another_run_helps = error.shortfall && (outgrew ? fits && entry.reruns < most_reruns : !fits);
   if (another_run_helps) {
     entry.reruns += outgrew ? 1 : 0;
-    record.requeue();
+    record.requeue(error);
   } else {
     record.finish(fail(with_limit_setter(error, budget_.snapshot(), budget_.stated_limits())));
   }
@@ -183,7 +202,7 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
 
 void Scheduler::count_crash_locked(Record& record, Error crash) const {
   if (++record.crashes < options_.max_crashes) {
-    record.requeue();
+    record.requeue(std::move(crash));
   } else {
     crash.message += fmt::format("; giving up after {} such attempts", record.crashes);
     record.finish(fail(std::move(crash)));

@@ -17,10 +17,19 @@ using namespace std::chrono_literals;
 
 constexpr auto cancel_wait = 5s;
 
+/// Whether they are one file, or one would have to be the other's folder.
+bool clash(const std::filesystem::path& a, const std::filesystem::path& b) {
+  const auto [shorter, longer] = std::minmax(a.native(), b.native());
+  return longer.starts_with(shorter) && (longer.size() == shorter.size() || longer[shorter.size()] == '/');
+}
+
 Result<> check_distinct(const std::vector<std::filesystem::path>& outputs) {
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    if (const auto first = std::find(outputs.begin(), output, *output); first != output) {
-      return fail(errc::invalid_job, fmt::format("output {} is the same file", first - outputs.begin()),
+    if (const auto first = std::find_if(outputs.begin(), output, std::bind_front(clash, std::cref(*output)));
+        first != output) {
+      return fail(errc::invalid_job,
+                  fmt::format("output {} is {}", first - outputs.begin(),
+                              *first == *output ? "the same file" : "in it, or is its folder"),
                   pipeline::output_field("path", static_cast<std::size_t>(output - outputs.begin())));
     }
   }
@@ -117,15 +126,16 @@ void Scheduler::leave_line_locked() {
   }
 }
 
-Result<> Scheduler::check(const Job& job) const {
+Result<> Scheduler::check(const Job& job) {
   if (const std::optional<Error> obstacle = board_.obstacle();
       obstacle && obstacle->is(errc::shutting_down)) {
     return fail(*obstacle);
   }
   // A path that escapes is the graver fault, so it is named before a wrong extension.
-  return root_.confine(job).and_then([&] { return validate(job); }).and_then([&] {
-    return check_distinct(root_.outputs_of(job));
-  });
+  return check_root()
+      .and_then([&] { return root_.confine(job); })
+      .and_then([&] { return validate(job); })
+      .and_then([&] { return check_distinct(root_.outputs_of(job)); });
 }
 
 Error Scheduler::explain(Error error) const {
@@ -145,15 +155,11 @@ Result<Status> Scheduler::admit(const Job& job, const Limits& limits) {
 
 Result<Status> Scheduler::fit_again(const Job& job, const Limits& limits, const Rise& rise,
                                     const std::stop_token& stop) {
-  return root_.confine(job)
-      .and_then([&] {
-        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, stop);
-        return workers_.refit(job, limits, rise, stop);
-      })
-      .map([&](Status status) {
-        status.memory.add(rise);
-        return status;
-      });
+  const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, stop);
+  return workers_.refit(job, limits, rise, stop).map([&](Status status) {
+    status.memory.add(rise);
+    return status;
+  });
 }
 
 Result<std::string> Scheduler::plan(const Job& job) {
@@ -246,10 +252,10 @@ Result<> Scheduler::check_queue_locked() const {
 
 Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const {
   for (const Entry& other : entries_) {
-    const auto shared = std::ranges::find_first_of(outputs, other.outputs);
+    const auto shared = std::ranges::find_first_of(outputs, other.outputs, clash);
     if (shared != outputs.end() && !is_final(other.record.state)) {
       return fail(errc::output_conflict,
-                  fmt::format("job {}, which is {}, writes '{}' too", other.record.id,
+                  fmt::format("job {}, which is {}, needs the path '{}' too", other.record.id,
                               name_of(other.record.state), shared->lexically_relative(root_.path()).native()),
                   pipeline::output_field("path", static_cast<std::size_t>(shared - outputs.begin())));
     }
@@ -271,8 +277,10 @@ Result<Record> Scheduler::cancel(const std::string& id) {
       commit_locked(entry);
       dispatch_locked();
     } else if (in_state(State::running)) {
-      entry->cancel_requested = true;
       entry->stop.request_stop();
+      if (!std::exchange(entry->record.cancelling, true)) {
+        store_locked(entry);
+      }
       changed_.wait_for(lock, cancel_wait, [&] { return !in_state(State::running); });
     }
   }

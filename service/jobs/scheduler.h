@@ -37,7 +37,8 @@ struct SchedulerOptions {
   /// What clients are told that the budget is called.
   std::string budget_name;
   ProbeCost probe_cost;
-  /// How long a job keeps its slot after a run that failed as `internal`.
+  /// How long a job keeps its slot after a run that failed as `internal`, and waits after a refit that
+  /// failed.
   std::chrono::milliseconds fault_pause = std::chrono::seconds{2};
 };
 
@@ -103,7 +104,7 @@ class Scheduler {
     Record record;
     std::vector<std::filesystem::path> outputs;
     std::stop_source stop;
-    bool cancel_requested = false;
+
     bool stored = true;
 
     /// A running job's floor, or a queued job's place in the budget's line.
@@ -115,6 +116,7 @@ class Scheduler {
     std::uint32_t reruns = 0;
     /// The limits that it was last planned for; unknown after a restart.
     std::optional<Limits> fitted_to;
+    std::uint32_t failed_refits = 0;
 
     void leave_line() {
       reservation.reset();
@@ -125,7 +127,7 @@ class Scheduler {
 
   Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget budget, SchedulerOptions options);
 
-  [[nodiscard]] Result<> check(const Job& job) const;
+  [[nodiscard]] Result<> check(const Job& job);
   [[nodiscard]] static Error shutting_down() {
     return fail(errc::shutting_down, "the service is shutting down").value();
   }
@@ -141,10 +143,14 @@ class Scheduler {
   [[nodiscard]] Error fit_to_stream(Entry& entry, Error error, const Limits& limits,
                                     std::unique_lock<std::mutex>& lock);
   void run(Entries::iterator entry);
+  /// Runs the job and clears up after it. It releases `lock` meanwhile.
+  [[nodiscard]] Result<> attempt(Entries::iterator entry, std::unique_lock<std::mutex>& lock);
   /// Stores what a run is about to publish. A failure forbids it to.
   [[nodiscard]] Result<> prepare_to_publish(Entries::iterator entry, const Publication& publication);
   void tend();
   void prune();
+  /// Looks at the media root, and takes note of what it finds.
+  Result<> check_root();
 
   [[nodiscard]] Result<> check_queue_locked() const;
   [[nodiscard]] Result<> check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const;
@@ -158,7 +164,9 @@ class Scheduler {
   void carry_out_locked(const std::vector<Verdict>& verdicts, const std::vector<Entries::iterator>& jobs,
                         const Limits& limits);
   [[nodiscard]] Result<> ask_locked(Entry& entry, const Demand& floor);
-  /// False if the start cannot be stored, and so does not take place.
+  /// False if there is no thread to be had; `tend` comes back to it.
+  [[nodiscard]] bool launch_locked(std::function<void()> task);
+  /// False if the start cannot be launched or stored, and so does not take place.
   [[nodiscard]] bool start_locked(Entries::iterator entry, const Limits& limits);
   /// Whether the job has to be fitted to `limits` before it may start. It sees to that, one job at a time.
   [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
@@ -195,9 +203,12 @@ class Scheduler {
   /// A queued job waits for memory.
   bool polling_ = false;
   bool refitting_ = false;
+  bool short_of_threads_ = false;
   bool draining_ = false;
   /// Set from a failed write until everything is stored again. No job starts meanwhile.
   std::optional<Error> store_fault_;
+  /// Likewise while the media root is gone.
+  std::optional<Error> root_fault_;
   /// Last, so that these threads are joined before anything that they use is destroyed.
   std::list<std::future<void>> tasks_;
   std::jthread tender_;

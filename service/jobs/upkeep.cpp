@@ -58,7 +58,23 @@ void Scheduler::recover_store_locked() {
   }
 }
 
-void Scheduler::post_obstacle_locked() { board_.post_obstacle(draining_ ? shutting_down() : store_fault_); }
+void Scheduler::post_obstacle_locked() {
+  board_.post_obstacle(draining_ ? shutting_down() : store_fault_ ? store_fault_ : root_fault_);
+}
+
+Result<> Scheduler::check_root() {
+  Result<> there = root_.check();
+  const std::scoped_lock lock{mutex_};
+  if (!there && !root_fault_) {
+    leave_line_locked();
+    if (options_.on_fault) {
+      options_.on_fault(there.error());
+    }
+  }
+  root_fault_ = there ? std::nullopt : std::optional{there.error()};
+  post_obstacle_locked();
+  return there;
+}
 
 void Scheduler::prune() {
   if (options_.retention) {
@@ -81,8 +97,13 @@ void Scheduler::tend() {
       recover_store_locked();
     }
     dispatch_locked();
+    // Only then, since a mount that hangs would hold this thread.
+    const bool root_is_gone = root_fault_.has_value();
     lock.unlock();
     prune();
+    if (root_is_gone) {
+      (void)check_root();
+    }
     lock.lock();
   }
 }

@@ -12,8 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 using Reason = Waiting::Reason;
 
-constexpr std::array reason_names{"memory"sv, "job_slot"sv, "earlier_jobs"sv, "budget_too_small"sv,
-                                  "store"sv};
+constexpr std::array reason_names{"memory"sv,           "job_slot"sv, "earlier_jobs"sv,
+                                  "budget_too_small"sv, "store"sv,    "media_root"sv};
 
 std::string in_full(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
 
@@ -82,7 +82,9 @@ Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapsh
                       need, available, hold.kept_for);
       break;
     case Reason::store:
-      message = "the job store cannot be written";
+    case Reason::media_root:
+      // `Board` has the error to give instead.
+      message = "no job can start now";
       break;
     case Reason::budget_too_small:
       const int setter = limit_setter(budget, domain_of(shortfall));

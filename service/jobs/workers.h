@@ -52,9 +52,9 @@ class Workers {
   /// For after a run that did not report success, whatever ended it. `receipt` is that of its publication, or
   /// empty if it came to none. True means that all its outputs are at their final paths. Otherwise the job
   /// can run again, and none is, unless it has `overwrite`. Either way its temporary files are removed. It
-  /// works on files alone, in the calling process, and may be repeated.
-  [[nodiscard]] virtual bool clear_up(const Job& job, const std::string& job_id,
-                                      const std::string& receipt) = 0;
+  /// fails when it cannot tell, and may be repeated.
+  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const std::string& job_id,
+                                              const std::string& receipt) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;
 };

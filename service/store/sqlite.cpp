@@ -61,7 +61,7 @@ Result<> Sqlite::script(const std::string& sql) {
   return {};
 }
 
-Result<Sqlite::Rows> Sqlite::query(std::string_view sql, const Parameters& parameters) {
+Result<Sqlite::Rows> Sqlite::query(std::string_view sql, const Parameters& parameters, Bytes enough) {
   sqlite3_stmt* prepared = nullptr;
   int status =
       sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr);
@@ -74,8 +74,14 @@ Result<Sqlite::Rows> Sqlite::query(std::string_view sql, const Parameters& param
     return last_error();
   }
   Rows rows;
+  Bytes size;
   while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
-    rows.push_back(columns_of(prepared));
+    for (const std::string& column : rows.emplace_back(columns_of(prepared))) {
+      size += Bytes{column.size()};
+    }
+    if (size >= enough) {
+      return rows;
+    }
   }
   if (status != SQLITE_DONE) {
     return last_error();
@@ -95,11 +101,22 @@ Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
           sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
         }
       }};
+  if (int moved = 0;
+      sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK &&
+      moved != 0) {
+    return fail(errc::store_failed,
+                "the job store's file has been moved or removed; put it back, or restart");
+  }
   return script("BEGIN IMMEDIATE").and_then(work).and_then([&] { return script("COMMIT"); });
 }
 
 tl::unexpected<Error> Sqlite::last_error() const {
-  return fail(errc::store_failed, fmt::format("the job store failed: {}", sqlite3_errmsg(connection_.get())));
+  sqlite3* connection = connection_.get();
+  const int kind = sqlite3_errcode(connection);
+  const int cause = kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN ? sqlite3_system_errno(connection) : 0;
+  return fail(errc::store_failed,
+              fmt::format("the job store failed: {}{}", sqlite3_errmsg(connection),
+                          cause == 0 ? "" : ": " + std::generic_category().message(cause)));
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {

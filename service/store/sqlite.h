@@ -31,8 +31,9 @@ class Sqlite {
 
   /// Runs statements that have no parameters.
   [[nodiscard]] Result<> script(const std::string& sql);
-  /// These run one statement to its end.
-  [[nodiscard]] Result<Rows> query(std::string_view sql, const Parameters& parameters = {});
+  /// These run one statement to its end, or until its rows have come to `enough`.
+  [[nodiscard]] Result<Rows> query(std::string_view sql, const Parameters& parameters = {},
+                                   Bytes enough = Bytes::overflow());
   [[nodiscard]] Result<> execute(std::string_view sql, const Parameters& parameters = {});
   /// Commits what `work` does if it succeeds, and otherwise none of it.
   [[nodiscard]] Result<> transaction(const std::function<Result<>()>& work);

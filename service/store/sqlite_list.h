@@ -5,14 +5,15 @@
 
 namespace tidepool::store {
 
-struct Sql {
-  std::string text;
-  Sqlite::Parameters parameters;
+struct Selection {
+  /// Of the page's jobs, the newest first.
+  std::vector<std::int64_t> sequences;
+  /// Empty when no job is left to look at.
+  std::string next_cursor;
 };
 
-/// A SELECT of the sequences of the newest `count` jobs that pass the query's filters and cursor. Its cost
-/// follows `count`, and not the size of the store, unless several filters each match many jobs and share
-/// few. The parameters refer to `query`.
-[[nodiscard]] Result<Sql> select_sequences(Sqlite& database, const jobs::Query& query, std::size_t count);
+/// Its cost follows the query's limit, and not the size of the store. So where several filters each match
+/// many jobs and share few, the page is short.
+[[nodiscard]] Result<Selection> select_page(Sqlite& database, const jobs::Query& query);
 
 }  // namespace tidepool::store

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
@@ -259,16 +259,15 @@ class SqliteStore final : public jobs::JobStore {
 
   Result<jobs::Page> list(const jobs::Query& query) override {
     std::unique_lock lock{reader_mutex_};
-    // One row more than the limit tells whether another page follows.
-    Result<Rows> rows = select_sequences(reader_, query, query.limit + 1).and_then([&](const Sql& sql) {
-      return reader_.query(
-          select_jobs(fmt::format("WHERE sequence IN ({}) ORDER BY sequence DESC", sql.text)),
-          sql.parameters);
+    Result<Selection> selected = select_page(reader_, query);
+    Result<Rows> rows = selected.and_then([&](const Selection& page) {
+      return reader_.query(select_jobs(fmt::format("WHERE sequence IN ({}) ORDER BY sequence DESC",
+                                                   fmt::join(page.sequences, ","))),
+                           {}, jobs::largest_page);
     });
     lock.unlock();
-    std::string cursor;
-    if (rows && rows->size() > std::max<std::size_t>(query.limit, 1)) {
-      rows->pop_back();
+    std::string cursor = selected ? selected->next_cursor : "";
+    if (rows && !rows->empty() && rows->size() < selected->sequences.size()) {
       cursor = rows->back()[sequence_column];
     }
     return each<jobs::Page::Item>(std::move(rows), item_of).map([&](std::vector<jobs::Page::Item> items) {

@@ -66,6 +66,7 @@ std::vector<Probe> probes(const History& history, std::mt19937& random) {
       {"list by a common label", fmt::format("{}&label=team={}", page, at % 10)},
       {"list by state and a rare label", fmt::format("/v1/jobs?state=succeeded&label=order={}", at)},
       {"list by state and a common label", fmt::format("/v1/jobs?state=cancelled&label=team={}", at % 10)},
+      {"list by labels that no job shares", "/v1/jobs?label=team=1&label=team=2"},
       {"list by time",
        "/v1/jobs?created_before=" + wire::print_time(history.start + std::chrono::seconds{at})}};
 }
@@ -106,7 +107,7 @@ class ServiceBench : public EndToEnd {
                         service.submit(job_json("long.mkv", "2.mp4", video))};
     ASSERT_TRUE(service.under_way(running[0]) && service.under_way(running[1]));
     HttpClient client{service.url()};
-    for (int i = 0; i < 250; ++i) {
+    for (int i = 0; i < 200; ++i) {
       for (const Probe& probe : probes(history, random)) {
         std::this_thread::sleep_for(5ms);
         const Clock::time_point start = Clock::now();

@@ -88,22 +88,25 @@ TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
   const fs::path disk = media / "disk";
   fs::create_directory(disk);
   const Words on_small_disk{
-      "unshare", "-Urm", "sh", "-c", R"(mount -t tmpfs -o size=1m none "$0" && exec "$@")", disk};
+      "unshare", "-Urm", "sh", "-c", R"(mount -t tmpfs -o size=1500k none "$0" && exec "$@")", disk};
   if (run(on_small_disk + Words{"true"}).status != 0) {
     GTEST_SKIP() << "a tmpfs cannot be mounted here";
   }
   // The store and the outputs share it.
   const Service service{media.path(), disk, {"--max-jobs", "1"}, on_small_disk};
+  add_long_clip();
+  const std::string blocker = service.submit(job_json("long.mkv", "long.mp4", slow_video));
   const std::string large = service.submit(
       job_json("clip.mkv", "disk/large.mp4", R"("speed": "ultrafast", "quality": 1, "height": 720)"));
   const std::string small = service.submit(quick);
+  EXPECT_EQ(service.request("POST", blocker + "/cancel").status, 200);
   EXPECT_EQ(text_at(service.finished(large), "/error/code"), "disk_full");
   EXPECT_EQ(text_at(service.finished(small), "/state"), "succeeded");
 
   const Json before = service.get("/v1/jobs");
   const fs::path filler =
       "/proc/" + std::to_string(service.process.pid()) + "/root" + disk.native() + "/filler";
-  std::ofstream{filler} << std::string(mib(1).count(), 'x');
+  std::ofstream{filler} << std::string(mib(2).count(), 'x');
   const std::string next = job_json("clip.mkv", "b.mp4", R"("speed": "ultrafast")");
   const Json refusal = service.request("POST", "/v1/jobs", next).json();
   EXPECT_EQ(text_at(refusal, "/code"), "store_failed");
@@ -115,11 +118,54 @@ TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
   EXPECT_EQ(service.request("GET", "/readyz").status, 200);
 }
 
+TEST_F(Durability, AJobWaitsWhileNoThreadCanBeStarted) {
+  add_long_clip();
+  // A thread's stack must then be mapped anew, which a limit on the address space can forbid even for root.
+  const Service service{
+      media.path(),
+      state.path(),
+      {"--max-jobs", "1"},
+      {"env", "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0", "prlimit", "--stack=268435456"}};
+  const std::string first = service.submit(job_json("long.mkv", "long.mp4", slow_video));
+  const std::string second = service.submit(quick);
+  const std::string pid = std::to_string(service.process.pid());
+  const auto limit = [&](const std::string& bytes) {
+    ASSERT_EQ(run({"prlimit", "--pid", pid, "--as=" + bytes + ":"}).status, 0);
+  };
+  ASSERT_TRUE(service.under_way(first));
+  limit(std::to_string(std::stoull(contents_of("/proc/" + pid + "/statm")) * ::sysconf(_SC_PAGESIZE) +
+                       mib(200).count()));
+  EXPECT_EQ(service.request("POST", first + "/cancel").status, 200);
+  ASSERT_TRUE(eventually(
+      [&] { return service.process.err().find("no thread can be started") != std::string::npos; }));
+  limit("unlimited");
+  EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
+}
+
+TEST_F(Durability, AFileThatIsReplacedKeepsItsMode) {
+  constexpr std::filesystem::perms own{0600};
+  std::filesystem::permissions(media.write("a.mp4", "old"), own);
+  EXPECT_EQ(tidepool({"transcode", "clip.mkv", "a.mp4", "--overwrite", "--speed", "ultrafast"}).status, 0);
+  EXPECT_EQ(std::filesystem::status(media / "a.mp4").permissions(), own);
+}
+
+TEST_F(Durability, ABlankVariableLeavesTheFilesTokenAndAHangUpDrains) {
+  Service service{media.path(),
+                  state.path(),
+                  {"--config", state.write("t.toml", "token = 'hush'")},
+                  {"env", "--default-signal=HUP", "TIDEPOOL_TOKEN= "}};
+  EXPECT_EQ(service.request("GET", "/v1/jobs").status, 401);
+  service.process.signal(SIGHUP);
+  EXPECT_EQ(service.process.wait().status, 0);
+}
+
 TEST_F(Durability, ADrainAnswersUntilTheRunningJobEnds) {
   add_long_clip();
   Service service = start({"--drain-timeout", "1h"});
   const std::string job = service.submit(job_json("long.mkv", "long.mp4", slow_video));
   ASSERT_TRUE(service.under_way(job));
+  // As systemd does.
+  ::kill(service.process.children().at(0), SIGTERM);
   service.process.signal(SIGTERM);
   ASSERT_TRUE(eventually([&] { return service.request("GET", "/readyz").status == 503; }));
   EXPECT_EQ(text_at(service.request("POST", "/v1/jobs", quick).json(), "/code"), "shutting_down");

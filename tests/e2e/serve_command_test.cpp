@@ -46,6 +46,7 @@ TEST_F(ServeCommand, TheServingProcessLoadsNoCodecAndLogsAJobsLife) {
   EXPECT_EQ(about(service.process.pid(), "comm"), "tidepool\n");
   EXPECT_THAT(about(service.process.pid(), "cmdline"), StartsWith(TIDEPOOL_PROGRAM "\0serve\0--listen"s));
 
+  ASSERT_TRUE(eventually([&] { return service.process.err().find("job_succeeded") != std::string::npos; }));
   service.process.signal(SIGTERM);
   Words events;
   std::istringstream lines{service.process.wait().err};

@@ -19,7 +19,7 @@ class RealWorker : public EndToEnd {
                                              {"sh", "-c", R"(echo $$ >"$0" && exec "$@")", state / "pid",
                                               TIDEPOOL_PROGRAM, "worker", media.path()}},
                                  .budget_name = "workers",
-                                 .media_root = media.path(),
+
                                  .stall_timeout = stall_timeout}};
   }
 
@@ -49,7 +49,7 @@ TEST_F(RealWorker, ItsReceiptProvesItsOutputsAndItSaysWhatItHolds) {
   EXPECT_EQ(offered.result.progress.fraction, 1);
   EXPECT_EQ(offered.result.outputs.at(0).path, "out/a.mp4");
   EXPECT_EQ(offered.result.outputs.at(0).size.count(), std::filesystem::file_size(media / "out/a.mp4"));
-  EXPECT_TRUE(workers().clear_up(job, grant.job_id, offered.receipt));
+  EXPECT_TRUE(must(workers().clear_up(job, grant.job_id, offered.receipt)));
   EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
@@ -62,7 +62,10 @@ TEST_F(RealWorker, OneThatIsKilledAsItAsksToPublishIsClearedUpAfter) {
   };
   EXPECT_EQ(error_of(workers().run(job, grant, {}, ignore, kill)).code, "worker_crashed");
   EXPECT_EQ(files_in("").size(), 4);
-  EXPECT_FALSE(workers().clear_up(job, grant.job_id, receipt));
+  std::filesystem::create_symlink("out", media / "out");
+  EXPECT_FALSE(workers().clear_up(job, grant.job_id, receipt).has_value()) << "it cannot look through a loop";
+  std::filesystem::remove(media / "out");
+  EXPECT_FALSE(must(workers().clear_up(job, grant.job_id, receipt)));
   EXPECT_THAT(files_in(""), testing::ElementsAre("clip.mkv"));
 }
 

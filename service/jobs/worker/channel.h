@@ -13,7 +13,7 @@ namespace tidepool::jobs {
 /// One end of the socket between the service and a worker: one JSON object a line.
 ///
 /// The service sends one request: `{"action": "plan" | "admit" | "refit", "job", "host_bytes",
-/// "device_bytes"}`,
+/// "device_bytes"}`, `{"action": "clear_up", "job", "job_id", "receipt"}`,
 /// `{"action": "run", "job", "job_id", "budget_name", "ticket", "holder", "stall_ms", "probe_ms"}` or
 /// `{"action": "devices"}`. The worker sends any number of `{"status"}` and `{"pulse"}`, then `{"result"}` or
 /// `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for `{"publish": true}`. When the

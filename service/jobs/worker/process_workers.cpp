@@ -7,7 +7,6 @@
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
 #include "service/jobs/worker/session.h"
-#include "service/pipeline/files/publication.h"
 #include "service/pipeline/stall_watch.h"
 
 namespace tidepool::jobs {
@@ -17,6 +16,8 @@ namespace json = wire::json;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Answer = Result<json::value>;
+
+constexpr int most_clear_ups = 5;
 
 /// What a worker says wrongly is the product's fault, not the job's.
 template <class T>
@@ -54,9 +55,13 @@ Result<std::unique_ptr<Session>> start(const WorkerOptions& options, const json:
 /// Follows a run's messages, and judges by them whether its worker gets anywhere.
 class Follower {
  public:
-  Follower(Session& session, std::chrono::milliseconds stall_timeout, const Workers::OnStatus& on_status,
+  Follower(Session& session, const WorkerOptions& options, const Workers::OnStatus& on_status,
            const Workers::OnPublish& on_publish)
-      : session_(session), watch_(stall_timeout), on_status_(on_status), on_publish_(on_publish) {}
+      : session_(session),
+        watch_(options.stall_timeout),
+        start_timeout_(options.probe_timeout),
+        on_status_(on_status),
+        on_publish_(on_publish) {}
 
   /// Empty when the worker gave no answer.
   std::optional<Answer> follow() {
@@ -65,8 +70,9 @@ class Follower {
       if (std::optional<json::object> message = session_.listen()) {
         answer = answer_in(*message);
         take(*message);
+        heard_ = true;
       }
-      stalled_ = !answer && !session_.dismissed() && watch_.stalled(time_watched(), news_ + moved_, cpu_);
+      stalled_ = !answer && !session_.dismissed() && is_stalled();
     }
     return leave_ ? answer : Answer{fail(leave_.error())};
   }
@@ -74,6 +80,12 @@ class Follower {
   [[nodiscard]] bool stalled() const { return stalled_; }
 
  private:
+  /// Loading the program may take as long as a probe.
+  bool is_stalled() {
+    const std::chrono::nanoseconds watched = time_watched();
+    return heard_ ? watch_.stalled(watched, news_ + moved_ + 1, cpu_) : watched > start_timeout_;
+  }
+
   void take(json::object& message) {
     if (message.contains("pulse")) {
       moved_ = decode_reply<std::uint64_t>(message["pulse"]).value_or(moved_);
@@ -101,10 +113,12 @@ class Follower {
 
   Session& session_;
   pipeline::StallWatch watch_;
+  const std::chrono::milliseconds start_timeout_;
   const Workers::OnStatus& on_status_;
   const Workers::OnPublish& on_publish_;
   /// What `on_publish` said.
   Result<> leave_;
+  bool heard_ = false;
   bool stalled_ = false;
   Clock::time_point looked_at_ = Clock::now();
   std::chrono::nanoseconds watched_{};
@@ -178,7 +192,7 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                              {"probe_ms", options_.probe_timeout.count()}};
   return start(options_, request, grant.job_id, stop)
       .and_then([&](const std::unique_ptr<Session>& session) {
-        Follower follower{*session, options_.stall_timeout, on_status, on_publish};
+        Follower follower{*session, options_, on_status, on_publish};
         std::optional<Answer> answer = follower.follow();
         return conclude(*session, std::move(answer), follower.stalled(), [&](const std::string& end) {
           return follower.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
@@ -188,10 +202,18 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
       .map([](const json::value& /*nothing*/) {});
 }
 
-bool ProcessWorkers::clear_up(const Job& job, const std::string& job_id, const std::string& receipt) {
-  const Result<pipeline::Root> root = pipeline::Root::at(options_.media_root);
-  return root && pipeline::clear_up(pipeline::Destination::all_of(job, *root, job_id),
-                                    pipeline::parse_receipt(receipt));
+Result<bool> ProcessWorkers::clear_up(const Job& job, const std::string& job_id, const std::string& receipt) {
+  const json::object request{
+      {"action", "clear_up"}, {"job", wire::to_json(job)}, {"job_id", job_id}, {"receipt", receipt}};
+  // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
+  const auto deadline = Clock::now() + options_.probe_timeout;
+  for (int tries = 1;; ++tries) {
+    const Answer answer = ask(request, {}, lost("the worker that cleared up after the job"));
+    if (answer || !answer.error().is(errc::worker_crashed) || tries == most_clear_ups ||
+        Clock::now() >= deadline) {
+      return answer.and_then(decode_reply<bool>);
+    }
+  }
 }
 
 Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {

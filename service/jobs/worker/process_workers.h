@@ -14,11 +14,10 @@ struct WorkerOptions {
   Command command;
   /// Names the scheduler's budget, which a worker joins to run a job.
   std::string budget_name;
-  /// The one that the workers are given. `clear_up` works in it.
-  std::filesystem::path media_root;
+
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
   std::chrono::milliseconds grace{1000};
-  /// For planning and for listing devices. It allows for GStreamer's first scan of its plugins.
+  /// For planning, listing devices and clearing up. It allows for GStreamer's first scan of its plugins.
   std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
   /// A run that makes no progress for this long fails as `stalled`.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
@@ -40,7 +39,7 @@ class ProcessWorkers final : public Workers {
                        const std::stop_token& stop) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
                const OnPublish& on_publish) override;
-  bool clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override;
+  Result<bool> clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:

@@ -27,6 +27,9 @@ Result<std::unique_ptr<StopSignal>> StopSignal::watch(const Options& options) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
+  if (struct sigaction now{}; ::sigaction(SIGHUP, nullptr, &now) == 0 && now.sa_handler != SIG_IGN) {
+    sigaddset(&signals, SIGHUP);
+  }
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
   std::unique_ptr<StopSignal> self{new StopSignal};
@@ -43,7 +46,7 @@ Result<std::unique_ptr<StopSignal>> StopSignal::watch(const Options& options) {
 void StopSignal::wait(const std::stop_token& closing, const Options& options) {
   const std::stop_callback wake{closing, [this] { ::eventfd_write(wake_.get(), 1); }};
   const pollfd woken{wake_.get(), POLLIN, 0};
-  const pollfd signalled{signals_.get(), POLLIN, 0};
+  const pollfd signalled{options.lifeline < 0 ? signals_.get() : -1, POLLIN, 0};
   const pollfd nothing{-1, 0, 0};
 
   wait_for_any({woken, signalled, {options.lifeline, POLLRDHUP, 0}}, -1);

@@ -12,13 +12,14 @@
 
 namespace tidepool::jobs {
 
-/// Turns SIGINT and SIGTERM into a stop request. It blocks both for good, so create it before any other
-/// thread.
+/// Turns SIGINT, SIGTERM and, unless it is ignored, SIGHUP into a stop request. It blocks them for good, so
+/// create it before any other thread.
 class StopSignal {
  public:
   struct Options {
-    /// A socket whose peer asks for a stop by ceasing to write; negative for none. It must outlive this
-    /// object.
+    /// A socket whose peer asks for a stop by ceasing to write; negative for none. With one, signals ask for
+    /// nothing: a service manager sends them to a service's workers too, which are to go on while it drains.
+    /// It must outlive this object.
     int lifeline = -1;
     /// How long the process may go on after the request before it is ended. Without a limit, a second signal
     /// ends it.

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "pool/backends/drm/usage.h"
 #include "pool/backends/host/system.h"
@@ -13,6 +14,7 @@
 #include "service/jobs/worker/local.h"
 #include "service/jobs/worker/pulse.h"
 #include "service/jobs/worker/stop_signal.h"
+#include "service/pipeline/files/publication.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -31,6 +33,8 @@ struct Request {
   Grant grant;
   std::uint64_t stall_ms = 0;
   std::uint64_t probe_ms = 0;
+  /// For clearing up, with the grant's `job_id`.
+  std::string receipt;
 };
 
 void read(const wire::Node& node, Request& into) {
@@ -40,6 +44,11 @@ void read(const wire::Node& node, Request& into) {
     return;
   }
   members.required("job", into.job);
+  if (into.action == "clear_up") {
+    members.required("job_id", into.grant.job_id);
+    members.required("receipt", into.receipt);
+    return;
+  }
   if (into.action == "run") {
     members.required("budget_name", into.budget_name);
     members.required("ticket", into.grant.ticket);
@@ -80,10 +89,11 @@ class Worker {
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    const Result<json::value> result = request_.action == "devices" ? devices()
-                                       : request_.action == "run"   ? run(stop)
-                                       : request_.action == "refit" ? refit(stop)
-                                                                    : plan(stop);
+    const Result<json::value> result = request_.action == "devices"    ? devices()
+                                       : request_.action == "run"      ? run(stop)
+                                       : request_.action == "clear_up" ? clear_up()
+                                       : request_.action == "refit"    ? refit(stop)
+                                                                       : plan(stop);
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(result.error())}});
   }
@@ -91,6 +101,13 @@ class Worker {
  private:
   static Result<json::value> devices() {
     return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
+  }
+
+  [[nodiscard]] Result<json::value> clear_up() const {
+    const auto destinations = pipeline::Destination::all_of(request_.job, root_, request_.grant.job_id);
+    return (request_.receipt.empty() ? Result<>{} : pipeline::check_visible(destinations)).map([&] {
+      return json::value(pipeline::clear_up(destinations, pipeline::parse_receipt(request_.receipt)));
+    });
   }
 
   Result<json::value> refit(const std::stop_token& stop) const {
@@ -155,8 +172,10 @@ Result<> worker_main(const std::filesystem::path& media_root) {
   ::prctl(PR_SET_NAME, "tidepool-worker");  // Started through /proc/self/exe, it would be listed as "exe".
   std::signal(SIGTTOU, SIG_IGN);            // It logs to a terminal from outside the foreground group.
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails the write, which says more.
+  // So that the service still answers promptly while its workers use every processor.
+  [[maybe_unused]] const int niceness = ::nice(5);
   Channel channel{take_standard_input()};
-  // The patience matters when a signal from elsewhere stops a worker that hangs.
+  // The patience matters when the service is itself stopped, and so cannot kill a worker that hangs.
   const auto signal = StopSignal::watch({.lifeline = channel.fd(), .patience = 3s});
   if (!signal) {
     return fail(signal.error());

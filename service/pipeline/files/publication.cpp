@@ -192,6 +192,19 @@ Result<> publish(std::span<const Destination> destinations, const Receipt& recei
   return outcome;
 }
 
+Result<> check_visible(std::span<const Destination> destinations) {
+  for (const Destination& destination : destinations) {
+    const Result<Root::Reach> reached = destination.reach();
+    if (!reached) {
+      return fail(reached.error());
+    }
+    if (reached->whole && !identify(reached->folder, destination.name()) && errno != ENOENT) {
+      return fail(destination.error(errno));
+    }
+  }
+  return {};
+}
+
 bool clear_up(std::span<const Destination> destinations, const Receipt& receipt) {
   std::vector<Move> moves = moves_for(destinations, receipt);
   // Only an output in its place shows that the run had leave to publish.

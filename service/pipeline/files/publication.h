@@ -11,6 +11,9 @@ namespace tidepool::pipeline {
 /// an output which has replaced a file stays; so those go last. Either way no hidden part is left.
 [[nodiscard]] Result<> publish(std::span<const Destination> destinations, const Receipt& receipt);
 
+/// Fails when the filesystem cannot say what is at a final path, which `clear_up` would take for nothing.
+[[nodiscard]] Result<> check_visible(std::span<const Destination> destinations);
+
 /// For after a run that may have been killed at any instant, also in this function. A publication that has
 /// begun is finished if it can be, and taken back otherwise. True when every output is at its final path. The
 /// receipt is empty when the run came to none.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 namespace tidepool::pipeline {
 
@@ -46,6 +47,13 @@ Result<> StagedFile::sync(const std::stop_token& stop) const {
 }
 
 Result<FileIdentity> StagedFile::stage() {
+  // A private file stays private when it is replaced. Not every filesystem has modes.
+  if (struct stat old{};
+      destination_.overwrite() &&
+      ::fstatat(destination_.folder().get(), destination_.name().c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0 &&
+      S_ISREG(old.st_mode)) {
+    ::fchmod(file_.get(), old.st_mode & ACCESSPERMS);
+  }
   if (!name_) {
     Result<Root::Reach> reached = destination_.reach();
     if (!reached) {

@@ -100,7 +100,10 @@ TEST(ProcessWorkers, ACancelEndsTheWorkersInput) {
 TEST(ProcessWorkers, AWorkerThatIgnoresACancelIsKilled) {
   std::uint64_t pid = 0;
   EXPECT_EQ(cancel(workers("report $$; exec sleep 600", {.grace = 20ms}), pid).code, "cancelled");
-  EXPECT_FALSE(std::filesystem::exists("/proc/" + std::to_string(pid)));
+  EXPECT_TRUE(test::eventually([&] {
+    const std::string status = test::contents_of("/proc/" + std::to_string(pid) + "/status");
+    return status.empty() || status.find("(zombie)") != std::string::npos;
+  }));
 }
 
 TEST(ProcessWorkers, AWorkerThatNeverReadsItsRequestCanBeCancelled) {
@@ -137,12 +140,31 @@ TEST(ProcessWorkers, ACancelledWorkerGetsNoLeaveToPublish) {
 }
 
 TEST(ProcessWorkers, AWorkerThatIsStoppedOrGetsNowhereIsKilledAsStalled) {
-  for (const char* script : {"kill -STOP $$", R"(while say '{"pulse":5,"cpu_ns":0}'; do sleep 0.01; done)"}) {
+  for (const char* script :
+       {"report 1; kill -STOP $$", R"(while say '{"pulse":5,"cpu_ns":0}'; do sleep 0.01; done)"}) {
     const Error error =
         error_of(workers(script, {.stall_timeout = 100ms}).run(job, {}, {}, [](const Status&) {}, {}));
     EXPECT_EQ(error.code, "stalled") << script;
     EXPECT_THAT(error.message, HasSubstr("SIGKILL"));
   }
+}
+
+TEST(ProcessWorkers, AWorkerThatNeverSpeaksHasAsLongAsAProbe) {
+  EXPECT_EQ(error_of(workers("kill -STOP $$", {.probe_timeout = 100ms}).run(job, {}, {}, {}, {})).code,
+            "stalled");
+  EXPECT_TRUE(
+      workers(R"(sleep 0.3; say '{"result":null}')", {.stall_timeout = 20ms}).run(job, {}, {}, {}, {}));
+}
+
+TEST(ProcessWorkers, ClearingUpOutlastsADeathAndEndsDespiteAHang) {
+  const test::ScratchFolder folder;
+  const std::string mark = folder / "died";
+  EXPECT_EQ(workers("mkdir " + mark + R"( 2>&- && kill -KILL $$; say '{"result":true}')")
+                .clear_up(job, "a", "")
+                .value_or(false),
+            true);
+  EXPECT_THAT(error_of(workers("exec sleep 600", {.probe_timeout = 50ms}).clear_up(job, "a", "")).message,
+              HasSubstr("did not answer in time"));
 }
 
 TEST(ProcessWorkers, AWorkerThatGetsOnWithItsFilesNeedsToSendNoStatus) {

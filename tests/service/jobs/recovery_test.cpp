@@ -34,11 +34,12 @@ TEST_F(Recovery, ACrashedJobIsTriedThreeTimes) {
   const Result<> crash = fail(errc::worker_crashed, "the worker was killed by SIGSEGV");
   const std::string lucky = submit("a", 1);
   const std::string doomed = submit("b", 1);
-  for (const Result<>& outcome : {crash, Result<>{fail(errc::cancelled, "by a signal")}, Result<>{}}) {
+  for (const Result<>& outcome : {crash, crash, Result<>{}}) {
     workers.end("a", outcome);
     workers.end("b", crash);
   }
   EXPECT_EQ(finished(lucky).state, State::succeeded);
+  EXPECT_THAT(get(lucky).previous_error.value().message, HasSubstr("SIGSEGV"));
   EXPECT_THAT(finished(doomed).error.value().message, HasSubstr("SIGSEGV"));
   EXPECT_EQ(get(doomed).attempts, 3U);
 }
@@ -123,6 +124,61 @@ TEST_F(Recovery, AServiceThatDiesBeforeItStoresASuccessFindsItAtTheNextStart) {
   EXPECT_EQ(must(store.get(id)).state, State::succeeded);
   EXPECT_EQ(get(id).status.progress.fraction, 1);
   EXPECT_EQ(get(id).attempts, 1U);
+}
+
+TEST_F(Recovery, AReceiptIsKeptUntilTheFilesCanBeSeen) {
+  options.max_crashes = 1'000'000;
+  restart();
+  const std::string id = submit("a", 1);
+  workers.blind = true;
+  workers.set_published("a");
+  workers.end_while_publishing("a", killed);
+  ASSERT_TRUE(eventually([&] { return workers.clear_ups_of("a").size() > 1; }));
+  workers.blind = false;
+  EXPECT_EQ(finished(id).state, State::succeeded);
+  EXPECT_EQ(workers.runs_of("a").size(), 1U);
+}
+
+TEST_F(Recovery, ACancelOutlastsTheServicesDeath) {
+  const std::string id = submit("a", 1);
+  store.full_at_ends = true;
+  must(scheduler->cancel(id));
+  EXPECT_EQ(must(store.get(id)).state, State::running);
+  kill_and_restart();
+  EXPECT_EQ(get(id).state, State::cancelled);
+  EXPECT_EQ(get(id).attempts, 1U);
+}
+
+TEST_F(Recovery, ARefitThatFailsIsTriedAgainAndThenFailsItsJob) {
+  options.fault_pause = 1ms;
+  restart(1);
+  submit("a", 1);
+  const std::string lucky = submit_to_fit("b", 90);
+  workers.failing_refits = 2;
+  set_limit(50);
+  ASSERT_TRUE(eventually([&] { return !adjustments(lucky).empty(); }));
+  workers.failing_refits = 3;
+  set_limit(40);
+  EXPECT_EQ(finished(lucky).error.value().code, "probe_failed");
+}
+
+TEST_F(Recovery, JobsWaitWhileTheMediaRootIsGone) {
+  const test::ScratchFolder media;
+  scheduler.reset();
+  scheduler = must(Scheduler::start(store, workers, must(MediaRoot::open(media.path())), budget, {}));
+  const std::string first = submit("a", 1);
+  const std::string second = submit("b", 1);
+  std::filesystem::remove(media.path());
+  workers.end("a", fail(killed));
+  ASSERT_TRUE(eventually([&] { return get(first).state == State::queued; }));
+  EXPECT_EQ(get(second).waiting.value().reason, Waiting::Reason::media_root);
+  EXPECT_EQ(error_of(scheduler->submit({FakeWorkers::job("c", 1)})).code, "media_root_unavailable");
+
+  std::filesystem::create_directory(media.path());
+  workers.end("a");
+  workers.end("b");
+  EXPECT_EQ(finished(second).state, State::succeeded);
+  EXPECT_EQ(get(first).crashes, 0U);
 }
 
 TEST_F(Recovery, AFullStoreRefusesNewJobsAndHoldsTheOthersUntilItHasRoom) {

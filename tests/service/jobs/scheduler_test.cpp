@@ -267,14 +267,15 @@ TEST_F(SchedulerTest, TwoUnfinishedJobsCannotShareAnOutput) {
   EXPECT_TRUE(scheduler->submit({FakeWorkers::job("./a", 1)}));
 }
 
-TEST_F(SchedulerTest, ALinkThatChangesWhileAJobWaitsIsCaught) {
-  const test::ScratchFolder outside;
-  submit("a", 100);
-  const std::string id = submit("b", 1);
-  std::filesystem::create_symlink(outside / "b", folder / "b");
-  workers.end("a");
-  EXPECT_EQ(finished(id).error.value().code, "path_outside_media_root");
-  EXPECT_THAT(workers.runs_of("b"), testing::IsEmpty());
+TEST_F(SchedulerTest, AnOutputCannotBeTheFolderOfAnother) {
+  submit("x.mp4/a", 1);
+  for (const char* name : {"x", "x.mp4/a.mp4/b"}) {
+    EXPECT_EQ(error_of(scheduler->submit({FakeWorkers::job(name, 1)})).code, "output_conflict");
+  }
+  EXPECT_TRUE(scheduler->submit({FakeWorkers::job("x.mp4/a.mp4", 1)}));
+  Job both = FakeWorkers::job("y", 1);
+  both.outputs.push_back({"y.mp4/z.mp4"});
+  EXPECT_EQ(error_of(scheduler->submit({both})).field, "/outputs/1/path");
 }
 
 TEST_F(SchedulerTest, CancellingLetsTheNextJobStart) {

@@ -96,7 +96,7 @@ TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
   ASSERT_EQ(before.size(), 4U);
   for (const Sqlite::Row& row : before) {
     wire::json::object now = to_json(must(store->get(row[0])));
-    for (const char* added : {"labels", "webhook", "interruptions"}) {
+    for (const char* added : {"labels", "webhook", "interruptions", "previous_error"}) {
       now.erase(added);
     }
     for (const char* added : {"percent", "frames_per_second", "remaining_seconds"}) {
@@ -117,7 +117,7 @@ TEST_F(SqliteStoreTest, TheFormsVersionFollowsTheForm) {
   Record record{.request = {"a", Engine::automatic, {Output{"b"}}}, .webhook = jobs::Webhook{}};
   record.status = {.effective = Effective{.outputs = {{}}}, .outputs = {{}}, .warnings = {{}}};
   record.error = Error{};
-  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(2L, 1122UL));
+  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(2L, 1144UL));
 }
 
 TEST_F(SqliteStoreTest, FiltersCombine) {
@@ -138,9 +138,34 @@ TEST_F(SqliteStoreTest, FiltersCombine) {
               ElementsAre("a"));
 }
 
+TEST_F(SqliteStoreTest, FiltersThatShareFewJobsGiveShortPagesAndMissNothing) {
+  for (const char* name : {"a", "b"}) {
+    add(name, State::failed, {{"x", "1"}, {"y", "1"}});
+  }
+  must(reopen_after(R"(WITH RECURSIVE n(i) AS (SELECT 3 UNION ALL SELECT i + 1 FROM n WHERE i < 9000)
+    INSERT INTO jobs (sequence, id, state, document) SELECT i, i, 'failed', '' FROM n;
+    INSERT INTO labels SELECT iif(sequence % 2, 'x', 'y'), '1', sequence FROM jobs WHERE sequence > 2)"));
+  add("c", State::failed, {{"x", "1"}, {"y", "1"}});
+  jobs::Query query{.labels = {{"x", "1"}, {"y", "1"}}, .created_after = jobs::Time{}};
+  const jobs::Page first = must(store->list(query));
+  EXPECT_THAT(inputs(first.jobs), ElementsAre("c"));
+  query.cursor = first.next_cursor;
+  EXPECT_THAT(found(query), ElementsAre("b", "a"));
+  EXPECT_EQ(must(store->list(query)).next_cursor, "");
+}
+
+TEST_F(SqliteStoreTest, APageOfLargeJobsEndsEarly) {
+  for (const char letter : {'a', 'b', 'c'}) {
+    add(std::string(jobs::largest_page.count() / 2, letter));
+  }
+  const jobs::Page first = must(store->list({}));
+  EXPECT_EQ(first.jobs.size(), 2U);
+  EXPECT_EQ(found({.cursor = first.next_cursor}).at(0).front(), 'a');
+}
+
 TEST_F(SqliteStoreTest, AFinalStateIsForGood) {
   Record record = add("a", State::succeeded);
-  record.requeue();
+  record.requeue({});
   EXPECT_EQ(error_of(store->update(record)).code, "job_finished");
   EXPECT_EQ(must(store->get(record.id)).state, State::succeeded);
 }
@@ -204,6 +229,11 @@ TEST_F(SqliteStoreTest, PruningTakesTheOldestFinishedJobsWithTheirLabels) {
   EXPECT_EQ(must(store->prune(*young.finished_at, 5)), 1U);
   EXPECT_THAT(found({}), ElementsAre("d", "a"));
   EXPECT_TRUE(must(must(Sqlite::open(file)).query("SELECT * FROM labels")).empty());
+}
+
+TEST_F(SqliteStoreTest, TakesNoJobOnceItsFileIsGone) {
+  std::filesystem::remove(file);
+  EXPECT_THAT(error_of(store->insert(Record::create({}), {})).message, HasSubstr("removed"));
 }
 
 TEST_F(SqliteStoreTest, OtherUsersCannotReadIt) {

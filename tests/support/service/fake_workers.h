@@ -67,6 +67,9 @@ class FakeWorkers final : public jobs::Workers {
 
   Result<jobs::Status> refit(const Job& job, const Limits& limits, const jobs::Rise& rise,
                              const std::stop_token& /*stop*/) override {
+    if (failing_refits-- > 0) {
+      return fail(errc::probe_failed, "the worker was killed");
+    }
     return fitted(job, rise.taken_from(limits));
   }
 
@@ -107,9 +110,12 @@ class FakeWorkers final : public jobs::Workers {
     });
   }
 
-  bool clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override {
+  Result<bool> clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override {
     const std::scoped_lock lock{mutex_};
     clear_ups_[job.input].push_back({job_id, receipt});
+    if (blind) {
+      return fail(errc::worker_crashed, "it did not answer in time");
+    }
     return !receipt.empty() && published_.contains(job.input);
   }
 
@@ -151,6 +157,9 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   std::atomic<bool> driver_crashes = false;
+  /// `clear_up` cannot tell.
+  std::atomic<bool> blind = false;
+  std::atomic<int> failing_refits = 0;
 
  private:
   struct Ending {
