@@ -322,9 +322,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
         feed_ = response.feed;
         drain({});
       } else {
-        response = problem(
-            errc::too_many_streams,
-            fmt::format("too many streams are open: max_connections allows {}", shared_.limits.streams));
+        response = problem(errc::too_many_streams,
+                           fmt::format("too many streams are open: the limit is {}", shared_.limits.streams));
       }
     }
     framing_.keep_alive = framing_.keep_alive && !feed_ && !shared_.stopping;
@@ -489,9 +488,9 @@ class Server::Listener {
       shared_.refused.front()->close();
     }
     std::make_shared<Connection>(shared_, shared_.refused, std::move(socket))
-        ->turn_away(problem(
-            errc::too_many_connections,
-            fmt::format("too many connections are open: the limit is {}", shared_.limits.connections)));
+        ->turn_away(problem(errc::too_many_connections,
+                            fmt::format("too many connections are open: max_connections allows {}",
+                                        shared_.limits.connections)));
   }
 
   /// Says whether a connection had been idle for long enough.
