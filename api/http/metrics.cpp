@@ -20,8 +20,8 @@ using prometheus::Gauge;
 using prometheus::Histogram;
 using prometheus::Registry;
 
-const Histogram::BucketBoundaries time_buckets{0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400};
-const Histogram::BucketBoundaries ratio_buckets{0.5, 0.7, 0.8, 0.87, 0.95, 1, 1.05, 1.25, 2};
+Histogram::BucketBoundaries time_buckets() { return {0.1, 0.5, 1, 5, 15, 60, 300, 900, 3600, 14400}; }
+Histogram::BucketBoundaries ratio_buckets() { return {0.5, 0.7, 0.8, 0.87, 0.95, 1, 1.05, 1.25, 2}; }
 
 double seconds(std::chrono::milliseconds time) {
   return std::max(0.0, std::chrono::duration<double>{time}.count());
@@ -114,9 +114,9 @@ struct Metrics::Counts {
           .Add({});
   Histogram& waits =
       histograms(registry, "tidepool_queue_wait_seconds", "From a job's arrival to its first start.")
-          .Add({}, time_buckets);
+          .Add({}, time_buckets());
   Histogram& runs = histograms(registry, "tidepool_run_seconds", "The length of each run that succeeded.")
-                        .Add({}, time_buckets);
+                        .Add({}, time_buckets());
   Family<Histogram>& plan_error = histograms(
       registry, "tidepool_plan_error_ratio",
       "A successful job's peak memory over what was planned before it ran. Above 1, the plan was short.");
@@ -127,7 +127,7 @@ struct Metrics::Counts {
 
   void count_plan(const Domain& domain, const jobs::Figures& figures, Bytes peak) {
     if (const Bytes planned = figures.planned - figures.rise; planned > Bytes{}) {
-      plan_error.Add({{"domain", domain.name()}}, ratio_buckets).Observe(figure(peak) / figure(planned));
+      plan_error.Add({{"domain", domain.name()}}, ratio_buckets()).Observe(figure(peak) / figure(planned));
     }
   }
 };
@@ -137,7 +137,7 @@ Metrics::Metrics() : counts_(std::make_unique<Counts>()) {
   for (const State state : {State::succeeded, State::failed, State::cancelled}) {
     counts_->finished.Add({{"state", std::string{name_of(state)}}});
   }
-  counts_->plan_error.Add({{"domain", Domain::host().name()}}, ratio_buckets);
+  counts_->plan_error.Add({{"domain", Domain::host().name()}}, ratio_buckets());
   gauges(counts_->registry, "tidepool_build_info", "Always 1.").Add({{"version", TIDEPOOL_VERSION}}).Set(1);
 }
 

@@ -23,6 +23,7 @@ using Filter = Sql;
 
 std::vector<Filter> filters_of(const jobs::Query& query) {
   std::vector<Filter> filters;
+  filters.reserve(query.labels.size() + 1);
   for (const auto& [name, value] : query.labels) {
     filters.push_back({"labels WHERE name = ? AND value = ?", {name, value}});
   }

@@ -30,7 +30,7 @@ struct History {
     const fs::path quick = "/dev/shm" / folder.path().filename();
     fs::create_directory(quick);
     auto store = must(store::open_sqlite_store(quick / "jobs.sqlite"));
-    std::mt19937 random{1};
+    std::mt19937 random{count};
     for (std::size_t i = 0; i < count; ++i) {
       job.id = ids.emplace_back(jobs::Record::create({}).id);
       job.state = random() % 10 == 0 ? jobs::State::cancelled : jobs::State::succeeded;
@@ -147,7 +147,7 @@ class ServiceBench : public EndToEnd {
     }
   }
 
-  std::mt19937 random{1};
+  std::mt19937 random{std::random_device{}()};
   Clock::duration slowest_cancel{};
   double largest = 0;
 };
