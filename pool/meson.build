@@ -1,10 +1,32 @@
 pool_include = include_directories('include')
 
+# Headers only: the driver is loaded at run time.
+ffnvcodec_dep = dependency('ffnvcodec', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+
 pool_library = shared_library(
   'tidepool-pool',
+  'backends/cuda/context.cpp',
+  'backends/cuda/copy.cpp',
+  'backends/cuda/device_memory.cpp',
+  'backends/cuda/driver.cpp',
+  'backends/cuda/gpu.cpp',
+  'backends/cuda/inventory.cpp',
+  'backends/cuda/library.cpp',
+  'backends/cuda/locking.cpp',
+  'backends/cuda/nvml.cpp',
+  'backends/cuda/pinned.cpp',
+  'backends/cuda/pinned_ranges.cpp',
+  'backends/cuda/planes.cpp',
+  'backends/cuda/registering.cpp',
+  'backends/cuda/slabs.cpp',
+  'backends/cuda/staging.cpp',
+  'backends/cuda/stream.cpp',
+  'backends/cuda/transfer.cpp',
+  'backends/cuda/usage.cpp',
   'backends/drm/render_node.cpp',
   'backends/drm/usage.cpp',
   'backends/host/cgroup.cpp',
+  'backends/host/command.cpp',
   'backends/host/pages.cpp',
   'backends/host/pressure.cpp',
   'backends/host/priority.cpp',
@@ -24,7 +46,9 @@ pool_library = shared_library(
   'trimming.cpp',
   include_directories: [root_include, pool_include],
   dependencies: [
+    dependency('dl'),
     dependency('libdrm', include_type: 'system'),
+    ffnvcodec_dep,
     fmt_dep,
     threads_dep,
   ],

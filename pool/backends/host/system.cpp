@@ -54,6 +54,8 @@ std::optional<Bytes> proportional_memory() {
 
 std::optional<Bytes> peak_resident_memory() { return read_kib("/proc/self/status", "VmHWM:"); }
 
+Bytes locked_memory() { return read_kib("/proc/self/status", "VmLck:").value_or(Bytes{}); }
+
 bool huge_pages_everywhere() {
   std::string first_choice;
   std::ifstream{"/sys/kernel/mm/transparent_hugepage/enabled"} >> first_choice;

@@ -21,6 +21,9 @@ namespace tidepool::host {
 /// The most that this process has had resident, as the kernel observed it.
 [[nodiscard]] std::optional<Bytes> peak_resident_memory();
 
+/// What this process has locked with `mlock`.
+[[nodiscard]] Bytes locked_memory();
+
 /// Whether the kernel gives transparent huge pages to memory that has not asked for them.
 [[nodiscard]] bool huge_pages_everywhere();
 

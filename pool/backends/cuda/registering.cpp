@@ -1,0 +1,61 @@
+#include "pool/backends/cuda/registering.h"
+
+#include <utility>
+
+#include <tidepool/cuda/pinned.h>
+
+#include "pool/backends/cuda/context.h"
+#include "pool/backends/cuda/pinned_ranges.h"
+
+namespace tidepool::cuda {
+namespace {
+
+// The bytes are registered, not their pages. The driver refuses a copy that starts in a registration and runs
+// past its end, which is what a neighbour on the last page would then ask for.
+Result<> register_range(const Context& context, std::span<std::byte> range) {
+  return in_context(context, [&](const Driver& cu) -> Result<> {
+    const CUresult code = cu.host_register.function(range.data(), range.size(), register_portable);
+    auto registered = check(code, cu.host_register.name);
+    if (code == status::host_memory_already_registered || code == status::invalid_value) {
+      return fail(errc::invalid_memory, registered.error().message);
+    }
+    return registered;
+  });
+}
+
+/// A context takes its registrations with it. This asks without its handle, which may dangle.
+bool went_with_its_context(const Context& context, std::byte* memory) {
+  CUcontext owner = nullptr;
+  const CUresult code =
+      (*driver())->pointer_attribute.function(&owner, pointer_context, reinterpret_cast<CUdeviceptr>(memory));
+  return code == status::invalid_value || (code == CUDA_SUCCESS && owner != context.handle());
+}
+
+void unregister(const Context& context, std::byte* memory) {
+  if (context.is_kept_alive() || !went_with_its_context(context, memory)) {
+    (void)in_context(context, [&](const Driver& cu) { return cu.host_unregister(memory); });
+  }
+}
+
+class RegisteringPinner final : public detail::Pinner {
+ public:
+  explicit RegisteringPinner(Context context) : context_(std::move(context)) {}
+
+  Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
+    static auto& registered = *new PinnedRanges;  // Frames may be freed while the process exits.
+    return registered.hold(
+        range, reservation, [&] { return register_range(context_, range); },
+        [context = context_, range](std::span<std::byte>) { unregister(context, range.data()); });
+  }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+
+std::shared_ptr<const detail::Pinner> registering_pinner(Context context) {
+  return std::make_shared<RegisteringPinner>(std::move(context));
+}
+
+}  // namespace tidepool::cuda
