@@ -3,6 +3,8 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/guard.h"
+#include "gst-plugin/lib/memory/cuda.h"
+#include "gst-plugin/lib/memory/gst_cuda.h"
 #include "gst-plugin/lib/memory/host.h"
 #include "gst-plugin/lib/memory/va.h"
 
@@ -16,12 +18,14 @@ class PoolState {
       : supplier_(std::move(supplier)), terms_(std::move(terms)) {}
 
   bool configure(GstBufferPool* pool, GstStructure* config) {
-    const auto* stock_class =
-        static_cast<GstBufferPoolClass*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(pool)));
+    // GstCudaBufferPool would allocate a whole frame, outside the budget, to learn its size.
+    const auto* stock_class = static_cast<GstBufferPoolClass*>(
+        terms_.memory == MemoryType::cuda ? g_type_class_peek(GST_TYPE_BUFFER_POOL)
+                                          : g_type_class_peek_parent(G_OBJECT_GET_CLASS(pool)));
     if (stock_class->set_config(pool, config) == FALSE) {
       return false;
     }
-    auto kind = terms_.memory == MemoryType::va ? va_frames(pool, config) : host_frames(config);
+    auto kind = frames_for(pool, config);
     if (!kind) {
       supplier_->fail_with(kind.error());
       return false;
@@ -70,6 +74,17 @@ class PoolState {
   Interrupt& flush() { return flush_; }
 
  private:
+  [[nodiscard]] Result<FrameKind> frames_for(GstBufferPool* pool, GstStructure* config) const {
+    if (terms_.memory == MemoryType::va) {
+      return va_frames(pool, config);
+    }
+    if (!terms_.cuda) {
+      return host_frames(config, std::nullopt);
+    }
+    return terms_.memory == MemoryType::cuda ? cuda_frames(config, *terms_.cuda)
+                                             : host_frames(config, terms_.cuda->context);
+  }
+
   [[nodiscard]] std::vector<Need> floor(std::uint32_t minimum) const {
     const Producer& producer = terms_.producer;
     std::vector<Need> needs = terms_.holders.floor;
@@ -133,6 +148,10 @@ GType derive(GType parent, const char* name) {
 }
 
 GType type_for(MemoryType memory) {
+  if (memory == MemoryType::cuda) {
+    static const GType cuda = derive(GstCuda::loaded()->pool_type(), "TidepoolCudaPool");
+    return cuda;
+  }
   static const GType host = derive(GST_TYPE_VIDEO_BUFFER_POOL, "TidepoolHostPool");
   static const GType va = derive(va_pool_type(), "TidepoolVaPool");
   return memory == MemoryType::va ? va : host;
@@ -142,6 +161,9 @@ GType type_for(MemoryType memory) {
 
 Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms) {
   auto pool = sink(static_cast<GstBufferPool*>(g_object_new(type_for(terms.memory), nullptr)));
+  if (terms.memory == MemoryType::cuda && terms.cuda) {
+    GstCuda::set_context(pool.get(), terms.cuda->object.get());
+  }
   g_object_set_qdata_full(G_OBJECT(pool.get()), state_quark(),
                           new PoolState{std::move(supplier), std::move(terms)},
                           [](gpointer state) { delete static_cast<PoolState*>(state); });

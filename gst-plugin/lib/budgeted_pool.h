@@ -4,13 +4,14 @@
 #include <memory>
 #include <optional>
 
+#include "gst-plugin/lib/cuda_neighbour.h"
 #include "gst-plugin/lib/needs/holders.h"
 #include "gst-plugin/lib/needs/producer.h"
 #include "gst-plugin/lib/supplier.h"
 
 namespace tidepool::gst {
 
-enum class MemoryType { host, va };
+enum class MemoryType { host, va, cuda };
 
 /// What is known about a pool before its producer configures it.
 struct PoolTerms {
@@ -23,6 +24,8 @@ struct PoolTerms {
   std::uint32_t offered_minimum = 0;
   double frame_rate = 0;
   std::shared_ptr<ProducerLink> link;
+  /// Host frames are pinned in its context. For CUDA memory it is required, with its `object`.
+  std::optional<CudaNeighbour> cuda;
 };
 
 /// A GstBufferPool that allocates on first use and takes every frame from `supplier`. It ignores the minimum

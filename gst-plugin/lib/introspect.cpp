@@ -49,6 +49,11 @@ bool is_classed(GstElement* element, std::string_view word) {
          std::string_view::npos;
 }
 
+bool is_cuda_element(GstElement* element) {
+  const std::string_view factory = factory_of(element);
+  return factory.starts_with("nv") || factory.starts_with("cuda") || factory.starts_with("leannv");
+}
+
 Owned<GstElement> pipeline_of(GstElement* element) {
   Owned<GstElement> top = retain(element);
   while (auto parent = adopt(GST_ELEMENT_CAST(gst_element_get_parent(top.get())))) {

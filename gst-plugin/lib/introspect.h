@@ -16,6 +16,8 @@ namespace tidepool::gst {
 [[nodiscard]] std::string_view plugin_of(GstElement* element);
 /// Whether the element's classification, such as `Codec/Decoder/Video`, has this word.
 [[nodiscard]] bool is_classed(GstElement* element, std::string_view word);
+/// Whether its name is that of an element on an NVIDIA GPU, such as `nvh265dec`, `cudaupload` or `leannvdec`.
+[[nodiscard]] bool is_cuda_element(GstElement* element);
 /// The outermost bin around an element, or the element itself.
 [[nodiscard]] Owned<GstElement> pipeline_of(GstElement* element);
 

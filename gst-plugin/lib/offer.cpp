@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/budgeted_pool.h"
+#include "gst-plugin/lib/memory/gst_cuda.h"
 #include "gst-plugin/lib/memory/va.h"
 #include "pool/backends/host/system.h"
 
@@ -32,12 +33,16 @@ StreamFacts facts_of(const GstVideoInfo& info) {
           info.fps_d > 0 ? static_cast<double>(info.fps_n) / info.fps_d : 0, info.size, host::usable_cpus()};
 }
 
-std::optional<MemoryType> memory_for(GstCaps* caps, const Producer& producer, const Proposal& proposal) {
+std::optional<MemoryType> memory_for(GstCaps* caps, const Producer& producer, const Proposal& proposal,
+                                     const std::optional<CudaNeighbour>& cuda) {
   if (producer.is_va() || (proposal.is_va() && !producer.is_lean_decoder())) {
     return MemoryType::va;
   }
-  const bool system = gst_caps_features_contains(gst_caps_get_features(caps, 0),
-                                                 GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
+  const GstCapsFeatures* features = gst_caps_get_features(caps, 0);
+  if (cuda && cuda->object && gst_caps_features_contains(features, GstCuda::caps_feature) != FALSE) {
+    return MemoryType::cuda;
+  }
+  const bool system = gst_caps_features_contains(features, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
   return system ? std::optional{MemoryType::host} : std::nullopt;
 }
 
@@ -94,11 +99,13 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   const StreamFacts stream = facts_of(info);
   const std::vector<Stage> upstream = upstream_of(sink);
   const Producer producer{upstream.empty() ? nullptr : upstream.back().element.get(), stream};
-  const auto memory = memory_for(caps, producer, proposal);
+  const std::vector<Stage> downstream = downstream_of(source);
+  const auto cuda = find_cuda_neighbour(upstream, downstream);
+  const auto memory = memory_for(caps, producer, proposal, cuda);
   if (!memory) {
     return answered;
   }
-  Holders holders = read_holders(upstream, downstream_of(source), stream, proposal.minimum);
+  Holders holders = read_holders(upstream, downstream, stream, proposal.minimum);
   override_with(holders.floor, overrides.downstream);
   override_with(holders.headroom, overrides.headroom);
 
@@ -106,9 +113,9 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   const auto link = upstream.empty() || has_several_producers(sink)
                         ? nullptr
                         : attached<ProducerLink>(upstream.back().near_pad.get(), link_quark);
-  const auto pool = make_budgeted_pool(
-      std::move(supplier),
-      {*memory, producer, std::move(holders), overrides.producer, proposal.minimum, stream.frame_rate, link});
+  const auto pool =
+      make_budgeted_pool(std::move(supplier), {*memory, producer, std::move(holders), overrides.producer,
+                                               proposal.minimum, stream.frame_rate, link, cuda});
   const guint size = std::max(static_cast<guint>(info.size), proposal.is_va() ? proposal.size : 0);
   if (producer.is_va()) {
     remove_allocators(query);

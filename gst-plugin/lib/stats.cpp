@@ -5,8 +5,9 @@
 namespace tidepool::gst {
 
 Owned<GstStructure> Stats::to_structure() const {
-  auto structure = adopt(gst_structure_new("adaptivepool-stats", "domain", G_TYPE_STRING, domain.c_str(),
-                                           "needs", G_TYPE_STRING, needs.c_str(), nullptr));
+  auto structure =
+      adopt(gst_structure_new("adaptivepool-stats", "domain", G_TYPE_STRING, domain.c_str(), "memory",
+                              G_TYPE_STRING, memory.c_str(), "needs", G_TYPE_STRING, needs.c_str(), nullptr));
   const auto set = [&](const char* name, guint64 value) {
     gst_structure_set(structure.get(), name, G_TYPE_UINT64, value, nullptr);
   };
@@ -19,7 +20,7 @@ Owned<GstStructure> Stats::to_structure() const {
   set("allocated-frames", allocated_frames);
   set("peak-frames", peak_frames);
   set("frame-bytes", frame_bytes.count());
-  set("floor-bytes", (frame_bytes * floor_frames).count());
+  set("floor-bytes", floor_bytes.count());
   set("allocated-bytes", allocated_bytes.count());
   set("peak-bytes", peak_bytes.count());
   set("budget-bytes", budget_bytes.count());

@@ -23,10 +23,12 @@ struct Stats {
   std::uint64_t headroom_frames = 0;
   std::uint64_t learned_frames = 0;
   Bytes frame_bytes;
+  Bytes floor_bytes;
   Bytes allocated_bytes;
   Bytes peak_bytes;
   Bytes budget_bytes;
   std::string domain;
+  std::string memory;
   std::string needs;
 
   [[nodiscard]] Owned<GstStructure> to_structure() const;

@@ -24,7 +24,7 @@ std::vector<Need> Stock::floor() const {
   return terms;
 }
 
-Error Stock::explain_floor(Error refusal) const {
+Error Stock::explain_floor(Error refusal, Limit limit) const {
   if (!refusal.shortfall) {
     return refusal;
   }
@@ -32,9 +32,12 @@ Error Stock::explain_floor(Error refusal) const {
   refusal.message += fmt::format(". That is {} frames of {}: {}.", total_frames(terms.floor),
                                  to_string(terms.frame_bytes), describe(terms.floor));
   const auto setting = setting_that_fits(terms, refusal.shortfall->available);
-  refusal.message += fmt::format(
-      " It would fit with {}a budget larger by {}MiB.", setting ? *setting + ", or with " : "",
-      (refusal.shortfall->needed - refusal.shortfall->available).rounded_up(mib(1)).count() / mib(1).count());
+  const auto missing =
+      (refusal.shortfall->needed - refusal.shortfall->available).rounded_up(mib(1)).count() / mib(1).count();
+  refusal.message +=
+      fmt::format(" It would fit with {}{}.", setting ? *setting + ", or with " : "",
+                  limit == Limit::budget ? fmt::format("a budget larger by {}MiB", missing)
+                                         : fmt::format("{} MiB more free on the GPU", missing));
   return refusal;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -27,12 +28,15 @@ struct ProducerLink {
 struct Stock {
   Stock(FrameKind frame_kind, std::vector<Need> floor, std::vector<Need> headroom);
 
-  [[nodiscard]] Demand cost(std::uint64_t frames) const { return {kind.domain, kind.bytes * frames}; }
+  [[nodiscard]] Demand cost(std::uint64_t frames) const {
+    return {kind.domain, std::max(kind.bytes * frames, kind.pinning ? kind.pinning->cost(frames) : Bytes{})};
+  }
   /// With what has been learned.
   [[nodiscard]] std::vector<Need> floor() const;
 
+  enum class Limit { budget, device };
   /// These add the terms, and what would help, to the budget's refusal of the floor or of one more frame.
-  [[nodiscard]] Error explain_floor(Error refusal) const;
+  [[nodiscard]] Error explain_floor(Error refusal, Limit limit) const;
   [[nodiscard]] Error explain_stall(Error refusal) const;
 
   const FrameKind kind;

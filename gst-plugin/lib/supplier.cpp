@@ -1,6 +1,7 @@
 #include "gst-plugin/lib/supplier.h"
 
 #include <cmath>
+#include <condition_variable>
 
 #include <fmt/core.h>
 
@@ -24,6 +25,13 @@ bool is_refusal(const Error& error) { return error.shortfall.has_value(); }
 
 FloorRequest identity_of(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
+}
+
+/// False if it was stopped.
+bool pause(std::chrono::milliseconds time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  return !std::condition_variable_any{}.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
 }
 
 GQuark filling_quark() {
@@ -89,7 +97,7 @@ Result<Owned<GstBuffer>> Supplier::supply(const std::shared_ptr<Stock>& stock, b
                                           const std::stop_token& stop) {
   if (stock != stock_) {
     if (auto admitted = admit(stock, may_wait, stop); !admitted) {
-      return fail(stock->explain_floor(std::move(admitted.error())));
+      return fail(std::move(admitted.error()));
     }
   }
   if (auto frame = reuse()) {
@@ -118,7 +126,7 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
   }
   std::erase(retired_, stock);
   const Demand floor = stock->cost(stock->growth.floor());
-  if (Result<> reserved = reserve_floor(floor, may_wait, stop); !reserved) {
+  if (Result<> reserved = reserve_on_device(*stock, may_wait, stop); !reserved) {
     return reserved;
   }
   // Where there is room, frames of the earlier format count beside the floor. Where there is not, they count
@@ -136,6 +144,7 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
   stock_ = stock;
   set_filling_locked(true);
   lock.unlock();
+  tally_->update([&](Stats& stats) { stats.memory = stock->kind.memory; });
   publish();
   if (!timer_) {
     timer_.emplace([this] { tend(); });
@@ -165,13 +174,44 @@ Result<> Supplier::reserve_floor(const Demand& floor, bool may_wait, const std::
   }
   // Two pools that each waited with their old floor in hand could wait for each other.
   (void)reservation_->set_floor({});
-  const auto announce = [&](const Error& why) {
-    Error warning = why;
-    warning.code = waiting_for_memory;
-    warning.message += fmt::format(". Waiting up to {} s.", wait_timeout_.count() / 1000);
-    warn(warning);
-  };
-  return reservation_->set_floor(floor, {wait_timeout_, stop, announce});
+  return reservation_->set_floor(floor,
+                                 {wait_timeout_, stop, [this](const Error& why) { announce_wait(why); }});
+}
+
+Result<> Supplier::reserve_on_device(const Stock& stock, bool may_wait, const std::stop_token& stop) {
+  const Demand floor = stock.cost(stock.growth.floor());
+  const auto deadline = Clock::now() + wait_timeout_;
+  for (bool first = true;; first = false) {
+    if (Result<> reserved = reserve_floor(floor, may_wait, stop); !reserved) {
+      return fail(stock.explain_floor(std::move(reserved.error()), Stock::Limit::budget));
+    }
+    Result<> fits = gate(stock).admits_floor((floor - stock.cost(stock.store->size()))[stock.kind.domain]);
+    if (fits) {
+      return {};
+    }
+    const bool waits = may_wait && fits.error().is(errc::budget_busy) && Clock::now() < deadline;
+    // A floor that stays reserved makes the other pools give back their loans, but keeps out other floors.
+    if (!waits || !gate(stock).loans_cover(fits.error())) {
+      (void)reservation_->set_floor({});
+    }
+    if (!waits) {
+      return fail(stock.explain_floor(std::move(fits.error()), Stock::Limit::device));
+    }
+    if (first) {
+      announce_wait(fits.error());
+    }
+    // Nothing announces that another process has freed memory.
+    if (!pause(tidepool::detail::Ticker::interval, stop)) {
+      (void)reservation_->set_floor({});
+      return fail(errc::cancelled, "flushing");
+    }
+  }
+}
+
+void Supplier::announce_wait(Error why) const {
+  why.code = waiting_for_memory;
+  why.message += fmt::format(". Waiting up to {} s.", wait_timeout_.count() / 1000);
+  warn(why);
 }
 
 Demand Supplier::earlier_frames() {
@@ -206,16 +246,14 @@ Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
       return nullptr;
     }
   }
-  auto charge = pay_for_frame(growth);
-  if (!charge) {
-    return fail(std::move(charge.error()));
-  }
-  auto fresh = stock.kind.make();
+  auto fresh = obtain(growth);
   if (!fresh) {
-    fresh.error().message +=
-        fmt::format(". {} asked for {} within {}", identity_.holder, to_string(stock.kind.bytes),
-                    describe(budget_.snapshot(), stock.kind.domain));
-    return fresh;
+    if (!is_refusal(fresh.error())) {
+      fresh.error().message +=
+          fmt::format(". {} asked for {} within {}", identity_.holder, to_string(stock.kind.bytes),
+                      describe(budget_.snapshot(), stock.kind.domain));
+    }
+    return fail(std::move(fresh.error()));
   }
   if (growth == Growth::borrow) {
     const std::scoped_lock lock{mutex_};
@@ -224,16 +262,16 @@ Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
   }
   // The count ends before the charge does, so that it never shows more than the budget.
   struct Receipt {
-    Receipt(Charge paid, std::shared_ptr<Tally> tally, Bytes bytes)
+    Receipt(std::optional<Charge> paid, std::shared_ptr<Tally> tally, Bytes bytes)
         : charge(std::move(paid)), count(std::move(tally), bytes) {}
-    Charge charge;
+    std::optional<Charge> charge;
     CountedFrame count;
   };
-  return stock.store->add(std::move(*fresh),
-                          std::make_shared<Receipt>(std::move(*charge), tally_, stock.kind.bytes));
+  return stock.store->add(std::move(fresh->buffer),
+                          std::make_shared<Receipt>(std::move(fresh->charge), tally_, stock.kind.bytes));
 }
 
-Result<Charge> Supplier::pay_for_frame(Growth growth) {
+Result<Supplier::PaidFrame> Supplier::obtain(Growth growth) {
   Stock& stock = *stock_;
   const std::uint64_t frames = stock.store->size() + 1;
   if (growth == Growth::learn) {
@@ -249,15 +287,39 @@ Result<Charge> Supplier::pay_for_frame(Growth growth) {
     lock.unlock();
     publish();
   }
-  Result<Charge> charge = reservation_->charge(stock.cost(1));
-  if (!charge && charge.error().is(errc::budget_busy) && frames <= stock.growth.floor()) {
+  Result<PaidFrame> frame = pay_and_make();
+  if (!frame && frame.error().is(errc::budget_busy) && frames <= stock.growth.floor()) {
     // Earlier frames are in the floor's way. In line, this recalls loans, and cannot end in a deadlock.
     asking_ = true;
     return reservation_
         ->ask_for_floor(larger_of(stock.cost(stock.growth.floor()), stock.cost(frames) + earlier_frames()))
-        .and_then([&] { return reservation_->charge(stock.cost(1)); });
+        .and_then([&] { return pay_and_make(); });
   }
-  return charge;
+  return frame;
+}
+
+Result<Supplier::PaidFrame> Supplier::pay_and_make() {
+  const Stock& stock = *stock_;
+  if (stock.kind.pinning) {
+    auto pinned = stock.kind.pinning->make(*reservation_);
+    if (pinned || is_refusal(pinned.error())) {
+      return std::move(pinned).map(
+          [](Owned<GstBuffer> buffer) { return PaidFrame{std::nullopt, std::move(buffer)}; });
+    }
+    report_pageable(pinned.error());
+  }
+  auto charge = reservation_->charge({stock.kind.domain, stock.kind.bytes});
+  if (!charge) {
+    return fail(std::move(charge.error()));
+  }
+  const bool lent = stock.store->size() >= stock.growth.floor();
+  auto buffer = gate(stock).admits_frame(lent).and_then(stock.kind.make);
+  if (!buffer) {
+    // Another process may have been quicker.
+    Result<> fits = is_refusal(buffer.error()) ? Result<>{} : gate(stock).admits_frame(true);
+    return fail(std::move(fits ? buffer.error() : fits.error()));
+  }
+  return PaidFrame{std::move(*charge), std::move(*buffer)};
 }
 
 Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
@@ -343,9 +405,18 @@ void Supplier::tend() {
   if (!stock) {
     return;
   }
+  bool crowded = false;
+  if (stock->kind.room && stock->store->size() > stock->growth.floor()) {
+    lock.unlock();
+    crowded = gate(*stock).is_crowded();
+    lock.lock();
+    if (stock != stock_) {
+      return;
+    }
+  }
   const PoolUse use = stock->store->use();
   const bool can_spare = use.least_idle > 0 || use.frames > stock->growth.allowance(true);
-  const bool recalled = can_spare && reservation_->recalled();
+  const bool recalled = can_spare && (crowded || reservation_->recalled());
   std::uint64_t keep = stock->growth.allowance(holding_back_locked(recalled));
   if (const auto in_use = stock->trimming.look(use, stock->growth.floor(), recalled, Clock::now())) {
     stock->growth.shrank_to(*in_use);
@@ -406,6 +477,7 @@ void Supplier::publish() {
   tally_->update([&](Stats& stats) {
     stats.domain = stock_->kind.domain.name();
     stats.frame_bytes = stock_->kind.bytes;
+    stats.floor_bytes = stock_->cost(stock_->growth.floor())[stock_->kind.domain];
     stats.budget_bytes = limit;
     stats.floor_frames = stock_->growth.floor();
     stats.learned_frames = stock_->growth.learned();
@@ -418,6 +490,15 @@ void Supplier::fail_with(const Error& error) {
   const auto element = element_.lock();
   if (!failed_.exchange(true) && element) {
     post_error(element.get(), error);
+  }
+}
+
+void Supplier::report_pageable(const Error& why) {
+  tally_->update([](Stats& stats) { stats.memory = "system"; });
+  if (!std::exchange(warned_of_pageable_, true)) {
+    warn(Error{
+        "pinning_failed",
+        fmt::format("{}. Frames are in pageable memory, which is slower to and from the GPU.", why.message)});
   }
 }
 

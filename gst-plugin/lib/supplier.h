@@ -9,6 +9,7 @@
 
 #include <tidepool/pool/budget.h>
 
+#include "gst-plugin/lib/device_gate.h"
 #include "gst-plugin/lib/interrupt.h"
 #include "gst-plugin/lib/stats.h"
 #include "gst-plugin/lib/stock.h"
@@ -63,16 +64,26 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   [[nodiscard]] bool failed() const { return failed_; }
 
  private:
+  struct PaidFrame {
+    /// Empty for pinned memory, which holds its own.
+    std::optional<Charge> charge;
+    Owned<GstBuffer> buffer;
+  };
+
   // These need `turn_`.
   [[nodiscard]] Result<Owned<GstBuffer>> supply(const std::shared_ptr<Stock>& stock, bool may_wait,
                                                 const std::stop_token& stop);
   [[nodiscard]] Result<> admit(const std::shared_ptr<Stock>& stock, bool may_wait,
                                const std::stop_token& stop);
   [[nodiscard]] Result<> reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop);
+  /// Reserves the floor once both the budget and the device have room for it.
+  [[nodiscard]] Result<> reserve_on_device(const Stock& stock, bool may_wait, const std::stop_token& stop);
   [[nodiscard]] Result<Owned<GstBuffer>> wait(const std::stop_token& stop);
   /// Null when the policy has no room for another frame.
   [[nodiscard]] Result<Owned<GstBuffer>> grow(GrowthPolicy::Growth growth);
-  [[nodiscard]] Result<Charge> pay_for_frame(GrowthPolicy::Growth growth);
+  [[nodiscard]] Result<PaidFrame> obtain(GrowthPolicy::Growth growth);
+  [[nodiscard]] Result<PaidFrame> pay_and_make();
+  void report_pageable(const Error& why);
   [[nodiscard]] Owned<GstBuffer> reuse();
   [[nodiscard]] Demand earlier_frames();
   void take_over(ProducerLink& producer);
@@ -86,6 +97,8 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   /// Frames above the floor would be in someone's way.
   [[nodiscard]] bool holding_back_locked(bool recalled) const;
   void set_filling_locked(bool filling);
+  [[nodiscard]] DeviceGate gate(const Stock& stock) const { return {stock.kind, budget_, identity_.holder}; }
+  void announce_wait(Error why) const;
   void warn(const Error& warning) const;
 
   const WeakElement element_;
@@ -107,6 +120,7 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   std::vector<std::shared_ptr<Stock>> retired_;
   /// A request for more than the floor is in the budget's line.
   bool asking_ = false;
+  bool warned_of_pageable_ = false;
   std::optional<Clock::time_point> latency_read_;
 
   /// Guards the policies of the stock. The rest is written under both locks, and read under either; so is the

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 
-#include <tidepool/pool/domain.h>
-#include <tidepool/pool/error.h>
+#include <tidepool/pool/budget.h>
 
 #include "gst-plugin/lib/handles.h"
 
@@ -18,6 +19,20 @@ struct Disposal {
   std::function<void()> purge;
 };
 
+/// A device's memory, with the use of every process counted.
+struct DeviceRoom {
+  Bytes free;
+  Bytes total;
+};
+
+/// How host frames are made where they should be registered with a GPU's driver. Small ones share slabs, so
+/// they charge what they pin themselves.
+struct Pinning {
+  std::function<Result<Owned<GstBuffer>>(Reservation&)> make;
+  /// The most that is charged for so many frames.
+  std::function<Bytes(std::uint64_t)> cost;
+};
+
 /// The frames of one pool configuration: what each costs, and how it is made and destroyed.
 struct FrameKind {
   Domain domain;
@@ -25,6 +40,12 @@ struct FrameKind {
   /// Allocates a frame. It is called only from within the pool's `acquire_buffer`.
   std::function<Result<Owned<GstBuffer>>()> make;
   Disposal disposal;
+  /// For statistics.
+  const char* memory = "system";
+  /// What the device's driver says that it has, where it can be asked. Any thread may call it.
+  std::function<Result<DeviceRoom>()> room;
+  /// Tried before `make`, whose frames are then pageable.
+  std::optional<Pinning> pinning;
 };
 
 }  // namespace tidepool::gst

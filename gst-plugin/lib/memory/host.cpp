@@ -1,6 +1,7 @@
 #include "gst-plugin/lib/memory/host.h"
 
 #include <gst/video/video.h>
+#include <tidepool/cuda/pinned.h>
 
 #include "pool/backends/host/pages.h"
 
@@ -17,17 +18,14 @@ struct Layout {
   [[nodiscard]] Bytes bytes() const { return Bytes{params.prefix} + Bytes{size} + Bytes{params.padding}; }
 };
 
-Result<Owned<GstBuffer>> make_frame(Layout layout) {
-  auto pages = host::Pages::allocate(layout.bytes());
-  if (!pages) {
-    return fail(std::move(pages.error()));
-  }
+/// `owner` has the memory at `data`.
+template <class Owner>
+Owned<GstBuffer> wrap(Layout layout, std::byte* data, Owner owner) {
   auto buffer = adopt(gst_buffer_new());
-  auto* owner = new host::Pages{std::move(*pages)};
   gst_buffer_append_memory(
-      buffer.get(), gst_memory_new_wrapped(GstMemoryFlags{}, owner->data(), layout.bytes().count(),
-                                           layout.params.prefix, layout.size, owner,
-                                           [](gpointer data) { delete static_cast<host::Pages*>(data); }));
+      buffer.get(), gst_memory_new_wrapped(GstMemoryFlags{}, data, layout.bytes().count(),
+                                           layout.params.prefix, layout.size, new Owner{std::move(owner)},
+                                           [](gpointer held) { delete static_cast<Owner*>(held); }));
   if (layout.with_meta) {
     GstVideoInfo& info = layout.info;
     GstVideoMeta* meta = gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
@@ -38,13 +36,31 @@ Result<Owned<GstBuffer>> make_frame(Layout layout) {
   return buffer;
 }
 
+Result<Owned<GstBuffer>> make_frame(const Layout& layout) {
+  return host::Pages::allocate(layout.bytes()).map([&](host::Pages pages) {
+    std::byte* data = pages.data();
+    return wrap(layout, data, std::move(pages));
+  });
+}
+
+Pinning pinning_in(const cuda::Context& context, const Layout& layout) {
+  return {
+      [layout, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
+        return allocator.allocate(layout.bytes(), reservation).map([&](cuda::PinnedMemory memory) {
+          std::byte* data = memory.bytes().data();
+          return wrap(layout, data, std::move(memory));
+        });
+      },
+      [bytes = layout.bytes()](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
+}
+
 }  // namespace
 
 Result<Owned<GstBuffer>> host_frame(Bytes size) {
   return make_frame({.size = static_cast<guint>(size.count())});
 }
 
-Result<FrameKind> host_frames(GstStructure* config) {
+Result<FrameKind> host_frames(GstStructure* config, const std::optional<cuda::Context>& pin_in) {
   Layout layout;
   GstCaps* caps = nullptr;
   gst_buffer_pool_config_get_params(config, &caps, &layout.size, nullptr, nullptr);
@@ -60,8 +76,12 @@ Result<FrameKind> host_frames(GstStructure* config) {
   if (!valid || layout.info.size > layout.size) {
     return fail(errc::size_overflow, "a frame of this format is too large to allocate");
   }
-  return FrameKind{
-      Domain::host(), host::Pages::cost(layout.bytes()), [layout] { return make_frame(layout); }, {}};
+  FrameKind kind{Domain::host(), host::Pages::cost(layout.bytes()), [layout] { return make_frame(layout); }};
+  if (pin_in) {
+    kind.memory = "pinned";
+    kind.pinning = pinning_in(*pin_in, layout);
+  }
+  return kind;
 }
 
 }  // namespace tidepool::gst

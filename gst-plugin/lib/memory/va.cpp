@@ -70,9 +70,11 @@ Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
                                        info.width + padding(config, "left") + padding(config, "right"),
                                        info.height + padding(config, "top") + padding(config, "bottom"), gpu);
   const std::shared_ptr<GstAllocator> allocator = retain(borrowed);
-  return FrameKind{gpu, bytes, [pool] { return make_surface(pool); }, {keep_out_of_cache, [allocator] {
-                                                                         flush(allocator.get());
-                                                                       }}};
+  return FrameKind{.domain = gpu,
+                   .bytes = bytes,
+                   .make = [pool] { return make_surface(pool); },
+                   .disposal = {keep_out_of_cache, [allocator] { flush(allocator.get()); }},
+                   .memory = "va"};
 }
 
 Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height, const Domain& gpu) {

@@ -60,6 +60,16 @@ std::vector<Need> read_ours(GstElement* encoder) {
           need_from(encoder, reason::reordering, "b-frames")};
 }
 
+/// They have a task for each of these frames, and keep its input until a thread of their own has fetched the
+/// output.
+std::vector<Need> read_nvenc(GstElement* encoder) {
+  constexpr std::uint32_t least_tasks = 5;
+  return {
+      need_from(encoder, reason::lookahead, "rc-lookahead"),
+      Need{name_of(encoder), reason::async_depth, least_tasks},
+      need_from(encoder, reason::reordering, number_property(encoder, "bframes") ? "bframes" : "b-frames")};
+}
+
 bool takes_system_memory(GstElement* element) {
   const auto input = adopt(gst_element_get_static_pad(element, "sink"));
   const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr;
@@ -89,6 +99,9 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
   }
   if (encoder && (plugin == "qsv" || plugin == "msdk")) {
     return read_onevpl(element);
+  }
+  if (encoder && is_cuda_element(element)) {
+    return read_nvenc(element);
   }
   if (factory == "leandeinterlace") {
     return {Need{name_of(element), reason::references, codecs::deinterlacer_held_frames}};

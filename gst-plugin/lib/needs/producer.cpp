@@ -58,6 +58,7 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   name_ = name_of(element);
   plugin_ = plugin_of(element);
   decoder_ = is_classed(element, "Decoder");
+  cuda_ = is_cuda_element(element);
   const std::uint32_t threads = count_property(element, "max-threads");
   lean_ = factory_of(element) == "leandec";
   threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
@@ -93,6 +94,7 @@ std::vector<Need> Producer::needs(std::uint32_t declared) const {
     return {Need{name_, reason::references, pictures_},
             Need{name_, reason::threads, threads_, Lever{"max-threads", threads_, 1}}};
   }
+  // NVDEC keeps its pictures in surfaces of its own, and is done with a frame once it has copied one into it.
   return {Need{name_, reason::declared, declared}};
 }
 

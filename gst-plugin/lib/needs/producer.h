@@ -32,7 +32,8 @@ class Producer {
   [[nodiscard]] bool is_va() const { return plugin_ == "va"; }
   /// It draws in host frames of its own layout, and passes them on.
   [[nodiscard]] bool is_lean_decoder() const { return lean_; }
-  [[nodiscard]] bool is_copying_decoder() const { return decoder_ && !is_va() && !lean_; }
+  /// One of GStreamer's software decoders.
+  [[nodiscard]] bool is_copying_decoder() const { return decoder_ && !is_va() && !lean_ && !cuda_; }
   /// GStreamer's libav decoders post an error when a pool says that it is flushing.
   [[nodiscard]] bool fails_on_flush() const { return plugin_ == "libav"; }
 
@@ -45,6 +46,7 @@ class Producer {
   std::string plugin_;
   bool decoder_ = false;
   bool lean_ = false;
+  bool cuda_ = false;
   bool h264_ = false;
   std::optional<std::uint32_t> declared_kept_;
   /// The most that the codec and its level let a decoder keep.
