@@ -1,4 +1,5 @@
 executable('bench-acquire', 'acquire.cpp', dependencies: plugin_dep)
+executable('bench-cuda-shrink', 'cuda_shrink.cpp', dependencies: plugin_dep)
 
 executable(
   'bench-service',
