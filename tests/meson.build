@@ -6,6 +6,7 @@ test_options = ['optimization=0']
 # Whatever else the machine is doing must not make pools shrink in the middle of a test.
 add_test_setup('calm', env: {'MEMORY_PRESSURE_WATCH': '/dev/null', 'SVT_LOG': '1'}, is_default: true)
 
+subdir('support/cuda')
 subdir('support/render-node')
 subdir('pipeline')
 subdir('gst-plugin')

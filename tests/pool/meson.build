@@ -21,3 +21,5 @@ test(
   suite: 'sanitize',
   timeout: 120,
 )
+
+subdir('cuda')
