@@ -1,5 +1,12 @@
 executable('transcode', 'transcode.cpp', dependencies: pipeline_dep, override_options: test_options)
 
+test(
+  'pinned-example',
+  executable('pinned', 'pinned.cpp', dependencies: pool_dep, override_options: test_options),
+  env: stand_in_env,
+  depends: stand_in,
+)
+
 test('installed', find_program('installed'), args: meson.project_build_root(), timeout: 300)
 
 vpl_transcode_example = executable(

@@ -82,8 +82,12 @@ Result<> copy_staged(std::span<const Plane> from, std::span<const Plane> to, std
     for (std::size_t i = 0; copied && i < sizes.size(); ++i) {
       copied = relay.copy_plane(from[i], to[i], sizes[i]);
     }
-    const Result<> finished = upload.synchronize();  // After a failure too: the buffers are about to go.
-    return copied ? finished : copied;
+    copied = copied.and_then([&] { return upload.synchronize(); });
+    if (!copied) {  // The buffers are about to go, and either stream may still be using them.
+      (void)synchronize(source.handle(), options.stream);
+      (void)upload.synchronize();
+    }
+    return copied;
   });
 }
 
