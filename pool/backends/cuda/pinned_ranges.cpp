@@ -38,8 +38,9 @@ Result<PinnedRanges::Entries::iterator> PinnedRanges::take(std::span<std::byte> 
                                                            const std::function<Result<>()>& pin,
                                                            Unpin& unpin) {
   const std::scoped_lock lock{mutex_};
-  if (auto last = entries_.lower_bound(end_of(range));
-      last != entries_.begin() && end_of((--last)->second.range) > range.data()) {
+  const auto after = entries_.lower_bound(end_of(range));
+  const auto last = after == entries_.begin() ? entries_.end() : std::prev(after);
+  if (last != entries_.end() && end_of(last->second.range) > range.data()) {
     Entry& other = last->second;
     if (other.range.data() > range.data() || end_of(other.range) < end_of(range)) {
       // Pinning only the rest would not do: the driver refuses a copy that spans two registrations.

@@ -50,8 +50,9 @@ struct Slabs::Slab {
     if (const auto following = gaps.extract(offset + length)) {
       length += following.mapped();
     }
-    if (auto before = gaps.lower_bound(offset);
-        before != gaps.begin() && (--before, before->first + before->second == offset)) {
+    const auto after = gaps.lower_bound(offset);
+    const auto before = after == gaps.begin() ? gaps.end() : std::prev(after);
+    if (before != gaps.end() && before->first + before->second == offset) {
       before->second += length;
     } else {
       gaps.emplace(offset, length);
