@@ -114,8 +114,8 @@ std::uint64_t Launch::stat(const char* field, const char* pool) const {
   return value;
 }
 
-std::string Launch::needs() const {
-  return gst_structure_get_string(stats_of(element("pool").get()).get(), "needs");
+std::string Launch::text(const char* field, const char* pool) const {
+  return gst_structure_get_string(stats_of(element(pool).get()).get(), field);
 }
 
 bool Launch::warned(const std::string& code) const {

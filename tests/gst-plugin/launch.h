@@ -39,7 +39,8 @@ class Launch {
   void seek_to_start();
 
   [[nodiscard]] std::uint64_t stat(const char* field, const char* pool = "pool") const;
-  [[nodiscard]] std::string needs() const;
+  [[nodiscard]] std::string text(const char* field, const char* pool = "pool") const;
+  [[nodiscard]] std::string needs() const { return text("needs"); }
   [[nodiscard]] std::uint64_t frames_out() const { return frames_out_; }
   [[nodiscard]] bool warned(const std::string& code) const;
 

@@ -34,6 +34,37 @@ test(
   timeout: 600,
 )
 
+element_cuda_dep = [launch_dep, ffnvcodec_dep, dependency('gstreamer-app-1.0', include_type: 'system'), dependency('dl')]
+
+test(
+  'element-cuda',
+  executable(
+    'element-cuda-tests',
+    'cuda_elements.cpp',
+    'cuda_test.cpp',
+    dependencies: element_cuda_dep,
+    override_options: test_options,
+  ),
+  env: stand_in_env,
+  depends: stand_in,
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+# It fills the GPU, and reads its free memory.
+test(
+  'element-cuda-device',
+  executable(
+    'element-cuda-device-tests',
+    'cuda_device_test.cpp',
+    dependencies: element_cuda_dep,
+    override_options: test_options,
+  ),
+  is_parallel: false,
+  protocol: 'gtest',
+  timeout: 600,
+)
+
 element_gpu_tests = executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options)
 
 test(

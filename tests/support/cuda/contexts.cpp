@@ -49,7 +49,10 @@ CUresult cuCtxPushCurrent_v2(CUcontext context) {
 
 CUresult cuCtxPopCurrent_v2(CUcontext* context) {
   return perform(__func__, [&](Machine& m) {
-    *context = m.current();
+    CUcontext popped = m.current();
+    if (context != nullptr) {
+      *context = popped;
+    }
     Machine::stack().pop_back();
   });
 }

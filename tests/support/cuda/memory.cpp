@@ -31,6 +31,14 @@ CUresult cuMemAlloc_v2(CUdeviceptr* address, std::size_t size) {
   });
 }
 
+CUresult cuMemAllocPitch_v2(CUdeviceptr* address, std::size_t* pitch, std::size_t width, std::size_t height,
+                            unsigned /*element_size*/) {
+  constexpr std::size_t alignment = 512;
+  const CUresult code =
+      perform(__func__, [&](Machine&) { *pitch = (width + alignment - 1) / alignment * alignment; });
+  return code == CUDA_SUCCESS ? cuMemAlloc_v2(address, *pitch * height) : code;
+}
+
 CUresult cuMemFree_v2(CUdeviceptr address) {
   return perform(__func__, [&](Machine& m) {
     (void)m.current();

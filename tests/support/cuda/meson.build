@@ -1,6 +1,6 @@
 stand_in_cuda = shared_library(
   'cuda',
-  files('contexts.cpp', 'copies.cpp', 'devices.cpp', 'machine.cpp', 'memory.cpp'),
+  files('contexts.cpp', 'copies.cpp', 'devices.cpp', 'machine.cpp', 'memory.cpp', 'unimitated.cpp'),
   include_directories: root_include,
   dependencies: [ffnvcodec_dep, dependency('dl'), threads_dep],
   soversion: '1',
