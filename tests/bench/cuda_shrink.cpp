@@ -14,7 +14,6 @@ using namespace tidepool;
 using namespace std::chrono_literals;
 
 constexpr guint64 full_queue = 30;
-constexpr Bytes cut_budget = mib(128);
 
 guint64 stat(GstElement* pool, const char* field) {
   GstStructure* stats = nullptr;
@@ -49,8 +48,9 @@ bool shrink(GstElement* pool) {
   if (!eventually([&] { return stat(pool, "allocated-frames") >= full_queue; }) || !print_figures(pool)) {
     return false;
   }
-  g_object_set(pool, "budget", std::to_string(cut_budget.count()).c_str(), nullptr);
-  if (!eventually([&] { return stat(pool, "allocated-bytes") <= cut_budget.count(); })) {
+  const guint64 floor = stat(pool, "floor-bytes");
+  g_object_set(pool, "budget", std::to_string(floor).c_str(), nullptr);
+  if (!eventually([&] { return stat(pool, "allocated-bytes") <= floor; })) {
     return false;
   }
   // Memory that goes at the end of the stream would prove nothing.
