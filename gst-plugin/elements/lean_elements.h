@@ -10,6 +10,7 @@ namespace tidepool::gst {
 [[nodiscard]] bool register_lean_elements(GstPlugin* plugin);
 
 [[nodiscard]] bool register_lean_decoder(GstPlugin* plugin);
+[[nodiscard]] bool register_lean_nvdec(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_deinterlacer(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_tone_mapper(GstPlugin* plugin);

@@ -43,16 +43,13 @@ constexpr off_t claim_lock(std::uint32_t seat) { return 1 + 2 * off_t{seat}; }
 constexpr off_t use_lock(std::uint32_t seat) { return claim_lock(seat) + 1; }
 
 std::filesystem::path path_for(const std::string& name) {
-  const char* folder = ::secure_getenv("TIDEPOOL_BUDGET_DIR");
-  std::string file = fmt::format("tidepool-{}-", ::geteuid());
+  std::string file;
   for (const char letter : name) {
     const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
                        (letter >= '0' && letter <= '9') || letter == '-' || letter == '_' || letter == '.';
     file += plain ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
   }
-  std::error_code ignored;
-  return std::filesystem::absolute(folder != nullptr && *folder != '\0' ? folder : "/dev/shm", ignored) /
-         file;
+  return shared_path(file);
 }
 
 std::string last_error() { return std::generic_category().message(errno); }

@@ -44,6 +44,13 @@ struct flock one_byte(off_t byte, short type) {
 
 }  // namespace
 
+std::filesystem::path shared_path(const std::string& name) {
+  const char* folder = ::secure_getenv("TIDEPOOL_BUDGET_DIR");
+  std::error_code ignored;
+  return std::filesystem::absolute(folder != nullptr && *folder != '\0' ? folder : "/dev/shm", ignored) /
+         fmt::format("tidepool-{}-{}", ::geteuid(), name);
+}
+
 Result<std::unique_ptr<LockFile>> LockFile::open(const std::filesystem::path& path) {
   const auto refuse = [&](const std::string& why) {
     return fail(errc::budget_unavailable,

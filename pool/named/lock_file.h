@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 #include <sys/types.h>
 #include <tidepool/pool/error.h>
@@ -9,6 +10,9 @@
 #include "pool/unique_fd.h"
 
 namespace tidepool::detail {
+
+/// Where a user's processes keep the file of that name that they share.
+[[nodiscard]] std::filesystem::path shared_path(const std::string& name);
 
 /// A file that only this user can open, with locks on its bytes that last exactly as long as this object or
 /// its process. A child made by `fork` gets neither the file nor the locks.

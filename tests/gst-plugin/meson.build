@@ -109,3 +109,12 @@ test(
   protocol: 'gtest',
   timeout: 600,
 )
+
+element_nvdec_tests = executable(
+  'element-nvdec-tests',
+  'lean_nvdec_test.cpp',
+  dependencies: [launch_dep, dependency('dl')],
+  override_options: test_options,
+)
+test('element-nvdec', element_nvdec_tests, protocol: 'gtest', timeout: 120)
+test('element-nvdec-stand-in', element_nvdec_tests, env: stand_in_env, depends: stand_in, protocol: 'gtest', timeout: 120)

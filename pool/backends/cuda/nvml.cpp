@@ -18,6 +18,13 @@ struct ProcessInfo {
   unsigned compute_instance;
 };
 
+/// nvmlMemory_t
+struct MemoryInfo {
+  std::uint64_t total;
+  std::uint64_t free;
+  std::uint64_t used;
+};
+
 constexpr std::uint64_t not_available = ~std::uint64_t{0};
 constexpr unsigned most_processes = 1024;
 
@@ -38,20 +45,38 @@ struct Nvml {
   NvmlCall<> init{"nvmlInit_v2"};
   NvmlCall<const char*, void**> device{"nvmlDeviceGetHandleByUUID"};
   NvmlCall<void*, unsigned*, ProcessInfo*> processes{"nvmlDeviceGetComputeRunningProcesses_v2"};
+  NvmlCall<void*, MemoryInfo*> memory{"nvmlDeviceGetMemoryInfo"};
 };
 
 Result<Nvml> load() {
   Nvml nvml;
   return Library::open("libnvidia-ml.so.1")
-      .and_then([&](const Library& library) { return library.bind(nvml.init, nvml.device, nvml.processes); })
+      .and_then([&](const Library& library) {
+        return library.bind(nvml.init, nvml.device, nvml.processes, nvml.memory);
+      })
       .and_then([&] { return nvml.init(); })
       .map([&] { return nvml; });
 }
 
+const Result<Nvml>& loaded() {
+  static const auto& nvml = *new Result<Nvml>{load()};
+  return nvml;
+}
+
 }  // namespace
 
+Result<Bytes> free_memory(const std::string& uuid) {
+  return loaded().and_then([&](const Nvml& nvml) {
+    void* device = nullptr;
+    MemoryInfo memory{};
+    return nvml.device(uuid.c_str(), &device).and_then([&] { return nvml.memory(device, &memory); }).map([&] {
+      return Bytes{memory.free};
+    });
+  });
+}
+
 Result<std::vector<ProcessUse>> processes_on(const std::string& uuid) {
-  static const auto& nvml = *new Result<Nvml>{load()};
+  const Result<Nvml>& nvml = loaded();
   if (!nvml) {
     return fail(nvml.error());
   }

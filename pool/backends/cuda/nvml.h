@@ -17,4 +17,7 @@ struct ProcessUse {
 /// withholds are left out. Fails with `device_unavailable`. Thread-safe.
 [[nodiscard]] Result<std::vector<ProcessUse>> processes_on(const std::string& uuid);
 
+/// What all processes leave free of a GPU. It needs no context, and is otherwise as above.
+[[nodiscard]] Result<Bytes> free_memory(const std::string& uuid);
+
 }  // namespace tidepool::cuda

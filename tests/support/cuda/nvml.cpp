@@ -1,8 +1,8 @@
-// libnvidia-ml.so.1, as far as it lists processes.
+// libnvidia-ml.so.1, as far as it lists processes and free memory.
 
 #include <cstdint>
 
-#include "tests/support/cuda/machine.h"
+#include "tests/support/cuda/entry.h"
 
 using namespace tidepool::test;
 
@@ -13,6 +13,12 @@ struct ProcessInfo {
   std::uint64_t used_gpu_memory;
   unsigned gpu_instance;
   unsigned compute_instance;
+};
+
+struct MemoryInfo {
+  std::uint64_t total;
+  std::uint64_t free;
+  std::uint64_t used;
 };
 
 constexpr int not_found = 6;
@@ -31,6 +37,13 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, const Card** device) {
     }
   }
   return not_found;
+}
+
+int nvmlDeviceGetMemoryInfo(const Card* device, MemoryInfo* memory) {
+  return perform(__func__, [&](Machine& machine) {
+    const std::size_t free = machine.free_memory(device->uuid_byte == cards[0].uuid_byte ? 0 : 1);
+    *memory = {device->memory, free, device->memory - free};
+  });
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v2(const Card* device, unsigned* count, ProcessInfo* list) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <tidepool/cuda/context.h>
 #include <tidepool/pool/error.h>
 
 namespace tidepool {
@@ -9,8 +10,6 @@ namespace tidepool {
 namespace errc {
 /// A value is missing, out of range, or at odds with another.
 inline constexpr ErrorKind invalid_job{"invalid_job"};
-/// No GPU has that name, or it cannot be used.
-inline constexpr ErrorKind device_unavailable{"device_unavailable"};
 inline constexpr ErrorKind input_not_found{"input_not_found"};
 /// Not a regular file, or not readable.
 inline constexpr ErrorKind input_unreadable{"input_unreadable"};

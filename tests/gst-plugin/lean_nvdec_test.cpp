@@ -1,0 +1,199 @@
+// leannvdec's frames are held against leandec's. These run on a GPU, and on the stand-in driver.
+
+#include <gst/video/video.h>
+
+#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "pool/backends/nvdec/context.h"
+#include "tests/gst-plugin/launch.h"
+#include "tests/support/cuda/stand_in.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+using testing::HasSubstr;
+
+struct Frame {
+  GstClockTime time;
+  std::string format;
+  std::string samples;
+};
+
+std::string pattern(int width, int height, const std::string& format = "I420") {
+  return "videotestsrc num-buffers=20 horizontal-speed=3 ! video/x-raw,framerate=25/1,format=" + format +
+         ",width=" + std::to_string(width) + ",height=" + std::to_string(height);
+}
+
+constexpr const char* x264 = " ! leanx264enc speed-preset=veryfast threads=1 ! h264parse";
+constexpr const char* x265 = " ! leanx265enc speed-preset=ultrafast threads=1 ! h265parse";
+constexpr const char* vp9 = " ! leanvp9enc speed-preset=ultrafast threads=1 ! vp9parse";
+
+class LeanNvdec : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const auto gpus = nvdec::find_gpus({}); !gpus) {
+      GTEST_SKIP() << gpus.error().message;
+    }
+    if (StandIn* driver = StandIn::find()) {
+      driver->configure({});
+    }
+  }
+
+  static std::string line(const std::string& coded, const std::string& decoder,
+                          const std::string& format = "I420") {
+    return coded + " ! " + decoder +
+           " ! adaptivepool name=pool ! leanconvert ! video/x-raw,format=" + format + " ! fakesink name=out";
+  }
+
+  static void collect(const Launch& launch, std::vector<Frame>& frames, const char* sink = "out") {
+    const auto pad = gst::adopt(gst_element_get_static_pad(launch.element(sink).get(), "sink"));
+    const GstPadProbeCallback keep = [](GstPad* probed, GstPadProbeInfo* info, gpointer kept) {
+      GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
+      GstVideoInfo format;
+      gst_video_info_from_caps(&format, gst::adopt(gst_pad_get_current_caps(probed)).get());
+      const codecs::MappedBuffer mapped{buffer, GST_MAP_READ};
+      static_cast<std::vector<Frame>*>(kept)->push_back(
+          {buffer->pts,
+           std::to_string(format.width) + "x" + std::to_string(format.height) + " " +
+               std::to_string(format.par_n) + ":" + std::to_string(format.par_d) + " " +
+               gst::take_string(gst_video_colorimetry_to_string(&format.colorimetry)),
+           {mapped.bytes().begin(), mapped.bytes().end()}});
+      return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, keep, &frames, nullptr);
+  }
+
+  static std::vector<Frame> frames_of(const std::string& whole_line) {
+    std::vector<Frame> frames;
+    Launch launch{whole_line};
+    collect(launch, frames);
+    EXPECT_TRUE(launch.finish()) << launch.error.message;
+    EXPECT_TRUE(launch.warnings.empty());
+    return frames;
+  }
+
+  static void expect_same(const std::vector<Frame>& ours, const std::vector<Frame>& theirs,
+                          std::size_t count) {
+    ASSERT_EQ(ours.size(), count);
+    ASSERT_EQ(theirs.size(), count);
+    for (std::size_t index = 0; index < count; ++index) {
+      ASSERT_EQ(ours[index].time, theirs[index].time) << index;
+      ASSERT_EQ(ours[index].format, theirs[index].format) << index;
+      EXPECT_TRUE(ours[index].samples == theirs[index].samples) << index;
+    }
+  }
+
+  static void expect_as_in_software(const std::string& coded, std::size_t count,
+                                    const std::string& format = "I420") {
+    SCOPED_TRACE(coded);
+    std::vector<Frame> ours;
+    std::vector<Frame> theirs;
+    Launch launch{line(coded + " ! tee name=both ! queue", "leannvdec", format) +
+                  " async=false both. ! queue ! leandec ! " + "leanconvert ! video/x-raw,format=" + format +
+                  " ! fakesink name=software async=false"};
+    collect(launch, ours);
+    collect(launch, theirs, "software");
+    ASSERT_TRUE(launch.finish()) << launch.error.message;
+    expect_same(ours, theirs, count);
+  }
+
+  static Error error_of(const std::string& coded, const std::string& decoder = "leannvdec") {
+    Launch launch{line(coded, decoder)};
+    EXPECT_FALSE(launch.finish());
+    return launch.error;
+  }
+};
+
+TEST_F(LeanNvdec, CropsAndReordersH264AndKeepsItsLabels) {
+  expect_as_in_software(pattern(200, 148) + ",colorimetry=1:3:5:1,pixel-aspect-ratio=4/3" + x264, 20);
+}
+
+TEST_F(LeanNvdec, DecodesHevcOfTenBits) {
+  expect_as_in_software(pattern(200, 148, "I420_10LE") + ",colorimetry=bt2100-pq" + x265, 20, "I420_10LE");
+}
+
+TEST_F(LeanNvdec, DecodesVp9) { expect_as_in_software(pattern(200, 148) + vp9, 20); }
+
+TEST_F(LeanNvdec, FollowsChangesOfSize) {
+  for (const char* encoder : {x264, x265, vp9}) {
+    expect_as_in_software(pattern(192, 160) + " ! all. " + pattern(320, 240) + " ! all. " +
+                              pattern(160, 144) + " ! all. concat name=all" + encoder,
+                          60);
+  }
+}
+
+TEST_F(LeanNvdec, HalvesToTheMeanOfFourSamples) {
+  const auto whole = frames_of(line(pattern(320, 240) + x264, "leandec"));
+  const auto half = frames_of(line(pattern(320, 240) + x264, "leannvdec least-width=100 least-height=120"));
+  ASSERT_EQ(half.size(), whole.size());
+  EXPECT_THAT(half.back().format, testing::StartsWith("160x120 1:1"));
+  const auto at = [&](int x, int y) { return static_cast<unsigned char>(whole.back().samples[y * 320 + x]); };
+  for (int y = 0; y < 120; ++y) {
+    for (int x = 0; x < 160; ++x) {
+      ASSERT_EQ(
+          static_cast<unsigned char>(half.back().samples[y * 160 + x]),
+          (at(2 * x, 2 * y) + at(2 * x + 1, 2 * y) + at(2 * x, 2 * y + 1) + at(2 * x + 1, 2 * y + 1) + 2) /
+              4);
+    }
+  }
+}
+
+TEST_F(LeanNvdec, KeepsTheSizeWhereHalfIsTooSmall) {
+  const auto frames = frames_of(line(pattern(320, 240) + x264, "leannvdec least-height=122"));
+  EXPECT_THAT(frames.at(0).format, testing::StartsWith("320x240"));
+}
+
+TEST_F(LeanNvdec, NeedsOnlyOnePinnedFrameOfThePool) {
+  Launch launch{line(pattern(320, 240) + x264, "leannvdec")};
+  expect_all_pooled(launch, 20);
+  EXPECT_EQ(launch.stat("allocations"), 1);
+  if (StandIn* driver = StandIn::find()) {
+    EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 1);
+  }
+}
+
+TEST_F(LeanNvdec, StartsAgainAfterAFlush) {
+  const ScratchFolder folder;
+  const std::string file = (folder / "a.mkv").string();
+  ASSERT_TRUE(
+      Launch{pattern(200, 148) + x264 + " ! matroskamux ! filesink name=out location=" + file}.finish());
+  const std::string coded = "filesrc location=" + file + " ! matroskademux ! h264parse";
+  std::vector<Frame> frames;
+  Launch launch{line(coded, "leannvdec")};
+  collect(launch, frames);
+  launch.set_state(GST_STATE_PAUSED);
+  gst_element_get_state(launch.pipeline(), nullptr, nullptr, GST_CLOCK_TIME_NONE);
+  launch.seek_to_start();
+  ASSERT_TRUE(launch.finish()) << launch.error.message;
+  ASSERT_FALSE(frames.empty());
+  frames.erase(frames.begin());
+  expect_same(frames, frames_of(line(coded, "leandec")), 20);
+}
+
+TEST_F(LeanNvdec, RefusesWhatTheGpuCannotDecode) {
+  const Error error = error_of(pattern(96, 96) + x265);
+  EXPECT_EQ(error.code, "input_unsupported");
+  EXPECT_THAT(error.message, HasSubstr("and not 96x96"));
+}
+
+TEST_F(LeanNvdec, RefusesAGpuThatIsNotThere) {
+  EXPECT_EQ(error_of(pattern(200, 148) + x264, "leannvdec device=cuda:99").code, "device_unavailable");
+}
+
+TEST_F(LeanNvdec, ReportsEachFailureOfTheDriverAndLeavesNothingBehind) {
+  StandIn* driver = StandIn::find();
+  if (driver == nullptr) {
+    GTEST_SKIP() << "only the stand-in driver can be made to fail";
+  }
+  for (const char* call : {"cuCtxCreate_v2", "cuvidCreateDecoder", "cuvidDecodePicture",
+                           "cuvidMapVideoFrame64", "cuMemcpy2DAsync_v2"}) {
+    driver->fail(call, 2);
+    const Error error = error_of(pattern(200, 148) + x264);
+    EXPECT_EQ(error.code, "out_of_memory") << call;
+    EXPECT_THAT(error.message, HasSubstr(call));
+    EXPECT_EQ(driver->holdings(), StandIn::Holdings{}) << call;
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::test
