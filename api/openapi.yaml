@@ -345,8 +345,8 @@ components:
         engine: {enum: [auto, software, va, vpl, nvidia], default: auto}
         device:
           type: string
-          description: The path of the GPU to use. Without it the service chooses.
-          examples: [/dev/dri/renderD128]
+          description: The path of the GPU to use, as /v1/devices gives it, or cuda:N. Without it the service chooses.
+          examples: [/dev/dri/renderD128, GPU-5f0c1e7a-93b2-4d11-8c3e-0a1b2c3d4e5f, "cuda:0"]
         priority: {type: integer, format: int32, default: 0, description: Higher starts first among this service's jobs.}
         fit:
           type: boolean
@@ -701,11 +701,11 @@ components:
       type: object
       required: [path, pci_id, driver, memory_bytes, usage_observable, decoders, encoders, problem, budget]
       properties:
-        path: {type: string, description: The render node. A job's device takes it.}
+        path: {type: string, description: The render node or the NVIDIA GPU's UUID. A job's device takes it.}
         pci_id: {type: [string, "null"], examples: ["8086:9a49"]}
-        driver: {type: [string, "null"], description: The VA driver's description of itself.}
+        driver: {type: [string, "null"], description: The VA driver's description of itself or the NVIDIA GPU's name and driver version.}
         memory_bytes: {type: [integer, "null"], description: Its own memory. Null when it shares the host's.}
-        usage_observable: {type: boolean, description: Whether the kernel says how much a process holds on it.}
+        usage_observable: {type: boolean, description: Whether the kernel or the driver says how much a process holds on it.}
         decoders:
           type: array
           items:

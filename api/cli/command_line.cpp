@@ -116,7 +116,8 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
   command.add_flag("--allow-truncated", options.allow_truncated,
                    "Take what there is of an IN that is cut short");
   add_text(command, "--engine", options.engine, "NAME", "auto (the default), software, va or vpl");
-  add_text(command, "--device", options.device, "PATH", "The GPU to use, such as /dev/dri/renderD128");
+  add_text(command, "--device", options.device, "PATH",
+           "The GPU to use, such as /dev/dri/renderD128 or cuda:0");
   command.add_flag("--overwrite", options.overwrite, "Replace OUT if it exists");
   command.add_flag("--fit", options.fit, "Lower async depth, threads and lookahead until the job fits");
   add_budget(command, options.budget);

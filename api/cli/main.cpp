@@ -33,6 +33,8 @@ Result<> run(const CommandLine& line, char** argv) {
 int main(int argc, char** argv) {
   // SVT-AV1 has no other way to keep its banner off standard error.
   ::setenv("SVT_LOG", "0", 0);  // NOLINT(concurrency-mt-unsafe)
+  // A job has one stream of work on an NVIDIA GPU. Queues for eight take 47 MiB more, and 80 ms to set up.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);  // NOLINT(concurrency-mt-unsafe)
   return tidepool::cli::run_program(argc, argv,
                                     [&](const auto& line) { return tidepool::cli::run(line, argv); });
 }

@@ -2,13 +2,29 @@
 
 #include <algorithm>
 
+#include "pool/backends/cuda/inventory.h"
 #include "pool/backends/drm/render_node.h"
+#include "pool/backends/nvdec/survey.h"
 
 namespace tidepool::jobs {
 namespace {
 
 /// Running pools hand their loans back well within this.
 constexpr std::chrono::seconds recall_wait{1};
+
+/// What loading NVIDIA's driver takes of each GPU.
+constexpr Bytes nvidia_driver_bytes = mib(4);
+
+Demand nvidia_demand(const std::vector<Domain>& gpus) {
+  Demand sum;
+  Bytes host;
+  for (const Domain& gpu : gpus) {
+    const bool surveyed = nvdec::is_surveyed(gpu.name());
+    sum = sum + Demand{gpu, surveyed ? nvidia_driver_bytes : nvdec::survey_device_bytes};
+    host = std::max(host, nvdec::driver_host_bytes + (surveyed ? Bytes{} : nvdec::context_host_bytes));
+  }
+  return sum + Demand{Domain::host(), host};
+}
 
 /// As much of `demand` as the limits allow beside `held`.
 Demand part_that_fits(const Demand& demand, const Limits& limits, const Demand& held) {
@@ -26,6 +42,9 @@ ProbeCost ProbeCost::here() {
   for (const drm::RenderNode& node : drm::render_nodes()) {
     cost.gpus.push_back(drm::domain_of(node.path));
   }
+  for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
+    cost.nvidia_gpus.push_back(gpu.domain());
+  }
   return cost;
 }
 
@@ -37,7 +56,7 @@ Demand ProbeCost::demand(bool tries_gpus) const {
       sum = sum + Demand{gpu, device};
     }
   }
-  return sum;
+  return tries_gpus ? sum + nvidia_demand(nvidia_gpus) : sum;
 }
 
 ProbeGate::Pass::~Pass() {

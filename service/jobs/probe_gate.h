@@ -16,6 +16,8 @@ struct ProbeCost {
   Bytes host_for_gpus;
   Bytes device;
   std::vector<Domain> gpus;
+  /// A probe makes a context on one of these only until that GPU has been surveyed.
+  std::vector<Domain> nvidia_gpus;
 
   /// The measured figures, and this machine's GPUs. It loads no driver.
   [[nodiscard]] static ProbeCost here();

@@ -61,6 +61,20 @@ std::vector<Overhead> common_overheads(const MediaInfo& input, const Selection& 
   return overheads;
 }
 
+/// A file that does not tell its length is taken to have a tenth of a bit for each pixel.
+double frames_decoded(const MediaInfo& input, const Trim& trim) {
+  using Seconds = std::chrono::duration<double>;
+  const VideoTrack& video = *input.video;
+  const Fraction fraction = video.frame_rate.value_or(default_frame_rate);
+  const double rate = 1.0 * fraction.numerator / fraction.denominator;
+  const Seconds length =
+      input.duration
+          ? Seconds{*input.duration}
+          : Seconds{static_cast<double>(input.size.count()) * 80 / video.width / video.height / rate};
+  const Seconds end = trim.end ? std::min(length, Seconds{*trim.end}) : length;
+  return std::max((end - Seconds{trim.start.value_or(std::chrono::nanoseconds{})}).count(), 0.0) * rate;
+}
+
 void take_design(EngineChoice choice, Blueprint& blueprint) {
   VideoDesign& design = choice.design;
   Effective& effective = blueprint.plan.effective;
@@ -110,7 +124,8 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
   std::vector<Overhead> overheads = common_overheads(input, selection);
   if (!selection.renderings.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
-      return choose_engine(job.engine, job.device, {*input.video, selection.renderings});
+      return choose_engine(job.engine, job.device,
+                           {*input.video, selection.renderings, frames_decoded(input, job.trim)});
     });
     if (!choice) {
       return fail(std::move(choice.error()));

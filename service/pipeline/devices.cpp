@@ -7,6 +7,7 @@
 
 #include "pool/backends/drm/usage.h"
 #include "service/pipeline/engines/engines.h"
+#include "service/pipeline/engines/nvidia/nvidia.h"
 
 namespace tidepool {
 namespace {
@@ -109,7 +110,10 @@ Result<std::vector<Device>> list_devices() {
       }
       devices.push_back(std::move(*device));
     }
-    return devices;
+    return nvidia::devices().map([&](const std::vector<Device>& more) {
+      devices.insert(devices.end(), more.begin(), more.end());
+      return devices;
+    });
   });
 }
 

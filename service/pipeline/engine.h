@@ -31,6 +31,8 @@ struct VideoRequest {
   const VideoTrack& source;
   /// At least one.
   std::span<const Rendering> renderings;
+  /// About how many are decoded.
+  double frames = 0;
 
   /// Eight bits cannot carry HDR.
   [[nodiscard]] bool tone_maps(const Rendering& rendering) const {
@@ -53,7 +55,7 @@ struct VideoDesign {
   /// One for each element that writes frames.
   std::vector<PoolNeeds> pools;
   std::vector<Overhead> overheads;
-  /// The render node; empty when no GPU is used.
+  /// The GPU's name; empty when no GPU is used.
   std::string device;
 
   /// What else the user should know of how the job is done.

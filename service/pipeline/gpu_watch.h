@@ -2,42 +2,50 @@
 
 #include <atomic>
 #include <optional>
+#include <string>
 
-#include "pool/backends/drm/render_node.h"
-#include "pool/backends/drm/usage.h"
+#include <tidepool/pipeline/run.h>
+
+#include "pool/backends/cuda/usage.h"
 
 namespace tidepool::pipeline {
 
-/// What the kernel says of a GPU's memory while a job runs on it. The kernel counts by process, not by job.
+/// What the kernel or NVIDIA's driver says of a GPU's memory while a job runs on it. Both count by process,
+/// not by job.
 class GpuWatch {
  public:
-  explicit GpuWatch(const std::string& device)
-      : domain_(drm::domain_of(device)), before_(drm::observed_usage(device).value_or(Bytes{})) {}
+  /// On an NVIDIA GPU this makes the context that the job's decoder will use, so the job must have its
+  /// memory.
+  explicit GpuWatch(const std::string& device);
   GpuWatch(const GpuWatch&) = delete;
   GpuWatch& operator=(const GpuWatch&) = delete;
-  ~GpuWatch() { --running_; }
+  ~GpuWatch();
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
   /// The most that the process has been seen to have.
   [[nodiscard]] std::optional<Bytes> peak() const { return peak_; }
 
-  /// The job's share now. Empty if the kernel does not say, or if another job has run in this process
-  /// meanwhile.
-  [[nodiscard]] std::optional<Bytes> look() {
-    const auto now = drm::observed_usage(domain_.name());
-    peak_ = std::max(peak_, now);
-    return now && started_alone_ && started_ == number_ ? std::optional{*now - before_} : std::nullopt;
-  }
+  /// The job's share now. Empty if nobody says, or if another job has run in this process meanwhile.
+  [[nodiscard]] std::optional<Bytes> look();
 
  private:
   static inline std::atomic<unsigned> running_ = 0;
   static inline std::atomic<unsigned> started_ = 0;
 
-  const Domain domain_;
-  const Bytes before_;
+  Domain domain_;
+  std::optional<cuda::OwnUsage> cuda_;
+  Bytes before_;
   const unsigned number_ = ++started_;
   const bool started_alone_ = ++running_ == 1;
   std::optional<Bytes> peak_;
 };
+
+/// What this process has on a GPU. For an NVIDIA GPU it is what a running job last saw. Thread-safe.
+[[nodiscard]] std::optional<Bytes> observed_gpu_usage(const std::string& device);
+
+/// The budget does not know what processes outside it have of a GPU. So this waits, as `options` allows,
+/// until NVIDIA's driver has the plan's floor free, and otherwise fails with `gpu_busy`. Other GPUs do not
+/// say.
+[[nodiscard]] Result<> await_gpu(const JobPlan& plan, const RunOptions& options);
 
 }  // namespace tidepool::pipeline

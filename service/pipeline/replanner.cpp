@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gst/video/video.h>
 
+#include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/messages.h"
 #include "gst-plugin/lib/needs/producer.h"
 #include "service/pipeline/graph.h"
@@ -57,8 +58,13 @@ bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInf
     Format format{.bit_depth = bit_depth_of(fields),
                   .interlaced = plan_.input.video->interlaced ||
                                 (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
-    if (gst_structure_get_int(fields, "width", &format.width) != FALSE &&
-        gst_structure_get_int(fields, "height", &format.height) != FALSE) {
+    // A decoder that may scale has a parser before it, which tells the real size.
+    const auto coded = GST_PAD_IS_SRC(pad) && gst::count_property(decoder, "least-width") > 0
+                           ? gst::adopt(gst_pad_get_current_caps(GST_VIDEO_DECODER_SINK_PAD(decoder)))
+                           : nullptr;
+    const GstStructure* sized = coded ? gst_caps_get_structure(coded.get(), 0) : fields;
+    if (gst_structure_get_int(sized, "width", &format.width) != FALSE &&
+        gst_structure_get_int(sized, "height", &format.height) != FALSE) {
       state.changed = std::exchange(state.last, format).value_or(format) != format || state.changed;
     }
   }

@@ -2,6 +2,7 @@
 
 #include "service/pipeline/custody.h"
 #include "service/pipeline/files/publication.h"
+#include "service/pipeline/gpu_watch.h"
 #include "service/pipeline/replanner.h"
 #include "service/pipeline/supervisor.h"
 
@@ -84,6 +85,9 @@ Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, con
       blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
   if (!allowance) {
     return fail(allowance.error());
+  }
+  if (const Result<> room = await_gpu(blueprint->plan, options); !room) {
+    return fail(room.error());
   }
   Supervisor supervisor{plan, options, **allowance};
   const std::vector<Destination> destinations = Destination::all_of(plan.job, custody.root, custody.job_id);

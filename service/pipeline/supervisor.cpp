@@ -6,6 +6,7 @@
 
 #include "gst-plugin/lib/memory/va.h"
 #include "gst-plugin/lib/messages.h"
+#include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/bus_messages.h"
 #include "service/pipeline/stall_watch.h"
@@ -25,7 +26,8 @@ constexpr double most_fraction = 0.99;
 /// GStreamer's va elements do not say why they failed, and the oneVPL runtime not always. Whether the GPU has
 /// room for two more surfaces, while the job's are still there, tells a lack of memory from other faults.
 Error blame_gpu(Error error, const JobPlan& plan, const Budget& budget) {
-  if (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed)) {
+  if (plan.effective.engine == Engine::nvidia ||
+      (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed))) {
     return error;
   }
   GstVideoInfo format;

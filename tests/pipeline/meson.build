@@ -36,3 +36,12 @@ test(
   protocol: 'gtest',
   timeout: 600,
 )
+
+test(
+  'pipeline-nvidia',
+  executable('pipeline-nvidia-tests', 'nvidia_test.cpp', 'nvidia_plan_test.cpp', dependencies: [clips_dep, gst_dep, jobs_dep, dependency('dl')], override_options: test_options),
+  env: stand_in_env,
+  depends: stand_in,
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "pool/backends/drm/usage.h"
 #include "pool/backends/host/system.h"
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
@@ -15,6 +14,7 @@
 #include "service/jobs/worker/pulse.h"
 #include "service/jobs/worker/stop_signal.h"
 #include "service/pipeline/files/publication.h"
+#include "service/pipeline/gpu_watch.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -78,7 +78,7 @@ json::object news_of(const Status& status) {
   form["waits_for"] = wire::to_json(status.waits_for);
   form["observed_host_bytes"] = host::resident_memory().count();
   if (const std::optional<Domain>& gpu = status.memory.gpu) {
-    form["observed_device_bytes"] = wire::to_json(drm::observed_usage(gpu->name()));
+    form["observed_device_bytes"] = wire::to_json(pipeline::observed_gpu_usage(gpu->name()));
   }
   return form;
 }

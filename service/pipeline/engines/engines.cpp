@@ -7,7 +7,10 @@
 
 #include <fmt/core.h>
 
+#include "pool/backends/cuda/inventory.h"
+#include "pool/backends/nvdec/context.h"
 #include "service/pipeline/engines/common/gpu_stages.h"
+#include "service/pipeline/engines/nvidia/nvidia.h"
 #include "service/pipeline/engines/software/software.h"
 #include "service/pipeline/engines/va/va.h"
 #include "service/pipeline/engines/vpl/vpl.h"
@@ -59,6 +62,11 @@ struct Candidate {
   }
 };
 
+Candidate candidate_of(Engine engine, const VideoRequest& request, Result<VideoDesign> design) {
+  return {engine, std::string{name_of(engine)},
+          std::move(design).and_then(std::bind_front(checked, request))};
+}
+
 /// Never empty; the leanest is first, of those that copy quickly.
 std::vector<Candidate> gpu_candidates(Engine wanted, const std::string& device, const VideoRequest& request) {
   const auto gpus = open_gpus(device);
@@ -90,17 +98,19 @@ std::span<const GpuEngine> gpu_engines() { return engines; }
 
 Result<EngineChoice> choose_engine(Engine wanted, const std::string& device, const VideoRequest& request) {
   const bool automatic = wanted == Engine::automatic;
-  const bool on_gpu = std::ranges::find(engines, wanted, &GpuEngine::engine) != engines.end();
-  if (!automatic && !on_gpu && wanted != Engine::software) {
-    return fail(errc::engine_unavailable, fmt::format("this version has no {} engine", name_of(wanted)),
-                "/engine");
+  std::vector<Candidate> candidates;
+  if (wanted == Engine::nvidia || (automatic && nvdec::is_gpu_name(device))) {
+    candidates.push_back(candidate_of(Engine::nvidia, request, nvidia::design(request, device)));
+  } else if (wanted != Engine::software) {
+    candidates = gpu_candidates(wanted, device, request);
   }
-  std::vector<Candidate> candidates =
-      automatic || on_gpu ? gpu_candidates(wanted, device, request) : std::vector<Candidate>{};
-  if (candidates.empty() || (automatic && device.empty() && !candidates.front().design)) {
+  const auto falls_back = [&] { return automatic && device.empty() && !candidates.front().design; };
+  if (falls_back() && !cuda::installed_gpus().empty()) {
     candidates.insert(candidates.begin(),
-                      {Engine::software, "software",
-                       software::design(request).and_then(std::bind_front(checked, request))});
+                      candidate_of(Engine::nvidia, request, nvidia::design_if_faster(request)));
+  }
+  if (candidates.empty() || falls_back()) {
+    candidates.insert(candidates.begin(), candidate_of(Engine::software, request, software::design(request)));
   }
   std::string others;
   for (const Candidate& other : std::span{candidates}.subspan(1)) {
@@ -112,7 +122,9 @@ Result<EngineChoice> choose_engine(Engine wanted, const std::string& device, con
     return fail(std::move(best.design.error()));
   }
   std::string reason = "the job asks for it";
-  if (automatic) {
+  if (automatic && best.engine == Engine::nvidia) {
+    reason = device.empty() ? "it decodes this input sooner than the processor" : "the job names its GPU";
+  } else if (automatic) {
     reason = best.engine == Engine::software
                  ? "no GPU honours the job"
                  : fmt::format("it is the leanest that honours the job, at {}", to_string(best.bytes()));

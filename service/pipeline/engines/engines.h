@@ -21,7 +21,7 @@ struct EngineChoice {
 };
 
 /// Of the engines and GPUs that are allowed and honour the request, the one that needs the least memory.
-/// `automatic` takes the software engine only if no GPU will do, and then only if `device` is empty.
+/// If no GPU will encode, and `device` is empty, `automatic` takes the faster of `nvidia` and `software`.
 [[nodiscard]] Result<EngineChoice> choose_engine(Engine wanted, const std::string& device,
                                                  const VideoRequest& request);
 

@@ -17,6 +17,8 @@ struct SequenceFacts {
   std::uint32_t smallest_block = 8;
   /// The parser says so only of a stream that states all of its colour.
   bool full_range = false;
+  /// `chroma_sample_loc_type_top_field`, of which the parser says nothing.
+  std::uint32_t chroma_location = 0;
 };
 
 /// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.

@@ -202,6 +202,11 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
     stored_.reset();
     track.chroma = "4:4:4";
   }
+  if (stored_ && (sequence.chroma_location == 1 || sequence.chroma_location == 2)) {
+    stored_ = gst::adopt(gst_caps_copy(stored_.get()));
+    gst_caps_set_simple(stored_.get(), "chroma-site", G_TYPE_STRING,
+                        sequence.chroma_location == 1 ? "jpeg" : "cosited", nullptr);
+  }
   states_colour_ = has_own;
 }
 

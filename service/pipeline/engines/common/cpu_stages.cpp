@@ -23,28 +23,13 @@ constexpr const char* deinterlacer = "leandeinterlace";
 constexpr const char* tone_mapper = "leantonemap";
 constexpr std::uint32_t queue_frames = 2;
 
-struct Frame {
-  GstVideoFormat format;
-  std::uint32_t width;
-  std::uint32_t height;
-
-  bool operator==(const Frame&) const = default;
-
-  [[nodiscard]] Bytes bytes(bool padded = false) const {
-    GstVideoInfo info;
-    const bool valid = gst_video_info_set_format(&info, format, padded ? GST_ROUND_UP_64(width) : width,
-                                                 padded ? GST_ROUND_UP_16(height) : height) != FALSE;
-    return valid ? host::Pages::cost(Bytes{info.size}) : Bytes::overflow();
-  }
-};
-
 /// In a format as large as the one that the decoder will choose.
-Frame decoded_frame(const VideoTrack& source) {
+CpuFrame decoded_frame(const VideoTrack& source) {
   const auto by_depth = [&](GstVideoFormat eight, GstVideoFormat ten, GstVideoFormat twelve) {
-    return Frame{source.bit_depth <= 8    ? eight
-                 : source.bit_depth <= 10 ? ten
-                                          : twelve,
-                 source.width, source.height};
+    return CpuFrame{source.bit_depth <= 8    ? eight
+                    : source.bit_depth <= 10 ? ten
+                                             : twelve,
+                    source.width, source.height};
   };
   if (source.chroma == "4:4:4") {
     return by_depth(GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_10LE, GST_VIDEO_FORMAT_Y444_12LE);
@@ -57,7 +42,7 @@ Frame decoded_frame(const VideoTrack& source) {
 }
 
 PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
-  const Frame frame = decoded_frame(source);
+  const CpuFrame frame = decoded_frame(source);
   const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
   design.trunk.push_back(ElementSpec{decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
   const auto geometry_for =
@@ -84,7 +69,7 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
 }
 
 /// The last one keeps the first frame's colour, since a change would start the encoder anew.
-std::vector<ElementSpec> converter(const Frame& frame, bool last) {
+std::vector<ElementSpec> converter(const CpuFrame& frame, bool last) {
   return {ElementSpec{"leanconvert"}.set("keep-colour", last ? "true" : "false"),
           ElementSpec{"capsfilter"}.set(
               "caps", fmt::format("video/x-raw,format={},width={},height={},pixel-aspect-ratio=1/1",
@@ -93,23 +78,48 @@ std::vector<ElementSpec> converter(const Frame& frame, bool last) {
 
 }  // namespace
 
+Bytes CpuFrame::bytes(bool padded) const {
+  GstVideoInfo info;
+  const bool valid = gst_video_info_set_format(&info, format, padded ? GST_ROUND_UP_64(width) : width,
+                                               padded ? GST_ROUND_UP_16(height) : height) != FALSE;
+  return valid ? host::Pages::cost(Bytes{info.size}) : Bytes::overflow();
+}
+
 GstVideoFormat planar_format(std::uint32_t bit_depth) {
   return bit_depth > 8 ? GST_VIDEO_FORMAT_I420_10LE : GST_VIDEO_FORMAT_I420;
 }
 
 CpuStages::CpuStages(const VideoRequest& request, VideoDesign& design)
-    : request_(request), design_(design), trunk_(add_decoder(request.source, design)) {
+    : request_(request),
+      design_(design),
+      trunk_(add_decoder(request.source, design)),
+      frame_(decoded_frame(request.source)) {
+  end_trunk();
+}
+
+CpuStages::CpuStages(const VideoRequest& request, VideoDesign& design, const CpuFrame& downloaded, Bytes cost)
+    : request_(request), design_(design), trunk_(design, Domain::host(), cost, {}), frame_(downloaded) {
+  // The deinterlacer takes fields only in planar frames, and the converter works only when it must.
   if (request.source.interlaced) {
-    const Frame frame = decoded_frame(request.source);
-    trunk_.add_stage({{deinterlacer}}, frame.bytes(),
+    frame_.format = planar_format(request.source.bit_depth);
+    trunk_.add_stage({{"leanconvert"}}, frame_.bytes());
+  } else {
+    trunk_.add_passthrough({{"leanconvert"}});
+  }
+  end_trunk();
+}
+
+void CpuStages::end_trunk() {
+  if (request_.source.interlaced) {
+    trunk_.add_stage({{deinterlacer}}, frame_.bytes(),
                      {{deinterlacer, reason::references, codecs::deinterlacer_held_frames}});
-    design.overheads.push_back(
-        {Domain::host(), deinterlacer, reason::codec, frame.bytes(true) * codecs::deinterlacer_own_frames});
+    design_.overheads.push_back(
+        {Domain::host(), deinterlacer, reason::codec, frame_.bytes(true) * codecs::deinterlacer_own_frames});
     count_filter_library();
   } else {
     trunk_.add_passthrough({{deinterlacer}});
   }
-  trunk_.fork(request.renderings.size());
+  trunk_.fork(request_.renderings.size());
 }
 
 void CpuStages::count_filter_library() {
@@ -123,9 +133,9 @@ void CpuStages::add_limb(const Rendering& rendering, const CpuFrames& wanted, Li
   const VideoTrack& source = request_.source;
   const Picture& picture = rendering.picture;
   PoolChain pools = trunk_.branch(limb);
-  Frame frame = decoded_frame(source);
+  CpuFrame frame = frame_;
   bool square = source.pixel_aspect.numerator == source.pixel_aspect.denominator;
-  const auto convert = [&](const Frame& to, bool last) {
+  const auto convert = [&](const CpuFrame& to, bool last) {
     const bool idle = std::exchange(frame, to) == to && square;
     square = true;
     if (last && wanted.surfaces) {
@@ -140,8 +150,8 @@ void CpuStages::add_limb(const Rendering& rendering, const CpuFrames& wanted, Li
   // The rest is done at the output's size, which is usually the smaller.
   const bool on_side = turns_on_side(source.orientation);
   const auto unturned = [&](std::uint32_t bit_depth) {
-    return Frame{planar_format(bit_depth), on_side ? picture.height : picture.width,
-                 on_side ? picture.width : picture.height};
+    return CpuFrame{planar_format(bit_depth), on_side ? picture.height : picture.width,
+                    on_side ? picture.width : picture.height};
   };
   if (request_.tone_maps(rendering)) {
     convert(unturned(10), false);

@@ -6,6 +6,17 @@
 
 namespace tidepool::pipeline {
 
+struct CpuFrame {
+  GstVideoFormat format;
+  std::uint32_t width;
+  std::uint32_t height;
+
+  bool operator==(const CpuFrame&) const = default;
+
+  /// What it costs in a pool.
+  [[nodiscard]] Bytes bytes(bool padded = false) const;
+};
+
 /// What an encoder wants of frames that the CPU writes.
 struct CpuFrames {
   /// They are surfaces of a GPU, of which the encoder keeps `holds`.
@@ -21,21 +32,26 @@ struct CpuFrames {
   std::optional<Surfaces> surfaces;
 };
 
-/// Decoding and all work on pictures, on the CPU. The request and the design must outlive it.
+/// All work on pictures, on the CPU. The request and the design must outlive it.
 class CpuStages {
  public:
   /// Adds the trunk, which decodes and deinterlaces.
   CpuStages(const VideoRequest& request, VideoDesign& design);
+  /// The same behind a GPU's decoder, which ends the design's trunk and downloads into frames of `cost`.
+  CpuStages(const VideoRequest& request, VideoDesign& design, const CpuFrame& downloaded, Bytes cost);
 
   /// Adds what scales, converts, tone-maps and turns, up to a queue before the encoder.
   void add_limb(const Rendering& rendering, const CpuFrames& wanted, Limb& limb);
 
  private:
+  void end_trunk();
   void count_filter_library();
 
   const VideoRequest& request_;
   VideoDesign& design_;
   PoolChain trunk_;
+  /// What the trunk puts out.
+  CpuFrame frame_;
   bool counted_filters_ = false;
 };
 

@@ -6,7 +6,6 @@
 
 #include "gst-plugin/lib/codecs/encoder_choices.h"
 #include "pool/backends/host/system.h"
-#include "service/pipeline/engines/common/cpu_stages.h"
 #include "service/pipeline/engines/software/encoder_memory.h"
 
 namespace tidepool::pipeline::software {
@@ -29,10 +28,10 @@ constexpr std::array encoders{Encoder{Library::x264, "leanx264enc"}, Encoder{Lib
 Result<EncoderChoices> choices_for(Library library, const Rendering& rendering) {
   const VideoSettings& video = rendering.settings;
   if (video.async_depth) {
-    return refuse("async_depth", "the software engine has no async depth; its encoders take threads");
+    return refuse("async_depth", "software encoders have no async depth; they take threads");
   }
   if (video.low_power.value_or(false)) {
-    return refuse("low_power", "only a GPU has a low-power mode");
+    return refuse("low_power", "only a GPU's encoder has a low-power mode");
   }
   const codecs::EncoderSettings settings{
       .speed = static_cast<codecs::Speed>(video.speed.value_or(Speed::medium)),
@@ -92,6 +91,10 @@ ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
 Result<VideoDesign> design(const VideoRequest& request) {
   VideoDesign design;
   CpuStages stages{request, design};
+  return add_limbs(request, stages, design).map([&] { return std::move(design); });
+}
+
+Result<> add_limbs(const VideoRequest& request, CpuStages& stages, VideoDesign& design) {
   for (const Rendering& rendering : request.renderings) {
     const Encoder& encoder = encoders.at(static_cast<std::size_t>(rendering.settings.codec));
     const auto chosen = choices_for(encoder.library, rendering);
@@ -105,7 +108,7 @@ Result<VideoDesign> design(const VideoRequest& request) {
     design.overheads.push_back({Domain::host(), encoder.factory, reason::codec,
                                 encoder_bytes(*chosen, host::huge_pages_everywhere())});
   }
-  return design;
+  return {};
 }
 
 }  // namespace tidepool::pipeline::software

@@ -27,15 +27,16 @@ struct Device {
     bool lookahead = false;
   };
 
-  /// The render node, such as `/dev/dri/renderD128`. `Job::device` takes it, and it names the GPU's `Domain`.
+  /// The render node, such as `/dev/dri/renderD128`, or an NVIDIA GPU's UUID. `Job::device` takes it, and it
+  /// names the GPU's `Domain`.
   std::string path;
   /// As `8086:9a49`; empty for a GPU that is not on PCI.
   std::string pci_id;
-  /// The VA driver's description of itself.
+  /// The VA driver's description of itself, or an NVIDIA GPU's name and its driver's version.
   std::string driver;
   /// The GPU's own memory. Empty for an integrated GPU, which uses the host's.
   std::optional<Bytes> memory;
-  /// Whether the kernel says how much memory a process has on it.
+  /// Whether the kernel or the driver says how much memory a process has on it.
   bool usage_observable = false;
   std::vector<Decoder> decoders;
   std::vector<Encoder> encoders;

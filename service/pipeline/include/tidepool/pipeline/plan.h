@@ -40,7 +40,7 @@ struct Effective {
   Engine engine = Engine::software;
   /// Why that engine.
   std::string reason;
-  /// The render node; empty when no GPU is used.
+  /// As in `Device::path`; empty when no GPU is used.
   std::string device;
   /// GStreamer's names for them; empty when no video is made. The encoder is the first output's.
   std::string decoder;

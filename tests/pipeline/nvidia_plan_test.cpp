@@ -1,0 +1,102 @@
+// The nvidia engine's plans, as pure functions.
+
+#include <gmock/gmock.h>
+
+#include "service/pipeline/engines/nvidia/nvidia.h"
+#include "service/pipeline/engines/nvidia/speed.h"
+#include "tests/support/service/scratch.h"
+
+namespace tidepool::test {
+namespace {
+
+using namespace pipeline;
+
+VideoTrack track(const char* codec, std::uint32_t width, std::uint32_t height, std::uint32_t bit_depth,
+                 std::uint32_t pictures) {
+  return {
+      .codec = codec, .width = width, .height = height, .bit_depth = bit_depth, .decoder_frames = pictures};
+}
+
+Rendering rendering(std::uint32_t width, std::uint32_t height) {
+  return {.settings = {.codec = Codec::h264}, .picture = {width, height, 8, default_frame_rate}};
+}
+
+/// On a GPU that decodes the stream, and whose context costs that much.
+Result<VideoDesign> design(const VideoTrack& source, const Rendering& wanted, Bytes new_context = {},
+                           Bytes context = {}) {
+  return nvidia::design_on(
+      {source, {&wanted, 1}}, {.name = "Card", .uuid = "GPU-1"},
+      {new_context, context, true, {{source.codec, source.bit_depth, {144, 144}, {8192, 8192}, 262144}}});
+}
+
+double device_mib(const Result<VideoDesign>& made) {
+  const VideoDesign chosen = must(made);
+  return static_cast<double>(
+             must(make_plan(chosen.pools, chosen.overheads)).total()[Domain::gpu("GPU-1", false)].count()) /
+         (1 << 20);
+}
+
+TEST(NvidiaPlan, CoversWhatAnH200sDecodersTook) {
+  struct Case {
+    VideoTrack source;
+    Rendering wanted;
+    double measured_mib;
+  };
+  for (const auto& [source, wanted, measured] : {
+           Case{track("hevc", 4096, 2160, 10, 5), rendering(2048, 1080), 295.3},
+           Case{track("hevc", 4096, 2160, 10, 5), rendering(4096, 2160), 287.3},
+           Case{track("hevc", 1920, 1080, 10, 5), rendering(1920, 1080), 77.3},
+           Case{track("hevc", 7680, 4320, 8, 2), rendering(3840, 2160), 413.3},
+           Case{track("h264", 1920, 1080, 8, 4), rendering(1920, 1080), 33.4},
+           Case{track("h264", 3026, 1386, 8, 6), rendering(3026, 1386), 77.5},
+           Case{track("vp9", 1280, 720, 8, 8), rendering(1280, 720), 71.4},
+       }) {
+    EXPECT_THAT(device_mib(design(source, wanted)),
+                testing::AllOf(testing::Ge(measured), testing::Le(measured + 24)))
+        << source.codec << ' ' << source.width;
+  }
+}
+
+TEST(NvidiaPlan, CountsTheLargerOfANewContextAndOneAtWork) {
+  const VideoTrack small = track("h264", 640, 360, 8, 4);
+  const double decoder = device_mib(design(small, rendering(640, 360)));
+  EXPECT_DOUBLE_EQ(device_mib(design(small, rendering(640, 360), mib(500), mib(250))), 500);
+  EXPECT_DOUBLE_EQ(device_mib(design(small, rendering(640, 360), mib(100), mib(90))), 90 + decoder);
+}
+
+TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
+  const auto halves = [](const VideoTrack& source, std::uint32_t width, std::uint32_t height) {
+    return !must(design(source, rendering(width, height))).remark.empty();
+  };
+  VideoTrack source = track("h264", 3840, 2160, 8, 4);
+  EXPECT_TRUE(halves(source, 1920, 1080));
+  EXPECT_TRUE(halves(source, 426, 240));
+  EXPECT_FALSE(halves(source, 2560, 1440));
+  EXPECT_FALSE(halves(source, 1080, 1920));
+  source.orientation = Orientation::rotate_90;
+  EXPECT_TRUE(halves(source, 1080, 1920));
+  source.interlaced = true;
+  EXPECT_FALSE(halves(source, 1080, 1920));
+  EXPECT_FALSE(halves(track("h264", 1920, 1080, 8, 4), 960, 540));
+  EXPECT_FALSE(halves(track("h264", 3026, 1586, 8, 4), 640, 336));
+}
+
+TEST(NvidiaPlan, RefusesSizesOutsideTheGpusRange) {
+  EXPECT_THAT(error_of(design(track("vp9", 161, 121, 8, 8), rendering(160, 120))).message,
+              testing::HasSubstr("Card: the GPU decodes vp9 from 144x144"));
+}
+
+TEST(NvidiaSpeed, PaysOnlyWhenThereIsEnoughToDecode) {
+  using nvidia::is_faster;
+  const VideoTrack uhd = track("hevc", 4096, 2160, 10, 5);
+  EXPECT_TRUE(is_faster(uhd, 1200, true, 16));
+  EXPECT_FALSE(is_faster(uhd, 120, true, 16));
+  EXPECT_TRUE(is_faster(uhd, 120, true, 2));
+  const VideoTrack hd = track("h264", 1920, 1080, 8, 4);
+  EXPECT_TRUE(is_faster(hd, 3000, false, 4));
+  EXPECT_FALSE(is_faster(hd, 100'000, false, 16));
+  EXPECT_FALSE(is_faster(track("av1", 4096, 2160, 10, 8), 100'000, true, 2));
+}
+
+}  // namespace
+}  // namespace tidepool::test

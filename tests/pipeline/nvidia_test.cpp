@@ -1,0 +1,206 @@
+// The nvidia engine, on the stand-in driver.
+
+#include <tidepool/pipeline/devices.h>
+
+#include "pool/backends/nvdec/survey.h"
+#include "service/jobs/probe_gate.h"
+#include "tests/pipeline/clips.h"
+#include "tests/support/cuda/stand_in.h"
+#include "tests/support/environment.h"
+
+namespace tidepool::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+constexpr const char* first_gpu = "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0";
+constexpr const char* second_gpu = "GPU-0b0b0b0b-0b0b-0b0b-0b0b-0b0b0b0b0b0b";
+constexpr const char* h264 = " -c:v libx264 -preset veryfast -pix_fmt yuv420p ";
+
+class Nvidia : public Clips {
+ protected:
+  void SetUp() override {
+    if (driver == nullptr) {
+      GTEST_SKIP() << "the stand-in driver is not on the library path";
+    }
+    driver->configure({});
+  }
+
+  [[nodiscard]] Job on(Engine engine, const std::string& input, const std::string& output,
+                       VideoSettings video = {}) const {
+    Job made = job(input, output, video);
+    made.engine = engine;
+    return made;
+  }
+  [[nodiscard]] Job on_gpu(const std::string& input, VideoSettings video = {}) const {
+    return on(Engine::nvidia, input, "out.mp4", video);
+  }
+  [[nodiscard]] int contexts_made() const { return driver->calls()["cuCtxCreate_v2"]; }
+  void fill_first_gpu() const {
+    driver->configure({.other_processes = {{7, gib(8).count() - mib(100).count()}}});
+  }
+
+  StandIn* driver = StandIn::find();
+  ScratchFolder shared;
+  Variable budget_folder{"TIDEPOOL_BUDGET_DIR", (shared / ".").string()};
+};
+
+TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
+  make("plain.mp4", picture() + h264);
+  make("anamorphic.mp4", picture() + h264 + "-vf setsar=2");
+  make("fields.ts", picture() + h264 + "-flags +ildct -top 1 -chroma_sample_location topleft");
+  make("turned.mp4", "-i plain.mp4 -c copy -metadata:s:v rotate=90");
+  make("hdr.mkv", picture() +
+                      "-frames:v 5 -c:v libvpx-vp9 -cpu-used 8 -pix_fmt yuv420p10le -color_trc smpte2084 "
+                      "-colorspace bt2020nc -color_primaries bt2020");
+  for (const std::string input : {"plain.mp4", "anamorphic.mp4", "fields.ts", "turned.mp4", "hdr.mkv"}) {
+    const auto digest = [&](Engine engine) {
+      Job asked = on(engine, input, "out.mp4", {.threads = 1});
+      asked.outputs[0].overwrite = true;
+      asked.trim.end = 1s;
+      EXPECT_THAT(must(transcode(asked)).warnings, are_warnings()) << input;
+      return shell("md5sum out.mp4");
+    };
+    EXPECT_EQ(digest(Engine::nvidia), digest(Engine::software)) << input;
+  }
+  EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+}
+
+TEST_F(Nvidia, HalvesOnTheGpuWhereEveryOutputAllows) {
+  make("in.mp4", picture("1440x1440") + "-frames:v 3" + h264);
+  Job asked = on_gpu("in.mp4", {.height = 720, .quality = 10});
+  asked.outputs.push_back(job("in.mp4", "small.mp4", {.height = 480, .quality = 10}).outputs[0]);
+  const JobPlan plan = must(plan_job(asked));
+  EXPECT_THAT(plan.effective.reason, HasSubstr("halves the pictures to 720x720"));
+  must(run_job(plan));
+  EXPECT_EQ(streams("out.mp4", "width,height,nb_frames"), "720,720,3");
+  EXPECT_GT(psnr("out.mp4", "in.mp4", "scale=720:720"), 36);
+  EXPECT_GT(psnr("small.mp4", "in.mp4", "scale=480:480"), 36);
+
+  asked.outputs[1].video.height = 722;
+  EXPECT_THAT(must(plan_job(asked)).effective.reason, testing::Not(HasSubstr("halves")));
+}
+
+TEST_F(Nvidia, PlansAgainWhenTheSizeRises) {
+  make("1.h264", picture("320x240") + "-frames:v 10" + h264);
+  make("2.h264", picture("1440x1440") + "-frames:v 5" + h264);
+  shell("cat 1.h264 2.h264 1.h264 >in.h264");
+  const JobPlan plan = must(plan_job(on_gpu("in.h264")));
+  const Report report = must(run_job(plan));
+  EXPECT_EQ(streams("out.mp4", "width,height,nb_frames"), "320,240,25");
+  EXPECT_GT(report.progress.memory.floor[Domain::host()], plan.memory.floor()[Domain::host()] + mib(8));
+}
+
+TEST_F(Nvidia, RefusesWhatItCannotDecode) {
+  make("422.mp4", picture() + "-frames:v 2 -pix_fmt yuv422p");
+  make("mpeg4.avi", picture() + "-frames:v 2 -c:v mpeg4");
+  for (const char* input : {"422.mp4", "mpeg4.avi"}) {
+    EXPECT_EQ(error_of(plan_job(on_gpu(input))).code, "input_unsupported") << input;
+  }
+  EXPECT_EQ(contexts_made(), 0);
+
+  make("deep.mp4", picture() + "-frames:v 2 -pix_fmt yuv420p10le");
+  EXPECT_THAT(error_of(plan_job(on_gpu("deep.mp4"))).message, HasSubstr("does not decode 10-bit h264"));
+  EXPECT_EQ(error_of(plan_job(on_gpu("deep.mp4", {.async_depth = 2}))).field, "/outputs/0/video/async_depth");
+}
+
+TEST_F(Nvidia, KeepsToTheGpuThatIsNamed) {
+  make("in.mp4", picture() + "-frames:v 2" + h264);
+  Job asked = on(Engine::automatic, "in.mp4", "out.mp4");
+  for (const char* name : {second_gpu, "cuda:1"}) {
+    asked.device = name;
+    const Effective effective = must(plan_job(asked)).effective;
+    EXPECT_EQ(effective.engine, Engine::nvidia);
+    EXPECT_EQ(effective.device, second_gpu);
+  }
+  asked.device = "cuda:2";
+  const Error error = error_of(plan_job(asked));
+  EXPECT_EQ(error.code, "device_unavailable");
+  EXPECT_EQ(error.field, "/device");
+}
+
+TEST_F(Nvidia, SurveysAGpuOnceAndPlansWithItsContext) {
+  make("in.mp4", picture() + "-frames:v 2" + h264);
+  EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
+  const JobPlan plan = must(plan_job(on_gpu("in.mp4")));
+  EXPECT_TRUE(nvdec::is_surveyed(first_gpu));
+  EXPECT_EQ(must(plan_job(on_gpu("in.mp4"))).memory.total(), plan.memory.total());
+  EXPECT_EQ(contexts_made(), 1);
+
+  const Bytes planned = plan.memory.floor()[Domain::gpu(first_gpu, false)];
+  const Bytes observed = must(run_job(plan)).progress.memory.device_observed.value();
+  EXPECT_GE(observed, Bytes{StandIn::context_bytes});
+  EXPECT_GE(planned, observed);
+  EXPECT_LE(planned, observed + mib(48));
+  EXPECT_EQ(contexts_made(), 2);
+}
+
+TEST_F(Nvidia, AProbeIsChargedAContextUntilTheSurveyIsTaken) {
+  const jobs::ProbeCost cost = jobs::ProbeCost::here();
+  const Domain gpu = Domain::gpu(second_gpu, false);
+  EXPECT_GE(cost.demand(true)[gpu], Bytes{StandIn::context_bytes});
+  EXPECT_EQ(cost.demand(false)[gpu], Bytes{});
+  must(list_devices());
+  EXPECT_LT(cost.demand(true)[gpu], mib(8));
+}
+
+TEST_F(Nvidia, SurveysAgainWhenTheRecordIsCutOff) {
+  must(list_devices());
+  shell("truncate -s -6 " + (shared / ".").string() + "/*");
+  EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
+  must(list_devices());
+  EXPECT_TRUE(nvdec::is_surveyed(first_gpu));
+}
+
+TEST_F(Nvidia, AutoMakesNoContextForAShortInput) {
+  make("in.mp4", picture() + h264);
+  const Effective effective = must(plan_job(on(Engine::automatic, "in.mp4", "out.mp4"))).effective;
+  EXPECT_EQ(effective.engine, Engine::software);
+  EXPECT_THAT(effective.reason, HasSubstr("not nvidia, since"));
+  EXPECT_EQ(contexts_made(), 0);
+}
+
+TEST_F(Nvidia, AutoTakesALongInputToTheGpuThatHasRoom) {
+  // Its last frame comes after an hour.
+  make("in.mkv",
+       "-f lavfi -i color=size=3840x2160:rate=30 -frames:v 62 -preset ultrafast -vf "
+       "'setpts=if(eq(N\\,61)\\,3600/TB\\,PTS)' -fps_mode passthrough");
+  const Job asked = on(Engine::automatic, "in.mkv", "out.mp4", {.height = 1080});
+  EXPECT_EQ(must(plan_job(asked)).effective.device, first_gpu);
+  fill_first_gpu();
+  EXPECT_EQ(must(plan_job(asked)).effective.device, second_gpu);
+}
+
+TEST_F(Nvidia, WaitsWhileOtherProcessesFillTheGpu) {
+  make("in.mp4", picture() + "-frames:v 2" + h264);
+  const JobPlan plan = must(plan_job(on_gpu("in.mp4")));
+  fill_first_gpu();
+  const Error error = error_of(run_job(plan, {.wait_timeout = 0ms}));
+  EXPECT_EQ(error.code, "gpu_busy");
+  EXPECT_THAT(error.message, HasSubstr("other processes leave 100"));
+
+  bool waited = false;
+  must(run_job(plan, {.on_wait = [&](const Error& /*why*/) {
+                 waited = true;
+                 driver->configure({});
+               }}));
+  EXPECT_TRUE(waited);
+}
+
+TEST_F(Nvidia, ListsItsGpus) {
+  const std::vector<Device> devices = must(list_devices());
+  const auto found = std::ranges::find(devices, second_gpu, &Device::path);
+  ASSERT_NE(found, devices.end());
+  EXPECT_THAT(found->driver, HasSubstr("Stand-in B"));
+  EXPECT_EQ(found->memory, gib(5));
+  EXPECT_TRUE(found->usage_observable);
+  std::string decoders;
+  for (const Device::Decoder& decoder : found->decoders) {
+    decoders += decoder.codec + ':' + std::to_string(decoder.max_bit_depth) + ' ';
+  }
+  EXPECT_EQ(decoders, "h264:8 hevc:10 vp9:10 mpeg2:8 ");
+}
+
+}  // namespace
+}  // namespace tidepool::test
