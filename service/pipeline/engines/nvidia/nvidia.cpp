@@ -108,7 +108,9 @@ Result<std::vector<cuda::Gpu>> gpus_for(const std::string& device) {
     for (const cuda::Gpu& gpu : *gpus) {
       free[gpu.uuid] = cuda::free_memory(gpu.uuid).value_or(gpu.memory);
     }
-    std::ranges::stable_sort(*gpus, std::greater{}, [&](const cuda::Gpu& gpu) { return free[gpu.uuid]; });
+    std::ranges::sort(*gpus, [&](const cuda::Gpu& a, const cuda::Gpu& b) {
+      return std::pair{free[b.uuid], a.ordinal} < std::pair{free[a.uuid], b.ordinal};
+    });
   }
   return gpus;
 }
