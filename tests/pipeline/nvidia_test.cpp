@@ -95,10 +95,12 @@ TEST_F(Nvidia, PlansAgainWhenTheSizeRises) {
 TEST_F(Nvidia, RefusesWhatItCannotDecode) {
   make("422.mp4", picture() + "-frames:v 2 -pix_fmt yuv422p");
   make("mpeg4.avi", picture() + "-frames:v 2 -c:v mpeg4");
-  for (const char* input : {"422.mp4", "mpeg4.avi"}) {
+  make("cropped.mp4", picture() + "-frames:v 2" + h264 + "-bsf:v h264_metadata=crop_left=6:crop_top=4");
+  for (const char* input : {"422.mp4", "mpeg4.avi", "cropped.mp4"}) {
     EXPECT_EQ(error_of(plan_job(on_gpu(input))).code, "input_unsupported") << input;
   }
   EXPECT_EQ(contexts_made(), 0);
+  EXPECT_EQ(must(transcode(on(Engine::automatic, "cropped.mp4", "out.mkv"))).outputs.at(0).frames, 2U);
 
   make("deep.mp4", picture() + "-frames:v 2 -pix_fmt yuv420p10le");
   EXPECT_THAT(error_of(plan_job(on_gpu("deep.mp4"))).message, HasSubstr("does not decode 10-bit h264"));

@@ -12,8 +12,8 @@ namespace {
 
 std::uint32_t even(std::uint32_t length) { return length + length % 2; }
 
-/// NVDEC puts out even sizes only, and driver 580 stretches a picture that is cropped at the left or the top.
-/// So it is given all from the corner on, with one more row or column if need be, and the copy crops.
+/// NVDEC puts out even sizes only. So it is given all from the corner on, with one more row or column if need
+/// be, and the copy crops.
 CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
   const auto& area = sequence.display_area;
   return {.ulWidth = sequence.coded_width,

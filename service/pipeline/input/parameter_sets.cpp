@@ -38,9 +38,12 @@ std::optional<SequenceFacts> read_h264(const std::vector<guint8>& data) {
     GstH264SPS sps{};
     if (unit.type == GST_H264_NAL_SPS && gst_h264_parse_sps(&unit, &sps) == GST_H264_PARSER_OK) {
       const std::unique_ptr<GstH264SPS, decltype(&gst_h264_sps_clear)> cleared{&sps, gst_h264_sps_clear};
-      return SequenceFacts{pictures_of(sps), sps.frame_mbs_only_flag == 0, 8,
+      return SequenceFacts{pictures_of(sps),
+                           sps.frame_mbs_only_flag == 0,
+                           8,
                            sps.vui_parameters.video_full_range_flag != 0,
-                           sps.vui_parameters.chroma_sample_loc_type_top_field};
+                           sps.vui_parameters.chroma_sample_loc_type_top_field,
+                           sps.frame_crop_left_offset != 0 || sps.frame_crop_top_offset != 0};
     }
   }
   return std::nullopt;
@@ -58,9 +61,12 @@ std::optional<SequenceFacts> read_hevc(const std::vector<guint8>& data) {
     } else if (unit.type == GST_H265_NAL_SPS &&
                gst_h265_parse_sps(parser.get(), &unit, &sps, TRUE) == GST_H265_PARSER_OK) {
       return SequenceFacts{
-          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures), false,
+          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures),
+          false,
           8U << std::min<unsigned>(sps.log2_min_luma_coding_block_size_minus3, 3),
-          sps.vui_params.video_full_range_flag != 0, sps.vui_params.chroma_sample_loc_type_top_field};
+          sps.vui_params.video_full_range_flag != 0,
+          sps.vui_params.chroma_sample_loc_type_top_field,
+          sps.conf_win_left_offset != 0 || sps.conf_win_top_offset != 0};
     }
   }
   return std::nullopt;

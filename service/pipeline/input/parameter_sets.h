@@ -19,7 +19,12 @@ struct SequenceFacts {
   bool full_range = false;
   /// `chroma_sample_loc_type_top_field`, of which the parser says nothing.
   std::uint32_t chroma_location = 0;
+  /// Pictures are cropped at the left or the top.
+  bool cropped_at_corner = false;
 };
+
+/// The field that `VideoTrack::stored_caps` has for such a stream.
+inline constexpr const char* corner_crop_field = "cropped-at-corner";
 
 /// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.
 [[nodiscard]] std::optional<SequenceFacts> read_sequence(const std::string& codec, GstBuffer* frame);

@@ -207,6 +207,10 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
     gst_caps_set_simple(stored_.get(), "chroma-site", G_TYPE_STRING,
                         sequence.chroma_location == 1 ? "jpeg" : "cosited", nullptr);
   }
+  if (stored_ && sequence.cropped_at_corner) {
+    stored_ = gst::adopt(gst_caps_copy(stored_.get()));
+    gst_caps_set_simple(stored_.get(), corner_crop_field, G_TYPE_BOOLEAN, TRUE, nullptr);
+  }
   states_colour_ = has_own;
 }
 

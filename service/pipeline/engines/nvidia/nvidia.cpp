@@ -12,6 +12,7 @@
 #include "service/pipeline/engines/nvidia/memory.h"
 #include "service/pipeline/engines/nvidia/speed.h"
 #include "service/pipeline/engines/software/software.h"
+#include "service/pipeline/input/parameter_sets.h"
 #include "service/pipeline/input/video_caps.h"
 
 namespace tidepool::pipeline::nvidia {
@@ -34,6 +35,10 @@ Result<> check_stream(const VideoTrack& source) {
       source.stored_caps.starts_with(copying_type)) {
     return undecodable(fmt::format("the nvidia engine decodes 4:2:0 of 8 or 10 bits, and this is {} of {}",
                                    source.chroma, source.bit_depth));
+  }
+  // With driver 580 such pictures come out uncropped.
+  if (source.stored_caps.find(corner_crop_field) != std::string::npos) {
+    return undecodable("the nvidia engine does not decode a stream that is cropped at the left or the top");
   }
   return {};
 }
