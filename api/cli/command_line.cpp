@@ -115,7 +115,7 @@ CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, Job
   add_text(command, "--end", options.end, "TIME", "Where in IN to end");
   command.add_flag("--allow-truncated", options.allow_truncated,
                    "Take what there is of an IN that is cut short");
-  add_text(command, "--engine", options.engine, "NAME", "auto (the default), software, va or vpl");
+  add_text(command, "--engine", options.engine, "NAME", "auto (the default), software, va, vpl or nvidia");
   add_text(command, "--device", options.device, "PATH",
            "The GPU to use, such as /dev/dri/renderD128 or cuda:0");
   command.add_flag("--overwrite", options.overwrite, "Replace OUT if it exists");
