@@ -461,7 +461,7 @@ components:
     Job:
       type: object
       required: [id, state, waiting, request, labels, webhook, progress, effective, memory, outputs, warnings, error,
-                 previous_error, attempts, crashes, interruptions, created_at, started_at, finished_at]
+                 previous_error, node, attempts, crashes, interruptions, created_at, started_at, finished_at]
       properties:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
@@ -470,7 +470,9 @@ components:
           type: [object, "null"]
           required: [reason, message]
           properties:
-            reason: {type: string, examples: [memory, job_slot, earlier_jobs, budget_too_small, store, media_root]}
+            reason:
+              type: string
+              examples: [memory, job_slot, earlier_jobs, budget_too_small, store, media_root, no_node]
             message: {type: string}
             shortfall: {$ref: "#/components/schemas/Shortfall"}
         request: {$ref: "#/components/schemas/JobRequest"}
@@ -516,6 +518,7 @@ components:
         warnings: {$ref: "#/components/schemas/Warnings"}
         error: {$ref: "#/components/schemas/Error"}
         previous_error: {$ref: "#/components/schemas/Error", description: Why the job was last queued again.}
+        node: {type: [string, "null"], description: The node of its latest run. It is null with SQLite.}
         attempts: {$ref: "#/components/schemas/Count", description: How often the job was started.}
         crashes: {$ref: "#/components/schemas/Count", description: Runs whose worker died or hung.}
         interruptions: {$ref: "#/components/schemas/Count", description: Runs that ended because the service died.}

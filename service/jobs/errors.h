@@ -24,6 +24,10 @@ inline constexpr ErrorKind shutting_down{"shutting_down", true};
 /// The folder is gone, or cannot be entered.
 inline constexpr ErrorKind media_root_unavailable{"media_root_unavailable", true};
 inline constexpr ErrorKind store_failed{"store_failed", true};
+/// Another node has taken the job over, or a client has cancelled it before it started.
+inline constexpr ErrorKind lease_lost{"lease_lost"};
+inline constexpr ErrorKind node_not_found{"node_not_found"};
+inline constexpr ErrorKind node_name_taken{"node_name_taken"};
 /// A flag, a line of the configuration file or a change of the budget is wrong.
 inline constexpr ErrorKind invalid_setting{"invalid_setting"};
 }  // namespace tidepool::errc

@@ -71,6 +71,7 @@ static void read(const Node& node, Publication& into) {
   const Members members{node};
   members.required("result", into.result);
   members.required("receipt", into.receipt);
+  members.optional("attempt", into.attempt);
 }
 
 json::object to_json(const Webhook& webhook) {
@@ -106,6 +107,7 @@ json::object to_json(const Record& record) {
   }
   object["error"] = wire::to_json(record.error);
   object["previous_error"] = wire::to_json(record.previous_error);
+  object["node"] = wire::text_or_null(record.node);
   object["attempts"] = record.attempts;
   object["crashes"] = record.crashes;
   object["interruptions"] = record.interruptions;
@@ -119,11 +121,17 @@ std::string stored_form(Record record) {
   record.waiting.reset();
   json::object form = to_json(record);
   if (const std::optional<Publication>& publication = record.publication) {
-    form["publication"] =
-        json::object{{"result", to_json(publication->result)}, {"receipt", publication->receipt}};
+    form["publication"] = json::object{{"result", to_json(publication->result)},
+                                       {"receipt", publication->receipt},
+                                       {"attempt", publication->attempt}};
   }
   if (record.cancelling) {
     form["cancelling"] = true;
+  }
+  if (const Rise rise = record.status.memory.rise(); rise != Rise{} && !is_final(record.state)) {
+    form["reruns"] = record.reruns;
+    form["host_rise_bytes"] = rise.host.count();
+    form["device_rise_bytes"] = rise.device.count();
   }
   return wire::print(form);
 }
@@ -157,6 +165,10 @@ void read(const Node& node, Record& into) {
   read(node, into.status);
   members.optional("publication", into.publication);
   members.optional("cancelling", into.cancelling);
+  members.optional("reruns", into.reruns);
+  members.optional("host_rise_bytes", into.status.memory.host.rise);
+  members.optional("device_rise_bytes", into.status.memory.device.rise);
+  members.optional("node", into.node);
   members.optional("error", into.error);
   members.optional("previous_error", into.previous_error);
   members.optional("attempts", into.attempts);

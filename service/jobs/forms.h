@@ -7,13 +7,13 @@
 namespace tidepool::jobs {
 
 /// Raise it when a job's JSON changes, so that stores stop passing on what they have kept of the older one.
-inline constexpr std::int64_t form_version = 2;
+inline constexpr std::int64_t form_version = 3;
 
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
 [[nodiscard]] wire::json::object to_json(const Record& record);
-/// With `publication` and `cancelling`, and without `waiting`, so a finished job's is what replies show. A
-/// store keeps the whole webhook apart, and this one is not read back.
+/// With what only the service knows of an unfinished job, and without `waiting`, so a finished job's is what
+/// replies show. A store keeps the whole webhook apart, and this one is not read back.
 [[nodiscard]] std::string stored_form(Record record);
 [[nodiscard]] wire::json::object to_json(const Webhook& webhook);
 void read(const wire::Node& node, Status& into);

@@ -46,6 +46,12 @@ class Outbox {
 
   /// The pending deliveries whose next attempt is not after `now`, the most overdue first.
   [[nodiscard]] virtual Result<std::vector<Delivery>> due(Time now, std::size_t limit) = 0;
+  /// Keeps a delivery that `due` gave from other nodes, until its attempt is noted or for that long. False if
+  /// another has it, or has made that attempt.
+  [[nodiscard]] virtual Result<bool> reserve(const Delivery& /*delivery*/,
+                                             std::chrono::milliseconds /*time*/) {
+    return true;
+  }
   /// `webhook` is the delivery's, as the attempt has left it.
   [[nodiscard]] virtual Result<> note_attempt(const std::string& job_id, const Webhook& webhook) = 0;
 };

@@ -44,6 +44,10 @@ struct Record {
   std::uint32_t attempts = 0;
   std::uint32_t crashes = 0;
   std::uint32_t interruptions = 0;
+  /// How many runs ended for want of a larger floor. Clients do not see it.
+  std::uint32_t reruns = 0;
+  /// The node of its latest run; empty where there are no nodes.
+  std::string node;
   Time created_at;
   std::optional<Time> started_at;
   std::optional<Time> finished_at;

@@ -25,7 +25,8 @@ Job as_admitted(const Record& record) {
 /// Removes what a run left behind that gave no word of success. True if it had published all the same.
 Result<bool> clear_up(Workers& workers, const Record& record) {
   const std::string receipt = record.publication ? record.publication->receipt : "";
-  return workers.clear_up(record.request, record.id, receipt).map([&](bool published) {
+  const RunId run{record.id, record.publication ? record.publication->attempt : record.attempts};
+  return workers.clear_up(record.request, run, receipt).map([&](bool published) {
     return published && !receipt.empty();
   });
 }
@@ -80,7 +81,9 @@ Result<> Scheduler::attempt(Entries::iterator entry, std::unique_lock<std::mutex
     }
   }
   const Job job = as_admitted(entry->record);
-  const Grant grant{entry->reservation->ticket(), holder_name(entry->record.id), entry->record.id};
+  const Grant grant{entry->reservation->ticket(),
+                    holder_name(entry->record.id),
+                    {entry->record.id, entry->record.attempts}};
   const std::stop_token stop = entry->stop.get_token();
   lock.unlock();
   const Result<> outcome = workers_.run(
@@ -118,7 +121,7 @@ void Scheduler::run(Entries::iterator entry) {
   }
   const bool outgrew = status.memory.floor() != reserved;
   if (fell_short && outgrew && entry->record.request.fit && !status.memory.fits(limits) &&
-      entry->reruns < most_reruns) {
+      entry->record.reruns < most_reruns) {
     outcome = fail(fit_to_stream(*entry, outcome.error(), limits, lock));
   }
   entry->leave_line();
@@ -135,7 +138,7 @@ Result<> Scheduler::prepare_to_publish(Entries::iterator entry, const Publicatio
     return fail(errc::cancelled, "the job was cancelled");
   }
   Record& record = entry->record;
-  record.publication = {record.status, publication.receipt};
+  record.publication = {record.status, publication.receipt, record.attempts};
   record.publication->result.absorb(publication.result);
   Result<> stored = written_locked(store_.update(record));
   if (!stored) {
@@ -191,9 +194,9 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
   }
   const bool fits = record.status.memory.fits(limits);
   // Only a limit that was lowered as it started excuses a job that asks for no more than it had.
-  const bool another_run_helps = error.shortfall && (outgrew ? fits && entry.reruns < most_reruns : !fits);
+  const bool another_run_helps = error.shortfall && (outgrew ? fits && record.reruns < most_reruns : !fits);
   if (another_run_helps) {
-    entry.reruns += outgrew ? 1 : 0;
+    record.reruns += outgrew ? 1 : 0;
     record.requeue(error);
   } else {
     record.finish(fail(with_limit_setter(error, budget_.snapshot(), budget_.stated_limits())));

@@ -112,8 +112,6 @@ class Scheduler {
     /// When the budget first refused the job a floor that only loans were in the way of.
     std::optional<Clock::time_point> refused_at;
     std::uint32_t passes = 0;
-    /// Runs that ended for want of a larger floor.
-    std::uint32_t reruns = 0;
     /// The limits that it was last planned for; unknown after a restart.
     std::optional<Limits> fitted_to;
     std::uint32_t failed_refits = 0;

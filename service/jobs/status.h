@@ -23,7 +23,7 @@ struct Figures {
   Bytes accounted_peak;
   /// Empty where the kernel does not say.
   std::optional<Bytes> observed_peak;
-  /// The part of `floor` that the plan did not foresee. It is not stored.
+  /// The part of `floor` that the plan did not foresee. Clients do not see it.
   Bytes rise;
 };
 
@@ -86,6 +86,8 @@ struct Publication {
   Status result;
   /// Printable text by which `Workers::clear_up` knows the files again.
   std::string receipt;
+  /// The one that made them.
+  std::uint32_t attempt = 0;
 };
 
 }  // namespace tidepool::jobs

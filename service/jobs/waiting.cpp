@@ -12,8 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 using Reason = Waiting::Reason;
 
-constexpr std::array reason_names{"memory"sv,           "job_slot"sv, "earlier_jobs"sv,
-                                  "budget_too_small"sv, "store"sv,    "media_root"sv};
+constexpr std::array reason_names{"memory"sv, "job_slot"sv,   "earlier_jobs"sv, "budget_too_small"sv,
+                                  "store"sv,  "media_root"sv, "no_node"sv};
 
 std::string in_full(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
 
@@ -83,7 +83,8 @@ Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapsh
       break;
     case Reason::store:
     case Reason::media_root:
-      // `Board` has the error to give instead.
+    case Reason::no_node:
+      // Whoever knows the cause gives that instead.
       message = "no job can start now";
       break;
     case Reason::budget_too_small:

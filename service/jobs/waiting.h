@@ -13,7 +13,7 @@ namespace tidepool::jobs {
 
 /// Why a queued job has not started, or why a running one stands still.
 struct Waiting {
-  enum class Reason { memory, job_slot, earlier_jobs, budget_too_small, store, media_root };
+  enum class Reason { memory, job_slot, earlier_jobs, budget_too_small, store, media_root, no_node };
 
   Reason reason = Reason::earlier_jobs;
   std::string message;

@@ -11,12 +11,21 @@
 
 namespace tidepool::jobs {
 
+/// One attempt at a job. Its temporary files are named after both, so that an attempt which has been given up
+/// cannot touch those of a later one.
+struct RunId {
+  std::string job_id;
+  std::uint32_t attempt = 1;
+
+  [[nodiscard]] std::string name() const { return job_id + "." + std::to_string(attempt); }
+  bool operator==(const RunId&) const = default;
+};
+
 /// The reservation that holds a job's floor.
 struct Grant {
   std::uint64_t ticket = 0;
   std::string holder;
-  /// The names of the run's temporary files derive from it.
-  std::string job_id;
+  RunId run;
 };
 
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
@@ -51,9 +60,10 @@ class Workers {
 
   /// For after a run that did not report success, whatever ended it. `receipt` is that of its publication, or
   /// empty if it came to none. True means that all its outputs are at their final paths. Otherwise the job
-  /// can run again, and none is, unless it has `overwrite`. Either way its temporary files are removed. It
-  /// fails when it cannot tell, and may be repeated.
-  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const std::string& job_id,
+  /// can run again, and none is, unless it has `overwrite`. Either way its temporary files are removed, and
+  /// those of earlier attempts. It fails when it cannot tell, and may be repeated, also on several nodes at
+  /// once. Once it has answered, the run can publish nothing more, even if it still lives.
+  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run,
                                               const std::string& receipt) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;

@@ -32,7 +32,7 @@ class RealWorker : public EndToEnd {
                 {{"out/a.mp4", {.speed = Speed::ultrafast}}, {"a.m3u8", {.speed = Speed::ultrafast}}}};
   Budget budget = must(Budget::open("workers", {.host = gib(1)}));
   Reservation reservation = must(budget.reserve({"the job"}));
-  const jobs::Grant grant{reservation.ticket(), "the job", "job-1"};
+  const jobs::Grant grant{reservation.ticket(), "the job", {"job-1"}};
 };
 
 TEST_F(RealWorker, ItsReceiptProvesItsOutputsAndItSaysWhatItHolds) {
@@ -49,7 +49,7 @@ TEST_F(RealWorker, ItsReceiptProvesItsOutputsAndItSaysWhatItHolds) {
   EXPECT_EQ(offered.result.progress.fraction, 1);
   EXPECT_EQ(offered.result.outputs.at(0).path, "out/a.mp4");
   EXPECT_EQ(offered.result.outputs.at(0).size.count(), std::filesystem::file_size(media / "out/a.mp4"));
-  EXPECT_TRUE(must(workers().clear_up(job, grant.job_id, offered.receipt)));
+  EXPECT_TRUE(must(workers().clear_up(job, grant.run, offered.receipt)));
   EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
@@ -63,9 +63,9 @@ TEST_F(RealWorker, OneThatIsKilledAsItAsksToPublishIsClearedUpAfter) {
   EXPECT_EQ(error_of(workers().run(job, grant, {}, ignore, kill)).code, "worker_crashed");
   EXPECT_EQ(files_in("").size(), 4);
   std::filesystem::create_symlink("out", media / "out");
-  EXPECT_FALSE(workers().clear_up(job, grant.job_id, receipt).has_value()) << "it cannot look through a loop";
+  EXPECT_FALSE(workers().clear_up(job, grant.run, receipt).has_value()) << "it cannot look through a loop";
   std::filesystem::remove(media / "out");
-  EXPECT_FALSE(must(workers().clear_up(job, grant.job_id, receipt)));
+  EXPECT_FALSE(must(workers().clear_up(job, grant.run, receipt)));
   EXPECT_THAT(files_in(""), testing::ElementsAre("clip.mkv"));
 }
 

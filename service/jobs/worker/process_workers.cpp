@@ -184,13 +184,14 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                              const OnStatus& on_status, const OnPublish& on_publish) {
   const json::object request{{"action", "run"},
                              {"job", wire::to_json(job)},
-                             {"job_id", grant.job_id},
+                             {"job_id", grant.run.job_id},
+                             {"attempt", grant.run.attempt},
                              {"budget_name", options_.budget_name},
                              {"ticket", grant.ticket},
                              {"holder", grant.holder},
                              {"stall_ms", options_.stall_timeout.count()},
                              {"probe_ms", options_.probe_timeout.count()}};
-  return start(options_, request, grant.job_id, stop)
+  return start(options_, request, grant.run.job_id, stop)
       .and_then([&](const std::unique_ptr<Session>& session) {
         Follower follower{*session, options_, on_status, on_publish};
         std::optional<Answer> answer = follower.follow();
@@ -202,9 +203,12 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
       .map([](const json::value& /*nothing*/) {});
 }
 
-Result<bool> ProcessWorkers::clear_up(const Job& job, const std::string& job_id, const std::string& receipt) {
-  const json::object request{
-      {"action", "clear_up"}, {"job", wire::to_json(job)}, {"job_id", job_id}, {"receipt", receipt}};
+Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const std::string& receipt) {
+  const json::object request{{"action", "clear_up"},
+                             {"job", wire::to_json(job)},
+                             {"job_id", run.job_id},
+                             {"attempt", run.attempt},
+                             {"receipt", receipt}};
   // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {

@@ -39,7 +39,7 @@ class ProcessWorkers final : public Workers {
                        const std::stop_token& stop) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
                const OnPublish& on_publish) override;
-  Result<bool> clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override;
+  Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:

@@ -1,5 +1,6 @@
 #include "service/jobs/worker/worker_main.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fcntl.h>
@@ -33,7 +34,7 @@ struct Request {
   Grant grant;
   std::uint64_t stall_ms = 0;
   std::uint64_t probe_ms = 0;
-  /// For clearing up, with the grant's `job_id`.
+  /// For clearing up, with the grant's `run`.
   std::string receipt;
 };
 
@@ -45,7 +46,8 @@ void read(const wire::Node& node, Request& into) {
   }
   members.required("job", into.job);
   if (into.action == "clear_up") {
-    members.required("job_id", into.grant.job_id);
+    members.required("job_id", into.grant.run.job_id);
+    members.required("attempt", into.grant.run.attempt);
     members.required("receipt", into.receipt);
     return;
   }
@@ -53,7 +55,8 @@ void read(const wire::Node& node, Request& into) {
     members.required("budget_name", into.budget_name);
     members.required("ticket", into.grant.ticket);
     members.required("holder", into.grant.holder);
-    members.required("job_id", into.grant.job_id);
+    members.required("job_id", into.grant.run.job_id);
+    members.required("attempt", into.grant.run.attempt);
     members.required("stall_ms", into.stall_ms);
     members.required("probe_ms", into.probe_ms);
     return;
@@ -104,7 +107,12 @@ class Worker {
   }
 
   [[nodiscard]] Result<json::value> clear_up() const {
-    const auto destinations = pipeline::Destination::all_of(request_.job, root_, request_.grant.job_id);
+    const RunId& run = request_.grant.run;
+    for (RunId earlier{run.job_id}; earlier.attempt < run.attempt; ++earlier.attempt) {
+      std::ranges::for_each(pipeline::Destination::all_of(request_.job, root_, earlier.name()),
+                            &pipeline::Destination::sweep);
+    }
+    const auto destinations = pipeline::Destination::all_of(request_.job, root_, run.name());
     return (request_.receipt.empty() ? Result<>{} : pipeline::check_visible(destinations)).map([&] {
       return json::value(pipeline::clear_up(destinations, pipeline::parse_receipt(request_.receipt)));
     });
@@ -139,7 +147,7 @@ class Worker {
       pulse.excuse(status.waits_for ? options.wait_timeout : 0ms);
       channel_.send(json::object{{"status", news_of(status)}});
     };
-    const Keeping keeping{root_, grant.job_id,
+    const Keeping keeping{root_, grant.run.name(),
                           [&](const Publication& what) { return ask_to_publish(what, stop); }};
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {

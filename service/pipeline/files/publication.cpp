@@ -166,7 +166,11 @@ std::vector<Move> moves_for(std::span<const Destination> destinations, const Rec
 Result<> carry_out(std::vector<Move>& moves) {
   Result<> outcome;
   for (auto move = moves.begin(); move != moves.end() && outcome; ++move) {
-    outcome = move->is_done() ? Result<>{} : move->carry_out();
+    if (!move->is_done()) {
+      // A node that has taken the job over may be finishing the same publication.
+      outcome = move->carry_out().or_else(
+          [&](Error error) { return move->is_done() ? Result<>{} : fail(std::move(error)); });
+    }
   }
   return outcome;
 }

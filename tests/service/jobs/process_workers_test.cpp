@@ -160,10 +160,10 @@ TEST(ProcessWorkers, ClearingUpOutlastsADeathAndEndsDespiteAHang) {
   const test::ScratchFolder folder;
   const std::string mark = folder / "died";
   EXPECT_EQ(workers("mkdir " + mark + R"( 2>&- && kill -KILL $$; say '{"result":true}')")
-                .clear_up(job, "a", "")
+                .clear_up(job, {"a"}, "")
                 .value_or(false),
             true);
-  EXPECT_THAT(error_of(workers("exec sleep 600", {.probe_timeout = 50ms}).clear_up(job, "a", "")).message,
+  EXPECT_THAT(error_of(workers("exec sleep 600", {.probe_timeout = 50ms}).clear_up(job, {"a"}, "")).message,
               HasSubstr("did not answer in time"));
 }
 
@@ -236,7 +236,7 @@ TEST(ProcessWorkers, WhatTheWorkerPrintsComesAsLinesAndItKnowsNoSecrets) {
   EXPECT_TRUE(workers(R"(echo $TIDEPOOL_TOKENS$TIDEPOOL_WEBHOOK_SECRET$TIDEPOOL_STORE$TIDEPOOL_OTHER
                          say '{"result":null}'; printf last >&2)",
                       {.grace = 60s, .on_output = keep})
-                  .run(job, {.job_id = "j1"}, {}, [](const Status&) {}, {}));
+                  .run(job, {.run = {"j1"}}, {}, [](const Status&) {}, {}));
   EXPECT_THAT(lines, testing::ElementsAre("j1 kept", "j1 last"));
 }
 

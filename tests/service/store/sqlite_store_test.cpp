@@ -117,7 +117,7 @@ TEST_F(SqliteStoreTest, TheFormsVersionFollowsTheForm) {
   Record record{.request = {"a", Engine::automatic, {Output{"b"}}}, .webhook = jobs::Webhook{}};
   record.status = {.effective = Effective{.outputs = {{}}}, .outputs = {{}}, .warnings = {{}}};
   record.error = Error{};
-  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(2L, 1144UL));
+  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(3L, 1156UL));
 }
 
 TEST_F(SqliteStoreTest, FiltersCombine) {

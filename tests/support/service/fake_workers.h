@@ -110,9 +110,9 @@ class FakeWorkers final : public jobs::Workers {
     });
   }
 
-  Result<bool> clear_up(const Job& job, const std::string& job_id, const std::string& receipt) override {
+  Result<bool> clear_up(const Job& job, const jobs::RunId& run, const std::string& receipt) override {
     const std::scoped_lock lock{mutex_};
-    clear_ups_[job.input].push_back({job_id, receipt});
+    clear_ups_[job.input].push_back({run.job_id, receipt});
     if (blind) {
       return fail(errc::worker_crashed, "it did not answer in time");
     }
