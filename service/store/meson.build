@@ -1,3 +1,5 @@
+libpq_dep = dependency('libpq', version: '>= 14', include_type: 'system')
+
 store_dep = declare_dependency(
   link_with: static_library(
     'store',
