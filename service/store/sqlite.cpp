@@ -1,7 +1,5 @@
 #include "service/store/sqlite.h"
 
-#include <charconv>
-
 #include <fmt/core.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
@@ -26,8 +24,8 @@ int bind_parameter(sqlite3_stmt* statement, int index, const Sqlite::Parameter& 
                            : sqlite3_bind_int64(statement, index, *number);
 }
 
-Sqlite::Row columns_of(sqlite3_stmt* statement) {
-  Sqlite::Row columns;
+Row columns_of(sqlite3_stmt* statement) {
+  Row columns;
   for (int i = 0; i < sqlite3_column_count(statement); ++i) {
     const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, i));
     columns.emplace_back(text == nullptr ? "" : text, sqlite3_column_bytes(statement, i));
@@ -61,7 +59,7 @@ Result<> Sqlite::script(const std::string& sql) {
   return {};
 }
 
-Result<Sqlite::Rows> Sqlite::query(std::string_view sql, const Parameters& parameters, Bytes enough) {
+Result<Rows> Sqlite::query(std::string_view sql, const Parameters& parameters, Bytes enough) {
   sqlite3_stmt* prepared = nullptr;
   int status =
       sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr);
@@ -117,12 +115,6 @@ tl::unexpected<Error> Sqlite::last_error() const {
   return fail(errc::store_failed,
               fmt::format("the job store failed: {}{}", sqlite3_errmsg(connection),
                           cause == 0 ? "" : ": " + std::generic_category().message(cause)));
-}
-
-std::optional<std::int64_t> to_integer(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional{value} : std::nullopt;
 }
 
 }  // namespace tidepool::store

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include <tidepool/pool/error.h>
+#include "service/store/rows.h"
 
 struct sqlite3;
 
@@ -22,9 +22,6 @@ class Sqlite {
   /// The first is NULL.
   using Parameter = std::variant<std::monostate, std::int64_t, std::string_view>;
   using Parameters = std::vector<Parameter>;
-  /// Each column as text, and NULL as an empty one.
-  using Row = std::vector<std::string>;
-  using Rows = std::vector<Row>;
 
   /// A file that it creates is for this user alone.
   [[nodiscard]] static Result<Sqlite> open(const std::filesystem::path& file);
@@ -47,8 +44,5 @@ class Sqlite {
 
   std::unique_ptr<sqlite3, Close> connection_;
 };
-
-/// Empty unless all of the text is a whole number.
-[[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
 
 }  // namespace tidepool::store

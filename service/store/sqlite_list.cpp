@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "service/jobs/errors.h"
-
 namespace tidepool::store {
 namespace {
 
@@ -43,7 +41,7 @@ std::vector<Filter> filters_of(const jobs::Query& query) {
 Result<> put_rarest_first(Sqlite& database, std::vector<Filter>& filters) {
   std::int64_t fewest = 1000;
   for (std::size_t i = 0; filters.size() > 1 && i < filters.size(); ++i) {
-    const Result<Sqlite::Rows> rows = database.query(
+    const Result<Rows> rows = database.query(
         fmt::format("SELECT count(*) FROM (SELECT 1 FROM {} LIMIT {})", filters[i].text, fewest),
         filters[i].parameters);
     if (!rows) {
@@ -88,10 +86,10 @@ Sql candidates(const Filter& filter, const jobs::Query& query, std::int64_t befo
 Result<std::vector<std::int64_t>> newest(Sqlite& database, Sql sql, std::int64_t count,
                                          std::int64_t skipped = 0) {
   append(sql, " ORDER BY sequence DESC LIMIT ? OFFSET ?", {count, skipped});
-  return database.query(sql.text, sql.parameters).map([](const Sqlite::Rows& rows) {
+  return database.query(sql.text, sql.parameters).map([](const Rows& rows) {
     std::vector<std::int64_t> sequences;
     sequences.reserve(rows.size());
-    for (const Sqlite::Row& row : rows) {
+    for (const Row& row : rows) {
       sequences.push_back(to_integer(row[0]).value_or(0));
     }
     return sequences;
@@ -103,7 +101,7 @@ Result<std::vector<std::int64_t>> newest(Sqlite& database, Sql sql, std::int64_t
 Result<Selection> select_page(Sqlite& database, const jobs::Query& query) {
   const std::optional<std::int64_t> before = query.cursor.empty() ? never : to_integer(query.cursor);
   if (!before) {
-    return fail(errc::invalid_query, "cursor must be the next_cursor of an earlier page");
+    return bad_cursor();
   }
   std::vector<Filter> filters = filters_of(query);
   if (const Result<> sorted = put_rarest_first(database, filters); !sorted) {

@@ -78,22 +78,19 @@ Result<> set_version(Sqlite& database, std::int64_t version) {
 }  // namespace
 
 Result<> migrate(Sqlite& database) {
-  const Result<Sqlite::Rows> header = database.query(
+  const Result<Rows> header = database.query(
       "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
       " FROM pragma_application_id, pragma_user_version");
   if (!header) {
     return fail(header.error());
   }
-  const Sqlite::Row& row = header->at(0);
+  const Row& row = header->at(0);
   std::int64_t version = to_integer(row[1]).value_or(0);
   if (version < 0 || (to_integer(row[0]) != application_id && row[2] != "0")) {
     return fail(errc::store_failed, "it is another program's database");
   }
   if (version > std::ssize(migrations)) {
-    return fail(errc::store_failed,
-                fmt::format("a newer Tidepool wrote it: its schema is version {}, and this "
-                            "one reads up to version {}",
-                            version, migrations.size()));
+    return newer_schema(version, migrations.size());
   }
   // Without a limit, the log would keep the size that a migration gave it.
   Result<> outcome = database.script(

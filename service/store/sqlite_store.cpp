@@ -17,75 +17,18 @@ using jobs::Event;
 using jobs::Record;
 using jobs::Time;
 using jobs::Webhook;
-using Row = Sqlite::Row;
-using Rows = Sqlite::Rows;
 
 Sqlite::Parameter parameter_of(const std::optional<Time>& time) {
   return time ? Sqlite::Parameter{time->time_since_epoch().count()} : Sqlite::Parameter{};
 }
 
-std::optional<Time> time_of(std::string_view column) {
-  const std::optional<std::int64_t> count = to_integer(column);
-  return count ? std::optional{Time{std::chrono::milliseconds{*count}}} : std::nullopt;
-}
-
 /// The first columns of a row that has a webhook.
 constexpr std::string_view webhook_columns = "url, webhooks.state, attempts, last_error, next_attempt_at";
-
-Webhook webhook_of(const Row& row) {
-  return {row[0], from_name<Webhook::State>(row[1]).value_or(Webhook::State::failed),
-          static_cast<std::uint32_t>(to_integer(row[2]).value_or(0)), row[3], time_of(row[4])};
-}
-
-enum Column { id_column = 5, document_column, sequence_column, state_column, form_column };
 
 std::string select_jobs(std::string_view clauses) {
   return fmt::format(
       "SELECT {}, id, document, sequence, jobs.state, form FROM jobs LEFT JOIN webhooks ON job_id = id {}",
       webhook_columns, clauses);
-}
-
-Result<Record> record_of(const Row& row) {
-  Result<Record> record = wire::parse_as<Record>(row[document_column]);
-  if (!record) {
-    return fail(errc::store_failed,
-                fmt::format("the stored job {} is damaged: {}", row[id_column], record.error().message));
-  }
-  if (!row[0].empty()) {
-    record->webhook = webhook_of(row);
-  }
-  return record;
-}
-
-Result<jobs::Page::Item> item_of(Row& row) {
-  const std::optional<jobs::State> state = from_name<jobs::State>(row[state_column]);
-  if (state && to_integer(row[form_column]) == jobs::form_version) {
-    return jobs::Page::Item{row[id_column], *state, std::move(row[document_column])};
-  }
-  return record_of(row).map([](const Record& record) {
-    return jobs::Page::Item{record.id, record.state, wire::print(to_json(record))};
-  });
-}
-
-template <class T, class Convert>
-Result<std::vector<T>> each(Result<Rows> rows, Convert convert) {
-  if (!rows) {
-    return fail(rows.error());
-  }
-  std::vector<T> all;
-  all.reserve(rows->size());
-  for (Row& row : *rows) {
-    Result<T> one = convert(row);
-    if (!one) {
-      return fail(one.error());
-    }
-    all.push_back(std::move(*one));
-  }
-  return all;
-}
-
-tl::unexpected<Error> not_found(const std::string& id) {
-  return fail(errc::job_not_found, fmt::format("there is no job '{}'", id));
 }
 
 /// Each public function is the work of one transaction.
@@ -125,9 +68,7 @@ class Writer {
       return fail(before.error());
     }
     if (is_final(*before)) {
-      return *before == record.state
-                 ? Result<>{}
-                 : fail(errc::job_finished, fmt::format("job {} is already {}", record.id, name_of(*before)));
+      return *before == record.state ? Result<>{} : already_finished(record.id, name_of(*before));
     }
     return database_
         .execute("UPDATE jobs SET state = ?, document = ?, form = ?, finished_at = ? WHERE id = ?",
@@ -139,8 +80,7 @@ class Writer {
   Result<> remove(const Record& record) {
     return state_of(record.id).and_then([&](jobs::State state) -> Result<> {
       if (!is_final(state)) {
-        return fail(errc::job_unfinished,
-                    fmt::format("job {} is {}; cancel it before you delete it", record.id, name_of(state)));
+        return not_finished(record.id, name_of(state));
       }
       return database_.execute("DELETE FROM jobs WHERE id = ?", {record.id}).and_then([&] {
         return announce("deleted", record).map([](const Event& /*event*/) {});
@@ -248,13 +188,7 @@ class SqliteStore final : public jobs::JobStore {
   Result<std::optional<std::string>> recall(const jobs::Idempotency& key) override {
     return read("SELECT id, request FROM idempotency_keys JOIN jobs USING (sequence) WHERE key = ?",
                 {key.key})
-        .and_then([&](const Rows& rows) -> Result<std::optional<std::string>> {
-          if (!rows.empty() && rows[0][1] != key.request) {
-            return fail(errc::idempotency_conflict,
-                        fmt::format("this Idempotency-Key made job {}, from another request", rows[0][0]));
-          }
-          return rows.empty() ? std::nullopt : std::optional{rows[0][0]};
-        });
+        .and_then([&](const Rows& rows) { return recalled(rows, key); });
   }
 
   Result<jobs::Page> list(const jobs::Query& query) override {
@@ -281,16 +215,9 @@ class SqliteStore final : public jobs::JobStore {
   }
 
   Result<std::vector<Event>> events(std::int64_t after, std::size_t limit) override {
-    return read("SELECT id, type, time, job_id, job FROM events WHERE id > ? ORDER BY id LIMIT ?",
-                {after, static_cast<std::int64_t>(limit)})
-        .map([](Rows rows) {
-          std::vector<Event> events;
-          for (Row& row : rows) {
-            events.push_back(
-                {to_integer(row[0]), row[1], time_of(row[2]).value_or(Time{}), row[3], std::move(row[4])});
-          }
-          return events;
-        });
+    return each<Event>(read("SELECT id, type, time, job_id, job FROM events WHERE id > ? ORDER BY id LIMIT ?",
+                            {after, static_cast<std::int64_t>(limit)}),
+                       [](Row& row) { return event_of(row); });
   }
 
   Result<std::int64_t> last_event_id() override {

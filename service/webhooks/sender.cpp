@@ -21,6 +21,8 @@ constexpr std::size_t short_page = 64;
 constexpr std::size_t long_page = 4096;
 /// With this many outcomes that the outbox will not take, no more calls begin.
 constexpr std::size_t most_unsaved = 256;
+/// How long a delivery is kept from other nodes after its call's time is up.
+constexpr std::chrono::seconds time_to_save{5};
 
 class ThreadSender final : public Sender {
  public:
@@ -78,26 +80,41 @@ class ThreadSender final : public Sender {
       report(due.error());
       return false;
     }
-    failing_ = failing_ && !unsaved_.empty();
+    const bool was_failing = std::exchange(failing_, failing_ && !unsaved_.empty());
     for (jobs::Delivery& delivery : *due) {
       if (!has_room() || stop.stop_requested()) {
         return false;
       }
-      if (!under_way_.contains(delivery.job_id) && !unsaved_.contains(delivery.job_id)) {
-        begin(std::move(delivery));
+      if (under_way_.contains(delivery.job_id) || unsaved_.contains(delivery.job_id)) {
+        continue;
+      }
+      if (const Result<> begun = begin(std::move(delivery)); !begun) {
+        // An outbox that can be read and not written has not worked meanwhile.
+        failing_ = failing_ || was_failing;
+        report(begun.error());
+        return false;
       }
     }
     return due->size() == page;
   }
 
-  /// Leaves the delivery due if its receiver has its share of calls.
-  void begin(jobs::Delivery delivery) {
+  /// Leaves the delivery due if its receiver has its share of calls, or another node has it. Fails if the
+  /// outbox does.
+  Result<> begin(jobs::Delivery delivery) {
     Result<Url> url = Url::parse(delivery.webhook.url);
     Attempt attempt{std::move(delivery), url ? url->receiver() : ""};
     const auto to_same = [&](const auto& entry) { return entry.second.receiver == attempt.receiver; };
     if (std::cmp_greater_equal(std::ranges::count_if(under_way_, to_same), options_.calls_per_receiver)) {
-      return;
+      return {};
     }
+    return outbox_.reserve(attempt.delivery, options_.timeout + time_to_save).map([&](bool reserved) {
+      if (reserved) {
+        call(std::move(attempt), std::move(url));
+      }
+    });
+  }
+
+  void call(Attempt attempt, Result<Url> url) {
     const std::string job_id = attempt.delivery.job_id;
     const std::string& body = attempt.delivery.body;
     const Result<> begun =

@@ -33,7 +33,8 @@ struct SenderOptions {
 };
 
 /// Makes the calls that an outbox owes, on a thread of its own. Each is made at least once: a call that is
-/// under way when the sender is destroyed is dropped, and stays due.
+/// under way when the sender is destroyed is dropped, and stays due. Senders on several nodes may share an
+/// outbox, and one of them makes each attempt.
 class Sender {
  public:
   /// The outbox must outlive the sender. Fails with `invalid_setting` for a malformed secret.

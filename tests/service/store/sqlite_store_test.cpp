@@ -90,11 +90,11 @@ TEST_F(SqliteStoreTest, AJobComesBackWholeAfterReopening) {
 TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
   const std::filesystem::path old = folder / "old.sqlite";
   must(must(Sqlite::open(old)).script(test::contents_of(TIDEPOOL_STORES "/version-1.sql")));
-  const Sqlite::Rows before = must(must(Sqlite::open(old)).query("SELECT id, document FROM jobs"));
+  const Rows before = must(must(Sqlite::open(old)).query("SELECT id, document FROM jobs"));
   store = must(open_sqlite_store(old));
 
   ASSERT_EQ(before.size(), 4U);
-  for (const Sqlite::Row& row : before) {
+  for (const Row& row : before) {
     wire::json::object now = to_json(must(store->get(row[0])));
     for (const char* added : {"labels", "webhook", "interruptions", "previous_error"}) {
       now.erase(added);
