@@ -134,7 +134,8 @@ class SharedStore : public jobs::JobStore {
   /// The job that `claim` would take now.
   [[nodiscard]] virtual Result<std::optional<Candidate>> peek(const Offer& offer) = 0;
   /// Leases a job, queued or running, whose lease has run out. After the database has started, holders have
-  /// one more `lease` to renew theirs, unless `join` ended them.
+  /// one more `lease` to renew theirs, unless `join` ended them. They have the same, as far as `node` is
+  /// concerned, after a time in which its own heartbeat ran out.
   [[nodiscard]] virtual Result<std::optional<Claim>> take_over(const std::string& node,
                                                                std::chrono::milliseconds lease) = 0;
 

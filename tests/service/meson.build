@@ -1,3 +1,13 @@
+store_contract_dep = declare_dependency(
+  link_whole: static_library(
+    'store-contract',
+    'store/store_contract_test.cpp',
+    dependencies: [store_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  dependencies: store_dep,
+)
+
 test(
   'service',
   executable(
@@ -21,10 +31,22 @@ test(
     'wire/presets_test.cpp',
     'wire/wire_test.cpp',
     cpp_args: '-DTIDEPOOL_STORES="@0@"'.format(meson.current_source_dir() / 'store'),
-    dependencies: [store_dep, webhooks_dep, job_definition_dep, gtest_dep],
+    dependencies: [store_contract_dep, webhooks_dep, job_definition_dep, gtest_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',
   suite: 'sanitize',
+  timeout: 300,
+)
+
+test(
+  'postgres',
+  executable(
+    'postgres-tests',
+    'store/postgres_store_test.cpp',
+    dependencies: [store_contract_dep, postgres_server_dep, webhooks_dep, job_definition_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
   timeout: 300,
 )

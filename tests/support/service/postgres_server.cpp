@@ -103,8 +103,9 @@ void PostgresServer::crash() { end(SIGQUIT); }
 void PostgresServer::freeze() { signal_all(SIGSTOP); }
 void PostgresServer::thaw() { signal_all(SIGCONT); }
 
-void PostgresServer::restart() {
+void PostgresServer::restart(const std::vector<std::string>& more) {
   stop();
+  settings_.insert(settings_.end(), more.begin(), more.end());
   start();
 }
 

@@ -28,7 +28,8 @@ class PostgresServer {
   void stop();
   /// Stops with no checkpoint, so that the next start recovers from the log.
   void crash();
-  void restart();
+  /// `more` are added to its settings.
+  void restart(const std::vector<std::string>& more = {});
   /// SIGSTOP and SIGCONT, for all its processes.
   void freeze();
   void thaw();
