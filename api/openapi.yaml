@@ -145,6 +145,43 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "422": {$ref: "#/components/responses/Impossible"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/nodes:
+    get:
+      operationId: listNodes
+      summary: The nodes that share this service's queue, with their budgets
+      responses:
+        "200":
+          description: In the order of their names. Empty with SQLite. A lost node is listed for an hour.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nodes]
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/nodes/{id}/drain:
+    parameters:
+      - $ref: "#/components/parameters/NodeName"
+    post:
+      operationId: drainNode
+      summary: Let a node finish its jobs and take no more
+      description: Its state is `draining` until it runs none, and then `drained`. It goes on answering requests.
+      responses:
+        "200": {$ref: "#/components/responses/Node"}
+        "404": {$ref: "#/components/responses/NoSuchNode"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/nodes/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/NodeName"
+    post:
+      operationId: resumeNode
+      summary: Let a drained node take jobs again
+      description: It does nothing to a node that is not drained.
+      responses:
+        "200": {$ref: "#/components/responses/Node"}
+        "404": {$ref: "#/components/responses/NoSuchNode"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/budget:
     get:
       operationId: getBudget
@@ -293,6 +330,7 @@ components:
       description: Required when the service has tokens, as it must off loopback. Otherwise the reply is 401.
   parameters:
     JobId: {name: id, in: path, required: true, schema: {type: string}}
+    NodeName: {name: id, in: path, required: true, description: The node's name., schema: {type: string}}
   requestBodies:
     JobRequest:
       required: true
@@ -330,6 +368,14 @@ components:
       content: *problem
     NoSuchJob:
       description: No job has that id (job_not_found).
+      content: *problem
+    Node:
+      description: The node.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Node"}
+    NoSuchNode:
+      description: No node has that name (node_not_found).
       content: *problem
   schemas:
     Count: {type: integer, minimum: 0}
@@ -821,6 +867,28 @@ components:
         domain: {type: string}
         needed_bytes: {$ref: "#/components/schemas/Count"}
         available_bytes: {$ref: "#/components/schemas/Count"}
+    Node:
+      description: As of its last heartbeat.
+      type: object
+      required: [name, state, role, version, engines, host, device, max_jobs, jobs, problem, seen_at]
+      properties:
+        name: {type: string}
+        state: {type: string, examples: [ready, draining, drained, unavailable, lost]}
+        role: {enum: [all, api, worker]}
+        version: {type: string}
+        engines: {type: array, items: {type: string}}
+        host: {$ref: "#/components/schemas/NodeMemory"}
+        device: {$ref: "#/components/schemas/NodeMemory", description: Of the GPU with most room. Zero without one.}
+        max_jobs: {$ref: "#/components/schemas/Count"}
+        jobs: {type: array, items: {type: string}, description: The ids of those that it runs.}
+        problem: {type: [string, "null"], description: Why it is unavailable.}
+        seen_at: {$ref: "#/components/schemas/Time"}
+    NodeMemory:
+      type: object
+      required: [limit_bytes, available_bytes]
+      properties:
+        limit_bytes: {$ref: "#/components/schemas/Count"}
+        available_bytes: {$ref: "#/components/schemas/Count", description: What one more job's floor may be.}
     Error:
       type: [object, "null"]
       required: [code, message, retryable]

@@ -15,5 +15,6 @@ job_definition_dep = declare_dependency(
 
 subdir('wire')
 subdir('jobs')
+subdir('cluster')
 subdir('store')
 subdir('webhooks')

@@ -43,6 +43,7 @@ program_dep = declare_dependency(
 # `tidepool serve` becomes this one. It links no codec, and `tidepool`, which the workers run, no database or HTTP.
 serve_program = executable(
   'tidepool-serve',
+  'open_desk.cpp',
   'serve.cpp',
   'serve_main.cpp',
   dependencies: [program_dep, http_dep, store_dep, job_definition_dep],

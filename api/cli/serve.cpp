@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "api/cli/log_events.h"
+#include "api/cli/open_desk.h"
 #include "api/cli/presets.h"
 #include "api/cli/secrets.h"
 #include "api/http/access.h"
@@ -14,7 +15,6 @@
 #include "service/jobs/errors.h"
 #include "service/jobs/worker/process_workers.h"
 #include "service/store/lock.h"
-#include "service/store/sqlite_store.h"
 #include "service/webhooks/sender.h"
 
 namespace tidepool::cli {
@@ -54,7 +54,6 @@ jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& pro
                                    const jobs::MediaRoot& root, const std::string& budget_name, Log& log) {
   return {.command = {program, {"tidepool", "worker", root.path()}},
           .budget_name = budget_name,
-
           .stall_timeout = settings.stall_timeout,
           .on_output = std::bind_front(log_worker_output, std::ref(log))};
 }
@@ -72,7 +71,7 @@ webhooks::SenderOptions sender_options(const Settings& settings, const webhooks:
 }
 
 jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::string& budget_name, Log& log,
-                                         http::Metrics& metrics, webhooks::Sender& sender) {
+                                         http::Metrics& metrics, const std::function<void()>& wake_sender) {
   return {.max_jobs = settings.max_jobs,
           .max_queued = settings.max_queued,
           .retention = settings.retention,
@@ -82,7 +81,7 @@ jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::st
                 log_change(log, record);
                 metrics.count_change(record);
                 if (record.webhook) {
-                  sender.wake();
+                  wake_sender();
                 }
               },
           .on_fault = std::bind_front(log_fault, std::ref(log)),
@@ -127,7 +126,7 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
   if (!claim) {
     return fail(settings.blame("state_dir", claim.error()));
   }
-  const auto store = store::open_sqlite_store(settings.database);
+  const Result<OpenStore> store = open_store(settings);
   if (!store) {
     return fail(settings.blame("store", store.error()));
   }
@@ -137,26 +136,38 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
     return fail(budget.error());
   }
   http::Metrics metrics;
-  const auto sender = webhooks::Sender::start(**store, sender_options(settings, *hosts, log, metrics));
+  // A node without the hosts would give up calls that another can make.
+  const bool calls_webhooks =
+      store->shared == nullptr || (settings.role != cluster::Role::worker && !settings.webhook_hosts.empty());
+  const auto sender =
+      calls_webhooks ? webhooks::Sender::start(*store->jobs, sender_options(settings, *hosts, log, metrics))
+                     : nullptr;
   if (!sender) {
     return fail(settings.blame("webhook_secret", sender.error()));
   }
   jobs::ProcessWorkers workers{worker_options(settings, program, *root, name, log)};
-  const auto scheduler = jobs::Scheduler::start(**store, workers, *root, *budget,
-                                                scheduler_options(settings, name, log, metrics, **sender));
-  if (!scheduler) {
-    return fail(scheduler.error());
+  const std::function<void()> wake_sender = [&] {
+    if (*sender) {
+      (*sender)->wake();
+    }
+  };
+  const Result<OpenDesk> open =
+      open_desk(settings, *store, workers, *root, *budget,
+                scheduler_options(settings, name, log, metrics, wake_sender), wake_sender, log);
+  if (!open) {
+    return fail(open.error());
   }
   log_start(log, settings, name, budget->limits(), server->limits().connections);
   log.write_plain("listening on " + server->url());
 
   const auto drain = [&] {
     log_drain(log, settings);
-    (*scheduler)->drain();
+    open->desk->drain();
   };
-  run_until_drained(
-      *server, http::guard({settings.tokens}, http::make_router({**scheduler, metrics, *presets, *hosts})),
-      drain, stop);
+  run_until_drained(*server,
+                    http::guard({settings.tokens}, http::make_router({*open->desk, metrics, *presets, *hosts,
+                                                                      open->roster, settings.role})),
+                    drain, stop);
   return {};
 }
 

@@ -85,11 +85,32 @@ Fault read_secret_file(const Given& given, SecretSource& into) {
 
 Fault read_store(const Given& given, Settings& into) {
   constexpr std::string_view scheme = "sqlite:";
+  into.database_url.clear();
+  if (const std::string_view url = trimmed(given.text);
+      url.starts_with("postgresql://") || url.starts_with("postgres://")) {
+    into.database_url = url;
+    return {};
+  }
   if (!given.text.starts_with(scheme) || given.text == scheme) {
-    return "sqlite:PATH";
+    return "sqlite:PATH or postgresql://USER@HOST/DATABASE";
   }
   into.database = given.folder / given.text.substr(scheme.size());
   return {};
+}
+
+Fault read_node_name(const Given& given, Settings& into) {
+  into.node_name = trimmed(given.text);
+  return is_node_name(into.node_name)
+             ? ""
+             : fmt::format(
+                   "up to {} letters, digits, dots, dashes and underscores, the first a letter or a digit",
+                   longest_node_name);
+}
+
+Fault read_lease(const Given& given, Settings& into) {
+  const Fault fault = read_duration(given, into.lease);
+  const bool valid = into.lease >= std::chrono::seconds{1} && into.lease <= std::chrono::minutes{30};
+  return fault.empty() && !valid ? R"(from "1s" to "30m")" : fault;
 }
 
 Fault read_budget_name(const Given& given, Settings& into) {
@@ -154,9 +175,20 @@ constexpr std::array table{
             [](const Given& given, Settings& into) { return read_path(given, into.media_root); }},
     Setting{"state_dir", folder, "", "Where jobs are kept; it is created",
             [](const Given& given, Settings& into) { return read_path(given, into.state_dir); }},
-    Setting{"store", {"URL"}, "", "sqlite:PATH (default: jobs.sqlite in the state folder)", read_store},
+    Setting{"store",
+            {"URL"},
+            "",
+            "sqlite:PATH, or postgresql://... to share a queue (default: jobs.sqlite in the state folder)",
+            read_store},
     Setting{"presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
             [](const Given& given, Settings& into) { return read_path(given, into.presets_dir); }},
+
+    Setting{"role", word, "all", "With PostgreSQL: all, api to run no jobs, or worker to only run them",
+            [](const Given& given, Settings& into) { return read_choice(given, into.role); }},
+    Setting{"node_name", word, "", "What other nodes call this one (default: the host's name and a suffix)",
+            read_node_name},
+    Setting{"lease", duration, "15s", "How long a node may be silent before its jobs run elsewhere",
+            read_lease},
 
     Setting{"budget", size, "auto", "Host memory, such as 512MiB or 2G",
             [](const Given& given, Settings& into) { return read_limit(given, into.budget.host); }},

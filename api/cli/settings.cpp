@@ -1,5 +1,7 @@
 #include "api/cli/settings.h"
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -59,6 +61,11 @@ Result<Settings> completed(Settings settings) {
                                                      flag_for(name), variable_for(name), name));
     }
   }
+  if (settings.database_url.empty() && settings.role != cluster::Role::all) {
+    return fail(settings.blame(
+        "role", fail(errc::invalid_setting, "a node with one role needs others, and so a postgresql:// store")
+                    .value()));
+  }
   if (settings.database.empty()) {
     settings.database = settings.state_dir / "jobs.sqlite";
   }
@@ -74,6 +81,14 @@ Error Settings::blame(std::string_view setting, Error error) const {
     error.message = fmt::format("{}: {}", found->second, error.message);
   }
   return error;
+}
+
+bool is_node_name(std::string_view name) {
+  const auto is_plain = [](unsigned char letter) { return letter < 0x80 && std::isalnum(letter) != 0; };
+  return !name.empty() && name.size() <= longest_node_name && is_plain(name.front()) &&
+         std::ranges::all_of(name, [&](char letter) {
+           return is_plain(letter) || letter == '-' || letter == '_' || letter == '.';
+         });
 }
 
 Environment take_environment() {

@@ -10,6 +10,7 @@
 
 #include "api/cli/log.h"
 #include "api/cli/options.h"
+#include "service/cluster/role.h"
 
 namespace tidepool::cli {
 
@@ -24,8 +25,13 @@ struct Settings {
   std::string listen;
   std::filesystem::path media_root;
   std::filesystem::path state_dir;
-  /// The file of `store`.
+  /// The file of `store`, unless that is a PostgreSQL URL, which may hold a password.
   std::filesystem::path database;
+  std::string database_url;
+  cluster::Role role{};
+  /// Empty for the default.
+  std::string node_name;
+  std::chrono::milliseconds lease{};
   std::optional<std::string> presets_dir;
   BudgetOptions budget;
 
@@ -57,6 +63,11 @@ struct Settings {
   /// `error`, with the setting's origin before its message.
   [[nodiscard]] Error blame(std::string_view setting, Error error) const;
 };
+
+inline constexpr std::size_t longest_node_name = 253;
+
+/// Whether it can stand in a URL and in a log as it is.
+[[nodiscard]] bool is_node_name(std::string_view name);
 
 /// What `serve` was given on the command line.
 struct ServeFlags {

@@ -74,7 +74,7 @@ std::string gap(std::int64_t resumes_after) {
 /// It reads the store, so it holds nothing for a slow client, and resuming is no special case.
 class EventFeed final : public Feed {
  public:
-  EventFeed(const jobs::Board& board, Subscription wanted, std::int64_t after)
+  EventFeed(const jobs::View& board, Subscription wanted, std::int64_t after)
       : board_(board), wanted_(std::move(wanted)), after_(after) {}
 
   std::optional<std::string> next() override {
@@ -132,7 +132,7 @@ class EventFeed final : public Feed {
     return text;
   }
 
-  const jobs::Board& board_;
+  const jobs::View& board_;
   const Subscription wanted_;
   std::int64_t after_;
   Clock::time_point progress_at_;
@@ -142,7 +142,7 @@ class EventFeed final : public Feed {
 }  // namespace
 
 Result<Response> stream_events(const Call& call) {
-  const jobs::Board& board = call.backing.scheduler.board();
+  const jobs::View& board = call.backing.desk.board();
   return read_subscription(call).and_then([&](const Subscription& wanted) {
     return board.last_event_id().map([&](std::int64_t last) {
       std::string opening = "retry: 1000\n\n";

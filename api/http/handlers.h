@@ -34,6 +34,11 @@ struct Call {
 // event_stream.cpp
 [[nodiscard]] Result<Response> stream_events(const Call& call);
 
+// node_handlers.cpp
+[[nodiscard]] Result<Response> list_nodes(const Call& call);
+[[nodiscard]] Result<Response> drain_node(const Call& call);
+[[nodiscard]] Result<Response> resume_node(const Call& call);
+
 // service_handlers.cpp
 [[nodiscard]] Result<Response> get_budget(const Call& call);
 [[nodiscard]] Result<Response> change_budget(const Call& call);

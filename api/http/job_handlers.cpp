@@ -79,13 +79,13 @@ Result<jobs::Submission> read_submission(const Call& call, const json::value& bo
 }
 
 Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
-  jobs::Scheduler& scheduler = call.backing.scheduler;
+  jobs::Desk& desk = call.backing.desk;
   std::optional<jobs::Idempotency> key;
   // Before the job is read, since the presets or the allowed hosts may have changed since it was accepted.
   if (const std::optional<std::string> header = call.request.header("Idempotency-Key")) {
     Result<std::optional<jobs::Record>> earlier =
         jobs::Idempotency::of(*header, body).and_then([&](jobs::Idempotency given) {
-          return scheduler.recall(key.emplace(std::move(given)));
+          return desk.board().recall(key.emplace(std::move(given)));
         });
     if (!earlier) {
       return fail(earlier.error());
@@ -95,7 +95,7 @@ Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
     }
   }
   return read_submission(call, body).and_then([&](const jobs::Submission& submission) {
-    return scheduler.submit(submission, key);
+    return desk.submit(submission, key);
   });
 }
 
@@ -130,30 +130,29 @@ Result<Response> list_jobs(const Call& call) {
       return fail(added.error());
     }
   }
-  return call.backing.scheduler.board().list(query).map(
+  return call.backing.desk.board().list(query).map(
       [](const jobs::Page& page) { return json_text(page_text(page)); });
 }
 
 Result<Response> get_job(const Call& call) {
-  return call.backing.scheduler.board().get(call.id).map(
+  return call.backing.desk.board().get(call.id).map(
       [](const jobs::Record& record) { return json_reply(to_json(record)); });
 }
 
 Result<Response> cancel_job(const Call& call) {
-  return call.backing.scheduler.cancel(call.id).map([](const jobs::Record& record) {
+  return call.backing.desk.cancel(call.id).map([](const jobs::Record& record) {
     return json_reply(to_json(record), is_final(record.state) ? 200 : 202);
   });
 }
 
 Result<Response> delete_job(const Call& call) {
-  return call.backing.scheduler.remove(call.id).map([] { return Response{204}; });
+  return call.backing.desk.remove(call.id).map([] { return Response{204}; });
 }
 
 Result<Response> make_plan(const Call& call) {
   return wire::parse(call.request.body)
       .and_then([&](const json::value& body) { return read_submission(call, body); })
-      .and_then(
-          [&](const jobs::Submission& submission) { return call.backing.scheduler.plan(submission.job); })
+      .and_then([&](const jobs::Submission& submission) { return call.backing.desk.plan(submission.job); })
       .map([](std::string plan) { return json_text(std::move(plan)); });
 }
 

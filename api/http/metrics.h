@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "service/jobs/board.h"
+#include "service/jobs/view.h"
 
 namespace tidepool::http {
 

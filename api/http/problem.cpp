@@ -31,7 +31,7 @@ Status status_of(const Error& error) {
           {400, "Bad Request"}},
       Row{among({unauthorized}), {401, "Unauthorized"}},
       Row{among({forbidden_origin, forbidden_host}), {403, "Forbidden"}},
-      Row{among({not_found, job_not_found}), {404, "Not Found"}},
+      Row{among({not_found, job_not_found, node_not_found}), {404, "Not Found"}},
       Row{among({method_not_allowed}), {405, "Method Not Allowed"}},
       Row{among({request_timeout}), {408, "Request Timeout"}},
       Row{among({output_exists, output_conflict, job_finished, job_unfinished, idempotency_conflict}),

@@ -16,6 +16,8 @@ struct Route {
   std::string_view path;
   Lane lane;
   Result<Response> (*handle)(const Call&);
+  /// It concerns this machine alone, so a node that only runs jobs has it too.
+  bool is_local = false;
 };
 
 constexpr std::array routes{
@@ -26,14 +28,17 @@ constexpr std::array routes{
     Route{"POST", "/v1/jobs/{id}/cancel", Lane::cancel, cancel_job},
     Route{"GET", "/v1/events", Lane::store, stream_events},
     Route{"POST", "/v1/plans", Lane::worker, make_plan},
-    Route{"GET", "/v1/budget", Lane::store, get_budget},
-    Route{"PATCH", "/v1/budget", Lane::cancel, change_budget},
-    Route{"GET", "/v1/devices", Lane::worker, list_gpus},
+    Route{"GET", "/v1/nodes", Lane::store, list_nodes},
+    Route{"POST", "/v1/nodes/{id}/drain", Lane::cancel, drain_node},
+    Route{"POST", "/v1/nodes/{id}/resume", Lane::cancel, resume_node},
+    Route{"GET", "/v1/budget", Lane::store, get_budget, true},
+    Route{"PATCH", "/v1/budget", Lane::cancel, change_budget, true},
+    Route{"GET", "/v1/devices", Lane::worker, list_gpus, true},
     Route{"GET", "/v1/presets", Lane::immediate, list_presets},
-    Route{"GET", "/healthz", Lane::immediate, get_health},
-    Route{"GET", "/readyz", Lane::immediate, get_readiness},
-    Route{"GET", "/metrics", Lane::store, get_metrics},
-    Route{"GET", "/openapi.yaml", Lane::immediate, get_description},
+    Route{"GET", "/healthz", Lane::immediate, get_health, true},
+    Route{"GET", "/readyz", Lane::immediate, get_readiness, true},
+    Route{"GET", "/metrics", Lane::store, get_metrics, true},
+    Route{"GET", "/openapi.yaml", Lane::immediate, get_description, true},
 };
 
 /// The path's `{id}`, or an empty string for a pattern without one, when the path matches.
@@ -70,6 +75,9 @@ Work route(const std::shared_ptr<const Backing>& backing, Request request) {
   std::vector<std::string_view> allowed;
   for (const Route& candidate : routes) {
     std::optional<std::string> id = match(candidate.path, url->segments());
+    if (id && !candidate.is_local && backing->role == cluster::Role::worker) {
+      return refusal(problem(errc::not_found, "this node only runs jobs; ask one whose role is api or all"));
+    }
     if (id && candidate.method != method) {
       allowed.push_back(candidate.method);
     } else if (id) {

@@ -2,18 +2,22 @@
 
 #include "api/http/message.h"
 #include "api/http/metrics.h"
-#include "service/jobs/scheduler.h"
+#include "service/cluster/roster.h"
+#include "service/jobs/desk.h"
 #include "service/webhooks/allowed_hosts.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::http {
 
-/// What the routes work on. The scheduler and the metrics must outlive the router and its work.
+/// What the routes work on. The desk, the metrics and the roster must outlive the router and its work.
 struct Backing {
-  jobs::Scheduler& scheduler;
+  jobs::Desk& desk;
   Metrics& metrics;
   wire::Presets presets;
   webhooks::AllowedHosts webhook_hosts;
+  /// Null for a service with a store of its own.
+  cluster::Roster* roster = nullptr;
+  cluster::Role role = cluster::Role::all;
 };
 
 /// The API that openapi.yaml describes.

@@ -1,5 +1,6 @@
 #include "api/http/handlers.h"
 #include "api/http/openapi_text.h"
+#include "service/jobs/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::http {
@@ -7,15 +8,14 @@ namespace tidepool::http {
 namespace json = wire::json;
 
 Result<Response> get_budget(const Call& call) {
-  const jobs::Scheduler& scheduler = call.backing.scheduler;
-  return json_reply(
-      wire::budget_json(scheduler.budget_name(), scheduler.stated_limits(), scheduler.budget()));
+  const jobs::Desk& desk = call.backing.desk;
+  return json_reply(wire::budget_json(desk.budget_name(), desk.stated_limits(), desk.budget()));
 }
 
 Result<Response> change_budget(const Call& call) {
   return wire::parse(call.request.body)
       .and_then([&](const json::value& patch) {
-        return call.backing.scheduler.change_limits(
+        return call.backing.desk.change_limits(
             [&](const StatedLimits& now) { return wire::decode(patch, now); });
       })
       .map_error([](const Error& error) {
@@ -27,8 +27,8 @@ Result<Response> change_budget(const Call& call) {
 }
 
 Result<Response> list_gpus(const Call& call) {
-  return call.backing.scheduler.devices().map([&](const std::vector<Device>& devices) {
-    const BudgetSnapshot budget = call.backing.scheduler.budget();
+  return call.backing.desk.devices().map([&](const std::vector<Device>& devices) {
+    const BudgetSnapshot budget = call.backing.desk.budget();
     json::array list;
     for (const Device& device : devices) {
       list.emplace_back(wire::to_json(device)).as_object()["budget"] =
@@ -47,16 +47,16 @@ Result<Response> get_health(const Call& /*call*/) {
 }
 
 Result<Response> get_readiness(const Call& call) {
-  if (const std::optional<Error> obstacle = call.backing.scheduler.board().obstacle()) {
+  if (const std::optional<Error> obstacle = call.backing.desk.board().obstacle()) {
     return fail(*obstacle);
   }
   return json_reply(json::object{{"status", "ready"}});
 }
 
 Result<Response> get_metrics(const Call& call) {
-  const jobs::Scheduler& scheduler = call.backing.scheduler;
+  const jobs::Desk& desk = call.backing.desk;
   return Response{200, "text/plain; version=0.0.4; charset=utf-8",
-                  call.backing.metrics.text(scheduler.budget(), scheduler.board().census())};
+                  call.backing.metrics.text(desk.budget(), desk.board().census())};
 }
 
 Result<Response> get_description(const Call& /*call*/) {

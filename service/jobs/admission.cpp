@@ -74,8 +74,7 @@ class Round {
   [[nodiscard]] Bytes unheld(const Domain& domain) const { return limit(domain) - capacity_.held[domain]; }
 
   [[nodiscard]] Bytes margin(const Domain& domain) const {
-    const bool kept = !domain.is_host() && capacity_.gpu_margin * least_limit_in_margins <= limit(domain);
-    return kept ? capacity_.gpu_margin : Bytes{};
+    return domain.is_host() ? Bytes{} : margin_on_gpu(capacity_.gpu_margin, limit(domain));
   }
 
   [[nodiscard]] Bytes available(const Domain& domain) const {
@@ -134,6 +133,10 @@ class Round {
 };
 
 }  // namespace
+
+Bytes margin_on_gpu(Bytes gpu_margin, Bytes limit) {
+  return gpu_margin * least_limit_in_margins <= limit ? gpu_margin : Bytes{};
+}
 
 std::vector<Verdict> decide(std::span<const Contender> jobs, const Capacity& capacity) {
   std::vector<std::size_t> order(jobs.size());

@@ -32,6 +32,9 @@ struct Capacity {
   Bytes gpu_margin;
 };
 
+/// What is kept free on a GPU with that limit, while a job runs there.
+[[nodiscard]] Bytes margin_on_gpu(Bytes gpu_margin, Bytes limit);
+
 /// What becomes of one queued job. Jobs are named by their index among the contenders.
 struct Verdict {
   std::size_t job = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "service/jobs/errors.h"
-#include "service/jobs/forms.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -34,21 +33,17 @@ Result<Record> Board::get(const std::string& id) const {
 Result<Page> Board::list(const Query& query) const {
   return store_.list(query).map([&](Page page) {
     std::optional<BudgetSnapshot> budget;
-    std::vector<Page::Item> jobs;
-    for (Page::Item& item : page.jobs) {
-      if (is_final(item.state)) {
-        jobs.push_back(std::move(item));
-        continue;
-      }
+    return refreshed(std::move(page), query, [&](const Page::Item& item) {
       std::optional<Record> latest = find(item.id, budget);
-      const Result<Record> job =
-          latest && latest->state == item.state ? Result<Record>{std::move(*latest)} : get(item.id);
-      if (job && (query.states.empty() || std::ranges::count(query.states, job->state) > 0)) {
-        jobs.push_back({job->id, job->state, wire::print(to_json(*job))});
-      }
-    }
-    return Page{std::move(jobs), std::move(page.next_cursor)};
+      return latest && latest->state == item.state ? Result<Record>{std::move(*latest)} : get(item.id);
+    });
   });
+}
+
+std::optional<Record> Board::posted(const std::string& id) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = notices_.find(id);
+  return found == notices_.end() ? std::nullopt : std::optional{found->second.record};
 }
 
 std::optional<Record> Board::find(const std::string& id, std::optional<BudgetSnapshot>& budget) const {
@@ -73,6 +68,17 @@ std::optional<Record> Board::find(const std::string& id, std::optional<BudgetSna
     record.waiting = explain_wait(id, notice.hold, *budget);
   }
   return std::move(record);
+}
+
+std::vector<std::string> Board::running() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<std::string> ids;
+  for (const auto& [id, notice] : notices_) {
+    if (notice.record.state == State::running) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
 }
 
 Census Board::census() const {

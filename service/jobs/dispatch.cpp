@@ -118,6 +118,7 @@ bool Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
   Record started = entry->record;
   started.status.memory.trim_to(limits);
   started.start();
+  started.node = options_.sharing != nullptr ? options_.sharing->node() : "";
   // The thread comes first, since a start that is stored must take place.
   std::promise<bool> stored;
   if (!launch_locked([this, entry, go = stored.get_future().share()] {
@@ -128,7 +129,7 @@ bool Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
     leave_line_locked();
     return false;
   }
-  const bool is_stored = written_locked(store_.update(started)).has_value();
+  const bool is_stored = write_locked(started).has_value();
   stored.set_value(is_stored);
   if (!is_stored) {
     return false;
@@ -141,7 +142,7 @@ bool Scheduler::start_locked(Entries::iterator entry, const Limits& limits) {
   if (options_.on_change) {
     options_.on_change(entry->record);
   }
-
+  changed_.notify_all();
   return true;
 }
 
@@ -157,7 +158,7 @@ bool Scheduler::refit_locked(Entry& entry, const Limits& limits) {
 }
 
 void Scheduler::refit(const std::string& id, const Job& job, const Limits& limits, const Rise& rise) {
-  Result<Status> fitted = fit_again(job, limits, rise, closing_.get_token());
+  Result<Status> fitted = planner_.fit_again(job, limits, rise, closing_.get_token());
   const bool root_is_there = fitted || check_root();
   std::unique_lock lock{mutex_};
   if (!fitted) {

@@ -1,10 +1,11 @@
 // The part of the scheduler that sees a run through, and decides what its end means for the job.
-#include <fmt/core.h>
-
+#include "service/jobs/remains.h"
 #include "service/jobs/scheduler.h"
 
 namespace tidepool::jobs {
 namespace {
+
+constexpr std::chrono::milliseconds publish_retry{500};
 
 /// The worker plans afresh, and must come to the GPU that is charged and the settings that were fitted.
 Job as_admitted(const Record& record) {
@@ -22,26 +23,6 @@ Job as_admitted(const Record& record) {
   return job;
 }
 
-/// Removes what a run left behind that gave no word of success. True if it had published all the same.
-Result<bool> clear_up(Workers& workers, const Record& record) {
-  const std::string receipt = record.publication ? record.publication->receipt : "";
-  const RunId run{record.id, record.publication ? record.publication->attempt : record.attempts};
-  return workers.clear_up(record.request, run, receipt).map([&](bool published) {
-    return published && !receipt.empty();
-  });
-}
-
-/// Takes in what `clear_up` found. A receipt is kept for as long as that cannot tell.
-bool has_published(Record& record, const Result<bool>& found) {
-  if (found && *found) {
-    record.status = record.publication->result;
-  }
-  if (found) {
-    record.publication.reset();
-  }
-  return found.value_or(false);
-}
-
 }  // namespace
 
 void Scheduler::resume_locked(Record record) {
@@ -52,16 +33,7 @@ void Scheduler::resume_locked(Record record) {
     board_.post(job);
     return;
   }
-  if (has_published(job, clear_up(workers_, job))) {
-    job.finish({});
-  } else if (job.cancelling) {
-    job.cancel();
-  } else if (++job.interruptions < options_.max_interruptions) {
-    job.requeue(fail(errc::worker_crashed, "the service died while the job ran").value());
-  } else {
-    job.finish(fail(errc::worker_crashed,
-                    fmt::format("the service died {} times while the job ran", job.interruptions)));
-  }
+  recover(workers_, job, options_.max_interruptions);
   commit_locked(entry);
 }
 
@@ -133,18 +105,27 @@ void Scheduler::run(Entries::iterator entry) {
 }
 
 Result<> Scheduler::prepare_to_publish(Entries::iterator entry, const Publication& publication) {
-  const std::scoped_lock lock{mutex_};
-  if (entry->record.cancelling) {
-    return fail(errc::cancelled, "the job was cancelled");
-  }
+  std::unique_lock lock{mutex_};
   Record& record = entry->record;
-  record.publication = {record.status, publication.receipt, record.attempts};
-  record.publication->result.absorb(publication.result);
-  Result<> stored = written_locked(store_.update(record));
-  if (!stored) {
+  const std::stop_token stop = entry->stop.get_token();
+  while (!record.cancelling) {
+    record.publication = {record.status, publication.receipt, record.attempts};
+    record.publication->result.absorb(publication.result);
+    Result<> stored = write_locked(record);
+    if (stored) {
+      return stored;
+    }
     record.publication.reset();
+    if (options_.sharing == nullptr || !stored.error().is(errc::store_failed)) {
+      return stored;
+    }
+    // A database that is away comes back, and the finished work is worth the wait.
+    changed_.wait_for(lock, stop, publish_retry, [] { return false; });
+    if (stop.stop_requested()) {
+      break;
+    }
   }
-  return stored;
+  return fail(errc::cancelled, "the job was cancelled");
 }
 
 Error Scheduler::fit_to_stream(Entry& entry, Error error, const Limits& limits,
@@ -153,7 +134,7 @@ Error Scheduler::fit_to_stream(Entry& entry, Error error, const Limits& limits,
   const Rise rise = entry.record.status.memory.rise();
   const std::stop_token stop = entry.stop.get_token();
   lock.unlock();
-  Result<Status> lower = fit_again(job, limits, rise, stop);
+  Result<Status> lower = planner_.fit_again(job, limits, rise, stop);
   lock.lock();
   if (!lower) {
     return stop.stop_requested() ? fail(errc::cancelled, "the job was cancelled").value() : std::move(error);
@@ -189,26 +170,20 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
   // the disk each time.
   if (error.is(errc::worker_crashed) || error.is(errc::stalled) || error.is(errc::internal) ||
       error.is(errc::store_failed)) {
-    count_crash_locked(record, error);
+    count_crash(record, error, options_.max_crashes);
     return;
   }
   const bool fits = record.status.memory.fits(limits);
+  const bool fits_somewhere =
+      fits || (options_.sharing != nullptr && record.status.memory.fits(options_.sharing->largest_limits()));
   // Only a limit that was lowered as it started excuses a job that asks for no more than it had.
-  const bool another_run_helps = error.shortfall && (outgrew ? fits && record.reruns < most_reruns : !fits);
+  const bool another_run_helps =
+      error.shortfall && (outgrew ? fits_somewhere && record.reruns < most_reruns : !fits);
   if (another_run_helps) {
     record.reruns += outgrew ? 1 : 0;
     record.requeue(error);
   } else {
     record.finish(fail(with_limit_setter(error, budget_.snapshot(), budget_.stated_limits())));
-  }
-}
-
-void Scheduler::count_crash_locked(Record& record, Error crash) const {
-  if (++record.crashes < options_.max_crashes) {
-    record.requeue(std::move(crash));
-  } else {
-    crash.message += fmt::format("; giving up after {} such attempts", record.crashes);
-    record.finish(fail(std::move(crash)));
   }
 }
 

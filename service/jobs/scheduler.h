@@ -11,10 +11,10 @@
 
 #include "service/jobs/admission.h"
 #include "service/jobs/board.h"
+#include "service/jobs/desk.h"
 #include "service/jobs/errors.h"
-#include "service/jobs/media_root.h"
-#include "service/jobs/probe_gate.h"
-#include "service/jobs/workers.h"
+#include "service/jobs/planner.h"
+#include "service/jobs/sharing.h"
 
 namespace tidepool::jobs {
 
@@ -40,61 +40,47 @@ struct SchedulerOptions {
   /// How long a job keeps its slot after a run that failed as `internal`, and waits after a refit that
   /// failed.
   std::chrono::milliseconds fault_pause = std::chrono::seconds{2};
-};
-
-/// A job that was accepted.
-struct Accepted {
-  Record record;
-  /// An earlier request with the same key made it.
-  bool replayed = false;
+  /// Set for a node's scheduler, which gets its jobs by `take` and keeps none queued. It must outlive it.
+  Sharing* sharing = nullptr;
 };
 
 /// Takes jobs in, and runs them as admission.h decides. A job's floor is reserved whole before it starts, and
 /// its worker borrows the rest.
 ///
-/// Every call is thread-safe and may block on the store; `submit`, `plan` and `devices` also wait for a
-/// worker. The store and the workers must outlive the scheduler.
-class Scheduler {
+/// Thread-safe. The store and the workers must outlive it.
+class Scheduler final : public Desk {
  public:
   /// Resumes the store's unfinished jobs.
   [[nodiscard]] static Result<std::unique_ptr<Scheduler>> start(JobStore& store, Workers& workers,
                                                                 MediaRoot root, Budget budget,
                                                                 SchedulerOptions options);
   /// Closes, and waits for the running jobs to stop.
-  ~Scheduler();
+  ~Scheduler() override;
 
-  /// A job that is returned is in the store. One that can never fit the budget is refused.
-  [[nodiscard]] Result<Accepted> submit(const Submission& submission,
-                                        const std::optional<Idempotency>& key = {});
-  /// The job that this key has made, if any. Fails with `idempotency_conflict`.
-  [[nodiscard]] Result<std::optional<Record>> recall(const Idempotency& key) const;
-  /// The plan as JSON.
-  [[nodiscard]] Result<std::string> plan(const Job& job);
-  /// The GPUs. A worker is asked until it has answered once.
-  [[nodiscard]] Result<std::vector<Device>> devices();
+  /// A job that can never fit the budget is refused.
+  Result<Accepted> submit(const Submission& submission, const std::optional<Idempotency>& key = {}) override;
+  Result<std::string> plan(const Job& job) override { return planner_.plan(job, budget_.limits()); }
+  Result<> stop(const std::string& id, std::chrono::milliseconds patience) override;
+  Result<> remove(const std::string& id) override;
+  [[nodiscard]] const Board& board() const override { return board_; }
 
-  [[nodiscard]] const Board& board() const { return board_; }
-  [[nodiscard]] BudgetSnapshot budget() const { return budget_.snapshot(); }
-  [[nodiscard]] const std::string& budget_name() const { return options_.budget_name; }
-  [[nodiscard]] StatedLimits stated_limits() const { return budget_.stated_limits(); }
+  Result<std::vector<Device>> devices() override { return planner_.devices(); }
+  [[nodiscard]] BudgetSnapshot budget() const override { return budget_.snapshot(); }
+  [[nodiscard]] const std::string& budget_name() const override { return options_.budget_name; }
+  [[nodiscard]] StatedLimits stated_limits() const override { return budget_.stated_limits(); }
+  Result<> change_limits(const LimitChange& change) override;
 
-  /// Replaces the stated limits with what `change` makes of them; it must not call the scheduler. No job is
-  /// stopped, and a queued one that no longer fits stays queued.
-  [[nodiscard]] Result<> change_limits(
-      const std::function<Result<StatedLimits>(const StatedLimits&)>& change);
-
-  /// Waits a few seconds for a running job to stop, and returns it still running if it has not. Fails with
-  /// `job_finished` when the job succeeded or failed first.
-  [[nodiscard]] Result<Record> cancel(const std::string& id);
-
-  /// Forgets a job that has ended. Its files stay.
-  [[nodiscard]] Result<> remove(const std::string& id);
-
-  /// Refuses further jobs, starts no more, and gives the running ones `drain_timeout` to end. Then it closes,
-  /// and waits for them to stop.
-  void drain();
+  void drain() override;
   /// Refuses further jobs and tells the running ones to stop. They are stored as queued, for the next start.
   void close();
+
+  [[nodiscard]] Planner& planner() { return planner_; }
+
+  /// Starts a queued job whose status is planned for `limits`, if it can within `patience`, and says whether
+  /// it did. Otherwise the job is written back as queued. This and the next are for `sharing` only.
+  [[nodiscard]] bool take(Record record, const Limits& limits, std::chrono::milliseconds patience);
+  /// Writes a job again, and so stops it if it is no longer this node's.
+  void confirm(const std::string& id);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -104,7 +90,6 @@ class Scheduler {
     Record record;
     std::vector<std::filesystem::path> outputs;
     std::stop_source stop;
-
     bool stored = true;
 
     /// A running job's floor, or a queued job's place in the budget's line.
@@ -125,16 +110,7 @@ class Scheduler {
 
   Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget budget, SchedulerOptions options);
 
-  [[nodiscard]] Result<> check(const Job& job);
-  [[nodiscard]] static Error shutting_down() {
-    return fail(errc::shutting_down, "the service is shutting down").value();
-  }
-  [[nodiscard]] Error explain(Error error) const;
-  [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus, const std::stop_token& stop);
-  [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
-  /// The job with the settings that come nearest to `limits`, and `rise` in its figures.
-  [[nodiscard]] Result<Status> fit_again(const Job& job, const Limits& limits, const Rise& rise,
-                                         const std::stop_token& stop);
+  [[nodiscard]] Result<> check_open();
   void refit(const std::string& id, const Job& job, const Limits& limits, const Rise& rise);
   /// Lowers the settings of a running job whose stream has outgrown `limits`, if that is enough. Returns the
   /// error to settle the run with. It releases `lock` meanwhile.
@@ -153,6 +129,7 @@ class Scheduler {
   [[nodiscard]] Result<> check_queue_locked() const;
   [[nodiscard]] Result<> check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const;
   [[nodiscard]] Entries::iterator find_locked(const std::string& id);
+  [[nodiscard]] bool in_state_locked(const std::string& id, State state);
   [[nodiscard]] Result<Accepted> accept_locked(Entry entry, const std::optional<Idempotency>& key);
   void resume_locked(Record record);
   void stop_starting_locked();
@@ -170,10 +147,10 @@ class Scheduler {
   [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
   /// `outgrew` says that the run needed more than the floor that it started with.
   void settle_locked(Entry& entry, const Result<>& outcome, bool outgrew, const Limits& limits);
-  void count_crash_locked(Record& record, Error crash) const;
-  /// Stores and announces a change of state. It erases a finished entry.
+  /// Stores and announces a change of state. It erases an entry that is finished, or no longer this node's.
   void commit_locked(Entries::iterator entry);
-  void store_locked(Entries::iterator entry);
+  void store_locked(Entries::iterator entry, const std::function<void(const Record&)>& announce = {});
+  [[nodiscard]] Result<> write_locked(const Record& record);
   /// Takes note of how a write to the store went, and returns it.
   Result<> written_locked(Result<> outcome);
   void recover_store_locked();
@@ -185,12 +162,8 @@ class Scheduler {
   Budget budget_;
   const SchedulerOptions options_;
   std::stop_source closing_;
-  ProbeGate probes_;
+  Planner planner_;
   Board board_;
-
-  /// Held while a worker lists the devices, so that callers share one.
-  std::mutex devices_mutex_;
-  std::optional<std::vector<Device>> devices_;
 
   /// Guards what follows. It is taken before the locks of the store and the budget.
   std::mutex mutex_;

@@ -14,28 +14,48 @@ constexpr auto memory_poll_interval = 100ms;
 /// Few enough that no write waits long for them to go.
 constexpr std::size_t pruned_at_once = 500;
 
+/// As against a shared store's answer that the job has taken another turn.
+bool is_fault(const Error& error) { return !error.is(errc::lease_lost) && !error.is(errc::cancelled); }
+
 }  // namespace
 
-void Scheduler::commit_locked(Entries::iterator entry) {
-  const Record changed = entry->record;
-  store_locked(entry);
-  if (options_.on_change) {
-    options_.on_change(changed);
+void Scheduler::commit_locked(Entries::iterator entry) { store_locked(entry, options_.on_change); }
+
+void Scheduler::store_locked(Entries::iterator entry, const std::function<void(const Record&)>& announce) {
+  Result<> written = write_locked(entry->record);
+  const bool overruled =
+      !written && written.error().is(errc::cancelled) && entry->record.state == State::queued;
+  if (overruled) {
+    entry->record.cancel();
+    written = write_locked(entry->record);
+  }
+  const bool lost = !written && written.error().is(errc::lease_lost);
+  entry->stored = written || !is_fault(written.error());
+  const Record record = entry->record;
+  if (lost) {
+    entry->stop.request_stop();
+  }
+  const bool leaves =
+      is_final(record.state) || (record.state == State::queued && options_.sharing != nullptr);
+  if (entry->stored && leaves) {
+    board_.take_down(record.id);
+    entries_.erase(entry);
+    changed_.notify_all();
+  } else {
+    board_.post(record);
+  }
+  if (const auto& tell = overruled ? options_.on_change : announce; tell && !lost) {
+    tell(record);
   }
 }
 
-void Scheduler::store_locked(Entries::iterator entry) {
-  entry->stored = written_locked(store_.update(entry->record)).has_value();
-  if (entry->stored && is_final(entry->record.state)) {
-    board_.take_down(entry->record.id);
-    entries_.erase(entry);
-  } else {
-    board_.post(entry->record);
-  }
+Result<> Scheduler::write_locked(const Record& record) {
+  return written_locked(options_.sharing != nullptr ? options_.sharing->write(record)
+                                                    : store_.update(record));
 }
 
 Result<> Scheduler::written_locked(Result<> outcome) {
-  if (!outcome && !std::exchange(store_fault_, outcome.error())) {
+  if (!outcome && is_fault(outcome.error()) && !std::exchange(store_fault_, outcome.error())) {
     if (options_.on_fault) {
       options_.on_fault(outcome.error());
     }

@@ -4,6 +4,7 @@
 #include "tests/e2e/harness.h"
 #include "tests/support/service/event_reader.h"
 #include "tests/support/service/loopback_port.h"
+#include "tests/support/service/postgres_server.h"
 
 namespace tidepool::test {
 namespace {
@@ -43,7 +44,7 @@ class Contract : public EndToEnd {
     std::string verb = method;
     std::ranges::transform(verb, verb.begin(),
                            [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
-    Reply reply = service.request(verb, target.empty() ? path : target, body);
+    Reply reply = asked->request(verb, target.empty() ? path : target, body);
     EXPECT_EQ(reply.status, status) << reply.body;
     const Json* response =
         &description.at("paths").at(path).at(method).at("responses").at(std::to_string(status));
@@ -88,6 +89,7 @@ class Contract : public EndToEnd {
                   {"--max-jobs", "1", "--max-queued", "1", "--budget", "1G", "--webhook-hosts",
                    receiver.address(), "--webhook-secret-file", state.write("secret", "hush")},
                   render_node().value_or(Words{})};
+  const Service* asked = &service;
   Json description;
   json::array schemas;
   json::array replies;
@@ -148,6 +150,21 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/readyz", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
+
+  EXPECT_EQ(text_at(call("get", "/v1/nodes", 200).json(), "/nodes"), "[]");
+  call("post", "/v1/nodes/{id}/drain", 404, "", "/v1/nodes/one/drain");
+  PostgresServer database;
+  const ScratchFolder node_state;
+  const Service node{media.path(),
+                     node_state.path(),
+                     {"--store", database.new_database(), "--node-name", "one", "--budget", "1G"}};
+  asked = &node;
+  call("post", "/v1/nodes/{id}/drain", 200, "", "/v1/nodes/one/drain");
+  call("post", "/v1/jobs", 201, huge);
+  call("get", "/v1/jobs", 200);
+  call("post", "/v1/nodes/{id}/resume", 200, "", "/v1/nodes/one/resume");
+  call("post", "/v1/nodes/{id}/resume", 404, "", "/v1/nodes/two/resume");
+  call("get", "/v1/nodes", 200);
 
   const Exit checked = validate();
   EXPECT_EQ(checked.status, 0) << checked.err;

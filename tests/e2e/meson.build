@@ -28,7 +28,7 @@ e2e_tests = executable(
   'serve_command_test.cpp',
   'service_test.cpp',
   'worker_test.cpp',
-  dependencies: [harness_dep, http_dep, job_definition_dep],
+  dependencies: [harness_dep, http_dep, job_definition_dep, postgres_server_dep],
   override_options: test_options,
 )
 
@@ -38,4 +38,17 @@ test(
   depends: [tidepool_program, gpu_trial_program, plugin_module, render_node_library],
   protocol: 'gtest',
   timeout: 1200,
+)
+
+test(
+  'cluster',
+  executable(
+    'cluster-tests',
+    'cluster_test.cpp',
+    dependencies: [harness_dep, http_dep, job_definition_dep, postgres_server_dep],
+    override_options: test_options,
+  ),
+  depends: [tidepool_program, gpu_trial_program, plugin_module, render_node_library],
+  protocol: 'gtest',
+  timeout: 600,
 )

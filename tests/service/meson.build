@@ -50,3 +50,16 @@ test(
   protocol: 'gtest',
   timeout: 300,
 )
+
+test(
+  'nodes',
+  executable(
+    'node-tests',
+    'cluster/node_test.cpp',
+    dependencies: [cluster_dep, store_dep, job_definition_dep, postgres_server_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  suite: 'sanitize',
+  timeout: 300,
+)

@@ -58,7 +58,7 @@ TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
   ASSERT_EQ(before.size(), 4U);
   for (const Row& row : before) {
     wire::json::object now = to_json(must(store->get(row[0])));
-    for (const char* added : {"labels", "webhook", "interruptions", "previous_error"}) {
+    for (const char* added : {"labels", "webhook", "interruptions", "previous_error", "node"}) {
       now.erase(added);
     }
     for (const char* added : {"percent", "frames_per_second", "remaining_seconds"}) {

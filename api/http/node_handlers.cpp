@@ -1,0 +1,36 @@
+#include "api/http/handlers.h"
+#include "service/cluster/roster.h"
+#include "service/jobs/errors.h"
+
+namespace tidepool::http {
+namespace {
+
+namespace json = wire::json;
+
+Result<Response> set_drained(const Call& call, bool drained) {
+  if (call.backing.roster == nullptr) {
+    return fail(errc::node_not_found, "this service has its own store, and so no nodes");
+  }
+  return call.backing.roster->set_drained(call.id, drained).map([](const cluster::Peer& peer) {
+    return json_reply(to_json(peer));
+  });
+}
+
+}  // namespace
+
+Result<Response> list_nodes(const Call& call) {
+  cluster::Roster* roster = call.backing.roster;
+  return (roster == nullptr ? cluster::Peers{} : roster->read()).map([](const cluster::Peers& peers) {
+    json::array list;
+    for (const cluster::Peer& peer : peers) {
+      list.push_back(to_json(peer));
+    }
+    return json_reply(json::object{{"nodes", std::move(list)}});
+  });
+}
+
+Result<Response> drain_node(const Call& call) { return set_drained(call, true); }
+
+Result<Response> resume_node(const Call& call) { return set_drained(call, false); }
+
+}  // namespace tidepool::http

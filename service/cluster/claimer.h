@@ -1,0 +1,58 @@
+#pragma once
+
+#include "service/cluster/presence.h"
+
+namespace tidepool::cluster {
+
+/// Takes jobs from the shared queue for this node, one at a time, and takes over those of nodes that are
+/// gone.
+///
+/// A job is claimed by the floors in its record, and then planned again here, since its needs depend on the
+/// machine. One that cannot start here after all goes back with that finding.
+class Claimer {
+ public:
+  /// All of it must outlive the claimer.
+  struct Parts {
+    SharedStore& store;
+    jobs::Scheduler& scheduler;
+    jobs::Workers& workers;
+    Roster& roster;
+    Leases& leases;
+    Presence& presence;
+    /// The scheduler's.
+    const jobs::SchedulerOptions& options;
+    /// Rung when there may be work, or room for it.
+    Bell& bell;
+  };
+
+  Claimer(Parts parts, std::chrono::milliseconds lease) : parts_(parts), lease_(lease) {}
+
+  /// It blocks until `stop`.
+  void claim_until(const std::stop_token& stop);
+  /// Likewise. It may run beside the other.
+  void take_over_until(const std::stop_token& stop) const;
+
+ private:
+  /// True if there may be more to do at once.
+  bool claim(const std::stop_token& stop);
+  [[nodiscard]] bool take_over() const;
+  /// Narrows an offer so that small jobs cannot keep a large one out for good. False if nothing may be
+  /// claimed.
+  [[nodiscard]] bool make_way(Offer& offer, bool is_idle);
+  /// False if the node should pause before its next claim.
+  bool try_to_start(Claim claim, const Offer& offer, const std::stop_token& stop);
+  /// As `try_to_start`, for a job that could not be planned here.
+  bool deal_with(Claim claim, Error error, const Offer& offer, const std::stop_token& stop);
+  /// False if an earlier run of the job has yet to stop here. The new lease then runs out.
+  [[nodiscard]] bool hold(const Claim& claim) const;
+  void release(Claim claim, const Assessments& assessments, bool has_changed) const;
+
+  const Parts parts_;
+  const std::chrono::milliseconds lease_;
+  /// The first job in the queue that this node could run but has no room for, and how many have passed it
+  /// here.
+  std::string waiting_job_;
+  std::uint32_t passes_ = 0;
+};
+
+}  // namespace tidepool::cluster

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+
+#include "service/cluster/roster.h"
+#include "service/jobs/sharing.h"
+
+namespace tidepool::cluster {
+
+/// The jobs that this node holds. Every write of one goes through here, and so carries its lease.
+/// Thread-safe; its lock is never held while the store is called.
+class Leases final : public jobs::Sharing {
+ public:
+  Leases(SharedStore& store, const Roster& roster, std::string node)
+      : store_(store), roster_(roster), node_(std::move(node)) {}
+
+  [[nodiscard]] const std::string& node() const override { return node_; }
+  Result<> write(const jobs::Record& record) override { return write(record, {}); }
+  [[nodiscard]] Limits largest_limits() const override { return cluster::largest_limits(roster_.last()); }
+
+  [[nodiscard]] Result<> write(const jobs::Record& record, const Assessments& assessments);
+
+  /// False, and nothing changes, while it has an earlier lease on the job: that run has yet to stop.
+  [[nodiscard]] bool add(const Lease& lease);
+  /// It is not renewed any more, and so runs out.
+  void forget(const Lease& lease);
+  [[nodiscard]] std::vector<Lease> all() const;
+
+ private:
+  SharedStore& store_;
+  const Roster& roster_;
+  const std::string node_;
+
+  mutable std::mutex mutex_;
+  std::vector<Lease> held_;
+};
+
+}  // namespace tidepool::cluster

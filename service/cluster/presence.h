@@ -1,0 +1,77 @@
+#pragma once
+
+#include <thread>
+
+#include "service/cluster/bell.h"
+#include "service/cluster/leases.h"
+#include "service/jobs/scheduler.h"
+
+namespace tidepool::cluster {
+
+struct PresenceOptions {
+  /// As in `Heartbeat`.
+  std::string instance;
+  std::chrono::milliseconds lease{};
+  Role role = Role::all;
+  std::size_t max_jobs = 1;
+  jobs::ProbeCost probe_cost;
+  /// When heartbeats begin to fail.
+  std::function<void(const Error&)> on_fault;
+  /// When the node may take jobs again, having been drained or cut off.
+  std::function<void()> on_return;
+};
+
+/// The node's heartbeat, on a thread of its own. It renews the leases, passes on the jobs' progress, and
+/// carries out what the store answers. Thread-safe. What it is given must outlive it.
+class Presence {
+ public:
+  Presence(SharedStore& store, jobs::Scheduler& scheduler, const Leases& leases, PresenceOptions options);
+  /// Leaves the cluster.
+  ~Presence();
+
+  /// Call it once. Fails with `node_name_taken` or `store_failed`.
+  [[nodiscard]] Result<> join();
+  /// Beats now.
+  void hurry() { bell_.ring(); }
+
+  void set_engines(std::vector<Engine> engines);
+  /// For a while, the room that it reports leaves out memory that is lent, since that did not come back.
+  void count_loans();
+  [[nodiscard]] NodeReport report() const;
+
+  /// Why the last heartbeat failed, if it did.
+  [[nodiscard]] std::optional<Error> fault() const;
+  [[nodiscard]] bool is_drained() const;
+  /// Its leases were renewed a moment ago. Not so just after the process was paused.
+  [[nodiscard]] bool is_in_touch() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] Heartbeat heartbeat() const;
+  [[nodiscard]] Limits room(const BudgetSnapshot& budget, bool loans_stay) const;
+  void take(const Result<Orders>& orders, Clock::time_point sent_at);
+  void beat_until(const std::stop_token& stop);
+
+  SharedStore& store_;
+  jobs::Scheduler& scheduler_;
+  const Leases& leases_;
+  const PresenceOptions options_;
+  /// Tells this process's assessments from those of an earlier one, which may have had other settings.
+  const jobs::Time started_at_ = jobs::now();
+  Bell bell_;
+
+  /// Guards what follows, but for the thread. It is taken last.
+  mutable std::mutex mutex_;
+  std::vector<Engine> engines_{Engine::software};
+  Clock::time_point loans_stay_until_;
+  Clock::time_point renewed_at_;
+  std::optional<Error> fault_;
+  bool drained_ = false;
+  std::jthread thread_;
+};
+
+/// Puts the news of a heartbeat into a running job's record.
+void apply_news(jobs::Record& record, const std::string& news);
+
+}  // namespace tidepool::cluster

@@ -1,0 +1,305 @@
+// Nodes with workers that read no media, on a real PostgreSQL.
+#include "service/cluster/node.h"
+
+#include <gmock/gmock.h>
+
+#include "service/cluster/outlook.h"
+#include "service/jobs/forms.h"
+#include "service/store/postgres_store.h"
+#include "tests/support/service/fake_workers.h"
+#include "tests/support/service/postgres_server.h"
+
+namespace tidepool::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+using jobs::Record;
+using jobs::State;
+using test::eventually;
+using test::FakeWorkers;
+using test::must;
+using testing::HasSubstr;
+using Reason = jobs::Waiting::Reason;
+
+test::PostgresServer& server() {
+  static test::PostgresServer shared;
+  return shared;
+}
+
+struct Machine {
+  Machine(const std::string& url, const std::filesystem::path& media, NodeOptions options, Limits limits)
+      : budget(limits), workers(budget), store(must(store::open_postgres_store(url))) {
+    options.instance = "instance of " + options.name;
+    options.scheduler.fault_pause = 10ms;
+    node = must(Node::start(*store, workers, must(jobs::MediaRoot::open(media)), budget, std::move(options)));
+  }
+
+  Budget budget;
+  FakeWorkers workers;
+  std::unique_ptr<SharedStore> store;
+  std::unique_ptr<Node> node;
+};
+
+class Nodes : public testing::Test {
+ protected:
+  Machine start(const std::string& name, std::uint32_t mebibytes, std::size_t max_jobs = 8) {
+    return {
+        url, media.path(), {.name = name, .scheduler = {.max_jobs = max_jobs}}, {mib(mebibytes), mib(100)}};
+  }
+
+  std::string submit(const Job& job) { return must(api.node->submit({job})).record.id; }
+  std::string submit(const std::string& name, std::uint32_t mebibytes) {
+    return submit(FakeWorkers::job(name, mebibytes));
+  }
+  Record get(const std::string& id) { return must(api.node->board().get(id)); }
+
+  bool reaches(const std::string& id, State state) {
+    return eventually([&] { return get(id).state == state; });
+  }
+  /// The node.
+  std::string runs_on(const std::string& id, std::uint32_t attempt = 1) {
+    return eventually([&] { return get(id).attempts >= attempt; }) ? get(id).node : "none";
+  }
+  /// The message, once the job waits for that reason and with those words.
+  bool waits(const std::string& id, Reason reason, const std::string& words) {
+    return eventually([&] {
+      const std::optional<jobs::Waiting> waiting = get(id).waiting;
+      return waiting && waiting->reason == reason && waiting->message.find(words) != std::string::npos;
+    });
+  }
+
+  /// What a node leaves behind that claims the first job, starts it, and dies.
+  Claim start_and_die(const std::function<void(Record&)>& change = {}) {
+    const Limits all{unlimited, unlimited};
+    Claim claim =
+        must(api.store->claim({"dead", "dead", {Engine::automatic}, all, all, all, {}, 300ms})).value();
+    claim.record.start();
+    claim.record.node = "dead";
+    if (change) {
+      change(claim.record);
+    }
+    must(api.store->hold(claim.lease, claim.record));
+    return claim;
+  }
+
+  test::ScratchFolder media;
+  const std::string url = server().new_database();
+  Machine api{url, media.path(), {.name = "api", .role = Role::api}, {mib(1), mib(1)}};
+};
+
+TEST_F(Nodes, AJobWaitsForANodeThatCanHoldItAndSaysSo) {
+  const std::string large = submit("large", 80);
+  EXPECT_TRUE(waits(large, Reason::no_node, "none that runs jobs is alive"));
+  Machine small = start("small", 30);
+  EXPECT_EQ(runs_on(submit("little", 20)), "small");
+  EXPECT_TRUE(waits(large, Reason::no_node,
+                    "node small has 30 MiB of host memory in its budget, and the job needs 80 MiB"));
+  const jobs::Census census = api.node->board().census();
+  EXPECT_EQ(census.queued_floors[Domain::host()], mib(80));
+  EXPECT_EQ(census.waiting.at(Reason::no_node), 1U);
+
+  Machine big = start("big", 100);
+  EXPECT_EQ(runs_on(large), "big");
+  EXPECT_TRUE(eventually([&] { return get(large).status.progress.frames == 7; }))
+      << "its progress reaches other nodes";
+  EXPECT_TRUE(waits(submit("another", 50), Reason::memory, "node big has 20 MiB"));
+  big.workers.end("large");
+  EXPECT_TRUE(reaches(large, State::succeeded));
+  EXPECT_TRUE(small.workers.runs_of("large").empty());
+}
+
+TEST_F(Nodes, AGpuJobFindsTheNodeWithItsEngine) {
+  Machine plain = start("plain", 100);
+  const std::string id = submit(FakeWorkers::gpu_job("a", 40, "gpu0"));
+  EXPECT_TRUE(waits(id, Reason::no_node, "node plain has no vpl engine"));
+  const Machine gpu{url,
+                    media.path(),
+                    {.name = "gpu", .scheduler = {.probe_cost = {.gpus = {Domain::gpu("gpu0", false)}}}},
+                    {mib(10), mib(50)}};
+  EXPECT_EQ(runs_on(id), "gpu");
+}
+
+TEST_F(Nodes, AJobThatMayBeFittedIsLoweredOnlyWhenNoNodeHoldsIt) {
+  Machine small = start("small", 30);
+  Job job = FakeWorkers::job("a", 80);
+  job.fit = true;
+  const std::string id = submit(job);
+  EXPECT_EQ(runs_on(id), "small");
+  EXPECT_TRUE(get(id).is_adjusted());
+  EXPECT_EQ(get(id).status.memory.host.floor, mib(30));
+}
+
+TEST_F(Nodes, AStreamThatOutgrowsItsNodeMovesToALargerOne) {
+  Machine big = start("big", 100, 1);
+  ASSERT_EQ(runs_on(submit("first", 1)), "big");
+  Machine small = start("small", 30);
+  const std::string id = submit("a", 20);
+  ASSERT_EQ(runs_on(id), "small");
+  Error outgrown = fail(errc::budget_too_small, "the picture grew").value();
+  outgrown.shortfall = Shortfall{"host", mib(60), mib(30)};
+  small.workers.end("a", fail(outgrown));
+  ASSERT_TRUE(reaches(id, State::queued));
+  big.workers.end("first");
+  EXPECT_EQ(runs_on(id, 2), "big");
+  EXPECT_EQ(get(id).status.memory.host.floor, mib(60));
+}
+
+TEST_F(Nodes, SmallJobsCannotKeepALargeOneOutForGood) {
+  Machine one = start("one", 100);
+  ASSERT_EQ(runs_on(submit("first", 30)), "one");
+  const std::string large = submit("large", 100);
+  ASSERT_TRUE(waits(large, Reason::memory, "the job needs 100 MiB"));
+  std::vector<std::string> little;
+  for (const char* name : {"a", "b", "c", "d"}) {
+    little.push_back(submit(name, 5));
+  }
+  ASSERT_EQ(runs_on(little[2]), "one");
+  for (const char* name : {"first", "a", "b", "c"}) {
+    one.workers.end(name);
+  }
+  EXPECT_EQ(runs_on(large), "one");
+  EXPECT_EQ(get(little[3]).attempts, 0U);
+}
+
+TEST_F(Nodes, AJobThatCannotStartAfterAllGoesBack) {
+  Machine one = start("one", 100);
+  Reservation stranger = must(one.budget.reserve({"a stranger"}));
+  std::optional loan = must(stranger.charge({Domain::host(), mib(90)}));
+  const std::string id = submit("a", 50);
+  EXPECT_TRUE(waits(id, Reason::memory, "node one has 10 MiB"));
+  loan.reset();
+  EXPECT_EQ(runs_on(id), "one");
+}
+
+TEST_F(Nodes, ADrainedNodeFinishesItsJobsAndTakesNoMore) {
+  Machine one = start("one", 100);
+  const std::string first = submit("a", 10);
+  ASSERT_EQ(runs_on(first), "one");
+  EXPECT_TRUE(must(api.node->roster().set_drained("one", true)).drained);
+  const std::string second = submit("b", 10);
+  one.workers.end("a");
+  EXPECT_TRUE(reaches(first, State::succeeded));
+  EXPECT_TRUE(waits(second, Reason::no_node, "node one is drained"));
+  must(api.node->roster().set_drained("one", false));
+  EXPECT_EQ(runs_on(second), "one");
+}
+
+TEST_F(Nodes, ANodeThatShutsDownHandsItsJobsOnAndLeaves) {
+  Machine one = start("one", 100);
+  const std::string id = submit("a", 10);
+  ASSERT_EQ(runs_on(id), "one");
+  const Machine two = start("two", 100);
+  one.node.reset();
+  EXPECT_EQ(runs_on(id, 2), "two");
+  EXPECT_EQ(get(id).interruptions + get(id).crashes, 0U);
+  EXPECT_EQ(must(api.node->roster().read()).size(), 2U);
+}
+
+TEST_F(Nodes, AnyNodeCancelsAnyJob) {
+  const Machine one = start("one", 100, 1);
+  const std::string running = submit("a", 10);
+  ASSERT_EQ(runs_on(running), "one");
+  EXPECT_EQ(must(api.node->cancel(submit("b", 10))).state, State::cancelled);
+  must(api.node->cancel(running));
+  EXPECT_TRUE(reaches(running, State::cancelled));
+  EXPECT_TRUE(eventually([&] { return one.budget.snapshot().reserved.empty(); }));
+  EXPECT_EQ(test::error_of(api.node->cancel("none")).code, "job_not_found");
+}
+
+TEST_F(Nodes, KeysAndOutputsAreOneAcrossNodesWhereverTheRootIsMounted) {
+  const test::ScratchFolder elsewhere;
+  const Machine other{url, elsewhere.path(), {.name = "other", .role = Role::api}, {mib(1), mib(1)}};
+  const jobs::Submission submission{FakeWorkers::job("a", 1), {}, "http://127.0.0.1/hook?secret"};
+  const std::string id = must(api.node->submit(submission, {{"key", "request"}})).record.id;
+  const jobs::Accepted again = must(other.node->submit(submission, {{"key", "request"}}));
+  EXPECT_TRUE(again.replayed);
+  EXPECT_EQ(again.record.id, id);
+  EXPECT_EQ(test::error_of(other.node->submit(submission, {{"key", "other"}})).code, "idempotency_conflict");
+  EXPECT_EQ(test::error_of(other.node->submit(submission)).code, "output_conflict");
+  EXPECT_EQ(must(other.node->board().list({})).jobs.at(0).json, wire::print(to_json(get(id))));
+}
+
+TEST_F(Nodes, ADeadNodesJobRunsElsewhere) {
+  const std::string id = submit("a", 10);
+  start_and_die();
+  const Machine one = start("one", 100);
+  EXPECT_EQ(runs_on(id, 2), "one");
+  EXPECT_EQ(get(id).interruptions, 1U);
+  EXPECT_THAT(get(id).previous_error.value().message, HasSubstr("node dead died or was cut off"));
+}
+
+TEST_F(Nodes, WhatADeadNodeHadPublishedIsNotMadeAgain) {
+  const std::string id = submit("a", 10);
+  api.workers.set_published("a");
+  start_and_die([](Record& record) { record.publication = {record.status, "a receipt", 1}; });
+  EXPECT_TRUE(reaches(id, State::succeeded));
+  EXPECT_EQ(get(id).attempts, 1U);
+}
+
+TEST_F(Nodes, ANodeThatHasLostAJobStopsItAndStoresNothing) {
+  const Machine one = start("one", 100);
+  const std::string id = submit("a", 10);
+  ASSERT_EQ(runs_on(id), "one");
+  must(api.node->roster().set_drained("one", true));
+  // Joining ends a node's leases; the other nodes then race its next heartbeat.
+  std::optional<Claim> claim;
+  ASSERT_TRUE(eventually([&] {
+    must(api.store->join({"one", "instance of one", "{}", {}, 15s}));
+    claim = must(api.store->take_over("thief", 60s));
+    return claim || get(id).state == State::queued;
+  }));
+  EXPECT_TRUE(eventually([&] { return one.budget.snapshot().reserved.empty(); }));
+  EXPECT_EQ(get(id).state, claim ? State::running : State::queued);
+}
+
+TEST_F(Nodes, AJobThatCannotBePlannedFailsAfterThreeTries) {
+  Machine one = start("one", 100);
+  one.workers.failing_refits = 3;
+  const std::string id = submit("a", 10);
+  ASSERT_TRUE(reaches(id, State::failed));
+  EXPECT_EQ(get(id).error.value().code, "probe_failed");
+  EXPECT_EQ(get(id).attempts, 0U);
+}
+
+TEST_F(Nodes, WorkThatEndsWhileTheDatabaseIsAwayIsKept) {
+  Machine one = start("one", 100);
+  const std::string id = submit("a", 10);
+  ASSERT_EQ(runs_on(id), "one");
+  const std::string queued = submit("b", 100);
+  ASSERT_EQ(api.node->board().census().queued, 1U);
+  server().crash();
+  one.workers.end("a");
+  EXPECT_TRUE(eventually([&] { return api.node->board().obstacle() && one.node->board().obstacle(); }));
+  EXPECT_EQ(api.node->board().census().queued_floors[Domain::host()], mib(100));
+  server().start();
+  EXPECT_TRUE(reaches(id, State::succeeded));
+  EXPECT_EQ(get(id).attempts, 1U);
+  EXPECT_EQ(runs_on(queued), "one");
+}
+
+TEST(Outlook, NamesTheNodeThatComesNearest) {
+  const auto peer = [](const std::string& name, std::uint32_t mebibytes) {
+    return Peer{name,
+                {.assessor = name, .limits = {mib(mebibytes)}, .room = {mib(mebibytes)}, .max_jobs = 1},
+                false,
+                true};
+  };
+  Peers peers{peer("a", 10), peer("b", 40), peer("c", 90)};
+  peers[2].alive = false;
+  const auto of = [&](const Assessments& assessments = {}) {
+    return outlook(Engine::automatic, {mib(50), mib(500)}, assessments, peers);
+  };
+  EXPECT_THAT(of().message, HasSubstr("node b has 40 MiB"));
+  EXPECT_EQ(of({{"a", {{mib(5)}}}}).reason, Reason::earlier_jobs)
+      << "a node's own plan counts before another's";
+  peers[2].alive = true;
+  EXPECT_EQ(of().reason, Reason::earlier_jobs) << "without a GPU, it would plan for none";
+  peers[2].report.jobs = {"other"};
+  EXPECT_EQ(of().reason, Reason::job_slot);
+  peers = {peers[2]};
+  EXPECT_THAT(of({{"c", {.refusal = "no such codec"}}}).message,
+              HasSubstr("node c refused it: no such codec"));
+}
+
+}  // namespace
+}  // namespace tidepool::cluster
