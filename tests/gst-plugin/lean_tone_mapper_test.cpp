@@ -18,11 +18,11 @@ constexpr const char* mastered_at_4000 =
 constexpr int pq_203_nits = 573;
 constexpr int pq_1000_nits = 723;
 
-/// A frame of 8x8 with no colour.
-std::string grey_frame(int luma) {
+/// A frame of 8x8 in one colour.
+std::string flat_frame(int luma, int cb = 512, int cr = 512) {
   std::string bytes;
   for (int sample = 0; sample < 96; ++sample) {
-    const int code = sample < 64 ? luma : 512;
+    const int code = sample < 64 ? luma : sample < 80 ? cb : cr;
     bytes += {static_cast<char>(code % 256), static_cast<char>(code / 256)};
   }
   return bytes;
@@ -34,7 +34,7 @@ std::string small(const std::string& colour) {
 
 /// The mean level that a grey comes out at, which must be neutral.
 double level_of(FilterRig& rig, int luma) {
-  const std::string frame = rig.convert(grey_frame(luma));
+  const std::string frame = rig.convert(flat_frame(luma));
   EXPECT_EQ(frame.substr(64), std::string(32, '\x80')) << luma;
   double sum = 0;
   for (const char sample : frame.substr(0, 64)) {
@@ -59,11 +59,13 @@ TEST_P(ToneMapping, GivesWhatTheFiltersThemselvesGive) {
           ? ""
           : "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0:peak=" + curve +
                 ",";
-  ffmpeg(std::string{"-filter_complex 'testsrc2=size=32x18:duration=0.04,format=yuv444p,eq=saturation=0.6,"
+  // zscale gives each thread a slice, and the seams show.
+  ffmpeg(std::string{"-filter_complex_threads 1 "
+                     "-filter_complex 'testsrc2=size=32x18:duration=0.04,format=yuv444p,eq=saturation=0.6,"
                      "zscale=640:360:tin=bt709:pin=bt709:min=bt709:npl=600:"} +
          GetParam().options + ",format=yuv420p10le,split[in][copy];[copy]" + mapping +
-         "zscale=p=bt709:t=bt709:m=bt709:r=limited,format=yuv420p[out]' -map [in] -f rawvideo in -map [out] "
-         "-f rawvideo theirs");
+         "zscale=p=bt709:t=bt709:m=bt709:r=limited:agamma=0,format=yuv420p[out]' -map [in] -f rawvideo in "
+         "-map [out] -f rawvideo theirs");
   FilterRig rig{"leantonemap",
                 std::string{"format=I420_10LE,width=640,height=360,colorimetry="} + GetParam().caps};
   const std::string ours = rig.convert(contents_of(folder / "in"));
@@ -95,6 +97,15 @@ TEST(LeanToneMapper, KeepsBlackBlackAndGreysNeutralAndInOrder) {
     EXPECT_GE(levels.back(), 235) << colour;
     EXPECT_TRUE(std::ranges::is_sorted(levels)) << colour;
   }
+}
+
+TEST(LeanToneMapper, ClipsAColourOutsideBt709) {
+  FilterRig rig{"leantonemap", small("bt2020-10")};
+  // BT.2020's green at 0.5 is BT.709's at 0.527, with less than no red and blue.
+  const std::string frame = rig.convert(flat_frame(361, 351, 306));
+  EXPECT_NEAR(static_cast<guint8>(frame.at(0)), 98.5, 1);
+  EXPECT_NEAR(static_cast<guint8>(frame.at(64)), 82.5, 1);
+  EXPECT_NEAR(static_cast<guint8>(frame.at(80)), 74.4, 1);
 }
 
 TEST(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {

@@ -35,7 +35,9 @@ bool is_hdr(const GstVideoColorimetry& colour) {
 }
 
 std::vector<FilterGraph::Filter> filters_for(const GstVideoColorimetry& colour, const GstCaps* caps) {
-  const FilterGraph::Filter to_bt709{"zscale", "p=bt709:t=bt709:m=bt709:r=limited"};
+  // The exact gamma clips the negative light of a colour outside BT.709. With AVX-512, zimg 3.0's approximate
+  // one keeps it, which darkens that colour and those that are interpolated from it.
+  const FilterGraph::Filter to_bt709{"zscale", "p=bt709:t=bt709:m=bt709:r=limited:agamma=0"};
   const FilterGraph::Filter to_integers{"format", "yuv444p16le"};
   if (!is_hdr(colour)) {
     return {to_bt709, to_integers};
