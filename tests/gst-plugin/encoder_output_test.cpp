@@ -5,6 +5,9 @@
 #include <sstream>
 
 #include <fmt/core.h>
+extern "C" {
+#include <libavutil/cpu.h>
+}
 
 #include "tests/gst-plugin/launch.h"
 #include "tests/pipeline/clips.h"
@@ -159,17 +162,22 @@ TEST_P(LeanOutput, CarriesColourAndHdrMetadata) {
 }
 
 TEST_F(LeanOutputs, X264GivesTheSameBitsAsFfmpeg) {
-  make("in.yuv", "-f lavfi -i testsrc2=s=320x240:d=3");
-  for (const std::string lookahead : {"10", "40"}) {
-    make("-y peer.h264",
-         "-s 320x240 -i in.yuv -vf setsar=1 -colorspace bt709 -color_primaries bt709 -color_trc bt709 "
-         "-color_range tv "
-         "-c:v libx264 -preset veryfast -crf 23 -threads 3 -rc-lookahead " +
-             lookahead);
-    encode("width=320 height=240 colorimetry=bt709",
-           "leanx264enc speed-preset=veryfast quality=23 threads=3 rc-lookahead=" + lookahead, "ours.h264");
-    EXPECT_THAT(contents_of(folder / "ours.h264"), HasSubstr(" rc_lookahead=" + lookahead + " "));
-    EXPECT_EQ(shell("md5sum < ours.h264"), shell("md5sum < peer.h264"));
+  // Where rows are not whole eights of macroblocks, FFmpeg's own bits depend on stale memory under AVX-512.
+  const std::string repeatable =
+      (av_get_cpu_flags() & AV_CPU_FLAG_AVX512) != 0 ? "-x264-params asm=AVX2" : "";
+  for (const auto& [width, options] : {std::pair{320, repeatable}, {256, ""}}) {
+    make("-y in.yuv", fmt::format("-f lavfi -i testsrc2=s={}x240:d=3", width));
+    for (const std::string lookahead : {"10", "40"}) {
+      make("-y peer.h264",
+           fmt::format("-s {}x240 -i in.yuv -vf setsar=1 -colorspace bt709 -color_primaries bt709 "
+                       "-color_trc bt709 -color_range tv -c:v libx264 -preset veryfast -crf 23 -threads 3 "
+                       "-rc-lookahead {} {}",
+                       width, lookahead, options));
+      encode(fmt::format("width={} height=240 colorimetry=bt709", width),
+             "leanx264enc speed-preset=veryfast quality=23 threads=3 rc-lookahead=" + lookahead, "ours.h264");
+      EXPECT_THAT(contents_of(folder / "ours.h264"), HasSubstr(" rc_lookahead=" + lookahead + " "));
+      EXPECT_EQ(shell("md5sum < ours.h264"), shell("md5sum < peer.h264")) << width << ", " << lookahead;
+    }
   }
 }
 

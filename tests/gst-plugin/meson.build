@@ -27,7 +27,7 @@ test(
     'encoder_output_test.cpp',
     'encoder_protocol_test.cpp',
     'encoder_rig.cpp',
-    dependencies: [launch_dep, clips_dep, harness_dep],
+    dependencies: [launch_dep, clips_dep, harness_dep, dependency('libavutil', include_type: 'system')],
     override_options: test_options,
   ),
   protocol: 'gtest',

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 extern "C" {
+#include <libavutil/cpu.h>
 #include <libavutil/opt.h>
 }
 
@@ -64,11 +65,21 @@ std::optional<std::string> light_level(const GstCaps* caps) {
 
 std::size_t step_of(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
 
-Options x264(const EncoderChoices& chosen, const GstCaps* caps) {
+/// x264 0.164's AVX-512 code for the macroblock tree takes a row eight macroblocks at a time, and does not
+/// mask those past its end. After the last row they are stale memory, which then steers the quantisers.
+bool x264_would_read_stale_memory(const EncoderChoices& chosen, int width) {
+  const int macroblocks = (width + 15) / 16;
+  return chosen.lookahead > 0 && macroblocks % 8 != 0 && (av_get_cpu_flags() & AV_CPU_FLAG_AVX512) != 0;
+}
+
+Options x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
   Parameters own;
   own.add("rc-lookahead", chosen.lookahead);
   // The two fastest presets switch off the only user of the lookahead.
   own.add("mbtree", chosen.lookahead > 0 ? 1 : 0);
+  if (x264_would_read_stale_memory(chosen, width)) {
+    own.add("asm", "AVX2");
+  }
   own.add("sync-lookahead", chosen.sync_lookahead);
   own.add("bframes", chosen.b_frames);
   own.add("ref", chosen.ref_frames);
@@ -142,10 +153,10 @@ Options vpx_vp9(const EncoderChoices& chosen) {
   return options;
 }
 
-Options options_for(const EncoderChoices& chosen, const GstCaps* caps) {
+Options options_for(const EncoderChoices& chosen, int width, const GstCaps* caps) {
   switch (chosen.library) {
     case Library::x264:
-      return x264(chosen, caps);
+      return x264(chosen, width, caps);
     case Library::x265:
       return x265(chosen, caps);
     case Library::svt_av1:
@@ -203,7 +214,7 @@ Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const
   }
   auto context = quiet_context(codec);
   describe_frames(format, rate, *context);
-  Options options = options_for(chosen, caps);
+  Options options = options_for(chosen, format.width, caps);
   add_rate_control(chosen, options);
   for (const auto& [option, value] : options) {
     if (av_opt_set(context.get(), option.c_str(), value.c_str(), AV_OPT_SEARCH_CHILDREN) < 0) {
