@@ -18,7 +18,7 @@ class Roster {
   /// It does not block.
   [[nodiscard]] Peers last() const;
 
-  /// A drained node finishes its jobs and takes no more, also after a restart. Fails with `node_not_found`.
+  /// A drained node finishes its jobs and takes no more. Fails with `node_not_found`.
   [[nodiscard]] Result<Peer> set_drained(const std::string& name, bool drained);
 
  private:

@@ -70,8 +70,10 @@ class Cluster : public EndToEnd {
   bool pause_writer(const Process& host) const {
     for (const pid_t child : host.children()) {
       std::error_code gone;
-      for (fs::directory_iterator fd{fmt::format("/proc/{}/fd", child), gone}; fd != fs::directory_iterator{}; fd.increment(gone)) {
-        if (const std::string file = fs::read_symlink(*fd, gone); file.starts_with(media.path().native()) && file.ends_with("(deleted)")) {
+      for (fs::directory_iterator fd{fmt::format("/proc/{}/fd", child), gone}; fd != fs::directory_iterator{};
+           fd.increment(gone)) {
+        if (const std::string file = fs::read_symlink(*fd, gone);
+            file.starts_with(media.path().native()) && file.ends_with("(deleted)")) {
           return ::kill(child, SIGSTOP) == 0;
         }
       }
@@ -195,7 +197,7 @@ TEST_F(Cluster, EachJobRunsOnlyWhereItFits) {
   }
   EXPECT_EQ(probe("b.mp4", "nb_read_frames"), "50");
   EXPECT_TRUE(eventually([&] { return text_at(api.get(huge), "/waiting/reason") == "no_node"; }));
-  EXPECT_THAT(text_at(api.get(huge), "/waiting/message"), HasSubstr("node big has 1 GiB"));
+  EXPECT_THAT(text_at(api.get(huge), "/waiting/message"), HasSubstr("node big has 1.00 GiB"));
   EXPECT_EQ(number_at(node(api, "small"), "/host/limit_bytes"), mib(150).count());
   EXPECT_EQ(small.request("GET", "/v1/jobs").status, 404);
   EXPECT_EQ(small.request("GET", "/readyz").status, 200);
@@ -219,9 +221,11 @@ TEST_F(Cluster, CancelKeysEventsAndWebhooksWorkAcrossNodes) {
   std::mutex mutex;
   Words calls;
   const RunningServer receiver{[&](const http::Request& request) {
-    const std::scoped_lock lock{mutex};
-    calls.push_back(text_at(must(wire::parse(request.body)), "/job/state"));
-    return http::Work{http::Lane::immediate, [] { return http::Response{204}; }};
+    return http::Work{http::Lane::immediate, [&, request] {
+                        const std::scoped_lock lock{mutex};
+                        calls.push_back(text_at(must(wire::parse(request.body)), "/job/state"));
+                        return http::Response{204};
+                      }};
   }};
   const Words flags{"--role",
                     "api",

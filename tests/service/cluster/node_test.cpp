@@ -60,7 +60,6 @@ class Nodes : public testing::Test {
   std::string runs_on(const std::string& id, std::uint32_t attempt = 1) {
     return eventually([&] { return get(id).attempts >= attempt; }) ? get(id).node : "none";
   }
-  /// The message, once the job waits for that reason and with those words.
   bool waits(const std::string& id, Reason reason, const std::string& words) {
     return eventually([&] {
       const std::optional<jobs::Waiting> waiting = get(id).waiting;
@@ -93,7 +92,7 @@ TEST_F(Nodes, AJobWaitsForANodeThatCanHoldItAndSaysSo) {
   Machine small = start("small", 30);
   EXPECT_EQ(runs_on(submit("little", 20)), "small");
   EXPECT_TRUE(waits(large, Reason::no_node,
-                    "node small has 30 MiB of host memory in its budget, and the job needs 80 MiB"));
+                    "node small has 30.0 MiB of host memory in its budget, and the job needs 80.0 MiB"));
   const jobs::Census census = api.node->board().census();
   EXPECT_EQ(census.queued_floors[Domain::host()], mib(80));
   EXPECT_EQ(census.waiting.at(Reason::no_node), 1U);
@@ -102,7 +101,7 @@ TEST_F(Nodes, AJobWaitsForANodeThatCanHoldItAndSaysSo) {
   EXPECT_EQ(runs_on(large), "big");
   EXPECT_TRUE(eventually([&] { return get(large).status.progress.frames == 7; }))
       << "its progress reaches other nodes";
-  EXPECT_TRUE(waits(submit("another", 50), Reason::memory, "node big has 20 MiB"));
+  EXPECT_TRUE(waits(submit("another", 50), Reason::memory, "node big has 20.0 MiB"));
   big.workers.end("large");
   EXPECT_TRUE(reaches(large, State::succeeded));
   EXPECT_TRUE(small.workers.runs_of("large").empty());
@@ -148,7 +147,7 @@ TEST_F(Nodes, SmallJobsCannotKeepALargeOneOutForGood) {
   Machine one = start("one", 100);
   ASSERT_EQ(runs_on(submit("first", 30)), "one");
   const std::string large = submit("large", 100);
-  ASSERT_TRUE(waits(large, Reason::memory, "the job needs 100 MiB"));
+  ASSERT_TRUE(waits(large, Reason::memory, "the job needs 100.0 MiB"));
   std::vector<std::string> little;
   for (const char* name : {"a", "b", "c", "d"}) {
     little.push_back(submit(name, 5));
@@ -166,7 +165,7 @@ TEST_F(Nodes, AJobThatCannotStartAfterAllGoesBack) {
   Reservation stranger = must(one.budget.reserve({"a stranger"}));
   std::optional loan = must(stranger.charge({Domain::host(), mib(90)}));
   const std::string id = submit("a", 50);
-  EXPECT_TRUE(waits(id, Reason::memory, "node one has 10 MiB"));
+  EXPECT_TRUE(waits(id, Reason::memory, "node one has 10.0 MiB"));
   loan.reset();
   EXPECT_EQ(runs_on(id), "one");
 }
@@ -289,7 +288,7 @@ TEST(Outlook, NamesTheNodeThatComesNearest) {
   const auto of = [&](const Assessments& assessments = {}) {
     return outlook(Engine::automatic, {mib(50), mib(500)}, assessments, peers);
   };
-  EXPECT_THAT(of().message, HasSubstr("node b has 40 MiB"));
+  EXPECT_THAT(of().message, HasSubstr("node b has 40.0 MiB"));
   EXPECT_EQ(of({{"a", {{mib(5)}}}}).reason, Reason::earlier_jobs)
       << "a node's own plan counts before another's";
   peers[2].alive = true;
