@@ -35,4 +35,5 @@ if get_option('tests')
   subdir('tests')
 endif
 
-alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, serve_program, tidepool_program)
+# All that is installed.
+alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, vpl_allocator_library, serve_program, tidepool_program)

@@ -1,0 +1,1 @@
+test('deployment', find_program('check'), args: meson.project_build_root(), timeout: 300)
