@@ -24,7 +24,7 @@ metadata:
 spec:
   scaleTargetRef:
     name: tidepool-worker
-  # Jobs are admitted by what the running workers can do, so one always stays.
+  # One stays, so that a job need not wait for a pod to start.
   minReplicaCount: 1
   maxReplicaCount: 10
   advanced:
