@@ -48,8 +48,11 @@ Result<> check_with_driver(const Plane& plane, const PlaneSize& size) {
     if (code == status::not_found || code == status::invalid_value) {
       return refuse(fmt::format("the driver has no allocation at {:#x}", plane.allocation.address));
     }
+    if (code != CUDA_SUCCESS) {
+      return check(code, cu.memory_range.name);
+    }
     const Bytes excess = Bytes{start_of(plane)} + reach(plane, size) - Bytes{base + length};
-    if (code == CUDA_SUCCESS && excess > Bytes{}) {
+    if (excess > Bytes{}) {
       return refuse(
           fmt::format("it ends {} bytes past the {} that the driver allocated", excess.count(), length));
     }

@@ -218,6 +218,18 @@ TEST_F(TwoGpus, AQueuedCopyThatFailsWaitsForItsEarlierPlanes) {
   EXPECT_NE(out.content(), picture.blank(0));
 }
 
+TEST_F(TwoGpus, NothingIsCopiedWhenTheDriverCannotSayWhatItAllocated) {
+  const Picture picture{plane_sizes(PixelFormat::nv12, 8, 8), 0};
+  Buffer in{picture.drawn(0)};
+  Buffer out{picture.blank(0), must(Context::primary())};
+  stand_in->fail("cuMemGetAddressRange_v2", CUDA_ERROR_UNKNOWN, 1);
+  const Result<> copied =
+      copy_frame(picture.planes_in(in.allocation()), picture.planes_in(out.allocation()), picture.sizes());
+  ASSERT_EQ(outcome(copied), "gpu_failed");
+  EXPECT_THAT(copied.error().message, testing::HasSubstr("plane 1 of the target: cuMemGetAddressRange"));
+  EXPECT_TRUE(holds(out, picture.blank(0)));
+}
+
 TEST_F(TwoGpus, AFrameCannotStraddleThem) {
   const Picture picture{plane_sizes(PixelFormat::nv12, 8, 8), 0};
   Buffer host{picture.drawn(0)};
