@@ -17,11 +17,14 @@ namespace {
 
 // The system calls are made directly, because the sanitizers replace libc's with ones that do nothing.
 
+void unlock(std::span<std::byte> pages) { ::syscall(SYS_munlock, pages.data(), pages.size()); }
+
 Result<> lock(std::span<std::byte> pages) {
   if (::syscall(SYS_mlock, pages.data(), pages.size()) == 0) {
     return {};
   }
   const int why = errno;
+  unlock(pages);  // The kernel keeps what it had locked by the time that it failed.
   const Bytes size{pages.size()};
   const Bytes locked = host::locked_memory();
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -41,13 +44,11 @@ Result<> lock(std::span<std::byte> pages) {
               fmt::format("mlock of {} failed: {}", to_string(size), std::strerror(why)));
 }
 
-void unlock(std::span<std::byte> pages) { ::syscall(SYS_munlock, pages.data(), pages.size()); }
-
 class LockingPinner final : public detail::Pinner {
  public:
   Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
     static auto& locked = *new PinnedRanges;  // Frames may be freed while the process exits.
-    return locked.hold(range, reservation, [&] { return lock(pages_of(range)); }, unlock);
+    return locked.hold(range, reservation, lock, unlock);
   }
 };
 

@@ -27,15 +27,14 @@ std::span<std::byte> pages_of(std::span<std::byte> range) {
 }
 
 Result<std::shared_ptr<void>> PinnedRanges::hold(std::span<std::byte> range, Reservation& reservation,
-                                                 const std::function<Result<>()>& pin, Unpin unpin) {
+                                                 const Pin& pin, Unpin unpin) {
   return take(range, reservation, pin, unpin).map([&](Entries::iterator entry) {
     return std::shared_ptr<void>{range.data(), [this, entry](void*) { release(entry); }};
   });
 }
 
 Result<PinnedRanges::Entries::iterator> PinnedRanges::take(std::span<std::byte> range,
-                                                           Reservation& reservation,
-                                                           const std::function<Result<>()>& pin,
+                                                           Reservation& reservation, const Pin& pin,
                                                            Unpin& unpin) {
   const std::scoped_lock lock{mutex_};
   const auto after = entries_.lower_bound(end_of(range));
@@ -52,7 +51,7 @@ Result<PinnedRanges::Entries::iterator> PinnedRanges::take(std::span<std::byte> 
     return last;
   }
   return reservation.charge({Domain::host(), Bytes{pages_of(range).size()}}).and_then([&](Charge charge) {
-    return pin().map([&] {
+    return pin(own_pages_locked(range)).map([&] {
       return entries_.emplace(range.data(), Entry{range, std::move(charge), std::move(unpin), 1}).first;
     });
   });
@@ -62,19 +61,19 @@ void PinnedRanges::release(Entries::iterator entry) {
   Entries::node_type gone;  // It may hold the last reference to a context, so it outlives the lock.
   const std::scoped_lock lock{mutex_};
   if (--entry->second.holds == 0) {
-    entry->second.unpin(own_pages_locked(entry));
+    entry->second.unpin(own_pages_locked(entry->second.range));
     gone = entries_.extract(entry);
   }
 }
 
-std::span<std::byte> PinnedRanges::own_pages_locked(Entries::iterator entry) {
-  const std::span pages = pages_of(entry->second.range);
+std::span<std::byte> PinnedRanges::own_pages_locked(std::span<std::byte> range) {
+  const std::span pages = pages_of(range);
   std::byte* first = pages.data();
   std::byte* last = end_of(pages);
-  if (entry != entries_.begin()) {
-    first = std::max(first, end_of(pages_of(std::prev(entry)->second.range)));
+  if (const auto place = entries_.lower_bound(range.data()); place != entries_.begin()) {
+    first = std::max(first, end_of(pages_of(std::prev(place)->second.range)));
   }
-  if (const auto next = std::next(entry); next != entries_.end()) {
+  if (const auto next = entries_.upper_bound(range.data()); next != entries_.end()) {
     last = std::min(last, pages_of(next->second.range).data());
   }
   return {first, std::max(first, last)};

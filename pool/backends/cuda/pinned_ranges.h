@@ -18,13 +18,14 @@ namespace tidepool::cuda {
 /// range was pinned, so this does. It must outlive its holds. Thread-safe.
 class PinnedRanges {
  public:
-  /// Is given the pages that no other range touches, which may be none.
+  /// Both are given the pages that no other range touches, which may be none.
+  using Pin = std::function<Result<>(std::span<std::byte> own_pages)>;
   using Unpin = std::function<void(std::span<std::byte> own_pages)>;
 
   /// Shares the range that contains this one, or else charges its pages and calls `pin`. The range is
   /// unpinned when its last hold is destroyed.
   [[nodiscard]] Result<std::shared_ptr<void>> hold(std::span<std::byte> range, Reservation& reservation,
-                                                   const std::function<Result<>()>& pin, Unpin unpin);
+                                                   const Pin& pin, Unpin unpin);
 
  private:
   struct Entry {
@@ -37,9 +38,9 @@ class PinnedRanges {
   using Entries = std::map<std::byte*, Entry>;
 
   [[nodiscard]] Result<Entries::iterator> take(std::span<std::byte> range, Reservation& reservation,
-                                               const std::function<Result<>()>& pin, Unpin& unpin);
+                                               const Pin& pin, Unpin& unpin);
   void release(Entries::iterator entry);
-  [[nodiscard]] std::span<std::byte> own_pages_locked(Entries::iterator entry);
+  [[nodiscard]] std::span<std::byte> own_pages_locked(std::span<std::byte> range);
 
   /// Held while pinning and unpinning, which must not pass each other on one range. The budget's lock comes
   /// after it.

@@ -44,7 +44,7 @@ class RegisteringPinner final : public detail::Pinner {
   Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
     static auto& registered = *new PinnedRanges;  // Frames may be freed while the process exits.
     return registered.hold(
-        range, reservation, [&] { return register_range(context_, range); },
+        range, reservation, [&](std::span<std::byte>) { return register_range(context_, range); },
         [context = context_, range](std::span<std::byte>) { unregister(context, range.data()); });
   }
 

@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <tidepool/cuda/pinned.h>
@@ -110,6 +111,15 @@ TEST_F(Locking, AtTheLimitTheErrorGivesTheLimitTheNeedAndTheRemedy) {
   }
   EXPECT_EQ(refused.error().shortfall->needed, mib(1));
   EXPECT_EQ(purse.charged(), kib(64));
+}
+
+TEST_F(Locking, ALockThatFailsMidwayLeavesOnlyItsNeighboursLocked) {
+  const PinnedMemory neighbour = must(pin(0, 10));
+  ASSERT_EQ(::mprotect(pages.data() + page.count() * 3, page.count(), PROT_NONE), 0);
+  const LockLimit limit{page * 4};
+  EXPECT_EQ(outcome(pin(10, page.count() * 3)), "invalid_memory");
+  EXPECT_EQ(host::locked_memory(), page);
+  EXPECT_EQ(purse.charged(), page);
 }
 
 TEST_F(Locking, ALimitOfZeroIsReportedTheSameWay) {

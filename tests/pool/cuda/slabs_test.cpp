@@ -23,7 +23,7 @@ using Block = std::shared_ptr<std::byte>;
 class CountingPinner final : public detail::Pinner {
  public:
   Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
-    const auto pin_range = [&]() -> Result<> {
+    const auto pin_range = [&](auto) -> Result<> {
       if (refusing) {
         return fail(errc::out_of_memory, "refused");
       }
