@@ -25,10 +25,11 @@ struct Taken {
   bool undisturbed = false;
 };
 
+bool agree(Bytes a, Bytes b) { return std::max(a, b) - std::min(a, b) <= agreement; }
+
 /// A context is measured in two ways. The GPU's free memory also moves with other processes, and this
 /// process's use also has any other contexts of its own.
-Result<Taken> take(const cuda::Gpu& gpu) {
-  const Result<Bytes> free_before = cuda::free_memory(gpu.uuid);
+Result<Taken> measure(const cuda::Gpu& gpu, const Result<Bytes>& free_before) {
   const auto context = cuda::create_context(gpu.ordinal.value_or(0));
   const auto fresh = context.and_then(cuda::usage_of);
   if (!fresh) {
@@ -47,8 +48,25 @@ Result<Taken> take(const cuda::Gpu& gpu) {
         const Bytes stacks = own_fresh && own_lean ? *own_fresh - *own_lean : lean->free - fresh->free;
         return Taken{
             {cost + unlisted, cost - stacks + unlisted, own_fresh.has_value(), std::move(capabilities)},
-            std::max(cost, fall) - std::min(cost, fall) <= agreement};
+            agree(cost, fall)};
       });
+}
+
+Result<Taken> take(const cuda::Gpu& gpu) {
+  const Result<Bytes> free_before = cuda::free_memory(gpu.uuid);
+  return measure(gpu, free_before).map([&](Taken taken) {
+    Survey& survey = taken.survey;
+    // Where there was only the free memory to go by, it must be as it was now that the context is gone.
+    if (!survey.usage_observable && free_before) {
+      taken.undisturbed =
+          taken.undisturbed && agree(*free_before, cuda::free_memory(gpu.uuid).value_or(Bytes{}));
+    }
+    // This process's use can only have been too much, and the fall in free memory too little as well.
+    if (!taken.undisturbed && (!survey.usage_observable || survey.new_context > survey_device_bytes)) {
+      survey.new_context = survey.context = survey_device_bytes;
+    }
+    return taken;
+  });
 }
 
 }  // namespace

@@ -4,7 +4,7 @@ picture_library = static_library('picture', 'picture.cpp', dependencies: cuda_te
 cuda_tests = {}
 foreach name, sources : {
   'host': ['absence_test.cpp', 'locking_test.cpp', 'planes_test.cpp', 'slabs_test.cpp'],
-  'driver': ['driver_test.cpp'],
+  'driver': ['driver_test.cpp', 'survey_test.cpp'],
   'device': ['device_test.cpp'],
 }
   cuda_tests += {

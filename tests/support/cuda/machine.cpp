@@ -60,6 +60,7 @@ CUcontext Machine::current() const {
 }
 
 CUcontext Machine::create_context(int card) {
+  settings.other_processes = settings.later_processes.value_or(settings.other_processes);
   auto context = std::make_unique<CUctx_st>(CUctx_st{card});
   CUcontext handle = context.get();
   handle->default_stream.context = handle;

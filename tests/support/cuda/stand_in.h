@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class StandIn {
     unsigned process_number = 4'000'001;
     /// On the first GPU.
     std::vector<Process> other_processes;
+    /// These take their place while the next context is being made.
+    std::optional<std::vector<Process>> later_processes;
   };
 
   struct Holdings {
