@@ -1,5 +1,7 @@
 #include "gst-plugin/lib/memory/host.h"
 
+#include <algorithm>
+
 #include <gst/video/video.h>
 #include <tidepool/cuda/pinned.h>
 
@@ -44,14 +46,16 @@ Result<Owned<GstBuffer>> make_frame(const Layout& layout) {
 }
 
 Pinning pinning_in(const cuda::Context& context, const Layout& layout) {
-  return {
-      [layout, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
-        return allocator.allocate(layout.bytes(), reservation).map([&](cuda::PinnedMemory memory) {
-          std::byte* data = memory.bytes().data();
-          return wrap(layout, data, std::move(memory));
-        });
-      },
-      [bytes = layout.bytes()](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
+  // A slab starts on a page, and the blocks of one size follow each other.
+  const Bytes alignment = std::min(Bytes{layout.params.align} + Bytes{1}, host::Pages::cost(Bytes{1}));
+  const Bytes bytes = layout.bytes().rounded_up(alignment);
+  return {[layout, bytes, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
+            return allocator.allocate(bytes, reservation).map([&](cuda::PinnedMemory memory) {
+              std::byte* data = memory.bytes().data();
+              return wrap(layout, data, std::move(memory));
+            });
+          },
+          [bytes](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
 }
 
 }  // namespace
