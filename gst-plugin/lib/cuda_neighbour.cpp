@@ -6,6 +6,19 @@
 namespace tidepool::gst {
 namespace {
 
+constexpr const char* own_field = "context";
+
+GType own_context_type() {
+  static const GType type = g_boxed_type_register_static(
+      "TidepoolCudaContext",
+      [](gpointer context) noexcept -> gpointer {
+        // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): GObject has no way to fail here.
+        return new cuda::Context{*static_cast<cuda::Context*>(context)};
+      },
+      [](gpointer context) { delete static_cast<cuda::Context*>(context); });
+  return type;
+}
+
 /// The structure of the answer; null if there is none.
 Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
   const auto query = adopt(gst_query_new_context(context_type));
@@ -18,14 +31,11 @@ Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
 
 std::optional<CudaNeighbour> own_context(GstPad* pad) {
   const auto answer = ask(pad, own_cuda_context_type);
-  gpointer handle = nullptr;
-  if (answer) {
-    gst_structure_get(answer.get(), "context", G_TYPE_POINTER, &handle, nullptr);
-  }
-  if (handle == nullptr) {
+  const GValue* value = answer ? gst_structure_get_value(answer.get(), own_field) : nullptr;
+  if (value == nullptr || !G_VALUE_HOLDS(value, own_context_type())) {
     return std::nullopt;
   }
-  return CudaNeighbour{cuda::Context::borrow(static_cast<CUctx_st*>(handle)), nullptr};
+  return CudaNeighbour{*static_cast<const cuda::Context*>(g_value_get_boxed(value)), nullptr};
 }
 
 std::optional<CudaNeighbour> gstreamer_context(GstPad* pad) {
@@ -59,6 +69,13 @@ std::optional<CudaNeighbour> first_among(std::span<const Stage> stages) {
 }
 
 }  // namespace
+
+Owned<GstContext> offer_cuda_context(const cuda::Context& context) {
+  auto answer = adopt(gst_context_new(own_cuda_context_type, FALSE));
+  gst_structure_set(gst_context_writable_structure(answer.get()), own_field, own_context_type(), &context,
+                    nullptr);
+  return answer;
+}
 
 std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const Stage> upstream,
                                                  std::span<const Stage> downstream) {

@@ -10,9 +10,11 @@
 
 namespace tidepool::gst {
 
-/// The context query that our own CUDA elements answer. The field `context` of the answer is a pointer, the
-/// CUcontext, which must last until the element has stopped asking for frames.
+/// The context query that our own CUDA elements answer.
 inline constexpr const char* own_cuda_context_type = "tidepool.cuda.context";
+
+/// The answer to it. It holds a copy of the context, as do the pool that reads it and that pool's frames.
+[[nodiscard]] Owned<GstContext> offer_cuda_context(const cuda::Context& context);
 
 /// The context of a CUDA element that writes or reads a pool's frames. A pool makes none of its own, which
 /// would take half a gigabyte of the GPU.

@@ -4,8 +4,10 @@
 #include <gst/video/video.h>
 #include <tidepool/gst/context.h>
 
+#include "gst-plugin/lib/codecs/codec_handles.h"
 #include "gst-plugin/lib/cuda_neighbour.h"
 #include "gst-plugin/lib/device_gate.h"
+#include "gst-plugin/lib/memory/host.h"
 #include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"
@@ -130,14 +132,11 @@ TEST_F(Pinned, FramesThatNoCudaElementSeesAreNot) {
   EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 0);
 }
 
-TEST_F(Pinned, AFrameOutlivesOurOwnElementsContext) {
+TEST_F(Pinned, AFrameOutlivesAContextThatItCouldNotKeep) {
   gst::Owned<GstSample> kept;
   {
     Launch launch{host_frames(1) + " ! adaptivepool name=pool ! appsink name=out"};
-    const auto own = gst::adopt(gst_context_new(gst::own_cuda_context_type, TRUE));
-    gst_structure_set(gst_context_writable_structure(own.get()), "context", G_TYPE_POINTER,
-                      context().handle(), nullptr);
-    gst_element_set_context(launch.pipeline(), own.get());
+    gst_element_set_context(launch.pipeline(), gst::offer_cuda_context(context()).get());
     launch.set_state(GST_STATE_PLAYING);
     kept = gst::adopt(gst_app_sink_pull_sample(GST_APP_SINK(launch.element("out").get())));
   }
@@ -156,6 +155,23 @@ TEST_F(Pinned, SmallFramesShareSlabsWhichAreCharged) {
   ASSERT_TRUE(reaches(launch, 26));
   EXPECT_EQ(driver->holdings().registrations, 2);
   EXPECT_EQ(budget.snapshot().allocated[Domain::host()].count(), driver->holdings().registered_bytes);
+}
+
+TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
+  const auto config = gst::adopt(gst_structure_new_empty("config"));
+  const auto caps = gst::adopt(gst_caps_from_string("video/x-raw,format=NV12,width=16,height=16"));
+  const GstAllocationParams page_aligned{.align = 4095};
+  gst_buffer_pool_config_set_params(config.get(), caps.get(), 384, 0, 0);
+  gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
+  const gst::Pinning pinning = must(gst::host_frames(config.get(), context())).pinning.value();
+  Purse purse;
+  const std::array frames{must(pinning.make(purse.reservation)), must(pinning.make(purse.reservation))};
+  for (const auto& frame : frames) {
+    const codecs::MappedBuffer mapped{frame.get(), GST_MAP_READ};
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.bytes().data()) % 4096, 0U);
+    EXPECT_EQ(mapped.bytes().size(), 384U);
+  }
+  EXPECT_EQ(purse.charged(), pinning.cost(2));
 }
 
 TEST_F(Pinned, AShrinkUnregisters) {

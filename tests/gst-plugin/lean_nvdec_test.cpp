@@ -152,6 +152,25 @@ TEST_F(LeanNvdec, NeedsOnlyOnePinnedFrameOfThePool) {
   }
 }
 
+TEST_F(LeanNvdec, AFrameKeepsTheContextThatItIsPinnedIn) {
+  StandIn* driver = StandIn::find();
+  if (driver == nullptr) {
+    GTEST_SKIP() << "only the stand-in driver counts its contexts";
+  }
+  GstSample* last = nullptr;
+  {
+    Launch launch{pattern(320, 240) + x264 + " ! leannvdec ! adaptivepool name=pool ! fakesink name=out"};
+    launch.set_state(GST_STATE_PAUSED);
+    gst_element_get_state(launch.pipeline(), nullptr, nullptr, GST_CLOCK_TIME_NONE);
+    g_object_get(launch.element("out").get(), "last-sample", &last, nullptr);
+  }
+  auto kept = gst::adopt(last);
+  EXPECT_EQ(driver->holdings().contexts, 1U);
+  EXPECT_EQ(driver->holdings().registrations, 1U);
+  kept.reset();
+  EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+}
+
 TEST_F(LeanNvdec, StartsAgainAfterAFlush) {
   const ScratchFolder folder;
   const std::string file = (folder / "a.mkv").string();
@@ -176,8 +195,30 @@ TEST_F(LeanNvdec, RefusesWhatTheGpuCannotDecode) {
   EXPECT_THAT(error.message, HasSubstr("and not 96x96"));
 }
 
+TEST_F(LeanNvdec, RefusesAStreamThatIsCroppedAtTheLeftOrTheTop) {
+  for (const std::string crop : {"6,0,0,0", "0,4,0,0"}) {
+    const Error error =
+        error_of(pattern(200, 148) + " ! x264enc option-string=crop-rect=" + crop + " ! h264parse");
+    EXPECT_EQ(error.code, "input_unsupported") << crop;
+    EXPECT_THAT(error.message, HasSubstr("cropped at the left or the top"));
+  }
+}
+
 TEST_F(LeanNvdec, RefusesAGpuThatIsNotThere) {
   EXPECT_EQ(error_of(pattern(200, 148) + x264, "leannvdec device=cuda:99").code, "device_unavailable");
+}
+
+TEST_F(LeanNvdec, GoesOnAfterAFrameThatTheParserRejects) {
+  StandIn* driver = StandIn::find();
+  if (driver == nullptr) {
+    GTEST_SKIP() << "only the stand-in driver can be made to fail";
+  }
+  constexpr int unknown_error = 999;
+  driver->fail("cuvidParseVideoData", unknown_error, 19);
+  Launch launch{line(pattern(200, 148) + vp9, "leannvdec")};
+  ASSERT_TRUE(launch.finish()) << launch.error.message;
+  EXPECT_TRUE(launch.warned("decode_errors"));
+  EXPECT_EQ(launch.frames_out(), 19U);
 }
 
 TEST_F(LeanNvdec, ReportsEachFailureOfTheDriverAndLeavesNothingBehind) {
@@ -185,8 +226,8 @@ TEST_F(LeanNvdec, ReportsEachFailureOfTheDriverAndLeavesNothingBehind) {
   if (driver == nullptr) {
     GTEST_SKIP() << "only the stand-in driver can be made to fail";
   }
-  for (const char* call : {"cuCtxCreate_v2", "cuvidCreateDecoder", "cuvidDecodePicture",
-                           "cuvidMapVideoFrame64", "cuMemcpy2DAsync_v2"}) {
+  for (const char* call : {"cuCtxCreate_v2", "cuvidParseVideoData", "cuvidCreateDecoder",
+                           "cuvidDecodePicture", "cuvidMapVideoFrame64", "cuMemcpy2DAsync_v2"}) {
     driver->fail(call, 2);
     const Error error = error_of(pattern(200, 148) + x264);
     EXPECT_EQ(error.code, "out_of_memory") << call;

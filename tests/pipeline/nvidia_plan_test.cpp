@@ -1,9 +1,14 @@
-// The nvidia engine's plans, as pure functions.
+// The nvidia engine's plans.
+
+#include <cstdlib>
+#include <iostream>
 
 #include <gmock/gmock.h>
 
+#include "pool/backends/nvdec/survey_file.h"
 #include "service/pipeline/engines/nvidia/nvidia.h"
 #include "service/pipeline/engines/nvidia/speed.h"
+#include "tests/support/environment.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {
@@ -84,6 +89,27 @@ TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
 TEST(NvidiaPlan, RefusesSizesOutsideTheGpusRange) {
   EXPECT_THAT(error_of(design(track("vp9", 161, 121, 8, 8), rendering(160, 120))).message,
               testing::HasSubstr("Card: the GPU decodes vp9 from 144x144"));
+}
+
+TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
+  const char* path = std::getenv("LD_LIBRARY_PATH");
+  if (path == nullptr || std::filesystem::exists("/usr/local/nvidia")) {
+    GTEST_SKIP() << "this needs the stand-in driver, and no other where it cannot be hidden";
+  }
+  const ScratchFolder folder;
+  folder.write("libnvcuvid.so.1", "not a library");
+  const Variable hidden{"LD_LIBRARY_PATH", folder.path().string() + ':' + path};
+  const Variable shared{"TIDEPOOL_BUDGET_DIR", folder.path().string()};
+  const auto report = [&] {
+    nvdec::SurveyFile{must(cuda::usable_gpus()).front().uuid}.write({});
+    const Rendering wanted = rendering(640, 360);
+    const Error error = error_of(nvidia::design({track("h264", 640, 360, 8, 4), {&wanted, 1}}, {}));
+    std::cerr << error.code << ": " << error.message << "; " << must(nvidia::devices()).front().problem;
+    std::filesystem::remove_all(folder.path());
+    std::_Exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(report(), testing::ExitedWithCode(0), "engine_unavailable: .*video decoder.*; .*libnvcuvid");
 }
 
 TEST(NvidiaSpeed, PaysOnlyWhenThereIsEnoughToDecode) {

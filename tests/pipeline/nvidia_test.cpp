@@ -1,5 +1,6 @@
 // The nvidia engine, on the stand-in driver.
 
+#include <fmt/core.h>
 #include <tidepool/pipeline/devices.h>
 
 #include "pool/backends/nvdec/survey.h"
@@ -105,6 +106,17 @@ TEST_F(Nvidia, RefusesWhatItCannotDecode) {
   make("deep.mp4", picture() + "-frames:v 2 -pix_fmt yuv420p10le");
   EXPECT_THAT(error_of(plan_job(on_gpu("deep.mp4"))).message, HasSubstr("does not decode 10-bit h264"));
   EXPECT_EQ(error_of(plan_job(on_gpu("deep.mp4", {.async_depth = 2}))).field, "/outputs/0/video/async_depth");
+}
+
+TEST_F(Nvidia, FailsWhenAStreamTurnsToCroppingAtTheCorner) {
+  for (const std::string codec : {"h264", "hevc"}) {
+    make("1." + codec, picture() + "-frames:v 3 -preset ultrafast -x265-params log-level=error");
+    make("2." + codec, fmt::format("-i 1.{0} -c copy -bsf:v {0}_metadata=crop_left=8", codec));
+    shell(fmt::format("cat 1.{0} 2.{0} >in.{0}", codec));
+    const Error error = error_of(run_job(must(plan_job(on_gpu("in." + codec)))));
+    EXPECT_EQ(error.code, "input_unsupported") << codec;
+    EXPECT_THAT(error.message, HasSubstr("cropped at the left or the top"));
+  }
 }
 
 TEST_F(Nvidia, KeepsToTheGpuThatIsNamed) {

@@ -5,6 +5,7 @@
 
 #include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/raw_format.h"
+#include "gst-plugin/lib/cuda_neighbour.h"
 #include "gst-plugin/lib/messages.h"
 #include "pool/backends/nvdec/context.h"
 
@@ -12,8 +13,6 @@ namespace tidepool::nvdec {
 namespace {
 
 using codecs::CodecFrame;
-
-constexpr const char* context_type = "tidepool.cuda.context";
 
 const Codec* codec_of(const GstStructure* caps) {
   const std::string_view type = gst_structure_get_name(caps);
@@ -108,20 +107,18 @@ bool Decoder::answer(GstQuery* query) const {
   const char* type = nullptr;
   const std::optional<cuda::Context> own = context();
   if (!own || GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT ||
-      gst_query_parse_context_type(query, &type) == FALSE || g_strcmp0(type, context_type) != 0) {
+      gst_query_parse_context_type(query, &type) == FALSE ||
+      g_strcmp0(type, gst::own_cuda_context_type) != 0) {
     return false;
   }
-  const auto reply = gst::adopt(gst_context_new(context_type, FALSE));
-  gst_structure_set(gst_context_writable_structure(reply.get()), "context", G_TYPE_POINTER, own->handle(),
-                    nullptr);
-  gst_query_set_context(query, reply.get());
+  gst_query_set_context(query, gst::offer_cuda_context(*own).get());
   return true;
 }
 
 bool Decoder::open() {
   auto opened =
-      cuvid()
-          .and_then([&](const Cuvid* /*loaded*/) { return find_gpus(device()); })
+      load_decoder()
+          .and_then([&] { return find_gpus(device()); })
           .and_then([](const std::vector<cuda::Gpu>& gpus) { return shared_context(gpus.front()); });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());

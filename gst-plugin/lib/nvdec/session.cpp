@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gst-plugin/lib/guard.h"
+#include "gst-plugin/lib/nvdec/cropping.h"
 
 namespace tidepool::nvdec {
 
@@ -44,14 +45,21 @@ Result<> Session::parse(Coded coded, unsigned flags) {
   CUVIDSOURCEDATAPACKET packet{.flags = flags, .payload_size = coded.size(), .payload = coded.data()};
   return cuvid().and_then([&](const Cuvid* calls) {
     const Result<> parsed = calls->parse(parser_.get(), &packet);
-    const Result<> called_back = std::exchange(outcome_, {});
-    return called_back && !parsed ? fail(errc::damaged_frame, parsed.error().message) : called_back;
+    Result<> called_back = std::exchange(outcome_, {});
+    if (!called_back || parsed) {
+      return called_back;
+    }
+    // Going on without memory or without a GPU would only lose frames.
+    return parsed.error().is(errc::gpu_failed) ? fail(errc::damaged_frame, parsed.error().message) : parsed;
   });
 }
 
 Result<> Session::decode(Coded coded, std::uint32_t number, bool keyframe, Coded headers) {
   number_ = number;
   keyframe_ = keyframe || !parser_;
+  if (keyframe_ && crops_at_corner(codec_, coded)) {
+    return refuse_corner_crop();
+  }
   const Result<> opened =
       parser_ ? Result<>{}
               : open_parser().and_then([&] { return headers.empty() ? Result<>{} : parse(headers, 0); });
@@ -75,8 +83,7 @@ bool Session::owes(std::uint32_t number) const {
 
 /// The parser has shown all pictures of the sequence before.
 Result<int> Session::on_sequence(const CUVIDEOFORMAT& sequence) {
-  const bool scalable = sequence.progressive_sequence != 0 && corner_of(sequence) == Size{};
-  const Size size = download_size(shown_size(sequence), scalable ? least_ : Size{});
+  const Size size = download_size(shown_size(sequence), sequence.progressive_sequence != 0 ? least_ : Size{});
   Result<> ready;
   if (!surfaces_ || !surfaces_->suit(sequence, size)) {
     if (surfaces_ && !keyframe_ && !codec_.reorders) {

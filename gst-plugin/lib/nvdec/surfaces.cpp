@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "gst-plugin/lib/nvdec/cropping.h"
 #include "pool/backends/cuda/context.h"
 
 namespace tidepool::nvdec {
@@ -12,8 +13,7 @@ namespace {
 
 std::uint32_t even(std::uint32_t length) { return length + length % 2; }
 
-/// NVDEC puts out even sizes only. So it is given all from the corner on, with one more row or column if need
-/// be, and the copy crops.
+/// NVDEC puts out even sizes only. So it is given one more row or column if need be, and the copy crops.
 CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
   const auto& area = sequence.display_area;
   return {.ulWidth = sequence.coded_width,
@@ -29,8 +29,8 @@ CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
           .OutputFormat =
               sequence.bit_depth_luma_minus8 > 0 ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12,
           .DeinterlaceMode = cudaVideoDeinterlaceMode_Weave,
-          .ulTargetWidth = even(area.left + output.width),
-          .ulTargetHeight = even(area.top + output.height),
+          .ulTargetWidth = even(output.width),
+          .ulTargetHeight = even(output.height),
           .ulNumOutputSurfaces = 1};
 }
 
@@ -38,6 +38,9 @@ Result<> check_sequence(const cuda::Context& context, const Codec& codec, const 
   if (sequence.chroma_format != cudaVideoChromaFormat_420 ||
       sequence.bit_depth_chroma_minus8 != sequence.bit_depth_luma_minus8) {
     return fail(errc::unsupported_setting, "only 4:2:0 of one depth is decoded on an NVIDIA GPU");
+  }
+  if (sequence.display_area.left != 0 || sequence.display_area.top != 0) {
+    return refuse_corner_crop();
   }
   const std::uint32_t depth = 8U + sequence.bit_depth_luma_minus8;
   return capabilities_of(context, codec, depth)
@@ -56,16 +59,8 @@ Size shown_size(const CUVIDEOFORMAT& sequence) {
           static_cast<std::uint32_t>(area.bottom - area.top)};
 }
 
-Size corner_of(const CUVIDEOFORMAT& sequence) {
-  return {static_cast<std::uint32_t>(sequence.display_area.left),
-          static_cast<std::uint32_t>(sequence.display_area.top)};
-}
-
 Surfaces::Surfaces(std::unique_ptr<void, Destroy> decoder, const CUVIDEOFORMAT& sequence, Size output)
-    : decoder_(std::move(decoder)),
-      made_(settings_for(sequence, output)),
-      corner_(corner_of(sequence)),
-      output_(output) {}
+    : decoder_(std::move(decoder)), made_(settings_for(sequence, output)), output_(output) {}
 
 Result<Surfaces> Surfaces::create(const cuda::Context& context, const Codec& codec,
                                   const CUVIDEOFORMAT& sequence, Size output) {
@@ -90,8 +85,7 @@ bool Surfaces::suit(const CUVIDEOFORMAT& sequence, Size output) const {
     return std::tuple{of.ulWidth,        of.ulHeight,           of.ulNumDecodeSurfaces, of.ChromaFormat,
                       of.bitDepthMinus8, of.display_area.right, of.display_area.bottom};
   };
-  return output == output_ && corner_of(sequence) == corner_ &&
-         essence(settings_for(sequence, output)) == essence(made_);
+  return output == output_ && essence(settings_for(sequence, output)) == essence(made_);
 }
 
 Result<> Surfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
@@ -117,7 +111,6 @@ Result<> Surfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
              [&](const cuda::Driver& /*cu*/) { return calls().decoder_reconfigure(decoder_.get(), &change); })
       .map([&] {
         made_ = next;
-        corner_ = corner_of(sequence);
         output_ = output;
       });
 }
@@ -145,10 +138,7 @@ Result<bool> Surfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<co
 
   const Bytes luma = Bytes{pitch} * made_.ulTargetHeight;
   const auto surface = cuda::Allocation::device(context(), address, luma + luma / 2);
-  const std::uint64_t left = std::uint64_t{corner_.width} * (made_.bitDepthMinus8 > 0 ? 2 : 1);
-  const std::uint64_t above = std::uint64_t{corner_.height} * pitch;
-  const std::array from{cuda::Plane{surface, above + left, pitch},
-                        cuda::Plane{surface, luma.count() + above / 2 + left, pitch}};
+  const std::array from{cuda::Plane{surface, 0, pitch}, cuda::Plane{surface, luma.count(), pitch}};
   const auto format = made_.bitDepthMinus8 > 0 ? cuda::PixelFormat::p010 : cuda::PixelFormat::nv12;
   return cuda::copy_frame(from, to, cuda::plane_sizes(format, output_.width, output_.height)).map([&] {
     // Only some codecs have a status.

@@ -14,7 +14,7 @@ namespace tidepool::nvdec {
 /// time.
 class Surfaces {
  public:
-  /// Pictures come out cropped, and at `output`, which is their own size or, with no corner, half of it.
+  /// Pictures come out cropped, and at `output`, which is their own size or half of it.
   /// Fails with `unsupported_setting` for a sequence that the GPU cannot decode.
   [[nodiscard]] static Result<Surfaces> create(const cuda::Context& context, const Codec& codec,
                                                const CUVIDEOFORMAT& sequence, Size output);
@@ -46,13 +46,10 @@ class Surfaces {
 
   std::unique_ptr<void, Destroy> decoder_;
   CUVIDDECODECREATEINFO made_;
-  Size corner_;
   Size output_;
 };
 
 /// The part of a sequence's pictures that is shown.
 [[nodiscard]] Size shown_size(const CUVIDEOFORMAT& sequence);
-/// What is cropped at the left and the top.
-[[nodiscard]] Size corner_of(const CUVIDEOFORMAT& sequence);
 
 }  // namespace tidepool::nvdec

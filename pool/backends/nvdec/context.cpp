@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "pool/backends/cuda/context.h"
+#include "pool/backends/nvdec/cuvid.h"
 
 namespace tidepool::nvdec {
 
@@ -26,6 +27,10 @@ Result<std::vector<cuda::Gpu>> find_gpus(const std::string& name) {
     }
     return gpus;
   });
+}
+
+Result<> load_decoder() {
+  return cuvid().map([](const Cuvid* /*calls*/) {});
 }
 
 Result<> drop_stacks(const cuda::Context& context) {

@@ -15,6 +15,9 @@ namespace tidepool::nvdec {
 /// no context. Fails with `device_unavailable`.
 [[nodiscard]] Result<std::vector<cuda::Gpu>> find_gpus(const std::string& name);
 
+/// Loads the driver's video decoder, which not every installation has. Fails with `device_unavailable`.
+[[nodiscard]] Result<> load_decoder();
+
 /// Gives back the stacks that the driver sets aside for every thread that the GPU can run, which are half of
 /// a new context's memory. NVDEC's kernels use none, and the driver would grow them for one that did.
 [[nodiscard]] Result<> drop_stacks(const cuda::Context& context);

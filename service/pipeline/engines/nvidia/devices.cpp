@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "pool/backends/cuda/inventory.h"
+#include "pool/backends/nvdec/context.h"
 #include "service/pipeline/engines/nvidia/nvidia.h"
 
 namespace tidepool::pipeline::nvidia {
@@ -38,7 +39,7 @@ Result<std::vector<Device>> devices() {
   }
   for (const cuda::Gpu& gpu : *usable) {
     Device& device = listed.emplace_back(outline(gpu));
-    const auto survey = nvdec::survey(gpu);
+    const auto survey = nvdec::load_decoder().and_then([&] { return nvdec::survey(gpu); });
     if (!survey) {
       if (survey.error().retryable) {
         return fail(survey.error());

@@ -108,6 +108,14 @@ Result<std::vector<cuda::Gpu>> gpus_for(const std::string& device) {
                                  "the nvidia engine needs an NVIDIA GPU: " + gpus.error().message, "/engine")
                           : fail(errc::device_unavailable, gpus.error().message, "/device");
   }
+  // A survey that another process left does not show that this one has the library.
+  if (const Result<> loaded = nvdec::load_decoder(); !loaded) {
+    return fail(errc::engine_unavailable,
+                "the nvidia engine needs the driver's video decoder, which a container gets with `video` in "
+                "NVIDIA_DRIVER_CAPABILITIES: " +
+                    loaded.error().message,
+                "/engine");
+  }
   if (gpus->size() > 1) {
     std::map<std::string, Bytes> free;
     for (const cuda::Gpu& gpu : *gpus) {

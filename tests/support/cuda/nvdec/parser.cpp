@@ -152,8 +152,12 @@ CUresult cuvidCreateVideoParser(CUvideoparser* parser, CUVIDPARSERPARAMS* settin
 }
 
 CUresult cuvidParseVideoData(CUvideoparser parser, CUVIDSOURCEDATAPACKET* packet) {
-  static_cast<Parser*>(parser)->parse(*packet);
-  return CUDA_SUCCESS;
+  // The callbacks enter the driver, so they run outside its lock.
+  const CUresult status = tidepool::test::perform(__func__, [](tidepool::test::Machine& /*machine*/) {});
+  if (status == CUDA_SUCCESS) {
+    static_cast<Parser*>(parser)->parse(*packet);
+  }
+  return status;
 }
 
 CUresult cuvidDestroyVideoParser(CUvideoparser parser) {
