@@ -878,7 +878,7 @@ components:
         version: {type: string}
         engines: {type: array, items: {type: string}}
         host: {$ref: "#/components/schemas/NodeMemory"}
-        device: {$ref: "#/components/schemas/NodeMemory", description: Of the GPU with most room. Zero without one.}
+        device: {$ref: "#/components/schemas/NodeMemory", description: For one GPU. Zero without any.}
         max_jobs: {$ref: "#/components/schemas/Count"}
         jobs: {type: array, items: {type: string}, description: The ids of those that it runs.}
         problem: {type: [string, "null"], description: Why it is unavailable.}

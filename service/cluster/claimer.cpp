@@ -1,5 +1,7 @@
 #include "service/cluster/claimer.h"
 
+#include <algorithm>
+
 #include "service/jobs/remains.h"
 
 namespace tidepool::cluster {
@@ -12,13 +14,22 @@ constexpr auto poll_interval = 1000ms;
 constexpr auto roster_age = 5s;
 /// Long enough for the budget to recall what it has lent.
 constexpr auto start_patience = 3s;
-
-bool is_about_this_node(const Error& error) {
-  return error.is(errc::engine_unavailable) || error.is(errc::device_unavailable) ||
-         error.is(errc::unsupported_setting);
-}
+constexpr auto quiet_time = 1min;
 
 }  // namespace
+
+template <class Found>
+std::optional<Found> Claimer::reported(Result<std::optional<Found>> answer) const {
+  if (answer) {
+    return std::move(*answer);
+  }
+  const Clock::time_point now = Clock::now();
+  if (now >= quiet_until_.load() && parts_.options.on_fault) {
+    quiet_until_ = now + quiet_time;
+    parts_.options.on_fault(answer.error());
+  }
+  return std::nullopt;
+}
 
 void Claimer::claim_until(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
@@ -41,7 +52,7 @@ bool Claimer::take_over() const {
   if (!parts_.presence.is_in_touch() || parts_.scheduler.board().obstacle()) {
     return false;
   }
-  std::optional<Claim> claim = parts_.store.take_over(parts_.leases.node(), lease_).value_or(std::nullopt);
+  std::optional<Claim> claim = reported(parts_.store.take_over(parts_.leases.node(), lease_));
   if (!claim || !hold(*claim)) {
     return false;
   }
@@ -57,7 +68,7 @@ bool Claimer::claim(const std::stop_token& stop) {
   if (!parts_.presence.is_in_touch() || parts_.presence.is_drained()) {
     return false;
   }
-  const Limits largest = largest_limits(parts_.roster.recent(roster_age));
+  const Peers peers = parts_.roster.recent(roster_age);
   const NodeReport self = parts_.presence.report();
   if (!self.problem.empty() || self.jobs.size() >= self.max_jobs) {
     return false;
@@ -66,18 +77,18 @@ bool Claimer::claim(const std::stop_token& stop) {
               .assessor = self.assessor,
               .engines = self.engines,
               .limits = self.as_bound(self.limits),
-              .largest = self.as_bound(largest),
+              .largest = self.as_bound(largest_stand_in(self, peers)),
               .room = self.as_bound(self.room),
               .lease = lease_};
   offer.engines.push_back(Engine::automatic);
   std::optional<Claim> claim;
   if (make_way(offer, self.jobs.empty())) {
-    claim = parts_.store.claim(offer).value_or(std::nullopt);
+    claim = reported(parts_.store.claim(offer));
   }
-  if (!claim || !hold(*claim)) {
+  if (!claim) {
     return false;
   }
-  if (!try_to_start(std::move(*claim), offer, stop)) {
+  if (!hold(*claim) || !try_to_start(std::move(*claim), offer, stop)) {
     // Other nodes get the first chance at what went back.
     Bell{}.wait(parts_.options.fault_pause, stop);
   }
@@ -89,7 +100,7 @@ bool Claimer::make_way(Offer& offer, bool is_idle) {
   if (!is_idle) {
     Offer if_idle = offer;
     if_idle.room = offer.limits;
-    first = parts_.store.peek(if_idle).value_or(std::nullopt);
+    first = reported(parts_.store.peek(if_idle));
     if (!first) {
       return false;
     }
@@ -134,7 +145,7 @@ bool Claimer::try_to_start(Claim claim, const Offer& offer, const std::stop_toke
     return true;
   }
   if (!parts_.scheduler.take(std::move(record), limits, start_patience)) {
-    parts_.presence.count_loans();
+    parts_.presence.be_cautious();
     return false;
   }
   ++passes_;
@@ -143,24 +154,39 @@ bool Claimer::try_to_start(Claim claim, const Offer& offer, const std::stop_toke
 
 bool Claimer::deal_with(Claim claim, Error error, const Offer& offer, const std::stop_token& stop) {
   jobs::Record& record = claim.record;
-  if (is_about_this_node(error)) {
-    release(std::move(claim), {{offer.assessor, {.refusal = error.message}}}, false);
-    return true;
-  }
   // The check finds a media root that has gone meanwhile.
   if (stop.stop_requested() || !parts_.scheduler.planner().check(record.request)) {
     release(std::move(claim), {}, false);
     return false;
   }
-  const bool may_pass = error.retryable || error.is(errc::internal);
+  const bool needs_a_gpu = error.is(errc::engine_unavailable) || error.is(errc::device_unavailable);
+  const bool may_pass =
+      !needs_a_gpu && (error.retryable || error.is(errc::internal) || error.is(errc::probe_failed));
   if (may_pass) {
     jobs::count_crash(record, std::move(error), parts_.options.max_crashes);
+  } else if (needs_a_gpu || another_may_try(record)) {
+    release(std::move(claim), {{offer.assessor, {.refusal = error.message}}}, false);
+    return true;
   } else {
     record.finish(fail(std::move(error)));
   }
   const bool has_ended = is_final(record.state);
   release(std::move(claim), {}, has_ended);
   return !may_pass;
+}
+
+bool Claimer::another_may_try(const jobs::Record& record) const {
+  const Result<Peers> peers = parts_.roster.read();
+  Result<std::map<std::string, Standing>> standings = parts_.store.standings({record.id});
+  if (!peers || !standings) {
+    return true;
+  }
+  const Assessments& assessments = (*standings)[record.id].assessments;
+  return std::ranges::any_of(*peers, [&](const Peer& peer) {
+    const auto found = assessments.find(peer.report.assessor);
+    return peer.name != parts_.leases.node() && peer.takes_jobs() && peer.report.has(record.request.engine) &&
+           (found == assessments.end() || found->second.refusal.empty());
+  });
 }
 
 bool Claimer::hold(const Claim& claim) const {

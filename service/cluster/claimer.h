@@ -33,6 +33,11 @@ class Claimer {
   void take_over_until(const std::stop_token& stop) const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Empty for an error, of which `on_fault` hears now and then.
+  template <class Found>
+  [[nodiscard]] std::optional<Found> reported(Result<std::optional<Found>> answer) const;
   /// True if there may be more to do at once.
   bool claim(const std::stop_token& stop);
   [[nodiscard]] bool take_over() const;
@@ -43,6 +48,8 @@ class Claimer {
   bool try_to_start(Claim claim, const Offer& offer, const std::stop_token& stop);
   /// As `try_to_start`, for a job that could not be planned here.
   bool deal_with(Claim claim, Error error, const Offer& offer, const std::stop_token& stop);
+  /// Whether some node has yet to refuse the job. This one may be alone in lacking a mount or a codec.
+  [[nodiscard]] bool another_may_try(const jobs::Record& record) const;
   /// False if an earlier run of the job has yet to stop here. The new lease then runs out.
   [[nodiscard]] bool hold(const Claim& claim) const;
   void release(Claim claim, const Assessments& assessments, bool has_changed) const;
@@ -53,6 +60,7 @@ class Claimer {
   /// here.
   std::string waiting_job_;
   std::uint32_t passes_ = 0;
+  mutable std::atomic<Clock::time_point> quiet_until_;
 };
 
 }  // namespace tidepool::cluster

@@ -40,6 +40,9 @@ Result<std::unique_ptr<Node>> Node::start(SharedStore& store, jobs::Workers& wor
 Result<> Node::join(jobs::Workers& workers, Budget budget) {
   jobs::SchedulerOptions local = options_.scheduler;
   local.sharing = &leases_;
+  if (options_.role == Role::worker) {
+    local.retention.reset();
+  }
   local.on_change = [this](const Record& record) {
     if (options_.scheduler.on_change) {
       options_.scheduler.on_change(record);
@@ -55,6 +58,7 @@ Result<> Node::join(jobs::Workers& workers, Budget budget) {
                                           .role = options_.role,
                                           .max_jobs = options_.scheduler.max_jobs,
                                           .probe_cost = options_.scheduler.probe_cost,
+                                          .touch_files = [this] { (void)root_.check(); },
                                           .on_fault = options_.scheduler.on_fault,
                                           .on_return = [this] { work_.ring(); }});
         return presence_->join();
@@ -90,11 +94,9 @@ void Node::drain() {
 }
 
 void Node::work_until(const std::stop_token& stop) {
-  // Without its engines it would take GPU jobs for too large, and leave them.
-  const jobs::ProbeCost& cost = options_.scheduler.probe_cost;
-  for (std::uint32_t tries = 0; !(cost.gpus.empty() && cost.nvidia_gpus.empty()) &&
-                                tries < options_.scheduler.max_crashes && !stop.stop_requested();
-       ++tries) {
+  const std::uint32_t most_tries =
+      options_.scheduler.probe_cost.has_gpus() ? options_.scheduler.max_crashes : 0;
+  for (std::uint32_t tries = 0; tries < most_tries && !stop.stop_requested(); ++tries) {
     const Result<std::vector<Device>> found = devices();
     if (found) {
       presence_->set_engines(engines_for(*found));
@@ -121,11 +123,14 @@ void Node::take(SharedStore::Signal signal) {
 bool Node::others_have_more_engines() {
   const NodeReport own{.engines = engines_for(devices().value_or(std::vector<Device>{}))};
   return std::ranges::any_of(roster_.recent(roster_age), [&](const Peer& peer) {
-    return peer.works() && !std::ranges::all_of(peer.report.engines, std::bind_front(&NodeReport::has, own));
+    return peer.works() && !own.has_all(peer.report.engines);
   });
 }
 
 Result<jobs::Status> Node::admit(const Job& job) {
+  if (const Result<> allowed = scheduler_->planner().check(job); !allowed) {
+    return fail(allowed.error());
+  }
   return scheduler_->planner()
       .admit(job, {unlimited, unlimited})
       .or_else([&](Error error) -> Result<jobs::Status> {

@@ -38,7 +38,7 @@ std::string_view state_of(const Peer& peer) {
     return "lost";
   }
   if (peer.drained) {
-    return peer.report.jobs.empty() ? "drained" : "draining";
+    return peer.report.has_drained ? "drained" : "draining";
   }
   return peer.report.problem.empty() ? "ready" : "unavailable";
 }
@@ -64,10 +64,15 @@ static void read(const wire::Node& node, NodeReport& into) {
   members.optional("max_jobs", into.max_jobs);
   members.optional("jobs", into.jobs);
   members.optional("problem", into.problem);
+  members.optional("has_drained", into.has_drained);
 }
 
 bool NodeReport::has(Engine engine) const {
   return engine == Engine::automatic || std::ranges::count(engines, engine) > 0;
+}
+
+bool NodeReport::has_all(const std::vector<Engine>& others) const {
+  return std::ranges::all_of(others, [&](Engine engine) { return has(engine); });
 }
 
 Limits NodeReport::as_bound(Limits figures) const {
@@ -95,6 +100,7 @@ std::vector<Engine> engines_for(const std::vector<Device>& devices) {
 std::string print_report(const NodeReport& report) {
   json::object form = report_json(report);
   form["assessor"] = report.assessor;
+  form["has_drained"] = report.has_drained;
   return wire::print(form);
 }
 
@@ -113,6 +119,16 @@ Limits largest_limits(const Peers& peers) {
     if (peer.takes_jobs()) {
       largest = {std::max(largest.host, peer.report.limits.host),
                  std::max(largest.device, peer.report.limits.device)};
+    }
+  }
+  return largest;
+}
+
+Limits largest_stand_in(const NodeReport& self, const Peers& peers) {
+  Limits largest = self.limits;
+  for (const Peer& peer : peers) {
+    if (peer.takes_jobs() && peer.report.has_all(self.engines) && is_within(largest, peer.report.limits)) {
+      largest = peer.report.limits;
     }
   }
   return largest;

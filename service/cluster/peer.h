@@ -38,9 +38,12 @@ struct NodeReport {
   std::vector<std::string> jobs;
   /// Why it takes no job now, apart from being drained or full; empty if nothing stops it.
   std::string problem;
+  /// It has heard that it is drained, and holds no job.
+  bool has_drained = false;
 
-  [[nodiscard]] bool has_gpu() const { return engines.size() > 1; }
+  [[nodiscard]] bool has_gpu() const { return limits.device > Bytes{}; }
   [[nodiscard]] bool has(Engine engine) const;
+  [[nodiscard]] bool has_all(const std::vector<Engine>& others) const;
   /// `limits` or `room`, for comparing with a job's floors. A node without a GPU would plan the job anew, so
   /// it sets no bound on what another node has planned for one.
   [[nodiscard]] Limits as_bound(Limits figures) const;
@@ -70,6 +73,10 @@ using Peers = std::vector<Peer>;
 
 /// The highest limits among those that take jobs.
 [[nodiscard]] Limits largest_limits(const Peers& peers);
+
+/// The limits of the largest node that takes jobs and could stand in for `self`, having all its engines and
+/// no less memory. Those of `self` if there is none.
+[[nodiscard]] Limits largest_stand_in(const NodeReport& self, const Peers& peers);
 
 [[nodiscard]] wire::json::value to_json(const Peer& peer);
 

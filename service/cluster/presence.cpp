@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 /// Progress travels with the heartbeat, so it is this frequent however long the lease is.
 constexpr std::chrono::milliseconds longest_interval = 1s;
 constexpr int least_beats_in_a_lease = 4;
-constexpr auto loan_memory = 30s;
+constexpr auto caution = 30s;
 
 std::string news_of(const jobs::Record& record) {
   wire::json::object news = to_json(record.status);
@@ -35,12 +35,16 @@ void apply_news(jobs::Record& record, const std::string& news) {
 
 Presence::Presence(SharedStore& store, jobs::Scheduler& scheduler, const Leases& leases,
                    PresenceOptions options)
-    : store_(store), scheduler_(scheduler), leases_(leases), options_(std::move(options)) {}
+    : store_(store),
+      scheduler_(scheduler),
+      leases_(leases),
+      options_(std::move(options)),
+      files_(options_.touch_files, options_.lease) {}
 
 Presence::~Presence() {
-  if (thread_.joinable()) {
-    thread_.request_stop();
-    thread_.join();
+  if (beating_.joinable()) {
+    beating_.request_stop();
+    beating_.join();
     // If this fails, the node is shown as lost.
     (void)store_.leave(leases_.node(), options_.instance);
   }
@@ -50,7 +54,8 @@ Result<> Presence::join() {
   const Clock::time_point sent_at = Clock::now();
   return store_.join(heartbeat()).map([&](const Orders& orders) {
     take(orders, sent_at);
-    thread_ = std::jthread{[this](const std::stop_token& stop) { beat_until(stop); }};
+    beating_ = std::jthread{[this](const std::stop_token& stop) { beat_until(stop); }};
+    obeying_ = std::jthread{[this](const std::stop_token& stop) { obey_until(stop); }};
   });
 }
 
@@ -65,7 +70,7 @@ void Presence::beat_until(const std::stop_token& stop) {
 
 Heartbeat Presence::heartbeat() const {
   Heartbeat heartbeat{leases_.node(), options_.instance, print_report(report()), {}, options_.lease};
-  for (Lease& lease : leases_.all()) {
+  for (Lease& lease : files_.hangs() ? std::vector<Lease>{} : leases_.all()) {
     const std::optional<jobs::Record> record = scheduler_.board().posted(lease.job_id);
     const bool runs = record && record->state == jobs::State::running;
     heartbeat.jobs.push_back({std::move(lease), runs ? news_of(*record) : ""});
@@ -83,35 +88,49 @@ void Presence::take(const Result<Orders>& orders, Clock::time_point sent_at) {
     }
     return;
   }
-  const bool returns = (fault_ || drained_) && !orders->drain;
+  const bool returns = (fault_ || orders_.drain) && !orders->drain;
   fault_.reset();
-  drained_ = orders->drain;
+  orders_ = *orders;
   renewed_at_ = sent_at;
   lock.unlock();
-  const std::vector<Lease> held = leases_.all();
-  for (const Lease& lease : orders->lost) {
-    if (std::ranges::count(held, lease) > 0) {
-      scheduler_.confirm(lease.job_id);
-    }
-  }
-  for (const std::string& id : orders->cancelled) {
-    (void)scheduler_.stop(id, 0ms);
-  }
+  ordered_.ring();
   if (returns && options_.on_return) {
     options_.on_return();
   }
 }
 
-Limits Presence::room(const BudgetSnapshot& budget, bool loans_stay) const {
-  const Demand& held = loans_stay ? budget.reserved : budget.floors;
+void Presence::obey_until(const std::stop_token& stop) {
+  for (; !stop.stop_requested(); ordered_.wait(options_.lease, stop)) {
+    std::unique_lock lock{mutex_};
+    const std::vector<Lease> lost = std::exchange(orders_.lost, {});
+    const std::vector<std::string> cancelled = std::exchange(orders_.cancelled, {});
+    lock.unlock();
+    const std::vector<Lease> held = leases_.all();
+    for (const Lease& lease : lost) {
+      if (std::ranges::count(held, lease) > 0) {
+        scheduler_.confirm(lease.job_id);
+      }
+    }
+    for (const std::string& id : cancelled) {
+      (void)scheduler_.stop(id, 0ms);
+    }
+  }
+}
+
+Limits Presence::room(const BudgetSnapshot& budget, bool cautious) const {
+  const Demand& held = cautious ? budget.reserved : budget.floors;
   const jobs::ProbeCost& cost = options_.probe_cost;
-  Limits room{budget.limits.host - held[Domain::host()], Bytes{}};
+  std::vector<Bytes> on_gpus;
   for (const auto* gpus : {&cost.gpus, &cost.nvidia_gpus}) {
     for (const Domain& gpu : *gpus) {
       const Bytes margin =
           held[gpu] > Bytes{} ? jobs::margin_on_gpu(cost.device, budget.limits.device) : Bytes{};
-      room.device = std::max(room.device, budget.limits.device - held[gpu] - margin);
+      on_gpus.push_back(budget.limits.device - held[gpu] - margin);
     }
+  }
+  Limits room{budget.limits.host - held[Domain::host()], Bytes{}};
+  if (!on_gpus.empty()) {
+    room.device = cautious ? std::ranges::min(on_gpus) : std::ranges::max(on_gpus);
   }
   return room;
 }
@@ -120,21 +139,22 @@ NodeReport Presence::report() const {
   NodeReport report{.role = options_.role, .version = TIDEPOOL_VERSION};
   std::unique_lock lock{mutex_};
   report.engines = engines_;
-  const bool loans_stay = Clock::now() < loans_stay_until_;
+  const bool cautious = Clock::now() < cautious_until_;
+  const bool drained = orders_.drain;
   lock.unlock();
+  report.has_drained = drained && leases_.all().empty();
 
   const BudgetSnapshot budget = scheduler_.budget();
-  report.limits = budget.limits;
-  report.room = room(budget, loans_stay);
-  if (!report.has_gpu()) {
-    report.limits.device = report.room.device = Bytes{};
-  }
+  report.limits = {budget.limits.host, options_.probe_cost.has_gpus() ? budget.limits.device : Bytes{}};
+  report.room = room(budget, cautious);
   report.assessor = fmt::format("{} {} {} {}", leases_.node(), started_at_.time_since_epoch().count(),
                                 report.limits.host.count(), report.limits.device.count());
   report.max_jobs = options_.role == Role::api ? 0 : static_cast<std::uint32_t>(options_.max_jobs);
   report.jobs = scheduler_.board().running();
   if (const std::optional<Error> obstacle = scheduler_.board().obstacle()) {
     report.problem = obstacle->message;
+  } else if (files_.hangs()) {
+    report.problem = "the media root does not answer";
   }
   return report;
 }
@@ -145,9 +165,9 @@ void Presence::set_engines(std::vector<Engine> engines) {
   hurry();
 }
 
-void Presence::count_loans() {
+void Presence::be_cautious() {
   const std::scoped_lock lock{mutex_};
-  loans_stay_until_ = Clock::now() + loan_memory;
+  cautious_until_ = Clock::now() + caution;
 }
 
 std::optional<Error> Presence::fault() const {
@@ -157,12 +177,12 @@ std::optional<Error> Presence::fault() const {
 
 bool Presence::is_drained() const {
   const std::scoped_lock lock{mutex_};
-  return drained_;
+  return orders_.drain;
 }
 
 bool Presence::is_in_touch() const {
   const std::scoped_lock lock{mutex_};
-  return !fault_ && Clock::now() - renewed_at_ < options_.lease / 2;
+  return !fault_ && !files_.hangs() && Clock::now() - renewed_at_ < options_.lease / 2;
 }
 
 }  // namespace tidepool::cluster

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "service/cluster/bell.h"
 #include "service/cluster/leases.h"
+#include "service/cluster/watchdog.h"
 #include "service/jobs/scheduler.h"
 
 namespace tidepool::cluster {
@@ -15,6 +15,8 @@ struct PresenceOptions {
   Role role = Role::all;
   std::size_t max_jobs = 1;
   jobs::ProbeCost probe_cost;
+  /// Looks at the media root. While that has hung for a lease, the node lets its jobs go to others.
+  std::function<void()> touch_files;
   /// When heartbeats begin to fail.
   std::function<void(const Error&)> on_fault;
   /// When the node may take jobs again, having been drained or cut off.
@@ -35,8 +37,9 @@ class Presence {
   void hurry() { bell_.ring(); }
 
   void set_engines(std::vector<Engine> engines);
-  /// For a while, the room that it reports leaves out memory that is lent, since that did not come back.
-  void count_loans();
+  /// For a while, the room that it reports is what it is sure of: no memory that is lent, and the fullest
+  /// GPU's.
+  void be_cautious();
   [[nodiscard]] NodeReport report() const;
 
   /// Why the last heartbeat failed, if it did.
@@ -49,9 +52,11 @@ class Presence {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] Heartbeat heartbeat() const;
-  [[nodiscard]] Limits room(const BudgetSnapshot& budget, bool loans_stay) const;
+  [[nodiscard]] Limits room(const BudgetSnapshot& budget, bool cautious) const;
   void take(const Result<Orders>& orders, Clock::time_point sent_at);
   void beat_until(const std::stop_token& stop);
+  /// Apart from the heartbeat, since the scheduler may be waiting for the store.
+  void obey_until(const std::stop_token& stop);
 
   SharedStore& store_;
   jobs::Scheduler& scheduler_;
@@ -60,15 +65,19 @@ class Presence {
   /// Tells this process's assessments from those of an earlier one, which may have had other settings.
   const jobs::Time started_at_ = jobs::now();
   Bell bell_;
+  Bell ordered_;
+  Watchdog files_;
 
-  /// Guards what follows, but for the thread. It is taken last.
+  /// Guards what follows, but for the threads. It is taken last.
   mutable std::mutex mutex_;
   std::vector<Engine> engines_{Engine::software};
-  Clock::time_point loans_stay_until_;
+  Clock::time_point cautious_until_;
   Clock::time_point renewed_at_;
   std::optional<Error> fault_;
-  bool drained_ = false;
-  std::jthread thread_;
+  /// The latest.
+  Orders orders_;
+  std::jthread obeying_;
+  std::jthread beating_;
 };
 
 /// Puts the news of a heartbeat into a running job's record.

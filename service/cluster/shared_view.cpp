@@ -82,7 +82,7 @@ Result<jobs::Page> SharedView::list(const jobs::Query& query) const {
 }
 
 jobs::Census SharedView::census() const {
-  const jobs::Census own = own_.census();
+  jobs::Census own = own_.census();
   if (role_ == Role::worker) {
     return own;
   }

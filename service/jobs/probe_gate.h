@@ -22,6 +22,7 @@ struct ProbeCost {
   /// The measured figures, and this machine's GPUs. It loads no driver.
   [[nodiscard]] static ProbeCost here();
 
+  [[nodiscard]] bool has_gpus() const { return !gpus.empty() || !nvidia_gpus.empty(); }
   [[nodiscard]] Demand demand(bool tries_gpus) const;
 };
 

@@ -1,6 +1,8 @@
 // Nodes with workers that read no media, on a real PostgreSQL.
 #include "service/cluster/node.h"
 
+#include <latch>
+
 #include <gmock/gmock.h>
 
 #include "service/cluster/outlook.h"
@@ -116,6 +118,11 @@ TEST_F(Nodes, AGpuJobFindsTheNodeWithItsEngine) {
                     {.name = "gpu", .scheduler = {.probe_cost = {.gpus = {Domain::gpu("gpu0", false)}}}},
                     {mib(10), mib(50)}};
   EXPECT_EQ(runs_on(id), "gpu");
+  Job wrong = FakeWorkers::job("b", 1);
+  wrong.outputs[0].path = "b.webm";
+  wrong.outputs[0].video.codec = Codec::h264;
+  EXPECT_EQ(test::error_of(api.node->submit({wrong})).code, "unsupported_setting")
+      << "no GPU would mend that";
 }
 
 TEST_F(Nodes, AJobThatMayBeFittedIsLoweredOnlyWhenNoNodeHoldsIt) {
@@ -175,8 +182,12 @@ TEST_F(Nodes, ADrainedNodeFinishesItsJobsAndTakesNoMore) {
   const std::string first = submit("a", 10);
   ASSERT_EQ(runs_on(first), "one");
   EXPECT_TRUE(must(api.node->roster().set_drained("one", true)).drained);
+  const auto state = [&] { return to_json(must(api.node->roster().read()).at(1)).at("state"); };
+  EXPECT_EQ(state(), "draining");
   const std::string second = submit("b", 10);
+  ASSERT_TRUE(waits(second, Reason::no_node, "node one is drained"));
   one.workers.end("a");
+  EXPECT_TRUE(eventually([&] { return state() == "drained"; }));
   EXPECT_TRUE(reaches(first, State::succeeded));
   EXPECT_TRUE(waits(second, Reason::no_node, "node one is drained"));
   must(api.node->roster().set_drained("one", false));
@@ -257,7 +268,26 @@ TEST_F(Nodes, AJobThatCannotBePlannedFailsAfterThreeTries) {
   const std::string id = submit("a", 10);
   ASSERT_TRUE(reaches(id, State::failed));
   EXPECT_EQ(get(id).error.value().code, "probe_failed");
-  EXPECT_EQ(get(id).attempts, 0U);
+  EXPECT_EQ(get(id).crashes, 3U);
+  one.workers.failing_refits = 2;
+  EXPECT_EQ(runs_on(submit("b", 10)), "one");
+}
+
+TEST_F(Nodes, AJobFailsForItsInputOnlyWhenEveryNodeLacksIt) {
+  Machine whole = start("whole", 100, 1);
+  ASSERT_EQ(runs_on(submit("first", 1)), "whole");
+  Machine bare = start("bare", 100);
+  bare.workers.has_no_files = true;
+  const std::string id = submit("a", 10);
+  ASSERT_TRUE(eventually([&] { return !must(api.store->standings({id})).at(id).assessments.empty(); }));
+  whole.workers.end("first");
+  EXPECT_EQ(runs_on(id), "whole");
+
+  whole.workers.has_no_files = true;
+  whole.workers.end("a");
+  const std::string lost = submit("b", 10);
+  ASSERT_TRUE(reaches(lost, State::failed));
+  EXPECT_EQ(get(lost).error.value().code, "input_not_found");
 }
 
 TEST_F(Nodes, WorkThatEndsWhileTheDatabaseIsAwayIsKept) {
@@ -274,6 +304,35 @@ TEST_F(Nodes, WorkThatEndsWhileTheDatabaseIsAwayIsKept) {
   EXPECT_TRUE(reaches(id, State::succeeded));
   EXPECT_EQ(get(id).attempts, 1U);
   EXPECT_EQ(runs_on(queued), "one");
+}
+
+TEST(Peers, ANodeLeavesJobsOnlyToOneThatCanRunAllItsOwn) {
+  const NodeReport self{.engines = {Engine::software, Engine::va}, .limits = {mib(10), mib(10)}};
+  Peers peers{{"no GPU", {.limits = {mib(90)}}, false, true},
+              {"small GPU", {.engines = self.engines, .limits = {mib(80), mib(5)}}, false, true},
+              {"drained", {.engines = self.engines, .limits = {mib(70), mib(70)}}, true, true}};
+  EXPECT_EQ(largest_stand_in(self, peers), self.limits);
+  peers[2].drained = false;
+  EXPECT_EQ(largest_stand_in(self, peers), peers[2].report.limits);
+}
+
+TEST_F(Nodes, ANodeWhoseFilesHangLetsItsLeasesRunOut) {
+  const std::string id = submit("a", 10);
+  Roster roster{*api.store};
+  Leases leases{*api.store, roster, "dead"};
+  const auto scheduler = must(jobs::Scheduler::start(
+      *api.store, api.workers, must(jobs::MediaRoot::open(media.path())), api.budget, {.sharing = &leases}));
+  std::latch mount{1};
+  Presence presence{*api.store, *scheduler, leases, {.instance = "dead", .lease = 300ms, .touch_files = [&] {
+                                                       mount.wait();
+                                                     }}};
+  EXPECT_TRUE(presence.join());
+  EXPECT_TRUE(leases.add(start_and_die().lease));
+  EXPECT_TRUE(eventually([&] { return get(id).interruptions == 1; }));
+  EXPECT_TRUE(waits(id, Reason::no_node, "node dead"));
+  EXPECT_TRUE(eventually([&] { return presence.report().problem == "the media root does not answer"; }));
+  mount.count_down();
+  EXPECT_TRUE(eventually([&] { return presence.report().problem.empty(); }));
 }
 
 TEST(Outlook, NamesTheNodeThatComesNearest) {

@@ -67,6 +67,9 @@ class FakeWorkers final : public jobs::Workers {
 
   Result<jobs::Status> refit(const Job& job, const Limits& limits, const jobs::Rise& rise,
                              const std::stop_token& /*stop*/) override {
+    if (has_no_files) {
+      return fail(errc::input_not_found, "there is no such file");
+    }
     if (failing_refits-- > 0) {
       return fail(errc::probe_failed, "the worker was killed");
     }
@@ -159,6 +162,8 @@ class FakeWorkers final : public jobs::Workers {
   std::atomic<bool> driver_crashes = false;
   /// `clear_up` cannot tell.
   std::atomic<bool> blind = false;
+  /// As far as `refit` is concerned.
+  std::atomic<bool> has_no_files = false;
   std::atomic<int> failing_refits = 0;
 
  private:
