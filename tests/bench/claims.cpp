@@ -1,0 +1,181 @@
+// 32 nodes' stores on one PostgreSQL server, with a long queue and a short one. A missed target fails.
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <set>
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "service/store/postgres_store.h"
+#include "tests/support/service/postgres_server.h"
+
+namespace tidepool::test {
+namespace {
+
+using namespace std::chrono_literals;
+using cluster::Claim;
+using Clock = std::chrono::steady_clock;
+
+constexpr int claimers = 32;
+constexpr int rounds = 5;
+constexpr int calls_a_round = 1000;
+
+constexpr Bytes small_job = mib(50);
+constexpr Bytes large_job = mib(500);
+
+/// A database whose queue is brought back to its length after each measurement.
+class Queue {
+ public:
+  Queue(PostgresServer& server, int length) : url_(server.new_database()) {
+    for (int i = 0; i < claimers; ++i) {
+      stores_.push_back(must(store::open_postgres_store(url_)));
+    }
+    submit(length, large_job);
+  }
+
+  /// Each of these returns its calls a second.
+  double submit(int count, Bytes floor) {
+    return rate(count, [&](int node) {
+      const int number = submitted_++;
+      const std::string output = fmt::format("out/{}/{}.mp4", number % 100, number);
+      jobs::Record record = jobs::Record::submitted(
+          {{"in/film.mkv", Engine::automatic, {Output{output}}}, {{"order", std::to_string(number)}}});
+      record.request.priority = floor == small_job ? -1 : number % 3;
+      record.status.effective = Effective{.outputs = {{}}};
+      record.status.memory.host.floor = floor + mib(number % 100);
+      must(stores_[node]->enqueue(record, {}, {output}, SIZE_MAX));
+    });
+  }
+
+  double claim() {
+    const double claims = rate(calls_a_round, [&](int node) { keep(take(node, gib(1))); });
+    const std::vector<Claim> held = check_and_forget();
+    std::atomic<std::size_t> next = 0;
+    rate(calls_a_round, [&](int node) {
+      const Claim& claim = held.at(next++);
+      must(stores_[node]->release(claim.lease, claim.record, {}));
+    });
+    return claims;
+  }
+
+  double run(Bytes room) {
+    const double runs = rate(calls_a_round, [&](int node) {
+      Claim claim = take(node, room);
+      claim.record.start();
+      must(stores_[node]->hold(claim.lease, claim.record));
+      claim.record.finish({});
+      must(stores_[node]->release(claim.lease, claim.record, {}));
+      keep(std::move(claim));
+    });
+    check_and_forget();
+    return runs;
+  }
+
+  /// What a node whose room suits no job does each second.
+  double idle() {
+    return rate(calls_a_round, [&](int node) {
+      const cluster::Offer full = offer(node, {});
+      must(stores_[node]->beat({full.node, "", std::string(500, 'x'), {}, 15s}));
+      EXPECT_FALSE(must(stores_[node]->take_over(full.node, 15s)));
+      EXPECT_FALSE(must(stores_[node]->claim(full)));
+    });
+  }
+
+  /// After a restart, so that connecting is not timed.
+  void connect() {
+    for (int node = 0; node < claimers; ++node) {
+      must(stores_[node]->join({offer(node, {}).node, "", "", {}, 15s}));
+      must(stores_[node]->claim(offer(node, {})));
+    }
+  }
+
+  [[nodiscard]] std::string length() const {
+    return PostgresServer::sql(url_, "SELECT count(*) FROM tidepool_queue WHERE node IS NULL");
+  }
+
+ private:
+  static cluster::Offer offer(int node, Bytes room) {
+    const std::string name = fmt::format("node-{}", node);
+    return {name, name, {Engine::automatic, Engine::software}, {gib(8), {}}, {gib(8), {}}, {room, {}},
+            {},   1h};
+  }
+
+  static double rate(int count, const std::function<void(int)>& call) {
+    std::atomic<int> left = count;
+    std::vector<std::future<void>> nodes;
+    nodes.reserve(claimers);
+    const Clock::time_point start = Clock::now();
+    for (int node = 0; node < claimers; ++node) {
+      nodes.push_back(std::async(std::launch::async, [&, node] {
+        while (left-- > 0) {
+          call(node);
+        }
+      }));
+    }
+    for (std::future<void>& node : nodes) {
+      node.get();
+    }
+    return count / std::chrono::duration<double>{Clock::now() - start}.count();
+  }
+
+  Claim take(int node, Bytes room) { return must(stores_[node]->claim(offer(node, room))).value(); }
+
+  void keep(Claim claim) {
+    const std::scoped_lock lock{mutex_};
+    claims_.push_back(std::move(claim));
+  }
+
+  std::vector<Claim> check_and_forget() {
+    std::set<std::string> ids;
+    for (const Claim& claim : claims_) {
+      EXPECT_TRUE(ids.insert(claim.lease.job_id).second) << claim.lease.job_id << " was claimed twice";
+    }
+    return std::exchange(claims_, {});
+  }
+
+  std::string url_;
+  std::vector<std::unique_ptr<cluster::SharedStore>> stores_;
+  std::atomic<int> submitted_ = 0;
+  std::mutex mutex_;
+  std::vector<Claim> claims_;
+};
+
+TEST(Claims, AreAsQuickInALongQueue) {
+  // The queues are filled without waiting for the disk.
+  PostgresServer server{{"max_connections=200"}};
+  std::array<Queue, 2> queues{Queue{server, 100'000}, Queue{server, 10'000}};
+  ::sync();
+  server.restart({"fsync=on"});
+  ::sync();
+
+  constexpr std::array names{"claim", "claim, start and finish", "submit",
+                             "the same cycle, behind larger jobs", "heartbeat and fruitless poll"};
+  std::array<std::array<std::vector<double>, 2>, names.size()> rates;
+  for (int round = 0; round < rounds; ++round) {
+    for (const int which : {round % 2, 1 - round % 2}) {
+      Queue& queue = queues.at(which);
+      queue.connect();
+      rates[0].at(which).push_back(queue.claim());
+      rates[1].at(which).push_back(queue.run(gib(1)));
+      rates[2].at(which).push_back(queue.submit(calls_a_round, large_job));
+      queue.submit(calls_a_round, small_job);
+      rates[3].at(which).push_back(queue.run(large_job - mib(1)));
+      rates[4].at(which).push_back(queue.idle());
+    }
+  }
+  EXPECT_EQ(queues[0].length(), "100000");
+  EXPECT_EQ(queues[1].length(), "10000");
+
+  fmt::print("{:<36}{:>10}{:>10}{:>8}\n", "a second, with this many queued", "100,000", "10,000", "ratio");
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    std::ranges::for_each(rates.at(i), std::ranges::sort);
+    const double in_long = rates.at(i)[0][rounds / 2];
+    const double in_short = rates.at(i)[1][rounds / 2];
+    fmt::print("{:<36}{:>10.0f}{:>10.0f}{:>8.2f}\n", names.at(i), in_long, in_short, in_short / in_long);
+    EXPECT_LE(in_short / in_long, 2) << names.at(i);
+  }
+}
+
+}  // namespace
+}  // namespace tidepool::test
