@@ -50,10 +50,15 @@ CREATE TABLE tidepool_idempotency_keys (
 
 -- One row. It stays locked from an event to its commit, so events appear in the order of their ids.
 CREATE TABLE tidepool_counters (
+  single     boolean PRIMARY KEY DEFAULT true CHECK (single),
   last_event bigint NOT NULL,
   queued     bigint NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, vacuum_truncate = off);
-INSERT INTO tidepool_counters VALUES (0, 0);
+INSERT INTO tidepool_counters (last_event, queued) VALUES (0, 0);
+
+-- Those who wait for this lock are woken one by one. Waiting for the row would wake them all at each commit.
+CREATE FUNCTION tidepool_lock_counters() RETURNS void LANGUAGE sql
+  RETURN pg_advisory_xact_lock(x'54696465'::integer, 'tidepool_counters'::regclass::integer);
 
 CREATE TABLE tidepool_events (
   id     bigint PRIMARY KEY,
@@ -164,7 +169,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
   event tidepool_events := ROW(0, 'job.' || what, job.written_at, job.id, coalesce(job.shown, job.document));
 BEGIN
-  UPDATE tidepool_counters SET last_event = last_event + 1, queued = queued + queued_change
+  PERFORM tidepool_lock_counters();
+  UPDATE tidepool_counters SET last_event = last_event + 1, queued = queued + queued_change WHERE single
     RETURNING last_event INTO STRICT event.id;
   INSERT INTO tidepool_events VALUES (event.*);
   DELETE FROM tidepool_events WHERE id = event.id - 10000;
@@ -188,13 +194,15 @@ $$;
 CREATE FUNCTION tidepool_insert(
   job tidepool_record, label_names bytea[], label_values bytea[], new_key bytea, new_request bytea,
   webhook bytea, max_queued bigint, outputs bytea[], places integer[], lengths integer[],
-  OUT refusal text, OUT other_id text, OUT other_state text, OUT output integer) LANGUAGE plpgsql AS $$
+  OUT refusal text, OUT other_id text, OUT other_state text, OUT output integer)
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   waiting bigint;
   added bigint;
 BEGIN
   -- One job is inserted at a time. It waits for no other row, so it may take this lock out of order.
-  SELECT queued INTO waiting FROM tidepool_counters FOR UPDATE;
+  PERFORM tidepool_lock_counters();
+  SELECT queued INTO waiting FROM tidepool_counters WHERE single;
   IF EXISTS (SELECT FROM tidepool_jobs WHERE id = job.id) THEN
     refusal := 'repeated';
     RETURN;
@@ -389,7 +397,8 @@ LANGUAGE sql IMMUTABLE RETURN (entry).engine = ANY ((offer).engines) AND (entry)
 
 -- The first free job that suits an offer; NULL if there is none. It looks at the head of the line, and then at
 -- the first job of each shape. Only where shapes are so many that this would be slower does it walk the line.
-CREATE FUNCTION tidepool_first(offer tidepool_offer) RETURNS tidepool_queue LANGUAGE plpgsql STABLE
+CREATE FUNCTION tidepool_first(offer tidepool_offer, skipped bigint[] DEFAULT '{}') RETURNS tidepool_queue
+LANGUAGE plpgsql STABLE
 SET enable_sort = off SET enable_incremental_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   best tidepool_queue;
@@ -399,7 +408,7 @@ BEGIN
   SELECT (entry).* INTO best FROM (
       SELECT q AS entry FROM tidepool_queue q WHERE node IS NULL AND state = 'queued'
       ORDER BY rank, sequence LIMIT 50) front
-    WHERE tidepool_suits(entry, offer) LIMIT 1;
+    WHERE tidepool_suits(entry, offer) AND (entry).sequence <> ALL (skipped) LIMIT 1;
   IF FOUND THEN
     RETURN best;
   END IF;
@@ -407,6 +416,7 @@ BEGIN
     SELECT q AS entry, shape, rank, sequence, tidepool_suits(q, offer) AS suits INTO head
       FROM tidepool_queue q
       WHERE node IS NULL AND state = 'queued' AND shape >= coalesce(past + 1, -9223372036854775807)
+        AND sequence <> ALL (skipped)
       ORDER BY shape, rank, sequence LIMIT 1;
     IF NOT FOUND THEN
       RETURN best;
@@ -415,7 +425,8 @@ BEGIN
     END IF;
     past := head.shape;
   END LOOP;
-  SELECT * INTO best FROM tidepool_queue q WHERE node IS NULL AND state = 'queued' AND tidepool_suits(q, offer)
+  SELECT * INTO best FROM tidepool_queue q
+    WHERE node IS NULL AND state = 'queued' AND tidepool_suits(q, offer) AND sequence <> ALL (skipped)
     ORDER BY rank, sequence LIMIT 1;
   RETURN best;
 END $$;
@@ -429,28 +440,38 @@ BEGIN
   RETURN QUERY SELECT * FROM tidepool_records WHERE sequence = job;
 END $$;
 
+-- If others are taking the first job, it tries those just behind, and then searches again without that one.
 CREATE FUNCTION tidepool_claim(offer tidepool_offer, holder text, lease interval)
 RETURNS SETOF tidepool_records LANGUAGE plpgsql
 SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-  start tidepool_queue := tidepool_first(offer);
+  skipped bigint[] := '{}';
+  start tidepool_queue;
   job bigint;
 BEGIN
-  IF start.id IS NULL THEN
-    RETURN;
-  END IF;
-  SELECT sequence INTO job FROM tidepool_queue q
-    WHERE node IS NULL AND state = 'queued' AND (rank, sequence) >= (start.rank, start.sequence)
-      AND tidepool_suits(q, offer)
-    ORDER BY rank, sequence LIMIT 1 FOR UPDATE SKIP LOCKED;
-  IF FOUND THEN
-    RETURN QUERY SELECT * FROM tidepool_lease(job, holder, lease);
-  END IF;
+  LOOP
+    start := tidepool_first(offer, skipped);
+    IF start.id IS NULL THEN
+      RETURN;
+    END IF;
+    SELECT near.sequence INTO job FROM (
+        SELECT sequence FROM tidepool_queue
+        WHERE node IS NULL AND state = 'queued' AND (rank, sequence) >= (start.rank, start.sequence)
+        ORDER BY rank, sequence LIMIT 100) near,
+      -- IS TRUE keeps the planner from reading the whole of a partial index here.
+      LATERAL (SELECT FROM tidepool_queue q
+               WHERE q.sequence = near.sequence AND (node IS NULL AND state = 'queued') IS TRUE
+                 AND tidepool_suits(q, offer) FOR UPDATE SKIP LOCKED) locked
+      LIMIT 1;
+    EXIT WHEN FOUND;
+    skipped := skipped || start.sequence;
+  END LOOP;
+  RETURN QUERY SELECT * FROM tidepool_lease(job, holder, lease);
 END $$;
 
 -- If the taker could not reach the server, perhaps no holder could, so they are given time as after a start.
 CREATE FUNCTION tidepool_take_over(holder text, lease interval) RETURNS SETOF tidepool_records
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   moment timestamptz := clock_timestamp();
   settled boolean := pg_postmaster_start_time() + lease <= moment AND NOT EXISTS (

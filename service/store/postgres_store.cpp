@@ -236,9 +236,8 @@ class PostgresStore final : public cluster::SharedStore {
   }
 
   Result<std::int64_t> last_event_id() override {
-    return readers_.query("SELECT max(last_event) FROM tidepool_counters").map([](const Rows& rows) {
-      return integer_of(rows.at(0)[0]);
-    });
+    return readers_.query("SELECT max(last_event) FROM tidepool_counters WHERE single")
+        .map([](const Rows& rows) { return integer_of(rows.at(0)[0]); });
   }
 
   Result<std::vector<jobs::Delivery>> due(Time now, std::size_t limit) override {

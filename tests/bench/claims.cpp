@@ -31,12 +31,12 @@ class Queue {
     for (int i = 0; i < claimers; ++i) {
       stores_.push_back(must(store::open_postgres_store(url_)));
     }
-    submit(length, large_job);
+    submit(length, large_job, 2);
   }
 
   /// Each of these returns its calls a second.
-  double submit(int count, Bytes floor) {
-    return rate(count, [&](int node) {
+  double submit(int count, Bytes floor, int clients = claimers) {
+    return rate(count, clients, [&](int node) {
       const int number = submitted_++;
       const std::string output = fmt::format("out/{}/{}.mp4", number % 100, number);
       jobs::Record record = jobs::Record::submitted(
@@ -49,10 +49,10 @@ class Queue {
   }
 
   double claim() {
-    const double claims = rate(calls_a_round, [&](int node) { keep(take(node, gib(1))); });
+    const double claims = rate(calls_a_round, claimers, [&](int node) { keep(take(node, gib(1))); });
     const std::vector<Claim> held = check_and_forget();
     std::atomic<std::size_t> next = 0;
-    rate(calls_a_round, [&](int node) {
+    rate(calls_a_round, claimers, [&](int node) {
       const Claim& claim = held.at(next++);
       must(stores_[node]->release(claim.lease, claim.record, {}));
     });
@@ -60,7 +60,7 @@ class Queue {
   }
 
   double run(Bytes room) {
-    const double runs = rate(calls_a_round, [&](int node) {
+    const double runs = rate(calls_a_round, claimers, [&](int node) {
       Claim claim = take(node, room);
       claim.record.start();
       must(stores_[node]->hold(claim.lease, claim.record));
@@ -74,7 +74,7 @@ class Queue {
 
   /// What a node whose room suits no job does each second.
   double idle() {
-    return rate(calls_a_round, [&](int node) {
+    return rate(calls_a_round, claimers, [&](int node) {
       const cluster::Offer full = offer(node, {});
       must(stores_[node]->beat({full.node, "", std::string(500, 'x'), {}, 15s}));
       EXPECT_FALSE(must(stores_[node]->take_over(full.node, 15s)));
@@ -101,12 +101,12 @@ class Queue {
             {},   1h};
   }
 
-  static double rate(int count, const std::function<void(int)>& call) {
+  static double rate(int count, int clients, const std::function<void(int)>& call) {
     std::atomic<int> left = count;
     std::vector<std::future<void>> nodes;
-    nodes.reserve(claimers);
+    nodes.reserve(clients);
     const Clock::time_point start = Clock::now();
-    for (int node = 0; node < claimers; ++node) {
+    for (int node = 0; node < clients; ++node) {
       nodes.push_back(std::async(std::launch::async, [&, node] {
         while (left-- > 0) {
           call(node);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "service/store/postgres.h"
 #include "service/webhooks/sender.h"
 #include "tests/service/store/store_contract.h"
 #include "tests/support/service/postgres_server.h"
@@ -260,6 +261,22 @@ TEST_F(SharedStoreTest, SmallJobsAreFoundInOrderBehindManyLargeOnes) {
       EXPECT_EQ(take(offer("a", {mib(10), {}})), next);
     }
   }
+}
+
+TEST_F(SharedStoreTest, AClaimPassesOverAJobThatIsBeingClaimed) {
+  const Record locked = add(job("locked"));
+  for (int i = 0; i < 110; ++i) {
+    add(job("large", {gib(1), {}}));
+  }
+  add(job("far behind"));
+  Postgres rival = must(Postgres::open(url, {}));
+  must(rival.script(fmt::format("BEGIN; SELECT FROM tidepool_queue WHERE id = '{}' FOR UPDATE", locked.id),
+                    {}));
+  const Offer small = offer("a", {mib(1), {}});
+  EXPECT_EQ(must(store->claim(small)).value().record.request.input, "far behind");
+  EXPECT_FALSE(must(store->claim(small)));
+  must(rival.script("ROLLBACK", {}));
+  EXPECT_EQ(take(small), "locked");
 }
 
 TEST_F(SharedStoreTest, NoJobIsClaimedTwiceAndAReaderMissesNoEvent) {
