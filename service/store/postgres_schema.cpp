@@ -51,10 +51,14 @@ CREATE TABLE tidepool_idempotency_keys (
 -- One row. It stays locked from an event to its commit, so events appear in the order of their ids.
 CREATE TABLE tidepool_counters (
   single     boolean PRIMARY KEY DEFAULT true CHECK (single),
-  last_event bigint NOT NULL,
-  queued     bigint NOT NULL
+  last_event bigint NOT NULL DEFAULT 0,
+  queued     bigint NOT NULL DEFAULT 0,
+  -- The latest time at which a job was created, and the most by which a job's was before that of an earlier
+  -- one. Within that, a time is a place in the sequence.
+  newest     bigint,
+  disorder   bigint NOT NULL DEFAULT 0
 ) WITH (autovacuum_vacuum_scale_factor = 0, vacuum_truncate = off);
-INSERT INTO tidepool_counters (last_event, queued) VALUES (0, 0);
+INSERT INTO tidepool_counters DEFAULT VALUES;
 
 -- Those who wait for this lock are woken one by one. Waiting for the row would wake them all at each commit.
 CREATE FUNCTION tidepool_lock_counters() RETURNS void LANGUAGE sql
@@ -150,16 +154,26 @@ CREATE TABLE tidepool_nodes (
 CREATE VIEW tidepool_members AS
   SELECT * FROM tidepool_nodes WHERE seen_at > now() - interval '1 hour';
 
+-- The limits make these lookups. Joins that were planned for an empty queue would read all of a long one.
 CREATE VIEW tidepool_records AS
   SELECT url, w.state AS webhook_state, attempts, last_error, next_attempt_at,
          j.id, document, j.sequence, j.state, form, cancelling, claim, revision
-  FROM tidepool_jobs j LEFT JOIN tidepool_webhooks w ON job_id = j.id
-                       LEFT JOIN tidepool_queue q ON q.sequence = j.sequence;
+  FROM tidepool_jobs j
+    LEFT JOIN LATERAL (SELECT * FROM tidepool_webhooks WHERE job_id = j.id LIMIT 1) w ON true
+    LEFT JOIN LATERAL (SELECT * FROM tidepool_queue WHERE sequence = j.sequence LIMIT 1) q ON true;
 
 -- A job as a node writes it. Events have what is `shown`, which is NULL if it is the same as the document.
 CREATE TYPE tidepool_record AS (
   id text, state text, document text, shown text, form integer, created_at bigint, finished_at bigint,
   priority bigint, engine text, host_floor bigint, device_floor bigint, written_at bigint);
+
+-- Places in the sequence: before every job created since a time, and after every job created before it.
+CREATE FUNCTION tidepool_place_before(since bigint) RETURNS bigint LANGUAGE sql STABLE RETURN coalesce((
+  SELECT sequence FROM tidepool_jobs WHERE created_at < since - (SELECT disorder FROM tidepool_counters)
+  ORDER BY created_at DESC LIMIT 1), 0);
+CREATE FUNCTION tidepool_place_after(until bigint) RETURNS bigint LANGUAGE sql STABLE RETURN coalesce((
+  SELECT sequence FROM tidepool_jobs WHERE created_at >= until + (SELECT disorder FROM tidepool_counters)
+  ORDER BY created_at LIMIT 1), 9223372036854775807);
 
 CREATE FUNCTION tidepool_is_final(state text) RETURNS boolean LANGUAGE sql IMMUTABLE
   RETURN state NOT IN ('queued', 'running');
@@ -207,8 +221,8 @@ BEGIN
     refusal := 'repeated';
     RETURN;
   END IF;
-  SELECT 'idempotency_conflict', id INTO refusal, other_id
-    FROM tidepool_idempotency_keys JOIN tidepool_jobs USING (sequence) WHERE key = new_key;
+  SELECT 'idempotency_conflict', (SELECT id FROM tidepool_jobs WHERE sequence = k.sequence)
+    INTO refusal, other_id FROM tidepool_idempotency_keys k WHERE key = new_key;
   IF FOUND THEN
     RETURN;
   END IF;
@@ -229,6 +243,9 @@ BEGIN
   INSERT INTO tidepool_jobs (id, state, form, created_at, finished_at, document)
     VALUES (job.id, job.state, job.form, job.created_at, job.finished_at, job.document)
     RETURNING sequence INTO added;
+  UPDATE tidepool_counters
+    SET newest = greatest(newest, job.created_at), disorder = greatest(disorder, newest - job.created_at)
+    WHERE single;
   INSERT INTO tidepool_labels
     SELECT tidepool_label(name, value), added FROM unnest(label_names, label_values) AS given (name, value);
   IF new_key IS NOT NULL THEN
@@ -358,7 +375,7 @@ BEGIN
   RETURN true;
 END $$;
 
--- A node that was paused may bring the outcome of an attempt that another has made again. Only success counts.
+-- A node that was paused may report an attempt that another has made again. Then only success counts.
 CREATE FUNCTION tidepool_note_attempt(job text, new_state text, made bigint, error bytea, next_at bigint,
                                       new_document text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -395,8 +412,8 @@ LANGUAGE sql IMMUTABLE RETURN (entry).engine = ANY ((offer).engines) AND (entry)
   AND tidepool_need(entry, offer, 'device', (entry).device_floor) <= (offer).device_room
   AND (entry).assessments -> (offer).assessor -> 'refusal' IS NULL;
 
--- The first free job that suits an offer; NULL if there is none. It looks at the head of the line, and then at
--- the first job of each shape. Only where shapes are so many that this would be slower does it walk the line.
+-- The first free job that suits an offer; NULL if there is none. It looks at the head of the line, and then
+-- at the first job of each shape. It walks the line only where shapes are too many for that.
 CREATE FUNCTION tidepool_first(offer tidepool_offer, skipped bigint[] DEFAULT '{}') RETURNS tidepool_queue
 LANGUAGE plpgsql STABLE
 SET enable_sort = off SET enable_incremental_sort = off SET plan_cache_mode = force_generic_plan AS $$

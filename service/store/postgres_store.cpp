@@ -95,17 +95,16 @@ Statement insertion(const Record& record, const std::optional<jobs::Idempotency>
 Statement listing(const jobs::Query& query, const std::optional<std::int64_t>& before) {
   Statement statement;
   std::vector<std::string> filters{"true"};
-  const auto filter = [&](std::string_view start, Parameter parameter) {
-    filters.push_back(fmt::format("{} {}", start, statement.bind(std::move(parameter))));
-  };
   if (before) {
-    filter("sequence <", *before);
+    filters.push_back(fmt::format("sequence < {}", statement.bind(*before)));
   }
   if (query.created_after) {
-    filter("created_at >=", parameter_of(query.created_after));
+    filters.push_back(fmt::format("created_at >= {0} AND sequence > (SELECT tidepool_place_before({0}))",
+                                  statement.bind(parameter_of(query.created_after))));
   }
   if (query.created_before) {
-    filter("created_at <", parameter_of(query.created_before));
+    filters.push_back(fmt::format("created_at < {0} AND sequence < (SELECT tidepool_place_after({0}))",
+                                  statement.bind(parameter_of(query.created_before))));
   }
   std::vector<std::string> states;
   states.reserve(query.states.size());

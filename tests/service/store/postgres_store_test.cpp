@@ -175,6 +175,21 @@ TEST_F(SharedStoreTest, OfRacingSubmissionsOnlyThoseThatMayAreAccepted) {
   EXPECT_EQ(must(store->unfinished()).size(), 9U);
 }
 
+TEST_F(SharedStoreTest, TimesFilterExactlyThoughTheNodesClocksDiffer) {
+  const std::vector<int> seconds{1, 5, 2, 6, 3, 7, 7, 12, 9, 20};
+  for (const int second : seconds) {
+    Record record = job(std::to_string(second));
+    record.created_at = jobs::Time{second * 1s};
+    add(record);
+  }
+  for (int limit = 0; limit < 22; ++limit) {
+    const jobs::Time time{limit * 1s};
+    const auto before = std::ranges::count_if(seconds, [&](int second) { return second < limit; });
+    EXPECT_EQ(std::ssize(must(store->list({.created_before = time})).jobs), before);
+    EXPECT_EQ(std::ssize(must(store->list({.created_after = time})).jobs), std::ssize(seconds) - before);
+  }
+}
+
 TEST_F(SharedStoreTest, ClaimsGoByPriorityAndThenByArrivalAndMakeNoEvent) {
   add(job("lowest", {}, INT32_MIN));
   add(job("first"));
