@@ -16,7 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using cluster::Claim;
-using cluster::Lease;
 using cluster::Offer;
 using cluster::SharedStore;
 using jobs::Record;
