@@ -657,6 +657,7 @@ TEST(PostgresStoreTest, RefusesANewerSchemaAndADatabaseThatCannotHoldIt) {
               HasSubstr("search_path"));
   PostgresServer::sql(url, "CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0");
   EXPECT_THAT(error_of(open_postgres_store(url + "?dbname=latin")).message, HasSubstr("must be UTF8"));
+  PostgresServer::sql(url, "DROP DATABASE latin");
 }
 
 TEST(PostgresStoreTest, NoErrorShowsAPassword) {
