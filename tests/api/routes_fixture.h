@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "api/http/routes.h"
+#include "service/jobs/scheduler.h"
 #include "service/store/sqlite_store.h"
 #include "service/wire/forms.h"
 #include "tests/api/running_server.h"

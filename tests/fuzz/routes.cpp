@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "api/http/access.h"
+#include "service/jobs/scheduler.h"
 #include "service/store/sqlite_store.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/service/fake_workers.h"
