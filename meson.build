@@ -36,4 +36,4 @@ if get_option('tests')
 endif
 
 # All that is installed.
-alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, vpl_allocator_library, serve_program, tidepool_program)
+alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, remote_module, vpl_allocator_library, serve_program, tidepool_program)

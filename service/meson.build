@@ -11,6 +11,7 @@ job_definition_dep = declare_dependency(
     'pipeline/output/container.cpp',
     dependencies: pipeline_headers_dep,
   ),
+  dependencies: files_dep,
 )
 
 subdir('wire')
@@ -18,3 +19,4 @@ subdir('jobs')
 subdir('cluster')
 subdir('store')
 subdir('webhooks')
+subdir('remote')

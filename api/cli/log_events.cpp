@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "service/pipeline/files/address.h"
+
 namespace tidepool::cli {
 namespace {
 
@@ -59,7 +61,7 @@ void log_change(Log& log, const jobs::Record& record) {
       message += ": " + record.previous_error->message;
     }
   } else if (record.state == jobs::State::queued) {
-    fields["input"] = record.request.input.native();
+    fields["input"] = pipeline::shown(record.request.input);
   } else if (record.state == jobs::State::running) {
     fields["planned_bytes"] = record.status.memory.host.planned.count();
   }

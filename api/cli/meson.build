@@ -46,7 +46,7 @@ serve_program = executable(
   'open_desk.cpp',
   'serve.cpp',
   'serve_main.cpp',
-  dependencies: [program_dep, http_dep, store_dep, job_definition_dep],
+  dependencies: [program_dep, http_dep, remote_dep, store_dep, job_definition_dep],
   install: true,
   install_dir: private_dir,
   install_rpath: '$ORIGIN/..',
@@ -55,12 +55,13 @@ serve_program = executable(
 tidepool_program = executable(
   'tidepool',
   'devices.cpp',
+  'job_root.cpp',
   'main.cpp',
   'plan.cpp',
   'transcode.cpp',
   dependencies: [program_dep, worker_dep],
-  # Whatever builds this program gets the one that it hands over to.
-  link_depends: serve_program,
+  # Whatever builds this program gets the one that it hands over to, and the module that it may load.
+  link_depends: [serve_program, remote_module],
   install: true,
   install_rpath: '$ORIGIN' / to_prefix / get_option('libdir'),
 )

@@ -4,9 +4,11 @@
 
 #include "api/cli/commands.h"
 #include "api/cli/crash_report.h"
+#include "api/cli/job_root.h"
 #include "api/cli/terminal.h"
 #include "service/jobs/forms.h"
 #include "service/jobs/worker/local.h"
+#include "service/pipeline/files/address.h"
 
 namespace tidepool::cli {
 namespace {
@@ -81,7 +83,8 @@ std::string table(const jobs::Assessment& found, const Domain& domain, Bytes lim
 
 void print_plan(const jobs::Assessment& found, const Limits& limits) {
   const Effective& effective = found.plan.effective;
-  print_text(fmt::format("input   {}: {}\n", printable(found.plan.job.input), describe(found.plan.input)));
+  print_text(fmt::format("input   {}: {}\n", printable(pipeline::shown(found.plan.job.input)),
+                         describe(found.plan.input)));
   for (std::size_t i = 0; i < effective.outputs.size(); ++i) {
     print_text(fmt::format("output  {}: {}\n", printable(found.plan.job.outputs.at(i).path),
                            describe(effective.outputs[i])));
@@ -123,12 +126,14 @@ Result<> plan_command(const JobOptions& options) {
   const Result<jobs::Assessment> found = budget.and_then([&](const BudgetView& view) {
     return job_from(options).and_then([&](const Job& job) {
       const CrashReport crash{options.json ? error_json : CrashReport::Form{}};
-      return jobs::assess(job, view.limits(), {}).map([&](jobs::Assessment assessment) {
-        assessment.plan.job = job;  // As it was asked for, not as it was fitted.
-        assessment.fit = assessment.fit.map_error(
-            [&](const Error& error) { return jobs::with_limit_setter(error, view.now, view.given); });
-        return assessment;
-      });
+      return root_for(job)
+          .and_then([&](const pipeline::Root& root) { return jobs::assess(job, view.limits(), {}, root); })
+          .map([&](jobs::Assessment assessment) {
+            assessment.plan.job = job;  // As it was asked for, not as it was fitted.
+            assessment.fit = assessment.fit.map_error(
+                [&](const Error& error) { return jobs::with_limit_setter(error, view.now, view.given); });
+            return assessment;
+          });
     });
   });
   if (!found) {

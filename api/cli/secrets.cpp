@@ -64,6 +64,8 @@ Result<std::vector<Secret>> read(const Settings& settings, const std::string& na
   return lines_of(*text);
 }
 
+bool is_visible(char letter) { return letter > ' ' && letter <= '~'; }
+
 Result<> read_tokens(Settings& settings) {
   const SecretSource& source = settings.token_source;
   return read(settings, "token", source).and_then([&](const std::vector<Secret>& secrets) -> Result<> {
@@ -71,7 +73,6 @@ Result<> read_tokens(Settings& settings) {
       if (line != 0 && text.starts_with('#')) {
         continue;
       }
-      const auto is_visible = [](char letter) { return letter > ' ' && letter <= '~'; };
       if (text.size() > longest_token || !std::ranges::all_of(text, is_visible)) {
         return refuse(
             settings, "token", source,
@@ -105,7 +106,38 @@ Result<> read_webhook_secret(Settings& settings) {
       });
 }
 
+Result<> read_s3_secret(const Settings& settings, const std::string& name, const SecretSource& source,
+                        std::string& into) {
+  return read(settings, name, source).and_then([&](const std::vector<Secret>& secrets) -> Result<> {
+    into = secrets.empty() ? "" : secrets.front().text;
+    if (secrets.size() > 1 || !std::ranges::all_of(into, is_visible)) {
+      return refuse(settings, name, source, "it must be one line of ASCII, with no spaces");
+    }
+    return {};
+  });
+}
+
 }  // namespace
+
+Result<Settings> with_s3_secrets(Settings settings) {
+  remote::Credentials& key = settings.remote.credentials;
+  return read_s3_secret(settings, "s3_secret_access_key", settings.s3_secret_source, key.secret_access_key)
+      .and_then([&] {
+        return read_s3_secret(settings, "s3_session_token", settings.s3_token_source, key.session_token);
+      })
+      .and_then([&]() -> Result<Settings> {
+        if (!key.access_key_id.empty() && key.secret_access_key.empty()) {
+          return refuse(settings, "s3_access_key_id", {},
+                        fmt::format("the key needs its secret, in s3_secret_access_key_file or {}",
+                                    variable_for("s3_secret_access_key")));
+        }
+        if (key.access_key_id.empty() && !(key.secret_access_key + key.session_token).empty()) {
+          return refuse(settings, key.secret_access_key.empty() ? "s3_session_token" : "s3_secret_access_key",
+                        {}, "it needs s3_access_key_id too");
+        }
+        return std::move(settings);
+      });
+}
 
 Result<Settings> with_secrets(Settings settings) {
   return read_tokens(settings).and_then([&] { return read_webhook_secret(settings); }).map([&] {

@@ -2,12 +2,14 @@
 
 #include "api/cli/settings.h"
 
-/// Tokens and the webhooks' key. No error repeats one.
+/// Tokens, the webhooks' key and S3's. No error repeats one.
 namespace tidepool::cli {
 
 /// Fills in `tokens` and `webhook_secret` from their sources. It refuses a token that no client could send,
 /// and webhook hosts without a secret.
 [[nodiscard]] Result<Settings> with_secrets(Settings settings);
+/// Fills in `remote.credentials`. It refuses one half of a key without the other.
+[[nodiscard]] Result<Settings> with_s3_secrets(Settings settings);
 
 /// Refuses settings that would leave an address off loopback with no token, or with one that can be guessed.
 [[nodiscard]] Result<> check_tokens_for_network(const Settings& settings);

@@ -14,6 +14,7 @@
 #include "api/http/server.h"
 #include "service/jobs/errors.h"
 #include "service/jobs/worker/process_workers.h"
+#include "service/remote/gate.h"
 #include "service/store/lock.h"
 #include "service/webhooks/sender.h"
 
@@ -55,7 +56,8 @@ jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& pro
   return {.command = {program, {"tidepool", "worker", root.path()}},
           .budget_name = budget_name,
           .stall_timeout = settings.stall_timeout,
-          .on_output = std::bind_front(log_worker_output, std::ref(log))};
+          .on_output = std::bind_front(log_worker_output, std::ref(log)),
+          .remote = settings.remote};
 }
 
 webhooks::SenderOptions sender_options(const Settings& settings, const webhooks::AllowedHosts& hosts,
@@ -106,7 +108,13 @@ void run_until_drained(http::Server& server, const http::Router& router, const s
 }  // namespace
 
 Result<> serve(const Settings& settings, const fs::path& program, Log& log, const std::stop_token& stop) {
-  const Result<jobs::MediaRoot> root = jobs::MediaRoot::open(settings.media_root);
+  Result<remote::Gate> gate = remote::Gate::open(settings.remote);
+  if (!gate) {
+    const std::string setting = std::exchange(gate.error().field, {});
+    return fail(settings.blame(setting, gate.error()));
+  }
+  const Result<jobs::MediaRoot> root =
+      jobs::MediaRoot::open(settings.media_root, std::bind_front(&remote::Gate::check, *gate));
   if (!root) {
     return fail(settings.blame("media_root", root.error()));
   }

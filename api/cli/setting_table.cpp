@@ -143,24 +143,55 @@ Fault read_max_body(const Given& given, Settings& into) {
   return into.max_body >= kib(1) && into.max_body <= mib(64) ? "" : R"(a size from "1KiB" to "64MiB")";
 }
 
-Fault read_webhook_hosts(const Given& given, Settings& into) {
-  into.webhook_hosts.clear();
-  for (std::string_view rest = given.text; !rest.empty();) {
-    const std::string_view item = rest.substr(0, rest.find_first_of(", \t\r\n"));
-    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
-    if (item.find_first_of("/?#@") != std::string_view::npos) {
-      return R"(hosts such as "hooks.example.com", not URLs)";
-    }
+std::vector<std::string> items_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string> items;
+  while (!text.empty()) {
+    const std::string_view item = text.substr(0, text.find_first_of(separators));
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
     if (!trimmed(item).empty()) {
-      into.webhook_hosts.emplace_back(trimmed(item));
+      items.emplace_back(trimmed(item));
     }
   }
+  return items;
+}
+
+Fault read_hosts(const Given& given, std::string_view example, std::vector<std::string>& into) {
+  into = items_of(given.text, ", \t\r\n");
+  return given.text.find_first_of("/?#@") == std::string::npos
+             ? ""
+             : fmt::format(R"(hosts such as "{}", not URLs)", example);
+}
+
+/// A folder's name may have spaces.
+Fault read_buckets(const Given& given, std::vector<std::string>& into) {
+  into = items_of(given.text, ",\r\n");
   return {};
+}
+
+/// One that goes into a header or the name of a host.
+Fault read_word(const Given& given, std::string_view signs, std::string& into) {
+  into = trimmed(given.text);
+  const auto is_plain = [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           signs.find(letter) != std::string_view::npos;
+  };
+  return !into.empty() && std::ranges::all_of(into, is_plain)
+             ? ""
+             : fmt::format("made of letters, digits and {}", signs);
+}
+
+Fault read_retries(const Given& given, Settings& into) {
+  constexpr std::size_t most = 20;
+  std::size_t retries = 0;
+  const bool valid = trimmed(given.text) == "0" || read_count(given, most, retries).empty();
+  into.remote.retries = static_cast<std::uint32_t>(retries);
+  return valid ? "" : fmt::format("a whole number from 0 to {}", most);
 }
 
 constexpr Kind folder{"DIR"};
 constexpr Kind file{"FILE"};
 constexpr Kind word{"NAME"};
+constexpr Kind buckets{"BUCKET,...", Form::list};
 constexpr Kind count{"N", Form::number};
 constexpr Kind size{"SIZE", Form::number};
 constexpr Kind duration{"DURATION", Form::number};
@@ -221,7 +252,9 @@ constexpr std::array table{
             {"HOST,...", Form::list},
             "",
             "The hosts that webhooks may call",
-            read_webhook_hosts},
+            [](const Given& given, Settings& into) {
+              return read_hosts(given, "hooks.example.com", into.webhook_hosts);
+            }},
     Setting{"webhook_secret",
             {"SECRET"},
             "",
@@ -232,6 +265,64 @@ constexpr std::array table{
             [](const Given& given, Settings& into) {
               return read_secret_file(given, into.webhook_secret_source);
             }},
+
+    Setting{"input_hosts",
+            {"HOST,...", Form::list},
+            "",
+            "The hosts that https:// and http:// inputs may come from",
+            [](const Given& given, Settings& into) {
+              return read_hosts(given, "media.example.com", into.remote.input_hosts);
+            }},
+    Setting{
+        "input_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// inputs may come from",
+        [](const Given& given, Settings& into) { return read_buckets(given, into.remote.input_buckets); }},
+    Setting{
+        "output_buckets", buckets, "", "The same for s3:// outputs",
+        [](const Given& given, Settings& into) { return read_buckets(given, into.remote.output_buckets); }},
+    Setting{"s3_endpoint",
+            {"URL"},
+            "",
+            "The S3 server (default: Amazon's in the region)",
+            [](const Given& given, Settings& into) { return read_text(given, into.remote.s3_endpoint); }},
+    Setting{"s3_region", word, "us-east-1", "The region that requests are signed for",
+            [](const Given& given, Settings& into) { return read_word(given, "-_", into.remote.s3_region); }},
+    Setting{"s3_addressing", word, "auto",
+            "Where the bucket's name goes: path, virtual for the host's name, or auto",
+            [](const Given& given, Settings& into) { return read_choice(given, into.remote.s3_addressing); }},
+    Setting{"s3_access_key_id",
+            {"ID"},
+            "",
+            "The key that requests are signed with; without one they are not",
+            [](const Given& given, Settings& into) {
+              return read_word(given, "-_.:@+=", into.remote.credentials.access_key_id);
+            }},
+    Setting{"s3_secret_access_key",
+            {"SECRET"},
+            "",
+            "The S3 key's secret",
+            [](const Given& given, Settings& into) { return read_secret(given, into.s3_secret_source); },
+            true},
+    Setting{
+        "s3_secret_access_key_file", file, "", "Holds the S3 key's secret",
+        [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_secret_source); }},
+    Setting{"s3_session_token",
+            {"SECRET"},
+            "",
+            "The token of a temporary S3 key",
+            [](const Given& given, Settings& into) { return read_secret(given, into.s3_token_source); },
+            true},
+    Setting{"s3_session_token_file", file, "", "Holds the token of a temporary S3 key",
+            [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_token_source); }},
+    Setting{"remote_ca_file", file, "", "Certificates of a private authority, in PEM, for inputs and S3",
+            [](const Given& given, Settings& into) { return read_path(given, into.remote.ca_file); }},
+    Setting{"remote_timeout", duration, "20s", "How long the server of an input or a bucket may be silent",
+            [](const Given& given, Settings& into) {
+              return read_positive_duration(given, into.remote.timeout);
+            }},
+    Setting{"remote_retries", count, "4", "How often a request to it is tried again", read_retries},
+    Setting{"scratch_dir", folder, "",
+            "Where s3:// outputs are made before they are sent (default: the state folder)",
+            [](const Given& given, Settings& into) { return read_path(given, into.remote.scratch_dir); }},
 
     Setting{"max_body", size, "1MiB", "The largest body of a request", read_max_body},
     Setting{

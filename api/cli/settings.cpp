@@ -54,6 +54,17 @@ std::vector<Given> given_by(const ServeFlags& flags) {
   return given;
 }
 
+/// Workers are given the paths, so they must not depend on the working folder.
+Result<Settings> with_remote_completed(Settings settings, const std::filesystem::path& usual_scratch_dir) {
+  remote::Access& access = settings.remote;
+  access.scratch_dir =
+      std::filesystem::absolute(access.scratch_dir.empty() ? usual_scratch_dir : access.scratch_dir);
+  if (!access.ca_file.empty()) {
+    access.ca_file = std::filesystem::absolute(access.ca_file);
+  }
+  return with_s3_secrets(std::move(settings));
+}
+
 Result<Settings> completed(Settings settings) {
   for (const char* name : {"media_root", "state_dir"}) {
     if (!settings.origins.contains(name)) {
@@ -71,7 +82,8 @@ Result<Settings> completed(Settings settings) {
   }
   // SQLite gives some relative names, such as `:memory:`, a meaning of their own.
   settings.database = std::filesystem::absolute(settings.database);
-  return with_secrets(std::move(settings));
+  const std::filesystem::path state_dir = settings.state_dir;
+  return with_remote_completed(std::move(settings), state_dir).and_then(with_secrets);
 }
 
 }  // namespace
@@ -117,6 +129,15 @@ Result<Settings> load_settings(const ServeFlags& flags, const Environment& envir
       .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(environment)); })
       .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(flags)); })
       .and_then(completed);
+}
+
+Result<Settings> load_remote_settings(const Environment& environment) {
+  // /tmp is often held in memory.
+  const char* temporary = std::getenv("TMPDIR");
+  const char* scratch_dir = temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp";
+  return from_file({}, environment)
+      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(environment)); })
+      .and_then([&](Settings settings) { return with_remote_completed(std::move(settings), scratch_dir); });
 }
 
 }  // namespace tidepool::cli

@@ -11,6 +11,7 @@
 #include "api/cli/log.h"
 #include "api/cli/options.h"
 #include "service/cluster/role.h"
+#include "service/remote/access.h"
 
 namespace tidepool::cli {
 
@@ -49,6 +50,11 @@ struct Settings {
   std::string webhook_secret;
   std::vector<std::string> webhook_hosts;
 
+  /// `load_settings` reads its two secrets from these sources.
+  remote::Access remote;
+  SecretSource s3_secret_source;
+  SecretSource s3_token_source;
+
   Bytes max_body;
   std::size_t max_connections = 0;
   std::chrono::milliseconds idle_timeout{};
@@ -85,5 +91,7 @@ using Environment = std::map<std::string, std::string>;
 /// The defaults, under the configuration file, under the environment, under the flags. An empty variable
 /// counts as unset. An error says where the setting came from, and repeats no value.
 [[nodiscard]] Result<Settings> load_settings(const ServeFlags& flags, const Environment& environment);
+/// The same for a command, which has no such flags and uses only `remote`.
+[[nodiscard]] Result<Settings> load_remote_settings(const Environment& environment);
 
 }  // namespace tidepool::cli

@@ -2,6 +2,7 @@
 
 #include "api/cli/commands.h"
 #include "api/cli/crash_report.h"
+#include "api/cli/job_root.h"
 #include "api/cli/terminal.h"
 #include "service/jobs/forms.h"
 #include "service/jobs/worker/local.h"
@@ -26,6 +27,10 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
     return fail(job.error());
   }
   record.request = std::move(*job);
+  const Result<pipeline::Root> root = root_for(record.request);
+  if (!root) {
+    return fail(root.error());
+  }
   const auto signal = jobs::StopSignal::watch({});
   if (!signal) {
     return fail(signal.error());
@@ -58,7 +63,7 @@ Result<> run(const JobOptions& options, jobs::Record& record) {
     say("tidepool: starting again with lower settings: " + why.message);
     record.start();
   };
-  const Result<> outcome = jobs::run_here(record.request, *how, on_status, on_rerun);
+  const Result<> outcome = jobs::run_here(record.request, *how, on_status, on_rerun, {*root});
   line.clear();
   return outcome.map_error([&](const Error& error) {
     return jobs::with_limit_setter(error, how->budget->snapshot(), how->budget->stated_limits());

@@ -1,5 +1,7 @@
 #include "service/jobs/forms.h"
 
+#include "service/pipeline/files/address.h"
+
 namespace tidepool::jobs {
 
 namespace json = wire::json;
@@ -96,7 +98,7 @@ json::object to_json(const Record& record) {
       {"id", record.id},
       {"state", wire::to_json(record.state)},
       {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
-      {"request", wire::to_json(record.request)},
+      {"request", wire::to_json(pipeline::shown(record.request))},
       {"labels", labels_json(record.labels)},
       {"webhook", wire::to_json(record.webhook)}};
   for (json::key_value_pair& member : to_json(record.status)) {
@@ -124,6 +126,10 @@ std::string stored_form(Record record) {
     form["publication"] = json::object{{"result", to_json(publication->result)},
                                        {"receipt", publication->receipt},
                                        {"attempt", publication->attempt}};
+  }
+  if (const std::string& input = record.request.input.native();
+      input != pipeline::shown(input) && !is_final(record.state)) {
+    form["whole_input"] = input;
   }
   if (record.cancelling) {
     form["cancelling"] = true;
@@ -159,6 +165,7 @@ void read(const Node& node, Record& into) {
   members.required("id", into.id);
   members.required("state", into.state);
   members.required("request", into.request);
+  members.optional("whole_input", into.request.input);
   if (const std::optional<Node> labels = members.find("labels")) {
     read_labels(*labels, into.labels);
   }
@@ -193,7 +200,7 @@ json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<
   json::object memory = memory_json(Memory::of(plan.memory, planned));
   memory["host"].as_object()["terms"] = wire::to_json(host_terms);
   memory["device"].as_object()["terms"] = wire::to_json(device_terms);
-  return {{"request", wire::to_json(plan.job)},
+  return {{"request", wire::to_json(pipeline::shown(plan.job))},
           {"input", wire::to_json(plan.input)},
           {"effective", wire::to_json(plan.effective)},
           {"memory", std::move(memory)},

@@ -11,9 +11,11 @@ inline constexpr std::int64_t form_version = 3;
 
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
+/// Its input is shown without the secrets that a URL may hold.
 [[nodiscard]] wire::json::object to_json(const Record& record);
 /// With what only the service knows of an unfinished job, and without `waiting`, so a finished job's is what
-/// replies show. A store keeps the whole webhook apart, and this one is not read back.
+/// replies show. An unfinished job's has the whole URL of its input, and must not reach a client. A store
+/// keeps the whole webhook apart, and this one is not read back.
 [[nodiscard]] std::string stored_form(Record record);
 [[nodiscard]] wire::json::object to_json(const Webhook& webhook);
 void read(const wire::Node& node, Status& into);

@@ -7,20 +7,21 @@
 
 #include "service/jobs/errors.h"
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/files/root.h"
 
 namespace tidepool::jobs {
 
 namespace fs = std::filesystem;
 
-Result<MediaRoot> MediaRoot::open(const fs::path& folder) {
+Result<MediaRoot> MediaRoot::open(const fs::path& folder, AddressCheck check_addresses) {
   std::error_code error;
   fs::path path = fs::canonical(folder, error);
   if (error || !fs::is_directory(path, error)) {
     return fail(errc::invalid_setting, fmt::format("cannot use '{}' as the media root: {}", folder.native(),
                                                    error ? error.message() : "it is not a folder"));
   }
-  return MediaRoot{std::move(path)};
+  return MediaRoot{std::move(path), std::move(check_addresses)};
 }
 
 Result<> MediaRoot::check() const {
@@ -32,17 +33,23 @@ Result<> MediaRoot::check() const {
 }
 
 Result<> MediaRoot::confine(const Job& job) const {
-  Result<> confined = confine(job.input, "/input");
+  Result<> confined = check_addresses_ ? check_addresses_(job) : Result<>{};
+  confined = confined.and_then([&] { return confine(job.input, "/input"); });
   for (std::size_t i = 0; confined && i < job.outputs.size(); ++i) {
     const fs::path& path = job.outputs[i].path;
     const std::string field = pipeline::output_field("path", i);
     // Segments and staged files go beside the path, even where it is a link that leads back inside.
-    confined = confine(path, field).and_then([&] { return confine(path.parent_path(), field); });
+    confined = confine(path, field).and_then([&] {
+      return pipeline::is_address(path) ? Result<>{} : confine(path.parent_path(), field);
+    });
   }
   return confined;
 }
 
 Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) const {
+  if (pipeline::is_address(relative)) {
+    return check_addresses_ ? Result<>{} : fail(pipeline::no_remote_error(relative, field));
+  }
   constexpr std::size_t longest_path = 4095;
   if (relative.native().size() > longest_path) {
     return fail(errc::invalid_job, fmt::format("the path is longer than {} bytes", longest_path), field);
@@ -67,7 +74,8 @@ std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
   std::vector<fs::path> paths;
   paths.reserve(job.outputs.size());
   for (const Output& output : job.outputs) {
-    paths.push_back(pipeline::place_of(path_, output.path));
+    const Result<pipeline::ObjectName> object = pipeline::ObjectName::parse(output.path);
+    paths.push_back(object ? fs::path{object->address()} : pipeline::place_of(path_, output.path));
   }
   return paths;
 }

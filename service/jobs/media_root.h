@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,10 +9,15 @@
 
 namespace tidepool::jobs {
 
-/// The folder that a service's jobs may read and write. Thread-safe.
+/// The folder, and the addresses, that a service's jobs may read and write. Thread-safe.
 class MediaRoot {
  public:
-  [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder);
+  /// Refuses a job with an address that the settings do not allow, as `remote::Gate` does.
+  using AddressCheck = std::function<Result<>(const Job&)>;
+
+  /// Without a check, no address is allowed.
+  [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder,
+                                              AddressCheck check_addresses = {});
 
   /// Absolute, with no links in it.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -20,19 +26,22 @@ class MediaRoot {
   [[nodiscard]] Result<> check() const;
 
   /// Fails with `path_outside_media_root` when a path of the job is absolute, has a `..`, or leads out
-  /// through a link. The files need not exist. This gives an early refusal; what keeps a running job inside
-  /// is `pipeline::Root`.
+  /// through a link, and with `remote_not_allowed` for an address. The files need not exist. This gives an
+  /// early refusal; what keeps a running job inside is `pipeline::Root`.
   [[nodiscard]] Result<> confine(const Job& job) const;
 
-  /// Where the outputs really are, so that two spellings of one file compare equal.
+  /// Where the outputs really are, so that two spellings of one file compare equal. An object is
+  /// `s3://BUCKET/KEY`.
   [[nodiscard]] std::vector<std::filesystem::path> outputs_of(const Job& job) const;
 
  private:
-  explicit MediaRoot(std::filesystem::path path) : path_(std::move(path)) {}
+  MediaRoot(std::filesystem::path path, AddressCheck check_addresses)
+      : path_(std::move(path)), check_addresses_(std::move(check_addresses)) {}
 
   [[nodiscard]] Result<> confine(const std::filesystem::path& relative, const std::string& field) const;
 
   std::filesystem::path path_;
+  AddressCheck check_addresses_;
 };
 
 }  // namespace tidepool::jobs

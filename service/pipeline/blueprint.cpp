@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "service/pipeline/engines/engines.h"
+#include "service/pipeline/files/remote.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/writer.h"
@@ -13,6 +14,8 @@ namespace {
 // GStreamer, its plugins and the codec libraries, loaded and idle.
 constexpr Bytes process_bytes = mib(72);
 constexpr Bytes input_queue_bytes = mib(2);
+// The client for addresses, with TLS and the certificates that it trusts.
+constexpr Bytes remote_client_bytes = mib(6);
 // Codecs, and the coded audio that waits out a long lookahead.
 constexpr Bytes audio_track_bytes = mib(6);
 // The sample tables of the demuxer and the muxer, which grow with the length of the media.
@@ -30,9 +33,16 @@ std::vector<ElementSpec> head_for(const VideoTrack& track) {
   return chain;
 }
 
-std::vector<Overhead> common_overheads(const MediaInfo& input, const Selection& selection) {
+std::vector<Overhead> common_overheads(const Job& job, const MediaInfo& input, const Selection& selection) {
   const Domain host = Domain::host();
   std::vector<Overhead> overheads{{host, "tidepool", reason::process, process_bytes}};
+  if (has_addresses(job)) {
+    overheads.push_back({host, "remote client", reason::process, remote_client_bytes});
+  }
+  if (is_address(job.input)) {
+    // The parts that are held of a small input may overlap.
+    overheads.push_back({host, "remote input", reason::queue, std::min(input.size * 2, remote_input_bytes)});
+  }
   if (!selection.renderings.empty()) {
     // A fragment's buffer grows by half again at a time.
     const auto segmented =
@@ -121,7 +131,7 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
   std::vector<PoolNeeds> pools;
-  std::vector<Overhead> overheads = common_overheads(input, selection);
+  std::vector<Overhead> overheads = common_overheads(job, input, selection);
   if (!selection.renderings.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
       return choose_engine(job.engine, job.device,

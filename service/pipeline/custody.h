@@ -20,7 +20,8 @@ struct Custody {
 [[nodiscard]] Result<MediaInfo> probe_in(const Root& root, const std::filesystem::path& input,
                                          const std::stop_token& stop);
 [[nodiscard]] Result<JobPlan> plan_in(const Root& root, const Job& job, const std::stop_token& stop);
-[[nodiscard]] Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id = {});
+[[nodiscard]] Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id = {},
+                                        const std::stop_token& stop = {});
 [[nodiscard]] Result<Report> run_in(const Custody& custody, const JobPlan& plan, const RunOptions& options);
 
 }  // namespace tidepool::pipeline

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "service/pipeline/files/address.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr int empty_frame_bytes = 16;
 
 }  // namespace
 
-Feeder::Feeder(const UniqueFd& file, Reader& reader, const JobPlan& plan, std::stop_token stop)
+Feeder::Feeder(Source& file, Reader& reader, const JobPlan& plan, std::stop_token stop)
     : file_(file),
       reader_(reader),
       plan_(plan),
@@ -66,7 +68,7 @@ Result<> Feeder::skip_to_window() {
 }
 
 Result<std::uint64_t> Feeder::packets_before(Time goal) {
-  return Reader::open(file_, plan_.job.input.filename().string(), stop_).and_then([&](Reader reader) {
+  return Reader::open(file_, shown_name(plan_.job.input), stop_).and_then([&](Reader reader) {
     const Result<> studied = reader.study().map([&] { reader.choose_program(plan_.input); });
     PacketSource source{reader};
     std::uint64_t seen = 0;

@@ -13,7 +13,7 @@ namespace tidepool::pipeline {
 class Feeder {
  public:
   /// All must outlive it. The reader has studied the file.
-  Feeder(const UniqueFd& file, Reader& reader, const JobPlan& plan, std::stop_token stop);
+  Feeder(Source& file, Reader& reader, const JobPlan& plan, std::stop_token stop);
 
   void add(std::uint32_t stream, std::unique_ptr<TrackSink> sink);
 
@@ -59,7 +59,7 @@ class Feeder {
   [[nodiscard]] Result<> hand_out(AVPacket& packet);
   [[nodiscard]] Result<> check_one_recording() const;
 
-  const UniqueFd& file_;
+  Source& file_;
   Reader& reader_;
   const JobPlan& plan_;
   const std::stop_token stop_;

@@ -6,6 +6,7 @@
 #include <tidepool/pipeline/job.h>
 
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/output/container.h"
 
 namespace tidepool {
@@ -171,7 +172,10 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
 
 /// Its errors name the fields of the first output.
 Result<> validate_output(const Output& output) {
-  if (auto valid = validate_path(output.path, output_field("path")); !valid) {
+  if (auto valid = validate_path(output.path, output_field("path")).and_then([&] {
+        return pipeline::validate_output_address(output.path);
+      });
+      !valid) {
     return valid;
   }
   const pipeline::Container* container = pipeline::container_of(output.path);
@@ -245,7 +249,10 @@ Result<> validate(const Job& job) {
   if (!job.device.empty() && job.engine == Engine::software) {
     return fail(errc::invalid_job, "the software engine uses no device", "/device");
   }
-  if (auto valid = validate_path(job.input, "/input"); !valid) {
+  if (auto valid = validate_path(job.input, "/input").and_then([&] {
+        return pipeline::validate_input_address(job.input);
+      });
+      !valid) {
     return valid;
   }
   if (job.outputs.empty()) {

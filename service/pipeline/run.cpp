@@ -1,7 +1,7 @@
 #include <tidepool/pipeline/run.h>
 
 #include "service/pipeline/custody.h"
-#include "service/pipeline/files/publication.h"
+#include "service/pipeline/files/delivery.h"
 #include "service/pipeline/gpu_watch.h"
 #include "service/pipeline/replanner.h"
 #include "service/pipeline/supervisor.h"
@@ -65,12 +65,23 @@ Result<Receipt> stage(std::deque<Writer>& writers) {
 }
 
 Result<> stage_and_publish(std::deque<Writer>& writers, std::span<const Destination> destinations,
-                           const Report& report, const Custody& custody) {
-  return stage(writers).and_then([&](const Receipt& receipt) {
-    const Result<> allowed =
-        custody.on_publish ? custody.on_publish(report, print_receipt(receipt)) : Result<>{};
-    return allowed.and_then([&] { return publish(destinations, receipt); });
+                           const Report& report, const Custody& custody, const std::stop_token& stop) {
+  const Result<Receipt> allowed = stage(writers).and_then([&](Receipt receipt) {
+    return (custody.on_publish ? custody.on_publish(report, print_receipt(receipt)) : Result<>{}).map([&] {
+      return std::move(receipt);
+    });
   });
+  if (allowed) {
+    return deliver(destinations, *allowed);
+  }
+  if (Remote* remote = custody.root.remote()) {
+    if (stop.stop_requested() || allowed.error().is(errc::cancelled) ||
+        allowed.error().is(errc::remote_unavailable)) {
+      remote->hurry();
+    }
+    discard(destinations);
+  }
+  return fail(allowed.error());
 }
 
 }  // namespace
@@ -79,7 +90,7 @@ Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, con
   const auto blueprint =
       validate(plan.job)
           .and_then(initialise)
-          .and_then([&] { return check_outputs_in(custody.root, plan.job, custody.job_id); })
+          .and_then([&] { return check_outputs_in(custody.root, plan.job, custody.job_id, options.stop); })
           .and_then([&] { return make_blueprint(pinned_job(plan), plan.input); });
   auto allowance =
       blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
@@ -99,8 +110,9 @@ Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, con
           return supervisor.conclude(std::move(files), outcome.warnings);
         });
       })
-      .and_then(
-          [&](const Report& report) { return stage_and_publish(writers, destinations, report, custody); })
+      .and_then([&](const Report& report) {
+        return stage_and_publish(writers, destinations, report, custody, options.stop);
+      })
       .map([&] { return supervisor.finish(); });
 }
 

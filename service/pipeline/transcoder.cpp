@@ -6,6 +6,7 @@
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/lib/guard.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/repairs.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 
@@ -41,7 +42,7 @@ OutputTrack video_track(OutputTrack track, const Rendering& rendering, const Vid
 
 }  // namespace
 
-Transcoder::Transcoder(const JobPlan& plan, UniqueFd input, const std::stop_token& stop)
+Transcoder::Transcoder(const JobPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
     : plan_(plan), input_(std::move(input)), pass_on_stop_(stop, [this] { stop_.request_stop(); }) {}
 
 Transcoder::~Transcoder() {
@@ -56,7 +57,7 @@ Transcoder::~Transcoder() {
 Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const Root& root,
                                                        std::deque<Writer>& writers, Budget budget,
                                                        const std::stop_token& stop) {
-  return open_input(root, blueprint.plan.job.input).and_then([&](UniqueFd input) {
+  return open_input(root, blueprint.plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
     const AvLog log;
     auto self = std::make_unique<Transcoder>(blueprint.plan, std::move(input), stop);
     gst::set_budget(self->graph_.get(), std::move(budget));
@@ -68,12 +69,12 @@ Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprin
 }
 
 Result<> Transcoder::open_input_file() {
-  return Reader::open(input_, plan_.job.input.filename().string(), stop_.get_token())
+  return Reader::open(*input_, shown_name(plan_.job.input), stop_.get_token())
       .and_then([&](Reader reader) { return reader_.emplace(std::move(reader)).study(); })
       .and_then([&] {
         reader_->choose_program(plan_.input);
-        promise_.emplace(input_, *reader_);
-        feeder_.emplace(input_, *reader_, plan_, stop_.get_token());
+        promise_.emplace(*input_, *reader_, stop_.get_token());
+        feeder_.emplace(*input_, *reader_, plan_, stop_.get_token());
         return plan_.job.allow_truncated || plan_.job.trim.end ? Result<>{} : promise_->check_size();
       });
 }
@@ -183,7 +184,8 @@ std::uint64_t Transcoder::movement() const {
   for (const Writer::Port& video : videos_) {
     moved += video.count().packets;
   }
-  return moved;
+  // A wait for a server has a limit of its own, and counts as work on files.
+  return moved + (is_address(plan_.job.input) ? file_movement() : 0);
 }
 
 Progress Transcoder::progress() const {

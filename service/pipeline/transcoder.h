@@ -21,7 +21,7 @@ class Transcoder {
                                                                   std::deque<Writer>& writers, Budget budget,
                                                                   const std::stop_token& stop);
   /// Use `create`.
-  Transcoder(const JobPlan& plan, UniqueFd input, const std::stop_token& stop);
+  Transcoder(const JobPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop);
   Transcoder(const Transcoder&) = delete;
   Transcoder& operator=(const Transcoder&) = delete;
   ~Transcoder();
@@ -56,7 +56,7 @@ class Transcoder {
   [[nodiscard]] Result<> check_frames() const;
 
   const JobPlan& plan_;
-  const UniqueFd input_;
+  const std::shared_ptr<Source> input_;
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> pass_on_stop_;
   std::optional<Reader> reader_;

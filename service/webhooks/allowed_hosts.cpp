@@ -20,7 +20,7 @@ bool AllowedHosts::Rule::allows(const Url& url) const {
          (port ? url.port() == *port : url.has_default_port());
 }
 
-Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& patterns) {
+Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& patterns, std::string_view setting) {
   AllowedHosts hosts;
   for (const std::string& pattern : patterns) {
     const bool wild = pattern.starts_with("*.");
@@ -30,11 +30,11 @@ Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& pattern
     // What follows the host is not repeated, since a URL that was pasted whole may hold a secret.
     if (authority.find_first_of("/?#@") != std::string::npos) {
       return fail(errc::invalid_setting,
-                  "webhook_hosts takes hosts, not URLs: give HOST, HOST:PORT or *.DOMAIN");
+                  fmt::format("{} takes hosts, not URLs: give HOST, HOST:PORT or *.DOMAIN", setting));
     }
     if (!url || authority.ends_with(':') || (wild && is_address(url->host()))) {
       return fail(errc::invalid_setting,
-                  fmt::format("'{}' in webhook_hosts is not HOST, HOST:PORT or *.DOMAIN", pattern));
+                  fmt::format("'{}' in {} is not HOST, HOST:PORT or *.DOMAIN", pattern, setting));
     }
     const bool has_port = !authority.ends_with(']') && authority.find(':') != std::string::npos;
     hosts.rules_.push_back(
@@ -43,18 +43,22 @@ Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& pattern
   return hosts;
 }
 
+bool AllowedHosts::allows(const Url& url) const {
+  return std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); });
+}
+
 Result<> AllowedHosts::check(const std::string& url) const {
   return Url::parse(url).and_then([this](const Url& parsed) { return check(parsed); });
 }
 
 Result<> AllowedHosts::check(const Url& url) const {
-  if (std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); })) {
+  if (allows(url)) {
     return {};
   }
-  return fail(errc::webhook_not_allowed,
-              fmt::format("webhooks may not go to '{}': it is not in the service's webhook_hosts",
-                          url.has_default_port() ? url.host() : url.receiver()),
-              "/webhook");
+  return fail(
+      errc::webhook_not_allowed,
+      fmt::format("webhooks may not go to '{}': it is not in the service's webhook_hosts", url.authority()),
+      "/webhook");
 }
 
 }  // namespace tidepool::webhooks

@@ -11,10 +11,6 @@
 namespace tidepool::webhooks {
 namespace {
 
-tl::unexpected<Error> invalid(std::string_view why) {
-  return fail(errc::invalid_job, fmt::format("the webhook's URL {}", why), "/webhook");
-}
-
 std::optional<std::string> part_of(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   const CURLUcode code = curl_url_get(url, part, &text, flags);
@@ -33,9 +29,12 @@ bool is_plain(const std::string& host) {
 
 void Url::Free::operator()(Curl_URL* handle) const { curl_url_cleanup(handle); }
 
-Result<Url> Url::parse(const std::string& text) {
-  if (text.size() > longest) {
-    return invalid(fmt::format("is longer than {} characters", longest));
+Result<Url> Url::parse(const std::string& text, const Use& use) {
+  const auto invalid = [&](std::string_view why) {
+    return fail(errc::invalid_job, fmt::format("{} {}", use.subject, why), use.field);
+  };
+  if (text.size() > use.longest) {
+    return invalid(fmt::format("is longer than {} characters", use.longest));
   }
   if (std::ranges::any_of(text,
                           [](unsigned char byte) { return byte <= ' ' || byte >= 0x7f || byte == '\\'; })) {
@@ -46,7 +45,8 @@ Result<Url> Url::parse(const std::string& text) {
   if (!url.handle_) {
     return fail(errc::out_of_memory, "there is no memory to read a URL");
   }
-  const CURLUcode code = curl_url_set(url.handle(), CURLUPART_URL, text.c_str(), CURLU_DISALLOW_USER);
+  const CURLUcode code =
+      curl_url_set(url.handle(), CURLUPART_URL, text.c_str(), use.takes_login ? 0 : CURLU_DISALLOW_USER);
   if (code == CURLUE_USER_NOT_ALLOWED) {
     return invalid("must not have a user or a password; the signature tells the receiver who calls");
   }
@@ -66,7 +66,15 @@ Result<Url> Url::parse(const std::string& text) {
   if (!is_plain(url.host_) || url.port_ == 0 || part_of(url.handle(), CURLUPART_ZONEID)) {
     return invalid("has no valid host and port");
   }
-  url.has_default_port_ = url.port_ == (scheme == "https" ? 443 : 80);
+  url.is_secure_ = scheme == "https";
+  url.has_default_port_ = url.port_ == (url.is_secure_ ? 443 : 80);
+  const std::optional<std::string> user = part_of(url.handle(), CURLUPART_USER, CURLU_URLDECODE);
+  const std::optional<std::string> password = part_of(url.handle(), CURLUPART_PASSWORD, CURLU_URLDECODE);
+  if (user || password) {
+    url.login_ = {user.value_or(""), password.value_or("")};
+  }
+  curl_url_set(url.handle(), CURLUPART_USER, nullptr, 0);
+  curl_url_set(url.handle(), CURLUPART_PASSWORD, nullptr, 0);
   return url;
 }
 

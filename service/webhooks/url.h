@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <tidepool/pool/error.h>
@@ -16,8 +17,23 @@ class Url {
  public:
   static constexpr std::size_t longest = 2048;
 
+  /// What a URL is for.
+  struct Use {
+    /// These two are for errors.
+    const char* subject;
+    const char* field;
+    std::size_t longest;
+    bool takes_login = false;
+  };
+  static constexpr Use webhook{"the webhook's URL", "/webhook", longest, false};
+
+  struct Login {
+    std::string user;
+    std::string password;
+  };
+
   /// Fails with `invalid_job`. The message repeats nothing of `text`, which may hold a secret.
-  [[nodiscard]] static Result<Url> parse(const std::string& text);
+  [[nodiscard]] static Result<Url> parse(const std::string& text, const Use& use = webhook);
 
   /// In lower case. An IP address is in its usual form, and an IPv6 one in brackets.
   [[nodiscard]] const std::string& host() const { return host_; }
@@ -26,6 +42,11 @@ class Url {
   [[nodiscard]] std::string receiver() const { return host_ + ':' + std::to_string(port_); }
   /// Whether the port is the usual one of its scheme.
   [[nodiscard]] bool has_default_port() const { return has_default_port_; }
+  /// The host, with the port unless that is so.
+  [[nodiscard]] std::string authority() const { return has_default_port_ ? host_ : receiver(); }
+  [[nodiscard]] bool is_secure() const { return is_secure_; }
+  /// The handle lacks it, so that it is sent only on purpose.
+  [[nodiscard]] const std::optional<Login>& login() const { return login_; }
   [[nodiscard]] Curl_URL* handle() const { return handle_.get(); }
 
  private:
@@ -39,6 +60,8 @@ class Url {
   std::string host_;
   std::uint16_t port_ = 0;
   bool has_default_port_ = false;
+  bool is_secure_ = false;
+  std::optional<Login> login_;
 };
 
 }  // namespace tidepool::webhooks

@@ -1,4 +1,4 @@
-wire_deps = [pipeline_headers_dep, dependency('boost', modules: ['json'], include_type: 'system')]
+wire_deps = [pipeline_headers_dep, files_dep, dependency('boost', modules: ['json'], include_type: 'system')]
 
 preset_files = []
 foreach name : ['archive-hevc', 'hls-1080p', 'hls-720p', 'web-1080p', 'web-720p']

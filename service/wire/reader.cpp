@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/errors.h>
 
+#include "service/pipeline/files/address.h"
+
 namespace tidepool::wire {
 namespace {
 
@@ -19,7 +21,8 @@ std::string shown(const json::value& value) {
   if (value.is_double() && std::isinf(value.get_double())) {
     return "infinity";  // What a number such as 1e999 is read as.
   }
-  const std::string text = print(value);
+  const std::string text =
+      print(value.is_string() ? json::value(pipeline::shown(std::string{value.get_string()})) : value);
   return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 

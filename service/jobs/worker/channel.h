@@ -15,7 +15,8 @@ namespace tidepool::jobs {
 /// The service sends one request: `{"action": "plan" | "admit" | "refit", "job", "host_bytes",
 /// "device_bytes"}`, `{"action": "clear_up", "job", "job_id", "receipt"}`,
 /// `{"action": "run", "job", "job_id", "budget_name", "ticket", "holder", "stall_ms", "probe_ms"}` or
-/// `{"action": "devices"}`. The worker sends any number of `{"status"}` and `{"pulse"}`, then `{"result"}` or
+/// `{"action": "devices"}`. One for a job with an address also has `"remote"`. The worker sends any number of
+/// `{"status"}` and `{"pulse"}`, then `{"result"}` or
 /// `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for `{"publish": true}`. When the
 /// service stops writing, the worker cancels.
 class Channel {

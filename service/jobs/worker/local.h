@@ -25,7 +25,7 @@ struct Fitted {
 /// As `Workers::refit`.
 [[nodiscard]] Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise);
 
-/// What a worker adds to a run. The command line has none of it.
+/// What a worker adds to a run. The command line has only a root, which allows every path.
 struct Keeping {
   pipeline::Root root;
   std::string job_id;

@@ -6,7 +6,9 @@
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
+#include "service/jobs/worker/remote_access.h"
 #include "service/jobs/worker/session.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/stall_watch.h"
 
 namespace tidepool::jobs {
@@ -18,6 +20,8 @@ using Clock = std::chrono::steady_clock;
 using Answer = Result<json::value>;
 
 constexpr int most_clear_ups = 5;
+/// A job with an address has this many times as long for a probe. A server that is silent is given up sooner.
+constexpr int remote_patience = 5;
 
 /// What a worker says wrongly is the product's fault, not the job's.
 template <class T>
@@ -140,17 +144,10 @@ Answer conclude(Session& session, std::optional<Answer> answer, bool hung, const
   });
 }
 
-json::object request_for(const char* action, const Job& job, const Limits& limits) {
-  return {{"action", action},
-          {"job", wire::to_json(job)},
-          {"host_bytes", limits.host.count()},
-          {"device_bytes", limits.device.count()}};
-}
-
 auto lost_probe(const Job& job) {
   return [&job](const std::string& end) {
-    return fail(errc::probe_failed, fmt::format("the worker that read '{}' {}", job.input.native(), end),
-                "/input");
+    return fail(errc::probe_failed,
+                fmt::format("the worker that read '{}' {}", pipeline::shown(job.input), end), "/input");
   };
 }
 
@@ -182,15 +179,14 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const
 
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
                              const OnStatus& on_status, const OnPublish& on_publish) {
-  const json::object request{{"action", "run"},
-                             {"job", wire::to_json(job)},
-                             {"job_id", grant.run.job_id},
-                             {"attempt", grant.run.attempt},
-                             {"budget_name", options_.budget_name},
-                             {"ticket", grant.ticket},
-                             {"holder", grant.holder},
-                             {"stall_ms", options_.stall_timeout.count()},
-                             {"probe_ms", options_.probe_timeout.count()}};
+  json::object request = request_for("run", job);
+  request.insert({{"job_id", grant.run.job_id},
+                  {"attempt", grant.run.attempt},
+                  {"budget_name", options_.budget_name},
+                  {"ticket", grant.ticket},
+                  {"holder", grant.holder},
+                  {"stall_ms", options_.stall_timeout.count()},
+                  {"probe_ms", options_.probe_timeout.count()}});
   return start(options_, request, grant.run.job_id, stop)
       .and_then([&](const std::unique_ptr<Session>& session) {
         Follower follower{*session, options_, on_status, on_publish};
@@ -200,15 +196,22 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                                     : lost("the worker")(end);
         });
       })
-      .map([](const json::value& /*nothing*/) {});
+      .map([](const json::value& /*nothing*/) {})
+      .or_else([&](const Error& error) {
+        if ((stop.stop_requested() || error.is(errc::remote_unavailable)) && pipeline::has_addresses(job)) {
+          const std::scoped_lock lock{stopped_->mutex};
+          stopped_->runs.insert(grant.run.name());
+        }
+      });
 }
 
 Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const std::string& receipt) {
-  const json::object request{{"action", "clear_up"},
-                             {"job", wire::to_json(job)},
-                             {"job_id", run.job_id},
-                             {"attempt", run.attempt},
-                             {"receipt", receipt}};
+  json::object request = request_for("clear_up", job);
+  request.insert({{"job_id", run.job_id}, {"attempt", run.attempt}, {"receipt", receipt}});
+  // With a receipt the answer matters, and is worth waiting for.
+  if (const std::scoped_lock lock{stopped_->mutex}; stopped_->runs.erase(run.name()) > 0 && receipt.empty()) {
+    request["hurried"] = true;
+  }
   // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {
@@ -225,10 +228,25 @@ Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop)
       .and_then(decode_reply<std::vector<Device>>);
 }
 
+json::object ProcessWorkers::request_for(const char* action, const Job& job) const {
+  json::object request{{"action", action}, {"job", wire::to_json(job)}};
+  if (pipeline::has_addresses(job)) {
+    request["remote"] = remote::access_json(options_.remote, job);
+  }
+  return request;
+}
+
+json::object ProcessWorkers::request_for(const char* action, const Job& job, const Limits& limits) const {
+  json::object request = request_for(action, job);
+  request.insert({{"host_bytes", limits.host.count()}, {"device_bytes", limits.device.count()}});
+  return request;
+}
+
 Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& stop,
                            const OnLoss& on_loss) const {
   return start(options_, request, "", stop).and_then([&](const std::unique_ptr<Session>& session) {
-    const auto deadline = Clock::now() + options_.probe_timeout;
+    const auto deadline =
+        Clock::now() + options_.probe_timeout * (request.contains("remote") ? remote_patience : 1);
     std::optional<Answer> answer;
     while (!answer && !session->over() && Clock::now() < deadline) {
       if (std::optional<json::object> message = session->listen()) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
+#include <set>
 #include <string_view>
 
 #include "service/jobs/worker/child.h"
 #include "service/jobs/workers.h"
+#include "service/remote/access.h"
 #include "service/wire/json.h"
 
 namespace tidepool::jobs {
@@ -25,6 +28,8 @@ struct WorkerOptions {
   /// and left out when they come too fast. They may hold any bytes. The id is empty unless the worker runs a
   /// job.
   std::function<void(const std::string& job_id, std::string_view line)> on_output;
+  /// For jobs that have addresses.
+  remote::Access remote;
 };
 
 /// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs
@@ -50,7 +55,19 @@ class ProcessWorkers final : public Workers {
   [[nodiscard]] Result<wire::json::value> ask(const wire::json::object& request, const std::stop_token& stop,
                                               const OnLoss& on_loss) const;
 
+  [[nodiscard]] wire::json::object request_for(const char* action, const Job& job) const;
+  [[nodiscard]] wire::json::object request_for(const char* action, const Job& job,
+                                               const Limits& limits) const;
+
+  /// The runs that were stopped, or that a server failed, until they are cleared up after. A silent server
+  /// must not hold up their end.
+  struct Stopped {
+    std::mutex mutex;
+    std::set<std::string> runs;
+  };
+
   WorkerOptions options_;
+  std::shared_ptr<Stopped> stopped_ = std::make_shared<Stopped>();
 };
 
 }  // namespace tidepool::jobs

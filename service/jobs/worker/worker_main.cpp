@@ -13,8 +13,10 @@
 #include "service/jobs/worker/channel.h"
 #include "service/jobs/worker/local.h"
 #include "service/jobs/worker/pulse.h"
+#include "service/jobs/worker/remote_access.h"
+#include "service/jobs/worker/remote_module.h"
 #include "service/jobs/worker/stop_signal.h"
-#include "service/pipeline/files/publication.h"
+#include "service/pipeline/files/delivery.h"
 #include "service/pipeline/gpu_watch.h"
 
 namespace tidepool::jobs {
@@ -26,6 +28,7 @@ using namespace std::chrono_literals;
 struct Request {
   std::string action;
   Job job;
+  std::optional<remote::Access> remote;
   /// For planning.
   Limits limits;
   Rise rise;
@@ -36,6 +39,7 @@ struct Request {
   std::uint64_t probe_ms = 0;
   /// For clearing up, with the grant's `run`.
   std::string receipt;
+  bool hurried = false;
 };
 
 void read(const wire::Node& node, Request& into) {
@@ -45,10 +49,12 @@ void read(const wire::Node& node, Request& into) {
     return;
   }
   members.required("job", into.job);
+  members.optional("remote", into.remote);
   if (into.action == "clear_up") {
     members.required("job_id", into.grant.run.job_id);
     members.required("attempt", into.grant.run.attempt);
     members.required("receipt", into.receipt);
+    members.optional("hurried", into.hurried);
     return;
   }
   if (into.action == "run") {
@@ -108,14 +114,18 @@ class Worker {
 
   [[nodiscard]] Result<json::value> clear_up() const {
     const RunId& run = request_.grant.run;
-    for (RunId earlier{run.job_id}; earlier.attempt < run.attempt; ++earlier.attempt) {
-      std::ranges::for_each(pipeline::Destination::all_of(request_.job, root_, earlier.name()),
-                            &pipeline::Destination::sweep);
+    if (request_.hurried && root_.remote() != nullptr) {
+      root_.remote()->hurry();
     }
-    const auto destinations = pipeline::Destination::all_of(request_.job, root_, run.name());
-    return (request_.receipt.empty() ? Result<>{} : pipeline::check_visible(destinations)).map([&] {
-      return json::value(pipeline::clear_up(destinations, pipeline::parse_receipt(request_.receipt)));
-    });
+    const auto destinations_of = [&](const RunId& attempt) {
+      return pipeline::Destination::all_of(request_.job, root_, attempt.name());
+    };
+    const Result<bool> published =
+        pipeline::settle(destinations_of(run), pipeline::parse_receipt(request_.receipt));
+    for (RunId earlier{run.job_id}; earlier.attempt < run.attempt; ++earlier.attempt) {
+      pipeline::discard(destinations_of(earlier));
+    }
+    return published.map([](bool all) { return json::value(all); });
   }
 
   Result<json::value> refit(const std::stop_token& stop) const {
@@ -131,7 +141,7 @@ class Worker {
       if (request_.action == "plan") {
         return plan_json(found.plan, found.planned, found.fit);
       }
-      return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job); }).map([&] {
+      return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job, {}, stop); }).map([&] {
         return json::value(to_json(Status::of(found.plan, found.planned)));
       });
     });
@@ -193,8 +203,14 @@ Result<> worker_main(const std::filesystem::path& media_root) {
     return fail(errc::invalid_setting, "no request came; only `tidepool serve` starts workers");
   }
   return wire::decode<Request>(*message).and_then([&](Request request) {
-    return pipeline::Root::at(media_root).map([&](pipeline::Root root) {
-      Worker{channel, std::move(root), std::move(request)}.answer((*signal)->token());
+    Result<pipeline::Root> root = pipeline::Root::at(media_root);
+    if (root && request.remote) {
+      root = with_remote(std::move(*root), *request.remote).or_else([&](const Error& error) {
+        channel.send(json::object{{"error", wire::to_json(error)}});
+      });
+    }
+    return root.map([&](const pipeline::Root& opened) {
+      Worker{channel, opened, std::move(request)}.answer((*signal)->token());
     });
   });
 }

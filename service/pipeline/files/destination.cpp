@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <strings.h>
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/files/folder.h"
@@ -41,7 +42,20 @@ std::string Destination::hidden_name(Part part) const {
   return stem_ + endings.at(static_cast<std::size_t>(part));
 }
 
+Parcel Destination::parcel() const {
+  const ObjectName name = ObjectName::parse(path_).value_or(ObjectName{});
+  return {name, overwrite_, digits_of(stem_), name.beside(hidden_name(Part::file))};
+}
+
+bool Destination::is_ladder() const { return ::strcasecmp(path_.extension().c_str(), ".m3u8") == 0; }
+
+std::string Destination::ladder_suffix() const { return digits_of(stem_).substr(8); }
+
 Result<Root::Reach> Destination::reach(const Root::Visit& visit) const {
+  if (remote() != nullptr) {
+    UniqueFd scratch{::open(remote()->scratch_folder().c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    return scratch ? Result<Root::Reach>{Root::Reach{std::move(scratch)}} : fail(error(errno));
+  }
   return root_.reach(path_.parent_path(), visit).map_error([&](int cause) { return error(cause); });
 }
 
@@ -86,9 +100,10 @@ Error Destination::error(int cause) const {
                 output_field("path"))
         .value();
   }
+  const char* place = cause == EACCES || cause == EROFS ? " in its folder" : "";
   return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::output_unwritable,
               fmt::format("cannot write '{}'{}: {}", name(),
-                          cause == EACCES || cause == EROFS ? " in its folder" : "",
+                          remote() != nullptr ? " in the scratch folder" : place,
                           std::generic_category().message(cause)),
               output_field("path"))
       .value();

@@ -4,6 +4,7 @@
 
 #include <tidepool/pipeline/job.h>
 
+#include "service/pipeline/files/remote.h"
 #include "service/pipeline/files/root.h"
 
 namespace tidepool::pipeline {
@@ -25,7 +26,15 @@ class Destination {
   [[nodiscard]] bool overwrite() const { return overwrite_; }
   [[nodiscard]] std::string hidden_name(Part part) const;
 
-  /// The output's folder, or the nearest above it. Hidden parts are made there.
+  /// Null unless the output goes to a bucket. The next three are for one that does.
+  [[nodiscard]] Remote* remote() const { return is_address(path_) ? root_.remote() : nullptr; }
+  [[nodiscard]] Parcel parcel() const;
+  [[nodiscard]] bool is_ladder() const;
+  /// Like the hidden names, it is the run's own.
+  [[nodiscard]] std::string ladder_suffix() const;
+
+  /// The output's folder, or the nearest above it; for a bucket, the scratch folder. Hidden parts are made
+  /// there.
   [[nodiscard]] Result<Root::Reach> reach(const Root::Visit& visit = {}) const;
   /// None when it does not exist, or cannot be reached.
   [[nodiscard]] UniqueFd folder() const;

@@ -24,13 +24,13 @@ bool take_number(std::string_view& text) {
   return digits > 0;
 }
 
+}  // namespace
+
 bool is_of_rendition(std::string_view name) {
   return (take(name, "video") || take(name, "audio") || take(name, "subtitles")) && take_number(name) &&
          (name == ".m3u8" || name == ".vtt" || name == "-init.mp4" ||
           (take(name, "-") && take_number(name) && name == ".m4s"));
 }
-
-}  // namespace
 
 bool is_suffix(std::string_view text) {
   return text.size() == suffix_digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
@@ -54,6 +54,10 @@ std::string suffix_in_use(const UniqueFd& parent, const std::string& playlist) {
   std::string text(kib(64).count(), '\0');
   text.resize(
       static_cast<std::size_t>(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0)));
+  return suffix_in(text, playlist);
+}
+
+std::string suffix_in(const std::string& text, const std::string& playlist) {
   const std::string prefix = '\n' + folder_name(playlist, "");
   const std::size_t line = text.find(prefix);
   if (line == std::string::npos) {

@@ -15,7 +15,10 @@ namespace tidepool::pipeline::hls {
 
 /// That of the folder which the playlist of this name refers to. Empty unless it is one that Tidepool wrote.
 [[nodiscard]] std::string suffix_in_use(const UniqueFd& parent, const std::string& playlist);
+/// The same from the start of its text.
+[[nodiscard]] std::string suffix_in(const std::string& text, const std::string& playlist);
 
+[[nodiscard]] bool is_of_rendition(std::string_view name);
 /// Leaves the folder if anyone has put other files in it.
 void remove_renditions(const UniqueFd& parent, const std::string& folder);
 

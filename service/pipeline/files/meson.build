@@ -2,6 +2,8 @@
 files_dep = declare_dependency(
   link_with: static_library(
     'files',
+    'address.cpp',
+    'delivery.cpp',
     'destination.cpp',
     'folder.cpp',
     'ladder_folder.cpp',

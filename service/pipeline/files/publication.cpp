@@ -157,7 +157,9 @@ class Move {
 std::vector<Move> moves_for(std::span<const Destination> destinations, const Receipt& receipt) {
   std::vector<Move> moves;
   for (std::uint32_t index = 0; index < receipt.size() && receipt.size() == destinations.size(); ++index) {
-    moves.emplace_back(destinations[index], receipt[index], index);
+    if (destinations[index].remote() == nullptr) {
+      moves.emplace_back(destinations[index], receipt[index], index);
+    }
   }
   std::ranges::sort(moves, {}, &Move::turn);
   return moves;
@@ -198,6 +200,9 @@ Result<> publish(std::span<const Destination> destinations, const Receipt& recei
 
 Result<> check_visible(std::span<const Destination> destinations) {
   for (const Destination& destination : destinations) {
+    if (destination.remote() != nullptr) {
+      continue;
+    }
     const Result<Root::Reach> reached = destination.reach();
     if (!reached) {
       return fail(reached.error());
@@ -209,11 +214,11 @@ Result<> check_visible(std::span<const Destination> destinations) {
   return {};
 }
 
-bool clear_up(std::span<const Destination> destinations, const Receipt& receipt) {
+bool clear_up(std::span<const Destination> destinations, const Receipt& receipt, bool has_begun) {
   std::vector<Move> moves = moves_for(destinations, receipt);
   // Only an output in its place shows that the run had leave to publish.
   const bool published =
-      std::ranges::any_of(moves, &Move::is_done) &&
+      (has_begun || std::ranges::any_of(moves, &Move::is_done)) &&
       std::ranges::all_of(moves, [](const Move& move) { return move.is_done() || move.is_ready(); }) &&
       carry_out(moves);
   conclude(destinations, moves, published);

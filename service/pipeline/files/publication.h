@@ -5,6 +5,7 @@
 #include "service/pipeline/files/destination.h"
 #include "service/pipeline/files/receipt.h"
 
+// The outputs that are files. These functions pass over those that go to buckets.
 namespace tidepool::pipeline {
 
 /// Renames staged outputs to their final paths, and creates missing folders. It is all or none, except that
@@ -16,7 +17,9 @@ namespace tidepool::pipeline {
 
 /// For after a run that may have been killed at any instant, also in this function. A publication that has
 /// begun is finished if it can be, and taken back otherwise. True when every output is at its final path. The
-/// receipt is empty when the run came to none.
-[[nodiscard]] bool clear_up(std::span<const Destination> destinations, const Receipt& receipt);
+/// receipt is empty when the run came to none. `has_begun` is for a publication that began with other
+/// outputs.
+[[nodiscard]] bool clear_up(std::span<const Destination> destinations, const Receipt& receipt,
+                            bool has_begun = false);
 
 }  // namespace tidepool::pipeline

@@ -10,8 +10,10 @@ namespace tidepool::pipeline {
 
 std::string print_receipt(const Receipt& receipt) {
   std::string text;
-  for (const auto& [file, ladder] : receipt) {
-    text += fmt::format("{}file {} {} {}", text.empty() ? "" : " ", file.inode, file.size, file.modified_ns);
+  for (const auto& [file, ladder, ticket] : receipt) {
+    text += text.empty() ? "" : " ";
+    text += ticket.empty() ? fmt::format("file {} {} {}", file.inode, file.size, file.modified_ns)
+                           : "upload " + ticket;
     if (ladder) {
       text += fmt::format(" ladder {} {}", ladder->inode, ladder->suffix);
       text += ladder->earlier_suffix.empty() ? "" : " replaces " + ladder->earlier_suffix;
@@ -29,6 +31,8 @@ Receipt parse_receipt(const std::string& text) {
     if (word == "file") {
       FileIdentity& file = receipt.emplace_back().file;
       understood = static_cast<bool>(words >> file.inode >> file.size >> file.modified_ns);
+    } else if (word == "upload") {
+      understood = static_cast<bool>(words >> receipt.emplace_back().ticket);
     } else if (word == "ladder" && !receipt.empty()) {
       Staged::Ladder& ladder = receipt.back().ladder.emplace();
       understood = words >> ladder.inode && read_suffix(ladder.suffix);

@@ -20,6 +20,8 @@ struct Staged {
 
   FileIdentity file;
   std::optional<Ladder> ladder;
+  /// For an output in a bucket, which has no inodes: what `Remote::stage` gave.
+  std::string ticket;
 };
 
 /// One for each of a job's outputs.

@@ -8,6 +8,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "service/pipeline/files/address.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -189,6 +191,13 @@ fs::path place_of(const fs::path& from, const fs::path& output) {
 Error outside_error(const fs::path& path, std::string field) {
   return fail(errc::path_outside_media_root,
               fmt::format("'{}' leads outside the media root through a symbolic link", path.native()),
+              std::move(field))
+      .value();
+}
+
+Error no_remote_error(const std::filesystem::path& address, std::string field) {
+  return fail(errc::remote_not_allowed,
+              fmt::format("'{}' is an address, and only files can be used here", shown(address)),
               std::move(field))
       .value();
 }

@@ -10,6 +10,8 @@
 
 namespace tidepool::pipeline {
 
+class Remote;
+
 /// The outcome of system calls. A failure is an error number, or `leaves_root`.
 template <class T>
 using Attempt = tl::expected<T, int>;
@@ -23,6 +25,10 @@ class Root {
   Root() = default;
   /// Paths are relative to `folder`. A link may pass outside it, as an absolute one does, if it comes back.
   [[nodiscard]] static Result<Root> at(const std::filesystem::path& folder);
+
+  /// Without one, a job's addresses are refused.
+  void set_remote(std::shared_ptr<Remote> remote) { remote_ = std::move(remote); }
+  [[nodiscard]] Remote* remote() const { return remote_.get(); }
 
   /// Creates nothing. `flags` are those of open(2).
   [[nodiscard]] Attempt<UniqueFd> open(const std::filesystem::path& path, int flags) const;
@@ -45,6 +51,7 @@ class Root {
  private:
   std::shared_ptr<const UniqueFd> folder_;
   std::filesystem::path path_;
+  std::shared_ptr<Remote> remote_;
 };
 
 /// Where `path` leads now from `from`, which has no links in it. Unlike `weakly_canonical`, this follows a
@@ -58,5 +65,6 @@ class Root {
                                              const std::filesystem::path& output);
 
 [[nodiscard]] Error outside_error(const std::filesystem::path& path, std::string field);
+[[nodiscard]] Error no_remote_error(const std::filesystem::path& address, std::string field);
 
 }  // namespace tidepool::pipeline

@@ -6,6 +6,7 @@
 #include <tidepool/pipeline/media.h>
 
 #include "service/pipeline/custody.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/input/promise.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/input/video_survey.h"
@@ -230,23 +231,26 @@ Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_toke
 
 Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::path& input,
                                      const std::stop_token& stop) {
-  const std::string name = input.filename().string();
-  return initialise().and_then([&] { return open_input(root, input); }).and_then([&](const UniqueFd& file) {
-    return Reader::open(file, name, stop)
-        .and_then([&](Reader reader) { return describe(reader, name, size_of(file)); })
-        .map_error([&](Error error) {
-          const Bytes declared = declared_size(file).value_or(Bytes{});
-          if (!error.is(errc::input_corrupt) || declared <= size_of(file) || declared.overflowed()) {
-            return error;
-          }
-          return fail(errc::input_truncated,
-                      fmt::format(
-                          "'{}' is truncated: it has {} of {} bytes, and no track can be read from them",
-                          name, size_of(file).count(), declared.count()),
-                      "/input")
-              .value();
-        });
-  });
+  const std::string name = shown_name(input);
+  return initialise()
+      .and_then([&] { return open_input(root, input, stop); })
+      .and_then([&](const std::shared_ptr<Source>& file) {
+        return Reader::open(*file, name, stop)
+            .and_then([&](Reader reader) { return describe(reader, name, file->size()); })
+            .map_error([&](Error error) {
+              const Bytes declared =
+                  error.is(errc::input_corrupt) ? declared_size(*file, stop).value_or(Bytes{}) : Bytes{};
+              if (declared <= file->size() || declared.overflowed()) {
+                return error;
+              }
+              return fail(errc::input_truncated,
+                          fmt::format(
+                              "'{}' is truncated: it has {} of {} bytes, and no track can be read from them",
+                              name, file->size().count(), declared.count()),
+                          "/input")
+                  .value();
+            });
+      });
 }
 
 }  // namespace tidepool

@@ -11,6 +11,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Reads a few bytes here and there. A failure looks like the end, and is left for the reader to meet.
+struct Glance {
+  Source& source;
+  const std::stop_token& stop;
+
+  [[nodiscard]] std::string at(Bytes offset, std::size_t size) const {
+    std::string data(size, '\0');
+    std::size_t filled = 0;
+    for (std::size_t got = 1; got > 0 && filled < size; filled += got) {
+      got = source.read(offset + Bytes{filled}, std::span{data}.subspan(filled), stop).value_or(0);
+    }
+    data.resize(filled);
+    note_file_movement();
+    return data;
+  }
+};
+
 std::uint64_t big_endian(std::string_view bytes) {
   std::uint64_t value = 0;
   for (const char byte : bytes) {
@@ -25,9 +42,9 @@ bool is_top_level_box(std::string_view type) {
 }
 
 /// Stops at anything that is not a box with a size.
-Bytes end_of_boxes(const UniqueFd& file) {
+Bytes end_of_boxes(const Glance& file) {
   Bytes end;
-  for (std::string header = read_at(file, end, 16); header.size() >= 8; header = read_at(file, end, 16)) {
+  for (std::string header = file.at(end, 16); header.size() >= 8; header = file.at(end, 16)) {
     std::uint64_t size = big_endian(header.substr(0, 4));
     size = size == 1 ? big_endian(header.substr(8)) : size;
     if (size < 8 || !is_top_level_box(header.substr(4, 4))) {
@@ -41,10 +58,10 @@ Bytes end_of_boxes(const UniqueFd& file) {
 bool has_sample_tables(const Reader& reader) { return std::string_view{reader.format().demuxer} == "mov"; }
 
 /// A large AVI file has several outermost chunks.
-std::optional<Bytes> end_of_chunks(const UniqueFd& file) {
+std::optional<Bytes> end_of_chunks(const Glance& file) {
   Bytes end;
-  for (std::string header = read_at(file, end, 8); header.size() == 8 && header.starts_with("RIFF");
-       header = read_at(file, end.rounded_up(Bytes{2}), 8)) {
+  for (std::string header = file.at(end, 8); header.size() == 8 && header.starts_with("RIFF");
+       header = file.at(end.rounded_up(Bytes{2}), 8)) {
     // A program that wrote to a pipe could not go back to fill in the size.
     const std::uint64_t size = big_endian(std::string{header.rbegin(), header.rbegin() + 4});
     if (size == 0 || size >= 0x7fff'0000) {
@@ -56,8 +73,8 @@ std::optional<Bytes> end_of_chunks(const UniqueFd& file) {
 }
 
 /// Where the EBML element at `start` ends, given that its id has four bytes.
-std::optional<Bytes> end_of_element(const UniqueFd& file, Bytes start) {
-  const std::string header = read_at(file, start + Bytes{4}, 8);
+std::optional<Bytes> end_of_element(const Glance& file, Bytes start) {
+  const std::string header = file.at(start + Bytes{4}, 8);
   const std::size_t length =
       header.empty() ? 1 : std::countl_zero(static_cast<unsigned char>(header.front())) + 1;
   if (length > header.size()) {
@@ -70,8 +87,9 @@ std::optional<Bytes> end_of_element(const UniqueFd& file, Bytes start) {
 
 }  // namespace
 
-std::optional<Bytes> declared_size(const UniqueFd& file) {
-  const std::string head = read_at(file, {}, 8);
+std::optional<Bytes> declared_size(Source& source, const std::stop_token& stop) {
+  const Glance file{source, stop};
+  const std::string head = file.at({}, 8);
   if (head.size() < 8) {
     return {};
   }
@@ -102,8 +120,8 @@ std::optional<Time> length_of(const Reader& reader) {
   return is_end ? *stated - start : *stated;
 }
 
-Promise::Promise(const UniqueFd& file, const Reader& reader)
-    : size_(size_of(file)), declared_(declared_size(file)) {
+Promise::Promise(Source& source, const Reader& reader, const std::stop_token& stop)
+    : size_(source.size()), declared_(declared_size(source, stop)) {
   if (reader.format().has(InputFormat::states_length) &&
       reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM) {
     length_ = length_of(reader);

@@ -9,7 +9,7 @@
 namespace tidepool::pipeline {
 
 /// What the outermost structure of an MP4, Matroska or RIFF file gives as its size, unless it was left open.
-[[nodiscard]] std::optional<Bytes> declared_size(const UniqueFd& file);
+[[nodiscard]] std::optional<Bytes> declared_size(Source& source, const std::stop_token& stop);
 
 /// As in `MediaInfo::duration`, once the reader has studied the file.
 [[nodiscard]] std::optional<Time> length_of(const Reader& reader);
@@ -27,7 +27,7 @@ struct Reach {
 class Promise {
  public:
   /// Once the reader has studied the file.
-  Promise(const UniqueFd& file, const Reader& reader);
+  Promise(Source& source, const Reader& reader, const std::stop_token& stop);
 
   /// Fails with `input_truncated` when so many bytes are missing that there is no need to decode the rest.
   [[nodiscard]] Result<> check_size() const;

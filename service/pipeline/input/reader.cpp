@@ -4,9 +4,7 @@
 #include <array>
 #include <system_error>
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include "service/pipeline/picture.h"
 
@@ -82,34 +80,9 @@ bool states_its_length(const MediaInfo& input) {
   return format != formats.end() && format->has(states_length);
 }
 
-Result<UniqueFd> open_input(const Root& root, const std::filesystem::path& path) {
-  const std::string name = path.filename().string();
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  Attempt<UniqueFd> file = root.open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  if (!file && file.error() == leaves_root) {
-    return fail(outside_error(path, "/input"));
-  }
-  struct stat status{};
-  if (!file || ::fstat(file->get(), &status) != 0) {
-    const int cause = file ? errno : file.error();
-    return fail(cause == ENOENT || cause == ENOTDIR ? errc::input_not_found : errc::input_unreadable,
-                fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(cause)),
-                "/input");
-  }
-  if (!S_ISREG(status.st_mode)) {
-    return fail(errc::input_unreadable,
-                fmt::format("'{}' is {}", name, S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"),
-                "/input");
-  }
-  if (status.st_size == 0) {
-    return fail(errc::input_not_media, fmt::format("'{}' is empty", name), "/input");
-  }
-  return std::move(*file);
-}
-
-Result<Reader> Reader::open(const UniqueFd& file, const std::string& name, std::stop_token stop,
+Result<Reader> Reader::open(Source& file, const std::string& name, std::stop_token stop,
                             const AVInputFormat* known) {
-  Reader reader{std::make_unique<AvFile>(file, AvFile::Mode::read, std::move(stop)), name};
+  Reader reader{std::make_unique<AvFile>(file, std::move(stop)), name};
   Result<> header = reader.read_header(known);
   return reader.check_access().and_then([&] { return header; }).map([&] { return std::move(reader); });
 }
@@ -221,7 +194,8 @@ Result<Packet> Reader::read() {
   for (int failures = 0; failures < most_failures && file_->failure() == 0; ++failures) {
     const int status = av_read_frame(context_.get(), packet.get());
     if (status >= 0) {
-      return packet;
+      // A demuxer hands out the part of a packet that it had read before a failure.
+      return check_access().map([&] { return std::move(packet); });
     }
     if (status == AVERROR_EOF) {
       break;
@@ -236,6 +210,9 @@ Result<> Reader::check_access() const {
   const int cause = file_->failure();
   if (cause == ECANCELED) {
     return fail(errc::cancelled, "cancelled");
+  }
+  if (const std::optional<Error>& error = file_->source_error()) {
+    return fail(*error);
   }
   if (cause != 0) {
     return fail(errc::input_unreadable,

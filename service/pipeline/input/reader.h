@@ -8,12 +8,9 @@
 
 #include "service/pipeline/av.h"
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/files/root.h"
+#include "service/pipeline/input/file_source.h"
 
 namespace tidepool::pipeline {
-
-/// Opens a regular file for reading. Errors name `/input`.
-[[nodiscard]] Result<UniqueFd> open_input(const Root& root, const std::filesystem::path& path);
 
 /// A kind of file that is read. None of them names other files or addresses.
 struct InputFormat {
@@ -47,8 +44,8 @@ class Reader {
  public:
   /// Reads the header. The file must outlive the reader; `name` is for messages. A format that is
   /// `known` is not looked for.
-  [[nodiscard]] static Result<Reader> open(const UniqueFd& file, const std::string& name,
-                                           std::stop_token stop, const AVInputFormat* known = nullptr);
+  [[nodiscard]] static Result<Reader> open(Source& file, const std::string& name, std::stop_token stop,
+                                           const AVInputFormat* known = nullptr);
 
   /// Reads ahead, to fill in what the header leaves out. It decodes no H.264, HEVC, VP9 or AV1, and fails
   /// before it decodes any video that the header says is too large.

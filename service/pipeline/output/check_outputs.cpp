@@ -30,12 +30,25 @@ Result<> check_vacant(const Destination& output, const UniqueFd& folder) {
   return output.overwrite() ? Result<>{} : fail(output.error(EEXIST));
 }
 
-Result<> check_output(const Root& root, const std::filesystem::path& input, const Destination& output) {
+Result<> check_object(const std::filesystem::path& input, const Destination& output,
+                      const std::stop_token& stop) {
+  if (output.remote() == nullptr) {
+    return fail(no_remote_error(output.path(), output_field("path")));
+  }
+  const Parcel parcel = output.parcel();
+  if (const auto source = ObjectName::parse(input); source && source->address() == parcel.name.address()) {
+    return fail(errc::invalid_job, "the output is the input itself", output_field("path"));
+  }
+  return StagedFile::scratch(output).and_then(
+      [&](const StagedFile& /*trial*/) { return output.remote()->check(parcel, stop); });
+}
+
+Result<> check_file(const Root& root, const std::filesystem::path& input, const Destination& output) {
   const Attempt<UniqueFd> present = root.open(output.path(), O_PATH);
   if (!present && present.error() == leaves_root) {
     return fail(output.error(leaves_root));
   }
-  if (are_one_file(root.open(input, O_PATH), present)) {
+  if (!is_address(input) && are_one_file(root.open(input, O_PATH), present)) {
     return fail(errc::invalid_job, "the output is the input file itself", output_field("path"));
   }
   return output.reach()
@@ -48,14 +61,21 @@ Result<> check_output(const Root& root, const std::filesystem::path& input, cons
 
 }  // namespace
 
-Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id) {
+Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id,
+                          const std::stop_token& stop) {
   const std::vector<Destination> outputs = Destination::all_of(job, root, job_id);
   std::set<std::filesystem::path> places;
   for (std::uint32_t index = 0; index < outputs.size(); ++index) {
-    if (auto usable = check_output(root, job.input, outputs[index]); !usable) {
+    const Destination& output = outputs[index];
+    const bool is_object = is_address(output.path());
+    if (auto usable = is_object ? check_object(job.input, output, stop) : check_file(root, job.input, output);
+        !usable) {
       return fail(Place{index}.locate(std::move(usable.error())));
     }
-    if (!places.insert(root.place_of(outputs[index].path())).second) {
+    if (!places
+             .insert(is_object ? std::filesystem::path{output.parcel().name.address()}
+                               : root.place_of(output.path()))
+             .second) {
       return fail(errc::invalid_job, "two outputs lead to the same file", output_field("path", index));
     }
   }

@@ -27,9 +27,7 @@ class FileTarget final : public Target {
     return muxer_.finish().and_then([&] { return file_.sync(stop_); }).map([&] { return file_.size(); });
   }
 
-  Result<Staged> stage() override {
-    return file_.stage().map([](const FileIdentity& file) { return Staged{file}; });
-  }
+  Result<Staged> stage() override { return file_.stage(stop_); }
 
  private:
   StagedFile file_;

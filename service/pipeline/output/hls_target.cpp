@@ -2,7 +2,9 @@
 #include <deque>
 
 #include "service/pipeline/files/ladder_folder.h"
+#include "service/pipeline/output/remote_folder.h"
 #include "service/pipeline/output/segmenter.h"
+#include "service/pipeline/output/staged_folder.h"
 #include "service/pipeline/output/target.h"
 
 namespace tidepool::pipeline {
@@ -40,27 +42,37 @@ class HlsTarget final : public Target {
         return fail(finished.error());
       }
     }
-    const std::string name = folder_name(output_.path, suffix_);
     return check_alignment()
-        .and_then([&] { return StagedFolder::create(playlist_.destination(), stop_); })
-        .and_then([&](StagedFolder folder) { return store(folder_.emplace(std::move(folder))); })
+        .and_then([&] { return make_folder(); })
+        .and_then([&] { return store(*folder_); })
         .and_then([&](const std::vector<Rendition>& renditions) {
-          return playlist_.write(master_playlist(renditions, name));
+          return playlist_.write(master_playlist(renditions, folder_name(output_.path, folder_->suffix())));
         })
-        .and_then([&] { return folder_->sync(); })
         .and_then([&] { return playlist_.sync(stop_); })
         .map([&] { return folder_->size() + playlist_.size(); });
   }
 
+  /// The playlist goes first: in a bucket, its note is what leads to the segments of a run that has died.
   Result<Staged> stage() override {
-    const Destination& to = playlist_.destination();
-    const std::string earlier = to.overwrite() ? suffix_in_use(to.folder(), to.name()) : "";
-    return playlist_.stage().map([&](const FileIdentity& file) {
-      return Staged{file, Staged::Ladder{folder_->inode(), suffix_, earlier}};
+    return playlist_.stage(stop_).and_then([&](Staged staged) {
+      return folder_->stage().map([&](Staged::Ladder ladder) {
+        staged.ladder = std::move(ladder);
+        return std::move(staged);
+      });
     });
   }
 
  private:
+  [[nodiscard]] Result<> make_folder() {
+    const Destination& to = playlist_.destination();
+    if (to.remote() != nullptr) {
+      folder_ = std::make_unique<RemoteFolder>(to, stop_);
+      return {};
+    }
+    return StagedFolder::create(to, stop_).map(
+        [&](StagedFolder folder) { folder_ = std::make_unique<StagedFolder>(std::move(folder)); });
+  }
+
   /// A video's segment ends at the keyframe that is nearest to its due length.
   [[nodiscard]] Time shortest_segment(const OutputTrack& track) const {
     const Time length = output_.segment_length.value_or(usual_segment_length);
@@ -81,7 +93,7 @@ class HlsTarget final : public Target {
     return {};
   }
 
-  [[nodiscard]] Result<std::vector<Rendition>> store(StagedFolder& folder) const {
+  [[nodiscard]] Result<std::vector<Rendition>> store(SegmentFolder& folder) const {
     const std::optional<Time> end = std::ranges::max_element(segmenters_, {}, &Segmenter::end)->end();
     std::map<std::string, unsigned> counts;
     std::vector<Rendition> renditions;
@@ -108,11 +120,10 @@ class HlsTarget final : public Target {
 
   StagedFile playlist_;
   Output output_;
-  std::string suffix_ = random_digits();
   std::stop_token stop_;
   std::span<const OutputTrack> tracks_;
   std::deque<Segmenter> segmenters_;
-  std::optional<StagedFolder> folder_;
+  std::unique_ptr<SegmentFolder> folder_;
 };
 
 }  // namespace

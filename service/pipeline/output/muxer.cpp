@@ -117,9 +117,10 @@ Result<> Muxer::read_back() const {
   };
   const std::string format = context_->oformat->name;
   const std::string name = file_.destination().name();
-  if (const auto read = Reader::open(file_.file(), name, stop_,
-                                     av_find_input_format(format == "adts" ? "aac" : format.c_str()))
-                            .and_then(count);
+  FileSource written{file_.file(), name};
+  if (const auto read =
+          Reader::open(written, name, stop_, av_find_input_format(format == "adts" ? "aac" : format.c_str()))
+              .and_then(count);
       !read) {
     return read.error().is(errc::cancelled)
                ? read

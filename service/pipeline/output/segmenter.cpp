@@ -87,7 +87,7 @@ Result<> Segmenter::finish() {
   return written.and_then([&] { return muxer_.finish(); });
 }
 
-Result<Rendition> Segmenter::store(StagedFolder& folder, std::string name, Time output_end) const {
+Result<Rendition> Segmenter::store(SegmentFolder& folder, std::string name, Time output_end) const {
   Rendition rendition{track_, std::move(name)};
   Result<> stored;
   if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {

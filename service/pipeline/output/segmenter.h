@@ -2,7 +2,7 @@
 
 #include "service/pipeline/output/muxer.h"
 #include "service/pipeline/output/playlists.h"
-#include "service/pipeline/output/staged_folder.h"
+#include "service/pipeline/output/segment_folder.h"
 
 namespace tidepool::pipeline::hls {
 
@@ -26,7 +26,7 @@ class Segmenter {
   [[nodiscard]] const std::vector<Time>& cuts() const { return cuts_; }
 
   /// Writes the finished track's segments. Subtitles are made to last until `output_end`.
-  [[nodiscard]] Result<Rendition> store(StagedFolder& folder, std::string name, Time output_end) const;
+  [[nodiscard]] Result<Rendition> store(SegmentFolder& folder, std::string name, Time output_end) const;
 
  private:
   [[nodiscard]] Result<> flush();

@@ -25,7 +25,7 @@ Result<StagedFile> StagedFile::open(const Destination& destination, Destination:
 }
 
 Result<StagedFile> StagedFile::create(const Destination& destination) {
-  return open(destination, Destination::Part::file);
+  return destination.remote() != nullptr ? scratch(destination) : open(destination, Destination::Part::file);
 }
 
 Result<StagedFile> StagedFile::scratch(const Destination& destination) {
@@ -40,13 +40,21 @@ Result<> StagedFile::write(std::string_view contents) const {
 }
 
 Result<> StagedFile::sync(const std::stop_token& stop) const {
-  if (write_through(file_, stop)) {
+  if (destination_.remote() != nullptr || write_through(file_, stop)) {
     return {};
   }
   return errno == ECANCELED ? fail(errc::cancelled, "cancelled") : fail(destination_.error(errno));
 }
 
-Result<FileIdentity> StagedFile::stage() {
+Result<Staged> StagedFile::stage(const std::stop_token& stop) {
+  if (Remote* remote = destination_.remote()) {
+    return remote->stage(destination_.parcel(), {.file = &file_, .length = size()}, stop)
+        .map([](std::string ticket) { return Staged{.ticket = std::move(ticket)}; });
+  }
+  return give_name().map([](const FileIdentity& file) { return Staged{file}; });
+}
+
+Result<FileIdentity> StagedFile::give_name() {
   // A private file stays private when it is replaced. Not every filesystem has modes.
   if (struct stat old{};
       destination_.overwrite() &&

@@ -5,7 +5,7 @@
 
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/files/destination.h"
-#include "service/pipeline/files/folder.h"
+#include "service/pipeline/files/receipt.h"
 
 namespace tidepool::pipeline {
 
@@ -23,14 +23,15 @@ class StagedFile {
   [[nodiscard]] Bytes size() const { return size_of(file_); }
 
   [[nodiscard]] Result<> write(std::string_view contents) const;
-  /// Writes the data through to the disk.
+  /// Writes the data through to the disk, if that is where it stays.
   [[nodiscard]] Result<> sync(const std::stop_token& stop) const;
-  /// Gives it its hidden name, from which it is published.
-  [[nodiscard]] Result<FileIdentity> stage();
+  /// Gives it its hidden name, or sends it to its bucket. It is published from there.
+  [[nodiscard]] Result<Staged> stage(const std::stop_token& stop);
 
  private:
   explicit StagedFile(const Destination& destination) : destination_(destination) {}
   [[nodiscard]] static Result<StagedFile> open(const Destination& destination, Destination::Part part);
+  [[nodiscard]] Result<FileIdentity> give_name();
 
   const Destination& destination_;
   /// Empty while the file has none.

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "service/pipeline/file_io.h"
+#include "service/pipeline/files/ladder_folder.h"
 
 namespace tidepool::pipeline {
 
@@ -65,14 +66,19 @@ Result<> StagedFolder::add(const std::string& name, const UniqueFd& source, Byte
   });
 }
 
-Result<> StagedFolder::sync() const {
+Result<Staged::Ladder> StagedFolder::stage() {
   Result<> synced;
   for (auto name = names_.begin(); name != names_.end() && synced; ++name) {
     const UniqueFd file{
         ::openat(folder_.get(), name->c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
     synced = checked(file && write_through(file, stop_));
   }
-  return synced.map([&] { sync_folder(folder_); });
+  return synced.map([&] {
+    sync_folder(folder_);
+    const Destination& to = destination_;
+    return Staged::Ladder{identify(folder_).value_or(FileIdentity{}).inode, suffix_,
+                          to.overwrite() ? hls::suffix_in_use(to.folder(), to.name()) : ""};
+  });
 }
 
 }  // namespace tidepool::pipeline

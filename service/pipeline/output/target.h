@@ -22,10 +22,11 @@ class Target {
   [[nodiscard]] virtual Result<> begin(std::span<const OutputTrack> tracks, const Labels& labels,
                                        Time zero) = 0;
   [[nodiscard]] virtual Result<> write(std::size_t track, Packet packet) = 0;
-  /// Completes the output, checks it, and writes it through to the disk. The result is its size.
+  /// Completes the output, and checks it. The result is its size.
   [[nodiscard]] virtual Result<Bytes> finish() = 0;
 
-  /// Gives the finished output its hidden names, which last as long as the target.
+  /// Puts the finished output on the disk under its hidden names, which last as long as the target, or sends
+  /// it to its bucket.
   [[nodiscard]] virtual Result<Staged> stage() = 0;
 };
 

@@ -1,0 +1,159 @@
+#include "service/pipeline/files/address.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+#include <tidepool/pipeline/errors.h>
+
+#include "service/pipeline/fields.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+constexpr std::string_view separator = "://";
+constexpr std::size_t npos = std::string_view::npos;
+constexpr std::size_t longest_key = 1024;
+/// It leaves room for the names of a ladder's files.
+constexpr std::size_t longest_output_key = 768;
+
+bool is_alphanumeric(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9');
+}
+
+std::string_view after_scheme(std::string_view address) {
+  return address.substr(address.find(separator) + separator.size());
+}
+
+/// Whether it can be nothing but a host, with or without a port.
+bool is_host(std::string_view authority) {
+  const std::size_t colon = authority.find(':', authority.starts_with('[') ? authority.find(']') : 0);
+  return colon == npos ||
+         (colon + 1 < authority.size() && authority.find_first_not_of("0123456789", colon + 1) == npos);
+}
+
+Error in_field(Error error, std::string field) {
+  error.field = std::move(field);
+  return error;
+}
+
+}  // namespace
+
+Scheme scheme_of(const std::filesystem::path& path) {
+  const std::string& text = path.native();
+  const auto end = std::ranges::find_if_not(text, is_alphanumeric);
+  if (end == text.begin() || !std::string_view{end, text.end()}.starts_with(separator)) {
+    return Scheme::none;
+  }
+  std::string name{text.begin(), end};
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (name == "http" || name == "https") {
+    return Scheme::web;
+  }
+  return name == "s3" ? Scheme::s3 : Scheme::other;
+}
+
+bool has_addresses(const Job& job) {
+  return is_address(job.input) || std::ranges::any_of(job.outputs, is_address, &Output::path);
+}
+
+bool has_addresses(const Job& job, Scheme scheme) {
+  const auto has_it = [&](const std::filesystem::path& path) { return scheme_of(path) == scheme; };
+  return has_it(job.input) || std::ranges::any_of(job.outputs, has_it, &Output::path);
+}
+
+std::string shown(const std::filesystem::path& path) {
+  const Scheme scheme = scheme_of(path);
+  if (scheme == Scheme::none) {
+    return path.native();
+  }
+  std::string_view rest = after_scheme(path.native());
+  std::string text = path.native().substr(0, path.native().size() - rest.size());
+  const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
+  const std::size_t host = authority.rfind('@') + 1;  // npos wraps to 0.
+  // A password with a slash that is not escaped: there is no telling where it ends.
+  if (!is_host(authority.substr(host))) {
+    return text + "...";
+  }
+  rest.remove_prefix(host);
+  const bool has_key = scheme == Scheme::s3 && rest.substr(authority.size() - host).starts_with('/');
+  return text.append(has_key ? rest : rest.substr(0, rest.find_first_of("?#")));
+}
+
+std::string shown_name(const std::filesystem::path& path) {
+  const std::filesystem::path whole = shown(path);
+  return is_address(path) && !whole.has_filename() ? whole : whole.filename();
+}
+
+Job shown(Job job) {
+  job.input = shown(job.input);
+  for (Output& output : job.outputs) {
+    output.path = shown(output.path);
+  }
+  return job;
+}
+
+bool ObjectName::is_bucket(std::string_view name) {
+  constexpr std::size_t longest = 255;
+  return !name.empty() && name.size() <= longest && is_alphanumeric(name.front()) &&
+         std::ranges::all_of(name, [](char letter) {
+           return is_alphanumeric(letter) || letter == '-' || letter == '.' || letter == '_';
+         });
+}
+
+Result<ObjectName> ObjectName::parse(const std::filesystem::path& address) {
+  const std::string_view rest = scheme_of(address) == Scheme::s3 ? after_scheme(address.native()) : "";
+  const std::size_t slash = rest.find('/');
+  if (slash == npos || slash + 1 == rest.size() || !is_bucket(rest.substr(0, slash))) {
+    return fail(errc::invalid_job, "an object's address is s3://BUCKET/KEY, with no credentials in it");
+  }
+  ObjectName name{std::string{rest.substr(0, slash)}, std::string{rest.substr(slash + 1)}};
+  if (name.key.size() > longest_key) {
+    return fail(errc::invalid_job, fmt::format("the key is longer than {} bytes", longest_key));
+  }
+  if (std::ranges::any_of(name.key, [](unsigned char letter) { return letter < ' '; })) {
+    return fail(errc::invalid_job, "the key has a control character");
+  }
+  // Clients and proxies resolve these, and would come to another key or another bucket.
+  if (const std::string parts = '/' + name.key + '/';
+      parts.find("/./") != npos || parts.find("/../") != npos) {
+    return fail(errc::invalid_job, "the key has '.' or '..' between its slashes");
+  }
+  return name;
+}
+
+Result<> validate_input_address(const std::filesystem::path& input) {
+  const Scheme scheme = scheme_of(input);
+  if (scheme == Scheme::other) {
+    return fail(errc::invalid_job, "an input is a path, or starts with https://, http:// or s3://", "/input");
+  }
+  if (const Result<ObjectName> name = scheme == Scheme::s3 ? ObjectName::parse(input) : ObjectName{}; !name) {
+    return fail(in_field(name.error(), "/input"));
+  }
+  return {};
+}
+
+Result<> validate_output_address(const std::filesystem::path& output, std::size_t index) {
+  if (!is_address(output)) {
+    return {};
+  }
+  const std::string field = output_field("path", index);
+  if (scheme_of(output) != Scheme::s3) {
+    return fail(errc::invalid_job, "an output is a path, or starts with s3://", field);
+  }
+  const Result<ObjectName> name = ObjectName::parse(output);
+  if (!name) {
+    return fail(in_field(name.error(), field));
+  }
+  if (name->key.size() > longest_output_key) {
+    return fail(errc::invalid_job, fmt::format("the key is longer than {} bytes", longest_output_key), field);
+  }
+  // Some servers drop them, so that two keys would be one object.
+  if (('/' + name->key).find("//") != npos) {
+    return fail(errc::invalid_job, "the key has two slashes in a row, or starts with one", field);
+  }
+  return {};
+}
+
+}  // namespace tidepool::pipeline
