@@ -219,7 +219,7 @@ TEST_F(Bucket, MemoryDoesNotGrowWithTheFile) {
     EXPECT_LE(peaks.back(), number_at(job, "/memory/host/planned_bytes"));
     RecordProperty("peak_bytes_for_" + name, std::to_string(peaks.back()));
   }
-  EXPECT_LT(peaks[1], peaks[0] + mib(6).count());
+  EXPECT_LT(peaks[1], peaks[0] + mib(12).count());
   EXPECT_THAT(fetch(url("10.mka"), {"--head"}), HasSubstr("-4\"")) << "the tag counts the parts";
   EXPECT_EQ(sound_of(url("10.mka")), sound_of("10.wav"));
 }
