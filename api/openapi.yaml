@@ -4,8 +4,9 @@ info:
   version: "1"
   summary: Transcodes video inside a memory budget.
   description: >
-    Paths in a job are relative to the service's media root. Requests are read strictly: an unknown field is an
-    error, and null counts as absent. Replies may gain fields, codes and reasons, so ignore those you do not know.
+    Paths in a job are relative to the service's media root, or URLs that its settings allow. Requests are read
+    strictly: an unknown field is an error, and null counts as absent. Replies may gain fields, codes and reasons,
+    so ignore those you do not know.
   license: {name: LGPL-2.1-or-later, identifier: LGPL-2.1-or-later}
 servers:
   - url: http://127.0.0.1:8080
@@ -363,8 +364,9 @@ components:
     Impossible:
       description: >
         The job is well formed and cannot be done, as with path_outside_media_root, input_not_found,
-        input_not_media, unsupported_setting, engine_unavailable, device_unavailable, webhook_not_allowed or
-        budget_too_small. The last is retryable when only a limit that another process set keeps the job out.
+        input_not_media, unsupported_setting, engine_unavailable, device_unavailable, webhook_not_allowed,
+        remote_not_allowed or budget_too_small. The last is retryable when only a limit that another process set
+        keeps the job out.
       content: *problem
     NoSuchJob:
       description: No job has that id (job_not_found).
@@ -387,7 +389,10 @@ components:
       required: [input, outputs]
       additionalProperties: false
       properties:
-        input: {type: string, minLength: 1}
+        input:
+          type: string
+          minLength: 1
+          description: A path, an http or https URL, or s3://BUCKET/KEY. Replies leave out a URL's user, password and query.
         engine: {enum: [auto, software, va, vpl, nvidia], default: auto}
         device:
           type: string
@@ -435,8 +440,8 @@ components:
           type: string
           minLength: 1
           description: >
-            Its extension chooses the container. An .m3u8 is the master playlist of HLS, and the rest goes in a
-            new folder beside it.
+            A path or s3://BUCKET/KEY. Its extension chooses the container. An .m3u8 is the master playlist of HLS,
+            and the rest goes in a new folder beside it.
         preset:
           type: string
           description: The settings to start from, which the other fields override. Replies have its settings instead.
@@ -896,7 +901,7 @@ components:
         code:
           type: string
           examples: [input_corrupt, budget_too_small, over_budget, device_unavailable, out_of_memory, gpu_busy,
-                     gpu_hang, gpu_failed, frames_lost, worker_crashed, cancelled]
+                     gpu_hang, gpu_failed, frames_lost, remote_unavailable, input_changed, worker_crashed, cancelled]
         message: {type: string}
         retryable: {type: boolean}
         field: {type: string, format: json-pointer}

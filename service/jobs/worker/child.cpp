@@ -24,7 +24,8 @@ constexpr auto reaping_patience = 700ms;
 constexpr int verdict_fd = 3;
 
 bool is_secret(std::string_view variable) {
-  constexpr std::array prefixes{"TIDEPOOL_TOKEN", "TIDEPOOL_WEBHOOK", "TIDEPOOL_STORE", "TIDEPOOL_S3"};
+  constexpr std::array prefixes{"TIDEPOOL_TOKEN", "TIDEPOOL_WEBHOOK", "TIDEPOOL_STORE", "TIDEPOOL_S3",
+                                "PGPASS"};
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return variable.starts_with(prefix); });
 }
 

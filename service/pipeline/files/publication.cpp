@@ -178,8 +178,10 @@ Result<> carry_out(std::vector<Move>& moves) {
 }
 
 /// The hidden files go first. From then on nobody can finish a publication that is being taken apart.
-void conclude(std::span<const Destination> destinations, const std::vector<Move>& moves, bool published) {
+/// Another process may have finished it just before, so only then is it known whether it is published.
+bool conclude(std::span<const Destination> destinations, const std::vector<Move>& moves, bool published) {
   std::ranges::for_each(destinations, &Destination::sweep);
+  published = published || (!moves.empty() && std::ranges::all_of(moves, &Move::is_done));
   if (!published) {
     std::ranges::for_each(moves, &Move::take_back);
   }
@@ -187,6 +189,7 @@ void conclude(std::span<const Destination> destinations, const std::vector<Move>
   if (!published) {
     std::for_each(moves.rbegin(), moves.rend(), std::mem_fn(&Move::remove_new_folders));
   }
+  return published;
 }
 
 }  // namespace
@@ -194,8 +197,7 @@ void conclude(std::span<const Destination> destinations, const std::vector<Move>
 Result<> publish(std::span<const Destination> destinations, const Receipt& receipt) {
   std::vector<Move> moves = moves_for(destinations, receipt);
   Result<> outcome = carry_out(moves);
-  conclude(destinations, moves, outcome.has_value());
-  return outcome;
+  return conclude(destinations, moves, outcome.has_value()) ? Result<>{} : outcome;
 }
 
 Result<> check_visible(std::span<const Destination> destinations) {
@@ -221,8 +223,7 @@ bool clear_up(std::span<const Destination> destinations, const Receipt& receipt,
       (has_begun || std::ranges::any_of(moves, &Move::is_done)) &&
       std::ranges::all_of(moves, [](const Move& move) { return move.is_done() || move.is_ready(); }) &&
       carry_out(moves);
-  conclude(destinations, moves, published);
-  return published;
+  return conclude(destinations, moves, published);
 }
 
 }  // namespace tidepool::pipeline

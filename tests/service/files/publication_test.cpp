@@ -90,8 +90,8 @@ struct Scene {
 
 enum class End { killed, finished, untraceable };
 
-/// Does `work` in a process that is killed once it has made so many changes to folders.
-End kill_after(int changes, const std::function<void()>& work) {
+/// Starts `work` in a process that stops at once, for this one to trace. 0 if it cannot be traced.
+pid_t start_traced(const std::function<void()>& work) {
   const pid_t child = ::fork();
   if (child == 0) {
     if (::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && ::raise(SIGSTOP) == 0) {
@@ -101,9 +101,19 @@ End kill_after(int changes, const std::function<void()>& work) {
   }
   int status = 0;
   if (::waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) {
-    return End::untraceable;
+    return 0;
   }
   ::ptrace(PTRACE_SETOPTIONS, child, nullptr, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
+  return child;
+}
+
+/// Does `work` in a process that is killed once it has made so many changes to folders.
+End kill_after(int changes, const std::function<void()>& work) {
+  const pid_t child = start_traced(work);
+  if (child == 0) {
+    return End::untraceable;
+  }
+  int status = 0;
   const std::set<std::uint64_t> changing{SYS_renameat, SYS_renameat2, SYS_linkat, SYS_unlinkat, SYS_mkdirat};
   for (bool changed = false; changes > 0;) {
     ::ptrace(PTRACE_SYSCALL, child, nullptr, nullptr);
@@ -118,6 +128,35 @@ End kill_after(int changes, const std::function<void()>& work) {
   ::kill(child, SIGKILL);
   ::waitpid(child, &status, 0);
   return End::killed;
+}
+
+/// Does `meanwhile` when `work` has made so many system calls. False if it ended before that.
+bool pause_after(int calls, const std::function<void()>& work, const std::function<void()>& meanwhile) {
+  const pid_t child = start_traced(work);
+  int status = 0;
+  for (int stops = 0; stops < 2 * calls; ++stops) {
+    ::ptrace(PTRACE_SYSCALL, child, nullptr, nullptr);
+    if (::waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) {
+      return false;
+    }
+  }
+  meanwhile();
+  ::ptrace(PTRACE_DETACH, child, nullptr, nullptr);
+  ::waitpid(child, &status, 0);
+  return true;
+}
+
+TEST(Publication, ANodeThatWasPausedWhileClearingUpUndoesNothingOfAnothers) {
+  bool paused = true;
+  for (int calls = 0; paused; calls += 1 + calls / 64) {
+    SCOPED_TRACE(calls);
+    const Scene scene;
+    if (kill_after(3, [&] { (void)publish(scene.destinations, scene.receipt); }) == End::untraceable) {
+      GTEST_SKIP() << "processes cannot be traced here";
+    }
+    paused = pause_after(calls, [&] { (void)scene.clear_up(); }, [&] { EXPECT_TRUE(scene.clear_up()); });
+    EXPECT_EQ(scene.tree(), after);
+  }
 }
 
 TEST(Publication, PutsEveryOutputInPlaceAndRemovesTheEarlierLadder) {

@@ -228,15 +228,17 @@ TEST(ProcessWorkers, WhatTheWorkerPrintsComesAsLinesAndItKnowsNoSecrets) {
   const test::Variable token{"TIDEPOOL_TOKENS", "secret"};
   const test::Variable key{"TIDEPOOL_WEBHOOK_SECRET", "secret"};
   const test::Variable store{"TIDEPOOL_STORE", "secret"};
+  const test::Variable password{"PGPASSWORD", "secret"};
   const test::Variable other{"TIDEPOOL_OTHER", "kept"};
   std::vector<std::string> lines;
   const auto keep = [&](const std::string& id, std::string_view line) {
     lines.push_back(id + " " + std::string{line});
   };
-  EXPECT_TRUE(workers(R"(echo $TIDEPOOL_TOKENS$TIDEPOOL_WEBHOOK_SECRET$TIDEPOOL_STORE$TIDEPOOL_OTHER
+  EXPECT_TRUE(
+      workers(R"(echo $TIDEPOOL_TOKENS$TIDEPOOL_WEBHOOK_SECRET$TIDEPOOL_STORE$PGPASSWORD$TIDEPOOL_OTHER
                          say '{"result":null}'; printf last >&2)",
-                      {.grace = 60s, .on_output = keep})
-                  .run(job, {.run = {"j1"}}, {}, [](const Status&) {}, {}));
+              {.grace = 60s, .on_output = keep})
+          .run(job, {.run = {"j1"}}, {}, [](const Status&) {}, {}));
   EXPECT_THAT(lines, testing::ElementsAre("j1 kept", "j1 last"));
 }
 
