@@ -3,6 +3,7 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/codecs/codec_handles.h"
+#include "pool/backends/cuda/nvml.h"
 #include "pool/backends/nvdec/context.h"
 #include "tests/gst-plugin/launch.h"
 #include "tests/support/cuda/stand_in.h"
@@ -153,10 +154,6 @@ TEST_F(LeanNvdec, NeedsOnlyOnePinnedFrameOfThePool) {
 }
 
 TEST_F(LeanNvdec, AFrameKeepsTheContextThatItIsPinnedIn) {
-  StandIn* driver = StandIn::find();
-  if (driver == nullptr) {
-    GTEST_SKIP() << "only the stand-in driver counts its contexts";
-  }
   GstSample* last = nullptr;
   {
     Launch launch{pattern(320, 240) + x264 + " ! leannvdec ! adaptivepool name=pool ! fakesink name=out"};
@@ -165,10 +162,18 @@ TEST_F(LeanNvdec, AFrameKeepsTheContextThatItIsPinnedIn) {
     g_object_get(launch.element("out").get(), "last-sample", &last, nullptr);
   }
   auto kept = gst::adopt(last);
-  EXPECT_EQ(driver->holdings().contexts, 1U);
-  EXPECT_EQ(driver->holdings().registrations, 1U);
+  StandIn* driver = StandIn::find();
+  if (driver != nullptr) {
+    EXPECT_EQ(driver->holdings().contexts, 1U);
+    EXPECT_EQ(driver->holdings().registrations, 1U);
+  }
+  const std::string gpu = nvdec::find_gpus({}).value().front().uuid;
+  const Bytes free_before = cuda::free_memory(gpu).value();
   kept.reset();
-  EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+  EXPECT_GT(cuda::free_memory(gpu).value() - free_before, mib(32));
+  if (driver != nullptr) {
+    EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+  }
 }
 
 TEST_F(LeanNvdec, StartsAgainAfterAFlush) {

@@ -116,5 +116,6 @@ element_nvdec_tests = executable(
   dependencies: [launch_dep, dependency('dl')],
   override_options: test_options,
 )
-test('element-nvdec', element_nvdec_tests, protocol: 'gtest', timeout: 120)
+# It reads the GPU's free memory.
+test('element-nvdec', element_nvdec_tests, is_parallel: false, protocol: 'gtest', timeout: 120)
 test('element-nvdec-stand-in', element_nvdec_tests, env: stand_in_env, depends: stand_in, protocol: 'gtest', timeout: 120)
