@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "service/jobs/remains.h"
+#include "service/pipeline/files/address.h"
+#include "service/pipeline/files/errors.h"
 
 namespace tidepool::cluster {
 namespace {
@@ -32,9 +34,14 @@ std::optional<Found> Claimer::reported(Result<std::optional<Found>> answer) cons
 }
 
 void Claimer::claim_until(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    if (!claim(stop)) {
+  while (!stop.stop_requested() || !probes_.empty()) {
+    const auto ended = std::ranges::find_if(
+        probes_, [&](const Probe& probe) { return probe.has_ended || stop.stop_requested(); });
+    const Next next = ended == probes_.end() ? claim(stop) : conclude(ended, stop);
+    if (next == Next::wait) {
       parts_.bell.wait(poll_interval, stop);
+    } else if (next == Next::pause) {
+      Bell{}.wait(parts_.options.fault_pause, stop);
     }
   }
 }
@@ -64,14 +71,15 @@ bool Claimer::take_over() const {
   return true;
 }
 
-bool Claimer::claim(const std::stop_token& stop) {
+Claimer::Next Claimer::claim(const std::stop_token& stop) {
   if (!parts_.presence.is_in_touch() || parts_.presence.is_drained()) {
-    return false;
+    return Next::wait;
   }
   const Peers peers = parts_.roster.recent(roster_age);
   const NodeReport self = parts_.presence.report();
-  if (!self.problem.empty() || self.jobs.size() >= self.max_jobs) {
-    return false;
+  const std::size_t busy = self.jobs.size() + probes_.size();
+  if (!self.problem.empty() || busy >= self.max_jobs) {
+    return Next::wait;
   }
   Offer offer{.node = parts_.leases.node(),
               .assessor = self.assessor,
@@ -81,18 +89,18 @@ bool Claimer::claim(const std::stop_token& stop) {
               .room = self.as_bound(self.room),
               .lease = lease_};
   offer.engines.push_back(Engine::automatic);
+  for (const Probe& probe : probes_) {
+    const Limits floors = floors_of(probe.claim.record.status);
+    offer.room = {offer.room.host - floors.host, offer.room.device - floors.device};
+  }
   std::optional<Claim> claim;
-  if (make_way(offer, self.jobs.empty())) {
+  if (make_way(offer, busy == 0)) {
     claim = reported(parts_.store.claim(offer));
   }
   if (!claim) {
-    return false;
+    return Next::wait;
   }
-  if (!hold(*claim) || !try_to_start(std::move(*claim), offer, stop)) {
-    // Other nodes get the first chance at what went back.
-    Bell{}.wait(parts_.options.fault_pause, stop);
-  }
-  return true;
+  return hold(*claim) ? plan(std::move(*claim), offer.assessor, stop) : Next::pause;
 }
 
 bool Claimer::make_way(Offer& offer, bool is_idle) {
@@ -116,77 +124,106 @@ bool Claimer::make_way(Offer& offer, bool is_idle) {
   return passes_ < jobs::free_passes;
 }
 
-bool Claimer::try_to_start(Claim claim, const Offer& offer, const std::stop_token& stop) {
-  jobs::Record& record = claim.record;
+Claimer::Next Claimer::plan(Claim claim, const std::string& assessor, const std::stop_token& stop) {
   jobs::Planner& planner = parts_.scheduler.planner();
-  if (const Result<> allowed = planner.check(record.request); !allowed) {
+  if (const Result<> allowed = planner.check(claim.record.request); !allowed) {
     // The node that accepted the job had nothing against it, so the cause is this one's.
     const Error& error = allowed.error();
     release(std::move(claim),
-            error.retryable ? Assessments{} : Assessments{{offer.assessor, {.refusal = error.message}}},
-            false);
-    return !error.retryable;
+            error.retryable ? Assessments{} : Assessments{{assessor, {.refusal = error.message}}}, false);
+    return error.retryable ? Next::pause : Next::go_on;
   }
-  const Limits limits = parts_.scheduler.budget().limits;
-  Result<jobs::Status> status = planner.fit_again(record.request, limits, record.status.memory.rise(), stop);
+  const auto probe =
+      probes_.emplace(probes_.end(), std::move(claim), assessor, parts_.scheduler.budget().limits);
+  const auto work = [this, probe, &planner, stop] {
+    const jobs::Record& record = probe->claim.record;
+    Result<jobs::Status> status =
+        planner.fit_again(record.request, probe->limits, record.status.memory.rise(), stop);
+    probe->has_ended = true;
+    parts_.bell.ring();
+    return status;
+  };
+  // A server may be slow, and other jobs should not wait for it. With no thread to be had they do.
+  const bool is_remote = pipeline::is_address(probe->claim.record.request.input);
+  probe->status =
+      std::async(is_remote ? std::launch::async | std::launch::deferred : std::launch::deferred, work);
+  return probe->status.wait_for(0s) == std::future_status::deferred ? conclude(probe, stop) : Next::go_on;
+}
+
+Claimer::Next Claimer::conclude(std::list<Probe>::iterator probe, const std::stop_token& stop) {
+  Result<jobs::Status> status = probe->status.get();
+  Claim claim = std::move(probe->claim);
+  const std::string assessor = probe->assessor;
+  const Limits limits = probe->limits;
+  probes_.erase(probe);
   if (!status) {
-    return deal_with(std::move(claim), status.error(), offer, stop);
+    return deal_with(std::move(claim), status.error(), assessor, stop);
   }
-  if (const Limits need = floors_of(*status); !is_within(need, offer.room)) {
+  jobs::Record& record = claim.record;
+  const NodeReport self = parts_.presence.report();
+  const Limits need = floors_of(*status);
+  if (!is_within(need, self.as_bound(self.room)) || parts_.presence.is_drained() || stop.stop_requested()) {
     if (!record.status.effective) {
       record.status = std::move(*status);
     }
-    release(std::move(claim), {{offer.assessor, {need}}}, false);
-    return true;
+    release(std::move(claim), {{assessor, {need}}}, false);
+    return Next::go_on;
   }
   record.status = std::move(*status);
-  if (parts_.presence.is_drained()) {
-    release(std::move(claim), {}, false);
-    return true;
-  }
   if (!parts_.scheduler.take(std::move(record), limits, start_patience)) {
     parts_.presence.be_cautious();
-    return false;
+    return Next::pause;
   }
   ++passes_;
-  return true;
+  return Next::go_on;
 }
 
-bool Claimer::deal_with(Claim claim, Error error, const Offer& offer, const std::stop_token& stop) {
+Claimer::Next Claimer::deal_with(Claim claim, Error error, const std::string& assessor,
+                                 const std::stop_token& stop) {
   jobs::Record& record = claim.record;
+  const auto give_back = [&](const Assessments& assessments, Next next) {
+    release(std::move(claim), assessments, false);
+    return next;
+  };
   // The check finds a media root that has gone meanwhile.
   if (stop.stop_requested() || !parts_.scheduler.planner().check(record.request)) {
-    release(std::move(claim), {}, false);
-    return false;
+    return give_back({}, Next::pause);
   }
   const bool needs_a_gpu = error.is(errc::engine_unavailable) || error.is(errc::device_unavailable);
-  const bool may_pass =
-      !needs_a_gpu && (error.retryable || error.is(errc::internal) || error.is(errc::probe_failed));
+  const bool may_pass = error.retryable || error.is(errc::internal) || error.is(errc::probe_failed);
+  if (needs_a_gpu || (!may_pass && others(record).has_hope)) {
+    return give_back({{assessor, {.refusal = error.message}}}, Next::go_on);
+  }
+  if (error.is(errc::remote_unavailable) && others(record).has_untried) {
+    record.previous_error = std::move(error);
+    return give_back({{assessor, {}}}, Next::pause);
+  }
   if (may_pass) {
     jobs::count_crash(record, std::move(error), parts_.options.max_crashes);
-  } else if (needs_a_gpu || another_may_try(record)) {
-    release(std::move(claim), {{offer.assessor, {.refusal = error.message}}}, false);
-    return true;
   } else {
     record.finish(fail(std::move(error)));
   }
   const bool has_ended = is_final(record.state);
   release(std::move(claim), {}, has_ended);
-  return !may_pass;
+  return may_pass ? Next::pause : Next::go_on;
 }
 
-bool Claimer::another_may_try(const jobs::Record& record) const {
+Claimer::Others Claimer::others(const jobs::Record& record) const {
   const Result<Peers> peers = parts_.roster.read();
   Result<std::map<std::string, Standing>> standings = parts_.store.standings({record.id});
   if (!peers || !standings) {
-    return true;
+    return {true, true};
   }
   const Assessments& assessments = (*standings)[record.id].assessments;
-  return std::ranges::any_of(*peers, [&](const Peer& peer) {
-    const auto found = assessments.find(peer.report.assessor);
-    return peer.name != parts_.leases.node() && peer.takes_jobs() && peer.report.has(record.request.engine) &&
-           (found == assessments.end() || found->second.refusal.empty());
-  });
+  Others others;
+  for (const Peer& peer : *peers) {
+    if (peer.name != parts_.leases.node() && peer.takes_jobs() && peer.report.has(record.request.engine)) {
+      const auto found = assessments.find(peer.report.assessor);
+      others.has_untried |= found == assessments.end();
+      others.has_hope |= found == assessments.end() || found->second.refusal.empty();
+    }
+  }
+  return others;
 }
 
 bool Claimer::hold(const Claim& claim) const {

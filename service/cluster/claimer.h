@@ -1,10 +1,13 @@
 #pragma once
 
+#include <future>
+#include <list>
+
 #include "service/cluster/presence.h"
 
 namespace tidepool::cluster {
 
-/// Takes jobs from the shared queue for this node, one at a time, and takes over those of nodes that are
+/// Takes jobs from the shared queue for this node, and takes over those of nodes that are
 /// gone.
 ///
 /// A job is claimed by the floors in its record, and then planned again here, since its needs depend on the
@@ -35,21 +38,44 @@ class Claimer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// `wait` is for the bell. `pause` gives other nodes the first chance at a job that went back.
+  enum class Next { go_on, wait, pause };
+
+  /// A claimed job that is being planned. It takes up a job's slot.
+  struct Probe {
+    Probe(Claim claimed, std::string assessor_then, const Limits& limits_then)
+        : claim(std::move(claimed)), assessor(std::move(assessor_then)), limits(limits_then) {}
+
+    Claim claim;
+    std::string assessor;
+    Limits limits;
+    std::atomic<bool> has_ended = false;
+    std::future<Result<jobs::Status>> status;
+  };
+
+  /// The other nodes that take jobs and have a job's engine. This one may be alone in lacking a mount, a
+  /// codec or a route.
+  struct Others {
+    /// One has yet to plan the job.
+    bool has_untried = false;
+    /// One has not refused it.
+    bool has_hope = false;
+  };
+
   /// Empty for an error, of which `on_fault` hears now and then.
   template <class Found>
   [[nodiscard]] std::optional<Found> reported(Result<std::optional<Found>> answer) const;
-  /// True if there may be more to do at once.
-  bool claim(const std::stop_token& stop);
+  Next claim(const std::stop_token& stop);
   [[nodiscard]] bool take_over() const;
   /// Narrows an offer so that small jobs cannot keep a large one out for good. False if nothing may be
   /// claimed.
   [[nodiscard]] bool make_way(Offer& offer, bool is_idle);
-  /// False if the node should pause before its next claim.
-  bool try_to_start(Claim claim, const Offer& offer, const std::stop_token& stop);
-  /// As `try_to_start`, for a job that could not be planned here.
-  bool deal_with(Claim claim, Error error, const Offer& offer, const std::stop_token& stop);
-  /// Whether some node has yet to refuse the job. This one may be alone in lacking a mount or a codec.
-  [[nodiscard]] bool another_may_try(const jobs::Record& record) const;
+  Next plan(Claim claim, const std::string& assessor, const std::stop_token& stop);
+  /// Waits for the plan, and starts the job or gives it back.
+  Next conclude(std::list<Probe>::iterator probe, const std::stop_token& stop);
+  /// For a job that could not be planned here.
+  Next deal_with(Claim claim, Error error, const std::string& assessor, const std::stop_token& stop);
+  [[nodiscard]] Others others(const jobs::Record& record) const;
   /// False if an earlier run of the job has yet to stop here. The new lease then runs out.
   [[nodiscard]] bool hold(const Claim& claim) const;
   void release(Claim claim, const Assessments& assessments, bool has_changed) const;
@@ -60,6 +86,7 @@ class Claimer {
   /// here.
   std::string waiting_job_;
   std::uint32_t passes_ = 0;
+  std::list<Probe> probes_;
   mutable std::atomic<Clock::time_point> quiet_until_;
 };
 

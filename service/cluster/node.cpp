@@ -13,11 +13,10 @@ constexpr auto cancel_poll = 50ms;
 constexpr auto roster_age = 1s;
 constexpr auto survey_retry = 5s;
 
-/// Relative to the media root, which each node may have mounted elsewhere.
 std::vector<std::string> output_names(const jobs::MediaRoot& root, const Job& job) {
   std::vector<std::string> names;
   for (const std::filesystem::path& path : root.outputs_of(job)) {
-    names.push_back(path.is_absolute() ? path.lexically_relative(root.path()) : path);
+    names.push_back(jobs::name_beneath(root, path));
   }
   return names;
 }

@@ -111,6 +111,10 @@ Error Planner::explain(Error error) const {
 
 Error shutting_down() { return fail(errc::shutting_down, "the service is shutting down").value(); }
 
+std::string name_beneath(const MediaRoot& root, const std::filesystem::path& output) {
+  return output.is_absolute() ? output.lexically_relative(root.path()) : output;
+}
+
 bool clash(const std::filesystem::path& a, const std::filesystem::path& b) {
   const auto [shorter, longer] = std::minmax(a.native(), b.native());
   return longer.starts_with(shorter) && (longer.size() == shorter.size() || longer[shorter.size()] == '/');

@@ -53,6 +53,9 @@ class Planner {
 
 [[nodiscard]] Error shutting_down();
 
+/// One of `MediaRoot::outputs_of` without the root, which each node may have mounted elsewhere.
+[[nodiscard]] std::string name_beneath(const MediaRoot& root, const std::filesystem::path& output);
+
 /// Whether two outputs are one file, or one would have to be the other's folder.
 [[nodiscard]] bool clash(const std::filesystem::path& a, const std::filesystem::path& b);
 

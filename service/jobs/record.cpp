@@ -2,6 +2,7 @@
 
 #include <array>
 #include <random>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -51,7 +52,7 @@ void Record::requeue(Error why) {
 
 void Record::finish(const Result<>& outcome) {
   finished_at = now();
-  publication.reset();
+  const bool is_undecided = std::exchange(publication, std::nullopt).has_value();
   cancelling = false;
   if (webhook) {
     webhook->state = Webhook::State::pending;
@@ -62,6 +63,9 @@ void Record::finish(const Result<>& outcome) {
   } else {
     state = outcome.error().is(errc::cancelled) ? State::cancelled : State::failed;
     error = outcome.error();
+    if (is_undecided) {
+      add_sentence(error->message, "It had begun to publish, and some outputs may be in place.");
+    }
   }
 }
 

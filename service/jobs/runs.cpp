@@ -167,9 +167,9 @@ void Scheduler::settle_locked(Entry& entry, const Result<>& outcome, bool outgre
     return;
   }
   // These are not the input's fault. The store's is counted too, since the job's own output may be what fills
-  // the disk each time.
+  // the disk each time. A receipt that is left means that the next run must find out what was published.
   if (error.is(errc::worker_crashed) || error.is(errc::stalled) || error.is(errc::internal) ||
-      error.is(errc::store_failed)) {
+      error.is(errc::store_failed) || record.publication) {
     count_crash(record, error, options_.max_crashes);
     return;
   }

@@ -151,7 +151,7 @@ Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::pa
     if (shared != outputs.end() && !is_final(other.record.state)) {
       return fail(errc::output_conflict,
                   fmt::format("job {}, which is {}, needs the path '{}' too", other.record.id,
-                              name_of(other.record.state), shared->lexically_relative(root_.path()).native()),
+                              name_of(other.record.state), name_beneath(root_, *shared)),
                   pipeline::output_field("path", static_cast<std::size_t>(shared - outputs.begin())));
     }
   }

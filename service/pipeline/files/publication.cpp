@@ -221,7 +221,7 @@ bool clear_up(std::span<const Destination> destinations, const Receipt& receipt,
   // Only an output in its place shows that the run had leave to publish.
   const bool published =
       (has_begun || std::ranges::any_of(moves, &Move::is_done)) &&
-      std::ranges::all_of(moves, [](const Move& move) { return move.is_done() || move.is_ready(); }) &&
+      std::ranges::all_of(moves, [](const Move& move) { return move.is_ready() || move.is_done(); }) &&
       carry_out(moves);
   return conclude(destinations, moves, published);
 }

@@ -33,7 +33,9 @@ struct Machine {
       : budget(limits), workers(budget), store(must(store::open_postgres_store(url))) {
     options.instance = "instance of " + options.name;
     options.scheduler.fault_pause = 10ms;
-    node = must(Node::start(*store, workers, must(jobs::MediaRoot::open(media)), budget, std::move(options)));
+    node = must(Node::start(*store, workers,
+                            must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })), budget,
+                            std::move(options)));
   }
 
   Budget budget;
@@ -288,6 +290,33 @@ TEST_F(Nodes, AJobFailsForItsInputOnlyWhenEveryNodeLacksIt) {
   const std::string lost = submit("b", 10);
   ASSERT_TRUE(reaches(lost, State::failed));
   EXPECT_EQ(get(lost).error.value().code, "input_not_found");
+}
+
+TEST_F(Nodes, ASilentServerHoldsUpNoOtherJob) {
+  Machine one = start("one", 100);
+  Job remote = FakeWorkers::job("a", 10);
+  remote.input = "http://127.0.0.1/silent";
+  const std::string id = submit(remote);
+  ASSERT_TRUE(waits(id, Reason::job_slot, "is planning it"));
+  EXPECT_EQ(runs_on(submit("b", 10)), "one");
+  one.node.reset();
+  EXPECT_EQ(must(api.store->standings({id})).at(id).node, "");
+}
+
+TEST_F(Nodes, AServerThatOneNodeCannotReachIsTriedFromTheOthers) {
+  Machine whole = start("whole", 100, 1);
+  ASSERT_EQ(runs_on(submit("first", 1)), "whole");
+  Machine cut_off = start("cut-off", 100);
+  cut_off.workers.has_no_route = true;
+  const std::string id = submit("a", 10);
+  ASSERT_TRUE(eventually([&] { return get(id).previous_error.has_value(); }));
+  whole.workers.end("first");
+  EXPECT_EQ(runs_on(id), "whole");
+  EXPECT_EQ(get(id).crashes, 0U);
+
+  whole.workers.has_no_route = true;
+  whole.workers.end("a");
+  EXPECT_TRUE(reaches(submit("b", 10), State::failed));
 }
 
 TEST_F(Nodes, WorkThatEndsWhileTheDatabaseIsAwayIsKept) {

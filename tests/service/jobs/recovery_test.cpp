@@ -139,6 +139,15 @@ TEST_F(Recovery, AReceiptIsKeptUntilTheFilesCanBeSeen) {
   EXPECT_EQ(workers.runs_of("a").size(), 1U);
 }
 
+TEST_F(Recovery, APublicationOfWhichNothingCanBeToldIsLookedAtAgainAndThenNamed) {
+  const std::string id = submit("a", 1);
+  workers.blind = true;
+  workers.end_while_publishing("a", fail(errc::output_unwritable, "the server went away").value());
+  EXPECT_THAT(finished(id).error.value().message, testing::HasSubstr("some outputs may be in place"));
+  EXPECT_EQ(workers.clear_ups_of("a").size(), 3U);
+  EXPECT_EQ(workers.runs_of("a").size(), 1U);
+}
+
 TEST_F(Recovery, ACancelOutlastsTheServicesDeath) {
   const std::string id = submit("a", 1);
   store.full_at_ends = true;

@@ -10,6 +10,7 @@
 
 #include "service/jobs/errors.h"
 #include "service/jobs/workers.h"
+#include "service/pipeline/files/errors.h"
 
 namespace tidepool::test {
 
@@ -66,7 +67,15 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   Result<jobs::Status> refit(const Job& job, const Limits& limits, const jobs::Rise& rise,
-                             const std::stop_token& /*stop*/) override {
+                             const std::stop_token& stop) override {
+    if (job.input.native().ends_with("/silent")) {
+      std::unique_lock lock{mutex_};
+      ended_.wait(lock, stop, [] { return false; });
+      return fail(errc::cancelled, "stopped");
+    }
+    if (has_no_route) {
+      return fail(errc::remote_unavailable, "there is no route");
+    }
     if (has_no_files) {
       return fail(errc::input_not_found, "there is no such file");
     }
@@ -162,8 +171,9 @@ class FakeWorkers final : public jobs::Workers {
   std::atomic<bool> driver_crashes = false;
   /// `clear_up` cannot tell.
   std::atomic<bool> blind = false;
-  /// As far as `refit` is concerned.
+  /// As far as `refit` is concerned, which also never ends for a URL whose path is `/silent`.
   std::atomic<bool> has_no_files = false;
+  std::atomic<bool> has_no_route = false;
   std::atomic<int> failing_refits = 0;
 
  private:
