@@ -121,7 +121,7 @@ TEST_F(Loading, NoFaultRepeatsASecret) {
        {"token = 9876", "token = 98769876987698769876987", "token = t9876", "token = '9876",
         R"(token = "\9876")", "token = 1.9876e9876", "token '9876'", "token = '9876 9876'", "tokn = '9876'",
         "token_file = '9876'", "token_file = 'spaced'", "webhook_secret = ['9876']",
-        "webhook_secret_file = 'two'", "store = 'postgres://me:9876@db'",
+        "webhook_secret_file = 'two'", "store = 'mysql://me:9876@db'",
         "webhook_hosts = ['https://a.example/9876']"}) {
     std::string message = error_of(load(line)).message;
     message.erase(0, folder.path().native().size());
