@@ -75,8 +75,7 @@ Result<> stage_and_publish(std::deque<Writer>& writers, std::span<const Destinat
     return deliver(destinations, *allowed);
   }
   if (Remote* remote = custody.root.remote()) {
-    if (stop.stop_requested() || allowed.error().is(errc::cancelled) ||
-        allowed.error().is(errc::remote_unavailable)) {
+    if (stop.stop_requested() || allowed.error().is(errc::cancelled)) {
       remote->hurry();
     }
     discard(destinations);

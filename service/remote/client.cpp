@@ -196,7 +196,8 @@ class Transfer {
 
   std::size_t take_header(std::span<char> data) {
     const std::string_view line{data.data(), data.size()};
-    if ((header_bytes_ += line.size()) > most_header_bytes) {
+    header_bytes_ += line.size();
+    if (header_bytes_ > most_header_bytes) {
       outcome_ = fail(errc::remote_refused, "the headers of the server's reply are too long");
       return halt;
     }

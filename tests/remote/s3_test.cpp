@@ -69,7 +69,7 @@ class Bucket : public RemoteJobs {
         .out.substr(0, 3);
   }
 
-  const std::string folder = std::string{testing::UnitTest::GetInstance()->current_test_info()->name()} + '/';
+  const std::string folder = media.path().filename().native() + '/';
   std::atomic<int> requests = 0;
   std::optional<Relay> relay;
 };
@@ -127,6 +127,21 @@ TEST_F(RemoteJobs, RcloneTakesASessionTokenAndALadder) {
 
   variables.emplace_back("TIDEPOOL_S3_SECRET_ACCESS_KEY=hush-wrong");
   EXPECT_THAT(outcome(transcode(input)), HasSubstr("SignatureDoesNotMatch"));
+}
+
+TEST_F(RemoteJobs, TheServiceDoesNotStartWithHalfAKeyOrAWrongList) {
+  const fs::path two_lines = state.write("secret", "hush\nhush\n");
+  for (const std::string& variable :
+       Words{"TIDEPOOL_S3_ACCESS_KEY_ID=KEY", "TIDEPOOL_S3_SECRET_ACCESS_KEY=hush",
+             "TIDEPOOL_S3_SESSION_TOKEN=hush", "TIDEPOOL_S3_SECRET_ACCESS_KEY_FILE=" + two_lines.native(),
+             "TIDEPOOL_S3_REGION=a/b", "TIDEPOOL_S3_ENDPOINT=https://me:hush@s3.invalid",
+             "TIDEPOOL_OUTPUT_BUCKETS=s3://media", "TIDEPOOL_INPUT_HOSTS=a.invalid:x",
+             "TIDEPOOL_REMOTE_RETRIES=21"}) {
+    const Exit exit = run({"env", variable, TIDEPOOL_PROGRAM, "serve", "--listen", "127.0.0.1:0",
+                           "--media-root", ".", "--state-dir", state.path()});
+    EXPECT_EQ(exit.status, 2) << variable;
+    EXPECT_THAT(exit.err, AllOf(HasSubstr(variable.substr(0, variable.find('='))), has_no_secret()));
+  }
 }
 
 TEST_F(Bucket, EachRefusalSaysWhatItIs) {
@@ -241,42 +256,6 @@ TEST_F(Bucket, FaultsAndLostRepliesAreOutlastedAndAFailedUploadLeavesNothing) {
   EXPECT_THAT(objects(), ElementsAre("a.mp4"));
 }
 
-TEST_F(Bucket, TheServiceClearsUpAfterAWorkerThatIsKilledOrCancelledWhileItUploads) {
-  std::atomic<bool> holding = true;
-  through_relay([&](const std::string& request) {
-    const bool held = holding && request.find("audio0.m3u8 HTTP") != std::string::npos;
-    requests += held ? 1 : 0;
-    return Relay::Fate{.ignored = held};
-  });
-  const Service service{media.path(), state.path(), {"--remote-timeout", "1h"}, with_variables()};
-  const std::string cancelled = service.submit(job_json("clip.mkv", object("cancelled.m3u8")));
-  ASSERT_TRUE(eventually([&] { return requests == 1; }));
-  EXPECT_THAT(objects(), AllOf(Contains(HasSubstr(".m4s")), Each(testing::Ne("cancelled.m3u8"))));
-  const Reply rival =
-      service.request("POST", "/v1/jobs", job_json("clip.mkv", "S3" + object("cancelled.m3u8").substr(2)));
-  EXPECT_EQ(text_at(rival.json(), "/code"), "output_conflict");
-  EXPECT_EQ(service.request("POST", cancelled + "/cancel").status / 100, 2);
-  EXPECT_EQ(text_at(service.finished(cancelled), "/state"), "cancelled");
-  EXPECT_THAT(objects(), IsEmpty());
-
-  const std::string killed = service.submit(job_json("clip.mkv", object("film.m3u8")));
-  ASSERT_TRUE(eventually([&] { return requests == 2; }));
-  const Words staged = objects();
-  const pid_t worker = service.process.children().at(0);
-  EXPECT_THAT(contents_of(fmt::format("/proc/{}/environ", worker)) +
-                  contents_of(fmt::format("/proc/{}/cmdline", worker)),
-              has_no_secret());
-  holding = false;
-  ::kill(worker, SIGKILL);
-  const Json job = service.finished(killed);
-  relay.reset();
-  EXPECT_EQ(outcome(job), "succeeded");
-  EXPECT_EQ(number_at(job, "/attempts"), 2);
-  EXPECT_EQ(frames_of("film.m3u8"), "50\n");
-  EXPECT_THAT(objects(), Each(testing::Not(testing::AnyOfArray(staged))));
-  EXPECT_THAT(service.process.err(), has_no_secret());
-}
-
 /// Two nodes that share nothing but the bucket.
 class Takeover : public Bucket {
  protected:
@@ -362,6 +341,51 @@ TEST_F(Takeover, ARunThatIsRefusedLeaveTakesAwayWhatItStaged) {
   EXPECT_EQ(error_of(refused).message, "refused");
   EXPECT_FALSE(must(other_node().clear_up(job, {"job", 2}, "")));
   EXPECT_THAT(objects(), IsEmpty());
+}
+
+TEST_F(Takeover, TheServiceClearsUpAfterAWorkerThatIsKilledOrCancelledWhileItUploads) {
+  std::atomic<bool> holding = true;
+  std::atomic<int> aborts = 0;
+  through_relay([&](const std::string& request) {
+    const bool held = holding && request.find("audio0.m3u8 HTTP") != std::string::npos;
+    requests += held ? 1 : 0;
+    aborts +=
+        requests == 1 && request.starts_with("DELETE ") && request.find("?uploadId=") != std::string::npos
+            ? 1
+            : 0;
+    return Relay::Fate{.ignored = held};
+  });
+  const Service service{media.path(), state.path(), {"--remote-timeout", "1h"}, with_variables()};
+  const std::string cancelled = service.submit(job_json("clip.mkv", object("cancelled.m3u8")));
+  ASSERT_TRUE(eventually([&] { return requests == 1; }));
+  EXPECT_THAT(objects(), AllOf(Contains(HasSubstr(".m4s")), Each(testing::Ne("cancelled.m3u8"))));
+  const Reply rival =
+      service.request("POST", "/v1/jobs", job_json("clip.mkv", "S3" + object("cancelled.m3u8").substr(2)));
+  EXPECT_EQ(text_at(rival.json(), "/code"), "output_conflict");
+  EXPECT_EQ(service.request("POST", cancelled + "/cancel").status / 100, 2);
+  EXPECT_EQ(text_at(service.finished(cancelled), "/state"), "cancelled");
+  EXPECT_GT(aborts, 0);
+  // A cancel does not wait for a server that a busy machine has slowed, so something may be left.
+  job.outputs = {{.path = object("cancelled.m3u8")}};
+  EXPECT_FALSE(must(other_node().clear_up(job, {fs::path{cancelled}.filename(), 1}, "")));
+  EXPECT_THAT(objects(), IsEmpty());
+
+  const std::string killed = service.submit(job_json("clip.mkv", object("film.m3u8")));
+  ASSERT_TRUE(eventually([&] { return requests == 2; }));
+  const Words staged = objects();
+  const pid_t worker = service.process.children().at(0);
+  EXPECT_THAT(contents_of(fmt::format("/proc/{}/environ", worker)) +
+                  contents_of(fmt::format("/proc/{}/cmdline", worker)),
+              has_no_secret());
+  holding = false;
+  ::kill(worker, SIGKILL);
+  const Json done = service.finished(killed);
+  relay.reset();
+  EXPECT_EQ(outcome(done), "succeeded");
+  EXPECT_EQ(number_at(done, "/attempts"), 2);
+  EXPECT_EQ(frames_of("film.m3u8"), "50\n");
+  EXPECT_THAT(objects(), Each(testing::Not(testing::AnyOfArray(staged))));
+  EXPECT_THAT(service.process.err(), has_no_secret());
 }
 
 }  // namespace

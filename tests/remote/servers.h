@@ -95,6 +95,6 @@ class Relay {
 };
 
 inline constexpr const char* unavailable_reply =
-    "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\n\r\n";
+    "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
 }  // namespace tidepool::test

@@ -150,6 +150,21 @@ TEST_F(WebInput, AnInputThatIsReplacedMidwayFails) {
   EXPECT_FALSE(fs::exists(media / "out.mka"));
 }
 
+TEST_F(WebInput, AReplyThatIsNotThePartAskedForIsRefused) {
+  const Words heads{"Content-Range: bytes 1-4/9", "Content-Range: bytes 0-3/*", "Content-Range: bytes 0-1/9",
+                    "Content-Range: bytes 0-999999/9999999",
+                    "Content-Range: bytes 0-3/4\r\nContent-Encoding: gzip"};
+  const std::string input = through_relay("/clip.mkv", [&](const std::string& /*request*/) {
+    return Relay::Fate{.reply =
+                           fmt::format("HTTP/1.1 206 Partial Content\r\n{}\r\nContent-Length: 4\r\n\r\nabcd",
+                                       heads.at(requests++ % heads.size()))};
+  });
+  for (const std::string& head : heads) {
+    EXPECT_THAT(outcome(transcode(input)), StartsWith("input_unreadable: ")) << head;
+  }
+  relay.reset();
+}
+
 TEST_F(WebInput, ASilentServerIsGivenUpAndHoldsUpNoCancel) {
   add_noise("noise.wav", 2);
   const std::string input = through_relay(
