@@ -4,7 +4,12 @@ gtest_dep = [dependency('gtest_main', include_type: 'system'), dependency('gmock
 test_options = ['optimization=0']
 
 # Whatever else the machine is doing must not make pools shrink in the middle of a test.
-add_test_setup('calm', env: {'MEMORY_PRESSURE_WATCH': '/dev/null', 'SVT_LOG': '1'}, is_default: true)
+# Meson would fill unused memory with a random byte. x264 0.164 reads some with AVX-512, so the tests' clips would vary.
+add_test_setup(
+  'calm',
+  env: {'MEMORY_PRESSURE_WATCH': '/dev/null', 'SVT_LOG': '1', 'MALLOC_PERTURB_': '165'},
+  is_default: true,
+)
 
 subdir('support/cuda')
 subdir('support/render-node')

@@ -7,6 +7,7 @@
 #include "service/jobs/errors.h"
 #include "service/jobs/waiting.h"
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/address.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::jobs {
@@ -61,7 +62,7 @@ Result<> Planner::check(const Job& job) const {
 Result<Status> Planner::admit(const Job& job, const Limits& limits) {
   return check(job)
       .and_then([&] {
-        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, hooks_.closing);
+        const ProbeGate::Pass pass = enter_gate(job, hooks_.closing);
         return workers_.admit(job, limits, hooks_.closing);
       })
       .map_error([&](Error error) { return explain(std::move(error)); });
@@ -70,7 +71,7 @@ Result<Status> Planner::admit(const Job& job, const Limits& limits) {
 Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
   return check(job)
       .and_then([&] {
-        const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, hooks_.closing);
+        const ProbeGate::Pass pass = enter_gate(job, hooks_.closing);
         return workers_.plan(job, limits, hooks_.closing);
       })
       .and_then([&](const std::string& text) {
@@ -81,7 +82,7 @@ Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
 
 Result<Status> Planner::fit_again(const Job& job, const Limits& limits, const Rise& rise,
                                   const std::stop_token& stop) {
-  const ProbeGate::Pass pass = enter_gate(job.engine != Engine::software, stop);
+  const ProbeGate::Pass pass = enter_gate(job, stop);
   return workers_.refit(job, limits, rise, stop).map([&](Status status) {
     status.memory.add(rise);
     return status;
@@ -91,7 +92,7 @@ Result<Status> Planner::fit_again(const Job& job, const Limits& limits, const Ri
 Result<std::vector<Device>> Planner::devices() {
   const std::scoped_lock lock{devices_mutex_};
   if (!devices_) {
-    const ProbeGate::Pass pass = enter_gate(true, hooks_.closing);
+    const ProbeGate::Pass pass = probes_.enter(cost_.demand(true), hooks_.closing);
     Result<std::vector<Device>> found = workers_.devices(hooks_.closing);
     if (!found) {
       return fail(explain(found.error()));
@@ -101,8 +102,9 @@ Result<std::vector<Device>> Planner::devices() {
   return *devices_;
 }
 
-ProbeGate::Pass Planner::enter_gate(bool tries_gpus, const std::stop_token& stop) {
-  return probes_.enter(cost_.demand(tries_gpus), stop);
+ProbeGate::Pass Planner::enter_gate(const Job& job, const std::stop_token& stop) {
+  const Demand clients{Domain::host(), pipeline::has_addresses(job) ? cost_.host_for_addresses : Bytes{}};
+  return probes_.enter(cost_.demand(job.engine != Engine::software) + clients, stop);
 }
 
 Error Planner::explain(Error error) const {

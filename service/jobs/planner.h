@@ -36,7 +36,7 @@ class Planner {
   [[nodiscard]] Result<std::vector<Device>> devices();
 
  private:
-  [[nodiscard]] ProbeGate::Pass enter_gate(bool tries_gpus, const std::stop_token& stop);
+  [[nodiscard]] ProbeGate::Pass enter_gate(const Job& job, const std::stop_token& stop);
   [[nodiscard]] Error explain(Error error) const;
 
   Workers& workers_;

@@ -38,7 +38,7 @@ Demand part_that_fits(const Demand& demand, const Limits& limits, const Demand& 
 }  // namespace
 
 ProbeCost ProbeCost::here() {
-  ProbeCost cost{.host = mib(64), .host_for_gpus = mib(48), .device = mib(72)};
+  ProbeCost cost{.host = mib(64), .host_for_gpus = mib(48), .device = mib(72), .host_for_addresses = mib(14)};
   for (const drm::RenderNode& node : drm::render_nodes()) {
     cost.gpus.push_back(drm::domain_of(node.path));
   }

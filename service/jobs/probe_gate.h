@@ -18,6 +18,8 @@ struct ProbeCost {
   std::vector<Domain> gpus;
   /// A probe makes a context on one of these only until that GPU has been surveyed.
   std::vector<Domain> nvidia_gpus;
+  /// What a job with a URL adds: the clients and their buffers.
+  Bytes host_for_addresses;
 
   /// The measured figures, and this machine's GPUs. It loads no driver.
   [[nodiscard]] static ProbeCost here();

@@ -20,16 +20,18 @@ TEST_P(InputKind, KeepsEveryFrameAndItsPictureWhateverItsName) {
 
 INSTANTIATE_TEST_SUITE_P(
     Ordinary, InputKind,
-    testing::Values("-f h264", "-x265-params log-level=none -pix_fmt yuv420p10le -preset ultrafast -f hevc",
-                    "-q 2 -bf 2 -f mpeg2video", "-c:v libx264 -f mpegts",
-                    "-q 2 -bf 2 -f mpegts -mpegts_m2ts_mode 1", "-q 2 -bf 2 -f vob", "-c:v libx264 -f vob",
-                    "-q 2 -f mpeg", "-c:v mpeg4 -q 2 -bf 2 -f avi", "-c:v libx264 -f avi",
-                    "-c:v mjpeg -q 2 -f avi", "-c:v rawvideo -pix_fmt bgr24 -f avi",
-                    "-c:v msmpeg4 -q 1 -f avi", "-c:v libx264 -f flv", "-q 2 -f flv", "-q 2 -bf 2 -f mxf",
-                    "-c:v prores -f mov", "-c:v libx264 -movflags frag_keyframe+empty_moov -g 10 -f mp4",
-                    "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -live 1 -f webm",
-                    "-c:v libvpx -b:v 1M -cpu-used 8 -f ivf", "-c:v libsvtav1 -preset 12 -f ivf",
-                    "-c:v libsvtav1 -preset 12 -f obu", "-c:v wmv2 -q 2 -f asf"));
+    testing::Values(
+        "-f h264", "-x265-params log-level=none -pix_fmt yuv420p10le -preset ultrafast -f hevc",
+        "-q 2 -bf 2 -f mpeg2video", "-c:v libx264 -f mpegts", "-q 2 -bf 2 -f mpegts -mpegts_m2ts_mode 1",
+        "-q 2 -bf 2 -f vob",
+        // Which frame a program stream's time falls to depends on the frames' sizes, so they must not vary.
+        "-c:v libx264 -mbtree 0 -threads 1 -f vob", "-q 2 -f mpeg", "-c:v mpeg4 -q 2 -bf 2 -f avi",
+        "-c:v libx264 -f avi", "-c:v mjpeg -q 2 -f avi", "-c:v rawvideo -pix_fmt bgr24 -f avi",
+        "-c:v msmpeg4 -q 1 -f avi", "-c:v libx264 -f flv", "-q 2 -f flv", "-q 2 -bf 2 -f mxf",
+        "-c:v prores -f mov", "-c:v libx264 -movflags frag_keyframe+empty_moov -g 10 -f mp4",
+        "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -live 1 -f webm",
+        "-c:v libvpx -b:v 1M -cpu-used 8 -f ivf", "-c:v libsvtav1 -preset 12 -f ivf",
+        "-c:v libsvtav1 -preset 12 -f obu", "-c:v wmv2 -q 2 -f asf"));
 
 TEST_F(Formats, EachOutputGetsItsUsualCodecs) {
   make("in.mp4", picture() + sound);
