@@ -28,9 +28,16 @@ std::string_view after_scheme(std::string_view address) {
 
 /// Whether it can be nothing but a host, with or without a port.
 bool is_host(std::string_view authority) {
-  const std::size_t colon = authority.find(':', authority.starts_with('[') ? authority.find(']') : 0);
-  return colon == npos ||
-         (colon + 1 < authority.size() && authority.find_first_not_of("0123456789", colon + 1) == npos);
+  if (const std::size_t colon = authority.find_last_not_of("0123456789");
+      colon != npos && colon + 1 < authority.size() && authority[colon] == ':') {
+    authority = authority.substr(0, colon);
+  }
+  if (authority.starts_with('[') && authority.ends_with(']')) {
+    return authority.find_first_not_of("0123456789abcdefABCDEF:.", 1) == authority.size() - 1;
+  }
+  return !authority.empty() && std::ranges::all_of(authority, [](char letter) {
+    return is_alphanumeric(letter) || letter == '-' || letter == '.' || letter == '_';
+  });
 }
 
 Error in_field(Error error, std::string field) {
@@ -42,16 +49,22 @@ Error in_field(Error error, std::string field) {
 
 Scheme scheme_of(const std::filesystem::path& path) {
   const std::string& text = path.native();
-  const auto end = std::ranges::find_if_not(text, is_alphanumeric);
-  if (end == text.begin() || !std::string_view{end, text.end()}.starts_with(separator)) {
+  const auto start = std::ranges::find_if(text, [](unsigned char letter) { return letter > ' '; });
+  const auto end = std::find_if_not(start, text.end(), is_alphanumeric);
+  const std::string_view rest{end, text.end()};
+  if (end == start || (!rest.starts_with(":/") && !rest.starts_with(":\\"))) {
     return Scheme::none;
   }
-  std::string name{text.begin(), end};
+  std::string name{start, end};
   std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (name == "http" || name == "https") {
-    return Scheme::web;
+  const Scheme named = name == "http" || name == "https" ? Scheme::web
+                       : name == "s3"                    ? Scheme::s3
+                                                         : Scheme::other;
+  if (start == text.begin() && rest.starts_with(separator)) {
+    return named;
   }
-  return name == "s3" ? Scheme::s3 : Scheme::other;
+  // A mistyped address is no path, or its secrets would be shown.
+  return named == Scheme::other ? Scheme::none : Scheme::other;
 }
 
 bool has_addresses(const Job& job) {
@@ -68,11 +81,14 @@ std::string shown(const std::filesystem::path& path) {
   if (scheme == Scheme::none) {
     return path.native();
   }
+  if (const std::size_t colon = path.native().find(':'); colon != path.native().find(separator)) {
+    return path.native().substr(0, colon) + ":...";
+  }
   std::string_view rest = after_scheme(path.native());
   std::string text = path.native().substr(0, path.native().size() - rest.size());
   const std::string_view authority = rest.substr(0, rest.find_first_of("/?#"));
   const std::size_t host = authority.rfind('@') + 1;  // npos wraps to 0.
-  // A password with a slash that is not escaped: there is no telling where it ends.
+  // With a slash too many, or one in a password, there is no telling where the secrets end.
   if (!is_host(authority.substr(host))) {
     return text + "...";
   }
@@ -127,6 +143,10 @@ Result<> validate_input_address(const std::filesystem::path& input) {
   const Scheme scheme = scheme_of(input);
   if (scheme == Scheme::other) {
     return fail(errc::invalid_job, "an input is a path, or starts with https://, http:// or s3://", "/input");
+  }
+  // libcurl would pass over a third slash.
+  if (scheme == Scheme::web && after_scheme(input.native()).starts_with('/')) {
+    return fail(errc::invalid_job, "the input's URL has more than two slashes before its host", "/input");
   }
   if (const Result<ObjectName> name = scheme == Scheme::s3 ? ObjectName::parse(input) : ObjectName{}; !name) {
     return fail(in_field(name.error(), "/input"));
