@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <tuple>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -37,10 +38,12 @@ class Move {
       : to_(&to),
         staged_(&staged),
         place_{index},
+        waits_(static_cast<bool>(to.find(Part::file))),
         replaces_(to.overwrite() && identify(to.folder(), to.name())) {}
 
-  /// Those that replace nothing go first, since only they can be taken back.
-  [[nodiscard]] std::pair<bool, std::uint32_t> turn() const { return {replaces_, place_.output}; }
+  /// One whose file is lost fails before any other appears. Then come those that replace nothing, since only
+  /// they can be taken back.
+  [[nodiscard]] auto turn() const { return std::tuple{waits_, replaces_, place_.output}; }
   [[nodiscard]] bool is_done() const { return identify(to_->folder(), to_->name()) == staged_->file; }
 
   /// The file is the first part to be removed, so a folder that still has it is whole.
@@ -56,12 +59,28 @@ class Move {
     return to_
         ->reach([&](const UniqueFd& parent, const std::string& name) { return make_folder(parent, name); })
         .and_then([&](const Root::Reach& reached) -> Result<> {
-          int cause = reached.whole ? move_segments(reached.folder) : ENOENT;
+          int cause = reached.whole && waits_ ? move_segments(reached.folder) : ENOENT;
           cause = cause == 0 ? move_file(reached.folder) : cause;
           return cause == 0 ? Result<>{} : fail(to_->error(cause));
         })
         .map_error([&](Error error) { return place_.locate(std::move(error)); });
   }
+
+  /// From then on nobody can publish it. If it was still hidden, its file stays under the scratch name, as
+  /// proof that the publication was never whole.
+  void withdraw() {
+    const std::string hidden = to_->hidden_name(Part::file);
+    if (const UniqueFd from = to_->find(Part::file);
+        from &&
+        ::renameat(from.get(), hidden.c_str(), from.get(), to_->hidden_name(Part::scratch).c_str()) != 0) {
+      lacks_proof_ = errno != ENOENT;
+      remove_entry(from, hidden);
+    }
+    if (const UniqueFd from = to_->find(Part::segments)) {
+      remove_entry(from, to_->hidden_name(Part::segments));
+    }
+  }
+  [[nodiscard]] bool is_withdrawn() const { return lacks_proof_ || to_->find(Part::scratch); }
 
   void take_back() const {
     if (const UniqueFd folder = to_->folder(); !replaces_ && identify(folder, to_->name()) == staged_->file) {
@@ -70,12 +89,12 @@ class Move {
   }
 
   /// Makes the state of things last, and removes the segments that no playlist names any more.
-  void tidy() const {
+  void tidy(bool taken_back) const {
     const UniqueFd folder = to_->folder();
     sync_folder(folder);
     if (const auto& ladder = staged_->ladder) {
       if (hls::suffix_in_use(folder, to_->name()) != ladder->suffix && !is_done()) {
-        if (has_inode(folder, segments_name(), ladder->inode)) {
+        if (taken_back && has_inode(folder, segments_name(), ladder->inode)) {
           hls::remove_renditions(folder, segments_name());
         }
       } else if (!ladder->earlier_suffix.empty()) {
@@ -148,6 +167,10 @@ class Move {
   const Destination* to_;
   const Staged* staged_;
   Place place_;
+  /// Whether its hidden file was there at the start.
+  bool waits_;
+  /// It was withdrawn where nothing can be renamed, as on a full disk.
+  bool lacks_proof_ = false;
   /// For one that was found done, whether it may have replaced a file.
   bool replaces_;
   /// Their inodes, from the top down.
@@ -177,15 +200,20 @@ Result<> carry_out(std::vector<Move>& moves) {
   return outcome;
 }
 
-/// The hidden files go first. From then on nobody can finish a publication that is being taken apart.
-/// Another process may have finished it just before, so only then is it known whether it is published.
-bool conclude(std::span<const Destination> destinations, const std::vector<Move>& moves, bool published) {
-  std::ranges::for_each(destinations, &Destination::sweep);
-  published = published || (!moves.empty() && std::ranges::all_of(moves, &Move::is_done));
+/// Another process may finish a publication until it is withdrawn, so only then is it known whether it is
+/// published. Without proof that it never was, nothing is taken back: its job may have succeeded long ago,
+/// and an output have been moved since. The proof is swept last, in case this process is killed.
+bool conclude(std::span<const Destination> destinations, std::vector<Move>& moves, bool published) {
   if (!published) {
+    std::ranges::for_each(moves, &Move::withdraw);
+    published = !moves.empty() && std::ranges::all_of(moves, &Move::is_done);
+  }
+  const bool takes_back = !published && std::ranges::any_of(moves, &Move::is_withdrawn);
+  if (takes_back) {
     std::ranges::for_each(moves, &Move::take_back);
   }
-  std::ranges::for_each(moves, &Move::tidy);
+  std::ranges::for_each(moves, [&](const Move& move) { move.tidy(takes_back); });
+  std::ranges::for_each(destinations, &Destination::sweep);
   if (!published) {
     std::for_each(moves.rbegin(), moves.rend(), std::mem_fn(&Move::remove_new_folders));
   }

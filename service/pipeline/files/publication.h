@@ -18,7 +18,7 @@ namespace tidepool::pipeline {
 /// For after a run that may have been killed at any instant, also in this function. A publication that has
 /// begun is finished if it can be, and taken back otherwise. True when every output is at its final path. The
 /// receipt is empty when the run came to none. `has_begun` is for a publication that began with other
-/// outputs.
+/// outputs. One that was finished is never taken back, even if an output has been moved or changed since.
 [[nodiscard]] bool clear_up(std::span<const Destination> destinations, const Receipt& receipt,
                             bool has_begun = false);
 

@@ -159,6 +159,32 @@ TEST(Publication, ANodeThatWasPausedWhileClearingUpUndoesNothingOfAnothers) {
   }
 }
 
+TEST(Publication, ARunThatWasPausedLeavesTheRestWhenAFinishedOutputHasBeenMoved) {
+  Tree expected = after;
+  expected["x/moved.m3u8"] = expected.extract("x/show.m3u8").mapped();
+  bool paused = true;
+  for (int calls = 0; paused; calls += 1 + calls / 32) {
+    SCOPED_TRACE(calls);
+    const Scene scene;
+    const auto run = [&] { (void)publish(scene.destinations, scene.receipt); };
+    if (kill_after(0, run) == End::untraceable) {
+      GTEST_SKIP() << "processes cannot be traced here";
+    }
+    paused = pause_after(calls, run, [&] {
+      EXPECT_TRUE(pipeline::clear_up(scene.destinations, scene.receipt, true));
+      fs::rename(scene.folder / "x/show.m3u8", scene.folder / "x/moved.m3u8");
+    });
+    EXPECT_EQ(scene.tree(), paused ? expected : after);
+  }
+}
+
+TEST(Publication, NothingAppearsWhenAHiddenFileHasBeenLost) {
+  const Scene scene;
+  fs::remove(scene.folder / scene.destinations[1].hidden_name(Part::file));
+  EXPECT_EQ(test::error_of(publish(scene.destinations, scene.receipt)).field, "/outputs/1/path");
+  EXPECT_EQ(scene.tree(), before);
+}
+
 TEST(Publication, PutsEveryOutputInPlaceAndRemovesTheEarlierLadder) {
   const Scene scene;
   test::must(publish(scene.destinations, scene.receipt));
@@ -217,13 +243,12 @@ TEST(Publication, AReplacementStaysWhenALaterOneFails) {
                                 {"show-0000000a/video0-00001.m4s", "old"}}));
 }
 
-TEST(Publication, AFileThatHasChangedSinceIsNotOurs) {
+TEST(Publication, AFileThatHasChangedSinceIsNotOursAndCostsNoOther) {
   const Scene scene;
   test::must(publish(scene.destinations, scene.receipt));
   scene.folder.write("x/y/a.mp4", "edited");
   EXPECT_FALSE(scene.clear_up());
   Tree expected = after;
-  std::erase_if(expected, [](const auto& file) { return file.first.starts_with("x/"); });
   expected["x/y/a.mp4"] = "edited";
   EXPECT_EQ(scene.tree(), expected);
 }
