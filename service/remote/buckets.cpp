@@ -24,6 +24,8 @@ constexpr Bytes least_part = mib(16);
 constexpr std::uint64_t most_parts = 1000;
 /// A run waits this long after a cancel, and so does the process that clears up after it.
 constexpr auto hurried_timeout = 700ms;
+/// How long after asking whose an object is the answer may be acted on.
+constexpr auto look_lifetime = 5s;
 
 void ignore(const Reply& /*reply*/) {}
 
@@ -139,12 +141,31 @@ Result<std::optional<Remote::Found>> Buckets::look(const Parcel& parcel, const s
 }
 
 Result<> Buckets::take_back(const Parcel& parcel) {
-  return get_start(parcel.name, {}).and_then([&](const std::optional<Reply>& found) {
-    return found && has_mark(*found, parcel) ? ask_if({"if-match", found->header("etag")},
-                                                      {.name = parcel.name, .request = {.method = "DELETE"}})
-                                                   .map(ignore)
-                                             : Result<>{};
-  });
+  return client_.persist({}, [&] { return take_back_once(parcel); });
+}
+
+/// No condition of a DELETE can name the mark, and a later attempt's object may have the same tag. So each
+/// try looks anew, and what it decides soon expires.
+Result<> Buckets::take_back_once(const Parcel& parcel) {
+  const auto expiry = std::chrono::system_clock::now() + look_lifetime;
+  const Result<Reply> found =
+      ask_once(client_, {.name = parcel.name, .headers = {{"range", "bytes=0-0"}}}, {404, 416}, {});
+  if (!found || !has_mark(*found, parcel)) {
+    return found.map(ignore);
+  }
+  const auto remove = [&](Fields query, Fields headers, std::initializer_list<long> expected) {
+    const Request request{.method = "DELETE", .expiry = expiry};
+    return ask_once(client_, {parcel.name, std::move(query), std::move(headers), request}, expected, {});
+  };
+  // Only a version is this object and no other. Removing one takes a right that the key may lack.
+  if (const std::string version = found->header("x-amz-version-id"); !version.empty() && version != "null") {
+    if (Result<> done = remove({{"versionId", version}}, {}, {404}).map(ignore);
+        done || !done.error().is(errc::remote_refused)) {
+      return done;
+    }
+  }
+  const Result<Reply> reply = remove({}, {{"if-match", found->header("etag")}}, {404, 412, 501});
+  return (reply && reply->status == 501 ? remove({}, {}, {404}) : reply).map(ignore);
 }
 
 Result<> Buckets::fill_folder(const ObjectName& folder, std::span<const Remote::File> files,
@@ -196,10 +217,15 @@ void Buckets::hurry() {
 
 Result<Reply> Buckets::ask(Client& client, const S3::Call& call, std::initializer_list<long> expected,
                            const std::stop_token& stop) {
+  return client.persist(stop, [&] { return ask_once(client, call, expected, stop); });
+}
+
+Result<Reply> Buckets::ask_once(Client& client, const S3::Call& call, std::initializer_list<long> expected,
+                                const std::stop_token& stop) {
   if (given_up_) {
     return fail(errc::remote_unavailable, "the server was given up");
   }
-  Result<Reply> reply = client.persist(stop, [&] { return s3_.send(client, call, stop); });
+  Result<Reply> reply = s3_.send(client, call, stop);
   if (hurried_ && !reply) {
     given_up_ = true;
   }

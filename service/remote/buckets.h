@@ -34,7 +34,10 @@ class Buckets {
  private:
   using Step = std::function<Result<>(Client& client, std::size_t index, const std::stop_token& stop)>;
 
-  /// With retries. A status that is neither a success nor `expected` is an error.
+  /// A status that is neither a success nor `expected` is an error.
+  [[nodiscard]] Result<Reply> ask_once(Client& client, const S3::Call& call,
+                                       std::initializer_list<long> expected, const std::stop_token& stop);
+  /// The same with retries.
   [[nodiscard]] Result<Reply> ask(Client& client, const S3::Call& call, std::initializer_list<long> expected,
                                   const std::stop_token& stop);
   /// The same with a header that not every server knows, and without it for one that says so.
@@ -47,6 +50,7 @@ class Buckets {
   [[nodiscard]] Result<> put(Client& client, const ObjectName& name, const Content& content,
                              const std::stop_token& stop);
   [[nodiscard]] Result<std::string> begin_upload(const Parcel& parcel, const std::stop_token& stop);
+  [[nodiscard]] Result<> take_back_once(const Parcel& parcel);
   [[nodiscard]] Result<> abort_upload(const ObjectName& name, const std::string& upload_id);
   [[nodiscard]] Result<> remove_keys(const std::string& bucket, const std::vector<std::string>& keys);
 

@@ -94,6 +94,9 @@ class Transfer {
   }
 
   Result<Reply> conclude(CURLcode code) {
+    if (has_expired_) {
+      return fail(errc::remote_unavailable, "the server was too slow for a request that may not come late");
+    }
     if (code == CURLE_OK && outcome_ && !begun_) {
       outcome_ = begin();
     }
@@ -158,6 +161,8 @@ class Transfer {
       set(CURLOPT_SEEKFUNCTION, &Transfer::rewind);
       set(CURLOPT_SEEKDATA, this);
     }
+    set(CURLOPT_PREREQFUNCTION, &Transfer::check_expiry);
+    set(CURLOPT_PREREQDATA, this);
     set(CURLOPT_HEADERFUNCTION, &forward<&Transfer::take_header>);
     set(CURLOPT_HEADERDATA, this);
     set(CURLOPT_WRITEFUNCTION, &forward<&Transfer::take_body>);
@@ -181,6 +186,15 @@ class Transfer {
   static int rewind(void* self, curl_off_t offset, int /*from_start*/) noexcept {
     static_cast<Transfer*>(self)->sent_ = Bytes{static_cast<std::uint64_t>(offset)};
     return CURL_SEEKFUNC_OK;
+  }
+
+  /// Called once there is a connection, just before the request is sent.
+  static int check_expiry(void* self, char* /*address*/, char* /*own_address*/, int /*port*/,
+                          int /*own_port*/) noexcept {
+    Transfer& transfer = *static_cast<Transfer*>(self);
+    const auto& expiry = transfer.request_.expiry;
+    transfer.has_expired_ = expiry && std::chrono::system_clock::now() >= *expiry;
+    return transfer.has_expired_ ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
   }
 
   std::size_t give_body(std::span<char> into) {
@@ -240,6 +254,7 @@ class Transfer {
   Result<> outcome_;
   bool begun_ = false;
   bool has_enough_ = false;
+  bool has_expired_ = false;
   std::size_t header_bytes_ = 0;
   Bytes sent_;
   std::uint64_t moved_ = 0;

@@ -53,6 +53,9 @@ struct Request {
   Sink* sink = nullptr;
   /// The rest of a body that is longer is not waited for.
   Bytes most_kept = kib(64);
+  /// From then on it is not sent, and fails with `remote_unavailable`. This clock runs on while a machine
+  /// sleeps.
+  std::optional<std::chrono::system_clock::time_point> expiry;
 };
 
 /// Makes requests one after another with libcurl, and keeps their connections. It follows no redirect and

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "service/jobs/worker/process_workers.h"
+#include "service/remote/buckets.h"
 #include "tests/remote/fixture.h"
 
 namespace tidepool::test {
@@ -256,6 +257,77 @@ TEST_F(Bucket, FaultsAndLostRepliesAreOutlastedAndAFailedUploadLeavesNothing) {
   EXPECT_THAT(objects(), ElementsAre("a.mp4"));
 }
 
+/// An attempt that removes its object, while a later one may publish the same bytes.
+class TakingBack : public Bucket {
+ protected:
+  [[nodiscard]] static remote::Buckets client_of(const std::string& endpoint) {
+    return {remote::S3{{.s3_endpoint = "http://" + endpoint,
+                        .s3_region = "us-east-1",
+                        .credentials = {access_key_id, secret_access_key}}},
+            {.timeout = 2min, .upload_timeout = 2min, .retries = 2, .on_activity = [] {}}};
+  }
+  [[nodiscard]] pipeline::Parcel parcel(const std::string& mark) const {
+    return {{"media", folder + "a.mp4"}, true, mark, {"media", folder + "note"}};
+  }
+  void publish(const std::string& mark) const {
+    remote::Buckets direct = client_of(server().port().address());
+    must(direct.commit(parcel(mark), must(direct.stage(parcel(mark), {"same"}, {}))));
+  }
+
+  /// The first line of each request, without the object's path.
+  [[nodiscard]] Words take_back(const Relay::Judge& judge) {
+    Words lines;
+    through_relay([&](const std::string& request) {
+      const std::size_t query = request.find("a.mp4") + 5;
+      lines.push_back(request.substr(0, request.find(' ')) +
+                      request.substr(query, request.find(" HTTP/") - query));
+      ++requests;
+      return judge(request);
+    });
+    EXPECT_TRUE(client_of(relay->address()).take_back(parcel("first")));
+    relay.reset();
+    return lines;
+  }
+};
+
+TEST_F(TakingBack, EachTryLooksAgain) {
+  publish("first");
+  const Words sent = take_back([&](const std::string& /*request*/) {
+    if (requests == 2) {
+      publish("second");
+    }
+    return Relay::Fate{.reply = requests == 2 ? unavailable_reply : ""};
+  });
+  EXPECT_THAT(sent, ElementsAre("GET", "DELETE", "GET"));
+  EXPECT_EQ(fetch(url("a.mp4")), "same");
+}
+
+TEST_F(TakingBack, ALookThatIsOldIsNotActedOn) {
+  publish("first");
+  const std::string as_it_was = fetch(url("a.mp4"), {"--include"});
+  const Words sent = take_back([&](const std::string& /*request*/) {
+    if (requests == 1) {
+      publish("second");
+      std::this_thread::sleep_for(5s);
+    }
+    return Relay::Fate{.reply = requests == 1 ? as_it_was : ""};
+  });
+  EXPECT_THAT(sent, ElementsAre("GET", "GET"));
+  EXPECT_EQ(fetch(url("a.mp4")), "same");
+}
+
+TEST_F(TakingBack, ItNamesTheVersionIfItMay) {
+  for (const bool may : {true, false}) {
+    const Words sent = take_back([&](const std::string& request) {
+      const bool is_refused = !may && request.find("?versionId=") != std::string::npos;
+      return Relay::Fate{.reply = fmt::format("HTTP/1.1 {}\r\nx-amz-version-id: v+1\r\nETag: \"1\"\r\n"
+                                              "x-amz-meta-tidepool-run: first\r\nContent-Length: 0\r\n\r\n",
+                                              is_refused ? "403 Forbidden" : "200 OK")};
+    });
+    EXPECT_EQ(sent, (Words{"GET", "DELETE?versionId=v%2B1"} + (may ? Words{} : Words{"DELETE"})));
+  }
+}
+
 /// Two nodes that share nothing but the bucket.
 class Takeover : public Bucket {
  protected:
@@ -335,11 +407,55 @@ TEST_F(Takeover, APublicationThatHasBegunIsFinishedByAnotherNodeOrElseLeftUndeci
   EXPECT_THAT(objects(), Each(testing::Not(HasSubstr(".tidepool"))));
 }
 
+TEST_F(Takeover, APausedAttemptLeavesAFinishedPublicationAloneThoughAnOutputWasReplaced) {
+  std::string receipt;
+  Words finished;
+  std::mutex mutex;
+  through_relay([&](const std::string& request) {
+    if (is_completion(request) && ++requests == 2) {
+      const std::scoped_lock lock{mutex};
+      EXPECT_TRUE(other_node().clear_up(job, {"job", 1}, receipt).value_or(false));
+      server().put(folder + "b.m3u8", media.write("theirs", "theirs"));
+      finished = objects();
+      return Relay::Fate{.reply = "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"};
+    }
+    return Relay::Fate{};
+  });
+  EXPECT_FALSE(attempt(1, relay->address(), [&](const jobs::Publication& publication) {
+    const std::scoped_lock lock{mutex};
+    receipt = publication.receipt;
+    return Result<>{};
+  }));
+  relay.reset();
+  EXPECT_THAT(finished, AllOf(Contains("a.mp4"), Contains(HasSubstr(".m4s"))));
+  EXPECT_EQ(objects(), finished);
+  EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, receipt)));
+  EXPECT_EQ(objects(), finished);
+}
+
 TEST_F(Takeover, ARunThatIsRefusedLeaveTakesAwayWhatItStaged) {
   const Result<> refused = attempt(1, server().port().address(),
                                    [](const auto&) -> Result<> { return fail(errc::internal, "refused"); });
   EXPECT_EQ(error_of(refused).message, "refused");
   EXPECT_FALSE(must(other_node().clear_up(job, {"job", 2}, "")));
+  EXPECT_THAT(objects(), IsEmpty());
+}
+
+TEST_F(Takeover, ACancelGivesUpASilentServerAndWhatItLeavesCanStillBeFound) {
+  std::atomic<bool> silent = false;
+  through_relay([&](const std::string& /*request*/) { return Relay::Fate{.ignored = silent}; });
+  const Result<> cancelled = attempt(1, relay->address(), [&](const auto&) -> Result<> {
+    silent = true;
+    return fail(errc::cancelled, "cancelled");
+  });
+  relay.reset();
+  EXPECT_EQ(error_of(cancelled).code, "cancelled");
+  EXPECT_THAT(server().uploads(folder), UnorderedElementsAre("a.mp4", "b.m3u8"));
+  const auto is_note = testing::MatchesRegex(R"(\.tidepool-.*\.part)");
+  const auto is_segment = testing::MatchesRegex("b-[0-9a-f]{8}/.*");
+  EXPECT_THAT(objects(),
+              AllOf(Contains(is_note), Contains(is_segment), Each(testing::AnyOf(is_note, is_segment))));
+  EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, "")));
   EXPECT_THAT(objects(), IsEmpty());
 }
 

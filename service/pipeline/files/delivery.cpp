@@ -70,11 +70,20 @@ class Shipment {
   }
 
   /// Once all are committed, or it is sealed. What cannot be tidied away changes no outcome.
+  ///
+  /// An output with no note has been concluded, and is left alone. Its job may have succeeded long ago, and
+  /// the others have been moved or replaced since.
   [[nodiscard]] Result<> conclude(bool published) const {
-    return each([&](const Item& item) {
+    return each([&](const Item& item) -> Result<> {
+      const Parcel parcel = item.to->parcel();
+      const bool stays = published || parcel.overwrite;
+      if (const auto note = item.remote().look({.name = parcel.note}, {}); !note || !*note) {
+        return note || stays ? Result<>{} : fail(note.error());
+      }
       const auto& ladder = item.staged->ladder;
-      return (published || item.to->overwrite() ? Result<>{} : item.remote().take_back(item.to->parcel()))
-          .map([&] { (void)tidy(*item.to, ladder ? ladder->earlier_suffix : ""); });
+      return (stays ? Result<>{} : item.remote().take_back(parcel)).map([&] {
+        (void)tidy(*item.to, ladder ? ladder->earlier_suffix : "");
+      });
     });
   }
 
