@@ -99,12 +99,17 @@ void add_output_settings(CLI::App& command, JobOptions& options) {
 CLI::App* add_job_command(CLI::App& app, const char* name, const char* help, JobOptions& options) {
   CLI::App& command = *app.add_subcommand(name, help);
   const auto add_file = [&options](const std::string& file) { options.files.push_back(file); };
-  command.add_option_function<std::string>("IN", add_file, "The file to read")->type_name("FILE");
+  command
+      .add_option_function<std::string>("IN", add_file,
+                                        "The file to read, or an http(s):// or s3:// URL that "
+                                        "TIDEPOOL_INPUT_HOSTS or TIDEPOOL_INPUT_BUCKETS allows")
+      ->type_name("FILE");
   command
       .add_option_function<std::vector<std::string>>(
           "OUT",
           [add_file](const std::vector<std::string>& files) { std::ranges::for_each(files, add_file); },
-          "The files to write; each one's extension chooses its container")
+          "The files to write, or s3:// URLs that TIDEPOOL_OUTPUT_BUCKETS allows; each one's extension "
+          "chooses its container")
       ->type_name("FILE");
   add_text(command, "--job", options.job_file, "FILE",
            "A whole job as JSON, instead of IN and OUT; - is stdin");
@@ -137,7 +142,7 @@ CLI::App* add_serve_command(CLI::App& app, ServeFlags& flags) {
   std::string secrets;
   for (const Setting& setting : all_settings()) {
     if (setting.secret) {
-      secrets += fmt::format("  {:<28}{}\n", variable_for(setting.name), setting.help);
+      secrets += fmt::format("  {:<32}{}\n", variable_for(setting.name), setting.help);
       continue;
     }
     const std::string name{setting.name};

@@ -39,6 +39,11 @@ std::string default_name(const std::string& instance) {
   return fmt::format("{}-{}", named ? host.data() : "node", instance.substr(0, 6));
 }
 
+void log_notice(Log& log, const cluster::Notice& notice) {
+  log.write(notice.job_id.empty() ? LogLevel::info : LogLevel::warning, notice.event, notice.message,
+            notice.job_id.empty() ? wire::json::object{} : wire::json::object{{"job_id", notice.job_id}});
+}
+
 }  // namespace
 
 Result<OpenStore> open_store(const Settings& settings) {
@@ -66,9 +71,9 @@ Result<OpenDesk> open_desk(const Settings& settings, const OpenStore& store, job
     return fail(settings.blame("state_dir", instance.error()));
   }
   const std::string name = settings.node_name.empty() ? default_name(*instance) : settings.node_name;
-  auto node = cluster::Node::start(
-      *store.shared, workers, root, budget,
-      {name, *instance, settings.role, settings.lease, std::move(options), std::move(on_delivery)});
+  auto node = cluster::Node::start(*store.shared, workers, root, budget,
+                                   {name, *instance, settings.role, settings.lease, std::move(options),
+                                    std::bind_front(log_notice, std::ref(log)), std::move(on_delivery)});
   if (!node) {
     return fail(settings.blame(node.error().is(errc::node_name_taken) ? "node_name" : "store", node.error()));
   }

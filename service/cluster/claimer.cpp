@@ -137,14 +137,17 @@ Claimer::Next Claimer::plan(Claim claim, const std::string& assessor, const std:
       probes_.emplace(probes_.end(), std::move(claim), assessor, parts_.scheduler.budget().limits);
   const auto work = [this, probe, &planner, stop] {
     const jobs::Record& record = probe->claim.record;
+    // Outputs that an earlier run may have published are for the next run to look at.
     Result<jobs::Status> status =
-        planner.fit_again(record.request, probe->limits, record.status.memory.rise(), stop);
+        (record.publication ? Result<>{} : planner.check_outputs(record.request, stop)).and_then([&] {
+          return planner.fit_again(record.request, probe->limits, record.status.memory.rise(), stop);
+        });
     probe->has_ended = true;
     parts_.bell.ring();
     return status;
   };
   // A server may be slow, and other jobs should not wait for it. With no thread to be had they do.
-  const bool is_remote = pipeline::is_address(probe->claim.record.request.input);
+  const bool is_remote = pipeline::has_addresses(probe->claim.record.request);
   probe->status =
       std::async(is_remote ? std::launch::async | std::launch::deferred : std::launch::deferred, work);
   return probe->status.wait_for(0s) == std::future_status::deferred ? conclude(probe, stop) : Next::go_on;
@@ -194,6 +197,7 @@ Claimer::Next Claimer::deal_with(Claim claim, Error error, const std::string& as
   if (needs_a_gpu || (!may_pass && others(record).has_hope)) {
     return give_back({{assessor, {.refusal = error.message}}}, Next::go_on);
   }
+  error.message.insert(0, "on node " + parts_.leases.node() + ": ");
   if (error.is(errc::remote_unavailable) && others(record).has_untried) {
     record.previous_error = std::move(error);
     return give_back({{assessor, {}}}, Next::pause);
@@ -247,6 +251,11 @@ void Claimer::release(Claim claim, const Assessments& assessments, bool has_chan
   }
   // If the store is away, the lease runs out and the job is taken over.
   parts_.leases.forget(claim.lease);
+  for (const auto& [assessor, found] : released ? assessments : Assessments{}) {
+    if (!found.refusal.empty()) {
+      parts_.on_notice({"job_refused", "it is left to other nodes: " + found.refusal, record.id});
+    }
+  }
   if (released && has_changed && parts_.options.on_change) {
     parts_.options.on_change(record);
   }

@@ -24,6 +24,7 @@ class Claimer {
     Presence& presence;
     /// The scheduler's.
     const jobs::SchedulerOptions& options;
+    const OnNotice& on_notice;
     /// Rung when there may be work, or room for it.
     Bell& bell;
   };

@@ -16,8 +16,12 @@ Result<> Leases::write(const jobs::Record& record, const Assessments& assessment
     return store_.hold(*lease, record);
   }
   Result<> released = store_.release(*lease, record, assessments);
-  if (released || released.error().is(errc::lease_lost)) {
+  const bool lost = !released && released.error().is(errc::lease_lost);
+  if (released || lost) {
     forget(*lease);
+  }
+  if (lost) {
+    on_notice_({"job_lost", "this node no longer holds the job, and has let go of it", record.id});
   }
   return released;
 }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "service/cluster/notice.h"
 #include "service/cluster/roster.h"
 #include "service/jobs/sharing.h"
 
@@ -11,8 +12,8 @@ namespace tidepool::cluster {
 /// Thread-safe; its lock is never held while the store is called.
 class Leases final : public jobs::Sharing {
  public:
-  Leases(SharedStore& store, const Roster& roster, std::string node)
-      : store_(store), roster_(roster), node_(std::move(node)) {}
+  Leases(SharedStore& store, const Roster& roster, std::string node, OnNotice on_notice)
+      : store_(store), roster_(roster), node_(std::move(node)), on_notice_(std::move(on_notice)) {}
 
   [[nodiscard]] const std::string& node() const override { return node_; }
   Result<> write(const jobs::Record& record) override { return write(record, {}); }
@@ -30,6 +31,7 @@ class Leases final : public jobs::Sharing {
   SharedStore& store_;
   const Roster& roster_;
   const std::string node_;
+  const OnNotice on_notice_;
 
   mutable std::mutex mutex_;
   std::vector<Lease> held_;

@@ -28,7 +28,7 @@ Node::Node(SharedStore& store, jobs::MediaRoot root, NodeOptions options)
       root_(std::move(root)),
       options_(std::move(options)),
       roster_(store),
-      leases_(store, roster_, options_.name) {}
+      leases_(store, roster_, options_.name, options_.on_notice) {}
 
 Result<std::unique_ptr<Node>> Node::start(SharedStore& store, jobs::Workers& workers, jobs::MediaRoot root,
                                           Budget budget, NodeOptions options) {
@@ -59,13 +59,14 @@ Result<> Node::join(jobs::Workers& workers, Budget budget) {
                                           .probe_cost = options_.scheduler.probe_cost,
                                           .touch_files = [this] { (void)root_.check(); },
                                           .on_fault = options_.scheduler.on_fault,
+                                          .on_notice = options_.on_notice,
                                           .on_return = [this] { work_.ring(); }});
         return presence_->join();
       })
       .map([&] {
         view_.emplace(store_, roster_, scheduler_->board(), *presence_, options_.role);
         claimer_.emplace(Claimer::Parts{store_, *scheduler_, workers, roster_, leases_, *presence_,
-                                        options_.scheduler, work_},
+                                        options_.scheduler, options_.on_notice, work_},
                          options_.lease);
         listening_ = std::jthread{
             [this](const std::stop_token& stop) { store_.listen(std::bind_front(&Node::take, this), stop); }};

@@ -14,6 +14,8 @@ struct NodeOptions {
   /// `on_change` is told of the changes that this node makes. It and `on_fault` may be called by several
   /// threads at once.
   jobs::SchedulerOptions scheduler;
+  /// It may be called by several threads at once.
+  OnNotice on_notice = [](const Notice& /*notice*/) {};
   /// Some node has stored a job's end, and a webhook is owed a call.
   std::function<void()> on_delivery;
 };

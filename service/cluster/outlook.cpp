@@ -9,6 +9,8 @@ namespace {
 
 using Reason = jobs::Waiting::Reason;
 
+constexpr std::size_t most_named = 4;
+
 /// One node and the job, from the farthest from starting to the nearest.
 struct Prospect {
   enum class Stage { unable, withdrawn, no_slot, no_memory, free };
@@ -81,10 +83,15 @@ jobs::Waiting outlook(Engine engine, const Limits& floors, const Assessments& as
   const auto nearness = [](const Prospect& one) {
     return std::pair{one.stage, one.shortfall ? one.shortfall->available : Bytes{}};
   };
-  const Prospect& best = *std::ranges::max_element(prospects, {}, nearness);
-  const std::string nearest =
-      best.words +
-      (prospects.size() > 1 ? fmt::format(" (it comes nearest, of {} nodes)", prospects.size()) : "");
+  std::ranges::sort(prospects, std::greater{}, nearness);
+  const Prospect& best = prospects.front();
+  std::string nearest = best.words;
+  for (std::size_t i = 1; i < std::min(prospects.size(), most_named); ++i) {
+    nearest += "; " + prospects[i].words;
+  }
+  if (prospects.size() > most_named) {
+    nearest += fmt::format("; and {} more come no nearer", prospects.size() - most_named);
+  }
   switch (best.stage) {
     case Stage::unable:
     case Stage::withdrawn:

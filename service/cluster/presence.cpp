@@ -88,13 +88,19 @@ void Presence::take(const Result<Orders>& orders, Clock::time_point sent_at) {
     }
     return;
   }
-  const bool returns = (fault_ || orders_.drain) && !orders->drain;
-  fault_.reset();
-  orders_ = *orders;
+  const bool was_cut_off = std::exchange(fault_, std::nullopt).has_value();
+  const bool was_drained = std::exchange(orders_, *orders).drain;
   renewed_at_ = sent_at;
   lock.unlock();
   ordered_.ring();
-  if (returns && options_.on_return) {
+  if (was_cut_off) {
+    options_.on_notice({"node_reconnected", "the store answers again"});
+  }
+  if (was_drained != orders->drain) {
+    options_.on_notice(was_drained ? Notice{"node_resumed", "taking jobs again"}
+                                   : Notice{"node_draining", "taking no more jobs"});
+  }
+  if ((was_cut_off || was_drained) && !orders->drain && options_.on_return) {
     options_.on_return();
   }
 }

@@ -19,6 +19,7 @@ struct PresenceOptions {
   std::function<void()> touch_files;
   /// When heartbeats begin to fail.
   std::function<void(const Error&)> on_fault;
+  OnNotice on_notice = [](const Notice& /*notice*/) {};
   /// When the node may take jobs again, having been drained or cut off.
   std::function<void()> on_return;
 };

@@ -89,6 +89,11 @@ Result<Status> Planner::fit_again(const Job& job, const Limits& limits, const Ri
   });
 }
 
+Result<> Planner::check_outputs(const Job& job, const std::stop_token& stop) {
+  const ProbeGate::Pass pass = enter_gate(job, stop);
+  return workers_.check_outputs(job, stop);
+}
+
 Result<std::vector<Device>> Planner::devices() {
   const std::scoped_lock lock{devices_mutex_};
   if (!devices_) {

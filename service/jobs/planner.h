@@ -32,6 +32,7 @@ class Planner {
   /// The job with the settings that come nearest to `limits`, and `rise` in its figures.
   [[nodiscard]] Result<Status> fit_again(const Job& job, const Limits& limits, const Rise& rise,
                                          const std::stop_token& stop);
+  [[nodiscard]] Result<> check_outputs(const Job& job, const std::stop_token& stop);
   /// A worker is asked until it has answered once.
   [[nodiscard]] Result<std::vector<Device>> devices();
 

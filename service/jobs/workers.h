@@ -51,6 +51,9 @@ class Workers {
   [[nodiscard]] virtual Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
                                              const std::stop_token& stop) = 0;
 
+  /// Whether this machine could write the job's outputs, as `admit` finds out.
+  [[nodiscard]] virtual Result<> check_outputs(const Job& job, const std::stop_token& stop) = 0;
+
   /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
   /// called on the calling thread, the last time with the result. So is `on_publish`, once the outputs are
   /// complete, checked and on the disk, and before anything appears at a final path. If it fails, the run
@@ -62,7 +65,8 @@ class Workers {
   /// empty if it came to none. True means that all its outputs are at their final paths. Otherwise the job
   /// can run again, and none is, unless it has `overwrite`. Either way its temporary files are removed, and
   /// those of earlier attempts. It fails when it cannot tell, and may be repeated, also on several nodes at
-  /// once. Once it has answered, the run can publish nothing more, even if it still lives.
+  /// once. Once it has answered, the run can publish nothing more, even if it still lives. A publication that
+  /// was finished is never taken back, even if an output has been moved since.
   [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run,
                                               const std::string& receipt) = 0;
 

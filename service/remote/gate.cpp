@@ -111,7 +111,8 @@ Result<Url> Gate::web_input(const std::string& url) const {
   Result<Url> parsed = Url::parse(escaped(url), input_url);
   if (parsed && !hosts_.allows(*parsed)) {
     return fail(errc::remote_not_allowed,
-                fmt::format("'{}' is not a host that the setting input_hosts lists", parsed->authority()),
+                fmt::format("'{}' is not a host that the setting input_hosts (TIDEPOOL_INPUT_HOSTS) lists",
+                            parsed->authority()),
                 "/input");
   }
   return parsed;

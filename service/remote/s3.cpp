@@ -119,6 +119,8 @@ Error s3_refusal(const Reply& reply) {
   Error error = refusal(reply.status, code);
   if ((reply.status >= 300 && reply.status < 400) || code == "AuthorizationHeaderMalformed") {
     error.message += "; see the settings s3_region and s3_endpoint";
+  } else if (code == "AccessDenied" || code == "SignatureDoesNotMatch" || code == "InvalidAccessKeyId") {
+    error.message += "; the key is that of the settings s3_access_key_id and s3_secret_access_key";
   }
   return error;
 }

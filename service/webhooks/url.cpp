@@ -51,7 +51,10 @@ Result<Url> Url::parse(const std::string& text, const Use& use) {
     return invalid("must not have a user or a password; the signature tells the receiver who calls");
   }
   if (code != CURLUE_OK && code != CURLUE_BAD_SCHEME && code != CURLUE_UNSUPPORTED_SCHEME) {
-    return invalid(fmt::format("is malformed: {}", curl_url_strerror(code)));
+    const bool has_login = use.takes_login && text.find('@') != std::string::npos;
+    return invalid(
+        fmt::format("is malformed: {}{}", curl_url_strerror(code),
+                    has_login ? "; percent-encode any /, ?, # or @ in its user and password" : ""));
   }
   const std::optional<std::string> scheme = part_of(url.handle(), CURLUPART_SCHEME);
   if (scheme != "http" && scheme != "https") {

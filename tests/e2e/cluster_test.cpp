@@ -147,6 +147,7 @@ TEST_F(Cluster, ANodeThatWasStoppedPastItsLeasePublishesNothing) {
     return text_at(node(*two, "one"), "/state") == "ready" && text_at(node(*two, "one"), "/jobs") == "[]";
   }));
   EXPECT_EQ(one->get(on_one), done);
+  EXPECT_TRUE(eventually([&] { return one->process.err().find("job_lost") != std::string::npos; }));
   EXPECT_EQ(fs::last_write_time(file), written);
   expect_nothing_else();
 
@@ -255,6 +256,23 @@ TEST_F(Cluster, CancelKeysEventsAndWebhooksWorkAcrossNodes) {
   EXPECT_THAT(files_in("."), UnorderedElementsAre("clip.mkv", "long.mkv"));
   const std::scoped_lock lock{mutex};
   EXPECT_THAT(calls, ElementsAre("cancelled"));
+}
+
+TEST_F(Cluster, ANodeThatCannotWriteAnOutputLeavesTheJobToOthers) {
+  const ScratchFolder elsewhere;
+  fs::copy_file(media / "clip.mkv", elsewhere / "clip.mkv");
+  elsewhere.write("out", "a file, where the job needs a folder");
+  const Service odd{elsewhere.path(), elsewhere.path(), {"--store", url, "--node-name", "odd"}};
+  const Service& sound = start("sound");
+  add_long_clip();
+  const std::string blocker = sound.submit(job_json("long.mkv", "long.mp4", slow_video));
+  ASSERT_TRUE(sound.under_way(blocker));
+  const std::string job = sound.submit(job_json("clip.mkv", "out/a.mp4"));
+  EXPECT_TRUE(eventually(
+      [&] { return odd.process.err().find(job.substr(job.rfind('/') + 1)) != std::string::npos; }));
+  EXPECT_EQ(odd.request("POST", blocker + "/cancel").status, 200);
+  EXPECT_EQ(text_at(odd.finished(job), "/node"), "sound");
+  EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
 TEST_F(Cluster, AMistakeInJoiningIsNamed) {

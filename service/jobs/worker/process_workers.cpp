@@ -177,6 +177,11 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const
   return ask(request, stop, lost_probe(job)).and_then(decode_reply<Status>);
 }
 
+Result<> ProcessWorkers::check_outputs(const Job& job, const std::stop_token& stop) {
+  return ask(request_for("check_outputs", job), stop, lost_probe(job))
+      .map([](const json::value& /*nothing*/) {});
+}
+
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
                              const OnStatus& on_status, const OnPublish& on_publish) {
   json::object request = request_for("run", job);

@@ -42,6 +42,7 @@ class ProcessWorkers final : public Workers {
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
                        const std::stop_token& stop) override;
+  Result<> check_outputs(const Job& job, const std::stop_token& stop) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
                const OnPublish& on_publish) override;
   Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt) override;

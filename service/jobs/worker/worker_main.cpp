@@ -50,6 +50,9 @@ void read(const wire::Node& node, Request& into) {
   }
   members.required("job", into.job);
   members.optional("remote", into.remote);
+  if (into.action == "check_outputs") {
+    return;
+  }
   if (into.action == "clear_up") {
     members.required("job_id", into.grant.run.job_id);
     members.required("attempt", into.grant.run.attempt);
@@ -98,11 +101,12 @@ class Worker {
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    const Result<json::value> result = request_.action == "devices"    ? devices()
-                                       : request_.action == "run"      ? run(stop)
-                                       : request_.action == "clear_up" ? clear_up()
-                                       : request_.action == "refit"    ? refit(stop)
-                                                                       : plan(stop);
+    const Result<json::value> result = request_.action == "devices"         ? devices()
+                                       : request_.action == "run"           ? run(stop)
+                                       : request_.action == "clear_up"      ? clear_up()
+                                       : request_.action == "check_outputs" ? check_outputs(stop)
+                                       : request_.action == "refit"         ? refit(stop)
+                                                                            : plan(stop);
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(result.error())}});
   }
@@ -126,6 +130,10 @@ class Worker {
       pipeline::discard(destinations_of(earlier));
     }
     return published.map([](bool all) { return json::value(all); });
+  }
+
+  Result<json::value> check_outputs(const std::stop_token& stop) const {
+    return pipeline::check_outputs_in(root_, request_.job, {}, stop).map([] { return json::value(); });
   }
 
   Result<json::value> refit(const std::stop_token& stop) const {

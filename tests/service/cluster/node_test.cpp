@@ -275,21 +275,23 @@ TEST_F(Nodes, AJobThatCannotBePlannedFailsAfterThreeTries) {
   EXPECT_EQ(runs_on(submit("b", 10)), "one");
 }
 
-TEST_F(Nodes, AJobFailsForItsInputOnlyWhenEveryNodeLacksIt) {
+TEST_F(Nodes, AJobFailsForItsFilesOnlyWhenEveryNodeRefusesIt) {
   Machine whole = start("whole", 100, 1);
   ASSERT_EQ(runs_on(submit("first", 1)), "whole");
   Machine bare = start("bare", 100);
-  bare.workers.has_no_files = true;
+  bare.workers.is_read_only = true;
   const std::string id = submit("a", 10);
   ASSERT_TRUE(eventually([&] { return !must(api.store->standings({id})).at(id).assessments.empty(); }));
   whole.workers.end("first");
   EXPECT_EQ(runs_on(id), "whole");
 
-  whole.workers.has_no_files = true;
+  whole.workers.has_no_files = bare.workers.has_no_files = true;
+  bare.workers.is_read_only = false;
   whole.workers.end("a");
   const std::string lost = submit("b", 10);
   ASSERT_TRUE(reaches(lost, State::failed));
   EXPECT_EQ(get(lost).error.value().code, "input_not_found");
+  EXPECT_THAT(get(lost).error.value().message, testing::StartsWith("on node "));
 }
 
 TEST_F(Nodes, ASilentServerHoldsUpNoOtherJob) {
@@ -348,7 +350,7 @@ TEST(Peers, ANodeLeavesJobsOnlyToOneThatCanRunAllItsOwn) {
 TEST_F(Nodes, ANodeWhoseFilesHangLetsItsLeasesRunOut) {
   const std::string id = submit("a", 10);
   Roster roster{*api.store};
-  Leases leases{*api.store, roster, "dead"};
+  Leases leases{*api.store, roster, "dead", [](const Notice&) {}};
   const auto scheduler = must(jobs::Scheduler::start(
       *api.store, api.workers, must(jobs::MediaRoot::open(media.path())), api.budget, {.sharing = &leases}));
   std::latch mount{1};
@@ -376,7 +378,7 @@ TEST(Outlook, NamesTheNodeThatComesNearest) {
   const auto of = [&](const Assessments& assessments = {}) {
     return outlook(Engine::automatic, {mib(50), mib(500)}, assessments, peers);
   };
-  EXPECT_THAT(of().message, HasSubstr("node b has 40.0 MiB"));
+  EXPECT_THAT(of().message, testing::ContainsRegex("job: node b has 40.0 MiB.*; node a has 10.0 MiB"));
   EXPECT_EQ(of({{"a", {{mib(5)}}}}).reason, Reason::earlier_jobs)
       << "a node's own plan counts before another's";
   peers[2].alive = true;

@@ -85,6 +85,10 @@ class FakeWorkers final : public jobs::Workers {
     return fitted(job, rise.taken_from(limits));
   }
 
+  Result<> check_outputs(const Job& /*job*/, const std::stop_token& /*stop*/) override {
+    return is_read_only ? fail(errc::output_unwritable, "access is denied") : Result<>{};
+  }
+
   Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
                const OnStatus& on_status, const OnPublish& on_publish) override {
     jobs::Status status = status_of(job);
@@ -174,6 +178,7 @@ class FakeWorkers final : public jobs::Workers {
   /// As far as `refit` is concerned, which also never ends for a URL whose path is `/silent`.
   std::atomic<bool> has_no_files = false;
   std::atomic<bool> has_no_route = false;
+  std::atomic<bool> is_read_only = false;
   std::atomic<int> failing_refits = 0;
 
  private:
