@@ -15,6 +15,11 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# g++ collects its garbage from 128 MiB on, which takes about a twentieth of its time. This figure is in KiB.
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  add_project_arguments('--param=ggc-min-heapsize=1048576', language: 'cpp')
+endif
+
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', '-D_GLIBCXX_ASSERTIONS', language: 'cpp')
 endif
