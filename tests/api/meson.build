@@ -20,6 +20,6 @@ test(
     override_options: test_options,
   ),
   protocol: 'gtest',
-  suite: 'sanitize',
+  suite: 'sanitize-more',
   timeout: 300,
 )

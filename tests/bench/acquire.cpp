@@ -16,7 +16,7 @@ namespace {
 thread_local std::uint64_t mallocs = 0;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" void* __libc_malloc(std::size_t size);
 extern "C" void* __libc_calloc(std::size_t count, std::size_t size);
 extern "C" void* malloc(std::size_t size) {
@@ -27,7 +27,7 @@ extern "C" void* calloc(std::size_t count, std::size_t size) {
   ++mallocs;
   return __libc_calloc(count, size);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 namespace {
 

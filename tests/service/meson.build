@@ -9,20 +9,32 @@ store_contract_dep = declare_dependency(
 )
 
 test(
+  'scheduler',
+  executable(
+    'scheduler-tests',
+    'jobs/admission_test.cpp',
+    'jobs/probe_gate_test.cpp',
+    'jobs/recovery_test.cpp',
+    'jobs/scheduler_model_test.cpp',
+    'jobs/scheduler_test.cpp',
+    'jobs/status_test.cpp',
+    dependencies: [store_dep, job_definition_dep, gtest_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  suite: 'sanitize',
+  timeout: 300,
+)
+
+test(
   'service',
   executable(
     'service-tests',
     'files/publication_test.cpp',
     'files/root_test.cpp',
-    'jobs/admission_test.cpp',
     'jobs/media_root_test.cpp',
     'jobs/output_lines_test.cpp',
-    'jobs/probe_gate_test.cpp',
     'jobs/process_workers_test.cpp',
-    'jobs/recovery_test.cpp',
-    'jobs/scheduler_model_test.cpp',
-    'jobs/scheduler_test.cpp',
-    'jobs/status_test.cpp',
     'store/sqlite_store_test.cpp',
     'webhooks/allowed_hosts_test.cpp',
     'webhooks/retry_test.cpp',
@@ -35,7 +47,7 @@ test(
     override_options: test_options,
   ),
   protocol: 'gtest',
-  suite: 'sanitize',
+  suite: 'sanitize-more',
   timeout: 300,
 )
 
@@ -60,6 +72,6 @@ test(
     override_options: test_options,
   ),
   protocol: 'gtest',
-  suite: 'sanitize',
+  suite: 'sanitize-more',
   timeout: 300,
 )

@@ -105,7 +105,7 @@ using render_node::Device;
 using render_node::RedirectedPath;
 
 // libc's own names, for these functions and for their parameters, are reserved ones.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 RENDER_NODE_EXPORT int open(const char* path, int flags, ...) {
   va_list rest;
@@ -223,4 +223,4 @@ RENDER_NODE_EXPORT int __fxstat64(int /*version*/, int fd, struct stat64* status
   return fstat64(fd, status);
 }
 
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
