@@ -466,6 +466,10 @@ DECLARE
   start tidepool_queue;
   job bigint;
 BEGIN
+  -- The node may have yet to hear of it.
+  IF EXISTS (SELECT FROM tidepool_nodes WHERE name = holder AND drained) THEN
+    RETURN;
+  END IF;
   LOOP
     start := tidepool_first(offer, skipped);
     IF start.id IS NULL THEN

@@ -32,4 +32,4 @@ stand_in = [stand_in_cuda, stand_in_nvml, stand_in_nvcuvid]
 stand_in_env = environment({'CUDA_VISIBLE_DEVICES': '0,1'})
 stand_in_env.prepend('LD_LIBRARY_PATH', meson.current_build_dir())
 stand_in_env.prepend('PATH', meson.current_source_dir() / 'bin')
-alias_target('cuda-stand-in', stand_in_cuda, stand_in_nvml)
+alias_target('cuda-stand-in', stand_in_cuda, stand_in_nvml, stand_in_nvcuvid)
