@@ -592,6 +592,9 @@ TEST_F(SharedStoreTest, AListenerHearsOfWorkOrdersAndDeliveriesAndOutlivesAResta
   must(store->join(heartbeat("a")));
   must(store->set_drained("a", true));
   EXPECT_TRUE(hears(Signal::orders));
+  EXPECT_FALSE(must(store->claim(offer("a")))) << "a drained node gets no job";
+  must(store->set_drained("a", false));
+  EXPECT_TRUE(hears(Signal::orders));
   claimed();
   must(store->cancel(record.id));
   EXPECT_TRUE(hears(Signal::orders) && hears(Signal::delivery));
