@@ -32,13 +32,46 @@ threads_dep = dependency('threads')
 fmt_dep = dependency('fmt', include_type: 'system')
 meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
 
-subdir('pool')
-subdir('gst-plugin')
-subdir('service')
-subdir('api')
-if get_option('tests')
-  subdir('tests')
-endif
+# What each feature needs: other features, then libraries.
+feature_needs = {
+  'va': [[], ['libva']],
+  'vpl': [['va'], ['vpl']],
+  'cuda': [[], ['ffnvcodec']],
+  'plugin': [[], ['gstreamer-video-1.0']],
+  'pipeline': [['plugin'], ['gstreamer-codecparsers-1.0', 'libavformat', 'libavfilter', 'libswscale', 'dav1d', 'zimg']],
+  'service': [['pipeline'], ['CLI11', 'libcurl', 'libpq', 'prometheus-cpp-core', 'sqlite3', 'tomlplusplus']],
+  'tests': [['vpl', 'cuda', 'service'], ['gtest_main', 'gmock']],
+}
+built = {}
+feature_macros = configuration_data()
+foreach name, needs : feature_needs
+  option = get_option(name)
+  foreach other : needs[0]
+    option = option.require(built[other], error_message: 'it needs the feature ' + other)
+  endforeach
+  foreach library : needs[1]
+    option = option.require(dependency(library, required: option).found())
+  endforeach
+  built += {name: option.allowed()}
+endforeach
+foreach name : ['va', 'vpl', 'cuda']
+  feature_macros.set10('TIDEPOOL_HAS_' + name.to_upper(), built[name])
+endforeach
+configure_file(output: 'build_features.h', configuration: feature_macros)
+summary(built, section: 'Features', bool_yn: true)
 
-# All that is installed.
-alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, remote_module, vpl_allocator_library, serve_program, tidepool_program)
+subdir('pool')
+if built['plugin']
+  subdir('gst-plugin')
+endif
+if built['pipeline']
+  subdir('service')
+endif
+if built['service']
+  subdir('api')
+endif
+if built['tests']
+  subdir('tests')
+  # All that is installed.
+  alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, remote_module, vpl_allocator_library, serve_program, tidepool_program)
+endif
