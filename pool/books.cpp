@@ -345,7 +345,6 @@ BudgetSnapshot Books::snapshot(std::uint64_t scope) const {
     }
     if (holdings_[i].waits_for && above == top) {
       result.waiters.push_back({holdings_[i].name, holdings_[i].waits_for->floor, holdings_[i].process});
-      ++result.waiting;
     }
     Holder& holder = all[i];
     if (parents_[i] != top || holder.reserved.empty()) {

@@ -37,10 +37,15 @@ void Demand::set(const Domain& domain, Bytes bytes) {
   }
 }
 
-Demand operator+(Demand a, const Demand& b) {
-  for (const auto& [domain, bytes] : b) {
-    a.set(domain, a[domain] + bytes);
+Demand& Demand::operator+=(const Demand& other) {
+  for (const auto& [domain, bytes] : other) {
+    set(domain, (*this)[domain] + bytes);
   }
+  return *this;
+}
+
+Demand operator+(Demand a, const Demand& b) {
+  a += b;
   return a;
 }
 

@@ -190,9 +190,9 @@ std::string flag_for(std::string field) {
 }
 
 Result<StatedLimits> limits_from(const BudgetOptions& options) {
-  if (options.name && (options.name->empty() || options.name->size() > longest_budget_name)) {
+  if (options.name && (options.name->empty() || options.name->size() > Budget::longest_name)) {
     return fail(errc::invalid_setting, fmt::format("the budget's name must have 1 to {} bytes, not {}",
-                                                   longest_budget_name, options.name->size()));
+                                                   Budget::longest_name, options.name->size()));
   }
   return size_from(options.host, "budget").and_then([&](std::optional<Bytes> host) {
     return size_from(options.device, "device budget").map([&](std::optional<Bytes> device) {

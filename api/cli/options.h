@@ -46,9 +46,6 @@ struct JobOptions {
   bool json = false;
 };
 
-/// As `Budget::open` has it.
-inline constexpr std::size_t longest_budget_name = 64;
-
 /// The flag for a field of a job: `--b-frames` for `b_frames`.
 [[nodiscard]] std::string flag_for(std::string field);
 

@@ -115,8 +115,8 @@ Fault read_lease(const Given& given, Settings& into) {
 
 Fault read_budget_name(const Given& given, Settings& into) {
   into.budget.name = given.text;
-  const bool valid = !given.text.empty() && given.text.size() <= longest_budget_name;
-  return valid ? "" : fmt::format("a name of 1 to {} bytes", longest_budget_name);
+  const bool valid = !given.text.empty() && given.text.size() <= Budget::longest_name;
+  return valid ? "" : fmt::format("a name of 1 to {} bytes", Budget::longest_name);
 }
 
 Fault read_max_jobs(const Given& given, Settings& into) {

@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <tidepool/pool/budget.h>
 
 namespace tidepool::detail {
 namespace {
@@ -19,7 +20,6 @@ using namespace std::chrono_literals;
 using Lock = LockFile::Lock;
 
 constexpr std::uint32_t most_seats = 2046;
-constexpr std::size_t longest_name = 64;
 constexpr std::uint64_t longest_post = mib(1).count();
 
 // The first eight bytes, in every version: "TPBUDG", then the version.
@@ -70,9 +70,9 @@ Board::Board(std::filesystem::path path, std::unique_ptr<LockFile> file)
     : path_(std::move(path)), file_(std::move(file)) {}
 
 Result<std::unique_ptr<Board>> Board::join(const std::string& name) {
-  if (name.empty() || name.size() > longest_name) {
+  if (name.empty() || name.size() > Budget::longest_name) {
     return fail(errc::budget_unavailable,
-                fmt::format("a budget's name must have 1 to {} bytes", longest_name));
+                fmt::format("a budget's name must have 1 to {} bytes", Budget::longest_name));
   }
   const std::filesystem::path path = path_for(name);
   for (const auto deadline = std::chrono::steady_clock::now() + 5s;

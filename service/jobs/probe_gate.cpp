@@ -78,7 +78,7 @@ ProbeGate::Pass ProbeGate::enter(const Demand& demand, const std::stop_token& st
   std::unique_lock lock{mutex_};
   // Overlapping probes could keep a job that needs nearly the whole budget waiting for good.
   left_.wait_for(lock, stop, patience_, [&] {
-    return inside_ == 0 || demand.empty() || (budget_.snapshot().waiting == 0 && keep(reserve(demand)));
+    return inside_ == 0 || demand.empty() || (budget_.snapshot().waiters.empty() && keep(reserve(demand)));
   });
   if (!share) {
     keep(take_what_there_is(demand, stop));

@@ -45,7 +45,7 @@ void Allowance::charge_overheads_locked() {
 
 bool Allowance::is_waiting() const {
   const std::scoped_lock lock{mutex_};
-  return covering_ || parts_.snapshot().waiting > 0;
+  return covering_ || !parts_.snapshot().waiters.empty();
 }
 
 Demand Allowance::covered() const {

@@ -80,7 +80,7 @@ TEST_F(Rising, CanBeCancelledWhileItWaits) {
         stop.request_stop();
       }};
   EXPECT_EQ(error_of(run_job(plan, options)).code, "cancelled");
-  EXPECT_EQ(budget.snapshot().waiting, 0U);
+  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
 TEST_F(Rising, OfTwoThatCannotBothGrowOneGivesWay) {

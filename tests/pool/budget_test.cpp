@@ -23,7 +23,7 @@ class BudgetTest : public testing::Test {
     auto outcome = std::async(std::launch::async, [this, size, stop] {
       return budget.reserve({"waiter", on_host(size)}, {std::chrono::milliseconds::max(), stop});
     });
-    while (budget.snapshot().waiting == 0) {
+    while (budget.snapshot().waiters.empty()) {
       std::this_thread::yield();
     }
     return outcome;
@@ -111,7 +111,7 @@ TEST_F(BudgetTest, AWaitEndsOnCancellation) {
   auto second = wait_for(40, stop.get_token());
   stop.request_stop();
   EXPECT_TRUE(second.get().error().is(errc::cancelled));
-  EXPECT_EQ(budget.snapshot().waiting, 0U);
+  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
 TEST_F(BudgetTest, AWaitIsAnnouncedOnceAndEndsAtItsTimeout) {

@@ -93,7 +93,7 @@ TEST_F(NamedBudget, AStoppedProcessLosesItsPlaceInLine) {
   Budget budget = join(100);
   std::optional running = must(budget.reserve({"running", host_bytes(60)}));
   const Forked other{[] { (void)join().reserve({"waiter", host_bytes(60)}, {1h}); }};
-  ASSERT_TRUE(eventually([&] { return budget.snapshot().waiting == 1; }));
+  ASSERT_TRUE(eventually([&] { return budget.snapshot().waiters.size() == 1; }));
   ::kill(other.pid(), SIGSTOP);
   ::waitpid(other.pid(), nullptr, WUNTRACED);
   running.reset();

@@ -36,7 +36,7 @@ TEST_F(Sharing, NewcomersPassAWaiterOnlyWhileTheyLeaveRoomForIt) {
               testing::ContainsRegex("large of process .* has waited longer, for 70 B"));
   running.reset();
   EXPECT_TRUE(large.ask_for_floor(host_bytes(70)));
-  EXPECT_EQ(budget.snapshot().waiting, 0U);
+  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
 TEST_F(Sharing, WaitersGoInTheOrderOfTheirAsking) {
@@ -84,7 +84,7 @@ TEST_F(Sharing, OfTwoThatWaitForEachOtherTheLastToAskGivesWay) {
   Reservation first = hold("first", 40);
   std::optional second = hold("second", 40);
   auto grown = std::async(std::launch::async, [&] { return first.set_floor(host_bytes(70), {1min}); });
-  ASSERT_TRUE(eventually([&] { return budget.snapshot().waiting == 1; }));
+  ASSERT_TRUE(eventually([&] { return budget.snapshot().waiters.size() == 1; }));
   const Error error = error_of(second->set_floor(host_bytes(70), {1min}));
   EXPECT_EQ(error.code, "budget_deadlock");
   EXPECT_TRUE(error.retryable);

@@ -151,7 +151,7 @@ TEST_P(SchedulerModel, IsNeverOverBudgetOrStuckAndLeaksNothing) {
   }
   EXPECT_THAT(must(store->unfinished()), testing::IsEmpty());
   EXPECT_THAT(budget.snapshot().holders, testing::IsEmpty());
-  EXPECT_EQ(budget.snapshot().waiting, 0U);
+  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
 TEST_P(SchedulerModel, AStreamOfSmallJobsDoesNotStarveALargeOne) {

@@ -44,7 +44,7 @@ TEST_F(SchedulerTest, JobsWaitForMemoryAndSayWhyInBytes) {
 
   must(scheduler->cancel(large));
   EXPECT_EQ(get(held).state, State::running);
-  EXPECT_EQ(budget.snapshot().waiting, 0U);
+  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
 TEST_F(SchedulerTest, AHigherPriorityStartsFirstAlsoAfterARestart) {

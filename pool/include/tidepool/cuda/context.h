@@ -8,14 +8,9 @@
 /// What the driver's `CUcontext` points to.
 struct CUctx_st;
 
-namespace tidepool::errc {
-/// There is no such GPU, or its driver is missing or too old.
-inline constexpr ErrorKind device_unavailable{"device_unavailable"};
-}  // namespace tidepool::errc
-
 namespace tidepool::cuda {
 
-/// A CUDA context. Copies refer to the same one, and whatever is made in it holds a copy.
+/// A CUDA context. Copies refer to the same one, and whatever is made in it holds a copy. Thread-safe.
 class Context {
  public:
   /// The context that the CUDA runtime also uses on that GPU. This loads the driver, and fails with

@@ -31,6 +31,7 @@ struct Allocation {
   bool read_only = false;
 };
 
+/// Where the rows of one plane of a frame lie.
 struct Plane {
   Allocation allocation;
   /// Bytes from the start of the allocation to the first row.
@@ -47,7 +48,8 @@ struct PlaneSize {
   bool operator==(const PlaneSize&) const = default;
 };
 
-/// `p010` and those that end in 16 have two bytes to a sample, however many of the bits are used.
+/// `p010` and those that end in 16 have two bytes to a sample, however many of the bits are used. Later
+/// versions may add formats.
 enum class PixelFormat { nv12, p010, yuv420, yuv420_16, yuv422, yuv422_16, yuv444, yuv444_16 };
 
 /// Chroma of an odd width or height is rounded up.
@@ -71,7 +73,7 @@ struct CopyOptions {
 ///
 /// Nothing is copied unless every plane passes: its rows fit its pitch, it lies within its allocation as
 /// stated and as the driver knows it, and no source overlaps a target. Otherwise it fails with
-/// `invalid_memory`.
+/// `invalid_memory`. Any thread may call it.
 [[nodiscard]] Result<> copy_frame(std::span<const Plane> from, std::span<const Plane> to,
                                   std::span<const PlaneSize> sizes, const CopyOptions& options = {});
 

@@ -39,6 +39,7 @@ class Demand {
   /// Bytes in that domain and no other, for a figure whose share of the host is counted apart.
   [[nodiscard]] static Demand only_in(const Domain& domain, Bytes bytes);
 
+  /// Zero for a domain that it does not have.
   [[nodiscard]] Bytes operator[](const Domain& domain) const;
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
@@ -46,7 +47,8 @@ class Demand {
   [[nodiscard]] auto begin() const { return bytes_.begin(); }
   [[nodiscard]] auto end() const { return bytes_.end(); }
 
-  /// These work domain by domain.
+  /// These work domain by domain, and a difference stops at zero.
+  Demand& operator+=(const Demand& other);
   friend Demand operator+(Demand a, const Demand& b);
   friend Demand operator-(Demand a, const Demand& b);
   friend Demand larger_of(Demand a, const Demand& b);

@@ -10,9 +10,11 @@
 
 namespace tidepool {
 
-/// One kind of failure. Codes are stable; messages are not. Each layer declares its kinds in `errc`.
+/// One kind of failure. Codes are stable; messages are not. Each layer declares its kinds in `errc`, and
+/// later versions may add more.
 struct ErrorKind {
   std::string_view code;
+  /// The same request may succeed later.
   bool retryable = false;
 };
 
@@ -27,18 +29,23 @@ inline constexpr ErrorKind budget_deadlock{"budget_deadlock", true};
 inline constexpr ErrorKind over_budget{"over_budget", true};
 /// A named budget cannot be opened or written.
 inline constexpr ErrorKind budget_unavailable{"budget_unavailable"};
+/// A size does not fit in 64 bits.
 inline constexpr ErrorKind size_overflow{"size_overflow"};
 /// The kernel or a driver refused an allocation that the budget allowed.
 inline constexpr ErrorKind out_of_memory{"out_of_memory", true};
 /// A valid setting that the engine or the GPU cannot honour.
 inline constexpr ErrorKind unsupported_setting{"unsupported_setting"};
+/// The engine, or a codec or an element that it needs, is not in this build or not on this machine.
 inline constexpr ErrorKind engine_unavailable{"engine_unavailable"};
+/// There is no such GPU, or its driver is missing or too old.
+inline constexpr ErrorKind device_unavailable{"device_unavailable"};
 /// The GPU took no work for a long time, took work and did not finish it, or failed in some other way.
 inline constexpr ErrorKind gpu_busy{"gpu_busy", true};
 inline constexpr ErrorKind gpu_hang{"gpu_hang", true};
 inline constexpr ErrorKind gpu_failed{"gpu_failed", true};
 /// A GPU codec reached the end of the stream without putting out the frames that it was given.
 inline constexpr ErrorKind frames_lost{"frames_lost", true};
+/// The caller asked for the work or the wait to stop.
 inline constexpr ErrorKind cancelled{"cancelled"};
 /// A fault of Tidepool or of its surroundings, not of the request.
 inline constexpr ErrorKind internal{"internal", true};
@@ -46,13 +53,16 @@ inline constexpr ErrorKind internal{"internal", true};
 
 /// The numbers behind an error that says that memory is short.
 struct Shortfall {
+  /// As `Domain::name` gives it.
   std::string domain;
   Bytes needed;
   Bytes available;
 };
 
 struct Error {
+  /// That of an `ErrorKind`.
   std::string code;
+  /// For people.
   std::string message;
   bool retryable = false;
   /// JSON pointer to the field of a job that is at fault; empty when none is.
@@ -62,9 +72,12 @@ struct Error {
   [[nodiscard]] bool is(const ErrorKind& kind) const { return code == kind.code; }
 };
 
+/// A value or an `Error`. Test it before using `*` or `->`; `error()` has the failure. Tidepool throws
+/// nothing of its own, though `std::bad_alloc` may pass through it.
 template <class T = void>
 using Result = tl::expected<T, Error>;
 
+/// These convert to a failed `Result` of any type.
 [[nodiscard]] inline tl::unexpected<Error> fail(Error error) { return tl::unexpected{std::move(error)}; }
 
 [[nodiscard]] inline tl::unexpected<Error> fail(const ErrorKind& kind, std::string message,

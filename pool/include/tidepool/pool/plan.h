@@ -41,6 +41,7 @@ inline constexpr const char* driver_cache = "driver_cache";
 /// A setting that lowers a need by one frame for each step down.
 struct Lever {
   std::string setting;
+  /// What it is now, and the lowest at which a step still saves a frame.
   std::uint32_t value = 0;
   std::uint32_t least = 0;
 };
@@ -48,6 +49,7 @@ struct Lever {
 /// Frames that one stage holds, for one reason.
 struct Need {
   std::string stage;
+  /// One of those in `reason`, or a word of your own.
   std::string reason;
   std::uint32_t frames = 0;
   std::optional<Lever> lever;
@@ -84,9 +86,11 @@ struct Term {
   std::string reason;
   /// Zero for an overhead.
   std::uint32_t frames = 0;
+  /// Of all those frames together.
   Bytes bytes;
 };
 
+/// The memory of a pipeline, term by term.
 struct Plan {
   std::vector<Term> terms;
 

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include <tidepool/cuda/context.h>
 #include <tidepool/pool/error.h>
 
 namespace tidepool {
