@@ -28,50 +28,147 @@ pkgconfig = import('pkgconfig')
 root_include = include_directories('.')
 soversion = '0'
 
+# The program finds its other parts from where it is, by a path that goes through the prefix.
+assert(not import('fs').is_absolute(get_option('bindir')), 'bindir must be inside the prefix')
+
 threads_dep = dependency('threads')
 fmt_dep = dependency('fmt', include_type: 'system')
-meson.get_compiler('cpp').has_header('tl/expected.hpp', required: true)
+assert(
+  meson.get_compiler('cpp').has_header('tl/expected.hpp'),
+  'Tidepool needs the header tl/expected.hpp, which Debian has in libexpected-dev',
+)
 
-# What each feature needs: other features, then libraries.
-feature_needs = {
-  'va': [[], ['libva']],
-  'vpl': [['va'], ['vpl']],
-  'cuda': [[], ['ffnvcodec']],
-  'plugin': [[], ['gstreamer-video-1.0']],
-  'pipeline': [['plugin'], ['gstreamer-codecparsers-1.0', 'libavformat', 'libavfilter', 'libswscale', 'dav1d', 'zimg']],
-  'service': [['pipeline'], ['CLI11', 'libcurl', 'libpq', 'prometheus-cpp-core', 'sqlite3', 'tomlplusplus']],
-  'tests': [['vpl', 'cuda', 'service'], ['gtest_main', 'gmock']],
+# What each feature needs: features above it here, and libraries. `with` lists those that it needs only when another
+# feature is built. docs/install.md has the same table.
+features = {
+  'plugin': {'libraries': ['gstreamer-1.0 >= 1.22', 'gstreamer-base-1.0', 'gstreamer-video-1.0']},
+  'va': {'libraries': ['libva'], 'with': {'plugin': ['gstreamer-va-1.0']}},
+  'vpl': {'features': ['va'], 'libraries': ['vpl >= 2.6']},
+  'cuda': {'libraries': ['ffnvcodec']},
+  'pipeline': {
+    'features': ['plugin'],
+    'libraries': [
+      'gstreamer-codecparsers-1.0',
+      'gstreamer-tag-1.0',
+      'libavcodec',
+      'libavfilter',
+      'libavformat',
+      'libavutil',
+      'libswresample',
+      'libswscale',
+      'dav1d',
+      'zimg',
+    ],
+  },
+  'service': {
+    'features': ['pipeline'],
+    'libraries': [
+      'boost >= 1.81',
+      'CLI11',
+      'libcrypto',
+      'libcurl >= 7.87',
+      'libpq >= 14',
+      'prometheus-cpp-core',
+      'sqlite3 >= 3.38',
+      'tomlplusplus',
+    ],
+  },
+  'tests': {
+    'features': ['vpl', 'cuda', 'service'],
+    'libraries': ['gtest_main', 'gmock', 'gstreamer-app-1.0', 'gstreamer-check-1.0', 'libva-drm'],
+  },
 }
+
 built = {}
-feature_macros = configuration_data()
-foreach name, needs : feature_needs
+foreach name, needs : features
   option = get_option(name)
-  foreach other : needs[0]
-    option = option.require(built[other], error_message: 'it needs the feature ' + other)
-  endforeach
-  foreach library : needs[1]
-    option = option.require(dependency(library, required: option).found())
-  endforeach
-  built += {name: option.allowed()}
+  if name == 'tests' and meson.is_subproject()
+    verdict = 'not in a subproject'
+  elif option.auto() and (name == 'tests' or (name == 'service' and meson.is_subproject()))
+    verdict = 'only on request'
+  elif option.disabled()
+    verdict = 'disabled'
+  else
+    missing = []
+    foreach other : needs.get('features', [])
+      missing += built[other] ? [] : ['the feature ' + other]
+    endforeach
+    libraries = needs['libraries']
+    foreach other, more : needs.get('with', {})
+      libraries += built[other] ? more : []
+    endforeach
+    foreach library : libraries
+      parts = library.split(' >= ')
+      wanted = parts.length() > 1 ? {'version': '>= ' + parts[1]} : {}
+      wanted += parts[0] == 'boost' ? {'modules': ['json', 'url']} : {}
+      missing += dependency(parts[0], required: false, kwargs: wanted).found() ? [] : [library]
+    endforeach
+    verdict = missing == [] ? '' : 'needs ' + ', '.join(missing)
+    if verdict != '' and option.enabled()
+      error('The feature @0@ @1@. See docs/install.md, or pass -D@0@=disabled.'.format(name, verdict))
+    endif
+  endif
+  built += {name: verdict == ''}
+  summary(name, built[name] ? true : [false, verdict], section: 'Features', bool_yn: true, list_sep: ': ')
 endforeach
+
+feature_macros = configuration_data()
 foreach name : ['va', 'vpl', 'cuda']
   feature_macros.set10('TIDEPOOL_HAS_' + name.to_upper(), built[name])
 endforeach
 configure_file(output: 'build_features.h', configuration: feature_macros)
-summary(built, section: 'Features', bool_yn: true)
 
+# `product` gathers the targets that are installed. What a parent project gets by the name of a .pc file has, like that
+# file, only the public headers.
 subdir('pool')
+product = [pool_library]
+public_pool_dep = declare_dependency(link_with: pool_library, include_directories: pool_include, dependencies: threads_dep)
+meson.override_dependency('tidepool-pool', public_pool_dep)
+
+if built['vpl']
+  product += vpl_allocator_library
+  meson.override_dependency(
+    'tidepool-vpl',
+    declare_dependency(link_with: vpl_allocator_library, dependencies: [public_pool_dep, vpl_allocator_requires]),
+  )
+endif
+
 if built['plugin']
   subdir('gst-plugin')
+  product += plugin_module
+  meson.override_dependency(
+    'tidepool-gst',
+    declare_dependency(
+      link_with: plugin_library,
+      include_directories: plugin_include,
+      dependencies: [public_pool_dep, dependency('gstreamer-1.0', include_type: 'system')],
+    ),
+  )
+  development = environment()
+  development.prepend('GST_PLUGIN_PATH', meson.current_build_dir() / 'gst-plugin/elements')
+  meson.add_devenv(development)
 endif
+
 if built['pipeline']
   subdir('service')
+  product += [lean_module, pipeline_library, get_variable('gpu_trial_program', [])]
+  meson.override_dependency(
+    'tidepool-pipeline',
+    declare_dependency(link_with: pipeline_library, include_directories: pipeline_include, dependencies: public_pool_dep),
+  )
 endif
+
 if built['service']
   subdir('api')
+  subdir('configs')
+  product += [remote_module, serve_program, tidepool_program]
 endif
+
+# Ninja's names are not a subproject's to take.
+if not meson.is_subproject()
+  alias_target('product', product)
+endif
+
 if built['tests']
   subdir('tests')
-  # All that is installed.
-  alias_target('product', plugin_module, lean_module, gpu_trial_program, pipeline_library, remote_module, vpl_allocator_library, serve_program, tidepool_program)
 endif
