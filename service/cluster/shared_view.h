@@ -15,6 +15,7 @@ class SharedView final : public jobs::View {
   Result<jobs::Page> list(const jobs::Query& query) const override;
   /// While the store is away the queue's figures stay as they were, so that no autoscaler takes it for empty.
   [[nodiscard]] jobs::Census census() const override;
+  [[nodiscard]] Demand observed(const std::string& id) const override { return own_.observed(id); }
   [[nodiscard]] std::optional<Error> obstacle() const override;
 
  private:

@@ -99,6 +99,12 @@ Census Board::census() const {
   return census;
 }
 
+Demand Board::observed(const std::string& id) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = notices_.find(id);
+  return found == notices_.end() ? Demand{} : found->second.record.status.observed;
+}
+
 std::optional<Error> Board::obstacle() const {
   const std::scoped_lock lock{mutex_};
   return obstacle_;

@@ -18,6 +18,7 @@ class Board final : public View {
   Result<Record> get(const std::string& id) const override;
   Result<Page> list(const Query& query) const override;
   [[nodiscard]] Census census() const override;
+  [[nodiscard]] Demand observed(const std::string& id) const override;
   [[nodiscard]] std::optional<Error> obstacle() const override;
   /// A job that the scheduler has, as it was last posted.
   [[nodiscard]] std::optional<Record> posted(const std::string& id) const;

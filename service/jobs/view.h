@@ -23,7 +23,7 @@ struct Census {
 };
 
 /// What clients see of jobs: the store, under the latest news of the unfinished ones. Thread-safe. All but
-/// `obstacle` may block on the store.
+/// `observed` and `obstacle` may block on the store.
 class View {
  public:
   virtual ~View() = default;
@@ -32,6 +32,8 @@ class View {
   /// A job that changes state meanwhile, so that it no longer passes the filter, is left out.
   [[nodiscard]] virtual Result<Page> list(const Query& query) const = 0;
   [[nodiscard]] virtual Census census() const = 0;
+  /// What the job's worker was last seen to hold. Empty unless it runs on this machine.
+  [[nodiscard]] virtual Demand observed(const std::string& id) const = 0;
   /// Why no job can be taken or started now, if that is so.
   [[nodiscard]] virtual std::optional<Error> obstacle() const = 0;
 
