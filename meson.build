@@ -42,7 +42,7 @@ assert(
 # feature is built. docs/install.md has the same table.
 features = {
   'plugin': {'libraries': ['gstreamer-1.0 >= 1.22', 'gstreamer-base-1.0', 'gstreamer-video-1.0']},
-  'va': {'libraries': ['libva'], 'with': {'plugin': ['gstreamer-va-1.0']}},
+  'va': {'libraries': ['libdrm', 'libva'], 'with': {'plugin': ['gstreamer-va-1.0']}},
   'vpl': {'features': ['va'], 'libraries': ['vpl >= 2.6']},
   'cuda': {'libraries': ['ffnvcodec']},
   'pipeline': {

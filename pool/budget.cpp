@@ -5,29 +5,10 @@
 #include <tidepool/pool/budget.h>
 #include <unistd.h>
 
-#include "pool/backends/cuda/inventory.h"
-#include "pool/backends/drm/render_node.h"
-#include "pool/backends/host/system.h"
 #include "pool/ledger.h"
 #include "pool/ticker.h"
 
 namespace tidepool {
-
-Limits Limits::automatic() {
-  const Bytes share = host::available_memory() / 5 * 4;
-  std::optional<Bytes> smallest;
-  for (const drm::RenderNode& node : drm::render_nodes()) {
-    if (const auto own = drm::local_memory(node.path)) {
-      smallest = std::min(smallest.value_or(*own), *own);
-    }
-  }
-  for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
-    if (!gpu.integrated && gpu.memory > Bytes{}) {
-      smallest = std::min(smallest.value_or(gpu.memory), gpu.memory);
-    }
-  }
-  return {share, smallest ? *smallest / 5 * 4 : share};
-}
 
 std::string describe(const BudgetSnapshot& snapshot, const Domain& domain) {
   constexpr std::size_t most_named = 5;

@@ -1,29 +1,6 @@
 pool_include = include_directories('include')
 
-# Headers only: the driver is loaded at run time.
-ffnvcodec_dep = dependency('ffnvcodec', include_type: 'system').partial_dependency(compile_args: true, includes: true)
-
-pool_library = shared_library(
-  'tidepool-pool',
-  'backends/cuda/context.cpp',
-  'backends/cuda/copy.cpp',
-  'backends/cuda/device_memory.cpp',
-  'backends/cuda/driver.cpp',
-  'backends/cuda/gpu.cpp',
-  'backends/cuda/inventory.cpp',
-  'backends/cuda/library.cpp',
-  'backends/cuda/locking.cpp',
-  'backends/cuda/nvml.cpp',
-  'backends/cuda/pinned.cpp',
-  'backends/cuda/pinned_ranges.cpp',
-  'backends/cuda/planes.cpp',
-  'backends/cuda/registering.cpp',
-  'backends/cuda/slabs.cpp',
-  'backends/cuda/staging.cpp',
-  'backends/cuda/stream.cpp',
-  'backends/cuda/transfer.cpp',
-  'backends/cuda/usage.cpp',
-  'backends/drm/render_node.cpp',
+pool_sources = [
   'backends/drm/usage.cpp',
   'backends/host/cgroup.cpp',
   'backends/host/command.cpp',
@@ -31,11 +8,6 @@ pool_library = shared_library(
   'backends/host/pressure.cpp',
   'backends/host/priority.cpp',
   'backends/host/system.cpp',
-  'backends/nvdec/capability.cpp',
-  'backends/nvdec/context.cpp',
-  'backends/nvdec/cuvid.cpp',
-  'backends/nvdec/survey.cpp',
-  'backends/nvdec/survey_file.cpp',
   'backends/va/surface_size.cpp',
   'books.cpp',
   'budget.cpp',
@@ -43,20 +15,62 @@ pool_library = shared_library(
   'domain.cpp',
   'growth.cpp',
   'ledger.cpp',
+  'limits.cpp',
   'named/board.cpp',
   'named/lock_file.cpp',
   'named/statement.cpp',
   'plan.cpp',
   'ticker.cpp',
   'trimming.cpp',
+]
+pool_requires = [fmt_dep, threads_dep]
+install_subdir('include/tidepool/pool', install_dir: get_option('includedir') / 'tidepool')
+
+if built['va']
+  pool_sources += 'backends/drm/render_node.cpp'
+  pool_requires += dependency('libdrm', include_type: 'system')
+else
+  pool_sources += 'backends/drm/no_render_nodes.cpp'
+endif
+
+ffnvcodec_dep = declare_dependency()
+if built['cuda']
+  # Headers only: the driver is loaded at run time.
+  ffnvcodec_dep = dependency('ffnvcodec', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+  pool_sources += [
+    'backends/cuda/context.cpp',
+    'backends/cuda/copy.cpp',
+    'backends/cuda/device_memory.cpp',
+    'backends/cuda/driver.cpp',
+    'backends/cuda/gpu.cpp',
+    'backends/cuda/inventory.cpp',
+    'backends/cuda/library.cpp',
+    'backends/cuda/locking.cpp',
+    'backends/cuda/nvml.cpp',
+    'backends/cuda/pinned.cpp',
+    'backends/cuda/pinned_ranges.cpp',
+    'backends/cuda/planes.cpp',
+    'backends/cuda/registering.cpp',
+    'backends/cuda/slabs.cpp',
+    'backends/cuda/staging.cpp',
+    'backends/cuda/stream.cpp',
+    'backends/cuda/transfer.cpp',
+    'backends/cuda/usage.cpp',
+    'backends/nvdec/capability.cpp',
+    'backends/nvdec/context.cpp',
+    'backends/nvdec/cuvid.cpp',
+    'backends/nvdec/survey.cpp',
+    'backends/nvdec/survey_file.cpp',
+  ]
+  pool_requires += [ffnvcodec_dep, dependency('dl')]
+  install_subdir('include/tidepool/cuda', install_dir: get_option('includedir') / 'tidepool')
+endif
+
+pool_library = shared_library(
+  'tidepool-pool',
+  pool_sources,
   include_directories: [root_include, pool_include],
-  dependencies: [
-    dependency('dl'),
-    dependency('libdrm', include_type: 'system'),
-    ffnvcodec_dep,
-    fmt_dep,
-    threads_dep,
-  ],
+  dependencies: pool_requires,
   soversion: soversion,
   install: true,
 )
@@ -67,7 +81,9 @@ pool_dep = declare_dependency(
   dependencies: [fmt_dep, threads_dep],
 )
 
-install_subdir('include/tidepool', install_dir: get_option('includedir'))
 pkgconfig.generate(pool_library, description: 'Memory plans and budgets for video frames')
 
-subdir('backends/vpl')
+if built['vpl']
+  install_subdir('include/tidepool/vpl', install_dir: get_option('includedir') / 'tidepool')
+  subdir('backends/vpl')
+endif

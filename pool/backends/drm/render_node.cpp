@@ -79,8 +79,4 @@ std::optional<Bytes> local_memory(const std::string& render_node) {
   return node && is_i915(node.get()) ? query_local_memory(node.get()) : std::nullopt;
 }
 
-Domain domain_of(const std::string& render_node) {
-  return Domain::gpu(render_node, !local_memory(render_node));
-}
-
 }  // namespace tidepool::drm

@@ -18,7 +18,7 @@ struct RenderNode {
   std::uint16_t device = 0;
 };
 
-/// Every GPU that libdrm finds, in the order of their paths.
+/// Every GPU that libdrm finds, in the order of their paths. A build without VA finds none.
 [[nodiscard]] std::vector<RenderNode> render_nodes();
 
 /// The size of a GPU's own memory. Empty when it has none, or its driver is not i915.
@@ -28,6 +28,8 @@ struct RenderNode {
 ///
 /// A GPU counts as integrated unless its driver reports memory of its own, which only i915 is asked for. The
 /// mistake is on the safe side: it charges the host for memory that the host does not supply.
-[[nodiscard]] Domain domain_of(const std::string& render_node);
+[[nodiscard]] inline Domain domain_of(const std::string& render_node) {
+  return Domain::gpu(render_node, !local_memory(render_node));
+}
 
 }  // namespace tidepool::drm

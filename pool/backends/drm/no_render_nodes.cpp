@@ -1,0 +1,11 @@
+// Takes the place of render_node.cpp in a build without VA, which uses no render node and so needs no libdrm.
+
+#include "pool/backends/drm/render_node.h"
+
+namespace tidepool::drm {
+
+std::vector<RenderNode> render_nodes() { return {}; }
+
+std::optional<Bytes> local_memory(const std::string& /*render_node*/) { return std::nullopt; }
+
+}  // namespace tidepool::drm

@@ -1,0 +1,44 @@
+#include <algorithm>
+#include <vector>
+
+#include <tidepool/pool/limits.h>
+
+#include "build_features.h"
+#include "pool/backends/drm/render_node.h"
+#include "pool/backends/host/system.h"
+#if TIDEPOOL_HAS_CUDA
+#include "pool/backends/cuda/inventory.h"
+#endif
+
+namespace tidepool {
+namespace {
+
+/// The size of each GPU that has memory of its own, and that this build can use.
+std::vector<Bytes> gpu_sizes() {
+  std::vector<Bytes> sizes;
+  for (const drm::RenderNode& node : drm::render_nodes()) {
+    if (const auto own = drm::local_memory(node.path)) {
+      sizes.push_back(*own);
+    }
+  }
+#if TIDEPOOL_HAS_CUDA
+  for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
+    if (!gpu.integrated && gpu.memory > Bytes{}) {
+      sizes.push_back(gpu.memory);
+    }
+  }
+#endif
+  return sizes;
+}
+
+Bytes share_of(Bytes memory) { return memory / 5 * 4; }
+
+}  // namespace
+
+Limits Limits::automatic() {
+  const Bytes host = host::available_memory();
+  const std::vector<Bytes> gpus = gpu_sizes();
+  return {share_of(host), share_of(gpus.empty() ? host : std::ranges::min(gpus))};
+}
+
+}  // namespace tidepool
