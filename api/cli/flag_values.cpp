@@ -49,8 +49,8 @@ Result<std::chrono::nanoseconds> time_from(std::string_view flag, std::string_vi
     }
     time = time * 60 + std::chrono::duration<double>{*count};
   }
-  if (time > wire::longest_time) {
-    return refuse(flag, fmt::format("at most {} seconds", wire::longest_time.count()), text);
+  if (time > longest_time) {
+    return refuse(flag, fmt::format("at most {} seconds", longest_time.count()), text);
   }
   return std::chrono::round<std::chrono::nanoseconds>(time);
 }

@@ -11,7 +11,7 @@
 #include "api/cli/presets.h"
 #include "service/jobs/errors.h"
 #include "service/jobs/submission.h"
-#include "service/pipeline/output/container.h"
+#include "service/pipeline/definition/container.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {

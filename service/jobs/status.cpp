@@ -119,7 +119,7 @@ void Status::absorb(Status latest) {
     latest.effective->reason = effective->reason;
     latest.effective->adjustments = effective->adjustments;
     std::ranges::copy_if(warnings, std::back_inserter(latest.warnings),
-                         [](const Warning& warning) { return warning.code == settings_lowered; });
+                         [](const Warning& warning) { return warning.code == warning::settings_lowered; });
   }
   *this = std::move(latest);
 }

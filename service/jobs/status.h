@@ -5,7 +5,7 @@
 
 #include <tidepool/pipeline/run.h>
 
-#include "service/pipeline/fitting.h"
+#include "service/pipeline/planning/fitting.h"
 
 namespace tidepool::jobs {
 

@@ -15,9 +15,6 @@
 /// read strictly; what Tidepool wrote itself is read leniently, so that fields can be added.
 namespace tidepool::wire {
 
-/// The greatest time that a job may give.
-inline constexpr std::chrono::seconds longest_time{10'000'000};
-
 // job_forms.cpp
 [[nodiscard]] json::value to_json(const VideoSettings& video);
 [[nodiscard]] json::value to_json(const AudioSettings& audio);

@@ -70,7 +70,7 @@ void check_time(std::string_view text) {
     require_clear_refusal(time.error());
     return;
   }
-  require(time->count() >= 0 && *time <= wire::longest_time, "a time is in range");
+  require(time->count() >= 0 && *time <= longest_time, "a time is in range");
   const std::chrono::hh_mm_ss clock{*time};
   const std::string spelt = fmt::format("{}:{}:{}.{:09}", clock.hours().count(), clock.minutes().count(),
                                         clock.seconds().count(), clock.subseconds().count());

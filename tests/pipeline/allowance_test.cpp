@@ -1,4 +1,4 @@
-#include "service/pipeline/allowance.h"
+#include "service/pipeline/running/allowance.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "service/pipeline/input/timeline.h"
-#include "service/pipeline/stall_watch.h"
+#include "service/pipeline/running/stall_watch.h"
 #include "service/pipeline/tracks/frame_clock.h"
 
 namespace tidepool::pipeline {

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "service/pipeline/input/coding.h"
 #include "tests/pipeline/clips.h"
 
 namespace tidepool::test {
@@ -36,7 +37,7 @@ TEST_F(Probe, FindsTheSmallestBlockOfHevc) {
   for (const std::uint32_t side : {8, 16}) {
     make("-y in.mp4", picture() + "-frames:v 2 -c:v libx265 -x265-params log-level=none:min-cu-size=" +
                           std::to_string(side));
-    EXPECT_EQ(must(probe(folder / "in.mp4")).video.value().smallest_block, side);
+    EXPECT_EQ(pipeline::coding_of(must(probe(folder / "in.mp4")).video.value()).smallest_block, side);
   }
 }
 

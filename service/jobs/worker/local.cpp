@@ -16,7 +16,7 @@ bool has_ended(const Error& wait, const BudgetSnapshot& now) {
 Assessment assess_plan(JobPlan asked, const Limits& limits) {
   JobPlan plan = pipeline::nearest_fit(std::move(asked), limits);
   Result<> fit = check_fit(plan, limits);
-  Demand planned = fit ? reservation_for(plan.memory, limits) : plan.memory.total();
+  Demand planned = fit ? pipeline::reservation_for(plan.memory, limits) : plan.memory.total();
   return {std::move(plan), std::move(fit), std::move(planned)};
 }
 
@@ -72,7 +72,7 @@ Result<Assessment> assess(const Job& job, const Limits& limits, const std::stop_
 
 Fitted fit_to_stream(JobPlan asked, const Limits& limits, const Rise& rise) {
   JobPlan plan = pipeline::nearest_fit(std::move(asked), limits, rise);
-  Status status = Status::of(plan, reservation_for(plan.memory, rise.taken_from(limits)));
+  Status status = Status::of(plan, pipeline::reservation_for(plan.memory, rise.taken_from(limits)));
   return {std::move(plan), std::move(status)};
 }
 

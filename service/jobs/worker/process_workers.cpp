@@ -9,7 +9,7 @@
 #include "service/jobs/worker/remote_access.h"
 #include "service/jobs/worker/session.h"
 #include "service/pipeline/files/address.h"
-#include "service/pipeline/stall_watch.h"
+#include "service/pipeline/running/stall_watch.h"
 
 namespace tidepool::jobs {
 namespace {

@@ -17,7 +17,7 @@
 #include "service/jobs/worker/remote_module.h"
 #include "service/jobs/worker/stop_signal.h"
 #include "service/pipeline/files/delivery.h"
-#include "service/pipeline/gpu_watch.h"
+#include "service/pipeline/running/gpu_watch.h"
 
 namespace tidepool::jobs {
 namespace {

@@ -9,10 +9,10 @@
 
 #include "pool/backends/cuda/inventory.h"
 #include "pool/backends/nvdec/context.h"
-#include "service/pipeline/engines/common/gpu_stages.h"
 #include "service/pipeline/engines/nvidia/nvidia.h"
 #include "service/pipeline/engines/software/software.h"
 #include "service/pipeline/engines/va/va.h"
+#include "service/pipeline/engines/vaapi/gpu_stages.h"
 #include "service/pipeline/engines/vpl/vpl.h"
 
 namespace tidepool::pipeline {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "service/pipeline/engines/common/gpu.h"
+#include "service/pipeline/engines/vaapi/gpu.h"
 
 namespace tidepool::pipeline {
 

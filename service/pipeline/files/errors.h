@@ -4,8 +4,6 @@
 
 namespace tidepool::errc {
 inline constexpr ErrorKind path_outside_media_root{"path_outside_media_root"};
-/// The settings do not allow the host or the bucket.
-inline constexpr ErrorKind remote_not_allowed{"remote_not_allowed"};
 /// A server could not be reached, fell silent or reported a fault of its own, each time that it was tried.
 inline constexpr ErrorKind remote_unavailable{"remote_unavailable", true};
 /// A remote input was replaced while it was read.

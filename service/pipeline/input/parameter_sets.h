@@ -23,9 +23,6 @@ struct SequenceFacts {
   bool cropped_at_corner = false;
 };
 
-/// The field that `VideoTrack::stored_caps` has for such a stream.
-inline constexpr const char* corner_crop_field = "cropped-at-corner";
-
 /// From the sequence parameter set in an Annex B frame of `h264` or `hevc`. Empty when there is none to read.
 [[nodiscard]] std::optional<SequenceFacts> read_sequence(const std::string& codec, GstBuffer* frame);
 

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/picture.h"
+#include "service/pipeline/planning/picture.h"
 
 namespace tidepool::pipeline {
 namespace {

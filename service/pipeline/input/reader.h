@@ -6,9 +6,9 @@
 
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/av.h"
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/input/file_source.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 

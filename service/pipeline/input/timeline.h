@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 

@@ -119,9 +119,9 @@ gst::Owned<GstCaps> stored_caps(const AVStream& stream) {
 
 gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) {
   const AVCodecParameters& codec = *stream.codecpar;
-  auto caps =
-      gst::adopt(gst_caps_new_simple(copying_type, "codec", G_TYPE_STRING, avcodec_get_name(codec.codec_id),
-                                     "bits-per-sample", G_TYPE_INT, codec.bits_per_coded_sample, nullptr));
+  auto caps = gst::adopt(gst_caps_new_simple("video/x-libavcodec", "codec", G_TYPE_STRING,
+                                             avcodec_get_name(codec.codec_id), "bits-per-sample", G_TYPE_INT,
+                                             codec.bits_per_coded_sample, nullptr));
   add_description(codec, caps.get());
   add_hdr_metadata(stream, caps.get());
   if (const char* format = av_get_pix_fmt_name(static_cast<AVPixelFormat>(codec.format))) {

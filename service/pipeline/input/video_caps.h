@@ -3,7 +3,7 @@
 #include <string>
 
 #include "gst-plugin/lib/handles.h"
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 
 // A coded video stream, in GStreamer's terms.
 namespace tidepool::pipeline {
@@ -24,7 +24,6 @@ namespace tidepool::pipeline {
 [[nodiscard]] gst::Owned<GstCaps> stored_caps(const AVStream& stream);
 /// The same for `leandec`'s decoders that copy, which take any codec and pixel format.
 [[nodiscard]] gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first);
-inline constexpr const char* copying_type = "video/x-libavcodec";
 
 /// Empty when the container says nothing.
 [[nodiscard]] std::string stated_colorimetry(const AVCodecParameters& codec);

@@ -181,7 +181,7 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   }
   VideoTrack& track = track_.emplace(VideoTrack{video_codec_name(stream_.codecpar->codec_id),
                                                 count_field(fields, "width"), count_field(fields, "height")});
-  track.caps = gst::take_string(gst_caps_to_string(caps.get()));
+  coding_.parsed_caps = gst::take_string(gst_caps_to_string(caps.get()));
   track.pixel_aspect = fraction_of(ratio_field(fields, "pixel-aspect-ratio")).value_or(Fraction{});
   track.frame_rate = believable_rate(ratio_field(fields, "framerate"));
   track.bit_depth = std::max(count_field(fields, "bit-depth-luma"), 8U);
@@ -189,7 +189,8 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   const SequenceFacts sequence =
       read_sequence(track.codec, frame).value_or(SequenceFacts{pictures_kept(track.codec)});
   track.decoder_frames = sequence.pictures;
-  track.smallest_block = sequence.smallest_block;
+  coding_.smallest_block = sequence.smallest_block;
+  coding_.cropped_at_corner = sequence.cropped_at_corner;
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
   // VP9 has no word for the transfer function, and its parser makes one up from the matrix.
   const GstVideoColorimetry own = colour_in(caps.get());
@@ -206,10 +207,6 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
     stored_ = gst::adopt(gst_caps_copy(stored_.get()));
     gst_caps_set_simple(stored_.get(), "chroma-site", G_TYPE_STRING,
                         sequence.chroma_location == 1 ? "jpeg" : "cosited", nullptr);
-  }
-  if (stored_ && sequence.cropped_at_corner) {
-    stored_ = gst::adopt(gst_caps_copy(stored_.get()));
-    gst_caps_set_simple(stored_.get(), corner_crop_field, G_TYPE_BOOLEAN, TRUE, nullptr);
   }
   states_colour_ = has_own;
 }
@@ -285,12 +282,17 @@ std::optional<VideoTrack> VideoSurvey::conclude() {
   }
   if (const auto aspect = fraction_of(stated_aspect(stream_, format_, track))) {
     track.pixel_aspect = *aspect;
+    coding_.container_states_aspect = true;
     gst_caps_set_simple(caps.get(), "pixel-aspect-ratio", GST_TYPE_FRACTION,
                         static_cast<gint>(aspect->numerator), static_cast<gint>(aspect->denominator),
                         nullptr);
   }
-  track.stored_caps = gst::take_string(gst_caps_to_string(caps.get()));
-  track.caps = stored_ && parser_ ? track.caps : track.stored_caps;
+  coding_.copied = !stored_;
+  coding_.stored_caps = gst::take_string(gst_caps_to_string(caps.get()));
+  if (!stored_ || !parser_) {
+    coding_.parsed_caps = coding_.stored_caps;
+  }
+  track.coding = std::make_shared<const Coding>(coding_);
   return track;
 }
 

@@ -5,7 +5,8 @@
 
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/graph.h"
+#include "service/pipeline/graph/graph.h"
+#include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/reader.h"
 
 namespace tidepool::pipeline {
@@ -36,6 +37,7 @@ class VideoSurvey {
   gst::Owned<GstCaps> stored_;
   gst::Owned<GstCaps> copying_;
   std::optional<VideoTrack> track_;
+  Coding coding_;
   /// The stream's own word then counts, and not the container's.
   bool states_colour_ = false;
   std::uint64_t packets_ = 0;

@@ -1,4 +1,4 @@
-#include "service/pipeline/output/container.h"
+#include "service/pipeline/definition/container.h"
 #include "service/pipeline/output/muxer.h"
 #include "service/pipeline/output/target.h"
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 

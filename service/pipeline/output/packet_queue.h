@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 #include "service/pipeline/output/staged_file.h"
 
 namespace tidepool::pipeline {

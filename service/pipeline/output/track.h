@@ -6,7 +6,7 @@
 #include <gst/video/video.h>
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 

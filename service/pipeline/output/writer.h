@@ -7,8 +7,8 @@
 
 #include <tidepool/pipeline/run.h>
 
+#include "service/pipeline/definition/container.h"
 #include "service/pipeline/fields.h"
-#include "service/pipeline/output/container.h"
 #include "service/pipeline/output/packet_queue.h"
 #include "service/pipeline/output/target.h"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "service/pipeline/av.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include "gst-plugin/lib/messages.h"
-#include "service/pipeline/graph.h"
+#include "service/pipeline/graph/graph.h"
+#include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/video_caps.h"
-#include "service/pipeline/picture.h"
+#include "service/pipeline/planning/picture.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -46,7 +47,7 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
       input_(gst::adopt(gst_element_get_static_pad(head, "sink"))),
       shown_at_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-shown"))),
       hidden_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-hidden"))),
-      caps_(gst::adopt(gst_caps_from_string(track.stored_caps.c_str()))),
+      caps_(gst::adopt(gst_caps_from_string(coding_of(track).stored_caps.c_str()))),
       clock_(track.frame_rate.value_or(default_frame_rate), keeps_lengths_, tick == 1ms ? GST_MSECOND : 0) {
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* /*pad*/, GstPadProbeInfo& info) {
     return lets_out(info) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;

@@ -13,7 +13,7 @@
 #include "pool/backends/host/pages.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/engines/common/decoder_memory.h"
-#include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/input/coding.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -48,7 +48,7 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
   const auto geometry_for =
       source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
   const Bytes canvas = host::Pages::cost(geometry_for(frame.format, frame.width, frame.height).bytes());
-  if (source.stored_caps.starts_with(copying_type)) {
+  if (coding_of(source).copied) {
     // Its own pictures may have alpha or motion vectors too. Each thread has two in hand, and their packets,
     // which for some of these codecs are as large.
     design.overheads.push_back(
@@ -57,7 +57,7 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
     return {design, Domain::host(), canvas, {}};
   }
   const Bytes tables = decoder_bytes(source.codec, frame.width, frame.height, source.bit_depth,
-                                     source.decoder_frames, threads, source.smallest_block);
+                                     source.decoder_frames, threads, coding_of(source).smallest_block);
   // With more chroma there are up to twice the coefficients.
   design.overheads.push_back(
       {Domain::host(), decoder, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});

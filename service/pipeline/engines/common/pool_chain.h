@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "service/pipeline/engine.h"
+#include "service/pipeline/engines/engine.h"
 
 namespace tidepool::pipeline {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "service/pipeline/input/coding.h"
+
 namespace tidepool::pipeline::nvidia {
 namespace {
 
@@ -38,7 +40,7 @@ Bytes surface_bytes(nvdec::Size size, std::uint32_t bit_depth, std::uint32_t pit
 }  // namespace
 
 nvdec::Size coded_size(const VideoTrack& source) {
-  const std::uint32_t block = source.codec == "hevc"                           ? source.smallest_block
+  const std::uint32_t block = source.codec == "hevc" ? coding_of(source).smallest_block
                               : source.codec == "vp9" || source.codec == "av1" ? 1
                                                                                : 16;
   return {static_cast<std::uint32_t>(rounded(source.width, block)),

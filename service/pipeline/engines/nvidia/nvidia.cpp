@@ -12,7 +12,7 @@
 #include "service/pipeline/engines/nvidia/memory.h"
 #include "service/pipeline/engines/nvidia/speed.h"
 #include "service/pipeline/engines/software/software.h"
-#include "service/pipeline/input/parameter_sets.h"
+#include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/video_caps.h"
 
 namespace tidepool::pipeline::nvidia {
@@ -32,12 +32,12 @@ Result<> check_stream(const VideoTrack& source) {
     return undecodable(fmt::format("the nvidia engine does not decode {}", source.codec));
   }
   if (source.chroma != "4:2:0" || (source.bit_depth != 8 && source.bit_depth != 10) ||
-      source.stored_caps.starts_with(copying_type)) {
+      coding_of(source).copied) {
     return undecodable(fmt::format("the nvidia engine decodes 4:2:0 of 8 or 10 bits, and this is {} of {}",
                                    source.chroma, source.bit_depth));
   }
   // With driver 580 such pictures come out uncropped.
-  if (source.stored_caps.find(corner_crop_field) != std::string::npos) {
+  if (coding_of(source).cropped_at_corner) {
     return undecodable("the nvidia engine does not decode a stream that is cropped at the left or the top");
   }
   return {};

@@ -6,7 +6,7 @@
 #include <tidepool/pipeline/devices.h>
 
 #include "pool/backends/nvdec/survey.h"
-#include "service/pipeline/engine.h"
+#include "service/pipeline/engines/engine.h"
 
 /// Decodes on an NVIDIA GPU, and encodes on the CPU.
 namespace tidepool::pipeline::nvidia {

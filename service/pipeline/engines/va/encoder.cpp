@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/engines/common/driver_memory.h"
-#include "service/pipeline/engines/common/keyframe_labels.h"
-#include "service/pipeline/engines/common/trial.h"
 #include "service/pipeline/engines/va/repairs.h"
 #include "service/pipeline/engines/va/va.h"
+#include "service/pipeline/engines/vaapi/driver_memory.h"
+#include "service/pipeline/engines/vaapi/keyframe_labels.h"
+#include "service/pipeline/engines/vaapi/trial.h"
 
 namespace tidepool::pipeline::va {
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string_view>
 
-#include "service/pipeline/graph.h"
+#include "service/pipeline/graph/graph.h"
 
 namespace tidepool::pipeline::va {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/pipeline/engines/common/gpu.h"
+#include "service/pipeline/engines/vaapi/gpu.h"
 
 namespace tidepool::pipeline::va {
 

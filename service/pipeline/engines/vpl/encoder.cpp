@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/engines/common/driver_memory.h"
-#include "service/pipeline/engines/common/keyframe_labels.h"
-#include "service/pipeline/engines/common/trial.h"
+#include "service/pipeline/engines/vaapi/driver_memory.h"
+#include "service/pipeline/engines/vaapi/keyframe_labels.h"
+#include "service/pipeline/engines/vaapi/trial.h"
 #include "service/pipeline/engines/vpl/vpl.h"
 
 namespace tidepool::pipeline::vpl {

@@ -24,6 +24,7 @@ struct Device {
     Codec codec = Codec::h264;
     bool low_power = false;
     std::uint32_t max_bit_depth = 8;
+    /// Whether it takes a `lookahead` above zero.
     bool lookahead = false;
   };
 
@@ -44,7 +45,9 @@ struct Device {
   std::string problem;
 };
 
-/// Tries each encoder on a few small frames, so it blocks for some seconds. Thread-safe.
+/// The GPUs of the kinds that this build has engines for. One that cannot be used is listed with its
+/// `problem`; the call fails only when a retry can help, as when a GPU is busy. It tries each encoder on a
+/// few small frames, so it blocks for some seconds. Thread-safe.
 [[nodiscard]] Result<std::vector<Device>> list_devices();
 
 }  // namespace tidepool

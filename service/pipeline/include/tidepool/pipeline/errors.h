@@ -6,6 +6,7 @@
 
 namespace tidepool {
 
+/// A job can also fail with any of the kinds in <tidepool/pool/error.h>.
 namespace errc {
 /// A value is missing, out of range, or at odds with another.
 inline constexpr ErrorKind invalid_job{"invalid_job"};
@@ -18,16 +19,48 @@ inline constexpr ErrorKind input_unsupported{"input_unsupported"};
 inline constexpr ErrorKind input_corrupt{"input_corrupt"};
 /// The media ends well short of what its header promises.
 inline constexpr ErrorKind input_truncated{"input_truncated"};
+/// The job names a host or a bucket that may not be used. This library itself takes only files.
+inline constexpr ErrorKind remote_not_allowed{"remote_not_allowed"};
+/// There is a file at an output's path, and `Output::overwrite` is not set.
 inline constexpr ErrorKind output_exists{"output_exists"};
 inline constexpr ErrorKind output_unwritable{"output_unwritable"};
+/// The disk or a quota has no space or no inodes left.
 inline constexpr ErrorKind disk_full{"disk_full", true};
 /// The file that was written did not pass its check, and was not published.
 inline constexpr ErrorKind output_incomplete{"output_incomplete"};
+/// A codec, a filter or a muxer failed, and neither the input nor the settings are known to be the cause.
 inline constexpr ErrorKind transcode_failed{"transcode_failed"};
-
-/// No frame moved for the stall timeout.
+/// No frame moved for `RunOptions::stall_timeout`.
 inline constexpr ErrorKind stalled{"stalled", true};
 }  // namespace errc
+
+/// The codes of warnings. Those of the `adaptivepool` element can appear too, and later versions may add
+/// more.
+namespace warning {
+/// A track is left out that the job did not ask to leave out.
+inline constexpr const char* track_dropped = "track_dropped";
+inline constexpr const char* subtitles_dropped = "subtitles_dropped";
+/// A rendition is larger than the source.
+inline constexpr const char* rendition_dropped = "rendition_dropped";
+/// An output has a size, and so has each of its renditions.
+inline constexpr const char* size_unused = "size_unused";
+/// There are video settings, but no video.
+inline constexpr const char* no_video = "no_video";
+/// A raw stream has no timing, and is given 25 frames a second.
+inline constexpr const char* frame_rate_assumed = "frame_rate_assumed";
+/// `fit_plan` changed the job.
+inline constexpr const char* settings_lowered = "settings_lowered";
+/// The input ends short, and `Job::allow_truncated` is set.
+inline constexpr const char* input_truncated = "input_truncated";
+/// Parts of the input are damaged, and were concealed or skipped.
+inline constexpr const char* decode_errors = "decode_errors";
+/// The stream's format changes midway on a GPU, which brings in a converter.
+inline constexpr const char* format_changed = "format_changed";
+/// The job was seen to use more memory than was planned.
+inline constexpr const char* plan_exceeded = "plan_exceeded";
+/// The job stood still midway until memory came free.
+inline constexpr const char* waiting_for_memory = "waiting_for_memory";
+}  // namespace warning
 
 /// Something that the user should know about a job that went ahead. Codes are stable; messages are not.
 struct Warning {

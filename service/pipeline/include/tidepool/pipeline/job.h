@@ -9,10 +9,15 @@
 #include <string_view>
 #include <vector>
 
-#include <tidepool/pool/error.h>
+#include <tidepool/pipeline/errors.h>
 
+// What to make. These are plain values, which mirror a job's JSON.
+//
+// Later versions add to the structs and enumerations of the pipeline's headers only at their ends, and with
+// defaults that change nothing. So name the members that you set, as in `{.input = "in.mkv"}`.
 namespace tidepool {
 
+/// `automatic` takes a GPU where one honours the job, and `software` otherwise.
 enum class Engine { automatic, software, va, vpl, nvidia };
 /// `automatic` is H.264, or the usual codec of a container that cannot hold that.
 enum class Codec { h264, hevc, av1, vp9, automatic };
@@ -31,11 +36,13 @@ enum class RateControl { vbr, cbr };
 [[nodiscard]] std::span<const std::string_view> names_of(Speed);
 [[nodiscard]] std::span<const std::string_view> names_of(RateControl);
 
+/// The text lasts as long as the program.
 template <class Enum>
 [[nodiscard]] std::string_view name_of(Enum value) {
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
+/// Empty for a name that no enumerator has.
 template <class Enum>
 [[nodiscard]] std::optional<Enum> from_name(std::string_view name) {
   const auto names = names_of(Enum{});
@@ -50,23 +57,26 @@ template <class Enum>
 /// What is left out takes the encoder's default. What an engine cannot honour is refused, never ignored.
 struct VideoSettings {
   Codec codec = Codec::automatic;
-  /// Of the displayed picture. With one of the two, the other follows the source's shape.
+  /// In pixels of the displayed picture, and even. With one of the two, the other follows the source's shape.
   std::optional<std::uint32_t> width;
   std::optional<std::uint32_t> height;
   /// 8 or 10. The default is 8 for H.264, and the source's for other codecs.
   std::optional<std::uint32_t> bit_depth;
   /// On the codec's CRF scale. It excludes `bitrate_kbps`.
   std::optional<double> quality;
+  /// The average, in thousands of bits a second.
   std::optional<std::uint32_t> bitrate_kbps;
   std::optional<Speed> speed;
   /// In frames; 0 is off.
   std::optional<std::uint32_t> lookahead;
+  /// How many frames a GPU's encoder may work on at once.
   std::optional<std::uint32_t> async_depth;
+  /// The most in a row.
   std::optional<std::uint32_t> b_frames;
   std::optional<std::uint32_t> ref_frames;
   /// In frames.
   std::optional<std::uint32_t> keyframe_interval;
-  /// The encoder's.
+  /// Those of a software encoder.
   std::optional<std::uint32_t> threads;
   /// For `bitrate_kbps`.
   std::optional<RateControl> rate_control;
@@ -111,6 +121,9 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+/// The greatest time that a job may give.
+inline constexpr std::chrono::seconds longest_time{10'000'000};
+
 /// The part of the input to use, in the time that a player shows for it.
 struct Trim {
   std::optional<std::chrono::nanoseconds> start;
@@ -120,14 +133,16 @@ struct Trim {
 };
 
 struct Job {
+  /// A regular file. Its content tells its format, and its name does not.
   std::filesystem::path input;
   Engine engine = Engine::automatic;
+  /// From 1 to 16. The input is read and decoded once for all of them.
   std::vector<Output> outputs;
-  /// The render node of the GPU to use, such as `/dev/dri/renderD128`. Empty leaves the choice open.
+  /// The GPU to use, as in `Device::path`. Empty leaves the choice open.
   std::string device;
   /// Lets `fit_plan` lower settings when the job would not fit its budget.
   bool fit = false;
-  /// The service starts jobs with a higher one first. Nothing else reads it.
+  /// For whoever queues jobs: a higher one starts first. This library has no queue, and only carries it.
   std::int32_t priority = 0;
   Trim trim;
   /// Transcodes what there is of an input that ends well short of what its header promises.
@@ -136,24 +151,8 @@ struct Job {
   bool operator==(const Job&) const = default;
 };
 
-/// A video setting that was lowered so that a job fits its budget.
-struct Adjustment {
-  /// `async_depth`, `threads` or `lookahead`.
-  std::string setting;
-  /// What the job asked for, or the encoder's default.
-  std::uint32_t from = 0;
-  std::uint32_t to = 0;
-  /// Places in `Job::outputs`, and in that output's `renditions` if it has any.
-  std::uint32_t output = 0;
-  std::optional<std::uint32_t> rendition;
-
-  /// Does nothing to a job that has no such output or rendition.
-  void apply_to(Job& job) const;
-  bool operator==(const Adjustment&) const = default;
-};
-
-/// Checks what can be checked without opening a file or loading a codec. The error's `field` is a JSON
-/// pointer such as `/outputs/0/video/height`.
+/// Checks what can be checked without opening a file or loading a codec. Fails with `invalid_job` or
+/// `unsupported_setting`, whose `field` is a JSON pointer such as `/outputs/0/video/height`. Thread-safe.
 [[nodiscard]] Result<> validate(const Job& job);
 
 }  // namespace tidepool

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -11,6 +12,10 @@
 #include <tidepool/pipeline/errors.h>
 
 namespace tidepool {
+
+namespace pipeline {
+struct Coding;
+}  // namespace pipeline
 
 struct Fraction {
   std::uint32_t numerator = 1;
@@ -25,12 +30,12 @@ enum class Orientation { upright, rotate_90, rotate_180, rotate_270, mirror, fli
 struct VideoTrack {
   /// `h264`, `hevc`, `av1`, `vp9`, `vp8`, `mpeg2`, `mpeg4`, or FFmpeg's name for any other.
   std::string codec;
-  /// As stored, before the pixel aspect and the orientation apply.
+  /// In pixels as stored, before the pixel aspect and the orientation apply.
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   Fraction pixel_aspect;
   Orientation orientation = Orientation::upright;
-  /// Empty when the stream states none, or none that can be believed.
+  /// In frames a second. Empty when the stream states none, or none that can be believed.
   std::optional<Fraction> frame_rate;
   std::uint32_t bit_depth = 8;
   /// `4:2:0`, `4:2:2`, `4:4:4` or `4:0:0`.
@@ -42,21 +47,19 @@ struct VideoTrack {
   bool full_range = false;
   /// The pictures that a decoder must keep, for reference and for reordering.
   std::uint32_t decoder_frames = 0;
-  /// The side of HEVC's smallest coding block, by which its decoder sizes motion tables. 8 for other codecs.
-  std::uint32_t smallest_block = 8;
   /// False for a raw stream, whose frames carry no times.
   bool timed = true;
-  /// GStreamer's caps for the stream once it is parsed, and as the file packages it.
-  std::string caps;
-  std::string stored_caps;
-  /// Its place among all of the file's tracks.
+  /// Its place among all of the file's tracks, from 0.
   std::uint32_t stream = 0;
+  /// What else `probe` found, for the library's own use. Copies share it.
+  std::shared_ptr<const pipeline::Coding> coding;
 };
 
 struct AudioTrack {
   /// As FFmpeg names it: `aac`, `ac3`, `mp3`, `opus`, `pcm_s16le` and so on.
   std::string codec;
   std::uint32_t channels = 0;
+  /// In hertz.
   std::uint32_t sample_rate = 0;
   /// Empty when unknown.
   std::string language;
@@ -80,10 +83,11 @@ struct SubtitleTrack {
 struct MediaInfo {
   /// `mp4` (QuickTime too), `matroska` (WebM too), `mpegts`, `avi`, `h264` and so on.
   std::string format;
+  /// Of the file.
   Bytes size;
   /// Empty when the file does not say.
   std::optional<std::chrono::nanoseconds> duration;
-  /// The track that a job transcodes.
+  /// The track that a job transcodes: the largest of those that move. Empty for a file with only sound.
   std::optional<VideoTrack> video;
   std::vector<AudioTrack> audio;
   /// What a job leaves out: further video tracks, cover art, data, and tracks that are empty or undecodable.
@@ -91,7 +95,8 @@ struct MediaInfo {
   std::vector<SubtitleTrack> subtitles;
 };
 
-/// Reads the start of a file. Blocks, for a few seconds at most; thread-safe.
+/// Reads the start of a file. Fails with one of the `input_` kinds, or with `cancelled` after a stop. Blocks,
+/// for a few seconds at most; thread-safe.
 [[nodiscard]] Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop = {});
 
 }  // namespace tidepool

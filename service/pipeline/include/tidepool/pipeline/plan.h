@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <tidepool/pipeline/errors.h>
@@ -12,12 +15,30 @@
 
 namespace tidepool {
 
+/// A video setting that was lowered so that a job fits its budget.
+struct Adjustment {
+  /// `async_depth`, `threads` or `lookahead`.
+  std::string setting;
+  /// What the job asked for, or the encoder's default.
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  /// Places in `Job::outputs`, and in that output's `renditions` if it has any.
+  std::uint32_t output = 0;
+  std::optional<std::uint32_t> rendition;
+
+  /// Does nothing to a job that has no such output or rendition.
+  void apply_to(Job& job) const;
+  bool operator==(const Adjustment&) const = default;
+};
+
+/// An audio track of an output, with the defaults filled in.
 struct EffectiveAudio {
   /// Its place in `MediaInfo::audio`.
   std::uint32_t track = 0;
   /// `aac`, `opus` or `copy`.
   AudioCodec codec = AudioCodec::aac;
   std::uint32_t channels = 0;
+  /// In hertz.
   std::uint32_t sample_rate = 0;
   /// Empty for a copy.
   std::optional<std::uint32_t> bitrate_kbps;
@@ -38,7 +59,7 @@ struct EffectiveOutput {
 struct Effective {
   /// Never `automatic`.
   Engine engine = Engine::software;
-  /// Why that engine.
+  /// Why that engine, for people.
   std::string reason;
   /// As in `Device::path`; empty when no GPU is used.
   std::string device;
@@ -51,21 +72,25 @@ struct Effective {
   std::vector<Adjustment> adjustments;
 };
 
+/// A value that owns no file, device or memory. It holds for as long as the input stays the same.
 struct JobPlan {
   Job job;
   MediaInfo input;
   Effective effective;
   /// `memory.total()` is the most that the job will use, and `memory.floor()` the least that it can run in.
+  /// An overhead that is made of frames which a codec or a driver allocates gives their number too.
   Plan memory;
   std::vector<Warning> warnings;
 };
 
-/// Validates the job, probes its input, chooses an engine and works out the memory. It writes nothing and
-/// does not look at the output paths. Blocks, for a few seconds at most; thread-safe.
-[[nodiscard]] Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop = {});
+/// What a term of a job's plan is for, as a phrase for people: `earlier pictures that later ones are decoded
+/// from`. The wording may change. The text lasts as long as the program, and is never empty.
+[[nodiscard]] std::string_view explanation_of(const Term& term);
 
-/// The code of the warning that a plan with adjustments has.
-inline constexpr const char* settings_lowered = "settings_lowered";
+/// Validates the job, probes its input, chooses an engine and works out the memory. It writes nothing and
+/// does not look at the output paths. Fails as `validate` and `probe` do, and with `unsupported_setting`,
+/// `engine_unavailable` or `device_unavailable`. Blocks, for a few seconds at most; thread-safe.
+[[nodiscard]] Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop = {});
 
 /// For a job with `fit` whose floor exceeds a limit: lowers async depth, then threads, then lookahead, each
 /// only as far as needed. The new plan's `job` has the lowered settings, and keeps to the engine and the GPU
@@ -74,14 +99,11 @@ inline constexpr const char* settings_lowered = "settings_lowered";
 [[nodiscard]] JobPlan fit_plan(JobPlan plan, const Limits& limits);
 
 /// Fails with `budget_too_small` when the plan's floor exceeds a limit. The message gives the bytes, the
-/// largest terms and, where there are any, settings that would fit.
+/// largest terms and, where there are any, settings that would fit. Blocks as `plan_job` does.
 [[nodiscard]] Result<> check_fit(const JobPlan& plan, const Limits& limits);
 
-/// The most that a plan which fits will use: its total, less the headroom that `limits` has no room for.
-[[nodiscard]] Demand reservation_for(const Plan& memory, const Limits& limits);
-
 /// Fails when an output exists and may not be replaced, is the input itself, or cannot be created. `run_job`
-/// checks the same; this lets a caller refuse a job before it waits its turn.
+/// checks the same; this lets a caller refuse a job before it waits its turn. It leaves nothing behind.
 [[nodiscard]] Result<> check_outputs(const Job& job);
 
 }  // namespace tidepool

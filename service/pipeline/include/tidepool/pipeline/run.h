@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -24,12 +25,13 @@ struct MemoryPeak {
 };
 
 struct Progress {
-  /// Video frames encoded.
+  /// Video frames encoded, by the encoder that is furthest behind.
   std::uint64_t frames = 0;
   /// How much of the media has been written.
   std::chrono::nanoseconds position{};
   /// From 0 to 1. It never goes back, and is 1 only once the output is published.
   double fraction = 0;
+  /// Since the job got its memory.
   std::chrono::nanoseconds elapsed{};
   MemoryPeak memory;
 };
@@ -37,14 +39,15 @@ struct Progress {
 struct RunOptions {
   /// Shared with whatever else holds a copy. Without one, the job has `Limits::automatic()` to itself.
   std::optional<Budget> budget;
-  /// How long to wait for others to release memory.
+  /// How long to wait for others to release memory, before the job fails with `budget_busy`.
   std::chrono::milliseconds wait_timeout = std::chrono::seconds{60};
   /// The job fails as `stalled` when it neither moves a frame nor uses a processor for this long, or moves
   /// no frame for ten times as long.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
-  /// Ends the job with `cancelled`.
+  /// Ends the job with `cancelled`, from any thread. Once the outputs are being published it is too late.
   std::stop_token stop;
-  /// Called a few times a second, on the thread that called `run_job`.
+  /// Called a few times a second, on the thread that called `run_job`, which watches nothing meanwhile.
+  /// The argument lasts for the call.
   std::function<void(const Progress&)> on_progress;
   /// Called on the same thread when the job begins to wait for memory, before it starts or midway.
   std::function<void(const Error& why)> on_wait;
@@ -53,9 +56,12 @@ struct RunOptions {
   bool owns_process = false;
 };
 
+/// What a job that succeeded has made.
 struct Report {
   struct File {
+    /// As the job gave it.
     std::filesystem::path path;
+    /// For HLS, that of all the playlists and segments.
     Bytes size;
     /// Video frames, counted in the finished file.
     std::uint64_t frames = 0;
@@ -74,7 +80,7 @@ struct Report {
 /// `needed` is the floor to try again with. Blocks until the job ends; jobs may run on many threads.
 [[nodiscard]] Result<Report> run_job(const JobPlan& plan, const RunOptions& options = {});
 
-/// `plan_job`, `fit_plan`, then `run_job`.
+/// `plan_job`, `fit_plan`, then `run_job`. It blocks and fails as they do.
 [[nodiscard]] Result<Report> transcode(const Job& job, const RunOptions& options = {});
 
 }  // namespace tidepool

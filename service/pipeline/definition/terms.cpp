@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <array>
+
+#include <tidepool/pipeline/plan.h>
+
+namespace tidepool {
+namespace {
+
+struct Explanation {
+  /// How the stage's name ends, before any picture size: `dec` stands for every decoder. Empty for any stage.
+  std::string_view stage;
+  std::string_view reason;
+  std::string_view text;
+};
+
+// The first that matches counts.
+constexpr auto explanations = std::to_array<Explanation>({
+    {"tidepool", reason::process, "the program, GStreamer and the codec libraries"},
+    {"remote client", reason::process, "the HTTP client, with TLS and its certificates"},
+    {"remote input", reason::queue, "the parts of the input that are downloaded ahead"},
+    {"coded video", reason::queue, "compressed data that waits for the decoder, or to be written"},
+    {"audio", reason::codec, "audio codecs, and sound that waits for its picture"},
+    {"container index", reason::process, "the files' sample tables, which grow with their length"},
+    {"libavfilter", reason::process, "FFmpeg's filter library, for deinterlacing or tone mapping"},
+    {"GPU driver", reason::driver, "the GPU's driver and runtime, loaded into the process"},
+    {"upload", reason::driver, "buffers and programs that copy frames to the GPU"},
+    {"new CUDA context", reason::driver, "what a context takes besides, for an instant when it is made"},
+    {"CUDA context", reason::driver, "what NVIDIA's driver takes for any process that uses the GPU"},
+    {"tee", reason::declared, "the frame being handed to each output's branch"},
+
+    {"nvdec", reason::in_flight, "the frame being copied from the GPU"},
+    {"dec", reason::references, "pictures that later ones are decoded from, or are shown before"},
+    {"dec", reason::threads, "pictures that the decoder's threads are working on"},
+    {"dec", reason::in_flight, "the frame being decoded"},
+    {"dec", reason::codec, "the decoder's tables and working memory"},
+    {"dec", reason::driver, "the driver's state and input buffers for decoding"},
+
+    {"deinterlace", reason::references, "neighbouring frames, from which missing lines are filled in"},
+    {"deinterlace", reason::in_flight, "the frame being deinterlaced"},
+    {"deinterlace", {}, "the deinterlacer's own frames and state"},
+    {"tonemap", reason::in_flight, "the frame being turned from HDR to SDR"},
+    {"tonemap", {}, "the tone mapper's colour table and working memory"},
+    {"videoflip", reason::in_flight, "the frame being turned upright"},
+    {"postproc", reason::driver, "the driver's state for scaling and converting"},
+
+    {"enc", reason::references, "frames that later ones are predicted from (ref_frames)"},
+    {"enc", reason::codec, "the encoder's reference pictures, tables and threads"},
+    {"enc", reason::driver, "the driver's state and motion data for encoding"},
+
+    {{}, reason::lookahead, "frames that the encoder studies before it codes them (lookahead)"},
+    {{}, reason::reordering, "frames that wait for a later one to be coded first (b_frames)"},
+    {{}, reason::async_depth, "frames that the GPU is encoding at once (async_depth)"},
+    {{}, reason::reconstruction, "the encoder's own pictures, as a player will decode them"},
+    {{}, reason::coded_buffers, "buffers that the GPU writes compressed frames to"},
+    {{}, reason::driver_cache, "a freed surface that the driver keeps for reuse"},
+    {{}, reason::queue, "spare frames that keep the stages busy, if the budget has room"},
+    {{}, reason::in_flight, "the frame being scaled or converted"},
+});
+
+}  // namespace
+
+std::string_view explanation_of(const Term& term) {
+  std::string_view stage = term.stage;
+  if (const std::size_t space = stage.find_last_not_of("0123456789x");
+      space != std::string_view::npos && stage[space] == ' ') {
+    stage = stage.substr(0, space);
+  }
+  const auto* found = std::ranges::find_if(explanations, [&](const Explanation& known) {
+    return stage.ends_with(known.stage) && (known.reason.empty() || known.reason == term.reason);
+  });
+  return found == explanations.end() ? "memory that this stage holds" : found->text;
+}
+
+}  // namespace tidepool

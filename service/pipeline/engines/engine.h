@@ -1,0 +1,74 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include <tidepool/pipeline/job.h>
+#include <tidepool/pipeline/media.h>
+#include <tidepool/pool/plan.h>
+
+#include "service/pipeline/fields.h"
+#include "service/pipeline/graph/element_spec.h"
+#include "service/pipeline/planning/picture.h"
+
+namespace tidepool::pipeline {
+
+/// One video to be encoded: an output's, or one of its renditions.
+struct Rendering {
+  Place place;
+  /// With a codec chosen.
+  VideoSettings settings;
+  Picture picture;
+  /// It is cut into segments, so its keyframes must fall on the same frames as those of its fellows.
+  bool segmented = false;
+
+  /// The settings, with the picture's size and depth filled in.
+  [[nodiscard]] VideoSettings sized_settings() const;
+};
+
+struct VideoRequest {
+  const VideoTrack& source;
+  /// At least one.
+  std::span<const Rendering> renderings;
+  /// About how many are decoded.
+  double frames = 0;
+
+  /// Eight bits cannot carry HDR.
+  [[nodiscard]] bool tone_maps(const Rendering& rendering) const {
+    return source.hdr && rendering.picture.bit_depth == 8;
+  }
+};
+
+/// The elements of one rendering, from decoded frames to coded ones. One has the role of encoder.
+struct Limb {
+  std::vector<ElementSpec> chain;
+  VideoSettings effective;
+};
+
+/// How an engine would do a job.
+struct VideoDesign {
+  /// From parsed input to decoded, progressive frames. One element has the role of decoder.
+  std::vector<ElementSpec> trunk;
+  /// One for each rendering.
+  std::vector<Limb> limbs;
+  /// One for each element that writes frames.
+  std::vector<PoolNeeds> pools;
+  std::vector<Overhead> overheads;
+  /// The GPU's name; empty when no GPU is used.
+  std::string device;
+
+  /// What else the user should know of how the job is done.
+  std::string remark;
+  /// Frames reach the GPU without its help.
+  bool copies_slowly = false;
+};
+
+[[nodiscard]] std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role);
+
+inline constexpr std::uint32_t default_keyframe_interval = 250;
+
+/// Fails with `unsupported_setting` for that video setting.
+[[nodiscard]] tl::unexpected<Error> refuse(const char* setting, const std::string& why);
+
+}  // namespace tidepool::pipeline

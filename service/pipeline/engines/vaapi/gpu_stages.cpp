@@ -1,0 +1,152 @@
+#include "service/pipeline/engines/vaapi/gpu_stages.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "service/pipeline/engines/common/cpu_stages.h"
+#include "service/pipeline/engines/vaapi/driver_memory.h"
+#include "service/pipeline/engines/vaapi/standby.h"
+#include "service/pipeline/engines/vaapi/trial.h"
+#include "service/pipeline/graph/repairs.h"
+#include "service/pipeline/input/coding.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// Empty when the GPU can make the encoders' frames.
+std::string obstacle_to(const VideoRequest& request, const Gpu& gpu, const std::string& decoder) {
+  const VideoTrack& source = request.source;
+  const bool plain = source.chroma == "4:2:0" && source.bit_depth <= 10;
+  if (!plain || !accepts(decoder, coding_of(source).parsed_caps) ||
+      !is_installed(gpu.element(source.interlaced ? "deinterlace" : "postproc"))) {
+    return fmt::format("the GPU cannot decode {}{}-bit {} {} at {}x{}",
+                       source.interlaced ? "interlaced " : "", source.bit_depth, source.chroma, source.codec,
+                       source.width, source.height);
+  }
+  // Intel's video processor has a curve for HDR10 only, on some GPUs, and only with mastering metadata.
+  const bool tone_maps = std::ranges::any_of(
+      request.renderings, [&](const Rendering& rendering) { return request.tone_maps(rendering); });
+  return tone_maps ? "it is the CPU that tone-maps HDR" : "";
+}
+
+bool runs_ahead(const VideoSettings& video) { return video.async_depth > 1U || video.lookahead > 0U; }
+
+PoolChain add_trunk(const VideoRequest& request, const Gpu& gpu, const std::string& decoder,
+                    VideoDesign& design) {
+  const VideoTrack& source = request.source;
+  const Bytes decoded = gpu.surface_bytes(source.width, source.height, source.bit_depth);
+  design.trunk.push_back({decoder, {}, ElementSpec::Role::decoder});
+  // VP9 and AV1 can show a picture of a context that is gone, and iHD 23.1 crashes on a wait for such a one.
+  const bool paced = std::ranges::any_of(design.limbs, runs_ahead, &Limb::effective) &&
+                     (source.codec == "h264" || source.codec == "hevc");
+  if (paced) {
+    design.trunk.back().prepare = pace_decoder;
+  }
+  std::uint32_t ahead = 2;
+  for (const Limb& limb : design.limbs) {
+    ahead =
+        std::max(ahead, *limb.effective.async_depth + *limb.effective.lookahead + *limb.effective.b_frames);
+  }
+  design.overheads.push_back(
+      {gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, paced ? decoder_pace : ahead)});
+  PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
+  ElementSpec deinterlacer{gpu.element("deinterlace")};
+  deinterlacer.prepare = [source](GstElement* made) { keep_first_fields(made, source); };
+  if (source.interlaced) {
+    pools.add_stage({deinterlacer}, decoded, {Need{deinterlacer.factory, reason::references, 1}});
+    design.overheads.push_back(
+        {gpu.domain, deinterlacer.factory, reason::driver, deinterlacer_bytes(decoded)});
+  } else {
+    pools.add_passthrough({standby_for({deinterlacer}, "video/x-raw(ANY),interlace-mode=progressive")});
+  }
+  pools.fork(design.limbs.size());
+  return pools;
+}
+
+void add_limb(const VideoTrack& source, const Picture& picture, const Gpu& gpu, GpuEncoder& encoder,
+              PoolChain pools, VideoDesign& design) {
+  std::vector<ElementSpec> converter{{gpu.element("postproc")},
+                                     ElementSpec{"capsfilter"}.set("caps", surface_caps(picture))};
+  if (source.orientation != Orientation::upright) {
+    converter.front().set("video-direction", video_direction(source.orientation));
+  }
+  if (source.width == picture.width && source.height == picture.height &&
+      source.bit_depth == picture.bit_depth && source.orientation == Orientation::upright &&
+      source.pixel_aspect.numerator == source.pixel_aspect.denominator) {
+    if (!runs_ahead(encoder.effective) && design.limbs.size() == 1) {
+      // The decoder's pool is still growing when the encoder frees a surface of the same size, and takes it.
+      std::erase_if(encoder.overheads,
+                    [](const Overhead& overhead) { return overhead.reason == reason::driver_cache; });
+    }
+    // An idle converter would take 14 MiB.
+    pools.add_passthrough({standby_for(converter, surface_caps(picture))});
+  } else {
+    design.overheads.push_back(
+        {gpu.domain, converter.front().factory, reason::driver, converter_bytes(source)});
+    pools.add_stage(converter, gpu.surface_bytes(picture.width, picture.height, picture.bit_depth));
+  }
+  pools.add_holders(encoder.needs);
+}
+
+/// An encoder that cannot fetch frames with the GPU's help has the CPU write into its surfaces.
+void add_cpu_limb(CpuStages& stages, const Rendering& rendering, const Gpu& gpu, const GpuEncoder& encoder,
+                  Limb& limb, VideoDesign& design) {
+  const Picture& picture = rendering.picture;
+  const Bytes surface = gpu.surface_bytes(picture.width, picture.height, picture.bit_depth);
+  if (encoder.uploader) {
+    stages.add_limb(rendering, {surface_format(picture.bit_depth), true}, limb);
+    design.overheads.push_back(
+        {gpu.domain, "upload", reason::driver, uploader_bytes + surface * (total_frames(encoder.needs) + 3)});
+  } else {
+    stages.add_limb(rendering,
+                    {surface_format(picture.bit_depth), false, {{gpu.domain, surface, encoder.needs}}}, limb);
+    design.overheads.push_back({gpu.domain, "upload", reason::driver, uploader_bytes + surface * 3});
+    design.copies_slowly = true;
+  }
+}
+
+}  // namespace
+
+Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu,
+                                  GpuEncoderFunction make_encoder) {
+  VideoDesign design{.overheads = {{Domain::host(), "GPU driver", reason::driver, driver_host_bytes}},
+                     .device = gpu.node.path};
+  const std::string decoder = gpu.element(element_codec(request.source.codec) + "dec");
+  const std::string obstacle = obstacle_to(request, gpu, decoder);
+  std::vector<GpuEncoder> encoders;
+  for (const Rendering& rendering : request.renderings) {
+    auto encoder = make_encoder(gpu, rendering.picture, rendering.sized_settings());
+    if (!encoder) {
+      return fail(rendering.place.locate(std::move(encoder.error())));
+    }
+    if (!obstacle.empty() && encoder->uploader &&
+        !try_out(gpu, {rendering.picture.bit_depth, {*encoder->uploader}, Trial::Source::system})) {
+      return fail(errc::input_unsupported, obstacle + ", and the encoder takes no frames from the CPU",
+                  "/input");
+    }
+    design.limbs.push_back({{}, encoder->effective});
+    encoders.push_back(std::move(*encoder));
+  }
+  if (obstacle.empty()) {
+    const PoolChain trunk = add_trunk(request, gpu, decoder, design);
+    for (std::size_t index = 0; index < encoders.size(); ++index) {
+      add_limb(request.source, request.renderings[index].picture, gpu, encoders[index],
+               trunk.branch(design.limbs[index]), design);
+    }
+  } else {
+    CpuStages stages{request, design};
+    for (std::size_t index = 0; index < encoders.size(); ++index) {
+      add_cpu_limb(stages, request.renderings[index], gpu, encoders[index], design.limbs[index], design);
+    }
+    design.remark = "the CPU decodes, since " + obstacle;
+  }
+  for (std::size_t index = 0; index < encoders.size(); ++index) {
+    design.limbs[index].chain.push_back(std::move(encoders[index].element));
+    design.overheads.insert(design.overheads.end(), encoders[index].overheads.begin(),
+                            encoders[index].overheads.end());
+  }
+  return design;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "service/pipeline/graph/element_spec.h"
+
+namespace tidepool::pipeline {
+
+/// A GStreamer pipeline that is stopped when this is destroyed. Declare it after whatever its callbacks use.
+class Graph {
+ public:
+  Graph();
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph();
+
+  [[nodiscard]] GstElement* get() const { return pipeline_.get(); }
+
+  /// Adds elements and links them in order. The graph owns them. Thread-safe.
+  [[nodiscard]] Result<std::vector<GstElement*>> add(std::span<const ElementSpec> chain) const;
+  [[nodiscard]] Result<GstElement*> add(const ElementSpec& spec) const;
+
+  /// A failure to start arrives as a message.
+  void play() const;
+  /// Returns once no streaming thread is left.
+  void stop() const;
+  /// The next error, warning or end of stream; null when there is none in time.
+  [[nodiscard]] gst::Owned<GstMessage> next_message(std::chrono::milliseconds timeout) const;
+  /// Ends the run with this error, from any thread.
+  void abort(const Error& error) const;
+  /// Tells of an end of stream besides that of the sinks, from any thread.
+  void announce_end() const;
+
+ private:
+  gst::Owned<GstElement> pipeline_;
+  gst::Owned<GstBus> bus_;
+};
+
+/// As `Graph::add`, for any bin.
+[[nodiscard]] Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const ElementSpec> chain);
+
+/// Links two elements; a null pad name stands for any pad that fits.
+[[nodiscard]] Result<> link(GstElement* from, const char* output, GstElement* to, const char* input);
+
+/// Calls `callback` on a streaming thread for whatever of `type` passes a pad, for as long as the pad lives.
+void add_probe(GstPad* pad, unsigned type,
+               std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
+void add_probe(GstElement* element, const char* pad, unsigned type,
+               std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
+
+/// The segment that a pad is in; a time segment from zero when it has none.
+[[nodiscard]] GstSegment segment_of(GstPad* pad);
+
+/// The text of an error or a warning, with the element's own explanation where it gave one.
+[[nodiscard]] std::string describe_message(GstMessage* message);
+
+}  // namespace tidepool::pipeline

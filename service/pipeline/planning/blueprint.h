@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include <tidepool/pipeline/plan.h>
+
+#include "service/pipeline/planning/selection.h"
+
+namespace tidepool::pipeline {
+
+/// A plan, and the elements that carry out its video. They are empty when it makes none.
+struct Blueprint {
+  JobPlan plan;
+  Selection selection;
+  /// From the file's packets to decoded frames.
+  std::vector<ElementSpec> trunk;
+  /// One for each of the selection's renderings, from the trunk to a sink.
+  std::vector<Limb> limbs;
+};
+
+/// Works everything out from a valid job and what the probe found. It reads no file.
+[[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input);
+/// The same with the outputs settled, as for a stream that has changed midway.
+[[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input,
+                                               const Selection& selection);
+
+/// A plan's job, with the engine and the device that were chosen for it.
+[[nodiscard]] Job pinned_job(const JobPlan& plan);
+
+}  // namespace tidepool::pipeline

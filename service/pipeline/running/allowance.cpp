@@ -1,0 +1,104 @@
+#include "service/pipeline/running/allowance.h"
+
+namespace tidepool::pipeline {
+
+Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
+  Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
+  const std::string name = "the job for " + plan.job.outputs.front().path.filename().string();
+  auto whole = check_fit(plan, shared.limits()).and_then([&] { return shared.reserve({name}); });
+  if (!whole) {
+    return fail(std::move(whole.error()));
+  }
+  Budget parts = shared.within_ticket(whole->ticket(), name);
+  return parts.reserve({"the job's codecs and process"}).and_then([&](Reservation overheads) {
+    auto allowance = std::make_unique<Allowance>(std::move(*whole), parts, std::move(overheads));
+    return allowance->cover(plan, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
+      return std::move(allowance);
+    });
+  });
+}
+
+Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
+  std::unique_lock lock{mutex_};
+  const Demand floor = asked_ = larger_of(floor_, plan.memory.floor());
+  covering_ = true;
+  lock.unlock();
+  const Result<> reserved = whole_.set_floor(floor, wait);
+  lock.lock();
+  covering_ = false;
+  return reserved.map([&] {
+    floor_ = floor;
+    overheads_due_ = plan.memory.sum(Term::Kind::overhead);
+    charge_overheads_locked();
+  });
+}
+
+/// The pools of an earlier format may fill the job's floor for a moment, so this is tried until it succeeds.
+void Allowance::charge_overheads_locked() {
+  if (overheads_due_ && overheads_.ask_for_floor(*overheads_due_)) {
+    charge_.reset();
+    // Within a floor, this cannot fail.
+    (void)overheads_.charge(*overheads_due_).map([&](Charge made) { charge_ = std::move(made); });
+    overheads_due_.reset();
+  }
+}
+
+bool Allowance::is_waiting() const {
+  const std::scoped_lock lock{mutex_};
+  return covering_ || !parts_.snapshot().waiters.empty();
+}
+
+Demand Allowance::covered() const {
+  const std::scoped_lock lock{mutex_};
+  return larger_of(floor_, parts_.snapshot().reserved);
+}
+
+Result<> Allowance::correct(const Demand& observed, const Demand& covered_before) {
+  Demand excess;
+  for (const auto& [domain, bytes] : observed - larger_of(covered(), covered_before)) {
+    excess = excess + Demand::only_in(domain, bytes.rounded_up(mib(1)));
+  }
+  whole_.report_unplanned(excess);
+  const std::scoped_lock lock{mutex_};
+  charge_overheads_locked();
+  unplanned_ = excess;
+  if (excess.empty()) {
+    return {};
+  }
+  peak_ = larger_of(std::move(peak_), parts_.snapshot().allocated + excess);
+  return whole_.check_unplanned();
+}
+
+Demand Allowance::floor() const {
+  const std::scoped_lock lock{mutex_};
+  return floor_;
+}
+
+Demand Allowance::unplanned() const {
+  const std::scoped_lock lock{mutex_};
+  return unplanned_;
+}
+
+Demand Allowance::peak() const {
+  const std::scoped_lock lock{mutex_};
+  return larger_of(peak_, parts_.snapshot().peak_allocated);
+}
+
+Error Allowance::for_whole_job(Error error) const {
+  if (error.shortfall) {
+    Shortfall& shortfall = *error.shortfall;
+    const Domain domain =
+        Domain::gpu(shortfall.domain, false);  // The name alone identifies it, the host too.
+    const Bytes missing = shortfall.needed - shortfall.available;
+    const BudgetSnapshot parts = parts_.snapshot();
+    const std::scoped_lock lock{mutex_};
+    const Bytes asked = std::max(asked_[domain], parts.peak_needed[domain]) + unplanned_[domain];
+    // A pool that could not borrow a frame has asked for no floor.
+    const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
+    shortfall.needed = asked > floor_[domain] ? asked : held + missing;
+    shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
+  }
+  return error;
+}
+
+}  // namespace tidepool::pipeline

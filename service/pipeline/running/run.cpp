@@ -1,0 +1,126 @@
+#include <tidepool/pipeline/run.h>
+
+#include "service/pipeline/custody.h"
+#include "service/pipeline/files/delivery.h"
+#include "service/pipeline/running/gpu_watch.h"
+#include "service/pipeline/running/replanner.h"
+#include "service/pipeline/running/supervisor.h"
+
+namespace tidepool {
+namespace {
+
+using namespace pipeline;
+
+Result<> open_writers(const Job& job, std::span<const Destination> destinations, const std::stop_token& stop,
+                      std::deque<Writer>& writers) {
+  for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
+    const Output& output = job.outputs[index];
+    const Destination& to = destinations[index];
+    auto target = container_of(output.path)->is_hls() ? hls_target(to, output, stop) : file_target(to, stop);
+    if (!target) {
+      return fail(Place{index}.locate(std::move(target.error())));
+    }
+    writers.emplace_back(std::move(*target), to, index);
+  }
+  return {};
+}
+
+/// Runs the pipeline and takes it down.
+Result<Transcoder::Outcome> write(const Blueprint& blueprint, const Root& root, std::deque<Writer>& writers,
+                                  Allowance& allowance, const RunOptions& options, Supervisor& supervisor) {
+  Replanner replanner{blueprint, allowance, options.wait_timeout};
+  return Transcoder::create(blueprint, root, writers, allowance.budget(), options.stop)
+      .and_then([&](std::unique_ptr<Transcoder> transcoder) {
+        if (GstElement* decoder = transcoder->video_decoder()) {
+          replanner.watch(decoder);
+        }
+        const Result<> ended = supervisor.run(*transcoder);
+        replanner.cancel();
+        return ended.and_then([&] { return transcoder->conclude(); });
+      });
+}
+
+Result<std::vector<Report::File>> finish(std::deque<Writer>& writers, std::uint64_t frames) {
+  std::vector<Report::File> files;
+  for (Writer& writer : writers) {
+    auto file = writer.finish(frames);
+    if (!file) {
+      return fail(std::move(file.error()));
+    }
+    files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+Result<Receipt> stage(std::deque<Writer>& writers) {
+  Receipt receipt;
+  for (Writer& writer : writers) {
+    auto staged = writer.stage();
+    if (!staged) {
+      return fail(std::move(staged.error()));
+    }
+    receipt.push_back(std::move(*staged));
+  }
+  return receipt;
+}
+
+Result<> stage_and_publish(std::deque<Writer>& writers, std::span<const Destination> destinations,
+                           const Report& report, const Custody& custody, const std::stop_token& stop) {
+  const Result<Receipt> allowed = stage(writers).and_then([&](Receipt receipt) {
+    return (custody.on_publish ? custody.on_publish(report, print_receipt(receipt)) : Result<>{}).map([&] {
+      return std::move(receipt);
+    });
+  });
+  if (allowed) {
+    return deliver(destinations, *allowed);
+  }
+  if (Remote* remote = custody.root.remote()) {
+    if (stop.stop_requested() || allowed.error().is(errc::cancelled)) {
+      remote->hurry();
+    }
+    discard(destinations);
+  }
+  return fail(allowed.error());
+}
+
+}  // namespace
+
+Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, const RunOptions& options) {
+  const auto blueprint =
+      validate(plan.job)
+          .and_then(initialise)
+          .and_then([&] { return check_outputs_in(custody.root, plan.job, custody.job_id, options.stop); })
+          .and_then([&] { return make_blueprint(pinned_job(plan), plan.input); });
+  auto allowance =
+      blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
+  if (!allowance) {
+    return fail(allowance.error());
+  }
+  if (const Result<> room = await_gpu(blueprint->plan, options); !room) {
+    return fail(room.error());
+  }
+  Supervisor supervisor{plan, options, **allowance};
+  const std::vector<Destination> destinations = Destination::all_of(plan.job, custody.root, custody.job_id);
+  std::deque<Writer> writers;
+  return open_writers(plan.job, destinations, options.stop, writers)
+      .and_then([&] { return write(*blueprint, custody.root, writers, **allowance, options, supervisor); })
+      .and_then([&](const Transcoder::Outcome& outcome) {
+        return finish(writers, outcome.frames).map([&](std::vector<Report::File> files) {
+          return supervisor.conclude(std::move(files), outcome.warnings);
+        });
+      })
+      .and_then([&](const Report& report) {
+        return stage_and_publish(writers, destinations, report, custody, options.stop);
+      })
+      .map([&] { return supervisor.finish(); });
+}
+
+Result<Report> run_job(const JobPlan& plan, const RunOptions& options) { return run_in({}, plan, options); }
+
+Result<Report> transcode(const Job& job, const RunOptions& options) {
+  return plan_job(job, options.stop).and_then([&](const JobPlan& plan) {
+    return run_job(fit_plan(plan, options.budget ? options.budget->limits() : Limits::automatic()), options);
+  });
+}
+
+}  // namespace tidepool

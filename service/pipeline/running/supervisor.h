@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "service/pipeline/running/memory_watch.h"
+#include "service/pipeline/running/transcoder.h"
+
+namespace tidepool::pipeline {
+
+/// Follows a transcoder to its end, on the caller's thread. What it is given must outlive it.
+class Supervisor {
+ public:
+  Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance);
+
+  [[nodiscard]] Result<> run(Transcoder& transcoder);
+  /// The report as it will be once the files are published.
+  [[nodiscard]] Report conclude(std::vector<Report::File> files, const std::vector<Warning>& warnings);
+  /// Announces that they are.
+  [[nodiscard]] Report finish();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  [[nodiscard]] Result<> hear(GstMessage* message);
+  [[nodiscard]] Result<> watch_memory();
+  [[nodiscard]] Result<> watch_wait();
+  void measure(const Transcoder& transcoder);
+  void measure_resources();
+  void announce() const;
+  /// Keeps the first warning of each kind, and one for each track that is dropped.
+  void note(std::optional<Warning> warning);
+
+  const JobPlan& plan_;
+  const RunOptions& options_;
+  Allowance& allowance_;
+  MemoryWatch memory_;
+  const Clock::time_point start_ = Clock::now();
+  Report report_;
+  /// While a part of the job is in line for memory, and the last reason that one gave.
+  std::optional<Clock::time_point> waiting_since_;
+  std::optional<Error> wait_reason_;
+};
+
+}  // namespace tidepool::pipeline
