@@ -8,6 +8,7 @@ test_options = ['optimization=0']
 add_test_setup(
   'calm',
   env: {'MEMORY_PRESSURE_WATCH': '/dev/null', 'SVT_LOG': '1', 'MALLOC_PERTURB_': '165'},
+  exclude_suites: 'install-more',
   is_default: true,
 )
 
@@ -25,6 +26,7 @@ subdir('chaos')
 subdir('fuzz')
 subdir('browser')
 subdir('deployment')
+subdir('install')
 subdir('bench')
 subdir('fit')
 subdir('examples')

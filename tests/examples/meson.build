@@ -7,8 +7,6 @@ test(
   depends: stand_in,
 )
 
-test('installed', find_program('installed'), args: meson.project_build_root(), timeout: 300)
-
 vpl_transcode_example = executable(
   'vpl_transcode',
   'vpl_transcode.cpp',
