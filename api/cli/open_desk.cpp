@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "service/cluster/node.h"
-#include "service/store/postgres_store.h"
-#include "service/store/sqlite_store.h"
+#include "service/store/postgres/store.h"
+#include "service/store/sqlite/store.h"
 
 namespace tidepool::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "api/cli/settings.h"
 #include "service/cluster/roster.h"
-#include "service/jobs/scheduler.h"
+#include "service/jobs/scheduler/scheduler.h"
 
 /// What differs between a service with a store of its own and a node of a cluster.
 namespace tidepool::cli {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "service/jobs/remains.h"
+#include "service/common/sleep.h"
+#include "service/jobs/scheduler/remains.h"
 #include "service/pipeline/files/address.h"
 #include "service/pipeline/files/errors.h"
 
@@ -41,7 +42,7 @@ void Claimer::claim_until(const std::stop_token& stop) {
     if (next == Next::wait) {
       parts_.bell.wait(poll_interval, stop);
     } else if (next == Next::pause) {
-      Bell{}.wait(parts_.options.fault_pause, stop);
+      sleep_unless_stopped(parts_.options.fault_pause, stop);
     }
   }
 }
@@ -49,7 +50,7 @@ void Claimer::claim_until(const std::stop_token& stop) {
 void Claimer::take_over_until(const std::stop_token& stop) const {
   while (!stop.stop_requested()) {
     if (!take_over()) {
-      Bell{}.wait(poll_interval, stop);
+      sleep_unless_stopped(poll_interval, stop);
     }
   }
 }
@@ -125,8 +126,7 @@ bool Claimer::make_way(Offer& offer, bool is_idle) {
 }
 
 Claimer::Next Claimer::plan(Claim claim, const std::string& assessor, const std::stop_token& stop) {
-  jobs::Planner& planner = parts_.scheduler.planner();
-  if (const Result<> allowed = planner.check(claim.record.request); !allowed) {
+  if (const Result<> allowed = parts_.scheduler.planner().check(claim.record.request); !allowed) {
     // The node that accepted the job had nothing against it, so the cause is this one's.
     const Error& error = allowed.error();
     release(std::move(claim),
@@ -135,13 +135,8 @@ Claimer::Next Claimer::plan(Claim claim, const std::string& assessor, const std:
   }
   const auto probe =
       probes_.emplace(probes_.end(), std::move(claim), assessor, parts_.scheduler.budget().limits);
-  const auto work = [this, probe, &planner, stop] {
-    const jobs::Record& record = probe->claim.record;
-    // Outputs that an earlier run may have published are for the next run to look at.
-    Result<jobs::Status> status =
-        (record.publication ? Result<>{} : planner.check_outputs(record.request, stop)).and_then([&] {
-          return planner.fit_again(record.request, probe->limits, record.status.memory.rise(), stop);
-        });
+  const auto work = [this, probe, stop] {
+    Result<jobs::Status> status = assess(*probe, stop);
     probe->has_ended = true;
     parts_.bell.ring();
     return status;
@@ -151,6 +146,17 @@ Claimer::Next Claimer::plan(Claim claim, const std::string& assessor, const std:
   probe->status =
       std::async(is_remote ? std::launch::async | std::launch::deferred : std::launch::deferred, work);
   return probe->status.wait_for(0s) == std::future_status::deferred ? conclude(probe, stop) : Next::go_on;
+}
+
+Result<jobs::Status> Claimer::assess(const Probe& probe, const std::stop_token& stop) const {
+  std::stop_source halt;
+  const auto give_up = [&] { halt.request_stop(); };
+  const std::stop_callback at_stop{stop, give_up};
+  const std::stop_callback at_loss{parts_.leases.when_lost(probe.claim.lease), give_up};
+  const jobs::Record& record = probe.claim.record;
+  // Outputs that an earlier run may have published are for the next run to look at.
+  const jobs::Refit how{probe.limits, record.status.memory.rise(), !record.publication};
+  return parts_.scheduler.planner().refit(record.request, how, halt.get_token());
 }
 
 Claimer::Next Claimer::conclude(std::list<Probe>::iterator probe, const std::stop_token& stop) {
@@ -188,13 +194,15 @@ Claimer::Next Claimer::deal_with(Claim claim, Error error, const std::string& as
     release(std::move(claim), assessments, false);
     return next;
   };
+  if (parts_.leases.when_lost(claim.lease).stop_requested()) {
+    return give_back({}, Next::go_on);
+  }
   // The check finds a media root that has gone meanwhile.
   if (stop.stop_requested() || !parts_.scheduler.planner().check(record.request)) {
     return give_back({}, Next::pause);
   }
-  const bool needs_a_gpu = error.is(errc::engine_unavailable) || error.is(errc::device_unavailable);
   const bool may_pass = error.retryable || error.is(errc::internal) || error.is(errc::probe_failed);
-  if (needs_a_gpu || (!may_pass && others(record).has_hope)) {
+  if (needs_other_hardware(error) || (!may_pass && others(record).has_hope)) {
     return give_back({{assessor, {.refusal = error.message}}}, Next::go_on);
   }
   error.message.insert(0, "on node " + parts_.leases.node() + ": ");
@@ -243,12 +251,8 @@ bool Claimer::hold(const Claim& claim) const {
 
 void Claimer::release(Claim claim, const Assessments& assessments, bool has_changed) const {
   jobs::Record& record = claim.record;
-  Result<> released = parts_.leases.write(record, assessments);
-  if (!released && released.error().is(errc::cancelled)) {
-    record.cancel();
-    has_changed = true;
-    released = parts_.leases.write(record);
-  }
+  const jobs::State intended = record.state;
+  const Result<> released = parts_.leases.write(record, assessments);
   // If the store is away, the lease runs out and the job is taken over.
   parts_.leases.forget(claim.lease);
   for (const auto& [assessor, found] : released ? assessments : Assessments{}) {
@@ -256,7 +260,7 @@ void Claimer::release(Claim claim, const Assessments& assessments, bool has_chan
       parts_.on_notice({"job_refused", "it is left to other nodes: " + found.refusal, record.id});
     }
   }
-  if (released && has_changed && parts_.options.on_change) {
+  if (released && (has_changed || record.state != intended) && parts_.options.on_change) {
     parts_.options.on_change(record);
   }
 }

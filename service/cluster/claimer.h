@@ -7,8 +7,7 @@
 
 namespace tidepool::cluster {
 
-/// Takes jobs from the shared queue for this node, and takes over those of nodes that are
-/// gone.
+/// Takes jobs from the shared queue for this node, and takes over those of nodes that are gone.
 ///
 /// A job is claimed by the floors in its record, and then planned again here, since its needs depend on the
 /// machine. One that cannot start here after all goes back with that finding.
@@ -72,6 +71,8 @@ class Claimer {
   /// claimed.
   [[nodiscard]] bool make_way(Offer& offer, bool is_idle);
   Next plan(Claim claim, const std::string& assessor, const std::stop_token& stop);
+  /// Plans the job for this machine. It ends early when the lease is lost, as it is when a client cancels.
+  [[nodiscard]] Result<jobs::Status> assess(const Probe& probe, const std::stop_token& stop) const;
   /// Waits for the plan, and starts the job or gives it back.
   Next conclude(std::list<Probe>::iterator probe, const std::stop_token& stop);
   /// For a job that could not be planned here.

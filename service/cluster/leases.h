@@ -1,10 +1,11 @@
 #pragma once
 
 #include <mutex>
+#include <stop_token>
 
 #include "service/cluster/notice.h"
 #include "service/cluster/roster.h"
-#include "service/jobs/sharing.h"
+#include "service/jobs/scheduler/sharing.h"
 
 namespace tidepool::cluster {
 
@@ -16,10 +17,11 @@ class Leases final : public jobs::Sharing {
       : store_(store), roster_(roster), node_(std::move(node)), on_notice_(std::move(on_notice)) {}
 
   [[nodiscard]] const std::string& node() const override { return node_; }
-  Result<> write(const jobs::Record& record) override { return write(record, {}); }
+  Result<> write(jobs::Record& record) override { return write(record, {}); }
   [[nodiscard]] Limits largest_limits() const override { return cluster::largest_limits(roster_.last()); }
 
-  [[nodiscard]] Result<> write(const jobs::Record& record, const Assessments& assessments);
+  /// With what this node has found out about a job that it gives back.
+  [[nodiscard]] Result<> write(jobs::Record& record, const Assessments& assessments);
 
   /// False, and nothing changes, while it has an earlier lease on the job: that run has yet to stop.
   [[nodiscard]] bool add(const Lease& lease);
@@ -27,14 +29,26 @@ class Leases final : public jobs::Sharing {
   void forget(const Lease& lease);
   [[nodiscard]] std::vector<Lease> all() const;
 
+  /// Takes note that the store has ended a lease, as after a cancel. False if it is not among `all`.
+  [[nodiscard]] bool mark_lost(const Lease& lease);
+  /// Asks for a stop once the lease is marked as lost.
+  [[nodiscard]] std::stop_token when_lost(const Lease& lease) const;
+
  private:
+  struct Held {
+    Lease lease;
+    std::stop_source lost;
+  };
+
+  [[nodiscard]] std::optional<Held> find(const std::string& job_id) const;
+
   SharedStore& store_;
   const Roster& roster_;
   const std::string node_;
   const OnNotice on_notice_;
 
   mutable std::mutex mutex_;
-  std::vector<Lease> held_;
+  std::vector<Held> held_;
 };
 
 }  // namespace tidepool::cluster

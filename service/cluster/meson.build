@@ -9,7 +9,7 @@ cluster_dep = declare_dependency(
     'presence.cpp',
     'roster.cpp',
     'shared_view.cpp',
-    dependencies: jobs_dep,
+    dependencies: scheduler_dep,
   ),
-  dependencies: jobs_dep,
+  dependencies: scheduler_dep,
 )

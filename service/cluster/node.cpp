@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "service/common/sleep.h"
+
 namespace tidepool::cluster {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr auto survey_retry = 5s;
 std::vector<std::string> output_names(const jobs::MediaRoot& root, const Job& job) {
   std::vector<std::string> names;
   for (const std::filesystem::path& path : root.outputs_of(job)) {
-    names.push_back(jobs::name_beneath(root, path));
+    names.push_back(root.name_of(path));
   }
   return names;
 }
@@ -105,7 +107,7 @@ void Node::work_until(const std::stop_token& stop) {
     if (options_.scheduler.on_fault && !stop.stop_requested()) {
       options_.scheduler.on_fault(found.error());
     }
-    Bell{}.wait(survey_retry, stop);
+    sleep_unless_stopped(survey_retry, stop);
   }
   claimer_->claim_until(stop);
 }
@@ -128,17 +130,15 @@ bool Node::others_have_more_engines() {
 }
 
 Result<jobs::Status> Node::admit(const Job& job) {
-  if (const Result<> allowed = scheduler_->planner().check(job); !allowed) {
-    return fail(allowed.error());
-  }
-  return scheduler_->planner()
-      .admit(job, {unlimited, unlimited})
-      .or_else([&](Error error) -> Result<jobs::Status> {
-        const bool needs_a_gpu = error.is(errc::engine_unavailable) || error.is(errc::device_unavailable);
-        const bool may_suit_a_gpu = error.is(errc::unsupported_setting) && job.engine == Engine::automatic &&
-                                    others_have_more_engines();
-        return needs_a_gpu || may_suit_a_gpu ? Result<jobs::Status>{jobs::Status{}} : fail(std::move(error));
-      });
+  jobs::Planner& planner = scheduler_->planner();
+  return planner.check(job).and_then([&] {
+    return planner.admit(job, {unlimited, unlimited}).or_else([&](Error error) -> Result<jobs::Status> {
+      const bool may_suit_a_gpu = error.is(errc::unsupported_setting) && job.engine == Engine::automatic &&
+                                  others_have_more_engines();
+      return needs_other_hardware(error) || may_suit_a_gpu ? Result<jobs::Status>{jobs::Status{}}
+                                                           : fail(std::move(error));
+    });
+  });
 }
 
 Result<jobs::Accepted> Node::submit(const jobs::Submission& submission,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "service/jobs/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cluster {
@@ -65,6 +66,10 @@ static void read(const wire::Node& node, NodeReport& into) {
   members.optional("jobs", into.jobs);
   members.optional("problem", into.problem);
   members.optional("has_drained", into.has_drained);
+}
+
+bool needs_other_hardware(const Error& error) {
+  return error.is(errc::engine_unavailable) || error.is(errc::device_unavailable);
 }
 
 bool NodeReport::has(Engine engine) const {

@@ -22,6 +22,9 @@ inline constexpr std::string_view any_gpu = "gpu";
   return {status.memory.host.floor, status.memory.device.floor};
 }
 
+/// Whether planning failed for want of an engine or a GPU, which another machine may have.
+[[nodiscard]] bool needs_other_hardware(const Error& error);
+
 /// What a node says of itself with each heartbeat.
 struct NodeReport {
   Role role = Role::all;

@@ -29,12 +29,11 @@ void apply_news(jobs::Record& record, const std::string& news) {
     record.status = std::move(*status);
   }
   if (const std::optional<Error>& why = record.status.waits_for) {
-    record.waiting = jobs::Waiting{jobs::Waiting::Reason::memory, why->message, why->shortfall};
+    record.waiting = jobs::Waiting::for_memory(*why);
   }
 }
 
-Presence::Presence(SharedStore& store, jobs::Scheduler& scheduler, const Leases& leases,
-                   PresenceOptions options)
+Presence::Presence(SharedStore& store, jobs::Scheduler& scheduler, Leases& leases, PresenceOptions options)
     : store_(store),
       scheduler_(scheduler),
       leases_(leases),
@@ -111,9 +110,8 @@ void Presence::obey_until(const std::stop_token& stop) {
     const std::vector<Lease> lost = std::exchange(orders_.lost, {});
     const std::vector<std::string> cancelled = std::exchange(orders_.cancelled, {});
     lock.unlock();
-    const std::vector<Lease> held = leases_.all();
     for (const Lease& lease : lost) {
-      if (std::ranges::count(held, lease) > 0) {
+      if (leases_.mark_lost(lease)) {
         scheduler_.confirm(lease.job_id);
       }
     }

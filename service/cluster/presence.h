@@ -2,9 +2,10 @@
 
 #include <thread>
 
+#include "service/cluster/bell.h"
 #include "service/cluster/leases.h"
 #include "service/cluster/watchdog.h"
-#include "service/jobs/scheduler.h"
+#include "service/jobs/scheduler/scheduler.h"
 
 namespace tidepool::cluster {
 
@@ -28,7 +29,7 @@ struct PresenceOptions {
 /// carries out what the store answers. Thread-safe. What it is given must outlive it.
 class Presence {
  public:
-  Presence(SharedStore& store, jobs::Scheduler& scheduler, const Leases& leases, PresenceOptions options);
+  Presence(SharedStore& store, jobs::Scheduler& scheduler, Leases& leases, PresenceOptions options);
   /// Leaves the cluster.
   ~Presence();
 
@@ -61,7 +62,7 @@ class Presence {
 
   SharedStore& store_;
   jobs::Scheduler& scheduler_;
-  const Leases& leases_;
+  Leases& leases_;
   const PresenceOptions options_;
   /// Tells this process's assessments from those of an earlier one, which may have had other settings.
   const jobs::Time started_at_ = jobs::now();

@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include "service/cluster/bell.h"
+#include "service/common/sleep.h"
 
 namespace tidepool::cluster {
 
@@ -14,7 +14,7 @@ class Watchdog {
  public:
   Watchdog(std::function<void()> call, std::chrono::milliseconds patience)
       : patience_(patience), thread_([this, call = std::move(call)](const std::stop_token& stop) {
-          for (Bell never; !stop.stop_requested(); never.wait(patience_ / 4, stop)) {
+          for (; !stop.stop_requested(); sleep_unless_stopped(patience_ / 4, stop)) {
             due_ = Clock::now() + patience_;
             call();
             due_ = Clock::time_point::max();

@@ -2,9 +2,11 @@
 
 #include <chrono>
 
+#include "service/wire/times.h"
+
 namespace tidepool::jobs {
 
-using Time = std::chrono::sys_time<std::chrono::milliseconds>;
+using wire::Time;
 
 [[nodiscard]] inline Time now() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <string_view>
+
+#include "service/common/errors.h"
 #include "service/pipeline/files/errors.h"
 
 namespace tidepool::errc {
@@ -28,6 +32,16 @@ inline constexpr ErrorKind store_failed{"store_failed", true};
 inline constexpr ErrorKind lease_lost{"lease_lost"};
 inline constexpr ErrorKind node_not_found{"node_not_found"};
 inline constexpr ErrorKind node_name_taken{"node_name_taken"};
-/// A flag, a line of the configuration file or a change of the budget is wrong.
-inline constexpr ErrorKind invalid_setting{"invalid_setting"};
 }  // namespace tidepool::errc
+
+/// The errors that a lone service and a node give in the same words.
+namespace tidepool::jobs {
+
+[[nodiscard]] Error cancelled();
+[[nodiscard]] Error shutting_down();
+[[nodiscard]] Error queue_full(std::size_t max_queued);
+/// For the output at index `output`, whose `path` the job `other_id` needs too.
+[[nodiscard]] Error output_conflict(std::size_t output, std::string_view path, std::string_view other_id,
+                                    std::string_view other_state);
+
+}  // namespace tidepool::jobs

@@ -80,4 +80,13 @@ std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
   return paths;
 }
 
+std::string MediaRoot::name_of(const fs::path& output) const {
+  return output.is_absolute() ? output.lexically_relative(path_) : output;
+}
+
+bool clash(const fs::path& a, const fs::path& b) {
+  const auto [shorter, longer] = std::minmax(a.native(), b.native());
+  return longer.starts_with(shorter) && (longer.size() == shorter.size() || longer[shorter.size()] == '/');
+}
+
 }  // namespace tidepool::jobs

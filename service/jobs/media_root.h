@@ -33,6 +33,8 @@ class MediaRoot {
   /// Where the outputs really are, so that two spellings of one file compare equal. An object is
   /// `s3://BUCKET/KEY`.
   [[nodiscard]] std::vector<std::filesystem::path> outputs_of(const Job& job) const;
+  /// One of those without the root, which each node may have mounted elsewhere.
+  [[nodiscard]] std::string name_of(const std::filesystem::path& output) const;
 
  private:
   MediaRoot(std::filesystem::path path, AddressCheck check_addresses)
@@ -43,5 +45,8 @@ class MediaRoot {
   std::filesystem::path path_;
   AddressCheck check_addresses_;
 };
+
+/// Whether two of `MediaRoot::outputs_of` are one file, or one would have to be the other's folder.
+[[nodiscard]] bool clash(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace tidepool::jobs

@@ -1,35 +1,54 @@
+# What a job is, and the interfaces through which it is kept, run and shown.
+job_model_dep = declare_dependency(
+  link_with: static_library(
+    'job-model',
+    'desk.cpp',
+    'errors.cpp',
+    'event.cpp',
+    'forms.cpp',
+    'media_root.cpp',
+    'record.cpp',
+    'status.cpp',
+    'submission.cpp',
+    'view.cpp',
+    'waiting.cpp',
+    dependencies: wire_dep,
+  ),
+  dependencies: wire_dep,
+)
+
+scheduler_dep = declare_dependency(
+  link_with: static_library(
+    'scheduler',
+    'scheduler/admission.cpp',
+    'scheduler/board.cpp',
+    'scheduler/dispatch.cpp',
+    'scheduler/guests.cpp',
+    'scheduler/planner.cpp',
+    'scheduler/probe_gate.cpp',
+    'scheduler/remains.cpp',
+    'scheduler/runs.cpp',
+    'scheduler/scheduler.cpp',
+    'scheduler/upkeep.cpp',
+    dependencies: job_model_dep,
+  ),
+  dependencies: job_model_dep,
+)
+
+# All that the serving process needs: those two, and its side of the workers.
 jobs_dep = declare_dependency(
   link_with: static_library(
     'jobs',
-    'admission.cpp',
-    'board.cpp',
-    'desk.cpp',
-    'dispatch.cpp',
-    'event.cpp',
-    'forms.cpp',
-    'guests.cpp',
-    'media_root.cpp',
-    'planner.cpp',
-    'probe_gate.cpp',
-    'record.cpp',
-    'remains.cpp',
-    'runs.cpp',
-    'scheduler.cpp',
-    'status.cpp',
-    'submission.cpp',
-    'upkeep.cpp',
-    'view.cpp',
-    'waiting.cpp',
     'worker/channel.cpp',
     'worker/child.cpp',
     'worker/output_lines.cpp',
     'worker/process_workers.cpp',
-    'worker/remote_access.cpp',
+    'worker/request.cpp',
     'worker/session.cpp',
     'worker/stop_signal.cpp',
-    dependencies: [wire_dep, files_dep],
+    dependencies: job_model_dep,
   ),
-  dependencies: [wire_dep, files_dep],
+  dependencies: scheduler_dep,
 )
 
 # The side that reads media.

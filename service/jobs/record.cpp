@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "service/jobs/errors.h"
+
 namespace tidepool::jobs {
 namespace {
 
@@ -69,6 +71,6 @@ void Record::finish(const Result<>& outcome) {
   }
 }
 
-void Record::cancel() { finish(fail(errc::cancelled, "the job was cancelled")); }
+void Record::cancel() { finish(fail(cancelled())); }
 
 }  // namespace tidepool::jobs

@@ -73,9 +73,7 @@ Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapsh
       add_those_ahead(message, id, hold, budget);
       break;
     case Reason::job_slot:
-      message = fmt::format("the service is running as many jobs as it may. The job {}, and {} are available",
-                            need, available);
-      break;
+      return {hold.reason, "the service is running as many jobs as it may; see the setting max_jobs"};
     case Reason::earlier_jobs:
       message =
           fmt::format("the job {}, and may have {} while memory is kept for job {}, which is ahead of it",
@@ -85,8 +83,7 @@ Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapsh
     case Reason::media_root:
     case Reason::no_node:
       // Whoever knows the cause gives that instead.
-      message = "no job can start now";
-      break;
+      return {hold.reason, "no job can start now"};
     case Reason::budget_too_small:
       const int setter = limit_setter(budget, domain_of(shortfall));
       message = fmt::format(

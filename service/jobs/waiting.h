@@ -17,7 +17,13 @@ struct Waiting {
 
   Reason reason = Reason::earlier_jobs;
   std::string message;
+  /// Set where memory is the cause.
   std::optional<Shortfall> shortfall;
+
+  /// That of a running job, from its `Status::waits_for`.
+  [[nodiscard]] static Waiting for_memory(const Error& why) {
+    return {Reason::memory, why.message, why.shortfall};
+  }
 };
 
 [[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);

@@ -28,6 +28,23 @@ struct Grant {
   RunId run;
 };
 
+/// How an admitted job is to be planned again.
+struct Refit {
+  Limits limits;
+  /// What its stream is known to need beyond its plan.
+  Rise rise;
+  /// First find out whether this machine could write its outputs, as `Workers::admit` does.
+  bool checks_outputs = false;
+};
+
+/// How long clearing up waits for a server that is silent.
+enum class Haste {
+  /// As long as the settings say.
+  patient,
+  /// A moment. What it cannot reach is left behind.
+  hurried,
+};
+
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
 /// memory is free, ends soon after `stop` with `cancelled`, and may run beside others.
 class Workers {
@@ -46,13 +63,10 @@ class Workers {
   [[nodiscard]] virtual Result<Status> admit(const Job& job, const Limits& limits,
                                              const std::stop_token& stop) = 0;
 
-  /// Plans an admitted job with `fit` again, for a stream that needs `rise` beyond its plan. Where no
-  /// settings are enough it gives the lowest, and not an error. The figures leave `rise` out.
-  [[nodiscard]] virtual Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
+  /// Plans an admitted job again, and fits it if it allows that. Where no settings are enough it gives the
+  /// lowest, and not an error. The figures leave the rise out.
+  [[nodiscard]] virtual Result<Status> refit(const Job& job, const Refit& how,
                                              const std::stop_token& stop) = 0;
-
-  /// Whether this machine could write the job's outputs, as `admit` finds out.
-  [[nodiscard]] virtual Result<> check_outputs(const Job& job, const std::stop_token& stop) = 0;
 
   /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
   /// called on the calling thread, the last time with the result. So is `on_publish`, once the outputs are
@@ -67,8 +81,8 @@ class Workers {
   /// those of earlier attempts. It fails when it cannot tell, and may be repeated, also on several nodes at
   /// once. Once it has answered, the run can publish nothing more, even if it still lives. A publication that
   /// was finished is never taken back, even if an output has been moved since.
-  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run,
-                                              const std::string& receipt) = 0;
+  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
+                                              Haste haste = Haste::patient) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;
 };

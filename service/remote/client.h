@@ -6,9 +6,9 @@
 #include <optional>
 #include <stop_token>
 
+#include "service/net/url.h"
 #include "service/pipeline/files/remote.h"
 #include "service/remote/access.h"
-#include "service/webhooks/url.h"
 
 namespace tidepool::errc {
 /// A server cannot be used, and trying again would not help. `about_input` and `about_output` rename it.
@@ -17,8 +17,8 @@ inline constexpr ErrorKind remote_refused{"remote_refused"};
 
 namespace tidepool::remote {
 
+using net::Url;
 using pipeline::Content;
-using webhooks::Url;
 
 struct Reply {
   long status = 0;

@@ -5,8 +5,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "service/jobs/errors.h"
+#include "service/common/errors.h"
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/errors.h"
 
 namespace tidepool::remote {
 namespace {
@@ -43,8 +44,9 @@ Result<> check_endpoint(std::string endpoint) {
   if (endpoint.ends_with('/')) {
     endpoint.pop_back();
   }
-  if (endpoint.empty() || (std::ranges::count(endpoint, '/') == 2 &&
-                           endpoint.find_first_of("?#") == std::string::npos && Url::parse(endpoint))) {
+  if (endpoint.empty() ||
+      (std::ranges::count(endpoint, '/') == 2 && endpoint.find_first_of("?#") == std::string::npos &&
+       Url::parse(endpoint, {"s3_endpoint", ""}))) {
     return {};
   }
   return fail(errc::invalid_setting,
@@ -75,12 +77,12 @@ std::string escaped(const std::string& url) {
 
 Result<Gate> Gate::open(const Access& access) {
   Gate gate;
-  return webhooks::AllowedHosts::parse(access.input_hosts, "input_hosts")
+  return net::HostList::parse(access.input_hosts, "input_hosts")
       .map_error([](Error error) {
         error.field = "input_hosts";
         return error;
       })
-      .map([&](webhooks::AllowedHosts hosts) { gate.hosts_ = std::move(hosts); })
+      .map([&](net::HostList hosts) { gate.hosts_ = std::move(hosts); })
       .and_then([&] { return folders_of(access.input_buckets, "input_buckets"); })
       .map([&](std::vector<std::string> folders) { gate.input_folders_ = std::move(folders); })
       .and_then([&] { return folders_of(access.output_buckets, "output_buckets"); })

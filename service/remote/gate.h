@@ -1,13 +1,13 @@
 #pragma once
 
+#include "service/net/host_list.h"
 #include "service/pipeline/files/address.h"
 #include "service/remote/access.h"
-#include "service/webhooks/allowed_hosts.h"
 
 namespace tidepool::remote {
 
+using net::Url;
 using pipeline::ObjectName;
-using webhooks::Url;
 
 /// Says which addresses the settings allow. It looks up no name, and its messages hold no more of a URL than
 /// the host and the port. Thread-safe.
@@ -25,7 +25,7 @@ class Gate {
  private:
   Gate() = default;
 
-  webhooks::AllowedHosts hosts_;
+  net::HostList hosts_;
   /// Each is the start of `BUCKET/KEY`, up to a slash.
   std::vector<std::string> input_folders_;
   std::vector<std::string> output_folders_;

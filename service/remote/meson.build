@@ -1,4 +1,4 @@
-curl_dep = dependency('libcurl', version: '>= 7.87', include_type: 'system')
+remote_deps = [pipeline_headers_dep, files_dep, net_dep]
 
 # The serving process takes only the gate from it.
 remote_dep = declare_dependency(
@@ -15,9 +15,9 @@ remote_dep = declare_dependency(
     'signature.cpp',
     'ticket.cpp',
     'xml.cpp',
-    dependencies: [webhooks_dep, crypto_dep, curl_dep],
+    dependencies: [remote_deps, crypto_dep, curl_dep],
   ),
-  dependencies: webhooks_dep,
+  dependencies: remote_deps,
 )
 
 remote_module = shared_library(

@@ -1,21 +1,39 @@
 libpq_dep = dependency('libpq', version: '>= 14', include_type: 'system')
 
-store_dep = declare_dependency(
+store_common_dep = declare_dependency(
   link_with: static_library(
-    'store',
+    'store-common',
     'lock.cpp',
-    'postgres.cpp',
-    'postgres_forms.cpp',
-    'postgres_pool.cpp',
-    'postgres_schema.cpp',
-    'postgres_store.cpp',
-    'postgres_url.cpp',
     'rows.cpp',
-    'sqlite.cpp',
-    'sqlite_list.cpp',
-    'sqlite_schema.cpp',
-    'sqlite_store.cpp',
-    dependencies: [jobs_dep, libpq_dep, dependency('sqlite3', version: '>= 3.38')],
+    dependencies: job_model_dep,
   ),
-  dependencies: jobs_dep,
+  dependencies: job_model_dep,
 )
+
+sqlite_store_dep = declare_dependency(
+  link_with: static_library(
+    'store-sqlite',
+    'sqlite/connection.cpp',
+    'sqlite/list.cpp',
+    'sqlite/schema.cpp',
+    'sqlite/store.cpp',
+    dependencies: [store_common_dep, dependency('sqlite3', version: '>= 3.38')],
+  ),
+  dependencies: store_common_dep,
+)
+
+postgres_store_dep = declare_dependency(
+  link_with: static_library(
+    'store-postgres',
+    'postgres/connection.cpp',
+    'postgres/forms.cpp',
+    'postgres/pool.cpp',
+    'postgres/schema.cpp',
+    'postgres/store.cpp',
+    'postgres/url.cpp',
+    dependencies: [store_common_dep, libpq_dep],
+  ),
+  dependencies: store_common_dep,
+)
+
+store_dep = declare_dependency(dependencies: [sqlite_store_dep, postgres_store_dep])

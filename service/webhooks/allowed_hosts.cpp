@@ -1,64 +1,31 @@
 #include "service/webhooks/allowed_hosts.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "service/jobs/errors.h"
 
 namespace tidepool::webhooks {
-namespace {
 
-bool is_address(const std::string& host) {
-  return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
-}
-
-}  // namespace
-
-bool AllowedHosts::Rule::allows(const Url& url) const {
-  return (host.starts_with('.') ? url.host().ends_with(host) : url.host() == host) &&
-         (port ? url.port() == *port : url.has_default_port());
-}
-
-Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& patterns, std::string_view setting) {
-  AllowedHosts hosts;
-  for (const std::string& pattern : patterns) {
-    const bool wild = pattern.starts_with("*.");
-    const std::string authority = pattern.substr(wild ? 2 : 0);
-    // Read as a URL is, so that the two agree on how a host is spelt.
-    const Result<Url> url = Url::parse("http://" + authority);
-    // What follows the host is not repeated, since a URL that was pasted whole may hold a secret.
-    if (authority.find_first_of("/?#@") != std::string::npos) {
-      return fail(errc::invalid_setting,
-                  fmt::format("{} takes hosts, not URLs: give HOST, HOST:PORT or *.DOMAIN", setting));
-    }
-    if (!url || authority.ends_with(':') || (wild && is_address(url->host()))) {
-      return fail(errc::invalid_setting,
-                  fmt::format("'{}' in {} is not HOST, HOST:PORT or *.DOMAIN", pattern, setting));
-    }
-    const bool has_port = !authority.ends_with(']') && authority.find(':') != std::string::npos;
-    hosts.rules_.push_back(
-        {(wild ? "." : "") + url->host(), has_port ? std::optional{url->port()} : std::nullopt});
-  }
-  return hosts;
-}
-
-bool AllowedHosts::allows(const Url& url) const {
-  return std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); });
+Result<AllowedHosts> AllowedHosts::parse(const std::vector<std::string>& patterns) {
+  return net::HostList::parse(patterns, "webhook_hosts").map([](net::HostList hosts) {
+    AllowedHosts allowed;
+    allowed.hosts_ = std::move(hosts);
+    return allowed;
+  });
 }
 
 Result<> AllowedHosts::check(const std::string& url) const {
-  return Url::parse(url).and_then([this](const Url& parsed) { return check(parsed); });
+  return Url::parse(url, webhook_url).and_then([this](const Url& parsed) { return check(parsed); });
 }
 
 Result<> AllowedHosts::check(const Url& url) const {
-  if (allows(url)) {
+  if (hosts_.allows(url)) {
     return {};
   }
   return fail(
       errc::webhook_not_allowed,
       fmt::format("webhooks may not go to '{}': it is not in the service's webhook_hosts", url.authority()),
-      "/webhook");
+      webhook_url.field);
 }
 
 }  // namespace tidepool::webhooks

@@ -8,7 +8,8 @@
 
 #include <tidepool/pool/error.h>
 
-#include "service/webhooks/url.h"
+#include "service/net/multi.h"
+#include "service/net/url.h"
 
 namespace tidepool::errc {
 /// The receiver could not be reached, or did not answer with 2xx. Only the message leaves the sender.
@@ -23,7 +24,7 @@ namespace tidepool::webhooks {
 class Caller {
  public:
   struct Post {
-    Url url;
+    net::Url url;
     /// Whole lines, without their ends.
     std::vector<std::string> headers;
     std::string body;
@@ -52,14 +53,10 @@ class Caller {
 
  private:
   class Call;
-  struct FreeMulti {
-    void operator()(void* multi) const;
-  };
-  using Multi = std::unique_ptr<void, FreeMulti>;
 
-  explicit Caller(Multi multi);
+  explicit Caller(net::Multi multi);
 
-  Multi multi_;
+  net::Multi multi_;
   std::map<std::string, std::unique_ptr<Call>> calls_;
 };
 

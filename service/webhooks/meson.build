@@ -1,5 +1,3 @@
-crypto_dep = dependency('libcrypto', include_type: 'system')
-
 webhooks_dep = declare_dependency(
   link_with: static_library(
     'webhooks',
@@ -8,8 +6,7 @@ webhooks_dep = declare_dependency(
     'retry.cpp',
     'sender.cpp',
     'signer.cpp',
-    'url.cpp',
-    dependencies: [jobs_dep, crypto_dep, dependency('libcurl', version: '>= 7.87', include_type: 'system')],
+    dependencies: [job_model_dep, net_dep, crypto_dep, curl_dep],
   ),
-  dependencies: jobs_dep,
+  dependencies: [job_model_dep, net_dep],
 )

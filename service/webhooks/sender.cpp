@@ -101,7 +101,7 @@ class ThreadSender final : public Sender {
   /// Leaves the delivery due if its receiver has its share of calls, or another node has it. Fails if the
   /// outbox does.
   Result<> begin(jobs::Delivery delivery) {
-    Result<Url> url = Url::parse(delivery.webhook.url);
+    Result<Url> url = Url::parse(delivery.webhook.url, webhook_url);
     Attempt attempt{std::move(delivery), url ? url->receiver() : ""};
     const auto to_same = [&](const auto& entry) { return entry.second.receiver == attempt.receiver; };
     if (std::cmp_greater_equal(std::ranges::count_if(under_way_, to_same), options_.calls_per_receiver)) {

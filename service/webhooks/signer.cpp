@@ -6,7 +6,7 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
-#include "service/jobs/errors.h"
+#include "service/common/errors.h"
 
 namespace tidepool::webhooks {
 namespace {

@@ -133,8 +133,8 @@ TEST_F(Proxy, CannotExposeAServiceThatHasNoToken) {
 TEST_F(Proxy, AWebhookDoesNotTrustItsSelfSignedCertificate) {
   start({{"token"}});
   const auto caller = test::must(webhooks::Caller::create());
-  test::must(
-      caller->begin("call", {test::must(webhooks::Url::parse("https://" + port.address())), {}, "{}", 2min}));
+  test::must(caller->begin(
+      "call", {test::must(net::Url::parse("https://" + port.address(), {"the URL", ""})), {}, "{}", 2min}));
   std::vector<webhooks::Caller::Ended> ended;
   while (ended.empty()) {
     ended = caller->advance(1s);

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "service/store/postgres_store.h"
+#include "service/store/postgres/store.h"
 #include "tests/support/service/postgres_server.h"
 
 namespace tidepool::test {

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "service/jobs/forms.h"
-#include "service/store/sqlite_store.h"
+#include "service/store/sqlite/store.h"
 #include "tests/api/running_server.h"
 #include "tests/e2e/harness.h"
 #include "tests/support/service/event_reader.h"

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "api/http/access.h"
-#include "service/jobs/scheduler.h"
-#include "service/store/sqlite_store.h"
+#include "service/jobs/scheduler/scheduler.h"
+#include "service/store/sqlite/store.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/http_client.h"

@@ -6,7 +6,7 @@ test(
     's3_test.cpp',
     'servers.cpp',
     'web_test.cpp',
-    dependencies: [harness_dep, remote_dep, job_definition_dep],
+    dependencies: [harness_dep, jobs_dep, remote_dep, job_definition_dep],
     override_options: test_options,
   ),
   depends: [tidepool_program, plugin_module],

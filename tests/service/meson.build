@@ -2,10 +2,10 @@ store_contract_dep = declare_dependency(
   link_whole: static_library(
     'store-contract',
     'store/store_contract_test.cpp',
-    dependencies: [store_dep, gtest_dep],
+    dependencies: [job_model_dep, gtest_dep],
     override_options: test_options,
   ),
-  dependencies: store_dep,
+  dependencies: job_model_dep,
 )
 
 test(
@@ -18,7 +18,7 @@ test(
     'jobs/scheduler_model_test.cpp',
     'jobs/scheduler_test.cpp',
     'jobs/status_test.cpp',
-    dependencies: [store_dep, job_definition_dep, gtest_dep],
+    dependencies: [scheduler_dep, sqlite_store_dep, job_definition_dep, gtest_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',
@@ -43,7 +43,7 @@ test(
     'wire/presets_test.cpp',
     'wire/wire_test.cpp',
     cpp_args: '-DTIDEPOOL_STORES="@0@"'.format(meson.current_source_dir() / 'store'),
-    dependencies: [store_contract_dep, webhooks_dep, job_definition_dep, gtest_dep],
+    dependencies: [store_contract_dep, jobs_dep, sqlite_store_dep, webhooks_dep, job_definition_dep, gtest_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',
@@ -56,7 +56,7 @@ test(
   executable(
     'postgres-tests',
     'store/postgres_store_test.cpp',
-    dependencies: [store_contract_dep, postgres_server_dep, webhooks_dep, job_definition_dep, gtest_dep],
+    dependencies: [store_contract_dep, postgres_store_dep, postgres_server_dep, webhooks_dep, job_definition_dep, gtest_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',
@@ -68,7 +68,7 @@ test(
   executable(
     'node-tests',
     'cluster/node_test.cpp',
-    dependencies: [cluster_dep, store_dep, job_definition_dep, postgres_server_dep, gtest_dep],
+    dependencies: [cluster_dep, postgres_store_dep, job_definition_dep, postgres_server_dep, gtest_dep],
     override_options: test_options,
   ),
   protocol: 'gtest',

@@ -12,13 +12,9 @@ namespace tidepool::jobs {
 
 /// One end of the socket between the service and a worker: one JSON object a line.
 ///
-/// The service sends one request: `{"action": "plan" | "admit" | "refit", "job", "host_bytes",
-/// "device_bytes"}`, `{"action": "clear_up", "job", "job_id", "receipt"}`,
-/// `{"action": "run", "job", "job_id", "budget_name", "ticket", "holder", "stall_ms", "probe_ms"}` or
-/// `{"action": "devices"}`. One for a job with an address also has `"remote"`. The worker sends any number of
-/// `{"status"}` and `{"pulse"}`, then `{"result"}` or
-/// `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for `{"publish": true}`. When the
-/// service stops writing, the worker cancels.
+/// The service sends one `Request`. The worker sends any number of `{"status"}` and `{"pulse"}`, then
+/// `{"result"}` or `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for
+/// `{"publish": true}`. When the service stops writing, the worker cancels.
 class Channel {
  public:
   explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}

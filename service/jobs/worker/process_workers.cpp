@@ -6,7 +6,7 @@
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
-#include "service/jobs/worker/remote_access.h"
+#include "service/jobs/worker/request.h"
 #include "service/jobs/worker/session.h"
 #include "service/pipeline/files/address.h"
 #include "service/pipeline/running/stall_watch.h"
@@ -18,6 +18,9 @@ namespace json = wire::json;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Answer = Result<json::value>;
+using Action = Request::Action;
+/// Makes the error for a worker that gave no answer, from how it ended: "was killed by SIGSEGV".
+using OnLoss = std::function<tl::unexpected<Error>(const std::string& end)>;
 
 constexpr int most_clear_ups = 5;
 /// A job with an address has this many times as long for a probe. A server that is silent is given up sooner.
@@ -43,15 +46,19 @@ std::optional<Answer> answer_in(json::object& message) {
   return std::nullopt;
 }
 
-Result<std::unique_ptr<Session>> start(const WorkerOptions& options, const json::object& request,
-                                       const std::string& job_id, const std::stop_token& stop) {
+Result<std::unique_ptr<Session>> start(const WorkerOptions& options, Request request,
+                                       const std::stop_token& stop) {
+  if (pipeline::has_addresses(request.job)) {
+    request.remote = options.remote;
+  }
   OutputLines::OnLine on_line;
   if (options.on_output) {
-    on_line = [&options, job_id](std::string_view line) { options.on_output(job_id, line); };
+    on_line =
+        std::bind_front(options.on_output, request.action == Action::run ? request.grant.run.job_id : "");
   }
   auto session = Session::start(options.command, options.grace, stop, std::move(on_line));
   if (session) {
-    (*session)->post(request);
+    (*session)->post(to_json(request));
   }
   return session;
 }
@@ -132,126 +139,36 @@ class Follower {
   std::chrono::nanoseconds cpu_{};
 };
 
-/// Ends the worker. `on_loss` makes the error for one that gave no answer and was not told to stop.
-template <class OnLoss>
+/// Ends the worker. `on_loss` is for one that gave no answer and was not told to stop.
 Answer conclude(Session& session, std::optional<Answer> answer, bool hung, const OnLoss& on_loss) {
-  const bool cancelled = session.dismissed();
+  const bool was_stopped = session.dismissed();
   return (hung ? session.kill() : session.finish()).and_then([&](const std::string& end) -> Answer {
     if (answer) {
       return std::move(*answer);
     }
-    return cancelled ? fail(errc::cancelled, "the job was cancelled") : on_loss(end);
+    return was_stopped ? fail(cancelled()) : on_loss(end);
   });
 }
 
-auto lost_probe(const Job& job) {
+OnLoss lost_probe(const Job& job) {
   return [&job](const std::string& end) {
     return fail(errc::probe_failed,
                 fmt::format("the worker that read '{}' {}", pipeline::shown(job.input), end), "/input");
   };
 }
 
-auto lost(const char* worker) {
+OnLoss lost(const char* worker) {
   return [worker](const std::string& end) {
     return fail(errc::worker_crashed, fmt::format("{} {}", worker, end));
   };
 }
 
-}  // namespace
-
-Result<std::string> ProcessWorkers::plan(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return ask(request_for("plan", job, limits), stop, lost_probe(job)).map([](const json::value& plan) {
-    return wire::print(plan);
-  });
-}
-
-Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const std::stop_token& stop) {
-  return ask(request_for("admit", job, limits), stop, lost_probe(job)).and_then(decode_reply<Status>);
-}
-
-Result<Status> ProcessWorkers::refit(const Job& job, const Limits& limits, const Rise& rise,
-                                     const std::stop_token& stop) {
-  json::object request = request_for("refit", job, limits);
-  request["host_rise_bytes"] = rise.host.count();
-  request["device_rise_bytes"] = rise.device.count();
-  return ask(request, stop, lost_probe(job)).and_then(decode_reply<Status>);
-}
-
-Result<> ProcessWorkers::check_outputs(const Job& job, const std::stop_token& stop) {
-  return ask(request_for("check_outputs", job), stop, lost_probe(job))
-      .map([](const json::value& /*nothing*/) {});
-}
-
-Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                             const OnStatus& on_status, const OnPublish& on_publish) {
-  json::object request = request_for("run", job);
-  request.insert({{"job_id", grant.run.job_id},
-                  {"attempt", grant.run.attempt},
-                  {"budget_name", options_.budget_name},
-                  {"ticket", grant.ticket},
-                  {"holder", grant.holder},
-                  {"stall_ms", options_.stall_timeout.count()},
-                  {"probe_ms", options_.probe_timeout.count()}});
-  return start(options_, request, grant.run.job_id, stop)
-      .and_then([&](const std::unique_ptr<Session>& session) {
-        Follower follower{*session, options_, on_status, on_publish};
-        std::optional<Answer> answer = follower.follow();
-        return conclude(*session, std::move(answer), follower.stalled(), [&](const std::string& end) {
-          return follower.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
-                                    : lost("the worker")(end);
-        });
-      })
-      .map([](const json::value& /*nothing*/) {})
-      .or_else([&](const Error& error) {
-        if ((stop.stop_requested() || error.is(errc::remote_unavailable)) && pipeline::has_addresses(job)) {
-          const std::scoped_lock lock{stopped_->mutex};
-          stopped_->runs.insert(grant.run.name());
-        }
-      });
-}
-
-Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const std::string& receipt) {
-  json::object request = request_for("clear_up", job);
-  request.insert({{"job_id", run.job_id}, {"attempt", run.attempt}, {"receipt", receipt}});
-  // With a receipt the answer matters, and is worth waiting for.
-  if (const std::scoped_lock lock{stopped_->mutex}; stopped_->runs.erase(run.name()) > 0 && receipt.empty()) {
-    request["hurried"] = true;
-  }
-  // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
-  const auto deadline = Clock::now() + options_.probe_timeout;
-  for (int tries = 1;; ++tries) {
-    const Answer answer = ask(request, {}, lost("the worker that cleared up after the job"));
-    if (answer || !answer.error().is(errc::worker_crashed) || tries == most_clear_ups ||
-        Clock::now() >= deadline) {
-      return answer.and_then(decode_reply<bool>);
-    }
-  }
-}
-
-Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {
-  return ask({{"action", "devices"}}, stop, lost("the worker that listed the GPUs"))
-      .and_then(decode_reply<std::vector<Device>>);
-}
-
-json::object ProcessWorkers::request_for(const char* action, const Job& job) const {
-  json::object request{{"action", action}, {"job", wire::to_json(job)}};
-  if (pipeline::has_addresses(job)) {
-    request["remote"] = remote::access_json(options_.remote, job);
-  }
-  return request;
-}
-
-json::object ProcessWorkers::request_for(const char* action, const Job& job, const Limits& limits) const {
-  json::object request = request_for(action, job);
-  request.insert({{"host_bytes", limits.host.count()}, {"device_bytes", limits.device.count()}});
-  return request;
-}
-
-Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& stop,
-                           const OnLoss& on_loss) const {
-  return start(options_, request, "", stop).and_then([&](const std::unique_ptr<Session>& session) {
+/// For a request that is answered within the probe timeout.
+Answer ask(const WorkerOptions& options, const Request& request, const std::stop_token& stop,
+           const OnLoss& on_loss) {
+  return start(options, request, stop).and_then([&](const std::unique_ptr<Session>& session) {
     const auto deadline =
-        Clock::now() + options_.probe_timeout * (request.contains("remote") ? remote_patience : 1);
+        Clock::now() + options.probe_timeout * (pipeline::has_addresses(request.job) ? remote_patience : 1);
     std::optional<Answer> answer;
     while (!answer && !session->over() && Clock::now() < deadline) {
       if (std::optional<json::object> message = session->listen()) {
@@ -262,6 +179,66 @@ Answer ProcessWorkers::ask(const json::object& request, const std::stop_token& s
     return conclude(*session, std::move(answer), hung,
                     [&](const std::string& end) { return on_loss(hung ? "did not answer in time" : end); });
   });
+}
+
+}  // namespace
+
+Result<std::string> ProcessWorkers::plan(const Job& job, const Limits& limits, const std::stop_token& stop) {
+  return ask(options_, {.action = Action::plan, .job = job, .fitting = {limits}}, stop, lost_probe(job))
+      .map([](const json::value& plan) { return wire::print(plan); });
+}
+
+Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const std::stop_token& stop) {
+  return ask(options_, {.action = Action::admit, .job = job, .fitting = {limits}}, stop, lost_probe(job))
+      .and_then(decode_reply<Status>);
+}
+
+Result<Status> ProcessWorkers::refit(const Job& job, const Refit& how, const std::stop_token& stop) {
+  return ask(options_, {.action = Action::refit, .job = job, .fitting = how}, stop, lost_probe(job))
+      .and_then(decode_reply<Status>);
+}
+
+Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
+                             const OnStatus& on_status, const OnPublish& on_publish) {
+  const Request request{.action = Action::run,
+                        .job = job,
+                        .grant = grant,
+                        .budget_name = options_.budget_name,
+                        .stall_timeout = options_.stall_timeout,
+                        .probe_timeout = options_.probe_timeout};
+  return start(options_, request, stop)
+      .and_then([&](const std::unique_ptr<Session>& session) {
+        Follower follower{*session, options_, on_status, on_publish};
+        std::optional<Answer> answer = follower.follow();
+        return conclude(*session, std::move(answer), follower.stalled(), [&](const std::string& end) {
+          return follower.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
+                                    : lost("the worker")(end);
+        });
+      })
+      .map([](const json::value& /*nothing*/) {});
+}
+
+Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const std::string& receipt,
+                                      Haste haste) {
+  const Request request{.action = Action::clear_up,
+                        .job = job,
+                        .grant = {.run = run},
+                        .receipt = receipt,
+                        .hurried = haste == Haste::hurried};
+  // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
+  const auto deadline = Clock::now() + options_.probe_timeout;
+  for (int tries = 1;; ++tries) {
+    const Answer answer = ask(options_, request, {}, lost("the worker that cleared up after the job"));
+    if (answer || !answer.error().is(errc::worker_crashed) || tries == most_clear_ups ||
+        Clock::now() >= deadline) {
+      return answer.and_then(decode_reply<bool>);
+    }
+  }
+}
+
+Result<std::vector<Device>> ProcessWorkers::devices(const std::stop_token& stop) {
+  return ask(options_, {.action = Action::devices}, stop, lost("the worker that listed the GPUs"))
+      .and_then(decode_reply<std::vector<Device>>);
 }
 
 }  // namespace tidepool::jobs

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
-#include <set>
 #include <string_view>
 
 #include "service/jobs/worker/child.h"
 #include "service/jobs/workers.h"
 #include "service/remote/access.h"
-#include "service/wire/json.h"
 
 namespace tidepool::jobs {
 
@@ -40,35 +37,15 @@ class ProcessWorkers final : public Workers {
 
   Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop) override;
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop) override;
-  Result<Status> refit(const Job& job, const Limits& limits, const Rise& rise,
-                       const std::stop_token& stop) override;
-  Result<> check_outputs(const Job& job, const std::stop_token& stop) override;
+  Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
                const OnPublish& on_publish) override;
-  Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt) override;
+  Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
+                        Haste haste = Haste::patient) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:
-  /// The error for a worker that gave no answer, from how it ended: "was killed by SIGSEGV".
-  using OnLoss = std::function<tl::unexpected<Error>(const std::string& end)>;
-
-  /// For a request that is answered within the probe timeout.
-  [[nodiscard]] Result<wire::json::value> ask(const wire::json::object& request, const std::stop_token& stop,
-                                              const OnLoss& on_loss) const;
-
-  [[nodiscard]] wire::json::object request_for(const char* action, const Job& job) const;
-  [[nodiscard]] wire::json::object request_for(const char* action, const Job& job,
-                                               const Limits& limits) const;
-
-  /// The runs that were stopped, or that a server failed, until they are cleared up after. A silent server
-  /// must not hold up their end.
-  struct Stopped {
-    std::mutex mutex;
-    std::set<std::string> runs;
-  };
-
   WorkerOptions options_;
-  std::shared_ptr<Stopped> stopped_ = std::make_shared<Stopped>();
 };
 
 }  // namespace tidepool::jobs

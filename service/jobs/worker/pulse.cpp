@@ -1,9 +1,9 @@
 #include "service/jobs/worker/pulse.h"
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "pool/backends/host/system.h"
+#include "service/common/sleep.h"
 #include "service/pipeline/file_io.h"
 
 namespace tidepool::jobs {
@@ -16,14 +16,11 @@ Pulse::Pulse(Channel& channel, std::chrono::milliseconds stall_timeout)
       }) {}
 
 void Pulse::beat(Channel& channel, std::chrono::milliseconds interval, const std::stop_token& closing) const {
-  std::mutex mutex;
-  std::condition_variable_any never;
-  std::unique_lock lock{mutex};
   for (std::uint64_t excused = 0; !closing.stop_requested();) {
     excused += Clock::now() < excused_until_.load() ? 1 : 0;
     channel.send(wire::json::object{{"pulse", pipeline::file_movement() + excused},
                                     {"cpu_ns", host::processor_time().count()}});
-    never.wait_for(lock, closing, interval, [] { return false; });
+    sleep_unless_stopped(interval, closing);
   }
 }
 

@@ -13,8 +13,8 @@
 #include "service/jobs/worker/channel.h"
 #include "service/jobs/worker/local.h"
 #include "service/jobs/worker/pulse.h"
-#include "service/jobs/worker/remote_access.h"
 #include "service/jobs/worker/remote_module.h"
+#include "service/jobs/worker/request.h"
 #include "service/jobs/worker/stop_signal.h"
 #include "service/pipeline/files/delivery.h"
 #include "service/pipeline/running/gpu_watch.h"
@@ -24,57 +24,7 @@ namespace {
 
 namespace json = wire::json;
 using namespace std::chrono_literals;
-
-struct Request {
-  std::string action;
-  Job job;
-  std::optional<remote::Access> remote;
-  /// For planning.
-  Limits limits;
-  Rise rise;
-  /// For a run.
-  std::string budget_name;
-  Grant grant;
-  std::uint64_t stall_ms = 0;
-  std::uint64_t probe_ms = 0;
-  /// For clearing up, with the grant's `run`.
-  std::string receipt;
-  bool hurried = false;
-};
-
-void read(const wire::Node& node, Request& into) {
-  const wire::Members members{node};
-  members.required("action", into.action);
-  if (into.action == "devices") {
-    return;
-  }
-  members.required("job", into.job);
-  members.optional("remote", into.remote);
-  if (into.action == "check_outputs") {
-    return;
-  }
-  if (into.action == "clear_up") {
-    members.required("job_id", into.grant.run.job_id);
-    members.required("attempt", into.grant.run.attempt);
-    members.required("receipt", into.receipt);
-    members.optional("hurried", into.hurried);
-    return;
-  }
-  if (into.action == "run") {
-    members.required("budget_name", into.budget_name);
-    members.required("ticket", into.grant.ticket);
-    members.required("holder", into.grant.holder);
-    members.required("job_id", into.grant.run.job_id);
-    members.required("attempt", into.grant.run.attempt);
-    members.required("stall_ms", into.stall_ms);
-    members.required("probe_ms", into.probe_ms);
-    return;
-  }
-  members.required("host_bytes", into.limits.host);
-  members.required("device_bytes", into.limits.device);
-  members.optional("host_rise_bytes", into.rise.host);
-  members.optional("device_rise_bytes", into.rise.device);
-}
+using Action = Request::Action;
 
 /// Moves the channel off standard input, where a helper that GStreamer starts would inherit it and keep it
 /// open after a crash.
@@ -101,17 +51,29 @@ class Worker {
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    const Result<json::value> result = request_.action == "devices"         ? devices()
-                                       : request_.action == "run"           ? run(stop)
-                                       : request_.action == "clear_up"      ? clear_up()
-                                       : request_.action == "check_outputs" ? check_outputs(stop)
-                                       : request_.action == "refit"         ? refit(stop)
-                                                                            : plan(stop);
+    const Result<json::value> result = carry_out(stop);
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(result.error())}});
   }
 
  private:
+  Result<json::value> carry_out(const std::stop_token& stop) {
+    switch (request_.action) {
+      case Action::plan:
+      case Action::admit:
+        return plan(stop);
+      case Action::refit:
+        return refit(stop);
+      case Action::run:
+        return run(stop);
+      case Action::clear_up:
+        return clear_up();
+      case Action::devices:
+        break;
+    }
+    return devices();
+  }
+
   static Result<json::value> devices() {
     return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
   }
@@ -132,35 +94,34 @@ class Worker {
     return published.map([](bool all) { return json::value(all); });
   }
 
-  Result<json::value> check_outputs(const std::stop_token& stop) const {
-    return pipeline::check_outputs_in(root_, request_.job, {}, stop).map([] { return json::value(); });
-  }
-
   Result<json::value> refit(const std::stop_token& stop) const {
-    return pipeline::plan_in(root_, request_.job, stop).map([&](JobPlan asked) {
-      return json::value(to_json(fit_to_stream(std::move(asked), request_.limits, request_.rise).status));
-    });
+    const Refit& how = request_.fitting;
+    return (how.checks_outputs ? pipeline::check_outputs_in(root_, request_.job, {}, stop) : Result<>{})
+        .and_then([&] { return pipeline::plan_in(root_, request_.job, stop); })
+        .map([&](JobPlan asked) {
+          return json::value(to_json(fit_to_stream(std::move(asked), how.limits, how.rise).status));
+        });
   }
 
   Result<json::value> plan(const std::stop_token& stop) const {
     const Job& job = request_.job;
-    return assess(job, request_.limits, stop, root_).and_then([&](Assessment found) -> Result<json::value> {
-      found.plan.job = job;
-      if (request_.action == "plan") {
-        return plan_json(found.plan, found.planned, found.fit);
-      }
-      return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job, {}, stop); }).map([&] {
-        return json::value(to_json(Status::of(found.plan, found.planned)));
-      });
-    });
+    return assess(job, request_.fitting.limits, stop, root_)
+        .and_then([&](Assessment found) -> Result<json::value> {
+          found.plan.job = job;
+          if (request_.action == Action::plan) {
+            return plan_json(found.plan, found.planned, found.fit);
+          }
+          return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job, {}, stop); })
+              .map([&] { return json::value(to_json(Status::of(found.plan, found.planned))); });
+        });
   }
 
   Result<json::value> run(const std::stop_token& stop) {
     const Grant& grant = request_.grant;
-    RunOptions options{.stall_timeout = std::chrono::milliseconds{request_.stall_ms}, .stop = stop};
+    RunOptions options{.stall_timeout = request_.stall_timeout, .stop = stop};
     Pulse pulse{channel_, options.stall_timeout};
     // Planning waits for other processes: GStreamer's scan of its plugins, and trials of the GPU.
-    pulse.excuse(std::chrono::milliseconds{request_.probe_ms});
+    pulse.excuse(request_.probe_timeout);
     const auto on_status = [&](const Status& status) {
       pulse.excuse(status.waits_for ? options.wait_timeout : 0ms);
       channel_.send(json::object{{"status", news_of(status)}});
@@ -184,7 +145,7 @@ class Worker {
         return {};
       }
     }
-    return fail(errc::cancelled, "cancelled");
+    return fail(cancelled());
   }
 
   Channel& channel_;

@@ -7,7 +7,7 @@
 
 #include "service/cluster/outlook.h"
 #include "service/jobs/forms.h"
-#include "service/store/postgres_store.h"
+#include "service/store/postgres/store.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/postgres_server.h"
 
@@ -28,16 +28,40 @@ test::PostgresServer& server() {
   return shared;
 }
 
+/// The events that a node has logged.
+class Log {
+ public:
+  OnNotice writer() {
+    return [this](const Notice& notice) {
+      const std::scoped_lock lock{mutex_};
+      events_.emplace_back(notice.event);
+    };
+  }
+
+  bool comes_to_have(const std::string& event) {
+    return eventually([&] {
+      const std::scoped_lock lock{mutex_};
+      return std::ranges::count(events_, event) > 0;
+    });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::string> events_;
+};
+
 struct Machine {
   Machine(const std::string& url, const std::filesystem::path& media, NodeOptions options, Limits limits)
       : budget(limits), workers(budget), store(must(store::open_postgres_store(url))) {
     options.instance = "instance of " + options.name;
     options.scheduler.fault_pause = 10ms;
+    options.on_notice = log.writer();
     node = must(Node::start(*store, workers,
                             must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })), budget,
                             std::move(options)));
   }
 
+  Log log;
   Budget budget;
   FakeWorkers workers;
   std::unique_ptr<SharedStore> store;
@@ -135,6 +159,7 @@ TEST_F(Nodes, AJobThatMayBeFittedIsLoweredOnlyWhenNoNodeHoldsIt) {
   EXPECT_EQ(runs_on(id), "small");
   EXPECT_TRUE(get(id).is_adjusted());
   EXPECT_EQ(get(id).status.memory.host.floor, mib(30));
+  EXPECT_EQ(small.workers.refits, 1);
 }
 
 TEST_F(Nodes, AStreamThatOutgrowsItsNodeMovesToALargerOne) {
@@ -186,6 +211,7 @@ TEST_F(Nodes, ADrainedNodeFinishesItsJobsAndTakesNoMore) {
   EXPECT_TRUE(must(api.node->roster().set_drained("one", true)).drained);
   const auto state = [&] { return to_json(must(api.node->roster().read()).at(1)).at("state"); };
   EXPECT_EQ(state(), "draining");
+  EXPECT_TRUE(one.log.comes_to_have("node_draining"));
   const std::string second = submit("b", 10);
   ASSERT_TRUE(waits(second, Reason::no_node, "node one is drained"));
   one.workers.end("a");
@@ -194,6 +220,7 @@ TEST_F(Nodes, ADrainedNodeFinishesItsJobsAndTakesNoMore) {
   EXPECT_TRUE(waits(second, Reason::no_node, "node one is drained"));
   must(api.node->roster().set_drained("one", false));
   EXPECT_EQ(runs_on(second), "one");
+  EXPECT_TRUE(one.log.comes_to_have("node_resumed"));
 }
 
 TEST_F(Nodes, ANodeThatShutsDownHandsItsJobsOnAndLeaves) {
@@ -294,6 +321,47 @@ TEST_F(Nodes, AJobFailsForItsFilesOnlyWhenEveryNodeRefusesIt) {
   EXPECT_THAT(get(lost).error.value().message, testing::StartsWith("on node "));
 }
 
+TEST_F(Nodes, ARefusedJobOutlastsTheRestartOfTheNodeThatCanRunIt) {
+  Machine whole = start("whole", 100, 1);
+  const std::string first = submit("first", 1);
+  ASSERT_EQ(runs_on(first), "whole");
+  Machine bare = start("bare", 100);
+  bare.workers.is_read_only = true;
+  const std::string id = submit("a", 10);
+  ASSERT_TRUE(bare.log.comes_to_have("job_refused"));
+  whole.node.reset();
+  EXPECT_TRUE(waits(id, Reason::no_node, "node bare refused it: access is denied"));
+  const Machine back = start("whole", 100);
+  EXPECT_EQ(runs_on(id), "whole");
+}
+
+TEST_F(Nodes, ACancelStopsAProbeAndFreesItsSlot) {
+  Machine one = start("one", 100, 1);
+  Job remote = FakeWorkers::job("a", 10);
+  remote.input = "http://127.0.0.1/silent";
+  const std::string id = submit(remote);
+  ASSERT_TRUE(eventually([&] { return one.workers.refits == 1; }));
+  EXPECT_EQ(must(api.node->cancel(id)).state, State::cancelled);
+  EXPECT_EQ(runs_on(submit("b", 10)), "one");
+}
+
+TEST_F(Nodes, AJobThatIsPutBackAfterItWasCancelledEndsAsCancelled) {
+  const std::string id = submit("a", 10);
+  const Limits all{unlimited, unlimited};
+  Claim claim = must(api.store->claim({"one", "one", {Engine::automatic}, all, all, all, {}, 1h})).value();
+  const Roster roster{*api.store};
+  Leases leases{*api.store, roster, "one", [](const Notice&) {}};
+  ASSERT_TRUE(leases.add(claim.lease));
+  claim.record.start();
+  must(leases.write(claim.record));
+  must(api.store->cancel(id));
+  claim.record.requeue(jobs::shutting_down());
+  must(leases.write(claim.record));
+  EXPECT_EQ(claim.record.state, State::cancelled);
+  EXPECT_EQ(get(id).state, State::cancelled);
+  EXPECT_TRUE(leases.all().empty());
+}
+
 TEST_F(Nodes, ASilentServerHoldsUpNoOtherJob) {
   Machine one = start("one", 100);
   Job remote = FakeWorkers::job("a", 10);
@@ -335,6 +403,7 @@ TEST_F(Nodes, WorkThatEndsWhileTheDatabaseIsAwayIsKept) {
   EXPECT_TRUE(reaches(id, State::succeeded));
   EXPECT_EQ(get(id).attempts, 1U);
   EXPECT_EQ(runs_on(queued), "one");
+  EXPECT_TRUE(api.log.comes_to_have("node_reconnected"));
 }
 
 TEST(Peers, ANodeLeavesJobsOnlyToOneThatCanRunAllItsOwn) {

@@ -1,4 +1,4 @@
-#include "service/jobs/admission.h"
+#include "service/jobs/scheduler/admission.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "service/jobs/probe_gate.h"
+#include "service/jobs/scheduler/probe_gate.h"
 
 #include <atomic>
 

@@ -44,6 +44,22 @@ TEST_F(Recovery, ACrashedJobIsTriedThreeTimes) {
   EXPECT_EQ(get(doomed).attempts, 3U);
 }
 
+TEST_F(Recovery, ClearingUpIsHurriedAfterACancelOrASilentServerUnlessTheRunWasPublishing) {
+  const auto haste_after = [&](const std::string& name, const std::function<void(const std::string&)>& end) {
+    const std::string id = submit(name, 1);
+    end(id);
+    finished(id);
+    return workers.clear_ups_of(name).at(0).haste;
+  };
+  const Error silence = fail(errc::remote_unavailable, "the server was silent").value();
+  EXPECT_EQ(haste_after("a", [&](const std::string& id) { must(scheduler->cancel(id)); }), Haste::hurried);
+  EXPECT_EQ(haste_after("b", [&](const auto&) { workers.end("b", fail(silence)); }), Haste::hurried);
+  EXPECT_EQ(haste_after("c", [&](const auto&) { workers.end("c", fail(errc::input_corrupt, "bad")); }),
+            Haste::patient);
+  EXPECT_EQ(haste_after("d", [&](const auto&) { workers.end_while_publishing("d", silence); }),
+            Haste::patient);
+}
+
 TEST_F(Recovery, CleanRestartsKeepTheOrderAndCostNothing) {
   const std::string first = submit("a", 60);
   const std::string second = submit("b", 60);

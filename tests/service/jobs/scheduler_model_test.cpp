@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include "service/jobs/scheduler.h"
-#include "service/store/sqlite_store.h"
+#include "service/jobs/scheduler/scheduler.h"
+#include "service/store/sqlite/store.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/scratch.h"
 
@@ -113,9 +113,9 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
       const bool fits = job.status.memory.fits(budget.limits());
       EXPECT_EQ(waiting.reason == Waiting::Reason::budget_too_small, !fits);
       EXPECT_FALSE(fits && running.empty()) << "stuck: " << waiting.message;
-      const Shortfall bytes = waiting.shortfall.value();
-      EXPECT_TRUE(waiting.reason == Waiting::Reason::job_slot ? running.size() == slots
-                                                              : bytes.needed > bytes.available)
+      const std::optional<Shortfall>& bytes = waiting.shortfall;
+      EXPECT_TRUE(waiting.reason == Waiting::Reason::job_slot ? running.size() == slots && !bytes
+                                                              : bytes && bytes->needed > bytes->available)
           << waiting.message;
     }
   }

@@ -239,7 +239,10 @@ TEST_F(SchedulerTest, AGpuFaultFailsTheJobWithItsCode) {
 TEST_F(SchedulerTest, JobsWaitForASlot) {
   restart(1);
   submit("a", 1);
-  EXPECT_EQ(get(submit("b", 1)).waiting.value().reason, Waiting::Reason::job_slot);
+  const Waiting waiting = get(submit("b", 1)).waiting.value();
+  EXPECT_EQ(waiting.reason, Waiting::Reason::job_slot);
+  EXPECT_FALSE(waiting.shortfall);
+  EXPECT_THAT(waiting.message, HasSubstr("max_jobs"));
 }
 
 TEST_F(SchedulerTest, MemoryThatAnotherUserOfTheBudgetReturnsIsNoticed) {

@@ -1,12 +1,11 @@
-#include "service/store/postgres_store.h"
-
 #include <atomic>
 #include <future>
 #include <set>
 
 #include <fmt/core.h>
 
-#include "service/store/postgres.h"
+#include "service/store/postgres/connection.h"
+#include "service/store/postgres/store.h"
 #include "service/webhooks/sender.h"
 #include "tests/service/store/store_contract.h"
 #include "tests/support/service/postgres_server.h"

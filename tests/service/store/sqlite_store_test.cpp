@@ -1,7 +1,6 @@
-#include "service/store/sqlite_store.h"
-
 #include "service/jobs/forms.h"
-#include "service/store/sqlite.h"
+#include "service/store/sqlite/connection.h"
+#include "service/store/sqlite/store.h"
 #include "tests/service/store/store_contract.h"
 
 namespace tidepool::store {

@@ -52,7 +52,7 @@ TEST(AllowedHosts, AUrlThatNoListCouldAllowIsAnInvalidJob) {
            "https://other.invalid\\.farm.invalid/", "https://%C3%A9.farm.invalid/",
            "https://hooks.invalid:0/", "https://hooks.invalid:65536/", "https://hooks.invalid/hush\r\nA: b",
            "http://[::1%25lo]:9/", std::string{"https://hooks.invalid"} + '\0' + ".other.invalid/",
-           "https://hooks.invalid/" + std::string(Url::longest, 'a')}) {
+           "https://hooks.invalid/" + std::string(webhook_url.longest, 'a')}) {
     const Error error = error_of(some_hosts().check(url));
     EXPECT_EQ(error.code, "invalid_job") << url;
     EXPECT_EQ(error.field, "/webhook");

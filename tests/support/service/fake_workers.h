@@ -66,8 +66,11 @@ class FakeWorkers final : public jobs::Workers {
     });
   }
 
-  Result<jobs::Status> refit(const Job& job, const Limits& limits, const jobs::Rise& rise,
-                             const std::stop_token& stop) override {
+  Result<jobs::Status> refit(const Job& job, const jobs::Refit& how, const std::stop_token& stop) override {
+    ++refits;
+    if (how.checks_outputs && is_read_only) {
+      return fail(errc::output_unwritable, "access is denied");
+    }
     if (job.input.native().ends_with("/silent")) {
       std::unique_lock lock{mutex_};
       ended_.wait(lock, stop, [] { return false; });
@@ -82,11 +85,7 @@ class FakeWorkers final : public jobs::Workers {
     if (failing_refits-- > 0) {
       return fail(errc::probe_failed, "the worker was killed");
     }
-    return fitted(job, rise.taken_from(limits));
-  }
-
-  Result<> check_outputs(const Job& /*job*/, const std::stop_token& /*stop*/) override {
-    return is_read_only ? fail(errc::output_unwritable, "access is denied") : Result<>{};
+    return fitted(job, how.rise.taken_from(how.limits));
   }
 
   Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
@@ -126,9 +125,10 @@ class FakeWorkers final : public jobs::Workers {
     });
   }
 
-  Result<bool> clear_up(const Job& job, const jobs::RunId& run, const std::string& receipt) override {
+  Result<bool> clear_up(const Job& job, const jobs::RunId& run, const std::string& receipt,
+                        jobs::Haste haste) override {
     const std::scoped_lock lock{mutex_};
-    clear_ups_[job.input].push_back({run.job_id, receipt});
+    clear_ups_[job.input].push_back({run.job_id, receipt, haste});
     if (blind) {
       return fail(errc::worker_crashed, "it did not answer in time");
     }
@@ -157,6 +157,7 @@ class FakeWorkers final : public jobs::Workers {
   struct ClearUp {
     std::string job_id;
     std::string receipt;
+    jobs::Haste haste = jobs::Haste::patient;
 
     bool operator==(const ClearUp&) const = default;
   };
@@ -180,6 +181,8 @@ class FakeWorkers final : public jobs::Workers {
   std::atomic<bool> has_no_route = false;
   std::atomic<bool> is_read_only = false;
   std::atomic<int> failing_refits = 0;
+  /// How often it has been called.
+  std::atomic<int> refits = 0;
 
  private:
   struct Ending {

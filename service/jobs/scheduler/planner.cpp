@@ -1,0 +1,111 @@
+#include "service/jobs/scheduler/planner.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "service/jobs/errors.h"
+#include "service/jobs/waiting.h"
+#include "service/pipeline/fields.h"
+#include "service/pipeline/files/address.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::jobs {
+namespace {
+
+Result<> check_distinct(const std::vector<std::filesystem::path>& outputs) {
+  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
+    if (const auto first = std::find_if(outputs.begin(), output, std::bind_front(clash, std::cref(*output)));
+        first != output) {
+      return fail(errc::invalid_job,
+                  fmt::format("output {} is {}", first - outputs.begin(),
+                              *first == *output ? "the same file" : "in it, or is its folder"),
+                  pipeline::output_field("path", static_cast<std::size_t>(output - outputs.begin())));
+    }
+  }
+  return {};
+}
+
+/// `with_limit_setter` for the error in a plan's JSON.
+Result<std::string> plan_with_limit_setter(const std::string& text, const BudgetSnapshot& budget,
+                                           const StatedLimits& own) {
+  return wire::parse(text).map([&](wire::json::value plan) {
+    wire::json::value* form = plan.is_object() ? plan.as_object().if_contains("error") : nullptr;
+    if (form == nullptr || form->is_null()) {
+      return text;
+    }
+    if (const Result<Error> error = wire::decode<Error>(*form)) {
+      *form = wire::to_json(with_limit_setter(*error, budget, own));
+    }
+    return wire::print(plan);
+  });
+}
+
+}  // namespace
+
+Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCost cost, Hooks hooks)
+    : workers_(workers),
+      root_(root),
+      budget_(std::move(budget)),
+      cost_(std::move(cost)),
+      hooks_(std::move(hooks)),
+      probes_(budget_, hooks_.on_release) {}
+
+Result<> Planner::check(const Job& job) const {
+  // A path that escapes is the graver fault, so it is named before a wrong extension.
+  return hooks_.is_open()
+      .and_then([&] { return root_.confine(job); })
+      .and_then([&] { return validate(job); })
+      .and_then([&] { return check_distinct(root_.outputs_of(job)); });
+}
+
+Result<Status> Planner::admit(const Job& job, const Limits& limits) {
+  const ProbeGate::Pass pass = enter_gate(job, hooks_.closing);
+  return workers_.admit(job, limits, hooks_.closing).map_error([&](Error error) {
+    return explain(std::move(error));
+  });
+}
+
+Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
+  return check(job)
+      .and_then([&] {
+        const ProbeGate::Pass pass = enter_gate(job, hooks_.closing);
+        return workers_.plan(job, limits, hooks_.closing);
+      })
+      .and_then([&](const std::string& text) {
+        return plan_with_limit_setter(text, budget_.snapshot(), budget_.stated_limits());
+      })
+      .map_error([&](Error error) { return explain(std::move(error)); });
+}
+
+Result<Status> Planner::refit(const Job& job, const Refit& how, const std::stop_token& stop) {
+  const ProbeGate::Pass pass = enter_gate(job, stop);
+  return workers_.refit(job, how, stop).map([&](Status status) {
+    status.memory.add(how.rise);
+    return status;
+  });
+}
+
+Result<std::vector<Device>> Planner::devices() {
+  const std::scoped_lock lock{devices_mutex_};
+  if (!devices_) {
+    const ProbeGate::Pass pass = probes_.enter(cost_.demand(true), hooks_.closing);
+    Result<std::vector<Device>> found = workers_.devices(hooks_.closing);
+    if (!found) {
+      return fail(explain(found.error()));
+    }
+    devices_ = std::move(*found);
+  }
+  return *devices_;
+}
+
+ProbeGate::Pass Planner::enter_gate(const Job& job, const std::stop_token& stop) {
+  const Demand clients{Domain::host(), pipeline::has_addresses(job) ? cost_.host_for_addresses : Bytes{}};
+  return probes_.enter(cost_.demand(job.engine != Engine::software) + clients, stop);
+}
+
+Error Planner::explain(Error error) const {
+  return error.is(errc::cancelled) && hooks_.closing.stop_requested() ? shutting_down() : std::move(error);
+}
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,50 @@
+#include "service/net/host_list.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "service/common/errors.h"
+
+namespace tidepool::net {
+namespace {
+
+bool is_address(const std::string& host) {
+  return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
+}
+
+}  // namespace
+
+bool HostList::Rule::allows(const Url& url) const {
+  return (host.starts_with('.') ? url.host().ends_with(host) : url.host() == host) &&
+         (port ? url.port() == *port : url.has_default_port());
+}
+
+Result<HostList> HostList::parse(const std::vector<std::string>& patterns, std::string_view setting) {
+  HostList hosts;
+  for (const std::string& pattern : patterns) {
+    const bool wild = pattern.starts_with("*.");
+    const std::string authority = pattern.substr(wild ? 2 : 0);
+    // Read as a URL is, so that the two agree on how a host is spelt.
+    const Result<Url> url = Url::parse("http://" + authority, {"the host", ""});
+    // What follows the host is not repeated, since a URL that was pasted whole may hold a secret.
+    if (authority.find_first_of("/?#@") != std::string::npos) {
+      return fail(errc::invalid_setting,
+                  fmt::format("{} takes hosts, not URLs: give HOST, HOST:PORT or *.DOMAIN", setting));
+    }
+    if (!url || authority.ends_with(':') || (wild && is_address(url->host()))) {
+      return fail(errc::invalid_setting,
+                  fmt::format("'{}' in {} is not HOST, HOST:PORT or *.DOMAIN", pattern, setting));
+    }
+    const bool has_port = !authority.ends_with(']') && authority.find(':') != std::string::npos;
+    hosts.rules_.push_back(
+        {(wild ? "." : "") + url->host(), has_port ? std::optional{url->port()} : std::nullopt});
+  }
+  return hosts;
+}
+
+bool HostList::allows(const Url& url) const {
+  return std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); });
+}
+
+}  // namespace tidepool::net

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <tidepool/pool/error.h>
+
+struct Curl_URL;
+
+namespace tidepool::net {
+
+/// An http or https URL as libcurl reads it. A call is made with the very handle that `host` and `port` came
+/// from, so what is checked is what is called.
+class Url {
+ public:
+  /// What a URL is for.
+  struct Use {
+    /// These two are for errors.
+    const char* subject;
+    const char* field;
+    std::size_t longest = 2048;
+    bool takes_login = false;
+    /// Follows the words that refuse a login.
+    const char* advice_on_login = "";
+  };
+
+  struct Login {
+    std::string user;
+    std::string password;
+  };
+
+  /// Fails with `invalid_job`. The message repeats nothing of `text`, which may hold a secret.
+  [[nodiscard]] static Result<Url> parse(const std::string& text, const Use& use);
+
+  /// In lower case. An IP address is in its usual form, and an IPv6 one in brackets.
+  [[nodiscard]] const std::string& host() const { return host_; }
+  [[nodiscard]] std::uint16_t port() const { return port_; }
+  /// `HOST:PORT`.
+  [[nodiscard]] std::string receiver() const { return host_ + ':' + std::to_string(port_); }
+  /// Whether the port is the usual one of its scheme.
+  [[nodiscard]] bool has_default_port() const { return has_default_port_; }
+  /// The host, with the port unless that is so.
+  [[nodiscard]] std::string authority() const { return has_default_port_ ? host_ : receiver(); }
+  [[nodiscard]] bool is_secure() const { return is_secure_; }
+  /// The handle lacks it, so that it is sent only on purpose.
+  [[nodiscard]] const std::optional<Login>& login() const { return login_; }
+  [[nodiscard]] Curl_URL* handle() const { return handle_.get(); }
+
+ private:
+  struct Free {
+    void operator()(Curl_URL* handle) const;
+  };
+
+  Url() = default;
+
+  std::unique_ptr<Curl_URL, Free> handle_;
+  std::string host_;
+  std::uint16_t port_ = 0;
+  bool has_default_port_ = false;
+  bool is_secure_ = false;
+  std::optional<Login> login_;
+};
+
+}  // namespace tidepool::net

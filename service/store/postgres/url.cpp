@@ -1,0 +1,57 @@
+#include "service/store/postgres/url.h"
+
+#include <algorithm>
+#include <memory>
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include "service/jobs/errors.h"
+
+namespace tidepool::store {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+tl::unexpected<Error> unreadable(std::string_view advice) {
+  return fail(errc::invalid_setting, fmt::format("the store's URL cannot be read: {}", advice));
+}
+
+bool has_numeric_ports(const PQconninfoOption* options) {
+  for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
+    if (std::string_view{option->keyword} == "port" && option->val != nullptr) {
+      return std::string_view{option->val}.find_first_not_of("0123456789,") == none;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<std::string> printable_url(std::string_view url) {
+  if (!url.starts_with("postgresql://") && !url.starts_with("postgres://")) {
+    return unreadable("it must begin with postgresql://");
+  }
+  const std::string_view scheme = url.substr(0, url.find("//") + 2);
+  const std::string_view rest = url.substr(scheme.size());
+  const std::size_t at = rest.rfind('@');
+  if (at != none && rest.find_first_of("@/?") != at) {
+    return unreadable(
+        "write '@' as %40 except before the host, and '/' and '?' in a password as %2F and %3F");
+  }
+  // libpq's own message would quote the URL.
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options{
+      PQconninfoParse(std::string{url}.c_str(), nullptr), PQconninfoFree};
+  if (!options || !has_numeric_ports(options.get())) {
+    return unreadable(
+        "its form is postgresql://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, with libpq's names, and with "
+        "'%' and '&' in a value as %25 and %26");
+  }
+  if (at == none) {
+    return fmt::format("{}{}", scheme, rest.substr(0, rest.find('?')));
+  }
+  return fmt::format("{}{}{}", scheme, rest.substr(0, std::min(at, rest.find(':'))),
+                     rest.substr(at, rest.find('?') - at));
+}
+
+}  // namespace tidepool::store
