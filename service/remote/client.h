@@ -1,62 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
 #include <optional>
-#include <stop_token>
 
-#include "service/net/url.h"
-#include "service/pipeline/files/remote.h"
-#include "service/remote/access.h"
-
-namespace tidepool::errc {
-/// A server cannot be used, and trying again would not help. `about_input` and `about_output` rename it.
-inline constexpr ErrorKind remote_refused{"remote_refused"};
-}  // namespace tidepool::errc
+#include "service/remote/transfer.h"
 
 namespace tidepool::remote {
-
-using net::Url;
-using pipeline::Content;
-
-struct Reply {
-  long status = 0;
-  /// By their names in lower case.
-  std::map<std::string, std::string, std::less<>> headers;
-  /// Its start, unless a `Sink` took it.
-  std::string body;
-  /// Where a redirect leads, as a whole URL.
-  std::string location;
-
-  [[nodiscard]] bool succeeded() const { return status >= 200 && status < 300; }
-  /// Empty if there is none.
-  [[nodiscard]] std::string header(std::string_view name) const;
-};
-
-/// Takes the body of a successful reply as it arrives. An error ends the transfer, and is its result.
-class Sink {
- public:
-  virtual ~Sink() = default;
-
-  [[nodiscard]] virtual Result<> begin(const Reply& head) = 0;
-  [[nodiscard]] virtual Result<> take(std::string_view data) = 0;
-};
-
-struct Request {
-  std::string method = "GET";
-  /// Whole lines.
-  std::vector<std::string> headers;
-  std::optional<Url::Login> login;
-  /// These two must outlive the call.
-  const Content* body = nullptr;
-  Sink* sink = nullptr;
-  /// The rest of a body that is longer is not waited for.
-  Bytes most_kept = kib(64);
-  /// From then on it is not sent, and fails with `remote_unavailable`. This clock runs on while a machine
-  /// sleeps.
-  std::optional<std::chrono::system_clock::time_point> expiry;
-};
 
 /// Makes requests one after another with libcurl, and keeps their connections. It follows no redirect and
 /// uses no proxy. Its messages are causes alone, and never quote a URL or a server. Use it on one thread at a
@@ -76,7 +25,7 @@ class Client {
 
   explicit Client(Options options) : options_(std::move(options)) {}
 
-  /// One try. A status that may pass, such as 503, is the error `remote_unavailable`; any other is a reply.
+  /// One try, as `transfer`.
   [[nodiscard]] Result<Reply> send(const Url& url, const Request& request, const std::stop_token& stop);
 
   /// Calls `attempt` again, after longer and longer pauses, while it fails with `remote_unavailable`.
@@ -94,24 +43,11 @@ class Client {
   void hurry(std::chrono::milliseconds timeout);
 
  private:
-  struct FreeMulti {
-    void operator()(void* multi) const;
-  };
-
   /// Pauses, or else makes `error` the last word.
   bool try_again(Error& error, std::uint32_t failures, const std::stop_token& stop) const;
 
   Options options_;
-  std::unique_ptr<void, FreeMulti> multi_;
+  std::optional<net::Multi> multi_;
 };
-
-/// As `Source::read`.
-[[nodiscard]] Result<std::size_t> read_content(const Content& content, Bytes offset, std::span<char> into);
-
-/// For a reply that is not a success. `code` is the server's own word for it, if there is one.
-[[nodiscard]] Error refusal(long status, std::string_view code = {});
-/// These make a job's error of a cause.
-[[nodiscard]] Error about_input(Error cause, const std::filesystem::path& address);
-[[nodiscard]] Error about_output(Error cause, const pipeline::ObjectName& name);
 
 }  // namespace tidepool::remote

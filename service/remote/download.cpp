@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "service/pipeline/files/errors.h"
-
 namespace tidepool::remote {
 namespace {
 

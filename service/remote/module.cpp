@@ -1,6 +1,7 @@
 #include "service/remote/module.h"
 
-#include "service/remote/buckets.h"
+#include "service/remote/folders.h"
+#include "service/remote/parcels.h"
 #include "service/remote/remote_source.h"
 
 namespace tidepool::remote {
@@ -16,7 +17,7 @@ class Clients final : public Remote {
         s3_(access),
         options_{access.ca_file, access.timeout, access.timeout * 3, access.retries, std::move(on_activity)},
         scratch_folder_(access.scratch_dir),
-        buckets_(s3_, options_) {}
+        session_(s3_, options_) {}
 
   Result<std::shared_ptr<pipeline::Source>> open(const fs::path& address,
                                                  const std::stop_token& stop) override {
@@ -36,37 +37,37 @@ class Clients final : public Remote {
   [[nodiscard]] const fs::path& scratch_folder() const override { return scratch_folder_; }
 
   Result<> check(const Parcel& parcel, const std::stop_token& stop) override {
-    return writing(parcel.name, [&] { return buckets_.check(parcel, stop); });
+    return writing(parcel.name, [&] { return parcels_.check(parcel, stop); });
   }
   Result<std::string> stage(const Parcel& parcel, const Content& content,
                             const std::stop_token& stop) override {
-    return writing(parcel.name, [&] { return buckets_.stage(parcel, content, stop); });
+    return writing(parcel.name, [&] { return parcels_.stage(parcel, content, stop); });
   }
   Result<> commit(const Parcel& parcel, const std::string& ticket) override {
-    return writing(parcel.name, [&] { return buckets_.commit(parcel, ticket); });
+    return writing(parcel.name, [&] { return parcels_.commit(parcel, ticket); });
   }
   Result<bool> withdraw(const Parcel& parcel, const std::string& ticket) override {
-    return writing(parcel.name, [&] { return buckets_.withdraw(parcel, ticket); });
+    return writing(parcel.name, [&] { return parcels_.withdraw(parcel, ticket); });
   }
   Result<> forget(const Parcel& parcel) override {
-    return writing(parcel.name, [&] { return buckets_.forget(parcel); });
+    return writing(parcel.name, [&] { return parcels_.forget(parcel); });
   }
   Result<std::optional<Found>> look(const Parcel& parcel, const std::stop_token& stop) override {
-    return writing(parcel.name, [&] { return buckets_.look(parcel, stop); });
+    return writing(parcel.name, [&] { return parcels_.look(parcel, stop); });
   }
   Result<> take_back(const Parcel& parcel) override {
-    return writing(parcel.name, [&] { return buckets_.take_back(parcel); });
+    return writing(parcel.name, [&] { return parcels_.take_back(parcel); });
   }
   Result<> fill_folder(const ObjectName& folder, std::span<const File> files,
                        const std::stop_token& stop) override {
-    return writing(folder, [&] { return buckets_.fill_folder(folder, files, stop); });
+    return writing(folder, [&] { return remote::fill_folder(session_, folder, files, stop); });
   }
   Result<> remove_files(const ObjectName& folder,
                         const std::function<bool(std::string_view name)>& is_doomed) override {
-    return writing(folder, [&] { return buckets_.remove_files(folder, is_doomed); });
+    return writing(folder, [&] { return remote::remove_files(session_, folder, is_doomed); });
   }
 
-  void hurry() override { buckets_.hurry(); }
+  void hurry() override { session_.hurry(); }
 
  private:
   [[nodiscard]] Result<std::unique_ptr<Origin>> origin_of(const fs::path& address) const {
@@ -87,7 +88,8 @@ class Clients final : public Remote {
   S3 s3_;
   Client::Options options_;
   fs::path scratch_folder_;
-  Buckets buckets_;
+  S3Session session_;
+  Parcels parcels_{session_};
   std::map<std::string, std::shared_ptr<pipeline::Source>> sources_;
 };
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/files/errors.h"
-
 namespace tidepool::remote {
 namespace {
 
@@ -13,15 +11,27 @@ bool is_redirect(const Reply& reply) {
   return reply.status >= 301 && reply.status <= 308 && !reply.location.empty();
 }
 
-Result<Reply> judged(Reply reply, Error (*refuse)(const Reply&)) {
-  if (reply.succeeded() || reply.status == 416) {
+bool is_answer(const Reply& reply) { return reply.succeeded() || reply.status == 416; }
+
+Error not_found(Error refused) {
+  refused.code = errc::input_not_found.code;
+  return refused;
+}
+
+Result<Reply> judged_as_web(Reply reply) {
+  if (is_answer(reply)) {
     return reply;
   }
-  Error error = refuse(reply);
-  if (reply.status == 404 || reply.status == 410) {
-    error.code = errc::input_not_found.code;
+  const Error error = refusal(reply.status);
+  return fail(reply.status == 404 || reply.status == 410 ? not_found(error) : error);
+}
+
+Result<Reply> judged_as_s3(Reply reply) {
+  if (is_answer(reply)) {
+    return reply;
   }
-  return fail(std::move(error));
+  const Error error = s3_refusal(reply);
+  return fail(reply.status == 404 && !error_code(reply).empty() ? not_found(error) : error);
 }
 
 class WebOrigin final : public Origin {
@@ -54,9 +64,7 @@ class WebOrigin final : public Origin {
       Result<Reply> reply = ask(next ? *next : first_);
       if (!reply || !is_redirect(*reply)) {
         last_ = reply ? std::move(next) : std::nullopt;
-        return std::move(reply).and_then([](Reply last) {
-          return judged(std::move(last), [](const Reply& bad) { return refusal(bad.status); });
-        });
+        return std::move(reply).and_then(judged_as_web);
       }
       Result<Url> target = follow(next ? *next : first_, reply->location);
       if (!target) {
@@ -95,7 +103,7 @@ class ObjectOrigin final : public Origin {
   Result<Reply> get(Client& client, const std::string& range, Sink& sink,
                     const std::stop_token& stop) override {
     return s3_.send(client, {.name = name_, .headers = {{"range", range}}, .request = {.sink = &sink}}, stop)
-        .and_then([](Reply reply) { return judged(std::move(reply), s3_refusal); });
+        .and_then(judged_as_s3);
   }
 
  private:

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/files/errors.h"
 #include "service/remote/xml.h"
 
 namespace tidepool::remote {
@@ -20,8 +19,7 @@ Result<std::string> hash_of(const Content* body, const Client& client, const std
   Digest digest;
   std::string part(body == nullptr ? 0 : kib(64).count(), '\0');
   for (Bytes done; body != nullptr && done < body->size();) {
-    const Result<std::size_t> got =
-        stop.stop_requested() ? fail(errc::cancelled, "cancelled") : read_content(*body, done, part);
+    const Result<std::size_t> got = stop.stop_requested() ? fail(stopped()) : read_content(*body, done, part);
     if (!got) {
       return fail(got.error());
     }
@@ -119,6 +117,10 @@ Error s3_refusal(const Reply& reply) {
   Error error = refusal(reply.status, code);
   if ((reply.status >= 300 && reply.status < 400) || code == "AuthorizationHeaderMalformed") {
     error.message += "; see the settings s3_region and s3_endpoint";
+  } else if (code.empty()) {
+    // Its 404, for one, says nothing of the object.
+    error.message =
+        fmt::format("the server answered {}, but not as S3 does; see the setting s3_endpoint", reply.status);
   } else if (code == "AccessDenied" || code == "SignatureDoesNotMatch" || code == "InvalidAccessKeyId") {
     error.message += "; the key is that of the settings s3_access_key_id and s3_secret_access_key";
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "service/remote/access.h"
 #include "service/remote/client.h"
 #include "service/remote/signature.h"
 
@@ -43,6 +44,7 @@ class S3 {
 
 /// The `Code` of an error's document, such as `NoSuchKey`, or empty. The rest of it may quote the request.
 [[nodiscard]] std::string error_code(const Reply& reply);
+/// For a reply that is not a success. It names the settings that may be the cause.
 [[nodiscard]] Error s3_refusal(const Reply& reply);
 
 }  // namespace tidepool::remote

@@ -22,15 +22,29 @@ sqlite_store_dep = declare_dependency(
   dependencies: store_common_dep,
 )
 
+version_1_sql = ''
+foreach part : ['tables', 'jobs', 'leases']
+  version_1_sql += import('fs').read('postgres/version-1' / part + '.sql')
+endforeach
+
+postgres_sql_header = configure_file(
+  input: 'postgres/sql.h.in',
+  output: 'postgres_sql.h',
+  configuration: {'VERSION_1': version_1_sql},
+)
+
 postgres_store_dep = declare_dependency(
   link_with: static_library(
     'store-postgres',
     'postgres/connection.cpp',
     'postgres/forms.cpp',
+    'postgres/list.cpp',
     'postgres/pool.cpp',
     'postgres/schema.cpp',
+    'postgres/signals.cpp',
     'postgres/store.cpp',
     'postgres/url.cpp',
+    postgres_sql_header,
     dependencies: [store_common_dep, libpq_dep],
   ),
   dependencies: store_common_dep,

@@ -20,6 +20,8 @@ using Clock = std::chrono::steady_clock;
 constexpr int claimers = 32;
 constexpr int rounds = 5;
 constexpr int calls_a_round = 1000;
+/// After so many jobs, their priorities and floors repeat.
+constexpr int patterns = 300;
 
 constexpr Bytes small_job = mib(50);
 constexpr Bytes large_job = mib(500);
@@ -31,7 +33,8 @@ class Queue {
     for (int i = 0; i < claimers; ++i) {
       stores_.push_back(must(store::open_postgres_store(url_)));
     }
-    submit(length, large_job, 2);
+    submit(patterns, large_job, 2);
+    copy_up_to(length);
   }
 
   /// Each of these returns its calls a second.
@@ -95,6 +98,33 @@ class Queue {
   }
 
  private:
+  /// Leaves the tables as submitting the rest would, in a fraction of the time. Each job has an id, a label
+  /// and an output of its own.
+  void copy_up_to(int length) {
+    PostgresServer::sql(url_, fmt::format(R"(
+      CREATE TEMPORARY TABLE copies AS
+        SELECT n, (n - 1) % {0} + 1 AS original, left(md5(n::text), 24) AS id,
+               'out/' || (n - 1) % 100 AS folder
+        FROM generate_series({0} + 1, {1}) n;
+      INSERT INTO tidepool_jobs (id, state, form, created_at, document)
+        SELECT c.id, state, form, newest, replace(document, j.id, c.id)
+        FROM copies c JOIN tidepool_jobs j ON sequence = original, tidepool_counters ORDER BY n;
+      INSERT INTO tidepool_labels SELECT tidepool_label('order', (n - 1)::text::bytea), n FROM copies;
+      INSERT INTO tidepool_queue (sequence, id, state, rank, created_at, engine, host_floor, device_floor)
+        SELECT n, c.id, state, rank, newest, engine, host_floor, device_floor
+        FROM copies c JOIN tidepool_queue ON sequence = original, tidepool_counters ORDER BY n;
+      INSERT INTO tidepool_paths SELECT sha256(path::bytea), whole, n FROM copies,
+        LATERAL (VALUES ('out', false), (folder, false), (folder || '/' || n - 1 || '.mp4', true)) p (path, whole);
+      DELETE FROM tidepool_events;
+      INSERT INTO tidepool_events SELECT sequence, 'job.queued', created_at, id, document FROM tidepool_jobs
+        WHERE sequence > {1} - {2};
+      UPDATE tidepool_counters SET last_event = {1}, queued = {1})",
+                                          patterns, length, jobs::events_kept));
+    // The server would have done so while a queue grew.
+    PostgresServer::sql(url_, "VACUUM ANALYZE");
+    submitted_ = length;
+  }
+
   static cluster::Offer offer(int node, Bytes room) {
     const std::string name = fmt::format("node-{}", node);
     return {name, name, {Engine::automatic, Engine::software}, {gib(8), {}}, {gib(8), {}}, {room, {}},
@@ -162,6 +192,12 @@ TEST(Claims, AreAsQuickInALongQueue) {
       queue.submit(calls_a_round, small_job);
       rates[3].at(which).push_back(queue.run(large_job - mib(1)));
       rates[4].at(which).push_back(queue.idle());
+      fmt::print("round {} with {:>6} queued:", round + 1, queue.length());
+      for (const auto& row : rates) {
+        fmt::print("{:>8.0f}", row.at(which).back());
+      }
+      fmt::print("\n");
+      std::fflush(stdout);
     }
   }
   EXPECT_EQ(queues[0].length(), "100000");

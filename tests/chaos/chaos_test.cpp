@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tests/chaos/saboteur.h"
+#include "tests/support/service/event_reader.h"
 
 namespace tidepool::test::chaos {
 namespace {
@@ -144,20 +145,11 @@ class Chaos : public EndToEnd {
 
   /// The last event of each job, and no other, is its final state.
   void expect_one_final_event_each(const Service& service, const wire::json::array& jobs) const {
-    HttpClient connection{service.url()};
-    ASSERT_EQ(connection.request("GET", "/v1/events?after=0&follow=false").status, 200);
-    std::stringstream lines;
-    while (const std::optional<std::string> piece = connection.next_piece()) {
-      lines << *piece;
-    }
     std::map<std::string, std::string> latest;
-    for (std::string line; std::getline(lines, line);) {
-      if (constexpr std::string_view lead = "data: "; line.starts_with(lead)) {
-        const Json event = must(wire::parse(line.substr(lead.size())));
-        std::string& state_of_job = latest[text_at(event, "/job/id")];
-        EXPECT_FALSE(is_final(state_of_job)) << "after " << state_of_job << " came " << line;
-        state_of_job = text_at(event, "/type").substr(std::string_view{"job."}.size());
-      }
+    for (const StreamedEvent& event : EventReader{service.url(), "after=0&follow=false"}.all()) {
+      std::string& state_of_job = latest[text_at(event.data, "/job/id")];
+      EXPECT_FALSE(is_final(state_of_job)) << "after " << state_of_job << " came " << event.data;
+      state_of_job = text_at(event.data, "/type").substr(std::string_view{"job."}.size());
     }
     std::map<std::string, std::string> expected;
     for (const Json& job : jobs) {

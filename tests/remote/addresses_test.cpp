@@ -134,6 +134,13 @@ TEST(Gate, AllowsOnlyWhatIsListedAndRepeatsNoSecret) {
   }
 }
 
+TEST(Gate, SaysThatAFolderIsNoOutput) {
+  const Job job = job_of("a.mp4", "s3://films/web/");
+  EXPECT_THAT(error_of(must(Gate::open({.output_buckets = {"films"}})).check(job)).message,
+              HasSubstr("add the output's name"));
+  EXPECT_THAT(error_of(validate(job)).message, HasSubstr("add the output's name"));
+}
+
 TEST(Gate, NamesTheSettingThatIsWrong) {
   const std::pair<Access, const char*> cases[]{{{.input_hosts = {"https://a.invalid/?hush"}}, "input_hosts"},
                                                {{.input_buckets = {"s3://raw"}}, "input_buckets"},

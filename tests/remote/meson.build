@@ -5,6 +5,7 @@ test(
     'addresses_test.cpp',
     's3_test.cpp',
     'servers.cpp',
+    'takeover_test.cpp',
     'web_test.cpp',
     dependencies: [harness_dep, jobs_dep, remote_dep, job_definition_dep],
     override_options: test_options,

@@ -71,6 +71,11 @@ TEST_F(WebInput, AnMp4WithItsIndexAtTheEndIsReadInRangesOverTls) {
               HasSubstr("certificate"));
 }
 
+TEST_F(WebInput, TlsToAPlainPortSuggestsTheOtherScheme) {
+  EXPECT_THAT(outcome(transcode("https://" + nginx->plain.address() + "/clip.mkv")),
+              AllOf(HasSubstr("TLS handshake failed"), HasSubstr("plain HTTP")));
+}
+
 TEST_F(WebInput, AServerWithoutRangesIsCopiedWholeIfItGivesALength) {
   EXPECT_EQ(outcome(transcode(url("/whole/clip.mkv"))), "succeeded");
   EXPECT_EQ(probe("out.mkv", "nb_read_frames"), "50");

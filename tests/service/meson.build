@@ -55,6 +55,8 @@ test(
   'postgres',
   executable(
     'postgres-tests',
+    'store/postgres_leases_test.cpp',
+    'store/postgres_queue_test.cpp',
     'store/postgres_store_test.cpp',
     dependencies: [store_contract_dep, postgres_store_dep, postgres_server_dep, webhooks_dep, job_definition_dep, gtest_dep],
     override_options: test_options,

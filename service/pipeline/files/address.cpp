@@ -169,6 +169,12 @@ Result<> validate_output_address(const std::filesystem::path& output, std::size_
   if (name->key.size() > longest_output_key) {
     return fail(errc::invalid_job, fmt::format("the key is longer than {} bytes", longest_output_key), field);
   }
+  if (name->key.ends_with('/')) {
+    return fail(
+        errc::invalid_job,
+        "the address ends with '/', as a folder's does; add the output's name, such as film.mp4 or film.m3u8",
+        field);
+  }
   // Some servers drop them, so that two keys would be one object.
   if (('/' + name->key).find("//") != npos) {
     return fail(errc::invalid_job, "the key has two slashes in a row, or starts with one", field);

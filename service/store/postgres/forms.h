@@ -34,7 +34,26 @@ struct Statement {
   }
 };
 
+/// For `outcome_of_enqueue`. The arguments are those of `SharedStore::enqueue`.
+[[nodiscard]] Statement insertion(const jobs::Record& record, const std::optional<jobs::Idempotency>& key,
+                                  const std::vector<std::string>& outputs, std::size_t max_queued);
+/// For `orders_of`.
+[[nodiscard]] Statement heartbeat_call(const cluster::Heartbeat& heartbeat, bool joining);
+
+/// The rest of a row of `tidepool_records`.
+enum QueueColumn { cancelling_column = job_columns, claim_column, revision_column, record_columns };
+
+/// Zero for NULL.
+[[nodiscard]] std::int64_t integer_of(std::string_view column);
 [[nodiscard]] Limits limits_of(std::string_view host, std::string_view device);
 [[nodiscard]] Result<cluster::Assessments> assessments_of(std::string_view column);
+/// These two take rows of `tidepool_records`.
+[[nodiscard]] Result<jobs::Record> shared_record_of(const Row& row);
+[[nodiscard]] Result<std::optional<cluster::Claim>> claim_of(const Rows& rows);
+/// What a function that writes the job `id` has answered.
+[[nodiscard]] Result<> outcome_of(const Row& row, const std::string& id);
+[[nodiscard]] Result<> outcome_of_enqueue(const Row& row, const std::vector<std::string>& outputs,
+                                          std::size_t max_queued);
+[[nodiscard]] Result<cluster::Orders> orders_of(const Rows& rows, const std::string& node);
 
 }  // namespace tidepool::store

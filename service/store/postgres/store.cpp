@@ -4,10 +4,11 @@
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"
-#include "service/pipeline/fields.h"
 #include "service/store/postgres/forms.h"
+#include "service/store/postgres/list.h"
 #include "service/store/postgres/pool.h"
 #include "service/store/postgres/schema.h"
+#include "service/store/postgres/signals.h"
 #include "service/store/postgres/url.h"
 
 namespace tidepool::store {
@@ -21,116 +22,10 @@ using std::chrono::milliseconds;
 using Array = Postgres::Array;
 using Parameter = Postgres::Parameter;
 
-/// The rest of a row of `tidepool_records`.
-enum QueueColumn { cancelling_column = job_columns, claim_column, revision_column, record_columns };
-
-constexpr milliseconds time_between_connections{500};
 /// Each try that fails means that a node has written the job within that moment.
 constexpr int most_tries_to_cancel = 20;
 
-std::int64_t integer_of(std::string_view column) { return to_integer(column).value_or(0); }
-
 void ignore(const Rows& /*rows*/) {}
-
-Result<Record> shared_record_of(const Row& row) {
-  return record_of(row).map([&](Record record) {
-    record.cancelling = record.cancelling || row[cancelling_column] == "t";
-    return record;
-  });
-}
-
-Result<std::optional<Claim>> claim_of(const Rows& rows) {
-  if (rows.empty()) {
-    return std::nullopt;
-  }
-  return shared_record_of(rows[0]).map([&](Record record) {
-    return std::optional{Claim{{rows[0][id_column], integer_of(rows[0][claim_column])}, std::move(record)}};
-  });
-}
-
-/// What a function that writes a job has answered.
-Result<> outcome_of(const Row& row, const std::string& id) {
-  const std::string& code = row[0];
-  if (code.empty()) {
-    return {};
-  }
-  if (code == errc::job_not_found.code) {
-    return not_found(id);
-  }
-  if (code == errc::job_finished.code) {
-    return already_finished(id, row[1]);
-  }
-  if (code == errc::cancelled.code) {
-    return fail(errc::cancelled, "the job was cancelled");
-  }
-  return fail(errc::lease_lost, fmt::format("this node no longer holds job {}", id));
-}
-
-Statement insertion(const Record& record, const std::optional<jobs::Idempotency>& key,
-                    const std::vector<std::string>& outputs, std::size_t max_queued) {
-  std::vector<std::string> names;
-  std::vector<std::string> values;
-  for (const auto& [name, value] : record.labels) {
-    names.push_back(name);
-    values.push_back(value);
-  }
-  std::vector<std::int64_t> places;
-  std::vector<std::int64_t> lengths;
-  for (std::int64_t place = 0; place < std::ssize(outputs); ++place) {
-    const std::string& path = outputs[place];
-    for (std::int64_t length = 1; length <= std::ssize(path); ++length) {
-      if (length == std::ssize(path) || path[length] == '/') {
-        places.push_back(place);
-        lengths.push_back(length);
-      }
-    }
-  }
-  return Statement::call("tidepool_insert", record, Array::of_bytes(names), Array::of_bytes(values),
-                         key ? key->key : Parameter{}, key ? key->request : Parameter{},
-                         record.webhook ? record.webhook->url : Parameter{}, parameter_of(max_queued),
-                         Array::of_bytes(outputs), Array::of_integers(places), Array::of_integers(lengths));
-}
-
-/// Rows of `tidepool_records`, each with whether another job follows it.
-Statement listing(const jobs::Query& query, const std::optional<std::int64_t>& before) {
-  Statement statement;
-  std::vector<std::string> filters{"true"};
-  if (before) {
-    filters.push_back(fmt::format("sequence < {}", statement.bind(*before)));
-  }
-  if (query.created_after) {
-    filters.push_back(fmt::format("created_at >= {0} AND sequence > (SELECT tidepool_place_before({0}))",
-                                  statement.bind(parameter_of(query.created_after))));
-  }
-  if (query.created_before) {
-    filters.push_back(fmt::format("created_at < {0} AND sequence < (SELECT tidepool_place_after({0}))",
-                                  statement.bind(parameter_of(query.created_before))));
-  }
-  std::vector<std::string> states;
-  states.reserve(query.states.size());
-  for (const jobs::State state : query.states) {
-    states.push_back(fmt::format("'{}'", name_of(state)));
-  }
-  if (!states.empty()) {
-    filters.push_back(fmt::format("state IN ({})", fmt::join(states, ", ")));
-  }
-  for (const auto& [name, value] : query.labels) {
-    filters.push_back(
-        fmt::format("sequence IN (SELECT sequence FROM tidepool_labels WHERE label = tidepool_label({}, {}))",
-                    statement.bind(name), statement.bind(value)));
-  }
-  statement.sql = fmt::format(
-      R"(SELECT job.*, more FROM (
-           SELECT sequence, sum(size) OVER newest - size AS size_before, lead(true) OVER newest AS more
-           FROM (SELECT sequence, octet_length(document) AS size FROM tidepool_jobs WHERE {0}
-                 ORDER BY sequence DESC LIMIT {1} + 1) found
-           WINDOW newest AS (ORDER BY sequence DESC)) page,
-         LATERAL (SELECT * FROM tidepool_records WHERE sequence = page.sequence LIMIT 1) job
-         WHERE size_before < {2} ORDER BY page.sequence DESC LIMIT {1})",
-      fmt::join(filters, " AND "), std::clamp<std::size_t>(query.limit, 1, jobs::largest_page.count()),
-      jobs::largest_page.count());
-  return statement;
-}
 
 /// It has up to six connections: two for writes, two for reads, which so never wait for a commit, one for
 /// heartbeats and one for `listen`.
@@ -149,22 +44,8 @@ class PostgresStore final : public cluster::SharedStore {
 
   Result<> enqueue(const Record& record, const std::optional<jobs::Idempotency>& key,
                    const std::vector<std::string>& outputs, std::size_t max_queued) override {
-    return write(insertion(record, key, outputs, max_queued)).and_then([&](const Rows& rows) -> Result<> {
-      const Row& row = rows.at(0);
-      if (row[0] == errc::idempotency_conflict.code) {
-        return fail(errc::idempotency_conflict, fmt::format("this Idempotency-Key made job {}", row[1]));
-      }
-      if (row[0] == errc::queue_full.code) {
-        return fail(errc::queue_full, fmt::format("the queue is full: max_queued is {}", max_queued));
-      }
-      if (row[0] == errc::output_conflict.code) {
-        const auto output = static_cast<std::size_t>(integer_of(row[3]));
-        return fail(
-            errc::output_conflict,
-            fmt::format("job {}, which is {}, needs the path '{}' too", row[1], row[2], outputs.at(output)),
-            pipeline::output_field("path", output));
-      }
-      return {};
+    return write(insertion(record, key, outputs, max_queued)).and_then([&](const Rows& rows) {
+      return outcome_of_enqueue(rows.at(0), outputs, max_queued);
     });
   }
 
@@ -207,18 +88,7 @@ class PostgresStore final : public cluster::SharedStore {
         .and_then([&](const Rows& rows) { return recalled(rows, key); });
   }
 
-  Result<jobs::Page> list(const jobs::Query& query) override {
-    const std::optional<std::int64_t> before = to_integer(query.cursor);
-    if (!before && !query.cursor.empty()) {
-      return bad_cursor();
-    }
-    Result<Rows> rows = read(listing(query, before));
-    const bool more = rows && !rows->empty() && rows->back()[record_columns] == "t";
-    const std::string cursor = more ? rows->back()[sequence_column] : "";
-    return each<jobs::Page::Item>(std::move(rows), item_of).map([&](std::vector<jobs::Page::Item> items) {
-      return jobs::Page{std::move(items), cursor};
-    });
-  }
+  Result<jobs::Page> list(const jobs::Query& query) override { return read_page(readers_, query); }
 
   Result<std::vector<Record>> unfinished() override {
     return each<Record>(readers_.query("SELECT * FROM tidepool_records WHERE state IN ('queued', 'running')"
@@ -392,8 +262,8 @@ class PostgresStore final : public cluster::SharedStore {
   Result<> set_drained(const std::string& node, bool drained) override {
     return writers_
         .query(
-            "UPDATE tidepool_members SET drained = $2 WHERE name = $1 RETURNING pg_notify('tidepool', "
-            "'orders')",
+            "UPDATE tidepool_members SET drained = $2 WHERE name = $1"
+            " RETURNING pg_notify('tidepool', 'orders')",
             {sought(node), std::int64_t{drained}})
         .and_then([&](const Rows& rows) {
           return rows.empty() ? fail(errc::node_not_found, fmt::format("there is no node '{}'", node))
@@ -402,37 +272,10 @@ class PostgresStore final : public cluster::SharedStore {
   }
 
   void listen(const std::function<void(Signal)>& on_signal, const std::stop_token& stop) override {
-    std::mutex mutex;
-    std::condition_variable_any never;
-    while (!stop.stop_requested()) {
-      const Postgres::Deadline deadline{.stop = stop};
-      Result<Postgres> connection = Postgres::open(url_, deadline);
-      if (connection && connection->script("LISTEN tidepool", deadline)) {
-        pass_on_signals(*connection, on_signal, stop);
-      }
-      std::unique_lock lock{mutex};
-      never.wait_for(lock, stop, time_between_connections, [] { return false; });
-    }
+    listen_for_signals(url_, on_signal, stop);
   }
 
  private:
-  /// Returns when the connection breaks, or at `stop`.
-  static void pass_on_signals(Postgres& connection, const std::function<void(Signal)>& on_signal,
-                              const std::stop_token& stop) {
-    constexpr std::array<std::pair<std::string_view, Signal>, 3> signals{
-        {{"work", Signal::work}, {"orders", Signal::orders}, {"delivery", Signal::delivery}}};
-    for (const auto& [name, signal] : signals) {
-      on_signal(signal);
-    }
-    while (const Result<std::vector<std::string>> heard = connection.notifications(stop)) {
-      for (const auto& [name, signal] : signals) {
-        if (std::ranges::find(*heard, name) != heard->end()) {
-          on_signal(signal);
-        }
-      }
-    }
-  }
-
   /// No claim has the number zero.
   static std::int64_t number_of(const Lease& lease, const Record& record) {
     return lease.job_id == record.id ? lease.number : 0;
@@ -455,34 +298,10 @@ class PostgresStore final : public cluster::SharedStore {
   }
 
   Result<cluster::Orders> report(const cluster::Heartbeat& heartbeat, bool joining) {
-    std::vector<std::string> ids;
-    std::vector<std::int64_t> numbers;
-    std::vector<std::string> texts;
-    for (const cluster::News& news : heartbeat.jobs) {
-      ids.push_back(news.lease.job_id);
-      numbers.push_back(news.lease.number);
-      texts.push_back(news.text);
-    }
-    const Statement statement = Statement::call(
-        "tidepool_beat", std::int64_t{joining}, heartbeat.node, heartbeat.instance, heartbeat.report,
-        heartbeat.lease, Array::of_texts(ids), Array::of_integers(numbers), Array::of_bytes(texts));
-    const Result<Rows> rows = heartbeats_.query(statement.sql, statement.parameters);
-    if (!rows) {
-      return fail(rows.error());
-    }
-    cluster::Orders orders;
-    for (const Row& row : *rows) {
-      if (row[0] == "drain") {
-        orders.drain = true;
-      } else if (row[0] == "lost") {
-        orders.lost.push_back({row[1], integer_of(row[2])});
-      } else if (row[0] == "cancelled") {
-        orders.cancelled.push_back(row[1]);
-      } else {
-        return fail(errc::node_name_taken, fmt::format("another node named '{}' is alive", heartbeat.node));
-      }
-    }
-    return orders;
+    const Statement statement = heartbeat_call(heartbeat, joining);
+    return heartbeats_.query(statement.sql, statement.parameters).and_then([&](const Rows& rows) {
+      return orders_of(rows, heartbeat.node);
+    });
   }
 
   const std::string url_;

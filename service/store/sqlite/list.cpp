@@ -116,7 +116,6 @@ Result<Selection> select_page(Sqlite& database, const jobs::Query& query) {
   }
   if (!last->empty()) {
     // It replaces the bound of `created_after`, since SQLite would seek by only one of them.
-
     sql = candidates(filters.front(), {.created_before = query.created_before}, *before);
     append(sql, " AND sequence >= ?", {last->front()});
   }
