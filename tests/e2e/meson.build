@@ -28,7 +28,7 @@ e2e_tests = executable(
   'serve_command_test.cpp',
   'service_test.cpp',
   'worker_test.cpp',
-  dependencies: [harness_dep, http_dep, job_definition_dep, postgres_server_dep],
+  dependencies: [harness_dep, http_dep, jobs_dep, job_definition_dep, postgres_server_dep],
   override_options: test_options,
 )
 
