@@ -10,12 +10,11 @@
 
 #include "pool/backends/host/pressure.h"
 #include "pool/books.h"
-#include "pool/named/board.h"
-#include "pool/named/statement.h"
+#include "pool/named/members.h"
 
 namespace tidepool::detail {
 
-/// One member's holdings in a budget, and the waiting for it. `Books` has the rules. Thread-safe; no callback
+/// One member's holdings in a budget, and the waiting for it. rules.h has the rules. Thread-safe; no callback
 /// runs under its lock.
 ///
 /// Members of a named budget share no lock, so none can block the others by dying or being stopped. A member
@@ -36,6 +35,8 @@ class Ledger {
   using Handle = std::list<Entry>::iterator;
 
   explicit Ledger(Limits limits);
+  /// For `join`.
+  Ledger(Members members, StatedLimits stated);
   [[nodiscard]] static Result<std::shared_ptr<Ledger>> join(const std::string& name, StatedLimits stated);
 
   [[nodiscard]] Handle open(const FloorRequest& request, std::uint64_t parent);
@@ -70,8 +71,8 @@ class Ledger {
   void leave_line_locked(Entry& entry);
   void record_peaks_locked(const Entry& entry, const Demand& refused_floor);
 
-  /// Reads what the other members have posted. After a failure the last reading stands.
-  Result<> refresh_locked();
+  [[nodiscard]] LimitsInForce limits_locked() const;
+  /// By the last reading of the other members, and by a new one if that can be had.
   [[nodiscard]] Books books_locked() const;
   [[nodiscard]] Books fresh_books_locked();
   Result<> post_locked();
@@ -87,41 +88,7 @@ class Ledger {
   std::list<Entry> entries_;
   Demand peak_allocated_;
   host::PressureGauge pressure_;
-
-  /// Null unless the budget has a name.
-  std::unique_ptr<Board> board_;
-  LimitsInForce in_force_;
-  /// The other members' posts, and what they say.
-  std::vector<std::string> posts_;
-  std::vector<Statement> others_;
-};
-
-/// One holder's entry, kept open by its reservation and by each of its charges.
-class Account {
- public:
-  Account(std::shared_ptr<Ledger> books, const FloorRequest& request, std::uint64_t parent,
-          std::shared_ptr<void> keeps_alive)
-      : ledger(std::move(books)),
-        entry(ledger->open(request, parent)),
-        id(entry->holding.id),
-        keeps_alive_(std::move(keeps_alive)) {}
-  struct Split {};
-  Account(const Account& from, Split /*tag*/)
-      : ledger(from.ledger),
-        entry(ledger->split(from.entry)),
-        id(entry->holding.id),
-        keeps_alive_(from.keeps_alive_) {}
-  Account(const Account&) = delete;
-  Account& operator=(const Account&) = delete;
-  ~Account() { ledger->close(entry); }
-
-  const std::shared_ptr<Ledger> ledger;
-  const Ledger::Handle entry;
-  const std::uint64_t id;
-
- private:
-  /// What the entry is within.
-  const std::shared_ptr<void> keeps_alive_;
+  Members members_;
 };
 
 }  // namespace tidepool::detail

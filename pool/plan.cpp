@@ -29,7 +29,7 @@ Demand Plan::sum(Term::Kind kind) const {
   Demand demand;
   for (const Term& term : terms) {
     if (term.kind == kind) {
-      demand = std::move(demand) + Demand{term.domain, term.bytes};
+      demand += Demand{term.domain, term.bytes};
     }
   }
   return demand;

@@ -90,10 +90,7 @@ Result<std::unique_ptr<Board>> Board::join(const std::string& name) {
     board.reset();
     std::this_thread::sleep_for(1ms);
   }
-  return fail(
-      errc::budget_unavailable,
-      fmt::format("cannot use {} as a shared budget: it stays locked, or its file system has no locks",
-                  path.native()));
+  return unusable(path, "it stays locked, or its file system has no locks");
 }
 
 Result<bool> Board::enter() {
@@ -215,11 +212,6 @@ Result<std::string> Board::read_seat(std::uint32_t seat) const {
                                                         : fault("it is damaged");
     }
   }
-}
-
-tl::unexpected<Error> Board::fault(std::string_view why) const {
-  return fail(errc::budget_unavailable,
-              fmt::format("cannot use {} as a shared budget: {}", path_.native(), why));
 }
 
 }  // namespace tidepool::detail

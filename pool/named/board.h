@@ -44,7 +44,7 @@ class Board {
   [[nodiscard]] Result<> map_header();
   [[nodiscard]] Result<> take_seat();
   [[nodiscard]] Result<std::string> read_seat(std::uint32_t seat) const;
-  [[nodiscard]] tl::unexpected<Error> fault(std::string_view why) const;
+  [[nodiscard]] tl::unexpected<Error> fault(std::string_view why) const { return unusable(path_, why); }
   bool remove_if_alone();
 
   const std::filesystem::path path_;

@@ -51,27 +51,28 @@ std::filesystem::path shared_path(const std::string& name) {
          fmt::format("tidepool-{}-{}", ::geteuid(), name);
 }
 
+tl::unexpected<Error> unusable(const std::filesystem::path& path, std::string_view why) {
+  return fail(errc::budget_unavailable,
+              fmt::format("cannot use {} as a shared budget: {}", path.native(), why));
+}
+
 Result<std::unique_ptr<LockFile>> LockFile::open(const std::filesystem::path& path) {
-  const auto refuse = [&](const std::string& why) {
-    return fail(errc::budget_unavailable,
-                fmt::format("cannot use {} as a shared budget: {}", path.native(), why));
-  };
   OpenFiles& files = OpenFiles::get();
   const std::scoped_lock lock{files.mutex};
   UniqueFd file{
       ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR)};
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) {
-    return refuse(errno == ELOOP ? "it is a symbolic link" : std::generic_category().message(errno));
+    return unusable(path, errno == ELOOP ? "it is a symbolic link" : std::generic_category().message(errno));
   }
   if (!S_ISREG(status.st_mode) || status.st_nlink > 1) {
-    return refuse("it is not a plain file with one name");
+    return unusable(path, "it is not a plain file with one name");
   }
   if (status.st_uid != ::geteuid()) {
-    return refuse(fmt::format("it belongs to user {}", status.st_uid));
+    return unusable(path, fmt::format("it belongs to user {}", status.st_uid));
   }
   if ((status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-    return refuse("other users may open it");
+    return unusable(path, "other users may open it");
   }
   files.descriptors.push_back(file.get());
   return std::make_unique<LockFile>(std::move(file));

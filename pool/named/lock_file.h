@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <sys/types.h>
 #include <tidepool/pool/error.h>
@@ -13,6 +14,9 @@ namespace tidepool::detail {
 
 /// Where a user's processes keep the file of that name that they share.
 [[nodiscard]] std::filesystem::path shared_path(const std::string& name);
+
+/// `budget_unavailable`, for such a file.
+[[nodiscard]] tl::unexpected<Error> unusable(const std::filesystem::path& path, std::string_view why);
 
 /// A file that only this user can open, with locks on its bytes that last exactly as long as this object or
 /// its process. A child made by `fork` gets neither the file nor the locks.

@@ -1,6 +1,8 @@
 #include "pool/named/statement.h"
 
+#include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace tidepool::detail {
 namespace {
@@ -73,7 +75,7 @@ class Reader {
       const std::string name{text()};
       const bool integrated = number() != 0;
       // The host's figure is stated by itself, and already includes an integrated GPU's.
-      value = value + Demand::only_in(Domain::gpu(name, integrated), Bytes{number()});
+      value += Demand::only_in(Domain::gpu(name, integrated), Bytes{number()});
     }
     return value;
   }

@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "pool/books.h"
+#include <tidepool/pool/limits.h>
+
+#include "pool/holding.h"
 
 namespace tidepool::detail {
 

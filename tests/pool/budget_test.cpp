@@ -111,7 +111,7 @@ TEST_F(BudgetTest, AWaitEndsOnCancellation) {
   auto second = wait_for(40, stop.get_token());
   stop.request_stop();
   EXPECT_TRUE(second.get().error().is(errc::cancelled));
-  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
+  EXPECT_TRUE(budget.snapshot().waiters.empty());
 }
 
 TEST_F(BudgetTest, AWaitIsAnnouncedOnceAndEndsAtItsTimeout) {
@@ -123,6 +123,15 @@ TEST_F(BudgetTest, AWaitIsAnnouncedOnceAndEndsAtItsTimeout) {
                                                                }});
   EXPECT_TRUE(second.error().is(errc::budget_busy));
   EXPECT_EQ(announced, 1);
+}
+
+TEST_F(BudgetTest, ARequestWhoseAnnouncementThrowsLeavesTheLine) {
+  const auto first = budget.reserve({"first", on_host(70)});
+  Reservation second = *budget.reserve({"second"});
+  const Wait wait{.timeout = 1h, .on_wait = [](const Error&) { throw std::runtime_error{"no"}; }};
+  EXPECT_THROW((void)second.set_floor(on_host(100), wait), std::runtime_error);
+  EXPECT_TRUE(budget.snapshot().waiters.empty());
+  EXPECT_TRUE(budget.reserve({"third", on_host(30)}));
 }
 
 TEST_F(BudgetTest, ChargesWithinTheFloorSucceedEvenWhenTheLimitWasLowered) {

@@ -155,7 +155,8 @@ TEST_F(NamedBudget, AnyNameStaysInItsFolder) {
       testing::ResultOf([](const fs::path& name) { return name.native(); },
                         testing::EndsWith("-..%2Fa%20b%2F%C3%A9")));
   EXPECT_EQ(error_of(Budget::open("")).code, "budget_unavailable");
-  EXPECT_EQ(error_of(Budget::open(std::string(65, 'x'))).code, "budget_unavailable");
+  EXPECT_EQ(error_of(Budget::open(std::string(Budget::longest_name + 1, 'x'))).code, "budget_unavailable");
+  EXPECT_TRUE(Budget::open(std::string(Budget::longest_name, '/')));
 }
 
 TEST_F(NamedBudget, AnotherLayoutIsRefusedWhileInUseAndReplacedAfterwards) {

@@ -119,7 +119,7 @@ TEST_P(NamedModel, GrantsExactlyWhatFitsThroughResizesCancelsAndKills) {
       slot.reset();
     }
     ASSERT_EQ(budget.snapshot().reserved, host_bytes(total()));
-    ASSERT_EQ(budget.snapshot().waiters.size(), 0U);
+    ASSERT_TRUE(budget.snapshot().waiters.empty());
   }
   std::ranges::for_each(puppets, [](auto& puppet) { puppet.reset(); });
   EXPECT_TRUE(budget.snapshot().holders.empty());

@@ -36,7 +36,7 @@ TEST_F(Sharing, NewcomersPassAWaiterOnlyWhileTheyLeaveRoomForIt) {
               testing::ContainsRegex("large of process .* has waited longer, for 70 B"));
   running.reset();
   EXPECT_TRUE(large.ask_for_floor(host_bytes(70)));
-  EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
+  EXPECT_TRUE(budget.snapshot().waiters.empty());
 }
 
 TEST_F(Sharing, WaitersGoInTheOrderOfTheirAsking) {

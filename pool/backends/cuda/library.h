@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include <tidepool/cuda/context.h>
+#include <tidepool/pool/error.h>
 
 namespace tidepool::cuda {
 

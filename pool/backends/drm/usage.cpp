@@ -1,6 +1,5 @@
 #include "pool/backends/drm/usage.h"
 
-#include <algorithm>
 #include <array>
 #include <fstream>
 #include <map>
@@ -8,6 +7,8 @@
 #include <string_view>
 
 #include <sys/stat.h>
+
+#include "pool/text.h"
 
 namespace tidepool::drm {
 namespace {
@@ -23,11 +24,6 @@ struct Client {
   /// By region, then by position in `size_keys`.
   std::map<std::string, std::map<std::size_t, Bytes>> regions;
 };
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 Client read_client(const fs::path& fdinfo) {
   Client client;

@@ -3,29 +3,18 @@
 #include <cstdint>
 #include <optional>
 #include <ostream>
-#include <stdexcept>
 #include <string>
-#include <utility>
 
 #include <gtest/gtest.h>
 #include <tidepool/pool/budget.h>
+
+#include "tests/support/service/scratch.h"
 
 namespace tidepool {
 
 inline void PrintTo(Bytes bytes, std::ostream* out) { *out << bytes.count() << " bytes"; }
 
 namespace test {
-
-/// The value, or the end of the test.
-template <class T>
-T must(Result<T> result) {
-  if (!result) {
-    throw std::runtime_error{result.error().code + ": " + result.error().message};
-  }
-  if constexpr (!std::is_void_v<T>) {
-    return std::move(*result);
-  }
-}
 
 /// The error's code, or `ok`.
 template <class T>
