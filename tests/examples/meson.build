@@ -1,4 +1,13 @@
 executable('transcode', 'transcode.cpp', dependencies: pipeline_dep, override_options: test_options)
+executable('shared_budget', 'shared_budget.cpp', dependencies: plugin_dep, override_options: test_options)
+
+test(
+  'embedding',
+  find_program('embedding'),
+  args: meson.project_build_root(),
+  depends: [pipeline_library, lean_module, gpu_trial_program],
+  timeout: 300,
+)
 
 test(
   'pinned-example',

@@ -1,4 +1,6 @@
-// Plans a transcode, says what it needs, and runs it under a budget.
+// Transcodes a file and shows its progress. Ctrl-C cancels the job, which then leaves no output behind.
+#include <atomic>
+#include <csignal>
 #include <iostream>
 
 #include <tidepool/pipeline/run.h>
@@ -8,14 +10,19 @@ int main(int argc, char** argv) {
     std::cerr << "usage: transcode IN OUT\n";
     return 2;
   }
-  const tidepool::Job job{.input = argv[1],
-                          .outputs = {{.path = argv[2], .video = {.height = 360, .lookahead = 20}}}};
-  const tidepool::Budget budget{{.host = tidepool::gib(1), .device = tidepool::gib(1)}};
+  static std::atomic<bool> interrupted;  // A signal handler may set this, but may not request a stop.
+  std::signal(SIGINT, [](int) { interrupted = true; });
 
-  const auto report = tidepool::plan_job(job).and_then([&](const tidepool::JobPlan& plan) {
-    std::cout << "needs " << to_string(plan.memory.total()[tidepool::Domain::host()]) << '\n';
-    return tidepool::run_job(plan, {.budget = budget});
-  });
+  std::stop_source cancel;
+  const auto on_progress = [&](const tidepool::Progress& progress) {
+    std::cerr << '\r' << static_cast<int>(100 * progress.fraction) << "%, " << progress.frames << " frames";
+    if (interrupted) {
+      cancel.request_stop();
+    }
+  };
+  const tidepool::Job job{.input = argv[1], .outputs = {{.path = argv[2], .video = {.lookahead = 20}}}};
+  const auto report = tidepool::transcode(job, {.stop = cancel.get_token(), .on_progress = on_progress});
+  std::cerr << '\n';
   if (!report) {
     std::cerr << report.error().code << ": " << report.error().message << '\n';
     return 1;
