@@ -196,6 +196,14 @@ TEST_F(Takeover, APausedAttemptLeavesAFinishedPublicationAloneThoughAnOutputWasR
   EXPECT_EQ(objects(), finished);
 }
 
+TEST_F(Takeover, PlanningAgainChecksTheOutputsOnlyIfItIsAskedTo) {
+  server().put(folder + "a.mp4", media.write("theirs", "theirs"));
+  jobs::ProcessWorkers workers = node(media.path(), server().port().address());
+  EXPECT_EQ(error_of(workers.refit(job, {.limits = {gib(2)}}, {})).code, "none");
+  EXPECT_EQ(error_of(workers.refit(job, {.limits = {gib(2)}, .checks_outputs = true}, {})).code,
+            "output_exists");
+}
+
 TEST_F(Takeover, ARunThatIsRefusedLeaveTakesAwayWhatItStaged) {
   const Result<> refused = attempt(1, server().port().address(),
                                    [](const auto&) -> Result<> { return fail(errc::internal, "refused"); });

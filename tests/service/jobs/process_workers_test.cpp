@@ -9,6 +9,7 @@
 
 #include "pool/unique_fd.h"
 #include "service/jobs/errors.h"
+#include "service/jobs/worker/request.h"
 #include "service/wire/forms.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/fake_workers.h"
@@ -53,6 +54,20 @@ TEST(ProcessWorkers, TheWorkerGetsTheJobAndItsLimits) {
       test::must(workers(R"(say "{\"result\":$request}")").plan(job, {Bytes{5}, Bytes{6}}, {}));
   EXPECT_THAT(echoed, HasSubstr(R"("action":"plan","job":{"input":"a.mkv")"));
   EXPECT_THAT(echoed, HasSubstr(R"("host_bytes":5,"device_bytes":6)"));
+}
+
+TEST(ProcessWorkers, TheWorkerGetsTheKeyOnlyForAJobThatNamesAnObject) {
+  const auto access_for = [](const char* input) {
+    const WorkerOptions options{.grace = 60s, .remote = {.credentials = {"id", "hush"}, .timeout = 7ms}};
+    const std::string echoed = test::must(
+        workers(R"(say "{\"result\":$request}")", options).plan({input, job.engine, job.outputs}, {}, {}));
+    return test::must(wire::parse_as<Request>(echoed)).remote;
+  };
+  EXPECT_FALSE(access_for("a.mkv"));
+  const remote::Access for_web = access_for("https://a.invalid/a.mkv").value();
+  EXPECT_EQ(for_web.timeout, 7ms);
+  EXPECT_EQ(for_web.credentials.secret_access_key, "");
+  EXPECT_EQ(access_for("s3://films/a.mkv").value().credentials.secret_access_key, "hush");
 }
 
 TEST(ProcessWorkers, ProgressArrivesInOrderAndStrayOutputDoesNoHarm) {
