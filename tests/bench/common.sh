@@ -32,6 +32,13 @@ frames_in() {
   ffprobe -v quiet -select_streams v -count_packets -show_entries stream=nb_read_packets -of csv=p=0 "$1"
 }
 
+# psnr_of FILE SOURCE FILTERS: frame by frame, against what ffmpeg's FILTERS make of SOURCE.
+psnr_of() {
+  ffmpeg -nostdin -i "$1" -i "$2" -lavfi \
+    "[0]setpts=N/TB,settb=1[coded];[1]setpts=N/TB,settb=1,$3[source];[coded][source]psnr" \
+    -f null - 2>&1 | sed -n 's/.*PSNR.* average:\([0-9.inf]*\).*/\1/p'
+}
+
 # Reads numbers, one on each line.
 median() {
   sort -g | awk '{ sorted[NR] = $1 } END { print sorted[int((NR + 1) / 2)] }'
