@@ -2,10 +2,17 @@
 
 #include <tidepool/gst/context.h>
 
+#include "build_features.h"
+
 namespace tidepool::gst {
 
 bool register_elements(GstPlugin* plugin) {
-  return register_adaptive_pool(plugin) && register_vpl_encoders(plugin);
+#if TIDEPOOL_HAS_VPL
+  if (!register_vpl_encoders(plugin)) {
+    return false;
+  }
+#endif
+  return register_adaptive_pool(plugin);
 }
 
 bool register_elements() {

@@ -67,6 +67,7 @@ inline void describe_class(gpointer type_class, const std::string& input, const 
 }
 
 /// Registers an element with no rank, so that no program picks it unasked. Its type is made the first time.
+/// GStreamer names instances after the type, less its `Gst`.
 inline bool register_unranked(GstPlugin* plugin, const char* element, const char* type_name, GType parent,
                               const GTypeInfo& info) {
   GType type = g_type_from_name(type_name);

@@ -1,9 +1,16 @@
 #include "gst-plugin/elements/lean_elements.h"
 
+#include "build_features.h"
+
 namespace tidepool::gst {
 
 bool register_lean_elements(GstPlugin* plugin) {
-  return register_lean_decoder(plugin) && register_lean_nvdec(plugin) && register_lean_converter(plugin) &&
+#if TIDEPOOL_HAS_CUDA
+  if (!register_lean_nvdec(plugin)) {
+    return false;
+  }
+#endif
+  return register_lean_decoder(plugin) && register_lean_converter(plugin) &&
          register_lean_deinterlacer(plugin) && register_lean_tone_mapper(plugin) &&
          register_lean_encoders(plugin);
 }

@@ -6,10 +6,11 @@
 /// only wants the pool loads no codec and takes on no codec's licence.
 namespace tidepool::gst {
 
-/// `plugin` is null for a program that registers them itself.
+/// All that were built. `plugin` is null for a program that registers them itself.
 [[nodiscard]] bool register_lean_elements(GstPlugin* plugin);
 
 [[nodiscard]] bool register_lean_decoder(GstPlugin* plugin);
+/// Only with the feature `cuda`.
 [[nodiscard]] bool register_lean_nvdec(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_deinterlacer(GstPlugin* plugin);

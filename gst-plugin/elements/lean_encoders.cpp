@@ -170,7 +170,7 @@ void init_class(gpointer type_class, gpointer data) noexcept {
   encoder_class->finish = Self::forward_flow<&Encoder::finish>;
   encoder_class->propose_allocation = propose_allocation;
   encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(codecs::CodecFrame{frame}); });
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(CodecFrame{frame}); });
   };
 }
 

@@ -66,7 +66,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   decoder_class->src_query = source_query;
   decoder_class->drain = decoder_class->finish = Self::forward_flow<&Decoder::drain>;
   decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(codecs::CodecFrame{frame}); });
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(CodecFrame{frame}); });
   };
 }
 

@@ -8,6 +8,5 @@ gboolean load(GstPlugin* plugin) { return tidepool::gst::register_elements(plugi
 
 }  // namespace
 
-GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, tidepool,
-                  "Buffer pools under a memory budget, and oneVPL encoders", load, TIDEPOOL_VERSION, "LGPL",
-                  "Tidepool", "Tidepool")
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, tidepool, "Video frames within a memory budget", load,
+                  TIDEPOOL_VERSION, "LGPL", "Tidepool", "Tidepool")

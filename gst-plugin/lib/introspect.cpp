@@ -62,6 +62,16 @@ Owned<GstElement> pipeline_of(GstElement* element) {
   return top;
 }
 
+std::optional<GstClockTime> latency_at(GstPad* input) {
+  const auto query = adopt(gst_query_new_latency());
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  if (gst_pad_peer_query(input, query.get()) != FALSE) {
+    gst_query_parse_latency(query.get(), &live, &least, nullptr);
+  }
+  return live != FALSE && GST_CLOCK_TIME_IS_VALID(least) ? std::optional{least} : std::nullopt;
+}
+
 std::optional<std::int64_t> number_property(gpointer object, const char* name) {
   const GParamSpec* spec = find_property(object, name);
   return spec == nullptr ? std::nullopt : as_number(read(object, *spec).get());

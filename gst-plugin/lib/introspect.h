@@ -20,6 +20,8 @@ namespace tidepool::gst {
 [[nodiscard]] bool is_cuda_element(GstElement* element);
 /// The outermost bin around an element, or the element itself.
 [[nodiscard]] Owned<GstElement> pipeline_of(GstElement* element);
+/// The latency of what comes to a sink pad. Empty when that is not live.
+[[nodiscard]] std::optional<GstClockTime> latency_at(GstPad* input);
 
 /// An integer, boolean, enumeration or flags property. Empty when the object has no such property.
 [[nodiscard]] std::optional<std::int64_t> number_property(gpointer object, const char* name);

@@ -1,13 +1,13 @@
 // Runs GStreamer's own CUDA library on the stand-in driver, so it shows memory and negotiation, and nothing
 // about pixels or speed.
+#include "gst-plugin/lib/memory/cuda.h"
+
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
-#include "gst-plugin/lib/cuda_neighbour.h"
-#include "gst-plugin/lib/device_gate.h"
-#include "gst-plugin/lib/memory/host.h"
+#include "gst-plugin/lib/adaptive/device_gate.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"
@@ -88,15 +88,17 @@ class Cuda : public testing::Test {
     return launch.wait_until([&] { return launch.warned("waiting_for_memory"); });
   }
 
-  StandIn* const driver = StandIn::find();
-  gst::Owned<GstObject> object;
-
- private:
+  /// GStreamer's CUDA library, and a function of it.
+  [[nodiscard]] void* library() const { return library_; }
   template <class Return, class... Arguments>
   Return call(const char* name, Arguments... arguments) const {
     return reinterpret_cast<Return (*)(Arguments...)>(::dlsym(library_, name))(arguments...);
   }
 
+  StandIn* const driver = StandIn::find();
+  gst::Owned<GstObject> object;
+
+ private:
   void* library_ = nullptr;
   Bytes others_;
 };
@@ -163,11 +165,12 @@ TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
   const GstAllocationParams page_aligned{.align = 4095};
   gst_buffer_pool_config_set_params(config.get(), caps.get(), 384, 0, 0);
   gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
-  const gst::Pinning pinning = must(gst::host_frames(config.get(), context())).pinning.value();
+  const gst::Pinning pinning =
+      must(gst::pinned_memory(context()).frames(nullptr, config.get())).pinning.value();
   Purse purse;
   const std::array frames{must(pinning.make(purse.reservation)), must(pinning.make(purse.reservation))};
   for (const auto& frame : frames) {
-    const codecs::MappedBuffer mapped{frame.get(), GST_MAP_READ};
+    const gst::MappedBuffer mapped{frame.get(), GST_MAP_READ};
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.bytes().data()) % 4096, 0U);
     EXPECT_EQ(mapped.bytes().size(), 384U);
   }
@@ -232,6 +235,25 @@ TEST_F(DeviceFrames, HaveTheDriversPitchAndKeepTheirContext) {
   EXPECT_EQ(gst_buffer_get_video_meta(frame)->stride[1], 1536);
   EXPECT_EQ(gst_buffer_get_video_meta(frame)->offset[1], 1536 * 512);
   EXPECT_TRUE(driver->holdings() == (StandIn::Holdings{.contexts = 1, .allocations = 1}));
+}
+
+// Otherwise a reader would not wait for the producer's writes.
+TEST_F(DeviceFrames, BelongToTheStreamThatTheProducerConfigures) {
+  if (::dlsym(library(), "gst_cuda_stream_new") == nullptr) {
+    GTEST_SKIP() << "CUDA memory has streams from GStreamer 1.24 on";
+  }
+  const std::shared_ptr<GstMiniObject> stream{call<GstMiniObject*>("gst_cuda_stream_new", object.get()),
+                                              gst_mini_object_unref};
+  const auto config = gst::adopt(gst_structure_new_empty("config"));
+  const auto caps =
+      gst::adopt(gst_caps_from_string("video/x-raw(memory:CUDAMemory),format=NV12,width=1280,height=720"));
+  gst_buffer_pool_config_set_params(config.get(), caps.get(), 0, 0, 0);
+  call<void>("gst_buffer_pool_config_set_cuda_stream", config.get(), stream.get());
+  const gst::FrameKind kind =
+      must(gst::cuda_memory({context(), gst::retain(object.get())}).frames(nullptr, config.get()));
+  const auto frame = must(kind.make());
+  EXPECT_EQ(call<GstMiniObject*>("gst_cuda_memory_get_stream", gst_buffer_peek_memory(frame.get(), 0)),
+            stream.get());
 }
 
 TEST_F(DeviceFrames, AnEncodersNeedIsRead) {

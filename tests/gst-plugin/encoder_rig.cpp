@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
 #include "gst-plugin/lib/messages.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "tests/gst-plugin/launch.h"
 
 namespace tidepool::test {
@@ -51,7 +51,7 @@ void EncoderRig::start_segment() {
 GstFlowReturn EncoderRig::push(GstClockTime time) {
   const auto frame = gst::adopt(gst_buffer_new_allocate(nullptr, format_.size, nullptr));
   {
-    const codecs::MappedBuffer pixels{frame.get(), GST_MAP_WRITE};
+    const gst::MappedBuffer pixels{frame.get(), GST_MAP_WRITE};
     const bool deep = GST_VIDEO_INFO_COMP_DEPTH(&format_, 0) > 8;
     for (std::size_t at = 0; guint8 & byte : pixels.bytes()) {
       byte = deep && at % 2 == 1
@@ -100,7 +100,7 @@ std::vector<Packet> EncoderRig::finish() {
   gst_event_copy_segment(event.get(), &segment);
   std::vector<Packet> packets;
   while (const auto coded = gst::adopt(gst_harness_try_pull(harness_.get()))) {
-    const codecs::MappedBuffer mapped{coded.get(), GST_MAP_READ};
+    const gst::MappedBuffer mapped{coded.get(), GST_MAP_READ};
     packets.push_back({running_time(segment, coded->pts),
                        running_time(segment, coded->dts),
                        !GST_BUFFER_FLAG_IS_SET(coded.get(), GST_BUFFER_FLAG_DELTA_UNIT),

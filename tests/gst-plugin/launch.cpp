@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
@@ -26,6 +27,17 @@ Error error_in(GstMessage* message) {
   return gst::parse_report(message).value_or(Error{"foreign", gst::adopt(raw)->message});
 }
 
+/// Ends the test whose line cannot be built.
+[[noreturn]] void give_up(const GError& problem) {
+  if (g_error_matches(&problem, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) == FALSE ||
+      std::getenv("TIDEPOOL_SKIP_MISSING_ELEMENTS") == nullptr) {
+    throw std::runtime_error{problem.message};
+  }
+  [&] { GTEST_SKIP() << problem.message; }();
+  // GoogleTest takes this for the end of a test whose outcome has been reported.
+  throw testing::AssertionException{{testing::TestPartResult::kSkip, __FILE__, __LINE__, problem.message}};
+}
+
 }  // namespace
 
 std::string small_frames(int count) {
@@ -39,11 +51,13 @@ Launch::Launch(const std::string& line) {
   gst_init(nullptr, nullptr);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   gst::register_elements();
+#ifndef WITHOUT_LEAN_ELEMENTS
   [[maybe_unused]] static const bool lean = gst::register_lean_elements(nullptr);
+#endif
   GError* raw = nullptr;
   pipeline_ = gst::sink(gst_parse_launch(line.c_str(), &raw));
   if (const auto problem = gst::adopt(raw)) {
-    throw std::runtime_error{problem->message};
+    give_up(*problem);
   }
   if (const auto out = element("out")) {
     gst_pad_add_probe(

@@ -20,7 +20,7 @@ inline constexpr std::uint64_t small_frame_bytes = 24576;
 std::string unique_name(const std::string& stem);
 
 /// A gst-launch line. It counts what reaches the element named `out`, and knows the `adaptivepool` named
-/// `pool`.
+/// `pool`. A missing element fails the test, or skips it where `TIDEPOOL_SKIP_MISSING_ELEMENTS` is set.
 class Launch {
  public:
   explicit Launch(const std::string& line);

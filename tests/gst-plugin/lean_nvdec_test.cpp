@@ -2,7 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "pool/backends/cuda/nvml.h"
 #include "pool/backends/nvdec/context.h"
 #include "tests/gst-plugin/launch.h"
@@ -52,7 +52,7 @@ class LeanNvdec : public testing::Test {
       GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
       GstVideoInfo format;
       gst_video_info_from_caps(&format, gst::adopt(gst_pad_get_current_caps(probed)).get());
-      const codecs::MappedBuffer mapped{buffer, GST_MAP_READ};
+      const gst::MappedBuffer mapped{buffer, GST_MAP_READ};
       static_cast<std::vector<Frame>*>(kept)->push_back(
           {buffer->pts,
            std::to_string(format.width) + "x" + std::to_string(format.height) + " " +

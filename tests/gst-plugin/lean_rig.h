@@ -8,7 +8,7 @@
 #include <gst/check/gstharness.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "tests/gst-plugin/launch.h"
 
 namespace tidepool::test {
@@ -18,7 +18,7 @@ inline gst::Owned<GstBuffer> buffer_of(const std::string& bytes) {
 }
 
 inline std::string bytes_of(GstBuffer* buffer) {
-  const codecs::MappedBuffer mapped{buffer, GST_MAP_READ};
+  const gst::MappedBuffer mapped{buffer, GST_MAP_READ};
   return {mapped.bytes().begin(), mapped.bytes().end()};
 }
 

@@ -1,5 +1,8 @@
+#include <span>
+
 #include <tidepool/gst/context.h>
 
+#include "build_features.h"
 #include "tests/gst-plugin/launch.h"
 #include "tests/support/service/scratch.h"
 
@@ -166,6 +169,60 @@ TEST(Lifecycle, CanBeTakenOutOfARunningPipeline) {
   EXPECT_EQ(launch.frames_out(), 100);
 }
 
+/// The properties that an element has beyond those of its base class.
+std::vector<std::string> properties_of(const std::string& factory) {
+  const Launch launch{"( " + factory + " name=it )"};
+  const auto element = launch.element("it");
+  guint count = 0;
+  const std::unique_ptr<GParamSpec*, decltype(&g_free)> specs{
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(element.get()), &count), g_free};
+  std::vector<std::string> names;
+  for (const GParamSpec* spec : std::span{specs.get(), count}) {
+    if (spec->owner_type == G_OBJECT_TYPE(element.get())) {
+      names.emplace_back(spec->name);
+    }
+  }
+  return names;
+}
+
+// Pipelines and scripts are written against these. More may come, and none may go.
+TEST(PublicNames, OfThePoolAreKept) {
+  EXPECT_THAT(properties_of("adaptivepool"),
+              testing::IsSupersetOf({"budget", "budget-name", "wait-timeout", "downstream-frames",
+                                     "upstream-frames", "headroom-frames", "stats"}));
+  const Launch launch{"( adaptivepool name=pool )"};
+  for (const char* field : {"frames", "pooled-frames", "bypassed-frames", "floor-frames", "headroom-frames",
+                            "learned-frames", "allocated-frames", "peak-frames", "frame-bytes", "floor-bytes",
+                            "allocated-bytes", "peak-bytes", "budget-bytes", "allocations", "waits"}) {
+    EXPECT_EQ(launch.stat(field), 0) << field;
+  }
+  for (const char* field : {"domain", "memory", "needs"}) {
+    EXPECT_EQ(launch.text(field), "") << field;
+  }
+}
+
+TEST(PublicNames, OfTheOtherElementsAreKept) {
+  using testing::IsSupersetOf;
+  for (const char* encoder : {"leanx264enc", "leanx265enc", "leanav1enc", "leanvp9enc"}) {
+    EXPECT_THAT(properties_of(encoder),
+                IsSupersetOf({"speed-preset", "quality", "bitrate", "rate-control", "max-bitrate",
+                              "rc-lookahead", "key-int-max", "scene-cut", "threads"}));
+  }
+  for (const char* encoder : {"leanx264enc", "leanx265enc"}) {
+    EXPECT_THAT(properties_of(encoder), IsSupersetOf({"b-frames", "ref-frames"}));
+  }
+  for (const char* encoder : {"vplh264enc", "vplh265enc", "vplav1enc", "vplvp9enc"}) {
+    EXPECT_THAT(properties_of(encoder),
+                IsSupersetOf({"rate-control", "bitrate", "max-bitrate", "quality", "target-usage",
+                              "async-depth", "rc-lookahead", "b-frames", "ref-frames", "key-int-max",
+                              "low-power", "device-path", "chosen-b-frames", "chosen-ref-frames",
+                              "chosen-low-power", "gpu-copies", "cpu-copies"}));
+  }
+  EXPECT_THAT(properties_of("leandec"), IsSupersetOf({"max-threads"}));
+  EXPECT_THAT(properties_of("leannvdec"), IsSupersetOf({"device", "least-width", "least-height"}));
+  EXPECT_THAT(properties_of("leanconvert"), IsSupersetOf({"keep-colour"}));
+}
+
 TEST(Bypass, IsCountedAndExplained) {
   Launch launch{small_frames(30) +
                 " ! tee name=t ! queue ! adaptivepool name=pool ! fakesink name=out t. ! queue ! fakesink"};
@@ -175,6 +232,28 @@ TEST(Bypass, IsCountedAndExplained) {
   ASSERT_EQ(launch.warnings.size(), 1);
   EXPECT_EQ(launch.warnings[0].code, "pool_bypassed");
   EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("put adaptivepool before it"));
+}
+
+/// What the element says of frames in that memory, all of which must pass.
+std::string explanation_for(const std::string& memory) {
+  Launch launch{"fakesrc num-buffers=5 sizetype=fixed ! video/x-raw(memory:" + memory +
+                "),format=NV12,width=16,height=16 ! adaptivepool name=pool ! fakesink name=out"};
+  EXPECT_TRUE(launch.finish()) << launch.error.message;
+  EXPECT_EQ(launch.frames_out(), 5);
+  EXPECT_EQ(launch.stat("bypassed-frames"), 5);
+  EXPECT_TRUE(launch.warned("pool_bypassed"));
+  return launch.warnings.empty() ? "" : launch.warnings.front().message;
+}
+
+TEST(Bypass, NamesMemoryThatIsNeverPooled) {
+  EXPECT_THAT(explanation_for("GLMemory"),
+              testing::HasSubstr("in memory:GLMemory, which adaptivepool does not"));
+}
+
+TEST(Bypass, NamesABackEndOnlyIfItWasNotBuilt) {
+  EXPECT_NE(explanation_for("VAMemory").ends_with("built without its feature va."), TIDEPOOL_HAS_VA != 0);
+  EXPECT_NE(explanation_for("CUDAMemory").ends_with("built without its feature cuda."),
+            TIDEPOOL_HAS_CUDA != 0);
 }
 
 TEST(Bypass, IsNotReportedForTwoPoolsInARow) {

@@ -92,6 +92,19 @@ TEST_F(Va, PoolsBothSidesOfAScaler) {
   EXPECT_LT(launch.stat("frame-bytes"), launch.stat("frame-bytes", "first"));
 }
 
+// From GStreamer 1.24, a DMABuf's caps do not have its format.
+TEST_F(Va, ChargesForADmaBufAsForTheSurfaceBehindIt) {
+  const auto frame_bytes = [](const std::string& memory) {
+    Launch launch{decoded("264") + " ! video/x-raw(memory:" + memory +
+                  ") ! adaptivepool name=pool ! fakevideosink name=out sync=false"};
+    expect_all_pooled(launch, 40);
+    return launch.stat("frame-bytes");
+  };
+  const std::uint64_t surface = frame_bytes("VAMemory");
+  EXPECT_GE(surface, 1280 * 720 * 3 / 2);
+  EXPECT_EQ(frame_bytes("DMABuf"), surface);
+}
+
 TEST_F(Va, LetsASoftwareProducerWriteIntoSurfaces) {
   Launch launch{
       "videotestsrc num-buffers=30 ! video/x-raw,format=NV12,width=640,height=360 ! adaptivepool name=pool ! "

@@ -93,23 +93,7 @@ GstVideoFormat decoded_format(AVPixelFormat format) {
              : by_depth(GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
 }
 
-std::unique_ptr<MappedFrame> MappedFrame::map(const GstVideoInfo& info, GstBuffer* buffer,
-                                              GstMapFlags flags) {
-  auto mapped = std::make_unique<MappedFrame>();
-  if (gst_video_frame_map(&mapped->frame_, &info, buffer, flags) == FALSE) {
-    mapped->frame_.buffer = nullptr;
-    return nullptr;
-  }
-  return mapped;
-}
-
-MappedFrame::~MappedFrame() {
-  if (frame_.buffer != nullptr) {
-    gst_video_frame_unmap(&frame_);
-  }
-}
-
-AvOwned<AVFrame> picture_on(std::unique_ptr<MappedFrame> mapped) {
+AvOwned<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped) {
   auto picture = allocated(av_frame_alloc());
   const GstVideoFrame& pixels = mapped->get();
   picture->format = pixel_format(GST_VIDEO_FRAME_FORMAT(&pixels));
@@ -121,7 +105,7 @@ AvOwned<AVFrame> picture_on(std::unique_ptr<MappedFrame> mapped) {
   }
   picture->buf[0] = av_buffer_create(
       picture->data[0], 0,
-      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<MappedFrame*>(owned); }, mapped.get(),
+      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<gst::MappedFrame*>(owned); }, mapped.get(),
       AV_BUFFER_FLAG_READONLY);
   if (picture->buf[0] == nullptr) {
     throw std::bad_alloc{};

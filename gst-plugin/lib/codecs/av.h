@@ -10,6 +10,8 @@ extern "C" {
 #include <gst/video/video.h>
 #include <tidepool/pool/error.h>
 
+#include "gst-plugin/lib/video_handles.h"
+
 namespace tidepool::errc {
 /// A codec library failed for a reason other than its settings or its input.
 inline constexpr ErrorKind codec_failed{"codec_failed"};
@@ -51,24 +53,8 @@ inline constexpr const char* decoded_formats =
     "{I420,I420_10LE,I420_12LE,Y42B,I422_10LE,I422_12LE,Y444,Y444_10LE,Y444_12LE,GBR,GBR_10LE,GBR_12LE,"
     "GRAY8}";
 
-/// The mapping of a raw frame.
-class MappedFrame {
- public:
-  [[nodiscard]] static std::unique_ptr<MappedFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
-                                                        GstMapFlags flags);
-  MappedFrame() = default;
-  MappedFrame(const MappedFrame&) = delete;
-  MappedFrame& operator=(const MappedFrame&) = delete;
-  ~MappedFrame();
-
-  [[nodiscard]] const GstVideoFrame& get() const { return frame_; }
-
- private:
-  GstVideoFrame frame_{};
-};
-
 /// A read-only picture on the pixels of `mapped`. It has the mapping, and with it the buffer, for exactly as
 /// long as a library needs the pixels.
-[[nodiscard]] AvOwned<AVFrame> picture_on(std::unique_ptr<MappedFrame> mapped);
+[[nodiscard]] AvOwned<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped);
 
 }  // namespace tidepool::codecs

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
 #include "gst-plugin/lib/memory/host.h"
+#include "gst-plugin/lib/video_handles.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -92,7 +92,8 @@ std::unique_ptr<Canvas> Easel::take(const Geometry& geometry, std::uint32_t numb
     canvas->buffer = fresh && store ? store->add(std::move(fresh), nullptr) : std::move(fresh);
   }
   // Both kinds of memory stay where they are for life.
-  canvas->data = canvas->buffer ? MappedBuffer{canvas->buffer.get(), GST_MAP_WRITE}.bytes().data() : nullptr;
+  canvas->data =
+      canvas->buffer ? gst::MappedBuffer{canvas->buffer.get(), GST_MAP_WRITE}.bytes().data() : nullptr;
   if (canvas->data != nullptr) {
     return canvas;
   }

@@ -9,7 +9,7 @@
 #include <gst/video/video.h>
 #include <tidepool/pool/bytes.h>
 
-#include "gst-plugin/lib/frame_store.h"
+#include "gst-plugin/lib/memory/frame_store.h"
 
 namespace tidepool::codecs {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "gst-plugin/lib/budgeted_pool.h"
+#include "gst-plugin/lib/adaptive/budgeted_pool.h"
 #include "gst-plugin/lib/codecs/libavcodec_stream.h"
 #include "gst-plugin/lib/codecs/raw_format.h"
 #include "gst-plugin/lib/messages.h"
@@ -33,7 +33,7 @@ auto with_record(const GstVideoCodecState& state, const Use& use) {
   if (state.codec_data == nullptr) {
     return use(PictureDecoder::Coded{});
   }
-  return use(MappedBuffer{state.codec_data, GST_MAP_READ}.bytes());
+  return use(gst::MappedBuffer{state.codec_data, GST_MAP_READ}.bytes());
 }
 
 void copy_planes(const Picture& picture, guint8* to, const Planes& planes) {
@@ -75,14 +75,6 @@ void add_details(const Picture& picture, GstVideoCodecFrame& frame) {
 
 }  // namespace
 
-Decoder::Decoder(GstVideoDecoder* element) : element_(element) {
-  gst_video_decoder_set_packetized(element, TRUE);
-  gst_video_decoder_set_needs_format(element, TRUE);
-  gst_video_decoder_set_use_default_pad_acceptcaps(element, TRUE);
-  GST_PAD_SET_ACCEPT_TEMPLATE(GST_VIDEO_DECODER_SINK_PAD(element));
-  GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_DECODER_SINK_PAD(element));
-}
-
 bool Decoder::set_format(GstVideoCodecState* state) {
   if (library_ && !is_same_codec(input_->caps, state->caps)) {
     (void)drain();  // A failure to push comes back with the next frame.
@@ -120,29 +112,16 @@ bool Decoder::negotiate(PictureFormat format) {
   // A stream that has had one interlaced picture is not negotiated again for each that is not.
   format.interlaced =
       format.interlaced || (output_ && !caps_changed_ && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
-  GstVideoInfo info = raw_format(format, input_->caps, output_);
+  const GstVideoInfo info = raw_format(format, input_->caps, output_);
   if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE &&
       format.geometry == geometry_) {
     return true;
   }
-  const CodecState state{gst_video_decoder_set_output_state(element_, format.geometry.format, format.width,
-                                                            format.height, input_.get())};
-  if (!state) {
-    return false;
-  }
+  // `decide_allocation` reads these.
   output_ = info;
   geometry_ = format.geometry;
-  GST_VIDEO_INFO_MULTIVIEW_MODE(&info) = GST_VIDEO_INFO_MULTIVIEW_MODE(&state->info);
-  GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) = GST_VIDEO_INFO_MULTIVIEW_FLAGS(&state->info);
-  info.views = state->info.views;
-  state->info = info;
-  if (info.fps_n > 0) {
-    constexpr std::uint32_t usual_reordering = 2;
-    const GstClockTime latency =
-        gst_util_uint64_scale(GST_SECOND * (threads_ - 1 + usual_reordering), info.fps_d, info.fps_n);
-    gst_video_decoder_set_latency(element_, latency, latency);
-  }
-  if (gst_video_decoder_negotiate(element_) == FALSE) {
+  constexpr std::uint32_t usual_reordering = 2;
+  if (!base_.negotiate(info, *input_, threads_ - 1 + usual_reordering)) {
     output_.reset();
   }
   return output_.has_value();
@@ -178,9 +157,9 @@ bool Decoder::decide_allocation(GstQuery* query) {
   return true;
 }
 
-GstFlowReturn Decoder::decode(CodecFrame frame) {
+GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
   const auto input = gst::retain(frame->input_buffer);
-  const MappedBuffer coded{input.get(), GST_MAP_READ};
+  const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
   const std::uint32_t number = frame->system_frame_number;
   frame.reset();  // The base class has it until its picture comes.
   const auto show_picture = [this](const Picture& picture) { show(picture); };
@@ -212,10 +191,9 @@ GstFlowReturn Decoder::decode(CodecFrame frame) {
     return flow;
   }
   if (decoded.error().is(errc::unsupported_setting)) {
-    gst::post_error(GST_ELEMENT_CAST(element_), {"input_unsupported", decoded.error().message});
-    return GST_FLOW_ERROR;
+    return base_.give_up(decoded.error());
   }
-  report_damage(decoded.error().message);
+  base_.report_damage(decoded.error().message);
   return GST_FLOW_OK;
 }
 
@@ -230,7 +208,7 @@ void Decoder::show(const Picture& picture) {
   if (!prepare(picture.format)) {
     return;
   }
-  CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
+  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (frame) {
     release_spent_frames(picture.number);
   } else {
@@ -244,7 +222,7 @@ void Decoder::show(const Picture& picture) {
   frame->output_buffer = buffer.release();
   add_details(picture, *frame);
   if (picture.damaged) {
-    report_damage("a picture was concealed");
+    base_.report_damage("a picture was concealed");
   }
   flow_ = gst_video_decoder_finish_frame(element_, frame.release());
 }
@@ -276,36 +254,23 @@ gst::Owned<GstBuffer> Decoder::buffer_for(const Picture& picture) {
 }
 
 void Decoder::release_spent_frames(std::uint32_t number) {
-  const std::unique_ptr<GList, decltype(&g_list_free)> frames{gst_video_decoder_get_frames(element_),
-                                                              g_list_free};
-  for (const GList* item = frames.get(); item != nullptr; item = item->next) {
-    CodecFrame frame{static_cast<GstVideoCodecFrame*>(item->data)};
-    if (frame->system_frame_number < number && (GST_VIDEO_CODEC_FRAME_IS_DECODE_ONLY(frame.get()) ||
-                                                !easel_.has_canvas_for(frame->system_frame_number))) {
-      gst_video_decoder_release_frame(element_, frame.release());
-    }
-  }
+  base_.release_frames([&](const GstVideoCodecFrame& frame) {
+    return frame.system_frame_number < number && (GST_VIDEO_CODEC_FRAME_IS_DECODE_ONLY(&frame) ||
+                                                  !easel_.has_canvas_for(frame.system_frame_number));
+  });
 }
 
 GstFlowReturn Decoder::take_flow() {
   const GstFlowReturn drawing = easel_.failure();
   const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK);
   if (drawing == Easel::out_of_memory) {
-    gst::post_error(
-        GST_ELEMENT_CAST(element_),
+    return base_.give_up(
         fail(errc::out_of_memory, "the kernel refused a frame of " + to_string(geometry_.bytes())).value());
-    return GST_FLOW_ERROR;
   }
-  if (flow == GST_FLOW_NOT_NEGOTIATED && GST_PAD_IS_FLUSHING(GST_VIDEO_DECODER_SRC_PAD(element_))) {
-    return GST_FLOW_FLUSHING;
+  if (flow == GST_FLOW_NOT_NEGOTIATED) {
+    return base_.refusal();
   }
   return flow != GST_FLOW_OK ? flow : drawing;
-}
-
-void Decoder::report_damage(const std::string& what) {
-  if (!std::exchange(reported_damage_, true)) {
-    gst::post_warning(GST_ELEMENT_CAST(element_), "decode_errors", "parts of the input are damaged: " + what);
-  }
 }
 
 GstFlowReturn Decoder::drain() {
@@ -330,7 +295,7 @@ void Decoder::stop() {
   easel_.set_up({}, nullptr);
   input_.reset();
   output_.reset();
-  reported_damage_ = false;
+  base_.stop();
 }
 
 }  // namespace tidepool::codecs

@@ -5,7 +5,7 @@
 
 #include <gst/video/gstvideodecoder.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/codecs/decoder_base.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"
 
 namespace tidepool::codecs {
@@ -18,14 +18,14 @@ namespace tidepool::codecs {
 /// comes out. Under `video/x-libavcodec` caps the library has frames of its own, and each picture is copied.
 class Decoder {
  public:
-  explicit Decoder(GstVideoDecoder* element);
+  explicit Decoder(GstVideoDecoder* element) : element_(element), base_(element) {}
 
   /// Zero is by the CPUs. It is read when a stream starts.
   std::atomic<std::uint32_t> max_threads = 0;
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] bool decide_allocation(GstQuery* query);
-  [[nodiscard]] GstFlowReturn decode(CodecFrame frame);
+  [[nodiscard]] GstFlowReturn decode(gst::CodecFrame frame);
   [[nodiscard]] GstFlowReturn drain();
   void flush();
   void stop();
@@ -42,10 +42,10 @@ class Decoder {
   void release_spent_frames(std::uint32_t number);
   /// What has gone wrong since the last call.
   [[nodiscard]] GstFlowReturn take_flow();
-  void report_damage(const std::string& what);
 
   GstVideoDecoder* const element_;
-  CodecState input_;
+  DecoderBase base_;
+  gst::CodecState input_;
   Easel easel_;
   std::unique_ptr<PictureDecoder> library_;
   std::uint32_t threads_ = 0;
@@ -58,7 +58,6 @@ class Decoder {
   /// Downstream takes planes wherever they lie.
   bool takes_padding_ = false;
   GstFlowReturn flow_ = GST_FLOW_OK;
-  bool reported_damage_ = false;
 };
 
 }  // namespace tidepool::codecs

@@ -38,7 +38,7 @@ Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
 }
 
 Result<AvOwned<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
-  auto mapped = MappedFrame::map(format_, frame, GST_MAP_READ);
+  auto mapped = gst::MappedFrame::map(format_, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }

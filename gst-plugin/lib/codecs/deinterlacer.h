@@ -4,11 +4,12 @@
 
 #include "gst-plugin/lib/codecs/filter_graph.h"
 #include "gst-plugin/lib/handles.h"
+#include "gst-plugin/lib/needs/consumer.h"
 
 namespace tidepool::codecs {
 
-/// The input frames that it keeps between calls: the one that it last put out, and that one's two neighbours.
-inline constexpr std::uint32_t deinterlacer_held_frames = 3;
+/// The input frames that it keeps between calls.
+inline constexpr std::uint32_t deinterlacer_held_frames = gst::lean_deinterlacer_frames;
 /// The frames that it allocates outside any pool. Input whose rows have no room to be read in whole blocks,
 /// which `leandec` never gives it, is held as copies, and these come on top.
 inline constexpr std::uint32_t deinterlacer_own_frames = 1;

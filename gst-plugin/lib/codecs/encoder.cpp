@@ -5,14 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/lib/encoding.h"
 #include "gst-plugin/lib/messages.h"
 
 namespace tidepool::codecs {
 namespace {
-
-/// Leaves room for decoding times before the first frame. The base class moves the segment by as much.
-constexpr GstClockTime earliest_time = GST_SECOND * 60 * 60 * 1000;
 
 /// The property behind a setting that a refusal names.
 std::string_view property_for(std::string_view setting) {
@@ -32,19 +29,6 @@ AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
   const bool believable = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
   return believable ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
                     : AVRational{25, 1};
-}
-
-/// The base class reads a frame's flags and metas when its packet goes out, and never its pixels.
-gst::Owned<GstBuffer> take_pixels(GstVideoCodecFrame& frame) {
-  auto input = gst::adopt(std::exchange(frame.input_buffer, gst_buffer_new()));
-  gst_buffer_copy_into(frame.input_buffer, input.get(),
-                       static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_METADATA), 0, -1);
-  const auto drop_holders = [](GstBuffer* /*buffer*/, GstMeta** meta, gpointer /*data*/) -> gboolean {
-    *meta = (*meta)->info->api == GST_PARENT_BUFFER_META_API_TYPE ? nullptr : *meta;
-    return TRUE;
-  };
-  gst_buffer_foreach_meta(frame.input_buffer, drop_holders, nullptr);
-  return input;
 }
 
 void add_captions(GstBuffer* from, AVFrame& picture) {
@@ -77,7 +61,7 @@ const char* coded_caps(Library library) {
 
 Encoder::Encoder(GstVideoEncoder* element, Library library) : element_(element), library_(library) {
   if (reorders(library)) {
-    gst_video_encoder_set_min_pts(element, earliest_time);
+    gst_video_encoder_set_min_pts(element, gst::earliest_time);
   }
   gst_pad_add_probe(
       GST_VIDEO_ENCODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_BUFFER,
@@ -111,7 +95,7 @@ bool Encoder::set_format(GstVideoCodecState* state) {
     (void)finish();  // A failure to push comes back with the next frame.
   }
   input_.reset(gst_video_codec_state_ref(state));
-  const CodecState output{
+  const gst::CodecState output{
       gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)), state)};
   // The MP4 muxers of GStreamer 1.22 crash on VP9 whose caps leave this out.
   if (output && library_ == Library::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
@@ -141,8 +125,8 @@ Result<> Encoder::open(const GstVideoCodecFrame& first) {
   });
 }
 
-GstFlowReturn Encoder::encode(CodecFrame frame) {
-  auto pixels = take_pixels(*frame);
+GstFlowReturn Encoder::encode(gst::CodecFrame frame) {
+  auto pixels = gst::take_pixels(*frame);
   // A new stream begins with a keyframe in any case.
   const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !takes_keyframe_requests_;
   if (const GstFlowReturn drained = restart ? finish() : GST_FLOW_OK; drained != GST_FLOW_OK) {
@@ -162,7 +146,7 @@ GstFlowReturn Encoder::encode(CodecFrame frame) {
 }
 
 Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
-  auto mapped = MappedFrame::map(input_->info, frame, GST_MAP_READ);
+  auto mapped = gst::MappedFrame::map(input_->info, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }
@@ -200,7 +184,7 @@ GstFlowReturn Encoder::push(const AVPacket& packet) {
                         fmt::format("{} put out a frame that it was not given", context_->codec->name))
                        .value());
   }
-  CodecFrame frame = std::move(waiting.mapped());
+  gst::CodecFrame frame = std::move(waiting.mapped());
   const GstClockTimeDiff decoded = timeline_->decode_time(packet.dts);
   frame->dts = reorders(library_) ? std::min<GstClockTime>(std::max<GstClockTimeDiff>(decoded, 0), frame->pts)
                                   : frame->pts;

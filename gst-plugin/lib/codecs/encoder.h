@@ -6,9 +6,9 @@
 
 #include <gst/video/gstvideoencoder.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
 #include "gst-plugin/lib/codecs/encoder_setup.h"
 #include "gst-plugin/lib/codecs/timeline.h"
+#include "gst-plugin/lib/video_handles.h"
 
 namespace tidepool::codecs {
 
@@ -30,7 +30,7 @@ class Encoder {
   }
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
-  [[nodiscard]] GstFlowReturn encode(CodecFrame frame);
+  [[nodiscard]] GstFlowReturn encode(gst::CodecFrame frame);
   /// Puts out what the library still has. The next frame starts a new stream.
   [[nodiscard]] GstFlowReturn finish();
   /// Drops it instead.
@@ -52,14 +52,14 @@ class Encoder {
   mutable std::mutex mutex_;
   EncoderSettings settings_;
 
-  CodecState input_;
+  gst::CodecState input_;
   GstClockTime next_time_ = 0;
   std::optional<GstClockTime> last_decode_time_;
   /// These exist from the first frame of a stream to its end.
   AvOwned<AVCodecContext> context_;
   std::optional<Timeline> timeline_;
   /// By tick.
-  std::map<std::int64_t, CodecFrame> pending_;
+  std::map<std::int64_t, gst::CodecFrame> pending_;
   bool takes_keyframe_requests_ = true;
 };
 

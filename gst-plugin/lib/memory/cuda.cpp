@@ -1,15 +1,22 @@
 #include "gst-plugin/lib/memory/cuda.h"
 
+#include <algorithm>
+
+#include <tidepool/cuda/pinned.h>
+
 #include "gst-plugin/lib/memory/gst_cuda.h"
+#include "gst-plugin/lib/memory/host.h"
 #include "pool/backends/cuda/device_memory.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"
+#include "pool/backends/host/pages.h"
 
 namespace tidepool::gst {
 namespace {
 
-Result<Owned<GstBuffer>> make_frame(GstObject* context, const GstVideoInfo& format) {
-  auto frame = GstCuda::loaded()->allocate(context, format);
+Result<Owned<GstBuffer>> make_frame(GstObject* context, const GstCuda::Stream& stream,
+                                    const GstVideoInfo& format) {
+  auto frame = GstCuda::loaded()->allocate(context, stream, format);
   if (!frame) {
     return fail(errc::out_of_memory, "the CUDA driver refused to allocate a frame");
   }
@@ -21,13 +28,12 @@ Result<Owned<GstBuffer>> make_frame(GstObject* context, const GstVideoInfo& form
 Result<Bytes> frame_size(GstObject* context, const GstVideoInfo& format) {
   GstVideoInfo strip = format;
   strip.height = 2;
-  return make_frame(context, strip).map([&](const Owned<GstBuffer>& probe) {
+  return make_frame(context, nullptr, strip).map([&](const Owned<GstBuffer>& probe) {
     return Bytes{gst_buffer_get_size(probe.get())} * ((static_cast<std::uint64_t>(format.height) + 1) / 2);
   });
 }
 
-}  // namespace
-
+/// It writes the size of a frame into the configuration, as GstCudaBufferPool does.
 Result<FrameKind> cuda_frames(GstStructure* config, const CudaNeighbour& neighbour) {
   GstCaps* borrowed = nullptr;
   guint minimum = 0;
@@ -50,13 +56,50 @@ Result<FrameKind> cuda_frames(GstStructure* config, const CudaNeighbour& neighbo
   gst_buffer_pool_config_set_params(config, caps.get(), static_cast<guint>(size->count()), minimum, maximum);
   return FrameKind{.domain = gpu->domain(),
                    .bytes = cuda::DeviceMemory::cost(*size),
-                   .make = [object = neighbour.object, format] { return make_frame(object.get(), format); },
+                   .make = [object = neighbour.object, stream = GstCuda::loaded()->stream_in(config),
+                            format] { return make_frame(object.get(), stream, format); },
                    .memory = "cuda",
                    .room =
                        [context = neighbour.context] {
                          return cuda::usage_of(context).map(
                              [](const cuda::Usage& usage) { return DeviceRoom{usage.free, usage.total}; });
                        }};
+}
+
+FrameKind pinned_frames(const cuda::Context& context, const HostLayout& layout) {
+  // A slab starts on a page, and the blocks of one size follow each other.
+  const Bytes alignment = std::min(Bytes{layout.params.align} + Bytes{1}, host::Pages::cost(Bytes{1}));
+  const Bytes bytes = layout.bytes().rounded_up(alignment);
+  FrameKind kind = host_frames(layout);
+  kind.memory = "pinned";
+  kind.pinning =
+      Pinning{[layout, bytes, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
+                return allocator.allocate(bytes, reservation).map([&](cuda::PinnedMemory memory) {
+                  std::byte* data = memory.bytes().data();
+                  return layout.wrap(data, std::make_shared<cuda::PinnedMemory>(std::move(memory)));
+                });
+              },
+              [bytes](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
+  return kind;
+}
+
+}  // namespace
+
+PoolMemory cuda_memory(const CudaNeighbour& neighbour) {
+  // GstCudaBufferPool would allocate a whole frame, outside the budget, to learn its size.
+  return {
+      MemoryType::cuda, GstCuda::loaded()->pool_type(), GST_TYPE_BUFFER_POOL,
+      [neighbour](GstBufferPool* /*pool*/, GstStructure* config) { return cuda_frames(config, neighbour); },
+      [object = neighbour.object](GstBufferPool* pool) { GstCuda::set_context(pool, object.get()); }};
+}
+
+PoolMemory pinned_memory(const cuda::Context& context) {
+  PoolMemory memory = host_memory();
+  memory.frames = [context](GstBufferPool* /*pool*/, GstStructure* config) {
+    return HostLayout::of(config).map(
+        [&](const HostLayout& layout) { return pinned_frames(context, layout); });
+  };
+  return memory;
 }
 
 }  // namespace tidepool::gst

@@ -1,12 +1,14 @@
 #pragma once
 
-#include "gst-plugin/lib/cuda_neighbour.h"
-#include "gst-plugin/lib/memory/frame_kind.h"
+#include "gst-plugin/lib/memory/cuda_neighbour.h"
+#include "gst-plugin/lib/memory/pool_memory.h"
 
 namespace tidepool::gst {
 
-/// CUDAMemory in the context of a neighbour that has a GstCudaContext. It writes the size of a frame into the
-/// configuration, as GstCudaBufferPool does.
-[[nodiscard]] Result<FrameKind> cuda_frames(GstStructure* config, const CudaNeighbour& neighbour);
+/// CUDAMemory in the context of a neighbour that has a GstCudaContext.
+[[nodiscard]] PoolMemory cuda_memory(const CudaNeighbour& neighbour);
+
+/// System memory that is registered with the driver in that context.
+[[nodiscard]] PoolMemory pinned_memory(const cuda::Context& context);
 
 }  // namespace tidepool::gst

@@ -8,18 +8,6 @@
 namespace tidepool::gst {
 namespace {
 
-// The public beginnings of GstCudaBufferPool and GstCudaMemory, which are the same from 1.22 to 1.28.
-struct CudaPool {
-  GstBufferPool parent;
-  GstObject* context;
-};
-
-struct CudaMemory {
-  GstMemory parent;
-  GstObject* context;
-  GstVideoInfo info;
-};
-
 struct CloseLibrary {
   void operator()(void* library) const { ::dlclose(library); }
 };
@@ -45,7 +33,7 @@ const GstCuda* GstCuda::loaded() {
     return nullptr;
   }
   GstCuda calls;
-  const bool has_streams = ::dlsym(library.get(), "gst_cuda_stream_new") != nullptr;
+  const bool has_streams = look_up(library.get(), versions::cuda_stream_getter, calls.get_stream_);
   if (look_up(library.get(), "gst_cuda_context_get_handle", calls.get_handle_) &&
       look_up(library.get(), "gst_cuda_buffer_pool_get_type", calls.pool_type_) &&
       (has_streams ? look_up(library.get(), "gst_cuda_allocator_alloc", calls.allocate_on_stream_)
@@ -57,21 +45,28 @@ const GstCuda* GstCuda::loaded() {
 
 // The pool's own `dispose` drops the reference.
 void GstCuda::set_context(GstBufferPool* pool, GstObject* context) {
-  reinterpret_cast<CudaPool*>(pool)->context = retain(context).release();
+  reinterpret_cast<versions::CudaPool*>(pool)->context = retain(context).release();
+}
+
+GstCuda::Stream GstCuda::stream_in(GstStructure* config) const {
+  GstMiniObject* stream = get_stream_ == nullptr ? nullptr : get_stream_(config);
+  return stream == nullptr ? nullptr : Stream{stream, gst_mini_object_unref};
 }
 
 // The stock pool is not asked, since from 1.24 its allocator parks memory that is let go.
-Owned<GstBuffer> GstCuda::allocate(GstObject* context, const GstVideoInfo& format) const {
+Owned<GstBuffer> GstCuda::allocate(GstObject* context, const Stream& stream,
+                                   const GstVideoInfo& format) const {
   const auto allocator = adopt(gst_allocator_find("gst.cuda.memory"));
   if (!allocator) {
     return nullptr;
   }
-  auto memory = adopt(allocate_ != nullptr ? allocate_(allocator.get(), context, &format)
-                                           : allocate_on_stream_(allocator.get(), context, nullptr, &format));
+  auto memory =
+      adopt(allocate_ != nullptr ? allocate_(allocator.get(), context, &format)
+                                 : allocate_on_stream_(allocator.get(), context, stream.get(), &format));
   if (!memory) {
     return nullptr;
   }
-  GstVideoInfo layout = reinterpret_cast<CudaMemory*>(memory.get())->info;
+  GstVideoInfo layout = reinterpret_cast<versions::CudaMemory*>(memory.get())->info;
   auto buffer = adopt(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), memory.release());
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&format),

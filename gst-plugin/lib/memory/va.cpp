@@ -1,11 +1,13 @@
 #include "gst-plugin/lib/memory/va.h"
 
+#include <optional>
 #include <vector>
 
 #define GST_USE_UNSTABLE_API
 #include <gst/va/gstva.h>
 
 #include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/versions.h"
 #include "pool/backends/drm/render_node.h"
 #include "pool/backends/va/driver_cache.h"
 #include "pool/backends/va/surface_size.h"
@@ -20,14 +22,21 @@ Domain domain_of(GstAllocator* allocator) {
   return path.empty() ? Domain::gpu("va", true) : drm::domain_of(path);
 }
 
-guint padding(const GstStructure* config, const char* side) {
-  guint pixels = 0;
-  gst_structure_get_uint(config, (std::string{"va-padding-"} + side).c_str(), &pixels);
-  return pixels;
+/// The surfaces that an allocator has been set up for, with their padding.
+std::optional<GstVideoInfo> format_of(GstAllocator* allocator) {
+  versions::VaDmabufFormat format{};
+  // The type of the second argument depends on the headers' version.
+  const auto ask = [&]<class Format>(gboolean (*get_format)(GstAllocator*, Format*, guint*)) {
+    return get_format(allocator, reinterpret_cast<Format*>(&format), nullptr);
+  };
+  const gboolean known = GST_IS_VA_DMABUF_ALLOCATOR(allocator)
+                             ? ask(gst_va_dmabuf_allocator_get_format)
+                             : gst_va_allocator_get_format(allocator, &format.info, nullptr, nullptr);
+  return known != FALSE ? std::optional{format.info} : std::nullopt;
 }
 
 Result<Owned<GstBuffer>> make_surface(GstBufferPool* pool) {
-  const auto* stock = static_cast<GstBufferPoolClass*>(g_type_class_peek(va_pool_type()));
+  const auto* stock = static_cast<GstBufferPoolClass*>(g_type_class_peek(GST_TYPE_VA_POOL));
   GstBuffer* buffer = nullptr;
   if (stock->alloc_buffer(pool, &buffer, nullptr) != GST_FLOW_OK) {
     return fail(errc::out_of_memory, "the VA driver refused to create a surface");
@@ -52,23 +61,15 @@ void flush(GstAllocator* allocator) {
   }
 }
 
-}  // namespace
-
-GType va_pool_type() { return GST_TYPE_VA_POOL; }
-
 Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
-  GstCaps* caps = nullptr;
   GstAllocator* borrowed = nullptr;
-  GstVideoInfo info;
-  gst_buffer_pool_config_get_params(config, &caps, nullptr, nullptr, nullptr);
   gst_buffer_pool_config_get_allocator(config, &borrowed, nullptr);
-  if (gst_video_info_from_caps(&info, caps) == FALSE) {
-    return fail(errc::internal, "the pool was configured with caps that are not raw video");
+  const std::optional<GstVideoInfo> format = format_of(borrowed);
+  if (!format) {
+    return fail(errc::internal, "the pool was configured with a VA allocator that has no format");
   }
   const Domain gpu = domain_of(borrowed);
-  const Bytes bytes = va_surface_bytes(GST_VIDEO_INFO_FORMAT(&info),
-                                       info.width + padding(config, "left") + padding(config, "right"),
-                                       info.height + padding(config, "top") + padding(config, "bottom"), gpu);
+  const Bytes bytes = va_surface_bytes(GST_VIDEO_INFO_FORMAT(&*format), format->width, format->height, gpu);
   const std::shared_ptr<GstAllocator> allocator = retain(borrowed);
   return FrameKind{.domain = gpu,
                    .bytes = bytes,
@@ -76,6 +77,12 @@ Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
                    .disposal = {keep_out_of_cache, [allocator] { flush(allocator.get()); }},
                    .memory = "va"};
 }
+
+}  // namespace
+
+bool is_va_pool(GstBufferPool* pool) { return GST_IS_VA_POOL(pool); }
+
+PoolMemory va_memory() { return {MemoryType::va, GST_TYPE_VA_POOL, GST_TYPE_VA_POOL, va_frames}; }
 
 Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height, const Domain& gpu) {
   GstVideoInfo info;

@@ -5,7 +5,7 @@
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/memory/frame_kind.h"
+#include "gst-plugin/lib/memory/pool_memory.h"
 
 // GStreamer's VA library is declared unstable, so its use is confined to the implementation of this file.
 namespace tidepool::gst {
@@ -51,11 +51,11 @@ class VaSurfaces {
 /// Returns once the GPU has finished writing a VA surface, and at once for any other buffer.
 void wait_for_surface(GstBuffer* buffer);
 
-/// GstVaPool. The va elements ignore a pool of any other type.
-[[nodiscard]] GType va_pool_type();
+/// Whether it is a GstVaPool. It may be null.
+[[nodiscard]] bool is_va_pool(GstBufferPool* pool);
 
-/// VA surfaces, for a configuration that `pool`, a subtype of GstVaPool, has accepted.
-[[nodiscard]] Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config);
+/// VA surfaces, from the allocator that the producer puts in the pool's configuration.
+[[nodiscard]] PoolMemory va_memory();
 
 /// What a surface of this format really takes on `gpu`.
 [[nodiscard]] Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height,

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "gst-plugin/lib/codecs/deinterlacer.h"
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/needs/x264.h"
 #include "gst-plugin/lib/needs/x265.h"
+#include "gst-plugin/lib/versions.h"
 
 namespace tidepool::gst {
 namespace {
@@ -27,10 +27,14 @@ std::vector<Need> read_lagging(GstElement* encoder) {
   return {lag};
 }
 
-/// These keep the raw input of every reference picture.
+/// These keep the raw input of every reference picture. Those for AV1 and VP9 reorder a whole group.
 std::vector<Need> read_va(GstElement* encoder) {
+  const std::uint32_t delay = versions::va_output_delay(gst_element_get_factory(encoder));
+  const bool waits = delay > 0 && !latency_at(adopt(gst_element_get_static_pad(encoder, "sink")).get());
   return {need_from(encoder, reason::references, "ref-frames", 1),
-          need_from(encoder, reason::reordering, "b-frames")};
+          need_from(encoder, reason::reordering, "b-frames"),
+          need_from(encoder, reason::reordering, "gf-group-size", 1),
+          Need{name_of(encoder), reason::async_depth, waits ? delay : 0}};
 }
 
 /// As the oneVPL runtime answers QueryIOSurf. A surface is let go only when the next one has come in.
@@ -104,7 +108,7 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
     return read_nvenc(element);
   }
   if (factory == "leandeinterlace") {
-    return {Need{name_of(element), reason::references, codecs::deinterlacer_held_frames}};
+    return {Need{name_of(element), reason::references, lean_deinterlacer_frames}};
   }
   if (count_property(element, "enable-last-sample") > 0) {
     return {Need{name_of(element), reason::in_flight, 1}};

@@ -11,6 +11,10 @@
 
 namespace tidepool::gst {
 
+/// The input frames that `leandeinterlace` keeps between calls: the one that it last put out, and that one's
+/// two neighbours.
+inline constexpr std::uint32_t lean_deinterlacer_frames = 3;
+
 /// The frames that an encoder, a converter or a sink keeps from one call to the next, read from its settings.
 /// The frame that it is being handed is not among them. An element that is not known keeps what it declares.
 ///

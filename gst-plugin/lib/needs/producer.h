@@ -13,8 +13,7 @@
 namespace tidepool::gst {
 
 /// Tells the pools how many frames a decoder keeps, for a program that has read this from the stream. The
-/// pools know only
-/// the limit of its level.
+/// pools know only the limit of its level.
 void declare_kept_frames(GstElement* decoder, std::uint32_t frames);
 
 /// The threads of `leandec`, where its property is `chosen`.

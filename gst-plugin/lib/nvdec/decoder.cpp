@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/raw_format.h"
-#include "gst-plugin/lib/cuda_neighbour.h"
+#include "gst-plugin/lib/memory/cuda_neighbour.h"
 #include "gst-plugin/lib/messages.h"
 #include "pool/backends/nvdec/context.h"
 
 namespace tidepool::nvdec {
 namespace {
-
-using codecs::CodecFrame;
 
 const Codec* codec_of(const GstStructure* caps) {
   const std::string_view type = gst_structure_get_name(caps);
@@ -53,7 +50,7 @@ codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* co
 
 /// True if the picture is damaged.
 Result<bool> download(const Picture& picture, const GstVideoInfo& format, GstBuffer* buffer) {
-  const auto mapped = codecs::MappedFrame::map(format, buffer, GST_MAP_WRITE);
+  const auto mapped = gst::MappedFrame::map(format, buffer, GST_MAP_WRITE);
   if (!mapped) {
     return fail(errc::internal, "a frame of the pool cannot be written");
   }
@@ -79,14 +76,6 @@ guint field_flags(const Picture& picture) {
 }
 
 }  // namespace
-
-Decoder::Decoder(GstVideoDecoder* element) : element_(element) {
-  gst_video_decoder_set_packetized(element, TRUE);
-  gst_video_decoder_set_needs_format(element, TRUE);
-  gst_video_decoder_set_use_default_pad_acceptcaps(element, TRUE);
-  GST_PAD_SET_ACCEPT_TEMPLATE(GST_VIDEO_DECODER_SINK_PAD(element));
-  GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_DECODER_SINK_PAD(element));
-}
 
 void Decoder::set_device(std::string name) {
   const std::scoped_lock lock{mutex_};
@@ -158,35 +147,22 @@ bool Decoder::negotiate(const Picture& picture) {
   if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE) {
     return true;
   }
-  const codecs::CodecState state{gst_video_decoder_set_output_state(element_, GST_VIDEO_INFO_FORMAT(&info),
-                                                                    info.width, info.height, input_.get())};
-  if (!state) {
-    return false;
-  }
   output_ = info;
-  GST_VIDEO_INFO_MULTIVIEW_MODE(&info) = GST_VIDEO_INFO_MULTIVIEW_MODE(&state->info);
-  GST_VIDEO_INFO_MULTIVIEW_FLAGS(&info) = GST_VIDEO_INFO_MULTIVIEW_FLAGS(&state->info);
-  info.views = state->info.views;
-  state->info = info;
-  if (info.fps_n > 0 && session_->codec().reorders) {
-    const GstClockTime latency =
-        gst_util_uint64_scale(GST_SECOND * picture.surfaces.count(), info.fps_d, info.fps_n);
-    gst_video_decoder_set_latency(element_, latency, latency);
-  }
-  if (gst_video_decoder_negotiate(element_) == FALSE) {
+  if (!base_.negotiate(info, *input_,
+                       session_->codec().reorders ? std::optional<std::uint32_t>{picture.surfaces.count()}
+                                                  : std::nullopt)) {
     output_.reset();
   }
   return output_.has_value();
 }
 
 GstFlowReturn Decoder::show(const Picture& picture) {
-  CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
+  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (!frame) {
     return GST_FLOW_OK;
   }
   if (!negotiate(picture)) {
-    return GST_PAD_IS_FLUSHING(GST_VIDEO_DECODER_SRC_PAD(element_)) ? GST_FLOW_FLUSHING
-                                                                    : GST_FLOW_NOT_NEGOTIATED;
+    return base_.refusal();
   }
   if (const GstFlowReturn flow = gst_video_decoder_allocate_output_frame(element_, frame.get());
       flow != GST_FLOW_OK) {
@@ -200,21 +176,21 @@ GstFlowReturn Decoder::show(const Picture& picture) {
   GST_BUFFER_FLAG_SET(frame->output_buffer,
                       field_flags(picture) | (*damaged ? GST_BUFFER_FLAG_CORRUPTED : 0));
   if (*damaged) {
-    report_damage("a picture was concealed");
+    base_.report_damage("a picture was concealed");
   }
   return gst_video_decoder_finish_frame(element_, frame.release());
 }
 
-GstFlowReturn Decoder::decode(CodecFrame frame) {
+GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
   if (!session_) {
     return GST_FLOW_NOT_NEGOTIATED;
   }
   const auto input = gst::retain(frame->input_buffer);
   const std::uint32_t number = frame->system_frame_number;
   frame.reset();  // The base class has it until its picture comes.
-  const codecs::MappedBuffer coded{input.get(), GST_MAP_READ};
+  const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
   // A container may have MPEG's sequence header in its record alone.
-  std::optional<codecs::MappedBuffer> record;
+  std::optional<gst::MappedBuffer> record;
   if (input_->codec_data != nullptr && session_->codec().id <= cudaVideoCodec_MPEG2) {
     record.emplace(input_->codec_data, GST_MAP_READ);
   }
@@ -227,31 +203,17 @@ GstFlowReturn Decoder::decode(CodecFrame frame) {
 GstFlowReturn Decoder::drain() { return session_ ? conclude(session_->drain()) : GST_FLOW_OK; }
 
 GstFlowReturn Decoder::conclude(const Result<>& decoded) {
-  const std::unique_ptr<GList, decltype(&g_list_free)> frames{gst_video_decoder_get_frames(element_),
-                                                              g_list_free};
-  for (const GList* item = frames.get(); item != nullptr; item = item->next) {
-    if (CodecFrame frame{static_cast<GstVideoCodecFrame*>(item->data)};
-        !session_->owes(frame->system_frame_number)) {
-      gst_video_decoder_release_frame(element_, frame.release());
-    }
-  }
+  base_.release_frames(
+      [&](const GstVideoCodecFrame& frame) { return !session_->owes(frame.system_frame_number); });
   if (const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK); flow != GST_FLOW_OK || decoded) {
     return flow;
   }
   const Error& error = decoded.error();
   if (error.is(errc::damaged_frame)) {
-    report_damage(error.message);
+    base_.report_damage(error.message);
     return GST_FLOW_OK;
   }
-  gst::post_error(GST_ELEMENT_CAST(element_),
-                  error.is(errc::unsupported_setting) ? Error{"input_unsupported", error.message} : error);
-  return GST_FLOW_ERROR;
-}
-
-void Decoder::report_damage(const std::string& what) {
-  if (!std::exchange(reported_damage_, true)) {
-    gst::post_warning(GST_ELEMENT_CAST(element_), "decode_errors", "parts of the input are damaged: " + what);
-  }
+  return base_.give_up(error);
 }
 
 void Decoder::flush() {
@@ -266,7 +228,7 @@ void Decoder::stop() {
   flush();
   input_.reset();
   output_.reset();
-  reported_damage_ = false;
+  base_.stop();
 }
 
 void Decoder::close() {

@@ -7,7 +7,7 @@
 
 #include <gst/video/gstvideodecoder.h>
 
-#include "gst-plugin/lib/codecs/codec_handles.h"
+#include "gst-plugin/lib/codecs/decoder_base.h"
 #include "gst-plugin/lib/handles.h"
 #include "gst-plugin/lib/nvdec/session.h"
 
@@ -23,7 +23,7 @@ inline constexpr const char* decodable_caps =
 /// The base class keeps its calls apart, except for those that say otherwise.
 class Decoder {
  public:
-  explicit Decoder(GstVideoDecoder* element);
+  explicit Decoder(GstVideoDecoder* element) : element_(element), base_(element) {}
 
   /// As for `download_size`. They are read when a stream starts.
   std::atomic<std::uint32_t> least_width = 0;
@@ -36,7 +36,7 @@ class Decoder {
 
   [[nodiscard]] bool open();
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
-  [[nodiscard]] GstFlowReturn decode(codecs::CodecFrame frame);
+  [[nodiscard]] GstFlowReturn decode(gst::CodecFrame frame);
   [[nodiscard]] GstFlowReturn drain();
   void flush();
   void stop();
@@ -48,20 +48,19 @@ class Decoder {
   [[nodiscard]] GstFlowReturn show(const Picture& picture);
   /// Lets go of the frames that will give no picture, and says what has gone wrong since the last call.
   [[nodiscard]] GstFlowReturn conclude(const Result<>& decoded);
-  void report_damage(const std::string& what);
 
   GstVideoDecoder* const element_;
+  codecs::DecoderBase base_;
   /// Guards the next two.
   mutable std::mutex mutex_;
   std::string device_;
   std::optional<cuda::Context> context_;
 
-  codecs::CodecState input_;
+  gst::CodecState input_;
   std::optional<Session> session_;
   bool caps_changed_ = false;
   std::optional<GstVideoInfo> output_;
   GstFlowReturn flow_ = GST_FLOW_OK;
-  bool reported_damage_ = false;
 };
 
 }  // namespace tidepool::nvdec

@@ -6,19 +6,13 @@
 
 #include <fmt/core.h>
 
+#include "gst-plugin/lib/encoding.h"
 #include "gst-plugin/lib/messages.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "pool/backends/drm/render_node.h"
 
 namespace tidepool::gst::vpl {
 namespace {
-
-// Room before the first frame's time for the decoding times that B-frames need.
-constexpr GstClockTime earliest_time = GST_SECOND * 60 * 60 * 1000;
-
-struct UnrefFrame {
-  void operator()(GstVideoCodecFrame* frame) const { gst_video_codec_frame_unref(frame); }
-};
-using CodecFrame = std::unique_ptr<GstVideoCodecFrame, UnrefFrame>;
 
 GstClockTime frame_duration(const GstVideoInfo& format) {
   return format.fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, format.fps_d, format.fps_n) : GST_SECOND / 25;
@@ -34,13 +28,6 @@ std::string first_intel_node() {
   const std::vector<drm::RenderNode> nodes = drm::render_nodes();
   const auto intel = std::ranges::find(nodes, drm::intel_vendor, &drm::RenderNode::vendor);
   return intel == nodes.end() ? "" : intel->path;
-}
-
-/// The base class keeps a frame's input until the frame comes out. This leaves it only the metadata.
-Owned<GstBuffer> take_input(GstVideoCodecFrame* frame) {
-  auto input = adopt(std::exchange(frame->input_buffer, gst_buffer_new()));
-  gst_buffer_copy_into(frame->input_buffer, input.get(), GST_BUFFER_COPY_METADATA, 0, -1);
-  return input;
 }
 
 }  // namespace
@@ -184,7 +171,7 @@ GstFlowReturn EncoderElement::encode(GstVideoCodecFrame* frame) {
   }
   decode_times_.push_back(frame->pts);
 
-  auto surface = surface_for(take_input(frame).get());
+  auto surface = surface_for(take_pixels(*frame).get());
   const Result<> submitted = surface ? encoder_->submit(std::move(*surface), frame->system_frame_number,
                                                         GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame))
                                      : fail(std::move(surface.error()));

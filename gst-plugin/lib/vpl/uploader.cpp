@@ -1,5 +1,6 @@
 #include "gst-plugin/lib/vpl/uploader.h"
 
+#include "gst-plugin/lib/video_handles.h"
 #include "gst-plugin/lib/vpl/parameters.h"
 
 namespace tidepool::gst::vpl {
@@ -7,26 +8,6 @@ namespace {
 
 constexpr guint row_alignment = 64;
 constexpr mfxU32 copy_timeout_ms = 30'000;
-
-class MappedFrame {
- public:
-  MappedFrame(const GstVideoInfo& format, GstBuffer* buffer, GstMapFlags access)
-      : mapped_(gst_video_frame_map(&frame_, &format, buffer, access) != FALSE) {}
-  MappedFrame(const MappedFrame&) = delete;
-  MappedFrame& operator=(const MappedFrame&) = delete;
-  ~MappedFrame() {
-    if (mapped_) {
-      gst_video_frame_unmap(&frame_);
-    }
-  }
-
-  /// Null if it could not be mapped.
-  [[nodiscard]] GstVideoFrame* get() { return mapped_ ? &frame_ : nullptr; }
-
- private:
-  GstVideoFrame frame_{};
-  bool mapped_;
-};
 
 /// The runtime reads whole aligned planes, one after the other, from a single block.
 bool is_padded(const GstVideoFrame& frame, const mfxFrameInfo& info) {
@@ -64,16 +45,16 @@ GstVideoAlignment Uploader::alignment(const GstVideoInfo& format) {
 }
 
 Result<Owned<GstBuffer>> Uploader::upload(GstBuffer* frame) {
-  MappedFrame source{format_, frame, GST_MAP_READ};
-  if (source.get() == nullptr) {
+  const auto source = MappedFrame::map(format_, frame, GST_MAP_READ);
+  if (!source) {
     return fail(errc::internal, "a frame could not be read");
   }
   auto surface = surfaces_.take();
-  if (!surface || copy_by_gpu(*source.get(), surface->get())) {
+  if (!surface || copy_by_gpu(source->get(), surface->get())) {
     return surface;
   }
-  MappedFrame target{format_, surface->get(), GST_MAP_WRITE};
-  if (target.get() == nullptr || gst_video_frame_copy(target.get(), source.get()) == FALSE) {
+  const auto target = MappedFrame::map(format_, surface->get(), GST_MAP_WRITE);
+  if (!target || gst_video_frame_copy(&target->get(), &source->get()) == FALSE) {
     return fail(errc::gpu_failed, "a frame could not be copied to the GPU");
   }
   return surface;

@@ -1,4 +1,4 @@
-// The entry points without which GStreamer 1.22's CUDA library does not load, and which no test may call.
+// The entry points without which GStreamer's CUDA library does not load, and which no test may call.
 
 #include "tests/support/cuda/entry.h"
 
@@ -35,4 +35,29 @@ CUresult cuModuleUnload() { return refuse(__func__); }
 CUresult cuStreamDestroy() { return refuse(__func__); }
 CUresult cuTexObjectCreate() { return refuse(__func__); }
 CUresult cuTexObjectDestroy() { return refuse(__func__); }
+
+// Those that it has come to want by version 1.28. It calls the first, and goes on without an answer.
+CUresult cuCtxGetLimit() { return CUDA_ERROR_UNKNOWN; }
+CUresult cuCtxSynchronize() { return refuse(__func__); }
+CUresult cuEventCreate() { return refuse(__func__); }
+CUresult cuEventDestroy_v2() { return refuse(__func__); }
+CUresult cuEventRecord() { return refuse(__func__); }
+CUresult cuEventSynchronize() { return refuse(__func__); }
+CUresult cuIpcCloseMemHandle() { return refuse(__func__); }
+CUresult cuIpcGetEventHandle() { return refuse(__func__); }
+CUresult cuIpcGetMemHandle() { return refuse(__func__); }
+CUresult cuIpcOpenEventHandle() { return refuse(__func__); }
+CUresult cuIpcOpenMemHandle() { return refuse(__func__); }
+CUresult cuMemcpyDtoDAsync_v2() { return refuse(__func__); }
+CUresult cuMemcpyDtoD_v2() { return refuse(__func__); }
+CUresult cuMemcpyDtoHAsync_v2() { return refuse(__func__); }
+CUresult cuMemcpyDtoH_v2() { return refuse(__func__); }
+CUresult cuMemcpyHtoDAsync_v2() { return refuse(__func__); }
+CUresult cuMemcpyHtoD_v2() { return refuse(__func__); }
+CUresult cuMemsetD2D16Async() { return refuse(__func__); }
+CUresult cuMemsetD2D16_v2() { return refuse(__func__); }
+CUresult cuMemsetD2D32Async() { return refuse(__func__); }
+CUresult cuMemsetD2D32_v2() { return refuse(__func__); }
+CUresult cuMemsetD2D8Async() { return refuse(__func__); }
+CUresult cuMemsetD2D8_v2() { return refuse(__func__); }
 }

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/frame_store.h"
+#include "gst-plugin/lib/memory/frame_store.h"
 
 #include <algorithm>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/shared_budget.h"
+#include "gst-plugin/lib/adaptive/shared_budget.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/activity.h"
+#include "gst-plugin/lib/adaptive/activity.h"
 
 #include <algorithm>
 #include <string>
@@ -92,17 +92,6 @@ bool tracks_meet_around(GstElement* element) {
   };
   const auto members = adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get())));
   return gst_iterator_foreach(members.get(), count, &ends) != GST_ITERATOR_DONE || ends > 1;
-}
-
-/// Of what comes to a sink pad. Empty when that is not live.
-std::optional<GstClockTime> latency_at(GstPad* input) {
-  const auto query = adopt(gst_query_new_latency());
-  gboolean live = FALSE;
-  GstClockTime least = 0;
-  if (gst_pad_peer_query(input, query.get()) != FALSE) {
-    gst_query_parse_latency(query.get(), &live, &least, nullptr);
-  }
-  return live != FALSE && GST_CLOCK_TIME_IS_VALID(least) ? std::optional{least} : std::nullopt;
 }
 
 struct Branches {

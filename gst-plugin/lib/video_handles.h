@@ -3,9 +3,9 @@
 #include <memory>
 #include <span>
 
-#include <gst/video/gstvideoutils.h>
+#include <gst/video/video.h>
 
-namespace tidepool::codecs {
+namespace tidepool::gst {
 
 struct CodecRelease {
   void operator()(GstVideoCodecFrame* frame) const { gst_video_codec_frame_unref(frame); }
@@ -37,4 +37,33 @@ class MappedBuffer {
   GstBuffer* buffer_;
 };
 
-}  // namespace tidepool::codecs
+/// The mapping of a raw frame, which keeps its buffer alive.
+class MappedFrame {
+ public:
+  /// Null if it cannot be mapped.
+  [[nodiscard]] static std::unique_ptr<MappedFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
+                                                        GstMapFlags flags) {
+    auto mapped = std::make_unique<MappedFrame>();
+    if (gst_video_frame_map(&mapped->frame_, &info, buffer, flags) == FALSE) {
+      mapped->frame_.buffer = nullptr;
+      return nullptr;
+    }
+    return mapped;
+  }
+
+  MappedFrame() = default;
+  MappedFrame(const MappedFrame&) = delete;
+  MappedFrame& operator=(const MappedFrame&) = delete;
+  ~MappedFrame() {
+    if (frame_.buffer != nullptr) {
+      gst_video_frame_unmap(&frame_);
+    }
+  }
+
+  [[nodiscard]] GstVideoFrame& get() { return frame_; }
+
+ private:
+  GstVideoFrame frame_{};
+};
+
+}  // namespace tidepool::gst

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/stats.h"
+#include "gst-plugin/lib/adaptive/stats.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/cuda_neighbour.h"
+#include "gst-plugin/lib/memory/cuda_neighbour.h"
 
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/memory/gst_cuda.h"

@@ -4,18 +4,16 @@
 #include <memory>
 #include <optional>
 
-#include "gst-plugin/lib/cuda_neighbour.h"
+#include "gst-plugin/lib/adaptive/supplier.h"
+#include "gst-plugin/lib/memory/pool_memory.h"
 #include "gst-plugin/lib/needs/holders.h"
 #include "gst-plugin/lib/needs/producer.h"
-#include "gst-plugin/lib/supplier.h"
 
 namespace tidepool::gst {
 
-enum class MemoryType { host, va, cuda };
-
 /// What is known about a pool before its producer configures it.
 struct PoolTerms {
-  MemoryType memory = MemoryType::host;
+  PoolMemory memory;
   Producer producer;
   Holders holders;
   /// Replaces what is read from the producer.
@@ -24,14 +22,13 @@ struct PoolTerms {
   std::uint32_t offered_minimum = 0;
   double frame_rate = 0;
   std::shared_ptr<ProducerLink> link;
-  /// Host frames are pinned in its context. For CUDA memory it is required, with its `object`.
-  std::optional<CudaNeighbour> cuda;
 };
 
 /// A GstBufferPool that allocates on first use and takes every frame from `supplier`. It ignores the minimum
 /// and maximum in its configuration: the needs and the budget take their place.
 [[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms);
 
+/// Either takes null.
 [[nodiscard]] bool is_budgeted_pool(GstBufferPool* pool);
 [[nodiscard]] bool is_budgeted_host_pool(GstBufferPool* pool);
 

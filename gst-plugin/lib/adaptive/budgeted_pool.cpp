@@ -1,12 +1,9 @@
-#include "gst-plugin/lib/budgeted_pool.h"
+#include "gst-plugin/lib/adaptive/budgeted_pool.h"
 
-#include <gst/video/video.h>
+#include <array>
+#include <mutex>
 
 #include "gst-plugin/lib/guard.h"
-#include "gst-plugin/lib/memory/cuda.h"
-#include "gst-plugin/lib/memory/gst_cuda.h"
-#include "gst-plugin/lib/memory/host.h"
-#include "gst-plugin/lib/memory/va.h"
 
 namespace tidepool::gst {
 namespace {
@@ -18,14 +15,12 @@ class PoolState {
       : supplier_(std::move(supplier)), terms_(std::move(terms)) {}
 
   bool configure(GstBufferPool* pool, GstStructure* config) {
-    // GstCudaBufferPool would allocate a whole frame, outside the budget, to learn its size.
-    const auto* stock_class = static_cast<GstBufferPoolClass*>(
-        terms_.memory == MemoryType::cuda ? g_type_class_peek(GST_TYPE_BUFFER_POOL)
-                                          : g_type_class_peek_parent(G_OBJECT_GET_CLASS(pool)));
+    const auto* stock_class =
+        static_cast<GstBufferPoolClass*>(g_type_class_peek(terms_.memory.configuring_type));
     if (stock_class->set_config(pool, config) == FALSE) {
       return false;
     }
-    auto kind = frames_for(pool, config);
+    auto kind = terms_.memory.frames(pool, config);
     if (!kind) {
       supplier_->fail_with(kind.error());
       return false;
@@ -50,9 +45,8 @@ class PoolState {
     const bool may_wait = params == nullptr || (params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT) == 0;
     auto frame = supplier_->acquire(stock_, {may_wait, flush_.token()});
     // A producer that is told of a flush stops for good, which is wrong if only our element was stopped, and
-    // libav
-    // decoders post an error. They get a frame from outside the pool, and learn of a real flush when they
-    // push it.
+    // libav decoders post an error. They get a frame from outside the pool, and learn of a real flush when
+    // they push it.
     const bool orphaned = supplier_->closed() && !flush_.token().stop_requested();
     if (!frame && frame.error() == GST_FLOW_FLUSHING && (orphaned || terms_.producer.fails_on_flush())) {
       if (auto throwaway = stock_->kind.make()) {
@@ -72,19 +66,9 @@ class PoolState {
     stock_->store->keep_at_most(0);
   }
   Interrupt& flush() { return flush_; }
+  [[nodiscard]] MemoryType memory_type() const { return terms_.memory.type; }
 
  private:
-  [[nodiscard]] Result<FrameKind> frames_for(GstBufferPool* pool, GstStructure* config) const {
-    if (terms_.memory == MemoryType::va) {
-      return va_frames(pool, config);
-    }
-    if (!terms_.cuda) {
-      return host_frames(config, std::nullopt);
-    }
-    return terms_.memory == MemoryType::cuda ? cuda_frames(config, *terms_.cuda)
-                                             : host_frames(config, terms_.cuda->context);
-  }
-
   [[nodiscard]] std::vector<Need> floor(std::uint32_t minimum) const {
     const Producer& producer = terms_.producer;
     std::vector<Need> needs = terms_.holders.floor;
@@ -140,29 +124,26 @@ void init_class(gpointer type_class, gpointer /*data*/) {
 }
 
 /// GstVaPool's structures are private, so the sizes come from the type system, and the state is qdata.
-GType derive(GType parent, const char* name) {
-  GTypeQuery sizes;
-  g_type_query(parent, &sizes);
-  return g_type_register_static_simple(parent, name, sizes.class_size, init_class, sizes.instance_size,
-                                       nullptr, GTypeFlags{});
-}
-
-GType type_for(MemoryType memory) {
-  if (memory == MemoryType::cuda) {
-    static const GType cuda = derive(GstCuda::loaded()->pool_type(), "TidepoolCudaPool");
-    return cuda;
+GType type_for(const PoolMemory& memory) {
+  constexpr std::array names{"TidepoolHostPool", "TidepoolVaPool", "TidepoolCudaPool"};
+  const char* name = names.at(static_cast<std::size_t>(memory.type));
+  static std::mutex mutex;
+  const std::scoped_lock lock{mutex};
+  if (const GType known = g_type_from_name(name); known != G_TYPE_INVALID) {
+    return known;
   }
-  static const GType host = derive(GST_TYPE_VIDEO_BUFFER_POOL, "TidepoolHostPool");
-  static const GType va = derive(va_pool_type(), "TidepoolVaPool");
-  return memory == MemoryType::va ? va : host;
+  GTypeQuery sizes;
+  g_type_query(memory.stock_type, &sizes);
+  return g_type_register_static_simple(memory.stock_type, name, sizes.class_size, init_class,
+                                       sizes.instance_size, nullptr, GTypeFlags{});
 }
 
 }  // namespace
 
 Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms) {
   auto pool = sink(static_cast<GstBufferPool*>(g_object_new(type_for(terms.memory), nullptr)));
-  if (terms.memory == MemoryType::cuda && terms.cuda) {
-    GstCuda::set_context(pool.get(), terms.cuda->object.get());
+  if (terms.memory.prepare) {
+    terms.memory.prepare(pool.get());
   }
   g_object_set_qdata_full(G_OBJECT(pool.get()), state_quark(),
                           new PoolState{std::move(supplier), std::move(terms)},
@@ -173,7 +154,7 @@ Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, Pool
 bool is_budgeted_pool(GstBufferPool* pool) { return pool != nullptr && state_of(pool) != nullptr; }
 
 bool is_budgeted_host_pool(GstBufferPool* pool) {
-  return pool != nullptr && G_OBJECT_TYPE(pool) == type_for(MemoryType::host);
+  return is_budgeted_pool(pool) && state_of(pool)->memory_type() == MemoryType::host;
 }
 
 }  // namespace tidepool::gst

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "gst-plugin/lib/offer.h"
-#include "gst-plugin/lib/shared_budget.h"
-#include "gst-plugin/lib/stats.h"
-#include "gst-plugin/lib/supplier.h"
+#include "gst-plugin/lib/adaptive/offer.h"
+#include "gst-plugin/lib/adaptive/shared_budget.h"
+#include "gst-plugin/lib/adaptive/stats.h"
+#include "gst-plugin/lib/adaptive/supplier.h"
 
 namespace tidepool::gst {
 

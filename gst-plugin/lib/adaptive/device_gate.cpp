@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/device_gate.h"
+#include "gst-plugin/lib/adaptive/device_gate.h"
 
 #include <fmt/core.h>
 

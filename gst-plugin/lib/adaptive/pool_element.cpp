@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/pool_element.h"
+#include "gst-plugin/lib/adaptive/pool_element.h"
 
 #include <algorithm>
 #include <functional>
@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/lib/memory/choice.h"
 #include "gst-plugin/lib/messages.h"
 #include "gst-plugin/lib/topology.h"
 
@@ -156,10 +157,15 @@ void PoolElement::report_bypass() const {
   const std::vector<Stage> upstream = upstream_of(sink_);
   const bool behind_tee = std::ranges::any_of(
       upstream, [](const Stage& stage) { return factory_of(stage.element.get()) == "tee"; });
+  const auto caps = adopt(gst_pad_get_current_caps(sink_));
+  std::string why = caps ? explain_memory(caps.get(), upstream) : "";
+  if (why.empty() && behind_tee) {
+    why = "A tee passes no pool upstream: put adaptivepool before it.";
+  }
   post_warning(element_, "pool_bypassed",
-               fmt::format("Frames from {} do not come from the pool, so the budget does not cover them.{}",
+               fmt::format("Frames from {} do not come from the pool, so the budget does not cover them.{}{}",
                            upstream.empty() ? "upstream" : name_of(upstream.back().element.get()),
-                           behind_tee ? " A tee passes no pool upstream: put adaptivepool before it." : ""));
+                           why.empty() ? "" : " ", why));
 }
 
 void PoolElement::notice(GstEvent* event) {

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <stop_token>
 
-#include "gst-plugin/lib/brief_mutex.h"
 #include "gst-plugin/lib/handles.h"
+#include "gst-plugin/lib/memory/brief_mutex.h"
 #include "gst-plugin/lib/memory/frame_kind.h"
 #include "pool/trimming.h"
 

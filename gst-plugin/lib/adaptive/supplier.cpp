@@ -1,14 +1,12 @@
-#include "gst-plugin/lib/supplier.h"
+#include "gst-plugin/lib/adaptive/supplier.h"
 
 #include <cmath>
-#include <condition_variable>
 
 #include <fmt/core.h>
 
-#include "gst-plugin/lib/activity.h"
+#include "gst-plugin/lib/adaptive/activity.h"
 #include "gst-plugin/lib/guard.h"
 #include "gst-plugin/lib/introspect.h"
-#include "gst-plugin/lib/messages.h"
 
 namespace tidepool::gst {
 namespace {
@@ -21,34 +19,19 @@ constexpr std::chrono::microseconds least_starvation{50};
 
 constexpr double usual_frame_rate = 30;
 
-bool is_refusal(const Error& error) { return error.shortfall.has_value(); }
-
 FloorRequest identity_of(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
-}
-
-/// False if it was stopped.
-bool pause(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  return !std::condition_variable_any{}.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
-}
-
-GQuark filling_quark() {
-  static const GQuark quark = g_quark_from_static_string("tidepool-filling-pools");
-  return quark;
 }
 
 }  // namespace
 
 Supplier::Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
                    std::shared_ptr<Tally> tally)
-    : element_(element),
-      identity_(identity_of(element)),
+    : identity_(identity_of(element)),
       wait_timeout_(wait_timeout),
-      tally_(std::move(tally)),
+      reporter_(element, std::move(tally)),
       budget_(std::move(budget)),
-      filling_pools_(attached<std::atomic<int>>(pipeline_of(element).get(), filling_quark())) {}
+      filling_(element) {}
 
 Supplier::~Supplier() {
   guarded([this] { close(); });
@@ -71,7 +54,7 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::share
   if (closed_.stop_requested() || request.stop.stop_requested()) {
     return tl::unexpected{GST_FLOW_FLUSHING};
   }
-  if (failed_) {
+  if (failed()) {
     return tl::unexpected{GST_FLOW_ERROR};
   }
   auto frame = supply(stock, request.may_wait, any.get_token());
@@ -126,7 +109,9 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
   }
   std::erase(retired_, stock);
   const Demand floor = stock->cost(stock->growth.floor());
-  if (Result<> reserved = reserve_on_device(*stock, may_wait, stop); !reserved) {
+  if (Result<> reserved =
+          buyer(*stock).reserve_floor(may_wait ? std::optional{wait_timeout_} : std::nullopt, stop);
+      !reserved) {
     return reserved;
   }
   // Where there is room, frames of the earlier format count beside the floor. Where there is not, they count
@@ -142,9 +127,9 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
     retired_.clear();
   }
   stock_ = stock;
-  set_filling_locked(true);
+  filling_.set(true);
   lock.unlock();
-  tally_->update([&](Stats& stats) { stats.memory = stock->kind.memory; });
+  reporter_.tally()->update([&](Stats& stats) { stats.memory = stock->kind.memory; });
   publish();
   if (!timer_) {
     timer_.emplace([this] { tend(); });
@@ -167,53 +152,6 @@ void Supplier::take_over(ProducerLink& producer) {
   }
 }
 
-Result<> Supplier::reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop) {
-  Result<> reserved = reservation_->set_floor(floor);
-  if (reserved || !reserved.error().is(errc::budget_busy) || !may_wait) {
-    return reserved;
-  }
-  // Two pools that each waited with their old floor in hand could wait for each other.
-  (void)reservation_->set_floor({});
-  return reservation_->set_floor(floor,
-                                 {wait_timeout_, stop, [this](const Error& why) { announce_wait(why); }});
-}
-
-Result<> Supplier::reserve_on_device(const Stock& stock, bool may_wait, const std::stop_token& stop) {
-  const Demand floor = stock.cost(stock.growth.floor());
-  const auto deadline = Clock::now() + wait_timeout_;
-  for (bool first = true;; first = false) {
-    if (Result<> reserved = reserve_floor(floor, may_wait, stop); !reserved) {
-      return fail(stock.explain_floor(std::move(reserved.error()), Stock::Limit::budget));
-    }
-    Result<> fits = gate(stock).admits_floor((floor - stock.cost(stock.store->size()))[stock.kind.domain]);
-    if (fits) {
-      return {};
-    }
-    const bool waits = may_wait && fits.error().is(errc::budget_busy) && Clock::now() < deadline;
-    // A floor that stays reserved makes the other pools give back their loans, but keeps out other floors.
-    if (!waits || !gate(stock).loans_cover(fits.error())) {
-      (void)reservation_->set_floor({});
-    }
-    if (!waits) {
-      return fail(stock.explain_floor(std::move(fits.error()), Stock::Limit::device));
-    }
-    if (first) {
-      announce_wait(fits.error());
-    }
-    // Nothing announces that another process has freed memory.
-    if (!pause(tidepool::detail::Ticker::interval, stop)) {
-      (void)reservation_->set_floor({});
-      return fail(errc::cancelled, "flushing");
-    }
-  }
-}
-
-void Supplier::announce_wait(Error why) const {
-  why.code = waiting_for_memory;
-  why.message += fmt::format(". Waiting up to {} s.", wait_timeout_.count() / 1000);
-  warn(why);
-}
-
 Demand Supplier::earlier_frames() {
   std::erase_if(retired_, [](const auto& stock) { return stock->store->size() == 0; });
   Demand bytes;
@@ -228,7 +166,7 @@ Owned<GstBuffer> Supplier::reuse() {
   if (frame) {
     const std::scoped_lock lock{mutex_};
     stock_->growth.frame_returned();
-    set_filling_locked(false);
+    filling_.set(false);
     stock_->warm = true;
   }
   return frame;
@@ -260,18 +198,10 @@ Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
     stock.growth.grew(growth);
     stock.warm = false;
   }
-  // The count ends before the charge does, so that it never shows more than the budget.
-  struct Receipt {
-    Receipt(std::optional<Charge> paid, std::shared_ptr<Tally> tally, Bytes bytes)
-        : charge(std::move(paid)), count(std::move(tally), bytes) {}
-    std::optional<Charge> charge;
-    CountedFrame count;
-  };
-  return stock.store->add(std::move(fresh->buffer),
-                          std::make_shared<Receipt>(std::move(fresh->charge), tally_, stock.kind.bytes));
+  return buyer(stock).take_in(std::move(*fresh));
 }
 
-Result<Supplier::PaidFrame> Supplier::obtain(Growth growth) {
+Result<PaidFrame> Supplier::obtain(Growth growth) {
   Stock& stock = *stock_;
   const std::uint64_t frames = stock.store->size() + 1;
   if (growth == Growth::learn) {
@@ -287,48 +217,24 @@ Result<Supplier::PaidFrame> Supplier::obtain(Growth growth) {
     lock.unlock();
     publish();
   }
-  Result<PaidFrame> frame = pay_and_make();
+  Result<PaidFrame> frame = buyer(stock).buy_frame();
   if (!frame && frame.error().is(errc::budget_busy) && frames <= stock.growth.floor()) {
     // Earlier frames are in the floor's way. In line, this recalls loans, and cannot end in a deadlock.
     asking_ = true;
     return reservation_
         ->ask_for_floor(larger_of(stock.cost(stock.growth.floor()), stock.cost(frames) + earlier_frames()))
-        .and_then([&] { return pay_and_make(); });
+        .and_then([&] { return buyer(stock).buy_frame(); });
   }
   return frame;
 }
 
-Result<Supplier::PaidFrame> Supplier::pay_and_make() {
-  const Stock& stock = *stock_;
-  if (stock.kind.pinning) {
-    auto pinned = stock.kind.pinning->make(*reservation_);
-    if (pinned || is_refusal(pinned.error())) {
-      return std::move(pinned).map(
-          [](Owned<GstBuffer> buffer) { return PaidFrame{std::nullopt, std::move(buffer)}; });
-    }
-    report_pageable(pinned.error());
-  }
-  auto charge = reservation_->charge({stock.kind.domain, stock.kind.bytes});
-  if (!charge) {
-    return fail(std::move(charge.error()));
-  }
-  const bool lent = stock.store->size() >= stock.growth.floor();
-  auto buffer = gate(stock).admits_frame(lent).and_then(stock.kind.make);
-  if (!buffer) {
-    // Another process may have been quicker.
-    Result<> fits = is_refusal(buffer.error()) ? Result<>{} : gate(stock).admits_frame(true);
-    return fail(std::move(fits ? buffer.error() : fits.error()));
-  }
-  return PaidFrame{std::move(*charge), std::move(*buffer)};
-}
-
 Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
-  tally_->update([](Stats& stats) { ++stats.waits; });
+  reporter_.tally()->update([](Stats& stats) { ++stats.waits; });
   allow_for_latency();
   StandstillWatch watch;
   bool warned = false;
   while (!stop.stop_requested()) {
-    const GrowthPolicy::Standstill standstill = watch.look(element_.lock().get());
+    const GrowthPolicy::Standstill standstill = watch.look(reporter_.element().get());
     // Looked for after the observation: a stage gives its frame back before it falls idle.
     if (auto returned = reuse()) {
       wait_ended(standstill);
@@ -351,7 +257,7 @@ Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
       if (alarm == Alarm::warn && !std::exchange(warned, true)) {
         Error warning = stock_->explain_stall(std::move(frame.error()));
         warning.code = "waiting_for_frames";
-        warn(warning);
+        reporter_.warn(warning);
       }
     }
     stock_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);
@@ -361,7 +267,7 @@ Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
 
 void Supplier::allow_for_latency() {
   const auto now = Clock::now();
-  const auto element = element_.lock();
+  const auto element = reporter_.element();
   const std::uint64_t headroom = total_frames(stock_->needs.headroom);
   if (!element || headroom == 0 || (latency_read_ && now - *latency_read_ < std::chrono::milliseconds{200})) {
     return;
@@ -451,7 +357,7 @@ void Supplier::leave() {
 
 void Supplier::retire() {
   std::unique_lock lock{mutex_};
-  set_filling_locked(false);
+  filling_.set(false);
   const auto stock = std::exchange(stock_, nullptr);
   lock.unlock();
   if (stock) {
@@ -462,50 +368,8 @@ void Supplier::retire() {
   }
 }
 
-bool Supplier::holding_back_locked(bool recalled) const {
-  return recalled || *filling_pools_ > (filling_ ? 1 : 0);
-}
+bool Supplier::holding_back_locked(bool recalled) const { return recalled || filling_.others_are_filling(); }
 
-void Supplier::set_filling_locked(bool filling) {
-  if (std::exchange(filling_, filling) != filling) {
-    *filling_pools_ += filling ? 1 : -1;
-  }
-}
-
-void Supplier::publish() {
-  const Bytes limit = budget_.limits().of(stock_->kind.domain);
-  tally_->update([&](Stats& stats) {
-    stats.domain = stock_->kind.domain.name();
-    stats.frame_bytes = stock_->kind.bytes;
-    stats.floor_bytes = stock_->cost(stock_->growth.floor())[stock_->kind.domain];
-    stats.budget_bytes = limit;
-    stats.floor_frames = stock_->growth.floor();
-    stats.learned_frames = stock_->growth.learned();
-    stats.headroom_frames = total_frames(stock_->needs.headroom);
-    stats.needs = describe(stock_->floor());
-  });
-}
-
-void Supplier::fail_with(const Error& error) {
-  const auto element = element_.lock();
-  if (!failed_.exchange(true) && element) {
-    post_error(element.get(), error);
-  }
-}
-
-void Supplier::report_pageable(const Error& why) {
-  tally_->update([](Stats& stats) { stats.memory = "system"; });
-  if (!std::exchange(warned_of_pageable_, true)) {
-    warn(Error{
-        "pinning_failed",
-        fmt::format("{}. Frames are in pageable memory, which is slower to and from the GPU.", why.message)});
-  }
-}
-
-void Supplier::warn(const Error& warning) const {
-  if (const auto element = element_.lock()) {
-    post_warning(element.get(), warning);
-  }
-}
+void Supplier::publish() const { reporter_.publish(*stock_, budget_.limits().of(stock_->kind.domain)); }
 
 }  // namespace tidepool::gst

@@ -1,10 +1,9 @@
-#include "gst-plugin/lib/offer.h"
+#include "gst-plugin/lib/adaptive/offer.h"
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/budgeted_pool.h"
-#include "gst-plugin/lib/memory/gst_cuda.h"
-#include "gst-plugin/lib/memory/va.h"
+#include "gst-plugin/lib/adaptive/budgeted_pool.h"
+#include "gst-plugin/lib/memory/choice.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool::gst {
@@ -14,8 +13,6 @@ struct Proposal {
   Owned<GstBufferPool> pool;
   guint size = 0;
   guint minimum = 0;
-
-  [[nodiscard]] bool is_va() const { return pool && G_TYPE_CHECK_INSTANCE_TYPE(pool.get(), va_pool_type()); }
 };
 
 Proposal first_proposal(GstQuery* query) {
@@ -31,19 +28,6 @@ Proposal first_proposal(GstQuery* query) {
 StreamFacts facts_of(const GstVideoInfo& info) {
   return {static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
           info.fps_d > 0 ? static_cast<double>(info.fps_n) / info.fps_d : 0, info.size, host::usable_cpus()};
-}
-
-std::optional<MemoryType> memory_for(GstCaps* caps, const Producer& producer, const Proposal& proposal,
-                                     const std::optional<CudaNeighbour>& cuda) {
-  if (producer.is_va() || (proposal.is_va() && !producer.is_lean_decoder())) {
-    return MemoryType::va;
-  }
-  const GstCapsFeatures* features = gst_caps_get_features(caps, 0);
-  if (cuda && cuda->object && gst_caps_features_contains(features, GstCuda::caps_feature) != FALSE) {
-    return MemoryType::cuda;
-  }
-  const bool system = gst_caps_features_contains(features, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
-  return system ? std::optional{MemoryType::host} : std::nullopt;
 }
 
 void override_with(std::vector<Need>& needs, std::optional<std::uint32_t> frames) {
@@ -70,11 +54,11 @@ void hide_video_meta(GstQuery* query) {
 
 /// Whatever downstream's pool was configured with carries over: padding, or a VA allocator and its usage
 /// hint.
-void preconfigure(GstBufferPool* pool, GstCaps* caps, guint size, guint minimum, const Proposal& proposal) {
-  const bool inherits = proposal.is_va() || GST_IS_VIDEO_BUFFER_POOL(proposal.pool.get());
+void preconfigure(GstBufferPool* pool, GstCaps* caps, guint size, const Proposal& proposal, bool surfaces) {
+  const bool inherits = surfaces || GST_IS_VIDEO_BUFFER_POOL(proposal.pool.get());
   auto config = adopt(gst_buffer_pool_get_config(inherits ? proposal.pool.get() : pool));
-  gst_buffer_pool_config_set_params(config.get(), caps, size, minimum, 0);
-  if (proposal.is_va()) {
+  gst_buffer_pool_config_set_params(config.get(), caps, size, proposal.minimum, 0);
+  if (surfaces) {
     gst_buffer_pool_config_add_option(config.get(), GST_BUFFER_POOL_OPTION_VIDEO_META);
   }
   gst_buffer_pool_set_config(pool, config.release());
@@ -100,8 +84,7 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   const std::vector<Stage> upstream = upstream_of(sink);
   const Producer producer{upstream.empty() ? nullptr : upstream.back().element.get(), stream};
   const std::vector<Stage> downstream = downstream_of(source);
-  const auto cuda = find_cuda_neighbour(upstream, downstream);
-  const auto memory = memory_for(caps, producer, proposal, cuda);
+  const auto memory = choose_memory(caps, proposal.pool.get(), upstream, downstream);
   if (!memory) {
     return answered;
   }
@@ -113,14 +96,15 @@ bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query, std::shared_ptr<S
   const auto link = upstream.empty() || has_several_producers(sink)
                         ? nullptr
                         : attached<ProducerLink>(upstream.back().near_pad.get(), link_quark);
-  const auto pool =
-      make_budgeted_pool(std::move(supplier), {*memory, producer, std::move(holders), overrides.producer,
-                                               proposal.minimum, stream.frame_rate, link, cuda});
-  const guint size = std::max(static_cast<guint>(info.size), proposal.is_va() ? proposal.size : 0);
+  const auto pool = make_budgeted_pool(
+      std::move(supplier),
+      {*memory, producer, std::move(holders), overrides.producer, proposal.minimum, stream.frame_rate, link});
+  const bool surfaces = memory->type == MemoryType::va;
+  const guint size = std::max(static_cast<guint>(info.size), surfaces ? proposal.size : 0);
   if (producer.is_va()) {
     remove_allocators(query);
   } else if (!producer.is_lean_decoder()) {
-    preconfigure(pool.get(), caps, size, proposal.minimum, proposal);
+    preconfigure(pool.get(), caps, size, proposal, surfaces);
   }
   if (producer.is_copying_decoder()) {
     hide_video_meta(query);

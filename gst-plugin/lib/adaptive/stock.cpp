@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/stock.h"
+#include "gst-plugin/lib/adaptive/stock.h"
 
 #include <fmt/core.h>
 

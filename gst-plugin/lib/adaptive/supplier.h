@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -9,10 +8,9 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "gst-plugin/lib/device_gate.h"
-#include "gst-plugin/lib/interrupt.h"
-#include "gst-plugin/lib/stats.h"
-#include "gst-plugin/lib/stock.h"
+#include "gst-plugin/lib/adaptive/buyer.h"
+#include "gst-plugin/lib/adaptive/filling.h"
+#include "gst-plugin/lib/adaptive/interrupt.h"
 #include "pool/ticker.h"
 
 namespace tidepool::gst {
@@ -60,30 +58,20 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   [[nodiscard]] bool closed() const { return closed_.stop_requested(); }
 
   /// Posts the error, unless there was one already.
-  void fail_with(const Error& error);
-  [[nodiscard]] bool failed() const { return failed_; }
+  void fail_with(const Error& error) { reporter_.fail_with(error); }
+  [[nodiscard]] bool failed() const { return reporter_.failed(); }
 
  private:
-  struct PaidFrame {
-    /// Empty for pinned memory, which holds its own.
-    std::optional<Charge> charge;
-    Owned<GstBuffer> buffer;
-  };
-
   // These need `turn_`.
   [[nodiscard]] Result<Owned<GstBuffer>> supply(const std::shared_ptr<Stock>& stock, bool may_wait,
                                                 const std::stop_token& stop);
   [[nodiscard]] Result<> admit(const std::shared_ptr<Stock>& stock, bool may_wait,
                                const std::stop_token& stop);
-  [[nodiscard]] Result<> reserve_floor(const Demand& floor, bool may_wait, const std::stop_token& stop);
-  /// Reserves the floor once both the budget and the device have room for it.
-  [[nodiscard]] Result<> reserve_on_device(const Stock& stock, bool may_wait, const std::stop_token& stop);
   [[nodiscard]] Result<Owned<GstBuffer>> wait(const std::stop_token& stop);
   /// Null when the policy has no room for another frame.
   [[nodiscard]] Result<Owned<GstBuffer>> grow(GrowthPolicy::Growth growth);
   [[nodiscard]] Result<PaidFrame> obtain(GrowthPolicy::Growth growth);
-  [[nodiscard]] Result<PaidFrame> pay_and_make();
-  void report_pageable(const Error& why);
+  [[nodiscard]] Buyer buyer(const Stock& stock) { return {stock, *reservation_, gate(stock), reporter_}; }
   [[nodiscard]] Owned<GstBuffer> reuse();
   [[nodiscard]] Demand earlier_frames();
   void take_over(ProducerLink& producer);
@@ -91,28 +79,19 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   void wait_ended(const GrowthPolicy::Standstill& standstill);
   void retire();
   void leave();
-  void publish();
+  void publish() const;
 
   void tend();
   /// Frames above the floor would be in someone's way.
   [[nodiscard]] bool holding_back_locked(bool recalled) const;
-  void set_filling_locked(bool filling);
   [[nodiscard]] DeviceGate gate(const Stock& stock) const { return {stock.kind, budget_, identity_.holder}; }
-  void announce_wait(Error why) const;
-  void warn(const Error& warning) const;
 
-  const WeakElement element_;
   const FloorRequest identity_;
   const std::chrono::milliseconds wait_timeout_;
-  const std::shared_ptr<Tally> tally_;
+  Reporter reporter_;
   Budget budget_;
   Interrupt flush_;
   std::stop_source closed_;
-  std::atomic<bool> failed_ = false;
-
-  /// The pools of this pipeline that have yet to get a frame back, and may still be learning their need.
-  /// Headroom that is lent meanwhile could be stuck in a queue behind the very pool that then needs it.
-  const std::shared_ptr<std::atomic<int>> filling_pools_;
 
   /// Held for the whole of an `acquire`, waits included.
   std::mutex turn_;
@@ -120,7 +99,6 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   std::vector<std::shared_ptr<Stock>> retired_;
   /// A request for more than the floor is in the budget's line.
   bool asking_ = false;
-  bool warned_of_pageable_ = false;
   std::optional<Clock::time_point> latency_read_;
 
   /// Guards the policies of the stock. The rest is written under both locks, and read under either; so is the
@@ -128,7 +106,7 @@ class Supplier : public std::enable_shared_from_this<Supplier> {
   std::mutex mutex_;
   std::optional<Reservation> reservation_;
   std::shared_ptr<Stock> stock_;
-  bool filling_ = false;
+  Filling filling_;
 
   /// Under `turn_`. It is last, so that its thread ends first.
   std::optional<tidepool::detail::Ticker> timer_;

@@ -8,8 +8,8 @@
 
 #include <tidepool/pool/plan.h>
 
-#include "gst-plugin/lib/frame_store.h"
 #include "gst-plugin/lib/memory/frame_kind.h"
+#include "gst-plugin/lib/memory/frame_store.h"
 #include "pool/growth.h"
 #include "pool/trimming.h"
 

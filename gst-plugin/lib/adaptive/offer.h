@@ -6,7 +6,7 @@
 
 #include <gst/gst.h>
 
-#include "gst-plugin/lib/supplier.h"
+#include "gst-plugin/lib/adaptive/supplier.h"
 
 namespace tidepool::gst {
 
