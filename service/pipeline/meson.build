@@ -3,8 +3,8 @@ pipeline_include = include_directories('include')
 subdir('files')
 subdir('definition')
 
-pipeline_library = shared_library(
-  'tidepool-pipeline',
+pipeline_sources = [
+  'engines/candidate.cpp',
   'engines/common/coefficients.cpp',
   'engines/common/cpu_stages.cpp',
   'engines/common/decoder_memory.cpp',
@@ -13,21 +13,9 @@ pipeline_library = shared_library(
   'engines/devices.cpp',
   'engines/engine.cpp',
   'engines/engines.cpp',
-  'engines/nvidia/devices.cpp',
-  'engines/nvidia/memory.cpp',
-  'engines/nvidia/nvidia.cpp',
-  'engines/nvidia/speed.cpp',
+  'engines/gpu_family.cpp',
   'engines/software/encoder_memory.cpp',
   'engines/software/software.cpp',
-  'engines/va/encoder.cpp',
-  'engines/va/repairs.cpp',
-  'engines/vaapi/driver_memory.cpp',
-  'engines/vaapi/gpu.cpp',
-  'engines/vaapi/gpu_stages.cpp',
-  'engines/vaapi/keyframe_labels.cpp',
-  'engines/vaapi/standby.cpp',
-  'engines/vaapi/trial.cpp',
-  'engines/vpl/encoder.cpp',
   'file_io.cpp',
   'graph/element_spec.cpp',
   'graph/graph.cpp',
@@ -42,6 +30,9 @@ pipeline_library = shared_library(
   'input/video_caps.cpp',
   'input/video_survey.cpp',
   'libav/av.cpp',
+  'libav/file.cpp',
+  'libav/log.cpp',
+  'libav/times.cpp',
   'output/check_outputs.cpp',
   'output/file_target.cpp',
   'output/hls_target.cpp',
@@ -76,20 +67,54 @@ pipeline_library = shared_library(
   'tracks/frame_clock.cpp',
   'tracks/subtitles.cpp',
   'tracks/video_feed.cpp',
+]
+pipeline_needs = [
+  files_dep,
+  lean_dep,
+  dependency('gstreamer-codecparsers-1.0', include_type: 'system'),
+  dependency('gstreamer-tag-1.0', include_type: 'system'),
+  dependency('libavformat', include_type: 'system'),
+  dependency('libavcodec', include_type: 'system'),
+  dependency('libavutil', include_type: 'system'),
+  dependency('libswresample', include_type: 'system'),
+]
+
+if built['va']
+  pipeline_sources += [
+    'engines/va/encoder.cpp',
+    'engines/va/repairs.cpp',
+    'engines/vaapi/devices.cpp',
+    'engines/vaapi/driver_memory.cpp',
+    'engines/vaapi/family.cpp',
+    'engines/vaapi/gpu.cpp',
+    'engines/vaapi/gpu_stages.cpp',
+    'engines/vaapi/keyframe_labels.cpp',
+    'engines/vaapi/repairs.cpp',
+    'engines/vaapi/standby.cpp',
+    'engines/vaapi/trial.cpp',
+  ]
+  pipeline_needs += dependency('libva', include_type: 'system')
+endif
+if built['vpl']
+  pipeline_sources += ['engines/vpl/encoder.cpp', 'engines/vpl/memory.cpp']
+  pipeline_needs += dependency('vpl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+endif
+if built['cuda']
+  pipeline_sources += [
+    'engines/nvidia/devices.cpp',
+    'engines/nvidia/family.cpp',
+    'engines/nvidia/memory.cpp',
+    'engines/nvidia/nvidia.cpp',
+    'engines/nvidia/speed.cpp',
+  ]
+endif
+
+pipeline_library = shared_library(
+  'tidepool-pipeline',
+  pipeline_sources,
   include_directories: pipeline_include,
   link_whole: job_definition_library,
-  dependencies: [
-    files_dep,
-    lean_dep,
-    vpl_dep.partial_dependency(compile_args: true, includes: true),
-    dependency('libva', include_type: 'system'),
-    dependency('gstreamer-codecparsers-1.0', include_type: 'system'),
-    dependency('gstreamer-tag-1.0', include_type: 'system'),
-    dependency('libavformat', include_type: 'system'),
-    dependency('libavcodec', include_type: 'system'),
-    dependency('libavutil', include_type: 'system'),
-    dependency('libswresample', include_type: 'system'),
-  ],
+  dependencies: pipeline_needs,
   soversion: soversion,
   install: true,
   install_rpath: '$ORIGIN',
@@ -101,14 +126,16 @@ pipeline_dep = declare_dependency(
   dependencies: pool_dep,
 )
 
-gpu_trial_program = executable(
-  'tidepool-gpu-trial',
-  'engines/vaapi/trial_main.cpp',
-  dependencies: [pipeline_dep, plugin_dep],
-  install: true,
-  install_dir: get_option('libdir') / 'tidepool',
-  install_rpath: '$ORIGIN/..',
-)
+if built['va']
+  gpu_trial_program = executable(
+    'tidepool-gpu-trial',
+    'engines/vaapi/trial_main.cpp',
+    dependencies: [pipeline_dep, plugin_dep],
+    install: true,
+    install_dir: get_option('libdir') / 'tidepool',
+    install_rpath: '$ORIGIN/..',
+  )
+endif
 
 install_subdir('include/tidepool', install_dir: get_option('includedir'))
 pkgconfig.generate(pipeline_library, description: 'Probe, plan and run transcodes', requires: pool_library)

@@ -15,17 +15,21 @@ TEST(Allowance, ChargesWhatIsObservedBeyondTheAccount) {
       .memory = must(make_plan({}, std::vector<Overhead>{{gpu, "encoder", reason::driver, mib(100)}}))};
   {
     const auto allowance = must(pipeline::Allowance::reserve(plan, {.budget = shared}));
-    must(allowance->correct({gpu, mib(80)}));
+    const auto observe = [&](Bytes used) {
+      allowance->correct({gpu, used});
+      return allowance->check_unplanned();
+    };
+    must(observe(mib(80)));
     EXPECT_EQ(shared.snapshot().reserved[gpu], mib(100));
-    must(allowance->correct({gpu, mib(130)}));
-    must(allowance->correct({gpu, mib(130)}));
+    must(observe(mib(130)));
+    must(observe(mib(130)));
     EXPECT_EQ(shared.snapshot().reserved[gpu], mib(130));
     EXPECT_EQ(error_of(Budget{shared}.reserve({"another job", {gpu, mib(30)}})).code, "budget_busy");
-    must(allowance->correct({gpu, mib(110)}));
+    must(observe(mib(110)));
     EXPECT_EQ(shared.snapshot().reserved[gpu], mib(110));
-    EXPECT_EQ(allowance->peak()[gpu], mib(130));
+    EXPECT_EQ(allowance->standing().peak[gpu], mib(130));
 
-    const Error stopped = allowance->for_whole_job(error_of(allowance->correct({gpu, mib(151)})));
+    const Error stopped = allowance->for_whole_job(error_of(observe(mib(151))));
     EXPECT_EQ(stopped.code, "over_budget");
     EXPECT_EQ(stopped.shortfall->needed, mib(151));
     EXPECT_EQ(stopped.shortfall->available, mib(150));

@@ -41,6 +41,19 @@ class Clips : public testing::Test {
   ScratchFolder folder;
 };
 
+/// Checks that each term has an explanation of its own kind, and that those which are frames count them.
+inline void expect_explained(const JobPlan& plan) {
+  for (const Term& term : plan.memory.terms) {
+    SCOPED_TRACE(term.stage + ": " + term.reason);
+    EXPECT_NE(explanation_of(term), explanation_of({}));
+    EXPECT_GT(term.bytes, Bytes{});
+    if (term.reason == reason::references || term.reason == reason::reconstruction ||
+        term.reason == reason::in_flight) {
+      EXPECT_GT(term.frames, 0U);
+    }
+  }
+}
+
 /// Matches warnings that are just these.
 template <class... Codes>
 auto are_warnings(Codes... codes) {

@@ -2,7 +2,10 @@
 
 #include "service/pipeline/input/timeline.h"
 #include "service/pipeline/running/stall_watch.h"
+#include "service/pipeline/running/wait_watch.h"
+#include "service/pipeline/tracks/damage_count.h"
 #include "service/pipeline/tracks/frame_clock.h"
+#include "service/pipeline/tracks/sound_clock.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -81,6 +84,54 @@ TEST(StallWatch, GivesWorkTenTimesAsLong) {
   StallWatch watch{60s};
   EXPECT_FALSE(watch.stalled(599s, 0, 599s));
   EXPECT_TRUE(watch.stalled(600s, 0, 600s));
+}
+
+TEST(WaitWatch, FailsWithTheReasonOfTheWaitThatTookTooLong) {
+  WaitWatch watch{60s};
+  watch.explain({"budget_busy", "the first"});
+  EXPECT_TRUE(watch.look(10s, true));
+  EXPECT_TRUE(watch.look(20s, false));
+  EXPECT_TRUE(watch.look(30s, true));
+  EXPECT_TRUE(watch.look(100s, true)) << "the first wait's reason says nothing of this one";
+  watch.explain({"budget_busy", "the second"});
+  const Result<> outcome = watch.look(101s, true);
+  ASSERT_FALSE(outcome);
+  EXPECT_EQ(outcome.error().message, "the second");
+}
+
+TEST(SoundClock, GivesOnlyTheFirstFrameItsPacketsTime) {
+  SoundClock clock;
+  clock.sent(5s, 1s, {1, 1000});
+  clock.sent(6s, 1s, {1, 1000});
+  EXPECT_EQ(clock.decoded({}, 8000, 8000), 5s);
+  EXPECT_EQ(clock.decoded({}, 8000, 8000), std::nullopt);
+  EXPECT_EQ(clock.end(), 7s);
+}
+
+TEST(SoundClock, DistrustsTimesThatCountSamplesOnceTheRateChanges) {
+  SoundClock clock;
+  clock.sent(0s, 1s, {1, 8000});
+  EXPECT_EQ(clock.decoded(0s, 8000, 8000), 0s);
+  clock.sent(1s, 2s, {1, 8000});
+  EXPECT_EQ(clock.decoded(1s, 16000, 16000), std::nullopt);
+  EXPECT_EQ(clock.end(), 2s);
+  EXPECT_EQ(clock.end_in_file(), 3s);
+}
+
+/// Each letter is a packet of 1 KiB that is good or bad.
+bool is_damaged(std::string_view packets) {
+  DamageCount count;
+  for (const char packet : packets) {
+    count.sent(kib(1));
+    packet == 'g' ? count.decoded() : count.refused();
+  }
+  return count.any();
+}
+
+TEST(DamageCount, ForgivesABrokenStartAndAShortTail) {
+  EXPECT_FALSE(is_damaged("bbbbbbggbbbb"));
+  EXPECT_TRUE(is_damaged("gbg"));
+  EXPECT_TRUE(is_damaged("gbbbbb"));
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ class Gpu : public Clips {
   /// Runs a job in a budget of just its floor, and checks that the GPU's memory stays within that.
   static JobPlan run_in_its_floor(const Job& job, std::uint64_t frames = 50) {
     JobPlan plan = must(plan_job(job));
+    expect_explained(plan);
     const Domain gpu = Domain::gpu(plan.effective.device, true);
     const Demand floor = plan.memory.floor();
     const std::uint64_t before = gpu_bytes();

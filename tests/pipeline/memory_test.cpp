@@ -83,6 +83,18 @@ TEST_F(Rising, CanBeCancelledWhileItWaits) {
   EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
+TEST_F(Rising, ACallbackThatThrowsEndsTheWaitAndReturnsTheMemory) {
+  const JobPlan plan = plan_for("out.mp4");
+  Budget budget{Limits{gib(1), {}}};
+  const Reservation other = must(budget.reserve({"other", {ram, gib(1) - plan.memory.total()[ram]}}));
+  const RunOptions options{.budget = budget, .wait_timeout = 1h, .on_wait = [](const Error&) {
+                             throw std::runtime_error{"enough"};
+                           }};
+  EXPECT_THROW((void)run_job(plan, options), std::runtime_error);
+  EXPECT_EQ(budget.snapshot().holders.size(), 1U);
+  EXPECT_EQ(listing(), "in.h264 large.h264 small.h264");
+}
+
 TEST_F(Rising, OfTwoThatCannotBothGrowOneGivesWay) {
   const Bytes first_floor = plan_for("a.mp4").memory.floor()[ram];
   const Bytes later_floor = refusal().shortfall->needed;

@@ -37,7 +37,7 @@ Result<VideoDesign> design(const VideoTrack& source, const Rendering& wanted, By
 double device_mib(const Result<VideoDesign>& made) {
   const VideoDesign chosen = must(made);
   return static_cast<double>(
-             must(make_plan(chosen.pools, chosen.overheads)).total()[Domain::gpu("GPU-1", false)].count()) /
+             must(plan_of(chosen.pools, chosen.overheads)).total()[Domain::gpu("GPU-1", false)].count()) /
          (1 << 20);
 }
 

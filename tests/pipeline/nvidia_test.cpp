@@ -73,6 +73,7 @@ TEST_F(Nvidia, HalvesOnTheGpuWhereEveryOutputAllows) {
   Job asked = on_gpu("in.mp4", {.height = 720, .quality = 10});
   asked.outputs.push_back(job("in.mp4", "small.mp4", {.height = 480, .quality = 10}).outputs[0]);
   const JobPlan plan = must(plan_job(asked));
+  expect_explained(plan);
   EXPECT_THAT(plan.effective.reason, HasSubstr("halves the pictures to 720x720"));
   must(run_job(plan));
   EXPECT_EQ(streams("out.mp4", "width,height,nb_frames"), "720,720,3");

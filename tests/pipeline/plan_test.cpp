@@ -1,5 +1,6 @@
 #include <map>
 
+#include "service/pipeline/engines/candidate.h"
 #include "service/pipeline/input/coding.h"
 #include "tests/pipeline/clips.h"
 
@@ -67,9 +68,68 @@ TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
   const JobPlan long_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60})));
   EXPECT_GT(long_plan.memory.floor()[Domain::host()],
             short_plan.memory.floor()[Domain::host()] + Bytes{320} * 240 * 50 * 3);
-  EXPECT_THAT(long_plan.memory.terms,
-              testing::Not(testing::Contains(testing::Field(&Term::reason, reason::lookahead))));
+  const auto waiting = [](const JobPlan& plan) {
+    const auto& terms = plan.memory.terms;
+    return terms.at(std::ranges::find(terms, reason::lookahead, &Term::reason) - terms.begin());
+  };
+  EXPECT_EQ(waiting(long_plan).kind, Term::Kind::overhead);
+  EXPECT_EQ(waiting(long_plan).frames, waiting(short_plan).frames + 50);
+  EXPECT_EQ(long_plan.memory.sum(Term::Kind::floor), short_plan.memory.sum(Term::Kind::floor));
   EXPECT_EQ(listing(), "in.mp4");
+}
+
+TEST_F(Planning, ExplainsEveryTermAndTellsTheVideosApart) {
+  make("plain.mp4", picture() + sound +
+                        "-frames:v 2 -flags +ildct -top 1 -pix_fmt yuv420p10le -color_trc smpte2084 "
+                        "-colorspace bt2020nc -color_primaries bt2020");
+  make("in.mp4", "-i plain.mp4 -c copy -metadata:s:v rotate=90");
+  Job several = job("in.mp4", "out.mp4");
+  std::uint32_t height = 160;
+  for (const Codec codec : {Codec::hevc, Codec::av1, Codec::vp9}) {
+    several.outputs.push_back(
+        {folder / (std::to_string(height) + ".mkv"), {.codec = codec, .height = height}});
+    height += 40;
+  }
+  const JobPlan plan = must(plan_job(several));
+  expect_explained(plan);
+  EXPECT_THAT(plan.memory.terms, testing::Contains(testing::Field(&Term::stage, "leanx265enc 120x160")));
+}
+
+TEST_F(Planning, ErrorsNameTheWholePath) {
+  make("in.mp4", picture() + "-frames:v 2");
+  folder.write("text.mp4", std::string(5000, 'x'));
+  const std::string text = folder / "text.mp4";
+  EXPECT_THAT(error_of(probe(text)).message, HasSubstr(text));
+  EXPECT_THAT(error_of(check_outputs(job("in.mp4", "text.mp4"))).message, HasSubstr(text));
+  EXPECT_THAT(error_of(check_outputs(job("in.mp4", "text.mp4/a.mp4"))).message, HasSubstr(text + "/a.mp4"));
+}
+
+TEST(Validation, RefusesOutputsThatCannotBothBeFiles) {
+  const auto with = [](const char* first, const char* second) {
+    return error_of(validate({.input = "in.mp4", .outputs = {{first}, {second}}}));
+  };
+  EXPECT_EQ(with("a.mp4", "./a.mp4").message, "outputs 0 and 1 are the same file");
+  EXPECT_EQ(with("a.mp4/b.mp4", "a.mp4").field, "/outputs/1/path");
+  EXPECT_EQ(with("s3://b/a.mp4", "S3://b/a.mp4").field, "/outputs/1/path");
+  EXPECT_EQ(with("a.mp4", "a.mp4.mp4").code, "none");
+}
+
+TEST(Candidates, JobsAreSharedOutAmongEqualGpusOnly) {
+  const auto on = [](const char* gpu, Bytes bytes) {
+    return pipeline::Candidate{
+        Engine::va, gpu,
+        pipeline::VideoDesign{.overheads = {{Domain::gpu(gpu, false), "encoder", reason::driver, bytes}}}};
+  };
+  std::string chosen;
+  for (std::size_t spread = 0; spread < 4; ++spread) {
+    std::vector<pipeline::Candidate> all{{Engine::va, "a", fail(errc::unsupported_setting, "no")},
+                                         on("b", mib(90)),
+                                         on("c", mib(80)),
+                                         on("d", mib(80))};
+    lead_with_best(all, spread);
+    chosen += all.front().name;
+  }
+  EXPECT_EQ(chosen, "cdcd");
 }
 
 TEST_F(Planning, SuggestsTheHighestLookaheadThatFits) {
@@ -80,7 +140,7 @@ TEST_F(Planning, SuggestsTheHighestLookaheadThatFits) {
       error_of(check_fit(must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60}))), limits));
   EXPECT_EQ(error.code, "budget_too_small");
   EXPECT_THAT(error.message,
-              testing::AllOf(HasSubstr("leanx264enc codec"), HasSubstr("fit with lookahead 25,")));
+              testing::AllOf(HasSubstr("leanx264enc lookahead"), HasSubstr("fit with lookahead 25,")));
   EXPECT_EQ(error.shortfall.value().available, limits.host);
 }
 

@@ -7,6 +7,7 @@
 #include "service/pipeline/definition/container.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/files/address.h"
+#include "service/pipeline/files/places.h"
 
 namespace tidepool {
 namespace {
@@ -181,7 +182,7 @@ Result<> validate_output(const Output& output) {
   if (container == nullptr) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' does not end in a known container's extension: use one of {}",
-                            output.path.filename().string(), pipeline::container_extensions()),
+                            pipeline::shown(output.path), pipeline::container_extensions()),
                 output_field("path"));
   }
   return validate_ladder(output, *container)
@@ -260,16 +261,14 @@ Result<> validate(const Job& job) {
   if (job.outputs.size() > most_outputs) {
     return fail(errc::invalid_job, fmt::format("a job has at most {} outputs", most_outputs), "/outputs");
   }
-  std::set<std::filesystem::path> paths;
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto valid = validate_output(job.outputs[index]); !valid) {
       return fail(pipeline::Place{index}.locate(std::move(valid.error())));
     }
-    if (!paths.insert(job.outputs[index].path.lexically_normal()).second) {
-      return fail(errc::invalid_job, "two outputs have the same path", output_field("path", index));
-    }
   }
-  return validate_trim(job.trim);
+  return pipeline::check_distinct(pipeline::places_as_written(job)).and_then([&] {
+    return validate_trim(job.trim);
+  });
 }
 
 }  // namespace tidepool

@@ -13,6 +13,9 @@ struct Explanation {
   std::string_view text;
 };
 
+constexpr std::string_view waiting_in_software =
+    "frames that wait in the encoder (lookahead, b_frames, threads)";
+
 // The first that matches counts.
 constexpr auto explanations = std::to_array<Explanation>({
     {"tidepool", reason::process, "the program, GStreamer and the codec libraries"},
@@ -29,7 +32,7 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"tee", reason::declared, "the frame being handed to each output's branch"},
 
     {"nvdec", reason::in_flight, "the frame being copied from the GPU"},
-    {"dec", reason::references, "pictures that later ones are decoded from, or are shown before"},
+    {"dec", reason::references, "earlier pictures that later ones are decoded from"},
     {"dec", reason::threads, "pictures that the decoder's threads are working on"},
     {"dec", reason::in_flight, "the frame being decoded"},
     {"dec", reason::codec, "the decoder's tables and working memory"},
@@ -43,11 +46,14 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"videoflip", reason::in_flight, "the frame being turned upright"},
     {"postproc", reason::driver, "the driver's state for scaling and converting"},
 
+    {"leanx264enc", reason::lookahead, waiting_in_software},
+    {"leanx265enc", reason::lookahead, waiting_in_software},
+    {"leanav1enc", reason::lookahead, waiting_in_software},
     {"enc", reason::references, "frames that later ones are predicted from (ref_frames)"},
     {"enc", reason::codec, "the encoder's reference pictures, tables and threads"},
     {"enc", reason::driver, "the driver's state and motion data for encoding"},
 
-    {{}, reason::lookahead, "frames that the encoder studies before it codes them (lookahead)"},
+    {{}, reason::lookahead, "what the encoder keeps of frames that it studies ahead (lookahead)"},
     {{}, reason::reordering, "frames that wait for a later one to be coded first (b_frames)"},
     {{}, reason::async_depth, "frames that the GPU is encoding at once (async_depth)"},
     {{}, reason::reconstruction, "the encoder's own pictures, as a player will decode them"},

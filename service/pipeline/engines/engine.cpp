@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 namespace tidepool::pipeline {
 
 VideoSettings Rendering::sized_settings() const {
@@ -10,6 +12,26 @@ VideoSettings Rendering::sized_settings() const {
   sized.height = picture.height;
   sized.bit_depth = picture.bit_depth;
   return sized;
+}
+
+std::string VideoRequest::stage_of(const std::string& factory, const Rendering& rendering) const {
+  return renderings.size() == 1
+             ? factory
+             : fmt::format("{} {}x{}", factory, rendering.picture.width, rendering.picture.height);
+}
+
+Result<Plan> plan_of(std::span<const PoolNeeds> pools, std::span<const Holding> overheads) {
+  std::vector<Overhead> plain;
+  for (const Holding& held : overheads) {
+    plain.push_back({held.domain, held.stage, held.reason, held.bytes});
+  }
+  return make_plan(pools, plain).map([&](Plan plan) {
+    auto held = overheads.begin();
+    for (Term& term : plan.terms) {
+      term.frames = term.kind == Term::Kind::overhead ? (held++)->frames : term.frames;
+    }
+    return plan;
+  });
 }
 
 std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role) {

@@ -33,6 +33,11 @@ struct VideoRequest {
   std::span<const Rendering> renderings;
   /// About how many are decoded.
   double frames = 0;
+  /// Any number that differs from job to job, and is the same each time that one is planned.
+  std::size_t spread = 0;
+
+  /// The name in a plan of an element that works for one rendering. Among several, its size tells it apart.
+  [[nodiscard]] std::string stage_of(const std::string& factory, const Rendering& rendering) const;
 
   /// Eight bits cannot carry HDR.
   [[nodiscard]] bool tone_maps(const Rendering& rendering) const {
@@ -46,6 +51,18 @@ struct Limb {
   VideoSettings effective;
 };
 
+/// An `Overhead`, with the number of frames that it is made of, if it is.
+struct Holding {
+  Domain domain;
+  std::string stage;
+  std::string reason;
+  Bytes bytes;
+  std::uint32_t frames = 0;
+};
+
+/// As `make_plan`.
+[[nodiscard]] Result<Plan> plan_of(std::span<const PoolNeeds> pools, std::span<const Holding> overheads);
+
 /// How an engine would do a job.
 struct VideoDesign {
   /// From parsed input to decoded, progressive frames. One element has the role of decoder.
@@ -54,10 +71,9 @@ struct VideoDesign {
   std::vector<Limb> limbs;
   /// One for each element that writes frames.
   std::vector<PoolNeeds> pools;
-  std::vector<Overhead> overheads;
+  std::vector<Holding> overheads;
   /// The GPU's name; empty when no GPU is used.
   std::string device;
-
   /// What else the user should know of how the job is done.
   std::string remark;
   /// Frames reach the GPU without its help.

@@ -1,17 +1,10 @@
 #pragma once
 
-#include <span>
+#include <string>
 
-#include "service/pipeline/engines/vaapi/gpu.h"
+#include "service/pipeline/engines/engine.h"
 
 namespace tidepool::pipeline {
-
-struct GpuEngine {
-  Engine engine;
-  GpuEncoderFunction encoder;
-};
-
-[[nodiscard]] std::span<const GpuEngine> gpu_engines();
 
 struct EngineChoice {
   /// Never `automatic`.
@@ -22,6 +15,7 @@ struct EngineChoice {
 
 /// Of the engines and GPUs that are allowed and honour the request, the one that needs the least memory.
 /// If no GPU will encode, and `device` is empty, `automatic` takes the faster of `nvidia` and `software`.
+/// It passes over engines that are not built; asking for one fails with `engine_unavailable`.
 [[nodiscard]] Result<EngineChoice> choose_engine(Engine wanted, const std::string& device,
                                                  const VideoRequest& request);
 

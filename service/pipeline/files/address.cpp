@@ -97,11 +97,6 @@ std::string shown(const std::filesystem::path& path) {
   return text.append(has_key ? rest : rest.substr(0, rest.find_first_of("?#")));
 }
 
-std::string shown_name(const std::filesystem::path& path) {
-  const std::filesystem::path whole = shown(path);
-  return is_address(path) && !whole.has_filename() ? whole : whole.filename();
-}
-
 Job shown(Job job) {
   job.input = shown(job.input);
   for (Output& output : job.outputs) {

@@ -6,7 +6,7 @@
 #include <tidepool/pipeline/job.h>
 
 // What a job may have in the place of a path: `SCHEME://...`. An address can hold secrets, so only `shown`
-// and `shown_name` of one go into a message.
+// of one goes into a message.
 namespace tidepool::pipeline {
 
 enum class Scheme { none, web, s3, other };
@@ -21,8 +21,6 @@ enum class Scheme { none, web, s3, other };
 
 /// A path as it is, and an address without its user, password, query and fragment, however malformed it is.
 [[nodiscard]] std::string shown(const std::filesystem::path& path);
-/// The last part of that.
-[[nodiscard]] std::string shown_name(const std::filesystem::path& path);
 [[nodiscard]] Job shown(Job job);
 
 /// `s3://BUCKET/KEY`. The key is taken letter for letter: it has no escapes and no query.

@@ -96,13 +96,14 @@ Error Destination::error(int cause) const {
   }
   if (cause == EEXIST) {
     return fail(errc::output_exists,
-                fmt::format("'{}' already exists; give the overwrite option, or choose another name", name()),
+                fmt::format("'{}' already exists; give the overwrite option, or choose another name",
+                            shown_path()),
                 output_field("path"))
         .value();
   }
   const char* place = cause == EACCES || cause == EROFS ? " in its folder" : "";
   return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::output_unwritable,
-              fmt::format("cannot write '{}'{}: {}", name(),
+              fmt::format("cannot write '{}'{}: {}", shown_path(),
                           remote() != nullptr ? " in the scratch folder" : place,
                           std::generic_category().message(cause)),
               output_field("path"))

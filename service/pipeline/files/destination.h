@@ -23,6 +23,8 @@ class Destination {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::string name() const { return path_.filename(); }
+  /// For messages.
+  [[nodiscard]] std::string shown_path() const { return shown(path_); }
   [[nodiscard]] bool overwrite() const { return overwrite_; }
   [[nodiscard]] std::string hidden_name(Part part) const;
 

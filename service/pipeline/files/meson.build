@@ -7,6 +7,7 @@ files_dep = declare_dependency(
     'destination.cpp',
     'folder.cpp',
     'ladder_folder.cpp',
+    'places.cpp',
     'publication.cpp',
     'receipt.cpp',
     'root.cpp',

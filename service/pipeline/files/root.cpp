@@ -174,18 +174,14 @@ Attempt<Root::Reach> Root::reach(const fs::path& folder, const Visit& visit) con
   return walk.inside() ? Attempt<Reach>{Reach{walk.release(), whole}} : walk.failure(0);
 }
 
-fs::path Root::place_of(const fs::path& output) const {
+fs::path Root::start() const {
   std::error_code ignored;
-  return pipeline::place_of(folder_ ? path_ : fs::current_path(ignored), output);
+  return folder_ ? path_ : fs::current_path(ignored);
 }
 
 fs::path follow_links(const fs::path& from, const fs::path& path) {
   int links = 0;
   return follow(from, path, links);
-}
-
-fs::path place_of(const fs::path& from, const fs::path& output) {
-  return follow_links(from, output.parent_path()) / output.filename();
 }
 
 Error outside_error(const fs::path& path, std::string field) {

@@ -45,8 +45,8 @@ class Root {
   /// Goes as far towards `folder` as there are folders.
   [[nodiscard]] Attempt<Reach> reach(const std::filesystem::path& folder, const Visit& visit = {}) const;
 
-  /// As the free function, from this root or the working folder.
-  [[nodiscard]] std::filesystem::path place_of(const std::filesystem::path& output) const;
+  /// The folder that relative paths start at, with no links in it.
+  [[nodiscard]] std::filesystem::path start() const;
 
  private:
   std::shared_ptr<const UniqueFd> folder_;
@@ -58,11 +58,6 @@ class Root {
 /// link whose target does not exist. The result is for comparing, not for opening.
 [[nodiscard]] std::filesystem::path follow_links(const std::filesystem::path& from,
                                                  const std::filesystem::path& path);
-
-/// Two outputs are one file when this is the same. Publishing replaces a link at the end of a path, so only
-/// those of its folders are followed.
-[[nodiscard]] std::filesystem::path place_of(const std::filesystem::path& from,
-                                             const std::filesystem::path& output);
 
 [[nodiscard]] Error outside_error(const std::filesystem::path& path, std::string field);
 [[nodiscard]] Error no_remote_error(const std::filesystem::path& address, std::string field);

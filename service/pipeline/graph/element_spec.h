@@ -29,7 +29,7 @@ struct ElementSpec {
   std::string factory;
   std::vector<Property> properties;
   Role role = Role::other;
-  /// Called with the element once it is in a graph, to add what it needs from repairs.h.
+  /// Called with the element once it is in a graph, to add the repairs that it needs.
   std::function<void(GstElement*)> prepare;
 
   ElementSpec& set(std::string name, std::string value, std::string setting = {});

@@ -20,7 +20,7 @@ struct OpenFile {
 };
 
 Result<std::shared_ptr<Source>> open_file(const Root& root, const std::filesystem::path& path) {
-  const std::string name = path.filename().string();
+  const std::string name = path.string();
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   Attempt<UniqueFd> file = root.open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   if (!file && file.error() == leaves_root) {
@@ -30,8 +30,7 @@ Result<std::shared_ptr<Source>> open_file(const Root& root, const std::filesyste
   if (!file || ::fstat(file->get(), &status) != 0) {
     const int cause = file ? errno : file.error();
     return fail(cause == ENOENT || cause == ENOTDIR ? errc::input_not_found : errc::input_unreadable,
-                fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(cause)),
-                "/input");
+                fmt::format("cannot open '{}': {}", name, std::generic_category().message(cause)), "/input");
   }
   if (!S_ISREG(status.st_mode)) {
     return fail(errc::input_unreadable,
@@ -65,7 +64,7 @@ Result<std::shared_ptr<Source>> open_input(const Root& root, const std::filesyst
   Result<std::shared_ptr<Source>> source =
       is_address(path) ? root.remote()->open(path, stop) : open_file(root, path);
   if (source && (*source)->size() == Bytes{}) {
-    return fail(errc::input_not_media, fmt::format("'{}' is empty", shown_name(path)), "/input");
+    return fail(errc::input_not_media, fmt::format("'{}' is empty", shown(path)), "/input");
   }
   return source;
 }

@@ -231,7 +231,7 @@ Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_toke
 
 Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::path& input,
                                      const std::stop_token& stop) {
-  const std::string name = shown_name(input);
+  const std::string name = shown(input);
   return initialise()
       .and_then([&] { return open_input(root, input, stop); })
       .and_then([&](const std::shared_ptr<Source>& file) {

@@ -8,7 +8,7 @@
 
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/input/file_source.h"
-#include "service/pipeline/libav/av.h"
+#include "service/pipeline/libav/file.h"
 
 namespace tidepool::pipeline {
 
@@ -59,8 +59,7 @@ class Reader {
   /// Null at the end. Times are in the stream's own base. Parts that cannot be read are skipped.
   [[nodiscard]] Result<Packet> next();
   /// To the last keyframe of `stream`, or of any if that is -1, at or before `time` after the start. It may
-  /// fail,
-  /// and then stays where it was.
+  /// fail, and then stays where it was.
   void seek(int stream, Time time);
   /// Whether `next` has skipped any.
   [[nodiscard]] bool met_damage() const { return met_damage_; }

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+extern "C" {
+#include <libavutil/avutil.h>
+}
+
 namespace tidepool::pipeline {
 namespace {
 

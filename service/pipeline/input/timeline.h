@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "service/pipeline/libav/av.h"
+#include "service/pipeline/libav/times.h"
 
 namespace tidepool::pipeline {
 

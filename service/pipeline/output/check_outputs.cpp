@@ -1,10 +1,9 @@
-#include <set>
-
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "service/pipeline/custody.h"
 #include "service/pipeline/fields.h"
+#include "service/pipeline/files/places.h"
 #include "service/pipeline/output/staged_file.h"
 
 namespace tidepool {
@@ -64,7 +63,6 @@ Result<> check_file(const Root& root, const std::filesystem::path& input, const 
 Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id,
                           const std::stop_token& stop) {
   const std::vector<Destination> outputs = Destination::all_of(job, root, job_id);
-  std::set<std::filesystem::path> places;
   for (std::uint32_t index = 0; index < outputs.size(); ++index) {
     const Destination& output = outputs[index];
     const bool is_object = is_address(output.path());
@@ -72,14 +70,8 @@ Result<> check_outputs_in(const Root& root, const Job& job, const std::string& j
         !usable) {
       return fail(Place{index}.locate(std::move(usable.error())));
     }
-    if (!places
-             .insert(is_object ? std::filesystem::path{output.parcel().name.address()}
-                               : root.place_of(output.path()))
-             .second) {
-      return fail(errc::invalid_job, "two outputs lead to the same file", output_field("path", index));
-    }
   }
-  return {};
+  return check_distinct(places_of(job, root.start()));
 }
 
 }  // namespace pipeline

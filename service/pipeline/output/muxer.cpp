@@ -86,7 +86,7 @@ Result<> Muxer::checked(int status, const AvLog& log) const {
   }
   if (status < 0) {
     return fail(errc::transcode_failed,
-                fmt::format("cannot write '{}': {}", file_.destination().name(), log.explain(status)));
+                fmt::format("cannot write '{}': {}", file_.destination().shown_path(), log.explain(status)));
   }
   return {};
 }
@@ -116,7 +116,7 @@ Result<> Muxer::read_back() const {
     return packet.map([](const Packet& /*none*/) {});
   };
   const std::string format = context_->oformat->name;
-  const std::string name = file_.destination().name();
+  const std::string name = file_.destination().shown_path();
   FileSource written{file_.file(), name};
   if (const auto read =
           Reader::open(written, name, stop_, av_find_input_format(format == "adts" ? "aac" : format.c_str()))

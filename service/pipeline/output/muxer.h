@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "service/pipeline/libav/file.h"
 #include "service/pipeline/output/labels.h"
 #include "service/pipeline/output/staged_file.h"
 #include "service/pipeline/output/track.h"

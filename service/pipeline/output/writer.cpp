@@ -120,19 +120,20 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
   for (std::size_t track = 0; track < lines_.size() && state_; ++track) {
     if (tracks_[track].is(AVMEDIA_TYPE_VIDEO)) {
       file.frames = lines_[track].packets;
-      state_ = file.frames == frames
-                   ? state_
-                   : fail(errc::output_incomplete, fmt::format("'{}' has {} video frames, and should have {}",
-                                                               destination_.name(), file.frames, frames));
+      state_ = file.frames == frames ? state_
+                                     : fail(errc::output_incomplete,
+                                            fmt::format("'{}' has {} video frames, and should have {}",
+                                                        destination_.shown_path(), file.frames, frames));
     }
   }
   if (state_ && zero_ && !std::ranges::all_of(lines_, &PacketQueue::empty, &Line::waiting)) {
-    return fail(errc::output_incomplete, fmt::format("a track of '{}' did not end", destination_.name()));
+    return fail(errc::output_incomplete,
+                fmt::format("a track of '{}' did not end", destination_.shown_path()));
   }
   if (state_ && !zero_) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
-                            destination_.name()),
+                            destination_.shown_path()),
                 output_field("path", place_.output));
   }
   return state_

@@ -34,9 +34,9 @@ std::vector<ElementSpec> head_for(const VideoTrack& track) {
   return chain;
 }
 
-std::vector<Overhead> common_overheads(const Job& job, const MediaInfo& input, const Selection& selection) {
+std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input, const Selection& selection) {
   const Domain host = Domain::host();
-  std::vector<Overhead> overheads{{host, "tidepool", reason::process, process_bytes}};
+  std::vector<Holding> overheads{{host, "tidepool", reason::process, process_bytes}};
   if (has_addresses(job)) {
     overheads.push_back({host, "remote client", reason::process, remote_client_bytes});
   }
@@ -132,11 +132,12 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
   std::vector<PoolNeeds> pools;
-  std::vector<Overhead> overheads = common_overheads(job, input, selection);
+  std::vector<Holding> overheads = common_overheads(job, input, selection);
   if (!selection.renderings.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
       return choose_engine(job.engine, job.device,
-                           {*input.video, selection.renderings, frames_decoded(input, job.trim)});
+                           {*input.video, selection.renderings, frames_decoded(input, job.trim),
+                            std::hash<std::string>{}(job.outputs.front().path.native())});
     });
     if (!choice) {
       return fail(std::move(choice.error()));
@@ -145,7 +146,7 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
     overheads.insert(overheads.end(), choice->design.overheads.begin(), choice->design.overheads.end());
     take_design(std::move(*choice), blueprint);
   }
-  return make_plan(pools, overheads).map([&](Plan memory) {
+  return plan_of(pools, overheads).map([&](Plan memory) {
     blueprint.plan.memory = std::move(memory);
     return std::move(blueprint);
   });

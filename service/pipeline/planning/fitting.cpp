@@ -184,6 +184,23 @@ std::optional<Shortfall> shortfall_of(const Plan& memory, const Limits& limits) 
   return std::nullopt;
 }
 
+Demand reservation_for(const Plan& memory, const Limits& limits) {
+  Demand reservation = memory.floor();
+  for (const Term& term : memory.terms) {
+    if (term.kind != Term::Kind::headroom) {
+      continue;
+    }
+    for (std::uint32_t frame = 0; frame < term.frames; ++frame) {
+      Demand larger = reservation + Demand{term.domain, term.bytes / term.frames};
+      if (std::ranges::all_of(larger,
+                              [&](const auto& entry) { return entry.second <= limits.of(entry.first); })) {
+        reservation = std::move(larger);
+      }
+    }
+  }
+  return reservation;
+}
+
 JobPlan nearest_fit(JobPlan plan, const Limits& limits, const Rise& rise) {
   const Limits room = rise.taken_from(limits);
   const auto shortfall = shortfall_of(plan.memory, room);

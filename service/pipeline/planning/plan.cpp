@@ -87,21 +87,4 @@ Result<> check_fit(const JobPlan& plan, const Limits& limits) {
   return refusal(plan, limits, *shortfall);
 }
 
-Demand pipeline::reservation_for(const Plan& memory, const Limits& limits) {
-  Demand reservation = memory.floor();
-  for (const Term& term : memory.terms) {
-    if (term.kind != Term::Kind::headroom) {
-      continue;
-    }
-    for (std::uint32_t frame = 0; frame < term.frames; ++frame) {
-      Demand larger = reservation + Demand{term.domain, term.bytes / term.frames};
-      if (std::ranges::all_of(larger,
-                              [&](const auto& entry) { return entry.second <= limits.of(entry.first); })) {
-        reservation = std::move(larger);
-      }
-    }
-  }
-  return reservation;
-}
-
 }  // namespace tidepool

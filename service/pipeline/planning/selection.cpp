@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "service/pipeline/definition/container.h"
+#include "service/pipeline/files/address.h"
 #include "service/pipeline/input/reader.h"
 #include "service/pipeline/output/segmenter.h"
 
@@ -49,7 +50,7 @@ class Selector {
   }
 
  private:
-  [[nodiscard]] std::string name() const { return output_.path.filename().string(); }
+  [[nodiscard]] std::string name() const { return shown(output_.path); }
 
   void drop(const char* code, const std::string& what) {
     selection_.warnings.push_back({code, fmt::format("left out of '{}': {}", name(), what)});

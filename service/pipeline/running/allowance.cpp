@@ -43,45 +43,34 @@ void Allowance::charge_overheads_locked() {
   }
 }
 
-bool Allowance::is_waiting() const {
-  const std::scoped_lock lock{mutex_};
-  return covering_ || !parts_.snapshot().waiters.empty();
+Allowance::Standing Allowance::standing_locked() const {
+  const BudgetSnapshot parts = parts_.snapshot();
+  return {larger_of(floor_, parts.reserved),
+          parts.allocated,
+          floor_,
+          unplanned_,
+          larger_of(peak_, parts.peak_allocated),
+          covering_ || parts.waiting > 0};
 }
 
-Demand Allowance::covered() const {
+Allowance::Standing Allowance::standing() const {
   const std::scoped_lock lock{mutex_};
-  return larger_of(floor_, parts_.snapshot().reserved);
+  return standing_locked();
 }
 
-Result<> Allowance::correct(const Demand& observed, const Demand& covered_before) {
-  Demand excess;
-  for (const auto& [domain, bytes] : observed - larger_of(covered(), covered_before)) {
-    excess = excess + Demand::only_in(domain, bytes.rounded_up(mib(1)));
-  }
-  whole_.report_unplanned(excess);
-  const std::scoped_lock lock{mutex_};
+Allowance::Standing Allowance::correct(const Demand& observed, const Demand& covered_before) {
+  std::unique_lock lock{mutex_};
   charge_overheads_locked();
-  unplanned_ = excess;
-  if (excess.empty()) {
-    return {};
+  Standing now = standing_locked();
+  now.unplanned = {};
+  for (const auto& [domain, bytes] : observed - larger_of(now.covered, covered_before)) {
+    now.unplanned = now.unplanned + Demand::only_in(domain, bytes.rounded_up(mib(1)));
   }
-  peak_ = larger_of(std::move(peak_), parts_.snapshot().allocated + excess);
-  return whole_.check_unplanned();
-}
-
-Demand Allowance::floor() const {
-  const std::scoped_lock lock{mutex_};
-  return floor_;
-}
-
-Demand Allowance::unplanned() const {
-  const std::scoped_lock lock{mutex_};
-  return unplanned_;
-}
-
-Demand Allowance::peak() const {
-  const std::scoped_lock lock{mutex_};
-  return larger_of(peak_, parts_.snapshot().peak_allocated);
+  unplanned_ = now.unplanned;
+  peak_ = now.peak = larger_of(now.peak, now.allocated + now.unplanned);
+  lock.unlock();
+  whole_.report_unplanned(now.unplanned);
+  return now;
 }
 
 Error Allowance::for_whole_job(Error error) const {

@@ -20,19 +20,26 @@ class Allowance {
   /// Moves to a plan, whole or not at all. The floor never falls. One call at a time.
   [[nodiscard]] Result<> cover(const JobPlan& plan, const Wait& wait);
 
-  /// The job, or a pool of it, is in line for a floor.
-  [[nodiscard]] bool is_waiting() const;
+  /// How the job stands at one instant.
+  struct Standing {
+    /// What it may use without outgrowing its account.
+    Demand covered;
+    Demand allocated;
+    /// The largest of its plans' floors.
+    Demand floor;
+    Demand unplanned;
+    Demand peak;
+    /// The job, or a pool of it, is in line for a floor.
+    bool waiting = false;
+  };
+  [[nodiscard]] Standing standing() const;
 
-  /// What the job may use without outgrowing its account.
-  [[nodiscard]] Demand covered() const;
-  /// Charges whatever the job is seen to use beyond that, in place of the last such charge. Fails with
-  /// `over_budget` when the job must stop because of it. `covered_before` is from before the observation,
-  /// since a frame may have been freed after it.
-  [[nodiscard]] Result<> correct(const Demand& observed, const Demand& covered_before = {});
-  /// The largest of its plans' floors.
-  [[nodiscard]] Demand floor() const;
-  [[nodiscard]] Demand unplanned() const;
-  [[nodiscard]] Demand peak() const;
+  /// Charges whatever the job is seen to use beyond what is covered, in place of the last such charge.
+  /// `covered_before` is from before the observation, since a frame may have been freed after it. One call at
+  /// a time.
+  Standing correct(const Demand& observed, const Demand& covered_before = {});
+  /// Fails with `over_budget` when the job must stop because of that charge.
+  [[nodiscard]] Result<> check_unplanned() const { return whole_.check_unplanned(); }
 
   /// Restates a part's shortfall as that of the whole job.
   [[nodiscard]] Error for_whole_job(Error error) const;
@@ -43,6 +50,7 @@ class Allowance {
 
  private:
   void charge_overheads_locked();
+  [[nodiscard]] Standing standing_locked() const;
 
   Reservation whole_;
   Budget parts_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/messages.h"
 #include "service/pipeline/fields.h"
@@ -21,6 +22,10 @@ Error interpret_error(GstMessage* message) {
     // An element names a setting without saying where in the job it is.
     if (!own->field.empty() && !own->field.starts_with('/')) {
       own->field = video_field(own->field);
+    }
+    // A job has one code for the failure of any element.
+    if (own->is(errc::codec_failed)) {
+      own->code = errc::transcode_failed.code;
     }
     return std::move(*own);
   }

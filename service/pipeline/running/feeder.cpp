@@ -60,7 +60,6 @@ Result<> Feeder::skip_to_window() {
   if (goal > 0ns && reader_.format().has(InputFormat::indexed) &&
       std::ranges::none_of(outlets_, &Outlet::subtitles)) {
     reader_.seek(video_, goal);
-
   } else if (goal > 0ns && video_ >= 0 && plan_.input.video->timed) {
     return packets_before(goal).map([&](std::uint64_t count) { video_to_skip_ = count; });
   }
@@ -68,7 +67,7 @@ Result<> Feeder::skip_to_window() {
 }
 
 Result<std::uint64_t> Feeder::packets_before(Time goal) {
-  return Reader::open(file_, shown_name(plan_.job.input), stop_).and_then([&](Reader reader) {
+  return Reader::open(file_, shown(plan_.job.input), stop_).and_then([&](Reader reader) {
     const Result<> studied = reader.study().map([&] { reader.choose_program(plan_.input); });
     PacketSource source{reader};
     std::uint64_t seen = 0;

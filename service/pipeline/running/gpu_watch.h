@@ -1,27 +1,28 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include <tidepool/pipeline/run.h>
 
-#include "pool/backends/cuda/usage.h"
-
 namespace tidepool::pipeline {
+
+class GpuFamily;
+class GpuMeter;
 
 /// What the kernel or NVIDIA's driver says of a GPU's memory while a job runs on it. Both count by process,
 /// not by job.
 class GpuWatch {
  public:
-  /// On an NVIDIA GPU this makes the context that the job's decoder will use, so the job must have its
-  /// memory.
-  explicit GpuWatch(const std::string& device);
+  /// The job must have its memory.
+  GpuWatch(const GpuFamily& family, const std::string& device);
   GpuWatch(const GpuWatch&) = delete;
   GpuWatch& operator=(const GpuWatch&) = delete;
   ~GpuWatch();
 
-  [[nodiscard]] const Domain& domain() const { return domain_; }
+  [[nodiscard]] const Domain& domain() const;
   /// The most that the process has been seen to have.
   [[nodiscard]] std::optional<Bytes> peak() const { return peak_; }
 
@@ -32,11 +33,9 @@ class GpuWatch {
   static inline std::atomic<unsigned> running_ = 0;
   static inline std::atomic<unsigned> started_ = 0;
 
-  Domain domain_;
-  std::optional<cuda::OwnUsage> cuda_;
-  Bytes before_;
   const unsigned number_ = ++started_;
   const bool started_alone_ = ++running_ == 1;
+  const std::unique_ptr<GpuMeter> meter_;
   std::optional<Bytes> peak_;
 };
 
@@ -44,8 +43,7 @@ class GpuWatch {
 [[nodiscard]] std::optional<Bytes> observed_gpu_usage(const std::string& device);
 
 /// The budget does not know what processes outside it have of a GPU. So this waits, as `options` allows,
-/// until NVIDIA's driver has the plan's floor free, and otherwise fails with `gpu_busy`. Other GPUs do not
-/// say.
+/// until the driver has the plan's floor free, and otherwise fails with `gpu_busy`. Only NVIDIA's says.
 [[nodiscard]] Result<> await_gpu(const JobPlan& plan, const RunOptions& options);
 
 }  // namespace tidepool::pipeline

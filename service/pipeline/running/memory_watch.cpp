@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "pool/backends/host/system.h"
+#include "service/pipeline/engines/gpu_family.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -14,39 +15,46 @@ constexpr Bytes last_reserve = mib(48);
 
 }  // namespace
 
-MemoryWatch::MemoryWatch(Allowance& allowance, const std::string& device, bool owns_process)
-    : allowance_(allowance), owns_process_(owns_process) {
-  if (!device.empty()) {
-    gpu_.emplace(device);
+MemoryWatch::MemoryWatch(Allowance& allowance, const Effective& effective, bool owns_process)
+    : allowance_(allowance), owns_process_(owns_process), standing_(allowance.standing()) {
+  if (const GpuFamily* family = family_with(effective.engine);
+      family != nullptr && !effective.device.empty()) {
+    gpu_.emplace(*family, effective.device);
   }
 }
 
 Result<> MemoryWatch::look() {
-  const Demand covered = allowance_.covered();
+  const Allowance::Standing before = allowance_.standing();
   Demand observed;
   if (gpu_) {
-    const std::optional<Bytes> seen = gpu_->look();
-    observed = {gpu_->domain(), seen ? *seen : allowance_.budget().snapshot().allocated[gpu_->domain()]};
+    observed = {gpu_->domain(), gpu_->look().value_or(before.allocated[gpu_->domain()])};
   }
   const Domain host = Domain::host();
   if (owns_process_) {
-    observed = observed + Demand{host, own_memory(covered[host] - observed[host])};
+    observed = observed + Demand{host, own_memory(before.covered[host] - observed[host])};
   }
-  return allowance_.correct(observed, covered).and_then([&]() -> Result<> {
-    const Bytes excess = allowance_.unplanned()[host];
-    const Bytes left = excess > Bytes{} ? host::available_memory() : last_reserve;
-    if (left >= last_reserve) {
-      return {};
-    }
-    auto stopped =
-        fail(errc::over_budget,
-             fmt::format("the job uses {} of host memory, {} more than was planned, and the machine or its "
-                         "cgroup has only {} left. It runs in {}",
-                         to_string(observed[host]), to_string(excess), to_string(left),
-                         describe(allowance_.budget().snapshot(), host)));
-    stopped.value().shortfall = Shortfall{host.name(), observed[host], observed[host] - excess};
-    return stopped;
-  });
+  standing_ = allowance_.correct(observed, before.covered);
+  if (standing_.unplanned.empty()) {
+    return {};
+  }
+  return allowance_.check_unplanned().and_then([&] { return check_machine(observed[host]); });
+}
+
+Result<> MemoryWatch::check_machine(Bytes observed) const {
+  const Domain host = Domain::host();
+  const Bytes excess = standing_.unplanned[host];
+  const Bytes left = excess > Bytes{} ? host::available_memory() : last_reserve;
+  if (left >= last_reserve) {
+    return {};
+  }
+  auto stopped =
+      fail(errc::over_budget,
+           fmt::format("the job uses {} of host memory, {} more than was planned, and the machine or its "
+                       "cgroup has only {} left. It runs in {}",
+                       to_string(observed), to_string(excess), to_string(left),
+                       describe(allowance_.budget().snapshot(), host)));
+  stopped.value().shortfall = Shortfall{host.name(), observed, observed - excess};
+  return stopped;
 }
 
 Bytes MemoryWatch::own_memory(Bytes expected) {
@@ -60,8 +68,7 @@ Bytes MemoryWatch::own_memory(Bytes expected) {
 }
 
 MemoryPeak MemoryWatch::peak() const {
-  return {allowance_.peak(), host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt,
-          allowance_.floor()};
+  return {standing_.peak, host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt, standing_.floor};
 }
 
 }  // namespace tidepool::pipeline

@@ -11,19 +11,24 @@ namespace tidepool::pipeline {
 /// Holds a running job's account against what the kernel sees it use. Not thread-safe.
 class MemoryWatch {
  public:
-  /// `device` is empty for a job on no GPU. Host memory can be watched only if the job `owns_process`.
-  MemoryWatch(Allowance& allowance, const std::string& device, bool owns_process);
+  /// Host memory can be watched only if the job `owns_process`. The allowance must outlive it.
+  MemoryWatch(Allowance& allowance, const Effective& effective, bool owns_process);
 
   /// Charges any excess. Fails with `over_budget` when the job must stop.
   [[nodiscard]] Result<> look();
+  /// As of the last look.
+  [[nodiscard]] const Allowance::Standing& standing() const { return standing_; }
   [[nodiscard]] MemoryPeak peak() const;
 
  private:
+  /// Fails when unplanned memory has left the machine almost none.
+  [[nodiscard]] Result<> check_machine(Bytes observed) const;
   /// The process's share of the host, measured exactly only if it may be more than `expected`.
   [[nodiscard]] Bytes own_memory(Bytes expected);
 
   Allowance& allowance_;
   const bool owns_process_;
+  Allowance::Standing standing_;
   std::optional<GpuWatch> gpu_;
   /// What of the resident memory is other processes' share of libraries.
   Bytes shared_;

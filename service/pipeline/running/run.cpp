@@ -34,9 +34,10 @@ Result<Transcoder::Outcome> write(const Blueprint& blueprint, const Root& root, 
         if (GstElement* decoder = transcoder->video_decoder()) {
           replanner.watch(decoder);
         }
-        const Result<> ended = supervisor.run(*transcoder);
-        replanner.cancel();
-        return ended.and_then([&] { return transcoder->conclude(); });
+        // Taking the graph down waits for its threads, also when one of the caller's callbacks has thrown.
+        const std::unique_ptr<Replanner, void (*)(Replanner*)> cancelled{
+            &replanner, [](Replanner* own) { own->cancel(); }};
+        return supervisor.run(*transcoder).and_then([&] { return transcoder->conclude(); });
       });
 }
 

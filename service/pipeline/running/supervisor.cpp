@@ -4,10 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "gst-plugin/lib/memory/va.h"
 #include "gst-plugin/lib/messages.h"
-#include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
+#include "service/pipeline/engines/gpu_family.h"
 #include "service/pipeline/running/bus_messages.h"
 #include "service/pipeline/running/stall_watch.h"
 
@@ -23,36 +22,14 @@ constexpr std::chrono::milliseconds recall_time = 2s;
 // The rest stands for checking and publishing.
 constexpr double most_fraction = 0.99;
 
-/// GStreamer's va elements do not say why they failed, and the oneVPL runtime not always. Whether the GPU has
-/// room for two more surfaces, while the job's are still there, tells a lack of memory from other faults.
-Error blame_gpu(Error error, const JobPlan& plan, const Budget& budget) {
-  if (plan.effective.engine == Engine::nvidia ||
-      (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed))) {
-    return error;
-  }
-  GstVideoInfo format;
-  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, plan.input.video->width,
-                            plan.input.video->height);
-  auto surfaces = gst::VaDisplay::open(plan.effective.device).and_then([&](const gst::VaDisplay& display) {
-    return gst::VaSurfaces::create(display, format);
-  });
-  const bool has_room =
-      surfaces && surfaces->take().and_then([&](const auto& /*first*/) { return surfaces->take(); });
-  return has_room ? fail(errc::gpu_failed, error.message).value()
-                  : fail(errc::out_of_memory,
-                         fmt::format("the GPU has run out of memory, with the job in {}. {}",
-                                     describe(budget.snapshot(), drm::domain_of(plan.effective.device)),
-                                     error.message))
-                        .value();
-}
-
 }  // namespace
 
 Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
     : plan_(plan),
       options_(options),
       allowance_(allowance),
-      memory_(allowance, plan.effective.device, options.owns_process) {
+      memory_(allowance, plan.effective, options.owns_process),
+      waits_(std::max(options.wait_timeout, recall_time)) {
   report_.warnings = plan.warnings;
 }
 
@@ -71,14 +48,14 @@ Result<> Supervisor::run(Transcoder& transcoder) {
     }
     Result<> well =
         (message ? hear(message.get()) : Result<>{}).and_then([&] { return watch_memory(); }).and_then([&] {
-          return watch_wait();
+          return waits_.look(Clock::now() - start_, memory_.standing().waiting);
         });
     measure(transcoder);
     if (!well) {
       announce();
       return fail(allowance_.for_whole_job(std::move(well.error())));
     }
-    waits += waiting_since_ ? 1 : 0;
+    waits += memory_.standing().waiting ? 1 : 0;
     if (watch.stalled(report_.progress.elapsed, transcoder.movement() + waits, host::processor_time())) {
       return fail(errc::stalled,
                   fmt::format("the job stopped making progress after {} frames", report_.progress.frames));
@@ -93,15 +70,19 @@ Result<> Supervisor::run(Transcoder& transcoder) {
 
 Result<> Supervisor::hear(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-    Error error = interpret_error(message);
-    return fail(plan_.effective.device.empty() ? error : blame_gpu(error, plan_, allowance_.budget()));
+    const Error error = interpret_error(message);
+    const GpuFamily* family = family_with(plan_.effective.engine);
+    return fail(family == nullptr || plan_.effective.device.empty()
+                    ? error
+                    : family->diagnose(error, plan_, allowance_.budget()));
   }
   if (auto own = gst::parse_report(message); own && own->shortfall) {
-    wait_reason_ = fail(errc::budget_busy, own->message).value();
-    wait_reason_->shortfall = own->shortfall;
+    Error why = fail(errc::budget_busy, own->message).value();
+    why.shortfall = own->shortfall;
     if (options_.on_wait) {
-      options_.on_wait(allowance_.for_whole_job(*wait_reason_));
+      options_.on_wait(allowance_.for_whole_job(why));
     }
+    waits_.explain(std::move(why));
   }
   note(interpret_warning(message));
   return {};
@@ -109,22 +90,13 @@ Result<> Supervisor::hear(GstMessage* message) {
 
 Result<> Supervisor::watch_memory() {
   return memory_.look().map([&] {
-    for (const auto& [domain, bytes] : allowance_.unplanned()) {
+    for (const auto& [domain, bytes] : memory_.standing().unplanned) {
       note(Warning{warning::plan_exceeded,
                    fmt::format("the job was seen to use more {} memory than was planned; the excess is "
                                "charged to the budget",
                                domain.name())});
     }
   });
-}
-
-Result<> Supervisor::watch_wait() {
-  const auto now = Clock::now();
-  waiting_since_ = allowance_.is_waiting() ? std::optional{waiting_since_.value_or(now)} : std::nullopt;
-  const auto waited =
-      std::chrono::duration_cast<std::chrono::milliseconds>(now - waiting_since_.value_or(now));
-  return wait_reason_ && waited > std::max(options_.wait_timeout, recall_time) ? fail(*wait_reason_)
-                                                                               : Result<>{};
 }
 
 Report Supervisor::conclude(std::vector<Report::File> files, const std::vector<Warning>& warnings) {

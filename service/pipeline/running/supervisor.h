@@ -5,6 +5,7 @@
 
 #include "service/pipeline/running/memory_watch.h"
 #include "service/pipeline/running/transcoder.h"
+#include "service/pipeline/running/wait_watch.h"
 
 namespace tidepool::pipeline {
 
@@ -24,7 +25,6 @@ class Supervisor {
 
   [[nodiscard]] Result<> hear(GstMessage* message);
   [[nodiscard]] Result<> watch_memory();
-  [[nodiscard]] Result<> watch_wait();
   void measure(const Transcoder& transcoder);
   void measure_resources();
   void announce() const;
@@ -35,11 +35,9 @@ class Supervisor {
   const RunOptions& options_;
   Allowance& allowance_;
   MemoryWatch memory_;
+  WaitWatch waits_;
   const Clock::time_point start_ = Clock::now();
   Report report_;
-  /// While a part of the job is in line for memory, and the last reason that one gave.
-  std::optional<Clock::time_point> waiting_since_;
-  std::optional<Error> wait_reason_;
 };
 
 }  // namespace tidepool::pipeline

@@ -69,7 +69,7 @@ Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprin
 }
 
 Result<> Transcoder::open_input_file() {
-  return Reader::open(*input_, shown_name(plan_.job.input), stop_.get_token())
+  return Reader::open(*input_, shown(plan_.job.input), stop_.get_token())
       .and_then([&](Reader reader) { return reader_.emplace(std::move(reader)).study(); })
       .and_then([&] {
         reader_->choose_program(plan_.input);

@@ -15,7 +15,7 @@ constexpr Time margin = 500ms;
 Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
   const std::optional<Time> start = time_of(packet.pts);
   if (packet.size == 0 || (start && *start + Time{packet.duration} + margin < window_.from)) {
-    reached_ = start.value_or(reached_);
+    clock_.skipped(start);
     return {};
   }
   if (!decoder_) {
@@ -26,11 +26,8 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
                 fmt::format("the {} sound cannot be decoded", avcodec_get_name(stream.codecpar->codec_id)),
                 "/input");
   }
-  reached_ = first_sent_ ? reached_ : start.value_or(reached_);
-  first_sent_ = true;
-  sent_end_ = start.value_or(sent_end_) + Time{packet.duration};
-  counted_rate_ = stream.time_base.num == 1 ? stream.time_base.den : 0;
-  undecoded_ += Bytes{static_cast<std::uint64_t>(packet.size)};
+  clock_.sent(start, Time{packet.duration}, stream.time_base);
+  damage_.sent(Bytes{static_cast<std::uint64_t>(packet.size)});
   return decode(&packet);
 }
 
@@ -39,35 +36,22 @@ Result<> AudioDecoder::decode(const AVPacket* packet) {
   const int sent = avcodec_send_packet(decoder_.get(), packet);
   int status = 0;
   while ((status = avcodec_receive_frame(decoder_.get(), frame.get())) == 0) {
-    // A decoder that holds a frame back, as WMA's does, gives the first ones no time.
-    if (!decoded_any_ && frame->best_effort_timestamp == AV_NOPTS_VALUE) {
-      frame->best_effort_timestamp = reached_.count();
-    }
-    // Where the times count samples, as in Ogg, libavformat goes on counting at the first rate after a
-    // change.
-    first_rate_ = decoded_any_ ? first_rate_ : frame->sample_rate;
-    times_are_wrong_ =
-        times_are_wrong_ || (first_rate_ == counted_rate_ && frame->sample_rate != first_rate_);
-    if (times_are_wrong_) {
-      frame->best_effort_timestamp = AV_NOPTS_VALUE;
-    }
-    met_damage_ = met_damage_ || (decoded_any_ && skipped_);
-    decoded_any_ = true;
-    skipped_ = false;
-    undecoded_ = {};
-    reached_ = time_of(frame->best_effort_timestamp).value_or(reached_) +
-               time_of(frame->nb_samples, {1, frame->sample_rate}).value_or(0ns);
+    const std::optional<Time> start =
+        clock_.decoded(time_of(frame->best_effort_timestamp), frame->nb_samples, frame->sample_rate);
+    damage_.decoded();
     for (AudioEncoder& encoder : encoders_) {
-      if (auto taken = encoder.take(*frame); !taken) {
+      if (auto taken = encoder.take(*frame, start); !taken) {
         return taken;
       }
     }
   }
-  skipped_ = skipped_ || sent < 0 || (status != AVERROR(EAGAIN) && status != AVERROR_EOF);
+  if (sent < 0 || (status != AVERROR(EAGAIN) && status != AVERROR_EOF)) {
+    damage_.refused();
+  }
   return {};
 }
 
-bool AudioDecoder::satisfied() const { return reached_ >= window_.until + margin; }
+bool AudioDecoder::satisfied() const { return clock_.end() >= window_.until + margin; }
 
 Result<> AudioDecoder::finish(Time input_end) {
   Result<> finished = decoder_ ? decode(nullptr) : Result<>{};

@@ -127,7 +127,7 @@ AvOwned<AVFrame> AudioEncoder::new_frame(int samples) const {
   return av_frame_get_buffer(frame.get(), 0) == 0 ? std::move(frame) : throw std::bad_alloc{};
 }
 
-Result<> AudioEncoder::take(const AVFrame& frame) {
+Result<> AudioEncoder::take(const AVFrame& frame, std::optional<Time> time) {
   Result<> ready;
   if (!format_ || !same_format(*format_, frame)) {
     ready = resample(nullptr)
@@ -137,7 +137,6 @@ Result<> AudioEncoder::take(const AVFrame& frame) {
                   format_ = allocated(av_frame_clone(&frame));
                 });
   }
-  const std::optional<Time> time = time_of(frame.best_effort_timestamp);
   return ready.and_then([&] { return time || !next_ ? keep_in_step(time.value_or(0ns)) : Result<>{}; })
       .and_then([&] { return resample(&frame); });
 }
@@ -177,8 +176,8 @@ Result<> AudioEncoder::resample(const AVFrame* frame) {
   }
   const int given = frame == nullptr ? 0 : frame->nb_samples;
   const auto samples = new_frame(swr_get_out_samples(resampler_.get(), given));
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it only adds a const that C++ cannot add by
-  // itself.
+  // This only adds a const that C++ cannot add by itself.
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
   const auto** planes = frame == nullptr ? nullptr : const_cast<const std::uint8_t**>(frame->extended_data);
   samples->nb_samples =
       swr_convert(resampler_.get(), samples->extended_data, samples->nb_samples, planes, given);

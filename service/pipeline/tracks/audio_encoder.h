@@ -11,8 +11,8 @@ class AudioEncoder {
   [[nodiscard]] static Result<AudioEncoder> open(const AudioTrack& source, const EffectiveAudio& settings,
                                                  const Route& route, std::stop_token stop);
 
-  /// The frame's format may differ from the last one's, and its time may be missing.
-  [[nodiscard]] Result<> take(const AVFrame& frame);
+  /// The frame's format may differ from the last one's, and without a time it follows that one.
+  [[nodiscard]] Result<> take(const AVFrame& frame, std::optional<Time> time);
   [[nodiscard]] Result<> finish(Time input_end);
 
  private:

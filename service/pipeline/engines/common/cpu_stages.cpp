@@ -113,8 +113,9 @@ void CpuStages::end_trunk() {
   if (request_.source.interlaced) {
     trunk_.add_stage({{deinterlacer}}, frame_.bytes(),
                      {{deinterlacer, reason::references, codecs::deinterlacer_held_frames}});
-    design_.overheads.push_back(
-        {Domain::host(), deinterlacer, reason::codec, frame_.bytes(true) * codecs::deinterlacer_own_frames});
+    design_.overheads.push_back({Domain::host(), deinterlacer, reason::codec,
+                                 frame_.bytes(true) * codecs::deinterlacer_own_frames,
+                                 codecs::deinterlacer_own_frames});
     count_filter_library();
   } else {
     trunk_.add_passthrough({{deinterlacer}});
@@ -132,7 +133,7 @@ void CpuStages::count_filter_library() {
 void CpuStages::add_limb(const Rendering& rendering, const CpuFrames& wanted, Limb& limb) {
   const VideoTrack& source = request_.source;
   const Picture& picture = rendering.picture;
-  PoolChain pools = trunk_.branch(limb);
+  PoolChain pools = trunk_.branch(request_, rendering, limb);
   CpuFrame frame = frame_;
   bool square = source.pixel_aspect.numerator == source.pixel_aspect.denominator;
   const auto convert = [&](const CpuFrame& to, bool last) {
@@ -157,7 +158,8 @@ void CpuStages::add_limb(const Rendering& rendering, const CpuFrames& wanted, Li
     convert(unturned(10), false);
     frame = unturned(8);
     pools.add_stage({{tone_mapper}}, frame.bytes());
-    design_.overheads.push_back({Domain::host(), tone_mapper, reason::codec, codecs::tone_mapper_bytes});
+    design_.overheads.push_back({Domain::host(), request_.stage_of(tone_mapper, rendering), reason::codec,
+                                 codecs::tone_mapper_bytes});
     count_filter_library();
   } else if (source.orientation != Orientation::upright) {
     convert(unturned(picture.bit_depth), false);

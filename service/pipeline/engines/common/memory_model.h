@@ -12,6 +12,8 @@ namespace tidepool::pipeline {
 struct Feature {
   std::string_view name;
   double bytes;
+  /// An encoder has it for each frame that waits to be coded.
+  bool for_waiting_frames = false;
 };
 
 /// The parts of one codec's memory at one setting. The same model always has the same features, in the same

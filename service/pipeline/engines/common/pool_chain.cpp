@@ -26,9 +26,10 @@ void PoolChain::fork(std::size_t limbs) {
   }
 }
 
-PoolChain PoolChain::branch(Limb& limb) const {
+PoolChain PoolChain::branch(const VideoRequest& request, const Rendering& rendering, Limb& limb) const {
   PoolChain branched = *this;
   branched.chain_ = &limb.chain;
+  branched.label_ = request.stage_of("", rendering);
   return branched;
 }
 
@@ -37,7 +38,7 @@ void PoolChain::add_stage(const std::vector<ElementSpec>& elements, Bytes frame_
   add_holders(holds);
   PoolNeeds pool{domain.value_or(design_->pools[pool_].domain),
                  frame_bytes,
-                 {{elements.front().factory, reason::in_flight, 1}}};
+                 {{elements.front().factory + label_, reason::in_flight, 1}}};
   pool_ = design_->pools.size();
   design_->pools.push_back(std::move(pool));
   add_pooled(elements);

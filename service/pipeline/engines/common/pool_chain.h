@@ -17,7 +17,7 @@ class PoolChain {
   /// Ends the trunk, with a tee if it has several limbs.
   void fork(std::size_t limbs);
   /// A chain that goes on from the trunk in `limb`, which must outlive it.
-  [[nodiscard]] PoolChain branch(Limb& limb) const;
+  [[nodiscard]] PoolChain branch(const VideoRequest& request, const Rendering& rendering, Limb& limb) const;
 
   /// Adds a stage that writes frames of its own, by default in the memory of its input, and that keeps
   /// `holds` of that.
@@ -35,6 +35,8 @@ class PoolChain {
   std::vector<ElementSpec>* chain_;
   /// Its place among the design's pools.
   std::size_t pool_;
+  /// What follows a factory's name in the name of a stage.
+  std::string label_;
 };
 
 }  // namespace tidepool::pipeline

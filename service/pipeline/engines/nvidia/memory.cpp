@@ -47,22 +47,23 @@ nvdec::Size coded_size(const VideoTrack& source) {
           static_cast<std::uint32_t>(rounded(source.height, block))};
 }
 
-std::vector<Overhead> decoder_overheads(const VideoTrack& source, nvdec::Size output, const Domain& gpu,
-                                        const nvdec::Survey& survey) {
+std::vector<Holding> decoder_overheads(const VideoTrack& source, nvdec::Size output, const Domain& gpu,
+                                       const nvdec::Survey& survey) {
   const Model& model = *std::ranges::find_if(
       models, [&](const Model& entry) { return entry.codec == source.codec || entry.codec.empty(); });
   const nvdec::Size coded = coded_size(source);
   const std::uint64_t pixels = std::uint64_t{coded.width} * coded.height;
   const Bytes surface = surface_bytes(coded, source.bit_depth, 64, 32);
-  const Bytes references = surface * (source.decoder_frames + model.spare_surfaces);
+  const std::uint32_t surfaces = source.decoder_frames + model.spare_surfaces;
+  const Bytes references = surface * surfaces;
   // A picture that is scaled is first put together at its own size.
-  const Bytes mapped =
-      surface_bytes(output, source.bit_depth, 512, 2) + (output.width < source.width ? surface : Bytes{});
+  const bool scaled = output.width < source.width;
+  const Bytes mapped = surface_bytes(output, source.bit_depth, 512, 2) + (scaled ? surface : Bytes{});
   const Bytes tables = model.tables + Bytes{pixels} * model.tenths.at(source.bit_depth > 8 ? 1 : 0) / 10;
-  std::vector<Overhead> overheads{
+  std::vector<Holding> overheads{
       {gpu, "CUDA context", reason::driver, survey.context},
-      {gpu, decoder, reason::references, references},
-      {gpu, decoder, reason::in_flight, mapped},
+      {gpu, decoder, reason::references, references, surfaces},
+      {gpu, decoder, reason::in_flight, mapped, scaled ? 2U : 1U},
       {gpu, decoder, reason::codec, tables},
       {Domain::host(), "CUDA context", reason::driver, nvdec::driver_host_bytes + nvdec::context_host_bytes},
       {Domain::host(), decoder, reason::codec, model.host_tables + Bytes{pixels} * host_bytes_per_pixel}};

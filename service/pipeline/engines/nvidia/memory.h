@@ -2,10 +2,8 @@
 
 #include <vector>
 
-#include <tidepool/pipeline/media.h>
-#include <tidepool/pool/plan.h>
-
 #include "pool/backends/nvdec/survey.h"
+#include "service/pipeline/engines/engine.h"
 
 namespace tidepool::pipeline::nvidia {
 
@@ -15,7 +13,7 @@ inline constexpr const char* decoder = "leannvdec";
 [[nodiscard]] nvdec::Size coded_size(const VideoTrack& source);
 
 /// What the driver and NVDEC hold, on the GPU and on the host, for a stream that is downloaded at `output`.
-[[nodiscard]] std::vector<Overhead> decoder_overheads(const VideoTrack& source, nvdec::Size output,
-                                                      const Domain& gpu, const nvdec::Survey& survey);
+[[nodiscard]] std::vector<Holding> decoder_overheads(const VideoTrack& source, nvdec::Size output,
+                                                     const Domain& gpu, const nvdec::Survey& survey);
 
 }  // namespace tidepool::pipeline::nvidia

@@ -94,7 +94,7 @@ Result<VideoDesign> placed(VideoDesign design, const VideoRequest& request, cons
   }
   design.device = gpu.uuid;
   design.trunk.front().set("device", gpu.uuid);
-  const std::vector<Overhead> overheads =
+  const std::vector<Holding> overheads =
       decoder_overheads(source, download_size(request), gpu.domain(), survey);
   design.overheads.insert(design.overheads.end(), overheads.begin(), overheads.end());
   return design;
@@ -143,7 +143,7 @@ Result<VideoDesign> on_first_of(const std::vector<cuda::Gpu>& gpus, const VideoR
 
 Result<VideoDesign> if_there_is_room(VideoDesign design) {
   Bytes needed;
-  for (const Overhead& overhead : design.overheads) {
+  for (const Holding& overhead : design.overheads) {
     needed += overhead.domain.is_host() ? Bytes{} : overhead.bytes;
   }
   if (const Bytes free = cuda::free_memory(design.device).value_or(needed); free < needed) {

@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include <tidepool/pipeline/devices.h>
-
 #include "pool/backends/nvdec/survey.h"
-#include "service/pipeline/engines/engine.h"
+#include "service/pipeline/engines/gpu_family.h"
 
 /// Decodes on an NVIDIA GPU, and encodes on the CPU.
 namespace tidepool::pipeline::nvidia {
+
+[[nodiscard]] const GpuFamily& family();
 
 /// On the GPU that `device` names or, if that is empty, on the one with the most memory free of those that
 /// decode the stream. It makes a context only for a GPU's first survey, and only when nothing else is in the

@@ -25,6 +25,12 @@ double padded_area(const EncoderChoices& chosen, double block, double across, do
   return (rounded_up(chosen.format.width, block) + across) * (rounded_up(chosen.format.height, block) + down);
 }
 
+std::uint32_t frames_waiting(const EncoderChoices& chosen) {
+  return chosen.library == Library::x265      ? chosen.delay()
+         : chosen.library == Library::vpx_vp9 ? chosen.lookahead
+                                              : frames_inside(chosen);
+}
+
 /// x264 asks for a whole huge page where an allocation covers seven eighths of it.
 double x264_allocation(double bytes) {
   return std::max(bytes, std::floor(bytes / huge_page + 0.125) * huge_page);
@@ -63,7 +69,7 @@ Footprint x264(const EncoderChoices& chosen) {
   };
   return {"x264",
           {{"fixed", mebibyte},
-           {"waiting frames", frames_inside(chosen) * input},
+           {"waiting frames", frames_waiting(chosen) * input, true},
            {"references", references * reference},
            {"frames being coded", threads * reference},
            {"picture tables", luma},
@@ -79,13 +85,14 @@ Footprint x265(const EncoderChoices& chosen) {
   const double half_size = 4 * (chosen.format.width / 2.0 + across) * (chosen.format.height / 2.0 + down);
   const double area = padded_area(chosen, unit, 0, 0);
   const double b_frames = chosen.b_frames;
-  const double waiting = chosen.delay();
+  const double waiting = frames_waiting(chosen);
   const double coded =
       std::max(chosen.ref_frames, b_frames > 0 ? 2U : 1U) + (b_frames > 1 ? 2 : 1) + chosen.frame_threads;
   return {"x265",
           {{"fixed", mebibyte},
-           {"waiting frames", waiting * (frame + half_size * sample_bytes(chosen))},
-           {"lookahead tables", waiting * area / 256 * (2 * std::pow(b_frames + 2, 2) + 24 * (b_frames + 2))},
+           {"waiting frames", waiting * (frame + half_size * sample_bytes(chosen)), true},
+           {"lookahead tables", waiting * area / 256 * (2 * std::pow(b_frames + 2, 2) + 24 * (b_frames + 2)),
+            true},
            {"references", coded * frame},
            {"reference tables", coded * area},
            {"frames being coded", chosen.frame_threads * area},
@@ -126,16 +133,16 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const bool deep = chosen.format.bit_depth > 8;
   // These speeds try 4x4 and oblong blocks.
   const bool fine = chosen.speed >= Speed::slower;
-  const double waiting = frames_inside(chosen);
+  const double waiting = frames_waiting(chosen);
   const double at_once = pictures_at_once(chosen);
   const double coders = block_coders(chosen) * mebibyte;
   return {"svt-av1",
           {{"fixed", mebibyte},
            // It keeps the two low bits of 10-bit input packed.
-           {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1)},
-           {"motion tables", only_if(chosen.speed >= Speed::faster, waiting * area)},
-           {"more motion tables", only_if(chosen.speed >= Speed::medium, waiting * area)},
-           {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte)},
+           {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1), true},
+           {"motion tables", only_if(chosen.speed >= Speed::faster, waiting * area), true},
+           {"more motion tables", only_if(chosen.speed >= Speed::medium, waiting * area), true},
+           {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte), true},
            {"references", (9 + 4 * spare_groups(chosen)) * bordered * sample_bytes(chosen)},
            {"filter threads", only_if(chosen.threads > 1, bordered * sample_bytes(chosen))},
            {"pictures being coded", at_once * area * sample_bytes(chosen)},
@@ -154,7 +161,7 @@ Footprint vpx_vp9(const EncoderChoices& chosen) {
       chosen.speed == Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
   return {"libvpx",
           {{"fixed", mebibyte},
-           {"waiting frames", chosen.lookahead * frame},
+           {"waiting frames", frames_waiting(chosen) * frame, true},
            {"references", frame},
            {"picture tables", padded_area(chosen, 64, 0, 0)},
            {"threads", threads * mebibyte}}};
@@ -204,6 +211,12 @@ Footprint encoder_footprint(const EncoderChoices& chosen) {
 Bytes encoder_bytes(const EncoderChoices& chosen, bool huge_pages_everywhere) {
   const double unfitted = coded_bytes(chosen) + only_if(huge_pages_everywhere, alignment_gaps(chosen));
   return predict(encoder_footprint(chosen)) + Bytes{static_cast<std::uint64_t>(unfitted)};
+}
+
+WaitingFrames waiting_frames(const EncoderChoices& chosen) {
+  Footprint footprint = encoder_footprint(chosen);
+  std::erase_if(footprint.features, [](const Feature& feature) { return !feature.for_waiting_frames; });
+  return {frames_waiting(chosen), predict(footprint)};
 }
 
 }  // namespace tidepool::pipeline::software

@@ -86,6 +86,15 @@ ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
   return element;
 }
 
+void count_encoder(const std::string& stage, const EncoderChoices& chosen, VideoDesign& design) {
+  const WaitingFrames waiting = waiting_frames(chosen);
+  if (waiting.count > 0) {
+    design.overheads.push_back({Domain::host(), stage, reason::lookahead, waiting.bytes, waiting.count});
+  }
+  design.overheads.push_back({Domain::host(), stage, reason::codec,
+                              encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes});
+}
+
 }  // namespace
 
 Result<VideoDesign> design(const VideoRequest& request) {
@@ -105,8 +114,7 @@ Result<> add_limbs(const VideoRequest& request, CpuStages& stages, VideoDesign& 
     stages.add_limb(rendering, {planar_format(rendering.picture.bit_depth)}, limb);
     limb.chain.push_back(
         element_for(encoder.factory, *chosen).set("scene-cut", rendering.segmented ? "false" : "true"));
-    design.overheads.push_back({Domain::host(), encoder.factory, reason::codec,
-                                encoder_bytes(*chosen, host::huge_pages_everywhere())});
+    count_encoder(request.stage_of(encoder.factory, rendering), *chosen, design);
   }
   return {};
 }

@@ -44,9 +44,6 @@ Fit fit_for(const Gpu& gpu, const VideoSettings& video) {
   return fit;
 }
 
-/// The oneVPL runtime allows 400 bytes for each 256 that it was asked for.
-Bytes vpl_coded_bytes(Bytes asked) { return va::size_class(asked * 400 / 256); }
-
 }  // namespace
 
 Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead) {
@@ -86,51 +83,23 @@ EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video) {
   return {*video.ref_frames + 1, *video.ref_frames + 1, va::size_class(coded)};
 }
 
-EncoderBuffers vpl_buffers(const Picture& picture, const gst::vpl::Settings& settings) {
-  using gst::vpl::RateControl;
-  const std::uint32_t depth = settings.runtime_depth();
-  const std::uint32_t references = *settings.ref_frames;
-  const Bytes pixels = Bytes{GST_ROUND_UP_32(picture.width)} * GST_ROUND_UP_32(picture.height);
-  if (settings.codec != gst::vpl::Codec::h264) {
-    const std::uint32_t tasks = depth + (depth > 1 ? 1 : 0);
-    return {references + tasks, tasks, vpl_coded_bytes(pixels * (picture.bit_depth > 8 ? 23 : 20) / 10)};
-  }
-  const std::uint32_t tasks = std::min(depth, 2U);
-  const bool fixed = settings.rate_control == RateControl::cqp;
-  Bytes coded = pixels * (fixed ? 3 : 2);
-  if (settings.rate_control == RateControl::cbr ||
-      (settings.rate_control == RateControl::vbr && (settings.lookahead == 0 || settings.max_bitrate_kbps))) {
-    // Two seconds of the stream, within the largest frame that the standard allows.
-    coded = std::max(coded, std::min(Bytes{settings.max_bitrate_kbps.value_or(settings.bitrate_kbps)} * 260,
-                                     pixels * 17 / 4));
-  }
-  EncoderBuffers buffers{references + tasks + (fixed && settings.b_frames > 1U && depth > 2 ? 1 : 0), tasks,
-                         vpl_coded_bytes(coded)};
-  if (settings.lookahead > 0) {
-    buffers.reconstructed += depth;
-    buffers.lookahead_bytes =
-        mib(13) + kib(16) * settings.lookahead + va::size_class(pixels * 3 / 8) * (references + depth);
-  }
-  return buffers;
-}
-
-std::vector<Overhead> encoder_overheads(const Gpu& gpu, const std::string& stage, const Picture& picture,
-                                        const VideoSettings& video, const EncoderBuffers& buffers) {
+std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage, const Picture& picture,
+                                       const VideoSettings& video, const EncoderBuffers& buffers) {
   const Fit fit = fit_for(gpu, video);
   const Bytes surface = gpu.surface_bytes(picture.width, picture.height, picture.bit_depth);
   const double each_megapixel =
       fit.base + fit.each_reference * *video.ref_frames + (video.b_frames > 0U ? fit.with_b_frames : 0);
-  std::vector<Overhead> overheads{
-      {gpu.domain, stage, reason::reconstruction, surface * buffers.reconstructed},
-      {gpu.domain, stage, reason::coded_buffers, buffers.coded_bytes * buffers.coded},
+  std::vector<Holding> overheads{
+      {gpu.domain, stage, reason::reconstruction, surface * buffers.reconstructed, buffers.reconstructed},
+      {gpu.domain, stage, reason::coded_buffers, buffers.coded_bytes * buffers.coded, buffers.coded},
       {gpu.domain, stage, reason::driver,
        in_bytes(fit.constant + each_megapixel * megapixels(picture.width, picture.height))},
       {gpu.domain, stage, reason::lookahead, buffers.lookahead_bytes},
       // The driver swaps each 10-bit reconstruction surface for one of another layout, and keeps the last
       // that it freed.
-      {gpu.domain, stage, reason::driver_cache, picture.bit_depth > 8 ? surface : Bytes{}},
+      {gpu.domain, stage, reason::driver_cache, picture.bit_depth > 8 ? surface : Bytes{}, 1},
   };
-  std::erase_if(overheads, [](const Overhead& overhead) { return overhead.bytes == Bytes{}; });
+  std::erase_if(overheads, [](const Holding& overhead) { return overhead.bytes == Bytes{}; });
   return overheads;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "gst-plugin/lib/vpl/settings.h"
 #include "service/pipeline/engines/vaapi/gpu.h"
 
 // What Intel's iHD driver and oneVPL runtime allocate on a GPU besides the pooled surfaces. Counts and sizes
@@ -28,10 +27,9 @@ struct EncoderBuffers {
 
 /// The settings have every choice filled in.
 [[nodiscard]] EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video);
-[[nodiscard]] EncoderBuffers vpl_buffers(const Picture& picture, const gst::vpl::Settings& settings);
 
-[[nodiscard]] std::vector<Overhead> encoder_overheads(const Gpu& gpu, const std::string& stage,
-                                                      const Picture& picture, const VideoSettings& video,
-                                                      const EncoderBuffers& buffers);
+[[nodiscard]] std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage,
+                                                     const Picture& picture, const VideoSettings& video,
+                                                     const EncoderBuffers& buffers);
 
 }  // namespace tidepool::pipeline

@@ -45,10 +45,9 @@ struct GpuEncoder {
   VideoSettings effective;
   /// The input surfaces that it keeps.
   std::vector<Need> needs;
-  std::vector<Overhead> overheads;
+  std::vector<Holding> overheads;
   /// If it copies frames from system memory with the GPU's help, so that the CPU can decode for it: a plain
-  /// form of
-  /// it to try that with.
+  /// form of it to try that with.
   std::optional<ElementSpec> uploader;
 };
 

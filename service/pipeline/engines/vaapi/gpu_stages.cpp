@@ -6,9 +6,9 @@
 
 #include "service/pipeline/engines/common/cpu_stages.h"
 #include "service/pipeline/engines/vaapi/driver_memory.h"
+#include "service/pipeline/engines/vaapi/repairs.h"
 #include "service/pipeline/engines/vaapi/standby.h"
 #include "service/pipeline/engines/vaapi/trial.h"
-#include "service/pipeline/graph/repairs.h"
 #include "service/pipeline/input/coding.h"
 
 namespace tidepool::pipeline {
@@ -28,6 +28,15 @@ std::string obstacle_to(const VideoRequest& request, const Gpu& gpu, const std::
   const bool tone_maps = std::ranges::any_of(
       request.renderings, [&](const Rendering& rendering) { return request.tone_maps(rendering); });
   return tone_maps ? "it is the CPU that tone-maps HDR" : "";
+}
+
+void name_stage(GpuEncoder& encoder, const std::string& stage) {
+  for (Need& need : encoder.needs) {
+    need.stage = stage;
+  }
+  for (Holding& overhead : encoder.overheads) {
+    overhead.stage = stage;
+  }
 }
 
 bool runs_ahead(const VideoSettings& video) { return video.async_depth > 1U || video.lookahead > 0U; }
@@ -64,8 +73,10 @@ PoolChain add_trunk(const VideoRequest& request, const Gpu& gpu, const std::stri
   return pools;
 }
 
-void add_limb(const VideoTrack& source, const Picture& picture, const Gpu& gpu, GpuEncoder& encoder,
+void add_limb(const VideoRequest& request, const Rendering& rendering, const Gpu& gpu, GpuEncoder& encoder,
               PoolChain pools, VideoDesign& design) {
+  const VideoTrack& source = request.source;
+  const Picture& picture = rendering.picture;
   std::vector<ElementSpec> converter{{gpu.element("postproc")},
                                      ElementSpec{"capsfilter"}.set("caps", surface_caps(picture))};
   if (source.orientation != Orientation::upright) {
@@ -77,13 +88,13 @@ void add_limb(const VideoTrack& source, const Picture& picture, const Gpu& gpu, 
     if (!runs_ahead(encoder.effective) && design.limbs.size() == 1) {
       // The decoder's pool is still growing when the encoder frees a surface of the same size, and takes it.
       std::erase_if(encoder.overheads,
-                    [](const Overhead& overhead) { return overhead.reason == reason::driver_cache; });
+                    [](const Holding& overhead) { return overhead.reason == reason::driver_cache; });
     }
     // An idle converter would take 14 MiB.
     pools.add_passthrough({standby_for(converter, surface_caps(picture))});
   } else {
-    design.overheads.push_back(
-        {gpu.domain, converter.front().factory, reason::driver, converter_bytes(source)});
+    design.overheads.push_back({gpu.domain, request.stage_of(converter.front().factory, rendering),
+                                reason::driver, converter_bytes(source)});
     pools.add_stage(converter, gpu.surface_bytes(picture.width, picture.height, picture.bit_depth));
   }
   pools.add_holders(encoder.needs);
@@ -125,14 +136,15 @@ Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu,
       return fail(errc::input_unsupported, obstacle + ", and the encoder takes no frames from the CPU",
                   "/input");
     }
+    name_stage(*encoder, request.stage_of(encoder->element.factory, rendering));
     design.limbs.push_back({{}, encoder->effective});
     encoders.push_back(std::move(*encoder));
   }
   if (obstacle.empty()) {
     const PoolChain trunk = add_trunk(request, gpu, decoder, design);
     for (std::size_t index = 0; index < encoders.size(); ++index) {
-      add_limb(request.source, request.renderings[index].picture, gpu, encoders[index],
-               trunk.branch(design.limbs[index]), design);
+      add_limb(request, request.renderings[index], gpu, encoders[index],
+               trunk.branch(request, request.renderings[index], design.limbs[index]), design);
     }
   } else {
     CpuStages stages{request, design};

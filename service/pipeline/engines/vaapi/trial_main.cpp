@@ -1,5 +1,5 @@
-// The other side of trial.h: tidepool-gpu-trial RENDER-NODE BIT-DEPTH surfaces|system [FACTORY
-// [NAME=VALUE...]]...
+// The other side of trial.h:
+// tidepool-gpu-trial RENDER-NODE BIT-DEPTH surfaces|system [FACTORY [NAME=VALUE...]]...
 #include <atomic>
 #include <csignal>
 #include <span>

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
-#include "service/pipeline/engines/vaapi/driver_memory.h"
 #include "service/pipeline/engines/vaapi/keyframe_labels.h"
 #include "service/pipeline/engines/vaapi/trial.h"
+#include "service/pipeline/engines/vpl/memory.h"
 #include "service/pipeline/engines/vpl/vpl.h"
 
 namespace tidepool::pipeline::vpl {
@@ -208,7 +208,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   }
   return GpuEncoder{
       element, video, needs_of(element.factory, *settled, *surfaces),
-      encoder_overheads(gpu, element.factory, picture, video, vpl_buffers(picture, *settled)),
+      encoder_overheads(gpu, element.factory, picture, video, buffers_for(picture, *settled)),
       element_for(gpu,
                   {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power})};
 }

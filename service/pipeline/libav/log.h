@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdarg>
+#include <string>
+
+namespace tidepool::pipeline {
+
+/// While one lives, what FFmpeg's libraries log on its thread is kept from the terminal.
+class AvLog {
+ public:
+  AvLog();
+  AvLog(const AvLog&) = delete;
+  AvLog& operator=(const AvLog&) = delete;
+  ~AvLog();
+
+  /// The words for a status, with the first error that was logged.
+  [[nodiscard]] std::string explain(int status) const;
+
+ private:
+  static void hear(void* source, int level, const char* format, va_list values) noexcept;
+
+  AvLog* outer_;
+  std::string first_error_;
+};
+
+}  // namespace tidepool::pipeline

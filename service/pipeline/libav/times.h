@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+extern "C" {
+#include <libavcodec/packet.h>
+#include <libavutil/rational.h>
+}
+
+namespace tidepool::pipeline {
+
+using Time = std::chrono::nanoseconds;
+/// The time base of every packet between the reader and the muxer.
+inline constexpr AVRational nanosecond{1, 1'000'000'000};
+
+/// Empty for a missing time, and for one so large that sums of it could overflow.
+[[nodiscard]] std::optional<Time> time_of(std::int64_t ticks, AVRational base = nanosecond);
+/// Where a packet lacks the one time, the other stands in.
+[[nodiscard]] std::optional<Time> showing_time(const AVPacket& packet, AVRational base = nanosecond);
+[[nodiscard]] std::optional<Time> decoding_time(const AVPacket& packet, AVRational base = nanosecond);
+[[nodiscard]] double in_seconds(Time time);
+
+}  // namespace tidepool::pipeline
