@@ -224,9 +224,12 @@ class PostgresStore final : public cluster::SharedStore {
   }
 
   Result<std::vector<cluster::Backlog>> backlog() override {
+    // Grouping by the columns that `shape` stands for takes three times as long.
     return each<cluster::Backlog>(
-        readers_.query("SELECT engine, host_floor, device_floor, assessments, count(*), min(created_at)"
-                       " FROM tidepool_queue WHERE state = 'queued' GROUP BY 1, 2, 3, 4 ORDER BY 6"),
+        readers_.query("SELECT engine, host_floor, device_floor, assessments, alike, oldest"
+                       " FROM (SELECT min(sequence) AS sequence, count(*) AS alike, min(created_at) AS oldest"
+                       "       FROM tidepool_queue WHERE state = 'queued' GROUP BY shape) shapes"
+                       " JOIN tidepool_queue USING (sequence) ORDER BY oldest"),
         [](const Row& row) {
           return assessments_of(row[3]).map([&](cluster::Assessments assessments) {
             return cluster::Backlog{from_name<Engine>(row[0]).value_or(Engine::automatic),
