@@ -1,3 +1,4 @@
+subdir('web')
 subdir('http')
 subdir('cli')
 

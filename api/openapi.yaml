@@ -161,7 +161,7 @@ paths:
                 properties:
                   nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         default: {$ref: "#/components/responses/Problem"}
-  /v1/nodes/{id}/drain:
+  /v1/nodes/{name}/drain:
     parameters:
       - $ref: "#/components/parameters/NodeName"
     post:
@@ -172,7 +172,7 @@ paths:
         "200": {$ref: "#/components/responses/Node"}
         "404": {$ref: "#/components/responses/NoSuchNode"}
         default: {$ref: "#/components/responses/Problem"}
-  /v1/nodes/{id}/resume:
+  /v1/nodes/{name}/resume:
     parameters:
       - $ref: "#/components/parameters/NodeName"
     post:
@@ -218,6 +218,23 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Budget"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/budget/history:
+    get:
+      operationId: getBudgetHistory
+      summary: The recent past of this machine's budget, beside what its jobs were seen to use
+      description: >
+        The budget is looked at each second, and a sample is kept if anything has changed. The newest 1 MiB of them
+        is kept, in memory.
+      parameters:
+        - {name: after, in: query, description: Only the samples later than this., schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: The samples.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/BudgetHistory"}
         "400": {$ref: "#/components/responses/Invalid"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/devices:
@@ -311,6 +328,38 @@ paths:
           content:
             application/yaml: {}
         default: {$ref: "#/components/responses/Problem"}
+  /:
+    get:
+      operationId: getDashboard
+      summary: The dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page, which asks for the token before it shows anything.
+          content:
+            text/html: {}
+        "304": {$ref: "#/components/responses/NotModified"}
+        default: {$ref: "#/components/responses/Problem"}
+  /web/{file}:
+    get:
+      operationId: getDashboardFile
+      summary: A file that the dashboard's page loads
+      description: The files' names and contents may change with any release.
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/css: {}
+            text/javascript: {}
+            image/svg+xml: {}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "404":
+          $ref: "#/components/responses/Problem"
+          description: There is no such file (not_found).
+        default: {$ref: "#/components/responses/Problem"}
 webhooks:
   jobEnded:
     post:
@@ -331,7 +380,7 @@ components:
       description: Required when the service has tokens, as it must off loopback. Otherwise the reply is 401.
   parameters:
     JobId: {name: id, in: path, required: true, schema: {type: string}}
-    NodeName: {name: id, in: path, required: true, description: The node's name., schema: {type: string}}
+    NodeName: {name: name, in: path, required: true, schema: {type: string}}
   requestBodies:
     JobRequest:
       required: true
@@ -368,6 +417,8 @@ components:
         remote_not_allowed or budget_too_small. The last is retryable when only a limit that another process set
         keeps the job out.
       content: *problem
+    NotModified:
+      description: If-None-Match has the file's ETag.
     NoSuchJob:
       description: No job has that id (job_not_found).
       content: *problem
@@ -823,7 +874,7 @@ components:
         reserved_bytes: {$ref: "#/components/schemas/Count", description: What others cannot have.}
         available_bytes: {$ref: "#/components/schemas/Count"}
         floor_bytes: {$ref: "#/components/schemas/Count", description: The part of reserved that is not lent.}
-        allocated_bytes: {$ref: "#/components/schemas/Count", description: Memory that exists now.}
+        allocated_bytes: {$ref: "#/components/schemas/Count", description: "What is accounted: memory that exists now."}
         idle_bytes: {$ref: "#/components/schemas/Count", description: Reserved and not in use.}
         outside_pools_bytes:
           $ref: "#/components/schemas/Count"
@@ -857,6 +908,48 @@ components:
               name: {type: string}
               process: {type: integer}
               floor_bytes: {$ref: "#/components/schemas/Count", description: The floor that it asks for.}
+    BudgetHistory:
+      type: object
+      required: [now, since, samples]
+      properties:
+        now: {$ref: "#/components/schemas/Time", description: By the service's clock.}
+        since: {$ref: "#/components/schemas/Time", description: The time of the oldest sample that is kept.}
+        samples:
+          description: The oldest first. Each stands until the next, and the last until now.
+          type: array
+          items:
+            type: object
+            required: [time, domains]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              domains:
+                description: The host, and then each GPU that has been used.
+                type: array
+                items: {$ref: "#/components/schemas/DomainSample"}
+    DomainSample:
+      description: But for observed_bytes, the figures are those of a DomainBudget.
+      type: object
+      required: [name, limit_bytes, reserved_bytes, allocated_bytes, observed_bytes, holders]
+      properties:
+        name: {type: string}
+        limit_bytes: {$ref: "#/components/schemas/Count"}
+        reserved_bytes: {$ref: "#/components/schemas/Count"}
+        allocated_bytes: {$ref: "#/components/schemas/Count"}
+        observed_bytes: {type: [integer, "null"], description: The sum of the holders'. Null if there are some and none has one.}
+        holders:
+          type: array
+          items:
+            type: object
+            required: [name, reserved_bytes, allocated_bytes, observed_bytes]
+            properties:
+              name: {type: string}
+              reserved_bytes: {$ref: "#/components/schemas/Count"}
+              allocated_bytes: {$ref: "#/components/schemas/Count"}
+              observed_bytes:
+                type: [integer, "null"]
+                description: >
+                  What the kernel or the driver says that a job's worker holds; on the host, with its surfaces on an
+                  integrated GPU. Null where they do not say, and for a holder that is not one of this service's jobs.
     Warnings:
       type: array
       items:

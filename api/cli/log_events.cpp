@@ -73,6 +73,11 @@ void log_fault(Log& log, const Error& error) {
   log.write(LogLevel::error, "service_fault", error.message, {{"code", error.code}});
 }
 
+void log_denial(Log& log, const http::Denial& denial) {
+  log.write(LogLevel::warning, "request_denied", denial.error.message,
+            {{"code", denial.error.code}, {"client", denial.client}, {"count", denial.count}});
+}
+
 void log_worker_output(Log& log, const std::string& job_id, std::string_view line) {
   log.write(LogLevel::info, "worker_output", line,
             job_id.empty() ? json::object{} : json::object{{"job_id", job_id}});

@@ -5,6 +5,7 @@
 
 #include "api/cli/log.h"
 #include "api/cli/settings.h"
+#include "api/http/access.h"
 #include "service/jobs/record.h"
 
 /// The records that the service writes. Their events and fields are listed in docs/configuration.md.
@@ -18,6 +19,7 @@ void log_stop(Log& log);
 
 void log_change(Log& log, const jobs::Record& record);
 void log_fault(Log& log, const Error& error);
+void log_denial(Log& log, const http::Denial& denial);
 /// `job_id` is empty for a worker that runs no job.
 void log_worker_output(Log& log, const std::string& job_id, std::string_view line);
 /// The webhook is as the attempt left it. Of its URL, only the host and the port are logged.

@@ -165,6 +165,8 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
   if (!open) {
     return fail(open.error());
   }
+  http::BudgetHistory history;
+  const std::jthread recorder = http::record_history(history, *open->desk);
   log_start(log, settings, name, budget->limits(), server->limits().connections);
   log.write_plain("listening on " + server->url());
 
@@ -172,10 +174,10 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
     log_drain(log, settings);
     open->desk->drain();
   };
-  run_until_drained(*server,
-                    http::guard({settings.tokens}, http::make_router({*open->desk, metrics, *presets, *hosts,
-                                                                      open->roster, settings.role})),
-                    drain, stop);
+  const http::Router router = http::guard(
+      {settings.tokens, std::bind_front(log_denial, std::ref(log))},
+      http::make_router({*open->desk, metrics, history, *presets, *hosts, open->roster, settings.role}));
+  run_until_drained(*server, router, drain, stop);
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include <openssl/crypto.h>
 
 #include "api/http/problem.h"
+#include "api/http/web_files.h"
 
 namespace tidepool::http {
 namespace {
@@ -42,22 +43,17 @@ std::string bearer_token(const Request& request) {
 bool is_public(const Request& request) {
   const std::string_view path = std::string_view{request.target}.substr(0, request.target.find('?'));
   return (request.method == "GET" || request.method == "HEAD") &&
-         std::ranges::find(public_paths, path) != public_paths.end();
+         (std::ranges::find(public_paths, path) != public_paths.end() || find_web_file(path) != nullptr);
 }
 
 /// A browser never adds a bearer token by itself, so where the request comes from does not matter.
-std::optional<Response> check_token(const Request& request, const std::vector<std::string>& tokens) {
+Result<> check_token(const Request& request, const std::vector<std::string>& tokens) {
   const std::string token = bearer_token(request);
   if (is_public(request) || (!token.empty() && is_among(token, tokens))) {
-    return std::nullopt;
+    return {};
   }
-  Response response =
-      problem(errc::unauthorized, token.empty() ? "send a token, in the header 'Authorization: Bearer TOKEN'"
+  return fail(errc::unauthorized, token.empty() ? "send a token, in the header 'Authorization: Bearer TOKEN'"
                                                 : "the token is not one of this service's");
-  response.headers.emplace_back(
-      "WWW-Authenticate",
-      token.empty() ? R"(Bearer realm="tidepool")" : R"(Bearer realm="tidepool", error="invalid_token")");
-  return response;
 }
 
 /// Whether a `Host` header has a name that no DNS server can point elsewhere.
@@ -84,35 +80,70 @@ bool follows_link(const Request& request) {
 
 /// A web page may send requests to its visitor's loopback address. By DNS rebinding it can even make them
 /// same-origin, and then only `Host` gives it away. Browsers always send that.
-std::optional<Response> check_local(const Request& request) {
+Result<> check_local(const Request& request) {
   if (std::ranges::any_of(proxy_headers, [&](auto name) { return request.header(name).has_value(); })) {
-    return problem(
-        errc::forbidden_host,
-        fmt::format("a service without a token takes no requests through a proxy; {}", token_advice));
+    return fail(errc::forbidden_host,
+                fmt::format("a service without a token takes no requests through a proxy; {}", token_advice));
   }
   const std::optional<std::string> host = request.header("Host");
   if (host && !names_loopback(*host)) {
-    return problem(
-        errc::forbidden_host,
-        fmt::format("a service without a token answers only as localhost or a loopback address; {}",
-                    token_advice));
+    return fail(errc::forbidden_host,
+                fmt::format("a service without a token answers only as localhost or a loopback address; {}",
+                            token_advice));
   }
   const std::optional<std::string> origin = request.header("Origin");
   const std::string site = request.header("Sec-Fetch-Site").value_or("none");
   if ((origin && !(host && same_name(*origin, "http://" + *host))) ||
       (site != "none" && site != "same-origin" && !follows_link(request))) {
-    return problem(errc::forbidden_origin, "pages of another origin may not use this service");
+    return fail(errc::forbidden_origin, "pages of another origin may not use this service");
   }
-  return std::nullopt;
+  return {};
 }
+
+Response denial_reply(const Request& request, const Error& error) {
+  Response response = problem(error);
+  if (error.is(errc::unauthorized)) {
+    response.headers.emplace_back("WWW-Authenticate",
+                                  bearer_token(request).empty()
+                                      ? R"(Bearer realm="tidepool")"
+                                      : R"(Bearer realm="tidepool", error="invalid_token")");
+  }
+  return response;
+}
+
+class Guard {
+ public:
+  Guard(AccessOptions options, Router inner) : options_(std::move(options)), inner_(std::move(inner)) {}
+
+  Work operator()(Request request) {
+    const Result<> allowed =
+        options_.tokens.empty() ? check_local(request) : check_token(request, options_.tokens);
+    if (allowed) {
+      return inner_(std::move(request));
+    }
+    tell_of(request, allowed.error());
+    return refusal(denial_reply(request, allowed.error()));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void tell_of(const Request& request, const Error& error) {
+    ++untold_;
+    if (const Clock::time_point now = Clock::now(); options_.on_denial && now >= quiet_until_) {
+      quiet_until_ = now + options_.denial_interval;
+      options_.on_denial({error, request.client, std::exchange(untold_, 0)});
+    }
+  }
+
+  AccessOptions options_;
+  Router inner_;
+  std::size_t untold_ = 0;
+  Clock::time_point quiet_until_;
+};
 
 }  // namespace
 
-Router guard(const AccessOptions& options, Router inner) {
-  return [tokens = options.tokens, inner = std::move(inner)](Request request) {
-    std::optional<Response> refused = tokens.empty() ? check_local(request) : check_token(request, tokens);
-    return refused ? refusal(std::move(*refused)) : inner(std::move(request));
-  };
-}
+Router guard(const AccessOptions& options, Router inner) { return Guard{options, std::move(inner)}; }
 
 }  // namespace tidepool::http

@@ -5,14 +5,16 @@
 
 namespace tidepool::http {
 
+/// The names and values of a query, decoded.
+using Parameters = std::vector<std::pair<std::string, std::string>>;
+
 /// A request that has found its route.
 struct Call {
   const Backing& backing;
   Request request;
-  /// The path's `{id}`.
-  std::string id;
-  /// Decoded.
-  std::vector<std::pair<std::string, std::string>> query;
+  /// What stands in the path for the route's `{...}`, decoded.
+  std::string subject;
+  Parameters query;
 };
 
 [[nodiscard]] inline Response json_text(std::string text, unsigned status = 200) {
@@ -42,11 +44,16 @@ struct Call {
 // service_handlers.cpp
 [[nodiscard]] Result<Response> get_budget(const Call& call);
 [[nodiscard]] Result<Response> change_budget(const Call& call);
+[[nodiscard]] Result<Response> get_budget_history(const Call& call);
 [[nodiscard]] Result<Response> list_gpus(const Call& call);
 [[nodiscard]] Result<Response> list_presets(const Call& call);
 [[nodiscard]] Result<Response> get_health(const Call& call);
 [[nodiscard]] Result<Response> get_readiness(const Call& call);
 [[nodiscard]] Result<Response> get_metrics(const Call& call);
 [[nodiscard]] Result<Response> get_description(const Call& call);
+
+// web_handlers.cpp
+[[nodiscard]] Result<Response> get_dashboard(const Call& call);
+[[nodiscard]] Result<Response> get_dashboard_file(const Call& call);
 
 }  // namespace tidepool::http

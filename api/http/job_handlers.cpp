@@ -60,14 +60,9 @@ Result<> add_parameter(jobs::Query& query, const std::string& name, const std::s
   if (name != "created_after" && name != "created_before") {
     return unknown_parameter(name, "state, label, created_after, created_before, limit and cursor");
   }
-  const std::optional<jobs::Time> time = wire::parse_time(value);
-  if (!time) {
-    return fail(
-        errc::invalid_query,
-        fmt::format("{} must be a time such as 2030-01-31T12:00:00Z, or a date, not '{}'", name, value));
-  }
-  (name == "created_after" ? query.created_after : query.created_before) = time;
-  return {};
+  return read_time(name, value).map([&](jobs::Time time) {
+    (name == "created_after" ? query.created_after : query.created_before) = time;
+  });
 }
 
 Result<jobs::Submission> read_submission(const Call& call, const json::value& body) {
@@ -135,18 +130,19 @@ Result<Response> list_jobs(const Call& call) {
 }
 
 Result<Response> get_job(const Call& call) {
-  return call.backing.desk.board().get(call.id).map(
-      [](const jobs::Record& record) { return json_reply(to_json(record)); });
+  return call.backing.desk.board().get(call.subject).map([](const jobs::Record& record) {
+    return json_reply(to_json(record));
+  });
 }
 
 Result<Response> cancel_job(const Call& call) {
-  return call.backing.desk.cancel(call.id).map([](const jobs::Record& record) {
+  return call.backing.desk.cancel(call.subject).map([](const jobs::Record& record) {
     return json_reply(to_json(record), is_final(record.state) ? 200 : 202);
   });
 }
 
 Result<Response> delete_job(const Call& call) {
-  return call.backing.desk.remove(call.id).map([] { return Response{204}; });
+  return call.backing.desk.remove(call.subject).map([] { return Response{204}; });
 }
 
 Result<Response> make_plan(const Call& call) {

@@ -8,6 +8,8 @@ http_dep = declare_dependency(
   link_with: static_library(
     'http',
     'access.cpp',
+    'budget_history.cpp',
+    'connection.cpp',
     'event_stream.cpp',
     'framing.cpp',
     'job_handlers.cpp',
@@ -19,8 +21,11 @@ http_dep = declare_dependency(
     'server.cpp',
     'server_limits.cpp',
     'service_handlers.cpp',
+    'web_files.cpp',
+    'web_handlers.cpp',
     'work_queue.cpp',
     openapi_header,
+    web_file_table,
     # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
     cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
     dependencies: [

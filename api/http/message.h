@@ -18,6 +18,8 @@ struct Request {
   std::string target;
   Headers headers;
   std::string body;
+  /// The IP address that it came from, which behind a proxy is the proxy's.
+  std::string client;
 
   /// The name's case does not matter. The values of a repeated header are joined with ", ".
   [[nodiscard]] std::optional<std::string> header(std::string_view name) const;

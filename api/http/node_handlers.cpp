@@ -11,7 +11,7 @@ Result<Response> set_drained(const Call& call, bool drained) {
   if (call.backing.roster == nullptr) {
     return fail(errc::node_not_found, "this service has its own store, and so no nodes");
   }
-  return call.backing.roster->set_drained(call.id, drained).map([](const cluster::Peer& peer) {
+  return call.backing.roster->set_drained(call.subject, drained).map([](const cluster::Peer& peer) {
     return json_reply(to_json(peer));
   });
 }

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "service/jobs/errors.h"
+#include "service/wire/times.h"
 
 /// What the readers of query parameters share.
 namespace tidepool::http {
@@ -23,8 +24,16 @@ namespace tidepool::http {
   return number;
 }
 
+[[nodiscard]] inline Result<wire::Time> read_time(std::string_view name, std::string_view text) {
+  if (const std::optional<wire::Time> time = wire::parse_time(text)) {
+    return *time;
+  }
+  return fail(errc::invalid_query,
+              fmt::format("{} must be a time such as 2030-01-31T12:00:00Z, or a date, not '{}'", name, text));
+}
+
 [[nodiscard]] inline tl::unexpected<Error> unknown_parameter(std::string_view name, std::string_view known) {
-  return fail(errc::invalid_query, fmt::format("unknown parameter '{}'; the parameters are {}", name, known));
+  return fail(errc::invalid_query, fmt::format("unknown parameter '{}'; this path takes {}", name, known));
 }
 
 }  // namespace tidepool::http

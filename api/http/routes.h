@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/http/budget_history.h"
 #include "api/http/message.h"
 #include "api/http/metrics.h"
 #include "service/cluster/roster.h"
@@ -9,10 +10,11 @@
 
 namespace tidepool::http {
 
-/// What the routes work on. The desk, the metrics and the roster must outlive the router and its work.
+/// What the routes work on. What it refers to must outlive the router and its work.
 struct Backing {
   jobs::Desk& desk;
   Metrics& metrics;
+  const BudgetHistory& history;
   wire::Presets presets;
   webhooks::AllowedHosts webhook_hosts;
   /// Null for a service with a store of its own.

@@ -1,5 +1,6 @@
 #include "api/http/handlers.h"
 #include "api/http/openapi_text.h"
+#include "api/http/query.h"
 #include "service/jobs/errors.h"
 #include "service/wire/forms.h"
 
@@ -24,6 +25,19 @@ Result<Response> change_budget(const Call& call) {
                                            : error;
       })
       .and_then([&] { return get_budget(call); });
+}
+
+Result<Response> get_budget_history(const Call& call) {
+  std::optional<jobs::Time> after;
+  for (const auto& [name, value] : call.query) {
+    const Result<jobs::Time> time =
+        name == "after" ? read_time(name, value) : unknown_parameter(name, "after");
+    if (!time) {
+      return fail(time.error());
+    }
+    after = *time;
+  }
+  return json_text(call.backing.history.json(after, jobs::now()));
 }
 
 Result<Response> list_gpus(const Call& call) {

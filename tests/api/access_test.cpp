@@ -1,5 +1,8 @@
 #include "api/http/access.h"
 
+#include <future>
+#include <numeric>
+
 #include <gmock/gmock.h>
 
 #include "tests/api/running_server.h"
@@ -44,12 +47,13 @@ TEST(Access, NothingElseDoes) {
 }
 
 TEST(Access, OnlyReadsOfThePublicPathsNeedNoToken) {
-  for (const char* target : {"/healthz", "/readyz?verbose", "/openapi.yaml"}) {
+  for (const char* target : {"/healthz", "/readyz?verbose", "/openapi.yaml", "/", "/web/main.js"}) {
     EXPECT_EQ(with_tokens({}, target), "welcome") << target;
     EXPECT_EQ(with_tokens({}, target, "HEAD"), "welcome") << target;
     EXPECT_EQ(with_tokens({}, target, "POST"), "unauthorized") << target;
   }
-  for (const char* target : {"/", "/metrics", "/v1/events", "/healthz/../v1/jobs", "/v1/jobs?/healthz"}) {
+  for (const char* target : {"/web/../v1/jobs", "/web/none.js", "/v1/budget/history", "/metrics",
+                             "/v1/events", "/healthz/../v1/jobs", "/v1/jobs?/healthz"}) {
     EXPECT_EQ(with_tokens({}, target), "unauthorized") << target;
   }
 }
@@ -68,6 +72,33 @@ TEST(Access, AWrongTokenIsRefusedBeforeTheBodyAndIsNotRepeated) {
   }
   EXPECT_EQ(server.connect().request("POST", "/v1/jobs", "{}", "Authorization: Bearer right\r\n").status,
             200);
+}
+
+TEST(Access, ADenialIsToldWithItsClientAndWithoutItsToken) {
+  std::promise<Denial> told;
+  const test::RunningServer server{
+      guard({{"right"}, [&](const Denial& denial) { told.set_value(denial); }}, welcome)};
+  EXPECT_EQ(server.connect().request("GET", "/healthz").status, 200);
+  EXPECT_EQ(server.connect().request("POST", "/hush?hush", "{}", "Authorization: Bearer hush\r\n").status,
+            401);
+  const Denial denial = told.get_future().get();
+  EXPECT_EQ(denial.error.code, "unauthorized");
+  EXPECT_EQ(denial.client, "127.0.0.1");
+  EXPECT_EQ(denial.count, 1U);
+  EXPECT_THAT(denial.error.message, testing::Not(HasSubstr("hush")));
+}
+
+TEST(Access, AFloodOfDenialsIsCountedAndSeldomTold) {
+  std::vector<std::size_t> counts;
+  const Router router =
+      guard({{}, [&](const Denial& denial) { counts.push_back(denial.count); }, std::chrono::milliseconds{5}},
+            welcome);
+  std::size_t sent = 0;
+  for (; counts.size() < 2 || counts.back() == 1; ++sent) {
+    ASSERT_TRUE(router({"GET", "/", {{"Host", "rebound.invalid"}}}).refuses);
+    ASSERT_LT(counts.size(), 1000U) << "each one is told";
+  }
+  EXPECT_EQ(std::reduce(counts.begin(), counts.end()), sent);
 }
 
 TEST(Access, WithATokenAPageBehindAProxyIsServed) {

@@ -4,6 +4,7 @@ test(
     'api-tests',
     'access_test.cpp',
     'crash_report_test.cpp',
+    'dashboard_test.cpp',
     'device_table_test.cpp',
     'job_routes_test.cpp',
     'log_test.cpp',

@@ -34,13 +34,14 @@ class RoutesTest : public testing::Test {
 
   test::ScratchFolder folder;
   Metrics metrics;
+  BudgetHistory history;
   std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{{mib(100), mib(50)}};
   test::FakeWorkers workers{budget};
   std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget,
       {.max_jobs = 2, .on_change = [this](const jobs::Record& record) { metrics.count_change(record); }}));
-  test::RunningServer server{make_router({*scheduler, metrics, wire::built_in_presets(),
+  test::RunningServer server{make_router({*scheduler, metrics, history, wire::built_in_presets(),
                                           must(webhooks::AllowedHosts::parse({"hooks.invalid"}))})};
   test::HttpClient client = server.connect();
 };

@@ -112,6 +112,9 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/v1/budget", 200);
   call("patch", "/v1/budget", 200, R"({"host": {"limit_bytes": "900MiB"}})");
   call("patch", "/v1/budget", 400, R"({"host": 1})");
+  EXPECT_TRUE(eventually([&] {
+    return service.request("GET", "/v1/budget/history").body.find(R"("name":"job )") != std::string::npos;
+  }));
   call("post", "/v1/jobs/{id}/cancel", 200, "", first + "/cancel");
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
   call("post", "/v1/jobs", 409, small);
@@ -146,24 +149,34 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   collect_events("after=99");
   EXPECT_EQ(replies.size() - before, 8U);
   call("get", "/v1/events", 400, "", "/v1/events?after=x");
+  call("get", "/v1/budget/history", 200);
+  call("get", "/v1/budget/history", 400, "", "/v1/budget/history?after=soon");
+  EXPECT_EQ(call("get", "/", 200).body, contents_of(source_root / "api/web/index.html"));
+  for (const auto& file : std::filesystem::directory_iterator{source_root / "api/web"}) {
+    if (std::set<std::string>{".css", ".js", ".svg"}.contains(file.path().extension())) {
+      EXPECT_EQ(call("get", "/web/{file}", 200, "", "/web" / file.path().filename()).body,
+                contents_of(file.path()));
+    }
+  }
+  call("get", "/web/{file}", 404, "", "/web/none.js");
   call("get", "/metrics", 200);
   call("get", "/readyz", 200);
   call("get", "/healthz", 200);
   EXPECT_EQ(call("get", "/openapi.yaml", 200).body, contents_of(source_root / "api/openapi.yaml"));
 
   EXPECT_EQ(text_at(call("get", "/v1/nodes", 200).json(), "/nodes"), "[]");
-  call("post", "/v1/nodes/{id}/drain", 404, "", "/v1/nodes/one/drain");
+  call("post", "/v1/nodes/{name}/drain", 404, "", "/v1/nodes/one/drain");
   PostgresServer database;
   const ScratchFolder node_state;
   const Service node{media.path(),
                      node_state.path(),
                      {"--store", database.new_database(), "--node-name", "one", "--budget", "1G"}};
   asked = &node;
-  call("post", "/v1/nodes/{id}/drain", 200, "", "/v1/nodes/one/drain");
+  call("post", "/v1/nodes/{name}/drain", 200, "", "/v1/nodes/one/drain");
   call("post", "/v1/jobs", 201, huge);
   call("get", "/v1/jobs", 200);
-  call("post", "/v1/nodes/{id}/resume", 200, "", "/v1/nodes/one/resume");
-  call("post", "/v1/nodes/{id}/resume", 404, "", "/v1/nodes/two/resume");
+  call("post", "/v1/nodes/{name}/resume", 200, "", "/v1/nodes/one/resume");
+  call("post", "/v1/nodes/{name}/resume", 404, "", "/v1/nodes/two/resume");
   call("get", "/v1/nodes", 200);
 
   const Exit checked = validate();

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "api/http/access.h"
+#include "api/http/web_files.h"
 #include "service/jobs/scheduler/scheduler.h"
 #include "service/store/sqlite/store.h"
 #include "tests/fuzz/target.h"
@@ -53,6 +54,7 @@ struct Rig {
 
   ScratchFolder folder;
   http::Metrics metrics;
+  http::BudgetHistory history{kib(1)};
   std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{{mib(100), mib(50)}};
   FakeWorkers workers{budget};
@@ -60,7 +62,7 @@ struct Rig {
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {.max_jobs = 1, .max_queued = 2}));
   http::Router router = http::guard(
       {},
-      http::make_router({*scheduler, metrics, wire::built_in_presets(),
+      http::make_router({*scheduler, metrics, history, wire::built_in_presets(),
                          must(webhooks::AllowedHosts::parse({"hooks.invalid", "*.hooks.invalid:8443"}))}));
   std::string newest;
 };
@@ -70,8 +72,8 @@ void check_token_guard(const http::Request& request) {
   static const http::Router guarded =
       http::guard({{token}}, [](const http::Request&) { return http::Work{}; });
   const std::string path = request.target.substr(0, request.target.find('?'));
-  const bool open =
-      only_reads(request) && (path == "/healthz" || path == "/readyz" || path == "/openapi.yaml");
+  const bool open = only_reads(request) && (path == "/healthz" || path == "/readyz" ||
+                                            path == "/openapi.yaml" || http::find_web_file(path) != nullptr);
   const std::string offered = request.header("Authorization").value_or("");
   const http::Work work = guarded(request);
   if (work.refuses) {

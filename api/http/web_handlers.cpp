@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include "api/http/handlers.h"
+#include "api/http/problem.h"
+#include "api/http/web_files.h"
+
+namespace tidepool::http {
+namespace {
+
+/// The page may use this service and nothing else, and no string can become markup or code in it.
+constexpr const char* content_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+/// A browser asks each time whether its copy is still good, so an upgrade shows at the next load.
+Result<Response> serve_file(const Request& request, std::string_view path) {
+  const WebFile* file = find_web_file(path);
+  if (file == nullptr) {
+    return fail(errc::not_found, fmt::format("the dashboard has no file '{}'", path));
+  }
+  const std::string tag = fmt::format("\"{:016x}\"", std::hash<std::string_view>{}(file->text));
+  Headers headers{{"Cache-Control", "no-cache"},
+                  {"ETag", tag},
+                  {"Content-Security-Policy", content_policy},
+                  {"Referrer-Policy", "same-origin"}};
+  // The header may list several tags, and a proxy that compresses marks them as weak.
+  if (request.header("If-None-Match").value_or("").find(tag) != std::string::npos) {
+    return Response{.status = 304, .headers = std::move(headers)};
+  }
+  return Response{200, std::string{file->content_type}, std::string{file->text}, std::move(headers)};
+}
+
+}  // namespace
+
+Result<Response> get_dashboard(const Call& call) { return serve_file(call.request, "/"); }
+
+Result<Response> get_dashboard_file(const Call& call) {
+  return serve_file(call.request, "/web/" + call.subject);
+}
+
+}  // namespace tidepool::http

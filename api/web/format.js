@@ -1,0 +1,67 @@
+// Figures and names as people read them.
+
+/** @import {Job, Memory, MemoryUse} from './types.js' */
+
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
+
+/**
+ * @param {number | null} count Null for what is not observable.
+ * @returns {string}
+ */
+export function bytes(count) {
+  if (count === null) return 'not seen';
+  const power = Math.floor(Math.log2(Math.max(count, 1)) / 10);
+  const value = count / 1024 ** power;
+  return `${Number(value.toFixed(value < 10 ? 2 : 1))}\u00a0${UNITS[power]}`;
+}
+
+/**
+ * @param {number} seconds
+ * @returns {string}
+ */
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole}\u00a0s`;
+  const [large, small, units] = whole < 3600
+    ? [Math.floor(whole / 60), whole % 60, ['min', 's']]
+    : [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, ['h', 'min']];
+  return `${large}\u00a0${units[0]}${small ? ` ${small}\u00a0${units[1]}` : ''}`;
+}
+
+/** @type {(time: number) => string} */
+export const clockTime = (time) => new Date(time).toLocaleTimeString();
+
+/** @type {(text: string) => string} */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/**
+ * A code, such as `async_depth`, as words that start a sentence.
+ * @type {(code: string) => string}
+ */
+export const words = (code) => capitalised(code.replaceAll('_', ' '));
+
+/** @type {(name: string) => string} */
+export const domainTitle = (name) => (name === 'host' ? 'Host' : `GPU ${name}`);
+
+/**
+ * The domains that a job or a plan uses.
+ * @param {Memory} memory
+ * @returns {{title: string, use: MemoryUse}[]}
+ */
+export function domainsOf({host, device}) {
+  return [{title: 'Host', use: host}, ...(device.name ? [{title: 'GPU', use: device}] : [])];
+}
+
+/**
+ * @param {Job} job
+ * @returns {string}
+ */
+export function jobTitle({request: {outputs}}) {
+  return outputs[0].path + (outputs.length > 1 ? ` and ${outputs.length - 1} more` : '');
+}
+
+/**
+ * What the budget calls a job.
+ * @type {(id: string) => string}
+ */
+export const holderName = (id) => `job ${id}`;

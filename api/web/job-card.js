@@ -1,0 +1,173 @@
+// One job. Its controls last as long as the card does, so a refresh leaves the focus where it is.
+
+import {asProblem, cancelJob} from './api.js';
+import {bar, html, note, row, show, table} from './dom.js';
+import {bytes, domainsOf, duration, holderName, jobTitle, words} from './format.js';
+import {jobTerms} from './job-plan.js';
+
+/** @import {History} from './history.js' */
+/** @import {Job} from './types.js' */
+
+/** @type {Record<string, string | undefined>} */
+const WAITS = {
+  memory: 'Waits for memory',
+  job_slot: 'Waits for a job slot',
+  earlier_jobs: 'Waits behind earlier jobs',
+  budget_too_small: 'Waits for a larger budget',
+  store: 'Waits for the store',
+  media_root: 'Waits for the media root',
+  no_node: 'Waits for a node that can run it',
+};
+
+/** @type {(job: Job) => boolean} */
+const isUnfinished = ({state}) => state === 'queued' || state === 'running';
+
+/**
+ * @param {Job} job
+ * @returns {string}
+ */
+function progressText({state, progress, outputs}) {
+  const percent = `${Math.floor(100 * progress.fraction)}%`;
+  const left = progress.remaining_seconds;
+  const written = outputs.reduce((sum, output) => sum + output.size_bytes, 0);
+  switch (state) {
+    case 'queued':
+      return 'Not started';
+    case 'running':
+      return `${percent} \u00b7 ${Math.round(progress.frames_per_second)}\u00a0fps` +
+        (left === null ? '' : ` \u00b7 ${duration(left)} left`);
+    case 'succeeded':
+      return `Wrote ${bytes(written)} in ${duration(progress.elapsed_seconds)}`;
+    default:
+      return `Stopped at ${percent}`;
+  }
+}
+
+/**
+ * @param {Job} job
+ * @returns {HTMLElement[]}
+ */
+function memoryGauges({memory}) {
+  const domains = domainsOf(memory);
+  return domains.map(({title, use: {peak_bytes: peak, planned_bytes: planned}}) => html('div', {},
+    bar([{kind: peak > planned ? 'over' : 'peak', share: peak / planned}]),
+    html('small', {}, domains.length > 1 && `${title}: `,
+      peak > 0 && `peak ${bytes(peak)} \u00b7 `, `plan ${bytes(planned)}`)));
+}
+
+/**
+ * @param {Job} job
+ * @param {History} history
+ * @returns {HTMLElement[]}
+ */
+function notesOf(job, history) {
+  const {waiting, error, previous_error: previous} = job;
+  const notes = job.warnings.map(({code, message}) => note('warning', words(code), message));
+  if (previous && isUnfinished(job)) notes.unshift(note('warning', 'Queued again', previous.message));
+  if (error && job.state === 'failed') notes.unshift(note('error', words(error.code), error.message));
+  if (waiting) {
+    const {reason, shortfall: lack} = waiting;
+    const figures = lack && lack.needed_bytes > lack.available_bytes
+      ? `: needs ${bytes(lack.needed_bytes)}, can have ${bytes(lack.available_bytes)}` : '';
+    // The service names other jobs by their ids, and gives sizes to the byte as well.
+    const message = waiting.message
+      .replace(/\d+ bytes \(([^)]+)\)/g, '$1')
+      .replace(/\bjob [0-9a-f]+\b/g, (holder) => history.titleOf(holder));
+    notes.unshift(note('waiting', (WAITS[reason] ?? words(reason)) + figures, message));
+  }
+  return notes;
+}
+
+/**
+ * @param {Job} job
+ * @returns {HTMLElement[]}
+ */
+function factsOf({id, created_at: created, memory}) {
+  return [
+    html('p', {class: 'quiet'}, `Job ${id}, submitted ${new Date(created).toLocaleString()}`),
+    table('The job\u2019s memory', ['Memory', 'Floor', 'Planned', 'Accounted peak', 'Observed peak'],
+      domainsOf(memory).map(({title, use}) => row([use.name ?? title],
+        [use.floor_bytes, use.planned_bytes, use.accounted_peak_bytes, use.observed_peak_bytes].map(bytes)))),
+  ];
+}
+
+export class JobCard {
+  #job;
+  #heading = html('div', {class: 'heading'});
+  #progress = html('progress');
+  #progressText = html('small');
+  #memory = html('div', {class: 'memory'});
+  #toggle = html('button', {type: 'button', 'aria-expanded': 'false'}, 'Plan');
+  #cancel = html('button', {type: 'button', class: 'danger'}, 'Cancel');
+  #refusal = html('div', {class: 'notes', role: 'alert'});
+  #notes = html('div', {class: 'notes'});
+  #facts = html('div');
+  #terms = html('div');
+  #details = html('div', {class: 'details', hidden: ''}, this.#facts, this.#terms);
+  element = html('li', {class: 'job'}, this.#heading,
+    html('div', {class: 'progress'}, this.#progress, this.#progressText), this.#memory,
+    html('div', {class: 'actions'}, this.#toggle, this.#cancel), this.#refusal, this.#notes, this.#details);
+
+  /**
+   * Call `update` to show it.
+   * @param {Job} job
+   * @param {(news: string) => void} onChange Called when the user has changed the job.
+   */
+  constructor(job, onChange) {
+    this.#job = job;
+    const title = jobTitle(job);
+    this.#progress.setAttribute('aria-label', `Progress of ${title}`);
+    this.#toggle.setAttribute('aria-label', `Plan of ${title}`);
+    this.#cancel.setAttribute('aria-label', `Cancel ${title}`);
+    this.#toggle.addEventListener('click', () => this.#toggleDetails());
+    this.#cancel.addEventListener('click', async () => {
+      if (await this.#askToCancel()) onChange(`Cancelled ${title}`);
+    });
+  }
+
+  /**
+   * @param {Job} job
+   * @param {History} history Which has its colour, and the titles of other jobs.
+   */
+  update(job, history) {
+    this.#job = job;
+    this.element.className = `job ${job.state} ${history.colourOf(holderName(job.id))}`;
+    const about = [job.effective?.engine, job.node && `on ${job.node}`].filter(Boolean).join(' ');
+    const labels = Object.entries(job.labels).map(([name, value]) => html('bdi', {class: 'label'}, `${name}=${value}`));
+    show(this.#heading,
+      html('h4', {}, html('span', {class: 'dot'}), html('bdi', {}, jobTitle(job)), ' ',
+        !isUnfinished(job) && html('span', {class: `badge ${job.state}`}, words(job.state))),
+      html('small', {}, 'from ', html('bdi', {}, job.request.input), about && ` \u00b7 ${about}`,
+        ...labels.flatMap((label) => [' ', label])));
+    this.#progress.value = job.progress.fraction;
+    show(this.#progressText, progressText(job));
+    show(this.#memory, ...memoryGauges(job));
+    show(this.#notes, ...notesOf(job, history));
+    if (!this.#details.hidden) show(this.#facts, ...factsOf(job));
+    if (!isUnfinished(job) && document.activeElement === this.#cancel) this.#toggle.focus({preventScroll: true});
+    this.#cancel.hidden = !isUnfinished(job);
+  }
+
+  async #toggleDetails() {
+    const open = this.#details.hidden;
+    this.#details.hidden = !open;
+    this.#toggle.setAttribute('aria-expanded', String(open));
+    if (!open) return;
+    show(this.#facts, ...factsOf(this.#job));
+    show(this.#terms, html('p', {class: 'quiet'}, 'Working out the terms\u2026'));
+    show(this.#terms, ...await jobTerms(this.#job));
+  }
+
+  /** @returns {Promise<boolean>} Whether the job was cancelled. */
+  async #askToCancel() {
+    if (!confirm(`Cancel ${jobTitle(this.#job)}? What it has made so far is lost.`)) return false;
+    show(this.#refusal);
+    try {
+      await cancelJob(this.#job.id);
+      return true;
+    } catch (error) {
+      show(this.#refusal, note('error', 'Not cancelled', asProblem(error).message));
+      return false;
+    }
+  }
+}

@@ -1,0 +1,37 @@
+// The page's part on memory: a panel for each domain, over the time that the user chooses.
+
+import {getBudget} from './api.js';
+import {arrange, byId} from './dom.js';
+import {DomainPanel} from './domain-panel.js';
+
+/** @import {History} from './history.js' */
+
+export class MemoryView {
+  #history;
+  #range = byId('range', HTMLSelectElement);
+  #domains = byId('domains', HTMLElement);
+  /** @type {Map<string, DomainPanel>} */
+  #panels = new Map();
+
+  /** @param {History} history */
+  constructor(history) {
+    this.#history = history;
+    this.#range.addEventListener('change', () => this.draw());
+    addEventListener('resize', () => this.draw());
+  }
+
+  /** Fetches. `draw` shows it. */
+  async refresh() {
+    await this.#history.refresh();
+    byId('pressure', HTMLElement).hidden = !(await getBudget()).pressure;
+  }
+
+  draw() {
+    this.#panels = new Map(this.#history.domainNames().map((name) =>
+      [name, this.#panels.get(name) ?? new DomainPanel(name, this.#history)]));
+    const panels = [...this.#panels.values()];
+    arrange(this.#domains, panels.map(({element}) => element));
+    const length = 1000 * Number(this.#range.value) || this.#history.busyLength();
+    for (const panel of panels) panel.draw(length);
+  }
+}

@@ -1,0 +1,29 @@
+// The page's part on a cluster's nodes. A service with a store of its own has none.
+
+import {asProblem, listNodes} from './api.js';
+import {byId, html, row, show, table} from './dom.js';
+import {bytes} from './format.js';
+
+/** @import {Node} from './types.js' */
+
+/** @type {(memory: Node['host']) => string} */
+const room = ({available_bytes: free, limit_bytes: limit}) => (limit ? `${bytes(free)} of ${bytes(limit)}` : 'none');
+
+/** @returns {Promise<boolean>} Whether this service answers for jobs, which a node that only runs them does not. */
+export async function refreshNodes() {
+  /** @type {Node[]} */
+  let nodes;
+  try {
+    ({nodes} = await listNodes());
+  } catch (error) {
+    if (asProblem(error).code !== 'not_found') throw error;
+    return false;
+  }
+  byId('nodes', HTMLElement).hidden = nodes.length === 0;
+  show(byId('node-table', HTMLElement), table('Nodes', ['Node', 'Jobs', 'Free on the host', 'Free on a GPU'],
+    nodes.map((node) => row(
+      [node.name, ' ', html('span', {class: `badge ${node.state}`}, node.state),
+        html('small', {}, `role ${node.role}`, node.problem && `: ${node.problem}`)],
+      [`${node.jobs.length} of ${node.max_jobs}`, room(node.host), room(node.device)]))));
+  return true;
+}

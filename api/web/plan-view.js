@@ -1,0 +1,70 @@
+// A plan as elements: what each domain needs, term by term.
+
+import {bar, html, note, row, table} from './dom.js';
+import {bytes, domainsOf, words} from './format.js';
+
+/** @import {MemoryUse, Plan, Term} from './types.js' */
+
+/** @type {[Term['kind'], string][]} */
+const KINDS = [['floor', 'Pooled frames'], ['overhead', 'Outside the pools'], ['headroom', 'Borrowed when spare']];
+
+/** @type {Record<string, string | undefined>} Those that do not explain themselves. */
+const REASONS = {
+  references: 'reference frames',
+  threads: 'held by its threads',
+  queue: 'waiting for the next stage',
+  in_flight: 'being worked on',
+  declared: 'asked for by the stage',
+  codec: 'the codec\u2019s own memory',
+  driver: 'the driver\u2019s own memory',
+  process: 'in the worker process',
+};
+
+/**
+ * @param {string} title
+ * @param {MemoryUse} use
+ * @returns {HTMLElement}
+ */
+function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, planned_bytes: planned}) {
+  const sum = (/** @type {Term[]} */ some) => some.reduce((total, term) => total + term.bytes, 0);
+  const groups = KINDS
+    .map(([kind, name]) => ({kind, name, members: terms.filter((term) => term.kind === kind)}))
+    .filter(({members}) => members.length > 0);
+  const termRow = (/** @type {Term} */ term) => {
+    // An integrated GPU's terms are among the host's too.
+    const place = term.domain === (domain ?? 'host') ? '' : ', on the GPU';
+    const reason = REASONS[term.reason] ?? term.reason.replaceAll('_', ' ');
+    return row([term.stage, html('span', {class: 'quiet'}, ` \u00b7 ${reason}${place}`)],
+      [term.frames ? String(term.frames) : '', bytes(term.bytes)], {class: 'term'});
+  };
+  return html('div', {class: 'terms'},
+    bar(groups.map(({kind, members}) => ({kind, share: sum(members) / sum(terms)}))),
+    table(`The terms of the plan: ${title}`, [`${title} memory`, 'Frames', 'Size'], [
+      ...groups.flatMap(({kind, name, members}) => [
+        row([html('span', {class: `dot ${kind}`}), name], ['', bytes(sum(members))], {class: 'group'}),
+        ...members.map(termRow),
+      ]),
+      row(['Floor ', html('span', {class: 'quiet'}, 'the least it can run in')], ['', bytes(floor)], {class: 'total'}),
+      row(['Planned ', html('span', {class: 'quiet'}, 'the most it will use')], ['', bytes(planned)], {class: 'total'}),
+    ]));
+}
+
+/** @type {(plan: Plan) => HTMLElement[]} */
+export const planTerms = ({memory}) => domainsOf(memory).map(({title, use}) => domainTerms(title, use));
+
+/**
+ * What a plan comes to, and whether it can run.
+ * @param {Plan} plan
+ * @returns {HTMLElement[]}
+ */
+export function planSummary({memory, effective, fits, error, warnings}) {
+  const sizes = domainsOf(memory).map(({title, use}) =>
+    html('span', {}, html('b', {}, bytes(use.planned_bytes)), ` on the ${title === 'Host' ? 'host' : title} `));
+  return [
+    html('p', {class: 'verdict'}, ...sizes,
+      html('span', {class: `badge ${fits ? 'succeeded' : 'failed'}`}, fits ? 'Fits' : 'Does not fit')),
+    html('p', {class: 'quiet'}, `Engine: ${effective.engine}${effective.encoder ? `, with ${effective.encoder}` : ''}`),
+    ...(error ? [note('error', words(error.code), error.message)] : []),
+    ...warnings.map(({code, message}) => note('warning', words(code), message)),
+  ];
+}
