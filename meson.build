@@ -64,7 +64,6 @@ features = {
     'features': ['pipeline'],
     'libraries': [
       'boost >= 1.81',
-      'CLI11',
       'libcrypto',
       'libcurl >= 7.87',
       'libpq >= 14',
@@ -161,7 +160,7 @@ endif
 if built['service']
   subdir('api')
   subdir('configs')
-  product += [remote_module, serve_program, tidepool_program]
+  product += [remote_module, serve_program, client_program, tidepool_program, manual_files]
 endif
 
 # Ninja's names are not a subproject's to take.

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 
 #include "service/jobs/errors.h"
 
@@ -17,38 +18,44 @@ namespace fs = std::filesystem;
 constexpr const char* descriptor_variable = "_TIDEPOOL_PROGRAM_FD";
 constexpr const char* own_file = "/proc/self/exe";
 
-/// It is built right beside this program, and installed in a private folder among the libraries.
-fs::path server_for(const fs::path& program) {
-  const fs::path built = program.parent_path() / "tidepool-serve";
-  std::error_code ignored;
-  return fs::exists(built, ignored)
-             ? built
-             : (program.parent_path() / TIDEPOOL_PRIVATE_DIR / built.filename()).lexically_normal();
-}
-
 Error failure(std::string_view what, int cause) {
   return fail(errc::internal, fmt::format("cannot {}: {}", what, std::generic_category().message(cause)))
       .value();
 }
 
+/// The other program is built right beside this one, and installed in a private folder among the libraries.
+Error become(const char* name, const char* purpose, char** argv) {
+  std::error_code error;
+  const fs::path folder = fs::read_symlink(own_file, error).parent_path();
+  if (error) {
+    return failure(fmt::format("find this program through {}", own_file), error.value());
+  }
+  const fs::path other = fs::exists(folder / name, error)
+                             ? folder / name
+                             : (folder / TIDEPOOL_PRIVATE_DIR / name).lexically_normal();
+  ::execv(other.c_str(), argv);
+  const int cause = errno;
+  return failure(fmt::format("start {}, which is installed with tidepool and {}", other.native(), purpose),
+                 cause);
+}
+
 }  // namespace
 
 Error become_server(char** argv) {
-  std::error_code error;
-  const fs::path program = fs::read_symlink(own_file, error);
   const UniqueFd opened{::open(own_file, O_PATH | O_CLOEXEC)};
   // The copy outlasts the exec, and cannot be taken for a standard stream that was closed.
   const UniqueFd held{opened ? ::fcntl(opened.get(), F_DUPFD, STDERR_FILENO + 1) : -1};
-  if (error || !held) {
-    return failure(fmt::format("find this program through {}", own_file), error ? error.value() : errno);
+  if (!held) {
+    const int cause = errno;
+    return failure(fmt::format("find this program through {}", own_file), cause);
   }
-  const fs::path server = server_for(program);
   ::setenv(descriptor_variable, std::to_string(held.get()).c_str(), 1);
-  ::execv(server.c_str(), argv);
-  const int cause = errno;
-  return failure(
-      fmt::format("start {}, which is installed with tidepool and runs the service", server.native()), cause);
+  return become("tidepool-serve", "runs the service", argv);
 }
+
+Error become_client(char** argv) { return become("tidepool-client", "talks to a service", argv); }
+
+void keep_process_name() { ::prctl(PR_SET_NAME, "tidepool"); }
 
 Result<WorkerProgram> WorkerProgram::inherit() {
   const char* variable = std::getenv(descriptor_variable);

@@ -6,12 +6,17 @@
 
 #include "pool/unique_fd.h"
 
-/// How `tidepool serve` becomes `tidepool-serve`, and how that finds its way back to start workers. Both
-/// sides change the environment, so call them before there is a second thread.
+/// `tidepool`, which the workers run, links no database and no HTTP. For the commands that need those it
+/// becomes another program. Both sides change the environment, so call them before there is a second thread.
 namespace tidepool::cli {
 
-/// Replaces this process's program, keeping its id and its arguments. It returns only when that fails.
+/// These replace this process's program with `tidepool-serve` or `tidepool-client`, and keep its id and its
+/// arguments. They return only when that fails.
 [[nodiscard]] Error become_server(char** argv);
+[[nodiscard]] Error become_client(char** argv);
+
+/// For those two. ps and pgrep would go by their files' names.
+void keep_process_name();
 
 /// The file of the `tidepool` that handed over. It is held open, so that workers are that very program even
 /// after an upgrade has replaced it.

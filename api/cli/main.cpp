@@ -1,30 +1,30 @@
 #include <cstdlib>
 
-#include "api/cli/command_line.h"
-#include "api/cli/commands.h"
 #include "api/cli/handover.h"
+#include "api/cli/local/commands.h"
+#include "api/cli/program.h"
 #include "service/jobs/worker/worker_main.h"
 
 namespace tidepool::cli {
 namespace {
 
 Result<> run(const CommandLine& line, char** argv) {
-  using enum CommandLine::Command;
-  switch (line.command) {
-    case transcode:
-      return transcode_command(line.job);
-    case plan:
-      return plan_command(line.job);
-    case devices:
-      return devices_command(line.job.json);
-    case presets:
-      return presets_command(line.job.presets_dir, line.job.json);
-    case worker:
-      return jobs::worker_main(line.worker_root);
-    case serve:
-      break;
+  switch (line.action) {
+    case Action::transcode:
+      return transcode_command(line);
+    case Action::plan:
+      return plan_command(line);
+    case Action::devices:
+      return devices_command(line);
+    case Action::presets:
+      return presets_command(line);
+    case Action::worker:
+      return jobs::worker_main(*line.subject);
+    case Action::serve:
+      return fail(become_server(argv));
+    default:
+      return fail(become_client(argv));
   }
-  return fail(become_server(argv));
 }
 
 }  // namespace

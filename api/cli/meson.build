@@ -1,21 +1,39 @@
-# What needs no media, apart from the programs so that it can be tested alone.
+# Nothing here is done for each frame, so it is optimised only as far as compiles quickly.
+cli_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
+
+# What needs no media, database or HTTP, apart from the programs so that it can be tested alone.
 cli_parts_dep = declare_dependency(
   link_with: static_library(
     'cli-parts',
-    'config.cpp',
-    'crash_report.cpp',
-    'device_table.cpp',
-    'duration.cpp',
-    'flag_values.cpp',
-    'log.cpp',
-    'log_events.cpp',
-    'options.cpp',
-    'presets.cpp',
-    'secrets.cpp',
-    'setting_table.cpp',
-    'settings.cpp',
-    'terminal.cpp',
+    'client/replies.cpp',
+    'client/views.cpp',
+    'command_line/command_line.cpp',
+    'command_line/commands.cpp',
+    'command_line/flags.cpp',
+    'local/device_table.cpp',
+    'local/plan_table.cpp',
+    'manual/help.cpp',
+    'options/budget_options.cpp',
+    'options/duration.cpp',
+    'options/flag_values.cpp',
+    'options/job_options.cpp',
+    'options/presets.cpp',
+    'options/spelling.cpp',
+    'options/text_file.cpp',
+    'output/crash_report.cpp',
+    'output/log.cpp',
+    'output/progress.cpp',
+    'output/streams.cpp',
+    'output/table.cpp',
+    'output/text.cpp',
+    'serve/log_events.cpp',
+    'settings/config.cpp',
+    'settings/readers.cpp',
+    'settings/secrets.cpp',
+    'settings/setting_table.cpp',
+    'settings/settings.cpp',
     dependencies: [jobs_dep, dependency('tomlplusplus', include_type: 'system')],
+    override_options: cli_options,
   ),
   dependencies: jobs_dep,
 )
@@ -27,15 +45,15 @@ foreach _ : get_option('bindir').split('/')
 endforeach
 private_dir = get_option('libdir') / 'tidepool'
 
-# What both programs start with.
+# What all three programs start with.
 program_dep = declare_dependency(
   link_with: static_library(
     'program',
-    'command_line.cpp',
     'handover.cpp',
     'program.cpp',
     cpp_args: '-DTIDEPOOL_PRIVATE_DIR="@0@"'.format(to_prefix / private_dir),
-    dependencies: [cli_parts_dep, dependency('CLI11', include_type: 'system')],
+    dependencies: cli_parts_dep,
+    override_options: cli_options,
   ),
   dependencies: cli_parts_dep,
 )
@@ -43,10 +61,28 @@ program_dep = declare_dependency(
 # `tidepool serve` becomes this one. It links no codec, and `tidepool`, which the workers run, no database or HTTP.
 serve_program = executable(
   'tidepool-serve',
-  'open_desk.cpp',
-  'serve.cpp',
-  'serve_main.cpp',
+  'serve/main.cpp',
+  'serve/open_desk.cpp',
+  'serve/serve.cpp',
   dependencies: [program_dep, http_dep, remote_dep, store_dep, job_definition_dep],
+  override_options: cli_options,
+  install: true,
+  install_dir: private_dir,
+  install_rpath: '$ORIGIN/..',
+)
+
+# The commands that talk to a service become this one.
+client_program = executable(
+  'tidepool-client',
+  'client/connection.cpp',
+  'client/follow.cpp',
+  'client/job_commands.cpp',
+  'client/main.cpp',
+  'client/screen.cpp',
+  'client/service.cpp',
+  'client/top.cpp',
+  dependencies: [program_dep, net_dep, curl_dep, job_definition_dep],
+  override_options: cli_options,
   install: true,
   install_dir: private_dir,
   install_rpath: '$ORIGIN/..',
@@ -54,14 +90,17 @@ serve_program = executable(
 
 tidepool_program = executable(
   'tidepool',
-  'devices.cpp',
-  'job_root.cpp',
+  'local/job_root.cpp',
+  'local/listings.cpp',
+  'local/plan.cpp',
+  'local/transcode.cpp',
   'main.cpp',
-  'plan.cpp',
-  'transcode.cpp',
   dependencies: [program_dep, worker_dep],
-  # Whatever builds this program gets the one that it hands over to, and the module that it may load.
-  link_depends: [serve_program, remote_module],
+  override_options: cli_options,
+  # Whatever builds this program gets those that it hands over to, and the module that it may load.
+  link_depends: [serve_program, client_program, remote_module],
   install: true,
   install_rpath: '$ORIGIN' / to_prefix / get_option('libdir'),
 )
+
+subdir('manual')

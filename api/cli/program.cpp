@@ -5,36 +5,59 @@
 #include <csignal>
 #include <cstdio>
 
-#include "api/cli/command_line.h"
-#include "api/cli/terminal.h"
+#include <unistd.h>
+
+#include "api/cli/manual/manual.h"
+#include "api/cli/output/streams.h"
+#include "api/cli/output/terminal.h"
 #include "service/jobs/errors.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::cli {
 namespace {
 
-ExitStatus conclude(Result<> outcome) {
-  if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
-    outcome = fail(errc::internal, "cannot write to standard output");
-  }
-  return outcome ? ExitStatus::done : report(outcome.error());
-}
+enum class ExitStatus { done = 0, failed = 1, bad_usage = 2, cannot_fit = 3 };
 
-}  // namespace
+/// Longer lines are hard to read.
+constexpr std::size_t widest_help = 100;
 
-ExitStatus report(const Error& error) {
-  std::fflush(stdout);
-  say(error_line(error));
+ExitStatus status_for(const Error& error) {
   const auto is_it = [&](const ErrorKind& kind) { return error.is(kind); };
   constexpr std::array misfits{errc::budget_too_small, errc::budget_busy, errc::budget_deadlock,
                                errc::over_budget};
   if (std::ranges::any_of(misfits, is_it)) {
     return ExitStatus::cannot_fit;
   }
-  constexpr std::array usage_faults{errc::invalid_setting, errc::malformed_json, errc::unknown_field,
-                                    errc::unknown_preset,  errc::invalid_job,    errc::unsupported_setting};
+  constexpr std::array usage_faults{
+      errc::invalid_setting, errc::malformed_json,      errc::unknown_field, errc::unknown_preset,
+      errc::invalid_job,     errc::unsupported_setting, errc::invalid_query, errc::invalid_idempotency_key};
   return std::ranges::any_of(usage_faults, is_it) ? ExitStatus::bad_usage : ExitStatus::failed;
 }
+
+ExitStatus conclude(Result<> outcome) {
+  if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+    outcome = fail(errc::internal, "cannot write to standard output");
+  }
+  if (outcome) {
+    return ExitStatus::done;
+  }
+  say(error_line(outcome.error()));
+  return status_for(outcome.error());
+}
+
+Result<> carry_out(const CommandLine& line, const std::function<Result<>(const CommandLine&)>& run) {
+  if (line.action == Action::version) {
+    print_text("tidepool " TIDEPOOL_VERSION "\n");
+  } else if (line.action == Action::help) {
+    const std::size_t width = std::min(width_for(STDOUT_FILENO), widest_help);
+    print_text(line.topic == nullptr ? help_for(the_program(), width) : help_for(*line.topic, width));
+  } else {
+    return run(line);
+  }
+  return {};
+}
+
+}  // namespace
 
 int run_program(int argc, char** argv, const std::function<Result<>(const CommandLine&)>& run) {
   // A closed pipe or a file size limit should fail a write, not end the process. An inherited SIG_IGN for
@@ -43,8 +66,9 @@ int run_program(int argc, char** argv, const std::function<Result<>(const Comman
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   try {
-    const auto line = read_command_line(argc, argv);
-    return static_cast<int>(line ? conclude(run(*line)) : line.error());
+    const std::vector<std::string> words{argv + std::min(argc, 1), argv + argc};
+    return static_cast<int>(conclude(
+        parse_command_line(words).and_then([&](const CommandLine& line) { return carry_out(line, run); })));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tidepool: %s [internal]\n", error.what());
     return static_cast<int>(ExitStatus::failed);

@@ -2,19 +2,12 @@
 
 #include <functional>
 
-#include <tidepool/pool/error.h>
+#include "api/cli/command_line/command_line.h"
 
-/// How `tidepool` and `tidepool-serve` start and end.
 namespace tidepool::cli {
 
-enum class ExitStatus { done = 0, failed = 1, bad_usage = 2, cannot_fit = 3 };
-
-struct CommandLine;
-
-/// Tells of the failure on standard error.
-[[nodiscard]] ExitStatus report(const Error& error);
-
-/// The whole of a `main`: reads the command line, has `run` carry it out, and returns the exit status.
+/// The whole `main` of `tidepool`, and of each program that it hands over to. It reads the command line, has
+/// `run` carry out any command, tells of a failure on standard error, and returns the exit status.
 [[nodiscard]] int run_program(int argc, char** argv, const std::function<Result<>(const CommandLine&)>& run);
 
 }  // namespace tidepool::cli

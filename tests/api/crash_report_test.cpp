@@ -1,4 +1,4 @@
-#include "api/cli/crash_report.h"
+#include "api/cli/output/crash_report.h"
 
 #include <thread>
 

@@ -1,4 +1,4 @@
-#include "api/cli/device_table.h"
+#include "api/cli/local/device_table.h"
 
 #include <gmock/gmock.h>
 

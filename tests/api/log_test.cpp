@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 
-#include "api/cli/log_events.h"
+#include "api/cli/serve/log_events.h"
 #include "pool/unique_fd.h"
 #include "tests/support/service/scratch.h"
 

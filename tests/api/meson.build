@@ -3,6 +3,7 @@ test(
   executable(
     'api-tests',
     'access_test.cpp',
+    'command_line_test.cpp',
     'crash_report_test.cpp',
     'dashboard_test.cpp',
     'device_table_test.cpp',
@@ -15,6 +16,7 @@ test(
     'server_test.cpp',
     'settings_test.cpp',
     'stream_test.cpp',
+    'views_test.cpp',
     'webhooks_test.cpp',
     cpp_args: '-DTIDEPOOL_CONFIGS="@0@"'.format(meson.project_source_root() / 'configs'),
     dependencies: [cli_parts_dep, http_dep, webhooks_dep, store_dep, http_client_dep, job_definition_dep, gtest_dep],

@@ -1,8 +1,8 @@
-#include "api/cli/options.h"
-
 #include <gmock/gmock.h>
 
-#include "api/cli/flag_values.h"
+#include "api/cli/options/budget_options.h"
+#include "api/cli/options/flag_values.h"
+#include "api/cli/options/job_options.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::cli {
@@ -150,12 +150,32 @@ TEST(BudgetOptions, ANameOfTheWrongLengthIsBadUsage) {
   }
 }
 
-TEST(WaitTimeout, IsANumberOfSeconds) {
-  EXPECT_EQ(must(wait_timeout_from("1.5")).count(), 1500);
-  EXPECT_GT(must(wait_timeout_from("1e30")).count(), 0);
-  for (const char* wrong : {"-1", "soon", "true", ""}) {
-    EXPECT_THAT(error_of(wait_timeout_from(wrong)).message, HasSubstr("--wait-timeout must be"));
+TEST(FlagValues, ADurationIsSecondsOrHasAUnit) {
+  EXPECT_EQ(must(duration_from("--wait-timeout", "1.5")), 1500ms);
+  EXPECT_EQ(must(duration_from("--wait-timeout", "2m")), 2min);
+  for (const char* wrong : {"-1", "soon", "1e30", "", "99ms"}) {
+    EXPECT_THAT(error_of(duration_from("--interval", wrong, 100ms)).message, HasSubstr("--interval must be"));
   }
+}
+
+TEST(JobOptions, AServicesFlagsApplyOverAJobFileAndItsPresetsAreAskedForOnlyIfNamed) {
+  const test::ScratchFolder folder;
+  JobOptions options{
+      .job_file = folder.write("job.json", R"({"input": "a.mkv", "outputs": [{"path": "b.mp4"}],
+      "priority": 1, "labels": {"a": "1", "b": "2"}, "webhook": "https://a.example"})"),
+      .priority = "-2",
+      .labels = {"b=x=y"}};
+  const auto unreachable = []() -> Result<wire::Presets> { return fail(errc::internal, "asked"); };
+  const jobs::Submission submission = must(submission_from(options, unreachable));
+  EXPECT_EQ(submission.job.priority, -2);
+  EXPECT_EQ(submission.labels, (jobs::Labels{{"a", "1"}, {"b", "x=y"}}));
+  EXPECT_EQ(submission.webhook, "https://a.example");
+  EXPECT_EQ(error_of(job_from(options)).field, "/webhook");
+  options.labels = {"=1"};
+  EXPECT_THAT(error_of(submission_from(options, unreachable)).message,
+              HasSubstr("--label must be NAME=VALUE"));
+  options.preset = "theirs";
+  EXPECT_EQ(error_of(submission_from(options, unreachable)).message, "asked");
 }
 
 TEST(JobOptions, TheExampleIsValid) {

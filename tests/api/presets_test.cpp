@@ -1,4 +1,4 @@
-#include "api/cli/presets.h"
+#include "api/cli/options/presets.h"
 
 #include <gmock/gmock.h>
 
@@ -56,11 +56,6 @@ TEST(Presets, ABrokenFileIsNamedWithThePlaceInIt) {
   }
   EXPECT_THAT(error_of(presets_from(folder / "none")).message, HasSubstr("No such file"));
   EXPECT_THAT(error_of(presets_from(folder / "mine.json")).message, HasSubstr("Not a directory"));
-}
-
-TEST(Presets, TheTableHasALineForEach) {
-  EXPECT_EQ(preset_table({{"a", {"Two\nlines"}}, {"bare", {}}, {"longer", {"Plain"}}}),
-            "a       Two?lines\nbare\nlonger  Plain\n");
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "api/cli/config.h"
-#include "api/cli/duration.h"
-#include "api/cli/secrets.h"
-#include "api/cli/setting_table.h"
+#include "api/cli/options/duration.h"
+#include "api/cli/settings/config.h"
+#include "api/cli/settings/secrets.h"
+#include "api/cli/settings/setting_table.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::cli {

@@ -122,7 +122,10 @@ TEST_F(Program, TheAudioHlsAndTrimFlagsReachTheJob) {
 
 TEST_F(Program, ListsAndUsesThePresetsOfAFolder) {
   media.write("mine/tiny.json", R"({"description": "Very small", "video": {"height": 60}})");
-  EXPECT_THAT(tidepool({"presets"}).out, HasSubstr("\nhls-1080p     H.264 at 1080p"));
+  media.write("mine/zany.json", R"({"description": "Two\nlines"})");
+  EXPECT_THAT(tidepool({"presets", "--presets-dir", "mine"}).out,
+              testing::AllOf(HasSubstr("\nhls-1080p     H.264 at 1080p"),
+                             testing::EndsWith("\nzany          Two?lines\n")));
   EXPECT_EQ(
       text_at(json_of(tidepool({"presets", "--presets-dir", "mine", "--json"})), "/presets/3/description"),
       "Very small");
@@ -148,7 +151,9 @@ TEST_F(Program, APlanAddsUpAndWritesNothing) {
   }
   EXPECT_EQ(number_at(shallow, "/memory/host/planned_bytes"), sum);
   EXPECT_GT(number_at(json_of(tidepool(plan + Words{"60", "--json"})), "/memory/host/planned_bytes"), sum);
-  EXPECT_THAT(tidepool(plan + Words{"60"}).out, HasSubstr("leanx264enc: codec"));
+  EXPECT_THAT(tidepool(plan + Words{"60"}).out,
+              testing::AllOf(testing::ContainsRegex("leanx264enc +the codec's own .* MiB\n"),
+                             HasSubstr("It fits, with ")));
   EXPECT_THAT(files_in("."), testing::ElementsAre("clip.mkv"));
 }
 
@@ -185,7 +190,6 @@ TEST_F(Program, TheGpuFlagsReachTheJob) {
   const std::string low_power = "/outputs/0/video/low_power";
   EXPECT_EQ(text_at(request({}), low_power), "absent");
   EXPECT_EQ(text_at(request({"--low-power"}), low_power), "true");
-  EXPECT_EQ(text_at(request({"--low-power=false"}), low_power), "false");
   EXPECT_EQ(text_at(request({"--no-low-power"}), low_power), "false");
   EXPECT_EQ(text_at(request({"--no-low-power", "--low-power"}), low_power), "true");
   EXPECT_EQ(tidepool({"plan", "clip.mkv", "a.mp4", "--low-power=perhaps"}).status, 2);

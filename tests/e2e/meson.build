@@ -22,11 +22,13 @@ e2e_tests = executable(
   'e2e-tests',
   'budget_test.cpp',
   'cli_test.cpp',
+  'client_test.cpp',
   'contract_test.cpp',
   'durability_test.cpp',
   'gpu_test.cpp',
   'serve_command_test.cpp',
   'service_test.cpp',
+  'terminal_test.cpp',
   'worker_test.cpp',
   dependencies: [harness_dep, http_dep, jobs_dep, job_definition_dep, postgres_server_dep],
   override_options: test_options,
@@ -35,7 +37,7 @@ e2e_tests = executable(
 test(
   'e2e',
   e2e_tests,
-  depends: [tidepool_program, gpu_trial_program, plugin_module, render_node_library],
+  depends: [tidepool_program, manual_files, gpu_trial_program, plugin_module, render_node_library],
   protocol: 'gtest',
   timeout: 1200,
 )

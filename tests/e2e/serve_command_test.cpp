@@ -115,6 +115,7 @@ TEST_F(ServeCommand, AWrongFlagGetsAdviceAndIsNotRepeatedWithItsValue) {
            {{"--token", "hush"}, "--token-file or TIDEPOOL_TOKEN"},
            {{"--webhook-secret=hush"}, "--webhook-secret-file"},
            {{"--max_job", "hush"}, "did you mean --max-jobs?"},
+           {{"--store", "hush", "--store", "hush"}, "--store is given twice"},
            {{"--store="}, "--store"},
            {{"--webhook-hosts", "a/hush", "--webhook-hosts", "b"}, "not URLs"},
            {{"hush"}, "only flags"}}) {

@@ -1,13 +1,13 @@
 // The input is the text of a configuration file.
 
-#include "api/cli/config.h"
+#include "api/cli/settings/config.h"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "api/cli/duration.h"
-#include "api/cli/setting_table.h"
+#include "api/cli/options/duration.h"
+#include "api/cli/settings/setting_table.h"
 #include "service/jobs/errors.h"
 #include "service/wire/text.h"
 #include "tests/fuzz/target.h"

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "api/cli/duration.h"
-#include "api/cli/flag_values.h"
+#include "api/cli/options/duration.h"
+#include "api/cli/options/flag_values.h"
 #include "service/wire/forms.h"
 #include "tests/fuzz/target.h"
 

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "service/jobs/record.h"
+#include "service/wire/reader.h"
+
+/// What the commands use of a service's replies. Other fields are ignored, since a newer service has more.
+namespace tidepool::cli {
+
+struct RemoteJob {
+  std::string id;
+  jobs::State state{};
+  std::string input;
+  std::vector<std::string> outputs;
+  std::int32_t priority = 0;
+  jobs::Labels labels;
+  /// Without `effective`, of which only the engine is kept.
+  jobs::Status status;
+  std::string engine;
+  /// Both are empty unless it stands still.
+  std::string waits_for;
+  std::string why_it_waits;
+  std::optional<Error> error;
+  std::string node;
+  std::uint32_t attempts = 0;
+  jobs::Time created_at;
+  /// All of it, for `--json`.
+  wire::json::value form;
+};
+
+struct JobPage {
+  std::vector<RemoteJob> jobs;
+  std::optional<std::string> next_cursor;
+};
+
+struct DomainUse {
+  std::string name;
+  Bytes limit;
+  Bytes reserved;
+  Bytes accounted;
+  std::optional<Bytes> observed;
+};
+
+/// The newest sample of the budget's history. A history with none leaves it as it is.
+struct MemoryUse {
+  std::string time;
+  std::vector<DomainUse> domains;
+  /// The domains, for `--json`.
+  wire::json::value form;
+};
+
+struct PresetList {
+  wire::Presets presets;
+};
+
+/// The body of a refusal.
+struct Problem {
+  Error error;
+};
+
+void read(const wire::Node& node, RemoteJob& into);
+void read(const wire::Node& node, JobPage& into);
+void read(const wire::Node& node, DomainUse& into);
+void read(const wire::Node& node, MemoryUse& into);
+void read(const wire::Node& node, PresetList& into);
+void read(const wire::Node& node, Problem& into);
+
+}  // namespace tidepool::cli

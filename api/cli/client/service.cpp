@@ -1,0 +1,206 @@
+#include "api/cli/client/service.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "api/cli/client/errors.h"
+#include "api/cli/options/flag_values.h"
+#include "api/cli/output/text.h"
+#include "api/cli/settings/settings.h"
+#include "pool/text.h"
+#include "service/jobs/errors.h"
+#include "service/net/url.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::cli {
+namespace {
+
+namespace json = wire::json;
+
+constexpr std::size_t largest_page = 1000;
+
+/// A blank variable counts as unset.
+std::optional<std::string> flag_or(const std::optional<std::string>& flag, const char* variable) {
+  const char* value = std::getenv(variable);
+  return flag || value == nullptr || trimmed(value).empty() ? flag : std::string{trimmed(value)};
+}
+
+/// An address as `--listen` takes it stands for itself.
+Result<std::string> url_from(const ServiceOptions& options) {
+  const char* origin = options.url ? "--url" : "TIDEPOOL_URL";
+  std::string text = flag_or(options.url, "TIDEPOOL_URL").value_or(std::string{default_address});
+  text.insert(0, text.find("://") == std::string::npos ? "http://" : "");
+  const Result<net::Url> url =
+      net::Url::parse(text, {.subject = origin,
+                             .field = "",
+                             .advice_on_login = "; a token goes in TIDEPOOL_TOKEN or --token-file"});
+  if (!url) {
+    return fail(errc::invalid_setting, url.error().message);
+  }
+  if (text.find_first_of("?#") != std::string::npos) {
+    return fail(errc::invalid_setting, fmt::format("{} must have no query and no fragment", origin));
+  }
+  return text.substr(0, text.find_last_not_of('/') + 1);
+}
+
+/// JSON would have U+FFFD in the place of other bytes, and so name another file.
+bool is_all_utf8(const json::value& value) {
+  if (const json::object* members = value.if_object()) {
+    return std::ranges::all_of(*members, [](const json::key_value_pair& member) {
+      return is_utf8(member.key()) && is_all_utf8(member.value());
+    });
+  }
+  return value.is_array() ? std::ranges::all_of(value.get_array(), is_all_utf8)
+                          : !value.is_string() || is_utf8(value.get_string());
+}
+
+json::value form_of(const jobs::Submission& submission) {
+  json::value form = wire::to_json(submission.job);
+  json::object& labels = form.as_object()["labels"].emplace_object();
+  for (const auto& [name, value] : submission.labels) {
+    labels[name] = value;
+  }
+  if (submission.webhook) {
+    form.as_object()["webhook"] = *submission.webhook;
+  }
+  return form;
+}
+
+std::string list_target(const ListOptions& filters, std::size_t limit) {
+  std::string target = fmt::format("/v1/jobs?limit={}", limit);
+  const auto add = [&](const char* name, const std::optional<std::string>& value) {
+    target += value ? fmt::format("&{}={}", name, percent_encoded(*value)) : "";
+  };
+  for (const std::string& states : filters.states) {
+    add("state", states);
+  }
+  for (const std::string& label : filters.labels) {
+    add("label", label);
+  }
+  add("created_after", filters.created_after);
+  add("created_before", filters.created_before);
+  add("cursor", filters.cursor);
+  return target;
+}
+
+}  // namespace
+
+Result<Service> Service::locate(const ServiceOptions& options) {
+  const Result<std::string> url = url_from(options);
+  if (!url) {
+    return fail(url.error());
+  }
+  const Result<std::string> token = load_client_token(options.token_file, take_environment());
+  if (!token) {
+    return fail(token.error());
+  }
+  return duration_from("--request-timeout", options.request_timeout.value_or(default_request_timeout),
+                       std::chrono::milliseconds{1})
+      .and_then([&](std::chrono::milliseconds timeout) {
+        return Connection::open(
+            {*url, *token, flag_or(options.ca_file, "TIDEPOOL_CA_FILE").value_or(""), timeout});
+      })
+      .map([](Connection connection) { return Service{std::move(connection)}; });
+}
+
+Error Service::refusal(const Connection::Reply& reply) const {
+  Result<Problem> problem = wire::parse_as<Problem>(reply.body);
+  if (!problem && reply.status >= 502 && reply.status <= 504) {
+    return fail(errc::service_unreachable,
+                fmt::format("the proxy at {} cannot reach the service, and answered {}", url(), reply.status))
+        .value();
+  }
+  if (!problem) {
+    return fail(errc::unexpected_reply,
+                fmt::format("{} answered {}, and not as a Tidepool service does{}", url(), reply.status,
+                            reply.status / 100 == 3 ? "; redirects are not followed" : ""))
+        .value();
+  }
+  Error& error = problem->error;
+  if (reply.status == 401) {
+    error.message =
+        fmt::format("the service at {} {}", url(),
+                    connection_.options().token.empty() ? "needs a token; give TIDEPOOL_TOKEN or --token-file"
+                                                        : "does not take the token that was given");
+  } else if (error.code == "not_found") {
+    error.message += fmt::format("; {} must be where the service's /v1 starts", url());
+  }
+  return std::move(error);
+}
+
+template <class T>
+Result<T> Service::ask(const Connection::Request& request, T base) {
+  return connection_.send(request, stop_).and_then([&](const Connection::Reply& reply) -> Result<T> {
+    if (reply.status / 100 != 2) {
+      return fail(refusal(reply));
+    }
+    const Result<json::value> body = wire::parse(reply.body);
+    Result<T> answer =
+        body.and_then([&](const json::value& value) { return wire::decode(value, std::move(base)); });
+    if (!answer) {
+      return fail(errc::unexpected_reply,
+                  fmt::format("{} answered {}, and not as a Tidepool service does: {}", url(), reply.status,
+                              body ? "its JSON has another form" : "the reply is not JSON"));
+    }
+    return answer;
+  });
+}
+
+Result<RemoteJob> Service::submit(const jobs::Submission& submission,
+                                  const std::optional<std::string>& idempotency_key) {
+  const json::value form = form_of(submission);
+  if (!is_all_utf8(form)) {
+    return fail(errc::invalid_job, "a service takes only names and labels that are UTF-8");
+  }
+  Connection::Request request{"/v1/jobs", wire::print(form)};
+  if (const std::optional<std::string>& key = idempotency_key) {
+    // libcurl would leave a blank header out, and the job would be made twice.
+    if (trimmed(*key).empty() || printable(*key) != *key) {
+      return fail(errc::invalid_idempotency_key,
+                  "--idempotency-key must be printable text that is not blank");
+    }
+    request.headers.push_back("Idempotency-Key: " + *key);
+  }
+  return ask<RemoteJob>(request);
+}
+
+Result<RemoteJob> Service::job(const std::string& id) {
+  return ask<RemoteJob>({"/v1/jobs/" + percent_encoded(id)});
+}
+
+Result<RemoteJob> Service::cancel(const std::string& id) {
+  return ask<RemoteJob>({fmt::format("/v1/jobs/{}/cancel", percent_encoded(id)), ""});
+}
+
+Result<JobPage> Service::list(ListOptions filters, std::size_t most, bool with_forms) {
+  JobPage all;
+  // A page can be short, or empty, before the end.
+  do {
+    Result<JobPage> page =
+        ask<JobPage>({list_target(filters, std::min(most - all.jobs.size(), largest_page))});
+    if (!page) {
+      return page;
+    }
+    for (RemoteJob& job : page->jobs) {
+      if (!with_forms) {
+        job.form = nullptr;
+      }
+      all.jobs.push_back(std::move(job));
+    }
+    all.next_cursor = filters.cursor = page->next_cursor;
+  } while (all.next_cursor && all.jobs.size() < most);
+  return all;
+}
+
+Result<MemoryUse> Service::memory(MemoryUse known) {
+  const std::string query = known.time.empty() ? "" : "?after=" + percent_encoded(known.time);
+  return ask({"/v1/budget/history" + query}, std::move(known));
+}
+
+Result<wire::Presets> Service::presets() {
+  return ask<PresetList>({"/v1/presets"}).map([](PresetList list) { return std::move(list.presets); });
+}
+
+}  // namespace tidepool::cli

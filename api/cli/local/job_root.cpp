@@ -1,0 +1,21 @@
+#include "api/cli/local/job_root.h"
+
+#include "api/cli/settings/settings.h"
+#include "service/jobs/worker/remote_module.h"
+#include "service/pipeline/files/address.h"
+
+namespace tidepool::cli {
+
+Result<pipeline::Root> root_for(const Job& job) {
+  if (!pipeline::has_addresses(job)) {
+    return pipeline::Root{};
+  }
+  return load_remote_settings(take_environment()).and_then([](const Settings& settings) {
+    return jobs::with_remote({}, settings.remote).map_error([&](Error error) {
+      const std::string setting = std::exchange(error.field, {});
+      return settings.blame(setting, std::move(error));
+    });
+  });
+}
+
+}  // namespace tidepool::cli

@@ -1,0 +1,168 @@
+#include "api/cli/local/plan_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "api/cli/output/table.h"
+#include "api/cli/output/text.h"
+#include "service/pipeline/files/address.h"
+
+namespace tidepool::cli {
+namespace {
+
+struct Meaning {
+  std::string_view reason;
+  std::string_view words;
+};
+
+constexpr std::array meanings{
+    Meaning{reason::references, "references that later frames build on"},
+    Meaning{reason::reordering, "reordering, for B-frames"},
+    Meaning{reason::lookahead, "lookahead, to choose how to encode"},
+    Meaning{reason::async_depth, "async depth: on the GPU at once"},
+    Meaning{reason::threads, "threads that each work on a frame"},
+    Meaning{reason::queue, "a queue before the next stage"},
+    Meaning{reason::in_flight, "in flight to the next stage"},
+    Meaning{reason::declared, "declared by it, with no reason given"},
+    Meaning{reason::codec, "the codec's own pictures and tables"},
+    Meaning{reason::driver, "the GPU driver's own memory"},
+    Meaning{reason::process, "the process's code and data"},
+    Meaning{reason::reconstruction, "the encoder's reconstructed pictures"},
+    Meaning{reason::coded_buffers, "buffers for the coded frames"},
+    Meaning{reason::driver_cache, "kept by the driver once it is freed"},
+};
+
+std::string describe_subtitles(std::size_t tracks) {
+  return tracks == 0 ? "" : ", " + count_of(tracks, "subtitle track");
+}
+
+std::string describe(const MediaInfo& input) {
+  const std::string others =
+      count_of(input.audio.size(), "audio track") + describe_subtitles(input.subtitles.size());
+  if (!input.video) {
+    return "no video, " + others;
+  }
+  const VideoTrack& video = *input.video;
+  return fmt::format("{} {}x{} {}-bit {}, {}", video.codec, video.width, video.height, video.bit_depth,
+                     video.chroma, others);
+}
+
+std::string describe(const EffectiveOutput& output) {
+  std::vector<std::string> tracks;
+  const auto add_video = [&](const VideoSettings& video) {
+    tracks.push_back(
+        fmt::format("{} {}x{}", name_of(video.codec), video.width.value_or(0), video.height.value_or(0)));
+  };
+  if (!output.video) {
+    tracks.emplace_back("no video");
+  } else if (output.renditions.empty()) {
+    add_video(*output.video);
+  }
+  std::ranges::for_each(output.renditions, add_video);
+  for (const EffectiveAudio& audio : output.audio) {
+    tracks.push_back(fmt::format("{} in {}",
+                                 audio.codec == AudioCodec::copy ? "copied audio" : name_of(audio.codec),
+                                 count_of(audio.channels, "channel")));
+  }
+  return fmt::format("{}{}", fmt::join(tracks, ", "), describe_subtitles(output.subtitles.size()));
+}
+
+std::string heading(const JobPlan& plan, std::size_t width) {
+  const Effective& effective = plan.effective;
+  Table table{{Table::Column::left, Table::Column::wrap}};
+  table.add_row({"input", fmt::format("{}: {}", pipeline::shown(plan.job.input), describe(plan.input))});
+  for (std::size_t i = 0; i < effective.outputs.size(); ++i) {
+    table.add_row({"output", fmt::format("{}: {}", plan.job.outputs.at(i).path.native(),
+                                         describe(effective.outputs[i]))});
+  }
+  table.add_row({"engine", fmt::format("{}: {}", name_of(effective.engine), effective.reason)});
+  if (!effective.encoder.empty()) {
+    table.add_row({"video", fmt::format("{} to {}", effective.decoder, effective.encoder)});
+  }
+  return table.text(width);
+}
+
+std::string meaning_of(const Term& term) {
+  const auto known = std::ranges::find(meanings, term.reason, &Meaning::reason);
+  return known == meanings.end() ? term.reason : std::string{known->words};
+}
+
+using Rows = std::vector<std::vector<std::string>>;
+
+/// An integrated GPU's terms are listed once, in its own table, and the host's has their sum.
+Rows share_of(const Demand& demand, const Domain& domain, const char* words) {
+  Rows rows;
+  for (const auto& [gpu, bytes] : demand) {
+    if (domain.is_host() && gpu.is_integrated()) {
+      rows.push_back({"  GPU", words, "", to_string(bytes)});
+    }
+  }
+  return rows;
+}
+
+/// Those of one kind in one domain, and `more`, under a title if there are any.
+void add_terms(Table& table, const char* title, const Plan& memory, const Domain& domain, Term::Kind kind,
+               const Rows& more = {}) {
+  Rows rows;
+  for (const Term& term : memory.terms) {
+    if (term.kind == kind && term.domain == domain && term.bytes > Bytes{}) {
+      rows.push_back({"  " + term.stage, meaning_of(term),
+                      term.frames == 0 ? "" : std::to_string(term.frames), to_string(term.bytes)});
+    }
+  }
+  rows.insert(rows.end(), more.begin(), more.end());
+  if (!rows.empty()) {
+    table.add_line(title);
+  }
+  for (std::vector<std::string>& row : rows) {
+    table.add_row(std::move(row));
+  }
+}
+
+std::string verdict(Bytes floor, Bytes planned, Bytes limit) {
+  if (floor > limit) {
+    return fmt::format("It does not fit: the floor is {} above the budget.", to_string(floor - limit));
+  }
+  return planned < limit ? fmt::format("It fits, with {} to spare.", to_string(limit - planned))
+                         : "It fits, with nothing to spare.";
+}
+
+void add_domain(Table& table, const Plan& memory, const Domain& domain, Bytes planned, Bytes limit) {
+  const Bytes floor = memory.floor()[domain];
+  const auto add_sum = [&](const char* name, const char* words, const std::string& size) {
+    table.add_row({name, words, "", size});
+  };
+  table.add_line("");
+  table.add_line(domain.is_host() ? "HOST MEMORY" : "GPU MEMORY of " + domain.name());
+  table.add_row({"held by", "reason", "frames", "size"});
+  add_terms(table, "Frames that it stalls without", memory, domain, Term::Kind::floor);
+  add_terms(table, "Memory outside the frame pools", memory, domain, Term::Kind::overhead,
+            share_of(memory.floor(), domain, "its floor, below, is host memory too"));
+  add_sum("Floor", "the least that it can run in", to_string(floor));
+  add_terms(table, "Headroom: frames that it borrows to run faster", memory, domain, Term::Kind::headroom,
+            share_of(memory.sum(Term::Kind::headroom), domain, "its headroom, below"));
+  if (const Bytes left_out = memory.total()[domain] - planned; left_out > Bytes{}) {
+    add_sum("Less", "headroom that the budget cannot lend", '-' + to_string(left_out));
+  }
+  add_sum("Planned", "the most that it will use", to_string(planned));
+  add_sum("Budget", "the limit", to_string(limit));
+  table.add_line(verdict(floor, planned, limit));
+}
+
+}  // namespace
+
+std::string plan_table(const JobPlan& plan, const Demand& planned, const Limits& limits, std::size_t width) {
+  using enum Table::Column;
+  Table table{{left, wrap, right, right}};
+  add_domain(table, plan.memory, Domain::host(), planned[Domain::host()], limits.host);
+  for (const auto& [domain, bytes] : planned) {
+    if (!domain.is_host()) {
+      add_domain(table, plan.memory, domain, bytes, limits.device);
+    }
+  }
+  return heading(plan, width) + table.text(width);
+}
+
+}  // namespace tidepool::cli

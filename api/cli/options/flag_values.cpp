@@ -1,0 +1,121 @@
+#include "api/cli/options/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "api/cli/options/duration.h"
+#include "service/jobs/errors.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::cli {
+namespace {
+
+/// Never empty. The parts have no spaces around them.
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t from = 0; from <= text.size();) {
+    std::string_view part = text.substr(from, text.find(separator, from) - from);
+    from += part.size() + 1;
+    part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
+    parts.push_back(part.substr(0, part.find_last_not_of(' ') + 1));
+  }
+  return parts;
+}
+
+/// With no sign and no exponent.
+template <class Number>
+std::optional<Number> number_from(std::string_view text) {
+  Number number{};
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  const bool plain = text.find_first_not_of("0123456789.") == std::string_view::npos;
+  return plain && error == std::errc{} && rest == text.end() ? std::optional{number} : std::nullopt;
+}
+
+tl::unexpected<Error> refuse(std::string_view flag, std::string_view expected, std::string_view text) {
+  return fail(errc::invalid_setting, fmt::format("{} must be {}, not '{}'", flag, expected, text));
+}
+
+}  // namespace
+
+std::string flag_for(std::string field) {
+  std::ranges::replace(field, '_', '-');
+  return "--" + field;
+}
+
+Result<std::chrono::nanoseconds> time_from(std::string_view flag, std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  std::chrono::duration<double> time{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::optional<double> count = number_from<double>(parts[i]);
+    const bool stray_point = i + 1 < parts.size() && parts[i].find('.') != std::string_view::npos;
+    if (!count || stray_point || i > 2 || (i > 0 && *count >= 60)) {
+      return refuse(flag, "seconds or [HH:]MM:SS, such as 90.5 or 1:30.5", text);
+    }
+    time = time * 60 + std::chrono::duration<double>{*count};
+  }
+  if (time > longest_time) {
+    return refuse(flag, fmt::format("at most {} seconds", longest_time.count()), text);
+  }
+  return std::chrono::round<std::chrono::nanoseconds>(time);
+}
+
+Result<std::vector<std::uint32_t>> tracks_from(std::string_view text) {
+  std::vector<std::uint32_t> tracks;
+  for (const std::string_view part : split(text, ',')) {
+    const auto track = number_from<std::uint32_t>(part);
+    if (!track) {
+      return refuse("--audio-tracks", "numbers from 0, such as 0,2", text);
+    }
+    tracks.push_back(*track);
+  }
+  return tracks;
+}
+
+Result<std::vector<VideoSettings>> renditions_from(std::string_view text) {
+  std::vector<VideoSettings> renditions;
+  for (const std::string_view item : split(text, ',')) {
+    const std::vector<std::string_view> parts = split(item, ':');
+    std::string_view height = parts.front();
+    height.remove_suffix(height.ends_with('p') || height.ends_with('P') ? 1 : 0);
+    const VideoSettings rendition{
+        .height = number_from<std::uint32_t>(height),
+        .bitrate_kbps = parts.size() == 2 ? number_from<std::uint32_t>(parts.back()) : std::nullopt};
+    if (!rendition.height || (parts.size() > 1 && !rendition.bitrate_kbps)) {
+      return refuse("--renditions", "heights, each with :KBPS or without, such as 1080:5000,720,360", text);
+    }
+    renditions.push_back(rendition);
+  }
+  return renditions;
+}
+
+Result<std::chrono::milliseconds> duration_from(std::string_view flag, std::string_view text,
+                                                std::chrono::milliseconds least) {
+  const std::optional<std::chrono::milliseconds> duration = parse_duration(text);
+  if (!duration) {
+    return refuse(flag, "seconds, or a duration such as 500ms or 5m", text);
+  }
+  if (*duration < least) {
+    return refuse(flag, fmt::format("at least {} ms", least.count()), text);
+  }
+  return *duration;
+}
+
+Result<std::size_t> count_from(std::string_view flag, std::string_view text) {
+  const std::size_t count = number_from<std::size_t>(text).value_or(0);
+  if (count == 0) {
+    return refuse(flag, "a whole number, 1 or more", text);
+  }
+  return count;
+}
+
+Result<std::pair<std::string, std::string>> label_from(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    return refuse("--label", "NAME=VALUE", text);
+  }
+  return std::pair{std::string{text.substr(0, equals)}, std::string{text.substr(equals + 1)}};
+}
+
+}  // namespace tidepool::cli

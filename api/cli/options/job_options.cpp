@@ -1,0 +1,204 @@
+#include "api/cli/options/job_options.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/cli/options/flag_values.h"
+#include "api/cli/options/presets.h"
+#include "api/cli/options/text_file.h"
+#include "service/jobs/errors.h"
+#include "service/pipeline/definition/container.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::cli {
+namespace {
+
+namespace json = wire::json;
+
+/// A flag's text as the value that a job file would have in its place.
+json::value value_of(const std::string& text) {
+  Result<json::value> value = wire::parse(text);
+  return value && (value->is_number() || value->is_bool()) ? std::move(*value) : wire::to_json(text);
+}
+
+Error in_file(const std::string& name, Error error) {
+  error.message = fmt::format("{}: {}", name, error.message);
+  return error;
+}
+
+/// Reads flags with the decoder of job files, so that both take the same values. `prefix` and the field at
+/// fault make the name of a flag.
+template <class T>
+Result<> apply(const std::string& prefix, const json::value& value, T& into) {
+  return wire::decode(value, into)
+      .map([&](const T& changed) { into = changed; })
+      .map_error([&](const Error& error) {
+        const std::string field = error.field.substr(error.field.rfind('/') + 1);
+        const std::string cause = error.message.substr(error.message.find(" must be"));
+        return fail(errc::invalid_setting, flag_for(prefix + field) + cause).value();
+      });
+}
+
+/// The job file, or the one that IN and OUT stand for.
+Result<json::value> job_document(const JobOptions& options) {
+  if (options.job_file && !options.files.empty()) {
+    return fail(errc::invalid_setting, "give IN and OUT, or --job FILE, not both");
+  }
+  if (options.job_file) {
+    return read_text_file(*options.job_file).and_then([&](const std::string& text) {
+      return wire::parse(text).map_error(
+          [&](Error error) { return in_file(*options.job_file, std::move(error)); });
+    });
+  }
+  if (options.files.size() < 2) {
+    return fail(errc::invalid_setting, "give IN and OUT, or --job FILE");
+  }
+  json::array outputs;
+  for (const std::string& path : std::span{options.files}.subspan(1)) {
+    outputs.push_back(json::object{{"path", path}});
+  }
+  return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
+}
+
+/// Has each output name the preset of the flag, if there is one, and says whether any output names a preset.
+/// What is not shaped like a job is left for the decoder to refuse.
+bool name_presets(json::value& job, const std::optional<std::string>& flag) {
+  json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
+  if (outputs == nullptr || !outputs->is_array()) {
+    return false;
+  }
+  bool named = false;
+  for (json::value& output : outputs->get_array()) {
+    if (json::object* object = output.if_object()) {
+      if (flag) {
+        (*object)["preset"] = *flag;
+      }
+      named |= object->contains("preset");
+    }
+  }
+  return named;
+}
+
+Result<jobs::Submission> decoded(const json::value& document, const wire::Presets& presets,
+                                 const JobOptions& options) {
+  return wire::decode(document, jobs::Submission{}, presets).map_error([&](const Error& error) {
+    const bool of_flag = options.preset && error.is(errc::unknown_preset);
+    return options.job_file && !of_flag ? in_file(*options.job_file, error) : error;
+  });
+}
+
+Result<> apply_video_flags(const JobOptions& options, Output& output) {
+  json::object video;
+  for (const auto& [field, text] : options.video) {
+    video[field] = value_of(text);
+  }
+  return apply("", json::object{{"path", output.path.native()}, {"video", std::move(video)}}, output);
+}
+
+Result<> apply_audio_flags(const JobOptions& options, AudioSettings& into) {
+  if (options.no_audio && !options.audio.empty()) {
+    return fail(errc::invalid_setting, fmt::format("give --no-audio or {}, not both",
+                                                   flag_for("audio_" + options.audio.begin()->first)));
+  }
+  json::object audio;
+  if (options.no_audio) {
+    audio["codec"] = wire::to_json(AudioCodec::none);
+  }
+  for (const auto& [field, text] : options.audio) {
+    if (field != "tracks") {
+      audio[field] = value_of(text);
+    } else if (const auto tracks = tracks_from(text)) {
+      audio[field] = wire::to_json(*tracks);
+    } else {
+      return fail(tracks.error());
+    }
+  }
+  return apply("audio_", audio, into);
+}
+
+Result<> apply_time_flag(const char* flag, const std::optional<std::string>& text,
+                         std::optional<std::chrono::nanoseconds>& into) {
+  return text ? time_from(flag, *text).map([&](std::chrono::nanoseconds time) { into = time; }) : Result<>{};
+}
+
+Result<> apply_hls_flags(const JobOptions& options, Output& output) {
+  if (options.renditions) {
+    Result<std::vector<VideoSettings>> renditions = renditions_from(*options.renditions);
+    if (!renditions) {
+      return fail(renditions.error());
+    }
+    output.renditions = std::move(*renditions);
+  }
+  return apply_time_flag("--segment-seconds", options.segment_seconds, output.segment_length);
+}
+
+bool is_playlist(const Output& output) {
+  const pipeline::Container* container = pipeline::container_of(output.path);
+  return container != nullptr && container->is_hls();
+}
+
+Result<> apply_job_flags(const JobOptions& options, Job& job) {
+  job.device = options.device.value_or(job.device);
+  job.fit |= options.fit;
+  job.allow_truncated |= options.allow_truncated;
+  Result<> applied = (options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{})
+                         .and_then([&] { return apply_time_flag("--start", options.start, job.trim.start); })
+                         .and_then([&] { return apply_time_flag("--end", options.end, job.trim.end); });
+  // Without a playlist the flags for one go to every output, so that they are refused and not ignored.
+  const bool has_playlist = std::ranges::any_of(job.outputs, is_playlist);
+  for (Output& output : job.outputs) {
+    output.overwrite |= options.overwrite;
+    output.subtitles &= !options.no_subtitles;
+    applied =
+        applied.and_then([&] { return apply_video_flags(options, output); })
+            .and_then([&] { return apply_audio_flags(options, output.audio); })
+            .and_then([&] {
+              return is_playlist(output) || !has_playlist ? apply_hls_flags(options, output) : Result<>{};
+            });
+  }
+  return applied;
+}
+
+Result<> apply_service_flags(const JobOptions& options, jobs::Submission& into) {
+  for (const std::string& text : options.labels) {
+    const auto label = label_from(text);
+    if (!label) {
+      return fail(label.error());
+    }
+    into.labels[label->first] = label->second;
+  }
+  into.webhook = options.webhook ? options.webhook : into.webhook;
+  return options.priority ? apply("priority", value_of(*options.priority), into.job.priority) : Result<>{};
+}
+
+}  // namespace
+
+Result<jobs::Submission> submission_from(const JobOptions& options,
+                                         const std::function<Result<wire::Presets>()>& known_presets) {
+  return job_document(options)
+      .and_then([&](json::value document) {
+        return (name_presets(document, options.preset) ? known_presets() : wire::Presets{})
+            .and_then(
+                [&](wire::Presets known) { return presets_from(options.presets_dir, std::move(known)); })
+            .and_then([&](const wire::Presets& presets) { return decoded(document, presets, options); });
+      })
+      .and_then([&](jobs::Submission submission) {
+        return apply_job_flags(options, submission.job)
+            .and_then([&] { return apply_service_flags(options, submission); })
+            .map([&] { return std::move(submission); });
+      });
+}
+
+Result<Job> job_from(const JobOptions& options) {
+  return submission_from(options, wire::built_in_presets)
+      .and_then([](jobs::Submission submission) -> Result<Job> {
+        // Labels, like a priority, change nothing here. A webhook would be waited for in vain.
+        if (submission.webhook) {
+          return fail(errc::invalid_job, "only the service calls a webhook", "/webhook");
+        }
+        return std::move(submission.job);
+      });
+}
+
+}  // namespace tidepool::cli

@@ -1,0 +1,158 @@
+#include "api/cli/output/progress.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "api/cli/output/terminal.h"
+#include "api/cli/output/text.h"
+
+namespace tidepool::cli {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr std::size_t narrowest_bar = 12;
+constexpr std::size_t widest_bar = 32;
+constexpr std::chrono::seconds line_interval{10};
+constexpr std::chrono::hours longest_estimate{1000};
+
+struct Figure {
+  std::string text;
+  /// The highest is the first to be left out.
+  int rank = 0;
+};
+
+/// In frames, or for sound alone as a multiple of the speed at which it plays.
+std::string speed_of(const Progress& progress) {
+  const Seconds elapsed = progress.elapsed;
+  if (elapsed <= Seconds{} || (progress.frames == 0 && progress.position <= Seconds{})) {
+    return {};
+  }
+  return progress.frames > 0
+             ? fmt::format("{:.1f} fps", static_cast<double>(progress.frames) / elapsed.count())
+             : fmt::format("{:.1f}x", progress.position / elapsed);
+}
+
+std::vector<Figure> figures_of(const jobs::Status& status) {
+  const jobs::Memory& memory = status.memory;
+  const auto use = [](const char* where, Bytes peak, Bytes planned) {
+    return fmt::format("{} {} of {}", where, to_string(peak), to_string(planned));
+  };
+  const std::string left = time_left(status.progress);
+  return {{fmt::format("{:>4}", percent_of(status.progress)), 0},
+          {speed_of(status.progress), 3},
+          {left.empty() ? "" : left + " left", 1},
+          {use("memory", memory.host_peak(), memory.host.planned), 2},
+          {memory.gpu ? use("GPU", memory.device_peak(), memory.device.planned) : "", 4}};
+}
+
+std::string joined(const std::vector<Figure>& figures) {
+  std::string text;
+  for (const Figure& figure : figures) {
+    text.append(text.empty() || figure.text.empty() ? "" : "  ").append(figure.text);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string bar_of(double fraction, std::size_t width) {
+  const std::size_t inside = width - 2;
+  const auto done = static_cast<std::size_t>(std::clamp(fraction, 0.0, 1.0) * static_cast<double>(inside));
+  return fmt::format("[{:#<{}}{:-<{}}]", "", done, "", inside - done);
+}
+
+std::string percent_of(const Progress& progress) {
+  return fmt::format("{}%", static_cast<int>(std::clamp(progress.fraction + 1e-9, 0.0, 1.0) * 100));
+}
+
+std::string time_left(const Progress& progress) {
+  if (progress.fraction <= 0 || progress.fraction > 1) {
+    return {};
+  }
+  const Seconds left = progress.elapsed * ((1 - progress.fraction) / progress.fraction);
+  return left < longest_estimate ? clock_text(std::chrono::ceil<std::chrono::seconds>(left)) : "";
+}
+
+std::string progress_text(const jobs::Status& status) { return joined(figures_of(status)); }
+
+std::string progress_bar(const jobs::Status& status, std::size_t width) {
+  std::vector<Figure> figures = figures_of(status);
+  while (figures.size() > 1 && narrowest_bar + 1 + joined(figures).size() > width) {
+    figures.erase(std::ranges::max_element(figures, {}, &Figure::rank));
+  }
+  const std::string text = joined(figures);
+  if (narrowest_bar + 1 + text.size() > width) {
+    return text.substr(0, width);
+  }
+  // A width of its own keeps the bar from jumping about as the figures change.
+  const std::size_t steady = std::clamp(width / 5, narrowest_bar, widest_bar);
+  return bar_of(status.progress.fraction, std::min(steady, width - text.size() - 1)) + ' ' + text;
+}
+
+std::string file_text(const Report::File& file) {
+  const std::string frames = file.frames == 0 ? "" : count_of(file.frames, "frame") + ", ";
+  return fmt::format("{}: {}{}", file.path.native(), frames, to_string(file.size));
+}
+
+std::string summary_of(const jobs::Status& status, std::string_view engine) {
+  std::string text;
+  const auto add = [&](const std::string& line) { text += printable(line) + '\n'; };
+  for (const Report::File& file : status.outputs) {
+    add(file_text(file));
+  }
+  add(fmt::format("done in {:.1f} s on the {} engine", Seconds{status.progress.elapsed}.count(), engine));
+  const jobs::Memory& memory = status.memory;
+  const auto use = [](const std::string& where, Bytes peak, Bytes planned) {
+    return fmt::format("{} memory: {} at the peak, {} planned", where, to_string(peak), to_string(planned));
+  };
+  add(use("host", memory.host_peak(), memory.host.planned));
+  if (memory.gpu) {
+    const std::optional<Bytes>& observed = memory.device.observed_peak;
+    add(fmt::format("{}; {} accounted, {}",
+                    use(memory.gpu->name(), memory.device_peak(), memory.device.planned),
+                    to_string(memory.device.accounted_peak),
+                    observed ? to_string(*observed) + " observed" : "real use not observable"));
+  }
+  return text;
+}
+
+void ProgressLine::show(const jobs::Status& status) {
+  const std::scoped_lock lock{mutex_};
+  if (closed_) {
+    return;
+  }
+  if (const std::optional<TerminalSize> size = terminal_size(::fileno(stream_))) {
+    // Two columns stay free for the ^C that the terminal echoes, and one so that the line does not wrap.
+    const std::size_t width = size->columns - std::min<std::size_t>(size->columns, 3);
+    std::fputs((erase_line + progress_bar(status, width)).c_str(), stream_);
+    drawn_ = true;
+  } else if (status.progress.elapsed < last_line_) {  // The job has started again.
+    last_line_ = {};
+  } else if (status.progress.elapsed - last_line_ >= line_interval) {
+    last_line_ = status.progress.elapsed;
+    std::fputs((progress_text(status) + '\n').c_str(), stream_);
+  }
+}
+
+void ProgressLine::note(std::string_view line) {
+  const std::scoped_lock lock{mutex_};
+  erase_locked();
+  std::fputs(("tidepool: " + printable(line) + '\n').c_str(), stream_);
+}
+
+void ProgressLine::close() {
+  const std::scoped_lock lock{mutex_};
+  erase_locked();
+  closed_ = true;
+}
+
+void ProgressLine::erase_locked() {
+  if (std::exchange(drawn_, false)) {
+    std::fputs(erase_line, stream_);
+  }
+}
+
+}  // namespace tidepool::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/cli/output/log.h"
+#include "api/cli/settings/settings.h"
+#include "api/http/access.h"
+#include "service/jobs/record.h"
+
+/// The records that the service writes. Their events and fields are listed in docs/configuration.md.
+namespace tidepool::cli {
+
+/// `connections` is the limit that holds, which may be below the setting.
+void log_start(Log& log, const Settings& settings, const std::string& budget_name, const Limits& limits,
+               std::size_t connections);
+void log_drain(Log& log, const Settings& settings);
+void log_stop(Log& log);
+
+void log_change(Log& log, const jobs::Record& record);
+void log_fault(Log& log, const Error& error);
+void log_denial(Log& log, const http::Denial& denial);
+/// `job_id` is empty for a worker that runs no job.
+void log_worker_output(Log& log, const std::string& job_id, std::string_view line);
+/// The webhook is as the attempt left it. Of its URL, only the host and the port are logged.
+void log_webhook_attempt(Log& log, const jobs::Delivery& delivery);
+
+}  // namespace tidepool::cli
