@@ -72,6 +72,12 @@ TEST_P(GpuEngine, TakesALowBitrateAtALargeSize) {
   run_in_its_floor(on(GetParam(), {.height = 1080, .bitrate_kbps = 300}));
 }
 
+TEST_P(GpuEngine, PlansTheCodedBuffersOfAHighBitrateAtASmallSize) {
+  run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000}));
+  run_in_its_floor(on(GetParam(), {.bitrate_kbps = 100'000}));
+  run_in_its_floor(on(GetParam(), {.bitrate_kbps = 10'000, .max_bitrate_kbps = 40'000}));
+}
+
 TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
   make("turned.mp4", "-i in.mp4 -c copy -metadata:s:v rotate=90");
   const JobPlan plan =
