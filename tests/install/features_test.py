@@ -15,7 +15,7 @@ TRACES = {
     "vpl": r"/include/vpl/mfx|libvpl",
     "cuda": r"/ffnvcodec/|libcuda",
     "pipeline": r"libav|libsw|dav1d|zimg",
-    "service": r"boost|/CLI/|curl|libpq|openssl|libcrypto|prometheus|sqlite3|toml",
+    "service": r"boost|curl|libpq|openssl|libcrypto|prometheus|sqlite3|toml",
 }
 ENGINES = {"va": "va", "vpl": "vpl", "cuda": "nvidia"}
 

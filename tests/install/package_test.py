@@ -70,7 +70,8 @@ class Package(WholeProduct, unittest.TestCase):
     def test_it_recommends_the_gpu_drivers_that_the_tests_run_on(self):
         if self.field("Architecture") != "amd64":
             self.skipTest("Intel's drivers are for x86-64")
-        drivers = re.search(r"INTEL_PACKAGES=\((.*)\)", (SOURCE / "dev").read_text())[1].split()
+        packages = (SOURCE / "tests/support/dev/packages.sh").read_text()
+        drivers = re.search(r"INTEL_PACKAGES=\((.*)\)", packages)[1].split()
         self.assertEqual(set(drivers) - set(re.split(r"[ ,|]+", self.field("Recommends"))), set())
 
     def test_it_depends_on_what_its_files_link(self):

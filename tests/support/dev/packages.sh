@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Part of ./dev: what a checkout needs from Debian and conda-forge.
+# shellcheck disable=SC2034,SC2154 # The parts share their variables.
+
+readonly BUILD_PACKAGES=(
+  ca-certificates ccache g++ meson mold ninja-build pkg-config
+  gstreamer1.0-{libav,plugins-bad,plugins-base,plugins-good,plugins-ugly,tools}
+  libgstreamer{,-plugins-bad,-plugins-base}1.0-dev libdrm-dev libffmpeg-nvenc-dev libva-dev libvpl-dev
+  libav{filter,format}-dev libsw{resample,scale}-dev
+  libboost{,-json,-url}1.81-dev libexpected-dev libfmt-dev libsqlite3-dev
+  libdav1d-dev libzimg-dev libtomlplusplus-dev libgmock-dev libgtest-dev curl jq
+  libcurl4-openssl-dev libpq-dev libssl-dev prometheus-cpp-dev
+)
+readonly INTEL_PACKAGES=(intel-media-va-driver libigfxcmrt7 libmfx-gen1.2)
+readonly DEB_PACKAGES=(debhelper)
+readonly TEST_PACKAGES=("${DEB_PACKAGES[@]}" ffmpeg git onevpl-tools python3-jsonschema python3-yaml strace time)
+readonly BROWSER_PACKAGES=(chromium-headless-shell iproute2)
+readonly LINT_PACKAGES=(clang-22 clang-format-19 clang-tidy-22 flake8 git shellcheck)
+readonly SANITIZE_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
+
+installed() {
+  [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+install() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o Acquire::Retries=3)
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: this is not Debian, so provide the equivalents of these yourself: $*" >&2
+    return
+  fi
+  for package; do
+    installed "$package" || installed "$package-non-free" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "dev: installing ${missing[*]}" >&2
+  "${apt[@]}" -q update >&2
+  "${apt[@]}" -q install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# The tests start an nginx of their own. Debian would also run one on port 80, now and at every boot.
+install_nginx() {
+  local as_root=()
+  ! command -v nginx >/dev/null && [[ ! -x /usr/sbin/nginx ]] || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  install nginx-common
+  if installed nginx-common; then
+    "${as_root[@]}" /usr/sbin/update-rc.d nginx disable >&2
+  fi
+  install nginx-light
+}
+
+# The tests start a PostgreSQL of their own. Debian would also make a cluster, and run it now and at every boot.
+install_postgresql() {
+  local as_root=() setting=/etc/postgresql-common/createcluster.d/tidepool-dev.conf
+  [[ ! -x /usr/lib/postgresql/15/bin/postgres ]] || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  if ! installed postgresql-common; then
+    install postgresql-common
+    installed postgresql-common || return 0
+    "${as_root[@]}" /usr/sbin/update-rc.d postgresql disable >&2
+  fi
+  (
+    trap '"${as_root[@]}" rm -f "$setting"' EXIT
+    "${as_root[@]}" mkdir -p "${setting%/*}"
+    echo 'create_main_cluster = false' | "${as_root[@]}" tee "$setting" >/dev/null
+    install postgresql-15
+  )
+}
+
+# Debian 12 has no S3 server. The tests that need one report a skip without it.
+install_s3_servers() {
+  local tools=$root/.tools
+  [[ ! -x $tools/bin/rclone || ! -x $tools/bin/weed ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "dev: there is no micromamba to install rclone and seaweedfs with, so the S3 tests will be skipped" >&2
+    return
+  fi
+  echo "dev: installing rclone and seaweedfs in .tools" >&2
+  rm -rf "$tools"
+  micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge rclone seaweedfs >&2 ||
+    echo "dev: FAILED to install rclone and seaweedfs, so the S3 tests will be skipped" >&2
+}
+
+# Other builds of Node.js bring their own, and conflict with Debian's.
+install_npm() {
+  command -v npm >/dev/null || install npm
+}
+
+install_test_servers() {
+  install "${BROWSER_PACKAGES[@]}"
+  install_nginx
+  install_postgresql
+  install_s3_servers
+  install_npm
+}
