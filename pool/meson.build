@@ -76,6 +76,8 @@ pool_library = shared_library(
   pool_sources,
   include_directories: [root_include, pool_include],
   dependencies: pool_requires,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
   soversion: soversion,
   install: true,
 )

@@ -1,13 +1,12 @@
 #include "service/jobs/media_root.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "service/jobs/errors.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/files/address.h"
+#include "service/pipeline/files/places.h"
 #include "service/pipeline/files/root.h"
 
 namespace tidepool::jobs {
@@ -71,22 +70,11 @@ Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) 
 }
 
 std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
-  std::vector<fs::path> paths;
-  paths.reserve(job.outputs.size());
-  for (const Output& output : job.outputs) {
-    const Result<pipeline::ObjectName> object = pipeline::ObjectName::parse(output.path);
-    paths.push_back(object ? fs::path{object->address()} : pipeline::place_of(path_, output.path));
-  }
-  return paths;
+  return pipeline::places_of(job, path_);
 }
 
 std::string MediaRoot::name_of(const fs::path& output) const {
   return output.is_absolute() ? output.lexically_relative(path_) : output;
-}
-
-bool clash(const fs::path& a, const fs::path& b) {
-  const auto [shorter, longer] = std::minmax(a.native(), b.native());
-  return longer.starts_with(shorter) && (longer.size() == shorter.size() || longer[shorter.size()] == '/');
 }
 
 }  // namespace tidepool::jobs

@@ -46,7 +46,4 @@ class MediaRoot {
   AddressCheck check_addresses_;
 };
 
-/// Whether two of `MediaRoot::outputs_of` are one file, or one would have to be the other's folder.
-[[nodiscard]] bool clash(const std::filesystem::path& a, const std::filesystem::path& b);
-
 }  // namespace tidepool::jobs

@@ -115,6 +115,8 @@ pipeline_library = shared_library(
   include_directories: pipeline_include,
   link_whole: job_definition_library,
   dependencies: pipeline_needs,
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
   soversion: soversion,
   install: true,
   install_rpath: '$ORIGIN',

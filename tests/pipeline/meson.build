@@ -1,5 +1,5 @@
 clips_dep = declare_dependency(
-  link_with: static_library('clips', 'clips.cpp', dependencies: [pipeline_dep, gtest_dep], override_options: test_options),
+  link_with: static_library('clips', 'clips.cpp', dependencies: [files_dep, pipeline_dep, gtest_dep], override_options: test_options),
   dependencies: [pipeline_dep, gtest_dep],
 )
 

@@ -1,6 +1,7 @@
 #include "api/cli/client/follow.h"
 
 #include <thread>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -18,21 +19,24 @@ constexpr std::chrono::milliseconds poll_interval{250};
 Result<> poll_until_final(Service& service, RemoteJob& job, const std::stop_token& stop) {
   ProgressLine progress;
   std::string told_wait;
-  std::optional<Clock::time_point> failing_since;
+  bool failing = false;
+  Clock::time_point failing_since;
   while (!is_final(job.state)) {
     if (job.waits_for != told_wait && !job.waits_for.empty()) {
       progress.note("waiting: " + job.why_it_waits);
     }
     told_wait = job.waits_for;
-    if (job.state == jobs::State::running && !failing_since) {
+    if (job.state == jobs::State::running && !failing) {
       progress.show(job.status);
     }
     std::this_thread::sleep_for(poll_interval);
-    const Clock::time_point asked = Clock::now();
+    if (!failing) {
+      failing_since = Clock::now();
+    }
     Result<RemoteJob> latest = service.job(job.id);
     if (latest) {
       job = std::move(*latest);
-      failing_since.reset();
+      failing = false;
     }
     if (stop.stop_requested() && !is_final(job.state)) {
       return fail(errc::interrupted, fmt::format("the job goes on; `tidepool cancel {}` stops it", job.id));
@@ -40,11 +44,10 @@ Result<> poll_until_final(Service& service, RemoteJob& job, const std::stop_toke
     if (latest) {
       continue;
     }
-    if (!latest.error().retryable || Clock::now() - failing_since.value_or(asked) >= service.timeout()) {
+    if (!latest.error().retryable || Clock::now() - failing_since >= service.timeout()) {
       return fail(latest.error());
     }
-    if (!failing_since) {
-      failing_since = asked;
+    if (!std::exchange(failing, true)) {
       progress.note("trying again: " + latest.error().message);
     }
   }

@@ -9,6 +9,8 @@ vpl_allocator_library = shared_library(
   'frame_kind.cpp',
   'pools.cpp',
   dependencies: [pool_dep, vpl_allocator_requires],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
   soversion: soversion,
   install: true,
   install_rpath: '$ORIGIN',

@@ -6,25 +6,12 @@
 
 #include "service/jobs/errors.h"
 #include "service/jobs/waiting.h"
-#include "service/pipeline/fields.h"
 #include "service/pipeline/files/address.h"
+#include "service/pipeline/files/places.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::jobs {
 namespace {
-
-Result<> check_distinct(const std::vector<std::filesystem::path>& outputs) {
-  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    if (const auto first = std::find_if(outputs.begin(), output, std::bind_front(clash, std::cref(*output)));
-        first != output) {
-      return fail(errc::invalid_job,
-                  fmt::format("output {} is {}", first - outputs.begin(),
-                              *first == *output ? "the same file" : "in it, or is its folder"),
-                  pipeline::output_field("path", static_cast<std::size_t>(output - outputs.begin())));
-    }
-  }
-  return {};
-}
 
 /// `with_limit_setter` for the error in a plan's JSON.
 Result<std::string> plan_with_limit_setter(const std::string& text, const BudgetSnapshot& budget,
@@ -56,7 +43,7 @@ Result<> Planner::check(const Job& job) const {
   return hooks_.is_open()
       .and_then([&] { return root_.confine(job); })
       .and_then([&] { return validate(job); })
-      .and_then([&] { return check_distinct(root_.outputs_of(job)); });
+      .and_then([&] { return pipeline::check_distinct(root_.outputs_of(job)); });
 }
 
 Result<Status> Planner::admit(const Job& job, const Limits& limits) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "service/jobs/errors.h"
+#include "service/pipeline/files/places.h"
 
 namespace tidepool::jobs {
 
@@ -144,7 +145,7 @@ Result<> Scheduler::check_queue_locked() const {
 
 Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const {
   for (const Entry& other : entries_) {
-    const auto shared = std::ranges::find_first_of(outputs, other.outputs, clash);
+    const auto shared = std::ranges::find_first_of(outputs, other.outputs, pipeline::clash);
     if (shared != outputs.end() && !is_final(other.record.state)) {
       return fail(output_conflict(static_cast<std::size_t>(shared - outputs.begin()), root_.name_of(*shared),
                                   other.record.id, name_of(other.record.state)));

@@ -50,7 +50,7 @@ Allowance::Standing Allowance::standing_locked() const {
           floor_,
           unplanned_,
           larger_of(peak_, parts.peak_allocated),
-          covering_ || parts.waiting > 0};
+          covering_ || !parts.waiters.empty()};
 }
 
 Allowance::Standing Allowance::standing() const {
