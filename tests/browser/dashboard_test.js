@@ -44,6 +44,9 @@ function withPage(name, body, options = {}) {
     page.on('dialog', (dialog) => dialog.accept());
     try {
       await body(page);
+    } catch (error) {
+      console.log(`The page said:\n${await page.locator('body').innerText()}`);
+      throw error;
     } finally {
       await page.close();
       assert.deepEqual(faults, []);

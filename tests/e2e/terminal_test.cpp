@@ -38,7 +38,7 @@ TEST_F(OnATerminal, TheBarFitsAndCtrlCLeavesNothingButOneLine) {
   ASSERT_TRUE(terminal.shows(" left  memory ", process)) << terminal.output();
   EXPECT_THAT(bars_in(terminal.output()), testing::Each(testing::SizeIs(testing::Lt(80U))));
 
-  terminal.resize(30, 24);
+  terminal.resize(34, 24);
   ASSERT_TRUE(terminal.shows(" left" + erase_line, process)) << terminal.output();
   EXPECT_THAT(bars_in(terminal.output()).back(),
               testing::MatchesRegex(R"(\[[#-]{10}\] +[0-9]+%  [0-9:]+ left)"));

@@ -71,6 +71,7 @@ curl() {
 # GStreamer exits with 0 on many failures, so frames must have come from the pools.
 gst-launch-1.0() {
   timeout 120 gst-launch-1.0 -m "$@" >"$home/messages" || { grep -v '^Got message' "$home/messages" >&2 && return 1; }
+  [[ $1 != -m ]] || cat "$home/messages"
   [[ $* != *adaptivepool* ]] || grep -q 'pooled-frames=(guint64)[1-9]' "$home/messages"
 }
 

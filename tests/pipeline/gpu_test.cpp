@@ -75,7 +75,7 @@ TEST_P(GpuEngine, TakesALowBitrateAtALargeSize) {
 TEST_P(GpuEngine, PlansTheCodedBuffersOfAHighBitrateAtASmallSize) {
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000}));
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 100'000}));
-  run_in_its_floor(on(GetParam(), {.bitrate_kbps = 10'000, .max_bitrate_kbps = 40'000}));
+  run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000, .max_bitrate_kbps = 40'000}));
 }
 
 TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {

@@ -1,5 +1,5 @@
 clips_dep = declare_dependency(
-  link_with: static_library('clips', 'clips.cpp', dependencies: [files_dep, pipeline_dep, gtest_dep], override_options: test_options),
+  link_with: static_library('clips', 'clips.cpp', dependencies: [pipeline_dep, gtest_dep], override_options: test_options),
   dependencies: [pipeline_dep, gtest_dep],
 )
 
@@ -20,7 +20,7 @@ test(
     'run_test.cpp',
     'time_test.cpp',
     'tracks_test.cpp',
-    dependencies: [clips_dep, gst_dep, dependency('libavformat', include_type: 'system'), dependency('libavcodec', include_type: 'system')],
+    dependencies: [clips_dep, files_dep, gst_dep, dependency('libavformat', include_type: 'system'), dependency('libavcodec', include_type: 'system')],
     override_options: test_options,
   ),
   protocol: 'gtest',

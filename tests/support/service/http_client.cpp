@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "tests/support/service/scratch.h"
 
@@ -34,7 +35,8 @@ void HttpClient::stop_sending() { ::shutdown(socket_.get(), SHUT_WR); }
 
 bool HttpClient::read_more() {
   std::array<char, 4096> chunk{};
-  const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
+  // With a timeout set, even the SIGCHLD of another thread's child can interrupt it.
+  const ssize_t size = TEMP_FAILURE_RETRY(::recv(socket_.get(), chunk.data(), chunk.size(), 0));
   if (size < 0 && errno == EAGAIN) {
     throw std::runtime_error{"the server neither answers nor closes"};
   }
