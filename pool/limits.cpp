@@ -3,12 +3,9 @@
 
 #include <tidepool/pool/limits.h>
 
-#include "build_features.h"
+#include "pool/backends/cuda/inventory.h"
 #include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
-#if TIDEPOOL_HAS_CUDA
-#include "pool/backends/cuda/inventory.h"
-#endif
 
 namespace tidepool {
 namespace {
@@ -21,13 +18,11 @@ std::vector<Bytes> gpu_sizes() {
       sizes.push_back(*own);
     }
   }
-#if TIDEPOOL_HAS_CUDA
   for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
     if (!gpu.integrated && gpu.memory > Bytes{}) {
       sizes.push_back(gpu.memory);
     }
   }
-#endif
   return sizes;
 }
 

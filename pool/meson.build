@@ -69,6 +69,8 @@ if built['cuda']
   ]
   pool_requires += [ffnvcodec_dep, dependency('dl')]
   install_subdir('include/tidepool/cuda', install_dir: get_option('includedir') / 'tidepool')
+else
+  pool_sources += 'backends/cuda/no_gpus.cpp'
 endif
 
 pool_library = shared_library(

@@ -69,9 +69,7 @@ Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) 
   return {};
 }
 
-std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
-  return pipeline::places_of(job, path_);
-}
+std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const { return pipeline::places_of(job, path_); }
 
 std::string MediaRoot::name_of(const fs::path& output) const {
   return output.is_absolute() ? output.lexically_relative(path_) : output;

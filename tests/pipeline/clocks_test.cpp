@@ -99,6 +99,14 @@ TEST(WaitWatch, FailsWithTheReasonOfTheWaitThatTookTooLong) {
   EXPECT_EQ(outcome.error().message, "the second");
 }
 
+TEST(WaitWatch, KeepsAReasonThatCameBeforeItsWait) {
+  WaitWatch watch{60s};
+  watch.explain({"budget_busy", "early"});
+  EXPECT_TRUE(watch.look(0s, false));
+  EXPECT_TRUE(watch.look(1s, true));
+  EXPECT_FALSE(watch.look(62s, true));
+}
+
 TEST(SoundClock, GivesOnlyTheFirstFrameItsPacketsTime) {
   SoundClock clock;
   clock.sent(5s, 1s, {1, 1000});

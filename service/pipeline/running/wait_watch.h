@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 
 #include <tidepool/pool/error.h>
 
@@ -12,14 +13,15 @@ class WaitWatch {
  public:
   explicit WaitWatch(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-  /// Says why the job waits now. The reason is forgotten when that wait ends.
+  /// Says why the job waits, or is about to. The reason is forgotten when that wait ends.
   void explain(Error why) { reason_ = std::move(why); }
 
   /// Fails with a wait's reason once that wait has outlasted the timeout.
   [[nodiscard]] Result<> look(std::chrono::nanoseconds now, bool waiting) {
     if (!waiting) {
-      since_.reset();
-      reason_.reset();
+      if (std::exchange(since_, std::nullopt)) {
+        reason_.reset();
+      }
       return {};
     }
     since_ = since_.value_or(now);

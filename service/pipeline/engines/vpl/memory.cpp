@@ -11,7 +11,8 @@ namespace {
 /// The oneVPL runtime allows 400 bytes for each 256 that it was asked for.
 Bytes vpl_coded_bytes(Bytes asked) { return tidepool::va::size_class(asked * 400 / 256); }
 
-/// A row of H.264's table A-1. Sizes are in macroblocks, and the last two in units of 1500 bits, as for High profile.
+/// A row of H.264's table A-1. Sizes are in macroblocks, and the last two in units of 1500 bits, as for High
+/// profile.
 struct Level {
   std::uint64_t blocks_a_second;
   std::uint64_t picture;
@@ -44,7 +45,8 @@ Bytes h264_rate_buffer(const Picture& picture, const gst::vpl::Settings& setting
   }
   const std::uint64_t blocks =
       std::uint64_t{GST_ROUND_UP_16(picture.width) / 16} * (GST_ROUND_UP_16(picture.height) / 16);
-  const std::uint64_t blocks_a_second = blocks * picture.frame_rate.numerator / picture.frame_rate.denominator;
+  const std::uint64_t blocks_a_second =
+      blocks * picture.frame_rate.numerator / picture.frame_rate.denominator;
   const Level& level = *std::find_if(levels.begin(), levels.end() - 1, [&](const Level& row) {
     return blocks <= row.picture && blocks_a_second <= row.blocks_a_second &&
            blocks * *settings.ref_frames <= row.kept_pictures && peak <= row.bitrate * 1500;
