@@ -82,7 +82,8 @@ def setup_command(build: Path, *options: str) -> list[Any]:
 
 def features_in(output: str) -> dict[str, str]:
     """What the summary of `meson setup` says of each feature."""
-    return dict(re.findall(r"(?m)^    (\w+) *: (YES|NO.*)$", output))
+    rows = re.findall(r"(?m)^    (\w+) *: (YES|NO.*(?:\n {6}.*)*)$", output)
+    return {name: " ".join(verdict.split()) for name, verdict in rows}
 
 
 def compile_all(build: Path, *targets: str) -> None:

@@ -36,16 +36,17 @@ def use_of(symbol: str, namespaces: set[str], number: int) -> str:
     if not function:
         return f"using use{number} = decltype({symbol});"
     scope, name, parameters, _, reference = function.groups()
-    home = "outside"
-    if scope in namespaces:
-        callee, home = name, scope  # Unqualified, which also finds a class's friends.
+    if scope == "tidepool":
+        callee = name  # Unqualified, which also finds a class's friends.
+    elif scope in namespaces:
+        callee = f"{scope}::{name}"
     elif name == scope.rpartition("::")[2]:
         callee = f"new {scope}"
     else:
         callee = f"std::declval<{scope}{reference or '&'}>().{name}"
-    return (f"namespace {home} {{ template <class... A> "
+    return (f"namespace tidepool {{ template <class... A> "
             f"auto call{number}(void (*)(A...)) -> decltype({callee}(std::declval<A>()...)); }} "
-            f"using use{number} = decltype({home}::call{number}(static_cast<void (*)({parameters})>(nullptr)));")
+            f"using use{number} = decltype(tidepool::call{number}(static_cast<void (*)({parameters})>(nullptr)));")
 
 
 def usable_from_outside(symbols: Iterable[str], headers: list[Path], compiler: list[str]) -> set[str]:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Part of ./dev: the linters.
-# shellcheck disable=SC2154 # The parts share their variables.
+# shellcheck disable=SC2119,SC2120,SC2154 # The parts share their variables and functions.
 
 sources() {
   git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
