@@ -1,4 +1,4 @@
-// The headers that `./dev lint` parses once for all files. Nothing includes this one.
+// The headers that `./dev lint` and `./dev check` parse once for all files. Nothing includes this one.
 
 #include <algorithm>
 #include <array>
@@ -22,6 +22,10 @@
 
 #include <fmt/core.h>
 #include <tl/expected.hpp>
+
+#ifdef BOOST_ALL_NO_LIB
+#include <boost/json.hpp>
+#endif
 
 #ifdef GTEST_HAS_PTHREAD
 #include <gmock/gmock.h>
