@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <future>
+#include <tuple>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -38,11 +39,10 @@ Result<Overview> fetch(Service& service, const MemoryUse& known) {
     std::erase_if(overview.jobs, [&](const RemoteJob& job) {
       return std::ranges::count(page->jobs, job.id, &RemoteJob::id) > 0;
     });
-    // The service lists the newest first.
-    std::ranges::move(page->jobs.rbegin(), page->jobs.rend(), std::back_inserter(overview.jobs));
+    std::ranges::move(page->jobs, std::back_inserter(overview.jobs));
   }
-  std::ranges::stable_sort(overview.jobs, std::greater{}, [](const RemoteJob& job) {
-    return std::pair{job.state == jobs::State::running, job.priority};
+  std::ranges::sort(overview.jobs, {}, [](const RemoteJob& job) {
+    return std::tuple{job.state != jobs::State::running, -std::int64_t{job.priority}, job.created_at, job.id};
   });
   return service.memory(known).map([&](MemoryUse memory) {
     overview.memory = std::move(memory);
