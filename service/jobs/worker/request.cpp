@@ -13,7 +13,7 @@ using Action = Request::Action;
 
 /// Calls `visit(name, member)` for each member but the credentials.
 template <class Access, class Visit>
-void for_each_setting(Access& access, Visit visit) {
+void for_each_setting(Access& access, const Visit& visit) {
   visit("input_hosts", access.input_hosts);
   visit("input_buckets", access.input_buckets);
   visit("output_buckets", access.output_buckets);
@@ -27,7 +27,7 @@ void for_each_setting(Access& access, Visit visit) {
 }
 
 template <class Credentials, class Visit>
-void for_each_secret(Credentials& credentials, Visit visit) {
+void for_each_secret(Credentials& credentials, const Visit& visit) {
   visit("access_key_id", credentials.access_key_id);
   visit("secret_access_key", credentials.secret_access_key);
   visit("session_token", credentials.session_token);
@@ -35,7 +35,7 @@ void for_each_secret(Credentials& credentials, Visit visit) {
 
 /// Likewise for the members that the action uses, but for `remote`.
 template <class AnyRequest, class Visit>
-void for_each_argument(AnyRequest& request, Visit visit) {
+void for_each_argument(AnyRequest& request, const Visit& visit) {
   if (request.action == Action::devices) {
     return;
   }

@@ -26,6 +26,7 @@ struct AvRelease : codecs::AvRelease {
   using codecs::AvRelease::operator();
   void operator()(AVAudioFifo* samples) const { av_audio_fifo_free(samples); }
   void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one keeps quiet.
   void operator()(AVCodecContext* context) const;
   void operator()(AVCodecParameters* codec) const { avcodec_parameters_free(&codec); }
   void operator()(AVFormatContext* context) const;
