@@ -2,8 +2,9 @@
 # Part of ./dev: what a checkout needs from Debian and conda-forge.
 # shellcheck disable=SC2034,SC2154 # The parts share their variables.
 
+# Without dpkg-dev, meson would not choose Debian's folder for libraries, which the package needs.
 readonly BUILD_PACKAGES=(
-  ca-certificates ccache g++ meson mold ninja-build pkg-config
+  ca-certificates ccache dpkg-dev g++ meson mold ninja-build pkg-config
   gstreamer1.0-{libav,plugins-bad,plugins-base,plugins-good,plugins-ugly,tools}
   libgstreamer{,-plugins-bad,-plugins-base}1.0-dev libdrm-dev libffmpeg-nvenc-dev libva-dev libvpl-dev
   libav{filter,format}-dev libsw{resample,scale}-dev
