@@ -1,10 +1,10 @@
 #include "api/http/budget_history.h"
 
 #include <algorithm>
-#include <condition_variable>
 
 #include <fmt/core.h>
 
+#include "service/common/sleep.h"
 #include "service/wire/json.h"
 #include "service/wire/times.h"
 
@@ -114,11 +114,10 @@ std::string BudgetHistory::json(std::optional<jobs::Time> after, jobs::Time now)
 std::jthread record_history(BudgetHistory& history, const jobs::Desk& desk) {
   add_sample(history, desk);
   return std::jthread{[&](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::unique_lock lock{mutex};
-    while (!stopped.wait_for(lock, stop, sample_interval, [&] { return stop.stop_requested(); })) {
+    sleep_unless_stopped(sample_interval, stop);
+    while (!stop.stop_requested()) {
       add_sample(history, desk);
+      sleep_unless_stopped(sample_interval, stop);
     }
   }};
 }

@@ -132,9 +132,9 @@ TEST_F(Client, JobsArePagedFilteredAndExplained) {
       text_at(json_of(client({"jobs", "--created-before", "2001-01-01T00:00:00+01:00", "--json"})), "/jobs"),
       "[]");
   EXPECT_THAT(client({"jobs", odd}).out, ContainsRegex("waits +\\(job slot\\) the service is running"));
-  EXPECT_THAT(client({"top"}).out,
-              AllOf(HasSubstr("1 running, 2 queued"), ContainsRegex("\nhost +[0-9]"),
-                    ContainsRegex(slow + " .* [0-9]+% .*\n" + odd + " +queued .*\n  waits .*" + last)));
+  EXPECT_THAT(client({"top"}).out, AllOf(HasSubstr("1 running, 2 queued"), ContainsRegex("\nhost +[0-9]"),
+                                         ContainsRegex(slow + " +\\[[#-]+\\] +[0-9]+% .*\n" + odd +
+                                                       " +queued .*\n  waits .*" + last)));
   Json snapshot;
   EXPECT_TRUE(eventually([&] {
     snapshot = json_of(client({"top", "--json"}));

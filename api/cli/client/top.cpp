@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <future>
-#include <tuple>
+#include <map>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -26,6 +26,20 @@ constexpr milliseconds shortest_interval{100};
 /// How soon a reply, or the time for a request, is noticed.
 constexpr milliseconds tick{50};
 
+/// Those that run, and then by priority; equals keep their order. clang refuses libstdc++ 12's stable_sort.
+std::vector<RemoteJob> in_order(std::vector<RemoteJob> list) {
+  std::multimap<std::pair<bool, std::int32_t>, RemoteJob, std::greater<>> ranked;
+  for (RemoteJob& job : list) {
+    const std::pair rank{job.state == jobs::State::running, job.priority};
+    ranked.emplace(rank, std::move(job));
+  }
+  list.clear();
+  for (auto& [rank, job] : ranked) {
+    list.push_back(std::move(job));
+  }
+  return list;
+}
+
 Result<Overview> fetch(Service& service, const MemoryUse& known) {
   Overview overview;
   // The queue comes first, so that a job which starts meanwhile is in both lists and not in neither.
@@ -39,11 +53,10 @@ Result<Overview> fetch(Service& service, const MemoryUse& known) {
     std::erase_if(overview.jobs, [&](const RemoteJob& job) {
       return std::ranges::count(page->jobs, job.id, &RemoteJob::id) > 0;
     });
-    std::ranges::move(page->jobs, std::back_inserter(overview.jobs));
+    // The service lists the newest first.
+    std::ranges::move(page->jobs.rbegin(), page->jobs.rend(), std::back_inserter(overview.jobs));
   }
-  std::ranges::sort(overview.jobs, {}, [](const RemoteJob& job) {
-    return std::tuple{job.state != jobs::State::running, -std::int64_t{job.priority}, job.created_at, job.id};
-  });
+  overview.jobs = in_order(std::move(overview.jobs));
   return service.memory(known).map([&](MemoryUse memory) {
     overview.memory = std::move(memory);
     return std::move(overview);
