@@ -72,10 +72,25 @@ TEST_P(GpuEngine, TakesALowBitrateAtALargeSize) {
   run_in_its_floor(on(GetParam(), {.height = 1080, .bitrate_kbps = 300}));
 }
 
-TEST_P(GpuEngine, PlansTheCodedBuffersOfAHighBitrateAtASmallSize) {
+TEST_P(GpuEngine, TakesAHighBitrateAtASmallSize) {
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000}));
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 100'000}));
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000, .max_bitrate_kbps = 40'000}));
+}
+
+// The sizes are those of the objects in the emulated node's report; there are two of each.
+TEST_F(Gpu, PlansOneVplsCodedBuffersAtTheSizeThatTheLevelGivesThem) {
+  const auto each = [&](const VideoSettings& video) {
+    const Plan memory = must(plan_job(on(Engine::vpl, video))).memory;
+    const auto term = std::ranges::find(memory.terms, reason::coded_buffers, &Term::reason);
+    return term == memory.terms.end() ? Bytes{} : term->bytes / 2;
+  };
+  EXPECT_EQ(each({.bitrate_kbps = 3000}), kib(1792));
+  EXPECT_EQ(each({.bitrate_kbps = 12'000}), mib(4));
+  EXPECT_EQ(each({.bitrate_kbps = 20'000}), mib(6));
+  EXPECT_EQ(each({.bitrate_kbps = 40'000}), mib(20));
+  EXPECT_EQ(each({.bitrate_kbps = 20'000, .rate_control = RateControl::cbr}), mib(4));
+  EXPECT_EQ(each({.bitrate_kbps = 10'000, .max_bitrate_kbps = 40'000}), mib(16));
 }
 
 TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
