@@ -5,9 +5,10 @@ gst_dep = [
 ]
 plugin_include = include_directories('include')
 
+# Each element's file has the same names for the same parts of a GObject, so those files are compiled one by one.
+element_options = ['unity=off']
+plugin_elements = files('elements/adaptive_pool.cpp', 'elements/elements.cpp')
 plugin_sources = files(
-  'elements/adaptive_pool.cpp',
-  'elements/elements.cpp',
   'lib/adaptive/activity.cpp',
   'lib/adaptive/budgeted_pool.cpp',
   'lib/adaptive/buyer.cpp',
@@ -42,8 +43,8 @@ endif
 
 if built['vpl']
   vpl_dep = dependency('vpl', version: '>= 2.6', include_type: 'system')
+  plugin_elements += files('elements/vpl_encoders.cpp')
   plugin_sources += files(
-    'elements/vpl_encoders.cpp',
     'lib/vpl/encoder.cpp',
     'lib/vpl/encoder_element.cpp',
     'lib/vpl/parameters.cpp',
@@ -62,6 +63,13 @@ endif
 plugin_library = shared_library(
   'tidepool-gst',
   plugin_sources,
+  link_whole: static_library(
+    'elements',
+    plugin_elements,
+    include_directories: plugin_include,
+    dependencies: [pool_dep, gst_dep, plugin_back_ends],
+    override_options: element_options,
+  ),
   include_directories: plugin_include,
   dependencies: [pool_dep, gst_dep, plugin_back_ends],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
@@ -85,13 +93,15 @@ pkgconfig.generate(
 )
 
 if built['pipeline']
-  lean_sources = files(
+  lean_elements = files(
     'elements/lean_converter.cpp',
     'elements/lean_decoder.cpp',
     'elements/lean_deinterlacer.cpp',
     'elements/lean_elements.cpp',
     'elements/lean_encoders.cpp',
     'elements/lean_tone_mapper.cpp',
+  )
+  lean_sources = files(
     'lib/codecs/alpha_flattener.cpp',
     'lib/codecs/av.cpp',
     'lib/codecs/canvas.cpp',
@@ -114,35 +124,35 @@ if built['pipeline']
     'lib/codecs/timeline.cpp',
     'lib/codecs/tone_mapper.cpp',
   )
-  lean_back_ends = []
+  lean_needs = [
+    plugin_dep,
+    dependency('dav1d', include_type: 'system'),
+    dependency('zimg', include_type: 'system'),
+    dependency('libavcodec', include_type: 'system'),
+    dependency('libavutil', include_type: 'system'),
+    dependency('libswscale', include_type: 'system'),
+    # It is loaded when a stream first needs it.
+    dependency('libavfilter', include_type: 'system').partial_dependency(compile_args: true, includes: true),
+    dependency('dl'),
+  ]
 
   if built['cuda']
+    lean_elements += files('elements/lean_nvdec.cpp')
     lean_sources += files(
-      'elements/lean_nvdec.cpp',
       'lib/nvdec/cropping.cpp',
       'lib/nvdec/decoder.cpp',
       'lib/nvdec/session.cpp',
       'lib/nvdec/surfaces.cpp',
     )
-    lean_back_ends += [ffnvcodec_dep, dependency('gstreamer-codecparsers-1.0', include_type: 'system')]
+    lean_needs += [ffnvcodec_dep, dependency('gstreamer-codecparsers-1.0', include_type: 'system')]
   endif
 
   # Only the lean plugin and the pipeline library link it, so it has no public header and no .pc file.
   lean_library = shared_library(
     'tidepool-lean',
     lean_sources,
-    dependencies: [
-      plugin_dep,
-      lean_back_ends,
-      dependency('dav1d', include_type: 'system'),
-      dependency('zimg', include_type: 'system'),
-      dependency('libavcodec', include_type: 'system'),
-      dependency('libavutil', include_type: 'system'),
-      dependency('libswscale', include_type: 'system'),
-      # It is loaded when a stream first needs it.
-      dependency('libavfilter', include_type: 'system').partial_dependency(compile_args: true, includes: true),
-      dependency('dl'),
-    ],
+    link_whole: static_library('lean-elements', lean_elements, dependencies: lean_needs, override_options: element_options),
+    dependencies: lean_needs,
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'lib/codecs/exports.map',
     link_depends: 'lib/codecs/exports.map',
     soversion: soversion,

@@ -2,7 +2,7 @@
 #include <cctype>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pool/bytes.h>
 
 #include "pool/text.h"

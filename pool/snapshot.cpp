@@ -2,7 +2,7 @@
 #include <functional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pool/snapshot.h>
 #include <unistd.h>
 

@@ -32,5 +32,8 @@ subdir('fit')
 subdir('examples')
 subdir('layers')
 subdir('manual')
-subdir('intel')
-subdir('vpl')
+
+if built['vpl']
+  subdir('intel')
+  subdir('vpl')
+endif

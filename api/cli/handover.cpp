@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include "service/jobs/errors.h"

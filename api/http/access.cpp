@@ -4,7 +4,7 @@
 #include <array>
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "api/http/event_source.h"
 
 #include <boost/url/parse.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/text.h"
 

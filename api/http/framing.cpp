@@ -1,6 +1,6 @@
 #include "api/http/framing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::http {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 #include "service/wire/times.h"

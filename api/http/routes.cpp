@@ -4,6 +4,7 @@
 
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/http/handlers.h"
 #include "api/http/problem.h"

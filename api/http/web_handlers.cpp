@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/http/handlers.h"
 #include "api/http/problem.h"

@@ -2,7 +2,7 @@
 #include <array>
 #include <atomic>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gst/video/gstvideofilter.h>
 
 #include "gst-plugin/elements/glue.h"

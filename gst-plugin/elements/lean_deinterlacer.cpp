@@ -1,7 +1,7 @@
 #include <atomic>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gst/video/gstvideofilter.h>
 
 #include "gst-plugin/elements/glue.h"

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 /// Signals may be lost, and nothing announces that a lease has run out.
 constexpr auto poll_interval = 1000ms;
-constexpr auto roster_age = 5s;
+constexpr auto roster_age_for_claims = 5s;
 /// Long enough for the budget to recall what it has lent.
 constexpr auto start_patience = 3s;
 constexpr auto quiet_time = 1min;
@@ -76,7 +76,7 @@ Claimer::Next Claimer::claim(const std::stop_token& stop) {
   if (!parts_.presence.is_in_touch() || parts_.presence.is_drained()) {
     return Next::wait;
   }
-  const Peers peers = parts_.roster.recent(roster_age);
+  const Peers peers = parts_.roster.recent(roster_age_for_claims);
   const NodeReport self = parts_.presence.report();
   const std::size_t busy = self.jobs.size() + probes_.size();
   if (!self.problem.empty() || busy >= self.max_jobs) {

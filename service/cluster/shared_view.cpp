@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/cluster/outlook.h"
 #include "service/jobs/forms.h"
@@ -13,13 +13,13 @@ namespace {
 using jobs::Record;
 using jobs::State;
 
-constexpr std::chrono::milliseconds roster_age{250};
+constexpr std::chrono::milliseconds roster_age_for_views{250};
 
 /// An unfinished job's webhook has yet to be called, so what its JSON shows is all that there is to show.
 Result<Record> record_in(const std::string& text) {
   return wire::parse(text).and_then([](const wire::json::value& form) {
     return wire::decode<Record>(form).map([&](Record record) {
-      wire::json::error_code absent;
+      boost::system::error_code absent;
       if (const wire::json::value* url = form.find_pointer("/webhook/url", absent);
           url != nullptr && url->is_string()) {
         record.webhook = jobs::Webhook{std::string{url->get_string()}};
@@ -52,7 +52,7 @@ Result<Record> SharedView::get(const std::string& id) const {
       return record;
     }
     return store_.standings({id}).map([&](const Standings& standings) {
-      const Peers peers = record.state == State::queued ? roster_.recent(roster_age) : Peers{};
+      const Peers peers = record.state == State::queued ? roster_.recent(roster_age_for_views) : Peers{};
       return brought_up_to_date(std::move(record), standings, peers);
     });
   });
@@ -72,7 +72,7 @@ Result<jobs::Page> SharedView::list(const jobs::Query& query) const {
       return page;
     }
     return store_.standings(ids).map([&](const Standings& standings) {
-      const Peers peers = any_queued ? roster_.recent(roster_age) : Peers{};
+      const Peers peers = any_queued ? roster_.recent(roster_age_for_views) : Peers{};
       return refreshed(std::move(page), query, [&](const jobs::Page::Item& item) {
         return record_in(item.json).map(
             [&](Record record) { return brought_up_to_date(std::move(record), standings, peers); });
@@ -87,7 +87,7 @@ jobs::Census SharedView::census() const {
     return own;
   }
   Result<std::vector<Backlog>> latest = store_.backlog();
-  const Peers peers = latest ? roster_.recent(roster_age) : roster_.last();
+  const Peers peers = latest ? roster_.recent(roster_age_for_views) : roster_.last();
   jobs::Census census{.observed = own.observed};
   for (const Peer& peer : peers) {
     census.running += peer.report.jobs.size();

@@ -1,6 +1,6 @@
 #include "service/jobs/errors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
 

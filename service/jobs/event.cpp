@@ -1,6 +1,6 @@
 #include "service/jobs/event.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/wire/forms.h"
 

@@ -1,6 +1,6 @@
 #include "service/jobs/media_root.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "service/jobs/errors.h"

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 

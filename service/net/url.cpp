@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pipeline/errors.h>
 
 namespace tidepool::net {

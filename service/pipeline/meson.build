@@ -162,6 +162,7 @@ pipeline_dep = declare_dependency(
   dependencies: pool_dep,
 )
 
+gpu_trial_program = []
 if built['va']
   gpu_trial_program = executable(
     'tidepool-gpu-trial',

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/common/sleep.h"
 #include "service/remote/retry.h"

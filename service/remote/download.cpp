@@ -4,12 +4,12 @@
 #include <charconv>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::remote {
 namespace {
 
-constexpr std::size_t least_progress = kib(4).count();
+constexpr std::size_t least_progress_of_a_try = kib(4).count();
 
 /// Takes a number, and the text that must follow it.
 bool take_number(std::string_view& text, std::uint64_t& into, std::string_view then) {
@@ -89,7 +89,8 @@ class Download::Receiver final : public Sink {
 
   /// Whether a transfer that has ended has brought all, or enough to go on from.
   [[nodiscard]] bool is_useful() const {
-    return whole_ ? taken_ == due_ : taken_ > 0 && taken_ >= std::min<std::uint64_t>(due_, least_progress);
+    return whole_ ? taken_ == due_
+                  : taken_ > 0 && taken_ >= std::min<std::uint64_t>(due_, least_progress_of_a_try);
   }
   [[nodiscard]] Part part() { return {whole_ ? 0 : taken_, std::move(whole_)}; }
 

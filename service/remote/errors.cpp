@@ -1,6 +1,6 @@
 #include "service/remote/errors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
 

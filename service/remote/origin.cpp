@@ -1,6 +1,6 @@
 #include "service/remote/origin.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::remote {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/remote/xml.h"
 

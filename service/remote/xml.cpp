@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include <boost/property_tree/xml_parser.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::remote {
 namespace {

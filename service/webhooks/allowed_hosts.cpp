@@ -1,6 +1,6 @@
 #include "service/webhooks/allowed_hosts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 

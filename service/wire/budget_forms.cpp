@@ -11,7 +11,7 @@ std::optional<Bytes> size_in(const json::value& value) {
   if (const json::string* text = value.if_string()) {
     return parse_bytes(*text);
   }
-  json::error_code error;
+  boost::system::error_code error;
   const Bytes size{value.to_number<std::uint64_t>(error)};
   return error || size.overflowed() ? std::nullopt : std::optional{size};
 }

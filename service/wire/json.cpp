@@ -10,7 +10,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/parser.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/text.h"
 #include "service/wire/text.h"
@@ -52,7 +52,7 @@ std::size_t sequence_length(std::string_view text) {
 }
 
 /// Why the parser stopped between `before` and `rest`.
-std::string cause_of(const json::error_code& error, std::string_view before, std::string_view rest) {
+std::string cause_of(const boost::system::error_code& error, std::string_view before, std::string_view rest) {
   if (error == json::error::too_deep) {
     return fmt::format("arrays and objects are nested too deep; the limit is {} levels", deepest);
   }
@@ -234,7 +234,7 @@ Result<json::value> parse(std::string_view text) {
     return fail(errc::malformed_json, "expected a JSON document, but there is nothing");
   }
   json::parser parser{{}, json::parse_options{.max_depth = deepest}};
-  json::error_code error;
+  boost::system::error_code error;
   const std::size_t used = parser.write(text.data(), text.size(), error);
   if (error) {
     return malformed(text, used, cause_of(error, text.substr(0, used), text.substr(used)));

@@ -1,6 +1,7 @@
 #include "service/wire/presets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "service/wire/forms.h"
 #include "service/wire/preset_files.h"

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tidepool/pipeline/errors.h>
 
 #include "service/pipeline/files/address.h"
@@ -28,7 +29,7 @@ std::string shown(const json::value& value) {
 
 template <class Number>
 void read_whole(const Node& node, Number& into) {
-  json::error_code error;
+  boost::system::error_code error;
   into = node.value->to_number<Number>(error);
   if (error) {
     const bool too_large = node.value->is_number() && node.value->to_number<double>() >
@@ -80,7 +81,7 @@ void read(const Node& node, double& into) {
 
 void read(const Node& node, std::int32_t& into) {
   using Range = std::numeric_limits<std::int32_t>;
-  json::error_code error;
+  boost::system::error_code error;
   into = node.value->to_number<std::int32_t>(error);
   if (error) {
     node.must_be(fmt::format("a whole number from {} to {}", Range::min(), Range::max()));

@@ -1,6 +1,6 @@
 #include "service/wire/times.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::wire {
 namespace {

@@ -1,7 +1,7 @@
 // Prometheus sees no increase in a series that first appears with a count, so each failure's starts at zero.
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/api/routes_fixture.h"
 

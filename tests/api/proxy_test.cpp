@@ -1,6 +1,6 @@
 // configs/nginx.conf, in a real nginx.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "api/http/access.h"

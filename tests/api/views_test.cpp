@@ -79,8 +79,8 @@ TEST(Progress, TheBarFitsAnyWidthAndKeepsWhatMattersMost) {
 TEST(Progress, AFileGetsAPlainLineForEachTenSeconds) {
   const test::ScratchFolder folder;
   {
-    const std::unique_ptr<std::FILE, decltype(&std::fclose)> file{std::fopen((folder / "log").c_str(), "w"),
-                                                                  std::fclose};
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen((folder / "log").c_str(), "w"),
+                                                               std::fclose};
     ProgressLine line{file.get()};
     for (const auto elapsed : {1s, 10s, 19s, 20s}) {
       line.show(midway(elapsed));

@@ -4,7 +4,7 @@
 #include <future>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "service/store/postgres/store.h"

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pool/bytes.h>
 
 #include "gst-plugin/lib/handles.h"

@@ -4,7 +4,7 @@
 #include <deque>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/forms.h"
 #include "service/store/sqlite/store.h"

@@ -1,6 +1,6 @@
 #include "tests/chaos/victim.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/syscall.h>
 

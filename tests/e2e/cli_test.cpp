@@ -10,8 +10,6 @@ using testing::IsEmpty;
 
 class Program : public EndToEnd {};
 
-Json json_of(const Exit& exit) { return must(wire::parse(exit.out)); }
-
 TEST_F(Program, TranscodesEveryFrameAndTheSound) {
   const Exit exit = tidepool({"transcode", "clip.mkv", "new/out.mp4", "--height", "120", "--json"});
   ASSERT_EQ(exit.status, 0) << exit.err;

@@ -15,7 +15,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 
-Json json_of(const Exit& exit) { return must(wire::parse(exit.out)); }
 std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
 
 class Client : public EndToEnd {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/api/running_server.h"
 #include "tests/e2e/harness.h"

@@ -1,6 +1,6 @@
 #include "tests/e2e/harness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::test {
 namespace {
@@ -125,5 +125,7 @@ std::optional<Words> EndToEnd::render_node() const {
   }
   return launcher;
 }
+
+Json json_of(const Exit& exit) { return must(wire::parse(exit.out)); }
 
 }  // namespace tidepool::test

@@ -11,6 +11,9 @@ namespace tidepool::test {
 
 using Json = wire::json::value;
 
+/// What a command printed, which must be JSON.
+[[nodiscard]] Json json_of(const Exit& exit);
+
 inline const std::filesystem::path source_root = TIDEPOOL_SOURCE;
 
 /// `tidepool serve` on a free port.

@@ -16,9 +16,11 @@ test(
   depends: stand_in,
 )
 
-vpl_transcode_example = executable(
-  'vpl_transcode',
-  'vpl_transcode.cpp',
-  dependencies: [vpl_allocator_dep, dependency('libva-drm', include_type: 'system')],
-  override_options: test_options,
-)
+if built['vpl']
+  vpl_transcode_example = executable(
+    'vpl_transcode',
+    'vpl_transcode.cpp',
+    dependencies: [vpl_allocator_dep, dependency('libva-drm', include_type: 'system')],
+    override_options: test_options,
+  )
+endif

@@ -1,6 +1,6 @@
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/common/decoder_memory.h"
 #include "tests/fit/points.h"

@@ -1,7 +1,7 @@
 #include <array>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/software/encoder_memory.h"
 #include "tests/fit/points.h"

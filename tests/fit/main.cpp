@@ -10,7 +10,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/fit/least_squares.h"
 #include "tests/fit/points.h"

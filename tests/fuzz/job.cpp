@@ -34,7 +34,7 @@ void check_printing(const json::value& document) {
 /// The field itself may be one that is missing.
 void check_refusal(const Error& error, const json::value& document) {
   require_clear_refusal(error);
-  json::error_code absent;
+  boost::system::error_code absent;
   const std::string parent = error.field.substr(0, error.field.rfind('/'));
   require(document.find_pointer(parent, absent) != nullptr, "a refusal points into the document",
           error.field);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/cli/options/duration.h"
 #include "api/cli/options/flag_values.h"

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pool/error.h>
 
 namespace tidepool::test {

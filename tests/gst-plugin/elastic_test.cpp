@@ -51,7 +51,7 @@ std::string resizable(const std::string& properties) {
          properties + " ! fakesink name=out sync=true";
 }
 
-void start(Launch& launch) {
+void play_two_frames(Launch& launch) {
   launch.set_state(GST_STATE_PLAYING);
   ASSERT_TRUE(launch.wait_until([&] { return launch.frames_out() > 1; }));
 }
@@ -165,7 +165,7 @@ TEST(Resolution, GoingDownGivesBackTheFloorAndTheFrames) {
   const Budget budget{Limits{mib(8), {}}};
   Launch launch{resizable("")};
   gst::set_budget(launch.pipeline(), budget);
-  start(launch);
+  play_two_frames(launch);
   resize(launch, 64);
   EXPECT_TRUE(launch.wait_until([&] { return budget.snapshot().reserved[Domain::host()] == kib(8) * 10; }));
   EXPECT_EQ(launch.stat("allocated-bytes") % kib(8).count(), 0);
@@ -173,7 +173,7 @@ TEST(Resolution, GoingDownGivesBackTheFloorAndTheFrames) {
 
 TEST(Resolution, GoingUpPastTheBudgetFailsWithTheNumbers) {
   Launch launch{resizable("budget=" + bytes_of(39))};
-  start(launch);
+  play_two_frames(launch);
   resize(launch, 256);
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_too_small");
@@ -184,7 +184,7 @@ TEST(Resolution, TwoThatGoUpAtOnceTakeTurns) {
   const std::string shared = "budget-name=" + unique_name("up") + " budget=" + bytes_of(45);
   std::array<Launch, 2> both{Launch{resizable(shared)}, Launch{resizable(shared)}};
   for (Launch& launch : both) {
-    start(launch);
+    play_two_frames(launch);
   }
   for (Launch& launch : both) {
     resize(launch, 256);
@@ -204,7 +204,7 @@ TEST(Resolution, TwoThatEachHoldWhatTheOtherLacksDoNotDeadlock) {
   std::array<Launch, 2> both{Launch{resizable(shared)}, Launch{resizable(shared)}};
   std::array<gst::Owned<GstSample>, 2> kept;
   for (std::size_t i = 0; i < both.size(); ++i) {
-    start(both[i]);
+    play_two_frames(both[i]);
     GstSample* last = nullptr;
     g_object_get(both[i].element("out").get(), "last-sample", &last, nullptr);
     kept[i] = gst::adopt(last);
@@ -256,7 +256,7 @@ TEST(Loading, TheElementStartsNoThreadAndLeavesTheDefaultAllocatorAlone) {
   EXPECT_TRUE(eventually([&] { return timers() == 0; }));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 
-  start(launch);
+  play_two_frames(launch);
   EXPECT_TRUE(eventually([&] { return timers() == 1; }));
   EXPECT_STREQ(gst::adopt(gst_allocator_find(nullptr))->mem_type, GST_ALLOCATOR_SYSMEM);
 }

@@ -51,9 +51,7 @@ Launch::Launch(const std::string& line) {
   gst_init(nullptr, nullptr);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
   gst::register_elements();
-#ifndef WITHOUT_LEAN_ELEMENTS
   [[maybe_unused]] static const bool lean = gst::register_lean_elements(nullptr);
-#endif
   GError* raw = nullptr;
   pipeline_ = gst::sink(gst_parse_launch(line.c_str(), &raw));
   if (const auto problem = gst::adopt(raw)) {

@@ -99,7 +99,7 @@ class LeanLibavcodec : public Footage {
   guint flags = 0;
 };
 
-struct Clip {
+struct CodedClip {
   const char* name;
   const char* encoding;
   /// What comes out, in FFmpeg's words.
@@ -107,10 +107,10 @@ struct Clip {
   const char* type = "video/x-libavcodec";
 };
 
-class AnyCodec : public LeanLibavcodec, public testing::WithParamInterface<Clip> {};
+class AnyCodec : public LeanLibavcodec, public testing::WithParamInterface<CodedClip> {};
 
 TEST_P(AnyCodec, GivesFfmpegsPicturesWithTheirOwnTimesAndMetas) {
-  const Clip& clip = GetParam();
+  const CodedClip& clip = GetParam();
   ffmpeg(std::string{"-f lavfi -i testsrc2=size=176x144:rate=25 -frames:v 7 "} + clip.encoding + " " +
          clip.name);
   Launch launch{line()};
@@ -132,19 +132,22 @@ TEST_P(AnyCodec, GivesFfmpegsPicturesWithTheirOwnTimesAndMetas) {
 INSTANTIATE_TEST_SUITE_P(
     All, AnyCodec,
     testing::Values(
-        Clip{"a.mov", "-c:v prores_ks -pix_fmt yuva444p10le", "yuv444p12le"},
-        Clip{"a.mov", "-c:v dnxhd -profile:v dnxhr_lb -s 256x120 -pix_fmt yuv422p", "yuv422p"},
-        Clip{"a.avi", "-c:v mjpeg", "yuvj420p"}, Clip{"a.dv", "-s 720x576 -pix_fmt yuv411p", "yuv422p"},
-        Clip{"a.flv", "-c:v flv", "yuv420p"}, Clip{"a.wmv", "-c:v wmv2", "yuv420p"},
-        Clip{"a.ogv", "-c:v libtheora", "yuv420p"}, Clip{"a.mkv", "-c:v ffv1 -pix_fmt yuv410p", "yuv420p"},
-        Clip{"a.mov", "-c:v png -pix_fmt rgb48be", "gbrp12le"}, Clip{"a.gif", "", "gbrp"},
-        Clip{"a.avi", "-c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 1", "gbrp"},
-        Clip{"a.avi", "-c:v rawvideo -pix_fmt pal8", "gbrp"}, Clip{"a.mov", "-c:v v210", "yuv422p10le"},
-        Clip{"a.webm", "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -pix_fmt yuv440p", "yuv444p"},
-        Clip{"a.mkv", "-c:v libx264 -preset superfast -x264-params b-adapt=0", "yuv420p"},
-        Clip{"a.mkv", "-c:v mpeg2video -bf 2", "yuv420p"},
-        Clip{"a.mp4", "-c:v mpeg4 -bf 2", "yuv420p",
-             "video/mpeg,mpegversion=4,systemstream=false,parsed=true"}));
+        CodedClip{"a.mov", "-c:v prores_ks -pix_fmt yuva444p10le", "yuv444p12le"},
+        CodedClip{"a.mov", "-c:v dnxhd -profile:v dnxhr_lb -s 256x120 -pix_fmt yuv422p", "yuv422p"},
+        CodedClip{"a.avi", "-c:v mjpeg", "yuvj420p"},
+        CodedClip{"a.dv", "-s 720x576 -pix_fmt yuv411p", "yuv422p"},
+        CodedClip{"a.flv", "-c:v flv", "yuv420p"}, CodedClip{"a.wmv", "-c:v wmv2", "yuv420p"},
+        CodedClip{"a.ogv", "-c:v libtheora", "yuv420p"},
+        CodedClip{"a.mkv", "-c:v ffv1 -pix_fmt yuv410p", "yuv420p"},
+        CodedClip{"a.mov", "-c:v png -pix_fmt rgb48be", "gbrp12le"}, CodedClip{"a.gif", "", "gbrp"},
+        CodedClip{"a.avi", "-c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 1", "gbrp"},
+        CodedClip{"a.avi", "-c:v rawvideo -pix_fmt pal8", "gbrp"},
+        CodedClip{"a.mov", "-c:v v210", "yuv422p10le"},
+        CodedClip{"a.webm", "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -pix_fmt yuv440p", "yuv444p"},
+        CodedClip{"a.mkv", "-c:v libx264 -preset superfast -x264-params b-adapt=0", "yuv420p"},
+        CodedClip{"a.mkv", "-c:v mpeg2video -bf 2", "yuv420p"},
+        CodedClip{"a.mp4", "-c:v mpeg4 -bf 2", "yuv420p",
+                  "video/mpeg,mpegversion=4,systemstream=false,parsed=true"}));
 
 TEST_F(LeanLibavcodec, FollowsAChangeOfCodecOrOfItsRecord) {
   const std::string source = "-f lavfi -i testsrc2=size=64x48:rate=25:duration=0.12 ";

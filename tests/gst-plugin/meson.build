@@ -65,28 +65,30 @@ test(
   timeout: 600,
 )
 
-element_gpu_tests = executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options)
+if built['vpl']
+  element_gpu_tests = executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options)
 
-test(
-  'element-gpu',
-  on_render_node,
-  args: element_gpu_tests,
-  env: render_node_env,
-  depends: render_node_library,
-  protocol: 'gtest',
-  timeout: 600,
-)
+  test(
+    'element-gpu',
+    on_render_node,
+    args: element_gpu_tests,
+    env: render_node_env,
+    depends: render_node_library,
+    protocol: 'gtest',
+    timeout: 600,
+  )
 
-# What an encoder holds depends on how soon the GPU is done with each frame.
-test(
-  'element-slow-gpu',
-  on_render_node,
-  args: [element_gpu_tests, '--gtest_filter=*.NeedIsCovered*:*/VplEncoder.*'],
-  env: render_node_env + {'RENDER_NODE_BATCH_US': '400'},
-  depends: render_node_library,
-  protocol: 'gtest',
-  timeout: 600,
-)
+  # What an encoder holds depends on how soon the GPU is done with each frame.
+  test(
+    'element-slow-gpu',
+    on_render_node,
+    args: [element_gpu_tests, '--gtest_filter=*.NeedIsCovered*:*/VplEncoder.*'],
+    env: render_node_env + {'RENDER_NODE_BATCH_US': '400'},
+    depends: render_node_library,
+    protocol: 'gtest',
+    timeout: 600,
+  )
+endif
 
 test(
   'lean-pictures',

@@ -43,15 +43,17 @@ test(
   timeout: 600,
 )
 
-test(
-  'pipeline-gpu',
-  on_render_node,
-  args: executable('pipeline-gpu-tests', 'gpu_test.cpp', dependencies: clips_dep, override_options: test_options),
-  env: render_node_env,
-  depends: [render_node_library, gpu_trial_program],
-  protocol: 'gtest',
-  timeout: 600,
-)
+if built['vpl']
+  test(
+    'pipeline-gpu',
+    on_render_node,
+    args: executable('pipeline-gpu-tests', 'gpu_test.cpp', dependencies: clips_dep, override_options: test_options),
+    env: render_node_env,
+    depends: [render_node_library, gpu_trial_program],
+    protocol: 'gtest',
+    timeout: 600,
+  )
+endif
 
 test(
   'pipeline-nvidia',

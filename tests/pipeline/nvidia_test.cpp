@@ -1,6 +1,6 @@
 // The nvidia engine, on the stand-in driver.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pipeline/devices.h>
 
 #include "pool/backends/nvdec/survey.h"

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t limit = 1000;
 
-Demand on_host(std::uint64_t bytes) { return {Domain::host(), Bytes{bytes}}; }
+Demand host_bytes(std::uint64_t bytes) { return {Domain::host(), Bytes{bytes}}; }
 
 /// A holder, with the books that the budget should be keeping on it.
 struct Holder {
@@ -55,7 +55,8 @@ TEST_P(BudgetModel, GrantsExactlyWhatFitsAndLeaksNothing) {
     switch (random() % 8) {
       case 0:
       case 1:
-        ASSERT_EQ(holder.reservation->set_floor(on_host(size)).has_value(), size <= room) << "step " << step;
+        ASSERT_EQ(holder.reservation->set_floor(host_bytes(size)).has_value(), size <= room)
+            << "step " << step;
         holder.floor = size <= room ? size : holder.floor;
         break;
       case 2:
@@ -69,14 +70,14 @@ TEST_P(BudgetModel, GrantsExactlyWhatFitsAndLeaksNothing) {
         }
         break;
       default: {
-        auto charge = holder.reservation->charge(on_host(size / 4));
+        auto charge = holder.reservation->charge(host_bytes(size / 4));
         ASSERT_EQ(charge.has_value(), holder.allocated() + size / 4 <= room) << "step " << step;
         if (charge) {
           holder.charges.emplace_back(std::move(*charge), size / 4);
         }
       }
     }
-    ASSERT_EQ(budget.snapshot().reserved, on_host(total())) << "step " << step;
+    ASSERT_EQ(budget.snapshot().reserved, host_bytes(total())) << "step " << step;
   }
   holders.clear();
   EXPECT_TRUE(budget.snapshot().reserved.empty());
@@ -92,9 +93,9 @@ TEST_P(BudgetModel, ThreadsThatWaitForWholeFloorsAllFinishWithinTheLimit) {
     jobs.emplace_back([&, random = std::mt19937{GetParam() * 10 + job}]() mutable {
       for (int round = 0; round < 100; ++round) {
         const std::uint64_t size = 1 + random() % limit;
-        auto floor = budget.reserve({"job", on_host(size)}, {std::chrono::minutes{1}});
+        auto floor = budget.reserve({"job", host_bytes(size)}, {std::chrono::minutes{1}});
         ASSERT_TRUE(floor);
-        const auto charge = floor->charge(on_host(size));
+        const auto charge = floor->charge(host_bytes(size));
         ASSERT_TRUE(charge);
         EXPECT_LE(in_use += size, limit);
         std::this_thread::yield();

@@ -1,4 +1,4 @@
-// The headers that `./dev lint` and `./dev check` parse once for all files. Nothing includes this one.
+// The headers that `./dev lint` parses once for all files. Nothing includes this one.
 
 #include <algorithm>
 #include <array>
@@ -20,7 +20,7 @@
 #include <variant>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tl/expected.hpp>
 
 #ifdef BOOST_ALL_NO_LIB

@@ -1,7 +1,7 @@
 // Runs tests/examples/vpl_transcode.cpp on the real oneVPL runtime and the emulated render node.
 #include <regex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 

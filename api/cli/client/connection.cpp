@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
 #include "service/jobs/errors.h"

@@ -3,7 +3,7 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
 #include "api/cli/output/progress.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
 #include "api/cli/options/flag_values.h"

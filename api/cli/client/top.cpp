@@ -2,7 +2,7 @@
 #include <future>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "api/cli/client/commands.h"

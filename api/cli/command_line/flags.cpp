@@ -1,6 +1,6 @@
 #include "api/cli/command_line/flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/command_line/command_line.h"
 #include "api/cli/options/flag_values.h"

@@ -1,6 +1,7 @@
 #include "api/cli/local/device_table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tidepool::cli {
 namespace {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"

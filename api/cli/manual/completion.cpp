@@ -1,5 +1,6 @@
 // Each script stands alone: it neither runs the program nor needs a shell's completion package.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/cli/manual/manual.h"
 

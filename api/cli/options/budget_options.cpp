@@ -1,6 +1,6 @@
 #include "api/cli/options/budget_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 

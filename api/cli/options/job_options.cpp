@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/presets.h"

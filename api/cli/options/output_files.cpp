@@ -5,7 +5,7 @@
 #include <map>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/definition/container.h"
 #include "service/pipeline/fields.h"

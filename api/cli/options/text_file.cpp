@@ -5,7 +5,7 @@
 #include <memory>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 
@@ -16,7 +16,7 @@ Result<std::string> read_text_file(const std::string& name) {
   const auto refuse = [&](const std::string& cause) {
     return fail(errc::invalid_setting, fmt::format("cannot read '{}': {}", name, cause));
   };
-  const std::unique_ptr<std::FILE, decltype(&std::fclose)> opened{
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened{
       name == "-" ? nullptr : std::fopen(name.c_str(), "rbe"), std::fclose};
   std::FILE* file = name == "-" ? stdin : opened.get();
   if (file == nullptr) {

@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include "api/cli/output/text.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/output/terminal.h"
 #include "api/cli/output/text.h"

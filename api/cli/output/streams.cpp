@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/output/text.h"
 #include "service/wire/forms.h"

@@ -6,7 +6,7 @@
 #include <clocale>
 #include <cwchar>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::cli {
 namespace {

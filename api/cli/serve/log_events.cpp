@@ -1,6 +1,6 @@
 #include "api/cli/serve/log_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/files/address.h"
 #include "service/webhooks/signer.h"

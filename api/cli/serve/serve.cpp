@@ -3,7 +3,7 @@
 #include <functional>
 #include <future>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/options/presets.h"
 #include "api/cli/serve/log_events.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/options/text_file.h"
 #include "api/cli/settings/setting_table.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/settings/readers.h"
 #include "service/jobs/errors.h"
@@ -13,7 +13,7 @@ namespace tidepool::cli {
 namespace {
 
 constexpr Kind folder{"DIR"};
-constexpr Kind file{"FILE"};
+constexpr Kind file_name{"FILE"};
 constexpr Kind word{"NAME"};
 constexpr Kind buckets{"BUCKET,...", Form::list};
 constexpr Kind count{"N", Form::number};
@@ -73,7 +73,7 @@ constexpr std::array table{
             "A bearer token that clients must send",
             [](const Given& given, Settings& into) { return read_secret(given, into.token_source); },
             true},
-    Setting{"token_file", file, "", "Bearer tokens, one a line; clients must send one of them",
+    Setting{"token_file", file_name, "", "Bearer tokens, one a line; clients must send one of them",
             [](const Given& given, Settings& into) { return read_secret_file(given, into.token_source); }},
     Setting{"webhook_hosts",
             {"HOST,...", Form::list},
@@ -88,7 +88,7 @@ constexpr std::array table{
             "The key that webhooks are signed with",
             [](const Given& given, Settings& into) { return read_secret(given, into.webhook_secret_source); },
             true},
-    Setting{"webhook_secret_file", file, "", "Holds the key that webhooks are signed with",
+    Setting{"webhook_secret_file", file_name, "", "Holds the key that webhooks are signed with",
             [](const Given& given, Settings& into) {
               return read_secret_file(given, into.webhook_secret_source);
             }},
@@ -130,7 +130,7 @@ constexpr std::array table{
             [](const Given& given, Settings& into) { return read_secret(given, into.s3_secret_source); },
             true},
     Setting{
-        "s3_secret_access_key_file", file, "", "Holds the S3 key's secret",
+        "s3_secret_access_key_file", file_name, "", "Holds the S3 key's secret",
         [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_secret_source); }},
     Setting{"s3_session_token",
             {"SECRET"},
@@ -138,9 +138,9 @@ constexpr std::array table{
             "The token of a temporary S3 key",
             [](const Given& given, Settings& into) { return read_secret(given, into.s3_token_source); },
             true},
-    Setting{"s3_session_token_file", file, "", "Holds the token of a temporary S3 key",
+    Setting{"s3_session_token_file", file_name, "", "Holds the token of a temporary S3 key",
             [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_token_source); }},
-    Setting{"remote_ca_file", file, "", "Certificates of a private authority, in PEM, for inputs and S3",
+    Setting{"remote_ca_file", file_name, "", "Certificates of a private authority, in PEM, for inputs and S3",
             [](const Given& given, Settings& into) { return read_path(given, into.remote.ca_file); }},
     Setting{"remote_timeout", duration, "20s", "How long the server of an input or a bucket may be silent",
             [](const Given& given, Settings& into) {

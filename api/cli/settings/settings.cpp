@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/text_file.h"

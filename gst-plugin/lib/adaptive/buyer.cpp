@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/messages.h"
 #include "pool/ticker.h"

@@ -1,6 +1,6 @@
 #include "gst-plugin/lib/adaptive/device_gate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::gst {
 

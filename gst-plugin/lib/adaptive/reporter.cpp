@@ -1,6 +1,6 @@
 #include "gst-plugin/lib/adaptive/reporter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/messages.h"
 

@@ -1,6 +1,6 @@
 #include "gst-plugin/lib/adaptive/stock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::gst {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/adaptive/activity.h"
 #include "gst-plugin/lib/guard.h"

@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
@@ -19,7 +19,7 @@ struct FormatPair {
 };
 
 // Where several have the same format on one side, the first is the one that it becomes.
-constexpr std::array formats{
+constexpr std::array format_pairs{
     FormatPair{GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUV420P},
     FormatPair{GST_VIDEO_FORMAT_I420_10LE, AV_PIX_FMT_YUV420P10LE},
     FormatPair{GST_VIDEO_FORMAT_I420_12LE, AV_PIX_FMT_YUV420P12LE},
@@ -55,13 +55,13 @@ Error av_error(int status, const std::string& doing) {
 }
 
 GstVideoFormat video_format(AVPixelFormat format) {
-  const auto* found = std::ranges::find(formats, format, &FormatPair::pixel);
-  return found == formats.end() ? GST_VIDEO_FORMAT_UNKNOWN : found->video;
+  const auto* found = std::ranges::find(format_pairs, format, &FormatPair::pixel);
+  return found == format_pairs.end() ? GST_VIDEO_FORMAT_UNKNOWN : found->video;
 }
 
 AVPixelFormat pixel_format(GstVideoFormat format) {
-  const auto* found = std::ranges::find(formats, format, &FormatPair::video);
-  return found == formats.end() ? AV_PIX_FMT_NONE : found->pixel;
+  const auto* found = std::ranges::find(format_pairs, format, &FormatPair::video);
+  return found == format_pairs.end() ? AV_PIX_FMT_NONE : found->pixel;
 }
 
 GstVideoFormat decoded_format(AVPixelFormat format) {

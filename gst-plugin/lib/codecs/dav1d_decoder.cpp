@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include <dav1d/dav1d.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"

@@ -4,6 +4,8 @@ extern "C" {
 #include <libavutil/imgutils.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+
 namespace tidepool::codecs {
 namespace {
 
@@ -45,8 +47,7 @@ Result<AvOwned<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
   // The mapping's flags have the caps' word as well as the buffer's.
   const GstVideoFrame& pixels = mapped->get();
   auto picture = picture_on(std::move(mapped));
-  picture->interlaced_frame = GST_VIDEO_FRAME_IS_INTERLACED(&pixels) ? 1 : 0;
-  picture->top_field_first = GST_VIDEO_FRAME_IS_TFF(&pixels) ? 1 : 0;
+  ffmpeg::set_fields(*picture, {GST_VIDEO_FRAME_IS_INTERLACED(&pixels), GST_VIDEO_FRAME_IS_TFF(&pixels)});
   picture->pts = frames_++;
   if (const int status = has_whole_blocks(pixels) ? 0 : av_frame_make_writable(picture.get()); status < 0) {
     return fail(av_error(status, "a frame cannot be copied"));

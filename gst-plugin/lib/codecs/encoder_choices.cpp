@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/needs/x264.h"
 #include "gst-plugin/lib/needs/x265.h"

@@ -3,12 +3,13 @@
 #include <array>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavutil/cpu.h>
 #include <libavutil/opt.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "pool/backends/host/priority.h"
 
 namespace tidepool::codecs {
@@ -194,11 +195,9 @@ void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext
   context.height = format.height;
   context.pix_fmt = pixel_format(GST_VIDEO_INFO_FORMAT(&format));
   context.sample_aspect_ratio = {format.par_n, format.par_d};
-  context.framerate = rate;
   // Finer ticks let the libraries that heed them see how long each frame lasts.
   constexpr int varying_ticks = 40;
-  context.ticks_per_frame = format.fps_n > 0 ? 1 : varying_ticks;
-  context.time_base = av_inv_q(av_mul_q(rate, {context.ticks_per_frame, 1}));
+  ffmpeg::set_frame_rate(context, rate, format.fps_n > 0 ? 1 : varying_ticks);
   const GstVideoColorimetry& colour = format.colorimetry;
   context.colorspace = static_cast<AVColorSpace>(gst_video_color_matrix_to_iso(colour.matrix));
   context.color_primaries = static_cast<AVColorPrimaries>(gst_video_color_primaries_to_iso(colour.primaries));

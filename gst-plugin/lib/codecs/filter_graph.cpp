@@ -1,7 +1,7 @@
 #include "gst-plugin/lib/codecs/filter_graph.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavfilter/buffersink.h>
 #include <libavfilter/buffersrc.h>

@@ -2,13 +2,14 @@
 #include <atomic>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
 #include "gst-plugin/lib/codecs/alpha_flattener.h"
 #include "gst-plugin/lib/codecs/av.h"
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "gst-plugin/lib/codecs/libavcodec_stream.h"
 #include "gst-plugin/lib/codecs/picture_copier.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"
@@ -43,7 +44,7 @@ PictureFormat format_of(const AVFrame& frame, const Geometry& geometry, int widt
            gst_video_transfer_function_from_iso(frame.color_trc),
            gst_video_color_primaries_from_iso(frame.color_primaries)},
           site_of(frame.chroma_location),
-          frame.interlaced_frame != 0};
+          ffmpeg::fields_of(frame).interlaced};
 }
 
 /// For a frame that is to be allocated, whose size is then the coded one.
@@ -74,7 +75,7 @@ int allocate_marked(AVCodecContext& context, AVFrame& frame, int flags, std::sha
 
 void add_details(const AVFrame& frame, Picture& picture) {
   picture.number = static_cast<std::uint32_t>(frame.pts);
-  picture.top_field_first = frame.top_field_first != 0;
+  picture.top_field_first = ffmpeg::fields_of(frame).top_first;
   picture.repeats_field = frame.repeat_pict == 1;
   picture.damaged = frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0;
   if (const AVFrameSideData* side = av_frame_get_side_data(&frame, AV_FRAME_DATA_A53_CC)) {

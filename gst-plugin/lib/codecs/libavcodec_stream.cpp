@@ -4,11 +4,12 @@
 #include <string_view>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "gst-plugin/lib/codecs/picture_decoder.h"
 
 namespace tidepool::codecs {
@@ -176,9 +177,8 @@ AvOwned<AVPacket> LibavcodecStream::next_packet(Coded coded, Coded alpha) {
 }
 
 void LibavcodecStream::add_field_order(AVFrame& picture) const {
-  if (picture.interlaced_frame == 0 && field_order_ != AV_FIELD_UNKNOWN) {
-    picture.interlaced_frame = 1;
-    picture.top_field_first = field_order_ == AV_FIELD_TT ? 1 : 0;
+  if (!ffmpeg::fields_of(picture).interlaced && field_order_ != AV_FIELD_UNKNOWN) {
+    ffmpeg::set_fields(picture, {.interlaced = true, .top_first = field_order_ == AV_FIELD_TT});
   }
 }
 

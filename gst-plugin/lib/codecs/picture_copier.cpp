@@ -8,6 +8,8 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+
 namespace tidepool::codecs {
 namespace {
 
@@ -69,7 +71,7 @@ Result<> PictureCopier::copy(const AVFrame& picture, const Canvas& canvas) {
   // both, so the last few rows of a picture may be left as the whole frame gives them.
   const int fewer_rows = av_pix_fmt_desc_get(format)->log2_chroma_h;
   const bool by_fields =
-      picture.interlaced_frame != 0 &&
+      ffmpeg::fields_of(picture).interlaced &&
       fewer_rows > static_cast<int>(gst_video_format_get_info(canvas.geometry.format)->h_sub[1]);
   const int field_rows = by_fields ? picture.height / 2 >> fewer_rows << fewer_rows : 0;
   Result<> done =

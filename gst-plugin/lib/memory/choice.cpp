@@ -1,7 +1,7 @@
 // The one place where the back ends are wired into the pools.
 #include "gst-plugin/lib/memory/choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "build_features.h"
 #include "gst-plugin/lib/introspect.h"

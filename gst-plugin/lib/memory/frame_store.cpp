@@ -16,15 +16,6 @@ GQuark frame_quark() {
   return quark;
 }
 
-/// A GstMemory, and what it was like when it was new. The store has a reference only while it is not lent.
-struct Part {
-  GstMemory* memory;
-  GstMiniObjectDisposeFunction dispose;
-  guint flags;
-  gsize offset;
-  gsize size;
-};
-
 template <class Meta>
 std::optional<Meta> copy_of(const Meta* meta) {
   return meta == nullptr ? std::nullopt : std::optional{*meta};
@@ -62,6 +53,15 @@ void restore(Meta& meta, const Meta& first) {
 }  // namespace
 
 struct FrameStore::Frame {
+  /// A GstMemory, and what it was like when it was new. The store has a reference only while it is not lent.
+  struct Part {
+    GstMemory* memory;
+    GstMiniObjectDisposeFunction dispose;
+    guint flags;
+    gsize offset;
+    gsize size;
+  };
+
   /// Whether a buffer has this frame's memory and no other, and is its only user.
   [[nodiscard]] bool is_alone_in(GstBuffer* buffer) const {
     guint index = 0;
@@ -165,7 +165,7 @@ Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
   frame.keeps_store_alive = shared_from_this();
   frame.parts_lent = frame.parts.size();
   ++loans_;
-  for (const Part& part : frame.parts) {
+  for (const Frame::Part& part : frame.parts) {
     GST_MINI_OBJECT_FLAGS(part.memory) = part.flags;
     part.memory->offset = part.offset;
     part.memory->size = part.size;
@@ -174,7 +174,7 @@ Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
     return std::move(frame.wrapper);
   }
   auto buffer = adopt(gst_buffer_new());
-  for (const Part& part : frame.parts) {
+  for (const Frame::Part& part : frame.parts) {
     gst_buffer_append_memory(buffer.get(), part.memory);
   }
   if (frame.video) {
@@ -263,7 +263,7 @@ std::list<FrameStore::Frame> FrameStore::surplus_locked() {
 
 void FrameStore::destroy(std::list<Frame> frames) const {
   for (Frame& frame : frames) {
-    for (const Part& part : frame.parts) {
+    for (const Frame::Part& part : frame.parts) {
       if (disposal_.prepare) {
         disposal_.prepare(part.memory);
       }

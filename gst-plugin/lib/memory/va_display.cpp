@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #define GST_USE_UNSTABLE_API
 #include <gst/va/gstva.h>

@@ -9,26 +9,28 @@
 namespace tidepool::gst {
 namespace {
 
-constexpr std::uint32_t most_lookahead = 250;
-constexpr std::uint32_t most_b_frames = 16;
+constexpr std::uint32_t most_x265_lookahead = 250;
+constexpr std::uint32_t most_x265_b_frames = 16;
 constexpr std::uint32_t most_frame_threads = 16;
 
-struct Preset {
+struct X265Preset {
   std::string_view name;
   X265Settings settings;
 };
 
-constexpr std::array presets{
-    Preset{"ultrafast", {5, 3, 1}}, Preset{"superfast", {10, 3, 1}}, Preset{"veryfast", {15, 4, 2}},
-    Preset{"faster", {15, 4, 2}},   Preset{"fast", {15, 4, 3}},      Preset{"slow", {25, 4, 4}},
-    Preset{"slower", {40, 8, 5}},   Preset{"veryslow", {40, 8, 5}},  Preset{"placebo", {60, 8, 5}},
+constexpr std::array x265_presets{
+    X265Preset{"ultrafast", {5, 3, 1}}, X265Preset{"superfast", {10, 3, 1}},
+    X265Preset{"veryfast", {15, 4, 2}}, X265Preset{"faster", {15, 4, 2}},
+    X265Preset{"fast", {15, 4, 3}},     X265Preset{"slow", {25, 4, 4}},
+    X265Preset{"slower", {40, 8, 5}},   X265Preset{"veryslow", {40, 8, 5}},
+    X265Preset{"placebo", {60, 8, 5}},
 };
 
 }  // namespace
 
 X265Settings X265Settings::preset(std::string_view name) {
-  const auto* found = std::ranges::find(presets, name, &Preset::name);
-  return found == presets.end() ? X265Settings{} : found->settings;
+  const auto* found = std::ranges::find(x265_presets, name, &X265Preset::name);
+  return found == x265_presets.end() ? X265Settings{} : found->settings;
 }
 
 std::uint32_t X265Settings::frames_at_once(const StreamFacts& stream) const {
@@ -46,8 +48,8 @@ std::uint32_t X265Settings::frames_at_once(const StreamFacts& stream) const {
 
 std::vector<Need> needs_of(const X265Settings& settings, const StreamFacts& stream,
                            const std::string& stage) {
-  const std::uint32_t lookahead = std::min(settings.lookahead, most_lookahead);
-  const std::uint32_t b_frames = std::min(settings.b_frames, most_b_frames);
+  const std::uint32_t lookahead = std::min(settings.lookahead, most_x265_lookahead);
+  const std::uint32_t b_frames = std::min(settings.b_frames, most_x265_b_frames);
   const std::uint32_t threads = settings.frames_at_once(stream);
   if (lookahead == 0 && b_frames == 0) {
     return {Need{stage, reason::threads, threads == 1 ? 0 : threads}};

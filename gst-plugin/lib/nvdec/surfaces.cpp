@@ -3,7 +3,7 @@
 #include <array>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/nvdec/cropping.h"
 #include "pool/backends/cuda/context.h"

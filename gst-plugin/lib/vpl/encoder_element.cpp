@@ -4,7 +4,7 @@
 #include <array>
 #include <bit>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/encoding.h"
 #include "gst-plugin/lib/messages.h"

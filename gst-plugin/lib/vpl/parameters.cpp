@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::gst::vpl {
 namespace {
@@ -141,7 +141,9 @@ void Parameters::set_rate_control() {
     coding.MaxKbps = narrow(most / unit);
     // Otherwise the runtime raises a rate below 1/700 of the raw one, which at 4K is 9 Mbit/s.
     if (asked_.codec == Codec::h264) {
-      options_.BitrateLimit = MFX_CODINGOPTION_OFF;
+      G_GNUC_BEGIN_IGNORE_DEPRECATIONS  // Only older runtimes do that, and newer headers say so.
+          options_.BitrateLimit = MFX_CODINGOPTION_OFF;
+      G_GNUC_END_IGNORE_DEPRECATIONS
     }
   }
 }

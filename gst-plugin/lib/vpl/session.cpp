@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <vpl/mfxdispatcher.h>
 
 namespace tidepool::gst::vpl {

@@ -1,6 +1,6 @@
 #include "pool/backends/cuda/context.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::cuda {
 

@@ -1,6 +1,6 @@
 #include "pool/backends/cuda/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/backends/cuda/library.h"
 

@@ -1,7 +1,7 @@
 #include "pool/backends/cuda/library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::cuda {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/backends/cuda/library.h"
 
@@ -48,7 +48,7 @@ struct Nvml {
   NvmlCall<void*, MemoryInfo*> memory{"nvmlDeviceGetMemoryInfo"};
 };
 
-Result<Nvml> load() {
+Result<Nvml> load_nvml() {
   Nvml nvml;
   return Library::open("libnvidia-ml.so.1")
       .and_then([&](const Library& library) {
@@ -59,7 +59,7 @@ Result<Nvml> load() {
 }
 
 const Result<Nvml>& loaded() {
-  static const auto& nvml = *new Result<Nvml>{load()};
+  static const auto& nvml = *new Result<Nvml>{load_nvml()};
   return nvml;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/cuda/pinned.h>
 
 #include "pool/backends/host/pages.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/backends/cuda/context.h"
 #include "pool/backends/nvdec/cuvid.h"

@@ -5,7 +5,7 @@
 #include <thread>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace tidepool::nvdec {

@@ -1,6 +1,6 @@
 #include "pool/backends/vpl/frame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::vpl {
 namespace {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/vpl/frame_allocator.h>
 
 #include "pool/backends/va/surface_size.h"

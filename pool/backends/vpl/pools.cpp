@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::vpl {
 namespace {

@@ -1,6 +1,6 @@
 #include "service/jobs/worker/local.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include "service/jobs/waiting.h"

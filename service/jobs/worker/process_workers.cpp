@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"

@@ -1,7 +1,7 @@
 #include "service/jobs/worker/remote_module.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/file_io.h"
 #include "service/remote/module.h"

@@ -1,7 +1,7 @@
 #include <array>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/definition/container.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/engines/engines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/gpu_family.h"
 #include "service/pipeline/engines/software/software.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pipeline/errors.h>
 
 #include "service/pipeline/fields.h"

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tidepool/pool/bytes.h>
 
 #include "service/pipeline/files/folder.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/graph/element_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/elements/lean_elements.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/graph/graph.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/guard.h"
 #include "gst-plugin/lib/introspect.h"

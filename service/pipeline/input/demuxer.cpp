@@ -4,7 +4,7 @@
 #include <array>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/planning/picture.h"
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 extern "C" {
 #include <libavutil/dovi_meta.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "service/pipeline/libav/nal_units.h"
 
 namespace tidepool::pipeline {
@@ -45,8 +46,7 @@ std::string describe_dropped_hdr(const std::string& kind) {
 }
 
 std::optional<DolbyVision> dolby_vision_of(const AVStream& stream) {
-  const auto* record = reinterpret_cast<const AVDOVIDecoderConfigurationRecord*>(
-      av_stream_get_side_data(&stream, AV_PKT_DATA_DOVI_CONF, nullptr));
+  const auto* record = ffmpeg::side_data_as<AVDOVIDecoderConfigurationRecord>(stream, AV_PKT_DATA_DOVI_CONF);
   if (record == nullptr) {
     return std::nullopt;
   }

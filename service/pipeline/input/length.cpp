@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidepool::pipeline {
 namespace {
 
 using namespace std::chrono_literals;
-using Seconds = std::chrono::duration<double>;
 
 std::optional<Time> duration_of(const AVFormatContext& file) {
   const std::optional<Time> duration = time_of(file.duration, {1, AV_TIME_BASE});

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/input/edit_list.h"
 #include "service/pipeline/input/header.h"

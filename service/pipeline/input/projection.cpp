@@ -7,6 +7,8 @@ extern "C" {
 #include <libavutil/stereo3d.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -29,19 +31,13 @@ AVStereo3D stereo_in(const GstCaps* parsed) {
           (flags & GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST) != 0 ? AV_STEREO3D_FLAG_INVERT : 0};
 }
 
-std::string side_data_in(const AVStream& stream, AVPacketSideDataType type) {
-  std::size_t size = 0;
-  const std::uint8_t* data = av_stream_get_side_data(&stream, type, &size);
-  return data == nullptr ? "" : std::string{reinterpret_cast<const char*>(data), size};
-}
-
 }  // namespace
 
 Projection projection_of(const AVStream& stream, const GstCaps* parsed) {
-  const auto* stated =
-      reinterpret_cast<const AVStereo3D*>(av_stream_get_side_data(&stream, AV_PKT_DATA_STEREO3D, nullptr));
+  const auto* stated = ffmpeg::side_data_as<AVStereo3D>(stream, AV_PKT_DATA_STEREO3D);
   const AVStereo3D stereo = stated != nullptr ? *stated : stereo_in(parsed);
-  Projection projection{side_data_in(stream, AV_PKT_DATA_SPHERICAL)};
+  const auto spherical = ffmpeg::side_data_of(stream, AV_PKT_DATA_SPHERICAL);
+  Projection projection{std::string{spherical.begin(), spherical.end()}};
   if (stereo.type != AV_STEREO3D_2D) {
     projection.stereo.assign(reinterpret_cast<const char*>(&stereo), sizeof stereo);
     projection.plain_stereo =

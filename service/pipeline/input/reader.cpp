@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/input/demuxer_memory.h"
 #include "service/pipeline/planning/picture.h"
@@ -10,7 +10,7 @@
 namespace tidepool::pipeline {
 namespace {
 
-bool lists(const AVProgram& program, int stream) {
+bool has_stream(const AVProgram& program, int stream) {
   return std::ranges::count(std::span{program.stream_index, program.nb_stream_indexes}, stream) > 0;
 }
 
@@ -152,7 +152,8 @@ void Reader::choose_program(const MediaInfo& input) {
 }
 
 bool Reader::is_in_program(const AVStream& stream) const {
-  return program_ == nullptr || program_tracks_.contains(track_of(stream)) || lists(*program_, stream.index);
+  return program_ == nullptr || program_tracks_.contains(track_of(stream)) ||
+         has_stream(*program_, stream.index);
 }
 
 int Reader::track_of(const AVStream& stream) const {

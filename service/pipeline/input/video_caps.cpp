@@ -10,6 +10,7 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "service/pipeline/libav/nal_units.h"
 
 namespace tidepool::pipeline {
@@ -33,13 +34,9 @@ constexpr std::array known_codecs{
     KnownCodec{AV_CODEC_ID_MPEG4, "mpeg4", "video/mpeg,mpegversion=4,systemstream=false,parsed=true"},
 };
 
-template <class T>
-const T* side_data(const AVStream& stream, AVPacketSideDataType type) {
-  return reinterpret_cast<const T*>(av_stream_get_side_data(&stream, type, nullptr));
-}
-
 void add_hdr_metadata(const AVStream& stream, GstCaps* caps) {
-  const auto* display = side_data<AVMasteringDisplayMetadata>(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA);
+  const auto* display =
+      ffmpeg::side_data_as<AVMasteringDisplayMetadata>(stream, AV_PKT_DATA_MASTERING_DISPLAY_METADATA);
   if (display != nullptr && display->has_primaries != 0 && display->has_luminance != 0) {
     const auto in_units = [](AVRational value, double unit) {
       return static_cast<guint32>(std::lround(av_q2d(value) * unit));
@@ -56,7 +53,8 @@ void add_hdr_metadata(const AVStream& stream, GstCaps* caps) {
         in_units(display->min_luminance, 10'000)};
     gst_video_mastering_display_info_add_to_caps(&info, caps);
   }
-  if (const auto* light = side_data<AVContentLightMetadata>(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL)) {
+  if (const auto* light =
+          ffmpeg::side_data_as<AVContentLightMetadata>(stream, AV_PKT_DATA_CONTENT_LIGHT_LEVEL)) {
     const GstVideoContentLightLevel level{static_cast<guint16>(light->MaxCLL),
                                           static_cast<guint16>(light->MaxFALL)};
     gst_video_content_light_level_add_to_caps(&level, caps);
@@ -110,7 +108,7 @@ gst::Owned<GstCaps> stored_caps(const AVStream& stream) {
   }
   if (codec.codec_id == AV_CODEC_ID_MPEG2VIDEO) {
     gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING,
-                        codec.profile >= FF_PROFILE_MPEG2_MAIN ? "main" : "high", nullptr);
+                        codec.profile >= AV_PROFILE_MPEG2_MAIN ? "main" : "high", nullptr);
   }
   add_hdr_metadata(stream, caps.get());
   return caps;

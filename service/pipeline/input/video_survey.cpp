@@ -10,6 +10,7 @@ extern "C" {
 }
 
 #include "gst-plugin/lib/codecs/av.h"
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "service/pipeline/input/crop.h"
 #include "service/pipeline/input/dynamic_hdr.h"
 #include "service/pipeline/input/parameter_sets.h"
@@ -75,8 +76,7 @@ bool is_hdr(GstVideoTransferFunction transfer) {
 
 /// To the nearest quarter turn. The matrix takes (x, y) to (ax + cy, bx + dy), with y pointing down.
 Orientation orientation_of(const AVStream& stream) {
-  const auto* matrix = reinterpret_cast<const std::int32_t*>(
-      av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr));
+  const auto* matrix = ffmpeg::side_data_as<std::int32_t>(stream, AV_PKT_DATA_DISPLAYMATRIX);
   if (matrix == nullptr) {
     return Orientation::upright;
   }
@@ -238,7 +238,7 @@ void VideoSurvey::describe_decoded(const AVFrame& frame) {
                  : format.w_sub[1] > 0   ? "4:2:2"
                                          : "4:4:4";
   track.decoder_frames = pictures_kept(track.codec);
-  track.interlaced = frame.interlaced_frame != 0 || may_have_fields(*stream_.codecpar) ||
+  track.interlaced = ffmpeg::fields_of(frame).interlaced || may_have_fields(*stream_.codecpar) ||
                      stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
   track.full_range = frame.color_range == AVCOL_RANGE_JPEG;
   track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));

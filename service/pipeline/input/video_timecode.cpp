@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #define GST_USE_UNSTABLE_API
 #include <gst/codecparsers/gsth264parser.h>
 #include <gst/codecparsers/gsth265parser.h>

@@ -10,10 +10,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view start_code = "\0\0\1"sv;
-
 std::size_t find_start_code(std::string_view bytes) {
-  const void* found = ::memmem(bytes.data(), bytes.size(), start_code.data(), start_code.size());
+  const void* found = ::memmem(bytes.data(), bytes.size(), nal_start_code.data(), nal_start_code.size());
   return found == nullptr ? bytes.size() : static_cast<const char*>(found) - bytes.data();
 }
 
@@ -24,7 +22,7 @@ void split_at_start_codes(std::string_view bytes, std::vector<std::string_view>&
     if (const std::size_t last = unit.find_last_not_of('\0'); last != std::string_view::npos) {
       units.push_back(unit.substr(0, last + 1));
     }
-    bytes.remove_prefix(std::min(unit.size() + start_code.size(), bytes.size()));
+    bytes.remove_prefix(std::min(unit.size() + nal_start_code.size(), bytes.size()));
   }
 }
 
@@ -36,7 +34,7 @@ std::size_t nal_length_size(const AVCodecParameters& codec) {
   const std::string_view record = record_of(codec);
   const std::size_t field = codec.codec_id == AV_CODEC_ID_H264 ? 4 : 21;
   const bool annex_b =
-      record.size() <= field || record.starts_with(start_code) || record.starts_with("\0\0\0\1"sv);
+      record.size() <= field || record.starts_with(nal_start_code) || record.starts_with("\0\0\0\1"sv);
   return annex_b || !has_nal_units(codec.codec_id) ? 0 : (record[field] & 3) + 1;
 }
 

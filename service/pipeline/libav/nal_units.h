@@ -7,6 +7,8 @@
 // The NAL units of H.264 and HEVC.
 namespace tidepool::pipeline {
 
+inline constexpr std::string_view nal_start_code{"\0\0\1", 3};
+
 [[nodiscard]] bool has_nal_units(AVCodecID codec);
 /// How many bytes give each unit's length in the stream's packets. Zero where start codes part the units.
 [[nodiscard]] std::size_t nal_length_size(const AVCodecParameters& codec);

@@ -12,6 +12,7 @@ extern "C" {
 namespace tidepool::pipeline {
 
 using Time = std::chrono::nanoseconds;
+using Seconds = std::chrono::duration<double>;
 /// The time base of every packet between the reader and the muxer.
 inline constexpr AVRational nanosecond{1, 1'000'000'000};
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/input/file_source.h"

@@ -9,7 +9,7 @@ namespace tidepool::pipeline {
 namespace {
 
 /// It is followed in the file by the packet's bytes, and those of the count of samples to skip.
-struct Header {
+struct PacketHeader {
   std::int64_t pts;
   std::int64_t dts;
   std::int64_t duration;
@@ -49,8 +49,8 @@ Result<Packet> PacketQueue::pop() {
 }
 
 Result<> PacketQueue::store(const AVPacket& packet) {
-  Header header{packet.pts, packet.dts, packet.duration, packet.flags, static_cast<std::size_t>(packet.size),
-                0};
+  PacketHeader header{
+      packet.pts, packet.dts, packet.duration, packet.flags, static_cast<std::size_t>(packet.size), 0};
   const std::uint8_t* skip = av_packet_get_side_data(&packet, AV_PKT_DATA_SKIP_SAMPLES, &header.skip_size);
   std::string record(sizeof header + header.size + header.skip_size, '\0');
   std::memcpy(record.data(), &header, sizeof header);
@@ -63,7 +63,7 @@ Result<> PacketQueue::store(const AVPacket& packet) {
 }
 
 Result<> PacketQueue::load() {
-  Header header{};
+  PacketHeader header{};
   const std::string head = read_at(file_->file(), read_, sizeof header);
   std::memcpy(&header, head.data(), head.size());
   const std::string body =

@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gst/tag/tag.h>
 
 #include "gst-plugin/lib/handles.h"

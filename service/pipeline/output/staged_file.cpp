@@ -1,7 +1,7 @@
 #include "service/pipeline/output/staged_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 namespace tidepool::pipeline {

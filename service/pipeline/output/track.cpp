@@ -8,6 +8,8 @@ extern "C" {
 #include <libavutil/mastering_display_metadata.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -28,7 +30,7 @@ void extract_headers(const AVPacket& frame, AVCodecParameters& codec) {
 
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::string_view bytes) {
   if (!bytes.empty()) {
-    std::uint8_t* data = av_stream_new_side_data(&stream, type, bytes.size());
+    std::uint8_t* data = ffmpeg::new_side_data(stream, type, bytes.size());
     std::ranges::copy(bytes, data != nullptr ? data : throw std::bad_alloc{});
   }
 }

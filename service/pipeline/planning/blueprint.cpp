@@ -73,7 +73,6 @@ std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input, co
 
 /// A file that does not tell its length is taken to have a tenth of a bit for each pixel.
 double frames_decoded(const MediaInfo& input, const Trim& trim) {
-  using Seconds = std::chrono::duration<double>;
   const VideoTrack& video = *input.video;
   const Fraction fraction = video.frame_rate.value_or(default_frame_rate);
   const double rate = 1.0 * fraction.numerator / fraction.denominator;

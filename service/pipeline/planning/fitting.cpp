@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/planning/blueprint.h"
 
@@ -16,10 +16,10 @@ struct Knob {
   std::uint32_t least;
 };
 
-constexpr Knob async_depth{"async_depth", &VideoSettings::async_depth, 1};
-constexpr Knob threads{"threads", &VideoSettings::threads, 1};
-constexpr Knob lookahead{"lookahead", &VideoSettings::lookahead, 0};
-constexpr Knob ref_frames{"ref_frames", &VideoSettings::ref_frames, 1};
+constexpr Knob async_depth_knob{"async_depth", &VideoSettings::async_depth, 1};
+constexpr Knob threads_knob{"threads", &VideoSettings::threads, 1};
+constexpr Knob lookahead_knob{"lookahead", &VideoSettings::lookahead, 0};
+constexpr Knob ref_frames_knob{"ref_frames", &VideoSettings::ref_frames, 1};
 
 constexpr std::array lower_heights{1440U, 1080U, 720U, 480U, 360U, 240U};
 
@@ -117,7 +117,7 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
 
 /// Turns down what `Job::fit` allows, in its order, until the plan fits or nothing is left to turn down.
 JobPlan lowered(JobPlan plan, const Limits& limits) {
-  for (const Knob& knob : {async_depth, threads, lookahead}) {
+  for (const Knob& knob : {async_depth_knob, threads_knob, lookahead_knob}) {
     if (auto lower = fits(plan, limits) ? std::nullopt : turned_down(plan, knob, limits)) {
       plan = std::move(*lower);
     }
@@ -239,7 +239,7 @@ std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
   }
   JobPlan start = plan;
   start.effective.adjustments.clear();
-  for (const Knob& knob : {lookahead, async_depth, threads, ref_frames}) {
+  for (const Knob& knob : {lookahead_knob, async_depth_knob, threads_knob, ref_frames_knob}) {
     if (const auto lower = turned_down(start, knob, limits); lower && fits(*lower, limits)) {
       return new_values(lower->effective);
     }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/input/coding.h"

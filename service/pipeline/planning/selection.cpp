@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/definition/container.h"
 #include "service/pipeline/files/address.h"

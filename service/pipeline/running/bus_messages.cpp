@@ -1,6 +1,6 @@
 #include "service/pipeline/running/bus_messages.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/introspect.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/running/memory_watch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/backends/host/system.h"
 #include "service/pipeline/engines/gpu_family.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/running/replanner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gst/video/video.h>
 
 #include "gst-plugin/lib/introspect.h"

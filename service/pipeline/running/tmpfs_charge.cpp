@@ -1,6 +1,6 @@
 #include "service/pipeline/running/tmpfs_charge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 

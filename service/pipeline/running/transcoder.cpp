@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/lib/guard.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/planning/channel_layouts.h"
 #include "service/pipeline/tracks/jitter_filter.h"

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/pipeline/errors.h>
 
 namespace tidepool::pipeline {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/input/telemetry.h"
 #include "service/pipeline/tracks/cue_flattener.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gst/video/gstvideocodecalphameta.h>
 
 #include "service/pipeline/graph/graph.h"

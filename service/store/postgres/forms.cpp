@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"

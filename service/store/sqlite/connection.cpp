@@ -1,6 +1,6 @@
 #include "service/store/sqlite/connection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 

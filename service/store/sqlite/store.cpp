@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "service/jobs/errors.h"
 #include "service/jobs/forms.h"

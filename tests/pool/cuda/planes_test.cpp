@@ -14,7 +14,7 @@ namespace {
 using namespace test;
 using Sizes = std::vector<PlaneSize>;
 
-constexpr std::uint64_t most = ~std::uint64_t{0};
+constexpr std::uint64_t largest = ~std::uint64_t{0};
 
 TEST(PlaneSizes, RoundChromaUp) {
   using enum PixelFormat;
@@ -64,23 +64,23 @@ TEST_F(CheckedCopy, AnOddWidthIsTooSmallAPitchForChroma) {
 }
 
 TEST_F(CheckedCopy, RefusesANegativePitch) {
-  from[1].pitch = most - 7;
+  from[1].pitch = largest - 7;
   expect_refusal("over the limit");
 }
 
 TEST_F(CheckedCopy, RefusesRowsWhoseProductWraps) {
-  sizes[1].rows = most / 8 + 2;
+  sizes[1].rows = largest / 8 + 2;
   ASSERT_EQ(from[1].pitch * (sizes[1].rows - 1), 0U);
   expect_refusal("overrun");
 }
 
 TEST_F(CheckedCopy, RefusesAnOffsetThatWraps) {
-  to[1].offset = most - 3;
+  to[1].offset = largest - 3;
   expect_refusal("overrun");
 }
 
 TEST_F(CheckedCopy, RefusesAnAllocationThatWrapsOrIsNull) {
-  to[1].allocation.size = Bytes{most - 1};
+  to[1].allocation.size = Bytes{largest - 1};
   expect_refusal("past the last address");
   to[1].allocation = {};
   expect_refusal("null");

@@ -10,7 +10,7 @@ namespace {
 namespace fs = std::filesystem;
 using test::error_of;
 
-Job job(const fs::path& input, const fs::path& output) {
+Job job_between(const fs::path& input, const fs::path& output) {
   return {input, Engine::automatic, {Output{output}}};
 }
 
@@ -32,7 +32,7 @@ class MediaRootTest : public testing::Test {
 TEST_F(MediaRootTest, AllowsWhatStaysInside) {
   for (const char* path :
        {"a.mp4", "./new/folder/x.mp4", "alias/x.mp4", "absolute-alias/x", "a..b.mp4", "loop"}) {
-    EXPECT_TRUE(root.confine(job(path, path))) << path;
+    EXPECT_TRUE(root.confine(job_between(path, path))) << path;
   }
 }
 
@@ -41,18 +41,18 @@ TEST_F(MediaRootTest, RefusesEveryWayOutAndNamesTheField) {
        std::vector<fs::path>{"../media-other/b.mp4", "in/../../b.mp4", root.path() / "a.mp4", "sibling/b.mp4",
                              "sibling/new/x.mp4", "dangling", "dangling/x"}) {
     SCOPED_TRACE(path);
-    const Error error = error_of(root.confine(job(path, "x.mp4")));
+    const Error error = error_of(root.confine(job_between(path, "x.mp4")));
     EXPECT_EQ(error.code, "path_outside_media_root");
     EXPECT_EQ(error.field, "/input");
     EXPECT_THAT(error.message, testing::Not(testing::HasSubstr(folder.path())));
-    EXPECT_EQ(error_of(root.confine(job("a.mp4", path))).field, "/outputs/0/path");
+    EXPECT_EQ(error_of(root.confine(job_between("a.mp4", path))).field, "/outputs/0/path");
   }
 }
 
 TEST_F(MediaRootTest, ConfinesEveryOutputAndTheFolderThatItIsWrittenIn) {
   fs::create_symlink(root.path() / "a.m3u8", folder / "media-other/back.m3u8");
   for (const char* path : {"sibling/b.mp4", "sibling/back.m3u8"}) {
-    Job several = job("a.mp4", "x.mp4");
+    Job several = job_between("a.mp4", "x.mp4");
     several.outputs.push_back({path});
     const Error error = error_of(root.confine(several));
     EXPECT_EQ(error.code, "path_outside_media_root") << path;
@@ -61,7 +61,8 @@ TEST_F(MediaRootTest, ConfinesEveryOutputAndTheFolderThatItIsWrittenIn) {
 }
 
 TEST_F(MediaRootTest, SpellingsOfOneOutputCompareEqual) {
-  EXPECT_EQ(root.outputs_of(job("a", "./alias//x.mp4")), root.outputs_of(job("a", "in/x.mp4")));
+  EXPECT_EQ(root.outputs_of(job_between("a", "./alias//x.mp4")),
+            root.outputs_of(job_between("a", "in/x.mp4")));
 }
 
 TEST_F(MediaRootTest, MustBeAFolder) {

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 using test::must;
 
-Demand host(std::uint64_t mebibytes) { return {Domain::host(), mib(mebibytes)}; }
+Demand on_host(std::uint64_t mebibytes) { return {Domain::host(), mib(mebibytes)}; }
 
 class ProbeGateTest : public testing::Test {
  protected:
@@ -25,22 +25,22 @@ class ProbeGateTest : public testing::Test {
 
 TEST_F(ProbeGateTest, ProbesAreChargedAndRunSideBySideWhileThereIsRoom) {
   {
-    const ProbeGate::Pass first = gate.enter(host(40), {});
-    const ProbeGate::Pass second = gate.enter(host(40), {});
-    EXPECT_EQ(reserved(), host(80));
+    const ProbeGate::Pass first = gate.enter(on_host(40), {});
+    const ProbeGate::Pass second = gate.enter(on_host(40), {});
+    EXPECT_EQ(reserved(), on_host(80));
   }
   EXPECT_EQ(reserved(), Demand{});
   EXPECT_EQ(releases, 2);
 }
 
 TEST_F(ProbeGateTest, InAFullBudgetTheyGoOneAtATimeWithWhatIsFree) {
-  const Reservation job = must(budget.reserve({"a job", host(90)}));
+  const Reservation job = must(budget.reserve({"a job", on_host(90)}));
   std::atomic<int> inside = 0;
   const auto probe = [&] {
     for (int i = 0; i < 20; ++i) {
-      const ProbeGate::Pass pass = gate.enter(host(40), {});
+      const ProbeGate::Pass pass = gate.enter(on_host(40), {});
       EXPECT_EQ(++inside, 1);
-      EXPECT_EQ(reserved(), host(100));
+      EXPECT_EQ(reserved(), on_host(100));
       --inside;
     }
   };
@@ -49,15 +49,15 @@ TEST_F(ProbeGateTest, InAFullBudgetTheyGoOneAtATimeWithWhatIsFree) {
 
 TEST_F(ProbeGateTest, AProbeThatHangsHoldsUpOthersOnlyForAWhile) {
   ProbeGate impatient{budget, [] {}, 1ms};
-  const ProbeGate::Pass hung = impatient.enter(host(70), {});
-  const ProbeGate::Pass next = impatient.enter(host(70), {});
-  EXPECT_EQ(reserved(), host(100));
+  const ProbeGate::Pass hung = impatient.enter(on_host(70), {});
+  const ProbeGate::Pass next = impatient.enter(on_host(70), {});
+  EXPECT_EQ(reserved(), on_host(100));
 }
 
 TEST(ProbeCost, CountsGpusOnlyForProbesThatTryThem) {
   const Domain integrated = Domain::gpu("gpu0", true);
   const ProbeCost cost{mib(10), mib(5), mib(20), {integrated}};
-  EXPECT_EQ(cost.demand(false), host(10));
+  EXPECT_EQ(cost.demand(false), on_host(10));
   EXPECT_EQ(cost.demand(true)[Domain::host()], mib(35));
   EXPECT_EQ(cost.demand(true)[integrated], mib(20));
 }

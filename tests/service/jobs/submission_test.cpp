@@ -8,8 +8,8 @@
 namespace tidepool::jobs {
 namespace {
 
-std::string canonical_request(const Job& job) {
-  return test::must(Idempotency::of("key", wire::to_json(job))).request;
+std::string canonical_request(const Job& request) {
+  return test::must(Idempotency::of("key", wire::to_json(request))).request;
 }
 
 // `tidepool submit` sends every field of a job. Keys in users' stores were made from this text, so never

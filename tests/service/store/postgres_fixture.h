@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "service/store/postgres/store.h"

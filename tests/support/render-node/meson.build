@@ -30,7 +30,8 @@ render_node_library = shared_module(
   gnu_symbol_visibility: 'inlineshidden',
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
-  override_options: ['b_sanitize=none'],
+  # interpose_libc.cpp must be the first to include libc's headers.
+  override_options: ['b_sanitize=none', 'unity=off'],
 )
 
 on_render_node = find_program('run')

@@ -4,7 +4,7 @@
 #include <array>
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -103,7 +103,7 @@ std::string HttpClient::rest() {
 }
 
 std::string text_at(const wire::json::value& document, const std::string& pointer) {
-  wire::json::error_code error;
+  boost::system::error_code error;
   const wire::json::value* value = document.find_pointer(pointer, error);
   if (value == nullptr) {
     return "absent";

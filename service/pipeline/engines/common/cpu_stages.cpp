@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/codecs/canvas.h"
 #include "gst-plugin/lib/codecs/deinterlacer.h"
@@ -19,8 +19,8 @@
 namespace tidepool::pipeline {
 namespace {
 
-constexpr const char* decoder = "leandec";
-constexpr const char* deinterlacer = "leandeinterlace";
+constexpr const char* cpu_decoder = "leandec";
+constexpr const char* cpu_deinterlacer = "leandeinterlace";
 constexpr const char* tone_mapper = "leantonemap";
 constexpr std::uint32_t queue_frames = 2;
 
@@ -45,7 +45,8 @@ CpuFrame decoded_frame(const VideoTrack& source) {
 PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
   const CpuFrame frame = decoded_frame(source);
   const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
-  design.trunk.push_back(ElementSpec{decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
+  design.trunk.push_back(
+      ElementSpec{cpu_decoder, {}, ElementSpec::Role::decoder}.set("max-threads", threads));
   if (source.interlaced) {
     design.trunk.back().prepare = announce_interlacing;
   }
@@ -63,7 +64,7 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
             ? CpuFrame{frame.format, frame.width + borders, frame.height + borders}.bytes() * 3
             : canvas * (source.chroma == "4:4:4" ? 5 : 3) / 2;
     design.overheads.push_back(
-        {Domain::host(), decoder, reason::codec, picture * (source.decoder_frames + 2 * threads + 1)});
+        {Domain::host(), cpu_decoder, reason::codec, picture * (source.decoder_frames + 2 * threads + 1)});
     return {design, Domain::host(), canvas, {}};
   }
   const std::uint32_t pictures = source.decoder_frames + coding.extra_references;
@@ -71,12 +72,12 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
                                      threads, coding.smallest_block);
   // With more chroma there are up to twice the coefficients.
   design.overheads.push_back(
-      {Domain::host(), decoder, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
+      {Domain::host(), cpu_decoder, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
   return {design,
           Domain::host(),
           canvas,
-          {{decoder, reason::references, pictures},
-           {decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
+          {{cpu_decoder, reason::references, pictures},
+           {cpu_decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
 }
 
 /// The last one keeps the first frame's colour, since a change would start the encoder anew.
@@ -127,14 +128,14 @@ CpuStages::CpuStages(const VideoRequest& request, VideoDesign& design, const Cpu
 
 void CpuStages::end_trunk() {
   if (request_.source.interlaced) {
-    trunk_.add_stage({{deinterlacer}}, frame_.bytes(),
-                     {{deinterlacer, reason::references, codecs::deinterlacer_held_frames}});
-    design_.overheads.push_back({Domain::host(), deinterlacer, reason::codec,
+    trunk_.add_stage({{cpu_deinterlacer}}, frame_.bytes(),
+                     {{cpu_deinterlacer, reason::references, codecs::deinterlacer_held_frames}});
+    design_.overheads.push_back({Domain::host(), cpu_deinterlacer, reason::codec,
                                  frame_.bytes(true) * codecs::deinterlacer_own_frames,
                                  codecs::deinterlacer_own_frames});
     count_filter_library();
   } else {
-    trunk_.add_passthrough({{deinterlacer}});
+    trunk_.add_passthrough({{cpu_deinterlacer}});
   }
   trunk_.fork(request_.renderings.size());
 }

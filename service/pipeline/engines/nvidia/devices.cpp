@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pool/backends/cuda/inventory.h"
 #include "pool/backends/nvdec/context.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tidepool/cuda/pinned.h>
 
 #include "pool/backends/cuda/nvml.h"

@@ -11,7 +11,6 @@ namespace {
 using codecs::EncoderChoices;
 using codecs::Library;
 using codecs::RateMode;
-using codecs::Speed;
 
 constexpr double mebibyte = 1 << 20;
 constexpr double huge_page = 2 * mebibyte;
@@ -46,7 +45,7 @@ Footprint x264(const EncoderChoices& chosen) {
   };
   const double luma = plane(width, height);
   const double b_frames = chosen.b_frames;
-  const bool ultrafast = chosen.speed == Speed::ultrafast;
+  const bool ultrafast = chosen.speed == codecs::Speed::ultrafast;
 
   // Four planes of half the size, and the vectors and costs of every way to place the B-frames.
   const double analysis =
@@ -55,7 +54,7 @@ Footprint x264(const EncoderChoices& chosen) {
   const double input = x264_allocation(1.5 * luma + analysis);
   // Three planes for half-pixel motion, and for an exhaustive search two of sums.
   const double planes =
-      (ultrafast ? 1.5 : 4.5) + (chosen.speed == Speed::placebo ? 4 / sample_bytes(chosen) : 0);
+      (ultrafast ? 1.5 : 4.5) + (chosen.speed == codecs::Speed::placebo ? 4 / sample_bytes(chosen) : 0);
   const double reference = x264_allocation(planes * luma + blocks * (b_frames > 0 ? 142 : 74));
   const double references = std::max<double>(chosen.ref_frames, b_frames > 1 ? 4 : b_frames + 1);
   const double threads = chosen.frame_threads;
@@ -78,7 +77,7 @@ Footprint x264(const EncoderChoices& chosen) {
 }
 
 Footprint x265(const EncoderChoices& chosen) {
-  const double unit = chosen.speed <= Speed::superfast ? 32 : 64;
+  const double unit = chosen.speed <= codecs::Speed::superfast ? 32 : 64;
   const double across = 2 * unit + 64;
   const double down = 2 * unit + 32;
   const double frame = 1.5 * padded_area(chosen, unit, across, down) * sample_bytes(chosen);
@@ -119,7 +118,8 @@ std::uint32_t pictures_at_once(const EncoderChoices& chosen) {
 /// Its threads that choose how blocks are coded, each with large buffers. They far outnumber the CPUs.
 double block_coders(const EncoderChoices& chosen) {
   const std::uint32_t threads = chosen.threads;
-  const double rows = std::round(chosen.format.height / (chosen.speed == Speed::placebo ? 128.0 : 64.0));
+  const double rows =
+      std::round(chosen.format.height / (chosen.speed == codecs::Speed::placebo ? 128.0 : 64.0));
   if (threads <= 2 || threads >= 48) {
     return pictures_at_once(chosen);
   }
@@ -132,7 +132,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const double area = padded_area(chosen, 64, 0, 0);
   const bool deep = chosen.format.bit_depth > 8;
   // These speeds try 4x4 and oblong blocks.
-  const bool fine = chosen.speed >= Speed::slower;
+  const bool fine = chosen.speed >= codecs::Speed::slower;
   const double waiting = frames_waiting(chosen);
   const double at_once = pictures_at_once(chosen);
   const double coders = block_coders(chosen) * mebibyte;
@@ -140,8 +140,8 @@ Footprint svt_av1(const EncoderChoices& chosen) {
           {{"fixed", mebibyte},
            // It keeps the two low bits of 10-bit input packed.
            {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1), true},
-           {"motion tables", only_if(chosen.speed >= Speed::faster, waiting * area), true},
-           {"more motion tables", only_if(chosen.speed >= Speed::medium, waiting * area), true},
+           {"motion tables", only_if(chosen.speed >= codecs::Speed::faster, waiting * area), true},
+           {"more motion tables", only_if(chosen.speed >= codecs::Speed::medium, waiting * area), true},
            {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte), true},
            {"references", (9 + 4 * spare_groups(chosen)) * bordered * sample_bytes(chosen)},
            {"filter threads", only_if(chosen.threads > 1, bordered * sample_bytes(chosen))},
@@ -150,7 +150,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
            {"block coders", coders},
            {"10-bit block coders", only_if(deep, coders)},
            {"fine block coders", only_if(fine, coders)},
-           {"128x128 block coders", only_if(chosen.speed == Speed::placebo, coders)}}};
+           {"128x128 block coders", only_if(chosen.speed == codecs::Speed::placebo, coders)}}};
 }
 
 Footprint vpx_vp9(const EncoderChoices& chosen) {
@@ -158,7 +158,7 @@ Footprint vpx_vp9(const EncoderChoices& chosen) {
   // At this one speed its threads work on columns, and not on rows.
   const std::uint32_t columns = std::max(std::bit_floor((chosen.format.width + 63) / 256), 1U);
   const std::uint32_t threads =
-      chosen.speed == Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
+      chosen.speed == codecs::Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
   return {"libvpx",
           {{"fixed", mebibyte},
            {"waiting frames", frames_waiting(chosen) * frame, true},

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "gst-plugin/lib/codecs/encoder_choices.h"
 #include "pool/backends/host/system.h"

@@ -1,6 +1,6 @@
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/va/repairs.h"
 #include "service/pipeline/engines/va/va.h"

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint64_t most_bitstream_buffers = 16;
 
-Bytes in_bytes(double mebibytes) {
+Bytes from_mebibytes(double mebibytes) {
   return Bytes{static_cast<std::uint64_t>(mebibytes * static_cast<double>(mib(1).count()))};
 }
 
@@ -50,7 +50,7 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
   const bool integrated = gpu.domain.is_integrated();
   const Bytes pixels = Bytes{source.width} * source.height;
   const bool compact = (source.codec == "h264" || source.codec == "hevc") && pixels >= Bytes{1280} * 1280;
-  const Bytes bitstream = va::size_class(compact ? pixels * 3 / 8 : pixels * 3 / 2);
+  const Bytes bitstream = tidepool::va::size_class(compact ? pixels * 3 / 8 : pixels * 3 / 2);
   double motion_data = 0.33;
   if (source.codec == "hevc") {
     motion_data = integrated ? 0.1 : 0.36;
@@ -64,11 +64,11 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
   // output.
   const std::uint64_t buffers = std::max(
       ahead + 2, source.codec == "h264" ? source.decoder_frames + std::min<std::uint64_t>(ahead, 3) : 0);
-  return in_bytes(state) + bitstream * std::min(buffers, most_bitstream_buffers);
+  return from_mebibytes(state) + bitstream * std::min(buffers, most_bitstream_buffers);
 }
 
 Bytes converter_bytes(const VideoTrack& source) {
-  return in_bytes(15 + 0.45 * megapixels(source.width, source.height));
+  return from_mebibytes(15 + 0.45 * megapixels(source.width, source.height));
 }
 
 Bytes deinterlacer_bytes(Bytes surface) { return mib(18) + surface * 4; }
@@ -80,7 +80,7 @@ EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video) {
     // Half the compression that the lowest level for this size guarantees.
     coded = coded / (1 + (pixels > Bytes{983'040} ? 1 : 0) + (pixels > Bytes{2'228'224} ? 1 : 0));
   }
-  return {*video.ref_frames + 1, *video.ref_frames + 1, va::size_class(coded)};
+  return {*video.ref_frames + 1, *video.ref_frames + 1, tidepool::va::size_class(coded)};
 }
 
 std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage, const Picture& picture,
@@ -93,7 +93,7 @@ std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage,
       {gpu.domain, stage, reason::reconstruction, surface * buffers.reconstructed, buffers.reconstructed},
       {gpu.domain, stage, reason::coded_buffers, buffers.coded_bytes * buffers.coded, buffers.coded},
       {gpu.domain, stage, reason::driver,
-       in_bytes(fit.constant + each_megapixel * megapixels(picture.width, picture.height))},
+       from_mebibytes(fit.constant + each_megapixel * megapixels(picture.width, picture.height))},
       {gpu.domain, stage, reason::lookahead, buffers.lookahead_bytes},
       // The driver swaps each 10-bit reconstruction surface for one of another layout, and keeps the last
       // that it freed.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/common/cpu_stages.h"
 #include "service/pipeline/engines/vaapi/driver_memory.h"

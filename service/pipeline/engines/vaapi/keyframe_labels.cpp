@@ -9,17 +9,16 @@
 
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/libav/av.h"
+#include "service/pipeline/libav/nal_units.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-constexpr std::string_view start_code{"\0\0\1", 3};
-
 /// How many bytes come before a keyframe's first slice. Zero for any other frame.
-std::size_t header_size(std::string_view frame, Codec codec) {
-  for (std::size_t unit = frame.find(start_code); unit < frame.size() - start_code.size();
-       unit = frame.find(start_code, unit + 1)) {
-    const auto first = static_cast<unsigned char>(frame[unit + start_code.size()]);
+std::size_t unit_header_size(std::string_view frame, Codec codec) {
+  for (std::size_t unit = frame.find(nal_start_code); unit < frame.size() - nal_start_code.size();
+       unit = frame.find(nal_start_code, unit + 1)) {
+    const auto first = static_cast<unsigned char>(frame[unit + nal_start_code.size()]);
     const unsigned type = codec == Codec::h264 ? first & 0x1fU : first >> 1U;
     if (type <= (codec == Codec::h264 ? 5 : 31)) {
       const bool key = type >= (codec == Codec::h264 ? 5 : 16);
@@ -82,7 +81,7 @@ void label_keyframes(GstElement* encoder, Codec codec) {
 
         std::string head(longest_header, '\0');
         gst_buffer_extract(frame, 0, head.data(), head.size());
-        head.resize(header_size(head, codec));
+        head.resize(unit_header_size(head, codec));
         const auto caps = gst::adopt(gst_pad_get_current_caps(GST_VIDEO_ENCODER_SINK_PAD(encoder)));
         if (head.empty() || !caps) {
           return GST_PAD_PROBE_OK;

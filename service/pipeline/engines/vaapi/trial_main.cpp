@@ -4,7 +4,7 @@
 #include <csignal>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>

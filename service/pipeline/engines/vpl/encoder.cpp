@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "service/pipeline/engines/vaapi/keyframe_labels.h"
 #include "service/pipeline/engines/vaapi/trial.h"

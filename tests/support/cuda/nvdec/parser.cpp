@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "tests/support/cuda/nvdec/handles.h"
 
 namespace tidepool::test {
@@ -118,8 +119,9 @@ class Parser {
     }
     for (; ready_.size() > delay; ready_.pop_front()) {
       const AVFrame& frame = *ready_.front();
-      CUVIDPARSERDISPINFO shown{frame.opaque_ref->data[0], frame.interlaced_frame == 0 ? 1 : 0,
-                                frame.top_field_first};
+      CUVIDPARSERDISPINFO shown{frame.opaque_ref->data[0],
+                                tidepool::ffmpeg::fields_of(frame).interlaced ? 0 : 1,
+                                tidepool::ffmpeg::fields_of(frame).top_first ? 1 : 0};
       settings_.pfnDisplayPicture(settings_.pUserData, &shown);
     }
   }
