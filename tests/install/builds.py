@@ -47,7 +47,9 @@ def toolchain() -> dict[str, str]:
     linker = re.search(r"-fuse-ld=(\S+)", (FIRST_BUILD / "build.ninja").read_text())
     inherited = {name: value for name, value in os.environ.items()
                  if name not in ["LD_LIBRARY_PATH", "MALLOC_PERTURB_", "GST_PLUGIN_PATH"]}
-    return inherited | {"CXX": shlex.join(compiler())} | ({"CXX_LD": linker[1]} if linker else {})
+    # ccache restates each path beneath that folder from the build's own, as it does in the first build.
+    same = {"CXX": shlex.join(compiler()), "CCACHE_BASEDIR": os.path.realpath(tempfile.gettempdir())}
+    return inherited | same | ({"CXX_LD": linker[1]} if linker else {})
 
 
 def scratch(case: Any) -> Path:
@@ -76,7 +78,7 @@ def clone(folder: Path) -> Path:
 
 def setup_command(build: Path, *options: str) -> list[Any]:
     """`build` is right inside its sources, like the first build, since ccache compares relative paths."""
-    same = [f"-D{name}={first_option(name)}" for name in ["buildtype", "b_ndebug", "werror"]]
+    same = [f"-D{name}={first_option(name)}" for name in ["buildtype", "b_ndebug", "werror", "unity", "unity_size"]]
     return ["meson", "setup", build, build.parent, *same, *options]
 
 

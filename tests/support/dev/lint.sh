@@ -12,6 +12,8 @@ sources() {
 tidy() {
   local file flags=(-O0 -fPIC -pthread) # A file and the headers must agree in these.
   local precompile=(clang++-22 -std=c++20 -DNDEBUG -D_FILE_OFFSET_BITS=64 "${flags[@]}" -x c++-header tests/support/precompiled.h)
+  configure "$build/lint" --unity=off # For the command of each file by itself.
+  ninja -C "$build/lint" build.ninja >/dev/null
   "${precompile[@]}" -o "$build/common.pch"
   "${precompile[@]}" -DGTEST_HAS_PTHREAD=1 -o "$build/gtest.pch"
   while read -r file; do
@@ -21,11 +23,11 @@ tidy() {
       *) printf -- '--extra-arg=%q ' -include-pch "$build/common.pch" ;;
     esac
     printf '%q\n' "$file"
-  done | xargs -r -L 1 -P "$(nproc)" clang-tidy-22 -p "$build" --quiet "${flags[@]/#/--extra-arg=}" \
+  done | xargs -r -L 1 -P "$(nproc)" clang-tidy-22 -p "$build/lint" --quiet "${flags[@]/#/--extra-arg=}" \
     2> >(grep -v ' generated\.$' >&2)
 }
 
-# lint [FILE...]: needs a build, for its commands and its generated headers.
+# lint [FILE...]
 lint() {
   local files=("$@")
   (($# > 0)) || mapfile -t files < <(sources)

@@ -7,8 +7,8 @@ sanitized_suite=sanitize
 # build_sanitized DIRECTORY OPTION...: only what their tests need, with line numbers but no other debug information.
 build_sanitized() {
   local directory=$1 targets
-  # clang takes half the time. Warnings are errors with the product's compiler.
-  CXX='ccache clang++-22' configure "$@" -Dwerror=false -Db_lundef=false -Doptimization=0 -Ddebug=false -Dcpp_args=-g1 -Db_ndebug=false
+  # clang takes half the time.
+  CXX='ccache clang++-22' configure "$@" -Db_lundef=false -Doptimization=0 -Ddebug=false -Dcpp_args=-g1 -Db_ndebug=false
   ninja -C "$directory" build.ninja
   mapfile -t targets < <(meson introspect "$directory" --tests |
     jq -r --arg suite "tidepool:$sanitized_suite" '.[] | select(.suite | index($suite)) | .cmd[0]' |
