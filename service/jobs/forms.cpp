@@ -13,6 +13,7 @@ namespace {
 json::object figures_json(const Figures& figures, Bytes peak) {
   return {{"floor_bytes", figures.floor.count()},
           {"planned_bytes", figures.planned.count()},
+          {"basis", wire::to_json(figures.basis)},
           {"peak_bytes", peak.count()},
           {"accounted_peak_bytes", figures.accounted_peak.count()},
           {"observed_peak_bytes", wire::to_json(figures.observed_peak)}};
@@ -50,6 +51,7 @@ static void read(const Node& node, Figures& into) {
   const Members members{node};
   members.required("floor_bytes", into.floor);
   members.required("planned_bytes", into.planned);
+  members.optional("basis", into.basis);
   members.optional("accounted_peak_bytes", into.accounted_peak);
   members.optional("observed_peak_bytes", into.observed_peak);
 }
@@ -197,7 +199,7 @@ json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<
       device_terms.push_back(term);
     }
   }
-  json::object memory = memory_json(Memory::of(plan.memory, planned));
+  json::object memory = memory_json(Memory::of(plan, planned));
   memory["host"].as_object()["terms"] = wire::to_json(host_terms);
   memory["device"].as_object()["terms"] = wire::to_json(device_terms);
   return {{"request", wire::to_json(pipeline::shown(plan.job))},

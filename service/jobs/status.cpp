@@ -19,11 +19,13 @@ void raise_floor(Figures& figures, Bytes step) {
 
 }  // namespace
 
-Memory Memory::of(const Plan& plan, const Demand& planned) {
-  const Demand floor = plan.floor();
+Memory Memory::of(const JobPlan& plan, const Demand& planned) {
+  const Demand floor = plan.memory.floor();
   Memory memory;
-  for (const auto& [domain, total] : plan.total()) {
-    const Figures figures{floor[domain], planned[domain]};
+  for (const auto& [domain, total] : plan.memory.total()) {
+    const Figures figures{.floor = floor[domain],
+                          .planned = planned[domain],
+                          .basis = domain.is_host() ? plan.host_basis : plan.device_basis};
     if (domain.is_host()) {
       memory.host = figures;
     } else {
@@ -86,7 +88,7 @@ void Memory::add(const Rise& rise) {
 }
 
 Status Status::of(const JobPlan& plan, const Demand& planned) {
-  return {.effective = plan.effective, .memory = Memory::of(plan.memory, planned), .warnings = plan.warnings};
+  return {.effective = plan.effective, .memory = Memory::of(plan, planned), .warnings = plan.warnings};
 }
 
 void Status::update(const Progress& latest) {
@@ -111,6 +113,7 @@ void Status::absorb(Status latest) {
     Figures& figures = latest.memory.*side;
     const Figures& known = memory.*side;
     figures.rise = known.rise + (figures.floor - known.floor);
+    figures.basis = figures.floor < known.floor ? known.basis : figures.basis;
     figures.floor = std::max(figures.floor, known.floor);
     figures.planned = std::max(figures.planned, known.planned);
   }

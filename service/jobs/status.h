@@ -25,6 +25,7 @@ struct Figures {
   std::optional<Bytes> observed_peak;
   /// The part of `floor` that the plan did not foresee. Clients do not see it.
   Bytes rise;
+  Basis basis = Basis::estimated;
 };
 
 /// A job uses the host and at most one GPU. What an integrated GPU holds is in the host's planned and
@@ -34,7 +35,7 @@ struct Memory {
   Figures device;
   std::optional<Domain> gpu;
 
-  [[nodiscard]] static Memory of(const Plan& plan, const Demand& planned);
+  [[nodiscard]] static Memory of(const JobPlan& plan, const Demand& planned);
 
   [[nodiscard]] Demand floor() const;
   [[nodiscard]] Rise rise() const { return {host.rise, device.rise}; }

@@ -20,7 +20,10 @@ TEST(Coefficients, AreThoseOfTodaysFeatures) {
   }
   Names fitted;
   for (const pipeline::Coefficient& entry : pipeline::fitted_coefficients()) {
-    fitted.emplace(entry.model, entry.feature);
+    // Of SVT-AV1's two models, the points are those of the installed version.
+    if (!entry.model.starts_with("svt-av1") || features.contains({entry.model, "fixed"})) {
+      fitted.emplace(entry.model, entry.feature);
+    }
   }
   EXPECT_EQ(fitted, features) << "run ./dev fit";
 }

@@ -144,9 +144,7 @@ Point point_for(Library library, const char* element, const Row& row) {
                                       .threads = row.threads},
                                      {width, row.height, row.bit_depth}, {cpus, cpus});
   const EncoderChoices& chosen = choice ? *choice : throw std::invalid_argument{choice.error().message};
-  // Memory climbs until the lookahead and the references are full, and every buffer has been used once.
-  const std::uint32_t frames =
-      pipeline::software::frames_inside(chosen) + 2 * chosen.ref_frames + chosen.b_frames + 20;
+  const std::uint32_t frames = pipeline::software::warm_up_frames(chosen);
   return {
       pipeline::software::encoder_footprint(chosen),
       fmt::format("videotestsrc horizontal-speed=2 num-buffers={} ! "

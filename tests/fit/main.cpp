@@ -23,7 +23,7 @@ constexpr double mebibyte = 1 << 20;
 /// For settings between the points, and pictures that are harder to code. How much of its buffers SVT-AV1
 /// touches depends most on the picture, and how much x264 does least.
 double margin_for(std::string_view model) {
-  if (model == "svt-av1") {
+  if (model.starts_with("svt-av1")) {
     return 1.25;
   }
   return model == "x264" ? 1.02 : 1.03;

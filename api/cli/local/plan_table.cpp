@@ -33,6 +33,8 @@ constexpr std::array meanings{
     Meaning{reason::reconstruction, "the encoder's reconstructed pictures"},
     Meaning{reason::coded_buffers, "buffers for the coded frames"},
     Meaning{reason::driver_cache, "kept by the driver once it is freed"},
+    Meaning{reason::measured, "what earlier jobs used beyond them"},
+    Meaning{reason::margin, "a margin until a job is measured"},
 };
 
 std::string describe_subtitles(std::size_t tracks) {
@@ -130,7 +132,8 @@ std::string verdict(Bytes floor, Bytes planned, Bytes limit) {
                          : "It fits, with nothing to spare.";
 }
 
-void add_domain(Table& table, const Plan& memory, const Domain& domain, Bytes planned, Bytes limit) {
+void add_domain(Table& table, const Plan& memory, const Domain& domain, Basis basis, Bytes planned,
+                Bytes limit) {
   const Bytes floor = memory.floor()[domain];
   const auto add_sum = [&](const char* name, const char* words, const std::string& size) {
     table.add_row({name, words, "", size});
@@ -139,7 +142,10 @@ void add_domain(Table& table, const Plan& memory, const Domain& domain, Bytes pl
   table.add_line(domain.is_host() ? "HOST MEMORY" : "GPU MEMORY of " + domain.name());
   table.add_row({"held by", "reason", "frames", "size"});
   add_terms(table, "Frames that it stalls without", memory, domain, Term::Kind::floor);
-  add_terms(table, "Memory outside the frame pools", memory, domain, Term::Kind::overhead,
+  add_terms(table,
+            basis == Basis::measured ? "Memory outside the frame pools, measured on this machine"
+                                     : "Memory outside the frame pools, estimated",
+            memory, domain, Term::Kind::overhead,
             share_of(memory.floor(), domain, "its floor, below, is host memory too"));
   add_sum("Floor", "the least that it can run in", to_string(floor));
   add_terms(table, "Headroom: frames that it borrows to run faster", memory, domain, Term::Kind::headroom,
@@ -157,10 +163,10 @@ void add_domain(Table& table, const Plan& memory, const Domain& domain, Bytes pl
 std::string plan_table(const JobPlan& plan, const Demand& planned, const Limits& limits, std::size_t width) {
   using enum Table::Column;
   Table table{{left, wrap, right, right}};
-  add_domain(table, plan.memory, Domain::host(), planned[Domain::host()], limits.host);
+  add_domain(table, plan.memory, Domain::host(), plan.host_basis, planned[Domain::host()], limits.host);
   for (const auto& [domain, bytes] : planned) {
     if (!domain.is_host()) {
-      add_domain(table, plan.memory, domain, bytes, limits.device);
+      add_domain(table, plan.memory, domain, plan.device_basis, bytes, limits.device);
     }
   }
   return heading(plan, width) + table.text(width);

@@ -61,7 +61,8 @@ Result<> run(const CommandLine& line, jobs::Record& record) {
     progress.show(status);
   };
   const auto on_rerun = [&](const Error& why) {
-    progress.note("starting again with lower settings: " + why.message);
+    progress.note((why.is(errc::over_budget) ? "starting again: " : "starting again with lower settings: ") +
+                  why.message);
     record.start();
   };
   const Result<> outcome = jobs::run_here(record.request, *how, on_status, on_rerun, {*root});

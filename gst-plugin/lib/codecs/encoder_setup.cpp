@@ -10,6 +10,7 @@ extern "C" {
 }
 
 #include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+#include "gst-plugin/lib/codecs/svt_av1_versions.h"
 #include "pool/backends/host/priority.h"
 
 namespace tidepool::codecs {
@@ -115,7 +116,7 @@ Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
 Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   constexpr std::array presets{12, 11, 10, 9, 8, 7, 6, 5, 3, 1};
   Parameters own;
-  own.add("lp", chosen.threads);
+  own.add("lp", svt::parallelism_for(chosen.threads));
   own.add("hierarchical-levels", 4);
   // Its own figure includes the group being coded and the filter's frames, and is rounded to whole groups.
   const std::uint32_t groups = chosen.lookahead / av1_group_frames;

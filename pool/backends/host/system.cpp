@@ -54,6 +54,8 @@ std::optional<Bytes> proportional_memory() {
 
 std::optional<Bytes> peak_resident_memory() { return read_kib("/proc/self/status", "VmHWM:"); }
 
+Bytes swapped_memory() { return read_kib("/proc/self/status", "VmSwap:").value_or(Bytes{}); }
+
 std::optional<Bytes> private_memory() { return read_kib("/proc/self/status", "VmData:"); }
 
 Bytes locked_memory() { return read_kib("/proc/self/status", "VmLck:").value_or(Bytes{}); }

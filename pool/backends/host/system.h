@@ -21,6 +21,9 @@ namespace tidepool::host {
 /// The most that this process has had resident, as the kernel observed it.
 [[nodiscard]] std::optional<Bytes> peak_resident_memory();
 
+/// What the kernel has moved of this process's memory to swap.
+[[nodiscard]] Bytes swapped_memory();
+
 /// What this process has allocated that is private and writable, whether or not it is resident.
 [[nodiscard]] std::optional<Bytes> private_memory();
 

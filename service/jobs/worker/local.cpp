@@ -54,11 +54,41 @@ Result<> run_once(const JobPlan& plan, RunOptions options, const Keeping& keepin
   return outcome;
 }
 
+/// Waits for the floor that an earlier run has shown the job to need, and runs it within that.
+Result<> run_in_larger_floor(const JobPlan& plan, RunOptions options, const Keeping& keeping, Status& status,
+                             const Workers::OnStatus& on_status) {
+  const std::string name = "the job for " + plan.job.outputs.front().path.filename().string();
+  const auto on_wait = [&](const Error& why) {
+    status.waits_for = why;
+    on_status(status);
+  };
+  return options.budget->reserve({name, status.memory.floor()}, {options.wait_timeout, options.stop, on_wait})
+      .and_then([&](const Reservation& floor) {
+        status.waits_for.reset();
+        options.budget = options.budget->within_ticket(floor.ticket(), name);
+        return run_once(plan, std::move(options), keeping, status, on_status);
+      });
+}
+
 Error with_advice(Error error, const JobPlan& plan, const Limits& room) {
   if (const std::string settings = pipeline::settings_that_fit(plan, room); !settings.empty()) {
     add_sentence(error.message, fmt::format("It would fit with {}.", settings));
   }
   return error;
+}
+
+/// For a job whose stream needs more than `limits`: lowers its settings if it `may`, or fails with advice.
+Result<> refit(const JobPlan& asked, const Error& cause, bool may, const Limits& limits, Fitted& now) {
+  const Rise rise = now.status.memory.rise();
+  if (!may) {
+    return fail(with_advice(cause, now.plan, rise.taken_from(limits)));
+  }
+  now = fit_to_stream(asked, limits, rise);
+  now.status.memory.add(rise);
+  if (!now.status.memory.fits(limits)) {
+    return fail(beyond_fitting(with_advice(cause, now.plan, rise.taken_from(limits)), now.status, limits));
+  }
+  return {};
 }
 
 }  // namespace
@@ -93,22 +123,26 @@ Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnSt
   if (!first.fit) {
     return fail(with_holders(first.fit.error(), budget.snapshot()));
   }
+  bool outgrew = false;
   for (std::uint32_t reruns = 0;; ++reruns) {
     const Rise known = now.status.memory.rise();
-    Result<> outcome = run_once(now.plan, options, keeping, now.status, on_status);
+    Result<> outcome =
+        (outgrew ? run_in_larger_floor : run_once)(now.plan, options, keeping, now.status, on_status);
     const Limits limits = budget.limits();
     const Rise rise = now.status.memory.rise();
-    if (outcome || !outcome.error().shortfall || rise == known || now.status.memory.fits(limits)) {
+    if (outcome || !outcome.error().shortfall || rise == known) {
       return outcome;
     }
-    if (!job.fit || reruns == most_reruns) {
-      return fail(with_advice(outcome.error(), now.plan, rise.taken_from(limits)));
-    }
-    now = fit_to_stream(*asked, limits, rise);
-    now.status.memory.add(rise);
-    if (!now.status.memory.fits(limits)) {
-      return fail(beyond_fitting(with_advice(outcome.error(), now.plan, rise.taken_from(limits)), now.status,
-                                 limits));
+    outgrew = outcome.error().is(errc::over_budget);
+    if (now.status.memory.fits(limits)) {
+      // A worker's job goes back to the service's queue.
+      if (!outgrew || !keeping.job_id.empty() || reruns == most_reruns) {
+        return outcome;
+      }
+    } else if (Result<> lowered =
+                   refit(*asked, outcome.error(), job.fit && reruns < most_reruns, limits, now);
+               !lowered) {
+      return lowered;
     }
     // What the allocator keeps of the last run would be charged to the next as unplanned.
     ::malloc_trim(0);

@@ -36,8 +36,9 @@ struct Keeping {
 /// For a process that does nothing else. `options` must have a budget; its callbacks are replaced.
 /// `on_status` is called once the job is planned, as it moves or begins to wait, and with its result.
 ///
-/// A job with `fit` whose stream outgrows the limit starts again with lower settings, at most `most_reruns`
-/// times. `on_rerun` is told why before each.
+/// A job with `fit` whose stream outgrows the limit starts again with lower settings. Outside a worker, one
+/// that was stopped for outgrowing its plan starts again with a larger floor. That happens at most
+/// `most_reruns` times, and `on_rerun` is told why before each.
 [[nodiscard]] Result<> run_here(const Job& job, const RunOptions& options, const Workers::OnStatus& on_status,
                                 const std::function<void(const Error& why)>& on_rerun = {},
                                 const Keeping& keeping = {});

@@ -16,13 +16,16 @@ struct Explanation {
 constexpr std::string_view waiting_in_software =
     "frames that wait in the encoder (lookahead, b_frames, threads)";
 
+constexpr std::string_view coded_in_software = "compressed frames on their way out of the encoder";
+
 // The first that matches counts.
 constexpr auto explanations = std::to_array<Explanation>({
     {"tidepool", reason::process, "the program, GStreamer and the codec libraries"},
     {"remote client", reason::process, "the HTTP client, with TLS and its certificates"},
     {"remote input", reason::queue, "the parts of the input that are downloaded ahead"},
     {"coded video", reason::queue, "compressed data that waits for the decoder, or to be written"},
-    {"audio", reason::codec, "audio codecs, and sound that waits for its picture"},
+    {"audio", reason::codec, "audio decoders and encoders"},
+    {"audio", reason::queue, "decoded audio whose uneven timestamps are being smoothed"},
     {"container index", reason::process,
      "the files' sample tables, which grow with their length, and tags and cover art"},
     {"large frames", reason::process, "the input's largest frames, as they are read and looked at"},
@@ -31,6 +34,8 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"upload", reason::driver, "buffers and programs that copy frames to the GPU"},
     {"new CUDA context", reason::driver, "what a context takes besides, for an instant when it is made"},
     {"CUDA context", reason::driver, "what NVIDIA's driver takes for any process that uses the GPU"},
+    {"models", reason::measured, "what earlier jobs of this kind used here beyond the other terms"},
+    {"models", reason::margin, "a safety margin, until a job of this kind has been measured here"},
     {"tee", reason::declared, "the frame being handed to each output's branch"},
 
     {"nvdec", reason::in_flight, "the frame being copied from the GPU"},
@@ -51,6 +56,10 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"leanx264enc", reason::lookahead, waiting_in_software},
     {"leanx265enc", reason::lookahead, waiting_in_software},
     {"leanav1enc", reason::lookahead, waiting_in_software},
+    {"leanx264enc", reason::coded_buffers, coded_in_software},
+    {"leanx265enc", reason::coded_buffers, coded_in_software},
+    {"leanav1enc", reason::coded_buffers, coded_in_software},
+    {"leanvp9enc", reason::coded_buffers, coded_in_software},
     {"enc", reason::references, "frames that later ones are predicted from (ref_frames)"},
     {"enc", reason::codec, "the encoder's reference pictures, tables and threads"},
     {"enc", reason::driver, "the driver's state and motion data for encoding"},
@@ -66,6 +75,11 @@ constexpr auto explanations = std::to_array<Explanation>({
 });
 
 }  // namespace
+
+std::span<const std::string_view> names_of(Basis /*type*/) {
+  static constexpr auto basis_names = std::to_array<std::string_view>({"estimated", "measured"});
+  return basis_names;
+}
 
 std::string_view explanation_of(const Term& term) {
   std::string_view stage = term.stage;

@@ -35,6 +35,8 @@ struct VideoRequest {
   double frames = 0;
   /// Any number that differs from job to job, and is the same each time that one is planned.
   std::size_t spread = 0;
+  /// For a short input: no more frames than this reach an encoder.
+  std::optional<std::uint32_t> most_frames;
 
   /// The name in a plan of an element that works for one rendering. Among several, its size tells it apart.
   [[nodiscard]] std::string stage_of(const std::string& factory, const Rendering& rendering) const;
@@ -58,7 +60,20 @@ struct Holding {
   std::string reason;
   Bytes bytes;
   std::uint32_t frames = 0;
+  /// How much of it is used depends on the input's data, so no measurement of another job replaces it.
+  bool follows_data = false;
 };
+
+/// Factors on the modelled overheads of one domain.
+struct Margins {
+  /// Until a job of the same kind has been measured.
+  double estimated = 1;
+  /// On a measurement, for other pictures and other timing. It never takes a plan above the estimate.
+  double measured = 1.1;
+};
+
+/// What a GPU's driver takes on the host varies more between its versions than what the codecs take.
+inline constexpr double gpu_host_margin = 1.15;
 
 /// As `make_plan`.
 [[nodiscard]] Result<Plan> plan_of(std::span<const PoolNeeds> pools, std::span<const Holding> overheads);
@@ -78,6 +93,12 @@ struct VideoDesign {
   std::string remark;
   /// Frames reach the GPU without its help.
   bool copies_slowly = false;
+  /// The GPU's model and its driver's version. Measurements hold only for the same text.
+  std::string driver;
+  Margins host_margins;
+  Margins device_margins;
+  /// Memory climbs for this many frames. Zero leaves it to the longest queue of frames in the plan.
+  std::uint32_t warm_up_frames = 0;
 };
 
 [[nodiscard]] std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role);

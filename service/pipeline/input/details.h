@@ -32,6 +32,8 @@ struct InputDetails {
     double rate = 0;
   };
   std::map<std::uint32_t, Packets> packets;
+  /// As `count_frames` gave it.
+  std::optional<std::uint32_t> most_frames;
 
   std::vector<Attachment> attachments;
   /// libavformat's disposition flags for each stream, which state roles such as commentary.

@@ -186,6 +186,31 @@ Result<Lengths> measure_length(Reader& reader, ChannelSampler& channels) {
   });
 }
 
+std::optional<std::uint32_t> count_frames(Reader& reader, const Lengths& lengths) {
+  constexpr std::uint32_t most_counted = 150;
+  constexpr Time longest_counted = 12s;
+  constexpr Bytes largest_counted = mib(64);
+  // Edits can play a frame more than once.
+  const bool repeats = std::ranges::any_of(
+      reader.streams(), [&](const AVStream* stream) { return reader.header_of(*stream).edits.size() > 1; });
+  if (lengths.content > longest_counted || Bytes{reader.bytes().size()} > largest_counted || repeats) {
+    return std::nullopt;
+  }
+  const Result<std::unique_ptr<Demuxer>> demuxer = reader.open_again();
+  const AvLog log;
+  for (std::uint32_t frames = 0; demuxer && frames < most_counted;) {
+    const Result<Packet> packet = (*demuxer)->read();
+    if (!packet) {
+      break;
+    }
+    if (!*packet) {
+      return frames;
+    }
+    frames += is_video(*(*demuxer)->streams()[(*packet)->stream_index]) ? 1 : 0;
+  }
+  return std::nullopt;
+}
+
 Result<> check_truncation(const Reader& reader) {
   const Bytes size{reader.bytes().size()};
   const Bytes declared = reader.header().declared_size.value_or(size);

@@ -21,6 +21,10 @@ struct Lengths {
 /// transport stream, `channels` is shown those packets too.
 [[nodiscard]] Result<Lengths> measure_length(Reader& reader, ChannelSampler& channels);
 
+/// Reads a short input to its end, and counts its packets of video, each of which gives one frame at most.
+/// Empty for an input that is long enough to fill any encoder's lookahead, or too large to read at once.
+[[nodiscard]] std::optional<std::uint32_t> count_frames(Reader& reader, const Lengths& lengths);
+
 /// Fails with `input_truncated` when so many bytes are missing that there is no need to decode the rest.
 [[nodiscard]] Result<> check_truncation(const Reader& reader);
 

@@ -59,21 +59,27 @@ Result<> check_tracks(const MediaInfo& info, const Survey& survey, const std::st
   return {};
 }
 
-Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string& name) {
+Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string& name, bool is_local) {
   if (const Result<> studied = reader.study(); !studied) {
     return fail(studied.error());
   }
   // A second demuxer measures the length, and has cover art and tags of its own.
   Result<Lengths> lengths;
   Survey survey{reader};
+  std::optional<std::uint32_t> frames;
   return reader.ceiling()
-      .enforce(survey.memory().kept, [&] { lengths = measure_length(reader, survey.channels()); })
+      .enforce(survey.memory().kept,
+               [&] {
+                 lengths = measure_length(reader, survey.channels());
+                 frames = lengths && is_local ? count_frames(reader, *lengths) : std::nullopt;
+               })
       .and_then([&] { return lengths.and_then([&](const Lengths& /*measured*/) { return survey.run(); }); })
       .and_then([&] {
         const AvLog log;
         MediaInfo info{reader.format().name, file.size(), lengths->duration};
         InputDetails details = details_from(reader, file, *lengths);
         survey.conclude(info, details);
+        details.most_frames = frames > 0U ? frames : std::nullopt;
         if (details.timecode.empty() && info.video) {
           details.timecode = coding_of(*info.video).timecode;
         }
@@ -117,7 +123,9 @@ Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::pa
       .and_then([&](const std::shared_ptr<Source>& file) {
         return detect_format(*file, name, stop).and_then([&](const InputFormat* format) {
           return Reader::open(*file, name, stop, {format, ceiling})
-              .and_then([&](const std::unique_ptr<Reader>& reader) { return describe(*reader, *file, name); })
+              .and_then([&](const std::unique_ptr<Reader>& reader) {
+                return describe(*reader, *file, name, !is_address(input));
+              })
               .map_error([&](Error error) {
                 return explain_truncation(std::move(error), {*file, stop}, *format, name);
               });

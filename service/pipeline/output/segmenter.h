@@ -8,7 +8,7 @@ namespace tidepool::pipeline::hls {
 
 inline constexpr Time usual_segment_length = std::chrono::seconds{6};
 /// The muxer holds a fragment in memory, so a segment that is larger than this has several.
-inline constexpr Bytes fragment_bytes = mib(1);
+inline constexpr Bytes fragment_bytes = kib(512);
 
 /// Cuts one track into fragmented MP4 segments, or writes it as one of WebVTT. They stay in one file without
 /// a name until the end, so that a crash leaves nothing behind.

@@ -16,7 +16,7 @@
 namespace tidepool::pipeline {
 
 /// The most that waits in memory for a track that lags. The rest waits on the disk.
-inline constexpr Bytes interleaving_bytes = mib(8);
+inline constexpr Bytes interleaving_bytes = mib(2);
 
 /// Merges the tracks of one output by time. No track is ever held up by another, so none can stall it.
 /// Thread-safe once the tracks are added. After a failure, every call fails in the same way.

@@ -2,25 +2,17 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "service/pipeline/engines/engines.h"
-#include "service/pipeline/files/remote.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
-#include "service/pipeline/output/segmenter.h"
-#include "service/pipeline/output/writer.h"
-#include "service/pipeline/planning/index_memory.h"
+#include "service/pipeline/measuring/job_kind.h"
+#include "service/pipeline/planning/common_overheads.h"
 
 namespace tidepool::pipeline {
 namespace {
-
-// GStreamer, its plugins and the codec libraries, loaded and idle.
-constexpr Bytes process_bytes = mib(72);
-constexpr Bytes input_queue_bytes = mib(2);
-// The client for addresses, with TLS and the certificates that it trusts.
-constexpr Bytes remote_client_bytes = mib(6);
-// Codecs, the samples whose times are being evened out, and the coded audio that waits out a long lookahead.
-constexpr Bytes audio_track_bytes = mib(6);
 
 /// What comes before the decoder. The queue gives that a thread of its own.
 std::vector<ElementSpec> head_for(const VideoTrack& track) {
@@ -32,43 +24,6 @@ std::vector<ElementSpec> head_for(const VideoTrack& track) {
     chain.insert(chain.end(), {{parser}, ElementSpec{"capsfilter"}.set("caps", parsed_caps(track.codec))});
   }
   return chain;
-}
-
-std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input, const Selection& selection) {
-  const Domain host = Domain::host();
-  std::vector<Holding> overheads{{host, "tidepool", reason::process, process_bytes}};
-  if (has_addresses(job)) {
-    overheads.push_back({host, "remote client", reason::process, remote_client_bytes});
-  }
-  if (is_address(job.input)) {
-    // The parts that are held of a small input may overlap.
-    overheads.push_back({host, "remote input", reason::queue, std::min(input.size * 2, remote_input_bytes)});
-  }
-  if (!selection.renderings.empty()) {
-    // A fragment's buffer grows by half again at a time.
-    const auto segmented =
-        static_cast<std::uint64_t>(std::ranges::count(selection.renderings, true, &Rendering::segmented));
-    overheads.push_back({host, "coded video", reason::queue,
-                         input_queue_bytes + interleaving_bytes * selection.outputs.size() +
-                             hls::fragment_bytes * 2 * segmented});
-  }
-  std::uint64_t audio_tracks = 0;
-  for (const EffectiveOutput& output : selection.outputs) {
-    audio_tracks += output.audio.size();
-  }
-  if (audio_tracks > 0) {
-    overheads.push_back({host, "audio", reason::codec, audio_track_bytes * audio_tracks});
-  }
-  const InputDetails& details = details_of(input);
-  // A job that decodes the video has room for the one picture that is decoded when the file is opened.
-  const Bytes picture = selection.renderings.empty() ? details.memory.picture : Bytes{};
-  for (const auto& [stage, bytes] : {std::pair{"container index", index_bytes(job, input, selection)},
-                                     std::pair{"large frames", picture + details.memory.packets}}) {
-    if (bytes > Bytes{}) {
-      overheads.push_back({host, stage, reason::process, bytes});
-    }
-  }
-  return overheads;
 }
 
 /// A file that does not tell its length is taken to have a tenth of a bit for each pixel.
@@ -84,8 +39,46 @@ double frames_decoded(const MediaInfo& input, const Trim& trim) {
   return std::max((end - Seconds{trim.start.value_or(std::chrono::nanoseconds{})}).count(), 0.0) * rate;
 }
 
-void take_design(EngineChoice choice, Blueprint& blueprint) {
+/// Every queue of frames must have filled, and the references after it.
+std::uint32_t warm_up_of(const VideoDesign& design) {
+  constexpr std::uint32_t most_references = 16;
+  std::uint64_t longest = 0;
+  for (const PoolNeeds& pool : design.pools) {
+    for (const Need& need : pool.floor) {
+      longest = std::max<std::uint64_t>(longest, need.frames);
+    }
+  }
+  return std::max<std::uint64_t>(design.warm_up_frames, longest + most_references);
+}
+
+/// Corrects the overheads of each domain by what has been measured.
+void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Blueprint& blueprint) {
+  const MeasurementStore store = MeasurementStore::usual();
+  JobPlan& plan = blueprint.plan;
+  // An input that ends before the peak is of another kind, and is measured by those of about its length.
+  std::string length;
+  if (const std::optional<std::uint32_t> frames = details_of(plan.input).most_frames;
+      frames && *frames < blueprint.warm_up_frames) {
+    constexpr std::uint32_t step = 4;
+    blueprint.warm_up_frames = *frames / step * step;
+    length = fmt::format("{} frames", blueprint.warm_up_frames);
+  }
+  const auto correct = [&](const Domain& domain, const Margins& margins) {
+    return blueprint.calibrations
+        .emplace_back(domain, job_kind(plan, overheads, design.driver, domain) + length, margins, overheads)
+        .apply(store, overheads);
+  };
+  plan.host_basis = correct(Domain::host(), design.host_margins);
+  const auto on_gpu =
+      std::ranges::find_if(design.overheads, [](const Holding& held) { return !held.domain.is_host(); });
+  if (on_gpu != design.overheads.end()) {
+    plan.device_basis = correct(on_gpu->domain, design.device_margins);
+  }
+}
+
+void take_design(EngineChoice& choice, Blueprint& blueprint) {
   VideoDesign& design = choice.design;
+  blueprint.warm_up_frames = warm_up_of(design);
   Effective& effective = blueprint.plan.effective;
   effective.engine = choice.engine;
   effective.reason = std::move(choice.reason);
@@ -129,22 +122,24 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
   Blueprint blueprint{
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
-  std::vector<PoolNeeds> pools;
+  VideoDesign design;
   std::vector<Holding> overheads = common_overheads(job, input, selection);
   if (!selection.renderings.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
-      return choose_engine(job.engine, job.device,
-                           {*input.video, selection.renderings, frames_decoded(input, job.trim),
-                            std::hash<std::string>{}(job.outputs.front().path.native())});
+      return choose_engine(
+          job.engine, job.device,
+          {*input.video, selection.renderings, frames_decoded(input, job.trim),
+           std::hash<std::string>{}(job.outputs.front().path.native()), details_of(input).most_frames});
     });
     if (!choice) {
       return fail(std::move(choice.error()));
     }
-    pools = choice->design.pools;
-    overheads.insert(overheads.end(), choice->design.overheads.begin(), choice->design.overheads.end());
-    take_design(std::move(*choice), blueprint);
+    take_design(*choice, blueprint);
+    design = std::move(choice->design);
+    overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
   }
-  return plan_of(pools, overheads).map([&](Plan memory) {
+  calibrate(design, overheads, blueprint);
+  return plan_of(design.pools, overheads).map([&](Plan memory) {
     blueprint.plan.memory = std::move(memory);
     return std::move(blueprint);
   });

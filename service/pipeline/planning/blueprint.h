@@ -4,6 +4,7 @@
 
 #include <tidepool/pipeline/plan.h>
 
+#include "service/pipeline/measuring/calibration.h"
 #include "service/pipeline/planning/selection.h"
 
 namespace tidepool::pipeline {
@@ -16,9 +17,13 @@ struct Blueprint {
   std::vector<ElementSpec> trunk;
   /// One for each of the selection's renderings, from the trunk to a sink.
   std::vector<Limb> limbs;
+  /// One for the host, and one for the GPU if there is one.
+  std::vector<Calibration> calibrations;
+  /// A job that has encoded this many frames has come to its peak.
+  std::uint32_t warm_up_frames = 0;
 };
 
-/// Works everything out from a valid job and what the probe found. It reads no file.
+/// Works everything out from a valid job and what the probe found. It does not read the input.
 [[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input);
 /// The same with the outputs settled, as for a stream that has changed midway.
 [[nodiscard]] Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input,

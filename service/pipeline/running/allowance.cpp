@@ -66,7 +66,9 @@ Allowance::Standing Allowance::standing_locked() const {
           floor_,
           unplanned_,
           larger_of(peak_, parts.peak_allocated),
-          covering_ || !parts.waiters.empty()};
+          covering_ || !parts.waiters.empty(),
+          parts.peak_allocated - parts.outside_pools,
+          parts.pressure};
 }
 
 Allowance::Standing Allowance::standing() const {
@@ -102,6 +104,12 @@ Error Allowance::for_whole_job(Error error) const {
     const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
     shortfall.needed = asked > floor_[domain] ? asked : held + missing;
     shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
+    if (const Bytes limit = parts.limits.of(domain);
+        error.is(errc::over_budget) && shortfall.needed < limit) {
+      // The excess at least doubles from one run to the next.
+      shortfall.needed =
+          std::min(shortfall.needed + std::max(unplanned_[domain], shortfall.needed / 8), limit);
+    }
   }
   return error;
 }

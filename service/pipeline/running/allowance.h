@@ -34,6 +34,10 @@ class Allowance {
     Demand peak;
     /// The job, or a pool of it, is in line for a floor.
     bool waiting = false;
+    /// The most that its pools have held.
+    Demand pooled;
+    /// The machine is short of memory.
+    bool pressure = false;
   };
   [[nodiscard]] Standing standing() const;
 
@@ -44,7 +48,8 @@ class Allowance {
   /// Fails with `over_budget` when the job must stop because of that charge.
   [[nodiscard]] Result<> check_unplanned() const { return whole_.check_unplanned(); }
 
-  /// Restates a part's shortfall as that of the whole job.
+  /// Restates a part's shortfall as that of the whole job. A job that was stopped for outgrowing its plan may
+  /// still have been growing, so it is said to need more than it had come to, if the limit allows.
   [[nodiscard]] Error for_whole_job(Error error) const;
 
   /// Use `reserve`.

@@ -10,7 +10,10 @@ namespace tidepool::pipeline {
 using namespace std::chrono_literals;
 
 MemoryWatch::MemoryWatch(Allowance& allowance, const Effective& effective, bool owns_process)
-    : allowance_(allowance), owns_process_(owns_process), standing_(allowance.standing()) {
+    : allowance_(allowance),
+      owns_process_(owns_process),
+      standing_(allowance.standing()),
+      peak_before_job_(host::peak_resident_memory()) {
   if (const GpuFamily* family = family_with(effective.engine);
       family != nullptr && !effective.device.empty()) {
     gpu_.emplace(*family, effective.device);
@@ -21,13 +24,16 @@ Result<> MemoryWatch::look() {
   const Allowance::Standing before = allowance_.standing();
   Demand observed;
   if (gpu_) {
-    observed = {gpu_->domain(), gpu_->look().value_or(before.allocated[gpu_->domain()])};
+    const std::optional<Bytes> own = gpu_->look();
+    most_on_gpu_ = own && most_on_gpu_ ? std::max(own, most_on_gpu_) : std::nullopt;
+    observed = {gpu_->domain(), own.value_or(before.allocated[gpu_->domain()])};
   }
   const Domain host = Domain::host();
   if (owns_process_) {
     observed = observed + Demand{host, own_memory(before.covered[host] - observed[host])};
   }
   standing_ = allowance_.correct(observed, before.covered);
+  had_pressure_ |= standing_.pressure;
   if (standing_.unplanned.empty()) {
     return {};
   }
@@ -53,6 +59,7 @@ Result<> MemoryWatch::check_machine(Bytes observed) const {
 
 Bytes MemoryWatch::own_memory(Bytes expected) {
   const Bytes resident = host::resident_memory();
+  most_resident_ = std::max(most_resident_, resident);
   const auto now = std::chrono::steady_clock::now();
   if (resident > expected && (!shared_measured_ || now - *shared_measured_ >= 1s)) {
     shared_ = resident - host::proportional_memory().value_or(resident);
@@ -63,6 +70,23 @@ Bytes MemoryWatch::own_memory(Bytes expected) {
 
 MemoryPeak MemoryWatch::peak() const {
   return {standing_.peak, host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt, standing_.floor};
+}
+
+std::optional<Observation> MemoryWatch::observation(const Domain& domain) const {
+  const Demand& pooled = standing_.pooled;
+  if (!domain.is_host()) {
+    return gpu_ && most_on_gpu_ ? std::optional{Observation{domain, *most_on_gpu_, pooled[domain], true}}
+                                : std::nullopt;
+  }
+  if (!owns_process_) {
+    return std::nullopt;
+  }
+  // The kernel's own peak misses nothing, but it may be the probe's, and it counts mapped surfaces.
+  const std::optional<Bytes> exact = host::peak_resident_memory();
+  const Bytes peak = !gpu_ && exact > peak_before_job_ ? *exact : most_resident_;
+  const Bytes surfaces = gpu_ && gpu_->domain().is_integrated() ? pooled[gpu_->domain()] : Bytes{};
+  return Observation{domain, peak, pooled[domain] - surfaces,
+                     !had_pressure_ && host::swapped_memory() == Bytes{}};
 }
 
 }  // namespace tidepool::pipeline

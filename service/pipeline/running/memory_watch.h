@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 
+#include "service/pipeline/measuring/calibration.h"
 #include "service/pipeline/running/allowance.h"
 #include "service/pipeline/running/gpu_watch.h"
 
@@ -22,6 +23,9 @@ class MemoryWatch {
   /// As of the last look.
   [[nodiscard]] const Allowance::Standing& standing() const { return standing_; }
   [[nodiscard]] MemoryPeak peak() const;
+  /// Empty where the job's own use could not be told throughout. It is not representative if the kernel
+  /// may have taken pages away from the process.
+  [[nodiscard]] std::optional<Observation> observation(const Domain& domain) const;
 
  private:
   /// Fails when unplanned memory has left the machine almost none.
@@ -33,6 +37,11 @@ class MemoryWatch {
   const bool owns_process_;
   Allowance::Standing standing_;
   std::optional<GpuWatch> gpu_;
+  const std::optional<Bytes> peak_before_job_;
+  /// The most that the looks have found of the job's own. The GPU's is empty once one of them could not tell.
+  Bytes most_resident_;
+  std::optional<Bytes> most_on_gpu_ = Bytes{};
+  bool had_pressure_ = false;
   /// What of the resident memory is other processes' share of libraries.
   Bytes shared_;
   std::optional<std::chrono::steady_clock::time_point> shared_measured_;

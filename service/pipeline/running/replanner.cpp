@@ -89,6 +89,7 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
   if (std::exchange(planned_, format) == format) {
     return {};
   }
+  replanned_ = true;
   video.width = static_cast<std::uint32_t>(format.width);
   video.height = static_cast<std::uint32_t>(format.height);
   video.bit_depth = format.bit_depth;

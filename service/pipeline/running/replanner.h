@@ -24,6 +24,8 @@ class Replanner {
   void watch(GstElement* decoder);
   /// Ends a wait. Call it before the pipeline is stopped, which waits for the streaming thread.
   void cancel() { stop_.request_stop(); }
+  /// The video has changed its format.
+  [[nodiscard]] bool has_replanned() const { return replanned_; }
 
  private:
   struct Format {
@@ -53,6 +55,7 @@ class Replanner {
   const std::chrono::milliseconds wait_timeout_;
   std::stop_source stop_;
   std::atomic<bool> refused_ = false;
+  std::atomic<bool> replanned_ = false;
   /// A decoder's two pads may be on different threads.
   std::mutex mutex_;
   Format planned_;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <tidepool/pipeline/run.h>
 
 #include "service/pipeline/custody.h"
@@ -29,8 +31,8 @@ Result<> open_writers(const Job& job, std::span<const Destination> destinations,
 
 /// Runs the pipeline and takes it down.
 Result<Transcoder::Outcome> write(const Blueprint& blueprint, const Root& root, std::deque<Writer>& writers,
-                                  Allowance& allowance, const RunOptions& options, Supervisor& supervisor) {
-  Replanner replanner{blueprint, allowance, options.wait_timeout};
+                                  Allowance& allowance, const RunOptions& options, Supervisor& supervisor,
+                                  Replanner& replanner) {
   return Transcoder::create(blueprint, root, writers, allowance.budget(), options.stop)
       .and_then([&](std::unique_ptr<Transcoder> transcoder) {
         if (GstElement* decoder = transcoder->video_decoder()) {
@@ -88,6 +90,28 @@ Result<std::vector<Warning>> stage_and_publish(std::deque<Writer>& writers,
   return fail(allowed.error());
 }
 
+/// Whether a run's peaks say anything of other jobs. Those of a damaged input do not. A job that was stopped
+/// near the limit must not raise other jobs' plans above it, since then none would run to lower them again.
+bool is_instructive(const Result<Report>& outcome, const Limits& limits) {
+  if (outcome) {
+    return std::ranges::count(outcome->warnings, warning::decode_errors, &Warning::code) == 0;
+  }
+  const std::optional<Shortfall>& shortfall = outcome.error().shortfall;
+  return outcome.error().is(errc::over_budget) && shortfall &&
+         shortfall->needed < limits.of(Domain::gpu(shortfall->domain, false));
+}
+
+void record_peaks(const Blueprint& blueprint, const Supervisor& supervisor, bool succeeded) {
+  const bool came_to_peak = succeeded && supervisor.report().progress.frames >= blueprint.warm_up_frames;
+  const MeasurementStore store = MeasurementStore::usual();
+  for (const Calibration& calibration : blueprint.calibrations) {
+    if (std::optional<Observation> seen = supervisor.memory().observation(calibration.domain())) {
+      seen->representative &= came_to_peak;
+      calibration.record(store, *seen);
+    }
+  }
+}
+
 }  // namespace
 
 Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, const RunOptions& options) {
@@ -111,21 +135,29 @@ Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, con
   const std::vector<Destination> destinations = Destination::all_of(plan.job, custody.root, custody.job_id);
   TmpfsCharge tmpfs{**allowance, options};
   std::deque<Writer> writers;
-  return open_writers(plan.job, destinations, options.stop, tmpfs, writers)
-      .and_then([&] { return write(*blueprint, custody.root, writers, **allowance, options, supervisor); })
-      .and_then([&](const Transcoder::Outcome& outcome) {
-        return finish(writers, outcome.frames).map([&](std::vector<Report::File> files) {
-          return supervisor.conclude(std::move(files), outcome.warnings);
-        });
-      })
-      .and_then([&](const Report& report) {
-        return stage_and_publish(writers, destinations, report, custody, options.stop);
-      })
-      .map([&](const std::vector<Warning>& warnings) {
-        Report report = supervisor.finish();
-        report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
-        return report;
-      });
+  Replanner replanner{*blueprint, **allowance, options.wait_timeout};
+  Result<Report> outcome =
+      open_writers(plan.job, destinations, options.stop, tmpfs, writers)
+          .and_then([&] {
+            return write(*blueprint, custody.root, writers, **allowance, options, supervisor, replanner);
+          })
+          .and_then([&](const Transcoder::Outcome& written) {
+            return finish(writers, written.frames).map([&](std::vector<Report::File> files) {
+              return supervisor.conclude(std::move(files), written.warnings);
+            });
+          })
+          .and_then([&](const Report& report) {
+            return stage_and_publish(writers, destinations, report, custody, options.stop);
+          })
+          .map([&](const std::vector<Warning>& warnings) {
+            Report report = supervisor.finish();
+            report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
+            return report;
+          });
+  if (!replanner.has_replanned() && is_instructive(outcome, (*allowance)->budget().limits())) {
+    record_peaks(*blueprint, supervisor, outcome.has_value());
+  }
+  return outcome;
 }
 
 Result<Report> run_job(const JobPlan& plan, const RunOptions& options) { return run_in({}, plan, options); }

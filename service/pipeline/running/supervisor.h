@@ -20,6 +20,9 @@ class Supervisor {
   /// Announces that they are.
   [[nodiscard]] Report finish();
 
+  [[nodiscard]] const MemoryWatch& memory() const { return memory_; }
+  [[nodiscard]] const Report& report() const { return report_; }
+
  private:
   using Clock = std::chrono::steady_clock;
 

@@ -142,6 +142,7 @@ Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& w
 Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
   const Window window{plan_.job.trim};
   std::map<std::uint32_t, std::unique_ptr<AudioDecoder>> decoders;
+  std::map<std::uint32_t, Bytes> most_waiting = waiting_audio_limits(plan_.input, plan_.effective.outputs);
   for (std::uint32_t index = 0; index < writers.size(); ++index) {
     for (const EffectiveAudio& audio : plan_.effective.outputs[index].audio) {
       const AudioTrack& source = plan_.input.audio[audio.track];
@@ -149,7 +150,10 @@ Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
       const AudioAccount account{static_cast<int>(source.stream),
                                  reader_->format().has(InputFormat::elementary)};
       AudioDecoder& decoder =
-          *decoders.try_emplace(source.stream, std::make_unique<AudioDecoder>(window, account)).first->second;
+          *decoders
+               .try_emplace(source.stream,
+                            std::make_unique<AudioDecoder>(window, account, most_waiting[audio.track]))
+               .first->second;
       if (audio.codec == AudioCodec::copy) {
         feeder_->add(source.stream, copy_audio(source, way));
         continue;

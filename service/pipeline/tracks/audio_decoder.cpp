@@ -10,8 +10,6 @@ using namespace std::chrono_literals;
 
 // Decoders and resamplers need a little of what lies on either side of the window.
 constexpr Time margin = 500ms;
-// Three seconds of 5.1 at 48 kHz. Sound with more samples than that has its bursts evened out over less time.
-constexpr Bytes most_waiting = kib(3584);
 
 /// The decoders of these codecs make sound, or silence, out of a packet that has been wiped.
 bool is_wiped(AVCodecID codec, const AVPacket& packet) {
@@ -28,6 +26,26 @@ Bytes size_of(const AVFrame& frame) {
 }
 
 }  // namespace
+
+std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
+                                                    std::span<const EffectiveOutput> outputs) {
+  // A track may keep three seconds of up to 5.1 at 48 kHz, and a job as much as two such tracks. Audio with
+  // more samples than that has its bursts evened out over less time.
+  constexpr Bytes most_for_a_track = kib(3584);
+  constexpr Bytes bookkeeping = kib(256);
+  std::map<std::uint32_t, Bytes> limits;
+  for (const EffectiveOutput& output : outputs) {
+    for (const EffectiveAudio& audio : output.audio) {
+      if (const AudioTrack& track = input.audio.at(audio.track); audio.codec != AudioCodec::copy) {
+        limits[audio.track] = bookkeeping + Bytes{track.sample_rate} * track.channels * sizeof(float) * 3;
+      }
+    }
+  }
+  for (auto& [track, limit] : limits) {
+    limit = std::min({limit, most_for_a_track, most_for_a_track * 2 / limits.size()});
+  }
+  return limits;
+}
 
 Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
   const std::optional<Time> start = time_of(packet.pts);
@@ -78,7 +96,7 @@ Result<bool> AudioDecoder::decode(const AVPacket* packet) {
 
 Result<> AudioDecoder::encode_waiting(bool all) {
   Result<> encoded;
-  while (encoded && !waiting_.empty() && (all || jitter_.is_ready() || waiting_bytes_ > most_waiting)) {
+  while (encoded && !waiting_.empty() && (all || jitter_.is_ready() || waiting_bytes_ > most_waiting_)) {
     const AvOwned<AVFrame> frame = std::move(waiting_.front());
     waiting_.pop_front();
     waiting_bytes_ = waiting_bytes_ - size_of(*frame);

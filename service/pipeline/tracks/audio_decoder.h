@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <span>
 
 #include "service/pipeline/tracks/audio_account.h"
 #include "service/pipeline/tracks/audio_encoder.h"
@@ -9,11 +11,17 @@
 
 namespace tidepool::pipeline {
 
+/// For each of `input.audio` that an output encodes: the most decoded audio that may wait for its times to be
+/// evened out.
+[[nodiscard]] std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
+                                                                  std::span<const EffectiveOutput> outputs);
+
 /// Decodes one track once, for all the outputs that encode it. A track that is only copied is decoded too,
 /// with no encoder, since nothing else shows whether its packets are sound.
 class AudioDecoder final : public TrackSink {
  public:
-  AudioDecoder(Window window, AudioAccount account) : window_(window), account_(std::move(account)) {}
+  AudioDecoder(Window window, AudioAccount account, Bytes most_waiting)
+      : window_(window), account_(std::move(account)), most_waiting_(most_waiting) {}
 
   void add(AudioEncoder encoder) { encoders_.push_back(std::move(encoder)); }
 
@@ -41,6 +49,7 @@ class AudioDecoder final : public TrackSink {
   JitterFilter jitter_;
   std::deque<AvOwned<AVFrame>> waiting_;
   Bytes waiting_bytes_;
+  Bytes most_waiting_;
 };
 
 }  // namespace tidepool::pipeline

@@ -13,7 +13,7 @@ Memory on_gpu(bool integrated) {
   const Plan plan{{{Domain::host(), Term::Kind::overhead, "", "", 0, mib(100)},
                    {gpu, Term::Kind::floor, "", "", 4, mib(200)},
                    {gpu, Term::Kind::headroom, "", "", 1, mib(50)}}};
-  return Memory::of(plan, plan.total());
+  return Memory::of({.memory = plan}, plan.total());
 }
 
 TEST(JobMemory, AnIntegratedGpuCountsOnceInEachDomain) {

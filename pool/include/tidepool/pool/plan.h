@@ -36,6 +36,9 @@ inline constexpr const char* process = "process";
 inline constexpr const char* reconstruction = "reconstruction";
 inline constexpr const char* coded_buffers = "coded_buffers";
 inline constexpr const char* driver_cache = "driver_cache";
+/// What earlier jobs were seen to use beyond the other terms, and what is added until one has been seen.
+inline constexpr const char* measured = "measured";
+inline constexpr const char* margin = "margin";
 }  // namespace reason
 
 /// A setting that lowers a need by one frame for each step down.

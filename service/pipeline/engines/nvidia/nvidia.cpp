@@ -98,6 +98,10 @@ Result<VideoDesign> placed(VideoDesign design, const VideoRequest& request, cons
     return undecodable(fmt::format("{}: {}", gpu.name, why));
   }
   design.device = gpu.uuid;
+  design.driver = fmt::format("{} {}", gpu.name, nvdec::driver_version());
+  design.host_margins.estimated = gpu_host_margin;
+  // The looks miss the moment at which a context is made, so a measurement can only raise the GPU's plan.
+  design.device_margins.measured = std::numeric_limits<double>::infinity();
   design.trunk.front().set("device", gpu.uuid);
   const std::vector<Holding> overheads =
       decoder_overheads(source, download_size(request), gpu.domain(), survey);

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include "gst-plugin/lib/codecs/svt_av1_versions.h"
+
 namespace tidepool::pipeline::software {
 namespace {
 
@@ -22,6 +24,50 @@ double sample_bytes(const EncoderChoices& chosen) { return chosen.format.bit_dep
 /// The samples of a plane that is rounded up to whole blocks and has a border.
 double padded_area(const EncoderChoices& chosen, double block, double across, double down) {
   return (rounded_up(chosen.format.width, block) + across) * (rounded_up(chosen.format.height, block) + down);
+}
+
+/// What SVT-AV1 sets aside to keep its threads busy.
+struct SvtParallelism {
+  /// The groups that it takes in hand beyond its lookahead.
+  std::uint32_t spare_groups;
+  /// The pictures that it codes at once.
+  std::uint32_t pictures;
+  /// Its threads that choose how blocks are coded, each with large buffers. They far outnumber the CPUs.
+  double block_coders;
+};
+
+SvtParallelism svt_parallelism_before_levels(const EncoderChoices& chosen) {
+  const std::uint32_t threads = chosen.threads;
+  constexpr std::array steps{6U, 12U, 24U, 48U, 48U, 48U};
+  const auto spare_groups = static_cast<std::uint32_t>(
+      std::ranges::count_if(steps, [&](std::uint32_t step) { return threads >= step; }));
+  if (threads <= 2 || threads >= 48) {
+    const std::uint32_t pictures = threads <= 2 ? threads : 56;
+    return {spare_groups, pictures, static_cast<double>(pictures)};
+  }
+  const std::uint32_t pictures = threads >= 6 ? 16 : chosen.mode == RateMode::cbr ? 4 : 6;
+  const double rows =
+      std::round(chosen.format.height / (chosen.speed == codecs::Speed::placebo ? 128.0 : 64.0));
+  const double most = threads < 6 ? 10 : threads < 12 ? 50 : 150;
+  return {spare_groups, pictures, std::min(most, pictures * rows)};
+}
+
+SvtParallelism svt_parallelism(const EncoderChoices& chosen) {
+  if (!codecs::svt::has_levels()) {
+    return svt_parallelism_before_levels(chosen);
+  }
+  constexpr auto by_level =
+      std::to_array<SvtParallelism>({{0, 1, 1}, {0, 2, 3}, {0, 8, 8}, {1, 12, 12}, {2, 16, 16}, {7, 20, 20}});
+  const std::uint32_t level = codecs::svt::level_for(chosen.threads);
+  // In its low-delay structure it codes one picture at a time.
+  return chosen.mode == RateMode::cbr ? SvtParallelism{0, 1, 2.0 * level - 1} : by_level.at(level - 1);
+}
+
+/// How many input frames the library has room for.
+std::uint32_t frames_inside(const EncoderChoices& chosen) {
+  const bool av1 = chosen.library == Library::svt_av1;
+  return chosen.delay() + 1 +
+         (av1 ? svt_parallelism(chosen).spare_groups * (codecs::av1_group_frames + 1) : 0);
 }
 
 std::uint32_t frames_waiting(const EncoderChoices& chosen) {
@@ -98,35 +144,6 @@ Footprint x265(const EncoderChoices& chosen) {
            {"threads", chosen.threads * mebibyte}}};
 }
 
-/// The groups that SVT-AV1 takes in hand beyond its lookahead, to keep many threads busy.
-std::uint32_t spare_groups(const EncoderChoices& chosen) {
-  constexpr std::array steps{6U, 12U, 24U, 48U, 48U, 48U};
-  return std::ranges::count_if(steps, [&](std::uint32_t step) { return chosen.threads >= step; });
-}
-
-/// The pictures that it codes at once.
-std::uint32_t pictures_at_once(const EncoderChoices& chosen) {
-  if (chosen.threads <= 2) {
-    return chosen.threads;
-  }
-  if (chosen.threads < 6) {
-    return chosen.mode == RateMode::cbr ? 4 : 6;
-  }
-  return chosen.threads < 48 ? 16 : 56;
-}
-
-/// Its threads that choose how blocks are coded, each with large buffers. They far outnumber the CPUs.
-double block_coders(const EncoderChoices& chosen) {
-  const std::uint32_t threads = chosen.threads;
-  const double rows =
-      std::round(chosen.format.height / (chosen.speed == codecs::Speed::placebo ? 128.0 : 64.0));
-  if (threads <= 2 || threads >= 48) {
-    return pictures_at_once(chosen);
-  }
-  const double most = threads < 12 ? 50 : 150;
-  return std::min(threads < 6 ? 10 : most, pictures_at_once(chosen) * rows);
-}
-
 Footprint svt_av1(const EncoderChoices& chosen) {
   const double bordered = padded_area(chosen, 64, 136, 136);
   const double area = padded_area(chosen, 64, 0, 0);
@@ -134,17 +151,22 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   // These speeds try 4x4 and oblong blocks.
   const bool fine = chosen.speed >= codecs::Speed::slower;
   const double waiting = frames_waiting(chosen);
-  const double at_once = pictures_at_once(chosen);
-  const double coders = block_coders(chosen) * mebibyte;
-  return {"svt-av1",
+  const SvtParallelism parallelism = svt_parallelism(chosen);
+  const double at_once = parallelism.pictures;
+  const double coders = parallelism.block_coders * mebibyte;
+  const double reference = bordered * sample_bytes(chosen);
+  // With one thread it codes in order, and keeps only the references that a decoder has.
+  const double groups = 1 + parallelism.spare_groups + 1.0 * chosen.lookahead / codecs::av1_group_frames;
+  return {codecs::svt::has_levels() ? "svt-av1" : "svt-av1-before-2.3",
           {{"fixed", mebibyte},
            // It keeps the two low bits of 10-bit input packed.
            {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1), true},
            {"motion tables", only_if(chosen.speed >= codecs::Speed::faster, waiting * area), true},
            {"more motion tables", only_if(chosen.speed >= codecs::Speed::medium, waiting * area), true},
            {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte), true},
-           {"references", (9 + 4 * spare_groups(chosen)) * bordered * sample_bytes(chosen)},
-           {"filter threads", only_if(chosen.threads > 1, bordered * sample_bytes(chosen))},
+           {"references", 9 * reference},
+           {"references of each group", only_if(chosen.threads > 1, 8 * groups * reference)},
+           {"filter threads", only_if(chosen.threads > 1, reference)},
            {"pictures being coded", at_once * area * sample_bytes(chosen)},
            {"fine picture tables", only_if(fine, at_once * area)},
            {"block coders", coders},
@@ -167,16 +189,6 @@ Footprint vpx_vp9(const EncoderChoices& chosen) {
            {"threads", threads * mebibyte}}};
 }
 
-/// Coded frames on their way out, which count only at a very high quality. The fit sees none such.
-double coded_bytes(const EncoderChoices& chosen) {
-  const double raw = 1.5 * padded_area(chosen, 2, 0, 0) * sample_bytes(chosen);
-  const double halving = reorders(chosen.library) ? 6 : 8;
-  const double frame = chosen.mode == RateMode::quality
-                           ? raw * std::exp2(-chosen.quality / halving)
-                           : std::min(raw, 4 * chosen.bitrate_kbps * 125.0 / chosen.format.frame_rate);
-  return frame * (3 + (chosen.library == Library::svt_av1 ? codecs::av1_group_frames : chosen.frame_threads));
-}
-
 /// x264 starts each large frame on a huge page. The gap before it becomes resident if it gets huge pages too.
 double alignment_gaps(const EncoderChoices& chosen) {
   const double luma = padded_area(chosen, 16, 128, 64) * sample_bytes(chosen);
@@ -190,9 +202,8 @@ double alignment_gaps(const EncoderChoices& chosen) {
 
 }  // namespace
 
-std::uint32_t frames_inside(const EncoderChoices& chosen) {
-  const bool av1 = chosen.library == Library::svt_av1;
-  return chosen.delay() + 1 + (av1 ? spare_groups(chosen) * (codecs::av1_group_frames + 1) : 0);
+std::uint32_t warm_up_frames(const EncoderChoices& chosen) {
+  return frames_inside(chosen) + 2 * chosen.ref_frames + chosen.b_frames + 20;
 }
 
 Footprint encoder_footprint(const EncoderChoices& chosen) {
@@ -209,8 +220,19 @@ Footprint encoder_footprint(const EncoderChoices& chosen) {
 }
 
 Bytes encoder_bytes(const EncoderChoices& chosen, bool huge_pages_everywhere) {
-  const double unfitted = coded_bytes(chosen) + only_if(huge_pages_everywhere, alignment_gaps(chosen));
-  return predict(encoder_footprint(chosen)) + Bytes{static_cast<std::uint64_t>(unfitted)};
+  const double gaps = only_if(huge_pages_everywhere, alignment_gaps(chosen));
+  return predict(encoder_footprint(chosen)) + Bytes{static_cast<std::uint64_t>(gaps)};
+}
+
+Bytes coded_frame_bytes(const EncoderChoices& chosen) {
+  const double raw = 1.5 * padded_area(chosen, 2, 0, 0) * sample_bytes(chosen);
+  const double halving = reorders(chosen.library) ? 6 : 8;
+  const double frame = chosen.mode == RateMode::quality
+                           ? raw * std::exp2(-chosen.quality / halving)
+                           : std::min(raw, 4 * chosen.bitrate_kbps * 125.0 / chosen.format.frame_rate);
+  const double frames =
+      3 + (chosen.library == Library::svt_av1 ? codecs::av1_group_frames : chosen.frame_threads);
+  return Bytes{static_cast<std::uint64_t>(frame * frames)};
 }
 
 WaitingFrames waiting_frames(const EncoderChoices& chosen) {

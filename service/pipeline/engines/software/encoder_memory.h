@@ -5,15 +5,19 @@
 
 namespace tidepool::pipeline::software {
 
-/// How many input frames the library has room for.
-[[nodiscard]] std::uint32_t frames_inside(const codecs::EncoderChoices& chosen);
+/// Memory climbs for this many frames, until the lookahead and the references are full and every buffer has
+/// been used once.
+[[nodiscard]] std::uint32_t warm_up_frames(const codecs::EncoderChoices& chosen);
 
 [[nodiscard]] Footprint encoder_footprint(const codecs::EncoderChoices& chosen);
 
 /// The most that the library has resident at once, its copies of the frames included.
 [[nodiscard]] Bytes encoder_bytes(const codecs::EncoderChoices& chosen, bool huge_pages_everywhere);
+/// Besides that: coded frames on their way out, which count only at a very high quality.
+[[nodiscard]] Bytes coded_frame_bytes(const codecs::EncoderChoices& chosen);
 
-/// The part of that which is the library's copies of the frames that wait in it, and its tables for each.
+/// The part of `encoder_bytes` which is the library's copies of the frames that wait in it, and its tables
+/// for each.
 struct WaitingFrames {
   std::uint32_t count = 0;
   Bytes bytes;

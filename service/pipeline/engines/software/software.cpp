@@ -1,6 +1,7 @@
 #include "service/pipeline/engines/software/software.h"
 
 #include <array>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -86,13 +87,31 @@ ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
   return element;
 }
 
-void count_encoder(const std::string& stage, const EncoderChoices& chosen, VideoDesign& design) {
-  const WaitingFrames waiting = waiting_frames(chosen);
+void count_encoder(const VideoRequest& request, const std::string& stage, const EncoderChoices& chosen,
+                   bool library_is_counted, VideoDesign& design) {
+  // Each model includes at least this much of its library's code, which all of a process's encoders share.
+  constexpr Bytes library_code = mib(3);
+  // How much of its buffers SVT-AV1 touches depends on the picture.
+  constexpr double svt_av1_margin = 1.2;
+  WaitingFrames waiting = waiting_frames(chosen);
+  const Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
+  // x264 and x265 allocate a frame only when one comes.
+  if (reorders(chosen.library) && request.most_frames && *request.most_frames < waiting.count) {
+    waiting = {*request.most_frames, waiting.bytes * *request.most_frames / waiting.count};
+  }
   if (waiting.count > 0) {
     design.overheads.push_back({Domain::host(), stage, reason::lookahead, waiting.bytes, waiting.count});
   }
-  design.overheads.push_back({Domain::host(), stage, reason::codec,
-                              encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes});
+  design.overheads.push_back(
+      {Domain::host(), stage, reason::codec, library_is_counted ? rest - library_code : rest});
+  design.overheads.push_back({.stage = stage,
+                              .reason = reason::coded_buffers,
+                              .bytes = coded_frame_bytes(chosen),
+                              .follows_data = true});
+  design.warm_up_frames = std::max(design.warm_up_frames, warm_up_frames(chosen));
+  if (chosen.library == Library::svt_av1) {
+    design.host_margins.measured = svt_av1_margin;
+  }
 }
 
 }  // namespace
@@ -104,6 +123,7 @@ Result<VideoDesign> design(const VideoRequest& request) {
 }
 
 Result<> add_limbs(const VideoRequest& request, CpuStages& stages, VideoDesign& design) {
+  std::set<Library> counted;
   for (const Rendering& rendering : request.renderings) {
     const Encoder& encoder = encoders.at(static_cast<std::size_t>(rendering.settings.codec));
     const auto chosen = choices_for(encoder.library, rendering);
@@ -114,7 +134,8 @@ Result<> add_limbs(const VideoRequest& request, CpuStages& stages, VideoDesign& 
     stages.add_limb(rendering, {planar_format(rendering.picture.bit_depth)}, limb);
     limb.chain.push_back(
         element_for(encoder.factory, *chosen).set("scene-cut", rendering.segmented ? "false" : "true"));
-    count_encoder(request.stage_of(encoder.factory, rendering), *chosen, design);
+    count_encoder(request, request.stage_of(encoder.factory, rendering), *chosen,
+                  !counted.insert(encoder.library).second, design);
   }
   return {};
 }

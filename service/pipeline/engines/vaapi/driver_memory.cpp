@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+#include <sys/utsname.h>
+#include <va/va.h>
+
 #include "pool/backends/va/surface_size.h"
 
 namespace tidepool::pipeline {
@@ -45,6 +49,19 @@ Fit fit_for(const Gpu& gpu, const VideoSettings& video) {
 }
 
 }  // namespace
+
+void describe_driver(const Gpu& gpu, VideoDesign& design) {
+  const char* stated = vaQueryVendorString(gpu.display.native());
+  const std::string_view vendor = stated == nullptr ? "" : stated;
+  utsname kernel{};
+  ::uname(&kernel);
+  design.driver =
+      fmt::format("{:04x}:{:04x} {} {}", gpu.node.vendor, gpu.node.device, vendor, &kernel.release[0]);
+  const bool modelled = vendor.find("iHD") != std::string_view::npos;
+  // Mesa's drivers load LLVM.
+  design.host_margins.estimated = modelled ? gpu_host_margin : 2;
+  design.device_margins = {.estimated = modelled ? 1.1 : 1.5, .measured = 1.06};
+}
 
 Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead) {
   const bool integrated = gpu.domain.is_integrated();

@@ -12,6 +12,9 @@ inline constexpr Bytes driver_host_bytes = mib(64);
 /// The kernels of the GPU-assisted copy.
 inline constexpr Bytes uploader_bytes = mib(36);
 
+/// Fills in the design's `driver`, and its margins, which are wider for a driver that has not been modelled.
+void describe_driver(const Gpu& gpu, VideoDesign& design);
+
 /// `ahead` is how many frames the decoder can be ahead of the GPU.
 [[nodiscard]] Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead);
 [[nodiscard]] Bytes converter_bytes(const VideoTrack& source);

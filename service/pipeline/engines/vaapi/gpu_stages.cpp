@@ -129,6 +129,7 @@ Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu,
                                   GpuEncoderFunction make_encoder) {
   VideoDesign design{.overheads = {{Domain::host(), "GPU driver", reason::driver, driver_host_bytes}},
                      .device = gpu.node.path};
+  describe_driver(gpu, design);
   const std::string decoder = gpu.element(element_codec(request.source.codec) + "dec");
   const std::string obstacle = obstacle_to(request, gpu, decoder);
   std::vector<GpuEncoder> encoders;

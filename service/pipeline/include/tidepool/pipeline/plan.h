@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -72,6 +73,15 @@ struct Effective {
   std::vector<Adjustment> adjustments;
 };
 
+/// Where the figures come from for what codecs, drivers and the process hold themselves.
+enum class Basis {
+  /// From models, which err on the large side.
+  estimated,
+  /// From what earlier jobs of the same kind used on this machine, with the same libraries and driver.
+  measured
+};
+[[nodiscard]] std::span<const std::string_view> names_of(Basis);
+
 /// A value that owns no file, device or memory. It holds for as long as the input stays the same.
 struct JobPlan {
   Job job;
@@ -81,6 +91,9 @@ struct JobPlan {
   /// An overhead that is made of frames which a codec or a driver allocates gives their number too.
   Plan memory;
   std::vector<Warning> warnings;
+  /// For the host's own overheads, and for those on the GPU.
+  Basis host_basis = Basis::estimated;
+  Basis device_basis = Basis::estimated;
 };
 
 /// What a term of a job's plan is for, as a phrase for people: `earlier pictures that later ones are decoded

@@ -52,7 +52,7 @@ struct RunOptions {
   /// Called on the same thread when the job begins to wait for memory, before it starts or midway.
   std::function<void(const Error& why)> on_wait;
   /// The process does nothing but run this job, so host memory that it uses beyond the plan is charged to the
-  /// job.
+  /// job, and its peak corrects the plans of later jobs of the same kind.
   bool owns_process = false;
 };
 
