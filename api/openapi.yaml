@@ -740,12 +740,18 @@ components:
         device: {$ref: "#/components/schemas/MemoryUse"}
     MemoryUse:
       type: object
-      required: [floor_bytes, planned_bytes, peak_bytes, accounted_peak_bytes, observed_peak_bytes]
+      required: [floor_bytes, planned_bytes, basis, peak_bytes, accounted_peak_bytes, observed_peak_bytes]
       properties:
         name: {type: string, description: The GPU that the job uses. Never in host.}
         integrated: {type: boolean}
         floor_bytes: {$ref: "#/components/schemas/Count", description: The least that the job can run in.}
         planned_bytes: {$ref: "#/components/schemas/Count", description: The most that it will use.}
+        basis:
+          type: string
+          enum: [estimated, measured]
+          description: >
+            Whether the figures for codecs, drivers and the process come from models, or from earlier jobs of the
+            same kind on this machine.
         peak_bytes:
           $ref: "#/components/schemas/Count"
           description: >

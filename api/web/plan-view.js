@@ -18,6 +18,8 @@ const REASONS = {
   codec: 'the codec\u2019s own memory',
   driver: 'the driver\u2019s own memory',
   process: 'in the worker process',
+  measured: 'what earlier jobs used beyond them',
+  margin: 'a margin until a job is measured',
 };
 
 /**
@@ -25,7 +27,7 @@ const REASONS = {
  * @param {MemoryUse} use
  * @returns {HTMLElement}
  */
-function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, planned_bytes: planned}) {
+function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, planned_bytes: planned, basis}) {
   const sum = (/** @type {Term[]} */ some) => some.reduce((total, term) => total + term.bytes, 0);
   const groups = KINDS
     .map(([kind, name]) => ({kind, name, members: terms.filter((term) => term.kind === kind)}))
@@ -45,7 +47,8 @@ function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, plann
         ...members.map(termRow),
       ]),
       row(['Floor ', html('span', {class: 'quiet'}, 'the least it can run in')], ['', bytes(floor)], {class: 'total'}),
-      row(['Planned ', html('span', {class: 'quiet'}, 'the most it will use')], ['', bytes(planned)], {class: 'total'}),
+      row(['Planned ', html('span', {class: 'quiet'}, `the most it will use, as ${basis}`)], ['', bytes(planned)],
+        {class: 'total'}),
     ]));
 }
 

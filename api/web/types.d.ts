@@ -46,6 +46,7 @@ export interface MemoryUse {
   name?: string;
   floor_bytes: number;
   planned_bytes: number;
+  basis: 'estimated' | 'measured';
   peak_bytes: number;
   accounted_peak_bytes: number;
   observed_peak_bytes: number | null;

@@ -6,6 +6,8 @@ clips=${TIDEPOOL_BENCH_CLIPS:-$root/build/bench-clips}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 status=0
+# Each benchmark starts with no measured plan, and leaves the user's own alone.
+export TIDEPOOL_MEASUREMENTS=$scratch/measurements
 
 # clip NAME FFMPEG-ARGUMENT...: prints the clip's path, and makes the clip if it is not there.
 clip() {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "build_features.h"
+
 namespace tidepool::test {
 namespace {
 
@@ -120,7 +122,7 @@ std::optional<Words> EndToEnd::render_node() const {
   constexpr int skipped = 77;
   Words launcher{"env", "RENDER_NODE_LIBRARY=" TIDEPOOL_RENDER_NODE,
                  source_root / "tests/support/render-node/run"};
-  if (run(launcher + Words{"--prepare"}).status == skipped) {
+  if (TIDEPOOL_HAS_VPL == 0 || run(launcher + Words{"--prepare"}).status == skipped) {
     return std::nullopt;
   }
   return launcher;

@@ -42,6 +42,27 @@ test(
   timeout: 1200,
 )
 
+greedy_encoder = shared_module(
+  'greedy-encoder',
+  'greedy_encoder.cpp',
+  dependencies: dependency('libavcodec', include_type: 'system').partial_dependency(compile_args: true, includes: true),
+  override_options: ['b_sanitize=none'],
+)
+
+test(
+  'measurements',
+  executable(
+    'measurement-tests',
+    'measurement_test.cpp',
+    cpp_args: '-DTIDEPOOL_GREEDY_ENCODER="@0@"'.format(greedy_encoder.full_path()),
+    dependencies: [harness_dep, job_definition_dep],
+    override_options: test_options,
+  ),
+  depends: [tidepool_program, gpu_trial_program, greedy_encoder, render_node_library],
+  protocol: 'gtest',
+  timeout: 600,
+)
+
 test(
   'floors',
   executable('floor-tests', 'floor_test.cpp', dependencies: [harness_dep, job_definition_dep], override_options: test_options),

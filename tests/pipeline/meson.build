@@ -8,6 +8,7 @@ test(
   executable(
     'pipeline-tests',
     'allowance_test.cpp',
+    'calibration_test.cpp',
     'clocks_test.cpp',
     'custody_test.cpp',
     'formats_test.cpp',

@@ -155,8 +155,6 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const double at_once = parallelism.pictures;
   const double coders = parallelism.block_coders * mebibyte;
   const double reference = bordered * sample_bytes(chosen);
-  // With one thread it codes in order, and keeps only the references that a decoder has.
-  const double groups = 1 + parallelism.spare_groups + 1.0 * chosen.lookahead / codecs::av1_group_frames;
   return {codecs::svt::has_levels() ? "svt-av1" : "svt-av1-before-2.3",
           {{"fixed", mebibyte},
            // It keeps the two low bits of 10-bit input packed.
@@ -164,8 +162,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
            {"motion tables", only_if(chosen.speed >= codecs::Speed::faster, waiting * area), true},
            {"more motion tables", only_if(chosen.speed >= codecs::Speed::medium, waiting * area), true},
            {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte), true},
-           {"references", 9 * reference},
-           {"references of each group", only_if(chosen.threads > 1, 8 * groups * reference)},
+           {"references", (9 + 4 * parallelism.spare_groups) * reference},
            {"filter threads", only_if(chosen.threads > 1, reference)},
            {"pictures being coded", at_once * area * sample_bytes(chosen)},
            {"fine picture tables", only_if(fine, at_once * area)},
