@@ -4,18 +4,18 @@
 #include <tidepool/pool/limits.h>
 
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/drm/render_node.h"
+#include "pool/backends/drm/available.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool {
 namespace {
 
-/// The size of each GPU that has memory of its own, and that this build can use.
+/// What there is to have on each GPU that this build can use, and that has a limit besides the host's memory.
 std::vector<Bytes> gpu_sizes() {
   std::vector<Bytes> sizes;
   for (const drm::RenderNode& node : drm::render_nodes()) {
-    if (const auto own = drm::local_memory(node.path)) {
-      sizes.push_back(*own);
+    if (const auto available = drm::available_memory(node)) {
+      sizes.push_back(*available);
     }
   }
   for (const cuda::Gpu& gpu : cuda::installed_gpus()) {

@@ -1,6 +1,7 @@
 pool_include = include_directories('include')
 
 pool_sources = [
+  'backends/drm/available.cpp',
   'backends/drm/usage.cpp',
   'backends/host/cgroup.cpp',
   'backends/host/command.cpp',
@@ -33,7 +34,7 @@ pool_requires = [fmt_dep, threads_dep]
 install_subdir('include/tidepool/pool', install_dir: get_option('includedir') / 'tidepool')
 
 if built['va']
-  pool_sources += 'backends/drm/render_node.cpp'
+  pool_sources += ['backends/drm/render_node.cpp', 'backends/drm/video_memory.cpp']
   pool_requires += dependency('libdrm', include_type: 'system')
 else
   pool_sources += 'backends/drm/no_render_nodes.cpp'

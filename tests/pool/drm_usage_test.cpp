@@ -51,6 +51,36 @@ TEST_F(DrmUsage, DoesNotMistakeCyclesForBytes) {
   EXPECT_EQ(usage(), kib(192));
 }
 
+// The next three are modelled on the kernel's drm-usage-stats documentation and on each driver's fdinfo code.
+TEST_F(DrmUsage, ReadsXe) {
+  open(3, node,
+       "drm-driver:\txe\ndrm-client-id:\t3\ndrm-pdev:\t0000:03:00.0\n"
+       "drm-total-system:\t0\ndrm-resident-system:\t0\n"
+       "drm-total-gtt:\t192 KiB\ndrm-shared-gtt:\t0\ndrm-active-gtt:\t0\ndrm-resident-gtt:\t192 KiB\n"
+       "drm-total-vram0:\t300 MiB\ndrm-shared-vram0:\t16 MiB\ndrm-resident-vram0:\t280 MiB\n"
+       "drm-total-stolen:\t0\ndrm-cycles-vcs:\t28257900\ndrm-total-cycles-vcs:\t7655183225\n"
+       "drm-engine-capacity-vcs:\t2\n");
+  EXPECT_EQ(usage(), mib(300) + kib(192));
+}
+
+TEST_F(DrmUsage, ReadsTheOlderKeysOfAmdgpu) {
+  open(3, node,
+       "pasid:\t32771\ndrm-driver:\tamdgpu\ndrm-pdev:\t0000:0a:00.0\ndrm-client-id:\t217\n"
+       "drm-memory-vram:\t204800 KiB\ndrm-memory-gtt: \t8192 KiB\ndrm-memory-cpu: \t0 KiB\n"
+       "amd-memory-visible-vram:\t4096 KiB\namd-requested-vram:\t204800 KiB\ndrm-engine-enc:\t9000 ns\n");
+  EXPECT_EQ(usage(), mib(208));
+}
+
+TEST_F(DrmUsage, CountsAmdgpusEvictedBuffersOnceAndItsRegistersNever) {
+  open(3, node,
+       "drm-driver:\tamdgpu\ndrm-client-id:\t9\ndrm-total-cpu:\t0\ndrm-resident-cpu:\t0\n"
+       "drm-total-gtt:\t8 MiB\ndrm-resident-gtt:\t58 MiB\n"
+       "drm-total-vram:\t200 MiB\ndrm-resident-vram:\t150 MiB\n"
+       "drm-total-gds:\t1 MiB\ndrm-total-gws:\t4 KiB\ndrm-total-oa:\t16 KiB\ndrm-total-doorbell:\t8 KiB\n"
+       "drm-memory-vram:\t153600 KiB\ndrm-memory-gtt: \t59392 KiB\namd-evicted-vram:\t51200 KiB\n");
+  EXPECT_EQ(usage(), mib(208));
+}
+
 TEST_F(DrmUsage, CountsEachClientOnce) {
   open(3, node, "drm-client-id:\t7\ndrm-total-system0:\t8 MiB\n");
   open(4, node, "drm-client-id:\t7\ndrm-total-system0:\t8 MiB\n");

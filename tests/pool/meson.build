@@ -22,4 +22,19 @@ test(
   timeout: 120,
 )
 
+# It has its own ioctl, so it is a program of its own.
+if built['va']
+  test(
+    'video-memory',
+    executable(
+      'video-memory-tests',
+      'video_memory_test.cpp',
+      dependencies: [pool_dep, gtest_dep, dependency('libdrm', include_type: 'system')],
+      export_dynamic: true,
+      override_options: test_options,
+    ),
+    protocol: 'gtest',
+  )
+endif
+
 subdir('cuda')

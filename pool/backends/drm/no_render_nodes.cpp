@@ -1,4 +1,5 @@
-// Takes the place of render_node.cpp in a build without VA, which uses no render node and so needs no libdrm.
+// Takes the place of render_node.cpp and video_memory.cpp in a build without VA, which uses no render node
+// and so needs no libdrm.
 
 #include "pool/backends/drm/render_node.h"
 
@@ -6,6 +7,6 @@ namespace tidepool::drm {
 
 std::vector<RenderNode> render_nodes() { return {}; }
 
-std::optional<Bytes> local_memory(const std::string& /*render_node*/) { return std::nullopt; }
+std::optional<VideoMemory> video_memory(const std::string& /*render_node*/) { return std::nullopt; }
 
 }  // namespace tidepool::drm

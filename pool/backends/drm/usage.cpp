@@ -1,5 +1,6 @@
 #include "pool/backends/drm/usage.h"
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <map>
@@ -17,6 +18,9 @@ namespace fs = std::filesystem;
 
 /// The keys that give a region's size, best first.
 constexpr std::array<std::string_view, 3> size_keys{"drm-total-", "drm-resident-", "drm-memory-"};
+
+/// amdgpu lists these among its regions, although they are on the chip or are registers, and take no memory.
+constexpr std::array<std::string_view, 5> on_chip_regions{"gds", "gws", "oa", "doorbell", "mmioremap"};
 
 /// One open DRM file. Descriptors that were duplicated or inherited lead to the same client.
 struct Client {
@@ -45,6 +49,8 @@ Client read_client(const fs::path& fdinfo) {
       }
     }
   }
+  std::erase_if(client.regions,
+                [](const auto& region) { return std::ranges::count(on_chip_regions, region.first) > 0; });
   return client;
 }
 

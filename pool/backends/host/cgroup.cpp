@@ -44,6 +44,17 @@ std::optional<Bytes> number_in(const fs::path& file) {
   return std::ifstream{file} >> number ? std::optional{Bytes{number}} : std::nullopt;
 }
 
+/// The dmem controller's files have a line for each region: its name, and then a number of bytes or `max`.
+std::optional<Bytes> region_bytes(const fs::path& path, const std::string& region) {
+  std::ifstream file{path};
+  for (std::string name, value; file >> name >> value;) {
+    if (name == region) {
+      return parse_bytes(value);
+    }
+  }
+  return std::nullopt;
+}
+
 Bytes file_cache(const fs::path& cgroup, const std::string& prefix) {
   std::ifstream file{cgroup / "memory.stat"};
   Bytes cache;
@@ -94,6 +105,8 @@ std::optional<std::int64_t> quota_in_cpus(const fs::path& cgroup) {
 
 std::vector<fs::path> memory_cgroups(const fs::path& root) { return cgroups_of(root, "memory"); }
 
+std::vector<fs::path> device_cgroups(const fs::path& root) { return cgroups_of(root, "dmem"); }
+
 std::vector<fs::path> cpu_cgroups(const fs::path& root) { return cgroups_of(root, "cpu"); }
 
 std::optional<std::uint32_t> cgroup_cpus(const std::vector<fs::path>& cgroups) {
@@ -118,6 +131,17 @@ std::optional<Bytes> cgroup_room(const std::vector<fs::path>& cgroups) {
     consider("memory.max", "memory.current", "");
     consider("memory.high", "memory.current", "");
     consider("memory.limit_in_bytes", "memory.usage_in_bytes", "total_");
+  }
+  return least;
+}
+
+std::optional<Bytes> cgroup_device_room(const std::vector<fs::path>& cgroups, const std::string& region) {
+  std::optional<Bytes> least;
+  for (const fs::path& cgroup : cgroups) {
+    if (const auto limit = region_bytes(cgroup / "dmem.max", region)) {
+      const Bytes used = region_bytes(cgroup / "dmem.current", region).value_or(Bytes{});
+      least = std::min(least.value_or(unlimited), *limit - used);
+    }
   }
   return least;
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <tidepool/pool/bytes.h>
@@ -15,6 +16,14 @@ namespace tidepool::host {
 /// The least room that any of them has left, with its file cache counted as room. Empty when none has a
 /// limit.
 [[nodiscard]] std::optional<Bytes> cgroup_room(const std::vector<std::filesystem::path>& cgroups);
+
+/// The same as `memory_cgroups`, for the memory of devices, which Linux limits from 6.14.
+[[nodiscard]] std::vector<std::filesystem::path> device_cgroups(const std::filesystem::path& root = "/");
+
+/// The least room that any of them has left in a region such as `drm/0000:03:00.0/vram0`. Empty when none has
+/// a limit for it.
+[[nodiscard]] std::optional<Bytes> cgroup_device_room(const std::vector<std::filesystem::path>& cgroups,
+                                                      const std::string& region);
 
 /// The same as `memory_cgroups`, for processor time.
 [[nodiscard]] std::vector<std::filesystem::path> cpu_cgroups(const std::filesystem::path& root = "/");

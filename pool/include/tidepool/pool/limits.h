@@ -13,8 +13,8 @@ struct Limits {
   Bytes device;
 
   /// Four fifths of the host memory that is available now, within the limits of this process's cgroups. For
-  /// GPUs it is the same, or four fifths of the smallest one that has memory of its own. It asks the kernel
-  /// and the GPUs' drivers, so it is not for a hot path.
+  /// GPUs it is the same, or, where any has video memory, four fifths of the least that one of them has
+  /// available. It asks the kernel and the GPUs' drivers, so it is not for a hot path.
   [[nodiscard]] static Limits automatic();
 
   [[nodiscard]] Bytes of(const Domain& domain) const { return domain.is_host() ? host : device; }
