@@ -256,10 +256,10 @@ TEST_F(VplAllocator, ChargesAnEncodersCodedBuffers) {
   VAGenericID id = VA_INVALID_ID;
   ASSERT_EQ(vaCreateConfig(display.get(), VAProfileH264Main, VAEntrypointEncSliceLP, nullptr, 0, &id),
             VA_STATUS_SUCCESS);
-  const vpl::VaObject<vaDestroyConfig> config{display.get(), id};
+  const va::Object<vaDestroyConfig> config{display.get(), id};
   ASSERT_EQ(vaCreateContext(display.get(), config.id(), 1280, 720, VA_PROGRESSIVE, nullptr, 0, &id),
             VA_STATUS_SUCCESS);
-  const vpl::VaObject<vaDestroyContext> context{display.get(), id};
+  const va::Object<vaDestroyContext> context{display.get(), id};
 
   const Bytes idle = gem_bytes();
   mfxFrameAllocResponse response = pool({2, internal, context.id(), MFX_FOURCC_P8});
