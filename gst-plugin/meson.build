@@ -13,6 +13,7 @@ plugin_sources = files(
   'lib/adaptive/budgeted_pool.cpp',
   'lib/adaptive/buyer.cpp',
   'lib/adaptive/device_gate.cpp',
+  'lib/adaptive/early_return.cpp',
   'lib/adaptive/offer.cpp',
   'lib/adaptive/pool_element.cpp',
   'lib/adaptive/reporter.cpp',

@@ -66,7 +66,7 @@ test(
 )
 
 if built['vpl']
-  element_gpu_tests = executable('element-gpu-tests', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options)
+  element_gpu_tests = executable('element-gpu-tests', 'va_encoder_test.cpp', 'va_test.cpp', 'vpl_test.cpp', dependencies: launch_dep, override_options: test_options)
 
   test(
     'element-gpu',

@@ -12,7 +12,8 @@ TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam() + " ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();
-  EXPECT_LE(launch.stat("floor-frames"), launch.stat("peak-frames") + 6) << launch.needs();
+  // The floor also has the frames that wait for a slow GPU, and the inputs that come back early.
+  EXPECT_LE(launch.stat("floor-frames"), launch.stat("peak-frames") + 9) << launch.needs();
   EXPECT_EQ(launch.stat("allocations"), launch.stat("peak-frames"));
 }
 

@@ -108,11 +108,13 @@ void PoolElement::stop() {
   if (ending.supplier) {
     ending.for_each_supplier(std::mem_fn(&Supplier::close));
   }
+  early_return_.forget();
   const std::scoped_lock lock{mutex_};
   run_ = {ending.tally, nullptr, nullptr};
 }
 
 bool PoolElement::offer(GstQuery* allocation) {
+  early_return_.forget();
   const Run current = run();
   auto supplier = current.supplier;
   if (supplier && has_several_producers(sink_)) {
@@ -148,7 +150,10 @@ GstFlowReturn PoolElement::pass(Owned<GstBuffer> frame) {
   }
   current.for_each_supplier(
       [&](Supplier& supplier) { supplier.frame_arrives(element_, Supplier::Clock::now() - pushed_at_); });
-  const GstFlowReturn flow = gst_pad_push(source_, frame.release());
+  const GstFlowReturn flow = early_return_.push(source_, std::move(frame));
+  if (current.supplier->closed()) {
+    early_return_.forget();
+  }
   pushed_at_ = Supplier::Clock::now();
   return flow;
 }
@@ -169,6 +174,7 @@ void PoolElement::report_bypass() const {
 }
 
 void PoolElement::notice(GstEvent* event) {
+  early_return_.forget();
   const Run current = run();
   if (!current.supplier) {
     return;

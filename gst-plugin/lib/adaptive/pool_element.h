@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "gst-plugin/lib/adaptive/early_return.h"
 #include "gst-plugin/lib/adaptive/offer.h"
 #include "gst-plugin/lib/adaptive/shared_budget.h"
 #include "gst-plugin/lib/adaptive/stats.h"
@@ -78,6 +79,7 @@ class PoolElement {
   Run run_;
   /// Keeps a change of the budget from being overtaken by an earlier one, or missed by a start.
   std::recursive_mutex resizing_;
+  EarlyReturn early_return_;
   /// Belongs to the streaming thread.
   Supplier::Clock::time_point pushed_at_;
 };

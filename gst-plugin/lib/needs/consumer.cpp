@@ -27,14 +27,23 @@ std::vector<Need> read_lagging(GstElement* encoder) {
   return {lag};
 }
 
+bool is_va_h26x_encoder(GstElement* element) {
+  return plugin_of(element) == "va" && is_classed(element, "Encoder") &&
+         factory_of(element).find("h26") != std::string_view::npos;
+}
+
 /// These keep the raw input of every reference picture. Those for AV1 and VP9 reorder a whole group.
 std::vector<Need> read_va(GstElement* encoder) {
-  const std::uint32_t delay = versions::va_output_delay(gst_element_get_factory(encoder));
-  const bool waits = delay > 0 && !latency_at(adopt(gst_element_get_static_pad(encoder, "sink")).get());
-  return {need_from(encoder, reason::references, "ref-frames", 1),
-          need_from(encoder, reason::reordering, "b-frames"),
-          need_from(encoder, reason::reordering, "gf-group-size", 1),
-          Need{name_of(encoder), reason::async_depth, waits ? delay : 0}};
+  const Need references = need_from(encoder, reason::references, "ref-frames", 1);
+  const Need reordering = need_from(encoder, reason::reordering, "b-frames");
+  std::uint32_t delayed = versions::va_output_delay(gst_element_get_factory(encoder));
+  if (delayed > 0 && latency_at(adopt(gst_element_get_static_pad(encoder, "sink")).get())) {
+    delayed = 0;
+  } else if (is_va_h26x_encoder(encoder)) {
+    delayed = versions::va_delayed_frames(delayed, references.frames, reordering.frames);
+  }
+  return {references, reordering, need_from(encoder, reason::reordering, "gf-group-size", 1),
+          Need{name_of(encoder), reason::async_depth, delayed}};
 }
 
 /// As the oneVPL runtime answers QueryIOSurf. A surface is let go only when the next one has come in.
@@ -118,6 +127,11 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
 }
 
 }  // namespace
+
+bool is_read_in_full(GstElement* element) {
+  return is_va_h26x_encoder(element) ||
+         (plugin_of(element) == "va" && factory_of(element).ends_with("postproc"));
+}
 
 std::vector<Need> read_consumer(GstElement* element, const StreamFacts& stream,
                                 std::optional<std::uint32_t> declared) {

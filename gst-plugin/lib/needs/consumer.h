@@ -15,6 +15,11 @@ namespace tidepool::gst {
 /// two neighbours.
 inline constexpr std::uint32_t lean_deinterlacer_frames = 3;
 
+/// Whether an element's settings tell all that it keeps, so that what it declares can be set aside. The va
+/// encoders declare the sum of their references and their output delay, although those are partly the same
+/// frames.
+[[nodiscard]] bool is_read_in_full(GstElement* element);
+
 /// The frames that an encoder, a converter or a sink keeps from one call to the next, read from its settings.
 /// The frame that it is being handed is not among them. An element that is not known keeps what it declares.
 ///

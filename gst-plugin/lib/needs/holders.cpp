@@ -94,10 +94,17 @@ Holders read_branches(std::span<const Stage> stages, const StreamFacts& stream,
   return all;
 }
 
+bool are_read_in_full(std::span<const Stage> stages) {
+  return !stages.empty() && std::ranges::all_of(stages, [](const Stage& stage) {
+    return stage.passes_frames ? are_read_in_full(stage.next) : is_read_in_full(stage.element.get());
+  });
+}
+
 }  // namespace
 
 Holders read_holders(std::span<const Stage> upstream, std::span<const Stage> downstream,
                      const StreamFacts& stream, std::uint32_t declared) {
+  declared = are_read_in_full(downstream) ? 0 : declared;
   Holders holders = read_branches(downstream, stream, declared);
   if (const std::uint64_t read = total_frames(holders.floor) + 1; read < declared) {
     holders.floor.push_back({"downstream", reason::declared, static_cast<std::uint32_t>(declared - read)});
