@@ -15,6 +15,9 @@ add_test_setup(
 
 subdir('support/cuda')
 subdir('support/render-node')
+if built['va']
+  subdir('support/va-disguise')
+endif
 subdir('pipeline')
 subdir('gst-plugin')
 subdir('pool')

@@ -121,6 +121,7 @@ if built['va']
   pipeline_sources += [
     'engines/va/encoder.cpp',
     'engines/va/repairs.cpp',
+    'engines/vaapi/deinterlacing.cpp',
     'engines/vaapi/devices.cpp',
     'engines/vaapi/driver_memory.cpp',
     'engines/vaapi/family.cpp',
@@ -130,6 +131,7 @@ if built['va']
     'engines/vaapi/repairs.cpp',
     'engines/vaapi/standby.cpp',
     'engines/vaapi/trial.cpp',
+    'engines/vaapi/va_driver.cpp',
   ]
   pipeline_needs += dependency('libva', include_type: 'system')
 endif

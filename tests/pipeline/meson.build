@@ -56,6 +56,38 @@ if built['vpl']
   )
 endif
 
+if built['va']
+  va_driver_tests = executable(
+    'pipeline-va-driver-tests',
+    'va_drivers_test.cpp',
+    dependencies: [clips_dep, gst_dep, dependency('libva', include_type: 'system').partial_dependency(includes: true)],
+    link_with: va_disguise_library,
+    override_options: test_options,
+  )
+  foreach disguise, setup : {
+    'intel': {'suite': 'Intel', 'gpu': 'tgl'},
+    'mesa': {'suite': 'Mesa', 'gpu': 'tgl'},
+    'meteor-lake': {'suite': 'MeteorLake', 'gpu': 'dg2'},
+  }
+    test(
+      'pipeline-gpu-' + disguise,
+      on_render_node,
+      args: [va_driver_tests, '--gtest_filter=@0@.*'.format(setup['suite'])],
+      env: render_node_env + {
+        'LD_PRELOAD': va_disguise_library.full_path(),
+        'VA_DISGUISE': disguise,
+        'RENDER_NODE_GPU': setup['gpu'],
+        'RENDER_NODE_BATCH_US': '2000',
+        # Each plugin path has a registry of its own, so the elements found under a disguise reach no other test.
+        'GST_PLUGIN_PATH': meson.current_build_dir() / disguise,
+      },
+      depends: [render_node_library, gpu_trial_program],
+      protocol: 'gtest',
+      timeout: 600,
+    )
+  endforeach
+endif
+
 test(
   'pipeline-nvidia',
   executable('pipeline-nvidia-tests', 'nvidia_test.cpp', 'nvidia_plan_test.cpp', dependencies: [clips_dep, gst_dep, jobs_dep, dependency('dl')], override_options: test_options),

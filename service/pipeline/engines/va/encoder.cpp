@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gst-plugin/lib/versions.h"
 #include "service/pipeline/engines/va/repairs.h"
 #include "service/pipeline/engines/va/va.h"
 #include "service/pipeline/engines/vaapi/driver_memory.h"
@@ -21,16 +22,14 @@ Result<> check_settings(const VideoSettings& video) {
   if (video.lookahead.value_or(0) > 0) {
     return refuse("lookahead", "the va engine has no lookahead");
   }
-  if (video.async_depth.value_or(1) > 1) {
-    return refuse("async_depth", "the va engine encodes one frame at a time");
-  }
   return check_gpu_settings(video);
 }
 
 Result<ElementSpec> choose_element(const Gpu& gpu, const Picture& picture, VideoSettings& video) {
-  for (const bool low_power : {false, true}) {
+  for (const bool own_entry_point : {false, true}) {
     const std::string factory =
-        gpu.element(element_codec(name_of(video.codec)) + (low_power ? "lpenc" : "enc"));
+        gpu.element(element_codec(name_of(video.codec)) + (own_entry_point ? "lpenc" : "enc"));
+    const bool low_power = own_entry_point || gpu.driver.only_low_power;
     if (video.low_power.value_or(low_power) == low_power && accepts(factory, surface_caps(picture))) {
       video.low_power = low_power;
       return ElementSpec{factory, {}, ElementSpec::Role::encoder};
@@ -41,6 +40,21 @@ Result<ElementSpec> choose_element(const Gpu& gpu, const Picture& picture, Video
   return refuse(video.low_power ? "low_power" : "codec",
                 fmt::format("the GPU cannot encode {}-bit {} at {}x{}{}", picture.bit_depth,
                             name_of(video.codec), picture.width, picture.height, mode));
+}
+
+/// The encoders have no property for this. They either delay their output by a fixed number of frames, which
+/// keeps the GPU busy, or finish each frame before they take the next.
+Result<> choose_async_depth(const ElementSpec& element, VideoSettings& video) {
+  const auto factory = gst::adopt(gst_element_factory_find(element.factory.c_str()));
+  const std::uint32_t deepest = gst::versions::va_output_delay(factory.get()) + 1;
+  // Without B-frames the delay is cheap, since most of the frames in it are kept as references anyway.
+  video.async_depth = video.async_depth.value_or(video.b_frames > 0U ? 1 : deepest);
+  if (video.async_depth == 1U || video.async_depth == deepest) {
+    return {};
+  }
+  return refuse("async_depth", deepest == 1
+                                   ? "the va engine encodes one frame at a time"
+                                   : fmt::format("the va engine takes an async depth of 1 or {}", deepest));
 }
 
 Result<> set_rate(ElementSpec& element, VideoSettings& video) {
@@ -72,14 +86,16 @@ Result<> set_rate(ElementSpec& element, VideoSettings& video) {
 Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSettings& settings) {
   VideoSettings video = settings;
   auto element = check_settings(video).and_then([&] { return choose_element(gpu, picture, video); });
-  if (const auto rated = element.and_then([&](ElementSpec& spec) { return set_rate(spec, video); }); !rated) {
-    return fail(rated.error());
+  const Result<> settled = element.and_then([&](ElementSpec& spec) {
+    return choose_async_depth(spec, video).and_then([&] { return set_rate(spec, video); });
+  });
+  if (!settled) {
+    return fail(settled.error());
   }
   video.lookahead = 0;
-  video.async_depth = 1;
   video.speed = video.speed.value_or(Speed::medium);
   video.keyframe_interval = video.keyframe_interval.value_or(default_keyframe_interval);
-  element->set("target-usage", target_usage(*video.speed), "speed")
+  element->set("target-usage", target_usage(*video.speed, gpu.driver), "speed")
       .set("key-int-max", *video.keyframe_interval, "keyframe_interval")
       .set("b-frames", video.b_frames.value_or(0), "b_frames")
       .set("ref-frames", video.ref_frames.value_or(default_references), "ref_frames");
@@ -100,8 +116,12 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
                                       element->factory, name, *asked, value));
     }
   }
-  element->prepare = [codec = video.codec, deep = picture.bit_depth > 8,
+  const std::uint32_t delay = *video.async_depth - 1;
+  element->prepare = [codec = video.codec, deep = picture.bit_depth > 8, delay,
                       b_frames = got->b_frames](GstElement* made) {
+    if (delay == 0) {
+      prevent_output_delay(made);
+    }
     restore_times(made, b_frames);
     drop_sequence_end(made, codec);
     if (deep) {
@@ -112,11 +132,15 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   video.b_frames = got->b_frames;
   video.ref_frames = got->ref_frames;
   const std::string& stage = element->factory;
+  const std::uint32_t delayed = gst::versions::va_delayed_frames(delay, got->ref_frames, got->b_frames);
   return GpuEncoder{
-      *element,
-      video,
-      {{stage, reason::references, got->ref_frames}, {stage, reason::reordering, got->b_frames}},
-      encoder_overheads(gpu, stage, picture, video, va_buffers(picture, video))};
+      .element = *element,
+      .effective = video,
+      .needs = {{stage, reason::references, got->ref_frames},
+                {stage, reason::reordering, got->b_frames},
+                {stage, reason::async_depth, delayed}},
+      .overheads = encoder_overheads(gpu, stage, picture, video, va_buffers(picture, video, delayed)),
+      .allocates_on_demand = true};
 }
 
 }  // namespace tidepool::pipeline::va

@@ -7,9 +7,30 @@
 #include <memory>
 #include <string_view>
 
+#include "gst-plugin/lib/versions.h"
 #include "service/pipeline/graph/graph.h"
 
 namespace tidepool::pipeline::va {
+
+void prevent_output_delay(GstElement* encoder) {
+  if (gst::versions::va_output_delay(gst_element_get_factory(encoder)) == 0) {
+    return;
+  }
+  const auto answer = [](gboolean live) {
+    return [live](GstPad* /*pad*/, GstPadProbeInfo& info) {
+      GstQuery* query = GST_PAD_PROBE_INFO_QUERY(&info);
+      if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) {
+        return GST_PAD_PROBE_OK;
+      }
+      gst_query_set_latency(query, live, 0, GST_CLOCK_TIME_NONE);
+      return GST_PAD_PROBE_HANDLED;
+    };
+  };
+  constexpr unsigned asking = GST_PAD_PROBE_TYPE_QUERY_UPSTREAM | GST_PAD_PROBE_TYPE_PUSH;
+  add_probe(encoder, "sink", asking, answer(TRUE));
+  // What follows the encoder must still learn that a job's input is a file.
+  add_probe(encoder, "src", asking, answer(FALSE));
+}
 
 void restore_times(GstElement* encoder, std::uint32_t b_frames) {
   // Both probes run on the encoder's one streaming thread. Times count from the segment's start, which the

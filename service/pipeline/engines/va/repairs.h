@@ -3,8 +3,12 @@
 #include <gst/gst.h>
 #include <tidepool/pipeline/job.h>
 
-// Each of these mends a fault in what GStreamer 1.22's va encoders put out.
+// Each of these mends something that GStreamer's va encoders do, in 1.22 unless it says otherwise.
 namespace tidepool::pipeline::va {
+
+/// Has an encoder put out each frame before it takes the next. From 1.26 it does so only if its input is
+/// live, so it is told that.
+void prevent_output_delay(GstElement* encoder);
 
 /// Gives coded frames the times that they went in with. The encoders space them evenly instead.
 void restore_times(GstElement* encoder, std::uint32_t b_frames);

@@ -4,7 +4,7 @@
 
 namespace tidepool::pipeline::va {
 
-/// GStreamer's VA-API encoders: one frame at a time, and no lookahead.
+/// GStreamer's VA-API encoders, which have no lookahead.
 [[nodiscard]] Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture,
                                          const VideoSettings& settings);
 

@@ -24,17 +24,10 @@ constexpr std::array profiles{
     Profile{VAProfileVP8Version0_3, "vp8", 8}, Profile{VAProfileMPEG2Main, "mpeg2", 8},
 };
 
-bool decodes(VADisplay display, VAProfile profile) {
-  std::vector<VAEntrypoint> entrypoints(std::max(vaMaxNumEntrypoints(display), 0));
-  int count = 0;
-  return vaQueryConfigEntrypoints(display, profile, entrypoints.data(), &count) == VA_STATUS_SUCCESS &&
-         std::count(entrypoints.begin(), entrypoints.begin() + count, VAEntrypointVLD) > 0;
-}
-
 std::vector<Device::Decoder> decoders_of(const Gpu& gpu) {
   std::vector<Device::Decoder> decoders;
   for (const Profile& entry : profiles) {
-    if (decodes(gpu.display.native(), entry.profile) &&
+    if (has_entry_point(gpu.display.native(), entry.profile, VAEntrypointVLD) &&
         is_installed(gpu.element(element_codec(entry.codec) + "dec"))) {
       std::erase_if(decoders,
                     [&](const Device::Decoder& shallower) { return shallower.codec == entry.codec; });

@@ -30,18 +30,18 @@ struct Fit {
   double with_b_frames;
 };
 
-/// Integrated GPUs are modelled on Tiger Lake, and discrete ones on DG2. AV1 and VP9 are taken to be like
-/// HEVC.
+/// Discrete GPUs are modelled on DG2, and so are Meteor Lake and its successors, which have only its kind of
+/// encoder. Other integrated GPUs are modelled on Tiger Lake. AV1 and VP9 are taken to be like HEVC.
 Fit fit_for(const Gpu& gpu, const VideoSettings& video) {
   const bool h264 = video.codec == Codec::h264;
-  if (!gpu.domain.is_integrated()) {
+  if (!gpu.domain.is_integrated() || gpu.driver.only_low_power) {
     return h264 ? Fit{2.0, 2.74, 0.32, 0.66} : Fit{14.0, 13.98, 1.49, 2.5};
   }
   const bool low_power = video.low_power.value_or(false);
   if (h264) {
     return low_power ? Fit{4.1, 2.8, 0.39, 0.66} : Fit{4.2, 7.62, 0.68, 1.51};
   }
-  Fit fit = low_power ? Fit{20.2, 5.9, 0.56, 0} : Fit{25.3, 7.75, 0.62, 1.67};
+  Fit fit = low_power ? Fit{20.2, 5.9, 0.56, 0} : Fit{26.8, 7.75, 0.62, 1.67};
   if (video.bit_depth > 8U && (!low_power || video.speed > Speed::medium)) {
     fit.base += 4.8;
   }
@@ -75,7 +75,7 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
     motion_data = 0.5;
   }
   // The constant includes what the driver takes when it is opened.
-  const double state = (integrated ? 7 : 17.5) +
+  const double state = (integrated ? 9 : 22) +
                        motion_data * megapixels(source.width, source.height) * (source.decoder_frames + 1);
   // An H.264 stream that does not say how far it reorders is decoded a whole picture buffer ahead of its
   // output.
@@ -85,19 +85,20 @@ Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahea
 }
 
 Bytes converter_bytes(const VideoTrack& source) {
-  return from_mebibytes(15 + 0.45 * megapixels(source.width, source.height));
+  return from_mebibytes(19 + 0.45 * megapixels(source.width, source.height));
 }
 
 Bytes deinterlacer_bytes(Bytes surface) { return mib(18) + surface * 4; }
 
-EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video) {
+EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video, std::uint32_t delayed) {
   const Bytes pixels = Bytes{picture.width}.rounded_up(Bytes{16}) * GST_ROUND_UP_16(picture.height);
   Bytes coded = pixels * 3 / 2 * picture.bit_depth / 8 + kib(64);
   if (video.codec == Codec::hevc) {
     // Half the compression that the lowest level for this size guarantees.
     coded = coded / (1 + (pixels > Bytes{983'040} ? 1 : 0) + (pixels > Bytes{2'228'224} ? 1 : 0));
   }
-  return {*video.ref_frames + 1, *video.ref_frames + 1, tidepool::va::size_class(coded)};
+  const std::uint32_t pictures = *video.ref_frames + delayed + 1;
+  return {pictures, pictures, tidepool::va::size_class(coded)};
 }
 
 std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage, const Picture& picture,

@@ -28,8 +28,10 @@ struct EncoderBuffers {
   Bytes lookahead_bytes;
 };
 
-/// The settings have every choice filled in.
-[[nodiscard]] EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video);
+/// The settings have every choice filled in. `delayed` is how many frames, besides its references, the
+/// encoder has coded and not yet put out.
+[[nodiscard]] EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video,
+                                        std::uint32_t delayed);
 
 [[nodiscard]] std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage,
                                                      const Picture& picture, const VideoSettings& video,

@@ -14,7 +14,8 @@ Result<Gpu> Gpu::open(const drm::RenderNode& node) {
   return gst::VaDisplay::open(node.path).map([&](gst::VaDisplay display) {
     const std::string own = "va" + std::filesystem::path{node.path}.filename().string();
     const bool has_own = is_installed(own + "postproc") || is_installed(own + "h264dec");
-    return Gpu{node, drm::domain_of(node.path), std::move(display), has_own ? own : "va"};
+    const VaDriver driver = VaDriver::of(display.native());
+    return Gpu{node, drm::domain_of(node.path), driver, std::move(display), has_own ? own : "va"};
   });
 }
 
@@ -70,6 +71,19 @@ std::string surface_caps(const Picture& picture) {
 std::uint32_t target_usage(Speed speed) {
   constexpr std::array<std::uint32_t, 10> usages{7, 7, 7, 6, 5, 4, 3, 2, 1, 1};
   return usages.at(static_cast<std::size_t>(speed));
+}
+
+std::uint32_t target_usage(Speed speed, const VaDriver& driver) {
+  if (!driver.mesa) {
+    return target_usage(speed);
+  }
+  // Bit 0 marks a choice as valid, and the next two name a preset. Mesa's fastest preset needs a value
+  // outside 1 to 7, which GStreamer's encoders do not take.
+  constexpr std::uint32_t balanced = 1;
+  constexpr std::uint32_t quality = 2;
+  constexpr std::uint32_t high_quality = 3;
+  const std::uint32_t slow_preset = speed < Speed::veryslow ? quality : high_quality;
+  return (speed <= Speed::medium ? balanced : slow_preset) << 1U | 1U;
 }
 
 Result<> check_gpu_settings(const VideoSettings& video) {

@@ -6,6 +6,7 @@
 #include "gst-plugin/lib/memory/va.h"
 #include "pool/backends/drm/render_node.h"
 #include "service/pipeline/engines/engine.h"
+#include "service/pipeline/engines/vaapi/va_driver.h"
 
 namespace tidepool::pipeline {
 
@@ -13,6 +14,7 @@ namespace tidepool::pipeline {
 struct Gpu {
   drm::RenderNode node;
   Domain domain;
+  VaDriver driver;
   gst::VaDisplay display;
   /// GStreamer's va elements for the first GPU are named `vah264dec`, and for others `varenderD129h264dec`.
   std::string element_prefix;
@@ -37,6 +39,8 @@ struct Gpu {
 [[nodiscard]] std::string surface_caps(const Picture& picture);
 /// Intel's scale, from 7, the fastest, to 1.
 [[nodiscard]] std::uint32_t target_usage(Speed speed);
+/// The same on the scale of a VA driver.
+[[nodiscard]] std::uint32_t target_usage(Speed speed, const VaDriver& driver);
 /// Refuses what no GPU encoder has.
 [[nodiscard]] Result<> check_gpu_settings(const VideoSettings& video);
 
@@ -49,6 +53,8 @@ struct GpuEncoder {
   /// If it copies frames from system memory with the GPU's help, so that the CPU can decode for it: a plain
   /// form of it to try that with.
   std::optional<ElementSpec> uploader;
+  /// It makes its reconstruction surfaces one by one as frames come, however many it has under way.
+  bool allocates_on_demand = false;
 };
 
 /// What tells one GPU engine from another. It refuses whatever the GPU cannot honour.

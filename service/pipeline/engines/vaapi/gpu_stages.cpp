@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/engines/common/cpu_stages.h"
+#include "service/pipeline/engines/vaapi/deinterlacing.h"
 #include "service/pipeline/engines/vaapi/driver_memory.h"
 #include "service/pipeline/engines/vaapi/repairs.h"
 #include "service/pipeline/engines/vaapi/standby.h"
@@ -47,6 +48,35 @@ void name_stage(GpuEncoder& encoder, const std::string& stage) {
 
 bool runs_ahead(const VideoSettings& video) { return video.async_depth > 1U || video.lookahead > 0U; }
 
+void add_deinterlacer(const VideoTrack& source, const Gpu& gpu, Bytes surface, PoolChain& pools,
+                      VideoDesign& design) {
+  ElementSpec deinterlacer{gpu.element("deinterlace")};
+  deinterlacer.prepare = [source](GstElement* made) { keep_first_fields(made, source); };
+  const auto method = best_deinterlacing(gpu.display, deinterlacer.factory);
+  if (method) {
+    deinterlacer.set("method", method->name);
+  } else {
+    design.remark = "this GPU's driver deinterlaces from one field here, which halves the vertical detail";
+  }
+  // The element keeps its latest input too.
+  const std::uint32_t kept = 1 + (method ? method->references : 0);
+  pools.add_stage({deinterlacer}, surface, {Need{deinterlacer.factory, reason::references, kept}});
+  design.overheads.push_back({gpu.domain, deinterlacer.factory, reason::driver, deinterlacer_bytes(surface)});
+}
+
+/// Few progressive streams turn interlaced, so the driver is asked for its methods only when one does.
+ElementSpec standby_deinterlacer(const VideoTrack& source, const Gpu& gpu) {
+  ElementSpec deinterlacer{gpu.element("deinterlace")};
+  deinterlacer.prepare = [source, path = gpu.node.path, factory = deinterlacer.factory](GstElement* made) {
+    const auto display = gst::VaDisplay::share(made, path);
+    if (const auto method = display ? best_deinterlacing(*display, factory) : std::nullopt) {
+      gst_util_set_object_arg(G_OBJECT(made), "method", method->name.c_str());
+    }
+    keep_first_fields(made, source);
+  };
+  return standby_for({deinterlacer}, "video/x-raw(ANY),interlace-mode=progressive");
+}
+
 PoolChain add_trunk(const VideoRequest& request, const Gpu& gpu, const std::string& decoder,
                     VideoDesign& design) {
   const VideoTrack& source = request.source;
@@ -66,14 +96,10 @@ PoolChain add_trunk(const VideoRequest& request, const Gpu& gpu, const std::stri
   design.overheads.push_back(
       {gpu.domain, decoder, reason::driver, decoder_bytes(gpu, source, paced ? decoder_pace : ahead)});
   PoolChain pools{design, gpu.domain, decoded, {Need{decoder, reason::references, source.decoder_frames}}};
-  ElementSpec deinterlacer{gpu.element("deinterlace")};
-  deinterlacer.prepare = [source](GstElement* made) { keep_first_fields(made, source); };
   if (source.interlaced) {
-    pools.add_stage({deinterlacer}, decoded, {Need{deinterlacer.factory, reason::references, 1}});
-    design.overheads.push_back(
-        {gpu.domain, deinterlacer.factory, reason::driver, deinterlacer_bytes(decoded)});
+    add_deinterlacer(source, gpu, decoded, pools, design);
   } else {
-    pools.add_passthrough({standby_for({deinterlacer}, "video/x-raw(ANY),interlace-mode=progressive")});
+    pools.add_passthrough({standby_deinterlacer(source, gpu)});
   }
   pools.fork(design.limbs.size());
   return pools;
@@ -91,7 +117,7 @@ void add_limb(const VideoRequest& request, const Rendering& rendering, const Gpu
   if (source.width == picture.width && source.height == picture.height &&
       source.bit_depth == picture.bit_depth && source.orientation == Orientation::upright &&
       source.pixel_aspect.numerator == source.pixel_aspect.denominator) {
-    if (!runs_ahead(encoder.effective) && design.limbs.size() == 1) {
+    if ((encoder.allocates_on_demand || !runs_ahead(encoder.effective)) && design.limbs.size() == 1) {
       // The decoder's pool is still growing when the encoder frees a surface of the same size, and takes it.
       std::erase_if(encoder.overheads,
                     [](const Holding& overhead) { return overhead.reason == reason::driver_cache; });

@@ -1,0 +1,118 @@
+// A library that is preloaded in front of libva, on the emulated render node. It records what is sent to the
+// driver, and with VA_DISGUISE it makes Intel's driver describe itself as another would:
+//
+//   mesa         Mesa's name, and its deinterlacers with the frames that they ask for.
+//   meteor-lake  The low-power encoders under the ordinary entry point. Use it on `dg2`, which has no others.
+//
+// So it shows what Tidepool makes of those answers, and nothing of how those GPUs work.
+
+#include "tests/support/va-disguise/disguise.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include <dlfcn.h>
+#include <va/va.h>
+
+namespace {
+
+bool disguised_as(std::string_view name) {
+  const char* chosen = std::getenv("VA_DISGUISE");
+  return chosen != nullptr && name == chosen;
+}
+
+/// A plugin's libraries are hidden from RTLD_NEXT, so libva is asked for by name.
+void* from_libva(const char* name) {
+  static void* const libva = ::dlopen("libva.so.2", RTLD_NOW);
+  return ::dlsym(libva, name);
+}
+
+#define REAL(function) reinterpret_cast<decltype(&function)>(from_libva(#function))
+
+VAEntrypoint real_entry_point(VAEntrypoint shown) {
+  return disguised_as("meteor-lake") && shown == VAEntrypointEncSlice ? VAEntrypointEncSliceLP : shown;
+}
+
+void record(VABufferType type, const void* data) {
+  if (type == VAEncMiscParameterBufferType) {
+    const auto* parameter = static_cast<const VAEncMiscParameterBuffer*>(data);
+    if (parameter->type == VAEncMiscParameterTypeQualityLevel) {
+      va_requests()->quality_level = parameter->data[0];
+    }
+  } else if (type == VAProcFilterParameterBufferType) {
+    if (static_cast<const VAProcFilterParameterBufferBase*>(data)->type == VAProcFilterDeinterlacing) {
+      va_requests()->deinterlacing =
+          static_cast<const VAProcFilterParameterBufferDeinterlacing*>(data)->algorithm;
+    }
+  } else if (type == VAProcPipelineParameterBufferType &&
+             static_cast<const VAProcPipelineParameterBuffer*>(data)->num_forward_references > 0) {
+    ++va_requests()->pictures_with_references;
+  }
+}
+
+}  // namespace
+
+tidepool::test::VaRequests* va_requests() {
+  static tidepool::test::VaRequests requests;
+  return &requests;
+}
+
+const char* vaQueryVendorString(VADisplay dpy) {
+  return disguised_as("mesa") ? "Mesa Gallium driver 25.0.7 for AMD Radeon RX 6600 (radeonsi, navi23)"
+                              : REAL(vaQueryVendorString)(dpy);
+}
+
+VAStatus vaQueryConfigEntrypoints(VADisplay dpy, VAProfile profile, VAEntrypoint* entrypoint_list,
+                                  int* num_entrypoints) {
+  const VAStatus status = REAL(vaQueryConfigEntrypoints)(dpy, profile, entrypoint_list, num_entrypoints);
+  if (status == VA_STATUS_SUCCESS && disguised_as("meteor-lake")) {
+    std::replace(entrypoint_list, entrypoint_list + *num_entrypoints, VAEntrypointEncSliceLP,
+                 VAEntrypointEncSlice);
+  }
+  return status;
+}
+
+VAStatus vaGetConfigAttributes(VADisplay dpy, VAProfile profile, VAEntrypoint entrypoint,
+                               VAConfigAttrib* attrib_list, int num_attribs) {
+  return REAL(vaGetConfigAttributes)(dpy, profile, real_entry_point(entrypoint), attrib_list, num_attribs);
+}
+
+VAStatus vaCreateConfig(VADisplay dpy, VAProfile profile, VAEntrypoint entrypoint,
+                        VAConfigAttrib* attrib_list, int num_attribs, VAConfigID* config_id) {
+  return REAL(vaCreateConfig)(dpy, profile, real_entry_point(entrypoint), attrib_list, num_attribs,
+                              config_id);
+}
+
+VAStatus vaCreateBuffer(VADisplay dpy, VAContextID context, VABufferType type, unsigned size,
+                        unsigned num_elements, void* data, VABufferID* buf_id) {
+  if (data != nullptr) {
+    record(type, data);
+  }
+  return REAL(vaCreateBuffer)(dpy, context, type, size, num_elements, data, buf_id);
+}
+
+VAStatus vaQueryVideoProcFilterCaps(VADisplay dpy, VAContextID context, VAProcFilterType type,
+                                    void* filter_caps, unsigned* num_filter_caps) {
+  if (type != VAProcFilterDeinterlacing || !disguised_as("mesa")) {
+    return REAL(vaQueryVideoProcFilterCaps)(dpy, context, type, filter_caps, num_filter_caps);
+  }
+  *num_filter_caps = 0;
+  for (const auto method :
+       {VAProcDeinterlacingBob, VAProcDeinterlacingWeave, VAProcDeinterlacingMotionAdaptive}) {
+    static_cast<VAProcFilterCapDeinterlacing*>(filter_caps)[(*num_filter_caps)++].type = method;
+  }
+  return VA_STATUS_SUCCESS;
+}
+
+VAStatus vaQueryVideoProcPipelineCaps(VADisplay dpy, VAContextID context, VABufferID* filters,
+                                      unsigned num_filters, VAProcPipelineCaps* pipeline_caps) {
+  const VAStatus status =
+      REAL(vaQueryVideoProcPipelineCaps)(dpy, context, filters, num_filters, pipeline_caps);
+  if (disguised_as("mesa") && num_filters > 0 &&
+      va_requests()->deinterlacing == VAProcDeinterlacingMotionAdaptive) {
+    pipeline_caps->num_forward_references = 2;
+    pipeline_caps->num_backward_references = 1;
+  }
+  return status;
+}
