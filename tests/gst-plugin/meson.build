@@ -78,6 +78,15 @@ if built['vpl']
     timeout: 600,
   )
 
+  test(
+    'element-old-kernel',
+    on_render_node,
+    args: [element_gpu_tests, '--gtest_filter=Va.TheKernelsFigures*'],
+    env: render_node_env + {'RENDER_NODE_FDINFO': '0'},
+    depends: render_node_library,
+    protocol: 'gtest',
+  )
+
   # What an encoder holds depends on how soon the GPU is done with each frame.
   test(
     'element-slow-gpu',

@@ -1,4 +1,11 @@
 // Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+#include <cstdlib>
+#include <string_view>
+
+#include <fcntl.h>
+
+#include "pool/backends/drm/usage.h"
+#include "pool/unique_fd.h"
 #include "tests/gst-plugin/va_clips.h"
 
 namespace tidepool::test {
@@ -65,6 +72,23 @@ TEST_F(Va, ChargesWhatTheDriverAllocates) {
   const std::uint64_t charged = 29 * launch.stat("frame-bytes");
   EXPECT_THAT(gpu_bytes() - with_one,
               testing::AllOf(testing::Ge(charged), testing::Lt(charged + charged / 29)));
+}
+
+// Each pipeline opens the node for itself, and the driver duplicates each descriptor.
+TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
+  const std::string node = "/dev/dri/renderD128";
+  const std::string line =
+      "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=640,height=360 ! vapostproc ! "
+      "video/x-raw(memory:VAMemory),width=1280,height=720 ! fakesink name=out";
+  Launch first{line};
+  Launch second{line};
+  ASSERT_TRUE(first.finish() && second.finish());
+  const UniqueFd opened{::open(node.c_str(), O_RDWR | O_CLOEXEC)};
+  ASSERT_GT(gpu_bytes(), 2 * 1280 * 720 * 3 / 2);
+
+  const char* setting = std::getenv("RENDER_NODE_FDINFO");
+  const bool old_kernel = setting != nullptr && std::string_view{setting} == "0";
+  EXPECT_EQ(drm::observed_usage(node), old_kernel ? std::nullopt : std::optional{Bytes{gpu_bytes()}});
 }
 
 TEST_F(Va, AnIdlePoolsSurfacesLeaveTheDriverAtOnce) {

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "tests/support/render-node/caller.h"
+#include "tests/support/render-node/fdinfo.h"
 
 namespace render_node {
 namespace {
@@ -56,7 +57,7 @@ int Device::open(int flags) {
     return -1;
   }
   const std::scoped_lock lock(mutex_);
-  openings_.try_emplace(*id);
+  openings_.try_emplace(*id, Opening{.client_id = ++last_client_id_});
   return node.release();
 }
 
@@ -72,7 +73,7 @@ int Device::ioctl(FileId node, unsigned long request, void* argument) {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto opening = openings_.find(node); opening != openings_.end()) {
-      result = handle_ioctl(kernel_, opening->second, call);
+      result = handle_ioctl(kernel_, opening->second.handles, call);
     }
   }
   if (result.block_until) {
@@ -84,7 +85,7 @@ int Device::ioctl(FileId node, unsigned long request, void* argument) {
 UniqueFd Device::storage_at(FileId node, off_t offset) const {
   const std::scoped_lock lock(mutex_);
   const auto opening = openings_.find(node);
-  const auto object = opening == openings_.end() ? nullptr : object_at_map_offset(opening->second, offset);
+  const auto object = opening == openings_.end() ? nullptr : object_at_map_offset(opening->second.handles, offset);
   // A copy, so that the caller can map it without the lock even if the object is closed meanwhile.
   return object ? UniqueFd(fcntl(object->storage_fd(), F_DUPFD_CLOEXEC, 0)) : UniqueFd();
 }
@@ -98,6 +99,15 @@ void Device::descriptor_closed(FileId file) {
   if (exported != kernel_.exported.end() && !is_still_open(file, exported->second->storage_fd())) {
     kernel_.exported.erase(exported);
   }
+}
+
+std::string Device::fdinfo(FileId node) const {
+  const std::scoped_lock lock(mutex_);
+  const auto opening = openings_.find(node);
+  if (opening == openings_.end() || !settings().has_fdinfo) {
+    return {};
+  }
+  return drm_fdinfo(settings().gpu, opening->second.client_id, opening->second.handles);
 }
 
 Usage Device::usage() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <string>
 
 #include <sys/types.h>
 
@@ -49,10 +50,19 @@ class Device {
   /// releases what that held.
   void descriptor_closed(FileId file);
 
+  /// The lines that the driver adds to the fdinfo of `node`. There are none on an older kernel.
+  std::string fdinfo(FileId node) const;
+
   Usage usage() const;
   const Settings& settings() const { return kernel_.settings; }
 
  private:
+  /// One open() of the node, which the kernel calls a client. Duplicated descriptors share it.
+  struct Opening {
+    uint64_t client_id = 0;
+    HandleTable handles;
+  };
+
   Device();
 
   const pid_t owner_;
@@ -61,7 +71,8 @@ class Device {
   // and may open the node.
   mutable std::mutex mutex_;
   KernelState kernel_;
-  std::map<FileId, HandleTable> openings_;
+  std::map<FileId, Opening> openings_;
+  uint64_t last_client_id_ = 0;
 };
 
 }  // namespace render_node

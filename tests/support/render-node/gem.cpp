@@ -76,11 +76,13 @@ std::shared_ptr<GemObject> GemHeap::allocate(uint64_t size, std::string holder) 
 void GemHeap::enter_cache(const std::shared_ptr<GemObject>& object) {
   drop_from_cache(object);
   cache_.push_back(object);
+  object->purgeable = true;
   object->transfer_to(kCacheHolder);
 }
 
 void GemHeap::leave_cache(const std::shared_ptr<GemObject>& object, std::string holder) {
   drop_from_cache(object);
+  object->purgeable = false;
   object->transfer_to(std::move(holder));
 }
 

@@ -42,6 +42,13 @@ class GemObject {
   /// Kept only to be read back by an importer: the storage is always linear.
   uint32_t tiling_mode = 0;
 
+  /// The I915_MEMORY_CLASS_* that the driver prefers for it. This and the two flags below only show in fdinfo.
+  uint16_t memory_class = 0;
+  /// Whether a dma-buf has ever been made of it.
+  bool exported = false;
+  /// Whether it is in the driver's cache.
+  bool purgeable = false;
+
   /// When the last batch that uses the object will seem to have finished.
   Clock::time_point busy_until;
 

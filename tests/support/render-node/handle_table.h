@@ -36,6 +36,8 @@ class HandleTable {
   /// False if there is no such handle.
   bool remove(uint32_t handle) { return objects_.erase(handle) != 0; }
 
+  const std::map<uint32_t, std::shared_ptr<GemObject>>& objects() const { return objects_; }
+
  private:
   std::map<uint32_t, std::shared_ptr<GemObject>> objects_;
   uint32_t last_handle_ = 0;

@@ -54,7 +54,32 @@ std::optional<FileId> node_behind(int fd) {
 
 bool takes_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
+// Nothing unless `path` is the fdinfo of a descriptor of the node.
+std::optional<UniqueFd> open_node_fdinfo(const char* path, int flags) {
+  const std::optional<FileId> node = node_behind(fdinfo_descriptor(path).value_or(-1));
+  if (!node) {
+    return std::nullopt;
+  }
+  return copy_with_suffix(path, Device::instance().fdinfo(*node), flags);
+}
+
+// libstdc++'s file streams come this way too.
+FILE* open_stream(FILE* (*next)(const char*, const char*), const char* path, const char* mode) {
+  std::optional<UniqueFd> fdinfo = open_node_fdinfo(path, O_CLOEXEC);
+  if (!fdinfo) {
+    return next(RedirectedPath(path).c_str(), mode);
+  }
+  FILE* stream = *fdinfo ? fdopen(fdinfo->get(), mode) : nullptr;
+  if (stream != nullptr) {
+    fdinfo->release();
+  }
+  return stream;
+}
+
 int open_path(int (*next)(const char*, int, ...), const char* path, int flags, mode_t mode) {
+  if (std::optional<UniqueFd> fdinfo = open_node_fdinfo(path, flags)) {
+    return fdinfo->release();
+  }
   return is_node_path(path) ? Device::instance().open(flags)
                             : next(RedirectedPath(path).c_str(), flags, mode);
 }
@@ -66,10 +91,17 @@ void describe_node(Status& status) {
   status.st_rdev = makedev(kDrmMajor, kNodeMinor);
 }
 
+// A link in /proc/PID/fd leads to the memfd that stands for an opening.
+template <typename Status>
+bool is_opening(const Status& status) {
+  const Device* device = S_ISREG(status.st_mode) && status.st_nlink == 0 ? Device::existing() : nullptr;
+  return device != nullptr && device->is_node({.device = status.st_dev, .inode = status.st_ino});
+}
+
 template <typename Status>
 int stat_path(int (*next)(const char*, Status*), const char* path, Status* status) {
   const int result = next(RedirectedPath(path).c_str(), status);
-  if (result == 0 && is_node_path(path)) {
+  if (result == 0 && (is_node_path(path) || is_opening(*status))) {
     describe_node(*status);
   }
   return result;
@@ -78,7 +110,7 @@ int stat_path(int (*next)(const char*, Status*), const char* path, Status* statu
 template <typename Status>
 int stat_descriptor(int (*next)(int, Status*), int fd, Status* status) {
   const int result = next(fd, status);
-  if (result == 0 && node_behind(fd)) {
+  if (result == 0 && is_opening(*status)) {
     describe_node(*status);
   }
   return result;
@@ -124,11 +156,11 @@ RENDER_NODE_EXPORT int open64(const char* path, int flags, ...) {
 }
 
 RENDER_NODE_EXPORT FILE* fopen(const char* path, const char* mode) {
-  return NEXT(fopen)(RedirectedPath(path).c_str(), mode);
+  return render_node::open_stream(NEXT(fopen), path, mode);
 }
 
 RENDER_NODE_EXPORT FILE* fopen64(const char* path, const char* mode) {
-  return NEXT(fopen64)(RedirectedPath(path).c_str(), mode);
+  return render_node::open_stream(NEXT(fopen64), path, mode);
 }
 
 RENDER_NODE_EXPORT DIR* opendir(const char* path) { return NEXT(opendir)(RedirectedPath(path).c_str()); }

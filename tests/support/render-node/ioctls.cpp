@@ -20,6 +20,18 @@ constexpr int kMapOffsetShift = 32;
 // Requests are told apart by number alone. Extended forms share it and only append to the argument.
 constexpr unsigned long number(unsigned long request) { return _IOC_NR(request); }
 
+// The class of the first region that the request lists. The kernel places the object there if it has room.
+uint16_t preferred_memory(const drm_i915_gem_create_ext& args) {
+  for (const auto* extension = reinterpret_cast<const i915_user_extension*>(args.extensions); extension != nullptr;
+       extension = reinterpret_cast<const i915_user_extension*>(extension->next_extension)) {
+    const auto* list = reinterpret_cast<const drm_i915_gem_create_ext_memory_regions*>(extension);
+    if (extension->name == I915_GEM_CREATE_EXT_MEMORY_REGIONS && list->num_regions > 0) {
+      return reinterpret_cast<const drm_i915_gem_memory_class_instance*>(list->regions)->memory_class;
+    }
+  }
+  return I915_MEMORY_CLASS_SYSTEM;
+}
+
 // One request in progress. Its handlers return zero or an errno value.
 class Request {
  public:
@@ -75,10 +87,11 @@ class Request {
       case number(DRM_IOCTL_I915_GEM_SW_FINISH):
         return 0;
 
-      // The extensions choose between system and device memory, which are one heap here.
+      // System and device memory are one heap here.
       case number(DRM_IOCTL_I915_GEM_CREATE):
+        return create(argument<drm_i915_gem_create>(), I915_MEMORY_CLASS_SYSTEM);
       case number(DRM_IOCTL_I915_GEM_CREATE_EXT):
-        return create(argument<drm_i915_gem_create>());
+        return create(argument<drm_i915_gem_create>(), preferred_memory(argument<drm_i915_gem_create_ext>()));
       case number(DRM_IOCTL_I915_GEM_USERPTR):
         return wrap_user_memory(argument<drm_i915_gem_userptr>());
       case number(DRM_IOCTL_GEM_CLOSE):
@@ -109,7 +122,7 @@ class Request {
     }
   }
 
-  int create(drm_i915_gem_create& args) {
+  int create(drm_i915_gem_create& args, uint16_t memory_class) {
     if (args.size == 0) {
       return EINVAL;
     }
@@ -117,6 +130,7 @@ class Request {
     if (!object) {
       return ENOMEM;
     }
+    object->memory_class = memory_class;
     args.size = object->size();
     args.handle = handles_.add(object);
     return 0;
@@ -166,6 +180,7 @@ class Request {
     if (args.fd < 0) {
       return errno;
     }
+    object->exported = true;
     kernel_.exported.emplace(*id, object);
     return 0;
   }

@@ -8,6 +8,7 @@ render_node_library = shared_module(
     'command.cpp',
     'command_streamer.cpp',
     'device.cpp',
+    'fdinfo.cpp',
     'gem.cpp',
     'general_registers.cpp',
     'gpu_profile.cpp',

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace render_node {
@@ -9,6 +10,9 @@ inline constexpr const char* kNodePath = "/dev/dri/renderD128";
 
 /// Whether `path`, which may be null, is the node's.
 bool is_node_path(const char* path);
+
+/// The descriptor that `path`, which may be null, describes if it is in this process's /proc/PID/fdinfo.
+std::optional<int> fdinfo_descriptor(const char* path);
 
 /// A path as the emulated machine sees it. The places where libdrm, libva and oneVPL look for a GPU lead into
 /// the tree that `run` keeps at $RENDER_NODE_ROOT. Any other path is left alone and costs no allocation.

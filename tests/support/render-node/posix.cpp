@@ -1,8 +1,10 @@
 #include "tests/support/render-node/posix.h"
 
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <dirent.h>
@@ -42,6 +44,21 @@ Mapping::~Mapping() {
 
 UniqueFd open_file(const char* path, int flags, mode_t mode) {
   return UniqueFd(static_cast<int>(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode)));
+}
+
+UniqueFd copy_with_suffix(const char* path, std::string_view suffix, int flags) {
+  const UniqueFd original = open_file(path, O_RDONLY);
+  if (!original) {
+    return {};
+  }
+  std::string text;
+  std::array<char, 256> block{};
+  for (ssize_t count = 0; (count = read(original.get(), block.data(), block.size())) > 0;) {
+    text.append(block.data(), count);
+  }
+  text.append(suffix);
+  UniqueFd copy(memfd_create("render-node-copy", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0));
+  return copy && pwrite(copy.get(), text.data(), text.size(), 0) == std::ssize(text) ? std::move(copy) : UniqueFd();
 }
 
 std::optional<FileId> anonymous_file_id(int fd) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include <sys/types.h>
@@ -57,6 +58,10 @@ struct FileId {
 
 /// Like open(2), always close-on-exec.
 UniqueFd open_file(const char* path, int flags, mode_t mode = 0);
+
+/// A nameless copy of the file at `path` with `suffix` after it, ready to be read from the start. There is none,
+/// and errno is set, if it cannot be made. Of the open(2) `flags`, only O_CLOEXEC matters.
+UniqueFd copy_with_suffix(const char* path, std::string_view suffix, int flags);
 
 /// The identity of `fd` if it is a regular file with no name, as every memfd is. Takes no lock and keeps
 /// errno, so it is a cheap first test of descriptors that have nothing to do with the node.

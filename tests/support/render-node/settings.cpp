@@ -40,10 +40,15 @@ Settings Settings::from_environment() {
   if (profile == nullptr) {
     reject("RENDER_NODE_GPU", "tgl, adl or dg2");
   }
+  const std::string_view fdinfo = text_of("RENDER_NODE_FDINFO", "1");
+  if (fdinfo != "0" && fdinfo != "1") {
+    reject("RENDER_NODE_FDINFO", "0 or 1");
+  }
   Settings settings{
       .gpu = *profile,
       .batch_time = std::chrono::microseconds(number_of("RENDER_NODE_BATCH_US").value_or(0)),
       .report_path = std::string(text_of("RENDER_NODE_REPORT")),
+      .has_fdinfo = fdinfo == "1",
   };
   if (const auto mebibytes = number_of("RENDER_NODE_LIMIT_MIB")) {
     settings.limit_bytes = *mebibytes * kMebibyte;

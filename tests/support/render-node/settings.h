@@ -15,6 +15,7 @@ struct Settings {
   std::chrono::microseconds batch_time{0};
   std::optional<uint64_t> limit_bytes;
   std::string report_path;  ///< Empty for no report.
+  bool has_fdinfo = true;
 
   /// Aborts with a message if a value is malformed: a test must not pass on a device it did not ask for.
   static Settings from_environment();
