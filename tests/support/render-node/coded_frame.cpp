@@ -6,14 +6,18 @@
 namespace render_node {
 namespace {
 
-// No run of this byte can be taken for a start code.
-constexpr std::byte kFiller{0x55};
 constexpr size_t kSliceDataBytes = 16;
 constexpr size_t kMinimumFrameBytes = 4096;
 constexpr std::byte kEmulationPrevention{0x03};
 
-// The payload cut to its stated length. The rest of a partial byte is set, as CABAC alignment requires.
-std::vector<std::byte> header_bytes(std::span<const uint32_t> payload, uint32_t bits_in_last_dword) {
+}  // namespace
+
+std::vector<std::byte> inserted_bytes(const Command& command) {
+  const auto payload = command.dwords_from(2);
+  if (payload.empty()) {
+    return {};
+  }
+  const uint32_t bits_in_last_dword = bits(command.dword(1), 13, 8);
   constexpr uint32_t kDwordBits = 32;
   const uint32_t unused_bits =
       bits_in_last_dword == 0 ? 0 : kDwordBits - std::min(bits_in_last_dword, kDwordBits);
@@ -23,18 +27,15 @@ std::vector<std::byte> header_bytes(std::span<const uint32_t> payload, uint32_t 
   return header;
 }
 
-}  // namespace
-
 void CodedFrame::insert(const Command& command) {
-  const auto payload = command.dwords_from(2);
-  if (payload.empty()) {
+  const std::vector<std::byte> header = inserted_bytes(command);
+  if (header.empty()) {
     return;
   }
   const uint32_t control = command.dword(1);
   const bool precedes_slice_data = bit(control, 2);
   const bool needs_escaping = bit(control, 3);
   const size_t start_code_bytes = bits(control, 7, 4);
-  const std::vector<std::byte> header = header_bytes(payload, bits(control, 13, 8));
 
   const auto verbatim =
       std::span(header).first(needs_escaping ? std::min(start_code_bytes, header.size()) : header.size());
@@ -42,6 +43,15 @@ void CodedFrame::insert(const Command& command) {
   append_escaped(std::span(header).subspan(verbatim.size()));
   if (precedes_slice_data) {
     bytes_.resize(bytes_.size() + kSliceDataBytes, kFiller);
+  }
+}
+
+void CodedFrame::state_vp9_header_size(size_t bit_offset) {
+  constexpr size_t kFieldBits = 16;
+  // The field's lowest bit is enough to make it a size.
+  const size_t last_bit = bit_offset + kFieldBits - 1;
+  if (last_bit / CHAR_BIT < bytes_.size()) {
+    bytes_[last_bit / CHAR_BIT] |= std::byte{0x80} >> last_bit % CHAR_BIT;
   }
 }
 

@@ -8,12 +8,23 @@
 
 namespace render_node {
 
+/// Stands in for coded pictures. No run of this byte can be taken for a start code.
+inline constexpr std::byte kFiller{0x55};
+
+/// The header that a *_PAK_INSERT_OBJECT command carries. The rest of a partial byte is set, as CABAC
+/// alignment requires.
+std::vector<std::byte> inserted_bytes(const Command& command);
+
 /// Builds what an encoder outputs for one frame: the real headers that the driver supplies, with filler where
 /// the slice data belongs. Parsers and muxers accept it; a decoder will not.
 class CodedFrame {
  public:
   /// Appends the header bits of an MFX_ or HCP_PAK_INSERT_OBJECT command.
   void insert(const Command& command);
+
+  /// Writes a length into the 16 bits at `bit_offset`, where VP9's uncompressed header ends in the size of
+  /// the compressed one. Parsers reject the zero that the driver leaves there.
+  void state_vp9_header_size(size_t bit_offset);
 
   /// Ends the frame, and may be repeated. The bytes are valid until the next change.
   std::span<const std::byte> finish();

@@ -85,7 +85,8 @@ int Device::ioctl(FileId node, unsigned long request, void* argument) {
 UniqueFd Device::storage_at(FileId node, off_t offset) const {
   const std::scoped_lock lock(mutex_);
   const auto opening = openings_.find(node);
-  const auto object = opening == openings_.end() ? nullptr : object_at_map_offset(opening->second.handles, offset);
+  const auto object =
+      opening == openings_.end() ? nullptr : object_at_map_offset(opening->second.handles, offset);
   // A copy, so that the caller can map it without the lock even if the object is closed meanwhile.
   return object ? UniqueFd(fcntl(object->storage_fd(), F_DUPFD_CLOEXEC, 0)) : UniqueFd();
 }

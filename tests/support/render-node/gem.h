@@ -42,7 +42,8 @@ class GemObject {
   /// Kept only to be read back by an importer: the storage is always linear.
   uint32_t tiling_mode = 0;
 
-  /// The I915_MEMORY_CLASS_* that the driver prefers for it. This and the two flags below only show in fdinfo.
+  /// The I915_MEMORY_CLASS_* that the driver prefers for it. This and the two flags below only show in
+  /// fdinfo.
   uint16_t memory_class = 0;
   /// Whether a dma-buf has ever been made of it.
   bool exported = false;

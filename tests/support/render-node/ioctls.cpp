@@ -22,7 +22,8 @@ constexpr unsigned long number(unsigned long request) { return _IOC_NR(request);
 
 // The class of the first region that the request lists. The kernel places the object there if it has room.
 uint16_t preferred_memory(const drm_i915_gem_create_ext& args) {
-  for (const auto* extension = reinterpret_cast<const i915_user_extension*>(args.extensions); extension != nullptr;
+  for (const auto* extension = reinterpret_cast<const i915_user_extension*>(args.extensions);
+       extension != nullptr;
        extension = reinterpret_cast<const i915_user_extension*>(extension->next_extension)) {
     const auto* list = reinterpret_cast<const drm_i915_gem_create_ext_memory_regions*>(extension);
     if (extension->name == I915_GEM_CREATE_EXT_MEMORY_REGIONS && list->num_regions > 0) {

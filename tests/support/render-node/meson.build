@@ -3,6 +3,7 @@ render_node_library = shared_module(
   'render-node',
   files(
     'address_space.cpp',
+    'av1_encoder.cpp',
     'caller.cpp',
     'coded_frame.cpp',
     'command.cpp',

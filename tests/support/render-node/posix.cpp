@@ -58,7 +58,8 @@ UniqueFd copy_with_suffix(const char* path, std::string_view suffix, int flags) 
   }
   text.append(suffix);
   UniqueFd copy(memfd_create("render-node-copy", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0));
-  return copy && pwrite(copy.get(), text.data(), text.size(), 0) == std::ssize(text) ? std::move(copy) : UniqueFd();
+  return copy && pwrite(copy.get(), text.data(), text.size(), 0) == std::ssize(text) ? std::move(copy)
+                                                                                     : UniqueFd();
 }
 
 std::optional<FileId> anonymous_file_id(int fd) {

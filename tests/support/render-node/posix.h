@@ -59,8 +59,8 @@ struct FileId {
 /// Like open(2), always close-on-exec.
 UniqueFd open_file(const char* path, int flags, mode_t mode = 0);
 
-/// A nameless copy of the file at `path` with `suffix` after it, ready to be read from the start. There is none,
-/// and errno is set, if it cannot be made. Of the open(2) `flags`, only O_CLOEXEC matters.
+/// A nameless copy of the file at `path` with `suffix` after it, ready to be read from the start. There is
+/// none, and errno is set, if it cannot be made. Of the open(2) `flags`, only O_CLOEXEC matters.
 UniqueFd copy_with_suffix(const char* path, std::string_view suffix, int flags);
 
 /// The identity of `fd` if it is a regular file with no name, as every memfd is. Takes no lock and keeps
