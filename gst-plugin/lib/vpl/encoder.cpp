@@ -18,6 +18,11 @@ constexpr mfxU32 sync_slice_ms = 100;
 
 bool is_locked(mfxFrameSurface1& surface) { return std::atomic_ref{surface.Data.Locked}.load() > 0; }
 
+/// The VP9 encoder turns any type with more flags than plain I into a P-frame.
+mfxU16 keyframe_type(Codec codec) {
+  return codec == Codec::vp9 ? MFX_FRAMETYPE_I : MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF;
+}
+
 }  // namespace
 
 Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
@@ -106,7 +111,7 @@ Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force
   input.surface.Data.MemId = &input.surface_id;
   input.surface.Data.TimeStamp = tag;
   input.surface.Data.FrameOrder = MFX_FRAMEORDER_UNKNOWN;
-  input.control.FrameType = force_keyframe ? MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF : 0;
+  input.control.FrameType = force_keyframe ? keyframe_type(settings_.codec) : 0;
 
   {
     const std::scoped_lock lock{mutex_};

@@ -46,6 +46,11 @@ mfxU16 method_of(const Settings& settings) {
   return MFX_RATECONTROL_VBR;
 }
 
+/// The runtime counts HEVC's quantiser from the lowest that the bit depth allows, which is -12 at 10 bits.
+std::uint32_t quantiser_offset(const mfxInfoMFX& coding) {
+  return coding.CodecId == MFX_CODEC_HEVC ? 6U * (coding.FrameInfo.BitDepthLuma - 8) : 0;
+}
+
 tl::unexpected<Error> changed(const char* name, std::uint64_t asked, std::uint64_t got) {
   const std::string instead = got == 0 ? "" : fmt::format("; it would use {}", got);
   return fail(
@@ -128,7 +133,7 @@ void Parameters::set_rate_control() {
     options_.ExtBRC = MFX_CODINGOPTION_ON;
   }
   if (asked_.rate_control == RateControl::cqp) {
-    coding.QPI = coding.QPP = coding.QPB = narrow(asked_.quality);
+    coding.QPI = coding.QPP = coding.QPB = narrow(asked_.quality + quantiser_offset(coding));
   } else if (asked_.rate_control == RateControl::icq) {
     coding.ICQQuality = narrow(asked_.quality);
   } else {
@@ -188,7 +193,10 @@ Result<Settings> Parameters::read_back() const {
     std::uint32_t rounding = 0;
   };
   const std::uint32_t unit = std::max<std::uint32_t>(coding.BRCParamMultiplier, 1);
-  const std::uint32_t quality = asked_.rate_control == RateControl::icq ? coding.ICQQuality : coding.QPP;
+  const std::uint32_t quality =
+      asked_.rate_control == RateControl::icq
+          ? coding.ICQQuality
+          : coding.QPP - std::min<std::uint32_t>(coding.QPP, quantiser_offset(coding));
   // H.264's buffer model stores rates to a few digits only.
   const std::uint32_t rounding = unit + asked_.bitrate_kbps / 100;
   for (const Check& check :
