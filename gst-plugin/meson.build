@@ -45,9 +45,11 @@ if built['vpl']
   vpl_dep = dependency('vpl', version: '>= 2.6', include_type: 'system')
   plugin_elements += files('elements/vpl_encoders.cpp')
   plugin_sources += files(
+    'lib/vpl/enc_tools.cpp',
     'lib/vpl/encoder.cpp',
     'lib/vpl/encoder_element.cpp',
     'lib/vpl/parameters.cpp',
+    'lib/vpl/rate_buffer.cpp',
     'lib/vpl/session.cpp',
     'lib/vpl/uploader.cpp',
   )

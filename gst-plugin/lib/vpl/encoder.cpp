@@ -27,6 +27,10 @@ mfxU16 keyframe_type(Codec codec) {
 
 Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
                                       const GstVideoInfo& format) {
+  if (const Result<> possible = settings.uses_enc_tools() ? check_enc_tools(settings) : Result<>{};
+      !possible) {
+    return fail(possible.error());
+  }
   Parameters asked{settings, format};
   Parameters corrected{settings, format};
   const mfxStatus status = session.encode_query(asked.get(), corrected.get());
@@ -49,6 +53,12 @@ Result<std::unique_ptr<Encoder>> Encoder::open(const VaDisplay& display, const S
   auto session = Session::open(display);
   if (!session) {
     return fail(std::move(session.error()));
+  }
+  // Each mode has a lookahead of its own, and one that refuses a setting is no reason to change modes.
+  if (settings.lookahead > 0 && !settings.low_power) {
+    Settings decided = settings;
+    decided.low_power = !surfaces_needed(*session, {.codec = settings.codec, .low_power = false}, format);
+    return open(display, decided, format);
   }
   auto encoder = std::make_unique<Encoder>(std::move(*session));
   const Result<> opened = encoder->initialise(settings, format);
@@ -102,7 +112,8 @@ Encoder::~Encoder() {
   session_.encode_close();
 }
 
-Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
+std::list<Encoder::Input> Encoder::next_input(Owned<GstBuffer> surface, std::uint64_t tag,
+                                              bool force_keyframe) {
   std::list<Input> added(1);
   Input& input = added.front();
   input.surface_id = va_surface_of(surface.get());
@@ -112,7 +123,18 @@ Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force
   input.surface.Data.TimeStamp = tag;
   input.surface.Data.FrameOrder = MFX_FRAMEORDER_UNKNOWN;
   input.control.FrameType = force_keyframe ? keyframe_type(settings_.codec) : 0;
+  if (settings_.needs_frame_types()) {
+    const bool key = force_keyframe || frames_to_keyframe_ == 0;
+    frames_to_keyframe_ = (key ? *settings_.keyframe_interval : frames_to_keyframe_) - 1;
+    input.control.FrameType =
+        key ? keyframe_type(settings_.codec) : static_cast<mfxU16>(MFX_FRAMETYPE_P | MFX_FRAMETYPE_REF);
+    input.surface.Data.FrameOrder = frame_order_++;
+  }
+  return added;
+}
 
+Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
+  std::list<Input> added = next_input(std::move(surface), tag, force_keyframe);
   {
     const std::scoped_lock lock{mutex_};
     queued_.splice(queued_.end(), added);
@@ -135,11 +157,10 @@ void Encoder::feed() {
     lock.lock();
     // Only now, since until the runtime has locked it the surface would look finished with.
     inputs_.splice(inputs_.end(), queued_, queued_.begin());
-    // Version 22.6 takes a lookahead for HEVC, counts surfaces for it, and then does without.
+    // A runtime can take a lookahead, count surfaces for it, and then do without.
     if (++frames_fed_ < settings_.lookahead + *settings_.b_frames && settings_.lookahead > 0 &&
         started.value_or(false)) {
-      started = fail(errc::unsupported_setting, "the GPU's encoder has no lookahead with these settings",
-                     "lookahead");
+      started = no_lookahead();
     }
     if (!started && !error_) {
       error_ = std::move(started.error());
@@ -156,11 +177,29 @@ Result<> Encoder::drain() {
   }
   Result<bool> more = true;
   while (more && *more) {
-    more = wait_for_fewer_than(settings_.runtime_depth()).and_then([&] { return start_task(nullptr); });
+    more = wait_for_fewer_than(settings_.runtime_depth()).and_then([&] { return start_kept_back(); });
   }
   Result<> outcome = more.and_then([&](bool /*more*/) { return wait_for_fewer_than(1); });
   release_unlocked();
   return outcome;
+}
+
+Result<bool> Encoder::start_kept_back() {
+  if (!settings_.needs_frame_types()) {
+    return start_task(nullptr);
+  }
+  // A runtime that is told the frames' types cannot be drained. Repeats of the last frame push the others out
+  // of the lookahead, and stay in it themselves until the encoder is closed.
+  std::unique_lock lock{mutex_};
+  if (frames_started_ == frames_fed_ || inputs_.empty()) {
+    return false;
+  }
+  std::list<Input> repeat = next_input(retain(inputs_.back().buffer.get()), 0, false);
+  lock.unlock();
+  const Result<bool> started = start_task(&repeat.front());
+  lock.lock();
+  inputs_.splice(inputs_.end(), repeat);
+  return started.map([](bool /*started*/) { return true; });
 }
 
 Result<bool> Encoder::start_task(Input* input) {
@@ -196,6 +235,7 @@ Result<bool> Encoder::start_task(Input* input) {
 
   const bool started = status >= MFX_ERR_NONE && task.sync != nullptr;
   lock.lock();
+  frames_started_ += started ? 1 : 0;
   std::list<Task>& list = started ? running_ : spare_;
   list.splice(list.end(), taken);
   changed_.notify_all();

@@ -68,10 +68,14 @@ class Encoder {
   };
 
   [[nodiscard]] Result<> initialise(const Settings& settings, const GstVideoInfo& format);
+  /// A list of one, which has the place of the next frame in the stream.
+  [[nodiscard]] std::list<Input> next_input(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
   /// Passes queued surfaces to the runtime while it has room.
   void feed();
   /// Null asks for a frame that was kept back. False when the runtime started no frame.
   [[nodiscard]] Result<bool> start_task(Input* input);
+  /// Starts one of the frames that the runtime has kept back, or brings it nearer. False when none is left.
+  [[nodiscard]] Result<bool> start_kept_back();
   /// Until fewer than so many frames are queued or running.
   [[nodiscard]] Result<> wait_for_fewer_than(std::size_t frames);
   void complete_tasks(const std::stop_token& stop);
@@ -84,12 +88,16 @@ class Encoder {
   mfxFrameInfo frame_{};
   Bytes coded_frame_bytes_;
   std::uint32_t surfaces_ = 0;
+  /// Counted only where the runtime must be told each frame's type.
+  mfxU32 frame_order_ = 0;
+  std::uint32_t frames_to_keyframe_ = 0;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   /// One thread at a time passes frames to the runtime, which keeps them in order.
   bool feeding_ = false;
   std::uint64_t frames_fed_ = 0;
+  std::uint64_t frames_started_ = 0;
   std::list<Input> queued_;
   /// What the runtime has been given, and may still have locked.
   std::list<Input> inputs_;

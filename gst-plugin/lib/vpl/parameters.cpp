@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "gst-plugin/lib/vpl/rate_buffer.h"
+
 namespace tidepool::gst::vpl {
 namespace {
 
@@ -23,13 +25,8 @@ mfxU16 tri_state(std::optional<bool> value) {
   return *value ? MFX_CODINGOPTION_ON : MFX_CODINGOPTION_OFF;
 }
 
-/// H.264 has rate controls of its own for lookahead, on GPUs with the older motion estimator.
-bool uses_lookahead_methods(const Settings& settings) {
-  return settings.lookahead > 0 && settings.codec == Codec::h264 && !settings.low_power.value_or(false);
-}
-
 mfxU16 method_of(const Settings& settings) {
-  const bool ahead = uses_lookahead_methods(settings);
+  const bool ahead = settings.uses_lookahead_methods();
   switch (settings.rate_control) {
     case RateControl::cbr:
       return ahead ? MFX_RATECONTROL_LA_HRD : MFX_RATECONTROL_CBR;
@@ -59,6 +56,11 @@ tl::unexpected<Error> changed(const char* name, std::uint64_t asked, std::uint64
 }
 
 }  // namespace
+
+tl::unexpected<Error> no_lookahead() {
+  return fail(errc::unsupported_setting, "the GPU's encoder has no lookahead with these settings",
+              "lookahead");
+}
 
 mfxFrameInfo frame_info(const GstVideoInfo& format) {
   const bool deep = GST_VIDEO_INFO_FORMAT(&format) == GST_VIDEO_FORMAT_P010_10LE;
@@ -101,7 +103,10 @@ Parameters::Parameters(const Settings& settings, const GstVideoInfo& format)
   coding.GopRefDist = settings.b_frames ? narrow(std::uint64_t{*settings.b_frames} + 1) : 0;
   coding.NumRefFrame = narrow(settings.ref_frames.value_or(0));
   coding.GopPicSize = narrow(settings.keyframe_interval.value_or(0));
-  set_rate_control();
+  set_rate_control(format);
+  if (settings.uses_enc_tools()) {
+    set_enc_tools();
+  }
 
   const bool deep = coding.FrameInfo.BitDepthLuma > 8;
   if (settings.codec == Codec::vp9) {
@@ -125,13 +130,10 @@ Parameters::Parameters(const Settings& settings, const GstVideoInfo& format)
   }
 }
 
-void Parameters::set_rate_control() {
+void Parameters::set_rate_control(const GstVideoInfo& format) {
   mfxInfoMFX& coding = video_.mfx;
   coding.RateControlMethod = rate_method_;
   options_.LookAheadDepth = narrow(asked_.lookahead);
-  if (asked_.lookahead > 0 && !uses_lookahead_methods(asked_)) {
-    options_.ExtBRC = MFX_CODINGOPTION_ON;
-  }
   if (asked_.rate_control == RateControl::cqp) {
     coding.QPI = coding.QPP = coding.QPB = narrow(asked_.quality + quantiser_offset(coding));
   } else if (asked_.rate_control == RateControl::icq) {
@@ -149,8 +151,22 @@ void Parameters::set_rate_control() {
       G_GNUC_BEGIN_IGNORE_DEPRECATIONS  // Only older runtimes do that, and newer headers say so.
           options_.BitrateLimit = MFX_CODINGOPTION_OFF;
       G_GNUC_END_IGNORE_DEPRECATIONS
+      // Version 22.6 keeps to the level by itself. Version 25.1 raises the level instead, and its coded
+      // buffers with it.
+      if (const RateBuffer buffer = h264_rate_buffer(asked_, format);
+          buffer.limited_by_level && rate_method_ != MFX_RATECONTROL_LA) {
+        coding.BufferSizeInKB = narrow(buffer.size.count() / 1000 / unit);
+      }
     }
   }
+}
+
+void Parameters::set_enc_tools() {
+  video_.mfx.GopRefDist = narrow(std::uint64_t{enc_tools_b_frames(asked_)} + 1);
+  video_.mfx.EncodedOrder = asked_.needs_frame_types() ? 1 : 0;
+  // With a lookahead it is on by default, and brings in one of the tools that analyse scenes.
+  options_.MBBRC = MFX_CODINGOPTION_OFF;
+  attach(tools_, EncToolsConfig::id);
 }
 
 void Parameters::set_colour(const GstVideoColorimetry& colour) {
@@ -180,11 +196,15 @@ Result<Settings> Parameters::read_back() const {
         "low_power");
   }
   const bool by_quality = asked_.rate_control == RateControl::icq || asked_.rate_control == RateControl::cqp;
-  if (coding.RateControlMethod != rate_method_) {
-    return asked_.lookahead > 0
-               ? changed("lookahead", asked_.lookahead, 0)
-               : fail(errc::unsupported_setting, "the GPU's encoder does not have that rate control",
-                      by_quality ? "quality" : "rate_control");
+  const bool same_method = coding.RateControlMethod == rate_method_;
+  const bool tools_kept =
+      tools_.lookahead_hints == MFX_CODINGOPTION_ON && tools_.rate_control == MFX_CODINGOPTION_ON;
+  if (asked_.lookahead > 0 && (got.lookahead == 0 || !same_method || !tools_kept)) {
+    return no_lookahead();
+  }
+  if (!same_method) {
+    return fail(errc::unsupported_setting, "the GPU's encoder does not have that rate control",
+                by_quality ? "quality" : "rate_control");
   }
   struct Check {
     const char* name;

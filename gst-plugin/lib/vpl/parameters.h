@@ -5,9 +5,13 @@
 #include <tidepool/pool/error.h>
 #include <vpl/mfxstructures.h>
 
+#include "gst-plugin/lib/vpl/enc_tools.h"
 #include "gst-plugin/lib/vpl/settings.h"
 
 namespace tidepool::gst::vpl {
+
+/// The refusal for a lookahead that the runtime drops.
+[[nodiscard]] tl::unexpected<Error> no_lookahead();
 
 /// NV12 or P010, as the runtime describes it.
 [[nodiscard]] mfxFrameInfo frame_info(const GstVideoInfo& format);
@@ -30,7 +34,8 @@ class Parameters {
   [[nodiscard]] Bytes coded_frame_bytes() const;
 
  private:
-  void set_rate_control();
+  void set_rate_control(const GstVideoInfo& format);
+  void set_enc_tools();
   void set_colour(const GstVideoColorimetry& colour);
   template <class Extension>
   void attach(Extension& extension, mfxU32 id);
@@ -42,6 +47,7 @@ class Parameters {
   mfxExtVideoSignalInfo signal_{};
   mfxExtAV1BitstreamParam av1_{};
   mfxExtVP9Param vp9_{};
+  EncToolsConfig tools_;
   std::vector<mfxExtBuffer*> extensions_;
 };
 

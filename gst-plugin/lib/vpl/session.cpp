@@ -1,6 +1,7 @@
 #include "gst-plugin/lib/vpl/session.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include <dlfcn.h>
@@ -25,25 +26,75 @@ std::vector<std::string> runtime_paths() {
   return paths;
 }
 
+}  // namespace
+
 /// The runtime allocates what it needs for itself, and asks only for the handles of the surfaces that it is
-/// given.
-mfxFrameAllocator* surface_bridge() {
-  static mfxFrameAllocator bridge = [] {
-    mfxFrameAllocator made{};
-    made.pthis = &bridge;
-    made.Alloc = [](mfxHDL, mfxFrameAllocRequest*, mfxFrameAllocResponse*) { return MFX_ERR_UNSUPPORTED; };
-    made.Free = [](mfxHDL, mfxFrameAllocResponse*) { return MFX_ERR_NONE; };
-    made.Lock = made.Unlock = [](mfxHDL, mfxMemId, mfxFrameData*) { return MFX_ERR_UNSUPPORTED; };
-    made.GetHDL = [](mfxHDL, mfxMemId id, mfxHDL* handle) {
+/// given. The exception is the lookahead of version 22.6, which asks for the surfaces that it scales frames
+/// into.
+class Session::Allocator {
+ public:
+  explicit Allocator(VaDisplay display) : display_(std::move(display)) {
+    callbacks_.pthis = this;
+    callbacks_.Alloc = [](mfxHDL self, mfxFrameAllocRequest* request,
+                          mfxFrameAllocResponse* response) noexcept {
+      try {
+        return static_cast<Allocator*>(self)->allocate(*request, *response);
+      } catch (const std::bad_alloc&) {
+        return MFX_ERR_MEMORY_ALLOC;
+      }
+    };
+    // The surfaces last as long as the session.
+    callbacks_.Free = [](mfxHDL, mfxFrameAllocResponse*) { return MFX_ERR_NONE; };
+    callbacks_.Lock = callbacks_.Unlock = [](mfxHDL, mfxMemId, mfxFrameData*) { return MFX_ERR_UNSUPPORTED; };
+    callbacks_.GetHDL = [](mfxHDL, mfxMemId id, mfxHDL* handle) {
       *handle = id;
       return MFX_ERR_NONE;
     };
-    return made;
-  }();
-  return &bridge;
-}
+  }
+  Allocator(const Allocator&) = delete;
+  Allocator& operator=(const Allocator&) = delete;
 
-}  // namespace
+  [[nodiscard]] mfxFrameAllocator* callbacks() { return &callbacks_; }
+
+ private:
+  struct Surface {
+    Owned<GstBuffer> buffer;
+    unsigned id = 0;
+  };
+
+  mfxStatus allocate(const mfxFrameAllocRequest& request, mfxFrameAllocResponse& response) {
+    constexpr unsigned scaled_frames = MFX_MEMTYPE_FROM_VPPOUT | MFX_MEMTYPE_EXTERNAL_FRAME;
+    if ((request.Type & scaled_frames) != scaled_frames || request.Info.FourCC != MFX_FOURCC_NV12 || pool_) {
+      return MFX_ERR_UNSUPPORTED;
+    }
+    GstVideoInfo format;
+    gst_video_info_set_format(&format, GST_VIDEO_FORMAT_NV12, request.Info.Width, request.Info.Height);
+    auto pool = VaSurfaces::create(display_, format);
+    if (!pool) {
+      return MFX_ERR_MEMORY_ALLOC;
+    }
+    pool_.emplace(std::move(*pool));
+    surfaces_.resize(request.NumFrameMin);
+    for (Surface& surface : surfaces_) {
+      auto buffer = pool_->take();
+      if (!buffer) {
+        return MFX_ERR_MEMORY_ALLOC;
+      }
+      surface.id = va_surface_of(buffer->get());
+      surface.buffer = std::move(*buffer);
+      memory_ids_.push_back(&surface.id);
+    }
+    response.mids = memory_ids_.data();
+    response.NumFrameActual = request.NumFrameMin;
+    return MFX_ERR_NONE;
+  }
+
+  VaDisplay display_;
+  mfxFrameAllocator callbacks_{};
+  std::optional<VaSurfaces> pool_;
+  std::vector<Surface> surfaces_;
+  std::vector<mfxMemId> memory_ids_;
+};
 
 /// A runtime's functions. Its library stays loaded for good, as GStreamer's plugins do.
 struct Session::Runtime {
@@ -89,14 +140,15 @@ Result<Session> Session::open(const VaDisplay& display, Copies copies) {
   parameters.Version.Major = 1;
   parameters.GPUCopy = copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
   for (const Runtime& runtime : runtimes) {
+    auto allocator = std::make_shared<Allocator>(display);
     mfxSession created = nullptr;
     if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
       continue;
     }
-    Session session{display, runtime, created};
+    Session session{allocator, runtime, created};
     // The display is what ties a session to a GPU.
     if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
-        runtime.MFXVideoCORE_SetFrameAllocator(created, surface_bridge()) >= MFX_ERR_NONE) {
+        runtime.MFXVideoCORE_SetFrameAllocator(created, allocator->callbacks()) >= MFX_ERR_NONE) {
       return session;
     }
   }

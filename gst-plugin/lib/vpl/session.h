@@ -39,17 +39,19 @@ class Session {
   [[nodiscard]] mfxStatus sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const;
 
  private:
+  class Allocator;
   struct Runtime;
   struct Close {
     const Runtime* runtime;
     void operator()(mfxSession session) const;
   };
 
-  Session(VaDisplay display, const Runtime& runtime, mfxSession session)
-      : display_(std::move(display)), session_(session, Close{&runtime}) {}
+  Session(std::shared_ptr<Allocator> allocator, const Runtime& runtime, mfxSession session)
+      : allocator_(std::move(allocator)), session_(session, Close{&runtime}) {}
   [[nodiscard]] const Runtime& runtime() const { return *session_.get_deleter().runtime; }
 
-  VaDisplay display_;
+  /// It also keeps the display open.
+  std::shared_ptr<Allocator> allocator_;
   std::unique_ptr<std::remove_pointer_t<mfxSession>, Close> session_;
 };
 

@@ -39,11 +39,29 @@ struct Settings {
 
   /// The part of the async depth that the runtime is given; the other frames queue in front of it.
   ///
-  /// Its HEVC encoder (22.6 to 2026) has at most two frames on the GPU, yet allocates a coded buffer and a
-  /// reconstructed picture for each step of its async depth. At 4K that is 60 MiB a step, never used.
+  /// Its HEVC and AV1 encoders (22.6 to 2026) have at most two frames on the GPU, yet allocate a coded buffer
+  /// and a reconstructed picture for each step of the async depth. At 4K that is up to 60 MiB a step, never
+  /// used.
   [[nodiscard]] std::uint32_t runtime_depth() const {
-    return codec == Codec::hevc && lookahead == 0 && async_depth > 2 ? 2 : async_depth;
+    return (codec == Codec::hevc || codec == Codec::av1) && async_depth > 2 ? 2 : async_depth;
   }
+
+  /// Whether the lookahead is that of H.264's own rate controls, which need the motion estimator of GPUs
+  /// before Arc.
+  [[nodiscard]] bool uses_lookahead_methods() const {
+    return lookahead > 0 && codec == Codec::h264 && !low_power.value_or(false);
+  }
+
+  /// Whether the lookahead is that of enc_tools.h.
+  [[nodiscard]] bool uses_enc_tools() const {
+    return lookahead > 0 && codec != Codec::vp9 && !uses_lookahead_methods();
+  }
+
+  /// Whether the runtime must be told each frame's type. With EncTools its H.264 encoder (22.6 to 26.3)
+  /// leaves the types to a tool that distributions do not build, and would encode frames that have none. It
+  /// takes them from us only in coding order, while its lookahead takes frames only in display order, so
+  /// there are no B-frames.
+  [[nodiscard]] bool needs_frame_types() const { return codec == Codec::h264 && uses_enc_tools(); }
 
   auto operator<=>(const Settings&) const = default;
 };

@@ -21,14 +21,6 @@ constexpr std::uint32_t default_async_depth = 4;
 constexpr std::uint32_t trial_kbps = 500;
 constexpr std::uint32_t trial_lookahead = 10;
 
-GstVideoInfo format_of(const Picture& picture) {
-  GstVideoInfo format;
-  gst_video_info_set_format(&format, surface_format(picture.bit_depth), picture.width, picture.height);
-  format.fps_n = static_cast<gint>(picture.frame_rate.numerator);
-  format.fps_d = static_cast<gint>(picture.frame_rate.denominator);
-  return format;
-}
-
 ElementSpec element_for(const Gpu& gpu, const Settings& settings) {
   constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
   ElementSpec element{"vpl" + element_codec(name_of(static_cast<Codec>(settings.codec))) + "enc",
@@ -63,17 +55,13 @@ Result<Settings> fill_in(const Gpu& gpu, Settings settings, std::uint32_t bit_de
   small.bitrate_kbps = trial_kbps;
   small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * trial_kbps} : std::nullopt;
   small.async_depth = std::min(settings.async_depth, 2U);
-  // Long enough to show whether frames are really held back, which H.264's own rate controls are known to do.
-  const std::uint32_t enough = std::max(trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1));
-  const bool as_given =
-      settings.lookahead == 0 || (settings.codec == gst::vpl::Codec::h264 && settings.lookahead < enough);
-  small.lookahead = as_given ? settings.lookahead : enough;
+  // No other setting needs a longer lookahead than this, or has its default changed by one.
+  small.lookahead =
+      std::min(settings.lookahead, std::max({trial_lookahead, 2 * (settings.b_frames.value_or(0) + 1),
+                                             2 * settings.ref_frames.value_or(0)}));
   const ElementSpec element = element_for(gpu, small);
-  auto tried = make_element(element).and_then(
+  const auto tried = make_element(element).and_then(
       [&](const auto& /*valid*/) { return try_out(gpu, {bit_depth, {element}}); });
-  if (!tried && tried.error().field == "lookahead" && small.lookahead != settings.lookahead) {
-    tried.error().message = "the GPU's encoder has no lookahead with these settings";
-  }
   return tried.map([&](const Trial::Outcome& got) {
     settings.b_frames = got.b_frames;
     settings.ref_frames = got.ref_frames;
@@ -208,7 +196,7 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
   }
   return GpuEncoder{
       element, video, needs_of(element.factory, *settled, *surfaces),
-      encoder_overheads(gpu, element.factory, picture, video, buffers_for(picture, *settled)),
+      overheads_for(gpu, element.factory, picture, video, *settled),
       element_for(gpu,
                   {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power})};
 }
