@@ -97,6 +97,24 @@ if built['vpl']
     protocol: 'gtest',
     timeout: 600,
   )
+
+  element_arc_tests = executable(
+    'element-arc-tests',
+    'vpl_arc_test.cpp',
+    dependencies: [launch_dep, dependency('gstreamer-codecparsers-1.0', include_type: 'system')],
+    override_options: test_options,
+  )
+  foreach name, batch_time : {'element-arc': '0', 'element-slow-arc': '400'}
+    test(
+      name,
+      on_render_node,
+      args: element_arc_tests,
+      env: render_node_env + {'RENDER_NODE_GPU': 'dg2', 'RENDER_NODE_BATCH_US': batch_time},
+      depends: render_node_library,
+      protocol: 'gtest',
+      timeout: 600,
+    )
+  endforeach
 endif
 
 test(

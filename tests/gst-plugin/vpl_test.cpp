@@ -50,7 +50,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"vplh264enc rc-lookahead=30", 30},
                     Case{"vplh264enc rate-control=icq rc-lookahead=10 async-depth=1", 10},
                     Case{"vplh264enc low-power=true rate-control=cqp", 1},
-                    Case{"vplh265enc async-depth=1", 1},
+                    Case{"vplh264enc low-power=true rc-lookahead=20", 20},
+                    Case{"vplh265enc rc-lookahead=20 b-frames=3", 23}, Case{"vplh265enc async-depth=1", 1},
                     Case{"vplh265enc async-depth=20 b-frames=7 bitrate=100000 max-bitrate=150000", 8}),
     [](const auto& settings) { return std::to_string(settings.index); });
 
@@ -109,9 +110,10 @@ TEST_F(Vpl, CopiesUnpaddedFramesWithTheCpu) {
 }
 
 TEST_F(Vpl, RefusesWhatTheRuntimeWouldChangeOrIgnore) {
-  for (const auto& [encoder, setting] : {std::pair{"vplh264enc rc-lookahead=2", "lookahead"},
-                                         std::pair{"vplh265enc rc-lookahead=20 b-frames=0", "lookahead"},
-                                         std::pair{"vplh264enc low-power=true b-frames=2", "b_frames"}}) {
+  for (const auto& [encoder, setting] :
+       {std::pair{"vplh264enc rc-lookahead=2", "lookahead"},
+        std::pair{"vplh265enc rc-lookahead=20 rate-control=icq", "lookahead"},
+        std::pair{"vplh264enc low-power=true b-frames=2", "b_frames"}}) {
     Launch launch{decoded("264") + " ! " + encoder + " ! fakesink name=out"};
     EXPECT_FALSE(launch.finish()) << encoder;
     EXPECT_EQ(launch.error.code, "unsupported_setting") << encoder;

@@ -260,7 +260,7 @@ TEST_F(Gpu, RefusalsNameTheSetting) {
       {Engine::va, "async_depth", {.async_depth = 4}},
       {Engine::va, "b_frames", {.b_frames = 2, .low_power = true}},
       {Engine::vpl, "lookahead", {.lookahead = 2}},
-      {Engine::vpl, "lookahead", {.codec = Codec::hevc, .bitrate_kbps = 900, .lookahead = 20, .b_frames = 0}},
+      {Engine::vpl, "lookahead", {.codec = Codec::hevc, .lookahead = 20}},
       {Engine::vpl, "bit_depth", {.bit_depth = 10}},
       {Engine::vpl, "codec", {.codec = Codec::av1}},
       {Engine::vpl, "threads", {.threads = 2}},
@@ -276,7 +276,7 @@ TEST_F(Gpu, AJobMayNameItsDevice) {
   const std::vector<Device> devices = must(list_devices());
   ASSERT_EQ(devices.size(), 1);
   EXPECT_THAT(devices[0].encoders,
-              testing::Contains(testing::Field(&Device::Encoder::lookahead, true)).Times(1));
+              testing::Contains(testing::Field(&Device::Encoder::lookahead, true)).Times(4));
   Job job = on(Engine::automatic);
   job.device = devices[0].path;
   EXPECT_EQ(must(plan_job(job)).effective.device, job.device);

@@ -54,6 +54,16 @@ if built['vpl']
     protocol: 'gtest',
     timeout: 600,
   )
+
+  test(
+    'pipeline-arc',
+    on_render_node,
+    args: executable('pipeline-arc-tests', 'arc_test.cpp', dependencies: clips_dep, override_options: test_options),
+    env: render_node_env + {'RENDER_NODE_GPU': 'dg2', 'RENDER_NODE_BATCH_US': '400'},
+    depends: [render_node_library, gpu_trial_program],
+    protocol: 'gtest',
+    timeout: 600,
+  )
 endif
 
 test(
