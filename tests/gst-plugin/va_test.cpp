@@ -87,8 +87,14 @@ TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
   ASSERT_GT(gpu_bytes(), 2 * 1280 * 720 * 3 / 2);
 
   const char* setting = std::getenv("RENDER_NODE_FDINFO");
-  const bool old_kernel = setting != nullptr && std::string_view{setting} == "0";
-  EXPECT_EQ(drm::observed_usage(node), old_kernel ? std::nullopt : std::optional{Bytes{gpu_bytes()}});
+  const std::optional<Bytes> observed = drm::observed_usage(node);
+  if (setting != nullptr && std::string_view{setting} == "0") {
+    EXPECT_EQ(observed, std::nullopt);
+    return;
+  }
+  // The kernel also counts the few pages of the process's own memory that newer drivers wrap.
+  EXPECT_THAT(observed, testing::Optional(testing::AllOf(testing::Ge(Bytes{gpu_bytes()}),
+                                                         testing::Le(Bytes{gpu_bytes()} + kib(128)))));
 }
 
 TEST_F(Va, AnIdlePoolsSurfacesLeaveTheDriverAtOnce) {
