@@ -59,6 +59,21 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
   }
 }
 
+// The runtime would hold the frames, and say nothing of the encoder that fails to look at them.
+TEST_F(Gpu, ALookaheadNeedsTheLowPowerHevcEncoder) {
+  const auto plan = [&](const std::string& driver, const Words& settings) {
+    return run(
+        Words{"env", "RENDER_NODE_GPU=dg2", "RENDER_NODE_DRIVER=" + driver} + launcher +
+        Words{TIDEPOOL_PROGRAM, "plan", "clip.mkv", "out.mp4", "--engine", "vpl", "--bitrate-kbps", "900"} +
+        settings);
+  };
+  for (const std::string driver : {"full", "free"}) {
+    const Exit hevc = plan(driver, {"--codec", "hevc"});
+    const Exit ahead = plan(driver, {"--codec", "av1", "--lookahead", "20"});
+    EXPECT_EQ(ahead.status == 0, hevc.status == 0) << driver << ": " << ahead.err << hevc.err;
+  }
+}
+
 TEST_F(Gpu, RunningOutOfGpuMemoryIsAnErrorThatSaysSo) {
   for (const Words& settings : {Words{"va"}, Words{"vpl", "--lookahead", "40"}}) {
     const Words job = Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--json",

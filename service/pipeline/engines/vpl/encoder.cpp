@@ -70,6 +70,27 @@ Result<Settings> fill_in(const Gpu& gpu, Settings settings, std::uint32_t bit_de
   });
 }
 
+/// EncTools looks ahead with the low-power HEVC encoder. Where that does not work, as with Debian's free
+/// driver, the HEVC and AV1 encoders hold their frames all the same, and go on without an error or a
+/// lookahead.
+Result<Settings> check_lookahead_encoder(const Gpu& gpu, const Settings& settings) {
+  if (!settings.uses_enc_tools()) {
+    return settings;
+  }
+  const Settings ahead{.codec = gst::vpl::Codec::hevc,
+                       .rate_control = Method::cqp,
+                       .target_usage = 7,
+                       .b_frames = 0,
+                       .low_power = true};
+  const auto tried = try_out(gpu, {8, {element_for(gpu, ahead)}});
+  if (!tried && tried.error().is(errc::unsupported_setting)) {
+    return fail(errc::unsupported_setting,
+                "this lookahead needs the GPU's low-power HEVC encoder, which does not work with this driver",
+                "lookahead");
+  }
+  return tried.map([&](const Trial::Outcome& /*got*/) { return settings; });
+}
+
 /// What would honour a job, best first.
 std::vector<Settings> candidates_for(const VideoSettings& video) {
   const bool wide_scale = video.codec == Codec::av1 || video.codec == Codec::vp9;
@@ -103,7 +124,9 @@ std::vector<Settings> candidates_for(const VideoSettings& video) {
 Result<Settings> settle(const Gpu& gpu, const VideoSettings& video) {
   Result<Settings> settled;
   for (const Settings& candidate : candidates_for(video)) {
-    settled = fill_in(gpu, candidate, *video.bit_depth);
+    settled = fill_in(gpu, candidate, *video.bit_depth).and_then([&](const Settings& filled) {
+      return check_lookahead_encoder(gpu, filled);
+    });
     // A constant quantiser is no way to a lookahead.
     if (settled || !settled.error().is(errc::unsupported_setting) || settled.error().field == "lookahead") {
       break;
