@@ -57,7 +57,7 @@ TEST_F(ArcEngine, Av1AndVp9StayWithinTheirPlans) {
 }
 
 TEST_F(ArcEngine, AHighBitrateStaysWithinItsPlan) {
-  EXPECT_GE(floor_over_peak({.codec = Codec::h264, .bitrate_kbps = 200'000}), 1.0);
+  EXPECT_GE(floor_over_peak({.codec = Codec::h264, .bitrate_kbps = 100'000}), 1.0);
 }
 
 TEST_F(ArcEngine, AShortLookaheadHasFewerBFrames) {

@@ -32,7 +32,7 @@ class Gpu : public Clips {
                                               }}));
     EXPECT_EQ(report.outputs.at(0).frames, frames);
     EXPECT_THAT(report.warnings, testing::IsEmpty());
-    EXPECT_EQ(report.progress.memory.device_observed, std::nullopt);
+    EXPECT_THAT(report.progress.memory.device_observed, testing::Optional(testing::Gt(Bytes{})));
     return plan;
   }
 };
