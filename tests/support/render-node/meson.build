@@ -3,11 +3,13 @@ render_node_library = shared_module(
   'render-node',
   files(
     'address_space.cpp',
+    'av1_encoder.cpp',
     'caller.cpp',
     'coded_frame.cpp',
     'command.cpp',
     'command_streamer.cpp',
     'device.cpp',
+    'fdinfo.cpp',
     'gem.cpp',
     'general_registers.cpp',
     'gpu_profile.cpp',
