@@ -7,7 +7,7 @@
 namespace tidepool::jobs {
 
 /// Raise it when a job's JSON changes, so that stores stop passing on what they have kept of the older one.
-inline constexpr std::int64_t form_version = 4;
+inline constexpr std::int64_t form_version = 5;
 
 /// Without `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);

@@ -109,7 +109,7 @@ TEST(PlanTable, EachDomainAddsUpAndSaysWhetherItFits) {
   EXPECT_THAT(text, testing::EndsWith(R"(
 HOST MEMORY
 held by      reason                                 frames       size
-Memory outside the frame pools
+Memory outside the frame pools, estimated
   tidepool   the process's code and data                     30.0 MiB
   GPU        its floor, below, is host memory too            45.0 MiB
 Floor        the least that it can run in                    75.0 MiB
@@ -124,7 +124,7 @@ GPU MEMORY of /dev/dri/renderD128
 held by      reason                                 frames       size
 Frames that it stalls without
   vah264dec  references that later frames build on       4   40.0 MiB
-Memory outside the frame pools
+Memory outside the frame pools, estimated
   vah264enc  novelty                                          5.0 MiB
 Floor        the least that it can run in                    45.0 MiB
 Headroom: frames that it borrows to run faster

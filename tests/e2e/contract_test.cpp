@@ -125,7 +125,7 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/v1/jobs", 200, "", "/v1/jobs?limit=1");
   EXPECT_THAT(call("post", "/v1/plans", 200, small).body, testing::Not(testing::HasSubstr(media.path())));
   EXPECT_EQ(text_at(call("post", "/v1/plans", 200, huge).json(), "/fits"), "false");
-  const std::string deep = job_json("clip.mkv", "d.mp4", R"("height": 1080, "lookahead": 250)");
+  const std::string deep = job_json("long.mkv", "d.mp4", R"("height": 1080, "lookahead": 250)");
   EXPECT_THAT(call("post", "/v1/plans", 200, R"({"fit": true, )" + deep.substr(1)).body,
               testing::HasSubstr(R"("from":250)"));
   media.write("words.srt", "1\n00:00:00,000 --> 00:00:01,000\nHello\n");

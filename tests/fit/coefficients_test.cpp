@@ -20,8 +20,9 @@ TEST(Coefficients, AreThoseOfTodaysFeatures) {
   }
   Names fitted;
   for (const pipeline::Coefficient& entry : pipeline::fitted_coefficients()) {
-    // Of SVT-AV1's two models, the points are those of the installed version.
-    if (!entry.model.starts_with("svt-av1") || features.contains({entry.model, "fixed"})) {
+    // Of a library with two models, the points are those of the installed version.
+    if (!(entry.model.starts_with("svt-av1") || entry.model.starts_with("x265")) ||
+        features.contains({entry.model, "fixed"})) {
       fitted.emplace(entry.model, entry.feature);
     }
   }

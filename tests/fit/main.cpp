@@ -73,8 +73,10 @@ void fit_model(const std::vector<Point>& points, Measurements& measurements) {
   }
   const std::vector<double> weights = covering_weights(samples, margin_for(points.front().footprint.model));
   for (std::size_t i = 0; i < points.size(); ++i) {
-    fmt::print(stderr, "{:7.1f} MiB, predicted at {:.2f}: {}\n", samples[i].measured / mebibyte,
-               weighted_sum(samples[i].features, weights) / samples[i].measured, points[i].line);
+    fmt::print(
+        stderr, "{:7.1f} MiB, predicted at {:.2f}, and at {:.2f} before: {}\n",
+        samples[i].measured / mebibyte, weighted_sum(samples[i].features, weights) / samples[i].measured,
+        static_cast<double>(predict(points[i].footprint).count()) / samples[i].measured, points[i].line);
   }
   const pipeline::Footprint& footprint = points.front().footprint;
   for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -22,7 +22,7 @@ class LeanDecoder : public Footage {
     ffmpeg("-f lavfi -i testsrc2=size=" + size + ":rate=25 -frames:v 30 " + encoding + " " + clip);
   }
   void expect_ffmpegs_pictures(const std::string& clip) const {
-    ffmpeg("-i " + clip + " -fps_mode passthrough -autoscale 0 -f rawvideo theirs");
+    ffmpeg("-i " + clip + " -fps_mode passthrough -noautoscale -f rawvideo theirs");
     const std::string theirs = contents_of(folder / "theirs");
     EXPECT_FALSE(theirs.empty());
     EXPECT_TRUE(contents_of(folder / "ours") == theirs);
@@ -110,9 +110,8 @@ INSTANTIATE_TEST_SUITE_P(All, Resizing,
 
 TEST_F(LeanDecoder, KeepsTimesAndColour) {
   make("a.mkv",
-       "-c:v libx264 -preset veryfast -vf setpts=N*N/25/TB,setsar=4/3 -fps_mode vfr -color_range pc "
-       "-colorspace bt2020nc "
-       "-color_primaries bt2020 -color_trc arib-std-b67");
+       "-c:v libx264 -preset veryfast -vf setpts=N*N/25/TB,setsar=4/3,"
+       "setparams=range=pc:colorspace=bt2020nc:color_primaries=bt2020:color_trc=arib-std-b67 -fps_mode vfr");
   Launch launch{decoded("a.mkv") + " ! fakesink name=out"};
   GstClockTime frame = 0;
   on_frames(launch, [&](GstBuffer* buffer) {

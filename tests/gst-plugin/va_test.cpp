@@ -16,6 +16,10 @@ using testing::HasSubstr;
 class VaEncoder : public Va, public testing::WithParamInterface<const char*> {};
 
 TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
+  if (std::string_view{GetParam()}.starts_with("msdk") &&
+      !gst::adopt(gst_element_factory_find("msdkh264enc"))) {
+    GTEST_SKIP() << "this GStreamer has no msdk plugin";
+  }
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam() + " ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();

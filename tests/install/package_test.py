@@ -93,7 +93,8 @@ class Package(WholeProduct, unittest.TestCase):
         # Interlacing takes libavfilter, and rotation a plugin.
         ffmpeg = ["ffmpeg", "-v", "error"]
         run(*ffmpeg, "-i", "in.mkv", "-vf", "interlace", "-flags", "+ildct", "flat.mp4", cwd=home)
-        run(*ffmpeg, "-i", "flat.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", "turned.mp4", cwd=home)
+        turn = 'ffmpeg -display_rotation 90 -i "$0" -c copy "$1" || ffmpeg -i "$0" -c copy -metadata:s:v rotate=90 "$1"'
+        run("sh", "-c", turn, "flat.mp4", "turned.mp4", cwd=home)  # The second way is FFmpeg 5's.
         # GStreamer would otherwise load every plugin that is new to its list.
         run("gst-inspect-1.0", "coreelements", **self.installed.as_user())
         job = self.installed.transcode("turned.mp4", "upright.mp4", "--engine", "software",

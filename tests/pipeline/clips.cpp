@@ -26,6 +26,12 @@ void Clips::make(const std::string& name, const std::string& arguments) const {
   shell("ffmpeg -nostdin -v error " + arguments + " " + name);
 }
 
+void Clips::make_turned(const std::string& name, const std::string& source) const {
+  // The second way is FFmpeg 5's.
+  shell("ffmpeg -nostdin -v quiet -display_rotation 90 -i " + source + " -c copy " + name +
+        " || ffmpeg -nostdin -v error -i " + source + " -c copy -metadata:s:v rotate=90 " + name);
+}
+
 Job Clips::job(const std::string& input, const std::string& output, VideoSettings video) const {
   video.speed = video.speed.value_or(Speed::ultrafast);
   return {folder / input, Engine::software, {{folder / output, video}}};
@@ -40,10 +46,12 @@ std::string Clips::streams(const std::string& file, const std::string& entries,
 }
 
 double Clips::psnr(const std::string& file, const std::string& reference, const std::string& filter) const {
-  return std::stod(
-      shell("ffmpeg -nostdin -i " + file + " -i " + reference + " -lavfi '[1]" + filter +
-            ",format=yuv420p,settb=1/25,setpts=N[r];[0]format=yuv420p,settb=1/25,setpts=N[o];[o][r]psnr' -f "
-            "null - 2>&1 | sed -n 's/.*average:\\([^ ]*\\).*/\\1/p'"));
+  // FFmpeg 7 would convert between a stated matrix and an unstated one.
+  const std::string alike = "format=yuv420p,setparams=colorspace=bt709,settb=1/25,setpts=N";
+  return std::stod(shell("ffmpeg -nostdin -i " + file + " -i " + reference + " -lavfi '[1]" + filter + "," +
+                         alike + "[r];[0]" + alike +
+                         "[o];[o][r]psnr' -f "
+                         "null - 2>&1 | sed -n 's/.*average:\\([^ ]*\\).*/\\1/p'"));
 }
 
 std::vector<double> Clips::times(const std::string& file, const std::string& kind) const {

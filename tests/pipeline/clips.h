@@ -15,10 +15,15 @@ class Clips : public testing::Test {
   /// ffmpeg's arguments for two seconds of moving picture at 25 frames a second, and for as much sound.
   static std::string picture(const std::string& size = "320x240");
   static constexpr const char* sound = " -f lavfi -i sine=duration=2 ";
+  /// Marks the picture as HDR10.
+  static constexpr const char* hdr10 =
+      " -vf setparams=color_trc=smpte2084:colorspace=bt2020nc:color_primaries=bt2020 ";
 
   /// Runs a shell command in the folder, and returns its output without the last newline.
   std::string shell(const std::string& command) const;
   void make(const std::string& name, const std::string& arguments) const;
+  /// Copies a clip, and marks it as turned by a quarter.
+  void make_turned(const std::string& name, const std::string& source) const;
 
   /// A job at the fastest speed, on the software engine.
   [[nodiscard]] Job job(const std::string& input, const std::string& output, VideoSettings video = {}) const;

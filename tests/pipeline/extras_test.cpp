@@ -46,7 +46,7 @@ class Extras : public Clips {
       }
     }
     folder.write("marked", stream);
-    make("-y in.ts", "-f " + kind + " -i marked -c copy -bsf:v setts=ts=N*3600");
+    make("-y in.ts", "-f " + kind + " -i marked -c copy -bsf:v setts=ts=N/25/TB");
   }
 
   [[nodiscard]] std::string ffprobe(const std::string& file, const std::string& options) const {
@@ -107,10 +107,11 @@ TEST_F(Extras, MarksOf360DegreeAnd3dVideoAreKeptOrNamed) {
                       box("proj", box("prhd", fields({0, 0, 0, 0})) + box("equi", fields({0, 0, 0, 0, 0})))));
   for (const char* output : {"out.mp4", "out.mkv"}) {
     EXPECT_THAT(convert("in.mp4", output).warnings, are_warnings()) << output;
-    EXPECT_THAT(ffprobe(output, "-show_streams"),
-                AllOf(HasSubstr("equirectangular"), HasSubstr("top and bottom")))
-        << output;
+    EXPECT_THAT(ffprobe(output, "-show_streams"), HasSubstr("equirectangular")) << output;
   }
+  EXPECT_THAT(ffprobe("out.mkv", "-show_streams"), HasSubstr("top and bottom"));
+  // FFmpeg 7.1 writes Apple's box for stereo after this one, and on reading that forgets the arrangement.
+  EXPECT_THAT(contents_of(folder / "out.mp4"), HasSubstr(box("st3d", fields({0}) + '\1')));
   EXPECT_THAT(convert("in.mp4", "out.ts").warnings, are_warnings("metadata_dropped", "metadata_dropped"));
 }
 

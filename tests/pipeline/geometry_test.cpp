@@ -35,7 +35,7 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
 
 TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
   make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
-  make("turned.mp4", "-i wide.mp4 -c copy -metadata:s:v rotate=90");
+  make_turned("turned.mp4", "wide.mp4");
   make("overruled.mkv", "-i wide.mp4 -c copy -aspect 4:3");
   make("padded.mxf", picture("320x200") + "-frames:v 3 -c:v libx264");
   make("wide.ts", "-i wide.mp4 -c copy");

@@ -52,10 +52,8 @@ TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
   make("plain.mp4", picture() + h264);
   make("anamorphic.mp4", picture() + h264 + "-vf setsar=2");
   make("fields.ts", picture() + h264 + "-flags +ildct -top 1 -chroma_sample_location topleft");
-  make("turned.mp4", "-i plain.mp4 -c copy -metadata:s:v rotate=90");
-  make("hdr.mkv", picture() +
-                      "-frames:v 5 -c:v libvpx-vp9 -cpu-used 8 -pix_fmt yuv420p10le -color_trc smpte2084 "
-                      "-colorspace bt2020nc -color_primaries bt2020");
+  make_turned("turned.mp4", "plain.mp4");
+  make("hdr.mkv", picture() + "-frames:v 5 -c:v libvpx-vp9 -cpu-used 8 -pix_fmt yuv420p10le" + hdr10);
   Mp4Editor cropped{folder / "plain.mp4"};
   cropped.insert_before("pasp", box("clap", fields({280, 1, 200, 1, 10, 1, -4, 1})));
   folder.write("cropped.mp4", cropped.bytes);

@@ -63,7 +63,7 @@ TEST_F(Probe, NamesWhatIsWrongWithAFile) {
 }
 
 TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
-  make("in.mp4", picture());
+  make("in.mp4", picture() + "-vf loop=1:50");
   const JobPlan short_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 10})));
   const JobPlan long_plan = must(plan_job(job("in.mp4", "out.mp4", {.lookahead = 60})));
   EXPECT_GT(long_plan.memory.floor()[Domain::host()],
@@ -79,10 +79,8 @@ TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
 }
 
 TEST_F(Planning, ExplainsEveryTermAndTellsTheVideosApart) {
-  make("plain.mp4", picture() + sound +
-                        "-frames:v 2 -flags +ildct -top 1 -pix_fmt yuv420p10le -color_trc smpte2084 "
-                        "-colorspace bt2020nc -color_primaries bt2020");
-  make("in.mp4", "-i plain.mp4 -c copy -metadata:s:v rotate=90");
+  make("plain.mp4", picture() + sound + "-frames:v 2 -flags +ildct -top 1 -pix_fmt yuv420p10le" + hdr10);
+  make_turned("in.mp4", "plain.mp4");
   Job several = job("in.mp4", "out.mp4");
   std::uint32_t height = 160;
   for (const Codec codec : {Codec::hevc, Codec::av1, Codec::vp9}) {

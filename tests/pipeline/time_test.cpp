@@ -13,7 +13,7 @@ constexpr double unnoticed = 0.015;
 
 TEST_F(Timing, AVariableRateIsKeptToTheLastFrame) {
   make("in.mp4", picture() + "-vf \"select='lt(t,0.5)+not(mod(n,12))'\" -fps_mode vfr -bf 0");
-  make("in.webm", "-i in.mp4 -fps_mode vfr -r 1000 -c:v libvpx -cpu-used 8");
+  make("in.webm", "-i in.mp4 -fps_mode vfr -enc_time_base 1:1000 -c:v libvpx -cpu-used 8");
   for (const std::string input : {"in.mp4", "in.webm"}) {
     const Fraction rate = must(probe(folder / input)).video.value().frame_rate.value();
     EXPECT_LE(rate.numerator / rate.denominator, 25);

@@ -75,6 +75,11 @@ TEST_F(Intel, DeinterlacesWithTheEarlierFrameAndLosesNone) {
   EXPECT_THAT(plan.effective.reason, testing::Not(HasSubstr("one field")));
 }
 
+TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
+  make("in.mp4", picture("720x576") + "-preset superfast -vf setfield=bff -flags +ildct");
+  EXPECT_EQ(run_in_floor(on_va("in.mp4")).effective.decoder, "leandec");
+}
+
 TEST_F(Intel, DeinterlacesAsWellWhenAStreamTurnsInterlaced) {
   make("plain.h264", picture());
   make("fields.h264", picture() + "-flags +ildct -top 1");
@@ -129,10 +134,10 @@ TEST_F(Mesa, IsGivenSlowerPresetsForSlowerSpeeds) {
   EXPECT_EQ(quality_level_at(Speed::veryslow), 0b11'1);
 }
 
-TEST_F(Mesa, KeepsToBobAndSaysSoSinceItsOtherMethodNeedsALaterFrame) {
+TEST_F(Mesa, LeavesDeinterlacingToTheCpuSinceItsOwnWouldHalveTheDetail) {
   make_interlaced();
   const JobPlan plan = run_in_floor(on_va("in.mp4"));
-  EXPECT_EQ(va_requests()->deinterlacing, VAProcDeinterlacingBob);
+  EXPECT_EQ(plan.effective.decoder, "leandec");
   EXPECT_THAT(plan.effective.reason, HasSubstr("one field"));
 }
 

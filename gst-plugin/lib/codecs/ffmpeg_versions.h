@@ -18,6 +18,9 @@ extern "C" {
 
 namespace tidepool::ffmpeg {
 
+/// Whether the MP4 demuxer takes the size of a sample from the `pcmC` box, and knows `fpcm`.
+inline constexpr bool reads_iso_pcm = !TIDEPOOL_BEFORE_FFMPEG_6_1;
+
 struct Fields {
   bool interlaced = false;
   bool top_first = false;

@@ -14,8 +14,8 @@ struct AVFilterGraph;
 namespace tidepool::codecs {
 
 /// What a process grows by when libavfilter is loaded, with the libraries that it needs: 24 MiB on Debian
-/// 12, and a margin.
-inline constexpr Bytes filter_library_bytes = mib(32);
+/// 12, and less on Debian 13.
+inline constexpr Bytes filter_library_bytes = mib(26);
 
 /// A chain of libavfilter's filters, which runs on the calling thread. The first one that is made loads the
 /// library, which then stays; so a process that filters nothing does not pay for it.

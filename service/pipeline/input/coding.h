@@ -46,6 +46,9 @@ struct Coding {
   bool container_states_aspect = false;
   /// The references that libavcodec may hold beyond `VideoTrack::decoder_frames`, as in `SequenceFacts`.
   std::uint32_t extra_references = 0;
+  bool bottom_field_first = false;
+  /// The stream began as progressive, and has turned interlaced while its job runs.
+  bool interlaced_midway = false;
   /// The alpha channel is a second stream beside the first, as in WebM.
   bool separate_alpha = false;
   /// What the container says to cut off. The stream's own cropping is the decoder's work.

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
 #include "service/pipeline/input/edit_list.h"
 #include "service/pipeline/input/header.h"
 #include "service/pipeline/input/mp4_boxes.h"
@@ -150,7 +151,7 @@ class Mp4Reader {
     const Box extensions = entry.after_fields(28);
     track.ambisonic = track.ambisonic || find_box(file_, extensions, {"SA3D"});
     const auto format = find_box(file_, extensions, {"pcmC"});
-    if (!format) {
+    if (!format || ffmpeg::reads_iso_pcm) {
       return;
     }
     static const std::map<std::pair<std::string, std::uint64_t>, const char*> names{

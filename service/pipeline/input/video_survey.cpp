@@ -203,6 +203,8 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   coding_.cropped_at_corner = sequence.cropped_at_corner;
   coding_.extra_references = sequence.extra_references;
   coding_.projection = projection_of(stream_, caps.get());
+  coding_.bottom_field_first =
+      stream_.codecpar->field_order == AV_FIELD_BB || stream_.codecpar->field_order == AV_FIELD_BT;
   coding_.timecode = sei_timecode(track.codec, frame);
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
   // VP9 has no word for the transfer function, and its parser makes one up from the matrix.

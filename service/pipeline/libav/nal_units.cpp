@@ -91,4 +91,26 @@ Packet with_separate_units(const AVPacket& packet, const AVCodecParameters& code
   return with_bytes(packet, bytes);
 }
 
+Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& codec, std::string_view record) {
+  const std::size_t length_size = nal_length_size(codec);
+  if (codec.codec_id != AV_CODEC_ID_H264 || length_size == 0) {
+    return nullptr;
+  }
+  const auto take = [&](std::size_t size) {
+    const std::string_view taken = record.substr(0, size);
+    record.remove_prefix(taken.size());
+    return taken;
+  };
+  // After five bytes, the record has a count of sequence parameter sets, those, and the same for pictures.
+  take(5);
+  std::string bytes;
+  for (const unsigned count_mask : {0x1fU, 0xffU}) {
+    for (std::uint64_t count = big_endian(take(1)) & count_mask; count > 0 && !record.empty(); --count) {
+      const std::string_view unit = take(big_endian(take(2)));
+      bytes.append(big_endian_bytes(unit.size(), length_size)).append(unit);
+    }
+  }
+  return with_bytes(packet, bytes.append(bytes_of(packet)));
+}
+
 }  // namespace tidepool::pipeline

@@ -22,4 +22,9 @@ inline constexpr std::string_view nal_start_code{"\0\0\1", 3};
 /// the lengths altogether. This is the packet with a length for each unit, or null if it has those already.
 [[nodiscard]] Packet with_separate_units(const AVPacket& packet, const AVCodecParameters& codec);
 
+/// An H.264 packet with the parameter sets of its stream's record in front. Null for any other codec, and
+/// where start codes part the units.
+[[nodiscard]] Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& codec,
+                                         std::string_view record);
+
 }  // namespace tidepool::pipeline

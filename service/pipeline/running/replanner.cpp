@@ -93,13 +93,14 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
   video.width = static_cast<std::uint32_t>(format.width);
   video.height = static_cast<std::uint32_t>(format.height);
   video.bit_depth = format.bit_depth;
+  Coding coding = coding_of(video);
+  coding.interlaced_midway = format.interlaced && !video.interlaced;
   if (const auto sequence = coded == nullptr ? std::nullopt : read_sequence(video.codec, coded)) {
     video.decoder_frames = sequence->pictures;
-    Coding coding = coding_of(video);
     coding.smallest_block = sequence->smallest_block;
     coding.extra_references = sequence->extra_references;
-    video.coding = std::make_shared<const Coding>(std::move(coding));
   }
+  video.coding = std::make_shared<const Coding>(std::move(coding));
   video.interlaced = format.interlaced;
 
   const auto explain = [&](Error error) {

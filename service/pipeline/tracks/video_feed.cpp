@@ -193,6 +193,21 @@ std::vector<Warning> VideoFeed::warnings() const {
   return warnings;
 }
 
+/// In GStreamer 1.26, h264parse puts the record's parameter sets only before an IDR frame. A decoder that
+/// starts at a recovery point, as in an open group, would have none until then.
+Packet VideoFeed::head_if_due(const AVCodecParameters& codec, const AVPacket& packet) {
+  if (const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA); !record.empty()) {
+    later_record_ = record;
+    awaits_keyframe_ = true;
+  }
+  awaits_keyframe_ |= drains_at_edits_ && (packet.flags & discontinuity_flag) != 0;
+  if ((packet.flags & AV_PKT_FLAG_KEY) == 0 || !std::exchange(awaits_keyframe_, false) ||
+      !is_recovery_point(codec, packet)) {
+    return nullptr;
+  }
+  return with_parameter_sets(packet, codec, later_record_.empty() ? record_of(codec) : later_record_);
+}
+
 Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
   if (std::cmp_not_equal(stream.index, track_.stream)) {
     return fail(
@@ -205,7 +220,8 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
     return {};
   }
   const Packet repaired = with_separate_units(given, *stream.codecpar);
-  const AVPacket& packet = repaired ? *repaired : given;
+  const Packet headed = head_if_due(*stream.codecpar, repaired ? *repaired : given);
+  const AVPacket& packet = headed ? *headed : repaired ? *repaired : given;
   auto buffer = sent_ > 0 ? buffer_of(packet) : first_buffer_of(packet, stream, caps_.get());
   send_format(packet);
   buffer->pts = keeps_shown_times_ ? in_graph(packet.pts) : GST_CLOCK_TIME_NONE;

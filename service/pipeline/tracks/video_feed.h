@@ -37,6 +37,7 @@ class VideoFeed final : public TrackSink {
   [[nodiscard]] std::uint64_t shown() const { return shown_; }
 
  private:
+  [[nodiscard]] Packet head_if_due(const AVCodecParameters& codec, const AVPacket& packet);
   void send_format(const AVPacket& packet);
   [[nodiscard]] VideoAccount::Sent describe(const AVCodecParameters& codec, const AVPacket& packet);
   [[nodiscard]] Time length_by_size(const AVPacket& packet, Time length_so_far);
@@ -58,6 +59,10 @@ class VideoFeed final : public TrackSink {
   const gst::Owned<GstCaps> hidden_;
   const gst::Owned<GstCaps> number_;
   gst::Owned<GstCaps> caps_;
+  /// The record that has replaced the stream's first, if one has.
+  std::string later_record_;
+  /// No keyframe has been sent since the start, the last edit or the last change of the record.
+  bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;

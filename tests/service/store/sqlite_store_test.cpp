@@ -71,6 +71,9 @@ TEST_F(SqliteStoreTest, UpgradesAStoreOfTheFirstFormat) {
       now.erase(added);
     }
     now.at("request").as_object().erase("allow_damaged");
+    for (auto& domain : now.at("memory").as_object()) {
+      domain.value().as_object().erase("basis");
+    }
     for (const char* added : {"percent", "frames_per_second", "remaining_seconds"}) {
       now.at("progress").as_object().erase(added);
     }
@@ -108,7 +111,7 @@ TEST_F(SqliteStoreTest, TheFormsVersionFollowsTheForm) {
   Record record{.request = {"a", Engine::automatic, {Output{"b"}}}, .webhook = jobs::Webhook{}};
   record.status = {.effective = Effective{.outputs = {{}}}, .outputs = {{}}, .warnings = {{}}};
   record.error = Error{};
-  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(4L, 1178UL));
+  EXPECT_EQ(std::pair(jobs::form_version, jobs::stored_form(record).size()), std::pair(5L, 1218UL));
 }
 
 TEST_F(SqliteStoreTest, FiltersThatShareFewJobsGiveShortPagesAndMissNothing) {

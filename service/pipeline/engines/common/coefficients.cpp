@@ -87,13 +87,13 @@ std::span<const Coefficient> fitted_coefficients() {
       {"x264", "picture tables", 2.823},
       {"x264", "rate control", 1.169},
       {"x264", "bit buffers", 0.882},
-      {"x265", "fixed", 14.957},
-      {"x265", "waiting frames", 1.118},
-      {"x265", "lookahead tables", 1.125},
-      {"x265", "references", 1.579},
-      {"x265", "reference tables", 9.385},
-      {"x265", "frames being coded", 0},
-      {"x265", "threads", 1.727},
+      {"x265-before-4", "fixed", 14.957},
+      {"x265-before-4", "waiting frames", 1.118},
+      {"x265-before-4", "lookahead tables", 1.125},
+      {"x265-before-4", "references", 1.579},
+      {"x265-before-4", "reference tables", 9.385},
+      {"x265-before-4", "frames being coded", 0},
+      {"x265-before-4", "threads", 1.727},
   });
   return table;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "gst-plugin/lib/codecs/svt_av1_versions.h"
+#include "gst-plugin/lib/codecs/x265_versions.h"
 
 namespace tidepool::pipeline::software {
 namespace {
@@ -133,7 +134,7 @@ Footprint x265(const EncoderChoices& chosen) {
   const double waiting = frames_waiting(chosen);
   const double coded =
       std::max(chosen.ref_frames, b_frames > 0 ? 2U : 1U) + (b_frames > 1 ? 2 : 1) + chosen.frame_threads;
-  return {"x265",
+  return {codecs::is_x265_before_4() ? "x265-before-4" : "x265",
           {{"fixed", mebibyte},
            {"waiting frames", waiting * (frame + half_size * sample_bytes(chosen)), true},
            {"lookahead tables", waiting * area / 256 * (2 * std::pow(b_frames + 2, 2) + 24 * (b_frames + 2)),

@@ -37,9 +37,16 @@ class KernelMeter final : public GpuMeter {
   Bytes before_;
 };
 
-bool has_room_for_two_surfaces(const std::string& device, const VideoTrack& video) {
+/// They are as large as any of the job's.
+bool has_room_for_two_surfaces(const std::string& device, const JobPlan& plan) {
+  std::uint32_t width = plan.input.video->width;
+  std::uint32_t height = plan.input.video->height;
+  for (const EffectiveOutput& output : plan.effective.outputs) {
+    width = std::max(width, output.video ? output.video->width.value_or(0) : 0);
+    height = std::max(height, output.video ? output.video->height.value_or(0) : 0);
+  }
   GstVideoInfo format;
-  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, video.width, video.height);
+  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, width, height);
   auto surfaces = gst::VaDisplay::open(device).and_then(
       [&](const gst::VaDisplay& display) { return gst::VaSurfaces::create(display, format); });
   return surfaces && surfaces->take().and_then([&](const auto& /*first*/) { return surfaces->take(); });
@@ -88,7 +95,7 @@ class VaapiFamily final : public GpuFamily {
       return error;
     }
     const std::string& device = plan.effective.device;
-    if (has_room_for_two_surfaces(device, *plan.input.video)) {
+    if (has_room_for_two_surfaces(device, plan)) {
       return fail(errc::gpu_failed, error.message).value();
     }
     return fail(errc::out_of_memory,

@@ -31,6 +31,14 @@ std::string obstacle_to(const VideoRequest& request, const Gpu& gpu, const std::
                        source.interlaced ? "interlaced " : "", source.bit_depth, source.chroma, source.codec,
                        source.width, source.height);
   }
+  if (source.interlaced && !coding_of(source).interlaced_midway) {
+    if (!best_deinterlacing(gpu.display, gpu.element("deinterlace"))) {
+      return "this GPU's driver would deinterlace from one field, which halves the vertical detail";
+    }
+    if (coding_of(source).bottom_field_first) {
+      return "GStreamer cannot tell the GPU's deinterlacer that the bottom field comes first";
+    }
+  }
   // Intel's video processor has a curve for HDR10 only, on some GPUs, and only with mastering metadata.
   const bool tone_maps = std::ranges::any_of(
       request.renderings, [&](const Rendering& rendering) { return request.tone_maps(rendering); });
@@ -55,8 +63,6 @@ void add_deinterlacer(const VideoTrack& source, const Gpu& gpu, Bytes surface, P
   const auto method = best_deinterlacing(gpu.display, deinterlacer.factory);
   if (method) {
     deinterlacer.set("method", method->name);
-  } else {
-    design.remark = "this GPU's driver deinterlaces from one field here, which halves the vertical detail";
   }
   // The element keeps its latest input too.
   const std::uint32_t kept = 1 + (method ? method->references : 0);
