@@ -83,7 +83,7 @@ TEST_P(RandomJob, RunsAtItsFloor) {
       " " + one_of({"-c:v libx264 -preset veryfast -refs 8", "-c:v libx264 -preset superfast -flags +ildct",
                     "-c:v libx264 -preset ultrafast -pix_fmt yuv422p10le",
                     "-c:v libx265 -preset ultrafast -x265-params log-level=none -pix_fmt yuv420p10le",
-                    "-c:v mpeg2video -bf 2 -flags +ildct+ilme -top 1"});
+                    "-c:v mpeg2video -bf 2 -flags +ildct+ilme -vf setfield=tff"});
   make(source + " -c:a aac " + input);
 
   std::string job = input + " " +

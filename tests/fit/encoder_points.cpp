@@ -79,6 +79,7 @@ constexpr auto x265 = std::to_array<Row>({
     {1080, 8, ultrafast, 2, 40},
     {1080, 8, fast, 2, 6},
     {1080, 10, ultrafast, 16},
+    {1080, 10, veryfast, 1, 5},
     {2160, 8, ultrafast, 2},
 });
 

@@ -76,7 +76,8 @@ TEST_P(Interlaced, GivesFfmpegsPicturesFromThePool) {
   EXPECT_TRUE(contents_of(folder / "ours") == contents_of(folder / "theirs"));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Interlaced, testing::Values("-top 1", "-top 0 -pix_fmt yuv422p10le"));
+INSTANTIATE_TEST_SUITE_P(All, Interlaced,
+                         testing::Values("-vf setfield=tff", "-vf setfield=bff -pix_fmt yuv422p10le"));
 
 TEST_F(LeanDeinterlacer, TakesEveryFormatOfTheDecoderAtAnySize) {
   for (const char* format : {"I420", "I420_10LE", "I420_12LE", "Y42B", "I422_10LE", "I422_12LE", "Y444",
@@ -151,7 +152,7 @@ TEST_F(LeanDeinterlacer, HoldsAsManyFramesAsItSays) {
 
 TEST_F(LeanDeinterlacer, SwitchesBothWaysWithEveryFrameInAPool) {
   make("1.h264", "");
-  make("2.h264", "-flags +ildct -top 1");
+  make("2.h264", "-flags +ildct -vf setfield=tff");
   const std::string whole = contents_of(folder / "1.h264");
   folder.write("a.h264", whole + contents_of(folder / "2.h264") + whole);
   Launch launch{job("a.h264") + to_file()};

@@ -123,7 +123,7 @@ TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
 }
 
 TEST_P(GpuEngine, DeinterlacesFrameForFrame) {
-  make("fields.mp4", picture("720x576") + "-preset superfast -flags +ildct -top 1");
+  make("fields.mp4", picture("720x576") + "-preset superfast -flags +ildct -vf setfield=tff");
   const Effective effective = run_in_its_floor(on(GetParam(), {}, "fields.mp4")).effective;
   EXPECT_EQ(effective.decoder,
             effective.reason.find("one field") == std::string::npos ? "vah264dec" : "leandec");
@@ -143,7 +143,7 @@ TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
 TEST_P(GpuEngine, KeepsItsTimesWhenTheColourOrTheInterlacingChanges) {
   make("plain.h264", picture());
   make("colour.h264", picture() + "-colorspace bt709");
-  make("fields.h264", picture() + "-flags +ildct -top 1");
+  make("fields.h264", picture() + "-flags +ildct -vf setfield=tff");
   shell("cat plain.h264 colour.h264 fields.h264 plain.h264 > in.h264");
   Job job = on(GetParam(), {.b_frames = 2}, "in.h264");
   job.outputs.push_back({folder / "small.mkv", {.height = 144}});

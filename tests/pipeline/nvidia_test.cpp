@@ -51,7 +51,7 @@ class Nvidia : public Clips {
 TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
   make("plain.mp4", picture() + h264);
   make("anamorphic.mp4", picture() + h264 + "-vf setsar=2");
-  make("fields.ts", picture() + h264 + "-flags +ildct -top 1 -chroma_sample_location topleft");
+  make("fields.ts", picture() + h264 + "-flags +ildct -vf setfield=tff -chroma_sample_location topleft");
   make_turned("turned.mp4", "plain.mp4");
   make("hdr.mkv", picture() + "-frames:v 5 -c:v libvpx-vp9 -cpu-used 8 -pix_fmt yuv420p10le" + hdr10);
   Mp4Editor cropped{folder / "plain.mp4"};

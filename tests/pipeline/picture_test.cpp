@@ -72,7 +72,7 @@ TEST_F(Pictures, AChangeOfColourOrInterlacingMidwayLeavesOneFormat) {
   const std::string bars = "-f lavfi -i smptebars=size=320x240:duration=0.4,gblur=4,format=yuv420p ";
   make("a.h264", bars + "-colorspace smpte170m");
   make("b.h264", bars + "-vf scale=out_color_matrix=bt709:out_range=pc -colorspace bt709 -color_range pc");
-  make("c.h264", bars + "-colorspace smpte170m -flags +ildct -top 1");
+  make("c.h264", bars + "-colorspace smpte170m -flags +ildct -vf setfield=tff");
   shell("cat a.h264 b.h264 c.h264 > in.h264 && cat a.h264 a.h264 a.h264 > same.h264");
   for (const std::string name : {"out.mp4", "out.mkv"}) {
     must(transcode(job("in.h264", name, {.quality = 5})));

@@ -79,7 +79,7 @@ TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
 }
 
 TEST_F(Planning, ExplainsEveryTermAndTellsTheVideosApart) {
-  make("plain.mp4", picture() + sound + "-frames:v 2 -flags +ildct -top 1 -pix_fmt yuv420p10le" + hdr10);
+  make("plain.mp4", picture() + sound + "-frames:v 2 -flags +ildct -pix_fmt yuv420p10le" + hdr10);
   make_turned("in.mp4", "plain.mp4");
   Job several = job("in.mp4", "out.mp4");
   std::uint32_t height = 160;

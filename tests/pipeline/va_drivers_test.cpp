@@ -37,7 +37,7 @@ class VaJob : public Clips {
   }
   void make_progressive() const { make("in.mp4", picture("640x360") + "-preset superfast"); }
   void make_interlaced() const {
-    make("in.mp4", picture("720x576") + "-preset superfast -flags +ildct -top 1");
+    make("in.mp4", picture("720x576") + "-preset superfast -flags +ildct -vf setfield=tff");
   }
 
   /// Runs a job in a budget of just its floor. Every frame must come out, within that much of the GPU's
@@ -82,7 +82,7 @@ TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
 
 TEST_F(Intel, DeinterlacesAsWellWhenAStreamTurnsInterlaced) {
   make("plain.h264", picture());
-  make("fields.h264", picture() + "-flags +ildct -top 1");
+  make("fields.h264", picture() + "-flags +ildct -vf setfield=tff");
   shell("cat plain.h264 fields.h264 plain.h264 > in.h264");
   EXPECT_EQ(must(transcode(on_va("in.h264"))).outputs.at(0).frames, 150);
   EXPECT_EQ(va_requests()->pictures_with_references > 0, has_gstreamer_1_26());

@@ -5,7 +5,7 @@
 declare -rA DEBIAN_SUITES=([debian12]=bookworm [debian13]=trixie)
 readonly TESTS_ON_DEBIAN_13=(measurements pipeline pipeline-inputs pipeline-gpu element-gpu element-slow-gpu vpl-allocator-{tgl,dg2})
 readonly NEWEST_PACKAGES=(
-  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d zimg ffnvcodec-headers
+  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d-dev zimg ffnvcodec-headers
   libboost-devel fmt cpp-expected tomlplusplus prometheus-cpp libpq libcurl libsqlite openssl gtest gmock zlib expat
 )
 # These are built against older codecs, and in one environment they would hold FFmpeg back.

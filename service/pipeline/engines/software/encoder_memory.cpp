@@ -142,7 +142,9 @@ Footprint x265(const EncoderChoices& chosen) {
            {"references", coded * frame},
            {"reference tables", coded * area},
            {"frames being coded", chosen.frame_threads * area},
-           {"threads", chosen.threads * mebibyte}}};
+           {"threads", chosen.threads * mebibyte},
+           {"threads with 64x64 units", only_if(unit == 64, chosen.threads * mebibyte)},
+           {"10-bit threads", only_if(chosen.format.bit_depth > 8, chosen.threads * mebibyte)}}};
 }
 
 Footprint svt_av1(const EncoderChoices& chosen) {
