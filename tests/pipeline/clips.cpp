@@ -42,7 +42,7 @@ std::string Clips::streams(const std::string& file, const std::string& entries,
   // A file with programs lists each of its streams in them too.
   return shell("ffprobe -v fatal -count_packets -of csv -select_streams " + kind +
                " -show_entries program=:stream=" + entries + " " + file +
-               " | sed -n '/^program/,/^$/d; s/^stream,//p' | sed 's/,side_data.*//' | xargs");
+               " | sed -n '/^program/,/^$/d; s/^stream,//p' | sed 's/,side_data.*//; s/,$//' | xargs");
 }
 
 double Clips::psnr(const std::string& file, const std::string& reference, const std::string& filter) const {

@@ -34,7 +34,7 @@ bool Deinterlacer::takes(const GstVideoInfo& format) {
 }
 
 Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
-  return FilterGraph::create(pixel_format(GST_VIDEO_INFO_FORMAT(&format)), format.width, format.height,
+  return FilterGraph::create({pixel_format(GST_VIDEO_INFO_FORMAT(&format)), format.width, format.height},
                              {{"bwdif", "mode=send_frame:parity=auto:deint=interlaced"}})
       .map([&](FilterGraph graph) { return Deinterlacer{format, std::move(graph)}; });
 }

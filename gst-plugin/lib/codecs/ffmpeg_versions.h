@@ -8,8 +8,7 @@ extern "C" {
 #include <libavformat/avformat.h>
 }
 
-// What differs between the versions of FFmpeg's libraries, from 5.1 to 9. Each exception ends with
-// FFmpeg 6.0.
+// What differs between the versions of FFmpeg's libraries, from 5.1 to 9.
 #define TIDEPOOL_BEFORE_FFMPEG_6_1 (LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100))
 
 #if TIDEPOOL_BEFORE_FFMPEG_6_1
@@ -20,6 +19,9 @@ namespace tidepool::ffmpeg {
 
 /// Whether the MP4 demuxer takes the size of a sample from the `pcmC` box, and knows `fpcm`.
 inline constexpr bool reads_iso_pcm = !TIDEPOOL_BEFORE_FFMPEG_6_1;
+
+/// From FFmpeg 7 on, a graph of filters is told its pictures' matrix and range before the first of them.
+inline constexpr bool filters_negotiate_colour = LIBAVCODEC_VERSION_MAJOR >= 61;
 
 struct Fields {
   bool interlaced = false;

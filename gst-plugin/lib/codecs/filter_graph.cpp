@@ -7,6 +7,8 @@ extern "C" {
 #include <libavfilter/buffersrc.h>
 }
 
+#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+
 namespace tidepool::codecs {
 namespace {
 
@@ -57,7 +59,7 @@ Result<> checked(int status, const std::string& doing) {
 
 void FilterGraph::Free::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
 
-Result<FilterGraph> FilterGraph::create(AVPixelFormat format, int width, int height,
+Result<FilterGraph> FilterGraph::create(const Pictures& pictures,
                                         const std::vector<Filter>& filters) {
   if (!library()) {
     return fail(library().error());
@@ -69,9 +71,12 @@ Result<FilterGraph> FilterGraph::create(AVPixelFormat format, int width, int hei
   }
   self.graph_->nb_threads = 1;
   library()->set_auto_convert(self.graph_.get(), static_cast<unsigned>(AVFILTER_AUTO_CONVERT_NONE));
-  Result<> built =
-      self.append({"buffer", fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1", width,
-                                         height, static_cast<int>(format))});
+  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1", pictures.width,
+                                   pictures.height, static_cast<int>(pictures.format));
+  if (ffmpeg::filters_negotiate_colour) {
+    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix), static_cast<int>(pictures.range));
+  }
+  Result<> built = self.append({"buffer", source});
   for (const Filter& filter : filters) {
     built = built.and_then([&] { return self.append(filter); });
   }

@@ -26,9 +26,17 @@ class FilterGraph {
     std::string options;
   };
 
-  /// For pictures of that format and size, which the first filter must take as they are. Fails with
+  struct Pictures {
+    AVPixelFormat format;
+    int width;
+    int height;
+    AVColorSpace matrix = AVCOL_SPC_UNSPECIFIED;
+    AVColorRange range = AVCOL_RANGE_UNSPECIFIED;
+  };
+
+  /// For such pictures, which the first filter must take as they are. Fails with
   /// `engine_unavailable` where the library or a filter is missing.
-  [[nodiscard]] static Result<FilterGraph> create(AVPixelFormat format, int width, int height,
+  [[nodiscard]] static Result<FilterGraph> create(const Pictures& pictures,
                                                   const std::vector<Filter>& filters);
 
   /// Null ends the stream.

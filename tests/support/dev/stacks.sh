@@ -3,7 +3,10 @@
 # shellcheck disable=SC2034,SC2154 # The parts share their variables.
 
 declare -rA DEBIAN_SUITES=([debian12]=bookworm [debian13]=trixie)
-readonly TESTS_ON_DEBIAN_13=(measurements pipeline pipeline-inputs pipeline-gpu element-gpu element-slow-gpu vpl-allocator-{tgl,dg2})
+readonly TESTS_ON_DEBIAN_13=(
+  measurements pipeline pipeline-{inputs,gpu,arc} pipeline-gpu-{intel,mesa,meteor-lake} lean-pictures
+  element-{gpu,slow-gpu,arc} vpl-allocator-{tgl,dg2}
+)
 readonly NEWEST_PACKAGES=(
   gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d-dev zimg ffnvcodec-headers
   libboost-devel fmt cpp-expected tomlplusplus prometheus-cpp libpq libcurl libsqlite openssl gtest gmock zlib expat
