@@ -1,5 +1,6 @@
 // Runs on the emulated render node. It writes filler for pictures, so they are counted and not decoded.
 #include "tests/e2e/harness.h"
+#include "tests/support/vpl_runtime.h"
 
 namespace tidepool::test {
 namespace {
@@ -61,6 +62,9 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
 
 // The runtime would hold the frames, and say nothing of the encoder that fails to look at them.
 TEST_F(Gpu, ALookaheadNeedsTheLowPowerHevcEncoder) {
+  if (!has_enc_tools()) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   const auto plan = [&](const std::string& driver, const Words& settings) {
     return run(
         Words{"env", "RENDER_NODE_GPU=dg2", "RENDER_NODE_DRIVER=" + driver} + launcher +

@@ -8,6 +8,7 @@
 
 #include "gst-plugin/lib/introspect.h"
 #include "tests/gst-plugin/va_clips.h"
+#include "tests/support/vpl_runtime.h"
 
 namespace tidepool::test {
 namespace {
@@ -73,6 +74,9 @@ struct ArcCase {
 class ArcEncoder : public Va, public testing::WithParamInterface<ArcCase> {};
 
 TEST_P(ArcEncoder, HoldsItsLookaheadWithinTheFloor) {
+  if (!has_enc_tools() && std::string_view{GetParam().encoder}.find("lookahead") != std::string_view::npos) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam().encoder +
                 " name=enc ! fakesink name=out"};
   expect_all_pooled(launch, 40);
@@ -97,6 +101,9 @@ INSTANTIATE_TEST_SUITE_P(
     [](const auto& settings) { return std::to_string(settings.index); });
 
 TEST_F(Arc, PutsOutAStreamThatIsShorterThanTheLookahead) {
+  if (!has_enc_tools()) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   for (const std::string encoder : {"vplh264enc", "vplh265enc", "vplav1enc"}) {
     for (const int frames : {1, 5}) {
       Launch launch{blank_surfaces(frames) + " ! " + encoder + " rc-lookahead=30 ! fakesink name=out"};
@@ -109,7 +116,8 @@ TEST_F(Arc, PutsOutAStreamThatIsShorterThanTheLookahead) {
 TEST_F(Arc, MakesKeyframesAtTheIntervalAndOnRequest) {
   for (const std::string encoder : {"vplh264enc rc-lookahead=10", "vplh265enc rc-lookahead=10",
                                     "vplav1enc rc-lookahead=10", "vplvp9enc"}) {
-    Launch launch{blank_surfaces(30) + " ! " + encoder + " name=enc key-int-max=20" + kept};
+    const std::string usable = has_enc_tools() ? encoder : encoder.substr(0, encoder.find(' '));
+    Launch launch{blank_surfaces(30) + " ! " + usable + " name=enc key-int-max=20" + kept};
     const auto input = gst::adopt(gst_element_get_static_pad(launch.element("enc").get(), "sink"));
     gst_pad_add_probe(
         input.get(), GST_PAD_PROBE_TYPE_BUFFER,
@@ -131,7 +139,8 @@ TEST_F(Arc, MakesKeyframesAtTheIntervalAndOnRequest) {
 
 TEST_F(Arc, ParsersTakeEveryFrame) {
   for (const std::string chain :
-       {"vplh264enc rc-lookahead=10 ! h264parse", "vplav1enc ! av1parse ! video/x-av1,alignment=tu",
+       {has_enc_tools() ? "vplh264enc rc-lookahead=10 ! h264parse" : "vplh264enc ! h264parse",
+        "vplav1enc ! av1parse ! video/x-av1,alignment=tu",
         "vplav1enc rate-control=cqp ! av1parse ! video/x-av1,alignment=tu",
         "vplvp9enc ! vp9parse ! video/x-vp9,width=320",
         "vplvp9enc rate-control=cqp ! vp9parse ! video/x-vp9,width=320"}) {
@@ -150,6 +159,12 @@ TEST_F(Arc, AConstantQuantiserIsTheSameAtEachBitDepth) {
       EXPECT_EQ(slice_quantiser(coded_frames(launch).at(0).get()), quality) << format;
     }
   }
+}
+
+TEST_F(Arc, RefusesALookaheadOnlyOfARuntimeThatWouldCrashOnClosingIt) {
+  Launch launch{blank_surfaces(5) + " ! vplh265enc rc-lookahead=20 ! fakesink name=out"};
+  EXPECT_EQ(launch.finish(), has_enc_tools());
+  EXPECT_EQ(launch.error.field, has_enc_tools() ? "" : "lookahead") << launch.error.message;
 }
 
 TEST_F(Arc, RefusesALookaheadThatTheRuntimeWouldDrop) {

@@ -6,6 +6,7 @@
 #include "gst-plugin/lib/introspect.h"
 #include "gst-plugin/lib/vpl/session.h"
 #include "tests/gst-plugin/va_clips.h"
+#include "tests/support/vpl_runtime.h"
 
 namespace tidepool::test {
 namespace {
@@ -35,6 +36,11 @@ struct Case {
 class VplEncoder : public Va, public testing::WithParamInterface<Case> {};
 
 TEST_P(VplEncoder, TakesTheDecodersSurfacesWithinTheFloor) {
+  if (!has_enc_tools() &&
+      testing::Value(GetParam().encoder,
+                     testing::ContainsRegex("(h265|low-power).*lookahead|lookahead.*low-power"))) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam().encoder +
                 " name=enc ! fakesink name=out"};
   expect_all_pooled(launch, 40);

@@ -4,6 +4,7 @@
 
 #include "tests/pipeline/clips.h"
 #include "tests/support/gpu_bytes.h"
+#include "tests/support/vpl_runtime.h"
 
 namespace tidepool::test {
 namespace {
@@ -40,6 +41,9 @@ class ArcEngine : public Clips {
 
 // These plans are estimated, so they have a margin of a tenth that a measured plan would not.
 TEST_F(ArcEngine, ALookaheadIsPlannedClosely) {
+  if (!has_enc_tools()) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1}) {
     EXPECT_THAT(floor_over_peak({.codec = codec, .bitrate_kbps = 3000, .lookahead = 30}),
                 testing::AllOf(testing::Ge(1.0), testing::Le(1.25)))
@@ -62,6 +66,9 @@ TEST_F(ArcEngine, AHighBitrateStaysWithinItsPlan) {
 }
 
 TEST_F(ArcEngine, AShortLookaheadHasFewerBFrames) {
+  if (!has_enc_tools()) {
+    GTEST_SKIP() << no_enc_tools;
+  }
   const JobPlan plan = must(plan_job(on_vpl({.codec = Codec::hevc, .bitrate_kbps = 3000, .lookahead = 6})));
   EXPECT_EQ(plan.effective.outputs.at(0).video->lookahead, 6U);
   EXPECT_EQ(plan.effective.outputs.at(0).video->b_frames, 3U);

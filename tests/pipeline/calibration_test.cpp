@@ -36,7 +36,7 @@ class Calibrating : public testing::Test {
   const MeasurementStore store{folder.path()};
   const std::vector<Holding> overheads{{Domain::host(), "encoder", reason::codec, mib(1000)},
                                        {.stage = "index", .bytes = mib(100), .follows_data = true}};
-  const Calibration calibration{Domain::host(), "kind", {.estimated = 1.5, .measured = 1.1}, overheads};
+  mutable Calibration calibration{Domain::host(), "kind", {.estimated = 1.5, .measured = 1.1}, overheads};
 };
 
 TEST_F(Calibrating, TheFirstMeasurementReplacesTheEstimateAndLaterOnesLowerItSlowly) {
@@ -68,6 +68,17 @@ TEST_F(Calibrating, AJobThatIsNotRepresentativeNeverLowersIt) {
 TEST_F(Calibrating, AJobThatFittedItsEstimateStillDoes) {
   observe(1590);
   EXPECT_EQ(planned(Basis::measured), 1500);
+}
+
+TEST_F(Calibrating, TheFirstMeasurementDoesNotCountOnTheDataHavingUsedItsAllowance) {
+  observe(1200);
+  EXPECT_EQ(planned(Basis::measured), 1320);
+}
+
+TEST_F(Calibrating, NoJobRaisesItsKindAboveTheLimitThatItRanIn) {
+  ASSERT_EQ(planned(Basis::estimated), 1500);
+  calibration.record(store, {.peak = mib(2095), .room = mib(500)});
+  EXPECT_EQ(planned(Basis::measured), 2000);
 }
 
 TEST_F(Calibrating, AnEntryOfTheFirstFormatIsRead) {
@@ -111,12 +122,14 @@ TEST_F(Calibrating, OnlyEntriesThatAreLongUnusedAreRemoved) {
   const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::days{100};
   observe(800);
   std::filesystem::last_write_time(only_entry(), long_ago);
+  EXPECT_EQ(store.read("kind"), std::nullopt);
+  const std::filesystem::path expired = only_entry();
   folder.write("notes", "not Tidepool's");
   std::filesystem::last_write_time(folder / "notes", long_ago);
   for (const char* key : {"one", "two"}) {
     store.update(key, [](std::optional<double> /*none*/) { return 1; });
   }
-  EXPECT_EQ(store.read("kind"), std::nullopt);
+  EXPECT_FALSE(std::filesystem::exists(expired));
   EXPECT_EQ(store.read("one"), 1);
   EXPECT_TRUE(std::filesystem::exists(folder / "notes"));
 }

@@ -46,7 +46,7 @@ class Extras : public Clips {
       }
     }
     folder.write("marked", stream);
-    make("-y in.ts", "-f " + kind + " -i marked -c copy -bsf:v setts=ts=N/25/TB");
+    make("-y in.ts", "-f " + kind + " -i marked -c copy -bsf:v setts=ts=N*DURATION");
   }
 
   [[nodiscard]] std::string ffprobe(const std::string& file, const std::string& options) const {

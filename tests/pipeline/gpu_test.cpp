@@ -4,6 +4,7 @@
 #include "tests/pipeline/clips.h"
 #include "tests/pipeline/mp4_editor.h"
 #include "tests/support/gpu_bytes.h"
+#include "tests/support/vpl_runtime.h"
 
 namespace tidepool::test {
 namespace {
@@ -278,8 +279,9 @@ TEST_F(Gpu, RefusalsNameTheSetting) {
 TEST_F(Gpu, AJobMayNameItsDevice) {
   const std::vector<Device> devices = must(list_devices());
   ASSERT_EQ(devices.size(), 1);
-  EXPECT_THAT(devices[0].encoders,
-              testing::Contains(testing::Field(&Device::Encoder::lookahead, true)).Times(4));
+  EXPECT_THAT(
+      devices[0].encoders,
+      testing::Contains(testing::Field(&Device::Encoder::lookahead, true)).Times(has_enc_tools() ? 4 : 1));
   Job job = on(Engine::automatic);
   job.device = devices[0].path;
   EXPECT_EQ(must(plan_job(job)).effective.device, job.device);

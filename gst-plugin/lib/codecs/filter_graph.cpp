@@ -59,8 +59,7 @@ Result<> checked(int status, const std::string& doing) {
 
 void FilterGraph::Free::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
 
-Result<FilterGraph> FilterGraph::create(const Pictures& pictures,
-                                        const std::vector<Filter>& filters) {
+Result<FilterGraph> FilterGraph::create(const Pictures& pictures, const std::vector<Filter>& filters) {
   if (!library()) {
     return fail(library().error());
   }
@@ -71,10 +70,11 @@ Result<FilterGraph> FilterGraph::create(const Pictures& pictures,
   }
   self.graph_->nb_threads = 1;
   library()->set_auto_convert(self.graph_.get(), static_cast<unsigned>(AVFILTER_AUTO_CONVERT_NONE));
-  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1", pictures.width,
-                                   pictures.height, static_cast<int>(pictures.format));
+  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1",
+                                   pictures.width, pictures.height, static_cast<int>(pictures.format));
   if (ffmpeg::filters_negotiate_colour) {
-    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix), static_cast<int>(pictures.range));
+    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix),
+                          static_cast<int>(pictures.range));
   }
   Result<> built = self.append({"buffer", source});
   for (const Filter& filter : filters) {

@@ -104,7 +104,8 @@ AvOwned<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
 Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps) {
   const AvOwned<AVFrame> first = lattice_slice(from.colorimetry, 0);
   auto graph =
-      FilterGraph::create({AV_PIX_FMT_YUV444P16LE, points, points, first->colorspace, first->color_range}, filters_for(from.colorimetry, caps));
+      FilterGraph::create({AV_PIX_FMT_YUV444P16LE, points, points, first->colorspace, first->color_range},
+                          filters_for(from.colorimetry, caps));
   if (!graph) {
     return fail(std::move(graph.error()));
   }

@@ -1,6 +1,7 @@
 #include "gst-plugin/lib/vpl/enc_tools.h"
 
 #include <bit>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,7 +19,7 @@ std::uint32_t enc_tools_b_frames(const Settings& settings) {
   return group - 1;
 }
 
-Result<> check_enc_tools(const Settings& settings) {
+Result<> check_enc_tools(const Settings& settings, mfxVersion api) {
   constexpr std::uint32_t largest_group = 16;
   const std::uint32_t group = enc_tools_b_frames(settings) + 1;
   if (settings.rate_control != RateControl::vbr && settings.rate_control != RateControl::cbr) {
@@ -38,6 +39,13 @@ Result<> check_enc_tools(const Settings& settings) {
     return fail(errc::unsupported_setting,
                 fmt::format("with {} B-frames, the GPU's encoder needs a lookahead of at least {}", group - 1,
                             group + 1),
+                "lookahead");
+  }
+  // Runtimes before 23.3 close the lookahead's own session twice, which corrupts the heap. 23.4 is the first
+  // whose version of the API tells it from those.
+  if (std::pair<int, int>{api.Major, api.Minor} < std::pair{2, 10}) {
+    return fail(errc::unsupported_setting,
+                "this encoder of the GPU has lookahead from oneVPL runtime 23.4 on, as in Debian 13",
                 "lookahead");
   }
   return {};

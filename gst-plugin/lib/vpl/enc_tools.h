@@ -36,6 +36,6 @@ static_assert(sizeof(EncToolsConfig) == 76);
 [[nodiscard]] std::uint32_t enc_tools_b_frames(const Settings& settings);
 
 /// Fails with `unsupported_setting`, and the name of the setting, where EncTools would have no lookahead.
-[[nodiscard]] Result<> check_enc_tools(const Settings& settings);
+[[nodiscard]] Result<> check_enc_tools(const Settings& settings, mfxVersion api);
 
 }  // namespace tidepool::gst::vpl

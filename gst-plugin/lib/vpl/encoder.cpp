@@ -27,7 +27,8 @@ mfxU16 keyframe_type(Codec codec) {
 
 Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
                                       const GstVideoInfo& format) {
-  if (const Result<> possible = settings.uses_enc_tools() ? check_enc_tools(settings) : Result<>{};
+  if (const Result<> possible =
+          settings.uses_enc_tools() ? check_enc_tools(settings, session.api_version()) : Result<>{};
       !possible) {
     return fail(possible.error());
   }

@@ -11,19 +11,29 @@
 namespace tidepool::gst::vpl {
 namespace {
 
-/// The libraries of the runtimes that are installed, the newest first.
-std::vector<std::string> runtime_paths() {
+struct InstalledRuntime {
+  std::string path;
+  mfxVersion api{};
+};
+
+/// The newest comes first.
+std::vector<InstalledRuntime> installed_runtimes() {
   const std::unique_ptr<std::remove_pointer_t<mfxLoader>, decltype(&MFXUnload)> loader{MFXLoad(), MFXUnload};
-  std::vector<std::string> paths;
+  std::vector<InstalledRuntime> found;
   mfxHDL path = nullptr;
   for (mfxU32 i = 0;
        loader && MFXEnumImplementations(loader.get(), i, MFX_IMPLCAPS_IMPLPATH, &path) == MFX_ERR_NONE; ++i) {
-    if (std::ranges::find(paths, static_cast<const char*>(path)) == paths.end()) {
-      paths.emplace_back(static_cast<const char*>(path));
+    mfxHDL description = nullptr;
+    if (std::ranges::count(found, static_cast<const char*>(path), &InstalledRuntime::path) == 0 &&
+        MFXEnumImplementations(loader.get(), i, MFX_IMPLCAPS_IMPLDESCSTRUCTURE, &description) ==
+            MFX_ERR_NONE) {
+      found.push_back(
+          {static_cast<const char*>(path), static_cast<mfxImplDescription*>(description)->ApiVersion});
+      MFXDispReleaseImplDescription(loader.get(), description);
     }
     MFXDispReleaseImplDescription(loader.get(), path);
   }
-  return paths;
+  return found;
 }
 
 }  // namespace
@@ -98,7 +108,8 @@ class Session::Allocator {
 
 /// A runtime's functions. Its library stays loaded for good, as GStreamer's plugins do.
 struct Session::Runtime {
-  explicit Runtime(const std::string& path) : library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+  explicit Runtime(const InstalledRuntime& found)
+      : path(found.path), api(found.api), library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
   template <class Function>
   Function find(const char* name) {
@@ -107,6 +118,8 @@ struct Session::Runtime {
     return reinterpret_cast<Function>(symbol);
   }
 
+  std::string path;
+  mfxVersion api;
   void* library;
   bool complete = true;
   // It is deprecated in the headers, hence the spelled-out type.
@@ -131,8 +144,8 @@ void Session::Close::operator()(mfxSession session) const { runtime->MFXClose(se
 
 Result<Session> Session::open(const VaDisplay& display, Copies copies) {
   static const std::vector<Runtime> runtimes = [] {
-    const std::vector<std::string> paths = runtime_paths();
-    return std::vector<Runtime>{paths.begin(), paths.end()};
+    const std::vector<InstalledRuntime> found = installed_runtimes();
+    return std::vector<Runtime>{found.begin(), found.end()};
   }();
   mfxInitParam parameters{};
   parameters.Implementation =
@@ -154,6 +167,10 @@ Result<Session> Session::open(const VaDisplay& display, Copies copies) {
   }
   return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
 }
+
+const std::string& Session::runtime_path() const { return runtime().path; }
+
+mfxVersion Session::api_version() const { return runtime().api; }
 
 mfxStatus Session::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
   return runtime().MFXVideoENCODE_Query(session_.get(), asked, corrected);

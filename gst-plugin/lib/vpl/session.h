@@ -24,6 +24,10 @@ class Session {
   /// Fails with `engine_unavailable` when no runtime serves the display's GPU.
   [[nodiscard]] static Result<Session> open(const VaDisplay& display, Copies copies = Copies::none);
 
+  /// The runtime's library, and the newest version of the API that it has.
+  [[nodiscard]] const std::string& runtime_path() const;
+  [[nodiscard]] mfxVersion api_version() const;
+
   /// Each of these is the oneVPL function of that name.
   [[nodiscard]] mfxStatus encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const;
   [[nodiscard]] mfxStatus encode_query_io_surf(mfxVideoParam* parameters,

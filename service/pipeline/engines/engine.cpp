@@ -39,6 +39,12 @@ std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role 
   return found == chain.end() ? "" : found->factory;
 }
 
+std::string build_of_library(const std::filesystem::path& library) {
+  std::error_code unknown;
+  return fmt::format("{} {} {}", library.filename().native(), std::filesystem::file_size(library, unknown),
+                     std::filesystem::last_write_time(library, unknown).time_since_epoch().count());
+}
+
 tl::unexpected<Error> refuse(const char* setting, const std::string& why) {
   return fail(errc::unsupported_setting, why, video_field(setting));
 }

@@ -103,6 +103,10 @@ struct VideoDesign {
 
 [[nodiscard]] std::string factory_in(const std::vector<ElementSpec>& chain, ElementSpec::Role role);
 
+/// The name, the size and the time of a library's file. They tell its builds apart, which the version that it
+/// states does not always do.
+[[nodiscard]] std::string build_of_library(const std::filesystem::path& library);
+
 inline constexpr std::uint32_t default_keyframe_interval = 250;
 
 /// Fails with `unsupported_setting` for that video setting.

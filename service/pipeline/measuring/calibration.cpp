@@ -6,8 +6,10 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Above the estimate the margin is small, so that a job which has just fitted its budget still does.
+/// Above the estimate the margin is small, since it can make a job too large for its budget.
 constexpr double margin_above_estimate = 1.03;
+/// The store keeps four decimals.
+constexpr double rounding = 1e-4;
 /// The part of the way down to a lower observation that one job takes the measurement.
 constexpr double downward_step = 1.0 / 8;
 
@@ -26,7 +28,7 @@ Calibration::Calibration(Domain domain, std::string kind, Margins margins, std::
   }
 }
 
-Basis Calibration::apply(const MeasurementStore& store, std::vector<Holding>& overheads) const {
+Basis Calibration::apply(const MeasurementStore& store, std::vector<Holding>& overheads) {
   if (modelled_.overflowed()) {
     return Basis::estimated;
   }
@@ -36,6 +38,7 @@ Basis Calibration::apply(const MeasurementStore& store, std::vector<Holding>& ov
     factor = *measured > factor ? *measured * margin_above_estimate
                                 : std::min(*measured * margins_.measured, factor);
   }
+  factor_ = factor;
   if (factor > 1) {
     overheads.push_back(
         {domain_, "models", measured ? reason::measured : reason::margin, scaled_by(modelled_, factor - 1)});
@@ -57,10 +60,11 @@ void Calibration::record(const MeasurementStore& store, const Observation& obser
   const auto over_models = [&](Bytes bytes) {
     return static_cast<double>(bytes.count()) / static_cast<double>(modelled_.count());
   };
-  const double least = over_models(used - allowed_);
+  const double most_that_fits = (factor_ + over_models(observation.room)) / margin_above_estimate - rounding;
+  const double least = std::min(over_models(used - allowed_), most_that_fits);
   const double most = over_models(used);
   store.update(kind_, [&](std::optional<double> known) -> std::optional<double> {
-    const double before = known.value_or(observation.representative ? 1 : margins_.estimated);
+    const double before = known.value_or(margins_.estimated);
     if (least > before) {
       return least;
     }

@@ -21,6 +21,9 @@ struct Observation {
   Bytes pooled;
   /// No job of its kind should need more. Otherwise the observation can only raise plans.
   bool representative = false;
+  /// How far its floor could have risen within the limits. Plans are raised no further, since a kind of job
+  /// that is always refused would never be measured again.
+  Bytes room = Bytes::overflow();
 };
 
 /// The overheads of one plan in one domain, as the models gave them.
@@ -32,7 +35,7 @@ class Calibration {
   [[nodiscard]] const Domain& domain() const { return domain_; }
 
   /// Puts the store's measurement in place of the models' figures, or adds the margin for having none.
-  Basis apply(const MeasurementStore& store, std::vector<Holding>& overheads) const;
+  Basis apply(const MeasurementStore& store, std::vector<Holding>& overheads);
   /// The first representative observation replaces the estimate. Later ones raise the measurement at once,
   /// and lower it slowly.
   void record(const MeasurementStore& store, const Observation& observation) const;
@@ -44,6 +47,8 @@ class Calibration {
   Bytes modelled_;
   /// The sum of the overheads that depend on the input's data, of which a job may use any part.
   Bytes allowed_;
+  /// What `apply` has multiplied the models by.
+  double factor_ = 1;
 };
 
 }  // namespace tidepool::pipeline

@@ -11,6 +11,7 @@
 #include <link.h>
 
 #include "pool/backends/host/system.h"
+#include "service/pipeline/input/coding.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -20,7 +21,6 @@ constexpr std::array<std::string_view, 12> allocating_libraries{
     "libtidepool-pipeline", "libgstreamer-", "libavcodec", "libavformat", "libx264", "libx265",
     "libSvtAv1Enc",         "libvpx",        "libdav1d",   "libopus",     "libzimg", "libc."};
 
-/// A library's size and time tell its builds apart, which the version that it states does not always do.
 std::string describe_libraries() {
   std::set<std::filesystem::path> loaded;
   ::dl_iterate_phdr(
@@ -34,9 +34,7 @@ std::string describe_libraries() {
     const std::string name = path.filename();
     if (std::ranges::any_of(allocating_libraries,
                             [&](std::string_view start) { return name.starts_with(start); })) {
-      std::error_code unknown;
-      builds.insert(fmt::format("{} {} {}", name, std::filesystem::file_size(path, unknown),
-                                std::filesystem::last_write_time(path, unknown).time_since_epoch().count()));
+      builds.insert(build_of_library(path));
     }
   }
   return fmt::format("{}", fmt::join(builds, ", "));
@@ -48,8 +46,10 @@ long size_class_of(std::uint32_t width, std::uint32_t height) {
 }
 
 std::string kind_of_source(const VideoTrack& video) {
-  return fmt::format("source {} {} {} {} {} {}\n", video.codec, size_class_of(video.width, video.height),
-                     video.bit_depth, video.chroma, video.decoder_frames, video.interlaced);
+  return fmt::format("source {} {} {} {} {} {} {} {}\n", video.codec,
+                     size_class_of(video.width, video.height), video.bit_depth, video.chroma,
+                     video.decoder_frames, video.interlaced, coding_of(video).copied,
+                     coding_of(video).separate_alpha);
 }
 
 std::string kind_of_encoder(const VideoSettings& video) {
@@ -59,11 +59,13 @@ std::string kind_of_encoder(const VideoSettings& video) {
   // An encoder's buffers for coded frames follow the rate, which doubles with every six steps of quality.
   const long rate_class = video.bitrate_kbps ? std::lround(std::log2(*video.bitrate_kbps) / 2)
                                              : std::lround(video.quality.value_or(0) / 12);
+  // Short groups never come to use all the references.
+  const std::uint32_t longest_group = std::min(video.keyframe_interval.value_or(UINT32_MAX), 40U);
   return fmt::format("video {} {} {} {} {} {} {} {}\n", name_of(video.codec),
                      size_class_of(video.width.value_or(0), video.height.value_or(0)),
                      name_of(video.speed.value_or(Speed::medium)), fmt::join(counts, " "),
                      video.rate_control ? name_of(*video.rate_control) : "quality", rate_class,
-                     video.low_power.value_or(false), video.keyframe_interval == 1U);
+                     video.low_power.value_or(false), longest_group);
 }
 
 std::string kind_of_audio(const AudioTrack& source, const EffectiveAudio& audio) {

@@ -21,7 +21,13 @@ using namespace std::chrono_literals;
 constexpr std::string_view entry_heading = "tidepool-measurement 1 ";
 constexpr std::string_view entry_extension = ".measurement";
 /// An upgrade of any library leaves every entry behind.
-constexpr auto entry_lifetime = std::chrono::days{90};
+constexpr auto entry_lifetime = std::chrono::days{30};
+
+bool has_expired(const std::filesystem::path& entry) {
+  std::error_code absent;
+  return std::filesystem::last_write_time(entry, absent) <
+         std::filesystem::file_time_type::clock::now() - entry_lifetime;
+}
 
 std::string sha256_of(const std::string& text) {
   const std::unique_ptr<gchar, void (*)(gpointer)> digest{
@@ -61,8 +67,11 @@ MeasurementStore MeasurementStore::usual() {
 }
 
 std::optional<double> MeasurementStore::read(const std::string& key) const {
-  const UniqueFd file{
-      folder_.empty() ? -1 : ::open((folder_ / entry_name(key)).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  const std::filesystem::path entry = folder_ / entry_name(key);
+  if (folder_.empty() || has_expired(entry)) {
+    return std::nullopt;
+  }
+  const UniqueFd file{::open(entry.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
   std::array<char, 256> text{};
   if (::read(file.get(), text.data(), text.size() - 1) <= 0) {
     return std::nullopt;
@@ -91,11 +100,10 @@ void MeasurementStore::update(const std::string& key, const Change& change) cons
 }
 
 void MeasurementStore::remove_unused_entries() const {
-  const auto oldest = std::filesystem::file_time_type::clock::now() - entry_lifetime;
   std::error_code failure;
   for (std::filesystem::directory_iterator entry{folder_, failure}; entry != end(entry);
        entry.increment(failure)) {
-    if (entry->path().extension() == entry_extension && entry->last_write_time(failure) < oldest) {
+    if (entry->path().extension() == entry_extension && has_expired(entry->path())) {
       std::filesystem::remove(entry->path(), failure);
     }
   }

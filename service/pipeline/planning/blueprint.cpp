@@ -55,12 +55,11 @@ std::uint32_t warm_up_of(const VideoDesign& design) {
 void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Blueprint& blueprint) {
   const MeasurementStore store = MeasurementStore::usual();
   JobPlan& plan = blueprint.plan;
-  // An input that ends before the peak is of another kind, and is measured by those of about its length.
+  // An input that ends before the peak is of another kind, and is measured by those of its length.
   std::string length;
   if (const std::optional<std::uint32_t> frames = details_of(plan.input).most_frames;
       frames && *frames < blueprint.warm_up_frames) {
-    constexpr std::uint32_t step = 4;
-    blueprint.warm_up_frames = *frames / step * step;
+    blueprint.warm_up_frames = *frames;
     length = fmt::format("{} frames", blueprint.warm_up_frames);
   }
   const auto correct = [&](const Domain& domain, const Margins& margins) {

@@ -1,5 +1,7 @@
 #include "service/pipeline/running/allowance.h"
 
+#include <algorithm>
+
 namespace tidepool::pipeline {
 
 Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
@@ -104,11 +106,16 @@ Error Allowance::for_whole_job(Error error) const {
     const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
     shortfall.needed = asked > floor_[domain] ? asked : held + missing;
     shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
-    if (const Bytes limit = parts.limits.of(domain);
-        error.is(errc::over_budget) && shortfall.needed < limit) {
+    if (error.is(errc::over_budget)) {
       // The excess at least doubles from one run to the next.
-      shortfall.needed =
-          std::min(shortfall.needed + std::max(unplanned_[domain], shortfall.needed / 8), limit);
+      Bytes more = std::min(std::max(unplanned_[domain], shortfall.needed / 8),
+                            parts.limits.of(domain) - shortfall.needed);
+      if (std::ranges::any_of(floor_, [&](const auto& entry) {
+            return entry.first == domain && entry.first.is_integrated();
+          })) {
+        more = std::min(more, parts.limits.host - (floor_ + unplanned_)[Domain::host()]);
+      }
+      shortfall.needed += more;
     }
   }
   return error;

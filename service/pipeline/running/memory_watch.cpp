@@ -75,8 +75,9 @@ MemoryPeak MemoryWatch::peak() const {
 std::optional<Observation> MemoryWatch::observation(const Domain& domain) const {
   const Demand& pooled = standing_.pooled;
   if (!domain.is_host()) {
-    return gpu_ && most_on_gpu_ ? std::optional{Observation{domain, *most_on_gpu_, pooled[domain], true}}
-                                : std::nullopt;
+    return gpu_ && most_on_gpu_
+               ? std::optional{Observation{domain, *most_on_gpu_, pooled[domain], !had_pressure_}}
+               : std::nullopt;
   }
   if (!owns_process_) {
     return std::nullopt;

@@ -90,23 +90,20 @@ Result<std::vector<Warning>> stage_and_publish(std::deque<Writer>& writers,
   return fail(allowed.error());
 }
 
-/// Whether a run's peaks say anything of other jobs. Those of a damaged input do not. A job that was stopped
-/// near the limit must not raise other jobs' plans above it, since then none would run to lower them again.
-bool is_instructive(const Result<Report>& outcome, const Limits& limits) {
-  if (outcome) {
-    return std::ranges::count(outcome->warnings, warning::decode_errors, &Warning::code) == 0;
+/// Corrects later plans by a job that has succeeded. A damaged input's peaks say nothing of other jobs.
+void record_peaks(const Blueprint& blueprint, const MemoryWatch& memory, const Report& report,
+                  const Limits& limits) {
+  if (std::ranges::count(report.warnings, warning::decode_errors, &Warning::code) > 0) {
+    return;
   }
-  const std::optional<Shortfall>& shortfall = outcome.error().shortfall;
-  return outcome.error().is(errc::over_budget) && shortfall &&
-         shortfall->needed < limits.of(Domain::gpu(shortfall->domain, false));
-}
-
-void record_peaks(const Blueprint& blueprint, const Supervisor& supervisor, bool succeeded) {
-  const bool came_to_peak = succeeded && supervisor.report().progress.frames >= blueprint.warm_up_frames;
+  const Demand floor = blueprint.plan.memory.floor();
+  const auto room_in = [&](const Domain& domain) { return limits.of(domain) - floor[domain]; };
   const MeasurementStore store = MeasurementStore::usual();
   for (const Calibration& calibration : blueprint.calibrations) {
-    if (std::optional<Observation> seen = supervisor.memory().observation(calibration.domain())) {
-      seen->representative &= came_to_peak;
+    const Domain& domain = calibration.domain();
+    if (std::optional<Observation> seen = memory.observation(domain)) {
+      seen->representative &= report.progress.frames >= blueprint.warm_up_frames;
+      seen->room = std::min(room_in(domain), room_in(domain.is_integrated() ? Domain::host() : domain));
       calibration.record(store, *seen);
     }
   }
@@ -154,8 +151,8 @@ Result<Report> pipeline::run_in(const Custody& custody, const JobPlan& plan, con
             report.warnings.insert(report.warnings.end(), warnings.begin(), warnings.end());
             return report;
           });
-  if (!replanner.has_replanned() && is_instructive(outcome, (*allowance)->budget().limits())) {
-    record_peaks(*blueprint, supervisor, outcome.has_value());
+  if (outcome && !replanner.has_replanned()) {
+    record_peaks(*blueprint, supervisor.memory(), *outcome, (*allowance)->budget().limits());
   }
   return outcome;
 }

@@ -21,7 +21,6 @@ class Supervisor {
   [[nodiscard]] Report finish();
 
   [[nodiscard]] const MemoryWatch& memory() const { return memory_; }
-  [[nodiscard]] const Report& report() const { return report_; }
 
  private:
   using Clock = std::chrono::steady_clock;

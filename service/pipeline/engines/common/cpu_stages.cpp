@@ -63,8 +63,10 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
         coding.separate_alpha
             ? CpuFrame{frame.format, frame.width + borders, frame.height + borders}.bytes() * 3
             : canvas * (source.chroma == "4:4:4" ? 5 : 3) / 2;
-    design.overheads.push_back(
-        {Domain::host(), cpu_decoder, reason::codec, picture * (source.decoder_frames + 2 * threads + 1)});
+    design.overheads.push_back({.stage = cpu_decoder,
+                                .reason = reason::codec,
+                                .bytes = picture * (source.decoder_frames + 2 * threads + 1),
+                                .follows_data = true});
     return {design, Domain::host(), canvas, {}};
   }
   const std::uint32_t pictures = source.decoder_frames + coding.extra_references;

@@ -55,6 +55,8 @@ struct GpuEncoder {
   std::optional<ElementSpec> uploader;
   /// It makes its reconstruction surfaces one by one as frames come, however many it has under way.
   bool allocates_on_demand = false;
+  /// The library that stands between it and the driver, if there is one.
+  std::string runtime;
 };
 
 /// What tells one GPU engine from another. It refuses whatever the GPU cannot honour.

@@ -175,6 +175,7 @@ Result<VideoDesign> design_on_gpu(const VideoRequest& request, const Gpu& gpu,
       return fail(errc::input_unsupported, obstacle + ", and the encoder takes no frames from the CPU",
                   "/input");
     }
+    design.driver += encoder->runtime.empty() ? "" : ' ' + build_of_library(encoder->runtime);
     name_stage(*encoder, request.stage_of(encoder->element.factory, rendering));
     design.limbs.push_back({{}, encoder->effective});
     encoders.push_back(std::move(*encoder));

@@ -203,8 +203,10 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
     video.quality = video.quality.value_or(video.codec == Codec::av1 || video.codec == Codec::vp9 ? 32 : 23);
   }
   const auto settled = settle(gpu, video);
+  std::string runtime;
   const auto surfaces = settled.and_then([&](const Settings& chosen) {
     return gst::vpl::Session::open(gpu.display).and_then([&](const gst::vpl::Session& session) {
+      runtime = session.runtime_path();
       return gst::vpl::surfaces_needed(session, chosen, format_of(picture));
     });
   });
@@ -218,10 +220,13 @@ Result<GpuEncoder> encoder(const Gpu& gpu, const Picture& picture, const VideoSe
     element.prepare = [](GstElement* made) { label_keyframes(made, Codec::hevc); };
   }
   return GpuEncoder{
-      element, video, needs_of(element.factory, *settled, *surfaces),
-      overheads_for(gpu, element.factory, picture, video, *settled),
-      element_for(gpu,
-                  {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power})};
+      .element = element,
+      .effective = video,
+      .needs = needs_of(element.factory, *settled, *surfaces),
+      .overheads = overheads_for(gpu, element.factory, picture, video, *settled),
+      .uploader = element_for(
+          gpu, {.codec = settled->codec, .rate_control = Method::cqp, .low_power = settled->low_power}),
+      .runtime = runtime};
 }
 
 }  // namespace tidepool::pipeline::vpl
