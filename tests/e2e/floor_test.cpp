@@ -6,6 +6,7 @@
 #include <sys/vfs.h>
 
 #include "tests/e2e/harness.h"
+#include "tests/support/ffmpeg_parts.h"
 
 namespace tidepool::test {
 namespace {
@@ -190,7 +191,9 @@ TEST_F(Floor, EveryFileOfTheCorpusKeepsItsFramesAtItsFloor) {
     const std::string& name = cells.front();
     const std::string& frames = cells.back();
     ASSERT_TRUE(add_from_corpus(name)) << name;
-    const std::string job = name + (frames == "-" ? " out.m4a" : " out.mp4 --speed ultrafast");
+    // At 10 bits, HDR needs no tone mapping.
+    const std::string depth = ffmpeg_lacks("zscale") ? " --bit-depth 10" : "";
+    const std::string job = name + (frames == "-" ? " out.m4a" : " out.mp4 --speed ultrafast" + depth);
     if (name.starts_with("truncated")) {
       EXPECT_EQ(text_at(measure("transcode " + job).answer, "/error/code"), "input_truncated");
       continue;

@@ -95,7 +95,9 @@ std::string EndToEnd::probe(const std::string& file, const std::string& entries,
   const Exit found =
       run({"ffprobe", "-v", "error", decode ? "-count_frames" : "-count_packets", "-select_streams",
            kind + ":0", "-show_entries", "stream=" + entries, "-of", "csv=p=0", "file:" + file});
-  return found.status == 0 ? found.out.substr(0, found.out.find_last_not_of(",\n") + 1) : found.err;
+  // A stream is listed again in each program or group that it belongs to.
+  const std::string first = found.out.substr(0, found.out.find('\n'));
+  return found.status == 0 ? first.substr(0, first.find_last_not_of(',') + 1) : found.err;
 }
 
 Words EndToEnd::files_in(const std::string& folder) const {

@@ -104,6 +104,20 @@ TEST_F(Measurements, AJobThatIsTooLargeForItsBudgetKeepsNoOtherFromRunning) {
   EXPECT_EQ(basis(transcode(budget)), "estimated");
 }
 
+TEST_F(Measurements, AFlatPictureSaysNothingOfWhatSvtAv1NeedsForADetailedOne) {
+  settings = {"--engine", "software", "--speed", "ultrafast", "--codec", "av1"};
+  const auto make_input = [&](const std::string& filter) {
+    ASSERT_EQ(
+        run({"ffmpeg", "-y", "-f", "lavfi", "-i", "color=gray:s=320x240:d=3," + filter, "steady.mkv"}).status,
+        0);
+  };
+  make_input("null");
+  transcode();
+  EXPECT_EQ(basis(plan()), "measured");
+  make_input("noise=alls=20:allf=t");
+  EXPECT_EQ(basis(plan()), "estimated");
+}
+
 TEST_F(Measurements, AVideoThatChangesItsSizeCorrectsNothing) {
   std::string stream;
   for (const std::string size : {"320x240", "1280x720"}) {

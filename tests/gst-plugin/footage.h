@@ -5,6 +5,7 @@
 #include <gst/video/video.h>
 
 #include "tests/gst-plugin/launch.h"
+#include "tests/support/ffmpeg_parts.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {
@@ -15,6 +16,7 @@ class Footage : public testing::Test {
   using OnFrame = std::function<void(GstBuffer*)>;
 
   void ffmpeg(const std::string& arguments) const {
+    skip_without_ffmpeg_parts(arguments);
     const std::string command =
         "cd " + folder.path().string() + " && SVT_LOG=0 ffmpeg -nostdin -v error -y " + arguments;
     ASSERT_EQ(std::system(command.c_str()), 0) << arguments;

@@ -86,7 +86,12 @@ INSTANTIATE_TEST_SUITE_P(All, ToneMapping,
                                          Colour{"bt2020-10", "t=2020_10:p=bt2020:m=bt2020nc", ""},
                                          Colour{"bt601", "t=601:p=170m:m=170m", ""}));
 
-TEST(LeanToneMapper, KeepsBlackBlackAndGreysNeutralAndInOrder) {
+class LeanToneMapper : public testing::Test {
+ protected:
+  void SetUp() override { skip_without_ffmpeg_parts("zscale"); }
+};
+
+TEST_F(LeanToneMapper, KeepsBlackBlackAndGreysNeutralAndInOrder) {
   for (const auto& [colour, black] : {std::pair{"bt2100-pq", 64}, {"bt2100-hlg", 64}, {"1:6:14:7", 0}}) {
     FilterRig rig{"leantonemap", small(colour)};
     std::vector<double> levels;
@@ -99,7 +104,7 @@ TEST(LeanToneMapper, KeepsBlackBlackAndGreysNeutralAndInOrder) {
   }
 }
 
-TEST(LeanToneMapper, ClipsAColourOutsideBt709) {
+TEST_F(LeanToneMapper, ClipsAColourOutsideBt709) {
   FilterRig rig{"leantonemap", small("bt2020-10")};
   // BT.2020's green at 0.5 is BT.709's at 0.527, with less than no red and blue.
   const std::string frame = rig.convert(flat_frame(361, 351, 306));
@@ -108,7 +113,7 @@ TEST(LeanToneMapper, ClipsAColourOutsideBt709) {
   EXPECT_NEAR(static_cast<guint8>(frame.at(80)), 74.4, 1);
 }
 
-TEST(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {
+TEST_F(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {
   FilterRig rig{"leantonemap", small("bt2100-pq")};
   EXPECT_NEAR(level_of(rig, pq_203_nits), 202, 1);
   EXPECT_NEAR(level_of(rig, pq_1000_nits), 235, 0.5);
@@ -120,7 +125,7 @@ TEST(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {
   EXPECT_NEAR(level_of(rig, pq_203_nits), 235, 0.5);
 }
 
-TEST(LeanToneMapper, OnlyTakesTwoBitsOffWhenTheStreamBecomesBt709) {
+TEST_F(LeanToneMapper, OnlyTakesTwoBitsOffWhenTheStreamBecomesBt709) {
   FilterRig rig{"leantonemap", small("bt2100-pq")};
   const std::string caps = rig.caps_out();
   rig.set_format(small("bt709"));
@@ -130,7 +135,7 @@ TEST(LeanToneMapper, OnlyTakesTwoBitsOffWhenTheStreamBecomesBt709) {
   }
 }
 
-TEST(LeanToneMapper, TakesOddSizesAndSamplesOfMoreThanTenBits) {
+TEST_F(LeanToneMapper, TakesOddSizesAndSamplesOfMoreThanTenBits) {
   FilterRig rig{"leantonemap", "format=I420_10LE,width=3,height=3,colorimetry=bt709"};
   const std::string frame = rig.convert(std::string(rig.frame_bytes(), 2));
   EXPECT_NEAR(static_cast<guint8>(frame.at(10)), 128.5, 0.5) << "the last pixel";

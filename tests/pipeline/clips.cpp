@@ -12,6 +12,7 @@ std::string Clips::picture(const std::string& size) {
 }
 
 std::string Clips::shell(const std::string& command) const {
+  skip_without_ffmpeg_parts(command);
   const std::string line = "cd '" + folder.path().string() + "' && unset LD_PRELOAD && " + command;
   std::unique_ptr<FILE, int (*)(FILE*)> pipe{::popen(line.c_str(), "r"), ::pclose};
   std::string output;

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <tidepool/pipeline/run.h>
 
+#include "tests/support/ffmpeg_parts.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {

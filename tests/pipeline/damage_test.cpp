@@ -70,7 +70,12 @@ TEST_P(DamagedKind, FailsWithAThirdGoneAndWarnsOfAFewFrames) {
   EXPECT_THAT(code_for("damaged", has_video), AnyOf("input_corrupt", "input_truncated"));
 
   overwrite("in", 0.5, 0.525);
-  EXPECT_THAT(must(transcode(job_for("damaged", has_video))).warnings, are_warnings("decode_errors"));
+  std::vector<Warning> warnings = must(transcode(job_for("damaged", has_video))).warnings;
+  // FFmpeg 9 can take a damaged tag of FLV for the start of another track.
+  std::erase_if(warnings, [flv = std::string_view{GetParam().name} == "Flv"](const Warning& found) {
+    return flv && found.code == warning::track_dropped;
+  });
+  EXPECT_THAT(warnings, are_warnings("decode_errors"));
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -20,7 +20,7 @@ class EditList : public Clips {
     make("-y plain.mp4",
          "-f lavfi -i \"color=size=64x64:duration=4,geq=lum='20+2*N':cb=128:cr=128\" -f lavfi -i "
          "\"aevalsrc='between(t,3.2,3.4)*sin(4000*t)':s=48000:d=4\" -qp 4 -g 20 -b_strategy 0 "
-         "-video_track_timescale 1000 " +
+         "-video_track_timescale 1000 -movie_timescale 1000 " +
              coding);
     Mp4Editor file{folder / "plain.mp4"};
     for (const int track : {0, 1}) {

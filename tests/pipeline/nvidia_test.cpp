@@ -57,12 +57,13 @@ TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
   Mp4Editor cropped{folder / "plain.mp4"};
   cropped.insert_before("pasp", box("clap", fields({280, 1, 200, 1, 10, 1, -4, 1})));
   folder.write("cropped.mp4", cropped.bytes);
-  make("whole.mp4", picture() + h264 + "-g 10 -bf 0 -video_track_timescale 1000");
+  make("whole.mp4", picture() + h264 + "-g 10 -bf 0 -video_track_timescale 1000 -movie_timescale 1000");
   Mp4Editor edited{folder / "whole.mp4"};
   edited.replace("elst", 0, box("elst", fields({0, 2, 400, 1000, 0x10000, 600, 200, 0x10000})));
   folder.write("edited.mp4", edited.bytes);
   for (const std::string input :
        {"plain.mp4", "cropped.mp4", "edited.mp4", "anamorphic.mp4", "fields.ts", "turned.mp4", "hdr.mkv"}) {
+    skip_without_ffmpeg_parts(input == "hdr.mkv" ? "zscale" : "");
     const auto digest = [&](Engine engine) {
       Job asked = on(engine, input, "out.mp4", {.threads = 1});
       asked.outputs[0].overwrite = true;

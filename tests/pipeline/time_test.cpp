@@ -154,7 +154,7 @@ TEST_F(Timing, ALongStillWithinTheStatedLengthIsKept) {
 }
 
 TEST_F(Timing, AnEditListMayEndLongBeforeTheSamples) {
-  make("whole.mp4", "-f lavfi -i testsrc=duration=8:size=64x64 -pix_fmt yuv420p");
+  make("whole.mp4", "-f lavfi -i testsrc=duration=8:size=64x64 -pix_fmt yuv420p -movie_timescale 1000");
   std::string bytes = contents_of(folder / "whole.mp4");
   bytes.replace(bytes.rfind("elst") + 12, 4, std::string_view{"\0\0\x07\xd0", 4});
   folder.write("in.mp4", bytes);

@@ -12,6 +12,8 @@
 
 #include "pool/backends/host/system.h"
 #include "service/pipeline/input/coding.h"
+#include "service/pipeline/input/details.h"
+#include "service/pipeline/libav/times.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -68,6 +70,19 @@ std::string kind_of_encoder(const VideoSettings& video) {
                      video.low_power.value_or(false), longest_group);
 }
 
+/// SVT-AV1 touches up to two fifths more of its buffers for a detailed picture than for a flat one. The
+/// input's bits for each pixel tell them apart.
+std::string kind_of_detail(const MediaInfo& input) {
+  const VideoTrack& video = *input.video;
+  const Fraction rate = video.frame_rate.value_or(default_frame_rate);
+  const InputDetails& details = details_of(input);
+  const double frames = details.most_frames ? *details.most_frames
+                                            : in_seconds(details.content) * rate.numerator / rate.denominator;
+  const double bits =
+      8.0 * static_cast<double>(input.size.count()) / (1 + frames * video.width * video.height);
+  return fmt::format("detail {}\n", std::lround(std::log2(bits) / 2));
+}
+
 std::string kind_of_audio(const AudioTrack& source, const EffectiveAudio& audio) {
   return fmt::format("audio {} {} {} {} {}\n", source.codec, source.channels, source.sample_rate,
                      name_of(audio.codec), audio.channels);
@@ -83,6 +98,10 @@ std::string job_kind(const JobPlan& plan, std::span<const Holding> overheads, co
                   domain.is_host() ? "host" : "device", host::usable_cpus(), host::huge_pages_everywhere());
   if (!plan.effective.decoder.empty()) {
     kind += kind_of_source(*plan.input.video);
+  }
+  if (std::ranges::any_of(overheads,
+                          [](const Holding& held) { return held.stage.starts_with("leanav1enc"); })) {
+    kind += kind_of_detail(plan.input);
   }
   for (const EffectiveOutput& output : plan.effective.outputs) {
     for (const VideoSettings& video : output.renditions) {

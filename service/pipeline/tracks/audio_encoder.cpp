@@ -38,6 +38,16 @@ AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char*
   return status == 0 ? std::move(encoder) : nullptr;
 }
 
+/// FFmpeg 9 labels AAC in 7.1 as channel configuration 12, which an ADTS header has no room for. Earlier
+/// versions label the same stream as 7.
+void relabel_for_adts(AVCodecParameters& codec) {
+  constexpr unsigned field = 0x78;
+  if (codec.codec_id == AV_CODEC_ID_AAC && codec.extradata_size >= 2 &&
+      (codec.extradata[1] & field) == 12U << 3U) {
+    codec.extradata[1] = (codec.extradata[1] & ~field) | 7U << 3U;
+  }
+}
+
 bool same_format(const AVFrame& a, const AVFrame& b) {
   return a.format == b.format && a.sample_rate == b.sample_rate &&
          av_channel_layout_compare(&a.ch_layout, &b.ch_layout) == 0;
@@ -52,6 +62,9 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
     OutputTrack track = route.new_track(source.language);
     return check_audio(avcodec_parameters_from_context(track.codec.get(), encoder.get()), "described")
         .map([&] {
+          if (route.container.is_muxed_by("adts") || route.container.is_muxed_by("mpegts")) {
+            relabel_for_adts(*track.codec);
+          }
           AudioEncoder made{std::move(encoder), route.writer.add(std::move(track)), route, std::move(stop)};
           made.track_ = settings.track;
           made.expected_channels_ = static_cast<int>(std::max(source.channels, settings.channels));

@@ -75,11 +75,13 @@ PoolChain add_decoder(const VideoTrack& source, VideoDesign& design) {
   // With more chroma there are up to twice the coefficients.
   design.overheads.push_back(
       {Domain::host(), cpu_decoder, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
+  // libavcodec's threads for these two share one picture, by slices.
+  const std::uint32_t frame_threads = source.codec == "mpeg1" || source.codec == "mpeg2" ? 1 : threads;
   return {design,
           Domain::host(),
           canvas,
           {{cpu_decoder, reason::references, pictures},
-           {cpu_decoder, reason::threads, gst::lean_decoder_thread_frames(threads)}}};
+           {cpu_decoder, reason::threads, gst::lean_decoder_thread_frames(frame_threads)}}};
 }
 
 /// The last one keeps the first frame's colour, since a change would start the encoder anew.
