@@ -8,7 +8,7 @@ readonly TESTS_ON_DEBIAN_13=(
   element-{gpu,slow-gpu,arc} vpl-allocator-{tgl,dg2}
 )
 readonly NEWEST_PACKAGES=(
-  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d-dev zimg ffnvcodec-headers
+  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d zimg ffnvcodec-headers
   libboost-devel fmt cpp-expected tomlplusplus prometheus-cpp libpq libcurl libsqlite openssl gtest gmock zlib expat
 )
 # These are built against older codecs, and in one environment they would hold FFmpeg back.
@@ -63,11 +63,13 @@ on_newest() {
   local prefix=$root/.stacks/newest
   make_conda_environment newest "${NEWEST_PACKAGES[@]}"
   make_conda_environment newest-plugins "${NEWEST_PLUGINS[@]}"
+  # For its headers. Beside FFmpeg, it could bring a second dav1d into the process, with the same symbols.
+  make_conda_environment newest-dav1d dav1d-dev
   unset LD_LIBRARY_PATH GST_PLUGIN_PATH
   # Of two plugins with one name, GStreamer takes the first.
   TIDEPOOL_STACK=newest TIDEPOOL_BUILD_DIR=$root/build-newest PATH=$prefix/bin:$PATH \
     CXX="ccache $prefix/bin/g++" CXX_LD=bfd LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib" CPPFLAGS="-isystem $prefix/include" \
-    BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig \
+    BOOST_ROOT=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig:$prefix/share/pkgconfig:$prefix-dav1d/lib/pkgconfig \
     GST_PLUGIN_SYSTEM_PATH=$prefix/lib/gstreamer-1.0:$prefix-plugins/lib/gstreamer-1.0 \
     GST_REGISTRY=$root/build-newest/registry.bin TIDEPOOL_SKIP_MISSING_ELEMENTS=1 ./dev "$@"
 }
