@@ -1,1 +1,1 @@
-test('manual', find_program('check'), args: meson.project_build_root(), protocol: 'tap', timeout: 900)
+test('manual', find_program('check'), args: meson.project_build_root(), env: built['vpl'] ? {} : {'TIDEPOOL_WITHOUT_INTEL': '1'}, protocol: 'tap', timeout: 900)

@@ -33,6 +33,16 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
   }
 }
 
+TEST_F(Geometry, ATurnedPictureWhoseRowsAreNotAlignedIsEncodedAtTenBits) {
+  make("flat.mp4", picture("320x360") + "-frames:v 3");
+  make_turned("in.mp4", "flat.mp4");
+  for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
+    const std::string output = std::string{name_of(codec)} + ".mkv";
+    must(transcode(job("in.mp4", output, {.codec = codec, .bit_depth = 10, .quality = 10})));
+    EXPECT_GT(psnr(output, "in.mp4"), 30) << output;
+  }
+}
+
 TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
   make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
   make_turned("turned.mp4", "wide.mp4");

@@ -162,6 +162,11 @@ TEST_F(Tracks, ChainedOggMayChangeItsRate) {
   make("a.ogg", std::string{sound} + "-ar 48000");
   make("b.ogg", std::string{sound} + "-ar 22050");
   shell("cat a.ogg b.ogg > ab.ogg && cat b.ogg a.ogg > ba.ogg");
+  if (shell("ffmpeg -nostdin -i ab.ogg -f null - 2>&1; true").find("Sample rate change is not supported") !=
+      std::string::npos) {
+    EXPECT_EQ(error_of(transcode(job("ab.ogg", "ab.m4a"))).code, "input_corrupt");
+    GTEST_SKIP() << "this FFmpeg cannot read such a chain";
+  }
   for (const std::string name : {"ab", "ba"}) {
     must(transcode(job(name + ".ogg", name + ".m4a")));
     EXPECT_NEAR(std::stod(streams(name + ".m4a", "duration", "a")), 4, 0.1) << name;

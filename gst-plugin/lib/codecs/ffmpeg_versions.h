@@ -23,6 +23,10 @@ inline constexpr bool reads_iso_pcm = !TIDEPOOL_BEFORE_FFMPEG_6_1;
 /// From FFmpeg 7 on, a graph of filters is told its pictures' matrix and range before the first of them.
 inline constexpr bool filters_negotiate_colour = LIBAVCODEC_VERSION_MAJOR >= 61;
 
+/// From FFmpeg 8 on, the MP4 demuxer keeps the times of every sample, and not only the offsets of reordered
+/// ones.
+inline constexpr bool keeps_times_of_mp4_samples = LIBAVFORMAT_VERSION_MAJOR >= 62;
+
 struct Fields {
   bool interlaced = false;
   bool top_first = false;

@@ -14,7 +14,9 @@ namespace {
 using namespace mp4;
 
 /// What libavformat keeps for each sample besides its index entry, if the track has reordered frames.
-constexpr Bytes composition_offset_bytes{8};
+constexpr Bytes composition_offset_bytes{ffmpeg::keeps_times_of_mp4_samples ? 0 : 8};
+constexpr Bytes sample_times_bytes{ffmpeg::keeps_times_of_mp4_samples ? 12 : 0};
+constexpr Bytes mp4_sample_bytes = index_entry_bytes + sample_times_bytes;
 
 /// Cameras and taggers append data of their own, which can look like the start of any other box.
 bool is_top_level(std::string_view type) {
@@ -45,7 +47,7 @@ class Mp4Reader {
     header_.declared_size =
         Bytes{std::max(declared_end, header_.fragment_bounds.empty() ? 0 : header_.fragment_bounds.back())};
     for (const auto& [id, track] : header_.tracks) {
-      header_.tables.kept += (index_entry_bytes + composition_offset_bytes) * track.fragment_samples;
+      header_.tables.kept += (mp4_sample_bytes + composition_offset_bytes) * track.fragment_samples;
     }
     constexpr Bytes fragment_bytes_per_track{96};
     header_.tables.kept += fragment_bytes_per_track * (header_.tracks.size() + 1) * fragments_;
@@ -192,7 +194,7 @@ class Mp4Reader {
     std::uint64_t samples = 0;
     std::uint64_t chunks = 0;
     bool one_tick_each = false;
-    Bytes entry = index_entry_bytes;
+    Bytes entry = mp4_sample_bytes;
     Bytes loaded;
     for_each_box(file_, tables, [&](const Box& box) {
       loaded += Bytes{std::min(box.end, file_.size()) - box.start};
@@ -204,7 +206,7 @@ class Mp4Reader {
         one_tick_each = file_.number_at(box.body + 4, 4) == 1 && file_.number_at(box.body + 12, 4) == 1;
         read_durations(box, track);
       } else if (box.type == "ctts") {
-        entry = index_entry_bytes + composition_offset_bytes;
+        entry = mp4_sample_bytes + composition_offset_bytes;
       }
     });
     // Uncompressed audio is indexed in blocks of up to 1024 samples.

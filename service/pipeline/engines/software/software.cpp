@@ -94,7 +94,13 @@ void count_encoder(const VideoRequest& request, const std::string& stage, const 
   // How much of its buffers SVT-AV1 touches depends on the picture.
   constexpr double svt_av1_margin = 1.2;
   WaitingFrames waiting = waiting_frames(chosen);
-  const Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
+  Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
+  // The element copies a frame whose rows videoflip has not aligned as x264 needs them at 10 bits.
+  if (chosen.library == Library::x264 && chosen.format.bit_depth > 8 &&
+      request.source.orientation != Orientation::upright) {
+    rest += CpuFrame{planar_format(chosen.format.bit_depth), chosen.format.width, chosen.format.height}.bytes(
+        true);
+  }
   // x264 and x265 allocate a frame only when one comes.
   if (reorders(chosen.library) && request.most_frames && *request.most_frames < waiting.count) {
     waiting = {*request.most_frames, waiting.bytes * *request.most_frames / waiting.count};
