@@ -80,6 +80,8 @@ constexpr auto x265 = std::to_array<Row>({
     {1080, 8, fast, 2, 6},
     {1080, 10, ultrafast, 16},
     {1080, 10, veryfast, 1, 5},
+    {720, 8, ultrafast, 16, usual, vbr},
+    {1080, 8, superfast, 2, usual, cbr},
     {2160, 8, ultrafast, 2},
 });
 

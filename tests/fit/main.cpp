@@ -26,6 +26,10 @@ double margin_for(std::string_view model) {
   if (model.starts_with("svt-av1")) {
     return 1.25;
   }
+  // x265 4 keeps more coded data than its predecessor when noise makes it overshoot a bitrate.
+  if (model == "x265") {
+    return 1.08;
+  }
   return model == "x264" ? 1.02 : 1.03;
 }
 

@@ -76,8 +76,10 @@ TEST_F(Intel, DeinterlacesWithTheEarlierFrameAndLosesNone) {
 }
 
 TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
-  make("in.mp4", picture("720x576") + "-preset superfast -vf setfield=bff -flags +ildct");
-  EXPECT_EQ(run_in_floor(on_va("in.mp4")).effective.decoder, "leandec");
+  for (const std::string coding : {"-preset superfast", "-c:v mpeg2video"}) {
+    make("-y in.mp4", picture("720x576") + coding + " -vf setfield=bff -flags +ildct");
+    EXPECT_EQ(run_in_floor(on_va("in.mp4")).effective.decoder, "leandec") << coding;
+  }
 }
 
 TEST_F(Intel, DeinterlacesAsWellWhenAStreamTurnsInterlaced) {

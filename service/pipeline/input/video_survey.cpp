@@ -11,6 +11,7 @@ extern "C" {
 
 #include "gst-plugin/lib/codecs/av.h"
 #include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+#include "gst-plugin/lib/video_handles.h"
 #include "service/pipeline/input/crop.h"
 #include "service/pipeline/input/dynamic_hdr.h"
 #include "service/pipeline/input/parameter_sets.h"
@@ -94,6 +95,27 @@ bool may_have_fields(const AVCodecParameters& codec) {
   const std::size_t extension = header.find(std::string_view{"\0\0\1\xb5", 4});
   return codec.codec_id == AV_CODEC_ID_MPEG2VIDEO && extension != std::string_view::npos &&
          extension + 5 < header.size() && (codec.extradata[extension + 5] & 8U) == 0;
+}
+
+/// For a frame of H.264 with its parameter sets. h264parse does not pass the order of the fields on.
+bool has_bottom_field_first(GstBuffer* frame) {
+  const AvLog log;
+  const std::unique_ptr<AVCodecParserContext, void (*)(AVCodecParserContext*)> parser{
+      av_parser_init(AV_CODEC_ID_H264), av_parser_close};
+  if (!parser) {
+    return false;
+  }
+  const auto context = allocated(avcodec_alloc_context3(nullptr));
+  context->codec_id = AV_CODEC_ID_H264;
+  parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+  const gst::MappedBuffer mapped{frame, GST_MAP_READ};
+  const Packet padded =
+      new_packet({reinterpret_cast<const char*>(mapped.bytes().data()), mapped.bytes().size()});
+  std::uint8_t* whole = nullptr;
+  int size = 0;
+  av_parser_parse2(parser.get(), context.get(), &whole, &size, padded->data, padded->size, AV_NOPTS_VALUE,
+                   AV_NOPTS_VALUE, 0);
+  return parser->field_order == AV_FIELD_BB || parser->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD;
 }
 
 std::uint32_t pictures_kept(const std::string& codec) {
@@ -203,10 +225,9 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   coding_.cropped_at_corner = sequence.cropped_at_corner;
   coding_.extra_references = sequence.extra_references;
   coding_.projection = projection_of(stream_, caps.get());
-  coding_.bottom_field_first =
-      stream_.codecpar->field_order == AV_FIELD_BB || stream_.codecpar->field_order == AV_FIELD_BT;
   coding_.timecode = sei_timecode(track.codec, frame);
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
+  coding_.bottom_field_first = track.interlaced && track.codec == "h264" && has_bottom_field_first(frame);
   // VP9 has no word for the transfer function, and its parser makes one up from the matrix.
   const GstVideoColorimetry own = colour_in(caps.get());
   const bool has_own = track.codec != "vp9" && own.transfer != GST_VIDEO_TRANSFER_UNKNOWN;
@@ -242,6 +263,7 @@ void VideoSurvey::describe_decoded(const AVFrame& frame) {
   track.decoder_frames = pictures_kept(track.codec);
   track.interlaced = ffmpeg::fields_of(frame).interlaced || may_have_fields(*stream_.codecpar) ||
                      stream_.codecpar->field_order > AV_FIELD_PROGRESSIVE;
+  coding_.bottom_field_first = ffmpeg::fields_of(frame).interlaced && !ffmpeg::fields_of(frame).top_first;
   track.full_range = frame.color_range == AVCOL_RANGE_JPEG;
   track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));
 }

@@ -143,6 +143,7 @@ Footprint x265(const EncoderChoices& chosen) {
            {"reference tables", coded * area},
            {"frames being coded", chosen.frame_threads * area},
            {"threads", chosen.threads * mebibyte},
+           {"rate control", only_if(chosen.mode != RateMode::quality, (waiting + coded) * area)},
            {"threads with 64x64 units", only_if(unit == 64, chosen.threads * mebibyte)},
            {"10-bit threads", only_if(chosen.format.bit_depth > 8, chosen.threads * mebibyte)}}};
 }

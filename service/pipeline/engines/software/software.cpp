@@ -90,7 +90,7 @@ ElementSpec element_for(const char* factory, const EncoderChoices& chosen) {
 void count_encoder(const VideoRequest& request, const std::string& stage, const EncoderChoices& chosen,
                    bool library_is_counted, VideoDesign& design) {
   // Each model includes at least this much of its library's code, which all of a process's encoders share.
-  constexpr Bytes library_code = mib(3);
+  constexpr Bytes library_code = kib(3584);
   // How much of its buffers SVT-AV1 touches depends on the picture.
   constexpr double svt_av1_margin = 1.2;
   WaitingFrames waiting = waiting_frames(chosen);
