@@ -48,8 +48,9 @@ class GpuFamily {
   [[nodiscard]] virtual std::optional<Bytes> own_usage(const std::string& device) const = 0;
   /// What all processes leave free of a GPU, if its driver says.
   [[nodiscard]] virtual std::optional<Bytes> free_memory(const std::string& /*device*/) const { return {}; }
-  /// Finds the cause of a running job's error, where its elements do not tell it.
-  [[nodiscard]] virtual Error diagnose(Error error, const JobPlan& /*plan*/, const Budget& /*budget*/) const {
+  /// Finds the cause of a running job's error, where `source`, the element that posted it, does not tell it.
+  [[nodiscard]] virtual Error diagnose(Error error, GstElement* /*source*/, const JobPlan& /*plan*/,
+                                       const Budget& /*budget*/) const {
     return error;
   }
 };

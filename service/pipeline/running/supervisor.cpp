@@ -72,9 +72,10 @@ Result<> Supervisor::hear(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
     const Error error = interpret_error(message);
     const GpuFamily* family = family_with(plan_.effective.engine);
-    return fail(family == nullptr || plan_.effective.device.empty()
-                    ? error
-                    : family->diagnose(error, plan_, allowance_.budget()));
+    return fail(
+        family == nullptr || plan_.effective.device.empty()
+            ? error
+            : family->diagnose(error, GST_ELEMENT(GST_MESSAGE_SRC(message)), plan_, allowance_.budget()));
   }
   if (auto own = gst::parse_report(message); own && own->shortfall) {
     Error why = fail(errc::budget_busy, own->message).value();

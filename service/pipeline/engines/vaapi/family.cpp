@@ -38,7 +38,7 @@ class KernelMeter final : public GpuMeter {
 };
 
 /// They are as large as any of the job's.
-bool has_room_for_two_surfaces(const std::string& device, const JobPlan& plan) {
+bool has_room_for_two_surfaces(GstElement* element, const std::string& device, const JobPlan& plan) {
   std::uint32_t width = plan.input.video->width;
   std::uint32_t height = plan.input.video->height;
   for (const EffectiveOutput& output : plan.effective.outputs) {
@@ -47,8 +47,10 @@ bool has_room_for_two_surfaces(const std::string& device, const JobPlan& plan) {
   }
   GstVideoInfo format;
   gst_video_info_set_format(&format, GST_VIDEO_FORMAT_P010_10LE, width, height);
-  auto surfaces = gst::VaDisplay::open(device).and_then(
-      [&](const gst::VaDisplay& display) { return gst::VaSurfaces::create(display, format); });
+  // Intel's driver 25.2 crashes if a new display is opened while the GPU's memory is full.
+  auto surfaces = gst::VaDisplay::share(element, device).and_then([&](const gst::VaDisplay& display) {
+    return gst::VaSurfaces::create(display, format);
+  });
   return surfaces && surfaces->take().and_then([&](const auto& /*first*/) { return surfaces->take(); });
 }
 
@@ -90,12 +92,13 @@ class VaapiFamily final : public GpuFamily {
 
   /// GStreamer's va elements do not say why they failed, and the oneVPL runtime not always. Whether the GPU
   /// has room for more surfaces, while the job's are still there, tells a lack of memory from other faults.
-  [[nodiscard]] Error diagnose(Error error, const JobPlan& plan, const Budget& budget) const override {
+  [[nodiscard]] Error diagnose(Error error, GstElement* source, const JobPlan& plan,
+                               const Budget& budget) const override {
     if (!error.is(errc::transcode_failed) && !error.is(errc::gpu_failed)) {
       return error;
     }
     const std::string& device = plan.effective.device;
-    if (has_room_for_two_surfaces(device, plan)) {
+    if (has_room_for_two_surfaces(source, device, plan)) {
       return fail(errc::gpu_failed, error.message).value();
     }
     return fail(errc::out_of_memory,
