@@ -76,7 +76,7 @@ TEST_F(Intel, DeinterlacesWithTheEarlierFrameAndLosesNone) {
 }
 
 TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
-  for (const std::string coding : {"-preset superfast", "-c:v mpeg2video"}) {
+  for (const std::string coding : {"-preset superfast -x264-params bff=1", "-c:v mpeg2video"}) {
     make("-y in.mp4", picture("720x576") + coding + " -vf setfield=bff -flags +ildct");
     EXPECT_EQ(run_in_floor(on_va("in.mp4")).effective.decoder, "leandec") << coding;
   }

@@ -60,7 +60,7 @@ void describe_driver(const Gpu& gpu, VideoDesign& design) {
   const bool modelled = vendor.find("iHD") != std::string_view::npos;
   // Mesa's drivers load LLVM.
   design.host_margins.estimated = modelled ? gpu_host_margin : 2;
-  design.device_margins = {.estimated = modelled ? 1.1 : 1.5, .measured = 1.06};
+  design.device_margins = {.estimated = modelled ? 1.1 : 1.5, .measured = 1.055};
 }
 
 Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead) {
