@@ -46,7 +46,8 @@ class Usual(Case):
         nested.symlink_to(nested.rename(self.parent / "subprojects/tidepool/build"))
         compile_all(self.build)
         self.run_examples()
-        command = run("ninja", "-C", self.build, "-t", "commands", "transcode.p/transcode.cpp.o")
+        commands = run("ninja", "-C", self.build, "-t", "commands", "transcode").splitlines()
+        command = next(line for line in commands if " -o transcode.p/" in line)
         self.assertEqual({Path(path).name for path in re.findall(r"-I(\S*subprojects\S*)", command)}, {"include"})
         self.assertNotIn("TIDEPOOL_VERSION", command)
 
