@@ -192,8 +192,9 @@ TEST_F(Floor, EveryFileOfTheCorpusKeepsItsFramesAtItsFloor) {
     const std::string& frames = cells.back();
     ASSERT_TRUE(add_from_corpus(name)) << name;
     // At 10 bits, HDR needs no tone mapping.
-    const std::string depth = ffmpeg_lacks("zscale") ? " --bit-depth 10" : "";
-    const std::string job = name + (frames == "-" ? " out.m4a" : " out.mp4 --speed ultrafast" + depth);
+    const char* video =
+        ffmpeg_lacks("zscale") ? " out.mp4 --speed ultrafast --bit-depth 10" : " out.mp4 --speed ultrafast";
+    const std::string job = name + (frames == "-" ? " out.m4a" : video);
     if (name.starts_with("truncated")) {
       EXPECT_EQ(text_at(measure("transcode " + job).answer, "/error/code"), "input_truncated");
       continue;

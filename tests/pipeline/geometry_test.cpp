@@ -33,8 +33,9 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
   }
 }
 
-TEST_F(Geometry, ATurnedPictureWhoseRowsAreNotAlignedIsEncodedAtTenBits) {
-  make("flat.mp4", picture("320x360") + "-frames:v 3");
+// Such a frame ends exactly at the end of a page.
+TEST_F(Geometry, APictureWhoseRowsAreNotPaddedIsEncodedAtTenBits) {
+  make("flat.mp4", picture("1280x720") + "-frames:v 8 -preset ultrafast");
   make_turned("in.mp4", "flat.mp4");
   for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
     const std::string output = std::string{name_of(codec)} + ".mkv";

@@ -50,16 +50,11 @@ bool encodes_alike(const GstVideoCodecState& before, const GstVideoCodecState& a
          same("content-light-level");
 }
 
-/// At 10 bits, x264 reads its input's chroma with instructions that fault unless each row starts at a
-/// multiple of 16 bytes. GStreamer's own layout promises only 4.
-bool needs_aligning(const AVCodecContext& encoder, const AVFrame& picture) {
-  constexpr std::uintptr_t alignment = 16;
-  const auto is_aligned = [&](int plane) {
-    return reinterpret_cast<std::uintptr_t>(picture.data[plane]) % alignment == 0 &&
-           picture.linesize[plane] % alignment == 0;
-  };
+/// At 10 bits, x264 reads each row of chroma 32 bytes at a time, and so past the end of a frame whose rows
+/// are not padded to that.
+bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
   return encoder.codec_id == AV_CODEC_ID_H264 && picture.format == AV_PIX_FMT_YUV420P10 &&
-         !(is_aligned(1) && is_aligned(2));
+         picture.linesize[2] < GST_ROUND_UP_32(picture.width);
 }
 
 }  // namespace
@@ -169,8 +164,8 @@ Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
   picture->pts = tick;
   picture->pict_type = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
   add_captions(frame, *picture);
-  // A picture that is not writable is copied, to aligned rows.
-  int status = needs_aligning(*context_, *picture) ? av_frame_make_writable(picture.get()) : 0;
+  // A picture that is not writable is copied, to padded rows.
+  int status = needs_padding(*context_, *picture) ? av_frame_make_writable(picture.get()) : 0;
   status = status < 0 ? status : avcodec_send_frame(context_.get(), picture.get());
   return status < 0 ? fail(av_error(status, fmt::format("{} cannot encode a frame", context_->codec->name)))
                     : Result<>{};

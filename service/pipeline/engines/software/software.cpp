@@ -95,9 +95,8 @@ void count_encoder(const VideoRequest& request, const std::string& stage, const 
   constexpr double svt_av1_margin = 1.2;
   WaitingFrames waiting = waiting_frames(chosen);
   Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
-  // The element copies a frame whose rows videoflip has not aligned as x264 needs them at 10 bits.
-  if (chosen.library == Library::x264 && chosen.format.bit_depth > 8 &&
-      request.source.orientation != Orientation::upright) {
+  // The element copies a frame whose rows are not padded as x264 needs them at 10 bits.
+  if (chosen.library == Library::x264 && chosen.format.bit_depth > 8 && chosen.format.width % 32 != 0) {
     rest += CpuFrame{planar_format(chosen.format.bit_depth), chosen.format.width, chosen.format.height}.bytes(
         true);
   }
