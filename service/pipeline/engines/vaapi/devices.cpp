@@ -71,8 +71,7 @@ Result<Device> describe_device(const drm::RenderNode& node) {
     device.problem = gpu.error().message;
     return device;
   }
-  const char* vendor = vaQueryVendorString(gpu->display.native());
-  device.driver = vendor == nullptr ? "" : vendor;
+  device.driver = gpu->driver.vendor;
   device.usage_observable = drm::observed_usage(node.path).has_value();
   device.decoders = decoders_of(*gpu);
   for (const GpuEngine& engine : vaapi_engines()) {

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 #include <sys/utsname.h>
-#include <va/va.h>
 
 #include "pool/backends/va/surface_size.h"
 
@@ -51,13 +50,12 @@ Fit fit_for(const Gpu& gpu, const VideoSettings& video) {
 }  // namespace
 
 void describe_driver(const Gpu& gpu, VideoDesign& design) {
-  const char* stated = vaQueryVendorString(gpu.display.native());
-  const std::string_view vendor = stated == nullptr ? "" : stated;
+  const std::string& vendor = gpu.driver.vendor;
   utsname kernel{};
   ::uname(&kernel);
   design.driver =
       fmt::format("{:04x}:{:04x} {} {}", gpu.node.vendor, gpu.node.device, vendor, &kernel.release[0]);
-  const bool modelled = vendor.find("iHD") != std::string_view::npos;
+  const bool modelled = vendor.find("iHD") != std::string::npos;
   // Mesa's drivers load LLVM.
   design.host_margins.estimated = modelled ? gpu_host_margin : 2;
   design.device_margins = {.estimated = modelled ? 1.1 : 1.5, .measured = 1.055};

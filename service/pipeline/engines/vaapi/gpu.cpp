@@ -14,8 +14,8 @@ Result<Gpu> Gpu::open(const drm::RenderNode& node) {
   return gst::VaDisplay::open(node.path).map([&](gst::VaDisplay display) {
     const std::string own = "va" + std::filesystem::path{node.path}.filename().string();
     const bool has_own = is_installed(own + "postproc") || is_installed(own + "h264dec");
-    const VaDriver driver = VaDriver::of(display.native());
-    return Gpu{node, drm::domain_of(node.path), driver, std::move(display), has_own ? own : "va"};
+    VaDriver driver = VaDriver::of(display.native());
+    return Gpu{node, drm::domain_of(node.path), std::move(driver), std::move(display), has_own ? own : "va"};
   });
 }
 

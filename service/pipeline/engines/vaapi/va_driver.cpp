@@ -11,7 +11,8 @@ VaDriver VaDriver::of(VADisplay display) {
   const std::string_view vendor = text == nullptr ? "" : text;
   // Intel's oldest GPUs have no low-power entry point either, since they have no such encoder. They are told
   // apart by AV1, which they cannot decode.
-  return {.mesa = vendor.starts_with("Mesa"),
+  return {.vendor = std::string{vendor},
+          .mesa = vendor.starts_with("Mesa"),
           .only_low_power = vendor.starts_with("Intel iHD") &&
                             !has_entry_point(display, VAProfileH264High, VAEntrypointEncSliceLP) &&
                             has_entry_point(display, VAProfileAV1Profile0, VAEntrypointVLD)};

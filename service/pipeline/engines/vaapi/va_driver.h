@@ -1,11 +1,15 @@
 #pragma once
 
+#include <string>
+
 #include <va/va.h>
 
 namespace tidepool::pipeline {
 
 /// The ways in which VA drivers give different meanings to the same calls.
 struct VaDriver {
+  /// The driver's name and version, as it states them.
+  std::string vendor;
   /// Mesa, which drives AMD's GPUs, reads a target usage as a field of bits.
   bool mesa = false;
   /// Every encoder is a low-power one, although it has the ordinary entry point. Intel's driver lists them so
