@@ -9,36 +9,36 @@ plugin_include = include_directories('include')
 element_options = ['unity=off']
 plugin_elements = files('elements/adaptive_pool.cpp', 'elements/elements.cpp')
 plugin_sources = files(
-  'lib/adaptive/activity.cpp',
-  'lib/adaptive/budgeted_pool.cpp',
-  'lib/adaptive/buyer.cpp',
-  'lib/adaptive/device_gate.cpp',
-  'lib/adaptive/early_return.cpp',
-  'lib/adaptive/offer.cpp',
-  'lib/adaptive/pool_element.cpp',
-  'lib/adaptive/reporter.cpp',
-  'lib/adaptive/shared_budget.cpp',
-  'lib/adaptive/stats.cpp',
-  'lib/adaptive/stock.cpp',
-  'lib/adaptive/supplier.cpp',
-  'lib/introspect.cpp',
-  'lib/memory/choice.cpp',
-  'lib/memory/frame_store.cpp',
-  'lib/memory/host.cpp',
-  'lib/messages.cpp',
-  'lib/needs/consumer.cpp',
-  'lib/needs/holders.cpp',
-  'lib/needs/levels.cpp',
-  'lib/needs/option_string.cpp',
-  'lib/needs/producer.cpp',
-  'lib/needs/x264.cpp',
-  'lib/needs/x265.cpp',
-  'lib/topology.cpp',
+  'pool/activity.cpp',
+  'pool/budgeted_pool.cpp',
+  'pool/buyer.cpp',
+  'pool/device_gate.cpp',
+  'pool/early_return.cpp',
+  'pool/offer.cpp',
+  'pool/pool_element.cpp',
+  'pool/reporter.cpp',
+  'pool/shared_budget.cpp',
+  'pool/stats.cpp',
+  'pool/stock.cpp',
+  'pool/supplier.cpp',
+  'support/introspect.cpp',
+  'pool/memory/choice.cpp',
+  'pool/memory/frame_store.cpp',
+  'pool/memory/host.cpp',
+  'support/messages.cpp',
+  'pool/needs/consumer.cpp',
+  'pool/needs/holders.cpp',
+  'pool/needs/levels.cpp',
+  'pool/needs/option_string.cpp',
+  'pool/needs/producer.cpp',
+  'pool/needs/x264.cpp',
+  'pool/needs/x265.cpp',
+  'support/topology.cpp',
 )
 plugin_back_ends = []
 
 if built['va']
-  plugin_sources += files('lib/memory/va.cpp', 'lib/memory/va_display.cpp')
+  plugin_sources += files('pool/memory/va.cpp', 'pool/memory/va_display.cpp')
   plugin_back_ends += [dependency('gstreamer-va-1.0', include_type: 'system'), dependency('libva', include_type: 'system')]
 endif
 
@@ -46,19 +46,19 @@ if built['vpl']
   vpl_dep = dependency('vpl', version: '>= 2.6', include_type: 'system')
   plugin_elements += files('elements/vpl_encoders.cpp')
   plugin_sources += files(
-    'lib/vpl/enc_tools.cpp',
-    'lib/vpl/encoder.cpp',
-    'lib/vpl/encoder_element.cpp',
-    'lib/vpl/parameters.cpp',
-    'lib/vpl/rate_buffer.cpp',
-    'lib/vpl/session.cpp',
-    'lib/vpl/uploader.cpp',
+    'codecs/vpl/enc_tools.cpp',
+    'codecs/vpl/encoder.cpp',
+    'codecs/vpl/encoder_element.cpp',
+    'codecs/vpl/parameters.cpp',
+    'codecs/vpl/rate_buffer.cpp',
+    'codecs/vpl/session.cpp',
+    'codecs/vpl/uploader.cpp',
   )
   plugin_back_ends += [vpl_dep, dependency('dl')]
 endif
 
 if built['cuda']
-  plugin_sources += files('lib/memory/cuda.cpp', 'lib/memory/cuda_neighbour.cpp', 'lib/memory/gst_cuda.cpp')
+  plugin_sources += files('pool/memory/cuda.cpp', 'pool/memory/cuda_neighbour.cpp', 'pool/memory/gst_cuda.cpp')
   plugin_back_ends += dependency('dl')
 endif
 
@@ -105,27 +105,27 @@ if built['pipeline']
     'elements/lean_tone_mapper.cpp',
   )
   lean_sources = files(
-    'lib/codecs/alpha_flattener.cpp',
-    'lib/codecs/av.cpp',
-    'lib/codecs/canvas.cpp',
-    'lib/codecs/colour_table.cpp',
-    'lib/codecs/conversions.cpp',
-    'lib/codecs/dav1d_decoder.cpp',
-    'lib/codecs/decoder.cpp',
-    'lib/codecs/decoder_base.cpp',
-    'lib/codecs/deinterlacer.cpp',
-    'lib/codecs/encoder.cpp',
-    'lib/codecs/encoder_choices.cpp',
-    'lib/codecs/encoder_setup.cpp',
-    'lib/codecs/filter_graph.cpp',
-    'lib/codecs/libavcodec_decoder.cpp',
-    'lib/codecs/libavcodec_stream.cpp',
-    'lib/codecs/picture_copier.cpp',
-    'lib/codecs/raw_format.cpp',
-    'lib/codecs/samples.cpp',
-    'lib/codecs/scaler.cpp',
-    'lib/codecs/timeline.cpp',
-    'lib/codecs/tone_mapper.cpp',
+    'codecs/lean/alpha_flattener.cpp',
+    'codecs/lean/av.cpp',
+    'codecs/lean/canvas.cpp',
+    'codecs/lean/colour_table.cpp',
+    'codecs/lean/conversions.cpp',
+    'codecs/lean/dav1d_decoder.cpp',
+    'codecs/lean/decoder.cpp',
+    'codecs/lean/decoder_base.cpp',
+    'codecs/lean/deinterlacer.cpp',
+    'codecs/lean/encoder.cpp',
+    'codecs/lean/encoder_choices.cpp',
+    'codecs/lean/encoder_setup.cpp',
+    'codecs/lean/filter_graph.cpp',
+    'codecs/lean/libavcodec_decoder.cpp',
+    'codecs/lean/libavcodec_stream.cpp',
+    'codecs/lean/picture_copier.cpp',
+    'codecs/lean/raw_format.cpp',
+    'codecs/lean/samples.cpp',
+    'codecs/lean/scaler.cpp',
+    'codecs/lean/timeline.cpp',
+    'codecs/lean/tone_mapper.cpp',
   )
   lean_needs = [
     plugin_dep,
@@ -142,10 +142,10 @@ if built['pipeline']
   if built['cuda']
     lean_elements += files('elements/lean_nvdec.cpp')
     lean_sources += files(
-      'lib/nvdec/cropping.cpp',
-      'lib/nvdec/decoder.cpp',
-      'lib/nvdec/session.cpp',
-      'lib/nvdec/surfaces.cpp',
+      'codecs/nvdec/cropping.cpp',
+      'codecs/nvdec/decoder.cpp',
+      'codecs/nvdec/session.cpp',
+      'codecs/nvdec/surfaces.cpp',
     )
     lean_needs += [ffnvcodec_dep, dependency('gstreamer-codecparsers-1.0', include_type: 'system')]
   endif
@@ -156,8 +156,8 @@ if built['pipeline']
     lean_sources,
     link_whole: static_library('lean-elements', lean_elements, dependencies: lean_needs, override_options: element_options),
     dependencies: lean_needs,
-    link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'lib/codecs/exports.map',
-    link_depends: 'lib/codecs/exports.map',
+    link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'codecs/lean/exports.map',
+    link_depends: 'codecs/lean/exports.map',
     soversion: soversion,
     install: true,
     install_rpath: '$ORIGIN',

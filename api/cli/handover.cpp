@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <sys/prctl.h>
 
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

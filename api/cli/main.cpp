@@ -3,7 +3,7 @@
 #include "api/cli/handover.h"
 #include "api/cli/local/commands.h"
 #include "api/cli/program.h"
-#include "service/jobs/worker/worker_main.h"
+#include "service/worker/worker_main.h"
 
 namespace tidepool::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "api/cli/manual/manual.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::cli {

@@ -67,7 +67,7 @@ json::array domains_json(const BudgetSnapshot& budget, const BudgetHistory::Obse
   return domains;
 }
 
-void add_sample(BudgetHistory& history, const jobs::Desk& desk) {
+void add_sample(BudgetHistory& history, const jobs::JobService& desk) {
   history.add(jobs::now(), desk.budget(), [&](const std::string& holder) {
     const std::string prefix = jobs::holder_name("");
     return holder.starts_with(prefix) ? desk.board().observed(holder.substr(prefix.size())) : Demand{};
@@ -111,7 +111,7 @@ std::string BudgetHistory::json(std::optional<jobs::Time> after, jobs::Time now)
   return std::move(text) + "]}";
 }
 
-std::jthread record_history(BudgetHistory& history, const jobs::Desk& desk) {
+std::jthread record_history(BudgetHistory& history, const jobs::JobService& desk) {
   add_sample(history, desk);
   return std::jthread{[&](const std::stop_token& stop) {
     sleep_unless_stopped(sample_interval, stop);

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "service/jobs/desk.h"
+#include "service/queue/desk.h"
 
 namespace tidepool::http {
 
@@ -39,6 +39,6 @@ class BudgetHistory {
 
 /// Adds a sample of the desk's budget now, and one each second until the thread is destroyed. Both must
 /// outlive it.
-[[nodiscard]] std::jthread record_history(BudgetHistory& history, const jobs::Desk& desk);
+[[nodiscard]] std::jthread record_history(BudgetHistory& history, const jobs::JobService& desk);
 
 }  // namespace tidepool::http

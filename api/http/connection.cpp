@@ -14,7 +14,7 @@
 #include "api/http/framing.h"
 #include "api/http/peer_user.h"
 #include "api/http/problem.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::http {
 namespace {

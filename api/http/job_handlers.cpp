@@ -5,7 +5,7 @@
 
 #include "api/http/handlers.h"
 #include "api/http/query.h"
-#include "service/jobs/forms.h"
+#include "service/queue/forms.h"
 
 namespace tidepool::http {
 namespace {
@@ -75,7 +75,7 @@ Result<jobs::Submission> read_submission(const Call& call, const json::value& bo
 }
 
 Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
-  jobs::Desk& desk = call.backing.desk;
+  jobs::JobService& desk = call.backing.desk;
   std::optional<jobs::Idempotency> key;
   // Before the job is read, since the presets or the allowed hosts may have changed since it was accepted.
   if (const std::optional<std::string> header = call.request.header("Idempotency-Key")) {

@@ -12,7 +12,7 @@
 #include <tidepool/pipeline/errors.h>
 #include <unistd.h>
 
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::http {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "service/jobs/view.h"
+#include "service/queue/view.h"
 
 namespace tidepool::http {
 

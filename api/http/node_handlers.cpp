@@ -1,6 +1,6 @@
 #include "api/http/handlers.h"
-#include "service/cluster/roster.h"
-#include "service/jobs/errors.h"
+#include "service/node/roster.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::http {
 namespace {

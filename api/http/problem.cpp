@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::http {

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/times.h"
 
 /// What the readers of query parameters share.

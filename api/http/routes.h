@@ -3,16 +3,16 @@
 #include "api/http/budget_history.h"
 #include "api/http/message.h"
 #include "api/http/metrics.h"
-#include "service/cluster/roster.h"
-#include "service/jobs/desk.h"
-#include "service/webhooks/allowed_hosts.h"
+#include "service/net/webhooks/allowed_hosts.h"
+#include "service/node/roster.h"
+#include "service/queue/desk.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::http {
 
 /// What the routes work on. What it refers to must outlive the router and its work.
 struct Backing {
-  jobs::Desk& desk;
+  jobs::JobService& desk;
   Metrics& metrics;
   const BudgetHistory& history;
   wire::Presets presets;

@@ -9,7 +9,7 @@
 #include "api/http/access.h"
 #include "api/http/connection.h"
 #include "api/http/problem.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::http {
 namespace {

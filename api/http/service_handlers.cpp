@@ -1,7 +1,7 @@
 #include "api/http/handlers.h"
 #include "api/http/openapi_text.h"
 #include "api/http/query.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::http {
@@ -9,7 +9,7 @@ namespace tidepool::http {
 namespace json = wire::json;
 
 Result<Response> get_budget(const Call& call) {
-  const jobs::Desk& desk = call.backing.desk;
+  const jobs::JobService& desk = call.backing.desk;
   return json_reply(wire::budget_json(desk.budget_name(), desk.stated_limits(), desk.budget()));
 }
 
@@ -68,7 +68,7 @@ Result<Response> get_readiness(const Call& call) {
 }
 
 Result<Response> get_metrics(const Call& call) {
-  const jobs::Desk& desk = call.backing.desk;
+  const jobs::JobService& desk = call.backing.desk;
   return Response{200, "text/plain; version=0.0.4; charset=utf-8",
                   call.backing.metrics.text(desk.budget(), desk.board().census())};
 }

@@ -1,6 +1,6 @@
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/lib/adaptive/pool_element.h"
+#include "gst-plugin/pool/pool_element.h"
 
 namespace tidepool::gst {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "gst-plugin/lib/guard.h"
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/guard.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::gst {
 

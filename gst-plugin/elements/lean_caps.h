@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::gst {
 

@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 #include <gst/video/gstvideofilter.h>
 
+#include "gst-plugin/codecs/lean/conversions.h"
+#include "gst-plugin/codecs/lean/scaler.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/codecs/conversions.h"
-#include "gst-plugin/lib/codecs/scaler.h"
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
 namespace {

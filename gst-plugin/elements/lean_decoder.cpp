@@ -1,7 +1,7 @@
+#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/decoder.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/codecs/av.h"
-#include "gst-plugin/lib/codecs/decoder.h"
 
 namespace tidepool::gst {
 namespace {

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 #include <gst/video/gstvideofilter.h>
 
+#include "gst-plugin/codecs/lean/deinterlacer.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_caps.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/codecs/deinterlacer.h"
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include "gst-plugin/codecs/lean/encoder.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/codecs/encoder.h"
 
 namespace tidepool::gst {
 namespace {

@@ -1,6 +1,6 @@
+#include "gst-plugin/codecs/nvdec/decoder.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/nvdec/decoder.h"
 
 namespace tidepool::gst {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <gst/video/gstvideofilter.h>
 
+#include "gst-plugin/codecs/lean/tone_mapper.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/elements/lean_caps.h"
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/codecs/tone_mapper.h"
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
 namespace {

@@ -2,9 +2,9 @@
 #include <array>
 #include <string>
 
+#include "gst-plugin/codecs/vpl/encoder_element.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/lib/vpl/encoder_element.h"
 
 namespace tidepool::gst {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <tidepool/pipeline/run.h>
 
-#include "service/pipeline/files/root.h"
 #include "service/pipeline/probe_limit.h"
+#include "service/pipeline/storage/root.h"
 
 // The library's calls as the service's workers make them: beneath a root, and with leave to publish.
 namespace tidepool::pipeline {
 
 /// How a run's files are kept. The default is that of the public calls.
-struct Custody {
+struct RunContext {
   Root root;
   /// The names of temporary files derive from it, so that `clear_up` finds them.
   std::string job_id;
@@ -28,6 +28,7 @@ struct Custody {
 [[nodiscard]] Result<JobPlan> plan_within_budget(const Root& root, const Job& job, const RunOptions& options);
 [[nodiscard]] Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id = {},
                                         const std::stop_token& stop = {});
-[[nodiscard]] Result<Report> run_in(const Custody& custody, const JobPlan& plan, const RunOptions& options);
+[[nodiscard]] Result<Report> run_in(const RunContext& custody, const JobPlan& plan,
+                                    const RunOptions& options);
 
 }  // namespace tidepool::pipeline

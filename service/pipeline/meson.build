@@ -1,21 +1,21 @@
 pipeline_include = include_directories('include')
 
-subdir('files')
-subdir('definition')
+subdir('storage')
+subdir('spec')
 
 pipeline_sources = [
-  'engines/candidate.cpp',
-  'engines/common/coefficients.cpp',
-  'engines/common/cpu_stages.cpp',
-  'engines/common/decoder_memory.cpp',
-  'engines/common/memory_model.cpp',
-  'engines/common/pool_chain.cpp',
-  'engines/devices.cpp',
-  'engines/engine.cpp',
-  'engines/engines.cpp',
-  'engines/gpu_family.cpp',
-  'engines/software/encoder_memory.cpp',
-  'engines/software/software.cpp',
+  'backends/candidate.cpp',
+  'backends/common/coefficients.cpp',
+  'backends/common/cpu_stages.cpp',
+  'backends/common/decoder_memory.cpp',
+  'backends/common/memory_model.cpp',
+  'backends/common/pool_chain.cpp',
+  'backends/devices.cpp',
+  'backends/engine.cpp',
+  'backends/engines.cpp',
+  'backends/gpu_family.cpp',
+  'backends/software/encoder_memory.cpp',
+  'backends/software/software.cpp',
   'file_io.cpp',
   'graph/element_spec.cpp',
   'graph/graph.cpp',
@@ -55,9 +55,9 @@ pipeline_sources = [
   'libav/log.cpp',
   'libav/nal_units.cpp',
   'libav/times.cpp',
-  'measuring/calibration.cpp',
-  'measuring/job_kind.cpp',
-  'measuring/store.cpp',
+  'plan/measurements/calibration.cpp',
+  'plan/measurements/job_kind.cpp',
+  'plan/measurements/store.cpp',
   'output/check_outputs.cpp',
   'output/file_target.cpp',
   'output/fonts.cpp',
@@ -72,26 +72,26 @@ pipeline_sources = [
   'output/staged_folder.cpp',
   'output/track.cpp',
   'output/writer.cpp',
-  'planning/blueprint.cpp',
-  'planning/channel_layouts.cpp',
-  'planning/common_overheads.cpp',
-  'planning/extras.cpp',
-  'planning/fitting.cpp',
-  'planning/index_memory.cpp',
-  'planning/picture.cpp',
-  'planning/plan.cpp',
-  'planning/selection.cpp',
-  'running/allowance.cpp',
-  'running/bus_messages.cpp',
-  'running/feeder.cpp',
-  'running/gpu_watch.cpp',
-  'running/memory_watch.cpp',
-  'running/replanner.cpp',
-  'running/run.cpp',
-  'running/supervisor.cpp',
-  'running/tmpfs_charge.cpp',
-  'running/transcoder.cpp',
-  'running/verdict.cpp',
+  'plan/blueprint.cpp',
+  'plan/channel_layouts.cpp',
+  'plan/common_overheads.cpp',
+  'plan/extras.cpp',
+  'plan/fitting.cpp',
+  'plan/index_memory.cpp',
+  'plan/picture.cpp',
+  'plan/plan.cpp',
+  'plan/selection.cpp',
+  'run/allowance.cpp',
+  'run/bus_messages.cpp',
+  'run/feeder.cpp',
+  'run/gpu_watch.cpp',
+  'run/memory_watch.cpp',
+  'run/replanner.cpp',
+  'run/run.cpp',
+  'run/supervisor.cpp',
+  'run/tmpfs_charge.cpp',
+  'run/transcoder.cpp',
+  'run/verdict.cpp',
   'tracks/audio_account.cpp',
   'tracks/audio_copy.cpp',
   'tracks/audio_decoder.cpp',
@@ -119,33 +119,33 @@ pipeline_needs = [
 
 if built['va']
   pipeline_sources += [
-    'engines/va/encoder.cpp',
-    'engines/va/repairs.cpp',
-    'engines/vaapi/deinterlacing.cpp',
-    'engines/vaapi/devices.cpp',
-    'engines/vaapi/driver_memory.cpp',
-    'engines/vaapi/family.cpp',
-    'engines/vaapi/gpu.cpp',
-    'engines/vaapi/gpu_stages.cpp',
-    'engines/vaapi/keyframe_labels.cpp',
-    'engines/vaapi/repairs.cpp',
-    'engines/vaapi/standby.cpp',
-    'engines/vaapi/trial.cpp',
-    'engines/vaapi/va_driver.cpp',
+    'backends/va/encoder.cpp',
+    'backends/va/repairs.cpp',
+    'backends/vaapi/deinterlacing.cpp',
+    'backends/vaapi/devices.cpp',
+    'backends/vaapi/driver_memory.cpp',
+    'backends/vaapi/family.cpp',
+    'backends/vaapi/gpu.cpp',
+    'backends/vaapi/gpu_stages.cpp',
+    'backends/vaapi/keyframe_labels.cpp',
+    'backends/vaapi/repairs.cpp',
+    'backends/vaapi/standby.cpp',
+    'backends/vaapi/trial.cpp',
+    'backends/vaapi/va_driver.cpp',
   ]
   pipeline_needs += dependency('libva', include_type: 'system')
 endif
 if built['vpl']
-  pipeline_sources += ['engines/vpl/encoder.cpp', 'engines/vpl/memory.cpp']
+  pipeline_sources += ['backends/vpl/encoder.cpp', 'backends/vpl/memory.cpp']
   pipeline_needs += dependency('vpl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 endif
 if built['cuda']
   pipeline_sources += [
-    'engines/nvidia/devices.cpp',
-    'engines/nvidia/family.cpp',
-    'engines/nvidia/memory.cpp',
-    'engines/nvidia/nvidia.cpp',
-    'engines/nvidia/speed.cpp',
+    'backends/nvidia/devices.cpp',
+    'backends/nvidia/family.cpp',
+    'backends/nvidia/memory.cpp',
+    'backends/nvidia/nvidia.cpp',
+    'backends/nvidia/speed.cpp',
   ]
 endif
 
@@ -172,7 +172,7 @@ gpu_trial_program = []
 if built['va']
   gpu_trial_program = executable(
     'tidepool-gpu-trial',
-    'engines/vaapi/trial_main.cpp',
+    'backends/vaapi/trial_main.cpp',
     dependencies: [pipeline_dep, plugin_dep],
     install: true,
     install_dir: get_option('libdir') / 'tidepool',

@@ -8,7 +8,7 @@
 #include <fmt/ranges.h>
 #include <tidepool/pipeline/errors.h>
 
-#include "service/pipeline/files/address.h"
+#include "service/pipeline/storage/address.h"
 
 namespace tidepool::wire {
 namespace {

@@ -1,5 +1,5 @@
 // Keys, labels, deletion, events and metrics, over HTTP.
-#include "service/store/sqlite/connection.h"
+#include "service/queue/sqlite/connection.h"
 #include "tests/api/routes_fixture.h"
 #include "tests/support/service/event_reader.h"
 

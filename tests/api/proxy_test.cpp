@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "api/http/access.h"
-#include "service/jobs/worker/child.h"
-#include "service/webhooks/caller.h"
+#include "service/net/webhooks/caller.h"
+#include "service/worker/child.h"
 #include "tests/api/running_server.h"
 #include "tests/api/scripted_feed.h"
 #include "tests/support/service/loopback_port.h"

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "api/http/problem.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "tests/api/running_server.h"
 
 namespace tidepool::http {

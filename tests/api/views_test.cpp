@@ -7,7 +7,7 @@
 #include "api/cli/output/streams.h"
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"
-#include "service/jobs/forms.h"
+#include "service/queue/forms.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::cli {

@@ -4,9 +4,9 @@
 
 #include <gmock/gmock.h>
 
-#include "service/jobs/errors.h"
-#include "service/webhooks/sender.h"
-#include "service/webhooks/signer.h"
+#include "service/net/webhooks/sender.h"
+#include "service/net/webhooks/signer.h"
+#include "service/queue/errors.h"
 #include "tests/api/running_server.h"
 #include "tests/api/scripted_feed.h"
 #include "tests/support/environment.h"

@@ -10,7 +10,7 @@
 #include <tidepool/gst/context.h>
 #include <unistd.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace {
 thread_local std::uint64_t mallocs = 0;

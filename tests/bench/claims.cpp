@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "service/store/postgres/store.h"
+#include "service/queue/postgres/store.h"
 #include "tests/support/service/postgres_server.h"
 
 namespace tidepool::test {

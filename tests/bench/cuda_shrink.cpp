@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <tidepool/pool/bytes.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace {
 

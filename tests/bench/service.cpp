@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "service/jobs/forms.h"
-#include "service/store/sqlite/store.h"
+#include "service/queue/forms.h"
+#include "service/queue/sqlite/store.h"
 #include "tests/api/running_server.h"
 #include "tests/e2e/harness.h"
 #include "tests/support/service/event_reader.h"

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <mutex>
 
-#include "service/webhooks/signer.h"
+#include "service/net/webhooks/signer.h"
 #include "tests/api/running_server.h"
 #include "tests/e2e/harness.h"
 #include "tests/support/service/event_reader.h"

@@ -1,7 +1,7 @@
 // Real workers, driven as the scheduler drives them.
 #include <csignal>
 
-#include "service/jobs/worker/process_workers.h"
+#include "service/worker/process_workers.h"
 #include "tests/e2e/harness.h"
 
 namespace tidepool::test {

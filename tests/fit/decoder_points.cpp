@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/engines/common/decoder_memory.h"
+#include "service/pipeline/backends/common/decoder_memory.h"
 #include "tests/fit/points.h"
 
 namespace tidepool::fit {

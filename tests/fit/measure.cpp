@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 #include "pool/backends/host/system.h"
 
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "service/pipeline/engines/common/memory_model.h"
+#include "service/pipeline/backends/common/memory_model.h"
 
 namespace tidepool::fit {
 

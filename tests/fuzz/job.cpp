@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/jobs/submission.h"
+#include "service/queue/submission.h"
 #include "service/wire/forms.h"
 #include "tests/fuzz/target.h"
 

@@ -9,8 +9,8 @@
 
 #include "api/http/access.h"
 #include "api/http/web_files.h"
-#include "service/jobs/scheduler/scheduler.h"
-#include "service/store/sqlite/store.h"
+#include "service/node/scheduler.h"
+#include "service/queue/sqlite/store.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/http_client.h"

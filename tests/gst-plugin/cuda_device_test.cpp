@@ -2,7 +2,7 @@
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/adaptive/device_gate.h"
+#include "gst-plugin/pool/device_gate.h"
 #include "pool/backends/cuda/device_memory.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"

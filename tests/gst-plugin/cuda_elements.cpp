@@ -2,7 +2,7 @@
 
 #include <gst/base/base.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::test {
 namespace {

@@ -1,13 +1,13 @@
 // Runs GStreamer's own CUDA library on the stand-in driver, so it shows memory and negotiation, and nothing
 // about pixels or speed.
-#include "gst-plugin/lib/memory/cuda.h"
+#include "gst-plugin/pool/memory/cuda.h"
 
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/lib/adaptive/device_gate.h"
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/support/video_handles.h"
 #include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <sched.h>
 
-#include "gst-plugin/lib/codecs/encoder_choices.h"
+#include "gst-plugin/codecs/lean/encoder_choices.h"
 #include "tests/gst-plugin/encoder_rig.h"
 
 namespace tidepool::test {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "gst-plugin/lib/messages.h"
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/support/messages.h"
+#include "gst-plugin/support/video_handles.h"
 #include "tests/gst-plugin/launch.h"
 
 namespace tidepool::test {

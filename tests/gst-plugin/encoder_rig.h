@@ -8,7 +8,7 @@
 #include <gst/video/video.h>
 #include <tidepool/pool/error.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::test {
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "gst-plugin/elements/lean_elements.h"
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/messages.h"
 
 namespace tidepool::test {
 namespace {

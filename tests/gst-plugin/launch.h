@@ -8,7 +8,7 @@
 #include <gmock/gmock.h>
 #include <tidepool/pool/error.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::test {
 

@@ -1,4 +1,4 @@
-#include "gst-plugin/lib/codecs/deinterlacer.h"
+#include "gst-plugin/codecs/lean/deinterlacer.h"
 #include "tests/gst-plugin/footage.h"
 #include "tests/gst-plugin/lean_rig.h"
 

@@ -7,7 +7,7 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/lib/codecs/av.h"
+#include "gst-plugin/codecs/lean/av.h"
 #include "tests/gst-plugin/footage.h"
 #include "tests/gst-plugin/lean_rig.h"
 

@@ -2,7 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/support/video_handles.h"
 #include "pool/backends/cuda/nvml.h"
 #include "pool/backends/nvdec/context.h"
 #include "tests/gst-plugin/launch.h"

@@ -8,7 +8,7 @@
 #include <gst/check/gstharness.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/support/video_handles.h"
 #include "tests/gst-plugin/launch.h"
 
 namespace tidepool::test {

@@ -6,7 +6,7 @@
 #include <gst/codecparsers/gsth265parser.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/introspect.h"
+#include "gst-plugin/support/introspect.h"
 #include "tests/gst-plugin/va_clips.h"
 #include "tests/support/vpl_runtime.h"
 

@@ -3,8 +3,8 @@
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/lib/introspect.h"
-#include "gst-plugin/lib/vpl/session.h"
+#include "gst-plugin/codecs/vpl/session.h"
+#include "gst-plugin/support/introspect.h"
 #include "tests/gst-plugin/va_clips.h"
 #include "tests/support/vpl_runtime.h"
 

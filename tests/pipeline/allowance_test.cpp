@@ -1,4 +1,4 @@
-#include "service/pipeline/running/allowance.h"
+#include "service/pipeline/run/allowance.h"
 
 #include <gtest/gtest.h>
 

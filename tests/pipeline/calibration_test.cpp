@@ -1,4 +1,4 @@
-#include "service/pipeline/measuring/calibration.h"
+#include "service/pipeline/plan/measurements/calibration.h"
 
 #include <fstream>
 #include <thread>

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "service/pipeline/input/timeline.h"
-#include "service/pipeline/running/stall_watch.h"
-#include "service/pipeline/running/wait_watch.h"
+#include "service/pipeline/run/stall_watch.h"
+#include "service/pipeline/run/wait_watch.h"
 #include "service/pipeline/tracks/audio_account.h"
 #include "service/pipeline/tracks/frame_clock.h"
 #include "service/pipeline/tracks/jitter_filter.h"

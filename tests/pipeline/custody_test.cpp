@@ -60,7 +60,7 @@ class InCustody : public Clips {
 
   [[nodiscard]] std::string files() const { return shell("find . -type f -o -name '.t*' | sort | xargs"); }
 
-  pipeline::Custody custody;
+  pipeline::RunContext custody;
 };
 
 TEST_F(InCustody, LinksThatStayInsideWork) {

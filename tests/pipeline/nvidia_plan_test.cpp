@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 
 #include "pool/backends/nvdec/survey_file.h"
-#include "service/pipeline/engines/nvidia/nvidia.h"
-#include "service/pipeline/engines/nvidia/speed.h"
+#include "service/pipeline/backends/nvidia/nvidia.h"
+#include "service/pipeline/backends/nvidia/speed.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/scratch.h"
 
@@ -22,12 +22,12 @@ VideoTrack track(const char* codec, std::uint32_t width, std::uint32_t height, s
       .codec = codec, .width = width, .height = height, .bit_depth = bit_depth, .decoder_frames = pictures};
 }
 
-Rendering rendering(std::uint32_t width, std::uint32_t height) {
+Rendition rendition(std::uint32_t width, std::uint32_t height) {
   return {.settings = {.codec = Codec::h264}, .picture = {width, height, 8, default_frame_rate}};
 }
 
 /// On a GPU that decodes the stream, and whose context costs that much.
-Result<VideoDesign> design(const VideoTrack& source, const Rendering& wanted, Bytes new_context = {},
+Result<VideoDesign> design(const VideoTrack& source, const Rendition& wanted, Bytes new_context = {},
                            Bytes context = {}) {
   return nvidia::design_on(
       {source, {&wanted, 1}}, {.name = "Card", .uuid = "GPU-1"},
@@ -44,17 +44,17 @@ double device_mib(const Result<VideoDesign>& made) {
 TEST(NvidiaPlan, CoversWhatAnH200sDecodersTook) {
   struct Case {
     VideoTrack source;
-    Rendering wanted;
+    Rendition wanted;
     double measured_mib;
   };
   for (const auto& [source, wanted, measured] : {
-           Case{track("hevc", 4096, 2160, 10, 5), rendering(2048, 1080), 295.3},
-           Case{track("hevc", 4096, 2160, 10, 5), rendering(4096, 2160), 287.3},
-           Case{track("hevc", 1920, 1080, 10, 5), rendering(1920, 1080), 77.3},
-           Case{track("hevc", 7680, 4320, 8, 2), rendering(3840, 2160), 413.3},
-           Case{track("h264", 1920, 1080, 8, 4), rendering(1920, 1080), 33.4},
-           Case{track("h264", 3026, 1386, 8, 6), rendering(3026, 1386), 77.5},
-           Case{track("vp9", 1280, 720, 8, 8), rendering(1280, 720), 71.4},
+           Case{track("hevc", 4096, 2160, 10, 5), rendition(2048, 1080), 295.3},
+           Case{track("hevc", 4096, 2160, 10, 5), rendition(4096, 2160), 287.3},
+           Case{track("hevc", 1920, 1080, 10, 5), rendition(1920, 1080), 77.3},
+           Case{track("hevc", 7680, 4320, 8, 2), rendition(3840, 2160), 413.3},
+           Case{track("h264", 1920, 1080, 8, 4), rendition(1920, 1080), 33.4},
+           Case{track("h264", 3026, 1386, 8, 6), rendition(3026, 1386), 77.5},
+           Case{track("vp9", 1280, 720, 8, 8), rendition(1280, 720), 71.4},
        }) {
     EXPECT_THAT(device_mib(design(source, wanted)),
                 testing::AllOf(testing::Ge(measured), testing::Le(measured + 24)))
@@ -64,14 +64,14 @@ TEST(NvidiaPlan, CoversWhatAnH200sDecodersTook) {
 
 TEST(NvidiaPlan, CountsTheLargerOfANewContextAndOneAtWork) {
   const VideoTrack small = track("h264", 640, 360, 8, 4);
-  const double decoder = device_mib(design(small, rendering(640, 360)));
-  EXPECT_DOUBLE_EQ(device_mib(design(small, rendering(640, 360), mib(500), mib(250))), 500);
-  EXPECT_DOUBLE_EQ(device_mib(design(small, rendering(640, 360), mib(100), mib(90))), 90 + decoder);
+  const double decoder = device_mib(design(small, rendition(640, 360)));
+  EXPECT_DOUBLE_EQ(device_mib(design(small, rendition(640, 360), mib(500), mib(250))), 500);
+  EXPECT_DOUBLE_EQ(device_mib(design(small, rendition(640, 360), mib(100), mib(90))), 90 + decoder);
 }
 
 TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
   const auto halves = [](const VideoTrack& source, std::uint32_t width, std::uint32_t height) {
-    return !must(design(source, rendering(width, height))).remark.empty();
+    return !must(design(source, rendition(width, height))).remark.empty();
   };
   VideoTrack source = track("h264", 3840, 2160, 8, 4);
   EXPECT_TRUE(halves(source, 1920, 1080));
@@ -87,7 +87,7 @@ TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
 }
 
 TEST(NvidiaPlan, RefusesSizesOutsideTheGpusRange) {
-  EXPECT_THAT(error_of(design(track("vp9", 161, 121, 8, 8), rendering(160, 120))).message,
+  EXPECT_THAT(error_of(design(track("vp9", 161, 121, 8, 8), rendition(160, 120))).message,
               testing::HasSubstr("Card: the GPU decodes vp9 from 144x144"));
 }
 
@@ -102,7 +102,7 @@ TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
   const Variable shared{"TIDEPOOL_BUDGET_DIR", folder.path().string()};
   const auto report = [&] {
     nvdec::SurveyFile{must(cuda::usable_gpus()).front().uuid}.write({});
-    const Rendering wanted = rendering(640, 360);
+    const Rendition wanted = rendition(640, 360);
     const Error error = error_of(nvidia::design({track("h264", 640, 360, 8, 4), {&wanted, 1}}, {}));
     std::cerr << error.code << ": " << error.message << "; " << must(nvidia::devices()).front().problem;
     std::filesystem::remove_all(folder.path());

@@ -4,7 +4,7 @@
 #include <tidepool/pipeline/devices.h>
 
 #include "pool/backends/nvdec/survey.h"
-#include "service/jobs/scheduler/probe_gate.h"
+#include "service/node/probe_gate.h"
 #include "tests/pipeline/clips.h"
 #include "tests/pipeline/mp4_editor.h"
 #include "tests/support/cuda/stand_in.h"

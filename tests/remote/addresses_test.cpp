@@ -1,10 +1,10 @@
 // What is decided without a server.
 #include <gmock/gmock.h>
 
-#include "service/jobs/forms.h"
-#include "service/remote/gate.h"
-#include "service/remote/s3.h"
-#include "service/remote/ticket.h"
+#include "service/net/remote/gate.h"
+#include "service/net/remote/s3.h"
+#include "service/net/remote/ticket.h"
+#include "service/queue/forms.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::remote {

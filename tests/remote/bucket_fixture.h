@@ -3,9 +3,9 @@
 #include <atomic>
 #include <set>
 
-#include "service/jobs/worker/process_workers.h"
-#include "service/pipeline/files/delivery.h"
-#include "service/remote/parcels.h"
+#include "service/net/remote/parcels.h"
+#include "service/pipeline/storage/delivery.h"
+#include "service/worker/process_workers.h"
 #include "tests/remote/fixture.h"
 
 namespace tidepool::test {

@@ -1,8 +1,8 @@
 // Servers that are unavailable for longer than the retries last.
 #include <csignal>
 
-#include "service/remote/folders.h"
-#include "service/remote/retry.h"
+#include "service/net/remote/folders.h"
+#include "service/net/remote/retry.h"
 #include "tests/remote/bucket_fixture.h"
 
 namespace tidepool::test {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "service/remote/xml.h"
+#include "service/net/remote/xml.h"
 
 namespace tidepool::test {
 namespace {

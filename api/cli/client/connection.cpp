@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
-#include "service/jobs/errors.h"
 #include "service/net/easy.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

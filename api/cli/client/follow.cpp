@@ -7,7 +7,7 @@
 
 #include "api/cli/client/errors.h"
 #include "api/cli/output/progress.h"
-#include "service/jobs/worker/stop_signal.h"
+#include "service/worker/stop_signal.h"
 
 namespace tidepool::cli {
 namespace {

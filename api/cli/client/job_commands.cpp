@@ -12,7 +12,7 @@
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
 #include "api/cli/output/text.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {

@@ -2,7 +2,7 @@
 #include "api/cli/client/commands.h"
 #include "api/cli/handover.h"
 #include "api/cli/program.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/cli/client/replies.h"
 
-#include "service/jobs/forms.h"
+#include "service/queue/forms.h"
 
 namespace tidepool::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "service/jobs/record.h"
+#include "service/queue/record.h"
 #include "service/wire/reader.h"
 
 /// What the commands use of a service's replies. Other fields are ignored, since a newer service has more.

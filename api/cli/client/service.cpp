@@ -10,8 +10,8 @@
 #include "api/cli/output/text.h"
 #include "api/cli/settings/settings.h"
 #include "pool/text.h"
-#include "service/jobs/errors.h"
 #include "service/net/url.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {

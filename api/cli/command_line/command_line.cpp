@@ -9,7 +9,7 @@
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/spelling.h"
 #include "api/cli/settings/setting_table.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

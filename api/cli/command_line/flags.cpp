@@ -5,7 +5,7 @@
 #include "api/cli/command_line/command_line.h"
 #include "api/cli/options/flag_values.h"
 #include "api/cli/settings/setting_table.h"
-#include "service/jobs/record.h"
+#include "service/queue/record.h"
 
 namespace tidepool::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "api/cli/local/job_root.h"
 
 #include "api/cli/settings/settings.h"
-#include "service/jobs/worker/remote_module.h"
-#include "service/pipeline/files/address.h"
+#include "service/pipeline/storage/address.h"
+#include "service/worker/remote_module.h"
 
 namespace tidepool::cli {
 

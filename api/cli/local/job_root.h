@@ -2,7 +2,7 @@
 
 #include <tidepool/pipeline/job.h>
 
-#include "service/pipeline/files/root.h"
+#include "service/pipeline/storage/root.h"
 
 namespace tidepool::cli {
 

@@ -9,8 +9,8 @@
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
-#include "service/jobs/forms.h"
-#include "service/jobs/worker/local.h"
+#include "service/queue/forms.h"
+#include "service/worker/local.h"
 
 namespace tidepool::cli {
 namespace {

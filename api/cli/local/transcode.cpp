@@ -5,9 +5,9 @@
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
-#include "service/jobs/forms.h"
-#include "service/jobs/worker/local.h"
-#include "service/jobs/worker/stop_signal.h"
+#include "service/queue/forms.h"
+#include "service/worker/local.h"
+#include "service/worker/stop_signal.h"
 
 namespace tidepool::cli {
 namespace {

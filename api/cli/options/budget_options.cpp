@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

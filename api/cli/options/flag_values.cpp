@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "api/cli/options/duration.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {

@@ -7,8 +7,8 @@
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/presets.h"
 #include "api/cli/options/text_file.h"
-#include "service/jobs/errors.h"
-#include "service/pipeline/definition/container.h"
+#include "service/pipeline/spec/container.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
 
 namespace tidepool::cli {

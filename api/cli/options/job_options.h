@@ -8,7 +8,7 @@
 
 #include <tidepool/pipeline/job.h>
 
-#include "service/jobs/submission.h"
+#include "service/queue/submission.h"
 
 namespace tidepool::cli {
 

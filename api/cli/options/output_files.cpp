@@ -7,10 +7,10 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/definition/container.h"
 #include "service/pipeline/fields.h"
-#include "service/pipeline/files/address.h"
-#include "service/pipeline/files/errors.h"
+#include "service/pipeline/spec/container.h"
+#include "service/pipeline/storage/address.h"
+#include "service/pipeline/storage/errors.h"
 
 namespace tidepool::cli {
 namespace {

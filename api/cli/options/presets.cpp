@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "api/cli/options/text_file.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/json.h"
 
 namespace tidepool::cli {

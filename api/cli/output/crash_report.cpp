@@ -11,7 +11,7 @@
 
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "api/cli/output/text.h"
 #include "pool/unique_fd.h"
-#include "service/jobs/clock.h"
+#include "service/queue/clock.h"
 
 namespace tidepool::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "service/jobs/status.h"
+#include "service/queue/status.h"
 
 /// How a job is shown as it runs and once it is done, whether that is here or in a service.
 namespace tidepool::cli {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/files/address.h"
-#include "service/webhooks/signer.h"
+#include "service/net/webhooks/signer.h"
+#include "service/pipeline/storage/address.h"
 
 namespace tidepool::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "api/cli/output/log.h"
 #include "api/cli/settings/settings.h"
 #include "api/http/access.h"
-#include "service/jobs/record.h"
+#include "service/queue/record.h"
 
 /// The records that the service writes. Their events and fields are listed in docs/configuration.md.
 namespace tidepool::cli {

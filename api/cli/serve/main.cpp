@@ -3,7 +3,7 @@
 #include "api/cli/program.h"
 #include "api/cli/serve/log_events.h"
 #include "api/cli/serve/serve.h"
-#include "service/jobs/worker/stop_signal.h"
+#include "service/worker/stop_signal.h"
 
 namespace tidepool::cli {
 namespace {

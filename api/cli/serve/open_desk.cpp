@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "service/cluster/node.h"
-#include "service/store/postgres/store.h"
-#include "service/store/sqlite/store.h"
+#include "service/node/node.h"
+#include "service/queue/postgres/store.h"
+#include "service/queue/sqlite/store.h"
 
 namespace tidepool::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/cli/settings/settings.h"
-#include "service/cluster/roster.h"
-#include "service/jobs/scheduler/scheduler.h"
+#include "service/node/roster.h"
+#include "service/node/scheduler.h"
 
 /// What differs between a service with a store of its own and a node of a cluster.
 namespace tidepool::cli {
@@ -16,7 +16,7 @@ struct OpenStore {
 [[nodiscard]] Result<OpenStore> open_store(const Settings& settings);
 
 struct OpenDesk {
-  std::unique_ptr<jobs::Desk> desk;
+  std::unique_ptr<jobs::JobService> desk;
   /// The desk's, if it is a node's.
   cluster::Roster* roster = nullptr;
 };

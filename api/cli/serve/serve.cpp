@@ -12,11 +12,11 @@
 #include "api/http/access.h"
 #include "api/http/routes.h"
 #include "api/http/server.h"
-#include "service/jobs/errors.h"
-#include "service/jobs/worker/process_workers.h"
-#include "service/remote/gate.h"
-#include "service/store/lock.h"
-#include "service/webhooks/sender.h"
+#include "service/net/remote/gate.h"
+#include "service/net/webhooks/sender.h"
+#include "service/queue/errors.h"
+#include "service/queue/lock.h"
+#include "service/worker/process_workers.h"
 
 namespace tidepool::cli {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "api/cli/options/spelling.h"
 #include "api/cli/settings/setting_table.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/text.h"
 
 namespace tidepool::cli {

@@ -7,7 +7,7 @@
 #include "api/cli/options/text_file.h"
 #include "api/cli/settings/setting_table.h"
 #include "pool/text.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 #include "service/wire/text.h"
 
 namespace tidepool::cli {

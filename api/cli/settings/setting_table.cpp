@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "api/cli/settings/readers.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

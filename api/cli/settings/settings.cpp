@@ -11,7 +11,7 @@
 #include "api/cli/settings/config.h"
 #include "api/cli/settings/secrets.h"
 #include "api/cli/settings/setting_table.h"
-#include "service/jobs/errors.h"
+#include "service/queue/errors.h"
 
 namespace tidepool::cli {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "api/cli/options/budget_options.h"
 #include "api/cli/output/log.h"
-#include "service/cluster/role.h"
-#include "service/remote/access.h"
+#include "service/net/remote/access.h"
+#include "service/queue/role.h"
 
 namespace tidepool::cli {
 

@@ -7,7 +7,7 @@
 
 #include <tidepool/pipeline/errors.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::pipeline {
 

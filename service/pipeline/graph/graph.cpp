@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/lib/guard.h"
-#include "gst-plugin/lib/introspect.h"
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/guard.h"
+#include "gst-plugin/support/introspect.h"
+#include "gst-plugin/support/messages.h"
 
 namespace tidepool::pipeline {
 

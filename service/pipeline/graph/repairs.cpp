@@ -6,7 +6,7 @@
 
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/input/coding.h"
-#include "service/pipeline/planning/picture.h"
+#include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
 namespace {

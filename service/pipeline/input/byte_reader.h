@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "service/pipeline/byte_order.h"
-#include "service/pipeline/files/source.h"
+#include "service/pipeline/storage/source.h"
 
 namespace tidepool::pipeline {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/planning/picture.h"
+#include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/files/remote.h"
+#include "service/pipeline/storage/remote.h"
 
 namespace tidepool::pipeline {
 namespace {

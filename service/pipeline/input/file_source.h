@@ -7,8 +7,8 @@
 
 #include <sys/stat.h>
 
-#include "service/pipeline/files/root.h"
-#include "service/pipeline/files/source.h"
+#include "service/pipeline/storage/root.h"
+#include "service/pipeline/storage/source.h"
 
 namespace tidepool::pipeline {
 

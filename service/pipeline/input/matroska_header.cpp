@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 #include "service/pipeline/input/header.h"
 #include "service/pipeline/input/matroska_elements.h"
 

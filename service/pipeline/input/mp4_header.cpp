@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
+#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
 #include "service/pipeline/input/edit_list.h"
 #include "service/pipeline/input/header.h"
 #include "service/pipeline/input/mp4_boxes.h"

@@ -8,7 +8,7 @@
 #include <gst/codecparsers/gsth264parser.h>
 #include <gst/codecparsers/gsth265parser.h>
 
-#include "gst-plugin/lib/needs/levels.h"
+#include "gst-plugin/pool/needs/levels.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -2,11 +2,11 @@
 #include <tidepool/pipeline/media.h>
 
 #include "service/pipeline/custody.h"
-#include "service/pipeline/files/address.h"
 #include "service/pipeline/input/file_source.h"
 #include "service/pipeline/input/length.h"
 #include "service/pipeline/input/survey.h"
 #include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/storage/address.h"
 
 namespace tidepool {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/input/demuxer_memory.h"
-#include "service/pipeline/planning/picture.h"
+#include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -3,9 +3,9 @@
 #include <bitset>
 #include <vector>
 
-#include "service/pipeline/files/source.h"
 #include "service/pipeline/input/damage_map.h"
 #include "service/pipeline/input/program_map.h"
+#include "service/pipeline/storage/source.h"
 
 namespace tidepool::pipeline {
 

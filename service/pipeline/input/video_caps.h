@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 #include "service/pipeline/libav/av.h"
 
 // A coded video stream, in GStreamer's terms.

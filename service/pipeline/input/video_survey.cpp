@@ -9,9 +9,9 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/lib/codecs/av.h"
-#include "gst-plugin/lib/codecs/ffmpeg_versions.h"
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/video_handles.h"
 #include "service/pipeline/input/crop.h"
 #include "service/pipeline/input/dynamic_hdr.h"
 #include "service/pipeline/input/parameter_sets.h"

@@ -12,7 +12,7 @@ extern "C" {
 #include <libavutil/timecode.h>
 }
 
-#include "gst-plugin/lib/video_handles.h"
+#include "gst-plugin/support/video_handles.h"
 #include "service/pipeline/byte_order.h"
 
 namespace tidepool::pipeline {

@@ -6,7 +6,7 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
-#include "service/pipeline/planning/picture.h"
+#include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
 

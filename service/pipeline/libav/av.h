@@ -14,7 +14,7 @@ extern "C" {
 #include <libswresample/swresample.h>
 }
 
-#include "gst-plugin/lib/codecs/av.h"
+#include "gst-plugin/codecs/lean/av.h"
 #include "service/pipeline/libav/log.h"
 #include "service/pipeline/libav/times.h"
 

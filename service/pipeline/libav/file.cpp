@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/support/guard.h"
 #include "service/pipeline/file_io.h"
 
 namespace tidepool::pipeline {

@@ -4,8 +4,8 @@
 #include <stop_token>
 
 #include "pool/unique_fd.h"
-#include "service/pipeline/files/source.h"
 #include "service/pipeline/libav/av.h"
+#include "service/pipeline/storage/source.h"
 
 namespace tidepool::pipeline {
 

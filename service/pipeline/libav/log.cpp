@@ -8,7 +8,7 @@ extern "C" {
 #include <libavutil/avutil.h>
 }
 
-#include "gst-plugin/lib/guard.h"
+#include "gst-plugin/support/guard.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "service/pipeline/custody.h"
 #include "service/pipeline/fields.h"
-#include "service/pipeline/files/places.h"
 #include "service/pipeline/output/staged_file.h"
+#include "service/pipeline/storage/places.h"
 
 namespace tidepool {
 namespace pipeline {

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "service/pipeline/files/source.h"
 #include "service/pipeline/input/attachment.h"
 #include "service/pipeline/output/staged_file.h"
+#include "service/pipeline/storage/source.h"
 
 namespace tidepool::pipeline {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <deque>
 
-#include "service/pipeline/files/ladder_folder.h"
 #include "service/pipeline/output/remote_folder.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/staged_folder.h"
 #include "service/pipeline/output/target.h"
+#include "service/pipeline/storage/ladder_folder.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -46,7 +46,7 @@ class HlsTarget final : public Target {
         .and_then([&] { return read_history(); })
         .and_then([&] { return make_folder(); })
         .and_then([&] { return store(*folder_); })
-        .and_then([&](const std::vector<Rendition>& renditions) {
+        .and_then([&](const std::vector<HlsVariant>& renditions) {
           return playlist_.write(history_.recorded_in(
               master_playlist(renditions, folder_name(output_.path, folder_->suffix()))));
         })
@@ -102,10 +102,10 @@ class HlsTarget final : public Target {
     return {};
   }
 
-  [[nodiscard]] Result<std::vector<Rendition>> store(SegmentFolder& folder) const {
+  [[nodiscard]] Result<std::vector<HlsVariant>> store(SegmentFolder& folder) const {
     const std::optional<Time> end = std::ranges::max_element(segmenters_, {}, &Segmenter::end)->end();
     std::map<std::string, unsigned> counts;
-    std::vector<Rendition> renditions;
+    std::vector<HlsVariant> renditions;
     for (std::size_t track = 0; track < tracks_.size(); ++track) {
       if (!segmenters_[track].end()) {
         continue;
@@ -120,7 +120,7 @@ class HlsTarget final : public Target {
       renditions.push_back(std::move(*stored));
     }
     Result<> listed;
-    for (const Rendition& rendition : renditions) {
+    for (const HlsVariant& rendition : renditions) {
       listed = listed.and_then(
           [&] { return folder.add(rendition.playlist_name(), media_playlist(rendition, renditions)); });
     }

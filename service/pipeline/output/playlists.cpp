@@ -8,7 +8,7 @@
 #include <fmt/ranges.h>
 #include <gst/tag/tag.h>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::pipeline::hls {
 namespace {
@@ -47,7 +47,7 @@ struct Bandwidth {
   double average = 0;
 };
 
-Bandwidth bandwidth_of(const Rendition& rendition) {
+Bandwidth bandwidth_of(const HlsVariant& rendition) {
   const auto rate = [](const Segment& span) {
     return 8 * static_cast<double>(span.size.count()) / in_seconds(std::max<Time>(span.length, 1ms));
   };
@@ -144,18 +144,18 @@ Role role_of(const OutputTrack& track) {
 }
 
 /// The lines for the audio or the subtitles that a player chooses among.
-std::string group(const std::vector<const Rendition*>& members, const char* type, const char* id,
+std::string group(const std::vector<const HlsVariant*>& members, const char* type, const char* id,
                   const std::string& prefix) {
   // The source's choice comes first, and then an ordinary track. Subtitles are off unless the source has them
   // on.
-  const auto rank = [](const Rendition* member) {
+  const auto rank = [](const HlsVariant* member) {
     return std::pair{(member->track.disposition & AV_DISPOSITION_DEFAULT) != 0,
                      role_of(member->track).label.empty()};
   };
   const auto preferred = std::ranges::max_element(members, {}, rank);
   std::set<std::string> names;
   std::string text;
-  for (const Rendition* member : members) {
+  for (const HlsVariant* member : members) {
     const OutputTrack& track = member->track;
     const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
     const std::string language = short_code(track.language);
@@ -179,9 +179,9 @@ std::string group(const std::vector<const Rendition*>& members, const char* type
 }
 
 /// The lines for the closed captions within the video.
-std::string caption_group(const std::vector<const Rendition*>& videos) {
+std::string caption_group(const std::vector<const HlsVariant*>& videos) {
   std::set<std::string> services;
-  for (const Rendition* video : videos) {
+  for (const HlsVariant* video : videos) {
     services.insert(video->track.caption_services.begin(), video->track.caption_services.end());
   }
   std::string text;
@@ -205,7 +205,7 @@ std::string picture_attributes(const OutputTrack& track) {
 
 }  // namespace
 
-std::string Rendition::segment_name(std::size_t index) const {
+std::string HlsVariant::segment_name(std::size_t index) const {
   return track.is(AVMEDIA_TYPE_SUBTITLE) ? name + ".vtt" : fmt::format("{}-{:05}.m4s", name, index + 1);
 }
 
@@ -241,10 +241,10 @@ std::string codec_name(const AVCodecParameters& codec, std::string_view header) 
   }
 }
 
-std::string media_playlist(const Rendition& rendition, std::span<const Rendition> all) {
+std::string media_playlist(const HlsVariant& rendition, std::span<const HlsVariant> all) {
   // All but subtitles must state the same.
   Time longest{};
-  for (const Rendition& other : all) {
+  for (const HlsVariant& other : all) {
     if (&other == &rendition || !other.track.is(AVMEDIA_TYPE_SUBTITLE)) {
       longest = std::max(longest, std::ranges::max(other.segments, {}, &Segment::length).length);
     }
@@ -261,9 +261,9 @@ std::string media_playlist(const Rendition& rendition, std::span<const Rendition
   return text + "#EXT-X-ENDLIST\n";
 }
 
-std::string master_playlist(std::span<const Rendition> renditions, std::string_view folder) {
-  std::map<AVMediaType, std::vector<const Rendition*>> kinds;
-  for (const Rendition& rendition : renditions) {
+std::string master_playlist(std::span<const HlsVariant> renditions, std::string_view folder) {
+  std::map<AVMediaType, std::vector<const HlsVariant*>> kinds;
+  for (const HlsVariant& rendition : renditions) {
     kinds[rendition.track.codec->codec_type].push_back(&rendition);
   }
   const auto& audio = kinds[AVMEDIA_TYPE_AUDIO];
@@ -277,12 +277,12 @@ std::string master_playlist(std::span<const Rendition> renditions, std::string_v
   // A variant's figures are those of its video with the heaviest of the sound.
   Bandwidth sound;
   std::set<std::string> sound_codecs;
-  for (const Rendition* rendition : audio) {
+  for (const HlsVariant* rendition : audio) {
     const Bandwidth own = bandwidth_of(*rendition);
     sound = {std::max(sound.peak, own.peak), std::max(sound.average, own.average)};
     sound_codecs.insert(rendition->codec);
   }
-  for (const Rendition* variant : has_video ? kinds[AVMEDIA_TYPE_VIDEO] : std::vector{audio.front()}) {
+  for (const HlsVariant* variant : has_video ? kinds[AVMEDIA_TYPE_VIDEO] : std::vector{audio.front()}) {
     const Bandwidth video = has_video ? bandwidth_of(*variant) : Bandwidth{};
     std::string codecs = has_video ? variant->codec : "";
     for (const std::string& codec : sound_codecs) {

@@ -16,7 +16,7 @@ struct Segment {
 };
 
 /// One track, which has a playlist of its own.
-struct Rendition {
+struct HlsVariant {
   const OutputTrack& track;
   /// Begins the names of its files.
   std::string name;
@@ -32,8 +32,8 @@ struct Rendition {
 /// The codec's name in RFC 6381, from the initialisation section that was written for it.
 [[nodiscard]] std::string codec_name(const AVCodecParameters& codec, std::string_view header);
 
-[[nodiscard]] std::string media_playlist(const Rendition& rendition, std::span<const Rendition> all);
+[[nodiscard]] std::string media_playlist(const HlsVariant& rendition, std::span<const HlsVariant> all);
 /// The renditions' files are in `folder`, beside it, whose name needs no escaping.
-[[nodiscard]] std::string master_playlist(std::span<const Rendition> renditions, std::string_view folder);
+[[nodiscard]] std::string master_playlist(std::span<const HlsVariant> renditions, std::string_view folder);
 
 }  // namespace tidepool::pipeline::hls

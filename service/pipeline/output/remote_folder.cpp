@@ -1,6 +1,6 @@
 #include "service/pipeline/output/remote_folder.h"
 
-#include "service/pipeline/files/ladder_folder.h"
+#include "service/pipeline/storage/ladder_folder.h"
 
 namespace tidepool::pipeline {
 

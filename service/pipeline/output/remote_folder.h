@@ -3,8 +3,8 @@
 #include <stop_token>
 #include <vector>
 
-#include "service/pipeline/files/destination.h"
 #include "service/pipeline/output/segment_folder.h"
+#include "service/pipeline/storage/destination.h"
 
 namespace tidepool::pipeline {
 

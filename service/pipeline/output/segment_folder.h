@@ -6,7 +6,7 @@
 #include <tidepool/pool/error.h>
 
 #include "pool/unique_fd.h"
-#include "service/pipeline/files/receipt.h"
+#include "service/pipeline/storage/receipt.h"
 
 namespace tidepool::pipeline {
 

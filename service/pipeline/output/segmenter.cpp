@@ -89,8 +89,8 @@ Result<> Segmenter::finish() {
   return written.and_then([&] { return muxer_.finish(); });
 }
 
-Result<Rendition> Segmenter::store(SegmentFolder& folder, std::string name, Time output_end) const {
-  Rendition rendition{track_, std::move(name)};
+Result<HlsVariant> Segmenter::store(SegmentFolder& folder, std::string name, Time output_end) const {
+  HlsVariant rendition{track_, std::move(name)};
   Result<> stored;
   if (track_.is(AVMEDIA_TYPE_SUBTITLE)) {
     // The cues' times count from the same zero as those of the other tracks' fragments.

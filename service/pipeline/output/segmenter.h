@@ -26,7 +26,7 @@ class Segmenter {
   [[nodiscard]] const std::vector<Time>& cuts() const { return cuts_; }
 
   /// Writes the finished track's segments. Subtitles are made to last until `output_end`.
-  [[nodiscard]] Result<Rendition> store(SegmentFolder& folder, std::string name, Time output_end) const;
+  [[nodiscard]] Result<HlsVariant> store(SegmentFolder& folder, std::string name, Time output_end) const;
 
  private:
   [[nodiscard]] Result<> flush();

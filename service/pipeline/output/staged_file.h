@@ -4,8 +4,8 @@
 #include <stop_token>
 
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/files/destination.h"
-#include "service/pipeline/files/receipt.h"
+#include "service/pipeline/storage/destination.h"
+#include "service/pipeline/storage/receipt.h"
 
 namespace tidepool::pipeline {
 

@@ -5,10 +5,10 @@
 
 #include <tidepool/pipeline/job.h>
 
-#include "service/pipeline/files/destination.h"
-#include "service/pipeline/files/receipt.h"
 #include "service/pipeline/output/labels.h"
 #include "service/pipeline/output/track.h"
+#include "service/pipeline/storage/destination.h"
+#include "service/pipeline/storage/receipt.h"
 
 namespace tidepool::pipeline {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/planning/channel_layouts.h"
+#include "service/pipeline/plan/channel_layouts.h"
 #include "service/pipeline/tracks/jitter_filter.h"
 #include "service/pipeline/tracks/resampler.h"
 

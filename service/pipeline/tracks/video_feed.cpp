@@ -11,7 +11,7 @@
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"
-#include "service/pipeline/planning/picture.h"
+#include "service/pipeline/plan/picture.h"
 #include "service/pipeline/tracks/graph_time.h"
 #include "service/pipeline/tracks/video_output.h"
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <set>
 
-#include "gst-plugin/lib/handles.h"
+#include "gst-plugin/support/handles.h"
 #include "service/pipeline/input/demuxer.h"
 #include "service/pipeline/tracks/frame_clock.h"
 #include "service/pipeline/tracks/sink.h"

@@ -1,6 +1,6 @@
 #include "service/pipeline/tracks/video_output.h"
 
-#include "gst-plugin/lib/messages.h"
+#include "gst-plugin/support/messages.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"

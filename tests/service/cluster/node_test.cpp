@@ -1,13 +1,13 @@
 // Nodes with workers that read no media, on a real PostgreSQL.
-#include "service/cluster/node.h"
+#include "service/node/node.h"
 
 #include <latch>
 
 #include <gmock/gmock.h>
 
-#include "service/cluster/outlook.h"
-#include "service/jobs/forms.h"
-#include "service/store/postgres/store.h"
+#include "service/node/outlook.h"
+#include "service/queue/forms.h"
+#include "service/queue/postgres/store.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/postgres_server.h"
 

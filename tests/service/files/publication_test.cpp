@@ -1,4 +1,4 @@
-#include "service/pipeline/files/publication.h"
+#include "service/pipeline/storage/publication.h"
 
 #include <csignal>
 #include <map>

@@ -1,4 +1,4 @@
-#include "service/pipeline/files/root.h"
+#include "service/pipeline/storage/root.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "service/jobs/scheduler/admission.h"
+#include "service/node/admission.h"
 
 #include <gmock/gmock.h>
 

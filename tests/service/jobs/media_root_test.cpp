@@ -1,4 +1,4 @@
-#include "service/jobs/media_root.h"
+#include "service/queue/media_root.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "service/jobs/worker/output_lines.h"
+#include "service/worker/output_lines.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "service/jobs/scheduler/probe_gate.h"
+#include "service/node/probe_gate.h"
 
 #include <atomic>
 

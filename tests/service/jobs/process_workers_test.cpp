@@ -1,4 +1,4 @@
-#include "service/jobs/worker/process_workers.h"
+#include "service/worker/process_workers.h"
 
 #include <csignal>
 
@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 
 #include "pool/unique_fd.h"
-#include "service/jobs/errors.h"
-#include "service/jobs/worker/request.h"
+#include "service/queue/errors.h"
 #include "service/wire/forms.h"
+#include "service/worker/request.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/scratch.h"

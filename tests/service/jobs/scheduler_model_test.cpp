@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include "service/jobs/scheduler/scheduler.h"
-#include "service/store/sqlite/store.h"
+#include "service/node/scheduler.h"
+#include "service/queue/sqlite/store.h"
 #include "tests/support/service/fake_workers.h"
 #include "tests/support/service/scratch.h"
 

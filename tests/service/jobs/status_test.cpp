@@ -1,8 +1,8 @@
-#include "service/jobs/status.h"
+#include "service/queue/status.h"
 
 #include <gmock/gmock.h>
 
-#include "service/jobs/forms.h"
+#include "service/queue/forms.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -77,7 +77,7 @@ TEST(JobMemory, TheFiguresFollowTheJobsFloorUp) {
   for (const Memory& memory : {running.memory, admitted.memory}) {
     EXPECT_EQ(memory.host.floor, mib(130));
     EXPECT_EQ(memory.host.planned, mib(130));
-    EXPECT_EQ(memory.rise(), (Rise{mib(30), {}}));
+    EXPECT_EQ(memory.rise(), (UnplannedGrowth{mib(30), {}}));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "service/jobs/submission.h"
+#include "service/queue/submission.h"
 
 #include <gtest/gtest.h>
 

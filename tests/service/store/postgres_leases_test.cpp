@@ -1,5 +1,5 @@
 // What a lease allows, how it ends, and the nodes that hold them.
-#include "service/jobs/forms.h"
+#include "service/queue/forms.h"
 #include "tests/service/store/postgres_fixture.h"
 
 namespace tidepool::store {

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <set>
 
-#include "service/store/postgres/connection.h"
+#include "service/queue/postgres/connection.h"
 #include "tests/service/store/postgres_fixture.h"
 
 namespace tidepool::store {

@@ -1,7 +1,7 @@
 // The PostgreSQL store as a job store: its contract, its deliveries, opening it, and a server that goes away.
 #include <atomic>
 
-#include "service/webhooks/sender.h"
+#include "service/net/webhooks/sender.h"
 #include "tests/service/store/postgres_fixture.h"
 #include "tests/service/store/store_contract.h"
 

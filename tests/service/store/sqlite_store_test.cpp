@@ -1,6 +1,6 @@
-#include "service/jobs/forms.h"
-#include "service/store/sqlite/connection.h"
-#include "service/store/sqlite/store.h"
+#include "service/queue/forms.h"
+#include "service/queue/sqlite/connection.h"
+#include "service/queue/sqlite/store.h"
 #include "tests/service/store/store_contract.h"
 
 namespace tidepool::store {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "service/jobs/forms.h"
-#include "service/jobs/job_store.h"
+#include "service/queue/forms.h"
+#include "service/queue/job_store.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::store {

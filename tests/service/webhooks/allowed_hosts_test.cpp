@@ -1,4 +1,4 @@
-#include "service/webhooks/allowed_hosts.h"
+#include "service/net/webhooks/allowed_hosts.h"
 
 #include <gmock/gmock.h>
 

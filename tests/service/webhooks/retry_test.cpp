@@ -1,4 +1,4 @@
-#include "service/webhooks/retry.h"
+#include "service/net/webhooks/retry.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "service/webhooks/signer.h"
+#include "service/net/webhooks/signer.h"
 
 #include <gmock/gmock.h>
 

@@ -8,9 +8,9 @@
 #include <set>
 #include <vector>
 
-#include "service/jobs/errors.h"
-#include "service/jobs/workers.h"
-#include "service/pipeline/files/errors.h"
+#include "service/pipeline/storage/errors.h"
+#include "service/queue/errors.h"
+#include "service/worker/workers.h"
 
 namespace tidepool::test {
 

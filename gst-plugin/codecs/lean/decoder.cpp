@@ -1,0 +1,317 @@
+#include "gst-plugin/codecs/lean/decoder.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <gst/video/gstvideocodecalphameta.h>
+
+#include "gst-plugin/codecs/lean/libavcodec_stream.h"
+#include "gst-plugin/codecs/lean/raw_format.h"
+#include "gst-plugin/pool/budgeted_pool.h"
+#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/messages.h"
+#include "pool/backends/host/system.h"
+
+namespace tidepool::codecs {
+namespace {
+
+bool is_same_codec(const GstCaps* before, const GstCaps* after) {
+  const GstStructure* first = gst_caps_get_structure(before, 0);
+  const GstStructure* second = gst_caps_get_structure(after, 0);
+  const auto same = [&](const char* field) {
+    const GValue* one = gst_structure_get_value(first, field);
+    const GValue* other = gst_structure_get_value(second, field);
+    return one == nullptr || other == nullptr || gst_value_compare(one, other) == GST_VALUE_EQUAL;
+  };
+  // These are all that most of libavcodec's other decoders know of a stream, and they read them only once.
+  constexpr std::array read_once{"codec",           "codec-tag",    "width",     "height",
+                                 "bits-per-sample", "pixel-format", "codec_data"};
+  return gst_structure_has_name(first, gst_structure_get_name(second)) != FALSE && same("mpegversion") &&
+         same("stream-format") && (!is_copied(first) || std::ranges::all_of(read_once, same));
+}
+
+template <class Use>
+auto with_bytes(GstBuffer* buffer, const Use& use) {
+  if (buffer == nullptr) {
+    return use(PictureDecoder::Coded{});
+  }
+  return use(gst::MappedBuffer{buffer, GST_MAP_READ}.bytes());
+}
+
+void copy_planes(const Picture& picture, guint8* to, const Planes& planes) {
+  const GstVideoFormatInfo* info = gst_video_format_get_info(picture.format.geometry.format);
+  for (guint component = 0; component < info->n_components; ++component) {
+    const guint plane = info->plane[component];
+    const auto length =
+        static_cast<std::size_t>(GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(info, component, picture.format.width)) *
+        info->pixel_stride[component];
+    const std::ptrdiff_t rows = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(info, component, picture.format.height);
+    for (std::ptrdiff_t row = 0; row < rows; ++row) {
+      guint8* line = to + planes.offsets.at(plane) + row * planes.strides.at(plane);
+      std::memcpy(
+          line,
+          picture.canvas.data + picture.planes.offsets.at(plane) + row * picture.planes.strides.at(plane),
+          length);
+      // The usual layout's rows end in a few bytes that would otherwise show an earlier picture.
+      std::memset(line + length, 0, GST_ROUND_UP_4(length) - length);
+    }
+  }
+}
+
+void add_details(const Picture& picture, GstVideoCodecFrame& frame) {
+  GstBuffer* buffer = frame.output_buffer;
+  if (picture.format.interlaced) {
+    GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED |
+                                    (picture.top_field_first ? GST_VIDEO_BUFFER_FLAG_TFF : 0) |
+                                    (picture.repeats_field ? GST_VIDEO_BUFFER_FLAG_RFF : 0));
+  }
+  if (picture.damaged) {
+    GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
+  }
+  // The base class copies those that a parser has found.
+  if (!picture.captions.empty() && gst_buffer_get_video_caption_meta(frame.input_buffer) == nullptr) {
+    gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, picture.captions.data(),
+                                      picture.captions.size());
+  }
+}
+
+}  // namespace
+
+bool Decoder::set_format(GstVideoCodecState* state) {
+  if (library_ && !is_same_codec(input_->caps, state->caps)) {
+    (void)drain();  // A failure to push comes back with the next frame.
+    library_.reset();
+  }
+  input_.reset(gst_video_codec_state_ref(state));
+  unsettled_ = caps_changed_ = true;
+  if (!library_) {
+    return open();
+  }
+  with_bytes(input_->codec_data, [&](PictureDecoder::Coded record) {
+    library_->configure(gst_caps_get_structure(input_->caps, 0), record);
+  });
+  return true;
+}
+
+bool Decoder::open() {
+  const GstStructure* caps = gst_caps_get_structure(input_->caps, 0);
+  threads_ = gst::lean_decoder_threads(max_threads, host::usable_cpus());
+  auto opened = with_bytes(input_->codec_data, [&](PictureDecoder::Coded record) {
+    return gst_structure_has_name(caps, "video/x-av1") != FALSE
+               ? open_dav1d(threads_, easel_)
+               : open_libavcodec(caps, record, threads_, easel_,
+                                 [this](const PictureFormat& format) { return prepare(format); });
+  });
+  if (!opened) {
+    gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
+    return false;
+  }
+  library_ = std::move(*opened);
+  return true;
+}
+
+bool Decoder::negotiate(PictureFormat format) {
+  // A stream that has had one interlaced picture is not negotiated again for each that is not.
+  format.interlaced =
+      format.interlaced || (output_ && !caps_changed_ && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
+  const GstVideoInfo info = raw_format(format, input_->caps, output_);
+  if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE &&
+      format.geometry == geometry_) {
+    return true;
+  }
+  // `decide_allocation` reads these.
+  output_ = info;
+  geometry_ = format.geometry;
+  if (!base_.negotiate(info, *input_, threads_ - 1 + reordering_)) {
+    output_.reset();
+  }
+  return output_.has_value();
+}
+
+bool Decoder::decide_allocation(GstQuery* query) {
+  GstBufferPool* offered = nullptr;
+  if (gst_query_get_n_allocation_pools(query) > 0) {
+    gst_query_parse_nth_allocation_pool(query, 0, &offered, nullptr, nullptr, nullptr);
+  }
+  auto pool = gst::adopt(offered);
+  // Any other pool may have memory that moves, is slow to read back, or runs out.
+  if (!output_ || !gst::is_budgeted_host_pool(pool.get())) {
+    pool.reset();
+  }
+  while (gst_query_get_n_allocation_pools(query) > 0) {
+    gst_query_remove_nth_allocation_pool(query, 0);
+  }
+  while (gst_query_get_n_allocation_params(query) > 0) {
+    gst_query_remove_nth_allocation_param(query, 0);
+  }
+  takes_padding_ = gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr) != FALSE;
+  if (pool) {
+    gst_query_add_allocation_pool(query, pool.get(), static_cast<guint>(geometry_.bytes().count()), 0, 0);
+  }
+  // The base class configures the pool, or makes one that is then never drawn on.
+  const auto* base = static_cast<GstVideoDecoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_DECODER));
+  if (base->decide_allocation(element_, query) == FALSE ||
+      (pool && gst_buffer_pool_set_active(pool.get(), TRUE) == FALSE)) {
+    return false;
+  }
+  easel_.set_up(geometry_, std::move(pool));
+  return true;
+}
+
+GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
+  const auto input = gst::retain(frame->input_buffer);
+  const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
+  const std::uint32_t number = frame->system_frame_number;
+  frame.reset();  // The base class has it until its picture comes.
+  const auto show_picture = [this](const Picture& picture) { show(picture); };
+  if (!library_) {
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
+  if (coded.bytes().empty()) {
+    return GST_FLOW_OK;
+  }
+  const bool is_key = !GST_BUFFER_FLAG_IS_SET(input.get(), GST_BUFFER_FLAG_DELTA_UNIT);
+  const bool look = !output_ || (std::exchange(unsettled_, false) && is_key);
+  if (const auto next = look ? library_->peek(coded.bytes()) : std::nullopt;
+      next && (!output_ || next->geometry != geometry_)) {
+    if (output_) {
+      library_->drain(show_picture);
+    }
+    unsettled_ = false;
+    (void)prepare(*next);  // A failure is left in `flow_`.
+  }
+  const GstVideoCodecAlphaMeta* alpha = gst_buffer_get_video_codec_alpha_meta(input.get());
+  const Result<> decoded =
+      with_bytes(alpha == nullptr ? nullptr : alpha->buffer, [&](PictureDecoder::Coded bytes) {
+        return flow_ == GST_FLOW_OK ? library_->decode(coded.bytes(), bytes, number, is_key, show_picture)
+                                    : Result<>{};
+      });
+  const GstFlowReturn flow = take_flow();
+  if (flow != GST_FLOW_OK || decoded) {
+    // However few pictures come, as when nothing decodes, frames must not pile up.
+    constexpr std::uint32_t longest_delay = 256;
+    if (number % longest_delay == 0 && number > longest_delay) {
+      release_spent_frames(number - longest_delay);
+    }
+    return flow;
+  }
+  if (decoded.error().is(errc::unsupported_setting)) {
+    return base_.give_up(decoded.error());
+  }
+  base_.report_damage(decoded.error().message);
+  return GST_FLOW_OK;
+}
+
+bool Decoder::prepare(const PictureFormat& format) {
+  if (flow_ == GST_FLOW_OK && !negotiate(format)) {
+    flow_ = GST_FLOW_NOT_NEGOTIATED;
+  }
+  return flow_ == GST_FLOW_OK;
+}
+
+void Decoder::show(const Picture& picture) {
+  if (!prepare(picture.format)) {
+    return;
+  }
+  if (picture.reordering > reordering_) {
+    reordering_ = picture.reordering;
+    base_.declare_delay(*output_, threads_ - 1 + reordering_);
+  }
+  if (picture.flattened && !std::exchange(reported_transparency_, true)) {
+    gst::post_warning(
+        GST_ELEMENT_CAST(element_), "transparency_dropped",
+        "left out of the output: the video's transparency; what is transparent is shown over black");
+  }
+  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
+  if (frame) {
+    release_spent_frames(picture.number);
+  } else {
+    // MPEG-4's packed frames, and the last picture of MPEG-2, come under another frame's number or none.
+    frame.reset(gst_video_decoder_get_oldest_frame(element_));
+  }
+  auto buffer = frame ? buffer_for(picture) : nullptr;
+  if (!buffer) {
+    return;
+  }
+  frame->output_buffer = buffer.release();
+  add_details(picture, *frame);
+  if (picture.damaged) {
+    base_.report_damage("a picture was concealed");
+  }
+  flow_ = gst_video_decoder_finish_frame(element_, frame.release());
+}
+
+gst::Owned<GstBuffer> Decoder::buffer_for(const Picture& picture) {
+  const GstVideoInfo& info = *output_;
+  Planes planes = picture.planes;
+  std::unique_ptr<Canvas> copy;
+  if (!takes_padding_ || picture.canvas.makeshift) {
+    planes = geometry_.planes();
+    if (!takes_padding_) {
+      std::ranges::copy(info.offset, planes.offsets.begin());
+      std::ranges::copy(info.stride, planes.strides.begin());
+    }
+    if (copy = easel_.take(geometry_, picture.number); !copy) {
+      return nullptr;
+    }
+    copy_planes(picture, copy->data, planes);
+  }
+  auto buffer =
+      gst::adopt(gst_buffer_copy_region((copy ? *copy : picture.canvas).buffer.get(), GST_BUFFER_COPY_MEMORY,
+                                        0, takes_padding_ ? static_cast<gsize>(-1) : info.size));
+  if (takes_padding_) {
+    gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&info),
+                                   info.width, info.height, GST_VIDEO_INFO_N_PLANES(&info),
+                                   planes.offsets.data(), planes.strides.data());
+  }
+  return buffer;
+}
+
+void Decoder::release_spent_frames(std::uint32_t number) {
+  base_.release_frames([&](const GstVideoCodecFrame& frame) {
+    return frame.system_frame_number < number && (GST_VIDEO_CODEC_FRAME_IS_DECODE_ONLY(&frame) ||
+                                                  !easel_.has_canvas_for(frame.system_frame_number));
+  });
+}
+
+GstFlowReturn Decoder::take_flow() {
+  const GstFlowReturn drawing = easel_.failure();
+  const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK);
+  if (drawing == Easel::out_of_memory) {
+    return base_.give_up(
+        fail(errc::out_of_memory, "the kernel refused a frame of " + to_string(geometry_.bytes())).value());
+  }
+  if (flow == GST_FLOW_NOT_NEGOTIATED) {
+    return base_.refusal();
+  }
+  return flow != GST_FLOW_OK ? flow : drawing;
+}
+
+GstFlowReturn Decoder::drain() {
+  if (library_) {
+    library_->drain([this](const Picture& picture) { show(picture); });
+    release_spent_frames(G_MAXUINT32);
+  }
+  return take_flow();
+}
+
+void Decoder::flush() {
+  if (library_) {
+    library_->flush();
+  }
+  (void)easel_.failure();
+  flow_ = GST_FLOW_OK;
+}
+
+void Decoder::stop() {
+  library_.reset();
+  flush();
+  easel_.set_up({}, nullptr);
+  input_.reset();
+  output_.reset();
+  reordering_ = usual_reordering;
+  reported_transparency_ = false;
+  base_.stop();
+}
+
+}  // namespace tidepool::codecs

@@ -1,0 +1,250 @@
+#include "gst-plugin/codecs/lean/encoder.h"
+
+#include <array>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "gst-plugin/support/encoding.h"
+#include "gst-plugin/support/messages.h"
+
+namespace tidepool::codecs {
+namespace {
+
+/// The property behind a setting that a refusal names.
+std::string_view property_for(std::string_view setting) {
+  static const std::map<std::string_view, std::string_view> properties{
+      {"speed", "speed-preset"},           {"rate_control", "rate-control"},     {"bitrate_kbps", "bitrate"},
+      {"max_bitrate_kbps", "max-bitrate"}, {"lookahead", "rc-lookahead"},        {"b_frames", "b-frames"},
+      {"ref_frames", "ref-frames"},        {"keyframe_interval", "key-int-max"}, {"codec", "framerate"}};
+  const auto found = properties.find(setting);
+  return found == properties.end() ? setting : found->second;
+}
+
+/// Where the caps state none, that of the first frame, or else 25 a second.
+AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
+  if (format.fps_n > 0) {
+    return {format.fps_n, format.fps_d};
+  }
+  const bool believable = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
+  return believable ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
+                    : AVRational{25, 1};
+}
+
+void add_captions(GstBuffer* from, AVFrame& picture) {
+  const GstVideoCaptionMeta* captions = gst_buffer_get_video_caption_meta(from);
+  if (captions != nullptr && captions->caption_type == GST_VIDEO_CAPTION_TYPE_CEA708_RAW) {
+    if (AVFrameSideData* side = av_frame_new_side_data(&picture, AV_FRAME_DATA_A53_CC, captions->size)) {
+      std::memcpy(side->data, captions->data, captions->size);
+    }
+  }
+}
+
+/// Whether a running encoder can take frames of the new format.
+bool encodes_alike(const GstVideoCodecState& before, const GstVideoCodecState& after) {
+  const auto same = [&](const char* field) {
+    return g_strcmp0(gst_structure_get_string(gst_caps_get_structure(before.caps, 0), field),
+                     gst_structure_get_string(gst_caps_get_structure(after.caps, 0), field)) == 0;
+  };
+  return gst_video_info_is_equal(&before.info, &after.info) != FALSE && same("mastering-display-info") &&
+         same("content-light-level");
+}
+
+/// At 10 bits, x264 reads each row of chroma 32 bytes at a time, and so past the end of a frame whose rows
+/// are not padded to that.
+bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
+  return encoder.codec_id == AV_CODEC_ID_H264 && picture.format == AV_PIX_FMT_YUV420P10 &&
+         picture.linesize[2] < GST_ROUND_UP_32(picture.width);
+}
+
+}  // namespace
+
+const char* coded_caps(Library library) {
+  constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
+                            "video/x-h265,stream-format=byte-stream,alignment=au",
+                            "video/x-av1,stream-format=obu-stream,alignment=tu", "video/x-vp9"};
+  return caps.at(static_cast<std::size_t>(library));
+}
+
+Encoder::Encoder(GstVideoEncoder* element, Library library) : element_(element), library_(library) {
+  if (reorders(library)) {
+    gst_video_encoder_set_min_pts(element, gst::earliest_time);
+  }
+  gst_pad_add_probe(
+      GST_VIDEO_ENCODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
+        info->data = static_cast<Encoder*>(self)->with_time(GST_PAD_PROBE_INFO_BUFFER(info));
+        return GST_PAD_PROBE_OK;
+      },
+      this, nullptr);
+}
+
+/// This comes before the base class, which in 1.22 adds its offset to a missing time as to any other.
+GstBuffer* Encoder::with_time(GstBuffer* frame) noexcept {
+  if (!GST_BUFFER_PTS_IS_VALID(frame)) {
+    frame = gst_buffer_make_writable(frame);
+    GST_BUFFER_PTS(frame) = std::max(next_time_, element_->input_segment.start);
+  }
+  const AVRational rate = input_ ? frame_rate(input_->info, GST_CLOCK_TIME_NONE) : AVRational{1, 0};
+  next_time_ = frame->pts + (GST_BUFFER_DURATION_IS_VALID(frame)
+                                 ? frame->duration
+                                 : gst_util_uint64_scale_int(GST_SECOND, rate.den, rate.num));
+  return frame;
+}
+
+EncoderSettings Encoder::settings() const {
+  const std::scoped_lock lock{mutex_};
+  return settings_;
+}
+
+bool Encoder::set_format(GstVideoCodecState* state) {
+  if (input_ && !encodes_alike(*input_, *state)) {
+    (void)finish();  // A failure to push comes back with the next frame.
+  }
+  input_.reset(gst_video_codec_state_ref(state));
+  const gst::CodecState output{
+      gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)), state)};
+  // The MP4 muxers of GStreamer 1.22 crash on VP9 whose caps leave this out.
+  if (output && library_ == Library::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+    output->info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
+  }
+  return output != nullptr;
+}
+
+Result<> Encoder::open(const GstVideoCodecFrame& first) {
+  const GstVideoInfo& info = input_->info;
+  const AVRational rate = frame_rate(info, first.duration);
+  const EncodedFormat format{static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
+                             GST_VIDEO_INFO_COMP_DEPTH(&info, 0), av_q2d(rate)};
+  auto chosen = choose(library_, settings(), format);
+  if (!chosen) {
+    chosen.error().message =
+        fmt::format("{}: {}", property_for(chosen.error().field), chosen.error().message);
+    return fail(std::move(chosen.error()));
+  }
+  return open_encoder(*chosen, info, rate, input_->caps).map([&](AvOwned<AVCodecContext> context) {
+    context_ = std::move(context);
+    timeline_.emplace(context_->time_base.num, context_->time_base.den, last_decode_time_);
+    takes_keyframe_requests_ = takes_keyframe_requests(*chosen);
+    const GstClockTime latency =
+        gst_util_uint64_scale_int_ceil(chosen->delay() * GST_SECOND, rate.den, rate.num);
+    gst_video_encoder_set_latency(element_, latency, latency);
+  });
+}
+
+GstFlowReturn Encoder::encode(gst::CodecFrame frame) {
+  auto pixels = gst::take_pixels(*frame);
+  // A new stream begins with a keyframe in any case.
+  const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !takes_keyframe_requests_;
+  if (const GstFlowReturn drained = restart ? finish() : GST_FLOW_OK; drained != GST_FLOW_OK) {
+    return drained;
+  }
+  if (const Result<> opened = context_ ? Result<>{} : open(*frame); !opened) {
+    return give_up(opened.error());
+  }
+  const std::int64_t tick = timeline_->add(frame->pts);
+  if (const Result<> sent = send(pixels.get(), GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()), tick);
+      !sent) {
+    return give_up(sent.error());
+  }
+  pixels.reset();  // Before the push, which may block.
+  pending_.emplace(tick, std::move(frame));
+  return push_packets();
+}
+
+Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
+  auto mapped = gst::MappedFrame::map(input_->info, frame, GST_MAP_READ);
+  if (!mapped) {
+    return fail(errc::codec_failed, "a frame cannot be read");
+  }
+  const auto picture = picture_on(std::move(mapped));
+  picture->width = context_->width;
+  picture->height = context_->height;
+  picture->color_range = context_->color_range;
+  picture->pts = tick;
+  picture->pict_type = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
+  add_captions(frame, *picture);
+  // A picture that is not writable is copied, to padded rows.
+  int status = needs_padding(*context_, *picture) ? av_frame_make_writable(picture.get()) : 0;
+  status = status < 0 ? status : avcodec_send_frame(context_.get(), picture.get());
+  return status < 0 ? fail(av_error(status, fmt::format("{} cannot encode a frame", context_->codec->name)))
+                    : Result<>{};
+}
+
+GstFlowReturn Encoder::push_packets() {
+  const auto packet = allocated(av_packet_alloc());
+  GstFlowReturn flow = GST_FLOW_OK;
+  // Even after a failed push, since the library takes no frame while it has a packet to give.
+  for (int status = 0; (status = avcodec_receive_packet(context_.get(), packet.get())) != AVERROR(EAGAIN) &&
+                       status != AVERROR_EOF;) {
+    if (status < 0) {
+      return give_up(av_error(status, fmt::format("{} failed", context_->codec->name)));
+    }
+    const GstFlowReturn pushed = push(*packet);
+    flow = flow == GST_FLOW_OK ? pushed : flow;
+  }
+  return flow;
+}
+
+GstFlowReturn Encoder::push(const AVPacket& packet) {
+  auto waiting = pending_.extract(packet.pts);
+  if (!waiting) {
+    return give_up(fail(errc::codec_failed,
+                        fmt::format("{} put out a frame that it was not given", context_->codec->name))
+                       .value());
+  }
+  gst::CodecFrame frame = std::move(waiting.mapped());
+  const GstClockTimeDiff decoded = timeline_->decode_time(packet.dts);
+  frame->dts = reorders(library_) ? std::min<GstClockTime>(std::max<GstClockTimeDiff>(decoded, 0), frame->pts)
+                                  : frame->pts;
+  last_decode_time_ = frame->dts;
+  frame->output_buffer = gst_buffer_new_memdup(packet.data, packet.size);
+  if ((packet.flags & AV_PKT_FLAG_KEY) != 0) {
+    GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame.get());
+  }
+  return gst_video_encoder_finish_frame(element_, frame.release());
+}
+
+GstFlowReturn Encoder::finish() {
+  if (!context_) {
+    return GST_FLOW_OK;
+  }
+  const int status = avcodec_send_frame(context_.get(), nullptr);
+  GstFlowReturn flow =
+      status < 0 ? give_up(av_error(status, "the encoder cannot be drained")) : push_packets();
+  if (flow == GST_FLOW_OK && !pending_.empty()) {
+    flow = give_up(
+        fail(errc::frames_lost, fmt::format("{} lost {} frames", context_->codec->name, pending_.size()))
+            .value());
+  }
+  close();
+  return flow;
+}
+
+void Encoder::close() {
+  context_.reset();
+  timeline_.reset();
+  pending_.clear();
+}
+
+void Encoder::flush() {
+  if (context_ && library_ == Library::svt_av1) {
+    // It finishes its frames as it closes in any case, and prints an error if it was not told to.
+    avcodec_send_frame(context_.get(), nullptr);
+  }
+  close();
+  last_decode_time_.reset();
+  next_time_ = 0;
+}
+
+void Encoder::stop() {
+  flush();
+  input_.reset();
+}
+
+GstFlowReturn Encoder::give_up(const Error& error) const {
+  gst::post_error(GST_ELEMENT_CAST(element_), error);
+  return GST_FLOW_ERROR;
+}
+
+}  // namespace tidepool::codecs

@@ -1,0 +1,245 @@
+#include "gst-plugin/codecs/lean/encoder_setup.h"
+
+#include <array>
+#include <map>
+
+#include <fmt/format.h>
+extern "C" {
+#include <libavutil/cpu.h>
+#include <libavutil/opt.h>
+}
+
+#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/codecs/lean/svt_av1_versions.h"
+#include "pool/backends/host/priority.h"
+
+namespace tidepool::codecs {
+namespace {
+
+/// libavcodec's options, by name.
+using Options = std::map<std::string, std::string>;
+
+/// A library's own settings, as `name=value:name=value`.
+class Parameters {
+ public:
+  template <class T>
+  void add(const char* name, const T& value) {
+    text_ += fmt::format("{}{}={}", text_.empty() ? "" : ":", name, value);
+  }
+  template <class T>
+  void add(const char* name, const std::optional<T>& value) {
+    if (value) {
+      add(name, *value);
+    }
+  }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+/// `decimal` gives chromaticities and candelas, in place of the units of H.264 and HEVC.
+std::optional<std::string> mastering_display(const GstCaps* caps, bool decimal) {
+  GstVideoMasteringDisplayInfo info;
+  if (gst_video_mastering_display_info_from_caps(&info, caps) == FALSE) {
+    return std::nullopt;
+  }
+  const auto pair = [&](double first, double second, double unit) {
+    return decimal ? fmt::format("({:.5f},{:.5f})", first / unit, second / unit)
+                   : fmt::format("({:.0f},{:.0f})", first, second);
+  };
+  const auto point = [&](const GstVideoMasteringDisplayInfoCoordinates& at) {
+    return pair(at.x, at.y, 50'000);
+  };
+  return fmt::format(
+      "G{}B{}R{}WP{}L{}", point(info.display_primaries[1]), point(info.display_primaries[2]),
+      point(info.display_primaries[0]), point(info.white_point),
+      pair(info.max_display_mastering_luminance, info.min_display_mastering_luminance, 10'000));
+}
+
+std::optional<std::string> light_level(const GstCaps* caps) {
+  GstVideoContentLightLevel level;
+  return gst_video_content_light_level_from_caps(&level, caps) == FALSE
+             ? std::nullopt
+             : std::optional{
+                   fmt::format("{},{}", level.max_content_light_level, level.max_frame_average_light_level)};
+}
+
+std::size_t step_of(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
+
+/// x264 0.164's AVX-512 code for the macroblock tree takes a row eight macroblocks at a time, and does not
+/// mask those past its end. After the last row they are stale memory, which then steers the quantisers.
+bool x264_would_read_stale_memory(const EncoderChoices& chosen, int width) {
+  const int macroblocks = (width + 15) / 16;
+  return chosen.lookahead > 0 && macroblocks % 8 != 0 && (av_get_cpu_flags() & AV_CPU_FLAG_AVX512) != 0;
+}
+
+Options x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
+  Parameters own;
+  own.add("rc-lookahead", chosen.lookahead);
+  // The two fastest presets switch off the only user of the lookahead.
+  own.add("mbtree", chosen.lookahead > 0 ? 1 : 0);
+  if (x264_would_read_stale_memory(chosen, width)) {
+    own.add("asm", "AVX2");
+  }
+  own.add("sync-lookahead", chosen.sync_lookahead);
+  own.add("bframes", chosen.b_frames);
+  own.add("ref", chosen.ref_frames);
+  if (!chosen.scene_cut) {
+    own.add("scenecut", 0);
+  }
+  own.add("mastering-display", mastering_display(caps, false));
+  own.add("cll", light_level(caps));
+  return {{"preset", name_of(chosen.speed)},
+          {"forced-idr", "1"},
+          {"threads", std::to_string(chosen.threads)},
+          {"x264-params", own.text()}};
+}
+
+Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
+  Parameters own;
+  own.add("log-level", "none");
+  own.add("pools", chosen.threads);
+  own.add("frame-threads", chosen.frame_threads);
+  own.add("rc-lookahead", chosen.lookahead);
+  own.add("bframes", chosen.b_frames);
+  own.add("ref", chosen.ref_frames);
+  if (!chosen.scene_cut) {
+    own.add("scenecut", 0);
+    own.add("open-gop", 0);
+  }
+  own.add("master-display", mastering_display(caps, false));
+  own.add("max-cll", light_level(caps));
+  return {{"preset", name_of(chosen.speed)}, {"forced-idr", "1"}, {"x265-params", own.text()}};
+}
+
+Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
+  constexpr std::array presets{12, 11, 10, 9, 8, 7, 6, 5, 3, 1};
+  Parameters own;
+  own.add("lp", svt::parallelism_for(chosen.threads));
+  own.add("hierarchical-levels", 4);
+  // Its own figure includes the group being coded and the filter's frames, and is rounded to whole groups.
+  const std::uint32_t groups = chosen.lookahead / av1_group_frames;
+  own.add("lookahead", groups == 0 ? 0 : (groups + 1) * (av1_group_frames + 1) + 4);
+  if (chosen.mode == RateMode::cbr) {
+    // Outside its low-delay structure it turns cbr into vbr.
+    own.add("pred-struct", 1);
+    own.add("rc", 2);
+  } else if (chosen.mode == RateMode::quality) {
+    own.add("enable-force-key-frames", 1);
+    own.add("mbr-overshoot-pct", 0);
+  }
+  if (!chosen.scene_cut) {
+    constexpr int closed_key_frames = 2;
+    own.add("scd", 0);
+    own.add("irefresh-type", closed_key_frames);
+  }
+  own.add("mastering-display", mastering_display(caps, true));
+  own.add("content-light", light_level(caps));
+  // Without the last, libavcodec passes over a parameter that the library does not know.
+  return {{"preset", std::to_string(presets.at(step_of(chosen)))},
+          {"svtav1-params", own.text()},
+          {"err_detect", "explode"}};
+}
+
+Options vpx_vp9(const EncoderChoices& chosen) {
+  constexpr std::array cpu_used{8, 6, 5, 4, 3, 2, 1, 1, 0, 0};
+  Options options{{"deadline", chosen.speed <= Speed::superfast ? "realtime" : "good"},
+                  {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
+                  {"row-mt", "1"},
+                  {"threads", std::to_string(chosen.threads)},
+                  {"lag-in-frames", std::to_string(chosen.lookahead)}};
+  // In real-time mode, libvpx 1.12 packs each column of tiles on a thread of its own, into a buffer of one
+  // byte for each of the frame's pixels. Half a frame of noise at a low quantiser overflows that, and a
+  // quarter does not.
+  constexpr std::uint32_t widest_with_two_columns = 960;
+  if (chosen.speed <= Speed::superfast && chosen.format.width <= widest_with_two_columns) {
+    options.emplace("tile-columns", "0");
+  }
+  if (!chosen.scene_cut) {
+    options["keyint_min"] = std::to_string(chosen.keyframe_interval);
+  }
+  return options;
+}
+
+Options options_for(const EncoderChoices& chosen, int width, const GstCaps* caps) {
+  switch (chosen.library) {
+    case Library::x264:
+      return x264(chosen, width, caps);
+    case Library::x265:
+      return x265(chosen, caps);
+    case Library::svt_av1:
+      return svt_av1(chosen, caps);
+    default:
+      return vpx_vp9(chosen);
+  }
+}
+
+void add_rate_control(const EncoderChoices& chosen, Options& options) {
+  const auto bits = [](std::uint32_t kbps) { return std::to_string(std::uint64_t{kbps} * 1000); };
+  options["g"] = std::to_string(chosen.keyframe_interval);
+  options["b"] = bits(chosen.bitrate_kbps);
+  if (chosen.mode == RateMode::quality) {
+    options["crf"] = fmt::format("{}", chosen.quality);
+  }
+  if (chosen.max_bitrate_kbps > 0) {
+    options["maxrate"] = options["bufsize"] = bits(chosen.max_bitrate_kbps);
+  } else if (chosen.mode == RateMode::cbr) {
+    options["bufsize"] = options["b"];
+    // SVT-AV1 rejects a ceiling that equals the bitrate.
+    options["minrate"] = options["maxrate"] = chosen.library == Library::svt_av1 ? "0" : options["b"];
+  }
+}
+
+void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext& context) {
+  context.width = format.width;
+  context.height = format.height;
+  context.pix_fmt = pixel_format(GST_VIDEO_INFO_FORMAT(&format));
+  context.sample_aspect_ratio = {format.par_n, format.par_d};
+  // Finer ticks let the libraries that heed them see how long each frame lasts.
+  constexpr int varying_ticks = 40;
+  ffmpeg::set_frame_rate(context, rate, format.fps_n > 0 ? 1 : varying_ticks);
+  const GstVideoColorimetry& colour = format.colorimetry;
+  context.colorspace = static_cast<AVColorSpace>(gst_video_color_matrix_to_iso(colour.matrix));
+  context.color_primaries = static_cast<AVColorPrimaries>(gst_video_color_primaries_to_iso(colour.primaries));
+  context.color_trc =
+      static_cast<AVColorTransferCharacteristic>(gst_video_transfer_function_to_iso(colour.transfer));
+  context.color_range = colour.range == GST_VIDEO_COLOR_RANGE_0_255 ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  context.chroma_sample_location =
+      format.chroma_site == GST_VIDEO_CHROMA_SITE_COSITED ? AVCHROMA_LOC_TOPLEFT : AVCHROMA_LOC_UNSPECIFIED;
+}
+
+}  // namespace
+
+Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
+                                             AVRational rate, const GstCaps* caps) {
+  constexpr std::array names{"libx264", "libx265", "libsvtav1", "libvpx-vp9"};
+  const char* name = names.at(static_cast<std::size_t>(chosen.library));
+  const AVCodec* codec = avcodec_find_encoder_by_name(name);
+  if (codec == nullptr) {
+    return fail(errc::engine_unavailable, fmt::format("libavcodec was built without {}", name));
+  }
+  auto context = quiet_context(codec);
+  describe_frames(format, rate, *context);
+  Options options = options_for(chosen, format.width, caps);
+  add_rate_control(chosen, options);
+  for (const auto& [option, value] : options) {
+    if (av_opt_set(context.get(), option.c_str(), value.c_str(), AV_OPT_SEARCH_CHILDREN) < 0) {
+      return fail(errc::unsupported_setting, fmt::format("{} does not take {}={}", name, option, value));
+    }
+  }
+  // Under root, SVT-AV1 1.4 would give this thread and all of its own the highest real-time priority.
+  const host::OrdinaryPriority priority;
+  const int status = avcodec_open2(context.get(), codec, nullptr);
+  if (status == AVERROR(ENOMEM)) {
+    return fail(av_error(status, fmt::format("{} cannot start", name)));
+  }
+  if (status < 0) {
+    return fail(errc::unsupported_setting,
+                fmt::format("{} refuses these settings for {}x{} {}", name, format.width, format.height,
+                            GST_VIDEO_INFO_NAME(&format)));
+  }
+  return context;
+}
+
+}  // namespace tidepool::codecs

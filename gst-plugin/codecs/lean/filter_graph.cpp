@@ -1,0 +1,119 @@
+#include "gst-plugin/codecs/lean/filter_graph.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+extern "C" {
+#include <libavfilter/buffersink.h>
+#include <libavfilter/buffersrc.h>
+}
+
+#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+
+namespace tidepool::codecs {
+namespace {
+
+struct Functions {
+  decltype(&avfilter_get_by_name) get_by_name;
+  decltype(&avfilter_graph_alloc) graph_alloc;
+  decltype(&avfilter_graph_free) graph_free;
+  decltype(&avfilter_graph_set_auto_convert) set_auto_convert;
+  decltype(&avfilter_graph_create_filter) create_filter;
+  decltype(&avfilter_link) link;
+  decltype(&avfilter_graph_config) graph_config;
+  decltype(&av_buffersrc_add_frame) add_frame;
+  decltype(&av_buffersink_get_frame) get_frame;
+};
+
+Result<Functions> load() {
+  constexpr const char* soname = "libavfilter.so." AV_STRINGIFY(LIBAVFILTER_VERSION_MAJOR);
+  // It is never closed: not all of the libraries that come with it can be unloaded.
+  void* library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+  const auto find = [&]<class Function>(Function& function, const char* name) {
+    function = reinterpret_cast<Function>(dlsym(library, name));
+    return function != nullptr;
+  };
+  Functions all{};
+  if (library != nullptr && find(all.get_by_name, "avfilter_get_by_name") &&
+      find(all.graph_alloc, "avfilter_graph_alloc") && find(all.graph_free, "avfilter_graph_free") &&
+      find(all.set_auto_convert, "avfilter_graph_set_auto_convert") &&
+      find(all.create_filter, "avfilter_graph_create_filter") && find(all.link, "avfilter_link") &&
+      find(all.graph_config, "avfilter_graph_config") && find(all.add_frame, "av_buffersrc_add_frame") &&
+      find(all.get_frame, "av_buffersink_get_frame")) {
+    return all;
+  }
+  const char* why = dlerror();
+  return fail(errc::engine_unavailable,
+              fmt::format("libavfilter cannot be loaded: {}", why != nullptr ? why : soname));
+}
+
+const Result<Functions>& library() {
+  static const Result<Functions> loaded = load();
+  return loaded;
+}
+
+Result<> checked(int status, const std::string& doing) {
+  return status < 0 ? fail(av_error(status, doing)) : Result<>{};
+}
+
+}  // namespace
+
+void FilterGraph::Free::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
+
+Result<FilterGraph> FilterGraph::create(const Pictures& pictures, const std::vector<Filter>& filters) {
+  if (!library()) {
+    return fail(library().error());
+  }
+  FilterGraph self;
+  self.graph_.reset(library()->graph_alloc());
+  if (!self.graph_) {
+    throw std::bad_alloc{};
+  }
+  self.graph_->nb_threads = 1;
+  library()->set_auto_convert(self.graph_.get(), static_cast<unsigned>(AVFILTER_AUTO_CONVERT_NONE));
+  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1",
+                                   pictures.width, pictures.height, static_cast<int>(pictures.format));
+  if (ffmpeg::filters_negotiate_colour) {
+    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix),
+                          static_cast<int>(pictures.range));
+  }
+  Result<> built = self.append({"buffer", source});
+  for (const Filter& filter : filters) {
+    built = built.and_then([&] { return self.append(filter); });
+  }
+  return built.and_then([&] { return self.append({"buffersink", ""}); })
+      .and_then([&] {
+        return checked(library()->graph_config(self.graph_.get(), nullptr), "the filters cannot start");
+      })
+      .map([&] { return std::move(self); });
+}
+
+Result<> FilterGraph::append(const Filter& filter) {
+  const AVFilter* kind = library()->get_by_name(filter.name);
+  if (kind == nullptr) {
+    return fail(errc::engine_unavailable, fmt::format("libavfilter was built without {}", filter.name));
+  }
+  AVFilterContext* added = nullptr;
+  int status =
+      library()->create_filter(&added, kind, filter.name, filter.options.c_str(), nullptr, graph_.get());
+  if (status >= 0 && last_ != nullptr) {
+    status = library()->link(last_, 0, added, 0);
+  }
+  first_ = first_ != nullptr ? first_ : added;
+  last_ = added;
+  return checked(status, fmt::format("the filter {}={} cannot be made", filter.name, filter.options));
+}
+
+Result<> FilterGraph::send(AvOwned<AVFrame> picture) {
+  return checked(library()->add_frame(first_, picture.get()), "the filters do not take a picture");
+}
+
+Result<AvOwned<AVFrame>> FilterGraph::receive() {
+  auto picture = allocated(av_frame_alloc());
+  const int status = library()->get_frame(last_, picture.get());
+  if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) {
+    return nullptr;
+  }
+  return checked(status, "a picture cannot be filtered").map([&] { return std::move(picture); });
+}
+
+}  // namespace tidepool::codecs

@@ -1,0 +1,100 @@
+#include "gst-plugin/codecs/lean/samples.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+namespace tidepool::codecs {
+namespace {
+
+constexpr guint byte_bits = 8;
+
+/// Calls `use` with the run's first sample and the step to the next, as a constant where that lets the loop
+/// be vectorised.
+template <class Use>
+void locate(const GstVideoFrame& frame, const Run& run, const Use& use) {
+  const GstVideoFormatInfo& format = *frame.info.finfo;
+  const std::ptrdiff_t step = format.pixel_stride[run.component];
+  guint8* start = GST_VIDEO_FRAME_COMP_DATA(&frame, run.component) +
+                  std::ptrdiff_t{run.row} * GST_VIDEO_FRAME_COMP_STRIDE(&frame, run.component) +
+                  run.first * step;
+  const auto with_step = [&](auto* samples, std::ptrdiff_t apart) {
+    if (apart == 1) {
+      use(samples, std::integral_constant<std::ptrdiff_t, 1>{});
+    } else if (apart == 2) {
+      use(samples, std::integral_constant<std::ptrdiff_t, 2>{});
+    } else {
+      use(samples, apart);
+    }
+  };
+  if (format.depth[run.component] > byte_bits) {
+    // GStreamer 1.22 gives the offset of P010's last component in samples, where it means bytes.
+    with_step(reinterpret_cast<std::uint16_t*>(start + format.poffset[run.component] % 2), step / 2);
+  } else {
+    with_step(start, step);
+  }
+}
+
+void fill(const GstVideoFrame& frame, const Run& run, guint value) {
+  locate(frame, run, [&]<class Sample>(Sample* samples, auto step) {
+    for (int i = 0; i < run.count; ++i) {
+      samples[i * step] = static_cast<Sample>(value << frame.info.finfo->shift[run.component]);
+    }
+  });
+}
+
+guint black(const GstVideoInfo& info, guint component) {
+  constexpr guint lowest_luma = 16;
+  constexpr guint no_chroma = 128;
+  const guint level = GST_VIDEO_INFO_IS_YUV(&info) && component > 0            ? no_chroma
+                      : info.colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235 ? lowest_luma
+                                                                               : 0;
+  return level << (info.finfo->depth[component] - byte_bits);
+}
+
+}  // namespace
+
+void read_samples(const GstVideoFrame& frame, const Run& run, void* plain) {
+  const guint shift = frame.info.finfo->shift[run.component];
+  locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
+    for (int i = 0; i < count; ++i) {
+      static_cast<Sample*>(plain)[i] = static_cast<Sample>(samples[i * step] >> shift);
+    }
+  });
+}
+
+void write_samples(const GstVideoFrame& frame, const Run& run, const void* plain) {
+  const guint shift = frame.info.finfo->shift[run.component];
+  locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
+    for (int i = 0; i < count; ++i) {
+      samples[i * step] = static_cast<Sample>(static_cast<const Sample*>(plain)[i] << shift);
+    }
+  });
+}
+
+void paint_around(const GstVideoFrame& frame, const GstVideoRectangle& picture) {
+  const GstVideoFormatInfo* format = frame.info.finfo;
+  if (GST_VIDEO_FORMAT_INFO_IS_RGB(format) && format->pixel_stride[0] == 4) {
+    for (std::ptrdiff_t row = 0; row < frame.info.height; ++row) {
+      std::memset(static_cast<guint8*>(frame.data[0]) + row * frame.info.stride[0], G_MAXUINT8,
+                  static_cast<std::size_t>(frame.info.width) * 4);
+    }
+  }
+  if (picture.w == frame.info.width && picture.h == frame.info.height) {
+    return;
+  }
+  for (guint component = 0; component < std::min(format->n_components, 3U); ++component) {
+    const auto across = [&](int x) { return GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, component, x); };
+    const auto down = [&](int y) { return GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, y); };
+    const int width = across(frame.info.width);
+    const int right = across(picture.x + picture.w);
+    for (int row = 0; row < down(frame.info.height); ++row) {
+      const bool beside = row >= down(picture.y) && row < down(picture.y + picture.h);
+      fill(frame, {component, row, 0, beside ? across(picture.x) : right}, black(frame.info, component));
+      fill(frame, {component, row, right, width - right}, black(frame.info, component));
+    }
+  }
+}
+
+}  // namespace tidepool::codecs

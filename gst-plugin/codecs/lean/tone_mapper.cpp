@@ -1,0 +1,127 @@
+#include "gst-plugin/codecs/lean/tone_mapper.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "gst-plugin/codecs/lean/filter_graph.h"
+
+namespace tidepool::codecs {
+namespace {
+
+constexpr unsigned points = ColourTable::points;
+
+/// BT.2408's reference white, which is where SDR's white belongs in HDR.
+constexpr double white_nits = 203;
+constexpr double usual_peak_nits = 1000;
+
+double peak_nits(const GstCaps* caps) {
+  GstVideoContentLightLevel level;
+  if (gst_video_content_light_level_from_caps(&level, caps) != FALSE && level.max_content_light_level > 0) {
+    return level.max_content_light_level;
+  }
+  GstVideoMasteringDisplayInfo display;
+  if (gst_video_mastering_display_info_from_caps(&display, caps) != FALSE &&
+      display.max_display_mastering_luminance > 0) {
+    return display.max_display_mastering_luminance / 10'000.0;
+  }
+  return usual_peak_nits;
+}
+
+bool is_hdr(const GstVideoColorimetry& colour) {
+  return colour.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+         colour.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
+}
+
+std::vector<FilterGraph::Filter> filters_for(const GstVideoColorimetry& colour, const GstCaps* caps) {
+  // The exact gamma clips the negative light of a colour outside BT.709. With AVX-512, zimg 3.0's approximate
+  // one keeps it, which darkens that colour and those that are interpolated from it.
+  const FilterGraph::Filter to_bt709{"zscale", "p=bt709:t=bt709:m=bt709:r=limited:agamma=0"};
+  const FilterGraph::Filter to_integers{"format", "yuv444p16le"};
+  if (!is_hdr(colour)) {
+    return {to_bt709, to_integers};
+  }
+  // zimg shows HLG on a display of 1000 nits. The curve is not defined for a peak below white.
+  const double brightest = colour.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ? 10'000 : usual_peak_nits;
+  const double peak = std::clamp(peak_nits(caps), white_nits, brightest) / white_nits;
+  return {{"zscale", fmt::format("t=linear:npl={}", white_nits)},
+          {"format", "gbrpf32le"},
+          {"zscale", "p=bt709"},
+          {"tonemap", fmt::format("tonemap=mobius:desat=0:peak={}", peak)},
+          to_bt709,
+          to_integers};
+}
+
+std::uint16_t* row_of(const AVFrame& picture, int plane, unsigned row) {
+  return reinterpret_cast<std::uint16_t*>(picture.data[plane] +
+                                          std::ptrdiff_t{picture.linesize[plane]} * row);
+}
+
+/// The points that share one Cb, with Cr down and Y' across. The lattice goes through in such slices, so that
+/// the filters' frames of floats stay small.
+AvOwned<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
+  auto slice = allocated(av_frame_alloc());
+  slice->format = AV_PIX_FMT_YUV444P16LE;
+  slice->width = slice->height = points;
+  slice->pts = cb;
+  if (av_frame_get_buffer(slice.get(), 0) < 0) {
+    throw std::bad_alloc{};
+  }
+  // What is not stated is taken to be usual. The code for that, and for BT.709, is the same in all three
+  // parts.
+  const auto stated = [](guint code, bool hdr, guint usual_in_hdr) {
+    return code != AVCOL_SPC_UNSPECIFIED ? code : hdr ? usual_in_hdr : guint{AVCOL_SPC_BT709};
+  };
+  const bool hdr = is_hdr(colour);
+  const bool full = colour.range == GST_VIDEO_COLOR_RANGE_0_255;
+  slice->color_range = full ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  slice->colorspace = static_cast<AVColorSpace>(
+      stated(gst_video_color_matrix_to_iso(colour.matrix), hdr, AVCOL_SPC_BT2020_NCL));
+  slice->color_primaries = static_cast<AVColorPrimaries>(
+      stated(gst_video_color_primaries_to_iso(colour.primaries), hdr, AVCOL_PRI_BT2020));
+  slice->color_trc = static_cast<AVColorTransferCharacteristic>(
+      stated(gst_video_transfer_function_to_iso(colour.transfer), hdr, AVCOL_TRC_SMPTE2084));
+
+  const double gain = full ? 65535.0 / ColourTable::highest_code : 64;
+  const auto deepened = [&](unsigned point, double origin) {
+    return static_cast<std::uint16_t>(
+        std::clamp(std::round((point * ColourTable::spacing - origin) * gain + origin * 64), 0.0, 65535.0));
+  };
+  constexpr double neutral = 512;
+  for (unsigned cr = 0; cr < points; ++cr) {
+    for (unsigned luma = 0; luma < points; ++luma) {
+      row_of(*slice, 0, cr)[luma] = deepened(luma, 0);
+    }
+    std::fill_n(row_of(*slice, 1, cr), points, deepened(cb, neutral));
+    std::fill_n(row_of(*slice, 2, cr), points, deepened(cr, neutral));
+  }
+  return slice;
+}
+
+}  // namespace
+
+Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps) {
+  const AvOwned<AVFrame> first = lattice_slice(from.colorimetry, 0);
+  auto graph =
+      FilterGraph::create({AV_PIX_FMT_YUV444P16LE, points, points, first->colorspace, first->color_range},
+                          filters_for(from.colorimetry, caps));
+  if (!graph) {
+    return fail(std::move(graph.error()));
+  }
+  ColourTable table;
+  for (unsigned cb = 0; cb < points; ++cb) {
+    const auto slice =
+        graph->send(lattice_slice(from.colorimetry, cb)).and_then([&] { return graph->receive(); });
+    if (!slice || !*slice) {
+      return slice ? fail(errc::codec_failed, "the filters gave no picture") : fail(slice.error());
+    }
+    for (unsigned cr = 0; cr < points; ++cr) {
+      const auto row = [&](int plane) { return ColourTable::Column{row_of(**slice, plane, cr), points}; };
+      table.set(cb, cr, row(0), row(1), row(2));
+    }
+  }
+  return table;
+}
+
+}  // namespace tidepool::codecs

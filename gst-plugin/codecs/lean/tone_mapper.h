@@ -1,0 +1,18 @@
+#pragma once
+
+#include <gst/video/video.h>
+#include <tidepool/pool/bytes.h>
+#include <tidepool/pool/error.h>
+
+#include "gst-plugin/codecs/lean/colour_table.h"
+
+namespace tidepool::codecs {
+
+/// The most that a tone mapper takes beyond `filter_library_bytes`, whatever the size of the frames.
+inline constexpr Bytes tone_mapper_bytes = mib(6);
+
+/// The table that makes limited-range BT.709 of frames like `from`, whose `caps` may carry HDR metadata.
+/// libavfilter converts its points. Only PQ and HLG get a tone curve.
+[[nodiscard]] Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps);
+
+}  // namespace tidepool::codecs

@@ -1,0 +1,240 @@
+#include "gst-plugin/codecs/nvdec/decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gst-plugin/codecs/lean/raw_format.h"
+#include "gst-plugin/pool/memory/cuda_neighbour.h"
+#include "gst-plugin/support/messages.h"
+#include "pool/backends/nvdec/context.h"
+
+namespace tidepool::nvdec {
+namespace {
+
+const Codec* codec_of(const GstStructure* caps) {
+  const std::string_view type = gst_structure_get_name(caps);
+  if (gint version = 0; gst_structure_get_int(caps, "mpegversion", &version) != FALSE) {
+    return codec_named(version == 1 ? "mpeg1" : "mpeg2");
+  }
+  return codec_named(type == "video/x-h265" ? "hevc" : type.substr(type.rfind('-') + 1));
+}
+
+/// At the stream's own size, from which colour that nobody states is guessed.
+codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* coded) {
+  // NVDEC's parser does not tell.
+  const char* site = gst_structure_get_string(gst_caps_get_structure(coded, 0), "chroma-site");
+  const Size size = shown_size(sequence);
+  const auto& signal = sequence.video_signal_description;
+  codecs::PictureFormat format{
+      .geometry = {sequence.bit_depth_luma_minus8 > 0 ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12},
+      .width = static_cast<int>(size.width),
+      .height = static_cast<int>(size.height),
+      // The parser leaves zero, which would be RGB, for a stream that states no matrix.
+      .colour = {signal.video_full_range_flag != 0 ? GST_VIDEO_COLOR_RANGE_0_255
+                                                   : GST_VIDEO_COLOR_RANGE_UNKNOWN,
+                 signal.matrix_coefficients == 0
+                     ? GST_VIDEO_COLOR_MATRIX_UNKNOWN
+                     : gst_video_color_matrix_from_iso(signal.matrix_coefficients),
+                 gst_video_transfer_function_from_iso(signal.transfer_characteristics),
+                 gst_video_color_primaries_from_iso(signal.color_primaries)},
+      .chroma_site = site == nullptr ? GST_VIDEO_CHROMA_SITE_MPEG2 : gst_video_chroma_site_from_string(site),
+      .interlaced = sequence.progressive_sequence == 0};
+  // For the other codecs, GStreamer's parsers have the exact aspect in the caps.
+  const auto& shape = sequence.display_aspect_ratio;
+  if (sequence.codec <= cudaVideoCodec_MPEG2 && shape.x > 0 && shape.y > 0) {
+    gst_util_fraction_multiply(shape.x, shape.y, format.height, format.width, &format.aspect_numerator,
+                               &format.aspect_denominator);
+  }
+  return format;
+}
+
+/// True if the picture is damaged.
+Result<bool> download(const Picture& picture, const GstVideoInfo& format, GstBuffer* buffer) {
+  const auto mapped = gst::MappedFrame::map(format, buffer, GST_MAP_WRITE);
+  if (!mapped) {
+    return fail(errc::internal, "a frame of the pool cannot be written");
+  }
+  const GstVideoFrame& frame = mapped->get();
+  std::array<cuda::Plane, 2> planes;
+  for (std::size_t plane = 0; plane < planes.size(); ++plane) {
+    // Without a meta, the whole buffer is mapped once.
+    const GstMapInfo& memory = frame.map[frame.meta != nullptr ? plane : 0];
+    planes.at(plane) = {cuda::Allocation::host(static_cast<void*>(memory.data), Bytes{memory.size}),
+                        static_cast<std::uint64_t>(static_cast<guint8*>(frame.data[plane]) - memory.data),
+                        static_cast<std::uint64_t>(frame.info.stride[plane])};
+  }
+  return picture.surfaces.download(picture.details, planes);
+}
+
+guint field_flags(const Picture& picture) {
+  const CUVIDPARSERDISPINFO& details = picture.details;
+  if (picture.sequence.progressive_sequence != 0 || details.progressive_frame != 0) {
+    return 0;
+  }
+  return GST_VIDEO_BUFFER_FLAG_INTERLACED | (details.top_field_first != 0 ? GST_VIDEO_BUFFER_FLAG_TFF : 0) |
+         (details.repeat_first_field == 1 ? GST_VIDEO_BUFFER_FLAG_RFF : 0);
+}
+
+}  // namespace
+
+void Decoder::set_device(std::string name) {
+  const std::scoped_lock lock{mutex_};
+  device_ = std::move(name);
+}
+
+std::string Decoder::device() const {
+  const std::scoped_lock lock{mutex_};
+  return device_;
+}
+
+std::optional<cuda::Context> Decoder::context() const {
+  const std::scoped_lock lock{mutex_};
+  return context_;
+}
+
+bool Decoder::answer(GstQuery* query) const {
+  const char* type = nullptr;
+  const std::optional<cuda::Context> own = context();
+  if (!own || GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT ||
+      gst_query_parse_context_type(query, &type) == FALSE ||
+      g_strcmp0(type, gst::own_cuda_context_type) != 0) {
+    return false;
+  }
+  gst_query_set_context(query, gst::offer_cuda_context(*own).get());
+  return true;
+}
+
+bool Decoder::open() {
+  auto opened =
+      load_decoder()
+          .and_then([&] { return find_gpus(device()); })
+          .and_then([](const std::vector<cuda::Gpu>& gpus) { return shared_context(gpus.front()); });
+  if (!opened) {
+    gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
+    return false;
+  }
+  const std::scoped_lock lock{mutex_};
+  context_ = std::move(*opened);
+  return true;
+}
+
+bool Decoder::set_format(GstVideoCodecState* state) {
+  const Codec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
+  const std::optional<cuda::Context> own = context();
+  if (codec == nullptr || !own) {
+    return false;
+  }
+  if (!session_ || &session_->codec() != codec) {
+    (void)drain();  // A failure to push comes back with the next frame.
+    session_.emplace(*own, *codec, Size{least_width, least_height}, [this](const Picture& picture) {
+      flow_ = flow_ == GST_FLOW_OK ? show(picture) : flow_;
+    });
+  }
+  input_.reset(gst_video_codec_state_ref(state));
+  caps_changed_ = true;
+  return true;
+}
+
+bool Decoder::negotiate(const Picture& picture) {
+  GstVideoInfo info = codecs::raw_format(format_of(picture.sequence, input_->caps), input_->caps, output_);
+  GstVideoInfo layout;
+  gst_video_info_set_format(&layout, GST_VIDEO_INFO_FORMAT(&info), picture.size.width, picture.size.height);
+  info.width = layout.width;
+  info.height = layout.height;
+  info.size = layout.size;
+  std::ranges::copy(layout.offset, info.offset);
+  std::ranges::copy(layout.stride, info.stride);
+  if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE) {
+    return true;
+  }
+  output_ = info;
+  if (!base_.negotiate(info, *input_,
+                       session_->codec().reorders ? std::optional<std::uint32_t>{picture.surfaces.count()}
+                                                  : std::nullopt)) {
+    output_.reset();
+  }
+  return output_.has_value();
+}
+
+GstFlowReturn Decoder::show(const Picture& picture) {
+  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
+  if (!frame) {
+    return GST_FLOW_OK;
+  }
+  if (!negotiate(picture)) {
+    return base_.refusal();
+  }
+  if (const GstFlowReturn flow = gst_video_decoder_allocate_output_frame(element_, frame.get());
+      flow != GST_FLOW_OK) {
+    return flow;
+  }
+  const Result<bool> damaged = download(picture, *output_, frame->output_buffer);
+  if (!damaged) {
+    gst::post_error(GST_ELEMENT_CAST(element_), damaged.error());
+    return GST_FLOW_ERROR;
+  }
+  GST_BUFFER_FLAG_SET(frame->output_buffer,
+                      field_flags(picture) | (*damaged ? GST_BUFFER_FLAG_CORRUPTED : 0));
+  if (*damaged) {
+    base_.report_damage("a picture was concealed");
+  }
+  return gst_video_decoder_finish_frame(element_, frame.release());
+}
+
+GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
+  if (!session_) {
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
+  const auto input = gst::retain(frame->input_buffer);
+  const std::uint32_t number = frame->system_frame_number;
+  frame.reset();  // The base class has it until its picture comes.
+  const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
+  // A container may have MPEG's sequence header in its record alone.
+  std::optional<gst::MappedBuffer> record;
+  if (input_->codec_data != nullptr && session_->codec().id <= cudaVideoCodec_MPEG2) {
+    record.emplace(input_->codec_data, GST_MAP_READ);
+  }
+  const bool is_key = !GST_BUFFER_FLAG_IS_SET(input.get(), GST_BUFFER_FLAG_DELTA_UNIT);
+  return conclude(coded.bytes().empty() ? Result<>{}
+                                        : session_->decode(coded.bytes(), number, is_key,
+                                                           record ? record->bytes() : Session::Coded{}));
+}
+
+GstFlowReturn Decoder::drain() { return session_ ? conclude(session_->drain()) : GST_FLOW_OK; }
+
+GstFlowReturn Decoder::conclude(const Result<>& decoded) {
+  base_.release_frames(
+      [&](const GstVideoCodecFrame& frame) { return !session_->owes(frame.system_frame_number); });
+  if (const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK); flow != GST_FLOW_OK || decoded) {
+    return flow;
+  }
+  const Error& error = decoded.error();
+  if (error.is(errc::damaged_frame)) {
+    base_.report_damage(error.message);
+    return GST_FLOW_OK;
+  }
+  return base_.give_up(error);
+}
+
+void Decoder::flush() {
+  if (session_) {
+    session_->flush();
+  }
+  flow_ = GST_FLOW_OK;
+}
+
+void Decoder::stop() {
+  session_.reset();
+  flush();
+  input_.reset();
+  output_.reset();
+  base_.stop();
+}
+
+void Decoder::close() {
+  std::optional<cuda::Context> last;
+  const std::scoped_lock lock{mutex_};
+  std::swap(last, context_);
+}
+
+}  // namespace tidepool::nvdec

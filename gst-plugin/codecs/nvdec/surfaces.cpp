@@ -1,0 +1,151 @@
+#include "gst-plugin/codecs/nvdec/surfaces.h"
+
+#include <array>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "gst-plugin/codecs/nvdec/cropping.h"
+#include "pool/backends/cuda/context.h"
+
+namespace tidepool::nvdec {
+namespace {
+
+std::uint32_t even(std::uint32_t length) { return length + length % 2; }
+
+/// NVDEC puts out even sizes only. So it is given one more row or column if need be, and the copy crops.
+CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
+  const auto& area = sequence.display_area;
+  return {.ulWidth = sequence.coded_width,
+          .ulHeight = sequence.coded_height,
+          .ulNumDecodeSurfaces = sequence.min_num_decode_surfaces,
+          .CodecType = sequence.codec,
+          .ChromaFormat = sequence.chroma_format,
+          .ulCreationFlags = cudaVideoCreate_PreferCUVID,
+          .bitDepthMinus8 = sequence.bit_depth_luma_minus8,
+          .ulMaxWidth = sequence.coded_width,
+          .ulMaxHeight = sequence.coded_height,
+          .display_area = {0, 0, static_cast<short>(even(area.right)), static_cast<short>(even(area.bottom))},
+          .OutputFormat =
+              sequence.bit_depth_luma_minus8 > 0 ? cudaVideoSurfaceFormat_P016 : cudaVideoSurfaceFormat_NV12,
+          .DeinterlaceMode = cudaVideoDeinterlaceMode_Weave,
+          .ulTargetWidth = even(output.width),
+          .ulTargetHeight = even(output.height),
+          .ulNumOutputSurfaces = 1};
+}
+
+Result<> check_sequence(const cuda::Context& context, const Codec& codec, const CUVIDEOFORMAT& sequence) {
+  if (sequence.chroma_format != cudaVideoChromaFormat_420 ||
+      sequence.bit_depth_chroma_minus8 != sequence.bit_depth_luma_minus8) {
+    return fail(errc::unsupported_setting, "only 4:2:0 of one depth is decoded on an NVIDIA GPU");
+  }
+  if (sequence.display_area.left != 0 || sequence.display_area.top != 0) {
+    return refuse_corner_crop();
+  }
+  const std::uint32_t depth = 8U + sequence.bit_depth_luma_minus8;
+  return capabilities_of(context, codec, depth)
+      .and_then([&](const std::vector<Capability>& found) -> Result<> {
+        const std::string why =
+            obstacle(found, codec.name, depth, {sequence.coded_width, sequence.coded_height});
+        return why.empty() ? Result<>{} : fail(errc::unsupported_setting, why);
+      });
+}
+
+}  // namespace
+
+Size shown_size(const CUVIDEOFORMAT& sequence) {
+  const auto& area = sequence.display_area;
+  return {static_cast<std::uint32_t>(area.right - area.left),
+          static_cast<std::uint32_t>(area.bottom - area.top)};
+}
+
+Surfaces::Surfaces(std::unique_ptr<void, Destroy> decoder, const CUVIDEOFORMAT& sequence, Size output)
+    : decoder_(std::move(decoder)), made_(settings_for(sequence, output)), output_(output) {}
+
+Result<Surfaces> Surfaces::create(const cuda::Context& context, const Codec& codec,
+                                  const CUVIDEOFORMAT& sequence, Size output) {
+  return check_sequence(context, codec, sequence).and_then(cuvid).and_then([&](const Cuvid* calls) {
+    CUVIDDECODECREATEINFO settings = settings_for(sequence, output);
+    CUvideodecoder decoder = nullptr;
+    return cuda::in_context(
+               context,
+               [&](const cuda::Driver& /*cu*/) { return calls->decoder_create(&decoder, &settings); })
+        .map([&] { return Surfaces{{decoder, Destroy{context, calls}}, sequence, output}; });
+  });
+}
+
+void Surfaces::Destroy::operator()(CUvideodecoder decoder) const {
+  if (const auto current = cuda::Current::push(context)) {
+    calls->decoder_destroy.function(decoder);
+  }
+}
+
+bool Surfaces::suit(const CUVIDEOFORMAT& sequence, Size output) const {
+  const auto essence = [](const CUVIDDECODECREATEINFO& of) {
+    return std::tuple{of.ulWidth,        of.ulHeight,           of.ulNumDecodeSurfaces, of.ChromaFormat,
+                      of.bitDepthMinus8, of.display_area.right, of.display_area.bottom};
+  };
+  return output == output_ && essence(settings_for(sequence, output)) == essence(made_);
+}
+
+Result<> Surfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
+  CUVIDDECODECREATEINFO next = settings_for(sequence, output);
+  if (next.ulWidth > made_.ulMaxWidth || next.ulHeight > made_.ulMaxHeight) {
+    return fail(
+        errc::unsupported_setting,
+        fmt::format("the pictures grow from {}x{} to {}x{} without a keyframe, which the GPU cannot follow",
+                    made_.ulMaxWidth, made_.ulMaxHeight, next.ulWidth, next.ulHeight));
+  }
+  next.ulMaxWidth = made_.ulMaxWidth;
+  next.ulMaxHeight = made_.ulMaxHeight;
+  next.ulNumDecodeSurfaces = made_.ulNumDecodeSurfaces;
+  const auto& area = next.display_area;
+  CUVIDRECONFIGUREDECODERINFO change{.ulWidth = sequence.coded_width,
+                                     .ulHeight = sequence.coded_height,
+                                     .ulTargetWidth = static_cast<unsigned>(next.ulTargetWidth),
+                                     .ulTargetHeight = static_cast<unsigned>(next.ulTargetHeight),
+                                     .ulNumDecodeSurfaces = static_cast<unsigned>(count()),
+                                     .display_area = {area.left, area.top, area.right, area.bottom}};
+  return cuda::in_context(
+             context(),
+             [&](const cuda::Driver& /*cu*/) { return calls().decoder_reconfigure(decoder_.get(), &change); })
+      .map([&] {
+        made_ = next;
+        output_ = output;
+      });
+}
+
+Result<> Surfaces::decode(CUVIDPICPARAMS& picture) const {
+  return cuda::in_context(
+      context(), [&](const cuda::Driver& /*cu*/) { return calls().decode(decoder_.get(), &picture); });
+}
+
+Result<bool> Surfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<const cuda::Plane> to) const {
+  CUVIDPROCPARAMS how{.progressive_frame = picture.progressive_frame,
+                      .top_field_first = picture.top_field_first,
+                      .unpaired_field = picture.repeat_first_field < 0 ? 1 : 0};
+  unsigned long long address = 0;  // NOLINT(google-runtime-int)
+  unsigned pitch = 0;
+  const auto current = cuda::Current::push(context());
+  if (const Result<> mapped = current.and_then([&](const cuda::Current& /*pushed*/) {
+        return calls().map(decoder_.get(), picture.picture_index, &address, &pitch, &how);
+      });
+      !mapped) {
+    return fail(mapped.error());
+  }
+  const auto unmap = [&](const void* /*owner*/) { calls().unmap.function(decoder_.get(), address); };
+  const std::unique_ptr<const void, decltype(unmap)> mapping{this, unmap};
+
+  const Bytes luma = Bytes{pitch} * made_.ulTargetHeight;
+  const auto surface = cuda::Allocation::device(context(), address, luma + luma / 2);
+  const std::array from{cuda::Plane{surface, 0, pitch}, cuda::Plane{surface, luma.count(), pitch}};
+  const auto format = made_.bitDepthMinus8 > 0 ? cuda::PixelFormat::p010 : cuda::PixelFormat::nv12;
+  return cuda::copy_frame(from, to, cuda::plane_sizes(format, output_.width, output_.height)).map([&] {
+    // Only some codecs have a status.
+    CUVIDGETDECODESTATUS status{};
+    return calls().decode_status.function(decoder_.get(), picture.picture_index, &status) == CUDA_SUCCESS &&
+           status.decodeStatus >= cuvidDecodeStatus_Error;
+  });
+}
+
+}  // namespace tidepool::nvdec

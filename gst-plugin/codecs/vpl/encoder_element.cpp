@@ -1,0 +1,229 @@
+#include "gst-plugin/codecs/vpl/encoder_element.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "gst-plugin/support/encoding.h"
+#include "gst-plugin/support/messages.h"
+#include "gst-plugin/support/video_handles.h"
+#include "pool/backends/drm/render_node.h"
+
+namespace tidepool::gst::vpl {
+namespace {
+
+GstClockTime frame_duration(const GstVideoInfo& format) {
+  return format.fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, format.fps_d, format.fps_n) : GST_SECOND / 25;
+}
+
+/// How many frames later than its place in coding order a frame can be shown. AV1 and VP9 hide such frames.
+std::uint32_t reorder_depth(const Settings& settings) {
+  const bool reorders = settings.codec == Codec::h264 || settings.codec == Codec::hevc;
+  return reorders ? std::bit_width(settings.b_frames.value_or(0)) : 0;
+}
+
+std::string first_intel_node() {
+  const std::vector<drm::RenderNode> nodes = drm::render_nodes();
+  const auto intel = std::ranges::find(nodes, drm::intel_vendor, &drm::RenderNode::vendor);
+  return intel == nodes.end() ? "" : intel->path;
+}
+
+}  // namespace
+
+const char* coded_caps(Codec codec) {
+  constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
+                            "video/x-h265,stream-format=byte-stream,alignment=au",
+                            "video/x-av1,stream-format=obu-stream,alignment=tu",
+                            "video/x-vp9,alignment=super-frame"};
+  return caps.at(static_cast<std::size_t>(codec));
+}
+
+EncoderElement::Properties EncoderElement::properties() const {
+  const std::scoped_lock lock{mutex_};
+  return properties_;
+}
+
+EncoderElement::Figures EncoderElement::figures() const {
+  const std::scoped_lock lock{mutex_};
+  return figures_;
+}
+
+bool EncoderElement::answer_context_query(GstQuery* query) const {
+  std::unique_lock lock{mutex_};
+  const std::optional<VaDisplay> display = display_;
+  lock.unlock();
+  return display && display->answer_context_query(element(), query);
+}
+
+bool EncoderElement::open() {
+  const std::string chosen = properties().device_path;
+  const std::string path = chosen.empty() ? first_intel_node() : chosen;
+  auto display = path.empty() ? fail(errc::engine_unavailable, "no Intel GPU was found")
+                              : VaDisplay::share(element(), path);
+  if (!display) {
+    (void)report(display.error());
+    return false;
+  }
+  const std::scoped_lock lock{mutex_};
+  display_ = std::move(*display);
+  figures_ = {};
+  return true;
+}
+
+void EncoderElement::close() {
+  const std::scoped_lock lock{mutex_};
+  display_.reset();
+}
+
+bool EncoderElement::set_format(GstVideoCodecState* state) {
+  if (encoder_ && gst_video_info_is_equal(&format_, &state->info) != FALSE) {
+    return true;
+  }
+  if (finish() == GST_FLOW_ERROR) {
+    return false;
+  }
+  format_ = state->info;
+  if (const Result<> opened = open_encoder(); !opened) {
+    (void)report(opened.error());
+    return false;
+  }
+  const Settings& settings = encoder_->settings();
+  // Each call makes the base class start the times anew from the next frame.
+  if (reorder_depth(settings) > 0 && !std::exchange(moves_times_, true)) {
+    gst_video_encoder_set_min_pts(element_, earliest_time);
+  }
+  gst_video_encoder_set_latency(element_, surfaces_ * frame_duration(format_),
+                                surfaces_ * frame_duration(format_));
+  gst_video_codec_state_unref(
+      gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(settings.codec)), state));
+  return true;
+}
+
+Result<> EncoderElement::open_encoder() {
+  return Encoder::open(*display_, properties().settings, format_).map([&](std::unique_ptr<Encoder> opened) {
+    encoder_ = std::move(opened);
+    surfaces_ = encoder_->surfaces();
+    const std::scoped_lock lock{mutex_};
+    figures_.chosen = encoder_->settings();
+  });
+}
+
+bool EncoderElement::propose_allocation(GstQuery* query) const {
+  GstCaps* caps = nullptr;
+  GstVideoInfo format;
+  gst_query_parse_allocation(query, &caps, nullptr);
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+  if (caps == nullptr || gst_caps_is_fixed(caps) == FALSE ||
+      gst_video_info_from_caps(&format, caps) == FALSE) {
+    return true;
+  }
+  if (gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ==
+      FALSE) {
+    gst_query_add_allocation_pool(query, nullptr, static_cast<guint>(format.size), surfaces_, 0);
+    return true;
+  }
+  // A frame in system memory is let go as soon as it is copied.
+  const auto pool = adopt(gst_video_buffer_pool_new());
+  GstVideoAlignment alignment = Uploader::alignment(format);
+  gst_video_info_align(&format, &alignment);
+  auto config = adopt(gst_buffer_pool_get_config(pool.get()));
+  gst_buffer_pool_config_set_params(config.get(), caps, static_cast<guint>(format.size), 0, 0);
+  gst_buffer_pool_config_add_option(config.get(), GST_BUFFER_POOL_OPTION_VIDEO_META);
+  gst_buffer_pool_config_add_option(config.get(), GST_BUFFER_POOL_OPTION_VIDEO_ALIGNMENT);
+  gst_buffer_pool_config_set_video_alignment(config.get(), &alignment);
+  gst_buffer_pool_set_config(pool.get(), config.release());
+  gst_query_add_allocation_pool(query, pool.get(), static_cast<guint>(format.size), 0, 0);
+  return true;
+}
+
+Result<Owned<GstBuffer>> EncoderElement::surface_for(GstBuffer* input) {
+  if (display_->owns(input)) {
+    return retain(input);
+  }
+  if (!uploader_) {
+    auto opened = Uploader::open(*display_, format_);
+    if (!opened) {
+      return fail(std::move(opened.error()));
+    }
+    uploader_.emplace(std::move(*opened));
+  }
+  const std::uint64_t before = uploader_->copies_by_gpu();
+  auto surface = uploader_->upload(input);
+  const std::scoped_lock lock{mutex_};
+  ++(uploader_->copies_by_gpu() > before ? figures_.gpu_copies : figures_.cpu_copies);
+  return surface;
+}
+
+GstFlowReturn EncoderElement::encode(GstVideoCodecFrame* frame) {
+  const CodecFrame owned{frame};
+  if (const Result<> opened = encoder_ ? Result<>{} : open_encoder(); !opened) {
+    return report(opened.error());
+  }
+  if (frames_inside_++ == 0 && decode_times_.empty()) {
+    for (std::uint32_t late = reorder_depth(encoder_->settings()); late > 0; --late) {
+      const GstClockTime early = late * frame_duration(format_);
+      decode_times_.push_back(GST_CLOCK_TIME_IS_VALID(frame->pts) && frame->pts >= early
+                                  ? frame->pts - early
+                                  : GST_CLOCK_TIME_NONE);
+    }
+  }
+  decode_times_.push_back(frame->pts);
+
+  auto surface = surface_for(take_pixels(*frame).get());
+  const Result<> submitted = surface ? encoder_->submit(std::move(*surface), frame->system_frame_number,
+                                                        GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame))
+                                     : fail(std::move(surface.error()));
+  return submitted ? push_coded() : report(submitted.error());
+}
+
+GstFlowReturn EncoderElement::push_coded() {
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (Encoder::Coded& coded : encoder_->take_coded()) {
+    CodecFrame frame{gst_video_encoder_get_frame(element_, static_cast<int>(coded.tag))};
+    if (!frame) {
+      return report(fail(errc::gpu_failed, "the encoder put out a frame that it was not given").value());
+    }
+    --frames_inside_;
+    frame->dts = decode_times_.front();
+    decode_times_.pop_front();
+    frame->output_buffer = coded.data.release();
+    if (coded.keyframe) {
+      GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame.get());
+    }
+    const GstFlowReturn pushed = gst_video_encoder_finish_frame(element_, frame.release());
+    flow = flow == GST_FLOW_OK ? pushed : flow;
+  }
+  return flow;
+}
+
+GstFlowReturn EncoderElement::finish() {
+  GstFlowReturn flow = GST_FLOW_OK;
+  if (encoder_) {
+    const Result<> drained = encoder_->drain();
+    flow = drained ? push_coded() : report(drained.error());
+  }
+  if (flow == GST_FLOW_OK && frames_inside_ > 0) {
+    flow = report(
+        fail(errc::frames_lost,
+             fmt::format("the GPU's encoder ended with {} frames that it never put out", frames_inside_))
+            .value());
+  }
+  flush();
+  return flow;
+}
+
+void EncoderElement::flush() {
+  encoder_.reset();
+  uploader_.reset();
+  frames_inside_ = 0;
+  decode_times_.clear();
+}
+
+GstFlowReturn EncoderElement::report(const Error& error) const {
+  post_error(element(), error);
+  return GST_FLOW_ERROR;
+}
+
+}  // namespace tidepool::gst::vpl

@@ -1,0 +1,233 @@
+#include "gst-plugin/codecs/vpl/session.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <vpl/mfxdispatcher.h>
+
+namespace tidepool::gst::vpl {
+namespace {
+
+struct InstalledRuntime {
+  std::string path;
+  mfxVersion api{};
+};
+
+/// The newest comes first.
+std::vector<InstalledRuntime> installed_runtimes() {
+  const std::unique_ptr<std::remove_pointer_t<mfxLoader>, decltype(&MFXUnload)> loader{MFXLoad(), MFXUnload};
+  std::vector<InstalledRuntime> found;
+  mfxHDL path = nullptr;
+  for (mfxU32 i = 0;
+       loader && MFXEnumImplementations(loader.get(), i, MFX_IMPLCAPS_IMPLPATH, &path) == MFX_ERR_NONE; ++i) {
+    mfxHDL description = nullptr;
+    if (std::ranges::count(found, static_cast<const char*>(path), &InstalledRuntime::path) == 0 &&
+        MFXEnumImplementations(loader.get(), i, MFX_IMPLCAPS_IMPLDESCSTRUCTURE, &description) ==
+            MFX_ERR_NONE) {
+      found.push_back(
+          {static_cast<const char*>(path), static_cast<mfxImplDescription*>(description)->ApiVersion});
+      MFXDispReleaseImplDescription(loader.get(), description);
+    }
+    MFXDispReleaseImplDescription(loader.get(), path);
+  }
+  return found;
+}
+
+}  // namespace
+
+/// The runtime allocates what it needs for itself, and asks only for the handles of the surfaces that it is
+/// given. The exception is the lookahead of version 22.6, which asks for the surfaces that it scales frames
+/// into.
+class Session::Allocator {
+ public:
+  explicit Allocator(VaDisplay display) : display_(std::move(display)) {
+    callbacks_.pthis = this;
+    callbacks_.Alloc = [](mfxHDL self, mfxFrameAllocRequest* request,
+                          mfxFrameAllocResponse* response) noexcept {
+      try {
+        return static_cast<Allocator*>(self)->allocate(*request, *response);
+      } catch (const std::bad_alloc&) {
+        return MFX_ERR_MEMORY_ALLOC;
+      }
+    };
+    // The surfaces last as long as the session.
+    callbacks_.Free = [](mfxHDL, mfxFrameAllocResponse*) { return MFX_ERR_NONE; };
+    callbacks_.Lock = callbacks_.Unlock = [](mfxHDL, mfxMemId, mfxFrameData*) { return MFX_ERR_UNSUPPORTED; };
+    callbacks_.GetHDL = [](mfxHDL, mfxMemId id, mfxHDL* handle) {
+      *handle = id;
+      return MFX_ERR_NONE;
+    };
+  }
+  Allocator(const Allocator&) = delete;
+  Allocator& operator=(const Allocator&) = delete;
+
+  [[nodiscard]] mfxFrameAllocator* callbacks() { return &callbacks_; }
+
+ private:
+  struct Surface {
+    Owned<GstBuffer> buffer;
+    unsigned id = 0;
+  };
+
+  mfxStatus allocate(const mfxFrameAllocRequest& request, mfxFrameAllocResponse& response) {
+    constexpr unsigned scaled_frames = MFX_MEMTYPE_FROM_VPPOUT | MFX_MEMTYPE_EXTERNAL_FRAME;
+    if ((request.Type & scaled_frames) != scaled_frames || request.Info.FourCC != MFX_FOURCC_NV12 || pool_) {
+      return MFX_ERR_UNSUPPORTED;
+    }
+    GstVideoInfo format;
+    gst_video_info_set_format(&format, GST_VIDEO_FORMAT_NV12, request.Info.Width, request.Info.Height);
+    auto pool = VaSurfaces::create(display_, format);
+    if (!pool) {
+      return MFX_ERR_MEMORY_ALLOC;
+    }
+    pool_.emplace(std::move(*pool));
+    surfaces_.resize(request.NumFrameMin);
+    for (Surface& surface : surfaces_) {
+      auto buffer = pool_->take();
+      if (!buffer) {
+        return MFX_ERR_MEMORY_ALLOC;
+      }
+      surface.id = va_surface_of(buffer->get());
+      surface.buffer = std::move(*buffer);
+      memory_ids_.push_back(&surface.id);
+    }
+    response.mids = memory_ids_.data();
+    response.NumFrameActual = request.NumFrameMin;
+    return MFX_ERR_NONE;
+  }
+
+  VaDisplay display_;
+  mfxFrameAllocator callbacks_{};
+  std::optional<VaSurfaces> pool_;
+  std::vector<Surface> surfaces_;
+  std::vector<mfxMemId> memory_ids_;
+};
+
+/// A runtime's functions. Its library stays loaded for good, as GStreamer's plugins do.
+struct Session::Runtime {
+  explicit Runtime(const InstalledRuntime& found)
+      : path(found.path), api(found.api), library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+
+  template <class Function>
+  Function find(const char* name) {
+    void* symbol = library == nullptr ? nullptr : ::dlsym(library, name);
+    complete = complete && symbol != nullptr;
+    return reinterpret_cast<Function>(symbol);
+  }
+
+  std::string path;
+  mfxVersion api;
+  void* library;
+  bool complete = true;
+  // It is deprecated in the headers, hence the spelled-out type.
+  mfxStatus (*init)(mfxInitParam, mfxSession*) = find<decltype(init)>("MFXInitEx");
+#define TIDEPOOL_FUNCTION(name) decltype(&::name) name = find<decltype(&::name)>(#name)
+  TIDEPOOL_FUNCTION(MFXClose);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetHandle);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetFrameAllocator);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SyncOperation);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Query);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_QueryIOSurf);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Init);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_GetVideoParam);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_EncodeFrameAsync);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Close);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_Init);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_RunFrameVPPAsync);
+#undef TIDEPOOL_FUNCTION
+};
+
+void Session::Close::operator()(mfxSession session) const { runtime->MFXClose(session); }
+
+Result<Session> Session::open(const VaDisplay& display, Copies copies) {
+  static const std::vector<Runtime> runtimes = [] {
+    const std::vector<InstalledRuntime> found = installed_runtimes();
+    return std::vector<Runtime>{found.begin(), found.end()};
+  }();
+  mfxInitParam parameters{};
+  parameters.Implementation =
+      static_cast<mfxIMPL>(MFX_IMPL_HARDWARE_ANY) | static_cast<mfxIMPL>(MFX_IMPL_VIA_VAAPI);
+  parameters.Version.Major = 1;
+  parameters.GPUCopy = copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
+  for (const Runtime& runtime : runtimes) {
+    auto allocator = std::make_shared<Allocator>(display);
+    mfxSession created = nullptr;
+    if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
+      continue;
+    }
+    Session session{allocator, runtime, created};
+    // The display is what ties a session to a GPU.
+    if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
+        runtime.MFXVideoCORE_SetFrameAllocator(created, allocator->callbacks()) >= MFX_ERR_NONE) {
+      return session;
+    }
+  }
+  return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
+}
+
+const std::string& Session::runtime_path() const { return runtime().path; }
+
+mfxVersion Session::api_version() const { return runtime().api; }
+
+mfxStatus Session::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
+  return runtime().MFXVideoENCODE_Query(session_.get(), asked, corrected);
+}
+
+mfxStatus Session::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
+  return runtime().MFXVideoENCODE_QueryIOSurf(session_.get(), parameters, request);
+}
+
+mfxStatus Session::encode_init(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoENCODE_Init(session_.get(), parameters);
+}
+
+mfxStatus Session::encode_get_video_param(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoENCODE_GetVideoParam(session_.get(), parameters);
+}
+
+mfxStatus Session::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
+                                      mfxBitstream* bitstream, mfxSyncPoint* sync) const {
+  return runtime().MFXVideoENCODE_EncodeFrameAsync(session_.get(), control, surface, bitstream, sync);
+}
+
+void Session::encode_close() const { runtime().MFXVideoENCODE_Close(session_.get()); }
+
+mfxStatus Session::vpp_init(mfxVideoParam* parameters) const {
+  return runtime().MFXVideoVPP_Init(session_.get(), parameters);
+}
+
+mfxStatus Session::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
+                                       mfxSyncPoint* sync) const {
+  return runtime().MFXVideoVPP_RunFrameVPPAsync(session_.get(), from, to, nullptr, sync);
+}
+
+mfxStatus Session::sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const {
+  return runtime().MFXVideoCORE_SyncOperation(session_.get(), sync, milliseconds);
+}
+
+tl::unexpected<Error> failure(std::string_view call, mfxStatus status) {
+  const auto as = [&](const ErrorKind& kind, const char* what) {
+    return fail(kind, fmt::format("{} ({} returned {})", what, call, static_cast<int>(status)));
+  };
+  switch (status) {
+    case MFX_ERR_MEMORY_ALLOC:
+      return as(errc::out_of_memory, "the GPU driver could not allocate memory");
+    case MFX_WRN_DEVICE_BUSY:
+      return as(errc::gpu_busy, "the GPU stayed too busy to take a frame");
+    case MFX_ERR_GPU_HANG:
+    case MFX_WRN_IN_EXECUTION:
+      return as(errc::gpu_hang, "the GPU hung");
+    case MFX_ERR_UNSUPPORTED:
+    case MFX_ERR_INVALID_VIDEO_PARAM:
+    case MFX_ERR_INCOMPATIBLE_VIDEO_PARAM:
+    case MFX_WRN_PARTIAL_ACCELERATION:
+      return as(errc::unsupported_setting, "the GPU does not support these settings");
+    default:
+      return as(errc::gpu_failed, "the GPU or its driver failed");
+  }
+}
+
+}  // namespace tidepool::gst::vpl

@@ -1,0 +1,186 @@
+#include "gst-plugin/pool/activity.h"
+
+#include <algorithm>
+#include <string>
+
+#include <gst/base/gstbasesink.h>
+
+#include "gst-plugin/support/introspect.h"
+#include "gst-plugin/support/topology.h"
+#include "pool/backends/host/system.h"
+
+namespace tidepool::gst {
+namespace {
+
+bool is_paused(GstElement* element) {
+  const auto pipeline = pipeline_of(element);
+  GST_OBJECT_LOCK(pipeline.get());
+  const bool paused = GST_STATE(pipeline.get()) == GST_STATE_PAUSED &&
+                      GST_STATE_PENDING(pipeline.get()) == GST_STATE_VOID_PENDING;
+  GST_OBJECT_UNLOCK(pipeline.get());
+  return paused;
+}
+
+/// A pad's stream lock is held for as long as a push into it lasts.
+bool is_pushing(GstPad* source) {
+  const auto peer = adopt(gst_pad_get_peer(source));
+  if (!peer) {
+    return false;
+  }
+  if (GST_PAD_STREAM_TRYLOCK(peer.get()) == FALSE) {
+    return true;
+  }
+  GST_PAD_STREAM_UNLOCK(peer.get());
+  return false;
+}
+
+bool has_frames_to_push(GstElement* queue, GstPad* output) {
+  gpointer gauge = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(output) : queue;
+  for (const std::string unit : {"buffers", "bytes", "time"}) {
+    if (number_property(gauge, ("current-level-" + unit).c_str()).value_or(0) <
+        number_property(queue, ("min-threshold-" + unit).c_str()).value_or(0)) {
+      return false;
+    }
+  }
+  return count_property(gauge, "current-level-buffers") > 0;
+}
+
+bool is_working_queue(const Stage& stage) {
+  if (!is_queue(stage.element.get())) {
+    return false;
+  }
+  const auto at_work = [&](const Owned<GstPad>& output) {
+    return has_frames_to_push(stage.element.get(), output.get()) || is_pushing(output.get());
+  };
+  return GST_PAD_IS_SRC(stage.near_pad.get())
+             ? at_work(stage.near_pad)
+             : std::ranges::any_of(pads_joined_to(stage.near_pad.get()), at_work);
+}
+
+std::uint64_t waiting_in(const Stage& stage) {
+  if (!is_queue(stage.element.get())) {
+    return 0;
+  }
+  GstElement* queue = stage.element.get();
+  gpointer gauge = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
+  const std::uint32_t level = count_property(gauge, "current-level-buffers");
+  return level - std::min(level, count_property(queue, "min-threshold-buffers"));
+}
+
+std::uint64_t most_waiting(const std::vector<Stage>& branches) {
+  std::uint64_t most = 0;
+  for (const Stage& stage : branches) {
+    most = std::max(most, waiting_in(stage) + most_waiting(stage.next));
+  }
+  return most;
+}
+
+/// A muxer waits for all of its inputs, and sinks wait for each other to preroll.
+bool tracks_meet_around(GstElement* element) {
+  const auto pipeline = pipeline_of(element);
+  if (!GST_IS_BIN(pipeline.get())) {
+    return true;
+  }
+  int ends = 0;
+  const auto count = [](const GValue* item, gpointer total) {
+    auto* member = static_cast<GstElement*>(g_value_get_object(item));
+    GST_OBJECT_LOCK(member);
+    if (!GST_IS_BIN(member) && (member->numsinkpads > 1 || member->numsrcpads == 0)) {
+      *static_cast<int*>(total) += member->numsinkpads;
+    }
+    GST_OBJECT_UNLOCK(member);
+  };
+  const auto members = adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get())));
+  return gst_iterator_foreach(members.get(), count, &ends) != GST_ITERATOR_DONE || ends > 1;
+}
+
+struct Branches {
+  bool working = false;
+  bool idle = false;
+  bool application = false;
+};
+
+void survey(const std::vector<Stage>& stages, Branches& branches) {
+  branches.idle = branches.idle || stages.empty();
+  for (const Stage& stage : stages) {
+    if (is_working_queue(stage)) {
+      branches.working = true;
+    } else {
+      branches.application = branches.application || factory_of(stage.element.get()) == "appsink";
+      survey(stage.next, branches);
+    }
+  }
+}
+
+}  // namespace
+
+Sighting observe_downstream(GstElement* element) {
+  if (is_paused(element)) {
+    return {};
+  }
+  // Queues are looked at in the direction of flow, so that a frame on the move is not missed by all of them.
+  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
+  const auto output = adopt(gst_element_get_static_pad(element, "src"));
+  const std::vector<Stage> upstream = upstream_of(input.get());
+  const std::vector<Stage> downstream = downstream_of(output.get());
+  // A decoder may ask for frames on one thread while it pushes on another.
+  Branches branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue) ||
+                               is_pushing(output.get())};
+  if (!branches.working) {
+    survey(downstream, branches);
+  }
+  if (!branches.working) {
+    return {Downstream::starving, 0, branches.application};
+  }
+  return {branches.idle ? Downstream::mixed : Downstream::busy,
+          most_waiting(upstream) + most_waiting(downstream)};
+}
+
+std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
+  const auto pipeline = pipeline_of(element);
+  if (!GST_IS_BIN(pipeline.get()) || !latency_at(adopt(gst_element_get_static_pad(element, "sink")).get())) {
+    return std::nullopt;
+  }
+  const auto consider = [](const GValue* item, gpointer longest) {
+    auto* member = static_cast<GstElement*>(g_value_get_object(item));
+    if (GST_IS_BASE_SINK(member)) {
+      std::int64_t delay = static_cast<std::int64_t>(latency_at(GST_BASE_SINK_PAD(member)).value_or(0));
+      for (const char* property : {"ts-offset", "render-delay", "processing-deadline"}) {
+        delay += std::max<std::int64_t>(number_property(member, property).value_or(0), 0);
+      }
+      *static_cast<std::int64_t*>(longest) = std::max(*static_cast<std::int64_t*>(longest), delay);
+    }
+  };
+  // A pipeline may have been given a latency by hand; it is -1 otherwise.
+  std::int64_t longest = std::max<std::int64_t>(number_property(pipeline.get(), "latency").value_or(0), 0);
+  gst_iterator_foreach(adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get()))).get(), consider, &longest);
+  return std::chrono::nanoseconds{longest};
+}
+
+GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
+  constexpr std::chrono::milliseconds long_wait{30};
+  constexpr int idle_share = 10;
+  const Sighting sighting = element == nullptr ? Sighting{} : observe_downstream(element);
+  const Downstream downstream = sighting.downstream;
+  const auto now = Clock::now();
+  changed_ = downstream == seen_ ? changed_ : now;
+  seen_ = downstream;
+  if (downstream == Downstream::paused) {
+    start_ = now;
+    tracks_meet_.reset();
+  }
+  GrowthPolicy::Standstill standstill{downstream, now - start_, now - changed_};
+  standstill.application_holds = sighting.application_holds;
+  if (tracks_meet_) {
+    standstill.tracks_meet = *tracks_meet_;
+    standstill.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
+  } else if (standstill.waited >= long_wait) {
+    standstill.tracks_meet = tracks_meet_.emplace(tracks_meet_around(element));
+    standstill.computing = true;  // Until the next look can tell.
+    measured_since_ = now;
+    processor_time_ = host::processor_time();
+  }
+  return standstill;
+}
+
+}  // namespace tidepool::gst

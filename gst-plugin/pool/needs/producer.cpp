@@ -1,0 +1,101 @@
+#include "gst-plugin/pool/needs/producer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gst-plugin/pool/needs/levels.h"
+#include "gst-plugin/support/introspect.h"
+
+namespace tidepool::gst {
+namespace {
+
+// What the va decoders ask for on top of the pictures that H.264 keeps.
+constexpr std::uint32_t va_spare_surfaces = 4;
+constexpr std::uint32_t most_libav_threads = 16;
+
+std::uint32_t pictures_for(const GstStructure* coded, const StreamFacts& stream) {
+  const std::string_view codec = gst_structure_get_name(coded);
+  const char* text = gst_structure_get_string(coded, "level");
+  const auto level =
+      static_cast<std::uint32_t>(text == nullptr ? 0 : std::lround(g_ascii_strtod(text, nullptr) * 10));
+  const std::uint64_t samples = std::uint64_t{stream.width} * stream.height;
+  if (codec == "video/x-h264") {
+    return h264_pictures(level, samples);
+  }
+  if (codec == "video/x-h265") {
+    return hevc_pictures(level, samples);
+  }
+  if (codec == "video/x-vp9" || codec == "video/x-av1") {
+    return 8;
+  }
+  return codec == "video/x-vp8" ? 3 : 2;
+}
+
+GQuark kept_quark() {
+  static const GQuark quark = g_quark_from_static_string("tidepool-kept-frames");
+  return quark;
+}
+
+}  // namespace
+
+// Stored plus one, since null means that nothing was declared.
+void declare_kept_frames(GstElement* decoder, std::uint32_t frames) {
+  g_object_set_qdata(G_OBJECT(decoder), kept_quark(), GUINT_TO_POINTER(frames + 1));
+}
+
+std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus) {
+  constexpr std::uint32_t most_automatic = 8;
+  return chosen > 0 ? chosen : std::min(cpus, most_automatic);
+}
+
+// Each further thread has its picture, and keeps one alive that the others are done with.
+std::uint32_t lean_decoder_thread_frames(std::uint32_t threads) { return 2 * threads - 1; }
+
+Producer::Producer(GstElement* element, const StreamFacts& stream) {
+  if (element == nullptr) {
+    return;
+  }
+  name_ = name_of(element);
+  plugin_ = plugin_of(element);
+  decoder_ = is_classed(element, "Decoder");
+  cuda_ = is_cuda_element(element);
+  const std::uint32_t threads = count_property(element, "max-threads");
+  lean_ = factory_of(element) == "leandec";
+  threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
+             : threads > 0 ? threads
+                           : std::min(stream.cpus, most_libav_threads);
+  if (const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
+      stored > 0) {
+    declared_kept_ = stored - 1;
+  }
+  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
+  if (const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr) {
+    const GstStructure* coded = gst_caps_get_structure(caps.get(), 0);
+    h264_ = gst_structure_has_name(coded, "video/x-h264") != FALSE;
+    pictures_ = pictures_for(coded, stream);
+  }
+}
+
+std::vector<Need> Producer::needs(std::uint32_t declared) const {
+  if (declared_kept_) {
+    return {Need{name_, reason::references, *declared_kept_}};
+  }
+  if (lean_) {
+    return {Need{name_, reason::references, pictures_},
+            Need{name_, reason::threads, lean_decoder_thread_frames(threads_)}};
+  }
+  if (decoder_ && is_va()) {
+    // For H.264 it has read the stream's own figure. For HEVC, GStreamer 1.22 asks for 16 whatever the level.
+    return {Need{name_, reason::references,
+                 h264_ ? declared - std::min(declared, va_spare_surfaces) : std::min(declared, pictures_)}};
+  }
+  if (decoder_ && plugin_ == "libav") {
+    // It decodes into memory of its own, yet keeps our copy of a picture for as long as it keeps the picture.
+    return {Need{name_, reason::references, pictures_},
+            Need{name_, reason::threads, threads_, Lever{"max-threads", threads_, 1}}};
+  }
+  // NVDEC keeps its pictures in surfaces of its own, and is done with a frame once it has copied one into it.
+  return {Need{name_, reason::declared, declared}};
+}
+
+}  // namespace tidepool::gst

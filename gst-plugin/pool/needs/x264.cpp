@@ -1,0 +1,151 @@
+#include "gst-plugin/pool/needs/x264.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gst-plugin/pool/needs/option_string.h"
+#include "gst-plugin/support/introspect.h"
+
+namespace tidepool::gst {
+namespace {
+
+constexpr std::uint32_t trellis = 2;
+constexpr std::uint32_t most_lookahead = 250;
+constexpr std::uint32_t most_b_frames = 16;
+constexpr std::uint32_t most_threads = 128;
+constexpr std::int64_t tune_zero_latency = 0x4;
+
+struct Preset {
+  std::string_view name;
+  X264Settings settings;
+};
+
+constexpr std::array presets{
+    Preset{"ultrafast", {0, 0, 1, 0, false}},
+    Preset{"superfast", {0, 3, 1, 1, false}},
+    Preset{"veryfast", {10, 3, 1}},
+    Preset{"faster", {20, 3, 2}},
+    Preset{"fast", {30, 3, 2}},
+    Preset{"slow", {50, 3, 5}},
+    Preset{"slower", {60, 3, 8, trellis}},
+    Preset{"veryslow", {60, 8, 16, trellis}},
+    Preset{"placebo", {60, 16, 16, trellis}},
+};
+
+void apply_tuning(GstElement* encoder, X264Settings& settings) {
+  if (text_property(encoder, "psy-tune") == "animation") {
+    settings.b_frames += 2;
+  }
+  if ((number_property(encoder, "tune").value_or(0) & tune_zero_latency) != 0) {
+    settings.lookahead = settings.b_frames = 0;
+    settings.sync_lookahead = 0;
+    settings.sliced_threads = true;
+    settings.mb_tree = settings.awaits_next_time = false;
+  }
+}
+
+void apply_options(const OptionString& options, X264Settings& settings) {
+  options.apply("rc-lookahead", settings.lookahead);
+  options.apply("bframes", settings.b_frames);
+  options.apply("b-adapt", settings.b_adapt);
+  options.apply("threads", settings.threads);
+  settings.mb_tree = options.get("mbtree").value_or(settings.mb_tree) != 0;
+  settings.sliced_threads = options.get("sliced-threads").value_or(settings.sliced_threads) != 0;
+  if (const auto frames = options.get("sync-lookahead")) {
+    settings.sync_lookahead = frames;
+  }
+}
+
+template <class T>
+void apply_property(GstElement* encoder, const char* name, T& setting) {
+  if (const auto value = changed_property(encoder, name)) {
+    setting = static_cast<T>(*value);
+  }
+}
+
+/// In x264enc's order: the preset, the tuning, the option string, then the properties that were set.
+X264Settings read_settings(GstElement* encoder) {
+  X264Settings settings = X264Settings::preset(text_property(encoder, "speed-preset"));
+  apply_tuning(encoder, settings);
+  apply_options(OptionString{text_property(encoder, "option-string")}, settings);
+  apply_property(encoder, "rc-lookahead", settings.lookahead);
+  apply_property(encoder, "bframes", settings.b_frames);
+  apply_property(encoder, "b-adapt", settings.b_adapt);
+  apply_property(encoder, "threads", settings.threads);
+  apply_property(encoder, "mb-tree", settings.mb_tree);
+  apply_property(encoder, "sliced-threads", settings.sliced_threads);
+  apply_property(encoder, "sync-lookahead", settings.sync_lookahead);
+  const bool constant_quantizer = text_property(encoder, "pass") == "quant";
+  settings.mb_tree = settings.mb_tree && !constant_quantizer;
+  settings.vbv = !constant_quantizer && count_property(encoder, "vbv-buf-capacity") > 0;
+  return settings;
+}
+
+}  // namespace
+
+X264Settings X264Settings::preset(std::string_view name) {
+  const auto* found = std::ranges::find(presets, name, &Preset::name);
+  return found == presets.end() ? X264Settings{} : found->settings;
+}
+
+std::uint32_t X264Settings::frame_threads(const StreamFacts& stream) const {
+  if (sliced_threads) {
+    return 1;
+  }
+  const std::uint32_t automatic = std::min(stream.cpus * 3 / 2, (stream.height + 15) / 16 / 2);
+  return std::clamp(threads == 0 ? automatic : threads, 1U, most_threads);
+}
+
+std::vector<Need> needs_of(const X264Settings& settings, const StreamFacts& stream,
+                           const std::string& stage) {
+  const std::uint32_t b_frames = std::min(settings.b_frames, most_b_frames);
+  const std::uint32_t reordering =
+      settings.b_adapt == trellis && b_frames > 0 ? std::max(b_frames, 3U) * 4 : b_frames;
+  const std::uint32_t lookahead =
+      settings.mb_tree || settings.vbv ? std::min(settings.lookahead, most_lookahead) : 0;
+  const std::uint32_t threads = settings.frame_threads(stream);
+  const std::uint32_t sync =
+      threads == 1 ? 0 : std::min(settings.sync_lookahead.value_or(b_frames + 1), most_lookahead);
+  return {
+      lookahead > reordering
+          ? Need{stage, reason::lookahead, lookahead, Lever{"rc-lookahead", lookahead, reordering}}
+          : Need{stage, reason::reordering, reordering},
+      Need{stage, reason::threads, threads - 1 + sync, Lever{"threads", threads, 2}},
+      Need{stage, reason::in_flight, stream.frame_rate == 0 && settings.awaits_next_time ? 1U : 0U},
+  };
+}
+
+std::vector<Need> read_x264enc(GstElement* encoder, const StreamFacts& stream,
+                               std::optional<std::uint32_t> declared) {
+  const X264Settings settings = read_settings(encoder);
+  const std::string stage = name_of(encoder);
+  std::vector<Need> needs = needs_of(settings, stream, stage);
+  if (declared.value_or(0) == 0) {
+    return needs;
+  }
+  // A property that was set to its default value overrides the preset, yet looks untouched. The declared
+  // total tells the cases apart.
+  const std::uint64_t kept = *declared - 1;
+  for (const std::uint32_t b_frames : {settings.b_frames, count_property(encoder, "bframes")}) {
+    for (const std::uint32_t lookahead : {settings.lookahead, count_property(encoder, "rc-lookahead")}) {
+      X264Settings candidate = settings;
+      candidate.b_frames = b_frames;
+      candidate.lookahead = lookahead;
+      if (auto exact = needs_of(candidate, stream, stage); total_frames(exact) == kept) {
+        return exact;
+      }
+    }
+  }
+  // x264 shortens a lookahead that is longer than the keyframe interval, for one.
+  if (const std::uint64_t rest = total_frames(needs) - needs.front().frames; kept >= rest) {
+    const auto frames = static_cast<std::uint32_t>(kept - rest);
+    needs.front().frames = frames;
+    if (auto& lever = needs.front().lever) {
+      lever->value = frames;
+    }
+    return needs;
+  }
+  return {Need{stage, reason::declared, static_cast<std::uint32_t>(kept)}};
+}
+
+}  // namespace tidepool::gst

@@ -1,0 +1,121 @@
+#include "gst-plugin/pool/shared_budget.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <ranges>
+
+#include <tidepool/gst/context.h>
+
+#include "gst-plugin/support/handles.h"
+
+namespace tidepool::gst {
+
+class SharedBudget {
+ public:
+  enum class Origin { elements, application };
+
+  SharedBudget(Budget budget, Origin origin) : budget_(std::move(budget)), origin_(origin) {}
+
+  [[nodiscard]] Budget budget() const { return budget_; }
+  [[nodiscard]] bool is_supplied() const { return origin_ == Origin::application; }
+
+  void state(const Membership* member, std::optional<Bytes> size) {
+    const std::scoped_lock lock{mutex_};
+    sizes_.erase(member);
+    if (size) {
+      sizes_[member] = *size;
+    }
+    if (!is_supplied()) {
+      const auto smallest =
+          sizes_.empty() ? std::nullopt : std::optional{std::ranges::min(std::views::values(sizes_))};
+      budget_.state_limits({smallest, smallest});
+    }
+  }
+
+ private:
+  Budget budget_;
+  const Origin origin_;
+  std::mutex mutex_;
+  std::map<const Membership*, Bytes> sizes_;
+};
+
+namespace {
+
+using Origin = SharedBudget::Origin;
+using Handle = std::shared_ptr<SharedBudget>;
+
+GType handle_type() {
+  static const GType type = g_boxed_type_register_static(
+      "TidepoolBudget",
+      [](gpointer handle) -> gpointer { return new (std::nothrow) Handle{*static_cast<Handle*>(handle)}; },
+      [](gpointer handle) { delete static_cast<Handle*>(handle); });
+  return type;
+}
+
+Owned<GstContext> make_context(const Handle& shared) {
+  auto context = adopt(gst_context_new(budget_context_type, shared->is_supplied() ? TRUE : FALSE));
+  gst_structure_set(gst_context_writable_structure(context.get()), "budget", handle_type(), &shared, nullptr);
+  return context;
+}
+
+Handle from_context(GstElement* element) {
+  const auto context = adopt(gst_element_get_context(element, budget_context_type));
+  const GValue* value =
+      context ? gst_structure_get_value(gst_context_get_structure(context.get()), "budget") : nullptr;
+  const auto* handle = value != nullptr && G_VALUE_HOLDS(value, handle_type())
+                           ? static_cast<Handle*>(g_value_get_boxed(value))
+                           : nullptr;
+  return handle == nullptr ? nullptr : *handle;
+}
+
+Handle of_pipeline(GstElement* element) {
+  // Elements that start on different threads must not each make a budget. An application's handler for the
+  // messages below may itself start an element, hence the recursion.
+  static std::recursive_mutex mutex;
+  const std::scoped_lock lock{mutex};
+  if (!from_context(element)) {
+    gst_element_post_message(element, gst_message_new_need_context(GST_OBJECT(element), budget_context_type));
+  }
+  Handle shared = from_context(element);
+  if (!shared) {
+    shared = std::make_shared<SharedBudget>(Budget{Limits{}}, Origin::elements);
+    auto context = make_context(shared);
+    gst_element_set_context(element, context.get());
+    gst_element_post_message(element, gst_message_new_have_context(GST_OBJECT(element), context.release()));
+  }
+  return shared;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Membership>> Membership::join(GstElement* element, const std::string& name,
+                                                     std::optional<Bytes> size) {
+  if (name.empty()) {
+    return std::make_shared<Membership>(of_pipeline(element), size);
+  }
+  return Budget::open(name, {size, size}).map([&](Budget named) {
+    return std::make_shared<Membership>(std::make_shared<SharedBudget>(std::move(named), Origin::elements),
+                                        size);
+  });
+}
+
+Membership::Membership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size)
+    : shared_(std::move(shared)) {
+  set_size(size);
+}
+
+Membership::~Membership() { set_size(std::nullopt); }
+
+void Membership::set_size(std::optional<Bytes> size) { shared_->state(this, size); }
+
+Budget Membership::budget() const { return shared_->budget(); }
+
+bool Membership::is_supplied() const { return shared_->is_supplied(); }
+
+void set_budget(GstElement* pipeline, Budget budget) {
+  gst_element_set_context(
+      pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget), Origin::application)).get());
+}
+
+}  // namespace tidepool::gst

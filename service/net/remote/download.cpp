@@ -1,0 +1,173 @@
+#include "service/net/remote/download.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+namespace tidepool::remote {
+namespace {
+
+constexpr std::size_t least_progress_of_a_try = kib(4).count();
+
+/// Takes a number, and the text that must follow it.
+bool take_number(std::string_view& text, std::uint64_t& into, std::string_view then) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), into);
+  text = {end, text.end()};
+  const bool found =
+      error == std::errc{} && into <= INT64_MAX && (then.empty() ? text.empty() : text.starts_with(then));
+  text.remove_prefix(found ? then.size() : 0);
+  return found;
+}
+
+/// A proxy may weaken a tag on its way.
+std::string validator_of(const Reply& head) {
+  const std::string tag = head.header("etag");
+  return tag.empty() ? head.header("last-modified") : tag.substr(tag.starts_with("W/") ? 2 : 0);
+}
+
+tl::unexpected<Error> no_copy(int cause) {
+  return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::remote_refused,
+              "the server has no ranges, and the whole cannot be copied to the scratch folder: " +
+                  std::generic_category().message(cause));
+}
+
+Result<UniqueFd> scratch_file(const std::filesystem::path& folder, Bytes size) {
+  std::string name = folder / ".tidepool-XXXXXX";
+  UniqueFd file{::mkostemp(name.data(), O_CLOEXEC)};
+  if (!file || ::unlink(name.c_str()) != 0) {
+    return no_copy(errno);
+  }
+  // It fails now, and not hours later. Not every filesystem can tell.
+  if (size > Bytes{} && ::fallocate(file.get(), 0, 0, static_cast<off_t>(size.count())) != 0 &&
+      errno != EOPNOTSUPP) {
+    return no_copy(errno);
+  }
+  return file;
+}
+
+tl::unexpected<Error> changed() {
+  return fail(errc::input_changed, "it was replaced while it was being read");
+}
+
+}  // namespace
+
+/// Takes no byte of a reply until its head has shown that it is the part that was asked for.
+class Download::Receiver final : public Sink {
+ public:
+  Receiver(Download& download, Bytes offset, std::span<char> into)
+      : download_(download), offset_(offset), into_(into) {}
+
+  /// rclone 1.73 gives a range the status 200, so this goes by the header.
+  Result<> begin(const Reply& head) override {
+    if (const std::string coding = head.header("content-encoding"); coding == "gzip" || coding == "br") {
+      return fail(errc::remote_refused, "the server sends it compressed");
+    }
+    return head.status == 206 || head.headers.contains("content-range") ? begin_range(head)
+                                                                        : begin_whole(head);
+  }
+
+  Result<> take(std::string_view data) override {
+    if (data.size() > due_ - taken_) {
+      return fail(errc::remote_refused, "the server sent more than it announced");
+    }
+    if (!whole_) {
+      taken_ += data.copy(into_.data() + taken_, data.size());
+      return {};
+    }
+    while (!data.empty()) {
+      const ssize_t put = TEMP_FAILURE_RETRY(::write(whole_.get(), data.data(), data.size()));
+      if (put < 0) {
+        return no_copy(errno);
+      }
+      data.remove_prefix(static_cast<std::size_t>(put));
+      taken_ += static_cast<std::uint64_t>(put);
+    }
+    return {};
+  }
+
+  /// Whether a transfer that has ended has brought all, or enough to go on from.
+  [[nodiscard]] bool is_useful() const {
+    return whole_ ? taken_ == due_
+                  : taken_ > 0 && taken_ >= std::min<std::uint64_t>(due_, least_progress_of_a_try);
+  }
+  [[nodiscard]] Part part() { return {whole_ ? 0 : taken_, std::move(whole_)}; }
+
+ private:
+  Result<> begin_range(const Reply& head) {
+    constexpr std::string_view unit = "bytes ";
+    const std::string header = head.header("content-range");
+    std::string_view text =
+        std::string_view{header}.substr(header.starts_with(unit) ? unit.size() : header.size());
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+    std::uint64_t size = 0;
+    if (!take_number(text, first, "-") || !take_number(text, last, "/") || !take_number(text, size, "")) {
+      return fail(errc::remote_refused,
+                  "the server does not say which part it sends, or how long the whole is");
+    }
+    return download_.hold_to({Bytes{size}, validator_of(head)}).and_then([&]() -> Result<> {
+      if (first != offset_.count() || last < first || last >= size || last - first >= into_.size()) {
+        return fail(errc::remote_refused, "the server sent another part than was asked for");
+      }
+      due_ = last - first + 1;
+      return {};
+    });
+  }
+
+  Result<> begin_whole(const Reply& head) {
+    const std::string header = head.header("content-length");
+    if (std::string_view text = header; !take_number(text, due_, "")) {
+      return fail(errc::remote_refused,
+                  "the server has no ranges and does not say how long it is, as with a live stream");
+    }
+    return download_.hold_to({Bytes{due_}, validator_of(head)})
+        .and_then([&] { return scratch_file(download_.scratch_folder_, Bytes{due_}); })
+        .map([&](UniqueFd file) { whole_ = std::move(file); });
+  }
+
+  Download& download_;
+  Bytes offset_;
+  std::span<char> into_;
+  UniqueFd whole_;
+  std::uint64_t due_ = 0;
+  std::uint64_t taken_ = 0;
+};
+
+Result<Download::Part> Download::fetch(Bytes offset, std::span<char> into, const std::stop_token& stop) {
+  Part part;
+  while (!part.whole && part.length < into.size() && (!version_ || offset + Bytes{part.length} < size())) {
+    Result<Part> more = client_.persist(stop, [&](const std::stop_token& halt) {
+      return fetch_some(offset + Bytes{part.length}, into.subspan(part.length), halt);
+    });
+    if (!more) {
+      return more;
+    }
+    part = {more->whole ? 0 : part.length + more->length, std::move(more->whole)};
+  }
+  return part;
+}
+
+Result<Download::Part> Download::fetch_some(Bytes offset, std::span<char> into, const std::stop_token& stop) {
+  Receiver receiver{*this, offset, into};
+  const std::string range = fmt::format("bytes={}-{}", offset.count(), offset.count() + into.size() - 1);
+  const Result<Reply> reply = origin_->get(client_, range, receiver, stop);
+  if (reply && reply->status == 416) {
+    // Only an input that is empty has no first byte.
+    return hold_to({}).map([] { return Part{}; });
+  }
+  if (receiver.is_useful() && (reply || reply.error().is(errc::remote_unavailable))) {
+    return receiver.part();
+  }
+  return reply ? fail(errc::remote_unavailable, "the connection was cut") : fail(reply.error());
+}
+
+Result<> Download::hold_to(const Version& version) {
+  if (!version_) {
+    version_ = version;
+  }
+  return version_ == version ? Result<>{} : changed();
+}
+
+}  // namespace tidepool::remote

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <tidepool/pool/error.h>
+
+#include "service/net/remote/access.h"
+
+struct evp_md_ctx_st;
+
+// AWS Signature Version 4, as S3 takes it. libcurl has its own, but until 8.x that signs a query unsorted,
+// and a key with its escapes as they happen to be written.
+namespace tidepool::remote {
+
+using Fields = std::map<std::string, std::string>;
+
+/// Escapes all but letters, digits and `-._~`, and what is in `kept`.
+[[nodiscard]] std::string uri_encode(std::string_view text, std::string_view kept = {});
+/// Sorted and escaped, which is how it is both signed and sent.
+[[nodiscard]] std::string canonical_query(const Fields& query);
+
+/// It throws as `new` does.
+class Digest {
+ public:
+  /// SHA-256.
+  Digest();
+  /// Empty where OpenSSL is set up to refuse MD5.
+  [[nodiscard]] static std::optional<Digest> md5();
+
+  Digest& add(std::string_view data);
+  /// Call one of these two, once.
+  [[nodiscard]] std::string hex();
+  [[nodiscard]] std::string base64();
+
+ private:
+  [[nodiscard]] std::string finish();
+
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+};
+
+struct Signable {
+  std::string method;
+  /// Already escaped.
+  std::string path;
+  Fields query;
+  /// By their names in lower case, `host` among them.
+  Fields headers;
+  std::string payload_hash;
+};
+
+/// The request's headers, with those that sign it.
+[[nodiscard]] Fields signed_headers(Signable request, const Credentials& credentials,
+                                    const std::string& region, std::chrono::system_clock::time_point time);
+
+}  // namespace tidepool::remote

@@ -1,0 +1,195 @@
+#include "service/net/webhooks/sender.h"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "service/net/webhooks/caller.h"
+#include "service/net/webhooks/retry.h"
+#include "service/net/webhooks/signer.h"
+
+namespace tidepool::webhooks {
+namespace {
+
+using Steady = std::chrono::steady_clock;
+
+/// How many due deliveries are read. The long page, read once a poll at most, reaches past those that wait
+/// for a slow receiver.
+constexpr std::size_t short_page = 64;
+constexpr std::size_t long_page = 4096;
+/// With this many outcomes that the outbox will not take, no more calls begin.
+constexpr std::size_t most_unsaved = 256;
+/// How long a delivery is kept from other nodes after its call's time is up.
+constexpr std::chrono::seconds time_to_save{5};
+
+class ThreadSender final : public Sender {
+ public:
+  ThreadSender(jobs::Outbox& outbox, SenderOptions options, Signer signer, std::unique_ptr<Caller> caller)
+      : outbox_(outbox),
+        options_(std::move(options)),
+        signer_(std::move(signer)),
+        caller_(std::move(caller)),
+        thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+  void wake() override {
+    look_again_ = true;
+    caller_->interrupt();
+  }
+
+ private:
+  struct Attempt {
+    jobs::Delivery delivery;
+    /// `HOST:PORT`; empty for a URL that cannot be read.
+    std::string receiver;
+  };
+
+  void run(const std::stop_token& stop) {
+    const std::stop_callback on_stop{stop, [this] { caller_->interrupt(); }};
+    Steady::time_point next_poll = Steady::now();
+    while (!stop.stop_requested()) {
+      const bool woken = look_again_.exchange(false);
+      if (Steady::now() >= next_poll) {
+        save_again(stop);
+        if (begin_due(short_page, stop)) {
+          begin_due(long_page, stop);
+        }
+        next_poll = Steady::now() + options_.poll;
+      } else if (woken) {
+        begin_due(short_page, stop);
+      }
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(next_poll - Steady::now());
+      for (const auto& [job_id, outcome] : caller_->advance(std::max(left, {}))) {
+        finish(std::move(under_way_.extract(job_id).mapped()), outcome);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_room() const {
+    return under_way_.size() < options_.calls && unsaved_.size() < most_unsaved;
+  }
+
+  /// Says whether there is room for more, and more may be due than the page held.
+  bool begin_due(std::size_t page, const std::stop_token& stop) {
+    if (!has_room()) {
+      return false;
+    }
+    Result<std::vector<jobs::Delivery>> due = outbox_.due(options_.clock(), page);
+    if (!due) {
+      report(due.error());
+      return false;
+    }
+    const bool was_failing = std::exchange(failing_, failing_ && !unsaved_.empty());
+    for (jobs::Delivery& delivery : *due) {
+      if (!has_room() || stop.stop_requested()) {
+        return false;
+      }
+      if (under_way_.contains(delivery.job_id) || unsaved_.contains(delivery.job_id)) {
+        continue;
+      }
+      if (const Result<> begun = begin(std::move(delivery)); !begun) {
+        // An outbox that can be read and not written has not worked meanwhile.
+        failing_ = failing_ || was_failing;
+        report(begun.error());
+        return false;
+      }
+    }
+    return due->size() == page;
+  }
+
+  /// Leaves the delivery due if its receiver has its share of calls, or another node has it. Fails if the
+  /// outbox does.
+  Result<> begin(jobs::Delivery delivery) {
+    Result<Url> url = Url::parse(delivery.webhook.url, webhook_url);
+    Attempt attempt{std::move(delivery), url ? url->receiver() : ""};
+    const auto to_same = [&](const auto& entry) { return entry.second.receiver == attempt.receiver; };
+    if (std::cmp_greater_equal(std::ranges::count_if(under_way_, to_same), options_.calls_per_receiver)) {
+      return {};
+    }
+    return outbox_.reserve(attempt.delivery, options_.timeout + time_to_save).map([&](bool reserved) {
+      if (reserved) {
+        call(std::move(attempt), std::move(url));
+      }
+    });
+  }
+
+  void call(Attempt attempt, Result<Url> url) {
+    const std::string job_id = attempt.delivery.job_id;
+    const std::string& body = attempt.delivery.body;
+    const Result<> begun =
+        url.and_then([&](const Url& parsed) { return options_.hosts.check(parsed); })
+            .and_then([&] { return signer_.headers("msg_" + job_id, options_.clock(), body); })
+            .and_then([&](std::vector<std::string> headers) {
+              return caller_->begin(job_id, {std::move(*url), std::move(headers), body, options_.timeout});
+            });
+    if (begun) {
+      under_way_.emplace(job_id, std::move(attempt));
+    } else {
+      finish(std::move(attempt), begun);
+    }
+  }
+
+  void finish(Attempt attempt, const Result<>& outcome) {
+    jobs::Delivery& delivery = attempt.delivery;
+    delivery.webhook = after_attempt(std::move(delivery.webhook), outcome, options_.clock(),
+                                     std::uniform_real_distribution{}(random_));
+    if (!save(delivery.job_id, delivery.webhook)) {
+      unsaved_.emplace(delivery.job_id, delivery.webhook);
+    }
+    if (options_.on_attempt) {
+      delivery.webhook.url = std::move(attempt.receiver);
+      options_.on_attempt(delivery);
+    }
+    // Another delivery may have waited for this one's place.
+    wake();
+  }
+
+  bool save(const std::string& job_id, const jobs::Webhook& webhook) {
+    const Result<> saved = outbox_.note_attempt(job_id, webhook);
+    if (!saved) {
+      report(saved.error());
+    }
+    return saved.has_value();
+  }
+
+  void save_again(const std::stop_token& stop) {
+    std::erase_if(unsaved_, [&](const auto& entry) {
+      return !stop.stop_requested() && save(entry.first, entry.second);
+    });
+  }
+
+  void report(const Error& error) {
+    if (!std::exchange(failing_, true) && options_.on_fault) {
+      options_.on_fault(error);
+    }
+  }
+
+  jobs::Outbox& outbox_;
+  const SenderOptions options_;
+  const Signer signer_;
+  const std::unique_ptr<Caller> caller_;
+  std::atomic<bool> look_again_ = false;
+
+  // These belong to the thread. The maps are by job id.
+  std::map<std::string, Attempt> under_way_;
+  /// Outcomes that the outbox has yet to take. It still lists their deliveries as due, and they are not
+  /// called.
+  std::map<std::string, jobs::Webhook> unsaved_;
+  bool failing_ = false;
+  std::minstd_rand random_{std::random_device{}()};
+
+  std::jthread thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Sender>> Sender::start(jobs::Outbox& outbox, SenderOptions options) {
+  return Signer::from_secret(options.secret).and_then([&](Signer signer) {
+    return Caller::create().map([&](std::unique_ptr<Caller> caller) -> std::unique_ptr<Sender> {
+      return std::make_unique<ThreadSender>(outbox, std::move(options), std::move(signer), std::move(caller));
+    });
+  });
+}
+
+}  // namespace tidepool::webhooks

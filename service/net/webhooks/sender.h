@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <tidepool/pool/error.h>
+
+#include "service/net/webhooks/allowed_hosts.h"
+#include "service/queue/outbox.h"
+
+namespace tidepool::webhooks {
+
+struct SenderOptions {
+  AllowedHosts hosts;
+  /// `whsec_` and the key in base64, or any other text as it is. With none, calls are not signed.
+  std::string secret;
+  /// For a whole call, from looking up the name to the reply's status.
+  std::chrono::milliseconds timeout = std::chrono::seconds{15};
+  /// How often the outbox is read when nothing wakes the sender.
+  std::chrono::milliseconds poll = std::chrono::seconds{1};
+  /// Calls under way at once: in all, and to one host and port.
+  std::size_t calls = 32;
+  std::size_t calls_per_receiver = 4;
+  /// It and the callbacks run on the sender's thread, and must not throw.
+  std::function<jobs::Time()> clock = jobs::now;
+  /// After each attempt, with its outcome in `webhook`. The URL there is cut down to `HOST:PORT`, so all of
+  /// it may be logged.
+  std::function<void(const jobs::Delivery&)> on_attempt;
+  /// When the outbox begins to fail; not again until it has worked.
+  std::function<void(const Error&)> on_fault;
+};
+
+/// Makes the calls that an outbox owes, on a thread of its own. Each is made at least once: a call that is
+/// under way when the sender is destroyed is dropped, and stays due. Senders on several nodes may share an
+/// outbox, and one of them makes each attempt.
+class Sender {
+ public:
+  /// The outbox must outlive the sender. Fails with `invalid_setting` for a malformed secret.
+  [[nodiscard]] static Result<std::unique_ptr<Sender>> start(jobs::Outbox& outbox, SenderOptions options);
+
+  /// It waits for no receiver.
+  virtual ~Sender() = default;
+
+  /// Says that a delivery may have become due. Thread-safe; it does not block.
+  virtual void wake() = 0;
+};
+
+}  // namespace tidepool::webhooks

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "gst-plugin/pool/memory/va.h"
+
+namespace tidepool::pipeline {
+
+/// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
+struct DeinterlacingMethod {
+  /// The value of `vadeinterlace`'s property `method`.
+  std::string name;
+  /// How many earlier frames it compares each frame with.
+  std::uint32_t references = 0;
+};
+
+/// The best such method that the driver offers, and that GStreamer can run without losing a frame. Without
+/// one, the element is left at its default, bob, which makes each frame from a single field.
+///
+/// It makes a video processor on the GPU for a moment.
+[[nodiscard]] std::optional<DeinterlacingMethod> best_deinterlacing(const gst::VaDisplay& display,
+                                                                    const std::string& factory);
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,148 @@
+#include "service/pipeline/plan/blueprint.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "service/pipeline/backends/engines.h"
+#include "service/pipeline/input/coding.h"
+#include "service/pipeline/input/details.h"
+#include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/plan/common_overheads.h"
+#include "service/pipeline/plan/measurements/job_kind.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// What comes before the decoder. The queue gives that a thread of its own.
+std::vector<ElementSpec> head_for(const VideoTrack& track) {
+  std::vector chain{ElementSpec{"queue"}
+                        .set("max-size-buffers", 16)
+                        .set("max-size-bytes", input_queue_bytes.count())
+                        .set("max-size-time", 0)};
+  if (const char* parser = coding_of(track).copied ? nullptr : parser_for(track.codec)) {
+    chain.insert(chain.end(), {{parser}, ElementSpec{"capsfilter"}.set("caps", parsed_caps(track.codec))});
+  }
+  return chain;
+}
+
+/// A file that does not tell its length is taken to have a tenth of a bit for each pixel.
+double frames_decoded(const MediaInfo& input, const Trim& trim) {
+  const VideoTrack& video = *input.video;
+  const Fraction fraction = video.frame_rate.value_or(default_frame_rate);
+  const double rate = 1.0 * fraction.numerator / fraction.denominator;
+  const Seconds length =
+      input.duration
+          ? Seconds{*input.duration}
+          : Seconds{static_cast<double>(input.size.count()) * 80 / video.width / video.height / rate};
+  const Seconds end = trim.end ? std::min(length, Seconds{*trim.end}) : length;
+  return std::max((end - Seconds{trim.start.value_or(std::chrono::nanoseconds{})}).count(), 0.0) * rate;
+}
+
+/// Every queue of frames must have filled, and the references after it.
+std::uint32_t warm_up_of(const VideoDesign& design) {
+  constexpr std::uint32_t most_references = 16;
+  std::uint64_t longest = 0;
+  for (const PoolNeeds& pool : design.pools) {
+    for (const Need& need : pool.floor) {
+      longest = std::max<std::uint64_t>(longest, need.frames);
+    }
+  }
+  return std::max<std::uint64_t>(design.warm_up_frames, longest + most_references);
+}
+
+/// Corrects the overheads of each domain by what has been measured.
+void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Blueprint& blueprint) {
+  const MeasurementStore store = MeasurementStore::usual();
+  JobPlan& plan = blueprint.plan;
+  // An input that ends before the peak is of another kind, and is measured by those of its length.
+  std::string length;
+  if (const std::optional<std::uint32_t> frames = details_of(plan.input).most_frames;
+      frames && *frames < blueprint.warm_up_frames) {
+    blueprint.warm_up_frames = *frames;
+    length = fmt::format("{} frames", blueprint.warm_up_frames);
+  }
+  const auto correct = [&](const Domain& domain, const Margins& margins) {
+    return blueprint.calibrations
+        .emplace_back(domain, job_kind(plan, overheads, design.driver, domain) + length, margins, overheads)
+        .apply(store, overheads);
+  };
+  plan.host_basis = correct(Domain::host(), design.host_margins);
+  const auto on_gpu =
+      std::ranges::find_if(design.overheads, [](const Holding& held) { return !held.domain.is_host(); });
+  if (on_gpu != design.overheads.end()) {
+    plan.device_basis = correct(on_gpu->domain, design.device_margins);
+  }
+}
+
+void take_design(EngineChoice& choice, Blueprint& blueprint) {
+  VideoDesign& design = choice.design;
+  blueprint.warm_up_frames = warm_up_of(design);
+  Effective& effective = blueprint.plan.effective;
+  effective.engine = choice.engine;
+  effective.reason = std::move(choice.reason);
+  effective.device = design.device;
+  effective.decoder = factory_in(design.decode_chain, ElementSpec::Role::decoder);
+  effective.encoder = factory_in(design.branches.front().chain, ElementSpec::Role::encoder);
+  blueprint.decode_chain = head_for(*blueprint.plan.input.video);
+  blueprint.decode_chain.insert(blueprint.decode_chain.end(), design.decode_chain.begin(),
+                                design.decode_chain.end());
+  blueprint.branches = std::move(design.branches);
+  for (std::size_t index = 0; index < blueprint.branches.size(); ++index) {
+    Branch& branch = blueprint.branches[index];
+    const Rendition& rendition = blueprint.selection.renditions[index];
+    EffectiveOutput& output = effective.outputs[rendition.place.output];
+    output.video = output.video.value_or(branch.effective);
+    if (rendition.segmented) {
+      output.renditions.push_back(branch.effective);
+    }
+    branch.chain.insert(
+        branch.chain.end(),
+        {ElementSpec{"capsfilter"}.set("caps", muxed_caps(std::string{name_of(branch.effective.codec)})),
+         ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false")});
+  }
+}
+
+}  // namespace
+
+Job pinned_job(const JobPlan& plan) {
+  Job job = plan.job;
+  job.engine = plan.effective.engine;
+  job.device = plan.effective.device;
+  return job;
+}
+
+Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
+  return select_tracks(job, input).and_then([&](const Selection& selection) {
+    return make_blueprint(job, input, selection);
+  });
+}
+
+Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const Selection& selection) {
+  Blueprint blueprint{
+      {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
+      selection};
+  VideoDesign design;
+  std::vector<Holding> overheads = common_overheads(job, input, selection);
+  if (!selection.renditions.empty()) {
+    auto choice = check_size(input.video->width, input.video->height).and_then([&] {
+      return choose_engine(
+          job.engine, job.device,
+          {*input.video, selection.renditions, frames_decoded(input, job.trim),
+           std::hash<std::string>{}(job.outputs.front().path.native()), details_of(input).most_frames});
+    });
+    if (!choice) {
+      return fail(std::move(choice.error()));
+    }
+    take_design(*choice, blueprint);
+    design = std::move(choice->design);
+    overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
+  }
+  calibrate(design, overheads, blueprint);
+  return plan_of(design.pools, overheads).map([&](Plan memory) {
+    blueprint.plan.memory = std::move(memory);
+    return std::move(blueprint);
+  });
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+#include <tidepool/pipeline/plan.h>
+
+#include "service/pipeline/custody.h"
+#include "service/pipeline/plan/blueprint.h"
+#include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/storage/address.h"
+
+namespace tidepool {
+namespace {
+
+constexpr std::size_t most_terms_named = 4;
+
+std::string largest_terms(const Plan& memory, const std::string& domain) {
+  std::vector<Term> terms = memory.terms;
+  std::erase_if(terms, [&](const Term& term) {
+    const bool counts = term.domain.name() == domain || (domain == "host" && term.domain.is_integrated());
+    return !counts || term.kind == Term::Kind::headroom;
+  });
+  std::ranges::sort(terms, std::greater{}, &Term::bytes);
+  terms.resize(std::min(terms.size(), most_terms_named));
+  std::string text;
+  for (const Term& term : terms) {
+    const std::string what = term.frames > 0
+                                 ? describe(std::array{Need{term.stage, term.reason, term.frames}})
+                                 : term.stage + " " + term.reason;
+    text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", what, to_string(term.bytes));
+  }
+  return text;
+}
+
+/// What codecs, drivers and the process hold themselves.
+Bytes outside_pools(const Plan& memory, const std::string& domain) {
+  const Demand overheads = memory.sum(Term::Kind::overhead);
+  const auto found =
+      std::ranges::find_if(overheads, [&](const auto& entry) { return entry.first.name() == domain; });
+  return found == overheads.end() ? Bytes{} : found->second;
+}
+
+/// `lead` goes before the figures.
+tl::unexpected<Error> refusal(const JobPlan& plan, const Limits& limits, const Shortfall& shortfall,
+                              const std::string& lead = {}) {
+  const std::string settings = pipeline::settings_that_fit(plan, limits);
+  auto refused = fail(
+      errc::budget_too_small,
+      fmt::format(
+          "{}the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). Of that need, {} is "
+          "outside the pools. The largest terms are {}. It would fit with {}a budget of {}MiB.",
+          lead, shortfall.needed.count(), to_string(shortfall.needed), shortfall.domain,
+          shortfall.available.count(), to_string(shortfall.available),
+          to_string(outside_pools(plan.memory, shortfall.domain)),
+          largest_terms(plan.memory, shortfall.domain), settings.empty() ? "" : settings + ", or with ",
+          shortfall.needed.rounded_up(mib(1)).count() / mib(1).count()));
+  refused.value().shortfall = shortfall;
+  return refused;
+}
+
+}  // namespace
+
+Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
+  return pipeline::with_probe_room(Bytes::overflow(),
+                                   [&](Bytes room) { return pipeline::plan_in({}, job, stop, {room}); });
+}
+
+Result<JobPlan> pipeline::plan_within_budget(const Root& root, const Job& job, const RunOptions& options) {
+  Budget budget = options.budget ? *options.budget : Budget{Limits::automatic()};
+  return with_probe_room(budget.limits().host, [&](Bytes room) {
+    const auto plan = [&] { return plan_in(root, job, options.stop, {room, options.owns_process}); };
+    if (room == usual_probe_room) {
+      return plan();
+    }
+    return budget
+        .reserve({"the probe of " + shown(job.input), {Domain::host(), probe_process_bytes + room}},
+                 {options.wait_timeout, options.stop, options.on_wait})
+        .and_then([&](const Reservation& /*held*/) { return plan(); });
+  });
+}
+
+Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::stop_token& stop,
+                                  const ProbeLimit& limit) {
+  return validate(job)
+      .and_then([&] { return probe_in(root, job.input, stop, limit); })
+      .and_then([&](const MediaInfo& input) { return pipeline::make_blueprint(job, input); })
+      .map([](pipeline::Blueprint blueprint) { return std::move(blueprint.plan); });
+}
+
+Result<> check_fit(const JobPlan& plan, const Limits& limits) {
+  const auto shortfall = pipeline::shortfall_of(plan.memory, limits);
+  if (!shortfall) {
+    return {};
+  }
+  if (plan.job.fit) {
+    const JobPlan lowest = pipeline::nearest_fit(plan, limits);
+    if (const auto left = pipeline::shortfall_of(lowest.memory, limits)) {
+      const std::string settings = pipeline::fitted_settings(lowest.effective);
+      return refusal(lowest, limits, *left,
+                     settings.empty() ? "fitting finds nothing to lower, and "
+                                      : fmt::format("even when fitted with {}, ", settings));
+    }
+  }
+  return refusal(plan, limits, *shortfall);
+}
+
+}  // namespace tidepool

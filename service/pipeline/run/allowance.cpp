@@ -1,0 +1,124 @@
+#include "service/pipeline/run/allowance.h"
+
+#include <algorithm>
+
+namespace tidepool::pipeline {
+
+Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
+  Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
+  const std::string name = "the job for " + plan.job.outputs.front().path.filename().string();
+  auto whole = check_fit(plan, shared.limits()).and_then([&] { return shared.reserve({name}); });
+  if (!whole) {
+    return fail(std::move(whole.error()));
+  }
+  Budget parts = shared.within_ticket(whole->ticket(), name);
+  return parts.reserve({"the job's codecs and process"}).and_then([&](Reservation overheads) {
+    auto allowance = std::make_unique<Allowance>(std::move(*whole), parts, std::move(overheads));
+    return allowance->cover(plan, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
+      return std::move(allowance);
+    });
+  });
+}
+
+Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
+  std::unique_lock lock{mutex_};
+  const Demand floor = asked_ = larger_of(floor_, plan.memory.floor());
+  covering_ = true;
+  lock.unlock();
+  const Result<> reserved = whole_.set_floor(floor, wait);
+  lock.lock();
+  covering_ = false;
+  return reserved.map([&] {
+    floor_ = floor;
+    overheads_due_ = plan.memory.sum(Term::Kind::overhead);
+    charge_overheads_locked();
+  });
+}
+
+Result<> Allowance::cover_files(Bytes bytes, const Wait& wait) {
+  const Demand floor{Domain::host(), bytes};
+  const Result<> reserved = files_ ? files_->set_floor(floor, wait)
+                                   : parts_.reserve({"the output", floor}, wait).map([&](Reservation made) {
+                                       files_ = std::move(made);
+                                     });
+  return reserved.map([&] {
+    files_charge_.reset();
+    // Within a floor, this cannot fail.
+    (void)files_->charge(floor).map([&](Charge made) { files_charge_ = std::move(made); });
+    const std::scoped_lock lock{mutex_};
+    files_floor_ = floor;
+  });
+}
+
+/// The pools of an earlier format may fill the job's floor for a moment, so this is tried until it succeeds.
+void Allowance::charge_overheads_locked() {
+  if (overheads_due_ && overheads_.ask_for_floor(*overheads_due_)) {
+    charge_.reset();
+    // Within a floor, this cannot fail.
+    (void)overheads_.charge(*overheads_due_).map([&](Charge made) { charge_ = std::move(made); });
+    overheads_due_.reset();
+  }
+}
+
+Allowance::Standing Allowance::standing_locked() const {
+  const BudgetSnapshot parts = parts_.snapshot();
+  // A file's pages are not the process's, so they do not cover what that is seen to use.
+  return {larger_of(floor_, parts.reserved) - files_floor_,
+          parts.allocated,
+          floor_,
+          unplanned_,
+          larger_of(peak_, parts.peak_allocated),
+          covering_ || !parts.waiters.empty(),
+          parts.peak_allocated - parts.outside_pools,
+          parts.pressure};
+}
+
+Allowance::Standing Allowance::standing() const {
+  const std::scoped_lock lock{mutex_};
+  return standing_locked();
+}
+
+Allowance::Standing Allowance::correct(const Demand& observed, const Demand& covered_before) {
+  std::unique_lock lock{mutex_};
+  charge_overheads_locked();
+  Standing now = standing_locked();
+  now.unplanned = {};
+  for (const auto& [domain, bytes] : observed - larger_of(now.covered, covered_before)) {
+    now.unplanned = now.unplanned + Demand::only_in(domain, bytes.rounded_up(mib(1)));
+  }
+  unplanned_ = now.unplanned;
+  peak_ = now.peak = larger_of(now.peak, now.allocated + now.unplanned);
+  lock.unlock();
+  whole_.report_unplanned(now.unplanned);
+  return now;
+}
+
+Error Allowance::for_whole_job(Error error) const {
+  if (error.shortfall) {
+    Shortfall& shortfall = *error.shortfall;
+    const Domain domain =
+        Domain::gpu(shortfall.domain, false);  // The name alone identifies it, the host too.
+    const Bytes missing = shortfall.needed - shortfall.available;
+    const BudgetSnapshot parts = parts_.snapshot();
+    const std::scoped_lock lock{mutex_};
+    const Bytes asked = std::max(asked_[domain], parts.peak_needed[domain]) + unplanned_[domain];
+    // A pool that could not borrow a frame has asked for no floor.
+    const Bytes held = std::max(floor_[domain], parts.reserved[domain]);
+    shortfall.needed = asked > floor_[domain] ? asked : held + missing;
+    shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
+    if (error.is(errc::over_budget)) {
+      // The excess at least doubles from one run to the next.
+      Bytes more = std::min(std::max(unplanned_[domain], shortfall.needed / 8),
+                            parts.limits.of(domain) - shortfall.needed);
+      if (std::ranges::any_of(floor_, [&](const auto& entry) {
+            return entry.first == domain && entry.first.is_integrated();
+          })) {
+        more = std::min(more, parts.limits.host - (floor_ + unplanned_)[Domain::host()]);
+      }
+      shortfall.needed += more;
+    }
+  }
+  return error;
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,124 @@
+#include "service/pipeline/run/replanner.h"
+
+#include <fmt/format.h>
+#include <gst/video/video.h>
+
+#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/introspect.h"
+#include "gst-plugin/support/messages.h"
+#include "service/pipeline/graph/graph.h"
+#include "service/pipeline/input/coding.h"
+#include "service/pipeline/input/parameter_sets.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+/// Zero where the caps do not say.
+unsigned bit_depth_of(const GstStructure* caps) {
+  guint depth = 0;
+  if (gst_structure_has_name(caps, "video/x-raw") == FALSE) {
+    gst_structure_get_uint(caps, "bit-depth-luma", &depth);
+  } else if (const char* format = gst_structure_get_string(caps, "format")) {
+    depth = gst_video_format_get_info(gst_video_format_from_string(format))->depth[0];
+  }
+  return depth;
+}
+
+std::uint32_t kept_by_decoder(const JobPlan& plan) {
+  std::uint32_t frames = 0;
+  for (const Term& term : plan.memory.terms) {
+    const bool kept = term.kind == Term::Kind::floor && term.stage == plan.effective.decoder &&
+                      term.reason != reason::in_flight;
+    frames += kept ? term.frames : 0;
+  }
+  return frames;
+}
+
+}  // namespace
+
+void Replanner::watch(GstElement* decoder) {
+  // A parser tells of the change before the decoder allocates for it. Without one, only the decoder does.
+  watch(decoder, "sink");
+  watch(decoder, "src");
+}
+
+void Replanner::watch(GstElement* decoder, const char* pad) {
+  add_probe(decoder, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_BUFFER,
+            [this, decoder, state = PadState{}](GstPad* probed, GstPadProbeInfo& info) mutable {
+              return lets_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+            });
+}
+
+bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state) {
+  const bool is_frame = (info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0;
+  if (!is_frame && GST_EVENT_TYPE(info.data) == GST_EVENT_CAPS) {
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(GST_EVENT_CAST(info.data), &caps);
+    const GstStructure* fields = gst_caps_get_structure(caps, 0);
+    const char* fields_mode = gst_structure_get_string(fields, "interlace-mode");
+    Format format{.bit_depth = bit_depth_of(fields),
+                  .interlaced = plan_.input.video->interlaced ||
+                                (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
+    // A decoder that may scale has a parser before it, which tells the real size.
+    const auto coded = GST_PAD_IS_SRC(pad) && gst::count_property(decoder, "least-width") > 0
+                           ? gst::adopt(gst_pad_get_current_caps(GST_VIDEO_DECODER_SINK_PAD(decoder)))
+                           : nullptr;
+    const GstStructure* sized = coded ? gst_caps_get_structure(coded.get(), 0) : fields;
+    if (gst_structure_get_int(sized, "width", &format.width) != FALSE &&
+        gst_structure_get_int(sized, "height", &format.height) != FALSE) {
+      state.changed = std::exchange(state.last, format).value_or(format) != format || state.changed;
+    }
+  }
+  // Going in, it is the first frame that says how many pictures the decoder will keep.
+  if (!refused_ && (is_frame || GST_PAD_IS_SRC(pad)) && std::exchange(state.changed, false)) {
+    if (const Result<> room =
+            make_room(decoder, *state.last, is_frame ? GST_BUFFER_CAST(info.data) : nullptr);
+        !room) {
+      refused_ = true;
+      gst::post_error(decoder, room.error());
+    }
+  }
+  return !refused_;
+}
+
+Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* coded) {
+  MediaInfo input = plan_.input;
+  VideoTrack& video = *input.video;
+  format.bit_depth = format.bit_depth > 0 ? format.bit_depth : video.bit_depth;
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(planned_, format) == format) {
+    return {};
+  }
+  replanned_ = true;
+  video.width = static_cast<std::uint32_t>(format.width);
+  video.height = static_cast<std::uint32_t>(format.height);
+  video.bit_depth = format.bit_depth;
+  Coding coding = coding_of(video);
+  coding.interlaced_midway = format.interlaced && !video.interlaced;
+  if (const auto sequence = coded == nullptr ? std::nullopt : read_sequence(video.codec, coded)) {
+    video.decoder_frames = sequence->pictures;
+    coding.smallest_block = sequence->smallest_block;
+    coding.extra_references = sequence->extra_references;
+  }
+  video.coding = std::make_shared<const Coding>(std::move(coding));
+  video.interlaced = format.interlaced;
+
+  const auto explain = [&](Error error) {
+    error.message =
+        fmt::format("the video changes to {}x{} midway, and {}", format.width, format.height, error.message);
+    return error;
+  };
+  const auto announce = [&](const Error& why) {
+    Error warning = explain(why);
+    warning.code = warning::waiting_for_memory;
+    gst::post_warning(decoder, warning);
+  };
+  return make_blueprint(pinned_job(plan_), input, selection_)
+      .and_then([&](const Blueprint& changed) {
+        gst::declare_kept_frames(decoder, kept_by_decoder(changed.plan));
+        return allowance_.cover(changed.plan, {wait_timeout_, stop_.get_token(), announce});
+      })
+      .map_error(explain);
+}
+
+}  // namespace tidepool::pipeline

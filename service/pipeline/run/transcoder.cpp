@@ -1,0 +1,330 @@
+#include "service/pipeline/run/transcoder.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <tidepool/gst/context.h>
+
+#include "gst-plugin/support/guard.h"
+#include "service/pipeline/graph/repairs.h"
+#include "service/pipeline/input/details.h"
+#include "service/pipeline/input/file_source.h"
+#include "service/pipeline/input/length.h"
+#include "service/pipeline/run/bus_messages.h"
+#include "service/pipeline/run/verdict.h"
+#include "service/pipeline/storage/address.h"
+#include "service/pipeline/tracks/audio_decoder.h"
+#include "service/pipeline/tracks/video_output.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+GstElement* in_role(ElementSpec::Role role, const std::vector<ElementSpec>& chain,
+                    const std::vector<GstElement*>& elements) {
+  return elements.at(std::ranges::find(chain, role, &ElementSpec::role) - chain.begin());
+}
+
+OutputTrack video_track(OutputTrack track, const Rendition& rendition, const VideoSettings& effective) {
+  // In the order of `Codec`.
+  constexpr std::array codecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9};
+  const Picture& picture = rendition.picture;
+  AVCodecParameters& codec = *track.codec;
+  codec.codec_type = AVMEDIA_TYPE_VIDEO;
+  codec.codec_id = codecs.at(static_cast<std::size_t>(effective.codec));
+  codec.width = static_cast<int>(picture.width);
+  codec.height = static_cast<int>(picture.height);
+  codec.format = picture.bit_depth > 8 ? AV_PIX_FMT_YUV420P10LE : AV_PIX_FMT_YUV420P;
+  codec.field_order = AV_FIELD_PROGRESSIVE;
+  codec.sample_aspect_ratio = {1, 1};
+  track.disposition = AV_DISPOSITION_DEFAULT;
+  track.frame_rate = {static_cast<int>(picture.frame_rate.numerator),
+                      static_cast<int>(picture.frame_rate.denominator)};
+  track.keyframe_spacing =
+      time_of(*effective.keyframe_interval, av_inv_q(track.frame_rate)).value_or(Time::max());
+  return track;
+}
+
+}  // namespace
+
+Transcoder::Transcoder(const JobPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
+    : plan_(plan), input_(std::move(input)), pass_on_stop_(stop, [this] { stop_.request_stop(); }) {}
+
+Transcoder::~Transcoder() {
+  stop_.request_stop();
+  // The feeder may be waiting for room in the graph.
+  graph_.stop();
+  if (thread_.joinable()) {
+    thread_.join();
+  }
+}
+
+Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const Root& root,
+                                                       std::deque<Writer>& writers, Budget budget,
+                                                       const std::stop_token& stop) {
+  return open_input(root, blueprint.plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
+    const AvLog log;
+    auto self = std::make_unique<Transcoder>(blueprint.plan, std::move(input), stop);
+    gst::set_budget(self->graph_.get(), std::move(budget));
+    return self->open_input_file()
+        .and_then(
+            [&] { return blueprint.branches.empty() ? Result<>{} : self->add_video(blueprint, writers); })
+        .and_then([&] { return self->add_other_tracks(writers); })
+        .map([&] {
+          self->add_labels(blueprint.selection, writers);
+          return std::move(self);
+        });
+  });
+}
+
+Result<> Transcoder::open_input_file() {
+  const std::string name = shown(plan_.job.input);
+  if (plan_.input.details && plan_.input.details->version != input_->version()) {
+    return fail(changed_error(name));
+  }
+  return Reader::open(*input_, name, stop_.get_token(), {})
+      .and_then([&](std::unique_ptr<Reader> reader) {
+        reader_ = std::move(reader);
+        return reader_->study();
+      })
+      .and_then([&] {
+        const Job& job = plan_.job;
+        reader_->choose_program(plan_.input);
+        feeder_.emplace(*input_, *reader_, plan_, stop_.get_token());
+        return job.allow_truncated || job.allow_damaged || job.trim.end ? Result<>{}
+                                                                        : check_truncation(*reader_);
+      });
+}
+
+Route Transcoder::route(std::uint32_t stream, Writer& writer) const {
+  return {stream < reader_->streams().size() ? reader_->streams()[stream] : nullptr, writer,
+          writer.container(), Window{plan_.job.trim}};
+}
+
+Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& writers) {
+  const auto decode_chain = graph_.add(blueprint.decode_chain);
+  if (!decode_chain) {
+    return fail(decode_chain.error());
+  }
+  const VideoTrack& source = *plan_.input.video;
+  const Route first = route(source.stream, writers.front());
+  const Time tick = first.stream == nullptr ? 0ns : time_of(1, first.stream->time_base).value_or(0ns);
+  video_decoder_ = in_role(ElementSpec::Role::decoder, blueprint.decode_chain, *decode_chain);
+  auto feed = std::make_unique<VideoFeed>(source, reader_->format(), tick, first.window,
+                                          decode_chain->front(), video_decoder_);
+  video_ = feed.get();
+  feeder_->add(source.stream, std::move(feed));
+  complete_format(video_decoder_, source);
+  ++ends_due_;
+
+  for (std::size_t index = 0; index < blueprint.branches.size(); ++index) {
+    const Branch& branch = blueprint.branches[index];
+    const Rendition& rendition = blueprint.selection.renditions[index];
+    const auto elements = graph_.add(branch.chain);
+    if (auto linked = elements.and_then(
+            [&](const auto& made) { return link(decode_chain->back(), nullptr, made.front(), nullptr); });
+        !linked) {
+      return linked;
+    }
+    Writer& writer = writers[rendition.place.output];
+    OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
+    GstElement* encoder = in_role(ElementSpec::Role::encoder, branch.chain, *elements);
+    if (rendition.segmented) {
+      hasten_keyframes(encoder, *branch.effective.keyframe_interval, track.keyframe_spacing);
+    }
+    track.projection = blueprint.selection.extras[rendition.place.output].projection;
+    const AVCodecID codec = track.codec->codec_id;
+    write_video(encoder, codec, videos_.emplace_back(writer.add(std::move(track))));
+  }
+  return {};
+}
+
+Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
+  const Window window{plan_.job.trim};
+  std::map<std::uint32_t, std::unique_ptr<AudioDecoder>> decoders;
+  std::map<std::uint32_t, Bytes> most_waiting = waiting_audio_limits(plan_.input, plan_.effective.outputs);
+  for (std::uint32_t index = 0; index < writers.size(); ++index) {
+    for (const EffectiveAudio& audio : plan_.effective.outputs[index].audio) {
+      const AudioTrack& source = plan_.input.audio[audio.track];
+      const Route way = route(source.stream, writers[index]);
+      const AudioAccount account{static_cast<int>(source.stream),
+                                 reader_->format().has(InputFormat::elementary)};
+      AudioDecoder& decoder =
+          *decoders
+               .try_emplace(source.stream,
+                            std::make_unique<AudioDecoder>(window, account, most_waiting[audio.track]))
+               .first->second;
+      if (audio.codec == AudioCodec::copy) {
+        feeder_->add(source.stream, copy_audio(source, way));
+        continue;
+      }
+      auto encoder =
+          AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, way, stop_.get_token());
+      if (!encoder) {
+        return fail(Place{index}.locate(std::move(encoder.error())));
+      }
+      decoder.add(std::move(*encoder));
+    }
+    for (const std::uint32_t track : plan_.effective.outputs[index].subtitles) {
+      const SubtitleTrack& source = plan_.input.subtitles[track];
+      auto sink = carry_subtitles(source, route(source.stream, writers[index]));
+      if (!sink) {
+        return fail(std::move(sink.error()));
+      }
+      feeder_->add(source.stream, std::move(*sink));
+    }
+  }
+  for (auto& [stream, decoder] : decoders) {
+    feeder_->add(stream, std::move(decoder));
+  }
+  return {};
+}
+
+void Transcoder::add_labels(const Selection& selection, std::deque<Writer>& writers) const {
+  const Window window{plan_.job.trim};
+  const InputDetails& details = details_of(plan_.input);
+  for (std::size_t index = 0; index < writers.size(); ++index) {
+    Labels labels = Labels::of(reader_->context(), reader_->start().value_or(0ns), window.from, window.until);
+    if (selection.extras[index].timecode) {
+      labels.tags["timecode"] =
+          timecode_after(details.timecode, plan_.input.video->frame_rate.value_or(default_frame_rate),
+                         plan_.job.trim.start.value_or(0ns));
+    }
+    if (selection.extras[index].fonts) {
+      labels.fonts = {input_, details.attachments};
+    }
+    writers[index].set_labels(std::move(labels));
+  }
+}
+
+void Transcoder::start() {
+  graph_.play();
+  thread_ = std::thread{[this] {
+    const Result<> fed =
+        gst::guarded(fail(errc::out_of_memory, "an allocation was refused while the input was read"),
+                     [&] { return feeder_->run(); });
+    if (fed) {
+      graph_.announce_end();
+    } else {
+      graph_.abort(fed.error());
+    }
+  }};
+}
+
+gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeout) {
+  auto message = graph_.next_message(timeout);
+  if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+    --ends_due_;
+    return nullptr;
+  }
+  if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING) {
+    if (std::optional<Warning> said = interpret_warning(message.get());
+        said && said->code == warning::decode_errors) {
+      decoder_warning_ = decoder_warning_ ? decoder_warning_ : std::move(said);
+      return nullptr;
+    }
+  }
+  return message;
+}
+
+std::uint64_t Transcoder::movement() const {
+  std::uint64_t moved = feeder_->packets() + (video_ == nullptr ? 0 : video_->decoded());
+  for (const Writer::Port& video : videos_) {
+    moved += video.count().packets;
+  }
+  // A wait for a server has a limit of its own, and counts as work on files.
+  return moved + (is_address(plan_.job.input) ? file_movement() : 0);
+}
+
+Progress Transcoder::progress() const {
+  const Feeder::Position read = feeder_->position();
+  Writer::Count written{0, read.time};
+  for (const Writer::Port& video : videos_) {
+    const Writer::Count own = video.count();
+    written = &video == &videos_.front() || own.packets < written.packets ? own : written;
+  }
+  const Trim& trim = plan_.job.trim;
+  const Time from = trim.start.value_or(0ns);
+  Progress progress{written.packets, std::max(written.end - from, 0ns)};
+  const std::optional<Time>& length = plan_.input.duration;
+  if (length || trim.end) {
+    progress.fraction =
+        in_seconds(progress.position) /
+        in_seconds(std::max<Time>(
+            std::min(length.value_or(Time::max()), trim.end.value_or(Time::max())) - from, 1ms));
+  } else {
+    // The share of the file that has been read, times the share of that which has come out.
+    progress.fraction =
+        read.share * (video_ == nullptr
+                          ? 1
+                          : static_cast<double>(written.packets) /
+                                static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
+  }
+  return progress;
+}
+
+Result<> Transcoder::check_frames() const {
+  if (video_ == nullptr && plan_.job.trim.start >= feeder_->end()) {
+    return fail(errc::invalid_job, "none of the sound lies within the trim", "/trim");
+  }
+  if (video_ == nullptr || video_->shown() > 0) {
+    return {};
+  }
+  if (plan_.job.trim != Trim{} && (video_->decoded() > 0 || video_->sent() == 0)) {
+    return fail(errc::invalid_job, "no frame of the video lies within the trim", "/trim");
+  }
+  // A GPU's decoder ends like this when it runs out of memory.
+  return plan_.effective.device.empty()
+             ? fail(errc::input_corrupt, "not one frame of the video could be decoded", "/input")
+             : fail(errc::frames_lost, "the stream ended without one frame from the decoder");
+}
+
+std::vector<Loss> Transcoder::losses() const {
+  std::vector<Loss> losses = feeder_->losses();
+  // The codecs of screen recorders have packets that mean "no change", for which their decoders put out
+  // nothing.
+  if (video_ != nullptr && coding_of(*plan_.input.video).copied && !decoder_warning_) {
+    std::erase_if(losses, [&](const Loss& loss) {
+      return loss.cause == Loss::Cause::undecodable && std::cmp_equal(loss.track, plan_.input.video->stream);
+    });
+  }
+  return losses;
+}
+
+Result<Transcoder::Outcome> Transcoder::conclude() {
+  thread_.join();
+  // One more read shows a change that came after the last packet.
+  char first_byte = 0;
+  if (const auto read = is_address(plan_.job.input) ? 0 : input_->read({}, {&first_byte, 1}, {}); !read) {
+    return fail(read.error());
+  }
+  const std::vector<Loss> lost = losses();
+  const Time end = std::max(feeder_->end(), video_ == nullptr ? 0ns : video_->end());
+  const Result<> has_frames = check_frames();
+  const auto verdict = judge_losses(lost, plan_.job, plan_.input, end);
+  // A GPU that puts out nothing is at fault itself. Otherwise the losses explain why there are no frames.
+  if (!has_frames && (verdict || has_frames.error().is(errc::frames_lost))) {
+    return fail(has_frames.error());
+  }
+  return verdict.map([&](const std::vector<Warning>& of_losses) {
+    Outcome outcome{video_ == nullptr ? 0 : video_->shown(), of_losses};
+    if (decoder_warning_ && of_losses.empty() && lost.empty() && !video_->began_between_keyframes()) {
+      outcome.warnings.push_back(*decoder_warning_);
+    }
+    std::ranges::copy(feeder_->warnings(), std::back_inserter(outcome.warnings));
+    for (const Writer::Port& video : videos_) {
+      if (video_->captioned() && !video.has_captions()) {
+        outcome.warnings.push_back(
+            {warning::subtitles_dropped,
+             fmt::format(
+                 "left out of '{}': the closed captions, which only H.264 and HEVC carry, and which a GPU "
+                 "does not take out of MPEG-2",
+                 video.shown_path())});
+      }
+    }
+    return outcome;
+  });
+}
+
+}  // namespace tidepool::pipeline

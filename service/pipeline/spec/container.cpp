@@ -1,0 +1,82 @@
+#include "service/pipeline/spec/container.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+namespace tidepool::pipeline {
+namespace {
+
+using enum Container::Start;
+
+constexpr std::string_view all_video = "h264 hevc av1 vp9";
+constexpr std::string_view mp4_audio = "aac opus mp3 mp2 ac3 eac3 dts alac flac";
+constexpr std::string_view matroska_audio =
+    "aac opus mp3 mp2 ac3 eac3 dts truehd alac flac vorbis wavpack pcm_u8 pcm_s16le pcm_s16be pcm_s24le "
+    "pcm_s24be pcm_s32le pcm_f32le";
+
+constexpr auto containers = std::to_array<Container>({
+    {".mp4 .m4v", "mp4", all_video, mp4_audio, "mov_text", content},
+    {".m4a", "mp4", "", mp4_audio, "", content},
+    {".mov", "mov", "h264 hevc",
+     "aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le pcm_f32le",
+     "mov_text", content},
+    {".mkv", "matroska", all_video, matroska_audio,
+     "subrip ass webvtt dvd_subtitle dvb_subtitle hdmv_pgs_subtitle", first_shown},
+    {".mka", "matroska", "", matroska_audio, "", first_shown},
+    {".webm", "webm", "vp9 av1", "opus vorbis", "webvtt", first_shown},
+    {".ts .m2ts .mts", "mpegts", "h264 hevc", "aac opus mp3 mp2 ac3 eac3 dts", "dvb_subtitle dvb_teletext"},
+    {".m3u8", "mp4", all_video, "aac opus mp3 ac3 eac3", "webvtt"},
+    {".h264 .264", "h264", "h264", "", "", first_decoded, true},
+    {".h265 .265 .hevc", "hevc", "hevc", "", "", first_decoded, true},
+    {".ivf", "ivf", "vp9 av1", "", "", first_shown, true},
+    {".obu", "obu", "av1", "", "", first_decoded, true},
+    {".aac", "adts", "", "aac", "", first_decoded, true},
+});
+
+}  // namespace
+
+bool lists(std::string_view list, std::string_view name) {
+  for (; !list.empty(); list.remove_prefix(std::min(first_in(list).size() + 1, list.size()))) {
+    if (first_in(list) == name) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string_view first_in(std::string_view list) { return list.substr(0, list.find(' ')); }
+
+std::string_view Container::name() const { return first_in(extensions); }
+
+Codec Container::usual_codec() const { return from_name<Codec>(first_in(video)).value_or(Codec::h264); }
+
+AudioCodec Container::usual_audio_codec() const {
+  return from_name<AudioCodec>(first_in(audio)).value_or(AudioCodec::none);
+}
+
+const Container* container_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+  const auto* found = std::ranges::find_if(
+      containers, [&](const Container& known) { return lists(known.extensions, extension); });
+  return found == containers.end() ? nullptr : found;
+}
+
+std::string container_extensions() {
+  std::string all;
+  for (const Container& container : containers) {
+    all.append(all.empty() ? "" : " ").append(container.extensions);
+  }
+  return all;
+}
+
+std::vector<VideoSettings> videos_of(const Output& output) {
+  const VideoSettings base = overlaid({.codec = container_of(output.path)->usual_codec()}, output.video);
+  std::vector<VideoSettings> videos(std::max<std::size_t>(output.renditions.size(), 1), base);
+  std::ranges::transform(output.renditions, videos.begin(),
+                         [&](const VideoSettings& own) { return overlaid(base, own); });
+  return videos;
+}
+
+}  // namespace tidepool::pipeline

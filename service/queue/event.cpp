@@ -1,0 +1,14 @@
+#include "service/queue/event.h"
+
+#include <fmt/format.h>
+
+#include "service/wire/forms.h"
+
+namespace tidepool::jobs {
+
+std::string Event::json() const {
+  return fmt::format(R"({{"id":{},"type":"{}","time":{},"job":{}}})", id ? std::to_string(*id) : "null", type,
+                     wire::print(wire::to_json(time)), job);
+}
+
+}  // namespace tidepool::jobs

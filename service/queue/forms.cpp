@@ -1,0 +1,215 @@
+#include "service/queue/forms.h"
+
+#include "service/pipeline/storage/address.h"
+
+namespace tidepool::jobs {
+
+namespace json = wire::json;
+using wire::Members;
+using wire::Node;
+
+namespace {
+
+json::object figures_json(const Figures& figures, Bytes peak) {
+  return {{"floor_bytes", figures.floor.count()},
+          {"planned_bytes", figures.planned.count()},
+          {"basis", wire::to_json(figures.basis)},
+          {"peak_bytes", peak.count()},
+          {"accounted_peak_bytes", figures.accounted_peak.count()},
+          {"observed_peak_bytes", wire::to_json(figures.observed_peak)}};
+}
+
+json::object memory_json(const Memory& memory) {
+  json::object device = figures_json(memory.device, memory.device_peak());
+  if (memory.gpu) {
+    device["name"] = memory.gpu->name();
+    device["integrated"] = memory.gpu->is_integrated();
+  }
+  return {{"host", figures_json(memory.host, memory.host_peak())}, {"device", std::move(device)}};
+}
+
+json::object waiting_json(const Waiting& waiting) {
+  json::object object{{"reason", wire::to_json(waiting.reason)}, {"message", waiting.message}};
+  if (waiting.shortfall) {
+    object["shortfall"] = wire::to_json(*waiting.shortfall);
+  }
+  return object;
+}
+
+json::object labels_json(const Labels& labels) {
+  json::object object;
+  for (const auto& [name, value] : labels) {
+    object[name] = value;
+  }
+  return object;
+}
+
+}  // namespace
+
+// Not in the unnamed namespace, where `Members` would not find them.
+static void read(const Node& node, Figures& into) {
+  const Members members{node};
+  members.required("floor_bytes", into.floor);
+  members.required("planned_bytes", into.planned);
+  members.optional("basis", into.basis);
+  members.optional("accounted_peak_bytes", into.accounted_peak);
+  members.optional("observed_peak_bytes", into.observed_peak);
+}
+
+static void read(const Node& node, Memory& into) {
+  const Members members{node};
+  members.required("host", into.host);
+  members.required("device", into.device);
+  if (const std::optional<Node> device = members.find("device")) {
+    std::string name;
+    bool integrated = false;
+    Members{*device}.optional("name", name);
+    Members{*device}.optional("integrated", integrated);
+    if (!name.empty()) {
+      into.gpu = Domain::gpu(name, integrated);
+    }
+  }
+}
+
+static void read(const Node& node, Publication& into) {
+  const Members members{node};
+  members.required("result", into.result);
+  members.required("receipt", into.receipt);
+  members.optional("attempt", into.attempt);
+}
+
+json::object to_json(const Webhook& webhook) {
+  // A query may hold a secret.
+  return {{"url", webhook.url.substr(0, webhook.url.find_first_of("?#"))},
+          {"state", wire::to_json(webhook.state)},
+          {"attempts", webhook.attempts},
+          {"last_error", wire::text_or_null(webhook.last_error)},
+          {"next_attempt_at", wire::to_json(webhook.next_attempt_at)}};
+}
+
+json::object to_json(const Status& status) {
+  return {{"progress", wire::to_json(status.progress)},
+          {"effective", wire::to_json(status.effective)},
+          {"memory", memory_json(status.memory)},
+          {"outputs", wire::to_json(status.outputs)},
+          {"warnings", wire::to_json(status.warnings)}};
+}
+
+json::object to_json(const Record& record) {
+  json::object object{
+      {"id", record.id},
+      {"state", wire::to_json(record.state)},
+      {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
+      {"request", wire::to_json(pipeline::shown(record.request))},
+      {"labels", labels_json(record.labels)},
+      {"webhook", wire::to_json(record.webhook)}};
+  for (json::key_value_pair& member : to_json(record.status)) {
+    object[member.key()] = std::move(member.value());
+  }
+  if (record.state == State::failed || record.state == State::cancelled) {
+    object["progress"].at("remaining_seconds") = nullptr;
+  }
+  object["error"] = wire::to_json(record.error);
+  object["previous_error"] = wire::to_json(record.previous_error);
+  object["node"] = wire::text_or_null(record.node);
+  object["attempts"] = record.attempts;
+  object["crashes"] = record.crashes;
+  object["interruptions"] = record.interruptions;
+  object["created_at"] = wire::to_json(record.created_at);
+  object["started_at"] = wire::to_json(record.started_at);
+  object["finished_at"] = wire::to_json(record.finished_at);
+  return object;
+}
+
+std::string stored_form(Record record) {
+  record.waiting.reset();
+  json::object form = to_json(record);
+  if (const std::optional<Publication>& publication = record.publication) {
+    form["publication"] = json::object{{"result", to_json(publication->result)},
+                                       {"receipt", publication->receipt},
+                                       {"attempt", publication->attempt}};
+  }
+  if (const std::string& input = record.request.input.native();
+      input != pipeline::shown(input) && !is_final(record.state)) {
+    form["whole_input"] = input;
+  }
+  if (record.cancelling) {
+    form["cancelling"] = true;
+  }
+  if (const UnplannedGrowth rise = record.status.memory.rise();
+      rise != UnplannedGrowth{} && !is_final(record.state)) {
+    form["reruns"] = record.reruns;
+    form["host_rise_bytes"] = rise.host.count();
+    form["device_rise_bytes"] = rise.device.count();
+  }
+  return wire::print(form);
+}
+
+void read(const Node& node, Status& into) {
+  const Members members{node};
+  members.optional("progress", into.progress);
+  members.optional("effective", into.effective);
+  members.required("memory", into.memory);
+  members.optional("outputs", into.outputs);
+  members.optional("warnings", into.warnings);
+  members.optional("waits_for", into.waits_for);
+  Bytes on_host;
+  Bytes on_device;
+  members.optional("observed_host_bytes", on_host);
+  members.optional("observed_device_bytes", on_device);
+  into.observed = {Domain::host(), on_host};
+  if (into.memory.gpu) {
+    into.observed = into.observed + Demand{*into.memory.gpu, on_device};
+  }
+}
+
+void read(const Node& node, Record& into) {
+  const Members members{node};
+  members.required("id", into.id);
+  members.required("state", into.state);
+  members.required("request", into.request);
+  members.optional("whole_input", into.request.input);
+  if (const std::optional<Node> labels = members.find("labels")) {
+    read_labels(*labels, into.labels);
+  }
+  read(node, into.status);
+  members.optional("publication", into.publication);
+  members.optional("cancelling", into.cancelling);
+  members.optional("reruns", into.reruns);
+  members.optional("host_rise_bytes", into.status.memory.host.rise);
+  members.optional("device_rise_bytes", into.status.memory.device.rise);
+  members.optional("node", into.node);
+  members.optional("error", into.error);
+  members.optional("previous_error", into.previous_error);
+  members.optional("attempts", into.attempts);
+  members.optional("crashes", into.crashes);
+  members.optional("interruptions", into.interruptions);
+  members.required("created_at", into.created_at);
+  members.optional("started_at", into.started_at);
+  members.optional("finished_at", into.finished_at);
+}
+
+json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<>& fit) {
+  std::vector<Term> host_terms;
+  std::vector<Term> device_terms;
+  for (const Term& term : plan.memory.terms) {
+    if (term.domain.is_host() || term.domain.is_integrated()) {
+      host_terms.push_back(term);
+    }
+    if (!term.domain.is_host()) {
+      device_terms.push_back(term);
+    }
+  }
+  json::object memory = memory_json(Memory::of(plan, planned));
+  memory["host"].as_object()["terms"] = wire::to_json(host_terms);
+  memory["device"].as_object()["terms"] = wire::to_json(device_terms);
+  return {{"request", wire::to_json(pipeline::shown(plan.job))},
+          {"input", wire::to_json(plan.input)},
+          {"effective", wire::to_json(plan.effective)},
+          {"memory", std::move(memory)},
+          {"warnings", wire::to_json(plan.warnings)},
+          {"fits", fit.has_value()},
+          {"error", fit ? json::value() : wire::to_json(fit.error())}};
+}
+
+}  // namespace tidepool::jobs

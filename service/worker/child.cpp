@@ -1,0 +1,198 @@
+#include "service/worker/child.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+namespace tidepool::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// With the grace of a cancel, this stays under two seconds.
+constexpr auto reaping_patience = 700ms;
+constexpr int verdict_fd = 3;
+
+bool is_secret(std::string_view variable) {
+  constexpr std::array prefixes{"TIDEPOOL_TOKEN", "TIDEPOOL_WEBHOOK", "TIDEPOOL_STORE", "TIDEPOOL_S3",
+                                "PGPASS"};
+  return std::ranges::any_of(prefixes, [&](const char* prefix) { return variable.starts_with(prefix); });
+}
+
+std::vector<char*> environment_without_secrets() {
+  std::vector<char*> kept;
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!is_secret(*variable)) {
+      kept.push_back(*variable);
+    }
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+struct Launch {
+  const char* program;
+  char* const* arguments;
+  char* const* environment;
+  /// What become the child's descriptors, from 0 to `verdict_fd`.
+  std::array<int, verdict_fd + 1> files;
+  pid_t parent;
+};
+
+/// Leaves in `files` where each can be found, also when it fails.
+bool arrange(std::array<int, verdict_fd + 1>& files) {
+  // One may have the number that another is to get.
+  for (int& file : files) {
+    const int moved = file > verdict_fd ? file : ::fcntl(file, F_DUPFD_CLOEXEC, verdict_fd + 1);
+    if (moved < 0) {
+      return false;
+    }
+    file = moved;
+  }
+  for (int number = 0; int& file : files) {
+    if (::dup3(file, number, number == verdict_fd ? O_CLOEXEC : 0) < 0) {
+      return false;
+    }
+    file = number++;
+  }
+  // Asio opens its sockets without close-on-exec, and a worker that held one would keep it open.
+  ::closefrom(verdict_fd + 1);
+  return true;
+}
+
+/// Between `fork` and `exec`, so it may make only system calls. `posix_spawn` cannot ask for a death signal,
+/// and a program that asked for itself would be unguarded while it is loaded.
+[[noreturn]] void become(Launch launch) {
+  sigset_t none;
+  sigemptyset(&none);
+  if (::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == launch.parent && ::setpgid(0, 0) == 0 &&
+      arrange(launch.files) && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
+    ::execve(launch.program, launch.arguments, launch.environment);
+  }
+  const int cause = errno;
+  ::_exit(::write(launch.files.back(), &cause, sizeof cause) < 0 ? 126 : 127);
+}
+
+/// Processes that were killed, and had not ended when their `Child` did.
+class Stragglers {
+ public:
+  void add(pid_t pid) {
+    const std::scoped_lock lock{mutex_};
+    pids_.push_back(pid);
+  }
+
+  void reap() {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(pids_, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<pid_t> pids_;
+};
+
+Stragglers& stragglers() {
+  static Stragglers all;
+  return all;
+}
+
+}  // namespace
+
+Error spawn_error(int cause) {
+  const char* hint = cause == EAGAIN                      ? "; the limit on processes has been reached"
+                     : cause == ENOENT || cause == EACCES ? "; its program is missing, or may not be run"
+                                                          : "";
+  return fail(errc::internal,
+              fmt::format("cannot start a worker: {}{}", std::generic_category().message(cause), hint))
+      .value();
+}
+
+Result<Child> Child::spawn(const Command& command, int input, int output) {
+  std::vector<std::string> words = command.arguments;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) {
+    arguments.push_back(word.data());
+  }
+  arguments.push_back(nullptr);
+  const std::vector<char*> environment = environment_without_secrets();
+
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    return fail(spawn_error(errno));
+  }
+  UniqueFd verdict{ends[0]};
+  const UniqueFd childs_end{ends[1]};
+  const Launch launch{command.program.c_str(),
+                      arguments.data(),
+                      environment.data(),
+                      {input, output, output, childs_end.get()},
+                      ::getpid()};
+  const pid_t pid = ::fork();
+  if (pid < 0) {
+    return fail(spawn_error(errno));
+  }
+  if (pid == 0) {
+    become(launch);
+  }
+  // The group must exist before it is killed, whichever of the two runs first.
+  ::setpgid(pid, pid);
+  return Child{pid, std::move(verdict)};
+}
+
+Child::~Child() {
+  if (pid_ != 0) {
+    kill_and_reap();
+  }
+}
+
+/// Leaves the process unreaped, so that its id still names its group and no other.
+bool Child::has_exited() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+Result<std::string> Child::finish() {
+  const std::optional<int> status = kill_and_reap();
+  if (int cause = 0; ::read(verdict_.get(), &cause, sizeof cause) > 0) {
+    return fail(spawn_error(cause));
+  }
+  if (!status) {
+    return "was killed, and is stuck in the kernel";
+  }
+  if (!WIFSIGNALED(*status)) {
+    return fmt::format("exited with status {}", WEXITSTATUS(*status));
+  }
+  const char* name = ::sigabbrev_np(WTERMSIG(*status));
+  return name == nullptr ? fmt::format("was killed by signal {}", WTERMSIG(*status))
+                         : fmt::format("was killed by SIG{}", name);
+}
+
+std::optional<int> Child::kill_and_reap() {
+  stragglers().reap();
+  const pid_t pid = std::exchange(pid_, 0);
+  ::kill(-pid, SIGKILL);
+  const auto deadline = std::chrono::steady_clock::now() + reaping_patience;
+  int status = 0;
+  while (::waitpid(pid, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      stragglers().add(pid);
+      return std::nullopt;
+    }
+    std::this_thread::sleep_for(2ms);
+  }
+  return status;
+}
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "service/net/remote/access.h"
+#include "service/worker/child.h"
+#include "service/worker/workers.h"
+
+namespace tidepool::jobs {
+
+struct WorkerOptions {
+  /// Runs `worker_main`.
+  Command command;
+  /// Names the scheduler's budget, which a worker joins to run a job.
+  std::string budget_name;
+
+  /// A worker that is still there this long after a cancel, or after its answer, is killed.
+  std::chrono::milliseconds grace{1000};
+  /// For planning, listing devices and clearing up. It allows for GStreamer's first scan of its plugins.
+  std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
+  /// A run that makes no progress for this long fails as `stalled`.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
+  /// Takes each line that a worker prints, on the thread of the call that started it. Lines are cut short,
+  /// and left out when they come too fast. They may hold any bytes. The id is empty unless the worker runs a
+  /// job.
+  std::function<void(const std::string& job_id, std::string_view line)> on_output;
+  /// For jobs that have addresses.
+  remote::Access remote;
+};
+
+/// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs
+/// that call alone.
+class ProcessWorkers final : public Workers {
+ public:
+  explicit ProcessWorkers(WorkerOptions options) : options_(std::move(options)) {}
+
+  Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop,
+                           Bytes room = pipeline::usual_probe_room) override;
+  Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop,
+                       Bytes room = pipeline::usual_probe_room) override;
+  Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop,
+                       Bytes room = pipeline::usual_probe_room) override;
+  Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
+               const OnPublish& on_publish) override;
+  Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
+                        Haste haste = Haste::patient) override;
+  Result<std::vector<Device>> devices(const std::stop_token& stop) override;
+
+ private:
+  WorkerOptions options_;
+};
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,126 @@
+#include "service/worker/request.h"
+
+#include <array>
+
+#include "service/pipeline/storage/address.h"
+#include "service/wire/forms.h"
+
+namespace tidepool::jobs {
+namespace {
+
+namespace json = wire::json;
+using Action = Request::Action;
+
+/// Calls `visit(name, member)` for each member but the credentials.
+template <class Access, class Visit>
+void for_each_setting(Access& access, const Visit& visit) {
+  visit("input_hosts", access.input_hosts);
+  visit("input_buckets", access.input_buckets);
+  visit("output_buckets", access.output_buckets);
+  visit("s3_endpoint", access.s3_endpoint);
+  visit("s3_region", access.s3_region);
+  visit("s3_addressing", access.s3_addressing);
+  visit("ca_file", access.ca_file);
+  visit("scratch_dir", access.scratch_dir);
+  visit("timeout_ms", access.timeout);
+  visit("retries", access.retries);
+}
+
+template <class Credentials, class Visit>
+void for_each_secret(Credentials& credentials, const Visit& visit) {
+  visit("access_key_id", credentials.access_key_id);
+  visit("secret_access_key", credentials.secret_access_key);
+  visit("session_token", credentials.session_token);
+}
+
+/// Likewise for the members that the action uses, but for `remote`.
+template <class AnyRequest, class Visit>
+void for_each_argument(AnyRequest& request, const Visit& visit) {
+  if (request.action == Action::devices) {
+    return;
+  }
+  visit("job", request.job);
+  if (request.action == Action::run || request.action == Action::clear_up) {
+    visit("job_id", request.grant.run.job_id);
+    visit("attempt", request.grant.run.attempt);
+  } else {
+    visit("host_bytes", request.fitting.limits.host);
+    visit("device_bytes", request.fitting.limits.device);
+    visit("probe_room_bytes", request.probe_room);
+  }
+  if (request.action == Action::refit) {
+    visit("host_rise_bytes", request.fitting.rise.host);
+    visit("device_rise_bytes", request.fitting.rise.device);
+    visit("checks_outputs", request.fitting.checks_outputs);
+  } else if (request.action == Action::run) {
+    visit("budget_name", request.budget_name);
+    visit("ticket", request.grant.ticket);
+    visit("holder", request.grant.holder);
+    visit("stall_ms", request.stall_timeout);
+    visit("probe_ms", request.probe_timeout);
+  } else if (request.action == Action::clear_up) {
+    visit("receipt", request.receipt);
+    visit("hurried", request.hurried);
+  }
+}
+
+auto writer_to(json::object& form) {
+  return [&form]<class T>(const char* name, const T& member) {
+    if constexpr (std::is_same_v<T, std::chrono::milliseconds>) {
+      form[name] = member.count();
+    } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+      form[name] = member.native();
+    } else if constexpr (std::is_integral_v<T>) {
+      form[name] = member;
+    } else {
+      form[name] = wire::to_json(member);
+    }
+  };
+}
+
+auto reader_of(const wire::Node& node) {
+  return [members = wire::Members{node}]<class T>(const char* name, T& member) {
+    if constexpr (std::is_same_v<T, std::chrono::milliseconds>) {
+      std::uint64_t count = 0;
+      members.required(name, count);
+      member = std::chrono::milliseconds{count};
+    } else {
+      members.required(name, member);
+    }
+  };
+}
+
+}  // namespace
+
+std::span<const std::string_view> names_of(Action /*unused*/) {
+  static constexpr std::array<std::string_view, 6> names{"devices", "plan", "admit",
+                                                         "refit",   "run",  "clear_up"};
+  return names;
+}
+
+json::object to_json(const Request& request) {
+  json::object form{{"action", wire::to_json(request.action)}};
+  for_each_argument(request, writer_to(form));
+  if (request.remote) {
+    for_each_setting(*request.remote, writer_to(form["remote"].emplace_object()));
+    if (pipeline::has_addresses(request.job, pipeline::Scheme::s3)) {
+      for_each_secret(request.remote->credentials, writer_to(form["credentials"].emplace_object()));
+    }
+  }
+  return form;
+}
+
+void read(const wire::Node& node, Request& into) {
+  const wire::Members members{node};
+  members.required("action", into.action);
+  for_each_argument(into, reader_of(node));
+  if (const std::optional<wire::Node> settings = members.find("remote")) {
+    remote::Access& access = into.remote.emplace();
+    for_each_setting(access, reader_of(*settings));
+    if (const std::optional<wire::Node> secrets = members.find("credentials")) {
+      for_each_secret(access.credentials, reader_of(*secrets));
+    }
+  }
+}
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "service/net/remote/access.h"
+#include "service/wire/reader.h"
+#include "service/worker/workers.h"
+
+namespace tidepool::jobs {
+
+/// The one thing that a worker is asked to do. Only the members that its action uses are sent.
+struct Request {
+  /// The calls of `Workers`.
+  enum class Action { devices, plan, admit, refit, run, clear_up };
+
+  Action action = Action::devices;
+  Job job;
+  /// Only for a job with an address. Its credentials are sent only if the job names an object.
+  std::optional<remote::Access> remote;
+
+  /// For `refit`; `plan` and `admit` use its limits.
+  Refit fitting;
+  /// For those three.
+  Bytes probe_room;
+
+  /// For `run`.
+  Grant grant;
+  std::string budget_name;
+  std::chrono::milliseconds stall_timeout{};
+  std::chrono::milliseconds probe_timeout{};
+
+  /// For `clear_up`, with the grant's `run`.
+  std::string receipt;
+  bool hurried = false;
+};
+
+[[nodiscard]] std::span<const std::string_view> names_of(Request::Action);
+[[nodiscard]] wire::json::object to_json(const Request& request);
+void read(const wire::Node& node, Request& into);
+
+}  // namespace tidepool::jobs

@@ -1,0 +1,187 @@
+#include "service/worker/worker_main.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "pool/backends/host/system.h"
+#include "service/pipeline/run/gpu_watch.h"
+#include "service/pipeline/storage/delivery.h"
+#include "service/queue/errors.h"
+#include "service/queue/forms.h"
+#include "service/worker/channel.h"
+#include "service/worker/local.h"
+#include "service/worker/pulse.h"
+#include "service/worker/remote_module.h"
+#include "service/worker/request.h"
+#include "service/worker/stop_signal.h"
+
+namespace tidepool::jobs {
+namespace {
+
+namespace json = wire::json;
+using namespace std::chrono_literals;
+using Action = Request::Action;
+
+/// Moves the channel off standard input, where a helper that GStreamer starts would inherit it and keep it
+/// open after a crash.
+UniqueFd take_standard_input() {
+  UniqueFd socket{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+  ::dup2(UniqueFd{::open("/dev/null", O_RDONLY | O_CLOEXEC)}.get(), STDIN_FILENO);
+  return socket;
+}
+
+/// A status with what only a worker says of it.
+json::object news_of(const Status& status) {
+  json::object form = to_json(status);
+  form["waits_for"] = wire::to_json(status.waits_for);
+  form["observed_host_bytes"] = host::resident_memory().count();
+  if (const std::optional<Domain>& gpu = status.memory.gpu) {
+    form["observed_device_bytes"] = wire::to_json(pipeline::observed_gpu_usage(gpu->name()));
+  }
+  return form;
+}
+
+class Worker {
+ public:
+  Worker(Channel& channel, pipeline::Root root, Request request)
+      : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
+
+  void answer(const std::stop_token& stop) {
+    const Result<json::value> result = carry_out(stop);
+    channel_.send(result ? json::object{{"result", *result}}
+                         : json::object{{"error", wire::to_json(result.error())}});
+  }
+
+ private:
+  Result<json::value> carry_out(const std::stop_token& stop) {
+    switch (request_.action) {
+      case Action::plan:
+      case Action::admit:
+        return plan(stop);
+      case Action::refit:
+        return refit(stop);
+      case Action::run:
+        return run(stop);
+      case Action::clear_up:
+        return clear_up();
+      case Action::devices:
+        break;
+    }
+    return devices();
+  }
+
+  static Result<json::value> devices() {
+    return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
+  }
+
+  [[nodiscard]] Result<json::value> clear_up() const {
+    const RunId& run = request_.grant.run;
+    if (request_.hurried && root_.remote() != nullptr) {
+      root_.remote()->hurry();
+    }
+    const auto destinations_of = [&](const RunId& attempt) {
+      return pipeline::Destination::all_of(request_.job, root_, attempt.name());
+    };
+    const Result<bool> published =
+        pipeline::settle(destinations_of(run), pipeline::parse_receipt(request_.receipt));
+    for (RunId earlier{run.job_id}; earlier.attempt < run.attempt; ++earlier.attempt) {
+      pipeline::discard(destinations_of(earlier));
+    }
+    return published.map([](bool all) { return json::value(all); });
+  }
+
+  Result<json::value> refit(const std::stop_token& stop) const {
+    const Refit& how = request_.fitting;
+    return (how.checks_outputs ? pipeline::check_outputs_in(root_, request_.job, {}, stop) : Result<>{})
+        .and_then([&] { return pipeline::plan_in(root_, request_.job, stop, {request_.probe_room, true}); })
+        .map([&](JobPlan asked) {
+          return json::value(to_json(fit_to_stream(std::move(asked), how.limits, how.rise).status));
+        });
+  }
+
+  Result<json::value> plan(const std::stop_token& stop) const {
+    const Job& job = request_.job;
+    return assess(job, request_.fitting.limits, request_.probe_room, stop, root_)
+        .and_then([&](Assessment found) -> Result<json::value> {
+          found.plan.job = job;
+          if (request_.action == Action::plan) {
+            return plan_json(found.plan, found.planned, found.fit);
+          }
+          return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job, {}, stop); })
+              .map([&] { return json::value(to_json(Status::of(found.plan, found.planned))); });
+        });
+  }
+
+  Result<json::value> run(const std::stop_token& stop) {
+    const Grant& grant = request_.grant;
+    RunOptions options{.stall_timeout = request_.stall_timeout, .stop = stop};
+    Pulse pulse{channel_, options.stall_timeout};
+    // Planning waits for other processes: GStreamer's scan of its plugins, and trials of the GPU.
+    pulse.excuse(request_.probe_timeout);
+    const auto on_status = [&](const Status& status) {
+      pulse.excuse(status.waits_for ? options.wait_timeout : 0ms);
+      channel_.send(json::object{{"status", news_of(status)}});
+    };
+    const Keeping keeping{root_, grant.run.name(),
+                          [&](const Publication& what) { return ask_to_publish(what, stop); }};
+    return Budget::open(request_.budget_name)
+        .and_then([&](const Budget& shared) {
+          options.budget = shared.within_ticket(grant.ticket, grant.holder);
+          return run_here(request_.job, options, on_status, {}, keeping);
+        })
+        .map([] { return json::value(); });
+  }
+
+  Result<> ask_to_publish(const Publication& publication, const std::stop_token& stop) {
+    channel_.send(
+        json::object{{"publication", to_json(publication.result)}, {"receipt", publication.receipt}});
+    while (!channel_.closed() && !stop.stop_requested()) {
+      if (const std::optional<json::object> reply = channel_.receive(50ms);
+          reply && reply->contains("publish")) {
+        return {};
+      }
+    }
+    return fail(cancelled());
+  }
+
+  Channel& channel_;
+  pipeline::Root root_;
+  Request request_;
+};
+
+}  // namespace
+
+Result<> worker_main(const std::filesystem::path& media_root) {
+  ::prctl(PR_SET_NAME, "tidepool-worker");  // Started through /proc/self/exe, it would be listed as "exe".
+  std::signal(SIGTTOU, SIG_IGN);            // It logs to a terminal from outside the foreground group.
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails the write, which says more.
+  // So that the service still answers promptly while its workers use every processor.
+  [[maybe_unused]] const int niceness = ::nice(5);
+  Channel channel{take_standard_input()};
+  // The patience matters when the service is itself stopped, and so cannot kill a worker that hangs.
+  const auto signal = StopSignal::watch({.lifeline = channel.fd(), .patience = 3s});
+  if (!signal) {
+    return fail(signal.error());
+  }
+  const std::optional<json::object> message = channel.receive(60s);
+  if (!message) {
+    return fail(errc::invalid_setting, "no request came; only `tidepool serve` starts workers");
+  }
+  return wire::decode<Request>(*message).and_then([&](Request request) {
+    Result<pipeline::Root> root = pipeline::Root::at(media_root);
+    if (root && request.remote) {
+      root = with_remote(std::move(*root), *request.remote).or_else([&](const Error& error) {
+        channel.send(json::object{{"error", wire::to_json(error)}});
+      });
+    }
+    return root.map([&](const pipeline::Root& opened) {
+      Worker{channel, opened, std::move(request)}.answer((*signal)->token());
+    });
+  });
+}
+
+}  // namespace tidepool::jobs
