@@ -8,20 +8,20 @@
 
 namespace tidepool::detail {
 
-/// One holder's entry, kept open by its reservation and by each of its charges.
+/// Owns one holder's entry in the ledger. The holder's reservation and each of its charges share ownership.
 class Account {
  public:
   Account(std::shared_ptr<Ledger> kept_in, const FloorRequest& request, std::uint64_t parent,
           std::shared_ptr<void> keeps_alive)
       : ledger(std::move(kept_in)),
         entry(ledger->open(request, parent)),
-        id(entry->holding.id),
+        id(entry->record.id),
         keeps_alive_(std::move(keeps_alive)) {}
-  struct Split {};
-  Account(const Account& from, Split /*tag*/)
+  struct SplitTag {};
+  Account(const Account& from, SplitTag /*tag*/)
       : ledger(from.ledger),
         entry(ledger->split(from.entry)),
-        id(entry->holding.id),
+        id(entry->record.id),
         keeps_alive_(from.keeps_alive_) {}
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;
@@ -32,7 +32,7 @@ class Account {
   const std::uint64_t id;
 
  private:
-  /// What the entry is within.
+  /// Keeps the enclosing reservation of a nested budget alive.
   const std::shared_ptr<void> keeps_alive_;
 };
 

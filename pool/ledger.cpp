@@ -14,75 +14,77 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Another process signals nothing when it releases memory or dies, so waiters also look by the clock.
+// Other processes send no signal when they release memory or die, so waiters also poll.
 constexpr std::chrono::milliseconds recheck_interval = 50ms;
-// Time for loans and the frames of an earlier format to come back, each of which starts it anew.
-constexpr std::chrono::milliseconds deadlock_confirmed = 3s;
-// Time for a claim that another member is about to withdraw.
-constexpr std::chrono::milliseconds claims_settled = 100ms;
-// Time for recalled loans to come back.
-constexpr auto overdraft_confirmed = 2s;
-constexpr int most_claims = 16;
+// A deadlock that involves charges must last this long, since loans and frames of an earlier format may still
+// be freed. Any change in what the group holds restarts the timer.
+constexpr std::chrono::milliseconds deadlock_grace = 3s;
+// A deadlock of floors alone must last this long, since another member may be about to withdraw an increase.
+constexpr std::chrono::milliseconds floor_deadlock_grace = 100ms;
+// The budget may stay over its limit for this long, while recalled loans are returned.
+constexpr auto over_limit_grace = 2s;
+constexpr int max_attempts = 16;
 
 }  // namespace
 
 Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device} {}
 
-Ledger::Ledger(Members members, StatedLimits stated) : stated_(stated), members_(std::move(members)) {
-  // What is available now leaves out what the members already use, so their figure is the one to go by.
-  automatic_ = members_.automatic();
+Ledger::Ledger(Membership membership, StatedLimits stated)
+    : stated_(stated), membership_(std::move(membership)) {
+  // Memory that the members already use is no longer reported as available, so their earlier figure is used.
+  automatic_ = membership_.automatic();
   if (!automatic_) {
     automatic_ = Limits::automatic();
   }
 }
 
 Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimits stated) {
-  return Members::join(name).and_then([&](Members members) {
-    auto ledger = std::make_shared<Ledger>(std::move(members), stated);
+  return Membership::join(name).and_then([&](Membership membership) {
+    auto ledger = std::make_shared<Ledger>(std::move(membership), stated);
     const std::scoped_lock lock{ledger->mutex_};
-    return ledger->post_locked().map([&] { return ledger; });
+    return ledger->publish_locked().map([&] { return ledger; });
   });
 }
 
 Ledger::Handle Ledger::open(const FloorRequest& request, std::uint64_t parent) {
   const std::scoped_lock lock{mutex_};
-  const auto entry = entries_.insert(entries_.end(), {{.id = new_holding_id(),
+  const auto entry = entries_.insert(entries_.end(), {{.id = new_reservation_id(),
                                                        .parent = parent,
                                                        .group = group_number(request.group),
                                                        .name = request.holder,
                                                        .process = ::getpid(),
                                                        .pool = request.pool}});
-  announce_locked();
+  publish_and_notify_locked();
   return entry;
 }
 
 Ledger::Handle Ledger::split(Handle entry) {
   const std::scoped_lock lock{mutex_};
-  Holding& old = entry->holding;
+  ReservationRecord& old = entry->record;
   old.waits_for.reset();
   old.idle = {};
-  Holding rest = old;
-  rest.id = new_holding_id();
+  ReservationRecord rest = old;
+  rest.id = new_reservation_id();
   rest.floor = std::exchange(old.floor, {}) - old.allocated;
   rest.allocated = rest.unplanned = {};
   const auto added = entries_.insert(entries_.end(), {std::move(rest)});
-  announce_locked();
+  publish_and_notify_locked();
   return added;
 }
 
 void Ledger::close(Handle entry) {
   const std::scoped_lock lock{mutex_};
   entries_.erase(entry);
-  announce_locked();
+  publish_and_notify_locked();
 }
 
 Result<> Ledger::set_floor(Handle entry, const Demand& floor, const Wait& wait) {
   std::unique_lock lock{mutex_};
   const bool may_wait = wait.timeout > 0ms;
-  Result<> outcome = may_wait ? try_in_line_locked(*entry, floor, false)
-                              : update_locked(*entry, floor, entry->holding.allocated);
+  Result<> outcome = may_wait ? try_or_queue_locked(*entry, floor, false)
+                              : update_locked(*entry, floor, entry->record.allocated);
   const auto start = Clock::now();
-  // In milliseconds, since a timeout of `milliseconds::max()` does not fit the clock's own unit.
+  // This counts in milliseconds, because `milliseconds::max()` overflows the clock's own unit.
   const auto left = [&] {
     return wait.timeout - std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
   };
@@ -92,184 +94,185 @@ Result<> Ledger::set_floor(Handle entry, const Demand& floor, const Wait& wait) 
       wait.on_wait(outcome.error());
     } catch (...) {
       lock.lock();
-      leave_line_locked(*entry);
+      dequeue_locked(*entry);
       throw;
     }
     lock.lock();
   }
-  const auto settled = [&] { return !must_wait(outcome = try_in_line_locked(*entry, floor, false)); };
+  const auto settled = [&] { return !must_wait(outcome = try_or_queue_locked(*entry, floor, false)); };
   while (must_wait(outcome) && left() > 0ms) {
     if (!changed_.wait_for(lock, wait.stop, std::min(left(), recheck_interval), settled) &&
         wait.stop.stop_requested()) {
       outcome = fail(errc::cancelled, "cancelled while waiting for memory");
     }
   }
-  leave_line_locked(*entry);
+  dequeue_locked(*entry);
   return outcome;
 }
 
 Result<> Ledger::ask_for_floor(Handle entry, const Demand& floor) {
   const std::scoped_lock lock{mutex_};
-  return try_in_line_locked(*entry, floor, true);
+  return try_or_queue_locked(*entry, floor, true);
 }
 
-Result<> Ledger::try_in_line_locked(Entry& entry, const Demand& floor, bool ordered_by_caller) {
-  Holding& holding = entry.holding;
-  Result<> outcome = update_locked(entry, floor, holding.allocated);
+Result<> Ledger::try_or_queue_locked(LocalEntry& entry, const Demand& floor, bool ordered_by_caller) {
+  ReservationRecord& record = entry.record;
+  Result<> outcome = update_locked(entry, floor, record.allocated);
   if (!must_wait(outcome)) {
-    leave_line_locked(entry);
+    dequeue_locked(entry);
     return outcome;
   }
   const auto now = Clock::now();
-  Holding::Request request = holding.waits_for.value_or(Holding::Request{.since = now});
+  PendingFloor request = record.waits_for.value_or(PendingFloor{.since = now});
   request.floor = floor;
   request.ordered_by_caller = ordered_by_caller;
-  request.renewed = now - request.renewed >= Holding::Request::renewal ? now : request.renewed;
-  if (std::exchange(holding.waits_for, request) != request) {
-    announce_locked();
+  request.renewed = now - request.renewed >= PendingFloor::renewal_interval ? now : request.renewed;
+  if (std::exchange(record.waits_for, request) != request) {
+    publish_and_notify_locked();
   }
 
-  const Books books = books_locked();
-  const bool by_floors = must_give_way(books, holding.id, Books::Count::floors);
-  if (!by_floors && !must_give_way(books, holding.id, Books::Count::everything)) {
+  const LedgerView view = view_locked();
+  const bool by_floors = is_deadlock_victim(view, record.id, LedgerView::SumMode::floors);
+  if (!by_floors && !is_deadlock_victim(view, record.id, LedgerView::SumMode::everything)) {
     entry.deadlocked.reset();
-  } else if (Demand held = books.held_by_party(books.index_of(holding.id));
+  } else if (Demand held = view.held_by_group(view.index_of(record.id));
              !entry.deadlocked || entry.deadlocked->second != held) {
     entry.deadlocked = {now, std::move(held)};
-  } else if (now - entry.deadlocked->first >= (by_floors ? claims_settled : deadlock_confirmed)) {
-    outcome = fail(explain_deadlock(books, holding.id, std::move(outcome.error())));
-    leave_line_locked(entry);
+  } else if (now - entry.deadlocked->first >= (by_floors ? floor_deadlock_grace : deadlock_grace)) {
+    outcome = fail(explain_deadlock(view, record.id, std::move(outcome.error())));
+    dequeue_locked(entry);
   }
   return outcome;
 }
 
-void Ledger::leave_line_locked(Entry& entry) {
+void Ledger::dequeue_locked(LocalEntry& entry) {
   entry.deadlocked.reset();
-  if (std::exchange(entry.holding.waits_for, std::nullopt)) {
-    announce_locked();
+  if (std::exchange(entry.record.waits_for, std::nullopt)) {
+    publish_and_notify_locked();
   }
 }
 
-void Ledger::give_up(Handle entry) {
+void Ledger::release_floor(Handle entry) {
   const std::scoped_lock lock{mutex_};
-  Holding& holding = entry->holding;
-  holding.floor = holding.idle = holding.unplanned = {};
-  holding.waits_for.reset();
-  announce_locked();
+  ReservationRecord& record = entry->record;
+  record.floor = record.idle = record.unplanned = {};
+  record.waits_for.reset();
+  publish_and_notify_locked();
 }
 
 Result<> Ledger::charge(Handle entry, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
-  return update_locked(*entry, entry->holding.floor, entry->holding.allocated + bytes);
+  return update_locked(*entry, entry->record.floor, entry->record.allocated + bytes);
 }
 
 void Ledger::refund(Handle entry, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
-  entry->holding.allocated = entry->holding.allocated - bytes;
-  announce_locked();
+  entry->record.allocated = entry->record.allocated - bytes;
+  publish_and_notify_locked();
 }
 
-void Ledger::report(Handle entry, Demand Holding::* figure, const Demand& bytes) {
+void Ledger::report(Handle entry, Demand ReservationRecord::* figure, const Demand& bytes) {
   const std::scoped_lock lock{mutex_};
-  if (entry->holding.unplanned.empty()) {
-    entry->overdrawn.reset();
+  if (entry->record.unplanned.empty()) {
+    entry->over_limit_since.reset();
   }
-  if (std::exchange(entry->holding.*figure, bytes) != bytes) {
-    announce_locked();
+  if (std::exchange(entry->record.*figure, bytes) != bytes) {
+    publish_and_notify_locked();
     record_peaks_locked(*entry, {});
   }
 }
 
-Result<> Ledger::update_locked(Entry& entry, const Demand& floor, const Demand& allocated) {
-  Holding claim = entry.holding;
-  const Demand before = larger_of(claim.floor, claim.allocated);
-  claim.floor = floor;
-  claim.allocated = allocated;
-  claim.since = before.empty() ? Clock::now() : claim.since;
+Result<> Ledger::update_locked(LocalEntry& entry, const Demand& floor, const Demand& allocated) {
+  ReservationRecord wanted = entry.record;
+  const Demand before = larger_of(wanted.floor, wanted.allocated);
+  wanted.floor = floor;
+  wanted.allocated = allocated;
+  wanted.since = before.empty() ? Clock::now() : wanted.since;
 
-  Result<> verdict;
+  Result<> result;
   if ((larger_of(floor, allocated) - before).empty()) {
-    entry.holding = std::move(claim);
-    announce_locked();
+    entry.record = std::move(wanted);
+    publish_and_notify_locked();
   } else {
-    verdict = claim_locked(entry, claim);
+    result = increase_locked(entry, wanted);
   }
-  if (verdict || verdict.error().shortfall) {
-    record_peaks_locked(entry, verdict ? Demand{} : floor);
+  if (result || result.error().shortfall) {
+    record_peaks_locked(entry, result ? Demand{} : floor);
   }
-  return verdict;
+  return result;
 }
 
-Result<> Ledger::claim_locked(Entry& entry, const Holding& claim) {
-  const Holding before = entry.holding;
+Result<> Ledger::increase_locked(LocalEntry& entry, const ReservationRecord& wanted) {
+  const ReservationRecord before = entry.record;
   const auto check = [&] {
-    return members_.refresh().and_then(
-        [&] { return check_claim(books_locked(), claim.id, claim.floor, claim.allocated); });
+    return membership_.refresh().and_then(
+        [&] { return check_increase(view_locked(), wanted.id, wanted.floor, wanted.allocated); });
   };
   for (int attempt = 1;; ++attempt) {
-    Result<> verdict = check();
-    if (!verdict) {
-      return verdict;
+    Result<> result = check();
+    if (!result) {
+      return result;
     }
-    entry.holding = claim;
-    if (!members_.named()) {
-      return verdict;
+    entry.record = wanted;
+    if (!membership_.named()) {
+      return result;
     }
-    verdict = post_locked();
-    entry.holding = before;
-    if (verdict = verdict.and_then(check); verdict) {
-      entry.holding = claim;
-      return verdict;
+    result = publish_locked();
+    entry.record = before;
+    if (result = result.and_then(check); result) {
+      entry.record = wanted;
+      return result;
     }
-    (void)post_locked();  // It is no longer than what it replaces, so there is room for it.
-    if (!must_wait(verdict) || attempt == most_claims) {
-      return verdict;
+    // This cannot run out of space: the state is no larger than the one that it replaces.
+    (void)publish_locked();
+    if (!must_wait(result) || attempt == max_attempts) {
+      return result;
     }
-    // The other may have withdrawn as well.
+    // The competing member may have withdrawn too, so retry after a pseudo-random delay.
     std::this_thread::sleep_for(std::chrono::microseconds{Clock::now().time_since_epoch().count() % 257});
   }
 }
 
-void Ledger::record_peaks_locked(const Entry& entry, const Demand& refused_floor) {
-  const Books books = books_locked();
-  peak_allocated_ = larger_of(std::move(peak_allocated_), snapshot_of(books).allocated);
+void Ledger::record_peaks_locked(const LocalEntry& entry, const Demand& refused_floor) {
+  const LedgerView view = view_locked();
+  peak_allocated_ = larger_of(std::move(peak_allocated_), snapshot_of(view).allocated);
   const auto find = [&](std::uint64_t id) {
-    return std::ranges::find(entries_, id, [](const Entry& other) { return other.holding.id; });
+    return std::ranges::find(entries_, id, [](const LocalEntry& other) { return other.record.id; });
   };
-  for (auto scope = find(entry.holding.parent); scope != entries_.end();
-       scope = find(scope->holding.parent)) {
-    const BudgetSnapshot within = snapshot_of(books, scope->holding.id);
+  for (auto scope = find(entry.record.parent); scope != entries_.end(); scope = find(scope->record.parent)) {
+    const BudgetSnapshot within = snapshot_of(view, scope->record.id);
     scope->peak_allocated = larger_of(scope->peak_allocated, within.allocated);
-    scope->peak_needed = larger_of(scope->peak_needed, within.floors + (refused_floor - entry.holding.floor));
+    scope->peak_needed = larger_of(scope->peak_needed, within.floors + (refused_floor - entry.record.floor));
   }
 }
 
 Result<> Ledger::check_unplanned(Handle entry) {
   const std::scoped_lock lock{mutex_};
-  const Books books = fresh_books_locked();
-  const Result<> with_loans = detail::check_unplanned(books, entry->holding.id, Books::Count::everything);
+  const LedgerView view = refreshed_view_locked();
+  const Result<> with_loans =
+      detail::check_unplanned(view, entry->record.id, LedgerView::SumMode::everything);
   const auto now = Clock::now();
-  entry->overdrawn = with_loans ? std::nullopt : std::optional{entry->overdrawn.value_or(now)};
-  return now - entry->overdrawn.value_or(now) >= overdraft_confirmed
+  entry->over_limit_since = with_loans ? std::nullopt : std::optional{entry->over_limit_since.value_or(now)};
+  return now - entry->over_limit_since.value_or(now) >= over_limit_grace
              ? with_loans
-             : detail::check_unplanned(books, entry->holding.id, Books::Count::floors);
+             : detail::check_unplanned(view, entry->record.id, LedgerView::SumMode::floors);
 }
 
 bool Ledger::recalls(Handle entry) {
   const std::scoped_lock lock{mutex_};
-  const Holding& holding = entry->holding;
-  const bool on_host = (holding.floor + holding.allocated)[Domain::host()] > Bytes{};
-  return (on_host && pressure_.high()) || detail::recalls(fresh_books_locked(), holding.id);
+  const ReservationRecord& record = entry->record;
+  const bool on_host = (record.floor + record.allocated)[Domain::host()] > Bytes{};
+  return (on_host && pressure_.high()) || detail::recalls(refreshed_view_locked(), record.id);
 }
 
 Reclaim Ledger::shortage() {
   const std::scoped_lock lock{mutex_};
-  return {detail::shortage(fresh_books_locked()), pressure_.high()};
+  return {detail::shortage(refreshed_view_locked()), pressure_.high()};
 }
 
 Limits Ledger::limits() {
   const std::scoped_lock lock{mutex_};
-  (void)members_.refresh();
+  (void)membership_.refresh();
   return limits_locked().limits;
 }
 
@@ -281,18 +284,18 @@ StatedLimits Ledger::stated_limits() {
 void Ledger::state_limits(StatedLimits stated) {
   std::unique_lock lock{mutex_};
   if (!automatic_ && (!stated.host || !stated.device)) {
-    lock.unlock();  // Asking the GPUs can take seconds.
+    lock.unlock();  // Querying the GPUs can take seconds.
     const Limits found = Limits::automatic();
     lock.lock();
     automatic_ = automatic_.value_or(found);
   }
   stated_ = stated;
-  announce_locked();
+  publish_and_notify_locked();
 }
 
 BudgetSnapshot Ledger::snapshot(std::optional<Handle> scope) {
   const std::scoped_lock lock{mutex_};
-  BudgetSnapshot result = snapshot_of(fresh_books_locked(), scope ? (*scope)->holding.id : 0);
+  BudgetSnapshot result = snapshot_of(refreshed_view_locked(), scope ? (*scope)->record.id : 0);
   Demand& peak = scope ? (*scope)->peak_allocated : peak_allocated_;
   result.peak_allocated = peak = larger_of(peak, result.allocated);
   result.peak_needed = scope ? (*scope)->peak_needed : Demand{};
@@ -301,31 +304,31 @@ BudgetSnapshot Ledger::snapshot(std::optional<Handle> scope) {
 }
 
 LimitsInForce Ledger::limits_locked() const {
-  return members_.limits(stated_, automatic_.value_or(Limits{}));
+  return membership_.limits(stated_, automatic_.value_or(Limits{}));
 }
 
-Books Ledger::books_locked() const {
-  std::vector<Holding> all = members_.holdings(Clock::now());
-  std::ranges::transform(entries_, std::back_inserter(all), &Entry::holding);
-  return Books{limits_locked(), std::move(all)};
+LedgerView Ledger::view_locked() const {
+  std::vector<ReservationRecord> all = membership_.records(Clock::now());
+  std::ranges::transform(entries_, std::back_inserter(all), &LocalEntry::record);
+  return LedgerView{limits_locked(), std::move(all)};
 }
 
-Books Ledger::fresh_books_locked() {
-  (void)members_.refresh();
-  return books_locked();
+LedgerView Ledger::refreshed_view_locked() {
+  (void)membership_.refresh();
+  return view_locked();
 }
 
-Result<> Ledger::post_locked() {
-  if (!members_.named()) {
+Result<> Ledger::publish_locked() {
+  if (!membership_.named()) {
     return {};
   }
-  Statement statement{::getpid(), stated_, *automatic_, {}};
-  std::ranges::transform(entries_, std::back_inserter(statement.holdings), &Entry::holding);
-  return members_.post(statement);
+  MemberState state{::getpid(), stated_, *automatic_, {}};
+  std::ranges::transform(entries_, std::back_inserter(state.records), &LocalEntry::record);
+  return membership_.publish(state);
 }
 
-void Ledger::announce_locked() {
-  (void)post_locked();
+void Ledger::publish_and_notify_locked() {
+  (void)publish_locked();
   changed_.notify_all();
 }
 

@@ -9,48 +9,48 @@
 #include <tidepool/pool/budget.h>
 
 #include "pool/backends/host/pressure.h"
-#include "pool/books.h"
-#include "pool/named/members.h"
+#include "pool/ledger_view.h"
+#include "pool/named/membership.h"
 
 namespace tidepool::detail {
 
-/// One member's holdings in a budget, and the waiting for it. rules.h has the rules. Thread-safe; no callback
-/// runs under its lock.
+/// Keeps one member's reservations in a budget, and makes requests wait for memory. The rules are in rules.h.
+/// Thread-safe; no callback runs under its lock.
 ///
-/// Members of a named budget share no lock, so none can block the others by dying or being stopped. A member
-/// that wants more first posts the larger figure and then reads the others' again, and withdraws it if the
-/// sum does not fit. Of two that race, at least one sees the other.
+/// Members of a named budget share no lock, so one that dies or is stopped cannot block the others. To take
+/// more memory, a member publishes its larger figure, reads the others' again, and withdraws if the sum does
+/// not fit. If two members race, at least one sees the other.
 class Ledger {
  public:
-  struct Entry {
-    Holding holding;
-    /// Of the entries within this one.
+  struct LocalEntry {
+    ReservationRecord record;
+    /// The peaks of the reservations nested in this one.
     Demand peak_allocated;
     Demand peak_needed;
-    /// Since when it has been the one to give way, with its party holding just this much.
-    std::optional<std::pair<Holding::Time, Demand>> deadlocked;
-    /// Since when its unplanned memory has kept the budget over its limit.
-    std::optional<Holding::Time> overdrawn;
+    /// When this entry became the victim of a deadlock, and what its group held then.
+    std::optional<std::pair<MonotonicTime, Demand>> deadlocked;
+    /// When its unplanned memory began to keep the budget over its limit.
+    std::optional<MonotonicTime> over_limit_since;
   };
-  using Handle = std::list<Entry>::iterator;
+  using Handle = std::list<LocalEntry>::iterator;
 
   explicit Ledger(Limits limits);
-  /// For `join`.
-  Ledger(Members members, StatedLimits stated);
+  /// Only `join` should call this constructor.
+  Ledger(Membership membership, StatedLimits stated);
   [[nodiscard]] static Result<std::shared_ptr<Ledger>> join(const std::string& name, StatedLimits stated);
 
   [[nodiscard]] Handle open(const FloorRequest& request, std::uint64_t parent);
-  /// A new entry, with the part of this one's floor that is not allocated.
+  /// Moves the unallocated part of an entry's floor to a new entry.
   [[nodiscard]] Handle split(Handle entry);
   void close(Handle entry);
 
   [[nodiscard]] Result<> set_floor(Handle entry, const Demand& floor, const Wait& wait);
   [[nodiscard]] Result<> ask_for_floor(Handle entry, const Demand& floor);
-  /// Ends all that does not belong to a charge.
-  void give_up(Handle entry);
+  /// Clears everything in an entry except its charges.
+  void release_floor(Handle entry);
   [[nodiscard]] Result<> charge(Handle entry, const Demand& bytes);
   void refund(Handle entry, const Demand& bytes);
-  void report(Handle entry, Demand Holding::* figure, const Demand& bytes);
+  void report(Handle entry, Demand ReservationRecord::* figure, const Demand& bytes);
 
   [[nodiscard]] Result<> check_unplanned(Handle entry);
   [[nodiscard]] bool recalls(Handle entry);
@@ -59,36 +59,36 @@ class Ledger {
   [[nodiscard]] Limits limits();
   [[nodiscard]] StatedLimits stated_limits();
   void state_limits(StatedLimits stated);
-  /// Of the entries within `scope`, or of the whole budget.
+  /// The snapshot covers the entries nested in `scope`, or else the whole budget.
   [[nodiscard]] BudgetSnapshot snapshot(std::optional<Handle> scope);
 
  private:
-  /// The one place where an entry comes to hold more. It applies both figures or changes nothing.
-  Result<> update_locked(Entry& entry, const Demand& floor, const Demand& allocated);
-  Result<> claim_locked(Entry& entry, const Holding& claim);
-  /// One attempt of a request that stays in line while the budget is busy.
-  Result<> try_in_line_locked(Entry& entry, const Demand& floor, bool ordered_by_caller);
-  void leave_line_locked(Entry& entry);
-  void record_peaks_locked(const Entry& entry, const Demand& refused_floor);
+  /// Sets both figures or changes nothing. Every increase of a floor or a charge goes through here.
+  Result<> update_locked(LocalEntry& entry, const Demand& floor, const Demand& allocated);
+  Result<> increase_locked(LocalEntry& entry, const ReservationRecord& claim);
+  /// Tries once to set the floor. If the budget is busy, the request stays queued.
+  Result<> try_or_queue_locked(LocalEntry& entry, const Demand& floor, bool ordered_by_caller);
+  void dequeue_locked(LocalEntry& entry);
+  void record_peaks_locked(const LocalEntry& entry, const Demand& refused_floor);
 
   [[nodiscard]] LimitsInForce limits_locked() const;
-  /// By the last reading of the other members, and by a new one if that can be had.
-  [[nodiscard]] Books books_locked() const;
-  [[nodiscard]] Books fresh_books_locked();
-  Result<> post_locked();
-  /// For a change that cannot be refused. If it cannot be posted, the others see it with the next one that
-  /// can.
-  void announce_locked();
+  /// The first uses the other members' states as last read; the second tries to read them again.
+  [[nodiscard]] LedgerView view_locked() const;
+  [[nodiscard]] LedgerView refreshed_view_locked();
+  Result<> publish_locked();
+  /// Publishes a change that cannot be refused, and wakes the waiters. If publishing fails, the other members
+  /// see the change with the next one that succeeds.
+  void publish_and_notify_locked();
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   StatedLimits stated_;
-  /// Found when it is first needed, and then kept: later it would leave out what the holders use.
+  /// Computed once, when first needed: a later reading would exclude what the holders already use.
   std::optional<Limits> automatic_;
-  std::list<Entry> entries_;
+  std::list<LocalEntry> entries_;
   Demand peak_allocated_;
   host::PressureGauge pressure_;
-  Members members_;
+  Membership membership_;
 };
 
 }  // namespace tidepool::detail

@@ -4,13 +4,13 @@
 #include <tidepool/pool/limits.h>
 
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/drm/available.h"
+#include "pool/backends/drm/render_node.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool {
 namespace {
 
-/// What there is to have on each GPU that this build can use, and that has a limit besides the host's memory.
+/// The memory available on each GPU that this build can use, except GPUs that only host memory limits.
 std::vector<Bytes> gpu_sizes() {
   std::vector<Bytes> sizes;
   for (const drm::RenderNode& node : drm::render_nodes()) {
@@ -18,7 +18,7 @@ std::vector<Bytes> gpu_sizes() {
       sizes.push_back(*available);
     }
   }
-  for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
+  for (const cuda::NvidiaGpu& gpu : cuda::installed_gpus()) {
     if (!gpu.integrated && gpu.memory > Bytes{}) {
       sizes.push_back(gpu.memory);
     }

@@ -32,7 +32,7 @@ Reservation& Reservation::operator=(Reservation&& other) noexcept {
 
 Reservation::~Reservation() {
   if (account_) {
-    account_->ledger->give_up(account_->entry);
+    account_->ledger->release_floor(account_->entry);
   }
 }
 
@@ -49,15 +49,15 @@ Result<Charge> Reservation::charge(const Demand& bytes) {
 }
 
 Reservation Reservation::split() {
-  return Reservation{std::make_shared<detail::Account>(*account_, detail::Account::Split{})};
+  return Reservation{std::make_shared<detail::Account>(*account_, detail::Account::SplitTag{})};
 }
 
 void Reservation::report_idle(const Demand& bytes) {
-  account_->ledger->report(account_->entry, &detail::Holding::idle, bytes);
+  account_->ledger->report(account_->entry, &detail::ReservationRecord::idle, bytes);
 }
 
 void Reservation::report_unplanned(const Demand& bytes) {
-  account_->ledger->report(account_->entry, &detail::Holding::unplanned, bytes);
+  account_->ledger->report(account_->entry, &detail::ReservationRecord::unplanned, bytes);
 }
 
 Result<> Reservation::check_unplanned() const { return account_->ledger->check_unplanned(account_->entry); }

@@ -1,12 +1,12 @@
 #pragma once
 
-// Every rule of a budget, as pure functions of its books. `id` names a holding that is in them.
+// The rules of a budget, as pure functions of a view of its ledger. `id` must name a reservation in the view.
 
 #include <cstdint>
 
 #include <tidepool/pool/error.h>
 
-#include "pool/books.h"
+#include "pool/ledger_view.h"
 
 namespace tidepool::detail {
 
@@ -14,22 +14,24 @@ namespace tidepool::detail {
   return !outcome && outcome.error().is(errc::budget_busy);
 }
 
-/// Whether a holding may change to these figures.
-[[nodiscard]] Result<> check_claim(const Books& books, std::uint64_t id, const Demand& floor,
-                                   const Demand& allocated);
+/// Whether a reservation may change to this floor and these charges.
+[[nodiscard]] Result<> check_increase(const LedgerView& view, std::uint64_t id, const Demand& floor,
+                                      const Demand& allocated);
 
-/// Whether a waiting holding is the one to give way, because no order of finishing lets its party go on. By
-/// floors alone, that cannot change while they all wait.
-[[nodiscard]] bool must_give_way(const Books& books, std::uint64_t id, Books::Count count);
-/// The error to give way with, from the refusal that it got.
-[[nodiscard]] Error explain_deadlock(const Books& books, std::uint64_t id, Error refused);
+/// Whether a waiting reservation must fail: its group cannot continue in whatever order the others finish,
+/// and it asked last of the groups that cannot. With `SumMode::floors` the answer cannot change while they
+/// wait.
+[[nodiscard]] bool is_deadlock_victim(const LedgerView& view, std::uint64_t id, LedgerView::SumMode mode);
+/// Turns the victim's last refusal into the error that it fails with.
+[[nodiscard]] Error explain_deadlock(const LedgerView& view, std::uint64_t id, Error refused);
 
-/// Fails when unplanned memory takes the sum past the limit, and this holding's party has the most of it.
-[[nodiscard]] Result<> check_unplanned(const Books& books, std::uint64_t id, Books::Count count);
+/// Fails if unplanned memory takes the total past the limit, and this reservation's group has the most of it.
+[[nodiscard]] Result<> check_unplanned(const LedgerView& view, std::uint64_t id, LedgerView::SumMode mode);
 
-/// What is held beyond the limits, or is missing for the largest request that waits.
-[[nodiscard]] Demand shortage(const Books& books);
-/// Whether returning loans would end a shortage, or ease an overdraft, in a domain that this holding uses.
-[[nodiscard]] bool recalls(const Books& books, std::uint64_t id);
+/// How far the budget is over its limits, or would be if the largest waiting request were granted.
+[[nodiscard]] Demand shortage(const LedgerView& view);
+/// Whether returning loans in a domain that this reservation uses would let a waiting request be granted, or
+/// would help a budget that is over its limit.
+[[nodiscard]] bool recalls(const LedgerView& view, std::uint64_t id);
 
 }  // namespace tidepool::detail

@@ -6,68 +6,68 @@
 #include <tidepool/pool/snapshot.h>
 #include <unistd.h>
 
-#include "pool/books.h"
+#include "pool/ledger_view.h"
 
 namespace tidepool {
 namespace {
 
-using detail::Books;
-using detail::Holding;
+using detail::LedgerView;
+using detail::ReservationRecord;
 using Holder = BudgetSnapshot::Holder;
 
-/// Each holding's figures, by index, with those of all that are within it.
-std::vector<Holder> figures_of(const Books& books) {
-  std::vector<Holder> all(books.size());
-  for (const Domain& domain : books.domains()) {
-    const Books::Sheet lines = books.sheet(domain);
-    const std::vector<Bytes> floors = books.roll_up(lines, Books::Count::floors);
-    const std::vector<Bytes> held = books.roll_up(lines, Books::Count::everything);
+/// Each reservation's figures, by index, its descendants included.
+std::vector<Holder> figures_of(const LedgerView& view) {
+  std::vector<Holder> all(view.size());
+  for (const Domain& domain : view.domains()) {
+    const LedgerView::DomainTable table = view.table_of(domain);
+    const std::vector<Bytes> floors = view.subtree_totals(table, LedgerView::SumMode::floors);
+    const std::vector<Bytes> held = view.subtree_totals(table, LedgerView::SumMode::everything);
     for (std::size_t i = 0; i < all.size(); ++i) {
       all[i].floor += Demand::only_in(domain, floors[i]);
       all[i].reserved += Demand::only_in(domain, held[i]);
     }
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const Holding& holding = books[i];
-    const Demand idle = holding.idle - (holding.idle - holding.allocated);  // The smaller of the two.
-    for (std::size_t up = i; up != Books::none; up = books.parent_of(up)) {
-      all[up].allocated += holding.allocated + holding.unplanned;
+    const ReservationRecord& record = view[i];
+    const Demand idle = record.idle - (record.idle - record.allocated);  // The smaller of the two.
+    for (std::size_t up = i; up != LedgerView::none; up = view.parent_of(up)) {
+      all[up].allocated += record.allocated + record.unplanned;
       all[up].idle += idle;
-      all[up].unplanned += holding.unplanned;
-      all[up].outside_pools += holding.unplanned + (holding.pool ? Demand{} : holding.allocated);
+      all[up].unplanned += record.unplanned;
+      all[up].outside_pools += record.unplanned + (record.pool ? Demand{} : record.allocated);
     }
   }
   return all;
 }
 
-/// At any depth. Everything is within `Books::none`.
-bool is_within(const Books& books, std::size_t index, std::size_t outer) {
-  std::size_t above = books.parent_of(index);
-  while (above != outer && above != Books::none) {
-    above = books.parent_of(above);
+/// Whether `index` is nested in `outer` at any depth. Everything is nested in `LedgerView::none`.
+bool is_within(const LedgerView& view, std::size_t index, std::size_t outer) {
+  std::size_t above = view.parent_of(index);
+  while (above != outer && above != LedgerView::none) {
+    above = view.parent_of(above);
   }
   return above == outer;
 }
 
 }  // namespace
 
-BudgetSnapshot detail::snapshot_of(const Books& books, std::uint64_t scope) {
-  const LimitsInForce& in_force = books.in_force();
+BudgetSnapshot detail::snapshot_of(const LedgerView& view, std::uint64_t scope) {
+  const LimitsInForce& in_force = view.in_force();
   BudgetSnapshot result{.limits = in_force.limits,
                         .host_limit_from = in_force.host_from,
                         .device_limit_from = in_force.device_from};
-  const std::size_t top = scope == 0 ? Books::none : books.index_of(scope);
-  std::vector<Holder> all = figures_of(books);
+  const std::size_t top = scope == 0 ? LedgerView::none : view.index_of(scope);
+  std::vector<Holder> all = figures_of(view);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (books[i].waits_for && is_within(books, i, top)) {
-      result.waiters.push_back({books[i].name, books[i].waits_for->floor, books[i].process});
+    if (view[i].waits_for && is_within(view, i, top)) {
+      result.waiters.push_back({view[i].name, view[i].waits_for->floor, view[i].process});
     }
     Holder& holder = all[i];
-    if (books.parent_of(i) != top || holder.reserved.empty()) {
+    if (view.parent_of(i) != top || holder.reserved.empty()) {
       continue;
     }
-    holder.name = books[i].name;
-    holder.process = books[i].process;
+    holder.name = view[i].name;
+    holder.process = view[i].process;
     holder.idle += holder.reserved - holder.allocated;
     result.reserved += holder.reserved;
     result.allocated += holder.allocated;
@@ -81,7 +81,7 @@ BudgetSnapshot detail::snapshot_of(const Books& books, std::uint64_t scope) {
 }
 
 std::string describe(const BudgetSnapshot& snapshot, const Domain& domain) {
-  constexpr std::size_t most_named = 5;
+  constexpr std::size_t max_listed = 5;
   std::vector<Holder> holders = snapshot.holders;
   std::erase_if(holders, [&](const Holder& holder) { return holder.reserved[domain] == Bytes{}; });
   std::ranges::sort(holders, std::greater{}, [&](const Holder& holder) { return holder.reserved[domain]; });
@@ -89,14 +89,14 @@ std::string describe(const BudgetSnapshot& snapshot, const Domain& domain) {
   const int setter = domain.is_host() ? snapshot.host_limit_from : snapshot.device_limit_from;
   std::string text = fmt::format("a budget of {}{}; ", to_string(snapshot.limits.of(domain)),
                                  setter == 0 ? "" : fmt::format(", set by process {}", setter));
-  for (std::size_t i = 0; i < std::min(holders.size(), most_named); ++i) {
+  for (std::size_t i = 0; i < std::min(holders.size(), max_listed); ++i) {
     const Holder& holder = holders[i];
     text += fmt::format("{}{}{} holds {}", i == 0 ? "" : ", ", holder.name,
                         holder.process == ::getpid() ? "" : fmt::format(" of process {}", holder.process),
                         to_string(holder.reserved[domain]));
   }
-  if (holders.size() > most_named) {
-    text += fmt::format(", and {} more hold the rest", holders.size() - most_named);
+  if (holders.size() > max_listed) {
+    text += fmt::format(", and {} more hold the rest", holders.size() - max_listed);
   }
   return text + fmt::format("{}; {} is idle and {} is held outside the pools",
                             holders.empty() ? "nobody holds any" : "", to_string(snapshot.idle[domain]),

@@ -5,7 +5,7 @@
 
 namespace tidepool {
 
-/// Without the white space at its ends. That includes the no-break, figure, thin and narrow spaces, which
+/// Removes white space from both ends. That includes the no-break, figure, thin and narrow spaces, which
 /// documents and some keyboards put between a number and its unit.
 [[nodiscard]] constexpr std::string_view trimmed(std::string_view text) {
   constexpr std::array<std::string_view, 8> spaces{" ",      "\t",     "\r",     "\n",

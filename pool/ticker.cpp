@@ -9,7 +9,7 @@
 namespace tidepool::detail {
 namespace {
 
-/// A thread starts with the mask of the one that makes it.
+/// Blocks signals within a scope, so that a thread started there inherits the mask.
 class SignalsBlocked {
  public:
   SignalsBlocked() {

@@ -6,11 +6,11 @@
 
 namespace tidepool::detail {
 
-/// Calls a function at intervals on a thread of its own, which takes no signals. What the function throws is
-/// ignored. The destructor waits for a call in progress, unless that call is what destroys it.
+/// Calls a function at intervals on a dedicated thread that blocks signals, and ignores its exceptions. The
+/// destructor waits for a running call, unless that call is what destroys the ticker.
 class Ticker {
  public:
-  /// How soon a pool or an application learns that its memory is wanted.
+  /// This bounds how long a pool or an application takes to notice a recall.
   static constexpr std::chrono::milliseconds interval{100};
 
   explicit Ticker(std::function<void()> tick);

@@ -10,31 +10,32 @@ namespace tidepool {
 struct PoolUse {
   std::uint64_t frames = 0;
   std::uint64_t idle = 0;
-  /// The fewest that were idle since the last look.
+  /// The lowest value of `idle` since the previous check.
   std::uint64_t least_idle = 0;
-  /// Counts every frame that was handed out.
-  std::uint64_t loans = 0;
+  /// How many times a frame has been handed out in all.
+  std::uint64_t acquisitions = 0;
 };
 
-/// Decides which idle frames a pool frees. It reads no clock and takes no lock; the caller passes the time
-/// in.
+/// Decides how many idle frames a pool frees. It reads no clock and takes no lock; the caller passes the
+/// time.
 ///
-/// A pool that nobody draws on frees them all. One that is in use frees only what it has not touched for a
-/// long while, down to its floor, so that a steady stream never allocates again. When memory is wanted, both
-/// happen sooner and the floor's own frames go too; the floor stays reserved.
+/// A pool that hands out no frames for a while frees all of its idle ones. An active pool frees only frames
+/// that have been idle for a long time, and not below its floor, so that a steady stream never allocates
+/// again. While loans are recalled, both happen sooner and the floor's idle frames go too; the floor stays
+/// reserved.
 class TrimPolicy {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  /// Call it several times a second. The result is how many frames to keep, when that is fewer than there
-  /// are.
-  [[nodiscard]] std::optional<std::uint64_t> look(const PoolUse& use, std::uint64_t floor, bool wanted,
-                                                  Time now);
+  /// Call this several times a second. It returns how many frames to keep, or nothing if none should be
+  /// freed.
+  [[nodiscard]] std::optional<std::uint64_t> frames_to_keep(const PoolUse& use, std::uint64_t floor,
+                                                            bool recalled, Time now);
 
  private:
-  std::optional<Time> drawn_at_;
-  std::uint64_t loans_ = 0;
-  /// This many frames have been idle all the time since then.
+  std::optional<Time> acquired_at_;
+  std::uint64_t acquisitions_ = 0;
+  /// This many frames have been idle without a break since `untouched_since_`.
   std::uint64_t untouched_ = 0;
   Time untouched_since_;
 };

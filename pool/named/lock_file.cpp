@@ -13,23 +13,24 @@
 namespace tidepool::detail {
 namespace {
 
-/// A lock belongs to the open file, which a child would keep open after its parent had died.
+/// Closes the lock files in a forked child. A lock belongs to the open file, so the child would otherwise
+/// keep it after its parent had died.
 struct OpenFiles {
   std::mutex mutex;
   std::vector<int> descriptors;
 
-  /// It is never destroyed, since a budget may be a static object too.
+  /// The list is never destroyed, since a budget may be a static object too.
   static OpenFiles& get() {
     static OpenFiles* const files = [] {
       ::pthread_atfork([] { get().mutex.lock(); }, [] { get().mutex.unlock(); },
-                       [] { get().leave_in_child(); });
+                       [] { get().close_in_child(); });
       return new OpenFiles;
     }();
     return *files;
   }
 
-  void leave_in_child() {
-    // The numbers stay taken, since their owners will close them.
+  void close_in_child() {
+    // The descriptors are redirected rather than closed, because their owners will close them later.
     const UniqueFd nothing{descriptors.empty() ? -1 : ::open("/dev/null", O_RDONLY | O_CLOEXEC)};
     for (const int descriptor : descriptors) {
       ::dup3(nothing.get(), descriptor, O_CLOEXEC);
@@ -84,7 +85,7 @@ LockFile::LockFile(UniqueFd file) : file_(std::move(file)), owner_(::getpid()) {
 LockFile::~LockFile() {
   OpenFiles& files = OpenFiles::get();
   const std::scoped_lock lock{files.mutex};
-  // A child that is about to exec has the file open for a moment, which must not prolong the locks.
+  // Unlock explicitly, because a child that is about to exec still has the file open for a moment.
   struct flock everything = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
   ::fcntl(fd(), F_OFD_SETLK, &everything);
   std::erase(files.descriptors, fd());

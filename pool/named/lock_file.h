@@ -12,14 +12,14 @@
 
 namespace tidepool::detail {
 
-/// Where a user's processes keep the file of that name that they share.
+/// The path of the file that this user's processes share under `name`.
 [[nodiscard]] std::filesystem::path shared_path(const std::string& name);
 
-/// `budget_unavailable`, for such a file.
+/// The `budget_unavailable` error for a shared file that cannot be used.
 [[nodiscard]] tl::unexpected<Error> unusable(const std::filesystem::path& path, std::string_view why);
 
-/// A file that only this user can open, with locks on its bytes that last exactly as long as this object or
-/// its process. A child made by `fork` gets neither the file nor the locks.
+/// A file that only this user can open, with byte locks that last exactly as long as this object or its
+/// process. A child made by `fork` inherits neither the file nor the locks.
 class LockFile {
  public:
   enum class Lock { shared, exclusive };
@@ -34,9 +34,9 @@ class LockFile {
   ~LockFile();
 
   [[nodiscard]] int fd() const { return file_.get(); }
-  /// This process is a child of the one that opened it.
+  /// Whether this process is a forked child of the one that opened the file.
   [[nodiscard]] bool inherited() const;
-  /// The file has lost its name.
+  /// Whether the file has been unlinked.
   [[nodiscard]] bool removed() const;
 
   [[nodiscard]] bool try_lock(off_t byte, Lock kind) const;

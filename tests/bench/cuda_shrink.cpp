@@ -53,7 +53,7 @@ bool shrink(GstElement* pool) {
   if (!eventually([&] { return stat(pool, "allocated-bytes") <= floor; })) {
     return false;
   }
-  // Memory that goes at the end of the stream would prove nothing.
+  // Check that the stream is still playing: memory freed at its end would prove nothing.
   const guint64 frames = stat(pool, "pooled-frames");
   return print_figures(pool) && eventually([&] { return stat(pool, "pooled-frames") > frames + 10; });
 }

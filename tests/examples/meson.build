@@ -12,8 +12,8 @@ test(
 test(
   'pinned-example',
   executable('pinned', 'pinned.cpp', dependencies: pool_dep, override_options: test_options),
-  env: stand_in_env,
-  depends: stand_in,
+  env: fake_cuda_env,
+  depends: fake_cuda,
 )
 
 if built['vpl']

@@ -1,4 +1,4 @@
-// Runs two GStreamer pipelines of the program's own, whose frames share a budget with the program's cache.
+// Runs two GStreamer pipelines whose frames share a budget with the program's own cache.
 #include <atomic>
 #include <iostream>
 #include <memory>
@@ -83,7 +83,8 @@ int main() {
   const tidepool::Bytes cache_size = tidepool::mib(16);
   tidepool::Budget budget{{.host = limit}};
 
-  // The floor keeps the pipelines out of these bytes. The charge says that the memory exists.
+  // The floor reserves the cache's bytes, so the pipelines cannot take them. The charge marks them as
+  // allocated.
   auto reservation = budget.reserve({.holder = "cache", .floor = {host, cache_size}});
   const auto charge =
       reservation.and_then([&](tidepool::Reservation& own) { return own.charge({host, cache_size}); });

@@ -80,7 +80,8 @@ class Surfaces {
   Surfaces& operator=(const Surfaces&) = delete;
   ~Surfaces() { allocator_->Free(allocator_->pthis, &response_); }
 
-  /// Always the first that is free: a surface that is never used is never created.
+  /// Returns the first free surface. Reusing early ones saves memory, since a surface is created on first
+  /// use.
   mfxFrameSurface1* unused() {
     const auto found =
         std::ranges::find_if(surfaces_, [](const auto& surface) { return surface.Data.Locked == 0; });
@@ -155,7 +156,7 @@ class Transcoder {
     output_.open(settings.output, std::ios::binary);
   }
 
-  /// Returns the number of frames written. Each stage is drained by giving it nothing.
+  /// Returns the number of frames written. Each stage is drained by passing it null.
   std::size_t run() {
     do {
       decode(input_.bitstream());
@@ -246,7 +247,7 @@ class Transcoder {
     }
   }
 
-  /// This and `encode` say whether a frame came out.
+  /// `scale` and `encode` return whether a frame came out.
   bool scale(mfxFrameSurface1* frame) {
     mfxFrameSurface1* scaled = scaled_->unused();
     mfxSyncPoint done = nullptr;

@@ -14,7 +14,7 @@ namespace {
 std::uint64_t semi_planar(std::uint32_t width, std::uint32_t height, std::uint32_t sample_bytes,
                           bool integrated = true) {
   const Bytes row = Bytes{width} * sample_bytes;
-  return va::surface_bytes(std::array{va::Plane{row, height}, va::Plane{row, height / 2}},
+  return va::surface_bytes(std::array{va::PlaneExtent{row, height}, va::PlaneExtent{row, height / 2}},
                            Domain::gpu("gpu", integrated))
       .count();
 }
@@ -52,7 +52,7 @@ TEST(HostPages, AnImpossibleSizeIsAnError) {
   EXPECT_TRUE(host::Pages::allocate(Bytes{1ULL << 62}).error().is(errc::out_of_memory));
 }
 
-TEST(RenderNode, OneThatCannotBeAskedCountsAsIntegrated) {
+TEST(RenderNode, ANodeThatCannotBeQueriedCountsAsIntegrated) {
   EXPECT_TRUE(drm::domain_of("/dev/null").is_integrated());
 }
 

@@ -1,4 +1,4 @@
-// Seeded random sequences against a budget.
+// Runs seeded random sequences of operations against a budget, and compares it with a simple model.
 
 #include <atomic>
 #include <random>
@@ -14,7 +14,7 @@ constexpr std::uint64_t limit = 1000;
 
 Demand host_bytes(std::uint64_t bytes) { return {Domain::host(), Bytes{bytes}}; }
 
-/// A holder, with the books that the budget should be keeping on it.
+/// A holder, and the figures that the budget should have for it.
 struct Holder {
   std::optional<Reservation> reservation;
   std::uint64_t floor = 0;

@@ -69,15 +69,18 @@ TEST_F(BudgetTest, WhatCanNeverFitIsRefusedWithoutWaiting) {
   EXPECT_EQ(refused.error().shortfall->available, mib(100));
 }
 
-TEST_F(BudgetTest, ARefusalSaysWhoHoldsTheRest) {
-  const auto other = budget.reserve({"the other job", on_host(70)});
-  const std::string message = budget.reserve({"job", on_host(40)}).error().message;
-  EXPECT_THAT(message, HasSubstr("job needs 41943040 bytes"));
-  EXPECT_THAT(message, HasSubstr("31457280 bytes (30.0 MiB) are available"));
-  EXPECT_THAT(message, HasSubstr("the other job holds 70.0 MiB"));
+TEST_F(BudgetTest, ARefusalGivesTheShortfallAndNamesTheOtherHolders) {
+  const auto other = budget.reserve({"other-job", on_host(70)});
+  const Error error = budget.reserve({"late-job", on_host(40)}).error();
+  ASSERT_TRUE(error.shortfall);
+  EXPECT_EQ(error.shortfall->needed, mib(40));
+  EXPECT_EQ(error.shortfall->available, mib(30));
+  for (const char* fact : {"late-job", "41943040", "31457280", "30.0 MiB", "other-job", "70.0 MiB"}) {
+    EXPECT_THAT(error.message, HasSubstr(fact));
+  }
 }
 
-TEST_F(BudgetTest, NobodyWaitsForItsOwnGroup) {
+TEST_F(BudgetTest, AHolderNeverWaitsForItsOwnGroup) {
   const auto first = budget.reserve({"first", on_host(70), "pipeline"});
   EXPECT_TRUE(budget.reserve({"second", on_host(40), "pipeline"}, {1h}).error().is(errc::budget_too_small));
 }
@@ -114,7 +117,7 @@ TEST_F(BudgetTest, AWaitEndsOnCancellation) {
   EXPECT_TRUE(budget.snapshot().waiters.empty());
 }
 
-TEST_F(BudgetTest, AWaitIsAnnouncedOnceAndEndsAtItsTimeout) {
+TEST_F(BudgetTest, AWaitCallsOnWaitOnceAndEndsAtItsTimeout) {
   const auto first = budget.reserve({"first", on_host(70)});
   int announced = 0;
   const auto second = budget.reserve({"second", on_host(40)}, {150ms, {}, [&](const Error&) {
@@ -125,7 +128,7 @@ TEST_F(BudgetTest, AWaitIsAnnouncedOnceAndEndsAtItsTimeout) {
   EXPECT_EQ(announced, 1);
 }
 
-TEST_F(BudgetTest, ARequestWhoseAnnouncementThrowsLeavesTheLine) {
+TEST_F(BudgetTest, ARequestLeavesTheQueueIfOnWaitThrows) {
   const auto first = budget.reserve({"first", on_host(70)});
   Reservation second = *budget.reserve({"second"});
   const Wait wait{.timeout = 1h, .on_wait = [](const Error&) { throw std::runtime_error{"no"}; }};

@@ -18,8 +18,8 @@ class Cgroup : public testing::Test {
   void set(const std::string& file, Bytes size) {
     root.write("sys/fs/cgroup/" + file, std::to_string(size.count()) + "\n");
   }
-  [[nodiscard]] std::optional<Bytes> room() const {
-    return host::cgroup_room(host::memory_cgroups(root.path()));
+  [[nodiscard]] std::optional<Bytes> available() const {
+    return host::cgroup_available(host::memory_cgroups(root.path()));
   }
   [[nodiscard]] std::optional<std::uint32_t> cpus() const {
     return host::cgroup_cpus(host::cpu_cgroups(root.path()));
@@ -29,31 +29,31 @@ class Cgroup : public testing::Test {
   ScratchFolder root;
 };
 
-TEST_F(Cgroup, WithoutALimitHasNoSay) {
-  EXPECT_EQ(room(), std::nullopt);
+TEST_F(Cgroup, WithoutALimitReportsNothing) {
+  EXPECT_EQ(available(), std::nullopt);
   describe(unified, "0::/a\n");
   root.write("sys/fs/cgroup/a/memory.max", "max\n");
-  EXPECT_EQ(room(), std::nullopt);
+  EXPECT_EQ(available(), std::nullopt);
 }
 
-TEST_F(Cgroup, TheTightestOfNestedGroupsHolds) {
+TEST_F(Cgroup, TheSmallestLimitOfNestedGroupsApplies) {
   describe(unified, "0::/pod/a:b/app\n");
   set("pod/a:b/app/memory.max", gib(2));
-  EXPECT_EQ(room(), gib(2));
+  EXPECT_EQ(available(), gib(2));
   set("pod/memory.max", gib(3));
   set("pod/memory.current", gib(2));
-  EXPECT_EQ(room(), gib(1)) << "a sibling uses the parent's memory";
+  EXPECT_EQ(available(), gib(1)) << "a sibling uses the parent's memory";
   set("pod/a:b/memory.high", mib(512));
-  EXPECT_EQ(room(), mib(512));
+  EXPECT_EQ(available(), mib(512));
 }
 
-TEST_F(Cgroup, FileCacheCountsAsRoom) {
+TEST_F(Cgroup, FileCacheCountsAsAvailable) {
   describe(unified, "0::/\n");
   set("memory.max", Bytes{1000});
   set("memory.current", Bytes{900});
   root.write("sys/fs/cgroup/memory.stat",
              "anon 100\nfile 800\nshmem 100\ninactive_file 500\nactive_file 200\n");
-  EXPECT_EQ(room(), Bytes{800});
+  EXPECT_EQ(available(), Bytes{800});
 }
 
 TEST_F(Cgroup, Version1IsFoundBesideOtherHierarchies) {
@@ -63,23 +63,23 @@ TEST_F(Cgroup, Version1IsFoundBesideOtherHierarchies) {
       "33 22 0:29 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n",
       "5:cpu:/other\n4:memory:/jobs/one\n0::/\n");
   set("memory/jobs/one/memory.limit_in_bytes", Bytes{9223372036854771712U});
-  EXPECT_EQ(room(), std::nullopt);
+  EXPECT_EQ(available(), std::nullopt);
   set("memory/jobs/memory.limit_in_bytes", Bytes{1000});
   set("memory/jobs/memory.usage_in_bytes", Bytes{400});
   root.write("sys/fs/cgroup/memory/jobs/memory.stat", "inactive_file 1\ntotal_inactive_file 100\n");
-  EXPECT_EQ(room(), Bytes{700});
+  EXPECT_EQ(available(), Bytes{700});
 }
 
 TEST_F(Cgroup, AContainerSeesOnlyItsOwnPartOfTheHierarchy) {
   describe("32 22 0:28 /box\\0401 /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n",
            "4:memory:/box 1/app\n");
   set("memory/memory.limit_in_bytes", gib(1));
-  EXPECT_EQ(room(), gib(1));
+  EXPECT_EQ(available(), gib(1));
   set("memory/app/memory.limit_in_bytes", mib(100));
-  EXPECT_EQ(room(), mib(100));
+  EXPECT_EQ(available(), mib(100));
 }
 
-TEST_F(Cgroup, TheTightestCpuQuotaHoldsAndIsRoundedUp) {
+TEST_F(Cgroup, TheSmallestCpuQuotaAppliesAndIsRoundedUp) {
   describe(unified, "0::/pod/app\n");
   root.write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
   EXPECT_EQ(cpus(), std::nullopt);

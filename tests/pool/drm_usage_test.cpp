@@ -97,7 +97,7 @@ TEST_F(DrmUsage, CountsOnlyTheNodeUnderAnyOfItsNames) {
   EXPECT_EQ(drm::observed_usage(other_node, process), mib(2));
 }
 
-TEST_F(DrmUsage, TellsNothingAllocatedFromNothingObservable) {
+TEST_F(DrmUsage, DistinguishesZeroUsageFromUnknownUsage) {
   EXPECT_EQ(usage(), std::nullopt);
   open(3, node, "drm-driver:\ti915\ndrm-client-id:\t1\ndrm-engine-render:\t0 ns\n");
   open(4, node, "drm-client-id:\t2\ndrm-total-system0:\tmany\ndrm-total-local0:\n");

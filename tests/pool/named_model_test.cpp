@@ -1,4 +1,4 @@
-// Seeded random sequences against a named budget, by real processes that are really killed.
+// Runs seeded random sequences of operations against a named budget, in processes that get killed.
 
 #include <algorithm>
 #include <array>
@@ -6,11 +6,10 @@
 #include <numeric>
 #include <random>
 
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "pool/unique_fd.h"
-#include "tests/pool/members.h"
+#include "tests/pool/named_fixtures.h"
 
 namespace tidepool::test {
 namespace {
@@ -21,23 +20,23 @@ constexpr std::uint64_t limit = 1000;
 
 class NamedModel : public testing::TestWithParam<unsigned>, public NamedBudgets {};
 
-enum class Verb { set_floor, grow, shrink, cancel };
+enum class Operation { set_floor, grow, shrink, cancel };
 
-/// A process that does as it is told, and what the budget should know of it.
-class Puppet {
+/// A member in another process that executes commands, and the figures that the budget should have for it.
+class RemoteMember {
  public:
-  Puppet() {
+  RemoteMember() {
     std::array<int, 2> ends{};
     EXPECT_EQ(::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()), 0);
     socket_ = UniqueFd{ends[0]};
     const UniqueFd far{ends[1]};
-    process_.emplace([&] { obey(far.get()); });
+    process_.emplace([&] { serve(far.get()); });
   }
 
-  bool tell(Verb verb, std::uint64_t size) {
-    const Order order{size, verb};
+  bool execute(Operation operation, std::uint64_t size) {
+    const Command command{size, operation};
     bool done = false;
-    EXPECT_EQ(::write(socket_.get(), &order, sizeof order), sizeof order);
+    EXPECT_EQ(::write(socket_.get(), &command, sizeof command), sizeof command);
     EXPECT_EQ(::read(socket_.get(), &done, 1), 1);
     return done;
   }
@@ -49,29 +48,29 @@ class Puppet {
   std::vector<std::uint64_t> charges;
 
  private:
-  struct Order {
+  struct Command {
     std::uint64_t size;
-    Verb verb;
+    Operation operation;
   };
 
-  static void obey(int socket) {
+  static void serve(int socket) {
     Budget budget = must(Budget::open("farm"));
-    Reservation reservation = must(budget.reserve({"puppet"}));
+    Reservation reservation = must(budget.reserve({"remote"}));
     std::vector<Charge> made;
-    for (Order order{}; ::read(socket, &order, sizeof order) > 0;) {
+    for (Command command{}; ::read(socket, &command, sizeof command) > 0;) {
       bool done = true;
-      if (order.verb == Verb::set_floor) {
-        done = reservation.set_floor(host_bytes(order.size)).has_value();
-      } else if (order.verb == Verb::grow) {
-        done = reservation.charge(host_bytes(order.size))
+      if (command.operation == Operation::set_floor) {
+        done = reservation.set_floor(host_bytes(command.size)).has_value();
+      } else if (command.operation == Operation::grow) {
+        done = reservation.charge(host_bytes(command.size))
                    .map([&](Charge c) { made.push_back(std::move(c)); })
                    .has_value();
-      } else if (order.verb == Verb::shrink) {
+      } else if (command.operation == Operation::shrink) {
         made.pop_back();
       } else {
         std::stop_source stop;
         const Wait wait{1min, stop.get_token(), [&](const Error&) { stop.request_stop(); }};
-        done = reservation.set_floor(host_bytes(order.size), wait).has_value();
+        done = reservation.set_floor(host_bytes(command.size), wait).has_value();
       }
       if (::write(socket, &done, 1) != 1) {
         return;
@@ -87,31 +86,31 @@ TEST_P(NamedModel, GrantsExactlyWhatFitsThroughResizesCancelsAndKills) {
   std::mt19937 random{GetParam()};
   Budget budget = join(limit);
   std::uint64_t size_now = limit;
-  std::array<std::optional<Puppet>, 4> puppets;
+  std::array<std::optional<RemoteMember>, 4> members;
   const auto total = [&] {
-    return std::accumulate(puppets.begin(), puppets.end(), std::uint64_t{0},
+    return std::accumulate(members.begin(), members.end(), std::uint64_t{0},
                            [](std::uint64_t sum, const auto& one) { return sum + (one ? one->held() : 0); });
   };
   for (int step = 0; step < 400; ++step) {
     SCOPED_TRACE(step);
-    std::optional<Puppet>& slot = puppets[random() % puppets.size()];
-    Puppet& puppet = slot ? *slot : slot.emplace();
+    std::optional<RemoteMember>& slot = members[random() % members.size()];
+    RemoteMember& member = slot ? *slot : slot.emplace();
     const std::uint64_t size = random() % 500;
     const auto fits = [&](std::uint64_t held) {
-      return held <= puppet.held() || total() - puppet.held() + held <= size_now;
+      return held <= member.held() || total() - member.held() + held <= size_now;
     };
     const std::uint64_t choice = random() % 20;
     if (choice < 7) {
-      const bool granted = puppet.tell(choice < 4 ? Verb::set_floor : Verb::cancel, size);
+      const bool granted = member.execute(choice < 4 ? Operation::set_floor : Operation::cancel, size);
       ASSERT_EQ(granted, fits(size));
-      puppet.floor = granted ? size : puppet.floor;
+      member.floor = granted ? size : member.floor;
     } else if (choice < 14) {
-      const bool granted = puppet.tell(Verb::grow, size / 4);
-      ASSERT_EQ(granted, fits(puppet.allocated() + size / 4));
-      puppet.charges.resize(puppet.charges.size() + (granted ? 1 : 0), size / 4);
-    } else if (choice < 18 && !puppet.charges.empty()) {
-      puppet.tell(Verb::shrink, 0);
-      puppet.charges.pop_back();
+      const bool granted = member.execute(Operation::grow, size / 4);
+      ASSERT_EQ(granted, fits(member.allocated() + size / 4));
+      member.charges.resize(member.charges.size() + (granted ? 1 : 0), size / 4);
+    } else if (choice < 18 && !member.charges.empty()) {
+      member.execute(Operation::shrink, 0);
+      member.charges.pop_back();
     } else if (choice == 18) {
       size_now = limit / 2 + size;
       budget.set_limits({Bytes{size_now}, {}});
@@ -121,39 +120,44 @@ TEST_P(NamedModel, GrantsExactlyWhatFitsThroughResizesCancelsAndKills) {
     ASSERT_EQ(budget.snapshot().reserved, host_bytes(total()));
     ASSERT_TRUE(budget.snapshot().waiters.empty());
   }
-  std::ranges::for_each(puppets, [](auto& puppet) { puppet.reset(); });
+  std::ranges::for_each(members, [](auto& member) { member.reset(); });
   EXPECT_TRUE(budget.snapshot().holders.empty());
 }
 
-/// What racing jobs really use, in memory that their processes share.
+/// The memory that racing jobs really use. Their processes share this object.
 struct Usage {
   static constexpr std::size_t jobs = 4;
 
   std::array<std::atomic<std::uint64_t>, jobs> rounds{};
   /// Sixteen bits for each job, so that one load gives them all at one instant.
   std::atomic<std::uint64_t> bytes = 0;
-  /// Bits of the jobs that are about to be killed, and may be dead already.
-  std::atomic<std::uint64_t> doomed = 0;
-  std::atomic<int> overdrafts = 0;
+  /// The mask of the jobs that are about to be killed, and may be dead already.
+  std::atomic<std::uint64_t> being_killed = 0;
+  std::atomic<int> times_over_limit = 0;
   std::atomic<int> timeouts = 0;
 
   static std::uint64_t mask(std::size_t job) { return std::uint64_t{0xffff} << (16 * job); }
+
+  [[nodiscard]] std::uint64_t total_rounds() const {
+    return std::accumulate(rounds.begin(), rounds.end(), std::uint64_t{0});
+  }
 
   void set(std::size_t job, std::uint64_t size) {
     std::uint64_t all = bytes;
     while (!bytes.compare_exchange_weak(all, (all & ~mask(job)) | size << (16 * job))) {
     }
-    // A job's figure is cleared before it is forgiven, so this order cannot count a dead one.
-    const std::uint64_t ignored = doomed;
+    // A killed job's figure is cleared before its mask bits are, so reading in this order never counts a dead
+    // job.
+    const std::uint64_t ignored = being_killed;
     std::uint64_t sum = 0;
-    for (all = bytes & ~ignored & ~doomed; all != 0; all >>= 16U) {
+    for (all = bytes & ~ignored & ~being_killed; all != 0; all >>= 16U) {
       sum += all & 0xffffU;
     }
-    overdrafts += sum > limit ? 1 : 0;
+    times_over_limit += sum > limit ? 1 : 0;
   }
 
-  /// One job's life: wait for a floor, borrow, wait for a larger floor with the first in hand, and end.
-  void live(std::size_t job, Budget& budget, std::mt19937& random) {
+  /// Runs one job: it waits for a floor, borrows, waits for a larger floor while holding the first, and ends.
+  void run_job(std::size_t job, Budget& budget, std::mt19937& random) {
     const std::uint64_t first = 1 + random() % 500;
     auto reservation = budget.reserve({"job", host_bytes(first)}, {1min});
     timeouts += reservation ? 0 : 1;
@@ -174,52 +178,54 @@ struct Usage {
   }
 };
 
-TEST_P(NamedModel, ThreadsNeverExceedTheLimitAndNeverStick) {
+TEST_P(NamedModel, ThreadsNeverExceedTheLimitOrHang) {
   const Budget budget = join(limit);
   Usage usage;
   std::array<std::jthread, Usage::jobs> threads;
   for (std::size_t job = 0; job < threads.size(); ++job) {
-    // Two threads to a member, so that both the lock and the board are raced for.
+    // Two threads share a member, so that there are races both for its mutex and in the shared file.
     threads[job] = std::jthread{[&, job, own = job < 2 ? budget : join()]() mutable {
       std::mt19937 random{std::size_t{GetParam()} * 10 + job};
       for (int round = 0; round < 40; ++round) {
-        usage.live(job, own, random);
+        usage.run_job(job, own, random);
       }
     }};
   }
   std::ranges::for_each(threads, &std::jthread::join);
-  EXPECT_EQ(usage.overdrafts, 0);
+  EXPECT_EQ(usage.times_over_limit, 0);
   EXPECT_EQ(usage.timeouts, 0);
   EXPECT_TRUE(budget.snapshot().holders.empty());
 }
 
-TEST_P(NamedModel, ProcessesKilledAtAnyInstantLeaveItWhole) {
+TEST_P(NamedModel, StaysConsistentWhenProcessesAreKilledAtAnyInstant) {
   Budget budget = join(limit);
-  const std::unique_ptr<Usage, void (*)(Usage*)> usage{
-      new (::mmap(nullptr, sizeof(Usage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Usage,
-      [](Usage* memory) { ::munmap(memory, sizeof(Usage)); }};
+  const auto usage = make_shared_across_fork<Usage>();
   std::mt19937 random{GetParam()};
   std::array<std::optional<Forked>, Usage::jobs> processes;
   for (std::size_t kills = 0; kills < 100; ++kills) {
     const std::size_t job = kills < Usage::jobs ? kills : random() % Usage::jobs;
-    usage->doomed |= Usage::mask(job);
+    usage->being_killed |= Usage::mask(job);
     processes[job].reset();
     usage->bytes &= ~Usage::mask(job);
-    usage->doomed &= ~Usage::mask(job);
+    usage->being_killed &= ~Usage::mask(job);
     processes[job].emplace([&, seed = random()] {
       std::mt19937 own_random{seed};
       for (Budget own = join();;) {
-        usage->live(job, own, own_random);
+        usage->run_job(job, own, own_random);
       }
     });
-    std::this_thread::sleep_for(std::chrono::microseconds{random() % 4000});
+    // Some kills follow at once, and may hit a process that is still joining. Others wait for a job to
+    // finish.
+    if (random() % 2 == 0) {
+      ASSERT_TRUE(eventually([&, before = usage->total_rounds()] { return usage->total_rounds() > before; }));
+    }
   }
   for (std::atomic<std::uint64_t>& rounds : usage->rounds) {
     EXPECT_TRUE(eventually([&, before = rounds.load()] { return rounds > before + 1; }));
   }
-  usage->doomed = ~std::uint64_t{0};
+  usage->being_killed = ~std::uint64_t{0};
   std::ranges::for_each(processes, [](auto& process) { process.reset(); });
-  EXPECT_EQ(usage->overdrafts, 0);
+  EXPECT_EQ(usage->times_over_limit, 0);
   EXPECT_EQ(usage->timeouts, 0);
   EXPECT_TRUE(budget.reserve({"everything", host_bytes(limit)}));
 }

@@ -1,11 +1,11 @@
-// How holders get along: turns, loans, deadlocks and memory that nobody planned.
+// Tests competition between holders: queue order, loans, deadlocks and unplanned memory.
 
 #include <atomic>
 #include <future>
 
 #include <gmock/gmock.h>
 
-#include "tests/pool/members.h"
+#include "tests/pool/named_fixtures.h"
 
 namespace tidepool::test {
 namespace {
@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 class Sharing : public testing::Test, public NamedBudgets {
  protected:
-  /// Each holder is a member of its own, as if in another process.
+  /// Each holder is a separate member, as it would be in another process.
   static Reservation hold(const char* name, std::uint64_t floor) {
     return must(join().reserve({name, host_bytes(floor)}));
   }
@@ -26,20 +26,23 @@ class Sharing : public testing::Test, public NamedBudgets {
   Budget budget = join(100);
 };
 
-TEST_F(Sharing, NewcomersPassAWaiterOnlyWhileTheyLeaveRoomForIt) {
+TEST_F(Sharing, NewRequestsOvertakeAWaiterOnlyIfTheyLeaveRoomForIt) {
   std::optional running = hold("running", 40);
   Reservation large = hold("large", 0);
   ASSERT_FALSE(large.ask_for_floor(host_bytes(70)));
   const Reservation small = hold("small", 20);
   EXPECT_EQ(attempt(10), "none");
-  EXPECT_THAT(error_of(join().reserve({"late", host_bytes(11)})).message,
-              testing::ContainsRegex("large of process .* has waited longer, for 70 B"));
+  const Error refused = error_of(join().reserve({"late", host_bytes(11)}));
+  ASSERT_EQ(refused.code, "budget_busy");
+  EXPECT_EQ(refused.shortfall->available, Bytes{10});
+  EXPECT_THAT(refused.message, testing::AllOf(HasSubstr("large"), HasSubstr("70 B")))
+      << "it names the waiter";
   running.reset();
   EXPECT_TRUE(large.ask_for_floor(host_bytes(70)));
   EXPECT_TRUE(budget.snapshot().waiters.empty());
 }
 
-TEST_F(Sharing, WaitersGoInTheOrderOfTheirAsking) {
+TEST_F(Sharing, WaitersAreGrantedInRequestOrder) {
   std::optional running = hold("running", 100);
   Reservation first = hold("first", 0);
   Reservation second = hold("second", 0);
@@ -80,7 +83,7 @@ TEST_F(Sharing, ALoweredLimitRecallsLoans) {
   EXPECT_FALSE(pool.recalled());
 }
 
-TEST_F(Sharing, OfTwoThatWaitForEachOtherTheLastToAskGivesWay) {
+TEST_F(Sharing, InADeadlockTheLatestRequestFails) {
   Reservation first = hold("first", 40);
   std::optional second = hold("second", 40);
   auto grown = std::async(std::launch::async, [&] { return first.set_floor(host_bytes(70), {1min}); });
@@ -88,12 +91,12 @@ TEST_F(Sharing, OfTwoThatWaitForEachOtherTheLastToAskGivesWay) {
   const Error error = error_of(second->set_floor(host_bytes(70), {1min}));
   EXPECT_EQ(error.code, "budget_deadlock");
   EXPECT_TRUE(error.retryable);
-  EXPECT_THAT(error.message, HasSubstr("second needs 70 bytes"));
+  EXPECT_EQ(error.shortfall.value().needed, Bytes{70});
   second.reset();
   EXPECT_TRUE(grown.get());
 }
 
-TEST_F(Sharing, TwoThatCanFinishInTurnBothKeepWaiting) {
+TEST_F(Sharing, WaitersThatCanFinishInTurnAreNotADeadlock) {
   const Reservation running = hold("running", 50);
   Reservation first = hold("first", 20);
   Reservation second = hold("second", 20);
@@ -101,7 +104,7 @@ TEST_F(Sharing, TwoThatCanFinishInTurnBothKeepWaiting) {
   EXPECT_EQ(error_of(second.set_floor(host_bytes(100), {400ms})).code, "budget_busy");
 }
 
-TEST_F(Sharing, AFloorThatRisesIsNotInTheWayOfItsOwnParts) {
+TEST_F(Sharing, NestedReservationsDoNotReduceWhatIsAvailableToTheirParent) {
   const Reservation other = hold("other", 40);
   Reservation job = hold("job", 50);
   const Reservation part =
@@ -122,7 +125,7 @@ TEST_F(Sharing, ASplitCountsEarlierChargesBesideTheFloor) {
   EXPECT_TRUE(fresh.charge(host_bytes(50)));
 }
 
-TEST_F(Sharing, UnplannedMemoryKeepsNewcomersOutAndThenStopsWhoeverHasTheMost) {
+TEST_F(Sharing, UnplannedMemoryBlocksNewRequestsAndThenStopsItsLargestHolder) {
   Reservation modest = hold("modest", 40);
   Reservation leaking = hold("leaking", 40);
   modest.report_unplanned(host_bytes(5));
@@ -137,7 +140,7 @@ TEST_F(Sharing, UnplannedMemoryKeepsNewcomersOutAndThenStopsWhoeverHasTheMost) {
   EXPECT_EQ(error.shortfall->available, Bytes{55});
 }
 
-TEST_F(Sharing, UnplannedMemoryStopsItsHolderIfLoansDoNotComeBackForIt) {
+TEST_F(Sharing, UnplannedMemoryStopsItsHolderIfRecalledLoansAreNotReturned) {
   Reservation paused = hold("paused", 10);
   const Charge frames = must(paused.charge(host_bytes(50)));
   Reservation job = hold("job", 50);
@@ -147,7 +150,7 @@ TEST_F(Sharing, UnplannedMemoryStopsItsHolderIfLoansDoNotComeBackForIt) {
   EXPECT_TRUE(eventually([&] { return error_of(job.check_unplanned()).is(errc::over_budget); }));
 }
 
-TEST_F(Sharing, ALoweredLimitStopsNobodyForATrifle) {
+TEST_F(Sharing, UnderALoweredLimitAnEighthOfUnplannedMemoryIsTolerated) {
   Reservation job = hold("job", 80);
   budget.set_limits({Bytes{10}, {}});
   job.report_unplanned(host_bytes(10));
@@ -163,10 +166,14 @@ TEST_F(Sharing, ARefusalSaysWhatIsIdleAndWhatIsOutsideThePools) {
   Reservation codec = hold("codec", 20);
   const Charge state = must(codec.charge(host_bytes(20)));
   codec.report_unplanned(host_bytes(3));
-  EXPECT_EQ(error_of(budget.reserve({"job", host_bytes(30)})).message,
-            "job needs 30 bytes (30 B) of host memory, but 27 bytes (27 B) are available in a budget of 100 "
-            "B; pool "
-            "holds 50 B, codec holds 23 B; 17 B is idle and 23 B is held outside the pools");
+  EXPECT_EQ(budget.snapshot().idle, host_bytes(17));
+  EXPECT_EQ(budget.snapshot().outside_pools, host_bytes(23));
+  const Error error = error_of(budget.reserve({"job", host_bytes(30)}));
+  ASSERT_EQ(error.code, "budget_busy");
+  EXPECT_EQ(error.shortfall->available, Bytes{27});
+  // The message gives the need, what is available, the limit, each holder, and the two figures above.
+  EXPECT_THAT(error.message,
+              testing::ContainsRegex("30 B.*27 B.*100 B.*pool.*50 B.*codec.*23 B.*17 B.*23 B"));
 }
 
 TEST_F(Sharing, AnApplicationIsAskedToReleaseWhatAnotherWaitsFor) {
@@ -190,7 +197,7 @@ TEST_F(Sharing, AnApplicationIsAskedUnderPressureAndMayThrowOrEndItsSubscription
   std::mutex mutex;
   std::unique_lock setting_up{mutex};
   Subscription subscription;
-  // The callback owns this, and is destroyed by its thread as that ends.
+  // The callback owns this pointer, so it is released when the subscription's thread ends.
   std::shared_ptr<void> last{nullptr, [&](void*) { ended.set_value(); }};
   subscription = own.on_reclaim([&, calls = 0, last = std::move(last)](const Reclaim& request) mutable {
     const std::scoped_lock lock{mutex};

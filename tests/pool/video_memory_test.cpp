@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "pool/backends/drm/available.h"
+#include "pool/backends/drm/render_node.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {
@@ -24,7 +24,7 @@ struct FakeGpu {
   Bytes vram;
   Bytes used;
   bool apu = false;
-  /// The driver says its name, and then refuses every request, as after the card is unplugged.
+  /// The driver reports its name and refuses every other request, as it does after the card is unplugged.
   bool gone = false;
 
   // What libdrm would list.
@@ -68,7 +68,7 @@ int answer_i915(const FakeGpu& gpu, const drm_i915_query& query) {
   return item.query_id == DRM_I915_QUERY_MEMORY_REGIONS ? 0 : EINVAL;
 }
 
-/// Goes by offsets, so that it shares no declaration with the product.
+/// This uses raw offsets, so that it shares no declaration with the product.
 int answer_xe(const FakeGpu& gpu, void* query) {
   const std::uint32_t count = gpu.vram > Bytes{} ? 2 : 1;
   const std::uint32_t needed = 8 + 88 * count;
@@ -161,7 +161,7 @@ class VideoMemory : public testing::Test {
   ScratchFolder root;
 };
 
-TEST_F(VideoMemory, OfACardIsReadFromEachDriver) {
+TEST_F(VideoMemory, IsReadFromEachDriver) {
   for (const char* driver : {"i915", "xe", "amdgpu"}) {
     SCOPED_TRACE(driver);
     const drm::RenderNode node = plug_in({driver, gib(6), gib(1)});
@@ -183,11 +183,11 @@ TEST_F(VideoMemory, IsUnknownForIntelsIntegratedGpusOtherDriversAndACardThatIsGo
   }
 }
 
-TEST_F(VideoMemory, OfAnIdleAmdCardLeavesOutWhatTheKernelKeeps) {
+TEST_F(VideoMemory, ExcludesWhatTheKernelPinsOnAnIdleAmdCard) {
   EXPECT_EQ(available(plug_in({"amdgpu", gib(8)})), gib(8) - pinned);
 }
 
-TEST_F(VideoMemory, OfAnApuIsItsCarveOutAndWhatItCanMapOfTheHost) {
+TEST_F(VideoMemory, IsTheCarveOutPlusTheFreeGttOnAnApu) {
   const drm::RenderNode node = plug_in({.driver = "amdgpu", .vram = mib(512), .used = mib(112), .apu = true});
   EXPECT_TRUE(drm::domain_of(node.path).is_integrated());
   EXPECT_EQ(drm::local_memory(node.path), std::nullopt);
@@ -211,7 +211,7 @@ TEST_F(VideoMemory, IsLimitedByTheTightestOfNestedCgroups) {
   EXPECT_EQ(available(amd), gib(2));
 }
 
-TEST_F(VideoMemory, OfTheGpuWithTheLeastSetsTheDefaultLimit) {
+TEST_F(VideoMemory, TheGpuWithTheLeastSetsTheDefaultLimit) {
   plug_in({"xe"});
   plug_in({"amdgpu", mib(600), mib(100)});
   EXPECT_EQ(Limits::automatic().device, mib(400));

@@ -6,7 +6,7 @@
 
 namespace tidepool::test {
 
-/// Sets an environment variable for as long as it lives.
+/// Sets an environment variable for this object's lifetime.
 class Variable {
  public:
   Variable(const char* name, const std::string& value) : name_(name) {

@@ -5,8 +5,8 @@
 
 namespace tidepool::test {
 
-/// Whether the installed oneVPL runtime is one whose EncTools lookahead is used. Its file name ends in the
-/// minor version of its API.
+/// Whether the installed oneVPL runtime is new enough for the EncTools lookahead. The runtime's file name
+/// ends in the minor version of its API.
 inline bool has_enc_tools() {
   std::error_code absent;
   const std::string minor =

@@ -17,7 +17,7 @@ constexpr mfxU16 decoded =
 constexpr mfxU16 internal =
     MFX_MEMTYPE_INTERNAL_FRAME | MFX_MEMTYPE_FROM_ENCODE | MFX_MEMTYPE_VIDEO_MEMORY_DECODER_TARGET;
 
-struct Ask {
+struct FrameRequest {
   mfxU16 count = 1;
   mfxU16 type = scaled;
   mfxU32 id = 0;
@@ -37,40 +37,42 @@ struct Ask {
 
 class VplAllocator : public Gpu {
  protected:
-  mfxStatus alloc(const Ask& ask, mfxFrameAllocResponse& response) {
-    mfxFrameAllocRequest request = ask.request();
+  mfxStatus alloc(const FrameRequest& wanted, mfxFrameAllocResponse& response) {
+    mfxFrameAllocRequest request = wanted.request();
     return c().Alloc(c().pthis, &request, &response);
   }
-  mfxFrameAllocResponse pool(const Ask& ask) {
+  mfxFrameAllocResponse pool(const FrameRequest& wanted) {
     mfxFrameAllocResponse response{};
-    if (alloc(ask, response) != MFX_ERR_NONE) {
-      throw std::runtime_error{why().message};
+    if (alloc(wanted, response) != MFX_ERR_NONE) {
+      throw std::runtime_error{last_error().message};
     }
     return response;
   }
-  mfxStatus status_of(const Ask& ask) {
+  mfxStatus status_of(const FrameRequest& wanted) {
     mfxFrameAllocResponse response{};
-    return alloc(ask, response);
+    return alloc(wanted, response);
   }
   mfxStatus free(mfxFrameAllocResponse& response) { return c().Free(c().pthis, &response); }
   VAGenericID use(mfxMemId id) {
     mfxHDL handle = nullptr;
     if (c().GetHDL(c().pthis, id, &handle) != MFX_ERR_NONE) {
-      throw std::runtime_error{why().message};
+      throw std::runtime_error{last_error().message};
     }
     return *static_cast<VAGenericID*>(handle);
   }
   bool exists(VASurfaceID surface) { return vaSyncSurface(display.get(), surface) == VA_STATUS_SUCCESS; }
 
   void wait_with(Wait wait) { allocator = {display.get(), gpu, budget, {.wait = std::move(wait)}}; }
-  Reservation other_holds(unsigned frames) { return must(budget.reserve({"other", {gpu, frame * frames}})); }
+  Reservation other_holds(unsigned frames) {
+    return must(budget.reserve({"another-job", {gpu, frame * frames}}));
+  }
 
   const mfxFrameAllocator& c() { return *allocator.callbacks(); }
-  Error why() { return allocator.take_error().value_or(Error{.code = "none"}); }
+  Error last_error() { return allocator.take_error().value_or(Error{.code = "none"}); }
   [[nodiscard]] Bytes reserved() const { return budget.snapshot().reserved[gpu]; }
   [[nodiscard]] Bytes charged() const { return budget.snapshot().allocated[gpu]; }
 
-  Bytes frame = must(vpl::demand_of(Ask{}.request(), gpu))[gpu];
+  Bytes frame = must(vpl::demand_of(FrameRequest{}.request(), gpu))[gpu];
   Budget budget{{.host = gib(4), .device = frame * 10}};
   vpl::FrameAllocator allocator{display.get(), gpu, budget};
 };
@@ -117,21 +119,21 @@ TEST_F(VplAllocator, ChargesWhatTheDriverAllocatesInEveryFormat) {
 
 TEST_F(VplAllocator, RefusesWhatCanNeverFitAndSaysByHowMuch) {
   EXPECT_EQ(status_of({11}), MFX_ERR_MEMORY_ALLOC);
-  const Error error = why();
+  const Error error = last_error();
   EXPECT_TRUE(error.is(errc::budget_too_small));
   EXPECT_THAT(error.message, HasSubstr("oneVPL (11 of 1280x720 NV12)"));
   EXPECT_EQ(error.shortfall.value().needed, frame * 11);
   EXPECT_EQ(error.shortfall.value().available, frame * 10);
   EXPECT_EQ(reserved(), Bytes{});
-  EXPECT_EQ(why().code, "none");
+  EXPECT_EQ(last_error().code, "none");
 }
 
 TEST_F(VplAllocator, SharesABudgetWithAnotherHolder) {
   const Reservation other = other_holds(4);
   EXPECT_EQ(status_of({7}), MFX_ERR_MEMORY_ALLOC);
-  const Error error = why();
+  const Error error = last_error();
   EXPECT_TRUE(error.is(errc::budget_busy));
-  EXPECT_THAT(error.message, HasSubstr("other holds"));
+  EXPECT_THAT(error.message, HasSubstr("another-job"));
 
   const mfxFrameAllocResponse response = pool({6});
   EXPECT_TRUE(error_of(budget.reserve({"late", {gpu, frame}})).is(errc::budget_busy));
@@ -158,17 +160,17 @@ TEST_F(VplAllocator, AWaitEndsWithItsTimeoutOrItsStopToken) {
   const Reservation other = other_holds(8);
   wait_with({.timeout = std::chrono::milliseconds{1}});
   EXPECT_EQ(status_of({3}), MFX_ERR_MEMORY_ALLOC);
-  EXPECT_TRUE(why().is(errc::budget_busy));
+  EXPECT_TRUE(last_error().is(errc::budget_busy));
 
   std::stop_source stop;
   wait_with({std::chrono::minutes{4}, stop.get_token(), [&](const Error&) { stop.request_stop(); }});
   EXPECT_EQ(status_of({3}), MFX_ERR_MEMORY_ALLOC);
-  EXPECT_TRUE(why().is(errc::cancelled));
+  EXPECT_TRUE(last_error().is(errc::cancelled));
 }
 
 TEST_F(VplAllocator, DrawsOnWhatWasReservedForTheWholeProgram) {
-  const Ask first{4, decoded};
-  const Ask second{3};
+  const FrameRequest first{4, decoded};
+  const FrameRequest second{3};
   const Demand whole =
       must(vpl::demand_of(first.request(), gpu)) + must(vpl::demand_of(second.request(), gpu));
   allocator = {display.get(), gpu, Budget::within(must(budget.reserve({"program", whole})))};
@@ -182,7 +184,7 @@ TEST_F(VplAllocator, NeverWaitsForItsOwnPools) {
   wait_with({.timeout = std::chrono::seconds{1}, .on_wait = [](const Error&) { ADD_FAILURE(); }});
   pool({6});
   EXPECT_EQ(status_of({6}), MFX_ERR_MEMORY_ALLOC);
-  EXPECT_TRUE(why().is(errc::budget_too_small));
+  EXPECT_TRUE(last_error().is(errc::budget_too_small));
 }
 
 TEST_F(VplAllocator, NoExceptionReachesTheCaller) {
@@ -190,11 +192,11 @@ TEST_F(VplAllocator, NoExceptionReachesTheCaller) {
   wait_with({.timeout = std::chrono::minutes{4},
              .on_wait = [](const Error&) { throw std::logic_error{"thrown"}; }});
   EXPECT_EQ(status_of({1}), MFX_ERR_UNKNOWN);
-  EXPECT_THAT(why().message, HasSubstr("thrown"));
+  EXPECT_THAT(last_error().message, HasSubstr("thrown"));
   EXPECT_EQ(reserved(), frame * 10);
 }
 
-TEST_F(VplAllocator, ADecodersPoolLastsUntilEachShareIsFreed) {
+TEST_F(VplAllocator, ADecodersPoolLastsUntilEachResponseIsFreed) {
   mfxFrameAllocResponse program = pool({6, decoded, 7});
   mfxFrameAllocResponse runtime = pool({4, decoded, 7});
   EXPECT_EQ(runtime.mids, program.mids);
@@ -210,20 +212,22 @@ TEST_F(VplAllocator, ADecodersPoolLastsUntilEachShareIsFreed) {
   EXPECT_EQ(reserved(), Bytes{});
 }
 
-TEST_F(VplAllocator, SharesNothingElse) {
-  for (const Ask& ask : {Ask{1, scaled, 1}, Ask{1, decoded, 1}, Ask{1, decoded, 2}, Ask{1, scaled, 1},
-                         Ask{1, internal, 1}, Ask{1, internal, 1}}) {
-    pool(ask);
+TEST_F(VplAllocator, OnlyADecodersExternalFramesAreShared) {
+  for (const FrameRequest& wanted :
+       {FrameRequest{1, scaled, 1}, FrameRequest{1, decoded, 1}, FrameRequest{1, decoded, 2},
+        FrameRequest{1, scaled, 1}, FrameRequest{1, internal, 1}, FrameRequest{1, internal, 1}}) {
+    pool(wanted);
   }
   EXPECT_EQ(reserved(), frame * 6);
 }
 
 TEST_F(VplAllocator, RefusesADecoderThatItsPoolCannotServe) {
   mfxFrameAllocResponse old = pool({2, decoded});
-  const Ask taller{.type = decoded, .height = 736};
-  for (const Ask& ask : {Ask{3, decoded}, Ask{.type = decoded, .fourcc = MFX_FOURCC_P010}, taller}) {
-    EXPECT_EQ(status_of(ask), MFX_ERR_MEMORY_ALLOC);
-    EXPECT_TRUE(why().is(errc::pool_mismatch));
+  const FrameRequest taller{.type = decoded, .height = 736};
+  for (const FrameRequest& wanted :
+       {FrameRequest{3, decoded}, FrameRequest{.type = decoded, .fourcc = MFX_FOURCC_P010}, taller}) {
+    EXPECT_EQ(status_of(wanted), MFX_ERR_MEMORY_ALLOC);
+    EXPECT_TRUE(last_error().is(errc::pool_mismatch));
   }
   free(old);
   EXPECT_EQ(status_of(taller), MFX_ERR_NONE);
@@ -277,16 +281,17 @@ TEST_F(VplAllocator, ChargesNothingForWhatTheDriverRefuses) {
   const mfxFrameAllocResponse response = pool({1, internal, VA_INVALID_ID, MFX_FOURCC_P8});
   mfxHDL handle = nullptr;
   EXPECT_EQ(c().GetHDL(c().pthis, response.mids[0], &handle), MFX_ERR_MEMORY_ALLOC);
-  EXPECT_THAT(why().message, HasSubstr("vaCreateBuffer"));
+  EXPECT_THAT(last_error().message, HasSubstr("vaCreateBuffer"));
   EXPECT_EQ(charged(), Bytes{});
 }
 
 TEST_F(VplAllocator, RejectsBadRequestsAndHandles) {
-  for (const Ask& ask :
-       {Ask{0}, Ask{.width = 0}, Ask{.fourcc = MFX_FOURCC_R16}, Ask{.type = MFX_MEMTYPE_SYSTEM_MEMORY},
-        Ask{.fourcc = MFX_FOURCC_P8, .width = 65535, .height = 65535}}) {
-    EXPECT_EQ(status_of(ask), MFX_ERR_UNSUPPORTED);
-    EXPECT_TRUE(why().is(errc::unsupported_frames));
+  for (const FrameRequest& wanted :
+       {FrameRequest{0}, FrameRequest{.width = 0}, FrameRequest{.fourcc = MFX_FOURCC_R16},
+        FrameRequest{.type = MFX_MEMTYPE_SYSTEM_MEMORY},
+        FrameRequest{.fourcc = MFX_FOURCC_P8, .width = 65535, .height = 65535}}) {
+    EXPECT_EQ(status_of(wanted), MFX_ERR_UNSUPPORTED);
+    EXPECT_TRUE(last_error().is(errc::unsupported_frames));
   }
   mfxFrameAllocResponse response = pool({});
   mfxFrameAllocResponse stale = response;

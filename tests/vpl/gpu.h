@@ -13,7 +13,7 @@ namespace tidepool::test {
 
 inline constexpr const char* render_node = "/dev/dri/renderD128";
 
-/// A display of its own on the emulated render node, so that the driver's cache starts empty.
+/// Opens a new display on the emulated render node, so that the driver's cache starts empty.
 class Gpu : public testing::Test {
  protected:
   Gpu() {

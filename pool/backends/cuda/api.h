@@ -1,8 +1,10 @@
 #pragma once
 
-// The driver's interface: what ffnvcodec 11.1 declares, and what it leaves out.
+// NVIDIA's interfaces: what ffnvcodec 11.1 declares, and the parts of CUDA and NVML that it leaves out.
+// tests/pool/cuda/abi_test.cpp checks these declarations against NVIDIA's sizes and offsets.
 
 #include <cstddef>
+#include <cstdint>
 
 #include <ffnvcodec/dynlink_cuda.h>
 
@@ -26,7 +28,7 @@ inline constexpr int pointer_context = 1;
 
 /// CUDA_MEMCPY3D_PEER
 struct PeerCopy {
-  struct Side {
+  struct Endpoint {
     std::size_t x_bytes;
     std::size_t y;
     std::size_t z;
@@ -40,11 +42,27 @@ struct PeerCopy {
     std::size_t height;
   };
 
-  Side from;
-  Side to;
+  Endpoint from;
+  Endpoint to;
   std::size_t width_bytes;
   std::size_t height;
   std::size_t depth;
+};
+
+/// nvmlProcessInfo_v2_t, for nvmlDeviceGetComputeRunningProcesses_v2. Other versions of the call use other
+/// sizes.
+struct NvmlProcessInfo {
+  unsigned process;
+  std::uint64_t bytes;
+  unsigned gpu_instance;
+  unsigned compute_instance;
+};
+
+/// nvmlMemory_t, for the unversioned nvmlDeviceGetMemoryInfo.
+struct NvmlMemory {
+  std::uint64_t total;
+  std::uint64_t free;
+  std::uint64_t used;
 };
 
 }  // namespace tidepool::cuda

@@ -36,18 +36,18 @@ Result<Context> create_context(int ordinal, unsigned flags) {
     CUcontext handle = nullptr;
     return cu->context_create(&handle, flags, device).map([&] {
       CUcontext popped = nullptr;
-      cu->context_pop.function(&popped);  // A new context is left current.
+      cu->context_pop.function(&popped);  // cuCtxCreate leaves the new context current.
       return Context::borrow(handle, {handle, cu->context_destroy.function});
     });
   });
 }
 
-Result<Current> Current::push(CUcontext context) {
+Result<CurrentContext> CurrentContext::push(CUcontext context) {
   return cuda::driver().and_then(
-      [&](const Driver* cu) { return cu->context_push(context).map([&] { return Current{cu}; }); });
+      [&](const Driver* cu) { return cu->context_push(context).map([&] { return CurrentContext{cu}; }); });
 }
 
-void Current::Pop::operator()(const Driver* cu) const {
+void CurrentContext::PopContext::operator()(const Driver* cu) const {
   CUcontext popped = nullptr;
   cu->context_pop.function(&popped);
 }

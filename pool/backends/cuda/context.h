@@ -9,34 +9,32 @@ namespace tidepool::cuda {
 /// The driver's handle of a GPU. Fails with `device_unavailable`.
 [[nodiscard]] Result<CUdevice> device_at(int ordinal);
 
-/// A context apart from the GPU's primary one. `flags` are those of `cuCtxCreate`.
+/// Creates a context other than the GPU's primary one. `flags` are those of `cuCtxCreate`.
 [[nodiscard]] Result<Context> create_context(int ordinal, unsigned flags = CU_CTX_SCHED_BLOCKING_SYNC);
 
-/// Makes a context current on this thread until it is destroyed, and gives the calls that need one:
-///
-///     auto cu = Current::push(context);
-///     return cu ? cu->driver().memory_info(&free, &total) : fail(cu.error());
-class Current {
+/// Makes a context current on this thread for the lifetime of this object.
+class CurrentContext {
  public:
-  [[nodiscard]] static Result<Current> push(CUcontext context);
-  [[nodiscard]] static Result<Current> push(const Context& context) { return push(context.handle()); }
+  [[nodiscard]] static Result<CurrentContext> push(CUcontext context);
+  [[nodiscard]] static Result<CurrentContext> push(const Context& context) { return push(context.handle()); }
 
   [[nodiscard]] const Driver& driver() const { return *driver_; }
 
  private:
-  struct Pop {
+  struct PopContext {
     void operator()(const Driver* cu) const;
   };
 
-  explicit Current(const Driver* cu) : driver_(cu) {}
+  explicit CurrentContext(const Driver* cu) : driver_(cu) {}
 
-  std::unique_ptr<const Driver, Pop> driver_;
+  std::unique_ptr<const Driver, PopContext> driver_;
 };
 
 /// Calls `work(const Driver&)`, which returns a `Result`, with the context current.
 template <class Work>
 [[nodiscard]] auto in_context(CUcontext context, const Work& work) {
-  return Current::push(context).and_then([&](const Current& current) { return work(current.driver()); });
+  return CurrentContext::push(context).and_then(
+      [&](const CurrentContext& current) { return work(current.driver()); });
 }
 
 template <class Work>

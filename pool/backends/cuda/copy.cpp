@@ -3,7 +3,6 @@
 #include <tidepool/cuda/copy.h>
 
 #include "pool/backends/cuda/planes.h"
-#include "pool/backends/cuda/staging.h"
 #include "pool/backends/cuda/stream.h"
 #include "pool/backends/cuda/transfer.h"
 
@@ -33,7 +32,7 @@ Result<> copy_frame(std::span<const Plane> from, std::span<const Plane> to, std:
     return {};
   }
   if (source != nullptr && target != nullptr) {
-    const Result<bool> direct = options.force_staging ? false : connect(source, target);
+    const Result<bool> direct = options.force_staging ? false : enable_direct_copy(source, target);
     if (!direct) {
       return fail(direct.error());
     }
@@ -48,7 +47,7 @@ Result<> copy_frame(std::span<const Plane> from, std::span<const Plane> to, std:
   if (queued && !options.wait) {
     return {};
   }
-  // A caller who sees a failure may free the frames, so the planes before it are waited for.
+  // After a failure the caller may free the frames, so the planes already queued must finish first.
   const Result<> finished = synchronize(source != nullptr ? source : target, options.stream);
   return queued ? finished : queued;
 }

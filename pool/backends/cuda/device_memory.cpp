@@ -22,7 +22,7 @@ Bytes DeviceMemory::cost(Bytes size) {
   return page / (page.count() / std::max(size, alignment).rounded_up(alignment).count());
 }
 
-void DeviceMemory::Free::operator()(void* memory) const {
+void DeviceMemory::FreeInContext::operator()(void* memory) const {
   (void)in_context(context,
                    [&](const Driver& cu) { return cu.memory_free(reinterpret_cast<CUdeviceptr>(memory)); });
 }

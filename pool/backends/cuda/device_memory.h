@@ -13,8 +13,8 @@ namespace tidepool::cuda {
 class DeviceMemory {
  public:
   [[nodiscard]] static Result<DeviceMemory> allocate(const Context& context, Bytes size);
-  /// What `cuMemAlloc` of `size` takes of the GPU. The driver maps pages of 2 MiB, and packs allocations of
-  /// up to half that into them, so for those this is a share of a page.
+  /// The GPU memory that `cuMemAlloc` really takes for `size`. The driver maps pages of 2 MiB and packs
+  /// allocations of up to 1 MiB into them, so for those the cost is a share of a page.
   [[nodiscard]] static Bytes cost(Bytes size);
 
   [[nodiscard]] CUdeviceptr address() const { return reinterpret_cast<CUdeviceptr>(memory_.get()); }
@@ -23,15 +23,15 @@ class DeviceMemory {
   }
 
  private:
-  struct Free {
+  struct FreeInContext {
     Context context;
     void operator()(void* memory) const;
   };
 
   DeviceMemory(CUdeviceptr address, Bytes size, Context context)
-      : memory_(reinterpret_cast<void*>(address), Free{std::move(context)}), size_(size) {}
+      : memory_(reinterpret_cast<void*>(address), FreeInContext{std::move(context)}), size_(size) {}
 
-  std::unique_ptr<void, Free> memory_;
+  std::unique_ptr<void, FreeInContext> memory_;
   Bytes size_;
 };
 

@@ -29,7 +29,7 @@ std::string explain(const Driver* cu, CUresult code, std::string_view call) {
 
 Result<Driver> load() {
   Driver cu;
-  const auto bound = Library::open(driver_library).and_then([&](const Library& library) {
+  const auto bound = DriverLibrary::open(driver_library).and_then([&](const DriverLibrary& library) {
     return library.bind(cu.init, cu.error_name, cu.error_string, cu.device_count, cu.device_get,
                         cu.device_name, cu.device_uuid, cu.device_attribute, cu.device_total_memory,
                         cu.device_can_access_peer, cu.primary_retain, cu.primary_release, cu.context_create,
@@ -51,7 +51,7 @@ Result<Driver> load() {
 }  // namespace
 
 Result<const Driver*> driver() {
-  // Never destroyed: frames may be freed while the process exits.
+  // This is never destroyed, because frames may be freed while the process exits.
   static const auto& loaded = *new Result<Driver>{load()};
   return loaded.map([](const Driver& cu) { return &cu; });
 }

@@ -18,7 +18,7 @@ std::string uuid_text(const CUuuid& uuid) {
   return text;
 }
 
-Result<Gpu> describe(const Driver& cu, CUdevice device) {
+Result<NvidiaGpu> describe(const Driver& cu, CUdevice device) {
   std::array<char, 256> name{};
   CUuuid uuid{};
   std::size_t memory = 0;
@@ -35,18 +35,18 @@ Result<Gpu> describe(const Driver& cu, CUdevice device) {
       .and_then([&] { return cu.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, device); })
       .map([&] {
         // The driver's handle of a GPU is its ordinal.
-        return Gpu{.ordinal = device,
-                   .name = name.data(),
-                   .uuid = uuid_text(uuid),
-                   .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", domain, bus, slot),
-                   .memory = Bytes{memory},
-                   .integrated = integrated != 0};
+        return NvidiaGpu{.ordinal = device,
+                         .name = name.data(),
+                         .uuid = uuid_text(uuid),
+                         .pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", domain, bus, slot),
+                         .memory = Bytes{memory},
+                         .integrated = integrated != 0};
       });
 }
 
 }  // namespace
 
-Result<std::vector<Gpu>> usable_gpus() {
+Result<std::vector<NvidiaGpu>> usable_gpus() {
   int count = 0;
   if (auto counted = driver().and_then([&](const Driver* cu) { return cu->device_count(&count); });
       !counted) {
@@ -55,7 +55,7 @@ Result<std::vector<Gpu>> usable_gpus() {
   if (count == 0) {
     return fail(errc::device_unavailable, "NVIDIA's driver shows no GPU to this process");
   }
-  std::vector<Gpu> gpus;
+  std::vector<NvidiaGpu> gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     auto gpu = device_at(ordinal).and_then([](CUdevice device) { return describe(**driver(), device); });
     if (!gpu) {
@@ -66,7 +66,7 @@ Result<std::vector<Gpu>> usable_gpus() {
   return gpus;
 }
 
-Result<Gpu> gpu_of(const Context& context) {
+Result<NvidiaGpu> gpu_of(const Context& context) {
   return device_of(context.handle()).and_then([](CUdevice device) { return describe(**driver(), device); });
 }
 

@@ -9,8 +9,8 @@
 
 namespace tidepool::cuda {
 
-struct Gpu {
-  /// The driver's number for it in this process. Empty where the driver was not asked.
+struct NvidiaGpu {
+  /// The GPU's CUDA ordinal in this process. Empty if the description came from `nvidia-smi`.
   std::optional<int> ordinal;
   /// Such as `NVIDIA H200`.
   std::string name;
@@ -18,19 +18,19 @@ struct Gpu {
   std::string uuid;
   /// Such as `0000:3b:00.0`.
   std::string pci_address;
-  /// Zero where it is not known.
+  /// The total memory, or zero if it is unknown.
   Bytes memory;
-  /// Its memory is host RAM.
+  /// The GPU's memory is host RAM.
   bool integrated = false;
 
-  /// Named by the UUID, so it is the same in every process.
+  /// The domain is named by the UUID, so it is the same in every process.
   [[nodiscard]] Domain domain() const { return Domain::gpu(uuid, integrated); }
 };
 
 /// The GPUs that this process can use, by ordinal. This loads the driver, but makes no context. Fails with
 /// `device_unavailable` where there are none.
-[[nodiscard]] Result<std::vector<Gpu>> usable_gpus();
+[[nodiscard]] Result<std::vector<NvidiaGpu>> usable_gpus();
 
-[[nodiscard]] Result<Gpu> gpu_of(const Context& context);
+[[nodiscard]] Result<NvidiaGpu> gpu_of(const Context& context);
 
 }  // namespace tidepool::cuda

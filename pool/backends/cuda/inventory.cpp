@@ -14,20 +14,20 @@ namespace tidepool::cuda {
 namespace {
 
 /// Without persistence mode, the driver takes a second or two to start each GPU.
-constexpr std::chrono::seconds patience{20};
+constexpr std::chrono::seconds nvidia_smi_timeout{20};
 
 /// nvidia-smi writes `00000000:3B:00.0`.
-std::string as_the_kernel_writes(std::string address) {
+std::string canonical_pci_address(std::string address) {
   std::ranges::transform(address, address.begin(),
                          [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
   return address.starts_with("0000") && address.find(':') == 8 ? address.substr(4) : address;
 }
 
-std::vector<Gpu> ask_nvidia_smi() {
+std::vector<NvidiaGpu> ask_nvidia_smi() {
   for (const char* program : {"nvidia-smi", "/usr/local/nvidia/bin/nvidia-smi"}) {
     if (const auto output = host::output_of(
             {program, "--query-gpu=uuid,pci.bus_id,memory.total,name", "--format=csv,noheader,nounits"},
-            patience)) {
+            nvidia_smi_timeout)) {
       return parse_inventory(*output);
     }
   }
@@ -36,8 +36,8 @@ std::vector<Gpu> ask_nvidia_smi() {
 
 }  // namespace
 
-std::vector<Gpu> parse_inventory(std::string_view text) {
-  std::vector<Gpu> gpus;
+std::vector<NvidiaGpu> parse_inventory(std::string_view text) {
+  std::vector<NvidiaGpu> gpus;
   std::istringstream lines{std::string{text}};
   for (std::string line; std::getline(lines, line);) {
     std::istringstream fields{line};
@@ -46,9 +46,9 @@ std::vector<Gpu> parse_inventory(std::string_view text) {
       std::getline(fields, field, end);
       return std::string{trimmed(field)};
     };
-    Gpu gpu;
+    NvidiaGpu gpu;
     gpu.uuid = next(',');
-    gpu.pci_address = as_the_kernel_writes(next(','));
+    gpu.pci_address = canonical_pci_address(next(','));
     gpu.memory = parse_bytes(next(',') + "MiB").value_or(Bytes{});
     gpu.name = next('\n');
     if (gpu.uuid.starts_with("GPU-") && !gpu.name.empty()) {
@@ -58,9 +58,9 @@ std::vector<Gpu> parse_inventory(std::string_view text) {
   return gpus;
 }
 
-std::vector<Gpu> installed_gpus() {
-  static const auto& listed = *new std::vector<Gpu>{ask_nvidia_smi()};
-  return listed.empty() && Library::is_loaded(driver_library) ? usable_gpus().value_or(listed) : listed;
+std::vector<NvidiaGpu> installed_gpus() {
+  static const auto& listed = *new std::vector<NvidiaGpu>{ask_nvidia_smi()};
+  return listed.empty() && DriverLibrary::is_loaded(driver_library) ? usable_gpus().value_or(listed) : listed;
 }
 
 }  // namespace tidepool::cuda

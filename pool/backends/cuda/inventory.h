@@ -7,14 +7,15 @@
 
 namespace tidepool::cuda {
 
-/// The machine's NVIDIA GPUs, whatever CUDA_VISIBLE_DEVICES says, without loading any of the driver into this
-/// process. Empty where there are none.
+/// Lists the machine's NVIDIA GPUs, regardless of CUDA_VISIBLE_DEVICES, without loading the driver into this
+/// process.
 ///
-/// The kernel does not publish how much memory a GPU has, so the first call runs `nvidia-smi`, and the answer
-/// is kept. Where that program is missing, a driver that the process has loaded anyway is asked instead.
-[[nodiscard]] std::vector<Gpu> installed_gpus();
+/// The kernel does not publish a GPU's memory size, so the first call runs `nvidia-smi` and caches the
+/// result. If that program is missing and the process has already loaded the driver, the driver is asked
+/// instead.
+[[nodiscard]] std::vector<NvidiaGpu> installed_gpus();
 
 /// Reads lines of the form `UUID, PCI address, MiB, name`, and skips any others.
-[[nodiscard]] std::vector<Gpu> parse_inventory(std::string_view text);
+[[nodiscard]] std::vector<NvidiaGpu> parse_inventory(std::string_view text);
 
 }  // namespace tidepool::cuda

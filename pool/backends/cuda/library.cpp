@@ -5,11 +5,11 @@
 
 namespace tidepool::cuda {
 
-Result<Library> Library::open(const std::string& name) {
+Result<DriverLibrary> DriverLibrary::open(const std::string& name) {
   std::string why;
   for (const char* folder : {"", "/usr/local/nvidia/lib64/", "/usr/local/nvidia/lib/"}) {
     if (void* handle = ::dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL)) {
-      return Library{name, handle};
+      return DriverLibrary{name, handle};
     }
     if (const char* error = ::dlerror(); error != nullptr && why.empty()) {
       why = error;
@@ -20,12 +20,12 @@ Result<Library> Library::open(const std::string& name) {
       fmt::format("NVIDIA's driver is not installed, or {} is not on the library path ({})", name, why));
 }
 
-bool Library::is_loaded(const std::string& name) {
+bool DriverLibrary::is_loaded(const std::string& name) {
   void* handle = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   return handle != nullptr && ::dlclose(handle) == 0;
 }
 
-Result<void*> Library::find(const char* symbol) const {
+Result<void*> DriverLibrary::find(const char* symbol) const {
   if (void* found = ::dlsym(handle_, symbol)) {
     return found;
   }

@@ -8,16 +8,16 @@
 namespace tidepool::cuda {
 
 /// One of NVIDIA's shared libraries. It is never unloaded, since the driver leaves threads running.
-class Library {
+class DriverLibrary {
  public:
-  /// Looks where the dynamic loader does, then where container platforms mount the driver. Fails with
-  /// `device_unavailable`.
-  [[nodiscard]] static Result<Library> open(const std::string& name);
+  /// Searches the dynamic loader's path, then the folders where container platforms mount the driver. Fails
+  /// with `device_unavailable`.
+  [[nodiscard]] static Result<DriverLibrary> open(const std::string& name);
   /// Whether anything in this process has loaded it.
   [[nodiscard]] static bool is_loaded(const std::string& name);
 
-  /// Sets the `function` of each call to the symbol that its `name` names. Fails with `device_unavailable`
-  /// at the first that is missing.
+  /// Looks up each call's `name` and stores the symbol in its `function`. Fails with `device_unavailable` at
+  /// the first symbol that is missing.
   template <class... Calls>
   [[nodiscard]] Result<> bind(Calls&... calls) const {
     Result<> bound;
@@ -30,7 +30,7 @@ class Library {
   }
 
  private:
-  Library(std::string name, void* handle) : name_(std::move(name)), handle_(handle) {}
+  DriverLibrary(std::string name, void* handle) : name_(std::move(name)), handle_(handle) {}
   [[nodiscard]] Result<void*> find(const char* symbol) const;
 
   std::string name_;

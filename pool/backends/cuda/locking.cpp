@@ -1,5 +1,3 @@
-#include "pool/backends/cuda/locking.h"
-
 #include <cerrno>
 #include <cstring>
 
@@ -10,6 +8,7 @@
 #include <unistd.h>
 
 #include "pool/backends/cuda/pinned_ranges.h"
+#include "pool/backends/cuda/pinner.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool::cuda {
@@ -24,7 +23,7 @@ Result<> lock(std::span<std::byte> pages) {
     return {};
   }
   const int why = errno;
-  unlock(pages);  // The kernel keeps what it had locked by the time that it failed.
+  unlock(pages);  // A failed mlock may leave some of the pages locked.
   const Bytes size{pages.size()};
   const Bytes locked = host::locked_memory();
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
@@ -47,7 +46,7 @@ Result<> lock(std::span<std::byte> pages) {
 class LockingPinner final : public detail::Pinner {
  public:
   Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
-    static auto& locked = *new PinnedRanges;  // Frames may be freed while the process exits.
+    static auto& locked = *new PinnedRanges;  // Never destroyed: frames may be freed during exit.
     return locked.hold(range, reservation, lock, unlock);
   }
 };

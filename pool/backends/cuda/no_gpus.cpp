@@ -1,11 +1,11 @@
-// What a build without the CUDA back end says of NVIDIA GPUs.
+// A build without the CUDA back end uses these definitions, which report no NVIDIA GPUs.
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/nvdec/survey.h"
+#include "pool/backends/nvdec/capability_probe.h"
 
 namespace tidepool {
 
-std::vector<cuda::Gpu> cuda::installed_gpus() { return {}; }
+std::vector<cuda::NvidiaGpu> cuda::installed_gpus() { return {}; }
 
-bool nvdec::is_surveyed(const std::string& /*uuid*/) { return false; }
+bool nvdec::has_cached_probe(const std::string& /*uuid*/) { return false; }
 
 }  // namespace tidepool

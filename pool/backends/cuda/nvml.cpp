@@ -5,28 +5,14 @@
 
 #include <fmt/format.h>
 
+#include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/library.h"
 
 namespace tidepool::cuda {
 namespace {
 
-/// nvmlProcessInfo_v2_t
-struct ProcessInfo {
-  unsigned process;
-  std::uint64_t bytes;
-  unsigned gpu_instance;
-  unsigned compute_instance;
-};
-
-/// nvmlMemory_t
-struct MemoryInfo {
-  std::uint64_t total;
-  std::uint64_t free;
-  std::uint64_t used;
-};
-
 constexpr std::uint64_t not_available = ~std::uint64_t{0};
-constexpr unsigned most_processes = 1024;
+constexpr unsigned max_processes = 1024;
 
 template <class... Arguments>
 struct NvmlCall {
@@ -44,14 +30,14 @@ struct NvmlCall {
 struct Nvml {
   NvmlCall<> init{"nvmlInit_v2"};
   NvmlCall<const char*, void**> device{"nvmlDeviceGetHandleByUUID"};
-  NvmlCall<void*, unsigned*, ProcessInfo*> processes{"nvmlDeviceGetComputeRunningProcesses_v2"};
-  NvmlCall<void*, MemoryInfo*> memory{"nvmlDeviceGetMemoryInfo"};
+  NvmlCall<void*, unsigned*, NvmlProcessInfo*> processes{"nvmlDeviceGetComputeRunningProcesses_v2"};
+  NvmlCall<void*, NvmlMemory*> memory{"nvmlDeviceGetMemoryInfo"};
 };
 
 Result<Nvml> load_nvml() {
   Nvml nvml;
-  return Library::open("libnvidia-ml.so.1")
-      .and_then([&](const Library& library) {
+  return DriverLibrary::open("libnvidia-ml.so.1")
+      .and_then([&](const DriverLibrary& library) {
         return library.bind(nvml.init, nvml.device, nvml.processes, nvml.memory);
       })
       .and_then([&] { return nvml.init(); })
@@ -68,7 +54,7 @@ const Result<Nvml>& loaded() {
 Result<Bytes> free_memory(const std::string& uuid) {
   return loaded().and_then([&](const Nvml& nvml) {
     void* device = nullptr;
-    MemoryInfo memory{};
+    NvmlMemory memory{};
     return nvml.device(uuid.c_str(), &device).and_then([&] { return nvml.memory(device, &memory); }).map([&] {
       return Bytes{memory.free};
     });
@@ -81,13 +67,13 @@ Result<std::vector<ProcessUse>> processes_on(const std::string& uuid) {
     return fail(nvml.error());
   }
   void* device = nullptr;
-  std::vector<ProcessInfo> listed(most_processes);
-  unsigned count = most_processes;
+  std::vector<NvmlProcessInfo> listed(max_processes);
+  unsigned count = max_processes;
   return nvml->device(uuid.c_str(), &device)
       .and_then([&] { return nvml->processes(device, &count, listed.data()); })
       .map([&] {
         std::vector<ProcessUse> uses;
-        for (const ProcessInfo& info : std::span{listed}.first(count)) {
+        for (const NvmlProcessInfo& info : std::span{listed}.first(count)) {
           if (info.bytes != not_available) {
             uses.push_back({info.process, Bytes{info.bytes}});
           }

@@ -8,16 +8,16 @@
 namespace tidepool::cuda {
 
 struct ProcessUse {
-  /// As the driver numbers it, which in a container is not as the process does.
+  /// The process ID on the host, which differs from the one that a process sees inside a container.
   unsigned process = 0;
   Bytes bytes;
 };
 
-/// The processes that have a context on a GPU, from NVML, which the first call loads. Those whose use it
-/// withholds are left out. Fails with `device_unavailable`. Thread-safe.
+/// Lists the processes that have a context on a GPU, except those whose usage NVML does not report. The first
+/// call loads NVML. Fails with `device_unavailable`. Thread-safe.
 [[nodiscard]] Result<std::vector<ProcessUse>> processes_on(const std::string& uuid);
 
-/// What all processes leave free of a GPU. It needs no context, and is otherwise as above.
+/// A GPU's free memory, from NVML, which needs no context. Fails with `device_unavailable`. Thread-safe.
 [[nodiscard]] Result<Bytes> free_memory(const std::string& uuid);
 
 }  // namespace tidepool::cuda

@@ -1,7 +1,6 @@
 #include <tidepool/cuda/pinned.h>
 
-#include "pool/backends/cuda/locking.h"
-#include "pool/backends/cuda/registering.h"
+#include "pool/backends/cuda/pinner.h"
 #include "pool/backends/cuda/slabs.h"
 #include "pool/backends/host/pages.h"
 

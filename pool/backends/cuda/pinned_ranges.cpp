@@ -28,41 +28,41 @@ std::span<std::byte> pages_of(std::span<std::byte> range) {
 
 Result<std::shared_ptr<void>> PinnedRanges::hold(std::span<std::byte> range, Reservation& reservation,
                                                  const Pin& pin, Unpin unpin) {
-  return take(range, reservation, pin, unpin).map([&](Entries::iterator entry) {
+  return add_reference(range, reservation, pin, unpin).map([&](RangeMap::iterator entry) {
     return std::shared_ptr<void>{range.data(), [this, entry](void*) { release(entry); }};
   });
 }
 
-Result<PinnedRanges::Entries::iterator> PinnedRanges::take(std::span<std::byte> range,
-                                                           Reservation& reservation, const Pin& pin,
-                                                           Unpin& unpin) {
+Result<PinnedRanges::RangeMap::iterator> PinnedRanges::add_reference(std::span<std::byte> range,
+                                                                     Reservation& reservation, const Pin& pin,
+                                                                     Unpin& unpin) {
   const std::scoped_lock lock{mutex_};
-  const auto after = entries_.lower_bound(end_of(range));
-  const auto last = after == entries_.begin() ? entries_.end() : std::prev(after);
-  if (last != entries_.end() && end_of(last->second.range) > range.data()) {
-    Entry& other = last->second;
+  const auto after = ranges_.lower_bound(end_of(range));
+  const auto last = after == ranges_.begin() ? ranges_.end() : std::prev(after);
+  if (last != ranges_.end() && end_of(last->second.range) > range.data()) {
+    PinnedRange& other = last->second;
     if (other.range.data() > range.data() || end_of(other.range) < end_of(range)) {
-      // Pinning only the rest would not do: the driver refuses a copy that spans two registrations.
+      // Pinning only the remainder would not work: the driver refuses a copy that spans two registrations.
       return fail(errc::invalid_memory,
                   fmt::format("cannot pin {}, which overlap {} that are pinned; pin the whole range first",
                               describe(range), describe(other.range)));
     }
-    ++other.holds;
+    ++other.references;
     return last;
   }
   return reservation.charge({Domain::host(), Bytes{pages_of(range).size()}}).and_then([&](Charge charge) {
     return pin(own_pages_locked(range)).map([&] {
-      return entries_.emplace(range.data(), Entry{range, std::move(charge), std::move(unpin), 1}).first;
+      return ranges_.emplace(range.data(), PinnedRange{range, std::move(charge), std::move(unpin), 1}).first;
     });
   });
 }
 
-void PinnedRanges::release(Entries::iterator entry) {
-  Entries::node_type gone;  // It may hold the last reference to a context, so it outlives the lock.
+void PinnedRanges::release(RangeMap::iterator entry) {
+  RangeMap::node_type gone;  // Destroyed after unlocking, since it may own a context.
   const std::scoped_lock lock{mutex_};
-  if (--entry->second.holds == 0) {
+  if (--entry->second.references == 0) {
     entry->second.unpin(own_pages_locked(entry->second.range));
-    gone = entries_.extract(entry);
+    gone = ranges_.extract(entry);
   }
 }
 
@@ -70,10 +70,10 @@ std::span<std::byte> PinnedRanges::own_pages_locked(std::span<std::byte> range) 
   const std::span pages = pages_of(range);
   std::byte* first = pages.data();
   std::byte* last = end_of(pages);
-  if (const auto place = entries_.lower_bound(range.data()); place != entries_.begin()) {
+  if (const auto place = ranges_.lower_bound(range.data()); place != ranges_.begin()) {
     first = std::max(first, end_of(pages_of(std::prev(place)->second.range)));
   }
-  if (const auto next = entries_.upper_bound(range.data()); next != entries_.end()) {
+  if (const auto next = ranges_.upper_bound(range.data()); next != ranges_.end()) {
     last = std::min(last, pages_of(next->second.range).data());
   }
   return {first, std::max(first, last)};

@@ -14,38 +14,38 @@ namespace tidepool::cuda {
 /// The whole pages that a range touches.
 [[nodiscard]] std::span<std::byte> pages_of(std::span<std::byte> range);
 
-/// The ranges that a process has pinned in one way. Neither the driver nor the kernel counts how often a
-/// range was pinned, so this does. It must outlive its holds. Thread-safe.
+/// Counts references to the ranges that a process has pinned by one method, because neither the driver nor
+/// the kernel does. It must outlive the references that it returns. Thread-safe.
 class PinnedRanges {
  public:
-  /// Both are given the pages that no other range touches, which may be none.
+  /// Both callbacks receive only the pages that no other range touches, which may be none.
   using Pin = std::function<Result<>(std::span<std::byte> own_pages)>;
   using Unpin = std::function<void(std::span<std::byte> own_pages)>;
 
-  /// Shares the range that contains this one, or else charges its pages and calls `pin`. The range is
-  /// unpinned when its last hold is destroyed.
+  /// Adds a reference to the pinned range that contains `range`, or else charges its pages and calls `pin`.
+  /// The range is unpinned when its last reference is destroyed.
   [[nodiscard]] Result<std::shared_ptr<void>> hold(std::span<std::byte> range, Reservation& reservation,
                                                    const Pin& pin, Unpin unpin);
 
  private:
-  struct Entry {
+  struct PinnedRange {
     std::span<std::byte> range;
     Charge charge;
     Unpin unpin;
-    std::size_t holds = 0;
+    std::size_t references = 0;
   };
-  /// By their first byte. No two overlap.
-  using Entries = std::map<std::byte*, Entry>;
+  /// The key is a range's first byte. No two ranges overlap.
+  using RangeMap = std::map<std::byte*, PinnedRange>;
 
-  [[nodiscard]] Result<Entries::iterator> take(std::span<std::byte> range, Reservation& reservation,
-                                               const Pin& pin, Unpin& unpin);
-  void release(Entries::iterator entry);
+  [[nodiscard]] Result<RangeMap::iterator> add_reference(std::span<std::byte> range, Reservation& reservation,
+                                                         const Pin& pin, Unpin& unpin);
+  void release(RangeMap::iterator entry);
   [[nodiscard]] std::span<std::byte> own_pages_locked(std::span<std::byte> range);
 
-  /// Held while pinning and unpinning, which must not pass each other on one range. The budget's lock comes
-  /// after it.
+  /// This is held while pinning and unpinning, so that they cannot race on a range. Lock it before the
+  /// budget.
   std::mutex mutex_;
-  Entries entries_;
+  RangeMap ranges_;
 };
 
 }  // namespace tidepool::cuda

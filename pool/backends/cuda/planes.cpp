@@ -12,8 +12,8 @@ namespace {
 /// CU_DEVICE_ATTRIBUTE_MAX_PITCH, on every GPU.
 constexpr std::uint64_t largest_pitch = std::numeric_limits<std::int32_t>::max();
 
-/// From the first byte of the first row to the last byte of the last.
-Bytes reach(const Plane& plane, const PlaneSize& size) {
+/// The distance from the start of the first row to the end of the last, without the last row's padding.
+Bytes extent(const Plane& plane, const PlaneSize& size) {
   return Bytes{plane.pitch} * (size.rows - 1) + Bytes{size.row_bytes};
 }
 
@@ -33,7 +33,7 @@ Result<> check_as_stated(const Plane& plane, const PlaneSize& size) {
   if (plane.pitch > largest_pitch) {
     return refuse(fmt::format("a pitch of {} is over the limit of {}", plane.pitch, largest_pitch));
   }
-  if (Bytes{plane.offset} + reach(plane, size) > allocation.size) {
+  if (Bytes{plane.offset} + extent(plane, size) > allocation.size) {
     return refuse(fmt::format("{} rows of {} bytes, at a pitch of {} from offset {}, overrun its {} bytes",
                               size.rows, size.row_bytes, plane.pitch, plane.offset, allocation.size.count()));
   }
@@ -51,7 +51,7 @@ Result<> check_with_driver(const Plane& plane, const PlaneSize& size) {
     if (code != CUDA_SUCCESS) {
       return check(code, cu.memory_range.name);
     }
-    const Bytes excess = Bytes{start_of(plane)} + reach(plane, size) - Bytes{base + length};
+    const Bytes excess = Bytes{start_of(plane)} + extent(plane, size) - Bytes{base + length};
     if (excess > Bytes{}) {
       return refuse(
           fmt::format("it ends {} bytes past the {} that the driver allocated", excess.count(), length));
@@ -77,7 +77,7 @@ Result<> check_frame(std::string_view role, std::span<const Plane> planes, std::
   return {};
 }
 
-// The host and all GPUs share one address space.
+// The host and all GPUs share one address space, so comparing addresses finds any overlap.
 Result<> check_targets(std::span<const Plane> from, std::span<const Plane> to,
                        std::span<const PlaneSize> sizes) {
   for (std::size_t target = 0; target < to.size(); ++target) {
@@ -85,8 +85,8 @@ Result<> check_targets(std::span<const Plane> from, std::span<const Plane> to,
       return refuse(fmt::format("cannot copy to plane {}: it is read-only", target));
     }
     for (std::size_t source = 0; source < from.size(); ++source) {
-      if (start_of(from[source]) < start_of(to[target]) + reach(to[target], sizes[target]).count() &&
-          start_of(to[target]) < start_of(from[source]) + reach(from[source], sizes[source]).count()) {
+      if (start_of(from[source]) < start_of(to[target]) + extent(to[target], sizes[target]).count() &&
+          start_of(to[target]) < start_of(from[source]) + extent(from[source], sizes[source]).count()) {
         return refuse(
             fmt::format("cannot copy to plane {}: it overlaps plane {} of the source", target, source));
       }

@@ -6,11 +6,11 @@
 
 namespace tidepool::cuda {
 
-/// The checks that `copy_frame` promises. Only a frame on a device needs the driver.
+/// Validates the planes as `copy_frame` documents. The driver is needed only for a frame on a device.
 [[nodiscard]] Result<> check_copy(std::span<const Plane> from, std::span<const Plane> to,
                                   std::span<const PlaneSize> sizes);
 
-/// The address of the first row of a plane that has passed them.
+/// The address of the first row of a validated plane.
 [[nodiscard]] inline std::uint64_t start_of(const Plane& plane) {
   return plane.allocation.address + plane.offset;
 }

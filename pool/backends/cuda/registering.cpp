@@ -1,17 +1,16 @@
-#include "pool/backends/cuda/registering.h"
-
 #include <utility>
 
 #include <tidepool/cuda/pinned.h>
 
 #include "pool/backends/cuda/context.h"
 #include "pool/backends/cuda/pinned_ranges.h"
+#include "pool/backends/cuda/pinner.h"
 
 namespace tidepool::cuda {
 namespace {
 
-// The bytes are registered, not their pages. The driver refuses a copy that starts in a registration and runs
-// past its end, which is what a neighbour on the last page would then ask for.
+// The exact range is registered, not its whole pages. The driver refuses a copy that starts inside a
+// registration and runs past its end, which would break copies of a neighbouring buffer on the last page.
 Result<> register_range(const Context& context, std::span<std::byte> range) {
   return in_context(context, [&](const Driver& cu) -> Result<> {
     const CUresult code = cu.host_register.function(range.data(), range.size(), register_portable);
@@ -23,8 +22,9 @@ Result<> register_range(const Context& context, std::span<std::byte> range) {
   });
 }
 
-/// A context takes its registrations with it. This asks without its handle, which may dangle.
-bool went_with_its_context(const Context& context, std::byte* memory) {
+/// Destroying a context removes its registrations. This detects that without using the handle, which may
+/// dangle.
+bool context_was_destroyed(const Context& context, std::byte* memory) {
   CUcontext owner = nullptr;
   const CUresult code =
       (*driver())->pointer_attribute.function(&owner, pointer_context, reinterpret_cast<CUdeviceptr>(memory));
@@ -32,7 +32,7 @@ bool went_with_its_context(const Context& context, std::byte* memory) {
 }
 
 void unregister(const Context& context, std::byte* memory) {
-  if (context.is_kept_alive() || !went_with_its_context(context, memory)) {
+  if (context.is_kept_alive() || !context_was_destroyed(context, memory)) {
     (void)in_context(context, [&](const Driver& cu) { return cu.host_unregister(memory); });
   }
 }
@@ -42,7 +42,7 @@ class RegisteringPinner final : public detail::Pinner {
   explicit RegisteringPinner(Context context) : context_(std::move(context)) {}
 
   Result<std::shared_ptr<void>> pin(std::span<std::byte> range, Reservation& reservation) const override {
-    static auto& registered = *new PinnedRanges;  // Frames may be freed while the process exits.
+    static auto& registered = *new PinnedRanges;  // Never destroyed: frames may be freed during exit.
     return registered.hold(
         range, reservation, [&](std::span<std::byte>) { return register_range(context_, range); },
         [context = context_, range](std::span<std::byte>) { unregister(context, range.data()); });

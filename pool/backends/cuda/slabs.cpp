@@ -10,12 +10,12 @@ namespace {
 
 constexpr Bytes largest_shared = kib(512);
 constexpr Bytes largest_slab = mib(2);
-/// Keeps a few tiny blocks from pinning megabytes.
-constexpr std::uint64_t most_blocks = 16;
+/// This limit keeps a few tiny blocks from pinning megabytes.
+constexpr std::uint64_t max_blocks = 16;
 
 Bytes slab_size_for(Bytes length) {
   const std::uint64_t blocks =
-      length > largest_shared ? 1 : std::min(most_blocks, largest_slab.count() / length.count());
+      length > largest_shared ? 1 : std::min(max_blocks, largest_slab.count() / length.count());
   return host::Pages::cost(length * blocks);
 }
 
@@ -23,12 +23,12 @@ Bytes slab_size_for(Bytes length) {
 
 struct Slabs::Slab {
   host::Pages pages;
-  /// After the pages, so that they are unpinned before they are unmapped.
+  /// This is declared after the pages, so that they are unpinned before they are unmapped.
   std::shared_ptr<void> pin;
-  /// False for a large block's own pages, which a small one must not keep pinned.
+  /// False if the slab is one large block. A small block placed in it would keep all of its pages pinned.
   bool shared = false;
   std::size_t used = 0;
-  /// Lengths by offset. No two touch.
+  /// Maps the offset of each free range to its length. Adjacent free ranges are always merged.
   std::map<std::size_t, std::size_t> gaps;
 
   [[nodiscard]] auto gap_for(std::size_t length) const {
@@ -74,14 +74,14 @@ Result<std::shared_ptr<std::byte>> Slabs::allocate(Bytes size, Reservation& rese
   if (slab_size_for(length).overflowed()) {
     return fail(errc::size_overflow, "a block of pinned memory is too large to count");
   }
-  return find_or_grow(length, reservation).map([&](Place place) {
+  return find_or_grow(length, reservation).map([&](SlabOffset place) {
     return std::shared_ptr<std::byte>{
         place.slab->pages.data() + place.offset,
         [self = shared_from_this(), place, length](std::byte*) { self->release(place, length); }};
   });
 }
 
-Result<Slabs::Place> Slabs::find_or_grow(Bytes length, Reservation& reservation) {
+Result<Slabs::SlabOffset> Slabs::find_or_grow(Bytes length, Reservation& reservation) {
   if (const auto place = find(length)) {
     return *place;
   }
@@ -98,12 +98,12 @@ Result<Slabs::Place> Slabs::find_or_grow(Bytes length, Reservation& reservation)
     slab->shared = length <= largest_shared;
     const std::scoped_lock lock{mutex_};
     slabs_.push_back(slab);
-    return Place{slab.get(), slab->take(length.count())};
+    return SlabOffset{slab.get(), slab->take(length.count())};
   });
 }
 
 // The fullest slab with room is taken, so that the others can empty.
-std::optional<Slabs::Place> Slabs::find(Bytes length) {
+std::optional<Slabs::SlabOffset> Slabs::find(Bytes length) {
   if (length > largest_shared) {
     return std::nullopt;
   }
@@ -115,11 +115,11 @@ std::optional<Slabs::Place> Slabs::find(Bytes length) {
       best = slab.get();
     }
   }
-  return best == nullptr ? std::nullopt : std::optional{Place{best, best->take(length.count())}};
+  return best == nullptr ? std::nullopt : std::optional{SlabOffset{best, best->take(length.count())}};
 }
 
 Result<std::shared_ptr<Slabs::Slab>> Slabs::make_slab(Bytes size, Reservation& reservation) const {
-  // Pages take no memory until they are pinned, which charges them first.
+  // The pages take no memory until they are pinned, and pinning charges them first.
   return host::Pages::allocate(size).and_then([&](host::Pages pages) {
     return pinner_->pin({pages.data(), size.count()}, reservation).map([&](std::shared_ptr<void> pin) {
       return std::make_shared<Slab>(
@@ -128,13 +128,13 @@ Result<std::shared_ptr<Slabs::Slab>> Slabs::make_slab(Bytes size, Reservation& r
   });
 }
 
-void Slabs::release(Place place, Bytes length) {
+void Slabs::release(SlabOffset place, Bytes length) {
   if (const std::scoped_lock lock{mutex_}; place.slab->used > length.count()) {
     place.slab->give_back(place.offset, length.count());
     return;
   }
   const std::scoped_lock pinning{pinning_};
-  std::shared_ptr<Slab> empty;  // Unpinned once `mutex_` is free.
+  std::shared_ptr<Slab> empty;  // Declared here to be unpinned after `mutex_` is released.
   const std::scoped_lock lock{mutex_};
   place.slab->give_back(place.offset, length.count());
   if (place.slab->used == 0) {

@@ -11,33 +11,33 @@
 
 namespace tidepool::detail {
 
-/// Cuts blocks out of pinned pages, however those are pinned. Make it with `std::make_shared`. Thread-safe.
+/// A slab allocator for pinned memory. Create it with `std::make_shared`. Thread-safe.
 class Slabs : public std::enable_shared_from_this<Slabs> {
  public:
   static constexpr Bytes alignment{256};
 
   explicit Slabs(std::shared_ptr<const Pinner> pinner) : pinner_(std::move(pinner)) {}
 
-  /// The block's first byte. It keeps this object alive. `size` must not be zero.
+  /// Returns a block that keeps this object alive. `size` must not be zero.
   [[nodiscard]] Result<std::shared_ptr<std::byte>> allocate(Bytes size, Reservation& reservation);
   /// The most that is pinned for `count` blocks of one size.
   [[nodiscard]] static Bytes cost(Bytes size, std::uint64_t count);
 
  private:
   struct Slab;
-  struct Place {
+  struct SlabOffset {
     Slab* slab;
     std::size_t offset;
   };
 
-  [[nodiscard]] Result<Place> find_or_grow(Bytes length, Reservation& reservation);
-  [[nodiscard]] std::optional<Place> find(Bytes length);
+  [[nodiscard]] Result<SlabOffset> find_or_grow(Bytes length, Reservation& reservation);
+  [[nodiscard]] std::optional<SlabOffset> find(Bytes length);
   [[nodiscard]] Result<std::shared_ptr<Slab>> make_slab(Bytes size, Reservation& reservation) const;
-  void release(Place place, Bytes length);
+  void release(SlabOffset place, Bytes length);
 
   std::shared_ptr<const Pinner> pinner_;
-  /// Held while a slab is made or destroyed, so that no more are charged at once than `cost` says. It comes
-  /// before `mutex_`; blocks come and go in other slabs meanwhile.
+  /// This is held while a slab is created or destroyed, so that the total charge never exceeds `cost`. Lock
+  /// it before `mutex_`. Blocks in existing slabs can be allocated and freed without it.
   std::mutex pinning_;
   /// Guards the list, and the gaps of each slab.
   std::mutex mutex_;

@@ -1,5 +1,3 @@
-#include "pool/backends/cuda/staging.h"
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -12,10 +10,10 @@ namespace {
 
 constexpr Bytes largest_piece = mib(2);
 
-/// Passes pieces through two buffers in turn, so that one is uploaded while the next is downloaded.
-class Relay {
+/// Copies through two alternating host buffers, so that one piece uploads while the next downloads.
+class StagingBuffers {
  public:
-  Relay(std::span<std::byte> memory, CUstream download, const Stream& upload)
+  StagingBuffers(std::span<std::byte> memory, CUstream download, const Stream& upload)
       : capacity_(memory.size() / 2),
         buffers_{Allocation::host(memory.data(), Bytes{capacity_}),
                  Allocation::host(memory.data() + capacity_, Bytes{capacity_})},
@@ -45,7 +43,7 @@ class Relay {
     const Plane buffer{buffers_[0], 0, piece.row_bytes};
     return queue_plane(from, buffer, piece, download_)
         .and_then([&] { return synchronize(from.allocation.context, download_); })
-        .and_then([&] { return upload_->synchronize(); })  // That frees the other buffer for the next piece.
+        .and_then([&] { return upload_->synchronize(); })  // The other buffer is then free.
         .and_then([&] { return queue_plane(buffer, to, piece, upload_->handle()); });
   }
 
@@ -77,13 +75,13 @@ Result<> copy_staged(std::span<const Plane> from, std::span<const Plane> to, std
     return fail(memory.error());
   }
   return Stream::create(Context::borrow(to[0].allocation.context)).and_then([&](const Stream& upload) {
-    Relay relay{memory->bytes(), options.stream, upload};
+    StagingBuffers buffers{memory->bytes(), options.stream, upload};
     Result<> copied;
     for (std::size_t i = 0; copied && i < sizes.size(); ++i) {
-      copied = relay.copy_plane(from[i], to[i], sizes[i]);
+      copied = buffers.copy_plane(from[i], to[i], sizes[i]);
     }
     copied = copied.and_then([&] { return upload.synchronize(); });
-    if (!copied) {  // The buffers are about to go, and either stream may still be using them.
+    if (!copied) {  // The buffers are about to be freed, and either stream may still use them.
       (void)synchronize(source.handle(), options.stream);
       (void)upload.synchronize();
     }

@@ -13,7 +13,7 @@ Result<> Stream::synchronize() const {
   return cuda::synchronize(handle_.get_deleter().context.handle(), handle());
 }
 
-void Stream::Destroy::operator()(CUstream stream) const {
+void Stream::DestroyInContext::operator()(CUstream stream) const {
   (void)in_context(context, [&](const Driver& cu) { return cu.stream_destroy(stream); });
 }
 

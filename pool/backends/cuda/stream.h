@@ -7,7 +7,7 @@
 
 namespace tidepool::cuda {
 
-/// A queue of work that does not wait for its context's default stream.
+/// A CUDA stream that does not synchronise with its context's default stream.
 class Stream {
  public:
   [[nodiscard]] static Result<Stream> create(const Context& context);
@@ -17,17 +17,17 @@ class Stream {
   [[nodiscard]] Result<> synchronize() const;
 
  private:
-  struct Destroy {
+  struct DestroyInContext {
     Context context;
     void operator()(CUstream stream) const;
   };
 
-  Stream(CUstream handle, Context context) : handle_(handle, Destroy{std::move(context)}) {}
+  Stream(CUstream handle, Context context) : handle_(handle, DestroyInContext{std::move(context)}) {}
 
-  std::unique_ptr<CUstream_st, Destroy> handle_;
+  std::unique_ptr<CUstream_st, DestroyInContext> handle_;
 };
 
-/// The same for anyone's stream; null is the context's default one.
+/// Blocks until any stream has finished its work. Null means the context's default stream.
 [[nodiscard]] Result<> synchronize(CUcontext context, CUstream stream);
 
 }  // namespace tidepool::cuda

@@ -31,11 +31,11 @@ CUDA_MEMCPY2D within_context(const Plane& from, const Plane& to, const PlaneSize
 
 PeerCopy between_contexts(const Plane& from, const Plane& to, const PlaneSize& size) {
   const auto side = [&](const Plane& plane) {
-    return PeerCopy::Side{.memory_type = CU_MEMORYTYPE_DEVICE,
-                          .device = start_of(plane),
-                          .context = plane.allocation.context,
-                          .pitch = plane.pitch,
-                          .height = size.rows};
+    return PeerCopy::Endpoint{.memory_type = CU_MEMORYTYPE_DEVICE,
+                              .device = start_of(plane),
+                              .context = plane.allocation.context,
+                              .pitch = plane.pitch,
+                              .height = size.rows};
   };
   return {side(from), side(to), size.row_bytes, size.rows, 1};
 }
@@ -55,7 +55,7 @@ Result<> queue_plane(const Plane& from, const Plane& to, const PlaneSize& size, 
   });
 }
 
-Result<bool> connect(CUcontext from, CUcontext to) {
+Result<bool> enable_direct_copy(CUcontext from, CUcontext to) {
   const auto source = device_of(from);
   const auto target = device_of(to);
   if (!source || !target) {
@@ -70,7 +70,7 @@ Result<bool> connect(CUcontext from, CUcontext to) {
       if (possible == 0) {
         return false;
       }
-      // It can still be refused: a GPU has only so many peers.
+      // Enabling access can still fail, because a GPU has a limited number of peers.
       const CUresult code = cu.context_enable_peer.function(to, 0);
       return code == CUDA_SUCCESS || code == status::peer_access_already_enabled;
     });

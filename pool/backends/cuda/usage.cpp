@@ -14,7 +14,7 @@ using Processes = std::vector<ProcessUse>;
 
 Processes listed_on(const std::string& uuid) { return processes_on(uuid).value_or(Processes{}); }
 
-/// Empty too if several have that number, as in sandboxes that run all their processes as one.
+/// Empty unless exactly one entry has that ID. Some sandboxes report all their processes under one ID.
 std::optional<Bytes> use_of(unsigned process, const Processes& all) {
   if (std::ranges::count(all, process, &ProcessUse::process) != 1) {
     return std::nullopt;
@@ -22,7 +22,7 @@ std::optional<Bytes> use_of(unsigned process, const Processes& all) {
   return std::ranges::find(all, process, &ProcessUse::process)->bytes;
 }
 
-/// This process's number in NVML's list. Its own is not tried: in a container that may be a stranger's.
+/// Finds this process's ID in NVML's list. `getpid` is no use: in a container it may match another process.
 std::optional<unsigned> identify(const Context& context, const std::string& uuid) {
   constexpr Bytes marker = mib(2);
   Processes candidates = listed_on(uuid);
@@ -42,15 +42,15 @@ std::optional<unsigned> identify(const Context& context, const std::string& uuid
 
 }  // namespace
 
-Result<Usage> usage_of(const Context& context) {
+Result<DeviceUsage> usage_of(const Context& context) {
   std::size_t free = 0;
   std::size_t total = 0;
   return in_context(context, [&](const Driver& cu) { return cu.memory_info(&free, &total); }).map([&] {
-    return Usage{Bytes{total}, Bytes{free}};
+    return DeviceUsage{Bytes{total}, Bytes{free}};
   });
 }
 
-std::optional<Bytes> OwnUsage::read() {
+std::optional<Bytes> ProcessUsageReader::read() {
   if (!process_ && attempts_left_ > 0) {
     --attempts_left_;
     if (const auto gpu = gpu_of(context_)) {

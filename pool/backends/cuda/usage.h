@@ -8,27 +8,27 @@
 
 namespace tidepool::cuda {
 
-/// A GPU's memory as its driver reports it, with every process's use.
-struct Usage {
+/// A GPU's memory as its driver reports it, for all processes together.
+struct DeviceUsage {
   Bytes total;
   Bytes free;
 
   [[nodiscard]] Bytes used() const { return total - free; }
 };
 
-[[nodiscard]] Result<Usage> usage_of(const Context& context);
+[[nodiscard]] Result<DeviceUsage> usage_of(const Context& context);
 
-/// Reads what this process has on a context's GPU: all of its contexts, decoders and allocations. For one
-/// thread at a time.
+/// Reads this process's memory on a context's GPU: all of its contexts, decoders and allocations. Not
+/// thread-safe.
 ///
-/// NVML lists processes by the numbers that they have outside any container. So this one is found as the only
-/// entry that rises and falls with a brief allocation of 2 MiB. Make the first reading while the process
-/// allocates nothing else; a few later ones try again.
-class OwnUsage {
+/// NVML lists processes by their IDs outside any container. So this process is identified as the only entry
+/// that rises and falls with a brief allocation of 2 MiB. Take the first reading while the process allocates
+/// nothing else. If identification fails, the next few readings try again.
+class ProcessUsageReader {
  public:
-  explicit OwnUsage(Context context) : context_(std::move(context)) {}
+  explicit ProcessUsageReader(Context context) : context_(std::move(context)) {}
 
-  /// Empty when it cannot be observed: NVML is missing, or does not tell this process from others.
+  /// Empty if NVML is missing, or cannot distinguish this process from others.
   [[nodiscard]] std::optional<Bytes> read();
 
  private:

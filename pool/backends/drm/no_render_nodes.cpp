@@ -1,5 +1,5 @@
-// Takes the place of render_node.cpp and video_memory.cpp in a build without VA, which uses no render node
-// and so needs no libdrm.
+// Replaces render_node.cpp and video_memory.cpp in a build without VA, which uses no render node and so needs
+// no libdrm.
 
 #include "pool/backends/drm/render_node.h"
 

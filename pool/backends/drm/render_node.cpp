@@ -16,10 +16,10 @@ constexpr int most_devices = 64;
 }  // namespace
 
 std::vector<RenderNode> render_nodes() {
-  struct Devices {
+  struct DrmDeviceList {
     std::array<drmDevicePtr, most_devices> all{};
     int count = std::clamp(drmGetDevices2(0, all.data(), most_devices), 0, most_devices);
-    ~Devices() { drmFreeDevices(all.data(), count); }
+    ~DrmDeviceList() { drmFreeDevices(all.data(), count); }
   } const devices;
   std::vector<RenderNode> nodes;
   for (const drmDevice* device : std::span{devices.all}.first(devices.count)) {

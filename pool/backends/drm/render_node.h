@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,12 +26,12 @@ struct VideoMemory {
   Bytes size;
   /// i915 and xe may report all of it as free to a process without CAP_PERFMON.
   Bytes free;
-  /// The GPU is an AMD APU. Its video memory is a small part of the machine's that the firmware has set
-  /// aside, and what does not fit there goes to the host's memory.
+  /// The GPU is an AMD APU. Its video memory is a small carve-out of system RAM, and allocations that do not
+  /// fit there go to host memory.
   bool integrated = false;
-  /// How much more of the host's memory such a GPU can map (its GTT). Zero for a discrete GPU.
+  /// How much more host memory an APU can map (its free GTT). Zero for a discrete GPU.
   Bytes free_on_host;
-  /// The last part of its name in the files of the dmem cgroup controller. Empty for i915, which that
+  /// The region's name in the dmem cgroup controller, after the PCI address. Empty for i915, which that
   /// controller does not limit.
   std::string cgroup_region;
 };
@@ -38,9 +39,13 @@ struct VideoMemory {
 /// Every GPU that libdrm finds, in the order of their paths. A build without VA finds none.
 [[nodiscard]] std::vector<RenderNode> render_nodes();
 
-/// Empty when the GPU has none, when the node cannot be opened, and when its driver is not i915, xe or
-/// amdgpu.
+/// Empty if the GPU has no video memory, the node cannot be opened, or its driver is not i915, xe or amdgpu.
 [[nodiscard]] std::optional<VideoMemory> video_memory(const std::string& render_node);
+
+/// What this process could allocate on a GPU now, within the `dmem.max` of its cgroups. Empty if host memory
+/// is the only known limit. Cgroup files are looked up under `root`.
+[[nodiscard]] std::optional<Bytes> available_memory(const RenderNode& node,
+                                                    const std::filesystem::path& root = "/");
 
 /// The size of a discrete GPU's memory. Empty for any other GPU.
 [[nodiscard]] inline std::optional<Bytes> local_memory(const std::string& render_node) {

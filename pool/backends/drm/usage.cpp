@@ -23,18 +23,18 @@ constexpr std::array<std::string_view, 3> size_keys{"drm-total-", "drm-resident-
 constexpr std::array<std::string_view, 5> on_chip_regions{"gds", "gws", "oa", "doorbell", "mmioremap"};
 
 /// One open DRM file. Descriptors that were duplicated or inherited lead to the same client.
-struct Client {
+struct DrmClient {
   std::string id;
-  /// By region, then by position in `size_keys`.
+  /// Sizes are keyed by region, and then by the position of their key in `size_keys`.
   std::map<std::string, std::map<std::size_t, Bytes>> regions;
 };
 
-Client read_client(const fs::path& fdinfo) {
-  Client client;
+DrmClient read_client(const fs::path& fdinfo) {
+  DrmClient client;
   std::ifstream file{fdinfo};
   for (std::string line; std::getline(file, line);) {
     const std::size_t colon = line.find(':');
-    // The xe driver's clock ticks look like a region's total.
+    // The xe driver's cycle counters have the same prefix as a region's total.
     if (colon == std::string::npos || line.starts_with("drm-total-cycles-")) {
       continue;
     }
@@ -54,7 +54,7 @@ Client read_client(const fs::path& fdinfo) {
   return client;
 }
 
-/// A container may know a device by another path and another inode, so its number decides.
+/// Device numbers are compared, because a container may have another path and inode for the same device.
 bool leads_to(const fs::path& descriptor, const struct stat& node) {
   struct stat file{};
   return ::stat(descriptor.c_str(), &file) == 0 && S_ISCHR(file.st_mode) && file.st_rdev == node.st_rdev;
@@ -75,7 +75,7 @@ std::optional<Bytes> observed_usage(const std::string& render_node, const fs::pa
     if (!leads_to(descriptor->path(), node)) {
       continue;
     }
-    const Client client = read_client(process / "fdinfo" / descriptor->path().filename());
+    const DrmClient client = read_client(process / "fdinfo" / descriptor->path().filename());
     if (client.id.empty() || counted.insert(client.id).second) {
       for (const auto& [region, sizes] : client.regions) {
         total = total.value_or(Bytes{}) + sizes.begin()->second;

@@ -17,7 +17,7 @@ namespace tidepool::drm::xe {
 
 /// With `size` zero, the kernel writes the size of its answer there. Otherwise it writes the answer to
 /// `data`.
-struct Query {
+struct DeviceQuery {
   std::uint64_t extensions;
   std::uint32_t subject;
   std::uint32_t size;
@@ -25,13 +25,13 @@ struct Query {
   std::uint64_t reserved[2];
 };
 
-/// The answer about memory begins with this, and goes on with `count` regions.
-struct RegionList {
+/// The reply to a memory query starts with this header, which `count` regions follow.
+struct MemoryRegionList {
   std::uint32_t count;
   std::uint32_t padding;
 };
 
-struct Region {
+struct MemoryRegion {
   std::uint16_t memory_class;
   std::uint16_t instance;
   std::uint32_t page_size;
@@ -40,7 +40,7 @@ struct Region {
   std::uint64_t unread[8];
 };
 
-inline constexpr unsigned long query_request = DRM_IOWR(DRM_COMMAND_BASE, Query);
+inline constexpr unsigned long query_request = DRM_IOWR(DRM_COMMAND_BASE, DeviceQuery);
 inline constexpr std::uint32_t memory_regions = 1;
 inline constexpr std::uint16_t vram_class = 1;
 
@@ -48,14 +48,14 @@ inline constexpr std::uint16_t vram_class = 1;
 static_assert(query_request == DRM_IOCTL_XE_DEVICE_QUERY &&
               memory_regions == DRM_XE_DEVICE_QUERY_MEM_REGIONS &&
               vram_class == DRM_XE_MEM_REGION_CLASS_VRAM);
-static_assert(offsetof(Query, subject) == offsetof(drm_xe_device_query, query) &&
-              offsetof(Query, size) == offsetof(drm_xe_device_query, size) &&
-              offsetof(Query, data) == offsetof(drm_xe_device_query, data));
-static_assert(sizeof(RegionList) == offsetof(drm_xe_query_mem_regions, mem_regions));
-static_assert(sizeof(Region) == sizeof(drm_xe_mem_region) &&
-              offsetof(Region, memory_class) == offsetof(drm_xe_mem_region, mem_class) &&
-              offsetof(Region, size) == offsetof(drm_xe_mem_region, total_size) &&
-              offsetof(Region, used) == offsetof(drm_xe_mem_region, used));
+static_assert(offsetof(DeviceQuery, subject) == offsetof(drm_xe_device_query, query) &&
+              offsetof(DeviceQuery, size) == offsetof(drm_xe_device_query, size) &&
+              offsetof(DeviceQuery, data) == offsetof(drm_xe_device_query, data));
+static_assert(sizeof(MemoryRegionList) == offsetof(drm_xe_query_mem_regions, mem_regions));
+static_assert(sizeof(MemoryRegion) == sizeof(drm_xe_mem_region) &&
+              offsetof(MemoryRegion, memory_class) == offsetof(drm_xe_mem_region, mem_class) &&
+              offsetof(MemoryRegion, size) == offsetof(drm_xe_mem_region, total_size) &&
+              offsetof(MemoryRegion, used) == offsetof(drm_xe_mem_region, used));
 #endif
 
 }  // namespace tidepool::drm::xe

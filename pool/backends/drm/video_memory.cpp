@@ -26,7 +26,7 @@ std::string driver_name(int fd) {
   return drmIoctl(fd, DRM_IOCTL_VERSION, &version) == 0 ? name.data() : "";
 }
 
-/// The regions in an answer that begins with their count, as a 32-bit number, and has them from `offset` on.
+/// Extracts the regions from a reply that starts with their 32-bit count, and lists them from `offset` on.
 template <class Region>
 std::vector<Region> regions_in(std::span<const std::byte> answer, std::size_t offset) {
   if (answer.size() < offset + sizeof(Region)) {
@@ -68,7 +68,7 @@ std::optional<VideoMemory> ask_i915(int fd) {
 }
 
 std::optional<VideoMemory> ask_xe(int fd) {
-  xe::Query query{.subject = xe::memory_regions};
+  xe::DeviceQuery query{.subject = xe::memory_regions};
   const auto ask = [&] { return drmIoctl(fd, xe::query_request, &query) == 0; };
 
   if (!ask()) {  // The first call gives the size of the answer.
@@ -79,7 +79,7 @@ std::optional<VideoMemory> ask_xe(int fd) {
   if (!ask()) {
     return std::nullopt;
   }
-  for (const auto& region : regions_in<xe::Region>(answer, sizeof(xe::RegionList))) {
+  for (const auto& region : regions_in<xe::MemoryRegion>(answer, sizeof(xe::MemoryRegionList))) {
     if (region.memory_class == xe::vram_class) {
       return VideoMemory{.size = Bytes{region.size},
                          .free = Bytes{region.size} - Bytes{region.used},
@@ -105,7 +105,8 @@ std::optional<VideoMemory> ask_amdgpu(int fd) {
   if (!device || !heaps) {
     return std::nullopt;
   }
-  // Pinned buffers are missing from the usable size, and are part of the usage too.
+  // The usable size excludes pinned buffers and the usage includes them, so subtracting would count them
+  // twice.
   const auto free_in = [](const drm_amdgpu_heap_info& heap) {
     return std::min(Bytes{heap.usable_heap_size}, Bytes{heap.total_heap_size} - Bytes{heap.heap_usage});
   };

@@ -27,7 +27,8 @@ std::string unescaped(std::string text) {
   return text;
 }
 
-/// This process's place in the unified hierarchy, or in the version 1 hierarchy that has the controller.
+/// This process's cgroup path in the unified hierarchy, or in the version 1 hierarchy that has the
+/// controller.
 std::optional<fs::path> membership(const fs::path& root, bool unified, const std::string& controller) {
   std::ifstream file{root / "proc/self/cgroup"};
   for (std::string id, controllers, path;
@@ -69,7 +70,7 @@ std::vector<fs::path> cgroups_of(const fs::path& root, const std::string& contro
   std::vector<fs::path> folders;
   std::ifstream mounts{root / "proc/self/mountinfo"};
   for (std::string line; std::getline(mounts, line);) {
-    // ID, parent, device, root, mount point, options, any tags, "-", type, source, options.
+    // The fields are ID, parent, device, root, mount point, options, any tags, "-", type, source and options.
     std::istringstream text{line};
     const std::vector<std::string> words{std::istream_iterator<std::string>{text}, {}};
     constexpr std::size_t fewest_words = 10;
@@ -119,7 +120,7 @@ std::optional<std::uint32_t> cgroup_cpus(const std::vector<fs::path>& cgroups) {
   return least;
 }
 
-std::optional<Bytes> cgroup_room(const std::vector<fs::path>& cgroups) {
+std::optional<Bytes> cgroup_available(const std::vector<fs::path>& cgroups) {
   std::optional<Bytes> least;
   for (const fs::path& cgroup : cgroups) {
     const auto consider = [&](const char* limit_file, const char* usage_file, const char* stat_prefix) {
@@ -135,7 +136,8 @@ std::optional<Bytes> cgroup_room(const std::vector<fs::path>& cgroups) {
   return least;
 }
 
-std::optional<Bytes> cgroup_device_room(const std::vector<fs::path>& cgroups, const std::string& region) {
+std::optional<Bytes> cgroup_device_available(const std::vector<fs::path>& cgroups,
+                                             const std::string& region) {
   std::optional<Bytes> least;
   for (const fs::path& cgroup : cgroups) {
     if (const auto limit = region_bytes(cgroup / "dmem.max", region)) {

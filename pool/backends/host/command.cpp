@@ -17,10 +17,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 std::optional<pid_t> start(std::vector<std::string>& command, int output) {
-  struct Actions {
+  struct SpawnActions {
     posix_spawn_file_actions_t list{};
-    Actions() { ::posix_spawn_file_actions_init(&list); }
-    ~Actions() { ::posix_spawn_file_actions_destroy(&list); }
+    SpawnActions() { ::posix_spawn_file_actions_init(&list); }
+    ~SpawnActions() { ::posix_spawn_file_actions_destroy(&list); }
   } actions;
   ::posix_spawn_file_actions_adddup2(&actions.list, output, STDOUT_FILENO);
   ::posix_spawn_file_actions_addopen(&actions.list, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -60,7 +60,7 @@ std::optional<std::string> read_to_end(int input, Clock::time_point deadline) {
 
 }  // namespace
 
-std::optional<std::string> output_of(std::vector<std::string> command, std::chrono::milliseconds patience) {
+std::optional<std::string> output_of(std::vector<std::string> command, std::chrono::milliseconds timeout) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     return std::nullopt;
@@ -70,7 +70,7 @@ std::optional<std::string> output_of(std::vector<std::string> command, std::chro
   if (!child) {
     return std::nullopt;
   }
-  auto text = read_to_end(reading.get(), Clock::now() + patience);
+  auto text = read_to_end(reading.get(), Clock::now() + timeout);
   if (!text) {
     ::kill(*child, SIGKILL);
   }

@@ -7,9 +7,9 @@
 
 namespace tidepool::host {
 
-/// Runs a program, found on PATH, and returns what it prints, whatever its exit status. Empty if it cannot be
-/// started, or has not finished after `patience` and is killed.
+/// Runs a program from PATH and returns its standard output, whatever its exit status. Empty if it cannot be
+/// started, or if it exceeds `timeout`, in which case it is killed.
 [[nodiscard]] std::optional<std::string> output_of(std::vector<std::string> command,
-                                                   std::chrono::milliseconds patience);
+                                                   std::chrono::milliseconds timeout);
 
 }  // namespace tidepool::host

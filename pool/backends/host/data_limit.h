@@ -5,8 +5,8 @@
 
 namespace tidepool::host {
 
-/// While one lives, the kernel refuses this process, on all of its threads, more than `more` of private
-/// memory beyond what it has now. Memory counts when it is allocated, whether or not it is touched.
+/// Lowers RLIMIT_DATA for this object's lifetime, so that the whole process can allocate at most `more`
+/// further private memory. Memory counts when it is allocated, whether or not it is touched.
 class DataLimit {
  public:
   explicit DataLimit(Bytes more);

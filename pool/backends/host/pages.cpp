@@ -21,8 +21,8 @@ Result<Pages> Pages::allocate(Bytes size) {
   }
   auto* memory = static_cast<std::byte*>(mapped);
   if (slack > 0) {
-    // Whole huge pages from the start, and small ones for the rest, so that it takes no more than it would
-    // without.
+    // Align the start to a huge page and unmap the slack. The tail then uses small pages, so huge pages add
+    // nothing to the size.
     const std::size_t before = -reinterpret_cast<std::uintptr_t>(mapped) % huge_page;
     if (before > 0) {
       ::munmap(memory, before);

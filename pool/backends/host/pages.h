@@ -7,8 +7,8 @@
 
 namespace tidepool::host {
 
-/// Page-aligned memory straight from the kernel, in huge pages where it is large enough and the kernel has
-/// them. Unlike memory from malloc, it goes back when it is destroyed.
+/// Page-aligned memory from `mmap`, in huge pages if it is large enough and the kernel has them. Unlike
+/// memory from malloc, it returns to the kernel as soon as it is destroyed.
 class Pages {
  public:
   [[nodiscard]] static Result<Pages> allocate(Bytes size);

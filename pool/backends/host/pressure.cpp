@@ -13,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-// Of the last ten seconds. The average decays slowly, which keeps pools from growing back at once.
+// The threshold for the ten-second average. That decays slowly, which keeps pools from growing back at once.
 constexpr long stalled_percent = 5;
 
 std::vector<fs::path> pressure_files() {

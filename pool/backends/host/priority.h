@@ -2,8 +2,8 @@
 
 namespace tidepool::host {
 
-/// While it lives, the calling thread lacks root's right to raise a priority. Threads that it starts
-/// meanwhile lack that right for good. Destroy it on the same thread.
+/// Drops the calling thread's CAP_SYS_NICE for this object's lifetime. Threads started in the meantime can
+/// never raise their priority. Destroy the object on the thread that created it.
 class OrdinaryPriority {
  public:
   OrdinaryPriority();

@@ -36,7 +36,7 @@ Bytes available_on_machine() {
 }  // namespace
 
 Bytes available_memory() {
-  return std::min(available_on_machine(), cgroup_room(memory_cgroups()).value_or(Bytes::overflow()));
+  return std::min(available_on_machine(), cgroup_available(memory_cgroups()).value_or(Bytes::overflow()));
 }
 
 Bytes resident_memory() {

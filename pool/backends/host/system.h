@@ -12,10 +12,11 @@ namespace tidepool::host {
 /// cgroups.
 [[nodiscard]] Bytes available_memory();
 
-/// What this process has resident now, apart from shared memory, as which a GPU's mapped surfaces appear.
+/// This process's resident memory. Shared memory is excluded, because mapped GPU surfaces are counted as
+/// that.
 [[nodiscard]] Bytes resident_memory();
-/// The same with each page divided among the processes that share it. This walks the page tables, so it is
-/// slow.
+/// Like `resident_memory`, with each page divided among the processes that share it (PSS). This walks the
+/// page tables, so it is slow.
 [[nodiscard]] std::optional<Bytes> proportional_memory();
 
 /// The most that this process has had resident, as the kernel observed it.
@@ -33,13 +34,13 @@ namespace tidepool::host {
 /// Whether the kernel gives transparent huge pages to memory that has not asked for them.
 [[nodiscard]] bool huge_pages_everywhere();
 
-/// How long this process's threads have run, together.
+/// The CPU time of all of this process's threads.
 [[nodiscard]] std::chrono::nanoseconds processor_time();
 
-/// The CPUs that this thread may run on, or fewer if its cgroups' quota keeps fewer busy. Codecs size their
-/// thread pools by it.
+/// The number of CPUs in this thread's affinity mask, or its cgroups' quota if that is smaller. Codecs size
+/// their thread pools by it.
 [[nodiscard]] std::uint32_t usable_cpus();
-/// The machine's, whoever may use them.
+/// The number of online CPUs, regardless of affinity and quotas.
 [[nodiscard]] std::uint32_t online_cpus();
 
 }  // namespace tidepool::host

@@ -11,24 +11,25 @@
 namespace tidepool::nvdec {
 namespace {
 
-// MPEG-4 part 2 is left out: the parser holds each frame back until the next, and some hold two pictures.
+// MPEG-4 part 2 is left out: NVDEC's parser delays each packet until the next, and a packet may hold two
+// pictures.
 constexpr std::array codecs{
-    Codec{"h264", cudaVideoCodec_H264, true},   Codec{"hevc", cudaVideoCodec_HEVC, true},
-    Codec{"av1", cudaVideoCodec_AV1, false},    Codec{"vp9", cudaVideoCodec_VP9, false},
-    Codec{"vp8", cudaVideoCodec_VP8, false},    Codec{"mpeg2", cudaVideoCodec_MPEG2, true},
-    Codec{"mpeg1", cudaVideoCodec_MPEG1, true},
+    NvdecCodec{"h264", cudaVideoCodec_H264, true},   NvdecCodec{"hevc", cudaVideoCodec_HEVC, true},
+    NvdecCodec{"av1", cudaVideoCodec_AV1, false},    NvdecCodec{"vp9", cudaVideoCodec_VP9, false},
+    NvdecCodec{"vp8", cudaVideoCodec_VP8, false},    NvdecCodec{"mpeg2", cudaVideoCodec_MPEG2, true},
+    NvdecCodec{"mpeg1", cudaVideoCodec_MPEG1, true},
 };
 
 constexpr std::array depths{8U, 10U};
 
 }  // namespace
 
-const Codec* codec_named(std::string_view name) {
-  const auto* found = std::ranges::find(codecs, name, &Codec::name);
+const NvdecCodec* codec_named(std::string_view name) {
+  const auto* found = std::ranges::find(codecs, name, &NvdecCodec::name);
   return found == codecs.end() ? nullptr : found;
 }
 
-Result<std::vector<Capability>> capabilities_of(const cuda::Context& context, const Codec& codec,
+Result<std::vector<Capability>> capabilities_of(const cuda::Context& context, const NvdecCodec& codec,
                                                 std::uint32_t bit_depth) {
   if (std::ranges::count(depths, bit_depth) == 0) {
     return {};
@@ -39,7 +40,7 @@ Result<std::vector<Capability>> capabilities_of(const cuda::Context& context, co
   return cuvid()
       .and_then([&](const Cuvid* calls) {
         return cuda::in_context(context, [&](const cuda::Driver& /*cu*/) -> Result<> {
-          // A driver that is older than a codec takes its number for a mistake.
+          // A driver that predates a codec reports its ID as an invalid value.
           const CUresult status = calls->decoder_caps.function(&caps);
           return status == cuda::status::invalid_value ? Result<>{}
                                                        : cuda::check(status, calls->decoder_caps.name);
@@ -56,7 +57,7 @@ Result<std::vector<Capability>> capabilities_of(const cuda::Context& context, co
 
 Result<std::vector<Capability>> capabilities_of(const cuda::Context& context) {
   std::vector<Capability> all;
-  for (const Codec& codec : codecs) {
+  for (const NvdecCodec& codec : codecs) {
     for (const std::uint32_t depth : depths) {
       const auto found = capabilities_of(context, codec, depth);
       if (!found) {
@@ -68,8 +69,8 @@ Result<std::vector<Capability>> capabilities_of(const cuda::Context& context) {
   return all;
 }
 
-std::string obstacle(std::span<const Capability> capabilities, std::string_view codec,
-                     std::uint32_t bit_depth, Size size) {
+std::string why_unsupported(std::span<const Capability> capabilities, std::string_view codec,
+                            std::uint32_t bit_depth, Size size) {
   const auto found = std::ranges::find_if(capabilities, [&](const Capability& capability) {
     return capability.codec == codec && capability.bit_depth == bit_depth;
   });

@@ -12,41 +12,42 @@ namespace tidepool::nvdec {
 
 bool is_gpu_name(std::string_view name) { return name.starts_with("GPU-") || name.starts_with("cuda:"); }
 
-Result<std::vector<cuda::Gpu>> find_gpus(const std::string& name) {
-  return cuda::usable_gpus().and_then([&](std::vector<cuda::Gpu> gpus) -> Result<std::vector<cuda::Gpu>> {
-    std::string known;
-    for (const cuda::Gpu& gpu : gpus) {
-      known += (known.empty() ? "" : ", ") + gpu.uuid;
-    }
-    std::erase_if(gpus, [&](const cuda::Gpu& gpu) {
-      return !name.empty() && name != gpu.uuid && name != fmt::format("cuda:{}", gpu.ordinal.value_or(0));
-    });
-    if (gpus.empty()) {
-      return fail(errc::device_unavailable,
-                  fmt::format("'{}' is not an NVIDIA GPU here; there is {}", name, known));
-    }
-    return gpus;
-  });
+Result<std::vector<cuda::NvidiaGpu>> find_gpus(const std::string& name) {
+  return cuda::usable_gpus().and_then(
+      [&](std::vector<cuda::NvidiaGpu> gpus) -> Result<std::vector<cuda::NvidiaGpu>> {
+        std::string known;
+        for (const cuda::NvidiaGpu& gpu : gpus) {
+          known += (known.empty() ? "" : ", ") + gpu.uuid;
+        }
+        std::erase_if(gpus, [&](const cuda::NvidiaGpu& gpu) {
+          return !name.empty() && name != gpu.uuid && name != fmt::format("cuda:{}", gpu.ordinal.value_or(0));
+        });
+        if (gpus.empty()) {
+          return fail(errc::device_unavailable,
+                      fmt::format("'{}' is not an NVIDIA GPU here; there is {}", name, known));
+        }
+        return gpus;
+      });
 }
 
 Result<> load_decoder() {
   return cuvid().map([](const Cuvid* /*calls*/) {});
 }
 
-Result<> drop_stacks(const cuda::Context& context) {
+Result<> free_thread_stacks(const cuda::Context& context) {
   return cuda::in_context(
       context, [](const cuda::Driver& cu) { return cu.context_set_limit(CU_LIMIT_STACK_SIZE, 0); });
 }
 
-Result<cuda::Context> shared_context(const cuda::Gpu& gpu) {
+Result<cuda::Context> shared_context(const cuda::NvidiaGpu& gpu) {
   static std::mutex mutex;
   static std::map<std::string, std::weak_ptr<cuda::Context>> contexts;
   const std::scoped_lock lock{mutex};
   std::shared_ptr<cuda::Context> shared = contexts[gpu.uuid].lock();
   if (!shared) {
     auto made = cuda::create_context(gpu.ordinal.value_or(0));
-    if (const Result<> lean = made.and_then(drop_stacks); !lean) {
-      return fail(lean.error());
+    if (const Result<> freed = made.and_then(free_thread_stacks); !freed) {
+      return fail(freed.error());
     }
     contexts[gpu.uuid] = shared = std::make_shared<cuda::Context>(std::move(*made));
   }

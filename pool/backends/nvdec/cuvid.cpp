@@ -8,8 +8,8 @@ namespace {
 Result<Cuvid> load() {
   Cuvid calls;
   return cuda::driver()
-      .and_then([](const cuda::Driver* /*loaded*/) { return cuda::Library::open("libnvcuvid.so.1"); })
-      .and_then([&](const cuda::Library& library) {
+      .and_then([](const cuda::Driver* /*loaded*/) { return cuda::DriverLibrary::open("libnvcuvid.so.1"); })
+      .and_then([&](const cuda::DriverLibrary& library) {
         return library.bind(calls.decoder_caps, calls.decoder_create, calls.decoder_reconfigure,
                             calls.decoder_destroy, calls.decode, calls.decode_status, calls.map, calls.unmap,
                             calls.parser_create, calls.parse, calls.parser_destroy);

@@ -10,11 +10,11 @@
 
 namespace tidepool::va {
 
-/// Call it before a surface is destroyed, so that its memory really goes.
+/// Call this before destroying a surface, so that its memory is really freed.
 ///
-/// Intel's driver (23.1, mos_bufmgr.c) keeps a destroyed surface's memory in a cache, which it thins only
-/// when something else is destroyed seconds later: in an idle process, never. It does not keep memory that
-/// has been exported.
+/// Intel's driver (23.1, mos_bufmgr.c) keeps a destroyed surface's memory in a cache. It trims the cache only
+/// when another object is destroyed seconds later, which never happens in an idle process. It does not cache
+/// memory that has been exported.
 inline void keep_out_of_cache(VADisplay display, VASurfaceID surface) {
   if (const char* vendor = vaQueryVendorString(display);
       vendor == nullptr || std::strstr(vendor, "iHD") == nullptr) {
@@ -23,7 +23,8 @@ inline void keep_out_of_cache(VADisplay display, VASurfaceID surface) {
   VADRMPRIMESurfaceDescriptor exported{};
   vaExportSurfaceHandle(display, surface, VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
                         VA_EXPORT_SURFACE_SEPARATE_LAYERS | VA_EXPORT_SURFACE_READ_ONLY, &exported);
-  // The driver opens the descriptor before most of the checks that can fail.
+  // The descriptors are closed even if the export failed, since the driver opens them before most of its
+  // checks.
   for (std::uint32_t i = 0; i < exported.num_objects; ++i) {
     const UniqueFd closed{exported.objects[i].fd};
   }

@@ -6,7 +6,7 @@
 
 namespace tidepool::va {
 
-/// Owns something in libva that has an ID, and gives it up with `release`.
+/// Owns a libva object by its ID, and destroys it with `release`.
 template <VAStatus (*release)(VADisplay, VAGenericID)>
 class Object {
  public:

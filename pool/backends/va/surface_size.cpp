@@ -20,9 +20,9 @@ Bytes size_class(Bytes size) {
   return size.rounded_up(std::max(page, Bytes{std::bit_floor(size.count()) / 4}));
 }
 
-Bytes surface_bytes(std::span<const Plane> planes, const Domain& gpu) {
+Bytes surface_bytes(std::span<const PlaneExtent> planes, const Domain& gpu) {
   Bytes size;
-  for (const Plane& plane : planes) {
+  for (const PlaneExtent& plane : planes) {
     // Tiger Lake pads a chroma plane to two tiles; DG2 keeps wide rows at an odd number of tiles instead.
     const std::uint64_t unit = gpu.is_integrated() && &plane != planes.data() ? 2 * tile_rows : tile_rows;
     Bytes pitch = plane.row.rounded_up(tile_row);

@@ -7,7 +7,7 @@
 
 namespace tidepool::va {
 
-struct Plane {
+struct PlaneExtent {
   Bytes row;
   std::uint32_t rows = 0;
 };
@@ -16,6 +16,6 @@ struct Plane {
 [[nodiscard]] Bytes size_class(Bytes size);
 
 /// What iHD allocates for a tiled surface on `gpu`. For other drivers this is an estimate.
-[[nodiscard]] Bytes surface_bytes(std::span<const Plane> planes, const Domain& gpu);
+[[nodiscard]] Bytes surface_bytes(std::span<const PlaneExtent> planes, const Domain& gpu);
 
 }  // namespace tidepool::va

@@ -8,12 +8,12 @@
 namespace tidepool::vpl {
 namespace {
 
-using enum Format::Layout;
+using enum SurfaceFormat::Packing;
 
 constexpr std::uint32_t tile_rows = 32;
 
 // Where components share a word, as in Y410 and A2RGB10, each pointer is to that word.
-constexpr auto formats = std::to_array<Format>({
+constexpr auto formats = std::to_array<SurfaceFormat>({
     {MFX_FOURCC_NV12, VA_FOURCC_NV12, VA_RT_FORMAT_YUV420, 1, semi_planar, {0, 0, 1}},
     {MFX_FOURCC_P010, VA_FOURCC_P010, VA_RT_FORMAT_YUV420_10, 2, semi_planar, {0, 0, 2}},
     {MFX_FOURCC_P016, VA_FOURCC_P016, VA_RT_FORMAT_YUV420_12, 2, semi_planar, {0, 0, 2}},
@@ -31,27 +31,29 @@ constexpr auto formats = std::to_array<Format>({
 
 }  // namespace
 
-const Format* Format::find(mfxU32 fourcc) {
-  const auto* found = std::ranges::find(formats, fourcc, &Format::fourcc);
+const SurfaceFormat* SurfaceFormat::find(mfxU32 fourcc) {
+  const auto* found = std::ranges::find(formats, fourcc, &SurfaceFormat::fourcc);
   return found == formats.end() ? nullptr : found;
 }
 
-Bytes Format::surface_bytes(std::uint32_t width, std::uint32_t height, const Domain& gpu) const {
+Bytes SurfaceFormat::surface_bytes(std::uint32_t width, std::uint32_t height, const Domain& gpu) const {
   const Bytes row = Bytes{width} * pixel_bytes;
-  if (layout == semi_planar) {
-    return va::surface_bytes(std::array{va::Plane{row, height}, va::Plane{row, (height + 1) / 2}}, gpu);
+  if (packing == semi_planar) {
+    return va::surface_bytes(std::array{va::PlaneExtent{row, height}, va::PlaneExtent{row, (height + 1) / 2}},
+                             gpu);
   }
-  if (layout == rgb) {  // iHD 23.1 does not tile these.
+  if (packing == rgb) {  // iHD 23.1 does not tile these.
     return va::size_class(row.rounded_up(Bytes{gpu.is_integrated() ? 64U : 128U}) * height);
   }
-  // It gives packed YUV a spare row of tiles, and on an integrated GPU an even number of rows.
+  // iHD gives packed YUV a spare row of tiles, and on an integrated GPU an even number of tile rows.
   const std::uint32_t unit = gpu.is_integrated() ? 2 * tile_rows : tile_rows;
-  return va::surface_bytes(std::array{va::Plane{row, (height + tile_rows + unit - 1) / unit * unit}}, gpu);
+  return va::surface_bytes(std::array{va::PlaneExtent{row, (height + tile_rows + unit - 1) / unit * unit}},
+                           gpu);
 }
 
-void Format::point_at(const VAImage& image, mfxU8* pixels, mfxFrameData& data) const {
+void SurfaceFormat::point_at(const VAImage& image, mfxU8* pixels, mfxFrameData& data) const {
   mfxU8* first = pixels + image.offsets[0];
-  mfxU8* chroma = layout == semi_planar ? pixels + image.offsets[1] : first;
+  mfxU8* chroma = packing == semi_planar ? pixels + image.offsets[1] : first;
   data.Y = first + offsets.y_or_r;
   data.U = chroma + offsets.u_or_g;
   data.V = chroma + offsets.v_or_b;

@@ -5,20 +5,20 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "pool/backends/vpl/frame_kind.h"
+#include "pool/backends/vpl/frame_spec.h"
 #include "pool/backends/vpl/va_object.h"
 
 namespace tidepool::vpl {
 
-/// What an `mfxMemId` stands for: a surface or a coded buffer, which is created and charged on first use.
-/// Thread-safe. Its lock is held across driver calls, so that two first uses create one object; it comes
-/// before the budget's.
-class Frame {
+/// The object behind an `mfxMemId`: a surface or a coded buffer, which is created and charged on first use.
+/// Thread-safe. Its mutex is held across driver calls, so that concurrent first uses create only one object,
+/// and is locked before the budget's.
+class LazyFrame {
  public:
   /// `kind` and `reservation` must outlive the frame.
-  Frame(VADisplay display, const FrameKind& kind, Reservation& reservation);
+  LazyFrame(VADisplay display, const VplFrameSpec& spec, Reservation& reservation);
 
-  /// Where the VA ID is kept, which is what oneVPL takes as a handle.
+  /// Returns the address of the VA ID, which is what oneVPL takes as a handle.
   [[nodiscard]] Result<VAGenericID*> handle();
 
   /// Maps the frame and points `data` at it. Locks nest.
@@ -27,7 +27,7 @@ class Frame {
   void unlock();
 
  private:
-  struct View {
+  struct MappedFrame {
     std::optional<VaImage> image;
     VaMapping mapping;
     mfxFrameData data;
@@ -40,15 +40,15 @@ class Frame {
   Result<> map_buffer_locked();
 
   VADisplay display_;
-  const FrameKind& kind_;
+  const VplFrameSpec& spec_;
   Reservation& reservation_;
 
   std::mutex mutex_;
-  // In this order, so that the frame is unmapped, then destroyed, and only then refunded.
+  // These are declared in this order so that the frame is unmapped, then destroyed, and only then refunded.
   std::optional<Charge> charge_;
   std::optional<VaSurface> surface_;
   std::optional<VaBuffer> buffer_;
-  std::optional<View> view_;
+  std::optional<MappedFrame> mapped_;
   VAGenericID id_ = VA_INVALID_ID;
   std::size_t locks_ = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace tidepool::vpl {
 
-/// Turns the C callbacks into calls on `Pools`, and their failures into statuses.
+/// Turns the C callbacks into calls on `SurfacePools`, and their failures into statuses.
 class FrameAllocator::State {
  public:
   State(VADisplay display, Domain gpu, Budget budget, AllocatorOptions options)
@@ -32,7 +32,7 @@ class FrameAllocator::State {
       } catch (const std::exception& exception) {
         return state->failed(fail(errc::internal, exception.what()).value(), MFX_ERR_UNKNOWN);
       }
-    } catch (...) {  // Even keeping the message can throw.
+    } catch (...) {  // Storing the message can throw too.
       return MFX_ERR_UNKNOWN;
     }
   }
@@ -58,7 +58,7 @@ class FrameAllocator::State {
     if (response->mids != nullptr && !pools_.release(*response)) {
       return MFX_ERR_INVALID_HANDLE;
     }
-    *response = {};  // So that freeing it twice cannot take away another's share.
+    *response = {};  // Freeing this response again must not release someone else's reference.
     return MFX_ERR_NONE;
   }
 
@@ -109,7 +109,7 @@ class FrameAllocator::State {
     return status;
   }
 
-  Pools pools_;
+  SurfacePools pools_;
   mfxFrameAllocator callbacks_{.pthis = this,
                                .Alloc = from_c<&State::alloc>,
                                .Lock = from_c<&State::lock>,
@@ -123,8 +123,8 @@ class FrameAllocator::State {
 Domain domain_of(const std::string& render_node) { return drm::domain_of(render_node); }
 
 Result<Demand> demand_of(const mfxFrameAllocRequest& request, const Domain& gpu) {
-  return FrameKind::of(request, gpu).map([&](const FrameKind& kind) {
-    return kind.demand(frame_count(request));
+  return VplFrameSpec::of(request, gpu).map([&](const VplFrameSpec& spec) {
+    return spec.demand(frame_count(request));
   });
 }
 

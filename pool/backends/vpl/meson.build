@@ -6,7 +6,7 @@ vpl_allocator_library = shared_library(
   'format.cpp',
   'frame.cpp',
   'frame_allocator.cpp',
-  'frame_kind.cpp',
+  'frame_spec.cpp',
   'pools.cpp',
   dependencies: [pool_dep, vpl_allocator_requires],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',

@@ -17,11 +17,12 @@ bool is_shared(const mfxFrameAllocRequest& request) {
 
 }  // namespace
 
-struct Pools::Pool {
-  Pool(VADisplay display, const mfxFrameAllocRequest& asked, FrameKind frame_kind, Reservation floor)
-      : request(asked), kind(std::move(frame_kind)), reservation(std::move(floor)) {
+struct SurfacePools::SurfacePool {
+  SurfacePool(VADisplay display, const mfxFrameAllocRequest& asked, VplFrameSpec frame_spec,
+              Reservation floor)
+      : request(asked), spec(std::move(frame_spec)), reservation(std::move(floor)) {
     for (mfxU16 i = 0; i < frame_count(request); ++i) {
-      ids.push_back(&frames.emplace_back(display, kind, reservation));
+      ids.push_back(&frames.emplace_back(display, spec, reservation));
     }
   }
 
@@ -30,59 +31,60 @@ struct Pools::Pool {
   }
 
   const mfxFrameAllocRequest request;
-  const FrameKind kind;
+  const VplFrameSpec spec;
   Reservation reservation;
-  std::deque<Frame> frames;
+  std::deque<LazyFrame> frames;
   std::vector<mfxMemId> ids;
-  /// Guarded by the lock of `Pools`.
-  std::size_t shares = 1;
+  /// The number of responses that refer to the pool. It is guarded by `SurfacePools::mutex_`.
+  std::size_t references = 1;
 };
 
-Pools::Pools(VADisplay display, Domain gpu, Budget budget, AllocatorOptions options)
+SurfacePools::SurfacePools(VADisplay display, Domain gpu, Budget budget, AllocatorOptions options)
     : display_(display),
       gpu_(std::move(gpu)),
       budget_(std::move(budget)),
       options_(std::move(options)),
       group_(fmt::format("vpl {}", static_cast<const void*>(this))) {}
 
-Result<mfxFrameAllocResponse> Pools::acquire(const mfxFrameAllocRequest& request) {
-  const Result<FrameKind> kind = FrameKind::of(request, gpu_);
-  if (!kind) {
-    return fail(kind.error());
+Result<mfxFrameAllocResponse> SurfacePools::acquire(const mfxFrameAllocRequest& request) {
+  const Result<VplFrameSpec> spec = VplFrameSpec::of(request, gpu_);
+  if (!spec) {
+    return fail(spec.error());
   }
   if (!is_shared(request)) {
-    return create(request, *kind);
+    return create(request, *spec);
   }
-  const auto gate = gate_of(request.AllocId);
-  const std::scoped_lock turn{*gate};
-  const auto shared = share(request, *kind);
-  return shared ? *shared : create(request, *kind);
+  const auto id_mutex = mutex_for(request.AllocId);
+  const std::scoped_lock lock{*id_mutex};
+  const auto shared = share(request, *spec);
+  return shared ? *shared : create(request, *spec);
 }
 
-std::shared_ptr<std::mutex> Pools::gate_of(mfxU32 alloc_id) {
+std::shared_ptr<std::mutex> SurfacePools::mutex_for(mfxU32 alloc_id) {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(gates_, [](const auto& entry) { return entry.second.expired(); });
-  auto gate = gates_[alloc_id].lock();
-  if (!gate) {
-    gates_[alloc_id] = gate = std::make_shared<std::mutex>();
+  std::erase_if(id_mutexes_, [](const auto& entry) { return entry.second.expired(); });
+  auto id_mutex = id_mutexes_[alloc_id].lock();
+  if (!id_mutex) {
+    id_mutexes_[alloc_id] = id_mutex = std::make_shared<std::mutex>();
   }
-  return gate;
+  return id_mutex;
 }
 
-Result<mfxFrameAllocResponse> Pools::create(const mfxFrameAllocRequest& request, const FrameKind& kind) {
+Result<mfxFrameAllocResponse> SurfacePools::create(const mfxFrameAllocRequest& request,
+                                                   const VplFrameSpec& spec) {
   const mfxU16 count = frame_count(request);
-  const std::string holder = fmt::format("{} ({} of {})", options_.holder, count, kind.name());
-  return budget_.reserve({holder, kind.demand(count), group_, true}, options_.wait)
+  const std::string holder = fmt::format("{} ({} of {})", options_.holder, count, spec.name());
+  return budget_.reserve({holder, spec.demand(count), group_, true}, options_.wait)
       .map([&](Reservation floor) {
-        const auto pool = std::make_shared<Pool>(display_, request, kind, std::move(floor));
+        const auto pool = std::make_shared<SurfacePool>(display_, request, spec, std::move(floor));
         const std::scoped_lock lock{mutex_};
         pools_.emplace(pool->ids.data(), pool);
         return pool->response();
       });
 }
 
-std::optional<Result<mfxFrameAllocResponse>> Pools::share(const mfxFrameAllocRequest& request,
-                                                          const FrameKind& kind) {
+std::optional<Result<mfxFrameAllocResponse>> SurfacePools::share(const mfxFrameAllocRequest& request,
+                                                                 const VplFrameSpec& spec) {
   const std::scoped_lock lock{mutex_};
   const auto named = std::ranges::find_if(pools_, [&](const auto& entry) {
     return is_shared(entry.second->request) && entry.second->request.AllocId == request.AllocId;
@@ -90,38 +92,38 @@ std::optional<Result<mfxFrameAllocResponse>> Pools::share(const mfxFrameAllocReq
   if (named == pools_.end()) {
     return std::nullopt;
   }
-  Pool& pool = *named->second;
-  if (kind.format != pool.kind.format || kind.width > pool.kind.width || kind.height > pool.kind.height ||
+  SurfacePool& pool = *named->second;
+  if (spec.format != pool.spec.format || spec.width > pool.spec.width || spec.height > pool.spec.height ||
       request.NumFrameMin > pool.ids.size()) {
     return fail(
         errc::pool_mismatch,
         fmt::format("a decoder needs {} of {}, but the pool with AllocId {} has {} of {}; free that "
                     "pool first, or use another AllocId",
-                    request.NumFrameMin, kind.name(), request.AllocId, pool.ids.size(), pool.kind.name()));
+                    request.NumFrameMin, spec.name(), request.AllocId, pool.ids.size(), pool.spec.name()));
   }
-  ++pool.shares;
+  ++pool.references;
   return pool.response();
 }
 
-bool Pools::release(const mfxFrameAllocResponse& response) {
-  std::shared_ptr<Pool> ended;  // Destroying a surface can wait for the GPU, so this outlasts the lock.
+bool SurfacePools::release(const mfxFrameAllocResponse& response) {
+  std::shared_ptr<SurfacePool> ended;  // Destroyed after unlocking, since that can wait for the GPU.
   const std::scoped_lock lock{mutex_};
   const auto found = pools_.find(response.mids);
   if (found == pools_.end()) {
     return false;
   }
-  if (--found->second->shares == 0) {
+  if (--found->second->references == 0) {
     ended = std::move(found->second);
     pools_.erase(found);
   }
   return true;
 }
 
-std::shared_ptr<Frame> Pools::find(mfxMemId id) const {
+std::shared_ptr<LazyFrame> SurfacePools::find(mfxMemId id) const {
   const std::scoped_lock lock{mutex_};
   for (const auto& [ids, pool] : pools_) {
     if (std::ranges::find(pool->ids, id) != pool->ids.end()) {
-      return {pool, static_cast<Frame*>(id)};
+      return {pool, static_cast<LazyFrame*>(id)};
     }
   }
   return nullptr;

@@ -10,28 +10,28 @@
 
 namespace tidepool::vpl {
 
-/// The pools of one allocator, and who shares which. Thread-safe. A gate is locked before `mutex_`, which is
-/// never held across a wait or a driver call.
-class Pools {
+/// The reference-counted pools of one allocator. Thread-safe. An `AllocId`'s mutex is locked before `mutex_`,
+/// which is never held across a wait or a driver call.
+class SurfacePools {
  public:
-  Pools(VADisplay display, Domain gpu, Budget budget, AllocatorOptions options);
+  SurfacePools(VADisplay display, Domain gpu, Budget budget, AllocatorOptions options);
 
   [[nodiscard]] Result<mfxFrameAllocResponse> acquire(const mfxFrameAllocRequest& request);
-  /// Undoes one `acquire`. False for a response that is not from here, or whose pool is gone.
+  /// Undoes one `acquire`. Returns false if the response is not from this allocator, or its pool is gone.
   [[nodiscard]] bool release(const mfxFrameAllocResponse& response);
 
-  /// Null for an ID that is not from here. The pointer keeps the frame's pool alive.
-  [[nodiscard]] std::shared_ptr<Frame> find(mfxMemId id) const;
+  /// Returns null for an ID that is not from this allocator. The pointer keeps the frame's pool alive.
+  [[nodiscard]] std::shared_ptr<LazyFrame> find(mfxMemId id) const;
 
  private:
-  struct Pool;
+  struct SurfacePool;
 
-  /// Makes the requests for one shared pool take turns, so that two which arrive together reserve it once.
-  std::shared_ptr<std::mutex> gate_of(mfxU32 alloc_id);
-  Result<mfxFrameAllocResponse> create(const mfxFrameAllocRequest& request, const FrameKind& kind);
-  /// Another share of the pool that `request` names. Empty when there is no such pool.
+  /// Returns the mutex that serialises requests for one shared pool, so that concurrent ones reserve it once.
+  std::shared_ptr<std::mutex> mutex_for(mfxU32 alloc_id);
+  Result<mfxFrameAllocResponse> create(const mfxFrameAllocRequest& request, const VplFrameSpec& spec);
+  /// Adds a reference to the pool with the request's `AllocId`. Empty if there is no such pool.
   std::optional<Result<mfxFrameAllocResponse>> share(const mfxFrameAllocRequest& request,
-                                                     const FrameKind& kind);
+                                                     const VplFrameSpec& spec);
 
   VADisplay display_;
   const Domain gpu_;
@@ -40,9 +40,9 @@ class Pools {
   const std::string group_;
 
   mutable std::mutex mutex_;
-  /// By the array of IDs that their responses point to.
-  std::map<const mfxMemId*, std::shared_ptr<Pool>> pools_;
-  std::map<mfxU32, std::weak_ptr<std::mutex>> gates_;
+  /// The key is the array of IDs that the pool's responses point to.
+  std::map<const mfxMemId*, std::shared_ptr<SurfacePool>> pools_;
+  std::map<mfxU32, std::weak_ptr<std::mutex>> id_mutexes_;
 };
 
 }  // namespace tidepool::vpl

@@ -1,4 +1,5 @@
-// What must hold on a real GPU. The same tests run on the stand-in driver, which keeps that honest.
+// These tests run on a real GPU. They also run on the fake driver, to check that it behaves like the real
+// one.
 
 #include <algorithm>
 #include <array>
@@ -40,11 +41,11 @@ class OnDevice : public testing::Test {
     if (place == Place::pageable) {
       return Buffer{content};
     }
-    return place == Place::pinned ? Buffer{content, PinnedAllocator{*primary}, purse.reservation}
+    return place == Place::pinned ? Buffer{content, PinnedAllocator{*primary}, holder.reservation}
                                   : Buffer{content, place == Place::device ? *primary : *second};
   }
 
-  /// The target must then hold the picture, and its guard bytes.
+  /// Copies a frame, and expects the target to hold the picture with its guard bytes intact.
   void expect_copy(Place from, Place to, const std::vector<PlaneSize>& sizes,
                    const CopyOptions& options = {}) {
     SCOPED_TRACE(testing::Message() << "from place " << static_cast<int>(from) << " to "
@@ -81,15 +82,15 @@ class OnDevice : public testing::Test {
 
   static inline Result<Context> primary = fail(Error{});
   static inline Result<Context> second = fail(Error{});
-  Purse purse;
+  TestBudget holder;
 };
 
 TEST_F(OnDevice, TheInventoryNamesAGpuAsTheDriverDoes) {
-  const Gpu gpu = must(gpu_of(*primary));
+  const NvidiaGpu gpu = must(gpu_of(*primary));
   std::cout << gpu.name << ", " << gpu.uuid << ", " << gpu.pci_address << ", " << to_string(gpu.memory)
             << '\n';
-  const std::vector<Gpu> installed = installed_gpus();
-  const auto listed = std::ranges::find(installed, gpu.domain(), &Gpu::domain);
+  const std::vector<NvidiaGpu> installed = installed_gpus();
+  const auto listed = std::ranges::find(installed, gpu.domain(), &NvidiaGpu::domain);
   ASSERT_NE(listed, installed.end());
   EXPECT_EQ(listed->name, gpu.name);
   EXPECT_EQ(listed->pci_address, gpu.pci_address);
@@ -108,17 +109,17 @@ TEST_F(OnDevice, CopiesInEveryDirectionAndLeavesGuardBytes) {
       expect_copy(from, to, plane_sizes(PixelFormat::yuv420, 35, 19));
     }
   }
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 TEST_F(OnDevice, StagesAFrameOfAnySizeThroughFourMebibytes) {
-  const CopyOptions staged{.staging = &purse.reservation, .force_staging = true};
+  const CopyOptions staged{.staging = &holder.reservation, .force_staging = true};
   expect_copy(Place::device, Place::other_context, plane_sizes(PixelFormat::nv12, 33, 17), staged);
   expect_copy(Place::device, Place::device, plane_sizes(PixelFormat::yuv420, 1279, 719), staged);
   expect_copy(Place::device, Place::other_context, plane_sizes(PixelFormat::p010, 2559, 1439), staged);
   expect_copy(Place::other_context, Place::device, {{mib(2).count() + 5, 2}}, staged);
-  EXPECT_EQ(purse.peak(), mib(4));
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.peak(), mib(4));
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 TEST_F(OnDevice, CopiesInTheOrderOfAStream) {
@@ -156,16 +157,16 @@ TEST_F(OnDevice, RefusesAPlanePastWhatTheDriverAllocated) {
 
 TEST_F(OnDevice, ABlockIsRegisteredForAllContextsUntilItsSlabIsEmpty) {
   const PinnedAllocator allocator{*second};
-  std::optional first = must(allocator.allocate(kib(100), purse.reservation));
-  std::optional last = must(allocator.allocate(kib(100), purse.reservation));
+  std::optional first = must(allocator.allocate(kib(100), holder.reservation));
+  std::optional last = must(allocator.allocate(kib(100), holder.reservation));
   const std::byte* address = first->bytes().data();
-  EXPECT_EQ(purse.charged(), PinnedAllocator::cost(kib(100)));
+  EXPECT_EQ(holder.charged(), PinnedAllocator::cost(kib(100)));
   expect_download(last->bytes(), *primary);
   first.reset();
   EXPECT_TRUE(is_registered(address));
   last.reset();
   EXPECT_FALSE(is_registered(address));
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 TEST_F(OnDevice, RegistersUnalignedRangesThatShareAPage) {
@@ -173,8 +174,8 @@ TEST_F(OnDevice, RegistersUnalignedRangesThatShareAPage) {
   const std::span left{pages.data() + 3, 5000};
   const std::span right{pages.data() + 5003, 5000};
   const PinnedAllocator allocator{*primary};
-  std::optional first = must(allocator.pin(left, purse.reservation));
-  std::optional other = must(allocator.pin(right, purse.reservation));
+  std::optional first = must(allocator.pin(left, holder.reservation));
+  std::optional other = must(allocator.pin(right, holder.reservation));
   expect_download(left, *primary);
   expect_download(right, *primary);
   first.reset();
@@ -182,23 +183,23 @@ TEST_F(OnDevice, RegistersUnalignedRangesThatShareAPage) {
   expect_download(right, *second);
   other.reset();
   EXPECT_FALSE(is_registered(right.data()));
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 TEST_F(OnDevice, ARegistrationLeavesANeighbourOnItsPageUsable) {
   const host::Pages pages = must(host::Pages::allocate(kib(64)));
   const PinnedMemory pinned =
-      must(PinnedAllocator{*primary}.pin({pages.data() + 3, 5000}, purse.reservation));
+      must(PinnedAllocator{*primary}.pin({pages.data() + 3, 5000}, holder.reservation));
   expect_download({pages.data() + 5003, 20000}, *primary);
 }
 
-TEST_F(OnDevice, ARangeRegisteredTwiceStaysSoUntilBothEnd) {
+TEST_F(OnDevice, ARangePinnedTwiceStaysRegisteredUntilBothPinsAreReleased) {
   std::vector<std::byte> memory(kib(300).count());
-  std::optional whole = must(PinnedAllocator{*primary}.pin(memory, purse.reservation));
-  const Bytes charged = purse.charged();
-  std::optional again = must(PinnedAllocator{*second}.pin(memory, purse.reservation));
+  std::optional whole = must(PinnedAllocator{*primary}.pin(memory, holder.reservation));
+  const Bytes charged = holder.charged();
+  std::optional again = must(PinnedAllocator{*second}.pin(memory, holder.reservation));
   whole.reset();
-  EXPECT_EQ(purse.charged(), charged);
+  EXPECT_EQ(holder.charged(), charged);
   EXPECT_TRUE(is_registered(memory.data()));
   expect_download(memory, *second);
   again.reset();
@@ -207,25 +208,25 @@ TEST_F(OnDevice, ARangeRegisteredTwiceStaysSoUntilBothEnd) {
 
 TEST_F(OnDevice, ABlockKeepsItsContextAlive) {
   const PinnedMemory block =
-      must(PinnedAllocator{must(create_context(0))}.allocate(mib(1), purse.reservation));
+      must(PinnedAllocator{must(create_context(0))}.allocate(mib(1), holder.reservation));
   EXPECT_TRUE(is_registered(block.bytes().data()));
   expect_download(block.bytes(), *primary);
 }
 
-TEST_F(OnDevice, ABlockOutlivesAContextThatItCouldNotKeep) {
-  std::optional mortal = must(create_context(0));
-  const PinnedAllocator allocator{Context::borrow(mortal->handle())};
-  const std::byte* early = must(allocator.allocate(mib(1), purse.reservation)).bytes().data();
+TEST_F(OnDevice, ABlockOutlivesABorrowedContext) {
+  std::optional short_lived = must(create_context(0));
+  const PinnedAllocator allocator{Context::borrow(short_lived->handle())};
+  const std::byte* early = must(allocator.allocate(mib(1), holder.reservation)).bytes().data();
   EXPECT_FALSE(is_registered(early));
-  std::optional block = must(allocator.allocate(mib(1), purse.reservation));
-  mortal.reset();
+  std::optional block = must(allocator.allocate(mib(1), holder.reservation));
+  short_lived.reset();
   EXPECT_FALSE(is_registered(block->bytes().data()));
   expect_download(block->bytes(), *primary);
   block.reset();
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
-// It needs the GPU to itself.
+// This test needs the GPU to itself.
 TEST_F(OnDevice, ReportedMemoryRisesByTheCostAndFallsAfterAFree) {
   for (const auto& [size, count] :
        {std::pair{Bytes{24'883'200}, 2}, {mib(1) + kib(300), 8}, {kib(300), 60}}) {
@@ -244,8 +245,8 @@ TEST_F(OnDevice, ReportedMemoryRisesByTheCostAndFallsAfterAFree) {
   }
 }
 
-TEST_F(OnDevice, OwnUseRisesAndFalls) {
-  OwnUsage own{*primary};
+TEST_F(OnDevice, ProcessUsageRisesAndFalls) {
+  ProcessUsageReader own{*primary};
   const std::optional<Bytes> before = own.read();
   if (!before) {
     GTEST_SKIP() << "NVML does not tell this process from others here";

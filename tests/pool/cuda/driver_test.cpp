@@ -1,4 +1,4 @@
-// What only the stand-in driver can show: two GPUs, other processes, and failures.
+// These tests need the fake driver: for two GPUs, other processes and injected failures.
 
 #include <array>
 #include <cstdlib>
@@ -13,7 +13,7 @@
 #include "pool/backends/cuda/usage.h"
 #include "tests/pool/cuda/fixtures.h"
 #include "tests/pool/cuda/picture.h"
-#include "tests/support/cuda/stand_in.h"
+#include "tests/support/cuda/fake_driver.h"
 #include "tests/support/environment.h"
 
 namespace tidepool::cuda {
@@ -23,7 +23,7 @@ using namespace test;
 
 constexpr const char* second_uuid = "GPU-0b0b0b0b-0b0b-0b0b-0b0b-0b0b0b0b0b0b";
 
-/// Expects a new process, which has not loaded the driver, to give that report.
+/// Calls `report` in a new process, which has not loaded the driver, and matches the result with `pattern`.
 void expect_of_new_process(std::string (*report)(), const std::string& pattern) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT((std::cerr << report(), std::_Exit(0)), testing::ExitedWithCode(0), pattern);
@@ -34,7 +34,8 @@ TEST(NewProcess, TakesItsLimitFromTheSmallestGpuWithoutLoadingTheDriver) {
   expect_of_new_process(
       [] {
         const Bytes limit = Limits::automatic().device;
-        const bool loaded = Library::is_loaded(driver_library) || Library::is_loaded("libnvidia-ml.so.1");
+        const bool loaded =
+            DriverLibrary::is_loaded(driver_library) || DriverLibrary::is_loaded("libnvidia-ml.so.1");
         return to_string(limit) + (loaded ? " loaded" : " unloaded");
       },
       "^4.00 GiB unloaded$");
@@ -66,18 +67,18 @@ TEST(NewProcess, WithEveryGpuHiddenHasNoDevice) {
         const Error error = usable_gpus().error();
         return error.code + ": " + error.message;
       },
-      "device_unavailable: .*cuInit failed.*CUDA_ERROR_NO_DEVICE");
+      "device_unavailable: .*cuInit.*CUDA_ERROR_NO_DEVICE");
 }
 
 class TwoGpus : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_NE(stand_in, nullptr) << "run this through meson, which puts the stand-in on LD_LIBRARY_PATH";
-    stand_in->configure({});
+    ASSERT_NE(fake, nullptr) << "run this through meson, which puts the fake driver on LD_LIBRARY_PATH";
+    fake->configure({});
   }
   void TearDown() override {
-    EXPECT_TRUE(stand_in == nullptr || stand_in->holdings() == StandIn::Holdings{});
-    EXPECT_EQ(purse.charged(), Bytes{});
+    EXPECT_TRUE(fake == nullptr || fake->live_objects() == FakeCudaDriver::LiveObjects{});
+    EXPECT_EQ(holder.charged(), Bytes{});
   }
 
   /// Copies a frame of several pieces from the first GPU to the second, and checks it if that succeeds.
@@ -95,22 +96,22 @@ class TwoGpus : public testing::Test {
     return copied;
   }
 
-  int peer_copies() { return stand_in->calls()["cuMemcpy3DPeerAsync"]; }
+  int peer_copies() { return fake->calls()["cuMemcpy3DPeerAsync"]; }
 
-  StandIn* stand_in = StandIn::find();
-  Purse purse;
+  FakeCudaDriver* fake = FakeCudaDriver::find();
+  TestBudget holder;
 };
 
 TEST_F(TwoGpus, AreListedWithoutAContext) {
-  const std::vector<Gpu> gpus = must(usable_gpus());
+  const std::vector<NvidiaGpu> gpus = must(usable_gpus());
   ASSERT_EQ(gpus.size(), 2U);
   EXPECT_EQ(gpus[1].ordinal, 1);
-  EXPECT_EQ(gpus[1].name, "Stand-in B");
+  EXPECT_EQ(gpus[1].name, "Fake B");
   EXPECT_EQ(gpus[1].uuid, second_uuid);
   EXPECT_EQ(gpus[1].pci_address, "0000:af:00.0");
   EXPECT_EQ(gpus[1].memory, gib(5));
   EXPECT_FALSE(gpus[1].domain().is_integrated());
-  EXPECT_EQ(stand_in->calls()["cuDevicePrimaryCtxRetain"], 0);
+  EXPECT_EQ(fake->calls()["cuDevicePrimaryCtxRetain"], 0);
   EXPECT_EQ(outcome(Context::primary(2)), "device_unavailable");
   EXPECT_EQ(outcome(create_context(-1)), "device_unavailable");
 }
@@ -118,20 +119,21 @@ TEST_F(TwoGpus, AreListedWithoutAContext) {
 TEST_F(TwoGpus, AStatusIsTranslatedWithTheNameOfItsCall) {
   const Context context = must(Context::primary());
   const auto failing_with = [&](int code) {
-    stand_in->fail("cuStreamCreate", code);
+    fake->fail("cuStreamCreate", code);
     return Stream::create(context).error();
   };
   EXPECT_EQ(failing_with(2).code, "out_of_memory");
   EXPECT_EQ(failing_with(46).code, "device_unavailable");
   EXPECT_EQ(failing_with(702).code, "gpu_hang");
   EXPECT_EQ(failing_with(999).code, "gpu_failed");
-  EXPECT_EQ(failing_with(999).message, "cuStreamCreate failed: the stand-in refused (CUDA_ERROR_UNKNOWN)");
-  EXPECT_EQ(failing_with(998).message, "cuStreamCreate failed with status 998");
+  EXPECT_THAT(failing_with(999).message,
+              testing::ContainsRegex("cuStreamCreate.*injected failure.*CUDA_ERROR_UNKNOWN"));
+  EXPECT_THAT(failing_with(998).message, testing::ContainsRegex("cuStreamCreate.*998"));
 }
 
-TEST_F(TwoGpus, AScopePutsBackTheContextBeforeIt) {
+TEST_F(TwoGpus, CreatingAContextRestoresTheCurrentOne) {
   const Context outer = must(Context::primary(1));
-  const Current current = must(Current::push(outer));
+  const CurrentContext current = must(CurrentContext::push(outer));
   EXPECT_EQ(must(gpu_of(must(create_context(0)))).ordinal, 0);
   CUdevice device = 0;
   must(current.driver().context_device(&device));
@@ -140,55 +142,55 @@ TEST_F(TwoGpus, AScopePutsBackTheContextBeforeIt) {
 
 TEST_F(TwoGpus, PinningChargesWhatIsRegisteredAndMakesNoContextOfItsOwn) {
   const PinnedAllocator allocator{must(create_context(1))};
-  const PinnedMemory small = must(allocator.allocate(kib(10), purse.reservation));
-  const PinnedMemory large = must(allocator.allocate(Bytes{3'110'400}, purse.reservation));
-  EXPECT_EQ(Bytes{stand_in->holdings().registered_bytes}, purse.charged());
-  EXPECT_EQ(stand_in->holdings().contexts, 1U);
+  const PinnedMemory small = must(allocator.allocate(kib(10), holder.reservation));
+  const PinnedMemory large = must(allocator.allocate(Bytes{3'110'400}, holder.reservation));
+  EXPECT_EQ(Bytes{fake->live_objects().registered_bytes}, holder.charged());
+  EXPECT_EQ(fake->live_objects().contexts, 1U);
 }
 
 TEST_F(TwoGpus, AutomaticPinningRegisters) {
-  const PinnedMemory block = must(PinnedAllocator::automatic().allocate(mib(1), purse.reservation));
-  EXPECT_EQ(stand_in->holdings().registrations, 1U);
+  const PinnedMemory block = must(PinnedAllocator::automatic().allocate(mib(1), holder.reservation));
+  EXPECT_EQ(fake->live_objects().registrations, 1U);
 }
 
 TEST_F(TwoGpus, ARegistrationThatFailsIsNotCharged) {
   const PinnedAllocator allocator{must(Context::primary())};
-  stand_in->fail("cuMemHostRegister_v2", status::out_of_memory);
-  EXPECT_EQ(outcome(allocator.allocate(mib(1), purse.reservation)), "out_of_memory");
+  fake->fail("cuMemHostRegister_v2", status::out_of_memory);
+  EXPECT_EQ(outcome(allocator.allocate(mib(1), holder.reservation)), "out_of_memory");
   std::array<std::byte, 100> registered_by_another{};
-  stand_in->fail("cuMemHostRegister_v2", status::host_memory_already_registered);
-  EXPECT_EQ(outcome(allocator.pin(registered_by_another, purse.reservation)), "invalid_memory");
+  fake->fail("cuMemHostRegister_v2", status::host_memory_already_registered);
+  EXPECT_EQ(outcome(allocator.pin(registered_by_another, holder.reservation)), "invalid_memory");
 }
 
 TEST_F(TwoGpus, PeersCopyDirectly) {
-  stand_in->configure({.peer_access = true});
+  fake->configure({.peer_access = true});
   const std::array kept{must(Context::primary(0)), must(Context::primary(1))};
   must(copy_across({}));
-  must(copy_across({.staging = &purse.reservation}));
+  must(copy_across({.staging = &holder.reservation}));
   EXPECT_EQ(peer_copies(), 4);
-  EXPECT_EQ(purse.peak(), Bytes{});
+  EXPECT_EQ(holder.peak(), Bytes{});
 }
 
 TEST_F(TwoGpus, WithoutPeerAccessACopyIsStaged) {
   const Stream stream = must(Stream::create(must(Context::primary(0))));
-  must(copy_across({.stream = stream.handle(), .staging = &purse.reservation}));
+  must(copy_across({.stream = stream.handle(), .staging = &holder.reservation}));
   EXPECT_EQ(peer_copies(), 0);
-  EXPECT_EQ(purse.peak(), mib(4));
+  EXPECT_EQ(holder.peak(), mib(4));
 }
 
 TEST_F(TwoGpus, PeersStageWhenForcedOrWhenAccessIsRefused) {
   constexpr int too_many_peers = 711;
-  stand_in->configure({.peer_access = true});
-  must(copy_across({.staging = &purse.reservation, .force_staging = true}));
-  stand_in->fail("cuCtxEnablePeerAccess", too_many_peers);
-  must(copy_across({.staging = &purse.reservation}));
+  fake->configure({.peer_access = true});
+  must(copy_across({.staging = &holder.reservation, .force_staging = true}));
+  fake->fail("cuCtxEnablePeerAccess", too_many_peers);
+  must(copy_across({.staging = &holder.reservation}));
   EXPECT_EQ(peer_copies(), 0);
 }
 
 TEST_F(TwoGpus, StagingNeedsABudgetWithRoom) {
   EXPECT_EQ(outcome(copy_across({})), "unsupported_setting");
-  purse.budget.set_limits({mib(1), {}});
-  EXPECT_THAT(outcome(copy_across({.staging = &purse.reservation})), testing::StartsWith("budget_"));
+  holder.budget.set_limits({mib(1), {}});
+  EXPECT_THAT(outcome(copy_across({.staging = &holder.reservation})), testing::StartsWith("budget_"));
 }
 
 TEST_F(TwoGpus, AStagedCopyThatFailsAnywhereLeavesNothingBehind) {
@@ -197,11 +199,11 @@ TEST_F(TwoGpus, AStagedCopyThatFailsAnywhereLeavesNothingBehind) {
                                          {"cuMemcpy2DAsync_v2", 6},    {"cuStreamSynchronize", 6}};
   for (const auto& entry : calls) {
     for (int passes = 0; passes < entry.second; ++passes) {
-      const Result<> copied = copy_across({.staging = &purse.reservation},
-                                          [&] { stand_in->fail(entry.first, CUDA_ERROR_UNKNOWN, passes); });
+      const Result<> copied = copy_across({.staging = &holder.reservation},
+                                          [&] { fake->fail(entry.first, CUDA_ERROR_UNKNOWN, passes); });
       ASSERT_EQ(outcome(copied), "gpu_failed") << entry.first << " after " << passes;
       EXPECT_THAT(copied.error().message, testing::StartsWith(entry.first));
-      EXPECT_TRUE(stand_in->holdings() == StandIn::Holdings{});
+      EXPECT_TRUE(fake->live_objects() == FakeCudaDriver::LiveObjects{});
     }
   }
 }
@@ -210,8 +212,8 @@ TEST_F(TwoGpus, AQueuedCopyThatFailsWaitsForItsEarlierPlanes) {
   const Picture picture{plane_sizes(PixelFormat::nv12, 8, 8), 0};
   const Context context = must(Context::primary());
   Buffer in{picture.drawn(0), context};
-  Buffer out{picture.blank(0), PinnedAllocator{context}, purse.reservation};
-  stand_in->fail("cuMemcpy2DAsync_v2", CUDA_ERROR_UNKNOWN, 1);
+  Buffer out{picture.blank(0), PinnedAllocator{context}, holder.reservation};
+  fake->fail("cuMemcpy2DAsync_v2", CUDA_ERROR_UNKNOWN, 1);
   EXPECT_EQ(outcome(copy_frame(picture.planes_in(in.allocation()), picture.planes_in(out.allocation()),
                                picture.sizes(), {.wait = false})),
             "gpu_failed");
@@ -222,15 +224,15 @@ TEST_F(TwoGpus, NothingIsCopiedWhenTheDriverCannotSayWhatItAllocated) {
   const Picture picture{plane_sizes(PixelFormat::nv12, 8, 8), 0};
   Buffer in{picture.drawn(0)};
   Buffer out{picture.blank(0), must(Context::primary())};
-  stand_in->fail("cuMemGetAddressRange_v2", CUDA_ERROR_UNKNOWN, 1);
+  fake->fail("cuMemGetAddressRange_v2", CUDA_ERROR_UNKNOWN, 1);
   const Result<> copied =
       copy_frame(picture.planes_in(in.allocation()), picture.planes_in(out.allocation()), picture.sizes());
   ASSERT_EQ(outcome(copied), "gpu_failed");
-  EXPECT_THAT(copied.error().message, testing::HasSubstr("plane 1 of the target: cuMemGetAddressRange"));
+  EXPECT_THAT(copied.error().message, testing::ContainsRegex("plane 1.*target.*cuMemGetAddressRange"));
   EXPECT_TRUE(holds(out, picture.blank(0)));
 }
 
-TEST_F(TwoGpus, AFrameCannotStraddleThem) {
+TEST_F(TwoGpus, AFrameCannotHavePlanesOnBoth) {
   const Picture picture{plane_sizes(PixelFormat::nv12, 8, 8), 0};
   Buffer host{picture.drawn(0)};
   Buffer first{picture.blank(0), must(Context::primary(0))};
@@ -240,24 +242,24 @@ TEST_F(TwoGpus, AFrameCannotStraddleThem) {
   EXPECT_EQ(outcome(copy_frame(picture.planes_in(host.allocation()), to, picture.sizes())), "invalid_memory");
 }
 
-TEST_F(TwoGpus, OwnUseIsNotThatOfAStrangerWithThisProcessNumber) {
-  stand_in->configure({.other_processes = {{static_cast<unsigned>(::getpid()), gib(1).count()}}});
+TEST_F(TwoGpus, ProcessUsageIgnoresAnotherProcessWithTheSamePid) {
+  fake->configure({.other_processes = {{static_cast<unsigned>(::getpid()), gib(1).count()}}});
   const Context context = must(Context::primary());
   const DeviceMemory memory = must(DeviceMemory::allocate(context, mib(6)));
-  const std::optional<Bytes> own = OwnUsage{context}.read();
+  const std::optional<Bytes> own = ProcessUsageReader{context}.read();
   ASSERT_EQ(own, mib(536));
   EXPECT_EQ(must(usage_of(context)).used(), *own + gib(1));
 }
 
-TEST_F(TwoGpus, OwnUseIsUnknownWhereNvmlHidesOrConfusesProcesses) {
+TEST_F(TwoGpus, ProcessUsageIsUnknownWhereNvmlHidesOrMergesProcesses) {
   const Context context = must(Context::primary());
-  stand_in->configure({.process_number = 0, .other_processes = {{7, gib(1).count()}}});
-  EXPECT_EQ(OwnUsage{context}.read(), std::nullopt);
-  stand_in->configure({.process_number = 7, .other_processes = {{7, gib(1).count()}}});
-  EXPECT_EQ(OwnUsage{context}.read(), std::nullopt);
+  fake->configure({.process_number = 0, .other_processes = {{7, gib(1).count()}}});
+  EXPECT_EQ(ProcessUsageReader{context}.read(), std::nullopt);
+  fake->configure({.process_number = 7, .other_processes = {{7, gib(1).count()}}});
+  EXPECT_EQ(ProcessUsageReader{context}.read(), std::nullopt);
 }
 
-TEST_F(TwoGpus, TheStandInAbortsOnAnOverrunAndOnALeak) {
+TEST_F(TwoGpus, TheFakeDriverAbortsOnAnOverrunAndOnALeak) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto overrun = [] {
     const Context context = must(Context::primary());

@@ -23,8 +23,8 @@ std::string outcome(const Result<T>& result) {
 }
 
 /// A budget with one holder.
-struct Purse {
-  explicit Purse(Bytes limit = gib(1)) : budget(Limits{limit, limit}) {}
+struct TestBudget {
+  explicit TestBudget(Bytes limit = gib(1)) : budget(Limits{limit, limit}) {}
 
   [[nodiscard]] Bytes charged() const { return budget.snapshot().allocated[Domain::host()]; }
   [[nodiscard]] Bytes peak() const { return budget.snapshot().peak_allocated[Domain::host()]; }

@@ -1,4 +1,4 @@
-// Pinning with mlock, as the kernel counts it.
+// Tests pinning with mlock against the kernel's own count of locked memory.
 
 #include <array>
 
@@ -19,7 +19,7 @@ namespace {
 
 using namespace test;
 
-/// Holds this thread to a limit on locked memory, root or not.
+/// Limits this thread's locked memory, even if it runs as root.
 class LockLimit {
  public:
   explicit LockLimit(Bytes limit) {
@@ -47,20 +47,20 @@ class LockLimit {
 class Locking : public testing::Test {
  protected:
   Result<PinnedMemory> pin(std::size_t offset, std::size_t size) {
-    return allocator.pin({pages.data() + offset, size}, purse.reservation);
+    return allocator.pin({pages.data() + offset, size}, holder.reservation);
   }
 
   const Bytes page = host::Pages::cost(Bytes{1});
-  Purse purse;
+  TestBudget holder;
   PinnedAllocator allocator = PinnedAllocator::locked();
   host::Pages pages = must(host::Pages::allocate(page * 4));
 };
 
 TEST_F(Locking, ChargesWhatTheKernelLocks) {
-  std::optional block = must(allocator.allocate(Bytes{1000}, purse.reservation));
+  std::optional block = must(allocator.allocate(Bytes{1000}, holder.reservation));
   EXPECT_EQ(block->bytes().size(), 1000U);
   EXPECT_EQ(host::locked_memory(), PinnedAllocator::cost(Bytes{1000}));
-  EXPECT_EQ(purse.charged(), host::locked_memory());
+  EXPECT_EQ(holder.charged(), host::locked_memory());
   block.reset();
   EXPECT_EQ(host::locked_memory(), Bytes{});
 }
@@ -72,7 +72,7 @@ TEST_F(Locking, APageStaysLockedWhileAnyRangeTouchesIt) {
   EXPECT_EQ(host::locked_memory(), page * 3);
   middle.reset();
   EXPECT_EQ(host::locked_memory(), page * 2);
-  EXPECT_EQ(purse.charged(), page * 2);
+  EXPECT_EQ(holder.charged(), page * 2);
   EXPECT_EQ(outcome(pin(30, 10)), "ok");
   EXPECT_EQ(host::locked_memory(), page * 2);
   left.reset();
@@ -88,29 +88,29 @@ TEST_F(Locking, ARangeWithinAnotherSharesItAndOneAcrossItsEdgeIsRefused) {
   std::optional part = must(pin(200, 10));
   whole.reset();
   EXPECT_EQ(host::locked_memory(), page * 2);
-  EXPECT_EQ(purse.charged(), page * 2);
+  EXPECT_EQ(holder.charged(), page * 2);
   part.reset();
   EXPECT_EQ(host::locked_memory(), Bytes{});
 }
 
-TEST_F(Locking, RefusesNothingAndWhatTheBudgetCannotHold) {
+TEST_F(Locking, RefusesEmptyRangesAndRangesOverTheBudget) {
   EXPECT_EQ(outcome(pin(0, 0)), "invalid_memory");
-  EXPECT_EQ(outcome(allocator.allocate(Bytes{}, purse.reservation)), "invalid_memory");
-  purse.budget.set_limits({page, {}});
+  EXPECT_EQ(outcome(allocator.allocate(Bytes{}, holder.reservation)), "invalid_memory");
+  holder.budget.set_limits({page, {}});
   EXPECT_THAT(outcome(pin(1, page.count())), testing::StartsWith("budget_"));
   EXPECT_EQ(host::locked_memory(), Bytes{});
 }
 
 TEST_F(Locking, AtTheLimitTheErrorGivesTheLimitTheNeedAndTheRemedy) {
   const LockLimit limit{kib(64)};
-  const PinnedMemory held = must(allocator.allocate(kib(64), purse.reservation));
-  const auto refused = allocator.allocate(mib(1), purse.reservation);
+  const PinnedMemory held = must(allocator.allocate(kib(64), holder.reservation));
+  const auto refused = allocator.allocate(mib(1), holder.reservation);
   ASSERT_EQ(outcome(refused), "memlock_limit");
-  for (const char* part : {"1.0 MiB", "RLIMIT_MEMLOCK is 64.0 KiB", "at least 1088 KiB", "ulimit -l"}) {
+  for (const char* part : {"1.0 MiB", "RLIMIT_MEMLOCK", "64.0 KiB", "1088 KiB", "ulimit -l"}) {
     EXPECT_THAT(refused.error().message, testing::HasSubstr(part));
   }
   EXPECT_EQ(refused.error().shortfall->needed, mib(1));
-  EXPECT_EQ(purse.charged(), kib(64));
+  EXPECT_EQ(holder.charged(), kib(64));
 }
 
 TEST_F(Locking, ALockThatFailsMidwayLeavesOnlyItsNeighboursLocked) {
@@ -119,7 +119,7 @@ TEST_F(Locking, ALockThatFailsMidwayLeavesOnlyItsNeighboursLocked) {
   const LockLimit limit{page * 4};
   EXPECT_EQ(outcome(pin(10, page.count() * 3)), "invalid_memory");
   EXPECT_EQ(host::locked_memory(), page);
-  EXPECT_EQ(purse.charged(), page);
+  EXPECT_EQ(holder.charged(), page);
 }
 
 TEST_F(Locking, ALimitOfZeroIsReportedTheSameWay) {

@@ -3,8 +3,8 @@ picture_library = static_library('picture', 'picture.cpp', dependencies: cuda_te
 
 cuda_tests = {}
 foreach name, sources : {
-  'host': ['absence_test.cpp', 'locking_test.cpp', 'planes_test.cpp', 'slabs_test.cpp'],
-  'driver': ['driver_test.cpp', 'survey_test.cpp'],
+  'host': ['abi_test.cpp', 'locking_test.cpp', 'no_driver_test.cpp', 'planes_test.cpp', 'slabs_test.cpp'],
+  'driver': ['capability_probe_test.cpp', 'driver_test.cpp'],
   'device': ['device_test.cpp'],
 }
   cuda_tests += {
@@ -24,10 +24,10 @@ test('cuda-device', cuda_tests['device'], protocol: 'gtest', is_parallel: false,
 
 foreach name : ['driver', 'device']
   test(
-    'cuda-@0@-stand-in'.format(name),
+    'cuda-@0@-fake'.format(name),
     cuda_tests[name],
-    env: stand_in_env,
-    depends: stand_in,
+    env: fake_cuda_env,
+    depends: fake_cuda,
     protocol: 'gtest',
     suite: 'sanitize',
     timeout: 120,

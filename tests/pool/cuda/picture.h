@@ -23,7 +23,7 @@ class Picture {
 
   /// The allocation with `guard` in every byte.
   [[nodiscard]] std::vector<std::byte> blank(std::uint8_t guard) const;
-  /// The same with samples that depend on their plane, row and column, but not on the padding.
+  /// Like `blank`, with samples that depend on their plane, row and column, but not on the padding.
   [[nodiscard]] std::vector<std::byte> drawn(std::uint8_t guard) const;
 
  private:
@@ -32,7 +32,8 @@ class Picture {
   std::size_t size_;
 };
 
-/// Bytes in pageable, pinned or device memory. They get there and back without the copy under test.
+/// Bytes in pageable, pinned or device memory. They are written and read without `copy_frame`, which is under
+/// test.
 class Buffer {
  public:
   explicit Buffer(std::vector<std::byte> content) : memory_(std::move(content)) {}

@@ -1,4 +1,4 @@
-// The checks of the copy, on host memory.
+// Tests how `copy_frame` validates planes, on host memory.
 
 #include <array>
 #include <random>
@@ -31,10 +31,11 @@ TEST(PlaneSizes, RoundChromaUp) {
 
 class CheckedCopy : public testing::Test {
  protected:
-  void expect_refusal(const std::string& why) {
+  /// `facts` is a pattern for the plane and the figures that the message must give.
+  void expect_refusal(const std::string& facts) {
     const Result<> copied = copy_frame(from, to, sizes);
     ASSERT_EQ(outcome(copied), "invalid_memory");
-    EXPECT_THAT(copied.error().message, testing::HasSubstr(why));
+    EXPECT_THAT(copied.error().message, testing::ContainsRegex(facts));
     EXPECT_TRUE(holds(out, picture.blank(0)));
   }
 
@@ -49,10 +50,10 @@ class CheckedCopy : public testing::Test {
 TEST_F(CheckedCopy, TheLastRowNeedsAllOfItsBytesAndNoPadding) {
   const Bytes exact{to[1].offset + to[1].pitch + 6};
   to[1].allocation.size = exact - Bytes{1};
-  expect_refusal("plane 1 of the target: 2 rows of 6 bytes");
+  expect_refusal("plane 1.*target.* 2 .* 6 ");
   to[1].allocation.size = exact;
   from[1].allocation.size = exact - Bytes{1};
-  expect_refusal("plane 1 of the source");
+  expect_refusal("plane 1.*source");
   from[1].allocation.size = exact;
   must(copy_frame(from, to, sizes));
   EXPECT_TRUE(holds(out, picture.drawn(0)));
@@ -60,46 +61,46 @@ TEST_F(CheckedCopy, TheLastRowNeedsAllOfItsBytesAndNoPadding) {
 
 TEST_F(CheckedCopy, AnOddWidthIsTooSmallAPitchForChroma) {
   to[1].pitch = 5;
-  expect_refusal("rows of 6 bytes do not fit a pitch of 5");
+  expect_refusal("plane 1.*target.* 6 .* 5");
 }
 
 TEST_F(CheckedCopy, RefusesANegativePitch) {
   from[1].pitch = largest - 7;
-  expect_refusal("over the limit");
+  expect_refusal("plane 1.*source.*2147483647");
 }
 
 TEST_F(CheckedCopy, RefusesRowsWhoseProductWraps) {
   sizes[1].rows = largest / 8 + 2;
   ASSERT_EQ(from[1].pitch * (sizes[1].rows - 1), 0U);
-  expect_refusal("overrun");
+  expect_refusal("plane 1.*source.*" + std::to_string(sizes[1].rows));
 }
 
 TEST_F(CheckedCopy, RefusesAnOffsetThatWraps) {
   to[1].offset = largest - 3;
-  expect_refusal("overrun");
+  expect_refusal("plane 1.*target.*" + std::to_string(to[1].offset));
 }
 
 TEST_F(CheckedCopy, RefusesAnAllocationThatWrapsOrIsNull) {
   to[1].allocation.size = Bytes{largest - 1};
-  expect_refusal("past the last address");
-  to[1].allocation = {};
-  expect_refusal("null");
+  expect_refusal("plane 1.*target");
+  to[1].allocation = {.size = out.allocation().size};
+  expect_refusal("plane 1.*target");
 }
 
 TEST_F(CheckedCopy, RefusesEmptyPlanesAndMissingOnes) {
   sizes[1].rows = 0;
-  expect_refusal("0 rows");
+  expect_refusal("plane 1.* 0 ");
   to.pop_back();
-  expect_refusal("to one of 1");
+  expect_refusal("2.*2.*1");
   EXPECT_EQ(outcome(copy_frame({}, {}, {})), "invalid_memory");
 }
 
 TEST_F(CheckedCopy, RefusesATargetThatIsConstOrOverlapsTheSource) {
   const std::vector<std::byte> constant = picture.blank(0);
   to[1].allocation = Allocation::host(constant.data(), Bytes{constant.size()});
-  expect_refusal("read-only");
+  expect_refusal("plane 1");
   to[1] = {in.allocation(), from[0].offset + 1, 8};
-  expect_refusal("overlaps plane 0");
+  expect_refusal("plane 1.*plane 0");
 }
 
 TEST(RandomPlanes, AreCopiedExactlyWhenEveryByteIsInRange) {

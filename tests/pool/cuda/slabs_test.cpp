@@ -1,4 +1,4 @@
-// The slab logic, on pages that are only counted.
+// Tests the slab allocator with a pinner that only records its calls.
 
 #include "pool/backends/cuda/slabs.h"
 
@@ -44,31 +44,31 @@ class SlabTest : public testing::Test {
  protected:
   std::vector<Block> allocate(Bytes size, std::uint64_t count) {
     std::vector<Block> blocks(count);
-    std::ranges::generate(blocks, [&] { return must(slabs->allocate(size, purse.reservation)); });
+    std::ranges::generate(blocks, [&] { return must(slabs->allocate(size, holder.reservation)); });
     return blocks;
   }
 
-  Purse purse;
+  TestBudget holder;
   std::shared_ptr<CountingPinner> pinner = std::make_shared<CountingPinner>();
   std::shared_ptr<Slabs> slabs = std::make_shared<Slabs>(pinner);
 };
 
-TEST_F(SlabTest, SmallBlocksShareASlabThatGoesWithTheLast) {
+TEST_F(SlabTest, SmallBlocksShareASlabThatIsFreedWithTheLast) {
   std::vector<Block> blocks = allocate(Bytes{115'200}, 16);
   EXPECT_EQ(pinner->calls, 1);
   blocks.resize(1);
-  EXPECT_EQ(purse.charged(), host::Pages::cost(Bytes{115'200} * 16));
+  EXPECT_EQ(holder.charged(), host::Pages::cost(Bytes{115'200} * 16));
   blocks.clear();
   EXPECT_TRUE(pinner->pinned.empty());
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
-TEST_F(SlabTest, ALargeBlockHasPagesThatNoSmallOneKeeps) {
+TEST_F(SlabTest, ASmallBlockNeverKeepsALargeBlocksPagesPinned) {
   std::vector<Block> large = allocate(kib(512) + Bytes{1}, 2);
-  EXPECT_EQ(purse.charged(), host::Pages::cost(kib(512) + Bytes{1}) * 2);
+  EXPECT_EQ(holder.charged(), host::Pages::cost(kib(512) + Bytes{1}) * 2);
   const std::vector<Block> small = allocate(Bytes{1}, 1);
   large.clear();
-  EXPECT_EQ(purse.charged(), host::Pages::cost(Bytes{1}));
+  EXPECT_EQ(holder.charged(), host::Pages::cost(Bytes{1}));
 }
 
 TEST_F(SlabTest, NeighbouringGapsJoin) {
@@ -94,21 +94,21 @@ TEST_F(SlabTest, CostIsWhatIsCharged) {
   for (const std::uint64_t size : {1, 257, 4096, 115'200, 345'601, 524'288, 524'289, 3'110'400}) {
     for (const std::uint64_t count : {0, 1, 4, 5, 17}) {
       const std::vector<Block> blocks = allocate(Bytes{size}, count);
-      EXPECT_EQ(purse.charged(), Slabs::cost(Bytes{size}, count)) << count << " of " << size;
+      EXPECT_EQ(holder.charged(), Slabs::cost(Bytes{size}, count)) << count << " of " << size;
     }
   }
 }
 
 TEST_F(SlabTest, ABudgetWithNoRoomForASlabStillGivesABlock) {
-  purse.budget.set_limits({kib(128), {}});
+  holder.budget.set_limits({kib(128), {}});
   const std::vector<Block> blocks = allocate(kib(64), 2);
-  EXPECT_EQ(outcome(slabs->allocate(kib(64), purse.reservation)), "budget_too_small");
+  EXPECT_EQ(outcome(slabs->allocate(kib(64), holder.reservation)), "budget_too_small");
   EXPECT_EQ(pinner->calls, 2);
 }
 
 TEST_F(SlabTest, RefusesSizesThatOverflow) {
   const Bytes huge = Bytes::overflow();
-  EXPECT_EQ(outcome(slabs->allocate(Bytes{huge.count() - 1000}, purse.reservation)), "size_overflow");
+  EXPECT_EQ(outcome(slabs->allocate(Bytes{huge.count() - 1000}, holder.reservation)), "size_overflow");
   EXPECT_TRUE(Slabs::cost(huge, 1).overflowed());
   EXPECT_TRUE(Slabs::cost(mib(1), huge.count()).overflowed());
 }
@@ -116,17 +116,17 @@ TEST_F(SlabTest, RefusesSizesThatOverflow) {
 TEST_F(SlabTest, ABlockOutlivesItsAllocatorAndReservation) {
   Block block = allocate(kib(64), 1)[0];
   slabs.reset();
-  purse.reservation = must(purse.budget.reserve({}));
+  holder.reservation = must(holder.budget.reserve({}));
   std::memset(block.get(), 1, kib(64).count());
-  EXPECT_EQ(purse.charged(), mib(1));
+  EXPECT_EQ(holder.charged(), mib(1));
   block.reset();
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 TEST_F(SlabTest, ThreadsAreNeverRefusedWithinTheCost) {
   constexpr int threads = 4;
   constexpr int each = 2;
-  purse.budget.set_limits({Slabs::cost(kib(512), std::uint64_t{threads} * each), {}});
+  holder.budget.set_limits({Slabs::cost(kib(512), std::uint64_t{threads} * each), {}});
   std::atomic<int> refusals = 0;
   std::vector<std::jthread> running(threads);
   for (std::jthread& thread : running) {
@@ -134,7 +134,7 @@ TEST_F(SlabTest, ThreadsAreNeverRefusedWithinTheCost) {
       for (int round = 0; round < 300; ++round) {
         std::vector<Result<Block>> held(each);
         for (Result<Block>& block : held) {
-          block = slabs->allocate(kib(512), purse.reservation);
+          block = slabs->allocate(kib(512), holder.reservation);
           refusals += block ? 0 : 1;
         }
       }
@@ -142,13 +142,13 @@ TEST_F(SlabTest, ThreadsAreNeverRefusedWithinTheCost) {
   }
   running.clear();
   EXPECT_EQ(refusals, 0);
-  EXPECT_EQ(purse.charged(), Bytes{});
+  EXPECT_EQ(holder.charged(), Bytes{});
 }
 
 class SlabModel : public SlabTest, public testing::WithParamInterface<unsigned> {
  protected:
-  /// Blocks are aligned and apart, each lies in a pinned range, no such range is empty, and they are what is
-  /// charged.
+  /// Checks that blocks are aligned and disjoint, that each lies in a pinned range, that no pinned range is
+  /// empty, and that exactly those ranges are charged.
   void check_invariants() {
     const std::byte* previous_end = nullptr;
     std::map<std::byte*, std::size_t> occupied;
@@ -166,7 +166,7 @@ class SlabModel : public SlabTest, public testing::WithParamInterface<unsigned> 
     for (const auto& [start, size] : occupied) {
       sum += Bytes{size};
     }
-    ASSERT_EQ(purse.charged(), sum);
+    ASSERT_EQ(holder.charged(), sum);
   }
 
   std::map<Block, std::size_t> live;
@@ -174,16 +174,16 @@ class SlabModel : public SlabTest, public testing::WithParamInterface<unsigned> 
 
 TEST_P(SlabModel, HoldsItsInvariantsThroughRandomSteps) {
   std::mt19937 random{GetParam()};
-  purse.budget.set_limits({mib(8), {}});
+  holder.budget.set_limits({mib(8), {}});
   for (int step = 0; step < 1500; ++step) {
     if (random() % 60 < live.size()) {
       live.erase(std::next(live.begin(), static_cast<std::ptrdiff_t>(random() % live.size())));
     } else {
       const std::size_t most = std::size_t{1} << (6 + random() % 16);
       const Bytes size{1 + random() % most};
-      const bool affordable = purse.charged() + host::Pages::cost(size) <= mib(8);
+      const bool affordable = holder.charged() + host::Pages::cost(size) <= mib(8);
       pinner->refusing = random() % 10 == 0;
-      const auto block = slabs->allocate(size, purse.reservation);
+      const auto block = slabs->allocate(size, holder.reservation);
       ASSERT_TRUE(block || pinner->refusing || !affordable) << "step " << step;
       ASSERT_TRUE(!block || live.emplace(*block, size.count()).second) << "step " << step;
     }

@@ -15,7 +15,7 @@ struct Side {
   CUdeviceptr device;
   std::size_t offset;
   std::size_t pitch;
-  /// The context that the copy says it is in.
+  /// The context that the caller says owns the memory.
   CUcontext context;
   bool pinned = false;
 };
@@ -26,52 +26,52 @@ struct Copy {
   std::size_t width;
   std::size_t rows;
 
-  [[nodiscard]] std::size_t reach(const Side& side) const {
+  [[nodiscard]] std::size_t extent(const Side& side) const {
     return side.offset + side.pitch * (rows - 1) + width;
   }
 
-  std::byte* resolve(Machine& m, const Side& side) const {
+  std::byte* resolve(DriverState& state, const Side& side) const {
     if (side.type == CU_MEMORYTYPE_HOST) {
-      require(!side.pinned || m.registration_at(side.host) != nullptr,
+      require(!side.pinned || state.registration_at(side.host) != nullptr,
               "memory was unregistered during a copy");
       return static_cast<std::byte*>(const_cast<void*>(side.host)) + side.offset;
     }
-    auto* found = m.allocation_at(side.device);
-    require(found != nullptr && side.device - found->first + reach(side) <= found->second.bytes.size(),
+    auto* found = state.allocation_at(side.device);
+    require(found != nullptr && side.device - found->first + extent(side) <= found->second.bytes.size(),
             "a copy is out of range");
     require(found->second.context == side.context, "a copy names memory of another context");
     return found->second.bytes.data() + (side.device - found->first) + side.offset;
   }
 
-  void run(Machine& m) const {
-    const std::byte* source = resolve(m, from);
-    std::byte* target = resolve(m, to);
+  void run(DriverState& state) const {
+    const std::byte* source = resolve(state, from);
+    std::byte* target = resolve(state, to);
     for (std::size_t row = 0; row < rows; ++row) {
       std::memcpy(target + row * to.pitch, source + row * from.pitch, width);
     }
   }
 };
 
-CUresult queue(Machine& m, Copy copy, CUstream handle) {
+CUresult queue(DriverState& state, Copy copy, CUstream handle) {
   bool pageable = false;
   for (Side* side : {&copy.from, &copy.to}) {
     require(copy.rows > 0 && copy.width > 0 && copy.width <= side->pitch,
             "a copy's rows do not fit its pitch");
-    const auto* registration = side->type == CU_MEMORYTYPE_HOST ? m.registration_at(side->host) : nullptr;
+    const auto* registration = side->type == CU_MEMORYTYPE_HOST ? state.registration_at(side->host) : nullptr;
     if (registration != nullptr) {
       const auto& [start, registered] = *registration;
-      if (reinterpret_cast<std::uintptr_t>(side->host) + copy.reach(*side) > start + registered.size) {
+      if (reinterpret_cast<std::uintptr_t>(side->host) + copy.extent(*side) > start + registered.size) {
         return status::invalid_value;
       }
-      require(registered.portable || registered.context == m.current(), "a registration is not portable");
+      require(registered.portable || registered.context == state.current(), "a registration is not portable");
       side->pinned = true;
     }
     pageable |= side->type == CU_MEMORYTYPE_HOST && !side->pinned;
   }
-  CUstream_st& stream = m.stream(handle);
-  stream.queued.emplace_back([&m, copy] { copy.run(m); });
+  CUstream_st& stream = state.stream(handle);
+  stream.queued.emplace_back([&state, copy] { copy.run(state); });
   if (pageable) {
-    Machine::drain(stream);
+    DriverState::drain(stream);
   }
   return CUDA_SUCCESS;
 }
@@ -81,25 +81,25 @@ CUresult queue(Machine& m, Copy copy, CUstream handle) {
 extern "C" {
 
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D* c, CUstream stream) {
-  return attempt(__func__, [&](Machine& m) {
-    const Side from{c->srcMemoryType, c->srcHost, c->srcDevice, c->srcY * c->srcPitch + c->srcXInBytes,
-                    c->srcPitch,      m.current()};
-    const Side to{c->dstMemoryType, c->dstHost, c->dstDevice, c->dstY * c->dstPitch + c->dstXInBytes,
-                  c->dstPitch,      m.current()};
-    return queue(m, {from, to, c->WidthInBytes, c->Height}, stream);
+  return attempt(__func__, [&](DriverState& state) {
+    const Side from{c->srcMemoryType, c->srcHost,     c->srcDevice, c->srcY * c->srcPitch + c->srcXInBytes,
+                    c->srcPitch,      state.current()};
+    const Side to{c->dstMemoryType, c->dstHost,     c->dstDevice, c->dstY * c->dstPitch + c->dstXInBytes,
+                  c->dstPitch,      state.current()};
+    return queue(state, {from, to, c->WidthInBytes, c->Height}, stream);
   });
 }
 
 CUresult cuMemcpy3DPeerAsync(const PeerCopy* c, CUstream stream) {
-  return attempt(__func__, [&](Machine& m) {
+  return attempt(__func__, [&](DriverState& state) {
     require(c->depth == 1, "copies of volumes are not imitated");
-    // A real driver would stage it, through memory that no budget counts.
+    // A real driver would stage such a copy through memory that no budget counts.
     require(c->from.context->card == c->to.context->card || c->from.context->peers.contains(c->to.context),
             "a copy between GPUs has no peer access");
-    const auto side = [](const PeerCopy::Side& s) {
+    const auto side = [](const PeerCopy::Endpoint& s) {
       return Side{s.memory_type, s.host, s.device, s.y * s.pitch + s.x_bytes, s.pitch, s.context};
     };
-    return queue(m, {side(c->from), side(c->to), c->width_bytes, c->height}, stream);
+    return queue(state, {side(c->from), side(c->to), c->width_bytes, c->height}, stream);
   });
 }
 }

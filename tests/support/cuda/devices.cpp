@@ -11,7 +11,8 @@ using namespace tidepool::test;
 extern "C" {
 
 CUresult cuInit(unsigned /*flags*/) {
-  return attempt(__func__, [](Machine& m) { return m.visible.empty() ? status::no_device : CUDA_SUCCESS; });
+  return attempt(__func__,
+                 [](DriverState& state) { return state.visible.empty() ? status::no_device : CUDA_SUCCESS; });
 }
 
 CUresult cuGetErrorName(CUresult code, const char** name) {
@@ -23,42 +24,45 @@ CUresult cuGetErrorName(CUresult code, const char** name) {
 }
 
 CUresult cuGetErrorString(CUresult /*code*/, const char** text) {
-  *text = "the stand-in refused";
+  *text = "injected failure";
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  return perform(__func__, [&](Machine& m) { *count = static_cast<int>(m.visible.size()); });
+  return perform(__func__, [&](DriverState& state) { *count = static_cast<int>(state.visible.size()); });
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
-  return attempt(__func__, [&](Machine& m) {
+  return attempt(__func__, [&](DriverState& state) {
     *device = ordinal;
-    return ordinal >= 0 && ordinal < std::ssize(m.visible) ? CUDA_SUCCESS : status::invalid_device;
+    return ordinal >= 0 && ordinal < std::ssize(state.visible) ? CUDA_SUCCESS : status::invalid_device;
   });
 }
 
 CUresult cuDeviceGetName(char* name, int room, CUdevice device) {
-  return perform(__func__,
-                 [&](Machine& m) { std::snprintf(name, room, "%s", cards.at(m.card_of(device)).name); });
+  return perform(__func__, [&](DriverState& state) {
+    std::snprintf(name, room, "%s", cards.at(state.card_of(device)).name);
+  });
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
-  return perform(__func__,
-                 [&](Machine& m) { std::memset(uuid, cards.at(m.card_of(device)).uuid_byte, sizeof *uuid); });
+  return perform(__func__, [&](DriverState& state) {
+    std::memset(uuid, cards.at(state.card_of(device)).uuid_byte, sizeof *uuid);
+  });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  return perform(__func__, [&](Machine& m) {
-    *value = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? cards.at(m.card_of(device)).bus : 0;
+  return perform(__func__, [&](DriverState& state) {
+    *value = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? cards.at(state.card_of(device)).bus : 0;
   });
 }
 
 CUresult cuDeviceTotalMem_v2(std::size_t* bytes, CUdevice device) {
-  return perform(__func__, [&](Machine& m) { *bytes = cards.at(m.card_of(device)).memory; });
+  return perform(__func__, [&](DriverState& state) { *bytes = cards.at(state.card_of(device)).memory; });
 }
 
 CUresult cuDeviceCanAccessPeer(int* possible, CUdevice from, CUdevice to) {
-  return perform(__func__, [&](Machine& m) { *possible = m.settings.peer_access && from != to ? 1 : 0; });
+  return perform(__func__,
+                 [&](DriverState& state) { *possible = state.settings.peer_access && from != to ? 1 : 0; });
 }
 }

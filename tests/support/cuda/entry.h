@@ -2,19 +2,19 @@
 
 #include <functional>
 
-#include "tests/support/cuda/machine.h"
+#include "tests/support/cuda/driver_state.h"
 
 namespace tidepool::test {
 
-/// The body of an entry point that can fail by itself. `call` is the entry point's `__func__`.
-inline CUresult attempt(const char* call, const std::function<CUresult(Machine&)>& body) {
-  return Machine::instance().enter(call, body);
+/// Runs the body of an entry point that returns its own status. `call` is the entry point's `__func__`.
+inline CUresult attempt(const char* call, const std::function<CUresult(DriverState&)>& body) {
+  return DriverState::instance().enter(call, body);
 }
 
-/// The body of one that fails only when a test says so.
-inline CUresult perform(const char* call, const std::function<void(Machine&)>& body) {
-  return attempt(call, [&](Machine& machine) {
-    body(machine);
+/// Runs the body of an entry point that succeeds unless a test has injected a failure.
+inline CUresult perform(const char* call, const std::function<void(DriverState&)>& body) {
+  return attempt(call, [&](DriverState& state) {
+    body(state);
     return CUDA_SUCCESS;
   });
 }

@@ -20,13 +20,13 @@ bool is_mapped(const void* host) {
 extern "C" {
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, std::size_t size) {
-  return attempt(__func__, [&](Machine& m) {
-    if (size == 0 || size > m.free_memory(m.current()->card)) {
+  return attempt(__func__, [&](DriverState& state) {
+    if (size == 0 || size > state.free_memory(state.current()->card)) {
       return size == 0 ? status::invalid_value : status::out_of_memory;
     }
     std::vector<std::byte> bytes(size);
-    *address = reinterpret_cast<CUdeviceptr>(bytes.data()) | Machine::device_bit;
-    m.allocations.emplace(*address, Machine::Allocation{m.current(), std::move(bytes)});
+    *address = reinterpret_cast<CUdeviceptr>(bytes.data()) | DriverState::device_bit;
+    state.allocations.emplace(*address, DriverState::Allocation{state.current(), std::move(bytes)});
     return CUDA_SUCCESS;
   });
 }
@@ -35,29 +35,29 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr* address, std::size_t* pitch, std::size_
                             unsigned /*element_size*/) {
   constexpr std::size_t alignment = 512;
   const CUresult code =
-      perform(__func__, [&](Machine&) { *pitch = (width + alignment - 1) / alignment * alignment; });
+      perform(__func__, [&](DriverState&) { *pitch = (width + alignment - 1) / alignment * alignment; });
   return code == CUDA_SUCCESS ? cuMemAlloc_v2(address, *pitch * height) : code;
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
-  return perform(__func__, [&](Machine& m) {
-    (void)m.current();
-    m.drain_all();
-    require(m.allocations.erase(address) == 1, "what was freed is not an allocation");
+  return perform(__func__, [&](DriverState& state) {
+    (void)state.current();
+    state.drain_all();
+    require(state.allocations.erase(address) == 1, "what was freed is not an allocation");
   });
 }
 
 CUresult cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
-  return perform(__func__, [&](Machine& m) {
-    *free = m.free_memory(m.current()->card);
-    *total = cards.at(m.current()->card).memory;
+  return perform(__func__, [&](DriverState& state) {
+    *free = state.free_memory(state.current()->card);
+    *total = cards.at(state.current()->card).memory;
   });
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr* base, std::size_t* size, CUdeviceptr address) {
-  return attempt(__func__, [&](Machine& m) {
-    (void)m.current();
-    const auto* found = m.allocation_at(address);
+  return attempt(__func__, [&](DriverState& state) {
+    (void)state.current();
+    const auto* found = state.allocation_at(address);
     if (found == nullptr) {
       return status::not_found;
     }
@@ -68,34 +68,34 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr* base, std::size_t* size, CUdevicep
 }
 
 CUresult cuMemHostRegister_v2(void* host, std::size_t size, unsigned flags) {
-  return attempt(__func__, [&](Machine& m) {
+  return attempt(__func__, [&](DriverState& state) {
     const auto address = reinterpret_cast<std::uintptr_t>(host);
     if (size == 0 || !is_mapped(host)) {
       return status::invalid_value;
     }
-    if (m.registration_at(host) != nullptr ||
-        m.registrations.lower_bound(address) != m.registrations.lower_bound(address + size)) {
+    if (state.registration_at(host) != nullptr ||
+        state.registrations.lower_bound(address) != state.registrations.lower_bound(address + size)) {
       return status::host_memory_already_registered;
     }
-    m.registrations.emplace(address,
-                            Machine::Registration{m.current(), size, (flags & register_portable) != 0});
+    state.registrations.emplace(
+        address, DriverState::Registration{state.current(), size, (flags & register_portable) != 0});
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuMemHostUnregister(void* host) {
-  return perform(__func__, [&](Machine& m) {
-    (void)m.current();
+  return perform(__func__, [&](DriverState& state) {
+    (void)state.current();
     require(is_mapped(host), "memory was unmapped while it was registered");
-    require(m.registrations.erase(reinterpret_cast<std::uintptr_t>(host)) == 1,
+    require(state.registrations.erase(reinterpret_cast<std::uintptr_t>(host)) == 1,
             "what was unregistered is not a registration");
   });
 }
 
 CUresult cuPointerGetAttribute(void* value, int attribute, CUdeviceptr address) {
-  return attempt(__func__, [&](Machine& m) {
+  return attempt(__func__, [&](DriverState& state) {
     require(attribute == pointer_context, "that attribute of a pointer is not imitated");
-    const auto* found = m.registration_at(reinterpret_cast<void*>(address));
+    const auto* found = state.registration_at(reinterpret_cast<void*>(address));
     if (found == nullptr) {
       return status::invalid_value;
     }

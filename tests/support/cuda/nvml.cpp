@@ -1,25 +1,12 @@
-// libnvidia-ml.so.1, as far as it lists processes and free memory.
-
-#include <cstdint>
+// The fake libnvidia-ml.so.1, which reports processes and free memory. It uses the product's declarations,
+// which tests/pool/cuda/abi_test.cpp checks against NVIDIA's layout.
 
 #include "tests/support/cuda/entry.h"
 
+using namespace tidepool::cuda;
 using namespace tidepool::test;
 
 namespace {
-
-struct ProcessInfo {
-  unsigned pid;
-  std::uint64_t used_gpu_memory;
-  unsigned gpu_instance;
-  unsigned compute_instance;
-};
-
-struct MemoryInfo {
-  std::uint64_t total;
-  std::uint64_t free;
-  std::uint64_t used;
-};
 
 constexpr int not_found = 6;
 
@@ -39,18 +26,18 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, const Card** device) {
   return not_found;
 }
 
-int nvmlDeviceGetMemoryInfo(const Card* device, MemoryInfo* memory) {
-  return perform(__func__, [&](Machine& machine) {
-    const std::size_t free = machine.free_memory(device->uuid_byte == cards[0].uuid_byte ? 0 : 1);
+int nvmlDeviceGetMemoryInfo(const Card* device, NvmlMemory* memory) {
+  return perform(__func__, [&](DriverState& state) {
+    const std::size_t free = state.free_memory(device->uuid_byte == cards[0].uuid_byte ? 0 : 1);
     *memory = {device->memory, free, device->memory - free};
   });
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v2(const Card* device, unsigned* count, ProcessInfo* list) {
-  const auto processes = StandIn::find()->processes_on(device->uuid);
+int nvmlDeviceGetComputeRunningProcesses_v2(const Card* device, unsigned* count, NvmlProcessInfo* list) {
+  const auto processes = FakeCudaDriver::find()->processes_on(device->uuid);
   require(processes.size() <= *count, "the list of processes has no room");
   *count = 0;
-  for (const StandIn::Process& process : processes) {
+  for (const FakeCudaDriver::Process& process : processes) {
     list[(*count)++] = {process.number, process.bytes};
   }
   return 0;

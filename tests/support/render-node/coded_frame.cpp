@@ -48,7 +48,7 @@ void CodedFrame::insert(const Command& command) {
 
 void CodedFrame::state_vp9_header_size(size_t bit_offset) {
   constexpr size_t kFieldBits = 16;
-  // The field's lowest bit is enough to make it a size.
+  // Setting the field's lowest bit is enough to make the size non-zero.
   const size_t last_bit = bit_offset + kFieldBits - 1;
   if (last_bit / CHAR_BIT < bytes_.size()) {
     bytes_[last_bit / CHAR_BIT] |= std::byte{0x80} >> last_bit % CHAR_BIT;

@@ -8,7 +8,7 @@
 
 namespace render_node {
 
-/// Stands in for coded pictures. No run of this byte can be taken for a start code.
+/// This byte replaces coded picture data. No run of it can be mistaken for a start code.
 inline constexpr std::byte kFiller{0x55};
 
 /// The header that a *_PAK_INSERT_OBJECT command carries. The rest of a partial byte is set, as CABAC

@@ -51,8 +51,8 @@ enum class Opcode : uint32_t {
 /// A view of one command in a batch: a header dword and its operands.
 class Command {
  public:
-  /// The command at the start of `memory`, which is dword-aligned. Nothing if it is cut short or is no
-  /// command.
+  /// Decodes the command at the start of `memory`, which is dword-aligned. Empty if it is truncated or
+  /// invalid.
   static std::optional<Command> decode(std::span<const std::byte> memory);
 
   Opcode opcode() const;

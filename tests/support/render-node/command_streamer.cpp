@@ -10,14 +10,14 @@
 namespace render_node {
 namespace {
 
-// Far more than any frame takes. It stands in for the kernel's hang check.
+// This is far more than any frame takes. The limit replaces the kernel's hang check.
 constexpr int kMaxCommands = 2'000'000;
 
-// A nested batch that a GPU kernel or the HuC was meant to fill stays zeroed, without even an end command.
-// So many no-ops in a row are taken to be one.
+// A nested batch that a GPU kernel or the HuC should have filled stays zeroed, without even an end command.
+// This many consecutive no-ops are treated as the end of such a batch.
 constexpr int kBlankBatchNoops = 256;
 
-// Enough of a register's offset to tell apart those that matter, whichever engine they belong to.
+// These bits of an offset identify the emulated registers, whichever engine they belong to.
 constexpr uint32_t kRegisterOffsetMask = 0xffc;
 
 enum class PostSync : uint32_t { kWriteImmediate = 1, kWriteTimestamp = 3 };
@@ -157,7 +157,7 @@ class CommandStreamer {
     noops_ = 0;
   }
 
-  // With the atomics, this is how an encoder skips its spare passes and yet counts each frame exactly once.
+  // An encoder uses this command and the atomics to skip unneeded passes, and still count each frame once.
   void end_unless_condition_holds(const Command& command) {
     const bool mask_follows_value = bit(command.header(), 19);
     const bool ends_this_level_only = bit(command.header(), 18);

@@ -38,7 +38,8 @@ Device& Device::instance() {
   if (seen != nullptr && seen->owner_ == getpid()) {
     return *seen;
   }
-  // No lock here, since a fork could copy it while it is held. A thread that loses uses the winner's device.
+  // This takes no lock, since a fork could copy it while it is held. If two threads race, both use the
+  // winner's device.
   std::unique_ptr<Device> fresh(new Device);
   return current_device.compare_exchange_strong(seen, fresh.get()) ? *fresh.release() : *seen;
 }
@@ -57,13 +58,13 @@ int Device::open(int flags) {
     return -1;
   }
   const std::scoped_lock lock(mutex_);
-  openings_.try_emplace(*id, Opening{.client_id = ++last_client_id_});
+  clients_.try_emplace(*id, DrmClient{.client_id = ++last_client_id_});
   return node.release();
 }
 
 bool Device::is_node(FileId file) const {
   const std::scoped_lock lock(mutex_);
-  return openings_.contains(file);
+  return clients_.contains(file);
 }
 
 int Device::ioctl(FileId node, unsigned long request, void* argument) {
@@ -72,8 +73,8 @@ int Device::ioctl(FileId node, unsigned long request, void* argument) {
   IoctlResult result{.error = EBADF};
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto opening = openings_.find(node); opening != openings_.end()) {
-      result = handle_ioctl(kernel_, opening->second.handles, call);
+    if (const auto client = clients_.find(node); client != clients_.end()) {
+      result = handle_ioctl(kernel_, client->second.handles, call);
     }
   }
   if (result.block_until) {
@@ -84,17 +85,18 @@ int Device::ioctl(FileId node, unsigned long request, void* argument) {
 
 UniqueFd Device::storage_at(FileId node, off_t offset) const {
   const std::scoped_lock lock(mutex_);
-  const auto opening = openings_.find(node);
+  const auto client = clients_.find(node);
   const auto object =
-      opening == openings_.end() ? nullptr : object_at_map_offset(opening->second.handles, offset);
-  // A copy, so that the caller can map it without the lock even if the object is closed meanwhile.
+      client == clients_.end() ? nullptr : object_at_map_offset(client->second.handles, offset);
+  // The descriptor is duplicated, so that the caller can map it without the lock even if the object is
+  // closed.
   return object ? UniqueFd(fcntl(object->storage_fd(), F_DUPFD_CLOEXEC, 0)) : UniqueFd();
 }
 
 void Device::descriptor_closed(FileId file) {
   const std::scoped_lock lock(mutex_);
-  if (openings_.contains(file) && !is_still_open(file)) {
-    openings_.erase(file);
+  if (clients_.contains(file) && !is_still_open(file)) {
+    clients_.erase(file);
   }
   const auto exported = kernel_.exported.find(file);
   if (exported != kernel_.exported.end() && !is_still_open(file, exported->second->storage_fd())) {
@@ -104,11 +106,11 @@ void Device::descriptor_closed(FileId file) {
 
 std::string Device::fdinfo(FileId node) const {
   const std::scoped_lock lock(mutex_);
-  const auto opening = openings_.find(node);
-  if (opening == openings_.end() || !settings().has_fdinfo) {
+  const auto client = clients_.find(node);
+  if (client == clients_.end() || !settings().has_fdinfo) {
     return {};
   }
-  return drm_fdinfo(settings().gpu, opening->second.client_id, opening->second.handles);
+  return drm_fdinfo(settings().gpu, client->second.client_id, client->second.handles);
 }
 
 Usage Device::usage() const {

@@ -37,10 +37,10 @@ class Device {
   /// A new descriptor for the node, or -1 with errno set. Of the open(2) `flags`, only O_CLOEXEC matters.
   int open(int flags);
 
-  /// Whether `file` is an opening of the node.
+  /// Whether `file` is an open file description of the node.
   bool is_node(FileId file) const;
 
-  /// Returns zero or an errno value. Blocks while pretend GPU time passes.
+  /// Returns zero or an errno value. Blocks while simulated GPU time passes.
   int ioctl(FileId node, unsigned long request, void* argument);
 
   /// A descriptor for the storage that `offset` of `node` stands for, or none.
@@ -58,7 +58,7 @@ class Device {
 
  private:
   /// One open() of the node, which the kernel calls a client. Duplicated descriptors share it.
-  struct Opening {
+  struct DrmClient {
     uint64_t client_id = 0;
     HandleTable handles;
   };
@@ -71,7 +71,7 @@ class Device {
   // and may open the node.
   mutable std::mutex mutex_;
   KernelState kernel_;
-  std::map<FileId, Opening> openings_;
+  std::map<FileId, DrmClient> clients_;
   uint64_t last_client_id_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// What the kernel publishes about an opening of the node in /proc/PID/fdinfo.
+// What the kernel publishes about a DRM client in /proc/PID/fdinfo.
 #pragma once
 
 #include <cstdint>

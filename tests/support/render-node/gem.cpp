@@ -86,7 +86,7 @@ void GemHeap::leave_cache(const std::shared_ptr<GemObject>& object, std::string 
   object->transfer_to(std::move(holder));
 }
 
-// Plays the kernel's shrinker, which takes back what the driver said it could spare before failing anyone.
+// Imitates the kernel's shrinker, which purges the driver's cache before it fails an allocation.
 bool GemHeap::make_room(uint64_t size) {
   while (limit_bytes_ && size > *limit_bytes_ - ledger_.live_bytes()) {
     if (cache_.empty()) {

@@ -9,7 +9,7 @@
 
 namespace render_node {
 
-/// The objects that one opening of the node holds. Handles are never zero and never reused. Not synchronised.
+/// The objects that one DRM client holds. Handles are never zero and never reused. Not synchronised.
 class HandleTable {
  public:
   uint32_t add(std::shared_ptr<GemObject> object) {

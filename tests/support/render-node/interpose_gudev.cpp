@@ -17,7 +17,8 @@ constexpr const char* kGlib = "libglib-2.0.so.0";
 constexpr const char* kGobject = "libgobject-2.0.so.0";
 constexpr const char* kGudev = "libgudev-1.0.so.0";
 
-// By library, because RTLD_NEXT does not see what came in with a plugin. The library stays loaded.
+// Looks in a named library, because RTLD_NEXT does not see one that a plugin loaded. The library stays
+// loaded.
 template <typename Function>
 Function* lookup(const char* library, const char* name) {
   return reinterpret_cast<Function*>(dlsym(dlopen(library, RTLD_LAZY), name));

@@ -1,7 +1,7 @@
 // The libc functions through which programs find and use a render node. Whatever does not concern the node is
 // passed on untouched.
 
-// Either would make the headers rename or inline the very functions that are defined here.
+// Either macro would make the headers rename or inline the functions that are defined here.
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 
@@ -37,8 +37,8 @@ namespace {
 constexpr unsigned kDrmMajor = 226;
 constexpr unsigned kNodeMinor = 128;
 
-// An ordinary static would do but for its guard: GCC 12's ThreadSanitizer calls mmap() while it starts, and
-// crashes on any guard until it has.
+// A function-local static cannot be used, because of its guard: GCC 12's ThreadSanitizer calls mmap() while
+// it starts, and crashes on any guard until it has started.
 void* find_next(const char* name, std::atomic<void*>& cached) {
   if (cached == nullptr) {
     cached = dlsym(RTLD_NEXT, name);
@@ -54,7 +54,7 @@ std::optional<FileId> node_behind(int fd) {
 
 bool takes_mode(int flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
-// Nothing unless `path` is the fdinfo of a descriptor of the node.
+// Returns nothing unless `path` is the fdinfo of a descriptor of the node.
 std::optional<UniqueFd> open_node_fdinfo(const char* path, int flags) {
   const std::optional<FileId> node = node_behind(fdinfo_descriptor(path).value_or(-1));
   if (!node) {
@@ -63,7 +63,7 @@ std::optional<UniqueFd> open_node_fdinfo(const char* path, int flags) {
   return copy_with_suffix(path, Device::instance().fdinfo(*node), flags);
 }
 
-// libstdc++'s file streams come this way too.
+// libstdc++'s file streams are opened through this too.
 FILE* open_stream(FILE* (*next)(const char*, const char*), const char* path, const char* mode) {
   std::optional<UniqueFd> fdinfo = open_node_fdinfo(path, O_CLOEXEC);
   if (!fdinfo) {
@@ -91,9 +91,9 @@ void describe_node(Status& status) {
   status.st_rdev = makedev(kDrmMajor, kNodeMinor);
 }
 
-// A link in /proc/PID/fd leads to the memfd that stands for an opening.
+// A link in /proc/PID/fd leads to the memfd that represents a DRM client.
 template <typename Status>
-bool is_opening(const Status& status) {
+bool is_client(const Status& status) {
   const Device* device = S_ISREG(status.st_mode) && status.st_nlink == 0 ? Device::existing() : nullptr;
   return device != nullptr && device->is_node({.device = status.st_dev, .inode = status.st_ino});
 }
@@ -101,7 +101,7 @@ bool is_opening(const Status& status) {
 template <typename Status>
 int stat_path(int (*next)(const char*, Status*), const char* path, Status* status) {
   const int result = next(RedirectedPath(path).c_str(), status);
-  if (result == 0 && (is_node_path(path) || is_opening(*status))) {
+  if (result == 0 && (is_node_path(path) || is_client(*status))) {
     describe_node(*status);
   }
   return result;
@@ -110,7 +110,7 @@ int stat_path(int (*next)(const char*, Status*), const char* path, Status* statu
 template <typename Status>
 int stat_descriptor(int (*next)(int, Status*), int fd, Status* status) {
   const int result = next(fd, status);
-  if (result == 0 && is_opening(*status)) {
+  if (result == 0 && is_client(*status)) {
     describe_node(*status);
   }
   return result;

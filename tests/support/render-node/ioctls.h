@@ -29,12 +29,12 @@ struct KernelState {
 struct Ioctl {
   unsigned long request = 0;
   void* argument = nullptr;
-  std::string holder;  ///< Whom to charge. Needed only if `acquires_memory(request)`.
+  std::string holder;  ///< The libva call to charge, if `acquires_memory(request)`.
 };
 
 struct IoctlResult {
   int error = 0;                                 ///< An errno value.
-  std::optional<Clock::time_point> block_until;  ///< For the caller to wait out, once it holds no lock.
+  std::optional<Clock::time_point> block_until;  ///< The caller sleeps until then, after unlocking.
 };
 
 bool is_drm_request(unsigned long request);
@@ -42,7 +42,7 @@ bool is_drm_request(unsigned long request);
 /// Whether `request` can give an object a new holder.
 bool acquires_memory(unsigned long request);
 
-/// Answers one DRM request made on the opening that owns `handles`. Never blocks; not synchronised.
+/// Answers one DRM request of the client that owns `handles`. Never blocks; not synchronised.
 IoctlResult handle_ioctl(KernelState& kernel, HandleTable& handles, const Ioctl& call);
 
 /// The object that GEM_MMAP_OFFSET gave `offset` for, or null.

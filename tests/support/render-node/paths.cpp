@@ -15,8 +15,8 @@ constexpr std::array<std::string_view, 4> kRedirectedPrefixes{
     "/dev/dri",
     "/sys/class/drm",
     "/sys/dev/char/226:",
-    // Given the right to, iHD 23.1 writes settings files here and reads them in later runs. The tree has no
-    // etc/, so the driver fails to, for root as for anyone else.
+    // If it has permission, iHD 23.1 writes settings files here and reads them in later runs. The emulated
+    // tree has no etc/, so the write fails even for root.
     "/etc/igfx_user_feature",
 };
 

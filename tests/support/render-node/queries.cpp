@@ -22,7 +22,7 @@ void answer_text(std::string_view text, char* buffer, __kernel_size_t& length) {
   length = text.size();
 }
 
-// Likewise: a length of zero asks how much room the list needs. An item's errors go in its length.
+// As above, a length of zero asks for the size of the list. An item's error is returned in its length.
 template <typename Element>
 void answer_list(const std::vector<Element>& elements, drm_i915_query_item& item) {
   struct Header {

@@ -1,4 +1,4 @@
-// How the figures get out: a report at exit, and two functions for tests in the same process to dlsym.
+// Publishes the usage figures: as a report at exit, and through two functions that tests find with dlsym.
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>

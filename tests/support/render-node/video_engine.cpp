@@ -87,7 +87,7 @@ uint32_t VideoEngine::read_register(uint32_t offset) {
       return static_cast<uint32_t>(coded.size());
     }
     default:
-      return 0;  // To the driver: no error, and no need for another pass.
+      return 0;  // To the driver, zero means no error and no further pass.
   }
 }
 

@@ -10,22 +10,23 @@ struct CUctx_st;
 
 namespace tidepool::cuda {
 
-/// A CUDA context. Copies refer to the same one, and whatever is made in it holds a copy. Thread-safe.
+/// A CUDA context. Copies refer to the same context, and each object made in it keeps a copy. Thread-safe.
 class Context {
  public:
-  /// The context that the CUDA runtime also uses on that GPU. This loads the driver, and fails with
-  /// `device_unavailable` where there is none. A context takes about half a gigabyte of the GPU, so `borrow`
-  /// one if the process has any.
+  /// Returns the GPU's primary context, which the CUDA runtime also uses. This loads the driver, and fails
+  /// with `device_unavailable` if there is none. A context takes about half a gigabyte of GPU memory, so use
+  /// `borrow` if the process already has one.
   [[nodiscard]] static Result<Context> primary(int ordinal = 0);
 
-  /// Someone else's context. `owner` should keep it alive. Without one, the context must exist during each
-  /// call that is given it or allocates in it; pinned memory may still outlive it, and is then pageable.
+  /// Wraps an existing context, which `owner` should keep alive. Without an owner, the context must exist
+  /// during each call that is given it or allocates in it. Pinned memory may still outlive it, and becomes
+  /// pageable.
   [[nodiscard]] static Context borrow(CUctx_st* handle, std::shared_ptr<void> owner = {}) {
     return Context{handle, std::move(owner)};
   }
 
   [[nodiscard]] CUctx_st* handle() const { return handle_; }
-  /// Whether the context lasts for as long as this does.
+  /// Whether this object keeps the context alive.
   [[nodiscard]] bool is_kept_alive() const { return owner_.use_count() > 0; }
 
  private:

@@ -11,9 +11,9 @@ struct CUstream_st;
 
 namespace tidepool::cuda {
 
-/// Names memory that holds one or more planes. It owns nothing.
+/// A non-owning reference to memory that holds one or more planes.
 struct Allocation {
-  /// Pageable or pinned.
+  /// Host memory may be pageable or pinned.
   [[nodiscard]] static Allocation host(void* data, Bytes size) {
     return {reinterpret_cast<std::uintptr_t>(data), size};
   }
@@ -40,7 +40,7 @@ struct Plane {
   std::uint64_t pitch = 0;
 };
 
-/// The part of a plane that is picture.
+/// The size of a plane without its padding.
 struct PlaneSize {
   std::uint64_t row_bytes = 0;
   std::uint64_t rows = 0;
@@ -48,7 +48,7 @@ struct PlaneSize {
   bool operator==(const PlaneSize&) const = default;
 };
 
-/// `p010` and those that end in 16 have two bytes to a sample, however many of the bits are used. Later
+/// `p010` and the formats that end in 16 store each sample in two bytes, whatever the bit depth. Later
 /// versions may add formats.
 enum class PixelFormat { nv12, p010, yuv420, yuv420_16, yuv422, yuv422_16, yuv444, yuv444_16 };
 
@@ -62,18 +62,19 @@ struct CopyOptions {
   CUstream_st* stream = nullptr;
   /// If false, the copy may still be running on the stream when the call returns.
   bool wait = true;
-  /// Pays for at most 4 MiB of pinned memory while a copy is staged. Without it such a copy is refused.
+  /// Charged for up to 4 MiB of pinned memory while a copy is staged through the host. If it is null, a copy
+  /// that needs staging fails.
   Reservation* staging = nullptr;
   /// Stages any copy from device to device, as if its GPUs had no peer access.
   bool force_staging = false;
 };
 
-/// Copies `sizes[i]` from `from[i]` to `to[i]`, and leaves padding alone. The planes of one frame are all on
-/// the host or all in one context. From host to host it needs no driver.
+/// Copies `sizes[i]` from `from[i]` to `to[i]`, and leaves padding untouched. The planes of one frame must be
+/// all on the host or all in one context. A copy from host to host needs no driver.
 ///
-/// Nothing is copied unless every plane passes: its rows fit its pitch, it lies within its allocation as
-/// stated and as the driver knows it, and no source overlaps a target. Otherwise it fails with
-/// `invalid_memory`. Any thread may call it.
+/// Every plane is validated before anything is copied: its rows must fit its pitch, it must lie within its
+/// allocation both as stated and as the driver knows it, and no source may overlap a target. Otherwise the
+/// call fails with `invalid_memory`. Any thread may call it.
 [[nodiscard]] Result<> copy_frame(std::span<const Plane> from, std::span<const Plane> to,
                                   std::span<const PlaneSize> sizes, const CopyOptions& options = {});
 

@@ -47,28 +47,28 @@ class PinnedMemory {
   std::shared_ptr<void> hold_;
 };
 
-/// Makes host memory that cannot be swapped out. Copies share their slabs. Thread-safe.
+/// Allocates host memory that cannot be swapped out. Copies of an allocator share its slabs. Thread-safe.
 class PinnedAllocator {
  public:
   /// Registers memory with the driver, which makes transfers fast in every context and on every GPU.
   explicit PinnedAllocator(Context context);
-  /// Uses `mlock`, which needs no GPU and does nothing for the speed of transfers.
+  /// Uses `mlock`, which needs no GPU but does not speed up transfers.
   [[nodiscard]] static PinnedAllocator locked();
-  /// Registers in the first GPU's primary context, or is `locked` where that cannot be had.
+  /// Registers memory in the first GPU's primary context, or falls back to `locked` if there is none.
   [[nodiscard]] static PinnedAllocator automatic();
 
-  /// Uninitialised memory, aligned to 256 bytes. Blocks of up to 512 KiB share slabs. A slab is charged whole
-  /// to the reservation of the call that makes it, and is released with its last block. Fails as
+  /// Returns uninitialised memory, aligned to 256 bytes. Blocks of up to 512 KiB share slabs. A whole slab is
+  /// charged to the reservation of the call that creates it, and is released with its last block. Fails as
   /// `Reservation::charge` does, with `out_of_memory`, or with `memlock_limit`.
   [[nodiscard]] Result<PinnedMemory> allocate(Bytes size, Reservation& reservation) const;
 
-  /// What `count` blocks of `size` are charged. With that floor, an allocator that is used for no other size
-  /// can always have so many.
+  /// The bytes charged for `count` blocks of `size`. With a floor that large, the budget never refuses that
+  /// many blocks, provided that the allocator is used for no other size.
   [[nodiscard]] static Bytes cost(Bytes size, std::uint64_t count = 1);
 
-  /// Pins memory that the caller owns, and must not free before the result is destroyed. It need not be
-  /// aligned, and is charged for each page that it touches. A range within one that is already pinned in this
-  /// way shares that pin and its charge. One that overlaps another in part fails with `invalid_memory`.
+  /// Pins memory that the caller owns, and must not free before the result is destroyed. The range need not
+  /// be aligned, and is charged for each page that it touches. A range inside one that this call has already
+  /// pinned shares that pin and its charge. A partial overlap fails with `invalid_memory`.
   [[nodiscard]] Result<PinnedMemory> pin(std::span<std::byte> memory, Reservation& reservation) const;
 
  private:

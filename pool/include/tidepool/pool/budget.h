@@ -17,29 +17,28 @@ class Ledger;
 class Ticker;
 }  // namespace detail
 
-/// What `Budget::reserve` is asked for.
+/// The arguments of `Budget::reserve`.
 struct FloorRequest {
   /// Names the holder in snapshots and messages.
   std::string holder;
-  /// It may be empty, and then all that the holder charges is lent.
+  /// The floor may be empty, in which case every charge of the holder is a loan.
   Demand floor;
-  /// Holders of one process with the same group stop together, as the pools of one pipeline do, so none waits
-  /// for another.
+  /// Holders in one process that have the same group finish together, as the pools of one pipeline do. So one
+  /// of them never waits for another's memory.
   std::string group;
-  /// Its charges are the frames of a pool. This only sorts them in snapshots and messages.
+  /// The holder is a frame pool. This affects only how snapshots and messages classify its memory.
   bool pool = false;
 };
 
 /// A request to release whatever can be spared.
 struct Reclaim {
-  /// What is missing for those who wait, or held beyond the limits.
+  /// The bytes that waiting requests lack, or by which the budget exceeds its limits.
   Demand bytes;
-  /// The kernel says that host memory is short, by no particular amount.
+  /// The kernel reports memory pressure on the host, which comes with no amount.
   bool pressure = false;
 };
 
-/// Keeps a callback registered. Its destructor waits for a call in progress, unless that call is what
-/// destroys it.
+/// Keeps a callback registered. The destructor waits for a running callback, unless the callback calls it.
 class Subscription {
  public:
   Subscription() = default;
@@ -54,64 +53,67 @@ class Subscription {
   std::shared_ptr<detail::Ticker> ticker_;
 };
 
-/// A limit for each domain, shared by pools and jobs. Copies refer to the same budget, which lasts until
-/// they and all that was made from them are gone. Thread-safe; one that was moved from can only be assigned
-/// to or destroyed.
+/// A limit for each domain, shared by pools and jobs. Copies refer to the same budget, which lives as long as
+/// any copy, reservation or charge does. Thread-safe. A moved-from budget can only be assigned to or
+/// destroyed.
 class Budget {
  public:
-  /// A name for `open` has from 1 to this many bytes, of any value.
+  /// The maximum length of a name for `open`. A name must not be empty, and may contain any bytes.
   static constexpr std::size_t longest_name = 64;
 
-  /// A budget of this process alone.
+  /// Creates a budget that is private to this process.
   explicit Budget(Limits limits);
 
-  /// Joins the budget that this user's processes share under `name`, and creates it if there is none. Each
-  /// call makes a member, which lasts as long as its reservations and charges do, or its process. In each
-  /// domain the limit is the smallest that a present member states; while none does, it is
-  /// `Limits::automatic()` as the first member found it. Fails with `budget_unavailable`. A child made by
-  /// `fork` must open the budget anew.
+  /// Joins the budget that this user's processes share under `name`, and creates it if necessary. Each call
+  /// adds a member, which stays until the budget object, its reservations and its charges are destroyed, or
+  /// its process ends.
+  ///
+  /// In each domain the limit is the smallest that any current member states. If none states one, it is the
+  /// result of `Limits::automatic()` when the first member joined. Fails with `budget_unavailable`. A child
+  /// made by `fork` must open the budget again.
   [[nodiscard]] static Result<Budget> open(const std::string& name, StatedLimits limits = {});
 
-  /// A budget for the parts of one job. They draw on `reservation` first, and beyond it on whatever its
-  /// budget has free. The reservation ends with the last copy of the new budget and the last charge made on
-  /// it.
+  /// Creates a nested budget for the parts of one job. They use `reservation` first, and then whatever the
+  /// outer budget has free. The reservation is released with the last copy of the nested budget and its last
+  /// charge.
   [[nodiscard]] static Budget within(Reservation reservation);
 
-  /// The same for a reservation that is held elsewhere, as by another member of a named budget. Once that has
-  /// ended, the parts keep what they hold and count by themselves.
+  /// Like `within`, for a reservation that is held elsewhere, such as by another member of a named budget. If
+  /// that reservation is released, the parts keep their memory and count directly against the budget.
   [[nodiscard]] Budget within_ticket(std::uint64_t ticket, std::string holder) const;
 
-  /// Reserves a floor in all of its domains at once, or reserves nothing. A newcomer passes a request that
-  /// waits only if that leaves room for it. Fails with `budget_too_small` at once, with `budget_busy` when
-  /// the wait runs out, and with `cancelled` when it is stopped. Of holders that wait for each other's
-  /// memory, the last to ask fails with `budget_deadlock`.
+  /// Reserves a floor in all of its domains at once, or reserves nothing. A new request overtakes a waiting
+  /// one only if it leaves room for it. Fails at once with `budget_too_small`, with `budget_busy` when the
+  /// wait times out, and with `cancelled` when it is stopped. If holders wait for each other's memory, the
+  /// one that asked last fails with `budget_deadlock`.
   [[nodiscard]] Result<Reservation> reserve(FloorRequest request, const Wait& wait = {});
 
-  /// Those in force. A budget within another has that one's limits, and setting them sets that one's.
+  /// The limits in force. A nested budget reads and sets the limits of the outer one.
   [[nodiscard]] Limits limits() const;
-  /// A lower limit recalls loans and takes no floor away; it refuses more until the holders are back within
-  /// it. In a named budget this states this member's limits, and another member's may be lower.
+  /// Lowering a limit recalls loans but takes no floor away: new requests are refused until usage is back
+  /// within it. In a named budget this sets only this member's stated limits, and another member's may be
+  /// lower.
   void set_limits(Limits limits);
-  /// The same, with a figure that is empty left to the other members, or to `Limits::automatic()`.
+  /// Like `set_limits`, but an empty limit is left to the other members, or else to `Limits::automatic()`.
   void state_limits(StatedLimits limits);
-  /// What this member last stated.
+  /// The limits that this member last stated.
   [[nodiscard]] StatedLimits stated_limits() const;
 
-  /// Of all members of a named budget. A budget within another shows only its own parts.
+  /// The snapshot covers all members of a named budget. That of a nested budget shows only its own holders.
   [[nodiscard]] BudgetSnapshot snapshot() const;
 
-  /// Calls `release` about ten times a second for as long as memory is wanted, on a thread of its own and
-  /// with no lock held. It may destroy charges and lower floors. What it throws is ignored.
+  /// Calls `release` about ten times a second while memory is short, on a dedicated thread and with no lock
+  /// held. The callback may destroy charges and lower floors. Its exceptions are ignored.
   [[nodiscard]] Subscription on_reclaim(std::function<void(const Reclaim&)> release) const;
 
-  /// Whether one is a copy of the other. Two members of a named budget are not.
+  /// Copies of one budget are equal. Two members of a named budget are not.
   bool operator==(const Budget&) const = default;
 
  private:
   Budget(std::shared_ptr<detail::Ledger> ledger, std::shared_ptr<detail::Account> scope);
 
   std::shared_ptr<detail::Ledger> ledger_;
-  /// The reservation that this budget is within; null for a whole budget.
+  /// The reservation that a nested budget draws on; null for a top-level budget.
   std::shared_ptr<detail::Account> scope_;
 };
 

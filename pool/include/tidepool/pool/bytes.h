@@ -24,7 +24,7 @@ class Bytes {
   [[nodiscard]] constexpr std::uint64_t count() const { return count_; }
   [[nodiscard]] constexpr bool overflowed() const { return *this == overflow(); }
 
-  /// The next multiple of `unit`, which must not be zero.
+  /// Rounds up to a multiple of `unit`, which must not be zero.
   [[nodiscard]] constexpr Bytes rounded_up(Bytes unit) const {
     const std::uint64_t rest = count_ % unit.count_;
     return rest == 0 ? *this : *this + Bytes{unit.count_ - rest};
@@ -62,7 +62,7 @@ constexpr Bytes gib(std::uint64_t count) { return mib(count) * 1024; }
 /// large.
 [[nodiscard]] std::optional<Bytes> parse_bytes(std::string_view text);
 
-/// For people: `512 B`, `28.0 MiB`, `1.25 GiB`.
+/// Formats a size for display: `512 B`, `28.0 MiB`, `1.25 GiB`.
 [[nodiscard]] std::string to_string(Bytes bytes);
 
 }  // namespace tidepool

@@ -34,16 +34,17 @@ class Domain {
 class Demand {
  public:
   Demand() = default;
-  /// What `bytes` in `domain` cost: on an integrated GPU they count against the host as well.
+  /// `bytes` in `domain`. On an integrated GPU they count against the host as well.
   Demand(const Domain& domain, Bytes bytes);
-  /// Bytes in that domain and no other, for a figure whose share of the host is counted apart.
+  /// `bytes` in `domain` alone, even on an integrated GPU. Use it when the host's share is counted
+  /// separately.
   [[nodiscard]] static Demand only_in(const Domain& domain, Bytes bytes);
 
-  /// Zero for a domain that it does not have.
+  /// Returns zero for a domain that is absent.
   [[nodiscard]] Bytes operator[](const Domain& domain) const;
   [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
-  /// Pairs of domain and bytes. Domains with no bytes are left out.
+  /// Iterates over pairs of domain and bytes. Domains with no bytes are left out.
   [[nodiscard]] auto begin() const { return bytes_.begin(); }
   [[nodiscard]] auto end() const { return bytes_.end(); }
 

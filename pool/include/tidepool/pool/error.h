@@ -23,9 +23,9 @@ namespace errc {
 inline constexpr ErrorKind budget_too_small{"budget_too_small"};
 /// The request fits the limit, but others hold the memory now.
 inline constexpr ErrorKind budget_busy{"budget_busy", true};
-/// The request waited for holders that were themselves waiting for what it holds. It gives way.
+/// The request waited for holders that were waiting for its own memory. It fails so that they can continue.
 inline constexpr ErrorKind budget_deadlock{"budget_deadlock", true};
-/// A holder has outgrown its plan when the budget has no room for that, and must stop.
+/// A holder uses more than its plan and the budget has no room for the excess, so it must stop.
 inline constexpr ErrorKind over_budget{"over_budget", true};
 /// A named budget cannot be opened or written.
 inline constexpr ErrorKind budget_unavailable{"budget_unavailable"};
@@ -33,13 +33,14 @@ inline constexpr ErrorKind budget_unavailable{"budget_unavailable"};
 inline constexpr ErrorKind size_overflow{"size_overflow"};
 /// The kernel or a driver refused an allocation that the budget allowed.
 inline constexpr ErrorKind out_of_memory{"out_of_memory", true};
-/// A valid setting that the engine or the GPU cannot honour.
+/// The setting is valid, but the engine or the GPU cannot honour it.
 inline constexpr ErrorKind unsupported_setting{"unsupported_setting"};
 /// The engine, or a codec or an element that it needs, is not in this build or not on this machine.
 inline constexpr ErrorKind engine_unavailable{"engine_unavailable"};
 /// There is no such GPU, or its driver is missing or too old.
 inline constexpr ErrorKind device_unavailable{"device_unavailable"};
-/// The GPU took no work for a long time, took work and did not finish it, or failed in some other way.
+/// In this order: the GPU accepted no work for a long time, did not finish its work, or failed in another
+/// way.
 inline constexpr ErrorKind gpu_busy{"gpu_busy", true};
 inline constexpr ErrorKind gpu_hang{"gpu_hang", true};
 inline constexpr ErrorKind gpu_failed{"gpu_failed", true};
@@ -47,11 +48,11 @@ inline constexpr ErrorKind gpu_failed{"gpu_failed", true};
 inline constexpr ErrorKind frames_lost{"frames_lost", true};
 /// The caller asked for the work or the wait to stop.
 inline constexpr ErrorKind cancelled{"cancelled"};
-/// A fault of Tidepool or of its surroundings, not of the request.
+/// The fault is in Tidepool or its environment, not in the request.
 inline constexpr ErrorKind internal{"internal", true};
 }  // namespace errc
 
-/// The numbers behind an error that says that memory is short.
+/// The details of an error that is caused by a lack of memory.
 struct Shortfall {
   /// As `Domain::name` gives it.
   std::string domain;
@@ -60,9 +61,9 @@ struct Shortfall {
 };
 
 struct Error {
-  /// That of an `ErrorKind`.
+  /// The `code` of an `ErrorKind`.
   std::string code;
-  /// For people.
+  /// A description for display. Its wording may change.
   std::string message;
   bool retryable = false;
   /// JSON pointer to the field of a job that is at fault; empty when none is.

@@ -6,22 +6,23 @@
 
 namespace tidepool {
 
-/// The most that the holders of a budget may have together. A figure that is left out is zero.
+/// The most memory that all holders of a budget may have together. A limit that is not set is zero.
 struct Limits {
   Bytes host;
-  /// For each GPU.
+  /// This limit applies to each GPU separately.
   Bytes device;
 
-  /// Four fifths of the host memory that is available now, within the limits of this process's cgroups. For
-  /// GPUs it is the same, or, where any has video memory, four fifths of the least that one of them has
-  /// available. It asks the kernel and the GPUs' drivers, so it is not for a hot path.
+  /// The host limit is four fifths of the memory that is available now, within the limits of this process's
+  /// cgroups. The device limit is four fifths of the smallest amount available on any GPU that has video
+  /// memory, or equals the host limit if no GPU has any. This queries the kernel and the GPU drivers, so keep
+  /// it off hot paths.
   [[nodiscard]] static Limits automatic();
 
   [[nodiscard]] Bytes of(const Domain& domain) const { return domain.is_host() ? host : device; }
   bool operator==(const Limits&) const = default;
 };
 
-/// What one member of a named budget says that its limits are. An empty figure leaves it to the others.
+/// The limits that one member of a named budget asks for. An empty limit is left to the other members.
 struct StatedLimits {
   std::optional<Bytes> host;
   std::optional<Bytes> device;

@@ -19,32 +19,31 @@ inline constexpr const char* lookahead = "lookahead";
 inline constexpr const char* async_depth = "async_depth";
 inline constexpr const char* threads = "threads";
 inline constexpr const char* queue = "queue";
-/// Being written, or on its way from one stage to the next.
+/// The frame is being written, or is on its way from one stage to the next.
 inline constexpr const char* in_flight = "in_flight";
-/// The stage asks for these without saying why.
+/// The stage asks for the frames without giving a reason.
 inline constexpr const char* declared = "declared";
 /// The user gave the number.
 inline constexpr const char* configured = "configured";
-/// Found by growing until the stage stopped starving.
+/// The pool grew by these frames before the stage stopped starving.
 inline constexpr const char* learned = "learned";
-/// What a codec, a driver or the process holds outside the pools.
+/// Memory that a codec, a driver or the process holds outside the pools.
 inline constexpr const char* codec = "codec";
 inline constexpr const char* driver = "driver";
 inline constexpr const char* process = "process";
-/// A GPU encoder's own pictures, the buffers that it writes coded frames to, and what its driver keeps after
-/// it is freed.
+/// A GPU encoder's reconstructed pictures, its bitstream buffers, and freed memory that its driver caches.
 inline constexpr const char* reconstruction = "reconstruction";
 inline constexpr const char* coded_buffers = "coded_buffers";
 inline constexpr const char* driver_cache = "driver_cache";
-/// What earlier jobs were seen to use beyond the other terms, and what is added until one has been seen.
+/// What earlier jobs used beyond the other terms, and the safety margin that applies until one was measured.
 inline constexpr const char* measured = "measured";
 inline constexpr const char* margin = "margin";
 }  // namespace reason
 
-/// A setting that lowers a need by one frame for each step down.
+/// A setting that saves one frame each time that it is lowered by one.
 struct Lever {
   std::string setting;
-  /// What it is now, and the lowest at which a step still saves a frame.
+  /// The current value, and the value below which nothing more is saved.
   std::uint32_t value = 0;
   std::uint32_t least = 0;
 };
@@ -52,7 +51,7 @@ struct Lever {
 /// Frames that one stage holds, for one reason.
 struct Need {
   std::string stage;
-  /// One of those in `reason`, or a word of your own.
+  /// A constant from `reason`, or a word of your own.
   std::string reason;
   std::uint32_t frames = 0;
   std::optional<Lever> lever;
@@ -60,14 +59,14 @@ struct Need {
 
 [[nodiscard]] std::uint64_t total_frames(std::span<const Need> needs);
 
-/// One pool of equal frames, and everything that holds them.
+/// One pool of equal frames, and the needs of every stage that holds them.
 struct PoolNeeds {
   Domain domain;
   /// What one frame really costs, padding and the driver's rounding included.
   Bytes frame_bytes;
   /// Without these frames the pipeline stalls.
   std::vector<Need> floor;
-  /// These only keep it busier.
+  /// These frames only improve throughput.
   std::vector<Need> headroom;
 };
 
@@ -89,7 +88,7 @@ struct Term {
   std::string reason;
   /// Zero for an overhead.
   std::uint32_t frames = 0;
-  /// Of all those frames together.
+  /// The size of all the term's frames together.
   Bytes bytes;
 };
 
@@ -99,7 +98,7 @@ struct Plan {
 
   /// The sum of the terms of one kind.
   [[nodiscard]] Demand sum(Term::Kind kind) const;
-  /// Below this the job stalls: the pools' floors and the overheads.
+  /// The pools' floors plus the overheads. With less memory the job stalls.
   [[nodiscard]] Demand floor() const;
   /// The most that the job will use: the floor and the headroom.
   [[nodiscard]] Demand total() const;
@@ -109,7 +108,7 @@ struct Plan {
 [[nodiscard]] Result<Plan> make_plan(std::span<const PoolNeeds> pools,
                                      std::span<const Overhead> overheads = {});
 
-/// For messages: `x264enc0 lookahead 60, x264enc0 in flight 1`.
+/// Formats needs for a message: `x264enc0 lookahead 60, x264enc0 in flight 1`.
 [[nodiscard]] std::string describe(std::span<const Need> needs);
 
 /// The highest value of a lever that brings a pool's floor within `available`, as `x264enc0 rc-lookahead=19`.

@@ -15,9 +15,9 @@ namespace detail {
 class Account;
 }  // namespace detail
 
-/// How long a request may wait for others to release memory. The default is not at all.
+/// How long a request may wait for other holders to release memory. By default it does not wait.
 struct Wait {
-  /// `std::chrono::milliseconds::max()` is for as long as it takes.
+  /// `std::chrono::milliseconds::max()` waits indefinitely.
   std::chrono::milliseconds timeout{0};
   /// Ends the wait with `cancelled`.
   std::stop_token stop;
@@ -25,7 +25,7 @@ struct Wait {
   std::function<void(const Error& why)> on_wait;
 };
 
-/// Bytes of memory that exists. Destroy it when that memory is destroyed, on any thread; it may outlive its
+/// Accounts for allocated memory. Destroy it, on any thread, when that memory is freed. It may outlive its
 /// reservation and its budget.
 class Charge {
  public:
@@ -41,20 +41,21 @@ class Charge {
   Demand bytes_;
 };
 
-/// A floor that is guaranteed until this is destroyed. Reserving allocates nothing. Thread-safe; one that was
-/// moved from can only be assigned to or destroyed.
+/// A floor that is guaranteed until this object is destroyed. Reserving allocates nothing. Thread-safe. A
+/// moved-from reservation can only be assigned to or destroyed.
 class Reservation {
  public:
   Reservation(Reservation&&) noexcept = default;
   Reservation& operator=(Reservation&& other) noexcept;
   ~Reservation();
 
-  /// Changes the floor, whole or not at all; fails as `Budget::reserve` does. Lowering it always succeeds.
+  /// Changes the floor in all domains or in none, and fails as `Budget::reserve` does. Lowering always
+  /// succeeds.
   [[nodiscard]] Result<> set_floor(const Demand& floor, const Wait& wait = {});
 
-  /// `set_floor` for a caller that cannot block. After `budget_busy` the request keeps its place in line and
-  /// recalls loans, until a repeat of this call succeeds or `set_floor` is called. Repeat it at least once a
-  /// second. It holds back only other members of a named budget, since a caller that asks for several floors
+  /// A non-blocking `set_floor`. After `budget_busy` the request stays queued and recalls loans, until a
+  /// repeated call succeeds or `set_floor` is called. Repeat the call at least once a second. The queued
+  /// request delays only other members of a named budget, because a caller that asks for several floors
   /// orders them itself.
   [[nodiscard]] Result<> ask_for_floor(const Demand& floor);
 
@@ -63,25 +64,25 @@ class Reservation {
   /// `budget_too_small` instead.
   [[nodiscard]] Result<Charge> charge(const Demand& bytes);
 
-  /// Moves the part of the floor that is not charged to a new reservation, so that the charges made so far
-  /// count beside that floor and not within it. The budget's sum stays the same.
+  /// Moves the uncharged part of the floor to a new reservation, so that existing charges do not use up the
+  /// new floor. The budget's total stays the same.
   [[nodiscard]] Reservation split();
 
-  /// Says how much of the charged memory nobody is using. This only shows in snapshots and messages.
+  /// Reports how much of the charged memory is not in use. This only shows in snapshots and messages.
   void report_idle(const Demand& bytes);
-  /// Says how much the holder has been seen to use beyond its floor and its charges. That memory exists, so
-  /// it counts even past the limit, and keeps others out until a lower figure is reported.
+  /// Reports the holder's observed usage beyond its floor and its charges. That memory is already allocated,
+  /// so it counts even past the limit, and is unavailable to others until a lower figure is reported.
   void report_unplanned(const Demand& bytes);
 
-  /// Fails with `over_budget` when unplanned memory has taken what was promised to floors, or has kept the
-  /// budget over its limit for two seconds, and this holder has the most.
+  /// Fails with `over_budget` if this holder has the most unplanned memory, and unplanned memory either cuts
+  /// into reserved floors or has kept the budget over its limit for two seconds.
   [[nodiscard]] Result<> check_unplanned() const;
 
-  /// True while what was lent should go back: that would let in a floor which someone waits for, the budget
-  /// is over its limit, or the kernel says that memory is short.
+  /// Whether the holder should return its loans. It should while that would let a waiting floor be granted,
+  /// while the budget is over its limit, and while the kernel reports memory pressure.
   [[nodiscard]] bool recalled() const;
 
-  /// Names this reservation to `Budget::within_ticket`.
+  /// Identifies this reservation to `Budget::within_ticket`.
   [[nodiscard]] std::uint64_t ticket() const;
 
  private:

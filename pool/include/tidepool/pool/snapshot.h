@@ -7,23 +7,24 @@
 
 namespace tidepool {
 
-/// Who holds what, at one instant. These are the holders' own figures; the budget observes nothing itself.
+/// A budget's state at one instant, from what its holders report. The budget observes nothing itself.
 struct BudgetSnapshot {
-  /// A holder's figures include those of the reservations within it.
+  /// A holder's figures include those of the reservations nested in it.
   struct Holder {
     std::string name;
     Demand floor;
-    /// Memory that exists now. What exceeds the floor is lent.
+    /// Memory that is allocated now. Whatever exceeds the floor is a loan.
     Demand allocated;
-    /// What others cannot have: the larger of the two above, and what is unplanned.
+    /// Memory that is unavailable to others: the larger of `floor` and `allocated`, unplanned memory
+    /// included.
     Demand reserved;
-    /// Reserved and not in use: the part of a floor that is not allocated, and frames that wait in a pool.
+    /// Memory that is reserved but not in use: the unallocated part of a floor, and a pool's idle frames.
     Demand idle;
-    /// Allocated by codecs, drivers and other allocators, and what is unplanned.
+    /// Memory allocated by codecs, drivers and other allocators, plus unplanned memory.
     Demand outside_pools;
-    /// Seen to be in use beyond all that was reserved or charged.
+    /// Observed usage beyond everything that was reserved or charged.
     Demand unplanned;
-    /// The process that made the reservation, by the number that it has in its own namespace.
+    /// The ID of the process that made the reservation, in that process's own PID namespace.
     int process = 0;
   };
 
@@ -35,7 +36,7 @@ struct BudgetSnapshot {
   };
 
   Limits limits;
-  /// The process of another member whose stated limit is the one that holds; zero if there is none.
+  /// The process ID of the member whose stated limit is in force, or zero unless that is another member.
   int host_limit_from = 0;
   int device_limit_from = 0;
 
@@ -47,20 +48,20 @@ struct BudgetSnapshot {
   Demand outside_pools;
   Demand unplanned;
 
-  /// The most that `allocated` has been. In a named budget, the most that this member has seen.
+  /// The peak of `allocated`. In a named budget it is the highest value that this member has seen.
   Demand peak_allocated;
-  /// The most that floors have come to, or would have if every request had been granted. Only a budget made
-  /// by `within` or `within_ticket` keeps it.
+  /// The peak of `floors` if every request had been granted. Only a budget made by `within` or
+  /// `within_ticket` records it.
   Demand peak_needed;
-  /// The kernel says that host memory is short.
+  /// The kernel reports memory pressure on the host.
   bool pressure = false;
 
-  /// Those that hold nothing are left out.
+  /// Holders with no memory are left out.
   std::vector<Holder> holders;
   std::vector<Waiter> waiters;
 };
 
-/// For messages: the limit in a domain, who holds what there, what is idle and what is outside the pools.
+/// Describes one domain for a message: its limit, its holders, and what is idle or outside the pools.
 [[nodiscard]] std::string describe(const BudgetSnapshot& snapshot, const Domain& domain);
 
 }  // namespace tidepool

@@ -9,7 +9,7 @@
 #include <vpl/mfxvideo.h>
 
 namespace tidepool::errc {
-/// The request is for system memory, for an unknown format, or for nothing.
+/// The request is for system memory, for an unknown format, or for no frames.
 inline constexpr ErrorKind unsupported_frames{"unsupported_frames"};
 /// A decoder's request has the `AllocId` of a pool that cannot serve it.
 inline constexpr ErrorKind pool_mismatch{"pool_mismatch"};
@@ -18,14 +18,14 @@ inline constexpr ErrorKind pool_mismatch{"pool_mismatch"};
 namespace tidepool::vpl {
 
 /// The domain of the GPU behind a render node such as `/dev/dri/renderD128`. The path is the domain's name,
-/// so all who share a budget must spell it alike.
+/// so all users of a shared budget must pass the same path.
 [[nodiscard]] Domain domain_of(const std::string& render_node);
 
 /// What a `FrameAllocator` on `gpu` would reserve for `request`. Fails with `unsupported_frames`.
 [[nodiscard]] Result<Demand> demand_of(const mfxFrameAllocRequest& request, const Domain& gpu);
 
 struct AllocatorOptions {
-  /// Begins the name of each pool in snapshots and messages.
+  /// The prefix of each pool's name in snapshots and messages.
   std::string holder = "oneVPL";
   /// How long each `Alloc` may wait for other holders. It never waits for this allocator's own pools.
   Wait wait;
@@ -49,11 +49,12 @@ class FrameAllocator {
   /// Frees the pools that are left. Close the sessions first.
   ~FrameAllocator();
 
-  /// For `MFXVideoCORE_SetFrameAllocator`, and for the program's own calls. Moving the allocator keeps it
-  /// valid.
+  /// The callbacks to pass to `MFXVideoCORE_SetFrameAllocator`, which the program may also call itself. The
+  /// pointer stays valid when the allocator is moved.
   [[nodiscard]] mfxFrameAllocator* callbacks() const;
 
-  /// Why a callback last failed, on any thread, which an `mfxStatus` cannot say. Taking the error clears it.
+  /// Returns and clears the last error of any callback on any thread. It has details that an `mfxStatus`
+  /// lacks.
   [[nodiscard]] std::optional<Error> take_error();
 
  private:

@@ -1,5 +1,5 @@
-// libnvcuvid.so.1's decoder, on the stand-in driver. It has what an H200 has of H.264, HEVC, VP9 and MPEG-2.
-// Of its surfaces, only the one that is mapped takes device memory.
+// The decoder of the fake libnvcuvid.so.1. It reports an H200's capabilities for H.264, HEVC, VP9 and MPEG-2.
+// Only its mapped output surface takes device memory.
 
 #include <utility>
 
@@ -19,15 +19,15 @@ struct Decoder {
     return (settings.ulTargetWidth * (settings.bitDepthMinus8 > 0 ? 2 : 1) + 511) / 512 * 512;
   }
 
-  void allocate_output(Machine& machine) {
+  void allocate_output(DriverState& state) {
     require(settings.ulTargetWidth % 2 == 0 && settings.ulTargetHeight % 2 == 0, "the target size is odd");
-    machine.allocations.erase(output);
+    state.allocations.erase(output);
     std::vector<std::byte> bytes(pitch() * settings.ulTargetHeight * 3 / 2);
-    output = reinterpret_cast<CUdeviceptr>(bytes.data()) | Machine::device_bit;
-    machine.allocations.emplace(output, Machine::Allocation{machine.current(), std::move(bytes)});
+    output = reinterpret_cast<CUdeviceptr>(bytes.data()) | DriverState::device_bit;
+    state.allocations.emplace(output, DriverState::Allocation{state.current(), std::move(bytes)});
   }
 
-  /// Each sample is the mean of those that it covers.
+  /// Writes a frame to the surface. Each output sample is the mean of the input samples that it covers.
   template <class Sample>
   void draw(const AVFrame& frame, std::byte* surface) const {
     const std::size_t step = settings.display_area.right / settings.ulTargetWidth;
@@ -52,10 +52,11 @@ struct Decoder {
 };
 
 /// Each of these calls needs a current context.
-CUresult with(const char* call, CUvideodecoder decoder, const std::function<void(Machine&, Decoder&)>& body) {
-  return perform(call, [&](Machine& machine) {
-    (void)machine.current();
-    body(machine, *static_cast<Decoder*>(decoder));
+CUresult with(const char* call, CUvideodecoder decoder,
+              const std::function<void(DriverState&, Decoder&)>& body) {
+  return perform(call, [&](DriverState& state) {
+    (void)state.current();
+    body(state, *static_cast<Decoder*>(decoder));
   });
 }
 
@@ -64,8 +65,8 @@ CUresult with(const char* call, CUvideodecoder decoder, const std::function<void
 extern "C" {
 
 CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
-  return perform(__func__, [&](Machine& machine) {
-    (void)machine.current();
+  return perform(__func__, [&](DriverState& state) {
+    (void)state.current();
     const bool recent = caps->eCodecType == cudaVideoCodec_HEVC || caps->eCodecType == cudaVideoCodec_VP9;
     const bool old = caps->eCodecType == cudaVideoCodec_H264 || caps->eCodecType == cudaVideoCodec_MPEG2;
     caps->bIsSupported = recent || (old && caps->nBitDepthMinus8 == 0) ? 1 : 0;
@@ -76,34 +77,34 @@ CUresult cuvidGetDecoderCaps(CUVIDDECODECAPS* caps) {
 }
 
 CUresult cuvidCreateDecoder(CUvideodecoder* decoder, CUVIDDECODECREATEINFO* settings) {
-  return perform(__func__, [&](Machine& machine) {
+  return perform(__func__, [&](DriverState& state) {
     auto made = std::make_unique<Decoder>(Decoder{*settings});
-    made->allocate_output(machine);
+    made->allocate_output(state);
     *decoder = made.release();
   });
 }
 
 CUresult cuvidReconfigureDecoder(CUvideodecoder decoder, CUVIDRECONFIGUREDECODERINFO* change) {
-  return with(__func__, decoder, [&](Machine& machine, Decoder& self) {
+  return with(__func__, decoder, [&](DriverState& state, Decoder& self) {
     require(change->ulWidth <= self.settings.ulMaxWidth && change->ulHeight <= self.settings.ulMaxHeight,
             "a decoder was reconfigured beyond its largest size");
     self.settings.display_area.right = change->display_area.right;
     self.settings.ulTargetWidth = change->ulTargetWidth;
     self.settings.ulTargetHeight = change->ulTargetHeight;
-    self.allocate_output(machine);
+    self.allocate_output(state);
   });
 }
 
 CUresult cuvidDestroyDecoder(CUvideodecoder decoder) {
-  return with(__func__, decoder, [](Machine& machine, Decoder& self) {
+  return with(__func__, decoder, [](DriverState& state, Decoder& self) {
     require(!self.mapped, "a decoder was destroyed with a frame mapped");
-    machine.allocations.erase(self.output);
+    state.allocations.erase(self.output);
     delete &self;
   });
 }
 
 CUresult cuvidDecodePicture(CUvideodecoder decoder, CUVIDPICPARAMS* picture) {
-  return with(__func__, decoder, [&](Machine& /*machine*/, Decoder& self) {
+  return with(__func__, decoder, [&](DriverState& /*state*/, Decoder& self) {
     require(std::cmp_less(picture->CurrPicIdx, self.settings.ulNumDecodeSurfaces),
             "there is no such surface");
     self.pictures[picture->CurrPicIdx].reset(
@@ -112,17 +113,17 @@ CUresult cuvidDecodePicture(CUvideodecoder decoder, CUVIDPICPARAMS* picture) {
 }
 
 CUresult cuvidGetDecodeStatus(CUvideodecoder decoder, int /*picture*/, CUVIDGETDECODESTATUS* status) {
-  return with(__func__, decoder, [&](Machine& /*machine*/, Decoder& /*self*/) {
+  return with(__func__, decoder, [&](DriverState& /*state*/, Decoder& /*self*/) {
     status->decodeStatus = cuvidDecodeStatus_Success;
   });
 }
 
 CUresult cuvidMapVideoFrame64(CUvideodecoder decoder, int picture, CUdeviceptr* address, unsigned* pitch,
                               CUVIDPROCPARAMS* /*how*/) {
-  return with(__func__, decoder, [&](Machine& machine, Decoder& self) {
+  return with(__func__, decoder, [&](DriverState& state, Decoder& self) {
     require(!std::exchange(self.mapped, true), "two frames were mapped at once");
     require(self.pictures.contains(picture), "a surface was mapped that has no picture");
-    std::byte* surface = machine.allocations.at(self.output).bytes.data();
+    std::byte* surface = state.allocations.at(self.output).bytes.data();
     const AVFrame& frame = *self.pictures[picture];
     self.settings.bitDepthMinus8 > 0 ? self.draw<std::uint16_t>(frame, surface)
                                      : self.draw<std::uint8_t>(frame, surface);
@@ -132,7 +133,7 @@ CUresult cuvidMapVideoFrame64(CUvideodecoder decoder, int picture, CUdeviceptr* 
 }
 
 CUresult cuvidUnmapVideoFrame64(CUvideodecoder decoder, CUdeviceptr address) {
-  return with(__func__, decoder, [&](Machine& /*machine*/, Decoder& self) {
+  return with(__func__, decoder, [&](DriverState& /*state*/, Decoder& self) {
     require(std::exchange(self.mapped, false) && address == self.output, "what was unmapped is not mapped");
   });
 }

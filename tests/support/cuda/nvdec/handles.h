@@ -9,7 +9,7 @@ extern "C" {
 
 #include "tests/support/cuda/entry.h"
 
-// It needs the driver's types first.
+// This header needs the driver's types, so it comes last.
 #include <ffnvcodec/dynlink_nvcuvid.h>
 
 namespace tidepool::test {

@@ -1,5 +1,5 @@
-// libnvcuvid.so.1's parser, on libavcodec. It calls back in the order that driver 580 does, and hands the
-// decoder each picture as an AVFrame in place of its bitstream.
+// The parser of the fake libnvcuvid.so.1, built on libavcodec. It makes its callbacks in the same order as
+// driver 580, and passes the decoder an AVFrame in place of each picture's bitstream.
 
 #include <algorithm>
 #include <deque>
@@ -31,11 +31,11 @@ class Parser {
   explicit Parser(const CUVIDPARSERPARAMS& settings)
       : settings_(settings),
         context_(avcodec_alloc_context3(avcodec_find_decoder(libavcodec_id(settings.CodecType)))),
-        scout_context_(avcodec_alloc_context3(context_->codec)),
-        scout_(av_parser_init(context_->codec_id)) {
-    scout_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
+        header_context_(avcodec_alloc_context3(context_->codec)),
+        header_parser_(av_parser_init(context_->codec_id)) {
+    header_parser_->flags |= PARSER_FLAG_COMPLETE_FRAMES;
     context_->opaque = this;
-    context_->log_level_offset = scout_context_->log_level_offset = AV_LOG_TRACE;
+    context_->log_level_offset = header_context_->log_level_offset = AV_LOG_TRACE;
     context_->get_buffer2 = [](AVCodecContext* context, AVFrame* frame, int flags) {
       const int status = avcodec_default_get_buffer2(context, frame, flags);
       return status < 0 ? status : static_cast<Parser*>(context->opaque)->begin(*frame);
@@ -61,17 +61,18 @@ class Parser {
 
  private:
   bool changes_size(const AVPacket& packet) {
-    const std::pair before{scout_->width, scout_->height};
+    const std::pair before{header_parser_->width, header_parser_->height};
     std::uint8_t* frame = nullptr;
     int size = 0;
-    av_parser_parse2(scout_.get(), scout_context_.get(), &frame, &size, packet.data, packet.size, 0, 0, 0);
-    return before.first > 0 && before != std::pair{scout_->width, scout_->height};
+    av_parser_parse2(header_parser_.get(), header_context_.get(), &frame, &size, packet.data, packet.size, 0,
+                     0, 0);
+    return before.first > 0 && before != std::pair{header_parser_->width, header_parser_->height};
   }
 
   [[nodiscard]] CUVIDEOFORMAT format_of(const AVFrame& frame) const {
     const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
     CUVIDEOFORMAT format{.codec = settings_.CodecType};
-    format.progressive_sequence = scout_->field_order > AV_FIELD_PROGRESSIVE ? 0 : 1;
+    format.progressive_sequence = header_parser_->field_order > AV_FIELD_PROGRESSIVE ? 0 : 1;
     format.bit_depth_luma_minus8 = format.bit_depth_chroma_minus8 = layout.comp[0].depth - 8;
     format.min_num_decode_surfaces = surfaces;
     format.coded_width = frame.width;
@@ -134,8 +135,8 @@ class Parser {
 
   CUVIDPARSERPARAMS settings_;
   Av<AVCodecContext> context_;
-  Av<AVCodecContext> scout_context_;
-  Av<AVCodecParserContext> scout_;
+  Av<AVCodecContext> header_context_;
+  Av<AVCodecParserContext> header_parser_;
   std::array<int, 3> shape_{};
   std::vector<Av<AVBufferRef>> slots_;
   std::deque<Av<AVFrame>> ready_;
@@ -155,7 +156,7 @@ CUresult cuvidCreateVideoParser(CUvideoparser* parser, CUVIDPARSERPARAMS* settin
 
 CUresult cuvidParseVideoData(CUvideoparser parser, CUVIDSOURCEDATAPACKET* packet) {
   // The callbacks enter the driver, so they run outside its lock.
-  const CUresult status = tidepool::test::perform(__func__, [](tidepool::test::Machine& /*machine*/) {});
+  const CUresult status = tidepool::test::perform(__func__, [](tidepool::test::DriverState& /*state*/) {});
   if (status == CUDA_SUCCESS) {
     static_cast<Parser*>(parser)->parse(*packet);
   }

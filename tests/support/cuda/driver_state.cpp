@@ -1,4 +1,4 @@
-#include "tests/support/cuda/machine.h"
+#include "tests/support/cuda/driver_state.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -6,19 +6,19 @@
 
 namespace tidepool::test {
 
-void require(bool holds, const char* complaint) {
-  if (!holds) {
-    std::fprintf(stderr, "stand-in driver: %s\n", complaint);
+void require(bool condition, const char* message) {
+  if (!condition) {
+    std::fprintf(stderr, "fake driver: %s\n", message);
     std::abort();
   }
 }
 
-Machine& Machine::instance() {
-  static Machine machine;
-  return machine;
+DriverState& DriverState::instance() {
+  static DriverState state;
+  return state;
 }
 
-Machine::Machine() {
+DriverState::DriverState() {
   const char* chosen = std::getenv("CUDA_VISIBLE_DEVICES");
   for (const char digit : std::string_view{chosen == nullptr ? "0,1" : chosen}) {
     if (digit == '0' || digit == '1') {
@@ -27,14 +27,14 @@ Machine::Machine() {
   }
 }
 
-Machine::~Machine() {
+DriverState::~DriverState() {
   require(allocations.empty(), "device memory leaked");
   require(registrations.empty(), "registered memory leaked");
   require(streams.empty(), "a stream leaked");
   require(contexts.empty(), "a context leaked");
 }
 
-CUresult Machine::enter(const char* call, const std::function<CUresult(Machine&)>& body) {
+CUresult DriverState::enter(const char* call, const std::function<CUresult(DriverState&)>& body) {
   const std::scoped_lock lock{mutex_};
   ++calls_[call];
   if (const auto failure = failures_.find(call);
@@ -44,22 +44,22 @@ CUresult Machine::enter(const char* call, const std::function<CUresult(Machine&)
   return body(*this);
 }
 
-int Machine::card_of(CUdevice device) const {
+int DriverState::card_of(CUdevice device) const {
   require(device >= 0 && device < std::ssize(visible), "there is no such device");
   return visible[device];
 }
 
-std::vector<CUcontext>& Machine::stack() {
+std::vector<CUcontext>& DriverState::stack() {
   thread_local std::vector<CUcontext> pushed;
   return pushed;
 }
 
-CUcontext Machine::current() const {
+CUcontext DriverState::current() const {
   require(!stack().empty() && contexts.contains(stack().back()), "no context is current");
   return stack().back();
 }
 
-CUcontext Machine::create_context(int card) {
+CUcontext DriverState::create_context(int card) {
   settings.other_processes = settings.later_processes.value_or(settings.other_processes);
   auto context = std::make_unique<CUctx_st>(CUctx_st{card});
   CUcontext handle = context.get();
@@ -68,7 +68,7 @@ CUcontext Machine::create_context(int card) {
   return handle;
 }
 
-void Machine::destroy_context(CUcontext context) {
+void DriverState::destroy_context(CUcontext context) {
   require(contexts.contains(context), "a context was destroyed twice");
   drain_all();
   for (const auto& [address, allocation] : allocations) {
@@ -84,20 +84,20 @@ void Machine::destroy_context(CUcontext context) {
   }
 }
 
-CUstream_st& Machine::stream(CUstream handle) const {
+CUstream_st& DriverState::stream(CUstream handle) const {
   require(handle == nullptr || (streams.contains(handle) && handle->context == current()),
           "a stream is not of the current context");
   return handle == nullptr ? current()->default_stream : *handle;
 }
 
-void Machine::drain(CUstream_st& stream) {
+void DriverState::drain(CUstream_st& stream) {
   for (const auto& work : stream.queued) {
     work();
   }
   stream.queued.clear();
 }
 
-void Machine::drain_all() {
+void DriverState::drain_all() {
   for (const auto& [handle, queue] : streams) {
     drain(*queue);
   }
@@ -106,7 +106,7 @@ void Machine::drain_all() {
   }
 }
 
-std::size_t Machine::own_use(int card) const {
+std::size_t DriverState::own_use(int card) const {
   constexpr std::size_t page = std::size_t{2} << 20U;
   std::size_t sum = 0;
   for (const auto& [handle, context] : contexts) {
@@ -121,7 +121,7 @@ std::size_t Machine::own_use(int card) const {
   return (sum + page - 1) / page * page;
 }
 
-std::size_t Machine::free_memory(int card) const {
+std::size_t DriverState::free_memory(int card) const {
   std::size_t used = own_use(card);
   for (const Process& other : settings.other_processes) {
     used += card == 0 ? other.bytes : 0;
@@ -129,7 +129,7 @@ std::size_t Machine::free_memory(int card) const {
   return cards.at(card).memory - std::min(used, cards.at(card).memory);
 }
 
-std::pair<const CUdeviceptr, Machine::Allocation>* Machine::allocation_at(CUdeviceptr address) {
+std::pair<const CUdeviceptr, DriverState::Allocation>* DriverState::allocation_at(CUdeviceptr address) {
   auto found = allocations.upper_bound(address);
   if (found == allocations.begin()) {
     return nullptr;
@@ -138,7 +138,7 @@ std::pair<const CUdeviceptr, Machine::Allocation>* Machine::allocation_at(CUdevi
   return address - found->first < found->second.bytes.size() ? &*found : nullptr;
 }
 
-const std::pair<const std::uintptr_t, Machine::Registration>* Machine::registration_at(
+const std::pair<const std::uintptr_t, DriverState::Registration>* DriverState::registration_at(
     const void* host) const {
   const auto address = reinterpret_cast<std::uintptr_t>(host);
   auto found = registrations.upper_bound(address);
@@ -149,33 +149,33 @@ const std::pair<const std::uintptr_t, Machine::Registration>* Machine::registrat
   return address - found->first < found->second.size ? &*found : nullptr;
 }
 
-void Machine::configure(const Settings& wanted) {
+void DriverState::configure(const Settings& wanted) {
   const std::scoped_lock lock{mutex_};
   settings = wanted;
   calls_.clear();
   failures_.clear();
 }
 
-void Machine::fail(const std::string& call, int status, int passes) {
+void DriverState::fail(const std::string& call, int status, int passes) {
   const std::scoped_lock lock{mutex_};
   failures_[call] = {status, passes};
 }
 
-std::map<std::string, int> Machine::calls() {
+std::map<std::string, int> DriverState::calls() {
   const std::scoped_lock lock{mutex_};
   return calls_;
 }
 
-StandIn::Holdings Machine::holdings() {
+FakeCudaDriver::LiveObjects DriverState::live_objects() {
   const std::scoped_lock lock{mutex_};
-  Holdings held{contexts.size(), streams.size(), allocations.size(), registrations.size()};
+  LiveObjects held{contexts.size(), streams.size(), allocations.size(), registrations.size()};
   for (const auto& [address, registration] : registrations) {
     held.registered_bytes += registration.size;
   }
   return held;
 }
 
-std::vector<StandIn::Process> Machine::processes_on(const std::string& uuid) {
+std::vector<FakeCudaDriver::Process> DriverState::processes_on(const std::string& uuid) {
   const std::scoped_lock lock{mutex_};
   const int card = uuid == cards[0].uuid ? 0 : 1;
   require(uuid == cards.at(card).uuid, "there is no GPU of that UUID");
@@ -188,4 +188,6 @@ std::vector<StandIn::Process> Machine::processes_on(const std::string& uuid) {
 
 }  // namespace tidepool::test
 
-extern "C" tidepool::test::StandIn* tidepool_stand_in() { return &tidepool::test::Machine::instance(); }
+extern "C" tidepool::test::FakeCudaDriver* tidepool_fake_driver() {
+  return &tidepool::test::DriverState::instance();
+}

@@ -1,4 +1,4 @@
-#include "pool/backends/vpl/frame_kind.h"
+#include "pool/backends/vpl/frame_spec.h"
 
 #include <algorithm>
 #include <cctype>
@@ -17,7 +17,7 @@ constexpr std::uint64_t coded_macroblock_bytes = 400;
 
 std::uint64_t macroblocks(std::uint32_t pixels) { return (std::uint64_t{pixels} + 31) / 32 * 2; }
 
-std::string spelled(mfxU32 fourcc) {
+std::string fourcc_text(mfxU32 fourcc) {
   std::string text;
   for (; fourcc != 0; fourcc >>= 8) {
     const auto letter = static_cast<unsigned char>(fourcc);
@@ -28,7 +28,7 @@ std::string spelled(mfxU32 fourcc) {
 
 }  // namespace
 
-Result<FrameKind> FrameKind::of(const mfxFrameAllocRequest& request, const Domain& gpu) {
+Result<VplFrameSpec> VplFrameSpec::of(const mfxFrameAllocRequest& request, const Domain& gpu) {
   const mfxFrameInfo& info = request.Info;
   if ((request.Type & MFX_MEMTYPE_SYSTEM_MEMORY) != 0) {
     return fail(errc::unsupported_frames,
@@ -39,32 +39,33 @@ Result<FrameKind> FrameKind::of(const mfxFrameAllocRequest& request, const Domai
                                                       frame_count(request), info.Width, info.Height));
   }
   if (info.FourCC == MFX_FOURCC_P8) {
-    FrameKind coded{nullptr, info.Width, info.Height, request.AllocId, gpu};
+    VplFrameSpec coded{nullptr, info.Width, info.Height, request.AllocId, gpu};
     if (coded.coded_capacity().count() > std::numeric_limits<std::int32_t>::max()) {
       return fail(errc::unsupported_frames, coded.name() + " is larger than a VA buffer can be");
     }
     return coded;
   }
-  const Format* format = Format::find(info.FourCC);
+  const SurfaceFormat* format = SurfaceFormat::find(info.FourCC);
   if (format == nullptr) {
     return fail(errc::unsupported_frames,
-                fmt::format("the format '{}' is not supported", spelled(info.FourCC)));
+                fmt::format("the format '{}' is not supported", fourcc_text(info.FourCC)));
   }
-  return FrameKind{format, info.Width, info.Height, VA_INVALID_ID, gpu};
+  return VplFrameSpec{format, info.Width, info.Height, VA_INVALID_ID, gpu};
 }
 
-Bytes FrameKind::coded_capacity() const {
+Bytes VplFrameSpec::coded_capacity() const {
   return Bytes{coded_macroblock_bytes} * macroblocks(width) * macroblocks(height);
 }
 
-Demand FrameKind::demand(std::uint32_t frames) const {
+Demand VplFrameSpec::demand(std::uint32_t frames) const {
   const Bytes each =
       format == nullptr ? va::size_class(coded_capacity()) : format->surface_bytes(width, height, gpu);
   return {gpu, each * frames};
 }
 
-std::string FrameKind::name() const {
-  return fmt::format("{}x{} {}", width, height, format == nullptr ? "coded data" : spelled(format->fourcc));
+std::string VplFrameSpec::name() const {
+  return fmt::format("{}x{} {}", width, height,
+                     format == nullptr ? "coded data" : fourcc_text(format->fourcc));
 }
 
 mfxU16 frame_count(const mfxFrameAllocRequest& request) {

@@ -1,4 +1,4 @@
-#include "pool/holding.h"
+#include "pool/reservation_record.h"
 
 #include <atomic>
 #include <random>
@@ -8,8 +8,8 @@
 namespace tidepool::detail {
 namespace {
 
-/// Differs between processes, even those of other PID namespaces or forked from this one.
-std::uint64_t process_mark() {
+/// A number that differs between processes, even after a fork and across PID namespaces.
+std::uint64_t process_salt() {
   static const std::uint64_t seed = [] {
     std::random_device random;
     return std::uint64_t{random()} << 32U | random();
@@ -19,14 +19,14 @@ std::uint64_t process_mark() {
 
 }  // namespace
 
-std::uint64_t new_holding_id() {
+std::uint64_t new_reservation_id() {
   static std::atomic<std::uint64_t> count = 0;
-  // Odd, so that it is never zero and never a group's number.
-  return (process_mark() + 2 * ++count) | 1U;
+  // IDs are odd, so that none is zero or equal to a group number.
+  return (process_salt() + 2 * ++count) | 1U;
 }
 
 std::uint64_t group_number(const std::string& name) {
-  return name.empty() ? 0 : (process_mark() ^ std::hash<std::string>{}(name)) << 1U;
+  return name.empty() ? 0 : (process_salt() ^ std::hash<std::string>{}(name)) << 1U;
 }
 
 }  // namespace tidepool::detail

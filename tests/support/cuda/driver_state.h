@@ -11,18 +11,18 @@
 #include <vector>
 
 #include "pool/backends/cuda/api.h"
-#include "tests/support/cuda/stand_in.h"
+#include "tests/support/cuda/fake_driver.h"
 
 struct CUstream_st {
   CUcontext context = nullptr;
-  /// Work runs as late as it may, so that a missing wait shows.
+  /// Work runs as late as CUDA allows, so that a test fails if the product forgets to synchronise.
   std::vector<std::function<void()>> queued;
 };
 
 struct CUctx_st {
   /// An index into `cards`.
   int card = 0;
-  /// Of a primary context.
+  /// The reference count of a primary context.
   int retained = 0;
   std::set<CUcontext> peers;
   CUstream_st default_stream;
@@ -33,23 +33,23 @@ namespace tidepool::test {
 struct Card {
   const char* name;
   const char* uuid;
-  /// Each byte of the UUID.
+  /// The value of every byte of the UUID.
   unsigned char uuid_byte;
   int bus;
   std::size_t memory;
 };
 
-/// `bin/nvidia-smi` lists the same.
+/// `bin/nvidia-smi` must list the same cards.
 inline constexpr std::array<Card, 2> cards{{
-    {"Stand-in A", "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0", 0xa0, 0x3b, std::size_t{8} << 30U},
-    {"Stand-in B", "GPU-0b0b0b0b-0b0b-0b0b-0b0b-0b0b0b0b0b0b", 0x0b, 0xaf, std::size_t{5} << 30U},
+    {"Fake A", "GPU-a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0", 0xa0, 0x3b, std::size_t{8} << 30U},
+    {"Fake B", "GPU-0b0b0b0b-0b0b-0b0b-0b0b-0b0b0b0b0b0b", 0x0b, 0xaf, std::size_t{5} << 30U},
 }};
 
-/// Aborts with a message. It stands for what a real driver would let corrupt memory or go unnoticed.
-void require(bool holds, const char* complaint);
+/// Aborts unless `condition` holds. It catches misuse that a real driver would ignore, or let corrupt memory.
+void require(bool condition, const char* message);
 
-/// The state behind the stand-in's entry points, which use its members from within `enter`.
-class Machine final : public StandIn {
+/// The fake driver's state. Its entry points use the public members only inside `enter`.
+class DriverState final : public FakeCudaDriver {
  public:
   struct Allocation {
     CUcontext context;
@@ -61,15 +61,15 @@ class Machine final : public StandIn {
     bool portable;
   };
 
-  /// Set in device addresses, so that the host cannot read through them.
+  /// This bit is set in device addresses, so that dereferencing one on the host crashes.
   static constexpr CUdeviceptr device_bit = CUdeviceptr{1} << 55U;
 
-  static Machine& instance();
+  static DriverState& instance();
   /// Aborts if anything is still held.
-  ~Machine();
+  ~DriverState();
 
   /// Counts a call, and runs its body under the lock unless the call is to fail.
-  CUresult enter(const char* call, const std::function<CUresult(Machine&)>& body);
+  CUresult enter(const char* call, const std::function<CUresult(DriverState&)>& body);
 
   /// The card behind a device's handle.
   [[nodiscard]] int card_of(CUdevice device) const;
@@ -85,14 +85,14 @@ class Machine final : public StandIn {
 
   [[nodiscard]] std::size_t own_use(int card) const;
   [[nodiscard]] std::size_t free_memory(int card) const;
-  /// The entries that hold that address, or null.
+  /// These return the entry that contains the address, or null.
   [[nodiscard]] std::pair<const CUdeviceptr, Allocation>* allocation_at(CUdeviceptr address);
   [[nodiscard]] const std::pair<const std::uintptr_t, Registration>* registration_at(const void* host) const;
 
   void configure(const Settings& wanted) override;
   void fail(const std::string& call, int status, int passes) override;
   std::map<std::string, int> calls() override;
-  Holdings holdings() override;
+  LiveObjects live_objects() override;
   std::vector<Process> processes_on(const std::string& uuid) override;
 
   Settings settings;
@@ -110,7 +110,7 @@ class Machine final : public StandIn {
     int passes;
   };
 
-  Machine();
+  DriverState();
 
   std::mutex mutex_;
   std::map<std::string, int> calls_;

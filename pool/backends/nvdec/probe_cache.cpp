@@ -1,4 +1,4 @@
-#include "pool/backends/nvdec/survey_file.h"
+#include "pool/backends/nvdec/probe_cache.h"
 
 #include <chrono>
 #include <sstream>
@@ -14,20 +14,20 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t longest_text = 4096;
-constexpr const char* last_word = "end";
+constexpr const char* end_marker = "end";
 
 std::string heading() { return fmt::format("tidepool {} driver {}", TIDEPOOL_VERSION, driver_version()); }
 
 }  // namespace
 
-SurveyFile::SurveyFile(const std::string& uuid) {
-  // The name of a budget's file has no `+`.
+ProbeCache::ProbeCache(const std::string& uuid) {
+  // A budget's file name never contains `+`, so the two cannot collide.
   if (auto opened = detail::LockFile::open(detail::shared_path("nvdec+" + uuid))) {
     file_ = std::move(*opened);
   }
 }
 
-void SurveyFile::lock() const {
+void ProbeCache::lock() const {
   const auto deadline = std::chrono::steady_clock::now() + 20s;
   while (file_ && !file_->try_lock(0, detail::LockFile::Lock::exclusive) &&
          std::chrono::steady_clock::now() < deadline) {
@@ -35,7 +35,7 @@ void SurveyFile::lock() const {
   }
 }
 
-std::optional<Survey> SurveyFile::read() const {
+std::optional<CapabilityProbe> ProbeCache::read() const {
   std::string text(longest_text, '\0');
   text.resize(file_ ? std::max<ssize_t>(::pread(file_->fd(), text.data(), text.size(), 0), 0) : 0);
   std::istringstream words{text};
@@ -46,24 +46,24 @@ std::optional<Survey> SurveyFile::read() const {
   if (!std::getline(words, word) || word != heading() || !(words >> new_context >> context >> observable)) {
     return std::nullopt;
   }
-  Survey survey{Bytes{new_context}, Bytes{context}, observable};
-  while (words >> word && word != last_word) {
-    Capability& entry = survey.capabilities.emplace_back(Capability{word});
+  CapabilityProbe probe{Bytes{new_context}, Bytes{context}, observable};
+  while (words >> word && word != end_marker) {
+    Capability& entry = probe.capabilities.emplace_back(Capability{word});
     words >> entry.bit_depth >> entry.least.width >> entry.least.height >> entry.most.width >>
         entry.most.height >> entry.most_macroblocks;
   }
-  return word == last_word ? std::optional{survey} : std::nullopt;
+  return word == end_marker ? std::optional{probe} : std::nullopt;
 }
 
-void SurveyFile::write(const Survey& survey) const {
-  std::string text = fmt::format("{}\n{} {} {:d}\n", heading(), survey.new_context.count(),
-                                 survey.context.count(), survey.usage_observable);
-  for (const Capability& entry : survey.capabilities) {
+void ProbeCache::write(const CapabilityProbe& probe) const {
+  std::string text = fmt::format("{}\n{} {} {:d}\n", heading(), probe.new_context.count(),
+                                 probe.context.count(), probe.usage_observable);
+  for (const Capability& entry : probe.capabilities) {
     text += fmt::format("{} {} {} {} {} {} {}\n", entry.codec, entry.bit_depth, entry.least.width,
                         entry.least.height, entry.most.width, entry.most.height, entry.most_macroblocks);
   }
-  text += fmt::format("{}\n", last_word);
-  // What is written in part lacks its last word, and is not believed.
+  text += fmt::format("{}\n", end_marker);
+  // A partly written file lacks the end marker, so `read` ignores it.
   if (file_ && ::ftruncate(file_->fd(), 0) == 0) {
     std::ignore = ::pwrite(file_->fd(), text.data(), text.size(), 0);
   }

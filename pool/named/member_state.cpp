@@ -1,4 +1,4 @@
-#include "pool/named/statement.h"
+#include "pool/named/member_state.h"
 
 #include <algorithm>
 #include <iterator>
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t longest_name = 200;
 constexpr unsigned byte_bits = 8;
 
-class Writer {
+class StateEncoder {
  public:
   void number(std::uint64_t value) {
     for (unsigned byte = 0; byte < sizeof value; ++byte) {
@@ -25,7 +25,7 @@ class Writer {
     number(value ? 1 : 0);
     number(value.value_or(Bytes{}).count());
   }
-  void time(Holding::Time value) {
+  void time(MonotonicTime value) {
     number(static_cast<std::uint64_t>(std::chrono::nanoseconds{value.time_since_epoch()}.count()));
   }
   void demand(const Demand& value) {
@@ -36,8 +36,8 @@ class Writer {
       number(bytes.count());
     }
   }
-  /// A record carries its length, so that a later version can add fields at its end.
-  void record(const Writer& fields) { text(fields.bytes_); }
+  /// A record starts with its length, so that a later version can append fields.
+  void record(const StateEncoder& fields) { text(fields.bytes_); }
 
   [[nodiscard]] std::string take() { return std::move(bytes_); }
 
@@ -45,10 +45,10 @@ class Writer {
   std::string bytes_;
 };
 
-/// Past the end it reads zeros, and is no longer good.
-class Reader {
+/// Reading past the end yields zeros, and makes `good` false.
+class StateDecoder {
  public:
-  explicit Reader(std::string_view bytes) : bytes_(bytes) {}
+  explicit StateDecoder(std::string_view bytes) : bytes_(bytes) {}
 
   [[nodiscard]] bool good() const { return good_; }
 
@@ -66,15 +66,15 @@ class Reader {
     const Bytes value{number()};
     return given ? std::optional{value} : std::nullopt;
   }
-  Holding::Time time() {
-    return Holding::Time{std::chrono::nanoseconds{static_cast<std::int64_t>(number())}};
+  MonotonicTime time() {
+    return MonotonicTime{std::chrono::nanoseconds{static_cast<std::int64_t>(number())}};
   }
   Demand demand() {
     Demand value;
     for (std::uint64_t left = number(); left > 0 && good_; --left) {
       const std::string name{text()};
       const bool integrated = number() != 0;
-      // The host's figure is stated by itself, and already includes an integrated GPU's.
+      // The host's figure is stored separately, and already includes an integrated GPU's.
       value += Demand::only_in(Domain::gpu(name, integrated), Bytes{number()});
     }
     return value;
@@ -92,8 +92,8 @@ class Reader {
   bool good_ = true;
 };
 
-/// Cuts between the characters of UTF-8.
-std::string_view shortened(std::string_view name) {
+/// Truncates a name at a UTF-8 character boundary.
+std::string_view truncated(std::string_view name) {
   std::size_t size = std::min(name.size(), longest_name);
   while (size > 0 && size < name.size() && (static_cast<unsigned char>(name[size]) & 0xC0U) == 0x80U) {
     --size;
@@ -101,80 +101,80 @@ std::string_view shortened(std::string_view name) {
   return name.substr(0, size);
 }
 
-Writer fields_of(const Holding& holding) {
-  Writer out;
-  out.number(holding.id);
-  out.number(holding.parent);
-  out.number(holding.group);
-  out.text(shortened(holding.name));
-  out.number(static_cast<std::uint64_t>(holding.process));
-  out.number(holding.pool ? 1 : 0);
-  for (const Demand* figure : {&holding.floor, &holding.allocated, &holding.idle, &holding.unplanned}) {
+StateEncoder encode_record(const ReservationRecord& record) {
+  StateEncoder out;
+  out.number(record.id);
+  out.number(record.parent);
+  out.number(record.group);
+  out.text(truncated(record.name));
+  out.number(static_cast<std::uint64_t>(record.process));
+  out.number(record.pool ? 1 : 0);
+  for (const Demand* figure : {&record.floor, &record.allocated, &record.idle, &record.unplanned}) {
     out.demand(*figure);
   }
-  out.time(holding.since);
-  out.number(holding.waits_for ? 1 : 0);
-  if (holding.waits_for) {
-    out.demand(holding.waits_for->floor);
-    out.time(holding.waits_for->since);
-    out.time(holding.waits_for->renewed);
+  out.time(record.since);
+  out.number(record.waits_for ? 1 : 0);
+  if (record.waits_for) {
+    out.demand(record.waits_for->floor);
+    out.time(record.waits_for->since);
+    out.time(record.waits_for->renewed);
   }
   return out;
 }
 
-std::optional<Holding> holding_from(Reader in) {
-  Holding holding;
-  holding.id = in.number();
-  holding.parent = in.number();
-  holding.group = in.number();
-  holding.name = in.text();
-  holding.process = static_cast<int>(in.number());
-  holding.pool = in.number() != 0;
-  for (Demand* figure : {&holding.floor, &holding.allocated, &holding.idle, &holding.unplanned}) {
+std::optional<ReservationRecord> decode_record(StateDecoder in) {
+  ReservationRecord record;
+  record.id = in.number();
+  record.parent = in.number();
+  record.group = in.number();
+  record.name = in.text();
+  record.process = static_cast<int>(in.number());
+  record.pool = in.number() != 0;
+  for (Demand* figure : {&record.floor, &record.allocated, &record.idle, &record.unplanned}) {
     *figure = in.demand();
   }
-  holding.since = in.time();
+  record.since = in.time();
   if (in.number() != 0) {
-    Holding::Request& request = holding.waits_for.emplace(Holding::Request{});
+    PendingFloor& request = record.waits_for.emplace(PendingFloor{});
     request.floor = in.demand();
     request.since = in.time();
     request.renewed = in.time();
   }
-  return in.good() ? std::optional{std::move(holding)} : std::nullopt;
+  return in.good() ? std::optional{std::move(record)} : std::nullopt;
 }
 
 }  // namespace
 
-std::string encode(const Statement& statement) {
-  Writer out;
-  out.number(static_cast<std::uint64_t>(statement.process));
-  out.limit(statement.stated.host);
-  out.limit(statement.stated.device);
-  out.number(statement.automatic.host.count());
-  out.number(statement.automatic.device.count());
-  out.number(statement.holdings.size());
-  for (const Holding& holding : statement.holdings) {
-    out.record(fields_of(holding));
+std::string encode(const MemberState& state) {
+  StateEncoder out;
+  out.number(static_cast<std::uint64_t>(state.process));
+  out.limit(state.stated.host);
+  out.limit(state.stated.device);
+  out.number(state.automatic.host.count());
+  out.number(state.automatic.device.count());
+  out.number(state.records.size());
+  for (const ReservationRecord& record : state.records) {
+    out.record(encode_record(record));
   }
   return out.take();
 }
 
-std::optional<Statement> decode(std::string_view bytes) {
-  Reader in{bytes};
-  Statement statement;
-  statement.process = static_cast<int>(in.number());
-  statement.stated.host = in.limit();
-  statement.stated.device = in.limit();
-  statement.automatic.host = Bytes{in.number()};
-  statement.automatic.device = Bytes{in.number()};
+std::optional<MemberState> decode(std::string_view bytes) {
+  StateDecoder in{bytes};
+  MemberState state;
+  state.process = static_cast<int>(in.number());
+  state.stated.host = in.limit();
+  state.stated.device = in.limit();
+  state.automatic.host = Bytes{in.number()};
+  state.automatic.device = Bytes{in.number()};
   for (std::uint64_t left = in.number(); left > 0; --left) {
-    auto holding = holding_from(Reader{in.text()});
-    if (!holding) {
+    auto record = decode_record(StateDecoder{in.text()});
+    if (!record) {
       return std::nullopt;
     }
-    statement.holdings.push_back(std::move(*holding));
+    state.records.push_back(std::move(*record));
   }
-  return in.good() ? std::optional{std::move(statement)} : std::nullopt;
+  return in.good() ? std::optional{std::move(state)} : std::nullopt;
 }
 
 }  // namespace tidepool::detail

@@ -2,8 +2,11 @@
 
 #include <csignal>
 #include <functional>
+#include <memory>
+#include <new>
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <tidepool/pool/budget.h>
@@ -16,8 +19,17 @@ namespace tidepool::test {
 
 inline Demand host_bytes(std::uint64_t bytes) { return {Domain::host(), Bytes{bytes}}; }
 
-/// A forked process that runs `body` and then stays until it is killed, which its destructor does with
-/// SIGKILL.
+/// Creates an object that this process shares with the children that it forks afterwards.
+template <class T>
+std::shared_ptr<T> make_shared_across_fork() {
+  void* memory = ::mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw std::bad_alloc{};
+  }
+  return {new (memory) T{}, [](T* object) { ::munmap(object, sizeof(T)); }};
+}
+
+/// A forked process that runs `body` and then sleeps until the destructor kills it with SIGKILL.
 class Forked {
  public:
   explicit Forked(const std::function<void()>& body) : pid_(::fork()) {
@@ -28,7 +40,7 @@ class Forked {
       } catch (...) {
         ::_exit(1);
       }
-      stay();
+      sleep_forever();
     }
   }
   Forked(const Forked&) = delete;
@@ -40,7 +52,7 @@ class Forked {
         << "it ended by itself, with status " << status;
   }
 
-  [[noreturn]] static void stay() {
+  [[noreturn]] static void sleep_forever() {
     for (;;) {
       ::pause();
     }
@@ -51,7 +63,7 @@ class Forked {
   pid_t pid_;
 };
 
-/// Keeps named budgets in a folder of its own.
+/// A fixture that keeps named budgets in a temporary folder.
 class NamedBudgets {
  protected:
   static Budget join(std::optional<std::uint64_t> limit = {}) {

@@ -1,4 +1,4 @@
-// The entry points without which GStreamer's CUDA library does not load, and which no test may call.
+// GStreamer's CUDA library does not load without these entry points, but no test may call them.
 
 #include "tests/support/cuda/entry.h"
 
@@ -7,7 +7,7 @@ using namespace tidepool::test;
 namespace {
 
 CUresult refuse(const char* call) {
-  return perform(call, [](Machine&) { require(false, "that call is not imitated"); });
+  return perform(call, [](DriverState&) { require(false, "that call is not imitated"); });
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ CUresult cuStreamDestroy() { return refuse(__func__); }
 CUresult cuTexObjectCreate() { return refuse(__func__); }
 CUresult cuTexObjectDestroy() { return refuse(__func__); }
 
-// Those that it has come to want by version 1.28. It calls the first, and goes on without an answer.
+// GStreamer 1.28 also needs these. It calls the first, and tolerates a failure.
 CUresult cuCtxGetLimit() { return CUDA_ERROR_UNKNOWN; }
 CUresult cuCtxSynchronize() { return refuse(__func__); }
 CUresult cuEventCreate() { return refuse(__func__); }

@@ -7,10 +7,10 @@
 
 namespace tidepool::vpl {
 
-/// What one request asks for: equal surfaces, or equal buffers for an encoder's output.
-struct FrameKind {
+/// Describes the frames of one allocation request: equal surfaces, or equal buffers for an encoder's output.
+struct VplFrameSpec {
   /// Null for coded buffers.
-  const Format* format = nullptr;
+  const SurfaceFormat* format = nullptr;
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   /// The encoder that coded buffers belong to.
@@ -18,7 +18,7 @@ struct FrameKind {
   Domain gpu;
 
   /// Fails with `unsupported_frames`.
-  [[nodiscard]] static Result<FrameKind> of(const mfxFrameAllocRequest& request, const Domain& gpu);
+  [[nodiscard]] static Result<VplFrameSpec> of(const mfxFrameAllocRequest& request, const Domain& gpu);
 
   [[nodiscard]] Bytes coded_capacity() const;
   /// What the driver allocates for `frames` of this kind.

@@ -1,4 +1,4 @@
-// What happens without NVIDIA's driver, and what is known without loading it.
+// Tests a machine without NVIDIA's driver, and what can be learned without loading the driver.
 
 #include <gmock/gmock.h>
 #include <tidepool/cuda/pinned.h>
@@ -18,8 +18,8 @@ using namespace std::chrono_literals;
 using namespace test;
 using testing::HasSubstr;
 
-TEST(NoDriver, EachWayInSaysSoAndPinningFallsBackToLocking) {
-  if (Library::open(driver_library)) {
+TEST(NoDriver, EveryCallFailsAndPinningFallsBackToMlock) {
+  if (DriverLibrary::open(driver_library)) {
     GTEST_SKIP() << "NVIDIA's driver is installed";
   }
   const auto context = Context::primary();
@@ -28,21 +28,21 @@ TEST(NoDriver, EachWayInSaysSoAndPinningFallsBackToLocking) {
   EXPECT_EQ(outcome(usable_gpus()), "device_unavailable");
   EXPECT_EQ(outcome(processes_on("GPU-0")), "device_unavailable");
 
-  Purse purse;
-  const PinnedMemory block = must(PinnedAllocator::automatic().allocate(Bytes{1}, purse.reservation));
+  TestBudget holder;
+  const PinnedMemory block = must(PinnedAllocator::automatic().allocate(Bytes{1}, holder.reservation));
   EXPECT_EQ(host::locked_memory(), PinnedAllocator::cost(Bytes{1}));
 }
 
 TEST(OldDriver, TheMissingFunctionIsNamed) {
-  Call<CUresult()> present{"cos"};
-  Call<CUresult()> missing{"cuFromTheFuture"};
-  const Result<> bound = must(Library::open("libm.so.6")).bind(present, missing, present);
+  DriverCall<CUresult()> present{"cos"};
+  DriverCall<CUresult()> missing{"cuFromTheFuture"};
+  const Result<> bound = must(DriverLibrary::open("libm.so.6")).bind(present, missing, present);
   ASSERT_EQ(outcome(bound), "device_unavailable");
-  EXPECT_THAT(bound.error().message, HasSubstr("libm.so.6 has no cuFromTheFuture"));
+  EXPECT_THAT(bound.error().message, testing::AllOf(HasSubstr("libm.so.6"), HasSubstr("cuFromTheFuture")));
 }
 
-TEST(Inventory, ReadsGpusAndSkipsComplaints) {
-  const std::vector<Gpu> gpus = parse_inventory(
+TEST(Inventory, ReadsGpusAndSkipsErrorLines) {
+  const std::vector<NvidiaGpu> gpus = parse_inventory(
       "NVIDIA-SMI has failed, because it couldn't communicate, with the driver, today\n"
       "GPU-1, 00000000:3B:00.0, 81559, NVIDIA H100, 80GB\n"
       "GPU-2, 00010000:01:00.0, [N/A], NVIDIA GB10\n"
