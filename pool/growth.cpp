@@ -20,8 +20,7 @@ constexpr unsigned max_doublings = 8;
 constexpr unsigned max_halvings = 6;
 // A refusal is ignored for this long, because an application behind appsink may release frames at any time.
 constexpr GrowthPolicy::Duration grace = 3s;
-// A busy stage gets at least this long, so that a short timeout does not mistake a slow encoder for a
-// deadlock.
+// A busy stage gets at least this long, so a short timeout cannot mistake a slow encoder for a deadlock.
 constexpr GrowthPolicy::Duration min_blocked_time = 10s;
 
 }  // namespace
@@ -71,8 +70,7 @@ void GrowthPolicy::frame_arrived(bool awaited, std::uint64_t queued, std::uint64
   low_water_ = low_water_ ? QueueLowWater{low_water_->since, std::min(low_water_->least, queued)}
                           : QueueLowWater{now, queued};
   if (now - low_water_->since >= min_surplus_time * (1U << std::min(regrowths_, max_doublings))) {
-    // Frames that stayed queued throughout did not help throughput. One is kept, so the pool does not
-    // oscillate.
+    // Frames that stayed queued throughout did not help throughput. One is kept to avoid oscillation.
     if (low_water_->least > 1 && on_demand_ > 0) {
       on_demand_ -= std::min(on_demand_, low_water_->least - 1);
       released_ = true;

@@ -28,9 +28,8 @@ class GrowthPolicy {
     none,
     /// A stage needs more frames than its settings showed, so the floor should rise by one.
     learn,
-    /// The pipeline has stalled. A muxer may be waiting for another track whose packets come later in the
-    /// input, which the demuxer reaches only if more video is queued. So the pool should borrow one more
-    /// frame.
+    /// The pipeline has stalled, so the pool should borrow one more frame. A muxer may be waiting for another
+    /// track's packets, which the demuxer reaches only if more video can be queued.
     borrow,
   };
 
@@ -112,8 +111,7 @@ class GrowthPolicy {
   bool producer_waited_ = false;
   Duration longest_wait_{};
   std::optional<QueueLowWater> low_water_;
-  /// How often the pool needed headroom again after releasing it. Each time doubles the delay before a
-  /// release.
+  /// How often the pool needed headroom again after releasing it. Each time doubles the release delay.
   unsigned regrowths_ = 0;
   bool released_ = false;
 };

@@ -132,8 +132,7 @@ bool is_deadlock_victim(const LedgerView& view, std::uint64_t id, SumMode mode) 
       blocked.push_back(std::move(waiter));
     }
   }
-  // Groups that are not waiting will finish. So will any waiter that then fits, which frees its memory in
-  // turn.
+  // Groups that are not waiting will finish. So will any waiter that then fits, which frees its memory too.
   const auto can_finish = [&](const BlockedGroup& waiter) {
     return std::ranges::all_of(waiter.needs - waiter.holds, [&](const auto& more) {
       return held_by_blocked[more.first] + more.second <= view.limit(more.first);

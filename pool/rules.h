@@ -18,9 +18,8 @@ namespace tidepool::detail {
 [[nodiscard]] Result<> check_increase(const LedgerView& view, std::uint64_t id, const Demand& floor,
                                       const Demand& allocated);
 
-/// Whether a waiting reservation must fail: its group cannot continue in whatever order the others finish,
-/// and it asked last of the groups that cannot. With `SumMode::floors` the answer cannot change while they
-/// wait.
+/// Whether a waiting reservation must fail: no order of finishing lets its group continue, and it is the last
+/// such group to have asked. With `SumMode::floors` the answer cannot change while they all wait.
 [[nodiscard]] bool is_deadlock_victim(const LedgerView& view, std::uint64_t id, LedgerView::SumMode mode);
 /// Turns the victim's last refusal into the error that it fails with.
 [[nodiscard]] Error explain_deadlock(const LedgerView& view, std::uint64_t id, Error refused);

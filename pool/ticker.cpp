@@ -36,7 +36,7 @@ void run(const std::stop_token& stop, const std::function<void()>& tick) {
   while (!nothing.wait_for(lock, stop, Ticker::interval, [&] { return stop.stop_requested(); })) {
     try {
       tick();
-    } catch (...) {  // NOLINT(bugprone-empty-catch): nobody could be told, and the next call tries again.
+    } catch (...) {  // NOLINT(bugprone-empty-catch): there is no caller to tell; the next tick retries.
     }
   }
 }

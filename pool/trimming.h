@@ -16,19 +16,16 @@ struct PoolUse {
   std::uint64_t acquisitions = 0;
 };
 
-/// Decides how many idle frames a pool frees. It reads no clock and takes no lock; the caller passes the
-/// time.
+/// Decides how many idle frames a pool frees. It reads no clock and takes no lock.
 ///
 /// A pool that hands out no frames for a while frees all of its idle ones. An active pool frees only frames
-/// that have been idle for a long time, and not below its floor, so that a steady stream never allocates
-/// again. While loans are recalled, both happen sooner and the floor's idle frames go too; the floor stays
-/// reserved.
+/// that have long been idle, and not below its floor, so that a steady stream never allocates again. While
+/// loans are recalled, both happen sooner and the floor's idle frames go too; the floor stays reserved.
 class TrimPolicy {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  /// Call this several times a second. It returns how many frames to keep, or nothing if none should be
-  /// freed.
+  /// Call this several times a second. It returns how many frames to keep, or nothing to keep them all.
   [[nodiscard]] std::optional<std::uint64_t> frames_to_keep(const PoolUse& use, std::uint64_t floor,
                                                             bool recalled, Time now);
 

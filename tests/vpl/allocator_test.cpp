@@ -2,7 +2,7 @@
 #include <future>
 #include <latch>
 
-#include "pool/backends/vpl/va_object.h"
+#include "pool/backends/va/object.h"
 #include "tests/vpl/gpu.h"
 
 namespace tidepool::test {

@@ -49,8 +49,7 @@ struct PeerCopy {
   std::size_t depth;
 };
 
-/// nvmlProcessInfo_v2_t, for nvmlDeviceGetComputeRunningProcesses_v2. Other versions of the call use other
-/// sizes.
+/// nvmlProcessInfo_v2_t, for nvmlDeviceGetComputeRunningProcesses_v2. The unversioned call's is smaller.
 struct NvmlProcessInfo {
   unsigned process;
   std::uint64_t bytes;

@@ -7,12 +7,11 @@
 
 namespace tidepool::cuda {
 
-/// Lists the machine's NVIDIA GPUs, regardless of CUDA_VISIBLE_DEVICES, without loading the driver into this
-/// process.
+/// Lists the machine's NVIDIA GPUs, if any, regardless of CUDA_VISIBLE_DEVICES and without loading the
+/// driver.
 ///
 /// The kernel does not publish a GPU's memory size, so the first call runs `nvidia-smi` and caches the
-/// result. If that program is missing and the process has already loaded the driver, the driver is asked
-/// instead.
+/// result. If that program is missing but the process has already loaded the driver, the driver is asked.
 [[nodiscard]] std::vector<NvidiaGpu> installed_gpus();
 
 /// Reads lines of the form `UUID, PCI address, MiB, name`, and skips any others.

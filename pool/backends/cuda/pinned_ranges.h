@@ -42,8 +42,7 @@ class PinnedRanges {
   void release(RangeMap::iterator entry);
   [[nodiscard]] std::span<std::byte> own_pages_locked(std::span<std::byte> range);
 
-  /// This is held while pinning and unpinning, so that they cannot race on a range. Lock it before the
-  /// budget.
+  /// This is held while pinning and unpinning, so that they cannot race. Lock it before the budget's mutex.
   std::mutex mutex_;
   RangeMap ranges_;
 };

@@ -22,8 +22,7 @@ Result<> register_range(const Context& context, std::span<std::byte> range) {
   });
 }
 
-/// Destroying a context removes its registrations. This detects that without using the handle, which may
-/// dangle.
+/// A destroyed context loses its registrations. This detects that without using the possibly dangling handle.
 bool context_was_destroyed(const Context& context, std::byte* memory) {
   CUcontext owner = nullptr;
   const CUresult code =

@@ -18,8 +18,7 @@ struct DeviceUsage {
 
 [[nodiscard]] Result<DeviceUsage> usage_of(const Context& context);
 
-/// Reads this process's memory on a context's GPU: all of its contexts, decoders and allocations. Not
-/// thread-safe.
+/// Reads this process's memory on a context's GPU: all contexts, decoders and allocations. Not thread-safe.
 ///
 /// NVML lists processes by their IDs outside any container. So this process is identified as the only entry
 /// that rises and falls with a brief allocation of 2 MiB. Take the first reading while the process allocates

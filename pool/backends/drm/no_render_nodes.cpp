@@ -1,5 +1,4 @@
-// Replaces render_node.cpp and video_memory.cpp in a build without VA, which uses no render node and so needs
-// no libdrm.
+// A build without VA uses this in place of render_node.cpp and video_memory.cpp, and so needs no libdrm.
 
 #include "pool/backends/drm/render_node.h"
 

@@ -15,8 +15,7 @@
 // the one query that we make is declared here, and is checked against the header wherever that exists.
 namespace tidepool::drm::xe {
 
-/// With `size` zero, the kernel writes the size of its answer there. Otherwise it writes the answer to
-/// `data`.
+/// If `size` is zero, the kernel sets it to the size of the reply. Otherwise it writes the reply to `data`.
 struct DeviceQuery {
   std::uint64_t extensions;
   std::uint32_t subject;

@@ -105,8 +105,8 @@ std::optional<VideoMemory> ask_amdgpu(int fd) {
   if (!device || !heaps) {
     return std::nullopt;
   }
-  // The usable size excludes pinned buffers and the usage includes them, so subtracting would count them
-  // twice.
+  // Pinned buffers are excluded from the usable size and included in the usage, so the two are not
+  // subtracted.
   const auto free_in = [](const drm_amdgpu_heap_info& heap) {
     return std::min(Bytes{heap.usable_heap_size}, Bytes{heap.total_heap_size} - Bytes{heap.heap_usage});
   };

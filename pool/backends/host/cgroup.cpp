@@ -27,8 +27,7 @@ std::string unescaped(std::string text) {
   return text;
 }
 
-/// This process's cgroup path in the unified hierarchy, or in the version 1 hierarchy that has the
-/// controller.
+/// This process's cgroup in the unified hierarchy, or in the version 1 hierarchy that has the controller.
 std::optional<fs::path> membership(const fs::path& root, bool unified, const std::string& controller) {
   std::ifstream file{root / "proc/self/cgroup"};
   for (std::string id, controllers, path;

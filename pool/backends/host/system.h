@@ -8,12 +8,10 @@
 
 namespace tidepool::host {
 
-/// What the kernel could give to new allocations now without swapping, within the limits of this process's
-/// cgroups.
+/// The memory available for new allocations without swapping, within the limits of this process's cgroups.
 [[nodiscard]] Bytes available_memory();
 
-/// This process's resident memory. Shared memory is excluded, because mapped GPU surfaces are counted as
-/// that.
+/// This process's resident memory without shared memory, which is where mapped GPU surfaces are counted.
 [[nodiscard]] Bytes resident_memory();
 /// Like `resident_memory`, with each page divided among the processes that share it (PSS). This walks the
 /// page tables, so it is slow.

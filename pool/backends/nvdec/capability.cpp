@@ -11,8 +11,7 @@
 namespace tidepool::nvdec {
 namespace {
 
-// MPEG-4 part 2 is left out: NVDEC's parser delays each packet until the next, and a packet may hold two
-// pictures.
+// MPEG-4 part 2 is left out: the parser delays each packet until the next, and some hold two pictures.
 constexpr std::array codecs{
     NvdecCodec{"h264", cudaVideoCodec_H264, true},   NvdecCodec{"hevc", cudaVideoCodec_HEVC, true},
     NvdecCodec{"av1", cudaVideoCodec_AV1, false},    NvdecCodec{"vp9", cudaVideoCodec_VP9, false},

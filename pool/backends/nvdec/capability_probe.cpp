@@ -15,7 +15,7 @@
 namespace tidepool::nvdec {
 namespace {
 
-/// What the driver allocates for a process without listing it as that process's.
+/// The driver allocates this much for a process without attributing it to that process.
 constexpr Bytes unattributed = mib(14);
 constexpr Bytes tolerance = mib(32);
 
@@ -62,9 +62,8 @@ Result<ProbeAttempt> run_probe(const cuda::NvidiaGpu& gpu) {
       attempt.undisturbed =
           attempt.undisturbed && agree(*free_before, cuda::free_memory(gpu.uuid).value_or(Bytes{}));
     }
-    // A disturbance can only inflate this process's usage, but can move free memory either way. So a
-    // disturbed result is replaced by the default, unless it came from this process's usage and is no larger
-    // than that.
+    // A disturbance can only inflate this process's usage, but can move free memory either way. So the
+    // default replaces a disturbed result, unless that came from this process's usage and is no larger.
     if (!attempt.undisturbed && (!probe.usage_observable || probe.new_context > probe_context_bytes)) {
       probe.new_context = probe.context = probe_context_bytes;
     }

@@ -26,9 +26,8 @@ inline constexpr Bytes probe_context_bytes = mib(768);
 inline constexpr Bytes driver_host_bytes = mib(28);
 inline constexpr Bytes context_host_bytes = mib(104);
 
-/// Probes a usable GPU. The first of a user's processes to ask creates a context for about half a second,
-/// while any others wait. It caches the result beside the named budgets until the driver changes.
-/// Thread-safe.
+/// Probes a usable GPU. The first of a user's processes to ask creates a context for about half a second
+/// while others wait, and caches the result beside the named budgets until the driver changes. Thread-safe.
 [[nodiscard]] Result<CapabilityProbe> probe_capabilities(const cuda::NvidiaGpu& gpu);
 
 /// Whether `probe_capabilities` can answer without creating a context. This does not load the driver.

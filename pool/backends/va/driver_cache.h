@@ -23,8 +23,7 @@ inline void keep_out_of_cache(VADisplay display, VASurfaceID surface) {
   VADRMPRIMESurfaceDescriptor exported{};
   vaExportSurfaceHandle(display, surface, VA_SURFACE_ATTRIB_MEM_TYPE_DRM_PRIME_2,
                         VA_EXPORT_SURFACE_SEPARATE_LAYERS | VA_EXPORT_SURFACE_READ_ONLY, &exported);
-  // The descriptors are closed even if the export failed, since the driver opens them before most of its
-  // checks.
+  // A failed export may have opened descriptors too, since the driver does that before most of its checks.
   for (std::uint32_t i = 0; i < exported.num_objects; ++i) {
     const UniqueFd closed{exported.objects[i].fd};
   }

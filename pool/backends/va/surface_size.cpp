@@ -9,7 +9,6 @@ namespace {
 constexpr Bytes page = kib(4);
 constexpr Bytes largest_class = mib(112);
 constexpr Bytes tile_row{128};
-constexpr std::uint64_t tile_rows = 32;
 
 }  // namespace
 

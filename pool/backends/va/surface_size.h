@@ -7,6 +7,8 @@
 
 namespace tidepool::va {
 
+inline constexpr std::uint32_t tile_rows = 32;
+
 struct PlaneExtent {
   Bytes row;
   std::uint32_t rows = 0;

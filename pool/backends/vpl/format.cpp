@@ -9,8 +9,7 @@ namespace tidepool::vpl {
 namespace {
 
 using enum SurfaceFormat::Packing;
-
-constexpr std::uint32_t tile_rows = 32;
+using va::tile_rows;
 
 // Where components share a word, as in Y410 and A2RGB10, each pointer is to that word.
 constexpr auto formats = std::to_array<SurfaceFormat>({

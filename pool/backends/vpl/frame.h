@@ -5,17 +5,28 @@
 
 #include <tidepool/pool/budget.h>
 
+#include "pool/backends/va/driver_cache.h"
+#include "pool/backends/va/object.h"
 #include "pool/backends/vpl/frame_spec.h"
-#include "pool/backends/vpl/va_object.h"
 
 namespace tidepool::vpl {
+
+inline VAStatus destroy_surface(VADisplay display, VASurfaceID id) {
+  va::keep_out_of_cache(display, id);
+  return vaDestroySurfaces(display, &id, 1);
+}
+
+using VaSurface = va::Object<destroy_surface>;
+using VaBuffer = va::Object<vaDestroyBuffer>;
+using VaImage = va::Object<vaDestroyImage>;
+using VaMapping = va::Object<vaUnmapBuffer>;
 
 /// The object behind an `mfxMemId`: a surface or a coded buffer, which is created and charged on first use.
 /// Thread-safe. Its mutex is held across driver calls, so that concurrent first uses create only one object,
 /// and is locked before the budget's.
 class LazyFrame {
  public:
-  /// `kind` and `reservation` must outlive the frame.
+  /// `spec` and `reservation` must outlive the frame.
   LazyFrame(VADisplay display, const VplFrameSpec& spec, Reservation& reservation);
 
   /// Returns the address of the VA ID, which is what oneVPL takes as a handle.

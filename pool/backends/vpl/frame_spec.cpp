@@ -12,7 +12,7 @@
 namespace tidepool::vpl {
 namespace {
 
-// The runtime states a coded buffer's size as a picture, of which each macroblock stands for 400 bytes.
+// The runtime gives a coded buffer's size as a width and height, at 400 bytes for each macroblock.
 constexpr std::uint64_t coded_macroblock_bytes = 400;
 
 std::uint64_t macroblocks(std::uint32_t pixels) { return (std::uint64_t{pixels} + 31) / 32 * 2; }

@@ -21,7 +21,7 @@ struct VplFrameSpec {
   [[nodiscard]] static Result<VplFrameSpec> of(const mfxFrameAllocRequest& request, const Domain& gpu);
 
   [[nodiscard]] Bytes coded_capacity() const;
-  /// What the driver allocates for `frames` of this kind.
+  /// What the driver allocates for that many of these frames.
   [[nodiscard]] Demand demand(std::uint32_t frames) const;
   /// For messages: `1920x1088 NV12`.
   [[nodiscard]] std::string name() const;

@@ -19,8 +19,7 @@ class Context {
   [[nodiscard]] static Result<Context> primary(int ordinal = 0);
 
   /// Wraps an existing context, which `owner` should keep alive. Without an owner, the context must exist
-  /// during each call that is given it or allocates in it. Pinned memory may still outlive it, and becomes
-  /// pageable.
+  /// during each call that uses it or allocates in it. Pinned memory may outlive it, and becomes pageable.
   [[nodiscard]] static Context borrow(CUctx_st* handle, std::shared_ptr<void> owner = {}) {
     return Context{handle, std::move(owner)};
   }

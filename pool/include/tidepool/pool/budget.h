@@ -54,8 +54,7 @@ class Subscription {
 };
 
 /// A limit for each domain, shared by pools and jobs. Copies refer to the same budget, which lives as long as
-/// any copy, reservation or charge does. Thread-safe. A moved-from budget can only be assigned to or
-/// destroyed.
+/// any copy, reservation or charge. Thread-safe. Once moved from, it can only be assigned to or destroyed.
 class Budget {
  public:
   /// The maximum length of a name for `open`. A name must not be empty, and may contain any bytes.
@@ -74,8 +73,7 @@ class Budget {
   [[nodiscard]] static Result<Budget> open(const std::string& name, StatedLimits limits = {});
 
   /// Creates a nested budget for the parts of one job. They use `reservation` first, and then whatever the
-  /// outer budget has free. The reservation is released with the last copy of the nested budget and its last
-  /// charge.
+  /// outer budget has free. The reservation ends with the nested budget's last copy and last charge.
   [[nodiscard]] static Budget within(Reservation reservation);
 
   /// Like `within`, for a reservation that is held elsewhere, such as by another member of a named budget. If
@@ -90,9 +88,8 @@ class Budget {
 
   /// The limits in force. A nested budget reads and sets the limits of the outer one.
   [[nodiscard]] Limits limits() const;
-  /// Lowering a limit recalls loans but takes no floor away: new requests are refused until usage is back
-  /// within it. In a named budget this sets only this member's stated limits, and another member's may be
-  /// lower.
+  /// Lowering a limit recalls loans but takes no floor away; growth is refused until usage is back within it.
+  /// In a named budget this sets only this member's stated limits, and another member's may be lower.
   void set_limits(Limits limits);
   /// Like `set_limits`, but an empty limit is left to the other members, or else to `Limits::automatic()`.
   void state_limits(StatedLimits limits);

@@ -36,8 +36,7 @@ class Demand {
   Demand() = default;
   /// `bytes` in `domain`. On an integrated GPU they count against the host as well.
   Demand(const Domain& domain, Bytes bytes);
-  /// `bytes` in `domain` alone, even on an integrated GPU. Use it when the host's share is counted
-  /// separately.
+  /// `bytes` in `domain` alone, even on an integrated GPU, for when the host's share is counted separately.
   [[nodiscard]] static Demand only_in(const Domain& domain, Bytes bytes);
 
   /// Returns zero for a domain that is absent.

@@ -39,8 +39,7 @@ inline constexpr ErrorKind unsupported_setting{"unsupported_setting"};
 inline constexpr ErrorKind engine_unavailable{"engine_unavailable"};
 /// There is no such GPU, or its driver is missing or too old.
 inline constexpr ErrorKind device_unavailable{"device_unavailable"};
-/// In this order: the GPU accepted no work for a long time, did not finish its work, or failed in another
-/// way.
+/// In turn: the GPU accepted no work for a long time, did not finish its work, or failed in another way.
 inline constexpr ErrorKind gpu_busy{"gpu_busy", true};
 inline constexpr ErrorKind gpu_hang{"gpu_hang", true};
 inline constexpr ErrorKind gpu_failed{"gpu_failed", true};

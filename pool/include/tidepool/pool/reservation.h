@@ -49,8 +49,7 @@ class Reservation {
   Reservation& operator=(Reservation&& other) noexcept;
   ~Reservation();
 
-  /// Changes the floor in all domains or in none, and fails as `Budget::reserve` does. Lowering always
-  /// succeeds.
+  /// Changes the floor in all domains or none, and fails as `Budget::reserve` does. Lowering always succeeds.
   [[nodiscard]] Result<> set_floor(const Demand& floor, const Wait& wait = {});
 
   /// A non-blocking `set_floor`. After `budget_busy` the request stays queued and recalls loans, until a

@@ -15,8 +15,7 @@ struct BudgetSnapshot {
     Demand floor;
     /// Memory that is allocated now. Whatever exceeds the floor is a loan.
     Demand allocated;
-    /// Memory that is unavailable to others: the larger of `floor` and `allocated`, unplanned memory
-    /// included.
+    /// Memory that others cannot have: the larger of `floor` and `allocated`, unplanned memory included.
     Demand reserved;
     /// Memory that is reserved but not in use: the unallocated part of a floor, and a pool's idle frames.
     Demand idle;

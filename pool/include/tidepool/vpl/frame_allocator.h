@@ -53,8 +53,7 @@ class FrameAllocator {
   /// pointer stays valid when the allocator is moved.
   [[nodiscard]] mfxFrameAllocator* callbacks() const;
 
-  /// Returns and clears the last error of any callback on any thread. It has details that an `mfxStatus`
-  /// lacks.
+  /// Returns and clears the last error of any callback on any thread, which says more than an `mfxStatus`.
   [[nodiscard]] std::optional<Error> take_error();
 
  private:
