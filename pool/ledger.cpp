@@ -29,7 +29,7 @@ constexpr int max_attempts = 16;
 
 Ledger::Ledger(Limits limits) : stated_{limits.host, limits.device} {}
 
-Ledger::Ledger(Membership membership, StatedLimits stated)
+Ledger::Ledger(NamedMembership membership, StatedLimits stated)
     : stated_(stated), membership_(std::move(membership)) {
   // Memory that the members already use is no longer reported as available, so their earlier figure is used.
   automatic_ = membership_.automatic();
@@ -39,7 +39,7 @@ Ledger::Ledger(Membership membership, StatedLimits stated)
 }
 
 Result<std::shared_ptr<Ledger>> Ledger::join(const std::string& name, StatedLimits stated) {
-  return Membership::join(name).and_then([&](Membership membership) {
+  return NamedMembership::join(name).and_then([&](NamedMembership membership) {
     auto ledger = std::make_shared<Ledger>(std::move(membership), stated);
     const std::scoped_lock lock{ledger->mutex_};
     return ledger->publish_locked().map([&] { return ledger; });

@@ -36,7 +36,7 @@ class Ledger {
 
   explicit Ledger(Limits limits);
   /// Only `join` should call this constructor.
-  Ledger(Membership membership, StatedLimits stated);
+  Ledger(NamedMembership membership, StatedLimits stated);
   [[nodiscard]] static Result<std::shared_ptr<Ledger>> join(const std::string& name, StatedLimits stated);
 
   [[nodiscard]] Handle open(const FloorRequest& request, std::uint64_t parent);
@@ -88,7 +88,7 @@ class Ledger {
   std::list<LocalEntry> entries_;
   Demand peak_allocated_;
   host::PressureGauge pressure_;
-  Membership membership_;
+  NamedMembership membership_;
 };
 
 }  // namespace tidepool::detail

@@ -15,17 +15,17 @@ void lower_to(std::optional<Bytes>& limit, int& from, std::optional<Bytes> state
 
 }  // namespace
 
-Result<Membership> Membership::join(const std::string& name) {
+Result<NamedMembership> NamedMembership::join(const std::string& name) {
   return BudgetFile::join(name).and_then([](std::unique_ptr<BudgetFile> budget_file) {
-    Membership membership;
+    NamedMembership membership;
     membership.file_ = std::move(budget_file);
     return membership.refresh().map([&] { return std::move(membership); });
   });
 }
 
-Result<> Membership::publish(const MemberState& state) { return file_->publish(encode(state)); }
+Result<> NamedMembership::publish(const MemberState& state) { return file_->publish(encode(state)); }
 
-Result<> Membership::refresh() {
+Result<> NamedMembership::refresh() {
   auto encoded = file_ ? file_->read_others() : std::vector<std::string>{};
   if (!encoded) {
     return fail(encoded.error());
@@ -45,11 +45,11 @@ Result<> Membership::refresh() {
   return {};
 }
 
-std::optional<Limits> Membership::automatic() const {
+std::optional<Limits> NamedMembership::automatic() const {
   return others_.empty() ? std::nullopt : std::optional{others_.front().automatic};
 }
 
-LimitsInForce Membership::limits(StatedLimits own, Limits own_automatic) const {
+LimitsInForce NamedMembership::limits(StatedLimits own, Limits own_automatic) const {
   StatedLimits smallest = own;
   Limits automatic = own_automatic;
   LimitsInForce in_force;
@@ -63,7 +63,7 @@ LimitsInForce Membership::limits(StatedLimits own, Limits own_automatic) const {
   return in_force;
 }
 
-std::vector<ReservationRecord> Membership::records(MonotonicTime now) const {
+std::vector<ReservationRecord> NamedMembership::records(MonotonicTime now) const {
   std::vector<ReservationRecord> all;
   for (const MemberState& other : others_) {
     all.insert(all.end(), other.records.begin(), other.records.end());

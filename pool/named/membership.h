@@ -13,12 +13,12 @@ namespace tidepool::detail {
 
 /// Publishes one member's state, and keeps the states last read from the other members of its budget. Every
 /// failure is `budget_unavailable`. Not thread-safe.
-class Membership {
+class NamedMembership {
  public:
   /// The membership of a private budget, which has no other members.
-  Membership() = default;
+  NamedMembership() = default;
   /// Takes a slot and reads the other members' states. They see this member after its first `publish`.
-  [[nodiscard]] static Result<Membership> join(const std::string& name);
+  [[nodiscard]] static Result<NamedMembership> join(const std::string& name);
 
   [[nodiscard]] bool named() const { return file_ != nullptr; }
 

@@ -20,7 +20,7 @@ constexpr Bytes unattributed = mib(14);
 constexpr Bytes tolerance = mib(32);
 
 struct ProbeAttempt {
-  CapabilityProbe probe;
+  NvdecProbe probe;
   /// No other allocation or release was noticed during the measurement.
   bool undisturbed = false;
 };
@@ -56,7 +56,7 @@ Result<ProbeAttempt> measure(const cuda::NvidiaGpu& gpu, const Result<Bytes>& fr
 Result<ProbeAttempt> run_probe(const cuda::NvidiaGpu& gpu) {
   const Result<Bytes> free_before = cuda::free_memory(gpu.uuid);
   return measure(gpu, free_before).map([&](ProbeAttempt attempt) {
-    CapabilityProbe& probe = attempt.probe;
+    NvdecProbe& probe = attempt.probe;
     // If free memory was the only measure, it must be back at its first value now that the context is gone.
     if (!probe.usage_observable && free_before) {
       attempt.undisturbed =
@@ -73,9 +73,9 @@ Result<ProbeAttempt> run_probe(const cuda::NvidiaGpu& gpu) {
 
 }  // namespace
 
-Result<CapabilityProbe> probe_capabilities(const cuda::NvidiaGpu& gpu) {
+Result<NvdecProbe> probe_capabilities(const cuda::NvidiaGpu& gpu) {
   static std::mutex mutex;
-  static std::map<std::string, CapabilityProbe> uncached;
+  static std::map<std::string, NvdecProbe> uncached;
   const std::scoped_lock lock{mutex};
   if (const auto known = uncached.find(gpu.uuid); known != uncached.end()) {
     return known->second;

@@ -9,7 +9,7 @@
 namespace tidepool::nvdec {
 
 /// The facts about a GPU and its driver that can only be learned by creating a context.
-struct CapabilityProbe {
+struct NvdecProbe {
   /// The GPU memory of a new context, and of one whose thread stacks have been freed.
   Bytes new_context;
   Bytes context;
@@ -17,7 +17,7 @@ struct CapabilityProbe {
   bool usage_observable = false;
   std::vector<Capability> capabilities;
 
-  bool operator==(const CapabilityProbe&) const = default;
+  bool operator==(const NvdecProbe&) const = default;
 };
 
 /// The GPU memory charged for a probe, whose context has not been measured yet. An H200's takes 527 MiB.
@@ -28,7 +28,7 @@ inline constexpr Bytes context_host_bytes = mib(104);
 
 /// Probes a usable GPU. The first of a user's processes to ask creates a context for about half a second
 /// while others wait, and caches the result beside the named budgets until the driver changes. Thread-safe.
-[[nodiscard]] Result<CapabilityProbe> probe_capabilities(const cuda::NvidiaGpu& gpu);
+[[nodiscard]] Result<NvdecProbe> probe_capabilities(const cuda::NvidiaGpu& gpu);
 
 /// Whether `probe_capabilities` can answer without creating a context. This does not load the driver.
 [[nodiscard]] bool has_cached_probe(const std::string& uuid);

@@ -35,7 +35,7 @@ void ProbeCache::lock() const {
   }
 }
 
-std::optional<CapabilityProbe> ProbeCache::read() const {
+std::optional<NvdecProbe> ProbeCache::read() const {
   std::string text(longest_text, '\0');
   text.resize(file_ ? std::max<ssize_t>(::pread(file_->fd(), text.data(), text.size(), 0), 0) : 0);
   std::istringstream words{text};
@@ -46,7 +46,7 @@ std::optional<CapabilityProbe> ProbeCache::read() const {
   if (!std::getline(words, word) || word != heading() || !(words >> new_context >> context >> observable)) {
     return std::nullopt;
   }
-  CapabilityProbe probe{Bytes{new_context}, Bytes{context}, observable};
+  NvdecProbe probe{Bytes{new_context}, Bytes{context}, observable};
   while (words >> word && word != end_marker) {
     Capability& entry = probe.capabilities.emplace_back(Capability{word});
     words >> entry.bit_depth >> entry.least.width >> entry.least.height >> entry.most.width >>
@@ -55,7 +55,7 @@ std::optional<CapabilityProbe> ProbeCache::read() const {
   return word == end_marker ? std::optional{probe} : std::nullopt;
 }
 
-void ProbeCache::write(const CapabilityProbe& probe) const {
+void ProbeCache::write(const NvdecProbe& probe) const {
   std::string text = fmt::format("{}\n{} {} {:d}\n", heading(), probe.new_context.count(),
                                  probe.context.count(), probe.usage_observable);
   for (const Capability& entry : probe.capabilities) {

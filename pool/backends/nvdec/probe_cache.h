@@ -19,8 +19,8 @@ class ProbeCache {
   /// because the process that has it may be stuck in the driver.
   void lock() const;
   /// Empty unless the file holds a complete result from this version of Tidepool and of the driver.
-  [[nodiscard]] std::optional<CapabilityProbe> read() const;
-  void write(const CapabilityProbe& probe) const;
+  [[nodiscard]] std::optional<NvdecProbe> read() const;
+  void write(const NvdecProbe& probe) const;
 
  private:
   std::unique_ptr<detail::LockFile> file_;

@@ -86,7 +86,7 @@ Result<> LazyFrame::map_surface_locked() {
   VaImage image{display_, layout.image_id};
   void* pixels = nullptr;
   return checked(vaMapBuffer(display_, layout.buf, &pixels), "vaMapBuffer", spec_).map([&] {
-    mapped_.emplace(MappedFrame{std::move(image), VaMapping{display_, layout.buf}, {}});
+    mapped_.emplace(VaFrameMapping{std::move(image), VaMapping{display_, layout.buf}, {}});
     spec_.format->point_at(layout, static_cast<mfxU8*>(pixels), mapped_->data);
   });
 }
@@ -94,7 +94,7 @@ Result<> LazyFrame::map_surface_locked() {
 Result<> LazyFrame::map_buffer_locked() {
   void* segment = nullptr;
   return checked(vaMapBuffer(display_, id_, &segment), "vaMapBuffer", spec_).map([&] {
-    mapped_.emplace(MappedFrame{std::nullopt, VaMapping{display_, id_}, {}});
+    mapped_.emplace(VaFrameMapping{std::nullopt, VaMapping{display_, id_}, {}});
     mapped_->data.Y = static_cast<mfxU8*>(static_cast<VACodedBufferSegment*>(segment)->buf);
   });
 }

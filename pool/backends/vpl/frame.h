@@ -38,7 +38,7 @@ class LazyFrame {
   void unlock();
 
  private:
-  struct MappedFrame {
+  struct VaFrameMapping {
     std::optional<VaImage> image;
     VaMapping mapping;
     mfxFrameData data;
@@ -59,7 +59,7 @@ class LazyFrame {
   std::optional<Charge> charge_;
   std::optional<VaSurface> surface_;
   std::optional<VaBuffer> buffer_;
-  std::optional<MappedFrame> mapped_;
+  std::optional<VaFrameMapping> mapped_;
   VAGenericID id_ = VA_INVALID_ID;
   std::size_t locks_ = 0;
 };

@@ -37,12 +37,12 @@ void expect_probe(const std::string& outcome, const FakeCudaDriver::Settings& se
 
 std::vector<FakeCudaDriver::Process> another_process(Bytes bytes) { return {{7, bytes.count()}}; }
 
-TEST(Probe, IsCachedIfOtherProcessesDoNotChangeTheirUsage) {
+TEST(NvdecCapabilityProbe, IsCachedIfOtherProcessesDoNotChangeTheirUsage) {
   expect_probe("544 MiB, cached", {.other_processes = another_process(gib(1))});
   expect_probe("544 MiB, cached", {.process_number = 0, .other_processes = another_process(gib(1))});
 }
 
-TEST(Probe, IgnoresWhatAnotherProcessAllocatesOrFreesMeanwhile) {
+TEST(NvdecCapabilityProbe, IgnoresWhatAnotherProcessAllocatesOrFreesMeanwhile) {
   expect_probe("544 MiB", {.later_processes = another_process(gib(4))});
   expect_probe("768 MiB", {.process_number = 0, .later_processes = another_process(gib(4))});
   expect_probe("768 MiB", {.process_number = 0,
@@ -50,7 +50,9 @@ TEST(Probe, IgnoresWhatAnotherProcessAllocatesOrFreesMeanwhile) {
                            .later_processes = another_process({})});
 }
 
-TEST(Probe, UsesTheDefaultIfTheProgramAlreadyHasAContext) { expect_probe("768 MiB", {}, true); }
+TEST(NvdecCapabilityProbe, UsesTheDefaultIfTheProgramAlreadyHasAContext) {
+  expect_probe("768 MiB", {}, true);
+}
 
 }  // namespace
 }  // namespace tidepool::nvdec
