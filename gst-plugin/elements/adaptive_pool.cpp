@@ -5,7 +5,7 @@
 namespace tidepool::gst {
 namespace {
 
-enum Property : guint {
+enum PoolProperty : guint {
   budget = 1,
   budget_name,
   wait_timeout,
@@ -15,9 +15,9 @@ enum Property : guint {
   stats
 };
 
-constexpr gint most_frames = 100'000;
+constexpr gint max_frames = 100'000;
 
-using Self = Instance<GstElement, PoolElement>;
+using Self = ElementInstance<GstElement, PoolElement>;
 
 GstElementClass* parent_class() { return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT)); }
 
@@ -35,7 +35,7 @@ std::string to_text(const GValue* value, const char* if_null) {
   return text == nullptr ? if_null : text;
 }
 
-void write(PoolElement::Settings& settings, guint id, const GValue* value) {
+void write(PoolElement::PoolSettings& settings, guint id, const GValue* value) {
   switch (id) {
     case budget_name:
       settings.budget_name = to_text(value, "");
@@ -58,7 +58,7 @@ void write(PoolElement::Settings& settings, guint id, const GValue* value) {
 }
 
 void read(const PoolElement& state, guint id, GValue* value) {
-  const PoolElement::Settings settings = state.settings();
+  const PoolElement::PoolSettings settings = state.settings();
   switch (id) {
     case budget:
       g_value_set_string(value, settings.budget.c_str());
@@ -88,9 +88,9 @@ void read(const PoolElement& state, guint id, GValue* value) {
 
 void install_properties(GObjectClass* object_class) {
   constexpr auto flags = set_before_start;
-  const auto frames = [&](Property id, const char* name, const char* nick, const char* blurb) {
+  const auto frames = [&](PoolProperty id, const char* name, const char* nick, const char* blurb) {
     g_object_class_install_property(object_class, id,
-                                    g_param_spec_int(name, nick, blurb, -1, most_frames, -1, flags));
+                                    g_param_spec_int(name, nick, blurb, -1, max_frames, -1, flags));
   };
   g_object_class_install_property(
       object_class, budget,
@@ -105,7 +105,7 @@ void install_properties(GObjectClass* object_class) {
   g_object_class_install_property(
       object_class, wait_timeout,
       g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
-                        G_MAXUINT, static_cast<guint>(PoolElement::Settings{}.wait_timeout.count()), flags));
+                        G_MAXUINT, static_cast<guint>(PoolElement::PoolSettings{}.wait_timeout.count()), flags));
   frames(downstream_frames, "downstream-frames", "Downstream frames",
          "Frames that downstream keeps (-1 = read its settings)");
   frames(upstream_frames, "upstream-frames", "Upstream frames",
@@ -122,7 +122,8 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !Self::of(element).start()) {
       return GST_STATE_CHANGE_FAILURE;
     }
-    // Before the pads are deactivated, which waits for the streaming thread.
+    // Stop before the base class deactivates the pads, because that waits for the streaming thread, which may
+    // be blocked in the pool.
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
       Self::of(element).stop();
     }
@@ -168,17 +169,17 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
   GstPad* output = add_pad(element, "src");
   Self::create(instance, input, output);
   gst_pad_set_chain_function(input, [](GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(parent).pass(adopt(buffer)); });
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(parent).chain(adopt(buffer)); });
   });
   gst_pad_set_event_function(input, [](GstPad* pad, GstObject* parent, GstEvent* event) {
-    guarded([&] { Self::of(parent).notice(event); });
+    guarded([&] { Self::of(parent).on_event(event); });
     return gst_pad_event_default(pad, parent, event);
   });
   gst_pad_set_query_function(input, [](GstPad* pad, GstObject* parent, GstQuery* query) -> gboolean {
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) {
       return gst_pad_query_default(pad, parent, query);
     }
-    return guarded(false, [&] { return Self::of(parent).offer(query); }) ? TRUE : FALSE;
+    return guarded(false, [&] { return Self::of(parent).answer_allocation_query(query); }) ? TRUE : FALSE;
   });
 }
 

@@ -2,13 +2,13 @@
 
 #include <gst/gst.h>
 
-// Each of these registers with a plugin, or with the process when `plugin` is null. None touches a device.
+// Each function registers elements with `plugin`, or statically if that is null. None of them opens a device.
 namespace tidepool::gst {
 
 [[nodiscard]] bool register_adaptive_pool(GstPlugin* plugin);
-/// Only with the feature `vpl`.
+/// Defined only if the feature `vpl` was built.
 [[nodiscard]] bool register_vpl_encoders(GstPlugin* plugin);
-/// All that were built.
+/// Registers every element of libtidepool-gst that was built.
 [[nodiscard]] bool register_elements(GstPlugin* plugin);
 
 }  // namespace tidepool::gst

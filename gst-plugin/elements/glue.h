@@ -9,16 +9,16 @@ namespace tidepool::gst {
 
 /// An element whose base class has instances of `Base`, and whose behaviour is in one C++ object.
 template <class Base, class State>
-struct Instance {
+struct ElementInstance {
   Base base;
   State* state;
 
-  static State& of(gpointer element) { return *static_cast<Instance*>(element)->state; }
+  static State& of(gpointer element) { return *static_cast<ElementInstance*>(element)->state; }
 
   /// Call it from `instance_init`. GObject has no way to fail there, and aborts as well when memory runs out.
   template <class... Arguments>
   static void create(GTypeInstance* instance, Arguments... arguments) noexcept {
-    auto* self = reinterpret_cast<Instance*>(instance);
+    auto* self = reinterpret_cast<ElementInstance*>(instance);
     self->state = new State{&self->base, arguments...};  // NOLINT(bugprone-unhandled-exception-at-new)
   }
 

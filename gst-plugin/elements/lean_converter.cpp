@@ -14,7 +14,8 @@
 namespace tidepool::gst {
 namespace {
 
-/// A part of a mapped frame, which stays its owner. Packed formats start it on a whole group of pixels.
+/// Returns a view of an area of a mapped frame, which keeps ownership. In packed formats the left edge is
+/// rounded down to a whole pixel group.
 GstVideoFrame view_of(GstVideoFrame frame, const GstVideoRectangle& area) {
   const GstVideoFormatInfo* format = frame.info.finfo;
   const gint left = format->n_planes == 1 ? GST_ROUND_DOWN_N(area.x, 1 << format->w_sub[1]) : area.x;
@@ -31,13 +32,13 @@ GstVideoFrame view_of(GstVideoFrame frame, const GstVideoRectangle& area) {
   return frame;
 }
 
-/// The C++ side of `leanconvert`. The base class keeps its calls apart.
-class Converter {
+/// Implements `leanconvert`. GstBaseTransform serialises the calls.
+class LeanConverter {
  public:
-  explicit Converter(GstVideoFilter* element) : element_(element) {}
+  explicit LeanConverter(GstVideoFilter* element) : element_(element) {}
 
   std::atomic<bool> keep_colour = false;
-  /// At the left, top, right and bottom.
+  /// The pixels to crop at the left, top, right and bottom.
   std::array<std::atomic<guint>, 4> crop{};
 
   [[nodiscard]] Owned<GstCaps> fixate(GstPadDirection direction, const GstCaps* given,
@@ -57,22 +58,22 @@ class Converter {
     GstVideoInfo cropped = *from;
     cropped.width = area_.w;
     cropped.height = area_.h;
-    const bool idle =
+    const bool unchanged =
         gst_video_info_is_equal(from, to) != FALSE && gst_video_info_is_equal(from, &cropped) != FALSE;
-    gst_base_transform_set_passthrough(GST_BASE_TRANSFORM(element_), idle ? TRUE : FALSE);
+    gst_base_transform_set_passthrough(GST_BASE_TRANSFORM(element_), unchanged ? TRUE : FALSE);
     scaler_.reset();
-    return idle ||
-           reported(codecs::Scaler::create(cropped, *to).map([&](auto made) { scaler_ = std::move(made); }));
+    return unchanged ||
+           check(codecs::Scaler::create(cropped, *to).map([&](auto made) { scaler_ = std::move(made); }));
   }
 
   GstFlowReturn convert(GstVideoFrame* from, GstVideoFrame* to) {
-    return scaler_ && reported(scaler_->convert(view_of(*from, area_), *to)) ? GST_FLOW_OK : GST_FLOW_ERROR;
+    return scaler_ && check(scaler_->convert(view_of(*from, area_), *to)) ? GST_FLOW_OK : GST_FLOW_ERROR;
   }
 
   void stop() { first_output_.reset(); }
 
  private:
-  /// A crop that would leave nothing is not applied.
+  /// A crop that would leave no pixels is ignored.
   [[nodiscard]] GstVideoRectangle area_within(const GstVideoInfo& format) const {
     const auto [left, top] = std::pair{static_cast<gint>(crop[0]), static_cast<gint>(crop[1])};
     const GstVideoRectangle area{left, top, format.width - left - static_cast<gint>(crop[2]),
@@ -80,7 +81,7 @@ class Converter {
     return area.w > 0 && area.h > 0 ? area : GstVideoRectangle{0, 0, format.width, format.height};
   }
 
-  [[nodiscard]] bool reported(const Result<>& outcome) const {
+  [[nodiscard]] bool check(const Result<>& outcome) const {
     if (!outcome) {
       post_error(GST_ELEMENT_CAST(element_), outcome.error());
     }
@@ -93,7 +94,7 @@ class Converter {
   Owned<GstCaps> first_output_;
 };
 
-using Self = Instance<GstVideoFilter, Converter>;
+using Self = ElementInstance<GstVideoFilter, LeanConverter>;
 
 constexpr guint keep_colour = 1;
 constexpr guint first_crop = 2;
@@ -119,7 +120,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
     } else {
       auto& crop = Self::of(object).crop;
       crop[id - first_crop] = g_value_get_uint(value);
-      // Otherwise a scaler upstream is asked for the output's size, and the crop is taken from that.
+      // If passthrough were preferred, an upstream scaler would be asked for the output size, and the crop
+      // would apply to the scaled picture.
       const bool crops = std::ranges::any_of(crop, [](guint pixels) { return pixels > 0; });
       gst_base_transform_set_prefer_passthrough(GST_BASE_TRANSFORM(object), crops ? FALSE : TRUE);
     }
@@ -149,10 +151,10 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
   transform_class->transform_caps = transform_caps;
   transform_class->fixate_caps = fixate_caps;
-  transform_class->stop = Self::forward<&Converter::stop>;
+  transform_class->stop = Self::forward<&LeanConverter::stop>;
   auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
-  filter_class->set_info = Self::forward<&Converter::set_info>;
-  filter_class->transform_frame = Self::forward_flow<&Converter::convert>;
+  filter_class->set_info = Self::forward<&LeanConverter::set_info>;
+  filter_class->transform_frame = Self::forward_flow<&LeanConverter::convert>;
 }
 
 }  // namespace

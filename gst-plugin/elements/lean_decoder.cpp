@@ -6,11 +6,11 @@
 namespace tidepool::gst {
 namespace {
 
-using codecs::Decoder;
-using Self = Instance<GstVideoDecoder, Decoder>;
+using codecs::LeanDecoder;
+using Self = ElementInstance<GstVideoDecoder, LeanDecoder>;
 
 constexpr guint max_threads = 1;
-constexpr guint most_threads = 16;
+constexpr guint thread_limit = 16;
 
 void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   auto* object_class = static_cast<GObjectClass*>(type_class);
@@ -24,17 +24,17 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   g_object_class_install_property(
       object_class, max_threads,
       g_param_spec_uint("max-threads", nullptr, "Frames decoded at once (0 = one for each CPU, up to 8)", 0,
-                        most_threads, 0, set_before_start));
+                        thread_limit, 0, set_before_start));
   describe_class(type_class, codecs::decodable_caps,
                  std::string{"video/x-raw,format="} + codecs::decoded_formats, "Lean video decoder",
                  "Codec/Decoder/Video", "Decodes straight into pooled frames, with libavcodec and dav1d");
 
   auto* decoder_class = static_cast<GstVideoDecoderClass*>(type_class);
-  decoder_class->stop = Self::forward<&Decoder::stop>;
-  decoder_class->flush = Self::forward<&Decoder::flush>;
-  decoder_class->set_format = Self::forward<&Decoder::set_format>;
-  decoder_class->decide_allocation = Self::forward<&Decoder::decide_allocation>;
-  decoder_class->drain = decoder_class->finish = Self::forward_flow<&Decoder::drain>;
+  decoder_class->stop = Self::forward<&LeanDecoder::stop>;
+  decoder_class->flush = Self::forward<&LeanDecoder::flush>;
+  decoder_class->set_format = Self::forward<&LeanDecoder::set_format>;
+  decoder_class->decide_allocation = Self::forward<&LeanDecoder::decide_allocation>;
+  decoder_class->drain = decoder_class->finish = Self::forward_flow<&LeanDecoder::drain>;
   decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
     return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(CodecFrame{frame}); });
   };

@@ -19,19 +19,20 @@ const GstBaseTransformClass& base_class() {
   return *static_cast<GstBaseTransformClass*>(g_type_class_peek(GST_TYPE_VIDEO_FILTER));
 }
 
-/// The C++ side of `leandeinterlace`. It swaps each frame that the base class has queued for the one before,
-/// whose picture is then ready; so the base class gives that picture a pooled buffer, with its own frame's
-/// times and metas. All but `query` runs on the streaming thread, or while that is stopped.
-class FieldFilter {
+/// Implements `leandeinterlace`. The output lags by one frame, so each frame that the base class queues is
+/// swapped for the previous one, whose output is now ready. The base class then allocates a pooled buffer
+/// with that frame's timestamps and metas. Everything but `query` runs on the streaming thread, or while that
+/// is stopped.
+class LeanDeinterlacer {
  public:
-  explicit FieldFilter(GstVideoFilter* element) : element_(element), transform_(&element->element) {
+  explicit LeanDeinterlacer(GstVideoFilter* element) : element_(element), transform_(&element->element) {
     gst_base_transform_set_qos_enabled(transform_, FALSE);
   }
 
   void set_info(GstCaps* /*input*/, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
     const bool interlaced = GST_VIDEO_INFO_IS_INTERLACED(from);
     gst_base_transform_set_passthrough(transform_, interlaced ? FALSE : TRUE);
-    filters_ = interlaced && Deinterlacer::takes(*from);
+    filters_ = interlaced && Deinterlacer::supports(*from);
     const GstClockTime latency = filters_ && from->fps_n > 0
                                      ? gst_util_uint64_scale_int_ceil(GST_SECOND, from->fps_d, from->fps_n)
                                      : 0;
@@ -64,12 +65,12 @@ class FieldFilter {
         flow != GST_FLOW_OK) {
       return flow;
     }
-    if (!run_) {
+    if (!deinterlacer_) {
       auto made = Deinterlacer::create(element_->in_info);
       if (!made) {
-        return give_up(made.error());
+        return post_failure(made.error());
       }
-      run_ = std::move(*made);
+      deinterlacer_ = std::move(*made);
     }
     return advance(std::move(frame), output);
   }
@@ -77,22 +78,22 @@ class FieldFilter {
   GstFlowReturn write(GstVideoFrame* from, GstVideoFrame* to) {
     GST_BUFFER_FLAG_UNSET(to->buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF |
                                           GST_VIDEO_BUFFER_FLAG_RFF | GST_VIDEO_BUFFER_FLAG_ONEFIELD);
-    if (!run_) {
+    if (!deinterlacer_) {
       return gst_video_frame_copy(to, from) != FALSE ? GST_FLOW_OK : GST_FLOW_ERROR;
     }
-    run_->write(*to);
+    deinterlacer_->write(*to);
     return GST_FLOW_OK;
   }
 
   bool sink_event(GstEvent* given) {
     auto event = adopt(given);
     if (GST_EVENT_TYPE(given) == GST_EVENT_FLUSH_STOP) {
-      run_.reset();
-    } else if (ends_run(given)) {
-      // A failure to push comes back with the next frame, if there is one.
+      deinterlacer_.reset();
+    } else if (ends_sequence(given)) {
+      // If the push fails, the next frame reports it. At EOS there is no next frame, so post the error here.
       if (const GstFlowReturn flow = drain();
           flow == GST_FLOW_NOT_NEGOTIATED && GST_EVENT_TYPE(given) == GST_EVENT_EOS) {
-        (void)give_up(fail(errc::frames_lost, "the last frame was not taken").value());
+        (void)post_failure(fail(errc::frames_lost, "the last frame was not taken").value());
       }
     }
     return base_class().sink_event(transform_, event.release()) != FALSE;
@@ -113,10 +114,10 @@ class FieldFilter {
     return true;
   }
 
-  void stop() { run_.reset(); }
+  void stop() { deinterlacer_.reset(); }
 
  private:
-  [[nodiscard]] bool ends_run(GstEvent* event) const {
+  [[nodiscard]] bool ends_sequence(GstEvent* event) const {
     switch (GST_EVENT_TYPE(event)) {
       case GST_EVENT_CAPS: {
         GstCaps* caps = nullptr;
@@ -136,10 +137,10 @@ class FieldFilter {
   }
 
   GstFlowReturn advance(Owned<GstBuffer> frame, GstBuffer** output) {
-    auto ready = run_->advance(std::move(frame));
+    auto ready = deinterlacer_->advance(std::move(frame));
     if (!ready) {
-      run_.reset();
-      return give_up(ready.error());
+      deinterlacer_.reset();
+      return post_failure(ready.error());
     }
     transform_->queued_buf = ready->release();
     return base_class().generate_output(transform_, output);
@@ -147,26 +148,27 @@ class FieldFilter {
 
   GstFlowReturn drain() {
     GstBuffer* output = nullptr;
-    const GstFlowReturn flow = run_ ? advance(nullptr, &output) : GST_FLOW_OK;
+    const GstFlowReturn flow = deinterlacer_ ? advance(nullptr, &output) : GST_FLOW_OK;
     auto last = adopt(output);
-    run_.reset();
+    deinterlacer_.reset();
     return flow == GST_FLOW_OK && last ? gst_pad_push(transform_->srcpad, last.release()) : flow;
   }
 
-  [[nodiscard]] GstFlowReturn give_up(const Error& error) const {
+  [[nodiscard]] GstFlowReturn post_failure(const Error& error) const {
     post_error(GST_ELEMENT_CAST(element_), error);
     return GST_FLOW_ERROR;
   }
 
   GstVideoFilter* const element_;
   GstBaseTransform* const transform_;
-  /// Frames that are interlaced but too small to filter are copied.
+  /// False for progressive input, and for interlaced frames that are too small to filter and are copied
+  /// instead.
   bool filters_ = false;
   std::atomic<GstClockTime> latency_ = 0;
-  std::optional<Deinterlacer> run_;
+  std::optional<Deinterlacer> deinterlacer_;
 };
 
-using Self = Instance<GstVideoFilter, FieldFilter>;
+using Self = ElementInstance<GstVideoFilter, LeanDeinterlacer>;
 
 GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection direction, GstCaps* caps,
                         GstCaps* filter) {
@@ -188,14 +190,14 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
                  "Makes one progressive frame of each interlaced one, with libavfilter's bwdif");
   auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
   transform_class->transform_caps = transform_caps;
-  transform_class->propose_allocation = Self::forward<&FieldFilter::propose_allocation>;
-  transform_class->generate_output = Self::forward_flow<&FieldFilter::generate_output>;
-  transform_class->sink_event = Self::forward<&FieldFilter::sink_event>;
-  transform_class->query = Self::forward<&FieldFilter::query>;
-  transform_class->stop = Self::forward<&FieldFilter::stop>;
+  transform_class->propose_allocation = Self::forward<&LeanDeinterlacer::propose_allocation>;
+  transform_class->generate_output = Self::forward_flow<&LeanDeinterlacer::generate_output>;
+  transform_class->sink_event = Self::forward<&LeanDeinterlacer::sink_event>;
+  transform_class->query = Self::forward<&LeanDeinterlacer::query>;
+  transform_class->stop = Self::forward<&LeanDeinterlacer::stop>;
   auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
-  filter_class->set_info = Self::forward<&FieldFilter::set_info>;
-  filter_class->transform_frame = Self::forward_flow<&FieldFilter::write>;
+  filter_class->set_info = Self::forward<&LeanDeinterlacer::set_info>;
+  filter_class->transform_frame = Self::forward_flow<&LeanDeinterlacer::write>;
 }
 
 }  // namespace

@@ -2,15 +2,15 @@
 
 #include <gst/gst.h>
 
-/// The elements on software codecs. They are a library and a plugin of their own, so that a program which
-/// only wants the pool loads no codec and takes on no codec's licence.
+/// The lean elements are a separate library and plugin, so that a program that needs only the pool loads no
+/// codec and is bound by no codec's licence.
 namespace tidepool::gst {
 
 /// All that were built. `plugin` is null for a program that registers them itself.
 [[nodiscard]] bool register_lean_elements(GstPlugin* plugin);
 
 [[nodiscard]] bool register_lean_decoder(GstPlugin* plugin);
-/// Only with the feature `cuda`.
+/// Defined only if the feature `cuda` was built.
 [[nodiscard]] bool register_lean_nvdec(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_deinterlacer(GstPlugin* plugin);

@@ -8,32 +8,32 @@
 namespace tidepool::gst {
 namespace {
 
-using codecs::Encoder;
-using codecs::EncoderSettings;
-using codecs::Library;
-using Self = Instance<GstVideoEncoder, Encoder>;
+using codecs::LeanEncoder;
+using codecs::LeanEncoderSettings;
+using codecs::EncoderLibrary;
+using Self = ElementInstance<GstVideoEncoder, LeanEncoder>;
 
-struct Variant {
-  Library library;
+struct LeanEncoderVariant {
+  EncoderLibrary library;
   const char* element;
   const char* type;
   const char* title;
   double worst_quality;
-  gint longest_lookahead;
+  gint max_lookahead;
   /// Only these two let their B-frames and references be chosen.
   bool has_b_frames;
 };
 
 constexpr std::array variants{
-    Variant{Library::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
-    Variant{Library::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
-    Variant{Library::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 80, false},
-    Variant{Library::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
+    LeanEncoderVariant{EncoderLibrary::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
+    LeanEncoderVariant{EncoderLibrary::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
+    LeanEncoderVariant{EncoderLibrary::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 80, false},
+    LeanEncoderVariant{EncoderLibrary::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
 };
 
 struct Class {
   GstVideoEncoderClass parent;
-  Library library;
+  EncoderLibrary library;
 };
 
 /// A whole-number property. Its least value stands for none.
@@ -42,22 +42,22 @@ struct Number {
   const char* blurb;
   gint none;
   gint most;
-  std::optional<std::uint32_t> EncoderSettings::* member;
+  std::optional<std::uint32_t> LeanEncoderSettings::* member;
 };
 
 constexpr std::array numbers{
-    Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &EncoderSettings::bitrate_kbps},
-    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000, &EncoderSettings::max_bitrate_kbps},
-    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250, &EncoderSettings::lookahead},
-    Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &EncoderSettings::b_frames},
-    Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &EncoderSettings::ref_frames},
+    Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &LeanEncoderSettings::bitrate_kbps},
+    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000, &LeanEncoderSettings::max_bitrate_kbps},
+    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250, &LeanEncoderSettings::lookahead},
+    Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &LeanEncoderSettings::b_frames},
+    Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &LeanEncoderSettings::ref_frames},
     Number{"key-int-max", "The most frames from one keyframe to the next (0 = 250)", 0, G_MAXINT,
-           &EncoderSettings::keyframe_interval},
+           &LeanEncoderSettings::keyframe_interval},
     Number{"threads", "Threads (0 = by the CPUs that the process may use)", 0, 128,
-           &EncoderSettings::threads},
+           &LeanEncoderSettings::threads},
 };
 
-enum Property : guint { speed = 1, quality, rate_control, scene_cut, first_number };
+enum LeanEncoderProperty : guint { speed = 1, quality, rate_control, scene_cut, first_number };
 
 GType speed_type() {
   static constexpr std::array<GEnumValue, 11> values{{{0, "Ultra fast", "ultrafast"},
@@ -82,9 +82,9 @@ GType rate_control_type() {
   return type;
 }
 
-void write(EncoderSettings& settings, guint id, const GValue* value) {
+void write(LeanEncoderSettings& settings, guint id, const GValue* value) {
   if (id == speed) {
-    settings.speed = static_cast<codecs::Speed>(g_value_get_enum(value));
+    settings.speed = static_cast<codecs::SpeedPreset>(g_value_get_enum(value));
   } else if (id == quality) {
     settings.quality =
         g_value_get_double(value) < 0 ? std::nullopt : std::optional{g_value_get_double(value)};
@@ -99,7 +99,7 @@ void write(EncoderSettings& settings, guint id, const GValue* value) {
   }
 }
 
-void read(const EncoderSettings& settings, guint id, GValue* value) {
+void read(const LeanEncoderSettings& settings, guint id, GValue* value) {
   if (id == speed) {
     g_value_set_enum(value, static_cast<gint>(settings.speed));
   } else if (id == quality) {
@@ -115,12 +115,12 @@ void read(const EncoderSettings& settings, guint id, GValue* value) {
   }
 }
 
-void install_properties(GObjectClass* object_class, const Variant& variant) {
+void install_properties(GObjectClass* object_class, const LeanEncoderVariant& variant) {
   const auto install = [&](guint id, GParamSpec* spec) {
     g_object_class_install_property(object_class, id, spec);
   };
   install(speed, g_param_spec_enum("speed-preset", nullptr, "Speed against compression", speed_type(),
-                                   static_cast<gint>(EncoderSettings{}.speed), set_before_start));
+                                   static_cast<gint>(LeanEncoderSettings{}.speed), set_before_start));
   install(quality,
           g_param_spec_double("quality", nullptr, "The CRF; lower is better (-1 = the codec's usual one)", -1,
                               variant.worst_quality, -1, set_before_start));
@@ -131,8 +131,8 @@ void install_properties(GObjectClass* object_class, const Variant& variant) {
                                TRUE, set_before_start));
   for (guint id = first_number; const Number& number : numbers) {
     const bool structural =
-        number.member == &EncoderSettings::b_frames || number.member == &EncoderSettings::ref_frames;
-    const gint most = number.member == &EncoderSettings::lookahead ? variant.longest_lookahead : number.most;
+        number.member == &LeanEncoderSettings::b_frames || number.member == &LeanEncoderSettings::ref_frames;
+    const gint most = number.member == &LeanEncoderSettings::lookahead ? variant.max_lookahead : number.most;
     if (!structural || variant.has_b_frames) {
       install(id, g_param_spec_int(number.name, nullptr, number.blurb, number.none, most, number.none,
                                    set_before_start));
@@ -147,7 +147,7 @@ gboolean propose_allocation(GstVideoEncoder* /*element*/, GstQuery* query) {
 }
 
 void init_class(gpointer type_class, gpointer data) noexcept {
-  const auto& variant = *static_cast<const Variant*>(data);
+  const auto& variant = *static_cast<const LeanEncoderVariant*>(data);
   static_cast<Class*>(type_class)->library = variant.library;
 
   auto* object_class = static_cast<GObjectClass*>(type_class);
@@ -164,10 +164,10 @@ void init_class(gpointer type_class, gpointer data) noexcept {
                  "Encodes without keeping the frames that the library has copied");
 
   auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
-  encoder_class->stop = Self::forward<&Encoder::stop>;
-  encoder_class->flush = Self::forward<&Encoder::flush>;
-  encoder_class->set_format = Self::forward<&Encoder::set_format>;
-  encoder_class->finish = Self::forward_flow<&Encoder::finish>;
+  encoder_class->stop = Self::forward<&LeanEncoder::stop>;
+  encoder_class->flush = Self::forward<&LeanEncoder::flush>;
+  encoder_class->set_format = Self::forward<&LeanEncoder::set_format>;
+  encoder_class->finish = Self::forward_flow<&LeanEncoder::finish>;
   encoder_class->propose_allocation = propose_allocation;
   encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
     return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(CodecFrame{frame}); });
@@ -181,7 +181,7 @@ void init_instance(GTypeInstance* instance, gpointer type_class) {
 }  // namespace
 
 bool register_lean_encoders(GstPlugin* plugin) {
-  return std::ranges::all_of(variants, [&](const Variant& variant) {
+  return std::ranges::all_of(variants, [&](const LeanEncoderVariant& variant) {
     return register_unranked(
         plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
         {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});

@@ -11,10 +11,10 @@
 namespace tidepool::gst {
 namespace {
 
-/// The C++ side of `leantonemap`. The base class keeps its calls apart.
-class ToneFilter {
+/// Implements `leantonemap`. GstBaseTransform serialises the calls.
+class LeanToneMapper {
  public:
-  explicit ToneFilter(GstVideoFilter* element) : element_(element) {}
+  explicit LeanToneMapper(GstVideoFilter* element) : element_(element) {}
 
   bool set_info(GstCaps* input, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
     table_.reset();
@@ -42,7 +42,7 @@ class ToneFilter {
   std::optional<codecs::ColourTable> table_;
 };
 
-using Self = Instance<GstVideoFilter, ToneFilter>;
+using Self = ElementInstance<GstVideoFilter, LeanToneMapper>;
 
 GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection direction, GstCaps* caps,
                         GstCaps* filter) {
@@ -66,10 +66,10 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
                  "Makes BT.709 of HDR, through a table from libavfilter");
   auto* transform_class = static_cast<GstBaseTransformClass*>(type_class);
   transform_class->transform_caps = transform_caps;
-  transform_class->stop = Self::forward<&ToneFilter::stop>;
+  transform_class->stop = Self::forward<&LeanToneMapper::stop>;
   auto* filter_class = static_cast<GstVideoFilterClass*>(type_class);
-  filter_class->set_info = Self::forward<&ToneFilter::set_info>;
-  filter_class->transform_frame = Self::forward_flow<&ToneFilter::convert>;
+  filter_class->set_info = Self::forward<&LeanToneMapper::set_info>;
+  filter_class->transform_frame = Self::forward_flow<&LeanToneMapper::convert>;
 }
 
 }  // namespace

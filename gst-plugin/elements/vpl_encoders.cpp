@@ -9,11 +9,11 @@
 namespace tidepool::gst {
 namespace {
 
-using vpl::EncoderElement;
-using vpl::Settings;
+using vpl::VplEncoderElement;
+using vpl::VplSettings;
 
-struct Variant {
-  vpl::Codec codec;
+struct VplEncoderVariant {
+  vpl::VplCodec codec;
   const char* element;
   const char* type;
   const char* title;
@@ -21,10 +21,10 @@ struct Variant {
 };
 
 constexpr std::array variants{
-    Variant{vpl::Codec::h264, "vplh264enc", "GstVplH264Enc", "oneVPL H.264 encoder", "NV12"},
-    Variant{vpl::Codec::hevc, "vplh265enc", "GstVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
-    Variant{vpl::Codec::av1, "vplav1enc", "GstVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
-    Variant{vpl::Codec::vp9, "vplvp9enc", "GstVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::h264, "vplh264enc", "GstVplH264Enc", "oneVPL H.264 encoder", "NV12"},
+    VplEncoderVariant{vpl::VplCodec::hevc, "vplh265enc", "GstVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::av1, "vplav1enc", "GstVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::vp9, "vplvp9enc", "GstVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
 };
 
 /// A whole-number property. One that is optional takes -1 for the runtime's choice.
@@ -33,15 +33,15 @@ struct Number {
   const char* blurb;
   gint least;
   gint most;
-  std::uint32_t Settings::* plain;
-  std::optional<std::uint32_t> Settings::* optional;
+  std::uint32_t VplSettings::* plain;
+  std::optional<std::uint32_t> VplSettings::* optional;
 
-  [[nodiscard]] gint read(const Settings& settings) const {
+  [[nodiscard]] gint read(const VplSettings& settings) const {
     const std::optional<std::uint32_t> value = plain != nullptr ? settings.*plain : settings.*optional;
     return value ? static_cast<gint>(*value) : -1;
   }
 
-  void write(Settings& settings, gint value) const {
+  void write(VplSettings& settings, gint value) const {
     if (plain != nullptr) {
       settings.*plain = value;
     } else {
@@ -51,22 +51,22 @@ struct Number {
 };
 
 constexpr std::array numbers{
-    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, &Settings::bitrate_kbps, nullptr},
+    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, &VplSettings::bitrate_kbps, nullptr},
     Number{"max-bitrate", "In kbit/s, for vbr (-1 = the runtime's choice)", -1, 2'000'000, nullptr,
-           &Settings::max_bitrate_kbps},
+           &VplSettings::max_bitrate_kbps},
     Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255,
-           &Settings::quality, nullptr},
-    Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, &Settings::target_usage, nullptr},
-    Number{"async-depth", "Frames under way at once", 1, 64, &Settings::async_depth, nullptr},
-    Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, &Settings::lookahead, nullptr},
-    Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, nullptr, &Settings::b_frames},
+           &VplSettings::quality, nullptr},
+    Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, &VplSettings::target_usage, nullptr},
+    Number{"async-depth", "Frames under way at once", 1, 64, &VplSettings::async_depth, nullptr},
+    Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, &VplSettings::lookahead, nullptr},
+    Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, nullptr, &VplSettings::b_frames},
     Number{"ref-frames", "Reference frames (-1 = the runtime's choice)", -1, 16, nullptr,
-           &Settings::ref_frames},
+           &VplSettings::ref_frames},
     Number{"key-int-max", "Frames from one keyframe to the next (-1 = the runtime's choice)", -1, 65535,
-           nullptr, &Settings::keyframe_interval},
+           nullptr, &VplSettings::keyframe_interval},
 };
 
-enum Property : guint {
+enum VplEncoderProperty : guint {
   rate_control = 1,
   low_power,
   device_path,
@@ -78,11 +78,11 @@ enum Property : guint {
   first_number
 };
 
-using Self = Instance<GstVideoEncoder, EncoderElement>;
+using Self = ElementInstance<GstVideoEncoder, VplEncoderElement>;
 
 struct Class {
   GstVideoEncoderClass parent;
-  vpl::Codec codec;
+  vpl::VplCodec codec;
 };
 
 GstVideoEncoderClass* parent_class() {
@@ -90,7 +90,7 @@ GstVideoEncoderClass* parent_class() {
 }
 
 GType rate_control_type() {
-  // In the order of vpl::RateControl.
+  // The values follow the order of VplRateControl.
   static constexpr std::array<GEnumValue, 5> values{{{0, "Variable bitrate", "vbr"},
                                                      {1, "Constant bitrate", "cbr"},
                                                      {2, "Constant quality", "icq"},
@@ -107,9 +107,9 @@ GType low_power_type() {
   return type;
 }
 
-void write(EncoderElement::Properties& properties, guint id, const GValue* value) {
+void write(VplEncoderElement::VplProperties& properties, guint id, const GValue* value) {
   if (id == rate_control) {
-    properties.settings.rate_control = static_cast<vpl::RateControl>(g_value_get_enum(value));
+    properties.settings.rate_control = static_cast<vpl::VplRateControl>(g_value_get_enum(value));
   } else if (id == low_power) {
     properties.settings.low_power =
         g_value_get_enum(value) < 0 ? std::nullopt : std::optional{g_value_get_enum(value) > 0};
@@ -120,9 +120,9 @@ void write(EncoderElement::Properties& properties, guint id, const GValue* value
   }
 }
 
-void read(const EncoderElement& state, guint id, GValue* value) {
+void read(const VplEncoderElement& state, guint id, GValue* value) {
   const auto [settings, path] = state.properties();
-  const EncoderElement::Figures figures = state.figures();
+  const VplEncoderElement::VplEncoderStats stats = state.stats();
   switch (id) {
     case rate_control:
       g_value_set_enum(value, static_cast<gint>(settings.rate_control));
@@ -134,19 +134,19 @@ void read(const EncoderElement& state, guint id, GValue* value) {
       g_value_set_string(value, path.empty() ? nullptr : path.c_str());
       break;
     case gpu_copies:
-      g_value_set_uint64(value, figures.gpu_copies);
+      g_value_set_uint64(value, stats.gpu_copies);
       break;
     case cpu_copies:
-      g_value_set_uint64(value, figures.cpu_copies);
+      g_value_set_uint64(value, stats.cpu_copies);
       break;
     case chosen_b_frames:
-      g_value_set_uint(value, figures.chosen.b_frames.value_or(0));
+      g_value_set_uint(value, stats.chosen.b_frames.value_or(0));
       break;
     case chosen_ref_frames:
-      g_value_set_uint(value, figures.chosen.ref_frames.value_or(0));
+      g_value_set_uint(value, stats.chosen.ref_frames.value_or(0));
       break;
     case chosen_low_power:
-      g_value_set_boolean(value, figures.chosen.low_power.value_or(false) ? TRUE : FALSE);
+      g_value_set_boolean(value, stats.chosen.low_power.value_or(false) ? TRUE : FALSE);
       break;
     default:
       g_value_set_int(value, numbers.at(id - first_number).read(settings));
@@ -186,18 +186,18 @@ void install_properties(GObjectClass* object_class) {
 template <auto GstVideoEncoderClass::* Parent>
 gboolean query(GstVideoEncoder* element, GstQuery* asked) {
   const bool answered = GST_QUERY_TYPE(asked) == GST_QUERY_CONTEXT &&
-                        Self::forward<&EncoderElement::answer_context_query>(element, asked) != FALSE;
+                        Self::forward<&VplEncoderElement::answer_context_query>(element, asked) != FALSE;
   return answered ? TRUE : (parent_class()->*Parent)(element, asked);
 }
 
-std::string input_caps(const Variant& variant) {
+std::string input_caps(const VplEncoderVariant& variant) {
   const std::string raw = std::string{",format="} + variant.formats +
                           ",width=[16,16384,2],height=[16,16384,2],interlace-mode=progressive";
   return "video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw;
 }
 
 void init_class(gpointer type_class, gpointer data) noexcept {
-  const auto& variant = *static_cast<const Variant*>(data);
+  const auto& variant = *static_cast<const VplEncoderVariant*>(data);
   static_cast<Class*>(type_class)->codec = variant.codec;
 
   auto* object_class = static_cast<GObjectClass*>(type_class);
@@ -216,27 +216,27 @@ void init_class(gpointer type_class, gpointer data) noexcept {
                  "Encodes on an Intel GPU, with any async depth and lookahead");
 
   auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
-  encoder_class->open = Self::forward<&EncoderElement::open>;
-  encoder_class->close = Self::forward<&EncoderElement::close>;
-  encoder_class->stop = encoder_class->flush = Self::forward<&EncoderElement::flush>;
-  encoder_class->set_format = Self::forward<&EncoderElement::set_format>;
-  encoder_class->propose_allocation = Self::forward<&EncoderElement::propose_allocation>;
+  encoder_class->open = Self::forward<&VplEncoderElement::open>;
+  encoder_class->close = Self::forward<&VplEncoderElement::close>;
+  encoder_class->stop = encoder_class->flush = Self::forward<&VplEncoderElement::flush>;
+  encoder_class->set_format = Self::forward<&VplEncoderElement::set_format>;
+  encoder_class->propose_allocation = Self::forward<&VplEncoderElement::propose_allocation>;
   encoder_class->sink_query = query<&GstVideoEncoderClass::sink_query>;
   encoder_class->src_query = query<&GstVideoEncoderClass::src_query>;
-  encoder_class->handle_frame = Self::forward_flow<&EncoderElement::encode>;
-  encoder_class->finish = Self::forward_flow<&EncoderElement::finish>;
+  encoder_class->handle_frame = Self::forward_flow<&VplEncoderElement::encode>;
+  encoder_class->finish = Self::forward_flow<&VplEncoderElement::finish>;
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
   Self::create(instance, static_cast<Class*>(type_class)->codec);
-  // Caps that leave the interlace mode out are progressive.
+  // Accept caps without an interlace mode, which means progressive.
   GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_ENCODER_SINK_PAD(instance));
 }
 
 }  // namespace
 
 bool register_vpl_encoders(GstPlugin* plugin) {
-  return std::ranges::all_of(variants, [&](const Variant& variant) {
+  return std::ranges::all_of(variants, [&](const VplEncoderVariant& variant) {
     return register_unranked(
         plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
         {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});

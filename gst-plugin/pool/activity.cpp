@@ -21,7 +21,7 @@ bool is_paused(GstElement* element) {
   return paused;
 }
 
-/// A pad's stream lock is held for as long as a push into it lasts.
+/// A sink pad's stream lock is held for the whole of a push into it.
 bool is_pushing(GstPad* source) {
   const auto peer = adopt(gst_pad_get_peer(source));
   if (!peer) {
@@ -35,48 +35,49 @@ bool is_pushing(GstPad* source) {
 }
 
 bool has_frames_to_push(GstElement* queue, GstPad* output) {
-  gpointer gauge = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(output) : queue;
+  gpointer level_source = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(output) : queue;
   for (const std::string unit : {"buffers", "bytes", "time"}) {
-    if (number_property(gauge, ("current-level-" + unit).c_str()).value_or(0) <
+    if (number_property(level_source, ("current-level-" + unit).c_str()).value_or(0) <
         number_property(queue, ("min-threshold-" + unit).c_str()).value_or(0)) {
       return false;
     }
   }
-  return count_property(gauge, "current-level-buffers") > 0;
+  return count_property(level_source, "current-level-buffers") > 0;
 }
 
-bool is_working_queue(const Stage& stage) {
+bool is_working_queue(const LinkedStage& stage) {
   if (!is_queue(stage.element.get())) {
     return false;
   }
-  const auto at_work = [&](const Owned<GstPad>& output) {
+  const auto is_busy = [&](const Owned<GstPad>& output) {
     return has_frames_to_push(stage.element.get(), output.get()) || is_pushing(output.get());
   };
   return GST_PAD_IS_SRC(stage.near_pad.get())
-             ? at_work(stage.near_pad)
-             : std::ranges::any_of(pads_joined_to(stage.near_pad.get()), at_work);
+             ? is_busy(stage.near_pad)
+             : std::ranges::any_of(pads_joined_to(stage.near_pad.get()), is_busy);
 }
 
-std::uint64_t waiting_in(const Stage& stage) {
+std::uint64_t queued_frames(const LinkedStage& stage) {
   if (!is_queue(stage.element.get())) {
     return 0;
   }
   GstElement* queue = stage.element.get();
-  gpointer gauge = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
-  const std::uint32_t level = count_property(gauge, "current-level-buffers");
+  gpointer level_source = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
+  const std::uint32_t level = count_property(level_source, "current-level-buffers");
   return level - std::min(level, count_property(queue, "min-threshold-buffers"));
 }
 
-std::uint64_t most_waiting(const std::vector<Stage>& branches) {
+std::uint64_t max_queued_frames(const std::vector<LinkedStage>& branches) {
   std::uint64_t most = 0;
-  for (const Stage& stage : branches) {
-    most = std::max(most, waiting_in(stage) + most_waiting(stage.next));
+  for (const LinkedStage& stage : branches) {
+    most = std::max(most, queued_frames(stage) + max_queued_frames(stage.next));
   }
   return most;
 }
 
-/// A muxer waits for all of its inputs, and sinks wait for each other to preroll.
-bool tracks_meet_around(GstElement* element) {
+/// Whether one track may be waiting for another: a muxer waits for all of its inputs, and sinks wait for each
+/// other to preroll.
+bool has_synchronised_tracks(GstElement* element) {
   const auto pipeline = pipeline_of(element);
   if (!GST_IS_BIN(pipeline.get())) {
     return true;
@@ -94,46 +95,47 @@ bool tracks_meet_around(GstElement* element) {
   return gst_iterator_foreach(members.get(), count, &ends) != GST_ITERATOR_DONE || ends > 1;
 }
 
-struct Branches {
+struct BranchStates {
   bool working = false;
   bool idle = false;
   bool application = false;
 };
 
-void survey(const std::vector<Stage>& stages, Branches& branches) {
+void classify_branches(const std::vector<LinkedStage>& stages, BranchStates& branches) {
   branches.idle = branches.idle || stages.empty();
-  for (const Stage& stage : stages) {
+  for (const LinkedStage& stage : stages) {
     if (is_working_queue(stage)) {
       branches.working = true;
     } else {
       branches.application = branches.application || factory_of(stage.element.get()) == "appsink";
-      survey(stage.next, branches);
+      classify_branches(stage.next, branches);
     }
   }
 }
 
 }  // namespace
 
-Sighting observe_downstream(GstElement* element) {
+DownstreamSample observe_downstream(GstElement* element) {
   if (is_paused(element)) {
     return {};
   }
-  // Queues are looked at in the direction of flow, so that a frame on the move is not missed by all of them.
+  // Queues are inspected in the direction of flow, so that a frame that moves between two of them is not
+  // missed by both.
   const auto input = adopt(gst_element_get_static_pad(element, "sink"));
   const auto output = adopt(gst_element_get_static_pad(element, "src"));
-  const std::vector<Stage> upstream = upstream_of(input.get());
-  const std::vector<Stage> downstream = downstream_of(output.get());
-  // A decoder may ask for frames on one thread while it pushes on another.
-  Branches branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue) ||
+  const std::vector<LinkedStage> upstream = upstream_of(input.get());
+  const std::vector<LinkedStage> downstream = downstream_of(output.get());
+  // A decoder may acquire frames on one thread while it pushes on another.
+  BranchStates branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue) ||
                                is_pushing(output.get())};
   if (!branches.working) {
-    survey(downstream, branches);
+    classify_branches(downstream, branches);
   }
   if (!branches.working) {
     return {Downstream::starving, 0, branches.application};
   }
   return {branches.idle ? Downstream::mixed : Downstream::busy,
-          most_waiting(upstream) + most_waiting(downstream)};
+          max_queued_frames(upstream) + max_queued_frames(downstream)};
 }
 
 std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
@@ -157,11 +159,11 @@ std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
   return std::chrono::nanoseconds{longest};
 }
 
-GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
+GrowthPolicy::Standstill StallObserver::look(GstElement* element) {
   constexpr std::chrono::milliseconds long_wait{30};
   constexpr int idle_share = 10;
-  const Sighting sighting = element == nullptr ? Sighting{} : observe_downstream(element);
-  const Downstream downstream = sighting.downstream;
+  const DownstreamSample sample = element == nullptr ? DownstreamSample{} : observe_downstream(element);
+  const Downstream downstream = sample.downstream;
   const auto now = Clock::now();
   changed_ = downstream == seen_ ? changed_ : now;
   seen_ = downstream;
@@ -170,13 +172,13 @@ GrowthPolicy::Standstill StandstillWatch::look(GstElement* element) {
     tracks_meet_.reset();
   }
   GrowthPolicy::Standstill standstill{downstream, now - start_, now - changed_};
-  standstill.application_holds = sighting.application_holds;
+  standstill.application_holds = sample.application_holds;
   if (tracks_meet_) {
     standstill.tracks_meet = *tracks_meet_;
     standstill.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
   } else if (standstill.waited >= long_wait) {
-    standstill.tracks_meet = tracks_meet_.emplace(tracks_meet_around(element));
-    standstill.computing = true;  // Until the next look can tell.
+    standstill.tracks_meet = tracks_meet_.emplace(has_synchronised_tracks(element));
+    standstill.computing = true;  // Assume so until the next call can measure it.
     measured_since_ = now;
     processor_time_ = host::processor_time();
   }

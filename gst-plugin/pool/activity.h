@@ -9,26 +9,28 @@
 
 namespace tidepool::gst {
 
-struct Sighting {
+struct DownstreamSample {
   Downstream downstream = Downstream::paused;
-  /// The frames that wait in queues, beyond their thresholds, on the branch that has the most.
+  /// The most frames that are queued on any one branch, not counting those below a queue's minimum threshold.
   std::uint64_t queued = 0;
+  /// An idle branch ends in an appsink, so the application may be holding the frames.
   bool application_holds = false;
 };
 
-/// What the holders of an element's frames are doing at this instant. Call it from the producer's thread, or
-/// from the element's before it pushes: a stage with no queue between it and that thread is then idle for
-/// certain.
-[[nodiscard]] Sighting observe_downstream(GstElement* element);
+/// Samples what the stages that hold an element's frames are doing. Call it on the producer's thread, or on
+/// the element's before it pushes. A stage that has no queue between it and that thread is then certainly
+/// idle.
+[[nodiscard]] DownstreamSample observe_downstream(GstElement* element);
 
-/// How long a frame of a live source may wait for the clock or for another track: the longest latency of any
-/// sink of the element's pipeline. Empty when the element's source is not live.
+/// Returns the longest latency of any sink in the element's pipeline, which is how long a live frame may wait
+/// for the clock or for another track. Empty if the element's source is not live.
 [[nodiscard]] std::optional<std::chrono::nanoseconds> live_latency(GstElement* element);
 
-/// Follows one wait of a producer, on its thread. Time in which the pipeline is paused does not count.
-class StandstillWatch {
+/// Observes the pipeline during one wait for a frame, on the producer's thread. Time spent paused does not
+/// count.
+class StallObserver {
  public:
-  /// `element` is null once it is gone.
+  /// `element` is null if it has been destroyed.
   [[nodiscard]] GrowthPolicy::Standstill look(GstElement* element);
 
  private:
@@ -37,7 +39,8 @@ class StandstillWatch {
   Clock::time_point start_ = Clock::now();
   Clock::time_point changed_ = start_;
   std::optional<Downstream> seen_;
-  /// The rest is found out only once a wait is long, since that costs more than most waits last.
+  /// The members below are measured only once a wait has become long, because measuring takes longer than
+  /// most waits.
   std::optional<bool> tracks_meet_;
   Clock::time_point measured_since_;
   std::chrono::nanoseconds processor_time_{};

@@ -8,28 +8,29 @@
 namespace tidepool::gst {
 namespace {
 
-/// The C++ side of a pool. GstBufferPool keeps `configure` apart from every other call.
-class PoolState {
+/// The state behind a budgeted GstBufferPool. GstBufferPool never calls `configure` concurrently with
+/// anything else.
+class BufferPoolState {
  public:
-  PoolState(std::shared_ptr<Supplier> supplier, PoolTerms terms)
-      : supplier_(std::move(supplier)), terms_(std::move(terms)) {}
+  BufferPoolState(std::shared_ptr<FramePool> frame_pool, BufferPoolSetup setup)
+      : frame_pool_(std::move(frame_pool)), setup_(std::move(setup)) {}
 
   bool configure(GstBufferPool* pool, GstStructure* config) {
-    const auto* stock_class =
-        static_cast<GstBufferPoolClass*>(g_type_class_peek(terms_.memory.configuring_type));
-    if (stock_class->set_config(pool, config) == FALSE) {
+    const auto* base_class =
+        static_cast<GstBufferPoolClass*>(g_type_class_peek(setup_.memory.configuring_type));
+    if (base_class->set_config(pool, config) == FALSE) {
       return false;
     }
-    auto kind = terms_.memory.frames(pool, config);
-    if (!kind) {
-      supplier_->fail_with(kind.error());
+    auto spec = setup_.memory.frames(pool, config);
+    if (!spec) {
+      frame_pool_->fail_with(spec.error());
       return false;
     }
     guint minimum = 0;
     gst_buffer_pool_config_get_params(config, nullptr, nullptr, &minimum, nullptr);
-    stock_ = std::make_shared<Stock>(std::move(*kind), floor(minimum), terms_.holders.headroom);
-    stock_->frame_rate = terms_.frame_rate;
-    stock_->producer = terms_.link;
+    format_pool_ = std::make_shared<FormatPool>(std::move(*spec), floor(minimum), setup_.holders.headroom);
+    format_pool_->frame_rate = setup_.frame_rate;
+    format_pool_->producer = setup_.link;
     return true;
   }
 
@@ -37,20 +38,20 @@ class PoolState {
     if (!active_) {
       return GST_FLOW_FLUSHING;
     }
-    if (stock_->warm && !GST_BUFFER_POOL_IS_FLUSHING(pool)) {
-      if (*buffer = stock_->store->lend().release(); *buffer != nullptr) {
+    if (format_pool_->warm && !GST_BUFFER_POOL_IS_FLUSHING(pool)) {
+      if (*buffer = format_pool_->store->lend().release(); *buffer != nullptr) {
         return GST_FLOW_OK;
       }
     }
     const bool may_wait = params == nullptr || (params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT) == 0;
-    auto frame = supplier_->acquire(stock_, {may_wait, flush_.token()});
-    // A producer that is told of a flush stops for good, which is wrong if only our element was stopped, and
-    // libav decoders post an error. They get a frame from outside the pool, and learn of a real flush when
-    // they push it.
-    const bool orphaned = supplier_->closed() && !flush_.token().stop_requested();
-    if (!frame && frame.error() == GST_FLOW_FLUSHING && (orphaned || terms_.producer.fails_on_flush())) {
-      if (auto throwaway = stock_->kind.make()) {
-        frame = std::move(*throwaway);
+    auto frame = frame_pool_->acquire(format_pool_, {may_wait, flush_.token()});
+    // GST_FLOW_FLUSHING stops a producer for good, which is wrong if only our element was stopped, and it
+    // makes libav decoders post an error. In both cases the producer gets an unpooled frame instead, and
+    // learns of a real flush when it pushes that.
+    const bool orphaned = frame_pool_->closed() && !flush_.token().stop_requested();
+    if (!frame && frame.error() == GST_FLOW_FLUSHING && (orphaned || setup_.producer.fails_on_flush())) {
+      if (auto unpooled = format_pool_->spec.make()) {
+        frame = std::move(*unpooled);
       }
     }
     if (!frame) {
@@ -63,29 +64,29 @@ class PoolState {
   void start() { active_ = true; }
   void stop() {
     active_ = false;
-    stock_->store->keep_at_most(0);
+    format_pool_->store->keep_at_most(0);
   }
-  Interrupt& flush() { return flush_; }
-  [[nodiscard]] MemoryType memory_type() const { return terms_.memory.type; }
+  FlushSignal& flush() { return flush_; }
+  [[nodiscard]] PoolMemoryType memory_type() const { return setup_.memory.type; }
 
  private:
   [[nodiscard]] std::vector<Need> floor(std::uint32_t minimum) const {
-    const Producer& producer = terms_.producer;
-    std::vector<Need> needs = terms_.holders.floor;
+    const FrameProducer& producer = setup_.producer;
+    std::vector<Need> needs = setup_.holders.floor;
     const std::vector<Need> own =
-        terms_.producer_frames
-            ? std::vector{Need{producer.name(), reason::configured, *terms_.producer_frames}}
-            : producer.needs(minimum - std::min(minimum, terms_.offered_minimum));
+        setup_.producer_frames
+            ? std::vector{Need{producer.name(), reason::configured, *setup_.producer_frames}}
+            : producer.needs(minimum - std::min(minimum, setup_.offered_minimum));
     needs.insert(needs.end(), own.begin(), own.end());
     needs.push_back({producer.name(), reason::in_flight, 1});
     return needs;
   }
 
-  const std::shared_ptr<Supplier> supplier_;
-  const PoolTerms terms_;
-  std::shared_ptr<Stock> stock_;
+  const std::shared_ptr<FramePool> frame_pool_;
+  const BufferPoolSetup setup_;
+  std::shared_ptr<FormatPool> format_pool_;
   std::atomic<bool> active_ = false;
-  Interrupt flush_;
+  FlushSignal flush_;
 };
 
 GQuark state_quark() {
@@ -93,8 +94,8 @@ GQuark state_quark() {
   return quark;
 }
 
-PoolState* state_of(GstBufferPool* pool) {
-  return static_cast<PoolState*>(g_object_get_qdata(G_OBJECT(pool), state_quark()));
+BufferPoolState* state_of(GstBufferPool* pool) {
+  return static_cast<BufferPoolState*>(g_object_get_qdata(G_OBJECT(pool), state_quark()));
 }
 
 void init_class(gpointer type_class, gpointer /*data*/) {
@@ -114,7 +115,7 @@ void init_class(gpointer type_class, gpointer /*data*/) {
                                   GstBufferPoolAcquireParams* params) {
     return guarded(GST_FLOW_ERROR, [&] { return state_of(pool)->acquire(pool, buffer, params); });
   };
-  // The store resets the buffers that it keeps.
+  // FrameStore resets the buffers that it keeps.
   pool_class->reset_buffer = nullptr;
   pool_class->release_buffer = [](GstBufferPool* /*pool*/, GstBuffer* buffer) {
     guarded([&] { FrameStore::release(adopt(buffer)); });
@@ -123,7 +124,8 @@ void init_class(gpointer type_class, gpointer /*data*/) {
   pool_class->flush_stop = [](GstBufferPool* pool) { guarded([&] { state_of(pool)->flush().clear(); }); };
 }
 
-/// GstVaPool's structures are private, so the sizes come from the type system, and the state is qdata.
+/// GstVaPool's structures are private, so the subtype takes its sizes from the type system and keeps its
+/// state in qdata.
 GType type_for(const PoolMemory& memory) {
   constexpr std::array names{"TidepoolHostPool", "TidepoolVaPool", "TidepoolCudaPool"};
   const char* name = names.at(static_cast<std::size_t>(memory.type));
@@ -133,28 +135,28 @@ GType type_for(const PoolMemory& memory) {
     return known;
   }
   GTypeQuery sizes;
-  g_type_query(memory.stock_type, &sizes);
-  return g_type_register_static_simple(memory.stock_type, name, sizes.class_size, init_class,
+  g_type_query(memory.base_type, &sizes);
+  return g_type_register_static_simple(memory.base_type, name, sizes.class_size, init_class,
                                        sizes.instance_size, nullptr, GTypeFlags{});
 }
 
 }  // namespace
 
-Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms) {
-  auto pool = sink(static_cast<GstBufferPool*>(g_object_new(type_for(terms.memory), nullptr)));
-  if (terms.memory.prepare) {
-    terms.memory.prepare(pool.get());
+Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<FramePool> frame_pool, BufferPoolSetup setup) {
+  auto pool = sink(static_cast<GstBufferPool*>(g_object_new(type_for(setup.memory), nullptr)));
+  if (setup.memory.prepare) {
+    setup.memory.prepare(pool.get());
   }
   g_object_set_qdata_full(G_OBJECT(pool.get()), state_quark(),
-                          new PoolState{std::move(supplier), std::move(terms)},
-                          [](gpointer state) { delete static_cast<PoolState*>(state); });
+                          new BufferPoolState{std::move(frame_pool), std::move(setup)},
+                          [](gpointer state) { delete static_cast<BufferPoolState*>(state); });
   return pool;
 }
 
 bool is_budgeted_pool(GstBufferPool* pool) { return pool != nullptr && state_of(pool) != nullptr; }
 
 bool is_budgeted_host_pool(GstBufferPool* pool) {
-  return is_budgeted_pool(pool) && state_of(pool)->memory_type() == MemoryType::host;
+  return is_budgeted_pool(pool) && state_of(pool)->memory_type() == PoolMemoryType::host;
 }
 
 }  // namespace tidepool::gst

@@ -11,24 +11,25 @@
 
 namespace tidepool::gst {
 
-/// What is known about a pool before its producer configures it.
-struct PoolTerms {
+/// What is known about a buffer pool before its producer configures it.
+struct BufferPoolSetup {
   PoolMemory memory;
-  Producer producer;
-  Holders holders;
-  /// Replaces what is read from the producer.
+  FrameProducer producer;
+  HolderNeeds holders;
+  /// Overrides the number of frames that the producer is found to keep.
   std::optional<std::uint32_t> producer_frames;
-  /// The minimum in the answer to the allocation query; the producer adds its own need to it.
+  /// The minimum in our answer to the allocation query. The producer adds its own need to it when it
+  /// configures the pool.
   std::uint32_t offered_minimum = 0;
   double frame_rate = 0;
   std::shared_ptr<ProducerLink> link;
 };
 
-/// A GstBufferPool that allocates on first use and takes every frame from `supplier`. It ignores the minimum
-/// and maximum in its configuration: the needs and the budget take their place.
-[[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<Supplier> supplier, PoolTerms terms);
+/// Creates a GstBufferPool that allocates on demand and gets every frame from `frame_pool`. It ignores the
+/// minimum and maximum in its configuration; the stages' needs and the budget replace them.
+[[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<FramePool> frame_pool, BufferPoolSetup setup);
 
-/// Either takes null.
+/// Both functions accept null.
 [[nodiscard]] bool is_budgeted_pool(GstBufferPool* pool);
 [[nodiscard]] bool is_budgeted_host_pool(GstBufferPool* pool);
 

@@ -12,8 +12,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// False if it was stopped.
-bool pause(std::chrono::milliseconds time, const std::stop_token& stop) {
+/// Returns false if `stop` was requested.
+bool interruptible_sleep(std::chrono::milliseconds time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock{mutex};
   return !std::condition_variable_any{}.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
@@ -21,89 +21,90 @@ bool pause(std::chrono::milliseconds time, const std::stop_token& stop) {
 
 }  // namespace
 
-Result<> Buyer::reserve_in_budget(const Demand& floor, std::optional<std::chrono::milliseconds> patience,
+Result<> BudgetAllocator::reserve_in_budget(const Demand& floor, std::optional<std::chrono::milliseconds> timeout,
                                   const std::stop_token& stop) const {
   Result<> reserved = reservation_.set_floor(floor);
-  if (reserved || !reserved.error().is(errc::budget_busy) || !patience) {
+  if (reserved || !reserved.error().is(errc::budget_busy) || !timeout) {
     return reserved;
   }
-  // Two pools that each waited with their old floor in hand could wait for each other.
+  // Release the old floor before waiting, or two pools could each hold the memory that the other waits for.
   (void)reservation_.set_floor({});
   return reservation_.set_floor(floor,
-                                {*patience, stop, [&](const Error& why) { announce_wait(why, *patience); }});
+                                {*timeout, stop, [&](const Error& why) { announce_wait(why, *timeout); }});
 }
 
-Result<> Buyer::reserve_floor(std::optional<std::chrono::milliseconds> patience,
+Result<> BudgetAllocator::reserve_floor(std::optional<std::chrono::milliseconds> timeout,
                               const std::stop_token& stop) const {
-  const Demand floor = stock_.cost(stock_.growth.floor());
+  const Demand floor = format_pool_.cost(format_pool_.growth.floor());
   const auto start = Clock::now();
   for (bool first = true;; first = false) {
-    if (Result<> reserved = reserve_in_budget(floor, patience, stop); !reserved) {
-      return fail(stock_.explain_floor(std::move(reserved.error()), Stock::Limit::budget));
+    if (Result<> reserved = reserve_in_budget(floor, timeout, stop); !reserved) {
+      return fail(format_pool_.explain_floor(std::move(reserved.error()), FormatPool::LimitSource::budget));
     }
-    Result<> fits = gate_.admits_floor((floor - stock_.cost(stock_.store->size()))[stock_.kind.domain]);
+    Result<> fits = device_check_.floor_fits((floor - format_pool_.cost(format_pool_.store->size()))[format_pool_.spec.domain]);
     if (fits) {
       return {};
     }
-    const bool waits = patience && fits.error().is(errc::budget_busy) && Clock::now() - start < *patience;
-    // A floor that stays reserved makes the other pools give back their loans, but keeps out other floors.
-    if (!waits || !gate_.loans_cover(fits.error())) {
+    const bool waits = timeout && fits.error().is(errc::budget_busy) && Clock::now() - start < *timeout;
+    // Keeping the floor reserved makes other pools return their loans, but blocks other floors. Keep it only
+    // if those loans would free enough.
+    if (!waits || !device_check_.loans_cover(fits.error())) {
       (void)reservation_.set_floor({});
     }
     if (!waits) {
-      return fail(stock_.explain_floor(std::move(fits.error()), Stock::Limit::device));
+      return fail(format_pool_.explain_floor(std::move(fits.error()), FormatPool::LimitSource::device));
     }
     if (first) {
-      announce_wait(fits.error(), *patience);
+      announce_wait(fits.error(), *timeout);
     }
-    // Nothing announces that another process has freed memory.
-    if (!pause(tidepool::detail::Ticker::interval, stop)) {
+    // Poll, because there is no notification when another process frees GPU memory.
+    if (!interruptible_sleep(tidepool::detail::Ticker::interval, stop)) {
       (void)reservation_.set_floor({});
       return fail(errc::cancelled, "flushing");
     }
   }
 }
 
-void Buyer::announce_wait(Error why, std::chrono::milliseconds patience) const {
+void BudgetAllocator::announce_wait(Error why, std::chrono::milliseconds timeout) const {
   why.code = waiting_for_memory;
-  why.message += fmt::format(". Waiting up to {} s.", patience.count() / 1000);
+  why.message += fmt::format(". Waiting up to {} s.", timeout.count() / 1000);
   reporter_.warn(why);
 }
 
-Result<PaidFrame> Buyer::buy_frame() const {
-  if (stock_.kind.pinning) {
-    auto pinned = stock_.kind.pinning->make(reservation_);
-    if (pinned || is_refusal(pinned.error())) {
+Result<ChargedFrame> BudgetAllocator::allocate() const {
+  if (format_pool_.spec.pinning) {
+    auto pinned = format_pool_.spec.pinning->make(reservation_);
+    if (pinned || is_shortfall(pinned.error())) {
       return std::move(pinned).map(
-          [](Owned<GstBuffer> buffer) { return PaidFrame{std::nullopt, std::move(buffer)}; });
+          [](Owned<GstBuffer> buffer) { return ChargedFrame{std::nullopt, std::move(buffer)}; });
     }
     reporter_.report_pageable(pinned.error());
   }
-  auto charge = reservation_.charge({stock_.kind.domain, stock_.kind.bytes});
+  auto charge = reservation_.charge({format_pool_.spec.domain, format_pool_.spec.bytes});
   if (!charge) {
     return fail(std::move(charge.error()));
   }
-  const bool lent = stock_.store->size() >= stock_.growth.floor();
-  auto buffer = gate_.admits_frame(lent).and_then(stock_.kind.make);
+  const bool lent = format_pool_.store->size() >= format_pool_.growth.floor();
+  auto buffer = device_check_.frame_fits(lent).and_then(format_pool_.spec.make);
   if (!buffer) {
-    // Another process may have been quicker.
-    Result<> fits = is_refusal(buffer.error()) ? Result<>{} : gate_.admits_frame(true);
+    // Check the device again: if another process took the memory since the first check, this is a shortfall.
+    Result<> fits = is_shortfall(buffer.error()) ? Result<>{} : device_check_.frame_fits(true);
     return fail(std::move(fits ? buffer.error() : fits.error()));
   }
-  return PaidFrame{std::move(*charge), std::move(*buffer)};
+  return ChargedFrame{std::move(*charge), std::move(*buffer)};
 }
 
-Owned<GstBuffer> Buyer::take_in(PaidFrame frame) const {
-  // The count ends before the charge does, so that it never shows more than the budget.
-  struct Receipt {
-    Receipt(std::optional<Charge> paid, std::shared_ptr<Tally> tally, Bytes bytes)
-        : charge(std::move(paid)), count(std::move(tally), bytes) {}
+Owned<GstBuffer> BudgetAllocator::add_to_store(ChargedFrame frame) const {
+  // `count` is destroyed before `charge`, so that the statistics never show more than the budget has charged.
+  struct FrameAccounting {
+    FrameAccounting(std::optional<Charge> charged, std::shared_ptr<SharedStats> shared_stats, Bytes bytes)
+        : charge(std::move(charged)), count(std::move(shared_stats), bytes) {}
     std::optional<Charge> charge;
     CountedFrame count;
   };
-  return stock_.store->add(
+  return format_pool_.store->add(
       std::move(frame.buffer),
-      std::make_shared<Receipt>(std::move(frame.charge), reporter_.tally(), stock_.kind.bytes));
+      std::make_shared<FrameAccounting>(std::move(frame.charge), reporter_.shared_stats(), format_pool_.spec.bytes));
 }
 
 }  // namespace tidepool::gst

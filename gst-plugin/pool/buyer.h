@@ -12,43 +12,46 @@
 
 namespace tidepool::gst {
 
-/// The budget or the device has no room, as opposed to a failure to allocate.
-[[nodiscard]] inline bool is_refusal(const Error& error) { return error.shortfall.has_value(); }
+/// Whether an error means that the budget or the device has too little memory, rather than that an allocation
+/// failed.
+[[nodiscard]] inline bool is_shortfall(const Error& error) { return error.shortfall.has_value(); }
 
-/// A frame that exists and is charged, and is in no store yet.
-struct PaidFrame {
-  /// Empty for pinned memory, which holds its own.
+/// A frame that has been allocated and charged, but is not yet in a store.
+struct ChargedFrame {
+  /// Empty for pinned memory, which owns its charge.
   std::optional<Charge> charge;
   Owned<GstBuffer> buffer;
 };
 
-/// Gets a stock its floor and its frames, from the budget and from the device. It decides nothing about how
-/// many. Make one for a call, on the thread whose turn it is and with no other lock held.
-class Buyer {
+/// Reserves a format pool's floor and allocates its frames, checking both the budget and the device. It does
+/// not decide how many frames there should be. Create one for each call, while holding `FramePool`'s acquire
+/// mutex and no other lock.
+class BudgetAllocator {
  public:
-  /// All of these must outlive the buyer.
-  Buyer(const Stock& stock, Reservation& reservation, DeviceGate gate, Reporter& reporter)
-      : stock_(stock), reservation_(reservation), gate_(gate), reporter_(reporter) {}
+  /// The references must outlive the allocator.
+  BudgetAllocator(const FormatPool& format_pool, Reservation& reservation, DeviceMemoryCheck device_check, PoolReporter& reporter)
+      : format_pool_(format_pool), reservation_(reservation), device_check_(device_check), reporter_(reporter) {}
 
-  /// Reserves the stock's floor once both the budget and the device have room for it. Without `patience` it
-  /// does not wait. A refusal names the floor's terms.
-  [[nodiscard]] Result<> reserve_floor(std::optional<std::chrono::milliseconds> patience,
+  /// Reserves the floor once both the budget and the device have room for it. Without a `timeout` it does not
+  /// wait. A shortfall's message lists the needs that make up the floor.
+  [[nodiscard]] Result<> reserve_floor(std::optional<std::chrono::milliseconds> timeout,
                                        const std::stop_token& stop) const;
-  /// Charges for one frame and makes it. It never waits.
-  [[nodiscard]] Result<PaidFrame> buy_frame() const;
-  /// Puts a frame in the stock's store, and lends it. It is charged and counted until it is destroyed.
-  [[nodiscard]] Owned<GstBuffer> take_in(PaidFrame frame) const;
+  /// Charges one frame to the reservation and allocates it. Never waits.
+  [[nodiscard]] Result<ChargedFrame> allocate() const;
+  /// Adds a frame to the format pool's store and lends it. The frame stays charged and counted until it is
+  /// destroyed.
+  [[nodiscard]] Owned<GstBuffer> add_to_store(ChargedFrame frame) const;
 
  private:
   [[nodiscard]] Result<> reserve_in_budget(const Demand& floor,
-                                           std::optional<std::chrono::milliseconds> patience,
+                                           std::optional<std::chrono::milliseconds> timeout,
                                            const std::stop_token& stop) const;
-  void announce_wait(Error why, std::chrono::milliseconds patience) const;
+  void announce_wait(Error why, std::chrono::milliseconds timeout) const;
 
-  const Stock& stock_;
+  const FormatPool& format_pool_;
   Reservation& reservation_;
-  const DeviceGate gate_;
-  Reporter& reporter_;
+  const DeviceMemoryCheck device_check_;
+  PoolReporter& reporter_;
 };
 
 }  // namespace tidepool::gst

@@ -9,35 +9,37 @@
 
 namespace tidepool::gst {
 
-/// Holds a pool to what its GPU's driver says is free, which a budget does not know: contexts, codecs' own
-/// surfaces and other processes all take from it. Everything passes for a kind of frame whose driver cannot
-/// be asked. A refusal is `budget_busy`, or `budget_too_small` if the GPU is too small even when it is empty.
+/// Checks allocations against the free memory that the GPU's driver reports. The budget does not know that
+/// figure, since contexts, codecs' internal surfaces and other processes also use the GPU. Every check passes
+/// if the driver cannot be queried. A check fails with `budget_busy`, or with `budget_too_small` if even an
+/// empty GPU would be too small.
 ///
-/// Each call asks the driver, so make none with a lock held that others wait for.
-class DeviceGate {
+/// Each call queries the driver, so do not hold a contended lock across one.
+class DeviceMemoryCheck {
  public:
-  /// Left free, for what drivers and codecs allocate as they run.
-  static constexpr Bytes spare = mib(64);
+  /// The memory that is left free for what drivers and codecs allocate as they run.
+  static constexpr Bytes margin = mib(64);
 
-  /// All three must outlive the gate.
-  DeviceGate(const FrameKind& kind, const Budget& budget, const std::string& holder)
-      : kind_(kind), budget_(budget), holder_(holder) {}
+  /// The references must outlive this object.
+  DeviceMemoryCheck(const FrameSpec& spec, const Budget& budget, const std::string& holder)
+      : spec_(spec), budget_(budget), holder_(holder) {}
 
-  /// For a floor that has just been reserved. It must leave room for the others.
-  [[nodiscard]] Result<> admits_floor(Bytes floor) const;
-  /// For a frame that has just been charged. One that is lent must leave room for every floor.
-  [[nodiscard]] Result<> admits_frame(bool lent) const;
-  /// Whether the budget's pools have borrowed as much as a refusal says is missing.
+  /// Checks a floor that has just been reserved. It must leave room for all other reservations.
+  [[nodiscard]] Result<> floor_fits(Bytes floor) const;
+  /// Checks a frame that has just been charged. A `lent` frame, one above the floor, must leave room for
+  /// every floor.
+  [[nodiscard]] Result<> frame_fits(bool lent) const;
+  /// Whether recalling all of the budget's loans would make up for the shortfall in `refusal`.
   [[nodiscard]] bool loans_cover(const Error& refusal) const;
-  /// Whether frames that were lent should go back.
-  [[nodiscard]] bool is_crowded() const;
+  /// Whether the device is so short of memory that loans should be returned.
+  [[nodiscard]] bool is_low() const;
 
  private:
-  /// What is reserved and not yet allocated.
-  [[nodiscard]] Bytes promised() const;
+  /// The bytes that are reserved in the budget but not yet allocated.
+  [[nodiscard]] Bytes unallocated_bytes() const;
   [[nodiscard]] Result<> check(Bytes needed, Bytes kept) const;
 
-  const FrameKind& kind_;
+  const FrameSpec& spec_;
   const Budget& budget_;
   const std::string& holder_;
 };

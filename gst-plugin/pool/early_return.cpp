@@ -18,8 +18,8 @@ bool is_pooled_surface(GstBuffer* frame) {
          FrameStore::is_pooled(frame);
 }
 
-/// The element that `source` is linked to, if it is an encoder that takes surfaces as they are. With anything
-/// in between, a frame that the encoder does not have might still be on its way there.
+/// Returns the element linked to `source` if it is an encoder that takes VA surfaces directly. With any
+/// element in between, a frame that the encoder does not have might still be on its way there.
 Owned<GstElement> surface_encoder_after(GstPad* source) {
   const auto input = adopt(gst_pad_get_peer(source));
   const auto caps = adopt(gst_pad_get_current_caps(source));
@@ -29,7 +29,7 @@ Owned<GstElement> surface_encoder_after(GstPad* source) {
   return takes_surfaces && GST_IS_VIDEO_ENCODER(element.get()) ? std::move(element) : nullptr;
 }
 
-/// A buffer like `frame`, whose memory has the frame's as its parent. Null if that cannot be shared.
+/// Returns a copy of `frame` whose memory is a child of the frame's memory, or null if that cannot be shared.
 Owned<GstBuffer> alias_of(GstBuffer* frame) {
   auto memory = adopt(gst_memory_share(gst_buffer_peek_memory(frame, 0), 0, -1));
   if (!memory) {
@@ -37,8 +37,8 @@ Owned<GstBuffer> alias_of(GstBuffer* frame) {
   }
   auto alias = adopt(gst_buffer_copy(frame));
   gst_buffer_replace_all_memory(alias.get(), memory.release());
-  // A copy also refers to the pool's buffer that it came from. Our pools follow the memory, and need no such
-  // help.
+  // The copy has a parent-buffer meta that would keep the pooled buffer alive. Remove it, since our pools
+  // track the memory and do not need it.
   const auto drop_link = [](GstBuffer* /*owner*/, GstMeta** meta, gpointer surface) -> gboolean {
     if ((*meta)->info->api == GST_PARENT_BUFFER_META_API_TYPE) {
       GstBuffer* parent = reinterpret_cast<GstParentBufferMeta*>(*meta)->buffer;
@@ -52,8 +52,9 @@ Owned<GstBuffer> alias_of(GstBuffer* frame) {
   return alias;
 }
 
-/// Ends an alias's hold on its surface. It gets another parent, because VA memory without one destroys its
-/// surface when it is freed. A child keeps a reference to its parent, and an exclusive lock on it.
+/// Releases an alias's reference to its surface. The alias gets a placeholder parent, because VA memory
+/// without a parent destroys its surface when it is freed. A child memory holds both a reference to its
+/// parent and an exclusive lock on it.
 void detach_alias(GstBuffer* alias) {
   auto placeholder = adopt(gst_allocator_alloc(nullptr, 1, nullptr));
   gst_memory_lock(placeholder.get(), GST_LOCK_FLAG_EXCLUSIVE);
@@ -61,7 +62,7 @@ void detach_alias(GstBuffer* alias) {
   gst_memory_unlock(surface.get(), GST_LOCK_FLAG_EXCLUSIVE);
 }
 
-/// The inputs of the frames that an encoder has taken and not yet put out.
+/// Returns the input buffers of the frames that an encoder has received but not yet output.
 std::vector<const GstBuffer*> unfinished_inputs(GstElement* encoder) {
   const auto release = [](GList* list) {
     g_list_free_full(
@@ -89,7 +90,8 @@ GstFlowReturn EarlyReturn::push(GstPad* source, Owned<GstBuffer> frame) {
   }
   frame.reset();
   const GstFlowReturn flow = gst_pad_push(source, retain(alias.get()).release());
-  // After a failure, the encoder drops frames that the GPU may still be reading.
+  // After a failure the encoder drops frames that the GPU may still be reading, so none may be returned
+  // early.
   if (flow != GST_FLOW_OK) {
     forget();
     return flow;
@@ -118,7 +120,8 @@ GstFlowReturn EarlyReturn::push(GstPad* source, Owned<GstBuffer> frame) {
 }
 
 void EarlyReturn::forget() {
-  std::vector<Owned<GstBuffer>> released;  // After the lock, since their frames return to the pool.
+  // Destroyed after the lock is released, because the frames return to their pool.
+  std::vector<Owned<GstBuffer>> released;
   const std::scoped_lock lock{mutex_};
   released.swap(encoding_);
 }

@@ -7,28 +7,28 @@
 
 namespace tidepool::gst {
 
-/// Returns a VA surface to its pool as soon as the encoder has put out the frame that was coded from it.
+/// Returns a VA surface to its pool as soon as the encoder has output the frame that was coded from it.
 ///
-/// GStreamer's va encoders keep the input buffer of each reference picture after that, and never read it
-/// again, since they predict from reconstructed pictures. Such an encoder is given a second buffer for the
-/// same surface, an alias, whose hold on the surface is ended afterwards. No floor counts on this, so
-/// wherever it cannot be done, frames just come back later.
+/// GStreamer's va encoders keep the input buffer of each reference picture for longer, but never read it
+/// again, because they predict from reconstructed pictures. Such an encoder is given an alias, a second
+/// buffer for the same surface, which is detached from the surface once the frame is coded. No floor relies
+/// on this, so where it is not possible, frames simply return later.
 ///
-/// `push` belongs to the streaming thread; `forget` may be called from any.
+/// Call `push` on the streaming thread. `forget` is thread-safe.
 class EarlyReturn {
  public:
-  /// As `gst_pad_push`.
+  /// Pushes a frame like `gst_pad_push`.
   [[nodiscard]] GstFlowReturn push(GstPad* source, Owned<GstBuffer> frame);
-  /// Leaves the frames that the encoder has now to come back by themselves. Call it before anything that may
-  /// drain the encoder, or they would stay held.
+  /// Stops tracking the frames that the encoder has, which then return normally. Call it before anything that
+  /// may drain the encoder, or our references would keep them out of the pool.
   void forget();
 
  private:
   std::mutex mutex_;
-  /// The aliases whose coded frames have not come out yet.
+  /// The aliases whose coded frames have not been output yet.
   std::vector<Owned<GstBuffer>> encoding_;
-  /// Something else has kept one of them, such as a pad probe, and may yet read it. Belongs to the streaming
-  /// thread.
+  /// Something else, such as a pad probe, has kept an alias and may still read it, so early return is off.
+  /// Used only on the streaming thread.
   bool watched_ = false;
 };
 

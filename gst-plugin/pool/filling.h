@@ -8,26 +8,28 @@
 
 namespace tidepool::gst {
 
-/// A pool's part in the count of its pipeline's pools that have yet to get a frame back, and may still be
-/// learning their need. Headroom that is lent meanwhile could be stuck in a queue behind the very pool that
-/// then needs it. The count is thread-safe, and one pool's part is not.
-class Filling {
+/// Counts the pools in a pipeline that are warming up: no frame has come back to them yet, so they may still
+/// be learning their need. Other pools use no headroom meanwhile, because those frames could be stuck in a
+/// queue upstream of the very pool that then needs the memory.
+///
+/// Each pool has one instance, which is not thread-safe. The count that the instances share is.
+class WarmupCounter {
  public:
-  explicit Filling(GstElement* element)
+  explicit WarmupCounter(GstElement* element)
       : pools_(attached<std::atomic<int>>(pipeline_of(element).get(),
                                           g_quark_from_static_string("tidepool-filling-pools"))) {}
 
-  void set(bool filling) {
-    if (std::exchange(filling_, filling) != filling) {
-      *pools_ += filling ? 1 : -1;
+  void set(bool warming_up) {
+    if (std::exchange(warming_up_, warming_up) != warming_up) {
+      *pools_ += warming_up ? 1 : -1;
     }
   }
 
-  [[nodiscard]] bool others_are_filling() const { return *pools_ > (filling_ ? 1 : 0); }
+  [[nodiscard]] bool others_are_warming_up() const { return *pools_ > (warming_up_ ? 1 : 0); }
 
  private:
   const std::shared_ptr<std::atomic<int>> pools_;
-  bool filling_ = false;
+  bool warming_up_ = false;
 };
 
 }  // namespace tidepool::gst

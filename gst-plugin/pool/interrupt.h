@@ -5,8 +5,8 @@
 
 namespace tidepool::gst {
 
-/// A stop request that can be withdrawn, as a flush is. Thread-safe.
-class Interrupt {
+/// A stop request that is raised when a flush starts and cleared when it stops. Thread-safe.
+class FlushSignal {
  public:
   void raise() {
     std::unique_lock lock{mutex_};

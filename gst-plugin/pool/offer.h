@@ -10,17 +10,17 @@
 
 namespace tidepool::gst {
 
-/// Frame counts from the user, each in place of what would be read from the pipeline.
-struct Overrides {
+/// Frame counts from the element's properties. Each replaces the number that would be read from the pipeline.
+struct FrameCountOverrides {
   std::optional<std::uint32_t> downstream;
   std::optional<std::uint32_t> producer;
   std::optional<std::uint32_t> headroom;
 };
 
-/// Answers an allocation query that reached `sink`: asks downstream of `source`, reads what everything holds,
-/// and puts a new budgeted pool first. Downstream's answer stands when the memory is of a type that cannot be
-/// pooled, or when it already offers a budgeted pool.
+/// Answers an allocation query that arrived at `sink`. It queries downstream of `source`, works out the needs
+/// of all stages, and proposes a new budgeted pool. Downstream's answer is left unchanged if the memory
+/// cannot be pooled, or if it already proposes a budgeted pool.
 [[nodiscard]] bool offer_pool(GstPad* sink, GstPad* source, GstQuery* query,
-                              std::shared_ptr<Supplier> supplier, const Overrides& overrides);
+                              std::shared_ptr<FramePool> frame_pool, const FrameCountOverrides& overrides);
 
 }  // namespace tidepool::gst

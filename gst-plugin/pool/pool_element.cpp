@@ -13,7 +13,7 @@
 namespace tidepool::gst {
 namespace {
 
-/// Empty for `auto`.
+/// Parses the `budget` property. The value is empty for `auto`.
 Result<std::optional<Bytes>> size_from(const std::string& text) {
   const std::optional<Bytes> size = parse_bytes(text);
   if (!size && text != "auto") {
@@ -26,19 +26,19 @@ Result<std::optional<Bytes>> size_from(const std::string& text) {
 
 }  // namespace
 
-PoolElement::Settings PoolElement::settings() const {
+PoolElement::PoolSettings PoolElement::settings() const {
   const std::scoped_lock lock{mutex_};
   return settings_;
 }
 
-PoolElement::Run PoolElement::run() const {
+PoolElement::PoolRun PoolElement::run() const {
   const std::scoped_lock lock{mutex_};
   return run_;
 }
 
-Stats PoolElement::stats() const {
-  const Run current = run();
-  Stats stats = current.tally->read();
+PoolStats PoolElement::stats() const {
+  const PoolRun current = run();
+  PoolStats stats = current.shared_stats->read();
   if (current.membership && !stats.domain.empty()) {
     stats.budget_bytes = current.membership->budget().limits().of(Domain::gpu(stats.domain, false));
   }
@@ -46,20 +46,20 @@ Stats PoolElement::stats() const {
 }
 
 bool PoolElement::start() {
-  const std::scoped_lock turn{resizing_};
-  const Settings chosen = settings();
+  const std::scoped_lock resize_lock{resize_mutex_};
+  const PoolSettings chosen = settings();
   const auto size = size_from(chosen.budget);
   auto membership = size.and_then([&](const std::optional<Bytes>& bytes) {
-    return Membership::join(element_, chosen.budget_name, bytes);
+    return BudgetMembership::join(element_, chosen.budget_name, bytes);
   });
   if (!membership) {
     post_error(element_, membership.error());
     return false;
   }
-  Run fresh;
+  PoolRun fresh;
   fresh.membership = std::move(*membership);
-  fresh.supplier =
-      std::make_shared<Supplier>(element_, fresh.membership->budget(), chosen.wait_timeout, fresh.tally);
+  fresh.frame_pool =
+      std::make_shared<FramePool>(element_, fresh.membership->budget(), chosen.wait_timeout, fresh.shared_stats);
   if (*size && fresh.membership->is_supplied()) {
     report_override(chosen.budget);
   }
@@ -69,14 +69,14 @@ bool PoolElement::start() {
 }
 
 void PoolElement::set_budget(const std::string& text) {
-  const std::scoped_lock turn{resizing_};
+  const std::scoped_lock resize_lock{resize_mutex_};
   const auto membership = run().membership;
   const auto size = size_from(text);
   if (membership && !size) {
     post_warning(element_, size.error());
     return;
   }
-  change_settings([&](Settings& settings) { settings.budget = text; });
+  change_settings([&](PoolSettings& settings) { settings.budget = text; });
   if (!membership) {
     return;
   }
@@ -104,64 +104,64 @@ void PoolElement::report_override(const std::string& budget) const {
 }
 
 void PoolElement::stop() {
-  const Run ending = run();
-  if (ending.supplier) {
-    ending.for_each_supplier(std::mem_fn(&Supplier::close));
+  const PoolRun ending = run();
+  if (ending.frame_pool) {
+    ending.for_each_pool(std::mem_fn(&FramePool::close));
   }
   early_return_.forget();
   const std::scoped_lock lock{mutex_};
-  run_ = {ending.tally, nullptr, nullptr};
+  run_ = {ending.shared_stats, nullptr, nullptr};
 }
 
-bool PoolElement::offer(GstQuery* allocation) {
+bool PoolElement::answer_allocation_query(GstQuery* allocation) {
   early_return_.forget();
-  const Run current = run();
-  auto supplier = current.supplier;
-  if (supplier && has_several_producers(sink_)) {
-    supplier = std::make_shared<Supplier>(element_, current.membership->budget(), settings().wait_timeout,
-                                          current.tally);
+  const PoolRun current = run();
+  auto frame_pool = current.frame_pool;
+  if (frame_pool && has_several_producers(sink_)) {
+    frame_pool = std::make_shared<FramePool>(element_, current.membership->budget(), settings().wait_timeout,
+                                          current.shared_stats);
     const std::scoped_lock lock{mutex_};
-    if (!run_.supplier || current.supplier->closed()) {
+    if (!run_.frame_pool || current.frame_pool->closed()) {
       return false;
     }
-    std::erase_if(run_.others, std::mem_fn(&std::weak_ptr<Supplier>::expired));
-    run_.others.push_back(supplier);
+    std::erase_if(run_.other_pools, std::mem_fn(&std::weak_ptr<FramePool>::expired));
+    run_.other_pools.push_back(frame_pool);
   }
-  return supplier && offer_pool(sink_, source_, allocation, std::move(supplier), settings().overrides);
+  return frame_pool && offer_pool(sink_, source_, allocation, std::move(frame_pool), settings().overrides);
 }
 
-GstFlowReturn PoolElement::pass(Owned<GstBuffer> frame) {
-  const Run current = run();
-  if (!current.supplier) {
+GstFlowReturn PoolElement::chain(Owned<GstBuffer> frame) {
+  const PoolRun current = run();
+  if (!current.frame_pool) {
     return GST_FLOW_FLUSHING;
   }
-  // Some decoders carry on with memory of their own when the pool fails.
-  if (current.supplier->failed()) {
+  // Some decoders continue with their own memory after the pool has failed, so stop the stream here.
+  if (current.frame_pool->failed()) {
     return GST_FLOW_ERROR;
   }
   const bool pooled = FrameStore::is_pooled(frame.get());
   bool first_bypass = false;
-  current.tally->update([&](Stats& stats) {
+  current.shared_stats->update([&](PoolStats& stats) {
     ++(pooled ? stats.pooled_frames : stats.bypassed_frames);
     first_bypass = !pooled && stats.bypassed_frames == 1;
   });
   if (first_bypass) {
     report_bypass();
   }
-  current.for_each_supplier(
-      [&](Supplier& supplier) { supplier.frame_arrives(element_, Supplier::Clock::now() - pushed_at_); });
+  current.for_each_pool(
+      [&](FramePool& frame_pool) { frame_pool.on_frame(element_, FramePool::Clock::now() - pushed_at_); });
   const GstFlowReturn flow = early_return_.push(source_, std::move(frame));
-  if (current.supplier->closed()) {
+  if (current.frame_pool->closed()) {
     early_return_.forget();
   }
-  pushed_at_ = Supplier::Clock::now();
+  pushed_at_ = FramePool::Clock::now();
   return flow;
 }
 
 void PoolElement::report_bypass() const {
-  const std::vector<Stage> upstream = upstream_of(sink_);
+  const std::vector<LinkedStage> upstream = upstream_of(sink_);
   const bool behind_tee = std::ranges::any_of(
-      upstream, [](const Stage& stage) { return factory_of(stage.element.get()) == "tee"; });
+      upstream, [](const LinkedStage& stage) { return factory_of(stage.element.get()) == "tee"; });
   const auto caps = adopt(gst_pad_get_current_caps(sink_));
   std::string why = caps ? explain_memory(caps.get(), upstream) : "";
   if (why.empty() && behind_tee) {
@@ -173,20 +173,20 @@ void PoolElement::report_bypass() const {
                            why.empty() ? "" : " ", why));
 }
 
-void PoolElement::notice(GstEvent* event) {
+void PoolElement::on_event(GstEvent* event) {
   early_return_.forget();
-  const Run current = run();
-  if (!current.supplier) {
+  const PoolRun current = run();
+  if (!current.frame_pool) {
     return;
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_START) {
-    current.for_each_supplier(std::mem_fn(&Supplier::start_flush));
+    current.for_each_pool(std::mem_fn(&FramePool::start_flush));
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
-    current.for_each_supplier(std::mem_fn(&Supplier::stop_flush));
+    current.for_each_pool(std::mem_fn(&FramePool::stop_flush));
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
     gst_element_post_message(element_,
                              gst_message_new_element(GST_OBJECT(element_), stats().to_structure().release()));
-    current.for_each_supplier(std::mem_fn(&Supplier::rest));
+    current.for_each_pool(std::mem_fn(&FramePool::release_floor));
   }
 }
 

@@ -14,52 +14,53 @@
 
 namespace tidepool::gst {
 
-/// The C++ side of `adaptivepool`. Thread-safe; `mutex_` is never held across a call to anything else.
+/// Implements `adaptivepool`. Thread-safe; `mutex_` is never held while calling other objects.
 class PoolElement {
  public:
-  struct Settings {
+  struct PoolSettings {
     std::string budget = "auto";
     std::string budget_name;
     std::chrono::seconds wait_timeout{60};
-    Overrides overrides;
+    FrameCountOverrides overrides;
   };
 
   PoolElement(GstElement* element, GstPad* sink, GstPad* source)
       : element_(element), sink_(sink), source_(source) {}
 
-  [[nodiscard]] Settings settings() const;
+  [[nodiscard]] PoolSettings settings() const;
   template <class Change>
   void change_settings(const Change& change) {
     const std::scoped_lock lock{mutex_};
     change(settings_);
   }
-  /// Takes effect at once while the element runs; a text that is no size is then refused with a warning.
+  /// If the element is running, the budget changes at once, and an invalid size is rejected with a warning.
   void set_budget(const std::string& text);
-  /// Of the current run, or of the last one.
-  [[nodiscard]] Stats stats() const;
+  /// The statistics of the current run, or of the last one.
+  [[nodiscard]] PoolStats stats() const;
 
-  /// Joins the budget. False, with an error posted, when the settings are bad.
+  /// Joins the budget. Posts an error and returns false if the settings are invalid.
   [[nodiscard]] bool start();
   void stop();
 
-  [[nodiscard]] bool offer(GstQuery* allocation);
-  [[nodiscard]] GstFlowReturn pass(Owned<GstBuffer> frame);
-  /// Sees an event on its way downstream.
-  void notice(GstEvent* event);
+  [[nodiscard]] bool answer_allocation_query(GstQuery* allocation);
+  [[nodiscard]] GstFlowReturn chain(Owned<GstBuffer> frame);
+  /// Call it for each downstream event, before forwarding that.
+  void on_event(GstEvent* event);
 
  private:
-  struct Run {
-    std::shared_ptr<Tally> tally = std::make_shared<Tally>();
+  /// The state that lasts from one `start` to the next.
+  struct PoolRun {
+    std::shared_ptr<SharedStats> shared_stats = std::make_shared<SharedStats>();
     /// Both are null while the element is stopped.
-    std::shared_ptr<Membership> membership;
-    std::shared_ptr<Supplier> supplier;
-    /// Where several producers feed the element, each pool has a supplier to itself, for as long as it lives.
-    std::vector<std::weak_ptr<Supplier>> others;
+    std::shared_ptr<BudgetMembership> membership;
+    std::shared_ptr<FramePool> frame_pool;
+    /// If several producers feed the element, each buffer pool owns a separate frame pool.
+    std::vector<std::weak_ptr<FramePool>> other_pools;
 
     template <class Action>
-    void for_each_supplier(const Action& action) const {
-      action(*supplier);
-      for (const auto& other : others) {
+    void for_each_pool(const Action& action) const {
+      action(*frame_pool);
+      for (const auto& other : other_pools) {
         if (const auto alive = other.lock()) {
           action(*alive);
         }
@@ -67,7 +68,7 @@ class PoolElement {
     }
   };
 
-  [[nodiscard]] Run run() const;
+  [[nodiscard]] PoolRun run() const;
   void report_bypass() const;
   void report_override(const std::string& budget) const;
 
@@ -75,13 +76,14 @@ class PoolElement {
   GstPad* const sink_;
   GstPad* const source_;
   mutable std::mutex mutex_;
-  Settings settings_;
-  Run run_;
-  /// Keeps a change of the budget from being overtaken by an earlier one, or missed by a start.
-  std::recursive_mutex resizing_;
+  PoolSettings settings_;
+  PoolRun run_;
+  /// Serialises `set_budget` and `start`, so that a new budget is neither overwritten by an older one nor
+  /// missed by a start.
+  std::recursive_mutex resize_mutex_;
   EarlyReturn early_return_;
-  /// Belongs to the streaming thread.
-  Supplier::Clock::time_point pushed_at_;
+  /// Used only on the streaming thread.
+  FramePool::Clock::time_point pushed_at_;
 };
 
 }  // namespace tidepool::gst

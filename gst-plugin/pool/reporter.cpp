@@ -6,28 +6,28 @@
 
 namespace tidepool::gst {
 
-void Reporter::publish(const Stock& stock, Bytes limit) const {
-  tally_->update([&](Stats& stats) {
-    stats.domain = stock.kind.domain.name();
-    stats.frame_bytes = stock.kind.bytes;
-    stats.floor_bytes = stock.cost(stock.growth.floor())[stock.kind.domain];
+void PoolReporter::publish(const FormatPool& format_pool, Bytes limit) const {
+  shared_stats_->update([&](PoolStats& stats) {
+    stats.domain = format_pool.spec.domain.name();
+    stats.frame_bytes = format_pool.spec.bytes;
+    stats.floor_bytes = format_pool.cost(format_pool.growth.floor())[format_pool.spec.domain];
     stats.budget_bytes = limit;
-    stats.floor_frames = stock.growth.floor();
-    stats.learned_frames = stock.growth.learned();
-    stats.headroom_frames = total_frames(stock.needs.headroom);
-    stats.needs = describe(stock.floor());
+    stats.floor_frames = format_pool.growth.floor();
+    stats.learned_frames = format_pool.growth.learned();
+    stats.headroom_frames = total_frames(format_pool.needs.headroom);
+    stats.needs = describe(format_pool.floor());
   });
 }
 
-void Reporter::fail_with(const Error& error) {
+void PoolReporter::fail_with(const Error& error) {
   const auto element = element_.lock();
   if (!failed_.exchange(true) && element) {
     post_error(element.get(), error);
   }
 }
 
-void Reporter::report_pageable(const Error& why) {
-  tally_->update([](Stats& stats) { stats.memory = "system"; });
+void PoolReporter::report_pageable(const Error& why) {
+  shared_stats_->update([](PoolStats& stats) { stats.memory = "system"; });
   if (!warned_of_pageable_.exchange(true)) {
     warn(Error{
         "pinning_failed",
@@ -35,7 +35,7 @@ void Reporter::report_pageable(const Error& why) {
   }
 }
 
-void Reporter::warn(const Error& warning) const {
+void PoolReporter::warn(const Error& warning) const {
   if (const auto element = element_.lock()) {
     post_warning(element.get(), warning);
   }

@@ -13,14 +13,14 @@ namespace tidepool::gst {
 
 class SharedBudget {
  public:
-  enum class Origin { elements, application };
+  enum class BudgetOrigin { elements, application };
 
-  SharedBudget(Budget budget, Origin origin) : budget_(std::move(budget)), origin_(origin) {}
+  SharedBudget(Budget budget, BudgetOrigin origin) : budget_(std::move(budget)), origin_(origin) {}
 
   [[nodiscard]] Budget budget() const { return budget_; }
-  [[nodiscard]] bool is_supplied() const { return origin_ == Origin::application; }
+  [[nodiscard]] bool is_supplied() const { return origin_ == BudgetOrigin::application; }
 
-  void state(const Membership* member, std::optional<Bytes> size) {
+  void set_size(const BudgetMembership* member, std::optional<Bytes> size) {
     const std::scoped_lock lock{mutex_};
     sizes_.erase(member);
     if (size) {
@@ -35,14 +35,14 @@ class SharedBudget {
 
  private:
   Budget budget_;
-  const Origin origin_;
+  const BudgetOrigin origin_;
   std::mutex mutex_;
-  std::map<const Membership*, Bytes> sizes_;
+  std::map<const BudgetMembership*, Bytes> sizes_;
 };
 
 namespace {
 
-using Origin = SharedBudget::Origin;
+using BudgetOrigin = SharedBudget::BudgetOrigin;
 using Handle = std::shared_ptr<SharedBudget>;
 
 GType handle_type() {
@@ -70,8 +70,8 @@ Handle from_context(GstElement* element) {
 }
 
 Handle of_pipeline(GstElement* element) {
-  // Elements that start on different threads must not each make a budget. An application's handler for the
-  // messages below may itself start an element, hence the recursion.
+  // The lock keeps elements that start on different threads from each creating a budget. It is recursive
+  // because the application's handler for the messages below may itself start an element.
   static std::recursive_mutex mutex;
   const std::scoped_lock lock{mutex};
   if (!from_context(element)) {
@@ -79,7 +79,7 @@ Handle of_pipeline(GstElement* element) {
   }
   Handle shared = from_context(element);
   if (!shared) {
-    shared = std::make_shared<SharedBudget>(Budget{Limits{}}, Origin::elements);
+    shared = std::make_shared<SharedBudget>(Budget{Limits{}}, BudgetOrigin::elements);
     auto context = make_context(shared);
     gst_element_set_context(element, context.get());
     gst_element_post_message(element, gst_message_new_have_context(GST_OBJECT(element), context.release()));
@@ -89,33 +89,33 @@ Handle of_pipeline(GstElement* element) {
 
 }  // namespace
 
-Result<std::shared_ptr<Membership>> Membership::join(GstElement* element, const std::string& name,
+Result<std::shared_ptr<BudgetMembership>> BudgetMembership::join(GstElement* element, const std::string& name,
                                                      std::optional<Bytes> size) {
   if (name.empty()) {
-    return std::make_shared<Membership>(of_pipeline(element), size);
+    return std::make_shared<BudgetMembership>(of_pipeline(element), size);
   }
   return Budget::open(name, {size, size}).map([&](Budget named) {
-    return std::make_shared<Membership>(std::make_shared<SharedBudget>(std::move(named), Origin::elements),
+    return std::make_shared<BudgetMembership>(std::make_shared<SharedBudget>(std::move(named), BudgetOrigin::elements),
                                         size);
   });
 }
 
-Membership::Membership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size)
+BudgetMembership::BudgetMembership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size)
     : shared_(std::move(shared)) {
   set_size(size);
 }
 
-Membership::~Membership() { set_size(std::nullopt); }
+BudgetMembership::~BudgetMembership() { set_size(std::nullopt); }
 
-void Membership::set_size(std::optional<Bytes> size) { shared_->state(this, size); }
+void BudgetMembership::set_size(std::optional<Bytes> size) { shared_->set_size(this, size); }
 
-Budget Membership::budget() const { return shared_->budget(); }
+Budget BudgetMembership::budget() const { return shared_->budget(); }
 
-bool Membership::is_supplied() const { return shared_->is_supplied(); }
+bool BudgetMembership::is_supplied() const { return shared_->is_supplied(); }
 
 void set_budget(GstElement* pipeline, Budget budget) {
   gst_element_set_context(
-      pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget), Origin::application)).get());
+      pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget), BudgetOrigin::application)).get());
 }
 
 }  // namespace tidepool::gst

@@ -11,22 +11,22 @@ namespace tidepool::gst {
 
 class SharedBudget;
 
-/// An element's place in the budget that it shares: the one of that name, or else its pipeline's. The limit
-/// is the smallest size that any member gives, and automatic while none gives one. Thread-safe.
-class Membership {
+/// An element's membership of a shared budget: the named one, or else its pipeline's. The limit is the
+/// smallest size that any member sets, or automatic if none sets one. Thread-safe.
+class BudgetMembership {
  public:
   /// Only a named budget can fail to open.
-  [[nodiscard]] static Result<std::shared_ptr<Membership>> join(GstElement* element, const std::string& name,
+  [[nodiscard]] static Result<std::shared_ptr<BudgetMembership>> join(GstElement* element, const std::string& name,
                                                                 std::optional<Bytes> size);
-  Membership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size);
-  Membership(const Membership&) = delete;
-  Membership& operator=(const Membership&) = delete;
-  ~Membership();
+  BudgetMembership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size);
+  BudgetMembership(const BudgetMembership&) = delete;
+  BudgetMembership& operator=(const BudgetMembership&) = delete;
+  ~BudgetMembership();
 
   void set_size(std::optional<Bytes> size);
 
   [[nodiscard]] Budget budget() const;
-  /// The application supplied the budget, so its limits hold and members' sizes do not.
+  /// Whether the application supplied the budget. If so, its limits apply and the members' sizes are ignored.
   [[nodiscard]] bool is_supplied() const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace tidepool::gst {
 
-Owned<GstStructure> Stats::to_structure() const {
+Owned<GstStructure> PoolStats::to_structure() const {
   auto structure =
       adopt(gst_structure_new("adaptivepool-stats", "domain", G_TYPE_STRING, domain.c_str(), "memory",
                               G_TYPE_STRING, memory.c_str(), "needs", G_TYPE_STRING, needs.c_str(), nullptr));
@@ -29,9 +29,9 @@ Owned<GstStructure> Stats::to_structure() const {
   return structure;
 }
 
-CountedFrame::CountedFrame(std::shared_ptr<Tally> tally, Bytes bytes)
-    : tally_(std::move(tally)), bytes_(bytes) {
-  tally_->update([&](Stats& stats) {
+CountedFrame::CountedFrame(std::shared_ptr<SharedStats> shared_stats, Bytes bytes)
+    : shared_stats_(std::move(shared_stats)), bytes_(bytes) {
+  shared_stats_->update([&](PoolStats& stats) {
     ++stats.allocations;
     stats.peak_frames = std::max(stats.peak_frames, ++stats.allocated_frames);
     stats.peak_bytes = std::max(stats.peak_bytes, stats.allocated_bytes += bytes_);
@@ -39,7 +39,7 @@ CountedFrame::CountedFrame(std::shared_ptr<Tally> tally, Bytes bytes)
 }
 
 CountedFrame::~CountedFrame() {
-  tally_->update([&](Stats& stats) {
+  shared_stats_->update([&](PoolStats& stats) {
     --stats.allocated_frames;
     stats.allocated_bytes = stats.allocated_bytes - bytes_;
   });

@@ -11,8 +11,8 @@
 
 namespace tidepool::gst {
 
-/// The `stats` property; docs/element.md explains each field.
-struct Stats {
+/// The contents of the `stats` property. The manual explains each field.
+struct PoolStats {
   std::uint64_t pooled_frames = 0;
   std::uint64_t bypassed_frames = 0;
   std::uint64_t allocations = 0;
@@ -34,8 +34,9 @@ struct Stats {
   [[nodiscard]] Owned<GstStructure> to_structure() const;
 };
 
-/// The figures of one run of an element. Frames write to it until they are destroyed. Thread-safe.
-class Tally {
+/// The statistics of one run of an element. Frames share ownership, since they update it when they are
+/// destroyed. Thread-safe.
+class SharedStats {
  public:
   template <class Change>
   void update(const Change& change) {
@@ -43,26 +44,26 @@ class Tally {
     change(stats_);
   }
 
-  [[nodiscard]] Stats read() const {
+  [[nodiscard]] PoolStats read() const {
     const std::scoped_lock lock{mutex_};
     return stats_;
   }
 
  private:
   mutable std::mutex mutex_;
-  Stats stats_;
+  PoolStats stats_;
 };
 
-/// Counts a frame as allocated for as long as it lives.
+/// Counts one frame as allocated for the lifetime of this object.
 class CountedFrame {
  public:
-  CountedFrame(std::shared_ptr<Tally> tally, Bytes bytes);
+  CountedFrame(std::shared_ptr<SharedStats> shared_stats, Bytes bytes);
   CountedFrame(const CountedFrame&) = delete;
   CountedFrame& operator=(const CountedFrame&) = delete;
   ~CountedFrame();
 
  private:
-  std::shared_ptr<Tally> tally_;
+  std::shared_ptr<SharedStats> shared_stats_;
   Bytes bytes_;
 };
 

@@ -15,39 +15,41 @@
 
 namespace tidepool::gst {
 
-class Supplier;
+class FramePool;
 
-/// Which supplier a producer draws on. Another takes over when an element between them starts or stops
-/// converting.
+/// Records which frame pool a producer is using. That changes when an element between them switches to or
+/// from passthrough.
 struct ProducerLink {
   std::mutex mutex;
-  std::weak_ptr<Supplier> supplier;
+  std::weak_ptr<FramePool> frame_pool;
 };
 
-/// The frames of one negotiated format, and the reasons for their number.
-struct Stock {
-  Stock(FrameKind frame_kind, std::vector<Need> floor, std::vector<Need> headroom);
+/// The frames of one negotiated format, with the needs and policies that decide their number.
+struct FormatPool {
+  FormatPool(FrameSpec frame_spec, std::vector<Need> floor, std::vector<Need> headroom);
 
   [[nodiscard]] Demand cost(std::uint64_t frames) const {
-    return {kind.domain, std::max(kind.bytes * frames, kind.pinning ? kind.pinning->cost(frames) : Bytes{})};
+    return {spec.domain, std::max(spec.bytes * frames, spec.pinning ? spec.pinning->cost(frames) : Bytes{})};
   }
-  /// With what has been learned.
+  /// The needs that make up the floor, including any frames that were learned at run time.
   [[nodiscard]] std::vector<Need> floor() const;
 
-  enum class Limit { budget, device };
-  /// These add the terms, and what would help, to the budget's refusal of the floor or of one more frame.
-  [[nodiscard]] Error explain_floor(Error refusal, Limit limit) const;
+  enum class LimitSource { budget, device };
+  /// These extend the message of a shortfall, for the floor or for one more frame, with the needs and a
+  /// suggested remedy.
+  [[nodiscard]] Error explain_floor(Error refusal, LimitSource limit) const;
   [[nodiscard]] Error explain_stall(Error refusal) const;
 
-  const FrameKind kind;
+  const FrameSpec spec;
   const PoolNeeds needs;
   const std::shared_ptr<FrameStore> store;
-  /// These are set before the stock is used. The link is null where the producer is not known for certain.
+  /// These two are set before the pool is used. `producer` is null if the producer is not known for certain.
   double frame_rate = 0;
   std::shared_ptr<ProducerLink> producer;
-  /// An idle frame may be lent straight from the store, since the supplier would learn nothing from it.
+  /// Enables the fast path: an idle frame may be lent straight from the store, because the growth policy has
+  /// nothing to learn from it.
   std::atomic<bool> warm = false;
-  /// These belong to the supplier.
+  /// Only the `FramePool` uses these two, under its lock.
   GrowthPolicy growth;
   TrimPolicy trimming;
 };

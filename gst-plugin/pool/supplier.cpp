@@ -14,10 +14,10 @@ namespace {
 using Growth = GrowthPolicy::Growth;
 using Alarm = GrowthPolicy::Alarm;
 
-// A thread that only fetches the next frame from its queue is back sooner than this.
-constexpr std::chrono::microseconds least_starvation{50};
+// A shorter gap between pushes is just a thread fetching the next frame from its queue, not starvation.
+constexpr std::chrono::microseconds min_starvation{50};
 
-constexpr double usual_frame_rate = 30;
+constexpr double default_frame_rate = 30;
 
 FloorRequest identity_of(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
@@ -25,48 +25,49 @@ FloorRequest identity_of(GstElement* element) {
 
 }  // namespace
 
-Supplier::Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
-                   std::shared_ptr<Tally> tally)
+FramePool::FramePool(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
+                   std::shared_ptr<SharedStats> shared_stats)
     : identity_(identity_of(element)),
       wait_timeout_(wait_timeout),
-      reporter_(element, std::move(tally)),
+      reporter_(element, std::move(shared_stats)),
       budget_(std::move(budget)),
-      filling_(element) {}
+      warmup_(element) {}
 
-Supplier::~Supplier() {
+FramePool::~FramePool() {
   guarded([this] { close(); });
 }
 
-tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::shared_ptr<Stock>& stock,
-                                                                const Request& request) {
+tl::expected<Owned<GstBuffer>, GstFlowReturn> FramePool::acquire(const std::shared_ptr<FormatPool>& format_pool,
+                                                                const AcquireOptions& options) {
   std::stop_source any;
   const auto interrupt = [&] { any.request_stop(); };
-  const std::stop_callback on_pool_flush{request.stop, interrupt};
+  const std::stop_callback on_pool_flush{options.stop, interrupt};
   const std::stop_callback on_flush{flush_.token(), interrupt};
   const std::stop_callback on_close{closed_.get_token(), interrupt};
 
-  std::unique_lock lock{turn_, std::defer_lock};
-  if (request.may_wait) {
+  std::unique_lock lock{acquire_mutex_, std::defer_lock};
+  if (options.may_wait) {
     lock.lock();
   } else if (!lock.try_lock()) {
     return tl::unexpected{GST_FLOW_EOS};
   }
-  if (closed_.stop_requested() || request.stop.stop_requested()) {
+  if (closed_.stop_requested() || options.stop.stop_requested()) {
     return tl::unexpected{GST_FLOW_FLUSHING};
   }
   if (failed()) {
     return tl::unexpected{GST_FLOW_ERROR};
   }
-  auto frame = supply(stock, request.may_wait, any.get_token());
-  if (std::exchange(asking_, false)) {
-    (void)reservation_->set_floor(stock_->cost(stock_->growth.floor()));  // It is no more than is held.
+  auto frame = next_frame(format_pool, options.may_wait, any.get_token());
+  if (std::exchange(floor_request_queued_, false)) {
+    // This cannot fail, since it is no more than is reserved.
+    (void)reservation_->set_floor(format_pool_->cost(format_pool_->growth.floor()));
   }
   lock.unlock();
 
   if (frame && *frame) {
     return std::move(*frame);
   }
-  if (frame || (!request.may_wait && frame.error().is(errc::budget_busy))) {
+  if (frame || (!options.may_wait && frame.error().is(errc::budget_busy))) {
     return tl::unexpected{GST_FLOW_EOS};
   }
   if (frame.error().is(errc::cancelled)) {
@@ -76,27 +77,27 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> Supplier::acquire(const std::share
   return tl::unexpected{GST_FLOW_ERROR};
 }
 
-Result<Owned<GstBuffer>> Supplier::supply(const std::shared_ptr<Stock>& stock, bool may_wait,
+Result<Owned<GstBuffer>> FramePool::next_frame(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
                                           const std::stop_token& stop) {
-  if (stock != stock_) {
-    if (auto admitted = admit(stock, may_wait, stop); !admitted) {
-      return fail(std::move(admitted.error()));
+  if (format_pool != format_pool_) {
+    if (auto activated = activate(format_pool, may_wait, stop); !activated) {
+      return fail(std::move(activated.error()));
     }
   }
   if (auto frame = reuse()) {
     return frame;
   }
   auto frame = grow(Growth::none);
-  if (frame ? *frame != nullptr : !is_refusal(frame.error())) {
+  if (frame ? *frame != nullptr : !is_shortfall(frame.error())) {
     return frame;
   }
   return may_wait ? wait(stop) : nullptr;
 }
 
-Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, const std::stop_token& stop) {
+Result<> FramePool::activate(const std::shared_ptr<FormatPool>& format_pool, bool may_wait, const std::stop_token& stop) {
   retire();
-  if (stock->producer) {
-    take_over(*stock->producer);
+  if (format_pool->producer) {
+    take_over(*format_pool->producer);
   }
   latency_read_.reset();
   if (!reservation_) {
@@ -107,247 +108,249 @@ Result<> Supplier::admit(const std::shared_ptr<Stock>& stock, bool may_wait, con
     const std::scoped_lock lock{mutex_};
     reservation_ = std::move(*opened);
   }
-  std::erase(retired_, stock);
-  const Demand floor = stock->cost(stock->growth.floor());
+  std::erase(retired_, format_pool);
+  const Demand floor = format_pool->cost(format_pool->growth.floor());
   if (Result<> reserved =
-          buyer(*stock).reserve_floor(may_wait ? std::optional{wait_timeout_} : std::nullopt, stop);
+          allocator(*format_pool).reserve_floor(may_wait ? std::optional{wait_timeout_} : std::nullopt, stop);
       !reserved) {
     return reserved;
   }
-  // Where there is room, frames of the earlier format count beside the floor. Where there is not, they count
-  // within it, and each new frame may have to wait for an old one: the stages hold no more of both together
-  // than of one.
-  const Demand earlier = earlier_frames();
-  const bool apart =
-      !earlier.empty() && stock->store->size() == 0 && reservation_->set_floor(floor + earlier);
+  // If the budget has room, frames of earlier formats are charged in addition to the new floor. Otherwise
+  // they count within it, and each new frame may have to wait for an old one to return. That is safe, because
+  // the stages hold no more frames of both formats together than of one.
+  const Demand earlier = retired_bytes();
+  const bool counted_separately =
+      !earlier.empty() && format_pool->store->size() == 0 && reservation_->set_floor(floor + earlier);
   std::unique_lock lock{mutex_};
-  if (apart) {
+  if (counted_separately) {
     reservation_ = reservation_->split();
-    (void)reservation_->set_floor(floor);  // Frames that came back meanwhile have left it too large.
+    (void)reservation_->set_floor(floor);  // Frames that returned meanwhile have left the floor too large.
     retired_.clear();
   }
-  stock_ = stock;
-  filling_.set(true);
+  format_pool_ = format_pool;
+  warmup_.set(true);
   lock.unlock();
-  reporter_.tally()->update([&](Stats& stats) { stats.memory = stock->kind.memory; });
+  reporter_.shared_stats()->update([&](PoolStats& stats) { stats.memory = format_pool->spec.memory; });
   publish();
   if (!timer_) {
-    timer_.emplace([this] { tend(); });
+    timer_.emplace([this] { trim(); });
   }
   return {};
 }
 
-void Supplier::take_over(ProducerLink& producer) {
+void FramePool::take_over(ProducerLink& producer) {
   std::unique_lock linking{producer.mutex};
-  const auto earlier = std::exchange(producer.supplier, weak_from_this()).lock();
+  const auto earlier = std::exchange(producer.frame_pool, weak_from_this()).lock();
   linking.unlock();
   if (!earlier || earlier.get() == this) {
     return;
   }
-  // If its turn is taken, or its stock is another's, it has found a new producer already.
-  if (const std::unique_lock turn{earlier->turn_, std::try_to_lock};
-      turn && earlier->stock_ && earlier->stock_->producer.get() == &producer) {
+  // If the earlier pool is acquiring, or its frames belong to another producer, it is in use again and keeps
+  // its floor.
+  if (const std::unique_lock acquiring{earlier->acquire_mutex_, std::try_to_lock};
+      acquiring && earlier->format_pool_ && earlier->format_pool_->producer.get() == &producer) {
     earlier->retire();
     (void)earlier->reservation_->set_floor({});
   }
 }
 
-Demand Supplier::earlier_frames() {
-  std::erase_if(retired_, [](const auto& stock) { return stock->store->size() == 0; });
+Demand FramePool::retired_bytes() {
+  std::erase_if(retired_, [](const auto& format_pool) { return format_pool->store->size() == 0; });
   Demand bytes;
-  for (const auto& stock : retired_) {
-    bytes = bytes + stock->cost(stock->store->size());
+  for (const auto& format_pool : retired_) {
+    bytes = bytes + format_pool->cost(format_pool->store->size());
   }
   return bytes;
 }
 
-Owned<GstBuffer> Supplier::reuse() {
-  auto frame = stock_->store->lend();
+Owned<GstBuffer> FramePool::reuse() {
+  auto frame = format_pool_->store->lend();
   if (frame) {
     const std::scoped_lock lock{mutex_};
-    stock_->growth.frame_returned();
-    filling_.set(false);
-    stock_->warm = true;
+    format_pool_->growth.frame_returned();
+    warmup_.set(false);
+    format_pool_->warm = true;
   }
   return frame;
 }
 
-Result<Owned<GstBuffer>> Supplier::grow(Growth growth) {
-  Stock& stock = *stock_;
-  const std::uint64_t frames = stock.store->size();
-  if (frames < stock.growth.floor()) {
+Result<Owned<GstBuffer>> FramePool::grow(Growth growth) {
+  FormatPool& format_pool = *format_pool_;
+  const std::uint64_t frames = format_pool.store->size();
+  if (frames < format_pool.growth.floor()) {
     growth = Growth::none;
   } else if (growth == Growth::none) {
     const std::scoped_lock lock{mutex_};
-    if (frames >= stock.growth.allowance(false) ||
-        (frames >= stock.growth.allowance(true) && holding_back_locked(reservation_->recalled()))) {
+    if (frames >= format_pool.growth.allowance(false) ||
+        (frames >= format_pool.growth.allowance(true) && must_stay_at_floor_locked(reservation_->recalled()))) {
       return nullptr;
     }
   }
-  auto fresh = obtain(growth);
+  auto fresh = allocate(growth);
   if (!fresh) {
-    if (!is_refusal(fresh.error())) {
+    if (!is_shortfall(fresh.error())) {
       fresh.error().message +=
-          fmt::format(". {} asked for {} within {}", identity_.holder, to_string(stock.kind.bytes),
-                      describe(budget_.snapshot(), stock.kind.domain));
+          fmt::format(". {} asked for {} within {}", identity_.holder, to_string(format_pool.spec.bytes),
+                      describe(budget_.snapshot(), format_pool.spec.domain));
     }
     return fail(std::move(fresh.error()));
   }
   if (growth == Growth::borrow) {
     const std::scoped_lock lock{mutex_};
-    stock.growth.grew(growth);
-    stock.warm = false;
+    format_pool.growth.grew(growth);
+    format_pool.warm = false;
   }
-  return buyer(stock).take_in(std::move(*fresh));
+  return allocator(format_pool).add_to_store(std::move(*fresh));
 }
 
-Result<PaidFrame> Supplier::obtain(Growth growth) {
-  Stock& stock = *stock_;
-  const std::uint64_t frames = stock.store->size() + 1;
+Result<ChargedFrame> FramePool::allocate(Growth growth) {
+  FormatPool& format_pool = *format_pool_;
+  const std::uint64_t frames = format_pool.store->size() + 1;
   if (growth == Growth::learn) {
-    // Every frame is held and nothing moves, so all of them were needed, and one more.
-    asking_ = true;
-    if (auto raised = reservation_->ask_for_floor(stock.cost(frames)); !raised) {
+    // Every frame is held and the pipeline has stalled, so the real need is at least one frame more.
+    floor_request_queued_ = true;
+    if (auto raised = reservation_->ask_for_floor(format_pool.cost(frames)); !raised) {
       return fail(std::move(raised.error()));
     }
     std::unique_lock lock{mutex_};
-    while (stock.growth.floor() < frames) {
-      stock.growth.grew(growth);
+    while (format_pool.growth.floor() < frames) {
+      format_pool.growth.grew(growth);
     }
     lock.unlock();
     publish();
   }
-  Result<PaidFrame> frame = buyer(stock).buy_frame();
-  if (!frame && frame.error().is(errc::budget_busy) && frames <= stock.growth.floor()) {
-    // Earlier frames are in the floor's way. In line, this recalls loans, and cannot end in a deadlock.
-    asking_ = true;
+  Result<ChargedFrame> frame = allocator(format_pool).allocate();
+  if (!frame && frame.error().is(errc::budget_busy) && frames <= format_pool.growth.floor()) {
+    // Frames of earlier formats occupy part of the floor, so ask for a larger one. A queued request recalls
+    // loans, and the budget checks it for deadlock.
+    floor_request_queued_ = true;
     return reservation_
-        ->ask_for_floor(larger_of(stock.cost(stock.growth.floor()), stock.cost(frames) + earlier_frames()))
-        .and_then([&] { return buyer(stock).buy_frame(); });
+        ->ask_for_floor(larger_of(format_pool.cost(format_pool.growth.floor()), format_pool.cost(frames) + retired_bytes()))
+        .and_then([&] { return allocator(format_pool).allocate(); });
   }
   return frame;
 }
 
-Result<Owned<GstBuffer>> Supplier::wait(const std::stop_token& stop) {
-  reporter_.tally()->update([](Stats& stats) { ++stats.waits; });
+Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
+  reporter_.shared_stats()->update([](PoolStats& stats) { ++stats.waits; });
   allow_for_latency();
-  StandstillWatch watch;
+  StallObserver observer;
   bool warned = false;
   while (!stop.stop_requested()) {
-    const GrowthPolicy::Standstill standstill = watch.look(reporter_.element().get());
-    // Looked for after the observation: a stage gives its frame back before it falls idle.
+    const GrowthPolicy::Standstill standstill = observer.look(reporter_.element().get());
+    // Check for a returned frame after sampling, because a stage returns its frame before it becomes idle.
     if (auto returned = reuse()) {
       wait_ended(standstill);
       return returned;
     }
     std::unique_lock lock{mutex_};
-    const Growth growth = stock_->growth.decide(standstill);
+    const Growth growth = format_pool_->growth.decide(standstill);
     lock.unlock();
 
     auto frame = grow(growth);
-    if (frame ? *frame != nullptr : !is_refusal(frame.error())) {
+    if (frame ? *frame != nullptr : !is_shortfall(frame.error())) {
       return frame;
     }
     if (!frame) {
       const Alarm alarm = GrowthPolicy::alarm(standstill.downstream, standstill.unchanged,
                                               frame.error().is(errc::budget_busy), wait_timeout_);
       if (alarm == Alarm::fail) {
-        return fail(stock_->explain_stall(std::move(frame.error())));
+        return fail(format_pool_->explain_stall(std::move(frame.error())));
       }
       if (alarm == Alarm::warn && !std::exchange(warned, true)) {
-        Error warning = stock_->explain_stall(std::move(frame.error()));
+        Error warning = format_pool_->explain_stall(std::move(frame.error()));
         warning.code = "waiting_for_frames";
         reporter_.warn(warning);
       }
     }
-    stock_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);
+    format_pool_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);
   }
   return fail(errc::cancelled, "flushing");
 }
 
-void Supplier::allow_for_latency() {
+void FramePool::allow_for_latency() {
   const auto now = Clock::now();
   const auto element = reporter_.element();
-  const std::uint64_t headroom = total_frames(stock_->needs.headroom);
+  const std::uint64_t headroom = total_frames(format_pool_->needs.headroom);
   if (!element || headroom == 0 || (latency_read_ && now - *latency_read_ < std::chrono::milliseconds{200})) {
     return;
   }
   latency_read_ = now;
   const auto latency = live_latency(element.get());
-  const double rate = stock_->frame_rate > 0 ? stock_->frame_rate : usual_frame_rate;
+  const double rate = format_pool_->frame_rate > 0 ? format_pool_->frame_rate : default_frame_rate;
   const std::scoped_lock lock{mutex_};
-  stock_->growth.set_live_frames(latency ? 1 + static_cast<std::uint64_t>(std::ceil(
+  format_pool_->growth.set_live_frames(latency ? 1 + static_cast<std::uint64_t>(std::ceil(
                                                    std::chrono::duration<double>{*latency}.count() * rate))
                                          : 0);
 }
 
-void Supplier::wait_ended(const GrowthPolicy::Standstill& standstill) {
+void FramePool::wait_ended(const GrowthPolicy::Standstill& standstill) {
   std::unique_lock lock{mutex_};
-  const std::uint64_t floor = stock_->growth.floor();
-  stock_->growth.wait_ended(standstill);
+  const std::uint64_t floor = format_pool_->growth.floor();
+  format_pool_->growth.wait_ended(standstill);
   lock.unlock();
-  if (stock_->growth.floor() < floor) {
-    (void)reservation_->set_floor(stock_->cost(stock_->growth.floor()));
+  if (format_pool_->growth.floor() < floor) {
+    (void)reservation_->set_floor(format_pool_->cost(format_pool_->growth.floor()));
     publish();
   }
 }
 
-void Supplier::frame_arrives(GstElement* element, Clock::duration gap) {
+void FramePool::on_frame(GstElement* element, Clock::duration gap) {
   std::unique_lock lock{mutex_};
-  const std::shared_ptr<Stock> stock = stock_ && stock_->growth.is_watching() ? stock_ : nullptr;
+  const std::shared_ptr<FormatPool> format_pool = format_pool_ && format_pool_->growth.is_watching() ? format_pool_ : nullptr;
   lock.unlock();
-  if (!stock) {
+  if (!format_pool) {
     return;
   }
-  const Sighting seen = observe_downstream(element);
+  const DownstreamSample seen = observe_downstream(element);
   lock.lock();
-  stock->growth.frame_arrived(seen.downstream == Downstream::starving && gap >= least_starvation, seen.queued,
-                              stock->store->size(), Clock::now());
+  format_pool->growth.frame_arrived(seen.downstream == Downstream::starving && gap >= min_starvation, seen.queued,
+                              format_pool->store->size(), Clock::now());
 }
 
-void Supplier::tend() {
+void FramePool::trim() {
   std::unique_lock lock{mutex_};
-  const std::shared_ptr<Stock> stock = stock_;
-  if (!stock) {
+  const std::shared_ptr<FormatPool> format_pool = format_pool_;
+  if (!format_pool) {
     return;
   }
-  bool crowded = false;
-  if (stock->kind.room && stock->store->size() > stock->growth.floor()) {
+  bool device_is_low = false;
+  if (format_pool->spec.device_memory && format_pool->store->size() > format_pool->growth.floor()) {
     lock.unlock();
-    crowded = gate(*stock).is_crowded();
+    device_is_low = device_check(*format_pool).is_low();
     lock.lock();
-    if (stock != stock_) {
+    if (format_pool != format_pool_) {
       return;
     }
   }
-  const PoolUse use = stock->store->use();
-  const bool can_spare = use.least_idle > 0 || use.frames > stock->growth.allowance(true);
-  const bool recalled = can_spare && (crowded || reservation_->recalled());
-  std::uint64_t keep = stock->growth.allowance(holding_back_locked(recalled));
-  if (const auto in_use = stock->trimming.look(use, stock->growth.floor(), recalled, Clock::now())) {
-    stock->growth.shrank_to(*in_use);
+  const PoolUse use = format_pool->store->use();
+  const bool can_spare = use.least_idle > 0 || use.frames > format_pool->growth.allowance(true);
+  const bool recalled = can_spare && (device_is_low || reservation_->recalled());
+  std::uint64_t keep = format_pool->growth.allowance(must_stay_at_floor_locked(recalled));
+  if (const auto in_use = format_pool->trimming.look(use, format_pool->growth.floor(), recalled, Clock::now())) {
+    format_pool->growth.shrank_to(*in_use);
     keep = std::min(keep, *in_use);
   }
   reservation_->report_idle(
-      stock->cost(use.idle - std::min(use.idle, use.frames - std::min(use.frames, keep))));
+      format_pool->cost(use.idle - std::min(use.idle, use.frames - std::min(use.frames, keep))));
   lock.unlock();
-  stock->store->keep_at_most(keep);
+  format_pool->store->keep_at_most(keep);
 }
 
-void Supplier::rest() {
-  // If the lock is taken, a seek has the producer at work again.
-  if (const std::unique_lock lock{turn_, std::try_to_lock}; lock) {
-    leave();
+void FramePool::release_floor() {
+  // If the lock is taken, a seek has restarted the producer, which still needs the floor.
+  if (const std::unique_lock lock{acquire_mutex_, std::try_to_lock}; lock) {
+    release_all();
   }
 }
 
-void Supplier::close() {
+void FramePool::close() {
   closed_.request_stop();
-  const std::scoped_lock lock{turn_};
-  leave();
+  const std::scoped_lock lock{acquire_mutex_};
+  release_all();
 }
 
-void Supplier::leave() {
+void FramePool::release_all() {
   timer_.reset();
   retire();
   retired_.clear();
@@ -355,21 +358,21 @@ void Supplier::leave() {
   reservation_.reset();
 }
 
-void Supplier::retire() {
+void FramePool::retire() {
   std::unique_lock lock{mutex_};
-  filling_.set(false);
-  const auto stock = std::exchange(stock_, nullptr);
+  warmup_.set(false);
+  const auto format_pool = std::exchange(format_pool_, nullptr);
   lock.unlock();
-  if (stock) {
-    stock->warm = false;
-    stock->store->keep_at_most(0);
+  if (format_pool) {
+    format_pool->warm = false;
+    format_pool->store->keep_at_most(0);
     reservation_->report_idle({});
-    retired_.push_back(stock);
+    retired_.push_back(format_pool);
   }
 }
 
-bool Supplier::holding_back_locked(bool recalled) const { return recalled || filling_.others_are_filling(); }
+bool FramePool::must_stay_at_floor_locked(bool recalled) const { return recalled || warmup_.others_are_warming_up(); }
 
-void Supplier::publish() const { reporter_.publish(*stock_, budget_.limits().of(stock_->kind.domain)); }
+void FramePool::publish() const { reporter_.publish(*format_pool_, budget_.limits().of(format_pool_->spec.domain)); }
 
 }  // namespace tidepool::gst

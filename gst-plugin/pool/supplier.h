@@ -15,100 +15,107 @@
 
 namespace tidepool::gst {
 
-/// Hands frames to the producer upstream of one element, within the budget, from start to stop, and frees
-/// them on a timer when they are idle or recalled.
+/// The pool behind one `adaptivepool` element, from start to stop. It gives frames to the producer within the
+/// budget, and frees them on a timer when they are idle or recalled.
 ///
-/// Its floor moves to whichever stock was drawn on last; the stock before it is freed as its frames come
-/// back. Thread-safe. Lock order: `turn_`, `mutex_`, then a store, the budget or the tally.
-class Supplier : public std::enable_shared_from_this<Supplier> {
+/// Each negotiated format has a `FormatPool`. The floor is reserved for the one that was used last, and the
+/// frames of earlier ones are freed as they return.
+///
+/// Thread-safe. Lock order: `acquire_mutex_`, `mutex_`, then a frame store, the budget or the statistics.
+class FramePool : public std::enable_shared_from_this<FramePool> {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Supplier(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
-           std::shared_ptr<Tally> tally);
+  FramePool(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
+           std::shared_ptr<SharedStats> shared_stats);
 
-  Supplier(const Supplier&) = delete;
-  Supplier& operator=(const Supplier&) = delete;
-  ~Supplier();
+  FramePool(const FramePool&) = delete;
+  FramePool& operator=(const FramePool&) = delete;
+  ~FramePool();
 
-  struct Request {
+  struct AcquireOptions {
     bool may_wait = true;
-    /// The pool's own flush.
+    /// Requested when the GstBufferPool is set to flushing.
     std::stop_token stop;
   };
 
-  /// Waits, if it may, until a frame comes back or the pool should grow. Fails with `GST_FLOW_FLUSHING` when
-  /// it is interrupted, `GST_FLOW_EOS` when it would have to wait and may not, and `GST_FLOW_ERROR` once it
-  /// has posted an error.
-  [[nodiscard]] tl::expected<Owned<GstBuffer>, GstFlowReturn> acquire(const std::shared_ptr<Stock>& stock,
-                                                                      const Request& request);
+  /// Returns a frame, waiting if allowed until one returns or the pool may grow. Fails with
+  /// `GST_FLOW_FLUSHING` if it is interrupted, `GST_FLOW_EOS` if it would have to wait but may not, and
+  /// `GST_FLOW_ERROR` after posting an error.
+  [[nodiscard]] tl::expected<Owned<GstBuffer>, GstFlowReturn> acquire(const std::shared_ptr<FormatPool>& format_pool,
+                                                                      const AcquireOptions& options);
 
-  /// Call it as a frame is about to go downstream, on that thread. `gap` is the time since the last one's
-  /// push ended.
-  void frame_arrives(GstElement* element, Clock::duration gap);
+  /// Call it on the streaming thread just before a frame is pushed. `gap` is the time since the previous push
+  /// returned.
+  void on_frame(GstElement* element, Clock::duration gap);
 
   void start_flush() { flush_.raise(); }
   void stop_flush() { flush_.clear(); }
-  /// At the end of the stream: gives back the floor and frees frames as they come back. The next `acquire`
-  /// reserves anew.
-  void rest();
-  /// Ends every wait and rests for good.
+  /// Call it at the end of the stream. Releases the floor, and frees frames as they return. The next
+  /// `acquire` reserves the floor again.
+  void release_floor();
+  /// Interrupts all waits and releases the floor permanently.
   void close();
 
   [[nodiscard]] bool closed() const { return closed_.stop_requested(); }
 
-  /// Posts the error, unless there was one already.
+  /// Posts the error, unless one has been posted already.
   void fail_with(const Error& error) { reporter_.fail_with(error); }
   [[nodiscard]] bool failed() const { return reporter_.failed(); }
 
  private:
-  // These need `turn_`.
-  [[nodiscard]] Result<Owned<GstBuffer>> supply(const std::shared_ptr<Stock>& stock, bool may_wait,
+  // The caller of these functions must hold `acquire_mutex_`.
+  [[nodiscard]] Result<Owned<GstBuffer>> next_frame(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
                                                 const std::stop_token& stop);
-  [[nodiscard]] Result<> admit(const std::shared_ptr<Stock>& stock, bool may_wait,
+  /// Makes this format pool the active one, and reserves its floor.
+  [[nodiscard]] Result<> activate(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
                                const std::stop_token& stop);
   [[nodiscard]] Result<Owned<GstBuffer>> wait(const std::stop_token& stop);
-  /// Null when the policy has no room for another frame.
+  /// Returns null if the growth policy allows no more frames.
   [[nodiscard]] Result<Owned<GstBuffer>> grow(GrowthPolicy::Growth growth);
-  [[nodiscard]] Result<PaidFrame> obtain(GrowthPolicy::Growth growth);
-  [[nodiscard]] Buyer buyer(const Stock& stock) { return {stock, *reservation_, gate(stock), reporter_}; }
+  [[nodiscard]] Result<ChargedFrame> allocate(GrowthPolicy::Growth growth);
+  [[nodiscard]] BudgetAllocator allocator(const FormatPool& format_pool) { return {format_pool, *reservation_, device_check(format_pool), reporter_}; }
   [[nodiscard]] Owned<GstBuffer> reuse();
-  [[nodiscard]] Demand earlier_frames();
+  [[nodiscard]] Demand retired_bytes();
+  /// Becomes the producer's frame pool, and releases the floor of the one that it used before.
   void take_over(ProducerLink& producer);
   void allow_for_latency();
   void wait_ended(const GrowthPolicy::Standstill& standstill);
+  /// Deactivates the current format pool, whose frames are then freed as they return.
   void retire();
-  void leave();
+  void release_all();
   void publish() const;
 
-  void tend();
-  /// Frames above the floor would be in someone's way.
-  [[nodiscard]] bool holding_back_locked(bool recalled) const;
-  [[nodiscard]] DeviceGate gate(const Stock& stock) const { return {stock.kind, budget_, identity_.holder}; }
+  /// Frees idle and recalled frames. Runs on the timer's thread.
+  void trim();
+  /// Whether frames above the floor would take memory that another pool needs.
+  [[nodiscard]] bool must_stay_at_floor_locked(bool recalled) const;
+  [[nodiscard]] DeviceMemoryCheck device_check(const FormatPool& format_pool) const { return {format_pool.spec, budget_, identity_.holder}; }
 
   const FloorRequest identity_;
   const std::chrono::milliseconds wait_timeout_;
-  Reporter reporter_;
+  PoolReporter reporter_;
   Budget budget_;
-  Interrupt flush_;
+  FlushSignal flush_;
   std::stop_source closed_;
 
   /// Held for the whole of an `acquire`, waits included.
-  std::mutex turn_;
-  /// Earlier stocks whose frames are still charged within the floor.
-  std::vector<std::shared_ptr<Stock>> retired_;
-  /// A request for more than the floor is in the budget's line.
-  bool asking_ = false;
+  std::mutex acquire_mutex_;
+  /// Earlier format pools whose frames are still charged within the floor.
+  std::vector<std::shared_ptr<FormatPool>> retired_;
+  /// A request for more than the floor is queued in the budget.
+  bool floor_request_queued_ = false;
   std::optional<Clock::time_point> latency_read_;
 
-  /// Guards the policies of the stock. The rest is written under both locks, and read under either; so is the
-  /// floor of a policy.
+  /// Guards the format pool's policies. The members below, and a policy's floor, are written under both locks
+  /// and may be read under either.
   std::mutex mutex_;
   std::optional<Reservation> reservation_;
-  std::shared_ptr<Stock> stock_;
-  Filling filling_;
+  std::shared_ptr<FormatPool> format_pool_;
+  WarmupCounter warmup_;
 
-  /// Under `turn_`. It is last, so that its thread ends first.
+  /// Guarded by `acquire_mutex_`. It is declared last, so that its thread stops before the other members are
+  /// destroyed.
   std::optional<tidepool::detail::Ticker> timer_;
 };
 

@@ -6,15 +6,15 @@
 
 #include "gst-plugin/support/handles.h"
 
-// What the lean encoders and those on oneVPL share.
+// Helpers that the lean and oneVPL encoders share.
 namespace tidepool::gst {
 
-/// For `gst_video_encoder_set_min_pts`. It leaves room for decoding times before the first frame, and the
-/// base class moves the segment by as much.
+/// The value for `gst_video_encoder_set_min_pts`. It leaves room for a DTS before the first PTS. The base
+/// class shifts the segment by the same amount.
 inline constexpr GstClockTime earliest_time = GST_SECOND * 60 * 60 * 1000;
 
-/// Takes a frame's input away from GstVideoEncoder, which would keep it until the frame comes out. That reads
-/// only the flags and metas, so it is left a copy of those.
+/// Takes a frame's input buffer from GstVideoEncoder, which would otherwise keep it until the frame is
+/// output. The base class reads only the flags and metas, so it is left an empty buffer with copies of those.
 [[nodiscard]] inline Owned<GstBuffer> take_pixels(GstVideoCodecFrame& frame) {
   auto input = adopt(std::exchange(frame.input_buffer, gst_buffer_new()));
   gst_buffer_copy_into(frame.input_buffer, input.get(),

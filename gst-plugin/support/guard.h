@@ -8,7 +8,7 @@
 
 namespace tidepool::gst {
 
-/// Runs the body of a callback from C, which no exception may leave.
+/// Runs the body of a C callback, and logs any exception instead of letting it unwind into C.
 template <class Body>
 void guarded(Body&& body) noexcept {
   try {
@@ -20,6 +20,7 @@ void guarded(Body&& body) noexcept {
   }
 }
 
+/// The same for a callback with a result. Returns `on_failure` if the body throws.
 template <class Body>
 std::invoke_result_t<Body> guarded(std::invoke_result_t<Body> on_failure, Body&& body) noexcept {
   guarded([&] { on_failure = std::forward<Body>(body)(); });

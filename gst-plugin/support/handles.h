@@ -10,7 +10,7 @@
 namespace tidepool::gst {
 
 namespace detail {
-struct Release {
+struct HandleRelease {
   template <class T>
   void operator()(T* handle) const {
     if constexpr (std::is_same_v<T, GstStructure>) {
@@ -36,21 +36,21 @@ struct Release {
 };
 }  // namespace detail
 
-/// One reference to, or the ownership of, something from GStreamer or GLib.
+/// Owns a GStreamer or GLib object, or one reference to it.
 template <class T>
-using Owned = std::unique_ptr<T, detail::Release>;
+using Owned = std::unique_ptr<T, detail::HandleRelease>;
 
-/// Takes over the reference that a call returned.
+/// Takes ownership of a reference that the caller already owns (transfer full).
 template <class T>
 [[nodiscard]] Owned<T> adopt(T* handle) {
   return Owned<T>{handle};
 }
 
-/// Adds a reference to something borrowed.
+/// Adds a reference to a borrowed object (transfer none).
 template <class T>
 [[nodiscard]] Owned<T> retain(T* handle) {
   if (handle != nullptr) {
-    if constexpr (detail::Release::is_mini_object<T>) {
+    if constexpr (detail::HandleRelease::is_mini_object<T>) {
       gst_mini_object_ref(GST_MINI_OBJECT_CAST(handle));
     } else {
       gst_object_ref(handle);
@@ -59,19 +59,19 @@ template <class T>
   return Owned<T>{handle};
 }
 
-/// Takes over a new object's floating reference.
+/// Sinks the floating reference of a new object.
 template <class T>
 [[nodiscard]] Owned<T> sink(T* object) {
   return Owned<T>{object == nullptr ? nullptr : static_cast<T*>(gst_object_ref_sink(object))};
 }
 
-/// Copies and frees a string that a call returned; null gives an empty one.
+/// Copies and frees a string that the caller owns. Null gives an empty string.
 [[nodiscard]] inline std::string take_string(char* text) {
   const Owned<char> owned{text};
   return text == nullptr ? std::string{} : std::string{text};
 }
 
-/// The one `T` that an object has under `key`, which is made on first use. Thread-safe.
+/// Returns the `T` that is attached to a GObject under `key`, creating it on first use. Thread-safe.
 template <class T>
 [[nodiscard]] std::shared_ptr<T> attached(gpointer object, GQuark key) {
   using Shared = std::shared_ptr<T>;
@@ -84,13 +84,14 @@ template <class T>
   return *static_cast<Shared*>(g_object_get_qdata(G_OBJECT(object), key));
 }
 
-class Value {
+/// RAII for a GValue.
+class OwnedValue {
  public:
-  Value() = default;
-  explicit Value(GType type) { g_value_init(&value_, type); }
-  Value(Value&& other) noexcept : value_(std::exchange(other.value_, GValue{})) {}
-  Value& operator=(Value&&) = delete;
-  ~Value() { g_value_unset(&value_); }
+  OwnedValue() = default;
+  explicit OwnedValue(GType type) { g_value_init(&value_, type); }
+  OwnedValue(OwnedValue&& other) noexcept : value_(std::exchange(other.value_, GValue{})) {}
+  OwnedValue& operator=(OwnedValue&&) = delete;
+  ~OwnedValue() { g_value_unset(&value_); }
 
   [[nodiscard]] GValue* get() { return &value_; }
   [[nodiscard]] const GValue* get() const { return &value_; }
@@ -107,7 +108,7 @@ class WeakElement {
   WeakElement& operator=(const WeakElement&) = delete;
   ~WeakElement() { g_weak_ref_clear(&ref_); }
 
-  /// Null once the element is gone.
+  /// Returns null if the element has been destroyed.
   [[nodiscard]] Owned<GstElement> lock() const {
     return adopt(static_cast<GstElement*>(g_weak_ref_get(&ref_)));
   }

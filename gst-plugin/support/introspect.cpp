@@ -5,8 +5,8 @@
 namespace tidepool::gst {
 namespace {
 
-// Far above any real setting, and low enough for sums of counts not to wrap.
-constexpr std::int64_t largest_count = 1'000'000;
+// This is far above any real setting, and low enough that sums of counts cannot overflow.
+constexpr std::int64_t max_count = 1'000'000;
 
 std::string_view view(const char* text) { return text == nullptr ? std::string_view{} : text; }
 
@@ -15,14 +15,14 @@ GParamSpec* find_property(gpointer object, const char* name) {
   return spec != nullptr && (spec->flags & G_PARAM_READABLE) != 0 ? spec : nullptr;
 }
 
-Value read(gpointer object, const GParamSpec& spec) {
-  Value value{spec.value_type};
+OwnedValue read(gpointer object, const GParamSpec& spec) {
+  OwnedValue value{spec.value_type};
   g_object_get_property(G_OBJECT(object), spec.name, value.get());
   return value;
 }
 
 std::optional<std::int64_t> as_number(const GValue* value) {
-  Value number{G_TYPE_INT64};
+  OwnedValue number{G_TYPE_INT64};
   if (g_value_transform(value, number.get()) == FALSE) {
     return std::nullopt;
   }
@@ -87,7 +87,7 @@ std::optional<std::int64_t> changed_property(gpointer object, const char* name) 
 
 std::uint32_t count_property(gpointer object, const char* name) {
   return static_cast<std::uint32_t>(
-      std::clamp<std::int64_t>(number_property(object, name).value_or(0), 0, largest_count));
+      std::clamp<std::int64_t>(number_property(object, name).value_or(0), 0, max_count));
 }
 
 std::string text_property(gpointer object, const char* name) {
@@ -95,7 +95,7 @@ std::string text_property(gpointer object, const char* name) {
   if (spec == nullptr) {
     return {};
   }
-  const Value value = read(object, *spec);
+  const OwnedValue value = read(object, *spec);
   if (G_IS_PARAM_SPEC_ENUM(spec)) {
     const GEnumValue* named =
         g_enum_get_value(G_PARAM_SPEC_ENUM(spec)->enum_class, g_value_get_enum(value.get()));

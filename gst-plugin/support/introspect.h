@@ -10,26 +10,26 @@
 namespace tidepool::gst {
 
 [[nodiscard]] std::string name_of(GstElement* element);
-/// Such as `x264enc`; empty for an element that no factory made.
+/// The name of the element's factory, such as `x264enc`. Empty if it was not made by a factory.
 [[nodiscard]] std::string_view factory_of(GstElement* element);
-/// Such as `libav`.
+/// The name of the element's plugin, such as `libav`.
 [[nodiscard]] std::string_view plugin_of(GstElement* element);
-/// Whether the element's classification, such as `Codec/Decoder/Video`, has this word.
+/// Whether the element's classification, such as `Codec/Decoder/Video`, contains `word`.
 [[nodiscard]] bool is_classed(GstElement* element, std::string_view word);
-/// Whether its name is that of an element on an NVIDIA GPU, such as `nvh265dec`, `cudaupload` or `leannvdec`.
+/// Whether the factory's name is that of an NVIDIA element, such as `nvh265dec`, `cudaupload` or `leannvdec`.
 [[nodiscard]] bool is_cuda_element(GstElement* element);
 /// The outermost bin around an element, or the element itself.
 [[nodiscard]] Owned<GstElement> pipeline_of(GstElement* element);
-/// The latency of what comes to a sink pad. Empty when that is not live.
+/// The minimum latency upstream of a sink pad. Empty if the stream is not live.
 [[nodiscard]] std::optional<GstClockTime> latency_at(GstPad* input);
 
-/// An integer, boolean, enumeration or flags property. Empty when the object has no such property.
+/// Reads an integer, boolean, enumeration or flags property. Empty if the object has no such property.
 [[nodiscard]] std::optional<std::int64_t> number_property(gpointer object, const char* name);
-/// As `number_property`, but empty too when the property has its default value.
+/// Like `number_property`, but also empty if the property has its default value.
 [[nodiscard]] std::optional<std::int64_t> changed_property(gpointer object, const char* name);
-/// As `number_property`, for counts: zero when the property is missing or negative.
+/// Like `number_property`, but returns zero if the property is missing or negative.
 [[nodiscard]] std::uint32_t count_property(gpointer object, const char* name);
-/// A string property, or the nickname of an enumeration's value. Empty when there is none.
+/// Reads a string property, or the nickname of an enumeration's value. Empty if there is none.
 [[nodiscard]] std::string text_property(gpointer object, const char* name);
 
 }  // namespace tidepool::gst

@@ -15,13 +15,13 @@ void post_error(GstElement* element, const Error& error);
 /// Posts a warning whose details carry `code`.
 void post_warning(GstElement* element, const std::string& code, const std::string& text);
 
-/// With all the details that an error has.
+/// Posts a warning with the same details as `post_error`.
 void post_warning(GstElement* element, const Error& warning);
 
-/// The code of the warning that a pool has begun to wait for its floor.
+/// The code of the warning that a pool posts when it starts to wait for its floor.
 inline constexpr const char* waiting_for_memory = "waiting_for_memory";
 
-/// Reads back what the functions above posted. Empty for any other message.
+/// Parses a message that the functions above posted. Empty for any other message.
 [[nodiscard]] std::optional<Error> parse_report(GstMessage* message);
 
 }  // namespace tidepool::gst

@@ -14,10 +14,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Ends the walk in a pipeline that feeds back into itself.
-constexpr unsigned deepest = 64;
+// Limits the walk in a pipeline that has a loop.
+constexpr unsigned max_depth = 64;
 
-/// The pad of a real element that `pad` is linked to.
+/// Returns the pad that `pad` is linked to, looking through ghost pads.
 Owned<GstPad> real_peer(GstPad* pad) {
   Owned<GstPad> peer = adopt(gst_pad_get_peer(pad));
   while (peer && GST_IS_PROXY_PAD(peer.get())) {
@@ -52,22 +52,22 @@ bool passes_frames(GstElement* element, GstPad* pad) {
          GST_PAD_IS_PROXY_ALLOCATION(pad);
 }
 
-std::optional<Stage> stage_beyond(GstPad* pad) {
+std::optional<LinkedStage> stage_beyond(GstPad* pad) {
   Owned<GstPad> peer = real_peer(pad);
   Owned<GstElement> element = peer ? adopt(gst_pad_get_parent_element(peer.get())) : nullptr;
   if (!element) {
     return std::nullopt;
   }
   const bool passes = passes_frames(element.get(), peer.get());
-  return Stage{std::move(element), std::move(peer), passes, {}};
+  return LinkedStage{std::move(element), std::move(peer), passes, {}};
 }
 
-void walk_down(GstPad* source, unsigned depth, std::vector<Stage>& into) {
-  std::optional<Stage> stage = stage_beyond(source);
+void walk_down(GstPad* source, unsigned depth, std::vector<LinkedStage>& into) {
+  std::optional<LinkedStage> stage = stage_beyond(source);
   if (!stage) {
     return;
   }
-  if (stage->passes_frames && depth < deepest) {
+  if (stage->passes_frames && depth < max_depth) {
     for (const auto& output : pads_joined_to(stage->near_pad.get())) {
       walk_down(output.get(), depth + 1, stage->next);
     }
@@ -77,17 +77,17 @@ void walk_down(GstPad* source, unsigned depth, std::vector<Stage>& into) {
 
 }  // namespace
 
-std::vector<Stage> downstream_of(GstPad* source) {
-  std::vector<Stage> stages;
+std::vector<LinkedStage> downstream_of(GstPad* source) {
+  std::vector<LinkedStage> stages;
   walk_down(source, 0, stages);
   return stages;
 }
 
-std::vector<Stage> upstream_of(GstPad* sink) {
-  std::vector<Stage> stages;
+std::vector<LinkedStage> upstream_of(GstPad* sink) {
+  std::vector<LinkedStage> stages;
   Owned<GstPad> input = retain(sink);
-  while (input && stages.size() < deepest) {
-    std::optional<Stage> stage = stage_beyond(input.get());
+  while (input && stages.size() < max_depth) {
+    std::optional<LinkedStage> stage = stage_beyond(input.get());
     if (!stage) {
       break;
     }
@@ -99,7 +99,7 @@ std::vector<Stage> upstream_of(GstPad* sink) {
 }
 
 bool has_several_producers(GstPad* sink) {
-  return std::ranges::any_of(upstream_of(sink), [](const Stage& stage) {
+  return std::ranges::any_of(upstream_of(sink), [](const LinkedStage& stage) {
     const std::string_view factory = factory_of(stage.element.get());
     return factory == "funnel" || factory == "input-selector";
   });
@@ -114,7 +114,7 @@ std::vector<Owned<GstPad>> pads_joined_to(GstPad* pad) {
   std::vector<Owned<GstPad>> pads;
   const auto links = adopt(gst_pad_iterate_internal_links(pad));
   while (links) {
-    Value item;
+    OwnedValue item;
     const GstIteratorResult result = gst_iterator_next(links.get(), item.get());
     if (result == GST_ITERATOR_OK) {
       pads.push_back(retain(GST_PAD_CAST(g_value_get_object(item.get()))));

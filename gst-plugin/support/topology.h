@@ -6,31 +6,32 @@
 
 namespace tidepool::gst {
 
-/// An element on the way of a pool's frames. Bins are looked through.
-struct Stage {
+/// An element that a pool's frames pass through or end at. Bins are not stages; their children are.
+struct LinkedStage {
   Owned<GstElement> element;
-  /// The pad on the side of the element that the walk started from.
+  /// The element's pad on the side from which the walk came.
   Owned<GstPad> near_pad;
-  /// False where the frames end (an encoder, a converter, a sink) or begin (their producer).
+  /// False for the frames' producer and for their consumers (encoders, converters and sinks).
   bool passes_frames = false;
-  /// One for each branch. Always empty for a stage upstream.
-  std::vector<Stage> next;
+  /// The following stages, one for each branch. Always empty for an upstream stage.
+  std::vector<LinkedStage> next;
 };
 
-/// The stages that frames reach from a source pad, as a tree. Empty when the pad is not linked.
-[[nodiscard]] std::vector<Stage> downstream_of(GstPad* source);
+/// Returns the tree of stages that frames reach from a source pad. Empty if the pad is not linked.
+[[nodiscard]] std::vector<LinkedStage> downstream_of(GstPad* source);
 
-/// The stages that frames come through to a sink pad, nearest first. The last is their producer, unless the
-/// chain is broken.
-[[nodiscard]] std::vector<Stage> upstream_of(GstPad* sink);
+/// Returns the stages upstream of a sink pad, nearest first. The last one is the producer, unless a pad is
+/// unlinked.
+[[nodiscard]] std::vector<LinkedStage> upstream_of(GstPad* sink);
 
-/// Whether frames may come to a sink pad from more than one producer, as through a funnel or a selector.
+/// Whether frames may reach a sink pad from more than one producer, through a funnel or an input selector.
 [[nodiscard]] bool has_several_producers(GstPad* sink);
 
-/// `queue`, `queue2` or `multiqueue`: it holds frames and passes them on from a thread of its own.
+/// Whether the element is a `queue`, `queue2` or `multiqueue`, which buffer frames and push them from their
+/// own thread.
 [[nodiscard]] bool is_queue(GstElement* element);
 
-/// The pads on the other side of an element that `pad` is joined to.
+/// Returns the pads that are internally linked to `pad`, on the other side of its element.
 [[nodiscard]] std::vector<Owned<GstPad>> pads_joined_to(GstPad* pad);
 
 }  // namespace tidepool::gst

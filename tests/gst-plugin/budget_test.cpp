@@ -11,7 +11,7 @@ std::string budget_of(std::uint64_t frames) {
   return " budget=" + std::to_string(frames * small_frame_bytes);
 }
 
-/// Has a floor of `frames`, and holds it until it is stopped if `count` is -1.
+/// A pipeline whose floor is `frames`. If `count` is -1, it holds that floor until it is stopped.
 std::string holding(int frames, int count, const std::string& properties) {
   return small_frames(count) + " ! adaptivepool name=pool downstream-frames=" + std::to_string(frames - 1) +
          " " + properties + " ! fakesink name=out sync=" + (count < 0 ? "true" : "false");

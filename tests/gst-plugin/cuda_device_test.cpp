@@ -52,7 +52,7 @@ class Nvcodec : public testing::Test {
     }
   }
 
-  /// Apart from the pipelines' own, as another process's would be.
+  /// A context separate from the pipelines', which acts as another process would.
   static const cuda::Context& observer() {
     static const auto& context = *new cuda::Context{must(cuda::Context::primary())};
     return context;
@@ -101,14 +101,14 @@ TEST_F(Nvcodec, AFloorWaitsUntilTheGpuHasRoom) {
   Launch launch{uploaded(10) + " ! identity name=gate ! adaptivepool name=pool ! fakesink name=out"};
   const auto gate = launch.element("gate");
   (void)observer();
-  // The GPU is filled once the uploader has made its context.
+  // Fill the GPU only after the uploader has created its context.
   using Filler = std::optional<Result<cuda::DeviceMemory>>;
   Filler filler;
   gst_pad_add_probe(
       gst::adopt(gst_element_get_static_pad(gate.get(), "sink")).get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
       [](GstPad*, GstPadProbeInfo*, gpointer data) {
         *static_cast<Filler*>(data) =
-            cuda::DeviceMemory::allocate(observer(), free_bytes() - gst::DeviceGate::spare);
+            cuda::DeviceMemory::allocate(observer(), free_bytes() - gst::DeviceMemoryCheck::margin);
         return GST_PAD_PROBE_REMOVE;
       },
       &filler, nullptr);

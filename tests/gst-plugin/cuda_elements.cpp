@@ -41,7 +41,7 @@ void init_encoder(gpointer type_class, gpointer /*data*/) {
   describe(type_class, "sink", GST_PAD_SINK, "Codec/Encoder/Video");
   GST_BASE_SINK_CLASS(type_class)->query = on_query<GstBaseSink, GstBaseSinkClass, gst_base_sink_get_type>;
   GObjectClass* object_class = G_OBJECT_CLASS(type_class);
-  // Each property's number is its value.
+  // Each property's ID doubles as its value.
   object_class->get_property = [](GObject*, guint id, GValue* value, GParamSpec*) {
     g_value_set_uint(value, id);
   };

@@ -2,11 +2,11 @@
 
 namespace tidepool::test {
 
-/// Elements that pass for CUDA ones, and touch no pixels. Each answers a context query with the context of
-/// that type which its pipeline was given.
+/// Registers fake CUDA elements, which touch no pixels. Each answers a context query with the context of that
+/// type that was set on its pipeline.
 ///
-/// - `cudatestsrc` puts out system or CUDA memory from the pool that it is offered.
-/// - `nvtestenc` is a sink with an encoder's `rc-lookahead` of 8 and `bframes` of 2.
+/// `cudatestsrc` outputs system or CUDA memory from the pool that it is offered. `nvtestenc` is a sink with
+/// an encoder's properties: `rc-lookahead` is 8 and `bframes` is 2.
 void register_cuda_elements();
 
 }  // namespace tidepool::test

@@ -1,5 +1,5 @@
-// Runs GStreamer's own CUDA library on the stand-in driver, so it shows memory and negotiation, and nothing
-// about pixels or speed.
+// Runs GStreamer's real CUDA library on the fake driver. These tests cover memory and negotiation, not pixels
+// or speed.
 #include "gst-plugin/pool/memory/cuda.h"
 
 #include <gst/app/app.h>
@@ -34,8 +34,8 @@ std::string device_frames(int count) {
          " ! video/x-raw(memory:CUDAMemory),format=NV12,width=1280,height=512";
 }
 
-/// Keeps a floor of 2 and a headroom of 10 full.
-std::string crowding(const std::string& properties = "") {
+/// A pool with a slow consumer, which keeps a floor of 2 and a headroom of 10 frames in use.
+std::string filling_queue(const std::string& properties = "") {
   return " ! adaptivepool name=pool headroom-frames=10 " + properties +
          " ! queue max-size-bytes=0 ! identity sleep-time=5000 ! fakesink name=out";
 }
@@ -63,7 +63,7 @@ class Cuda : public testing::Test {
     return cuda::Context::borrow(call<CUctx_st*>("gst_cuda_context_get_handle", object.get()));
   }
 
-  /// Gives the pipeline's elements GStreamer's kind of context, and plays it.
+  /// Sets a GstCudaContext on the pipeline, and starts it.
   void play(Launch& launch) const {
     gst_element_set_context(
         launch.pipeline(), gst::adopt(call<GstContext*>("gst_context_new_cuda_context", object.get())).get());
@@ -72,7 +72,7 @@ class Cuda : public testing::Test {
 
   [[nodiscard]] Bytes free_bytes() const { return must(cuda::usage_of(context())).free; }
 
-  /// Another process takes all of the GPU but this much.
+  /// Makes another process use all of the GPU's memory except `bytes`.
   void leave_free(Bytes bytes) {
     others_ = others_ + free_bytes() - bytes;
     driver->configure({.other_processes = {{7, others_.count()}}});
@@ -88,7 +88,7 @@ class Cuda : public testing::Test {
     return launch.wait_until([&] { return launch.warned("waiting_for_memory"); });
   }
 
-  /// GStreamer's CUDA library, and a function of it.
+  /// GStreamer's CUDA library, and a way to call its functions by name.
   [[nodiscard]] void* library() const { return library_; }
   template <class Return, class... Arguments>
   Return call(const char* name, Arguments... arguments) const {
@@ -165,7 +165,7 @@ TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
   const GstAllocationParams page_aligned{.align = 4095};
   gst_buffer_pool_config_set_params(config.get(), caps.get(), 384, 0, 0);
   gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
-  const gst::Pinning pinning =
+  const gst::FramePinning pinning =
       must(gst::pinned_memory(context()).frames(nullptr, config.get())).pinning.value();
   Purse purse;
   const std::array frames{must(pinning.make(purse.reservation)), must(pinning.make(purse.reservation))};
@@ -178,7 +178,7 @@ TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
 }
 
 TEST_F(Pinned, AShrinkUnregisters) {
-  Launch launch{host_frames(-1) + crowding()};
+  Launch launch{host_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
   EXPECT_EQ(driver->holdings().registrations, 12);
@@ -209,7 +209,7 @@ TEST_F(Pinned, ARefusalLeavesPageableFramesAndAWarning) {
 
 TEST_F(DeviceFrames, AreChargedToTheGpuAtWhatTheyTakeAndFreedOnAShrink) {
   const Bytes before = free_bytes();
-  Launch launch{device_frames(-1) + crowding()};
+  Launch launch{device_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
   EXPECT_EQ(launch.text("memory"), "cuda");
@@ -237,7 +237,7 @@ TEST_F(DeviceFrames, HaveTheDriversPitchAndKeepTheirContext) {
   EXPECT_TRUE(driver->holdings() == (StandIn::Holdings{.contexts = 1, .allocations = 1}));
 }
 
-// Otherwise a reader would not wait for the producer's writes.
+// A reader waits for the producer's writes only if the memory belongs to the producer's stream.
 TEST_F(DeviceFrames, BelongToTheStreamThatTheProducerConfigures) {
   if (::dlsym(library(), "gst_cuda_stream_new") == nullptr) {
     GTEST_SKIP() << "CUDA memory has streams from GStreamer 1.24 on";
@@ -249,7 +249,7 @@ TEST_F(DeviceFrames, BelongToTheStreamThatTheProducerConfigures) {
       gst::adopt(gst_caps_from_string("video/x-raw(memory:CUDAMemory),format=NV12,width=1280,height=720"));
   gst_buffer_pool_config_set_params(config.get(), caps.get(), 0, 0, 0);
   call<void>("gst_buffer_pool_config_set_cuda_stream", config.get(), stream.get());
-  const gst::FrameKind kind =
+  const gst::FrameSpec kind =
       must(gst::cuda_memory({context(), gst::retain(object.get())}).frames(nullptr, config.get()));
   const auto frame = must(kind.make());
   EXPECT_EQ(call<GstMiniObject*>("gst_cuda_memory_get_stream", gst_buffer_peek_memory(frame.get(), 0)),
@@ -274,17 +274,17 @@ TEST_F(DeviceFrames, ADriverThatRefusesWithRoomToSpareIsAnError) {
 
 TEST_F(FullGpu, AFloorWaitsForAnotherProcess) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool ! fakesink name=out"};
-  leave_free(gst::DeviceGate::spare + device_frame);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   ASSERT_TRUE(waits(launch));
   EXPECT_EQ(driver->holdings().allocations, 0);
-  leave_free(gst::DeviceGate::spare + device_frame * 2);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 2);
   expect_all_pooled(launch, 5);
 }
 
 TEST_F(FullGpu, AWaitThatRunsOutGivesTheDriversFigures) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool wait-timeout=0 ! fakesink name=out"};
-  leave_free(gst::DeviceGate::spare + device_frame);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_busy");
@@ -309,8 +309,8 @@ TEST_F(FullGpu, StoppingEndsAWait) {
 }
 
 TEST_F(FullGpu, HeadroomTakesOnlyWhatIsFreeAndGoesBackToAnotherProcess) {
-  Launch launch{device_frames(-1) + crowding()};
-  leave_free(gst::DeviceGate::spare + device_frame * 6);
+  Launch launch{device_frames(-1) + filling_queue()};
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 6);
   play(launch);
   ASSERT_TRUE(reaches(launch, 6));
   ASSERT_TRUE(keeps_playing(launch));
@@ -322,8 +322,8 @@ TEST_F(FullGpu, HeadroomTakesOnlyWhatIsFreeAndGoesBackToAnotherProcess) {
 
 TEST_F(FullGpu, AFloorRecallsAnotherPoolsLoans) {
   const std::string shared = "budget-name=" + unique_name("cuda-loans");
-  Launch lender{device_frames(-1) + crowding(shared)};
-  leave_free(gst::DeviceGate::spare + device_frame * 12);
+  Launch lender{device_frames(-1) + filling_queue(shared)};
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 12);
   play(lender);
   ASSERT_TRUE(reaches(lender, 12));
   Launch second{device_frames(5) + " ! adaptivepool name=pool " + shared + " ! fakesink name=out"};
@@ -341,7 +341,7 @@ TEST_F(FullGpu, WaitersTakeTurnsWhereOnlyOneFits) {
   play(first);
   play(second);
   ASSERT_TRUE(waits(first) && waits(second));
-  leave_free(gst::DeviceGate::spare + device_frame * 10);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 10);
   expect_all_pooled(first, 5);
   expect_all_pooled(second, 5);
 }

@@ -14,7 +14,7 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Never ends, and fills a floor of 2 and a headroom of 10.
+/// An endless pipeline that has filled a floor of 2 and a headroom of 10 frames.
 class FullPool : public Launch {
  public:
   explicit FullPool(const std::string& properties = "")
@@ -43,7 +43,7 @@ void resize(Launch& launch, int side) {
   gst_util_set_object_arg(G_OBJECT(launch.element("size").get()), "caps", caps.c_str());
 }
 
-/// Has a floor of 10 frames, of which the sink really keeps one.
+/// A pipeline with a floor of 10 frames, whose sink really keeps only one.
 std::string resizable(const std::string& properties) {
   return "videotestsrc ! capsfilter name=size caps=video/x-raw,format=I420,width=128,height=128 ! "
          "adaptivepool name=pool "
@@ -198,7 +198,7 @@ TEST(Resolution, TwoThatGoUpAtOnceTakeTurns) {
 }
 
 TEST(Resolution, TwoThatEachHoldWhatTheOtherLacksDoNotDeadlock) {
-  // A small frame of each is kept, and a large floor takes the whole budget.
+  // The test keeps one small frame of each pipeline, and one large floor needs the whole budget.
   const std::string shared =
       "wait-timeout=100000 budget-name=" + unique_name("stuck") + " budget=" + bytes_of(40);
   std::array<Launch, 2> both{Launch{resizable(shared)}, Launch{resizable(shared)}};

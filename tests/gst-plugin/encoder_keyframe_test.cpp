@@ -5,18 +5,18 @@ namespace {
 
 using testing::ElementsAre;
 
-class SceneCuts : public Footage, public testing::WithParamInterface<std::string> {
+class SceneCuts : public FfmpegTest, public testing::WithParamInterface<std::string> {
  protected:
   static constexpr GstClockTime frame_time = 40 * GST_MSECOND;
 
-  /// Makes 50 frames with a cut after 33.
+  /// Makes 50 frames with a scene cut after frame 33.
   void SetUp() override {
     ffmpeg(
         "-filter_complex 'testsrc2=size=128x96:duration=1.32[a];mandelbrot=size=128x96[b];[a][b]concat' "
         "-frames:v 50 -pix_fmt yuv420p -f rawvideo in");
   }
 
-  /// Encodes them, decodes them from the packet `first` on, and gives the keyframes.
+  /// Encodes the frames, decodes them starting at packet `first`, and returns the keyframes' numbers.
   std::vector<GstClockTime> keyframes(const std::string& properties, int first = 0) {
     first_ = first;
     packets_ = 0;

@@ -1,4 +1,4 @@
-// What the lean encoders put out, as FFmpeg reads it.
+// Checks the lean encoders' output by reading it with FFmpeg.
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -17,19 +17,19 @@ namespace {
 
 using testing::HasSubstr;
 
-struct Kind {
+struct EncoderKind {
   std::string encoder;
   std::string parser;
   std::string codec;
 
-  friend void PrintTo(const Kind& kind, std::ostream* out) {
+  friend void PrintTo(const EncoderKind& kind, std::ostream* out) {
     *out << kind.encoder;
   }  // NOLINT(readability-identifier-naming)
 };
 
 class LeanOutputs : public Clips {
  protected:
-  /// `format` holds the properties of a rawvideoparse for `in.yuv`, and `rest` what follows it.
+  /// `format` is the properties of a rawvideoparse for `in.yuv`, and `rest` is the pipeline after that.
   void encode(const std::string& format, const std::string& rest, const std::string& output) const {
     Launch launch{fmt::format("filesrc location={} ! rawvideoparse {} ! {} ! filesink location={}",
                               (folder / "in.yuv").string(), format, rest, (folder / output).string())};
@@ -37,14 +37,15 @@ class LeanOutputs : public Clips {
   }
 };
 
-class LeanOutput : public LeanOutputs, public testing::WithParamInterface<Kind> {
+class LeanOutput : public LeanOutputs, public testing::WithParamInterface<EncoderKind> {
  protected:
   static std::string chain(const std::string& settings, const std::string& muxer = "matroskamux") {
     return fmt::format("{} speed-preset=superfast {} ! {} ! {}", GetParam().encoder, settings,
                        GetParam().parser, muxer);
   }
 
-  /// The kilobits in each second of eight, whose second half is much harder to code than the first.
+  /// Encodes eight seconds, of which the last four are much harder to code. Returns the kilobits in each
+  /// second.
   std::vector<double> kilobits(const std::string& settings) const {
     if (!std::filesystem::exists(folder / "in.yuv")) {
       make("in.yuv",
@@ -68,20 +69,20 @@ double mean(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
-const std::vector<Kind>& kinds() {
-  static const std::vector<Kind> all{{"leanx264enc", "h264parse", "h264"},
+const std::vector<EncoderKind>& encoder_kinds() {
+  static const std::vector<EncoderKind> all{{"leanx264enc", "h264parse", "h264"},
                                      {"leanx265enc", "h265parse", "hevc"},
                                      {"leanav1enc", "av1parse", "av1"},
                                      {"leanvp9enc", "vp9parse", "vp9"}};
   return all;
 }
 
-std::string codec_of(const testing::TestParamInfo<Kind>& test) { return test.param.codec; }
+std::string codec_of(const testing::TestParamInfo<EncoderKind>& test) { return test.param.codec; }
 
-INSTANTIATE_TEST_SUITE_P(Each, LeanOutput, testing::ValuesIn(kinds()), codec_of);
+INSTANTIATE_TEST_SUITE_P(Each, LeanOutput, testing::ValuesIn(encoder_kinds()), codec_of);
 
 TEST_P(LeanOutput, ShowsThePictureAtBothDepthsAndFollowsTheQuality) {
-  // A width whose rows GStreamer pads.
+  // GStreamer pads the rows at this width.
   make("in.y4m", picture("180x100") + "-frames:v 20");
   for (const auto& [format, pixels] : {std::pair{"I420", "yuv420p"}, {"I420_10LE", "yuv420p10le"}}) {
     const auto score_at = [&](const std::string& quality) {
@@ -100,16 +101,16 @@ TEST_P(LeanOutput, ShowsThePictureAtBothDepthsAndFollowsTheQuality) {
 }
 
 TEST_P(LeanOutput, MeetsItsBitrate) {
-  // SVT-AV1 2.3 is slower to make up for the harder half.
+  // SVT-AV1 2.3 compensates more slowly for the harder half.
   EXPECT_NEAR(mean(kilobits("bitrate=150")), 150, GetParam().codec == "av1" ? 45 : 30);
   const std::vector<double> constant = kilobits("bitrate=150 rate-control=cbr");
   EXPECT_NEAR(mean(constant), 150, 15);
-  // A second may also spend the buffer, which holds one second's worth.
+  // Any one second may also empty the rate buffer, which holds one second of data.
   EXPECT_THAT(constant, testing::Each(testing::AllOf(testing::Gt(75), testing::Lt(300))));
 }
 
 using CappedOutput = LeanOutput;
-INSTANTIATE_TEST_SUITE_P(Each, CappedOutput, testing::ValuesIn(kinds().begin(), kinds().end() - 1), codec_of);
+INSTANTIATE_TEST_SUITE_P(Each, CappedOutput, testing::ValuesIn(encoder_kinds().begin(), encoder_kinds().end() - 1), codec_of);
 
 TEST_P(CappedOutput, StaysUnderItsCeiling) {
   const std::vector<double> capped = kilobits("quality=10 max-bitrate=150");
@@ -127,7 +128,7 @@ TEST_P(LeanOutput, CarriesColourAndHdrMetadata) {
     if (GetParam().codec == "vp9") {
       return shell("ffprobe -v error -show_streams out");
     }
-    // Without its container, so that only the bitstream can tell.
+    // Strip the container, so that the values can come only from the bitstream.
     const std::string bare = GetParam().codec == "av1" ? "obu" : GetParam().codec;
     make("-y bare." + bare, "-i out -c copy");
     return shell(
@@ -163,7 +164,8 @@ TEST_P(LeanOutput, CarriesColourAndHdrMetadata) {
 }
 
 TEST_F(LeanOutputs, X264GivesTheSameBitsAsFfmpeg) {
-  // Where rows are not whole eights of macroblocks, FFmpeg's own bits depend on stale memory under AVX-512.
+  // Under AVX-512, FFmpeg's own output depends on stale memory unless the width is a multiple of eight
+  // macroblocks.
   const std::string repeatable =
       (av_get_cpu_flags() & AV_CPU_FLAG_AVX512) != 0 ? "-x264-params asm=AVX2" : "";
   for (const auto& [width, options] : {std::pair{320, repeatable}, {256, ""}}) {

@@ -1,4 +1,4 @@
-// What the lean encoders do with times, events and settings.
+// Checks how the lean encoders handle timestamps, events and settings.
 #include <algorithm>
 #include <filesystem>
 
@@ -13,9 +13,9 @@ namespace {
 
 using testing::ElementsAre;
 using Times = std::vector<GstClockTimeDiff>;
-constexpr auto frame_time = static_cast<GstClockTimeDiff>(EncoderRig::frame_time);
+constexpr auto frame_time = static_cast<GstClockTimeDiff>(EncoderHarness::frame_time);
 
-Times evenly(int count) {
+Times even_times(int count) {
   Times times(count);
   std::ranges::generate(times, [next = 0]() mutable { return next++ * frame_time; });
   return times;
@@ -54,16 +54,16 @@ INSTANTIATE_TEST_SUITE_P(Each, LeanEncoder,
 
 TEST_P(LeanEncoder, KeepsUnevenTimesExactly) {
   for (const char* rate : {",framerate=0/1", ",framerate=25/1"}) {
-    EncoderRig rig{with(), rate};
+    EncoderHarness harness{with(), rate};
     Times times{7};
     for (int i = 1; i < 40; ++i) {
       times.push_back(times.back() +
                       std::array{33'366'667, 100'003, 700'000'001, 8'000'000}.at(i * i % 7 % 4));
     }
     for (const GstClockTimeDiff time : times) {
-      ASSERT_EQ(rig.push(time), GST_FLOW_OK);
+      ASSERT_EQ(harness.push(time), GST_FLOW_OK);
     }
-    const std::vector<Packet> packets = rig.finish();
+    const std::vector<Packet> packets = harness.finish();
     expect_times(packets, times);
     EXPECT_EQ(std::ranges::is_sorted(packets, {}, &Packet::shown), !GetParam().starts_with("leanx26"));
   }
@@ -71,68 +71,69 @@ TEST_P(LeanEncoder, KeepsUnevenTimesExactly) {
 
 TEST_P(LeanEncoder, FillsInMissingTimes) {
   for (const int timed_from : {0, 5, 20}) {
-    EncoderRig rig{with()};
+    EncoderHarness harness{with()};
     for (int i = 0; i < 20; ++i) {
-      ASSERT_EQ(rig.push(i >= timed_from && i % 3 == 0 ? i * frame_time : GST_CLOCK_TIME_NONE), GST_FLOW_OK);
+      ASSERT_EQ(harness.push(i >= timed_from && i % 3 == 0 ? i * frame_time : GST_CLOCK_TIME_NONE), GST_FLOW_OK);
     }
-    expect_times(rig.finish(), evenly(20));
+    expect_times(harness.finish(), even_times(20));
   }
 }
 
 TEST_P(LeanEncoder, EncodesStreamsShorterThanItsDelay) {
   for (const int count : {1, 2, 3}) {
-    EncoderRig rig{with()};
-    rig.push_frames(count);
-    expect_times(rig.finish(), evenly(count));
+    EncoderHarness harness{with()};
+    harness.push_frames(count);
+    expect_times(harness.finish(), even_times(count));
   }
 }
 
 TEST_P(LeanEncoder, MakesKeyframesOnRequestAndAtItsInterval) {
   for (const std::string rate : {"", "bitrate=200", "bitrate=200 rate-control=cbr"}) {
-    EncoderRig asked{with(rate)};
+    EncoderHarness asked{with(rate)};
     asked.push_frames(13);
-    asked.ask_for_keyframe();
+    asked.request_keyframe();
     asked.push_frames(17);
     const std::vector<Packet> packets = asked.finish();
     EXPECT_THAT(keyframes(packets), ElementsAre(0, 13)) << rate;
-    expect_times(packets, evenly(30));
+    expect_times(packets, even_times(30));
 
-    EncoderRig regular{with(rate + " key-int-max=11")};
+    EncoderHarness regular{with(rate + " key-int-max=11")};
     regular.push_frames(30);
     EXPECT_THAT(keyframes(regular.finish()), ElementsAre(0, 11, 22)) << rate;
   }
 }
 
 TEST_P(LeanEncoder, StartsAgainWhenTheFormatChanges) {
-  EncoderRig rig{with()};
-  rig.push_frames(10);
-  rig.set_format(",width=192,format=I420_10LE");
-  Times times = evenly(10);
-  // So slow a start would put the new stream's first decoding times before the old one's last.
+  EncoderHarness harness{with()};
+  harness.push_frames(10);
+  harness.set_format(",width=192,format=I420_10LE");
+  Times times = even_times(10);
+  // With frames this far apart, the new stream's first DTS would come before the old one's last unless it is
+  // limited.
   for (int i = 0; i < 10; ++i) {
     times.push_back((10 + i * 25) * frame_time);
-    ASSERT_EQ(rig.push(times.back()), GST_FLOW_OK);
+    ASSERT_EQ(harness.push(times.back()), GST_FLOW_OK);
   }
-  const std::vector<Packet> packets = rig.finish();
+  const std::vector<Packet> packets = harness.finish();
   expect_times(packets, times);
   EXPECT_THAT(keyframes(packets), ElementsAre(0, 10));
 }
 
 TEST_P(LeanEncoder, IsAsNewAfterAFlushOrAStop) {
-  for (const auto reset : {&EncoderRig::flush, &EncoderRig::restart}) {
-    EncoderRig rig{with()};
-    rig.push_frames(12);
-    (rig.*reset)();
-    rig.push_frames(8);
-    const std::vector<Packet> packets = rig.finish();
-    expect_times(packets, evenly(8));
+  for (const auto reset : {&EncoderHarness::flush, &EncoderHarness::restart}) {
+    EncoderHarness harness{with()};
+    harness.push_frames(12);
+    (harness.*reset)();
+    harness.push_frames(8);
+    const std::vector<Packet> packets = harness.finish();
+    expect_times(packets, even_times(8));
     EXPECT_THAT(keyframes(packets), ElementsAre(0));
   }
 }
 
 TEST_P(LeanEncoder, HasNoRankAndRaisesNoThreadsPriority) {
-  EncoderRig rig{with()};
-  rig.push_frames(1);
+  EncoderHarness harness{with()};
+  harness.push_frames(1);
   const auto factory = gst::adopt(gst_element_factory_find(GetParam().c_str()));
   EXPECT_EQ(gst_plugin_feature_get_rank(GST_PLUGIN_FEATURE(factory.get())), GST_RANK_NONE);
   for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
@@ -140,20 +141,20 @@ TEST_P(LeanEncoder, HasNoRankAndRaisesNoThreadsPriority) {
   }
 }
 
-// SVT-AV1 is left out, since how soon its packets come depends on the machine's load.
+// SVT-AV1 is omitted, because the delay of its packets depends on the machine's load.
 TEST(LeanEncoders, DeclareTheirLatencyFromTheFirstFrame) {
   for (const char* encoder :
        {"leanx264enc speed-preset=veryfast threads=3 rc-lookahead=20",
         "leanx264enc speed-preset=ultrafast threads=1", "leanx264enc speed-preset=slower rc-lookahead=5",
         "leanx265enc speed-preset=superfast threads=4",
         "leanvp9enc speed-preset=ultrafast bitrate=100 rc-lookahead=12"}) {
-    EncoderRig rig{encoder};
-    rig.push_frames(1);
-    const std::size_t declared = rig.latency() / frame_time;
+    EncoderHarness harness{encoder};
+    harness.push_frames(1);
+    const std::size_t declared = harness.latency() / frame_time;
     std::size_t most = 0;
     for (int i = 0; i < 40; ++i) {
-      rig.push_frames(1);
-      most = std::max(most, rig.frames_inside());
+      harness.push_frames(1);
+      most = std::max(most, harness.frames_in_flight());
     }
     EXPECT_LE(most, declared) << encoder;
     EXPECT_GE(most + 3, declared) << encoder;
@@ -191,9 +192,9 @@ TEST(LeanEncoders, RefuseWhatTheLibraryWouldIgnoreOrAlter) {
       {"threads", "leanvp9enc threads=17"},
   };
   for (const auto& [property, encoder, format] : cases) {
-    EncoderRig rig{encoder, format};
-    EXPECT_EQ(rig.push(0), GST_FLOW_ERROR) << encoder;
-    const Error error = rig.error();
+    EncoderHarness harness{encoder, format};
+    EXPECT_EQ(harness.push(0), GST_FLOW_ERROR) << encoder;
+    const Error error = harness.error();
     EXPECT_EQ(error.code, "unsupported_setting") << encoder;
     EXPECT_THAT(error.message, testing::StartsWith(property + ": ")) << encoder;
   }
@@ -206,24 +207,24 @@ TEST(LeanEncoders, TakeTheValuesAtTheEdgeOfEachRule) {
         "leanx265enc key-int-max=1", "leanav1enc quality=1 key-int-max=2",
         "leanav1enc bitrate=100000 rc-lookahead=80", "leanvp9enc quality=0 key-int-max=1 threads=16"}) {
     SCOPED_TRACE(encoder);
-    EncoderRig rig{encoder, ",width=64,height=64"};
-    rig.push_frames(5);
-    expect_times(rig.finish(), evenly(5));
+    EncoderHarness harness{encoder, ",width=64,height=64"};
+    harness.push_frames(5);
+    expect_times(harness.finish(), even_times(5));
   }
 }
 
 TEST(EncoderChoices, FollowTheUsableCpus) {
-  using codecs::Library;
-  const auto on = [](Library library, std::uint32_t cpus) {
+  using codecs::EncoderLibrary;
+  const auto on = [](EncoderLibrary library, std::uint32_t cpus) {
     return codecs::choose(library, {}, {1920, 1080}, {cpus, 64}).value();
   };
-  EXPECT_EQ(on(Library::x264, 2).threads, 3);
-  EXPECT_EQ(on(Library::x264, 2).sync_lookahead, 2);
-  EXPECT_EQ(on(Library::x264, 8).sync_lookahead, 4);
-  EXPECT_EQ(on(Library::x265, 8).frame_threads, 3);
-  EXPECT_EQ(on(Library::svt_av1, 6).threads, 6);
-  EXPECT_EQ(on(Library::vpx_vp9, 40).threads, 16);
-  EXPECT_EQ(codecs::choose(Library::svt_av1, {.threads = 8}, {1920, 1080}, {2, 4}).error().field, "threads");
+  EXPECT_EQ(on(EncoderLibrary::x264, 2).threads, 3);
+  EXPECT_EQ(on(EncoderLibrary::x264, 2).sync_lookahead, 2);
+  EXPECT_EQ(on(EncoderLibrary::x264, 8).sync_lookahead, 4);
+  EXPECT_EQ(on(EncoderLibrary::x265, 8).frame_threads, 3);
+  EXPECT_EQ(on(EncoderLibrary::svt_av1, 6).threads, 6);
+  EXPECT_EQ(on(EncoderLibrary::vpx_vp9, 40).threads, 16);
+  EXPECT_EQ(codecs::choose(EncoderLibrary::svt_av1, {.threads = 8}, {1920, 1080}, {2, 4}).error().field, "threads");
 }
 
 }  // namespace

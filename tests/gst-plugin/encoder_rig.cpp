@@ -24,7 +24,7 @@ GstClockTimeDiff running_time(const GstSegment& segment, GstClockTime time) {
 
 }  // namespace
 
-EncoderRig::EncoderRig(const std::string& encoder, const std::string& format)
+EncoderHarness::EncoderHarness(const std::string& encoder, const std::string& format)
     : harness_(harness_for(encoder), gst_harness_teardown) {
   bus_ = gst::adopt(gst_bus_new());
   gst_element_set_bus(harness_->element, bus_.get());
@@ -32,14 +32,14 @@ EncoderRig::EncoderRig(const std::string& encoder, const std::string& format)
   start_segment();
 }
 
-void EncoderRig::set_format(const std::string& format) {
+void EncoderHarness::set_format(const std::string& format) {
   const auto caps = gst::adopt(
       gst_caps_from_string(("video/x-raw,format=I420,width=128,height=96,framerate=25/1" + format).c_str()));
   EXPECT_TRUE(gst_video_info_from_caps(&format_, caps.get()));
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_caps(caps.get())));
 }
 
-void EncoderRig::start_segment() {
+void EncoderHarness::start_segment() {
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_segment(&segment)));
@@ -48,7 +48,7 @@ void EncoderRig::start_segment() {
   pushed_ = 0;
 }
 
-GstFlowReturn EncoderRig::push(GstClockTime time) {
+GstFlowReturn EncoderHarness::push(GstClockTime time) {
   const auto frame = gst::adopt(gst_buffer_new_allocate(nullptr, format_.size, nullptr));
   {
     const gst::MappedBuffer pixels{frame.get(), GST_MAP_WRITE};
@@ -68,24 +68,24 @@ GstFlowReturn EncoderRig::push(GstClockTime time) {
   return flow;
 }
 
-void EncoderRig::push_frames(int count) {
+void EncoderHarness::push_frames(int count) {
   for (int i = 0; i < count; ++i) {
     ASSERT_EQ(push(pushed_ * frame_time), GST_FLOW_OK) << error().message;
   }
 }
 
-void EncoderRig::ask_for_keyframe() {
+void EncoderHarness::request_keyframe() {
   EXPECT_TRUE(gst_harness_push_upstream_event(
       harness_.get(), gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 0)));
 }
 
-void EncoderRig::flush() {
+void EncoderHarness::flush() {
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_flush_start()));
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_flush_stop(TRUE)));
   start_segment();
 }
 
-void EncoderRig::restart() {
+void EncoderHarness::restart() {
   gst_element_set_state(harness_->element, GST_STATE_READY);
   gst_element_set_state(harness_->element, GST_STATE_PLAYING);
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_stream_start("again")));
@@ -93,7 +93,7 @@ void EncoderRig::restart() {
   start_segment();
 }
 
-std::vector<Packet> EncoderRig::finish() {
+std::vector<Packet> EncoderHarness::finish() {
   EXPECT_TRUE(gst_harness_push_event(harness_.get(), gst_event_new_eos()));
   const auto event = gst::adopt(gst_pad_get_sticky_event(harness_->sinkpad, GST_EVENT_SEGMENT, 0));
   GstSegment segment{};
@@ -109,11 +109,11 @@ std::vector<Packet> EncoderRig::finish() {
   return packets;
 }
 
-std::size_t EncoderRig::frames_inside() const {
+std::size_t EncoderHarness::frames_in_flight() const {
   return pushed_ - gst_harness_buffers_in_queue(harness_.get());
 }
 
-Error EncoderRig::error() const {
+Error EncoderHarness::error() const {
   const auto message = gst::adopt(gst_bus_pop_filtered(bus_.get(), GST_MESSAGE_ERROR));
   return message ? gst::parse_report(message.get()).value_or(Error{"foreign"}) : Error{};
 }

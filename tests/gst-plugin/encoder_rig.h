@@ -13,37 +13,37 @@
 namespace tidepool::test {
 
 struct Packet {
-  /// Running times, which are free of the encoder's offset.
+  /// The PTS and DTS as running times, which do not include the encoder's offset.
   GstClockTimeDiff shown;
   GstClockTimeDiff decoded;
   bool keyframe;
   std::string bytes;
 };
 
-/// Drives one encoder by hand, on the calling thread.
-class EncoderRig {
+/// Drives one encoder through a GstHarness, on the calling thread.
+class EncoderHarness {
  public:
   static constexpr GstClockTime frame_time = 40 * GST_MSECOND;
 
   /// `encoder` is an element with its properties, and `format` holds fields that replace those of 128x96 I420
   /// at 25 frames a second.
-  explicit EncoderRig(const std::string& encoder, const std::string& format = "");
+  explicit EncoderHarness(const std::string& encoder, const std::string& format = "");
 
   void set_format(const std::string& format);
-  /// Sends a frame of a moving picture, and checks that the encoder has let go of it.
+  /// Pushes a frame of a moving picture, and checks that the encoder has released it.
   GstFlowReturn push(GstClockTime time);
-  /// Sends frames that follow each other evenly.
+  /// Pushes evenly spaced frames.
   void push_frames(int count);
-  void ask_for_keyframe();
+  void request_keyframe();
   void flush();
   /// Takes the element to READY and back.
   void restart();
   /// Ends the stream, and returns what has come out since the last flush or restart.
   [[nodiscard]] std::vector<Packet> finish();
 
-  [[nodiscard]] std::size_t frames_inside() const;
+  [[nodiscard]] std::size_t frames_in_flight() const;
   [[nodiscard]] GstClockTime latency() const { return gst_harness_query_latency(harness_.get()); }
-  /// The first one posted.
+  /// The first error that was posted.
   [[nodiscard]] Error error() const;
 
  private:

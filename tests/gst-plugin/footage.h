@@ -10,8 +10,8 @@
 
 namespace tidepool::test {
 
-/// For tests that make their clips, and what to compare with, with ffmpeg.
-class Footage : public testing::Test {
+/// A fixture for tests that use ffmpeg to make their clips and their reference output.
+class FfmpegTest : public testing::Test {
  protected:
   using OnFrame = std::function<void(GstBuffer*)>;
 
@@ -22,7 +22,7 @@ class Footage : public testing::Test {
     ASSERT_EQ(std::system(command.c_str()), 0) << arguments;
   }
 
-  /// Writes the file `ours`.
+  /// A sink that writes the file `ours`.
   [[nodiscard]] std::string to_file() const {
     return "filesink name=out location=" + (folder / "ours").string();
   }

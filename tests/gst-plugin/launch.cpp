@@ -27,14 +27,14 @@ Error error_in(GstMessage* message) {
   return gst::parse_report(message).value_or(Error{"foreign", gst::adopt(raw)->message});
 }
 
-/// Ends the test whose line cannot be built.
-[[noreturn]] void give_up(const GError& problem) {
+/// Fails or skips the test whose pipeline cannot be parsed.
+[[noreturn]] void abort_test(const GError& problem) {
   if (g_error_matches(&problem, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT) == FALSE ||
       std::getenv("TIDEPOOL_SKIP_MISSING_ELEMENTS") == nullptr) {
     throw std::runtime_error{problem.message};
   }
   [&] { GTEST_SKIP() << problem.message; }();
-  // GoogleTest takes this for the end of a test whose outcome has been reported.
+  // GoogleTest treats this exception as the end of a test whose result has already been reported.
   throw testing::AssertionException{{testing::TestPartResult::kSkip, __FILE__, __LINE__, problem.message}};
 }
 
@@ -55,7 +55,7 @@ Launch::Launch(const std::string& line) {
   GError* raw = nullptr;
   pipeline_ = gst::sink(gst_parse_launch(line.c_str(), &raw));
   if (const auto problem = gst::adopt(raw)) {
-    give_up(*problem);
+    abort_test(*problem);
   }
   if (const auto out = element("out")) {
     gst_pad_add_probe(
@@ -70,8 +70,8 @@ Launch::Launch(const std::string& line) {
 
 Launch::~Launch() {
   set_state(GST_STATE_NULL);
-  // A bin finishes its preroll on a pooled thread, which may still have a reference. Elements keep frames
-  // until they are finalised, as appsink does its last sample, so the last reference must be this one.
+  // A bin finishes its preroll on a pooled thread, which may still hold a reference. Elements keep frames
+  // until they are finalised, as appsink keeps its last sample, so wait until ours is the last reference.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{10};
   while (GST_OBJECT_REFCOUNT_VALUE(pipeline()) > 1 && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});

@@ -12,15 +12,16 @@
 
 namespace tidepool::test {
 
-/// Small raw frames, of which each costs `small_frame_bytes`.
+/// A source of small raw frames, each of which costs `small_frame_bytes`.
 std::string small_frames(int count);
 inline constexpr std::uint64_t small_frame_bytes = 24576;
 
-/// A budget's name that another run of the tests on this machine does not have.
+/// Returns a budget name that no other test process on this machine uses.
 std::string unique_name(const std::string& stem);
 
-/// A gst-launch line. It counts what reaches the element named `out`, and knows the `adaptivepool` named
-/// `pool`. A missing element fails the test, or skips it where `TIDEPOOL_SKIP_MISSING_ELEMENTS` is set.
+/// A pipeline built from a gst-launch line. It counts the buffers that reach the element named `out`, and
+/// reads the statistics of the `adaptivepool` named `pool`. A missing element fails the test, or skips it if
+/// `TIDEPOOL_SKIP_MISSING_ELEMENTS` is set.
 class Launch {
  public:
   explicit Launch(const std::string& line);
@@ -31,10 +32,9 @@ class Launch {
   [[nodiscard]] gst::Owned<GstElement> element(const char* name) const;
 
   void set_state(GstState state);
-  /// Plays until the end of the stream, which gives true, or an error.
+  /// Plays the pipeline. Returns true at the end of the stream, and false on an error.
   bool finish();
-  /// Reads the bus until `condition` holds. False after an error, or when the test is broken and it never
-  /// does.
+  /// Reads the bus until `condition` holds. Returns false after an error or a timeout.
   bool wait_until(const std::function<bool()>& condition);
   void seek_to_start();
 
@@ -44,7 +44,7 @@ class Launch {
   [[nodiscard]] std::uint64_t frames_out() const { return frames_out_; }
   [[nodiscard]] bool warned(const std::string& code) const;
 
-  /// The first error; one that is not ours has the code `foreign`.
+  /// The first error. One that Tidepool did not post has the code `foreign`.
   Error error;
   std::vector<Error> warnings;
 

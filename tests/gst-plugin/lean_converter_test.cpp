@@ -6,9 +6,9 @@
 namespace tidepool::test {
 namespace {
 
-class LeanConverter : public Footage {
+class LeanConverter : public FfmpegTest {
  protected:
-  /// One smooth, colourful frame through `middle`, as bytes of `format`.
+  /// Passes one smooth, colourful frame through `middle`, and returns its bytes in `format`.
   std::string through(const std::string& middle, const std::string& format = "Y444",
                       const std::string& size = "width=162,height=122") {
     Launch launch{
@@ -22,7 +22,7 @@ class LeanConverter : public Footage {
     return contents_of(folder / "ours");
   }
 
-  /// Of the bytes that belong to the picture.
+  /// Ignores the padding at the end of each row.
   [[nodiscard]] double psnr(const std::string& one, const std::string& other) const {
     EXPECT_EQ(one.size(), other.size());
     double error = 1;
@@ -111,25 +111,25 @@ TEST_F(LeanConverter, KeepsItsFirstColourWhenToldTo) {
       format + "colorimetry=bt709,chroma-site=mpeg2,content-light-level=(string)1000:400";
   const std::string later = format + "colorimetry=1:4:5:1,chroma-site=jpeg";
   const std::string red_in_bt601 = std::string(256, 76) + std::string(64, 85) + std::string(64, '\xff');
-  FilterRig rig{"leanconvert keep-colour=true", first};
-  const std::string caps = rig.caps_out();
+  FilterHarness harness{"leanconvert keep-colour=true", first};
+  const std::string caps = harness.caps_out();
   const auto expect_untouched = [&] {
     const auto frame = buffer_of(red_in_bt601);
-    rig.push(gst::retain(frame.get()));
-    EXPECT_EQ(rig.pull().at(0), frame);
+    harness.push(gst::retain(frame.get()));
+    EXPECT_EQ(harness.pull().at(0), frame);
   };
   expect_untouched();
 
-  rig.set_format(later);
-  const std::string red = rig.convert(red_in_bt601);
-  EXPECT_EQ(rig.caps_out(), caps);
+  harness.set_format(later);
+  const std::string red = harness.convert(red_in_bt601);
+  EXPECT_EQ(harness.caps_out(), caps);
   EXPECT_NEAR(static_cast<guint8>(red.at(0)), 63, 1);
   EXPECT_NEAR(static_cast<guint8>(red.at(256)), 102, 1);
   EXPECT_NEAR(static_cast<guint8>(red.at(320)), 240, 1);
-  rig.set_format(first);
+  harness.set_format(first);
   expect_untouched();
 
-  FilterRig following{"leanconvert", first};
+  FilterHarness following{"leanconvert", first};
   following.set_format(later);
   EXPECT_EQ(following.convert(red_in_bt601), red_in_bt601);
 }

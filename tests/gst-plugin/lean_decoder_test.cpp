@@ -1,4 +1,4 @@
-// leandec's pictures are held against ffmpeg's, bit for bit.
+// Compares leandec's pictures with ffmpeg's, bit for bit.
 
 #include <gst/video/video.h>
 
@@ -12,7 +12,7 @@ struct Clip {
   const char* encoding;
 };
 
-class LeanDecoder : public Footage {
+class LeanDecoder : public FfmpegTest {
  protected:
   [[nodiscard]] std::string decoded(const std::string& clip, const std::string& properties = "") const {
     return "filesrc location=" + (folder / clip).string() + " ! parsebin ! leandec name=decoder " +
@@ -21,11 +21,11 @@ class LeanDecoder : public Footage {
   void make(const std::string& clip, const std::string& encoding, const std::string& size = "176x136") const {
     ffmpeg("-f lavfi -i testsrc2=size=" + size + ":rate=25 -frames:v 30 " + encoding + " " + clip);
   }
-  void expect_ffmpegs_pictures(const std::string& clip) const {
+  void expect_same_as_ffmpeg(const std::string& clip) const {
     ffmpeg("-i " + clip + " -fps_mode passthrough -noautoscale -f rawvideo theirs");
-    const std::string theirs = contents_of(folder / "theirs");
-    EXPECT_FALSE(theirs.empty());
-    EXPECT_TRUE(contents_of(folder / "ours") == theirs);
+    const std::string reference = contents_of(folder / "theirs");
+    EXPECT_FALSE(reference.empty());
+    EXPECT_TRUE(contents_of(folder / "ours") == reference);
   }
 };
 
@@ -35,7 +35,7 @@ TEST_P(Codec, GivesFfmpegsPicturesFromThePool) {
   make(GetParam().name, GetParam().encoding);
   Launch launch{decoded(GetParam().name, "max-threads=3") + " ! adaptivepool name=pool ! " + to_file()};
   expect_all_pooled(launch, 30);
-  expect_ffmpegs_pictures(GetParam().name);
+  expect_same_as_ffmpeg(GetParam().name);
   EXPECT_TRUE(launch.warnings.empty());
 }
 
@@ -73,7 +73,7 @@ TEST_F(LeanDecoder, AWriterDownstreamLeavesItsReferencesAlone) {
       " ! tee name=t ! leanconvert ! video/x-raw,format=YV12 ! leanconvert ! video/x-raw,format=I420 ! " +
       to_file() + " async=false t. ! videobalance brightness=0.5 ! fakevideosink sync=false async=false"};
   ASSERT_TRUE(launch.finish()) << launch.error.message;
-  expect_ffmpegs_pictures("a.mp4");
+  expect_same_as_ffmpeg("a.mp4");
 }
 
 TEST_F(LeanDecoder, CropsOnEverySide) {

@@ -13,11 +13,11 @@ constexpr guint interlaced = GST_VIDEO_BUFFER_FLAG_INTERLACED;
 constexpr guint top_first = GST_VIDEO_BUFFER_FLAG_TFF;
 constexpr GstClockTime tick = GST_MSECOND;
 
-class LeanDeinterlacer : public Footage {
+class LeanDeinterlacer : public FfmpegTest {
  protected:
   static constexpr const char* grey = "format=GRAY8,width=20,height=16,interlace-mode=";
 
-  /// Its top field is 50 and its bottom one 200, plus its number.
+  /// A frame whose top field has the value 50 + `number`, and whose bottom field has 200 + `number`.
   static gst::Owned<GstBuffer> combed(guint8 number, guint flags = 0) {
     std::string bytes;
     for (int row = 0; row < 16; ++row) {
@@ -31,10 +31,10 @@ class LeanDeinterlacer : public Footage {
     return frame;
   }
 
-  /// Of the frames that have come out, each of which must have its own times and no fields.
-  static std::vector<int> numbers(FilterRig& rig) {
+  /// Returns the numbers of the output frames, and checks that each kept its timestamps and is progressive.
+  static std::vector<int> numbers(FilterHarness& harness) {
     std::vector<int> all;
-    for (const auto& frame : rig.pull()) {
+    for (const auto& frame : harness.pull()) {
       const int number = all.emplace_back(label_of(frame.get()));
       EXPECT_EQ(frame->pts, tick * number * number);
       EXPECT_EQ(frame->duration, tick * (2 * number + 1));
@@ -43,12 +43,12 @@ class LeanDeinterlacer : public Footage {
     return all;
   }
 
-  /// Two neighbouring rows of what becomes of a frame in motion.
+  /// Deinterlaces a moving frame, and returns the values in two adjacent rows.
   static std::vector<int> rows_of(const std::string& mode, guint flags) {
-    FilterRig rig{"leandeinterlace", grey + mode};
-    rig.push(combed(0, flags));
-    rig.push(combed(50, flags));
-    const std::string bytes = bytes_of(rig.pull().at(0).get());
+    FilterHarness harness{"leandeinterlace", grey + mode};
+    harness.push(combed(0, flags));
+    harness.push(combed(50, flags));
+    const std::string bytes = bytes_of(harness.pull().at(0).get());
     return {static_cast<guint8>(bytes.at(160)), static_cast<guint8>(bytes.at(180))};
   }
 
@@ -84,12 +84,12 @@ TEST_F(LeanDeinterlacer, TakesEveryFormatOfTheDecoderAtAnySize) {
                              "Y444_10LE", "Y444_12LE", "GBR", "GBR_10LE", "GBR_12LE", "GRAY8"}) {
     for (const char* size : {"width=1,height=1", "width=3,height=4", "width=5,height=7", "width=64,height=2",
                              "width=35,height=21"}) {
-      FilterRig rig{"leandeinterlace",
+      FilterHarness harness{"leandeinterlace",
                     std::string{"interlace-mode=interleaved,format="} + format + "," + size};
-      rig.push(buffer_of(std::string(rig.frame_bytes(), 2)));
-      rig.push(buffer_of(std::string(rig.frame_bytes(), 2)));
-      rig.send(gst_event_new_eos());
-      const auto frames = rig.pull();
+      harness.push(buffer_of(std::string(harness.frame_bytes(), 2)));
+      harness.push(buffer_of(std::string(harness.frame_bytes(), 2)));
+      harness.send(gst_event_new_eos());
+      const auto frames = harness.pull();
       ASSERT_EQ(frames.size(), 2) << format << size;
       EXPECT_EQ(bytes_of(frames.back().get()).front(), 2) << format << size;
     }
@@ -107,39 +107,39 @@ TEST_F(LeanDeinterlacer, KeepsTheFirstFieldOfFramesThatAreInterlaced) {
 
 TEST_F(LeanDeinterlacer, GivesEachFrameOnceThroughChangesOfCapsAndAFlush) {
   const std::string fields = std::string{grey} + "interleaved,field-order=top-field-first";
-  FilterRig rig{"leandeinterlace", fields};
-  rig.push(combed(0, interlaced | top_first));
-  rig.push(combed(1, interlaced | top_first));
-  EXPECT_THAT(numbers(rig), ElementsAre(0));
-  EXPECT_THAT(rig.caps_out(), testing::AllOf(HasSubstr("progressive"), Not(HasSubstr("field-order"))));
-  EXPECT_EQ(rig.latency(), 40 * tick);
+  FilterHarness harness{"leandeinterlace", fields};
+  harness.push(combed(0, interlaced | top_first));
+  harness.push(combed(1, interlaced | top_first));
+  EXPECT_THAT(numbers(harness), ElementsAre(0));
+  EXPECT_THAT(harness.caps_out(), testing::AllOf(HasSubstr("progressive"), Not(HasSubstr("field-order"))));
+  EXPECT_EQ(harness.latency(), 40 * tick);
 
-  rig.set_format(std::string{grey} + "progressive");
-  EXPECT_THAT(numbers(rig), ElementsAre(1));
+  harness.set_format(std::string{grey} + "progressive");
+  EXPECT_THAT(numbers(harness), ElementsAre(1));
   const auto whole = combed(2);
-  rig.push(gst::retain(whole.get()));
-  EXPECT_EQ(rig.pull().at(0), whole);
-  EXPECT_EQ(rig.latency(), 0);
+  harness.push(gst::retain(whole.get()));
+  EXPECT_EQ(harness.pull().at(0), whole);
+  EXPECT_EQ(harness.latency(), 0);
 
-  rig.set_format(fields);
-  rig.push(combed(3));
-  rig.flush();
-  rig.push(combed(4));
-  rig.push(combed(5, GST_BUFFER_FLAG_DISCONT));
-  rig.push(combed(6));
-  rig.send(gst_event_new_eos());
-  EXPECT_THAT(numbers(rig), ElementsAre(4, 5, 6));
+  harness.set_format(fields);
+  harness.push(combed(3));
+  harness.flush();
+  harness.push(combed(4));
+  harness.push(combed(5, GST_BUFFER_FLAG_DISCONT));
+  harness.push(combed(6));
+  harness.send(gst_event_new_eos());
+  EXPECT_THAT(numbers(harness), ElementsAre(4, 5, 6));
 }
 
 TEST_F(LeanDeinterlacer, HoldsAsManyFramesAsItSays) {
-  FilterRig rig{"leandeinterlace", "format=GRAY8,width=16,height=20,interlace-mode=interleaved"};
+  FilterHarness harness{"leandeinterlace", "format=GRAY8,width=16,height=20,interlace-mode=interleaved"};
   std::vector<gst::Owned<GstBuffer>> frames;
   for (guint8 number = 0; number < 8; ++number) {
-    rig.push(gst::retain(frames.emplace_back(combed(number)).get()));
+    harness.push(gst::retain(frames.emplace_back(combed(number)).get()));
   }
   const auto is_held = [](const auto& frame) { return !gst_buffer_is_writable(frame.get()); };
   EXPECT_EQ(std::ranges::count_if(frames, is_held), codecs::deinterlacer_held_frames);
-  rig.flush();
+  harness.flush();
   EXPECT_EQ(std::ranges::count_if(frames, is_held), 0);
 
   Launch launch{small_frames(8) +
@@ -164,7 +164,7 @@ TEST_F(LeanDeinterlacer, SwitchesBothWaysWithEveryFrameInAPool) {
 }
 
 TEST(LeanDeinterlacerAlone, LeavesProgressiveFramesToTheLaterPoolAndLoadsNothing) {
-  // Another test may have loaded the library in this process.
+  // Run in a new process, because another test may have loaded libavfilter into this one.
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [] {
     Launch launch{

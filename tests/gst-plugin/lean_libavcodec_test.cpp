@@ -1,4 +1,4 @@
-// leandec on what libavformat reads, under `video/x-libavcodec` caps.
+// Checks leandec with `video/x-libavcodec` caps, on packets that libavformat has read.
 
 #include <map>
 
@@ -32,7 +32,7 @@ void describe(const AVCodecParameters& stream, GstCaps* caps) {
   set_bytes(caps, "codec_data", stream.extradata, stream.extradata_size);
 }
 
-class LeanLibavcodec : public Footage {
+class LeanLibavcodec : public FfmpegTest {
  protected:
   static constexpr GstClockTime frame_time = 40 * GST_MSECOND;
 
@@ -58,7 +58,7 @@ class LeanLibavcodec : public Footage {
     g_signal_emit_by_name(launch.element("in").get(), "end-of-stream", &flow);
   }
 
-  /// Each packet is labelled with its place among the pictures.
+  /// Labels each packet with its position in display order.
   void feed_clip(const Launch& launch, const std::string& clip,
                  const char* type = "video/x-libavcodec") const {
     AVFormatContext* opened = nullptr;
@@ -102,7 +102,7 @@ class LeanLibavcodec : public Footage {
 struct CodedClip {
   const char* name;
   const char* encoding;
-  /// What comes out, in FFmpeg's words.
+  /// The expected output format, by FFmpeg's name for it.
   const char* format;
   const char* type = "video/x-libavcodec";
 };

@@ -1,4 +1,4 @@
-// leannvdec's frames are held against leandec's. These run on a GPU, and on the stand-in driver.
+// Compares leannvdec's frames with leandec's. These tests run both on a GPU and on the fake driver.
 
 #include <gst/video/video.h>
 
@@ -73,29 +73,29 @@ class LeanNvdec : public testing::Test {
     return frames;
   }
 
-  static void expect_same(const std::vector<Frame>& ours, const std::vector<Frame>& theirs,
+  static void expect_same(const std::vector<Frame>& ours, const std::vector<Frame>& reference,
                           std::size_t count) {
     ASSERT_EQ(ours.size(), count);
-    ASSERT_EQ(theirs.size(), count);
+    ASSERT_EQ(reference.size(), count);
     for (std::size_t index = 0; index < count; ++index) {
-      ASSERT_EQ(ours[index].time, theirs[index].time) << index;
-      ASSERT_EQ(ours[index].format, theirs[index].format) << index;
-      EXPECT_TRUE(ours[index].samples == theirs[index].samples) << index;
+      ASSERT_EQ(ours[index].time, reference[index].time) << index;
+      ASSERT_EQ(ours[index].format, reference[index].format) << index;
+      EXPECT_TRUE(ours[index].samples == reference[index].samples) << index;
     }
   }
 
-  static void expect_as_in_software(const std::string& coded, std::size_t count,
+  static void expect_same_as_software(const std::string& coded, std::size_t count,
                                     const std::string& format = "I420") {
     SCOPED_TRACE(coded);
     std::vector<Frame> ours;
-    std::vector<Frame> theirs;
+    std::vector<Frame> reference;
     Launch launch{line(coded + " ! tee name=both ! queue", "leannvdec", format) +
                   " async=false both. ! queue ! leandec ! " + "leanconvert ! video/x-raw,format=" + format +
                   " ! fakesink name=software async=false"};
     collect(launch, ours);
-    collect(launch, theirs, "software");
+    collect(launch, reference, "software");
     ASSERT_TRUE(launch.finish()) << launch.error.message;
-    expect_same(ours, theirs, count);
+    expect_same(ours, reference, count);
   }
 
   static Error error_of(const std::string& coded, const std::string& decoder = "leannvdec") {
@@ -106,18 +106,18 @@ class LeanNvdec : public testing::Test {
 };
 
 TEST_F(LeanNvdec, CropsAndReordersH264AndKeepsItsLabels) {
-  expect_as_in_software(pattern(200, 148) + ",colorimetry=1:3:5:1,pixel-aspect-ratio=4/3" + x264, 20);
+  expect_same_as_software(pattern(200, 148) + ",colorimetry=1:3:5:1,pixel-aspect-ratio=4/3" + x264, 20);
 }
 
 TEST_F(LeanNvdec, DecodesHevcOfTenBits) {
-  expect_as_in_software(pattern(200, 148, "I420_10LE") + ",colorimetry=bt2100-pq" + x265, 20, "I420_10LE");
+  expect_same_as_software(pattern(200, 148, "I420_10LE") + ",colorimetry=bt2100-pq" + x265, 20, "I420_10LE");
 }
 
-TEST_F(LeanNvdec, DecodesVp9) { expect_as_in_software(pattern(200, 148) + vp9, 20); }
+TEST_F(LeanNvdec, DecodesVp9) { expect_same_as_software(pattern(200, 148) + vp9, 20); }
 
 TEST_F(LeanNvdec, FollowsChangesOfSize) {
   for (const char* encoder : {x264, x265, vp9}) {
-    expect_as_in_software(pattern(192, 160) + " ! all. " + pattern(320, 240) + " ! all. " +
+    expect_same_as_software(pattern(192, 160) + " ! all. " + pattern(320, 240) + " ! all. " +
                               pattern(160, 144) + " ! all. concat name=all" + encoder,
                           60);
   }

@@ -22,7 +22,7 @@ inline std::string bytes_of(GstBuffer* buffer) {
   return {mapped.bytes().begin(), mapped.bytes().end()};
 }
 
-/// Tells a frame from the others, in a meta that has to stay with it.
+/// Labels a frame with a caption meta, which an element must carry over to its output.
 inline void add_label(GstBuffer* frame, guint8 label) {
   const std::array<guint8, 3> triplet{0xfc, label, 0};
   gst_buffer_add_video_caption_meta(frame, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, triplet.data(), triplet.size());
@@ -33,11 +33,11 @@ inline int label_of(GstBuffer* frame) {
   return captions == nullptr ? -1 : captions->data[1];
 }
 
-/// Drives one filter of raw video by hand, on the calling thread.
-class FilterRig {
+/// Drives one raw video filter through a GstHarness, on the calling thread.
+class FilterHarness {
  public:
-  /// Each format is the fields of `video/x-raw`.
-  FilterRig(const std::string& filter, const std::string& format) : harness_(nullptr, gst_harness_teardown) {
+  /// Each `format` is the fields of `video/x-raw` caps.
+  FilterHarness(const std::string& filter, const std::string& format) : harness_(nullptr, gst_harness_teardown) {
     const Launch registers_the_elements{"fakesrc ! fakesink"};
     const auto element = gst::sink(gst_parse_launch(filter.c_str(), nullptr));
     harness_.reset(gst_harness_new_with_element(element.get(), "sink", "src"));
@@ -59,7 +59,7 @@ class FilterRig {
   void push(gst::Owned<GstBuffer> frame) {
     EXPECT_EQ(gst_harness_push(harness_.get(), frame.release()), GST_FLOW_OK);
   }
-  /// What has come out since the last call.
+  /// Returns the frames that were output since the last call.
   [[nodiscard]] std::vector<gst::Owned<GstBuffer>> pull() {
     std::vector<gst::Owned<GstBuffer>> frames;
     while (auto frame = gst::adopt(gst_harness_try_pull(harness_.get()))) {
@@ -67,7 +67,7 @@ class FilterRig {
     }
     return frames;
   }
-  /// For a filter with no delay.
+  /// Pushes one frame and returns the output. The filter must have no delay.
   [[nodiscard]] std::string convert(const std::string& frame) {
     push(buffer_of(frame));
     const auto frames = pull();

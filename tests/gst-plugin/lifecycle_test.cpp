@@ -15,7 +15,7 @@ gst::Owned<GstSample> pull(const Launch& launch) {
   return gst::adopt(sample);
 }
 
-/// The producer has run out of frames, and the paused sink gives none back.
+/// Pauses, and waits until the producer has run out of frames because the sink returns none.
 void pause_until_blocked(Launch& launch) {
   const std::uint64_t before = launch.stat("waits");
   launch.set_state(GST_STATE_PAUSED);
@@ -185,7 +185,7 @@ std::vector<std::string> properties_of(const std::string& factory) {
   return names;
 }
 
-// Pipelines and scripts are written against these. More may come, and none may go.
+// Users' pipelines and scripts depend on these names. Names may be added, but never removed.
 TEST(PublicNames, OfThePoolAreKept) {
   EXPECT_THAT(properties_of("adaptivepool"),
               testing::IsSupersetOf({"budget", "budget-name", "wait-timeout", "downstream-frames",
@@ -234,7 +234,7 @@ TEST(Bypass, IsCountedAndExplained) {
   EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("put adaptivepool before it"));
 }
 
-/// What the element says of frames in that memory, all of which must pass.
+/// Checks that frames in this memory pass through unpooled, and returns the warning's text.
 std::string explanation_for(const std::string& memory) {
   Launch launch{"fakesrc num-buffers=5 sizetype=fixed ! video/x-raw(memory:" + memory +
                 "),format=NV12,width=16,height=16 ! adaptivepool name=pool ! fakesink name=out"};

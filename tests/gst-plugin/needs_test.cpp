@@ -13,7 +13,7 @@ std::string through(const std::string& downstream, int frames = 90, const std::s
 
 class Encoder : public testing::TestWithParam<const char*> {};
 
-// With nothing between them, the pool allocates just what the encoder really holds.
+// With no queue in between, the pool allocates exactly what the encoder holds.
 TEST_P(Encoder, NeedIsReadExactly) {
   Launch launch{through(GetParam())};
   expect_all_pooled(launch, 90);

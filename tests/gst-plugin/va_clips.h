@@ -8,7 +8,7 @@ namespace tidepool::test {
 
 class Va : public testing::Test {
  protected:
-  /// The start of a line that decodes 40 frames of 720p, with B-frames, on the GPU. `codec` is 264 or 265.
+  /// The start of a pipeline that decodes 40 frames of 720p with B-frames on the GPU. `codec` is 264 or 265.
   static std::string decoded(const std::string& codec) {
     static const ScratchFolder folder;
     const std::string clip = folder / codec;

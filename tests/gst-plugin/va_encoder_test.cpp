@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node. These tests cover memory and negotiation, not pixels or speed.
 #include <deque>
 
 #include "tests/gst-plugin/launch.h"
@@ -13,7 +13,7 @@ std::string scaled_surfaces() {
          "video/x-raw(memory:VAMemory),width=352 ! adaptivepool name=pool ! ";
 }
 
-/// Sees each buffer on its way into the element named `encoder`.
+/// Calls `callback` for each buffer that enters the element named `encoder`.
 void on_encoder_input(const Launch& launch, std::function<void(GstBuffer*)>& callback) {
   gst_pad_add_probe(
       gst::adopt(gst_element_get_static_pad(launch.element("encoder").get(), "sink")).get(),

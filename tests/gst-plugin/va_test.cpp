@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node. These tests cover memory and negotiation, not pixels or speed.
 #include <cstdlib>
 #include <string_view>
 
@@ -23,7 +23,7 @@ TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam() + " ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();
-  // The floor also has the frames that wait for a slow GPU, and the inputs that come back early.
+  // The floor also includes frames that would wait for a slower GPU, and inputs that are returned early.
   EXPECT_LE(launch.stat("floor-frames"), launch.stat("peak-frames") + 9) << launch.needs();
   EXPECT_EQ(launch.stat("allocations"), launch.stat("peak-frames"));
 }
@@ -36,7 +36,8 @@ INSTANTIATE_TEST_SUITE_P(Intel, VaEncoder,
                                          "msdkh264enc async-depth=8",
                                          "msdkh264enc rate-control=la_vbr rc-lookahead=20"));
 
-// A scaler has no spare frames that could hide a shortfall, as a decoder has.
+// The source is a scaler because, unlike a decoder, it has no spare frames that could hide a floor that is
+// too low.
 TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
   for (const std::string codec : {"264", "265"}) {
     Launch launch{
@@ -97,7 +98,7 @@ TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
     EXPECT_EQ(observed, std::nullopt);
     return;
   }
-  // The kernel also counts the few pages of the process's own memory that newer drivers wrap.
+  // The kernel also counts a few pages of process memory that newer drivers wrap as GPU buffers.
   EXPECT_THAT(observed, testing::Optional(testing::AllOf(testing::Ge(Bytes{gpu_bytes()}),
                                                          testing::Le(Bytes{gpu_bytes()} + kib(128)))));
 }
@@ -127,7 +128,7 @@ TEST_F(Va, PoolsBothSidesOfAScaler) {
   EXPECT_LT(launch.stat("frame-bytes"), launch.stat("frame-bytes", "first"));
 }
 
-// From GStreamer 1.24, a DMABuf's caps do not have its format.
+// From GStreamer 1.24, a DMABuf's caps do not give its pixel format.
 TEST_F(Va, ChargesForADmaBufAsForTheSurfaceBehindIt) {
   const auto frame_bytes = [](const std::string& memory) {
     Launch launch{decoded("264") + " ! video/x-raw(memory:" + memory +

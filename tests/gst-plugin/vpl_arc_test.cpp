@@ -1,5 +1,4 @@
-// Runs on the emulated Arc GPU, so it shows memory, negotiation and headers, and nothing about pixels or
-// speed.
+// Runs on the emulated Arc GPU. These tests cover memory, negotiation and headers, not pixels or speed.
 #define GST_USE_UNSTABLE_API
 #include <memory>
 
@@ -33,7 +32,7 @@ std::vector<gst::Owned<GstBuffer>> coded_frames(const Launch& launch) {
   return frames;
 }
 
-/// The keyframes' places in the order of display, at 25 frames a second.
+/// The keyframes' positions in display order, at 25 frames a second.
 std::vector<std::uint64_t> keyframes_in(const std::vector<gst::Owned<GstBuffer>>& frames) {
   std::vector<std::uint64_t> places;
   for (const auto& frame : frames) {
@@ -66,7 +65,7 @@ std::optional<int> slice_quantiser(GstBuffer* frame) {
 
 struct ArcCase {
   const char* encoder;
-  /// The frames that it must be seen to hold.
+  /// The minimum number of frames that the encoder must hold at its peak.
   std::uint64_t holds;
   std::uint32_t b_frames;
 };

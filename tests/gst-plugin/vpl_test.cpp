@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node. These tests cover memory and negotiation, not pixels or speed.
 #include <algorithm>
 
 #include <gst/video/video.h>
@@ -29,7 +29,7 @@ std::vector<gst::Owned<GstSample>> pull_all(const Launch& launch) {
 
 struct Case {
   const char* encoder;
-  /// The frames that it must be seen to hold.
+  /// The minimum number of frames that the encoder must hold at its peak.
   std::uint64_t holds;
 };
 
@@ -93,7 +93,7 @@ TEST_F(Vpl, ADeepHevcQueueCostsOnlyItsInputSurfaces) {
               GST_STATE_CHANGE_SUCCESS);
     return gpu_bytes() - before - launch.stat("allocated-bytes");
   };
-  // The runtime would take 4.5 MiB for each step.
+  // If the runtime were given the whole depth, it would allocate 4.5 MiB for each step.
   EXPECT_LT(bytes_once_started("30"), bytes_once_started("2") + mib(40).count());
 }
 

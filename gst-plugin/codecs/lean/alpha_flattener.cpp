@@ -12,7 +12,7 @@ extern "C" {
 namespace tidepool::codecs {
 namespace {
 
-/// Moves a row of samples towards `black`. One sample stands for `2^shift` pixels.
+/// Blends a row of samples with `black` by their alpha. One sample covers `2^shift` pixels.
 template <class Sample>
 void fade(Sample* samples, const std::vector<std::uint16_t>& alpha, unsigned shift, std::uint32_t opaque,
           std::uint32_t black) {
@@ -42,15 +42,15 @@ std::uint32_t AlphaFlattener::read_row(const AVFrame& picture, int row) {
   return (1U << static_cast<unsigned>(layout.comp[component].depth)) - 1;
 }
 
-/// Windows' 32-bit video has a fourth byte that is usually no alpha and all zeros, and some palettes leave it
-/// out in the same way. It counts as alpha from the first pixel in which it is not zero.
+/// 32-bit RGB from Windows has a fourth byte that is usually padding and all zeros, and some palettes do the
+/// same. That byte is therefore treated as alpha only once some pixel has a non-zero value in it.
 bool AlphaFlattener::alpha_is_in_use(const AVFrame& picture, AVCodecID codec) {
-  constexpr std::array dependable{AV_CODEC_ID_GIF, AV_CODEC_ID_PNG, AV_CODEC_ID_APNG, AV_CODEC_ID_QTRLE};
+  constexpr std::array has_real_alpha{AV_CODEC_ID_GIF, AV_CODEC_ID_PNG, AV_CODEC_ID_APNG, AV_CODEC_ID_QTRLE};
   const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(static_cast<AVPixelFormat>(picture.format));
   if ((layout.flags & AV_PIX_FMT_FLAG_ALPHA) == 0 || layout.comp[0].depth > 16) {
     return false;
   }
-  seen_alpha_ = seen_alpha_ || std::ranges::count(dependable, codec) > 0 ||
+  seen_alpha_ = seen_alpha_ || std::ranges::count(has_real_alpha, codec) > 0 ||
                 (layout.flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL)) == 0;
   for (int row = 0; row < picture.height && !seen_alpha_; ++row) {
     read_row(picture, row);
@@ -59,19 +59,19 @@ bool AlphaFlattener::alpha_is_in_use(const AVFrame& picture, AVCodecID codec) {
   return seen_alpha_;
 }
 
-bool AlphaFlattener::flatten(const AVFrame& picture, const Canvas& canvas, AVCodecID codec) {
+bool AlphaFlattener::flatten(const AVFrame& picture, const FrameBuffer& frame_buffer, AVCodecID codec) {
   if (!alpha_is_in_use(picture, codec)) {
     return false;
   }
-  const GstVideoFormatInfo& format = *gst_video_format_get_info(canvas.geometry.format);
-  const Planes planes = canvas.geometry.planes();
+  const GstVideoFormatInfo& format = *gst_video_format_get_info(frame_buffer.geometry.format);
+  const PlaneLayout planes = frame_buffer.geometry.planes();
   const unsigned depth = format.depth[0];
   const bool has_chroma = GST_VIDEO_FORMAT_INFO_IS_YUV(&format);
   const std::uint32_t black = has_full_range(picture) ? 0 : 16U << (depth - 8);
   bool transparent = false;
   for (int row = 0; row < picture.height; ++row) {
     const std::uint32_t opaque = read_row(picture, row);
-    // ProRes can give its 12 bits a value just short of opaque.
+    // ProRes can decode an opaque pixel to a 12-bit alpha just below the maximum, so allow a small tolerance.
     if (std::ranges::min(row_) >= opaque - (opaque >> 8U)) {
       continue;
     }
@@ -81,7 +81,7 @@ bool AlphaFlattener::flatten(const AVFrame& picture, const Canvas& canvas, AVCod
         continue;
       }
       const guint plane = format.plane[component];
-      guint8* line = canvas.data + planes.offsets.at(plane) +
+      guint8* line = frame_buffer.data + planes.offsets.at(plane) +
                      std::ptrdiff_t{row >> format.h_sub[component]} * planes.strides.at(plane);
       const std::uint32_t rest = has_chroma && component > 0 ? 1U << (depth - 1) : black;
       depth > 8 ? fade(reinterpret_cast<std::uint16_t*>(line), row_, format.w_sub[component], opaque, rest)

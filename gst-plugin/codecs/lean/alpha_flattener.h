@@ -7,15 +7,16 @@
 
 namespace tidepool::codecs {
 
-/// Puts pictures that have an alpha channel over black. Without that, whatever colours lie hidden in their
-/// transparent parts would show.
+/// Composites pictures that have an alpha channel over black. Simply dropping the alpha would reveal whatever
+/// colours are stored in the transparent parts.
 class AlphaFlattener {
  public:
-  /// `canvas` has a copy of the picture's colours. The result says whether any of it was transparent.
-  [[nodiscard]] bool flatten(const AVFrame& picture, const Canvas& canvas, AVCodecID codec);
+  /// Blends `frame_buffer`, which holds a copy of the picture's colour planes, in place. Returns whether any
+  /// pixel was transparent.
+  [[nodiscard]] bool flatten(const AVFrame& picture, const FrameBuffer& frame_buffer, AVCodecID codec);
 
  private:
-  /// Fills `row_` from a row of the picture, and returns the value that means opaque.
+  /// Reads one row of alpha into `row_`, and returns the value that means opaque.
   std::uint32_t read_row(const AVFrame& picture, int row);
   [[nodiscard]] bool alpha_is_in_use(const AVFrame& picture, AVCodecID codec);
 

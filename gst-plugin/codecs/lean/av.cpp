@@ -18,7 +18,7 @@ struct FormatPair {
   AVPixelFormat pixel;
 };
 
-// Where several have the same format on one side, the first is the one that it becomes.
+// If a format appears in several pairs, a lookup returns the first.
 constexpr std::array format_pairs{
     FormatPair{GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUV420P},
     FormatPair{GST_VIDEO_FORMAT_I420_10LE, AV_PIX_FMT_YUV420P10LE},
@@ -40,7 +40,7 @@ constexpr std::array format_pairs{
 
 }  // namespace
 
-AvOwned<AVCodecContext> quiet_context(const AVCodec* codec) {
+AvPtr<AVCodecContext> quiet_context(const AVCodec* codec) {
   auto context = allocated(avcodec_alloc_context3(codec));
   context->log_level_offset = AV_LOG_MAX_OFFSET;
   return context;
@@ -93,7 +93,7 @@ GstVideoFormat decoded_format(AVPixelFormat format) {
              : by_depth(GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
 }
 
-AvOwned<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped) {
+AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped) {
   auto picture = allocated(av_frame_alloc());
   const GstVideoFrame& pixels = mapped->get();
   picture->format = pixel_format(GST_VIDEO_FRAME_FORMAT(&pixels));

@@ -17,30 +17,32 @@ namespace tidepool::errc {
 inline constexpr ErrorKind codec_failed{"codec_failed"};
 }  // namespace tidepool::errc
 
-/// What the elements on FFmpeg's libraries share.
+/// Helpers for the elements that are built on FFmpeg's libraries.
 namespace tidepool::codecs {
 
-struct AvRelease {
+struct LibavRelease {
   void operator()(AVCodecContext* context) const { avcodec_free_context(&context); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
 };
 
 template <class T>
-using AvOwned = std::unique_ptr<T, AvRelease>;
+using AvPtr = std::unique_ptr<T, LibavRelease>;
 
-/// Takes over what an `av_*_alloc` returned, and throws as `new` does if that is null.
+/// Takes ownership of the result of an `av_*_alloc` call. Throws `std::bad_alloc` if it is null.
 template <class T>
-[[nodiscard]] AvOwned<T> allocated(T* handle) {
-  return handle != nullptr ? AvOwned<T>{handle} : throw std::bad_alloc{};
+[[nodiscard]] AvPtr<T> allocated(T* handle) {
+  return handle != nullptr ? AvPtr<T>{handle} : throw std::bad_alloc{};
 }
 
-/// A context that logs nothing, since the process's one log callback is not ours to set.
-[[nodiscard]] AvOwned<AVCodecContext> quiet_context(const AVCodec* codec);
+/// Allocates a codec context with logging turned off. FFmpeg has one log callback for the whole process, and
+/// that belongs to the application.
+[[nodiscard]] AvPtr<AVCodecContext> quiet_context(const AVCodec* codec);
 
 [[nodiscard]] Error av_error(int status, const std::string& doing);
 
-/// Unknown, and none, for a format that the other side lacks.
+/// Convert between FFmpeg's and GStreamer's pixel formats. They return `UNKNOWN` or `NONE` if there is no
+/// equivalent.
 [[nodiscard]] GstVideoFormat video_format(AVPixelFormat format);
 [[nodiscard]] AVPixelFormat pixel_format(GstVideoFormat format);
 
@@ -48,13 +50,13 @@ template <class T>
 /// chroma, and has no alpha. Unknown for a format that cannot be read.
 [[nodiscard]] GstVideoFormat decoded_format(AVPixelFormat format);
 
-/// The formats that `leandec` puts out, as a list in caps' notation.
+/// The output formats of `leandec`, as a list in caps syntax.
 inline constexpr const char* decoded_formats =
     "{I420,I420_10LE,I420_12LE,Y42B,I422_10LE,I422_12LE,Y444,Y444_10LE,Y444_12LE,GBR,GBR_10LE,GBR_12LE,"
     "GRAY8}";
 
-/// A read-only picture on the pixels of `mapped`. It has the mapping, and with it the buffer, for exactly as
-/// long as a library needs the pixels.
-[[nodiscard]] AvOwned<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped);
+/// Wraps a mapped frame in a read-only AVFrame without copying. The mapping, and so the buffer, is released
+/// when FFmpeg drops its last reference.
+[[nodiscard]] AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped);
 
 }  // namespace tidepool::codecs

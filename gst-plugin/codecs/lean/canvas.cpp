@@ -8,16 +8,16 @@
 namespace tidepool::codecs {
 namespace {
 
-constexpr Bytes overread{128};
+constexpr Bytes overread_padding{128};
 
-/// Rows that are a power of two apart fall into the same few sets of a cache, which costs a seventh of 4K
-/// decoding's time.
+/// Avoids strides that are a multiple of 1024. Such rows map to the same few cache sets, which costs a
+/// seventh of the time of a 4K decode.
 std::uint32_t padded_width(std::uint32_t width) {
   const std::uint32_t whole = GST_ROUND_UP_128(width);
   return whole % 1024 == 0 ? whole + 128 : whole;
 }
 
-Bytes plane_bytes(const Geometry& geometry, guint plane, gint& stride) {
+Bytes plane_bytes(const FrameGeometry& geometry, guint plane, gint& stride) {
   const GstVideoFormatInfo* info = gst_video_format_get_info(geometry.format);
   gint components[GST_VIDEO_MAX_COMPONENTS];
   gst_video_format_info_component(info, plane, components);
@@ -30,18 +30,18 @@ Bytes plane_bytes(const Geometry& geometry, guint plane, gint& stride) {
 
 }  // namespace
 
-Geometry Geometry::for_libavcodec(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
-  // What avcodec_align_dimensions2 asks for at the most: two fields of macroblocks, and two rows for chroma
-  // prediction.
+FrameGeometry FrameGeometry::for_libavcodec(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
+  // This is the most that avcodec_align_dimensions2 asks for: whole macroblocks in both fields, and two extra
+  // rows for chroma prediction.
   return {format, padded_width(width), GST_ROUND_UP_32(height) + 2};
 }
 
-Geometry Geometry::for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
+FrameGeometry FrameGeometry::for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
   return {format, padded_width(width), GST_ROUND_UP_128(height)};
 }
 
-Planes Geometry::planes() const {
-  Planes planes;
+PlaneLayout FrameGeometry::planes() const {
+  PlaneLayout planes;
   Bytes offset;
   for (guint plane = 0; plane < gst_video_format_get_info(format)->n_planes; ++plane) {
     planes.offsets.at(plane) = offset.count();
@@ -50,8 +50,8 @@ Planes Geometry::planes() const {
   return planes;
 }
 
-Bytes Geometry::bytes() const {
-  Bytes sum = overread;
+Bytes FrameGeometry::bytes() const {
+  Bytes sum = overread_padding;
   gint stride = 0;
   for (guint plane = 0; plane < gst_video_format_get_info(format)->n_planes; ++plane) {
     sum += plane_bytes(*this, plane, stride);
@@ -59,7 +59,7 @@ Bytes Geometry::bytes() const {
   return sum;
 }
 
-void Easel::set_up(const Geometry& geometry, gst::Owned<GstBufferPool> pool) {
+void DecoderAllocator::set_up(const FrameGeometry& geometry, gst::Owned<GstBufferPool> pool) {
   std::unique_lock lock{mutex_};
   std::swap(pool_, pool);
   const bool keeps_store = std::exchange(geometry_, geometry) == geometry && !pool_;
@@ -70,14 +70,14 @@ void Easel::set_up(const Geometry& geometry, gst::Owned<GstBufferPool> pool) {
   }
 }
 
-std::unique_ptr<Canvas> Easel::take(const Geometry& geometry, std::uint32_t number) {
-  auto canvas = std::make_unique<Canvas>(Canvas{.geometry = geometry, .lives = mark(number)});
+std::unique_ptr<FrameBuffer> DecoderAllocator::take(const FrameGeometry& geometry, std::uint32_t number) {
+  auto frame_buffer = std::make_unique<FrameBuffer>(FrameBuffer{.geometry = geometry, .token = track(number)});
   std::unique_lock lock{mutex_};
   const bool expected = geometry == geometry_;
   const auto pool = gst::retain(expected ? pool_.get() : nullptr);
-  canvas->makeshift = !expected && pool_;
+  frame_buffer->unpooled = !expected && pool_;
   if (expected && !pool && !store_) {
-    store_ = std::make_shared<gst::FrameStore>(gst::Disposal{});
+    store_ = std::make_shared<gst::FrameStore>(gst::FrameDisposal{});
   }
   const auto store = expected ? store_ : nullptr;
   lock.unlock();
@@ -86,38 +86,38 @@ std::unique_ptr<Canvas> Easel::take(const Geometry& geometry, std::uint32_t numb
   if (pool) {
     GstBuffer* buffer = nullptr;
     flow = gst_buffer_pool_acquire_buffer(pool.get(), &buffer, nullptr);
-    canvas->buffer = gst::adopt(buffer);
-  } else if (canvas->buffer = store ? store->lend() : nullptr; !canvas->buffer) {
+    frame_buffer->buffer = gst::adopt(buffer);
+  } else if (frame_buffer->buffer = store ? store->lend() : nullptr; !frame_buffer->buffer) {
     auto fresh = gst::host_frame(geometry.bytes()).value_or(nullptr);
-    canvas->buffer = fresh && store ? store->add(std::move(fresh), nullptr) : std::move(fresh);
+    frame_buffer->buffer = fresh && store ? store->add(std::move(fresh), nullptr) : std::move(fresh);
   }
-  // Both kinds of memory stay where they are for life.
-  canvas->data =
-      canvas->buffer ? gst::MappedBuffer{canvas->buffer.get(), GST_MAP_WRITE}.bytes().data() : nullptr;
-  if (canvas->data != nullptr) {
-    return canvas;
+  // The pointer stays valid after unmapping, because neither pooled nor private host memory ever moves.
+  frame_buffer->data =
+      frame_buffer->buffer ? gst::MappedBuffer{frame_buffer->buffer.get(), GST_MAP_WRITE}.bytes().data() : nullptr;
+  if (frame_buffer->data != nullptr) {
+    return frame_buffer;
   }
   lock.lock();
   failure_ = failure_ != GST_FLOW_OK ? failure_ : flow != GST_FLOW_OK ? flow : out_of_memory;
   return nullptr;
 }
 
-GstFlowReturn Easel::failure() {
+GstFlowReturn DecoderAllocator::failure() {
   const std::scoped_lock lock{mutex_};
   return std::exchange(failure_, GST_FLOW_OK);
 }
 
-std::shared_ptr<void> Easel::mark(std::uint32_t number) {
-  auto lives = std::make_shared<char>();
+std::shared_ptr<void> DecoderAllocator::track(std::uint32_t number) {
+  auto token = std::make_shared<char>();
   const std::scoped_lock lock{mutex_};
-  std::erase_if(canvases_, [](const auto& entry) { return entry.second.expired(); });
-  canvases_.emplace(number, lives);
-  return lives;
+  std::erase_if(buffers_by_frame_, [](const auto& entry) { return entry.second.expired(); });
+  buffers_by_frame_.emplace(number, token);
+  return token;
 }
 
-bool Easel::has_canvas_for(std::uint32_t number) {
+bool DecoderAllocator::has_buffer_for(std::uint32_t number) {
   const std::scoped_lock lock{mutex_};
-  const auto [first, last] = canvases_.equal_range(number);
+  const auto [first, last] = buffers_by_frame_.equal_range(number);
   return std::any_of(first, last, [](const auto& entry) { return !entry.second.expired(); });
 }
 

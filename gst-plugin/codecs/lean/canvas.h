@@ -14,70 +14,74 @@
 namespace tidepool::codecs {
 
 /// Where the planes of a picture lie in memory.
-struct Planes {
+struct PlaneLayout {
   std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
   std::array<gint, GST_VIDEO_MAX_PLANES> strides{};
 };
 
 /// The memory that a decoder draws a planar picture in: every row starts on a multiple of 64 bytes, and there
 /// is room past the picture for whole blocks and for SIMD code that reads on.
-struct Geometry {
+struct FrameGeometry {
   GstVideoFormat format = GST_VIDEO_FORMAT_UNKNOWN;
   std::uint32_t width = 0;
   std::uint32_t rows = 0;
 
   /// For a coded size, as libavcodec's decoders and as dav1d need it.
-  [[nodiscard]] static Geometry for_libavcodec(GstVideoFormat format, std::uint32_t width,
+  [[nodiscard]] static FrameGeometry for_libavcodec(GstVideoFormat format, std::uint32_t width,
                                                std::uint32_t height);
-  [[nodiscard]] static Geometry for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height);
+  [[nodiscard]] static FrameGeometry for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height);
 
-  [[nodiscard]] Planes planes() const;
+  [[nodiscard]] PlaneLayout planes() const;
   [[nodiscard]] Bytes bytes() const;
-  bool operator==(const Geometry&) const = default;
+  bool operator==(const FrameGeometry&) const = default;
 };
 
-/// A frame in a decoder's hands. It is not kept mapped, so that its memory can go downstream while the
-/// decoder still refers to it; and since it is then shared, whoever wants to write there gets a copy.
-struct Canvas {
+/// The memory that a decoder writes one picture into. The buffer is not kept mapped, so it can be pushed
+/// downstream while the decoder still uses it as a reference. Its memory is then shared, so an element that
+/// maps it for writing gets a copy.
+struct FrameBuffer {
   gst::Owned<GstBuffer> buffer;
   guint8* data = nullptr;
-  Geometry geometry;
-  /// It is from outside the pool, which was still set up for another geometry.
-  bool makeshift = false;
-  std::shared_ptr<void> lives;
+  FrameGeometry geometry;
+  /// The buffer was allocated outside the pool, because the pool was still configured for another geometry.
+  bool unpooled = false;
+  /// From `DecoderAllocator::track`.
+  std::shared_ptr<void> token;
 };
 
-/// Gives a decoder its canvases: from the budgeted pool when downstream offers one, else from a store of its
-/// own. Thread-safe, since a decoder's threads draw on it.
-class Easel {
+/// Allocates a decoder's frame buffers: from the budgeted pool if downstream offers one, and otherwise from a
+/// private store. Thread-safe, because the codec library calls it from its own threads.
+class DecoderAllocator {
  public:
-  /// The failure that nobody has told the bus of yet.
+  /// Returned by `failure` when a private allocation failed. Unlike a pool's error, it has not been posted on
+  /// the bus.
   static constexpr GstFlowReturn out_of_memory = GST_FLOW_CUSTOM_ERROR;
 
-  Easel() = default;
-  Easel(const Easel&) = delete;
-  Easel& operator=(const Easel&) = delete;
-  ~Easel() { set_up({}, nullptr); }
+  DecoderAllocator() = default;
+  DecoderAllocator(const DecoderAllocator&) = delete;
+  DecoderAllocator& operator=(const DecoderAllocator&) = delete;
+  ~DecoderAllocator() { set_up({}, nullptr); }
 
-  /// `pool` is null, or a budgeted one with frames of at least `geometry.bytes()`.
-  void set_up(const Geometry& geometry, gst::Owned<GstBufferPool> pool);
+  /// `pool` is null, or a budgeted pool whose frames have at least `geometry.bytes()`.
+  void set_up(const FrameGeometry& geometry, gst::Owned<GstBufferPool> pool);
 
-  /// For the coded frame of that number. It may wait for the pool. Null on failure.
-  [[nodiscard]] std::unique_ptr<Canvas> take(const Geometry& geometry, std::uint32_t number);
-  /// Why the first `take` since the last call failed; `GST_FLOW_OK` if none has.
+  /// Allocates a buffer for the coded frame `number`, and may block on the pool. Returns null on failure.
+  [[nodiscard]] std::unique_ptr<FrameBuffer> take(const FrameGeometry& geometry, std::uint32_t number);
+  /// Returns and clears the first failure of `take` since the last call, or `GST_FLOW_OK`.
   [[nodiscard]] GstFlowReturn failure();
-  /// Stands for a canvas of that frame for as long as it lives, where a library draws in memory of its own.
-  [[nodiscard]] std::shared_ptr<void> mark(std::uint32_t number);
-  /// Whether a canvas that was taken for that frame still exists.
-  [[nodiscard]] bool has_canvas_for(std::uint32_t number);
+  /// Returns a token that makes `has_buffer_for(number)` true while it lives. Use it directly when the codec
+  /// library allocates the picture itself.
+  [[nodiscard]] std::shared_ptr<void> track(std::uint32_t number);
+  /// Whether a picture of the coded frame `number` is still allocated.
+  [[nodiscard]] bool has_buffer_for(std::uint32_t number);
 
  private:
   std::mutex mutex_;
-  Geometry geometry_;
+  FrameGeometry geometry_;
   gst::Owned<GstBufferPool> pool_;
   std::shared_ptr<gst::FrameStore> store_;
   GstFlowReturn failure_ = GST_FLOW_OK;
-  std::multimap<std::uint32_t, std::weak_ptr<void>> canvases_;
+  std::multimap<std::uint32_t, std::weak_ptr<void>> buffers_by_frame_;
 };
 
 }  // namespace tidepool::codecs

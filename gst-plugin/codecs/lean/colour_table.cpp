@@ -11,18 +11,18 @@ constexpr int next_cr = ColourTable::points - 1;
 constexpr int next_cb = ColourTable::points * next_cr;
 constexpr std::size_t entries = std::size_t{ColourTable::points} * next_cb;
 
-/// Frames go through in strips of two rows and this many chroma samples. Loops of a fixed length over arrays
-/// that cannot overlap are what a compiler vectorises.
+/// Frames are processed in strips that are two rows high and this many chroma samples wide. Fixed-length
+/// loops over arrays that cannot overlap let the compiler vectorise.
 constexpr std::size_t strip = 32;
 
 template <class Sample>
-struct Strip {
+struct PixelStrip {
   std::array<std::array<Sample, 2 * strip>, 2> luma;
   std::array<Sample, strip> cb;
   std::array<Sample, strip> cr;
 };
 
-/// Bayer's thresholds along a strip, in 4096ths of a level.
+/// The Bayer dither thresholds for one strip, in 1/4096 of an output level.
 constexpr auto dither = [] {
   constexpr std::array<std::array<int, 4>, 4> order{
       {{0, 8, 2, 10}, {12, 4, 14, 6}, {3, 11, 1, 9}, {15, 7, 13, 5}}};
@@ -35,18 +35,20 @@ constexpr auto dither = [] {
   return rows;
 }();
 
-struct Tables {
+struct LookupTables {
   const std::uint32_t* luma;
   const std::uint32_t* cb;
   const std::uint32_t* cr;
 };
 
-/// `row` counts rows of chroma. It is inlined so that it is compiled for each caller's instruction set.
-[[gnu::always_inline]] inline Strip<guint8> map_strip(Tables tables, const Strip<std::uint16_t>& in,
+/// `row` is a chroma row. The function is always inlined, so that it is compiled for each caller's
+/// instruction set.
+[[gnu::always_inline]] inline PixelStrip<guint8> map_strip(LookupTables tables, const PixelStrip<std::uint16_t>& in,
                                                       std::size_t row) {
-  Strip<guint8> out;
+  PixelStrip<guint8> out;
   for (std::size_t i = 0; i < strip; ++i) {
-    // A chroma lies in a triangle of the lattice's columns, whose weights add up to `spacing`.
+    // Cb and Cr are interpolated between the three corners of a lattice triangle. The weights add up to
+    // `spacing`.
     const int cb = in.cb[i];
     const int cr = in.cr[i];
     const int more = std::max(cb % spacing, cr % spacing);
@@ -77,10 +79,10 @@ Sample* sample_at(const GstVideoFrame& frame, int plane, std::ptrdiff_t row, std
          column;
 }
 
-/// At an odd edge, the last row or column counts twice.
-[[gnu::always_inline]] inline void map_frame(Tables tables, const GstVideoFrame& from, GstVideoFrame& to) {
+/// If the width or height is odd, the last column or row is duplicated.
+[[gnu::always_inline]] inline void map_frame(LookupTables tables, const GstVideoFrame& from, GstVideoFrame& to) {
   const auto width = static_cast<std::size_t>(from.info.width);
-  Strip<std::uint16_t> in{};
+  PixelStrip<std::uint16_t> in{};
   for (int row = 0; 2 * row < from.info.height; ++row) {
     const std::array rows{2 * row, std::min(2 * row + 1, from.info.height - 1)};
     for (std::size_t left = 0; left < width; left += 2 * strip) {
@@ -97,7 +99,7 @@ Sample* sample_at(const GstVideoFrame& frame, int plane, std::ptrdiff_t row, std
       }
       read(in.cb, 1, row, left / 2, (pixels + 1) / 2);
       read(in.cr, 2, row, left / 2, (pixels + 1) / 2);
-      const Strip<guint8> out = map_strip(tables, in, row);
+      const PixelStrip<guint8> out = map_strip(tables, in, row);
       std::copy_n(out.luma[1].begin(), pixels, sample_at<guint8>(to, 0, rows[1], left));
       std::copy_n(out.luma[0].begin(), pixels, sample_at<guint8>(to, 0, rows[0], left));
       std::copy_n(out.cb.begin(), (pixels + 1) / 2, sample_at<guint8>(to, 1, row, left / 2));
@@ -107,7 +109,7 @@ Sample* sample_at(const GstVideoFrame& frame, int plane, std::ptrdiff_t row, std
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] void map_frame_with_avx2(Tables tables, const GstVideoFrame& from,
+[[gnu::target("avx2")]] void map_frame_with_avx2(LookupTables tables, const GstVideoFrame& from,
                                                  GstVideoFrame& to) {
   map_frame(tables, from, to);
 }
@@ -131,7 +133,7 @@ void ColourTable::set(unsigned cb_point, unsigned cr_point, Column luma, Column 
 }
 
 void ColourTable::convert(const GstVideoFrame& from, GstVideoFrame& to) const {
-  const Tables tables{luma_.data(), cb_.data(), cr_.data()};
+  const LookupTables tables{luma_.data(), cb_.data(), cr_.data()};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) {
     map_frame_with_avx2(tables, from, to);

@@ -8,27 +8,29 @@
 
 namespace tidepool::codecs {
 
-/// Gives each 10-bit Y'CbCr colour an 8-bit one, by interpolation in a lattice and an ordered dither.
+/// A 3D lookup table from 10-bit to 8-bit Y'CbCr, with interpolation and ordered dithering.
 class ColourTable {
  public:
-  /// Each axis has a point at every 16th code, and so at black and at neutral chroma in either range.
+  /// Each axis has a lattice point at every 16th code, so black and neutral chroma are exact in both ranges.
   static constexpr unsigned spacing = 16;
   static constexpr unsigned points = 65;
   static constexpr unsigned highest_code = 1023;
 
-  /// One component of the results for every Y', in 16 bits.
+  /// The 16-bit values of one output component, for each lattice point on the Y' axis.
   using Column = std::span<const std::uint16_t, points>;
 
   ColourTable();
-  /// For the points with these places on the axes of Cb and Cr.
+  /// Sets the output for all lattice points that have these Cb and Cr indices.
   void set(unsigned cb_point, unsigned cr_point, Column luma, Column cb, Column cr);
 
-  /// From `I420_10LE` to `I420` of the same size. Four pixels go by the one chroma sample that they share.
+  /// Converts `I420_10LE` to `I420` of the same size. Each 2x2 block of pixels is looked up with its one
+  /// chroma sample.
   void convert(const GstVideoFrame& from, GstVideoFrame& to) const;
 
  private:
-  /// By Cb, then Cr, then Y'. An entry has a point's value in its low half, and that of the next Y' in its
-  /// high. They are sixteenths of a level, so that each stays in its half when both are weighted at once.
+  /// Indexed by Cb, then Cr, then Y'. An entry holds a point's value in its low 16 bits and the next Y'
+  /// point's in its high 16 bits. Values are in 1/16 of a level, so that one multiplication weights both
+  /// halves without overflow.
   std::vector<std::uint32_t> luma_;
   std::vector<std::uint32_t> cb_;
   std::vector<std::uint32_t> cr_;

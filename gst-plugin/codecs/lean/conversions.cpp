@@ -10,7 +10,7 @@
 namespace tidepool::codecs {
 namespace {
 
-/// Losing something counts for more than wasting something.
+/// Scores a conversion; lower is better. Losing depth or chroma resolution costs more than adding it.
 int distance(const GstVideoFormatInfo& from, const GstVideoFormatInfo& to) {
   const auto change = [](guint had, guint has) {
     return static_cast<int>(has < had ? 8 * (had - has) : has - had);
@@ -46,7 +46,7 @@ void choose_size(const GstVideoInfo& given, GstStructure* fields) {
   const auto fix = [&](const char* side, double wanted) {
     gint length = 0;
     gst_structure_fixate_field_nearest_int(
-        fields, side, static_cast<gint>(std::clamp(std::round(wanted), 1.0, 1.0 * longest_side)));
+        fields, side, static_cast<gint>(std::clamp(std::round(wanted), 1.0, 1.0 * max_dimension)));
     gst_structure_fixate_field(fields, side);
     gst_structure_get_int(fields, side, &length);
     return length;
@@ -66,27 +66,28 @@ void choose_size(const GstVideoInfo& given, GstStructure* fields) {
   gst_structure_fixate_field_nearest_fraction(fields, "pixel-aspect-ratio", across, down);
   gst_structure_get_fraction(fields, "pixel-aspect-ratio", &across, &down);
   const double width_per_row = shape * down / across;
-  const auto tidy = [](double length, int as_given) {
+  const auto round_to_even = [](double length, int as_given) {
     return std::abs(length - as_given) < 0.5 ? length : 2 * std::round(length / 2);
   };
   if (is_fixed("width")) {
-    fix("height", tidy(fix("width", 0) / width_per_row, given.height));
+    fix("height", round_to_even(fix("width", 0) / width_per_row, given.height));
   } else {
-    fix("width", tidy(fix("height", given.height) * width_per_row, given.width));
+    fix("width", round_to_even(fix("height", given.height) * width_per_row, given.width));
   }
 }
 
-/// Transfer and primaries are never converted, so they are kept even where the matrix and the range are not.
+/// The converter never changes the transfer function or the primaries, so they are kept even when the matrix
+/// and range change.
 void keep_colour(const GstVideoInfo& given, GstStructure* fields) {
-  GstVideoInfo usual;
+  GstVideoInfo defaults;
   gint height = 0;
   gst_structure_get_int(fields, "height", &height);
-  gst_video_info_set_format(&usual, format_named(gst_structure_get_string(fields, "format"))->format, 2,
+  gst_video_info_set_format(&defaults, format_named(gst_structure_get_string(fields, "format"))->format, 2,
                             height);
-  const bool both_yuv = GST_VIDEO_INFO_IS_YUV(&given) && GST_VIDEO_INFO_IS_YUV(&usual);
+  const bool both_yuv = GST_VIDEO_INFO_IS_YUV(&given) && GST_VIDEO_INFO_IS_YUV(&defaults);
   GstVideoColorimetry colour = given.colorimetry;
-  colour.matrix = both_yuv ? colour.matrix : usual.colorimetry.matrix;
-  colour.range = both_yuv ? colour.range : usual.colorimetry.range;
+  colour.matrix = both_yuv ? colour.matrix : defaults.colorimetry.matrix;
+  colour.range = both_yuv ? colour.range : defaults.colorimetry.range;
   const auto prefer = [&](const char* field, const std::string& value) {
     if (gst_structure_has_field(fields, field) != FALSE) {
       gst_structure_fixate_field_string(fields, field, value.c_str());
@@ -107,8 +108,8 @@ gst::Owned<GstCaps> convertible(const GstCaps* caps) {
   for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
     GstStructure* open = gst_structure_copy(gst_caps_get_structure(caps, i));
     gst_structure_remove_fields(open, "format", "colorimetry", "chroma-site", "pixel-aspect-ratio", nullptr);
-    gst_structure_set(open, "width", GST_TYPE_INT_RANGE, 1, longest_side, "height", GST_TYPE_INT_RANGE, 1,
-                      longest_side, nullptr);
+    gst_structure_set(open, "width", GST_TYPE_INT_RANGE, 1, max_dimension, "height", GST_TYPE_INT_RANGE, 1,
+                      max_dimension, nullptr);
     all = gst::adopt(gst_caps_merge_structure(all.release(), open));
   }
   return all;

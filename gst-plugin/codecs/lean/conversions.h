@@ -2,17 +2,18 @@
 
 #include "gst-plugin/support/handles.h"
 
-/// How a converter negotiates.
+/// Caps negotiation for `leanconvert`.
 namespace tidepool::codecs {
 
-/// What `caps` can become, or can be made from; themselves first.
+/// Returns the caps that `caps` can be converted to or from. `caps` come first, so that passthrough is
+/// preferred.
 [[nodiscard]] gst::Owned<GstCaps> convertible(const GstCaps* caps);
 
-/// Of the formats that are `allowed`, the one that changes frames of `given` the least and keeps their shape.
+/// Fixates `allowed` to the format that is closest to `given` and keeps its display aspect ratio.
 [[nodiscard]] gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed);
 
-/// Fixed `caps` with the colorimetry, chroma site and HDR metadata of `model`. They stay as they are where
-/// one is YUV, RGB or grey and the other is not.
+/// Copies the colorimetry, chroma site and HDR metadata of `model` into the fixed `caps`. Nothing is copied
+/// between different colour families (YUV, RGB and grey).
 [[nodiscard]] gst::Owned<GstCaps> with_colour_of(const GstCaps* model, gst::Owned<GstCaps> caps);
 
 }  // namespace tidepool::codecs

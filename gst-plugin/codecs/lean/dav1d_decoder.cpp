@@ -12,17 +12,17 @@
 namespace tidepool::codecs {
 namespace {
 
-/// A structure of dav1d's that holds references.
+/// RAII for a reference-counted dav1d structure.
 template <class T, void (*Unref)(T*)>
-struct Held : T {
-  Held() : T{} {}
-  Held(const Held&) = delete;
-  Held& operator=(const Held&) = delete;
-  ~Held() { Unref(this); }
+struct Dav1dRef : T {
+  Dav1dRef() : T{} {}
+  Dav1dRef(const Dav1dRef&) = delete;
+  Dav1dRef& operator=(const Dav1dRef&) = delete;
+  ~Dav1dRef() { Unref(this); }
 };
 
 GstVideoFormat format_of(const Dav1dSequenceHeader& sequence) {
-  // By Dav1dPixelLayout, then planar RGB; and by depth.
+  // The rows follow Dav1dPixelLayout, with one more for planar RGB. The columns are 8, 10 and 12 bits.
   constexpr std::array<std::array<GstVideoFormat, 3>, 5> formats{
       {{GST_VIDEO_FORMAT_GRAY8, GST_VIDEO_FORMAT_UNKNOWN, GST_VIDEO_FORMAT_UNKNOWN},
        {GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE},
@@ -34,7 +34,7 @@ GstVideoFormat format_of(const Dav1dSequenceHeader& sequence) {
 }
 
 PictureFormat format_of(const Dav1dSequenceHeader& sequence, int width, int height) {
-  return {.geometry = Geometry::for_dav1d(format_of(sequence), width, height),
+  return {.geometry = FrameGeometry::for_dav1d(format_of(sequence), width, height),
           .width = width,
           .height = height,
           .colour = {sequence.color_range != 0 ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_16_235,
@@ -45,17 +45,17 @@ PictureFormat format_of(const Dav1dSequenceHeader& sequence, int width, int heig
                                                              : GST_VIDEO_CHROMA_SITE_MPEG2};
 }
 
-bool is_drawable(const PictureFormat& format) {
+bool is_supported(const PictureFormat& format) {
   return format.geometry.format != GST_VIDEO_FORMAT_UNKNOWN &&
-         std::max(format.width, format.height) <= longest_side;
+         std::max(format.width, format.height) <= max_dimension;
 }
 
-class Dav1d final : public PictureDecoder {
+class Dav1dDecoder final : public PictureDecoder {
  public:
-  explicit Dav1d(Easel& easel) : easel_(easel) {}
-  Dav1d(const Dav1d&) = delete;
-  Dav1d& operator=(const Dav1d&) = delete;
-  ~Dav1d() override { dav1d_close(&context_); }
+  explicit Dav1dDecoder(DecoderAllocator& allocator) : allocator_(allocator) {}
+  Dav1dDecoder(const Dav1dDecoder&) = delete;
+  Dav1dDecoder& operator=(const Dav1dDecoder&) = delete;
+  ~Dav1dDecoder() override { dav1d_close(&context_); }
 
   Result<> start(std::uint32_t threads) {
     Dav1dSettings settings;
@@ -67,9 +67,9 @@ class Dav1d final : public PictureDecoder {
         this,
         [](Dav1dPicture* picture, void* self) {
           return gst::guarded(DAV1D_ERR(ENOMEM),
-                              [&] { return static_cast<Dav1d*>(self)->allocate(*picture); });
+                              [&] { return static_cast<Dav1dDecoder*>(self)->allocate(*picture); });
         },
-        [](Dav1dPicture* picture, void* /*self*/) { delete static_cast<Canvas*>(picture->allocator_data); }};
+        [](Dav1dPicture* picture, void* /*self*/) { delete static_cast<FrameBuffer*>(picture->allocator_data); }};
     const int status = dav1d_open(&context_, &settings);
     return status < 0 ? fail(av_error(status, "dav1d cannot start")) : Result<>{};
   }
@@ -80,12 +80,12 @@ class Dav1d final : public PictureDecoder {
       return std::nullopt;
     }
     const PictureFormat format = format_of(sequence, sequence.max_width, sequence.max_height);
-    return is_drawable(format) ? std::optional{format} : std::nullopt;
+    return is_supported(format) ? std::optional{format} : std::nullopt;
   }
 
   Result<> decode(Coded coded, Coded /*alpha*/, std::uint32_t number, bool /*keyframe*/,
-                  const Show& show) override {
-    Held<Dav1dData, dav1d_data_unref> data;
+                  const OnPicture& output) override {
+    Dav1dRef<Dav1dData, dav1d_data_unref> data;
     std::uint8_t* copy = dav1d_data_create(&data, coded.size());
     if (copy == nullptr) {
       throw std::bad_alloc{};
@@ -93,77 +93,78 @@ class Dav1d final : public PictureDecoder {
     std::ranges::copy(coded, copy);
     data.m.timestamp = number_ = number;
     int status = 0;
-    // Asking for a picture twice in a row would wait for all of its threads.
-    while (data.sz > 0 && is_well(status)) {
+    // Fetch one picture for each send, because two dav1d_get_picture calls in a row make dav1d wait for all
+    // of its threads.
+    while (data.sz > 0 && is_ok(status)) {
       status = dav1d_send_data(context_, &data);
-      const int shown = show_next(show);
-      status = is_well(status) ? shown : status;
+      const int shown = output_next(output);
+      status = is_ok(status) ? shown : status;
     }
-    if (refused_) {
+    if (unsupported_) {
       return fail(errc::unsupported_setting,
                   fmt::format("the AV1 pictures are grey of more than 8 bits, or longer than {} on a side",
-                              longest_side));
+                              max_dimension));
     }
-    return is_well(status) ? Result<>{} : fail(av_error(status, "a frame cannot be decoded"));
+    return is_ok(status) ? Result<>{} : fail(av_error(status, "a frame cannot be decoded"));
   }
 
-  void drain(const Show& show) override {
-    constexpr int most_errors = 64;
-    // The first call only tells it that nothing more comes.
-    show_next(show);
-    for (int status = 0, errors = 0; status != DAV1D_ERR(EAGAIN) && errors < most_errors;
+  void drain(const OnPicture& output) override {
+    constexpr int max_errors = 64;
+    // The first call only puts dav1d into draining mode.
+    output_next(output);
+    for (int status = 0, errors = 0; status != DAV1D_ERR(EAGAIN) && errors < max_errors;
          errors += status < 0 ? 1 : 0) {
-      status = show_next(show);
+      status = output_next(output);
     }
     flush();
   }
 
   void flush() override { dav1d_flush(context_); }
-  /// Every keyframe repeats what the record says.
+  /// dav1d needs no configuration record, since every keyframe repeats the sequence header.
   void configure(const GstStructure* /*caps*/, Coded /*record*/) override {}
 
  private:
-  static bool is_well(int status) { return status >= 0 || status == DAV1D_ERR(EAGAIN); }
+  static bool is_ok(int status) { return status >= 0 || status == DAV1D_ERR(EAGAIN); }
 
-  /// On the caller's thread.
+  /// dav1d calls this on the thread that called `decode`.
   int allocate(Dav1dPicture& picture) {
     const PictureFormat format = format_of(*picture.seq_hdr, picture.p.w, picture.p.h);
-    refused_ = refused_ || !is_drawable(format);
-    auto canvas = refused_ ? nullptr : easel_.take(format.geometry, number_);
-    if (!canvas) {
+    unsupported_ = unsupported_ || !is_supported(format);
+    auto frame_buffer = unsupported_ ? nullptr : allocator_.take(format.geometry, number_);
+    if (!frame_buffer) {
       return DAV1D_ERR(ENOMEM);
     }
-    const Planes planes = format.geometry.planes();
+    const PlaneLayout planes = format.geometry.planes();
     for (std::size_t plane = 0; plane < std::size(picture.data); ++plane) {
-      picture.data[plane] = planes.strides[plane] > 0 ? canvas->data + planes.offsets[plane] : nullptr;
+      picture.data[plane] = planes.strides[plane] > 0 ? frame_buffer->data + planes.offsets[plane] : nullptr;
     }
     picture.stride[0] = planes.strides[0];
     picture.stride[1] = planes.strides[1];
-    picture.allocator_data = canvas.release();
+    picture.allocator_data = frame_buffer.release();
     return 0;
   }
 
-  int show_next(const Show& show) {
-    Held<Dav1dPicture, dav1d_picture_unref> picture;
+  int output_next(const OnPicture& output) {
+    Dav1dRef<Dav1dPicture, dav1d_picture_unref> picture;
     const int status = dav1d_get_picture(context_, &picture);
     if (status == 0) {
-      const auto& canvas = *static_cast<const Canvas*>(picture.allocator_data);
-      show({canvas, format_of(*picture.seq_hdr, picture.p.w, picture.p.h), canvas.geometry.planes(),
+      const auto& frame_buffer = *static_cast<const FrameBuffer*>(picture.allocator_data);
+      output({frame_buffer, format_of(*picture.seq_hdr, picture.p.w, picture.p.h), frame_buffer.geometry.planes(),
             static_cast<std::uint32_t>(picture.m.timestamp)});
     }
     return status;
   }
 
-  Easel& easel_;
+  DecoderAllocator& allocator_;
   Dav1dContext* context_ = nullptr;
   std::uint32_t number_ = 0;
-  bool refused_ = false;
+  bool unsupported_ = false;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<PictureDecoder>> open_dav1d(std::uint32_t threads, Easel& easel) {
-  auto decoder = std::make_unique<Dav1d>(easel);
+Result<std::unique_ptr<PictureDecoder>> open_dav1d(std::uint32_t threads, DecoderAllocator& allocator) {
+  auto decoder = std::make_unique<Dav1dDecoder>(allocator);
   return decoder->start(threads).map([&]() -> std::unique_ptr<PictureDecoder> { return std::move(decoder); });
 }
 

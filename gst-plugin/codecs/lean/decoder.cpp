@@ -23,7 +23,8 @@ bool is_same_codec(const GstCaps* before, const GstCaps* after) {
     const GValue* other = gst_structure_get_value(second, field);
     return one == nullptr || other == nullptr || gst_value_compare(one, other) == GST_VALUE_EQUAL;
   };
-  // These are all that most of libavcodec's other decoders know of a stream, and they read them only once.
+  // Most decoders behind `video/x-libavcodec` read these fields only when they are opened, so a change needs
+  // a new decoder.
   constexpr std::array read_once{"codec",           "codec-tag",    "width",     "height",
                                  "bits-per-sample", "pixel-format", "codec_data"};
   return gst_structure_has_name(first, gst_structure_get_name(second)) != FALSE && same("mpegversion") &&
@@ -38,7 +39,7 @@ auto with_bytes(GstBuffer* buffer, const Use& use) {
   return use(gst::MappedBuffer{buffer, GST_MAP_READ}.bytes());
 }
 
-void copy_planes(const Picture& picture, guint8* to, const Planes& planes) {
+void copy_planes(const DecodedPicture& picture, guint8* to, const PlaneLayout& planes) {
   const GstVideoFormatInfo* info = gst_video_format_get_info(picture.format.geometry.format);
   for (guint component = 0; component < info->n_components; ++component) {
     const guint plane = info->plane[component];
@@ -50,15 +51,16 @@ void copy_planes(const Picture& picture, guint8* to, const Planes& planes) {
       guint8* line = to + planes.offsets.at(plane) + row * planes.strides.at(plane);
       std::memcpy(
           line,
-          picture.canvas.data + picture.planes.offsets.at(plane) + row * picture.planes.strides.at(plane),
+          picture.frame_buffer.data + picture.planes.offsets.at(plane) + row * picture.planes.strides.at(plane),
           length);
-      // The usual layout's rows end in a few bytes that would otherwise show an earlier picture.
+      // GStreamer's default layout pads rows to four bytes. Clear the padding, or it would leak an earlier
+      // picture.
       std::memset(line + length, 0, GST_ROUND_UP_4(length) - length);
     }
   }
 }
 
-void add_details(const Picture& picture, GstVideoCodecFrame& frame) {
+void add_details(const DecodedPicture& picture, GstVideoCodecFrame& frame) {
   GstBuffer* buffer = frame.output_buffer;
   if (picture.format.interlaced) {
     GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED |
@@ -68,7 +70,7 @@ void add_details(const Picture& picture, GstVideoCodecFrame& frame) {
   if (picture.damaged) {
     GST_BUFFER_FLAG_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
   }
-  // The base class copies those that a parser has found.
+  // If a parser has already attached the captions, the base class copies them.
   if (!picture.captions.empty() && gst_buffer_get_video_caption_meta(frame.input_buffer) == nullptr) {
     gst_buffer_add_video_caption_meta(buffer, GST_VIDEO_CAPTION_TYPE_CEA708_RAW, picture.captions.data(),
                                       picture.captions.size());
@@ -77,13 +79,13 @@ void add_details(const Picture& picture, GstVideoCodecFrame& frame) {
 
 }  // namespace
 
-bool Decoder::set_format(GstVideoCodecState* state) {
+bool LeanDecoder::set_format(GstVideoCodecState* state) {
   if (library_ && !is_same_codec(input_->caps, state->caps)) {
-    (void)drain();  // A failure to push comes back with the next frame.
+    (void)drain();  // If a push fails here, the next frame reports it.
     library_.reset();
   }
   input_.reset(gst_video_codec_state_ref(state));
-  unsettled_ = caps_changed_ = true;
+  format_may_change_ = caps_changed_ = true;
   if (!library_) {
     return open();
   }
@@ -93,13 +95,13 @@ bool Decoder::set_format(GstVideoCodecState* state) {
   return true;
 }
 
-bool Decoder::open() {
+bool LeanDecoder::open() {
   const GstStructure* caps = gst_caps_get_structure(input_->caps, 0);
   threads_ = gst::lean_decoder_threads(max_threads, host::usable_cpus());
   auto opened = with_bytes(input_->codec_data, [&](PictureDecoder::Coded record) {
     return gst_structure_has_name(caps, "video/x-av1") != FALSE
-               ? open_dav1d(threads_, easel_)
-               : open_libavcodec(caps, record, threads_, easel_,
+               ? open_dav1d(threads_, allocator_)
+               : open_libavcodec(caps, record, threads_, allocator_,
                                  [this](const PictureFormat& format) { return prepare(format); });
   });
   if (!opened) {
@@ -110,8 +112,9 @@ bool Decoder::open() {
   return true;
 }
 
-bool Decoder::negotiate(PictureFormat format) {
-  // A stream that has had one interlaced picture is not negotiated again for each that is not.
+bool LeanDecoder::negotiate(PictureFormat format) {
+  // Once a stream has had an interlaced picture it stays interlaced, to avoid renegotiating for each
+  // progressive one.
   format.interlaced =
       format.interlaced || (output_ && !caps_changed_ && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
   const GstVideoInfo info = raw_format(format, input_->caps, output_);
@@ -119,7 +122,7 @@ bool Decoder::negotiate(PictureFormat format) {
       format.geometry == geometry_) {
     return true;
   }
-  // `decide_allocation` reads these.
+  // Set these before negotiating, because `decide_allocation` reads them.
   output_ = info;
   geometry_ = format.geometry;
   if (!base_.negotiate(info, *input_, threads_ - 1 + reordering_)) {
@@ -128,13 +131,14 @@ bool Decoder::negotiate(PictureFormat format) {
   return output_.has_value();
 }
 
-bool Decoder::decide_allocation(GstQuery* query) {
+bool LeanDecoder::decide_allocation(GstQuery* query) {
   GstBufferPool* offered = nullptr;
   if (gst_query_get_n_allocation_pools(query) > 0) {
     gst_query_parse_nth_allocation_pool(query, 0, &offered, nullptr, nullptr, nullptr);
   }
   auto pool = gst::adopt(offered);
-  // Any other pool may have memory that moves, is slow to read back, or runs out.
+  // Only our own host pool is safe to decode into. Another pool's memory may move, be slow to read back, or
+  // run out.
   if (!output_ || !gst::is_budgeted_host_pool(pool.get())) {
     pool.reset();
   }
@@ -144,26 +148,26 @@ bool Decoder::decide_allocation(GstQuery* query) {
   while (gst_query_get_n_allocation_params(query) > 0) {
     gst_query_remove_nth_allocation_param(query, 0);
   }
-  takes_padding_ = gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr) != FALSE;
+  has_video_meta_ = gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr) != FALSE;
   if (pool) {
     gst_query_add_allocation_pool(query, pool.get(), static_cast<guint>(geometry_.bytes().count()), 0, 0);
   }
-  // The base class configures the pool, or makes one that is then never drawn on.
+  // The base class configures our pool. Without one it creates its own, which is never used.
   const auto* base = static_cast<GstVideoDecoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_DECODER));
   if (base->decide_allocation(element_, query) == FALSE ||
       (pool && gst_buffer_pool_set_active(pool.get(), TRUE) == FALSE)) {
     return false;
   }
-  easel_.set_up(geometry_, std::move(pool));
+  allocator_.set_up(geometry_, std::move(pool));
   return true;
 }
 
-GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
+GstFlowReturn LeanDecoder::decode(gst::CodecFrame frame) {
   const auto input = gst::retain(frame->input_buffer);
   const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
   const std::uint32_t number = frame->system_frame_number;
-  frame.reset();  // The base class has it until its picture comes.
-  const auto show_picture = [this](const Picture& picture) { show(picture); };
+  frame.reset();  // The base class keeps the frame until its picture is output.
+  const auto on_picture = [this](const DecodedPicture& picture) { output(picture); };
   if (!library_) {
     return GST_FLOW_NOT_NEGOTIATED;
   }
@@ -171,51 +175,51 @@ GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
     return GST_FLOW_OK;
   }
   const bool is_key = !GST_BUFFER_FLAG_IS_SET(input.get(), GST_BUFFER_FLAG_DELTA_UNIT);
-  const bool look = !output_ || (std::exchange(unsettled_, false) && is_key);
-  if (const auto next = look ? library_->peek(coded.bytes()) : std::nullopt;
+  const bool should_peek = !output_ || (std::exchange(format_may_change_, false) && is_key);
+  if (const auto next = should_peek ? library_->peek(coded.bytes()) : std::nullopt;
       next && (!output_ || next->geometry != geometry_)) {
     if (output_) {
-      library_->drain(show_picture);
+      library_->drain(on_picture);
     }
-    unsettled_ = false;
-    (void)prepare(*next);  // A failure is left in `flow_`.
+    format_may_change_ = false;
+    (void)prepare(*next);  // A failure is recorded in `flow_`.
   }
   const GstVideoCodecAlphaMeta* alpha = gst_buffer_get_video_codec_alpha_meta(input.get());
   const Result<> decoded =
       with_bytes(alpha == nullptr ? nullptr : alpha->buffer, [&](PictureDecoder::Coded bytes) {
-        return flow_ == GST_FLOW_OK ? library_->decode(coded.bytes(), bytes, number, is_key, show_picture)
+        return flow_ == GST_FLOW_OK ? library_->decode(coded.bytes(), bytes, number, is_key, on_picture)
                                     : Result<>{};
       });
   const GstFlowReturn flow = take_flow();
   if (flow != GST_FLOW_OK || decoded) {
-    // However few pictures come, as when nothing decodes, frames must not pile up.
-    constexpr std::uint32_t longest_delay = 256;
-    if (number % longest_delay == 0 && number > longest_delay) {
-      release_spent_frames(number - longest_delay);
+    // Release old frames periodically, so that they do not pile up in the base class when nothing decodes.
+    constexpr std::uint32_t max_delay = 256;
+    if (number % max_delay == 0 && number > max_delay) {
+      release_frames_without_output(number - max_delay);
     }
     return flow;
   }
   if (decoded.error().is(errc::unsupported_setting)) {
-    return base_.give_up(decoded.error());
+    return base_.post_failure(decoded.error());
   }
   base_.report_damage(decoded.error().message);
   return GST_FLOW_OK;
 }
 
-bool Decoder::prepare(const PictureFormat& format) {
+bool LeanDecoder::prepare(const PictureFormat& format) {
   if (flow_ == GST_FLOW_OK && !negotiate(format)) {
     flow_ = GST_FLOW_NOT_NEGOTIATED;
   }
   return flow_ == GST_FLOW_OK;
 }
 
-void Decoder::show(const Picture& picture) {
+void LeanDecoder::output(const DecodedPicture& picture) {
   if (!prepare(picture.format)) {
     return;
   }
   if (picture.reordering > reordering_) {
     reordering_ = picture.reordering;
-    base_.declare_delay(*output_, threads_ - 1 + reordering_);
+    base_.set_latency_frames(*output_, threads_ - 1 + reordering_);
   }
   if (picture.flattened && !std::exchange(reported_transparency_, true)) {
     gst::post_warning(
@@ -224,9 +228,9 @@ void Decoder::show(const Picture& picture) {
   }
   gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (frame) {
-    release_spent_frames(picture.number);
+    release_frames_without_output(picture.number);
   } else {
-    // MPEG-4's packed frames, and the last picture of MPEG-2, come under another frame's number or none.
+    // Packed MPEG-4 frames and the last MPEG-2 picture carry another frame's number, or none.
     frame.reset(gst_video_decoder_get_oldest_frame(element_));
   }
   auto buffer = frame ? buffer_for(picture) : nullptr;
@@ -241,25 +245,25 @@ void Decoder::show(const Picture& picture) {
   flow_ = gst_video_decoder_finish_frame(element_, frame.release());
 }
 
-gst::Owned<GstBuffer> Decoder::buffer_for(const Picture& picture) {
+gst::Owned<GstBuffer> LeanDecoder::buffer_for(const DecodedPicture& picture) {
   const GstVideoInfo& info = *output_;
-  Planes planes = picture.planes;
-  std::unique_ptr<Canvas> copy;
-  if (!takes_padding_ || picture.canvas.makeshift) {
+  PlaneLayout planes = picture.planes;
+  std::unique_ptr<FrameBuffer> copy;
+  if (!has_video_meta_ || picture.frame_buffer.unpooled) {
     planes = geometry_.planes();
-    if (!takes_padding_) {
+    if (!has_video_meta_) {
       std::ranges::copy(info.offset, planes.offsets.begin());
       std::ranges::copy(info.stride, planes.strides.begin());
     }
-    if (copy = easel_.take(geometry_, picture.number); !copy) {
+    if (copy = allocator_.take(geometry_, picture.number); !copy) {
       return nullptr;
     }
     copy_planes(picture, copy->data, planes);
   }
   auto buffer =
-      gst::adopt(gst_buffer_copy_region((copy ? *copy : picture.canvas).buffer.get(), GST_BUFFER_COPY_MEMORY,
-                                        0, takes_padding_ ? static_cast<gsize>(-1) : info.size));
-  if (takes_padding_) {
+      gst::adopt(gst_buffer_copy_region((copy ? *copy : picture.frame_buffer).buffer.get(), GST_BUFFER_COPY_MEMORY,
+                                        0, has_video_meta_ ? static_cast<gsize>(-1) : info.size));
+  if (has_video_meta_) {
     gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&info),
                                    info.width, info.height, GST_VIDEO_INFO_N_PLANES(&info),
                                    planes.offsets.data(), planes.strides.data());
@@ -267,49 +271,49 @@ gst::Owned<GstBuffer> Decoder::buffer_for(const Picture& picture) {
   return buffer;
 }
 
-void Decoder::release_spent_frames(std::uint32_t number) {
+void LeanDecoder::release_frames_without_output(std::uint32_t number) {
   base_.release_frames([&](const GstVideoCodecFrame& frame) {
     return frame.system_frame_number < number && (GST_VIDEO_CODEC_FRAME_IS_DECODE_ONLY(&frame) ||
-                                                  !easel_.has_canvas_for(frame.system_frame_number));
+                                                  !allocator_.has_buffer_for(frame.system_frame_number));
   });
 }
 
-GstFlowReturn Decoder::take_flow() {
-  const GstFlowReturn drawing = easel_.failure();
+GstFlowReturn LeanDecoder::take_flow() {
+  const GstFlowReturn allocation = allocator_.failure();
   const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK);
-  if (drawing == Easel::out_of_memory) {
-    return base_.give_up(
+  if (allocation == DecoderAllocator::out_of_memory) {
+    return base_.post_failure(
         fail(errc::out_of_memory, "the kernel refused a frame of " + to_string(geometry_.bytes())).value());
   }
   if (flow == GST_FLOW_NOT_NEGOTIATED) {
-    return base_.refusal();
+    return base_.negotiation_failure();
   }
-  return flow != GST_FLOW_OK ? flow : drawing;
+  return flow != GST_FLOW_OK ? flow : allocation;
 }
 
-GstFlowReturn Decoder::drain() {
+GstFlowReturn LeanDecoder::drain() {
   if (library_) {
-    library_->drain([this](const Picture& picture) { show(picture); });
-    release_spent_frames(G_MAXUINT32);
+    library_->drain([this](const DecodedPicture& picture) { output(picture); });
+    release_frames_without_output(G_MAXUINT32);
   }
   return take_flow();
 }
 
-void Decoder::flush() {
+void LeanDecoder::flush() {
   if (library_) {
     library_->flush();
   }
-  (void)easel_.failure();
+  (void)allocator_.failure();
   flow_ = GST_FLOW_OK;
 }
 
-void Decoder::stop() {
+void LeanDecoder::stop() {
   library_.reset();
   flush();
-  easel_.set_up({}, nullptr);
+  allocator_.set_up({}, nullptr);
   input_.reset();
   output_.reset();
-  reordering_ = usual_reordering;
+  reordering_ = default_reordering;
   reported_transparency_ = false;
   base_.stop();
 }

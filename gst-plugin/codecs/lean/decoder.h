@@ -10,17 +10,19 @@
 
 namespace tidepool::codecs {
 
-/// The C++ side of `leandec`. The library draws in the pool's frames, and those same frames go downstream, so
-/// that its reference pictures are budgeted and nothing is copied. The base class keeps its calls apart.
+/// Implements `leandec`. The codec library decodes directly into pooled frames, which are then pushed
+/// downstream, so reference pictures are budgeted and nothing is copied. GstVideoDecoder serialises the
+/// calls.
 ///
-/// The pool is negotiated from a look at the first frame, and again at a keyframe that comes with new caps. A
-/// format that changes unannounced is drawn in makeshift frames, which are copied, until the first of them
-/// comes out. Under `video/x-libavcodec` caps the library has frames of its own, and each picture is copied.
-class Decoder {
+/// The pool is negotiated by peeking at the first frame, and again at a keyframe that follows new caps. If
+/// the format changes without new caps, pictures are decoded into unpooled buffers and copied until the first
+/// of them is output. With `video/x-libavcodec` caps, libavcodec allocates its own frames and every picture
+/// is copied.
+class LeanDecoder {
  public:
-  explicit Decoder(GstVideoDecoder* element) : element_(element), base_(element) {}
+  explicit LeanDecoder(GstVideoDecoder* element) : element_(element), base_(element) {}
 
-  /// Zero is by the CPUs. It is read when a stream starts.
+  /// Zero chooses by the number of CPUs. The value is read when a stream starts.
   std::atomic<std::uint32_t> max_threads = 0;
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
@@ -33,34 +35,34 @@ class Decoder {
  private:
   [[nodiscard]] bool open();
   [[nodiscard]] bool negotiate(PictureFormat format);
-  /// Negotiates for a picture. False if the stream cannot go on.
+  /// Negotiates the output for a picture. Returns false if the stream cannot continue.
   [[nodiscard]] bool prepare(const PictureFormat& format);
-  void show(const Picture& picture);
-  [[nodiscard]] gst::Owned<GstBuffer> buffer_for(const Picture& picture);
-  /// Of frames before `number`, those that will give no picture: second fields, hidden frames and broken
-  /// ones.
-  void release_spent_frames(std::uint32_t number);
-  /// What has gone wrong since the last call.
+  void output(const DecodedPicture& picture);
+  [[nodiscard]] gst::Owned<GstBuffer> buffer_for(const DecodedPicture& picture);
+  /// Releases the frames before `number` that will never give a picture: second fields, hidden frames and
+  /// corrupt ones.
+  void release_frames_without_output(std::uint32_t number);
+  /// Returns and clears the first failure since the last call.
   [[nodiscard]] GstFlowReturn take_flow();
 
   GstVideoDecoder* const element_;
   DecoderBase base_;
   gst::CodecState input_;
-  Easel easel_;
+  DecoderAllocator allocator_;
   std::unique_ptr<PictureDecoder> library_;
   std::uint32_t threads_ = 0;
-  /// How many frames the library holds back to put them in order.
-  static constexpr std::uint32_t usual_reordering = 2;
-  std::uint32_t reordering_ = usual_reordering;
+  /// The number of frames that the library holds back for reordering.
+  static constexpr std::uint32_t default_reordering = 2;
+  std::uint32_t reordering_ = default_reordering;
   bool reported_transparency_ = false;
-  /// The next frame may begin another format.
-  bool unsettled_ = true;
+  /// The caps have changed, so the next keyframe may have a new format.
+  bool format_may_change_ = true;
   bool caps_changed_ = false;
 
   std::optional<GstVideoInfo> output_;
-  Geometry geometry_;
-  /// Downstream takes planes wherever they lie.
-  bool takes_padding_ = false;
+  FrameGeometry geometry_;
+  /// Downstream supports GstVideoMeta, and so accepts any strides and offsets.
+  bool has_video_meta_ = false;
   GstFlowReturn flow_ = GST_FLOW_OK;
 };
 

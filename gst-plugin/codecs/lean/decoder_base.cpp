@@ -26,34 +26,34 @@ bool DecoderBase::negotiate(GstVideoInfo format, GstVideoCodecState& input,
   format.views = state->info.views;
   state->info = format;
   if (delay) {
-    declare_delay(format, *delay);
+    set_latency_frames(format, *delay);
   }
   return gst_video_decoder_negotiate(element_) != FALSE;
 }
 
-void DecoderBase::declare_delay(const GstVideoInfo& format, std::uint32_t frames) const {
+void DecoderBase::set_latency_frames(const GstVideoInfo& format, std::uint32_t frames) const {
   if (format.fps_n > 0) {
     const GstClockTime latency = gst_util_uint64_scale(GST_SECOND * frames, format.fps_d, format.fps_n);
     gst_video_decoder_set_latency(element_, latency, latency);
   }
 }
 
-GstFlowReturn DecoderBase::refusal() const {
+GstFlowReturn DecoderBase::negotiation_failure() const {
   return GST_PAD_IS_FLUSHING(GST_VIDEO_DECODER_SRC_PAD(element_)) ? GST_FLOW_FLUSHING
                                                                   : GST_FLOW_NOT_NEGOTIATED;
 }
 
-void DecoderBase::release_frames(const std::function<bool(const GstVideoCodecFrame&)>& is_spent) const {
+void DecoderBase::release_frames(const std::function<bool(const GstVideoCodecFrame&)>& has_no_output) const {
   const std::unique_ptr<GList, decltype(&g_list_free)> frames{gst_video_decoder_get_frames(element_),
                                                               g_list_free};
   for (const GList* item = frames.get(); item != nullptr; item = item->next) {
-    if (gst::CodecFrame frame{static_cast<GstVideoCodecFrame*>(item->data)}; is_spent(*frame)) {
+    if (gst::CodecFrame frame{static_cast<GstVideoCodecFrame*>(item->data)}; has_no_output(*frame)) {
       gst_video_decoder_release_frame(element_, frame.release());
     }
   }
 }
 
-GstFlowReturn DecoderBase::give_up(const Error& error) const {
+GstFlowReturn DecoderBase::post_failure(const Error& error) const {
   gst::post_error(GST_ELEMENT_CAST(element_),
                   error.is(errc::unsupported_setting) ? Error{"input_unsupported", error.message} : error);
   return GST_FLOW_ERROR;

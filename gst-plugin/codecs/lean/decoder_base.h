@@ -12,27 +12,27 @@
 
 namespace tidepool::codecs {
 
-/// The dealings with GstVideoDecoder that `leandec` and `leannvdec` share. For the streaming thread, or while
-/// that is stopped.
+/// The GstVideoDecoder handling that `leandec` and `leannvdec` share. Call it on the streaming thread, or
+/// while that is stopped.
 class DecoderBase {
  public:
-  /// Makes the element take whole frames, and only with caps.
+  /// Configures the element for packetized input, which must be preceded by caps.
   explicit DecoderBase(GstVideoDecoder* element);
 
-  /// Offers downstream `format`, with what else the caps of `input` carry, and declares a latency of `delay`
-  /// frames if there is one. False if downstream does not take it.
+  /// Negotiates `format`, copying other fields from the caps of `input`, and reports a latency of `delay`
+  /// frames if one is given. Returns false if downstream rejects the format.
   [[nodiscard]] bool negotiate(GstVideoInfo format, GstVideoCodecState& input,
                                std::optional<std::uint32_t> delay) const;
-  /// Declares a latency of so many frames of `format`.
-  void declare_delay(const GstVideoInfo& format, std::uint32_t frames) const;
-  /// What a refused format means to upstream: downstream takes none while it flushes.
-  [[nodiscard]] GstFlowReturn refusal() const;
-  /// Lets go of the frames that will give no picture.
-  void release_frames(const std::function<bool(const GstVideoCodecFrame&)>& is_spent) const;
+  void set_latency_frames(const GstVideoInfo& format, std::uint32_t frames) const;
+  /// The flow result for a failed negotiation. Negotiation also fails during a flush, which is not an error.
+  [[nodiscard]] GstFlowReturn negotiation_failure() const;
+  /// Releases the pending frames for which `has_no_output` is true.
+  void release_frames(const std::function<bool(const GstVideoCodecFrame&)>& has_no_output) const;
 
-  /// Posts the error. A setting that a decoder refuses is the stream's, so that becomes `input_unsupported`.
-  [[nodiscard]] GstFlowReturn give_up(const Error& error) const;
-  /// Warns of the first damage since the last `stop`.
+  /// Posts the error and returns `GST_FLOW_ERROR`. `unsupported_setting` becomes `input_unsupported`, because
+  /// a decoder's settings come from the stream.
+  [[nodiscard]] GstFlowReturn post_failure(const Error& error) const;
+  /// Posts a `decode_errors` warning, at most once between calls of `stop`.
   void report_damage(const std::string& what);
   void stop() { reported_damage_ = false; }
 

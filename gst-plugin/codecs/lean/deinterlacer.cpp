@@ -25,12 +25,12 @@ bool has_whole_blocks(const GstVideoFrame& frame) {
 
 }  // namespace
 
-bool Deinterlacer::takes(const GstVideoInfo& format) {
-  constexpr int least_columns = 3;
-  constexpr int least_rows = 4;
+bool Deinterlacer::supports(const GstVideoInfo& format) {
+  constexpr int min_columns = 3;
+  constexpr int min_rows = 4;
   const guint smallest = GST_VIDEO_INFO_N_COMPONENTS(&format) - 1;
-  return GST_VIDEO_INFO_COMP_WIDTH(&format, smallest) >= least_columns &&
-         GST_VIDEO_INFO_COMP_HEIGHT(&format, smallest) >= least_rows;
+  return GST_VIDEO_INFO_COMP_WIDTH(&format, smallest) >= min_columns &&
+         GST_VIDEO_INFO_COMP_HEIGHT(&format, smallest) >= min_rows;
 }
 
 Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
@@ -39,12 +39,12 @@ Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
       .map([&](FilterGraph graph) { return Deinterlacer{format, std::move(graph)}; });
 }
 
-Result<AvOwned<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
+Result<AvPtr<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
   auto mapped = gst::MappedFrame::map(format_, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }
-  // The mapping's flags have the caps' word as well as the buffer's.
+  // Read the flags from the mapping, which combines the caps' interlace mode with the buffer's flags.
   const GstVideoFrame& pixels = mapped->get();
   auto picture = picture_on(std::move(mapped));
   ffmpeg::set_fields(*picture, {GST_VIDEO_FRAME_IS_INTERLACED(&pixels), GST_VIDEO_FRAME_IS_TFF(&pixels)});
@@ -58,7 +58,7 @@ Result<AvOwned<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
 Result<gst::Owned<GstBuffer>> Deinterlacer::advance(gst::Owned<GstBuffer> frame) {
   ready_.reset();
   auto filtered = (frame ? picture_of(frame.get()) : nullptr)
-                      .and_then([&](AvOwned<AVFrame> picture) { return graph_.send(std::move(picture)); })
+                      .and_then([&](AvPtr<AVFrame> picture) { return graph_.send(std::move(picture)); })
                       .and_then([&] { return graph_.receive(); });
   if (!filtered) {
     return fail(std::move(filtered.error()));

@@ -14,29 +14,30 @@ inline constexpr std::uint32_t deinterlacer_held_frames = gst::lean_deinterlacer
 /// which `leandec` never gives it, is held as copies, and these come on top.
 inline constexpr std::uint32_t deinterlacer_own_frames = 1;
 
-/// Makes one progressive picture of each frame in an unbroken run, with libavfilter's bwdif. A picture is
-/// ready when the frame after it has come, or the run has ended.
+/// Deinterlaces a continuous sequence of frames with libavfilter's bwdif, one output for each input. A
+/// frame's output is ready once the next frame has arrived or the sequence has ended.
 class Deinterlacer {
  public:
   /// Whether frames are large enough to be filtered.
-  [[nodiscard]] static bool takes(const GstVideoInfo& format);
+  [[nodiscard]] static bool supports(const GstVideoInfo& format);
   /// `format` is one of `decoded_formats`.
   [[nodiscard]] static Result<Deinterlacer> create(const GstVideoInfo& format);
 
-  /// Takes the next frame, or null to end the run. Gives back the frame whose picture is now ready, if any.
+  /// Takes the next frame, or null to end the sequence. Returns the input frame whose output is now ready, if
+  /// any.
   [[nodiscard]] Result<gst::Owned<GstBuffer>> advance(gst::Owned<GstBuffer> frame);
-  /// Writes the picture that is ready, which can be done once.
+  /// Copies the ready output into `to`. Call it at most once for each frame that `advance` returns.
   void write(GstVideoFrame& to);
 
  private:
   Deinterlacer(const GstVideoInfo& format, FilterGraph graph) : format_(format), graph_(std::move(graph)) {}
-  [[nodiscard]] Result<AvOwned<AVFrame>> picture_of(GstBuffer* frame);
+  [[nodiscard]] Result<AvPtr<AVFrame>> picture_of(GstBuffer* frame);
 
   GstVideoInfo format_;
   FilterGraph graph_;
   std::int64_t frames_ = 0;
   gst::Owned<GstBuffer> waiting_;
-  AvOwned<AVFrame> ready_;
+  AvPtr<AVFrame> ready_;
 };
 
 }  // namespace tidepool::codecs

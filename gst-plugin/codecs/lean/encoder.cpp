@@ -11,7 +11,7 @@
 namespace tidepool::codecs {
 namespace {
 
-/// The property behind a setting that a refusal names.
+/// Maps the `field` of an `unsupported_setting` error to the name of the element's property.
 std::string_view property_for(std::string_view setting) {
   static const std::map<std::string_view, std::string_view> properties{
       {"speed", "speed-preset"},           {"rate_control", "rate-control"},     {"bitrate_kbps", "bitrate"},
@@ -21,13 +21,14 @@ std::string_view property_for(std::string_view setting) {
   return found == properties.end() ? setting : found->second;
 }
 
-/// Where the caps state none, that of the first frame, or else 25 a second.
+/// Returns the caps' frame rate. If they have none, it is derived from the first frame's duration, or is 25
+/// fps.
 AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
   if (format.fps_n > 0) {
     return {format.fps_n, format.fps_d};
   }
-  const bool believable = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
-  return believable ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
+  const bool plausible = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
+  return plausible ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
                     : AVRational{25, 1};
 }
 
@@ -40,8 +41,8 @@ void add_captions(GstBuffer* from, AVFrame& picture) {
   }
 }
 
-/// Whether a running encoder can take frames of the new format.
-bool encodes_alike(const GstVideoCodecState& before, const GstVideoCodecState& after) {
+/// Whether a running encoder can continue with frames of the new format.
+bool is_compatible(const GstVideoCodecState& before, const GstVideoCodecState& after) {
   const auto same = [&](const char* field) {
     return g_strcmp0(gst_structure_get_string(gst_caps_get_structure(before.caps, 0), field),
                      gst_structure_get_string(gst_caps_get_structure(after.caps, 0), field)) == 0;
@@ -50,8 +51,8 @@ bool encodes_alike(const GstVideoCodecState& before, const GstVideoCodecState& a
          same("content-light-level");
 }
 
-/// At 10 bits, x264 reads each row of chroma 32 bytes at a time, and so past the end of a frame whose rows
-/// are not padded to that.
+/// 10-bit x264 reads chroma rows 32 bytes at a time, so it would read past the end of a frame whose stride is
+/// not padded to that.
 bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
   return encoder.codec_id == AV_CODEC_ID_H264 && picture.format == AV_PIX_FMT_YUV420P10 &&
          picture.linesize[2] < GST_ROUND_UP_32(picture.width);
@@ -59,28 +60,29 @@ bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
 
 }  // namespace
 
-const char* coded_caps(Library library) {
+const char* coded_caps(EncoderLibrary library) {
   constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
                             "video/x-h265,stream-format=byte-stream,alignment=au",
                             "video/x-av1,stream-format=obu-stream,alignment=tu", "video/x-vp9"};
   return caps.at(static_cast<std::size_t>(library));
 }
 
-Encoder::Encoder(GstVideoEncoder* element, Library library) : element_(element), library_(library) {
+LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library) : element_(element), library_(library) {
   if (reorders(library)) {
     gst_video_encoder_set_min_pts(element, gst::earliest_time);
   }
   gst_pad_add_probe(
       GST_VIDEO_ENCODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
-        info->data = static_cast<Encoder*>(self)->with_time(GST_PAD_PROBE_INFO_BUFFER(info));
+        info->data = static_cast<LeanEncoder*>(self)->fill_in_pts(GST_PAD_PROBE_INFO_BUFFER(info));
         return GST_PAD_PROBE_OK;
       },
       this, nullptr);
 }
 
-/// This comes before the base class, which in 1.22 adds its offset to a missing time as to any other.
-GstBuffer* Encoder::with_time(GstBuffer* frame) noexcept {
+/// This runs in a pad probe, ahead of the base class, because GStreamer 1.22 adds its time offset even to
+/// GST_CLOCK_TIME_NONE.
+GstBuffer* LeanEncoder::fill_in_pts(GstBuffer* frame) noexcept {
   if (!GST_BUFFER_PTS_IS_VALID(frame)) {
     frame = gst_buffer_make_writable(frame);
     GST_BUFFER_PTS(frame) = std::max(next_time_, element_->input_segment.start);
@@ -92,26 +94,26 @@ GstBuffer* Encoder::with_time(GstBuffer* frame) noexcept {
   return frame;
 }
 
-EncoderSettings Encoder::settings() const {
+LeanEncoderSettings LeanEncoder::settings() const {
   const std::scoped_lock lock{mutex_};
   return settings_;
 }
 
-bool Encoder::set_format(GstVideoCodecState* state) {
-  if (input_ && !encodes_alike(*input_, *state)) {
-    (void)finish();  // A failure to push comes back with the next frame.
+bool LeanEncoder::set_format(GstVideoCodecState* state) {
+  if (input_ && !is_compatible(*input_, *state)) {
+    (void)finish();  // If a push fails here, the next frame reports it.
   }
   input_.reset(gst_video_codec_state_ref(state));
   const gst::CodecState output{
       gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)), state)};
-  // The MP4 muxers of GStreamer 1.22 crash on VP9 whose caps leave this out.
-  if (output && library_ == Library::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+  // The MP4 muxers of GStreamer 1.22 crash on VP9 caps that have no chroma site.
+  if (output && library_ == EncoderLibrary::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     output->info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
   }
   return output != nullptr;
 }
 
-Result<> Encoder::open(const GstVideoCodecFrame& first) {
+Result<> LeanEncoder::open(const GstVideoCodecFrame& first) {
   const GstVideoInfo& info = input_->info;
   const AVRational rate = frame_rate(info, first.duration);
   const EncodedFormat format{static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
@@ -122,37 +124,37 @@ Result<> Encoder::open(const GstVideoCodecFrame& first) {
         fmt::format("{}: {}", property_for(chosen.error().field), chosen.error().message);
     return fail(std::move(chosen.error()));
   }
-  return open_encoder(*chosen, info, rate, input_->caps).map([&](AvOwned<AVCodecContext> context) {
+  return open_encoder(*chosen, info, rate, input_->caps).map([&](AvPtr<AVCodecContext> context) {
     context_ = std::move(context);
     timeline_.emplace(context_->time_base.num, context_->time_base.den, last_decode_time_);
-    takes_keyframe_requests_ = takes_keyframe_requests(*chosen);
+    supports_forced_keyframes_ = supports_forced_keyframes(*chosen);
     const GstClockTime latency =
         gst_util_uint64_scale_int_ceil(chosen->delay() * GST_SECOND, rate.den, rate.num);
     gst_video_encoder_set_latency(element_, latency, latency);
   });
 }
 
-GstFlowReturn Encoder::encode(gst::CodecFrame frame) {
+GstFlowReturn LeanEncoder::encode(gst::CodecFrame frame) {
   auto pixels = gst::take_pixels(*frame);
-  // A new stream begins with a keyframe in any case.
-  const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !takes_keyframe_requests_;
+  // If the library cannot force a keyframe, restart it, since a new stream begins with one.
+  const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !supports_forced_keyframes_;
   if (const GstFlowReturn drained = restart ? finish() : GST_FLOW_OK; drained != GST_FLOW_OK) {
     return drained;
   }
   if (const Result<> opened = context_ ? Result<>{} : open(*frame); !opened) {
-    return give_up(opened.error());
+    return post_failure(opened.error());
   }
   const std::int64_t tick = timeline_->add(frame->pts);
   if (const Result<> sent = send(pixels.get(), GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()), tick);
       !sent) {
-    return give_up(sent.error());
+    return post_failure(sent.error());
   }
-  pixels.reset();  // Before the push, which may block.
+  pixels.reset();  // Release the input before the push, which may block.
   pending_.emplace(tick, std::move(frame));
   return push_packets();
 }
 
-Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
+Result<> LeanEncoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
   auto mapped = gst::MappedFrame::map(input_->info, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
@@ -164,21 +166,21 @@ Result<> Encoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
   picture->pts = tick;
   picture->pict_type = keyframe ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
   add_captions(frame, *picture);
-  // A picture that is not writable is copied, to padded rows.
+  // av_frame_make_writable copies the read-only picture into a buffer with padded rows.
   int status = needs_padding(*context_, *picture) ? av_frame_make_writable(picture.get()) : 0;
   status = status < 0 ? status : avcodec_send_frame(context_.get(), picture.get());
   return status < 0 ? fail(av_error(status, fmt::format("{} cannot encode a frame", context_->codec->name)))
                     : Result<>{};
 }
 
-GstFlowReturn Encoder::push_packets() {
+GstFlowReturn LeanEncoder::push_packets() {
   const auto packet = allocated(av_packet_alloc());
   GstFlowReturn flow = GST_FLOW_OK;
-  // Even after a failed push, since the library takes no frame while it has a packet to give.
+  // Keep receiving after a failed push, because libavcodec accepts no frame while it has a packet waiting.
   for (int status = 0; (status = avcodec_receive_packet(context_.get(), packet.get())) != AVERROR(EAGAIN) &&
                        status != AVERROR_EOF;) {
     if (status < 0) {
-      return give_up(av_error(status, fmt::format("{} failed", context_->codec->name)));
+      return post_failure(av_error(status, fmt::format("{} failed", context_->codec->name)));
     }
     const GstFlowReturn pushed = push(*packet);
     flow = flow == GST_FLOW_OK ? pushed : flow;
@@ -186,10 +188,10 @@ GstFlowReturn Encoder::push_packets() {
   return flow;
 }
 
-GstFlowReturn Encoder::push(const AVPacket& packet) {
+GstFlowReturn LeanEncoder::push(const AVPacket& packet) {
   auto waiting = pending_.extract(packet.pts);
   if (!waiting) {
-    return give_up(fail(errc::codec_failed,
+    return post_failure(fail(errc::codec_failed,
                         fmt::format("{} put out a frame that it was not given", context_->codec->name))
                        .value());
   }
@@ -205,15 +207,15 @@ GstFlowReturn Encoder::push(const AVPacket& packet) {
   return gst_video_encoder_finish_frame(element_, frame.release());
 }
 
-GstFlowReturn Encoder::finish() {
+GstFlowReturn LeanEncoder::finish() {
   if (!context_) {
     return GST_FLOW_OK;
   }
   const int status = avcodec_send_frame(context_.get(), nullptr);
   GstFlowReturn flow =
-      status < 0 ? give_up(av_error(status, "the encoder cannot be drained")) : push_packets();
+      status < 0 ? post_failure(av_error(status, "the encoder cannot be drained")) : push_packets();
   if (flow == GST_FLOW_OK && !pending_.empty()) {
-    flow = give_up(
+    flow = post_failure(
         fail(errc::frames_lost, fmt::format("{} lost {} frames", context_->codec->name, pending_.size()))
             .value());
   }
@@ -221,15 +223,16 @@ GstFlowReturn Encoder::finish() {
   return flow;
 }
 
-void Encoder::close() {
+void LeanEncoder::close() {
   context_.reset();
   timeline_.reset();
   pending_.clear();
 }
 
-void Encoder::flush() {
-  if (context_ && library_ == Library::svt_av1) {
-    // It finishes its frames as it closes in any case, and prints an error if it was not told to.
+void LeanEncoder::flush() {
+  if (context_ && library_ == EncoderLibrary::svt_av1) {
+    // SVT-AV1 encodes its remaining frames on closing anyway, and prints an error unless it was sent the end
+    // of the stream.
     avcodec_send_frame(context_.get(), nullptr);
   }
   close();
@@ -237,12 +240,12 @@ void Encoder::flush() {
   next_time_ = 0;
 }
 
-void Encoder::stop() {
+void LeanEncoder::stop() {
   flush();
   input_.reset();
 }
 
-GstFlowReturn Encoder::give_up(const Error& error) const {
+GstFlowReturn LeanEncoder::post_failure(const Error& error) const {
   gst::post_error(GST_ELEMENT_CAST(element_), error);
   return GST_FLOW_ERROR;
 }

@@ -12,17 +12,16 @@
 
 namespace tidepool::codecs {
 
-/// What an encoder puts out, in caps' notation.
-[[nodiscard]] const char* coded_caps(Library library);
+/// The encoder's source caps.
+[[nodiscard]] const char* coded_caps(EncoderLibrary library);
 
-/// The C++ side of a lean encoder. All four libraries copy a picture as they take it, so it lets each input
-/// buffer go before the call that brought it returns. The settings are thread-safe; the base class keeps the
-/// rest apart.
-class Encoder {
+/// Implements the lean encoders. All four libraries copy their input, so each input buffer is released before
+/// `encode` returns. The settings are thread-safe; GstVideoEncoder serialises the other calls.
+class LeanEncoder {
  public:
-  Encoder(GstVideoEncoder* element, Library library);
+  LeanEncoder(GstVideoEncoder* element, EncoderLibrary library);
 
-  [[nodiscard]] EncoderSettings settings() const;
+  [[nodiscard]] LeanEncoderSettings settings() const;
   template <class Change>
   void change_settings(const Change& change) {
     const std::scoped_lock lock{mutex_};
@@ -31,36 +30,36 @@ class Encoder {
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] GstFlowReturn encode(gst::CodecFrame frame);
-  /// Puts out what the library still has. The next frame starts a new stream.
+  /// Drains and closes the library. The next frame starts a new stream.
   [[nodiscard]] GstFlowReturn finish();
-  /// Drops it instead.
+  /// Closes the library and discards the frames that it still has.
   void flush();
   void stop();
 
  private:
-  /// Takes a frame and gives it back. One without a time follows the one before.
-  [[nodiscard]] GstBuffer* with_time(GstBuffer* frame) noexcept;
+  /// Gives a frame without a PTS the time at which the previous frame ended. Takes and returns ownership.
+  [[nodiscard]] GstBuffer* fill_in_pts(GstBuffer* frame) noexcept;
   [[nodiscard]] Result<> open(const GstVideoCodecFrame& first);
   void close();
   [[nodiscard]] Result<> send(GstBuffer* frame, bool keyframe, std::int64_t tick);
   [[nodiscard]] GstFlowReturn push_packets();
   [[nodiscard]] GstFlowReturn push(const AVPacket& packet);
-  [[nodiscard]] GstFlowReturn give_up(const Error& error) const;
+  [[nodiscard]] GstFlowReturn post_failure(const Error& error) const;
 
   GstVideoEncoder* const element_;
-  const Library library_;
+  const EncoderLibrary library_;
   mutable std::mutex mutex_;
-  EncoderSettings settings_;
+  LeanEncoderSettings settings_;
 
   gst::CodecState input_;
   GstClockTime next_time_ = 0;
   std::optional<GstClockTime> last_decode_time_;
   /// These exist from the first frame of a stream to its end.
-  AvOwned<AVCodecContext> context_;
-  std::optional<Timeline> timeline_;
-  /// By tick.
+  AvPtr<AVCodecContext> context_;
+  std::optional<EncoderTimeline> timeline_;
+  /// The frames that are being encoded, by their PTS in ticks.
   std::map<std::int64_t, gst::CodecFrame> pending_;
-  bool takes_keyframe_requests_ = true;
+  bool supports_forced_keyframes_ = true;
 };
 
 }  // namespace tidepool::codecs

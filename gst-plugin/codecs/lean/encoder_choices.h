@@ -13,21 +13,21 @@ struct EncodedFormat {
   double frame_rate = 25;
 };
 
-struct Cpus {
+struct CpuCounts {
   /// Those that the process may use, and those that the machine has.
   std::uint32_t usable = 1;
   std::uint32_t online = 1;
 
-  [[nodiscard]] static Cpus here();
+  [[nodiscard]] static CpuCounts current();
 };
 
 enum class RateMode { quality, vbr, cbr };
 
 /// Everything that a library will do, with no default left open.
 struct EncoderChoices {
-  Library library = Library::x264;
+  EncoderLibrary library = EncoderLibrary::x264;
   EncodedFormat format;
-  Speed speed = Speed::medium;
+  SpeedPreset speed = SpeedPreset::medium;
   RateMode mode = RateMode::quality;
   /// Each is zero where it does not apply.
   double quality = 0;
@@ -52,13 +52,13 @@ struct EncoderChoices {
 inline constexpr std::uint32_t av1_group_frames = 16;
 
 /// Whether it has B-frames and a choice of references, and so puts frames out in another order.
-[[nodiscard]] constexpr bool reorders(Library library) {
-  return library == Library::x264 || library == Library::x265;
+[[nodiscard]] constexpr bool reorders(EncoderLibrary library) {
+  return library == EncoderLibrary::x264 || library == EncoderLibrary::x265;
 }
 
 /// Fills in the defaults. What the library would reject, ignore or alter fails with `unsupported_setting`,
 /// whose `field` is the setting's name in a job.
-[[nodiscard]] Result<EncoderChoices> choose(Library library, const EncoderSettings& settings,
-                                            const EncodedFormat& format, const Cpus& cpus = Cpus::here());
+[[nodiscard]] Result<EncoderChoices> choose(EncoderLibrary library, const LeanEncoderSettings& settings,
+                                            const EncodedFormat& format, const CpuCounts& cpus = CpuCounts::current());
 
 }  // namespace tidepool::codecs

@@ -6,20 +6,20 @@
 
 namespace tidepool::codecs {
 
-enum class Library { x264, x265, svt_av1, vpx_vp9 };
+enum class EncoderLibrary { x264, x265, svt_av1, vpx_vp9 };
 
 /// x264's preset names; each library maps them to its own scale.
-enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
+enum class SpeedPreset { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
 
-[[nodiscard]] constexpr const char* name_of(Speed speed) {
+[[nodiscard]] constexpr const char* name_of(SpeedPreset speed) {
   constexpr std::array names{"ultrafast", "superfast", "veryfast", "faster",   "fast",
                              "medium",    "slow",      "slower",   "veryslow", "placebo"};
   return names.at(static_cast<std::size_t>(speed));
 }
 
 /// The properties of a lean encoder. What is empty is left to the speed.
-struct EncoderSettings {
-  Speed speed = Speed::medium;
+struct LeanEncoderSettings {
+  SpeedPreset speed = SpeedPreset::medium;
   /// On the library's CRF scale. It applies when there is no bitrate.
   std::optional<double> quality;
   std::optional<std::uint32_t> bitrate_kbps;

@@ -17,10 +17,10 @@ namespace tidepool::codecs {
 namespace {
 
 /// libavcodec's options, by name.
-using Options = std::map<std::string, std::string>;
+using AvOptionMap = std::map<std::string, std::string>;
 
-/// A library's own settings, as `name=value:name=value`.
-class Parameters {
+/// Builds a library's private parameter string, `name=value:name=value`.
+class LibraryParameters {
  public:
   template <class T>
   void add(const char* name, const T& value) {
@@ -38,7 +38,7 @@ class Parameters {
   std::string text_;
 };
 
-/// `decimal` gives chromaticities and candelas, in place of the units of H.264 and HEVC.
+/// With `decimal`, the values are chromaticities and candelas instead of the integer units of H.264 and HEVC.
 std::optional<std::string> mastering_display(const GstCaps* caps, bool decimal) {
   GstVideoMasteringDisplayInfo info;
   if (gst_video_mastering_display_info_from_caps(&info, caps) == FALSE) {
@@ -67,17 +67,17 @@ std::optional<std::string> light_level(const GstCaps* caps) {
 
 std::size_t step_of(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
 
-/// x264 0.164's AVX-512 code for the macroblock tree takes a row eight macroblocks at a time, and does not
-/// mask those past its end. After the last row they are stale memory, which then steers the quantisers.
+/// The AVX-512 macroblock-tree code of x264 0.164 processes eight macroblocks at a time without masking those
+/// past the end of a row. After the last row it reads stale memory, which then affects the quantisers.
 bool x264_would_read_stale_memory(const EncoderChoices& chosen, int width) {
   const int macroblocks = (width + 15) / 16;
   return chosen.lookahead > 0 && macroblocks % 8 != 0 && (av_get_cpu_flags() & AV_CPU_FLAG_AVX512) != 0;
 }
 
-Options x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
-  Parameters own;
+AvOptionMap x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
+  LibraryParameters own;
   own.add("rc-lookahead", chosen.lookahead);
-  // The two fastest presets switch off the only user of the lookahead.
+  // The two fastest presets turn off mbtree, and without it the lookahead has no effect.
   own.add("mbtree", chosen.lookahead > 0 ? 1 : 0);
   if (x264_would_read_stale_memory(chosen, width)) {
     own.add("asm", "AVX2");
@@ -96,8 +96,8 @@ Options x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
           {"x264-params", own.text()}};
 }
 
-Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
-  Parameters own;
+AvOptionMap x265(const EncoderChoices& chosen, const GstCaps* caps) {
+  LibraryParameters own;
   own.add("log-level", "none");
   own.add("pools", chosen.threads);
   own.add("frame-threads", chosen.frame_threads);
@@ -113,16 +113,17 @@ Options x265(const EncoderChoices& chosen, const GstCaps* caps) {
   return {{"preset", name_of(chosen.speed)}, {"forced-idr", "1"}, {"x265-params", own.text()}};
 }
 
-Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
+AvOptionMap svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   constexpr std::array presets{12, 11, 10, 9, 8, 7, 6, 5, 3, 1};
-  Parameters own;
+  LibraryParameters own;
   own.add("lp", svt::parallelism_for(chosen.threads));
   own.add("hierarchical-levels", 4);
-  // Its own figure includes the group being coded and the filter's frames, and is rounded to whole groups.
+  // SVT-AV1's `lookahead` includes the group being coded and the temporal filter's frames, and is rounded to
+  // whole groups.
   const std::uint32_t groups = chosen.lookahead / av1_group_frames;
   own.add("lookahead", groups == 0 ? 0 : (groups + 1) * (av1_group_frames + 1) + 4);
   if (chosen.mode == RateMode::cbr) {
-    // Outside its low-delay structure it turns cbr into vbr.
+    // SVT-AV1 turns CBR into VBR unless the prediction structure is low-delay.
     own.add("pred-struct", 1);
     own.add("rc", 2);
   } else if (chosen.mode == RateMode::quality) {
@@ -136,24 +137,24 @@ Options svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   }
   own.add("mastering-display", mastering_display(caps, true));
   own.add("content-light", light_level(caps));
-  // Without the last, libavcodec passes over a parameter that the library does not know.
+  // Without `err_detect=explode`, libavcodec ignores a parameter that SVT-AV1 does not know.
   return {{"preset", std::to_string(presets.at(step_of(chosen)))},
           {"svtav1-params", own.text()},
           {"err_detect", "explode"}};
 }
 
-Options vpx_vp9(const EncoderChoices& chosen) {
+AvOptionMap vpx_vp9(const EncoderChoices& chosen) {
   constexpr std::array cpu_used{8, 6, 5, 4, 3, 2, 1, 1, 0, 0};
-  Options options{{"deadline", chosen.speed <= Speed::superfast ? "realtime" : "good"},
+  AvOptionMap options{{"deadline", chosen.speed <= SpeedPreset::superfast ? "realtime" : "good"},
                   {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
                   {"row-mt", "1"},
                   {"threads", std::to_string(chosen.threads)},
                   {"lag-in-frames", std::to_string(chosen.lookahead)}};
-  // In real-time mode, libvpx 1.12 packs each column of tiles on a thread of its own, into a buffer of one
-  // byte for each of the frame's pixels. Half a frame of noise at a low quantiser overflows that, and a
-  // quarter does not.
+  // In real-time mode, libvpx 1.12 packs each tile column on its own thread, into a buffer of one byte for
+  // each pixel of the frame. Half a frame of noise at a low quantiser overflows that buffer, but a quarter
+  // does not, so frames that would get two columns get one.
   constexpr std::uint32_t widest_with_two_columns = 960;
-  if (chosen.speed <= Speed::superfast && chosen.format.width <= widest_with_two_columns) {
+  if (chosen.speed <= SpeedPreset::superfast && chosen.format.width <= widest_with_two_columns) {
     options.emplace("tile-columns", "0");
   }
   if (!chosen.scene_cut) {
@@ -162,20 +163,20 @@ Options vpx_vp9(const EncoderChoices& chosen) {
   return options;
 }
 
-Options options_for(const EncoderChoices& chosen, int width, const GstCaps* caps) {
+AvOptionMap options_for(const EncoderChoices& chosen, int width, const GstCaps* caps) {
   switch (chosen.library) {
-    case Library::x264:
+    case EncoderLibrary::x264:
       return x264(chosen, width, caps);
-    case Library::x265:
+    case EncoderLibrary::x265:
       return x265(chosen, caps);
-    case Library::svt_av1:
+    case EncoderLibrary::svt_av1:
       return svt_av1(chosen, caps);
     default:
       return vpx_vp9(chosen);
   }
 }
 
-void add_rate_control(const EncoderChoices& chosen, Options& options) {
+void add_rate_control(const EncoderChoices& chosen, AvOptionMap& options) {
   const auto bits = [](std::uint32_t kbps) { return std::to_string(std::uint64_t{kbps} * 1000); };
   options["g"] = std::to_string(chosen.keyframe_interval);
   options["b"] = bits(chosen.bitrate_kbps);
@@ -187,7 +188,7 @@ void add_rate_control(const EncoderChoices& chosen, Options& options) {
   } else if (chosen.mode == RateMode::cbr) {
     options["bufsize"] = options["b"];
     // SVT-AV1 rejects a ceiling that equals the bitrate.
-    options["minrate"] = options["maxrate"] = chosen.library == Library::svt_av1 ? "0" : options["b"];
+    options["minrate"] = options["maxrate"] = chosen.library == EncoderLibrary::svt_av1 ? "0" : options["b"];
   }
 }
 
@@ -196,7 +197,8 @@ void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext
   context.height = format.height;
   context.pix_fmt = pixel_format(GST_VIDEO_INFO_FORMAT(&format));
   context.sample_aspect_ratio = {format.par_n, format.par_d};
-  // Finer ticks let the libraries that heed them see how long each frame lasts.
+  // With a variable frame rate, a finer time base lets the libraries that use timestamps see each frame's
+  // duration.
   constexpr int varying_ticks = 40;
   ffmpeg::set_frame_rate(context, rate, format.fps_n > 0 ? 1 : varying_ticks);
   const GstVideoColorimetry& colour = format.colorimetry;
@@ -211,7 +213,7 @@ void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext
 
 }  // namespace
 
-Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
+Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
                                              AVRational rate, const GstCaps* caps) {
   constexpr std::array names{"libx264", "libx265", "libsvtav1", "libvpx-vp9"};
   const char* name = names.at(static_cast<std::size_t>(chosen.library));
@@ -221,14 +223,14 @@ Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const
   }
   auto context = quiet_context(codec);
   describe_frames(format, rate, *context);
-  Options options = options_for(chosen, format.width, caps);
+  AvOptionMap options = options_for(chosen, format.width, caps);
   add_rate_control(chosen, options);
   for (const auto& [option, value] : options) {
     if (av_opt_set(context.get(), option.c_str(), value.c_str(), AV_OPT_SEARCH_CHILDREN) < 0) {
       return fail(errc::unsupported_setting, fmt::format("{} does not take {}={}", name, option, value));
     }
   }
-  // Under root, SVT-AV1 1.4 would give this thread and all of its own the highest real-time priority.
+  // When run as root, SVT-AV1 1.4 would give this thread and its own threads the highest real-time priority.
   const host::OrdinaryPriority priority;
   const int status = avcodec_open2(context.get(), codec, nullptr);
   if (status == AVERROR(ENOMEM)) {

@@ -5,16 +5,16 @@
 
 namespace tidepool::codecs {
 
-/// Opens a library through libavcodec for frames of `format`, whose `caps` may carry HDR metadata. Where the
-/// frame rate varies, `rate` is the one to assume. Fails with `unsupported_setting`, or with
-/// `engine_unavailable` when libavcodec was built without that library.
-[[nodiscard]] Result<AvOwned<AVCodecContext>> open_encoder(const EncoderChoices& chosen,
+/// Opens an encoder through libavcodec for frames of `format`, whose `caps` may carry HDR metadata. `rate` is
+/// the frame rate to assume if it varies. Fails with `unsupported_setting`, or with `engine_unavailable` if
+/// libavcodec was built without the library.
+[[nodiscard]] Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen,
                                                            const GstVideoInfo& format, AVRational rate,
                                                            const GstCaps* caps);
 
-/// Whether a running encoder makes a keyframe when it is told to.
-[[nodiscard]] constexpr bool takes_keyframe_requests(const EncoderChoices& chosen) {
-  return chosen.library != Library::svt_av1 || chosen.mode == RateMode::quality;
+/// Whether the running encoder honours a request for a keyframe.
+[[nodiscard]] constexpr bool supports_forced_keyframes(const EncoderChoices& chosen) {
+  return chosen.library != EncoderLibrary::svt_av1 || chosen.mode == RateMode::quality;
 }
 
 }  // namespace tidepool::codecs

@@ -8,7 +8,7 @@ extern "C" {
 #include <libavformat/avformat.h>
 }
 
-// What differs between the versions of FFmpeg's libraries, from 5.1 to 9.
+// The differences between the versions of FFmpeg's libraries, from 5.1 to 9.
 #define TIDEPOOL_BEFORE_FFMPEG_6_1 (LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 100))
 
 #if TIDEPOOL_BEFORE_FFMPEG_6_1
@@ -17,22 +17,22 @@ extern "C" {
 
 namespace tidepool::ffmpeg {
 
-/// Whether the MP4 demuxer takes the size of a sample from the `pcmC` box, and knows `fpcm`.
+/// Whether the MP4 demuxer reads the sample size from the `pcmC` box, and supports `fpcm`.
 inline constexpr bool reads_iso_pcm = !TIDEPOOL_BEFORE_FFMPEG_6_1;
 
-/// From FFmpeg 7 on, a graph of filters is told its pictures' matrix and range before the first of them.
+/// From FFmpeg 7 on, a filter graph must be given its input's matrix and range when it is configured.
 inline constexpr bool filters_negotiate_colour = LIBAVCODEC_VERSION_MAJOR >= 61;
 
-/// From FFmpeg 8 on, the MP4 demuxer keeps the times of every sample, and not only the offsets of reordered
+/// From FFmpeg 8 on, the MP4 demuxer stores timestamps for every sample, not only the offsets of reordered
 /// ones.
 inline constexpr bool keeps_times_of_mp4_samples = LIBAVFORMAT_VERSION_MAJOR >= 62;
 
-struct Fields {
+struct FieldFlags {
   bool interlaced = false;
   bool top_first = false;
 };
 
-[[nodiscard]] inline Fields fields_of(const AVFrame& frame) {
+[[nodiscard]] inline FieldFlags fields_of(const AVFrame& frame) {
 #if TIDEPOOL_BEFORE_FFMPEG_6_1
   return {frame.interlaced_frame != 0, frame.top_field_first != 0};
 #else
@@ -40,7 +40,7 @@ struct Fields {
 #endif
 }
 
-inline void set_fields(AVFrame& frame, Fields fields) {
+inline void set_fields(AVFrame& frame, FieldFlags fields) {
 #if TIDEPOOL_BEFORE_FFMPEG_6_1
   frame.interlaced_frame = fields.interlaced ? 1 : 0;
   frame.top_field_first = fields.top_first ? 1 : 0;
@@ -51,7 +51,7 @@ inline void set_fields(AVFrame& frame, Fields fields) {
 #endif
 }
 
-/// Gives an encoder its frame rate, and a time base with `ticks` to a frame.
+/// Sets an encoder's frame rate, and a time base of `ticks` ticks for each frame.
 inline void set_frame_rate(AVCodecContext& encoder, AVRational rate, int ticks) {
   encoder.framerate = rate;
   encoder.time_base = av_inv_q(av_mul_q(rate, {ticks, 1}));
@@ -60,7 +60,7 @@ inline void set_frame_rate(AVCodecContext& encoder, AVRational rate, int ticks) 
 #endif
 }
 
-/// Empty, with null data, when the stream has none of that type.
+/// Returns an empty span with a null pointer if the stream has no side data of that type.
 [[nodiscard]] inline std::span<const std::uint8_t> side_data_of(const AVStream& stream,
                                                                 AVPacketSideDataType type) {
 #if TIDEPOOL_BEFORE_FFMPEG_6_1
@@ -75,14 +75,14 @@ inline void set_frame_rate(AVCodecContext& encoder, AVRational rate, int ticks) 
 #endif
 }
 
-/// The same as the structure that FFmpeg keeps for that type. Null when the stream has none.
+/// Returns the side data as FFmpeg's structure for that type, or null if the stream has none.
 template <class T>
 [[nodiscard]] const T* side_data_as(const AVStream& stream, AVPacketSideDataType type) {
   return reinterpret_cast<const T*>(side_data_of(stream, type).data());
 }
 
-/// Replaces the stream's side data of that type with `size` bytes for the caller to fill. Null without
-/// memory.
+/// Replaces the stream's side data of that type with `size` bytes for the caller to fill. Returns null if the
+/// allocation fails.
 [[nodiscard]] inline std::uint8_t* new_side_data(AVStream& stream, AVPacketSideDataType type,
                                                  std::size_t size) {
 #if TIDEPOOL_BEFORE_FFMPEG_6_1

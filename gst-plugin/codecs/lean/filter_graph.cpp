@@ -12,7 +12,7 @@ extern "C" {
 namespace tidepool::codecs {
 namespace {
 
-struct Functions {
+struct AvFilterApi {
   decltype(&avfilter_get_by_name) get_by_name;
   decltype(&avfilter_graph_alloc) graph_alloc;
   decltype(&avfilter_graph_free) graph_free;
@@ -24,15 +24,15 @@ struct Functions {
   decltype(&av_buffersink_get_frame) get_frame;
 };
 
-Result<Functions> load() {
+Result<AvFilterApi> load() {
   constexpr const char* soname = "libavfilter.so." AV_STRINGIFY(LIBAVFILTER_VERSION_MAJOR);
-  // It is never closed: not all of the libraries that come with it can be unloaded.
+  // The library is never closed, because some of its dependencies cannot be unloaded.
   void* library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
   const auto find = [&]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(library, name));
     return function != nullptr;
   };
-  Functions all{};
+  AvFilterApi all{};
   if (library != nullptr && find(all.get_by_name, "avfilter_get_by_name") &&
       find(all.graph_alloc, "avfilter_graph_alloc") && find(all.graph_free, "avfilter_graph_free") &&
       find(all.set_auto_convert, "avfilter_graph_set_auto_convert") &&
@@ -46,8 +46,8 @@ Result<Functions> load() {
               fmt::format("libavfilter cannot be loaded: {}", why != nullptr ? why : soname));
 }
 
-const Result<Functions>& library() {
-  static const Result<Functions> loaded = load();
+const Result<AvFilterApi>& library() {
+  static const Result<AvFilterApi> loaded = load();
   return loaded;
 }
 
@@ -57,9 +57,9 @@ Result<> checked(int status, const std::string& doing) {
 
 }  // namespace
 
-void FilterGraph::Free::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
+void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
 
-Result<FilterGraph> FilterGraph::create(const Pictures& pictures, const std::vector<Filter>& filters) {
+Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures, const std::vector<AvFilterSpec>& filters) {
   if (!library()) {
     return fail(library().error());
   }
@@ -77,7 +77,7 @@ Result<FilterGraph> FilterGraph::create(const Pictures& pictures, const std::vec
                           static_cast<int>(pictures.range));
   }
   Result<> built = self.append({"buffer", source});
-  for (const Filter& filter : filters) {
+  for (const AvFilterSpec& filter : filters) {
     built = built.and_then([&] { return self.append(filter); });
   }
   return built.and_then([&] { return self.append({"buffersink", ""}); })
@@ -87,7 +87,7 @@ Result<FilterGraph> FilterGraph::create(const Pictures& pictures, const std::vec
       .map([&] { return std::move(self); });
 }
 
-Result<> FilterGraph::append(const Filter& filter) {
+Result<> FilterGraph::append(const AvFilterSpec& filter) {
   const AVFilter* kind = library()->get_by_name(filter.name);
   if (kind == nullptr) {
     return fail(errc::engine_unavailable, fmt::format("libavfilter was built without {}", filter.name));
@@ -103,11 +103,11 @@ Result<> FilterGraph::append(const Filter& filter) {
   return checked(status, fmt::format("the filter {}={} cannot be made", filter.name, filter.options));
 }
 
-Result<> FilterGraph::send(AvOwned<AVFrame> picture) {
+Result<> FilterGraph::send(AvPtr<AVFrame> picture) {
   return checked(library()->add_frame(first_, picture.get()), "the filters do not take a picture");
 }
 
-Result<AvOwned<AVFrame>> FilterGraph::receive() {
+Result<AvPtr<AVFrame>> FilterGraph::receive() {
   auto picture = allocated(av_frame_alloc());
   const int status = library()->get_frame(last_, picture.get());
   if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) {

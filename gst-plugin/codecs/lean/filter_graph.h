@@ -17,16 +17,16 @@ namespace tidepool::codecs {
 /// 12, and less on Debian 13.
 inline constexpr Bytes filter_library_bytes = mib(26);
 
-/// A chain of libavfilter's filters, which runs on the calling thread. The first one that is made loads the
-/// library, which then stays; so a process that filters nothing does not pay for it.
+/// A linear libavfilter graph that runs on the calling thread. libavfilter is loaded when the first graph is
+/// created, and then stays loaded, so a process that filters nothing does not pay for its memory.
 class FilterGraph {
  public:
-  struct Filter {
+  struct AvFilterSpec {
     const char* name;
     std::string options;
   };
 
-  struct Pictures {
+  struct AvFilterInput {
     AVPixelFormat format;
     int width;
     int height;
@@ -34,25 +34,25 @@ class FilterGraph {
     AVColorRange range = AVCOL_RANGE_UNSPECIFIED;
   };
 
-  /// For such pictures, which the first filter must take as they are. Fails with
-  /// `engine_unavailable` where the library or a filter is missing.
-  [[nodiscard]] static Result<FilterGraph> create(const Pictures& pictures,
-                                                  const std::vector<Filter>& filters);
+  /// The first filter must accept `pictures` without conversion. Fails with `engine_unavailable` if
+  /// libavfilter or a filter is missing.
+  [[nodiscard]] static Result<FilterGraph> create(const AvFilterInput& pictures,
+                                                  const std::vector<AvFilterSpec>& filters);
 
-  /// Null ends the stream.
-  [[nodiscard]] Result<> send(AvOwned<AVFrame> picture);
-  /// Null when no picture is ready.
-  [[nodiscard]] Result<AvOwned<AVFrame>> receive();
+  /// A null picture ends the stream.
+  [[nodiscard]] Result<> send(AvPtr<AVFrame> picture);
+  /// Returns null if no picture is ready.
+  [[nodiscard]] Result<AvPtr<AVFrame>> receive();
 
  private:
-  struct Free {
+  struct AvFilterGraphDeleter {
     void operator()(AVFilterGraph* graph) const;
   };
 
   FilterGraph() = default;
-  [[nodiscard]] Result<> append(const Filter& filter);
+  [[nodiscard]] Result<> append(const AvFilterSpec& filter);
 
-  std::unique_ptr<AVFilterGraph, Free> graph_;
+  std::unique_ptr<AVFilterGraph, AvFilterGraphDeleter> graph_;
   AVFilterContext* first_ = nullptr;
   AVFilterContext* last_ = nullptr;
 };

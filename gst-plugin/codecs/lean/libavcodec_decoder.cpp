@@ -32,7 +32,7 @@ GstVideoChromaSite site_of(AVChromaLocation location) {
   }
 }
 
-PictureFormat format_of(const AVFrame& frame, const Geometry& geometry, int width, int height) {
+PictureFormat format_of(const AVFrame& frame, const FrameGeometry& geometry, int width, int height) {
   const bool full = frame.color_range == AVCOL_RANGE_JPEG;
   return {geometry,
           width,
@@ -47,24 +47,24 @@ PictureFormat format_of(const AVFrame& frame, const Geometry& geometry, int widt
           ffmpeg::fields_of(frame).interlaced};
 }
 
-/// For a frame that is to be allocated, whose size is then the coded one.
-Geometry geometry_of(const AVFrame& frame) {
-  return Geometry::for_libavcodec(video_format(static_cast<AVPixelFormat>(frame.format)), frame.width,
+/// Call it from `get_buffer2`, where the frame's size is the coded size.
+FrameGeometry geometry_of(const AVFrame& frame) {
+  return FrameGeometry::for_libavcodec(video_format(static_cast<AVPixelFormat>(frame.format)), frame.width,
                                   frame.height);
 }
 
-bool is_drawable(const AVFrame& frame) {
+bool is_supported(const AVFrame& frame) {
   return geometry_of(frame).format != GST_VIDEO_FORMAT_UNKNOWN &&
-         std::max(frame.width, frame.height) <= longest_side;
+         std::max(frame.width, frame.height) <= max_dimension;
 }
 
-/// Lets libavcodec allocate a frame, which then keeps `mark` alive.
-int allocate_marked(AVCodecContext& context, AVFrame& frame, int flags, std::shared_ptr<void> mark) {
-  using Mark = std::shared_ptr<void>;
-  auto kept = std::make_unique<Mark>(std::move(mark));
+/// Uses libavcodec's default allocator, and attaches `token` to the frame so that it is released with it.
+int allocate_tracked(AVCodecContext& context, AVFrame& frame, int flags, std::shared_ptr<void> track) {
+  using Token = std::shared_ptr<void>;
+  auto kept = std::make_unique<Token>(std::move(track));
   av_buffer_unref(&frame.opaque_ref);
   frame.opaque_ref = av_buffer_create(
-      nullptr, 0, [](void* owned, std::uint8_t* /*data*/) { delete static_cast<Mark*>(owned); }, kept.get(),
+      nullptr, 0, [](void* owned, std::uint8_t* /*data*/) { delete static_cast<Token*>(owned); }, kept.get(),
       0);
   if (frame.opaque_ref == nullptr) {
     return AVERROR(ENOMEM);
@@ -73,7 +73,7 @@ int allocate_marked(AVCodecContext& context, AVFrame& frame, int flags, std::sha
   return avcodec_default_get_buffer2(&context, &frame, flags);
 }
 
-void add_details(const AVFrame& frame, Picture& picture) {
+void add_details(const AVFrame& frame, DecodedPicture& picture) {
   picture.number = static_cast<std::uint32_t>(frame.pts);
   picture.top_field_first = ffmpeg::fields_of(frame).top_first;
   picture.repeats_field = frame.repeat_pict == 1;
@@ -83,52 +83,52 @@ void add_details(const AVFrame& frame, Picture& picture) {
   }
 }
 
-class Libavcodec final : public PictureDecoder {
+class LibavcodecDecoder final : public PictureDecoder {
  public:
-  Libavcodec(LibavcodecStream stream, Easel& easel, Prepare prepare)
-      : stream_(std::move(stream)), easel_(easel), prepare_(std::move(prepare)) {}
+  LibavcodecDecoder(LibavcodecStream stream, DecoderAllocator& allocator, Prepare prepare)
+      : stream_(std::move(stream)), allocator_(allocator), prepare_(std::move(prepare)) {}
 
   Result<> start(std::uint32_t threads) {
-    const GetBuffer draw = [](AVCodecContext* context, AVFrame* frame, int flags) {
+    const GetBuffer get_buffer = [](AVCodecContext* context, AVFrame* frame, int flags) {
       return gst::guarded(AVERROR(ENOMEM), [&] {
-        auto& self = *static_cast<Libavcodec*>(context->opaque);
+        auto& self = *static_cast<LibavcodecDecoder*>(context->opaque);
         return self.stream_.is_copied()
-                   ? allocate_marked(*context, *frame, flags,
-                                     self.easel_.mark(static_cast<std::uint32_t>(frame->pts)))
+                   ? allocate_tracked(*context, *frame, flags,
+                                     self.allocator_.track(static_cast<std::uint32_t>(frame->pts)))
                    : self.allocate(*frame);
       });
     };
-    return open(threads, draw, this).map([&](AvOwned<AVCodecContext> context) {
+    return open(threads, get_buffer, this).map([&](AvPtr<AVCodecContext> context) {
       context_ = std::move(context);
     });
   }
 
-  /// A second decoder is stopped at the point where it asks for memory.
+  /// Sends the packet to a temporary decoder, and aborts that when it asks for a buffer.
   std::optional<PictureFormat> peek(Coded coded) override {
     if (stream_.is_copied()) {
       return std::nullopt;
     }
     std::optional<PictureFormat> found;
-    const GetBuffer note = [](AVCodecContext* context, AVFrame* frame, int /*flags*/) {
-      if (is_drawable(*frame)) {
+    const GetBuffer record_format = [](AVCodecContext* context, AVFrame* frame, int /*flags*/) {
+      if (is_supported(*frame)) {
         *static_cast<decltype(found)*>(context->opaque) =
             format_of(*frame, geometry_of(*frame), context->width, context->height);
       }
       return AVERROR_EXIT;
     };
-    if (const auto scout = open(1, note, &found)) {
-      avcodec_send_packet(scout->get(), packet_of(coded).get());
+    if (const auto probe = open(1, record_format, &found)) {
+      avcodec_send_packet(probe->get(), packet_of(coded).get());
     }
     return found;
   }
 
-  Result<> decode(Coded coded, Coded alpha, std::uint32_t number, bool keyframe, const Show& show) override {
+  Result<> decode(Coded coded, Coded alpha, std::uint32_t number, bool keyframe, const OnPicture& output) override {
     const auto packet = stream_.next_packet(coded, alpha);
     packet->pts = number;
     packet->flags = keyframe ? AV_PKT_FLAG_KEY : 0;
     const int sent = avcodec_send_packet(context_.get(), packet.get());
-    const int status = std::min(sent, show_ready(show));
-    if (const int format = refused_format_; format != AV_PIX_FMT_NONE) {
+    const int status = std::min(sent, output_ready(output));
+    if (const int format = unsupported_format_; format != AV_PIX_FMT_NONE) {
       const auto refused = static_cast<AVPixelFormat>(format);
       return fail(errc::unsupported_setting,
                   fmt::format("{} pictures {}", av_get_pix_fmt_name(refused),
@@ -140,9 +140,9 @@ class Libavcodec final : public PictureDecoder {
     return status < 0 ? fail(av_error(status, "a frame cannot be decoded")) : Result<>{};
   }
 
-  void drain(const Show& show) override {
+  void drain(const OnPicture& output) override {
     avcodec_send_packet(context_.get(), nullptr);
-    show_ready(show);
+    output_ready(output);
     flush();
   }
 
@@ -151,16 +151,17 @@ class Libavcodec final : public PictureDecoder {
   void configure(const GstStructure* caps, Coded record) override { stream_.configure(caps, record); }
 
  private:
-  Result<AvOwned<AVCodecContext>> open(std::uint32_t threads, GetBuffer get_buffer, void* opaque) const {
+  Result<AvPtr<AVCodecContext>> open(std::uint32_t threads, GetBuffer get_buffer, void* opaque) const {
     auto context = stream_.new_context();
     context->opaque = opaque;
     context->get_buffer2 = get_buffer;
     context->thread_count = static_cast<int>(threads);
-    context->flags |= AV_CODEC_FLAG_UNALIGNED;  // So that it crops exactly.
+    // Without this flag, cropping at the left is rounded to keep the planes aligned.
+    context->flags |= AV_CODEC_FLAG_UNALIGNED;
 #if FF_API_THREAD_SAFE_CALLBACKS
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-    // Before version 60, frames are otherwise freed late, on the caller's thread.
+    // Without this, libavcodec before version 60 frees frames late, on the caller's thread.
     context->thread_safe_callbacks = 1;
 #pragma GCC diagnostic pop
 #endif
@@ -171,43 +172,43 @@ class Libavcodec final : public PictureDecoder {
     return context;
   }
 
-  /// On any of the library's threads.
+  /// libavcodec calls this on any of its threads.
   int allocate(AVFrame& frame) {
-    if (!is_drawable(frame)) {
-      refused_format_ = frame.format;
+    if (!is_supported(frame)) {
+      unsupported_format_ = frame.format;
       return AVERROR(EINVAL);
     }
-    auto canvas = easel_.take(geometry_of(frame), static_cast<std::uint32_t>(frame.pts));
-    if (!canvas) {
+    auto frame_buffer = allocator_.take(geometry_of(frame), static_cast<std::uint32_t>(frame.pts));
+    if (!frame_buffer) {
       return AVERROR(ENOMEM);
     }
     frame.buf[0] = av_buffer_create(
-        canvas->data, canvas->geometry.bytes().count(),
-        [](void* owned, std::uint8_t* /*data*/) { delete static_cast<Canvas*>(owned); }, canvas.get(), 0);
+        frame_buffer->data, frame_buffer->geometry.bytes().count(),
+        [](void* owned, std::uint8_t* /*data*/) { delete static_cast<FrameBuffer*>(owned); }, frame_buffer.get(), 0);
     if (frame.buf[0] == nullptr) {
       return AVERROR(ENOMEM);
     }
-    const Canvas& drawn = *canvas.release();
-    const Planes planes = drawn.geometry.planes();
+    const FrameBuffer& allocated_buffer = *frame_buffer.release();
+    const PlaneLayout planes = allocated_buffer.geometry.planes();
     for (std::size_t plane = 0; plane < planes.strides.size() && planes.strides[plane] > 0; ++plane) {
-      frame.data[plane] = drawn.data + planes.offsets[plane];
+      frame.data[plane] = allocated_buffer.data + planes.offsets[plane];
       frame.linesize[plane] = planes.strides[plane];
     }
     return 0;
   }
 
-  /// The result is the last error, or zero.
-  int show_ready(const Show& show) {
-    constexpr int most_errors = 64;
+  /// Outputs all finished pictures. Returns the last error, or zero.
+  int output_ready(const OnPicture& output) {
+    constexpr int max_errors = 64;
     const auto frame = allocated(av_frame_alloc());
     int last_error = 0;
     for (int status = 0, errors = 0;
-         status != AVERROR(EAGAIN) && status != AVERROR_EOF && errors < most_errors;) {
+         status != AVERROR(EAGAIN) && status != AVERROR_EOF && errors < max_errors;) {
       status = avcodec_receive_frame(context_.get(), frame.get());
       if (status == 0 && stream_.is_copied()) {
-        last_error = show_copy(*frame, show) ? last_error : AVERROR(EINVAL);
+        last_error = output_copy(*frame, output) ? last_error : AVERROR(EINVAL);
       } else if (status == 0) {
-        show(picture_of(*frame));
+        output(picture_of(*frame));
       } else if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) {
         last_error = status;
         ++errors;
@@ -216,63 +217,63 @@ class Libavcodec final : public PictureDecoder {
     return last_error;
   }
 
-  [[nodiscard]] Picture picture_of(const AVFrame& frame) const {
-    const auto& canvas = *static_cast<const Canvas*>(av_buffer_get_opaque(frame.buf[0]));
-    Picture picture{canvas, format_of(frame, canvas.geometry, frame.width, frame.height),
-                    canvas.geometry.planes()};
+  [[nodiscard]] DecodedPicture picture_of(const AVFrame& frame) const {
+    const auto& frame_buffer = *static_cast<const FrameBuffer*>(av_buffer_get_opaque(frame.buf[0]));
+    DecodedPicture picture{frame_buffer, format_of(frame, frame_buffer.geometry, frame.width, frame.height),
+                    frame_buffer.geometry.planes()};
     for (std::size_t plane = 0; plane < picture.planes.offsets.size() && frame.data[plane] != nullptr;
          ++plane) {
-      picture.planes.offsets[plane] = static_cast<gsize>(frame.data[plane] - canvas.data);
+      picture.planes.offsets[plane] = static_cast<gsize>(frame.data[plane] - frame_buffer.data);
     }
     add_details(frame, picture);
     picture.reordering = static_cast<std::uint32_t>(context_->has_b_frames);
     return picture;
   }
 
-  Result<> show_copy(AVFrame& frame, const Show& show) {
+  Result<> output_copy(AVFrame& frame, const OnPicture& output) {
     const auto source = static_cast<AVPixelFormat>(frame.format);
-    const Geometry geometry = Geometry::for_libavcodec(decoded_format(source), frame.width, frame.height);
-    if (geometry.format == GST_VIDEO_FORMAT_UNKNOWN || std::max(frame.width, frame.height) > longest_side) {
-      refused_format_ = frame.format;
+    const FrameGeometry geometry = FrameGeometry::for_libavcodec(decoded_format(source), frame.width, frame.height);
+    if (geometry.format == GST_VIDEO_FORMAT_UNKNOWN || std::max(frame.width, frame.height) > max_dimension) {
+      unsupported_format_ = frame.format;
       return {};
     }
     stream_.add_field_order(frame);
     PictureFormat format = format_of(frame, geometry, frame.width, frame.height);
     format.always_full_range = is_always_full_range(source);
     format.colour.range = has_full_range(frame) ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_UNKNOWN;
-    // The element and the easel each keep their own failure.
-    const auto canvas =
-        prepare_(format) ? easel_.take(geometry, static_cast<std::uint32_t>(frame.pts)) : nullptr;
-    if (!canvas) {
+    // A failure here is recorded by the element or the allocator, so none is returned.
+    const auto frame_buffer =
+        prepare_(format) ? allocator_.take(geometry, static_cast<std::uint32_t>(frame.pts)) : nullptr;
+    if (!frame_buffer) {
       return {};
     }
-    return copier_.copy(frame, *canvas).map([&] {
-      Picture picture{*canvas, format, geometry.planes()};
+    return copier_.copy(frame, *frame_buffer).map([&] {
+      DecodedPicture picture{*frame_buffer, format, geometry.planes()};
       add_details(frame, picture);
-      picture.flattened = flattener_.flatten(frame, *canvas, context_->codec_id);
-      show(picture);
+      picture.flattened = flattener_.flatten(frame, *frame_buffer, context_->codec_id);
+      output(picture);
     });
   }
 
   LibavcodecStream stream_;
-  Easel& easel_;
+  DecoderAllocator& allocator_;
   const Prepare prepare_;
   PictureCopier copier_;
   AlphaFlattener flattener_;
-  std::atomic<int> refused_format_ = AV_PIX_FMT_NONE;
-  AvOwned<AVCodecContext> context_;
+  std::atomic<int> unsupported_format_ = AV_PIX_FMT_NONE;
+  AvPtr<AVCodecContext> context_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<PictureDecoder>> open_libavcodec(const GstStructure* caps, Coded record,
-                                                        std::uint32_t threads, Easel& easel,
+                                                        std::uint32_t threads, DecoderAllocator& allocator,
                                                         PictureDecoder::Prepare prepare) {
   auto stream = LibavcodecStream::read(caps, record);
   if (!stream) {
     return fail(std::move(stream.error()));
   }
-  auto decoder = std::make_unique<Libavcodec>(std::move(*stream), easel, std::move(prepare));
+  auto decoder = std::make_unique<LibavcodecDecoder>(std::move(*stream), allocator, std::move(prepare));
   return decoder->start(threads).map([&]() -> std::unique_ptr<PictureDecoder> { return std::move(decoder); });
 }
 

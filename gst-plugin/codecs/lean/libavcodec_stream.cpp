@@ -45,7 +45,7 @@ Result<const AVCodec*> find_decoder(const GstStructure* caps) {
   const std::string name = text_of(caps, "codec");
   const AVCodecDescriptor* known = avcodec_descriptor_get_by_name(name.c_str());
   const AVCodec* codec = known == nullptr ? nullptr : avcodec_find_decoder(known->id);
-  // Only libvpx reads the alpha channel of VP8 and VP9, which is a second stream.
+  // Only libvpx decodes the alpha channel of VP8 and VP9, which is coded as a second stream.
   if (gboolean alpha = FALSE;
       gst_structure_get_boolean(caps, "codec-alpha", &alpha) != FALSE && alpha != FALSE) {
     codec = avcodec_find_decoder_by_name(name == "vp8" ? "libvpx" : "libvpx-vp9");
@@ -63,7 +63,7 @@ AVFieldOrder field_order_of(const GstStructure* caps) {
   return text_of(caps, "field-order") == "bottom-field-first" ? AV_FIELD_BB : AV_FIELD_TT;
 }
 
-/// Empty, or of the one size that decoders take.
+/// Returns the caps' palette at the AVPALETTE_SIZE that decoders require, or nothing.
 std::vector<guint8> palette_of(const GstStructure* caps) {
   const GValue* value = gst_structure_get_value(caps, "palette");
   if (value == nullptr || !GST_VALUE_HOLDS_BUFFER(value)) {
@@ -85,7 +85,7 @@ bool is_copied(const GstStructure* caps) {
   return gst_structure_has_name(caps, "video/x-libavcodec") != FALSE;
 }
 
-AvOwned<AVPacket> packet_of(Coded coded) {
+AvPtr<AVPacket> packet_of(Coded coded) {
   auto packet = allocated(av_packet_alloc());
   if (av_new_packet(packet.get(), static_cast<int>(coded.size())) < 0) {
     throw std::bad_alloc{};
@@ -108,7 +108,8 @@ Result<LibavcodecStream> LibavcodecStream::read(const GstStructure* caps, Coded 
 void LibavcodecStream::configure(const GstStructure* caps, Coded record) {
   record_is_new_ = !record.empty() && (record_is_new_ || !std::ranges::equal(record, record_));
   record_.assign(record.begin(), record.end());
-  // MPEG-4's tag tells which encoder's faults to allow for, and its header may leave the size out.
+  // The MPEG-4 decoder uses the tag to choose workarounds for encoder bugs, and the stream's header may omit
+  // the size.
   if (copied_ || codec_->id == AV_CODEC_ID_MPEG4) {
     gst_structure_get_uint(caps, "codec-tag", &tag_);
     gst_structure_get_int(caps, "width", &width_);
@@ -125,17 +126,17 @@ void LibavcodecStream::configure(const GstStructure* caps, Coded record) {
   }
 }
 
-AvOwned<AVCodecContext> LibavcodecStream::new_context() const {
+AvPtr<AVCodecContext> LibavcodecStream::new_context() const {
   auto context = quiet_context(codec_);
-  context->max_pixels = std::int64_t{longest_side} * longest_side;
+  context->max_pixels = std::int64_t{max_dimension} * max_dimension;
   context->width = width_;
   context->height = height_;
   context->codec_tag = tag_;
   context->bits_per_coded_sample = bits_per_sample_;
   context->pix_fmt = format_;
   context->field_order = field_order_;
-  // If an H.264 stream does not say how far its frames are reordered, libavcodec would otherwise learn that
-  // by dropping those that come too late. This makes it delay as many as the stream's level allows.
+  // If an H.264 stream does not signal its reorder depth, libavcodec learns it by dropping frames that arrive
+  // too late. Strict compliance makes it delay as many frames as the stream's level allows instead.
   if (codec_->id == AV_CODEC_ID_H264 && !baseline_) {
     context->strict_std_compliance = FF_COMPLIANCE_STRICT;
   }
@@ -151,9 +152,9 @@ AvOwned<AVCodecContext> LibavcodecStream::new_context() const {
   return context;
 }
 
-AvOwned<AVPacket> LibavcodecStream::next_packet(Coded coded, Coded alpha) {
+AvPtr<AVPacket> LibavcodecStream::next_packet(Coded coded, Coded alpha) {
   const bool brings_record = std::exchange(record_is_new_, false);
-  // These two decoders take a later record only as the headers that it consists of.
+  // These two decoders ignore new extradata, so a new record is prepended to the packet as in-band headers.
   const bool in_band = codec_->id == AV_CODEC_ID_MPEG4 || codec_->id == AV_CODEC_ID_MPEG2VIDEO;
   if (brings_record && in_band && std::ranges::search(coded, record_).empty()) {
     std::vector<guint8> joined = record_;
@@ -165,7 +166,7 @@ AvOwned<AVPacket> LibavcodecStream::next_packet(Coded coded, Coded alpha) {
     add_side_data(*packet, AV_PKT_DATA_NEW_EXTRADATA, record_);
   }
   if (!alpha.empty()) {
-    // It takes the alpha channel as Matroska's block addition number 1.
+    // libavcodec expects the alpha channel as Matroska's BlockAdditional with ID 1.
     std::vector<guint8> addition{0, 0, 0, 0, 0, 0, 0, 1};
     addition.insert(addition.end(), alpha.begin(), alpha.end());
     add_side_data(*packet, AV_PKT_DATA_MATROSKA_BLOCKADDITIONAL, addition);

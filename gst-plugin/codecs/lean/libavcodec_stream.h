@@ -7,28 +7,29 @@
 
 namespace tidepool::codecs {
 
-/// Whether pictures under these caps are drawn in libavcodec's own memory, and then copied.
+/// Whether pictures with these caps are decoded into libavcodec's own memory, and then copied into the pool.
 [[nodiscard]] bool is_copied(const GstStructure* caps);
 
-[[nodiscard]] AvOwned<AVPacket> packet_of(std::span<const guint8> coded);
+[[nodiscard]] AvPtr<AVPacket> packet_of(std::span<const guint8> coded);
 
-/// What caps say of a coded stream, in libavcodec's terms.
+/// Translates a coded stream's caps into libavcodec's contexts and packets. `record` is the configuration
+/// record, the caps' `codec_data`.
 class LibavcodecStream {
  public:
   using Coded = std::span<const guint8>;
 
-  /// Fails where libavcodec has no decoder for it.
+  /// Fails if libavcodec has no decoder for the stream.
   [[nodiscard]] static Result<LibavcodecStream> read(const GstStructure* caps, Coded record);
-  /// Takes in later caps of the same codec.
+  /// Applies new caps of the same codec.
   void configure(const GstStructure* caps, Coded record);
 
-  /// Any thread may ask.
+  /// Thread-safe.
   [[nodiscard]] bool is_copied() const { return copied_; }
-  /// A decoder that has yet to be opened.
-  [[nodiscard]] AvOwned<AVCodecContext> new_context() const;
-  /// It brings along a record or a palette that the decoder has not seen.
-  [[nodiscard]] AvOwned<AVPacket> next_packet(Coded coded, Coded alpha);
-  /// Gives the container's field order to a picture that has none of its own.
+  /// Returns a configured decoder context that has not been opened.
+  [[nodiscard]] AvPtr<AVCodecContext> new_context() const;
+  /// Builds a packet, and attaches the record or the palette if it has changed since the last packet.
+  [[nodiscard]] AvPtr<AVPacket> next_packet(Coded coded, Coded alpha);
+  /// Applies the container's field order to a picture that the decoder did not mark as interlaced.
   void add_field_order(AVFrame& picture) const;
 
  private:
@@ -36,7 +37,7 @@ class LibavcodecStream {
 
   const AVCodec* codec_ = nullptr;
   bool copied_ = false;
-  /// H.264 of a profile that has no B-frames.
+  /// The stream is Baseline H.264, which has no B-frames.
   bool baseline_ = false;
   int width_ = 0;
   int height_ = 0;

@@ -21,19 +21,19 @@ bool is_grey(AVPixelFormat format) {
   return !is_rgb(format) && av_pix_fmt_desc_get(format)->nb_components < 3;
 }
 
-/// libswscale prints a warning for each of JPEG's formats.
+/// Maps YUVJ formats to their plain equivalents, because libswscale prints a warning for them.
 AVPixelFormat without_range(AVPixelFormat format) {
   return format == AV_PIX_FMT_YUVJ411P   ? AV_PIX_FMT_YUV411P
          : format == AV_PIX_FMT_YUVJ440P ? AV_PIX_FMT_YUV440P
                                          : format;
 }
 
-/// Rows of a canvas that are `step` apart, from the row `first` on.
-struct Target {
-  Target(const Canvas& canvas, int first, int step) {
-    const Planes planes = canvas.geometry.planes();
+/// Plane pointers and strides that address every `step`th row of a frame buffer, starting at row `first`.
+struct TargetRows {
+  TargetRows(const FrameBuffer& frame_buffer, int first, int step) {
+    const PlaneLayout planes = frame_buffer.geometry.planes();
     for (std::size_t plane = 0; plane < data.size() && planes.strides[plane] > 0; ++plane) {
-      data[plane] = canvas.data + planes.offsets[plane] + std::ptrdiff_t{first} * planes.strides[plane];
+      data[plane] = frame_buffer.data + planes.offsets[plane] + std::ptrdiff_t{first} * planes.strides[plane];
       strides[plane] = planes.strides[plane] * step;
     }
   }
@@ -55,38 +55,38 @@ bool has_full_range(const AVFrame& picture) {
          (picture.color_range == AVCOL_RANGE_UNSPECIFIED && is_grey(format));
 }
 
-void PictureCopier::Free::operator()(SwsContext* context) const { sws_freeContext(context); }
+void PictureCopier::SwsDeleter::operator()(SwsContext* context) const { sws_freeContext(context); }
 
-Result<> PictureCopier::copy(const AVFrame& picture, const Canvas& canvas) {
+Result<> PictureCopier::copy(const AVFrame& picture, const FrameBuffer& frame_buffer) {
   const auto format = static_cast<AVPixelFormat>(picture.format);
   if (video_format(format) != GST_VIDEO_FORMAT_UNKNOWN) {
-    Target target{canvas, 0, 1};
+    TargetRows target{frame_buffer, 0, 1};
     std::array<const std::uint8_t*, GST_VIDEO_MAX_PLANES> source{picture.data[0], picture.data[1],
                                                                  picture.data[2]};
     av_image_copy(target.data.data(), target.strides.data(), source.data(), picture.linesize, format,
                   picture.width, picture.height);
     return {};
   }
-  // Where rows of chroma are made up, each field's must come from its own. That takes whole rows of chroma in
-  // both, so the last few rows of a picture may be left as the whole frame gives them.
+  // When chroma is upsampled vertically, each field must be interpolated separately. That needs whole chroma
+  // rows in both fields, so if a few rows are left over, the whole frame is converted first to fill them.
   const int fewer_rows = av_pix_fmt_desc_get(format)->log2_chroma_h;
   const bool by_fields =
       ffmpeg::fields_of(picture).interlaced &&
-      fewer_rows > static_cast<int>(gst_video_format_get_info(canvas.geometry.format)->h_sub[1]);
+      fewer_rows > static_cast<int>(gst_video_format_get_info(frame_buffer.geometry.format)->h_sub[1]);
   const int field_rows = by_fields ? picture.height / 2 >> fewer_rows << fewer_rows : 0;
   Result<> done =
-      2 * field_rows < picture.height ? frames_.convert(picture, canvas, 0, 1, picture.height) : Result<>{};
+      2 * field_rows < picture.height ? frames_.convert(picture, frame_buffer, 0, 1, picture.height) : Result<>{};
   for (int field = 0; field < 2 && field_rows > 0 && done; ++field) {
-    done = fields_.convert(picture, canvas, field, 2, field_rows);
+    done = fields_.convert(picture, frame_buffer, field, 2, field_rows);
   }
   return done;
 }
 
-Result<> PictureCopier::Converter::convert(const AVFrame& picture, const Canvas& canvas, int first, int step,
+Result<> PictureCopier::SwsConverter::convert(const AVFrame& picture, const FrameBuffer& frame_buffer, int first, int step,
                                            int rows) {
   const auto format = static_cast<AVPixelFormat>(picture.format);
-  // libswscale takes all grey for full range, and leaves the levels alone only if the other side has it too.
-  const Conversion wanted{without_range(format), picture.width, rows,
+  // libswscale treats grey as full range, and would rescale the levels unless the output is full range too.
+  const SwsConversion wanted{without_range(format), picture.width, rows,
                           has_full_range(picture) || is_grey(format)};
   if (!context || wanted != conversion) {
     conversion = wanted;
@@ -101,7 +101,7 @@ Result<> PictureCopier::Converter::convert(const AVFrame& picture, const Canvas&
     const int range = wanted.full_range && !is_rgb(format) ? 1 : 0;
     set("srcw", "dstw", wanted.width, wanted.width);
     set("srch", "dsth", rows, rows);
-    set("src_format", "dst_format", wanted.from, pixel_format(canvas.geometry.format));
+    set("src_format", "dst_format", wanted.from, pixel_format(frame_buffer.geometry.format));
     set("src_range", "dst_range", range, range);
     av_opt_set_int(context.get(), "sws_flags",
                    SWS_BICUBIC | SWS_BITEXACT | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP,
@@ -117,7 +117,7 @@ Result<> PictureCopier::Converter::convert(const AVFrame& picture, const Canvas&
     source[plane] = picture.data[plane] + std::ptrdiff_t{first} * picture.linesize[plane];
     strides[plane] = picture.linesize[plane] * step;
   }
-  const Target target{canvas, first, step};
+  const TargetRows target{frame_buffer, first, step};
   const int status = sws_scale(context.get(), source.data(), strides.data(), 0, rows, target.data.data(),
                                target.strides.data());
   return status < 0 ? fail(av_error(status, "a picture cannot be converted")) : Result<>{};

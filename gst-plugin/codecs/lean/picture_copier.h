@@ -9,39 +9,39 @@ struct SwsContext;
 
 namespace tidepool::codecs {
 
-/// Whether a format has the full range by definition, as RGB and JPEG's formats do.
+/// Whether a format is full range by definition, as RGB and the YUVJ formats are.
 [[nodiscard]] bool is_always_full_range(AVPixelFormat format);
 [[nodiscard]] bool has_full_range(const AVFrame& picture);
 
-/// Copies libavcodec's pictures onto canvases of their `decoded_format`, through libswscale where that is
-/// another. The range and the matrix stay as they are.
+/// Copies libavcodec's pictures into frame buffers of their `decoded_format`, using libswscale if that format
+/// differs. The range and the matrix are not changed.
 class PictureCopier {
  public:
-  [[nodiscard]] Result<> copy(const AVFrame& picture, const Canvas& canvas);
+  [[nodiscard]] Result<> copy(const AVFrame& picture, const FrameBuffer& frame_buffer);
 
  private:
-  struct Conversion {
+  struct SwsConversion {
     AVPixelFormat from = AV_PIX_FMT_NONE;
     int width = 0;
     int rows = 0;
     bool full_range = false;
-    bool operator==(const Conversion&) const = default;
+    bool operator==(const SwsConversion&) const = default;
   };
-  struct Free {
+  struct SwsDeleter {
     void operator()(SwsContext* context) const;
   };
-  /// A context, which is kept for as long as the conversion is the same.
-  struct Converter {
-    Conversion conversion;
-    std::unique_ptr<SwsContext, Free> context;
+  /// A libswscale context that is reused until the conversion changes.
+  struct SwsConverter {
+    SwsConversion conversion;
+    std::unique_ptr<SwsContext, SwsDeleter> context;
 
-    /// Converts `rows` rows that are `step` apart, from the row `first` on.
-    [[nodiscard]] Result<> convert(const AVFrame& picture, const Canvas& canvas, int first, int step,
+    /// Converts `rows` rows, taking every `step`th row from row `first`.
+    [[nodiscard]] Result<> convert(const AVFrame& picture, const FrameBuffer& frame_buffer, int first, int step,
                                    int rows);
   };
 
-  Converter frames_;
-  Converter fields_;
+  SwsConverter frames_;
+  SwsConverter fields_;
 };
 
 }  // namespace tidepool::codecs

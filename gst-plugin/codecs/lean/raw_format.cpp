@@ -3,27 +3,27 @@
 namespace tidepool::codecs {
 namespace {
 
-/// Zero is unknown in all of GStreamer's colour enumerations.
+/// Zero means unknown in all of GStreamer's colour enumerations.
 template <class Part>
 Part first_known(Part first, Part second) {
   return first != Part{} ? first : second;
 }
 
 GstVideoColorimetry colour_of(const GstVideoColorimetry& pictures, const GstStructure* coded,
-                              const GstVideoInfo& usual) {
+                              const GstVideoInfo& defaults) {
   GstVideoColorimetry stated{};
   gst_video_colorimetry_from_string(&stated, gst_structure_get_string(coded, "colorimetry"));
-  GstVideoColorimetry colour{first_known(first_known(stated.range, pictures.range), usual.colorimetry.range),
+  GstVideoColorimetry colour{first_known(first_known(stated.range, pictures.range), defaults.colorimetry.range),
                              first_known(stated.matrix, pictures.matrix),
                              first_known(stated.transfer, pictures.transfer),
                              first_known(stated.primaries, pictures.primaries)};
   if (colour.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN) {
-    colour.transfer = first_known(colour.transfer, usual.colorimetry.transfer);
-    colour.primaries = first_known(colour.primaries, usual.colorimetry.primaries);
+    colour.transfer = first_known(colour.transfer, defaults.colorimetry.transfer);
+    colour.primaries = first_known(colour.primaries, defaults.colorimetry.primaries);
   }
-  // Caps with a matrix that does not suit their format would lose all of their colorimetry.
-  if (!GST_VIDEO_INFO_IS_YUV(&usual) || colour.matrix <= GST_VIDEO_COLOR_MATRIX_RGB) {
-    colour.matrix = usual.colorimetry.matrix;
+  // GStreamer discards the whole colorimetry of caps whose matrix does not suit their format.
+  if (!GST_VIDEO_INFO_IS_YUV(&defaults) || colour.matrix <= GST_VIDEO_COLOR_MATRIX_RGB) {
+    colour.matrix = defaults.colorimetry.matrix;
   }
   return colour;
 }
@@ -40,7 +40,8 @@ GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
   gst_video_info_set_format(&info, pictures.geometry.format, pictures.width, pictures.height);
   info.fps_n = stated.fps_n;
   info.fps_d = stated.fps_d;
-  // Many containers say "square" when they do not know.
+  // Many containers report square pixels when they do not know, so the bitstream's aspect ratio overrides
+  // 1:1.
   const bool own_aspect =
       stated.par_n == stated.par_d && pictures.aspect_numerator > 0 && pictures.aspect_denominator > 0;
   info.par_n = own_aspect ? pictures.aspect_numerator : stated.par_n;
@@ -54,7 +55,7 @@ GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
     info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
   }
   info.chroma_site = GST_VIDEO_INFO_IS_YUV(&info) ? pictures.chroma_site : GST_VIDEO_CHROMA_SITE_UNKNOWN;
-  // Each frame then says in its flags what it is.
+  // In mixed mode, each buffer's flags say whether it is interlaced.
   info.interlace_mode = pictures.interlaced || GST_VIDEO_INFO_IS_INTERLACED(&stated)
                             ? GST_VIDEO_INTERLACE_MODE_MIXED
                             : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;

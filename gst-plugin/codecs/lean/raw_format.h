@@ -4,9 +4,8 @@
 
 namespace tidepool::codecs {
 
-/// The format that a decoder puts out. What the container or a parser states in `coded` goes before what the
-/// pictures say. Colour that neither states is guessed from the size, unless there is an `earlier` format of
-/// the stream to stay with.
+/// Returns a decoder's output format. If the `coded` caps and the bitstream disagree, the caps are used.
+/// Colour that neither specifies is taken from the stream's `earlier` format, or else guessed from the size.
 [[nodiscard]] GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
                                       const std::optional<GstVideoInfo>& earlier);
 

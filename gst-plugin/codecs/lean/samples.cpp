@@ -10,10 +10,10 @@ namespace {
 
 constexpr guint byte_bits = 8;
 
-/// Calls `use` with the run's first sample and the step to the next, as a constant where that lets the loop
-/// be vectorised.
+/// Calls `use` with a pointer to the run's first sample and the step between samples. Steps of 1 and 2 are
+/// passed as constants, so that the loop can be vectorised.
 template <class Use>
-void locate(const GstVideoFrame& frame, const Run& run, const Use& use) {
+void locate(const GstVideoFrame& frame, const SampleRun& run, const Use& use) {
   const GstVideoFormatInfo& format = *frame.info.finfo;
   const std::ptrdiff_t step = format.pixel_stride[run.component];
   guint8* start = GST_VIDEO_FRAME_COMP_DATA(&frame, run.component) +
@@ -29,14 +29,14 @@ void locate(const GstVideoFrame& frame, const Run& run, const Use& use) {
     }
   };
   if (format.depth[run.component] > byte_bits) {
-    // GStreamer 1.22 gives the offset of P010's last component in samples, where it means bytes.
+    // GStreamer 1.22 gives the offset of P010's last component in samples instead of bytes.
     with_step(reinterpret_cast<std::uint16_t*>(start + format.poffset[run.component] % 2), step / 2);
   } else {
     with_step(start, step);
   }
 }
 
-void fill(const GstVideoFrame& frame, const Run& run, guint value) {
+void fill(const GstVideoFrame& frame, const SampleRun& run, guint value) {
   locate(frame, run, [&]<class Sample>(Sample* samples, auto step) {
     for (int i = 0; i < run.count; ++i) {
       samples[i * step] = static_cast<Sample>(value << frame.info.finfo->shift[run.component]);
@@ -55,7 +55,7 @@ guint black(const GstVideoInfo& info, guint component) {
 
 }  // namespace
 
-void read_samples(const GstVideoFrame& frame, const Run& run, void* plain) {
+void read_samples(const GstVideoFrame& frame, const SampleRun& run, void* plain) {
   const guint shift = frame.info.finfo->shift[run.component];
   locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
     for (int i = 0; i < count; ++i) {
@@ -64,7 +64,7 @@ void read_samples(const GstVideoFrame& frame, const Run& run, void* plain) {
   });
 }
 
-void write_samples(const GstVideoFrame& frame, const Run& run, const void* plain) {
+void write_samples(const GstVideoFrame& frame, const SampleRun& run, const void* plain) {
   const guint shift = frame.info.finfo->shift[run.component];
   locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
     for (int i = 0; i < count; ++i) {

@@ -2,21 +2,22 @@
 
 #include <gst/video/video.h>
 
-/// Moves runs of one component between a frame of any layout and plain rows, of bytes or of 16-bit words.
+/// Copies samples of one component between a frame of any layout and contiguous rows of 8-bit or 16-bit
+/// values.
 namespace tidepool::codecs {
 
-/// In the component's own samples.
-struct Run {
+/// Part of one row of a component. The positions count that component's samples, not pixels.
+struct SampleRun {
   guint component;
   int row;
   int first;
   int count;
 };
 
-void read_samples(const GstVideoFrame& frame, const Run& run, void* plain);
-void write_samples(const GstVideoFrame& frame, const Run& run, const void* plain);
+void read_samples(const GstVideoFrame& frame, const SampleRun& run, void* plain);
+void write_samples(const GstVideoFrame& frame, const SampleRun& run, const void* plain);
 
-/// Makes all that lies outside `picture` black, and the whole frame opaque.
+/// Fills everything outside `picture` with black, and makes the whole frame opaque.
 void paint_around(const GstVideoFrame& frame, const GstVideoRectangle& picture);
 
 }  // namespace tidepool::codecs

@@ -11,8 +11,8 @@ namespace tidepool::codecs {
 namespace {
 
 constexpr std::size_t alignment = 64;
-/// What zimg needs of planes that it uses in place, short of AVX-512.
-constexpr std::uintptr_t least_alignment = 32;
+/// The alignment that zimg needs to use a plane in place, without AVX-512.
+constexpr std::uintptr_t min_alignment = 32;
 
 void* aligned_bytes(std::size_t size) {
   void* memory = std::aligned_alloc(alignment, GST_ROUND_UP_N(size + 1, alignment));
@@ -30,11 +30,11 @@ std::size_t sample_bytes(const zimg_image_format& format) {
   return format.pixel_type == ZIMG_PIXEL_WORD ? 2 : 1;
 }
 
-/// The largest part of `to`, in its middle, that has the shape of `from`. A border of a pixel or so is only
-/// rounding.
+/// Returns the largest centred area of `to` that has the display aspect ratio of `from`. A border of about
+/// one pixel is treated as rounding error, and dropped.
 GstVideoRectangle picture_within(const GstVideoInfo& from, const GstVideoInfo& to) {
   const auto shape = [](const GstVideoInfo& info) {
-    // avidemux gives a negative aspect for pictures that are stored bottom up.
+    // avidemux reports a negative aspect ratio for pictures that are stored bottom up.
     return std::abs(1.0 * info.width * info.par_n / info.height / info.par_d);
   };
   const auto border = [](int length, double share) {
@@ -68,7 +68,7 @@ zimg_image_format describe(const GstVideoInfo& info, const GstVideoRectangle& ar
   return format;
 }
 
-/// Grey goes by the other side's matrix, where that has one.
+/// Gives a grey format the other side's matrix if that side is YUV, and otherwise BT.709.
 void match_grey(zimg_image_format& side, const zimg_image_format& other) {
   if (side.color_family == ZIMG_COLOR_GREY) {
     side.matrix_coefficients =
@@ -89,15 +89,15 @@ zimg_image_buffer in_place(const GstVideoFrame& frame) {
 
 Result<std::unique_ptr<Scaler>> Scaler::create(const GstVideoInfo& from, const GstVideoInfo& to) {
   std::unique_ptr<Scaler> self{new Scaler};
-  Side& source = self->from_;
-  Side& target = self->to_;
+  ScalerSide& source = self->from_;
+  ScalerSide& target = self->to_;
   source.area = {0, 0, from.width, from.height};
   target.area = picture_within(from, to);
   source.format = describe(from, source.area);
   target.format = describe(to, target.area);
   match_grey(source.format, target.format);
   match_grey(target.format, source.format);
-  // Where the chroma keeps its layout it is scaled as a picture of its own, as FFmpeg scales it.
+  // If the chroma layout does not change, chroma is scaled as an independent picture, as FFmpeg does.
   if (source.format.chroma_location == target.format.chroma_location &&
       source.format.subsample_w == target.format.subsample_w &&
       source.format.subsample_h == target.format.subsample_h) {
@@ -108,7 +108,7 @@ Result<std::unique_ptr<Scaler>> Scaler::create(const GstVideoInfo& from, const G
 
   zimg_graph_builder_params choices;
   zimg_graph_builder_params_default(&choices, ZIMG_API_VERSION);
-  // The bicubic that FFmpeg scales with.
+  // These parameters match FFmpeg's default bicubic filter.
   choices.resample_filter = choices.resample_filter_uv = ZIMG_RESIZE_BICUBIC;
   choices.filter_param_a = choices.filter_param_a_uv = 0;
   choices.filter_param_b = choices.filter_param_b_uv = 0.6;
@@ -129,7 +129,7 @@ Result<std::unique_ptr<Scaler>> Scaler::create(const GstVideoInfo& from, const G
   return self;
 }
 
-void Scaler::Side::make_scratch(unsigned count) {
+void Scaler::ScalerSide::make_scratch(unsigned count) {
   const unsigned mask = zimg_select_buffer_mask(count);
   for (unsigned plane = 0; plane < planes_of(format); ++plane) {
     const unsigned fewer_rows = plane > 0 ? format.subsample_h : 0;
@@ -142,7 +142,7 @@ void Scaler::Side::make_scratch(unsigned count) {
   }
 }
 
-bool Scaler::Side::can_use_in_place(const GstVideoFrame& candidate) const {
+bool Scaler::ScalerSide::can_use_in_place(const GstVideoFrame& candidate) const {
   const GstVideoInfo& info = candidate.info;
   bool usable = info.finfo->n_planes == info.finfo->n_components && info.finfo->shift[0] == 0 &&
                 format.width == static_cast<unsigned>(info.width) &&
@@ -151,16 +151,16 @@ bool Scaler::Side::can_use_in_place(const GstVideoFrame& candidate) const {
   for (guint plane = 0; plane < info.finfo->n_planes; ++plane) {
     usable =
         usable &&
-        (reinterpret_cast<std::uintptr_t>(candidate.data[plane]) | info.stride[plane]) % least_alignment == 0;
+        (reinterpret_cast<std::uintptr_t>(candidate.data[plane]) | info.stride[plane]) % min_alignment == 0;
   }
   return usable;
 }
 
-/// zimg asks for a part of one row of chroma and of the rows of luma that go with it. `move` gets each run,
-/// cut to the picture, with its place in the scratch and the samples that were cut; a row below the picture
-/// is its last again.
+/// zimg's callbacks ask for part of one chroma row and the luma rows that go with it. For each row, `move`
+/// receives the run clipped to the picture, its address in the scratch buffer, the number of samples clipped,
+/// and whether the row is below the picture. The last row stands in for such a row.
 template <class Move>
-void Scaler::Side::for_each_row(unsigned first, unsigned left, unsigned right, const Move& move) const {
+void Scaler::ScalerSide::for_each_row(unsigned first, unsigned left, unsigned right, const Move& move) const {
   for (unsigned plane = 0; plane < planes_of(format); ++plane) {
     const unsigned across = plane > 0 ? format.subsample_w : 0;
     const unsigned down = plane > 0 ? format.subsample_h : 0;
@@ -171,7 +171,7 @@ void Scaler::Side::for_each_row(unsigned first, unsigned left, unsigned right, c
     for (unsigned row = first >> down; row < (first + (1U << format.subsample_h)) >> down; ++row) {
       auto* line = static_cast<guint8*>(rows.plane[plane].data) +
                    (row & rows.plane[plane].mask) * rows.plane[plane].stride;
-      move(Run{plane, (area.y >> down) + std::min(static_cast<int>(row), last_row),
+      move(SampleRun{plane, (area.y >> down) + std::min(static_cast<int>(row), last_row),
                (area.x >> across) + start, count},
            line + start * sample_bytes(format), end - start - count, static_cast<int>(row) > last_row);
     }
@@ -182,8 +182,8 @@ Result<> Scaler::convert(const GstVideoFrame& from, GstVideoFrame& to) {
   from_.frame = &from;
   to_.frame = &to;
   const zimg_filter_graph_callback read = [](void* data, unsigned row, unsigned left, unsigned right) {
-    const Side& side = *static_cast<Side*>(data);
-    side.for_each_row(row, left, right, [&](const Run& run, guint8* plain, int cut, bool /*below*/) {
+    const ScalerSide& side = *static_cast<ScalerSide*>(data);
+    side.for_each_row(row, left, right, [&](const SampleRun& run, guint8* plain, int cut, bool /*below*/) {
       read_samples(*side.frame, run, plain);
       if (cut > 0) {
         read_samples(*side.frame, {run.component, run.row, run.first + run.count - 1, 1},
@@ -193,8 +193,8 @@ Result<> Scaler::convert(const GstVideoFrame& from, GstVideoFrame& to) {
     return 0;
   };
   const zimg_filter_graph_callback write = [](void* data, unsigned row, unsigned left, unsigned right) {
-    const Side& side = *static_cast<Side*>(data);
-    side.for_each_row(row, left, right, [&](const Run& run, guint8* plain, int /*cut*/, bool below) {
+    const ScalerSide& side = *static_cast<ScalerSide*>(data);
+    side.for_each_row(row, left, right, [&](const SampleRun& run, guint8* plain, int /*cut*/, bool below) {
       if (!below) {
         write_samples(*side.frame, run, plain);
       }

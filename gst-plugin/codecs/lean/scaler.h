@@ -10,15 +10,15 @@
 
 namespace tidepool::codecs {
 
-/// What a scaler reads and writes, as a list in caps' notation.
+/// The scaler's input and output formats, as a list in caps syntax.
 inline constexpr const char* scalable_formats =
     "{I420,YV12,I420_10LE,I420_12LE,NV12,NV21,P010_10LE,Y42B,I422_10LE,I422_12LE,YUY2,UYVY,Y444,Y444_10LE,"
     "Y444_12LE,"
     "GBR,GBR_10LE,GBR_12LE,RGB,BGR,RGBx,BGRx,xRGB,xBGR,RGBA,BGRA,ARGB,ABGR,GRAY8}";
 
-/// Changes the size, depth, chroma, range and matrix of frames in one pass, with zimg. Black borders keep the
-/// picture's shape. Planes that are aligned are used where they lie, and any other layout goes through a few
-/// rows of scratch.
+/// Converts the size, depth, chroma subsampling, range and matrix of frames in one pass, with zimg. Black
+/// borders preserve the aspect ratio. Aligned planar frames are used in place; other layouts go through a few
+/// rows of scratch memory.
 class Scaler {
  public:
   /// Fails with `unsupported_setting`.
@@ -27,20 +27,20 @@ class Scaler {
   [[nodiscard]] Result<> convert(const GstVideoFrame& from, GstVideoFrame& to);
 
  private:
-  struct Free {
+  struct ZimgDeleter {
     void operator()(void* memory) const { std::free(memory); }
     void operator()(zimg_filter_graph* graph) const { zimg_filter_graph_free(graph); }
   };
 
-  /// One end of the conversion.
-  struct Side {
-    /// The picture within its frame.
+  /// The input or the output of the conversion.
+  struct ScalerSide {
+    /// The picture's area within the frame.
     GstVideoRectangle area{};
-    /// Its size is rounded up to whole chroma samples.
+    /// The size in this format is rounded up to whole chroma samples.
     zimg_image_format format{};
-    std::array<std::unique_ptr<void, Free>, 3> scratch;
+    std::array<std::unique_ptr<void, ZimgDeleter>, 3> scratch;
     zimg_image_buffer rows{ZIMG_API_VERSION};
-    /// During a conversion.
+    /// Set only during `convert`.
     const GstVideoFrame* frame = nullptr;
 
     void make_scratch(unsigned count);
@@ -51,10 +51,10 @@ class Scaler {
 
   Scaler() = default;
 
-  std::unique_ptr<zimg_filter_graph, Free> graph_;
-  std::unique_ptr<void, Free> work_;
-  Side from_;
-  Side to_;
+  std::unique_ptr<zimg_filter_graph, ZimgDeleter> graph_;
+  std::unique_ptr<void, ZimgDeleter> work_;
+  ScalerSide from_;
+  ScalerSide to_;
 };
 
 }  // namespace tidepool::codecs

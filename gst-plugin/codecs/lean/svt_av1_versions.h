@@ -20,8 +20,8 @@ namespace tidepool::codecs::svt {
 
 /// The level that the library itself chooses for a machine with so many CPUs.
 [[nodiscard]] inline std::uint32_t level_for(std::uint32_t threads) {
-  constexpr std::array least_threads{1U, 2U, 3U, 6U, 12U, 24U};
-  return std::ranges::count_if(least_threads, [&](std::uint32_t least) { return threads >= least; });
+  constexpr std::array min_threads{1U, 2U, 3U, 6U, 12U, 24U};
+  return std::ranges::count_if(min_threads, [&](std::uint32_t least) { return threads >= least; });
 }
 
 /// The value of `lp` that keeps so many threads busy.

@@ -4,11 +4,11 @@
 
 namespace tidepool::codecs {
 
-GstClockTime Timeline::length_of(std::int64_t ticks) const {
+GstClockTime EncoderTimeline::length_of(std::int64_t ticks) const {
   return gst_util_uint64_scale(ticks, GST_SECOND * numerator_, denominator_);
 }
 
-std::int64_t Timeline::add(GstClockTime time) {
+std::int64_t EncoderTimeline::add(GstClockTime time) {
   origin_ = last_ ? origin_ : time;
   const auto nearest = static_cast<std::int64_t>(
       gst_util_uint64_scale_round(time - std::min(time, origin_), denominator_, GST_SECOND * numerator_));
@@ -17,14 +17,14 @@ std::int64_t Timeline::add(GstClockTime time) {
   return *last_;
 }
 
-GstClockTimeDiff Timeline::decode_time(std::int64_t tick) {
+GstClockTimeDiff EncoderTimeline::decode_time(std::int64_t tick) {
   auto known = times_.upper_bound(tick);
   if (known == times_.begin()) {
     const std::int64_t early = std::max<std::int64_t>(-tick, 0);
     GstClockTime lead = length_of(early);
-    if (earlier_ && *earlier_ < origin_) {
-      // However early the tick, it falls between the two streams.
-      lead = std::min(lead, gst_util_uint64_scale(origin_ - *earlier_, early, early + 1));
+    if (previous_dts_ && *previous_dts_ < origin_) {
+      // Limit the lead, so that DTS stays after the previous stream's last one however early the tick is.
+      lead = std::min(lead, gst_util_uint64_scale(origin_ - *previous_dts_, early, early + 1));
     }
     return GST_CLOCK_DIFF(lead, origin_);
   }

@@ -8,20 +8,19 @@
 
 namespace tidepool::codecs {
 
-/// Gives an encoder its frames' times in its own coarse ticks, and turns what comes back into the exact times
-/// again.
-class Timeline {
+/// Maps frame timestamps to the encoder's coarse time base, and its decoding times back to exact timestamps.
+class EncoderTimeline {
  public:
-  /// A tick lasts `numerator / denominator` seconds. `earlier` is the last decoding time of a stream that
-  /// this one continues.
-  Timeline(int numerator, int denominator, std::optional<GstClockTime> earlier)
-      : numerator_(numerator), denominator_(denominator), earlier_(earlier) {}
+  /// A tick lasts `numerator / denominator` seconds. `previous_dts` is the last DTS of the stream that this
+  /// one continues, if any.
+  EncoderTimeline(int numerator, int denominator, std::optional<GstClockTime> previous_dts)
+      : numerator_(numerator), denominator_(denominator), previous_dts_(previous_dts) {}
 
-  /// The tick of the next frame. Each is later than the one before.
+  /// Records the next frame's PTS and returns its tick. Ticks are strictly increasing.
   [[nodiscard]] std::int64_t add(GstClockTime time);
 
-  /// The time of a packet's decoding tick, which is a frame's tick, or lies before the first. They must come
-  /// in order. It is signed, since it may lie before zero.
+  /// Converts a packet's DTS, which is either a frame's tick or earlier than the first frame. Calls must be
+  /// in decoding order. The result may be negative.
   [[nodiscard]] GstClockTimeDiff decode_time(std::int64_t tick);
 
  private:
@@ -29,7 +28,7 @@ class Timeline {
 
   int numerator_;
   int denominator_;
-  std::optional<GstClockTime> earlier_;
+  std::optional<GstClockTime> previous_dts_;
   GstClockTime origin_ = 0;
   std::optional<std::int64_t> last_;
   std::map<std::int64_t, GstClockTime> times_;

@@ -12,9 +12,9 @@ namespace {
 
 constexpr unsigned points = ColourTable::points;
 
-/// BT.2408's reference white, which is where SDR's white belongs in HDR.
+/// BT.2408's reference white: the luminance in HDR that corresponds to SDR's white.
 constexpr double white_nits = 203;
-constexpr double usual_peak_nits = 1000;
+constexpr double default_peak_nits = 1000;
 
 double peak_nits(const GstCaps* caps) {
   GstVideoContentLightLevel level;
@@ -26,7 +26,7 @@ double peak_nits(const GstCaps* caps) {
       display.max_display_mastering_luminance > 0) {
     return display.max_display_mastering_luminance / 10'000.0;
   }
-  return usual_peak_nits;
+  return default_peak_nits;
 }
 
 bool is_hdr(const GstVideoColorimetry& colour) {
@@ -34,16 +34,17 @@ bool is_hdr(const GstVideoColorimetry& colour) {
          colour.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
 }
 
-std::vector<FilterGraph::Filter> filters_for(const GstVideoColorimetry& colour, const GstCaps* caps) {
-  // The exact gamma clips the negative light of a colour outside BT.709. With AVX-512, zimg 3.0's approximate
-  // one keeps it, which darkens that colour and those that are interpolated from it.
-  const FilterGraph::Filter to_bt709{"zscale", "p=bt709:t=bt709:m=bt709:r=limited:agamma=0"};
-  const FilterGraph::Filter to_integers{"format", "yuv444p16le"};
+std::vector<FilterGraph::AvFilterSpec> filters_for(const GstVideoColorimetry& colour, const GstCaps* caps) {
+  // `agamma=0` selects the exact gamma, which clips the negative components of colours outside BT.709. With
+  // AVX-512, the approximate gamma of zimg 3.0 keeps them, which darkens those colours and the ones
+  // interpolated from them.
+  const FilterGraph::AvFilterSpec to_bt709{"zscale", "p=bt709:t=bt709:m=bt709:r=limited:agamma=0"};
+  const FilterGraph::AvFilterSpec to_integers{"format", "yuv444p16le"};
   if (!is_hdr(colour)) {
     return {to_bt709, to_integers};
   }
-  // zimg shows HLG on a display of 1000 nits. The curve is not defined for a peak below white.
-  const double brightest = colour.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ? 10'000 : usual_peak_nits;
+  // zimg renders HLG for a 1000-nit display. The tone curve is undefined for a peak below reference white.
+  const double brightest = colour.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ? 10'000 : default_peak_nits;
   const double peak = std::clamp(peak_nits(caps), white_nits, brightest) / white_nits;
   return {{"zscale", fmt::format("t=linear:npl={}", white_nits)},
           {"format", "gbrpf32le"},
@@ -58,9 +59,9 @@ std::uint16_t* row_of(const AVFrame& picture, int plane, unsigned row) {
                                           std::ptrdiff_t{picture.linesize[plane]} * row);
 }
 
-/// The points that share one Cb, with Cr down and Y' across. The lattice goes through in such slices, so that
-/// the filters' frames of floats stay small.
-AvOwned<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
+/// Returns the lattice points that share one Cb as a picture, with Cr down and Y' across. Filtering the
+/// lattice in slices keeps the filters' floating-point frames small.
+AvPtr<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
   auto slice = allocated(av_frame_alloc());
   slice->format = AV_PIX_FMT_YUV444P16LE;
   slice->width = slice->height = points;
@@ -68,10 +69,10 @@ AvOwned<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
   if (av_frame_get_buffer(slice.get(), 0) < 0) {
     throw std::bad_alloc{};
   }
-  // What is not stated is taken to be usual. The code for that, and for BT.709, is the same in all three
-  // parts.
-  const auto stated = [](guint code, bool hdr, guint usual_in_hdr) {
-    return code != AVCOL_SPC_UNSPECIFIED ? code : hdr ? usual_in_hdr : guint{AVCOL_SPC_BT709};
+  // Unspecified values default to BT.2020 and PQ for HDR, and otherwise to BT.709. The matrix, primaries and
+  // transfer use the same codes for "unspecified" and for BT.709.
+  const auto stated = [](guint code, bool hdr, guint default_in_hdr) {
+    return code != AVCOL_SPC_UNSPECIFIED ? code : hdr ? default_in_hdr : guint{AVCOL_SPC_BT709};
   };
   const bool hdr = is_hdr(colour);
   const bool full = colour.range == GST_VIDEO_COLOR_RANGE_0_255;
@@ -102,7 +103,7 @@ AvOwned<AVFrame> lattice_slice(const GstVideoColorimetry& colour, unsigned cb) {
 }  // namespace
 
 Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps) {
-  const AvOwned<AVFrame> first = lattice_slice(from.colorimetry, 0);
+  const AvPtr<AVFrame> first = lattice_slice(from.colorimetry, 0);
   auto graph =
       FilterGraph::create({AV_PIX_FMT_YUV444P16LE, points, points, first->colorspace, first->color_range},
                           filters_for(from.colorimetry, caps));

@@ -11,8 +11,8 @@ namespace tidepool::codecs {
 /// The most that a tone mapper takes beyond `filter_library_bytes`, whatever the size of the frames.
 inline constexpr Bytes tone_mapper_bytes = mib(6);
 
-/// The table that makes limited-range BT.709 of frames like `from`, whose `caps` may carry HDR metadata.
-/// libavfilter converts its points. Only PQ and HLG get a tone curve.
+/// Builds the table that converts frames like `from` to limited-range BT.709, by running its lattice points
+/// through libavfilter. `caps` may carry HDR metadata. Only PQ and HLG get a tone curve.
 [[nodiscard]] Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps);
 
 }  // namespace tidepool::codecs

@@ -9,7 +9,8 @@
 namespace tidepool::nvdec {
 namespace {
 
-// Each stops at the first slice. An unchecked unit runs to the end of the frame, so no slice is searched.
+// Both functions stop at the first slice. The `_unchecked` calls do not look for the end of a NAL unit, so
+// slice data is never scanned.
 
 bool crops_h264(std::span<const std::uint8_t> frame) {
   const std::unique_ptr<GstH264NalParser, decltype(&gst_h264_nal_parser_free)> parser{
@@ -49,11 +50,11 @@ bool crops_hevc(std::span<const std::uint8_t> frame) {
 
 }  // namespace
 
-bool crops_at_corner(const Codec& codec, std::span<const std::uint8_t> frame) {
+bool crops_left_or_top(const Codec& codec, std::span<const std::uint8_t> frame) {
   return codec.name == "h264" ? crops_h264(frame) : codec.name == "hevc" && crops_hevc(frame);
 }
 
-Result<> refuse_corner_crop() {
+Result<> unsupported_crop_error() {
   return fail(errc::unsupported_setting,
               "a stream that is cropped at the left or the top is not decoded on an NVIDIA GPU");
 }

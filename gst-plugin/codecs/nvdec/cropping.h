@@ -7,11 +7,11 @@
 
 namespace tidepool::nvdec {
 
-/// Whether a coded frame starts with a sequence header that crops at the left or the top. NVDEC's parser
-/// cannot be asked: with driver 580 such pictures come out uncropped.
-[[nodiscard]] bool crops_at_corner(const Codec& codec, std::span<const std::uint8_t> frame);
+/// Whether a coded frame starts with an SPS that crops at the left or the top. NVDEC's parser does not report
+/// this: with driver 580, such pictures come out uncropped.
+[[nodiscard]] bool crops_left_or_top(const Codec& codec, std::span<const std::uint8_t> frame);
 
-/// `unsupported_setting`, for such a stream.
-[[nodiscard]] Result<> refuse_corner_crop();
+/// The `unsupported_setting` error for such a stream.
+[[nodiscard]] Result<> unsupported_crop_error();
 
 }  // namespace tidepool::nvdec

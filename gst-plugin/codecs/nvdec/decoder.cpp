@@ -19,17 +19,17 @@ const Codec* codec_of(const GstStructure* caps) {
   return codec_named(type == "video/x-h265" ? "hevc" : type.substr(type.rfind('-') + 1));
 }
 
-/// At the stream's own size, from which colour that nobody states is guessed.
+/// Returns the format at the stream's full size, because unspecified colour is guessed from the size.
 codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* coded) {
-  // NVDEC's parser does not tell.
+  // NVDEC's parser does not report the chroma site.
   const char* site = gst_structure_get_string(gst_caps_get_structure(coded, 0), "chroma-site");
-  const Size size = shown_size(sequence);
+  const Size size = display_size(sequence);
   const auto& signal = sequence.video_signal_description;
   codecs::PictureFormat format{
       .geometry = {sequence.bit_depth_luma_minus8 > 0 ? GST_VIDEO_FORMAT_P010_10LE : GST_VIDEO_FORMAT_NV12},
       .width = static_cast<int>(size.width),
       .height = static_cast<int>(size.height),
-      // The parser leaves zero, which would be RGB, for a stream that states no matrix.
+      // The parser reports zero, the code for RGB, if the stream specifies no matrix.
       .colour = {signal.video_full_range_flag != 0 ? GST_VIDEO_COLOR_RANGE_0_255
                                                    : GST_VIDEO_COLOR_RANGE_UNKNOWN,
                  signal.matrix_coefficients == 0
@@ -39,7 +39,7 @@ codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* co
                  gst_video_color_primaries_from_iso(signal.color_primaries)},
       .chroma_site = site == nullptr ? GST_VIDEO_CHROMA_SITE_MPEG2 : gst_video_chroma_site_from_string(site),
       .interlaced = sequence.progressive_sequence == 0};
-  // For the other codecs, GStreamer's parsers have the exact aspect in the caps.
+  // For the other codecs, GStreamer's parsers put the exact aspect ratio in the caps.
   const auto& shape = sequence.display_aspect_ratio;
   if (sequence.codec <= cudaVideoCodec_MPEG2 && shape.x > 0 && shape.y > 0) {
     gst_util_fraction_multiply(shape.x, shape.y, format.height, format.width, &format.aspect_numerator,
@@ -48,8 +48,8 @@ codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* co
   return format;
 }
 
-/// True if the picture is damaged.
-Result<bool> download(const Picture& picture, const GstVideoInfo& format, GstBuffer* buffer) {
+/// Copies a picture into `buffer`. Returns true if the picture is damaged.
+Result<bool> download(const NvdecPicture& picture, const GstVideoInfo& format, GstBuffer* buffer) {
   const auto mapped = gst::MappedFrame::map(format, buffer, GST_MAP_WRITE);
   if (!mapped) {
     return fail(errc::internal, "a frame of the pool cannot be written");
@@ -57,7 +57,7 @@ Result<bool> download(const Picture& picture, const GstVideoInfo& format, GstBuf
   const GstVideoFrame& frame = mapped->get();
   std::array<cuda::Plane, 2> planes;
   for (std::size_t plane = 0; plane < planes.size(); ++plane) {
-    // Without a meta, the whole buffer is mapped once.
+    // Without a video meta, there is one mapping for the whole buffer.
     const GstMapInfo& memory = frame.map[frame.meta != nullptr ? plane : 0];
     planes.at(plane) = {cuda::Allocation::host(static_cast<void*>(memory.data), Bytes{memory.size}),
                         static_cast<std::uint64_t>(static_cast<guint8*>(frame.data[plane]) - memory.data),
@@ -66,7 +66,7 @@ Result<bool> download(const Picture& picture, const GstVideoInfo& format, GstBuf
   return picture.surfaces.download(picture.details, planes);
 }
 
-guint field_flags(const Picture& picture) {
+guint field_flags(const NvdecPicture& picture) {
   const CUVIDPARSERDISPINFO& details = picture.details;
   if (picture.sequence.progressive_sequence != 0 || details.progressive_frame != 0) {
     return 0;
@@ -77,22 +77,22 @@ guint field_flags(const Picture& picture) {
 
 }  // namespace
 
-void Decoder::set_device(std::string name) {
+void NvdecDecoder::set_device(std::string name) {
   const std::scoped_lock lock{mutex_};
   device_ = std::move(name);
 }
 
-std::string Decoder::device() const {
+std::string NvdecDecoder::device() const {
   const std::scoped_lock lock{mutex_};
   return device_;
 }
 
-std::optional<cuda::Context> Decoder::context() const {
+std::optional<cuda::Context> NvdecDecoder::context() const {
   const std::scoped_lock lock{mutex_};
   return context_;
 }
 
-bool Decoder::answer(GstQuery* query) const {
+bool NvdecDecoder::answer(GstQuery* query) const {
   const char* type = nullptr;
   const std::optional<cuda::Context> own = context();
   if (!own || GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT ||
@@ -104,7 +104,7 @@ bool Decoder::answer(GstQuery* query) const {
   return true;
 }
 
-bool Decoder::open() {
+bool NvdecDecoder::open() {
   auto opened =
       load_decoder()
           .and_then([&] { return find_gpus(device()); })
@@ -118,16 +118,16 @@ bool Decoder::open() {
   return true;
 }
 
-bool Decoder::set_format(GstVideoCodecState* state) {
+bool NvdecDecoder::set_format(GstVideoCodecState* state) {
   const Codec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
   const std::optional<cuda::Context> own = context();
   if (codec == nullptr || !own) {
     return false;
   }
   if (!session_ || &session_->codec() != codec) {
-    (void)drain();  // A failure to push comes back with the next frame.
-    session_.emplace(*own, *codec, Size{least_width, least_height}, [this](const Picture& picture) {
-      flow_ = flow_ == GST_FLOW_OK ? show(picture) : flow_;
+    (void)drain();  // If a push fails here, the next frame reports it.
+    session_.emplace(*own, *codec, Size{least_width, least_height}, [this](const NvdecPicture& picture) {
+      flow_ = flow_ == GST_FLOW_OK ? output(picture) : flow_;
     });
   }
   input_.reset(gst_video_codec_state_ref(state));
@@ -135,7 +135,7 @@ bool Decoder::set_format(GstVideoCodecState* state) {
   return true;
 }
 
-bool Decoder::negotiate(const Picture& picture) {
+bool NvdecDecoder::negotiate(const NvdecPicture& picture) {
   GstVideoInfo info = codecs::raw_format(format_of(picture.sequence, input_->caps), input_->caps, output_);
   GstVideoInfo layout;
   gst_video_info_set_format(&layout, GST_VIDEO_INFO_FORMAT(&info), picture.size.width, picture.size.height);
@@ -156,13 +156,13 @@ bool Decoder::negotiate(const Picture& picture) {
   return output_.has_value();
 }
 
-GstFlowReturn Decoder::show(const Picture& picture) {
+GstFlowReturn NvdecDecoder::output(const NvdecPicture& picture) {
   gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (!frame) {
     return GST_FLOW_OK;
   }
   if (!negotiate(picture)) {
-    return base_.refusal();
+    return base_.negotiation_failure();
   }
   if (const GstFlowReturn flow = gst_video_decoder_allocate_output_frame(element_, frame.get());
       flow != GST_FLOW_OK) {
@@ -181,30 +181,30 @@ GstFlowReturn Decoder::show(const Picture& picture) {
   return gst_video_decoder_finish_frame(element_, frame.release());
 }
 
-GstFlowReturn Decoder::decode(gst::CodecFrame frame) {
+GstFlowReturn NvdecDecoder::decode(gst::CodecFrame frame) {
   if (!session_) {
     return GST_FLOW_NOT_NEGOTIATED;
   }
   const auto input = gst::retain(frame->input_buffer);
   const std::uint32_t number = frame->system_frame_number;
-  frame.reset();  // The base class has it until its picture comes.
+  frame.reset();  // The base class keeps the frame until its picture is output.
   const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
-  // A container may have MPEG's sequence header in its record alone.
+  // A container may carry the MPEG-1 or MPEG-2 sequence header only in `codec_data`.
   std::optional<gst::MappedBuffer> record;
   if (input_->codec_data != nullptr && session_->codec().id <= cudaVideoCodec_MPEG2) {
     record.emplace(input_->codec_data, GST_MAP_READ);
   }
   const bool is_key = !GST_BUFFER_FLAG_IS_SET(input.get(), GST_BUFFER_FLAG_DELTA_UNIT);
-  return conclude(coded.bytes().empty() ? Result<>{}
+  return flow_after(coded.bytes().empty() ? Result<>{}
                                         : session_->decode(coded.bytes(), number, is_key,
-                                                           record ? record->bytes() : Session::Coded{}));
+                                                           record ? record->bytes() : NvdecSession::Coded{}));
 }
 
-GstFlowReturn Decoder::drain() { return session_ ? conclude(session_->drain()) : GST_FLOW_OK; }
+GstFlowReturn NvdecDecoder::drain() { return session_ ? flow_after(session_->drain()) : GST_FLOW_OK; }
 
-GstFlowReturn Decoder::conclude(const Result<>& decoded) {
+GstFlowReturn NvdecDecoder::flow_after(const Result<>& decoded) {
   base_.release_frames(
-      [&](const GstVideoCodecFrame& frame) { return !session_->owes(frame.system_frame_number); });
+      [&](const GstVideoCodecFrame& frame) { return !session_->is_pending(frame.system_frame_number); });
   if (const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK); flow != GST_FLOW_OK || decoded) {
     return flow;
   }
@@ -213,17 +213,17 @@ GstFlowReturn Decoder::conclude(const Result<>& decoded) {
     base_.report_damage(error.message);
     return GST_FLOW_OK;
   }
-  return base_.give_up(error);
+  return base_.post_failure(error);
 }
 
-void Decoder::flush() {
+void NvdecDecoder::flush() {
   if (session_) {
     session_->flush();
   }
   flow_ = GST_FLOW_OK;
 }
 
-void Decoder::stop() {
+void NvdecDecoder::stop() {
   session_.reset();
   flush();
   input_.reset();
@@ -231,7 +231,7 @@ void Decoder::stop() {
   base_.stop();
 }
 
-void Decoder::close() {
+void NvdecDecoder::close() {
   std::optional<cuda::Context> last;
   const std::scoped_lock lock{mutex_};
   std::swap(last, context_);

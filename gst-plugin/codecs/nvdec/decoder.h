@@ -13,25 +13,26 @@
 
 namespace tidepool::nvdec {
 
-/// What `leannvdec` takes, in caps' notation.
+/// The sink caps of `leannvdec`.
 inline constexpr const char* decodable_caps =
     "video/x-h264,stream-format=byte-stream,alignment=au;video/x-h265,stream-format=byte-stream,alignment=au;"
     "video/x-av1,stream-format=obu-stream,alignment=tu;video/x-vp9;video/x-vp8;"
     "video/mpeg,mpegversion={1,2},systemstream=false,parsed=true";
 
-/// The C++ side of `leannvdec`. It downloads each picture into a frame of downstream's pool, and keeps none.
-/// The base class keeps its calls apart, except for those that say otherwise.
-class Decoder {
+/// Implements `leannvdec`. Each picture is downloaded into a frame from downstream's pool, and no such frame
+/// is kept. GstVideoDecoder serialises the calls, except those marked thread-safe.
+class NvdecDecoder {
  public:
-  explicit Decoder(GstVideoDecoder* element) : element_(element), base_(element) {}
+  explicit NvdecDecoder(GstVideoDecoder* element) : element_(element), base_(element) {}
 
-  /// As for `download_size`. They are read when a stream starts.
+  /// The minimum size for `download_size`. The values are read when a stream starts.
   std::atomic<std::uint32_t> least_width = 0;
   std::atomic<std::uint32_t> least_height = 0;
-  /// As for `find_gpus`; empty is the first. It is read when the element leaves its null state. Any thread.
+  /// Selects the GPU by a name for `find_gpus`; empty selects the first. The name is read when the element
+  /// leaves the NULL state. Thread-safe.
   void set_device(std::string name);
   [[nodiscard]] std::string device() const;
-  /// Answers a pool's query for the CUDA context. False for any other query. Any thread.
+  /// Answers a pool's query for the CUDA context, and returns false for any other query. Thread-safe.
   [[nodiscard]] bool answer(GstQuery* query) const;
 
   [[nodiscard]] bool open();
@@ -44,20 +45,20 @@ class Decoder {
 
  private:
   [[nodiscard]] std::optional<cuda::Context> context() const;
-  [[nodiscard]] bool negotiate(const Picture& picture);
-  [[nodiscard]] GstFlowReturn show(const Picture& picture);
-  /// Lets go of the frames that will give no picture, and says what has gone wrong since the last call.
-  [[nodiscard]] GstFlowReturn conclude(const Result<>& decoded);
+  [[nodiscard]] bool negotiate(const NvdecPicture& picture);
+  [[nodiscard]] GstFlowReturn output(const NvdecPicture& picture);
+  /// Releases the frames that will never give a picture, and returns the first failure since the last call.
+  [[nodiscard]] GstFlowReturn flow_after(const Result<>& decoded);
 
   GstVideoDecoder* const element_;
   codecs::DecoderBase base_;
-  /// Guards the next two.
+  /// Guards `device_` and `context_`.
   mutable std::mutex mutex_;
   std::string device_;
   std::optional<cuda::Context> context_;
 
   gst::CodecState input_;
-  std::optional<Session> session_;
+  std::optional<NvdecSession> session_;
   bool caps_changed_ = false;
   std::optional<GstVideoInfo> output_;
   GstFlowReturn flow_ = GST_FLOW_OK;

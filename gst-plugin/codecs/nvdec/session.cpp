@@ -8,13 +8,13 @@
 namespace tidepool::nvdec {
 
 template <auto Method, class Argument>
-int Session::callback(void* self, Argument* argument) {
-  Session& session = *static_cast<Session*>(self);
+int NvdecSession::callback(void* self, Argument* argument) {
+  NvdecSession& session = *static_cast<NvdecSession*>(self);
   return gst::guarded(0, [&] {
     if (!session.outcome_ || argument == nullptr) {
       return 0;
     }
-    // This stays if the method throws.
+    // This error remains if the method throws.
     session.outcome_ = fail(errc::out_of_memory, "an allocation was refused while a frame was decoded");
     const Result<int> answer = (session.*Method)(*argument);
     session.outcome_ = answer.map([](int /*answer*/) {});
@@ -22,17 +22,18 @@ int Session::callback(void* self, Argument* argument) {
   });
 }
 
-Result<> Session::open_parser() {
-  // The first sequence says how many surfaces there are. A codec that does not reorder gets no delay, so that
-  // a picture belongs to the frame that is being parsed, even one that only shows an earlier picture again.
+Result<> NvdecSession::open_parser() {
+  // The sequence callback sets the real number of surfaces. A codec without reordering gets no display delay,
+  // so that each picture belongs to the frame being parsed, even if that frame only repeats an earlier
+  // picture.
   CUVIDPARSERPARAMS settings{.CodecType = static_cast<cudaVideoCodec>(codec_.id),
                              .ulMaxNumDecodeSurfaces = 1,
                              .ulErrorThreshold = 100,
                              .ulMaxDisplayDelay = codec_.reorders ? pipelined_pictures : 0,
                              .pUserData = this,
-                             .pfnSequenceCallback = callback<&Session::on_sequence>,
-                             .pfnDecodePicture = callback<&Session::on_decode>,
-                             .pfnDisplayPicture = callback<&Session::on_display>};
+                             .pfnSequenceCallback = callback<&NvdecSession::on_sequence>,
+                             .pfnDecodePicture = callback<&NvdecSession::on_decode>,
+                             .pfnDisplayPicture = callback<&NvdecSession::on_display>};
   return cuvid().and_then([&](const Cuvid* calls) {
     CUvideoparser parser = nullptr;
     return calls->parser_create(&parser, &settings).map([&] {
@@ -41,7 +42,7 @@ Result<> Session::open_parser() {
   });
 }
 
-Result<> Session::parse(Coded coded, unsigned flags) {
+Result<> NvdecSession::parse(Coded coded, unsigned flags) {
   CUVIDSOURCEDATAPACKET packet{.flags = flags, .payload_size = coded.size(), .payload = coded.data()};
   return cuvid().and_then([&](const Cuvid* calls) {
     const Result<> parsed = calls->parse(parser_.get(), &packet);
@@ -49,16 +50,17 @@ Result<> Session::parse(Coded coded, unsigned flags) {
     if (!called_back || parsed) {
       return called_back;
     }
-    // Going on without memory or without a GPU would only lose frames.
+    // Only a parsing failure counts as damage. Continuing without memory or without a GPU would just lose
+    // frames.
     return parsed.error().is(errc::gpu_failed) ? fail(errc::damaged_frame, parsed.error().message) : parsed;
   });
 }
 
-Result<> Session::decode(Coded coded, std::uint32_t number, bool keyframe, Coded headers) {
+Result<> NvdecSession::decode(Coded coded, std::uint32_t number, bool keyframe, Coded headers) {
   number_ = number;
   keyframe_ = keyframe || !parser_;
-  if (keyframe_ && crops_at_corner(codec_, coded)) {
-    return refuse_corner_crop();
+  if (keyframe_ && crops_left_or_top(codec_, coded)) {
+    return unsupported_crop_error();
   }
   const Result<> opened =
       parser_ ? Result<>{}
@@ -66,33 +68,33 @@ Result<> Session::decode(Coded coded, std::uint32_t number, bool keyframe, Coded
   return opened.and_then([&] { return parse(coded, CUVID_PKT_ENDOFPICTURE); });
 }
 
-Result<> Session::drain() {
+Result<> NvdecSession::drain() {
   const Result<> ended = parser_ ? parse({}, CUVID_PKT_ENDOFSTREAM) : Result<>{};
   flush();
   return ended;
 }
 
-void Session::flush() {
+void NvdecSession::flush() {
   parser_.reset();
   waiting_.clear();
 }
 
-bool Session::owes(std::uint32_t number) const {
+bool NvdecSession::is_pending(std::uint32_t number) const {
   return std::ranges::any_of(waiting_, [&](const auto& entry) { return entry.second == number; });
 }
 
-/// The parser has shown all pictures of the sequence before.
-Result<int> Session::on_sequence(const CUVIDEOFORMAT& sequence) {
-  const Size size = download_size(shown_size(sequence), sequence.progressive_sequence != 0 ? least_ : Size{});
+/// By the time of this callback, the parser has output every picture of the previous sequence.
+Result<int> NvdecSession::on_sequence(const CUVIDEOFORMAT& sequence) {
+  const Size size = download_size(display_size(sequence), sequence.progressive_sequence != 0 ? min_size_ : Size{});
   Result<> ready;
-  if (!surfaces_ || !surfaces_->suit(sequence, size)) {
+  if (!surfaces_ || !surfaces_->matches(sequence, size)) {
     if (surfaces_ && !keyframe_ && !codec_.reorders) {
-      // VP9 and AV1 can predict from pictures of another size.
+      // VP9 and AV1 can predict from pictures of another size, so the surfaces must be kept.
       ready = surfaces_->resize(sequence, size);
     } else {
       surfaces_.reset();
       waiting_.clear();
-      ready = Surfaces::create(context_, codec_, sequence, size).map([&](Surfaces made) {
+      ready = NvdecSurfaces::create(context_, codec_, sequence, size).map([&](NvdecSurfaces made) {
         surfaces_.emplace(std::move(made));
       });
     }
@@ -104,7 +106,7 @@ Result<int> Session::on_sequence(const CUVIDEOFORMAT& sequence) {
   });
 }
 
-Result<int> Session::on_decode(CUVIDPICPARAMS& picture) {
+Result<int> NvdecSession::on_decode(CUVIDPICPARAMS& picture) {
   if (!surfaces_) {
     return 1;
   }
@@ -114,10 +116,10 @@ Result<int> Session::on_decode(CUVIDPICPARAMS& picture) {
   return surfaces_->decode(picture).map([] { return 1; });
 }
 
-Result<int> Session::on_display(const CUVIDPARSERDISPINFO& picture) {
+Result<int> NvdecSession::on_display(const CUVIDPARSERDISPINFO& picture) {
   const auto waited = waiting_.extract(picture.picture_index);
   if (surfaces_ && (waited || !codec_.reorders)) {
-    show_({sequence_, picture, *surfaces_, size_, waited ? waited.mapped() : number_});
+    on_picture_({sequence_, picture, *surfaces_, size_, waited ? waited.mapped() : number_});
   }
   return 1;
 }

@@ -10,55 +10,57 @@
 #include "gst-plugin/codecs/nvdec/surfaces.h"
 
 namespace tidepool::errc {
-/// One coded frame cannot be read. Those after it may be.
+/// One coded frame cannot be decoded. Later frames may still decode.
 inline constexpr ErrorKind damaged_frame{"damaged_frame"};
 }  // namespace tidepool::errc
 
 namespace tidepool::nvdec {
 
-/// A decoded picture on the GPU. It is valid only during the call that shows it.
-struct Picture {
+/// A decoded picture on the GPU. Valid only during the `OnPicture` call that receives it.
+struct NvdecPicture {
   const CUVIDEOFORMAT& sequence;
   const CUVIDPARSERDISPINFO& details;
-  const Surfaces& surfaces;
-  /// At which it is downloaded.
+  const NvdecSurfaces& surfaces;
+  /// The size at which the picture is downloaded.
   Size size;
-  /// Of the coded frame that it came from.
+  /// The number of the coded frame that produced the picture.
   std::uint32_t number = 0;
 };
 
-/// One stream on NVDEC: its parser, and the surfaces of the current sequence. For one thread at a time.
-class Session {
+/// Decodes one stream with NVDEC. It owns the parser and the surfaces of the current sequence. Not
+/// thread-safe.
+class NvdecSession {
  public:
   using Coded = std::span<const std::uint8_t>;
-  using Show = std::function<void(const Picture&)>;
+  using OnPicture = std::function<void(const NvdecPicture&)>;
 
-  /// Pictures that the GPU may be at work on while the caller deals with an earlier one.
+  /// The number of pictures that the GPU may decode while the caller handles an earlier one.
   static constexpr std::uint32_t pipelined_pictures = 2;
 
-  /// `least` is as for `download_size`. `show` is called within `decode` and `drain`.
-  Session(cuda::Context context, const Codec& codec, Size least, Show show)
-      : context_(std::move(context)), codec_(codec), least_(least), show_(std::move(show)) {}
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() = default;
+  /// `min_size` is passed to `download_size`. `output` is called from within `decode` and `drain`.
+  NvdecSession(cuda::Context context, const Codec& codec, Size min_size, OnPicture output)
+      : context_(std::move(context)), codec_(codec), min_size_(min_size), on_picture_(std::move(output)) {}
+  NvdecSession(const NvdecSession&) = delete;
+  NvdecSession& operator=(const NvdecSession&) = delete;
+  ~NvdecSession() = default;
 
   [[nodiscard]] const Codec& codec() const { return codec_; }
 
-  /// Takes one whole frame or field. `headers` are read first if the stream starts here. Fails with
-  /// `unsupported_setting` for a stream that the GPU cannot decode, and with `damaged_frame`.
+  /// Decodes one whole frame or field. `headers` are parsed first if this is the start of the stream. Fails
+  /// with `unsupported_setting` for a stream that the GPU cannot decode, or with `damaged_frame`.
   [[nodiscard]] Result<> decode(Coded coded, std::uint32_t number, bool keyframe, Coded headers = {});
-  /// Shows all that are left, and flushes.
+  /// Outputs the remaining pictures, then flushes.
   [[nodiscard]] Result<> drain();
-  /// Forgets the stream, its parameter sets included. The surfaces stay for the next sequence.
+  /// Discards the parser's state, parameter sets included. The surfaces are kept for the next sequence.
   void flush();
-  /// Whether a picture of that coded frame is still to be shown.
-  [[nodiscard]] bool owes(std::uint32_t number) const;
+  /// Whether a picture of the coded frame `number` has yet to be output.
+  [[nodiscard]] bool is_pending(std::uint32_t number) const;
 
  private:
   [[nodiscard]] Result<> open_parser();
   [[nodiscard]] Result<> parse(Coded coded, unsigned flags);
-  /// The parser's callback, whose failure it would not report.
+  /// Adapts a method to a parser callback. The parser does not report a callback's failure, so it is kept in
+  /// `outcome_`.
   template <auto Method, class Argument>
   static int callback(void* self, Argument* argument);
   [[nodiscard]] Result<int> on_sequence(const CUVIDEOFORMAT& sequence);
@@ -67,18 +69,18 @@ class Session {
 
   const cuda::Context context_;
   const Codec& codec_;
-  const Size least_;
-  const Show show_;
+  const Size min_size_;
+  const OnPicture on_picture_;
 
   CUVIDEOFORMAT sequence_{};
   Size size_;
-  std::optional<Surfaces> surfaces_;
+  std::optional<NvdecSurfaces> surfaces_;
   std::unique_ptr<void, tcuvidDestroyVideoParser*> parser_{nullptr, nullptr};
-  /// Of the frame that is being parsed.
+  /// These two describe the frame that is being parsed.
   std::uint32_t number_ = 0;
   bool keyframe_ = false;
-  /// By surface, the coded frames whose pictures wait there. The parser's own timestamps will not do, since
-  /// it hands them out sorted.
+  /// Maps each surface that awaits output to its coded frame's number. The parser's timestamps cannot be used
+  /// for this, because it returns them sorted.
   std::map<int, std::uint32_t> waiting_;
   Result<> outcome_;
 };

@@ -13,7 +13,7 @@ namespace {
 
 std::uint32_t even(std::uint32_t length) { return length + length % 2; }
 
-/// NVDEC puts out even sizes only. So it is given one more row or column if need be, and the copy crops.
+/// NVDEC outputs only even sizes, so an odd size is rounded up here and cropped again by the download.
 CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
   const auto& area = sequence.display_area;
   return {.ulWidth = sequence.coded_width,
@@ -40,7 +40,7 @@ Result<> check_sequence(const cuda::Context& context, const Codec& codec, const 
     return fail(errc::unsupported_setting, "only 4:2:0 of one depth is decoded on an NVIDIA GPU");
   }
   if (sequence.display_area.left != 0 || sequence.display_area.top != 0) {
-    return refuse_corner_crop();
+    return unsupported_crop_error();
   }
   const std::uint32_t depth = 8U + sequence.bit_depth_luma_minus8;
   return capabilities_of(context, codec, depth)
@@ -53,16 +53,16 @@ Result<> check_sequence(const cuda::Context& context, const Codec& codec, const 
 
 }  // namespace
 
-Size shown_size(const CUVIDEOFORMAT& sequence) {
+Size display_size(const CUVIDEOFORMAT& sequence) {
   const auto& area = sequence.display_area;
   return {static_cast<std::uint32_t>(area.right - area.left),
           static_cast<std::uint32_t>(area.bottom - area.top)};
 }
 
-Surfaces::Surfaces(std::unique_ptr<void, Destroy> decoder, const CUVIDEOFORMAT& sequence, Size output)
-    : decoder_(std::move(decoder)), made_(settings_for(sequence, output)), output_(output) {}
+NvdecSurfaces::NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder, const CUVIDEOFORMAT& sequence, Size output)
+    : decoder_(std::move(decoder)), settings_(settings_for(sequence, output)), output_(output) {}
 
-Result<Surfaces> Surfaces::create(const cuda::Context& context, const Codec& codec,
+Result<NvdecSurfaces> NvdecSurfaces::create(const cuda::Context& context, const Codec& codec,
                                   const CUVIDEOFORMAT& sequence, Size output) {
   return check_sequence(context, codec, sequence).and_then(cuvid).and_then([&](const Cuvid* calls) {
     CUVIDDECODECREATEINFO settings = settings_for(sequence, output);
@@ -70,35 +70,35 @@ Result<Surfaces> Surfaces::create(const cuda::Context& context, const Codec& cod
     return cuda::in_context(
                context,
                [&](const cuda::Driver& /*cu*/) { return calls->decoder_create(&decoder, &settings); })
-        .map([&] { return Surfaces{{decoder, Destroy{context, calls}}, sequence, output}; });
+        .map([&] { return NvdecSurfaces{{decoder, NvdecDecoderDeleter{context, calls}}, sequence, output}; });
   });
 }
 
-void Surfaces::Destroy::operator()(CUvideodecoder decoder) const {
+void NvdecSurfaces::NvdecDecoderDeleter::operator()(CUvideodecoder decoder) const {
   if (const auto current = cuda::Current::push(context)) {
     calls->decoder_destroy.function(decoder);
   }
 }
 
-bool Surfaces::suit(const CUVIDEOFORMAT& sequence, Size output) const {
-  const auto essence = [](const CUVIDDECODECREATEINFO& of) {
+bool NvdecSurfaces::matches(const CUVIDEOFORMAT& sequence, Size output) const {
+  const auto key = [](const CUVIDDECODECREATEINFO& of) {
     return std::tuple{of.ulWidth,        of.ulHeight,           of.ulNumDecodeSurfaces, of.ChromaFormat,
                       of.bitDepthMinus8, of.display_area.right, of.display_area.bottom};
   };
-  return output == output_ && essence(settings_for(sequence, output)) == essence(made_);
+  return output == output_ && key(settings_for(sequence, output)) == key(settings_);
 }
 
-Result<> Surfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
+Result<> NvdecSurfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
   CUVIDDECODECREATEINFO next = settings_for(sequence, output);
-  if (next.ulWidth > made_.ulMaxWidth || next.ulHeight > made_.ulMaxHeight) {
+  if (next.ulWidth > settings_.ulMaxWidth || next.ulHeight > settings_.ulMaxHeight) {
     return fail(
         errc::unsupported_setting,
         fmt::format("the pictures grow from {}x{} to {}x{} without a keyframe, which the GPU cannot follow",
-                    made_.ulMaxWidth, made_.ulMaxHeight, next.ulWidth, next.ulHeight));
+                    settings_.ulMaxWidth, settings_.ulMaxHeight, next.ulWidth, next.ulHeight));
   }
-  next.ulMaxWidth = made_.ulMaxWidth;
-  next.ulMaxHeight = made_.ulMaxHeight;
-  next.ulNumDecodeSurfaces = made_.ulNumDecodeSurfaces;
+  next.ulMaxWidth = settings_.ulMaxWidth;
+  next.ulMaxHeight = settings_.ulMaxHeight;
+  next.ulNumDecodeSurfaces = settings_.ulNumDecodeSurfaces;
   const auto& area = next.display_area;
   CUVIDRECONFIGUREDECODERINFO change{.ulWidth = sequence.coded_width,
                                      .ulHeight = sequence.coded_height,
@@ -110,17 +110,17 @@ Result<> Surfaces::resize(const CUVIDEOFORMAT& sequence, Size output) {
              context(),
              [&](const cuda::Driver& /*cu*/) { return calls().decoder_reconfigure(decoder_.get(), &change); })
       .map([&] {
-        made_ = next;
+        settings_ = next;
         output_ = output;
       });
 }
 
-Result<> Surfaces::decode(CUVIDPICPARAMS& picture) const {
+Result<> NvdecSurfaces::decode(CUVIDPICPARAMS& picture) const {
   return cuda::in_context(
       context(), [&](const cuda::Driver& /*cu*/) { return calls().decode(decoder_.get(), &picture); });
 }
 
-Result<bool> Surfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<const cuda::Plane> to) const {
+Result<bool> NvdecSurfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<const cuda::Plane> to) const {
   CUVIDPROCPARAMS how{.progressive_frame = picture.progressive_frame,
                       .top_field_first = picture.top_field_first,
                       .unpaired_field = picture.repeat_first_field < 0 ? 1 : 0};
@@ -136,12 +136,12 @@ Result<bool> Surfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<co
   const auto unmap = [&](const void* /*owner*/) { calls().unmap.function(decoder_.get(), address); };
   const std::unique_ptr<const void, decltype(unmap)> mapping{this, unmap};
 
-  const Bytes luma = Bytes{pitch} * made_.ulTargetHeight;
+  const Bytes luma = Bytes{pitch} * settings_.ulTargetHeight;
   const auto surface = cuda::Allocation::device(context(), address, luma + luma / 2);
   const std::array from{cuda::Plane{surface, 0, pitch}, cuda::Plane{surface, luma.count(), pitch}};
-  const auto format = made_.bitDepthMinus8 > 0 ? cuda::PixelFormat::p010 : cuda::PixelFormat::nv12;
+  const auto format = settings_.bitDepthMinus8 > 0 ? cuda::PixelFormat::p010 : cuda::PixelFormat::nv12;
   return cuda::copy_frame(from, to, cuda::plane_sizes(format, output_.width, output_.height)).map([&] {
-    // Only some codecs have a status.
+    // Only some codecs report a decode status.
     CUVIDGETDECODESTATUS status{};
     return calls().decode_status.function(decoder_.get(), picture.picture_index, &status) == CUDA_SUCCESS &&
            status.decodeStatus >= cuvidDecodeStatus_Error;

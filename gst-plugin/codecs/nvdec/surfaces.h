@@ -10,46 +10,45 @@
 
 namespace tidepool::nvdec {
 
-/// NVDEC's decoder for one sequence, with the fewest surfaces that it can be decoded in. For one thread at a
-/// time.
-class Surfaces {
+/// An NVDEC decoder for one sequence, with the minimum number of surfaces. Not thread-safe.
+class NvdecSurfaces {
  public:
-  /// Pictures come out cropped, and at `output`, which is their own size or half of it.
-  /// Fails with `unsupported_setting` for a sequence that the GPU cannot decode.
-  [[nodiscard]] static Result<Surfaces> create(const cuda::Context& context, const Codec& codec,
+  /// Pictures are cropped and scaled to `output`, which is their display size or half of it. Fails with
+  /// `unsupported_setting` if the GPU cannot decode the sequence.
+  [[nodiscard]] static Result<NvdecSurfaces> create(const cuda::Context& context, const Codec& codec,
                                                const CUVIDEOFORMAT& sequence, Size output);
 
-  /// Whether another sequence differs in nothing that the decoder was made for.
-  [[nodiscard]] bool suit(const CUVIDEOFORMAT& sequence, Size output) const;
-  /// Goes on at another size with the pictures that it has. Fails with `unsupported_setting` if that is
-  /// larger than the first.
+  /// Whether this decoder can be reused unchanged for another sequence.
+  [[nodiscard]] bool matches(const CUVIDEOFORMAT& sequence, Size output) const;
+  /// Changes the size while keeping the reference pictures. Fails with `unsupported_setting` if the new size
+  /// is larger than the one that the decoder was created for.
   [[nodiscard]] Result<> resize(const CUVIDEOFORMAT& sequence, Size output);
-  [[nodiscard]] int count() const { return static_cast<int>(made_.ulNumDecodeSurfaces); }
+  [[nodiscard]] int count() const { return static_cast<int>(settings_.ulNumDecodeSurfaces); }
 
-  /// Starts the GPU on a picture.
+  /// Starts decoding a picture, and does not wait for it.
   [[nodiscard]] Result<> decode(CUVIDPICPARAMS& picture) const;
-  /// Waits for a picture, and copies its luma and its interleaved chroma. True if it is damaged.
+  /// Waits for a picture, and copies its luma and interleaved chroma planes. Returns true if it is damaged.
   [[nodiscard]] Result<bool> download(const CUVIDPARSERDISPINFO& picture,
                                       std::span<const cuda::Plane> to) const;
 
  private:
-  struct Destroy {
+  struct NvdecDecoderDeleter {
     cuda::Context context;
     const Cuvid* calls;
     void operator()(CUvideodecoder decoder) const;
   };
 
-  Surfaces(std::unique_ptr<void, Destroy> decoder, const CUVIDEOFORMAT& sequence, Size output);
+  NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder, const CUVIDEOFORMAT& sequence, Size output);
 
   [[nodiscard]] const cuda::Context& context() const { return decoder_.get_deleter().context; }
   [[nodiscard]] const Cuvid& calls() const { return *decoder_.get_deleter().calls; }
 
-  std::unique_ptr<void, Destroy> decoder_;
-  CUVIDDECODECREATEINFO made_;
+  std::unique_ptr<void, NvdecDecoderDeleter> decoder_;
+  CUVIDDECODECREATEINFO settings_;
   Size output_;
 };
 
-/// The part of a sequence's pictures that is shown.
-[[nodiscard]] Size shown_size(const CUVIDEOFORMAT& sequence);
+/// The size of a sequence's pictures after cropping.
+[[nodiscard]] Size display_size(const CUVIDEOFORMAT& sequence);
 
 }  // namespace tidepool::nvdec

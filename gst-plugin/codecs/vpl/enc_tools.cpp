@@ -7,7 +7,7 @@
 
 namespace tidepool::gst::vpl {
 
-std::uint32_t enc_tools_b_frames(const Settings& settings) {
+std::uint32_t enc_tools_b_frames(const VplSettings& settings) {
   if (settings.b_frames || settings.needs_frame_types() || settings.ref_frames == 1U) {
     return settings.b_frames.value_or(0);
   }
@@ -19,10 +19,10 @@ std::uint32_t enc_tools_b_frames(const Settings& settings) {
   return group - 1;
 }
 
-Result<> check_enc_tools(const Settings& settings, mfxVersion api) {
-  constexpr std::uint32_t largest_group = 16;
+Result<> check_enc_tools(const VplSettings& settings, mfxVersion api) {
+  constexpr std::uint32_t max_group = 16;
   const std::uint32_t group = enc_tools_b_frames(settings) + 1;
-  if (settings.rate_control != RateControl::vbr && settings.rate_control != RateControl::cbr) {
+  if (settings.rate_control != VplRateControl::vbr && settings.rate_control != VplRateControl::cbr) {
     return fail(errc::unsupported_setting, "this encoder of the GPU has lookahead only with a bitrate",
                 "lookahead");
   }
@@ -31,7 +31,7 @@ Result<> check_enc_tools(const Settings& settings, mfxVersion api) {
                 "the GPU's low-power H.264 encoder has either lookahead or B-frames; HEVC and AV1 have both",
                 "b_frames");
   }
-  if (!std::has_single_bit(group) || group > largest_group) {
+  if (!std::has_single_bit(group) || group > max_group) {
     return fail(errc::unsupported_setting,
                 "with lookahead, the GPU's encoder takes 0, 1, 3, 7 or 15 B-frames", "b_frames");
   }
@@ -41,8 +41,8 @@ Result<> check_enc_tools(const Settings& settings, mfxVersion api) {
                             group + 1),
                 "lookahead");
   }
-  // Runtimes before 23.3 close the lookahead's own session twice, which corrupts the heap. 23.4 is the first
-  // whose version of the API tells it from those.
+  // Runtimes before 23.3 close the lookahead's session twice, which corrupts the heap. 23.4 is the first that
+  // can be told from them by its API version.
   if (std::pair<int, int>{api.Major, api.Minor} < std::pair{2, 10}) {
     return fail(errc::unsupported_setting,
                 "this encoder of the GPU has lookahead from oneVPL runtime 23.4 on, as in Debian 13",

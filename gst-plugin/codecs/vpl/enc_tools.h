@@ -8,15 +8,16 @@
 
 #include "gst-plugin/codecs/vpl/settings.h"
 
-// EncTools is the runtime's lookahead for every encoder but the older H.264 one. It encodes a small copy of
-// each frame ahead of time, as HEVC in low-power mode, and a rate control on the CPU goes by the sizes.
+// EncTools is the oneVPL runtime's lookahead for all encoders except the older H.264 one. It encodes a
+// downscaled copy of each frame in advance, as low-power HEVC, and a rate control on the CPU uses the coded
+// sizes.
 namespace tidepool::gst::vpl {
 
-/// The extension buffer that chooses among the tools. The runtime does not install the header that declares
-/// it (mfxenctools.h); the layout is the same from version 22.6 to 26.3.
+/// The extension buffer that selects EncTools' features. The runtime does not install its header
+/// (mfxenctools.h), but the layout is the same from version 22.6 to 26.3.
 ///
-/// Left to itself the runtime also switches on tools that analyse scenes. Distributions build it without them
-/// (MFX_ENABLE_AENC), and it then fails to start. So this asks for the lookahead and its rate control alone.
+/// By default the runtime also enables scene analysis. Distributions build it without that (MFX_ENABLE_AENC),
+/// and it then fails to start. This configuration therefore enables only the lookahead and its rate control.
 struct EncToolsConfig {
   static constexpr mfxU32 id = MFX_MAKEFOURCC('E', 'T', 'C', 'F');
 
@@ -31,11 +32,12 @@ struct EncToolsConfig {
 };
 static_assert(sizeof(EncToolsConfig) == 76);
 
-/// The B-frames that were asked for, or else as many as EncTools can have with the other settings, up to the
-/// runtime's own default. Given no number, the runtime drops the lookahead before it chooses one.
-[[nodiscard]] std::uint32_t enc_tools_b_frames(const Settings& settings);
+/// Returns the requested number of B-frames, or else the most that EncTools supports with the other settings,
+/// up to the runtime's default. The number must be explicit, because otherwise the runtime drops the
+/// lookahead before it chooses one.
+[[nodiscard]] std::uint32_t enc_tools_b_frames(const VplSettings& settings);
 
-/// Fails with `unsupported_setting`, and the name of the setting, where EncTools would have no lookahead.
-[[nodiscard]] Result<> check_enc_tools(const Settings& settings, mfxVersion api);
+/// Fails with `unsupported_setting`, naming the setting in `field`, if EncTools would not look ahead.
+[[nodiscard]] Result<> check_enc_tools(const VplSettings& settings, mfxVersion api);
 
 }  // namespace tidepool::gst::vpl

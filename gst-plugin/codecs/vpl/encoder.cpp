@@ -12,30 +12,32 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Longer than the kernel takes to notice a hang and reset the GPU, so that its verdict comes first.
-constexpr auto gpu_patience = 30s;
+// This is longer than the kernel takes to detect a hang and reset the GPU, so the kernel's error is reported
+// first.
+constexpr auto gpu_timeout = 30s;
 constexpr mfxU32 sync_slice_ms = 100;
 
 bool is_locked(mfxFrameSurface1& surface) { return std::atomic_ref{surface.Data.Locked}.load() > 0; }
 
-/// The VP9 encoder turns any type with more flags than plain I into a P-frame.
-mfxU16 keyframe_type(Codec codec) {
-  return codec == Codec::vp9 ? MFX_FRAMETYPE_I : MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF;
+/// The VP9 encoder codes a P-frame if the type has any flag besides MFX_FRAMETYPE_I.
+mfxU16 keyframe_type(VplCodec codec) {
+  return codec == VplCodec::vp9 ? MFX_FRAMETYPE_I : MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF;
 }
 
 }  // namespace
 
-Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
+Result<std::uint32_t> surfaces_needed(const VplSession& session, const VplSettings& settings,
                                       const GstVideoInfo& format) {
   if (const Result<> possible =
           settings.uses_enc_tools() ? check_enc_tools(settings, session.api_version()) : Result<>{};
       !possible) {
     return fail(possible.error());
   }
-  Parameters asked{settings, format};
-  Parameters corrected{settings, format};
+  VplParameters asked{settings, format};
+  VplParameters corrected{settings, format};
   const mfxStatus status = session.encode_query(asked.get(), corrected.get());
-  // When it refuses, it may have cleared everything, and not only the setting at fault.
+  // On failure the runtime may have cleared every setting, so `corrected` does not show which one was at
+  // fault.
   if (status < MFX_ERR_NONE || status == MFX_WRN_PARTIAL_ACCELERATION) {
     return failure("MFXVideoENCODE_Query", status);
   }
@@ -49,26 +51,27 @@ Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& se
   return request.NumFrameSuggested + settings.async_depth - settings.runtime_depth();
 }
 
-Result<std::unique_ptr<Encoder>> Encoder::open(const VaDisplay& display, const Settings& settings,
+Result<std::unique_ptr<VplEncoder>> VplEncoder::open(const VaDisplay& display, const VplSettings& settings,
                                                const GstVideoInfo& format) {
-  auto session = Session::open(display);
+  auto session = VplSession::open(display);
   if (!session) {
     return fail(std::move(session.error()));
   }
-  // Each mode has a lookahead of its own, and one that refuses a setting is no reason to change modes.
+  // The normal and low-power modes have different lookaheads. Choose the mode first, so that an unsupported
+  // lookahead setting is reported instead of causing a change of mode.
   if (settings.lookahead > 0 && !settings.low_power) {
-    Settings decided = settings;
+    VplSettings decided = settings;
     decided.low_power = !surfaces_needed(*session, {.codec = settings.codec, .low_power = false}, format);
     return open(display, decided, format);
   }
-  auto encoder = std::make_unique<Encoder>(std::move(*session));
+  auto encoder = std::make_unique<VplEncoder>(std::move(*session));
   const Result<> opened = encoder->initialise(settings, format);
   if (opened) {
     return encoder;
   }
-  // The runtime does not fall back by itself where the driver has only the low-power encoder.
+  // If the driver has only the low-power encoder, the runtime does not fall back to it by itself.
   if (opened.error().is(errc::unsupported_setting) && !settings.low_power) {
-    Settings low_power = settings;
+    VplSettings low_power = settings;
     low_power.low_power = true;
     encoder.reset();
     if (auto second = open(display, low_power, format)) {
@@ -78,45 +81,45 @@ Result<std::unique_ptr<Encoder>> Encoder::open(const VaDisplay& display, const S
   return fail(opened.error());
 }
 
-Result<> Encoder::initialise(const Settings& settings, const GstVideoInfo& format) {
+Result<> VplEncoder::initialise(const VplSettings& settings, const GstVideoInfo& format) {
   const auto surfaces = surfaces_needed(session_, settings, format);
   if (!surfaces) {
     return fail(surfaces.error());
   }
-  Parameters parameters{settings, format};
+  VplParameters parameters{settings, format};
   frame_ = parameters.get()->mfx.FrameInfo;
   if (const mfxStatus status = session_.encode_init(parameters.get()); status < MFX_ERR_NONE) {
-    auto refusal = failure("MFXVideoENCODE_Init", status);
-    if (settings.lookahead > 0 && refusal.value().is(errc::unsupported_setting)) {
-      refusal.value().message += "; it may have no lookahead for this codec and mode";
+    auto error = failure("MFXVideoENCODE_Init", status);
+    if (settings.lookahead > 0 && error.value().is(errc::unsupported_setting)) {
+      error.value().message += "; it may have no lookahead for this codec and mode";
     }
-    return refusal;
+    return error;
   }
   if (const mfxStatus status = session_.encode_get_video_param(parameters.get()); status < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_GetVideoParam", status);
   }
-  return parameters.read_back().map([&](const Settings& chosen) {
+  return parameters.read_back().map([&](const VplSettings& chosen) {
     settings_ = chosen;
     surfaces_ = *surfaces;
     coded_frame_bytes_ = std::min(parameters.coded_frame_bytes(), Bytes{std::numeric_limits<mfxU32>::max()});
-    completer_ = std::jthread{[this](const std::stop_token& stop) { complete_tasks(stop); }};
+    sync_thread_ = std::jthread{[this](const std::stop_token& stop) { complete_tasks(stop); }};
   });
 }
 
-Encoder::~Encoder() {
+VplEncoder::~VplEncoder() {
   {
     const std::scoped_lock lock{mutex_};
     error_ = Error{};
   }
-  completer_ = {};
+  sync_thread_ = {};
   // This waits for the GPU, which may still be reading the inputs and writing the bitstreams.
   session_.encode_close();
 }
 
-std::list<Encoder::Input> Encoder::next_input(Owned<GstBuffer> surface, std::uint64_t tag,
+std::list<VplEncoder::VplInput> VplEncoder::next_input(Owned<GstBuffer> surface, std::uint64_t tag,
                                               bool force_keyframe) {
-  std::list<Input> added(1);
-  Input& input = added.front();
+  std::list<VplInput> added(1);
+  VplInput& input = added.front();
   input.surface_id = va_surface_of(surface.get());
   input.buffer = std::move(surface);
   input.surface.Info = frame_;
@@ -134,8 +137,8 @@ std::list<Encoder::Input> Encoder::next_input(Owned<GstBuffer> surface, std::uin
   return added;
 }
 
-Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
-  std::list<Input> added = next_input(std::move(surface), tag, force_keyframe);
+Result<> VplEncoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe) {
+  std::list<VplInput> added = next_input(std::move(surface), tag, force_keyframe);
   {
     const std::scoped_lock lock{mutex_};
     queued_.splice(queued_.end(), added);
@@ -146,19 +149,20 @@ Result<> Encoder::submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force
   return outcome;
 }
 
-void Encoder::feed() {
+void VplEncoder::feed() {
   std::unique_lock lock{mutex_};
   if (std::exchange(feeding_, true)) {
     return;
   }
   while (!error_ && !queued_.empty() && running_.size() < settings_.runtime_depth()) {
-    Input& input = queued_.front();
+    VplInput& input = queued_.front();
     lock.unlock();
     Result<bool> started = start_task(&input);
     lock.lock();
-    // Only now, since until the runtime has locked it the surface would look finished with.
+    // Move the input only now. Until the runtime has locked its surface, `release_unlocked` would free it.
     inputs_.splice(inputs_.end(), queued_, queued_.begin());
-    // A runtime can take a lookahead, count surfaces for it, and then do without.
+    // A runtime may accept a lookahead and ask for its surfaces, yet not use it. A frame that starts too
+    // early shows that.
     if (++frames_fed_ < settings_.lookahead + *settings_.b_frames && settings_.lookahead > 0 &&
         started.value_or(false)) {
       started = no_lookahead();
@@ -171,31 +175,31 @@ void Encoder::feed() {
   feeding_ = false;
 }
 
-Result<> Encoder::drain() {
+Result<> VplEncoder::drain() {
   {
     std::unique_lock lock{mutex_};
     changed_.wait(lock, [&] { return error_ || queued_.empty(); });
   }
   Result<bool> more = true;
   while (more && *more) {
-    more = wait_for_fewer_than(settings_.runtime_depth()).and_then([&] { return start_kept_back(); });
+    more = wait_for_fewer_than(settings_.runtime_depth()).and_then([&] { return start_buffered_frame(); });
   }
   Result<> outcome = more.and_then([&](bool /*more*/) { return wait_for_fewer_than(1); });
   release_unlocked();
   return outcome;
 }
 
-Result<bool> Encoder::start_kept_back() {
+Result<bool> VplEncoder::start_buffered_frame() {
   if (!settings_.needs_frame_types()) {
     return start_task(nullptr);
   }
-  // A runtime that is told the frames' types cannot be drained. Repeats of the last frame push the others out
-  // of the lookahead, and stay in it themselves until the encoder is closed.
+  // The runtime cannot be drained when we supply the frame types. Instead, repeats of the last frame push the
+  // real frames out of the lookahead. The repeats stay there until the encoder is closed.
   std::unique_lock lock{mutex_};
   if (frames_started_ == frames_fed_ || inputs_.empty()) {
     return false;
   }
-  std::list<Input> repeat = next_input(retain(inputs_.back().buffer.get()), 0, false);
+  std::list<VplInput> repeat = next_input(retain(inputs_.back().buffer.get()), 0, false);
   lock.unlock();
   const Result<bool> started = start_task(&repeat.front());
   lock.lock();
@@ -203,8 +207,8 @@ Result<bool> Encoder::start_kept_back() {
   return started.map([](bool /*started*/) { return true; });
 }
 
-Result<bool> Encoder::start_task(Input* input) {
-  std::list<Task> taken;
+Result<bool> VplEncoder::start_task(VplInput* input) {
+  std::list<VplTask> taken;
   std::unique_lock lock{mutex_};
   if (!spare_.empty()) {
     taken.splice(taken.end(), spare_, spare_.begin());
@@ -217,7 +221,7 @@ Result<bool> Encoder::start_task(Input* input) {
     }
     taken.push_back({std::move(*pages)});
   }
-  Task& task = taken.front();
+  VplTask& task = taken.front();
   task.sync = nullptr;
   task.bitstream = {};
   task.bitstream.Data = reinterpret_cast<mfxU8*>(task.pages.data());
@@ -229,7 +233,7 @@ Result<bool> Encoder::start_task(Input* input) {
         input != nullptr ? &input->surface : nullptr, &task.bitstream, &task.sync);
   };
   mfxStatus status = call();
-  for (const auto deadline = Clock::now() + gpu_patience;
+  for (const auto deadline = Clock::now() + gpu_timeout;
        status == MFX_WRN_DEVICE_BUSY && Clock::now() < deadline && !has_failed(); status = call()) {
     std::this_thread::sleep_for(500us);
   }
@@ -237,7 +241,7 @@ Result<bool> Encoder::start_task(Input* input) {
   const bool started = status >= MFX_ERR_NONE && task.sync != nullptr;
   lock.lock();
   frames_started_ += started ? 1 : 0;
-  std::list<Task>& list = started ? running_ : spare_;
+  std::list<VplTask>& list = started ? running_ : spare_;
   list.splice(list.end(), taken);
   changed_.notify_all();
   if (status == MFX_WRN_DEVICE_BUSY || (status < MFX_ERR_NONE && status != MFX_ERR_MORE_DATA)) {
@@ -246,19 +250,19 @@ Result<bool> Encoder::start_task(Input* input) {
   return started;
 }
 
-Result<> Encoder::wait_for_fewer_than(std::size_t frames) {
+Result<> VplEncoder::wait_for_fewer_than(std::size_t frames) {
   std::unique_lock lock{mutex_};
   changed_.wait(lock, [&] { return error_ || queued_.size() + running_.size() < frames; });
   return error_ ? Result<>{fail(*error_)} : Result<>{};
 }
 
-void Encoder::complete_tasks(const std::stop_token& stop) {
+void VplEncoder::complete_tasks(const std::stop_token& stop) {
   std::unique_lock lock{mutex_};
   try {
     while (!error_ && changed_.wait(lock, stop, [&] { return !running_.empty(); })) {
-      Task& task = running_.front();
+      VplTask& task = running_.front();
       lock.unlock();
-      Result<Coded> coded = complete(task, stop);
+      Result<VplPacket> coded = complete(task, stop);
       release_unlocked();
       lock.lock();
       if (coded) {
@@ -281,9 +285,9 @@ void Encoder::complete_tasks(const std::stop_token& stop) {
   }
 }
 
-Result<Encoder::Coded> Encoder::complete(Task& task, const std::stop_token& stop) const {
+Result<VplEncoder::VplPacket> VplEncoder::complete(VplTask& task, const std::stop_token& stop) const {
   mfxStatus status = MFX_WRN_IN_EXECUTION;
-  for (const auto deadline = Clock::now() + gpu_patience;
+  for (const auto deadline = Clock::now() + gpu_timeout;
        status == MFX_WRN_IN_EXECUTION && Clock::now() < deadline && !stop.stop_requested();) {
     status = session_.sync_operation(task.sync, sync_slice_ms);
   }
@@ -294,15 +298,16 @@ Result<Encoder::Coded> Encoder::complete(Task& task, const std::stop_token& stop
   if (bitstream.DataLength == 0) {
     return fail(errc::frames_lost, "the GPU finished a frame without writing any data");
   }
-  // Only H.264 and HEVC have intra frames that a decoder cannot start from, and those are switched off.
-  return Coded{bitstream.TimeStamp,
+  // Every intra frame is a keyframe: only H.264 and HEVC have non-IDR intra frames, and those are turned off.
+  return VplPacket{bitstream.TimeStamp,
                adopt(gst_buffer_new_memdup(bitstream.Data + bitstream.DataOffset, bitstream.DataLength)),
                (bitstream.FrameType & (MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_I)) != 0};
 }
 
-void Encoder::release_unlocked() {
-  // Destroyed after the lock, since letting a surface go calls into its pool.
-  std::list<Input> finished;
+void VplEncoder::release_unlocked() {
+  // Declared before the lock so that it is destroyed after it, because releasing a surface calls into its
+  // pool.
+  std::list<VplInput> finished;
   const std::scoped_lock lock{mutex_};
   for (auto input = inputs_.begin(); input != inputs_.end();) {
     const auto candidate = input++;
@@ -312,12 +317,12 @@ void Encoder::release_unlocked() {
   }
 }
 
-bool Encoder::has_failed() {
+bool VplEncoder::has_failed() {
   const std::scoped_lock lock{mutex_};
   return error_.has_value();
 }
 
-std::vector<Encoder::Coded> Encoder::take_coded() {
+std::vector<VplEncoder::VplPacket> VplEncoder::take_coded() {
   const std::scoped_lock lock{mutex_};
   return std::exchange(coded_, {});
 }

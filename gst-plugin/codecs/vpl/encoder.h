@@ -15,97 +15,100 @@
 
 namespace tidepool::gst::vpl {
 
-/// The most input surfaces that the runtime will hold, the one being handed in included. It allocates nothing
-/// on the GPU, and fails if the runtime can tell beforehand that it would not honour a setting.
-[[nodiscard]] Result<std::uint32_t> surfaces_needed(const Session& session, const Settings& settings,
+/// Returns the most input surfaces that the runtime will hold, including the one being submitted. It
+/// allocates nothing on the GPU, and fails if the runtime already knows that it would not honour a setting.
+[[nodiscard]] Result<std::uint32_t> surfaces_needed(const VplSession& session, const VplSettings& settings,
                                                     const GstVideoInfo& format);
 
 /// Encodes VA surfaces of one format.
 ///
-/// Call it from one thread. A thread of its own waits for the GPU, and lets each surface go as soon as the
-/// runtime has unlocked it.
-class Encoder {
+/// Call it from one thread. An internal thread waits for the GPU, and releases each surface as soon as the
+/// runtime unlocks it.
+class VplEncoder {
  public:
-  struct Coded {
-    /// What the frame was submitted with.
+  struct VplPacket {
+    /// The `tag` that was passed to `submit`.
     std::uint64_t tag = 0;
     Owned<GstBuffer> data;
     bool keyframe = false;
   };
 
-  [[nodiscard]] static Result<std::unique_ptr<Encoder>> open(const VaDisplay& display,
-                                                             const Settings& settings,
+  [[nodiscard]] static Result<std::unique_ptr<VplEncoder>> open(const VaDisplay& display,
+                                                             const VplSettings& settings,
                                                              const GstVideoInfo& format);
-  /// Use `open`.
-  explicit Encoder(Session session) : session_(std::move(session)) {}
-  ~Encoder();
+  /// Public only for `std::make_unique`; use `open`.
+  explicit VplEncoder(VplSession session) : session_(std::move(session)) {}
+  ~VplEncoder();
 
-  /// With every choice filled in.
-  [[nodiscard]] const Settings& settings() const { return settings_; }
-  /// As `surfaces_needed`.
+  /// The settings in effect, including the runtime's defaults.
+  [[nodiscard]] const VplSettings& settings() const { return settings_; }
+  /// The result of `surfaces_needed` for those settings.
   [[nodiscard]] std::uint32_t surfaces() const { return surfaces_; }
 
-  /// Hands a surface of the display to the GPU, then waits until fewer frames than the async depth are under
-  /// way.
+  /// Submits a surface of the encoder's display, then waits until fewer frames than the async depth are in
+  /// flight.
   [[nodiscard]] Result<> submit(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
-  /// Encodes what the runtime has kept back, and waits for all of it. Nothing may be submitted afterwards.
+  /// Encodes the frames that the runtime has buffered, and waits for them. Nothing may be submitted
+  /// afterwards.
   [[nodiscard]] Result<> drain();
-  /// The frames that are done, in coding order.
-  [[nodiscard]] std::vector<Coded> take_coded();
+  /// Returns the finished frames, in coding order.
+  [[nodiscard]] std::vector<VplPacket> take_coded();
 
  private:
-  struct Input {
+  struct VplInput {
     Owned<GstBuffer> buffer;
     unsigned surface_id = 0;
     mfxFrameSurface1 surface{};
     mfxEncodeCtrl control{};
   };
 
-  struct Task {
+  struct VplTask {
     host::Pages pages;
     mfxBitstream bitstream{};
     mfxSyncPoint sync = nullptr;
   };
 
-  [[nodiscard]] Result<> initialise(const Settings& settings, const GstVideoInfo& format);
-  /// A list of one, which has the place of the next frame in the stream.
-  [[nodiscard]] std::list<Input> next_input(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
-  /// Passes queued surfaces to the runtime while it has room.
+  [[nodiscard]] Result<> initialise(const VplSettings& settings, const GstVideoInfo& format);
+  /// Prepares the next frame of the stream. It is returned in a list, so that it can be spliced without
+  /// changing its address.
+  [[nodiscard]] std::list<VplInput> next_input(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
+  /// Passes queued surfaces to the runtime until that is at its async depth.
   void feed();
-  /// Null asks for a frame that was kept back. False when the runtime started no frame.
-  [[nodiscard]] Result<bool> start_task(Input* input);
-  /// Starts one of the frames that the runtime has kept back, or brings it nearer. False when none is left.
-  [[nodiscard]] Result<bool> start_kept_back();
-  /// Until fewer than so many frames are queued or running.
+  /// A null input asks the runtime for a buffered frame. Returns false if the runtime started no frame.
+  [[nodiscard]] Result<bool> start_task(VplInput* input);
+  /// Starts a frame that the runtime has buffered, or advances its lookahead by one. Returns false once none
+  /// is left.
+  [[nodiscard]] Result<bool> start_buffered_frame();
+  /// Waits until fewer than `frames` frames are queued or running.
   [[nodiscard]] Result<> wait_for_fewer_than(std::size_t frames);
   void complete_tasks(const std::stop_token& stop);
-  [[nodiscard]] Result<Coded> complete(Task& task, const std::stop_token& stop) const;
+  [[nodiscard]] Result<VplPacket> complete(VplTask& task, const std::stop_token& stop) const;
   void release_unlocked();
   [[nodiscard]] bool has_failed();
 
-  Session session_;
-  Settings settings_;
+  VplSession session_;
+  VplSettings settings_;
   mfxFrameInfo frame_{};
   Bytes coded_frame_bytes_;
   std::uint32_t surfaces_ = 0;
-  /// Counted only where the runtime must be told each frame's type.
+  /// These two are used only if `needs_frame_types()`.
   mfxU32 frame_order_ = 0;
   std::uint32_t frames_to_keyframe_ = 0;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  /// One thread at a time passes frames to the runtime, which keeps them in order.
+  /// A thread is in `feed`. Only one may be, so that frames reach the runtime in order.
   bool feeding_ = false;
   std::uint64_t frames_fed_ = 0;
   std::uint64_t frames_started_ = 0;
-  std::list<Input> queued_;
-  /// What the runtime has been given, and may still have locked.
-  std::list<Input> inputs_;
-  std::list<Task> running_;
-  std::list<Task> spare_;
-  std::vector<Coded> coded_;
+  std::list<VplInput> queued_;
+  /// The inputs that have been passed to the runtime, which may still have them locked.
+  std::list<VplInput> inputs_;
+  std::list<VplTask> running_;
+  std::list<VplTask> spare_;
+  std::vector<VplPacket> coded_;
   std::optional<Error> error_;
-  std::jthread completer_;
+  std::jthread sync_thread_;
 };
 
 }  // namespace tidepool::gst::vpl

@@ -18,9 +18,10 @@ GstClockTime frame_duration(const GstVideoInfo& format) {
   return format.fps_n > 0 ? gst_util_uint64_scale(GST_SECOND, format.fps_d, format.fps_n) : GST_SECOND / 25;
 }
 
-/// How many frames later than its place in coding order a frame can be shown. AV1 and VP9 hide such frames.
-std::uint32_t reorder_depth(const Settings& settings) {
-  const bool reorders = settings.codec == Codec::h264 || settings.codec == Codec::hevc;
+/// The most frames by which display order can lag coding order. It is zero for AV1 and VP9, which reorder
+/// with hidden frames.
+std::uint32_t reorder_depth(const VplSettings& settings) {
+  const bool reorders = settings.codec == VplCodec::h264 || settings.codec == VplCodec::hevc;
   return reorders ? std::bit_width(settings.b_frames.value_or(0)) : 0;
 }
 
@@ -32,7 +33,7 @@ std::string first_intel_node() {
 
 }  // namespace
 
-const char* coded_caps(Codec codec) {
+const char* coded_caps(VplCodec codec) {
   constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
                             "video/x-h265,stream-format=byte-stream,alignment=au",
                             "video/x-av1,stream-format=obu-stream,alignment=tu",
@@ -40,24 +41,24 @@ const char* coded_caps(Codec codec) {
   return caps.at(static_cast<std::size_t>(codec));
 }
 
-EncoderElement::Properties EncoderElement::properties() const {
+VplEncoderElement::VplProperties VplEncoderElement::properties() const {
   const std::scoped_lock lock{mutex_};
   return properties_;
 }
 
-EncoderElement::Figures EncoderElement::figures() const {
+VplEncoderElement::VplEncoderStats VplEncoderElement::stats() const {
   const std::scoped_lock lock{mutex_};
-  return figures_;
+  return stats_;
 }
 
-bool EncoderElement::answer_context_query(GstQuery* query) const {
+bool VplEncoderElement::answer_context_query(GstQuery* query) const {
   std::unique_lock lock{mutex_};
   const std::optional<VaDisplay> display = display_;
   lock.unlock();
   return display && display->answer_context_query(element(), query);
 }
 
-bool EncoderElement::open() {
+bool VplEncoderElement::open() {
   const std::string chosen = properties().device_path;
   const std::string path = chosen.empty() ? first_intel_node() : chosen;
   auto display = path.empty() ? fail(errc::engine_unavailable, "no Intel GPU was found")
@@ -68,16 +69,16 @@ bool EncoderElement::open() {
   }
   const std::scoped_lock lock{mutex_};
   display_ = std::move(*display);
-  figures_ = {};
+  stats_ = {};
   return true;
 }
 
-void EncoderElement::close() {
+void VplEncoderElement::close() {
   const std::scoped_lock lock{mutex_};
   display_.reset();
 }
 
-bool EncoderElement::set_format(GstVideoCodecState* state) {
+bool VplEncoderElement::set_format(GstVideoCodecState* state) {
   if (encoder_ && gst_video_info_is_equal(&format_, &state->info) != FALSE) {
     return true;
   }
@@ -89,9 +90,10 @@ bool EncoderElement::set_format(GstVideoCodecState* state) {
     (void)report(opened.error());
     return false;
   }
-  const Settings& settings = encoder_->settings();
-  // Each call makes the base class start the times anew from the next frame.
-  if (reorder_depth(settings) > 0 && !std::exchange(moves_times_, true)) {
+  const VplSettings& settings = encoder_->settings();
+  // Call this only once, because each call makes the base class recompute its time offset from the next
+  // frame.
+  if (reorder_depth(settings) > 0 && !std::exchange(min_pts_set_, true)) {
     gst_video_encoder_set_min_pts(element_, earliest_time);
   }
   gst_video_encoder_set_latency(element_, surfaces_ * frame_duration(format_),
@@ -101,16 +103,16 @@ bool EncoderElement::set_format(GstVideoCodecState* state) {
   return true;
 }
 
-Result<> EncoderElement::open_encoder() {
-  return Encoder::open(*display_, properties().settings, format_).map([&](std::unique_ptr<Encoder> opened) {
+Result<> VplEncoderElement::open_encoder() {
+  return VplEncoder::open(*display_, properties().settings, format_).map([&](std::unique_ptr<VplEncoder> opened) {
     encoder_ = std::move(opened);
     surfaces_ = encoder_->surfaces();
     const std::scoped_lock lock{mutex_};
-    figures_.chosen = encoder_->settings();
+    stats_.chosen = encoder_->settings();
   });
 }
 
-bool EncoderElement::propose_allocation(GstQuery* query) const {
+bool VplEncoderElement::propose_allocation(GstQuery* query) const {
   GstCaps* caps = nullptr;
   GstVideoInfo format;
   gst_query_parse_allocation(query, &caps, nullptr);
@@ -124,9 +126,9 @@ bool EncoderElement::propose_allocation(GstQuery* query) const {
     gst_query_add_allocation_pool(query, nullptr, static_cast<guint>(format.size), surfaces_, 0);
     return true;
   }
-  // A frame in system memory is let go as soon as it is copied.
+  // A frame in system memory is released as soon as it has been uploaded, so the pool needs no minimum.
   const auto pool = adopt(gst_video_buffer_pool_new());
-  GstVideoAlignment alignment = Uploader::alignment(format);
+  GstVideoAlignment alignment = SurfaceUploader::alignment(format);
   gst_video_info_align(&format, &alignment);
   auto config = adopt(gst_buffer_pool_get_config(pool.get()));
   gst_buffer_pool_config_set_params(config.get(), caps, static_cast<guint>(format.size), 0, 0);
@@ -138,12 +140,12 @@ bool EncoderElement::propose_allocation(GstQuery* query) const {
   return true;
 }
 
-Result<Owned<GstBuffer>> EncoderElement::surface_for(GstBuffer* input) {
+Result<Owned<GstBuffer>> VplEncoderElement::surface_for(GstBuffer* input) {
   if (display_->owns(input)) {
     return retain(input);
   }
   if (!uploader_) {
-    auto opened = Uploader::open(*display_, format_);
+    auto opened = SurfaceUploader::open(*display_, format_);
     if (!opened) {
       return fail(std::move(opened.error()));
     }
@@ -152,16 +154,16 @@ Result<Owned<GstBuffer>> EncoderElement::surface_for(GstBuffer* input) {
   const std::uint64_t before = uploader_->copies_by_gpu();
   auto surface = uploader_->upload(input);
   const std::scoped_lock lock{mutex_};
-  ++(uploader_->copies_by_gpu() > before ? figures_.gpu_copies : figures_.cpu_copies);
+  ++(uploader_->copies_by_gpu() > before ? stats_.gpu_copies : stats_.cpu_copies);
   return surface;
 }
 
-GstFlowReturn EncoderElement::encode(GstVideoCodecFrame* frame) {
+GstFlowReturn VplEncoderElement::encode(GstVideoCodecFrame* frame) {
   const CodecFrame owned{frame};
   if (const Result<> opened = encoder_ ? Result<>{} : open_encoder(); !opened) {
     return report(opened.error());
   }
-  if (frames_inside_++ == 0 && decode_times_.empty()) {
+  if (frames_in_flight_++ == 0 && decode_times_.empty()) {
     for (std::uint32_t late = reorder_depth(encoder_->settings()); late > 0; --late) {
       const GstClockTime early = late * frame_duration(format_);
       decode_times_.push_back(GST_CLOCK_TIME_IS_VALID(frame->pts) && frame->pts >= early
@@ -178,14 +180,14 @@ GstFlowReturn EncoderElement::encode(GstVideoCodecFrame* frame) {
   return submitted ? push_coded() : report(submitted.error());
 }
 
-GstFlowReturn EncoderElement::push_coded() {
+GstFlowReturn VplEncoderElement::push_coded() {
   GstFlowReturn flow = GST_FLOW_OK;
-  for (Encoder::Coded& coded : encoder_->take_coded()) {
+  for (VplEncoder::VplPacket& coded : encoder_->take_coded()) {
     CodecFrame frame{gst_video_encoder_get_frame(element_, static_cast<int>(coded.tag))};
     if (!frame) {
       return report(fail(errc::gpu_failed, "the encoder put out a frame that it was not given").value());
     }
-    --frames_inside_;
+    --frames_in_flight_;
     frame->dts = decode_times_.front();
     decode_times_.pop_front();
     frame->output_buffer = coded.data.release();
@@ -198,30 +200,30 @@ GstFlowReturn EncoderElement::push_coded() {
   return flow;
 }
 
-GstFlowReturn EncoderElement::finish() {
+GstFlowReturn VplEncoderElement::finish() {
   GstFlowReturn flow = GST_FLOW_OK;
   if (encoder_) {
     const Result<> drained = encoder_->drain();
     flow = drained ? push_coded() : report(drained.error());
   }
-  if (flow == GST_FLOW_OK && frames_inside_ > 0) {
+  if (flow == GST_FLOW_OK && frames_in_flight_ > 0) {
     flow = report(
         fail(errc::frames_lost,
-             fmt::format("the GPU's encoder ended with {} frames that it never put out", frames_inside_))
+             fmt::format("the GPU's encoder ended with {} frames that it never put out", frames_in_flight_))
             .value());
   }
   flush();
   return flow;
 }
 
-void EncoderElement::flush() {
+void VplEncoderElement::flush() {
   encoder_.reset();
   uploader_.reset();
-  frames_inside_ = 0;
+  frames_in_flight_ = 0;
   decode_times_.clear();
 }
 
-GstFlowReturn EncoderElement::report(const Error& error) const {
+GstFlowReturn VplEncoderElement::report(const Error& error) const {
   post_error(element(), error);
   return GST_FLOW_ERROR;
 }

@@ -11,37 +11,37 @@
 
 namespace tidepool::gst::vpl {
 
-/// What the encoder of a codec puts out.
-[[nodiscard]] const char* coded_caps(Codec codec);
+/// The encoder's source caps.
+[[nodiscard]] const char* coded_caps(VplCodec codec);
 
-/// The C++ side of the `vpl*enc` elements. Its settings, figures and display are thread-safe; GstVideoEncoder
-/// keeps the other calls apart.
-class EncoderElement {
+/// Implements the `vpl*enc` elements. The properties, statistics and display are thread-safe; GstVideoEncoder
+/// serialises the other calls.
+class VplEncoderElement {
  public:
-  struct Properties {
-    Settings settings;
-    /// Empty is the first Intel GPU.
+  struct VplProperties {
+    VplSettings settings;
+    /// Empty selects the first Intel GPU.
     std::string device_path;
   };
 
-  struct Figures {
-    /// What the runtime went by when the encoder last started.
-    Settings chosen;
+  struct VplEncoderStats {
+    /// The settings that the runtime used when the encoder last started.
+    VplSettings chosen;
     std::uint64_t gpu_copies = 0;
     std::uint64_t cpu_copies = 0;
   };
 
-  EncoderElement(GstVideoEncoder* element, Codec codec) : element_(element) {
+  VplEncoderElement(GstVideoEncoder* element, VplCodec codec) : element_(element) {
     properties_.settings.codec = codec;
   }
 
-  [[nodiscard]] Properties properties() const;
+  [[nodiscard]] VplProperties properties() const;
   template <class Change>
   void change_properties(const Change& change) {
     const std::scoped_lock lock{mutex_};
     change(properties_);
   }
-  [[nodiscard]] Figures figures() const;
+  [[nodiscard]] VplEncoderStats stats() const;
   [[nodiscard]] bool answer_context_query(GstQuery* query) const;
 
   [[nodiscard]] bool open();
@@ -49,9 +49,9 @@ class EncoderElement {
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] bool propose_allocation(GstQuery* query) const;
   [[nodiscard]] GstFlowReturn encode(GstVideoCodecFrame* frame);
-  /// Puts out every frame that is still inside.
+  /// Drains and closes the encoder.
   [[nodiscard]] GstFlowReturn finish();
-  /// Drops every frame that is still inside.
+  /// Closes the encoder and discards the frames that it still has.
   void flush();
 
  private:
@@ -63,18 +63,18 @@ class EncoderElement {
 
   GstVideoEncoder* const element_;
   mutable std::mutex mutex_;
-  Properties properties_;
-  Figures figures_;
+  VplProperties properties_;
+  VplEncoderStats stats_;
   std::optional<VaDisplay> display_;
 
   GstVideoInfo format_{};
-  std::optional<Uploader> uploader_;
-  std::unique_ptr<Encoder> encoder_;
+  std::optional<SurfaceUploader> uploader_;
+  std::unique_ptr<VplEncoder> encoder_;
   std::uint32_t surfaces_ = 0;
-  std::uint64_t frames_inside_ = 0;
-  /// Decoding times for the frames to come out: the input's times, some frames late if there are B-frames.
+  std::uint64_t frames_in_flight_ = 0;
+  /// The DTS of the next packets. These are the inputs' PTS, delayed by the reorder depth.
   std::deque<GstClockTime> decode_times_;
-  bool moves_times_ = false;
+  bool min_pts_set_ = false;
 };
 
 }  // namespace tidepool::gst::vpl

@@ -10,27 +10,28 @@
 
 namespace tidepool::gst::vpl {
 
-/// The refusal for a lookahead that the runtime drops.
+/// The error for a lookahead that the runtime has dropped.
 [[nodiscard]] tl::unexpected<Error> no_lookahead();
 
-/// NV12 or P010, as the runtime describes it.
+/// Describes NV12 or P010 frames to the runtime.
 [[nodiscard]] mfxFrameInfo frame_info(const GstVideoInfo& format);
 
-/// Settings in the runtime's form. It points into itself, so it stays where it is made.
-class Parameters {
+/// Encoder settings as an mfxVideoParam with its extension buffers. It holds pointers to its own members, so
+/// it cannot be copied or moved.
+class VplParameters {
  public:
-  Parameters(const Settings& settings, const GstVideoInfo& format);
-  Parameters(const Parameters&) = delete;
-  Parameters& operator=(const Parameters&) = delete;
+  VplParameters(const VplSettings& settings, const GstVideoInfo& format);
+  VplParameters(const VplParameters&) = delete;
+  VplParameters& operator=(const VplParameters&) = delete;
 
   [[nodiscard]] mfxVideoParam* get() { return &video_; }
 
-  /// The settings as the runtime has filled them in. It corrects what it cannot honour without failing, so
-  /// this fails with `unsupported_setting` if one that was given has changed; `field` is then the setting's
-  /// name.
-  [[nodiscard]] Result<Settings> read_back() const;
+  /// Returns the settings as the runtime has filled them in. The runtime silently corrects what it cannot
+  /// honour, so this fails with `unsupported_setting` if a requested value has changed. `field` then names
+  /// the setting.
+  [[nodiscard]] Result<VplSettings> read_back() const;
 
-  /// Room for one coded frame, once the runtime has filled the settings in.
+  /// The buffer size for one coded frame. Call it after the runtime has filled in the settings.
   [[nodiscard]] Bytes coded_frame_bytes() const;
 
  private:
@@ -40,7 +41,7 @@ class Parameters {
   template <class Extension>
   void attach(Extension& extension, mfxU32 id);
 
-  const Settings asked_;
+  const VplSettings requested_;
   mfxU16 rate_method_ = 0;
   mfxVideoParam video_{};
   mfxExtCodingOption2 options_{};

@@ -14,6 +14,6 @@ struct RateBuffer {
   bool limited_by_level = false;
 };
 
-[[nodiscard]] RateBuffer h264_rate_buffer(const Settings& settings, const GstVideoInfo& format);
+[[nodiscard]] RateBuffer h264_rate_buffer(const VplSettings& settings, const GstVideoInfo& format);
 
 }  // namespace tidepool::gst::vpl

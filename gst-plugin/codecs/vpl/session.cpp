@@ -16,7 +16,7 @@ struct InstalledRuntime {
   mfxVersion api{};
 };
 
-/// The newest comes first.
+/// Lists the runtimes that the dispatcher finds, newest first.
 std::vector<InstalledRuntime> installed_runtimes() {
   const std::unique_ptr<std::remove_pointer_t<mfxLoader>, decltype(&MFXUnload)> loader{MFXLoad(), MFXUnload};
   std::vector<InstalledRuntime> found;
@@ -38,22 +38,22 @@ std::vector<InstalledRuntime> installed_runtimes() {
 
 }  // namespace
 
-/// The runtime allocates what it needs for itself, and asks only for the handles of the surfaces that it is
-/// given. The exception is the lookahead of version 22.6, which asks for the surfaces that it scales frames
-/// into.
-class Session::Allocator {
+/// The runtime allocates its internal surfaces itself, and calls this allocator only to get the handles of
+/// input surfaces. The exception is the lookahead of version 22.6, which asks it for the surfaces of the
+/// downscaled frames.
+class VplSession::VplSessionAllocator {
  public:
-  explicit Allocator(VaDisplay display) : display_(std::move(display)) {
+  explicit VplSessionAllocator(VaDisplay display) : display_(std::move(display)) {
     callbacks_.pthis = this;
     callbacks_.Alloc = [](mfxHDL self, mfxFrameAllocRequest* request,
                           mfxFrameAllocResponse* response) noexcept {
       try {
-        return static_cast<Allocator*>(self)->allocate(*request, *response);
+        return static_cast<VplSessionAllocator*>(self)->allocate(*request, *response);
       } catch (const std::bad_alloc&) {
         return MFX_ERR_MEMORY_ALLOC;
       }
     };
-    // The surfaces last as long as the session.
+    // Free does nothing, because the surfaces live as long as the session.
     callbacks_.Free = [](mfxHDL, mfxFrameAllocResponse*) { return MFX_ERR_NONE; };
     callbacks_.Lock = callbacks_.Unlock = [](mfxHDL, mfxMemId, mfxFrameData*) { return MFX_ERR_UNSUPPORTED; };
     callbacks_.GetHDL = [](mfxHDL, mfxMemId id, mfxHDL* handle) {
@@ -61,13 +61,13 @@ class Session::Allocator {
       return MFX_ERR_NONE;
     };
   }
-  Allocator(const Allocator&) = delete;
-  Allocator& operator=(const Allocator&) = delete;
+  VplSessionAllocator(const VplSessionAllocator&) = delete;
+  VplSessionAllocator& operator=(const VplSessionAllocator&) = delete;
 
   [[nodiscard]] mfxFrameAllocator* callbacks() { return &callbacks_; }
 
  private:
-  struct Surface {
+  struct AllocatedSurface {
     Owned<GstBuffer> buffer;
     unsigned id = 0;
   };
@@ -85,7 +85,7 @@ class Session::Allocator {
     }
     pool_.emplace(std::move(*pool));
     surfaces_.resize(request.NumFrameMin);
-    for (Surface& surface : surfaces_) {
+    for (AllocatedSurface& surface : surfaces_) {
       auto buffer = pool_->take();
       if (!buffer) {
         return MFX_ERR_MEMORY_ALLOC;
@@ -102,13 +102,13 @@ class Session::Allocator {
   VaDisplay display_;
   mfxFrameAllocator callbacks_{};
   std::optional<VaSurfaces> pool_;
-  std::vector<Surface> surfaces_;
+  std::vector<AllocatedSurface> surfaces_;
   std::vector<mfxMemId> memory_ids_;
 };
 
-/// A runtime's functions. Its library stays loaded for good, as GStreamer's plugins do.
-struct Session::Runtime {
-  explicit Runtime(const InstalledRuntime& found)
+/// The entry points of one runtime. Its library is never unloaded, like a GStreamer plugin.
+struct VplSession::VplRuntime {
+  explicit VplRuntime(const InstalledRuntime& found)
       : path(found.path), api(found.api), library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
   template <class Function>
@@ -122,7 +122,7 @@ struct Session::Runtime {
   mfxVersion api;
   void* library;
   bool complete = true;
-  // It is deprecated in the headers, hence the spelled-out type.
+  // The type is spelled out because naming the deprecated MFXInitEx would cause a warning.
   mfxStatus (*init)(mfxInitParam, mfxSession*) = find<decltype(init)>("MFXInitEx");
 #define TIDEPOOL_FUNCTION(name) decltype(&::name) name = find<decltype(&::name)>(#name)
   TIDEPOOL_FUNCTION(MFXClose);
@@ -140,26 +140,26 @@ struct Session::Runtime {
 #undef TIDEPOOL_FUNCTION
 };
 
-void Session::Close::operator()(mfxSession session) const { runtime->MFXClose(session); }
+void VplSession::VplSessionCloser::operator()(mfxSession session) const { runtime->MFXClose(session); }
 
-Result<Session> Session::open(const VaDisplay& display, Copies copies) {
-  static const std::vector<Runtime> runtimes = [] {
+Result<VplSession> VplSession::open(const VaDisplay& display, GpuCopyMode copies) {
+  static const std::vector<VplRuntime> runtimes = [] {
     const std::vector<InstalledRuntime> found = installed_runtimes();
-    return std::vector<Runtime>{found.begin(), found.end()};
+    return std::vector<VplRuntime>{found.begin(), found.end()};
   }();
   mfxInitParam parameters{};
   parameters.Implementation =
       static_cast<mfxIMPL>(MFX_IMPL_HARDWARE_ANY) | static_cast<mfxIMPL>(MFX_IMPL_VIA_VAAPI);
   parameters.Version.Major = 1;
-  parameters.GPUCopy = copies == Copies::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
-  for (const Runtime& runtime : runtimes) {
-    auto allocator = std::make_shared<Allocator>(display);
+  parameters.GPUCopy = copies == GpuCopyMode::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
+  for (const VplRuntime& runtime : runtimes) {
+    auto allocator = std::make_shared<VplSessionAllocator>(display);
     mfxSession created = nullptr;
     if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
       continue;
     }
-    Session session{allocator, runtime, created};
-    // The display is what ties a session to a GPU.
+    VplSession session{allocator, runtime, created};
+    // Setting the display binds the session to a GPU.
     if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
         runtime.MFXVideoCORE_SetFrameAllocator(created, allocator->callbacks()) >= MFX_ERR_NONE) {
       return session;
@@ -168,43 +168,43 @@ Result<Session> Session::open(const VaDisplay& display, Copies copies) {
   return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
 }
 
-const std::string& Session::runtime_path() const { return runtime().path; }
+const std::string& VplSession::runtime_path() const { return runtime().path; }
 
-mfxVersion Session::api_version() const { return runtime().api; }
+mfxVersion VplSession::api_version() const { return runtime().api; }
 
-mfxStatus Session::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
+mfxStatus VplSession::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
   return runtime().MFXVideoENCODE_Query(session_.get(), asked, corrected);
 }
 
-mfxStatus Session::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
+mfxStatus VplSession::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
   return runtime().MFXVideoENCODE_QueryIOSurf(session_.get(), parameters, request);
 }
 
-mfxStatus Session::encode_init(mfxVideoParam* parameters) const {
+mfxStatus VplSession::encode_init(mfxVideoParam* parameters) const {
   return runtime().MFXVideoENCODE_Init(session_.get(), parameters);
 }
 
-mfxStatus Session::encode_get_video_param(mfxVideoParam* parameters) const {
+mfxStatus VplSession::encode_get_video_param(mfxVideoParam* parameters) const {
   return runtime().MFXVideoENCODE_GetVideoParam(session_.get(), parameters);
 }
 
-mfxStatus Session::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
+mfxStatus VplSession::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
                                       mfxBitstream* bitstream, mfxSyncPoint* sync) const {
   return runtime().MFXVideoENCODE_EncodeFrameAsync(session_.get(), control, surface, bitstream, sync);
 }
 
-void Session::encode_close() const { runtime().MFXVideoENCODE_Close(session_.get()); }
+void VplSession::encode_close() const { runtime().MFXVideoENCODE_Close(session_.get()); }
 
-mfxStatus Session::vpp_init(mfxVideoParam* parameters) const {
+mfxStatus VplSession::vpp_init(mfxVideoParam* parameters) const {
   return runtime().MFXVideoVPP_Init(session_.get(), parameters);
 }
 
-mfxStatus Session::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
+mfxStatus VplSession::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
                                        mfxSyncPoint* sync) const {
   return runtime().MFXVideoVPP_RunFrameVPPAsync(session_.get(), from, to, nullptr, sync);
 }
 
-mfxStatus Session::sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const {
+mfxStatus VplSession::sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const {
   return runtime().MFXVideoCORE_SyncOperation(session_.get(), sync, milliseconds);
 }
 

@@ -11,24 +11,25 @@
 
 namespace tidepool::gst::vpl {
 
-/// A oneVPL session on a VA display. It takes VA surfaces as they are: a surface's `MemId` points at its id.
+/// A oneVPL session on a VA display. It uses VA surfaces directly: a surface's `MemId` points to its
+/// VASurfaceID.
 ///
-/// The dispatcher finds the runtime, but the session is opened on the runtime itself, since version 22.6
-/// drops the dispatcher's choice of `Copies`.
-class Session {
+/// The dispatcher is used only to find the runtime. The session is opened on the runtime itself, because
+/// version 22.6 ignores a `GpuCopyMode` that is passed through the dispatcher.
+class VplSession {
  public:
-  /// The runtime's GPU-assisted copy takes 10 MiB of GPU memory unless it is switched off, and on Tiger Lake
-  /// is not used unless it is switched on.
-  enum class Copies { none, by_gpu };
+  /// The mode is always set explicitly. The runtime's GPU-assisted copy takes 10 MiB of GPU memory unless it
+  /// is turned off, and Tiger Lake does not use it unless it is turned on.
+  enum class GpuCopyMode { none, by_gpu };
 
-  /// Fails with `engine_unavailable` when no runtime serves the display's GPU.
-  [[nodiscard]] static Result<Session> open(const VaDisplay& display, Copies copies = Copies::none);
+  /// Fails with `engine_unavailable` if no runtime supports the display's GPU.
+  [[nodiscard]] static Result<VplSession> open(const VaDisplay& display, GpuCopyMode copies = GpuCopyMode::none);
 
-  /// The runtime's library, and the newest version of the API that it has.
+  /// The path of the runtime's library, and the newest API version that it supports.
   [[nodiscard]] const std::string& runtime_path() const;
   [[nodiscard]] mfxVersion api_version() const;
 
-  /// Each of these is the oneVPL function of that name.
+  /// Each of these calls the oneVPL function of the same name.
   [[nodiscard]] mfxStatus encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const;
   [[nodiscard]] mfxStatus encode_query_io_surf(mfxVideoParam* parameters,
                                                mfxFrameAllocRequest* request) const;
@@ -43,23 +44,23 @@ class Session {
   [[nodiscard]] mfxStatus sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const;
 
  private:
-  class Allocator;
-  struct Runtime;
-  struct Close {
-    const Runtime* runtime;
+  class VplSessionAllocator;
+  struct VplRuntime;
+  struct VplSessionCloser {
+    const VplRuntime* runtime;
     void operator()(mfxSession session) const;
   };
 
-  Session(std::shared_ptr<Allocator> allocator, const Runtime& runtime, mfxSession session)
-      : allocator_(std::move(allocator)), session_(session, Close{&runtime}) {}
-  [[nodiscard]] const Runtime& runtime() const { return *session_.get_deleter().runtime; }
+  VplSession(std::shared_ptr<VplSessionAllocator> allocator, const VplRuntime& runtime, mfxSession session)
+      : allocator_(std::move(allocator)), session_(session, VplSessionCloser{&runtime}) {}
+  [[nodiscard]] const VplRuntime& runtime() const { return *session_.get_deleter().runtime; }
 
-  /// It also keeps the display open.
-  std::shared_ptr<Allocator> allocator_;
-  std::unique_ptr<std::remove_pointer_t<mfxSession>, Close> session_;
+  /// The allocator also keeps the display open.
+  std::shared_ptr<VplSessionAllocator> allocator_;
+  std::unique_ptr<std::remove_pointer_t<mfxSession>, VplSessionCloser> session_;
 };
 
-/// The error that a failed call stands for.
+/// Translates the status of a failed oneVPL call into an error.
 [[nodiscard]] tl::unexpected<Error> failure(std::string_view call, mfxStatus status);
 
 }  // namespace tidepool::gst::vpl

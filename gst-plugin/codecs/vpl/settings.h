@@ -8,9 +8,9 @@
 
 namespace tidepool::gst::vpl {
 
-enum class Codec { h264, hevc, av1, vp9 };
+enum class VplCodec { h264, hevc, av1, vp9 };
 
-enum class RateControl {
+enum class VplRateControl {
   vbr,
   cbr,
   /// Constant quality, as CRF is in software encoders.
@@ -20,9 +20,9 @@ enum class RateControl {
 };
 
 /// What is empty is left to the runtime.
-struct Settings {
-  Codec codec = Codec::h264;
-  RateControl rate_control = RateControl::vbr;
+struct VplSettings {
+  VplCodec codec = VplCodec::h264;
+  VplRateControl rate_control = VplRateControl::vbr;
   std::uint32_t bitrate_kbps = 4000;
   /// For `vbr`.
   std::optional<std::uint32_t> max_bitrate_kbps;
@@ -43,27 +43,27 @@ struct Settings {
   /// and a reconstructed picture for each step of the async depth. At 4K that is up to 60 MiB a step, never
   /// used.
   [[nodiscard]] std::uint32_t runtime_depth() const {
-    return (codec == Codec::hevc || codec == Codec::av1) && async_depth > 2 ? 2 : async_depth;
+    return (codec == VplCodec::hevc || codec == VplCodec::av1) && async_depth > 2 ? 2 : async_depth;
   }
 
   /// Whether the lookahead is that of H.264's own rate controls, which need the motion estimator of GPUs
   /// before Arc.
   [[nodiscard]] bool uses_lookahead_methods() const {
-    return lookahead > 0 && codec == Codec::h264 && !low_power.value_or(false);
+    return lookahead > 0 && codec == VplCodec::h264 && !low_power.value_or(false);
   }
 
   /// Whether the lookahead is that of enc_tools.h.
   [[nodiscard]] bool uses_enc_tools() const {
-    return lookahead > 0 && codec != Codec::vp9 && !uses_lookahead_methods();
+    return lookahead > 0 && codec != VplCodec::vp9 && !uses_lookahead_methods();
   }
 
   /// Whether the runtime must be told each frame's type. With EncTools its H.264 encoder (22.6 to 26.3)
   /// leaves the types to a tool that distributions do not build, and would encode frames that have none. It
   /// takes them from us only in coding order, while its lookahead takes frames only in display order, so
   /// there are no B-frames.
-  [[nodiscard]] bool needs_frame_types() const { return codec == Codec::h264 && uses_enc_tools(); }
+  [[nodiscard]] bool needs_frame_types() const { return codec == VplCodec::h264 && uses_enc_tools(); }
 
-  auto operator<=>(const Settings&) const = default;
+  auto operator<=>(const VplSettings&) const = default;
 };
 
 }  // namespace tidepool::gst::vpl

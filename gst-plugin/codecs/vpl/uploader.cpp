@@ -9,7 +9,7 @@ namespace {
 constexpr guint row_alignment = 64;
 constexpr mfxU32 copy_timeout_ms = 30'000;
 
-/// The runtime reads whole aligned planes, one after the other, from a single block.
+/// The GPU copy reads whole aligned planes, which must be consecutive in one memory block.
 bool is_padded(const GstVideoFrame& frame, const mfxFrameInfo& info) {
   const auto stride = static_cast<gsize>(frame.info.stride[0]);
   const gsize luma = stride * info.Height;
@@ -20,31 +20,31 @@ bool is_padded(const GstVideoFrame& frame, const mfxFrameInfo& info) {
 
 }  // namespace
 
-Result<Uploader> Uploader::open(const VaDisplay& display, const GstVideoInfo& format) {
+Result<SurfaceUploader> SurfaceUploader::open(const VaDisplay& display, const GstVideoInfo& format) {
   auto surfaces = VaSurfaces::create(display, format);
   if (!surfaces) {
     return fail(std::move(surfaces.error()));
   }
-  Uploader uploader{std::move(*surfaces), format};
+  SurfaceUploader uploader{std::move(*surfaces), format};
   mfxVideoParam copy{};
   copy.AsyncDepth = 1;
   copy.IOPattern = MFX_IOPATTERN_IN_SYSTEM_MEMORY | MFX_IOPATTERN_OUT_VIDEO_MEMORY;
   copy.vpp.In = copy.vpp.Out = frame_info(format);
-  if (auto session = Session::open(display, Session::Copies::by_gpu);
+  if (auto session = VplSession::open(display, VplSession::GpuCopyMode::by_gpu);
       session && session->vpp_init(&copy) >= MFX_ERR_NONE) {
     uploader.session_.emplace(std::move(*session));
   }
   return uploader;
 }
 
-GstVideoAlignment Uploader::alignment(const GstVideoInfo& format) {
+GstVideoAlignment SurfaceUploader::alignment(const GstVideoInfo& format) {
   GstVideoAlignment alignment{};
   alignment.padding_right = GST_ROUND_UP_64(format.width) - format.width;
   alignment.padding_bottom = frame_info(format).Height - format.height;
   return alignment;
 }
 
-Result<Owned<GstBuffer>> Uploader::upload(GstBuffer* frame) {
+Result<Owned<GstBuffer>> SurfaceUploader::upload(GstBuffer* frame) {
   const auto source = MappedFrame::map(format_, frame, GST_MAP_READ);
   if (!source) {
     return fail(errc::internal, "a frame could not be read");
@@ -60,7 +60,7 @@ Result<Owned<GstBuffer>> Uploader::upload(GstBuffer* frame) {
   return surface;
 }
 
-bool Uploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surface) {
+bool SurfaceUploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surface) {
   mfxFrameSurface1 from{};
   mfxFrameSurface1 to{};
   from.Info = to.Info = frame_info(format_);
@@ -77,7 +77,7 @@ bool Uploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surface) {
   mfxSyncPoint sync = nullptr;
   if (session_->vpp_run_frame_async(&from, &to, &sync) < MFX_ERR_NONE || sync == nullptr ||
       session_->sync_operation(sync, copy_timeout_ms) != MFX_ERR_NONE) {
-    // Closing the session also waits until it has let go of the two descriptions above.
+    // Closing the session waits until the runtime has stopped using `from` and `to`, which are on this stack.
     session_.reset();
     return false;
   }

@@ -4,9 +4,9 @@
 
 namespace tidepool::gst {
 
-/// For a lock that is held for nanoseconds. A thread that finds it taken tries again for a moment before it
-/// sleeps, so that meeting another thread costs no system call.
-class BriefMutex {
+/// A mutex for critical sections of a few nanoseconds. It spins briefly before it sleeps, so that contention
+/// rarely costs a system call.
+class SpinMutex {
  public:
   void lock() {
     constexpr int attempts = 1000;

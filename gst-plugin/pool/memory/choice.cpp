@@ -1,4 +1,4 @@
-// The one place where the back ends are wired into the pools.
+// This is the only file that connects the memory back ends to the pools.
 #include "gst-plugin/pool/memory/choice.h"
 
 #include <fmt/format.h>
@@ -26,18 +26,18 @@ bool has_feature(const GstCaps* caps, const char* feature) {
   return gst_caps_features_contains(gst_caps_get_features(caps, 0), feature) != FALSE;
 }
 
-/// A va element writes surfaces whatever its caps say.
-bool comes_from_va(std::span<const Stage> upstream) {
+/// A va element writes VA surfaces even if its caps say system memory.
+bool comes_from_va(std::span<const LinkedStage> upstream) {
   return !upstream.empty() && plugin_of(upstream.back().element.get()) == "va";
 }
 
 }  // namespace
 
 std::optional<PoolMemory> choose_memory(const GstCaps* caps, [[maybe_unused]] GstBufferPool* proposed,
-                                        std::span<const Stage> upstream,
-                                        [[maybe_unused]] std::span<const Stage> downstream) {
+                                        std::span<const LinkedStage> upstream,
+                                        [[maybe_unused]] std::span<const LinkedStage> downstream) {
 #if TIDEPOOL_HAS_VA
-  // `leandec` reads its frames back, and draws only in host memory.
+  // `leandec` reads its reference frames back, so it decodes only into host memory.
   const bool lean = !upstream.empty() && factory_of(upstream.back().element.get()) == "leandec";
   if (comes_from_va(upstream) || (is_va_pool(proposed) && !lean)) {
     return va_memory();
@@ -57,7 +57,7 @@ std::optional<PoolMemory> choose_memory(const GstCaps* caps, [[maybe_unused]] Gs
   return system ? std::optional{host_memory()} : std::nullopt;
 }
 
-std::string explain_memory(const GstCaps* caps, std::span<const Stage> upstream) {
+std::string explain_memory(const GstCaps* caps, std::span<const LinkedStage> upstream) {
   const auto unless = [](bool built, const char* memory, const char* feature) {
     return built ? std::string{}
                  : fmt::format("They are {}, and this Tidepool was built without its feature {}.", memory,

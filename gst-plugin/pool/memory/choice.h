@@ -9,13 +9,14 @@
 
 namespace tidepool::gst {
 
-/// The memory for a pool of frames with fixed `caps`, between those stages. `proposed` is downstream's pool,
-/// if any. Empty when the frames must be in memory that this build cannot pool.
+/// Chooses the memory for a pool of frames with the fixed `caps`, given the stages on both sides. `proposed`
+/// is downstream's pool, if any. Empty if the frames need a type of memory that this build cannot pool.
 [[nodiscard]] std::optional<PoolMemory> choose_memory(const GstCaps* caps, GstBufferPool* proposed,
-                                                      std::span<const Stage> upstream,
-                                                      std::span<const Stage> downstream);
+                                                      std::span<const LinkedStage> upstream,
+                                                      std::span<const LinkedStage> downstream);
 
-/// Where it is their memory that keeps such frames out of a pool, a sentence that says so. Otherwise empty.
-[[nodiscard]] std::string explain_memory(const GstCaps* caps, std::span<const Stage> upstream);
+/// If such frames cannot be pooled because of their type of memory, returns a sentence that says so.
+/// Otherwise returns an empty string.
+[[nodiscard]] std::string explain_memory(const GstCaps* caps, std::span<const LinkedStage> upstream);
 
 }  // namespace tidepool::gst

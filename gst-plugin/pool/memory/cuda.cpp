@@ -23,8 +23,8 @@ Result<Owned<GstBuffer>> make_frame(GstObject* context, const GstCuda::Stream& s
   return frame;
 }
 
-/// The driver chooses the pitch, and GStreamer's version how many rows a format takes. Two lines of the
-/// picture show both, and fit where a frame may not.
+/// Measures a frame's size by allocating two rows. The pitch depends on the driver and the row count on
+/// GStreamer's version, and two rows reveal both while fitting where a whole frame might not.
 Result<Bytes> frame_size(GstObject* context, const GstVideoInfo& format) {
   GstVideoInfo strip = format;
   strip.height = 2;
@@ -33,8 +33,8 @@ Result<Bytes> frame_size(GstObject* context, const GstVideoInfo& format) {
   });
 }
 
-/// It writes the size of a frame into the configuration, as GstCudaBufferPool does.
-Result<FrameKind> cuda_frames(GstStructure* config, const CudaNeighbour& neighbour) {
+/// Also writes the frame size into `config`, as GstCudaBufferPool does.
+Result<FrameSpec> cuda_frames(GstStructure* config, const CudaNeighbour& neighbour) {
   GstCaps* borrowed = nullptr;
   guint minimum = 0;
   guint maximum = 0;
@@ -54,41 +54,43 @@ Result<FrameKind> cuda_frames(GstStructure* config, const CudaNeighbour& neighbo
     return fail(errc::size_overflow, "a frame of this format is too large to allocate");
   }
   gst_buffer_pool_config_set_params(config, caps.get(), static_cast<guint>(size->count()), minimum, maximum);
-  return FrameKind{.domain = gpu->domain(),
+  return FrameSpec{.domain = gpu->domain(),
                    .bytes = cuda::DeviceMemory::cost(*size),
                    .make = [object = neighbour.object, stream = GstCuda::loaded()->stream_in(config),
                             format] { return make_frame(object.get(), stream, format); },
                    .memory = "cuda",
-                   .room =
+                   .device_memory =
                        [context = neighbour.context] {
                          return cuda::usage_of(context).map(
-                             [](const cuda::Usage& usage) { return DeviceRoom{usage.free, usage.total}; });
+                             [](const cuda::Usage& usage) { return DeviceMemoryInfo{usage.free, usage.total}; });
                        }};
 }
 
-FrameKind pinned_frames(const cuda::Context& context, const HostLayout& layout) {
-  // A slab starts on a page, and the blocks of one size follow each other.
+FrameSpec pinned_frames(const cuda::Context& context, const HostLayout& layout) {
+  // Slabs are page-aligned and their blocks are consecutive, so rounding the block size up aligns every
+  // block.
   const Bytes alignment = std::min(Bytes{layout.params.align} + Bytes{1}, host::Pages::cost(Bytes{1}));
   const Bytes bytes = layout.bytes().rounded_up(alignment);
-  FrameKind kind = host_frames(layout);
-  kind.memory = "pinned";
-  kind.pinning =
-      Pinning{[layout, bytes, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
+  FrameSpec spec = host_frames(layout);
+  spec.memory = "pinned";
+  spec.pinning =
+      FramePinning{[layout, bytes, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
                 return allocator.allocate(bytes, reservation).map([&](cuda::PinnedMemory memory) {
                   std::byte* data = memory.bytes().data();
                   return layout.wrap(data, std::make_shared<cuda::PinnedMemory>(std::move(memory)));
                 });
               },
               [bytes](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
-  return kind;
+  return spec;
 }
 
 }  // namespace
 
 PoolMemory cuda_memory(const CudaNeighbour& neighbour) {
-  // GstCudaBufferPool would allocate a whole frame, outside the budget, to learn its size.
+  // GstCudaBufferPool's `set_config` is skipped, because it allocates a whole frame outside the budget to
+  // learn the size.
   return {
-      MemoryType::cuda, GstCuda::loaded()->pool_type(), GST_TYPE_BUFFER_POOL,
+      PoolMemoryType::cuda, GstCuda::loaded()->pool_type(), GST_TYPE_BUFFER_POOL,
       [neighbour](GstBufferPool* /*pool*/, GstStructure* config) { return cuda_frames(config, neighbour); },
       [object = neighbour.object](GstBufferPool* pool) { GstCuda::set_context(pool, object.get()); }};
 }

@@ -5,10 +5,10 @@
 
 namespace tidepool::gst {
 
-/// CUDAMemory in the context of a neighbour that has a GstCudaContext.
+/// CUDAMemory in the neighbour's context. The neighbour must have a GstCudaContext.
 [[nodiscard]] PoolMemory cuda_memory(const CudaNeighbour& neighbour);
 
-/// System memory that is registered with the driver in that context.
+/// System memory that is pinned (registered with the CUDA driver) in `context`.
 [[nodiscard]] PoolMemory pinned_memory(const cuda::Context& context);
 
 }  // namespace tidepool::gst

@@ -19,7 +19,7 @@ GType own_context_type() {
   return type;
 }
 
-/// The structure of the answer; null if there is none.
+/// Sends a context query, and returns a copy of the answer's structure, or null.
 Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
   const auto query = adopt(gst_query_new_context(context_type));
   GstContext* context = nullptr;
@@ -50,8 +50,8 @@ std::optional<CudaNeighbour> gstreamer_context(GstPad* pad) {
       cuda::Context::borrow(static_cast<CUctx_st*>(library->handle_of(object.get())), object), object};
 }
 
-std::optional<CudaNeighbour> context_of(const Stage& stage) {
-  // Any other element passes the query on, to a CUDA element that never sees these frames.
+std::optional<CudaNeighbour> context_of(const LinkedStage& stage) {
+  // Any other element would forward the query, possibly to a CUDA element that never sees these frames.
   if (stage.passes_frames || !is_cuda_element(stage.element.get())) {
     return std::nullopt;
   }
@@ -59,8 +59,8 @@ std::optional<CudaNeighbour> context_of(const Stage& stage) {
   return own ? own : gstreamer_context(stage.near_pad.get());
 }
 
-std::optional<CudaNeighbour> first_among(std::span<const Stage> stages) {
-  for (const Stage& stage : stages) {
+std::optional<CudaNeighbour> first_among(std::span<const LinkedStage> stages) {
+  for (const LinkedStage& stage : stages) {
     if (auto found = stage.next.empty() ? context_of(stage) : first_among(stage.next)) {
       return found;
     }
@@ -77,8 +77,8 @@ Owned<GstContext> offer_cuda_context(const cuda::Context& context) {
   return answer;
 }
 
-std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const Stage> upstream,
-                                                 std::span<const Stage> downstream) {
+std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const LinkedStage> upstream,
+                                                 std::span<const LinkedStage> downstream) {
   auto producer = first_among(upstream);
   return producer ? producer : first_among(downstream);
 }

@@ -10,22 +10,23 @@
 
 namespace tidepool::gst {
 
-/// The context query that our own CUDA elements answer.
+/// The type of the context query that Tidepool's CUDA elements answer.
 inline constexpr const char* own_cuda_context_type = "tidepool.cuda.context";
 
-/// The answer to it. It holds a copy of the context, as do the pool that reads it and that pool's frames.
+/// Builds the answer to that query. The answer keeps the CUDA context alive, as do the pool that reads it and
+/// that pool's frames.
 [[nodiscard]] Owned<GstContext> offer_cuda_context(const cuda::Context& context);
 
-/// The context of a CUDA element that writes or reads a pool's frames. A pool makes none of its own, which
-/// would take half a gigabyte of the GPU.
+/// The context of a CUDA element that writes or reads a pool's frames. A pool never creates a context, since
+/// one takes half a gigabyte of GPU memory.
 struct CudaNeighbour {
   cuda::Context context;
-  /// Its GstCudaContext; null for one of our own elements.
+  /// The element's GstCudaContext, or null for one of Tidepool's elements.
   std::shared_ptr<GstObject> object;
 };
 
-/// Asks the producer, and then each stage where frames end. Empty when none of them is a CUDA element.
-[[nodiscard]] std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const Stage> upstream,
-                                                               std::span<const Stage> downstream);
+/// Queries the producer, and then each consumer. Empty if none of them is a CUDA element.
+[[nodiscard]] std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const LinkedStage> upstream,
+                                                               std::span<const LinkedStage> downstream);
 
 }  // namespace tidepool::gst

@@ -10,42 +10,42 @@
 
 namespace tidepool::gst {
 
-/// What it takes for frames that are let go to be really freed. Either may be empty, and both may be called
-/// after the pool is gone.
-struct Disposal {
-  /// Called for each memory before its last reference goes.
+/// Hooks that make an allocator really free the frames that are destroyed. Either may be empty, and both may
+/// be called after the pool has been destroyed.
+struct FrameDisposal {
+  /// Called for each memory before its last reference is dropped.
   std::function<void(GstMemory*)> prepare;
-  /// Called afterwards, to free what the allocator kept.
+  /// Called afterwards, to free whatever the allocator has cached.
   std::function<void()> purge;
 };
 
-/// A device's memory, with the use of every process counted.
-struct DeviceRoom {
+/// A device's free and total memory, counting all processes.
+struct DeviceMemoryInfo {
   Bytes free;
   Bytes total;
 };
 
-/// How host frames are made where they should be registered with a GPU's driver. Small ones share slabs, so
-/// they charge what they pin themselves.
-struct Pinning {
+/// Allocates host frames that are pinned for a GPU's driver. Small frames share slabs, so `make` charges the
+/// reservation itself, for what it really pins.
+struct FramePinning {
   std::function<Result<Owned<GstBuffer>>(Reservation&)> make;
-  /// The most that is charged for so many frames.
+  /// The most that this number of frames can be charged.
   std::function<Bytes(std::uint64_t)> cost;
 };
 
-/// The frames of one pool configuration: what each costs, and how it is made and destroyed.
-struct FrameKind {
+/// The frames of one pool configuration: what each costs, and how it is allocated and freed.
+struct FrameSpec {
   Domain domain;
   Bytes bytes;
   /// Allocates a frame. It is called only from within the pool's `acquire_buffer`.
   std::function<Result<Owned<GstBuffer>>()> make;
-  Disposal disposal;
-  /// For statistics.
+  FrameDisposal disposal;
+  /// The value of `memory` in the statistics.
   const char* memory = "system";
-  /// What the device's driver says that it has, where it can be asked. Any thread may call it.
-  std::function<Result<DeviceRoom>()> room;
-  /// Tried before `make`, whose frames are then pageable.
-  std::optional<Pinning> pinning;
+  /// Queries the device's driver. Empty if the driver cannot be queried. Thread-safe.
+  std::function<Result<DeviceMemoryInfo>()> device_memory;
+  /// If set, this is tried first, and `make` is the fallback to pageable memory.
+  std::optional<FramePinning> pinning;
 };
 
 }  // namespace tidepool::gst

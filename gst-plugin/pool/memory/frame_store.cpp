@@ -42,7 +42,7 @@ void add_meta(GstBuffer* buffer, const GstVideoCropMeta& crop) {
   mark_pooled(meta->meta);
 }
 
-/// Gives a meta its first values again, and keeps its place in the buffer.
+/// Restores a meta's original values, but not its header, which belongs to the buffer.
 template <class Meta>
 void restore(Meta& meta, const Meta& first) {
   const GstMeta header = meta.meta;
@@ -52,9 +52,9 @@ void restore(Meta& meta, const Meta& first) {
 
 }  // namespace
 
-struct FrameStore::Frame {
-  /// A GstMemory, and what it was like when it was new. The store has a reference only while it is not lent.
-  struct Part {
+struct FrameStore::StoredFrame {
+  /// A GstMemory and its original state. The store holds a reference to it only while the frame is idle.
+  struct StoredMemory {
     GstMemory* memory;
     GstMiniObjectDisposeFunction dispose;
     guint flags;
@@ -62,27 +62,28 @@ struct FrameStore::Frame {
     gsize size;
   };
 
-  /// Whether a buffer has this frame's memory and no other, and is its only user.
+  /// Whether `buffer` consists of exactly this frame's memory, and nothing else refers to that memory.
   [[nodiscard]] bool is_alone_in(GstBuffer* buffer) const {
     guint index = 0;
     return !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_TAG_MEMORY) &&
-           gst_buffer_n_memory(buffer) == parts.size() && std::ranges::all_of(parts, [&](const Part& part) {
+           gst_buffer_n_memory(buffer) == parts.size() && std::ranges::all_of(parts, [&](const StoredMemory& part) {
              return gst_buffer_peek_memory(buffer, index++) == part.memory &&
                     GST_MINI_OBJECT_REFCOUNT_VALUE(part.memory) == 1;
            });
   }
 
-  /// Takes from a buffer all that its last user gave it. False if it has lost a meta of its own.
+  /// Removes the flags, timestamps and metas that a buffer's last user added. Returns false if one of its
+  /// pooled metas is missing.
   [[nodiscard]] bool reset(GstBuffer* buffer) const {
     GST_BUFFER_FLAGS(buffer) = 0;
     buffer->pts = buffer->dts = buffer->duration = GST_CLOCK_TIME_NONE;
     buffer->offset = buffer->offset_end = GST_BUFFER_OFFSET_NONE;
-    struct Visit {
-      const Frame& frame;
+    struct MetaVisit {
+      const StoredFrame& frame;
       int missing;
     } visit{*this, (video ? 1 : 0) + (crop ? 1 : 0)};
     const auto on_meta = [](GstBuffer* owner, GstMeta** meta, gpointer data) -> gboolean {
-      auto& [frame, missing] = *static_cast<Visit*>(data);
+      auto& [frame, missing] = *static_cast<MetaVisit*>(data);
       const bool pooled = GST_META_FLAG_IS_SET(*meta, GST_META_FLAG_POOLED);
       if (pooled && frame.video && (*meta)->info == frame.video->meta.info) {
         auto& own = *reinterpret_cast<GstVideoMeta*>(*meta);
@@ -93,7 +94,7 @@ struct FrameStore::Frame {
         restore(*reinterpret_cast<GstVideoCropMeta*>(*meta), *frame.crop);
         --missing;
       } else {
-        (*meta)->flags = GST_META_FLAG_NONE;  // A locked one could not be removed.
+        (*meta)->flags = GST_META_FLAG_NONE;  // A locked meta cannot be removed.
         *meta = nullptr;
       }
       return TRUE;
@@ -103,18 +104,19 @@ struct FrameStore::Frame {
   }
 
   FrameStore* store = nullptr;
-  std::list<Frame>::iterator place;
-  std::vector<Part> parts;
+  std::list<StoredFrame>::iterator place;
+  std::vector<StoredMemory> parts;
   std::optional<GstVideoMeta> video;
   std::optional<GstVideoCropMeta> crop;
-  Receipt receipt;
-  /// While the frame is idle, this has the store's references to its memory, if it came back in one.
+  Accounting accounting;
+  /// The buffer that the frame came back in, if it is reusable. It holds the store's references to the memory
+  /// while the frame is idle.
   Owned<GstBuffer> wrapper;
   std::size_t parts_lent = 0;
   std::shared_ptr<FrameStore> keeps_store_alive;
 };
 
-FrameStore::FrameStore(Disposal disposal) : disposal_(std::move(disposal)) {}
+FrameStore::FrameStore(FrameDisposal disposal) : disposal_(std::move(disposal)) {}
 
 FrameStore::~FrameStore() { destroy(std::move(idle_)); }
 
@@ -127,14 +129,14 @@ bool FrameStore::is_pooled(GstBuffer* buffer) {
          on_last_reference;
 }
 
-Owned<GstBuffer> FrameStore::add(Owned<GstBuffer> fresh, Receipt receipt) {
-  std::list<Frame> added(1);
-  Frame& frame = added.front();
+Owned<GstBuffer> FrameStore::add(Owned<GstBuffer> fresh, Accounting accounting) {
+  std::list<StoredFrame> added(1);
+  StoredFrame& frame = added.front();
   frame.store = this;
   frame.place = added.begin();
   frame.video = copy_of(gst_buffer_get_video_meta(fresh.get()));
   frame.crop = copy_of(gst_buffer_get_video_crop_meta(fresh.get()));
-  frame.receipt = std::move(receipt);
+  frame.accounting = std::move(accounting);
   frame.parts.reserve(gst_buffer_n_memory(fresh.get()));
   for (guint i = 0; i < gst_buffer_n_memory(fresh.get()); ++i) {
     GstMemory* memory = gst_buffer_get_memory(fresh.get(), i);
@@ -147,7 +149,7 @@ Owned<GstBuffer> FrameStore::add(Owned<GstBuffer> fresh, Receipt receipt) {
 
   const std::scoped_lock lock{mutex_};
   lent_.splice(lent_.end(), added);
-  most_ = std::max(most_, lent_.size() + idle_.size());
+  max_frames_ = std::max(max_frames_, lent_.size() + idle_.size());
   return lend_locked(frame);
 }
 
@@ -161,11 +163,11 @@ Owned<GstBuffer> FrameStore::lend() {
   return lend_locked(lent_.back());
 }
 
-Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
+Owned<GstBuffer> FrameStore::lend_locked(StoredFrame& frame) {
   frame.keeps_store_alive = shared_from_this();
   frame.parts_lent = frame.parts.size();
-  ++loans_;
-  for (const Frame::Part& part : frame.parts) {
+  ++lend_count_;
+  for (const StoredFrame::StoredMemory& part : frame.parts) {
     GST_MINI_OBJECT_FLAGS(part.memory) = part.flags;
     part.memory->offset = part.offset;
     part.memory->size = part.size;
@@ -174,7 +176,7 @@ Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
     return std::move(frame.wrapper);
   }
   auto buffer = adopt(gst_buffer_new());
-  for (const Frame::Part& part : frame.parts) {
+  for (const StoredFrame::StoredMemory& part : frame.parts) {
     gst_buffer_append_memory(buffer.get(), part.memory);
   }
   if (frame.video) {
@@ -187,14 +189,14 @@ Owned<GstBuffer> FrameStore::lend_locked(Frame& frame) {
   return buffer;
 }
 
-FrameStore::Frame* FrameStore::frame_of(GstMemory* memory) {
-  return static_cast<Frame*>(gst_mini_object_get_qdata(GST_MINI_OBJECT_CAST(memory), frame_quark()));
+FrameStore::StoredFrame* FrameStore::frame_of(GstMemory* memory) {
+  return static_cast<StoredFrame*>(gst_mini_object_get_qdata(GST_MINI_OBJECT_CAST(memory), frame_quark()));
 }
 
 void FrameStore::release(Owned<GstBuffer> buffer) {
-  Frame* frame =
+  StoredFrame* frame =
       gst_buffer_n_memory(buffer.get()) == 0 ? nullptr : frame_of(gst_buffer_peek_memory(buffer.get(), 0));
-  // Any other buffer is destroyed, and its memory finds its own way back.
+  // Any other buffer is destroyed here, and its memory returns through `on_last_reference`.
   if (frame != nullptr && frame->is_alone_in(buffer.get()) && frame->reset(buffer.get())) {
     frame->store->take_back(*frame, std::move(buffer));
   }
@@ -202,12 +204,12 @@ void FrameStore::release(Owned<GstBuffer> buffer) {
 
 gboolean FrameStore::on_last_reference(GstMiniObject* memory) {
   gst_mini_object_ref(memory);
-  Frame* frame = frame_of(GST_MEMORY_CAST(memory));
+  StoredFrame* frame = frame_of(GST_MEMORY_CAST(memory));
   guarded([&] { frame->store->take_back(*frame, nullptr); });
   return FALSE;
 }
 
-void FrameStore::take_back(Frame& frame, Owned<GstBuffer> wrapper) {
+void FrameStore::take_back(StoredFrame& frame, Owned<GstBuffer> wrapper) {
   std::shared_ptr<FrameStore> self;
   std::unique_lock lock{mutex_};
   if (!wrapper && --frame.parts_lent > 0) {
@@ -217,7 +219,7 @@ void FrameStore::take_back(Frame& frame, Owned<GstBuffer> wrapper) {
   const bool awaited = waiters_ > 0;
   self = std::move(frame.keeps_store_alive);
   idle_.splice(idle_.end(), lent_, frame.place);
-  std::list<Frame> surplus = surplus_locked();
+  std::list<StoredFrame> surplus = surplus_locked();
   lock.unlock();
   if (awaited) {
     returned_.notify_all();
@@ -236,8 +238,8 @@ void FrameStore::wait_for_idle(std::chrono::steady_clock::duration timeout, cons
 
 void FrameStore::keep_at_most(std::size_t frames) {
   std::unique_lock lock{mutex_};
-  most_ = std::min(most_, frames);
-  std::list<Frame> surplus = surplus_locked();
+  max_frames_ = std::min(max_frames_, frames);
+  std::list<StoredFrame> surplus = surplus_locked();
   lock.unlock();
   destroy(std::move(surplus));
 }
@@ -250,20 +252,20 @@ std::size_t FrameStore::size() const {
 PoolUse FrameStore::use() {
   const std::scoped_lock lock{mutex_};
   const std::size_t least = std::min(std::exchange(least_idle_, idle_.size()), idle_.size());
-  return {lent_.size() + idle_.size(), idle_.size(), least, loans_};
+  return {lent_.size() + idle_.size(), idle_.size(), least, lend_count_};
 }
 
-std::list<FrameStore::Frame> FrameStore::surplus_locked() {
-  std::list<Frame> surplus;
-  while (!idle_.empty() && lent_.size() + idle_.size() > most_) {
+std::list<FrameStore::StoredFrame> FrameStore::surplus_locked() {
+  std::list<StoredFrame> surplus;
+  while (!idle_.empty() && lent_.size() + idle_.size() > max_frames_) {
     surplus.splice(surplus.end(), idle_, idle_.begin());
   }
   return surplus;
 }
 
-void FrameStore::destroy(std::list<Frame> frames) const {
-  for (Frame& frame : frames) {
-    for (const Frame::Part& part : frame.parts) {
+void FrameStore::destroy(std::list<StoredFrame> frames) const {
+  for (StoredFrame& frame : frames) {
+    for (const StoredFrame::StoredMemory& part : frame.parts) {
       if (disposal_.prepare) {
         disposal_.prepare(part.memory);
       }

@@ -16,60 +16,61 @@ namespace tidepool::gst {
 
 /// The frames of one pool, lent or idle.
 ///
-/// It follows a frame's GstMemory, not its GstBuffer: decoders and converters pass on shallow copies, and the
-/// memory is in use for as long as any of them lives. A buffer that comes back as its memory's only user is
-/// lent again; otherwise the next loan gets a new one. A lent frame keeps the store alive, so it may outlive
-/// the pool and the pipeline.
+/// The store tracks a frame's GstMemory rather than its GstBuffer, because decoders and converters pass on
+/// shallow copies and the memory is in use while any of them lives. A buffer that returns as its memory's
+/// only user is reused; otherwise a new buffer is made when the frame is next lent. A lent frame keeps the
+/// store alive, so it may outlive the pool and the pipeline.
 ///
-/// Thread-safe. Memory is destroyed with no lock held.
+/// Thread-safe. No lock is held while memory is destroyed.
 class FrameStore : public std::enable_shared_from_this<FrameStore> {
  public:
-  /// Whatever should end when a frame's memory has really been destroyed.
-  using Receipt = std::shared_ptr<void>;
+  /// An object, such as a budget charge, that is released once a frame's memory has really been destroyed.
+  using Accounting = std::shared_ptr<void>;
 
-  explicit FrameStore(Disposal disposal);
+  explicit FrameStore(FrameDisposal disposal);
   ~FrameStore();
 
   /// Whether a buffer's memory belongs to any store.
   [[nodiscard]] static bool is_pooled(GstBuffer* buffer);
 
-  /// Takes in a new frame and lends it.
-  [[nodiscard]] Owned<GstBuffer> add(Owned<GstBuffer> fresh, Receipt receipt);
-  /// Lends the frame that came back last, whose pages are the warmest. Null when none is idle.
+  /// Adds a newly allocated frame and lends it.
+  [[nodiscard]] Owned<GstBuffer> add(Owned<GstBuffer> fresh, Accounting accounting);
+  /// Lends the most recently returned frame, which is the likeliest to be in the CPU's cache. Returns null if
+  /// none is idle.
   [[nodiscard]] Owned<GstBuffer> lend();
-  /// For a pool's `release_buffer`. With `lend`, it neither allocates nor makes a system call while nobody
-  /// waits.
+  /// Implements a pool's `release_buffer`. Unless a thread is waiting, neither this nor `lend` allocates or
+  /// makes a system call.
   static void release(Owned<GstBuffer> buffer);
-  /// Returns early when a frame is idle or `stop` is requested.
+  /// Waits until a frame is idle, `stop` is requested or the timeout expires.
   void wait_for_idle(std::chrono::steady_clock::duration timeout, const std::stop_token& stop);
 
-  /// Frames beyond this many are destroyed: now if they are idle, else when they come back. Only `add` raises
-  /// the number again.
+  /// Destroys the frames beyond this number: idle ones at once, and lent ones when they return. Only `add`
+  /// raises the limit again.
   void keep_at_most(std::size_t frames);
-  /// Lent and idle.
+  /// The number of frames, lent and idle.
   [[nodiscard]] std::size_t size() const;
-  /// Starts `least_idle` anew.
+  /// Returns the current usage, and starts a new period for the minimum number of idle frames.
   [[nodiscard]] PoolUse use();
 
  private:
-  struct Frame;
+  struct StoredFrame;
 
   static gboolean on_last_reference(GstMiniObject* memory);
-  [[nodiscard]] static Frame* frame_of(GstMemory* memory);
-  /// `wrapper` has all of the frame's memory; without one, a single part is back.
-  void take_back(Frame& frame, Owned<GstBuffer> wrapper);
-  [[nodiscard]] Owned<GstBuffer> lend_locked(Frame& frame);
-  [[nodiscard]] std::list<Frame> surplus_locked();
-  void destroy(std::list<Frame> frames) const;
+  [[nodiscard]] static StoredFrame* frame_of(GstMemory* memory);
+  /// `wrapper` holds all of the frame's memory. If it is null, just one of the frame's memories has returned.
+  void take_back(StoredFrame& frame, Owned<GstBuffer> wrapper);
+  [[nodiscard]] Owned<GstBuffer> lend_locked(StoredFrame& frame);
+  [[nodiscard]] std::list<StoredFrame> surplus_locked();
+  void destroy(std::list<StoredFrame> frames) const;
 
-  const Disposal disposal_;
-  mutable BriefMutex mutex_;
+  const FrameDisposal disposal_;
+  mutable SpinMutex mutex_;
   std::condition_variable_any returned_;
-  std::list<Frame> lent_;
-  std::list<Frame> idle_;
-  std::size_t most_ = 0;
+  std::list<StoredFrame> lent_;
+  std::list<StoredFrame> idle_;
+  std::size_t max_frames_ = 0;
   std::size_t least_idle_ = 0;
-  std::uint64_t loans_ = 0;
+  std::uint64_t lend_count_ = 0;
   std::size_t waiters_ = 0;
 };
 

@@ -43,9 +43,9 @@ const GstCuda* GstCuda::loaded() {
   return nullptr;
 }
 
-// The pool's own `dispose` drops the reference.
+// GstCudaBufferPool's `dispose` drops this reference.
 void GstCuda::set_context(GstBufferPool* pool, GstObject* context) {
-  reinterpret_cast<versions::CudaPool*>(pool)->context = retain(context).release();
+  reinterpret_cast<versions::GstCudaPoolPrefix*>(pool)->context = retain(context).release();
 }
 
 GstCuda::Stream GstCuda::stream_in(GstStructure* config) const {
@@ -53,7 +53,8 @@ GstCuda::Stream GstCuda::stream_in(GstStructure* config) const {
   return stream == nullptr ? nullptr : Stream{stream, gst_mini_object_unref};
 }
 
-// The stock pool is not asked, since from 1.24 its allocator parks memory that is let go.
+// This bypasses GstCudaBufferPool, because from 1.24 its allocator caches released memory instead of freeing
+// it.
 Owned<GstBuffer> GstCuda::allocate(GstObject* context, const Stream& stream,
                                    const GstVideoInfo& format) const {
   const auto allocator = adopt(gst_allocator_find("gst.cuda.memory"));
@@ -66,7 +67,7 @@ Owned<GstBuffer> GstCuda::allocate(GstObject* context, const Stream& stream,
   if (!memory) {
     return nullptr;
   }
-  GstVideoInfo layout = reinterpret_cast<versions::CudaMemory*>(memory.get())->info;
+  GstVideoInfo layout = reinterpret_cast<versions::GstCudaMemoryPrefix*>(memory.get())->info;
   auto buffer = adopt(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), memory.release());
   gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&format),

@@ -26,7 +26,7 @@ Result<HostLayout> HostLayout::of(GstStructure* config) {
     gst_buffer_pool_config_get_video_alignment(config, &layout.alignment);
     valid = gst_video_info_align(&layout.info, &layout.alignment) != FALSE;
   }
-  // A pool's configuration keeps the size in 32 bits.
+  // A pool's configuration stores the size in 32 bits, so a larger frame shows up as a truncated size.
   if (!valid || layout.info.size > layout.size) {
     return fail(errc::size_overflow, "a frame of this format is too large to allocate");
   }
@@ -41,7 +41,7 @@ Owned<GstBuffer> HostLayout::wrap(std::byte* data, std::shared_ptr<void> owner) 
                                            new Owner{std::move(owner)},
                                            [](gpointer held) { delete static_cast<Owner*>(held); }));
   if (with_meta) {
-    GstVideoInfo planes = info;  // GStreamer 1.22 takes no constant arrays.
+    GstVideoInfo planes = info;  // Copied because GStreamer 1.22 takes non-const arrays.
     GstVideoMeta* meta = gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE,
                                                         GST_VIDEO_INFO_FORMAT(&info), info.width, info.height,
                                                         info.finfo->n_planes, planes.offset, planes.stride);
@@ -54,13 +54,13 @@ Result<Owned<GstBuffer>> host_frame(Bytes size) {
   return make_frame({.size = static_cast<guint>(size.count())});
 }
 
-FrameKind host_frames(const HostLayout& layout) {
+FrameSpec host_frames(const HostLayout& layout) {
   return {Domain::host(), host::Pages::cost(layout.bytes()), [layout] { return make_frame(layout); }};
 }
 
 PoolMemory host_memory() {
   return {
-      MemoryType::host, GST_TYPE_VIDEO_BUFFER_POOL, GST_TYPE_VIDEO_BUFFER_POOL,
+      PoolMemoryType::host, GST_TYPE_VIDEO_BUFFER_POOL, GST_TYPE_VIDEO_BUFFER_POOL,
       [](GstBufferPool* /*pool*/, GstStructure* config) { return HostLayout::of(config).map(host_frames); }};
 }
 

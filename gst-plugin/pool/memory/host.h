@@ -9,13 +9,13 @@
 
 namespace tidepool::gst {
 
-/// How a frame lies in system memory.
+/// The layout of a frame in system memory.
 struct HostLayout {
-  /// For a configuration that GstVideoBufferPool has accepted.
+  /// Reads the layout from a configuration that GstVideoBufferPool has accepted.
   [[nodiscard]] static Result<HostLayout> of(GstStructure* config);
 
   [[nodiscard]] Bytes bytes() const { return Bytes{params.prefix} + Bytes{size} + Bytes{params.padding}; }
-  /// A frame on the `bytes()` at `data`. It keeps `owner` for as long as it needs them.
+  /// Wraps the `bytes()` bytes at `data` in a buffer, which keeps `owner` alive until the memory is freed.
   [[nodiscard]] Owned<GstBuffer> wrap(std::byte* data, std::shared_ptr<void> owner) const;
 
   GstVideoInfo info{};
@@ -25,11 +25,11 @@ struct HostLayout {
   guint size = 0;
 };
 
-/// One frame of plain pages.
+/// Allocates one frame in pageable memory.
 [[nodiscard]] Result<Owned<GstBuffer>> host_frame(Bytes size);
-/// Frames of plain pages.
-[[nodiscard]] FrameKind host_frames(const HostLayout& layout);
-/// For a pool of those.
+/// Describes frames of this layout in pageable memory.
+[[nodiscard]] FrameSpec host_frames(const HostLayout& layout);
+/// Pageable system memory.
 [[nodiscard]] PoolMemory host_memory();
 
 }  // namespace tidepool::gst

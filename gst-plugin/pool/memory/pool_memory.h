@@ -6,18 +6,19 @@
 
 namespace tidepool::gst {
 
-enum class MemoryType { host, va, cuda };
+enum class PoolMemoryType { host, va, cuda };
 
-/// All that a pool knows of the memory that it is made for.
+/// Everything that a budgeted pool needs to know about its type of memory.
 struct PoolMemory {
-  MemoryType type = MemoryType::host;
-  /// The pool is a subtype of this stock one, since the va and CUDA elements ignore a pool of any other type.
-  GType stock_type = G_TYPE_INVALID;
-  /// The stock pool that must accept a configuration first: that one, or one of its bases.
+  PoolMemoryType type = PoolMemoryType::host;
+  /// The GStreamer pool type to derive from. The va and CUDA elements ignore a pool that is not of their own
+  /// type.
+  GType base_type = G_TYPE_INVALID;
+  /// The type whose `set_config` checks a configuration first: `base_type` or one of its ancestors.
   GType configuring_type = G_TYPE_INVALID;
-  /// The frames of a configuration that has been accepted.
-  std::function<Result<FrameKind>(GstBufferPool*, GstStructure*)> frames;
-  /// Called for a new pool; it may be empty.
+  /// Describes the frames of an accepted configuration.
+  std::function<Result<FrameSpec>(GstBufferPool*, GstStructure*)> frames;
+  /// Called once for each new pool. May be empty.
   std::function<void(GstBufferPool*)> prepare;
 };
 

@@ -18,11 +18,11 @@ namespace {
 Domain domain_of(GstAllocator* allocator) {
   GstVaDisplay* display = gst_va_allocator_peek_display(allocator);
   const std::string path = display == nullptr ? "" : text_property(display, "path");
-  // A display that the application wrapped does not name its device.
+  // A display that the application has wrapped has no device path.
   return path.empty() ? Domain::gpu("va", true) : drm::domain_of(path);
 }
 
-/// The surfaces that an allocator has been set up for, with their padding.
+/// Returns the format that an allocator is configured for, including padding.
 std::optional<GstVideoInfo> format_of(GstAllocator* allocator) {
   versions::VaDmabufFormat format{};
   // The type of the second argument depends on the headers' version.
@@ -36,15 +36,15 @@ std::optional<GstVideoInfo> format_of(GstAllocator* allocator) {
 }
 
 Result<Owned<GstBuffer>> make_surface(GstBufferPool* pool) {
-  const auto* stock = static_cast<GstBufferPoolClass*>(g_type_class_peek(GST_TYPE_VA_POOL));
+  const auto* base_class = static_cast<GstBufferPoolClass*>(g_type_class_peek(GST_TYPE_VA_POOL));
   GstBuffer* buffer = nullptr;
-  if (stock->alloc_buffer(pool, &buffer, nullptr) != GST_FLOW_OK) {
+  if (base_class->alloc_buffer(pool, &buffer, nullptr) != GST_FLOW_OK) {
     return fail(errc::out_of_memory, "the VA driver refused to create a surface");
   }
   return adopt(buffer);
 }
 
-/// A DMABuf has been exported already.
+/// Keeps the driver from caching a freed surface. That is done by exporting it, so a DMABuf needs nothing.
 void keep_out_of_cache(GstMemory* memory) {
   if (GST_IS_VA_ALLOCATOR(memory->allocator)) {
     va::keep_out_of_cache(gst_va_display_get_va_dpy(gst_va_allocator_peek_display(memory->allocator)),
@@ -52,7 +52,7 @@ void keep_out_of_cache(GstMemory* memory) {
   }
 }
 
-/// Both VA allocators park a surface that is let go, and destroy it only when they are flushed.
+/// Both VA allocators cache a released surface, and destroy it only when they are flushed.
 void flush(GstAllocator* allocator) {
   if (GST_IS_VA_DMABUF_ALLOCATOR(allocator)) {
     gst_va_dmabuf_allocator_flush(allocator);
@@ -61,7 +61,7 @@ void flush(GstAllocator* allocator) {
   }
 }
 
-Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
+Result<FrameSpec> va_frames(GstBufferPool* pool, GstStructure* config) {
   GstAllocator* borrowed = nullptr;
   gst_buffer_pool_config_get_allocator(config, &borrowed, nullptr);
   const std::optional<GstVideoInfo> format = format_of(borrowed);
@@ -71,7 +71,7 @@ Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
   const Domain gpu = domain_of(borrowed);
   const Bytes bytes = va_surface_bytes(GST_VIDEO_INFO_FORMAT(&*format), format->width, format->height, gpu);
   const std::shared_ptr<GstAllocator> allocator = retain(borrowed);
-  return FrameKind{.domain = gpu,
+  return FrameSpec{.domain = gpu,
                    .bytes = bytes,
                    .make = [pool] { return make_surface(pool); },
                    .disposal = {keep_out_of_cache, [allocator] { flush(allocator.get()); }},
@@ -82,7 +82,7 @@ Result<FrameKind> va_frames(GstBufferPool* pool, GstStructure* config) {
 
 bool is_va_pool(GstBufferPool* pool) { return GST_IS_VA_POOL(pool); }
 
-PoolMemory va_memory() { return {MemoryType::va, GST_TYPE_VA_POOL, GST_TYPE_VA_POOL, va_frames}; }
+PoolMemory va_memory() { return {PoolMemoryType::va, GST_TYPE_VA_POOL, GST_TYPE_VA_POOL, va_frames}; }
 
 Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height, const Domain& gpu) {
   GstVideoInfo info;

@@ -58,7 +58,7 @@ unsigned va_surface_of(GstBuffer* buffer) { return gst_va_buffer_get_surface(buf
 
 void wait_for_surface(GstBuffer* buffer) {
   if (GstVaDisplay* display = gst_va_buffer_peek_display(buffer)) {
-    // A picture that failed to decode is the decoder's to report.
+    // The status is ignored, because the decoder reports its own failures.
     vaSyncSurface(gst_va_display_get_va_dpy(display), gst_va_buffer_get_surface(buffer));
   }
 }
@@ -66,7 +66,7 @@ void wait_for_surface(GstBuffer* buffer) {
 Result<VaSurfaces> VaSurfaces::create(const VaDisplay& display, const GstVideoInfo& format) {
   GArray* formats = g_array_new(FALSE, FALSE, sizeof(GstVideoFormat));
   g_array_append_vals(formats, &format.finfo->format, 1);
-  // The allocator takes over the array.
+  // The allocator takes ownership of the array.
   const auto allocator = adopt(gst_va_allocator_new(as_display(display.object_), formats));
   const auto caps = adopt(gst_video_info_to_caps(&format));
   auto pool = adopt(gst_va_pool_new());

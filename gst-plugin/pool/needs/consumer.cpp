@@ -10,14 +10,16 @@
 namespace tidepool::gst {
 namespace {
 
-/// One frame for each step of a property.
+/// A need of as many frames as the property's value. `least` is the lowest value to suggest if the budget is
+/// too small.
 Need need_from(GstElement* element, const char* why, const char* property, std::uint32_t least = 0) {
   const std::uint32_t value = count_property(element, property);
   return {name_of(element), why, value, Lever{property, value, least}};
 }
 
-/// libvpx and libaom: the first output comes with the last frame of the lag.
-std::vector<Need> read_lagging(GstElement* encoder) {
+/// libvpx and libaom output their first packet on receiving the last frame of the lag, so they keep one frame
+/// fewer.
+std::vector<Need> read_lag_in_frames(GstElement* encoder) {
   // VP8 lags only in the second of two passes.
   if (factory_of(encoder) == "vp8enc" && text_property(encoder, "multipass-mode") != "last-pass") {
     return {};
@@ -32,7 +34,8 @@ bool is_va_h26x_encoder(GstElement* element) {
          factory_of(element).find("h26") != std::string_view::npos;
 }
 
-/// These keep the raw input of every reference picture. Those for AV1 and VP9 reorder a whole group.
+/// The va encoders keep the raw input of every reference picture. Those for AV1 and VP9 also buffer a whole
+/// golden-frame group.
 std::vector<Need> read_va(GstElement* encoder) {
   const Need references = need_from(encoder, reason::references, "ref-frames", 1);
   const Need reordering = need_from(encoder, reason::reordering, "b-frames");
@@ -46,16 +49,17 @@ std::vector<Need> read_va(GstElement* encoder) {
           Need{name_of(encoder), reason::async_depth, delayed}};
 }
 
-/// As the oneVPL runtime answers QueryIOSurf. A surface is let go only when the next one has come in.
+/// The qsv and msdk encoders hold what oneVPL's QueryIOSurf reports. They release a surface only when the
+/// next one arrives.
 std::vector<Need> read_onevpl(GstElement* encoder) {
   Need depth =
       number_property(encoder, "async-depth")
           ? need_from(encoder, reason::async_depth, "async-depth", 2)
           : Need{name_of(encoder), reason::async_depth, count_property(encoder, "low-latency") > 0 ? 1U : 4U};
   Need reordering = need_from(encoder, reason::reordering, "b-frames");
-  // The qsv encoders keep each frame in a ring until its place is reused, and also until its output is
-  // fetched. B-frames unlock places out of turn, so any of the frames that await fetching may be outside the
-  // ring. How many are depends on the GPU's timing.
+  // The qsv encoders keep each frame in a ring until its slot is reused, and also until its output is
+  // fetched. B-frames unlock slots out of order, so any of the frames whose output has not been fetched may
+  // be outside the ring. How many depends on the GPU's timing.
   const std::uint32_t unfetched = plugin_of(encoder) == "qsv" && reordering.frames > 0 ? depth.frames - 1 : 0;
   depth.frames += (depth.frames > 1 ? 1 : 0) + unfetched;
   std::vector<Need> needs{std::move(depth), std::move(reordering)};
@@ -65,21 +69,22 @@ std::vector<Need> read_onevpl(GstElement* encoder) {
   return needs;
 }
 
-/// Ours let a surface go as soon as it is encoded. They declare what the runtime asks for, which may be more.
-std::vector<Need> read_ours(GstElement* encoder) {
+/// Tidepool's oneVPL encoders release a surface as soon as it is encoded. They also declare the runtime's own
+/// figure, which may be higher.
+std::vector<Need> read_tidepool_vpl(GstElement* encoder) {
   Need depth = need_from(encoder, reason::async_depth, "async-depth", 2);
   depth.frames -= depth.frames == 1 ? 1 : 0;
   return {need_from(encoder, reason::lookahead, "rc-lookahead", 10), depth,
           need_from(encoder, reason::reordering, "b-frames")};
 }
 
-/// They have a task for each of these frames, and keep its input until a thread of their own has fetched the
-/// output.
+/// The NVENC encoders have one task for each of these frames, and keep its input until their output thread
+/// has fetched the result.
 std::vector<Need> read_nvenc(GstElement* encoder) {
-  constexpr std::uint32_t least_tasks = 5;
+  constexpr std::uint32_t min_tasks = 5;
   return {
       need_from(encoder, reason::lookahead, "rc-lookahead"),
-      Need{name_of(encoder), reason::async_depth, least_tasks},
+      Need{name_of(encoder), reason::async_depth, min_tasks},
       need_from(encoder, reason::reordering, number_property(encoder, "bframes") ? "bframes" : "b-frames")};
 }
 
@@ -90,7 +95,7 @@ bool takes_system_memory(GstElement* element) {
                                             GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
 }
 
-std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
+std::vector<Need> read_settings(GstElement* element, const RawStreamInfo& stream,
                                 std::optional<std::uint32_t> declared) {
   const std::string_view factory = factory_of(element);
   const std::string_view plugin = plugin_of(element);
@@ -102,10 +107,10 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
     return read_x265enc(element, stream);
   }
   if (factory == "vp8enc" || factory == "vp9enc" || factory == "av1enc") {
-    return read_lagging(element);
+    return read_lag_in_frames(element);
   }
   if (encoder && factory.starts_with("vpl")) {
-    return takes_system_memory(element) ? std::vector<Need>{} : read_ours(element);
+    return takes_system_memory(element) ? std::vector<Need>{} : read_tidepool_vpl(element);
   }
   if (encoder && plugin == "va") {
     return read_va(element);
@@ -122,21 +127,21 @@ std::vector<Need> read_settings(GstElement* element, const StreamFacts& stream,
   if (count_property(element, "enable-last-sample") > 0) {
     return {Need{name_of(element), reason::in_flight, 1}};
   }
-  // Converters and openh264enc are done with a frame when their call returns.
+  // Converters and openh264enc release a frame before their chain function returns.
   return {};
 }
 
 }  // namespace
 
-bool is_read_in_full(GstElement* element) {
+bool needs_are_known(GstElement* element) {
   return is_va_h26x_encoder(element) ||
          (plugin_of(element) == "va" && factory_of(element).ends_with("postproc"));
 }
 
-std::vector<Need> read_consumer(GstElement* element, const StreamFacts& stream,
+std::vector<Need> read_consumer(GstElement* element, const RawStreamInfo& stream,
                                 std::optional<std::uint32_t> declared) {
   std::vector<Need> needs = read_settings(element, stream, declared);
-  // A declared minimum counts the frame being handed over, except that of the qsv encoders.
+  // A declared minimum includes the frame being pushed, except for the qsv encoders.
   const std::uint32_t least =
       declared.value_or(0) - (declared.value_or(0) > 0 && plugin_of(element) != "qsv" ? 1 : 0);
   if (const std::uint64_t read = total_frames(needs); read < least) {

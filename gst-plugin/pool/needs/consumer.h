@@ -15,16 +15,16 @@ namespace tidepool::gst {
 /// two neighbours.
 inline constexpr std::uint32_t lean_deinterlacer_frames = 3;
 
-/// Whether an element's settings tell all that it keeps, so that what it declares can be set aside. The va
-/// encoders declare the sum of their references and their output delay, although those are partly the same
-/// frames.
-[[nodiscard]] bool is_read_in_full(GstElement* element);
+/// Whether an element's settings determine all that it keeps, so that its declared minimum can be ignored.
+/// The va encoders declare too much: they add their references to their output delay, although those are
+/// partly the same frames.
+[[nodiscard]] bool needs_are_known(GstElement* element);
 
-/// The frames that an encoder, a converter or a sink keeps from one call to the next, read from its settings.
-/// The frame that it is being handed is not among them. An element that is not known keeps what it declares.
+/// Returns the frames that an encoder, converter or sink keeps between calls, according to its settings. The
+/// frame being pushed into it is not included. An unknown element is assumed to keep what it declares.
 ///
-/// `declared` is the minimum from its answer to the allocation query; empty when that is not known.
-[[nodiscard]] std::vector<Need> read_consumer(GstElement* element, const StreamFacts& stream,
+/// `declared` is the minimum in its answer to the allocation query, or empty if that is not known.
+[[nodiscard]] std::vector<Need> read_consumer(GstElement* element, const RawStreamInfo& stream,
                                               std::optional<std::uint32_t> declared);
 
 }  // namespace tidepool::gst

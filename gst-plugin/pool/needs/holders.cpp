@@ -10,20 +10,20 @@
 namespace tidepool::gst {
 namespace {
 
-// More frames than this in a queue make neither of its sides any busier.
+// A queue deeper than this improves the throughput of neither side.
 constexpr std::uint32_t useful_queue_depth = 3;
-constexpr double longest_queue = 1'000'000;
+constexpr double max_queue_frames = 1'000'000;
 
-/// A queue's three limits, such as `max-size-buffers`, `-bytes` and `-time`, each in frames; those that are
-/// off are left out.
+/// Converts a queue's three limits, such as `max-size-buffers`, `-bytes` and `-time`, to frames. Disabled
+/// limits are omitted.
 std::vector<std::uint32_t> limits_in_frames(GstElement* queue, const std::string& prefix,
-                                            const StreamFacts& stream) {
+                                            const RawStreamInfo& stream) {
   std::vector<std::uint32_t> limits;
   const auto add = [&](const char* unit, double frames_per_unit) {
     const auto limit = static_cast<double>(number_property(queue, (prefix + unit).c_str()).value_or(0));
     if (limit * frames_per_unit > 0) {
       limits.push_back(
-          static_cast<std::uint32_t>(std::min(std::ceil(limit * frames_per_unit), longest_queue)));
+          static_cast<std::uint32_t>(std::min(std::ceil(limit * frames_per_unit), max_queue_frames)));
     }
   };
   add("-buffers", 1);
@@ -32,13 +32,14 @@ std::vector<std::uint32_t> limits_in_frames(GstElement* queue, const std::string
   return limits;
 }
 
-void add_queue(GstElement* queue, const StreamFacts& stream, Holders& holders) {
+void add_queue(GstElement* queue, const RawStreamInfo& stream, HolderNeeds& holders) {
   const auto limits = limits_in_frames(queue, "max-size", stream);
   const auto thresholds = limits_in_frames(queue, "min-threshold", stream);
   const std::uint32_t capacity = limits.empty() ? useful_queue_depth : std::ranges::min(limits);
-  // One more than the queue holds is in the hands of its thread.
+  // A queue's thread holds one frame in addition to those in the queue.
   if (count_property(queue, "leaky") > 0) {
-    // It is there so that the producer never waits, and it drops frames only once it is full.
+    // A leaky queue exists so that the producer never waits, and it drops frames only when full. Its whole
+    // capacity is therefore part of the floor.
     holders.floor.push_back({name_of(queue), reason::queue, capacity + 1});
     return;
   }
@@ -48,7 +49,7 @@ void add_queue(GstElement* queue, const StreamFacts& stream, Holders& holders) {
   holders.headroom.push_back({name_of(queue), reason::queue, std::min(capacity, useful_queue_depth) + 1});
 }
 
-void add_passing(GstElement* element, const StreamFacts& stream, Holders& holders) {
+void add_passthrough(GstElement* element, const RawStreamInfo& stream, HolderNeeds& holders) {
   if (is_queue(element)) {
     add_queue(element, stream, holders);
   } else if (factory_of(element) == "videorate") {
@@ -56,32 +57,33 @@ void add_passing(GstElement* element, const StreamFacts& stream, Holders& holder
   }
 }
 
-Holders read_branches(std::span<const Stage> stages, const StreamFacts& stream,
+HolderNeeds read_branches(std::span<const LinkedStage> stages, const RawStreamInfo& stream,
                       std::optional<std::uint32_t> declared);
 
-Holders read_stage(const Stage& stage, const StreamFacts& stream, std::optional<std::uint32_t> declared) {
+HolderNeeds read_stage(const LinkedStage& stage, const RawStreamInfo& stream, std::optional<std::uint32_t> declared) {
   if (!stage.passes_frames) {
     return {read_consumer(stage.element.get(), stream, declared), {}};
   }
-  // These two add to the minimum that they pass on.
+  // A tee and videorate add to the minimum that they forward, so it is no longer the consumer's own.
   const bool adds = stage.next.size() > 1 || factory_of(stage.element.get()) == "videorate";
-  Holders holders = read_branches(stage.next, stream, adds ? std::nullopt : declared);
-  add_passing(stage.element.get(), stream, holders);
+  HolderNeeds holders = read_branches(stage.next, stream, adds ? std::nullopt : declared);
+  add_passthrough(stage.element.get(), stream, holders);
   return holders;
 }
 
-/// Branches see the same frames, so the newest ones that they keep overlap and the longest branch covers the
-/// others. Only frames kept out of order, for reference or reordering, may differ.
-Holders read_branches(std::span<const Stage> stages, const StreamFacts& stream,
+/// Branches receive the same frames, so the recent frames that they keep overlap, and the branch that keeps
+/// the most covers the others. Only frames that are kept out of order, for reference or reordering, are added
+/// up.
+HolderNeeds read_branches(std::span<const LinkedStage> stages, const RawStreamInfo& stream,
                       std::optional<std::uint32_t> declared) {
-  std::vector<Holders> branches;
-  for (const Stage& stage : stages) {
+  std::vector<HolderNeeds> branches;
+  for (const LinkedStage& stage : stages) {
     branches.push_back(read_stage(stage, stream, declared));
   }
   const auto longest = std::ranges::max_element(
-      branches, {}, [](const Holders& branch) { return total_frames(branch.floor); });
-  Holders all;
-  for (const Holders& branch : branches) {
+      branches, {}, [](const HolderNeeds& branch) { return total_frames(branch.floor); });
+  HolderNeeds all;
+  for (const HolderNeeds& branch : branches) {
     for (const Need& need : branch.floor) {
       if (&branch == &*longest || need.reason == reason::references || need.reason == reason::reordering) {
         all.floor.push_back(need);
@@ -94,24 +96,24 @@ Holders read_branches(std::span<const Stage> stages, const StreamFacts& stream,
   return all;
 }
 
-bool are_read_in_full(std::span<const Stage> stages) {
-  return !stages.empty() && std::ranges::all_of(stages, [](const Stage& stage) {
-    return stage.passes_frames ? are_read_in_full(stage.next) : is_read_in_full(stage.element.get());
+bool all_needs_are_known(std::span<const LinkedStage> stages) {
+  return !stages.empty() && std::ranges::all_of(stages, [](const LinkedStage& stage) {
+    return stage.passes_frames ? all_needs_are_known(stage.next) : needs_are_known(stage.element.get());
   });
 }
 
 }  // namespace
 
-Holders read_holders(std::span<const Stage> upstream, std::span<const Stage> downstream,
-                     const StreamFacts& stream, std::uint32_t declared) {
-  declared = are_read_in_full(downstream) ? 0 : declared;
-  Holders holders = read_branches(downstream, stream, declared);
+HolderNeeds read_holders(std::span<const LinkedStage> upstream, std::span<const LinkedStage> downstream,
+                     const RawStreamInfo& stream, std::uint32_t declared) {
+  declared = all_needs_are_known(downstream) ? 0 : declared;
+  HolderNeeds holders = read_branches(downstream, stream, declared);
   if (const std::uint64_t read = total_frames(holders.floor) + 1; read < declared) {
     holders.floor.push_back({"downstream", reason::declared, static_cast<std::uint32_t>(declared - read)});
   }
-  for (const Stage& stage : upstream) {
+  for (const LinkedStage& stage : upstream) {
     if (stage.passes_frames) {
-      add_passing(stage.element.get(), stream, holders);
+      add_passthrough(stage.element.get(), stream, holders);
     }
   }
   return holders;

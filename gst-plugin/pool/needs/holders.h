@@ -11,13 +11,14 @@
 
 namespace tidepool::gst {
 
-struct Holders {
+struct HolderNeeds {
   std::vector<Need> floor;
   std::vector<Need> headroom;
 };
 
-/// What everything after the producer holds. `declared` is the minimum in the answer to the allocation query.
-[[nodiscard]] Holders read_holders(std::span<const Stage> upstream, std::span<const Stage> downstream,
-                                   const StreamFacts& stream, std::uint32_t declared);
+/// Returns the needs of every stage after the producer. `declared` is the minimum in downstream's answer to
+/// the allocation query.
+[[nodiscard]] HolderNeeds read_holders(std::span<const LinkedStage> upstream, std::span<const LinkedStage> downstream,
+                                   const RawStreamInfo& stream, std::uint32_t declared);
 
 }  // namespace tidepool::gst

@@ -8,15 +8,15 @@
 
 namespace tidepool::gst {
 
-/// The `name=value:name=value` settings of x264 and x265. As in those libraries, `_` stands for `-`, a bare
-/// name is true, `no-name` is false, and the last mention counts.
+/// Parses the `name=value:name=value` options of x264 and x265. As in those libraries, `_` equals `-`, a bare
+/// name is true, `no-name` is false, and the last occurrence wins.
 class OptionString {
  public:
   explicit OptionString(std::string_view text);
 
-  /// A whole number or a boolean. Empty when the option is absent or is neither.
+  /// Returns an integer or boolean option. Empty if the option is absent or has another kind of value.
   [[nodiscard]] std::optional<std::uint32_t> get(const std::string& name) const;
-  /// Overwrites `setting` if the option is there.
+  /// Overwrites `setting` if the option is present.
   void apply(const std::string& name, std::uint32_t& setting) const { setting = get(name).value_or(setting); }
 
  private:

@@ -9,11 +9,11 @@
 namespace tidepool::gst {
 namespace {
 
-// What the va decoders ask for on top of the pictures that H.264 keeps.
+// The surfaces that the va H.264 decoder requests in addition to the DPB.
 constexpr std::uint32_t va_spare_surfaces = 4;
-constexpr std::uint32_t most_libav_threads = 16;
+constexpr std::uint32_t max_libav_threads = 16;
 
-std::uint32_t pictures_for(const GstStructure* coded, const StreamFacts& stream) {
+std::uint32_t pictures_for(const GstStructure* coded, const RawStreamInfo& stream) {
   const std::string_view codec = gst_structure_get_name(coded);
   const char* text = gst_structure_get_string(coded, "level");
   const auto level =
@@ -38,20 +38,21 @@ GQuark kept_quark() {
 
 }  // namespace
 
-// Stored plus one, since null means that nothing was declared.
+// The count is stored plus one, because null qdata means that nothing was declared.
 void declare_kept_frames(GstElement* decoder, std::uint32_t frames) {
   g_object_set_qdata(G_OBJECT(decoder), kept_quark(), GUINT_TO_POINTER(frames + 1));
 }
 
 std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus) {
-  constexpr std::uint32_t most_automatic = 8;
-  return chosen > 0 ? chosen : std::min(cpus, most_automatic);
+  constexpr std::uint32_t max_automatic = 8;
+  return chosen > 0 ? chosen : std::min(cpus, max_automatic);
 }
 
-// Each further thread has its picture, and keeps one alive that the others are done with.
+// Each thread after the first holds the picture that it decodes, and keeps alive one reference that the
+// others have dropped.
 std::uint32_t lean_decoder_thread_frames(std::uint32_t threads) { return 2 * threads - 1; }
 
-Producer::Producer(GstElement* element, const StreamFacts& stream) {
+FrameProducer::FrameProducer(GstElement* element, const RawStreamInfo& stream) {
   if (element == nullptr) {
     return;
   }
@@ -63,7 +64,7 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   lean_ = factory_of(element) == "leandec";
   threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
              : threads > 0 ? threads
-                           : std::min(stream.cpus, most_libav_threads);
+                           : std::min(stream.cpus, max_libav_threads);
   if (const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
       stored > 0) {
     declared_kept_ = stored - 1;
@@ -76,7 +77,7 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   }
 }
 
-std::vector<Need> Producer::needs(std::uint32_t declared) const {
+std::vector<Need> FrameProducer::needs(std::uint32_t declared) const {
   if (declared_kept_) {
     return {Need{name_, reason::references, *declared_kept_}};
   }
@@ -85,16 +86,19 @@ std::vector<Need> Producer::needs(std::uint32_t declared) const {
             Need{name_, reason::threads, lean_decoder_thread_frames(threads_)}};
   }
   if (decoder_ && is_va()) {
-    // For H.264 it has read the stream's own figure. For HEVC, GStreamer 1.22 asks for 16 whatever the level.
+    // For H.264 the decoder's request is based on the stream's DPB size. For HEVC, GStreamer 1.22 requests 16
+    // at every level.
     return {Need{name_, reason::references,
                  h264_ ? declared - std::min(declared, va_spare_surfaces) : std::min(declared, pictures_)}};
   }
   if (decoder_ && plugin_ == "libav") {
-    // It decodes into memory of its own, yet keeps our copy of a picture for as long as it keeps the picture.
+    // A libav decoder decodes into its own memory, but keeps the pooled copy of a picture for as long as it
+    // keeps the picture.
     return {Need{name_, reason::references, pictures_},
             Need{name_, reason::threads, threads_, Lever{"max-threads", threads_, 1}}};
   }
-  // NVDEC keeps its pictures in surfaces of its own, and is done with a frame once it has copied one into it.
+  // Any other producer keeps what it declares. NVDEC, for one, has its own reference surfaces and keeps no
+  // pooled frame.
   return {Need{name_, reason::declared, declared}};
 }
 

@@ -22,22 +22,22 @@ void declare_kept_frames(GstElement* decoder, std::uint32_t frames);
 [[nodiscard]] std::uint32_t lean_decoder_thread_frames(std::uint32_t threads);
 
 /// The element that writes a pool's frames.
-class Producer {
+class FrameProducer {
  public:
-  /// Null stands for one that could not be found.
-  Producer(GstElement* element, const StreamFacts& stream);
+  /// `element` is null if the producer could not be found.
+  FrameProducer(GstElement* element, const RawStreamInfo& stream);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_va() const { return plugin_ == "va"; }
-  /// It draws in host frames of its own layout, and passes them on.
+  /// `leandec` decodes into host frames with its own layout, and pushes those same frames.
   [[nodiscard]] bool is_lean_decoder() const { return lean_; }
-  /// One of GStreamer's software decoders.
+  /// Whether this is one of GStreamer's software decoders.
   [[nodiscard]] bool is_copying_decoder() const { return decoder_ && !is_va() && !lean_ && !cuda_; }
-  /// GStreamer's libav decoders post an error when a pool says that it is flushing.
+  /// GStreamer's libav decoders post an error if a pool returns GST_FLOW_FLUSHING.
   [[nodiscard]] bool fails_on_flush() const { return plugin_ == "libav"; }
 
-  /// The frames that it keeps besides the one that it is writing. `declared` is what it added to the pool's
-  /// minimum.
+  /// Returns the frames that the producer keeps besides the one that it is writing. `declared` is the number
+  /// that it added to the pool's minimum.
   [[nodiscard]] std::vector<Need> needs(std::uint32_t declared) const;
 
  private:
@@ -48,7 +48,7 @@ class Producer {
   bool cuda_ = false;
   bool h264_ = false;
   std::optional<std::uint32_t> declared_kept_;
-  /// The most that the codec and its level let a decoder keep.
+  /// The largest DPB that the codec and level allow.
   std::uint32_t pictures_ = 0;
   std::uint32_t threads_ = 0;
 };

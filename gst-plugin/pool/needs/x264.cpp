@@ -10,26 +10,26 @@ namespace tidepool::gst {
 namespace {
 
 constexpr std::uint32_t trellis = 2;
-constexpr std::uint32_t most_lookahead = 250;
-constexpr std::uint32_t most_b_frames = 16;
-constexpr std::uint32_t most_threads = 128;
+constexpr std::uint32_t max_lookahead = 250;
+constexpr std::uint32_t max_b_frames = 16;
+constexpr std::uint32_t max_threads = 128;
 constexpr std::int64_t tune_zero_latency = 0x4;
 
-struct Preset {
+struct X264Preset {
   std::string_view name;
   X264Settings settings;
 };
 
 constexpr std::array presets{
-    Preset{"ultrafast", {0, 0, 1, 0, false}},
-    Preset{"superfast", {0, 3, 1, 1, false}},
-    Preset{"veryfast", {10, 3, 1}},
-    Preset{"faster", {20, 3, 2}},
-    Preset{"fast", {30, 3, 2}},
-    Preset{"slow", {50, 3, 5}},
-    Preset{"slower", {60, 3, 8, trellis}},
-    Preset{"veryslow", {60, 8, 16, trellis}},
-    Preset{"placebo", {60, 16, 16, trellis}},
+    X264Preset{"ultrafast", {0, 0, 1, 0, false}},
+    X264Preset{"superfast", {0, 3, 1, 1, false}},
+    X264Preset{"veryfast", {10, 3, 1}},
+    X264Preset{"faster", {20, 3, 2}},
+    X264Preset{"fast", {30, 3, 2}},
+    X264Preset{"slow", {50, 3, 5}},
+    X264Preset{"slower", {60, 3, 8, trellis}},
+    X264Preset{"veryslow", {60, 8, 16, trellis}},
+    X264Preset{"placebo", {60, 16, 16, trellis}},
 };
 
 void apply_tuning(GstElement* encoder, X264Settings& settings) {
@@ -63,7 +63,8 @@ void apply_property(GstElement* encoder, const char* name, T& setting) {
   }
 }
 
-/// In x264enc's order: the preset, the tuning, the option string, then the properties that were set.
+/// Applies the settings in x264enc's order: the preset, the tuning, the option string, then the properties
+/// that were set.
 X264Settings read_settings(GstElement* encoder) {
   X264Settings settings = X264Settings::preset(text_property(encoder, "speed-preset"));
   apply_tuning(encoder, settings);
@@ -84,28 +85,28 @@ X264Settings read_settings(GstElement* encoder) {
 }  // namespace
 
 X264Settings X264Settings::preset(std::string_view name) {
-  const auto* found = std::ranges::find(presets, name, &Preset::name);
+  const auto* found = std::ranges::find(presets, name, &X264Preset::name);
   return found == presets.end() ? X264Settings{} : found->settings;
 }
 
-std::uint32_t X264Settings::frame_threads(const StreamFacts& stream) const {
+std::uint32_t X264Settings::frame_threads(const RawStreamInfo& stream) const {
   if (sliced_threads) {
     return 1;
   }
   const std::uint32_t automatic = std::min(stream.cpus * 3 / 2, (stream.height + 15) / 16 / 2);
-  return std::clamp(threads == 0 ? automatic : threads, 1U, most_threads);
+  return std::clamp(threads == 0 ? automatic : threads, 1U, max_threads);
 }
 
-std::vector<Need> needs_of(const X264Settings& settings, const StreamFacts& stream,
+std::vector<Need> needs_of(const X264Settings& settings, const RawStreamInfo& stream,
                            const std::string& stage) {
-  const std::uint32_t b_frames = std::min(settings.b_frames, most_b_frames);
+  const std::uint32_t b_frames = std::min(settings.b_frames, max_b_frames);
   const std::uint32_t reordering =
       settings.b_adapt == trellis && b_frames > 0 ? std::max(b_frames, 3U) * 4 : b_frames;
   const std::uint32_t lookahead =
-      settings.mb_tree || settings.vbv ? std::min(settings.lookahead, most_lookahead) : 0;
+      settings.mb_tree || settings.vbv ? std::min(settings.lookahead, max_lookahead) : 0;
   const std::uint32_t threads = settings.frame_threads(stream);
   const std::uint32_t sync =
-      threads == 1 ? 0 : std::min(settings.sync_lookahead.value_or(b_frames + 1), most_lookahead);
+      threads == 1 ? 0 : std::min(settings.sync_lookahead.value_or(b_frames + 1), max_lookahead);
   return {
       lookahead > reordering
           ? Need{stage, reason::lookahead, lookahead, Lever{"rc-lookahead", lookahead, reordering}}
@@ -115,7 +116,7 @@ std::vector<Need> needs_of(const X264Settings& settings, const StreamFacts& stre
   };
 }
 
-std::vector<Need> read_x264enc(GstElement* encoder, const StreamFacts& stream,
+std::vector<Need> read_x264enc(GstElement* encoder, const RawStreamInfo& stream,
                                std::optional<std::uint32_t> declared) {
   const X264Settings settings = read_settings(encoder);
   const std::string stage = name_of(encoder);
@@ -123,8 +124,8 @@ std::vector<Need> read_x264enc(GstElement* encoder, const StreamFacts& stream,
   if (declared.value_or(0) == 0) {
     return needs;
   }
-  // A property that was set to its default value overrides the preset, yet looks untouched. The declared
-  // total tells the cases apart.
+  // A property that was set to its default value overrides the preset, but cannot be told from an unset one.
+  // Try both readings, and use the one that matches the declared total.
   const std::uint64_t kept = *declared - 1;
   for (const std::uint32_t b_frames : {settings.b_frames, count_property(encoder, "bframes")}) {
     for (const std::uint32_t lookahead : {settings.lookahead, count_property(encoder, "rc-lookahead")}) {
@@ -136,7 +137,8 @@ std::vector<Need> read_x264enc(GstElement* encoder, const StreamFacts& stream,
       }
     }
   }
-  // x264 shortens a lookahead that is longer than the keyframe interval, for one.
+  // Otherwise attribute the difference to the lookahead, which x264 shortens to the keyframe interval, for
+  // example.
   if (const std::uint64_t rest = total_frames(needs) - needs.front().frames; kept >= rest) {
     const auto frames = static_cast<std::uint32_t>(kept - rest);
     needs.front().frames = frames;

@@ -19,28 +19,29 @@ struct X264Settings {
   std::uint32_t b_frames = 3;
   std::uint32_t references = 3;
   std::uint32_t b_adapt = 1;
-  /// Only these two make use of the lookahead.
+  /// x264 uses the lookahead only if one of these two is on.
   bool mb_tree = true;
   bool vbv = false;
-  /// Zero is automatic.
+  /// Zero means automatic.
   std::uint32_t threads = 0;
   bool sliced_threads = false;
-  /// Empty is automatic.
+  /// Empty means automatic.
   std::optional<std::uint32_t> sync_lookahead;
-  /// Whether a variable frame rate makes it wait for the next frame's time.
+  /// Whether x264 delays by one frame at a variable frame rate, to learn the next timestamp.
   bool awaits_next_time = true;
 
   [[nodiscard]] static X264Settings preset(std::string_view name);
   /// How many frames are encoded at once.
-  [[nodiscard]] std::uint32_t frame_threads(const StreamFacts& stream) const;
+  [[nodiscard]] std::uint32_t frame_threads(const RawStreamInfo& stream) const;
 };
 
 /// The frames that x264enc keeps between calls.
-[[nodiscard]] std::vector<Need> needs_of(const X264Settings& settings, const StreamFacts& stream,
+[[nodiscard]] std::vector<Need> needs_of(const X264Settings& settings, const RawStreamInfo& stream,
                                          const std::string& stage);
 
-/// `declared` is the minimum from this encoder's answer to the allocation query, which is exact.
-[[nodiscard]] std::vector<Need> read_x264enc(GstElement* encoder, const StreamFacts& stream,
+/// Returns the needs of an x264enc element. `declared` is the minimum in its answer to the allocation query,
+/// which is exact.
+[[nodiscard]] std::vector<Need> read_x264enc(GstElement* encoder, const RawStreamInfo& stream,
                                              std::optional<std::uint32_t> declared);
 
 }  // namespace tidepool::gst

@@ -9,9 +9,9 @@
 namespace tidepool::gst {
 namespace {
 
-constexpr std::uint32_t most_x265_lookahead = 250;
-constexpr std::uint32_t most_x265_b_frames = 16;
-constexpr std::uint32_t most_frame_threads = 16;
+constexpr std::uint32_t max_x265_lookahead = 250;
+constexpr std::uint32_t max_x265_b_frames = 16;
+constexpr std::uint32_t max_frame_threads = 16;
 
 struct X265Preset {
   std::string_view name;
@@ -33,9 +33,9 @@ X265Settings X265Settings::preset(std::string_view name) {
   return found == x265_presets.end() ? X265Settings{} : found->settings;
 }
 
-std::uint32_t X265Settings::frames_at_once(const StreamFacts& stream) const {
+std::uint32_t X265Settings::frames_at_once(const RawStreamInfo& stream) const {
   if (frame_threads > 0) {
-    return std::min(frame_threads, most_frame_threads);
+    return std::min(frame_threads, max_frame_threads);
   }
   const std::uint32_t pool = threads > 0 ? threads : stream.cpus;
   if (pool >= 32) {
@@ -46,16 +46,16 @@ std::uint32_t X265Settings::frames_at_once(const StreamFacts& stream) const {
          static_cast<std::uint32_t>(std::ranges::count_if(steps, [&](auto step) { return pool >= step; }));
 }
 
-std::vector<Need> needs_of(const X265Settings& settings, const StreamFacts& stream,
+std::vector<Need> needs_of(const X265Settings& settings, const RawStreamInfo& stream,
                            const std::string& stage) {
-  const std::uint32_t lookahead = std::min(settings.lookahead, most_x265_lookahead);
-  const std::uint32_t b_frames = std::min(settings.b_frames, most_x265_b_frames);
+  const std::uint32_t lookahead = std::min(settings.lookahead, max_x265_lookahead);
+  const std::uint32_t b_frames = std::min(settings.b_frames, max_x265_b_frames);
   const std::uint32_t threads = settings.frames_at_once(stream);
   if (lookahead == 0 && b_frames == 0) {
     return {Need{stage, reason::threads, threads == 1 ? 0 : threads}};
   }
-  // It starts to encode two frames after the lookahead and one run of B-frames are in, and one later
-  // still when its lookahead thread is slow to start.
+  // x265 starts to encode two frames after it has received the lookahead and one run of B-frames, or three if
+  // its lookahead thread is slow to start.
   return {
       Need{stage, reason::lookahead, lookahead, Lever{"option-string=rc-lookahead", lookahead, b_frames + 1}},
       Need{stage, reason::reordering, b_frames + 2},
@@ -63,7 +63,7 @@ std::vector<Need> needs_of(const X265Settings& settings, const StreamFacts& stre
   };
 }
 
-std::vector<Need> read_x265enc(GstElement* encoder, const StreamFacts& stream) {
+std::vector<Need> read_x265enc(GstElement* encoder, const RawStreamInfo& stream) {
   X265Settings settings = X265Settings::preset(text_property(encoder, "speed-preset"));
   const std::string tune = text_property(encoder, "tune");
   if (tune == "zerolatency") {

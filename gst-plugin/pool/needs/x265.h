@@ -17,19 +17,19 @@ struct X265Settings {
   std::uint32_t lookahead = 20;
   std::uint32_t b_frames = 4;
   std::uint32_t references = 3;
-  /// Zero is automatic.
+  /// Zero means automatic.
   std::uint32_t frame_threads = 0;
-  /// The size of its thread pool; zero is one for each CPU.
+  /// The size of x265's thread pool. Zero means one thread for each CPU.
   std::uint32_t threads = 0;
 
   [[nodiscard]] static X265Settings preset(std::string_view name);
-  [[nodiscard]] std::uint32_t frames_at_once(const StreamFacts& stream) const;
+  [[nodiscard]] std::uint32_t frames_at_once(const RawStreamInfo& stream) const;
 };
 
 /// The frames that x265enc keeps between calls.
-[[nodiscard]] std::vector<Need> needs_of(const X265Settings& settings, const StreamFacts& stream,
+[[nodiscard]] std::vector<Need> needs_of(const X265Settings& settings, const RawStreamInfo& stream,
                                          const std::string& stage);
 
-[[nodiscard]] std::vector<Need> read_x265enc(GstElement* encoder, const StreamFacts& stream);
+[[nodiscard]] std::vector<Need> read_x265enc(GstElement* encoder, const RawStreamInfo& stream);
 
 }  // namespace tidepool::gst
