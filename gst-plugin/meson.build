@@ -5,27 +5,26 @@ gst_dep = [
 ]
 plugin_include = include_directories('include')
 
-# Each element's file has the same names for the same parts of a GObject, so those files are compiled one by one.
+# The elements' files reuse names such as `init_class`, so they are left out of the unity build.
 element_options = ['unity=off']
 plugin_elements = files('elements/adaptive_pool.cpp', 'elements/elements.cpp')
 plugin_sources = files(
   'pool/activity.cpp',
+  'pool/budget_allocator.cpp',
   'pool/budgeted_pool.cpp',
-  'pool/buyer.cpp',
-  'pool/device_gate.cpp',
+  'pool/device_memory_check.cpp',
   'pool/early_return.cpp',
+  'pool/format_pool.cpp',
+  'pool/frame_pool.cpp',
   'pool/offer.cpp',
   'pool/pool_element.cpp',
   'pool/reporter.cpp',
   'pool/shared_budget.cpp',
   'pool/stats.cpp',
-  'pool/stock.cpp',
-  'pool/supplier.cpp',
-  'support/introspect.cpp',
+  'pool/topology.cpp',
   'pool/memory/choice.cpp',
   'pool/memory/frame_store.cpp',
   'pool/memory/host.cpp',
-  'support/messages.cpp',
   'pool/needs/consumer.cpp',
   'pool/needs/holders.cpp',
   'pool/needs/levels.cpp',
@@ -33,12 +32,13 @@ plugin_sources = files(
   'pool/needs/producer.cpp',
   'pool/needs/x264.cpp',
   'pool/needs/x265.cpp',
-  'support/topology.cpp',
+  'support/introspect.cpp',
+  'support/messages.cpp',
 )
 plugin_back_ends = []
 
 if built['va']
-  plugin_sources += files('pool/memory/va.cpp', 'pool/memory/va_display.cpp')
+  plugin_sources += files('pool/memory/va_memory.cpp', 'pool/memory/va_display.cpp')
   plugin_back_ends += [dependency('gstreamer-va-1.0', include_type: 'system'), dependency('libva', include_type: 'system')]
 endif
 
@@ -62,7 +62,8 @@ if built['cuda']
   plugin_back_ends += dependency('dl')
 endif
 
-# The element lives here and not in the plugin, so that a process has one copy of its types however it got them.
+# The elements are in this library and not in the plugin module, so that a process has one copy of their types
+# whether it links the library, loads the plugin, or both.
 plugin_library = shared_library(
   'tidepool-gst',
   plugin_sources,
@@ -106,18 +107,18 @@ if built['pipeline']
   )
   lean_sources = files(
     'codecs/lean/alpha_flattener.cpp',
-    'codecs/lean/av.cpp',
-    'codecs/lean/canvas.cpp',
     'codecs/lean/colour_table.cpp',
     'codecs/lean/conversions.cpp',
     'codecs/lean/dav1d_decoder.cpp',
     'codecs/lean/decoder.cpp',
+    'codecs/lean/decoder_allocator.cpp',
     'codecs/lean/decoder_base.cpp',
     'codecs/lean/deinterlacer.cpp',
     'codecs/lean/encoder.cpp',
     'codecs/lean/encoder_choices.cpp',
     'codecs/lean/encoder_setup.cpp',
     'codecs/lean/filter_graph.cpp',
+    'codecs/lean/libav.cpp',
     'codecs/lean/libavcodec_decoder.cpp',
     'codecs/lean/libavcodec_stream.cpp',
     'codecs/lean/picture_copier.cpp',
@@ -134,7 +135,7 @@ if built['pipeline']
     dependency('libavcodec', include_type: 'system'),
     dependency('libavutil', include_type: 'system'),
     dependency('libswscale', include_type: 'system'),
-    # It is loaded when a stream first needs it.
+    # libavfilter is not linked, but loaded when a stream first needs it.
     dependency('libavfilter', include_type: 'system').partial_dependency(compile_args: true, includes: true),
     dependency('dl'),
   ]

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/pool/pool_element.h"
@@ -5,30 +7,24 @@
 namespace tidepool::gst {
 namespace {
 
-enum PoolProperty : guint {
-  budget = 1,
-  budget_name,
-  wait_timeout,
-  downstream_frames,
-  upstream_frames,
-  headroom_frames,
-  stats
-};
+enum PoolProperty : guint { budget = 1, budget_name, wait_timeout, stats, first_override };
 
 constexpr gint max_frames = 100'000;
+
+using Override = IntProperty<FrameCountOverrides>;
+
+constexpr std::array overrides{
+    Override{"downstream-frames", "Frames that downstream keeps (-1 = read its settings)", -1, max_frames,
+             &FrameCountOverrides::downstream},
+    Override{"upstream-frames", "Frames that the producer keeps (-1 = read the stream)", -1, max_frames,
+             &FrameCountOverrides::producer},
+    Override{"headroom-frames", "Frames above the floor, for queues (-1 = read the queues)", -1, max_frames,
+             &FrameCountOverrides::headroom},
+};
 
 using Self = ElementInstance<GstElement, PoolElement>;
 
 GstElementClass* parent_class() { return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT)); }
-
-std::optional<std::uint32_t> to_override(const GValue* value) {
-  const gint frames = g_value_get_int(value);
-  return frames < 0 ? std::nullopt : std::optional<std::uint32_t>{frames};
-}
-
-void from_override(std::optional<std::uint32_t> frames, GValue* value) {
-  g_value_set_int(value, frames ? static_cast<gint>(*frames) : -1);
-}
 
 std::string to_text(const GValue* value, const char* if_null) {
   const char* text = g_value_get_string(value);
@@ -43,17 +39,8 @@ void write(PoolElement::PoolSettings& settings, guint id, const GValue* value) {
     case wait_timeout:
       settings.wait_timeout = std::chrono::seconds{g_value_get_uint(value)};
       break;
-    case downstream_frames:
-      settings.overrides.downstream = to_override(value);
-      break;
-    case upstream_frames:
-      settings.overrides.producer = to_override(value);
-      break;
-    case headroom_frames:
-      settings.overrides.headroom = to_override(value);
-      break;
     default:
-      break;
+      overrides.at(id - first_override).write(settings.overrides, g_value_get_int(value));
   }
 }
 
@@ -69,29 +56,16 @@ void read(const PoolElement& state, guint id, GValue* value) {
     case wait_timeout:
       g_value_set_uint(value, static_cast<guint>(settings.wait_timeout.count()));
       break;
-    case downstream_frames:
-      from_override(settings.overrides.downstream, value);
-      break;
-    case upstream_frames:
-      from_override(settings.overrides.producer, value);
-      break;
-    case headroom_frames:
-      from_override(settings.overrides.headroom, value);
-      break;
     case stats:
       g_value_take_boxed(value, state.stats().to_structure().release());
       break;
     default:
-      break;
+      g_value_set_int(value, overrides.at(id - first_override).read(settings.overrides));
   }
 }
 
 void install_properties(GObjectClass* object_class) {
   constexpr auto flags = set_before_start;
-  const auto frames = [&](PoolProperty id, const char* name, const char* nick, const char* blurb) {
-    g_object_class_install_property(object_class, id,
-                                    g_param_spec_int(name, nick, blurb, -1, max_frames, -1, flags));
-  };
   g_object_class_install_property(
       object_class, budget,
       g_param_spec_string(
@@ -105,13 +79,13 @@ void install_properties(GObjectClass* object_class) {
   g_object_class_install_property(
       object_class, wait_timeout,
       g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
-                        G_MAXUINT, static_cast<guint>(PoolElement::PoolSettings{}.wait_timeout.count()), flags));
-  frames(downstream_frames, "downstream-frames", "Downstream frames",
-         "Frames that downstream keeps (-1 = read its settings)");
-  frames(upstream_frames, "upstream-frames", "Upstream frames",
-         "Frames that the producer keeps (-1 = read the stream)");
-  frames(headroom_frames, "headroom-frames", "Headroom frames",
-         "Frames above the floor, for queues (-1 = read the queues)");
+                        G_MAXUINT, static_cast<guint>(PoolElement::PoolSettings{}.wait_timeout.count()),
+                        flags));
+  for (guint id = first_override;
+       const char* nick : {"Downstream frames", "Upstream frames", "Headroom frames"}) {
+    overrides.at(id - first_override).install(object_class, id, nick);
+    ++id;
+  }
   g_object_class_install_property(object_class, stats,
                                   g_param_spec_boxed("stats", "Statistics", "Needs, frames and bytes",
                                                      GST_TYPE_STRUCTURE, G_PARAM_READABLE));
@@ -186,9 +160,8 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
 }  // namespace
 
 bool register_adaptive_pool(GstPlugin* plugin) {
-  return register_unranked(plugin, "adaptivepool", "GstAdaptivePool", GST_TYPE_ELEMENT,
-                           {sizeof(GstElementClass), nullptr, nullptr, init_class, nullptr, nullptr,
-                            sizeof(Self), 0, init_instance});
+  return Self::register_element(plugin, "adaptivepool", "GstAdaptivePool", GST_TYPE_ELEMENT, init_class,
+                                init_instance);
 }
 
 }  // namespace tidepool::gst

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "gst-plugin/support/guard.h"
 #include "gst-plugin/support/handles.h"
 
+// The GObject boilerplate that the elements share.
 namespace tidepool::gst {
 
-/// An element whose base class has instances of `Base`, and whose behaviour is in one C++ object.
+/// The instance structure of an element: the base class's `Base`, and one C++ object that implements it.
 template <class Base, class State>
 struct ElementInstance {
   Base base;
@@ -15,21 +17,25 @@ struct ElementInstance {
 
   static State& of(gpointer element) { return *static_cast<ElementInstance*>(element)->state; }
 
-  /// Call it from `instance_init`. GObject has no way to fail there, and aborts as well when memory runs out.
+  /// Call it from `instance_init`. That cannot report a failure, so running out of memory aborts, as it does
+  /// in GObject.
   template <class... Arguments>
   static void create(GTypeInstance* instance, Arguments... arguments) noexcept {
     auto* self = reinterpret_cast<ElementInstance*>(instance);
     self->state = new State{&self->base, arguments...};  // NOLINT(bugprone-unhandled-exception-at-new)
   }
 
-  /// `ParentType` gives the base class.
+  /// The `instance_init` for a `State` that takes no further arguments.
+  static void init(GTypeInstance* instance, gpointer /*type_class*/) noexcept { create(instance); }
+
+  /// `ParentType` returns the type of the base class.
   template <GType (*ParentType)()>
   static void finalize(GObject* object) {
     delete &of(object);
     G_OBJECT_CLASS(g_type_class_peek(ParentType()))->finalize(object);
   }
 
-  /// A virtual function that calls a method, whose `bool` or lack of a result says whether it succeeded.
+  /// A virtual function that calls a method. A method that returns nothing counts as successful.
   template <auto Method, class Element, class... Arguments>
   static gboolean forward(Element* element, Arguments... arguments) {
     return guarded(FALSE, [&]() -> gboolean {
@@ -46,12 +52,67 @@ struct ElementInstance {
   static GstFlowReturn forward_flow(Element* element, Arguments... arguments) {
     return guarded(GST_FLOW_ERROR, [&] { return (of(element).*Method)(arguments...); });
   }
+
+  /// Registers the element with rank NONE, so that it is never autoplugged. The type is created on the first
+  /// call. GStreamer names instances after `type_name`, without its `Gst`.
+  ///
+  /// If several elements share one implementation, `variant` tells them apart; see `variant_of`.
+  static bool register_element(GstPlugin* plugin, const char* name, const char* type_name, GType parent,
+                               GClassInitFunc init_class, GInstanceInitFunc init_instance,
+                               const void* variant = nullptr) {
+    GType type = g_type_from_name(type_name);
+    if (type == G_TYPE_INVALID) {
+      GTypeQuery sizes;
+      g_type_query(parent, &sizes);
+      type = g_type_register_static_simple(parent, type_name, sizes.class_size, init_class,
+                                           sizeof(ElementInstance), init_instance, GTypeFlags{});
+      g_type_set_qdata(type, variant_quark(), const_cast<void*>(variant));
+    }
+    return gst_element_register(plugin, name, GST_RANK_NONE, type) != FALSE;
+  }
+
+  template <class Variant>
+  static const Variant& variant_of(gpointer type_class) {
+    return *static_cast<const Variant*>(g_type_get_qdata(G_TYPE_FROM_CLASS(type_class), variant_quark()));
+  }
+
+  static GQuark variant_quark() { return g_quark_from_string("tidepool-variant"); }
 };
 
 inline constexpr auto set_before_start =
     static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY);
 
-/// Gives a class the pads `sink` and `src`, and its description.
+/// An integer property that is stored in a member of `Settings`: either `optional` or `plain`.
+template <class Settings>
+struct IntProperty {
+  const char* name;
+  const char* blurb;
+  /// For an optional member, this value means that it is empty.
+  gint min;
+  gint max;
+  std::optional<std::uint32_t> Settings::* optional = nullptr;
+  std::uint32_t Settings::* plain = nullptr;
+
+  [[nodiscard]] gint read(const Settings& settings) const {
+    const std::optional<std::uint32_t> value = plain != nullptr ? settings.*plain : settings.*optional;
+    return value ? static_cast<gint>(*value) : min;
+  }
+
+  void write(Settings& settings, gint value) const {
+    if (plain != nullptr) {
+      settings.*plain = value;
+    } else {
+      settings.*optional = value == min ? std::nullopt : std::optional<std::uint32_t>{value};
+    }
+  }
+
+  void install(GObjectClass* object_class, guint id, const char* nick = nullptr) const {
+    g_object_class_install_property(
+        object_class, id, g_param_spec_int(name, nick, blurb, min, max, read({}), set_before_start));
+  }
+};
+
+/// Adds the pad templates `sink` and `src` to a class, and sets its metadata.
 inline void describe_class(gpointer type_class, const std::string& input, const std::string& output,
                            const char* title, const char* classification, const char* purpose) {
   auto* element_class = static_cast<GstElementClass*>(type_class);
@@ -66,13 +127,20 @@ inline void describe_class(gpointer type_class, const std::string& input, const 
                                         "The Tidepool project");
 }
 
-/// Registers an element with no rank, so that no program picks it unasked. Its type is made the first time.
-/// GStreamer names instances after the type, less its `Gst`.
-inline bool register_unranked(GstPlugin* plugin, const char* element, const char* type_name, GType parent,
-                              const GTypeInfo& info) {
-  GType type = g_type_from_name(type_name);
-  type = type != G_TYPE_INVALID ? type : g_type_register_static(parent, type_name, &info, GTypeFlags{});
-  return gst_element_register(plugin, element, GST_RANK_NONE, type) != FALSE;
+/// The result of a `transform_caps`: `caps` intersected with `filter`, which may be null.
+[[nodiscard]] inline GstCaps* filtered_caps(Owned<GstCaps> caps, GstCaps* filter) {
+  return filter == nullptr ? caps.release()
+                           : gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST);
+}
+
+/// The same, after applying `change` to a copy of each structure.
+template <class Change>
+[[nodiscard]] GstCaps* changed_caps(const GstCaps* caps, GstCaps* filter, const Change& change) {
+  auto all = adopt(gst_caps_copy(caps));
+  for (guint i = 0; i < gst_caps_get_size(all.get()); ++i) {
+    change(gst_caps_get_structure(all.get(), i));
+  }
+  return filtered_caps(std::move(all), filter);
 }
 
 }  // namespace tidepool::gst

@@ -7,8 +7,8 @@
 
 #include "gst-plugin/codecs/lean/conversions.h"
 #include "gst-plugin/codecs/lean/scaler.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
@@ -81,6 +81,7 @@ class LeanConverter {
     return area.w > 0 && area.h > 0 ? area : GstVideoRectangle{0, 0, format.width, format.height};
   }
 
+  /// Posts the error, if there is one, and returns whether `outcome` succeeded.
   [[nodiscard]] bool check(const Result<>& outcome) const {
     if (!outcome) {
       post_error(GST_ELEMENT_CAST(element_), outcome.error());
@@ -102,9 +103,7 @@ constexpr std::array crop_names{"crop-left", "crop-top", "crop-right", "crop-bot
 
 GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection /*direction*/, GstCaps* caps,
                         GstCaps* filter) {
-  auto all = codecs::convertible(caps);
-  return filter == nullptr ? all.release()
-                           : gst_caps_intersect_full(filter, all.get(), GST_CAPS_INTERSECT_FIRST);
+  return filtered_caps(codecs::convertible(caps), filter);
 }
 
 GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* given, GstCaps* allowed) {
@@ -160,10 +159,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
 }  // namespace
 
 bool register_lean_converter(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leanconvert", "GstLeanConvert", GST_TYPE_VIDEO_FILTER,
-      {sizeof(GstVideoFilterClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leanconvert", "GstLeanConvert", GST_TYPE_VIDEO_FILTER, init_class,
+                                Self::init);
 }
 
 }  // namespace tidepool::gst

@@ -1,7 +1,7 @@
-#include "gst-plugin/codecs/lean/av.h"
 #include "gst-plugin/codecs/lean/decoder.h"
+#include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 
 namespace tidepool::gst {
 namespace {
@@ -43,10 +43,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
 }  // namespace
 
 bool register_lean_decoder(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leandec", "GstLeanDec", GST_TYPE_VIDEO_DECODER,
-      {sizeof(GstVideoDecoderClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leandec", "GstLeanDec", GST_TYPE_VIDEO_DECODER, init_class,
+                                Self::init);
 }
 
 }  // namespace tidepool::gst

@@ -5,9 +5,9 @@
 #include <gst/video/gstvideofilter.h>
 
 #include "gst-plugin/codecs/lean/deinterlacer.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_caps.h"
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
@@ -68,7 +68,7 @@ class LeanDeinterlacer {
     if (!deinterlacer_) {
       auto made = Deinterlacer::create(element_->in_info);
       if (!made) {
-        return post_failure(made.error());
+        return post_flow_error(element_, made.error());
       }
       deinterlacer_ = std::move(*made);
     }
@@ -93,7 +93,7 @@ class LeanDeinterlacer {
       // If the push fails, the next frame reports it. At EOS there is no next frame, so post the error here.
       if (const GstFlowReturn flow = drain();
           flow == GST_FLOW_NOT_NEGOTIATED && GST_EVENT_TYPE(given) == GST_EVENT_EOS) {
-        (void)post_failure(fail(errc::frames_lost, "the last frame was not taken").value());
+        post_flow_error(element_, fail(errc::frames_lost, "the last frame was not taken").value());
       }
     }
     return base_class().sink_event(transform_, event.release()) != FALSE;
@@ -140,7 +140,7 @@ class LeanDeinterlacer {
     auto ready = deinterlacer_->advance(std::move(frame));
     if (!ready) {
       deinterlacer_.reset();
-      return post_failure(ready.error());
+      return post_flow_error(element_, ready.error());
     }
     transform_->queued_buf = ready->release();
     return base_class().generate_output(transform_, output);
@@ -152,11 +152,6 @@ class LeanDeinterlacer {
     auto last = adopt(output);
     deinterlacer_.reset();
     return flow == GST_FLOW_OK && last ? gst_pad_push(transform_->srcpad, last.release()) : flow;
-  }
-
-  [[nodiscard]] GstFlowReturn post_failure(const Error& error) const {
-    post_error(GST_ELEMENT_CAST(element_), error);
-    return GST_FLOW_ERROR;
   }
 
   GstVideoFilter* const element_;
@@ -203,10 +198,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
 }  // namespace
 
 bool register_lean_deinterlacer(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leandeinterlace", "GstLeanDeinterlace", GST_TYPE_VIDEO_FILTER,
-      {sizeof(GstVideoFilterClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leandeinterlace", "GstLeanDeinterlace", GST_TYPE_VIDEO_FILTER,
+                                init_class, Self::init);
 }
 
 }  // namespace tidepool::gst

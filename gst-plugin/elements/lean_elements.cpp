@@ -1,6 +1,7 @@
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/lean_elements.h"
 
 #include "build_features.h"
+#include "gst-plugin/elements/elements.h"
 
 namespace tidepool::gst {
 

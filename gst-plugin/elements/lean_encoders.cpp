@@ -2,15 +2,15 @@
 #include <array>
 
 #include "gst-plugin/codecs/lean/encoder.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 
 namespace tidepool::gst {
 namespace {
 
+using codecs::EncoderLibrary;
 using codecs::LeanEncoder;
 using codecs::LeanEncoderSettings;
-using codecs::EncoderLibrary;
 using Self = ElementInstance<GstVideoEncoder, LeanEncoder>;
 
 struct LeanEncoderVariant {
@@ -20,35 +20,27 @@ struct LeanEncoderVariant {
   const char* title;
   double worst_quality;
   gint max_lookahead;
-  /// Only these two let their B-frames and references be chosen.
-  bool has_b_frames;
 };
 
 constexpr std::array variants{
-    LeanEncoderVariant{EncoderLibrary::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
-    LeanEncoderVariant{EncoderLibrary::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
-    LeanEncoderVariant{EncoderLibrary::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 80, false},
-    LeanEncoderVariant{EncoderLibrary::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
+    LeanEncoderVariant{EncoderLibrary::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51,
+                       250},
+    LeanEncoderVariant{EncoderLibrary::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51,
+                       250},
+    LeanEncoderVariant{EncoderLibrary::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63,
+                       80},
+    LeanEncoderVariant{EncoderLibrary::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63,
+                       25},
 };
 
-struct Class {
-  GstVideoEncoderClass parent;
-  EncoderLibrary library;
-};
-
-/// A whole-number property. Its least value stands for none.
-struct Number {
-  const char* name;
-  const char* blurb;
-  gint none;
-  gint most;
-  std::optional<std::uint32_t> LeanEncoderSettings::* member;
-};
+using Number = IntProperty<LeanEncoderSettings>;
 
 constexpr std::array numbers{
     Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &LeanEncoderSettings::bitrate_kbps},
-    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000, &LeanEncoderSettings::max_bitrate_kbps},
-    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250, &LeanEncoderSettings::lookahead},
+    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000,
+           &LeanEncoderSettings::max_bitrate_kbps},
+    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250,
+           &LeanEncoderSettings::lookahead},
     Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &LeanEncoderSettings::b_frames},
     Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &LeanEncoderSettings::ref_frames},
     Number{"key-int-max", "The most frames from one keyframe to the next (0 = 250)", 0, G_MAXINT,
@@ -93,9 +85,7 @@ void write(LeanEncoderSettings& settings, guint id, const GValue* value) {
   } else if (id == scene_cut) {
     settings.scene_cut = g_value_get_boolean(value) != FALSE;
   } else {
-    const Number& number = numbers.at(id - first_number);
-    const gint given = g_value_get_int(value);
-    settings.*number.member = given == number.none ? std::nullopt : std::optional<std::uint32_t>{given};
+    numbers.at(id - first_number).write(settings, g_value_get_int(value));
   }
 }
 
@@ -109,9 +99,7 @@ void read(const LeanEncoderSettings& settings, guint id, GValue* value) {
   } else if (id == scene_cut) {
     g_value_set_boolean(value, settings.scene_cut ? TRUE : FALSE);
   } else {
-    const Number& number = numbers.at(id - first_number);
-    const std::optional<std::uint32_t>& chosen = settings.*number.member;
-    g_value_set_int(value, chosen ? static_cast<gint>(*chosen) : number.none);
+    g_value_set_int(value, numbers.at(id - first_number).read(settings));
   }
 }
 
@@ -129,13 +117,14 @@ void install_properties(GObjectClass* object_class, const LeanEncoderVariant& va
   install(scene_cut,
           g_param_spec_boolean("scene-cut", nullptr, "Let the library add keyframes where the scene changes",
                                TRUE, set_before_start));
-  for (guint id = first_number; const Number& number : numbers) {
-    const bool structural =
-        number.member == &LeanEncoderSettings::b_frames || number.member == &LeanEncoderSettings::ref_frames;
-    const gint most = number.member == &LeanEncoderSettings::lookahead ? variant.max_lookahead : number.most;
-    if (!structural || variant.has_b_frames) {
-      install(id, g_param_spec_int(number.name, nullptr, number.blurb, number.none, most, number.none,
-                                   set_before_start));
+  for (guint id = first_number; Number number : numbers) {
+    if (number.optional == &LeanEncoderSettings::lookahead) {
+      number.max = variant.max_lookahead;
+    }
+    const bool needs_reordering = number.optional == &LeanEncoderSettings::b_frames ||
+                                  number.optional == &LeanEncoderSettings::ref_frames;
+    if (!needs_reordering || codecs::reorders(variant.library)) {
+      number.install(object_class, id);
     }
     ++id;
   }
@@ -146,10 +135,8 @@ gboolean propose_allocation(GstVideoEncoder* /*element*/, GstQuery* query) {
   return TRUE;
 }
 
-void init_class(gpointer type_class, gpointer data) noexcept {
-  const auto& variant = *static_cast<const LeanEncoderVariant*>(data);
-  static_cast<Class*>(type_class)->library = variant.library;
-
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  const auto& variant = Self::variant_of<LeanEncoderVariant>(type_class);
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded([&] { Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
@@ -175,16 +162,15 @@ void init_class(gpointer type_class, gpointer data) noexcept {
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) {
-  Self::create(instance, static_cast<Class*>(type_class)->library);
+  Self::create(instance, Self::variant_of<LeanEncoderVariant>(type_class).library);
 }
 
 }  // namespace
 
 bool register_lean_encoders(GstPlugin* plugin) {
   return std::ranges::all_of(variants, [&](const LeanEncoderVariant& variant) {
-    return register_unranked(
-        plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
-        {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});
+    return Self::register_element(plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER, init_class,
+                                  init_instance, &variant);
   });
 }
 

@@ -1,6 +1,6 @@
 #include "gst-plugin/codecs/nvdec/decoder.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 
 namespace tidepool::gst {
 namespace {
@@ -73,10 +73,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
 }  // namespace
 
 bool register_lean_nvdec(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leannvdec", "GstLeanNvDec", GST_TYPE_VIDEO_DECODER,
-      {sizeof(GstVideoDecoderClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leannvdec", "GstLeanNvDec", GST_TYPE_VIDEO_DECODER, init_class,
+                                Self::init);
 }
 
 }  // namespace tidepool::gst

@@ -1,4 +1,4 @@
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/lean_elements.h"
 
 #define PACKAGE "tidepool"
 

@@ -3,9 +3,8 @@
 #include <gst/video/gstvideofilter.h>
 
 #include "gst-plugin/codecs/lean/tone_mapper.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_caps.h"
-#include "gst-plugin/elements/lean_elements.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
@@ -75,10 +74,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
 }  // namespace
 
 bool register_lean_tone_mapper(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leantonemap", "GstLeanToneMap", GST_TYPE_VIDEO_FILTER,
-      {sizeof(GstVideoFilterClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leantonemap", "GstLeanToneMap", GST_TYPE_VIDEO_FILTER, init_class,
+                                Self::init);
 }
 
 }  // namespace tidepool::gst

@@ -22,48 +22,29 @@ struct VplEncoderVariant {
 
 constexpr std::array variants{
     VplEncoderVariant{vpl::VplCodec::h264, "vplh264enc", "GstVplH264Enc", "oneVPL H.264 encoder", "NV12"},
-    VplEncoderVariant{vpl::VplCodec::hevc, "vplh265enc", "GstVplH265Enc", "oneVPL HEVC encoder", "{NV12,P010_10LE}"},
-    VplEncoderVariant{vpl::VplCodec::av1, "vplav1enc", "GstVplAV1Enc", "oneVPL AV1 encoder", "{NV12,P010_10LE}"},
-    VplEncoderVariant{vpl::VplCodec::vp9, "vplvp9enc", "GstVplVP9Enc", "oneVPL VP9 encoder", "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::hevc, "vplh265enc", "GstVplH265Enc", "oneVPL HEVC encoder",
+                      "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::av1, "vplav1enc", "GstVplAV1Enc", "oneVPL AV1 encoder",
+                      "{NV12,P010_10LE}"},
+    VplEncoderVariant{vpl::VplCodec::vp9, "vplvp9enc", "GstVplVP9Enc", "oneVPL VP9 encoder",
+                      "{NV12,P010_10LE}"},
 };
 
-/// A whole-number property. One that is optional takes -1 for the runtime's choice.
-struct Number {
-  const char* name;
-  const char* blurb;
-  gint least;
-  gint most;
-  std::uint32_t VplSettings::* plain;
-  std::optional<std::uint32_t> VplSettings::* optional;
-
-  [[nodiscard]] gint read(const VplSettings& settings) const {
-    const std::optional<std::uint32_t> value = plain != nullptr ? settings.*plain : settings.*optional;
-    return value ? static_cast<gint>(*value) : -1;
-  }
-
-  void write(VplSettings& settings, gint value) const {
-    if (plain != nullptr) {
-      settings.*plain = value;
-    } else {
-      settings.*optional = value < 0 ? std::nullopt : std::optional<std::uint32_t>{value};
-    }
-  }
-};
+using Number = IntProperty<VplSettings>;
 
 constexpr std::array numbers{
-    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, &VplSettings::bitrate_kbps, nullptr},
-    Number{"max-bitrate", "In kbit/s, for vbr (-1 = the runtime's choice)", -1, 2'000'000, nullptr,
+    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, nullptr, &VplSettings::bitrate_kbps},
+    Number{"max-bitrate", "In kbit/s, for vbr (-1 = the runtime's choice)", -1, 2'000'000,
            &VplSettings::max_bitrate_kbps},
-    Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255,
-           &VplSettings::quality, nullptr},
-    Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, &VplSettings::target_usage, nullptr},
-    Number{"async-depth", "Frames under way at once", 1, 64, &VplSettings::async_depth, nullptr},
-    Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, &VplSettings::lookahead, nullptr},
-    Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, nullptr, &VplSettings::b_frames},
-    Number{"ref-frames", "Reference frames (-1 = the runtime's choice)", -1, 16, nullptr,
-           &VplSettings::ref_frames},
+    Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255, nullptr,
+           &VplSettings::quality},
+    Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, nullptr, &VplSettings::target_usage},
+    Number{"async-depth", "Frames under way at once", 1, 64, nullptr, &VplSettings::async_depth},
+    Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, nullptr, &VplSettings::lookahead},
+    Number{"b-frames", "B-frames in a row (-1 = the runtime's choice)", -1, 31, &VplSettings::b_frames},
+    Number{"ref-frames", "Reference frames (-1 = the runtime's choice)", -1, 16, &VplSettings::ref_frames},
     Number{"key-int-max", "Frames from one keyframe to the next (-1 = the runtime's choice)", -1, 65535,
-           nullptr, &VplSettings::keyframe_interval},
+           &VplSettings::keyframe_interval},
 };
 
 enum VplEncoderProperty : guint {
@@ -79,11 +60,6 @@ enum VplEncoderProperty : guint {
 };
 
 using Self = ElementInstance<GstVideoEncoder, VplEncoderElement>;
-
-struct Class {
-  GstVideoEncoderClass parent;
-  vpl::VplCodec codec;
-};
 
 GstVideoEncoderClass* parent_class() {
   return static_cast<GstVideoEncoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_ENCODER));
@@ -176,10 +152,8 @@ void install_properties(GObjectClass* object_class) {
           g_param_spec_uint("chosen-ref-frames", nullptr, chosen, 0, G_MAXUINT, 0, G_PARAM_READABLE));
   install(chosen_low_power,
           g_param_spec_boolean("chosen-low-power", nullptr, chosen, FALSE, G_PARAM_READABLE));
-  guint id = first_number;
-  for (const Number& number : numbers) {
-    install(id++, g_param_spec_int(number.name, nullptr, number.blurb, number.least, number.most,
-                                   number.read({}), flags));
+  for (guint id = first_number; const Number& number : numbers) {
+    number.install(object_class, id++);
   }
 }
 
@@ -196,10 +170,8 @@ std::string input_caps(const VplEncoderVariant& variant) {
   return "video/x-raw(memory:VAMemory)" + raw + ";video/x-raw" + raw;
 }
 
-void init_class(gpointer type_class, gpointer data) noexcept {
-  const auto& variant = *static_cast<const VplEncoderVariant*>(data);
-  static_cast<Class*>(type_class)->codec = variant.codec;
-
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  const auto& variant = Self::variant_of<VplEncoderVariant>(type_class);
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded(
@@ -228,7 +200,7 @@ void init_class(gpointer type_class, gpointer data) noexcept {
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
-  Self::create(instance, static_cast<Class*>(type_class)->codec);
+  Self::create(instance, Self::variant_of<VplEncoderVariant>(type_class).codec);
   // Accept caps without an interlace mode, which means progressive.
   GST_PAD_SET_ACCEPT_INTERSECT(GST_VIDEO_ENCODER_SINK_PAD(instance));
 }
@@ -237,9 +209,8 @@ void init_instance(GTypeInstance* instance, gpointer type_class) noexcept {
 
 bool register_vpl_encoders(GstPlugin* plugin) {
   return std::ranges::all_of(variants, [&](const VplEncoderVariant& variant) {
-    return register_unranked(
-        plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
-        {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});
+    return Self::register_element(plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER, init_class,
+                                  init_instance, &variant);
   });
 }
 

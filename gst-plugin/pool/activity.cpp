@@ -5,8 +5,8 @@
 
 #include <gst/base/gstbasesink.h>
 
+#include "gst-plugin/pool/topology.h"
 #include "gst-plugin/support/introspect.h"
-#include "gst-plugin/support/topology.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool::gst {
@@ -62,7 +62,8 @@ std::uint64_t queued_frames(const LinkedStage& stage) {
     return 0;
   }
   GstElement* queue = stage.element.get();
-  gpointer level_source = factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
+  gpointer level_source =
+      factory_of(queue) == "multiqueue" ? static_cast<gpointer>(stage.near_pad.get()) : queue;
   const std::uint32_t level = count_property(level_source, "current-level-buffers");
   return level - std::min(level, count_property(queue, "min-threshold-buffers"));
 }
@@ -127,7 +128,7 @@ DownstreamSample observe_downstream(GstElement* element) {
   const std::vector<LinkedStage> downstream = downstream_of(output.get());
   // A decoder may acquire frames on one thread while it pushes on another.
   BranchStates branches{.working = std::any_of(upstream.rbegin(), upstream.rend(), is_working_queue) ||
-                               is_pushing(output.get())};
+                                   is_pushing(output.get())};
   if (!branches.working) {
     classify_branches(downstream, branches);
   }
@@ -153,7 +154,7 @@ std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
       *static_cast<std::int64_t*>(longest) = std::max(*static_cast<std::int64_t*>(longest), delay);
     }
   };
-  // A pipeline may have been given a latency by hand; it is -1 otherwise.
+  // The pipeline's `latency` property is -1 unless the application has set it.
   std::int64_t longest = std::max<std::int64_t>(number_property(pipeline.get(), "latency").value_or(0), 0);
   gst_iterator_foreach(adopt(gst_bin_iterate_recurse(GST_BIN(pipeline.get()))).get(), consider, &longest);
   return std::chrono::nanoseconds{longest};

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
+#include "gst-plugin/pool/frame_pool.h"
 #include "gst-plugin/pool/memory/pool_memory.h"
 #include "gst-plugin/pool/needs/holders.h"
 #include "gst-plugin/pool/needs/producer.h"
-#include "gst-plugin/pool/supplier.h"
 
 namespace tidepool::gst {
 
@@ -27,7 +27,8 @@ struct BufferPoolSetup {
 
 /// Creates a GstBufferPool that allocates on demand and gets every frame from `frame_pool`. It ignores the
 /// minimum and maximum in its configuration; the stages' needs and the budget replace them.
-[[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<FramePool> frame_pool, BufferPoolSetup setup);
+[[nodiscard]] Owned<GstBufferPool> make_budgeted_pool(std::shared_ptr<FramePool> frame_pool,
+                                                      BufferPoolSetup setup);
 
 /// Both functions accept null.
 [[nodiscard]] bool is_budgeted_pool(GstBufferPool* pool);

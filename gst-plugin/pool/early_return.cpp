@@ -80,7 +80,7 @@ std::vector<const GstBuffer*> unfinished_inputs(GstElement* encoder) {
 }  // namespace
 
 GstFlowReturn EarlyReturn::push(GstPad* source, Owned<GstBuffer> frame) {
-  const auto encoder = !watched_ && is_pooled_surface(frame.get()) ? surface_encoder_after(source) : nullptr;
+  const auto encoder = !disabled_ && is_pooled_surface(frame.get()) ? surface_encoder_after(source) : nullptr;
   const int leftover =
       encoder ? versions::references_to_coded_input(gst_element_get_factory(encoder.get())) : 0;
   auto alias = leftover > 0 ? alias_of(frame.get()) : nullptr;
@@ -108,8 +108,8 @@ GstFlowReturn EarlyReturn::push(GstPad* source, Owned<GstBuffer> frame) {
     }
     const int others = GST_MINI_OBJECT_REFCOUNT_VALUE(buffer.get()) - 1;
     const bool copied = GST_MINI_OBJECT_REFCOUNT_VALUE(gst_buffer_peek_memory(buffer.get(), 0)) > 1;
-    watched_ = watched_ || copied || (others != 0 && others != leftover);
-    if (!watched_ && others == leftover) {
+    disabled_ = disabled_ || copied || (others != 0 && others != leftover);
+    if (!disabled_ && others == leftover) {
       detach_alias(buffer.get());
     }
     return true;

@@ -29,7 +29,7 @@ class EarlyReturn {
   std::vector<Owned<GstBuffer>> encoding_;
   /// Something else, such as a pad probe, has kept an alias and may still read it, so early return is off.
   /// Used only on the streaming thread.
-  bool watched_ = false;
+  bool disabled_ = false;
 };
 
 }  // namespace tidepool::gst

@@ -54,7 +54,8 @@ void hide_video_meta(GstQuery* query) {
 }
 
 /// Copies the configuration of downstream's pool, to keep its padding, or its VA allocator and usage hint.
-void preconfigure(GstBufferPool* pool, GstCaps* caps, guint size, const PoolProposal& proposal, bool surfaces) {
+void preconfigure(GstBufferPool* pool, GstCaps* caps, guint size, const PoolProposal& proposal,
+                  bool surfaces) {
   const bool inherits = surfaces || GST_IS_VIDEO_BUFFER_POOL(proposal.pool.get());
   auto config = adopt(gst_buffer_pool_get_config(inherits ? proposal.pool.get() : pool));
   gst_buffer_pool_config_set_params(config.get(), caps, size, proposal.minimum, 0);

@@ -6,7 +6,7 @@
 
 #include <gst/gst.h>
 
-#include "gst-plugin/pool/supplier.h"
+#include "gst-plugin/pool/frame_pool.h"
 
 namespace tidepool::gst {
 

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/pool/memory/choice.h"
+#include "gst-plugin/pool/topology.h"
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
-#include "gst-plugin/support/topology.h"
 
 namespace tidepool::gst {
 namespace {
@@ -58,8 +58,8 @@ bool PoolElement::start() {
   }
   PoolRun fresh;
   fresh.membership = std::move(*membership);
-  fresh.frame_pool =
-      std::make_shared<FramePool>(element_, fresh.membership->budget(), chosen.wait_timeout, fresh.shared_stats);
+  fresh.frame_pool = std::make_shared<FramePool>(element_, fresh.membership->budget(), chosen.wait_timeout,
+                                                 fresh.shared_stats);
   if (*size && fresh.membership->is_supplied()) {
     report_override(chosen.budget);
   }
@@ -119,7 +119,7 @@ bool PoolElement::answer_allocation_query(GstQuery* allocation) {
   auto frame_pool = current.frame_pool;
   if (frame_pool && has_several_producers(sink_)) {
     frame_pool = std::make_shared<FramePool>(element_, current.membership->budget(), settings().wait_timeout,
-                                          current.shared_stats);
+                                             current.shared_stats);
     const std::scoped_lock lock{mutex_};
     if (!run_.frame_pool || current.frame_pool->closed()) {
       return false;

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "gst-plugin/pool/early_return.h"
+#include "gst-plugin/pool/frame_pool.h"
 #include "gst-plugin/pool/offer.h"
 #include "gst-plugin/pool/shared_budget.h"
 #include "gst-plugin/pool/stats.h"
-#include "gst-plugin/pool/supplier.h"
 
 namespace tidepool::gst {
 
@@ -51,7 +51,7 @@ class PoolElement {
   /// The state that lasts from one `start` to the next.
   struct PoolRun {
     std::shared_ptr<SharedStats> shared_stats = std::make_shared<SharedStats>();
-    /// Both are null while the element is stopped.
+    /// `membership` and `frame_pool` are null while the element is stopped.
     std::shared_ptr<BudgetMembership> membership;
     std::shared_ptr<FramePool> frame_pool;
     /// If several producers feed the element, each buffer pool owns a separate frame pool.

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <memory>
 
+#include "gst-plugin/pool/format_pool.h"
 #include "gst-plugin/pool/stats.h"
-#include "gst-plugin/pool/stock.h"
 
 namespace tidepool::gst {
 
@@ -12,7 +12,8 @@ namespace tidepool::gst {
 /// element alive. Thread-safe. Posting a warning or an error may run the application's bus handler.
 class PoolReporter {
  public:
-  PoolReporter(GstElement* element, std::shared_ptr<SharedStats> shared_stats) : element_(element), shared_stats_(std::move(shared_stats)) {}
+  PoolReporter(GstElement* element, std::shared_ptr<SharedStats> shared_stats)
+      : element_(element), shared_stats_(std::move(shared_stats)) {}
 
   /// Returns null if the element has been destroyed.
   [[nodiscard]] Owned<GstElement> element() const { return element_.lock(); }

@@ -90,13 +90,13 @@ Handle of_pipeline(GstElement* element) {
 }  // namespace
 
 Result<std::shared_ptr<BudgetMembership>> BudgetMembership::join(GstElement* element, const std::string& name,
-                                                     std::optional<Bytes> size) {
+                                                                 std::optional<Bytes> size) {
   if (name.empty()) {
     return std::make_shared<BudgetMembership>(of_pipeline(element), size);
   }
   return Budget::open(name, {size, size}).map([&](Budget named) {
-    return std::make_shared<BudgetMembership>(std::make_shared<SharedBudget>(std::move(named), BudgetOrigin::elements),
-                                        size);
+    return std::make_shared<BudgetMembership>(
+        std::make_shared<SharedBudget>(std::move(named), BudgetOrigin::elements), size);
   });
 }
 
@@ -115,7 +115,8 @@ bool BudgetMembership::is_supplied() const { return shared_->is_supplied(); }
 
 void set_budget(GstElement* pipeline, Budget budget) {
   gst_element_set_context(
-      pipeline, make_context(std::make_shared<SharedBudget>(std::move(budget), BudgetOrigin::application)).get());
+      pipeline,
+      make_context(std::make_shared<SharedBudget>(std::move(budget), BudgetOrigin::application)).get());
 }
 
 }  // namespace tidepool::gst

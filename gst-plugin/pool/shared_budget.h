@@ -15,9 +15,11 @@ class SharedBudget;
 /// smallest size that any member sets, or automatic if none sets one. Thread-safe.
 class BudgetMembership {
  public:
-  /// Only a named budget can fail to open.
-  [[nodiscard]] static Result<std::shared_ptr<BudgetMembership>> join(GstElement* element, const std::string& name,
-                                                                std::optional<Bytes> size);
+  /// Joins the budget called `name`, or the pipeline's if that is empty. Only a named budget can fail to
+  /// open.
+  [[nodiscard]] static Result<std::shared_ptr<BudgetMembership>> join(GstElement* element,
+                                                                      const std::string& name,
+                                                                      std::optional<Bytes> size);
   BudgetMembership(std::shared_ptr<SharedBudget> shared, std::optional<Bytes> size);
   BudgetMembership(const BudgetMembership&) = delete;
   BudgetMembership& operator=(const BudgetMembership&) = delete;

@@ -12,6 +12,12 @@ namespace tidepool::gst {
 /// `field`, and for a shortfall `domain`, `needed-bytes` and `available-bytes`.
 void post_error(GstElement* element, const Error& error);
 
+/// Posts the error and returns `GST_FLOW_ERROR`. `element` is a GstElement or one of its subclasses.
+inline GstFlowReturn post_flow_error(gpointer element, const Error& error) {
+  post_error(GST_ELEMENT_CAST(element), error);
+  return GST_FLOW_ERROR;
+}
+
 /// Posts a warning whose details carry `code`.
 void post_warning(GstElement* element, const std::string& code, const std::string& text);
 

@@ -15,7 +15,7 @@ struct CodecRelease {
 using CodecFrame = std::unique_ptr<GstVideoCodecFrame, CodecRelease>;
 using CodecState = std::unique_ptr<GstVideoCodecState, CodecRelease>;
 
-/// The bytes of a buffer, which must outlive this. They are empty if it cannot be mapped.
+/// Maps a buffer, which must outlive this object. `bytes()` is empty if the mapping failed.
 class MappedBuffer {
  public:
   MappedBuffer(GstBuffer* buffer, GstMapFlags flags)
@@ -37,10 +37,10 @@ class MappedBuffer {
   GstBuffer* buffer_;
 };
 
-/// The mapping of a raw frame, which keeps its buffer alive.
+/// Maps a raw video frame, and keeps its buffer alive.
 class MappedFrame {
  public:
-  /// Null if it cannot be mapped.
+  /// Returns null if the buffer cannot be mapped.
   [[nodiscard]] static std::unique_ptr<MappedFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
                                                         GstMapFlags flags) {
     auto mapped = std::make_unique<MappedFrame>();

@@ -22,7 +22,7 @@ void start(Launch& launch) {
   ASSERT_TRUE(launch.wait_until([&] { return launch.frames_out() > 0; }));
 }
 
-TEST(Budget, BelowTheFloorGivesTheNumbersAndASettingThatFits) {
+TEST(Budget, TooSmallForTheFloorReportsTheShortfallAndASettingThatFits) {
   const std::string head =
       small_frames(90) + " ! adaptivepool name=pool" + budget_of(20) + " ! x264enc name=x threads=1 ";
   Launch launch{head + "rc-lookahead=60 ! fakesink name=out"};
@@ -40,7 +40,7 @@ TEST(Budget, BelowTheFloorGivesTheNumbersAndASettingThatFits) {
   expect_all_pooled(fitted, 90);
 }
 
-TEST(Budget, ThatIsNoSizeIsAnError) {
+TEST(Budget, RejectsAnInvalidSize) {
   Launch launch{holding(1, 1, "budget=lots")};
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "invalid_budget");
@@ -62,7 +62,7 @@ TEST(Budget, IsSharedByThePoolsOfAPipeline) {
   EXPECT_EQ(short_by_one.error.code, "budget_too_small");
 }
 
-TEST(Budget, WithANameMakesASecondPipelineWaitItsTurn) {
+TEST(Budget, SecondPipelineWaitsForANamedBudget) {
   const std::string shared = "budget-name=" + unique_name("turns") + budget_of(15);
   Launch first{holding(10, -1, shared)};
   start(first);
@@ -96,7 +96,7 @@ TEST(Budget, WaitEndsOnTeardown) {
   EXPECT_EQ(gst_element_set_state(second.pipeline(), GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
 }
 
-TEST(Budget, IsGivenBackAtTheEndOfTheStream) {
+TEST(Budget, IsReleasedAtTheEndOfTheStream) {
   const std::string shared = "budget-name=" + unique_name("ended") + " wait-timeout=0" + budget_of(15);
   Launch first{holding(10, 30, shared)};
   expect_all_pooled(first, 30);
@@ -104,7 +104,7 @@ TEST(Budget, IsGivenBackAtTheEndOfTheStream) {
   expect_all_pooled(second, 30);
 }
 
-TEST(Budget, LentFramesAreRecalledForAnothersFloor) {
+TEST(Budget, RecallsLoansForAnotherPipelinesFloor) {
   const std::string shared = " budget-name=" + unique_name("recall") + budget_of(12);
   Launch first{small_frames(-1) + " ! adaptivepool name=pool headroom-frames=10" + shared +
                " ! queue ! fakesink name=out sync=true"};
@@ -114,7 +114,7 @@ TEST(Budget, LentFramesAreRecalledForAnothersFloor) {
   expect_all_pooled(second, 30);
 }
 
-TEST(Budget, FromTheApplicationIsUsedAndComesBackWhole) {
+TEST(Budget, ApplicationsBudgetIsUsedAndFullyReleased) {
   const Budget budget{Limits{mib(8), {}}};
   {
     Launch launch{holding(10, -1, "budget=1")};

@@ -2,7 +2,7 @@
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/pool/device_memory_check.h"
 #include "pool/backends/cuda/device_memory.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/usage.h"
@@ -62,7 +62,7 @@ class Nvcodec : public testing::Test {
 
 class NvcodecFormat : public Nvcodec, public testing::WithParamInterface<const char*> {};
 
-TEST_P(NvcodecFormat, PicturesSurviveTheWayToTheGpuAndBack) {
+TEST_P(NvcodecFormat, PicturesSurviveUploadAndDownload) {
   const std::string source =
       std::string{"videotestsrc pattern=ball num-buffers=8 ! video/x-raw,"} + GetParam();
   Launch direct{source + " ! appsink name=out sync=false"};

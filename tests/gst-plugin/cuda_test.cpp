@@ -6,7 +6,7 @@
 #include <gst/video/video.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/pool/device_memory_check.h"
 #include "gst-plugin/support/video_handles.h"
 #include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/gpu.h"
@@ -43,7 +43,7 @@ std::string filling_queue(const std::string& properties = "") {
 class Cuda : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_NE(driver, nullptr) << "this needs the stand-in driver";
+    ASSERT_NE(driver, nullptr) << "this needs the fake driver";
     driver->configure({});
     register_cuda_elements();
     library_ = ::dlopen("libgstcuda-1.0.so.0", RTLD_NOW);
@@ -125,7 +125,7 @@ TEST_F(Pinned, FramesToACudaElementOnAnyBranchAreRegistered) {
   EXPECT_EQ(launch.text("memory"), "pinned");
 }
 
-TEST_F(Pinned, FramesThatNoCudaElementSeesAreNot) {
+TEST_F(Pinned, FramesThatNoCudaElementSeesAreNotRegistered) {
   Launch launch{host_frames(3) +
                 " ! videoconvert ! video/x-raw,format=I420 ! adaptivepool name=pool ! fakesink name=out"};
   play(launch);
@@ -134,7 +134,7 @@ TEST_F(Pinned, FramesThatNoCudaElementSeesAreNot) {
   EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 0);
 }
 
-TEST_F(Pinned, AFrameOutlivesAContextThatItCouldNotKeep) {
+TEST_F(Pinned, AFrameStaysUsableAfterItsBorrowedContextIsDestroyed) {
   gst::Owned<GstSample> kept;
   {
     Launch launch{host_frames(1) + " ! adaptivepool name=pool ! appsink name=out"};
@@ -159,7 +159,7 @@ TEST_F(Pinned, SmallFramesShareSlabsWhichAreCharged) {
   EXPECT_EQ(budget.snapshot().allocated[Domain::host()].count(), driver->holdings().registered_bytes);
 }
 
-TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
+TEST_F(Pinned, FramesInASlabHaveTheConfiguredAlignment) {
   const auto config = gst::adopt(gst_structure_new_empty("config"));
   const auto caps = gst::adopt(gst_caps_from_string("video/x-raw,format=NV12,width=16,height=16"));
   const GstAllocationParams page_aligned{.align = 4095};
@@ -177,7 +177,7 @@ TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
   EXPECT_EQ(purse.charged(), pinning.cost(2));
 }
 
-TEST_F(Pinned, AShrinkUnregisters) {
+TEST_F(Pinned, ShrinkingUnregistersFrames) {
   Launch launch{host_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
@@ -196,7 +196,7 @@ TEST_F(Pinned, AFloorThatCannotFitIsRefused) {
   EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 0);
 }
 
-TEST_F(Pinned, ARefusalLeavesPageableFramesAndAWarning) {
+TEST_F(Pinned, FailedPinningFallsBackToPageableFramesWithAWarning) {
   Launch launch{host_frames(20) + " ! adaptivepool name=pool ! fakesink name=out"};
   driver->fail("cuMemHostRegister_v2", cuda::status::out_of_memory);
   play(launch);
@@ -207,7 +207,7 @@ TEST_F(Pinned, ARefusalLeavesPageableFramesAndAWarning) {
   EXPECT_EQ(launch.text("memory"), "system");
 }
 
-TEST_F(DeviceFrames, AreChargedToTheGpuAtWhatTheyTakeAndFreedOnAShrink) {
+TEST_F(DeviceFrames, AreChargedAtTheirRealSizeAndFreedByShrinking) {
   const Bytes before = free_bytes();
   Launch launch{device_frames(-1) + filling_queue()};
   play(launch);
@@ -264,7 +264,7 @@ TEST_F(DeviceFrames, AnEncodersNeedIsRead) {
   EXPECT_EQ(launch.stat("floor-frames"), 16);
 }
 
-TEST_F(DeviceFrames, ADriverThatRefusesWithRoomToSpareIsAnError) {
+TEST_F(DeviceFrames, AllocationFailureWithFreeMemoryIsOutOfMemory) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool ! fakesink name=out"};
   driver->fail("cuMemAllocPitch_v2", cuda::status::out_of_memory, 1);
   play(launch);
@@ -282,14 +282,17 @@ TEST_F(FullGpu, AFloorWaitsForAnotherProcess) {
   expect_all_pooled(launch, 5);
 }
 
-TEST_F(FullGpu, AWaitThatRunsOutGivesTheDriversFigures) {
+TEST_F(FullGpu, TimeoutReportsTheDriversFreeMemory) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool wait-timeout=0 ! fakesink name=out"};
   leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_busy");
-  EXPECT_THAT(launch.error.message, HasSubstr("its driver has 66.0 MiB free"));
-  EXPECT_THAT(launch.error.message, HasSubstr("2 MiB more free on the GPU"));
+  ASSERT_TRUE(launch.error.shortfall);
+  EXPECT_EQ(launch.error.shortfall->needed, device_frame * 2);
+  EXPECT_EQ(launch.error.shortfall->available, device_frame);
+  // The message gives the driver's free memory, and the amount that is missing.
+  EXPECT_THAT(launch.error.message, testing::AllOf(HasSubstr("66.0 MiB"), HasSubstr(" 2 MiB")));
 }
 
 TEST_F(FullGpu, AFloorLargerThanTheGpuIsRefusedAtOnceWhateverTheBudget) {

@@ -1,4 +1,4 @@
-#include "tests/gst-plugin/footage.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
 
 namespace tidepool::test {
 namespace {
@@ -55,7 +55,7 @@ INSTANTIATE_TEST_SUITE_P(Each, SceneCuts,
                          testing::Values("leanx264enc", "leanx265enc", "leanav1enc", "leanvp9enc"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(SceneCuts, WithoutThemEachKeyframeIsOnTheIntervalAndBeginsAStream) {
+TEST_P(SceneCuts, DisablingThemGivesClosedGopsAtTheInterval) {
   if (GetParam().starts_with("leanx26")) {
     EXPECT_THAT(keyframes(""), ElementsAre(0, 20, 33));
   }

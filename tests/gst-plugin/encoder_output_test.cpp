@@ -71,9 +71,9 @@ double mean(const std::vector<double>& values) {
 
 const std::vector<EncoderKind>& encoder_kinds() {
   static const std::vector<EncoderKind> all{{"leanx264enc", "h264parse", "h264"},
-                                     {"leanx265enc", "h265parse", "hevc"},
-                                     {"leanav1enc", "av1parse", "av1"},
-                                     {"leanvp9enc", "vp9parse", "vp9"}};
+                                            {"leanx265enc", "h265parse", "hevc"},
+                                            {"leanav1enc", "av1parse", "av1"},
+                                            {"leanvp9enc", "vp9parse", "vp9"}};
   return all;
 }
 
@@ -81,7 +81,7 @@ std::string codec_of(const testing::TestParamInfo<EncoderKind>& test) { return t
 
 INSTANTIATE_TEST_SUITE_P(Each, LeanOutput, testing::ValuesIn(encoder_kinds()), codec_of);
 
-TEST_P(LeanOutput, ShowsThePictureAtBothDepthsAndFollowsTheQuality) {
+TEST_P(LeanOutput, PsnrFollowsTheQualityAtBothBitDepths) {
   // GStreamer pads the rows at this width.
   make("in.y4m", picture("180x100") + "-frames:v 20");
   for (const auto& [format, pixels] : {std::pair{"I420", "yuv420p"}, {"I420_10LE", "yuv420p10le"}}) {
@@ -110,9 +110,10 @@ TEST_P(LeanOutput, MeetsItsBitrate) {
 }
 
 using CappedOutput = LeanOutput;
-INSTANTIATE_TEST_SUITE_P(Each, CappedOutput, testing::ValuesIn(encoder_kinds().begin(), encoder_kinds().end() - 1), codec_of);
+INSTANTIATE_TEST_SUITE_P(Each, CappedOutput,
+                         testing::ValuesIn(encoder_kinds().begin(), encoder_kinds().end() - 1), codec_of);
 
-TEST_P(CappedOutput, StaysUnderItsCeiling) {
+TEST_P(CappedOutput, StaysUnderItsMaxBitrate) {
   const std::vector<double> capped = kilobits("quality=10 max-bitrate=150");
   EXPECT_GT(mean(kilobits("quality=10")), 300);
   EXPECT_LT(mean(capped), 150 * 9 / 8.0);

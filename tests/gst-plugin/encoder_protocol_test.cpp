@@ -5,8 +5,8 @@
 #include <gmock/gmock.h>
 #include <sched.h>
 
-#include "gst-plugin/codecs/lean/encoder_choices.h"
-#include "tests/gst-plugin/encoder_rig.h"
+#include "gst-plugin/support/lean_encoder.h"
+#include "tests/gst-plugin/encoder_harness.h"
 
 namespace tidepool::test {
 namespace {
@@ -73,7 +73,8 @@ TEST_P(LeanEncoder, FillsInMissingTimes) {
   for (const int timed_from : {0, 5, 20}) {
     EncoderHarness harness{with()};
     for (int i = 0; i < 20; ++i) {
-      ASSERT_EQ(harness.push(i >= timed_from && i % 3 == 0 ? i * frame_time : GST_CLOCK_TIME_NONE), GST_FLOW_OK);
+      ASSERT_EQ(harness.push(i >= timed_from && i % 3 == 0 ? i * frame_time : GST_CLOCK_TIME_NONE),
+                GST_FLOW_OK);
     }
     expect_times(harness.finish(), even_times(20));
   }
@@ -103,7 +104,7 @@ TEST_P(LeanEncoder, MakesKeyframesOnRequestAndAtItsInterval) {
   }
 }
 
-TEST_P(LeanEncoder, StartsAgainWhenTheFormatChanges) {
+TEST_P(LeanEncoder, RestartsWhenTheFormatChanges) {
   EncoderHarness harness{with()};
   harness.push_frames(10);
   harness.set_format(",width=192,format=I420_10LE");
@@ -119,7 +120,7 @@ TEST_P(LeanEncoder, StartsAgainWhenTheFormatChanges) {
   EXPECT_THAT(keyframes(packets), ElementsAre(0, 10));
 }
 
-TEST_P(LeanEncoder, IsAsNewAfterAFlushOrAStop) {
+TEST_P(LeanEncoder, IsResetByAFlushOrAStop) {
   for (const auto reset : {&EncoderHarness::flush, &EncoderHarness::restart}) {
     EncoderHarness harness{with()};
     harness.push_frames(12);
@@ -200,7 +201,7 @@ TEST(LeanEncoders, RefuseWhatTheLibraryWouldIgnoreOrAlter) {
   }
 }
 
-TEST(LeanEncoders, TakeTheValuesAtTheEdgeOfEachRule) {
+TEST(LeanEncoders, AcceptTheBoundaryValuesOfEachRule) {
   for (const char* encoder :
        {"leanx264enc quality=0", "leanx264enc key-int-max=1", "leanx265enc ref-frames=6",
         "leanx265enc ref-frames=7 b-frames=1", "leanx265enc ref-frames=8 rc-lookahead=0",
@@ -224,7 +225,8 @@ TEST(EncoderChoices, FollowTheUsableCpus) {
   EXPECT_EQ(on(EncoderLibrary::x265, 8).frame_threads, 3);
   EXPECT_EQ(on(EncoderLibrary::svt_av1, 6).threads, 6);
   EXPECT_EQ(on(EncoderLibrary::vpx_vp9, 40).threads, 16);
-  EXPECT_EQ(codecs::choose(EncoderLibrary::svt_av1, {.threads = 8}, {1920, 1080}, {2, 4}).error().field, "threads");
+  EXPECT_EQ(codecs::choose(EncoderLibrary::svt_av1, {.threads = 8}, {1920, 1080}, {2, 4}).error().field,
+            "threads");
 }
 
 }  // namespace

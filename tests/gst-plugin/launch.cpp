@@ -9,7 +9,7 @@
 #include <tidepool/gst/context.h>
 #include <unistd.h>
 
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/lean_elements.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::test {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "tests/gst-plugin/footage.h"
-#include "tests/gst-plugin/lean_rig.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
+#include "tests/gst-plugin/filter_harness.h"
 
 namespace tidepool::test {
 namespace {
@@ -79,7 +79,7 @@ TEST_F(LeanConverter, ScalesAsFfmpegDoes) {
   EXPECT_GT(psnr(contents_of(folder / "ours"), contents_of(folder / "theirs")), 40);
 }
 
-TEST_F(LeanConverter, KeepsTheShapeWithPixelsOrElseWithBlackBorders) {
+TEST_F(LeanConverter, KeepsTheAspectRatioWithNonSquarePixelsOrBlackBorders) {
   const std::string size = "width=160,height=120";
   (void)through("leanconvert ! video/x-raw,width=120,height=120", "Y444", size);
   EXPECT_EQ(shown.par_n * 3, shown.par_d * 4);
@@ -105,7 +105,7 @@ TEST_F(LeanConverter, ConvertsTheMatrixAndTheRangeOnlyWhenAsked) {
   EXPECT_TRUE(gst_video_colorimetry_matches(&info.colorimetry, "bt2100-pq"));
 }
 
-TEST_F(LeanConverter, KeepsItsFirstColourWhenToldTo) {
+TEST_F(LeanConverter, KeepColourConvertsToTheFirstColorimetry) {
   const std::string format = "format=I420,width=16,height=16,";
   const std::string first =
       format + "colorimetry=bt709,chroma-site=mpeg2,content-light-level=(string)1000:400";
@@ -134,7 +134,7 @@ TEST_F(LeanConverter, KeepsItsFirstColourWhenToldTo) {
   EXPECT_EQ(following.convert(red_in_bt601), red_in_bt601);
 }
 
-TEST_F(LeanConverter, TouchesNothingWhenNothingChanges) {
+TEST_F(LeanConverter, PassesThroughWhenTheFormatsMatch) {
   Launch launch{small_frames(5) +
                 " ! adaptivepool name=first ! leanconvert ! video/x-raw,format=I420 ! adaptivepool name=pool "
                 "! fakesink name=out"};

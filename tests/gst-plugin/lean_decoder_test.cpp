@@ -2,7 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "tests/gst-plugin/footage.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
 
 namespace tidepool::test {
 namespace {
@@ -31,7 +31,7 @@ class LeanDecoder : public FfmpegTest {
 
 class Codec : public LeanDecoder, public testing::WithParamInterface<Clip> {};
 
-TEST_P(Codec, GivesFfmpegsPicturesFromThePool) {
+TEST_P(Codec, MatchesFfmpegWithPooledFrames) {
   make(GetParam().name, GetParam().encoding);
   Launch launch{decoded(GetParam().name, "max-threads=3") + " ! adaptivepool name=pool ! " + to_file()};
   expect_all_pooled(launch, 30);
@@ -51,7 +51,7 @@ INSTANTIATE_TEST_SUITE_P(
         Clip{"a.mp4", "-c:v libsvtav1 -preset 12 -pix_fmt yuv420p10le -svtav1-params film-grain=8"},
         Clip{"a.ts", "-c:v mpeg2video -bf 2"}, Clip{"a.avi", "-c:v mpeg4 -bf 2"}));
 
-TEST_F(LeanDecoder, PassesOnTheFramesThatItStillRefersTo) {
+TEST_F(LeanDecoder, PushesItsReferenceFramesWithoutCopying) {
   make("a.mp4", "-c:v libx264 -preset ultrafast -refs 3");
   Launch launch{decoded("a.mp4", "max-threads=1") +
                 " ! adaptivepool name=pool ! fakevideosink name=out sync=false enable-last-sample=false"};
@@ -66,7 +66,7 @@ TEST_F(LeanDecoder, PassesOnTheFramesThatItStillRefersTo) {
       << "three references";
 }
 
-TEST_F(LeanDecoder, AWriterDownstreamLeavesItsReferencesAlone) {
+TEST_F(LeanDecoder, AWriterDownstreamDoesNotCorruptItsReferences) {
   make("a.mp4", "-c:v libx264 -preset veryfast");
   Launch launch{
       decoded("a.mp4") +
@@ -127,7 +127,7 @@ TEST_F(LeanDecoder, KeepsTimesAndColour) {
   EXPECT_EQ(info.par_n * 3, info.par_d * 4);
 }
 
-TEST_F(LeanDecoder, AGuessAtTheColourOutlastsAChangeOfSize) {
+TEST_F(LeanDecoder, KeepsGuessedColorimetryAcrossASizeChange) {
   make("1.h264", "-c:v libx264 -preset ultrafast");
   make("2.h264", "-c:v libx264 -preset ultrafast", "64x720");
   folder.write("a.h264", contents_of(folder / "1.h264") + contents_of(folder / "2.h264"));
@@ -137,7 +137,7 @@ TEST_F(LeanDecoder, AGuessAtTheColourOutlastsAChangeOfSize) {
   EXPECT_EQ(format_out(launch).colorimetry.matrix, GST_VIDEO_COLOR_MATRIX_BT601);
 }
 
-TEST_F(LeanDecoder, ConcealsDamageAndSaysSo) {
+TEST_F(LeanDecoder, ConcealsDamageAndWarns) {
   make("a.h264", "-c:v libx264 -preset veryfast -qp 5");
   std::string bytes = contents_of(folder / "a.h264");
   bytes.replace(bytes.size() / 2, 60, 60, '\x55');
@@ -161,10 +161,13 @@ TEST_F(LeanDecoder, SeeksAndStopsWhileItsThreadsWaitForFrames) {
   Launch launch{decoded("a.mkv", "max-threads=4") +
                 " ! adaptivepool name=pool upstream-frames=8 ! queue ! fakesink name=out"};
   launch.set_state(GST_STATE_PAUSED);
+  std::uint64_t waits = 0;
   for (int seeks = 0; seeks < 10; ++seeks) {
     ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
               GST_STATE_CHANGE_SUCCESS);
-    std::this_thread::sleep_for(std::chrono::milliseconds{seeks});
+    // Every other seek comes once the decoder is blocked on the pool, and the rest race with it.
+    ASSERT_TRUE(launch.wait_until([&] { return seeks % 2 == 0 || launch.stat("waits") > waits; }));
+    waits = launch.stat("waits");
     launch.seek_to_start();
   }
   ASSERT_EQ(gst_element_get_state(launch.pipeline(), nullptr, nullptr, 60 * GST_SECOND),
@@ -178,7 +181,7 @@ TEST_F(LeanDecoder, SeeksAndStopsWhileItsThreadsWaitForFrames) {
   EXPECT_EQ(launch.stat("allocated-frames"), 0);
 }
 
-TEST_F(LeanDecoder, ABudgetBelowItsReferencesIsAnErrorAndNoHang) {
+TEST_F(LeanDecoder, ABudgetBelowItsReferencesFailsInsteadOfHanging) {
   make("a.mp4", "-c:v libx264 -preset veryfast");
   Launch launch{decoded("a.mp4", "max-threads=4") + " ! adaptivepool budget=100K ! fakesink"};
   EXPECT_FALSE(launch.finish());
@@ -186,7 +189,7 @@ TEST_F(LeanDecoder, ABudgetBelowItsReferencesIsAnErrorAndNoHang) {
   EXPECT_THAT(launch.error.message, testing::HasSubstr("decoder references"));
 }
 
-TEST_F(LeanDecoder, NeitherItNorTheConverterIsAutoplugged) {
+TEST_F(LeanDecoder, DecoderAndConverterAreNotAutoplugged) {
   const Launch launch{"leandec name=leandec ! leanconvert name=leanconvert"};
   for (const char* name : {"leandec", "leanconvert"}) {
     EXPECT_EQ(

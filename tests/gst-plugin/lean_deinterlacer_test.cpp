@@ -1,6 +1,6 @@
-#include "gst-plugin/codecs/lean/deinterlacer.h"
-#include "tests/gst-plugin/footage.h"
-#include "tests/gst-plugin/lean_rig.h"
+#include "gst-plugin/support/filter_memory.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
+#include "tests/gst-plugin/filter_harness.h"
 
 namespace tidepool::test {
 namespace {
@@ -65,7 +65,7 @@ class LeanDeinterlacer : public FfmpegTest {
 
 class Interlaced : public LeanDeinterlacer, public testing::WithParamInterface<const char*> {};
 
-TEST_P(Interlaced, GivesFfmpegsPicturesFromThePool) {
+TEST_P(Interlaced, MatchesFfmpegWithPooledFrames) {
   make("a.h264", std::string{"-flags +ildct "} + GetParam());
   Launch launch{job("a.h264") + to_file()};
   expect_all_pooled(launch, 6);
@@ -85,7 +85,7 @@ TEST_F(LeanDeinterlacer, TakesEveryFormatOfTheDecoderAtAnySize) {
     for (const char* size : {"width=1,height=1", "width=3,height=4", "width=5,height=7", "width=64,height=2",
                              "width=35,height=21"}) {
       FilterHarness harness{"leandeinterlace",
-                    std::string{"interlace-mode=interleaved,format="} + format + "," + size};
+                            std::string{"interlace-mode=interleaved,format="} + format + "," + size};
       harness.push(buffer_of(std::string(harness.frame_bytes(), 2)));
       harness.push(buffer_of(std::string(harness.frame_bytes(), 2)));
       harness.send(gst_event_new_eos());
@@ -105,7 +105,7 @@ TEST_F(LeanDeinterlacer, KeepsTheFirstFieldOfFramesThatAreInterlaced) {
   EXPECT_THAT(rows_of("interleaved,field-order=bottom-field-first", 0), ElementsAre(Not(50), 200));
 }
 
-TEST_F(LeanDeinterlacer, GivesEachFrameOnceThroughChangesOfCapsAndAFlush) {
+TEST_F(LeanDeinterlacer, OutputsEachFrameOnceAcrossCapsChangesAndAFlush) {
   const std::string fields = std::string{grey} + "interleaved,field-order=top-field-first";
   FilterHarness harness{"leandeinterlace", fields};
   harness.push(combed(0, interlaced | top_first));
@@ -131,7 +131,7 @@ TEST_F(LeanDeinterlacer, GivesEachFrameOnceThroughChangesOfCapsAndAFlush) {
   EXPECT_THAT(numbers(harness), ElementsAre(4, 5, 6));
 }
 
-TEST_F(LeanDeinterlacer, HoldsAsManyFramesAsItSays) {
+TEST_F(LeanDeinterlacer, HoldsTheDeclaredNumberOfFrames) {
   FilterHarness harness{"leandeinterlace", "format=GRAY8,width=16,height=20,interlace-mode=interleaved"};
   std::vector<gst::Owned<GstBuffer>> frames;
   for (guint8 number = 0; number < 8; ++number) {
@@ -150,7 +150,7 @@ TEST_F(LeanDeinterlacer, HoldsAsManyFramesAsItSays) {
   EXPECT_THAT(launch.needs(), HasSubstr("fields references"));
 }
 
-TEST_F(LeanDeinterlacer, SwitchesBothWaysWithEveryFrameInAPool) {
+TEST_F(LeanDeinterlacer, SwitchesToAndFromInterlacedWithEveryFramePooled) {
   make("1.h264", "");
   make("2.h264", "-flags +ildct -vf setfield=tff");
   const std::string whole = contents_of(folder / "1.h264");
@@ -163,7 +163,7 @@ TEST_F(LeanDeinterlacer, SwitchesBothWaysWithEveryFrameInAPool) {
   EXPECT_TRUE(contents_of(folder / "ours").ends_with(contents_of(folder / "theirs")));
 }
 
-TEST(LeanDeinterlacerAlone, LeavesProgressiveFramesToTheLaterPoolAndLoadsNothing) {
+TEST(LeanDeinterlacerAlone, PassesProgressiveFramesThroughWithoutLoadingLibavfilter) {
   // Run in a new process, because another test may have loaded libavfilter into this one.
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto run = [] {

@@ -7,9 +7,9 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/codecs/lean/av.h"
-#include "tests/gst-plugin/footage.h"
-#include "tests/gst-plugin/lean_rig.h"
+#include "gst-plugin/codecs/lean/libav.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
+#include "tests/gst-plugin/filter_harness.h"
 
 namespace tidepool::test {
 namespace {
@@ -109,7 +109,7 @@ struct CodedClip {
 
 class AnyCodec : public LeanLibavcodec, public testing::WithParamInterface<CodedClip> {};
 
-TEST_P(AnyCodec, GivesFfmpegsPicturesWithTheirOwnTimesAndMetas) {
+TEST_P(AnyCodec, MatchesFfmpegAndKeepsTimestampsAndMetas) {
   const CodedClip& clip = GetParam();
   ffmpeg(std::string{"-f lavfi -i testsrc2=size=176x144:rate=25 -frames:v 7 "} + clip.encoding + " " +
          clip.name);
@@ -149,7 +149,7 @@ INSTANTIATE_TEST_SUITE_P(
         CodedClip{"a.mp4", "-c:v mpeg4 -bf 2", "yuv420p",
                   "video/mpeg,mpegversion=4,systemstream=false,parsed=true"}));
 
-TEST_F(LeanLibavcodec, FollowsAChangeOfCodecOrOfItsRecord) {
+TEST_F(LeanLibavcodec, FollowsAChangeOfCodecOrCodecData) {
   const std::string source = "-f lavfi -i testsrc2=size=64x48:rate=25:duration=0.12 ";
   ffmpeg(source + "-c:v mpeg4 1.mp4 -c:v mpeg4 -s 96x64 2.mp4 -c:v ffv1 3.mkv -c:v ffv1 -s 96x64 4.mkv");
   ffmpeg(
@@ -168,7 +168,7 @@ TEST_F(LeanLibavcodec, FollowsAChangeOfCodecOrOfItsRecord) {
                                                   contents_of(folder / "3") + contents_of(folder / "4"));
 }
 
-TEST_F(LeanLibavcodec, KeepsTheFieldsOfChromaApartInTheContainersOrder) {
+TEST_F(LeanLibavcodec, UpsamplesChromaByFieldAndUsesTheContainersFieldOrder) {
   std::string chroma;
   for (int row = 0; row < 8; ++row) {
     chroma.append(16, row % 2 == 0 ? 'a' : 'z');
@@ -184,7 +184,7 @@ TEST_F(LeanLibavcodec, KeepsTheFieldsOfChromaApartInTheContainersOrder) {
   EXPECT_EQ(flags & both, GST_VIDEO_BUFFER_FLAG_INTERLACED);
 }
 
-TEST_F(LeanLibavcodec, LeavesLevelsAloneAndTellsTheirRange) {
+TEST_F(LeanLibavcodec, KeepsSampleValuesAndSignalsTheirRange) {
   const std::string raw = "codec=rawvideo,width=16,height=16,pixel-format=";
   EXPECT_EQ(decode(raw + "yuvj411p,colorimetry=bt709", std::string(384, 3)), std::string(512, 3));
   EXPECT_EQ(shown.colorimetry.range, GST_VIDEO_COLOR_RANGE_0_255);
@@ -213,7 +213,7 @@ TEST_F(LeanLibavcodec, RefusesWhatItCannotDecode) {
   }
 }
 
-TEST(DecodedFormat, IsAsDeepAndHasAsMuchChroma) {
+TEST(DecodedFormat, KeepsBitDepthAndChromaResolution) {
   const std::map<std::string, std::string> formats{{"nv12", "I420"},
                                                    {"yuva420p", "I420"},
                                                    {"yuv420p9le", "I420_10LE"},

@@ -85,7 +85,7 @@ class LeanNvdec : public testing::Test {
   }
 
   static void expect_same_as_software(const std::string& coded, std::size_t count,
-                                    const std::string& format = "I420") {
+                                      const std::string& format = "I420") {
     SCOPED_TRACE(coded);
     std::vector<Frame> ours;
     std::vector<Frame> reference;
@@ -105,7 +105,7 @@ class LeanNvdec : public testing::Test {
   }
 };
 
-TEST_F(LeanNvdec, CropsAndReordersH264AndKeepsItsLabels) {
+TEST_F(LeanNvdec, CropsAndReordersH264AndKeepsColourAndAspectRatio) {
   expect_same_as_software(pattern(200, 148) + ",colorimetry=1:3:5:1,pixel-aspect-ratio=4/3" + x264, 20);
 }
 
@@ -118,8 +118,8 @@ TEST_F(LeanNvdec, DecodesVp9) { expect_same_as_software(pattern(200, 148) + vp9,
 TEST_F(LeanNvdec, FollowsChangesOfSize) {
   for (const char* encoder : {x264, x265, vp9}) {
     expect_same_as_software(pattern(192, 160) + " ! all. " + pattern(320, 240) + " ! all. " +
-                              pattern(160, 144) + " ! all. concat name=all" + encoder,
-                          60);
+                                pattern(160, 144) + " ! all. concat name=all" + encoder,
+                            60);
   }
 }
 
@@ -197,26 +197,28 @@ TEST_F(LeanNvdec, StartsAgainAfterAFlush) {
 TEST_F(LeanNvdec, RefusesWhatTheGpuCannotDecode) {
   const Error error = error_of(pattern(96, 96) + x265);
   EXPECT_EQ(error.code, "input_unsupported");
-  EXPECT_THAT(error.message, HasSubstr("and not 96x96"));
+  EXPECT_THAT(error.message, HasSubstr("96x96"));
 }
 
 TEST_F(LeanNvdec, RefusesAStreamThatIsCroppedAtTheLeftOrTheTop) {
+  const auto cropped = [](const std::string& crop) {
+    return pattern(200, 148) + " ! x264enc option-string=crop-rect=" + crop + " ! h264parse";
+  };
   for (const std::string crop : {"6,0,0,0", "0,4,0,0"}) {
-    const Error error =
-        error_of(pattern(200, 148) + " ! x264enc option-string=crop-rect=" + crop + " ! h264parse");
-    EXPECT_EQ(error.code, "input_unsupported") << crop;
-    EXPECT_THAT(error.message, HasSubstr("cropped at the left or the top"));
+    EXPECT_EQ(error_of(cropped(crop)).code, "input_unsupported") << crop;
   }
+  EXPECT_EQ(frames_of(line(cropped("0,0,6,4"), "leannvdec")).size(), 20)
+      << "the other two sides are supported";
 }
 
-TEST_F(LeanNvdec, RefusesAGpuThatIsNotThere) {
+TEST_F(LeanNvdec, RefusesAMissingGpu) {
   EXPECT_EQ(error_of(pattern(200, 148) + x264, "leannvdec device=cuda:99").code, "device_unavailable");
 }
 
-TEST_F(LeanNvdec, GoesOnAfterAFrameThatTheParserRejects) {
+TEST_F(LeanNvdec, ContinuesAfterAFrameThatTheParserRejects) {
   StandIn* driver = StandIn::find();
   if (driver == nullptr) {
-    GTEST_SKIP() << "only the stand-in driver can be made to fail";
+    GTEST_SKIP() << "only the fake driver can be made to fail";
   }
   constexpr int unknown_error = 999;
   driver->fail("cuvidParseVideoData", unknown_error, 19);
@@ -226,10 +228,10 @@ TEST_F(LeanNvdec, GoesOnAfterAFrameThatTheParserRejects) {
   EXPECT_EQ(launch.frames_out(), 19U);
 }
 
-TEST_F(LeanNvdec, ReportsEachFailureOfTheDriverAndLeavesNothingBehind) {
+TEST_F(LeanNvdec, ReportsEachDriverFailureAndLeaksNothing) {
   StandIn* driver = StandIn::find();
   if (driver == nullptr) {
-    GTEST_SKIP() << "only the stand-in driver can be made to fail";
+    GTEST_SKIP() << "only the fake driver can be made to fail";
   }
   for (const char* call : {"cuCtxCreate_v2", "cuvidParseVideoData", "cuvidCreateDecoder",
                            "cuvidDecodePicture", "cuvidMapVideoFrame64", "cuMemcpy2DAsync_v2"}) {

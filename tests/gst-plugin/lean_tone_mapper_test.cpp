@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tests/gst-plugin/footage.h"
-#include "tests/gst-plugin/lean_rig.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
+#include "tests/gst-plugin/filter_harness.h"
 
 namespace tidepool::test {
 namespace {
@@ -52,7 +52,7 @@ struct Colour {
 
 class ToneMapping : public FfmpegTest, public testing::WithParamInterface<Colour> {};
 
-TEST_P(ToneMapping, GivesWhatTheFiltersThemselvesGive) {
+TEST_P(ToneMapping, MatchesFfmpegsFilters) {
   const std::string curve = GetParam().curve;
   const std::string mapping =
       curve.empty()
@@ -67,7 +67,7 @@ TEST_P(ToneMapping, GivesWhatTheFiltersThemselvesGive) {
          "zscale=p=bt709:t=bt709:m=bt709:r=limited:agamma=0,format=yuv420p[out]' -map [in] -f rawvideo in "
          "-map [out] -f rawvideo theirs");
   FilterHarness harness{"leantonemap",
-                std::string{"format=I420_10LE,width=640,height=360,colorimetry="} + GetParam().caps};
+                        std::string{"format=I420_10LE,width=640,height=360,colorimetry="} + GetParam().caps};
   const std::string ours = harness.convert(contents_of(folder / "in"));
   const std::string reference = contents_of(folder / "theirs");
   ASSERT_EQ(ours.size(), reference.size());
@@ -125,7 +125,7 @@ TEST_F(LeanToneMapper, ShowsReferenceWhiteBrightAndThePeakAsWhite) {
   EXPECT_NEAR(level_of(harness, pq_203_nits), 235, 0.5);
 }
 
-TEST_F(LeanToneMapper, OnlyTakesTwoBitsOffWhenTheStreamBecomesBt709) {
+TEST_F(LeanToneMapper, OnlyReducesTheBitDepthOfBt709) {
   FilterHarness harness{"leantonemap", small("bt2100-pq")};
   const std::string caps = harness.caps_out();
   harness.set_format(small("bt709"));

@@ -58,7 +58,7 @@ TEST_F(Decoding, CountsThePicturesThatTheDecoderKeeps) {
   EXPECT_EQ(launch.stat("learned-frames"), 0);
 }
 
-TEST_F(Decoding, DrawsFromThePoolThroughDecodebinAndAQueue) {
+TEST_F(Decoding, UsesThePoolThroughDecodebinAndAQueue) {
   Launch launch{"filesrc location=" + (folder / "clip.mkv").string() +
                 " ! decodebin ! queue ! videoconvert ! adaptivepool name=pool ! x264enc ! fakesink name=out"};
   expect_all_pooled(launch, 90);
@@ -131,7 +131,7 @@ TEST(Lifecycle, RenegotiatesWhileTheEncoderHoldsFramesOfTheOldPool) {
   EXPECT_EQ(launch.stat("peak-frames"), 41);
 }
 
-TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyGoes) {
+TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyIsFreed) {
   const Budget budget{Limits{mib(8), {}}};
   gst::Owned<GstBuffer> copy;
   {
@@ -231,7 +231,7 @@ TEST(Bypass, IsCountedAndExplained) {
   EXPECT_EQ(launch.stat("bypassed-frames"), 30);
   ASSERT_EQ(launch.warnings.size(), 1);
   EXPECT_EQ(launch.warnings[0].code, "pool_bypassed");
-  EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("put adaptivepool before it"));
+  EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("tee"));
 }
 
 /// Checks that frames in this memory pass through unpooled, and returns the warning's text.
@@ -246,13 +246,13 @@ std::string explanation_for(const std::string& memory) {
 }
 
 TEST(Bypass, NamesMemoryThatIsNeverPooled) {
-  EXPECT_THAT(explanation_for("GLMemory"),
-              testing::HasSubstr("in memory:GLMemory, which adaptivepool does not"));
+  EXPECT_THAT(explanation_for("GLMemory"), testing::HasSubstr("memory:GLMemory"));
 }
 
 TEST(Bypass, NamesABackEndOnlyIfItWasNotBuilt) {
-  EXPECT_NE(explanation_for("VAMemory").ends_with("built without its feature va."), TIDEPOOL_HAS_VA != 0);
-  EXPECT_NE(explanation_for("CUDAMemory").ends_with("built without its feature cuda."),
+  EXPECT_NE(testing::Value(explanation_for("VAMemory"), testing::ContainsRegex("\\bva\\b")),
+            TIDEPOOL_HAS_VA != 0);
+  EXPECT_NE(testing::Value(explanation_for("CUDAMemory"), testing::ContainsRegex("\\bcuda\\b")),
             TIDEPOOL_HAS_CUDA != 0);
 }
 

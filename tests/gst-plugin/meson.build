@@ -9,7 +9,7 @@ test(
   executable(
     'element-tests',
     'budget_test.cpp',
-    'elastic_test.cpp',
+    'growth_test.cpp',
     'lifecycle_test.cpp',
     'needs_test.cpp',
     dependencies: launch_dep,
@@ -26,7 +26,7 @@ test(
     'encoder_keyframe_test.cpp',
     'encoder_output_test.cpp',
     'encoder_protocol_test.cpp',
-    'encoder_rig.cpp',
+    'encoder_harness.cpp',
     dependencies: [launch_dep, clips_dep, harness_dep, dependency('libavutil', include_type: 'system')],
     override_options: test_options,
   ),
@@ -51,7 +51,7 @@ test(
   timeout: 600,
 )
 
-# It fills the GPU, and reads its free memory.
+# This test runs alone, because it fills the GPU and reads its free memory.
 test(
   'element-cuda-device',
   executable(
@@ -81,13 +81,13 @@ if built['vpl']
   test(
     'element-old-kernel',
     on_render_node,
-    args: [element_gpu_tests, '--gtest_filter=Va.TheKernelsFigures*'],
+    args: [element_gpu_tests, '--gtest_filter=Va.ObservedUsage*'],
     env: render_node_env + {'RENDER_NODE_FDINFO': '0'},
     depends: render_node_library,
     protocol: 'gtest',
   )
 
-  # What an encoder holds depends on how soon the GPU is done with each frame.
+  # What an encoder holds depends on how soon the GPU finishes each frame.
   test(
     'element-slow-gpu',
     on_render_node,
@@ -145,6 +145,6 @@ element_nvdec_tests = executable(
   dependencies: [launch_dep, dependency('dl')],
   override_options: test_options,
 )
-# It reads the GPU's free memory.
+# This test runs alone, because it reads the GPU's free memory.
 test('element-nvdec', element_nvdec_tests, is_parallel: false, protocol: 'gtest', timeout: 120)
-test('element-nvdec-stand-in', element_nvdec_tests, env: stand_in_env, depends: stand_in, protocol: 'gtest', timeout: 120)
+test('element-nvdec-fake', element_nvdec_tests, env: stand_in_env, depends: stand_in, protocol: 'gtest', timeout: 120)

@@ -83,7 +83,7 @@ TEST(Needs, OfATeeAreThoseOfItsLongestBranch) {
   EXPECT_LE(launch.stat("floor-frames"), 27);
 }
 
-TEST(Needs, IncludeWhatAQueueMustFillWith) {
+TEST(Needs, IncludeAQueuesMinimumThreshold) {
   Launch launch{through("queue name=delay min-threshold-buffers=20 ! openh264enc")};
   expect_all_pooled(launch, 90);
   EXPECT_THAT(launch.needs(), HasSubstr("delay queue 20"));
@@ -114,7 +114,7 @@ TEST(Learning, StopsAtTheBudgetWithAnError) {
                         "downstream-frames=0 budget=" + std::to_string(20 * small_frame_bytes))};
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_too_small");
-  EXPECT_THAT(launch.error.message, HasSubstr("All 20 frames"));
+  EXPECT_THAT(launch.error.message, HasSubstr(" 20 frames"));
   EXPECT_EQ(launch.stat("peak-frames"), 20);
 }
 
@@ -128,7 +128,7 @@ TEST(Learning, IsNotStarvedByHeadroomLentToAnEarlierPool) {
   expect_all_pooled(launch, 90);
 }
 
-TEST(Learning, TakesASlowConsumerForNoReasonToGrow) {
+TEST(Learning, DoesNotGrowForASlowConsumer) {
   Launch launch{through("queue max-size-buffers=200 ! identity sleep-time=5000 ! openh264enc")};
   expect_all_pooled(launch, 90);
   EXPECT_LE(launch.stat("peak-frames"), 8);

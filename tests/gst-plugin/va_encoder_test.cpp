@@ -30,7 +30,7 @@ GstMemory* surface_behind(GstBuffer* buffer) {
   return memory->parent != nullptr ? memory->parent : memory;
 }
 
-TEST(EarlyReturn, TakesBackTheInputsOfReferencePictures) {
+TEST(EarlyReturn, ReturnsTheInputsOfReferencePictures) {
   for (const std::string encoder : {"vah264enc", "vah265enc"}) {
     Launch launch{scaled_surfaces() + encoder + " ref-frames=3 ! fakesink name=out"};
     expect_all_pooled(launch, 40);
@@ -40,13 +40,13 @@ TEST(EarlyReturn, TakesBackTheInputsOfReferencePictures) {
   }
 }
 
-TEST(EarlyReturn, LeavesTheFramesThatWaitToBeCoded) {
+TEST(EarlyReturn, SkipsFramesThatWaitToBeCoded) {
   Launch launch{scaled_surfaces() + "vah264enc ref-frames=3 b-frames=3 ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("peak-frames"), 4);
 }
 
-TEST(EarlyReturn, LeavesTheFramesThatAProbeKeepsOrCopies) {
+TEST(EarlyReturn, SkipsFramesThatAProbeKeepsOrCopies) {
   for (const bool copies : {false, true}) {
     std::deque<std::pair<gst::Owned<GstBuffer>, GstMemory*>> kept;
     std::function<void(GstBuffer*)> keep_two = [&](GstBuffer* buffer) {

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 class VaEncoder : public Va, public testing::WithParamInterface<const char*> {};
 
-TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
+TEST_P(VaEncoder, NeedIsCoveredByTheFloor) {
   if (std::string_view{GetParam()}.starts_with("msdk") &&
       !gst::adopt(gst_element_factory_find("msdkh264enc"))) {
     GTEST_SKIP() << "this GStreamer has no msdk plugin";
@@ -38,7 +38,7 @@ INSTANTIATE_TEST_SUITE_P(Intel, VaEncoder,
 
 // The source is a scaler because, unlike a decoder, it has no spare frames that could hide a floor that is
 // too low.
-TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
+TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfOrder) {
   for (const std::string codec : {"264", "265"}) {
     Launch launch{
         "videotestsrc pattern=black num-buffers=200 ! video/x-raw,format=NV12,width=320,height=240 ! "
@@ -49,7 +49,7 @@ TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
   }
 }
 
-TEST_F(Va, AllocatesOnFirstUseWhereStockAllocatesAhead) {
+TEST_F(Va, AllocatesOnDemandWhereGStreamerPreallocates) {
   const auto bytes_at_first_frame = [](const std::string& pool) {
     const std::uint64_t before = gpu_bytes();
     Launch launch{decoded("265") + pool + " ! vah265enc ! fakesink name=out"};
@@ -81,7 +81,7 @@ TEST_F(Va, ChargesWhatTheDriverAllocates) {
 }
 
 // Each pipeline opens the node for itself, and the driver duplicates each descriptor.
-TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
+TEST_F(Va, ObservedUsageCountsEachDrmClientOnce) {
   const std::string node = "/dev/dri/renderD128";
   const std::string line =
       "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=640,height=360 ! vapostproc ! "
@@ -103,7 +103,7 @@ TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
                                                          testing::Le(Bytes{gpu_bytes()} + kib(128)))));
 }
 
-TEST_F(Va, AnIdlePoolsSurfacesLeaveTheDriverAtOnce) {
+TEST_F(Va, AnIdlePoolsSurfacesAreFreedByTheDriverAtOnce) {
   Launch launch{
       "videotestsrc ! video/x-raw,format=NV12,width=640,height=360 ! identity name=gate ! vapostproc ! "
       "video/x-raw(memory:VAMemory),width=1920,height=1080 ! adaptivepool name=pool headroom-frames=10 ! "

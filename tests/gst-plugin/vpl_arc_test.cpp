@@ -99,7 +99,7 @@ INSTANTIATE_TEST_SUITE_P(
                     ArcCase{"vplav1enc async-depth=12", 8, 7}, ArcCase{"vplvp9enc", 1, 0}),
     [](const auto& settings) { return std::to_string(settings.index); });
 
-TEST_F(Arc, PutsOutAStreamThatIsShorterThanTheLookahead) {
+TEST_F(Arc, EncodesAStreamShorterThanTheLookahead) {
   if (!has_enc_tools()) {
     GTEST_SKIP() << no_enc_tools;
   }
@@ -160,7 +160,7 @@ TEST_F(Arc, AConstantQuantiserIsTheSameAtEachBitDepth) {
   }
 }
 
-TEST_F(Arc, RefusesALookaheadOnlyOfARuntimeThatWouldCrashOnClosingIt) {
+TEST_F(Arc, RefusesLookaheadOnlyIfTheRuntimeWouldCrashOnClose) {
   Launch launch{blank_surfaces(5) + " ! vplh265enc rc-lookahead=20 ! fakesink name=out"};
   EXPECT_EQ(launch.finish(), has_enc_tools());
   EXPECT_EQ(launch.error.field, has_enc_tools() ? "" : "lookahead") << launch.error.message;

@@ -97,7 +97,7 @@ TEST_F(Vpl, ADeepHevcQueueCostsOnlyItsInputSurfaces) {
   EXPECT_LT(bytes_once_started("30"), bytes_once_started("2") + mib(40).count());
 }
 
-TEST_F(Vpl, HasTheGpuCopySystemMemoryAndKeepsNoneOfIt) {
+TEST_F(Vpl, UploadsSystemMemoryByGpuCopyAndKeepsNoFrame) {
   Launch launch{
       "videotestsrc num-buffers=40 ! video/x-raw,format=NV12,width=650,height=360 ! adaptivepool name=pool ! "
       "vplh264enc name=enc rc-lookahead=20 ! fakesink name=out"};
@@ -127,14 +127,14 @@ TEST_F(Vpl, RefusesWhatTheRuntimeWouldChangeOrIgnore) {
   }
 }
 
-TEST_F(Vpl, NamesADeviceThatIsNotThere) {
+TEST_F(Vpl, NamesAMissingDevice) {
   Launch launch{"videotestsrc ! vplh264enc device-path=/dev/dri/renderD199 ! fakesink"};
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "engine_unavailable");
   EXPECT_THAT(launch.error.message, testing::HasSubstr("renderD199"));
 }
 
-TEST_F(Vpl, SeeksAndLetsEverySurfaceGo) {
+TEST_F(Vpl, SeeksAndReleasesEverySurface) {
   Launch launch{decoded("264") +
                 " ! adaptivepool name=pool ! vplh264enc rc-lookahead=10 ! fakesink name=out"};
   launch.set_state(GST_STATE_PAUSED);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "gst-plugin/codecs/lean/av.h"
-#include "gst-plugin/codecs/lean/canvas.h"
+#include "gst-plugin/codecs/lean/decoder_allocator.h"
+#include "gst-plugin/codecs/lean/libav.h"
 
 namespace tidepool::codecs {
 

@@ -43,8 +43,9 @@ struct LookupTables {
 
 /// `row` is a chroma row. The function is always inlined, so that it is compiled for each caller's
 /// instruction set.
-[[gnu::always_inline]] inline PixelStrip<guint8> map_strip(LookupTables tables, const PixelStrip<std::uint16_t>& in,
-                                                      std::size_t row) {
+[[gnu::always_inline]] inline PixelStrip<guint8> map_strip(LookupTables tables,
+                                                           const PixelStrip<std::uint16_t>& in,
+                                                           std::size_t row) {
   PixelStrip<guint8> out;
   for (std::size_t i = 0; i < strip; ++i) {
     // Cb and Cr are interpolated between the three corners of a lattice triangle. The weights add up to
@@ -80,7 +81,8 @@ Sample* sample_at(const GstVideoFrame& frame, int plane, std::ptrdiff_t row, std
 }
 
 /// If the width or height is odd, the last column or row is duplicated.
-[[gnu::always_inline]] inline void map_frame(LookupTables tables, const GstVideoFrame& from, GstVideoFrame& to) {
+[[gnu::always_inline]] inline void map_frame(LookupTables tables, const GstVideoFrame& from,
+                                             GstVideoFrame& to) {
   const auto width = static_cast<std::size_t>(from.info.width);
   PixelStrip<std::uint16_t> in{};
   for (int row = 0; 2 * row < from.info.height; ++row) {

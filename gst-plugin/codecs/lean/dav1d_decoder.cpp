@@ -5,7 +5,7 @@
 #include <dav1d/dav1d.h>
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/codecs/lean/picture_decoder.h"
 #include "gst-plugin/support/guard.h"
 
@@ -63,13 +63,15 @@ class Dav1dDecoder final : public PictureDecoder {
     settings.n_threads = static_cast<int>(threads);
     settings.all_layers = 0;
     settings.logger.callback = nullptr;
-    settings.allocator = {
-        this,
-        [](Dav1dPicture* picture, void* self) {
-          return gst::guarded(DAV1D_ERR(ENOMEM),
-                              [&] { return static_cast<Dav1dDecoder*>(self)->allocate(*picture); });
-        },
-        [](Dav1dPicture* picture, void* /*self*/) { delete static_cast<FrameBuffer*>(picture->allocator_data); }};
+    settings.allocator = {this,
+                          [](Dav1dPicture* picture, void* self) {
+                            return gst::guarded(DAV1D_ERR(ENOMEM), [&] {
+                              return static_cast<Dav1dDecoder*>(self)->allocate(*picture);
+                            });
+                          },
+                          [](Dav1dPicture* picture, void* /*self*/) {
+                            delete static_cast<FrameBuffer*>(picture->allocator_data);
+                          }};
     const int status = dav1d_open(&context_, &settings);
     return status < 0 ? fail(av_error(status, "dav1d cannot start")) : Result<>{};
   }
@@ -149,8 +151,8 @@ class Dav1dDecoder final : public PictureDecoder {
     const int status = dav1d_get_picture(context_, &picture);
     if (status == 0) {
       const auto& frame_buffer = *static_cast<const FrameBuffer*>(picture.allocator_data);
-      output({frame_buffer, format_of(*picture.seq_hdr, picture.p.w, picture.p.h), frame_buffer.geometry.planes(),
-            static_cast<std::uint32_t>(picture.m.timestamp)});
+      output({frame_buffer, format_of(*picture.seq_hdr, picture.p.w, picture.p.h),
+              frame_buffer.geometry.planes(), static_cast<std::uint32_t>(picture.m.timestamp)});
     }
     return status;
   }

@@ -8,7 +8,7 @@
 #include "gst-plugin/codecs/lean/libavcodec_stream.h"
 #include "gst-plugin/codecs/lean/raw_format.h"
 #include "gst-plugin/pool/budgeted_pool.h"
-#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/messages.h"
 #include "pool/backends/host/system.h"
 
@@ -49,10 +49,10 @@ void copy_planes(const DecodedPicture& picture, guint8* to, const PlaneLayout& p
     const std::ptrdiff_t rows = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(info, component, picture.format.height);
     for (std::ptrdiff_t row = 0; row < rows; ++row) {
       guint8* line = to + planes.offsets.at(plane) + row * planes.strides.at(plane);
-      std::memcpy(
-          line,
-          picture.frame_buffer.data + picture.planes.offsets.at(plane) + row * picture.planes.strides.at(plane),
-          length);
+      std::memcpy(line,
+                  picture.frame_buffer.data + picture.planes.offsets.at(plane) +
+                      row * picture.planes.strides.at(plane),
+                  length);
       // GStreamer's default layout pads rows to four bytes. Clear the padding, or it would leak an earlier
       // picture.
       std::memset(line + length, 0, GST_ROUND_UP_4(length) - length);
@@ -260,9 +260,9 @@ gst::Owned<GstBuffer> LeanDecoder::buffer_for(const DecodedPicture& picture) {
     }
     copy_planes(picture, copy->data, planes);
   }
-  auto buffer =
-      gst::adopt(gst_buffer_copy_region((copy ? *copy : picture.frame_buffer).buffer.get(), GST_BUFFER_COPY_MEMORY,
-                                        0, has_video_meta_ ? static_cast<gsize>(-1) : info.size));
+  auto buffer = gst::adopt(gst_buffer_copy_region((copy ? *copy : picture.frame_buffer).buffer.get(),
+                                                  GST_BUFFER_COPY_MEMORY, 0,
+                                                  has_video_meta_ ? static_cast<gsize>(-1) : info.size));
   if (has_video_meta_) {
     gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&info),
                                    info.width, info.height, GST_VIDEO_INFO_N_PLANES(&info),

@@ -54,9 +54,8 @@ void DecoderBase::release_frames(const std::function<bool(const GstVideoCodecFra
 }
 
 GstFlowReturn DecoderBase::post_failure(const Error& error) const {
-  gst::post_error(GST_ELEMENT_CAST(element_),
-                  error.is(errc::unsupported_setting) ? Error{"input_unsupported", error.message} : error);
-  return GST_FLOW_ERROR;
+  return gst::post_flow_error(
+      element_, error.is(errc::unsupported_setting) ? Error{"input_unsupported", error.message} : error);
 }
 
 void DecoderBase::report_damage(const std::string& what) {

@@ -4,7 +4,7 @@ extern "C" {
 #include <libavutil/imgutils.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::codecs {
 namespace {

@@ -3,16 +3,9 @@
 #include <cstdint>
 
 #include "gst-plugin/codecs/lean/filter_graph.h"
-#include "gst-plugin/pool/needs/consumer.h"
 #include "gst-plugin/support/handles.h"
 
 namespace tidepool::codecs {
-
-/// The input frames that it keeps between calls.
-inline constexpr std::uint32_t deinterlacer_held_frames = gst::lean_deinterlacer_frames;
-/// The frames that it allocates outside any pool. Input whose rows have no room to be read in whole blocks,
-/// which `leandec` never gives it, is held as copies, and these come on top.
-inline constexpr std::uint32_t deinterlacer_own_frames = 1;
 
 /// Deinterlaces a continuous sequence of frames with libavfilter's bwdif, one output for each input. A
 /// frame's output is ready once the next frame has arrived or the sequence has ended.
@@ -20,7 +13,7 @@ class Deinterlacer {
  public:
   /// Whether frames are large enough to be filtered.
   [[nodiscard]] static bool supports(const GstVideoInfo& format);
-  /// `format` is one of `decoded_formats`.
+  /// `format` must be one of `decoded_formats`.
   [[nodiscard]] static Result<Deinterlacer> create(const GstVideoInfo& format);
 
   /// Takes the next frame, or null to end the sequence. Returns the input frame whose output is now ready, if

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/support/encoding.h"
+#include "gst-plugin/codecs/encoding.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::codecs {
@@ -29,7 +29,7 @@ AVRational frame_rate(const GstVideoInfo& format, GstClockTime first_duration) {
   }
   const bool plausible = first_duration >= GST_SECOND / 240 && first_duration <= GST_SECOND;
   return plausible ? av_d2q(double{GST_SECOND} / static_cast<double>(first_duration), 60'000)
-                    : AVRational{25, 1};
+                   : AVRational{25, 1};
 }
 
 void add_captions(GstBuffer* from, AVFrame& picture) {
@@ -61,13 +61,12 @@ bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
 }  // namespace
 
 const char* coded_caps(EncoderLibrary library) {
-  constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
-                            "video/x-h265,stream-format=byte-stream,alignment=au",
-                            "video/x-av1,stream-format=obu-stream,alignment=tu", "video/x-vp9"};
+  constexpr std::array caps{gst::h264_caps, gst::hevc_caps, gst::av1_caps, "video/x-vp9"};
   return caps.at(static_cast<std::size_t>(library));
 }
 
-LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library) : element_(element), library_(library) {
+LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library)
+    : element_(element), library_(library) {
   if (reorders(library)) {
     gst_video_encoder_set_min_pts(element, gst::earliest_time);
   }
@@ -107,7 +106,8 @@ bool LeanEncoder::set_format(GstVideoCodecState* state) {
   const gst::CodecState output{
       gst_video_encoder_set_output_state(element_, gst_caps_from_string(coded_caps(library_)), state)};
   // The MP4 muxers of GStreamer 1.22 crash on VP9 caps that have no chroma site.
-  if (output && library_ == EncoderLibrary::vpx_vp9 && output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
+  if (output && library_ == EncoderLibrary::vpx_vp9 &&
+      output->info.chroma_site == GST_VIDEO_CHROMA_SITE_UNKNOWN) {
     output->info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
   }
   return output != nullptr;
@@ -142,12 +142,12 @@ GstFlowReturn LeanEncoder::encode(gst::CodecFrame frame) {
     return drained;
   }
   if (const Result<> opened = context_ ? Result<>{} : open(*frame); !opened) {
-    return post_failure(opened.error());
+    return gst::post_flow_error(element_, opened.error());
   }
   const std::int64_t tick = timeline_->add(frame->pts);
   if (const Result<> sent = send(pixels.get(), GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()), tick);
       !sent) {
-    return post_failure(sent.error());
+    return gst::post_flow_error(element_, sent.error());
   }
   pixels.reset();  // Release the input before the push, which may block.
   pending_.emplace(tick, std::move(frame));
@@ -180,7 +180,8 @@ GstFlowReturn LeanEncoder::push_packets() {
   for (int status = 0; (status = avcodec_receive_packet(context_.get(), packet.get())) != AVERROR(EAGAIN) &&
                        status != AVERROR_EOF;) {
     if (status < 0) {
-      return post_failure(av_error(status, fmt::format("{} failed", context_->codec->name)));
+      return gst::post_flow_error(element_,
+                                  av_error(status, fmt::format("{} failed", context_->codec->name)));
     }
     const GstFlowReturn pushed = push(*packet);
     flow = flow == GST_FLOW_OK ? pushed : flow;
@@ -191,9 +192,10 @@ GstFlowReturn LeanEncoder::push_packets() {
 GstFlowReturn LeanEncoder::push(const AVPacket& packet) {
   auto waiting = pending_.extract(packet.pts);
   if (!waiting) {
-    return post_failure(fail(errc::codec_failed,
-                        fmt::format("{} put out a frame that it was not given", context_->codec->name))
-                       .value());
+    return gst::post_flow_error(
+        element_, fail(errc::codec_failed,
+                       fmt::format("{} put out a frame that it was not given", context_->codec->name))
+                      .value());
   }
   gst::CodecFrame frame = std::move(waiting.mapped());
   const GstClockTimeDiff decoded = timeline_->decode_time(packet.dts);
@@ -212,10 +214,12 @@ GstFlowReturn LeanEncoder::finish() {
     return GST_FLOW_OK;
   }
   const int status = avcodec_send_frame(context_.get(), nullptr);
-  GstFlowReturn flow =
-      status < 0 ? post_failure(av_error(status, "the encoder cannot be drained")) : push_packets();
+  GstFlowReturn flow = status < 0
+                           ? gst::post_flow_error(element_, av_error(status, "the encoder cannot be drained"))
+                           : push_packets();
   if (flow == GST_FLOW_OK && !pending_.empty()) {
-    flow = post_failure(
+    flow = gst::post_flow_error(
+        element_,
         fail(errc::frames_lost, fmt::format("{} lost {} frames", context_->codec->name, pending_.size()))
             .value());
   }
@@ -243,11 +247,6 @@ void LeanEncoder::flush() {
 void LeanEncoder::stop() {
   flush();
   input_.reset();
-}
-
-GstFlowReturn LeanEncoder::post_failure(const Error& error) const {
-  gst::post_error(GST_ELEMENT_CAST(element_), error);
-  return GST_FLOW_ERROR;
 }
 
 }  // namespace tidepool::codecs

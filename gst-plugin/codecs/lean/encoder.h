@@ -44,7 +44,6 @@ class LeanEncoder {
   [[nodiscard]] Result<> send(GstBuffer* frame, bool keyframe, std::int64_t tick);
   [[nodiscard]] GstFlowReturn push_packets();
   [[nodiscard]] GstFlowReturn push(const AVPacket& packet);
-  [[nodiscard]] GstFlowReturn post_failure(const Error& error) const;
 
   GstVideoEncoder* const element_;
   const EncoderLibrary library_;
@@ -54,7 +53,7 @@ class LeanEncoder {
   gst::CodecState input_;
   GstClockTime next_time_ = 0;
   std::optional<GstClockTime> last_decode_time_;
-  /// These exist from the first frame of a stream to its end.
+  /// The next two are set from a stream's first frame until its end.
   AvPtr<AVCodecContext> context_;
   std::optional<EncoderTimeline> timeline_;
   /// The frames that are being encoded, by their PTS in ticks.

@@ -1,6 +1,4 @@
 // The rules are those of x264 0.164, x265 3.5, SVT-AV1 1.4.1 and libvpx 1.12 behind libavcodec 5.1.
-#include "gst-plugin/codecs/lean/encoder_choices.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,6 +7,7 @@
 
 #include "gst-plugin/pool/needs/x264.h"
 #include "gst-plugin/pool/needs/x265.h"
+#include "gst-plugin/support/lean_encoder.h"
 #include "pool/backends/host/system.h"
 
 namespace tidepool::codecs {
@@ -25,7 +24,9 @@ constexpr std::array traits{EncoderTraits{"x264", 23, 2, 128}, EncoderTraits{"x2
                             EncoderTraits{"SVT-AV1", 32, 64, 128}, EncoderTraits{"libvpx", 32, 2, 16}};
 constexpr std::uint32_t default_keyframe_interval = 250;
 
-const EncoderTraits& traits_of(EncoderLibrary library) { return traits.at(static_cast<std::size_t>(library)); }
+const EncoderTraits& traits_of(EncoderLibrary library) {
+  return traits.at(static_cast<std::size_t>(library));
+}
 
 /// Checks settings against a library's rules, and records the first violation.
 class RuleChecker {
@@ -49,7 +50,8 @@ class RuleChecker {
   Result<> outcome_;
 };
 
-void choose_shared(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen, RuleChecker& rules) {
+void choose_shared(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen,
+                   RuleChecker& rules) {
   const EncoderTraits& own = traits_of(chosen.library);
   const EncodedFormat& format = chosen.format;
   chosen.speed = given.speed;
@@ -64,10 +66,9 @@ void choose_shared(const LeanEncoderSettings& given, const CpuCounts& cpus, Enco
   chosen.keyframe_interval = given.keyframe_interval.value_or(default_keyframe_interval);
   chosen.threads = given.threads.value_or(std::min(cpus.usable, own.max_threads));
 
-  rules.require(std::min(format.width, format.height) >= own.min_side,
-                format.width < own.min_side ? "width" : "height",
-                "needs at least {0}x{0}, and the output would be {1}x{2}", own.min_side, format.width,
-                format.height);
+  rules.require(
+      std::min(format.width, format.height) >= own.min_side, format.width < own.min_side ? "width" : "height",
+      "needs at least {0}x{0}, and the output would be {1}x{2}", own.min_side, format.width, format.height);
   rules.require(!given.quality || !given.bitrate_kbps, "quality", "takes a quality or a bitrate, not both");
   rules.require(!given.constant_bitrate || given.bitrate_kbps, "rate_control", "needs a bitrate for cbr");
   rules.require(
@@ -82,14 +83,15 @@ void choose_shared(const LeanEncoderSettings& given, const CpuCounts& cpus, Enco
   }
 }
 
-void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen, RuleChecker& rules) {
+void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen,
+                 RuleChecker& rules) {
   const auto preset = gst::X264Settings::preset(name_of(chosen.speed));
   const std::uint32_t interval = chosen.keyframe_interval;
   const bool lossless =
       chosen.mode == RateMode::quality && chosen.quality < 1 && chosen.format.bit_depth == 8;
-  const bool plain = lossless || interval == 1;
-  chosen.lookahead = given.lookahead.value_or(plain ? 0 : std::min(preset.lookahead, interval));
-  chosen.b_frames = given.b_frames.value_or(plain ? 0 : std::min(preset.b_frames, interval - 1));
+  const bool intra_or_lossless = lossless || interval == 1;
+  chosen.lookahead = given.lookahead.value_or(intra_or_lossless ? 0 : std::min(preset.lookahead, interval));
+  chosen.b_frames = given.b_frames.value_or(intra_or_lossless ? 0 : std::min(preset.b_frames, interval - 1));
   chosen.ref_frames = given.ref_frames.value_or(interval == 1 ? 1 : preset.references);
   chosen.threads = chosen.frame_threads = given.threads.value_or(preset.frame_threads(
       {.width = chosen.format.width, .height = chosen.format.height, .cpus = cpus.usable}));
@@ -101,8 +103,8 @@ void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, Encode
       chosen.threads == 1 || cpus.usable == 1 ? 0 : std::min(chosen.b_frames + 1, saturated ? 2 : UINT32_MAX);
 
   const char* why = lossless ? "below a quality of 1, which is lossless" : "when every frame is a keyframe";
-  rules.require(!plain || chosen.lookahead == 0, "lookahead", "has no lookahead {}", why);
-  rules.require(!plain || chosen.b_frames == 0, "b_frames", "has no B-frames {}", why);
+  rules.require(!intra_or_lossless || chosen.lookahead == 0, "lookahead", "has no lookahead {}", why);
+  rules.require(!intra_or_lossless || chosen.b_frames == 0, "b_frames", "has no B-frames {}", why);
   rules.require(!lossless || chosen.max_bitrate_kbps == 0, "max_bitrate_kbps", "has no ceiling {}", why);
   rules.require(interval > 1 || chosen.ref_frames == 1, "ref_frames",
                 "has no references when every frame is a keyframe");
@@ -136,7 +138,8 @@ void choose_x265(const LeanEncoderSettings& given, EncoderChoices& chosen, RuleC
                 "can have at most {} references with {} B-frames", max_references, chosen.b_frames);
 }
 
-void choose_svt_av1(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen, RuleChecker& rules) {
+void choose_svt_av1(const LeanEncoderSettings& given, const CpuCounts& cpus, EncoderChoices& chosen,
+                    RuleChecker& rules) {
   // The pixel counts at which SVT-AV1's 4K and 8K resolution classes begin.
   constexpr std::uint64_t large = 0x535200;
   constexpr std::uint64_t huge = 0x140A000;
@@ -165,12 +168,12 @@ void choose_svt_av1(const LeanEncoderSettings& given, const CpuCounts& cpus, Enc
                 "looks ahead at most {} frames with this rate control, size and number of threads", longest);
   rules.require(chosen.mode != RateMode::quality || chosen.quality >= 1, "quality", "has no quality below 1");
   rules.require(chosen.bitrate_kbps <= max_kbps, "bitrate_kbps", "takes at most {} kbit/s", max_kbps);
-  rules.require(chosen.max_bitrate_kbps <= max_kbps, "max_bitrate_kbps", "takes at most {} kbit/s",
-                max_kbps);
+  rules.require(chosen.max_bitrate_kbps <= max_kbps, "max_bitrate_kbps", "takes at most {} kbit/s", max_kbps);
   rules.require(chosen.mode == RateMode::quality || chosen.max_bitrate_kbps == 0, "max_bitrate_kbps",
                 "has no ceiling for a variable bitrate");
   rules.require(chosen.keyframe_interval > 1, "keyframe_interval", "cannot make every frame a keyframe");
-  rules.require(chosen.speed <= SpeedPreset::fast || !cbr, "speed", "has cbr only at the speed fast and above");
+  rules.require(chosen.speed <= SpeedPreset::fast || !cbr, "speed",
+                "has cbr only at the speed fast and above");
   rules.require(chosen.speed <= SpeedPreset::fast || pixels <= huge, "speed",
                 "encodes so large a picture only at the speed fast and above");
   rules.require(chosen.format.height <= max_rows, "height", "takes at most {} rows", max_rows);
@@ -197,9 +200,9 @@ std::uint32_t EncoderChoices::delay() const {
   switch (library) {
     case EncoderLibrary::x264: {
       // From `slower` on, x264 compares several runs of B-frames (b-adapt 2), and buffers frames to do so.
-      const std::uint32_t deciding =
+      const std::uint32_t b_adapt_frames =
           speed >= SpeedPreset::slower && b_frames > 0 ? std::max(b_frames, 3U) * 4 : b_frames;
-      return std::max(lookahead, deciding) + frame_threads + sync_lookahead;
+      return std::max(lookahead, b_adapt_frames) + frame_threads + sync_lookahead;
     }
     case EncoderLibrary::x265:
       return lookahead + b_frames + frame_threads + 3;
@@ -214,8 +217,8 @@ std::uint32_t EncoderChoices::delay() const {
   }
 }
 
-Result<EncoderChoices> choose(EncoderLibrary library, const LeanEncoderSettings& settings, const EncodedFormat& format,
-                              const CpuCounts& cpus) {
+Result<EncoderChoices> choose(EncoderLibrary library, const LeanEncoderSettings& settings,
+                              const EncodedFormat& format, const CpuCounts& cpus) {
   EncoderChoices chosen{library, format};
   RuleChecker rules{library};
   choose_shared(settings, cpus, chosen, rules);

@@ -9,8 +9,8 @@ extern "C" {
 #include <libavutil/opt.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
-#include "gst-plugin/codecs/lean/svt_av1_versions.h"
+#include "gst-plugin/support/encoder_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "pool/backends/host/priority.h"
 
 namespace tidepool::codecs {
@@ -65,7 +65,7 @@ std::optional<std::string> light_level(const GstCaps* caps) {
                    fmt::format("{},{}", level.max_content_light_level, level.max_frame_average_light_level)};
 }
 
-std::size_t step_of(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
+std::size_t speed_index(const EncoderChoices& chosen) { return static_cast<std::size_t>(chosen.speed); }
 
 /// The AVX-512 macroblock-tree code of x264 0.164 processes eight macroblocks at a time without masking those
 /// past the end of a row. After the last row it reads stale memory, which then affects the quantisers.
@@ -116,7 +116,7 @@ AvOptionMap x265(const EncoderChoices& chosen, const GstCaps* caps) {
 AvOptionMap svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   constexpr std::array presets{12, 11, 10, 9, 8, 7, 6, 5, 3, 1};
   LibraryParameters own;
-  own.add("lp", svt::parallelism_for(chosen.threads));
+  own.add("lp", svt::has_levels() ? svt::level_for(chosen.threads) : chosen.threads);
   own.add("hierarchical-levels", 4);
   // SVT-AV1's `lookahead` includes the group being coded and the temporal filter's frames, and is rounded to
   // whole groups.
@@ -138,7 +138,7 @@ AvOptionMap svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
   own.add("mastering-display", mastering_display(caps, true));
   own.add("content-light", light_level(caps));
   // Without `err_detect=explode`, libavcodec ignores a parameter that SVT-AV1 does not know.
-  return {{"preset", std::to_string(presets.at(step_of(chosen)))},
+  return {{"preset", std::to_string(presets.at(speed_index(chosen)))},
           {"svtav1-params", own.text()},
           {"err_detect", "explode"}};
 }
@@ -146,10 +146,10 @@ AvOptionMap svt_av1(const EncoderChoices& chosen, const GstCaps* caps) {
 AvOptionMap vpx_vp9(const EncoderChoices& chosen) {
   constexpr std::array cpu_used{8, 6, 5, 4, 3, 2, 1, 1, 0, 0};
   AvOptionMap options{{"deadline", chosen.speed <= SpeedPreset::superfast ? "realtime" : "good"},
-                  {"cpu-used", std::to_string(cpu_used.at(step_of(chosen)))},
-                  {"row-mt", "1"},
-                  {"threads", std::to_string(chosen.threads)},
-                  {"lag-in-frames", std::to_string(chosen.lookahead)}};
+                      {"cpu-used", std::to_string(cpu_used.at(speed_index(chosen)))},
+                      {"row-mt", "1"},
+                      {"threads", std::to_string(chosen.threads)},
+                      {"lag-in-frames", std::to_string(chosen.lookahead)}};
   // In real-time mode, libvpx 1.12 packs each tile column on its own thread, into a buffer of one byte for
   // each pixel of the frame. Half a frame of noise at a low quantiser overflows that buffer, but a quarter
   // does not, so frames that would get two columns get one.
@@ -187,7 +187,7 @@ void add_rate_control(const EncoderChoices& chosen, AvOptionMap& options) {
     options["maxrate"] = options["bufsize"] = bits(chosen.max_bitrate_kbps);
   } else if (chosen.mode == RateMode::cbr) {
     options["bufsize"] = options["b"];
-    // SVT-AV1 rejects a ceiling that equals the bitrate.
+    // SVT-AV1 rejects a maximum rate that equals the bitrate.
     options["minrate"] = options["maxrate"] = chosen.library == EncoderLibrary::svt_av1 ? "0" : options["b"];
   }
 }
@@ -214,7 +214,7 @@ void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext
 }  // namespace
 
 Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
-                                             AVRational rate, const GstCaps* caps) {
+                                           AVRational rate, const GstCaps* caps) {
   constexpr std::array names{"libx264", "libx265", "libsvtav1", "libvpx-vp9"};
   const char* name = names.at(static_cast<std::size_t>(chosen.library));
   const AVCodec* codec = avcodec_find_encoder_by_name(name);

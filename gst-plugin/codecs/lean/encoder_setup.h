@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gst-plugin/codecs/lean/av.h"
-#include "gst-plugin/codecs/lean/encoder_choices.h"
+#include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/support/lean_encoder.h"
 
 namespace tidepool::codecs {
 
@@ -9,8 +9,8 @@ namespace tidepool::codecs {
 /// the frame rate to assume if it varies. Fails with `unsupported_setting`, or with `engine_unavailable` if
 /// libavcodec was built without the library.
 [[nodiscard]] Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen,
-                                                           const GstVideoInfo& format, AVRational rate,
-                                                           const GstCaps* caps);
+                                                         const GstVideoInfo& format, AVRational rate,
+                                                         const GstCaps* caps);
 
 /// Whether the running encoder honours a request for a keyframe.
 [[nodiscard]] constexpr bool supports_forced_keyframes(const EncoderChoices& chosen) {

@@ -7,7 +7,7 @@ extern "C" {
 #include <libavfilter/buffersrc.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -57,9 +57,12 @@ Result<> checked(int status, const std::string& doing) {
 
 }  // namespace
 
-void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const { library()->graph_free(&graph); }
+void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const {
+  library()->graph_free(&graph);
+}
 
-Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures, const std::vector<AvFilterSpec>& filters) {
+Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures,
+                                        const std::vector<AvFilterSpec>& filters) {
   if (!library()) {
     return fail(library().error());
   }

@@ -4,18 +4,12 @@
 #include <string>
 #include <vector>
 
-#include <tidepool/pool/bytes.h>
-
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/libav.h"
 
 struct AVFilterContext;
 struct AVFilterGraph;
 
 namespace tidepool::codecs {
-
-/// What a process grows by when libavfilter is loaded, with the libraries that it needs: 24 MiB on Debian
-/// 12, and less on Debian 13.
-inline constexpr Bytes filter_library_bytes = mib(26);
 
 /// A linear libavfilter graph that runs on the calling thread. libavfilter is loaded when the first graph is
 /// created, and then stays loaded, so a process that filters nothing does not pay for its memory.

@@ -8,11 +8,11 @@ extern "C" {
 }
 
 #include "gst-plugin/codecs/lean/alpha_flattener.h"
-#include "gst-plugin/codecs/lean/av.h"
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/codecs/lean/libavcodec_stream.h"
 #include "gst-plugin/codecs/lean/picture_copier.h"
 #include "gst-plugin/codecs/lean/picture_decoder.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "gst-plugin/support/guard.h"
 
 namespace tidepool::codecs {
@@ -50,7 +50,7 @@ PictureFormat format_of(const AVFrame& frame, const FrameGeometry& geometry, int
 /// Call it from `get_buffer2`, where the frame's size is the coded size.
 FrameGeometry geometry_of(const AVFrame& frame) {
   return FrameGeometry::for_libavcodec(video_format(static_cast<AVPixelFormat>(frame.format)), frame.width,
-                                  frame.height);
+                                       frame.height);
 }
 
 bool is_supported(const AVFrame& frame) {
@@ -94,7 +94,7 @@ class LibavcodecDecoder final : public PictureDecoder {
         auto& self = *static_cast<LibavcodecDecoder*>(context->opaque);
         return self.stream_.is_copied()
                    ? allocate_tracked(*context, *frame, flags,
-                                     self.allocator_.track(static_cast<std::uint32_t>(frame->pts)))
+                                      self.allocator_.track(static_cast<std::uint32_t>(frame->pts)))
                    : self.allocate(*frame);
       });
     };
@@ -122,7 +122,8 @@ class LibavcodecDecoder final : public PictureDecoder {
     return found;
   }
 
-  Result<> decode(Coded coded, Coded alpha, std::uint32_t number, bool keyframe, const OnPicture& output) override {
+  Result<> decode(Coded coded, Coded alpha, std::uint32_t number, bool keyframe,
+                  const OnPicture& output) override {
     const auto packet = stream_.next_packet(coded, alpha);
     packet->pts = number;
     packet->flags = keyframe ? AV_PKT_FLAG_KEY : 0;
@@ -184,7 +185,8 @@ class LibavcodecDecoder final : public PictureDecoder {
     }
     frame.buf[0] = av_buffer_create(
         frame_buffer->data, frame_buffer->geometry.bytes().count(),
-        [](void* owned, std::uint8_t* /*data*/) { delete static_cast<FrameBuffer*>(owned); }, frame_buffer.get(), 0);
+        [](void* owned, std::uint8_t* /*data*/) { delete static_cast<FrameBuffer*>(owned); },
+        frame_buffer.get(), 0);
     if (frame.buf[0] == nullptr) {
       return AVERROR(ENOMEM);
     }
@@ -220,7 +222,7 @@ class LibavcodecDecoder final : public PictureDecoder {
   [[nodiscard]] DecodedPicture picture_of(const AVFrame& frame) const {
     const auto& frame_buffer = *static_cast<const FrameBuffer*>(av_buffer_get_opaque(frame.buf[0]));
     DecodedPicture picture{frame_buffer, format_of(frame, frame_buffer.geometry, frame.width, frame.height),
-                    frame_buffer.geometry.planes()};
+                           frame_buffer.geometry.planes()};
     for (std::size_t plane = 0; plane < picture.planes.offsets.size() && frame.data[plane] != nullptr;
          ++plane) {
       picture.planes.offsets[plane] = static_cast<gsize>(frame.data[plane] - frame_buffer.data);
@@ -232,7 +234,8 @@ class LibavcodecDecoder final : public PictureDecoder {
 
   Result<> output_copy(AVFrame& frame, const OnPicture& output) {
     const auto source = static_cast<AVPixelFormat>(frame.format);
-    const FrameGeometry geometry = FrameGeometry::for_libavcodec(decoded_format(source), frame.width, frame.height);
+    const FrameGeometry geometry =
+        FrameGeometry::for_libavcodec(decoded_format(source), frame.width, frame.height);
     if (geometry.format == GST_VIDEO_FORMAT_UNKNOWN || std::max(frame.width, frame.height) > max_dimension) {
       unsupported_format_ = frame.format;
       return {};

@@ -9,8 +9,8 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
 #include "gst-plugin/codecs/lean/picture_decoder.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::codecs {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/libav.h"
 
 namespace tidepool::codecs {
 

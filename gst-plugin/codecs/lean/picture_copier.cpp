@@ -8,7 +8,7 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -74,20 +74,21 @@ Result<> PictureCopier::copy(const AVFrame& picture, const FrameBuffer& frame_bu
       ffmpeg::fields_of(picture).interlaced &&
       fewer_rows > static_cast<int>(gst_video_format_get_info(frame_buffer.geometry.format)->h_sub[1]);
   const int field_rows = by_fields ? picture.height / 2 >> fewer_rows << fewer_rows : 0;
-  Result<> done =
-      2 * field_rows < picture.height ? frames_.convert(picture, frame_buffer, 0, 1, picture.height) : Result<>{};
+  Result<> done = 2 * field_rows < picture.height
+                      ? frames_.convert(picture, frame_buffer, 0, 1, picture.height)
+                      : Result<>{};
   for (int field = 0; field < 2 && field_rows > 0 && done; ++field) {
     done = fields_.convert(picture, frame_buffer, field, 2, field_rows);
   }
   return done;
 }
 
-Result<> PictureCopier::SwsConverter::convert(const AVFrame& picture, const FrameBuffer& frame_buffer, int first, int step,
-                                           int rows) {
+Result<> PictureCopier::SwsConverter::convert(const AVFrame& picture, const FrameBuffer& frame_buffer,
+                                              int first, int step, int rows) {
   const auto format = static_cast<AVPixelFormat>(picture.format);
   // libswscale treats grey as full range, and would rescale the levels unless the output is full range too.
   const SwsConversion wanted{without_range(format), picture.width, rows,
-                          has_full_range(picture) || is_grey(format)};
+                             has_full_range(picture) || is_grey(format)};
   if (!context || wanted != conversion) {
     conversion = wanted;
     context.reset(sws_alloc_context());

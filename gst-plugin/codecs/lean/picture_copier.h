@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "gst-plugin/codecs/lean/av.h"
-#include "gst-plugin/codecs/lean/canvas.h"
+#include "gst-plugin/codecs/lean/decoder_allocator.h"
+#include "gst-plugin/codecs/lean/libav.h"
 
 struct SwsContext;
 
@@ -36,8 +36,8 @@ class PictureCopier {
     std::unique_ptr<SwsContext, SwsDeleter> context;
 
     /// Converts `rows` rows, taking every `step`th row from row `first`.
-    [[nodiscard]] Result<> convert(const AVFrame& picture, const FrameBuffer& frame_buffer, int first, int step,
-                                   int rows);
+    [[nodiscard]] Result<> convert(const AVFrame& picture, const FrameBuffer& frame_buffer, int first,
+                                   int step, int rows);
   };
 
   SwsConverter frames_;

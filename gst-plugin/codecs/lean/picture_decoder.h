@@ -7,7 +7,7 @@
 
 #include <tidepool/pool/error.h>
 
-#include "gst-plugin/codecs/lean/canvas.h"
+#include "gst-plugin/codecs/lean/decoder_allocator.h"
 
 namespace tidepool::codecs {
 
@@ -44,7 +44,7 @@ struct DecodedPicture {
   bool flattened = false;
   /// The decoder's reorder depth in frames, or zero if it does not report one.
   std::uint32_t reordering = 0;
-  /// CEA-708 triplets.
+  /// Closed captions, as CEA-708 cc_data triplets.
   std::span<const guint8> captions;
 };
 
@@ -84,8 +84,10 @@ inline constexpr const char* decodable_caps =
 /// `allocator` must outlive the decoder.
 [[nodiscard]] Result<std::unique_ptr<PictureDecoder>> open_libavcodec(const GstStructure* caps,
                                                                       PictureDecoder::Coded record,
-                                                                      std::uint32_t threads, DecoderAllocator& allocator,
+                                                                      std::uint32_t threads,
+                                                                      DecoderAllocator& allocator,
                                                                       PictureDecoder::Prepare prepare);
-[[nodiscard]] Result<std::unique_ptr<PictureDecoder>> open_dav1d(std::uint32_t threads, DecoderAllocator& allocator);
+[[nodiscard]] Result<std::unique_ptr<PictureDecoder>> open_dav1d(std::uint32_t threads,
+                                                                 DecoderAllocator& allocator);
 
 }  // namespace tidepool::codecs

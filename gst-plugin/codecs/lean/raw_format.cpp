@@ -13,10 +13,10 @@ GstVideoColorimetry colour_of(const GstVideoColorimetry& pictures, const GstStru
                               const GstVideoInfo& defaults) {
   GstVideoColorimetry stated{};
   gst_video_colorimetry_from_string(&stated, gst_structure_get_string(coded, "colorimetry"));
-  GstVideoColorimetry colour{first_known(first_known(stated.range, pictures.range), defaults.colorimetry.range),
-                             first_known(stated.matrix, pictures.matrix),
-                             first_known(stated.transfer, pictures.transfer),
-                             first_known(stated.primaries, pictures.primaries)};
+  GstVideoColorimetry colour{
+      first_known(first_known(stated.range, pictures.range), defaults.colorimetry.range),
+      first_known(stated.matrix, pictures.matrix), first_known(stated.transfer, pictures.transfer),
+      first_known(stated.primaries, pictures.primaries)};
   if (colour.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN) {
     colour.transfer = first_known(colour.transfer, defaults.colorimetry.transfer);
     colour.primaries = first_known(colour.primaries, defaults.colorimetry.primaries);

@@ -19,13 +19,13 @@ void locate(const GstVideoFrame& frame, const SampleRun& run, const Use& use) {
   guint8* start = GST_VIDEO_FRAME_COMP_DATA(&frame, run.component) +
                   std::ptrdiff_t{run.row} * GST_VIDEO_FRAME_COMP_STRIDE(&frame, run.component) +
                   run.first * step;
-  const auto with_step = [&](auto* samples, std::ptrdiff_t apart) {
-    if (apart == 1) {
+  const auto with_step = [&](auto* samples, std::ptrdiff_t distance) {
+    if (distance == 1) {
       use(samples, std::integral_constant<std::ptrdiff_t, 1>{});
-    } else if (apart == 2) {
+    } else if (distance == 2) {
       use(samples, std::integral_constant<std::ptrdiff_t, 2>{});
     } else {
-      use(samples, apart);
+      use(samples, distance);
     }
   };
   if (format.depth[run.component] > byte_bits) {

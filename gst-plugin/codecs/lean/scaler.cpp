@@ -172,7 +172,7 @@ void Scaler::ScalerSide::for_each_row(unsigned first, unsigned left, unsigned ri
       auto* line = static_cast<guint8*>(rows.plane[plane].data) +
                    (row & rows.plane[plane].mask) * rows.plane[plane].stride;
       move(SampleRun{plane, (area.y >> down) + std::min(static_cast<int>(row), last_row),
-               (area.x >> across) + start, count},
+                     (area.x >> across) + start, count},
            line + start * sample_bytes(format), end - start - count, static_cast<int>(row) > last_row);
     }
   }

@@ -21,7 +21,7 @@ inline constexpr const char* scalable_formats =
 /// rows of scratch memory.
 class Scaler {
  public:
-  /// Fails with `unsupported_setting`.
+  /// Fails with `unsupported_setting` if zimg cannot do this conversion.
   [[nodiscard]] static Result<std::unique_ptr<Scaler>> create(const GstVideoInfo& from,
                                                               const GstVideoInfo& to);
   [[nodiscard]] Result<> convert(const GstVideoFrame& from, GstVideoFrame& to);

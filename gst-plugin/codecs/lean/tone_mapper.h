@@ -1,15 +1,11 @@
 #pragma once
 
 #include <gst/video/video.h>
-#include <tidepool/pool/bytes.h>
 #include <tidepool/pool/error.h>
 
 #include "gst-plugin/codecs/lean/colour_table.h"
 
 namespace tidepool::codecs {
-
-/// The most that a tone mapper takes beyond `filter_library_bytes`, whatever the size of the frames.
-inline constexpr Bytes tone_mapper_bytes = mib(6);
 
 /// Builds the table that converts frames like `from` to limited-range BT.709, by running its lattice points
 /// through libavfilter. `caps` may carry HDR metadata. Only PQ and HLG get a tone curve.

@@ -170,8 +170,7 @@ GstFlowReturn NvdecDecoder::output(const NvdecPicture& picture) {
   }
   const Result<bool> damaged = download(picture, *output_, frame->output_buffer);
   if (!damaged) {
-    gst::post_error(GST_ELEMENT_CAST(element_), damaged.error());
-    return GST_FLOW_ERROR;
+    return gst::post_flow_error(element_, damaged.error());
   }
   GST_BUFFER_FLAG_SET(frame->output_buffer,
                       field_flags(picture) | (*damaged ? GST_BUFFER_FLAG_CORRUPTED : 0));
@@ -195,9 +194,10 @@ GstFlowReturn NvdecDecoder::decode(gst::CodecFrame frame) {
     record.emplace(input_->codec_data, GST_MAP_READ);
   }
   const bool is_key = !GST_BUFFER_FLAG_IS_SET(input.get(), GST_BUFFER_FLAG_DELTA_UNIT);
-  return flow_after(coded.bytes().empty() ? Result<>{}
-                                        : session_->decode(coded.bytes(), number, is_key,
-                                                           record ? record->bytes() : NvdecSession::Coded{}));
+  return flow_after(coded.bytes().empty()
+                        ? Result<>{}
+                        : session_->decode(coded.bytes(), number, is_key,
+                                           record ? record->bytes() : NvdecSession::Coded{}));
 }
 
 GstFlowReturn NvdecDecoder::drain() { return session_ ? flow_after(session_->drain()) : GST_FLOW_OK; }

@@ -85,7 +85,8 @@ bool NvdecSession::is_pending(std::uint32_t number) const {
 
 /// By the time of this callback, the parser has output every picture of the previous sequence.
 Result<int> NvdecSession::on_sequence(const CUVIDEOFORMAT& sequence) {
-  const Size size = download_size(display_size(sequence), sequence.progressive_sequence != 0 ? min_size_ : Size{});
+  const Size size =
+      download_size(display_size(sequence), sequence.progressive_sequence != 0 ? min_size_ : Size{});
   Result<> ready;
   if (!surfaces_ || !surfaces_->matches(sequence, size)) {
     if (surfaces_ && !keyframe_ && !codec_.reorders) {

@@ -59,11 +59,12 @@ Size display_size(const CUVIDEOFORMAT& sequence) {
           static_cast<std::uint32_t>(area.bottom - area.top)};
 }
 
-NvdecSurfaces::NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder, const CUVIDEOFORMAT& sequence, Size output)
+NvdecSurfaces::NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder,
+                             const CUVIDEOFORMAT& sequence, Size output)
     : decoder_(std::move(decoder)), settings_(settings_for(sequence, output)), output_(output) {}
 
 Result<NvdecSurfaces> NvdecSurfaces::create(const cuda::Context& context, const Codec& codec,
-                                  const CUVIDEOFORMAT& sequence, Size output) {
+                                            const CUVIDEOFORMAT& sequence, Size output) {
   return check_sequence(context, codec, sequence).and_then(cuvid).and_then([&](const Cuvid* calls) {
     CUVIDDECODECREATEINFO settings = settings_for(sequence, output);
     CUvideodecoder decoder = nullptr;
@@ -120,7 +121,8 @@ Result<> NvdecSurfaces::decode(CUVIDPICPARAMS& picture) const {
       context(), [&](const cuda::Driver& /*cu*/) { return calls().decode(decoder_.get(), &picture); });
 }
 
-Result<bool> NvdecSurfaces::download(const CUVIDPARSERDISPINFO& picture, std::span<const cuda::Plane> to) const {
+Result<bool> NvdecSurfaces::download(const CUVIDPARSERDISPINFO& picture,
+                                     std::span<const cuda::Plane> to) const {
   CUVIDPROCPARAMS how{.progressive_frame = picture.progressive_frame,
                       .top_field_first = picture.top_field_first,
                       .unpaired_field = picture.repeat_first_field < 0 ? 1 : 0};

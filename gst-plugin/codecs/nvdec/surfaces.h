@@ -16,7 +16,7 @@ class NvdecSurfaces {
   /// Pictures are cropped and scaled to `output`, which is their display size or half of it. Fails with
   /// `unsupported_setting` if the GPU cannot decode the sequence.
   [[nodiscard]] static Result<NvdecSurfaces> create(const cuda::Context& context, const Codec& codec,
-                                               const CUVIDEOFORMAT& sequence, Size output);
+                                                    const CUVIDEOFORMAT& sequence, Size output);
 
   /// Whether this decoder can be reused unchanged for another sequence.
   [[nodiscard]] bool matches(const CUVIDEOFORMAT& sequence, Size output) const;
@@ -38,7 +38,8 @@ class NvdecSurfaces {
     void operator()(CUvideodecoder decoder) const;
   };
 
-  NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder, const CUVIDEOFORMAT& sequence, Size output);
+  NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder, const CUVIDEOFORMAT& sequence,
+                Size output);
 
   [[nodiscard]] const cuda::Context& context() const { return decoder_.get_deleter().context; }
   [[nodiscard]] const Cuvid& calls() const { return *decoder_.get_deleter().calls; }

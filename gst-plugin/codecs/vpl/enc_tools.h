@@ -6,7 +6,7 @@
 #include <tidepool/pool/error.h>
 #include <vpl/mfxstructures.h>
 
-#include "gst-plugin/codecs/vpl/settings.h"
+#include "gst-plugin/support/vpl_encoder.h"
 
 // EncTools is the oneVPL runtime's lookahead for all encoders except the older H.264 one. It encodes a
 // downscaled copy of each frame in advance, as low-power HEVC, and a rate control on the CPU uses the coded

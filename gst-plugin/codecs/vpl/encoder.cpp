@@ -24,18 +24,16 @@ mfxU16 keyframe_type(VplCodec codec) {
   return codec == VplCodec::vp9 ? MFX_FRAMETYPE_I : MFX_FRAMETYPE_I | MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_REF;
 }
 
-}  // namespace
-
-Result<std::uint32_t> surfaces_needed(const VplSession& session, const VplSettings& settings,
-                                      const GstVideoInfo& format) {
+Result<std::uint32_t> query_surfaces(const VplSession& session, const VplSettings& settings,
+                                     const GstVideoInfo& format) {
   if (const Result<> possible =
           settings.uses_enc_tools() ? check_enc_tools(settings, session.api_version()) : Result<>{};
       !possible) {
     return fail(possible.error());
   }
-  VplParameters asked{settings, format};
+  VplParameters requested{settings, format};
   VplParameters corrected{settings, format};
-  const mfxStatus status = session.encode_query(asked.get(), corrected.get());
+  const mfxStatus status = session.encode_query(requested.get(), corrected.get());
   // On failure the runtime may have cleared every setting, so `corrected` does not show which one was at
   // fault.
   if (status < MFX_ERR_NONE || status == MFX_WRN_PARTIAL_ACCELERATION) {
@@ -45,14 +43,29 @@ Result<std::uint32_t> surfaces_needed(const VplSession& session, const VplSettin
     return fail(kept.error());
   }
   mfxFrameAllocRequest request{};
-  if (const mfxStatus counted = session.encode_query_io_surf(asked.get(), &request); counted < MFX_ERR_NONE) {
+  if (const mfxStatus counted = session.encode_query_io_surf(requested.get(), &request);
+      counted < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_QueryIOSurf", counted);
   }
   return request.NumFrameSuggested + settings.async_depth - settings.runtime_depth();
 }
 
+}  // namespace
+
+Result<VplProbe> VplProbe::open(const VaDisplay& display) {
+  return VplSession::open(display).map(
+      [](VplSession opened) { return VplProbe{std::make_shared<VplSession>(std::move(opened))}; });
+}
+
+const std::string& VplProbe::runtime_path() const { return session->runtime_path(); }
+
+Result<std::uint32_t> surfaces_needed(const VplProbe& probe, const VplSettings& settings,
+                                      const GstVideoInfo& format) {
+  return query_surfaces(*probe.session, settings, format);
+}
+
 Result<std::unique_ptr<VplEncoder>> VplEncoder::open(const VaDisplay& display, const VplSettings& settings,
-                                               const GstVideoInfo& format) {
+                                                     const GstVideoInfo& format) {
   auto session = VplSession::open(display);
   if (!session) {
     return fail(std::move(session.error()));
@@ -61,7 +74,7 @@ Result<std::unique_ptr<VplEncoder>> VplEncoder::open(const VaDisplay& display, c
   // lookahead setting is reported instead of causing a change of mode.
   if (settings.lookahead > 0 && !settings.low_power) {
     VplSettings decided = settings;
-    decided.low_power = !surfaces_needed(*session, {.codec = settings.codec, .low_power = false}, format);
+    decided.low_power = !query_surfaces(*session, {.codec = settings.codec, .low_power = false}, format);
     return open(display, decided, format);
   }
   auto encoder = std::make_unique<VplEncoder>(std::move(*session));
@@ -74,15 +87,15 @@ Result<std::unique_ptr<VplEncoder>> VplEncoder::open(const VaDisplay& display, c
     VplSettings low_power = settings;
     low_power.low_power = true;
     encoder.reset();
-    if (auto second = open(display, low_power, format)) {
-      return second;
+    if (auto fallback = open(display, low_power, format)) {
+      return fallback;
     }
   }
   return fail(opened.error());
 }
 
 Result<> VplEncoder::initialise(const VplSettings& settings, const GstVideoInfo& format) {
-  const auto surfaces = surfaces_needed(session_, settings, format);
+  const auto surfaces = query_surfaces(session_, settings, format);
   if (!surfaces) {
     return fail(surfaces.error());
   }
@@ -117,7 +130,7 @@ VplEncoder::~VplEncoder() {
 }
 
 std::list<VplEncoder::VplInput> VplEncoder::next_input(Owned<GstBuffer> surface, std::uint64_t tag,
-                                              bool force_keyframe) {
+                                                       bool force_keyframe) {
   std::list<VplInput> added(1);
   VplInput& input = added.front();
   input.surface_id = va_surface_of(surface.get());
@@ -300,8 +313,8 @@ Result<VplEncoder::VplPacket> VplEncoder::complete(VplTask& task, const std::sto
   }
   // Every intra frame is a keyframe: only H.264 and HEVC have non-IDR intra frames, and those are turned off.
   return VplPacket{bitstream.TimeStamp,
-               adopt(gst_buffer_new_memdup(bitstream.Data + bitstream.DataOffset, bitstream.DataLength)),
-               (bitstream.FrameType & (MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_I)) != 0};
+                   adopt(gst_buffer_new_memdup(bitstream.Data + bitstream.DataOffset, bitstream.DataLength)),
+                   (bitstream.FrameType & (MFX_FRAMETYPE_IDR | MFX_FRAMETYPE_I)) != 0};
 }
 
 void VplEncoder::release_unlocked() {

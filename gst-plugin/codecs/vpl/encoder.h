@@ -10,15 +10,10 @@
 #include <vector>
 
 #include "gst-plugin/codecs/vpl/session.h"
-#include "gst-plugin/codecs/vpl/settings.h"
+#include "gst-plugin/support/vpl_encoder.h"
 #include "pool/backends/host/pages.h"
 
 namespace tidepool::gst::vpl {
-
-/// Returns the most input surfaces that the runtime will hold, including the one being submitted. It
-/// allocates nothing on the GPU, and fails if the runtime already knows that it would not honour a setting.
-[[nodiscard]] Result<std::uint32_t> surfaces_needed(const VplSession& session, const VplSettings& settings,
-                                                    const GstVideoInfo& format);
 
 /// Encodes VA surfaces of one format.
 ///
@@ -34,8 +29,8 @@ class VplEncoder {
   };
 
   [[nodiscard]] static Result<std::unique_ptr<VplEncoder>> open(const VaDisplay& display,
-                                                             const VplSettings& settings,
-                                                             const GstVideoInfo& format);
+                                                                const VplSettings& settings,
+                                                                const GstVideoInfo& format);
   /// Public only for `std::make_unique`; use `open`.
   explicit VplEncoder(VplSession session) : session_(std::move(session)) {}
   ~VplEncoder();
@@ -71,7 +66,8 @@ class VplEncoder {
   [[nodiscard]] Result<> initialise(const VplSettings& settings, const GstVideoInfo& format);
   /// Prepares the next frame of the stream. It is returned in a list, so that it can be spliced without
   /// changing its address.
-  [[nodiscard]] std::list<VplInput> next_input(Owned<GstBuffer> surface, std::uint64_t tag, bool force_keyframe);
+  [[nodiscard]] std::list<VplInput> next_input(Owned<GstBuffer> surface, std::uint64_t tag,
+                                               bool force_keyframe);
   /// Passes queued surfaces to the runtime until that is at its async depth.
   void feed();
   /// A null input asks the runtime for a buffered frame. Returns false if the runtime started no frame.

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/support/encoding.h"
+#include "gst-plugin/codecs/encoding.h"
 #include "gst-plugin/support/messages.h"
 #include "gst-plugin/support/video_handles.h"
 #include "pool/backends/drm/render_node.h"
@@ -34,10 +34,7 @@ std::string first_intel_node() {
 }  // namespace
 
 const char* coded_caps(VplCodec codec) {
-  constexpr std::array caps{"video/x-h264,stream-format=byte-stream,alignment=au",
-                            "video/x-h265,stream-format=byte-stream,alignment=au",
-                            "video/x-av1,stream-format=obu-stream,alignment=tu",
-                            "video/x-vp9,alignment=super-frame"};
+  constexpr std::array caps{h264_caps, hevc_caps, av1_caps, "video/x-vp9,alignment=super-frame"};
   return caps.at(static_cast<std::size_t>(codec));
 }
 
@@ -64,7 +61,7 @@ bool VplEncoderElement::open() {
   auto display = path.empty() ? fail(errc::engine_unavailable, "no Intel GPU was found")
                               : VaDisplay::share(element(), path);
   if (!display) {
-    (void)report(display.error());
+    post_error(element(), display.error());
     return false;
   }
   const std::scoped_lock lock{mutex_};
@@ -87,7 +84,7 @@ bool VplEncoderElement::set_format(GstVideoCodecState* state) {
   }
   format_ = state->info;
   if (const Result<> opened = open_encoder(); !opened) {
-    (void)report(opened.error());
+    post_error(element(), opened.error());
     return false;
   }
   const VplSettings& settings = encoder_->settings();
@@ -104,12 +101,13 @@ bool VplEncoderElement::set_format(GstVideoCodecState* state) {
 }
 
 Result<> VplEncoderElement::open_encoder() {
-  return VplEncoder::open(*display_, properties().settings, format_).map([&](std::unique_ptr<VplEncoder> opened) {
-    encoder_ = std::move(opened);
-    surfaces_ = encoder_->surfaces();
-    const std::scoped_lock lock{mutex_};
-    stats_.chosen = encoder_->settings();
-  });
+  return VplEncoder::open(*display_, properties().settings, format_)
+      .map([&](std::unique_ptr<VplEncoder> opened) {
+        encoder_ = std::move(opened);
+        surfaces_ = encoder_->surfaces();
+        const std::scoped_lock lock{mutex_};
+        stats_.chosen = encoder_->settings();
+      });
 }
 
 bool VplEncoderElement::propose_allocation(GstQuery* query) const {
@@ -161,7 +159,7 @@ Result<Owned<GstBuffer>> VplEncoderElement::surface_for(GstBuffer* input) {
 GstFlowReturn VplEncoderElement::encode(GstVideoCodecFrame* frame) {
   const CodecFrame owned{frame};
   if (const Result<> opened = encoder_ ? Result<>{} : open_encoder(); !opened) {
-    return report(opened.error());
+    return post_flow_error(element_, opened.error());
   }
   if (frames_in_flight_++ == 0 && decode_times_.empty()) {
     for (std::uint32_t late = reorder_depth(encoder_->settings()); late > 0; --late) {
@@ -177,7 +175,7 @@ GstFlowReturn VplEncoderElement::encode(GstVideoCodecFrame* frame) {
   const Result<> submitted = surface ? encoder_->submit(std::move(*surface), frame->system_frame_number,
                                                         GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame))
                                      : fail(std::move(surface.error()));
-  return submitted ? push_coded() : report(submitted.error());
+  return submitted ? push_coded() : post_flow_error(element_, submitted.error());
 }
 
 GstFlowReturn VplEncoderElement::push_coded() {
@@ -185,7 +183,8 @@ GstFlowReturn VplEncoderElement::push_coded() {
   for (VplEncoder::VplPacket& coded : encoder_->take_coded()) {
     CodecFrame frame{gst_video_encoder_get_frame(element_, static_cast<int>(coded.tag))};
     if (!frame) {
-      return report(fail(errc::gpu_failed, "the encoder put out a frame that it was not given").value());
+      return post_flow_error(
+          element_, fail(errc::gpu_failed, "the encoder put out a frame that it was not given").value());
     }
     --frames_in_flight_;
     frame->dts = decode_times_.front();
@@ -204,10 +203,11 @@ GstFlowReturn VplEncoderElement::finish() {
   GstFlowReturn flow = GST_FLOW_OK;
   if (encoder_) {
     const Result<> drained = encoder_->drain();
-    flow = drained ? push_coded() : report(drained.error());
+    flow = drained ? push_coded() : post_flow_error(element_, drained.error());
   }
   if (flow == GST_FLOW_OK && frames_in_flight_ > 0) {
-    flow = report(
+    flow = post_flow_error(
+        element_,
         fail(errc::frames_lost,
              fmt::format("the GPU's encoder ended with {} frames that it never put out", frames_in_flight_))
             .value());
@@ -221,11 +221,6 @@ void VplEncoderElement::flush() {
   uploader_.reset();
   frames_in_flight_ = 0;
   decode_times_.clear();
-}
-
-GstFlowReturn VplEncoderElement::report(const Error& error) const {
-  post_error(element(), error);
-  return GST_FLOW_ERROR;
 }
 
 }  // namespace tidepool::gst::vpl

@@ -58,7 +58,6 @@ class VplEncoderElement {
   [[nodiscard]] Result<> open_encoder();
   [[nodiscard]] Result<Owned<GstBuffer>> surface_for(GstBuffer* input);
   [[nodiscard]] GstFlowReturn push_coded();
-  [[nodiscard]] GstFlowReturn report(const Error& error) const;
   [[nodiscard]] GstElement* element() const { return GST_ELEMENT_CAST(element_); }
 
   GstVideoEncoder* const element_;

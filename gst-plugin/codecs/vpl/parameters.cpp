@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/vpl/rate_buffer.h"
+#include "gst-plugin/support/vpl_encoder.h"
 
 namespace tidepool::gst::vpl {
 namespace {
@@ -14,9 +14,7 @@ namespace {
 constexpr std::uint32_t max_field = std::numeric_limits<mfxU16>::max();
 
 /// Clamps a value to 16 bits. `read_back` then sees that it changed, and rejects it.
-mfxU16 narrow(std::uint64_t value) {
-  return static_cast<mfxU16>(std::min<std::uint64_t>(value, max_field));
-}
+mfxU16 narrow(std::uint64_t value) { return static_cast<mfxU16>(std::min<std::uint64_t>(value, max_field)); }
 
 mfxU16 tri_state(std::optional<bool> value) {
   if (!value) {
@@ -26,18 +24,18 @@ mfxU16 tri_state(std::optional<bool> value) {
 }
 
 mfxU16 method_of(const VplSettings& settings) {
-  const bool ahead = settings.uses_lookahead_methods();
+  const bool uses_la = settings.uses_lookahead_methods();
   switch (settings.rate_control) {
     case VplRateControl::cbr:
-      return ahead ? MFX_RATECONTROL_LA_HRD : MFX_RATECONTROL_CBR;
+      return uses_la ? MFX_RATECONTROL_LA_HRD : MFX_RATECONTROL_CBR;
     case VplRateControl::icq:
-      return ahead ? MFX_RATECONTROL_LA_ICQ : MFX_RATECONTROL_ICQ;
+      return uses_la ? MFX_RATECONTROL_LA_ICQ : MFX_RATECONTROL_ICQ;
     case VplRateControl::cqp:
       return MFX_RATECONTROL_CQP;
     case VplRateControl::vbr:
       break;
   }
-  if (ahead) {
+  if (uses_la) {
     return settings.max_bitrate_kbps ? MFX_RATECONTROL_LA_HRD : MFX_RATECONTROL_LA;
   }
   return MFX_RATECONTROL_VBR;
@@ -48,11 +46,12 @@ std::uint32_t quantiser_offset(const mfxInfoMFX& coding) {
   return coding.CodecId == MFX_CODEC_HEVC ? 6U * (coding.FrameInfo.BitDepthLuma - 8) : 0;
 }
 
-tl::unexpected<Error> changed(const char* name, std::uint64_t asked, std::uint64_t got) {
-  const std::string instead = got == 0 ? "" : fmt::format("; it would use {}", got);
+tl::unexpected<Error> changed(const char* name, std::uint64_t requested, std::uint64_t actual) {
+  const std::string instead = actual == 0 ? "" : fmt::format("; it would use {}", actual);
   return fail(
       errc::unsupported_setting,
-      fmt::format("the GPU's encoder does not take {} {} with these settings{}", name, asked, instead), name);
+      fmt::format("the GPU's encoder does not take {} {} with these settings{}", name, requested, instead),
+      name);
 }
 
 }  // namespace
@@ -63,12 +62,12 @@ tl::unexpected<Error> no_lookahead() {
 }
 
 mfxFrameInfo frame_info(const GstVideoInfo& format) {
-  const bool deep = GST_VIDEO_INFO_FORMAT(&format) == GST_VIDEO_FORMAT_P010_10LE;
+  const bool ten_bit = GST_VIDEO_INFO_FORMAT(&format) == GST_VIDEO_FORMAT_P010_10LE;
   mfxFrameInfo info{};
-  info.FourCC = deep ? MFX_FOURCC_P010 : MFX_FOURCC_NV12;
+  info.FourCC = ten_bit ? MFX_FOURCC_P010 : MFX_FOURCC_NV12;
   info.ChromaFormat = MFX_CHROMAFORMAT_YUV420;
-  info.BitDepthLuma = info.BitDepthChroma = deep ? 10 : 8;
-  info.Shift = deep ? 1 : 0;
+  info.BitDepthLuma = info.BitDepthChroma = ten_bit ? 10 : 8;
+  info.Shift = ten_bit ? 1 : 0;
   info.PicStruct = MFX_PICSTRUCT_PROGRESSIVE;
   info.CropW = narrow(format.width);
   info.CropH = narrow(format.height);
@@ -108,9 +107,9 @@ VplParameters::VplParameters(const VplSettings& settings, const GstVideoInfo& fo
     set_enc_tools();
   }
 
-  const bool deep = coding.FrameInfo.BitDepthLuma > 8;
+  const bool ten_bit = coding.FrameInfo.BitDepthLuma > 8;
   if (settings.codec == VplCodec::vp9) {
-    coding.CodecProfile = deep ? MFX_PROFILE_VP9_2 : MFX_PROFILE_VP9_0;
+    coding.CodecProfile = ten_bit ? MFX_PROFILE_VP9_2 : MFX_PROFILE_VP9_0;
     vp9_.WriteIVFHeaders = MFX_CODINGOPTION_OFF;
     attach(vp9_, MFX_EXTBUFF_VP9_PARAM);
     return;
@@ -126,7 +125,7 @@ VplParameters::VplParameters(const VplSettings& settings, const GstVideoInfo& fo
   coding.GopOptFlag = MFX_GOP_CLOSED;
   if (settings.codec == VplCodec::hevc) {
     coding.IdrInterval = 1;
-    coding.CodecProfile = deep ? MFX_PROFILE_HEVC_MAIN10 : MFX_PROFILE_HEVC_MAIN;
+    coding.CodecProfile = ten_bit ? MFX_PROFILE_HEVC_MAIN10 : MFX_PROFILE_HEVC_MAIN;
   }
 }
 
@@ -140,8 +139,9 @@ void VplParameters::set_rate_control(const GstVideoInfo& format) {
     coding.ICQQuality = narrow(requested_.quality);
   } else {
     // Bitrates are 16-bit values with a common multiplier, which also applies to the buffer sizes.
-    const std::uint32_t most =
-        requested_.rate_control == VplRateControl::cbr ? requested_.bitrate_kbps : requested_.max_bitrate_kbps.value_or(0);
+    const std::uint32_t most = requested_.rate_control == VplRateControl::cbr
+                                   ? requested_.bitrate_kbps
+                                   : requested_.max_bitrate_kbps.value_or(0);
     const std::uint32_t unit = std::max(requested_.bitrate_kbps, most) / (max_field + 1) + 1;
     coding.BRCParamMultiplier = narrow(unit);
     coding.TargetKbps = narrow(requested_.bitrate_kbps / unit);
@@ -183,24 +183,25 @@ void VplParameters::set_colour(const GstVideoColorimetry& colour) {
 
 Result<VplSettings> VplParameters::read_back() const {
   const mfxInfoMFX& coding = video_.mfx;
-  VplSettings got = requested_;
-  got.lookahead = requested_.codec == VplCodec::vp9 ? 0 : options_.LookAheadDepth;
-  got.b_frames = std::max<std::uint32_t>(coding.GopRefDist, 1) - 1;
-  got.ref_frames = coding.NumRefFrame;
-  got.keyframe_interval = coding.GopPicSize;
-  got.low_power = coding.LowPower == MFX_CODINGOPTION_ON;
+  VplSettings actual = requested_;
+  actual.lookahead = requested_.codec == VplCodec::vp9 ? 0 : options_.LookAheadDepth;
+  actual.b_frames = std::max<std::uint32_t>(coding.GopRefDist, 1) - 1;
+  actual.ref_frames = coding.NumRefFrame;
+  actual.keyframe_interval = coding.GopPicSize;
+  actual.low_power = coding.LowPower == MFX_CODINGOPTION_ON;
 
-  if (requested_.low_power && requested_.low_power != got.low_power) {
+  if (requested_.low_power && requested_.low_power != actual.low_power) {
     return fail(
         errc::unsupported_setting,
         fmt::format("the GPU cannot encode this {} low-power mode", *requested_.low_power ? "in" : "outside"),
         "low_power");
   }
-  const bool by_quality = requested_.rate_control == VplRateControl::icq || requested_.rate_control == VplRateControl::cqp;
+  const bool by_quality =
+      requested_.rate_control == VplRateControl::icq || requested_.rate_control == VplRateControl::cqp;
   const bool same_method = coding.RateControlMethod == rate_method_;
   const bool tools_kept =
       tools_.lookahead_hints == MFX_CODINGOPTION_ON && tools_.rate_control == MFX_CODINGOPTION_ON;
-  if (requested_.lookahead > 0 && (got.lookahead == 0 || !same_method || !tools_kept)) {
+  if (requested_.lookahead > 0 && (actual.lookahead == 0 || !same_method || !tools_kept)) {
     return no_lookahead();
   }
   if (!same_method) {
@@ -209,8 +210,8 @@ Result<VplSettings> VplParameters::read_back() const {
   }
   struct SettingCheck {
     const char* name;
-    std::optional<std::uint32_t> asked;
-    std::uint32_t got;
+    std::optional<std::uint32_t> requested;
+    std::uint32_t actual;
     std::uint32_t rounding = 0;
   };
   const std::uint32_t unit = std::max<std::uint32_t>(coding.BRCParamMultiplier, 1);
@@ -222,20 +223,22 @@ Result<VplSettings> VplParameters::read_back() const {
   const std::uint32_t rounding = unit + requested_.bitrate_kbps / 100;
   for (const SettingCheck& check :
        {SettingCheck{"async_depth", requested_.runtime_depth(), video_.AsyncDepth},
-        SettingCheck{"lookahead", requested_.lookahead, got.lookahead},
-        SettingCheck{"b_frames", requested_.b_frames, *got.b_frames},
-        SettingCheck{"ref_frames", requested_.ref_frames, *got.ref_frames},
-        SettingCheck{"keyframe_interval", requested_.keyframe_interval, *got.keyframe_interval},
-        by_quality ? SettingCheck{"quality", requested_.quality, quality}
-                   : SettingCheck{"bitrate_kbps", requested_.bitrate_kbps, coding.TargetKbps * unit, rounding},
-        SettingCheck{"max_bitrate_kbps", by_quality ? std::nullopt : requested_.max_bitrate_kbps, coding.MaxKbps * unit,
-              rounding}}) {
-    if (check.asked &&
-        std::max(*check.asked, check.got) - std::min(*check.asked, check.got) > check.rounding) {
-      return changed(check.name, *check.asked, check.got);
+        SettingCheck{"lookahead", requested_.lookahead, actual.lookahead},
+        SettingCheck{"b_frames", requested_.b_frames, *actual.b_frames},
+        SettingCheck{"ref_frames", requested_.ref_frames, *actual.ref_frames},
+        SettingCheck{"keyframe_interval", requested_.keyframe_interval, *actual.keyframe_interval},
+        by_quality
+            ? SettingCheck{"quality", requested_.quality, quality}
+            : SettingCheck{"bitrate_kbps", requested_.bitrate_kbps, coding.TargetKbps * unit, rounding},
+        SettingCheck{"max_bitrate_kbps", by_quality ? std::nullopt : requested_.max_bitrate_kbps,
+                     coding.MaxKbps * unit, rounding}}) {
+    if (check.requested &&
+        std::max(*check.requested, check.actual) - std::min(*check.requested, check.actual) >
+            check.rounding) {
+      return changed(check.name, *check.requested, check.actual);
     }
   }
-  return got;
+  return actual;
 }
 
 Bytes VplParameters::coded_frame_bytes() const {

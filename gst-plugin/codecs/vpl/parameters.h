@@ -6,7 +6,7 @@
 #include <vpl/mfxstructures.h>
 
 #include "gst-plugin/codecs/vpl/enc_tools.h"
-#include "gst-plugin/codecs/vpl/settings.h"
+#include "gst-plugin/support/vpl_encoder.h"
 
 namespace tidepool::gst::vpl {
 

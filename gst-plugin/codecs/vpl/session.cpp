@@ -172,8 +172,8 @@ const std::string& VplSession::runtime_path() const { return runtime().path; }
 
 mfxVersion VplSession::api_version() const { return runtime().api; }
 
-mfxStatus VplSession::encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const {
-  return runtime().MFXVideoENCODE_Query(session_.get(), asked, corrected);
+mfxStatus VplSession::encode_query(mfxVideoParam* requested, mfxVideoParam* corrected) const {
+  return runtime().MFXVideoENCODE_Query(session_.get(), requested, corrected);
 }
 
 mfxStatus VplSession::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
@@ -189,7 +189,7 @@ mfxStatus VplSession::encode_get_video_param(mfxVideoParam* parameters) const {
 }
 
 mfxStatus VplSession::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
-                                      mfxBitstream* bitstream, mfxSyncPoint* sync) const {
+                                         mfxBitstream* bitstream, mfxSyncPoint* sync) const {
   return runtime().MFXVideoENCODE_EncodeFrameAsync(session_.get(), control, surface, bitstream, sync);
 }
 
@@ -200,7 +200,7 @@ mfxStatus VplSession::vpp_init(mfxVideoParam* parameters) const {
 }
 
 mfxStatus VplSession::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
-                                       mfxSyncPoint* sync) const {
+                                          mfxSyncPoint* sync) const {
   return runtime().MFXVideoVPP_RunFrameVPPAsync(session_.get(), from, to, nullptr, sync);
 }
 

@@ -7,7 +7,7 @@
 #include <tidepool/pool/error.h>
 #include <vpl/mfxvideo.h>
 
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/pool/memory/va_memory.h"
 
 namespace tidepool::gst::vpl {
 
@@ -23,14 +23,15 @@ class VplSession {
   enum class GpuCopyMode { none, by_gpu };
 
   /// Fails with `engine_unavailable` if no runtime supports the display's GPU.
-  [[nodiscard]] static Result<VplSession> open(const VaDisplay& display, GpuCopyMode copies = GpuCopyMode::none);
+  [[nodiscard]] static Result<VplSession> open(const VaDisplay& display,
+                                               GpuCopyMode copies = GpuCopyMode::none);
 
   /// The path of the runtime's library, and the newest API version that it supports.
   [[nodiscard]] const std::string& runtime_path() const;
   [[nodiscard]] mfxVersion api_version() const;
 
   /// Each of these calls the oneVPL function of the same name.
-  [[nodiscard]] mfxStatus encode_query(mfxVideoParam* asked, mfxVideoParam* corrected) const;
+  [[nodiscard]] mfxStatus encode_query(mfxVideoParam* requested, mfxVideoParam* corrected) const;
   [[nodiscard]] mfxStatus encode_query_io_surf(mfxVideoParam* parameters,
                                                mfxFrameAllocRequest* request) const;
   [[nodiscard]] mfxStatus encode_init(mfxVideoParam* parameters) const;

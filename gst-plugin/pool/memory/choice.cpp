@@ -10,7 +10,7 @@
 #include "gst-plugin/pool/memory/cuda.h"
 #endif
 #if TIDEPOOL_HAS_VA
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/pool/memory/va_memory.h"
 #endif
 
 namespace tidepool::gst {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "gst-plugin/pool/memory/pool_memory.h"
-#include "gst-plugin/support/topology.h"
+#include "gst-plugin/pool/topology.h"
 
 namespace tidepool::gst {
 

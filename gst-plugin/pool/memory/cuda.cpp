@@ -61,8 +61,9 @@ Result<FrameSpec> cuda_frames(GstStructure* config, const CudaNeighbour& neighbo
                    .memory = "cuda",
                    .device_memory =
                        [context = neighbour.context] {
-                         return cuda::usage_of(context).map(
-                             [](const cuda::Usage& usage) { return DeviceMemoryInfo{usage.free, usage.total}; });
+                         return cuda::usage_of(context).map([](const cuda::Usage& usage) {
+                           return DeviceMemoryInfo{usage.free, usage.total};
+                         });
                        }};
 }
 
@@ -75,12 +76,12 @@ FrameSpec pinned_frames(const cuda::Context& context, const HostLayout& layout) 
   spec.memory = "pinned";
   spec.pinning =
       FramePinning{[layout, bytes, allocator = cuda::PinnedAllocator{context}](Reservation& reservation) {
-                return allocator.allocate(bytes, reservation).map([&](cuda::PinnedMemory memory) {
-                  std::byte* data = memory.bytes().data();
-                  return layout.wrap(data, std::make_shared<cuda::PinnedMemory>(std::move(memory)));
-                });
-              },
-              [bytes](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
+                     return allocator.allocate(bytes, reservation).map([&](cuda::PinnedMemory memory) {
+                       std::byte* data = memory.bytes().data();
+                       return layout.wrap(data, std::make_shared<cuda::PinnedMemory>(std::move(memory)));
+                     });
+                   },
+                   [bytes](std::uint64_t frames) { return cuda::PinnedAllocator::cost(bytes, frames); }};
   return spec;
 }
 

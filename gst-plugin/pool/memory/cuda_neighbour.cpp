@@ -20,7 +20,7 @@ GType own_context_type() {
 }
 
 /// Sends a context query, and returns a copy of the answer's structure, or null.
-Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
+Owned<GstStructure> query_context(GstPad* pad, const char* context_type) {
   const auto query = adopt(gst_query_new_context(context_type));
   GstContext* context = nullptr;
   if (gst_pad_query(pad, query.get()) != FALSE) {
@@ -30,7 +30,7 @@ Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
 }
 
 std::optional<CudaNeighbour> own_context(GstPad* pad) {
-  const auto answer = ask(pad, own_cuda_context_type);
+  const auto answer = query_context(pad, own_cuda_context_type);
   const GValue* value = answer ? gst_structure_get_value(answer.get(), own_field) : nullptr;
   if (value == nullptr || !G_VALUE_HOLDS(value, own_context_type())) {
     return std::nullopt;
@@ -40,7 +40,7 @@ std::optional<CudaNeighbour> own_context(GstPad* pad) {
 
 std::optional<CudaNeighbour> gstreamer_context(GstPad* pad) {
   const GstCuda* library = GstCuda::loaded();
-  const auto answer = library == nullptr ? nullptr : ask(pad, GstCuda::context_type);
+  const auto answer = library == nullptr ? nullptr : query_context(pad, GstCuda::context_type);
   const GValue* value = answer ? gst_structure_get_value(answer.get(), GstCuda::context_type) : nullptr;
   if (value == nullptr || !G_VALUE_HOLDS_OBJECT(value) || g_value_get_object(value) == nullptr) {
     return std::nullopt;

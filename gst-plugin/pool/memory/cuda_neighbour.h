@@ -6,7 +6,7 @@
 
 #include <tidepool/cuda/context.h>
 
-#include "gst-plugin/support/topology.h"
+#include "gst-plugin/pool/topology.h"
 
 namespace tidepool::gst {
 

@@ -66,7 +66,8 @@ struct FrameStore::StoredFrame {
   [[nodiscard]] bool is_alone_in(GstBuffer* buffer) const {
     guint index = 0;
     return !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_TAG_MEMORY) &&
-           gst_buffer_n_memory(buffer) == parts.size() && std::ranges::all_of(parts, [&](const StoredMemory& part) {
+           gst_buffer_n_memory(buffer) == parts.size() &&
+           std::ranges::all_of(parts, [&](const StoredMemory& part) {
              return gst_buffer_peek_memory(buffer, index++) == part.memory &&
                     GST_MINI_OBJECT_REFCOUNT_VALUE(part.memory) == 1;
            });

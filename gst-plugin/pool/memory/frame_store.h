@@ -7,8 +7,8 @@
 #include <mutex>
 #include <stop_token>
 
-#include "gst-plugin/pool/memory/brief_mutex.h"
-#include "gst-plugin/pool/memory/frame_kind.h"
+#include "gst-plugin/pool/memory/frame_spec.h"
+#include "gst-plugin/pool/memory/spin_mutex.h"
 #include "gst-plugin/support/handles.h"
 #include "pool/trimming.h"
 

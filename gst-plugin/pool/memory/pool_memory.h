@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "gst-plugin/pool/memory/frame_kind.h"
+#include "gst-plugin/pool/memory/frame_spec.h"
 
 namespace tidepool::gst {
 

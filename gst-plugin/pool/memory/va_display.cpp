@@ -3,7 +3,7 @@
 #define GST_USE_UNSTABLE_API
 #include <gst/va/gstva.h>
 
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/pool/memory/va_memory.h"
 #include "gst-plugin/support/introspect.h"
 
 namespace tidepool::gst {

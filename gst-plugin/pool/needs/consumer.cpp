@@ -4,6 +4,7 @@
 
 #include "gst-plugin/pool/needs/x264.h"
 #include "gst-plugin/pool/needs/x265.h"
+#include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/versions.h"
 
@@ -122,7 +123,7 @@ std::vector<Need> read_settings(GstElement* element, const RawStreamInfo& stream
     return read_nvenc(element);
   }
   if (factory == "leandeinterlace") {
-    return {Need{name_of(element), reason::references, lean_deinterlacer_frames}};
+    return {Need{name_of(element), reason::references, codecs::deinterlacer_held_frames}};
   }
   if (count_property(element, "enable-last-sample") > 0) {
     return {Need{name_of(element), reason::in_flight, 1}};

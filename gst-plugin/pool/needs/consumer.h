@@ -11,10 +11,6 @@
 
 namespace tidepool::gst {
 
-/// The input frames that `leandeinterlace` keeps between calls: the one that it last put out, and that one's
-/// two neighbours.
-inline constexpr std::uint32_t lean_deinterlacer_frames = 3;
-
 /// Whether an element's settings determine all that it keeps, so that its declared minimum can be ignored.
 /// The va encoders declare too much: they add their references to their output delay, although those are
 /// partly the same frames.

@@ -58,9 +58,10 @@ void add_passthrough(GstElement* element, const RawStreamInfo& stream, HolderNee
 }
 
 HolderNeeds read_branches(std::span<const LinkedStage> stages, const RawStreamInfo& stream,
-                      std::optional<std::uint32_t> declared);
+                          std::optional<std::uint32_t> declared);
 
-HolderNeeds read_stage(const LinkedStage& stage, const RawStreamInfo& stream, std::optional<std::uint32_t> declared) {
+HolderNeeds read_stage(const LinkedStage& stage, const RawStreamInfo& stream,
+                       std::optional<std::uint32_t> declared) {
   if (!stage.passes_frames) {
     return {read_consumer(stage.element.get(), stream, declared), {}};
   }
@@ -75,7 +76,7 @@ HolderNeeds read_stage(const LinkedStage& stage, const RawStreamInfo& stream, st
 /// the most covers the others. Only frames that are kept out of order, for reference or reordering, are added
 /// up.
 HolderNeeds read_branches(std::span<const LinkedStage> stages, const RawStreamInfo& stream,
-                      std::optional<std::uint32_t> declared) {
+                          std::optional<std::uint32_t> declared) {
   std::vector<HolderNeeds> branches;
   for (const LinkedStage& stage : stages) {
     branches.push_back(read_stage(stage, stream, declared));
@@ -105,7 +106,7 @@ bool all_needs_are_known(std::span<const LinkedStage> stages) {
 }  // namespace
 
 HolderNeeds read_holders(std::span<const LinkedStage> upstream, std::span<const LinkedStage> downstream,
-                     const RawStreamInfo& stream, std::uint32_t declared) {
+                         const RawStreamInfo& stream, std::uint32_t declared) {
   declared = all_needs_are_known(downstream) ? 0 : declared;
   HolderNeeds holders = read_branches(downstream, stream, declared);
   if (const std::uint64_t read = total_frames(holders.floor) + 1; read < declared) {

@@ -7,7 +7,7 @@
 #include <tidepool/pool/plan.h>
 
 #include "gst-plugin/pool/needs/stream.h"
-#include "gst-plugin/support/topology.h"
+#include "gst-plugin/pool/topology.h"
 
 namespace tidepool::gst {
 
@@ -18,7 +18,8 @@ struct HolderNeeds {
 
 /// Returns the needs of every stage after the producer. `declared` is the minimum in downstream's answer to
 /// the allocation query.
-[[nodiscard]] HolderNeeds read_holders(std::span<const LinkedStage> upstream, std::span<const LinkedStage> downstream,
-                                   const RawStreamInfo& stream, std::uint32_t declared);
+[[nodiscard]] HolderNeeds read_holders(std::span<const LinkedStage> upstream,
+                                       std::span<const LinkedStage> downstream, const RawStreamInfo& stream,
+                                       std::uint32_t declared);
 
 }  // namespace tidepool::gst

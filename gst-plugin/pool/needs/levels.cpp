@@ -1,8 +1,8 @@
-#include "gst-plugin/pool/needs/levels.h"
-
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "gst-plugin/support/decoder_needs.h"
 
 namespace tidepool::gst {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gst-plugin/pool/needs/levels.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/introspect.h"
 
 namespace tidepool::gst {

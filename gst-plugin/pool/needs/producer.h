@@ -12,15 +12,6 @@
 
 namespace tidepool::gst {
 
-/// Tells the pools how many frames a decoder keeps, for a program that has read this from the stream. The
-/// pools know only the limit of its level.
-void declare_kept_frames(GstElement* decoder, std::uint32_t frames);
-
-/// The threads of `leandec`, where its property is `chosen`.
-[[nodiscard]] std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus);
-/// The pictures that those threads hold, besides the stream's own.
-[[nodiscard]] std::uint32_t lean_decoder_thread_frames(std::uint32_t threads);
-
 /// The element that writes a pool's frames.
 class FrameProducer {
  public:

@@ -4,23 +4,27 @@
 #include <string>
 
 #include <gst/video/video.h>
+#include <tidepool/pool/domain.h>
+#include <tidepool/pool/error.h>
 
-#include "gst-plugin/pool/memory/pool_memory.h"
+#include "gst-plugin/support/handles.h"
 
-// GStreamer's VA library is declared unstable, so its use is confined to the implementation of this file.
+// VA displays and surfaces. GStreamer's VA library is declared unstable, so only the files that implement
+// this header use it.
 namespace tidepool::gst {
 
-/// A connection to a GPU's VA driver. Copies share it.
+/// A connection to a GPU's VA driver. Copies share the connection.
 class VaDisplay {
  public:
   [[nodiscard]] static Result<VaDisplay> open(const std::string& path);
-  /// The display that an element's pipeline has for `path`, or else a new one, which the pipeline is given.
+  /// Returns the display that an element's pipeline has for `path`. If there is none, it opens one and shares
+  /// it with the pipeline.
   [[nodiscard]] static Result<VaDisplay> share(GstElement* element, const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// libva's VADisplay.
   [[nodiscard]] void* native() const;
-  /// Whether a buffer is a surface of this very display.
+  /// Whether a buffer is a surface of this display, and not just of the same GPU.
   [[nodiscard]] bool owns(GstBuffer* buffer) const;
   [[nodiscard]] bool answer_context_query(GstElement* element, GstQuery* query) const;
 
@@ -33,7 +37,7 @@ class VaDisplay {
   std::string path_;
 };
 
-/// Surfaces for an encoder, made as they are needed and reused once they are let go.
+/// An unbudgeted pool of input surfaces for an encoder, which allocates on demand.
 class VaSurfaces {
  public:
   [[nodiscard]] static Result<VaSurfaces> create(const VaDisplay& display, const GstVideoInfo& format);
@@ -45,19 +49,10 @@ class VaSurfaces {
   Owned<GstBufferPool> pool_;
 };
 
-/// The VASurfaceID of a buffer that a display owns.
-[[nodiscard]] unsigned va_surface_of(GstBuffer* buffer);
-
-/// Returns once the GPU has finished writing a VA surface, and at once for any other buffer.
+/// Waits until the GPU has finished writing a VA surface. Returns at once for any other buffer.
 void wait_for_surface(GstBuffer* buffer);
 
-/// Whether it is a GstVaPool. It may be null.
-[[nodiscard]] bool is_va_pool(GstBufferPool* pool);
-
-/// VA surfaces, from the allocator that the producer puts in the pool's configuration.
-[[nodiscard]] PoolMemory va_memory();
-
-/// What a surface of this format really takes on `gpu`.
+/// The memory that a surface of this format really takes on `gpu`, with the driver's padding.
 [[nodiscard]] Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t height,
                                      const Domain& gpu);
 

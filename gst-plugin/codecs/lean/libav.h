@@ -1,30 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
-extern "C" {
-#include <libavcodec/avcodec.h>
-}
-#include <gst/video/video.h>
-#include <tidepool/pool/error.h>
-
+#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/video_handles.h"
-
-namespace tidepool::errc {
-/// A codec library failed for a reason other than its settings or its input.
-inline constexpr ErrorKind codec_failed{"codec_failed"};
-}  // namespace tidepool::errc
 
 /// Helpers for the elements that are built on FFmpeg's libraries.
 namespace tidepool::codecs {
-
-struct LibavRelease {
-  void operator()(AVCodecContext* context) const { avcodec_free_context(&context); }
-  void operator()(AVFrame* frame) const { av_frame_free(&frame); }
-  void operator()(AVPacket* packet) const { av_packet_free(&packet); }
-};
 
 template <class T>
 using AvPtr = std::unique_ptr<T, LibavRelease>;
@@ -45,10 +28,6 @@ template <class T>
 /// equivalent.
 [[nodiscard]] GstVideoFormat video_format(AVPixelFormat format);
 [[nodiscard]] AVPixelFormat pixel_format(GstVideoFormat format);
-
-/// What `leandec` puts out for pictures of any format: it is as deep, up to 12 bits, has at least as much
-/// chroma, and has no alpha. Unknown for a format that cannot be read.
-[[nodiscard]] GstVideoFormat decoded_format(AVPixelFormat format);
 
 /// The output formats of `leandec`, as a list in caps syntax.
 inline constexpr const char* decoded_formats =

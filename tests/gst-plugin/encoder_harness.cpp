@@ -1,4 +1,4 @@
-#include "tests/gst-plugin/encoder_rig.h"
+#include "tests/gst-plugin/encoder_harness.h"
 
 #include <gtest/gtest.h>
 

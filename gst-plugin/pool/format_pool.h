@@ -8,7 +8,7 @@
 
 #include <tidepool/pool/plan.h>
 
-#include "gst-plugin/pool/memory/frame_kind.h"
+#include "gst-plugin/pool/memory/frame_spec.h"
 #include "gst-plugin/pool/memory/frame_store.h"
 #include "pool/growth.h"
 #include "pool/trimming.h"

@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/buyer.h"
+#include "gst-plugin/pool/budget_allocator.h"
 
 #include <condition_variable>
 
@@ -21,8 +21,9 @@ bool interruptible_sleep(std::chrono::milliseconds time, const std::stop_token& 
 
 }  // namespace
 
-Result<> BudgetAllocator::reserve_in_budget(const Demand& floor, std::optional<std::chrono::milliseconds> timeout,
-                                  const std::stop_token& stop) const {
+Result<> BudgetAllocator::reserve_in_budget(const Demand& floor,
+                                            std::optional<std::chrono::milliseconds> timeout,
+                                            const std::stop_token& stop) const {
   Result<> reserved = reservation_.set_floor(floor);
   if (reserved || !reserved.error().is(errc::budget_busy) || !timeout) {
     return reserved;
@@ -34,14 +35,15 @@ Result<> BudgetAllocator::reserve_in_budget(const Demand& floor, std::optional<s
 }
 
 Result<> BudgetAllocator::reserve_floor(std::optional<std::chrono::milliseconds> timeout,
-                              const std::stop_token& stop) const {
+                                        const std::stop_token& stop) const {
   const Demand floor = format_pool_.cost(format_pool_.growth.floor());
   const auto start = Clock::now();
   for (bool first = true;; first = false) {
     if (Result<> reserved = reserve_in_budget(floor, timeout, stop); !reserved) {
       return fail(format_pool_.explain_floor(std::move(reserved.error()), FormatPool::LimitSource::budget));
     }
-    Result<> fits = device_check_.floor_fits((floor - format_pool_.cost(format_pool_.store->size()))[format_pool_.spec.domain]);
+    Result<> fits = device_check_.floor_fits(
+        (floor - format_pool_.cost(format_pool_.store->size()))[format_pool_.spec.domain]);
     if (fits) {
       return {};
     }
@@ -104,7 +106,8 @@ Owned<GstBuffer> BudgetAllocator::add_to_store(ChargedFrame frame) const {
   };
   return format_pool_.store->add(
       std::move(frame.buffer),
-      std::make_shared<FrameAccounting>(std::move(frame.charge), reporter_.shared_stats(), format_pool_.spec.bytes));
+      std::make_shared<FrameAccounting>(std::move(frame.charge), reporter_.shared_stats(),
+                                        format_pool_.spec.bytes));
 }
 
 }  // namespace tidepool::gst

@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/pool/device_memory_check.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,9 @@ Result<> DeviceMemoryCheck::frame_fits(bool lent) const {
   return spec_.device_memory ? check(spec_.bytes, lent ? unallocated_bytes() + margin : Bytes{}) : Result<>{};
 }
 
-bool DeviceMemoryCheck::is_low() const { return spec_.device_memory && !check(unallocated_bytes() + margin, {}); }
+bool DeviceMemoryCheck::is_low() const {
+  return spec_.device_memory && !check(unallocated_bytes() + margin, {});
+}
 
 bool DeviceMemoryCheck::loans_cover(const Error& refusal) const {
   const BudgetSnapshot snapshot = budget_.snapshot();
@@ -38,7 +40,8 @@ Result<> DeviceMemoryCheck::check(Bytes needed, Bytes kept) const {
           fmt::format("{} needs {} of {} memory, but {} is available: its driver has {} free of {}, counting "
                       "every process, and {} of that is kept for other floors and for the driver",
                       holder_, to_string(needed), spec_.domain.name(), to_string(available),
-                      to_string(device_memory->free), to_string(device_memory->total), to_string(device_memory->free - available)))
+                      to_string(device_memory->free), to_string(device_memory->total),
+                      to_string(device_memory->free - available)))
           .value();
   refusal.shortfall = Shortfall{spec_.domain.name(), needed, available};
   return fail(std::move(refusal));

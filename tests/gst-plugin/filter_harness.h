@@ -37,7 +37,8 @@ inline int label_of(GstBuffer* frame) {
 class FilterHarness {
  public:
   /// Each `format` is the fields of `video/x-raw` caps.
-  FilterHarness(const std::string& filter, const std::string& format) : harness_(nullptr, gst_harness_teardown) {
+  FilterHarness(const std::string& filter, const std::string& format)
+      : harness_(nullptr, gst_harness_teardown) {
     const Launch registers_the_elements{"fakesrc ! fakesink"};
     const auto element = gst::sink(gst_parse_launch(filter.c_str(), nullptr));
     harness_.reset(gst_harness_new_with_element(element.get(), "sink", "src"));

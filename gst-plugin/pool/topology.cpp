@@ -1,4 +1,4 @@
-#include "gst-plugin/support/topology.h"
+#include "gst-plugin/pool/topology.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "gst-plugin/codecs/lean/canvas.h"
+#include "gst-plugin/codecs/lean/decoder_allocator.h"
 
 #include <algorithm>
 
@@ -30,7 +30,8 @@ Bytes plane_bytes(const FrameGeometry& geometry, guint plane, gint& stride) {
 
 }  // namespace
 
-FrameGeometry FrameGeometry::for_libavcodec(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
+FrameGeometry FrameGeometry::for_libavcodec(GstVideoFormat format, std::uint32_t width,
+                                            std::uint32_t height) {
   // This is the most that avcodec_align_dimensions2 asks for: whole macroblocks in both fields, and two extra
   // rows for chroma prediction.
   return {format, padded_width(width), GST_ROUND_UP_32(height) + 2};
@@ -71,7 +72,8 @@ void DecoderAllocator::set_up(const FrameGeometry& geometry, gst::Owned<GstBuffe
 }
 
 std::unique_ptr<FrameBuffer> DecoderAllocator::take(const FrameGeometry& geometry, std::uint32_t number) {
-  auto frame_buffer = std::make_unique<FrameBuffer>(FrameBuffer{.geometry = geometry, .token = track(number)});
+  auto frame_buffer =
+      std::make_unique<FrameBuffer>(FrameBuffer{.geometry = geometry, .token = track(number)});
   std::unique_lock lock{mutex_};
   const bool expected = geometry == geometry_;
   const auto pool = gst::retain(expected ? pool_.get() : nullptr);
@@ -92,8 +94,9 @@ std::unique_ptr<FrameBuffer> DecoderAllocator::take(const FrameGeometry& geometr
     frame_buffer->buffer = fresh && store ? store->add(std::move(fresh), nullptr) : std::move(fresh);
   }
   // The pointer stays valid after unmapping, because neither pooled nor private host memory ever moves.
-  frame_buffer->data =
-      frame_buffer->buffer ? gst::MappedBuffer{frame_buffer->buffer.get(), GST_MAP_WRITE}.bytes().data() : nullptr;
+  frame_buffer->data = frame_buffer->buffer
+                           ? gst::MappedBuffer{frame_buffer->buffer.get(), GST_MAP_WRITE}.bytes().data()
+                           : nullptr;
   if (frame_buffer->data != nullptr) {
     return frame_buffer;
   }

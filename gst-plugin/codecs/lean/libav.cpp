@@ -1,4 +1,4 @@
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/codecs/lean/libav.h"
 
 #include <algorithm>
 #include <array>

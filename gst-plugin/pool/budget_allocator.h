@@ -6,9 +6,9 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/pool/device_memory_check.h"
+#include "gst-plugin/pool/format_pool.h"
 #include "gst-plugin/pool/reporter.h"
-#include "gst-plugin/pool/stock.h"
 
 namespace tidepool::gst {
 
@@ -29,8 +29,12 @@ struct ChargedFrame {
 class BudgetAllocator {
  public:
   /// The references must outlive the allocator.
-  BudgetAllocator(const FormatPool& format_pool, Reservation& reservation, DeviceMemoryCheck device_check, PoolReporter& reporter)
-      : format_pool_(format_pool), reservation_(reservation), device_check_(device_check), reporter_(reporter) {}
+  BudgetAllocator(const FormatPool& format_pool, Reservation& reservation, DeviceMemoryCheck device_check,
+                  PoolReporter& reporter)
+      : format_pool_(format_pool),
+        reservation_(reservation),
+        device_check_(device_check),
+        reporter_(reporter) {}
 
   /// Reserves the floor once both the budget and the device have room for it. Without a `timeout` it does not
   /// wait. A shortfall's message lists the needs that make up the floor.

@@ -9,6 +9,11 @@
 // Helpers that the lean and oneVPL encoders share.
 namespace tidepool::gst {
 
+/// The encoders' source caps. VP9's are not here, because the lean and oneVPL encoders' differ.
+inline constexpr const char* h264_caps = "video/x-h264,stream-format=byte-stream,alignment=au";
+inline constexpr const char* hevc_caps = "video/x-h265,stream-format=byte-stream,alignment=au";
+inline constexpr const char* av1_caps = "video/x-av1,stream-format=obu-stream,alignment=tu";
+
 /// The value for `gst_video_encoder_set_min_pts`. It leaves room for a DTS before the first PTS. The base
 /// class shifts the segment by the same amount.
 inline constexpr GstClockTime earliest_time = GST_SECOND * 60 * 60 * 1000;

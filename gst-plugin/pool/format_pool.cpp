@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/stock.h"
+#include "gst-plugin/pool/format_pool.h"
 
 #include <fmt/format.h>
 
@@ -37,7 +37,7 @@ Error FormatPool::explain_floor(Error refusal, LimitSource limit) const {
   refusal.message +=
       fmt::format(" It would fit with {}{}.", setting ? *setting + ", or with " : "",
                   limit == LimitSource::budget ? fmt::format("a budget larger by {}MiB", missing)
-                                         : fmt::format("{} MiB more free on the GPU", missing));
+                                               : fmt::format("{} MiB more free on the GPU", missing));
   return refusal;
 }
 

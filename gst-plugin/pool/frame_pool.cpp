@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/supplier.h"
+#include "gst-plugin/pool/frame_pool.h"
 
 #include <cmath>
 
@@ -19,15 +19,15 @@ constexpr std::chrono::microseconds min_starvation{50};
 
 constexpr double default_frame_rate = 30;
 
-FloorRequest identity_of(GstElement* element) {
+FloorRequest floor_request_for(GstElement* element) {
   return {name_of(element), {}, fmt::format("{}", static_cast<void*>(pipeline_of(element).get())), true};
 }
 
 }  // namespace
 
 FramePool::FramePool(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
-                   std::shared_ptr<SharedStats> shared_stats)
-    : identity_(identity_of(element)),
+                     std::shared_ptr<SharedStats> shared_stats)
+    : floor_request_(floor_request_for(element)),
       wait_timeout_(wait_timeout),
       reporter_(element, std::move(shared_stats)),
       budget_(std::move(budget)),
@@ -37,8 +37,8 @@ FramePool::~FramePool() {
   guarded([this] { close(); });
 }
 
-tl::expected<Owned<GstBuffer>, GstFlowReturn> FramePool::acquire(const std::shared_ptr<FormatPool>& format_pool,
-                                                                const AcquireOptions& options) {
+tl::expected<Owned<GstBuffer>, GstFlowReturn> FramePool::acquire(
+    const std::shared_ptr<FormatPool>& format_pool, const AcquireOptions& options) {
   std::stop_source any;
   const auto interrupt = [&] { any.request_stop(); };
   const std::stop_callback on_pool_flush{options.stop, interrupt};
@@ -78,7 +78,7 @@ tl::expected<Owned<GstBuffer>, GstFlowReturn> FramePool::acquire(const std::shar
 }
 
 Result<Owned<GstBuffer>> FramePool::next_frame(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
-                                          const std::stop_token& stop) {
+                                               const std::stop_token& stop) {
   if (format_pool != format_pool_) {
     if (auto activated = activate(format_pool, may_wait, stop); !activated) {
       return fail(std::move(activated.error()));
@@ -94,14 +94,15 @@ Result<Owned<GstBuffer>> FramePool::next_frame(const std::shared_ptr<FormatPool>
   return may_wait ? wait(stop) : nullptr;
 }
 
-Result<> FramePool::activate(const std::shared_ptr<FormatPool>& format_pool, bool may_wait, const std::stop_token& stop) {
+Result<> FramePool::activate(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
+                             const std::stop_token& stop) {
   retire();
   if (format_pool->producer) {
     take_over(*format_pool->producer);
   }
   latency_read_.reset();
   if (!reservation_) {
-    auto opened = budget_.reserve(identity_);
+    auto opened = budget_.reserve(floor_request_);
     if (!opened) {
       return fail(std::move(opened.error()));
     }
@@ -182,7 +183,8 @@ Result<Owned<GstBuffer>> FramePool::grow(Growth growth) {
   } else if (growth == Growth::none) {
     const std::scoped_lock lock{mutex_};
     if (frames >= format_pool.growth.allowance(false) ||
-        (frames >= format_pool.growth.allowance(true) && must_stay_at_floor_locked(reservation_->recalled()))) {
+        (frames >= format_pool.growth.allowance(true) &&
+         must_stay_at_floor_locked(reservation_->recalled()))) {
       return nullptr;
     }
   }
@@ -190,7 +192,7 @@ Result<Owned<GstBuffer>> FramePool::grow(Growth growth) {
   if (!fresh) {
     if (!is_shortfall(fresh.error())) {
       fresh.error().message +=
-          fmt::format(". {} asked for {} within {}", identity_.holder, to_string(format_pool.spec.bytes),
+          fmt::format(". {} asked for {} within {}", floor_request_.holder, to_string(format_pool.spec.bytes),
                       describe(budget_.snapshot(), format_pool.spec.domain));
     }
     return fail(std::move(fresh.error()));
@@ -225,7 +227,8 @@ Result<ChargedFrame> FramePool::allocate(Growth growth) {
     // loans, and the budget checks it for deadlock.
     floor_request_queued_ = true;
     return reservation_
-        ->ask_for_floor(larger_of(format_pool.cost(format_pool.growth.floor()), format_pool.cost(frames) + retired_bytes()))
+        ->ask_for_floor(larger_of(format_pool.cost(format_pool.growth.floor()),
+                                  format_pool.cost(frames) + retired_bytes()))
         .and_then([&] { return allocator(format_pool).allocate(); });
   }
   return frame;
@@ -279,9 +282,10 @@ void FramePool::allow_for_latency() {
   const auto latency = live_latency(element.get());
   const double rate = format_pool_->frame_rate > 0 ? format_pool_->frame_rate : default_frame_rate;
   const std::scoped_lock lock{mutex_};
-  format_pool_->growth.set_live_frames(latency ? 1 + static_cast<std::uint64_t>(std::ceil(
-                                                   std::chrono::duration<double>{*latency}.count() * rate))
-                                         : 0);
+  format_pool_->growth.set_live_frames(
+      latency
+          ? 1 + static_cast<std::uint64_t>(std::ceil(std::chrono::duration<double>{*latency}.count() * rate))
+          : 0);
 }
 
 void FramePool::wait_ended(const GrowthPolicy::Standstill& standstill) {
@@ -297,15 +301,16 @@ void FramePool::wait_ended(const GrowthPolicy::Standstill& standstill) {
 
 void FramePool::on_frame(GstElement* element, Clock::duration gap) {
   std::unique_lock lock{mutex_};
-  const std::shared_ptr<FormatPool> format_pool = format_pool_ && format_pool_->growth.is_watching() ? format_pool_ : nullptr;
+  const std::shared_ptr<FormatPool> format_pool =
+      format_pool_ && format_pool_->growth.is_watching() ? format_pool_ : nullptr;
   lock.unlock();
   if (!format_pool) {
     return;
   }
   const DownstreamSample seen = observe_downstream(element);
   lock.lock();
-  format_pool->growth.frame_arrived(seen.downstream == Downstream::starving && gap >= min_starvation, seen.queued,
-                              format_pool->store->size(), Clock::now());
+  format_pool->growth.frame_arrived(seen.downstream == Downstream::starving && gap >= min_starvation,
+                                    seen.queued, format_pool->store->size(), Clock::now());
 }
 
 void FramePool::trim() {
@@ -327,7 +332,8 @@ void FramePool::trim() {
   const bool can_spare = use.least_idle > 0 || use.frames > format_pool->growth.allowance(true);
   const bool recalled = can_spare && (device_is_low || reservation_->recalled());
   std::uint64_t keep = format_pool->growth.allowance(must_stay_at_floor_locked(recalled));
-  if (const auto in_use = format_pool->trimming.look(use, format_pool->growth.floor(), recalled, Clock::now())) {
+  if (const auto in_use =
+          format_pool->trimming.look(use, format_pool->growth.floor(), recalled, Clock::now())) {
     format_pool->growth.shrank_to(*in_use);
     keep = std::min(keep, *in_use);
   }
@@ -371,8 +377,12 @@ void FramePool::retire() {
   }
 }
 
-bool FramePool::must_stay_at_floor_locked(bool recalled) const { return recalled || warmup_.others_are_warming_up(); }
+bool FramePool::must_stay_at_floor_locked(bool recalled) const {
+  return recalled || warmup_.others_are_warming_up();
+}
 
-void FramePool::publish() const { reporter_.publish(*format_pool_, budget_.limits().of(format_pool_->spec.domain)); }
+void FramePool::publish() const {
+  reporter_.publish(*format_pool_, budget_.limits().of(format_pool_->spec.domain));
+}
 
 }  // namespace tidepool::gst

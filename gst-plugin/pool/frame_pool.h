@@ -8,9 +8,9 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "gst-plugin/pool/buyer.h"
-#include "gst-plugin/pool/filling.h"
-#include "gst-plugin/pool/interrupt.h"
+#include "gst-plugin/pool/budget_allocator.h"
+#include "gst-plugin/pool/flush_signal.h"
+#include "gst-plugin/pool/warmup_counter.h"
 #include "pool/ticker.h"
 
 namespace tidepool::gst {
@@ -27,7 +27,7 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
   using Clock = std::chrono::steady_clock;
 
   FramePool(GstElement* element, Budget budget, std::chrono::milliseconds wait_timeout,
-           std::shared_ptr<SharedStats> shared_stats);
+            std::shared_ptr<SharedStats> shared_stats);
 
   FramePool(const FramePool&) = delete;
   FramePool& operator=(const FramePool&) = delete;
@@ -42,8 +42,8 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
   /// Returns a frame, waiting if allowed until one returns or the pool may grow. Fails with
   /// `GST_FLOW_FLUSHING` if it is interrupted, `GST_FLOW_EOS` if it would have to wait but may not, and
   /// `GST_FLOW_ERROR` after posting an error.
-  [[nodiscard]] tl::expected<Owned<GstBuffer>, GstFlowReturn> acquire(const std::shared_ptr<FormatPool>& format_pool,
-                                                                      const AcquireOptions& options);
+  [[nodiscard]] tl::expected<Owned<GstBuffer>, GstFlowReturn> acquire(
+      const std::shared_ptr<FormatPool>& format_pool, const AcquireOptions& options);
 
   /// Call it on the streaming thread just before a frame is pushed. `gap` is the time since the previous push
   /// returned.
@@ -65,16 +65,18 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
 
  private:
   // The caller of these functions must hold `acquire_mutex_`.
-  [[nodiscard]] Result<Owned<GstBuffer>> next_frame(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
-                                                const std::stop_token& stop);
+  [[nodiscard]] Result<Owned<GstBuffer>> next_frame(const std::shared_ptr<FormatPool>& format_pool,
+                                                    bool may_wait, const std::stop_token& stop);
   /// Makes this format pool the active one, and reserves its floor.
   [[nodiscard]] Result<> activate(const std::shared_ptr<FormatPool>& format_pool, bool may_wait,
-                               const std::stop_token& stop);
+                                  const std::stop_token& stop);
   [[nodiscard]] Result<Owned<GstBuffer>> wait(const std::stop_token& stop);
   /// Returns null if the growth policy allows no more frames.
   [[nodiscard]] Result<Owned<GstBuffer>> grow(GrowthPolicy::Growth growth);
   [[nodiscard]] Result<ChargedFrame> allocate(GrowthPolicy::Growth growth);
-  [[nodiscard]] BudgetAllocator allocator(const FormatPool& format_pool) { return {format_pool, *reservation_, device_check(format_pool), reporter_}; }
+  [[nodiscard]] BudgetAllocator allocator(const FormatPool& format_pool) {
+    return {format_pool, *reservation_, device_check(format_pool), reporter_};
+  }
   [[nodiscard]] Owned<GstBuffer> reuse();
   [[nodiscard]] Demand retired_bytes();
   /// Becomes the producer's frame pool, and releases the floor of the one that it used before.
@@ -90,9 +92,11 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
   void trim();
   /// Whether frames above the floor would take memory that another pool needs.
   [[nodiscard]] bool must_stay_at_floor_locked(bool recalled) const;
-  [[nodiscard]] DeviceMemoryCheck device_check(const FormatPool& format_pool) const { return {format_pool.spec, budget_, identity_.holder}; }
+  [[nodiscard]] DeviceMemoryCheck device_check(const FormatPool& format_pool) const {
+    return {format_pool.spec, budget_, floor_request_.holder};
+  }
 
-  const FloorRequest identity_;
+  const FloorRequest floor_request_;
   const std::chrono::milliseconds wait_timeout_;
   PoolReporter reporter_;
   Budget budget_;

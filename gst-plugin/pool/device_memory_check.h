@@ -5,7 +5,7 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "gst-plugin/pool/memory/frame_kind.h"
+#include "gst-plugin/pool/memory/frame_spec.h"
 
 namespace tidepool::gst {
 

@@ -56,7 +56,7 @@ void play_two_frames(Launch& launch) {
   ASSERT_TRUE(launch.wait_until([&] { return launch.frames_out() > 1; }));
 }
 
-TEST(Growth, AStageThatStarvesEarnsAFrame) {
+TEST(Growth, AStarvedStageGetsHeadroom) {
   Launch launch{small_frames(40) +
                 " ! identity sleep-time=4000 ! adaptivepool name=pool ! queue ! identity sleep-time=4000 ! "
                 "fakesink name=out"};
@@ -64,7 +64,7 @@ TEST(Growth, AStageThatStarvesEarnsAFrame) {
   EXPECT_GT(launch.stat("peak-frames"), launch.stat("floor-frames"));
 }
 
-TEST(Growth, AConsumerThatIsMerelySlowFillsNoQueue) {
+TEST(Growth, ASlowConsumerDoesNotGrowThePool) {
   Launch launch{small_frames(4) +
                 " ! adaptivepool name=pool ! queue ! identity sleep-time=600000 ! fakesink name=out"};
   expect_all_pooled(launch, 4);
@@ -92,7 +92,7 @@ TEST(Growth, EachProducerBehindAFunnelKeepsItsOwnFrames) {
   EXPECT_LE(launch.stat("allocations"), 12);
 }
 
-TEST(Growth, SlowApplicationsOnOneBudgetAreNoDeadlock) {
+TEST(Growth, SlowApplicationsOnOneBudgetAreNotADeadlock) {
   const std::string line = small_frames(12) + " ! adaptivepool name=pool budget-name=" + unique_name("slow") +
                            " budget=" + bytes_of(8) + " ! appsink name=out sync=false";
   std::array<Launch, 2> both{Launch{line}, Launch{line}};
@@ -103,8 +103,12 @@ TEST(Growth, SlowApplicationsOnOneBudgetAreNoDeadlock) {
   for (Launch& launch : both) {
     launch.set_state(GST_STATE_PLAYING);
   }
+  // The applications take no frame until both pools have been refused more for long enough to warn.
+  for (Launch& launch : both) {
+    ASSERT_TRUE(launch.wait_until([&] { return launch.warned("waiting_for_frames"); }))
+        << launch.error.message;
+  }
   for (int frame = 0; frame < 12; ++frame) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{frame < 3 ? 400 : 0});
     for (Launch& launch : both) {
       GstSample* sample = nullptr;
       g_signal_emit_by_name(launch.element("out").get(), "pull-sample", &sample);
@@ -134,7 +138,7 @@ TEST(Shrinking, TheBudgetCanBeLoweredAndRaisedWhilePlaying) {
   EXPECT_TRUE(launch.reaches(12));
 }
 
-TEST(Shrinking, ABudgetLoweredBelowTheFloorLeavesTheFloorAndSaysSo) {
+TEST(Shrinking, ABudgetBelowTheFloorKeepsTheFloorAndWarns) {
   FullPool launch{"budget-name=" + unique_name("lowered")};
   launch.set_budget("1");
   EXPECT_TRUE(launch.wait_until([&] { return launch.warned("budget_below_floor"); }));
@@ -142,7 +146,7 @@ TEST(Shrinking, ABudgetLoweredBelowTheFloorLeavesTheFloorAndSaysSo) {
   EXPECT_TRUE(launch.keeps_playing());
 }
 
-TEST(Shrinking, ABudgetThatIsNoSizeChangesNothingWhilePlaying) {
+TEST(Shrinking, AnInvalidSizeIsIgnoredWhilePlaying) {
   FullPool launch{"budget=" + bytes_of(20)};
   launch.set_budget("less");
   EXPECT_TRUE(launch.wait_until([&] { return launch.warned("invalid_budget"); }));
@@ -150,7 +154,7 @@ TEST(Shrinking, ABudgetThatIsNoSizeChangesNothingWhilePlaying) {
   EXPECT_TRUE(launch.keeps_playing());
 }
 
-TEST(Shrinking, MemoryPressureTakesTheHeadroomUntilItEnds) {
+TEST(Shrinking, HeadroomIsReleasedWhileMemoryPressureLasts) {
   const ScratchFolder folder;
   const Variable watch{"MEMORY_PRESSURE_WATCH", folder.write("psi", "some avg10=0.00")};
   FullPool launch;
@@ -161,7 +165,7 @@ TEST(Shrinking, MemoryPressureTakesTheHeadroomUntilItEnds) {
   EXPECT_TRUE(launch.reaches(12));
 }
 
-TEST(Resolution, GoingDownGivesBackTheFloorAndTheFrames) {
+TEST(Resolution, DecreaseReleasesTheOldFloorAndFrames) {
   const Budget budget{Limits{mib(8), {}}};
   Launch launch{resizable("")};
   gst::set_budget(launch.pipeline(), budget);
@@ -171,16 +175,18 @@ TEST(Resolution, GoingDownGivesBackTheFloorAndTheFrames) {
   EXPECT_EQ(launch.stat("allocated-bytes") % kib(8).count(), 0);
 }
 
-TEST(Resolution, GoingUpPastTheBudgetFailsWithTheNumbers) {
+TEST(Resolution, IncreaseBeyondTheBudgetReportsTheShortfall) {
   Launch launch{resizable("budget=" + bytes_of(39))};
   play_two_frames(launch);
   resize(launch, 256);
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_too_small");
-  EXPECT_THAT(launch.error.message, HasSubstr("needs " + bytes_of(40) + " bytes"));
+  ASSERT_TRUE(launch.error.shortfall);
+  EXPECT_EQ(launch.error.shortfall->needed, Bytes{40 * small_frame_bytes});
+  EXPECT_THAT(launch.error.message, HasSubstr(bytes_of(40)));
 }
 
-TEST(Resolution, TwoThatGoUpAtOnceTakeTurns) {
+TEST(Resolution, TwoSimultaneousIncreasesTakeTurns) {
   const std::string shared = "budget-name=" + unique_name("up") + " budget=" + bytes_of(45);
   std::array<Launch, 2> both{Launch{resizable(shared)}, Launch{resizable(shared)}};
   for (Launch& launch : both) {
@@ -197,7 +203,7 @@ TEST(Resolution, TwoThatGoUpAtOnceTakeTurns) {
   EXPECT_TRUE(second.wait_until([&] { return is_large(second); }));
 }
 
-TEST(Resolution, TwoThatEachHoldWhatTheOtherLacksDoNotDeadlock) {
+TEST(Resolution, DeadlockBetweenTwoIncreasesFailsOnlyOne) {
   // The test keeps one small frame of each pipeline, and one large floor needs the whole budget.
   const std::string shared =
       "wait-timeout=100000 budget-name=" + unique_name("stuck") + " budget=" + bytes_of(40);
@@ -223,7 +229,7 @@ TEST(Resolution, TwoThatEachHoldWhatTheOtherLacksDoNotDeadlock) {
   EXPECT_EQ(both[0].stat("frame-bytes"), 4 * small_frame_bytes);
 }
 
-TEST(Reuse, AFrameComesBackWithNothingOfItsLastUse) {
+TEST(Reuse, AReusedFrameHasNoFlagsMetasOrSizeFromItsLastUse) {
   Launch launch{small_frames(20) + " ! adaptivepool name=pool ! fakesink name=out"};
   gst_pad_add_probe(
       gst::adopt(gst_element_get_static_pad(launch.element("pool").get(), "sink")).get(),

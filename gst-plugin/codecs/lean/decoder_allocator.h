@@ -1,40 +1,14 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
 
-#include <gst/video/video.h>
-#include <tidepool/pool/bytes.h>
-
 #include "gst-plugin/pool/memory/frame_store.h"
+#include "gst-plugin/support/frame_geometry.h"
 
 namespace tidepool::codecs {
-
-/// Where the planes of a picture lie in memory.
-struct PlaneLayout {
-  std::array<gsize, GST_VIDEO_MAX_PLANES> offsets{};
-  std::array<gint, GST_VIDEO_MAX_PLANES> strides{};
-};
-
-/// The memory that a decoder draws a planar picture in: every row starts on a multiple of 64 bytes, and there
-/// is room past the picture for whole blocks and for SIMD code that reads on.
-struct FrameGeometry {
-  GstVideoFormat format = GST_VIDEO_FORMAT_UNKNOWN;
-  std::uint32_t width = 0;
-  std::uint32_t rows = 0;
-
-  /// For a coded size, as libavcodec's decoders and as dav1d need it.
-  [[nodiscard]] static FrameGeometry for_libavcodec(GstVideoFormat format, std::uint32_t width,
-                                               std::uint32_t height);
-  [[nodiscard]] static FrameGeometry for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height);
-
-  [[nodiscard]] PlaneLayout planes() const;
-  [[nodiscard]] Bytes bytes() const;
-  bool operator==(const FrameGeometry&) const = default;
-};
 
 /// The memory that a decoder writes one picture into. The buffer is not kept mapped, so it can be pushed
 /// downstream while the decoder still uses it as a reference. Its memory is then shared, so an element that

@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/pool/memory/va_memory.h"
 
 #include <optional>
 #include <vector>

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include <tidepool/pool/bytes.h>
+
+// The memory that the lean filters use besides their output frames.
+namespace tidepool::codecs {
+
+/// The growth of a process when a filter first loads libavfilter and its dependencies. It was measured as 24
+/// MiB on Debian 12, and less on Debian 13.
+inline constexpr Bytes filter_library_bytes = mib(26);
+
+/// The most that `leantonemap` uses beyond `filter_library_bytes`, at any frame size.
+inline constexpr Bytes tone_mapper_bytes = mib(6);
+
+/// The input frames that `leandeinterlace` keeps between calls: the one that it last output, and that frame's
+/// two neighbours.
+inline constexpr std::uint32_t deinterlacer_held_frames = 3;
+/// The frames that `leandeinterlace` allocates outside any pool. If the input's rows are not padded to whole
+/// SIMD blocks, it also holds private copies of the input. `leandec` always pads them.
+inline constexpr std::uint32_t deinterlacer_own_frames = 1;
+
+}  // namespace tidepool::codecs
