@@ -27,7 +27,6 @@ plugin_sources = files(
   'pool/memory/host.cpp',
   'pool/needs/consumer.cpp',
   'pool/needs/holders.cpp',
-  'pool/needs/levels.cpp',
   'pool/needs/option_string.cpp',
   'pool/needs/producer.cpp',
   'pool/needs/x264.cpp',

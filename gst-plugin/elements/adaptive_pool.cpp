@@ -31,7 +31,7 @@ std::string to_text(const GValue* value, const char* if_null) {
   return text == nullptr ? if_null : text;
 }
 
-void write(PoolElement::PoolSettings& settings, guint id, const GValue* value) {
+void write(PoolSettings& settings, guint id, const GValue* value) {
   switch (id) {
     case budget_name:
       settings.budget_name = to_text(value, "");
@@ -45,7 +45,7 @@ void write(PoolElement::PoolSettings& settings, guint id, const GValue* value) {
 }
 
 void read(const PoolElement& state, guint id, GValue* value) {
-  const PoolElement::PoolSettings settings = state.settings();
+  const PoolSettings settings = state.settings();
   switch (id) {
     case budget:
       g_value_set_string(value, settings.budget.c_str());
@@ -79,8 +79,7 @@ void install_properties(GObjectClass* object_class) {
   g_object_class_install_property(
       object_class, wait_timeout,
       g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
-                        G_MAXUINT, static_cast<guint>(PoolElement::PoolSettings{}.wait_timeout.count()),
-                        flags));
+                        G_MAXUINT, static_cast<guint>(PoolSettings{}.wait_timeout.count()), flags));
   for (guint id = first_override;
        const char* nick : {"Downstream frames", "Upstream frames", "Headroom frames"}) {
     overrides.at(id - first_override).install(object_class, id, nick);

@@ -5,6 +5,7 @@
 
 #include "gst-plugin/support/guard.h"
 #include "gst-plugin/support/handles.h"
+#include "gst-plugin/support/video_handles.h"
 
 // The GObject boilerplate that the elements share.
 namespace tidepool::gst {
@@ -51,6 +52,12 @@ struct ElementInstance {
   template <auto Method, class Element, class... Arguments>
   static GstFlowReturn forward_flow(Element* element, Arguments... arguments) {
     return guarded(GST_FLOW_ERROR, [&] { return (of(element).*Method)(arguments...); });
+  }
+
+  /// A codec's `handle_frame`, which passes ownership of the frame to a method.
+  template <auto Method>
+  static GstFlowReturn forward_frame(Base* element, GstVideoCodecFrame* frame) {
+    return guarded(GST_FLOW_ERROR, [&] { return (of(element).*Method)(CodecFrame{frame}); });
   }
 
   /// Registers the element with rank NONE, so that it is never autoplugged. The type is created on the first

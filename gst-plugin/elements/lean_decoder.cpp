@@ -35,9 +35,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   decoder_class->set_format = Self::forward<&LeanDecoder::set_format>;
   decoder_class->decide_allocation = Self::forward<&LeanDecoder::decide_allocation>;
   decoder_class->drain = decoder_class->finish = Self::forward_flow<&LeanDecoder::drain>;
-  decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(CodecFrame{frame}); });
-  };
+  decoder_class->handle_frame = Self::forward_frame<&LeanDecoder::decode>;
 }
 
 }  // namespace

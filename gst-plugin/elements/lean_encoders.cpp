@@ -156,9 +156,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   encoder_class->set_format = Self::forward<&LeanEncoder::set_format>;
   encoder_class->finish = Self::forward_flow<&LeanEncoder::finish>;
   encoder_class->propose_allocation = propose_allocation;
-  encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(CodecFrame{frame}); });
-  };
+  encoder_class->handle_frame = Self::forward_frame<&LeanEncoder::encode>;
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) {

@@ -65,9 +65,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   decoder_class->set_format = Self::forward<&NvdecDecoder::set_format>;
   decoder_class->src_query = source_query;
   decoder_class->drain = decoder_class->finish = Self::forward_flow<&NvdecDecoder::drain>;
-  decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(CodecFrame{frame}); });
-  };
+  decoder_class->handle_frame = Self::forward_frame<&NvdecDecoder::decode>;
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ GType low_power_type() {
   return type;
 }
 
-void write(VplEncoderElement::VplProperties& properties, guint id, const GValue* value) {
+void write(vpl::VplProperties& properties, guint id, const GValue* value) {
   if (id == rate_control) {
     properties.settings.rate_control = static_cast<vpl::VplRateControl>(g_value_get_enum(value));
   } else if (id == low_power) {
@@ -98,7 +98,7 @@ void write(VplEncoderElement::VplProperties& properties, guint id, const GValue*
 
 void read(const VplEncoderElement& state, guint id, GValue* value) {
   const auto [settings, path] = state.properties();
-  const VplEncoderElement::VplEncoderStats stats = state.stats();
+  const vpl::VplEncoderStats stats = state.stats();
   switch (id) {
     case rate_control:
       g_value_set_enum(value, static_cast<gint>(settings.rate_control));
@@ -195,7 +195,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   encoder_class->propose_allocation = Self::forward<&VplEncoderElement::propose_allocation>;
   encoder_class->sink_query = query<&GstVideoEncoderClass::sink_query>;
   encoder_class->src_query = query<&GstVideoEncoderClass::src_query>;
-  encoder_class->handle_frame = Self::forward_flow<&VplEncoderElement::encode>;
+  encoder_class->handle_frame = Self::forward_frame<&VplEncoderElement::encode>;
   encoder_class->finish = Self::forward_flow<&VplEncoderElement::finish>;
 }
 

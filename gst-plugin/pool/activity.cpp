@@ -160,7 +160,7 @@ std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
   return std::chrono::nanoseconds{longest};
 }
 
-GrowthPolicy::Standstill StallObserver::look(GstElement* element) {
+GrowthPolicy::Standstill StallObserver::observe(GstElement* element) {
   constexpr std::chrono::milliseconds long_wait{30};
   constexpr int idle_share = 10;
   const DownstreamSample sample = element == nullptr ? DownstreamSample{} : observe_downstream(element);
@@ -170,20 +170,20 @@ GrowthPolicy::Standstill StallObserver::look(GstElement* element) {
   seen_ = downstream;
   if (downstream == Downstream::paused) {
     start_ = now;
-    tracks_meet_.reset();
+    multiple_tracks_.reset();
   }
-  GrowthPolicy::Standstill standstill{downstream, now - start_, now - changed_};
-  standstill.application_holds = sample.application_holds;
-  if (tracks_meet_) {
-    standstill.tracks_meet = *tracks_meet_;
-    standstill.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
-  } else if (standstill.waited >= long_wait) {
-    standstill.tracks_meet = tracks_meet_.emplace(has_synchronised_tracks(element));
-    standstill.computing = true;  // Assume so until the next call can measure it.
+  GrowthPolicy::Standstill wait_state{downstream, now - start_, now - changed_};
+  wait_state.application_holds = sample.application_holds;
+  if (multiple_tracks_) {
+    wait_state.tracks_meet = *multiple_tracks_;
+    wait_state.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
+  } else if (wait_state.waited >= long_wait) {
+    wait_state.tracks_meet = multiple_tracks_.emplace(has_synchronised_tracks(element));
+    wait_state.computing = true;  // Assume so until the next call can measure it.
     measured_since_ = now;
     processor_time_ = host::processor_time();
   }
-  return standstill;
+  return wait_state;
 }
 
 }  // namespace tidepool::gst

@@ -31,7 +31,7 @@ struct DownstreamSample {
 class StallObserver {
  public:
   /// `element` is null if it has been destroyed.
-  [[nodiscard]] GrowthPolicy::Standstill look(GstElement* element);
+  [[nodiscard]] GrowthPolicy::Standstill observe(GstElement* element);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -41,7 +41,7 @@ class StallObserver {
   std::optional<Downstream> seen_;
   /// The members below are measured only once a wait has become long, because measuring takes longer than
   /// most waits.
-  std::optional<bool> tracks_meet_;
+  std::optional<bool> multiple_tracks_;
   Clock::time_point measured_since_;
   std::chrono::nanoseconds processor_time_{};
 };

@@ -7,6 +7,7 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/pool/memory/frame_store.h"
+#include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/versions.h"
 
 namespace tidepool::gst {
@@ -24,9 +25,9 @@ Owned<GstElement> surface_encoder_after(GstPad* source) {
   const auto input = adopt(gst_pad_get_peer(source));
   const auto caps = adopt(gst_pad_get_current_caps(source));
   auto element = input ? adopt(gst_pad_get_parent_element(input.get())) : nullptr;
-  const bool takes_surfaces =
-      caps && gst_caps_features_contains(gst_caps_get_features(caps.get(), 0), "memory:VAMemory") != FALSE;
-  return takes_surfaces && GST_IS_VIDEO_ENCODER(element.get()) ? std::move(element) : nullptr;
+  return has_feature(caps.get(), "memory:VAMemory") && GST_IS_VIDEO_ENCODER(element.get())
+             ? std::move(element)
+             : nullptr;
 }
 
 /// Returns a copy of `frame` whose memory is a child of the frame's memory, or null if that cannot be shared.

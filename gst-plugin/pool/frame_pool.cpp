@@ -240,14 +240,14 @@ Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
   StallObserver observer;
   bool warned = false;
   while (!stop.stop_requested()) {
-    const GrowthPolicy::Standstill standstill = observer.look(reporter_.element().get());
+    const GrowthPolicy::Standstill wait_state = observer.observe(reporter_.element().get());
     // Check for a returned frame after sampling, because a stage returns its frame before it becomes idle.
     if (auto returned = reuse()) {
-      wait_ended(standstill);
+      wait_ended(wait_state);
       return returned;
     }
     std::unique_lock lock{mutex_};
-    const Growth growth = format_pool_->growth.decide(standstill);
+    const Growth growth = format_pool_->growth.decide(wait_state);
     lock.unlock();
 
     auto frame = grow(growth);
@@ -255,7 +255,7 @@ Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
       return frame;
     }
     if (!frame) {
-      const Alarm alarm = GrowthPolicy::alarm(standstill.downstream, standstill.unchanged,
+      const Alarm alarm = GrowthPolicy::alarm(wait_state.downstream, wait_state.unchanged,
                                               frame.error().is(errc::budget_busy), wait_timeout_);
       if (alarm == Alarm::fail) {
         return fail(format_pool_->explain_stall(std::move(frame.error())));
@@ -266,7 +266,7 @@ Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
         reporter_.warn(warning);
       }
     }
-    format_pool_->store->wait_for_idle(GrowthPolicy::next_look(standstill.waited), stop);
+    format_pool_->store->wait_for_idle(GrowthPolicy::next_look(wait_state.waited), stop);
   }
   return fail(errc::cancelled, "flushing");
 }
@@ -288,10 +288,10 @@ void FramePool::allow_for_latency() {
           : 0);
 }
 
-void FramePool::wait_ended(const GrowthPolicy::Standstill& standstill) {
+void FramePool::wait_ended(const GrowthPolicy::Standstill& wait_state) {
   std::unique_lock lock{mutex_};
   const std::uint64_t floor = format_pool_->growth.floor();
-  format_pool_->growth.wait_ended(standstill);
+  format_pool_->growth.wait_ended(wait_state);
   lock.unlock();
   if (format_pool_->growth.floor() < floor) {
     (void)reservation_->set_floor(format_pool_->cost(format_pool_->growth.floor()));

@@ -26,7 +26,7 @@ Result<std::optional<Bytes>> size_from(const std::string& text) {
 
 }  // namespace
 
-PoolElement::PoolSettings PoolElement::settings() const {
+PoolSettings PoolElement::settings() const {
   const std::scoped_lock lock{mutex_};
   return settings_;
 }

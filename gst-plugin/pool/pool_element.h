@@ -14,16 +14,16 @@
 
 namespace tidepool::gst {
 
+struct PoolSettings {
+  std::string budget = "auto";
+  std::string budget_name;
+  std::chrono::seconds wait_timeout{60};
+  FrameCountOverrides overrides;
+};
+
 /// Implements `adaptivepool`. Thread-safe; `mutex_` is never held while calling other objects.
 class PoolElement {
  public:
-  struct PoolSettings {
-    std::string budget = "auto";
-    std::string budget_name;
-    std::chrono::seconds wait_timeout{60};
-    FrameCountOverrides overrides;
-  };
-
   PoolElement(GstElement* element, GstPad* sink, GstPad* source)
       : element_(element), sink_(sink), source_(source) {}
 

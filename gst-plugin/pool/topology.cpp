@@ -27,8 +27,8 @@ Owned<GstPad> real_peer(GstPad* pad) {
   return peer;
 }
 
-bool carries_progressive(GstPad* pad) {
-  const auto caps = adopt(gst_pad_get_current_caps(pad));
+bool has_progressive_input(GstElement* element) {
+  const auto caps = input_caps_of(element);
   const char* mode =
       caps ? gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "interlace-mode") : nullptr;
   return mode == nullptr || mode == "progressive"sv;
@@ -45,8 +45,7 @@ bool passes_frames(GstElement* element, GstPad* pad) {
   const std::string_view factory = factory_of(element);
   if (factory == "deinterlace") {
     const std::string mode = text_property(element, "mode");
-    const auto input = adopt(gst_element_get_static_pad(element, "sink"));
-    return mode == "disabled" || (mode != "interlaced" && carries_progressive(input.get()));
+    return mode == "disabled" || (mode != "interlaced" && has_progressive_input(element));
   }
   return is_queue(element) || std::ranges::find(routers, factory) != routers.end() ||
          GST_PAD_IS_PROXY_ALLOCATION(pad);

@@ -17,7 +17,7 @@ class WarmupCounter {
  public:
   explicit WarmupCounter(GstElement* element)
       : pools_(attached<std::atomic<int>>(pipeline_of(element).get(),
-                                          g_quark_from_static_string("tidepool-filling-pools"))) {}
+                                          g_quark_from_static_string("tidepool-warming-pools"))) {}
 
   void set(bool warming_up) {
     if (std::exchange(warming_up_, warming_up) != warming_up) {

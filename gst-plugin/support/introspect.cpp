@@ -62,6 +62,15 @@ Owned<GstElement> pipeline_of(GstElement* element) {
   return top;
 }
 
+Owned<GstCaps> input_caps_of(GstElement* element) {
+  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
+  return input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr;
+}
+
+bool has_feature(const GstCaps* caps, const char* feature) {
+  return caps != nullptr && gst_caps_features_contains(gst_caps_get_features(caps, 0), feature) != FALSE;
+}
+
 std::optional<GstClockTime> latency_at(GstPad* input) {
   const auto query = adopt(gst_query_new_latency());
   gboolean live = FALSE;

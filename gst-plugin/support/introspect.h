@@ -20,6 +20,10 @@ namespace tidepool::gst {
 [[nodiscard]] bool is_cuda_element(GstElement* element);
 /// The outermost bin around an element, or the element itself.
 [[nodiscard]] Owned<GstElement> pipeline_of(GstElement* element);
+/// The current caps of the element's `sink` pad. Null if it has no such pad, or no caps yet.
+[[nodiscard]] Owned<GstCaps> input_caps_of(GstElement* element);
+/// Whether the first structure of `caps` has a feature, such as `memory:VAMemory`. False for null.
+[[nodiscard]] bool has_feature(const GstCaps* caps, const char* feature);
 /// The minimum latency upstream of a sink pad. Empty if the stream is not live.
 [[nodiscard]] std::optional<GstClockTime> latency_at(GstPad* input);
 

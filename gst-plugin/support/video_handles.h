@@ -38,12 +38,12 @@ class MappedBuffer {
 };
 
 /// Maps a raw video frame, and keeps its buffer alive.
-class MappedFrame {
+class MappedVideoFrame {
  public:
   /// Returns null if the buffer cannot be mapped.
-  [[nodiscard]] static std::unique_ptr<MappedFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
-                                                        GstMapFlags flags) {
-    auto mapped = std::make_unique<MappedFrame>();
+  [[nodiscard]] static std::unique_ptr<MappedVideoFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
+                                                             GstMapFlags flags) {
+    auto mapped = std::make_unique<MappedVideoFrame>();
     if (gst_video_frame_map(&mapped->frame_, &info, buffer, flags) == FALSE) {
       mapped->frame_.buffer = nullptr;
       return nullptr;
@@ -51,10 +51,10 @@ class MappedFrame {
     return mapped;
   }
 
-  MappedFrame() = default;
-  MappedFrame(const MappedFrame&) = delete;
-  MappedFrame& operator=(const MappedFrame&) = delete;
-  ~MappedFrame() {
+  MappedVideoFrame() = default;
+  MappedVideoFrame(const MappedVideoFrame&) = delete;
+  MappedVideoFrame& operator=(const MappedVideoFrame&) = delete;
+  ~MappedVideoFrame() {
     if (frame_.buffer != nullptr) {
       gst_video_frame_unmap(&frame_);
     }

@@ -167,14 +167,14 @@ TEST_F(Pinned, FramesInASlabHaveTheConfiguredAlignment) {
   gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
   const gst::FramePinning pinning =
       must(gst::pinned_memory(context()).frames(nullptr, config.get())).pinning.value();
-  Purse purse;
-  const std::array frames{must(pinning.make(purse.reservation)), must(pinning.make(purse.reservation))};
+  Purse budget;
+  const std::array frames{must(pinning.make(budget.reservation)), must(pinning.make(budget.reservation))};
   for (const auto& frame : frames) {
     const gst::MappedBuffer mapped{frame.get(), GST_MAP_READ};
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.bytes().data()) % 4096, 0U);
     EXPECT_EQ(mapped.bytes().size(), 384U);
   }
-  EXPECT_EQ(purse.charged(), pinning.cost(2));
+  EXPECT_EQ(budget.charged(), pinning.cost(2));
 }
 
 TEST_F(Pinned, ShrinkingUnregistersFrames) {

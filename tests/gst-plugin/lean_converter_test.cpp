@@ -41,11 +41,11 @@ class EveryFormat : public LeanConverter, public testing::WithParamInterface<con
 TEST_P(EveryFormat, IsReadAndWrittenAsGStreamerLaysItOutAtEvenAndOddSizes) {
   const std::string caps = std::string{" ! video/x-raw,format="} + GetParam();
   for (const char* size : {"width=256,height=128", "width=161,height=121"}) {
-    const std::string stock = through("videoconvert" + caps, "Y444", size);
-    EXPECT_GT(psnr(through("leanconvert" + caps, "Y444", size), stock), 33) << size;
+    const std::string reference = through("videoconvert" + caps, "Y444", size);
+    EXPECT_GT(psnr(through("leanconvert" + caps, "Y444", size), reference), 33) << size;
     EXPECT_GT(
         psnr(through("videoconvert" + caps + " ! leanconvert ! video/x-raw,format=Y444_12LE", "Y444", size),
-             stock),
+             reference),
         33)
         << size;
   }

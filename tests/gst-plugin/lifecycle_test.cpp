@@ -43,11 +43,11 @@ class Decoding : public testing::Test {
 
 TEST_F(Decoding, GivesTheSameBitstreamAsWithoutThePool) {
   const std::string encode = " ! x264enc rc-lookahead=40 ! filesink name=out location=";
-  ASSERT_TRUE(Launch{decoded() + encode + (folder / "stock").string()}.finish());
+  ASSERT_TRUE(Launch{decoded() + encode + (folder / "unpooled").string()}.finish());
   Launch launch{decoded() + " ! adaptivepool name=pool" + encode + (folder / "pooled").string()};
   expect_all_pooled(launch, 90);
-  EXPECT_GT(contents_of(folder / "stock").size(), 1000);
-  EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "stock"));
+  EXPECT_GT(contents_of(folder / "unpooled").size(), 1000);
+  EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "unpooled"));
   EXPECT_LE(launch.stat("allocations"), launch.stat("floor-frames"));
 }
 

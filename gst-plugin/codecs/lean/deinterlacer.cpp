@@ -40,7 +40,7 @@ Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
 }
 
 Result<AvPtr<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
-  auto mapped = gst::MappedFrame::map(format_, frame, GST_MAP_READ);
+  auto mapped = gst::MappedVideoFrame::map(format_, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }

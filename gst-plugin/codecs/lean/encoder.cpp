@@ -155,7 +155,7 @@ GstFlowReturn LeanEncoder::encode(gst::CodecFrame frame) {
 }
 
 Result<> LeanEncoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
-  auto mapped = gst::MappedFrame::map(input_->info, frame, GST_MAP_READ);
+  auto mapped = gst::MappedVideoFrame::map(input_->info, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
   }

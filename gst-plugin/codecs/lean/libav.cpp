@@ -93,7 +93,7 @@ GstVideoFormat decoded_format(AVPixelFormat format) {
              : by_depth(GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
 }
 
-AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped) {
+AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedVideoFrame> mapped) {
   auto picture = allocated(av_frame_alloc());
   const GstVideoFrame& pixels = mapped->get();
   picture->format = pixel_format(GST_VIDEO_FRAME_FORMAT(&pixels));
@@ -105,8 +105,8 @@ AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped) {
   }
   picture->buf[0] = av_buffer_create(
       picture->data[0], 0,
-      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<gst::MappedFrame*>(owned); }, mapped.get(),
-      AV_BUFFER_FLAG_READONLY);
+      [](void* owned, std::uint8_t* /*data*/) { delete static_cast<gst::MappedVideoFrame*>(owned); },
+      mapped.get(), AV_BUFFER_FLAG_READONLY);
   if (picture->buf[0] == nullptr) {
     throw std::bad_alloc{};
   }

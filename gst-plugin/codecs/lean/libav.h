@@ -36,6 +36,6 @@ inline constexpr const char* decoded_formats =
 
 /// Wraps a mapped frame in a read-only AVFrame without copying. The mapping, and so the buffer, is released
 /// when FFmpeg drops its last reference.
-[[nodiscard]] AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedFrame> mapped);
+[[nodiscard]] AvPtr<AVFrame> picture_on(std::unique_ptr<gst::MappedVideoFrame> mapped);
 
 }  // namespace tidepool::codecs

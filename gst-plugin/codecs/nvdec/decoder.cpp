@@ -50,7 +50,7 @@ codecs::PictureFormat format_of(const CUVIDEOFORMAT& sequence, const GstCaps* co
 
 /// Copies a picture into `buffer`. Returns true if the picture is damaged.
 Result<bool> download(const NvdecPicture& picture, const GstVideoInfo& format, GstBuffer* buffer) {
-  const auto mapped = gst::MappedFrame::map(format, buffer, GST_MAP_WRITE);
+  const auto mapped = gst::MappedVideoFrame::map(format, buffer, GST_MAP_WRITE);
   if (!mapped) {
     return fail(errc::internal, "a frame of the pool cannot be written");
   }

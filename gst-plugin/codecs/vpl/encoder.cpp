@@ -27,13 +27,13 @@ mfxU16 keyframe_type(VplCodec codec) {
 Result<std::uint32_t> query_surfaces(const VplSession& session, const VplSettings& settings,
                                      const GstVideoInfo& format) {
   if (const Result<> possible =
-          settings.uses_enc_tools() ? check_enc_tools(settings, session.api_version()) : Result<>{};
+          settings.uses_enc_tools() ? check_enc_tools(settings, session.runtime().api) : Result<>{};
       !possible) {
     return fail(possible.error());
   }
   VplParameters requested{settings, format};
   VplParameters corrected{settings, format};
-  const mfxStatus status = session.encode_query(requested.get(), corrected.get());
+  const mfxStatus status = session.call(&VplRuntime::MFXVideoENCODE_Query, requested.get(), corrected.get());
   // On failure the runtime may have cleared every setting, so `corrected` does not show which one was at
   // fault.
   if (status < MFX_ERR_NONE || status == MFX_WRN_PARTIAL_ACCELERATION) {
@@ -43,7 +43,8 @@ Result<std::uint32_t> query_surfaces(const VplSession& session, const VplSetting
     return fail(kept.error());
   }
   mfxFrameAllocRequest request{};
-  if (const mfxStatus counted = session.encode_query_io_surf(requested.get(), &request);
+  if (const mfxStatus counted =
+          session.call(&VplRuntime::MFXVideoENCODE_QueryIOSurf, requested.get(), &request);
       counted < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_QueryIOSurf", counted);
   }
@@ -57,7 +58,7 @@ Result<VplProbe> VplProbe::open(const VaDisplay& display) {
       [](VplSession opened) { return VplProbe{std::make_shared<VplSession>(std::move(opened))}; });
 }
 
-const std::string& VplProbe::runtime_path() const { return session->runtime_path(); }
+const std::string& VplProbe::runtime_path() const { return session->runtime().path; }
 
 Result<std::uint32_t> surfaces_needed(const VplProbe& probe, const VplSettings& settings,
                                       const GstVideoInfo& format) {
@@ -101,14 +102,16 @@ Result<> VplEncoder::initialise(const VplSettings& settings, const GstVideoInfo&
   }
   VplParameters parameters{settings, format};
   frame_ = parameters.get()->mfx.FrameInfo;
-  if (const mfxStatus status = session_.encode_init(parameters.get()); status < MFX_ERR_NONE) {
+  if (const mfxStatus status = session_.call(&VplRuntime::MFXVideoENCODE_Init, parameters.get());
+      status < MFX_ERR_NONE) {
     auto error = failure("MFXVideoENCODE_Init", status);
     if (settings.lookahead > 0 && error.value().is(errc::unsupported_setting)) {
       error.value().message += "; it may have no lookahead for this codec and mode";
     }
     return error;
   }
-  if (const mfxStatus status = session_.encode_get_video_param(parameters.get()); status < MFX_ERR_NONE) {
+  if (const mfxStatus status = session_.call(&VplRuntime::MFXVideoENCODE_GetVideoParam, parameters.get());
+      status < MFX_ERR_NONE) {
     return failure("MFXVideoENCODE_GetVideoParam", status);
   }
   return parameters.read_back().map([&](const VplSettings& chosen) {
@@ -126,7 +129,7 @@ VplEncoder::~VplEncoder() {
   }
   sync_thread_ = {};
   // This waits for the GPU, which may still be reading the inputs and writing the bitstreams.
-  session_.encode_close();
+  session_.call(&VplRuntime::MFXVideoENCODE_Close);
 }
 
 std::list<VplEncoder::VplInput> VplEncoder::next_input(Owned<GstBuffer> surface, std::uint64_t tag,
@@ -241,9 +244,9 @@ Result<bool> VplEncoder::start_task(VplInput* input) {
   task.bitstream.MaxLength = static_cast<mfxU32>(coded_frame_bytes_.count());
 
   const auto call = [&] {
-    return session_.encode_frame_async(
-        input != nullptr && input->control.FrameType != 0 ? &input->control : nullptr,
-        input != nullptr ? &input->surface : nullptr, &task.bitstream, &task.sync);
+    return session_.call(&VplRuntime::MFXVideoENCODE_EncodeFrameAsync,
+                         input != nullptr && input->control.FrameType != 0 ? &input->control : nullptr,
+                         input != nullptr ? &input->surface : nullptr, &task.bitstream, &task.sync);
   };
   mfxStatus status = call();
   for (const auto deadline = Clock::now() + gpu_timeout;
@@ -298,11 +301,11 @@ void VplEncoder::complete_tasks(const std::stop_token& stop) {
   }
 }
 
-Result<VplEncoder::VplPacket> VplEncoder::complete(VplTask& task, const std::stop_token& stop) const {
+Result<VplPacket> VplEncoder::complete(VplTask& task, const std::stop_token& stop) const {
   mfxStatus status = MFX_WRN_IN_EXECUTION;
   for (const auto deadline = Clock::now() + gpu_timeout;
        status == MFX_WRN_IN_EXECUTION && Clock::now() < deadline && !stop.stop_requested();) {
-    status = session_.sync_operation(task.sync, sync_slice_ms);
+    status = session_.call(&VplRuntime::MFXVideoCORE_SyncOperation, task.sync, sync_slice_ms);
   }
   if (status < MFX_ERR_NONE || status == MFX_WRN_IN_EXECUTION) {
     return failure("MFXVideoCORE_SyncOperation", status);
@@ -335,7 +338,7 @@ bool VplEncoder::has_failed() {
   return error_.has_value();
 }
 
-std::vector<VplEncoder::VplPacket> VplEncoder::take_coded() {
+std::vector<VplPacket> VplEncoder::take_coded() {
   const std::scoped_lock lock{mutex_};
   return std::exchange(coded_, {});
 }

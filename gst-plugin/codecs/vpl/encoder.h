@@ -15,19 +15,19 @@
 
 namespace tidepool::gst::vpl {
 
+struct VplPacket {
+  /// The `tag` that was passed to `submit`.
+  std::uint64_t tag = 0;
+  Owned<GstBuffer> data;
+  bool keyframe = false;
+};
+
 /// Encodes VA surfaces of one format.
 ///
 /// Call it from one thread. An internal thread waits for the GPU, and releases each surface as soon as the
 /// runtime unlocks it.
 class VplEncoder {
  public:
-  struct VplPacket {
-    /// The `tag` that was passed to `submit`.
-    std::uint64_t tag = 0;
-    Owned<GstBuffer> data;
-    bool keyframe = false;
-  };
-
   [[nodiscard]] static Result<std::unique_ptr<VplEncoder>> open(const VaDisplay& display,
                                                                 const VplSettings& settings,
                                                                 const GstVideoInfo& format);

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/codecs/encoding.h"
+#include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
-#include "gst-plugin/support/video_handles.h"
 #include "pool/backends/drm/render_node.h"
 
 namespace tidepool::gst::vpl {
@@ -38,12 +38,12 @@ const char* coded_caps(VplCodec codec) {
   return caps.at(static_cast<std::size_t>(codec));
 }
 
-VplEncoderElement::VplProperties VplEncoderElement::properties() const {
+VplProperties VplEncoderElement::properties() const {
   const std::scoped_lock lock{mutex_};
   return properties_;
 }
 
-VplEncoderElement::VplEncoderStats VplEncoderElement::stats() const {
+VplEncoderStats VplEncoderElement::stats() const {
   const std::scoped_lock lock{mutex_};
   return stats_;
 }
@@ -119,8 +119,7 @@ bool VplEncoderElement::propose_allocation(GstQuery* query) const {
       gst_video_info_from_caps(&format, caps) == FALSE) {
     return true;
   }
-  if (gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ==
-      FALSE) {
+  if (!has_feature(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY)) {
     gst_query_add_allocation_pool(query, nullptr, static_cast<guint>(format.size), surfaces_, 0);
     return true;
   }
@@ -156,8 +155,7 @@ Result<Owned<GstBuffer>> VplEncoderElement::surface_for(GstBuffer* input) {
   return surface;
 }
 
-GstFlowReturn VplEncoderElement::encode(GstVideoCodecFrame* frame) {
-  const CodecFrame owned{frame};
+GstFlowReturn VplEncoderElement::encode(CodecFrame frame) {
   if (const Result<> opened = encoder_ ? Result<>{} : open_encoder(); !opened) {
     return post_flow_error(element_, opened.error());
   }
@@ -173,14 +171,14 @@ GstFlowReturn VplEncoderElement::encode(GstVideoCodecFrame* frame) {
 
   auto surface = surface_for(take_pixels(*frame).get());
   const Result<> submitted = surface ? encoder_->submit(std::move(*surface), frame->system_frame_number,
-                                                        GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame))
+                                                        GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()))
                                      : fail(std::move(surface.error()));
   return submitted ? push_coded() : post_flow_error(element_, submitted.error());
 }
 
 GstFlowReturn VplEncoderElement::push_coded() {
   GstFlowReturn flow = GST_FLOW_OK;
-  for (VplEncoder::VplPacket& coded : encoder_->take_coded()) {
+  for (VplPacket& coded : encoder_->take_coded()) {
     CodecFrame frame{gst_video_encoder_get_frame(element_, static_cast<int>(coded.tag))};
     if (!frame) {
       return post_flow_error(

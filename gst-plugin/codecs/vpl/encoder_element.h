@@ -8,29 +8,30 @@
 
 #include "gst-plugin/codecs/vpl/encoder.h"
 #include "gst-plugin/codecs/vpl/uploader.h"
+#include "gst-plugin/support/video_handles.h"
 
 namespace tidepool::gst::vpl {
 
 /// The encoder's source caps.
 [[nodiscard]] const char* coded_caps(VplCodec codec);
 
+struct VplProperties {
+  VplSettings settings;
+  /// Empty selects the first Intel GPU.
+  std::string device_path;
+};
+
+struct VplEncoderStats {
+  /// The settings that the runtime used when the encoder last started.
+  VplSettings chosen;
+  std::uint64_t gpu_copies = 0;
+  std::uint64_t cpu_copies = 0;
+};
+
 /// Implements the `vpl*enc` elements. The properties, statistics and display are thread-safe; GstVideoEncoder
 /// serialises the other calls.
 class VplEncoderElement {
  public:
-  struct VplProperties {
-    VplSettings settings;
-    /// Empty selects the first Intel GPU.
-    std::string device_path;
-  };
-
-  struct VplEncoderStats {
-    /// The settings that the runtime used when the encoder last started.
-    VplSettings chosen;
-    std::uint64_t gpu_copies = 0;
-    std::uint64_t cpu_copies = 0;
-  };
-
   VplEncoderElement(GstVideoEncoder* element, VplCodec codec) : element_(element) {
     properties_.settings.codec = codec;
   }
@@ -48,7 +49,7 @@ class VplEncoderElement {
   void close();
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] bool propose_allocation(GstQuery* query) const;
-  [[nodiscard]] GstFlowReturn encode(GstVideoCodecFrame* frame);
+  [[nodiscard]] GstFlowReturn encode(CodecFrame frame);
   /// Drains and closes the encoder.
   [[nodiscard]] GstFlowReturn finish();
   /// Closes the encoder and discards the frames that it still has.

@@ -11,11 +11,6 @@
 namespace tidepool::gst::vpl {
 namespace {
 
-struct InstalledRuntime {
-  std::string path;
-  mfxVersion api{};
-};
-
 /// Lists the runtimes that the dispatcher finds, newest first.
 std::vector<InstalledRuntime> installed_runtimes() {
   const std::unique_ptr<std::remove_pointer_t<mfxLoader>, decltype(&MFXUnload)> loader{MFXLoad(), MFXUnload};
@@ -106,41 +101,14 @@ class VplSession::VplSessionAllocator {
   std::vector<mfxMemId> memory_ids_;
 };
 
-/// The entry points of one runtime. Its library is never unloaded, like a GStreamer plugin.
-struct VplSession::VplRuntime {
-  explicit VplRuntime(const InstalledRuntime& found)
-      : path(found.path), api(found.api), library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
+VplRuntime::VplRuntime(const InstalledRuntime& found)
+    : InstalledRuntime(found), library(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
 
-  template <class Function>
-  Function find(const char* name) {
-    void* symbol = library == nullptr ? nullptr : ::dlsym(library, name);
-    complete = complete && symbol != nullptr;
-    return reinterpret_cast<Function>(symbol);
-  }
-
-  std::string path;
-  mfxVersion api;
-  void* library;
-  bool complete = true;
-  // The type is spelled out because naming the deprecated MFXInitEx would cause a warning.
-  mfxStatus (*init)(mfxInitParam, mfxSession*) = find<decltype(init)>("MFXInitEx");
-#define TIDEPOOL_FUNCTION(name) decltype(&::name) name = find<decltype(&::name)>(#name)
-  TIDEPOOL_FUNCTION(MFXClose);
-  TIDEPOOL_FUNCTION(MFXVideoCORE_SetHandle);
-  TIDEPOOL_FUNCTION(MFXVideoCORE_SetFrameAllocator);
-  TIDEPOOL_FUNCTION(MFXVideoCORE_SyncOperation);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_Query);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_QueryIOSurf);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_Init);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_GetVideoParam);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_EncodeFrameAsync);
-  TIDEPOOL_FUNCTION(MFXVideoENCODE_Close);
-  TIDEPOOL_FUNCTION(MFXVideoVPP_Init);
-  TIDEPOOL_FUNCTION(MFXVideoVPP_RunFrameVPPAsync);
-#undef TIDEPOOL_FUNCTION
-};
-
-void VplSession::VplSessionCloser::operator()(mfxSession session) const { runtime->MFXClose(session); }
+void* VplRuntime::find(const char* name) {
+  void* symbol = library == nullptr ? nullptr : ::dlsym(library, name);
+  complete = complete && symbol != nullptr;
+  return symbol;
+}
 
 Result<VplSession> VplSession::open(const VaDisplay& display, GpuCopyMode copies) {
   static const std::vector<VplRuntime> runtimes = [] {
@@ -166,46 +134,6 @@ Result<VplSession> VplSession::open(const VaDisplay& display, GpuCopyMode copies
     }
   }
   return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));
-}
-
-const std::string& VplSession::runtime_path() const { return runtime().path; }
-
-mfxVersion VplSession::api_version() const { return runtime().api; }
-
-mfxStatus VplSession::encode_query(mfxVideoParam* requested, mfxVideoParam* corrected) const {
-  return runtime().MFXVideoENCODE_Query(session_.get(), requested, corrected);
-}
-
-mfxStatus VplSession::encode_query_io_surf(mfxVideoParam* parameters, mfxFrameAllocRequest* request) const {
-  return runtime().MFXVideoENCODE_QueryIOSurf(session_.get(), parameters, request);
-}
-
-mfxStatus VplSession::encode_init(mfxVideoParam* parameters) const {
-  return runtime().MFXVideoENCODE_Init(session_.get(), parameters);
-}
-
-mfxStatus VplSession::encode_get_video_param(mfxVideoParam* parameters) const {
-  return runtime().MFXVideoENCODE_GetVideoParam(session_.get(), parameters);
-}
-
-mfxStatus VplSession::encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
-                                         mfxBitstream* bitstream, mfxSyncPoint* sync) const {
-  return runtime().MFXVideoENCODE_EncodeFrameAsync(session_.get(), control, surface, bitstream, sync);
-}
-
-void VplSession::encode_close() const { runtime().MFXVideoENCODE_Close(session_.get()); }
-
-mfxStatus VplSession::vpp_init(mfxVideoParam* parameters) const {
-  return runtime().MFXVideoVPP_Init(session_.get(), parameters);
-}
-
-mfxStatus VplSession::vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
-                                          mfxSyncPoint* sync) const {
-  return runtime().MFXVideoVPP_RunFrameVPPAsync(session_.get(), from, to, nullptr, sync);
-}
-
-mfxStatus VplSession::sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const {
-  return runtime().MFXVideoCORE_SyncOperation(session_.get(), sync, milliseconds);
 }
 
 tl::unexpected<Error> failure(std::string_view call, mfxStatus status) {

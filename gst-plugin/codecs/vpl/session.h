@@ -11,6 +11,42 @@
 
 namespace tidepool::gst::vpl {
 
+/// The mode is always set explicitly. The runtime's GPU-assisted copy takes 10 MiB of GPU memory unless it
+/// is turned off, and Tiger Lake does not use it unless it is turned on.
+enum class GpuCopyMode { none, by_gpu };
+
+struct InstalledRuntime {
+  std::string path;
+  /// The newest API version that the runtime supports.
+  mfxVersion api{};
+};
+
+/// The entry points of one runtime. Its library is never unloaded, like a GStreamer plugin.
+struct VplRuntime : InstalledRuntime {
+  explicit VplRuntime(const InstalledRuntime& found);
+  /// Looks a function up, and clears `complete` if it is missing.
+  void* find(const char* name);
+
+  void* library;
+  bool complete = true;
+  // The type is spelled out because naming the deprecated MFXInitEx would cause a warning.
+  mfxStatus (*init)(mfxInitParam, mfxSession*) = reinterpret_cast<decltype(init)>(find("MFXInitEx"));
+#define TIDEPOOL_FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
+  TIDEPOOL_FUNCTION(MFXClose);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetHandle);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SetFrameAllocator);
+  TIDEPOOL_FUNCTION(MFXVideoCORE_SyncOperation);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Query);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_QueryIOSurf);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Init);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_GetVideoParam);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_EncodeFrameAsync);
+  TIDEPOOL_FUNCTION(MFXVideoENCODE_Close);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_Init);
+  TIDEPOOL_FUNCTION(MFXVideoVPP_RunFrameVPPAsync);
+#undef TIDEPOOL_FUNCTION
+};
+
 /// A oneVPL session on a VA display. It uses VA surfaces directly: a surface's `MemId` points to its
 /// VASurfaceID.
 ///
@@ -18,43 +54,27 @@ namespace tidepool::gst::vpl {
 /// version 22.6 ignores a `GpuCopyMode` that is passed through the dispatcher.
 class VplSession {
  public:
-  /// The mode is always set explicitly. The runtime's GPU-assisted copy takes 10 MiB of GPU memory unless it
-  /// is turned off, and Tiger Lake does not use it unless it is turned on.
-  enum class GpuCopyMode { none, by_gpu };
-
   /// Fails with `engine_unavailable` if no runtime supports the display's GPU.
   [[nodiscard]] static Result<VplSession> open(const VaDisplay& display,
                                                GpuCopyMode copies = GpuCopyMode::none);
 
-  /// The path of the runtime's library, and the newest API version that it supports.
-  [[nodiscard]] const std::string& runtime_path() const;
-  [[nodiscard]] mfxVersion api_version() const;
+  [[nodiscard]] const VplRuntime& runtime() const { return *session_.get_deleter().runtime; }
 
-  /// Each of these calls the oneVPL function of the same name.
-  [[nodiscard]] mfxStatus encode_query(mfxVideoParam* requested, mfxVideoParam* corrected) const;
-  [[nodiscard]] mfxStatus encode_query_io_surf(mfxVideoParam* parameters,
-                                               mfxFrameAllocRequest* request) const;
-  [[nodiscard]] mfxStatus encode_init(mfxVideoParam* parameters) const;
-  [[nodiscard]] mfxStatus encode_get_video_param(mfxVideoParam* parameters) const;
-  [[nodiscard]] mfxStatus encode_frame_async(mfxEncodeCtrl* control, mfxFrameSurface1* surface,
-                                             mfxBitstream* bitstream, mfxSyncPoint* sync) const;
-  void encode_close() const;
-  [[nodiscard]] mfxStatus vpp_init(mfxVideoParam* parameters) const;
-  [[nodiscard]] mfxStatus vpp_run_frame_async(mfxFrameSurface1* from, mfxFrameSurface1* to,
-                                              mfxSyncPoint* sync) const;
-  [[nodiscard]] mfxStatus sync_operation(mfxSyncPoint sync, mfxU32 milliseconds) const;
+  /// Calls one of the runtime's functions, with this session as its first argument.
+  template <class Function, class... Arguments>
+  mfxStatus call(Function VplRuntime::* function, Arguments... arguments) const {
+    return (runtime().*function)(session_.get(), arguments...);
+  }
 
  private:
   class VplSessionAllocator;
-  struct VplRuntime;
   struct VplSessionCloser {
     const VplRuntime* runtime;
-    void operator()(mfxSession session) const;
+    void operator()(mfxSession session) const { runtime->MFXClose(session); }
   };
 
   VplSession(std::shared_ptr<VplSessionAllocator> allocator, const VplRuntime& runtime, mfxSession session)
       : allocator_(std::move(allocator)), session_(session, VplSessionCloser{&runtime}) {}
-  [[nodiscard]] const VplRuntime& runtime() const { return *session_.get_deleter().runtime; }
 
   /// The allocator also keeps the display open.
   std::shared_ptr<VplSessionAllocator> allocator_;

@@ -30,8 +30,8 @@ Result<SurfaceUploader> SurfaceUploader::open(const VaDisplay& display, const Gs
   copy.AsyncDepth = 1;
   copy.IOPattern = MFX_IOPATTERN_IN_SYSTEM_MEMORY | MFX_IOPATTERN_OUT_VIDEO_MEMORY;
   copy.vpp.In = copy.vpp.Out = frame_info(format);
-  if (auto session = VplSession::open(display, VplSession::GpuCopyMode::by_gpu);
-      session && session->vpp_init(&copy) >= MFX_ERR_NONE) {
+  if (auto session = VplSession::open(display, GpuCopyMode::by_gpu);
+      session && session->call(&VplRuntime::MFXVideoVPP_Init, &copy) >= MFX_ERR_NONE) {
     uploader.session_.emplace(std::move(*session));
   }
   return uploader;
@@ -45,7 +45,7 @@ GstVideoAlignment SurfaceUploader::alignment(const GstVideoInfo& format) {
 }
 
 Result<Owned<GstBuffer>> SurfaceUploader::upload(GstBuffer* frame) {
-  const auto source = MappedFrame::map(format_, frame, GST_MAP_READ);
+  const auto source = MappedVideoFrame::map(format_, frame, GST_MAP_READ);
   if (!source) {
     return fail(errc::internal, "a frame could not be read");
   }
@@ -53,7 +53,7 @@ Result<Owned<GstBuffer>> SurfaceUploader::upload(GstBuffer* frame) {
   if (!surface || copy_by_gpu(source->get(), surface->get())) {
     return surface;
   }
-  const auto target = MappedFrame::map(format_, surface->get(), GST_MAP_WRITE);
+  const auto target = MappedVideoFrame::map(format_, surface->get(), GST_MAP_WRITE);
   if (!target || gst_video_frame_copy(&target->get(), &source->get()) == FALSE) {
     return fail(errc::gpu_failed, "a frame could not be copied to the GPU");
   }
@@ -75,8 +75,9 @@ bool SurfaceUploader::copy_by_gpu(const GstVideoFrame& source, GstBuffer* surfac
   to.Data.MemId = &surface_id;
 
   mfxSyncPoint sync = nullptr;
-  if (session_->vpp_run_frame_async(&from, &to, &sync) < MFX_ERR_NONE || sync == nullptr ||
-      session_->sync_operation(sync, copy_timeout_ms) != MFX_ERR_NONE) {
+  if (session_->call(&VplRuntime::MFXVideoVPP_RunFrameVPPAsync, &from, &to, nullptr, &sync) < MFX_ERR_NONE ||
+      sync == nullptr ||
+      session_->call(&VplRuntime::MFXVideoCORE_SyncOperation, sync, copy_timeout_ms) != MFX_ERR_NONE) {
     // Closing the session waits until the runtime has stopped using `from` and `to`, which are on this stack.
     session_.reset();
     return false;

@@ -22,10 +22,6 @@ constexpr bool has_cuda = TIDEPOOL_HAS_CUDA != 0;
 constexpr const char* va_feature = "memory:VAMemory";
 constexpr const char* cuda_feature = "memory:CUDAMemory";
 
-bool has_feature(const GstCaps* caps, const char* feature) {
-  return gst_caps_features_contains(gst_caps_get_features(caps, 0), feature) != FALSE;
-}
-
 /// A va element writes VA surfaces even if its caps say system memory.
 bool comes_from_va(std::span<const LinkedStage> upstream) {
   return !upstream.empty() && plugin_of(upstream.back().element.get()) == "va";

@@ -89,13 +89,6 @@ std::vector<Need> read_nvenc(GstElement* encoder) {
       need_from(encoder, reason::reordering, number_property(encoder, "bframes") ? "bframes" : "b-frames")};
 }
 
-bool takes_system_memory(GstElement* element) {
-  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
-  const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr;
-  return caps && gst_caps_features_contains(gst_caps_get_features(caps.get(), 0),
-                                            GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) != FALSE;
-}
-
 std::vector<Need> read_settings(GstElement* element, const RawStreamInfo& stream,
                                 std::optional<std::uint32_t> declared) {
   const std::string_view factory = factory_of(element);
@@ -111,7 +104,8 @@ std::vector<Need> read_settings(GstElement* element, const RawStreamInfo& stream
     return read_lag_in_frames(element);
   }
   if (encoder && factory.starts_with("vpl")) {
-    return takes_system_memory(element) ? std::vector<Need>{} : read_tidepool_vpl(element);
+    const bool uploads = has_feature(input_caps_of(element).get(), GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
+    return uploads ? std::vector<Need>{} : read_tidepool_vpl(element);
   }
   if (encoder && plugin == "va") {
     return read_va(element);
