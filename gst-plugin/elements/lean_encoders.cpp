@@ -9,9 +9,9 @@ namespace tidepool::gst {
 namespace {
 
 using codecs::EncoderLibrary;
-using codecs::LeanEncoder;
+using codecs::LeanEncoderElement;
 using codecs::LeanEncoderSettings;
-using Self = ElementInstance<GstVideoEncoder, LeanEncoder>;
+using Self = ElementInstance<GstVideoEncoder, LeanEncoderElement>;
 
 struct LeanEncoderVariant {
   EncoderLibrary library;
@@ -151,12 +151,12 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
                  "Encodes without keeping the frames that the library has copied");
 
   auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
-  encoder_class->stop = Self::forward<&LeanEncoder::stop>;
-  encoder_class->flush = Self::forward<&LeanEncoder::flush>;
-  encoder_class->set_format = Self::forward<&LeanEncoder::set_format>;
-  encoder_class->finish = Self::forward_flow<&LeanEncoder::finish>;
+  encoder_class->stop = Self::forward<&LeanEncoderElement::stop>;
+  encoder_class->flush = Self::forward<&LeanEncoderElement::flush>;
+  encoder_class->set_format = Self::forward<&LeanEncoderElement::set_format>;
+  encoder_class->finish = Self::forward_flow<&LeanEncoderElement::finish>;
   encoder_class->propose_allocation = propose_allocation;
-  encoder_class->handle_frame = Self::forward_frame<&LeanEncoder::encode>;
+  encoder_class->handle_frame = Self::forward_frame<&LeanEncoderElement::encode>;
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) {

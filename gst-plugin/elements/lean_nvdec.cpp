@@ -5,13 +5,13 @@
 namespace tidepool::gst {
 namespace {
 
-using nvdec::NvdecDecoder;
-using Self = ElementInstance<GstVideoDecoder, NvdecDecoder>;
+using nvdec::NvdecDecoderElement;
+using Self = ElementInstance<GstVideoDecoder, NvdecDecoderElement>;
 
 enum NvdecProperty : std::uint8_t { device = 1, least_width, least_height };
 
 void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
-  NvdecDecoder& self = Self::of(object);
+  NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
     guarded([&] { self.set_device(take_string(g_value_dup_string(value))); });
   } else {
@@ -20,7 +20,7 @@ void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*
 }
 
 void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-  const NvdecDecoder& self = Self::of(object);
+  const NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
     guarded([&] { g_value_set_string(value, self.device().c_str()); });
   } else {
@@ -58,14 +58,14 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
                  "Decodes on an NVIDIA GPU, and downloads into pooled frames");
 
   auto* decoder_class = static_cast<GstVideoDecoderClass*>(type_class);
-  decoder_class->open = Self::forward<&NvdecDecoder::open>;
-  decoder_class->close = Self::forward<&NvdecDecoder::close>;
-  decoder_class->stop = Self::forward<&NvdecDecoder::stop>;
-  decoder_class->flush = Self::forward<&NvdecDecoder::flush>;
-  decoder_class->set_format = Self::forward<&NvdecDecoder::set_format>;
+  decoder_class->open = Self::forward<&NvdecDecoderElement::open>;
+  decoder_class->close = Self::forward<&NvdecDecoderElement::close>;
+  decoder_class->stop = Self::forward<&NvdecDecoderElement::stop>;
+  decoder_class->flush = Self::forward<&NvdecDecoderElement::flush>;
+  decoder_class->set_format = Self::forward<&NvdecDecoderElement::set_format>;
   decoder_class->src_query = source_query;
-  decoder_class->drain = decoder_class->finish = Self::forward_flow<&NvdecDecoder::drain>;
-  decoder_class->handle_frame = Self::forward_frame<&NvdecDecoder::decode>;
+  decoder_class->drain = decoder_class->finish = Self::forward_flow<&NvdecDecoderElement::drain>;
+  decoder_class->handle_frame = Self::forward_frame<&NvdecDecoderElement::decode>;
 }
 
 }  // namespace

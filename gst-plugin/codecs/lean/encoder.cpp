@@ -65,7 +65,7 @@ const char* coded_caps(EncoderLibrary library) {
   return caps.at(static_cast<std::size_t>(library));
 }
 
-LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library)
+LeanEncoderElement::LeanEncoderElement(GstVideoEncoder* element, EncoderLibrary library)
     : element_(element), library_(library) {
   if (reorders(library)) {
     gst_video_encoder_set_min_pts(element, gst::earliest_time);
@@ -73,7 +73,7 @@ LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library)
   gst_pad_add_probe(
       GST_VIDEO_ENCODER_SINK_PAD(element), GST_PAD_PROBE_TYPE_BUFFER,
       [](GstPad* /*pad*/, GstPadProbeInfo* info, gpointer self) {
-        info->data = static_cast<LeanEncoder*>(self)->fill_in_pts(GST_PAD_PROBE_INFO_BUFFER(info));
+        info->data = static_cast<LeanEncoderElement*>(self)->fill_in_pts(GST_PAD_PROBE_INFO_BUFFER(info));
         return GST_PAD_PROBE_OK;
       },
       this, nullptr);
@@ -81,7 +81,7 @@ LeanEncoder::LeanEncoder(GstVideoEncoder* element, EncoderLibrary library)
 
 /// This runs in a pad probe, ahead of the base class, because GStreamer 1.22 adds its time offset even to
 /// GST_CLOCK_TIME_NONE.
-GstBuffer* LeanEncoder::fill_in_pts(GstBuffer* frame) noexcept {
+GstBuffer* LeanEncoderElement::fill_in_pts(GstBuffer* frame) noexcept {
   if (!GST_BUFFER_PTS_IS_VALID(frame)) {
     frame = gst_buffer_make_writable(frame);
     GST_BUFFER_PTS(frame) = std::max(next_time_, element_->input_segment.start);
@@ -93,12 +93,12 @@ GstBuffer* LeanEncoder::fill_in_pts(GstBuffer* frame) noexcept {
   return frame;
 }
 
-LeanEncoderSettings LeanEncoder::settings() const {
+LeanEncoderSettings LeanEncoderElement::settings() const {
   const std::scoped_lock lock{mutex_};
   return settings_;
 }
 
-bool LeanEncoder::set_format(GstVideoCodecState* state) {
+bool LeanEncoderElement::set_format(GstVideoCodecState* state) {
   if (input_ && !is_compatible(*input_, *state)) {
     (void)finish();  // If a push fails here, the next frame reports it.
   }
@@ -113,7 +113,7 @@ bool LeanEncoder::set_format(GstVideoCodecState* state) {
   return output != nullptr;
 }
 
-Result<> LeanEncoder::open(const GstVideoCodecFrame& first) {
+Result<> LeanEncoderElement::open(const GstVideoCodecFrame& first) {
   const GstVideoInfo& info = input_->info;
   const AVRational rate = frame_rate(info, first.duration);
   const EncodedFormat format{static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
@@ -134,7 +134,7 @@ Result<> LeanEncoder::open(const GstVideoCodecFrame& first) {
   });
 }
 
-GstFlowReturn LeanEncoder::encode(gst::CodecFrame frame) {
+GstFlowReturn LeanEncoderElement::encode(gst::CodecFrame frame) {
   auto pixels = gst::take_pixels(*frame);
   // If the library cannot force a keyframe, restart it, since a new stream begins with one.
   const bool restart = GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get()) && !supports_forced_keyframes_;
@@ -154,7 +154,7 @@ GstFlowReturn LeanEncoder::encode(gst::CodecFrame frame) {
   return push_packets();
 }
 
-Result<> LeanEncoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
+Result<> LeanEncoderElement::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
   auto mapped = gst::MappedVideoFrame::map(input_->info, frame, GST_MAP_READ);
   if (!mapped) {
     return fail(errc::codec_failed, "a frame cannot be read");
@@ -173,7 +173,7 @@ Result<> LeanEncoder::send(GstBuffer* frame, bool keyframe, std::int64_t tick) {
                     : Result<>{};
 }
 
-GstFlowReturn LeanEncoder::push_packets() {
+GstFlowReturn LeanEncoderElement::push_packets() {
   const auto packet = allocated(av_packet_alloc());
   GstFlowReturn flow = GST_FLOW_OK;
   // Keep receiving after a failed push, because libavcodec accepts no frame while it has a packet waiting.
@@ -189,7 +189,7 @@ GstFlowReturn LeanEncoder::push_packets() {
   return flow;
 }
 
-GstFlowReturn LeanEncoder::push(const AVPacket& packet) {
+GstFlowReturn LeanEncoderElement::push(const AVPacket& packet) {
   auto waiting = pending_.extract(packet.pts);
   if (!waiting) {
     return gst::post_flow_error(
@@ -209,7 +209,7 @@ GstFlowReturn LeanEncoder::push(const AVPacket& packet) {
   return gst_video_encoder_finish_frame(element_, frame.release());
 }
 
-GstFlowReturn LeanEncoder::finish() {
+GstFlowReturn LeanEncoderElement::finish() {
   if (!context_) {
     return GST_FLOW_OK;
   }
@@ -227,13 +227,13 @@ GstFlowReturn LeanEncoder::finish() {
   return flow;
 }
 
-void LeanEncoder::close() {
+void LeanEncoderElement::close() {
   context_.reset();
   timeline_.reset();
   pending_.clear();
 }
 
-void LeanEncoder::flush() {
+void LeanEncoderElement::flush() {
   if (context_ && library_ == EncoderLibrary::svt_av1) {
     // SVT-AV1 encodes its remaining frames on closing anyway, and prints an error unless it was sent the end
     // of the stream.
@@ -244,7 +244,7 @@ void LeanEncoder::flush() {
   next_time_ = 0;
 }
 
-void LeanEncoder::stop() {
+void LeanEncoderElement::stop() {
   flush();
   input_.reset();
 }

@@ -17,9 +17,9 @@ namespace tidepool::codecs {
 
 /// Implements the lean encoders. All four libraries copy their input, so each input buffer is released before
 /// `encode` returns. The settings are thread-safe; GstVideoEncoder serialises the other calls.
-class LeanEncoder {
+class LeanEncoderElement {
  public:
-  LeanEncoder(GstVideoEncoder* element, EncoderLibrary library);
+  LeanEncoderElement(GstVideoEncoder* element, EncoderLibrary library);
 
   [[nodiscard]] LeanEncoderSettings settings() const;
   template <class Change>

@@ -77,22 +77,22 @@ guint field_flags(const NvdecPicture& picture) {
 
 }  // namespace
 
-void NvdecDecoder::set_device(std::string name) {
+void NvdecDecoderElement::set_device(std::string name) {
   const std::scoped_lock lock{mutex_};
   device_ = std::move(name);
 }
 
-std::string NvdecDecoder::device() const {
+std::string NvdecDecoderElement::device() const {
   const std::scoped_lock lock{mutex_};
   return device_;
 }
 
-std::optional<cuda::Context> NvdecDecoder::context() const {
+std::optional<cuda::Context> NvdecDecoderElement::context() const {
   const std::scoped_lock lock{mutex_};
   return context_;
 }
 
-bool NvdecDecoder::answer(GstQuery* query) const {
+bool NvdecDecoderElement::answer(GstQuery* query) const {
   const char* type = nullptr;
   const std::optional<cuda::Context> own = context();
   if (!own || GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT ||
@@ -104,7 +104,7 @@ bool NvdecDecoder::answer(GstQuery* query) const {
   return true;
 }
 
-bool NvdecDecoder::open() {
+bool NvdecDecoderElement::open() {
   auto opened =
       load_decoder()
           .and_then([&] { return find_gpus(device()); })
@@ -118,7 +118,7 @@ bool NvdecDecoder::open() {
   return true;
 }
 
-bool NvdecDecoder::set_format(GstVideoCodecState* state) {
+bool NvdecDecoderElement::set_format(GstVideoCodecState* state) {
   const Codec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
   const std::optional<cuda::Context> own = context();
   if (codec == nullptr || !own) {
@@ -135,7 +135,7 @@ bool NvdecDecoder::set_format(GstVideoCodecState* state) {
   return true;
 }
 
-bool NvdecDecoder::negotiate(const NvdecPicture& picture) {
+bool NvdecDecoderElement::negotiate(const NvdecPicture& picture) {
   GstVideoInfo info = codecs::raw_format(format_of(picture.sequence, input_->caps), input_->caps, output_);
   GstVideoInfo layout;
   gst_video_info_set_format(&layout, GST_VIDEO_INFO_FORMAT(&info), picture.size.width, picture.size.height);
@@ -156,7 +156,7 @@ bool NvdecDecoder::negotiate(const NvdecPicture& picture) {
   return output_.has_value();
 }
 
-GstFlowReturn NvdecDecoder::output(const NvdecPicture& picture) {
+GstFlowReturn NvdecDecoderElement::output(const NvdecPicture& picture) {
   gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (!frame) {
     return GST_FLOW_OK;
@@ -180,7 +180,7 @@ GstFlowReturn NvdecDecoder::output(const NvdecPicture& picture) {
   return gst_video_decoder_finish_frame(element_, frame.release());
 }
 
-GstFlowReturn NvdecDecoder::decode(gst::CodecFrame frame) {
+GstFlowReturn NvdecDecoderElement::decode(gst::CodecFrame frame) {
   if (!session_) {
     return GST_FLOW_NOT_NEGOTIATED;
   }
@@ -200,9 +200,9 @@ GstFlowReturn NvdecDecoder::decode(gst::CodecFrame frame) {
                                            record ? record->bytes() : NvdecSession::Coded{}));
 }
 
-GstFlowReturn NvdecDecoder::drain() { return session_ ? flow_after(session_->drain()) : GST_FLOW_OK; }
+GstFlowReturn NvdecDecoderElement::drain() { return session_ ? flow_after(session_->drain()) : GST_FLOW_OK; }
 
-GstFlowReturn NvdecDecoder::flow_after(const Result<>& decoded) {
+GstFlowReturn NvdecDecoderElement::flow_after(const Result<>& decoded) {
   base_.release_frames(
       [&](const GstVideoCodecFrame& frame) { return !session_->is_pending(frame.system_frame_number); });
   if (const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK); flow != GST_FLOW_OK || decoded) {
@@ -216,14 +216,14 @@ GstFlowReturn NvdecDecoder::flow_after(const Result<>& decoded) {
   return base_.post_failure(error);
 }
 
-void NvdecDecoder::flush() {
+void NvdecDecoderElement::flush() {
   if (session_) {
     session_->flush();
   }
   flow_ = GST_FLOW_OK;
 }
 
-void NvdecDecoder::stop() {
+void NvdecDecoderElement::stop() {
   session_.reset();
   flush();
   input_.reset();
@@ -231,7 +231,7 @@ void NvdecDecoder::stop() {
   base_.stop();
 }
 
-void NvdecDecoder::close() {
+void NvdecDecoderElement::close() {
   std::optional<cuda::Context> last;
   const std::scoped_lock lock{mutex_};
   std::swap(last, context_);

@@ -21,9 +21,9 @@ inline constexpr const char* decodable_caps =
 
 /// Implements `leannvdec`. Each picture is downloaded into a frame from downstream's pool, and no such frame
 /// is kept. GstVideoDecoder serialises the calls, except those marked thread-safe.
-class NvdecDecoder {
+class NvdecDecoderElement {
  public:
-  explicit NvdecDecoder(GstVideoDecoder* element) : element_(element), base_(element) {}
+  explicit NvdecDecoderElement(GstVideoDecoder* element) : element_(element), base_(element) {}
 
   /// The minimum size for `download_size`. The values are read when a stream starts.
   std::atomic<std::uint32_t> least_width = 0;
