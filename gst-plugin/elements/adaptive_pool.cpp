@@ -1,3 +1,5 @@
+#include <array>
+
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/pool/pool_element.h"
@@ -5,37 +7,31 @@
 namespace tidepool::gst {
 namespace {
 
-enum Property : guint {
-  budget = 1,
-  budget_name,
-  wait_timeout,
-  downstream_frames,
-  upstream_frames,
-  headroom_frames,
-  stats
+enum PoolProperty : guint { budget = 1, budget_name, wait_timeout, stats, first_override };
+
+constexpr gint max_frames = 100'000;
+
+using Override = IntProperty<FrameCountOverrides>;
+
+constexpr std::array overrides{
+    Override{"downstream-frames", "Frames that downstream keeps (-1 = read its settings)", -1, max_frames,
+             &FrameCountOverrides::downstream},
+    Override{"upstream-frames", "Frames that the producer keeps (-1 = read the stream)", -1, max_frames,
+             &FrameCountOverrides::producer},
+    Override{"headroom-frames", "Frames above the floor, for queues (-1 = read the queues)", -1, max_frames,
+             &FrameCountOverrides::headroom},
 };
 
-constexpr gint most_frames = 100'000;
-
-using Self = Instance<GstElement, PoolElement>;
+using Self = ElementInstance<GstElement, PoolElement>;
 
 GstElementClass* parent_class() { return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_ELEMENT)); }
-
-std::optional<std::uint32_t> to_override(const GValue* value) {
-  const gint frames = g_value_get_int(value);
-  return frames < 0 ? std::nullopt : std::optional<std::uint32_t>{frames};
-}
-
-void from_override(std::optional<std::uint32_t> frames, GValue* value) {
-  g_value_set_int(value, frames ? static_cast<gint>(*frames) : -1);
-}
 
 std::string to_text(const GValue* value, const char* if_null) {
   const char* text = g_value_get_string(value);
   return text == nullptr ? if_null : text;
 }
 
-void write(PoolElement::Settings& settings, guint id, const GValue* value) {
+void write(PoolSettings& settings, guint id, const GValue* value) {
   switch (id) {
     case budget_name:
       settings.budget_name = to_text(value, "");
@@ -43,22 +39,13 @@ void write(PoolElement::Settings& settings, guint id, const GValue* value) {
     case wait_timeout:
       settings.wait_timeout = std::chrono::seconds{g_value_get_uint(value)};
       break;
-    case downstream_frames:
-      settings.overrides.downstream = to_override(value);
-      break;
-    case upstream_frames:
-      settings.overrides.producer = to_override(value);
-      break;
-    case headroom_frames:
-      settings.overrides.headroom = to_override(value);
-      break;
     default:
-      break;
+      overrides.at(id - first_override).write(settings.overrides, g_value_get_int(value));
   }
 }
 
 void read(const PoolElement& state, guint id, GValue* value) {
-  const PoolElement::Settings settings = state.settings();
+  const PoolSettings settings = state.settings();
   switch (id) {
     case budget:
       g_value_set_string(value, settings.budget.c_str());
@@ -69,29 +56,16 @@ void read(const PoolElement& state, guint id, GValue* value) {
     case wait_timeout:
       g_value_set_uint(value, static_cast<guint>(settings.wait_timeout.count()));
       break;
-    case downstream_frames:
-      from_override(settings.overrides.downstream, value);
-      break;
-    case upstream_frames:
-      from_override(settings.overrides.producer, value);
-      break;
-    case headroom_frames:
-      from_override(settings.overrides.headroom, value);
-      break;
     case stats:
       g_value_take_boxed(value, state.stats().to_structure().release());
       break;
     default:
-      break;
+      g_value_set_int(value, overrides.at(id - first_override).read(settings.overrides));
   }
 }
 
 void install_properties(GObjectClass* object_class) {
   constexpr auto flags = set_before_start;
-  const auto frames = [&](Property id, const char* name, const char* nick, const char* blurb) {
-    g_object_class_install_property(object_class, id,
-                                    g_param_spec_int(name, nick, blurb, -1, most_frames, -1, flags));
-  };
   g_object_class_install_property(
       object_class, budget,
       g_param_spec_string(
@@ -105,13 +79,12 @@ void install_properties(GObjectClass* object_class) {
   g_object_class_install_property(
       object_class, wait_timeout,
       g_param_spec_uint("wait-timeout", "Wait timeout", "Seconds to wait for memory that others hold", 0,
-                        G_MAXUINT, static_cast<guint>(PoolElement::Settings{}.wait_timeout.count()), flags));
-  frames(downstream_frames, "downstream-frames", "Downstream frames",
-         "Frames that downstream keeps (-1 = read its settings)");
-  frames(upstream_frames, "upstream-frames", "Upstream frames",
-         "Frames that the producer keeps (-1 = read the stream)");
-  frames(headroom_frames, "headroom-frames", "Headroom frames",
-         "Frames above the floor, for queues (-1 = read the queues)");
+                        G_MAXUINT, static_cast<guint>(PoolSettings{}.wait_timeout.count()), flags));
+  for (guint id = first_override;
+       const char* nick : {"Downstream frames", "Upstream frames", "Headroom frames"}) {
+    overrides.at(id - first_override).install(object_class, id, nick);
+    ++id;
+  }
   g_object_class_install_property(object_class, stats,
                                   g_param_spec_boxed("stats", "Statistics", "Needs, frames and bytes",
                                                      GST_TYPE_STRUCTURE, G_PARAM_READABLE));
@@ -122,7 +95,8 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !Self::of(element).start()) {
       return GST_STATE_CHANGE_FAILURE;
     }
-    // Before the pads are deactivated, which waits for the streaming thread.
+    // Stop before the base class deactivates the pads, because that waits for the streaming thread, which may
+    // be blocked in the pool.
     if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
       Self::of(element).stop();
     }
@@ -168,26 +142,25 @@ void init_instance(GTypeInstance* instance, gpointer /*type_class*/) noexcept {
   GstPad* output = add_pad(element, "src");
   Self::create(instance, input, output);
   gst_pad_set_chain_function(input, [](GstPad* /*pad*/, GstObject* parent, GstBuffer* buffer) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(parent).pass(adopt(buffer)); });
+    return guarded(GST_FLOW_ERROR, [&] { return Self::of(parent).chain(adopt(buffer)); });
   });
   gst_pad_set_event_function(input, [](GstPad* pad, GstObject* parent, GstEvent* event) {
-    guarded([&] { Self::of(parent).notice(event); });
+    guarded([&] { Self::of(parent).on_event(event); });
     return gst_pad_event_default(pad, parent, event);
   });
   gst_pad_set_query_function(input, [](GstPad* pad, GstObject* parent, GstQuery* query) -> gboolean {
     if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) {
       return gst_pad_query_default(pad, parent, query);
     }
-    return guarded(false, [&] { return Self::of(parent).offer(query); }) ? TRUE : FALSE;
+    return guarded(false, [&] { return Self::of(parent).answer_allocation_query(query); }) ? TRUE : FALSE;
   });
 }
 
 }  // namespace
 
 bool register_adaptive_pool(GstPlugin* plugin) {
-  return register_unranked(plugin, "adaptivepool", "GstAdaptivePool", GST_TYPE_ELEMENT,
-                           {sizeof(GstElementClass), nullptr, nullptr, init_class, nullptr, nullptr,
-                            sizeof(Self), 0, init_instance});
+  return Self::register_element(plugin, "adaptivepool", "GstAdaptivePool", GST_TYPE_ELEMENT, init_class,
+                                init_instance);
 }
 
 }  // namespace tidepool::gst

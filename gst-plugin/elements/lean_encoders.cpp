@@ -2,62 +2,54 @@
 #include <array>
 
 #include "gst-plugin/codecs/lean/encoder.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 
 namespace tidepool::gst {
 namespace {
 
-using codecs::Encoder;
-using codecs::EncoderSettings;
-using codecs::Library;
-using Self = Instance<GstVideoEncoder, Encoder>;
+using codecs::EncoderLibrary;
+using codecs::LeanEncoderElement;
+using codecs::LeanEncoderSettings;
+using Self = ElementInstance<GstVideoEncoder, LeanEncoderElement>;
 
-struct Variant {
-  Library library;
+struct LeanEncoderVariant {
+  EncoderLibrary library;
   const char* element;
   const char* type;
   const char* title;
   double worst_quality;
-  gint longest_lookahead;
-  /// Only these two let their B-frames and references be chosen.
-  bool has_b_frames;
+  gint max_lookahead;
 };
 
 constexpr std::array variants{
-    Variant{Library::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51, 250, true},
-    Variant{Library::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51, 250, true},
-    Variant{Library::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63, 80, false},
-    Variant{Library::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63, 25, false},
+    LeanEncoderVariant{EncoderLibrary::x264, "leanx264enc", "GstLeanX264Enc", "Lean x264 H.264 encoder", 51,
+                       250},
+    LeanEncoderVariant{EncoderLibrary::x265, "leanx265enc", "GstLeanX265Enc", "Lean x265 HEVC encoder", 51,
+                       250},
+    LeanEncoderVariant{EncoderLibrary::svt_av1, "leanav1enc", "GstLeanAV1Enc", "Lean SVT-AV1 encoder", 63,
+                       80},
+    LeanEncoderVariant{EncoderLibrary::vpx_vp9, "leanvp9enc", "GstLeanVP9Enc", "Lean libvpx VP9 encoder", 63,
+                       25},
 };
 
-struct Class {
-  GstVideoEncoderClass parent;
-  Library library;
-};
-
-/// A whole-number property. Its least value stands for none.
-struct Number {
-  const char* name;
-  const char* blurb;
-  gint none;
-  gint most;
-  std::optional<std::uint32_t> EncoderSettings::* member;
-};
+using Number = IntProperty<LeanEncoderSettings>;
 
 constexpr std::array numbers{
-    Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &EncoderSettings::bitrate_kbps},
-    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000, &EncoderSettings::max_bitrate_kbps},
-    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250, &EncoderSettings::lookahead},
-    Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &EncoderSettings::b_frames},
-    Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &EncoderSettings::ref_frames},
+    Number{"bitrate", "In kbit/s (0 = constant quality)", 0, 2'000'000, &LeanEncoderSettings::bitrate_kbps},
+    Number{"max-bitrate", "A ceiling in kbit/s (0 = none)", 0, 2'000'000,
+           &LeanEncoderSettings::max_bitrate_kbps},
+    Number{"rc-lookahead", "Frames of lookahead (-1 = by the speed)", -1, 250,
+           &LeanEncoderSettings::lookahead},
+    Number{"b-frames", "B-frames in a row (-1 = by the speed)", -1, 16, &LeanEncoderSettings::b_frames},
+    Number{"ref-frames", "Reference frames (0 = by the speed)", 0, 16, &LeanEncoderSettings::ref_frames},
     Number{"key-int-max", "The most frames from one keyframe to the next (0 = 250)", 0, G_MAXINT,
-           &EncoderSettings::keyframe_interval},
+           &LeanEncoderSettings::keyframe_interval},
     Number{"threads", "Threads (0 = by the CPUs that the process may use)", 0, 128,
-           &EncoderSettings::threads},
+           &LeanEncoderSettings::threads},
 };
 
-enum Property : guint { speed = 1, quality, rate_control, scene_cut, first_number };
+enum LeanEncoderProperty : guint { speed = 1, quality, rate_control, scene_cut, first_number };
 
 GType speed_type() {
   static constexpr std::array<GEnumValue, 11> values{{{0, "Ultra fast", "ultrafast"},
@@ -82,9 +74,9 @@ GType rate_control_type() {
   return type;
 }
 
-void write(EncoderSettings& settings, guint id, const GValue* value) {
+void write(LeanEncoderSettings& settings, guint id, const GValue* value) {
   if (id == speed) {
-    settings.speed = static_cast<codecs::Speed>(g_value_get_enum(value));
+    settings.speed = static_cast<codecs::SpeedPreset>(g_value_get_enum(value));
   } else if (id == quality) {
     settings.quality =
         g_value_get_double(value) < 0 ? std::nullopt : std::optional{g_value_get_double(value)};
@@ -93,13 +85,11 @@ void write(EncoderSettings& settings, guint id, const GValue* value) {
   } else if (id == scene_cut) {
     settings.scene_cut = g_value_get_boolean(value) != FALSE;
   } else {
-    const Number& number = numbers.at(id - first_number);
-    const gint given = g_value_get_int(value);
-    settings.*number.member = given == number.none ? std::nullopt : std::optional<std::uint32_t>{given};
+    numbers.at(id - first_number).write(settings, g_value_get_int(value));
   }
 }
 
-void read(const EncoderSettings& settings, guint id, GValue* value) {
+void read(const LeanEncoderSettings& settings, guint id, GValue* value) {
   if (id == speed) {
     g_value_set_enum(value, static_cast<gint>(settings.speed));
   } else if (id == quality) {
@@ -109,18 +99,16 @@ void read(const EncoderSettings& settings, guint id, GValue* value) {
   } else if (id == scene_cut) {
     g_value_set_boolean(value, settings.scene_cut ? TRUE : FALSE);
   } else {
-    const Number& number = numbers.at(id - first_number);
-    const std::optional<std::uint32_t>& chosen = settings.*number.member;
-    g_value_set_int(value, chosen ? static_cast<gint>(*chosen) : number.none);
+    g_value_set_int(value, numbers.at(id - first_number).read(settings));
   }
 }
 
-void install_properties(GObjectClass* object_class, const Variant& variant) {
+void install_properties(GObjectClass* object_class, const LeanEncoderVariant& variant) {
   const auto install = [&](guint id, GParamSpec* spec) {
     g_object_class_install_property(object_class, id, spec);
   };
   install(speed, g_param_spec_enum("speed-preset", nullptr, "Speed against compression", speed_type(),
-                                   static_cast<gint>(EncoderSettings{}.speed), set_before_start));
+                                   static_cast<gint>(LeanEncoderSettings{}.speed), set_before_start));
   install(quality,
           g_param_spec_double("quality", nullptr, "The CRF; lower is better (-1 = the codec's usual one)", -1,
                               variant.worst_quality, -1, set_before_start));
@@ -129,13 +117,14 @@ void install_properties(GObjectClass* object_class, const Variant& variant) {
   install(scene_cut,
           g_param_spec_boolean("scene-cut", nullptr, "Let the library add keyframes where the scene changes",
                                TRUE, set_before_start));
-  for (guint id = first_number; const Number& number : numbers) {
-    const bool structural =
-        number.member == &EncoderSettings::b_frames || number.member == &EncoderSettings::ref_frames;
-    const gint most = number.member == &EncoderSettings::lookahead ? variant.longest_lookahead : number.most;
-    if (!structural || variant.has_b_frames) {
-      install(id, g_param_spec_int(number.name, nullptr, number.blurb, number.none, most, number.none,
-                                   set_before_start));
+  for (guint id = first_number; Number number : numbers) {
+    if (number.optional == &LeanEncoderSettings::lookahead) {
+      number.max = variant.max_lookahead;
+    }
+    const bool needs_reordering = number.optional == &LeanEncoderSettings::b_frames ||
+                                  number.optional == &LeanEncoderSettings::ref_frames;
+    if (!needs_reordering || codecs::reorders(variant.library)) {
+      number.install(object_class, id);
     }
     ++id;
   }
@@ -146,10 +135,8 @@ gboolean propose_allocation(GstVideoEncoder* /*element*/, GstQuery* query) {
   return TRUE;
 }
 
-void init_class(gpointer type_class, gpointer data) noexcept {
-  const auto& variant = *static_cast<const Variant*>(data);
-  static_cast<Class*>(type_class)->library = variant.library;
-
+void init_class(gpointer type_class, gpointer /*data*/) noexcept {
+  const auto& variant = Self::variant_of<LeanEncoderVariant>(type_class);
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded([&] { Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
@@ -164,27 +151,24 @@ void init_class(gpointer type_class, gpointer data) noexcept {
                  "Encodes without keeping the frames that the library has copied");
 
   auto* encoder_class = static_cast<GstVideoEncoderClass*>(type_class);
-  encoder_class->stop = Self::forward<&Encoder::stop>;
-  encoder_class->flush = Self::forward<&Encoder::flush>;
-  encoder_class->set_format = Self::forward<&Encoder::set_format>;
-  encoder_class->finish = Self::forward_flow<&Encoder::finish>;
+  encoder_class->stop = Self::forward<&LeanEncoderElement::stop>;
+  encoder_class->flush = Self::forward<&LeanEncoderElement::flush>;
+  encoder_class->set_format = Self::forward<&LeanEncoderElement::set_format>;
+  encoder_class->finish = Self::forward_flow<&LeanEncoderElement::finish>;
   encoder_class->propose_allocation = propose_allocation;
-  encoder_class->handle_frame = [](GstVideoEncoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).encode(CodecFrame{frame}); });
-  };
+  encoder_class->handle_frame = Self::forward_frame<&LeanEncoderElement::encode>;
 }
 
 void init_instance(GTypeInstance* instance, gpointer type_class) {
-  Self::create(instance, static_cast<Class*>(type_class)->library);
+  Self::create(instance, Self::variant_of<LeanEncoderVariant>(type_class).library);
 }
 
 }  // namespace
 
 bool register_lean_encoders(GstPlugin* plugin) {
-  return std::ranges::all_of(variants, [&](const Variant& variant) {
-    return register_unranked(
-        plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER,
-        {sizeof(Class), nullptr, nullptr, init_class, nullptr, &variant, sizeof(Self), 0, init_instance});
+  return std::ranges::all_of(variants, [&](const LeanEncoderVariant& variant) {
+    return Self::register_element(plugin, variant.element, variant.type, GST_TYPE_VIDEO_ENCODER, init_class,
+                                  init_instance, &variant);
   });
 }
 

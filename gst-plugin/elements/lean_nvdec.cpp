@@ -1,17 +1,17 @@
 #include "gst-plugin/codecs/nvdec/decoder.h"
+#include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
-#include "gst-plugin/elements/lean_elements.h"
 
 namespace tidepool::gst {
 namespace {
 
-using nvdec::Decoder;
-using Self = Instance<GstVideoDecoder, Decoder>;
+using nvdec::NvdecDecoderElement;
+using Self = ElementInstance<GstVideoDecoder, NvdecDecoderElement>;
 
-enum Property : std::uint8_t { device = 1, least_width, least_height };
+enum NvdecProperty : std::uint8_t { device = 1, least_width, least_height };
 
 void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
-  Decoder& self = Self::of(object);
+  NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
     guarded([&] { self.set_device(take_string(g_value_dup_string(value))); });
   } else {
@@ -20,7 +20,7 @@ void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*
 }
 
 void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-  const Decoder& self = Self::of(object);
+  const NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
     guarded([&] { g_value_set_string(value, self.device().c_str()); });
   } else {
@@ -58,25 +58,21 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
                  "Decodes on an NVIDIA GPU, and downloads into pooled frames");
 
   auto* decoder_class = static_cast<GstVideoDecoderClass*>(type_class);
-  decoder_class->open = Self::forward<&Decoder::open>;
-  decoder_class->close = Self::forward<&Decoder::close>;
-  decoder_class->stop = Self::forward<&Decoder::stop>;
-  decoder_class->flush = Self::forward<&Decoder::flush>;
-  decoder_class->set_format = Self::forward<&Decoder::set_format>;
+  decoder_class->open = Self::forward<&NvdecDecoderElement::open>;
+  decoder_class->close = Self::forward<&NvdecDecoderElement::close>;
+  decoder_class->stop = Self::forward<&NvdecDecoderElement::stop>;
+  decoder_class->flush = Self::forward<&NvdecDecoderElement::flush>;
+  decoder_class->set_format = Self::forward<&NvdecDecoderElement::set_format>;
   decoder_class->src_query = source_query;
-  decoder_class->drain = decoder_class->finish = Self::forward_flow<&Decoder::drain>;
-  decoder_class->handle_frame = [](GstVideoDecoder* element, GstVideoCodecFrame* frame) {
-    return guarded(GST_FLOW_ERROR, [&] { return Self::of(element).decode(CodecFrame{frame}); });
-  };
+  decoder_class->drain = decoder_class->finish = Self::forward_flow<&NvdecDecoderElement::drain>;
+  decoder_class->handle_frame = Self::forward_frame<&NvdecDecoderElement::decode>;
 }
 
 }  // namespace
 
 bool register_lean_nvdec(GstPlugin* plugin) {
-  return register_unranked(
-      plugin, "leannvdec", "GstLeanNvDec", GST_TYPE_VIDEO_DECODER,
-      {sizeof(GstVideoDecoderClass), nullptr, nullptr, init_class, nullptr, nullptr, sizeof(Self), 0,
-       [](GTypeInstance* instance, gpointer /*type_class*/) { Self::create(instance); }});
+  return Self::register_element(plugin, "leannvdec", "GstLeanNvDec", GST_TYPE_VIDEO_DECODER, init_class,
+                                Self::init);
 }
 
 }  // namespace tidepool::gst

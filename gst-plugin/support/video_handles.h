@@ -15,7 +15,7 @@ struct CodecRelease {
 using CodecFrame = std::unique_ptr<GstVideoCodecFrame, CodecRelease>;
 using CodecState = std::unique_ptr<GstVideoCodecState, CodecRelease>;
 
-/// The bytes of a buffer, which must outlive this. They are empty if it cannot be mapped.
+/// Maps a buffer, which must outlive this object. `bytes()` is empty if the mapping failed.
 class MappedBuffer {
  public:
   MappedBuffer(GstBuffer* buffer, GstMapFlags flags)
@@ -37,13 +37,13 @@ class MappedBuffer {
   GstBuffer* buffer_;
 };
 
-/// The mapping of a raw frame, which keeps its buffer alive.
-class MappedFrame {
+/// Maps a raw video frame, and keeps its buffer alive.
+class MappedVideoFrame {
  public:
-  /// Null if it cannot be mapped.
-  [[nodiscard]] static std::unique_ptr<MappedFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
-                                                        GstMapFlags flags) {
-    auto mapped = std::make_unique<MappedFrame>();
+  /// Returns null if the buffer cannot be mapped.
+  [[nodiscard]] static std::unique_ptr<MappedVideoFrame> map(const GstVideoInfo& info, GstBuffer* buffer,
+                                                             GstMapFlags flags) {
+    auto mapped = std::make_unique<MappedVideoFrame>();
     if (gst_video_frame_map(&mapped->frame_, &info, buffer, flags) == FALSE) {
       mapped->frame_.buffer = nullptr;
       return nullptr;
@@ -51,10 +51,10 @@ class MappedFrame {
     return mapped;
   }
 
-  MappedFrame() = default;
-  MappedFrame(const MappedFrame&) = delete;
-  MappedFrame& operator=(const MappedFrame&) = delete;
-  ~MappedFrame() {
+  MappedVideoFrame() = default;
+  MappedVideoFrame(const MappedVideoFrame&) = delete;
+  MappedVideoFrame& operator=(const MappedVideoFrame&) = delete;
+  ~MappedVideoFrame() {
     if (frame_.buffer != nullptr) {
       gst_video_frame_unmap(&frame_);
     }

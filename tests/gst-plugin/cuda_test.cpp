@@ -1,12 +1,12 @@
-// Runs GStreamer's own CUDA library on the stand-in driver, so it shows memory and negotiation, and nothing
-// about pixels or speed.
+// Runs GStreamer's real CUDA library on the fake driver. These tests cover memory and negotiation, not pixels
+// or speed.
 #include "gst-plugin/pool/memory/cuda.h"
 
 #include <gst/app/app.h>
 #include <gst/video/video.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/pool/device_gate.h"
+#include "gst-plugin/pool/device_memory_check.h"
 #include "gst-plugin/support/video_handles.h"
 #include "pool/backends/cuda/api.h"
 #include "pool/backends/cuda/gpu.h"
@@ -34,8 +34,8 @@ std::string device_frames(int count) {
          " ! video/x-raw(memory:CUDAMemory),format=NV12,width=1280,height=512";
 }
 
-/// Keeps a floor of 2 and a headroom of 10 full.
-std::string crowding(const std::string& properties = "") {
+/// A pool with a slow consumer, which keeps a floor of 2 and a headroom of 10 frames in use.
+std::string filling_queue(const std::string& properties = "") {
   return " ! adaptivepool name=pool headroom-frames=10 " + properties +
          " ! queue max-size-bytes=0 ! identity sleep-time=5000 ! fakesink name=out";
 }
@@ -43,7 +43,7 @@ std::string crowding(const std::string& properties = "") {
 class Cuda : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_NE(driver, nullptr) << "this needs the stand-in driver";
+    ASSERT_NE(driver, nullptr) << "this needs the fake driver";
     driver->configure({});
     register_cuda_elements();
     library_ = ::dlopen("libgstcuda-1.0.so.0", RTLD_NOW);
@@ -63,7 +63,7 @@ class Cuda : public testing::Test {
     return cuda::Context::borrow(call<CUctx_st*>("gst_cuda_context_get_handle", object.get()));
   }
 
-  /// Gives the pipeline's elements GStreamer's kind of context, and plays it.
+  /// Sets a GstCudaContext on the pipeline, and starts it.
   void play(Launch& launch) const {
     gst_element_set_context(
         launch.pipeline(), gst::adopt(call<GstContext*>("gst_context_new_cuda_context", object.get())).get());
@@ -72,7 +72,7 @@ class Cuda : public testing::Test {
 
   [[nodiscard]] Bytes free_bytes() const { return must(cuda::usage_of(context())).free; }
 
-  /// Another process takes all of the GPU but this much.
+  /// Makes another process use all of the GPU's memory except `bytes`.
   void leave_free(Bytes bytes) {
     others_ = others_ + free_bytes() - bytes;
     driver->configure({.other_processes = {{7, others_.count()}}});
@@ -88,7 +88,7 @@ class Cuda : public testing::Test {
     return launch.wait_until([&] { return launch.warned("waiting_for_memory"); });
   }
 
-  /// GStreamer's CUDA library, and a function of it.
+  /// GStreamer's CUDA library, and a way to call its functions by name.
   [[nodiscard]] void* library() const { return library_; }
   template <class Return, class... Arguments>
   Return call(const char* name, Arguments... arguments) const {
@@ -125,7 +125,7 @@ TEST_F(Pinned, FramesToACudaElementOnAnyBranchAreRegistered) {
   EXPECT_EQ(launch.text("memory"), "pinned");
 }
 
-TEST_F(Pinned, FramesThatNoCudaElementSeesAreNot) {
+TEST_F(Pinned, FramesThatNoCudaElementSeesAreNotRegistered) {
   Launch launch{host_frames(3) +
                 " ! videoconvert ! video/x-raw,format=I420 ! adaptivepool name=pool ! fakesink name=out"};
   play(launch);
@@ -134,7 +134,7 @@ TEST_F(Pinned, FramesThatNoCudaElementSeesAreNot) {
   EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 0);
 }
 
-TEST_F(Pinned, AFrameOutlivesAContextThatItCouldNotKeep) {
+TEST_F(Pinned, AFrameStaysUsableAfterItsBorrowedContextIsDestroyed) {
   gst::Owned<GstSample> kept;
   {
     Launch launch{host_frames(1) + " ! adaptivepool name=pool ! appsink name=out"};
@@ -159,26 +159,26 @@ TEST_F(Pinned, SmallFramesShareSlabsWhichAreCharged) {
   EXPECT_EQ(budget.snapshot().allocated[Domain::host()].count(), driver->holdings().registered_bytes);
 }
 
-TEST_F(Pinned, FramesOfASlabHaveTheAlignmentThatThePoolIsGiven) {
+TEST_F(Pinned, FramesInASlabHaveTheConfiguredAlignment) {
   const auto config = gst::adopt(gst_structure_new_empty("config"));
   const auto caps = gst::adopt(gst_caps_from_string("video/x-raw,format=NV12,width=16,height=16"));
   const GstAllocationParams page_aligned{.align = 4095};
   gst_buffer_pool_config_set_params(config.get(), caps.get(), 384, 0, 0);
   gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
-  const gst::Pinning pinning =
+  const gst::FramePinning pinning =
       must(gst::pinned_memory(context()).frames(nullptr, config.get())).pinning.value();
-  Purse purse;
-  const std::array frames{must(pinning.make(purse.reservation)), must(pinning.make(purse.reservation))};
+  Purse budget;
+  const std::array frames{must(pinning.make(budget.reservation)), must(pinning.make(budget.reservation))};
   for (const auto& frame : frames) {
     const gst::MappedBuffer mapped{frame.get(), GST_MAP_READ};
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.bytes().data()) % 4096, 0U);
     EXPECT_EQ(mapped.bytes().size(), 384U);
   }
-  EXPECT_EQ(purse.charged(), pinning.cost(2));
+  EXPECT_EQ(budget.charged(), pinning.cost(2));
 }
 
-TEST_F(Pinned, AShrinkUnregisters) {
-  Launch launch{host_frames(-1) + crowding()};
+TEST_F(Pinned, ShrinkingUnregistersFrames) {
+  Launch launch{host_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
   EXPECT_EQ(driver->holdings().registrations, 12);
@@ -196,7 +196,7 @@ TEST_F(Pinned, AFloorThatCannotFitIsRefused) {
   EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 0);
 }
 
-TEST_F(Pinned, ARefusalLeavesPageableFramesAndAWarning) {
+TEST_F(Pinned, FailedPinningFallsBackToPageableFramesWithAWarning) {
   Launch launch{host_frames(20) + " ! adaptivepool name=pool ! fakesink name=out"};
   driver->fail("cuMemHostRegister_v2", cuda::status::out_of_memory);
   play(launch);
@@ -207,9 +207,9 @@ TEST_F(Pinned, ARefusalLeavesPageableFramesAndAWarning) {
   EXPECT_EQ(launch.text("memory"), "system");
 }
 
-TEST_F(DeviceFrames, AreChargedToTheGpuAtWhatTheyTakeAndFreedOnAShrink) {
+TEST_F(DeviceFrames, AreChargedAtTheirRealSizeAndFreedByShrinking) {
   const Bytes before = free_bytes();
-  Launch launch{device_frames(-1) + crowding()};
+  Launch launch{device_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
   EXPECT_EQ(launch.text("memory"), "cuda");
@@ -237,7 +237,7 @@ TEST_F(DeviceFrames, HaveTheDriversPitchAndKeepTheirContext) {
   EXPECT_TRUE(driver->holdings() == (StandIn::Holdings{.contexts = 1, .allocations = 1}));
 }
 
-// Otherwise a reader would not wait for the producer's writes.
+// A reader waits for the producer's writes only if the memory belongs to the producer's stream.
 TEST_F(DeviceFrames, BelongToTheStreamThatTheProducerConfigures) {
   if (::dlsym(library(), "gst_cuda_stream_new") == nullptr) {
     GTEST_SKIP() << "CUDA memory has streams from GStreamer 1.24 on";
@@ -249,7 +249,7 @@ TEST_F(DeviceFrames, BelongToTheStreamThatTheProducerConfigures) {
       gst::adopt(gst_caps_from_string("video/x-raw(memory:CUDAMemory),format=NV12,width=1280,height=720"));
   gst_buffer_pool_config_set_params(config.get(), caps.get(), 0, 0, 0);
   call<void>("gst_buffer_pool_config_set_cuda_stream", config.get(), stream.get());
-  const gst::FrameKind kind =
+  const gst::FrameSpec kind =
       must(gst::cuda_memory({context(), gst::retain(object.get())}).frames(nullptr, config.get()));
   const auto frame = must(kind.make());
   EXPECT_EQ(call<GstMiniObject*>("gst_cuda_memory_get_stream", gst_buffer_peek_memory(frame.get(), 0)),
@@ -264,7 +264,7 @@ TEST_F(DeviceFrames, AnEncodersNeedIsRead) {
   EXPECT_EQ(launch.stat("floor-frames"), 16);
 }
 
-TEST_F(DeviceFrames, ADriverThatRefusesWithRoomToSpareIsAnError) {
+TEST_F(DeviceFrames, AllocationFailureWithFreeMemoryIsOutOfMemory) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool ! fakesink name=out"};
   driver->fail("cuMemAllocPitch_v2", cuda::status::out_of_memory, 1);
   play(launch);
@@ -274,22 +274,25 @@ TEST_F(DeviceFrames, ADriverThatRefusesWithRoomToSpareIsAnError) {
 
 TEST_F(FullGpu, AFloorWaitsForAnotherProcess) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool ! fakesink name=out"};
-  leave_free(gst::DeviceGate::spare + device_frame);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   ASSERT_TRUE(waits(launch));
   EXPECT_EQ(driver->holdings().allocations, 0);
-  leave_free(gst::DeviceGate::spare + device_frame * 2);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 2);
   expect_all_pooled(launch, 5);
 }
 
-TEST_F(FullGpu, AWaitThatRunsOutGivesTheDriversFigures) {
+TEST_F(FullGpu, TimeoutReportsTheDriversFreeMemory) {
   Launch launch{device_frames(5) + " ! adaptivepool name=pool wait-timeout=0 ! fakesink name=out"};
-  leave_free(gst::DeviceGate::spare + device_frame);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   EXPECT_FALSE(launch.finish());
   EXPECT_EQ(launch.error.code, "budget_busy");
-  EXPECT_THAT(launch.error.message, HasSubstr("its driver has 66.0 MiB free"));
-  EXPECT_THAT(launch.error.message, HasSubstr("2 MiB more free on the GPU"));
+  ASSERT_TRUE(launch.error.shortfall);
+  EXPECT_EQ(launch.error.shortfall->needed, device_frame * 2);
+  EXPECT_EQ(launch.error.shortfall->available, device_frame);
+  // The message gives the driver's free memory, and the amount that is missing.
+  EXPECT_THAT(launch.error.message, testing::AllOf(HasSubstr("66.0 MiB"), HasSubstr(" 2 MiB")));
 }
 
 TEST_F(FullGpu, AFloorLargerThanTheGpuIsRefusedAtOnceWhateverTheBudget) {
@@ -309,8 +312,8 @@ TEST_F(FullGpu, StoppingEndsAWait) {
 }
 
 TEST_F(FullGpu, HeadroomTakesOnlyWhatIsFreeAndGoesBackToAnotherProcess) {
-  Launch launch{device_frames(-1) + crowding()};
-  leave_free(gst::DeviceGate::spare + device_frame * 6);
+  Launch launch{device_frames(-1) + filling_queue()};
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 6);
   play(launch);
   ASSERT_TRUE(reaches(launch, 6));
   ASSERT_TRUE(keeps_playing(launch));
@@ -322,8 +325,8 @@ TEST_F(FullGpu, HeadroomTakesOnlyWhatIsFreeAndGoesBackToAnotherProcess) {
 
 TEST_F(FullGpu, AFloorRecallsAnotherPoolsLoans) {
   const std::string shared = "budget-name=" + unique_name("cuda-loans");
-  Launch lender{device_frames(-1) + crowding(shared)};
-  leave_free(gst::DeviceGate::spare + device_frame * 12);
+  Launch lender{device_frames(-1) + filling_queue(shared)};
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 12);
   play(lender);
   ASSERT_TRUE(reaches(lender, 12));
   Launch second{device_frames(5) + " ! adaptivepool name=pool " + shared + " ! fakesink name=out"};
@@ -341,7 +344,7 @@ TEST_F(FullGpu, WaitersTakeTurnsWhereOnlyOneFits) {
   play(first);
   play(second);
   ASSERT_TRUE(waits(first) && waits(second));
-  leave_free(gst::DeviceGate::spare + device_frame * 10);
+  leave_free(gst::DeviceMemoryCheck::margin + device_frame * 10);
   expect_all_pooled(first, 5);
   expect_all_pooled(second, 5);
 }

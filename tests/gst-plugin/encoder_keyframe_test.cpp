@@ -1,22 +1,22 @@
-#include "tests/gst-plugin/footage.h"
+#include "tests/gst-plugin/ffmpeg_test.h"
 
 namespace tidepool::test {
 namespace {
 
 using testing::ElementsAre;
 
-class SceneCuts : public Footage, public testing::WithParamInterface<std::string> {
+class SceneCuts : public FfmpegTest, public testing::WithParamInterface<std::string> {
  protected:
   static constexpr GstClockTime frame_time = 40 * GST_MSECOND;
 
-  /// Makes 50 frames with a cut after 33.
+  /// Makes 50 frames with a scene cut after frame 33.
   void SetUp() override {
     ffmpeg(
         "-filter_complex 'testsrc2=size=128x96:duration=1.32[a];mandelbrot=size=128x96[b];[a][b]concat' "
         "-frames:v 50 -pix_fmt yuv420p -f rawvideo in");
   }
 
-  /// Encodes them, decodes them from the packet `first` on, and gives the keyframes.
+  /// Encodes the frames, decodes them starting at packet `first`, and returns the keyframes' numbers.
   std::vector<GstClockTime> keyframes(const std::string& properties, int first = 0) {
     first_ = first;
     packets_ = 0;
@@ -55,7 +55,7 @@ INSTANTIATE_TEST_SUITE_P(Each, SceneCuts,
                          testing::Values("leanx264enc", "leanx265enc", "leanav1enc", "leanvp9enc"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(SceneCuts, WithoutThemEachKeyframeIsOnTheIntervalAndBeginsAStream) {
+TEST_P(SceneCuts, DisablingThemGivesClosedGopsAtTheInterval) {
   if (GetParam().starts_with("leanx26")) {
     EXPECT_THAT(keyframes(""), ElementsAre(0, 20, 33));
   }

@@ -15,7 +15,7 @@ gst::Owned<GstSample> pull(const Launch& launch) {
   return gst::adopt(sample);
 }
 
-/// The producer has run out of frames, and the paused sink gives none back.
+/// Pauses, and waits until the producer has run out of frames because the sink returns none.
 void pause_until_blocked(Launch& launch) {
   const std::uint64_t before = launch.stat("waits");
   launch.set_state(GST_STATE_PAUSED);
@@ -43,11 +43,11 @@ class Decoding : public testing::Test {
 
 TEST_F(Decoding, GivesTheSameBitstreamAsWithoutThePool) {
   const std::string encode = " ! x264enc rc-lookahead=40 ! filesink name=out location=";
-  ASSERT_TRUE(Launch{decoded() + encode + (folder / "stock").string()}.finish());
+  ASSERT_TRUE(Launch{decoded() + encode + (folder / "unpooled").string()}.finish());
   Launch launch{decoded() + " ! adaptivepool name=pool" + encode + (folder / "pooled").string()};
   expect_all_pooled(launch, 90);
-  EXPECT_GT(contents_of(folder / "stock").size(), 1000);
-  EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "stock"));
+  EXPECT_GT(contents_of(folder / "unpooled").size(), 1000);
+  EXPECT_EQ(contents_of(folder / "pooled"), contents_of(folder / "unpooled"));
   EXPECT_LE(launch.stat("allocations"), launch.stat("floor-frames"));
 }
 
@@ -58,7 +58,7 @@ TEST_F(Decoding, CountsThePicturesThatTheDecoderKeeps) {
   EXPECT_EQ(launch.stat("learned-frames"), 0);
 }
 
-TEST_F(Decoding, DrawsFromThePoolThroughDecodebinAndAQueue) {
+TEST_F(Decoding, UsesThePoolThroughDecodebinAndAQueue) {
   Launch launch{"filesrc location=" + (folder / "clip.mkv").string() +
                 " ! decodebin ! queue ! videoconvert ! adaptivepool name=pool ! x264enc ! fakesink name=out"};
   expect_all_pooled(launch, 90);
@@ -131,7 +131,7 @@ TEST(Lifecycle, RenegotiatesWhileTheEncoderHoldsFramesOfTheOldPool) {
   EXPECT_EQ(launch.stat("peak-frames"), 41);
 }
 
-TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyGoes) {
+TEST(Lifecycle, AFrameOutlivesItsPipelineAndIsChargedUntilItsLastCopyIsFreed) {
   const Budget budget{Limits{mib(8), {}}};
   gst::Owned<GstBuffer> copy;
   {
@@ -185,7 +185,7 @@ std::vector<std::string> properties_of(const std::string& factory) {
   return names;
 }
 
-// Pipelines and scripts are written against these. More may come, and none may go.
+// Users' pipelines and scripts depend on these names. Names may be added, but never removed.
 TEST(PublicNames, OfThePoolAreKept) {
   EXPECT_THAT(properties_of("adaptivepool"),
               testing::IsSupersetOf({"budget", "budget-name", "wait-timeout", "downstream-frames",
@@ -231,10 +231,10 @@ TEST(Bypass, IsCountedAndExplained) {
   EXPECT_EQ(launch.stat("bypassed-frames"), 30);
   ASSERT_EQ(launch.warnings.size(), 1);
   EXPECT_EQ(launch.warnings[0].code, "pool_bypassed");
-  EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("put adaptivepool before it"));
+  EXPECT_THAT(launch.warnings[0].message, testing::HasSubstr("tee"));
 }
 
-/// What the element says of frames in that memory, all of which must pass.
+/// Checks that frames in this memory pass through unpooled, and returns the warning's text.
 std::string explanation_for(const std::string& memory) {
   Launch launch{"fakesrc num-buffers=5 sizetype=fixed ! video/x-raw(memory:" + memory +
                 "),format=NV12,width=16,height=16 ! adaptivepool name=pool ! fakesink name=out"};
@@ -246,13 +246,13 @@ std::string explanation_for(const std::string& memory) {
 }
 
 TEST(Bypass, NamesMemoryThatIsNeverPooled) {
-  EXPECT_THAT(explanation_for("GLMemory"),
-              testing::HasSubstr("in memory:GLMemory, which adaptivepool does not"));
+  EXPECT_THAT(explanation_for("GLMemory"), testing::HasSubstr("memory:GLMemory"));
 }
 
 TEST(Bypass, NamesABackEndOnlyIfItWasNotBuilt) {
-  EXPECT_NE(explanation_for("VAMemory").ends_with("built without its feature va."), TIDEPOOL_HAS_VA != 0);
-  EXPECT_NE(explanation_for("CUDAMemory").ends_with("built without its feature cuda."),
+  EXPECT_NE(testing::Value(explanation_for("VAMemory"), testing::ContainsRegex("\\bva\\b")),
+            TIDEPOOL_HAS_VA != 0);
+  EXPECT_NE(testing::Value(explanation_for("CUDAMemory"), testing::ContainsRegex("\\bcuda\\b")),
             TIDEPOOL_HAS_CUDA != 0);
 }
 

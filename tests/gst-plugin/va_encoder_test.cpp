@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node. These tests cover memory and negotiation, not pixels or speed.
 #include <deque>
 
 #include "tests/gst-plugin/launch.h"
@@ -13,7 +13,7 @@ std::string scaled_surfaces() {
          "video/x-raw(memory:VAMemory),width=352 ! adaptivepool name=pool ! ";
 }
 
-/// Sees each buffer on its way into the element named `encoder`.
+/// Calls `callback` for each buffer that enters the element named `encoder`.
 void on_encoder_input(const Launch& launch, std::function<void(GstBuffer*)>& callback) {
   gst_pad_add_probe(
       gst::adopt(gst_element_get_static_pad(launch.element("encoder").get(), "sink")).get(),
@@ -30,7 +30,7 @@ GstMemory* surface_behind(GstBuffer* buffer) {
   return memory->parent != nullptr ? memory->parent : memory;
 }
 
-TEST(EarlyReturn, TakesBackTheInputsOfReferencePictures) {
+TEST(EarlyReturn, ReturnsTheInputsOfReferencePictures) {
   for (const std::string encoder : {"vah264enc", "vah265enc"}) {
     Launch launch{scaled_surfaces() + encoder + " ref-frames=3 ! fakesink name=out"};
     expect_all_pooled(launch, 40);
@@ -40,13 +40,13 @@ TEST(EarlyReturn, TakesBackTheInputsOfReferencePictures) {
   }
 }
 
-TEST(EarlyReturn, LeavesTheFramesThatWaitToBeCoded) {
+TEST(EarlyReturn, SkipsFramesThatWaitToBeCoded) {
   Launch launch{scaled_surfaces() + "vah264enc ref-frames=3 b-frames=3 ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("peak-frames"), 4);
 }
 
-TEST(EarlyReturn, LeavesTheFramesThatAProbeKeepsOrCopies) {
+TEST(EarlyReturn, SkipsFramesThatAProbeKeepsOrCopies) {
   for (const bool copies : {false, true}) {
     std::deque<std::pair<gst::Owned<GstBuffer>, GstMemory*>> kept;
     std::function<void(GstBuffer*)> keep_two = [&](GstBuffer* buffer) {

@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node. These tests cover memory and negotiation, not pixels or speed.
 #include <cstdlib>
 #include <string_view>
 
@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 class VaEncoder : public Va, public testing::WithParamInterface<const char*> {};
 
-TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
+TEST_P(VaEncoder, NeedIsCoveredByTheFloor) {
   if (std::string_view{GetParam()}.starts_with("msdk") &&
       !gst::adopt(gst_element_factory_find("msdkh264enc"))) {
     GTEST_SKIP() << "this GStreamer has no msdk plugin";
@@ -23,7 +23,7 @@ TEST_P(VaEncoder, NeedIsCoveredByWhatIsRead) {
   Launch launch{decoded("264") + " ! adaptivepool name=pool ! " + GetParam() + " ! fakesink name=out"};
   expect_all_pooled(launch, 40);
   EXPECT_EQ(launch.stat("learned-frames"), 0) << launch.needs();
-  // The floor also has the frames that wait for a slow GPU, and the inputs that come back early.
+  // The floor also includes frames that would wait for a slower GPU, and inputs that are returned early.
   EXPECT_LE(launch.stat("floor-frames"), launch.stat("peak-frames") + 9) << launch.needs();
   EXPECT_EQ(launch.stat("allocations"), launch.stat("peak-frames"));
 }
@@ -36,8 +36,9 @@ INSTANTIATE_TEST_SUITE_P(Intel, VaEncoder,
                                          "msdkh264enc async-depth=8",
                                          "msdkh264enc rate-control=la_vbr rc-lookahead=20"));
 
-// A scaler has no spare frames that could hide a shortfall, as a decoder has.
-TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
+// The source is a scaler because, unlike a decoder, it has no spare frames that could hide a floor that is
+// too low.
+TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfOrder) {
   for (const std::string codec : {"264", "265"}) {
     Launch launch{
         "videotestsrc pattern=black num-buffers=200 ! video/x-raw,format=NV12,width=320,height=240 ! "
@@ -48,7 +49,7 @@ TEST_F(Va, NeedIsCoveredWhenBFramesFinishOutOfTurn) {
   }
 }
 
-TEST_F(Va, AllocatesOnFirstUseWhereStockAllocatesAhead) {
+TEST_F(Va, AllocatesOnDemandWhereGStreamerPreallocates) {
   const auto bytes_at_first_frame = [](const std::string& pool) {
     const std::uint64_t before = gpu_bytes();
     Launch launch{decoded("265") + pool + " ! vah265enc ! fakesink name=out"};
@@ -80,7 +81,7 @@ TEST_F(Va, ChargesWhatTheDriverAllocates) {
 }
 
 // Each pipeline opens the node for itself, and the driver duplicates each descriptor.
-TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
+TEST_F(Va, ObservedUsageCountsEachDrmClientOnce) {
   const std::string node = "/dev/dri/renderD128";
   const std::string line =
       "videotestsrc num-buffers=5 ! video/x-raw,format=NV12,width=640,height=360 ! vapostproc ! "
@@ -97,12 +98,12 @@ TEST_F(Va, TheKernelsFiguresCountEveryClientOnce) {
     EXPECT_EQ(observed, std::nullopt);
     return;
   }
-  // The kernel also counts the few pages of the process's own memory that newer drivers wrap.
+  // The kernel also counts a few pages of process memory that newer drivers wrap as GPU buffers.
   EXPECT_THAT(observed, testing::Optional(testing::AllOf(testing::Ge(Bytes{gpu_bytes()}),
                                                          testing::Le(Bytes{gpu_bytes()} + kib(128)))));
 }
 
-TEST_F(Va, AnIdlePoolsSurfacesLeaveTheDriverAtOnce) {
+TEST_F(Va, AnIdlePoolsSurfacesAreFreedByTheDriverAtOnce) {
   Launch launch{
       "videotestsrc ! video/x-raw,format=NV12,width=640,height=360 ! identity name=gate ! vapostproc ! "
       "video/x-raw(memory:VAMemory),width=1920,height=1080 ! adaptivepool name=pool headroom-frames=10 ! "
@@ -127,7 +128,7 @@ TEST_F(Va, PoolsBothSidesOfAScaler) {
   EXPECT_LT(launch.stat("frame-bytes"), launch.stat("frame-bytes", "first"));
 }
 
-// From GStreamer 1.24, a DMABuf's caps do not have its format.
+// From GStreamer 1.24, a DMABuf's caps do not give its pixel format.
 TEST_F(Va, ChargesForADmaBufAsForTheSurfaceBehindIt) {
   const auto frame_bytes = [](const std::string& memory) {
     Launch launch{decoded("264") + " ! video/x-raw(memory:" + memory +

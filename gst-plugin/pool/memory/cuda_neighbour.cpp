@@ -19,8 +19,8 @@ GType own_context_type() {
   return type;
 }
 
-/// The structure of the answer; null if there is none.
-Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
+/// Sends a context query, and returns a copy of the answer's structure, or null.
+Owned<GstStructure> query_context(GstPad* pad, const char* context_type) {
   const auto query = adopt(gst_query_new_context(context_type));
   GstContext* context = nullptr;
   if (gst_pad_query(pad, query.get()) != FALSE) {
@@ -30,7 +30,7 @@ Owned<GstStructure> ask(GstPad* pad, const char* context_type) {
 }
 
 std::optional<CudaNeighbour> own_context(GstPad* pad) {
-  const auto answer = ask(pad, own_cuda_context_type);
+  const auto answer = query_context(pad, own_cuda_context_type);
   const GValue* value = answer ? gst_structure_get_value(answer.get(), own_field) : nullptr;
   if (value == nullptr || !G_VALUE_HOLDS(value, own_context_type())) {
     return std::nullopt;
@@ -40,7 +40,7 @@ std::optional<CudaNeighbour> own_context(GstPad* pad) {
 
 std::optional<CudaNeighbour> gstreamer_context(GstPad* pad) {
   const GstCuda* library = GstCuda::loaded();
-  const auto answer = library == nullptr ? nullptr : ask(pad, GstCuda::context_type);
+  const auto answer = library == nullptr ? nullptr : query_context(pad, GstCuda::context_type);
   const GValue* value = answer ? gst_structure_get_value(answer.get(), GstCuda::context_type) : nullptr;
   if (value == nullptr || !G_VALUE_HOLDS_OBJECT(value) || g_value_get_object(value) == nullptr) {
     return std::nullopt;
@@ -50,8 +50,8 @@ std::optional<CudaNeighbour> gstreamer_context(GstPad* pad) {
       cuda::Context::borrow(static_cast<CUctx_st*>(library->handle_of(object.get())), object), object};
 }
 
-std::optional<CudaNeighbour> context_of(const Stage& stage) {
-  // Any other element passes the query on, to a CUDA element that never sees these frames.
+std::optional<CudaNeighbour> context_of(const LinkedStage& stage) {
+  // Any other element would forward the query, possibly to a CUDA element that never sees these frames.
   if (stage.passes_frames || !is_cuda_element(stage.element.get())) {
     return std::nullopt;
   }
@@ -59,8 +59,8 @@ std::optional<CudaNeighbour> context_of(const Stage& stage) {
   return own ? own : gstreamer_context(stage.near_pad.get());
 }
 
-std::optional<CudaNeighbour> first_among(std::span<const Stage> stages) {
-  for (const Stage& stage : stages) {
+std::optional<CudaNeighbour> first_among(std::span<const LinkedStage> stages) {
+  for (const LinkedStage& stage : stages) {
     if (auto found = stage.next.empty() ? context_of(stage) : first_among(stage.next)) {
       return found;
     }
@@ -77,8 +77,8 @@ Owned<GstContext> offer_cuda_context(const cuda::Context& context) {
   return answer;
 }
 
-std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const Stage> upstream,
-                                                 std::span<const Stage> downstream) {
+std::optional<CudaNeighbour> find_cuda_neighbour(std::span<const LinkedStage> upstream,
+                                                 std::span<const LinkedStage> downstream) {
   auto producer = first_among(upstream);
   return producer ? producer : first_among(downstream);
 }

@@ -1,19 +1,21 @@
 #include "gst-plugin/pool/needs/producer.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
-#include "gst-plugin/pool/needs/levels.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/introspect.h"
 
 namespace tidepool::gst {
 namespace {
 
-// What the va decoders ask for on top of the pictures that H.264 keeps.
+// The surfaces that the va H.264 decoder requests in addition to the DPB.
 constexpr std::uint32_t va_spare_surfaces = 4;
-constexpr std::uint32_t most_libav_threads = 16;
+constexpr std::uint32_t max_libav_threads = 16;
 
-std::uint32_t pictures_for(const GstStructure* coded, const StreamFacts& stream) {
+std::uint32_t pictures_for(const GstStructure* coded, const RawStreamInfo& stream) {
   const std::string_view codec = gst_structure_get_name(coded);
   const char* text = gst_structure_get_string(coded, "level");
   const auto level =
@@ -38,20 +40,59 @@ GQuark kept_quark() {
 
 }  // namespace
 
-// Stored plus one, since null means that nothing was declared.
+// H.264, table A-1: MaxDpbMbs.
+std::uint32_t h264_pictures(std::uint32_t level, std::uint64_t samples) {
+  constexpr std::array<std::pair<std::uint32_t, std::uint64_t>, 12> limits{{{10, 396},
+                                                                            {11, 900},
+                                                                            {20, 2376},
+                                                                            {21, 4752},
+                                                                            {30, 8100},
+                                                                            {31, 18000},
+                                                                            {32, 20480},
+                                                                            {41, 32768},
+                                                                            {42, 34816},
+                                                                            {50, 110400},
+                                                                            {52, 184320},
+                                                                            {62, 696320}}};
+  const auto* limit = std::ranges::find_if(limits, [&](const auto& entry) { return entry.first >= level; });
+  if (level == 0 || samples == 0 || limit == limits.end()) {
+    return max_dpb_pictures;
+  }
+  return static_cast<std::uint32_t>(
+      std::clamp<std::uint64_t>(limit->second * 256 / samples, 1, max_dpb_pictures));
+}
+
+// H.265, annex A.4.2: MaxDpbSize. Below level 4, frames are small enough to assume the worst case.
+std::uint32_t hevc_pictures(std::uint32_t level, std::uint64_t samples) {
+  const std::uint32_t major = level / 10;
+  if (major < 4 || major > 6) {
+    return max_dpb_pictures;
+  }
+  const std::uint64_t max_samples = std::uint64_t{2'228'224} << (2 * (major - 4));
+  if (samples <= max_samples / 4) {
+    return max_dpb_pictures;
+  }
+  if (samples <= max_samples / 2) {
+    return 12;
+  }
+  return samples <= max_samples * 3 / 4 ? 8 : 6;
+}
+
+// The count is stored plus one, because null qdata means that nothing was declared.
 void declare_kept_frames(GstElement* decoder, std::uint32_t frames) {
   g_object_set_qdata(G_OBJECT(decoder), kept_quark(), GUINT_TO_POINTER(frames + 1));
 }
 
 std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus) {
-  constexpr std::uint32_t most_automatic = 8;
-  return chosen > 0 ? chosen : std::min(cpus, most_automatic);
+  constexpr std::uint32_t max_automatic = 8;
+  return chosen > 0 ? chosen : std::min(cpus, max_automatic);
 }
 
-// Each further thread has its picture, and keeps one alive that the others are done with.
+// Each thread after the first holds the picture that it decodes, and keeps alive one reference that the
+// others have dropped.
 std::uint32_t lean_decoder_thread_frames(std::uint32_t threads) { return 2 * threads - 1; }
 
-Producer::Producer(GstElement* element, const StreamFacts& stream) {
+FrameProducer::FrameProducer(GstElement* element, const RawStreamInfo& stream) {
   if (element == nullptr) {
     return;
   }
@@ -63,20 +104,19 @@ Producer::Producer(GstElement* element, const StreamFacts& stream) {
   lean_ = factory_of(element) == "leandec";
   threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
              : threads > 0 ? threads
-                           : std::min(stream.cpus, most_libav_threads);
+                           : std::min(stream.cpus, max_libav_threads);
   if (const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
       stored > 0) {
     declared_kept_ = stored - 1;
   }
-  const auto input = adopt(gst_element_get_static_pad(element, "sink"));
-  if (const auto caps = input ? adopt(gst_pad_get_current_caps(input.get())) : nullptr) {
+  if (const auto caps = input_caps_of(element)) {
     const GstStructure* coded = gst_caps_get_structure(caps.get(), 0);
     h264_ = gst_structure_has_name(coded, "video/x-h264") != FALSE;
     pictures_ = pictures_for(coded, stream);
   }
 }
 
-std::vector<Need> Producer::needs(std::uint32_t declared) const {
+std::vector<Need> FrameProducer::needs(std::uint32_t declared) const {
   if (declared_kept_) {
     return {Need{name_, reason::references, *declared_kept_}};
   }
@@ -85,16 +125,19 @@ std::vector<Need> Producer::needs(std::uint32_t declared) const {
             Need{name_, reason::threads, lean_decoder_thread_frames(threads_)}};
   }
   if (decoder_ && is_va()) {
-    // For H.264 it has read the stream's own figure. For HEVC, GStreamer 1.22 asks for 16 whatever the level.
+    // For H.264 the decoder's request is based on the stream's DPB size. For HEVC, GStreamer 1.22 requests 16
+    // at every level.
     return {Need{name_, reason::references,
                  h264_ ? declared - std::min(declared, va_spare_surfaces) : std::min(declared, pictures_)}};
   }
   if (decoder_ && plugin_ == "libav") {
-    // It decodes into memory of its own, yet keeps our copy of a picture for as long as it keeps the picture.
+    // A libav decoder decodes into its own memory, but keeps the pooled copy of a picture for as long as it
+    // keeps the picture.
     return {Need{name_, reason::references, pictures_},
             Need{name_, reason::threads, threads_, Lever{"max-threads", threads_, 1}}};
   }
-  // NVDEC keeps its pictures in surfaces of its own, and is done with a frame once it has copied one into it.
+  // Any other producer keeps what it declares. NVDEC, for one, has its own reference surfaces and keeps no
+  // pooled frame.
   return {Need{name_, reason::declared, declared}};
 }
 
