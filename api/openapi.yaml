@@ -21,7 +21,7 @@ paths:
       parameters:
         - name: Idempotency-Key
           in: header
-          description: A request with the key and the body of an earlier one gets that job, for as long as it is kept.
+          description: Repeating a request with the same key and body returns the same job, for as long as it is stored.
           schema: {type: string, minLength: 1, maxLength: 255}
       requestBody: {$ref: "#/components/requestBodies/JobRequest"}
       responses:
@@ -42,7 +42,7 @@ paths:
         "422": {$ref: "#/components/responses/Impossible"}
         "429":
           $ref: "#/components/responses/Problem"
-          description: As many jobs are queued as may be (queue_full).
+          description: The queue is full (queue_full).
         default: {$ref: "#/components/responses/Problem"}
     get:
       operationId: listJobs
@@ -50,12 +50,12 @@ paths:
       parameters:
         - name: state
           in: query
-          description: Any of these.
+          description: Only jobs in one of these states.
           explode: false
           schema: {type: array, items: {$ref: "#/components/schemas/State"}}
         - name: label
           in: query
-          description: All of these, each as NAME=VALUE.
+          description: Only jobs with all of these labels, each as NAME=VALUE.
           schema: {type: array, maxItems: 32, items: {type: string}}
         - {name: created_after, in: query, description: At this time or later., schema: {$ref: "#/components/schemas/Time"}}
         - {name: created_before, in: query, schema: {$ref: "#/components/schemas/Time"}}
@@ -81,9 +81,9 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     delete:
       operationId: deleteJob
-      summary: Forget a job that has ended. Its files stay
+      summary: Delete the record of a finished job, and keep its files
       responses:
-        "204": {description: It is gone.}
+        "204": {description: The job is deleted.}
         "404": {$ref: "#/components/responses/NoSuchJob"}
         "409":
           $ref: "#/components/responses/Problem"
@@ -101,7 +101,7 @@ paths:
           description: The job is cancelled, now or earlier.
         "202":
           $ref: "#/components/responses/Job"
-          description: The worker was killed, and the kernel has not let go of it yet.
+          description: The worker was killed, and has not exited yet.
         "404": {$ref: "#/components/responses/NoSuchJob"}
         "409":
           $ref: "#/components/responses/Problem"
@@ -110,7 +110,7 @@ paths:
   /v1/events:
     get:
       operationId: streamEvents
-      summary: What happens to jobs, as server-sent events
+      summary: Stream job events as server-sent events
       parameters:
         - name: Last-Event-ID
           in: header
@@ -201,8 +201,8 @@ paths:
       operationId: changeBudget
       summary: Change the limits until the service stops
       description: >
-        A lower limit recalls what was lent and stops no job. A queued job that no longer fits stays queued. In a
-        shared budget, the smallest limit that any member states is the one that holds.
+        A lower limit recalls loans, but stops no job. A queued job that no longer fits stays queued. In a
+        shared budget, the smallest limit that any member states is the one in effect.
       requestBody:
         required: true
         content:
@@ -226,10 +226,10 @@ paths:
   /v1/budget/history:
     get:
       operationId: getBudgetHistory
-      summary: The recent past of this machine's budget, beside what its jobs were seen to use
+      summary: The recent history of this machine's budget, with its jobs' observed memory
       description: >
-        The budget is looked at each second, and a sample is kept if anything has changed. The newest 1 MiB of them
-        is kept, in memory.
+        The budget is sampled each second, and the sample is stored if anything has changed. The newest 1 MiB of
+        samples is kept in memory.
       parameters:
         - {name: after, in: query, description: Only the samples later than this., schema: {$ref: "#/components/schemas/Time"}}
       responses:
@@ -244,7 +244,7 @@ paths:
     get:
       operationId: listDevices
       summary: The GPUs, what each can do, and its budget
-      description: The first request takes some seconds. The list is then kept, and the budgets are current.
+      description: The first request takes some seconds. The list is then cached, but the budgets are always current.
       responses:
         "200":
           description: Every GPU, usable or not. Empty when there is none.
@@ -257,7 +257,7 @@ paths:
                   devices: {type: array, items: {$ref: "#/components/schemas/Device"}}
         "503":
           $ref: "#/components/responses/Problem"
-          description: A driver crashed or hung the worker that asked it (worker_crashed).
+          description: A driver crashed or hung while a worker probed it (worker_crashed).
         default: {$ref: "#/components/responses/Problem"}
   /v1/presets:
     get:
@@ -281,7 +281,7 @@ paths:
       security: []
       responses:
         "200":
-          description: It does.
+          description: The service is alive.
           content:
             application/json:
               schema:
@@ -298,7 +298,7 @@ paths:
       security: []
       responses:
         "200":
-          description: It does.
+          description: The service is ready.
           content:
             application/json:
               schema:
@@ -313,10 +313,10 @@ paths:
   /metrics:
     get:
       operationId: getMetrics
-      summary: Figures for Prometheus
+      summary: Metrics for Prometheus
       responses:
         "200":
-          description: In the text format.
+          description: The metrics, in Prometheus's text format.
           content:
             text/plain: {}
         default: {$ref: "#/components/responses/Problem"}
@@ -374,15 +374,15 @@ webhooks:
           application/json:
             schema: {$ref: "#/components/schemas/Event"}
       responses:
-        2XX: {description: Delivered. After anything else the call is made again.}
+        2XX: {description: The event is delivered. Any other status is retried.}
 components:
   securitySchemes:
     token:
       type: http
       scheme: bearer
       description: >
-        Required when the service has tokens, as it must off loopback; without one the reply is 401. A service that
-        has no tokens answers only its own user and root, and others with 403 (forbidden_user).
+        Required when the service has tokens, which it must on any address but loopback. A request without one gets
+        401. A service that has no tokens answers only its own user and root, and gives others 403 (forbidden_user).
   parameters:
     JobId: {name: id, in: path, required: true, schema: {type: string}}
     NodeName: {name: name, in: path, required: true, schema: {type: string}}
@@ -469,18 +469,18 @@ components:
         allow_truncated:
           type: boolean
           default: false
-          description: Transcode what there is of an input that ends well short of what its header promises.
+          description: Transcode what there is of an input that ends well short of the length that its header declares.
         allow_damaged:
           type: boolean
           default: false
           description: Succeed, with a warning, although much of the input is lost.
-        labels: {$ref: "#/components/schemas/Labels", description: A reply has them beside the request.}
+        labels: {$ref: "#/components/schemas/Labels", description: Replies have them at the top level of the job.}
         webhook:
           type: string
           maxLength: 2048
-          description: An http or https URL to call when the job ends. A reply has it beside the request.
+          description: An http or https URL to call when the job ends. Replies have it at the top level of the job.
         outputs:
-          description: They share one decode of the input.
+          description: The outputs share one decode of the input.
           type: array
           minItems: 1
           maxItems: 16
@@ -491,7 +491,7 @@ components:
       maxProperties: 32
       propertyNames: {minLength: 1, maxLength: 128, pattern: "^[^=]*$"}
       additionalProperties: {type: string, maxLength: 1024}
-    # No field that a preset can set has a `default`. Generated clients would send it, and so override the preset.
+    # No field that a preset can set has a `default`, because generated clients would send it and override the preset.
     Output:
       type: object
       required: [path]
@@ -509,17 +509,17 @@ components:
           examples: [web-720p, hls-1080p]
         video: {$ref: "#/components/schemas/VideoSettings"}
         audio: {$ref: "#/components/schemas/AudioSettings"}
-        subtitles: {type: boolean, description: "False leaves them out. Without it or a preset, they are kept."}
+        subtitles: {type: boolean, description: "Whether to keep subtitles. The default is true, unless a preset sets it."}
         renditions: {$ref: "#/components/schemas/Renditions"}
         segment_seconds:
           type: number
           format: double
           minimum: 0.5
           maximum: 60
-          description: For an .m3u8. Without it or a preset, 6.
+          description: The length of an HLS segment. The default is 6, unless a preset sets it.
         overwrite: {type: boolean, default: false}
     Renditions:
-      description: For an .m3u8. Each is put over the output's video. With none, that is the one rendition.
+      description: For an .m3u8. Each overrides the output's video settings. With none, there is a single rendition.
       type: array
       maxItems: 16
       items: {$ref: "#/components/schemas/VideoSettings"}
@@ -529,9 +529,9 @@ components:
       properties:
         codec:
           enum: [auto, aac, opus, copy, none]
-          description: Without it or a preset, auto, which is AAC, or Opus for WebM.
+          description: The default is auto, unless a preset sets it. auto is AAC, or Opus for WebM.
         tracks:
-          description: Places in the input's audio, from 0, in the order that the output is to have. By default, all.
+          description: Indexes of the input's audio tracks, from 0, in the order wanted in the output. By default, all.
           type: array
           uniqueItems: true
           items: {$ref: "#/components/schemas/Count"}
@@ -541,7 +541,7 @@ components:
           format: int32
           minimum: 8
           maximum: 2048
-          description: Of each track. By default, 64 for each channel.
+          description: The bitrate of each track. By default, 64 for each channel.
     Preset:
       type: object
       required: [name, description, built_in, video, audio, subtitles]
@@ -561,12 +561,14 @@ components:
       properties:
         codec:
           enum: [auto, h264, hevc, av1, vp9]
-          description: Without it or a preset, auto, which is H.264, or the usual codec of a container that cannot hold that.
+          description: >
+            The default is auto, unless a preset sets it. auto is H.264 if the container can hold that, and otherwise
+            the container's usual codec.
         width: {type: integer, format: int32, minimum: 2, maximum: 8192}
         height: {type: integer, format: int32, minimum: 2, maximum: 8192}
         bit_depth: {enum: [8, 10]}
         quality: {type: number, format: double, minimum: 0, maximum: 63, description: On the codec's CRF scale.}
-        bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: It excludes quality.}
+        bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: Give this or quality but not both.}
         speed: {enum: [ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo]}
         lookahead: {type: integer, format: int32, minimum: 0, maximum: 250}
         async_depth: {type: integer, format: int32, minimum: 1, maximum: 64}
@@ -574,8 +576,8 @@ components:
         ref_frames: {type: integer, format: int32, minimum: 1, maximum: 16}
         keyframe_interval: {type: integer, format: int32, minimum: 1, maximum: 1000000}
         threads: {type: integer, format: int32, minimum: 1, maximum: 128}
-        rate_control: {enum: [vbr, cbr], description: "Whether bitrate_kbps is kept on average, or all the time."}
-        max_bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: The ceiling of vbr.}
+        rate_control: {enum: [vbr, cbr], description: "Whether bitrate_kbps is an average or a constant bitrate."}
+        max_bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: The peak bitrate for vbr.}
         low_power: {type: boolean, description: Whether a GPU encodes with its fixed-function hardware alone.}
     Job:
       type: object
@@ -603,7 +605,7 @@ components:
             url: {type: string, description: Without its query.}
             state:
               enum: [waiting, pending, delivered, failed]
-              description: Waiting is for the job to end, and pending for the receiver to take the call.
+              description: It is waiting until the job ends, and then pending until the receiver accepts the call.
             attempts: {$ref: "#/components/schemas/Count"}
             last_error: {type: [string, "null"]}
             next_attempt_at: {anyOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]}
@@ -614,18 +616,18 @@ components:
             fraction: {type: number, format: double, minimum: 0, maximum: 1, description: 1 once the output is published.}
             frames: {$ref: "#/components/schemas/Count"}
             percent: {type: number, format: double, minimum: 0, maximum: 100}
-            frames_per_second: {type: number, format: double, minimum: 0, description: Over the run so far.}
+            frames_per_second: {type: number, format: double, minimum: 0, description: The average over the run so far.}
             position_seconds: {type: number, format: double}
             elapsed_seconds: {type: number, format: double}
             remaining_seconds:
               type: [number, "null"]
               format: double
-              description: At that speed. Null before any progress, and for a job that failed or was cancelled.
+              description: An estimate at the average speed. Null before any progress, and for a job that failed or was cancelled.
         effective: {$ref: "#/components/schemas/Effective"}
         memory: {$ref: "#/components/schemas/Memory"}
         outputs:
           description: >
-            One for each of the request's, once the job has succeeded. For HLS, the master playlist, the size of all
+            One for each requested output, once the job has succeeded. For HLS, the master playlist, the size of all
             the files, and the frames of one rendition.
           type: array
           items:
@@ -654,7 +656,7 @@ components:
           type: string
           examples: [job.queued, job.running, job.progress, job.succeeded, job.failed, job.cancelled, job.deleted]
         time: {$ref: "#/components/schemas/Time"}
-        job: {$ref: "#/components/schemas/Job", description: As it then was.}
+        job: {$ref: "#/components/schemas/Job", description: The job at the time of the event.}
     Gap:
       description: The events that were asked for are no longer kept. List the jobs to catch up.
       type: object
@@ -685,12 +687,12 @@ components:
       required: [engine, reason, device, decoder, encoder, outputs, adjustments]
       properties:
         engine: {enum: [software, va, vpl, nvidia]}
-        reason: {type: string, description: Why that engine.}
+        reason: {type: string, description: Why the engine was chosen.}
         device: {type: [string, "null"], description: The GPU whose budget the job is charged to.}
         decoder: {type: [string, "null"]}
         encoder: {type: [string, "null"]}
         outputs:
-          description: One for each of the request's.
+          description: One for each requested output.
           type: array
           items: {$ref: "#/components/schemas/EffectiveOutput"}
         adjustments:
@@ -700,8 +702,8 @@ components:
             type: object
             required: [output, rendition, setting, from, to]
             properties:
-              output: {$ref: "#/components/schemas/Count", description: Its place in the request's outputs.}
-              rendition: {type: [integer, "null"], format: int32, description: Its place in that output's renditions.}
+              output: {$ref: "#/components/schemas/Count", description: An index into the request's outputs.}
+              rendition: {type: [integer, "null"], format: int32, description: An index into that output's renditions.}
               setting: {type: string, examples: [async_depth, threads, lookahead]}
               from: {$ref: "#/components/schemas/Count"}
               to: {$ref: "#/components/schemas/Count"}
@@ -713,7 +715,7 @@ components:
           description: Null when the output has none. For HLS, the first rendition.
           anyOf: [{$ref: "#/components/schemas/VideoSettings"}, {type: "null"}]
         renditions:
-          description: For HLS, those that are made, which are the ones no larger than the source.
+          description: For HLS, the renditions that are made, which are those no larger than the source.
           type: array
           items: {$ref: "#/components/schemas/VideoSettings"}
         audio:
@@ -722,13 +724,13 @@ components:
             type: object
             required: [track, codec, channels, sample_rate, bitrate_kbps]
             properties:
-              track: {$ref: "#/components/schemas/Count", description: Its place in the input's audio.}
+              track: {$ref: "#/components/schemas/Count", description: An index into the input's audio tracks.}
               codec: {enum: [aac, opus, copy]}
               channels: {$ref: "#/components/schemas/Count"}
               sample_rate: {$ref: "#/components/schemas/Count"}
               bitrate_kbps: {type: [integer, "null"], format: int32, description: Null for a copy.}
         subtitles:
-          description: Places in the input's subtitles of the tracks that are carried over.
+          description: The indexes of the input's subtitle tracks that are kept.
           type: array
           items: {$ref: "#/components/schemas/Count"}
     Memory:
@@ -755,7 +757,7 @@ components:
         peak_bytes:
           $ref: "#/components/schemas/Count"
           description: >
-            What it used. On a GPU, the larger of accounted and observed. On the host, the observed figure and
+            The job's peak. On a GPU, the larger of accounted and observed. On the host, the observed figure and
             an integrated GPU's peak, or the accounted figure where nothing is observed.
         accounted_peak_bytes:
           $ref: "#/components/schemas/Count"
@@ -820,7 +822,7 @@ components:
               codec: {type: string, examples: [subrip, ass, mov_text, dvd_subtitle]}
               language: {type: [string, "null"]}
               text: {type: boolean, description: False for a track that is made of pictures.}
-        other_tracks: {type: array, items: {type: string}, description: What a job leaves out.}
+        other_tracks: {type: array, items: {type: string}, description: The tracks that a job leaves out.}
     Fraction:
       type: object
       required: [numerator, denominator]
@@ -864,16 +866,16 @@ components:
       additionalProperties: false
       properties:
         limit_bytes:
-          description: Bytes, a size with a unit, or auto to state none.
+          description: Bytes, a size with a unit, or auto to set no limit.
           type: [integer, string]
           format: int64
           minimum: 0
           examples: [1073741824, 512MiB, auto]
-    StatedLimit: {type: [integer, "null"], format: int64, description: What this service states. Null for auto.}
+    StatedLimit: {type: [integer, "null"], format: int64, description: The limit that this service asks for. Null for auto.}
     LimitSetBy:
       type: [integer, "null"]
       format: int32
-      description: The id of another process whose stated limit is the one that holds. Null when there is none.
+      description: The id of another process whose stated limit is the one in effect. Null when there is none.
     Budget:
       type: object
       required: [name, pressure, host, device]
@@ -895,10 +897,10 @@ components:
                  idle_bytes, outside_pools_bytes, unplanned_bytes, holders, waiters]
       properties:
         name: {type: string}
-        limit_bytes: {$ref: "#/components/schemas/Count", description: The limit that holds.}
+        limit_bytes: {$ref: "#/components/schemas/Count", description: The limit in effect.}
         limit_set_by: {$ref: "#/components/schemas/LimitSetBy"}
         stated_limit_bytes: {$ref: "#/components/schemas/StatedLimit", description: Only in host.}
-        reserved_bytes: {$ref: "#/components/schemas/Count", description: What others cannot have.}
+        reserved_bytes: {$ref: "#/components/schemas/Count", description: Memory that is unavailable to others.}
         available_bytes: {$ref: "#/components/schemas/Count"}
         floor_bytes: {$ref: "#/components/schemas/Count", description: The part of reserved that is not lent.}
         allocated_bytes: {$ref: "#/components/schemas/Count", description: "What is accounted: memory that exists now."}
@@ -908,7 +910,7 @@ components:
           description: Held by codecs, drivers and processes themselves.
         unplanned_bytes: {$ref: "#/components/schemas/Count", description: Seen in use beyond what was planned.}
         holders:
-          description: Of every process that shares the budget. The figures above are the sums of theirs.
+          description: The holders in every process that shares the budget. The figures above are their sums.
           type: array
           items:
             type: object
@@ -927,7 +929,7 @@ components:
               outside_pools_bytes: {$ref: "#/components/schemas/Count"}
               unplanned_bytes: {$ref: "#/components/schemas/Count"}
         waiters:
-          description: The requests that are in line for memory, of every process.
+          description: The requests that wait for memory, in every process.
           type: array
           items:
             type: object
@@ -943,7 +945,7 @@ components:
         now: {$ref: "#/components/schemas/Time", description: By the service's clock.}
         since: {$ref: "#/components/schemas/Time", description: The time of the oldest sample that is kept.}
         samples:
-          description: The oldest first. Each stands until the next, and the last until now.
+          description: Oldest first. Each sample is valid until the next, and the last until now.
           type: array
           items:
             type: object
@@ -955,7 +957,7 @@ components:
                 type: array
                 items: {$ref: "#/components/schemas/DomainSample"}
     DomainSample:
-      description: But for observed_bytes, the figures are those of a DomainBudget.
+      description: Except for observed_bytes, the figures are those of a DomainBudget.
       type: object
       required: [name, limit_bytes, reserved_bytes, allocated_bytes, observed_bytes, holders]
       properties:
@@ -963,7 +965,7 @@ components:
         limit_bytes: {$ref: "#/components/schemas/Count"}
         reserved_bytes: {$ref: "#/components/schemas/Count"}
         allocated_bytes: {$ref: "#/components/schemas/Count"}
-        observed_bytes: {type: [integer, "null"], format: int64, description: The sum of the holders'. Null if there are some and none has one.}
+        observed_bytes: {type: [integer, "null"], format: int64, description: The sum over the holders. Null if there are holders and none is observed.}
         holders:
           type: array
           items:
@@ -995,7 +997,7 @@ components:
         needed_bytes: {$ref: "#/components/schemas/Count"}
         available_bytes: {$ref: "#/components/schemas/Count"}
     Node:
-      description: As of its last heartbeat.
+      description: A node as of its last heartbeat.
       type: object
       required: [name, state, role, version, engines, host, device, max_jobs, jobs, problem, seen_at]
       properties:
@@ -1007,7 +1009,7 @@ components:
         host: {$ref: "#/components/schemas/NodeMemory"}
         device: {$ref: "#/components/schemas/NodeMemory", description: For one GPU. Zero without any.}
         max_jobs: {$ref: "#/components/schemas/Count"}
-        jobs: {type: array, items: {type: string}, description: The ids of those that it runs.}
+        jobs: {type: array, items: {type: string}, description: The ids of the jobs that it runs.}
         problem: {type: [string, "null"], description: Why it is unavailable.}
         seen_at: {$ref: "#/components/schemas/Time"}
     NodeMemory:
@@ -1015,7 +1017,7 @@ components:
       required: [limit_bytes, available_bytes]
       properties:
         limit_bytes: {$ref: "#/components/schemas/Count"}
-        available_bytes: {$ref: "#/components/schemas/Count", description: What one more job's floor may be.}
+        available_bytes: {$ref: "#/components/schemas/Count", description: The largest floor that another job could reserve.}
     Error:
       type: [object, "null"]
       required: [code, message, retryable]

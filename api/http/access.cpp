@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <arpa/inet.h>
+#include <boost/url/authority_view.hpp>
 #include <fmt/format.h>
 #include <openssl/crypto.h>
 #include <unistd.h>
@@ -20,8 +20,9 @@ constexpr std::array public_paths{"/healthz"sv, "/readyz"sv, "/openapi.yaml"sv};
 constexpr std::array proxy_headers{
     "Forwarded"sv, "Via"sv, "X-Forwarded-For"sv, "X-Forwarded-Host"sv, "X-Forwarded-Proto"sv, "X-Real-IP"sv};
 
-/// The time taken does not depend on how much of `offered` is right, nor on which token it is.
-bool is_among(const std::string& offered, const std::vector<std::string>& tokens) {
+/// Compares in constant time, so the timing reveals neither how much of `offered` is right nor which token it
+/// matches.
+bool matches_a_token(const std::string& offered, const std::vector<std::string>& tokens) {
   bool found = false;
   for (const std::string& token : tokens) {
     const std::string padded = offered + std::string(token.size(), '\0');
@@ -32,56 +33,51 @@ bool is_among(const std::string& offered, const std::vector<std::string>& tokens
   return found;
 }
 
-/// Empty when there is none.
-std::string bearer_token(const Request& request) {
+/// Empty if the request has no bearer token.
+std::string bearer_token(const ServerRequest& request) {
   constexpr std::string_view scheme = "Bearer ";
   const std::string value = request.header("Authorization").value_or("");
   const std::size_t start = value.find_first_not_of(' ', scheme.size());
-  return start != std::string::npos && same_name(value.substr(0, scheme.size()), scheme) ? value.substr(start)
-                                                                                         : "";
+  return start != std::string::npos && equal_ignoring_case(value.substr(0, scheme.size()), scheme)
+             ? value.substr(start)
+             : "";
 }
 
-bool is_public(const Request& request) {
+bool is_public(const ServerRequest& request) {
   const std::string_view path = std::string_view{request.target}.substr(0, request.target.find('?'));
   return (request.method == "GET" || request.method == "HEAD") &&
          (std::ranges::find(public_paths, path) != public_paths.end() || find_web_file(path) != nullptr);
 }
 
-/// A browser never adds a bearer token by itself, so where the request comes from does not matter.
-Result<> check_token(const Request& request, const std::vector<std::string>& tokens) {
+/// A browser never adds a bearer token by itself, so the request's origin need not be checked.
+Result<> check_token(const ServerRequest& request, const std::vector<std::string>& tokens) {
   const std::string token = bearer_token(request);
-  if (is_public(request) || (!token.empty() && is_among(token, tokens))) {
+  if (is_public(request) || (!token.empty() && matches_a_token(token, tokens))) {
     return {};
   }
   return fail(errc::unauthorized, token.empty() ? "send a token, in the header 'Authorization: Bearer TOKEN'"
                                                 : "the token is not one of this service's");
 }
 
-/// Whether a `Host` header has a name that no DNS server can point elsewhere.
-bool names_loopback(std::string host) {
-  const std::size_t colon = host.find_last_not_of("0123456789");
-  if (colon != std::string::npos && host[colon] == ':') {
-    host.resize(colon);
-  }
-  if (host.starts_with('[') && host.ends_with(']')) {
-    in6_addr address{};
-    return ::inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &address) == 1 &&
-           IN6_IS_ADDR_LOOPBACK(&address);
-  }
-  in_addr address{};
-  return same_name(host, "localhost") || (::inet_pton(AF_INET, host.c_str(), &address) == 1 &&
-                                          ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
+/// Whether a `Host` header is `localhost` or a loopback address. DNS cannot point these at another machine.
+bool names_loopback(std::string_view header) {
+  using boost::urls::host_type;
+  const auto host = boost::urls::parse_authority(header);
+  return host && !host->has_userinfo() &&
+         (equal_ignoring_case(std::string_view{host->encoded_host()}, "localhost") ||
+          (host->host_type() == host_type::ipv4 && host->host_ipv4_address().is_loopback()) ||
+          (host->host_type() == host_type::ipv6 && host->host_ipv6_address().is_loopback()));
 }
 
-/// The page that had the link cannot read the reply.
-bool follows_link(const Request& request) {
+/// Following a link is harmless, because the page that has the link cannot read the reply.
+bool follows_link(const ServerRequest& request) {
   return request.method == "GET" && request.header("Sec-Fetch-Mode") == "navigate" &&
          request.header("Sec-Fetch-Dest") == "document";
 }
 
-/// A web page may send requests to its visitor's loopback address. By DNS rebinding it can even make them
-/// same-origin, and then only `Host` gives it away. Browsers always send that.
-Result<> check_local(const Request& request) {
+/// Keeps out web pages, which can send requests to their visitor's loopback address. With DNS rebinding those
+/// requests even count as same-origin, and only the `Host` header, which browsers always send, reveals them.
+Result<> check_local(const ServerRequest& request) {
   if (std::ranges::any_of(proxy_headers, [&](auto name) { return request.header(name).has_value(); })) {
     return fail(errc::forbidden_host,
                 fmt::format("a service without a token takes no requests through a proxy; {}", token_advice));
@@ -94,15 +90,15 @@ Result<> check_local(const Request& request) {
   }
   const std::optional<std::string> origin = request.header("Origin");
   const std::string site = request.header("Sec-Fetch-Site").value_or("none");
-  if ((origin && !(host && same_name(*origin, "http://" + *host))) ||
+  if ((origin && !(host && equal_ignoring_case(*origin, "http://" + *host))) ||
       (site != "none" && site != "same-origin" && !follows_link(request))) {
     return fail(errc::forbidden_origin, "pages of another origin may not use this service");
   }
   return {};
 }
 
-/// Jobs read and write files as the service's user, so only those who could do that themselves may ask.
-Result<> check_user(const Request& request) {
+/// Jobs read and write files as the service's user, so only users who have those rights anyway are allowed.
+Result<> check_user(const ServerRequest& request) {
   if (is_public(request) || request.user == ::geteuid() || request.user == uid_t{0}) {
     return {};
   }
@@ -113,7 +109,7 @@ Result<> check_user(const Request& request) {
                           token_advice));
 }
 
-Response denial_reply(const Request& request, const Error& error) {
+Response denial_reply(const ServerRequest& request, const Error& error) {
   Response response = problem(error);
   if (error.is(errc::unauthorized)) {
     response.headers.emplace_back("WWW-Authenticate",
@@ -124,40 +120,38 @@ Response denial_reply(const Request& request, const Error& error) {
   return response;
 }
 
-class Guard {
+class AccessGuard {
  public:
-  Guard(AccessOptions options, Router inner) : options_(std::move(options)), inner_(std::move(inner)) {}
+  AccessGuard(AccessOptions options, Router inner) : options_(std::move(options)), inner_(std::move(inner)) {}
 
-  Work operator()(Request request) {
+  Work operator()(ServerRequest request) {
     const Result<> allowed = options_.tokens.empty()
                                  ? check_local(request).and_then([&] { return check_user(request); })
                                  : check_token(request, options_.tokens);
     if (allowed) {
       return inner_(std::move(request));
     }
-    tell_of(request, allowed.error());
+    report_denial(request, allowed.error());
     return refusal(denial_reply(request, allowed.error()));
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  void tell_of(const Request& request, const Error& error) {
-    ++untold_;
-    if (const Clock::time_point now = Clock::now(); options_.on_denial && now >= quiet_until_) {
+  void report_denial(const ServerRequest& request, const Error& error) {
+    ++unreported_;
+    if (const auto now = options_.clock(); options_.on_denial && now >= quiet_until_) {
       quiet_until_ = now + options_.denial_interval;
-      options_.on_denial({error, request.client, std::exchange(untold_, 0)});
+      options_.on_denial({error, request.client, std::exchange(unreported_, 0)});
     }
   }
 
   AccessOptions options_;
   Router inner_;
-  std::size_t untold_ = 0;
-  Clock::time_point quiet_until_;
+  std::size_t unreported_ = 0;
+  std::chrono::steady_clock::time_point quiet_until_;
 };
 
 }  // namespace
 
-Router guard(const AccessOptions& options, Router inner) { return Guard{options, std::move(inner)}; }
+Router guard(const AccessOptions& options, Router inner) { return AccessGuard{options, std::move(inner)}; }
 
 }  // namespace tidepool::http

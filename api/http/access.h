@@ -12,30 +12,32 @@
 
 namespace tidepool::http {
 
-/// The end of a message that says that a token is needed.
+/// Ends any message that tells the user to configure a token.
 inline constexpr std::string_view token_advice =
     "set one with --token-file, TIDEPOOL_TOKEN or token_file in the config file";
 
-/// A request that was kept out. It has none of the client's text, which may hold a token.
+/// A request that was denied. It holds none of the request's text, which may contain a token.
 struct Denial {
   Error error;
   std::string client;
-  /// This one, and those since the last that was told of.
+  /// The number of denials since the last report, including this one.
   std::size_t count = 1;
 };
 
 struct AccessOptions {
-  /// Any one of them admits a request. An empty one admits nobody.
+  /// A request that has any one of these is allowed. An empty token matches nothing.
   std::vector<std::string> tokens;
-  /// Called on the router's thread, at most once in `denial_interval`, so that strangers cannot flood a log.
+  /// Called on the router's thread, at most once per `denial_interval`, so that unauthorized clients cannot
+  /// flood the log.
   std::function<void(const Denial&)> on_denial;
   std::chrono::milliseconds denial_interval = std::chrono::seconds{1};
+  std::function<std::chrono::steady_clock::time_point()> clock = std::chrono::steady_clock::now;
 };
 
-/// Passes to `inner` only the requests that may use the service. With tokens, those are the ones that bear
-/// one. Without, they are those that the service's own user or root sends from a program or from the
-/// service's own pages, and the server must listen on loopback only. Reads of `/healthz`, `/readyz`,
-/// `/openapi.yaml` and the dashboard's files need no token, and may come from any user.
+/// Wraps `inner` so that it sees only authorized requests. With tokens, a request must carry one of them.
+/// Without tokens, it must come from the service's own user or root, sent by a program or by the service's
+/// own pages, and the server must listen on loopback only. Anyone may read `/healthz`, `/readyz`,
+/// `/openapi.yaml` and the dashboard's files.
 [[nodiscard]] Router guard(const AccessOptions& options, Router inner);
 
 }  // namespace tidepool::http

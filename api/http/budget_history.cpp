@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 constexpr auto sample_interval = 1s;
 constexpr std::string_view line_start = R"({"time":")";
 
-/// Printed times have one length, and sort as the times do.
+/// The time of a sample, as text. Printed times have a fixed length, so they can be compared as strings.
 std::string_view time_in(std::string_view line) {
   line.remove_prefix(line_start.size());
   return line.substr(0, line.find('"'));
@@ -50,7 +50,7 @@ json::object domain_json(const Domain& domain, const BudgetSnapshot& budget,
           {"holders", std::move(holders)}};
 }
 
-/// The host, and then each GPU that has been used.
+/// Lists the host, and then each GPU that has been used.
 json::array domains_json(const BudgetSnapshot& budget, const BudgetHistory::Observer& observe) {
   std::vector<Demand> observed;
   observed.reserve(budget.holders.size());
@@ -67,10 +67,10 @@ json::array domains_json(const BudgetSnapshot& budget, const BudgetHistory::Obse
   return domains;
 }
 
-void add_sample(BudgetHistory& history, const jobs::JobService& desk) {
-  history.add(jobs::now(), desk.budget(), [&](const std::string& holder) {
+void add_sample(BudgetHistory& history, const jobs::JobService& service) {
+  history.add(jobs::now(), service.budget(), [&](const std::string& holder) {
     const std::string prefix = jobs::holder_name("");
-    return holder.starts_with(prefix) ? desk.board().observed(holder.substr(prefix.size())) : Demand{};
+    return holder.starts_with(prefix) ? service.board().observed(holder.substr(prefix.size())) : Demand{};
   });
 }
 
@@ -111,12 +111,12 @@ std::string BudgetHistory::json(std::optional<jobs::Time> after, jobs::Time now)
   return std::move(text) + "]}";
 }
 
-std::jthread record_history(BudgetHistory& history, const jobs::JobService& desk) {
-  add_sample(history, desk);
+std::jthread record_history(BudgetHistory& history, const jobs::JobService& service) {
+  add_sample(history, service);
   return std::jthread{[&](const std::stop_token& stop) {
     sleep_unless_stopped(sample_interval, stop);
     while (!stop.stop_requested()) {
-      add_sample(history, desk);
+      add_sample(history, service);
       sleep_unless_stopped(sample_interval, stop);
     }
   }};

@@ -10,17 +10,17 @@
 
 namespace tidepool::http {
 
-/// The recent past of this machine's budget, in a fixed amount of memory: the oldest samples make way for new
-/// ones. A sample stands until the next, so a budget in which nothing changes takes no more. Thread-safe.
+/// Recent samples of this machine's budget, in a fixed amount of memory. New samples push out the oldest. A
+/// sample is stored only if it differs from the one before. Thread-safe.
 class BudgetHistory {
  public:
-  /// What the holder of that name is seen to use. It is empty in a domain where nothing is seen.
+  /// Returns the observed memory use of the named holder. Domains without an observation are empty.
   using Observer = std::function<Demand(const std::string& holder)>;
 
-  /// All of `size` is taken at once, so that the process does not grow as it fills.
+  /// Allocates all of `size` at once, so that the process does not grow as the history fills.
   explicit BudgetHistory(Bytes size = mib(1));
 
-  /// Samples are in order of time, each later than the last, even if the clock is set back.
+  /// Each sample is stored with a later time than the one before, even if the clock is set back.
   void add(jobs::Time time, const BudgetSnapshot& budget, const Observer& observe);
 
   /// The samples that are later than `after`, or all of them, as the JSON of `GET /v1/budget/history`.
@@ -30,15 +30,15 @@ class BudgetHistory {
   const std::size_t size_;
 
   mutable std::mutex mutex_;
-  /// A line of JSON for each sample, the oldest first.
+  /// One line of JSON for each sample, oldest first.
   std::string lines_;
-  /// Of the newest sample.
+  /// The time and the content of the newest sample.
   jobs::Time last_time_;
   std::string last_domains_;
 };
 
-/// Adds a sample of the desk's budget now, and one each second until the thread is destroyed. Both must
-/// outlive it.
-[[nodiscard]] std::jthread record_history(BudgetHistory& history, const jobs::JobService& desk);
+/// Samples the service's budget now, and then once a second until the thread is destroyed. Both arguments
+/// must outlive the thread.
+[[nodiscard]] std::jthread record_history(BudgetHistory& history, const jobs::JobService& service);
 
 }  // namespace tidepool::http

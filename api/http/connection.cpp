@@ -28,13 +28,12 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr auto linger_time = 2s;
-constexpr auto feed_pause = 100ms;
-/// How long a client that is over the limit on connections has to send its headers before it is refused
-/// anyway.
+constexpr auto stream_poll_interval = 100ms;
+/// How long to wait for the headers of a client that is over the connection limit before refusing it anyway.
 constexpr auto refusal_wait = 500ms;
 constexpr std::size_t drain_bytes = kib(16).count();
 
-/// Empty if the client has gone already.
+/// The client's IP address, or empty if it has already disconnected.
 std::string address_of(const tcp::socket& socket) {
   error_code error;
   const tcp::endpoint peer = socket.remote_endpoint(error);
@@ -49,31 +48,31 @@ Response respond_to(const Work& work) {
   }
 }
 
-/// The status has gone out, so all that a fault can do is end the stream.
-std::optional<std::string> next_of(Feed& feed) {
+/// The status line has already been sent, so an exception can only end the stream.
+std::optional<std::string> next_chunk(ResponseStream& stream) {
   try {
-    return feed.next();
+    return stream.next();
   } catch (const std::exception&) {
     return std::nullopt;
   }
 }
 
-/// Reads a request, has it answered, writes the reply, and starts again. Its pending operations keep it
+/// Reads a request, runs its handler, writes the reply, and starts again. Its pending operations keep it
 /// alive.
-class HttpConnection final : public Connection, public std::enable_shared_from_this<HttpConnection> {
+class BeastConnection final : public ServerConnection, public std::enable_shared_from_this<BeastConnection> {
  public:
-  HttpConnection(ServerState& state, Connections& list, tcp::socket socket)
+  BeastConnection(ServerState& state, ConnectionList& list, tcp::socket socket)
       : state_(state),
         list_(list),
-        place_(list.insert(list.end(), this)),
+        position_(list.insert(list.end(), this)),
         socket_(std::move(socket)),
         client_(address_of(socket_)),
         user_(peer_user(socket_.native_handle())),
         timer_(state.io),
         buffer_(4 * state.limits.headers.count() + drain_bytes) {}
-  HttpConnection(const HttpConnection&) = delete;
-  HttpConnection& operator=(const HttpConnection&) = delete;
-  ~HttpConnection() { close(); }
+  BeastConnection(const BeastConnection&) = delete;
+  BeastConnection& operator=(const BeastConnection&) = delete;
+  ~BeastConnection() { close(); }
 
   void read_header() {
     parser_.emplace();
@@ -82,24 +81,30 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     buffer_.shrink_to_fit();
     framing_ = {};
     from_event_source_ = false;
+    executor_ = Executor::immediate;
     idle_since_ = Clock::now();
     enter(Phase::idle, refusal_ ? refusal_wait : state_.limits.timeout);
-    beast::http::async_read_header(socket_, buffer_, *parser_, then(&HttpConnection::on_header));
+    beast::http::async_read_header(socket_, buffer_, *parser_, then(&BeastConnection::on_header));
   }
 
-  /// Answers the first request with `response`, whatever it asks for. Its headers say which form that needs.
+  /// Answers the first request with `response`. The headers are still read, because an EventSource needs the
+  /// refusal as an event stream.
   void refuse_with(Response response) {
     refusal_ = std::move(response);
     read_header();
   }
 
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const override {
-    return phase_ == Phase::idle ? std::optional{idle_since_} : std::nullopt;
+    return phase_ == Phase::idle || unsent_list_size() > 0 ? std::optional{idle_since_} : std::nullopt;
   }
 
-  [[nodiscard]] bool has_input() const override {
+  [[nodiscard]] bool has_new_request() const override {
     error_code ignored;
-    return socket_.available(ignored) > 0;
+    return phase_ == Phase::idle && socket_.available(ignored) > 0;
+  }
+
+  [[nodiscard]] std::size_t unsent_list_size() const override {
+    return phase_ == Phase::writing && executor_ == Executor::list ? output_.size() : 0;
   }
 
   void stop() override {
@@ -114,20 +119,20 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     if (std::exchange(phase_, Phase::closed) == Phase::closed) {
       return;
     }
-    list_.erase(place_);
-    state_.streams -= feed_ ? 1 : 0;
+    list_.erase(position_);
+    state_.streams -= stream_ ? 1 : 0;
     error_code ignored;
     socket_.close(ignored);
   }
 
  private:
-  /// A stream goes round `working`, `writing` and `pausing`.
+  /// A streamed reply cycles through `working`, `writing` and `pausing`.
   enum class Phase { idle, reading_body, working, writing, pausing, draining, closed };
-  using Step = void (HttpConnection::*)(error_code);
+  using Step = void (BeastConnection::*)(error_code);
 
-  /// One handler type for every step, so that Beast's operations are instantiated once.
-  struct Next {
-    std::shared_ptr<HttpConnection> self;
+  /// All steps share this handler type, so that Beast's templates are instantiated only once.
+  struct StepHandler {
+    std::shared_ptr<BeastConnection> self;
     Step step;
     void operator()(error_code error, std::size_t /*bytes*/ = 0) const {
       if (self->phase_ != Phase::closed) {
@@ -136,7 +141,7 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     }
   };
 
-  Next then(Step step) { return {shared_from_this(), step}; }
+  StepHandler then(Step step) { return {shared_from_this(), step}; }
 
   void enter(Phase phase, std::chrono::milliseconds timeout) {
     phase_ = phase;
@@ -150,10 +155,11 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     });
   }
 
-  /// A request that is still arriving is cut short, which leaves the way open for a reply that says so.
+  /// Handles a timeout. If a request is still arriving, only the receiving side is shut down, so that a 408
+  /// can still be sent.
   void expire() {
     if (phase_ == Phase::pausing) {
-      pull();
+      poll_stream();
       return;
     }
     expired_ = true;
@@ -167,17 +173,22 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
   void send(std::string bytes, Step step) {
     output_ = std::move(bytes);
     enter(Phase::writing, state_.stopping ? linger_time : state_.limits.timeout);
-    asio::async_write(socket_, asio::buffer(output_), then(step));
+    // Asio calls this before each write, which it makes once the client has taken the bytes before.
+    const auto note_progress = [this](error_code error, std::size_t written) {
+      idle_since_ = Clock::now();
+      return asio::transfer_all()(error, written);
+    };
+    asio::async_write(socket_, asio::buffer(output_), note_progress, then(step));
   }
 
   /// Runs `task` on the queue's thread, and then `finish` with its result on the I/O thread.
   template <class Task, class Value>
-  WorkQueue::Ticket delegate(WorkQueue& queue, Task task, void (HttpConnection::*finish)(Value)) {
+  WorkQueue::TaskId delegate(WorkQueue& queue, Task task, void (BeastConnection::*finish)(Value)) {
     phase_ = Phase::working;
     timer_.expires_at(Clock::time_point::max());
     return queue.add([self = shared_from_this(), task = std::move(task), finish,
                       io = asio::make_work_guard(state_.io)]() mutable {
-      // `self` moves on, so that the connection is always destroyed on the I/O thread.
+      // `self` is moved into the handler, so that the connection is always destroyed on the I/O thread.
       asio::post(io.get_executor(), [self = std::move(self), finish, value = task()]() mutable {
         if (self->phase_ != Phase::closed) {
           (*self.*finish)(std::move(value));
@@ -194,23 +205,23 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
       return;
     }
     const auto& head = parser_->get();
-    framing_ = {.old_client = head.version() < 11,
+    framing_ = {.http_1_0 = head.version() < 11,
                 .head_only = head.method() == beast::http::verb::head,
                 .keep_alive = head.keep_alive()};
-    // Trailers, which Beast adds to the same fields, are left out.
+    // The headers are copied now because Beast later adds any trailers to the same fields.
     request_ = {.method = head.method_string(), .target = head.target(), .client = client_, .user = user_};
     for (const auto& header : head) {
       request_.headers.emplace_back(header.name_string(), header.value());
     }
     from_event_source_ = is_from_event_source(request_);
     if (refusal_) {
-      turn_away(*refusal_);
+      reply_and_close(*refusal_);
     } else if (parser_->is_done()) {
       on_request({});
     } else if (const Work work = state_.router(request_); work.refuses) {
-      turn_away(respond_to(work));
-    } else if (!framing_.old_client && beast::iequals(head[field::expect], "100-continue")) {
-      send("HTTP/1.1 100 Continue\r\n\r\n", &HttpConnection::read_body);
+      reply_and_close(respond_to(work));
+    } else if (!framing_.http_1_0 && beast::iequals(head[field::expect], "100-continue")) {
+      send("HTTP/1.1 100 Continue\r\n\r\n", &BeastConnection::read_body);
     } else {
       read_body({});
     }
@@ -219,35 +230,35 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
   void read_body(error_code error) {
     if (!error && !state_.stopping) {
       enter(Phase::reading_body, state_.limits.timeout);
-      beast::http::async_read(socket_, buffer_, *parser_, then(&HttpConnection::on_request));
+      beast::http::async_read(socket_, buffer_, *parser_, then(&BeastConnection::on_request));
     }
   }
 
-  /// Answers a request that could not be read, when there is one and its sender is still there.
+  /// Replies to a request that could not be read, if any of it arrived and the client is still connected.
   void refuse(error_code error) {
     using Fault = beast::http::error;
     const ServerLimits& limits = state_.limits;
     const auto over = [](Bytes limit) { return "the limit is " + to_string(limit); };
     if (refusal_) {
-      turn_away(*refusal_);
+      reply_and_close(*refusal_);
       return;
     }
     if (!parser_->got_some()) {
       return;
     }
     if (expired_) {
-      turn_away(problem(errc::request_timeout, "the request did not arrive in time"));
+      reply_and_close(problem(errc::request_timeout, "the request did not arrive in time"));
     } else if (error == Fault::body_limit) {
-      turn_away(
+      reply_and_close(
           problem(errc::body_too_large, "the body is too large: " + over(limits.body) + ", by max_body"));
     } else if (error == Fault::header_limit || error == Fault::buffer_overflow) {
-      turn_away(problem(errc::headers_too_large, "the headers are too large: " + over(limits.headers)));
+      reply_and_close(problem(errc::headers_too_large, "the headers are too large: " + over(limits.headers)));
     } else if (error.category() == make_error_code(Fault::bad_method).category()) {
-      turn_away(problem(errc::bad_request, "this is not a valid HTTP request: " + error.message()));
+      reply_and_close(problem(errc::bad_request, "this is not a valid HTTP request: " + error.message()));
     }
   }
 
-  // Having it answered.
+  // Running its handler.
 
   void on_request(error_code error) {
     if (error || expired_) {
@@ -256,32 +267,34 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     }
     request_.body = std::move(parser_->get().body());
     Work work = state_.router(std::move(request_));
-    if (work.lane == Lane::immediate) {
+    if (work.executor == Executor::immediate) {
       write(respond_to(work));
       return;
     }
-    queue_ = &state_.queue_of(work.lane);
-    // The store lane's work is quick, and the limit on connections bounds it.
-    if (work.lane != Lane::store && queue_->backlog() >= state_.limits.backlog) {
+    executor_ = work.executor;
+    WorkQueue& queue = state_.queue_of(executor_);
+    // Store reads are quick, so the connection limit is enough to bound their queue.
+    if (work.executor != Executor::store && queue.backlog() >= state_.limits.backlog) {
       write(problem(errc::server_busy,
                     fmt::format("{} requests like this one are waiting already", state_.limits.backlog)));
       return;
     }
-    ticket_ =
-        delegate(*queue_, [work = std::move(work)] { return respond_to(work); }, &HttpConnection::on_answer);
-    socket_.async_wait(tcp::socket::wait_read, then(&HttpConnection::on_readable));
+    task_id_ =
+        delegate(queue, [work = std::move(work)] { return respond_to(work); }, &BeastConnection::on_answer);
+    socket_.async_wait(tcp::socket::wait_read, then(&BeastConnection::on_readable));
   }
 
-  /// Drops work that has not begun if its client has gone. One that sent more is taken to be still there.
+  /// Drops queued work if its client has disconnected. A client that sent more data is assumed to be still
+  /// there.
   void on_readable(error_code error) {
-    if (error || phase_ != Phase::working || feed_) {
+    if (error || phase_ != Phase::working || stream_) {
       return;
     }
     char byte = 0;
     const ssize_t size = ::recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT);
     if (size < 0 && errno == EAGAIN) {
-      socket_.async_wait(tcp::socket::wait_read, then(&HttpConnection::on_readable));
-    } else if (size <= 0 && queue_->withdraw(ticket_)) {
+      socket_.async_wait(tcp::socket::wait_read, then(&BeastConnection::on_readable));
+    } else if (size <= 0 && state_.queue_of(executor_).withdraw(task_id_)) {
       close();
     }
   }
@@ -289,22 +302,25 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
   void on_answer(Response response) {
     error_code ignored;
     socket_.cancel(ignored);
+    if (executor_ == Executor::list && !state_.make_room_for_list(response.body.size())) {
+      response = problem(errc::server_busy, "too many lists are being sent already");
+    }
     write(std::move(response));
   }
 
   // Writing the reply.
 
-  /// Sends a last reply, with the request's body unread.
-  void turn_away(Response response) {
+  /// Sends a reply and closes the connection, without reading the request's body.
+  void reply_and_close(Response response) {
     framing_.keep_alive = false;
     write(std::move(response));
   }
 
   void write(Response response) {
-    if (response.feed && !framing_.head_only) {
+    if (response.stream && !framing_.head_only) {
       if (state_.streams < state_.limits.streams) {
         ++state_.streams;
-        feed_ = response.feed;
+        stream_ = response.stream;
         drain({});
       } else {
         response = problem(errc::too_many_streams,
@@ -314,10 +330,10 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     if (from_event_source_) {
       response = for_event_source(std::move(response));
     }
-    framing_.keep_alive = framing_.keep_alive && !feed_ && !state_.stopping;
+    framing_.keep_alive = framing_.keep_alive && !stream_ && !state_.stopping;
     const auto reason = beast::http::obsolete_reason(beast::http::int_to_status(response.status));
     send(framing_.start(response, reason),
-         feed_ ? &HttpConnection::on_piece_written : &HttpConnection::on_written);
+         stream_ ? &BeastConnection::on_chunk_written : &BeastConnection::on_written);
   }
 
   void on_written(error_code error) {
@@ -329,56 +345,59 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
     } else {
       socket_.shutdown(tcp::socket::shutdown_send, error);
       enter(Phase::draining, linger_time);
-      if (!feed_) {
+      if (!stream_) {
         drain(error);
       }
     }
   }
 
-  /// Discards input until the client leaves, which is how a stream learns of that. And closing with a refused
-  /// body unread would reset the connection, so that the client might lose the reply.
+  /// Discards input until the client disconnects. This is how a stream notices the disconnect. It is also
+  /// needed after a refusal: closing with unread input would reset the connection, and the client might lose
+  /// the reply.
   void drain(error_code error) {
     if (error) {
       close();
       return;
     }
     buffer_.clear();
-    socket_.async_read_some(buffer_.prepare(drain_bytes), then(&HttpConnection::drain));
+    socket_.async_read_some(buffer_.prepare(drain_bytes), then(&BeastConnection::drain));
   }
 
-  // Streaming. The feed is asked only when all that it gave has been written, which bounds the memory.
+  // Streaming. The next chunk is requested only after the last has been written, which bounds the memory.
 
-  void on_piece_written(error_code error) {
+  void on_chunk_written(error_code error) {
     std::string{}.swap(output_);
     if (error) {
       close();
     } else {
-      pull();
+      poll_stream();
     }
   }
 
-  void pull() {
+  void poll_stream() {
     if (state_.stopping) {
-      send(framing_.end(), &HttpConnection::on_written);
+      send(framing_.end(), &BeastConnection::on_written);
     } else {
-      delegate(state_.store_lane, [feed = feed_.get()] { return next_of(*feed); }, &HttpConnection::on_piece);
+      delegate(
+          state_.store_queue, [stream = stream_.get()] { return next_chunk(*stream); },
+          &BeastConnection::on_chunk);
     }
   }
 
   // NOLINTNEXTLINE(performance-unnecessary-value-param): `delegate` takes its result's type from this.
-  void on_piece(std::optional<std::string> text) {
+  void on_chunk(std::optional<std::string> text) {
     if (!text) {
-      send(framing_.end(), &HttpConnection::on_written);
+      send(framing_.end(), &BeastConnection::on_written);
     } else if (text->empty()) {
-      enter(Phase::pausing, feed_pause);
+      enter(Phase::pausing, stream_poll_interval);
     } else {
-      send(framing_.piece(*text), &HttpConnection::on_piece_written);
+      send(framing_.chunk(*text), &BeastConnection::on_chunk_written);
     }
   }
 
   ServerState& state_;
-  Connections& list_;
-  Connections::iterator place_;
+  ConnectionList& list_;
+  ConnectionList::iterator position_;
   tcp::socket socket_;
   const std::string client_;
   const std::optional<uid_t> user_;
@@ -389,28 +408,72 @@ class HttpConnection final : public Connection, public std::enable_shared_from_t
 
   beast::flat_buffer buffer_;
   std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
-  Request request_;
+  ServerRequest request_;
   bool from_event_source_ = false;
-  /// Set for a connection that is over the limit.
+  /// The reply for a connection that is over the limit.
   std::optional<Response> refusal_;
-  /// Where the request's work went.
-  WorkQueue* queue_ = nullptr;
-  WorkQueue::Ticket ticket_ = 0;
+  /// Where the current request's work was queued.
+  Executor executor_ = Executor::immediate;
+  WorkQueue::TaskId task_id_ = 0;
 
   Framing framing_;
   std::string output_;
-  /// Once set, it stays: a stream is its connection's last reply.
-  std::shared_ptr<Feed> feed_;
+  /// Never reset, because a stream is the last reply on its connection.
+  std::shared_ptr<ResponseStream> stream_;
 };
 
 }  // namespace
 
+WorkQueue& ServerState::queue_of(Executor executor) {
+  switch (executor) {
+    case Executor::list:
+      return list_queue;
+    case Executor::cancel:
+      return cancel_queue;
+    case Executor::worker:
+      return worker_queue;
+    default:
+      return store_queue;
+  }
+}
+
+bool ServerState::close_idlest(bool only_lists) {
+  ServerConnection* idlest = nullptr;
+  Clock::time_point earliest = Clock::now() - limits.idle_grace;
+  for (ServerConnection* connection : served) {
+    const auto since = connection->idle_since();
+    if (since && *since <= earliest &&
+        (only_lists ? connection->unsent_list_size() > 0 : !connection->has_new_request())) {
+      idlest = connection;
+      earliest = *since;
+    }
+  }
+  if (idlest != nullptr) {
+    idlest->close();
+  }
+  return idlest != nullptr;
+}
+
+bool ServerState::make_room_for_list(std::size_t size) {
+  do {
+    std::size_t total = size;
+    for (const ServerConnection* connection : served) {
+      total += connection->unsent_list_size();
+    }
+    if (total <= limits.unsent_lists.count()) {
+      return true;
+    }
+  } while (close_idlest(true));
+  return false;
+}
+
 void serve_client(ServerState& state, tcp::socket socket) {
-  std::make_shared<HttpConnection>(state, state.served, std::move(socket))->read_header();
+  std::make_shared<BeastConnection>(state, state.served, std::move(socket))->read_header();
 }
 
 void refuse_client(ServerState& state, tcp::socket socket, Response response) {
-  std::make_shared<HttpConnection>(state, state.refused, std::move(socket))->refuse_with(std::move(response));
+  std::make_shared<BeastConnection>(state, state.refused, std::move(socket))
+      ->refuse_with(std::move(response));
 }
 
 }  // namespace tidepool::http

@@ -13,58 +13,62 @@
 
 namespace tidepool::http {
 
-/// A client's connection, as the listener sees it. It keeps itself alive until it is closed and its
-/// operations have ended. Only the I/O thread may call it.
-class Connection {
+/// The listener's interface to a client's connection. A connection keeps itself alive until it is closed and
+/// its operations have ended. Only the I/O thread may call it.
+class ServerConnection {
  public:
-  /// Since when it has waited for the headers of a request, if it does.
+  /// Since when the connection has been waiting for its client, either to send the headers of a request or to
+  /// read more of a list. Empty if it waits for neither.
   [[nodiscard]] virtual std::optional<std::chrono::steady_clock::time_point> idle_since() const = 0;
-  /// Whether the client has sent something that has yet to be read.
-  [[nodiscard]] virtual bool has_input() const = 0;
-  /// Closes it, but a request that is being answered gets a moment more.
+  /// Whether a request has begun to arrive that the connection has not yet noticed.
+  [[nodiscard]] virtual bool has_new_request() const = 0;
+  /// The size of the list that is being sent, or 0.
+  [[nodiscard]] virtual std::size_t unsent_list_size() const = 0;
+  /// Closes the connection, but first gives a request that is being answered a moment to finish.
   virtual void stop() = 0;
-  /// Gives up its place in the limits at once.
+  /// Closes the connection now. It no longer counts towards any limit.
   virtual void close() = 0;
 
  protected:
-  ~Connection() = default;
+  ~ServerConnection() = default;
 };
 
-/// Open connections, the oldest first. One that closes takes itself out.
-using Connections = std::list<Connection*>;
+/// Open connections, oldest first. A connection removes itself when it closes.
+using ConnectionList = std::list<ServerConnection*>;
 
-/// What a server's connections share. All of it belongs to the I/O thread.
+/// The state that a server's connections share. Only the I/O thread may use it.
 struct ServerState {
   explicit ServerState(const ServerLimits& given)
       : limits(given),
-        store_lane(given.store_threads),
-        cancel_lane(given.cancel_threads),
-        worker_lane(given.worker_threads) {}
+        store_queue(given.store_threads),
+        list_queue(given.list_threads),
+        cancel_queue(given.cancel_threads),
+        worker_queue(given.worker_threads) {}
 
-  WorkQueue& queue_of(Lane lane) {
-    if (lane == Lane::store) {
-      return store_lane;
-    }
-    return lane == Lane::cancel ? cancel_lane : worker_lane;
-  }
+  [[nodiscard]] WorkQueue& queue_of(Executor executor);
+  /// Closes the connection that has been idle longest, if that is for `idle_grace` or more, and returns
+  /// whether there was one. With `only_lists`, it considers only connections that are sending a list.
+  bool close_idlest(bool only_lists = false);
+  /// Returns whether a list of this size may be sent now, after closing idle connections if need be.
+  [[nodiscard]] bool make_room_for_list(std::size_t size);
 
   ServerLimits limits;
   Router router;
   bool stopping = false;
-  Connections served;
-  Connections refused;
+  ConnectionList served;
+  ConnectionList refused;
   std::size_t streams = 0;
   boost::asio::io_context io{1};
-  WorkQueue store_lane;
-  WorkQueue cancel_lane;
-  WorkQueue worker_lane;
+  WorkQueue store_queue;
+  WorkQueue list_queue;
+  WorkQueue cancel_queue;
+  WorkQueue worker_queue;
 };
 
-/// Answers the client's requests, as one of `state.served`.
+/// Adds the client to `state.served`, and answers its requests.
 void serve_client(ServerState& state, boost::asio::ip::tcp::socket socket);
 
-/// Sends `response` after the headers of a request, or after a short wait for them, as one of
-/// `state.refused`, and closes.
+/// Adds the client to `state.refused`, waits briefly for its headers, sends `response`, and closes.
 void refuse_client(ServerState& state, boost::asio::ip::tcp::socket socket, Response response);
 
 }  // namespace tidepool::http

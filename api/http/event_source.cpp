@@ -7,7 +7,7 @@
 
 namespace tidepool::http {
 
-bool is_from_event_source(const Request& request) {
+bool is_from_event_source(const ServerRequest& request) {
   if (request.method != "GET" ||
       request.header("Accept").value_or("").find("text/event-stream") == std::string::npos) {
     return false;

@@ -9,13 +9,13 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t events_at_once = 64;
-constexpr std::size_t most_running = 1024;
+constexpr std::size_t event_batch_size = 64;
+constexpr std::size_t max_running_jobs = 1024;
 constexpr auto progress_interval = 1s;
-/// Below the time after which proxies give up on a silent connection.
+/// Shorter than the time after which proxies close a silent connection.
 constexpr auto keep_alive_interval = 15s;
 
-struct Subscription {
+struct EventFilter {
   /// Empty to start from now.
   std::optional<std::int64_t> after;
   /// Empty for every job.
@@ -23,13 +23,13 @@ struct Subscription {
   bool follow = true;
 };
 
-Result<> read_position(std::string_view name, std::string_view text, Subscription& into) {
+Result<> read_position(std::string_view name, std::string_view text, EventFilter& into) {
   return read_number(name, text, 0, std::numeric_limits<std::int64_t>::max()).map([&](std::int64_t id) {
     into.after = id;
   });
 }
 
-Result<> add_parameter(Subscription& into, const std::string& name, const std::string& value) {
+Result<> add_parameter(EventFilter& into, const std::string& name, const std::string& value) {
   if (name == "after") {
     return read_position(name, value, into);
   }
@@ -47,17 +47,17 @@ Result<> add_parameter(Subscription& into, const std::string& name, const std::s
   return {};
 }
 
-Result<Subscription> read_subscription(const Call& call) {
-  Subscription wanted;
+Result<EventFilter> read_filter(const RouteCall& call) {
+  EventFilter filter;
   Result<> read;
   for (auto parameter = call.query.begin(); read && parameter != call.query.end(); ++parameter) {
-    read = add_parameter(wanted, parameter->first, parameter->second);
+    read = add_parameter(filter, parameter->first, parameter->second);
   }
-  // A browser that connects again sends the same query, and where it has got to in this header.
+  // A browser that reconnects repeats its original query, and gives its current position in this header.
   if (const std::string last = call.request.header("Last-Event-ID").value_or(""); read && !last.empty()) {
-    read = read_position("Last-Event-ID", last, wanted);
+    read = read_position("Last-Event-ID", last, filter);
   }
-  return read.map([&] { return wanted; });
+  return read.map([&] { return filter; });
 }
 
 std::string frame(const jobs::Event& event) {
@@ -65,26 +65,27 @@ std::string frame(const jobs::Event& event) {
                      event.type, event.json());
 }
 
-/// Tells a client that it cannot have what followed the event that it named.
+/// The event that tells a client that some of the events it asked for are no longer stored.
 std::string gap(std::int64_t resumes_after) {
   return fmt::format("id: {0}\nevent: gap\ndata: {{\"type\":\"gap\",\"resumes_after\":{0}}}\n\n",
                      resumes_after);
 }
 
-/// It reads the store, so it holds nothing for a slow client, and resuming is no special case.
-class EventFeed final : public Feed {
+/// Reads events from the store as they are needed, so nothing is buffered for a slow client, and resuming
+/// needs no special handling.
+class JobEventStream final : public ResponseStream {
  public:
-  EventFeed(const jobs::View& board, Subscription wanted, std::int64_t after)
-      : board_(board), wanted_(std::move(wanted)), after_(after) {}
+  JobEventStream(const jobs::View& view, EventFilter filter, std::int64_t after)
+      : view_(view), filter_(std::move(filter)), after_(after) {}
 
   std::optional<std::string> next() override {
-    // Progress is read first, and sent only if no event is due after that. So it falls between a job's start
-    // and its end.
+    // Progress is read first, and sent only if no stored event is pending afterwards. This keeps a job's
+    // progress events between its start and its end.
     const Clock::time_point now = Clock::now();
-    const bool progress_due = wanted_.follow && now - progress_at_ >= progress_interval;
+    const bool progress_due = filter_.follow && now - progress_at_ >= progress_interval;
     std::string text = progress_due ? progress() : "";
     const Result<std::string> stored = stored_events();
-    if (!stored || (stored->empty() && !wanted_.follow)) {
+    if (!stored || (stored->empty() && !filter_.follow)) {
       return std::nullopt;
     }
     if (!stored->empty()) {
@@ -100,13 +101,13 @@ class EventFeed final : public Feed {
   }
 
  private:
-  [[nodiscard]] bool wants(const std::string& job) const { return wanted_.job.empty() || wanted_.job == job; }
+  [[nodiscard]] bool wants(const std::string& job) const { return filter_.job.empty() || filter_.job == job; }
 
-  /// Empty only once it has read them all.
+  /// The next stored events that pass the filter. Empty only when there are no more.
   Result<std::string> stored_events() {
     std::string text;
     for (bool more = true; more && text.empty();) {
-      const Result<std::vector<jobs::Event>> events = board_.events(after_, events_at_once);
+      const Result<std::vector<jobs::Event>> events = view_.events(after_, event_batch_size);
       if (!events) {
         return fail(events.error());
       }
@@ -115,15 +116,15 @@ class EventFeed final : public Feed {
         text += wants(event.job_id) ? frame(event) : "";
         after_ = *event.id;
       }
-      more = events->size() == events_at_once;
+      more = events->size() == event_batch_size;
     }
     return text;
   }
 
   [[nodiscard]] std::string progress() const {
     std::string text;
-    const jobs::Query running{.states = {jobs::State::running}, .limit = most_running};
-    const jobs::Page page = board_.list(running).value_or(jobs::Page{});
+    const jobs::Query running{.states = {jobs::State::running}, .limit = max_running_jobs};
+    const jobs::Page page = view_.list(running).value_or(jobs::Page{});
     for (const jobs::Page::Item& job : page.jobs) {
       if (wants(job.id)) {
         text += frame({{}, "job.progress", jobs::now(), job.id, job.json});
@@ -132,8 +133,8 @@ class EventFeed final : public Feed {
     return text;
   }
 
-  const jobs::View& board_;
-  const Subscription wanted_;
+  const jobs::View& view_;
+  const EventFilter filter_;
   std::int64_t after_;
   Clock::time_point progress_at_;
   Clock::time_point sent_at_ = Clock::now();
@@ -141,23 +142,23 @@ class EventFeed final : public Feed {
 
 }  // namespace
 
-Result<Response> stream_events(const Call& call) {
-  const jobs::View& board = call.backing.desk.board();
-  return read_subscription(call).and_then([&](const Subscription& wanted) {
-    return board.last_event_id().map([&](std::int64_t last) {
+Result<Response> stream_events(const RouteCall& call) {
+  const jobs::View& view = call.context.service.board();
+  return read_filter(call).and_then([&](const EventFilter& filter) {
+    return view.last_event_id().map([&](std::int64_t last) {
       std::string opening = "retry: 1000\n\n";
-      if (!wanted.after) {
-        // So that a client which is cut off before its first event can resume too.
+      if (!filter.after) {
+        // The id lets a client resume even if it is disconnected before its first event.
         opening = fmt::format("retry: 1000\nid: {}\n\n", last);
-      } else if (*wanted.after > last) {
-        opening += gap(last);  // Its id is from another store.
+      } else if (*filter.after > last) {
+        opening += gap(last);  // The client's id comes from a different store.
       }
       return Response{
           200,
           "text/event-stream",
           std::move(opening),
           {{"Cache-Control", "no-store"}, {"X-Accel-Buffering", "no"}},
-          std::make_shared<EventFeed>(board, wanted, std::min(wanted.after.value_or(last), last))};
+          std::make_shared<JobEventStream>(view, filter, std::min(filter.after.value_or(last), last))};
     });
   });
 }

@@ -1,32 +1,19 @@
 #include "api/http/framing.h"
 
+#include <boost/url/encode.hpp>
 #include <fmt/format.h>
 
 namespace tidepool::http {
-namespace {
-
-/// A line break would let a user's text add headers of its own.
-void append_escaped(std::string& out, std::string_view text) {
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < 0x20 || byte == 0x7f) {
-      out += fmt::format("%{:02X}", byte);
-    } else {
-      out += letter;
-    }
-  }
-}
-
-}  // namespace
 
 std::string Framing::start(const Response& response, std::string_view reason) const {
-  // An HTTP/1.0 client keeps a connection only when the reply, in its version, says so.
-  std::string out = fmt::format("HTTP/1.{} {} {}\r\n", old_client ? 0 : 1, response.status, reason);
+  // An HTTP/1.0 client keeps the connection open only if an HTTP/1.0 reply tells it to.
+  std::string out = fmt::format("HTTP/1.{} {} {}\r\n", http_1_0 ? 0 : 1, response.status, reason);
   const auto add = [&](std::string_view name, std::string_view value) {
-    append_escaped(out, name);
-    out += ": ";
-    append_escaped(out, value);
-    out += "\r\n";
+    // A line break would let a user's text add headers of its own.
+    const auto is_safe = [](unsigned char byte) noexcept {
+      return byte >= ' ' && byte != 0x7f && byte != '%';
+    };
+    out += fmt::format("{}: {}\r\n", name, boost::urls::encode(value, is_safe));
   };
   if (!response.content_type.empty()) {
     add("Content-Type", response.content_type);
@@ -36,26 +23,26 @@ std::string Framing::start(const Response& response, std::string_view reason) co
     add(name, value);
   }
   const bool has_body = response.status != 204 && response.status != 304;
-  if (response.feed && !old_client) {
+  if (response.stream && !http_1_0) {
     add("Transfer-Encoding", "chunked");
-  } else if (!response.feed && has_body) {
+  } else if (!response.stream && has_body) {
     add("Content-Length", std::to_string(response.body.size()));
   }
-  if (!keep_alive || old_client) {
+  if (!keep_alive || http_1_0) {
     add("Connection", keep_alive ? "keep-alive" : "close");
   }
   out += "\r\n";
   if (has_body && !head_only) {
-    out += response.feed ? piece(response.body) : response.body;
+    out += response.stream ? chunk(response.body) : response.body;
   }
   return out;
 }
 
-std::string Framing::piece(std::string_view text) const {
+std::string Framing::chunk(std::string_view text) const {
   // An empty chunk would end the stream.
-  return old_client || text.empty() ? std::string{text} : fmt::format("{:x}\r\n{}\r\n", text.size(), text);
+  return http_1_0 || text.empty() ? std::string{text} : fmt::format("{:x}\r\n{}\r\n", text.size(), text);
 }
 
-std::string Framing::end() const { return old_client ? "" : "0\r\n\r\n"; }
+std::string Framing::end() const { return http_1_0 ? "" : "0\r\n\r\n"; }
 
 }  // namespace tidepool::http

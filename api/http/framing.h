@@ -7,18 +7,18 @@
 
 namespace tidepool::http {
 
-/// How a reply is put on its connection.
+/// Serializes a reply for one connection.
 struct Framing {
-  /// The client speaks HTTP/1.0, which has no chunks: a stream ends when its connection does.
-  bool old_client = false;
-  /// The reply is to HEAD.
+  /// HTTP/1.0 has no chunked encoding, so a stream ends by closing the connection.
+  bool http_1_0 = false;
+  /// The request's method was HEAD.
   bool head_only = false;
   bool keep_alive = false;
 
-  /// The status line, the headers and `body`. `reason` is the status's name.
+  /// The status line, the headers and the body. `reason` is the reason phrase, such as "Not Found".
   [[nodiscard]] std::string start(const Response& response, std::string_view reason) const;
-  /// The next part of a stream, and what follows the last.
-  [[nodiscard]] std::string piece(std::string_view text) const;
+  /// The bytes for one chunk of a stream, and for the end of the stream.
+  [[nodiscard]] std::string chunk(std::string_view text) const;
   [[nodiscard]] std::string end() const;
 };
 

@@ -5,15 +5,15 @@
 
 namespace tidepool::http {
 
-/// The names and values of a query, decoded.
+/// The decoded names and values of a URL's query.
 using Parameters = std::vector<std::pair<std::string, std::string>>;
 
-/// A request that has found its route.
-struct Call {
-  const Backing& backing;
-  Request request;
-  /// What stands in the path for the route's `{...}`, decoded.
-  std::string subject;
+/// A request that has been matched to a route.
+struct RouteCall {
+  const RouteContext& context;
+  ServerRequest request;
+  /// The decoded path segment that matched the route's `{...}`.
+  std::string path_parameter;
   Parameters query;
 };
 
@@ -26,34 +26,34 @@ struct Call {
 }
 
 // job_handlers.cpp
-[[nodiscard]] Result<Response> submit_job(const Call& call);
-[[nodiscard]] Result<Response> list_jobs(const Call& call);
-[[nodiscard]] Result<Response> get_job(const Call& call);
-[[nodiscard]] Result<Response> cancel_job(const Call& call);
-[[nodiscard]] Result<Response> delete_job(const Call& call);
-[[nodiscard]] Result<Response> make_plan(const Call& call);
+[[nodiscard]] Result<Response> submit_job(const RouteCall& call);
+[[nodiscard]] Result<Response> list_jobs(const RouteCall& call);
+[[nodiscard]] Result<Response> get_job(const RouteCall& call);
+[[nodiscard]] Result<Response> cancel_job(const RouteCall& call);
+[[nodiscard]] Result<Response> delete_job(const RouteCall& call);
+[[nodiscard]] Result<Response> make_plan(const RouteCall& call);
 
 // event_stream.cpp
-[[nodiscard]] Result<Response> stream_events(const Call& call);
+[[nodiscard]] Result<Response> stream_events(const RouteCall& call);
 
 // node_handlers.cpp
-[[nodiscard]] Result<Response> list_nodes(const Call& call);
-[[nodiscard]] Result<Response> drain_node(const Call& call);
-[[nodiscard]] Result<Response> resume_node(const Call& call);
+[[nodiscard]] Result<Response> list_nodes(const RouteCall& call);
+[[nodiscard]] Result<Response> drain_node(const RouteCall& call);
+[[nodiscard]] Result<Response> resume_node(const RouteCall& call);
 
 // service_handlers.cpp
-[[nodiscard]] Result<Response> get_budget(const Call& call);
-[[nodiscard]] Result<Response> change_budget(const Call& call);
-[[nodiscard]] Result<Response> get_budget_history(const Call& call);
-[[nodiscard]] Result<Response> list_gpus(const Call& call);
-[[nodiscard]] Result<Response> list_presets(const Call& call);
-[[nodiscard]] Result<Response> get_health(const Call& call);
-[[nodiscard]] Result<Response> get_readiness(const Call& call);
-[[nodiscard]] Result<Response> get_metrics(const Call& call);
-[[nodiscard]] Result<Response> get_description(const Call& call);
+[[nodiscard]] Result<Response> get_budget(const RouteCall& call);
+[[nodiscard]] Result<Response> change_budget(const RouteCall& call);
+[[nodiscard]] Result<Response> get_budget_history(const RouteCall& call);
+[[nodiscard]] Result<Response> list_gpus(const RouteCall& call);
+[[nodiscard]] Result<Response> list_presets(const RouteCall& call);
+[[nodiscard]] Result<Response> get_health(const RouteCall& call);
+[[nodiscard]] Result<Response> get_readiness(const RouteCall& call);
+[[nodiscard]] Result<Response> get_metrics(const RouteCall& call);
+[[nodiscard]] Result<Response> get_openapi(const RouteCall& call);
 
 // web_handlers.cpp
-[[nodiscard]] Result<Response> get_dashboard(const Call& call);
-[[nodiscard]] Result<Response> get_dashboard_file(const Call& call);
+[[nodiscard]] Result<Response> get_dashboard(const RouteCall& call);
+[[nodiscard]] Result<Response> get_dashboard_file(const RouteCall& call);
 
 }  // namespace tidepool::http

@@ -12,7 +12,7 @@ namespace {
 
 namespace json = wire::json;
 
-constexpr std::int64_t largest_page = 1000;
+constexpr std::int64_t max_page_length = 1000;
 
 Result<> add_states(std::vector<jobs::State>& states, std::string_view names) {
   for (std::size_t start = 0; start <= names.size();) {
@@ -54,7 +54,7 @@ Result<> add_parameter(jobs::Query& query, const std::string& name, const std::s
     return add_label(query, value);
   }
   if (name == "limit") {
-    return read_number(name, value, 1, largest_page).map([&](std::int64_t limit) {
+    return read_number(name, value, 1, max_page_length).map([&](std::int64_t limit) {
       query.limit = static_cast<std::size_t>(limit);
     });
   }
@@ -66,22 +66,23 @@ Result<> add_parameter(jobs::Query& query, const std::string& name, const std::s
   });
 }
 
-Result<jobs::Submission> read_submission(const Call& call, const json::value& body) {
-  return wire::decode(body, jobs::Submission{}, call.backing.presets).and_then([&](jobs::Submission read) {
-    return (read.webhook ? call.backing.webhook_hosts.check(*read.webhook) : Result<>{}).map([&] {
+Result<jobs::Submission> read_submission(const RouteCall& call, const json::value& body) {
+  return wire::decode(body, jobs::Submission{}, call.context.presets).and_then([&](jobs::Submission read) {
+    return (read.webhook ? call.context.webhook_hosts.check(*read.webhook) : Result<>{}).map([&] {
       return std::move(read);
     });
   });
 }
 
-Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
-  jobs::JobService& desk = call.backing.desk;
+Result<jobs::Accepted> accept(const RouteCall& call, const json::value& body) {
+  jobs::JobService& service = call.context.service;
   std::optional<jobs::Idempotency> key;
-  // Before the job is read, since the presets or the allowed hosts may have changed since it was accepted.
+  // The key is looked up before the job is decoded. A repeated request must succeed even if the presets or
+  // the allowed hosts have changed since the first.
   if (const std::optional<std::string> header = call.request.header("Idempotency-Key")) {
     Result<std::optional<jobs::Record>> earlier =
         jobs::Idempotency::of(*header, body).and_then([&](jobs::Idempotency given) {
-          return desk.board().recall(key.emplace(std::move(given)));
+          return service.board().recall(key.emplace(std::move(given)));
         });
     if (!earlier) {
       return fail(earlier.error());
@@ -91,7 +92,7 @@ Result<jobs::Accepted> accept(const Call& call, const json::value& body) {
     }
   }
   return read_submission(call, body).and_then([&](const jobs::Submission& submission) {
-    return desk.submit(submission, key);
+    return service.submit(submission, key);
   });
 }
 
@@ -106,7 +107,7 @@ std::string page_text(const jobs::Page& page) {
 
 }  // namespace
 
-Result<Response> submit_job(const Call& call) {
+Result<Response> submit_job(const RouteCall& call) {
   return wire::parse(call.request.body)
       .and_then([&](const json::value& body) { return accept(call, body); })
       .map([](const jobs::Accepted& accepted) {
@@ -119,37 +120,37 @@ Result<Response> submit_job(const Call& call) {
       });
 }
 
-Result<Response> list_jobs(const Call& call) {
+Result<Response> list_jobs(const RouteCall& call) {
   jobs::Query query;
   for (const auto& [name, value] : call.query) {
     if (const Result<> added = add_parameter(query, name, value); !added) {
       return fail(added.error());
     }
   }
-  return call.backing.desk.board().list(query).map(
+  return call.context.service.board().list(query).map(
       [](const jobs::Page& page) { return json_text(page_text(page)); });
 }
 
-Result<Response> get_job(const Call& call) {
-  return call.backing.desk.board().get(call.subject).map([](const jobs::Record& record) {
+Result<Response> get_job(const RouteCall& call) {
+  return call.context.service.board().get(call.path_parameter).map([](const jobs::Record& record) {
     return json_reply(to_json(record));
   });
 }
 
-Result<Response> cancel_job(const Call& call) {
-  return call.backing.desk.cancel(call.subject).map([](const jobs::Record& record) {
+Result<Response> cancel_job(const RouteCall& call) {
+  return call.context.service.cancel(call.path_parameter).map([](const jobs::Record& record) {
     return json_reply(to_json(record), is_final(record.state) ? 200 : 202);
   });
 }
 
-Result<Response> delete_job(const Call& call) {
-  return call.backing.desk.remove(call.subject).map([] { return Response{204}; });
+Result<Response> delete_job(const RouteCall& call) {
+  return call.context.service.remove(call.path_parameter).map([] { return Response{204}; });
 }
 
-Result<Response> make_plan(const Call& call) {
+Result<Response> make_plan(const RouteCall& call) {
   return wire::parse(call.request.body)
       .and_then([&](const json::value& body) { return read_submission(call, body); })
-      .and_then([&](const jobs::Submission& submission) { return call.backing.desk.plan(submission.job); })
+      .and_then([&](const jobs::Submission& submission) { return call.context.service.plan(submission.job); })
       .map([](std::string plan) { return json_text(std::move(plan)); });
 }
 

@@ -1,13 +1,13 @@
 #include "api/http/message.h"
 
-#include <algorithm>
+#include <strings.h>
 
 namespace tidepool::http {
 
-std::optional<std::string> Request::header(std::string_view name) const {
+std::optional<std::string> ServerRequest::header(std::string_view name) const {
   std::optional<std::string> joined;
   for (const auto& [key, value] : headers) {
-    if (!same_name(key, name)) {
+    if (!equal_ignoring_case(key, name)) {
       continue;
     }
     if (joined) {
@@ -23,9 +23,8 @@ Work refusal(Response response) {
   return {.respond = [response = std::move(response)] { return response; }, .refuses = true};
 }
 
-bool same_name(std::string_view left, std::string_view right) {
-  const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
-  return std::ranges::equal(left, right, {}, lower, lower);
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return left.size() == right.size() && ::strncasecmp(left.data(), right.data(), left.size()) == 0;
 }
 
 }  // namespace tidepool::http

@@ -14,72 +14,76 @@ namespace tidepool::http {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
-struct Request {
+struct ServerRequest {
   std::string method;
   /// The path and the query, as sent.
   std::string target;
   Headers headers;
   std::string body;
-  /// The IP address that it came from, which behind a proxy is the proxy's.
+  /// The client's IP address. Behind a proxy it is the proxy's.
   std::string client;
-  /// The user of this machine who made the connection, if the kernel could say.
+  /// The local user who opened the connection, if the kernel can tell.
   std::optional<uid_t> user;
 
-  /// The name's case does not matter. The values of a repeated header are joined with ", ".
+  /// Looks up a header, ignoring the name's case. The values of a repeated header are joined with ", ".
   [[nodiscard]] std::optional<std::string> header(std::string_view name) const;
 };
 
-/// The rest of a reply that has no set end, such as server-sent events.
-class Feed {
+/// The source of an open-ended reply, such as server-sent events.
+class ResponseStream {
  public:
-  /// It may run on the I/O thread, so it must not block.
-  virtual ~Feed() = default;
+  /// The destructor may run on the I/O thread, so it must not block.
+  virtual ~ResponseStream() = default;
 
-  /// The text to send now, which may be empty, or nothing to end the stream. It is called on the store lane,
-  /// one call at a time: as soon as text has been sent, and about 100 ms after there was none.
+  /// Returns the text to send now, which may be empty, or `nullopt` to end the stream. It is called on the
+  /// store executor, one call at a time: immediately after text has been sent, and about 100 ms after an
+  /// empty result.
   [[nodiscard]] virtual std::optional<std::string> next() = 0;
 };
 
 struct Response {
   unsigned status = 200;
-  /// Empty for none.
+  /// Empty to send no `Content-Type`.
   std::string content_type;
   std::string body;
-  /// Control characters in them are sent percent-encoded.
+  /// Control characters and `%` in the values are percent-encoded when they are sent.
   Headers headers;
-  /// What follows `body`, until it ends, the client leaves or the server stops.
-  std::shared_ptr<Feed> feed;
+  /// If set, its text follows `body` until it ends, the client disconnects or the server stops.
+  std::shared_ptr<ResponseStream> stream;
 };
 
-/// Where the server runs a request's work. Each lane has threads of its own, so that files which are slow to
-/// probe cannot hold up a cancel, cancels cannot hold up a read, and nothing holds up a health check.
-enum class Lane {
-  /// On the I/O thread: it must not block.
+/// The threads that run a request's work. Each executor has its own, so that slow probes cannot delay a
+/// cancel, cancels and lists cannot delay a read, and nothing delays a health check.
+enum class Executor {
+  /// The I/O thread itself, for work that never blocks.
   immediate,
-  /// It may wait for the store, or for the lock of a shared budget.
+  /// For reads that may wait for the store, or for the lock of a shared budget.
   store,
-  /// It may wait for the scheduler, and for a job to stop.
+  /// For lists of jobs, which take far longer to build than other reads and are large. Their unsent replies
+  /// count towards `ServerLimits::unsent_lists`.
+  list,
+  /// For changes that may wait for the scheduler, or for a job to stop.
   cancel,
-  /// It may wait for a worker process.
+  /// For work that may wait for a worker process.
   worker,
 };
 
 struct Work {
-  Lane lane = Lane::immediate;
-  /// It is not called if the client leaves while the work waits for its lane.
+  Executor executor = Executor::immediate;
+  /// Not called if the client disconnects while the work is still queued.
   std::function<Response()> respond;
-  /// The request is turned down whatever its body is, so that need not be read. The lane is `immediate`.
+  /// The request is refused whatever its body is, so the body need not be read. The executor is `immediate`.
   bool refuses = false;
 };
 
-/// Work that turns a request down with `response`.
+/// Work that refuses a request with `response`.
 [[nodiscard]] Work refusal(Response response);
 
-/// Called on the I/O thread. It only chooses the work: a request that has a body is first shown to it
-/// without, and that work is dropped unless it `refuses`.
-using Router = std::function<Work(Request)>;
+/// Chooses the work for a request, on the I/O thread. A request with a body is routed twice. The first time
+/// is before the body is read, and that work is discarded unless it `refuses`.
+using Router = std::function<Work(ServerRequest)>;
 
-/// Compares as HTTP does its names: ASCII letters match in either case.
-[[nodiscard]] bool same_name(std::string_view left, std::string_view right);
+/// Compares two strings as HTTP compares names: ASCII letters match in either case.
+[[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);
 
 }  // namespace tidepool::http

@@ -24,7 +24,7 @@ using prometheus::Gauge;
 using prometheus::Histogram;
 using prometheus::Registry;
 
-/// Every kind of error that a job can fail with. A test holds this against the kinds that are declared.
+/// Every error that a job can fail with. A test checks this list against the declared error kinds.
 constexpr std::array job_failures{errc::invalid_job,
                                   errc::input_not_found,
                                   errc::input_unreadable,
@@ -69,7 +69,7 @@ Histogram::BucketBoundaries ratio_buckets() { return {0.5, 0.7, 0.8, 0.87, 0.95,
 double seconds(std::chrono::milliseconds time) {
   return std::max(0.0, std::chrono::duration<double>{time}.count());
 }
-double figure(Bytes bytes) { return static_cast<double>(bytes.count()); }
+double as_double(Bytes bytes) { return static_cast<double>(bytes.count()); }
 
 Family<Counter>& counters(Registry& registry, const char* name, const char* help) {
   return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
@@ -96,16 +96,17 @@ void add_memory(Registry& registry, const BudgetSnapshot& budget, const jobs::Ce
   const auto by_domain = [&](const char* name, const char* help, const Demand& demand) {
     Family<Gauge>& family = gauges(registry, name, help);
     for (const Domain& domain : domains) {
-      family.Add({{"domain", domain.name()}}).Set(figure(demand[domain]));
+      family.Add({{"domain", domain.name()}}).Set(as_double(demand[domain]));
     }
   };
-  by_domain("tidepool_budget_bytes", "The limit that holds.", limits);
-  by_domain("tidepool_reserved_bytes", "What others cannot have.", budget.reserved);
+  by_domain("tidepool_budget_bytes", "The memory limit in effect.", limits);
+  by_domain("tidepool_reserved_bytes", "Memory that is reserved, and so unavailable to others.",
+            budget.reserved);
   by_domain("tidepool_accounted_bytes", "What the budget's holders have allocated, by their own count.",
             budget.allocated);
   by_domain("tidepool_observed_bytes", "What the kernel says that this service's running jobs hold.",
             jobs.observed);
-  by_domain("tidepool_unplanned_bytes", "What was seen in use beyond the plans.", budget.unplanned);
+  by_domain("tidepool_unplanned_bytes", "Memory observed in use beyond what was planned.", budget.unplanned);
   by_domain("tidepool_queued_bytes", "The sum of the queued jobs' floors.", jobs.queued_floors);
   gauges(registry, "tidepool_memory_pressure", "1 while the kernel says that host memory is short.")
       .Add({})
@@ -129,17 +130,18 @@ void add_queue(Registry& registry, const jobs::Census& jobs) {
       .Set(jobs.oldest_queued ? seconds(jobs::now() - *jobs.oldest_queued) : 0);
 }
 
-/// Under the names that Prometheus's own clients use.
+/// Uses the metric names that Prometheus's own client libraries use.
 void add_process(Registry& registry) {
   std::uint64_t pages = 0;
   if (std::ifstream{"/proc/self/statm"} >> pages >> pages) {
-    gauges(registry, "process_resident_memory_bytes", "Of the serving process, without its workers.")
+    gauges(registry, "process_resident_memory_bytes",
+           "Resident memory of the serving process, without its workers.")
         .Add({})
         .Set(static_cast<double>(pages) * static_cast<double>(::sysconf(_SC_PAGESIZE)));
   }
   std::error_code error;
   if (const std::filesystem::directory_iterator files{"/proc/self/fd", error}; !error) {
-    gauges(registry, "process_open_fds", "Of the serving process.")
+    gauges(registry, "process_open_fds", "Open file descriptors of the serving process.")
         .Add({})
         .Set(static_cast<double>(std::distance(files, {})));
   }
@@ -147,7 +149,7 @@ void add_process(Registry& registry) {
 
 }  // namespace
 
-struct Metrics::Counts {
+struct Metrics::Collectors {
   Registry registry;
   Family<Counter>& finished = counters(registry, "tidepool_jobs_finished_total", "Jobs that have ended.");
   Family<Counter>& failures =
@@ -168,7 +170,7 @@ struct Metrics::Counts {
   Family<Counter>& replies =
       counters(registry, "tidepool_http_replies_total", "Replies to requests that reached a route.");
 
-  /// It adds the series if that is new.
+  /// Creates the series if it does not exist yet.
   Counter& replies_of(std::string_view method, std::string_view route, unsigned status) {
     return replies.Add(
         {{"method", std::string{method}}, {"route", std::string{route}}, {"status", std::to_string(status)}});
@@ -176,66 +178,70 @@ struct Metrics::Counts {
 
   void count_plan(const Domain& domain, const jobs::Figures& figures, Bytes peak) {
     if (const Bytes planned = figures.planned - figures.rise; planned > Bytes{}) {
-      plan_error.Add({{"domain", domain.name()}}, ratio_buckets()).Observe(figure(peak) / figure(planned));
+      plan_error.Add({{"domain", domain.name()}}, ratio_buckets())
+          .Observe(as_double(peak) / as_double(planned));
     }
   }
 };
 
-Metrics::Metrics() : counts_(std::make_unique<Counts>()) {
-  // A series that first appears with a count would lose that count from its rate.
+Metrics::Metrics() : collectors_(std::make_unique<Collectors>()) {
+  // Every series starts at zero, because Prometheus's rate() misses the count with which a series first
+  // appears.
   for (const State state : {State::succeeded, State::failed, State::cancelled}) {
-    counts_->finished.Add({{"state", std::string{name_of(state)}}});
+    collectors_->finished.Add({{"state", std::string{name_of(state)}}});
   }
   for (const ErrorKind& kind : job_failures) {
-    counts_->failures.Add({{"code", std::string{kind.code}}});
+    collectors_->failures.Add({{"code", std::string{kind.code}}});
   }
   for (const auto state :
        {jobs::Webhook::State::pending, jobs::Webhook::State::delivered, jobs::Webhook::State::failed}) {
-    counts_->webhooks.Add({{"state", std::string{name_of(state)}}});
+    collectors_->webhooks.Add({{"state", std::string{name_of(state)}}});
   }
-  counts_->plan_error.Add({{"domain", Domain::host().name()}}, ratio_buckets());
-  gauges(counts_->registry, "tidepool_build_info", "Always 1.").Add({{"version", TIDEPOOL_VERSION}}).Set(1);
+  collectors_->plan_error.Add({{"domain", Domain::host().name()}}, ratio_buckets());
+  gauges(collectors_->registry, "tidepool_build_info", "Always 1.")
+      .Add({{"version", TIDEPOOL_VERSION}})
+      .Set(1);
 }
 
 Metrics::~Metrics() = default;
 
 void Metrics::count_change(const jobs::Record& record) {
   if (is_final(record.state)) {
-    counts_->finished.Add({{"state", std::string{name_of(record.state)}}}).Increment();
+    collectors_->finished.Add({{"state", std::string{name_of(record.state)}}}).Increment();
   }
   if (record.state == State::queued && record.attempts > 0) {
-    counts_->requeued.Increment();
+    collectors_->requeued.Increment();
   } else if (record.state == State::running && record.attempts == 1) {
-    counts_->waits.Observe(seconds(*record.started_at - record.created_at));
+    collectors_->waits.Observe(seconds(*record.started_at - record.created_at));
   } else if (record.state == State::failed) {
-    counts_->failures.Add({{"code", record.error->code}}).Increment();
+    collectors_->failures.Add({{"code", record.error->code}}).Increment();
   } else if (record.state == State::succeeded) {
     const jobs::Memory& memory = record.status.memory;
-    counts_->runs.Observe(std::chrono::duration<double>{record.status.progress.elapsed}.count());
-    counts_->count_plan(Domain::host(), memory.host, memory.host_peak());
+    collectors_->runs.Observe(std::chrono::duration<double>{record.status.progress.elapsed}.count());
+    collectors_->count_plan(Domain::host(), memory.host, memory.host_peak());
     if (memory.gpu) {
-      counts_->count_plan(*memory.gpu, memory.device, memory.device_peak());
+      collectors_->count_plan(*memory.gpu, memory.device, memory.device_peak());
     }
   }
 }
 
 void Metrics::count_attempt(const jobs::Webhook& webhook) {
-  counts_->webhooks.Add({{"state", std::string{name_of(webhook.state)}}}).Increment();
+  collectors_->webhooks.Add({{"state", std::string{name_of(webhook.state)}}}).Increment();
 }
 
 void Metrics::add_route(std::string_view method, std::string_view route) {
   for (const unsigned status : {500, 503}) {
-    counts_->replies_of(method, route, status);
+    collectors_->replies_of(method, route, status);
   }
   if (method == "POST" && route == "/v1/jobs") {
     for (const unsigned status : {429, 507}) {
-      counts_->replies_of(method, route, status);
+      collectors_->replies_of(method, route, status);
     }
   }
 }
 
 void Metrics::count_reply(std::string_view method, std::string_view route, unsigned status) {
-  counts_->replies_of(method, route, status).Increment();
+  collectors_->replies_of(method, route, status).Increment();
 }
 
 std::string Metrics::text(const BudgetSnapshot& budget, const jobs::Census& jobs) const {
@@ -244,7 +250,7 @@ std::string Metrics::text(const BudgetSnapshot& budget, const jobs::Census& jobs
   add_queue(now, jobs);
   add_process(now);
   const prometheus::TextSerializer serializer;
-  return serializer.Serialize(now.Collect()) + serializer.Serialize(counts_->registry.Collect());
+  return serializer.Serialize(now.Collect()) + serializer.Serialize(collectors_->registry.Collect());
 }
 
 }  // namespace tidepool::http

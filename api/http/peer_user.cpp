@@ -17,7 +17,8 @@
 namespace tidepool::http {
 namespace {
 
-/// The index of `lo` in every network namespace. With it, a lookup also finds a socket that is bound to it.
+/// The index of `lo` in every network namespace. Giving it lets a lookup also find a socket that is bound to
+/// `lo`.
 constexpr std::uint32_t loopback_interface = 1;
 
 void copy_endpoint(const sockaddr_storage& from, __be32* address, __be16& port) {
@@ -32,8 +33,8 @@ void copy_endpoint(const sockaddr_storage& from, __be32* address, __be16& port) 
   }
 }
 
-/// Names the socket whose addresses mirror this one's. The kernel finds it whether either end is an IPv4
-/// socket or an IPv6 socket with mapped addresses.
+/// Builds a query for the other end of a connection, which has this socket's two addresses swapped. The
+/// kernel finds it whether each end is an IPv4 socket or an IPv6 socket with mapped addresses.
 std::optional<inet_diag_req_v2> query_for_peer(int socket) {
   sockaddr_storage own{};
   sockaddr_storage peer{};
@@ -71,8 +72,8 @@ std::optional<inet_diag_msg> look_up(const inet_diag_req_v2& query) {
   return reply.body;
 }
 
-/// The id that the kernel reports for every user who has none in this user namespace. Empty where all users
-/// have one, since that id, usually `nobody`'s, is then a real user's.
+/// The overflow id, which the kernel reports for any user who is not mapped into this user namespace. Empty
+/// if all users are mapped, because that id, usually `nobody`'s, then belongs to a real user.
 std::optional<uid_t> id_of_unmapped_users() {
   std::uint64_t mapped = 0;
   std::ifstream ranges{"/proc/self/uid_map"};
@@ -92,12 +93,12 @@ std::optional<uid_t> id_of_unmapped_users() {
 std::optional<uid_t> peer_user(int socket) {
   const std::optional<inet_diag_req_v2> query = query_for_peer(socket);
   const std::optional<inet_diag_msg> peer = query ? look_up(*query) : std::nullopt;
-  // A socket that its owner has closed has no inode, and in TIME_WAIT is reported as root's. When the socket
-  // is gone altogether, the kernel answers with whichever one listens on its port.
+  // A closed socket has no inode, and in TIME_WAIT it is reported as root's. If the socket is gone
+  // altogether, the kernel reports whichever socket listens on its port.
   if (!peer || peer->idiag_inode == 0 || peer->idiag_state == TCP_LISTEN) {
     return std::nullopt;
   }
-  // A namespace's map of users is written only once.
+  // A namespace's user map can be written only once, so the result can be cached.
   static const std::optional<uid_t> unmapped = id_of_unmapped_users();
   return peer->idiag_uid == unmapped ? std::nullopt : std::optional{peer->idiag_uid};
 }

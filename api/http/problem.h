@@ -6,10 +6,10 @@
 
 namespace tidepool::errc {
 inline constexpr ErrorKind bad_request{"bad_request"};
-/// The port is taken, or not ours to take.
+/// The port is in use, or the process may not bind it.
 inline constexpr ErrorKind listen_failed{"listen_failed", true};
 inline constexpr ErrorKind unauthorized{"unauthorized"};
-/// A service without a token was reached through a proxy, or under a name that is not loopback's.
+/// A service without a token was reached through a proxy, or by a host name other than loopback.
 inline constexpr ErrorKind forbidden_host{"forbidden_host"};
 inline constexpr ErrorKind forbidden_origin{"forbidden_origin"};
 /// A service without a token was called by a user other than its own or root.
@@ -21,14 +21,14 @@ inline constexpr ErrorKind body_too_large{"body_too_large"};
 inline constexpr ErrorKind headers_too_large{"headers_too_large"};
 inline constexpr ErrorKind too_many_connections{"too_many_connections", true};
 inline constexpr ErrorKind too_many_streams{"too_many_streams", true};
-/// Too many requests wait for the same lane.
+/// Too many requests are queued for the same executor, or too many lists are being sent.
 inline constexpr ErrorKind server_busy{"server_busy", true};
 }  // namespace tidepool::errc
 
 namespace tidepool::http {
 
-/// The error as `application/problem+json` (RFC 9457), under the status that its code has. A 429 or 503 that
-/// is retryable has `Retry-After`.
+/// The error as `application/problem+json` (RFC 9457), with the HTTP status for its code. A retryable 429 or
+/// 503 has `Retry-After`.
 [[nodiscard]] Response problem(const Error& error);
 [[nodiscard]] Response problem(const ErrorKind& kind, std::string message);
 

@@ -10,7 +10,7 @@
 #include "service/queue/errors.h"
 #include "service/wire/times.h"
 
-/// What the readers of query parameters share.
+/// Helpers for reading query parameters.
 namespace tidepool::http {
 
 [[nodiscard]] inline Result<std::int64_t> read_number(std::string_view name, std::string_view text,

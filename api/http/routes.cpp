@@ -12,45 +12,46 @@
 namespace tidepool::http {
 namespace {
 
-struct Route {
+struct ApiRoute {
   std::string_view method;
   std::string_view path;
-  Lane lane;
-  Result<Response> (*handle)(const Call&);
-  /// It concerns this machine alone, so a node that only runs jobs has it too.
+  Executor executor;
+  Result<Response> (*handle)(const RouteCall&);
+  /// The route concerns only this machine, so a node with the `worker` role serves it too.
   bool is_local = false;
 };
 
 constexpr std::array routes{
-    Route{"POST", "/v1/jobs", Lane::worker, submit_job},
-    Route{"GET", "/v1/jobs", Lane::store, list_jobs},
-    Route{"GET", "/v1/jobs/{id}", Lane::store, get_job},
-    Route{"DELETE", "/v1/jobs/{id}", Lane::cancel, delete_job},
-    Route{"POST", "/v1/jobs/{id}/cancel", Lane::cancel, cancel_job},
-    Route{"GET", "/v1/events", Lane::store, stream_events},
-    Route{"POST", "/v1/plans", Lane::worker, make_plan},
-    Route{"GET", "/v1/nodes", Lane::store, list_nodes},
-    Route{"POST", "/v1/nodes/{name}/drain", Lane::cancel, drain_node},
-    Route{"POST", "/v1/nodes/{name}/resume", Lane::cancel, resume_node},
-    Route{"GET", "/v1/budget", Lane::store, get_budget, true},
-    Route{"PATCH", "/v1/budget", Lane::cancel, change_budget, true},
-    Route{"GET", "/v1/budget/history", Lane::store, get_budget_history, true},
-    Route{"GET", "/v1/devices", Lane::worker, list_gpus, true},
-    Route{"GET", "/v1/presets", Lane::immediate, list_presets},
-    Route{"GET", "/healthz", Lane::immediate, get_health, true},
-    Route{"GET", "/readyz", Lane::immediate, get_readiness, true},
-    Route{"GET", "/metrics", Lane::store, get_metrics, true},
-    Route{"GET", "/openapi.yaml", Lane::immediate, get_description, true},
-    Route{"GET", "/", Lane::immediate, get_dashboard, true},
-    Route{"GET", "/web/{file}", Lane::immediate, get_dashboard_file, true},
+    ApiRoute{"POST", "/v1/jobs", Executor::worker, submit_job},
+    ApiRoute{"GET", "/v1/jobs", Executor::list, list_jobs},
+    ApiRoute{"GET", "/v1/jobs/{id}", Executor::store, get_job},
+    ApiRoute{"DELETE", "/v1/jobs/{id}", Executor::cancel, delete_job},
+    ApiRoute{"POST", "/v1/jobs/{id}/cancel", Executor::cancel, cancel_job},
+    ApiRoute{"GET", "/v1/events", Executor::store, stream_events},
+    ApiRoute{"POST", "/v1/plans", Executor::worker, make_plan},
+    ApiRoute{"GET", "/v1/nodes", Executor::store, list_nodes},
+    ApiRoute{"POST", "/v1/nodes/{name}/drain", Executor::cancel, drain_node},
+    ApiRoute{"POST", "/v1/nodes/{name}/resume", Executor::cancel, resume_node},
+    ApiRoute{"GET", "/v1/budget", Executor::store, get_budget, true},
+    ApiRoute{"PATCH", "/v1/budget", Executor::cancel, change_budget, true},
+    ApiRoute{"GET", "/v1/budget/history", Executor::store, get_budget_history, true},
+    ApiRoute{"GET", "/v1/devices", Executor::worker, list_gpus, true},
+    ApiRoute{"GET", "/v1/presets", Executor::immediate, list_presets},
+    ApiRoute{"GET", "/healthz", Executor::immediate, get_health, true},
+    ApiRoute{"GET", "/readyz", Executor::immediate, get_readiness, true},
+    ApiRoute{"GET", "/metrics", Executor::store, get_metrics, true},
+    ApiRoute{"GET", "/openapi.yaml", Executor::immediate, get_openapi, true},
+    ApiRoute{"GET", "/", Executor::immediate, get_dashboard, true},
+    ApiRoute{"GET", "/web/{file}", Executor::immediate, get_dashboard_file, true},
 };
 
-/// When the path matches: what stands for the pattern's `{...}`, or an empty string if it has none.
+/// Matches a path against a route's pattern. On a match it returns the segment at the pattern's `{...}`, or
+/// an empty string if the pattern has none.
 std::optional<std::string> match(std::string_view pattern, const boost::urls::segments_view& segments) {
   if (segments.empty()) {
     return pattern == "/" ? std::optional{std::string{}} : std::nullopt;
   }
-  std::string subject;
+  std::string path_parameter;
   for (const std::string& segment : segments) {
     if (pattern.empty()) {
       return std::nullopt;
@@ -58,18 +59,18 @@ std::optional<std::string> match(std::string_view pattern, const boost::urls::se
     const std::string_view expected = pattern.substr(1, pattern.find('/', 1) - 1);
     pattern.remove_prefix(expected.size() + 1);
     if (expected.starts_with('{') && !segment.empty()) {
-      subject = segment;
+      path_parameter = segment;
     } else if (expected != segment) {
       return std::nullopt;
     }
   }
-  return pattern.empty() ? std::optional{subject} : std::nullopt;
+  return pattern.empty() ? std::optional{path_parameter} : std::nullopt;
 }
 
 Parameters parameters_of(const boost::urls::url_view& url) {
   Parameters parameters;
   for (const auto& parameter : url.params()) {
-    // A stray `?` or `&` makes an empty one.
+    // A stray `?` or `&` produces an empty parameter, which is ignored.
     if (!parameter.key.empty() || parameter.has_value) {
       parameters.emplace_back(parameter.key, parameter.value);
     }
@@ -77,33 +78,33 @@ Parameters parameters_of(const boost::urls::url_view& url) {
   return parameters;
 }
 
-Response respond(const Route& route, const Call& call) {
+Response respond(const ApiRoute& route, const RouteCall& call) {
   Result<Response> reply = route.handle(call);
   Response response = reply ? std::move(*reply) : problem(reply.error());
-  call.backing.metrics.count_reply(route.method, route.path, response.status);
+  call.context.metrics.count_reply(route.method, route.path, response.status);
   return response;
 }
 
-Work route(const std::shared_ptr<const Backing>& backing, Request request) {
+Work route(const std::shared_ptr<const RouteContext>& context, ServerRequest request) {
   const auto url = boost::urls::parse_origin_form(request.target);
   if (!url) {
     return refusal(problem(errc::bad_request, "the request's target is not a valid path"));
   }
   const std::string_view method = request.method == "HEAD" ? "GET" : std::string_view{request.method};
   std::vector<std::string_view> allowed;
-  for (const Route& candidate : routes) {
-    std::optional<std::string> subject = match(candidate.path, url->segments());
-    if (!subject) {
+  for (const ApiRoute& candidate : routes) {
+    std::optional<std::string> path_parameter = match(candidate.path, url->segments());
+    if (!path_parameter) {
       continue;
     }
-    if (!candidate.is_local && backing->role == cluster::Role::worker) {
+    if (!candidate.is_local && context->role == cluster::Role::worker) {
       return refusal(problem(errc::not_found, "this node only runs jobs; ask one whose role is api or all"));
     }
     if (candidate.method == method) {
-      Call call{*backing, {}, std::move(*subject), parameters_of(*url)};
-      call.request = std::move(request);  // Last, since `url` points into it.
-      return {candidate.lane,
-              [&candidate, backing, call = std::move(call)] { return respond(candidate, call); }};
+      RouteCall call{*context, {}, std::move(*path_parameter), parameters_of(*url)};
+      call.request = std::move(request);  // This comes last, because `url` points into the request.
+      return {candidate.executor,
+              [&candidate, context, call = std::move(call)] { return respond(candidate, call); }};
     }
     allowed.push_back(candidate.method);
   }
@@ -121,11 +122,11 @@ Work route(const std::shared_ptr<const Backing>& backing, Request request) {
 
 }  // namespace
 
-Router make_router(Backing backing) {
-  for (const Route& each : routes) {
-    backing.metrics.add_route(each.method, each.path);
+Router make_router(RouteContext context) {
+  for (const ApiRoute& each : routes) {
+    context.metrics.add_route(each.method, each.path);
   }
-  return [shared = std::make_shared<const Backing>(std::move(backing))](Request request) {
+  return [shared = std::make_shared<const RouteContext>(std::move(context))](ServerRequest request) {
     return route(shared, std::move(request));
   };
 }

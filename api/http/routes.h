@@ -10,19 +10,19 @@
 
 namespace tidepool::http {
 
-/// What the routes work on. What it refers to must outlive the router and its work.
-struct Backing {
-  jobs::JobService& desk;
+/// The parts of the service that the handlers use. They must outlive the router and its work.
+struct RouteContext {
+  jobs::JobService& service;
   Metrics& metrics;
   const BudgetHistory& history;
   wire::Presets presets;
   webhooks::AllowedHosts webhook_hosts;
-  /// Null for a service with a store of its own.
+  /// Null unless the service is part of a cluster.
   cluster::Roster* roster = nullptr;
   cluster::Role role = cluster::Role::all;
 };
 
-/// The API that openapi.yaml describes.
-[[nodiscard]] Router make_router(Backing backing);
+/// Returns the router for the API that openapi.yaml describes.
+[[nodiscard]] Router make_router(RouteContext context);
 
 }  // namespace tidepool::http

@@ -17,11 +17,10 @@ namespace {
 namespace asio = boost::asio;
 using asio::ip::tcp;
 using boost::system::error_code;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds accept_pause{50};
 
-Result<tcp::endpoint> parse_address(std::string_view address, Reach reach) {
+Result<tcp::endpoint> parse_address(std::string_view address, ListenScope scope) {
   const std::size_t colon = address.rfind(':');
   const std::string_view digits = colon == std::string_view::npos ? "" : address.substr(colon + 1);
   std::uint16_t port = 0;
@@ -42,7 +41,7 @@ Result<tcp::endpoint> parse_address(std::string_view address, Reach reach) {
                             "address, such as 127.0.0.1, [::1] or 0.0.0.0",
                             address));
   }
-  if (reach == Reach::loopback && !ip.is_loopback()) {
+  if (scope == ListenScope::loopback && !ip.is_loopback()) {
     return fail(errc::invalid_setting,
                 fmt::format("cannot listen on '{}': an address other than loopback needs a token; {}",
                             address, token_advice));
@@ -70,7 +69,7 @@ class Server::Listener {
 
   void run(Router router, const std::stop_token& stop) {
     state_.router = std::move(router);
-    const std::stop_callback on_stop{stop, [this] { asio::post(state_.io, [this] { wind_down(); }); }};
+    const std::stop_callback on_stop{stop, [this] { asio::post(state_.io, [this] { shut_down(); }); }};
     accept();
     state_.io.run();
   }
@@ -82,7 +81,7 @@ class Server::Listener {
     }
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (error) {
-        accept_later();  // Out of descriptors, most likely.
+        accept_later();  // The process has probably run out of file descriptors.
       } else if (!state_.stopping) {
         socket.set_option(tcp::no_delay{true}, error);
         admit(std::move(socket));
@@ -92,7 +91,7 @@ class Server::Listener {
   }
 
   void admit(tcp::socket socket) {
-    if (state_.served.size() < state_.limits.connections || close_idlest()) {
+    if (state_.served.size() < state_.limits.connections || state_.close_idlest()) {
       serve_client(state_, std::move(socket));
       return;
     }
@@ -105,35 +104,18 @@ class Server::Listener {
                                       state_.limits.connections)));
   }
 
-  /// Says whether a connection had been idle for long enough.
-  bool close_idlest() {
-    Connection* idlest = nullptr;
-    Clock::time_point earliest = Clock::now() - state_.limits.idle_grace;
-    for (Connection* connection : state_.served) {
-      const auto since = connection->idle_since();
-      if (since && *since <= earliest && !connection->has_input()) {
-        idlest = connection;
-        earliest = *since;
-      }
-    }
-    if (idlest != nullptr) {
-      idlest->close();
-    }
-    return idlest != nullptr;
-  }
-
   void accept_later() {
     pause_.expires_after(accept_pause);
     pause_.async_wait([this](error_code /*error*/) { accept(); });
   }
 
-  void wind_down() {
+  void shut_down() {
     state_.stopping = true;
     error_code ignored;
     acceptor_.close(ignored);
-    // Copies, since a connection that closes leaves its list.
-    for (const Connections& list : {state_.served, state_.refused}) {
-      for (Connection* connection : list) {
+    // The loop is over copies, because a connection that closes removes itself from its list.
+    for (const ConnectionList& list : {state_.served, state_.refused}) {
+      for (ServerConnection* connection : list) {
         connection->stop();
       }
     }
@@ -149,11 +131,11 @@ Server::Server(std::unique_ptr<Listener> listener) : listener_(std::move(listene
 Server::Server(Server&& other) noexcept = default;
 Server::~Server() = default;
 
-Result<Server> Server::listen(std::string_view address, const ServerLimits& limits, Reach reach) {
-  return parse_address(address, reach).and_then([&](const tcp::endpoint& endpoint) -> Result<Server> {
+Result<Server> Server::listen(std::string_view address, const ServerLimits& limits, ListenScope scope) {
+  return parse_address(address, scope).and_then([&](const tcp::endpoint& endpoint) -> Result<Server> {
     try {
       return Server{
-          std::make_unique<Listener>(endpoint, within_open_files(limits, claim_open_files(limits)))};
+          std::make_unique<Listener>(endpoint, within_open_files(limits, raise_open_file_limit(limits)))};
     } catch (const boost::system::system_error& error) {
       return fail(errc::listen_failed,
                   fmt::format("cannot listen on '{}': {}", address, error.code().message()));

@@ -12,28 +12,28 @@
 
 namespace tidepool::http {
 
-/// The addresses that a server may listen on. `anywhere` is for one whose router asks for a token.
-enum class Reach { loopback, anywhere };
+/// Which addresses a server may listen on. Use `anywhere` only if the router requires a token.
+enum class ListenScope { loopback, anywhere };
 
-/// HTTP/1.1 on one I/O thread. It knows nothing of jobs.
+/// An HTTP/1.1 server with one I/O thread. It knows nothing about jobs.
 class Server {
  public:
-  /// `address` is `HOST:PORT`, where the host is an IP address or `localhost`, and port 0 takes any free one.
-  /// It may raise the process's limit on open files.
+  /// `address` is `HOST:PORT`, where the host is an IP address or `localhost`, and port 0 picks a free port.
+  /// The call may raise the process's limit on open files.
   [[nodiscard]] static Result<Server> listen(std::string_view address, const ServerLimits& limits = {},
-                                             Reach reach = Reach::loopback);
+                                             ListenScope scope = ListenScope::loopback);
 
   Server(Server&& other) noexcept;
   Server& operator=(Server&&) = delete;
   ~Server();
 
-  /// `http://HOST:PORT`, with the port that was taken.
+  /// `http://HOST:PORT`, with the port that was actually bound.
   [[nodiscard]] std::string url() const;
-  /// The limits that hold: those that were given, or less where the process may open too few files.
+  /// The limits in effect. They are lower than those given if the process may not open enough files.
   [[nodiscard]] const ServerLimits& limits() const;
 
-  /// Serves on the calling thread. After `stop` it accepts nothing more, ends the streams, answers the
-  /// requests that it has read, and returns. Call it once.
+  /// Serves on the calling thread. Once `stop` is requested, it accepts no more connections, ends the
+  /// streams, answers the requests that it has already read, and returns. Call it only once.
   void run(Router router, const std::stop_token& stop);
 
  private:

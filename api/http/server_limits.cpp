@@ -8,7 +8,7 @@
 namespace tidepool::http {
 namespace {
 
-/// For the store, the workers' channels, the budget and calls to webhooks.
+/// File descriptors set aside for the store, the workers' channels, the budget and webhook calls.
 constexpr std::size_t other_files = 256;
 
 }  // namespace
@@ -20,7 +20,7 @@ ServerLimits within_open_files(ServerLimits limits, std::size_t open_files) {
   return limits;
 }
 
-std::size_t claim_open_files(const ServerLimits& limits) {
+std::size_t raise_open_file_limit(const ServerLimits& limits) {
   rlimit now{};
   if (::getrlimit(RLIMIT_NOFILE, &now) != 0) {
     return std::numeric_limits<std::size_t>::max();

@@ -10,31 +10,38 @@ namespace tidepool::http {
 struct ServerLimits {
   Bytes body = mib(1);
   Bytes headers = kib(16);
-  /// For a connection to bring the headers of its next request, for the body to follow, and for a reply or a
-  /// part of a stream to be taken.
+  /// The time allowed for each of these: receiving a request's headers, receiving its body, and sending a
+  /// reply or one chunk of a stream.
   std::chrono::milliseconds timeout = std::chrono::seconds{30};
-  /// At the limit, a new client takes the place of the connection that has waited longest for a request, if
-  /// that is for `idle_grace` or more. Otherwise it is refused with `too_many_connections`.
+  /// At this limit, a new client replaces the connection that has been idle longest, if it has been idle for
+  /// `idle_grace` or more. Otherwise the client is refused with `too_many_connections`.
   std::size_t connections = 512;
   std::chrono::milliseconds idle_grace = std::chrono::seconds{1};
-  /// Replies with a feed; more are refused with `too_many_streams`. At most half of `connections` counts.
+  /// The most streamed replies at once, capped at half of `connections`. More are refused with
+  /// `too_many_streams`.
   std::size_t streams = 128;
   std::size_t store_threads = 8;
+  /// Few, so that lists cannot take all processors, or all connections to the store.
+  std::size_t list_threads = 2;
   std::size_t cancel_threads = 8;
-  /// Also the most worker processes that probe at once.
+  /// This also limits how many worker processes probe inputs at once.
   std::size_t worker_threads = 4;
-  /// Requests that wait for a thread of the worker lane, and as many for the cancel lane. More are refused
-  /// with `server_busy`. At least 1.
+  /// The most requests that may be queued for each of the list, cancel and worker executors. More are refused
+  /// with `server_busy`. It must be at least 1.
   std::size_t backlog = 128;
+  /// The total size of the lists that are being sent. At the limit, connections whose clients have read
+  /// nothing for `idle_grace` are closed to make room. If that is not enough, the new list is refused with
+  /// `server_busy`.
+  Bytes unsent_lists = mib(64);
 };
 
-/// Connections beyond the limit that stay open until their clients have read the refusal.
+/// How many connections over the limit may stay open while their clients read the refusal.
 inline constexpr std::size_t refused_connections = 32;
 
-/// `limits`, lowered until they leave the rest of the process a share of `open_files`.
+/// Lowers `limits` so that the rest of the process keeps a share of `open_files`.
 [[nodiscard]] ServerLimits within_open_files(ServerLimits limits, std::size_t open_files);
 
 /// Raises the process's soft `RLIMIT_NOFILE` as far as `limits` need and the hard one allows, and returns it.
-[[nodiscard]] std::size_t claim_open_files(const ServerLimits& limits);
+[[nodiscard]] std::size_t raise_open_file_limit(const ServerLimits& limits);
 
 }  // namespace tidepool::http

@@ -2,32 +2,32 @@
 #include "api/http/openapi_text.h"
 #include "api/http/query.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::http {
 
 namespace json = wire::json;
 
-Result<Response> get_budget(const Call& call) {
-  const jobs::JobService& desk = call.backing.desk;
-  return json_reply(wire::budget_json(desk.budget_name(), desk.stated_limits(), desk.budget()));
+Result<Response> get_budget(const RouteCall& call) {
+  const jobs::JobService& service = call.context.service;
+  return json_reply(wire::budget_json(service.budget_name(), service.stated_limits(), service.budget()));
 }
 
-Result<Response> change_budget(const Call& call) {
+Result<Response> change_budget(const RouteCall& call) {
   return wire::parse(call.request.body)
       .and_then([&](const json::value& patch) {
-        return call.backing.desk.change_limits(
+        return call.context.service.change_limits(
             [&](const StatedLimits& now) { return wire::decode(patch, now); });
       })
       .map_error([](const Error& error) {
-        // The decoder takes every document for a job.
+        // The JSON decoder reports any wrong value as `invalid_job`, but this document is not a job.
         return error.is(errc::invalid_job) ? fail(errc::invalid_setting, error.message, error.field).value()
                                            : error;
       })
       .and_then([&] { return get_budget(call); });
 }
 
-Result<Response> get_budget_history(const Call& call) {
+Result<Response> get_budget_history(const RouteCall& call) {
   std::optional<jobs::Time> after;
   for (const auto& [name, value] : call.query) {
     const Result<jobs::Time> time =
@@ -37,43 +37,43 @@ Result<Response> get_budget_history(const Call& call) {
     }
     after = *time;
   }
-  return json_text(call.backing.history.json(after, jobs::now()));
+  return json_text(call.context.history.json(after, jobs::now()));
 }
 
-Result<Response> list_gpus(const Call& call) {
-  return call.backing.desk.devices().map([&](const std::vector<Device>& devices) {
-    const BudgetSnapshot budget = call.backing.desk.budget();
+Result<Response> list_gpus(const RouteCall& call) {
+  return call.context.service.devices().map([&](const std::vector<Device>& devices) {
+    const BudgetSnapshot budget = call.context.service.budget();
     json::array list;
     for (const Device& device : devices) {
       list.emplace_back(wire::to_json(device)).as_object()["budget"] =
-          wire::use_of(budget, Domain::gpu(device.path, !device.memory));
+          wire::domain_budget_json(budget, Domain::gpu(device.path, !device.memory));
     }
     return json_reply(json::object{{"devices", std::move(list)}});
   });
 }
 
-Result<Response> list_presets(const Call& call) {
-  return json_reply(json::object{{"presets", wire::to_json(call.backing.presets)}});
+Result<Response> list_presets(const RouteCall& call) {
+  return json_reply(json::object{{"presets", wire::to_json(call.context.presets)}});
 }
 
-Result<Response> get_health(const Call& /*call*/) {
+Result<Response> get_health(const RouteCall& /*call*/) {
   return json_reply(json::object{{"status", "ok"}, {"version", TIDEPOOL_VERSION}});
 }
 
-Result<Response> get_readiness(const Call& call) {
-  if (const std::optional<Error> obstacle = call.backing.desk.board().obstacle()) {
+Result<Response> get_readiness(const RouteCall& call) {
+  if (const std::optional<Error> obstacle = call.context.service.board().obstacle()) {
     return fail(*obstacle);
   }
   return json_reply(json::object{{"status", "ready"}});
 }
 
-Result<Response> get_metrics(const Call& call) {
-  const jobs::JobService& desk = call.backing.desk;
+Result<Response> get_metrics(const RouteCall& call) {
+  const jobs::JobService& service = call.context.service;
   return Response{200, "text/plain; version=0.0.4; charset=utf-8",
-                  call.backing.metrics.text(desk.budget(), desk.board().census())};
+                  call.context.metrics.text(service.budget(), service.board().census())};
 }
 
-Result<Response> get_description(const Call& /*call*/) {
+Result<Response> get_openapi(const RouteCall& /*call*/) {
   return Response{200, "application/yaml", openapi_text};
 }
 

@@ -4,9 +4,9 @@
 
 namespace tidepool::http {
 
-/// A file of api/web, which the program holds so that it needs none on the disk.
+/// A file from api/web. The files are compiled into the program, so none has to be installed.
 struct WebFile {
-  /// Where it is served.
+  /// The URL path at which the file is served.
   std::string_view path;
   std::string_view content_type;
   std::string_view text;

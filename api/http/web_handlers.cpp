@@ -7,13 +7,13 @@
 namespace tidepool::http {
 namespace {
 
-/// The page may use this service and nothing else, and no string can become markup or code in it.
+/// The page may contact only this service, and no string can become markup or code in it.
 constexpr const char* content_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-/// A browser asks each time whether its copy is still good, so an upgrade shows at the next load.
-Result<Response> serve_file(const Request& request, std::string_view path) {
+/// Browsers must revalidate the file on every load, so they see an upgrade at once.
+Result<Response> serve_file(const ServerRequest& request, std::string_view path) {
   const WebFile* file = find_web_file(path);
   if (file == nullptr) {
     return fail(errc::not_found, fmt::format("the dashboard has no file '{}'", path));
@@ -32,10 +32,10 @@ Result<Response> serve_file(const Request& request, std::string_view path) {
 
 }  // namespace
 
-Result<Response> get_dashboard(const Call& call) { return serve_file(call.request, "/"); }
+Result<Response> get_dashboard(const RouteCall& call) { return serve_file(call.request, "/"); }
 
-Result<Response> get_dashboard_file(const Call& call) {
-  return serve_file(call.request, "/web/" + call.subject);
+Result<Response> get_dashboard_file(const RouteCall& call) {
+  return serve_file(call.request, "/web/" + call.path_parameter);
 }
 
 }  // namespace tidepool::http

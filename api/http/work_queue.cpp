@@ -11,18 +11,18 @@ WorkQueue::WorkQueue(std::size_t threads) : free_threads_(threads) {
   }
 }
 
-WorkQueue::Ticket WorkQueue::add(std::function<void()> task) {
+WorkQueue::TaskId WorkQueue::add(std::function<void()> task) {
   std::unique_lock lock{mutex_};
-  const Ticket ticket = next_ticket_++;
-  tasks_.emplace(ticket, std::move(task));
+  const TaskId id = next_id_++;
+  tasks_.emplace(id, std::move(task));
   lock.unlock();
   added_.notify_one();
-  return ticket;
+  return id;
 }
 
-bool WorkQueue::withdraw(Ticket ticket) {
+bool WorkQueue::withdraw(TaskId id) {
   std::unique_lock lock{mutex_};
-  const auto task = tasks_.extract(ticket);
+  const auto task = tasks_.extract(id);
   lock.unlock();
   return !task.empty();
 }

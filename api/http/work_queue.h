@@ -11,18 +11,18 @@
 
 namespace tidepool::http {
 
-/// Threads that run tasks in order of arrival. A task can be taken back until it begins. Thread-safe.
+/// A thread pool that runs tasks in order of arrival. A task can be withdrawn until it starts. Thread-safe.
 class WorkQueue {
  public:
-  using Ticket = std::uint64_t;
+  using TaskId = std::uint64_t;
 
   explicit WorkQueue(std::size_t threads);
 
   /// `task` must not throw.
-  Ticket add(std::function<void()> task);
-  /// Destroys the task, unless it has begun. Says whether it did.
-  bool withdraw(Ticket ticket);
-  /// The tasks for which no thread is free.
+  TaskId add(std::function<void()> task);
+  /// Destroys the task if it has not started, and returns whether it did so.
+  bool withdraw(TaskId id);
+  /// The number of tasks that are waiting because no thread is free.
   [[nodiscard]] std::size_t backlog() const;
 
  private:
@@ -30,10 +30,10 @@ class WorkQueue {
 
   mutable std::mutex mutex_;
   std::condition_variable_any added_;
-  std::map<Ticket, std::function<void()>> tasks_;
-  Ticket next_ticket_ = 0;
+  std::map<TaskId, std::function<void()>> tasks_;
+  TaskId next_id_ = 0;
   std::size_t free_threads_;
-  /// Last, so that they end before the rest goes.
+  /// Declared last, so that the threads are joined before the other members are destroyed.
   std::vector<std::jthread> threads_;
 };
 

@@ -5,7 +5,7 @@
 const READ_TIMEOUT_MS = 10_000;
 const TOKEN_KEY = `tidepool-token ${location.pathname}`;
 
-/** A refusal by the service, or with the code `unreachable`, no answer from it. */
+/** An error from the service. The code is `unreachable` if the service did not answer. */
 export class Problem extends Error {
   /**
    * @param {string} code
@@ -20,7 +20,7 @@ export class Problem extends Error {
 }
 
 /**
- * For a `catch`. Anything else is a bug, and is thrown on.
+ * For a `catch`. Any error that is not a Problem is a bug, and is rethrown.
  * @param {unknown} error
  * @returns {Problem}
  */
@@ -64,7 +64,7 @@ async function call(path, options) {
   const body = await reply?.json().catch(() => null);
   if (reply?.ok && body) return body;
   if (body?.code && body.detail) throw new Problem(body.code, body.detail, body.field);
-  // A proxy answers for a service that is down, and not in its form.
+  // The reply is not a problem document, as when a proxy answers for a service that is down.
   const status = reply?.ok === false ? ` (HTTP ${reply.status})` : '';
   throw new Problem('unreachable', `the service does not answer${status}`);
 }
@@ -81,7 +81,7 @@ function get(path, query = {}) {
 }
 
 /**
- * It has no time limit, since the service may wait for an input to be probed.
+ * A POST has no time limit, because the service may wait for an input to be probed.
  * @template T
  * @param {string} path
  * @param {JobRequest} job

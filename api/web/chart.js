@@ -1,4 +1,5 @@
-// Draws one domain's history: what each holder reserves as a stack, under lines for the three figures.
+// Draws one domain's history: the holders' reservations as a stack, with lines for budget, accounted and observed
+// memory.
 
 import {svg} from './dom.js';
 import {bytes, duration} from './format.js';
@@ -8,10 +9,10 @@ import {bytes, duration} from './format.js';
 const MARGIN = {top: 20, right: 2, bottom: 24, left: 62};
 const TIME_STEPS_S = [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200];
 const TIME_LABEL_WIDTH = 90;
-/** A limit that is this many times the use would flatten the stack, so the chart stops short of it. */
-const MOST_SLACK = 4;
+/** If the limit is more than this many times the use, it is left off the chart so that the stack stays readable. */
+const MAX_LIMIT_TO_USE = 4;
 
-/** Where times and sizes fall in a picture. */
+/** Maps times and sizes to the chart's coordinates. */
 export class Scale {
   /**
    * @param {Span[]} spans
@@ -22,7 +23,7 @@ export class Scale {
       spans.reduce((largest, {domain}) => Math.max(largest, figure(domain)), 0);
     const use = most((domain) => Math.max(domain.reserved_bytes, domain.observed_bytes ?? 0));
     const limit = most((domain) => domain.limit_bytes);
-    this.most = Math.max(use > 0 && limit > MOST_SLACK * use ? 1.25 * use : Math.max(use, limit), 1024);
+    this.most = Math.max(use > 0 && limit > MAX_LIMIT_TO_USE * use ? 1.25 * use : Math.max(use, limit), 1024);
     this.start = start;
     this.end = end;
     this.left = MARGIN.left;
@@ -75,7 +76,7 @@ function stack(spans, {x, y}, colourOf) {
   /** @type {Map<string, string>} */
   const outlines = new Map();
   for (const {from, to, domain} of spans) {
-    // However brief, a peak is a pixel wide.
+    // Even the briefest peak is drawn one pixel wide.
     const [left, right] = [Math.min(x(from), x(to) - 1), x(to)];
     let below = 0;
     for (const {name, reserved_bytes: size} of domain.holders) {

@@ -1,4 +1,4 @@
-// Making and changing elements. Strings only ever become text nodes and attribute values.
+// Helpers that create and update elements. Strings only ever become text nodes and attribute values.
 
 /** @typedef {Record<string, string | number>} Attributes */
 /** @typedef {Node | string | null | false} Child Null and false are left out. */
@@ -52,8 +52,8 @@ export function byId(id, type) {
 }
 
 /**
- * Gives `parent` these children, and keeps each old one that is equal to the new one in its place. So a refresh
- * neither drops the user's selection nor makes a screen reader say the same again. Nothing in them may take the focus.
+ * Replaces the children of `parent`, but keeps each old child that equals its replacement, so that a refresh neither
+ * clears the user's selection nor makes a screen reader repeat itself. The children must not be focusable.
  * @param {Element} parent
  * @param {...Child} children
  */
@@ -68,7 +68,7 @@ export function show(parent, ...children) {
 }
 
 /**
- * Makes these the children of `parent`, and moves only those that are out of place, since a move takes the focus away.
+ * Makes these the children of `parent`. Only those out of place are moved, because a moved element loses the focus.
  * @param {Element} parent
  * @param {Element[]} children
  */
@@ -89,7 +89,7 @@ export function arrange(parent, children) {
  */
 export function table(caption, headings, rows) {
   return html('table', {},
-    html('caption', {class: 'unseen'}, caption),
+    html('caption', {class: 'visually-hidden'}, caption),
     html('thead', {}, html('tr', {}, ...headings.map((heading) => html('th', {scope: 'col'}, heading)))),
     html('tbody', {}, ...rows));
 }
@@ -106,7 +106,7 @@ export function row(heading, cells, attributes = {}) {
 }
 
 /**
- * A bar that only repeats what the text beside it says.
+ * A decorative bar. Screen readers skip it, because the text beside it says the same.
  * @param {{kind: string, share: number}[]} parts Each share is of the whole bar, from 0 to 1.
  * @returns {HTMLElement}
  */

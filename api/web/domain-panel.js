@@ -1,4 +1,4 @@
-// One domain's figures, its chart, and the same in words. The pointer picks the moment that the figures are of.
+// One domain's figures, its chart, and its history as a table. Pointing at the chart shows the figures at that time.
 
 import {drawChart, Scale} from './chart.js';
 import {html, row, show, svg, table} from './dom.js';
@@ -13,7 +13,7 @@ const TABLE_ROWS = 12;
 const figuresOf = (holder) => [holder.reserved_bytes, holder.allocated_bytes, holder.observed_bytes].map(bytes);
 
 /** @type {(spans: Span[]) => Span} */
-const fullest = (spans) => spans.reduce((a, b) => (b.domain.reserved_bytes >= a.domain.reserved_bytes ? b : a));
+const peakOf = (spans) => spans.reduce((a, b) => (b.domain.reserved_bytes >= a.domain.reserved_bytes ? b : a));
 
 /**
  * @param {DomainSample} domain
@@ -63,7 +63,7 @@ export class DomainPanel {
     this.#details.addEventListener('toggle', () => this.#showRows());
   }
 
-  /** @param {number} length Of the time to show, in milliseconds. The panel must be on the page. */
+  /** @param {number} length The time range, in milliseconds. The panel must be on the page. */
   draw(length) {
     const end = this.#history.now;
     const spans = this.#history.spans(this.#name, end - length);
@@ -72,7 +72,7 @@ export class DomainPanel {
     const scale = new Scale(spans, {start: end - length, end, width, height});
     this.#drawn = {spans, scale};
     this.#drawing.replaceChildren(...drawChart(spans, scale, (holder) => this.#history.colourOf(holder)));
-    const {domain} = fullest(spans);
+    const {domain} = peakOf(spans);
     this.#chart.setAttribute('aria-label',
       `${domainTitle(this.#name)} memory over ${duration(length / 1000)}. At most ${bytes(domain.reserved_bytes)} ` +
       `was reserved, of a budget of ${bytes(domain.limit_bytes)}. A table of it follows.`);
@@ -105,17 +105,17 @@ export class DomainPanel {
       : html('p', {class: 'quiet'}, 'Nobody holds memory here.'));
   }
 
-  /** The fullest moment of each of some equal parts of the chart. */
+  /** Divides the chart into equal intervals, and shows each one's peak as a row. */
   #showRows() {
     if (!this.#drawn || !this.#details.open) return;
     const {spans, scale: {start, end}} = this.#drawn;
     const step = (end - start) / TABLE_ROWS;
     const rows = [];
-    // The parts keep to the clock, so that the rows do not all change under a reader.
+    // The intervals are aligned to the clock, so that the rows do not all change at every refresh.
     for (let from = Math.floor(end / step) * step; from + step > start; from -= step) {
       const within = spans.filter((span) => span.to > from && span.from < from + step);
       if (within.length === 0) continue;
-      const {domain} = fullest(within);
+      const {domain} = peakOf(within);
       const shares = domain.holders.flatMap(({name, reserved_bytes: size}, i) =>
         [i > 0 && ', ', html('bdi', {}, this.#history.titleOf(name)), ` ${bytes(size)}`]);
       rows.push(row([clockTime(from)], [bytes(domain.limit_bytes), ...figuresOf(domain)]));

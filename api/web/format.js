@@ -1,4 +1,4 @@
-// Figures and names as people read them.
+// Formats numbers and names for display.
 
 /** @import {Job, Memory, MemoryUse} from './types.js' */
 
@@ -61,7 +61,7 @@ export function jobTitle({request: {outputs}}) {
 }
 
 /**
- * What the budget calls a job.
+ * A job's name as a holder in the budget.
  * @type {(id: string) => string}
  */
 export const holderName = (id) => `job ${id}`;

@@ -16,30 +16,30 @@ export class History {
   /** @type {Map<string, {colour: number, title?: string}>} The jobs in the samples, in order of arrival. */
   #jobs = new Map();
   #nextColour = 0;
-  /** By the service's clock, as all times here are. */
+  /** The current time by the service's clock, which all times here use. */
   now = 0;
 
-  /** Fetches what is new, and forgets what the service has forgotten, so it is bounded as that is. */
+  /** Fetches new samples, and drops those that the service has dropped, which bounds the memory. */
   async refresh() {
     const last = this.#samples.at(-1)?.time;
     const reply = await getBudgetHistory(last ? new Date(last).toISOString() : '');
     const since = Date.parse(reply.since);
     this.now = Date.parse(reply.now);
-    // A service that has started again with an earlier clock is asked for everything next time.
+    // If the service has restarted with an earlier clock, start again and fetch everything next time.
     this.#samples = last && last > this.now ? [] : this.#samples.filter(({time}) => time >= since);
     for (const {time, domains} of reply.samples) {
       this.#samples.push({time: Date.parse(time), domains});
-      this.#colourNewcomers(domains[0].holders.map(({name}) => name));
+      this.#assignColours(domains[0].holders.map(({name}) => name));
     }
     const kept = new Set(this.#samples.flatMap(({domains}) => domains[0].holders.map(({name}) => name)));
     this.#jobs = new Map([...this.#jobs].filter(([name]) => kept.has(name)));
   }
 
   /**
-   * Colours go round, and skip those that are in use while another is free.
+   * Gives each new job the next colour in rotation, skipping colours in use as long as one is free.
    * @param {string[]} names The holders of one sample.
    */
-  #colourNewcomers(names) {
+  #assignColours(names) {
     const taken = new Set(names.map((name) => this.#jobs.get(name)?.colour ?? -1).filter((colour) => colour >= 0));
     for (const name of names.filter((holder) => holder.startsWith(holderName('')) && !this.#jobs.has(holder))) {
       while (taken.size < COLOURS && taken.has(this.#nextColour)) this.#nextColour = (this.#nextColour + 1) % COLOURS;
@@ -49,8 +49,8 @@ export class History {
     }
   }
 
-  /** @param {Job[]} jobs Whose titles are to stand for their ids. */
-  learnTitles(jobs) {
+  /** @param {Job[]} jobs Their titles are then shown instead of their ids. */
+  setTitles(jobs) {
     for (const job of jobs) {
       const known = this.#jobs.get(holderName(job.id));
       if (known) known.title = jobTitle(job);
@@ -78,16 +78,16 @@ export class History {
     return [...new Set(this.#samples.flatMap(({domains}) => domains.map(({name}) => name)))];
   }
 
-  /** @returns {number} A length of time, up to now, that shows the last hour in which memory was held. */
+  /** @returns {number} A time range, ending now, that covers the last hour in which memory was held. */
   busyLength() {
     const busy = this.#samples.filter(({domains}) => domains[0].holders.length > 0).map(({time}) => time);
     const first = busy.find((time) => time >= busy[busy.length - 1] - HOUR_MS) ?? this.now;
-    // In whole steps, so that the scale does not creep.
+    // The length grows in whole minutes, so that the scale does not change at every refresh.
     return Math.max(1, Math.ceil((this.now - first) / SHORTEST_MS)) * SHORTEST_MS;
   }
 
   /**
-   * @param {string} name A domain's.
+   * @param {string} name The domain's name.
    * @param {number} start
    * @returns {Span[]} From `start` until now, each with its holders in order of arrival.
    */

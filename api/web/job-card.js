@@ -1,4 +1,4 @@
-// One job. Its controls last as long as the card does, so a refresh leaves the focus where it is.
+// The card for one job. Its controls are never recreated, so a refresh does not move the focus.
 
 import {asProblem, cancelJob} from './api.js';
 import {bar, html, note, row, show, table} from './dom.js';
@@ -69,7 +69,7 @@ function notesOf(job, history) {
     const {reason, shortfall: lack} = waiting;
     const figures = lack && lack.needed_bytes > lack.available_bytes
       ? `: needs ${bytes(lack.needed_bytes)}, can have ${bytes(lack.available_bytes)}` : '';
-    // The service names other jobs by their ids, and gives sizes to the byte as well.
+    // The message names other jobs by id and gives exact byte counts. Show titles and rounded sizes instead.
     const message = waiting.message
       .replace(/\d+ bytes \(([^)]+)\)/g, '$1')
       .replace(/\bjob [0-9a-f]+\b/g, (holder) => history.titleOf(holder));
@@ -111,7 +111,7 @@ export class JobCard {
   /**
    * Call `update` to show it.
    * @param {Job} job
-   * @param {(news: string) => void} onChange Called when the user has changed the job.
+   * @param {(announcement: string) => void} onChange Called when the user has changed the job.
    */
   constructor(job, onChange) {
     this.#job = job;
@@ -127,7 +127,7 @@ export class JobCard {
 
   /**
    * @param {Job} job
-   * @param {History} history Which has its colour, and the titles of other jobs.
+   * @param {History} history Gives the job's colour, and the titles of other jobs.
    */
   update(job, history) {
     this.#job = job;

@@ -1,4 +1,4 @@
-// One page of the jobs in some states, with buttons that turn it. So a long history costs no more than a short one.
+// One page of the jobs in some states, with paging buttons, so that a long history costs no more than a short one.
 
 import {listJobs} from './api.js';
 import {arrange, html, show} from './dom.js';
@@ -23,9 +23,9 @@ export class JobGroup {
    * @param {string} title
    * @param {string[]} states
    * @param {number} limit The most jobs on a page.
-   * @param {() => void} onTurn Called when the user has asked for another page.
+   * @param {() => void} onPageChange Called when the user has asked for another page.
    */
-  constructor(title, states, limit, onTurn) {
+  constructor(title, states, limit, onPageChange) {
     this.#states = states;
     this.#limit = limit;
     this.element = html('section', {class: 'card group', 'aria-label': title},
@@ -33,12 +33,12 @@ export class JobGroup {
     this.#newer.addEventListener('click', () => {
       if (this.#cursors.length > 1) this.#cursors.pop();
       this.#nextCursor = null;
-      onTurn();
+      onPageChange();
     });
     this.#older.addEventListener('click', () => {
       if (this.#nextCursor) this.#cursors.push(this.#nextCursor);
       this.#nextCursor = null;
-      onTurn();
+      onPageChange();
     });
   }
 

@@ -1,4 +1,4 @@
-// The page's part on jobs. A job keeps its card, and with it the focus, as it moves from group to group.
+// The page's Jobs section. A job keeps its card, and so the focus, as it moves from group to group.
 
 import {asProblem, getJob} from './api.js';
 import {byId} from './dom.js';
@@ -11,7 +11,7 @@ import {JobGroup} from './job-group.js';
 export class JobList {
   #history;
   #onChange;
-  /** In the order that a job passes through them. */
+  /** The groups, in the order that a job passes through them. */
   #groups;
   /** @type {Job[]} */
   #jobs = [];
@@ -20,7 +20,7 @@ export class JobList {
 
   /**
    * @param {History} history
-   * @param {(news?: string) => void} onChange Called when the user has made the list out of date.
+   * @param {(announcement?: string) => void} onChange Called when the user has made the list out of date.
    */
   constructor(history, onChange) {
     this.#history = history;
@@ -32,11 +32,11 @@ export class JobList {
     byId('groups', HTMLElement).append(running.element, queued.element, ended.element);
   }
 
-  /** Fetches. `draw` shows it. */
+  /** Fetches the data that `draw` shows. */
   async refresh() {
     /** @type {Map<string, Job>} */
     const jobs = new Map();
-    // One after another, so that a job which moves on meanwhile is found twice, and not missed.
+    // The groups are fetched in order, so a job that changes state meanwhile is found twice instead of missed.
     for (const group of this.#groups) {
       for (const job of await group.fetchPage()) jobs.set(job.id, job);
     }
@@ -48,12 +48,12 @@ export class JobList {
         if (asProblem(error).code !== 'job_not_found') throw error;
       }
     }
-    // Cards that stay in a group then keep their order, and so need not be moved.
+    // Sorting by age keeps the cards of a group in a stable order, so they need not be moved.
     this.#jobs = [...jobs.values()].sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
   }
 
   draw() {
-    this.#history.learnTitles(this.#jobs);
+    this.#history.setTitles(this.#jobs);
     const shown = this.#jobs.map((job) => {
       const card = this.#cards.get(job.id) ?? new JobCard(job, this.#onChange);
       card.update(job, this.#history);

@@ -1,4 +1,4 @@
-// The terms of a job that has been accepted. The service keeps only their sums, so it is asked to plan the job again.
+// The plan terms of an accepted job. The service stores only their sums, so it is asked to plan the job again.
 
 import {asProblem, planJob} from './api.js';
 import {html, note} from './dom.js';
@@ -7,11 +7,11 @@ import {planTerms} from './plan-view.js';
 /** @import {Job, JobRequest} from './types.js' */
 
 /**
- * The job's request, held to the choices that were made for it.
+ * The job's request, with the engine, device and lowered settings that the service chose for it.
  * @param {Job} job
  * @returns {JobRequest}
  */
-function asItRuns({request, effective}) {
+function effectiveRequest({request, effective}) {
   const outputs = structuredClone(request.outputs);
   for (const {output, rendition, setting, to} of effective?.adjustments ?? []) {
     const video = rendition === null ? outputs[output].video ??= {} : outputs[output].renditions?.[rendition];
@@ -26,7 +26,7 @@ function asItRuns({request, effective}) {
  */
 export async function jobTerms(job) {
   try {
-    const plan = await planJob(asItRuns(job));
+    const plan = await planJob(effectiveRequest(job));
     const same = plan.memory.host.floor_bytes === job.memory.host.floor_bytes &&
       plan.memory.device.floor_bytes === job.memory.device.floor_bytes;
     const caveat = html('p', {class: 'quiet'}, 'These terms were worked out just now, and their floor is not the ' +

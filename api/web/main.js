@@ -12,14 +12,14 @@ import {SubmitForm} from './submit-form.js';
 
 const INTERVAL_MS = 1000;
 
-/** Ends the pause that follows the current refresh, even if that has yet to begin. */
-let hurry = () => {};
-let answersForJobs = true;
+/** Skips the pause after the current refresh, even if the pause has not begun yet. */
+let refreshSoon = () => {};
+let hasJobRoutes = true;
 
-/** @param {string} [news] For screen readers. */
-function changed(news) {
-  if (news) show(byId('news', HTMLElement), news);
-  hurry();
+/** @param {string} [announcement] For screen readers. */
+function changed(announcement) {
+  if (announcement) show(byId('announcement', HTMLElement), announcement);
+  refreshSoon();
 }
 
 const history = new History();
@@ -28,7 +28,7 @@ const jobs = new JobList(history, changed);
 const form = new SubmitForm(changed);
 
 /**
- * @param {string} state A class, and what the user is told.
+ * @param {string} state The connection's state, which is shown to the user and selects a style.
  * @param {Problem} [problem]
  */
 function report(state, problem) {
@@ -40,14 +40,14 @@ function report(state, problem) {
     problem ? note('error', title, `${capitalised(problem.message)}. ${advice}`) : null);
 }
 
-/** Memory comes first, since it is this machine's and can be shown while the store is away. */
+/** Memory is refreshed first, because it can be shown even while the store is unavailable. */
 async function refresh() {
   await memory.refresh();
   showContent();
   try {
-    answersForJobs &&= await refreshNodes();
-    document.body.classList.toggle('worker', !answersForJobs);
-    if (answersForJobs) await Promise.all([jobs.refresh(), form.refresh()]);
+    hasJobRoutes &&= await refreshNodes();
+    document.body.classList.toggle('worker', !hasJobRoutes);
+    if (hasJobRoutes) await Promise.all([jobs.refresh(), form.refresh()]);
   } finally {
     jobs.draw();
     memory.draw();
@@ -61,20 +61,20 @@ async function refreshOrExplain() {
   } catch (error) {
     if (!(error instanceof Problem)) reportError(error); // A bug must not leave old figures looking live.
     const problem = error instanceof Problem ? error : new Problem('internal', `the page has failed: ${error}`);
-    answersForJobs = true; // It may come back in another role.
+    hasJobRoutes = true; // The service may restart with another role.
     if (problem.code !== 'unauthorized') {
       report(problem.code === 'unreachable' ? 'unreachable' : 'degraded', problem);
       return;
     }
     report('locked');
     await askForToken();
-    hurry();
+    refreshSoon();
   }
 }
 
-document.addEventListener('visibilitychange', () => hurry());
+document.addEventListener('visibilitychange', () => refreshSoon());
 for (;;) {
-  const hurried = new Promise((resolve) => (hurry = () => resolve(null)));
+  const woken = new Promise((resolve) => (refreshSoon = () => resolve(null)));
   if (!document.hidden) await refreshOrExplain();
-  await Promise.race([hurried, new Promise((resolve) => setTimeout(resolve, INTERVAL_MS))]);
+  await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, INTERVAL_MS))]);
 }

@@ -1,4 +1,4 @@
-// The page's part on memory: a panel for each domain, over the time that the user chooses.
+// The page's Memory section: a panel for each domain, over the time range that the user chooses.
 
 import {getBudget} from './api.js';
 import {arrange, byId} from './dom.js';
@@ -20,7 +20,7 @@ export class MemoryView {
     addEventListener('resize', () => this.draw());
   }
 
-  /** Fetches. `draw` shows it. */
+  /** Fetches the data that `draw` shows. */
   async refresh() {
     await this.#history.refresh();
     byId('pressure', HTMLElement).hidden = !(await getBudget()).pressure;

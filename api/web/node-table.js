@@ -1,4 +1,4 @@
-// The page's part on a cluster's nodes. A service with a store of its own has none.
+// The page's Nodes section, which is shown only for a cluster.
 
 import {asProblem, listNodes} from './api.js';
 import {byId, html, row, show, table} from './dom.js';
@@ -9,7 +9,7 @@ import {bytes} from './format.js';
 /** @type {(memory: Node['host']) => string} */
 const room = ({available_bytes: free, limit_bytes: limit}) => (limit ? `${bytes(free)} of ${bytes(limit)}` : 'none');
 
-/** @returns {Promise<boolean>} Whether this service answers for jobs, which a node that only runs them does not. */
+/** @returns {Promise<boolean>} Whether this service has the job routes, which a node with the worker role lacks. */
 export async function refreshNodes() {
   /** @type {Node[]} */
   let nodes;

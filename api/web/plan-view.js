@@ -1,4 +1,4 @@
-// A plan as elements: what each domain needs, term by term.
+// Renders a plan: what each domain needs, term by term.
 
 import {bar, html, note, row, table} from './dom.js';
 import {bytes, domainsOf, words} from './format.js';
@@ -8,7 +8,7 @@ import {bytes, domainsOf, words} from './format.js';
 /** @type {[Term['kind'], string][]} */
 const KINDS = [['floor', 'Pooled frames'], ['overhead', 'Outside the pools'], ['headroom', 'Borrowed when spare']];
 
-/** @type {Record<string, string | undefined>} Those that do not explain themselves. */
+/** @type {Record<string, string | undefined>} Labels for the reasons whose codes are not clear enough. */
 const REASONS = {
   references: 'reference frames',
   threads: 'held by its threads',
@@ -56,7 +56,7 @@ function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, plann
 export const planTerms = ({memory}) => domainsOf(memory).map(({title, use}) => domainTerms(title, use));
 
 /**
- * What a plan comes to, and whether it can run.
+ * A plan's totals, and whether it fits the budget.
  * @param {Plan} plan
  * @returns {HTMLElement[]}
  */
@@ -64,7 +64,7 @@ export function planSummary({memory, effective, fits, error, warnings}) {
   const sizes = domainsOf(memory).map(({title, use}) =>
     html('span', {}, html('b', {}, bytes(use.planned_bytes)), ` on the ${title === 'Host' ? 'host' : title} `));
   return [
-    html('p', {class: 'verdict'}, ...sizes,
+    html('p', {class: 'plan-total'}, ...sizes,
       html('span', {class: `badge ${fits ? 'succeeded' : 'failed'}`}, fits ? 'Fits' : 'Does not fit')),
     html('p', {class: 'quiet'}, `Engine: ${effective.engine}${effective.encoder ? `, with ${effective.encoder}` : ''}`),
     ...(error ? [note('error', words(error.code), error.message)] : []),

@@ -1,4 +1,4 @@
-// Asking for the token, in place of the rest of the page.
+// The token form, which replaces the rest of the page while it is shown.
 
 import {hasToken, setToken} from './api.js';
 import {byId, note, show} from './dom.js';
@@ -15,7 +15,7 @@ forget.addEventListener('click', () => {
 });
 
 /**
- * Call it when the service has answered 401. It says so if that was to a token.
+ * Call it when the service has answered 401. If a token was sent, the form says that it is wrong.
  * @returns {Promise<void>} Once the user has given one to try.
  */
 export async function askForToken() {
@@ -32,7 +32,7 @@ export async function askForToken() {
   setToken(field.value.trim());
 }
 
-/** Call it when the service has let a request in. */
+/** Call it when a request has been authorized. */
 export function showContent() {
   const wasAsking = !form.hidden;
   form.hidden = true;

@@ -1,4 +1,4 @@
-// The form for a new job, and the plan that follows it as it is edited.
+// The form for a new job, and its plan, which is updated as the form is edited.
 
 import {asProblem, listPresets, planJob, submitJob} from './api.js';
 import {byId, html, note, show} from './dom.js';
@@ -9,8 +9,8 @@ import {planSummary, planTerms} from './plan-view.js';
 
 /** Each plan starts a worker, so the form waits for a pause in the typing. */
 const PAUSE_MS = 250;
-/** Each has a number, which is empty for the encoder's default, a slider, and a button that empties the number. */
-const LEVERS = ['lookahead', 'async_depth'];
+/** Each of these settings has a number field, empty for the encoder's default, a slider and a reset button. */
+const SLIDER_SETTINGS = ['lookahead', 'async_depth'];
 
 /** @returns {string} */
 function randomKey() {
@@ -26,14 +26,14 @@ export class SubmitForm {
   #outcome = byId('outcome', HTMLElement);
   #presets = byId('preset', HTMLSelectElement);
   #planning = new AbortController();
-  #planIsLost = false;
-  /** The same until the form changes or its job is taken, so a submission whose reply was lost can be repeated. */
+  #planNeedsRetry = false;
+  /** The idempotency key. It lasts until the form changes or the job is accepted, so a retry is safe. */
   #key = randomKey();
   #submitting = false;
 
   /** @param {() => void} onSubmit Called when the service has taken a job. */
   constructor(onSubmit) {
-    for (const name of LEVERS) {
+    for (const name of SLIDER_SETTINGS) {
       const number = byId(name, HTMLInputElement);
       const slider = byId(`${name}-slider`, HTMLInputElement);
       slider.addEventListener('input', () => (number.value = slider.value));
@@ -51,15 +51,15 @@ export class SubmitForm {
     this.#edited();
   }
 
-  /** Fetches the presets once, and a plan again if the service was away for the last. */
+  /** Fetches the presets once, and the plan again if the last request for it did not get through. */
   async refresh() {
     if (this.#presets.length === 1) {
       this.#presets.append(...(await listPresets()).presets.map(({name}) => html('option', {}, name)));
     }
-    if (this.#planIsLost) this.#replan();
+    if (this.#planNeedsRetry) this.#replan();
   }
 
-  /** @returns {JobRequest} Without what is left to the service. */
+  /** @returns {JobRequest} Settings that are left empty are omitted. */
   #request() {
     const data = new FormData(this.#form);
     const text = (/** @type {string} */ name) => String(data.get(name) ?? '') || undefined;
@@ -80,11 +80,11 @@ export class SubmitForm {
     this.#replan();
   }
 
-  /** Drops the plan that is on its way, so that only the reply to the form as it stands is shown. */
+  /** Aborts any plan request in flight, so that only the plan for the form's current values is shown. */
   #replan() {
     this.#planning.abort();
     this.#planning = new AbortController();
-    this.#planIsLost = false;
+    this.#planNeedsRetry = false;
     const {signal} = this.#planning;
     const request = this.#request();
     if (!request.input || !request.outputs[0].path) {
@@ -103,9 +103,9 @@ export class SubmitForm {
     const reply = await planJob(request, signal).catch(asProblem);
     if (signal.aborted) return;
     if (reply instanceof Error) {
-      this.#planIsLost = ['unreachable', 'unauthorized'].includes(reply.code);
+      this.#planNeedsRetry = ['unreachable', 'unauthorized'].includes(reply.code);
       this.#showPlan([note('error', words(reply.code), reply.message)]);
-      this.#blame(reply.field);
+      this.#markInvalid(reply.field);
     } else {
       this.#showPlan(planSummary(reply), planTerms(reply));
       this.#showDefaults(reply);
@@ -120,12 +120,12 @@ export class SubmitForm {
     show(this.#summary, ...summary);
     show(this.#terms, ...terms);
     this.#plan.setAttribute('aria-busy', 'false');
-    this.#blame('');
+    this.#markInvalid('');
   }
 
-  /** @param {Plan} plan Whose settings the levers that are left alone take. */
+  /** @param {Plan} plan Its settings are shown in the sliders that the user has not set. */
   #showDefaults(plan) {
-    for (const name of LEVERS) {
+    for (const name of SLIDER_SETTINGS) {
       const number = byId(name, HTMLInputElement);
       const chosen = plan.effective.outputs[0].video?.[name];
       if (number.value) continue;
@@ -134,8 +134,8 @@ export class SubmitForm {
     }
   }
 
-  /** @param {string} pointer Into the job. Its last part is the name of the control to mark. */
-  #blame(pointer) {
+  /** @param {string} pointer A JSON pointer into the job. Its last part is the name of the control to mark. */
+  #markInvalid(pointer) {
     for (const control of this.#form.querySelectorAll('[name]')) {
       control.setAttribute('aria-invalid', String(pointer.endsWith(`/${control.getAttribute('name')}`)));
     }
@@ -150,7 +150,7 @@ export class SubmitForm {
     this.#submitting = false;
     if (reply instanceof Error) {
       show(this.#outcome, note('error', 'Not submitted', reply.message));
-      this.#blame(reply.field);
+      this.#markInvalid(reply.field);
       return false;
     }
     this.#key = randomKey();

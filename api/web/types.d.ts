@@ -126,7 +126,7 @@ export interface Node {
   problem: string | null;
 }
 
-/** The dashboard's own: a stretch of time, in milliseconds, over which a domain stayed the same. */
+/** Not from the API: an interval, in milliseconds, during which a domain did not change. */
 export interface Span {
   from: number;
   to: number;

@@ -16,7 +16,7 @@ spec:
         app.kubernetes.io/component: api
     spec:
       automountServiceAccountToken: false
-      # They would set variables that start with TIDEPOOL_.
+      # Service links would set variables that start with TIDEPOOL_, which could be taken for settings.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 45
       securityContext:
@@ -51,7 +51,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             failureThreshold: 60
-          # Not /readyz: a node waits for the database by itself, and a restart would not help.
+          # This does not use /readyz, because a node waits for the database by itself and a restart would not help.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5

@@ -24,13 +24,13 @@ metadata:
 spec:
   scaleTargetRef:
     name: tidepool-worker
-  # One stays, so that a job need not wait for a pod to start.
+  # One worker always runs, so that a job need not wait for a pod to start.
   minReplicaCount: 1
   maxReplicaCount: 10
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:
-        # The pod that goes may be a busy one, so go slowly.
+        # The pod that is removed may be running jobs, so scale down slowly.
         scaleDown:
           stabilizationWindowSeconds: 600
           policies:
@@ -47,7 +47,7 @@ spec:
           + (sum(tidepool_reserved_bytes{namespace="tidepool", component="worker", domain="host"}) or vector(0))
         # A worker's TIDEPOOL_BUDGET.
         threshold: "6442450944"
-        # With no figures, keep the workers that there are.
+        # If the query returns nothing, keep the current number of workers.
         ignoreNullValues: "false"
     - name: jobs
       type: prometheus

@@ -10,6 +10,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/parser.hpp>
+#include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
 #include "pool/text.h"
@@ -18,8 +19,8 @@
 namespace tidepool::wire {
 namespace {
 
-/// Of arrays and objects inside each other. It bounds the stack of all that walks a document.
-constexpr std::size_t deepest = 32;
+/// How deep arrays and objects may be nested. This bounds the stack of any code that walks a document.
+constexpr std::size_t max_nesting = 32;
 constexpr std::string_view blanks = " \t\r\n";
 
 tl::unexpected<Error> malformed(std::string_view text, std::size_t offset, std::string_view cause) {
@@ -30,34 +31,10 @@ tl::unexpected<Error> malformed(std::string_view text, std::size_t offset, std::
                           before.size() - line_start + 1, cause));
 }
 
-/// The length of the UTF-8 sequence that starts `text`, or 0 when it is not a valid one.
-std::size_t sequence_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) {
-    return 1;
-  }
-  if (lead < 0xC2 || lead > 0xF4) {
-    return 0;
-  }
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  const int least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const int most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  bool valid = byte(1) >= least && byte(1) <= most;
-  for (std::size_t i = 2; i < length; ++i) {
-    valid = valid && (byte(i) & 0xC0) == 0x80;
-  }
-  return valid ? length : 0;
-}
-
-/// Why the parser stopped between `before` and `rest`.
+/// Describes the syntax error that lies between `before` and `rest`.
 std::string cause_of(const boost::system::error_code& error, std::string_view before, std::string_view rest) {
   if (error == json::error::too_deep) {
-    return fmt::format("arrays and objects are nested too deep; the limit is {} levels", deepest);
-  }
-  if (!rest.empty() && sequence_length(rest) == 0) {
-    return "the text is not UTF-8";
+    return fmt::format("arrays and objects are nested too deep; the limit is {} levels", max_nesting);
   }
   if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#')) {
     return "JSON has no comments";
@@ -65,7 +42,7 @@ std::string cause_of(const boost::system::error_code& error, std::string_view be
   if ((rest.starts_with('}') || rest.starts_with(']')) && trimmed(before).ends_with(',')) {
     return "JSON has no comma after the last item";
   }
-  return lookalike_at(rest).empty() ? error.message() : std::string{lookalike_at(rest)};
+  return lookalike_advice(rest).empty() ? error.message() : std::string{lookalike_advice(rest)};
 }
 
 std::size_t count_members(const json::value& value) {
@@ -82,8 +59,8 @@ std::size_t count_members(const json::value& value) {
   return count;
 }
 
-/// No fewer than the keys in valid JSON, and seldom more: the colons that follow a quote.
-std::size_t most_keys_in(std::string_view text) {
+/// Counts the colons that follow a quote. In valid JSON that is at least the number of keys, and seldom more.
+std::size_t key_count_upper_bound(std::string_view text) {
   std::size_t count = 0;
   for (std::size_t at = text.find(':'); at != std::string_view::npos; at = text.find(':', at + 1)) {
     count += text[at - 1] == '"' || text[text.find_last_not_of(blanks, at - 1)] == '"' ? 1 : 0;
@@ -91,7 +68,8 @@ std::size_t most_keys_in(std::string_view text) {
   return count;
 }
 
-/// Where valid JSON first repeats a key within one object. Boost.JSON would keep the last value silently.
+/// The offset of the first key that an object repeats. `text` must be valid JSON. Boost.JSON would silently
+/// keep the last value.
 std::optional<std::size_t> find_repeated_key(std::string_view text) {
   std::vector<std::set<std::string>> open;
   std::string_view last_string;
@@ -113,10 +91,10 @@ std::optional<std::size_t> find_repeated_key(std::string_view text) {
   return std::nullopt;
 }
 
-// Boost.JSON 1.81 prints 23.5 as 2.35E1, has no indented form, and copies invalid UTF-8 through.
-class Printer {
+// Boost.JSON 1.81's serializer prints 23.5 as 2.35E1, cannot indent, and copies invalid UTF-8 through.
+class JsonPrinter {
  public:
-  explicit Printer(Layout layout) : indented_(layout == Layout::indented) {}
+  explicit JsonPrinter(JsonLayout layout) : indented_(layout == JsonLayout::indented) {}
 
   std::string take() && { return std::move(text_); }
 
@@ -130,9 +108,9 @@ class Printer {
     } else if (const double* number = value.if_double()) {
       add_decimal(*number);
     } else if (const std::int64_t* whole = value.if_int64()) {
-      add_whole(*whole);
+      text_ += fmt::format_int{*whole}.c_str();
     } else if (const std::uint64_t* large = value.if_uint64()) {
-      add_whole(*large);
+      text_ += fmt::format_int{*large}.c_str();
     } else if (const bool* truth = value.if_bool()) {
       text_ += *truth ? "true" : "false";
     } else {
@@ -151,37 +129,20 @@ class Printer {
   }
 
   void add_string(std::string_view string) {
-    text_ += '"';
-    std::size_t copied = 0;
-    for (std::size_t at = 0; at < string.size();) {
-      const auto byte = static_cast<unsigned char>(string[at]);
-      if (byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\') {
-        ++at;
-      } else if (const std::size_t length = sequence_length(string.substr(at)); length > 1) {
-        at += length;
-      } else {
-        text_ += string.substr(copied, at - copied);
-        add_in_place_of(byte);
-        copied = ++at;
-      }
+    // Nearly all strings are plain ASCII, and need no serializer.
+    const auto is_plain = [](unsigned char byte) {
+      return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+    };
+    if (std::ranges::all_of(string, is_plain)) {
+      text_.append(1, '"').append(string) += '"';
+      return;
     }
-    text_ += string.substr(copied);
-    text_ += '"';
-  }
-
-  void add_in_place_of(unsigned char byte) {
-    constexpr std::string_view named = "\"\\\b\f\n\r\t";
-    constexpr std::string_view names = "\"\\bfnrt";
-    if (const std::size_t index = named.find(static_cast<char>(byte)); index != std::string_view::npos) {
-      text_ += {'\\', names[index]};
-    } else {
-      text_ += byte < ' ' ? fmt::format("\\u{:04x}", byte) : "\uFFFD";
+    json::string valid;
+    while (!string.empty()) {
+      const Utf8Character next = take_character(string);
+      valid += next.code_point ? next.bytes : "\uFFFD";
     }
-  }
-
-  void add_whole(auto number) {
-    std::array<char, 20> digits{};
-    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
+    text_ += json::serialize(valid);
   }
 
   void add_decimal(double number) {
@@ -189,7 +150,7 @@ class Printer {
       text_ += "null";
       return;
     }
-    std::array<char, 400> digits{};  // The longest double takes 327.
+    std::array<char, 400> digits{};  // The longest double takes 327 characters.
     text_.append(digits.data(),
                  std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed).ptr);
   }
@@ -226,21 +187,21 @@ class Printer {
 }  // namespace
 
 Result<json::value> parse(std::string_view text) {
-  if (is_utf16(text)) {
-    return fail(errc::malformed_json, "the JSON is in UTF-16; save it as UTF-8");
-  }
   text = without_byte_order_mark(text);
   if (text.find_first_not_of(blanks) == std::string_view::npos) {
     return fail(errc::malformed_json, "expected a JSON document, but there is nothing");
   }
-  json::parser parser{{}, json::parse_options{.max_depth = deepest}};
+  json::parser parser{{}, json::parse_options{.max_depth = max_nesting}};
   boost::system::error_code error;
   const std::size_t used = parser.write(text.data(), text.size(), error);
   if (error) {
-    return malformed(text, used, cause_of(error, text.substr(0, used), text.substr(used)));
+    const std::size_t non_text = find_non_text(text);
+    return non_text != std::string_view::npos
+               ? malformed(text, non_text, not_utf8_text)
+               : malformed(text, used, cause_of(error, text.substr(0, used), text.substr(used)));
   }
   json::value document = parser.release();
-  if (most_keys_in(text) != count_members(document)) {
+  if (key_count_upper_bound(text) != count_members(document)) {
     if (const std::optional<std::size_t> at = find_repeated_key(text)) {
       return malformed(text, *at, "this key is in its object twice");
     }
@@ -248,8 +209,8 @@ Result<json::value> parse(std::string_view text) {
   return document;
 }
 
-std::string print(const json::value& value, Layout layout) {
-  Printer printer{layout};
+std::string print(const json::value& value, JsonLayout layout) {
+  JsonPrinter printer{layout};
   printer.add(value);
   return std::move(printer).take();
 }

@@ -21,10 +21,10 @@ namespace json = boost::json;
 /// refuses more than 32 levels of nesting, and an object that has a key twice.
 [[nodiscard]] Result<json::value> parse(std::string_view text);
 
-enum class Layout { one_line, indented };
+enum class JsonLayout { one_line, indented };
 
 /// Always valid JSON in valid UTF-8: bytes that are not UTF-8, as in some file names, become U+FFFD. Decimals
 /// have no exponent.
-[[nodiscard]] std::string print(const json::value& value, Layout layout = Layout::one_line);
+[[nodiscard]] std::string print(const json::value& value, JsonLayout layout = JsonLayout::one_line);
 
 }  // namespace tidepool::wire

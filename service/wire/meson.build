@@ -15,12 +15,12 @@ preset_header = configure_file(
 wire_dep = declare_dependency(
   link_with: static_library(
     'wire',
-    'budget_forms.cpp',
-    'device_forms.cpp',
-    'job_forms.cpp',
+    'budget_json.cpp',
+    'device_json.cpp',
+    'job_json.cpp',
     'json.cpp',
-    'outcome_forms.cpp',
-    'plan_forms.cpp',
+    'outcome_json.cpp',
+    'plan_json.cpp',
     'presets.cpp',
     'reader.cpp',
     'times.cpp',

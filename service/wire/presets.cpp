@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "service/wire/preset_files.h"
 
 namespace tidepool::wire {
 namespace {
 
-/// As an output in the container that takes the most. The error's field points into the preset.
+/// Validates the settings as an output in the most permissive container. An error's field is relative to the
+/// preset.
 Result<> validate_settings(Output settings) {
   settings.path = settings.renditions.empty() && !settings.segment_length ? "out.mkv" : "out.m3u8";
   return validate(Job{.input = "in", .outputs = {std::move(settings)}}).map_error([](Error error) {
@@ -23,7 +24,7 @@ Result<> validate_settings(Output settings) {
 Presets built_in_presets() {
   Presets presets;
   for (const PresetFile& file : preset_files) {
-    // The tests hold these files valid.
+    // A test checks that these files are valid.
     Preset preset = parse_as<Preset>(file.text).value();
     preset.built_in = true;
     presets.emplace(file.name, std::move(preset));

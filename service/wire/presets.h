@@ -12,24 +12,24 @@ inline constexpr ErrorKind unknown_preset{"unknown_preset"};
 
 namespace tidepool::wire {
 
-/// Settings that an output takes by name, and puts its own over.
+/// A named set of settings that an output can start from and override.
 struct Preset {
   std::string description;
-  /// It has no path.
+  /// The path is empty.
   Output settings;
   bool built_in = false;
 };
 
-/// By name.
+/// Keyed by name.
 using Presets = std::map<std::string, Preset>;
 
 /// The files of configs/presets, which are compiled in.
 [[nodiscard]] Presets built_in_presets();
 
-/// Reads and validates the text of a preset's file. An error's message says where in it the fault is.
+/// Reads and validates the text of a preset file. An error's message gives the position of the mistake.
 [[nodiscard]] Result<Preset> parse_preset(std::string_view text);
 
-/// Fails with `unknown_preset`, and lists the names.
+/// Fails with `unknown_preset` and a message that lists the known names.
 [[nodiscard]] Result<Preset> find_preset(const Presets& presets, const std::string& name);
 
 }  // namespace tidepool::wire

@@ -13,14 +13,14 @@
 namespace tidepool::wire {
 namespace {
 
-/// What a message shows of a value that came from the user.
+/// A short description of a user's value, for an error message.
 std::string shown(const json::value& value) {
   constexpr std::size_t longest = 60;
   if (value.is_structured()) {
     return value.is_array() ? "an array" : "an object";
   }
   if (value.is_double() && std::isinf(value.get_double())) {
-    return "infinity";  // What a number such as 1e999 is read as.
+    return "infinity";  // The parser reads a number such as 1e999 as infinity.
   }
   const std::string text =
       print(value.is_string() ? json::value(pipeline::shown(std::string{value.get_string()})) : value);
@@ -28,7 +28,7 @@ std::string shown(const json::value& value) {
 }
 
 template <class Number>
-void read_whole(const Node& node, Number& into) {
+void read_unsigned(const JsonNode& node, Number& into) {
   boost::system::error_code error;
   into = node.value->to_number<Number>(error);
   if (error) {
@@ -40,7 +40,7 @@ void read_whole(const Node& node, Number& into) {
 
 }  // namespace
 
-Node Node::child(const json::value& member, std::string_view key) const {
+JsonNode JsonNode::child(const json::value& member, std::string_view key) const {
   std::string path = pointer + '/';
   for (const char letter : key) {
     if (letter == '~' || letter == '/') {
@@ -52,18 +52,18 @@ Node Node::child(const json::value& member, std::string_view key) const {
   return {&member, std::move(path), fault};
 }
 
-void Node::refuse(const ErrorKind& kind, std::string message) const {
+void JsonNode::refuse(const ErrorKind& kind, std::string message) const {
   if (!*fault) {
     *fault = fail(kind, std::move(message), pointer).value();
   }
 }
 
-void Node::must_be(std::string_view expected) const {
+void JsonNode::must_be(std::string_view expected) const {
   refuse(errc::invalid_job, fmt::format("{} must be {}, not {}", pointer.empty() ? "the document" : pointer,
                                         expected, shown(*value)));
 }
 
-void read(const Node& node, bool& into) {
+void read(const JsonNode& node, bool& into) {
   if (node.value->is_bool()) {
     into = node.value->get_bool();
   } else {
@@ -71,7 +71,7 @@ void read(const Node& node, bool& into) {
   }
 }
 
-void read(const Node& node, double& into) {
+void read(const JsonNode& node, double& into) {
   if (node.value->is_number()) {
     into = node.value->to_number<double>();
   } else {
@@ -79,7 +79,7 @@ void read(const Node& node, double& into) {
   }
 }
 
-void read(const Node& node, std::int32_t& into) {
+void read(const JsonNode& node, std::int32_t& into) {
   using Range = std::numeric_limits<std::int32_t>;
   boost::system::error_code error;
   into = node.value->to_number<std::int32_t>(error);
@@ -88,10 +88,10 @@ void read(const Node& node, std::int32_t& into) {
   }
 }
 
-void read(const Node& node, std::uint32_t& into) { read_whole(node, into); }
-void read(const Node& node, std::uint64_t& into) { read_whole(node, into); }
+void read(const JsonNode& node, std::uint32_t& into) { read_unsigned(node, into); }
+void read(const JsonNode& node, std::uint64_t& into) { read_unsigned(node, into); }
 
-void read(const Node& node, std::string& into) {
+void read(const JsonNode& node, std::string& into) {
   if (const json::string* string = node.value->if_string()) {
     into.assign(string->data(), string->size());
   } else {
@@ -99,19 +99,19 @@ void read(const Node& node, std::string& into) {
   }
 }
 
-void read(const Node& node, std::filesystem::path& into) {
+void read(const JsonNode& node, std::filesystem::path& into) {
   std::string text;
   read(node, text);
   into = std::move(text);
 }
 
-void read(const Node& node, Bytes& into) {
+void read(const JsonNode& node, Bytes& into) {
   std::uint64_t count = 0;
   read(node, count);
   into = Bytes{count};
 }
 
-std::size_t read_choice(const Node& node, std::span<const std::string_view> names) {
+std::size_t read_choice(const JsonNode& node, std::span<const std::string_view> names) {
   if (const json::string* string = node.value->if_string()) {
     if (const auto found = std::ranges::find(names, std::string_view{*string}); found != names.end()) {
       return static_cast<std::size_t>(found - names.begin());
@@ -121,13 +121,13 @@ std::size_t read_choice(const Node& node, std::span<const std::string_view> name
   return 0;
 }
 
-Members::Members(Node node) : node_(std::move(node)) {
+JsonMembers::JsonMembers(JsonNode node) : node_(std::move(node)) {
   if (!node_.value->is_object()) {
     node_.must_be("an object");
   }
 }
 
-void Members::allow_only(std::span<const std::string_view> keys) const {
+void JsonMembers::allow_only(std::span<const std::string_view> keys) const {
   if (!node_.value->is_object()) {
     return;
   }
@@ -141,7 +141,7 @@ void Members::allow_only(std::span<const std::string_view> keys) const {
   }
 }
 
-std::optional<Node> Members::find(std::string_view key) const {
+std::optional<JsonNode> JsonMembers::find(std::string_view key) const {
   const json::object* object = node_.value->if_object();
   const json::value* member = object == nullptr ? nullptr : object->if_contains(key);
   if (member == nullptr || member->is_null()) {
@@ -150,10 +150,10 @@ std::optional<Node> Members::find(std::string_view key) const {
   return node_.child(*member, key);
 }
 
-std::optional<Node> Members::require(std::string_view key) const {
-  std::optional<Node> member = find(key);
+std::optional<JsonNode> JsonMembers::require(std::string_view key) const {
+  std::optional<JsonNode> member = find(key);
   if (!member) {
-    const Node missing = node_.child(*node_.value, key);
+    const JsonNode missing = node_.child(*node_.value, key);
     missing.refuse(errc::invalid_job, fmt::format("{} is required", missing.pointer));
   }
   return member;

@@ -1,74 +1,14 @@
 #include "service/wire/times.h"
 
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+
 #include <fmt/format.h>
 
 namespace tidepool::wire {
-namespace {
 
 using namespace std::chrono;
-
-/// Reads from the front of a text. After a mismatch it goes on, and `whole` is false.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  /// Takes the next letter if it is one of these.
-  bool accept(std::string_view letters) {
-    const bool found = !rest_.empty() && letters.find(rest_.front()) != std::string_view::npos;
-    rest_.remove_prefix(found ? 1 : 0);
-    return found;
-  }
-
-  void expect(std::string_view letters) { matches_ &= accept(letters); }
-
-  [[nodiscard]] bool at_digit() const {
-    return !rest_.empty() && rest_.front() >= '0' && rest_.front() <= '9';
-  }
-
-  int number(int digits, int most) {
-    int value = 0;
-    for (; digits > 0 && at_digit(); --digits, rest_.remove_prefix(1)) {
-      value = value * 10 + (rest_.front() - '0');
-    }
-    matches_ &= digits == 0 && value <= most;
-    return value;
-  }
-
-  [[nodiscard]] bool at_end() const { return rest_.empty(); }
-  [[nodiscard]] bool whole() const { return matches_ && at_end(); }
-
- private:
-  std::string_view rest_;
-  bool matches_ = true;
-};
-
-minutes read_hours_and_minutes(Scanner& text) {
-  const hours whole_hours{text.number(2, 23)};
-  text.expect(":");
-  return whole_hours + minutes{text.number(2, 59)};
-}
-
-/// As the time since the date's midnight in UTC.
-milliseconds read_clock(Scanner& text) {
-  milliseconds time = read_hours_and_minutes(text);
-  text.expect(":");
-  time += seconds{text.number(2, 60)};
-  if (text.accept(".")) {
-    for (int unit = 100; unit == 100 || text.at_digit(); unit /= 10) {
-      time += milliseconds{unit * text.number(1, 9)};
-    }
-  }
-  if (text.accept("Zz")) {
-    return time;
-  }
-  if (text.accept("-")) {
-    return time + read_hours_and_minutes(text);
-  }
-  text.expect("+ ");
-  return time - read_hours_and_minutes(text);
-}
-
-}  // namespace
 
 std::string print_time(Time time) {
   const auto midnight = floor<days>(time);
@@ -80,14 +20,37 @@ std::string print_time(Time time) {
 }
 
 std::optional<Time> parse_time(std::string_view text) {
-  Scanner scanner{text};
-  const year its_year{scanner.number(4, 9999)};
-  scanner.expect("-");
-  const int its_month = scanner.number(2, 12);
-  scanner.expect("-");
-  const year_month_day date = its_year / its_month / scanner.number(2, 31);
-  const milliseconds clock = scanner.accept("Tt ") ? read_clock(scanner) : milliseconds{};
-  return scanner.whole() && date.ok() ? std::optional<Time>{sys_days{date} + clock} : std::nullopt;
+  constexpr std::size_t date_length = 10;
+  constexpr std::size_t date_time_length = 19;
+  std::string whole = fmt::format("{}{}", text, text.size() == date_length ? "T00:00:00Z" : "");
+  if (whole.size() <= date_time_length) {
+    return std::nullopt;
+  }
+  // RFC 3339 allows a space or a lower-case letter where strptime wants `T` and `Z`.
+  std::replace(&whole[date_length], &whole[date_length + 1], ' ', 'T');
+  std::ranges::replace(whole, 't', 'T');
+  std::ranges::replace(whole, 'z', 'Z');
+  std::ranges::replace(whole, ' ', '+');
+
+  // strptime also takes fields with too few digits, so the length is checked.
+  std::tm parts{};
+  const char* rest = ::strptime(whole.c_str(), "%FT%T", &parts);
+  const year_month_day date = year{parts.tm_year + 1900} / (parts.tm_mon + 1) / parts.tm_mday;
+  if (rest != &whole[date_time_length] || !date.ok()) {
+    return std::nullopt;
+  }
+  milliseconds fraction{};
+  if (const std::size_t digits = *rest == '.' ? std::strspn(rest + 1, "0123456789") : 0; digits > 0) {
+    fraction = milliseconds{std::stoi(fmt::format("{:0<3.3}", std::string_view{rest + 1, digits}))};
+    rest += 1 + digits;
+  }
+  const char* const end = whole.data() + whole.size();
+  if ((*rest != 'Z' && end - rest != std::ssize(std::string_view{"+00:00"})) ||
+      ::strptime(rest, "%z", &parts) != end || abs(seconds{parts.tm_gmtoff}) >= days{1}) {
+    return std::nullopt;
+  }
+  return sys_days{date} + hours{parts.tm_hour} + minutes{parts.tm_min} +
+         seconds{parts.tm_sec - parts.tm_gmtoff} + fraction;
 }
 
 }  // namespace tidepool::wire

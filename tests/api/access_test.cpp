@@ -1,7 +1,6 @@
 #include "api/http/access.h"
 
 #include <future>
-#include <numeric>
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -14,11 +13,11 @@ namespace {
 using test::text_at;
 using testing::HasSubstr;
 
-Work welcome(const Request& /*request*/) {
-  return {Lane::immediate, [] { return Response{200, "application/json", R"({"code": "welcome"})"}; }};
+Work welcome(const ServerRequest& /*request*/) {
+  return {Executor::immediate, [] { return Response{200, "application/json", R"({"code": "welcome"})"}; }};
 }
 
-std::string code_for(const AccessOptions& options, const Request& request) {
+std::string code_for(const AccessOptions& options, const ServerRequest& request) {
   return text_at(test::must(wire::parse(guard(options, welcome)(request).respond().body)), "/code");
 }
 
@@ -38,7 +37,7 @@ TEST(Access, AnyOfTheTokensAdmits) {
   }
 }
 
-TEST(Access, NothingElseDoes) {
+TEST(Access, AnyOtherAuthorizationIsRefused) {
   for (const char* value : {"", "Bearer", "Bearer ", "Bearer new-toke", "Bearer new-token2",
                             "Bearer NEW-TOKEN", "Basic new-token", "new-token", "Bearernew-token"}) {
     EXPECT_EQ(with_tokens({{"Authorization", value}}), "unauthorized") << value;
@@ -75,7 +74,7 @@ TEST(Access, AWrongTokenIsRefusedBeforeTheBodyAndIsNotRepeated) {
             200);
 }
 
-TEST(Access, ADenialIsToldWithItsClientAndWithoutItsToken) {
+TEST(Access, ADenialIsReportedWithItsClientAndWithoutItsToken) {
   std::promise<Denial> told;
   const test::RunningServer server{
       guard({{"right"}, [&](const Denial& denial) { told.set_value(denial); }}, welcome)};
@@ -89,17 +88,16 @@ TEST(Access, ADenialIsToldWithItsClientAndWithoutItsToken) {
   EXPECT_THAT(denial.error.message, testing::Not(HasSubstr("hush")));
 }
 
-TEST(Access, AFloodOfDenialsIsCountedAndSeldomTold) {
+TEST(Access, DenialsAreCountedAndReportedOncePerInterval) {
   std::vector<std::size_t> counts;
-  const Router router =
-      guard({{}, [&](const Denial& denial) { counts.push_back(denial.count); }, std::chrono::milliseconds{5}},
-            welcome);
-  std::size_t sent = 0;
-  for (; counts.size() < 2 || counts.back() == 1; ++sent) {
+  std::chrono::steady_clock::time_point now;
+  const Router router = guard({.on_denial = [&](const Denial& denial) { counts.push_back(denial.count); },
+                               .clock = [&] { return now; }},
+                              welcome);
+  for (int request = 0; request < 25; ++request, now += std::chrono::milliseconds{100}) {
     ASSERT_TRUE(router({"GET", "/", {{"Host", "rebound.invalid"}}}).refuses);
-    ASSERT_LT(counts.size(), 1000U) << "each one is told";
   }
-  EXPECT_EQ(std::reduce(counts.begin(), counts.end()), sent);
+  EXPECT_THAT(counts, testing::ElementsAre(1, 10, 10));
 }
 
 TEST(Access, WithATokenAPageBehindAProxyIsServed) {
@@ -147,7 +145,7 @@ TEST(Access, WithoutATokenOtherPagesAreRefused) {
   }
 }
 
-TEST(Access, ALinkMayBeFollowedButNoFormPostedAndNoFrameFilled) {
+TEST(Access, CrossSiteLinksAreAllowedButNotFormPostsOrFrames) {
   const auto navigation = [](const char* into) {
     return Headers{
         {"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Mode", "navigate"}, {"Sec-Fetch-Dest", into}};
@@ -158,8 +156,8 @@ TEST(Access, ALinkMayBeFollowedButNoFormPostedAndNoFrameFilled) {
 }
 
 TEST(Access, WithoutATokenOtherNamesAndProxiesAreRefused) {
-  for (const char* host :
-       {"rebound.invalid:8080", "localhost.invalid", "127.0.0.1.invalid", "0.0.0.0", "[::]", ""}) {
+  for (const char* host : {"rebound.invalid:8080", "localhost.invalid", "127.0.0.1.invalid", "0.0.0.0",
+                           "[::]", "", "me@localhost", "local%68ost", "[::2]"}) {
     EXPECT_EQ(code_for({}, {"GET", "/v1/jobs", {{"Host", host}}}), "forbidden_host") << host;
   }
   EXPECT_EQ(without_token({{"Host", "rebound.invalid"}}), "forbidden_host");

@@ -30,7 +30,7 @@ Result<CommandLine> parse(std::string_view text) { return parse_command_line(wor
 TEST(CommandLine, FlagsAndNamesComeInAnyOrder) {
   const CommandLine line = must(parse(
       "submit --height=720 plan --priority -5 [a,b] --label a=1 --wait --wait --label b= - -- --fit -x"));
-  EXPECT_EQ(line.action, Action::submit);
+  EXPECT_EQ(line.action, CliAction::submit);
   EXPECT_THAT(line.job.files, ElementsAre("plan", "[a,b]", "-", "--fit", "-x"));
   EXPECT_EQ(line.job.video.at("height"), "720");
   EXPECT_EQ(line.job.priority, "-5");
@@ -40,25 +40,26 @@ TEST(CommandLine, FlagsAndNamesComeInAnyOrder) {
   EXPECT_EQ(must(parse("serve --input-hosts a --input-hosts b,c")).serve.values.at("input_hosts"), "a,b,c");
 }
 
-TEST(CommandLine, AFaultGetsAdviceAndRepeatsNoValue) {
+TEST(CommandLine, AnErrorGivesAdviceAndQuotesNoValue) {
   for (const auto& [text, advice] : std::vector<std::pair<std::string, std::string>>{
-           {"", "give a command"},
-           {"transcod", "did you mean transcode?"},
-           {"convert", "lists the commands"},
-           {"--url=hush jobs", "a command comes before its flags"},
-           {"serve --store hush --store hush", "--store is given twice"},
-           {"plan --height 1 --height=hush", "--height is given twice"},
-           {"plan a b --height", "--height needs a value, as in --height N"},
-           {"plan --fit=hush", "--fit takes no value"},
-           {"plan --look hush", "unknown flag --look"},
-           {"plan --b_frames hush", "did you mean --b-frames?"},
-           {"plan -hush", "after --"},
-           {"submit --budget hush", "transcode has it, but submit does not"},
-           {"jobs --token hush", "give --token-file or TIDEPOOL_TOKEN"},
+           {"", "--help"},
+           {"transcod", "transcode"},
+           {"convert", "--help"},
+           {"--url=hush jobs", "--help"},
+           {"serve --store hush --store hush", "--store"},
+           {"plan --height 1 --height=hush", "--height"},
+           {"plan a b --height", "--height N"},
+           {"plan --fit=hush", "--fit"},
+           {"plan --look hush", "--look"},
+           {"plan --b_frames hush", "--b-frames"},
+           {"plan -hush", " --"},
+           {"submit --budget hush", "transcode"},
+           {"jobs --token hush", "--token-file"},
+           {"jobs --token hush", "TIDEPOOL_TOKEN"},
            {"serve --webhook-secret=hush", "--webhook-secret-file"},
-           {"top hush", "only flags"},
-           {"cancel", "needs a job's ID"},
-           {"cancel a hush", "one ID"},
+           {"top hush", "top"},
+           {"cancel", "ID"},
+           {"cancel a hush", "ID"},
        }) {
     const Error error = error_of(parse(text));
     EXPECT_EQ(error.code, "invalid_setting") << text;
@@ -69,16 +70,16 @@ TEST(CommandLine, AFaultGetsAdviceAndRepeatsNoValue) {
 TEST(CommandLine, HelpIsAskedForInSeveralWays) {
   for (const char* text : {"cancel --help", "cancel -h", "help cancel", "cancel a --help --nonsense"}) {
     const CommandLine line = must(parse(text));
-    EXPECT_EQ(line.action, Action::help) << text;
+    EXPECT_EQ(line.action, CliAction::help) << text;
     EXPECT_EQ(line.topic->name, "cancel");
   }
   EXPECT_EQ(must(parse("--help")).topic, nullptr);
-  EXPECT_EQ(must(parse("--version")).action, Action::version);
+  EXPECT_EQ(must(parse("--version")).action, CliAction::version);
 }
 
-/// The commands that it shows, each of which must parse.
-std::vector<Action> check_help(const std::string& help) {
-  std::vector<Action> shown;
+/// Checks that the help fits 80 columns and that its examples parse. Returns the examples' actions.
+std::vector<CliAction> check_help(const std::string& help) {
+  std::vector<CliAction> shown;
   std::istringstream lines{help};
   for (std::string text; std::getline(lines, text);) {
     EXPECT_LE(text.size(), 80U) << text;
@@ -95,7 +96,7 @@ std::vector<Action> check_help(const std::string& help) {
 
 TEST(Help, FitsEightyColumnsAndHasExamplesThatParse) {
   check_help(help_for(the_program(), 80));
-  for (const Command& command : the_program().commands) {
+  for (const Subcommand& command : the_program().commands) {
     EXPECT_THAT(check_help(help_for(command, 80)), testing::Each(command.action));
   }
 }
@@ -103,11 +104,11 @@ TEST(Help, FitsEightyColumnsAndHasExamplesThatParse) {
 TEST(Help, TheDocsNameEachFlagAndNoOther) {
   const std::string page = test::contents_of(TIDEPOOL_CONFIGS "/../docs/cli.md");
   std::set<std::string> known{"--version"};
-  for (const Command& command : the_program().commands) {
+  for (const Subcommand& command : the_program().commands) {
     std::set<std::string> names;
     for (const Flag* flag : command.all_flags()) {
       EXPECT_TRUE(names.insert(flag->name).second) << flag->name;
-      if (command.action != Action::serve) {
+      if (command.action != CliAction::serve) {
         EXPECT_THAT(page, ContainsRegex('`' + flag->name + "[` ]"));
       }
     }

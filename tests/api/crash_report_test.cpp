@@ -15,7 +15,7 @@ class CrashReportDeathTest : public testing::Test {
   CrashReportDeathTest() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 };
 
-CrashReport::Form stage(const char* name) {
+CrashReport::ErrorJson stage(const char* name) {
   return [name](const Error& error) { return wire::json::object{{name, error.code}}; };
 }
 
@@ -40,19 +40,18 @@ void abort_afterwards() {
   std::abort();
 }
 
-TEST_F(CrashReportDeathTest, AnyThreadsCrashPrintsTheLatestForm) {
-  EXPECT_EXIT(abort_on_another_thread(), ExitedWithCode(1),
-              R"("running": "worker_crashed".*crashed with SIGABRT)");
+TEST_F(CrashReportDeathTest, ACrashOnAnyThreadPrintsTheLatestJson) {
+  EXPECT_EXIT(abort_on_another_thread(), ExitedWithCode(1), R"("running": "worker_crashed".*SIGABRT)");
 }
 
 TEST_F(CrashReportDeathTest, AStackOverflowIsReported) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer's own record of the calls overflows first";
 #endif
-  EXPECT_EXIT(overflow_the_stack(), ExitedWithCode(1), "crashed with SIGSEGV");
+  EXPECT_EXIT(overflow_the_stack(), ExitedWithCode(1), "SIGSEGV.*worker_crashed");
 }
 
-TEST_F(CrashReportDeathTest, ItEndsWithItsScope) {
+TEST_F(CrashReportDeathTest, TheHandlersAreRemovedWithTheReport) {
   EXPECT_EXIT(abort_afterwards(), testing::KilledBySignal(SIGABRT), "");
 }
 

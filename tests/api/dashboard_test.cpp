@@ -10,9 +10,9 @@ using testing::HasSubstr;
 
 constexpr jobs::Time noon{std::chrono::sys_days{std::chrono::year{2030} / 1 / 31} + 12h};
 
-Demand unseen(const std::string& /*holder*/) { return {}; }
+Demand unobserved(const std::string& /*holder*/) { return {}; }
 
-/// Its limit tells it from others.
+/// A snapshot with no holders. Tests tell snapshots apart by their limits.
 BudgetSnapshot idle_budget(std::uint64_t limit) { return {.limits = {Bytes{limit}, {}}}; }
 
 wire::json::value read(const BudgetHistory& history, std::optional<jobs::Time> after = {}) {
@@ -32,7 +32,7 @@ TEST(History, OnlyChangesAreKeptAndAClientCanAskForThoseItLacks) {
   EXPECT_THAT(limits_in(read(history)), ElementsAre());
   jobs::Time time = noon;
   for (const std::uint64_t limit : {1, 1, 2, 2, 1}) {
-    history.add(std::exchange(time, time + 1s), idle_budget(limit), unseen);
+    history.add(std::exchange(time, time + 1s), idle_budget(limit), unobserved);
   }
   EXPECT_THAT(limits_in(read(history)), ElementsAre(1, 2, 1));
   EXPECT_THAT(limits_in(read(history, noon + 1999ms)), ElementsAre(2, 1));
@@ -43,11 +43,11 @@ TEST(History, OnlyChangesAreKeptAndAClientCanAskForThoseItLacks) {
   EXPECT_EQ(text_at(nothing_new, "/now"), "2030-01-31T13:00:00.000Z");
 }
 
-TEST(History, TheOldestSamplesMakeWayWhateverItsSize) {
+TEST(History, TheOldestSamplesAreDroppedAtAnyCapacity) {
   for (std::uint64_t size = 0; size < 700; ++size) {
     BudgetHistory history{Bytes{size}};
     for (std::uint64_t limit = 1; limit <= 9; ++limit) {
-      history.add(noon + limit * 1s, idle_budget(limit), unseen);
+      history.add(noon + limit * 1s, idle_budget(limit), unobserved);
     }
     const wire::json::value kept = read(history);
     const std::size_t each = wire::print(kept.at_pointer("/samples/0")).size() + 1;
@@ -59,14 +59,14 @@ TEST(History, TheOldestSamplesMakeWayWhateverItsSize) {
 
 TEST(History, AClockThatIsSetBackHidesNoSample) {
   BudgetHistory history;
-  history.add(noon, idle_budget(1), unseen);
-  history.add(noon - 1h, idle_budget(2), unseen);
+  history.add(noon, idle_budget(1), unobserved);
+  history.add(noon - 1h, idle_budget(2), unobserved);
   const wire::json::value later = must(wire::parse(history.json(noon, noon - 1h)));
   EXPECT_THAT(limits_in(later), ElementsAre(2));
   EXPECT_EQ(text_at(later, "/now"), text_at(later, "/samples/0/time"));
 }
 
-TEST(History, WhatIsNotSeenIsNullAndNotZero) {
+TEST(History, UnobservedMemoryIsNullAndNotZero) {
   Budget budget{{mib(100), mib(50)}};
   const Demand floor = Demand{Domain::host(), mib(10)} + Demand{Domain::gpu("a-gpu", false), mib(20)};
   const Reservation held = must(budget.reserve({"two\nlines", floor}));
@@ -81,7 +81,7 @@ TEST(History, WhatIsNotSeenIsNullAndNotZero) {
   EXPECT_EQ(text_at(domains, "/1/observed_bytes"), "null");
 }
 
-TEST_F(RoutesTest, TheHistoryHasEachJobsShareBesideWhatItsWorkerIsSeenToHold) {
+TEST_F(RoutesTest, TheHistoryHasEachJobsReservedAndObservedMemory) {
   const std::string id = text_at(get(submit("a", 60)), "/id");
   ASSERT_TRUE(test::eventually([&] { return !scheduler->board().observed(id).empty(); }));
   const std::jthread recorder = record_history(history, *scheduler);

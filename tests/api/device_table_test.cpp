@@ -23,7 +23,7 @@ gpu1
 )");
 }
 
-TEST(DeviceTable, SaysWhatIsNotThere) {
+TEST(DeviceTable, ShowsMissingCapabilitiesAndAnEmptyList) {
   EXPECT_EQ(device_table({{.path = "gpu0"}}), R"(gpu0
   memory    shares the host's
   usage     not observable

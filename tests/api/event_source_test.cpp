@@ -4,7 +4,7 @@
 #include "api/http/problem.h"
 #include "service/queue/errors.h"
 #include "tests/api/running_server.h"
-#include "tests/api/scripted_feed.h"
+#include "tests/api/scripted_stream.h"
 
 namespace tidepool::http {
 namespace {
@@ -23,20 +23,20 @@ void expect_told_to_reconnect(const test::Reply& reply, const std::string& code)
 }
 
 Router failing_with(ErrorKind kind) {
-  return [kind](const Request& /*request*/) {
-    return Work{Lane::store, [kind] { return problem(kind, "two\nlines"); }};
+  return [kind](const ServerRequest& /*request*/) {
+    return Work{Executor::store, [kind] { return problem(kind, "two\nlines"); }};
   };
 }
 
-TEST(EventSource, IsToldToReconnectWhileTheStoreIsAway) {
+TEST(EventSource, IsToldToReconnectWhileTheStoreIsUnavailable) {
   const RunningServer server{failing_with(errc::store_failed)};
   expect_told_to_reconnect(open_as_browser(server), "store_failed");
   expect_told_to_reconnect(open_as_browser(server, "/v1/events?after=3&follow=true"), "store_failed");
 }
 
 TEST(EventSource, IsToldToReconnectAtTheLimitOnStreams) {
-  const auto feed = std::make_shared<test::ScriptedFeed>();
-  const RunningServer server{test::streaming(feed), {.streams = 0}};
+  const auto stream_source = std::make_shared<test::ScriptedStream>();
+  const RunningServer server{test::streaming(stream_source), {.streams = 0}};
   expect_told_to_reconnect(open_as_browser(server), "too_many_streams");
 }
 

@@ -10,7 +10,7 @@ using test::EventReader;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// `members` are JSON, to go in front of the job's own.
+/// A job with extra `members`, which are given as JSON text.
 std::string job_with(const std::string& members, const std::string& name = "a") {
   return '{' + members + ',' + job(name, 1).substr(1);
 }

@@ -51,7 +51,7 @@ struct Pipe {
   UniqueFd in;
 };
 
-/// More than a pipe and the backlog hold.
+/// More records than a pipe and the log's queue can hold together.
 constexpr std::uint64_t flood_size = 1500;
 
 void flood(Log& log) {
@@ -78,7 +78,7 @@ TEST(Log, AJobsEndHasItsIdAttemptAndCodeInJsonUnlessOnATerminal) {
       EndsWith("Z level=warning event=job_failed message=\"no frames\" job_id=j1 attempt=2 code=stalled\n"));
 }
 
-TEST(Log, UsersTextStaysText) {
+TEST(Log, ControlCharactersAndInvalidUtf8AreEscaped) {
   const auto write = [](Log& log) {
     log_worker_output(log, "j1", "a\nlevel=error \"{}\" %s \x1b[2J\x7f\xff\u009B\u2028\u00E9\u20AC");
   };
@@ -90,7 +90,7 @@ TEST(Log, UsersTextStaysText) {
   EXPECT_THAT(logged(LogFormat::json, write), EndsWith("\"message\":" + quoted + ",\"job_id\":\"j1\"}\n"));
 }
 
-TEST(Log, ALongValueIsCutShort) {
+TEST(Log, ALongValueIsTruncated) {
   const std::string line =
       logged(LogFormat::text, [](Log& log) { log_worker_output(log, "", std::string(9000, 'x')); });
   EXPECT_THAT(line, EndsWith(" message=" + std::string(2000, 'x') + "...\n"));
@@ -116,7 +116,7 @@ TEST(Log, OfAWebhooksUrlOnlyTheHostAppears) {
   }
 }
 
-TEST(Log, AFullPipeCostsRecordsThatAreCountedInTheirPlace) {
+TEST(Log, RecordsDroppedAtAFullPipeAreCounted) {
   for (const int flags : {0, O_NONBLOCK}) {
     Pipe pipe{flags};
     std::future<std::string> text;
@@ -142,7 +142,7 @@ TEST(Log, AFullPipeCostsRecordsThatAreCountedInTheirPlace) {
   }
 }
 
-TEST(Log, EndsThoughNobodyReads) {
+TEST(Log, ClosesEvenIfNobodyReads) {
   Pipe pipe;
   std::make_unique<Log>(pipe.in.get(), LogFormat::text, LogLevel::info)
       ->write_plain(std::string(mib(2).count(), 'x'));
@@ -152,7 +152,7 @@ TEST(Log, EndsThoughNobodyReads) {
 
 TEST(LogEvents, TheStartSaysHowToWriteAPlainWebhookSecretAndDoesNotShowIt) {
   const auto start_with = [](const std::string& secret) {
-    Settings settings;
+    ServiceSettings settings;
     settings.webhook_secret = secret;
     return logged(LogFormat::json, [&](Log& log) { log_start(log, settings, "budget", {}, 1); });
   };

@@ -1,4 +1,4 @@
-// Prometheus sees no increase in a series that first appears with a count, so each failure's starts at zero.
+// Prometheus misses the count with which a series first appears, so every failure counter must start at zero.
 #include <set>
 
 #include <fmt/format.h>
@@ -41,7 +41,7 @@ TEST_F(FreshMetrics, HaveEveryCodeThatAJobCanFailWith) {
       "node_name_taken",  "node_not_found",       "output_conflict",         "queue_full",
       "probe_needs_room", "remote_refused",       "shutting_down",           "webhook_not_allowed"};
   for (const char* place :
-       {"pool/include/tidepool/pool", "service/pipeline", "service/remote", "service/jobs"}) {
+       {"pool/include/tidepool/pool", "service/pipeline", "service/net/remote", "service/queue"}) {
     const std::set<std::string> codes = codes_declared_in(place);
     EXPECT_FALSE(codes.empty()) << place;
     for (const std::string& code : codes) {

@@ -14,6 +14,12 @@ using test::must;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+/// Matches an `invalid_setting` error whose message starts with `flag`.
+auto is_error_in(const std::string& flag) {
+  return testing::AllOf(testing::Field(&Error::code, "invalid_setting"),
+                        testing::Field(&Error::message, testing::StartsWith(flag + ' ')));
+}
+
 TEST(JobOptions, FlagsApplyOverAJobFile) {
   const test::ScratchFolder folder;
   const std::string file = folder.write("job.json", R"({"input": "a.mkv",
@@ -90,7 +96,7 @@ TEST(JobOptions, FlagsWinOverTheJobFileAndThatOverThePreset) {
   EXPECT_EQ(must(job_from({.job_file = file})).outputs.at(0).video.codec, Codec::hevc);
 }
 
-TEST(FlagValues, ATimeIsSecondsOrAClocksReading) {
+TEST(FlagValues, ATimeIsSecondsOrHoursMinutesAndSeconds) {
   for (const auto& [text, time] :
        std::vector<std::pair<std::string, std::chrono::nanoseconds>>{{"0", 0s},
                                                                      {".5", 500ms},
@@ -103,7 +109,7 @@ TEST(FlagValues, ATimeIsSecondsOrAClocksReading) {
   }
   for (const char* wrong : {"", "-1", "nan", "inf", "1e3", "1,5", "1.2.3", "1:60", "1:", ":30", "1.5:00",
                             "1:2:3:4", "10000001", "99999999999999999999:00"}) {
-    EXPECT_THAT(error_of(time_from("--start", wrong)).message, HasSubstr("--start must be")) << wrong;
+    EXPECT_THAT(error_of(time_from("--start", wrong)), is_error_in("--start")) << wrong;
   }
 }
 
@@ -112,28 +118,29 @@ TEST(FlagValues, RenditionsAreHeightsWithOptionalBitrates) {
               ElementsAre(VideoSettings{.height = 1080, .bitrate_kbps = 5000}, VideoSettings{.height = 720},
                           VideoSettings{.height = 360, .bitrate_kbps = 800}));
   for (const char* wrong : {"", "p", "720,", "720:", "720:5M", "720:1:2", "1280x720", "-720", "4294967296"}) {
-    EXPECT_THAT(error_of(renditions_from(wrong)).message, HasSubstr("--renditions must be")) << wrong;
+    EXPECT_THAT(error_of(renditions_from(wrong)), is_error_in("--renditions")) << wrong;
   }
 }
 
 TEST(JobOptions, AWrongValueNamesItsFlag) {
-  const auto fault = [](JobOptions options) {
+  const auto error_with = [](JobOptions options) {
     options.files = {"a.mkv", "b.mp4"};
-    return error_of(job_from(options)).message;
+    return error_of(job_from(options));
   };
-  EXPECT_EQ(fault({.video = {{"b_frames", "-1"}}}), "--b-frames must be a whole number, 0 or more, not -1");
-  EXPECT_THAT(fault({.video = {{"height", "null"}}}), HasSubstr("--height must be a whole number"));
-  EXPECT_THAT(fault({.engine = "gpu"}), HasSubstr("--engine must be one of auto"));
-  EXPECT_THAT(fault({.audio = {{"codec", "mp3"}}}), HasSubstr("--audio-codec must be one of auto, aac"));
-  EXPECT_THAT(fault({.audio = {{"bitrate_kbps", "96k"}}}), HasSubstr("--audio-bitrate-kbps must be a whole"));
-  EXPECT_THAT(fault({.audio = {{"tracks", "0,,2"}}}), HasSubstr("--audio-tracks must be numbers"));
-  EXPECT_EQ(fault({.audio = {{"channels", "2"}}, .no_audio = true}),
-            "give --no-audio or --audio-channels, not both");
-  EXPECT_THAT(fault({.segment_seconds = "-6"}), HasSubstr("--segment-seconds must be seconds"));
-  EXPECT_THAT(fault({.end = "soon"}), HasSubstr("--end must be seconds"));
-  EXPECT_THAT(fault({.preset = "web"}), HasSubstr("unknown preset 'web'; the presets are archive-hevc, "));
-  EXPECT_THAT(fault({.job_file = "job.json"}), HasSubstr("not both"));
-  EXPECT_THAT(error_of(job_from({.files = {"a.mkv"}})).message, HasSubstr("give IN and OUT"));
+  EXPECT_THAT(error_with({.video = {{"b_frames", "-1"}}}), is_error_in("--b-frames"));
+  EXPECT_THAT(error_with({.video = {{"height", "null"}}}), is_error_in("--height"));
+  EXPECT_THAT(error_with({.engine = "gpu"}), is_error_in("--engine"));
+  EXPECT_THAT(error_with({.audio = {{"codec", "mp3"}}}), is_error_in("--audio-codec"));
+  EXPECT_THAT(error_with({.audio = {{"codec", "mp3"}}}).message, HasSubstr("auto, aac"));
+  EXPECT_THAT(error_with({.audio = {{"bitrate_kbps", "96k"}}}), is_error_in("--audio-bitrate-kbps"));
+  EXPECT_THAT(error_with({.audio = {{"tracks", "0,,2"}}}), is_error_in("--audio-tracks"));
+  EXPECT_THAT(error_with({.audio = {{"channels", "2"}}, .no_audio = true}).message,
+              testing::AllOf(HasSubstr("--no-audio"), HasSubstr("--audio-channels")));
+  EXPECT_THAT(error_with({.segment_seconds = "-6"}), is_error_in("--segment-seconds"));
+  EXPECT_THAT(error_with({.end = "soon"}), is_error_in("--end"));
+  EXPECT_EQ(error_with({.preset = "web"}).code, "unknown_preset");
+  EXPECT_THAT(error_with({.job_file = "job.json"}).message, HasSubstr("--job"));
+  EXPECT_EQ(error_of(job_from({.files = {"a.mkv"}})).code, "invalid_setting");
 }
 
 TEST(BudgetOptions, AreSizesOrAuto) {
@@ -154,7 +161,7 @@ TEST(FlagValues, ADurationIsSecondsOrHasAUnit) {
   EXPECT_EQ(must(duration_from("--wait-timeout", "1.5")), 1500ms);
   EXPECT_EQ(must(duration_from("--wait-timeout", "2m")), 2min);
   for (const char* wrong : {"-1", "soon", "1e30", "", "99ms"}) {
-    EXPECT_THAT(error_of(duration_from("--interval", wrong, 100ms)).message, HasSubstr("--interval must be"));
+    EXPECT_THAT(error_of(duration_from("--interval", wrong, 100ms)), is_error_in("--interval"));
   }
 }
 
@@ -172,8 +179,7 @@ TEST(JobOptions, AServicesFlagsApplyOverAJobFileAndItsPresetsAreAskedForOnlyIfNa
   EXPECT_EQ(submission.webhook, "https://a.example");
   EXPECT_EQ(error_of(job_from(options)).field, "/webhook");
   options.labels = {"=1"};
-  EXPECT_THAT(error_of(submission_from(options, unreachable)).message,
-              HasSubstr("--label must be NAME=VALUE"));
+  EXPECT_THAT(error_of(submission_from(options, unreachable)), is_error_in("--label"));
   options.preset = "theirs";
   EXPECT_EQ(error_of(submission_from(options, unreachable)).message, "asked");
 }

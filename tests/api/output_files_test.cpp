@@ -21,7 +21,7 @@ std::string advice_when_the_last_exists(const Files& files) {
   return explain_existing_output(error, {.files = files}).message;
 }
 
-TEST(OutputFiles, ThoseThatWouldBeIdenticalAreRefusedWithALoop) {
+TEST(OutputFiles, IdenticalOutputsAreRefusedAndAShellLoopIsSuggested) {
   for (const Files& files : {Files{"a.mp4", "b.mp4", "c.mp4"}, Files{"a.mkv", "b.MP4", "c.mp4"},
                              Files{"a.mov", "b.m4v", "b.webm", "other/c.mp4"}}) {
     const Error error = error_of(check_outputs_differ({.files = files, .overwrite = true}));
@@ -31,7 +31,7 @@ TEST(OutputFiles, ThoseThatWouldBeIdenticalAreRefusedWithALoop) {
   }
 }
 
-TEST(OutputFiles, OtherContainersAndCopiesInBucketsAreTaken) {
+TEST(OutputFiles, OtherContainersAndCopiesInBucketsAreAccepted) {
   EXPECT_TRUE(
       check_outputs_differ({.files = {"a.mp4", "b.mp4", "b.mov", "b.m4a", "b.m3u8", "s3://bucket/b.mp4"}}));
 }
@@ -41,12 +41,12 @@ TEST(OutputFiles, OverwriteIsNotAdvisedForWhatMayBeOriginals) {
        {Files{"a.mp4", "b.mp4"}, Files{"a.MP4", "b.m4v"}, Files{"a.mp4", "b.mp4", "b.webm"},
         Files{"a.avi", "b.mkv", "c.mp4"}, Files{"https://me:hush@host.invalid/a.mp4?hush", "b.mp4"}}) {
     EXPECT_THAT(advice_when_the_last_exists(files),
-                AllOf(HasSubstr(files.back() + "' already exists"), HasSubstr("for f in"),
+                AllOf(HasSubstr('\'' + files.back() + '\''), HasSubstr("for f in"),
                       Not(HasSubstr("overwrite")), Not(HasSubstr("hush"))));
   }
 }
 
-TEST(OutputFiles, AdviceToOverwriteSaysWhatWouldTakeTheFilesPlace) {
+TEST(OutputFiles, AdviceToOverwriteNamesTheInput) {
   for (const Files& files : {Files{"a.mkv", "b.mp4"}, Files{"a.mkv", "b.mp4", "b.webm"}}) {
     EXPECT_THAT(advice_when_the_last_exists(files), AllOf(HasSubstr("--overwrite"), HasSubstr("'a.mkv'")));
   }

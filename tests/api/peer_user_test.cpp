@@ -41,7 +41,7 @@ class PeerUser : public testing::TestWithParam<Addresses> {
     return std::to_string(ntohs(address.sin6_port));
   }
 
-  /// It is closed if the address cannot be had.
+  /// Returns a closed descriptor if the address is not available.
   static UniqueFd listen_on(const char* host, const std::string& port) {
     const Address address = address_of(host, port);
     UniqueFd socket{::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};

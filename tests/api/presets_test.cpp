@@ -39,23 +39,25 @@ TEST(Presets, AFolderAddsAndReplacesByName) {
   EXPECT_EQ(presets.at("web-1080p").settings.video.height, 1080U);
 }
 
-TEST(Presets, ABrokenFileIsNamedWithThePlaceInIt) {
+TEST(Presets, AnErrorNamesTheFileAndThePosition) {
   const test::ScratchFolder folder;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"{\r\n  \"video\": {},\r\n}", "malformed JSON at line 3, column 1"},
-           {R"({"path": "a.mp4"})", R"(at /path: unknown field "path")"},
-           {R"({"audio": {"channels": "two"}})", "/audio/channels must be a whole number"},
-           {R"({"video": {"lookahead": 900}})", "at /video/lookahead: lookahead must be from 0 to 250"},
-           {R"({"renditions": [{}, {"height": 1}]})", "at /renditions/1/height: height must be from 2"},
-           {"", "expected a JSON document"},
+           {"{\r\n  \"video\": {},\r\n}", "line 3, column 1"},
+           {R"({"path": "a.mp4"})", "/path"},
+           {R"({"audio": {"channels": "two"}})", "/audio/channels"},
+           {R"({"video": {"lookahead": 900}})", "/video/lookahead"},
+           {R"({"renditions": [{}, {"height": 1}]})", "/renditions/1/height"},
+           {"", "JSON"},
        }) {
     const std::filesystem::path file = folder.write("mine.json", text);
     const Error error = error_of(presets_from(folder.path()));
     EXPECT_EQ(error.code, "invalid_setting");
-    EXPECT_THAT(error.message, testing::StartsWith(file.native() + ": " + cause));
+    EXPECT_THAT(error.message, testing::AllOf(testing::StartsWith(file.native() + ": "), HasSubstr(cause)));
   }
-  EXPECT_THAT(error_of(presets_from(folder / "none")).message, HasSubstr("No such file"));
-  EXPECT_THAT(error_of(presets_from(folder / "mine.json")).message, HasSubstr("Not a directory"));
+  EXPECT_THAT(error_of(presets_from(folder / "none")).message,
+              HasSubstr(std::generic_category().message(ENOENT)));
+  EXPECT_THAT(error_of(presets_from(folder / "mine.json")).message,
+              HasSubstr(std::generic_category().message(ENOTDIR)));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "service/net/webhooks/caller.h"
 #include "service/worker/child.h"
 #include "tests/api/running_server.h"
-#include "tests/api/scripted_feed.h"
+#include "tests/api/scripted_stream.h"
 #include "tests/support/service/loopback_port.h"
 
 namespace tidepool::http {
@@ -18,7 +18,7 @@ using testing::HasSubstr;
 
 constexpr const char* nginx_program = "/usr/sbin/nginx";
 
-/// What surrounds the example. It keeps every file in the test's folder.
+/// The main configuration, which includes the example. It keeps every file in the test's folder.
 constexpr const char* main_config = R"(
 daemon off;
 master_process off;
@@ -55,10 +55,10 @@ class Proxy : public testing::Test {
   }
 
   void start(const AccessOptions& access) {
-    server.emplace(guard(access, [stream = test::streaming(feed)](const Request& request) {
+    server.emplace(guard(access, [stream = test::streaming(stream_source)](const ServerRequest& request) {
       return request.target == "/v1/events"
                  ? stream(request)
-                 : Work{Lane::immediate,
+                 : Work{Executor::immediate,
                         [request] { return Response{200, "text/plain", "got " + request.body}; }};
     }));
     std::string config = test::contents_of(TIDEPOOL_CONFIGS "/nginx.conf");
@@ -72,7 +72,7 @@ class Proxy : public testing::Test {
     folder.write("tidepool.conf", config);
     folder.write("nginx.conf", main_config);
     nginx.emplace(shell(fmt::format(R"(exec {} -p "$PWD/" -c nginx.conf)", nginx_program)));
-    // It writes this once it listens.
+    // nginx writes its pid file once it is listening.
     ASSERT_TRUE(test::eventually([&] { return std::filesystem::exists(folder / "nginx.pid"); }));
   }
 
@@ -100,7 +100,7 @@ class Proxy : public testing::Test {
 
   test::ScratchFolder folder;
   test::LoopbackPort port{test::LoopbackPort::refuses};
-  std::shared_ptr<test::ScriptedFeed> feed = std::make_shared<test::ScriptedFeed>();
+  std::shared_ptr<test::ScriptedStream> stream_source = std::make_shared<test::ScriptedStream>();
   std::optional<test::RunningServer> server;
   std::optional<jobs::Child> nginx;
 };
@@ -118,10 +118,10 @@ TEST_F(Proxy, PassesEventsOnAsTheyComeAndTellsWhenTheClientLeaves) {
   {
     const jobs::Child client = curl("/v1/events", "--oauth2-bearer token");
     ASSERT_TRUE(test::eventually([&] { return reply() == "hello"; }));
-    feed->give(" there");
+    stream_source->give(" there");
     ASSERT_TRUE(test::eventually([&] { return reply() == "hello there"; }));
   }
-  EXPECT_TRUE(test::eventually([&] { return feed.use_count() == 1; }));
+  EXPECT_TRUE(test::eventually([&] { return stream_source.use_count() == 1; }));
 }
 
 TEST_F(Proxy, CannotExposeAServiceThatHasNoToken) {

@@ -5,7 +5,7 @@
 #include "api/http/routes.h"
 #include "service/node/scheduler.h"
 #include "service/queue/sqlite/store.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "tests/api/running_server.h"
 #include "tests/support/service/fake_workers.h"
 
@@ -26,7 +26,8 @@ class RoutesTest : public testing::Test {
     return client.request("POST", "/v1/jobs", job(name, mebibytes)).headers.at("location");
   }
 
-  /// Once the scheduler has acted on all that could be read so far, which the cancel waits for.
+  /// Reads `target` after the scheduler has handled all pending changes. The cancel is there only to wait for
+  /// that.
   wire::json::value get(const std::string& target) {
     EXPECT_FALSE(scheduler->cancel("none"));
     return client.request("GET", target).json();
@@ -41,8 +42,9 @@ class RoutesTest : public testing::Test {
   std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget,
       {.max_jobs = 2, .on_change = [this](const jobs::Record& record) { metrics.count_change(record); }}));
-  test::RunningServer server{make_router({*scheduler, metrics, history, wire::built_in_presets(),
-                                          must(webhooks::AllowedHosts::parse({"hooks.invalid"}))})};
+  const Router router = make_router({*scheduler, metrics, history, wire::built_in_presets(),
+                                     must(webhooks::AllowedHosts::parse({"hooks.invalid"}))});
+  test::RunningServer server{router};
   test::HttpClient client = server.connect();
 };
 

@@ -1,3 +1,5 @@
+#include <latch>
+
 #include "api/http/problem.h"
 #include "tests/api/routes_fixture.h"
 
@@ -63,7 +65,7 @@ TEST_F(RoutesTest, EachDeviceShowsItsOwnBudget) {
       [&] { return text_at(get("/v1/devices"), "/devices/0/budget/reserved_bytes") == "0"; }));
 }
 
-TEST_F(RoutesTest, TheDeviceListIsKeptAndAFailureIsNot) {
+TEST_F(RoutesTest, TheDeviceListIsCachedAndAFailureIsNot) {
   workers.driver_crashes = true;
   EXPECT_EQ(client.request("GET", "/v1/devices").status, 503);
   workers.driver_crashes = false;
@@ -115,7 +117,33 @@ TEST_F(RoutesTest, TheListIsPagedAndFiltered) {
   EXPECT_EQ(text_at(get("/v1/jobs?state=failed"), "/jobs"), "[]");
 }
 
-TEST_F(RoutesTest, EachFaultHasItsStatusCodeAndField) {
+TEST_F(RoutesTest, ListsThatOccupyAllTheirThreadsDoNotHoldUpAGet) {
+  const std::string location = submit("a", 1);
+  const std::size_t lists = 2 * ServerLimits{}.store_threads;
+  std::latch routed{static_cast<std::ptrdiff_t>(lists)};
+  std::latch released{1};
+  const test::RunningServer slow_lists{[&](const ServerRequest& request) {
+    Work work = router(request);
+    if (request.target != location) {
+      work.respond = [&, respond = work.respond] {
+        released.wait();
+        return respond();
+      };
+      routed.count_down();
+    }
+    return work;
+  }};
+  std::vector<test::HttpClient> listers;
+  while (listers.size() < lists) {
+    listers.emplace_back(slow_lists.connect()).send("GET /v1/jobs?limit=1000 HTTP/1.1\r\n\r\n");
+  }
+  routed.wait();
+  EXPECT_NO_THROW(EXPECT_EQ(slow_lists.connect().request("GET", location).status, 200));
+  released.count_down();
+  EXPECT_EQ(listers.back().receive().status, 200);
+}
+
+TEST_F(RoutesTest, EachErrorHasItsStatusCodeAndField) {
   submit("taken", 1);
   struct Case {
     std::string method, target, body;

@@ -18,8 +18,8 @@ using test::RunningServer;
 using test::text_at;
 using testing::HasSubstr;
 
-Work echo(const Request& request) {
-  return {Lane::store, [request] {
+Work echo(const ServerRequest& request) {
+  return {Executor::store, [request] {
             if (request.target == "/throw") {
               throw std::runtime_error{"thrown"};
             }
@@ -27,17 +27,17 @@ Work echo(const Request& request) {
           }};
 }
 
-/// Holds `/slow` in the worker lane until it is released.
+/// Blocks `/slow` on the worker executor until the test releases it.
 struct Gate {
   std::promise<void> entered;
   std::promise<void> released;
 
   Router router() {
-    return [this](const Request& request) -> Work {
+    return [this](const ServerRequest& request) -> Work {
       if (request.target != "/slow") {
         return echo(request);
       }
-      return {Lane::worker, [this] {
+      return {Executor::worker, [this] {
                 entered.set_value();
                 released.get_future().wait();
                 return Response{200, "text/plain", "slow"};
@@ -65,7 +65,7 @@ TEST(Server, OneConnectionServesManyRequestsInOrder) {
   EXPECT_EQ(client.receive().status, 0);
 }
 
-TEST(Server, InvitesABodyOnlyWhenItWouldTakeIt) {
+TEST(Server, SendsContinueOnlyForABodyWithinTheLimit) {
   const RunningServer server{echo, {.body = Bytes{10}}};
   HttpClient client = server.connect();
   client.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n");
@@ -110,7 +110,7 @@ TEST(Server, AHandlerThatThrowsCostsOneRequest) {
   EXPECT_EQ(client.request("GET", "/").status, 200);
 }
 
-TEST(Server, AFullWorkerLaneHoldsUpNothingElse) {
+TEST(Server, ABusyWorkerExecutorHoldsUpNothingElse) {
   Gate gate;
   const RunningServer server{gate.router(), {.worker_threads = 1}};
   HttpClient held = gate.enter(server);
@@ -134,7 +134,7 @@ TEST(Server, RefusesClientsOverTheLimitUntilOneLeaves) {
   EXPECT_TRUE(test::eventually([&] { return server.connect().request("GET", "/").status == 200; }));
 }
 
-TEST(Server, TheLongestIdleConnectionGivesWayToANewClient) {
+TEST(Server, TheLongestIdleConnectionIsClosedForANewClient) {
   const RunningServer server{echo, {.connections = 2, .idle_grace = 0s}};
   HttpClient silent = server.connect();
   HttpClient kept = server.connect();
@@ -144,7 +144,7 @@ TEST(Server, TheLongestIdleConnectionGivesWayToANewClient) {
   EXPECT_EQ(kept.request("GET", "/").status, 200);
 }
 
-TEST(Server, AConnectionThatIsBeingAnsweredKeepsItsPlace) {
+TEST(Server, AConnectionThatIsBeingAnsweredIsNotClosedForANewClient) {
   Gate gate;
   const RunningServer server{gate.router(), {.connections = 1, .idle_grace = 0s}};
   HttpClient held = gate.enter(server);
@@ -153,10 +153,10 @@ TEST(Server, AConnectionThatIsBeingAnsweredKeepsItsPlace) {
   EXPECT_EQ(held.receive().body, "slow");
 }
 
-/// One thread for the lane, which `/hold` keeps busy, and room for one request to wait.
-class BusyLane : public testing::TestWithParam<Lane> {
+/// The executor has one thread, which `/hold` keeps busy, and room for one queued request.
+class BusyExecutor : public testing::TestWithParam<Executor> {
  protected:
-  BusyLane() {
+  BusyExecutor() {
     holder.send("GET /hold HTTP/1.1\r\n\r\n");
     entered.wait();
   }
@@ -170,7 +170,7 @@ class BusyLane : public testing::TestWithParam<Lane> {
     return client;
   }
 
-  Work route(const Request& request) {
+  Work route(const ServerRequest& request) {
     ++routed;
     routed.notify_all();
     if (request.target == "/read") {
@@ -190,12 +190,13 @@ class BusyLane : public testing::TestWithParam<Lane> {
   std::latch released{1};
   std::atomic<int> routed = 0;
   std::string done;
-  RunningServer server{[this](const Request& request) { return route(request); },
-                       {.store_threads = 1, .cancel_threads = 1, .worker_threads = 1, .backlog = 1}};
+  RunningServer server{
+      [this](const ServerRequest& request) { return route(request); },
+      {.store_threads = 1, .list_threads = 1, .cancel_threads = 1, .worker_threads = 1, .backlog = 1}};
   HttpClient holder = server.connect();
 };
 
-TEST_P(BusyLane, RefusesWorkBeyondItsBacklogAndHoldsUpNoRead) {
+TEST_P(BusyExecutor, RefusesWorkBeyondItsBacklogAndHoldsUpNoRead) {
   HttpClient waiting = ask("/waiting");
   EXPECT_EQ(text_at(ask("/refused").receive().json(), "/code"), "server_busy");
   EXPECT_EQ(ask("/read").receive().status, 200);
@@ -203,7 +204,7 @@ TEST_P(BusyLane, RefusesWorkBeyondItsBacklogAndHoldsUpNoRead) {
   EXPECT_EQ(waiting.receive().body, "/hold/waiting");
 }
 
-TEST_P(BusyLane, SkipsTheWorkOfAClientThatLeft) {
+TEST_P(BusyExecutor, SkipsTheWorkOfAClientThatLeft) {
   HttpClient leaving = ask("/left");
   leaving.stop_sending();
   EXPECT_EQ(leaving.receive().status, 0);
@@ -212,13 +213,61 @@ TEST_P(BusyLane, SkipsTheWorkOfAClientThatLeft) {
   EXPECT_EQ(next.receive().body, "/hold/next");
 }
 
-INSTANTIATE_TEST_SUITE_P(Server, BusyLane, testing::Values(Lane::worker, Lane::cancel));
+INSTANTIATE_TEST_SUITE_P(Server, BusyExecutor,
+                         testing::Values(Executor::worker, Executor::cancel, Executor::list));
 
-TEST(Server, HandsOnHeadersButNotTrailers) {
-  const RunningServer server{[](const Request& request) {
+/// `/list` is larger than the kernel's socket buffers, so it stays unsent until its client reads it.
+class UnreadList : public testing::Test {
+ protected:
+  static constexpr Bytes size = mib(40);
+
+  static Work route(const ServerRequest& request) {
+    if (request.target != "/list") {
+      return echo(request);
+    }
+    return {Executor::list, [] { return Response{200, "text/plain", std::string(size.count(), 'x')}; }};
+  }
+
+  /// Returns a client that has read only the headers of its list.
+  static HttpClient start_list(const RunningServer& server) {
+    HttpClient client = server.connect();
+    client.send("GET /list HTTP/1.1\r\nConnection: close\r\n\r\n");
+    EXPECT_EQ(client.receive(false).status, 200);
+    return client;
+  }
+};
+
+TEST_F(UnreadList, IsDroppedWhenAnotherListNeedsItsMemory) {
+  const RunningServer server{route, {.idle_grace = 0s}};
+  HttpClient idle = server.connect();
+  HttpClient stalled = start_list(server);
+  EXPECT_EQ(start_list(server).rest().size(), size.count());
+  EXPECT_LT(stalled.rest().size(), size.count());
+  EXPECT_EQ(idle.request("GET", "/").status, 200);
+}
+
+TEST_F(UnreadList, IsKeptDuringTheGracePeriodAndOnlyOtherListsAreRefused) {
+  const RunningServer server{route, {.idle_grace = 1h}};
+  HttpClient slow = start_list(server);
+  const Reply refused = server.connect().request("GET", "/list");
+  ASSERT_EQ(refused.status, 503);
+  EXPECT_EQ(text_at(refused.json(), "/code"), "server_busy");
+  EXPECT_EQ(server.connect().request("GET", "/").status, 200);
+  EXPECT_EQ(slow.rest().size(), size.count());
+  start_list(server);
+}
+
+TEST_F(UnreadList, GivesItsConnectionToANewClient) {
+  const RunningServer server{route, {.connections = 1, .idle_grace = 0s}};
+  const HttpClient stalled = start_list(server);
+  EXPECT_EQ(server.connect().request("GET", "/").status, 200);
+}
+
+TEST(Server, PassesOnHeadersButNotTrailers) {
+  const RunningServer server{[](const ServerRequest& request) {
     const std::string seen =
         request.header("x-NAME").value_or("none") + '|' + request.header("Late").value_or("none");
-    return Work{Lane::immediate, [seen] { return Response{200, "text/plain", seen}; }};
+    return Work{Executor::immediate, [seen] { return Response{200, "text/plain", seen}; }};
   }};
   HttpClient client = server.connect();
   client.send(
@@ -228,15 +277,16 @@ TEST(Server, HandsOnHeadersButNotTrailers) {
 }
 
 TEST(Server, TextCannotSplitAHeaderAndNoContentHasNoLength) {
-  const RunningServer server{[](const Request& request) {
-    return Work{Lane::immediate, [request] { return Response{204, "", "", {{"Location", request.body}}}; }};
+  const RunningServer server{[](const ServerRequest& request) {
+    return Work{Executor::immediate,
+                [request] { return Response{204, "", "", {{"Location", request.body}}}; }};
   }};
   const Reply reply = server.connect().request("POST", "/", std::string{"a\r\nSet-Cookie: b"} + '\0');
   EXPECT_THAT(reply.headers, testing::ElementsAre(testing::Pair("location", "a%0D%0ASet-Cookie: b%00"),
                                                   testing::Key("x-content-type-options")));
 }
 
-TEST(Server, KeepsTheConnectionOfAnOldClientThatAsks) {
+TEST(Server, HonoursKeepAliveFromAnHttp10Client) {
   const RunningServer server{echo};
   HttpClient client = server.connect();
   client.send("GET /a HTTP/1.0\r\nConnection: keep-alive\r\n\r\n");
@@ -263,7 +313,7 @@ TEST(Problem, SaysWhenToRetryOnlyIfThatCanHelp) {
   EXPECT_EQ(problem(errc::webhook_not_allowed, "").status, 422U);
 }
 
-TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
+TEST(Server, StoppingClosesIdleConnectionsAndFinishesRunningRequests) {
   Gate gate;
   RunningServer server{gate.router()};
   HttpClient idle = server.connect();
@@ -276,15 +326,18 @@ TEST(Server, StoppingClosesIdleConnectionsAndAnswersWorkInHand) {
 
 TEST(Server, ListensOnLoopbackOnlyUnlessToldOtherwise) {
   for (const char* address : {"0.0.0.0:0", "[::]:0"}) {
-    EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("--token-file")) << address;
+    const Error error = test::error_of(Server::listen(address));
+    EXPECT_EQ(error.code, "invalid_setting") << address;
+    EXPECT_THAT(error.message, HasSubstr("--token-file"));
   }
   for (const char* address :
        {":0", "name.invalid:0", "8080", "127.0.0.1", "127.0.0.1:", "127.0.0.1:65536", "localhost:http"}) {
     EXPECT_THAT(test::error_of(Server::listen(address)).message, HasSubstr("HOST:PORT")) << address;
   }
-  EXPECT_THAT(test::must(Server::listen("0.0.0.0:0", {}, Reach::anywhere)).url(), HasSubstr("0.0.0.0:"));
+  EXPECT_THAT(test::must(Server::listen("0.0.0.0:0", {}, ListenScope::anywhere)).url(),
+              HasSubstr("0.0.0.0:"));
   const Server first = test::must(Server::listen("localhost:0"));
-  EXPECT_THAT(test::error_of(Server::listen(first.url().substr(7))).message, HasSubstr("in use"));
+  EXPECT_EQ(test::error_of(Server::listen(first.url().substr(7))).code, "listen_failed");
 }
 
 }  // namespace

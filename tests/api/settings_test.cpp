@@ -26,8 +26,8 @@ using Flags = std::map<std::string, std::string>;
 class Loading : public testing::Test {
  protected:
   /// The file gets the two required settings after `text`.
-  [[nodiscard]] Result<Settings> load(const std::string& text, const Environment& environment = {},
-                                      const Flags& flags = {}) const {
+  [[nodiscard]] Result<ServiceSettings> load(const std::string& text, const Environment& environment = {},
+                                             const Flags& flags = {}) const {
     return load_settings({folder.write("t.toml", text + "\nmedia_root = 'm'\nstate_dir = 's'"), flags},
                          environment);
   }
@@ -35,7 +35,7 @@ class Loading : public testing::Test {
   test::ScratchFolder folder;
 };
 
-TEST(Duration, IsReadAsPeopleWriteIt) {
+TEST(Duration, AcceptsCommonSpellingsAndRefusesAmbiguousOnes) {
   for (const auto& [text, duration] :
        std::vector<std::pair<std::string, std::chrono::milliseconds>>{{"0", 0s},
                                                                       {"90", 90s},
@@ -57,8 +57,8 @@ TEST(Duration, IsReadAsPeopleWriteIt) {
   }
 }
 
-TEST(Config, IsReadAsPeopleSaveIt) {
-  const Settings settings = must(parse_config(
+TEST(Config, IsReadWithAByteOrderMarkAndCrLf) {
+  const ServiceSettings settings = must(parse_config(
       "\xEF\xBB\xBFlisten = 'localhost:2'\r\nmedia_root = 'media'\r\nstate_dir = '/state'\r\nstore = "
       "'sqlite:db'\r\n"
       "budget = 1024\r\ndevice_budget = '2\u00A0gib'\r\nbudget_name = 'farm'\r\npresets_dir = 'mine'\r\n"
@@ -87,34 +87,38 @@ TEST(Config, IsReadAsPeopleSaveIt) {
   EXPECT_EQ(settings.log_level, LogLevel::warning);
 }
 
-TEST(Config, AFaultNamesItsLineAndCause) {
+TEST(Config, AnErrorNamesItsLineAndCause) {
   for (const auto& [line, cause] : Pairs{
-           {"max-jobs = 2", "unknown setting 'max-jobs'; did you mean max_jobs?"},
-           {"retension = 2", "did you mean retention?"},
-           {"colour = 2", "the settings are listen, media_root, "},
+           {"max-jobs = 2", " max_jobs?"},
+           {"retension = 2", " retention?"},
+           {"colour = 2", "listen, media_root, "},
            {"[server]", "no sections"},
-           {"max_jobs = 0", "max_jobs must be a whole number from 1 to 1024"},
-           {"max_queued = 1.5", "max_queued must be a whole number"},
-           {"budget = -1", "budget must be a size"},
-           {"retention = 0", R"(retention must be more than 0, or "forever")"},
-           {"listen = 8080", "listen must be a string"},
+           {"max_jobs = 0", "1024"},
+           {"max_queued = 1.5", "max_queued"},
+           {"budget = -1", "512MiB"},
+           {"retention = 0", "forever"},
+           {"listen = 8080", "listen"},
            {R"(state_dir = "a\u0000b")", "null characters"},
-           {"webhook_hosts = [1]", "a list of strings"},
-           {"log_format = 'xml'", "one of auto, json, text"},
+           {"webhook_hosts = [1]", "webhook_hosts"},
+           {"log_format = 'xml'", "auto, json, text"},
            {"budget = 2G", "in quotes"},
            {"budget = \u201C2G\u201D", "curly quote"},
            {"budget\u00A0= 1", "no-break space"},
            {R"(media_root = "C:\media")", "single quotes"},
            {"log_level = 'error'", "given twice"},
+           {"log_level = 'error'\r\nlisten = 'a'", "given twice"},
            {"media_root = 'caf\xE9'", "not UTF-8"},
        }) {
-    EXPECT_THAT(error_of(parse_config("log_level = 'info'\n" + line, "t.toml")).message,
-                AllOf(StartsWith("t.toml, line 2: "), HasSubstr(cause)));
+    const Error error = error_of(parse_config("log_level = 'info'\n" + line, "t.toml"));
+    EXPECT_EQ(error.code, "invalid_setting") << line;
+    EXPECT_THAT(error.message, AllOf(StartsWith("t.toml, line 2: "), HasSubstr(cause)));
   }
-  EXPECT_THAT(error_of(parse_config("#\0 \0"s, "t.toml")).message, HasSubstr("UTF-16"));
+  for (const std::string& utf16 : {"#\0 \0"s, "\xFF\xFE#\0"s}) {
+    EXPECT_THAT(error_of(parse_config(utf16, "t.toml")).message, HasSubstr("UTF-8"));
+  }
 }
 
-TEST_F(Loading, NoFaultRepeatsASecret) {
+TEST_F(Loading, NoErrorQuotesASecret) {
   folder.write("spaced", "9876 9876");
   folder.write("two", "9876\n9876");
   for (const char* line :
@@ -130,7 +134,7 @@ TEST_F(Loading, NoFaultRepeatsASecret) {
 }
 
 TEST_F(Loading, FlagsOverrideTheEnvironmentAndThatTheFile) {
-  const Settings settings =
+  const ServiceSettings settings =
       must(load("max_jobs = 1\nmax_queued = 1\nmax_connections = 1\nretention = 1\nwebhook_hosts = ['a']",
                 {{"TIDEPOOL_MAX_JOBS", "2"},
                  {"TIDEPOOL_MAX_QUEUED", "2"},
@@ -149,29 +153,28 @@ TEST_F(Loading, FlagsOverrideTheEnvironmentAndThatTheFile) {
   EXPECT_THAT(settings.webhook_hosts, ElementsAre("b", "c"));
 }
 
-TEST_F(Loading, AFaultNamesItsVariableOrFlag) {
+TEST_F(Loading, AnErrorNamesItsVariableOrFlag) {
   EXPECT_THAT(error_of(load("", {{"TIDEPOOL_IDLE_TIMEOUT", "soon"}})).message,
-              StartsWith("TIDEPOOL_IDLE_TIMEOUT must be a duration"));
-  EXPECT_THAT(error_of(load("", {}, {{"max_body", "1G"}})).message, StartsWith("--max-body must be a size"));
-  EXPECT_THAT(error_of(load_settings({}, {})).message, HasSubstr("needs --media-root"));
+              StartsWith("TIDEPOOL_IDLE_TIMEOUT "));
+  EXPECT_THAT(error_of(load("", {}, {{"max_body", "1G"}})).message, StartsWith("--max-body "));
+  EXPECT_THAT(error_of(load_settings({}, {})).message, HasSubstr("--media-root"));
   EXPECT_THAT(error_of(load_settings({}, {{"TIDEPOOL_CONFIG", folder / "none"}})).message,
-              AllOf(StartsWith("TIDEPOOL_CONFIG: "), HasSubstr("No such file")));
+              AllOf(StartsWith("TIDEPOOL_CONFIG: "), HasSubstr(std::generic_category().message(ENOENT))));
   EXPECT_THAT(error_of(load_settings({folder.path()}, {{"TIDEPOOL_CONFIG", "none"}})).message,
-              AllOf(StartsWith("--config: "), HasSubstr("Is a directory")));
+              AllOf(StartsWith("--config: "), HasSubstr(std::generic_category().message(EISDIR))));
 }
 
-TEST_F(Loading, SecretFilesAreReadAsPeopleSaveThem) {
+TEST_F(Loading, SecretFilesMayHaveAByteOrderMarkCrLfAndComments) {
   folder.write("tokens", "\xEF\xBB\xBFone \r\n\r\n# Retired:\r\n#two\r\n\u00A0three==");
   folder.write("key", "\xEF\xBB\xBF# a key\r\n\r\n");
-  const Settings settings = must(load("token_file = 'tokens'\nwebhook_secret_file = 'key'"));
+  const ServiceSettings settings = must(load("token_file = 'tokens'\nwebhook_secret_file = 'key'"));
   EXPECT_THAT(settings.tokens, ElementsAre("one", "three=="));
   EXPECT_EQ(settings.webhook_secret, "# a key");
 
   folder.write("tokens", "one\r\ntw\u00F6");
-  EXPECT_THAT(error_of(load("token_file = 'tokens'")).message,
-              HasSubstr("tokens, line 2: a token goes in a header"));
+  EXPECT_THAT(error_of(load("token_file = 'tokens'")).message, HasSubstr("tokens, line 2: "));
   folder.write("tokens", "\xFF\xFEo\0"s);
-  EXPECT_THAT(error_of(load("token_file = 'tokens'")).message, HasSubstr("UTF-16"));
+  EXPECT_THAT(error_of(load("token_file = 'tokens'")).message, HasSubstr("UTF-8"));
 }
 
 TEST_F(Loading, ASecretAndItsFileAreOneSetting) {
@@ -180,13 +183,14 @@ TEST_F(Loading, ASecretAndItsFileAreOneSetting) {
               ElementsAre("given"));
   EXPECT_THAT(must(load("", {{"TIDEPOOL_TOKEN", "given"}}, {{"token_file", file}})).tokens,
               ElementsAre("filed"));
-  EXPECT_THAT(error_of(load("token = 'a'\ntoken_file = 'tokens'")).message, HasSubstr("both given"));
+  EXPECT_THAT(error_of(load("token = 'a'\ntoken_file = 'tokens'")).message,
+              testing::ContainsRegex("line 1: token .*line 2: token_file"));
 }
 
 TEST_F(Loading, WebhookHostsNeedASecret) {
   for (const std::string secret : {"", "webhook_secret = ' '"}) {
     EXPECT_THAT(error_of(load(secret, {}, {{"webhook_hosts", "a"}})).message,
-                StartsWith("--webhook-hosts: webhooks are signed"));
+                StartsWith("--webhook-hosts: "));
   }
 }
 
@@ -196,7 +200,7 @@ TEST_F(Loading, OnlyTheNetworkNeedsStrongTokens) {
   };
   const std::string strong(16, 'x');
   EXPECT_THAT(with_tokens("\n").tokens, IsEmpty());
-  EXPECT_THAT(error_of(check_tokens_for_network(with_tokens("\n"))).message, HasSubstr("needs a token"));
+  EXPECT_THAT(error_of(check_tokens_for_network(with_tokens("\n"))).message, HasSubstr("--token-file"));
   EXPECT_THAT(error_of(check_tokens_for_network(with_tokens(strong + '\n' + strong.substr(1)))).message,
               AllOf(StartsWith("--token-file: "), HasSubstr("token 2 of 2"), Not(HasSubstr("xxx"))));
   EXPECT_TRUE(check_tokens_for_network(with_tokens(strong)));
@@ -204,8 +208,8 @@ TEST_F(Loading, OnlyTheNetworkNeedsStrongTokens) {
 
 TEST(SettingTable, TheDefaultsAreValid) {
   for (const Setting& setting : all_settings()) {
-    const Given given{&setting, std::string{setting.preset}};
-    EXPECT_TRUE(setting.preset.empty() || overridden({}, {&given, 1})) << setting.name;
+    const SettingValue given{&setting, std::string{setting.default_text}};
+    EXPECT_TRUE(setting.default_text.empty() || overridden({}, {&given, 1})) << setting.name;
   }
 }
 
@@ -234,8 +238,9 @@ TEST(SettingTable, TheDocsHaveARowWithTheDefaultOfEach) {
   for (const Setting& setting : all_settings()) {
     std::getline(rows, row);
     const std::string lead = "| `" + std::string{setting.name} + "` | ";
-    EXPECT_THAT(row,
-                StartsWith(setting.preset.empty() ? lead : lead + '`' + std::string{setting.preset} + "` |"));
+    EXPECT_THAT(row, StartsWith(setting.default_text.empty()
+                                    ? lead
+                                    : lead + '`' + std::string{setting.default_text} + "` |"));
   }
   std::getline(rows, row);
   EXPECT_EQ(row, "");

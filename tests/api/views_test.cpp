@@ -30,7 +30,7 @@ void expect_printable_within(std::size_t width, const std::string& text) {
   }
 }
 
-TEST(Text, NothingThatSteersATerminalIsPrintable) {
+TEST(Text, TerminalControlCharactersAreReplaced) {
   EXPECT_EQ(printable("a\x1b[2J\r\n\x7f\u009b\u202e\u2028z"), "a?[2J??????z");
   EXPECT_EQ(printable("\x9b \xc0\x9b \xed\xa0\x80 \xf8\x88 \xe6\x97"), "? ?? ??? ?? ??");
   EXPECT_EQ(printable("café 日本 🎬"), "café 日本 🎬");
@@ -47,7 +47,7 @@ TEST(Text, IsCutAndWrappedByColumns) {
   EXPECT_EQ(clock_text(3723s), "1:02:03");
 }
 
-TEST(Table, OneColumnGivesWay) {
+TEST(Table, OneColumnShrinksToFit) {
   for (const auto& [column, text] :
        {std::pair{Table::Column::wrap, "a?  many small   1\n    words\nb   few         22\n"},
         std::pair{Table::Column::cut, "a?  many sm...   1\nb   few         22\n"}}) {
@@ -70,9 +70,9 @@ TEST(Progress, TheBarFitsAnyWidthAndKeepsWhatMattersMost) {
   for (std::size_t width = 0; width < 200; ++width) {
     EXPECT_LE(progress_bar(midway(), width).size(), width);
   }
-  jobs::Status sound = midway();
-  sound.progress.frames = 0;
-  EXPECT_THAT(progress_text(sound), HasSubstr("  2.0x  "));
+  jobs::Status audio_only = midway();
+  audio_only.progress.frames = 0;
+  EXPECT_THAT(progress_text(audio_only), HasSubstr("  2.0x  "));
   EXPECT_EQ(progress_text({}), "  0%  memory 0 B of 0 B");
 }
 
@@ -138,7 +138,7 @@ It fits, with nothing to spare.
               HasSubstr("It does not fit: the floor is 1.0 MiB above the budget."));
 }
 
-/// As a newer service would show it, with a setting and a reason that this program does not know.
+/// A job as a newer service would send it, with a setting and a wait reason that this program does not know.
 RemoteJob remote_job(jobs::State state, const std::string& words) {
   jobs::Record record =
       jobs::Record::create({.input = words, .outputs = {{.path = words}, {.path = "b.mp4"}}});
@@ -148,14 +148,14 @@ RemoteJob remote_job(jobs::State state, const std::string& words) {
   record.status.effective = Effective{.outputs = {{.video = VideoSettings{}}}};
   record.status.memory.gpu = gpu;
   record.status.warnings = {{"odd", words}};
-  wire::json::value form = to_json(record);
+  wire::json::value document = to_json(record);
   for (const char* video : {"/request/outputs/0/video", "/effective/outputs/0/video"}) {
-    form.at_pointer(video).as_object()["grain"] = 1;
+    document.at_pointer(video).as_object()["grain"] = 1;
   }
   if (state == jobs::State::queued) {
-    form.as_object()["waiting"] = {{"reason", "full_moon"}, {"message", words}};
+    document.as_object()["waiting"] = {{"reason", "full_moon"}, {"message", words}};
   }
-  return must(wire::decode<RemoteJob>(form));
+  return must(wire::decode<RemoteJob>(document));
 }
 
 TEST(JobViews, FitTheirWidthWhateverUsersWrote) {

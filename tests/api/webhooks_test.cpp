@@ -8,7 +8,7 @@
 #include "service/net/webhooks/signer.h"
 #include "service/queue/errors.h"
 #include "tests/api/running_server.h"
-#include "tests/api/scripted_feed.h"
+#include "tests/api/scripted_stream.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/loopback_port.h"
 
@@ -36,7 +36,7 @@ class MemoryOutbox final : public jobs::Outbox {
     return webhooks_.at(job_id);
   }
 
-  /// In the order of their ids.
+  /// Deliveries are returned in the order of their job ids.
   Result<std::vector<jobs::Delivery>> due(jobs::Time now, std::size_t limit) override {
     const std::scoped_lock lock{mutex_};
     ++reads;
@@ -87,17 +87,17 @@ class WebhookSender : public testing::Test {
     EXPECT_TRUE(eventually([&] { return outbox.reads > reads; }));
   }
 
-  std::vector<http::Request> calls() {
+  std::vector<http::ServerRequest> calls() {
     const std::scoped_lock lock{mutex};
     return received;
   }
 
-  http::Response receive(const http::Request& request) {
+  http::Response receive(const http::ServerRequest& request) {
     const std::scoped_lock lock{mutex};
     received.push_back(request);
     http::Response response{status, "text/plain", "hush", {{"Location", "/elsewhere"}}};
     if (request.target == "/endless") {
-      response.feed = std::make_shared<test::ScriptedFeed>();
+      response.stream = std::make_shared<test::ScriptedStream>();
     }
     return response;
   }
@@ -107,9 +107,9 @@ class WebhookSender : public testing::Test {
   std::atomic<unsigned> status = 200;
   std::atomic<int> faults = 0;
   std::mutex mutex;
-  std::vector<http::Request> received;
-  test::RunningServer receiver{[this](const http::Request& request) {
-    return http::Work{http::Lane::immediate, [this, request] { return receive(request); }};
+  std::vector<http::ServerRequest> received;
+  test::RunningServer receiver{[this](const http::ServerRequest& request) {
+    return http::Work{http::Executor::immediate, [this, request] { return receive(request); }};
   }};
   test::LoopbackPort silent{test::LoopbackPort::never_answers};
   test::LoopbackPort closed{test::LoopbackPort::refuses};
@@ -127,7 +127,7 @@ TEST_F(WebhookSender, PostsTheSignedEventWhenWoken) {
   EXPECT_EQ("http://" + logged, receiver.url());
 
   ASSERT_EQ(calls().size(), 1U);
-  const http::Request call = calls().front();
+  const http::ServerRequest call = calls().front();
   EXPECT_EQ(call.method + ' ' + call.target + ' ' + call.body, "POST /hook?key=hush event of a");
   EXPECT_EQ(call.header("Content-Type"), "application/json");
   std::vector<std::string> lines;
@@ -143,7 +143,7 @@ TEST_F(WebhookSender, TriesAgainWhenTheTimeComesEvenAfterARestart) {
   start();
   const jobs::Webhook failed = after(1);
   ASSERT_EQ(failed.state, State::pending);
-  EXPECT_EQ(failed.last_error, "the receiver answered 500");
+  EXPECT_THAT(failed.last_error, HasSubstr("500"));
   start();
   let_it_poll();
   EXPECT_EQ(calls().size(), 1U);
@@ -160,7 +160,7 @@ TEST_F(WebhookSender, FollowsNoRedirect) {
   status = 307;
   outbox.add("a", receiver.url());
   start();
-  EXPECT_THAT(after(1).last_error, HasSubstr("redirects are not followed"));
+  EXPECT_THAT(after(1).last_error, HasSubstr("307"));
   EXPECT_EQ(calls().size(), 1U);
 }
 
@@ -206,7 +206,7 @@ TEST_F(WebhookSender, ASilentReceiverHoldsUpNeitherOthersNorTheEnd) {
   EXPECT_EQ(outbox.of("a0").attempts, 0U);
 }
 
-TEST_F(WebhookSender, WorksOffABacklogWithoutWaitingForAPoll) {
+TEST_F(WebhookSender, DeliversABacklogWithoutWaitingForAPoll) {
   for (int job = 100; job < 200; ++job) {
     outbox.add(std::to_string(job), receiver.url());
   }

@@ -1,4 +1,4 @@
-// The dashboard as a user meets it: a real service, behind a proxy that puts it under a prefix.
+// Tests the dashboard against a real service, behind a proxy that puts it under a path prefix.
 
 import assert from 'node:assert/strict';
 import {once} from 'node:events';
@@ -7,7 +7,7 @@ import {createServer, request as forward} from 'node:http';
 import {join} from 'node:path';
 import {after, before, describe, it} from 'node:test';
 
-import {eventually, launchBrowser, PATIENCE_MS, Service, TOKEN} from './rig.js';
+import {eventually, launchBrowser, TIMEOUT_MS, Service, TOKEN} from './harness.js';
 
 const PREFIX = '/tools/tidepool';
 const FLAGS = ['--budget', '1GiB', '--max-jobs', '2'];
@@ -30,7 +30,7 @@ const proxy = createServer((request, response) => {
 function withPage(name, body, options = {}) {
   it(name, async () => {
     const page = await browser.newPage(options);
-    page.setDefaultTimeout(PATIENCE_MS);
+    page.setDefaultTimeout(TIMEOUT_MS);
     const faults = [];
     page.on('pageerror', (error) => faults.push(error.stack));
     page.on('console', (message) => {
@@ -131,7 +131,7 @@ describe('the dashboard', () => {
     await page.route('**/v1/plans', (route) => {
       const {lookahead} = route.request().postDataJSON().outputs[0].video;
       asked.push(lookahead);
-      return lookahead === 99 ? undefined : route.continue(); // That one is left on its way.
+      return lookahead === 99 ? undefined : route.continue(); // That request is left pending.
     });
     const plan = group(page, 'Plan');
     const settled = () => page.locator('#plan[aria-busy=false]').waitFor();
@@ -139,7 +139,7 @@ describe('the dashboard', () => {
     await field(page, 'Output').fill('planned.mp4');
     await page.getByLabel('Engine').selectOption('software');
     await settled();
-    const usual = await mebibytes(plan.locator('.verdict'));
+    const usual = await mebibytes(plan.locator('.plan-total'));
     assert.equal(await field(page, 'Lookahead').getAttribute('placeholder'), '40');
 
     await Promise.all([page.waitForRequest('**/v1/plans'), field(page, 'Lookahead').fill('99')]);
@@ -155,7 +155,7 @@ describe('the dashboard', () => {
     assert.deepEqual(asked.slice(-2), [99, 200]);
     const {memory: {host}} = await service.call('POST', '/v1/plans',
       {input: 'long.mp4', engine: 'software', outputs: [{path: 'planned.mp4', video: {lookahead: 200}}]});
-    const deep = await mebibytes(plan.locator('.verdict'));
+    const deep = await mebibytes(plan.locator('.plan-total'));
     assert.ok(deep > usual && Math.abs(deep - host.planned_bytes / MIB) < 0.1, `${usual} became ${deep}`);
     assert.equal(await plan.locator('.term').count(), host.terms.length);
 
@@ -276,8 +276,8 @@ describe('the dashboard', () => {
     }
   });
 
-  // This machine may have no GPU, and a cluster and a long history take a while to make. So these replies are the
-  // service's own, with additions.
+  // The machine may have no GPU, and a cluster and a long history are slow to set up, so this test adds them to the
+  // service's real replies.
   withPage('pages a long history, and shows errors, warnings, GPUs and nodes', async (page) => {
     const [model] = (await service.call('GET', '/v1/jobs?limit=1')).jobs;
     await page.route(/v1\/jobs\?state=succeeded/, (route) => {
@@ -339,7 +339,7 @@ describe('the dashboard', () => {
     await service.stop();
     await service.start(FLAGS, '');
     const page = await browser.newPage();
-    page.setDefaultTimeout(PATIENCE_MS);
+    page.setDefaultTimeout(TIMEOUT_MS);
     await page.goto(service.url);
     await field(page, 'Input').fill('short.mp4');
     await field(page, 'Output').fill('open.mp4');

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import {join} from 'node:path';
 import {setTimeout as sleep} from 'node:timers/promises';
 
-import {eventually, ffmpeg, launchBrowser, PATIENCE_MS, Service} from './rig.js';
+import {eventually, ffmpeg, launchBrowser, TIMEOUT_MS, Service} from './harness.js';
 
 const service = new Service();
 const browser = await launchBrowser();
@@ -15,6 +15,7 @@ try {
   await service.start(['--budget', '1GiB', '--max-jobs', '4'], '');
   const light = {speed: 'veryfast', threads: 1};
 
+  // The pauses only spread the jobs along the chart's time axis.
   await service.submit('in/interview.mp4', 'out/interview.mp4', {...light, speed: 'medium', lookahead: 40});
   await sleep(6000);
   await service.submit('in/trailer.mp4', 'out/trailer.mp4', {...light, lookahead: 20});
@@ -26,7 +27,7 @@ try {
   await service.submit('in/harbour.mp4', 'out/harbour-archive.mkv', {...light, lookahead: 60});
 
   const page = await browser.newPage({viewport: {width: 1360, height: 800}, locale: 'en-GB'});
-  page.setDefaultTimeout(PATIENCE_MS);
+  page.setDefaultTimeout(TIMEOUT_MS);
   await page.goto(service.url);
   await page.getByLabel('Input', {exact: true}).fill('in/harbour.mp4');
   await page.getByLabel('Output', {exact: true}).fill('out/harbour-720p.mp4');

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tests/chaos/saboteur.h"
+#include "tests/chaos/fault_injector.h"
 #include "tests/support/service/event_reader.h"
 
 namespace tidepool::test::chaos {
@@ -28,29 +28,29 @@ Words names_of(const Files& files) {
 class Chaos : public EndToEnd {
  protected:
   void SetUp() override {
-    fmt::print("TIDEPOOL_CHAOS_SEED={} TIDEPOOL_CHAOS_JOBS={}\n", seed, orders.size());
+    fmt::print("TIDEPOOL_CHAOS_SEED={} TIDEPOOL_CHAOS_JOBS={}\n", seed, test_jobs.size());
     const std::string clip = contents_of(media / "clip.mkv");
     media.write("cut.mkv", clip.substr(0, clip.size() * 2 / 3));
-    // It is made twice, so that a replacement has a folder to keep and a folder to remove.
+    // The ladder is made twice, so that replacing it must keep one segment folder and remove another.
     for (int made = 0; made < 2; ++made) {
       const Exit exit = tidepool(
           {"transcode", "clip.mkv", earlier_ladder / "film.m3u8", "--engine", "software", "--overwrite"});
       ASSERT_EQ(exit.status, 0) << exit.err;
     }
-    for (const Order& order : orders) {
-      write_tree(media / order.folder(), earlier_files(order));
+    for (const TestJob& test_job : test_jobs) {
+      write_tree(media / test_job.folder(), earlier_files(test_job));
     }
   }
 
-  /// What is at the path of an output that is to be replaced.
+  /// The files that an overwriting job replaces at this output.
   [[nodiscard]] Files earlier(const std::string& output) const {
     return output.ends_with(".m3u8") ? read_output(earlier_ladder.path(), output)
                                      : Files{{output, "An earlier film."}};
   }
 
-  [[nodiscard]] Files earlier_files(const Order& order) const {
+  [[nodiscard]] Files earlier_files(const TestJob& test_job) const {
     Files files;
-    for (const std::string& output : order.overwrite ? order.outputs : Words{}) {
+    for (const std::string& output : test_job.overwrite ? test_job.outputs : Words{}) {
       files.merge(output.ends_with(".m3u8") ? read_tree(earlier_ladder.path()) : earlier(output));
     }
     return files;
@@ -60,26 +60,26 @@ class Chaos : public EndToEnd {
   void submit_all(const std::stop_token& stop) {
     constexpr std::size_t most_unfinished = 6;
     std::mt19937 random{seed};
-    for (const Order& order : orders) {
+    for (const TestJob& test_job : test_jobs) {
       ASSERT_TRUE(eventually(
-          [&] { return order.number < client.ended() + most_unfinished || stop.stop_requested(); }));
-      if (order.loses_reply) {
-        client.submit_and_hang_up(order);
+          [&] { return test_job.number < client.ended() + most_unfinished || stop.stop_requested(); }));
+      if (test_job.loses_reply) {
+        client.submit_and_hang_up(test_job);
       }
-      client.submit(order, stop);
-      if (order.withdrawn && !stop.stop_requested()) {
-        client.cancel(order.number);
+      client.submit(test_job, stop);
+      if (test_job.cancelled_at_once && !stop.stop_requested()) {
+        client.cancel(test_job.number);
       }
-      client.submit(orders[random() % (order.number + 1)], stop);
+      client.submit(test_jobs[random() % (test_job.number + 1)], stop);
     }
   }
 
-  void run_to_the_end(Saboteur& saboteur) {
+  void run_to_the_end(FaultInjector& injector) {
     const std::jthread submitter{[this](const std::stop_token& stop) { submit_all(stop); }};
-    for (std::size_t turn = 0; client.ended() < orders.size() && !HasFailure();) {
+    for (std::size_t turn = 0; client.ended() < test_jobs.size() && !HasFailure();) {
       const std::size_t ended = client.ended();
       const bool moves_on = eventually([&] {
-        saboteur.act();
+        injector.step();
         if (++turn % 25 == 0) {
           client.list();
         }
@@ -111,39 +111,39 @@ class Chaos : public EndToEnd {
     return testing::AssertionSuccess();
   }
 
-  void expect_a_cause_for_its_end(const Order& order, const Json& job) const {
+  void expect_a_cause_for_its_end(const TestJob& test_job, const Json& job) const {
     const std::string end = text_at(job, "/state");
     const std::string code = text_at(job, "/error/code");
     EXPECT_LE(number_at(job, "/crashes"), 3U);
     if (end == "succeeded") {
-      EXPECT_FALSE(order.bad_input);
+      EXPECT_FALSE(test_job.bad_input);
     } else if (end == "cancelled") {
-      EXPECT_TRUE(client.asked_to_cancel(order.number));
+      EXPECT_TRUE(client.asked_to_cancel(test_job.number));
     } else if (code == "worker_crashed" || code == "stalled") {
       EXPECT_EQ(number_at(job, "/crashes"), 3U);
       EXPECT_TRUE(code == "stalled" || testing::Value(text_at(job, "/error/message"), HasSubstr("SIGKILL")));
     } else {
-      EXPECT_TRUE(order.bad_input);
+      EXPECT_TRUE(test_job.bad_input);
       EXPECT_THAT(code, AnyOf("input_truncated", "input_corrupt"));
     }
   }
 
   /// After a success the folder has the new outputs, the segments of a ladder that was replaced, and nothing
   /// else. Otherwise it is as it was.
-  void expect_all_or_nothing(const Order& order, const Json& job) {
+  void expect_all_or_nothing(const TestJob& test_job, const Json& job) {
     Files expected;
     if (text_at(job, "/state") == "succeeded") {
-      EXPECT_EQ(job.at("outputs").as_array().size(), order.outputs.size());
-      for (const std::string& output : order.outputs) {
-        Files files = read_output(media / order.folder(), output);
+      EXPECT_EQ(job.at("outputs").as_array().size(), test_job.outputs.size());
+      for (const std::string& output : test_job.outputs) {
+        Files files = read_output(media / test_job.folder(), output);
         EXPECT_TRUE(is_complete(output, files));
         expected.merge(files);
-        expected.merge(order.overwrite ? earlier(output) : Files{});
+        expected.merge(test_job.overwrite ? earlier(output) : Files{});
       }
     } else {
-      expected = earlier_files(order);
+      expected = earlier_files(test_job);
     }
-    Files found = read_tree(media / order.folder());
+    Files found = read_tree(media / test_job.folder());
     found.erase(std::string{missing_folder} + "/");
     ASSERT_THAT(names_of(found), ElementsAreArray(names_of(expected)));
     EXPECT_TRUE(found == expected) << "an earlier file was changed";
@@ -165,47 +165,47 @@ class Chaos : public EndToEnd {
   }
 
   const std::uint32_t seed = setting("TIDEPOOL_CHAOS_SEED", 1);
-  const std::vector<Order> orders = draw_orders(seed, setting("TIDEPOOL_CHAOS_JOBS", 24));
-  Client client{orders.size()};
+  const std::vector<TestJob> test_jobs = make_test_jobs(seed, setting("TIDEPOOL_CHAOS_JOBS", 24));
+  Client client{test_jobs.size()};
   ScratchFolder earlier_ladder;
   std::set<Files> complete;
 };
 
 TEST_F(Chaos, EveryAcceptedJobEndsOnceWithAllItsFilesOrNone) {
-  OutputWatch watch{media.path(), orders};
-  Saboteur saboteur{{media.path(), state.path(), orders, client, watch}, seed};
-  run_to_the_end(saboteur);
-  const Service& service = saboteur.relent();
-  client.settle();
+  OutputWatch watch{media.path(), test_jobs};
+  FaultInjector injector{{media.path(), state.path(), test_jobs, client, watch}, seed};
+  run_to_the_end(injector);
+  const Service& service = injector.stop_injecting();
+  client.wait_for_cancels();
   ASSERT_FALSE(HasFailure()) << service.process.err();
 
-  for (const Order& order : orders) {
-    client.submit(order, {});
+  for (const TestJob& test_job : test_jobs) {
+    client.submit(test_job, {});
   }
-  EXPECT_TRUE(eventually([&] { return saboteur.workers_left() == 0; }));
+  EXPECT_TRUE(eventually([&] { return injector.workers_left() == 0; }));
   const Json budget = service.get("/v1/budget");
   EXPECT_EQ(number_at(budget, "/host/reserved_bytes"), 0U) << budget;
   EXPECT_EQ(number_at(budget, "/host/allocated_bytes"), 0U) << budget;
 
   const wire::json::array jobs = client.list().value();
-  ASSERT_EQ(jobs.size(), orders.size());
+  ASSERT_EQ(jobs.size(), test_jobs.size());
   expect_one_final_event_each(service, jobs);
-  std::map<std::string, unsigned> figures = saboteur.tally();
+  std::map<std::string, unsigned> figures = injector.counts();
   for (const Json& job : jobs) {
     SCOPED_TRACE(wire::print(job));
-    expect_a_cause_for_its_end(orders[order_of(job)], job);
-    expect_all_or_nothing(orders[order_of(job)], job);
+    expect_a_cause_for_its_end(test_jobs[test_job_of(job)], job);
+    expect_all_or_nothing(test_jobs[test_job_of(job)], job);
     const std::string end = text_at(job, "/state");
     ++figures["jobs " + end + (end == "failed" ? " with " + text_at(job, "/error/code") : "")];
     figures["runs that died with their worker"] += number_at(job, "/crashes");
     figures["runs that died with the service"] += number_at(job, "/interruptions");
   }
   EXPECT_THAT(files_in(""), testing::UnorderedElementsAre("clip.mkv", "cut.mkv", "out"));
-  EXPECT_EQ(files_in("out").size(), orders.size());
+  EXPECT_EQ(files_in("out").size(), test_jobs.size());
 
-  for (const Sighting& seen : watch.finish()) {
-    if (!orders[seen.order].overwrite || seen.files != earlier(seen.output)) {
-      EXPECT_TRUE(is_complete(seen.output, seen.files)) << "seen in " << orders[seen.order].folder();
+  for (const OutputSnapshot& seen : watch.finish()) {
+    if (!test_jobs[seen.test_job].overwrite || seen.files != earlier(seen.output)) {
+      EXPECT_TRUE(is_complete(seen.output, seen.files)) << "seen in " << test_jobs[seen.test_job].folder();
       ++figures["outputs read as they appeared"];
     }
   }
@@ -214,7 +214,7 @@ TEST_F(Chaos, EveryAcceptedJobEndsOnceWithAllItsFilesOrNone) {
   for (const auto& [what, count] : figures) {
     fmt::print("{:6}  {}\n", count, what);
   }
-  // A run in which no blow lands would show nothing.
+  // The test proves nothing unless some faults actually hit a running job.
   EXPECT_GT(figures["runs that died with their worker"], 0U);
   EXPECT_GT(figures["runs that died with the service"], 0U);
   EXPECT_GT(figures["outputs read as they appeared"], 0U);

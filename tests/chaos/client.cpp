@@ -7,11 +7,11 @@
 namespace tidepool::test::chaos {
 namespace {
 
-std::string headers_for(const Order& order) {
-  return fmt::format("Content-Type: application/json\r\nIdempotency-Key: order-{}\r\n", order.number);
+std::string headers_for(const TestJob& test_job) {
+  return fmt::format("Content-Type: application/json\r\nIdempotency-Key: job-{}\r\n", test_job.number);
 }
 
-/// A blow that hits a probe is taken for the fault of the input.
+/// If a fault kills a probe, the service blames the input, so `probe_failed` is retried too.
 bool worth_retrying(const Json& problem) {
   return text_at(problem, "/retryable") == "true" || text_at(problem, "/code") == "probe_failed";
 }
@@ -22,41 +22,45 @@ bool is_final(const std::string& state) {
   return state == "succeeded" || state == "failed" || state == "cancelled";
 }
 
-std::size_t order_of(const Json& job) { return order_writing(text_at(job, "/request/outputs/0/path")); }
+std::size_t test_job_of(const Json& job) { return test_job_writing(text_at(job, "/request/outputs/0/path")); }
 
 void Client::set_url(std::string url) {
   const std::scoped_lock lock{mutex_};
   url_ = std::move(url);
 }
 
-void Client::submit(const Order& order, const std::stop_token& stop) {
-  for (; !stop.stop_requested(); ++retries_) {
-    if (const std::optional<Reply> reply = ask("POST", "/v1/jobs", order.json(), headers_for(order))) {
-      if (reply->status == 201) {
-        ASSERT_EQ(order_of(reply->json()), order.number);
-        note_id(reply->json());
-        return;
-      }
-      ASSERT_TRUE(worth_retrying(reply->json())) << order.json() << " was refused: " << reply->body;
+void Client::submit(const TestJob& test_job, const std::stop_token& stop) {
+  std::optional<Reply> reply;
+  ASSERT_TRUE(eventually([&] {
+    if (stop.stop_requested()) {
+      return true;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    reply = request("POST", "/v1/jobs", test_job.json(), headers_for(test_job));
+    const bool is_settled = reply && (reply->status == 201 || !worth_retrying(reply->json()));
+    retries_ += is_settled ? 0 : 1;
+    return is_settled;
+  }));
+  if (!stop.stop_requested()) {
+    ASSERT_EQ(reply->status, 201) << test_job.json() << " was refused: " << reply->body;
+    ASSERT_EQ(test_job_of(reply->json()), test_job.number);
+    note_id(reply->json());
   }
 }
 
-void Client::submit_and_hang_up(const Order& order) {
+void Client::submit_and_hang_up(const TestJob& test_job) {
   if (std::optional<HttpClient> connection = connect()) {
-    const std::string body = order.json();
+    const std::string body = test_job.json();
     connection->send(
         fmt::format("POST /v1/jobs HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {}\r\n{}\r\n{}",
-                    body.size(), headers_for(order), body));
+                    body.size(), headers_for(test_job), body));
   }
 }
 
-void Client::cancel(std::size_t order) {
+void Client::cancel(std::size_t test_job) {
   const std::scoped_lock lock{mutex_};
-  told_[order].asked_to_cancel = true;
-  cancels_.push_back(std::async(std::launch::async, [this, id = told_[order].id] {
-    const std::optional<Reply> reply = ask("POST", "/v1/jobs/" + id + "/cancel");
+  known_[test_job].asked_to_cancel = true;
+  cancels_.push_back(std::async(std::launch::async, [this, id = known_[test_job].id] {
+    const std::optional<Reply> reply = request("POST", "/v1/jobs/" + id + "/cancel");
     if (reply && reply->status == 200) {
       EXPECT_EQ(text_at(reply->json(), "/state"), "cancelled");
       note_state(reply->json());
@@ -68,9 +72,9 @@ void Client::cancel(std::size_t order) {
 
 std::optional<wire::json::array> Client::list(const std::string& query) {
   std::unique_lock lock{mutex_};
-  const std::vector<Told> before = told_;
+  const std::vector<KnownJob> before = known_;
   lock.unlock();
-  const std::optional<Reply> reply = ask("GET", "/v1/jobs?limit=1000" + query);
+  const std::optional<Reply> reply = request("GET", "/v1/jobs?limit=1000" + query);
   if (!reply || reply->status != 200) {
     return std::nullopt;
   }
@@ -78,32 +82,32 @@ std::optional<wire::json::array> Client::list(const std::string& query) {
   for (const Json& job : jobs) {
     note_id(job);
     note_state(job);
-    const std::string& ended = before.at(order_of(job)).final_state;
+    const std::string& ended = before.at(test_job_of(job)).final_state;
     EXPECT_TRUE(ended.empty() || ended == text_at(job, "/state")) << "it had been " << ended << ": " << job;
   }
   if (query.empty()) {
     EXPECT_GE(std::ssize(jobs),
-              std::ranges::count_if(before, [](const Told& told) { return !told.id.empty(); }))
+              std::ranges::count_if(before, [](const KnownJob& known) { return !known.id.empty(); }))
         << "an accepted job is lost";
   }
   return jobs;
 }
 
-void Client::settle() {
+void Client::wait_for_cancels() {
   std::unique_lock lock{mutex_};
   std::vector<std::future<void>> cancels = std::exchange(cancels_, {});
   lock.unlock();
   std::ranges::for_each(cancels, &std::future<void>::get);
 }
 
-bool Client::asked_to_cancel(std::size_t order) const {
+bool Client::asked_to_cancel(std::size_t test_job) const {
   const std::scoped_lock lock{mutex_};
-  return told_[order].asked_to_cancel;
+  return known_[test_job].asked_to_cancel;
 }
 
 std::size_t Client::ended() const {
   const std::scoped_lock lock{mutex_};
-  return std::ranges::count_if(told_, [](const Told& told) { return !told.final_state.empty(); });
+  return std::ranges::count_if(known_, [](const KnownJob& known) { return !known.final_state.empty(); });
 }
 
 std::optional<HttpClient> Client::connect() const {
@@ -115,8 +119,8 @@ std::optional<HttpClient> Client::connect() const {
   }
 }
 
-std::optional<Reply> Client::ask(const std::string& method, const std::string& target,
-                                 const std::string& body, const std::string& headers) const {
+std::optional<Reply> Client::request(const std::string& method, const std::string& target,
+                                     const std::string& body, const std::string& headers) const {
   std::optional<HttpClient> connection = connect();
   Reply reply = connection ? connection->request(method, target, body, headers) : Reply{};
   if (reply.status == 0 || reply.body.size() < std::stoul(reply.headers.at("content-length"))) {
@@ -127,7 +131,7 @@ std::optional<Reply> Client::ask(const std::string& method, const std::string& t
 
 void Client::note_id(const Json& job) {
   const std::scoped_lock lock{mutex_};
-  std::string& id = told_.at(order_of(job)).id;
+  std::string& id = known_.at(test_job_of(job)).id;
   EXPECT_TRUE(id.empty() || id == text_at(job, "/id")) << "a duplicate of " << id << ": " << job;
   id = text_at(job, "/id");
 }
@@ -135,7 +139,7 @@ void Client::note_id(const Json& job) {
 void Client::note_state(const Json& job) {
   if (const std::string state = text_at(job, "/state"); is_final(state)) {
     const std::scoped_lock lock{mutex_};
-    std::string& ended = told_.at(order_of(job)).final_state;
+    std::string& ended = known_.at(test_job_of(job)).final_state;
     EXPECT_TRUE(ended.empty() || ended == state) << "it had been " << ended << ": " << job;
     ended = state;
   }

@@ -14,8 +14,8 @@ using Files = std::map<std::string, std::string>;
 [[nodiscard]] Files read_tree(const std::filesystem::path& folder);
 void write_tree(const std::filesystem::path& folder, const Files& files);
 
-/// What a reader would get of the output `name` now: the file and, for a playlist, the folder that it names.
-/// Empty if there is none, or if it was replaced in the meantime.
+/// Reads the output `name` as a player would now: the file and, for a playlist, the folder that it refers to.
+/// Empty if the output does not exist, or was replaced during the read.
 [[nodiscard]] Files read_output(const std::filesystem::path& folder, const std::string& name);
 
 }  // namespace tidepool::test::chaos

@@ -11,13 +11,13 @@ namespace tidepool::test::chaos {
 
 namespace fs = std::filesystem;
 
-OutputWatch::OutputWatch(fs::path media, const std::vector<Order>& orders)
-    : media_(std::move(media)), orders_(orders), inotify_(::inotify_init1(IN_CLOEXEC)) {
-  for (const Order& order : orders_) {
-    watch({order.number, {}});
-    watch({order.number, missing_folder});
+OutputWatch::OutputWatch(fs::path media, const std::vector<TestJob>& test_jobs)
+    : media_(std::move(media)), test_jobs_(test_jobs), inotify_(::inotify_init1(IN_CLOEXEC)) {
+  for (const TestJob& test_job : test_jobs_) {
+    watch({test_job.number, {}});
+    watch({test_job.number, missing_folder});
   }
-  if (places_.size() < orders_.size()) {
+  if (watched_.size() < test_jobs_.size()) {
     throw std::runtime_error{"inotify cannot watch the output folders"};
   }
   thread_ = std::jthread{[this](const std::stop_token& stop) {
@@ -26,22 +26,22 @@ OutputWatch::OutputWatch(fs::path media, const std::vector<Order>& orders)
   }};
 }
 
-void OutputWatch::set_trap(std::size_t order, unsigned names, std::function<void()> strike) {
-  const std::scoped_lock lock{traps_mutex_};
-  traps_[order] = {names, std::move(strike)};
+void OutputWatch::set_trigger(std::size_t test_job, unsigned names, std::function<void()> inject) {
+  const std::scoped_lock lock{triggers_mutex_};
+  triggers_[test_job] = {names, std::move(inject)};
 }
 
-std::set<Sighting> OutputWatch::finish() {
+std::set<OutputSnapshot> OutputWatch::finish() {
   thread_ = {};
-  return std::move(sightings_);
+  return std::move(snapshots_);
 }
 
-void OutputWatch::watch(const Place& place) {
-  const fs::path folder = media_ / orders_[place.order].folder() / place.folder;
+void OutputWatch::watch(const WatchedFolder& watched) {
+  const fs::path folder = media_ / test_jobs_[watched.test_job].folder() / watched.folder;
   const int watch =
       ::inotify_add_watch(inotify_.get(), folder.c_str(), IN_CREATE | IN_MOVE | IN_DELETE | IN_MODIFY);
   if (watch >= 0) {
-    places_[watch] = place;
+    watched_[watch] = watched;
   }
 }
 
@@ -57,11 +57,11 @@ bool OutputWatch::take_events() {
     take(event, changed);
     at += static_cast<ssize_t>(sizeof event + event.len);
   }
-  // After the traps, so that a strike comes in time and what it leaves is seen.
-  for (const std::size_t order : changed) {
-    for (const std::string& output : orders_[order].outputs) {
-      if (Files files = read_output(media_ / orders_[order].folder(), output); !files.empty()) {
-        sightings_.insert({order, output, std::move(files)});
+  // The outputs are read after the triggers have run, so that a fault comes in time and its effect is seen.
+  for (const std::size_t test_job : changed) {
+    for (const std::string& output : test_jobs_[test_job].outputs) {
+      if (Files files = read_output(media_ / test_jobs_[test_job].folder(), output); !files.empty()) {
+        snapshots_.insert({test_job, output, std::move(files)});
       }
     }
   }
@@ -73,27 +73,28 @@ void OutputWatch::take(const inotify_event& event, std::set<std::size_t>& change
   if (event.len == 0) {
     return;
   }
-  const Place place = places_.at(event.wd);
-  const Order& order = orders_[place.order];
-  const std::string name = place.folder / event.name;
+  const WatchedFolder watched = watched_.at(event.wd);
+  const TestJob& test_job = test_jobs_[watched.test_job];
+  const std::string name = watched.folder / event.name;
   if ((event.mask & IN_MODIFY) != 0) {
-    EXPECT_EQ(std::ranges::count(order.outputs, name), 0)
-        << order.folder() << "/" << name << " was written at its final path";
+    EXPECT_EQ(std::ranges::count(test_job.outputs, name), 0)
+        << test_job.folder() << "/" << name << " was written at its final path";
     return;
   }
   if ((event.mask & (IN_CREATE | IN_MOVED_TO)) != 0) {
-    count_name(order.number);
+    count_name(test_job.number);
   }
   if (name == missing_folder) {
-    watch({order.number, name});
+    watch({test_job.number, name});
   }
-  changed.insert(order.number);
+  changed.insert(test_job.number);
 }
 
-void OutputWatch::count_name(std::size_t order) {
-  const std::scoped_lock lock{traps_mutex_};
-  if (const auto trap = traps_.find(order); trap != traps_.end() && --trap->second.names_left == 0) {
-    traps_.extract(trap).mapped().strike();
+void OutputWatch::count_name(std::size_t test_job) {
+  const std::scoped_lock lock{triggers_mutex_};
+  if (const auto trigger = triggers_.find(test_job);
+      trigger != triggers_.end() && --trigger->second.names_left == 0) {
+    triggers_.extract(trigger).mapped().inject();
   }
 }
 

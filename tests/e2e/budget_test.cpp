@@ -20,7 +20,7 @@ class SharedBudget : public EndToEnd {
     return {media.path(), state.path(), {"--budget", limit, "--budget-name", "farm"}};
   }
 
-  /// A line that never ends by itself, whose pool has a floor of 20 frames of 3 MiB and one more.
+  /// An endless gst-launch pipeline whose pool has a floor of 21 frames of 3 MiB.
   [[nodiscard]] static Words launch(const std::string& limit) {
     return Words{"env", "GST_PLUGIN_PATH=" TIDEPOOL_PLUGINS, "gst-launch-1.0"} +
            Words{"videotestsrc", "is-live=true", "pattern=black", "!"} +
@@ -34,11 +34,6 @@ class SharedBudget : public EndToEnd {
     return text_at(service.get("/v1/budget"), "/host/holders").find(member) != std::string::npos;
   }
 
-  [[nodiscard]] static bool says(Process& process, const std::string& words) {
-    const auto said = [&] { return (process.out() + process.err()).find(words) != std::string::npos; };
-    return eventually([&] { return said() || !process.running(); }) && said();
-  }
-
   static Json set_limit(const Service& service, const std::string& limit) {
     return service.request("PATCH", "/v1/budget", R"({"host": {"limit_bytes": )" + limit + "}}").json();
   }
@@ -46,7 +41,7 @@ class SharedBudget : public EndToEnd {
   [[nodiscard]] std::string floor_with(const Words& settings) const {
     const Exit plan =
         tidepool(Words{"plan", "clip.mkv", "a.mp4", "--engine", "software", "--json"} + settings);
-    return text_at(must(wire::parse(plan.out)), "/memory/host/floor_bytes");
+    return text_at(json_of(plan), "/memory/host/floor_bytes");
   }
 
   /// Adds `growing.h264`: 20 frames, whose size changes halfway.
@@ -73,13 +68,13 @@ TEST_F(SharedBudget, AJobAndACommandWaitForAPipelineAndRunWhenItIsKilled) {
   const std::string job = service.submit(job_json("clip.mkv", "job.mp4", R"("threads": 1)"));
   const Json queued = service.get(job);
   EXPECT_EQ(text_at(queued, "/waiting/reason"), "memory");
-  EXPECT_THAT(text_at(queued, "/waiting/message"), HasSubstr("of process " + std::to_string(pipeline.pid())));
+  EXPECT_THAT(text_at(queued, "/waiting/message"), HasSubstr("process " + std::to_string(pipeline.pid())));
 
   const Exit impatient = run(transcode + Words{"--threads", "1", "--wait-timeout", "0"});
   EXPECT_EQ(impatient.status, 3);
   EXPECT_THAT(impatient.err, AllOf(HasSubstr("[budget_busy]"), HasSubstr("outside the pools")));
   Process patient{transcode + Words{"--threads", "1", "--wait-timeout", "600"}, media.path()};
-  ASSERT_TRUE(says(patient, "waiting for memory")) << patient.err();
+  ASSERT_TRUE(patient.prints("waiting for memory")) << patient.err();
 
   pipeline.signal(SIGKILL);
   EXPECT_EQ(patient.wait().status, 0) << patient.err();
@@ -96,7 +91,7 @@ TEST_F(SharedBudget, OfTwoPipelinesThatDoNotBothFitTheSecondRunsWhenTheFirstIsKi
   EXPECT_EQ(number_at(observer.get("/v1/budget"), "/host/limit_bytes"), mib(100).count()) << first.err();
 
   Process second{launch("100MiB"), media.path()};
-  ASSERT_TRUE(says(second, "are available in a budget of 100.0 MiB")) << second.out() << second.err();
+  ASSERT_TRUE(second.prints("are available in a budget of 100.0 MiB")) << second.out() << second.err();
   EXPECT_FALSE(holds_memory(observer, second));
 
   first.signal(SIGKILL);
@@ -136,7 +131,7 @@ TEST_F(SharedBudget, APlanGoesByTheSharedLimitAndDoesNotChangeIt) {
   const Exit plan =
       tidepool({"plan", "clip.mkv", "a.mp4", "--budget-name", "farm", "--budget", "1G", "--json"});
   EXPECT_EQ(plan.status, 3);
-  EXPECT_EQ(number_at(must(wire::parse(plan.out)), "/error/shortfall/available_bytes"), mib(50).count());
+  EXPECT_EQ(number_at(json_of(plan), "/error/shortfall/available_bytes"), mib(50).count());
 }
 
 TEST_F(SharedBudget, LoweringTheLimitStopsNoJobAndRaisingItLetsTheQueueMove) {
@@ -183,18 +178,20 @@ TEST_F(SharedBudget, TheCommandFitsAJobWithItsFlag) {
                     "40",        "--budget", floor_with({"--threads", "1", "--lookahead", "12"})};
   const Exit refused = run(transcode + asked);
   EXPECT_EQ(refused.status, 3);
-  EXPECT_THAT(refused.err, AllOf(HasSubstr("fit with lookahead 12,"), Not(HasSubstr("lowered"))));
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("[budget_too_small"), HasSubstr("lookahead 12,"),
+                                 Not(HasSubstr("settings_lowered"))));
 
   const Exit fitted = run(transcode + asked + Words{"--fit"});
   EXPECT_EQ(fitted.status, 0);
-  EXPECT_THAT(fitted.err, HasSubstr("lowered lookahead from 40 to 12"));
+  EXPECT_THAT(fitted.err, testing::ContainsRegex("lookahead.* 40 .* 12.*settings_lowered"));
   EXPECT_THAT(contents_of(media / "cli.mp4"), HasSubstr(" rc_lookahead=12 "));
 }
 
 TEST_F(SharedBudget, ACommandWithFitIsRefusedWithItsMinimum) {
   const Words asked{"--lookahead", "40", "--fit", "--json", "--budget"};
-  const Json refused = must(wire::parse(run(transcode + asked + Words{"1M"}).out));
-  EXPECT_THAT(text_at(refused, "/error/message"), HasSubstr("even when fitted with"));
+  const Json refused = json_of(run(transcode + asked + Words{"1M"}));
+  EXPECT_EQ(text_at(refused, "/error/code"), "budget_too_small");
+  EXPECT_THAT(text_at(refused, "/error/message"), HasSubstr("lookahead"));
   const std::string least = text_at(refused, "/error/shortfall/needed_bytes");
   EXPECT_EQ(text_at(refused, "/memory/host/floor_bytes"), least);
   EXPECT_EQ(
@@ -205,7 +202,7 @@ TEST_F(SharedBudget, ARefusalNamesTheProcessThatSetTheLimit) {
   const Service service = start("1G");
   const Budget other = must(Budget::open("farm", {.host = mib(20)}));
   const std::string setter = std::to_string(::getpid());
-  const auto names_it = HasSubstr("until process " + setter + " raises");
+  const auto names_it = HasSubstr("process " + setter);
   EXPECT_EQ(text_at(service.get("/v1/budget"), "/host/limit_set_by"), setter);
   EXPECT_EQ(text_at(service.get("/v1/budget"), "/device/limit_set_by"), "null");
 
@@ -235,42 +232,41 @@ TEST_F(SharedBudget, AQueuedJobNamesTheProcessThatHasWaitedLonger) {
   EXPECT_EQ(number_at(service.get("/v1/budget"), "/host/waiters/0/floor_bytes"), mib(1020).count());
 
   const std::string job = service.submit(job_json("clip.mkv", "a.mp4", R"("threads": 1)"));
-  EXPECT_THAT(
-      text_at(service.get(job), "/waiting/message"),
-      HasSubstr("a large pipeline of process " + std::to_string(::getpid()) + " has waited longer, for"));
+  EXPECT_THAT(text_at(service.get(job), "/waiting/message"),
+              AllOf(HasSubstr("a large pipeline"), HasSubstr("process " + std::to_string(::getpid()))));
   earlier.request_stop();
   EXPECT_EQ(text_at(service.finished(job), "/state"), "succeeded");
 }
 
-/// A job whose stream needs more midway than its plan foresees.
+/// A job whose resolution rises midway, so that it needs more memory than was planned.
 class GrowingStream : public SharedBudget {
  protected:
   void SetUp() override {
     add_growing_clip("640x360", "1920x1080");
-    roomy = must(wire::parse(tidepool(Words{"transcode", "growing.h264", "roomy.mp4"} + settings).out));
-    ASSERT_EQ(text_at(roomy, "/state"), "succeeded") << roomy;
-    too_little = std::to_string(number_at(roomy, "/memory/host/floor_bytes") - mib(4).count());
+    with_ample_budget = json_of(tidepool(Words{"transcode", "growing.h264", "ample.mp4"} + settings));
+    ASSERT_EQ(text_at(with_ample_budget, "/state"), "succeeded") << with_ample_budget;
+    too_little = std::to_string(number_at(with_ample_budget, "/memory/host/floor_bytes") - mib(4).count());
   }
 
   static void expect_fitted_on_a_rerun(const Json& job) {
     ASSERT_EQ(text_at(job, "/state"), "succeeded") << job;
     EXPECT_GT(number_at(job, "/attempts"), 1U);
     EXPECT_EQ(text_at(job, "/effective/adjustments/0/from"), "60");
-    EXPECT_THAT(text_at(job, "/warnings"), HasSubstr("more midway"));
+    EXPECT_THAT(text_at(job, "/warnings"), HasSubstr("settings_lowered"));
     EXPECT_EQ(text_at(job, "/outputs/0/frames"), "20");
   }
 
   const Words settings{"--engine", "software", "--threads", "1", "--lookahead", "60", "--json"};
-  /// The job, where it had all that it needed.
-  Json roomy;
-  /// A limit that holds the plan, and not the rise.
+  /// The result of the job with an ample budget.
+  Json with_ample_budget;
+  /// A limit that is enough for the first plan, but not for the larger resolution.
   std::string too_little;
 };
 
 TEST_F(GrowingStream, TheCommandReportsTheRaisedFloor) {
-  const Json plan = must(wire::parse(tidepool(Words{"plan", "growing.h264", "a.mp4"} + settings).out));
+  const Json plan = json_of(tidepool(Words{"plan", "growing.h264", "a.mp4"} + settings));
   for (const char* figure : {"/memory/host/floor_bytes", "/memory/host/planned_bytes"}) {
-    EXPECT_GT(number_at(roomy, figure), number_at(plan, figure) + mib(4).count()) << figure;
+    EXPECT_GT(number_at(with_ample_budget, figure), number_at(plan, figure) + mib(4).count()) << figure;
   }
 }
 
@@ -278,8 +274,8 @@ TEST_F(GrowingStream, TheCommandSuggestsSettingsOrWithFitStartsAgain) {
   const Words command = Words{"transcode", "growing.h264", "a.mp4", "--budget", too_little} + settings;
   const Exit refused = tidepool(command);
   EXPECT_EQ(refused.status, 3);
-  EXPECT_THAT(refused.err, AllOf(HasSubstr("midway"), HasSubstr("It would fit with lookahead ")));
-  expect_fitted_on_a_rerun(must(wire::parse(tidepool(command + Words{"--fit"}).out)));
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("midway"), testing::ContainsRegex("lookahead [0-9]+")));
+  expect_fitted_on_a_rerun(json_of(tidepool(command + Words{"--fit"})));
 }
 
 TEST_F(GrowingStream, TheServiceFitsTheJobAndRunsItAgain) {

@@ -10,7 +10,7 @@ using testing::IsEmpty;
 
 class Program : public EndToEnd {};
 
-TEST_F(Program, TranscodesEveryFrameAndTheSound) {
+TEST_F(Program, TranscodesEveryFrameAndTheAudio) {
   const Exit exit = tidepool({"transcode", "clip.mkv", "new/out.mp4", "--height", "120", "--json"});
   ASSERT_EQ(exit.status, 0) << exit.err;
   EXPECT_EQ(probe("new/out.mp4", "codec_name,width,height,nb_read_frames"), "h264,160,120,50");
@@ -35,7 +35,7 @@ TEST_F(Program, TrimsOneInputIntoTwoOutputs) {
   EXPECT_EQ(probe("b.webm", "codec_name", "a"), "opus");
 }
 
-TEST_F(Program, AWildcardCostsNoOriginalInAnyCommand) {
+TEST_F(Program, AWildcardOverwritesNoOriginalInAnyCommand) {
   media.write("b.mkv", "original");
   media.write("c.mkv", "original");
   const Service service{media.path(), state.path()};
@@ -170,9 +170,8 @@ TEST_F(Program, APlanAddsUpAndWritesNothing) {
   }
   EXPECT_EQ(number_at(shallow, "/memory/host/planned_bytes"), sum);
   EXPECT_GT(number_at(json_of(tidepool(plan + Words{"60", "--json"})), "/memory/host/planned_bytes"), sum);
-  EXPECT_THAT(tidepool(plan + Words{"60"}).out,
-              testing::AllOf(testing::ContainsRegex("leanx264enc +the codec's own .* MiB\n"),
-                             HasSubstr("It fits, with ")));
+  EXPECT_EQ(text_at(shallow, "/fits"), "true");
+  EXPECT_THAT(tidepool(plan + Words{"60"}).out, testing::ContainsRegex("leanx264enc +[^\n]* MiB\n"));
   EXPECT_THAT(files_in("."), testing::ElementsAre("clip.mkv"));
 }
 
@@ -260,8 +259,7 @@ TEST_F(Program, ACrashIsOneLineAndLeavesNothing) {
   };
   const Exit plain = crash(SIGSEGV, {});
   EXPECT_THAT(plain.err,
-              testing::EndsWith(
-                  "tidepool: the process crashed with SIGSEGV (Segmentation fault) [worker_crashed]\n"));
+              testing::ContainsRegex("(^|\n)tidepool: [^\n]*SIGSEGV[^\n]* \\[worker_crashed\\]\n$"));
   EXPECT_THAT(plain.out, IsEmpty());
 
   const Json job = json_of(crash(SIGABRT, {"--json"}));
@@ -280,7 +278,7 @@ TEST_F(Program, ACrashWhilePlanningIsAnErrorObject) {
                          "a.mp4", "--json"});
   EXPECT_EQ(exit.status, 1);
   EXPECT_EQ(text_at(json_of(exit), "/error/code"), "worker_crashed");
-  EXPECT_THAT(exit.err, HasSubstr("crashed with SIGBUS"));
+  EXPECT_THAT(exit.err, HasSubstr("SIGBUS"));
 }
 
 TEST_F(Program, HavingNoGpuIsNoFailure) {

@@ -33,12 +33,12 @@ class Client : public EndToEnd {
   [[nodiscard]] Words command(const Words& arguments, const Words& variables = {}) const {
     return Words{"env", "TIDEPOOL_URL=" + url} + variables + Words{TIDEPOOL_PROGRAM} + arguments;
   }
-  /// It runs away from the media root.
+  /// Runs a client command outside the media root.
   [[nodiscard]] Exit client(const Words& arguments, const Words& variables = {}) const {
     return Process{command(arguments, variables), state.path()}.wait();
   }
 
-  /// A service with one slot, and the id of the job that takes it for as long as a test lasts.
+  /// Starts a service with one job slot, and a job that fills it for the whole test. Returns that job's id.
   std::string start_busy(const Words& flags = {}) {
     add_long_clip();
     start(Words{"--max-jobs", "1"} + flags);
@@ -83,7 +83,7 @@ TEST_F(Client, SubmitTakesTranscodesFlagsOverTheServicesPresetsAndWaits) {
   EXPECT_THAT(client({"cancel", id}).err, HasSubstr("[job_finished]"));
 }
 
-TEST_F(Client, TheExitStatusIsTranscodes) {
+TEST_F(Client, ExitStatusesMatchThoseOfTranscode) {
   start({"--budget", "1MiB"});
   struct Case {
     Words arguments;
@@ -130,7 +130,7 @@ TEST_F(Client, JobsArePagedFilteredAndExplained) {
   EXPECT_EQ(
       text_at(json_of(client({"jobs", "--created-before", "2001-01-01T00:00:00+01:00", "--json"})), "/jobs"),
       "[]");
-  EXPECT_THAT(client({"jobs", odd}).out, ContainsRegex("waits +\\(job slot\\) the service is running"));
+  EXPECT_THAT(client({"jobs", odd}).out, ContainsRegex("waits +\\(job slot\\) [a-z]"));
   EXPECT_THAT(client({"top"}).out, AllOf(HasSubstr("1 running, 2 queued"), ContainsRegex("\nhost +[0-9]"),
                                          ContainsRegex(slow + " +\\[[#-]+\\] +[0-9]+% .*\n" + odd +
                                                        " +queued .*\n  waits .*" + last)));
@@ -154,24 +154,18 @@ TEST_F(Client, AWaitOutlastsARestartEndsWithItsJobAndLeavesItOnCtrlC) {
   ASSERT_TRUE(terminal.shows(" fps  ", watching)) << terminal.output();
   terminal.type("\x03");
   EXPECT_EQ(watching.wait().status, 1);
-  EXPECT_THAT(terminal.output(), EndsWith("\r\x1b[Ktidepool: the job goes on; `tidepool cancel " + slow +
-                                          "` stops it [interrupted]\r\n"));
+  EXPECT_THAT(terminal.output(), ContainsRegex("\r\x1b\\[Ktidepool: [^\r]*tidepool cancel " + slow +
+                                               "[^\r]*\\[interrupted\\]\r\n$"));
 
   Process waiting{command({"submit", "long.mkv", "out/a.mp4", "--height", "1080", "--wait"}), state.path()};
-  const auto says = [&](const char* words) {
-    return eventually([&] { return waiting.err().find(words) != std::string::npos || !waiting.running(); }) &&
-           waiting.running();
-  };
-  ASSERT_TRUE(says("waiting: the service is running as many jobs")) << waiting.err();
+  ASSERT_TRUE(waiting.prints("waiting: ")) << waiting.err();
   service->process.signal(SIGTERM);
   service->process.wait();
-  ASSERT_TRUE(says("trying again: ")) << waiting.err();
+  ASSERT_TRUE(waiting.prints("trying again: ")) << waiting.err();
   Process again{{TIDEPOOL_PROGRAM, "serve", "--listen", url.substr(std::string{"http://"}.size()),
                  "--media-root", media.path(), "--state-dir", ".", "--max-jobs", "1"},
                 state.path()};
-  ASSERT_TRUE(
-      eventually([&] { return again.err().find("listening on") != std::string::npos || !again.running(); }));
-  ASSERT_TRUE(again.running()) << again.err();
+  ASSERT_TRUE(again.prints("listening on")) << again.err();
   EXPECT_EQ(client({"cancel", first_line(waiting.out())}).status, 0);
   const Exit exit = waiting.wait();
   EXPECT_EQ(exit.status, 1);
@@ -179,7 +173,7 @@ TEST_F(Client, AWaitOutlastsARestartEndsWithItsJobAndLeavesItOnCtrlC) {
   EXPECT_EQ(client({"cancel", slow}).status, 0);
 }
 
-TEST_F(Client, TopKeepsUpAndGivesTheTerminalBack) {
+TEST_F(Client, TopRefreshesAndRestoresTheTerminal) {
   const std::string slow = start_busy();
   const std::string leaving = "\x1b[?25h\x1b[?1049l";
   for (const std::string key : {"\x03", "q"}) {
@@ -210,20 +204,19 @@ TEST_F(Client, TopKeepsUpAndGivesTheTerminalBack) {
   }
 }
 
-TEST_F(Client, TheTokenComesAsServesDoesAndGoesOverHttps) {
+TEST_F(Client, TheTokenIsReadAsServeReadsItAndHttpsWorks) {
   const std::string tokens = state.write("tokens", "\xEF\xBB\xBF# Ours:\r\nhush-1\r\nhush-2\r\n");
   start({"--token-file", tokens});
   EXPECT_THAT(client({"jobs"}).err,
-              HasSubstr("needs a token; give TIDEPOOL_TOKEN or --token-file [unauthorized]"));
+              AllOf(HasSubstr("TIDEPOOL_TOKEN"), HasSubstr("--token-file"), HasSubstr("[unauthorized]")));
   const Exit wrong = client({"top"}, {"TIDEPOOL_TOKEN=hush-3"});
   EXPECT_EQ(wrong.status, 1);
-  EXPECT_THAT(wrong.err, AllOf(HasSubstr("does not take the token"), Not(HasSubstr("hush"))));
+  EXPECT_THAT(wrong.err, AllOf(HasSubstr("[unauthorized]"), Not(HasSubstr("hush"))));
   EXPECT_EQ(client({"jobs"}, {"TIDEPOOL_TOKEN=hush-2", "TIDEPOOL_MAX_JOBS=not a client's"}).status, 0);
   EXPECT_EQ(client({"jobs"}, {"TIDEPOOL_TOKEN_FILE=" + tokens, "http_proxy=" + closed.address()}).status, 0);
   EXPECT_EQ(client({"jobs", "--token-file", tokens}, {"TIDEPOOL_TOKEN=hush-3"}).status, 0);
   EXPECT_EQ(client({"jobs", "--token-file", "none"}).status, 2);
-  EXPECT_THAT(client({"jobs", "--token-file", tokens, "--url", url + "/v1"}).err,
-              HasSubstr("where the service's /v1 starts"));
+  EXPECT_THAT(client({"jobs", "--token-file", tokens, "--url", url + "/v1"}).err, HasSubstr(" /v1 "));
 
   ASSERT_EQ(run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
                  "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout",
@@ -232,25 +225,25 @@ TEST_F(Client, TheTokenComesAsServesDoesAndGoesOverHttps) {
             0);
   const std::string secure = start_front({url.substr(std::string{"http://"}.size()), "ca", "key"});
   const Words jobs{"jobs", "--token-file", tokens, "--url", "https://" + secure + "/video/"};
-  EXPECT_THAT(client(jobs).err, HasSubstr("--ca-file names a private authority"));
+  EXPECT_THAT(client(jobs).err, HasSubstr("--ca-file"));
   EXPECT_EQ(client(jobs + Words{"--ca-file", "ca"}).status, 0);
   EXPECT_EQ(client(jobs, {"TIDEPOOL_CA_FILE=ca"}).status, 0);
   EXPECT_EQ(client(jobs + Words{"--ca-file", "none"}).status, 2);
 }
 
-TEST_F(Client, WhatIsNoServiceIsSaidToBeNone) {
+TEST_F(Client, AServerThatIsNotTidepoolIsReportedAsSuch) {
   const LoopbackPort silent{LoopbackPort::never_answers};
   const std::string other = start_front();
   for (const auto& [address, words] : std::vector<std::pair<std::string, std::string>>{
-           {closed.address(), "cannot reach a service at http://127.*tidepool serve.*service_unreachable"},
-           {other + "/proxy", "cannot reach the service, and answered 502.*service_unreachable"},
-           {other + "/page", "not JSON.*unexpected_reply"},
-           {other + "/json", "another form.*unexpected_reply"},
-           {other + "/missing", "answered 404, and not as a Tidepool service.*unexpected_reply"},
-           {other + "/moved", "redirects are not followed"},
+           {closed.address(), "http://127.*tidepool serve.*service_unreachable"},
+           {other + "/proxy", "502.*service_unreachable"},
+           {other + "/page", "JSON.*unexpected_reply"},
+           {other + "/json", "unexpected_reply"},
+           {other + "/missing", "404.*unexpected_reply"},
+           {other + "/moved", "redirect"},
            {other + "/rude", R"(\?\[2J\? \[odd\])"},
-           {"ftp://" + other, "--url must start with http"},
-           {"http://me:hush@" + other, "--url must not have a user"},
+           {"ftp://" + other, "--url .*http.*invalid_setting"},
+           {"http://me:hush@" + other, "--url .*user.*invalid_setting"},
        }) {
     const Exit exit = client({"jobs", "--url", address});
     EXPECT_EQ(exit.status, words.starts_with("--url") ? 2 : 1);
@@ -258,7 +251,7 @@ TEST_F(Client, WhatIsNoServiceIsSaidToBeNone) {
     EXPECT_THAT(exit.out, IsEmpty());
   }
   EXPECT_THAT(client({"top", "--url", silent.address(), "--request-timeout", "100ms"}).err,
-              ContainsRegex("Timeout.*service_unreachable"));
+              HasSubstr("[service_unreachable]"));
 }
 
 TEST_F(Client, TheProgramThatWorkersRunLinksNoHttpOrDatabase) {

@@ -47,7 +47,7 @@ class Cluster : public EndToEnd {
 
   /// Starts two nodes and gives them four jobs. The workers of the first two are stopped midway, so that
   /// both jobs run for as long as the test needs.
-  void get_both_to_work() {
+  void start_two_busy_nodes() {
     ASSERT_EQ(
         run({"ffmpeg", "-stream_loop", "5", "-i", "clip.mkv", "-an", "-c", "copy", "longer.mkv"}).status, 0);
     one = &start("one");
@@ -66,7 +66,8 @@ class Cluster : public EndToEnd {
     }
   }
 
-  /// An output has no name until it is complete.
+  /// Stops the worker that is writing an output. An unfinished output has no name, so /proc shows it as
+  /// deleted.
   bool pause_writer(const Process& host) const {
     for (const pid_t child : host.children()) {
       std::error_code gone;
@@ -87,7 +88,7 @@ class Cluster : public EndToEnd {
     }
   }
 
-  void expect_all_whole(const Service& asked) {
+  void expect_all_complete(const Service& asked) {
     for (const std::string& job : jobs) {
       EXPECT_EQ(text_at(asked.finished(job), "/state"), "succeeded") << asked.get(job);
     }
@@ -118,10 +119,10 @@ class Cluster : public EndToEnd {
 };
 
 TEST_F(Cluster, AKilledNodesJobRunsOnTheOther) {
-  ASSERT_NO_FATAL_FAILURE(get_both_to_work());
+  ASSERT_NO_FATAL_FAILURE(start_two_busy_nodes());
   one->process.signal(SIGKILL);
   resume_workers(*two);
-  expect_all_whole(*two);
+  expect_all_complete(*two);
   expect_nothing_else();
   const Json moved = two->get(on_one);
   EXPECT_EQ(text_at(moved, "/node"), "two");
@@ -132,12 +133,12 @@ TEST_F(Cluster, AKilledNodesJobRunsOnTheOther) {
 }
 
 TEST_F(Cluster, ANodeThatWasStoppedPastItsLeasePublishesNothing) {
-  ASSERT_NO_FATAL_FAILURE(get_both_to_work());
+  ASSERT_NO_FATAL_FAILURE(start_two_busy_nodes());
   one->process.signal(SIGSTOP);
-  // Its worker goes on, and comes to ask for leave to publish.
+  // The stopped node's worker carries on until it asks for permission to publish.
   resume_workers(*one);
   resume_workers(*two);
-  expect_all_whole(*two);
+  expect_all_complete(*two);
   const Json done = two->get(on_one);
   const fs::path file = media / text_at(done, "/outputs/0/path");
   const fs::file_time_type written = fs::last_write_time(file);
@@ -147,7 +148,7 @@ TEST_F(Cluster, ANodeThatWasStoppedPastItsLeasePublishesNothing) {
     return text_at(node(*two, "one"), "/state") == "ready" && text_at(node(*two, "one"), "/jobs") == "[]";
   }));
   EXPECT_EQ(one->get(on_one), done);
-  EXPECT_TRUE(eventually([&] { return one->process.err().find("job_lost") != std::string::npos; }));
+  EXPECT_TRUE(one->process.prints("job_lost"));
   EXPECT_EQ(fs::last_write_time(file), written);
   expect_nothing_else();
 
@@ -156,17 +157,19 @@ TEST_F(Cluster, ANodeThatWasStoppedPastItsLeasePublishesNothing) {
 }
 
 TEST_F(Cluster, ARestartOfTheDatabaseCostsNoRun) {
-  ASSERT_NO_FATAL_FAILURE(get_both_to_work());
+  ASSERT_NO_FATAL_FAILURE(start_two_busy_nodes());
   database().crash();
+  const auto crashed_at = std::chrono::steady_clock::now();
   resume_workers(*one);
   resume_workers(*two);
   EXPECT_TRUE(eventually([&] { return one->request("GET", "/readyz").status == 503; }));
   const Reply refused = two->request("POST", "/v1/jobs", job_json("clip.mkv", "e.mp4"));
   EXPECT_EQ(refused.status, 503);
   EXPECT_EQ(text_at(refused.json(), "/code"), "store_failed");
-  std::this_thread::sleep_for(std::chrono::seconds{4});  // Longer than a lease.
+  // The outage must outlast a lease on the clocks of PostgreSQL and the nodes, which a test cannot advance.
+  std::this_thread::sleep_until(crashed_at + std::chrono::seconds{4});
   database().start();
-  expect_all_whole(*one);
+  expect_all_complete(*one);
   expect_nothing_else();
   for (const std::string& job : jobs) {
     EXPECT_EQ(number_at(one->get(job), "/attempts"), 1U);
@@ -198,7 +201,7 @@ TEST_F(Cluster, EachJobRunsOnlyWhereItFits) {
   }
   EXPECT_EQ(probe("b.mp4", "nb_read_frames"), "50");
   EXPECT_TRUE(eventually([&] { return text_at(api.get(huge), "/waiting/reason") == "no_node"; }));
-  EXPECT_THAT(text_at(api.get(huge), "/waiting/message"), HasSubstr("node big has 1.00 GiB"));
+  EXPECT_THAT(text_at(api.get(huge), "/waiting/message"), testing::ContainsRegex("big .*1.00 GiB"));
   EXPECT_EQ(number_at(node(api, "small"), "/host/limit_bytes"), mib(150).count());
   EXPECT_EQ(small.request("GET", "/v1/jobs").status, 404);
   EXPECT_EQ(small.request("GET", "/readyz").status, 200);
@@ -211,7 +214,7 @@ TEST_F(Cluster, AGpuJobIsAcceptedByANodeWithoutOneAndRunsOnANodeWithOne) {
   }
   const Service& plain = start("plain");
   const std::string job = plain.submit(job_json("clip.mkv", "a.mp4", "", "va"));
-  EXPECT_THAT(text_at(plain.get(job), "/waiting/message"), HasSubstr("node plain has no va engine"));
+  EXPECT_THAT(text_at(plain.get(job), "/waiting/message"), testing::ContainsRegex("plain .* va "));
   start("gpu", {}, *gpu);
   const Json ended = plain.finished(job);
   EXPECT_EQ(text_at(ended, "/node"), "gpu");
@@ -221,8 +224,8 @@ TEST_F(Cluster, AGpuJobIsAcceptedByANodeWithoutOneAndRunsOnANodeWithOne) {
 TEST_F(Cluster, CancelKeysEventsAndWebhooksWorkAcrossNodes) {
   std::mutex mutex;
   Words calls;
-  const RunningServer receiver{[&](const http::Request& request) {
-    return http::Work{http::Lane::immediate, [&, request] {
+  const RunningServer receiver{[&](const http::ServerRequest& request) {
+    return http::Work{http::Executor::immediate, [&, request] {
                         const std::scoped_lock lock{mutex};
                         calls.push_back(text_at(must(wire::parse(request.body)), "/job/state"));
                         return http::Response{204};
@@ -263,19 +266,19 @@ TEST_F(Cluster, ANodeThatCannotWriteAnOutputLeavesTheJobToOthers) {
   fs::copy_file(media / "clip.mkv", elsewhere / "clip.mkv");
   elsewhere.write("out", "a file, where the job needs a folder");
   const Service odd{elsewhere.path(), elsewhere.path(), {"--store", url, "--node-name", "odd"}};
-  const Service& sound = start("sound");
+  const Service& healthy = start("healthy");
   add_long_clip();
-  const std::string blocker = sound.submit(job_json("long.mkv", "long.mp4", slow_video));
-  ASSERT_TRUE(sound.under_way(blocker));
-  const std::string job = sound.submit(job_json("clip.mkv", "out/a.mp4"));
+  const std::string blocker = healthy.submit(job_json("long.mkv", "long.mp4", slow_video));
+  ASSERT_TRUE(healthy.under_way(blocker));
+  const std::string job = healthy.submit(job_json("clip.mkv", "out/a.mp4"));
   EXPECT_TRUE(eventually(
       [&] { return odd.process.err().find(job.substr(job.rfind('/') + 1)) != std::string::npos; }));
   EXPECT_EQ(odd.request("POST", blocker + "/cancel").status, 200);
-  EXPECT_EQ(text_at(odd.finished(job), "/node"), "sound");
+  EXPECT_EQ(text_at(odd.finished(job), "/node"), "healthy");
   EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
-TEST_F(Cluster, AMistakeInJoiningIsNamed) {
+TEST_F(Cluster, AnInvalidClusterSettingIsNamed) {
   start("one");
   const auto serve = [&](const Words& flags) {
     return tidepool(Words{"serve", "--listen", "127.0.0.1:0", "--media-root", media.path(), "--state-dir",
@@ -286,7 +289,8 @@ TEST_F(Cluster, AMistakeInJoiningIsNamed) {
   EXPECT_NE(twin.status, 0);
   EXPECT_THAT(twin.err, HasSubstr("--node-name"));
   EXPECT_THAT(serve({"--role", "worker"}).err, HasSubstr("postgresql://"));
-  EXPECT_THAT(serve({"--store", url, "--node-name", "a/b"}).err, HasSubstr("letters, digits"));
+  EXPECT_THAT(serve({"--store", url, "--node-name", "a/b"}).err,
+              testing::ContainsRegex("--node-name .*invalid_setting"));
   const Exit absent = serve({"--store", url + "_absent"});
   EXPECT_THAT(absent.err, testing::AllOf(HasSubstr("--store"), Not(HasSubstr(database().password()))));
 }

@@ -11,10 +11,10 @@ namespace {
 
 namespace json = wire::json;
 
-/// Debian's, which is the one that has the packages.
+/// Debian's Python, which has the yaml and jsonschema packages.
 constexpr const char* python = "/usr/bin/python3";
 
-/// Lets no object have members that its schema does not list, so that an undocumented field is a fault.
+/// Forbids members that a schema does not list, so that an undocumented field fails the test.
 void close_objects(Json& schema) {
   if (json::object* object = schema.if_object()) {
     for (json::key_value_pair& member : *object) {
@@ -38,7 +38,7 @@ class Contract : public EndToEnd {
     close_objects(description);
   }
 
-  /// `path` is as the description has it, and `target` as it is sent.
+  /// `path` is the path's pattern in openapi.yaml, and `target` is what is sent.
   Reply call(const std::string& method, const std::string& path, int status, const std::string& body = {},
              const std::string& target = {}) {
     std::string verb = method;
@@ -83,7 +83,7 @@ class Contract : public EndToEnd {
   }
 
   LoopbackPort receiver{LoopbackPort::refuses};
-  /// With a GPU where that is possible, so that the list of devices has one.
+  /// The service gets an emulated GPU if possible, so that the list of devices is not empty.
   Service service{media.path(),
                   state.path(),
                   {"--max-jobs", "1", "--max-queued", "1", "--budget", "1G", "--webhook-hosts",

@@ -1,4 +1,4 @@
-// What the service has promised outlasts it: keys, events, webhooks and work under way.
+// Idempotency keys, events, webhooks and running jobs survive crashes and shortages.
 #include <atomic>
 #include <csignal>
 #include <mutex>
@@ -49,10 +49,10 @@ TEST_F(Durability, AKeyAndTheEventsOutlastAKill) {
 
 TEST_F(Durability, AWebhookThatFailedIsCalledAgainAfterAKill) {
   std::mutex mutex;
-  std::vector<http::Request> calls;
+  std::vector<http::ServerRequest> calls;
   std::atomic<unsigned> status = 500;
-  const RunningServer receiver{[&](const http::Request& request) {
-    return http::Work{http::Lane::immediate, [&, request] {
+  const RunningServer receiver{[&](const http::ServerRequest& request) {
+    return http::Work{http::Executor::immediate, [&, request] {
                         const std::scoped_lock lock{mutex};
                         calls.push_back(request);
                         return http::Response{status};
@@ -72,7 +72,7 @@ TEST_F(Durability, AWebhookThatFailedIsCalledAgainAfterAKill) {
   const Service second = start(flags);
   ASSERT_TRUE(eventually([&] { return text_at(second.get(job), "/webhook/state") == "delivered"; }));
   const std::scoped_lock lock{mutex};
-  const http::Request& last = calls.back();
+  const http::ServerRequest& last = calls.back();
   EXPECT_EQ(last.target, "/done?key=hush");
   EXPECT_EQ(last.body, calls.front().body);
   EXPECT_EQ(last.header("webhook-id"), calls.front().header("webhook-id"));
@@ -92,7 +92,7 @@ TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
   if (run(on_small_disk + Words{"true"}).status != 0) {
     GTEST_SKIP() << "a tmpfs cannot be mounted here";
   }
-  // The store and the outputs share it.
+  // The store and the outputs share the small disk.
   const Service service{media.path(), disk, {"--max-jobs", "1"}, on_small_disk};
   add_long_clip();
   const std::string blocker = service.submit(job_json("long.mkv", "long.mp4", slow_video));
@@ -120,12 +120,12 @@ TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
 
 TEST_F(Durability, AJobWaitsWhileNoThreadCanBeStarted) {
   add_long_clip();
-  // A thread's stack must then be mapped anew, which a limit on the address space can forbid even for root.
-  const Service service{
-      media.path(),
-      state.path(),
-      {"--max-jobs", "1"},
-      {"env", "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0", "prlimit", "--stack=268435456"}};
+  // Without glibc's stack cache, each new thread must map a stack. An address space limit can forbid that,
+  // even for root.
+  Service service{media.path(),
+                  state.path(),
+                  {"--max-jobs", "1"},
+                  {"env", "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0", "prlimit", "--stack=268435456"}};
   const std::string first = service.submit(job_json("long.mkv", "long.mp4", slow_video));
   const std::string second = service.submit(quick);
   const std::string pid = std::to_string(service.process.pid());
@@ -136,8 +136,7 @@ TEST_F(Durability, AJobWaitsWhileNoThreadCanBeStarted) {
   limit(std::to_string(std::stoull(contents_of("/proc/" + pid + "/statm")) * ::sysconf(_SC_PAGESIZE) +
                        mib(200).count()));
   EXPECT_EQ(service.request("POST", first + "/cancel").status, 200);
-  ASSERT_TRUE(eventually(
-      [&] { return service.process.err().find("no thread can be started") != std::string::npos; }));
+  ASSERT_TRUE(service.process.prints(R"("event":"service_fault")"));
   limit("unlimited");
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");
 }
@@ -149,7 +148,7 @@ TEST_F(Durability, AFileThatIsReplacedKeepsItsMode) {
   EXPECT_EQ(std::filesystem::status(media / "a.mp4").permissions(), own);
 }
 
-TEST_F(Durability, ABlankVariableLeavesTheFilesTokenAndAHangUpDrains) {
+TEST_F(Durability, ABlankVariableDoesNotOverrideTheTokenAndSighupDrains) {
   Service service{media.path(),
                   state.path(),
                   {"--config", state.write("t.toml", "token = 'hush'")},
@@ -164,7 +163,7 @@ TEST_F(Durability, ADrainAnswersUntilTheRunningJobEnds) {
   Service service = start({"--drain-timeout", "1h"});
   const std::string job = service.submit(job_json("long.mkv", "long.mp4", slow_video));
   ASSERT_TRUE(service.under_way(job));
-  // As systemd does.
+  // systemd signals the workers as well as the service.
   ::kill(service.process.children().at(0), SIGTERM);
   service.process.signal(SIGTERM);
   ASSERT_TRUE(eventually([&] { return service.request("GET", "/readyz").status == 503; }));

@@ -12,7 +12,6 @@ namespace tidepool::test {
 namespace {
 
 namespace fs = std::filesystem;
-using testing::AllOf;
 using testing::HasSubstr;
 
 constexpr std::uint64_t mebibyte = 1 << 20;
@@ -21,7 +20,7 @@ class Floor : public EndToEnd {
  protected:
   struct Measured {
     Json answer;
-    /// The process's largest resident size, as the kernel tells it.
+    /// The process's peak resident size, as the kernel reports it.
     std::uint64_t peak = 0;
   };
 
@@ -35,7 +34,7 @@ class Floor : public EndToEnd {
     const Exit exit = run({"env", "-u", "MALLOC_PERTURB_", "sh", "-c",
                            "exec /usr/bin/time -q -f %M -o peak " TIDEPOOL_PROGRAM " " + arguments +
                                " --engine software --overwrite --json"});
-    return {must(wire::parse(exit.out)), std::stoull(contents_of(media / "peak")) * 1024};
+    return {json_of(exit), std::stoull(contents_of(media / "peak")) * 1024};
   }
 
   [[nodiscard]] std::uint64_t floor_of(const std::string& job) const {
@@ -57,7 +56,7 @@ class Floor : public EndToEnd {
     return done.answer;
   }
 
-  /// Makes a file of that many megabytes that no muxer can shrink.
+  /// Appends that many megabytes of random data to a file.
   void add_blob(const std::string& name, int megabytes) const {
     ASSERT_EQ(run({"sh", "-c", fmt::format("head -c {}000000 /dev/urandom >> {}", megabytes, name)}).status,
               0);
@@ -125,12 +124,11 @@ TEST_F(Floor, LargeCoverArtIsChargedOrRefusedWithinTheBudget) {
 
   const Measured refused = measure("transcode in.m4a out.m4a --budget 120MiB");
   EXPECT_EQ(text_at(refused.answer, "/error/code"), "budget_too_small");
-  EXPECT_THAT(text_at(refused.answer, "/error/message"),
-              AllOf(HasSubstr("needs at least"), HasSubstr("120")));
+  EXPECT_THAT(text_at(refused.answer, "/error/message"), HasSubstr("120"));
   EXPECT_LE(refused.peak, 120 * mebibyte);
 }
 
-TEST_F(Floor, AShortTrimOfTenHoursPaysForNoLongOutput) {
+TEST_F(Floor, AShortTrimOfALongInputIsPlannedAsAShortOutput) {
   make("-f lavfi -i color=s=16x16:d=60 -preset ultrafast -g 25 minute.mp4");
   for (const std::string input : {"in.mp4", "in.mkv"}) {
     make("-stream_loop 599 -i minute.mp4 -c copy " + input);

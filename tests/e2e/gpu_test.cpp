@@ -1,4 +1,5 @@
-// Runs on the emulated render node. It writes filler for pictures, so they are counted and not decoded.
+// These tests run on the emulated render node. Its encoders write filler data, so frames are counted but not
+// decoded.
 #include "tests/e2e/harness.h"
 #include "tests/support/vpl_runtime.h"
 
@@ -46,7 +47,7 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
             Words{TIDEPOOL_PROGRAM, "transcode", "clip.mkv", "out.mp4", "--overwrite", "--json", "--engine"} +
             settings);
         SCOPED_TRACE(testing::Message{} << gpu << ' ' << driver << ' ' << exit.out);
-        const Json job = must(wire::parse(exit.out));
+        const Json job = json_of(exit);
         if (exit.status == 0) {
           ++succeeded;
           EXPECT_EQ(number_at(job, "/progress/frames"), 50U);
@@ -60,7 +61,8 @@ TEST_F(Gpu, OnEveryGpuAndDriverAJobSucceedsOrIsRefused) {
   }
 }
 
-// The runtime would hold the frames, and say nothing of the encoder that fails to look at them.
+// Without that encoder, the oneVPL runtime would still hold the lookahead frames, and would not report that
+// their analysis failed.
 TEST_F(Gpu, ALookaheadNeedsTheLowPowerHevcEncoder) {
   if (!has_enc_tools()) {
     GTEST_SKIP() << no_enc_tools;
@@ -87,7 +89,7 @@ TEST_F(Gpu, RunningOutOfGpuMemoryIsAnErrorThatSaysSo) {
         run(Words{"env", settings.size() > 1 ? "RENDER_NODE_LIMIT_MIB=250" : "RENDER_NODE_LIMIT_MIB=90"} +
             launcher + job);
     EXPECT_EQ(exit.status, 1);
-    EXPECT_EQ(text_at(must(wire::parse(exit.out)), "/error/code"), "out_of_memory") << exit.out;
+    EXPECT_EQ(text_at(json_of(exit), "/error/code"), "out_of_memory") << exit.out;
     EXPECT_FALSE(std::filesystem::exists(media / "out.mp4"));
   }
 }
@@ -104,7 +106,7 @@ TEST_F(Gpu, DevicesDescribesAnIntegratedGpu) {
 TEST_F(Gpu, DevicesGivesADiscreteGpusMemoryAsJson) {
   const Exit exit = on("dg2", {"devices", "--json"});
   ASSERT_EQ(exit.status, 0) << exit.err;
-  const Json list = must(wire::parse(exit.out));
+  const Json list = json_of(exit);
   EXPECT_EQ(text_at(list, "/devices/0/pci_id"), "8086:56a0");
   EXPECT_GT(number_at(list, "/devices/0/memory_bytes"), 0U);
   EXPECT_EQ(text_at(list, "/devices/0/problem"), "null");
@@ -145,7 +147,7 @@ TEST_F(Gpu, FittingLowersAsyncDepthBeforeLookahead) {
   const auto plan = [&](const Words& flags) {
     const Words job{"plan", "clip.mkv", "a.mp4", "--json",      "--engine",
                     "vpl",  "--height", "720",   "--lookahead", "30"};
-    return must(wire::parse(on("tgl", job + flags).out));
+    return json_of(on("tgl", job + flags));
   };
   const std::string limit = text_at(plan({"--async-depth", "3"}), "/memory/device/floor_bytes");
   EXPECT_EQ(
@@ -153,7 +155,7 @@ TEST_F(Gpu, FittingLowersAsyncDepthBeforeLookahead) {
       R"([{"output":0,"rendition":null,"setting":"async_depth","from":12,"to":3}])");
 }
 
-TEST_F(Gpu, TranscodeSaysWhatDevicesSaysOfObserving) {
+TEST_F(Gpu, TranscodeAndDevicesAgreeOnWhetherUsageIsObservable) {
   const bool observable = on("tgl", {"devices"}).out.find("not observable") == std::string::npos;
   const Exit exit = on("tgl", {"transcode", "clip.mkv", "out.mp4", "--engine", "vpl"});
   ASSERT_EQ(exit.status, 0) << exit.err;

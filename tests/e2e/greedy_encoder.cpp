@@ -1,5 +1,5 @@
-// Preloaded, this stands for a build of x264 that takes more than its model says: 2 MiB more with each of its
-// first 40 frames. It leaves pictures of other heights than 240 alone.
+// When preloaded, this simulates an x264 build that uses more memory than its model predicts: 2 MiB extra for
+// each of its first 40 frames. It affects only pictures that are 240 lines high.
 #include <mutex>
 #include <vector>
 

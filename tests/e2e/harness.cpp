@@ -37,8 +37,7 @@ Service::Service(const fs::path& media, const fs::path& state, const Words& flag
                   flags,
               state) {
   const std::string lead = "listening on ";
-  const auto listening = [&] { return process.err().find(lead) != std::string::npos; };
-  if (!eventually([&] { return listening() || !process.running(); }) || !listening()) {
+  if (!process.prints(lead)) {
     throw std::runtime_error{"the service did not start: " + process.err()};
   }
   const std::string log = process.err();

@@ -29,9 +29,9 @@ class Service {
   /// Returns the job's path.
   [[nodiscard]] std::string submit(const std::string& job) const;
   [[nodiscard]] Json get(const std::string& target) const { return request("GET", target).json(); }
-  /// The job, once it has ended.
+  /// Waits for the job to end, and returns it.
   [[nodiscard]] Json finished(const std::string& job) const;
-  /// Whether the job came to encode frames on that attempt.
+  /// Waits until the job is encoding frames on that attempt. Returns false if it ended first.
   [[nodiscard]] bool under_way(const std::string& job, std::uint64_t attempt = 1) const;
 
   Process process;
@@ -44,8 +44,8 @@ class Service {
 std::string job_json(const std::string& input, const std::string& output, const std::string& video = {},
                      const std::string& engine = "software");
 
-/// A media root that holds `clip.mkv`: 50 frames of 320x240 H.264, with sound. Named budgets are the test's
-/// own.
+/// A media root that holds `clip.mkv`: 50 frames of 320x240 H.264, with audio. Named budgets are private to
+/// the test.
 class EndToEnd : public testing::Test {
  protected:
   EndToEnd();
@@ -69,7 +69,8 @@ class EndToEnd : public testing::Test {
 
   /// Copies a file from one of the folders that `TIDEPOOL_CORPUS` lists, if it is there.
   [[nodiscard]] bool add_from_corpus(const std::string& name) const;
-  /// What runs a command on the emulated render node; empty when its driver cannot be had.
+  /// The launcher that runs a command on the emulated render node, or empty if Intel's driver is not
+  /// available.
   [[nodiscard]] std::optional<Words> render_node() const;
 
   ScratchFolder media;

@@ -35,7 +35,7 @@ class Measurements : public EndToEnd {
   static std::string basis(const Json& job) { return text_at(job, "/memory/host/basis"); }
 
   /// Leaves the named budget `farm`, of 400 MiB, with little more free than the job is planned to need.
-  [[nodiscard]] Reservation crowd_out_all_but(const Json& planned) const {
+  [[nodiscard]] Reservation reserve_all_but(const Json& planned) const {
     Budget budget = must(Budget::open("farm", {.host = mib(400)}));
     return must(
         budget.reserve({"another program", {Domain::host(), mib(395) - Bytes{host(planned, "planned")}}}));
@@ -62,7 +62,7 @@ TEST_F(Measurements, TheFirstJobReplacesTheEstimateForItsOwnKind) {
               testing::HasSubstr("measured on this machine"));
 }
 
-TEST_F(Measurements, JobsThatNeverFillTheirEncoderLowerNoPlanOfALongOne) {
+TEST_F(Measurements, ShortJobsDoNotLowerThePlanOfALongOne) {
   settings = settings + Words{"--lookahead", "100"};
   const Json before = plan();
   transcode({"--end", "1"});
@@ -72,13 +72,13 @@ TEST_F(Measurements, JobsThatNeverFillTheirEncoderLowerNoPlanOfALongOne) {
   const Json short_job = json_of(run(on_short_clip));
   EXPECT_EQ(plan().at("memory"), before.at("memory"));
 
-  // Its 50 frames cannot fill the lookahead, which its plan knows.
+  // The short clip's 50 frames cannot fill the lookahead, and its plan allows for that.
   EXPECT_LT(host(short_job, "planned") + mib(10).count(), host(before, "planned"));
   EXPECT_GE(host(short_job, "planned"), host(short_job, "peak"));
   EXPECT_EQ(basis(json_of(run(on_short_clip))), "measured");
 }
 
-TEST_F(Measurements, AJobThatOutgrowsItsPlanRaisesTheNextAtOnceAndNoOther) {
+TEST_F(Measurements, AJobThatExceedsItsPlanRaisesOnlyPlansOfItsOwnKind) {
   const Json other_size = plan({"--height", "120"});
   const Json other_codec = plan({"--codec", "hevc"});
   make_encoder_greedy();
@@ -149,7 +149,7 @@ TEST_F(Measurements, AServiceQueuesAStoppedJobAgainWithALargerFloor) {
   make_encoder_greedy();
   const Service service{
       media.path(), state.path(), {"--budget", "400MiB", "--budget-name", "farm"}, launcher};
-  std::optional<Reservation> crowd = crowd_out_all_but(planned);
+  std::optional<Reservation> crowd = reserve_all_but(planned);
   const std::string job = service.submit(job_json("steady.mkv", "out.mkv", R"("speed": "veryfast")"));
   ASSERT_TRUE(eventually([&] {
     const Json now = service.get(job);
@@ -166,11 +166,10 @@ TEST_F(Measurements, AServiceQueuesAStoppedJobAgainWithALargerFloor) {
 }
 
 TEST_F(Measurements, TheCommandStartsAStoppedJobAgainOnceThereIsRoom) {
-  std::optional<Reservation> crowd = crowd_out_all_but(plan());
+  std::optional<Reservation> crowd = reserve_all_but(plan());
   make_encoder_greedy();
   Process job{command("transcode", {"--budget-name", "farm", "--wait-timeout", "600"}), media.path()};
-  ASSERT_TRUE(eventually(
-      [&] { return job.err().find("waiting for memory") != std::string::npos || !job.running(); }));
+  ASSERT_TRUE(job.prints("waiting for memory")) << job.err();
   EXPECT_THAT(job.err(), testing::HasSubstr("starting again"));
   crowd.reset();
   EXPECT_EQ(job.wait().status, 0) << job.err();

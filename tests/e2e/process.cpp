@@ -83,6 +83,11 @@ bool Process::writes_in(const fs::path& folder) const {
   });
 }
 
+bool Process::prints(const std::string& text) {
+  const auto printed = [&] { return (out() + err()).find(text) != std::string::npos; };
+  return eventually([&] { return printed() || !running(); }) && printed();
+}
+
 void Process::signal(int number) {
   if (running()) {
     ::kill(pid_, number);

@@ -39,6 +39,9 @@ class Process {
   /// Whether it has a file open, named or not, in `folder`.
   [[nodiscard]] bool writes_in(const std::filesystem::path& folder) const;
 
+  /// Waits until the process has printed `text` on either stream. Returns false if it ends without that.
+  [[nodiscard]] bool prints(const std::string& text);
+
   void signal(int number);
   Exit wait();
 

@@ -47,7 +47,7 @@ TEST_F(ServeCommand, TheServingProcessLoadsNoCodecAndLogsAJobsLife) {
   EXPECT_EQ(about(service.process.pid(), "comm"), "tidepool\n");
   EXPECT_THAT(about(service.process.pid(), "cmdline"), StartsWith(TIDEPOOL_PROGRAM "\0serve\0--listen"s));
 
-  ASSERT_TRUE(eventually([&] { return service.process.err().find("job_succeeded") != std::string::npos; }));
+  ASSERT_TRUE(service.process.prints("job_succeeded"));
   service.process.signal(SIGTERM);
   Words events;
   std::istringstream lines{service.process.wait().err};
@@ -77,11 +77,11 @@ TEST_F(ServeCommand, WorkersOutlastAnUpgradeAndInheritNoSecret) {
   EXPECT_EQ(fs::read_symlink(fs::path{"/proc"} / std::to_string(worker) / "exe").parent_path(), state.path());
 }
 
-TEST_F(ServeCommand, EachHalfSaysWhenTheOtherIsMissing) {
+TEST_F(ServeCommand, TidepoolAndTidepoolServeEachReportTheOtherMissing) {
   const Exit alone = run(copied() + Words{TIDEPOOL_PROGRAM, "serve"});
   EXPECT_EQ(alone.status, 1);
-  EXPECT_THAT(alone.err, ContainsRegex("cannot start /.*/tidepool/tidepool-serve, .*No such file"));
-  EXPECT_THAT(run({built / "tidepool-serve", "serve"}).err, HasSubstr("run `tidepool serve`"));
+  EXPECT_THAT(alone.err, ContainsRegex("/.*/tidepool/tidepool-serve"));
+  EXPECT_THAT(run({built / "tidepool-serve", "serve"}).err, HasSubstr("`tidepool serve`"));
 }
 
 TEST_F(ServeCommand, OffLoopbackItTakesOnlyAStrongTokenAndHoldsToItsLimits) {
@@ -93,14 +93,13 @@ TEST_F(ServeCommand, OffLoopbackItTakesOnlyAStrongTokenAndHoldsToItsLimits) {
       "TIDEPOOL_LISTEN=0.0.0.0:0"};
   const Exit weak = run(settings + Words{"TIDEPOOL_TOKEN=hush", TIDEPOOL_PROGRAM, "serve"});
   EXPECT_EQ(weak.status, 2);
-  EXPECT_THAT(weak.err, AllOf(HasSubstr("TIDEPOOL_TOKEN: off loopback"), Not(HasSubstr("hush"))));
+  EXPECT_THAT(weak.err,
+              AllOf(HasSubstr("TIDEPOOL_TOKEN: "), HasSubstr("[invalid_setting]"), Not(HasSubstr("hush"))));
 
   Process service{settings + Words{"TIDEPOOL_TOKEN=" + token, TIDEPOOL_PROGRAM, "serve"}, state.path()};
   const std::string lead = "listening on http://0.0.0.0:";
-  ASSERT_TRUE(
-      eventually([&] { return service.err().find(lead) != std::string::npos || !service.running(); }));
+  ASSERT_TRUE(service.prints(lead)) << service.err();
   const std::string log = service.err();
-  ASSERT_THAT(log, HasSubstr(lead));
   const std::string url =
       "http://127.0.0.1:" + std::to_string(std::stoi(log.substr(log.find(lead) + lead.size())));
   const std::string header = "Authorization: Bearer " + token + "\r\n";
@@ -143,16 +142,17 @@ TEST_F(ServeCommand, WithoutATokenAServiceThatCannotTellUsersApartAnswersNone) {
 
 TEST_F(ServeCommand, AWrongFlagGetsAdviceAndIsNotRepeatedWithItsValue) {
   for (const auto& [flags, advice] : std::vector<std::pair<Words, std::string>>{
-           {{"--token", "hush"}, "--token-file or TIDEPOOL_TOKEN"},
+           {{"--token", "hush"}, "TIDEPOOL_TOKEN"},
            {{"--webhook-secret=hush"}, "--webhook-secret-file"},
-           {{"--max_job", "hush"}, "did you mean --max-jobs?"},
-           {{"--store", "hush", "--store", "hush"}, "--store is given twice"},
+           {{"--max_job", "hush"}, "--max-jobs"},
+           {{"--store", "hush", "--store", "hush"}, "--store"},
            {{"--store="}, "--store"},
-           {{"--webhook-hosts", "a/hush", "--webhook-hosts", "b"}, "not URLs"},
-           {{"hush"}, "only flags"}}) {
+           {{"--webhook-hosts", "a/hush", "--webhook-hosts", "b"}, "--webhook-hosts"},
+           {{"hush"}, "serve"}}) {
     const Exit refused = tidepool(Words{"serve"} + flags);
     EXPECT_EQ(refused.status, 2);
-    EXPECT_THAT(refused.err, AllOf(HasSubstr(advice), Not(HasSubstr("hush"))));
+    EXPECT_THAT(refused.err,
+                AllOf(HasSubstr(advice), HasSubstr("[invalid_setting]"), Not(HasSubstr("hush"))));
   }
 }
 

@@ -24,7 +24,7 @@ class Serve : public EndToEnd {
     return job;
   }
 
-  /// The emulated GPU writes filler for pictures, so they are counted and not decoded.
+  /// The emulated GPU writes filler data, so frames are counted but not decoded.
   void expect_va_frames(const Words& launcher, const std::string& input, const std::string& frames) const {
     const Service service = start({"--budget", "4G", "--device-budget", "4G"}, launcher);
     const Json job = service.finished(service.submit(job_json(input, "out.mp4", R"("codec": "hevc")", "va")));
@@ -41,7 +41,7 @@ bool is_alive(pid_t pid) {
   return !status.empty() && status.find("(zombie)") == std::string::npos;
 }
 
-TEST_F(Serve, AJobComesOutWholeWithinItsPlan) {
+TEST_F(Serve, AJobKeepsEveryFrameAndStaysWithinItsPlan) {
   const Service service = start();
   const Json job = service.finished(service.submit(job_json("clip.mkv", "out/é ü.mp4")));
   ASSERT_EQ(text_at(job, "/state"), "succeeded") << job;
@@ -170,7 +170,7 @@ TEST_P(Restart, AcceptedJobsFinishAndNoWorkerIsLeft) {
   EXPECT_THAT(files_in("out"), IsEmpty());
 
   fs::copy_file(media / "clip.mkv", media / "long.mkv",
-                fs::copy_options::overwrite_existing);  // To end sooner.
+                fs::copy_options::overwrite_existing);  // A shorter input lets the job end sooner.
   const Service second = start();
   const Json job = second.finished(running);
   EXPECT_EQ(number_at(job, "/attempts"), 2U);
@@ -187,7 +187,7 @@ TEST_F(Serve, ASecondServiceOnTheSameStateIsRefused) {
       "second.toml", "listen = '127.0.0.1:0'\nstate_dir = '.'\nmedia_root = '.'\nstore = 'sqlite:other'");
   const Exit second = tidepool({"serve", "--config", config});
   EXPECT_EQ(second.status, 1);
-  EXPECT_THAT(second.err, HasSubstr("another service is using it"));
+  EXPECT_THAT(second.err, testing::AllOf(HasSubstr("state_dir"), HasSubstr("[store_failed]")));
 }
 
 TEST_F(Serve, AJobRunsOnTheEmulatedGpu) {

@@ -25,7 +25,7 @@ class Terminal {
     resize(columns, rows);
   }
 
-  /// Goes before a command, which then has this as its controlling terminal and its three streams.
+  /// A command prefix that makes this the command's controlling terminal and its three standard streams.
   [[nodiscard]] Words launcher() const {
     return {"env", "TERM=xterm", "setsid", "sh", "-c", R"(exec "$@" <>"$0" >&0 2>&0)", name_};
   }
@@ -65,7 +65,7 @@ class Terminal {
  private:
   UniqueFd master_;
   std::string name_;
-  /// So that the terminal outlasts the program.
+  /// Held open so that the terminal outlasts the program.
   UniqueFd held_;
   std::string output_;
 };

@@ -15,7 +15,7 @@ const std::string erase_line = "\r\x1b[K";
 
 class OnATerminal : public EndToEnd {};
 
-/// What stands between one erasing of the line and the next.
+/// The text between each erase of the line and the next.
 Words bars_in(const std::string& output) {
   Words bars;
   for (std::size_t at = output.find(erase_line), next = 0; at != std::string::npos; at = next) {
@@ -78,7 +78,7 @@ TEST_F(OnATerminal, TheManPageIsCleanAndHasEveryCommandsFlags) {
 
 struct Shell {
   std::string name;
-  /// It starts the shell without the user's settings, and with only this completion.
+  /// Starts the shell without the user's settings.
   Words command;
   std::string set_up;
 };
@@ -91,7 +91,7 @@ TEST_P(Completion, TabCompletesCommandsFlagsValuesAndFiles) {
   }
   media.write("my films/a.mkv", "");
   media.write("my file", "");
-  // It stands in for the program, and tells what the shell made of the line.
+  // A fake `tidepool` that records the arguments that the shell completed.
   const fs::path recorder =
       state.write("bin/tidepool", "#!/bin/sh\nprintf '%s|' \"$@\" >typing; mv typing typed\n");
   fs::permissions(recorder, fs::perms::owner_all);

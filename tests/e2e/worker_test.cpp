@@ -14,12 +14,11 @@ using jobs::Status;
 class RealWorker : public EndToEnd {
  protected:
   [[nodiscard]] jobs::ProcessWorkers workers(std::chrono::milliseconds stall_timeout = 60s) const {
-    // The shell leaves its process id, which the worker keeps.
+    // The shell records its process id, which the worker keeps after the exec.
     return jobs::ProcessWorkers{{.command = {"/bin/sh",
                                              {"sh", "-c", R"(echo $$ >"$0" && exec "$@")", state / "pid",
                                               TIDEPOOL_PROGRAM, "worker", media.path()}},
                                  .budget_name = "workers",
-
                                  .stall_timeout = stall_timeout}};
   }
 
@@ -35,7 +34,7 @@ class RealWorker : public EndToEnd {
   const jobs::Grant grant{reservation.ticket(), "the job", {"job-1"}};
 };
 
-TEST_F(RealWorker, ItsReceiptProvesItsOutputsAndItSaysWhatItHolds) {
+TEST_F(RealWorker, ReportsItsMemoryAndAReceiptForItsOutputs) {
   Publication offered;
   Status last;
   must(workers().run(
@@ -53,7 +52,7 @@ TEST_F(RealWorker, ItsReceiptProvesItsOutputsAndItSaysWhatItHolds) {
   EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
-TEST_F(RealWorker, OneThatIsKilledAsItAsksToPublishIsClearedUpAfter) {
+TEST_F(RealWorker, AWorkerKilledJustBeforePublishingLeavesNothingAfterRecovery) {
   std::string receipt;
   const auto kill = [&](const Publication& publication) {
     receipt = publication.receipt;
@@ -77,10 +76,11 @@ TEST_F(RealWorker, OneThatIsStoppedIsKilledAsStalled) {
 TEST_F(RealWorker, OneThatWaitsForMemoryIsNotStalled) {
   const Reservation everything = must(budget.reserve({"another", {Domain::host(), gib(1)}}));
   std::stop_source stop;
-  std::jthread impatience;
+  std::jthread canceller;
   const auto on_status = [&](const Status& status) {
-    if (status.waits_for && !impatience.joinable()) {
-      impatience = std::jthread{[&] {
+    if (status.waits_for && !canceller.joinable()) {
+      canceller = std::jthread{[&] {
+        // The wait must outlast the stall timeout on the worker's own clock, which a test cannot advance.
         std::this_thread::sleep_for(3s);
         stop.request_stop();
       }};

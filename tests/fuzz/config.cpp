@@ -9,7 +9,6 @@
 #include "api/cli/options/duration.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
-#include "service/wire/text.h"
 #include "tests/fuzz/target.h"
 
 namespace tidepool::test {
@@ -23,16 +22,13 @@ void check_refusal(const Error& error, std::string_view text) {
   require_clear_refusal(error);
   require(error.is(errc::invalid_setting) && error.message.starts_with(file), "a refusal names the file",
           error.message);
-  if (wire::is_utf16(text)) {
-    return;
-  }
   const std::string lead = fmt::format("{}, line ", file);
   require(error.message.starts_with(lead), "a refusal gives the line", error.message);
   const long line = std::stol(error.message.substr(lead.size()));
   require(line >= 1 && line <= std::ranges::count(text, '\n') + 1, "that line is in the file", error.message);
 }
 
-void check_settings(const cli::Settings& settings) {
+void check_settings(const cli::ServiceSettings& settings) {
   require(settings.max_jobs > 0 && settings.max_queued > 0 && settings.max_connections > 0 &&
               settings.max_body > Bytes{},
           "no limit shuts everything out");
@@ -54,7 +50,7 @@ void check_settings(const cli::Settings& settings) {
   }
 }
 
-void check_saved_on_windows(std::string_view text, const cli::Settings& settings) {
+void check_saved_on_windows(std::string_view text, const cli::ServiceSettings& settings) {
   if (has(text, "\r") || has(text, "\xEF\xBB\xBF")) {
     return;
   }
@@ -62,14 +58,14 @@ void check_saved_on_windows(std::string_view text, const cli::Settings& settings
   for (const char letter : text) {
     saved += letter == '\n' ? "\r\n" : std::string(1, letter);
   }
-  const Result<cli::Settings> again = cli::parse_config(saved, file);
+  const Result<cli::ServiceSettings> again = cli::parse_config(saved, file);
   require(again && again->origins == settings.origins && again->media_root == settings.media_root &&
               again->token_source.text == settings.token_source.text,
           "a byte order mark and CRLF change nothing", again ? "" : again.error().message);
 }
 
-/// The input goes before a token, after it, and into its line.
-void check_discretion(std::string_view text) {
+/// No error may quote a token, whether the input comes before the token, after it, or on its line.
+void check_secret_is_not_echoed(std::string_view text) {
   constexpr std::string_view secret = "kq7Zr2vXw9TfL4hB8mNc3sYd";
   if (has(text, secret)) {
     return;
@@ -77,7 +73,7 @@ void check_discretion(std::string_view text) {
   for (const std::string& with_secret :
        {fmt::format("{}\ntoken = '{}'\n", text, secret), fmt::format("token = \"{}{}", secret, text),
         fmt::format("token = {}{}", secret, text)}) {
-    const Result<cli::Settings> settings = cli::parse_config(with_secret, file);
+    const Result<cli::ServiceSettings> settings = cli::parse_config(with_secret, file);
     require(settings || !has(settings.error().message, secret), "no refusal repeats a token", with_secret);
   }
 }
@@ -85,13 +81,13 @@ void check_discretion(std::string_view text) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  if (const Result<cli::Settings> settings = cli::parse_config(input, file)) {
+  if (const Result<cli::ServiceSettings> settings = cli::parse_config(input, file)) {
     check_settings(*settings);
     check_saved_on_windows(input, *settings);
   } else {
     check_refusal(settings.error(), input);
   }
-  check_discretion(input);
+  check_secret_is_not_echoed(input);
 }
 
 }  // namespace tidepool::test

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "service/queue/submission.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "tests/fuzz/target.h"
 
 namespace tidepool::test {
@@ -25,13 +25,13 @@ bool has_long_decimal(const json::value& value) {
 void check_printing(const json::value& document) {
   const std::string line = wire::print(document);
   const Result<json::value> again = wire::parse(line);
-  const Result<json::value> indented = wire::parse(wire::print(document, wire::Layout::indented));
+  const Result<json::value> indented = wire::parse(wire::print(document, wire::JsonLayout::indented));
   require(again && indented, "what is printed can be read", line);
   require(line.find_first_of("\r\n") == std::string::npos, "one line is one line", line);
   require(wire::print(*again) == wire::print(*indented), "the layout changes nothing", line);
 }
 
-/// The field itself may be one that is missing.
+/// Only the field's parent must exist, because the error may be that the field is missing.
 void check_refusal(const Error& error, const json::value& document) {
   require_clear_refusal(error);
   boost::system::error_code absent;
@@ -41,13 +41,13 @@ void check_refusal(const Error& error, const json::value& document) {
   require(wire::parse(wire::print(wire::to_json(error))).has_value(), "a refusal can be sent", error.message);
 }
 
-/// The store and the workers get a job as its printed form, and have no presets.
+/// A valid job must survive being printed and read back without presets.
 void check_round_trip(const Job& job) {
-  const json::value form = wire::to_json(job);
-  const std::string text = wire::print(form);
+  const json::value document = wire::to_json(job);
+  const std::string text = wire::print(document);
   const Result<Job> again = wire::parse_as<Job>(text);
   require(again.has_value(), "a valid job can be read back", text);
-  require(*again == job || has_long_decimal(form), "a valid job is read back the same", text);
+  require(*again == job || has_long_decimal(document), "a valid job is read back the same", text);
 }
 
 void check_submission(const json::value& document) {

@@ -1,4 +1,4 @@
-// Stands in for libFuzzer in an ordinary build: it runs a target on the files and folders that it is given.
+// Replaces libFuzzer in an ordinary build. It runs a target on the files and folders that it is given.
 
 #include <span>
 #include <vector>
@@ -18,7 +18,7 @@ std::vector<fs::path> files_at(const fs::path& path) {
   return {fs::directory_iterator{path}, fs::directory_iterator{}};
 }
 
-/// It is also tried cut off in up to 64 places, since a seed is mostly well formed.
+/// Runs the file whole, and truncated in up to 64 places, because the seeds are mostly well formed.
 void replay(const fs::path& file) {
   fmt::print(stderr, "{}\n", file.native());
   const std::string input = contents_of(file);

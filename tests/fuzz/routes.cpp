@@ -21,17 +21,17 @@ namespace {
 
 constexpr int most_requests = 8;
 
-/// Removes from `text` what is before `separator`, and that too.
+/// Returns the part of `text` before `separator`, and removes both from `text`.
 std::string_view take_until(std::string_view& text, std::string_view separator) {
   const std::string_view taken = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(taken.size() + separator.size(), text.size()));
   return taken;
 }
 
-http::Request request_from(std::string_view text, const std::string& id) {
+http::ServerRequest request_from(std::string_view text, const std::string& id) {
   std::string_view head = take_until(text, "\n\n");
   std::string_view line = take_until(head, "\n");
-  http::Request request{
+  http::ServerRequest request{
       .method = std::string{take_until(line, " ")}, .body = std::string{text}, .user = ::geteuid()};
   request.target = line;
   if (const std::size_t at = request.target.find("{id}"); at != std::string::npos) {
@@ -45,11 +45,13 @@ http::Request request_from(std::string_view text, const std::string& id) {
   return request;
 }
 
-bool only_reads(const http::Request& request) { return request.method == "GET" || request.method == "HEAD"; }
+bool only_reads(const http::ServerRequest& request) {
+  return request.method == "GET" || request.method == "HEAD";
+}
 
 /// A service with no token, and one job that has ended.
-struct Rig {
-  Rig() {
+struct TestService {
+  TestService() {
     newest = must(scheduler->cancel(
                       must(scheduler->submit({FakeWorkers::job("first", 1), {{"a", "b"}}})).record.id))
                  .id;
@@ -70,10 +72,10 @@ struct Rig {
   std::string newest;
 };
 
-void check_token_guard(const http::Request& request) {
+void check_token_guard(const http::ServerRequest& request) {
   static const std::string token = "a-token-for-fuzzing";
   static const http::Router guarded =
-      http::guard({{token}}, [](const http::Request&) { return http::Work{}; });
+      http::guard({{token}}, [](const http::ServerRequest&) { return http::Work{}; });
   const std::string path = request.target.substr(0, request.target.find('?'));
   const bool open = only_reads(request) && (path == "/healthz" || path == "/readyz" ||
                                             path == "/openapi.yaml" || http::find_web_file(path) != nullptr);
@@ -87,8 +89,8 @@ void check_token_guard(const http::Request& request) {
   }
 }
 
-void check_stream(http::Feed& feed) {
-  const std::string text = feed.next().value_or("");
+void check_stream(http::ResponseStream& stream) {
+  const std::string text = stream.next().value_or("");
   require(text.empty() || text.ends_with("\n\n"), "events are sent whole", text);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = take_until(rest, "\n");
@@ -114,24 +116,24 @@ void check_reply(const http::Response& response) {
                 problem.at("retryable").is_bool(),
             "a problem has its status, a code, and whether to retry", response.body);
   }
-  if (response.feed) {
-    check_stream(*response.feed);
+  if (response.stream) {
+    check_stream(*response.stream);
   }
 }
 
-void check_accepted(Rig& rig, const http::Request& request, const http::Response& created) {
+void check_accepted(TestService& service, const http::ServerRequest& request, const http::Response& created) {
   const wire::json::value job = must(wire::parse(created.body));
-  rig.newest = text_at(job, "/id");
-  const jobs::Record stored = must(rig.scheduler->board().get(rig.newest));
+  service.newest = text_at(job, "/id");
+  const jobs::Record stored = must(service.scheduler->board().get(service.newest));
   for (const Output& output : stored.request.outputs) {
     require(output.path.is_relative() && std::ranges::count(output.path, "..") == 0,
             "an output is inside the media root", output.path.native());
   }
-  const http::Response again = rig.router(request).respond();
+  const http::Response again = service.router(request).respond();
   if (request.header("Idempotency-Key")) {
-    require(again.status == 201 && text_at(must(wire::parse(again.body)), "/id") == rig.newest,
+    require(again.status == 201 && text_at(must(wire::parse(again.body)), "/id") == service.newest,
             "a request with a key can be repeated", again.body);
-  } else if (!is_final(must(rig.scheduler->board().get(rig.newest)).state)) {
+  } else if (!is_final(must(service.scheduler->board().get(service.newest)).state)) {
     require(again.status >= 400, "two jobs do not write one path", again.body);
   }
 }
@@ -139,31 +141,31 @@ void check_accepted(Rig& rig, const http::Request& request, const http::Response
 }  // namespace
 
 void fuzz(std::string_view input) {
-  // It is kept for as long as no input changes it, so that each input meets the same service.
-  static std::optional<Rig> rig;
-  if (!rig) {
-    rig.emplace();
+  // The service is reused until an input changes it, so that every input starts from the same state.
+  static std::optional<TestService> service;
+  if (!service) {
+    service.emplace();
   }
   bool changed = false;
   for (int count = 0; count < most_requests && !input.empty(); ++count) {
-    const http::Request request = request_from(take_until(input, "\n---\n"), rig->newest);
+    const http::ServerRequest request = request_from(take_until(input, "\n---\n"), service->newest);
     check_token_guard(request);
-    const http::Work work = rig->router(request);
+    const http::Work work = service->router(request);
     const http::Response response = work.respond();
     check_reply(response);
-    require(!work.refuses || (work.lane == http::Lane::immediate && response.status >= 400),
+    require(!work.refuses || (work.executor == http::Executor::immediate && response.status >= 400),
             "a refusal is an error, and comes at once");
     if (const std::optional<std::string> origin = request.header("Origin"); origin && !work.refuses) {
-      require(http::same_name(*origin, "http://" + request.header("Host").value_or("")),
+      require(http::equal_ignoring_case(*origin, "http://" + request.header("Host").value_or("")),
               "only the service's own pages are served", *origin);
     }
     changed = changed || (!only_reads(request) && response.status < 400);
     if (response.status == 201) {
-      check_accepted(*rig, request, response);
+      check_accepted(*service, request, response);
     }
   }
   if (changed) {
-    rig.reset();
+    service.reset();
   }
 }
 

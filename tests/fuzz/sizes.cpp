@@ -9,7 +9,7 @@
 
 #include "api/cli/options/duration.h"
 #include "api/cli/options/flag_values.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "tests/fuzz/target.h"
 
 namespace tidepool::test {
@@ -20,7 +20,7 @@ std::string in_capitals(std::string text) {
   return text;
 }
 
-/// What a well-formed size means, worked out in another way than the parser's.
+/// The value of a well-formed size, computed independently of the parser.
 long double meaning_of_size(const std::string& capitals) {
   const std::size_t prefix = capitals.find_first_of("KMGT");
   const long double number = std::strtold(&capitals.at(capitals.find_first_of("0123456789")), nullptr);
@@ -76,7 +76,7 @@ void check_time(std::string_view text) {
   const std::string spelt = fmt::format("{}:{}:{}.{:09}", clock.hours().count(), clock.minutes().count(),
                                         clock.seconds().count(), clock.subseconds().count());
   const Result<std::chrono::nanoseconds> again = cli::time_from("--start", spelt);
-  // A double has 2 ns to the last bit at the longest time.
+  // At the longest time, a double's resolution is 2 ns.
   require(again && std::chrono::abs(*again - *time).count() <= 4, "a time is the same on a clock", spelt);
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parents[2]
 FIRST_BUILD = Path(os.environ["TIDEPOOL_BUILD"])
 
-# Another user works with what the tests write.
+# The tests run commands as another user, who must be able to read their files.
 os.umask(0o022)
 
 
@@ -37,7 +37,7 @@ def first_option(name: str) -> str:
 
 
 def compiler() -> list[str]:
-    """With ccache, if the first build has it."""
+    """The first build's compiler command, including ccache if it uses that."""
     return next(entry["compiler"] for target in first_build("targets") for entry in target["target_sources"]
                 if entry["language"] == "cpp")
 
@@ -47,7 +47,7 @@ def toolchain() -> dict[str, str]:
     linker = re.search(r"-fuse-ld=(\S+)", (FIRST_BUILD / "build.ninja").read_text())
     inherited = {name: value for name, value in os.environ.items()
                  if name not in ["LD_LIBRARY_PATH", "MALLOC_PERTURB_", "GST_PLUGIN_PATH"]}
-    # ccache restates each path beneath that folder from the build's own, as it does in the first build.
+    # ccache makes the paths under CCACHE_BASEDIR relative to the build folder, so they match the first build's.
     same = {"CXX": shlex.join(compiler()), "CCACHE_BASEDIR": os.path.realpath(tempfile.gettempdir())}
     return inherited | same | ({"CXX_LD": linker[1]} if linker else {})
 
@@ -85,11 +85,11 @@ def setup_command(build: Path, *options: str) -> list[Any]:
 def features_in(output: str) -> dict[str, str]:
     """What the summary of `meson setup` says of each feature."""
     rows = re.findall(r"(?m)^    (\w+) *: (YES|NO.*(?:\n {6}.*)*)$", output)
-    return {name: " ".join(verdict.split()) for name, verdict in rows}
+    return {name: " ".join(status.split()) for name, status in rows}
 
 
 def compile_all(build: Path, *targets: str) -> None:
-    """It gives way to the tests that run beside it."""
+    """Builds at a low priority, so that the tests that run beside it are not slowed."""
     run("nice", "ninja", "-C", build, *targets, env=toolchain())
 
 

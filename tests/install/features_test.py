@@ -60,7 +60,7 @@ class Case(unittest.TestCase):
         prefix = self.folder / f"{self.name}-prefix"
         self.summary = features_in(run(*setup_command(self.build, f"--prefix={prefix}"),
                                        env=self.machine_with(documented_libraries(features))))
-        self.assertEqual({name for name, verdict in self.summary.items() if verdict == "YES"}, set(features))
+        self.assertEqual({name for name, status in self.summary.items() if status == "YES"}, set(features))
         compile_all(self.build)
         install(self.build)
         installed = Installation(prefix, self.folder / f"{self.name}-home")
@@ -112,7 +112,7 @@ class Usual(Case):
     def test_the_library_is_set_up_without_the_service(self):
         features = set(TRACES) - {"service"}
         summary = features_in(run(*setup_command(self.build), env=self.machine_with(documented_libraries(features))))
-        self.assertEqual({name for name, verdict in summary.items() if verdict == "YES"}, features)
+        self.assertEqual({name for name, status in summary.items() if status == "YES"}, features)
 
 
 class Combinations(Case):

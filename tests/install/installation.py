@@ -19,13 +19,13 @@ UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteu
 FRAMES = 30
 
 
-def hand_over(folder: Path) -> None:
+def give_to_user(folder: Path) -> None:
     if UNPRIVILEGED:
         run("chown", "--recursive", f"{NOBODY}:{NOBODY}", folder)
 
 
 def dynamic(path: Path, tag: str) -> list[str]:
-    """Such as an ELF file's NEEDED entries."""
+    """The values of an ELF file's dynamic entries with this tag, such as NEEDED."""
     return re.findall(rf"\({tag}\).*\[(.*)\]", run("readelf", "--dynamic", path))
 
 
@@ -53,7 +53,9 @@ class Service:
     def finish(self, request: Any) -> Any:
         """Submits a job, and returns it once it has ended."""
         job = json.loads(self.call("/v1/jobs", request))
+        deadline = time.monotonic() + 300
         while job["state"] in ["queued", "running"]:
+            assert time.monotonic() < deadline, job
             time.sleep(0.05)
             job = json.loads(self.call("/v1/jobs/" + job["id"]))
         return job
@@ -68,7 +70,7 @@ class Installation:
         self.libdir = next(prefix.rglob("libtidepool-pool.so")).parent
         home.mkdir()
         make_clip(home / "in.mkv")
-        hand_over(home)
+        give_to_user(home)
 
     def files(self) -> list[Path]:
         return [path for path in self.prefix.rglob("*") if path.is_file() and not path.is_symlink()]

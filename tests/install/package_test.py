@@ -9,7 +9,7 @@ import unittest
 from pathlib import Path
 
 from builds import SOURCE, attempt, clone, compile_all, run, scratch, setup_command, toolchain
-from installation import UNPRIVILEGED, Installation, dynamic, hand_over
+from installation import UNPRIVILEGED, Installation, dynamic, give_to_user
 from whole_product import WholeProduct
 
 
@@ -23,9 +23,9 @@ class Package(WholeProduct, unittest.TestCase):
         folder = scratch(cls)
         checkout = clone(folder)
         run(*setup_command(checkout / "build"), env=toolchain())
-        # By the caller, whose ccache it is.
+        # This runs as the caller, so that it can use the caller's ccache.
         compile_all(checkout / "build", "product")
-        hand_over(checkout)
+        give_to_user(checkout)
         printed = run("nice", checkout / "configs/debian/build", cwd="/", umask=0o077, **UNPRIVILEGED,
                       env={"PATH": "/usr/bin:/bin", "HOME": checkout, "DEBFULLNAME": "R & D",
                            "DEBEMAIL": "packages@example.com", "DPKG_DEB_COMPRESSOR_LEVEL": "1"})
@@ -34,13 +34,13 @@ class Package(WholeProduct, unittest.TestCase):
         cls.root = folder / "root"
         run("dpkg-deb", "--raw-extract", cls.package, cls.root)
         cls.installed = Installation(cls.root / "usr", folder / "home")
-        cls.former_places = [checkout]
+        cls.former_paths = [checkout]
 
     def field(self, name):
         return run("dpkg-deb", "--field", self.package, name).strip()
 
     def assert_provided(self, libraries):
-        """Each belongs to a package that this one depends on, directly or not."""
+        """Checks that each library belongs to a package that this one depends on, directly or not."""
         table = run("dpkg-query", "--show", "--showformat", "${Package}\t${Depends},${Pre-Depends}\n")
         depends = {name: packages_in(rest) for name, rest in re.findall(r"(.*)\t(.*)", table)}
         provided, pending = set(), packages_in(self.field("Depends"))
@@ -90,12 +90,12 @@ class Package(WholeProduct, unittest.TestCase):
 
     def test_it_depends_on_what_a_job_loads(self):
         home = self.installed.home
-        # Interlacing takes libavfilter, and rotation a plugin.
+        # An interlaced input makes the job load libavfilter, and a rotated one a GStreamer plugin.
         ffmpeg = ["ffmpeg", "-v", "error"]
         run(*ffmpeg, "-i", "in.mkv", "-vf", "interlace", "-flags", "+ildct", "flat.mp4", cwd=home)
         turn = 'ffmpeg -display_rotation 90 -i "$0" -c copy "$1" || ffmpeg -i "$0" -c copy -metadata:s:v rotate=90 "$1"'
         run("sh", "-c", turn, "flat.mp4", "turned.mp4", cwd=home)  # The second way is FFmpeg 5's.
-        # GStreamer would otherwise load every plugin that is new to its list.
+        # This fills GStreamer's registry first. Otherwise the job would load every plugin to scan it.
         run("gst-inspect-1.0", "coreelements", **self.installed.as_user())
         job = self.installed.transcode("turned.mp4", "upright.mp4", "--engine", "software",
                                        GST_REGISTRY_UPDATE="no", LD_DEBUG="files", LD_DEBUG_OUTPUT=home / "loader")

@@ -30,11 +30,11 @@ class Prefix(WholeProduct, unittest.TestCase):
         shutil.rmtree(checkout)
         (folder / "moved").mkdir()
         cls.installed = Installation(prefix.rename(folder / "moved/to here"), folder / "home")
-        cls.former_places = [checkout, prefix]
+        cls.former_paths = [checkout, prefix]
         cls.libraries = sorted(cls.installed.libdir.glob("libtidepool-*.so.*"))
 
     def test_a_plain_setup_builds_all_but_the_tests(self):
-        self.assertEqual({name: verdict for name, verdict in self.features.items() if verdict != "YES"},
+        self.assertEqual({name: status for name, status in self.features.items() if status != "YES"},
                          {"tests": "NO: only on request"})
         self.assertIn("service", self.features)
 
@@ -77,13 +77,13 @@ class Prefix(WholeProduct, unittest.TestCase):
         public = {name for path in self.libraries for name, version in exports(path).items() if version == "TIDEPOOL_0"}
         defined = set().union(*self.defined.values())
         self.assertGreater(len(defined), 2 * len(public))
-        judge = [compiler()[-1], *self.installed.flags("--cflags", *PACKAGES)]
+        command = [compiler()[-1], *self.installed.flags("--cflags", *PACKAGES)]
         headers = list(self.installed.prefix.glob("include/**/*.h"))
-        usable = usable_from_outside(defined | public, headers, judge)
+        usable = usable_from_outside(defined | public, headers, command)
         self.assertIn("tidepool::to_string[abi:cxx11](tidepool::Bytes)", usable)
         self.assertEqual(usable - public, set(), "are declared in a public header, and not in TIDEPOOL_0")
         # An inline function may call a private member.
-        declared = usable_from_outside(public - usable, headers, [*judge, "-fno-access-control"])
+        declared = usable_from_outside(public - usable, headers, [*command, "-fno-access-control"])
         self.assertEqual(public - usable - declared, set(), "are in TIDEPOOL_0, and in no public header")
 
     def example(self, name, *packages):

@@ -40,7 +40,7 @@ class Usual(Case):
         same = ["-Dwerror=false", f"-Dtidepool:werror={first_option('werror')}"]
         features = self.set_up(setup_command(self.build, *same),
                                toolchain() | {"CXX": shlex.join([str(HERE / "unnest"), *compiler()])})
-        self.assertEqual({name for name, verdict in features.items() if verdict != "YES"}, {"service", "tests"})
+        self.assertEqual({name for name, status in features.items() if status != "YES"}, {"service", "tests"})
         # For `unnest`, the subproject's build folder must lie right inside its sources.
         nested = self.build / "subprojects/tidepool"
         nested.symlink_to(nested.rename(self.parent / "subprojects/tidepool/build"))
@@ -53,7 +53,7 @@ class Usual(Case):
 
     def test_it_never_has_tests(self):
         features = self.set_up(setup_command(self.build, "-Dauto_features=enabled"), toolchain())
-        self.assertEqual({name: verdict for name, verdict in features.items() if verdict != "YES"},
+        self.assertEqual({name: status for name, status in features.items() if status != "YES"},
                          {"tests": "NO: not in a subproject"})
 
 

@@ -14,7 +14,7 @@ def versions(path: Path, which: str) -> dict[str, str]:
 
 
 def exports(path: Path) -> dict[str, str]:
-    """Each with its version, which may be empty."""
+    """Maps each exported symbol to its version, which may be empty."""
     return versions(path, "--defined-only")
 
 
@@ -50,7 +50,7 @@ def use_of(symbol: str, namespaces: set[str], number: int) -> str:
 
 
 def usable_from_outside(symbols: Iterable[str], headers: list[Path], compiler: list[str]) -> set[str]:
-    """Those that a program can use with nothing but `headers`."""
+    """The symbols that a program can use with nothing but `headers`."""
     text = re.sub(r"//.*", "", "".join(path.read_text() for path in headers))
     namespaces = {"tidepool"} | {"tidepool::" + name for name in re.findall(r"namespace (?:tidepool::)?([\w:]+)", text)}
     words = set(re.findall(r"\w+", text))

@@ -15,8 +15,8 @@ class WholeProduct:
     """A base for a TestCase."""
 
     installed: Installation
-    # Where it was built, and first put. Nothing is there any more.
-    former_places: list[Path]
+    # The folders where the product was built and first installed, which no longer exist.
+    former_paths: list[Path]
 
     def test_the_program_transcodes_with_a_preset(self):
         job = self.installed.transcode("in.mkv", "program.mp4", "--preset", "web-720p", "--height", "120")
@@ -50,7 +50,7 @@ class WholeProduct:
         self.assertEqual(count_frames(self.installed.home / "remote.mp4"), FRAMES)
 
     def test_a_gpu_job_finds_the_trial_program(self):
-        # As the caller, whose cache has the driver.
+        # This runs as the caller, whose cache has the driver.
         done = attempt("env", f"RENDER_NODE_LIBRARY={FIRST_BUILD}/tests/support/render-node/librender-node.so",
                        SOURCE / "tests/support/render-node/run", self.installed.program,
                        "transcode", "in.mkv", "gpu.mp4", "--engine", "va", "--json", cwd=self.installed.home)
@@ -66,7 +66,7 @@ class WholeProduct:
                                       share / "bash-completion/completions/tidepool"))
 
     def test_no_file_names_where_it_was_built(self):
-        places = [bytes(place) + b"/" for place in [*self.former_places, SOURCE, FIRST_BUILD]]
+        places = [bytes(place) + b"/" for place in [*self.former_paths, SOURCE, FIRST_BUILD]]
         self.assertEqual([(path, place) for path in self.installed.files() for place in places
                           if re.search(rb"(?<![\w.-])" + re.escape(place), path.read_bytes())], [])
 

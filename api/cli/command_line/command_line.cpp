@@ -16,9 +16,9 @@ namespace {
 
 tl::unexpected<Error> refuse(std::string message) { return fail(errc::invalid_setting, std::move(message)); }
 
-Result<const Command*> find_command(std::string_view name) {
+Result<const Subcommand*> find_command(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const Command& command : the_program().commands) {
+  for (const Subcommand& command : the_program().commands) {
     if (command.name == name) {
       return &command;
     }
@@ -33,8 +33,8 @@ Result<const Command*> find_command(std::string_view name) {
                                 : fmt::format("unknown command '{}'; did you mean {}?", name, nearest));
 }
 
-/// `name` has its dashes.
-std::string advice_for(const Command& command, std::string_view name) {
+/// Suggests what the user meant by an unknown flag. `name` includes its dashes.
+std::string advice_for(const Subcommand& command, std::string_view name) {
   std::vector<std::string_view> names;
   for (const Flag* flag : command.all_flags()) {
     names.push_back(std::string_view{flag->name}.substr(2));
@@ -46,7 +46,7 @@ std::string advice_for(const Command& command, std::string_view name) {
                          variable_for(setting.name));
     }
   }
-  for (const Command& other : the_program().commands) {
+  for (const Subcommand& other : the_program().commands) {
     if (std::ranges::count(other.all_flags(), name, &Flag::name) > 0) {
       return fmt::format("{} has it, but {} does not", other.name, command.name);
     }
@@ -56,7 +56,7 @@ std::string advice_for(const Command& command, std::string_view name) {
                          : fmt::format("did you mean --{}?", nearest);
 }
 
-tl::unexpected<Error> refuse_stray_word(const Command& command) {
+tl::unexpected<Error> refuse_stray_word(const Subcommand& command) {
   if (command.operands == Operands::files) {
     return refuse("flags have two dashes; put a file's name that starts with a dash after --");
   }
@@ -65,13 +65,13 @@ tl::unexpected<Error> refuse_stray_word(const Command& command) {
       command.name, command.operands == Operands::none ? "only" : "one ID, and"));
 }
 
-/// The words after one command's name.
-class Parser {
+/// Parses the flags and operands of one command.
+class FlagParser {
  public:
-  explicit Parser(const Command& command)
+  explicit FlagParser(const Subcommand& command)
       : command_(command), flags_(command.all_flags()), line_{.action = command.action, .topic = &command} {}
 
-  /// `words` starts with the name.
+  /// `words` starts with the command's name.
   Result<CommandLine> parse(std::vector<std::string> words) && {
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
@@ -84,17 +84,17 @@ class Parser {
     Result<> taken;
     std::size_t next = 1;
     ::optind = 0;
-    // The dash keeps the words in their order, and the colon keeps getopt from printing.
-    for (int kind = 0; taken && line_.action != Action::help &&
+    // In the option string, `-` keeps the arguments in order, and `:` stops getopt from printing errors.
+    for (int kind = 0; taken && line_.action != CliAction::help &&
                        (kind = ::getopt_long(static_cast<int>(words.size()), arguments.data(),
                                              "-:", options.data(), nullptr)) != -1;
          next = static_cast<std::size_t>(::optind)) {
       taken = kind == an_operand ? take_operand(words[next]) : take_flag(words[next], kind);
     }
-    if (taken && line_.action == Action::help) {
+    if (taken && line_.action == CliAction::help) {
       return std::move(line_);
     }
-    // What follows `--`.
+    // Everything after `--` is an operand.
     for (next = static_cast<std::size_t>(::optind); taken && next < words.size(); ++next) {
       taken = take_operand(words[next]);
     }
@@ -105,7 +105,7 @@ class Parser {
   }
 
  private:
-  /// What getopt_long returns.
+  /// Return values of getopt_long.
   static constexpr int a_flag = 0;
   static constexpr int an_operand = 1;
 
@@ -125,13 +125,13 @@ class Parser {
 
   Result<> take_flag(const std::string& word, int kind) {
     if (word == "-h") {
-      line_.action = Action::help;
+      line_.action = CliAction::help;
       return {};
     }
     if (!word.starts_with("--")) {
       return refuse_stray_word(command_);
     }
-    // getopt takes the start of a name for the whole, which a flag that is added later could make ambiguous.
+    // getopt accepts abbreviated flags. They are refused here, because a new flag could make one ambiguous.
     const std::string name = word.substr(0, word.find('='));
     const auto found = std::ranges::find(flags_, name, &Flag::name);
     if (found == flags_.end()) {
@@ -149,7 +149,7 @@ class Parser {
     return {};
   }
 
-  const Command& command_;
+  const Subcommand& command_;
   const std::vector<const Flag*> flags_;
   std::set<const Flag*> seen_;
   CommandLine line_;
@@ -163,17 +163,17 @@ Result<CommandLine> parse_command_line(std::span<const std::string> words) {
   }
   const std::string& first = words.front();
   if (first == "worker" && words.size() == 2) {
-    return CommandLine{.action = Action::worker, .subject = words[1]};
+    return CommandLine{.action = CliAction::worker, .subject = words[1]};
   }
   if (first == "--version") {
-    return CommandLine{.action = Action::version};
+    return CommandLine{.action = CliAction::version};
   }
   if (first == "--help" || first == "-h" || first == "help") {
-    return (words.size() == 1 ? Result<const Command*>{nullptr} : find_command(words[1]))
-        .map([](const Command* topic) { return CommandLine{.action = Action::help, .topic = topic}; });
+    return (words.size() == 1 ? Result<const Subcommand*>{nullptr} : find_command(words[1]))
+        .map([](const Subcommand* topic) { return CommandLine{.action = CliAction::help, .topic = topic}; });
   }
   return find_command(first).and_then(
-      [&](const Command* command) { return Parser{*command}.parse({words.begin(), words.end()}); });
+      [&](const Subcommand* command) { return FlagParser{*command}.parse({words.begin(), words.end()}); });
 }
 
 }  // namespace tidepool::cli

@@ -10,11 +10,11 @@
 
 namespace tidepool::cli {
 
-/// What was asked for. Each command reads the parts that it has flags for.
+/// The parsed command line. Each command reads only the members that it has flags for.
 struct CommandLine {
-  Action action = Action::help;
-  /// The command that `help` is about; null for the program.
-  const Command* topic = nullptr;
+  CliAction action = CliAction::help;
+  /// The command to print help for, or null for the program's own help.
+  const Subcommand* topic = nullptr;
   /// A job's id, or a worker's media root.
   std::optional<std::string> subject;
   bool json = false;
@@ -32,8 +32,8 @@ struct CommandLine {
   ServeFlags serve;
 };
 
-/// `words` are those after the program's name. It looks at no value, and an error repeats none, since one may
-/// be a secret. Only one thread may call it at a time.
+/// `words` are the arguments after the program's name. Values are not validated here, and errors never quote
+/// them, because a value may be a secret. It is not thread-safe.
 [[nodiscard]] Result<CommandLine> parse_command_line(std::span<const std::string> words);
 
 }  // namespace tidepool::cli

@@ -10,14 +10,14 @@ constexpr std::string_view about_files =
     "Each OUT's extension chooses its container: .m3u8 makes an HLS ladder. Flags apply to each OUT, and "
     "override a job file. Names that start with a dash go after --.";
 
-std::vector<Command> local_commands() {
+std::vector<Subcommand> local_commands() {
   const SharedFlags& shared = shared_flags();
   const std::vector groups{&shared.job, &shared.budget, &shared.video, &shared.tracks, &shared.hls};
   return {
-      {.action = Action::transcode,
+      {.action = CliAction::transcode,
        .name = "transcode",
        .summary = "Transcode one file",
-       .forms = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
+       .usages = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
        .paragraphs =
            {"Reserves the memory that the job needs, and runs it in this process. Ctrl-C cancels it, and "
             "leaves no output.",
@@ -31,10 +31,10 @@ std::vector<Command> local_commands() {
                     {"Cut half a minute into two formats, from one decode",
                      "tidepool transcode film.mkv clip.mp4 clip.webm --start 1:30 --end 2:00"},
                     {"Make an HLS ladder", "tidepool transcode film.mkv hls/film.m3u8 --preset hls-1080p"}}},
-      {.action = Action::plan,
+      {.action = CliAction::plan,
        .name = "plan",
        .summary = "Show the memory that a transcode would use, and why",
-       .forms = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
+       .usages = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
        .paragraphs =
            {"Reads the start of IN, lists all that would hold memory, and says whether the job fits the "
             "budget. It writes no file.",
@@ -44,33 +44,33 @@ std::vector<Command> local_commands() {
        .examples = {{"See what a deep lookahead costs", "tidepool plan film.mkv film.mp4 --lookahead 120"},
                     {"See what would be lowered to fit",
                      "tidepool plan film.mkv film.mp4 --budget 256MiB --fit"}}},
-      {.action = Action::devices,
+      {.action = CliAction::devices,
        .name = "devices",
        .summary = "Show the GPUs, and what each can decode and encode",
-       .forms = {"[FLAG...]"},
+       .usages = {"[FLAG...]"},
        .paragraphs = {"It tries each encoder, which takes some seconds."},
        .examples = {{"Find a name for --device", "tidepool devices"}}},
-      {.action = Action::presets,
+      {.action = CliAction::presets,
        .name = "presets",
        .summary = "Show the presets",
-       .forms = {"[FLAG...]"},
+       .usages = {"[FLAG...]"},
        .examples = {{"List the built-in ones", "tidepool presets"},
                     {"See their settings, and those of your own",
                      "tidepool presets --presets-dir presets --json"}}},
   };
 }
 
-Command serve_command() {
+Subcommand serve_command() {
   std::vector<Definition> secrets;
   for (const Setting& setting : all_settings()) {
     if (setting.secret) {
       secrets.push_back({variable_for(setting.name), std::string{setting.help}});
     }
   }
-  return {.action = Action::serve,
+  return {.action = CliAction::serve,
           .name = "serve",
           .summary = "Run jobs that arrive over HTTP",
-          .forms = {"--media-root DIR --state-dir DIR [FLAG...]", "--config FILE [FLAG...]"},
+          .usages = {"--media-root DIR --state-dir DIR [FLAG...]", "--config FILE [FLAG...]"},
           .paragraphs =
               {"--max-jobs is TIDEPOOL_MAX_JOBS in the environment and max_jobs in the file, and so on. "
                "Flags override the environment, which overrides the file. Secrets have no flag, since "
@@ -78,18 +78,18 @@ Command serve_command() {
           .variables = std::move(secrets),
           .examples = {{"Serve this machine's users within 4 GiB",
                         "tidepool serve --media-root media --state-dir state --budget 4G"},
-                       {"Take the settings from a file, but for one",
+                       {"Read the settings from a file, and override one",
                         "tidepool serve --config tidepool.toml --max-jobs 2"}}};
 }
 
-std::vector<Command> client_commands() {
+std::vector<Subcommand> client_commands() {
   const SharedFlags& shared = shared_flags();
   const std::vector<Definition> token{{variable_for("token"), "The token to send, instead of a file"}};
   return {
-      {.action = Action::submit,
+      {.action = CliAction::submit,
        .name = "submit",
        .summary = "Send a job to a service",
-       .forms = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
+       .usages = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
        .paragraphs =
            {"Prints the job's id. IN and OUT are relative to the service's media root: no file is sent. "
             "The presets and the budget are the service's. Ctrl-C ends a --wait, and the job goes on.",
@@ -102,10 +102,10 @@ std::vector<Command> client_commands() {
                     {"Queue an urgent job, safe to repeat",
                      "tidepool submit --job job.json --priority 10 --idempotency-key order-1234"},
                     {"Label a job", "tidepool submit in/film.mkv out/news.mp4 --label team=news"}}},
-      {.action = Action::jobs,
+      {.action = CliAction::jobs,
        .name = "jobs",
        .summary = "List a service's jobs, or show one",
-       .forms = {"[FLAG...]", "ID [--wait] [FLAG...]"},
+       .usages = {"[FLAG...]", "ID [--wait] [FLAG...]"},
        .paragraphs =
            {"The newest come first. With an ID it shows that job's state, progress and memory, and why it "
             "waits or failed."},
@@ -116,20 +116,20 @@ std::vector<Command> client_commands() {
                     {"List all of one team's failures",
                      "tidepool jobs --state failed --label team=news --all"},
                     {"Watch one job to its end", "tidepool jobs 3f9c2a7be1d04c58a6b07e12 --wait"}}},
-      {.action = Action::cancel,
+      {.action = CliAction::cancel,
        .name = "cancel",
        .summary = "Cancel a service's job",
-       .forms = {"ID [FLAG...]"},
+       .usages = {"ID [FLAG...]"},
        .paragraphs =
            {"The job leaves no output. One that has already succeeded or failed cannot be cancelled."},
        .operands = Operands::id,
        .groups = {&shared.service},
        .variables = token,
        .examples = {{"Cancel a job", "tidepool cancel 3f9c2a7be1d04c58a6b07e12"}}},
-      {.action = Action::top,
+      {.action = CliAction::top,
        .name = "top",
        .summary = "Watch a service's memory and jobs",
-       .forms = {"[FLAG...]"},
+       .usages = {"[FLAG...]"},
        .paragraphs =
            {"Shows the budget beside what is accounted and what is observed, each unfinished job's "
             "progress, plan and peak, and why a job waits. On a terminal it keeps up to date until q or "
@@ -142,13 +142,13 @@ std::vector<Command> client_commands() {
   };
 }
 
-std::vector<Command> all_commands() {
-  std::vector<Command> commands = local_commands();
+std::vector<Subcommand> all_commands() {
+  std::vector<Subcommand> commands = local_commands();
   commands.push_back(serve_command());
-  for (Command& command : client_commands()) {
+  for (Subcommand& command : client_commands()) {
     commands.push_back(std::move(command));
   }
-  for (Command& command : commands) {
+  for (Subcommand& command : commands) {
     command.flags = own_flags(command.action);
   }
   return commands;
@@ -156,7 +156,7 @@ std::vector<Command> all_commands() {
 
 }  // namespace
 
-std::vector<const Flag*> Command::all_flags() const {
+std::vector<const Flag*> Subcommand::all_flags() const {
   std::vector<const Flag*> all;
   const auto add = [&](const std::vector<Flag>& some) {
     for (const Flag& flag : some) {

@@ -6,13 +6,14 @@
 #include <string_view>
 #include <vector>
 
-/// The commands and their flags, each described once for the parser, the help, the man page and the shells.
+/// The commands and their flags. The parser, the help, the man page and the shell completions are all
+/// generated from these definitions.
 namespace tidepool::cli {
 
 struct CommandLine;
 
-/// `worker` is how `serve` starts its workers, and is no command for users.
-enum class Action {
+/// `worker` is internal: `serve` uses it to start its worker processes.
+enum class CliAction {
   transcode,
   plan,
   devices,
@@ -27,21 +28,22 @@ enum class Action {
   worker
 };
 
-using Store = std::function<void(CommandLine& into, const std::string& text)>;
+using FlagSetter = std::function<void(CommandLine& into, const std::string& text)>;
 
 struct Flag {
-  /// With its dashes.
+  /// The name, including its dashes.
   std::string name;
-  /// Stands for the value in the help; empty for a switch. Shells complete `FILE` and `DIR`.
+  /// The value's placeholder in the help, or empty if the flag takes no value. Shells complete paths for
+  /// `FILE` and `DIR`.
   std::string_view value;
   std::string help;
-  Store store;
-  /// Values for a shell to offer.
+  FlagSetter store;
+  /// The values that shell completion offers.
   std::vector<std::string_view> choices;
-  /// Whether it takes a value more than once.
+  /// Whether the flag may be given more than once.
   bool repeats = false;
 
-  /// `--height N`.
+  /// The flag as the help shows it, such as `--height N`.
   [[nodiscard]] std::string usage() const { return value.empty() ? name : name + ' ' + std::string{value}; }
 };
 
@@ -53,7 +55,7 @@ struct FlagGroup {
 
 struct Example {
   std::string_view purpose;
-  /// For a shell, on one line.
+  /// A one-line shell command.
   std::string_view command;
 };
 
@@ -65,30 +67,30 @@ struct Definition {
 
 enum class Operands { none, files, id, optional_id };
 
-struct Command {
-  Action action{};
+struct Subcommand {
+  CliAction action{};
   std::string_view name;
   std::string_view summary;
-  /// What may follow the name, in each of its forms.
-  std::vector<std::string_view> forms;
+  /// The arguments of each usage line.
+  std::vector<std::string_view> usages;
   std::vector<std::string_view> paragraphs;
   Operands operands = Operands::none;
   std::vector<Flag> flags;
   std::vector<const FlagGroup*> groups;
-  /// Those that no flag stands for.
+  /// Environment variables that have no equivalent flag.
   std::vector<Definition> variables;
   std::vector<Example> examples;
 
-  /// Its own, and those of its groups.
+  /// The command's own flags, and those of its groups.
   [[nodiscard]] std::vector<const Flag*> all_flags() const;
 };
 
 struct Program {
   std::string_view summary;
   std::string_view description;
-  /// Those that stand in the place of a command.
+  /// Flags that are given instead of a command.
   std::vector<Definition> flags;
-  std::vector<Command> commands;
+  std::vector<Subcommand> commands;
   std::vector<Example> examples;
   std::vector<Definition> exit_statuses;
 };

@@ -2,7 +2,7 @@
 
 #include "api/cli/command_line/commands.h"
 
-/// The flags that commands.cpp gives to the commands.
+/// The definitions of the flags, for the commands in commands.cpp.
 namespace tidepool::cli {
 
 struct SharedFlags {
@@ -16,7 +16,7 @@ struct SharedFlags {
 
 [[nodiscard]] const SharedFlags& shared_flags();
 
-/// Those of one command alone, ending in `--help`.
-[[nodiscard]] std::vector<Flag> own_flags(Action action);
+/// The flags that belong to one command only, ending with `--help`.
+[[nodiscard]] std::vector<Flag> own_flags(CliAction action);
 
 }  // namespace tidepool::cli

@@ -1,4 +1,4 @@
-// Each script stands alone: it neither runs the program nor needs a shell's completion package.
+// Each script is self-contained: it neither runs the program nor needs the shell's completion package.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,7 +7,7 @@
 namespace tidepool::cli {
 namespace {
 
-/// With a backslash before each of `signs`.
+/// Puts a backslash before each character that is in `signs`.
 std::string escaped(std::string_view text, std::string_view signs) {
   std::string safe;
   for (const char letter : text) {
@@ -16,13 +16,13 @@ std::string escaped(std::string_view text, std::string_view signs) {
   return safe;
 }
 
-/// In double quotes. Between them, zsh and fish give a meaning to these signs only.
+/// These two put text in double quotes, escaping the characters that are special there in each shell.
 std::string zsh_word(std::string_view text) { return '"' + escaped(text, "\"\\$`") + '"'; }
 std::string fish_word(std::string_view text) { return '"' + escaped(text, "\"\\$") + '"'; }
 
 std::string choices_of(const Flag& flag) { return fmt::format("{}", fmt::join(flag.choices, " ")); }
 
-std::string bash_case(const Command& command) {
+std::string bash_case(const Subcommand& command) {
   std::string names;
   std::string values;
   std::string others;
@@ -76,7 +76,7 @@ std::string fish_value(const Flag& flag) {
 std::string bash_completion(const Program& program) {
   std::string first_words;
   std::string cases;
-  for (const Command& command : program.commands) {
+  for (const Subcommand& command : program.commands) {
     first_words.append(command.name) += ' ';
     cases += bash_case(command);
   }
@@ -117,7 +117,7 @@ complete -F _tidepool tidepool
 std::string zsh_completion(const Program& program) {
   std::string first_words;
   std::string cases;
-  for (const Command& command : program.commands) {
+  for (const Subcommand& command : program.commands) {
     first_words += fmt::format("    {}\n", zsh_word(fmt::format("{}:{}", command.name, command.summary)));
     cases += fmt::format("  {})\n    _arguments -S", command.name);
     for (const Flag* flag : command.all_flags()) {
@@ -157,7 +157,7 @@ complete -c tidepool -f
     script += fmt::format("complete -c tidepool -n __tidepool_runs -l {} -d {}\n", flag.name.substr(2),
                           fish_word(flag.meaning));
   }
-  for (const Command& command : program.commands) {
+  for (const Subcommand& command : program.commands) {
     script += fmt::format("complete -c tidepool -n __tidepool_runs -a {} -d {}\n", command.name,
                           fish_word(command.summary));
     const std::string start = fmt::format("complete -c tidepool -n '__tidepool_runs {}'", command.name);

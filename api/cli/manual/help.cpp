@@ -43,7 +43,7 @@ std::string section(const std::vector<Example>& examples, std::size_t width) {
 std::string help_for(const Program& program, std::size_t width) {
   std::vector<Definition> commands;
   commands.reserve(program.commands.size());
-  for (const Command& command : program.commands) {
+  for (const Subcommand& command : program.commands) {
     commands.push_back({std::string{command.name}, std::string{command.summary}});
   }
   return "Usage: tidepool COMMAND [FLAG...]\n\n" + paragraph("", program.description, width) +
@@ -52,10 +52,10 @@ std::string help_for(const Program& program, std::size_t width) {
          paragraph("", "`tidepool COMMAND --help` lists a command's flags, and `man tidepool` all.", width);
 }
 
-std::string help_for(const Command& command, std::size_t width) {
+std::string help_for(const Subcommand& command, std::size_t width) {
   std::string text;
-  for (const std::string_view form : command.forms) {
-    text += fmt::format("{} tidepool {} {}\n", text.empty() ? "Usage:" : "   or:", command.name, form);
+  for (const std::string_view usage : command.usages) {
+    text += fmt::format("{} tidepool {} {}\n", text.empty() ? "Usage:" : "   or:", command.name, usage);
   }
   text += '\n' + paragraph("", fmt::format("{}.", command.summary), width);
   for (const std::string_view words : command.paragraphs) {

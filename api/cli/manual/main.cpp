@@ -1,4 +1,4 @@
-// The build runs this for the man page and the shells' completions. It is not installed.
+// The build runs this program to generate the man page and the shell completions. It is not installed.
 #include <array>
 #include <cstdio>
 #include <cstdlib>

@@ -7,7 +7,8 @@
 namespace tidepool::cli {
 namespace {
 
-/// roff would set hyphens and curly quotes, which a shell does not take, and read a leading dot as a request.
+/// Escapes text for roff, which would otherwise print typographic hyphens and quotes that a shell does not
+/// accept, and treat a leading dot as a request.
 std::string escaped(std::string_view text) {
   std::string roff = text.starts_with('.') ? R"(\&)" : "";
   for (const char letter : text) {
@@ -49,15 +50,15 @@ std::string entries(const std::vector<Example>& examples) {
   return roff;
 }
 
-std::string synopsis(const Command& command) {
+std::string synopsis(const Subcommand& command) {
   std::string roff;
-  for (const std::string_view form : command.forms) {
-    roff += fmt::format("\\fBtidepool {}\\fR {}\n.br\n", command.name, escaped(form));
+  for (const std::string_view usage : command.usages) {
+    roff += fmt::format("\\fBtidepool {}\\fR {}\n.br\n", command.name, escaped(usage));
   }
   return roff;
 }
 
-std::string subsection(const Command& command) {
+std::string subsection(const Subcommand& command) {
   std::string roff = fmt::format(".SS tidepool {}\n{}.\n", command.name, escaped(command.summary));
   for (const std::string_view words : command.paragraphs) {
     roff += fmt::format(".PP\n{}\n", escaped(words));
@@ -75,12 +76,12 @@ std::string subsection(const Command& command) {
 }  // namespace
 
 std::string man_page(const Program& program) {
-  std::string forms;
+  std::string usages;
   std::string commands;
   std::string shared;
   std::vector<const FlagGroup*> groups;
-  for (const Command& command : program.commands) {
-    forms += synopsis(command);
+  for (const Subcommand& command : program.commands) {
+    usages += synopsis(command);
     commands += subsection(command);
     for (const FlagGroup* group : command.groups) {
       if (std::ranges::count(groups, group) == 0) {
@@ -102,7 +103,7 @@ tidepool \- {}
 {}.SH EXIT STATUS
 {}.SH EXAMPLES
 {})",
-                     TIDEPOOL_VERSION, escaped(program.summary), forms, escaped(program.description),
+                     TIDEPOOL_VERSION, escaped(program.summary), usages, escaped(program.description),
                      entries(program.flags), commands, shared, entries(program.exit_statuses),
                      entries(program.examples));
 }

@@ -1,4 +1,4 @@
-# The man page and the shells' completions are written from the commands' definitions.
+# The man page and the shell completions are generated from the commands' definitions.
 write_manual = executable(
   'write-manual',
   'completion.cpp',

@@ -7,17 +7,18 @@
 
 namespace tidepool::cli {
 
-/// As typed.
+/// The budget flags, as the user typed them.
 struct BudgetOptions {
-  /// Each a size, or `auto`.
+  /// Each of these two is a size, or `auto`.
   std::optional<std::string> host;
   std::optional<std::string> device;
   std::optional<std::string> name;
 };
 
-/// `auto` states nothing. It checks the name too.
+/// Parses the limits, and validates the name. `auto` leaves a limit unset.
 [[nodiscard]] Result<StatedLimits> limits_from(const BudgetOptions& options);
-/// Joins the named budget and states the limits there. Without a name, the budget is this process's own.
+/// Joins the named budget and states the limits in it. Without a name, creates a budget private to this
+/// process.
 [[nodiscard]] Result<Budget> budget_from(const BudgetOptions& options);
 
 }  // namespace tidepool::cli

@@ -15,7 +15,7 @@ struct ServiceOptions {
 };
 
 struct ListOptions {
-  /// Each may name several, with commas between them.
+  /// Each item may be a comma-separated list.
   std::vector<std::string> states;
   std::vector<std::string> labels;
   std::optional<std::string> created_after;

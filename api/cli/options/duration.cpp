@@ -14,25 +14,25 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-struct Unit {
+struct DurationUnit {
   milliseconds length;
   std::array<std::string_view, 5> names;
 };
 
 constexpr std::array units{
-    Unit{1ms, {"ms", "msec", "millisecond", "milliseconds"}},
-    Unit{1s, {"s", "sec", "secs", "second", "seconds"}},
-    Unit{1min, {"m", "min", "mins", "minute", "minutes"}},
-    Unit{1h, {"h", "hr", "hrs", "hour", "hours"}},
-    Unit{std::chrono::days{1}, {"d", "day", "days"}},
-    Unit{std::chrono::weeks{1}, {"w", "week", "weeks"}},
+    DurationUnit{1ms, {"ms", "msec", "millisecond", "milliseconds"}},
+    DurationUnit{1s, {"s", "sec", "secs", "second", "seconds"}},
+    DurationUnit{1min, {"m", "min", "mins", "minute", "minutes"}},
+    DurationUnit{1h, {"h", "hr", "hrs", "hour", "hours"}},
+    DurationUnit{std::chrono::days{1}, {"d", "day", "days"}},
+    DurationUnit{std::chrono::weeks{1}, {"w", "week", "weeks"}},
 };
 
 std::optional<milliseconds> unit_named(std::string_view text) {
   std::string name{text};
   std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  const auto found =
-      std::ranges::find_if(units, [&](const Unit& unit) { return std::ranges::count(unit.names, name) > 0; });
+  const auto found = std::ranges::find_if(
+      units, [&](const DurationUnit& unit) { return std::ranges::count(unit.names, name) > 0; });
   return text.empty() || text == "M" || found == units.end() ? std::nullopt : std::optional{found->length};
 }
 
@@ -65,7 +65,7 @@ std::optional<milliseconds> parse_duration(std::string_view text) {
   if (sum > longest_duration) {
     return std::nullopt;
   }
-  // Rounding first keeps 1.1 s, which is a hair more in binary, at 1100 ms.
+  // 1.1 is slightly more than that as a double. Rounding first keeps 1.1 s from becoming 1101 ms.
   return std::chrono::ceil<milliseconds>(std::chrono::round<std::chrono::microseconds>(sum));
 }
 

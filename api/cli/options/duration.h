@@ -6,7 +6,7 @@
 
 namespace tidepool::cli {
 
-/// Short enough to add to any clock's reading.
+/// Short enough to be added to any clock's time without overflow.
 inline constexpr std::chrono::days longest_duration{36'500};
 
 /// Reads `90`, which is seconds, `500ms`, `1.5 h`, `7 days` or `1h30m`, rounding up to a millisecond. Empty

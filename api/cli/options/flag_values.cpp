@@ -7,12 +7,12 @@
 
 #include "api/cli/options/duration.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cli {
 namespace {
 
-/// Never empty. The parts have no spaces around them.
+/// Splits `text` and removes the spaces around each part. The result has at least one part.
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (std::size_t from = 0; from <= text.size();) {
@@ -24,7 +24,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-/// With no sign and no exponent.
+/// Parses a number that has no sign and no exponent.
 template <class Number>
 std::optional<Number> number_from(std::string_view text) {
   Number number{};

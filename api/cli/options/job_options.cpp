@@ -9,14 +9,14 @@
 #include "api/cli/options/text_file.h"
 #include "service/pipeline/spec/container.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cli {
 namespace {
 
 namespace json = wire::json;
 
-/// A flag's text as the value that a job file would have in its place.
+/// Converts a flag's text to the JSON value that a job file would have for it.
 json::value value_of(const std::string& text) {
   Result<json::value> value = wire::parse(text);
   return value && (value->is_number() || value->is_bool()) ? std::move(*value) : wire::to_json(text);
@@ -27,8 +27,8 @@ Error in_file(const std::string& name, Error error) {
   return error;
 }
 
-/// Reads flags with the decoder of job files, so that both take the same values. `prefix` and the field at
-/// fault make the name of a flag.
+/// Reads flags with the decoder for job files, so that both accept the same values. An error names the flag,
+/// which is `prefix` followed by the offending field.
 template <class T>
 Result<> apply(const std::string& prefix, const json::value& value, T& into) {
   return wire::decode(value, into)
@@ -40,7 +40,7 @@ Result<> apply(const std::string& prefix, const json::value& value, T& into) {
       });
 }
 
-/// The job file, or the one that IN and OUT stand for.
+/// Returns the job file's JSON, or the equivalent JSON for IN and OUT.
 Result<json::value> job_document(const JobOptions& options) {
   if (options.job_file && !options.files.empty()) {
     return fail(errc::invalid_setting, "give IN and OUT, or --job FILE, not both");
@@ -61,8 +61,8 @@ Result<json::value> job_document(const JobOptions& options) {
   return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
 }
 
-/// Has each output name the preset of the flag, if there is one, and says whether any output names a preset.
-/// What is not shaped like a job is left for the decoder to refuse.
+/// Sets each output's preset to `flag`, if that is given, and returns whether any output names a preset. A
+/// document that is not shaped like a job is left for the decoder to refuse.
 bool name_presets(json::value& job, const std::optional<std::string>& flag) {
   json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
   if (outputs == nullptr || !outputs->is_array()) {
@@ -146,7 +146,8 @@ Result<> apply_job_flags(const JobOptions& options, Job& job) {
   Result<> applied = (options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{})
                          .and_then([&] { return apply_time_flag("--start", options.start, job.trim.start); })
                          .and_then([&] { return apply_time_flag("--end", options.end, job.trim.end); });
-  // Without a playlist the flags for one go to every output, so that they are refused and not ignored.
+  // If no output is a playlist, the HLS flags apply to every output, so that validation refuses them instead
+  // of their being ignored.
   const bool has_playlist = std::ranges::any_of(job.outputs, is_playlist);
   for (Output& output : job.outputs) {
     output.overwrite |= options.overwrite;
@@ -194,7 +195,7 @@ Result<jobs::Submission> submission_from(const JobOptions& options,
 Result<Job> job_from(const JobOptions& options) {
   return submission_from(options, wire::built_in_presets)
       .and_then([](jobs::Submission submission) -> Result<Job> {
-        // Labels, like a priority, change nothing here. A webhook would be waited for in vain.
+        // Labels and a priority are harmless in a local run, but the user would wait in vain for a webhook.
         if (submission.webhook) {
           return fail(errc::invalid_job, "only the service calls a webhook", "/webhook");
         }

@@ -12,7 +12,7 @@
 
 namespace tidepool::cli {
 
-/// The words that describe a job, as typed.
+/// The arguments that describe a job, as the user typed them.
 struct JobOptions {
   /// IN, and then each OUT.
   std::vector<std::string> files;
@@ -21,7 +21,7 @@ struct JobOptions {
   std::optional<std::string> device;
   std::optional<std::string> preset;
   std::optional<std::string> presets_dir;
-  /// By the field's name in a job.
+  /// These two are keyed by the field's name in a job file.
   std::map<std::string, std::string> video;
   std::map<std::string, std::string> audio;
   bool no_audio = false;
@@ -38,16 +38,18 @@ struct JobOptions {
   std::optional<std::string> priority;
   std::vector<std::string> labels;
   std::optional<std::string> webhook;
-  /// The command that was given these, for advice in errors.
+  /// The name of the command, for advice in error messages.
   std::string command = "transcode";
 };
 
-/// The job file, or IN and OUT, over its presets and under the flags. The job is not validated.
-/// `known_presets` gives those that `presets_dir` adds to, and is called only if the job names a preset.
+/// Builds a job from the job file, or from IN and OUT. Flags override the file, which overrides its presets.
+/// The job is not validated. `known_presets` is called only if the job names a preset, and `presets_dir` adds
+/// to its result.
 [[nodiscard]] Result<jobs::Submission> submission_from(
     const JobOptions& options, const std::function<Result<wire::Presets>()>& known_presets);
 
-/// The same for a job that runs here, with the built-in presets. It refuses a webhook.
+/// Like `submission_from`, for a job that runs in this process. It uses the built-in presets, and refuses a
+/// webhook.
 [[nodiscard]] Result<Job> job_from(const JobOptions& options);
 
 }  // namespace tidepool::cli

@@ -23,7 +23,7 @@ std::span<const std::string> outputs_of(const JobOptions& options) {
   return std::span{options.files}.subspan(std::min<std::size_t>(options.files.size(), 1));
 }
 
-/// Says what was probably meant. `output` has a known container's extension.
+/// Suggests the shell loop that the user probably meant. `output` has the extension of a known container.
 std::string loop_advice(const JobOptions& options, const fs::path& output) {
   return fmt::format(
       "Only the first file, '{}', is an input. To {} each of several files, use a loop: "
@@ -31,8 +31,8 @@ std::string loop_advice(const JobOptions& options, const fs::path& output) {
       shown(options.files.front()), options.command, output.extension().native(), options.command);
 }
 
-/// Whether an OUT is of IN's kind, or there are several with unrelated names. `clip.mp4 clip.webm` are
-/// related.
+/// Whether the outputs look like the result of a wildcard: one has the same container as IN, or their names
+/// are unrelated. `clip.mp4` and `clip.webm` count as related.
 bool looks_like_inputs(const JobOptions& options) {
   const pipeline::Container* const input = container_of(shown(options.files.front()));
   const std::span<const std::string> outputs = outputs_of(options);
@@ -75,7 +75,7 @@ Error explain_existing_output(Error error, const JobOptions& options) {
       name = fmt::format("'{}'", shown(output));
     }
   }
-  // What follows names the outputs that stay published.
+  // The rest of the message lists outputs that were already published, so it is kept.
   const std::size_t advice = error.message.find(pipeline::existing_output_advice);
   const std::string rest = advice == std::string::npos
                                ? ""

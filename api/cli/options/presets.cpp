@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Hidden files are left out, since editors and macOS put theirs beside the real ones.
+/// Hidden files are skipped, because editors and macOS create them beside the real ones.
 Result<std::set<fs::path>> preset_files_in(const std::string& folder) {
   std::set<fs::path> files;
   std::error_code error;

@@ -7,8 +7,8 @@
 
 namespace tidepool::cli {
 
-/// `presets`, and each NAME.json in `folder`, which replaces one of that name. One broken file fails them
-/// all.
+/// Adds each NAME.json in `folder` to `presets`, replacing any preset of that name. Fails if any file is
+/// invalid.
 [[nodiscard]] Result<wire::Presets> presets_from(const std::optional<std::string>& folder,
                                                  wire::Presets presets = wire::built_in_presets());
 

@@ -11,7 +11,7 @@ namespace {
 
 int plain(char letter) { return letter == '-' ? '_' : std::tolower(static_cast<unsigned char>(letter)); }
 
-/// The letters to add, remove or replace to turn one into the other.
+/// The Levenshtein distance.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -5,8 +5,8 @@
 
 namespace tidepool::cli {
 
-/// The one of `names` that `word` may be a misspelling of; empty if none is near. Letter case, and whether
-/// dashes or underscores are used, do not count.
+/// The name that `word` is most likely a misspelling of, or empty if none is close. Letter case and the
+/// difference between dashes and underscores are ignored.
 [[nodiscard]] std::string_view nearest_name(std::string_view word, std::span<const std::string_view> names);
 
 }  // namespace tidepool::cli

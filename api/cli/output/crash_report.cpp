@@ -20,33 +20,29 @@ namespace {
 constexpr std::array fatal_signals{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 constexpr Bytes stack_size = kib(64);
 
-struct Text {
+struct CrashText {
   int signal = 0;
   std::string err;
   std::string out;
 };
-using Texts = std::array<Text, fatal_signals.size()>;
+using CrashTexts = std::array<CrashText, fatal_signals.size()>;
 
-/// Whoever exchanges the pointer out owns it, so the texts are never freed under a handler.
-std::atomic<const Texts*> prepared = nullptr;
+/// Whoever swaps the pointer out owns it, so the texts are never freed while a signal handler uses them.
+std::atomic<const CrashTexts*> prepared = nullptr;
 std::atomic_flag crashed;
 static_assert(decltype(prepared)::is_always_lock_free);
 
-void replace_texts(std::unique_ptr<const Texts> texts) { texts.reset(prepared.exchange(texts.release())); }
-
-void write_all(int fd, std::string_view text) {
-  for (ssize_t written = 0; !text.empty() && (written = ::write(fd, text.data(), text.size())) > 0;) {
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
+void replace_texts(std::unique_ptr<const CrashTexts> texts) {
+  texts.reset(prepared.exchange(texts.release()));
 }
 
 void on_crash(int signal) {
-  // Several threads may crash together. The first reports, and ends the others.
+  // Several threads may crash at once. The first reports the crash and exits, while the others wait here.
   while (crashed.test_and_set()) {
     ::pause();
   }
-  if (const Texts* texts = prepared.exchange(nullptr)) {
-    for (const Text& text : *texts) {
+  if (const CrashTexts* texts = prepared.exchange(nullptr)) {
+    for (const CrashText& text : *texts) {
       if (text.signal == signal) {
         write_all(STDOUT_FILENO, text.out);
         write_all(STDERR_FILENO, text.err);
@@ -58,11 +54,11 @@ void on_crash(int signal) {
 
 }  // namespace
 
-CrashReport::CrashReport(const Form& form)
+CrashReport::CrashReport(const ErrorJson& as_json)
     : terminal_(terminal_size(STDERR_FILENO).has_value()),
       stack_(stack_size.count()),
       previous_actions_(fatal_signals.size()) {
-  update(form);
+  update(as_json);
   const stack_t stack{.ss_sp = stack_.data(), .ss_size = stack_.size()};
   ::sigaltstack(&stack, &previous_stack_);
   struct sigaction action{};
@@ -80,21 +76,21 @@ CrashReport::~CrashReport() {
   }
   ::sigaltstack(&previous_stack_, nullptr);
   replace_texts(nullptr);
-  // Another thread is reporting a crash, and the caller must not print a result beside that.
+  // If another thread is reporting a crash, wait for the exit, so that the caller prints no result as well.
   while (crashed.test()) {
     ::pause();
   }
 }
 
-void CrashReport::update(const Form& form) {
-  auto texts = std::make_unique<Texts>();
+void CrashReport::update(const ErrorJson& as_json) {
+  auto texts = std::make_unique<CrashTexts>();
   for (std::size_t i = 0; i < fatal_signals.size(); ++i) {
     const int signal = fatal_signals.at(i);
     const Error error = fail(errc::worker_crashed, fmt::format("the process crashed with SIG{} ({})",
                                                                ::sigabbrev_np(signal), ::sigdescr_np(signal)))
                             .value();
     texts->at(i) = {signal, fmt::format("{}{}\n", terminal_ ? erase_line : "", error_line(error)),
-                    form ? json_text(form(error)) : ""};
+                    as_json ? json_text(as_json(error)) : ""};
   }
   replace_texts(std::move(texts));
 }

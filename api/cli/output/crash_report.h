@@ -8,23 +8,23 @@
 
 namespace tidepool::cli {
 
-/// While it lives, a crash of the process, as in a GPU driver, is reported as the error `worker_crashed` and
-/// ends it with status 1. One may exist at a time, and one thread uses it.
+/// While this object exists, a crash of the process, for example in a GPU driver, is reported as the error
+/// `worker_crashed`, with exit status 1. Only one may exist at a time, and only one thread may use it.
 ///
-/// Only that thread has an alternate stack, so another that overflows its own still dies unreported.
+/// Only that thread has an alternate signal stack, so a stack overflow on another thread is not reported.
 class CrashReport {
  public:
-  /// What `--json` prints for an error; empty to print nothing on standard output. A signal handler can build
-  /// nothing, so this is called in advance, and not kept.
-  using Form = std::function<wire::json::object(const Error&)>;
+  /// Builds what `--json` prints for an error. If it is empty, nothing is printed on standard output. A
+  /// signal handler cannot allocate, so the function is called in advance and is not kept.
+  using ErrorJson = std::function<wire::json::object(const Error&)>;
 
-  explicit CrashReport(const Form& form);
+  explicit CrashReport(const ErrorJson& as_json);
   CrashReport(const CrashReport&) = delete;
   CrashReport& operator=(const CrashReport&) = delete;
   ~CrashReport();
 
   /// Replaces what a crash will print.
-  void update(const Form& form);
+  void update(const ErrorJson& as_json);
 
  private:
   bool terminal_;

@@ -3,39 +3,29 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <condition_variable>
-#include <ctime>
 #include <deque>
 #include <mutex>
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
+#include <unistd.h>
 
+#include "api/cli/output/streams.h"
 #include "api/cli/output/text.h"
 #include "pool/unique_fd.h"
-#include "service/queue/clock.h"
+#include "service/wire/times.h"
 
 namespace tidepool::cli {
 namespace {
 
 namespace json = wire::json;
 
-constexpr std::size_t largest_backlog = mib(1).count();
+constexpr std::size_t max_queued_bytes = mib(1).count();
 constexpr std::size_t longest_value = 2000;
-constexpr std::chrono::seconds last_wait{2};
+constexpr std::chrono::seconds flush_timeout{2};
 
-std::string time_now() {
-  const jobs::Time now = jobs::now();
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%T", ::gmtime_r(&seconds, &parts));
-  return fmt::format("{}.{:03}Z", text.data(), now.time_since_epoch().count() % 1000);
-}
-
-json::value cut_short(std::string_view text) {
+json::value truncated(std::string_view text) {
   return wire::json::string{text.size() > longest_value ? fmt::format("{}...", text.substr(0, longest_value))
                                                         : text};
 }
@@ -57,40 +47,29 @@ std::string key_values(const json::object& record) {
 
 std::string line_for(LogFormat format, LogLevel level, std::string_view event, std::string_view message,
                      const json::object& fields) {
-  json::object record{{"time", time_now()},
-                      {"level", names_of(level)[static_cast<std::size_t>(level)]},
-                      {"event", event},
-                      {"message", cut_short(message)}};
+  json::object record{
+      {"time",
+       wire::print_time(std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()))},
+      {"level", names_of(level)[static_cast<std::size_t>(level)]},
+      {"event", event},
+      {"message", truncated(message)}};
   for (const json::key_value_pair& field : fields) {
     record.emplace(field.key(),
-                   field.value().is_string() ? cut_short(field.value().get_string()) : field.value());
+                   field.value().is_string() ? truncated(field.value().get_string()) : field.value());
   }
   return with_controls_escaped(format == LogFormat::text ? key_values(record) : wire::print(record)) + '\n';
 }
 
-bool write_whole(int fd, std::string_view text) {
-  while (!text.empty()) {
-    if (const ssize_t written = ::write(fd, text.data(), text.size()); written >= 0) {
-      text.remove_prefix(static_cast<std::size_t>(written));
-    } else if (errno == EAGAIN) {  // Whoever shares the descriptor may have made it non-blocking.
-      pollfd ready{fd, POLLOUT, 0};
-      ::poll(&ready, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
-class Log::Backlog {
+class Log::LineQueue {
  public:
-  Backlog(int fd, LogFormat format) : fd_(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)), format_(format) {}
+  LineQueue(int fd, LogFormat format)
+      : fd_(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)), format_(format) {}
 
   void add(std::string line, bool may_drop) {
     const std::scoped_lock lock{mutex_};
-    if (may_drop && bytes_ >= largest_backlog) {
+    if (may_drop && bytes_ >= max_queued_bytes) {
       ++lines_.back().dropped_after;
       ++dropped;
       return;
@@ -100,7 +79,7 @@ class Log::Backlog {
     changed_.notify_all();
   }
 
-  /// Returns once it is closed and empty.
+  /// The writer thread's loop. It returns once the queue is closed and empty.
   void write_out() {
     std::unique_lock lock{mutex_};
     for (;;) {
@@ -108,10 +87,11 @@ class Log::Backlog {
       if (lines_.empty()) {
         return;
       }
-      // A line stays in the backlog until it is written, and a deque's elements do not move as it grows.
-      Line& line = lines_.front();
+      // The line stays in the queue until it is written. The reference stays valid, because a deque does not
+      // move its elements as it grows.
+      QueuedLine& line = lines_.front();
       lock.unlock();
-      dropped += write_whole(fd_.get(), line.text) ? 0 : 1;
+      dropped += write_all(fd_.get(), line.text) ? 0 : 1;
       lock.lock();
       bytes_ -= line.text.size();
       if (line.dropped_after == 0) {
@@ -125,28 +105,28 @@ class Log::Backlog {
     }
   }
 
-  /// Whether all was written in time.
+  /// Closes the queue, and returns whether every line was written in time.
   bool close() {
     std::unique_lock lock{mutex_};
     closed_ = true;
     changed_.notify_all();
-    return changed_.wait_for(lock, last_wait, [&] { return lines_.empty(); });
+    return changed_.wait_for(lock, flush_timeout, [&] { return lines_.empty(); });
   }
 
   std::atomic<std::uint64_t> dropped = 0;
 
  private:
-  struct Line {
+  struct QueuedLine {
     std::string text;
     std::uint64_t dropped_after = 0;
   };
 
   const UniqueFd fd_;
   const LogFormat format_;
-  /// Guards what follows. It is never held during a write, and no other lock is taken under it.
+  /// Guards the members below. It is never held during a write, and no other lock is taken under it.
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Line> lines_;
+  std::deque<QueuedLine> lines_;
   std::size_t bytes_ = 0;
   bool closed_ = false;
 };
@@ -166,11 +146,11 @@ Log::Log(int fd, LogFormat format, LogLevel least)
               : ::isatty(fd) != 0            ? LogFormat::text
                                              : LogFormat::json),
       least_(least),
-      backlog_(std::make_shared<Backlog>(fd, format_)),
-      writer_([backlog = backlog_] { backlog->write_out(); }) {}
+      queue_(std::make_shared<LineQueue>(fd, format_)),
+      writer_([queue = queue_] { queue->write_out(); }) {}
 
 Log::~Log() {
-  if (backlog_->close()) {
+  if (queue_->close()) {
     writer_.join();
   } else {
     writer_.detach();
@@ -180,12 +160,12 @@ Log::~Log() {
 void Log::write(LogLevel level, std::string_view event, std::string_view message,
                 const json::object& fields) {
   if (level >= least_) {
-    backlog_->add(line_for(format_, level, event, message, fields), true);
+    queue_->add(line_for(format_, level, event, message, fields), true);
   }
 }
 
-void Log::write_plain(std::string line) { backlog_->add(std::move(line) + '\n', false); }
+void Log::write_plain(std::string line) { queue_->add(std::move(line) + '\n', false); }
 
-std::uint64_t Log::dropped() const { return backlog_->dropped; }
+std::uint64_t Log::dropped() const { return queue_->dropped; }
 
 }  // namespace tidepool::cli

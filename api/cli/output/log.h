@@ -18,35 +18,35 @@ enum class LogLevel { debug, info, warning, error };
 [[nodiscard]] std::span<const std::string_view> names_of(LogFormat);
 [[nodiscard]] std::span<const std::string_view> names_of(LogLevel);
 
-/// The service's log: one record a line, whatever bytes its values hold.
+/// The service's log. Each record is one line, whatever bytes its values hold.
 ///
-/// Thread-safe. A thread of its own does the writing, so no call waits for the reader. Records that find the
-/// backlog full are dropped, and a `log_dropped` record in their place says how many.
+/// Thread-safe. A separate thread does the writing, so no call waits for the log's reader. Records are
+/// dropped while the queue is full, and a `log_dropped` record in their place says how many.
 class Log {
  public:
-  /// It writes to a copy of `fd`.
+  /// The log writes to a duplicate of `fd`.
   Log(int fd, LogFormat format, LogLevel least);
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
-  /// Waits up to two seconds for the backlog to be taken.
+  /// Waits up to two seconds for the queued lines to be written.
   ~Log();
 
-  /// `fields` holds strings, numbers and booleans. Long strings are cut short.
+  /// `fields` holds strings, numbers and booleans. Long strings are truncated.
   void write(LogLevel level, std::string_view event, std::string_view message,
              const wire::json::object& fields = {});
-  /// A line as it is, in order with the records. It is neither filtered nor dropped.
+  /// Writes a line unchanged, in order with the records. It is never filtered or dropped.
   void write_plain(std::string line);
 
-  /// All the records so far that were dropped, or could not be written.
+  /// The number of records so far that were dropped or could not be written.
   [[nodiscard]] std::uint64_t dropped() const;
 
  private:
-  class Backlog;
+  class LineQueue;
 
   const LogFormat format_;
   const LogLevel least_;
-  /// Shared with the writer, which is left behind if it is stuck in a write at the end.
-  const std::shared_ptr<Backlog> backlog_;
+  /// Shared with the writer thread, which is detached if it is stuck in a write when the log is destroyed.
+  const std::shared_ptr<LineQueue> queue_;
   std::thread writer_;
 };
 

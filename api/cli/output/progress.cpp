@@ -18,13 +18,13 @@ constexpr std::size_t widest_bar = 32;
 constexpr std::chrono::seconds line_interval{10};
 constexpr std::chrono::hours longest_estimate{1000};
 
-struct Figure {
+struct ProgressField {
   std::string text;
-  /// The highest is the first to be left out.
+  /// When the line is too long, the field with the highest rank is dropped first.
   int rank = 0;
 };
 
-/// In frames, or for sound alone as a multiple of the speed at which it plays.
+/// Frames per second or, for an audio-only job, a multiple of real time.
 std::string speed_of(const Progress& progress) {
   const Seconds elapsed = progress.elapsed;
   if (elapsed <= Seconds{} || (progress.frames == 0 && progress.position <= Seconds{})) {
@@ -35,7 +35,7 @@ std::string speed_of(const Progress& progress) {
              : fmt::format("{:.1f}x", progress.position / elapsed);
 }
 
-std::vector<Figure> figures_of(const jobs::Status& status) {
+std::vector<ProgressField> figures_of(const jobs::Status& status) {
   const jobs::Memory& memory = status.memory;
   const auto use = [](const char* where, Bytes peak, Bytes planned) {
     return fmt::format("{} {} of {}", where, to_string(peak), to_string(planned));
@@ -48,9 +48,9 @@ std::vector<Figure> figures_of(const jobs::Status& status) {
           {memory.gpu ? use("GPU", memory.device_peak(), memory.device.planned) : "", 4}};
 }
 
-std::string joined(const std::vector<Figure>& figures) {
+std::string joined(const std::vector<ProgressField>& figures) {
   std::string text;
-  for (const Figure& figure : figures) {
+  for (const ProgressField& figure : figures) {
     text.append(text.empty() || figure.text.empty() ? "" : "  ").append(figure.text);
   }
   return text;
@@ -79,15 +79,15 @@ std::string time_left(const Progress& progress) {
 std::string progress_text(const jobs::Status& status) { return joined(figures_of(status)); }
 
 std::string progress_bar(const jobs::Status& status, std::size_t width) {
-  std::vector<Figure> figures = figures_of(status);
+  std::vector<ProgressField> figures = figures_of(status);
   while (figures.size() > 1 && narrowest_bar + 1 + joined(figures).size() > width) {
-    figures.erase(std::ranges::max_element(figures, {}, &Figure::rank));
+    figures.erase(std::ranges::max_element(figures, {}, &ProgressField::rank));
   }
   const std::string text = joined(figures);
   if (narrowest_bar + 1 + text.size() > width) {
     return text.substr(0, width);
   }
-  // A width of its own keeps the bar from jumping about as the figures change.
+  // The bar's width does not depend on the text, so it stays still as the numbers change.
   const std::size_t steady = std::clamp(width / 5, narrowest_bar, widest_bar);
   return bar_of(status.progress.fraction, std::min(steady, width - text.size() - 1)) + ' ' + text;
 }

@@ -8,27 +8,28 @@
 
 #include "service/queue/status.h"
 
-/// How a job is shown as it runs and once it is done, whether that is here or in a service.
+/// Text that shows a job's progress and its result, for both local and remote jobs.
 namespace tidepool::cli {
 
-/// `[####------]`, of `width` columns in all, which are at least two.
+/// A bar such as `[####------]`. `width` includes the brackets, and must be at least 2.
 [[nodiscard]] std::string bar_of(double fraction, std::size_t width);
-/// Rounded down, so that only a job which is done has `100%`.
+/// The percentage is rounded down, so that only a finished job shows `100%`.
 [[nodiscard]] std::string percent_of(const Progress& progress);
-/// As a clock has it; empty until that can be told.
+/// The estimated time left, such as `1:05`, or empty if it cannot be estimated yet.
 [[nodiscard]] std::string time_left(const Progress& progress);
 
 /// The percentage, the speed, the time left and the memory.
 [[nodiscard]] std::string progress_text(const jobs::Status& status);
-/// A bar, and as many of those figures as `width` has room for.
+/// A bar, followed by as much of `progress_text` as fits in `width`.
 [[nodiscard]] std::string progress_bar(const jobs::Status& status, std::size_t width);
 
-/// `film.mp4: 50 frames, 1.2 MiB`, with the name as it is.
+/// A line such as `film.mp4: 50 frames, 1.2 MiB`. The name is not made printable.
 [[nodiscard]] std::string file_text(const Report::File& file);
-/// The outputs, the time and the memory of a job that has succeeded, in whole lines.
+/// Lines that give the outputs, the time and the memory of a job that has succeeded.
 [[nodiscard]] std::string summary_of(const jobs::Status& status, std::string_view engine);
 
-/// A bar that is redrawn on a terminal, and elsewhere a line for each ten seconds of the job. Thread-safe.
+/// Shows progress as a bar that is redrawn on a terminal, and elsewhere as a line every ten seconds.
+/// Thread-safe.
 class ProgressLine {
  public:
   explicit ProgressLine(std::FILE* stream = stderr) : stream_(stream) {}
@@ -37,16 +38,16 @@ class ProgressLine {
   ~ProgressLine() { close(); }
 
   void show(const jobs::Status& status);
-  /// A line that stays, in the place of the bar.
+  /// Erases the bar and prints a permanent line.
   void note(std::string_view line);
-  /// Takes the bar off the screen, and shows no more progress.
+  /// Erases the bar, and ignores any further progress.
   void close();
 
  private:
   void erase_locked();
 
   std::FILE* const stream_;
-  /// Guards what follows, and the order of the writes.
+  /// Guards the members below, and keeps the writes in order.
   std::mutex mutex_;
   bool drawn_ = false;
   bool closed_ = false;

@@ -6,10 +6,11 @@
 
 namespace tidepool::cli {
 
-/// Text in columns, two spaces apart. All that goes into it is made printable.
+/// Text in columns, two spaces apart. All text that is added is made printable.
 class Table {
  public:
-  /// `wrap` and `cut` are aligned left, and give way when the table is too wide. At most one column may.
+  /// `wrap` and `cut` columns are left-aligned, and shrink when the table is too wide. A table may have at
+  /// most one of them.
   enum class Column { left, right, wrap, cut };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -19,7 +20,7 @@ class Table {
   /// A line across the columns, which does not widen them. It is wrapped, and keeps its indent.
   void add_line(std::string text);
 
-  /// It is wider than `width` only if the columns that do not give way need that.
+  /// The result is wider than `width` only if the columns that cannot shrink need that much.
   [[nodiscard]] std::string text(std::size_t width) const;
 
  private:

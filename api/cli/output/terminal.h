@@ -8,11 +8,11 @@
 
 namespace tidepool::cli {
 
-/// Takes what is on a terminal's line off the screen.
+/// The control sequence that erases the terminal's current line.
 inline constexpr const char* erase_line = "\r\x1b[K";
 
 inline constexpr std::size_t usual_width = 80;
-/// For a list whose lines a script may read, and so must not be cut.
+/// An unlimited width, for output that a script may read and that must not be truncated.
 inline constexpr std::size_t any_width = ~std::size_t{};
 
 struct TerminalSize {
@@ -20,7 +20,7 @@ struct TerminalSize {
   std::size_t rows = 24;
 };
 
-/// As it is now. Empty unless `fd` is a terminal that takes control sequences.
+/// The current size. Empty unless `fd` is a terminal that supports control sequences.
 [[nodiscard]] inline std::optional<TerminalSize> terminal_size(int fd) {
   const char* kind = std::getenv("TERM");
   winsize size{};
@@ -31,7 +31,7 @@ struct TerminalSize {
   return size.ws_col == 0 || size.ws_row == 0 ? TerminalSize{} : TerminalSize{size.ws_col, size.ws_row};
 }
 
-/// The terminal's width, or `elsewhere` if `fd` is none.
+/// The terminal's width, or `elsewhere` if `fd` is not a terminal.
 [[nodiscard]] inline std::size_t width_for(int fd, std::size_t elsewhere = usual_width) {
   const std::optional<TerminalSize> size = terminal_size(fd);
   return size ? size->columns : elsewhere;

@@ -1,8 +1,6 @@
 #include "api/cli/output/text.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <clocale>
 #include <cwchar>
 
@@ -11,56 +9,36 @@
 namespace tidepool::cli {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  char32_t code = 0;
-  /// If not, it is one byte.
-  bool valid = false;
-};
+using wire::take_character;
+using wire::Utf8Character;
 
-/// Removes the first character from `text`, which is not empty.
-Character take(std::string_view& text) {
-  constexpr std::array<char32_t, 5> least_of_length{0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto ones = static_cast<std::size_t>(std::countl_one(lead));
-  const std::size_t length = std::max<std::size_t>(ones, 1);
-  Character found{.code = lead & (0x7FU >> ones), .valid = ones != 1 && ones <= 4 && length <= text.size()};
-  for (std::size_t i = 1; found.valid && i < length; ++i) {
-    found.valid = (text[i] & 0xC0) == 0x80;
-    found.code = found.code << 6U | static_cast<char32_t>(text[i] & 0x3F);
-  }
-  const bool surrogate = found.code >= 0xD800 && found.code <= 0xDFFF;
-  found.valid =
-      found.valid && found.code >= least_of_length.at(length) && found.code <= 0x10FFFF && !surrogate;
-  found.bytes = text.substr(0, found.valid ? length : 1);
-  text.remove_prefix(found.bytes.size());
-  return found;
-}
-
-bool steers(char32_t code) {
+/// Control characters, line and paragraph separators, and bidirectional overrides.
+bool is_unsafe(char32_t code) {
   return code < ' ' || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069);
 }
 
-std::size_t columns_of(char32_t code) {
+std::size_t columns_of(const Utf8Character& character) {
+  const char32_t code = character.code_point.value_or('?');
   if (code < 0x80) {
     return 1;
   }
-  // The process stays in the C locale, in which wcwidth knows only ASCII. This one lasts as long as it does.
+  // The process stays in the C locale, where wcwidth knows only ASCII. This locale is deliberately never
+  // freed.
   static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t before = ::uselocale(utf8);
   const int columns = ::wcwidth(static_cast<wchar_t>(code));
   ::uselocale(before);
-  // Guessing high keeps a line from running over.
+  // An unknown character counts as wide, so that the line cannot overflow.
   return columns < 0 ? 2 : static_cast<std::size_t>(columns);
 }
 
-/// The longest start of `text` that fits.
+/// The longest prefix of `text` that fits in `width` columns.
 std::string_view start_of(std::string_view text, std::size_t width) {
   std::size_t used = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const std::size_t before = text.size() - rest.size();
-    used += columns_of(take(rest).code);
+    used += columns_of(take_character(rest));
     if (used > width) {
       return text.substr(0, before);
     }
@@ -70,20 +48,11 @@ std::string_view start_of(std::string_view text, std::size_t width) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    if (!take(text).valid) {
-      return false;
-    }
-  }
-  return true;
-}
-
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const Character next = take(text);
-    safe += next.valid && !steers(next.code) ? next.bytes : "?";
+    const Utf8Character next = take_character(text);
+    safe += next.code_point && !is_unsafe(*next.code_point) ? next.bytes : "?";
   }
   return safe;
 }
@@ -91,8 +60,9 @@ std::string printable(std::string_view text) {
 std::string with_controls_escaped(std::string_view json) {
   std::string safe;
   while (!json.empty()) {
-    if (const Character next = take(json); next.code != '\n' && steers(next.code)) {
-      safe += fmt::format("\\u{:04x}", std::uint32_t{next.code});
+    const Utf8Character next = take_character(json);
+    if (next.code_point && *next.code_point != '\n' && is_unsafe(*next.code_point)) {
+      safe += fmt::format("\\u{:04x}", std::uint32_t{*next.code_point});
     } else {
       safe += next.bytes;
     }
@@ -103,7 +73,7 @@ std::string with_controls_escaped(std::string_view json) {
 std::size_t width_of(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {
-    width += columns_of(take(text).code);
+    width += columns_of(take_character(text));
   }
   return width;
 }

@@ -5,26 +5,28 @@
 #include <string_view>
 #include <vector>
 
-/// Text on its way to a terminal. Names, labels and a service's messages may hold any bytes.
+#include "service/wire/text.h"
+
+/// Prepares text for a terminal. Names, labels and a service's messages may hold any bytes.
 namespace tidepool::cli {
 
-[[nodiscard]] bool is_utf8(std::string_view text);
+using wire::is_utf8;
 
-/// With `?` for each byte that is not UTF-8, and for each character that could steer a terminal, end a line
-/// or reorder what is shown.
+/// Replaces with `?` each byte that is not UTF-8, and each character that could control a terminal, end a
+/// line or reorder the text.
 [[nodiscard]] std::string printable(std::string_view text);
 
-/// For JSON, which lets some of those characters through: writes them as `\uXXXX`. Line ends stay.
+/// JSON allows some of those characters unescaped. This writes them as `\uXXXX`, but keeps newlines.
 [[nodiscard]] std::string with_controls_escaped(std::string_view json);
 
-/// These three take printable text, and count a terminal's columns.
+/// These three take printable text, and measure it in terminal columns.
 [[nodiscard]] std::size_t width_of(std::string_view text);
-/// Ends in `...` if it was cut.
+/// Truncates the text to `width`, ending it with `...` if it was too long.
 [[nodiscard]] std::string shortened(std::string_view text, std::size_t width);
-/// At least one line. It breaks at spaces, and inside a word that is longer than a line.
+/// Wraps the text into one or more lines, at spaces, or inside a word that is longer than a line.
 [[nodiscard]] std::vector<std::string> wrapped(std::string_view text, std::size_t width);
 
-/// `lead` and then any `text`, made printable, in whole lines that are indented as far as `lead` is wide.
+/// `lead` followed by `text`, which is made printable and wrapped with a hanging indent as wide as `lead`.
 [[nodiscard]] std::string paragraph(std::string_view lead, std::string_view text, std::size_t width);
 
 /// `1 frame`, `2 frames`.

@@ -20,38 +20,38 @@ std::string place(const fs::path& file, std::size_t line) {
   return fmt::format("{}, line {}", file.native(), line);
 }
 
-/// What is left of `text` from a position, whose column counts characters.
-std::string_view rest_from(std::string_view text, const toml::source_position& position) {
-  for (toml::source_position at{1, 1}; at < position && !text.empty();) {
-    at = text.front() == '\n' ? toml::source_position{at.line + 1, 1}
-                              : toml::source_position{at.line, at.column + 1};
-    do {
-      text.remove_prefix(1);
-    } while (!text.empty() && (text.front() & 0xC0) == 0x80);
+bool is_toml(std::string_view text) {
+  try {
+    return toml::parse(text).is_table();
+  } catch (const toml::parse_error&) {
+    return false;
   }
-  return text;
 }
 
-/// toml++ quotes what it could not read, which may be a secret, so only its own words are kept.
-std::string cause_of(const toml::parse_error& error, std::string_view text) {
-  if (const std::string_view advice = wire::lookalike_at(rest_from(text, error.source().begin));
-      !advice.empty()) {
-    return std::string{advice};
+/// Describes a syntax error by looking at its line. toml++'s own message is not used, because it quotes the
+/// text that it could not read, which may be a secret.
+std::string_view cause_of(const toml::source_position& position, std::string_view text) {
+  std::size_t start = 0;
+  for (std::size_t number = 1; number < position.line; ++number) {
+    start = std::min(text.find('\n', start), text.size() - 1) + 1;
   }
-  const std::string_view description = error.description();
-  const auto says = [&](std::string_view words) { return description.find(words) != std::string_view::npos; };
-  if (says("cannot redefine")) {
+  const std::string_view line = text.substr(start, std::min(text.find('\n', start), text.size()) + 1 - start);
+  std::string_view rest = line;
+  // A column counts characters, not bytes.
+  for (std::size_t column = 1; column < position.column && !rest.empty(); ++column) {
+    wire::take_character(rest);
+  }
+  if (const std::string_view advice = wire::lookalike_advice(rest); !advice.empty()) {
+    return advice;
+  }
+  // If the line and the text before it are each valid alone, the line must repeat a name.
+  if (is_toml(line) && is_toml(text.substr(0, start))) {
     return "this is given twice";
   }
-  if (says("utf-8")) {
-    return "the text is not UTF-8";
-  }
-  if (says("escape sequence")) {
+  if (line.find('\\', line.find('"')) != std::string_view::npos) {
     return "a backslash starts an escape; put the value in single quotes to keep it";
   }
-  const std::string_view subject = description.substr(0, description.find_first_of(":'"));
-  return fmt::format(R"({}; a line is name = value, with all but numbers in quotes, as in budget = "2 GB")",
-                     subject);
+  return R"(this is not valid TOML; a line is name = value, with all but numbers in quotes, as in budget = "2 GB")";
 }
 
 std::string unknown_setting(std::string_view key, const toml::node& value) {
@@ -66,13 +66,13 @@ std::string unknown_setting(std::string_view key, const toml::node& value) {
   return fmt::format("unknown setting '{}'; the settings are {}", key, fmt::join(names, ", "));
 }
 
-/// The value as a flag would have it; empty if its type does not suit the setting.
-std::optional<std::string> text_of(const toml::node& value, Form form) {
-  if (form == Form::number && value.is_number()) {
+/// The value as it would be written in a flag, or empty if its TOML type does not suit the setting.
+std::optional<std::string> text_of(const toml::node& value, TomlType type) {
+  if (type == TomlType::number && value.is_number()) {
     return value.is_integer() ? std::to_string(value.as_integer()->get())
                               : fmt::to_string(value.as_floating_point()->get());
   }
-  if (form != Form::list || !value.is_array()) {
+  if (type != TomlType::list || !value.is_array()) {
     return value.value_exact<std::string>();
   }
   std::string text;
@@ -85,20 +85,20 @@ std::optional<std::string> text_of(const toml::node& value, Form form) {
   return text;
 }
 
-std::string_view name_of(Form form) {
-  return form == Form::number ? "a number or a string"
-         : form == Form::list ? "a list of strings"
-                              : "a string";
+std::string_view name_of(TomlType type) {
+  return type == TomlType::number ? "a number or a string"
+         : type == TomlType::list ? "a list of strings"
+                                  : "a string";
 }
 
-Result<Settings> settings_in(const toml::table& table, const fs::path& file) {
+Result<ServiceSettings> settings_in(const toml::table& table, const fs::path& file) {
   std::vector<std::pair<const toml::key*, const toml::node*>> entries;
   for (const auto& [key, value] : table) {
     entries.emplace_back(&key, &value);
   }
   std::ranges::sort(entries, {}, [](const auto& entry) { return entry.first->source().begin.line; });
 
-  std::vector<Given> given;
+  std::vector<SettingValue> given;
   for (const auto& [key, value] : entries) {
     const std::string where = place(file, key->source().begin.line);
     const Setting* setting = find_setting(key->str());
@@ -106,9 +106,9 @@ Result<Settings> settings_in(const toml::table& table, const fs::path& file) {
       return fail(errc::invalid_setting, fmt::format("{}: {}", where, unknown_setting(key->str(), *value)));
     }
     const std::string origin = fmt::format("{}: {}", where, setting->name);
-    const std::optional<std::string> text = text_of(*value, setting->kind.form);
+    const std::optional<std::string> text = text_of(*value, setting->kind.type);
     if (!text) {
-      return fail(errc::invalid_setting, fmt::format("{} must be {}", origin, name_of(setting->kind.form)));
+      return fail(errc::invalid_setting, fmt::format("{} must be {}", origin, name_of(setting->kind.type)));
     }
     given.push_back({setting, *text, origin, file.parent_path()});
   }
@@ -117,16 +117,17 @@ Result<Settings> settings_in(const toml::table& table, const fs::path& file) {
 
 }  // namespace
 
-Result<Settings> parse_config(std::string_view text, const fs::path& file) {
-  if (wire::is_utf16(text)) {
-    return fail(errc::invalid_setting, fmt::format("{} is in UTF-16; save it as UTF-8", file.native()));
-  }
+Result<ServiceSettings> parse_config(std::string_view text, const fs::path& file) {
   text = wire::without_byte_order_mark(text);
+  if (const std::size_t at = wire::find_non_text(text); at != std::string_view::npos) {
+    const std::size_t line = std::ranges::count(text.substr(0, at), '\n') + 1;
+    return fail(errc::invalid_setting, fmt::format("{}: {}", place(file, line), wire::not_utf8_text));
+  }
   try {
     return settings_in(toml::parse(text), file);
   } catch (const toml::parse_error& error) {
-    return fail(errc::invalid_setting,
-                fmt::format("{}: {}", place(file, error.source().begin.line), cause_of(error, text)));
+    return fail(errc::invalid_setting, fmt::format("{}: {}", place(file, error.source().begin.line),
+                                                   cause_of(error.source().begin, text)));
   }
 }
 

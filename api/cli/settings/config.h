@@ -7,8 +7,8 @@
 
 namespace tidepool::cli {
 
-/// The defaults, under the settings in TOML `text`. It opens no file: `file` is what errors name, and what
-/// relative paths are relative to. An error gives the line, and repeats no value.
-[[nodiscard]] Result<Settings> parse_config(std::string_view text, const std::filesystem::path& file);
+/// Applies the settings in the TOML `text` over the defaults. It opens no file: `file` is only named in
+/// errors, and is the base for relative paths. An error gives the line, and never quotes a value.
+[[nodiscard]] Result<ServiceSettings> parse_config(std::string_view text, const std::filesystem::path& file);
 
 }  // namespace tidepool::cli

@@ -30,7 +30,8 @@ std::vector<std::string> items_of(std::string_view text, std::string_view separa
 
 }  // namespace
 
-Fault read_index(const Given& given, std::span<const std::string_view> names, std::size_t& into) {
+Expectation read_index(const SettingValue& given, std::span<const std::string_view> names,
+                       std::size_t& into) {
   const auto found = std::ranges::find_if(names, [&](std::string_view name) {
     return std::ranges::equal(name, trimmed(given.text), {}, {},
                               [](unsigned char letter) { return std::tolower(letter); });
@@ -42,14 +43,14 @@ Fault read_index(const Given& given, std::span<const std::string_view> names, st
   return {};
 }
 
-Fault read_count(const Given& given, std::size_t most, std::size_t& into) {
+Expectation read_count(const SettingValue& given, std::size_t most, std::size_t& into) {
   const std::string_view text = trimmed(given.text);
   const auto [end, error] = std::from_chars(text.begin(), text.end(), into);
   const bool valid = error == std::errc{} && end == text.end() && into >= 1 && into <= most;
   return valid ? "" : fmt::format("a whole number from 1 to {}", most);
 }
 
-Fault read_duration(const Given& given, milliseconds& into) {
+Expectation read_duration(const SettingValue& given, milliseconds& into) {
   const std::optional<milliseconds> duration = parse_duration(given.text);
   into = duration.value_or(milliseconds{});
   return duration ? ""
@@ -57,27 +58,27 @@ Fault read_duration(const Given& given, milliseconds& into) {
                                 longest_duration.count());
 }
 
-Fault read_positive_duration(const Given& given, milliseconds& into) {
-  const Fault fault = read_duration(given, into);
-  return fault.empty() && into == milliseconds{} ? "more than 0" : fault;
+Expectation read_positive_duration(const SettingValue& given, milliseconds& into) {
+  const Expectation expected = read_duration(given, into);
+  return expected.empty() && into == milliseconds{} ? "more than 0" : expected;
 }
 
-Fault read_limit(const Given& given, std::optional<std::string>& into) {
+Expectation read_limit(const SettingValue& given, std::optional<std::string>& into) {
   into = trimmed(given.text);
   return into == "auto" || parse_bytes(*into) ? "" : R"(a size such as "512MiB" or "2G", or "auto")";
 }
 
-Fault read_secret(const Given& given, SecretSource& into) {
+Expectation read_secret(const SettingValue& given, SecretSource& into) {
   into = {.text = given.text};
   return {};
 }
 
-Fault read_secret_file(const Given& given, SecretSource& into) {
+Expectation read_secret_file(const SettingValue& given, SecretSource& into) {
   into = {};
   return read_path(given, into.file);
 }
 
-Fault read_store(const Given& given, Settings& into) {
+Expectation read_store(const SettingValue& given, ServiceSettings& into) {
   constexpr std::string_view scheme = "sqlite:";
   into.database_url.clear();
   if (const std::string_view url = trimmed(given.text);
@@ -92,7 +93,7 @@ Fault read_store(const Given& given, Settings& into) {
   return {};
 }
 
-Fault read_node_name(const Given& given, Settings& into) {
+Expectation read_node_name(const SettingValue& given, ServiceSettings& into) {
   into.node_name = trimmed(given.text);
   return is_node_name(into.node_name)
              ? ""
@@ -101,55 +102,55 @@ Fault read_node_name(const Given& given, Settings& into) {
                    longest_node_name);
 }
 
-Fault read_lease(const Given& given, Settings& into) {
-  const Fault fault = read_duration(given, into.lease);
+Expectation read_lease(const SettingValue& given, ServiceSettings& into) {
+  const Expectation expected = read_duration(given, into.lease);
   const bool valid = into.lease >= std::chrono::seconds{1} && into.lease <= std::chrono::minutes{30};
-  return fault.empty() && !valid ? R"(from "1s" to "30m")" : fault;
+  return expected.empty() && !valid ? R"(from "1s" to "30m")" : expected;
 }
 
-Fault read_budget_name(const Given& given, Settings& into) {
+Expectation read_budget_name(const SettingValue& given, ServiceSettings& into) {
   into.budget.name = given.text;
   const bool valid = !given.text.empty() && given.text.size() <= Budget::longest_name;
   return valid ? "" : fmt::format("a name of 1 to {} bytes", Budget::longest_name);
 }
 
-Fault read_max_jobs(const Given& given, Settings& into) {
+Expectation read_max_jobs(const SettingValue& given, ServiceSettings& into) {
   if (trimmed(given.text) == "auto") {
     // An encoder keeps several processors busy by itself.
     into.max_jobs = std::max(2U, std::thread::hardware_concurrency() / 4);
     return {};
   }
-  const Fault fault = read_count(given, 1024, into.max_jobs);
-  return fault.empty() ? fault : fault + R"(, or "auto")";
+  const Expectation expected = read_count(given, 1024, into.max_jobs);
+  return expected.empty() ? expected : expected + R"(, or "auto")";
 }
 
-Fault read_retention(const Given& given, Settings& into) {
+Expectation read_retention(const SettingValue& given, ServiceSettings& into) {
   if (trimmed(given.text) == "forever") {
     into.retention.reset();
     return {};
   }
-  const Fault fault = read_positive_duration(given, into.retention.emplace());
-  return fault.empty() ? fault : fault + R"(, or "forever")";
+  const Expectation expected = read_positive_duration(given, into.retention.emplace());
+  return expected.empty() ? expected : expected + R"(, or "forever")";
 }
 
-Fault read_max_body(const Given& given, Settings& into) {
+Expectation read_max_body(const SettingValue& given, ServiceSettings& into) {
   into.max_body = parse_bytes(given.text).value_or(Bytes{});
   return into.max_body >= kib(1) && into.max_body <= mib(64) ? "" : R"(a size from "1KiB" to "64MiB")";
 }
 
-Fault read_hosts(const Given& given, std::string_view example, std::vector<std::string>& into) {
+Expectation read_hosts(const SettingValue& given, std::string_view example, std::vector<std::string>& into) {
   into = items_of(given.text, ", \t\r\n");
   return given.text.find_first_of("/?#@") == std::string::npos
              ? ""
              : fmt::format(R"(hosts such as "{}", not URLs)", example);
 }
 
-Fault read_buckets(const Given& given, std::vector<std::string>& into) {
+Expectation read_buckets(const SettingValue& given, std::vector<std::string>& into) {
   into = items_of(given.text, ",\r\n");
   return {};
 }
 
-Fault read_word(const Given& given, std::string_view signs, std::string& into) {
+Expectation read_word(const SettingValue& given, std::string_view signs, std::string& into) {
   into = trimmed(given.text);
   const auto is_plain = [&](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
@@ -160,7 +161,7 @@ Fault read_word(const Given& given, std::string_view signs, std::string& into) {
              : fmt::format("made of letters, digits and {}", signs);
 }
 
-Fault read_retries(const Given& given, Settings& into) {
+Expectation read_retries(const SettingValue& given, ServiceSettings& into) {
   constexpr std::size_t most = 20;
   std::size_t retries = 0;
   const bool valid = trimmed(given.text) == "0" || read_count(given, most, retries).empty();

@@ -14,32 +14,32 @@ namespace tidepool::cli {
 namespace {
 
 constexpr std::size_t shortest_network_token = 16;
-/// Far inside what this server and common proxies take in a header.
+/// Well below the header size that this server and common proxies accept.
 constexpr std::size_t longest_token = 4096;
 
-struct Secret {
+struct SecretLine {
   std::string text;
-  /// In its file; 0 if it is not from one.
+  /// The line number in the secret's file, or 0 if it did not come from a file.
   std::size_t line = 0;
 };
 
-/// `name` is the setting at fault.
-tl::unexpected<Error> refuse(const Settings& settings, const std::string& name, const SecretSource& source,
-                             std::string cause, std::size_t line = 0) {
+/// `name` is the setting that is wrong.
+tl::unexpected<Error> refuse(const ServiceSettings& settings, const std::string& name,
+                             const SecretSource& source, std::string cause, std::size_t line = 0) {
   if (line != 0) {
     cause = fmt::format("{}, line {}: {}", source.file.native(), line, cause);
   }
   return fail(settings.blame(name, fail(errc::invalid_setting, std::move(cause)).value()));
 }
 
-/// The lines that are not blank, without the space around them.
-std::vector<Secret> lines_of(std::string_view text) {
-  std::vector<Secret> lines;
+/// The lines that are not blank, trimmed.
+std::vector<SecretLine> lines_of(std::string_view text) {
+  std::vector<SecretLine> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
-    // Files that were joined have a mark where each began.
+    // Concatenated files may have a byte order mark at the start of any line.
     if (const std::string_view secret = trimmed(wire::without_byte_order_mark(line)); !secret.empty()) {
       lines.push_back({std::string{secret}, number});
     }
@@ -47,29 +47,30 @@ std::vector<Secret> lines_of(std::string_view text) {
   return lines;
 }
 
-Result<std::vector<Secret>> read(const Settings& settings, const std::string& name,
-                                 const SecretSource& source) {
+Result<std::vector<SecretLine>> read(const ServiceSettings& settings, const std::string& name,
+                                     const SecretSource& source) {
   if (source.file.empty()) {
     const std::string_view text = trimmed(source.text);
-    return text.empty() ? std::vector<Secret>{} : std::vector<Secret>{{std::string{text}}};
+    return text.empty() ? std::vector<SecretLine>{} : std::vector<SecretLine>{{std::string{text}}};
   }
   const Result<std::string> text = read_text_file(source.file);
   if (!text) {
-    // The name is left out, in case the secret itself was given in its place.
+    // The file's name is left out, in case the user gave the secret itself by mistake.
     const std::string& message = text.error().message;
     return refuse(settings, name, source, "cannot read the file" + message.substr(message.rfind(": ")));
   }
-  if (wire::is_utf16(*text)) {
-    return refuse(settings, name, source, "the file is in UTF-16; save it as UTF-8");
+  // Only nulls are refused here, because a webhook key or a comment may hold any other bytes.
+  if (text->find('\0') != std::string::npos) {
+    return refuse(settings, name, source, std::string{wire::not_utf8_text});
   }
   return lines_of(*text);
 }
 
 bool is_visible(char letter) { return letter > ' ' && letter <= '~'; }
 
-Result<> read_tokens(Settings& settings) {
+Result<> read_tokens(ServiceSettings& settings) {
   const SecretSource& source = settings.token_source;
-  return read(settings, "token", source).and_then([&](const std::vector<Secret>& secrets) -> Result<> {
+  return read(settings, "token", source).and_then([&](const std::vector<SecretLine>& secrets) -> Result<> {
     for (const auto& [text, line] : secrets) {
       if (line != 0 && text.starts_with('#')) {
         continue;
@@ -88,10 +89,10 @@ Result<> read_tokens(Settings& settings) {
   });
 }
 
-Result<> read_webhook_secret(Settings& settings) {
+Result<> read_webhook_secret(ServiceSettings& settings) {
   const SecretSource& source = settings.webhook_secret_source;
   return read(settings, "webhook_secret", source)
-      .and_then([&](const std::vector<Secret>& secrets) -> Result<> {
+      .and_then([&](const std::vector<SecretLine>& secrets) -> Result<> {
         if (secrets.size() > 1) {
           return refuse(settings, "webhook_secret", source, "the secret must be one line", secrets[1].line);
         }
@@ -107,9 +108,9 @@ Result<> read_webhook_secret(Settings& settings) {
       });
 }
 
-Result<> read_s3_secret(const Settings& settings, const std::string& name, const SecretSource& source,
+Result<> read_s3_secret(const ServiceSettings& settings, const std::string& name, const SecretSource& source,
                         std::string& into) {
-  return read(settings, name, source).and_then([&](const std::vector<Secret>& secrets) -> Result<> {
+  return read(settings, name, source).and_then([&](const std::vector<SecretLine>& secrets) -> Result<> {
     into = secrets.empty() ? "" : secrets.front().text;
     if (secrets.size() > 1 || !std::ranges::all_of(into, is_visible)) {
       return refuse(settings, name, source, "it must be one line of ASCII, with no spaces");
@@ -120,13 +121,13 @@ Result<> read_s3_secret(const Settings& settings, const std::string& name, const
 
 }  // namespace
 
-Result<Settings> with_s3_secrets(Settings settings) {
+Result<ServiceSettings> with_s3_secrets(ServiceSettings settings) {
   remote::Credentials& key = settings.remote.credentials;
   return read_s3_secret(settings, "s3_secret_access_key", settings.s3_secret_source, key.secret_access_key)
       .and_then([&] {
         return read_s3_secret(settings, "s3_session_token", settings.s3_token_source, key.session_token);
       })
-      .and_then([&]() -> Result<Settings> {
+      .and_then([&]() -> Result<ServiceSettings> {
         if (!key.access_key_id.empty() && key.secret_access_key.empty()) {
           return refuse(settings, "s3_access_key_id", {},
                         fmt::format("the key needs its secret, in s3_secret_access_key_file or {}",
@@ -140,13 +141,13 @@ Result<Settings> with_s3_secrets(Settings settings) {
       });
 }
 
-Result<Settings> with_secrets(Settings settings) {
+Result<ServiceSettings> with_secrets(ServiceSettings settings) {
   return read_tokens(settings).and_then([&] { return read_webhook_secret(settings); }).map([&] {
     return std::move(settings);
   });
 }
 
-Result<> check_tokens_for_network(const Settings& settings) {
+Result<> check_tokens_for_network(const ServiceSettings& settings) {
   constexpr std::string_view advice = "`openssl rand -hex 32` makes a good one";
   if (settings.tokens.empty()) {
     return refuse(settings, "listen", {},

@@ -2,16 +2,16 @@
 
 #include "api/cli/settings/settings.h"
 
-/// Tokens, the webhooks' key and S3's. No error repeats one.
+/// Reads the bearer tokens, the webhook key and the S3 credentials. Errors never quote a secret.
 namespace tidepool::cli {
 
 /// Fills in `tokens` and `webhook_secret` from their sources. It refuses a token that no client could send,
 /// and webhook hosts without a secret.
-[[nodiscard]] Result<Settings> with_secrets(Settings settings);
-/// Fills in `remote.credentials`. It refuses one half of a key without the other.
-[[nodiscard]] Result<Settings> with_s3_secrets(Settings settings);
+[[nodiscard]] Result<ServiceSettings> with_secrets(ServiceSettings settings);
+/// Fills in `remote.credentials`. It refuses a key id without its secret, and a secret without its id.
+[[nodiscard]] Result<ServiceSettings> with_s3_secrets(ServiceSettings settings);
 
-/// Refuses settings that would leave an address off loopback with no token, or with one that can be guessed.
-[[nodiscard]] Result<> check_tokens_for_network(const Settings& settings);
+/// Checks that there are tokens, and that none is short enough to guess, as a non-loopback address requires.
+[[nodiscard]] Result<> check_tokens_for_network(const ServiceSettings& settings);
 
 }  // namespace tidepool::cli

@@ -12,158 +12,197 @@
 namespace tidepool::cli {
 namespace {
 
-constexpr Kind folder{"DIR"};
-constexpr Kind file_name{"FILE"};
-constexpr Kind word{"NAME"};
-constexpr Kind buckets{"BUCKET,...", Form::list};
-constexpr Kind count{"N", Form::number};
-constexpr Kind size{"SIZE", Form::number};
-constexpr Kind duration{"DURATION", Form::number};
+constexpr ValueKind folder{"DIR"};
+constexpr ValueKind file_name{"FILE"};
+constexpr ValueKind word{"NAME"};
+constexpr ValueKind buckets{"BUCKET,...", TomlType::list};
+constexpr ValueKind count{"N", TomlType::number};
+constexpr ValueKind size{"SIZE", TomlType::number};
+constexpr ValueKind duration{"DURATION", TomlType::number};
 template <class Choice>
-constexpr Kind one_of{"NAME", Form::text, [] { return names_of(Choice{}); }};
+constexpr ValueKind one_of{"NAME", TomlType::text, [] { return names_of(Choice{}); }};
 
 constexpr std::array table{
     Setting{"listen",
             {"HOST:PORT"},
             default_address,
             "The address; any but loopback needs a token",
-            [](const Given& given, Settings& into) { return read_text(given, into.listen); }},
-    Setting{"media_root", folder, "", "The folder that jobs may read and write",
-            [](const Given& given, Settings& into) { return read_path(given, into.media_root); }},
-    Setting{"state_dir", folder, "", "Where jobs are kept; it is created",
-            [](const Given& given, Settings& into) { return read_path(given, into.state_dir); }},
+            [](const SettingValue& given, ServiceSettings& into) { return read_text(given, into.listen); }},
+    Setting{
+        "media_root", folder, "", "The folder that jobs may read and write",
+        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.media_root); }},
+    Setting{
+        "state_dir", folder, "", "Where jobs are kept; it is created",
+        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.state_dir); }},
     Setting{"store",
             {"URL"},
             "",
             "sqlite:PATH, or postgresql://... to share a queue (default: jobs.sqlite in the state folder)",
             read_store},
-    Setting{"presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
-            [](const Given& given, Settings& into) { return read_path(given, into.presets_dir); }},
+    Setting{
+        "presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
+        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.presets_dir); }},
 
     Setting{"role", one_of<cluster::Role>, "all",
             "With PostgreSQL: all, api to run no jobs, or worker to only run them",
-            [](const Given& given, Settings& into) { return read_choice(given, into.role); }},
-    Setting{"node_name", word, "", "What other nodes call this one (default: the host's name and a suffix)",
+            [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.role); }},
+    Setting{"node_name", word, "", "This node's name in the cluster (default: the host name and a suffix)",
             read_node_name},
     Setting{"lease", duration, "15s", "How long a node may be silent before its jobs run elsewhere",
             read_lease},
 
-    Setting{"budget", size, "auto", "Host memory, such as 512MiB or 2G",
-            [](const Given& given, Settings& into) { return read_limit(given, into.budget.host); }},
+    Setting{
+        "budget", size, "auto", "Host memory, such as 512MiB or 2G",
+        [](const SettingValue& given, ServiceSettings& into) { return read_limit(given, into.budget.host); }},
     Setting{"device_budget", size, "auto", "Memory on each GPU",
-            [](const Given& given, Settings& into) { return read_limit(given, into.budget.device); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_limit(given, into.budget.device);
+            }},
     Setting{"budget_name", word, "", "Share the budget with your other processes that give this name",
             read_budget_name},
 
     Setting{"max_jobs", count, "auto", "The most jobs at once; auto is one for 4 processors, at least 2",
             read_max_jobs},
     Setting{"max_queued", count, "10000", "New jobs are refused while this many are queued",
-            [](const Given& given, Settings& into) { return read_count(given, 1'000'000, into.max_queued); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_count(given, 1'000'000, into.max_queued);
+            }},
     Setting{"retention", duration, "forever", "How long a finished job is kept, such as 12h or 7d",
             read_retention},
     Setting{"drain_timeout", duration, "10s", "How long running jobs may go on after SIGTERM",
-            [](const Given& given, Settings& into) { return read_duration(given, into.drain_timeout); }},
-    Setting{
-        "stall_timeout", duration, "60s", "A worker that makes no progress for this long is killed",
-        [](const Given& given, Settings& into) { return read_positive_duration(given, into.stall_timeout); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_duration(given, into.drain_timeout);
+            }},
+    Setting{"stall_timeout", duration, "60s", "A worker that makes no progress for this long is killed",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_positive_duration(given, into.stall_timeout);
+            }},
 
     Setting{"token",
             {"SECRET"},
             "",
             "A bearer token that clients must send",
-            [](const Given& given, Settings& into) { return read_secret(given, into.token_source); },
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret(given, into.token_source);
+            },
             true},
     Setting{"token_file", file_name, "", "Bearer tokens, one a line; clients must send one of them",
-            [](const Given& given, Settings& into) { return read_secret_file(given, into.token_source); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret_file(given, into.token_source);
+            }},
     Setting{"webhook_hosts",
-            {"HOST,...", Form::list},
+            {"HOST,...", TomlType::list},
             "",
             "The hosts that webhooks may call",
-            [](const Given& given, Settings& into) {
+            [](const SettingValue& given, ServiceSettings& into) {
               return read_hosts(given, "hooks.example.com", into.webhook_hosts);
             }},
     Setting{"webhook_secret",
             {"SECRET"},
             "",
             "The key that webhooks are signed with",
-            [](const Given& given, Settings& into) { return read_secret(given, into.webhook_secret_source); },
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret(given, into.webhook_secret_source);
+            },
             true},
-    Setting{"webhook_secret_file", file_name, "", "Holds the key that webhooks are signed with",
-            [](const Given& given, Settings& into) {
+    Setting{"webhook_secret_file", file_name, "", "A file with the key that webhooks are signed with",
+            [](const SettingValue& given, ServiceSettings& into) {
               return read_secret_file(given, into.webhook_secret_source);
             }},
 
     Setting{"input_hosts",
-            {"HOST,...", Form::list},
+            {"HOST,...", TomlType::list},
             "",
             "The hosts that https:// and http:// inputs may come from",
-            [](const Given& given, Settings& into) {
+            [](const SettingValue& given, ServiceSettings& into) {
               return read_hosts(given, "media.example.com", into.remote.input_hosts);
             }},
-    Setting{
-        "input_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// inputs may come from",
-        [](const Given& given, Settings& into) { return read_buckets(given, into.remote.input_buckets); }},
-    Setting{
-        "output_buckets", buckets, "", "The same for s3:// outputs",
-        [](const Given& given, Settings& into) { return read_buckets(given, into.remote.output_buckets); }},
+    Setting{"input_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// inputs may come from",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_buckets(given, into.remote.input_buckets);
+            }},
+    Setting{"output_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// outputs may go to",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_buckets(given, into.remote.output_buckets);
+            }},
     Setting{"s3_endpoint",
             {"URL"},
             "",
             "The S3 server (default: Amazon's in the region)",
-            [](const Given& given, Settings& into) { return read_text(given, into.remote.s3_endpoint); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_text(given, into.remote.s3_endpoint);
+            }},
     Setting{"s3_region", word, "us-east-1", "The region that requests are signed for",
-            [](const Given& given, Settings& into) { return read_word(given, "-_", into.remote.s3_region); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_word(given, "-_", into.remote.s3_region);
+            }},
     Setting{"s3_addressing", one_of<remote::Addressing>, "auto",
-            "Where the bucket's name goes: path, virtual for the host's name, or auto",
-            [](const Given& given, Settings& into) { return read_choice(given, into.remote.s3_addressing); }},
+            "S3 URL style: path, virtual (the bucket is in the host name), or auto",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_choice(given, into.remote.s3_addressing);
+            }},
     Setting{"s3_access_key_id",
             {"ID"},
             "",
-            "The key that requests are signed with; without one they are not",
-            [](const Given& given, Settings& into) {
+            "The id of the S3 key; without one, requests are not signed",
+            [](const SettingValue& given, ServiceSettings& into) {
               return read_word(given, "-_.:@+=", into.remote.credentials.access_key_id);
             }},
     Setting{"s3_secret_access_key",
             {"SECRET"},
             "",
             "The S3 key's secret",
-            [](const Given& given, Settings& into) { return read_secret(given, into.s3_secret_source); },
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret(given, into.s3_secret_source);
+            },
             true},
-    Setting{
-        "s3_secret_access_key_file", file_name, "", "Holds the S3 key's secret",
-        [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_secret_source); }},
+    Setting{"s3_secret_access_key_file", file_name, "", "A file with the S3 key's secret",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret_file(given, into.s3_secret_source);
+            }},
     Setting{"s3_session_token",
             {"SECRET"},
             "",
             "The token of a temporary S3 key",
-            [](const Given& given, Settings& into) { return read_secret(given, into.s3_token_source); },
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret(given, into.s3_token_source);
+            },
             true},
-    Setting{"s3_session_token_file", file_name, "", "Holds the token of a temporary S3 key",
-            [](const Given& given, Settings& into) { return read_secret_file(given, into.s3_token_source); }},
+    Setting{"s3_session_token_file", file_name, "", "A file with the token of a temporary S3 key",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_secret_file(given, into.s3_token_source);
+            }},
     Setting{"remote_ca_file", file_name, "", "Certificates of a private authority, in PEM, for inputs and S3",
-            [](const Given& given, Settings& into) { return read_path(given, into.remote.ca_file); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_path(given, into.remote.ca_file);
+            }},
     Setting{"remote_timeout", duration, "20s", "How long the server of an input or a bucket may be silent",
-            [](const Given& given, Settings& into) {
+            [](const SettingValue& given, ServiceSettings& into) {
               return read_positive_duration(given, into.remote.timeout);
             }},
-    Setting{"remote_retries", count, "4", "How often a request to it is tried again", read_retries},
+    Setting{"remote_retries", count, "4", "How many times a remote request is retried", read_retries},
     Setting{"scratch_dir", folder, "",
             "Where s3:// outputs are made before they are sent (default: the state folder)",
-            [](const Given& given, Settings& into) { return read_path(given, into.remote.scratch_dir); }},
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_path(given, into.remote.scratch_dir);
+            }},
 
     Setting{"max_body", size, "1MiB", "The largest body of a request", read_max_body},
-    Setting{
-        "max_connections", count, "512", "The most connections at once",
-        [](const Given& given, Settings& into) { return read_count(given, 65'536, into.max_connections); }},
-    Setting{
-        "idle_timeout", duration, "30s", "How long a connection may be idle, or a request take to arrive",
-        [](const Given& given, Settings& into) { return read_positive_duration(given, into.idle_timeout); }},
+    Setting{"max_connections", count, "512", "The most connections at once",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_count(given, 65'536, into.max_connections);
+            }},
+    Setting{"idle_timeout", duration, "30s", "How long a connection may be idle, or a request take to arrive",
+            [](const SettingValue& given, ServiceSettings& into) {
+              return read_positive_duration(given, into.idle_timeout);
+            }},
 
-    Setting{"log_format", one_of<LogFormat>, "auto",
-            "json, text, or auto: text on a terminal and json elsewhere",
-            [](const Given& given, Settings& into) { return read_choice(given, into.log_format); }},
-    Setting{"log_level", one_of<LogLevel>, "info", "The least that is logged: debug, info, warning or error",
-            [](const Given& given, Settings& into) { return read_choice(given, into.log_level); }},
+    Setting{
+        "log_format", one_of<LogFormat>, "auto", "json, text, or auto: text on a terminal and json elsewhere",
+        [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.log_format); }},
+    Setting{
+        "log_level", one_of<LogLevel>, "info", "The lowest level to log: debug, info, warning or error",
+        [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.log_level); }},
 };
 
 }  // namespace
@@ -182,31 +221,31 @@ std::string variable_for(std::string_view name) {
   return variable;
 }
 
-Settings default_settings() {
-  Settings settings;
+ServiceSettings default_settings() {
+  ServiceSettings settings;
   for (const Setting& setting : table) {
-    if (!setting.preset.empty()) {
-      setting.read({&setting, std::string{setting.preset}}, settings);
+    if (!setting.default_text.empty()) {
+      setting.read({&setting, std::string{setting.default_text}}, settings);
     }
   }
   return settings;
 }
 
-Result<Settings> overridden(Settings settings, std::span<const Given> source) {
+Result<ServiceSettings> overridden(ServiceSettings settings, std::span<const SettingValue> source) {
   constexpr std::string_view file_suffix = "_file";
-  for (const Given& given : source) {
+  for (const SettingValue& given : source) {
     const Setting& setting = *given.setting;
-    const auto is_its_file = [&](const Given& other) {
+    const auto is_its_file = [&](const SettingValue& other) {
       return other.setting->name == fmt::format("{}{}", setting.name, file_suffix);
     };
-    if (const auto rival = std::ranges::find_if(source, is_its_file); rival != source.end()) {
+    if (const auto file_setting = std::ranges::find_if(source, is_its_file); file_setting != source.end()) {
       return fail(errc::invalid_setting,
-                  fmt::format("{} and {} are both given; keep one", given.origin, rival->origin));
+                  fmt::format("{} and {} are both given; keep one", given.origin, file_setting->origin));
     }
     const bool has_null = given.text.find('\0') != std::string::npos;
-    if (const Fault fault = has_null ? "free of null characters" : setting.read(given, settings);
-        !fault.empty()) {
-      return fail(errc::invalid_setting, fmt::format("{} must be {}", given.origin, fault));
+    if (const Expectation expected = has_null ? "free of null characters" : setting.read(given, settings);
+        !expected.empty()) {
+      return fail(errc::invalid_setting, fmt::format("{} must be {}", given.origin, expected));
     }
     settings.origins[std::string{setting.name}] = given.origin;
     if (setting.name.ends_with(file_suffix)) {

@@ -9,49 +9,51 @@
 /// The service's settings, each described once for the file, the environment, the flags and the help.
 namespace tidepool::cli {
 
-/// What a configuration file may have in the place of a string. A list's text has commas between its items.
-enum class Form { text, number, list };
+/// The TOML type that a configuration file may use instead of a string. A list is converted to
+/// comma-separated text.
+enum class TomlType { text, number, list };
 
-struct Kind {
-  /// Stands for the value in the help.
+struct ValueKind {
+  /// The value's placeholder in the help.
   std::string_view label;
-  Form form = Form::text;
+  TomlType type = TomlType::text;
   /// Null unless the value is one of a few names.
   std::span<const std::string_view> (*choices)() = nullptr;
 };
 
-struct Given;
+struct SettingValue;
 
 struct Setting {
   std::string_view name;
-  Kind kind;
+  ValueKind kind;
   /// The default, as it would be typed; empty if there is none.
-  std::string_view preset;
+  std::string_view default_text;
   std::string_view help;
-  /// Returns what the value must be if it is wrong, and else nothing.
-  std::string (*read)(const Given& given, Settings& into);
-  /// It has no flag, and `NAME_file` is the other way to give it.
+  /// Parses the value into the settings, and returns an `Expectation`, which is empty on success.
+  std::string (*read)(const SettingValue& given, ServiceSettings& into);
+  /// A secret has no flag. It can also be given in a file, with the setting `NAME_file`.
   bool secret = false;
 };
 
-/// One value from one source.
-struct Given {
+/// One setting's value, from the configuration file, the environment or a flag.
+struct SettingValue {
   const Setting* setting = nullptr;
   std::string text;
-  /// As in `Settings::origins`.
+  /// Where the value came from, as in `ServiceSettings::origins`.
   std::string origin;
-  /// What a relative path is relative to.
+  /// The base for a relative path.
   std::filesystem::path folder;
 };
 
 [[nodiscard]] std::span<const Setting> all_settings();
-/// Null if there is none.
+/// Null if there is no such setting.
 [[nodiscard]] const Setting* find_setting(std::string_view name);
 /// `TIDEPOOL_MAX_JOBS` for `max_jobs`.
 [[nodiscard]] std::string variable_for(std::string_view name);
 
-[[nodiscard]] Settings default_settings();
-/// `settings` under all the values of one source. It opens no file.
-[[nodiscard]] Result<Settings> overridden(Settings settings, std::span<const Given> source);
+[[nodiscard]] ServiceSettings default_settings();
+/// Applies all the values from one source over `settings`. It opens no file.
+[[nodiscard]] Result<ServiceSettings> overridden(ServiceSettings settings,
+                                                 std::span<const SettingValue> source);
 
 }  // namespace tidepool::cli

@@ -23,7 +23,7 @@ std::optional<std::string> find(const Environment& environment, std::string_view
   return found == environment.end() || found->second.empty() ? std::nullopt : std::optional{found->second};
 }
 
-Result<Settings> from_file(const ServeFlags& flags, const Environment& environment) {
+Result<ServiceSettings> from_file(const ServeFlags& flags, const Environment& environment) {
   const std::optional<std::string> file = flags.config ? flags.config : find(environment, config_setting);
   if (!file) {
     return default_settings();
@@ -36,8 +36,8 @@ Result<Settings> from_file(const ServeFlags& flags, const Environment& environme
       .and_then([&](const std::string& text) { return parse_config(text, *file); });
 }
 
-std::vector<Given> given_by(const Environment& environment) {
-  std::vector<Given> given;
+std::vector<SettingValue> given_by(const Environment& environment) {
+  std::vector<SettingValue> given;
   for (const Setting& setting : all_settings()) {
     if (const std::optional<std::string> text = find(environment, setting.name)) {
       given.push_back({&setting, *text, variable_for(setting.name)});
@@ -46,8 +46,8 @@ std::vector<Given> given_by(const Environment& environment) {
   return given;
 }
 
-std::vector<Given> given_by(const ServeFlags& flags) {
-  std::vector<Given> given;
+std::vector<SettingValue> given_by(const ServeFlags& flags) {
+  std::vector<SettingValue> given;
   for (const Setting& setting : all_settings()) {
     if (const auto found = flags.values.find(std::string{setting.name}); found != flags.values.end()) {
       given.push_back({&setting, found->second, flag_for(found->first)});
@@ -56,8 +56,10 @@ std::vector<Given> given_by(const ServeFlags& flags) {
   return given;
 }
 
-/// Workers are given the paths, so they must not depend on the working folder.
-Result<Settings> with_remote_completed(Settings settings, const std::filesystem::path& usual_scratch_dir) {
+/// Makes the remote paths absolute, because workers may have another working folder, and reads the S3
+/// secrets.
+Result<ServiceSettings> with_remote_completed(ServiceSettings settings,
+                                              const std::filesystem::path& usual_scratch_dir) {
   remote::Access& access = settings.remote;
   access.scratch_dir =
       std::filesystem::absolute(access.scratch_dir.empty() ? usual_scratch_dir : access.scratch_dir);
@@ -67,7 +69,7 @@ Result<Settings> with_remote_completed(Settings settings, const std::filesystem:
   return with_s3_secrets(std::move(settings));
 }
 
-Result<Settings> completed(Settings settings) {
+Result<ServiceSettings> completed(ServiceSettings settings) {
   for (const char* name : {"media_root", "state_dir"}) {
     if (!settings.origins.contains(name)) {
       return fail(errc::invalid_setting, fmt::format("serve needs {}, or {}, or {} in its --config file",
@@ -90,7 +92,7 @@ Result<Settings> completed(Settings settings) {
 
 }  // namespace
 
-Error Settings::blame(std::string_view setting, Error error) const {
+Error ServiceSettings::blame(std::string_view setting, Error error) const {
   if (const auto found = origins.find(setting); found != origins.end()) {
     error.message = fmt::format("{}: {}", found->second, error.message);
   }
@@ -109,7 +111,8 @@ Environment take_environment() {
   Environment environment;
   const auto take = [&](std::string_view setting, bool secret) {
     const std::string name = variable_for(setting);
-    // A blank one must not override, and so switch off, a token in the file.
+    // A blank variable is ignored. Otherwise it could override a token in the file, and so turn
+    // authentication off.
     if (const char* value = std::getenv(name.c_str());
         value != nullptr && std::string_view{value}.find_first_not_of(" \t\r\n") != std::string_view::npos) {
       environment[name] = value;
@@ -126,20 +129,23 @@ Environment take_environment() {
   return environment;
 }
 
-Result<Settings> load_settings(const ServeFlags& flags, const Environment& environment) {
+Result<ServiceSettings> load_settings(const ServeFlags& flags, const Environment& environment) {
   return from_file(flags, environment)
-      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(environment)); })
-      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(flags)); })
+      .and_then(
+          [&](ServiceSettings settings) { return overridden(std::move(settings), given_by(environment)); })
+      .and_then([&](ServiceSettings settings) { return overridden(std::move(settings), given_by(flags)); })
       .and_then(completed);
 }
 
-Result<Settings> load_remote_settings(const Environment& environment) {
+Result<ServiceSettings> load_remote_settings(const Environment& environment) {
   // /tmp is often held in memory.
   const char* temporary = std::getenv("TMPDIR");
   const char* scratch_dir = temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp";
   return from_file({}, environment)
-      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(environment)); })
-      .and_then([&](Settings settings) { return with_remote_completed(std::move(settings), scratch_dir); });
+      .and_then(
+          [&](ServiceSettings settings) { return overridden(std::move(settings), given_by(environment)); })
+      .and_then(
+          [&](ServiceSettings settings) { return with_remote_completed(std::move(settings), scratch_dir); });
 }
 
 Result<std::string> load_client_token(const std::optional<std::string>& token_file, Environment environment) {
@@ -151,9 +157,11 @@ Result<std::string> load_client_token(const std::optional<std::string>& token_fi
     flags.values["token_file"] = *token_file;
   }
   return overridden({}, given_by(environment))
-      .and_then([&](Settings settings) { return overridden(std::move(settings), given_by(flags)); })
+      .and_then([&](ServiceSettings settings) { return overridden(std::move(settings), given_by(flags)); })
       .and_then(with_secrets)
-      .map([](const Settings& settings) { return settings.tokens.empty() ? "" : settings.tokens.front(); });
+      .map([](const ServiceSettings& settings) {
+        return settings.tokens.empty() ? "" : settings.tokens.front();
+      });
 }
 
 }  // namespace tidepool::cli

@@ -15,21 +15,21 @@
 
 namespace tidepool::cli {
 
-/// Where a service listens, and a client looks for it, unless they are told otherwise.
+/// The default address, both for the service and for its clients.
 inline constexpr std::string_view default_address = "127.0.0.1:8080";
 
-/// A secret, or the file that holds it. Giving either replaces both.
+/// A secret, or the file that holds it. Setting either one clears the other.
 struct SecretSource {
   std::string text;
   std::filesystem::path file;
 };
 
-/// What the service runs with. setting_table.cpp has the defaults, and docs/configuration.md the meanings.
-struct Settings {
+/// The service's settings. setting_table.cpp has their defaults, and the manual describes them.
+struct ServiceSettings {
   std::string listen;
   std::filesystem::path media_root;
   std::filesystem::path state_dir;
-  /// The file of `store`, unless that is a PostgreSQL URL, which may hold a password.
+  /// The `store` setting is either a SQLite file or a PostgreSQL URL. The URL may hold a password.
   std::filesystem::path database;
   std::string database_url;
   cluster::Role role{};
@@ -53,7 +53,7 @@ struct Settings {
   std::string webhook_secret;
   std::vector<std::string> webhook_hosts;
 
-  /// `load_settings` reads its two secrets from these sources.
+  /// `load_settings` fills in the secrets of `remote` from the two sources below.
   remote::Access remote;
   SecretSource s3_secret_source;
   SecretSource s3_token_source;
@@ -66,37 +66,37 @@ struct Settings {
   LogLevel log_level{};
 
   /// Where each setting that was given came from, as in "a.toml, line 3: max_jobs" or "--max-jobs". A secret
-  /// that is in a file has the origin of its `NAME_file`.
+  /// that was read from a file has the origin of its `NAME_file` setting.
   std::map<std::string, std::string, std::less<>> origins;
 
-  /// `error`, with the setting's origin before its message.
+  /// Prefixes the error's message with the setting's origin.
   [[nodiscard]] Error blame(std::string_view setting, Error error) const;
 };
 
 inline constexpr std::size_t longest_node_name = 253;
 
-/// Whether it can stand in a URL and in a log as it is.
+/// Whether the name can be used unescaped in a URL and in a log.
 [[nodiscard]] bool is_node_name(std::string_view name);
 
-/// What `serve` was given on the command line.
+/// The flags of `serve`.
 struct ServeFlags {
   std::optional<std::string> config;
-  /// By the setting's name.
+  /// Keyed by the setting's name.
   std::map<std::string, std::string> values;
 };
 
 using Environment = std::map<std::string, std::string>;
 
-/// The variables that hold settings. Secrets are removed from the process's environment, so that no worker
-/// inherits them; call it before there is a second thread.
+/// Returns the environment variables that hold settings, and removes the secret ones from the process's
+/// environment so that workers do not inherit them. Call it before starting any thread.
 [[nodiscard]] Environment take_environment();
 
-/// The defaults, under the configuration file, under the environment, under the flags. An empty variable
-/// counts as unset. An error says where the setting came from, and repeats no value.
-[[nodiscard]] Result<Settings> load_settings(const ServeFlags& flags, const Environment& environment);
-/// The same for a command, which has no such flags and uses only `remote`.
-[[nodiscard]] Result<Settings> load_remote_settings(const Environment& environment);
-/// The token that a client sends: the first that a service would take from the same `--token-file` and
+/// Flags override the environment, which overrides the configuration file, which overrides the defaults. An
+/// empty variable counts as unset. An error says where the setting came from, and never quotes its value.
+[[nodiscard]] Result<ServiceSettings> load_settings(const ServeFlags& flags, const Environment& environment);
+/// Like `load_settings`, for a local command, which has no setting flags and uses only `remote`.
+[[nodiscard]] Result<ServiceSettings> load_remote_settings(const Environment& environment);
+/// The token for a client to send: the first that a service would read from the same `--token-file` and
 /// environment. Empty if there is none.
 [[nodiscard]] Result<std::string> load_client_token(const std::optional<std::string>& token_file,
                                                     Environment environment);

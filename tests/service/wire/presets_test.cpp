@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::wire {
@@ -92,7 +92,7 @@ TEST(Preset, AnUnknownNameListsTheKnownOnes) {
   const Error error = error_of(decode(job, Job{}, Presets{{"web", {}}, {"archive", {}}}));
   EXPECT_EQ(error.code, "unknown_preset");
   EXPECT_EQ(error.field, "/outputs/1/preset");
-  EXPECT_EQ(error.message, "unknown preset 'phone'; the presets are archive, web");
+  EXPECT_THAT(error.message, testing::ContainsRegex("phone.*archive, web"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "tests/chaos/victim.h"
+#include "tests/chaos/process_handle.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -10,22 +10,22 @@ namespace tidepool::test::chaos {
 
 namespace fs = std::filesystem;
 
-std::optional<Victim> Victim::child_of(pid_t parent, pid_t pid) {
+std::optional<ProcessHandle> ProcessHandle::child_of(pid_t parent, pid_t pid) {
   // glibc 2.36 declares its wrappers of the pidfd calls without C linkage.
   UniqueFd handle{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
   const std::string status = contents_of(fmt::format("/proc/{}/status", pid));
   if (!handle || status.find(fmt::format("\nPPid:\t{}\n", parent)) == std::string::npos) {
     return std::nullopt;
   }
-  return Victim{pid, std::move(handle)};
+  return ProcessHandle{pid, std::move(handle)};
 }
 
-bool Victim::has_ended() const {
+bool ProcessHandle::has_ended() const {
   pollfd ended{.fd = handle_->get(), .events = POLLIN};
   return ::poll(&ended, 1, 0) == 1;
 }
 
-bool Victim::works_in(const fs::path& folder) const {
+bool ProcessHandle::works_in(const fs::path& folder) const {
   std::error_code gone;
   for (fs::directory_iterator fd{fmt::format("/proc/{}/fd", pid_), gone};
        !gone && fd != fs::directory_iterator{}; fd.increment(gone)) {
@@ -37,7 +37,7 @@ bool Victim::works_in(const fs::path& folder) const {
   return false;
 }
 
-bool Victim::signal(int number) const {
+bool ProcessHandle::signal(int number) const {
   return !has_ended() && ::syscall(SYS_pidfd_send_signal, handle_->get(), number, nullptr, 0) == 0;
 }
 

@@ -1,11 +1,11 @@
 #include <array>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::wire {
 namespace {
 
-// In the order of the enumerators.
+// These names are in the order of the enumerators.
 constexpr std::array orientation_names{"upright", "rotate_90", "rotate_180", "rotate_270",
                                        "mirror",  "flip",      "transpose",  "transverse"};
 constexpr std::array kind_names{"floor", "headroom", "overhead"};
@@ -91,8 +91,8 @@ json::value to_json(const Term& term) {
                       {"bytes", term.bytes.count()}};
 }
 
-void read(const Node& node, Adjustment& into) {
-  const Members members{node};
+void read(const JsonNode& node, Adjustment& into) {
+  const JsonMembers members{node};
   members.required("setting", into.setting);
   members.required("from", into.from);
   members.required("to", into.to);
@@ -100,8 +100,8 @@ void read(const Node& node, Adjustment& into) {
   members.optional("rendition", into.rendition);
 }
 
-void read(const Node& node, EffectiveAudio& into) {
-  const Members members{node};
+void read(const JsonNode& node, EffectiveAudio& into) {
+  const JsonMembers members{node};
   members.required("track", into.track);
   members.required("codec", into.codec);
   members.required("channels", into.channels);
@@ -109,16 +109,16 @@ void read(const Node& node, EffectiveAudio& into) {
   members.optional("bitrate_kbps", into.bitrate_kbps);
 }
 
-void read(const Node& node, EffectiveOutput& into) {
-  const Members members{node};
+void read(const JsonNode& node, EffectiveOutput& into) {
+  const JsonMembers members{node};
   members.optional("video", into.video);
   members.optional("renditions", into.renditions);
   members.optional("audio", into.audio);
   members.optional("subtitles", into.subtitles);
 }
 
-void read(const Node& node, Effective& into) {
-  const Members members{node};
+void read(const JsonNode& node, Effective& into) {
+  const JsonMembers members{node};
   members.required("engine", into.engine);
   members.optional("reason", into.reason);
   members.optional("device", into.device);

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::wire {
 namespace {
@@ -16,10 +16,10 @@ std::optional<Bytes> size_in(const json::value& value) {
   return error || size.overflowed() ? std::nullopt : std::optional{size};
 }
 
-void read_limit(const Node& domain, std::optional<Bytes>& into) {
-  const Members members{domain};
+void read_limit(const JsonNode& domain, std::optional<Bytes>& into) {
+  const JsonMembers members{domain};
   members.allow_only(std::array{"limit_bytes"sv});
-  const std::optional<Node> limit = members.find("limit_bytes");
+  const std::optional<JsonNode> limit = members.find("limit_bytes");
   if (!limit) {
     domain.refuse(errc::invalid_job, domain.pointer + " needs limit_bytes");
     return;
@@ -34,7 +34,7 @@ json::value process_or_null(int process) { return process == 0 ? json::value() :
 
 }  // namespace
 
-json::object use_of(const BudgetSnapshot& budget, const Domain& domain) {
+json::object domain_budget_json(const BudgetSnapshot& budget, const Domain& domain) {
   const Bytes limit = budget.limits.of(domain);
   const Bytes reserved = budget.reserved[domain];
   json::array holders;
@@ -80,10 +80,10 @@ json::object budget_json(const std::string& name, const StatedLimits& stated, co
   json::array in_use;
   for (const auto& [domain, bytes] : wanted) {
     if (!domain.is_host()) {
-      in_use.push_back(use_of(budget, domain));
+      in_use.push_back(domain_budget_json(budget, domain));
     }
   }
-  json::object host = use_of(budget, Domain::host());
+  json::object host = domain_budget_json(budget, Domain::host());
   host["stated_limit_bytes"] = to_json(stated.host);
   return {{"name", name},
           {"pressure", budget.pressure},
@@ -94,11 +94,11 @@ json::object budget_json(const std::string& name, const StatedLimits& stated, co
                                   {"in_use", std::move(in_use)}}}};
 }
 
-void read(const Node& node, StatedLimits& into) {
-  const Members members{node};
+void read(const JsonNode& node, StatedLimits& into) {
+  const JsonMembers members{node};
   members.allow_only(std::array{"host"sv, "device"sv});
-  const std::optional<Node> host = members.find("host");
-  const std::optional<Node> device = members.find("device");
+  const std::optional<JsonNode> host = members.find("host");
+  const std::optional<JsonNode> device = members.find("device");
   if (host) {
     read_limit(*host, into.host);
   }

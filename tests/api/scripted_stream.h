@@ -7,8 +7,8 @@
 
 namespace tidepool::test {
 
-/// Gives what the test hands it, and is silent otherwise.
-class ScriptedFeed final : public http::Feed {
+/// A stream that sends the text that the test gives it, and nothing otherwise.
+class ScriptedStream final : public http::ResponseStream {
  public:
   void give(std::optional<std::string> text) {
     const std::scoped_lock lock{mutex_};
@@ -30,10 +30,10 @@ class ScriptedFeed final : public http::Feed {
   std::deque<std::optional<std::string>> script_;
 };
 
-/// Answers every request with "hello" and then `feed`, which it does not keep alive.
-inline http::Router streaming(const std::shared_ptr<http::Feed>& feed) {
-  return [weak = std::weak_ptr{feed}](const http::Request& /*request*/) {
-    return http::Work{http::Lane::store,
+/// A router that answers every request with "hello" and then `stream_source`, which it does not keep alive.
+inline http::Router streaming(const std::shared_ptr<http::ResponseStream>& stream_source) {
+  return [weak = std::weak_ptr{stream_source}](const http::ServerRequest& /*request*/) {
+    return http::Work{http::Executor::store,
                       [weak] { return http::Response{200, "text/event-stream", "hello", {}, weak.lock()}; }};
   };
 }

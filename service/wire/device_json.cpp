@@ -1,4 +1,4 @@
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::wire {
 
@@ -25,14 +25,14 @@ json::value to_json(const Device& device) {
                       {"problem", text_or_null(device.problem)}};
 }
 
-void read(const Node& node, Device::Decoder& into) {
-  const Members members{node};
+void read(const JsonNode& node, Device::Decoder& into) {
+  const JsonMembers members{node};
   members.required("codec", into.codec);
   members.required("max_bit_depth", into.max_bit_depth);
 }
 
-void read(const Node& node, Device::Encoder& into) {
-  const Members members{node};
+void read(const JsonNode& node, Device::Encoder& into) {
+  const JsonMembers members{node};
   members.required("engine", into.engine);
   members.required("codec", into.codec);
   members.required("low_power", into.low_power);
@@ -40,8 +40,8 @@ void read(const Node& node, Device::Encoder& into) {
   members.required("lookahead", into.lookahead);
 }
 
-void read(const Node& node, Device& into) {
-  const Members members{node};
+void read(const JsonNode& node, Device& into) {
+  const JsonMembers members{node};
   members.required("path", into.path);
   members.optional("pci_id", into.pci_id);
   members.optional("driver", into.driver);

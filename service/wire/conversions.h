@@ -11,29 +11,30 @@
 #include "service/wire/reader.h"
 #include "service/wire/times.h"
 
-/// The JSON forms of the library's types, as api/openapi.yaml describes them. What users write (a job) is
-/// read strictly; what Tidepool wrote itself is read leniently, so that fields can be added.
+/// Converts the library's types to and from the JSON that api/openapi.yaml describes. Documents that users
+/// write, such as a job, are read strictly. Documents that Tidepool wrote are read leniently, so that fields
+/// can be added later.
 namespace tidepool::wire {
 
-// job_forms.cpp
+// job_json.cpp
 [[nodiscard]] json::value to_json(const VideoSettings& video);
 [[nodiscard]] json::value to_json(const AudioSettings& audio);
 [[nodiscard]] json::value to_json(const Output& output);
 [[nodiscard]] json::value to_json(const Job& job);
-/// A list, in the order of the names.
+/// An array, sorted by name.
 [[nodiscard]] json::value to_json(const Presets& presets);
-void read(const Node& node, VideoSettings& into);
-/// These two put what the node gives over what `into` has, and drop the settings that it rules out.
-void read(const Node& node, AudioSettings& into);
-void read(const Node& node, Output& into, const Presets& presets = {});
-void read(const Node& node, Trim& into);
-/// An output that names a preset gets its settings, and the name is not kept.
-/// `others` are further members that the caller reads.
-void read(const Node& node, Job& into, const Presets& presets = {},
+void read(const JsonNode& node, VideoSettings& into);
+/// These two apply the node's settings over those in `into`, and drop any that the new ones rule out.
+void read(const JsonNode& node, AudioSettings& into);
+void read(const JsonNode& node, Output& into, const Presets& presets = {});
+void read(const JsonNode& node, Trim& into);
+/// An output that names a preset gets the preset's settings, and the name is not kept. `others` lists further
+/// members to allow, which the caller reads itself.
+void read(const JsonNode& node, Job& into, const Presets& presets = {},
           std::span<const std::string_view> others = {});
-void read(const Node& node, Preset& into);
+void read(const JsonNode& node, Preset& into);
 
-// plan_forms.cpp
+// plan_json.cpp
 [[nodiscard]] json::value to_json(const VideoTrack& video);
 [[nodiscard]] json::value to_json(const AudioTrack& audio);
 [[nodiscard]] json::value to_json(const SubtitleTrack& subtitles);
@@ -43,44 +44,44 @@ void read(const Node& node, Preset& into);
 [[nodiscard]] json::value to_json(const EffectiveOutput& output);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
-void read(const Node& node, Adjustment& into);
-void read(const Node& node, EffectiveAudio& into);
-void read(const Node& node, EffectiveOutput& into);
-void read(const Node& node, Effective& into);
+void read(const JsonNode& node, Adjustment& into);
+void read(const JsonNode& node, EffectiveAudio& into);
+void read(const JsonNode& node, EffectiveOutput& into);
+void read(const JsonNode& node, Effective& into);
 
-// budget_forms.cpp
+// budget_json.cpp
 /// One domain's limit, and who holds how much of it.
-[[nodiscard]] json::object use_of(const BudgetSnapshot& budget, const Domain& domain);
+[[nodiscard]] json::object domain_budget_json(const BudgetSnapshot& budget, const Domain& domain);
 [[nodiscard]] json::object budget_json(const std::string& name, const StatedLimits& stated,
                                        const BudgetSnapshot& budget);
-/// A change of limits. A domain that it leaves out keeps what it has in `into`.
-void read(const Node& node, StatedLimits& into);
+/// Reads a change of limits. A domain that is not mentioned keeps its value in `into`.
+void read(const JsonNode& node, StatedLimits& into);
 
-// device_forms.cpp
+// device_json.cpp
 [[nodiscard]] json::value to_json(const Device::Decoder& decoder);
 [[nodiscard]] json::value to_json(const Device::Encoder& encoder);
 [[nodiscard]] json::value to_json(const Device& device);
-void read(const Node& node, Device::Decoder& into);
-void read(const Node& node, Device::Encoder& into);
-void read(const Node& node, Device& into);
+void read(const JsonNode& node, Device::Decoder& into);
+void read(const JsonNode& node, Device::Encoder& into);
+void read(const JsonNode& node, Device& into);
 
-// outcome_forms.cpp
+// outcome_json.cpp
 [[nodiscard]] json::value to_json(const Warning& warning);
 [[nodiscard]] json::value to_json(const Shortfall& shortfall);
 [[nodiscard]] json::value to_json(const Error& error);
-/// Without `memory`, which a job shows beside its plan, and with the speed and the time left.
+/// Adds the speed and the time left. `memory` is left out, because a job shows it beside its plan.
 [[nodiscard]] json::value to_json(const Progress& progress);
 [[nodiscard]] json::value to_json(const Report::File& file);
 /// In seconds, to the millisecond.
 [[nodiscard]] json::value to_json(std::chrono::nanoseconds duration);
 [[nodiscard]] json::value to_json(Time time);
-void read(const Node& node, Warning& into);
-void read(const Node& node, Shortfall& into);
-void read(const Node& node, Error& into);
-void read(const Node& node, Progress& into);
-void read(const Node& node, Report::File& into);
-void read(const Node& node, std::chrono::nanoseconds& into);
-void read(const Node& node, Time& into);
+void read(const JsonNode& node, Warning& into);
+void read(const JsonNode& node, Shortfall& into);
+void read(const JsonNode& node, Error& into);
+void read(const JsonNode& node, Progress& into);
+void read(const JsonNode& node, Report::File& into);
+void read(const JsonNode& node, std::chrono::nanoseconds& into);
+void read(const JsonNode& node, Time& into);
 
 [[nodiscard]] inline json::value to_json(std::uint32_t number) { return number; }
 [[nodiscard]] inline json::value to_json(Bytes bytes) { return bytes.count(); }

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::wire {
 namespace {
@@ -33,7 +33,7 @@ json::value to_json(const Error& error) {
 }
 
 json::value to_json(const Progress& progress) {
-  // Rounding down keeps 1 for a job that is done.
+  // The fraction is rounded down so that only a finished job shows 1.
   const double fraction = rounded_down(progress.fraction + 1e-9, 1e4);
   const double elapsed = Seconds{std::chrono::round<std::chrono::milliseconds>(progress.elapsed)}.count();
   const double speed = elapsed > 0 ? static_cast<double>(progress.frames) / elapsed : 0;
@@ -59,21 +59,21 @@ json::value to_json(std::chrono::nanoseconds duration) {
 
 json::value to_json(Time time) { return to_json(print_time(time)); }
 
-void read(const Node& node, Warning& into) {
-  const Members members{node};
+void read(const JsonNode& node, Warning& into) {
+  const JsonMembers members{node};
   members.required("code", into.code);
   members.required("message", into.message);
 }
 
-void read(const Node& node, Shortfall& into) {
-  const Members members{node};
+void read(const JsonNode& node, Shortfall& into) {
+  const JsonMembers members{node};
   members.required("domain", into.domain);
   members.required("needed_bytes", into.needed);
   members.required("available_bytes", into.available);
 }
 
-void read(const Node& node, Error& into) {
-  const Members members{node};
+void read(const JsonNode& node, Error& into) {
+  const JsonMembers members{node};
   members.required("code", into.code);
   members.required("message", into.message);
   members.optional("retryable", into.retryable);
@@ -81,22 +81,22 @@ void read(const Node& node, Error& into) {
   members.optional("shortfall", into.shortfall);
 }
 
-void read(const Node& node, Progress& into) {
-  const Members members{node};
+void read(const JsonNode& node, Progress& into) {
+  const JsonMembers members{node};
   members.optional("fraction", into.fraction);
   members.optional("frames", into.frames);
   members.optional("position_seconds", into.position);
   members.optional("elapsed_seconds", into.elapsed);
 }
 
-void read(const Node& node, Report::File& into) {
-  const Members members{node};
+void read(const JsonNode& node, Report::File& into) {
+  const JsonMembers members{node};
   members.required("path", into.path);
   members.required("size_bytes", into.size);
   members.required("frames", into.frames);
 }
 
-void read(const Node& node, std::chrono::nanoseconds& into) {
+void read(const JsonNode& node, std::chrono::nanoseconds& into) {
   double seconds = 0;
   read(node, seconds);
   if (std::abs(seconds) < Seconds{std::chrono::nanoseconds::max()}.count()) {
@@ -106,7 +106,7 @@ void read(const Node& node, std::chrono::nanoseconds& into) {
   }
 }
 
-void read(const Node& node, Time& into) {
+void read(const JsonNode& node, Time& into) {
   std::string text;
   read(node, text);
   if (const std::optional<Time> time = parse_time(text)) {

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::wire {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using namespace std::string_view_literals;
 using Seconds = std::chrono::duration<double>;
 
-/// Calls `visit(name, member)` for each field but the codec, which is no optional.
+/// Calls `visit(name, member)` for each field except the codec, which is not a `std::optional`.
 template <class Settings, class Visit>
 void for_each_setting(Settings& video, Visit visit) {
   visit("width", video.width);
@@ -31,7 +31,7 @@ void for_each_setting(Settings& video, Visit visit) {
   visit("low_power", video.low_power);
 }
 
-/// A job's times keep their nanoseconds, since a trim that is rounded may fall on another frame.
+/// Times in a job keep their nanoseconds, because rounding a trim could move it to another frame.
 void write_time(json::object& into, std::string_view key,
                 const std::optional<std::chrono::nanoseconds>& time) {
   if (time) {
@@ -39,8 +39,9 @@ void write_time(json::object& into, std::string_view key,
   }
 }
 
-void read_time(const Members& members, std::string_view key, std::optional<std::chrono::nanoseconds>& into) {
-  const std::optional<Node> node = members.find(key);
+void read_time(const JsonMembers& members, std::string_view key,
+               std::optional<std::chrono::nanoseconds>& into) {
+  const std::optional<JsonNode> node = members.find(key);
   if (!node) {
     return;
   }
@@ -52,7 +53,7 @@ void read_time(const Members& members, std::string_view key, std::optional<std::
   }
 }
 
-/// The fields that an output and a preset share.
+/// Writes the fields that an output and a preset share.
 void write_settings(json::object& into, const Output& output) {
   into["video"] = to_json(output.video);
   into["audio"] = to_json(output.audio);
@@ -63,13 +64,13 @@ void write_settings(json::object& into, const Output& output) {
   write_time(into, "segment_seconds", output.segment_length);
 }
 
-/// The changes reach the renditions that `into` has too, which would otherwise hide them. Those keep their
-/// sizes, since that is what tells them apart.
-void read_video(const Node& node, Output& into) {
+/// The changes also apply to the renditions in `into`, whose own settings would otherwise override them. The
+/// renditions keep their sizes, because size is what tells them apart.
+void read_video(const JsonNode& node, Output& into) {
   VideoSettings changes;
   read(node, changes);
-  // `overlaid` cannot tell a codec of `auto` from none.
-  const bool names_codec = Members{node}.find("codec").has_value();
+  // `overlaid` cannot tell an explicit codec of `auto` from a missing one.
+  const bool names_codec = JsonMembers{node}.find("codec").has_value();
   const auto change = [&](VideoSettings& video) {
     if (changes.rate_control == RateControl::cbr) {
       video.max_bitrate_kbps.reset();
@@ -82,8 +83,8 @@ void read_video(const Node& node, Output& into) {
   std::ranges::for_each(into.renditions, change);
 }
 
-void read_settings(const Members& members, Output& into) {
-  if (const std::optional<Node> video = members.find("video")) {
+void read_settings(const JsonMembers& members, Output& into) {
+  if (const std::optional<JsonNode> video = members.find("video")) {
     read_video(*video, into);
   }
   members.optional("audio", into.audio);
@@ -92,7 +93,7 @@ void read_settings(const Members& members, Output& into) {
   read_time(members, "segment_seconds", into.segment_length);
 }
 
-void read_preset_name(const Node& node, Output& into, const Presets& presets) {
+void read_preset_name(const JsonNode& node, Output& into, const Presets& presets) {
   std::string name;
   read(node, name);
   if (const Result<Preset> preset = find_preset(presets, name)) {
@@ -174,17 +175,17 @@ json::value to_json(const Presets& presets) {
   return list;
 }
 
-void read(const Node& node, VideoSettings& into) {
+void read(const JsonNode& node, VideoSettings& into) {
   std::vector<std::string_view> names{"codec"};
   for_each_setting(into, [&](const char* name, const auto& /*setting*/) { names.emplace_back(name); });
-  const Members members{node};
+  const JsonMembers members{node};
   members.allow_only(names);
   members.optional("codec", into.codec);
   for_each_setting(into, [&](const char* name, auto& setting) { members.optional(name, setting); });
 }
 
-void read(const Node& node, AudioSettings& into) {
-  const Members members{node};
+void read(const JsonNode& node, AudioSettings& into) {
+  const JsonMembers members{node};
   members.allow_only(std::array{"codec"sv, "tracks"sv, "channels"sv, "bitrate_kbps"sv});
   const bool encodes = members.find("channels") || members.find("bitrate_kbps");
   if ((into.codec == AudioCodec::copy && encodes) ||
@@ -200,11 +201,11 @@ void read(const Node& node, AudioSettings& into) {
   members.optional("bitrate_kbps", into.bitrate_kbps);
 }
 
-void read(const Node& node, Output& into, const Presets& presets) {
-  const Members members{node};
+void read(const JsonNode& node, Output& into, const Presets& presets) {
+  const JsonMembers members{node};
   members.allow_only(std::array{"path"sv, "preset"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv,
                                 "segment_seconds"sv, "overwrite"sv});
-  if (const std::optional<Node> name = members.find("preset")) {
+  if (const std::optional<JsonNode> name = members.find("preset")) {
     read_preset_name(*name, into, presets);
   }
   members.required("path", into.path);
@@ -212,18 +213,18 @@ void read(const Node& node, Output& into, const Presets& presets) {
   members.optional("overwrite", into.overwrite);
 }
 
-void read(const Node& node, Trim& into) {
-  const Members members{node};
+void read(const JsonNode& node, Trim& into) {
+  const JsonMembers members{node};
   members.allow_only(std::array{"start_seconds"sv, "end_seconds"sv});
   read_time(members, "start_seconds", into.start);
   read_time(members, "end_seconds", into.end);
 }
 
-void read(const Node& node, Job& into, const Presets& presets, std::span<const std::string_view> others) {
+void read(const JsonNode& node, Job& into, const Presets& presets, std::span<const std::string_view> others) {
   std::vector names{"input"sv, "engine"sv,          "device"sv,        "priority"sv, "fit"sv,
                     "trim"sv,  "allow_truncated"sv, "allow_damaged"sv, "outputs"sv};
   std::ranges::copy(others, std::back_inserter(names));
-  const Members members{node};
+  const JsonMembers members{node};
   members.allow_only(names);
   members.required("input", into.input);
   members.optional("engine", into.engine);
@@ -233,14 +234,15 @@ void read(const Node& node, Job& into, const Presets& presets, std::span<const s
   members.optional("trim", into.trim);
   members.optional("allow_truncated", into.allow_truncated);
   members.optional("allow_damaged", into.allow_damaged);
-  if (const std::optional<Node> outputs = members.require("outputs")) {
+  if (const std::optional<JsonNode> outputs = members.require("outputs")) {
     into.outputs.clear();
-    for_each_item(*outputs, [&](const Node& output) { read(output, into.outputs.emplace_back(), presets); });
+    for_each_item(*outputs,
+                  [&](const JsonNode& output) { read(output, into.outputs.emplace_back(), presets); });
   }
 }
 
-void read(const Node& node, Preset& into) {
-  const Members members{node};
+void read(const JsonNode& node, Preset& into) {
+  const JsonMembers members{node};
   members.allow_only(
       std::array{"description"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv, "segment_seconds"sv});
   members.optional("description", into.description);

@@ -14,13 +14,13 @@ import {promisify} from 'node:util';
 const {chromium} = createRequire(import.meta.url)('playwright-core');
 
 export const TOKEN = 'a-token-for-the-dashboard';
-export const PATIENCE_MS = 60_000;
+export const TIMEOUT_MS = 60_000;
 
 export const ffmpeg = (...words) => promisify(execFile)('ffmpeg', ['-nostdin', '-v', 'error', '-y', ...words]);
 
-/** Repeats `attempt` until it does not throw, and returns what it then does. */
+/** Repeats `attempt` until it does not throw, and returns its result. */
 export async function eventually(attempt) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
       return await attempt();
@@ -47,7 +47,7 @@ export class Service {
   url = '';
   #process = null;
 
-  /** A second of video, `seconds` times over. */
+  /** Makes a clip by repeating one second of video. */
   async makeClip(name, size, seconds) {
     const [second, clip] = [join(this.folder, 'second.mp4'), join(this.media, name)];
     mkdirSync(dirname(clip), {recursive: true});

@@ -11,21 +11,22 @@
 namespace tidepool::test::chaos {
 
 /// A process of the service under test. It is held by a pidfd, so a late signal cannot reach another process
-/// that has got its id. Any thread may use it.
-class Victim {
+/// that has reused its id. Thread-safe.
+class ProcessHandle {
  public:
   /// Empty unless `pid` is a child of `parent`.
-  [[nodiscard]] static std::optional<Victim> child_of(pid_t parent, pid_t pid);
+  [[nodiscard]] static std::optional<ProcessHandle> child_of(pid_t parent, pid_t pid);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool has_ended() const;
-  /// Whether it has `folder` open, or anything in it.
+  /// Whether the process has `folder`, or anything in it, open.
   [[nodiscard]] bool works_in(const std::filesystem::path& folder) const;
-  /// Whether it was still there to get the signal.
+  /// Sends the signal, and returns whether the process was still alive.
   bool signal(int number) const;
 
  private:
-  Victim(pid_t pid, UniqueFd handle) : pid_(pid), handle_(std::make_shared<UniqueFd>(std::move(handle))) {}
+  ProcessHandle(pid_t pid, UniqueFd handle)
+      : pid_(pid), handle_(std::make_shared<UniqueFd>(std::move(handle))) {}
 
   pid_t pid_;
   std::shared_ptr<const UniqueFd> handle_;
