@@ -83,7 +83,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     from_event_source_ = false;
     executor_ = Executor::immediate;
     idle_since_ = Clock::now();
-    enter(Phase::idle, refusal_ ? refusal_wait : state_.limits.timeout);
+    enter(ConnectionPhase::idle, refusal_ ? refusal_wait : state_.limits.timeout);
     beast::http::async_read_header(socket_, buffer_, *parser_, then(&BeastConnection::on_header));
   }
 
@@ -95,28 +95,29 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   }
 
   [[nodiscard]] std::optional<Clock::time_point> idle_since() const override {
-    return phase_ == Phase::idle || unsent_list_size() > 0 ? std::optional{idle_since_} : std::nullopt;
+    return phase_ == ConnectionPhase::idle || unsent_list_size() > 0 ? std::optional{idle_since_}
+                                                                     : std::nullopt;
   }
 
   [[nodiscard]] bool has_new_request() const override {
     error_code ignored;
-    return phase_ == Phase::idle && socket_.available(ignored) > 0;
+    return phase_ == ConnectionPhase::idle && socket_.available(ignored) > 0;
   }
 
   [[nodiscard]] std::size_t unsent_list_size() const override {
-    return phase_ == Phase::writing && executor_ == Executor::list ? output_.size() : 0;
+    return phase_ == ConnectionPhase::writing && executor_ == Executor::list ? output_.size() : 0;
   }
 
   void stop() override {
-    if (phase_ == Phase::writing) {
-      enter(Phase::writing, linger_time);
-    } else if (phase_ != Phase::working && phase_ != Phase::pausing) {
+    if (phase_ == ConnectionPhase::writing) {
+      enter(ConnectionPhase::writing, linger_time);
+    } else if (phase_ != ConnectionPhase::working && phase_ != ConnectionPhase::pausing) {
       close();
     }
   }
 
   void close() override {
-    if (std::exchange(phase_, Phase::closed) == Phase::closed) {
+    if (std::exchange(phase_, ConnectionPhase::closed) == ConnectionPhase::closed) {
       return;
     }
     list_.erase(position_);
@@ -127,7 +128,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
  private:
   /// A streamed reply cycles through `working`, `writing` and `pausing`.
-  enum class Phase { idle, reading_body, working, writing, pausing, draining, closed };
+  enum class ConnectionPhase { idle, reading_body, working, writing, pausing, draining, closed };
   using Step = void (BeastConnection::*)(error_code);
 
   /// All steps share this handler type, so that Beast's templates are instantiated only once.
@@ -135,7 +136,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     std::shared_ptr<BeastConnection> self;
     Step step;
     void operator()(error_code error, std::size_t /*bytes*/ = 0) const {
-      if (self->phase_ != Phase::closed) {
+      if (self->phase_ != ConnectionPhase::closed) {
         (*self.*step)(error);
       }
     }
@@ -143,7 +144,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
   StepHandler then(Step step) { return {shared_from_this(), step}; }
 
-  void enter(Phase phase, std::chrono::milliseconds timeout) {
+  void enter(ConnectionPhase phase, std::chrono::milliseconds timeout) {
     phase_ = phase;
     timer_.expires_after(timeout);
     timer_.async_wait([weak = weak_from_this()](error_code error) {
@@ -158,13 +159,13 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   /// Handles a timeout. If a request is still arriving, only the receiving side is shut down, so that a 408
   /// can still be sent.
   void expire() {
-    if (phase_ == Phase::pausing) {
+    if (phase_ == ConnectionPhase::pausing) {
       poll_stream();
       return;
     }
     expired_ = true;
     error_code error;
-    if ((phase_ != Phase::idle && phase_ != Phase::reading_body) ||
+    if ((phase_ != ConnectionPhase::idle && phase_ != ConnectionPhase::reading_body) ||
         socket_.shutdown(tcp::socket::shutdown_receive, error)) {
       close();
     }
@@ -172,7 +173,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
   void send(std::string bytes, Step step) {
     output_ = std::move(bytes);
-    enter(Phase::writing, state_.stopping ? linger_time : state_.limits.timeout);
+    enter(ConnectionPhase::writing, state_.stopping ? linger_time : state_.limits.timeout);
     // Asio calls this before each write, which it makes once the client has taken the bytes before.
     const auto note_progress = [this](error_code error, std::size_t written) {
       idle_since_ = Clock::now();
@@ -184,13 +185,13 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   /// Runs `task` on the queue's thread, and then `finish` with its result on the I/O thread.
   template <class Task, class Value>
   WorkQueue::TaskId delegate(WorkQueue& queue, Task task, void (BeastConnection::*finish)(Value)) {
-    phase_ = Phase::working;
+    phase_ = ConnectionPhase::working;
     timer_.expires_at(Clock::time_point::max());
     return queue.add([self = shared_from_this(), task = std::move(task), finish,
                       io = asio::make_work_guard(state_.io)]() mutable {
       // `self` is moved into the handler, so that the connection is always destroyed on the I/O thread.
       asio::post(io.get_executor(), [self = std::move(self), finish, value = task()]() mutable {
-        if (self->phase_ != Phase::closed) {
+        if (self->phase_ != ConnectionPhase::closed) {
           (*self.*finish)(std::move(value));
         }
       });
@@ -229,7 +230,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
   void read_body(error_code error) {
     if (!error && !state_.stopping) {
-      enter(Phase::reading_body, state_.limits.timeout);
+      enter(ConnectionPhase::reading_body, state_.limits.timeout);
       beast::http::async_read(socket_, buffer_, *parser_, then(&BeastConnection::on_request));
     }
   }
@@ -287,7 +288,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   /// Drops queued work if its client has disconnected. A client that sent more data is assumed to be still
   /// there.
   void on_readable(error_code error) {
-    if (error || phase_ != Phase::working || stream_) {
+    if (error || phase_ != ConnectionPhase::working || stream_) {
       return;
     }
     char byte = 0;
@@ -344,7 +345,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       read_header();
     } else {
       socket_.shutdown(tcp::socket::shutdown_send, error);
-      enter(Phase::draining, linger_time);
+      enter(ConnectionPhase::draining, linger_time);
       if (!stream_) {
         drain(error);
       }
@@ -389,7 +390,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     if (!text) {
       send(framing_.end(), &BeastConnection::on_written);
     } else if (text->empty()) {
-      enter(Phase::pausing, stream_poll_interval);
+      enter(ConnectionPhase::pausing, stream_poll_interval);
     } else {
       send(framing_.chunk(*text), &BeastConnection::on_chunk_written);
     }
@@ -402,7 +403,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   const std::string client_;
   const std::optional<uid_t> user_;
   asio::steady_timer timer_;
-  Phase phase_ = Phase::idle;
+  ConnectionPhase phase_ = ConnectionPhase::idle;
   Clock::time_point idle_since_;
   bool expired_ = false;
 
