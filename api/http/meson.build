@@ -23,7 +23,6 @@ http_dep = declare_dependency(
     'server.cpp',
     'server_limits.cpp',
     'service_handlers.cpp',
-    'web_files.cpp',
     'web_handlers.cpp',
     'work_queue.cpp',
     openapi_header,

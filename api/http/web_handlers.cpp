@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "api/http/handlers.h"
 #include "api/http/problem.h"
 #include "api/http/web_files.h"
+#include "api/web/file_table.h"
 
 namespace tidepool::http {
 namespace {
@@ -31,6 +34,11 @@ Result<Response> serve_file(const ServerRequest& request, std::string_view path)
 }
 
 }  // namespace
+
+const WebFile* find_web_file(std::string_view path) {
+  const auto* found = std::ranges::find(web_files, path, &WebFile::path);
+  return found == web_files.end() ? nullptr : found;
+}
 
 Result<Response> get_dashboard(const RouteCall& call) { return serve_file(call.request, "/"); }
 

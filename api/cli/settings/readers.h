@@ -8,28 +8,25 @@ namespace tidepool::cli {
 /// Empty on success. On failure it describes a valid value, and completes the sentence "NAME must be ...".
 using Expectation = std::string;
 
-template <class Into>
-Expectation read_text(const SettingValue& given, Into& into) {
+inline constexpr auto read_text = [](const SettingValue& given, auto& into) -> Expectation {
   into = given.text;
   return given.text.empty() ? "a string that is not empty" : "";
-}
+};
 
-template <class Into>
-Expectation read_path(const SettingValue& given, Into& into) {
+inline constexpr auto read_path = [](const SettingValue& given, auto& into) -> Expectation {
   into = (given.folder / given.text).native();
   return given.text.empty() ? "a path that is not empty" : "";
-}
+};
 
 /// Finds the value's index in `names`, ignoring letter case.
 Expectation read_index(const SettingValue& given, std::span<const std::string_view> names, std::size_t& into);
 
-template <class Choice>
-Expectation read_choice(const SettingValue& given, Choice& into) {
+inline constexpr auto read_choice = []<class Choice>(const SettingValue& given, Choice& into) {
   std::size_t index = 0;
   Expectation expected = read_index(given, names_of(into), index);
   into = static_cast<Choice>(index);
   return expected;
-}
+};
 
 Expectation read_count(const SettingValue& given, std::size_t most, std::size_t& into);
 Expectation read_duration(const SettingValue& given, std::chrono::milliseconds& into);

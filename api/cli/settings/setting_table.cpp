@@ -16,48 +16,50 @@ constexpr ValueKind folder{"DIR"};
 constexpr ValueKind file_name{"FILE"};
 constexpr ValueKind word{"NAME"};
 constexpr ValueKind buckets{"BUCKET,...", TomlType::list};
+constexpr ValueKind address{"HOST:PORT"};
+constexpr ValueKind url{"URL"};
+constexpr ValueKind key_id{"ID"};
+constexpr ValueKind secret_text{"SECRET"};
+constexpr ValueKind hosts{"HOST,...", TomlType::list};
 constexpr ValueKind count{"N", TomlType::number};
 constexpr ValueKind size{"SIZE", TomlType::number};
 constexpr ValueKind duration{"DURATION", TomlType::number};
 template <class Choice>
 constexpr ValueKind one_of{"NAME", TomlType::text, [] { return names_of(Choice{}); }};
 
+using RemoteSettings = decltype(ServiceSettings::remote);
+
+/// Calls `read` on the nested member that the member pointers in `path` lead to.
+template <auto read, auto... path>
+Expectation member(const SettingValue& given, ServiceSettings& into) {
+  return read(given, (into.*....*path));
+}
+
 constexpr std::array table{
-    Setting{"listen",
-            {"HOST:PORT"},
-            default_address,
-            "The address; any but loopback needs a token",
-            [](const SettingValue& given, ServiceSettings& into) { return read_text(given, into.listen); }},
-    Setting{
-        "media_root", folder, "", "The folder that jobs may read and write",
-        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.media_root); }},
-    Setting{
-        "state_dir", folder, "", "Where jobs are kept; it is created",
-        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.state_dir); }},
-    Setting{"store",
-            {"URL"},
-            "",
+    Setting{"listen", address, default_address, "The address; any but loopback needs a token",
+            member<read_text, &ServiceSettings::listen>},
+    Setting{"media_root", folder, "", "The folder that jobs may read and write",
+            member<read_path, &ServiceSettings::media_root>},
+    Setting{"state_dir", folder, "", "Where jobs are kept; it is created",
+            member<read_path, &ServiceSettings::state_dir>},
+    Setting{"store", url, "",
             "sqlite:PATH, or postgresql://... to share a queue (default: jobs.sqlite in the state folder)",
             read_store},
-    Setting{
-        "presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
-        [](const SettingValue& given, ServiceSettings& into) { return read_path(given, into.presets_dir); }},
+    Setting{"presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
+            member<read_path, &ServiceSettings::presets_dir>},
 
     Setting{"role", one_of<cluster::Role>, "all",
             "With PostgreSQL: all, api to run no jobs, or worker to only run them",
-            [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.role); }},
+            member<read_choice, &ServiceSettings::role>},
     Setting{"node_name", word, "", "This node's name in the cluster (default: the host name and a suffix)",
             read_node_name},
     Setting{"lease", duration, "15s", "How long a node may be silent before its jobs run elsewhere",
             read_lease},
 
-    Setting{
-        "budget", size, "auto", "Host memory, such as 512MiB or 2G",
-        [](const SettingValue& given, ServiceSettings& into) { return read_limit(given, into.budget.host); }},
+    Setting{"budget", size, "auto", "Host memory, such as 512MiB or 2G",
+            member<read_limit, &ServiceSettings::budget, &BudgetOptions::host>},
     Setting{"device_budget", size, "auto", "Memory on each GPU",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_limit(given, into.budget.device);
-            }},
+            member<read_limit, &ServiceSettings::budget, &BudgetOptions::device>},
     Setting{"budget_name", word, "", "Share the budget with your other processes that give this name",
             read_budget_name},
 
@@ -70,122 +72,60 @@ constexpr std::array table{
     Setting{"retention", duration, "forever", "How long a finished job is kept, such as 12h or 7d",
             read_retention},
     Setting{"drain_timeout", duration, "10s", "How long running jobs may go on after SIGTERM",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_duration(given, into.drain_timeout);
-            }},
+            member<read_duration, &ServiceSettings::drain_timeout>},
     Setting{"stall_timeout", duration, "60s", "A worker that makes no progress for this long is killed",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_positive_duration(given, into.stall_timeout);
-            }},
+            member<read_positive_duration, &ServiceSettings::stall_timeout>},
 
-    Setting{"token",
-            {"SECRET"},
-            "",
-            "A bearer token that clients must send",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret(given, into.token_source);
-            },
-            true},
+    Setting{"token", secret_text, "", "A bearer token that clients must send",
+            member<read_secret, &ServiceSettings::token_source>, true},
     Setting{"token_file", file_name, "", "Bearer tokens, one a line; clients must send one of them",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret_file(given, into.token_source);
-            }},
-    Setting{"webhook_hosts",
-            {"HOST,...", TomlType::list},
-            "",
-            "The hosts that webhooks may call",
+            member<read_secret_file, &ServiceSettings::token_source>},
+    Setting{"webhook_hosts", hosts, "", "The hosts that webhooks may call",
             [](const SettingValue& given, ServiceSettings& into) {
               return read_hosts(given, "hooks.example.com", into.webhook_hosts);
             }},
-    Setting{"webhook_secret",
-            {"SECRET"},
-            "",
-            "The key that webhooks are signed with",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret(given, into.webhook_secret_source);
-            },
-            true},
+    Setting{"webhook_secret", secret_text, "", "The key that webhooks are signed with",
+            member<read_secret, &ServiceSettings::webhook_secret_source>, true},
     Setting{"webhook_secret_file", file_name, "", "A file with the key that webhooks are signed with",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret_file(given, into.webhook_secret_source);
-            }},
+            member<read_secret_file, &ServiceSettings::webhook_secret_source>},
 
-    Setting{"input_hosts",
-            {"HOST,...", TomlType::list},
-            "",
-            "The hosts that https:// and http:// inputs may come from",
+    Setting{"input_hosts", hosts, "", "The hosts that https:// and http:// inputs may come from",
             [](const SettingValue& given, ServiceSettings& into) {
               return read_hosts(given, "media.example.com", into.remote.input_hosts);
             }},
     Setting{"input_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// inputs may come from",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_buckets(given, into.remote.input_buckets);
-            }},
+            member<read_buckets, &ServiceSettings::remote, &RemoteSettings::input_buckets>},
     Setting{"output_buckets", buckets, "", "The buckets, or BUCKET/FOLDER, that s3:// outputs may go to",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_buckets(given, into.remote.output_buckets);
-            }},
-    Setting{"s3_endpoint",
-            {"URL"},
-            "",
-            "The S3 server (default: Amazon's in the region)",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_text(given, into.remote.s3_endpoint);
-            }},
+            member<read_buckets, &ServiceSettings::remote, &RemoteSettings::output_buckets>},
+    Setting{"s3_endpoint", url, "", "The S3 server (default: Amazon's in the region)",
+            member<read_text, &ServiceSettings::remote, &RemoteSettings::s3_endpoint>},
     Setting{"s3_region", word, "us-east-1", "The region that requests are signed for",
             [](const SettingValue& given, ServiceSettings& into) {
               return read_word(given, "-_", into.remote.s3_region);
             }},
     Setting{"s3_addressing", one_of<remote::Addressing>, "auto",
             "S3 URL style: path, virtual (the bucket is in the host name), or auto",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_choice(given, into.remote.s3_addressing);
-            }},
-    Setting{"s3_access_key_id",
-            {"ID"},
-            "",
-            "The id of the S3 key; without one, requests are not signed",
+            member<read_choice, &ServiceSettings::remote, &RemoteSettings::s3_addressing>},
+    Setting{"s3_access_key_id", key_id, "", "The id of the S3 key; without one, requests are not signed",
             [](const SettingValue& given, ServiceSettings& into) {
               return read_word(given, "-_.:@+=", into.remote.credentials.access_key_id);
             }},
-    Setting{"s3_secret_access_key",
-            {"SECRET"},
-            "",
-            "The S3 key's secret",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret(given, into.s3_secret_source);
-            },
-            true},
+    Setting{"s3_secret_access_key", secret_text, "", "The S3 key's secret",
+            member<read_secret, &ServiceSettings::s3_secret_source>, true},
     Setting{"s3_secret_access_key_file", file_name, "", "A file with the S3 key's secret",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret_file(given, into.s3_secret_source);
-            }},
-    Setting{"s3_session_token",
-            {"SECRET"},
-            "",
-            "The token of a temporary S3 key",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret(given, into.s3_token_source);
-            },
-            true},
+            member<read_secret_file, &ServiceSettings::s3_secret_source>},
+    Setting{"s3_session_token", secret_text, "", "The token of a temporary S3 key",
+            member<read_secret, &ServiceSettings::s3_token_source>, true},
     Setting{"s3_session_token_file", file_name, "", "A file with the token of a temporary S3 key",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_secret_file(given, into.s3_token_source);
-            }},
+            member<read_secret_file, &ServiceSettings::s3_token_source>},
     Setting{"remote_ca_file", file_name, "", "Certificates of a private authority, in PEM, for inputs and S3",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_path(given, into.remote.ca_file);
-            }},
+            member<read_path, &ServiceSettings::remote, &RemoteSettings::ca_file>},
     Setting{"remote_timeout", duration, "20s", "How long the server of an input or a bucket may be silent",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_positive_duration(given, into.remote.timeout);
-            }},
+            member<read_positive_duration, &ServiceSettings::remote, &RemoteSettings::timeout>},
     Setting{"remote_retries", count, "4", "How many times a remote request is retried", read_retries},
     Setting{"scratch_dir", folder, "",
             "Where s3:// outputs are made before they are sent (default: the state folder)",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_path(given, into.remote.scratch_dir);
-            }},
+            member<read_path, &ServiceSettings::remote, &RemoteSettings::scratch_dir>},
 
     Setting{"max_body", size, "1MiB", "The largest body of a request", read_max_body},
     Setting{"max_connections", count, "512", "The most connections at once",
@@ -193,16 +133,13 @@ constexpr std::array table{
               return read_count(given, 65'536, into.max_connections);
             }},
     Setting{"idle_timeout", duration, "30s", "How long a connection may be idle, or a request take to arrive",
-            [](const SettingValue& given, ServiceSettings& into) {
-              return read_positive_duration(given, into.idle_timeout);
-            }},
+            member<read_positive_duration, &ServiceSettings::idle_timeout>},
 
-    Setting{
-        "log_format", one_of<LogFormat>, "auto", "json, text, or auto: text on a terminal and json elsewhere",
-        [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.log_format); }},
-    Setting{
-        "log_level", one_of<LogLevel>, "info", "The lowest level to log: debug, info, warning or error",
-        [](const SettingValue& given, ServiceSettings& into) { return read_choice(given, into.log_level); }},
+    Setting{"log_format", one_of<LogFormat>, "auto",
+            "json, text, or auto: text on a terminal and json elsewhere",
+            member<read_choice, &ServiceSettings::log_format>},
+    Setting{"log_level", one_of<LogLevel>, "info", "The lowest level to log: debug, info, warning or error",
+            member<read_choice, &ServiceSettings::log_level>},
 };
 
 }  // namespace
