@@ -43,7 +43,7 @@ Error become(const char* name, const char* purpose, char** argv) {
 
 Error become_server(char** argv) {
   const UniqueFd opened{::open(own_file, O_PATH | O_CLOEXEC)};
-  // The copy outlasts the exec, and cannot be taken for a standard stream that was closed.
+  // The duplicate survives the exec, and its number cannot be that of a standard stream that was closed.
   const UniqueFd held{opened ? ::fcntl(opened.get(), F_DUPFD, STDERR_FILENO + 1) : -1};
   if (!held) {
     const int cause = errno;

@@ -6,8 +6,9 @@
 
 #include "pool/unique_fd.h"
 
-/// `tidepool`, which the workers run, links no database and no HTTP. For the commands that need those it
-/// becomes another program. Both sides change the environment, so call them before there is a second thread.
+/// The `tidepool` program, which the workers run too, links no database or HTTP library, to keep them small.
+/// For a command that needs one, it execs another program. Both sides change the environment, so call these
+/// before there is a second thread.
 namespace tidepool::cli {
 
 /// These replace this process's program with `tidepool-serve` or `tidepool-client`, and keep its id and its
@@ -15,11 +16,12 @@ namespace tidepool::cli {
 [[nodiscard]] Error become_server(char** argv);
 [[nodiscard]] Error become_client(char** argv);
 
-/// For those two. ps and pgrep would go by their files' names.
+/// Names the process `tidepool` again after the exec, since ps and pgrep would otherwise show the new file's
+/// name.
 void keep_process_name();
 
-/// The file of the `tidepool` that handed over. It is held open, so that workers are that very program even
-/// after an upgrade has replaced it.
+/// The executable file of the `tidepool` that started the service. It is held open, so that workers run that
+/// same program even after an upgrade has replaced it.
 class WorkerProgram {
  public:
   [[nodiscard]] static Result<WorkerProgram> inherit();

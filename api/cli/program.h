@@ -6,8 +6,8 @@
 
 namespace tidepool::cli {
 
-/// The whole `main` of `tidepool`, and of each program that it hands over to. It reads the command line, has
-/// `run` carry out any command, tells of a failure on standard error, and returns the exit status.
+/// The main function of `tidepool`, and of each program that it execs. It parses the command line, calls
+/// `run` for any command, prints a failure on standard error, and returns the exit status.
 [[nodiscard]] int run_program(int argc, char** argv, const std::function<Result<>(const CommandLine&)>& run);
 
 }  // namespace tidepool::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-// Numbers of any width up to eight bytes, as containers and codecs store them.
+// Reads and writes integers of up to eight bytes, as containers and codecs store them.
 namespace tidepool::pipeline {
 
 [[nodiscard]] inline std::uint64_t big_endian(std::string_view bytes) {

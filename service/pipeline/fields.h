@@ -9,7 +9,7 @@
 
 namespace tidepool::pipeline {
 
-/// JSON pointers into a job, for `Error::field`.
+/// These two make JSON pointers into a job, for `Error::field`.
 inline std::string output_field(std::string_view name, std::size_t output = 0) {
   return "/outputs/" + std::to_string(output) + "/" + std::string{name};
 }
@@ -18,12 +18,13 @@ inline std::string video_field(std::string_view name, std::size_t output = 0) {
   return output_field("video/", output).append(name);
 }
 
-/// Where in a job one video is asked for.
+/// Identifies an output of a job, or one rendition of it.
 struct Place {
   std::uint32_t output = 0;
   std::optional<std::uint32_t> rendition;
 
-  /// Code that sees only one output's settings names the fields of the first. This names the right ones.
+  /// Code that sees only one output's settings reports fields under `/outputs/0`. This rewrites such a field
+  /// to point at this output or rendition.
   [[nodiscard]] Error locate(Error error) const {
     const std::string video = video_field("");
     const std::string first = output_field("");

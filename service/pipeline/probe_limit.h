@@ -7,30 +7,32 @@
 
 #include "pool/backends/host/system.h"
 
-// How much memory a probe may take. Nobody knows what a header needs until it is read, so a probe starts with
-// room for an ordinary file, and is repeated with more if it says that it needs more.
+// Limits the memory of a probe. What a header needs is unknown until it is read, so a probe starts with room
+// for an ordinary file, and is repeated with more if it asks for more.
 namespace tidepool::pipeline {
 
-/// A process that has loaded the codec libraries, and has not opened a file yet.
+/// The size of a process that has loaded the codec libraries and has not opened a file yet.
 inline constexpr Bytes probe_process_bytes = mib(48);
-/// Enough for the index of a film of three hours, or for one decoded picture at 1080p.
+/// This is enough for the index of a three-hour film, or for one decoded picture at 1080p.
 inline constexpr Bytes usual_probe_room = mib(32);
 /// No probe gets more, whatever the budget.
 inline constexpr Bytes largest_probe_room = gib(1);
 
-/// A probe says that it needs more room. The error's shortfall has at least how much. Users never see it.
+/// A probe fails with this when it needs more room, and the error's shortfall gives the least that it needs.
+/// Users never see it.
 inline constexpr ErrorKind probe_needs_room{"probe_needs_room"};
 
 struct ProbeLimit {
   /// What the probe may allocate for the input: its index, cover art and tags, and a decoded picture.
   Bytes room = usual_probe_room;
-  /// The process does nothing else, so the kernel can hold it to the room. Otherwise only the sizes that the
-  /// header states are checked against it.
+  /// True if the process does nothing else, so that the kernel can enforce the room. Otherwise only the sizes
+  /// that the header states are checked against it.
   bool owns_process = false;
 };
 
-/// Calls `probe` with a room, and again with a larger one while it fails with `probe_needs_room`. `probe`
-/// reserves the memory. The room is bounded by `host_limit`, and by what the machine has available.
+/// Calls `probe` with the usual room, and again with more for as long as it fails with `probe_needs_room`.
+/// `probe` must reserve the memory itself. The room is bounded by `host_limit` and by the machine's available
+/// memory.
 template <class Probe>
 [[nodiscard]] auto with_probe_room(Bytes host_limit, const Probe& probe) -> decltype(probe(Bytes{})) {
   for (Bytes room = usual_probe_room;;) {
@@ -58,7 +60,7 @@ template <class Probe>
       refused.value().shortfall = Shortfall{"host", whole, limit};
       return refused;
     }
-    // A probe that the kernel stopped cannot say how much it lacked.
+    // A probe whose allocation the kernel refused cannot say how much it lacked, so its room is doubled.
     const Bytes next = needed == room + Bytes{1} ? room * 2 : needed + usual_probe_room / 2;
     room = std::min({next, limit - probe_process_bytes, largest_probe_room});
   }

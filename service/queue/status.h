@@ -5,14 +5,13 @@
 
 #include <tidepool/pipeline/run.h>
 
-#include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/plan/unplanned_growth.h"
 
 namespace tidepool::jobs {
 
 using pipeline::UnplannedGrowth;
 
-/// How often a job is started again because its stream needed more than it had.
-inline constexpr std::uint32_t most_reruns = 8;
+using pipeline::most_reruns;
 
 /// A job's memory in one domain.
 struct Figures {

@@ -12,29 +12,31 @@ namespace tidepool::jobs {
 
 /// One end of the socket between the service and a worker: one JSON object a line.
 ///
-/// The service sends one `Request`. The worker sends any number of `{"status"}` and `{"pulse"}`, then
+/// The service sends one `Request`. The worker sends any number of `{"status"}` and `{"heartbeat"}`, then
 /// `{"result"}` or `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for
 /// `{"publish": true}`. When the service stops writing, the worker cancels.
 class Channel {
  public:
   explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
 
-  /// Blocks while the peer does not read, and may be called on any thread. A peer that has gone is noticed by
-  /// reading, so this reports nothing.
+  /// Blocks while the peer does not read, and may be called on any thread. It reports no failure, because
+  /// `receive` notices a peer that has gone.
   void send(const wire::json::value& message);
-  /// Never blocks: the message goes out during calls of `receive`. An end uses this or `send`, not both.
+  /// Queues a message without blocking; calls of `receive` send it. Each end uses either this or `send`, not
+  /// both.
   void post(const wire::json::value& message);
-  /// Drops what is posted and not yet sent.
+  /// Drops the queued messages, and shuts down the sending direction.
   void stop_sending();
 
-  /// Empty when no whole message came in time, or the channel has closed. Anything but an object closes it.
+  /// The result is empty if no whole message came in time, or if the channel has closed. A line that is not a
+  /// JSON object closes the channel.
   [[nodiscard]] std::optional<wire::json::object> receive(std::chrono::milliseconds timeout);
   [[nodiscard]] bool closed() const { return closed_; }
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
  private:
-  /// False when nothing could be done before the deadline.
+  /// Returns false if nothing could be sent or received before the deadline.
   bool exchange(std::chrono::steady_clock::time_point deadline);
 
   UniqueFd socket_;

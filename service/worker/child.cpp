@@ -19,9 +19,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// With the grace of a cancel, this stays under two seconds.
-constexpr auto reaping_patience = 700ms;
-constexpr int verdict_fd = 3;
+/// Together with the grace period of a cancel, this stays under two seconds.
+constexpr auto reap_timeout = 700ms;
+constexpr int exec_error_fd = 3;
 
 bool is_secret(std::string_view variable) {
   constexpr std::array prefixes{"TIDEPOOL_TOKEN", "TIDEPOOL_WEBHOOK", "TIDEPOOL_STORE", "TIDEPOOL_S3",
@@ -40,43 +40,43 @@ std::vector<char*> environment_without_secrets() {
   return kept;
 }
 
-struct Launch {
+struct ExecArguments {
   const char* program;
   char* const* arguments;
   char* const* environment;
-  /// What become the child's descriptors, from 0 to `verdict_fd`.
-  std::array<int, verdict_fd + 1> files;
+  /// The descriptors that the child gets, from 0 to `exec_error_fd`.
+  std::array<int, exec_error_fd + 1> files;
   pid_t parent;
 };
 
-/// Leaves in `files` where each can be found, also when it fails.
-bool arrange(std::array<int, verdict_fd + 1>& files) {
-  // One may have the number that another is to get.
+/// Gives the descriptors their final numbers. `files` has the current number of each, even after a failure.
+bool arrange_descriptors(std::array<int, exec_error_fd + 1>& files) {
+  // Move them out of the way first, because one may have the number that another is to get.
   for (int& file : files) {
-    const int moved = file > verdict_fd ? file : ::fcntl(file, F_DUPFD_CLOEXEC, verdict_fd + 1);
+    const int moved = file > exec_error_fd ? file : ::fcntl(file, F_DUPFD_CLOEXEC, exec_error_fd + 1);
     if (moved < 0) {
       return false;
     }
     file = moved;
   }
   for (int number = 0; int& file : files) {
-    if (::dup3(file, number, number == verdict_fd ? O_CLOEXEC : 0) < 0) {
+    if (::dup3(file, number, number == exec_error_fd ? O_CLOEXEC : 0) < 0) {
       return false;
     }
     file = number++;
   }
   // Asio opens its sockets without close-on-exec, and a worker that held one would keep it open.
-  ::closefrom(verdict_fd + 1);
+  ::closefrom(exec_error_fd + 1);
   return true;
 }
 
-/// Between `fork` and `exec`, so it may make only system calls. `posix_spawn` cannot ask for a death signal,
-/// and a program that asked for itself would be unguarded while it is loaded.
-[[noreturn]] void become(Launch launch) {
+/// This runs between `fork` and `exec`, so it may make only system calls. `posix_spawn` cannot set a
+/// parent-death signal, and a program that set its own would have none while it is being loaded.
+[[noreturn]] void exec_child(ExecArguments launch) {
   sigset_t none;
   sigemptyset(&none);
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && ::getppid() == launch.parent && ::setpgid(0, 0) == 0 &&
-      arrange(launch.files) && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
+      arrange_descriptors(launch.files) && ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0) {
     ::execve(launch.program, launch.arguments, launch.environment);
   }
   const int cause = errno;
@@ -84,7 +84,7 @@ bool arrange(std::array<int, verdict_fd + 1>& files) {
 }
 
 /// Processes that were killed, and had not ended when their `Child` did.
-class Stragglers {
+class UnreapedChildren {
  public:
   void add(pid_t pid) {
     const std::scoped_lock lock{mutex_};
@@ -101,8 +101,8 @@ class Stragglers {
   std::vector<pid_t> pids_;
 };
 
-Stragglers& stragglers() {
-  static Stragglers all;
+UnreapedChildren& unreaped_children() {
+  static UnreapedChildren all;
   return all;
 }
 
@@ -131,23 +131,23 @@ Result<Child> Child::spawn(const Command& command, int input, int output) {
   if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
     return fail(spawn_error(errno));
   }
-  UniqueFd verdict{ends[0]};
+  UniqueFd exec_error{ends[0]};
   const UniqueFd childs_end{ends[1]};
-  const Launch launch{command.program.c_str(),
-                      arguments.data(),
-                      environment.data(),
-                      {input, output, output, childs_end.get()},
-                      ::getpid()};
+  const ExecArguments launch{command.program.c_str(),
+                             arguments.data(),
+                             environment.data(),
+                             {input, output, output, childs_end.get()},
+                             ::getpid()};
   const pid_t pid = ::fork();
   if (pid < 0) {
     return fail(spawn_error(errno));
   }
   if (pid == 0) {
-    become(launch);
+    exec_child(launch);
   }
-  // The group must exist before it is killed, whichever of the two runs first.
+  // Both processes set the group, so that it exists before it is killed, whichever of them runs first.
   ::setpgid(pid, pid);
-  return Child{pid, std::move(verdict)};
+  return Child{pid, std::move(exec_error)};
 }
 
 Child::~Child() {
@@ -156,7 +156,7 @@ Child::~Child() {
   }
 }
 
-/// Leaves the process unreaped, so that its id still names its group and no other.
+/// This leaves the process unreaped, so that its id cannot be reused for another process group.
 bool Child::has_exited() const {
   siginfo_t info{};
   return ::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -165,7 +165,7 @@ bool Child::has_exited() const {
 
 Result<std::string> Child::finish() {
   const std::optional<int> status = kill_and_reap();
-  if (int cause = 0; ::read(verdict_.get(), &cause, sizeof cause) > 0) {
+  if (int cause = 0; ::read(exec_error_.get(), &cause, sizeof cause) > 0) {
     return fail(spawn_error(cause));
   }
   if (!status) {
@@ -180,14 +180,14 @@ Result<std::string> Child::finish() {
 }
 
 std::optional<int> Child::kill_and_reap() {
-  stragglers().reap();
+  unreaped_children().reap();
   const pid_t pid = std::exchange(pid_, 0);
   ::kill(-pid, SIGKILL);
-  const auto deadline = std::chrono::steady_clock::now() + reaping_patience;
+  const auto deadline = std::chrono::steady_clock::now() + reap_timeout;
   int status = 0;
   while (::waitpid(pid, &status, WNOHANG) == 0) {
     if (std::chrono::steady_clock::now() >= deadline) {
-      stragglers().add(pid);
+      unreaped_children().add(pid);
       return std::nullopt;
     }
     std::this_thread::sleep_for(2ms);

@@ -15,20 +15,21 @@ namespace tidepool::jobs {
 
 struct Command {
   std::filesystem::path program;
-  /// With the program's name first.
+  /// The first argument is the program's name.
   std::vector<std::string> arguments;
 };
 
-/// A process in a group of its own, so that a terminal's Ctrl-C reaches only its parent. The group does not
-/// outlive this object. The kernel kills the process when the thread that started it ends, however that comes
-/// about, so keep the object on that thread.
+/// A child process in its own process group, so that Ctrl-C in a terminal reaches only its parent. The
+/// destructor kills the group. The kernel also kills the process when the thread that started it ends, so
+/// keep the object on that thread.
 class Child {
  public:
   /// The child has `input` as its standard input, `output` as both outputs, and no other descriptor. Its
   /// environment lacks the service's secrets.
   [[nodiscard]] static Result<Child> spawn(const Command& command, int input, int output);
 
-  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)), verdict_(std::move(other.verdict_)) {}
+  Child(Child&& other) noexcept
+      : pid_(std::exchange(other.pid_, 0)), exec_error_(std::move(other.exec_error_)) {}
   Child& operator=(Child&&) = delete;
   ~Child();
 
@@ -40,17 +41,17 @@ class Child {
   [[nodiscard]] Result<std::string> finish();
 
  private:
-  Child(pid_t pid, UniqueFd verdict) : pid_(pid), verdict_(std::move(verdict)) {}
+  Child(pid_t pid, UniqueFd exec_error) : pid_(pid), exec_error_(std::move(exec_error)) {}
 
-  /// The wait status, if there is one in time.
+  /// Returns the wait status, if the process ends in time.
   std::optional<int> kill_and_reap();
 
   pid_t pid_;
-  /// A pipe that has an error number if `exec` failed.
-  UniqueFd verdict_;
+  /// A pipe from which the error number can be read if `exec` failed.
+  UniqueFd exec_error_;
 };
 
-/// For a system call that failed on the way to a worker.
+/// The error for a system call that failed while a worker was being started.
 [[nodiscard]] Error spawn_error(int cause);
 
 }  // namespace tidepool::jobs

@@ -1,4 +1,4 @@
-# All that the serving process needs: those two, and its side of the workers.
+# The serving process's side of the workers.
 jobs_dep = declare_dependency(
   link_with: static_library(
     'jobs',
@@ -7,7 +7,7 @@ jobs_dep = declare_dependency(
     'output_lines.cpp',
     'process_workers.cpp',
     'request.cpp',
-    'session.cpp',
+    'worker_process.cpp',
     'stop_signal.cpp',
     dependencies: job_model_dep,
   ),
@@ -18,8 +18,8 @@ jobs_dep = declare_dependency(
 worker_dep = declare_dependency(
   link_with: static_library(
     'worker',
-    'local.cpp',
-    'pulse.cpp',
+    'local_job.cpp',
+    'heartbeat.cpp',
     'remote_module.cpp',
     'worker_main.cpp',
     dependencies: jobs_dep,

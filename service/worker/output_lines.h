@@ -7,22 +7,22 @@
 
 namespace tidepool::jobs {
 
-/// Cuts what a worker prints into lines, of which it passes on only so many. It reads no clock.
+/// Splits what a worker prints into lines, and limits their length and rate. The caller passes the time in.
 class OutputLines {
  public:
   using OnLine = std::function<void(std::string_view line)>;
   using TimePoint = std::chrono::steady_clock::time_point;
 
-  /// In bytes. The rest of a line is dropped.
+  /// A line is cut after this many bytes.
   static constexpr std::size_t longest_line = 1000;
   static constexpr std::size_t most_lines = 100;
-  /// The span in which `most_lines` are passed on. One more then says how many were not.
+  /// At most `most_lines` are passed on in each period. One more line then says how many were left out.
   static constexpr std::chrono::seconds period{10};
 
   explicit OutputLines(OnLine on_line) : on_line_(std::move(on_line)) {}
 
   void take(std::string_view text, TimePoint now);
-  /// Passes on a last line that has no end.
+  /// Passes on a last line that has no newline.
   void finish();
 
  private:

@@ -9,7 +9,7 @@
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/request.h"
-#include "service/worker/session.h"
+#include "service/worker/worker_process.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -17,16 +17,17 @@ namespace {
 namespace json = wire::json;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
-using Answer = Result<json::value>;
+using WorkerReply = Result<json::value>;
 using Action = Request::Action;
-/// Makes the error for a worker that gave no answer, from how it ended: "was killed by SIGSEGV".
-using OnLoss = std::function<tl::unexpected<Error>(const std::string& end)>;
+/// Makes the error for a worker that did not reply, from how it ended: "was killed by SIGSEGV".
+using OnNoReply = std::function<tl::unexpected<Error>(const std::string& end)>;
 
 constexpr int most_clear_ups = 5;
-/// A job with an address has this many times as long for a probe. A server that is silent is given up sooner.
-constexpr int remote_patience = 5;
+/// The probe of a job with a URL gets this many times the usual timeout. The HTTP client gives up on a silent
+/// server sooner.
+constexpr int remote_timeout_factor = 5;
 
-/// What a worker says wrongly is the product's fault, not the job's.
+/// A reply that cannot be decoded is an internal error, not a fault of the job.
 template <class T>
 Result<T> decode_reply(const json::value& value) {
   return wire::decode<T>(value).map_error([](const Error& error) {
@@ -34,20 +35,20 @@ Result<T> decode_reply(const json::value& value) {
   });
 }
 
-/// Empty when the message is not the last one.
-std::optional<Answer> answer_in(json::object& message) {
+/// The result is empty unless the message is the worker's final reply.
+std::optional<WorkerReply> reply_in(json::object& message) {
   if (json::value* result = message.if_contains("result")) {
-    return Answer{std::move(*result)};
+    return WorkerReply{std::move(*result)};
   }
   if (const json::value* failure = message.if_contains("error")) {
     const Result<Error> error = decode_reply<Error>(*failure);
-    return Answer{fail(error ? *error : error.error())};
+    return WorkerReply{fail(error ? *error : error.error())};
   }
   return std::nullopt;
 }
 
-Result<std::unique_ptr<Session>> start(const WorkerOptions& options, Request request,
-                                       const std::stop_token& stop) {
+Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, Request request,
+                                             const std::stop_token& stop) {
   if (pipeline::has_addresses(request.job)) {
     request.remote = options.remote;
   }
@@ -56,36 +57,36 @@ Result<std::unique_ptr<Session>> start(const WorkerOptions& options, Request req
     on_line =
         std::bind_front(options.on_output, request.action == Action::run ? request.grant.run.job_id : "");
   }
-  auto session = Session::start(options.command, options.grace, stop, std::move(on_line));
-  if (session) {
-    (*session)->post(to_json(request));
+  auto process = WorkerProcess::start(options.command, options.grace, stop, std::move(on_line));
+  if (process) {
+    (*process)->post(to_json(request));
   }
-  return session;
+  return process;
 }
 
-/// Follows a run's messages, and judges by them whether its worker gets anywhere.
-class Follower {
+/// Passes on the messages of a run, and detects from them a worker that has stalled.
+class RunMonitor {
  public:
-  Follower(Session& session, const WorkerOptions& options, const Workers::OnStatus& on_status,
-           const Workers::OnPublish& on_publish)
-      : session_(session),
+  RunMonitor(WorkerProcess& process, const WorkerOptions& options, const Workers::OnStatus& on_status,
+             const Workers::OnPublish& on_publish)
+      : process_(process),
         watch_(options.stall_timeout),
         start_timeout_(options.probe_timeout),
         on_status_(on_status),
         on_publish_(on_publish) {}
 
-  /// Empty when the worker gave no answer.
-  std::optional<Answer> follow() {
-    std::optional<Answer> answer;
-    while (!answer && !session_.over() && !stalled_) {
-      if (std::optional<json::object> message = session_.listen()) {
-        answer = answer_in(*message);
+  /// The result is empty if the worker did not reply.
+  std::optional<WorkerReply> follow() {
+    std::optional<WorkerReply> answer;
+    while (!answer && !process_.over() && !stalled_) {
+      if (std::optional<json::object> message = process_.receive()) {
+        answer = reply_in(*message);
         take(*message);
-        heard_ = true;
+        has_sent_message_ = true;
       }
-      stalled_ = !answer && !session_.dismissed() && is_stalled();
+      stalled_ = !answer && !process_.stop_requested() && is_stalled();
     }
-    return leave_ ? answer : Answer{fail(leave_.error())};
+    return publish_decision_ ? answer : WorkerReply{fail(publish_decision_.error())};
   }
 
   [[nodiscard]] bool stalled() const { return stalled_; }
@@ -94,90 +95,95 @@ class Follower {
   /// Loading the program may take as long as a probe.
   bool is_stalled() {
     const std::chrono::nanoseconds watched = time_watched();
-    return heard_ ? watch_.stalled(watched, news_ + moved_ + 1, cpu_) : watched > start_timeout_;
+    return has_sent_message_ ? watch_.stalled(watched, message_count_ + moved_ + 1, cpu_)
+                             : watched > start_timeout_;
   }
 
   void take(json::object& message) {
-    if (message.contains("pulse")) {
-      moved_ = decode_reply<std::uint64_t>(message["pulse"]).value_or(moved_);
+    if (message.contains("heartbeat")) {
+      moved_ = decode_reply<std::uint64_t>(message["heartbeat"]).value_or(moved_);
       cpu_ = std::chrono::nanoseconds{decode_reply<std::uint64_t>(message["cpu_ns"]).value_or(0)};
       return;
     }
-    ++news_;
+    ++message_count_;
     if (message.contains("status")) {
       (void)decode_reply<Status>(message["status"]).map(on_status_);
-    } else if (message.contains("publication") && !session_.dismissed()) {
-      leave_ = decode_reply<Status>(message["publication"]).and_then([&](Status result) {
+    } else if (message.contains("publication") && !process_.stop_requested()) {
+      publish_decision_ = decode_reply<Status>(message["publication"]).and_then([&](Status result) {
         return decode_reply<std::string>(message["receipt"]).and_then([&](std::string receipt) {
           return on_publish_({std::move(result), std::move(receipt)});
         });
       });
-      leave_ ? session_.post(json::object{{"publish", true}}) : session_.dismiss();
+      publish_decision_ ? process_.post(json::object{{"publish", true}}) : process_.request_stop();
     }
   }
 
-  /// Time in which the service did not run, as when its container was paused, is not held against the worker.
+  /// Time during which the service itself did not run, as in a paused container, does not count against the
+  /// worker.
   std::chrono::nanoseconds time_watched() {
     const Clock::time_point before = std::exchange(looked_at_, Clock::now());
     return watched_ += std::min<std::chrono::nanoseconds>(looked_at_ - before, 250ms);
   }
 
-  Session& session_;
+  WorkerProcess& process_;
   pipeline::StallWatch watch_;
   const std::chrono::milliseconds start_timeout_;
   const Workers::OnStatus& on_status_;
   const Workers::OnPublish& on_publish_;
-  /// What `on_publish` said.
-  Result<> leave_;
-  bool heard_ = false;
+  /// The result of `on_publish`.
+  Result<> publish_decision_;
+  bool has_sent_message_ = false;
   bool stalled_ = false;
   Clock::time_point looked_at_ = Clock::now();
   std::chrono::nanoseconds watched_{};
-  /// Messages other than pulses, and the figures of the last pulse.
-  std::uint64_t news_ = 0;
+  /// The count of messages other than heartbeats, and the figures of the last heartbeat.
+  std::uint64_t message_count_ = 0;
   std::uint64_t moved_ = 0;
   std::chrono::nanoseconds cpu_{};
 };
 
-/// Ends the worker. `on_loss` is for one that gave no answer and was not told to stop.
-Answer conclude(Session& session, std::optional<Answer> answer, bool hung, const OnLoss& on_loss) {
-  const bool was_stopped = session.dismissed();
-  return (hung ? session.kill() : session.finish()).and_then([&](const std::string& end) -> Answer {
+/// Ends the worker. `on_no_reply` makes the error for one that did not reply and was not told to stop.
+WorkerReply conclude(WorkerProcess& process, std::optional<WorkerReply> answer, bool hung,
+                     const OnNoReply& on_no_reply) {
+  const bool was_stopped = process.stop_requested();
+  return (hung ? process.kill() : process.finish()).and_then([&](const std::string& end) -> WorkerReply {
     if (answer) {
       return std::move(*answer);
     }
-    return was_stopped ? fail(cancelled()) : on_loss(end);
+    return was_stopped ? fail(cancelled()) : on_no_reply(end);
   });
 }
 
-OnLoss lost_probe(const Job& job) {
+OnNoReply lost_probe(const Job& job) {
   return [&job](const std::string& end) {
     return fail(errc::probe_failed,
                 fmt::format("the worker that read '{}' {}", pipeline::shown(job.input), end), "/input");
   };
 }
 
-OnLoss lost(const char* worker) {
+OnNoReply lost(const char* worker) {
   return [worker](const std::string& end) {
     return fail(errc::worker_crashed, fmt::format("{} {}", worker, end));
   };
 }
 
-/// For a request that is answered within the probe timeout.
-Answer ask(const WorkerOptions& options, const Request& request, const std::stop_token& stop,
-           const OnLoss& on_loss) {
-  return start(options, request, stop).and_then([&](const std::unique_ptr<Session>& session) {
+/// Sends a request that must be answered within the probe timeout.
+WorkerReply ask(const WorkerOptions& options, const Request& request, const std::stop_token& stop,
+                const OnNoReply& on_no_reply) {
+  return start(options, request, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
     const auto deadline =
-        Clock::now() + options.probe_timeout * (pipeline::has_addresses(request.job) ? remote_patience : 1);
-    std::optional<Answer> answer;
-    while (!answer && !session->over() && Clock::now() < deadline) {
-      if (std::optional<json::object> message = session->listen()) {
-        answer = answer_in(*message);
+        Clock::now() +
+        options.probe_timeout * (pipeline::has_addresses(request.job) ? remote_timeout_factor : 1);
+    std::optional<WorkerReply> answer;
+    while (!answer && !process->over() && Clock::now() < deadline) {
+      if (std::optional<json::object> message = process->receive()) {
+        answer = reply_in(*message);
       }
     }
-    const bool hung = !answer && !session->over();
-    return conclude(*session, std::move(answer), hung,
-                    [&](const std::string& end) { return on_loss(hung ? "did not answer in time" : end); });
+    const bool hung = !answer && !process->over();
+    return conclude(*process, std::move(answer), hung, [&](const std::string& end) {
+      return on_no_reply(hung ? "did not answer in time" : end);
+    });
   });
 }
 
@@ -213,12 +219,12 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                         .stall_timeout = options_.stall_timeout,
                         .probe_timeout = options_.probe_timeout};
   return start(options_, request, stop)
-      .and_then([&](const std::unique_ptr<Session>& session) {
-        Follower follower{*session, options_, on_status, on_publish};
-        std::optional<Answer> answer = follower.follow();
-        return conclude(*session, std::move(answer), follower.stalled(), [&](const std::string& end) {
-          return follower.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
-                                    : lost("the worker")(end);
+      .and_then([&](const std::unique_ptr<WorkerProcess>& process) {
+        RunMonitor monitor{*process, options_, on_status, on_publish};
+        std::optional<WorkerReply> answer = monitor.follow();
+        return conclude(*process, std::move(answer), monitor.stalled(), [&](const std::string& end) {
+          return monitor.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
+                                   : lost("the worker")(end);
         });
       })
       .map([](const json::value& /*nothing*/) {});
@@ -234,7 +240,7 @@ Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const st
   // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {
-    const Answer answer = ask(options_, request, {}, lost("the worker that cleared up after the job"));
+    const WorkerReply answer = ask(options_, request, {}, lost("the worker that cleared up after the job"));
     if (answer || !answer.error().is(errc::worker_crashed) || tries == most_clear_ups ||
         Clock::now() >= deadline) {
       return answer.and_then(decode_reply<bool>);

@@ -10,22 +10,23 @@
 namespace tidepool::jobs {
 
 struct WorkerOptions {
-  /// Runs `worker_main`.
+  /// The command that runs `worker_main`.
   Command command;
-  /// Names the scheduler's budget, which a worker joins to run a job.
+  /// The name of the node's budget, which a worker joins to run a job.
   std::string budget_name;
 
   /// A worker that is still there this long after a cancel, or after its answer, is killed.
   std::chrono::milliseconds grace{1000};
-  /// For planning, listing devices and clearing up. It allows for GStreamer's first scan of its plugins.
+  /// The timeout for planning, listing devices and cleaning up. It allows for GStreamer's first scan of its
+  /// plugins.
   std::chrono::milliseconds probe_timeout = std::chrono::seconds{60};
   /// A run that makes no progress for this long fails as `stalled`.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
-  /// Takes each line that a worker prints, on the thread of the call that started it. Lines are cut short,
-  /// and left out when they come too fast. They may hold any bytes. The id is empty unless the worker runs a
-  /// job.
+  /// Called with each line that a worker prints, on the thread that started the worker. Long lines are cut,
+  /// and lines that come too fast are left out. A line may hold any bytes. The id is empty unless the worker
+  /// runs a job.
   std::function<void(const std::string& job_id, std::string_view line)> on_output;
-  /// For jobs that have addresses.
+  /// The hosts, buckets and credentials for jobs that have URLs.
   remote::Access remote;
 };
 

@@ -33,7 +33,7 @@ void for_each_secret(Credentials& credentials, const Visit& visit) {
   visit("session_token", credentials.session_token);
 }
 
-/// Likewise for the members that the action uses, but for `remote`.
+/// Calls `visit(name, member)` for each member that the action uses, except `remote`.
 template <class AnyRequest, class Visit>
 void for_each_argument(AnyRequest& request, const Visit& visit) {
   if (request.action == Action::devices) {

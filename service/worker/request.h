@@ -8,17 +8,17 @@ namespace tidepool::jobs {
 
 /// The one thing that a worker is asked to do. Only the members that its action uses are sent.
 struct Request {
-  /// The calls of `Workers`.
+  /// There is one action for each call of `Workers`.
   enum class Action { devices, plan, admit, refit, run, clear_up };
 
   Action action = Action::devices;
   Job job;
-  /// Only for a job with an address. Its credentials are sent only if the job names an object.
+  /// This is set only for a job with a URL. The credentials are sent only if the job names an S3 object.
   std::optional<remote::Access> remote;
 
   /// For `refit`; `plan` and `admit` use its limits.
   Refit fitting;
-  /// For those three.
+  /// For `plan`, `admit` and `refit`.
   Bytes probe_room;
 
   /// For `run`.

@@ -13,7 +13,7 @@
 namespace tidepool::jobs {
 namespace {
 
-constexpr int echo_ms = 1000;
+constexpr int duplicate_signal_ms = 1000;
 
 void wait_for_any(std::array<pollfd, 3> sources, int timeout_ms) {
   while (::poll(sources.data(), sources.size(), timeout_ms) < 0 && errno == EINTR) {
@@ -22,7 +22,7 @@ void wait_for_any(std::array<pollfd, 3> sources, int timeout_ms) {
 
 }  // namespace
 
-Result<std::unique_ptr<StopSignal>> StopSignal::watch(const Options& options) {
+Result<std::unique_ptr<StopSignal>> StopSignal::watch(const StopOptions& options) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
@@ -43,23 +43,23 @@ Result<std::unique_ptr<StopSignal>> StopSignal::watch(const Options& options) {
   return self;
 }
 
-void StopSignal::wait(const std::stop_token& closing, const Options& options) {
+void StopSignal::wait(const std::stop_token& closing, const StopOptions& options) {
   const std::stop_callback wake{closing, [this] { ::eventfd_write(wake_.get(), 1); }};
   const pollfd woken{wake_.get(), POLLIN, 0};
-  const pollfd signalled{options.lifeline < 0 ? signals_.get() : -1, POLLIN, 0};
+  const pollfd signalled{options.control_socket < 0 ? signals_.get() : -1, POLLIN, 0};
   const pollfd nothing{-1, 0, 0};
 
-  wait_for_any({woken, signalled, {options.lifeline, POLLRDHUP, 0}}, -1);
+  wait_for_any({woken, signalled, {options.control_socket, POLLRDHUP, 0}}, -1);
   if (closing.stop_requested()) {
     return;
   }
   stop_.request_stop();
 
-  if (options.patience) {
-    wait_for_any({woken, nothing, nothing}, static_cast<int>(options.patience->count()));
+  if (options.exit_timeout) {
+    wait_for_any({woken, nothing, nothing}, static_cast<int>(options.exit_timeout->count()));
   } else {
     // timeout(1) and sudo can deliver one signal twice, which is not a second request.
-    wait_for_any({woken, nothing, nothing}, echo_ms);
+    wait_for_any({woken, nothing, nothing}, duplicate_signal_ms);
     for (signalfd_siginfo taken{}; ::read(signals_.get(), &taken, sizeof taken) > 0;) {
     }
     wait_for_any({woken, signalled, nothing}, -1);

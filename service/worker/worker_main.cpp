@@ -8,13 +8,14 @@
 #include <unistd.h>
 
 #include "pool/backends/host/system.h"
-#include "service/pipeline/run/gpu_watch.h"
+#include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/run/gpu_monitor.h"
 #include "service/pipeline/storage/delivery.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/channel.h"
-#include "service/worker/local.h"
-#include "service/worker/pulse.h"
+#include "service/worker/heartbeat.h"
+#include "service/worker/local_job.h"
 #include "service/worker/remote_module.h"
 #include "service/worker/request.h"
 #include "service/worker/stop_signal.h"
@@ -34,8 +35,8 @@ UniqueFd take_standard_input() {
   return socket;
 }
 
-/// A status with what only a worker says of it.
-json::object news_of(const Status& status) {
+/// A status, with the live figures that only a worker knows.
+json::object status_message(const Status& status) {
   json::object form = to_json(status);
   form["waits_for"] = wire::to_json(status.waits_for);
   form["observed_host_bytes"] = host::resident_memory().count();
@@ -51,13 +52,13 @@ class Worker {
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
-    const Result<json::value> result = carry_out(stop);
+    const Result<json::value> result = execute(stop);
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(result.error())}});
   }
 
  private:
-  Result<json::value> carry_out(const std::stop_token& stop) {
+  Result<json::value> execute(const std::stop_token& stop) {
     switch (request_.action) {
       case Action::plan:
       case Action::admit:
@@ -94,44 +95,60 @@ class Worker {
     return published.map([](bool all) { return json::value(all); });
   }
 
+  [[nodiscard]] Result<JobPlan> fitted_plan(const std::stop_token& stop) const {
+    return pipeline::plan_in(root_, request_.job, stop, {request_.probe_room, true},
+                             pipeline::FitTarget{request_.fitting.limits, request_.fitting.rise});
+  }
+
+  [[nodiscard]] Result<> check_outputs(const std::stop_token& stop) const {
+    return pipeline::check_outputs_in(root_, request_.job, {}, stop);
+  }
+
   Result<json::value> refit(const std::stop_token& stop) const {
     const Refit& how = request_.fitting;
-    return (how.checks_outputs ? pipeline::check_outputs_in(root_, request_.job, {}, stop) : Result<>{})
-        .and_then([&] { return pipeline::plan_in(root_, request_.job, stop, {request_.probe_room, true}); })
-        .map([&](JobPlan asked) {
-          return json::value(to_json(fit_to_stream(std::move(asked), how.limits, how.rise).status));
+    return (how.checks_outputs ? check_outputs(stop) : Result<>{})
+        .and_then([&] { return fitted_plan(stop); })
+        .map([&](const JobPlan& plan) {
+          const Limits room = how.rise.taken_from(how.limits);
+          const bool fits = !pipeline::shortfall_of(plan.memory, room);
+          return json::value(to_json(
+              Status::of(plan, fits ? pipeline::planned_memory(plan.memory, room) : plan.memory.floor())));
         });
   }
 
   Result<json::value> plan(const std::stop_token& stop) const {
-    const Job& job = request_.job;
-    return assess(job, request_.fitting.limits, request_.probe_room, stop, root_)
-        .and_then([&](Assessment found) -> Result<json::value> {
-          found.plan.job = job;
-          if (request_.action == Action::plan) {
-            return plan_json(found.plan, found.planned, found.fit);
-          }
-          return found.fit.and_then([&] { return pipeline::check_outputs_in(root_, job, {}, stop); })
-              .map([&] { return json::value(to_json(Status::of(found.plan, found.planned))); });
-        });
+    const Limits& limits = request_.fitting.limits;
+    return fitted_plan(stop).and_then([&](JobPlan plan) -> Result<json::value> {
+      const Result<> fit = check_fit(plan, limits);
+      if (request_.action == Action::plan) {
+        plan.job = request_.job;  // Clients see the job as they asked for it, not as it was fitted.
+        return plan_json(plan, pipeline::planned_memory(plan.memory, limits), fit);
+      }
+      return fit.and_then([&] { return check_outputs(stop); }).map([&] {
+        return json::value(to_json(planned_status(plan, limits)));
+      });
+    });
   }
 
   Result<json::value> run(const std::stop_token& stop) {
     const Grant& grant = request_.grant;
     RunOptions options{.stall_timeout = request_.stall_timeout, .stop = stop};
-    Pulse pulse{channel_, options.stall_timeout};
-    // Planning waits for other processes: GStreamer's scan of its plugins, and trials of the GPU.
-    pulse.excuse(request_.probe_timeout);
+    WorkerHeartbeat heartbeat{channel_, options.stall_timeout};
+    // Planning waits for other processes: GStreamer's plugin scanner, and the capability probes of the GPU.
+    heartbeat.allow_idle(request_.probe_timeout);
     const auto on_status = [&](const Status& status) {
-      pulse.excuse(status.waits_for ? options.wait_timeout : 0ms);
-      channel_.send(json::object{{"status", news_of(status)}});
+      heartbeat.allow_idle(status.waits_for ? options.wait_timeout : 0ms);
+      channel_.send(json::object{{"status", status_message(status)}});
     };
-    const Keeping keeping{root_, grant.run.name(),
-                          [&](const Publication& what) { return ask_to_publish(what, stop); }};
+    const LocalJobCallbacks callbacks{
+        on_status, [&](const Publication& what) { return ask_to_publish(what, stop); },
+        [&](const Status& lowered) { channel_.send(json::object{{"refit", to_json(lowered)}}); }};
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {
           options.budget = shared.within_ticket(grant.ticket, grant.holder);
-          return run_here(request_.job, options, on_status, {}, keeping);
+          return run_local_job(request_.job, options,
+                               {.root = root_, .job_id = grant.run.name(), .queued = pipeline::QueuedRun{}},
+                               callbacks);
         })
         .map([] { return json::value(); });
   }
@@ -159,11 +176,11 @@ Result<> worker_main(const std::filesystem::path& media_root) {
   ::prctl(PR_SET_NAME, "tidepool-worker");  // Started through /proc/self/exe, it would be listed as "exe".
   std::signal(SIGTTOU, SIG_IGN);            // It logs to a terminal from outside the foreground group.
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then fails the write, which says more.
-  // So that the service still answers promptly while its workers use every processor.
+  // A lower priority lets the service answer promptly while its workers use every processor.
   [[maybe_unused]] const int niceness = ::nice(5);
   Channel channel{take_standard_input()};
-  // The patience matters when the service is itself stopped, and so cannot kill a worker that hangs.
-  const auto signal = StopSignal::watch({.lifeline = channel.fd(), .patience = 3s});
+  // The timeout matters when the service itself is stopped, and so cannot kill a worker that hangs.
+  const auto signal = StopSignal::watch({.control_socket = channel.fd(), .exit_timeout = 3s});
   if (!signal) {
     return fail(signal.error());
   }

@@ -6,8 +6,8 @@
 
 namespace tidepool::jobs {
 
-/// The whole life of a worker process: answers the one request on standard input, which is a `Channel`. It
-/// fails only when it could not answer. Call it before starting any thread.
+/// The main function of a worker process. It answers one request on standard input, which is a `Channel`, and
+/// fails only if it could not answer. Call it before starting any thread.
 [[nodiscard]] Result<> worker_main(const std::filesystem::path& media_root);
 
 }  // namespace tidepool::jobs

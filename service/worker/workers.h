@@ -12,8 +12,8 @@
 
 namespace tidepool::jobs {
 
-/// One attempt at a job. Its temporary files are named after both, so that an attempt which has been given up
-/// cannot touch those of a later one.
+/// Identifies one attempt at a job. Temporary files are named after both members, so that an abandoned
+/// attempt cannot touch those of a later one.
 struct RunId {
   std::string job_id;
   std::uint32_t attempt = 1;
@@ -32,23 +32,23 @@ struct Grant {
 /// How an admitted job is to be planned again.
 struct Refit {
   Limits limits;
-  /// What its stream is known to need beyond its plan.
+  /// The memory that the job's stream is known to need beyond its plan.
   UnplannedGrowth rise;
-  /// First find out whether this machine could write its outputs, as `Workers::admit` does.
+  /// Whether to check first that this machine can write the outputs, as `Workers::admit` does.
   bool checks_outputs = false;
 };
 
-/// How long clearing up waits for a server that is silent.
+/// How long cleaning up waits for a server that does not answer.
 enum class Haste {
-  /// As long as the settings say.
+  /// It waits for as long as the settings allow.
   patient,
-  /// A moment. What it cannot reach is left behind.
+  /// It waits only briefly, and leaves behind what it cannot reach.
   hurried,
 };
 
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
-/// memory is free, ends soon after `stop` with `cancelled`, and may run beside others. Those that take a
-/// `room` fail with `probe_needs_room` if the input's header needs more.
+/// memory is free, fails with `cancelled` soon after `stop`, and may run beside other calls. A call that
+/// takes a `room` fails with `probe_needs_room` if the input's header needs more.
 class Workers {
  public:
   using OnStatus = std::function<void(const Status&)>;
@@ -67,8 +67,8 @@ class Workers {
                                              const std::stop_token& stop,
                                              Bytes room = pipeline::usual_probe_room) = 0;
 
-  /// Plans an admitted job again, and fits it if it allows that. Where no settings are enough it gives the
-  /// lowest, and not an error. The figures leave the rise out.
+  /// Plans an admitted job again, and fits it if it has `fit`. If no settings are low enough, the result has
+  /// the lowest, and is not an error. Its figures leave out the unplanned growth.
   [[nodiscard]] virtual Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop,
                                              Bytes room = pipeline::usual_probe_room) = 0;
 
@@ -79,12 +79,13 @@ class Workers {
   [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
                                      const OnStatus& on_status, const OnPublish& on_publish) = 0;
 
-  /// For after a run that did not report success, whatever ended it. `receipt` is that of its publication, or
-  /// empty if it came to none. True means that all its outputs are at their final paths. Otherwise the job
-  /// can run again, and none is, unless it has `overwrite`. Either way its temporary files are removed, and
-  /// those of earlier attempts. It fails when it cannot tell, and may be repeated, also on several nodes at
-  /// once. Once it has answered, the run can publish nothing more, even if it still lives. A publication that
-  /// was finished is never taken back, even if an output has been moved since.
+  /// Call this after any run that did not report success. `receipt` is the one that the run sent before
+  /// publishing, or is empty if it sent none. The result is true if all of the run's outputs are at their
+  /// final paths. If it is false, the job can run again, and none of the outputs is there, unless the job has
+  /// `overwrite`. Either way, the temporary files of this attempt and of earlier ones are removed. The call
+  /// fails if it cannot tell, and may be repeated, even on several nodes at once. Once it has answered, the
+  /// run can publish nothing more, even if its process still lives. A finished publication is never undone,
+  /// even if an output has been moved since.
   [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
                                               Haste haste = Haste::patient) = 0;
 

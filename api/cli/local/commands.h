@@ -2,7 +2,7 @@
 
 #include "api/cli/command_line/command_line.h"
 
-/// The commands that need no service. Each prints its result; telling of a failure is `run_program`'s.
+/// The commands that need no service. Each prints its result, and `run_program` prints any failure.
 namespace tidepool::cli {
 
 [[nodiscard]] Result<> transcode_command(const CommandLine& line);

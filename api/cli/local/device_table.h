@@ -7,7 +7,7 @@
 
 namespace tidepool::cli {
 
-/// The GPUs and what they can do, for people. With none, one line that says so.
+/// Describes the GPUs and what they can do, as text for people. If there are none, one line says so.
 [[nodiscard]] std::string device_table(const std::vector<Device>& devices);
 
 }  // namespace tidepool::cli

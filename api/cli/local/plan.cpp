@@ -9,8 +9,9 @@
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
+#include "service/pipeline/custody.h"
+#include "service/pipeline/plan/fitting.h"
 #include "service/queue/forms.h"
-#include "service/worker/local.h"
 
 namespace tidepool::cli {
 namespace {
@@ -25,7 +26,7 @@ struct BudgetView {
   }
 };
 
-/// Planning states nothing in a named budget, since that would lower it for the others.
+/// Planning sets no limit in a named budget, because that would lower the limit for its other members.
 Result<BudgetView> budget_to_plan_for(const BudgetOptions& options) {
   return limits_from(options).and_then([&](const StatedLimits& given) {
     return budget_from(options.name ? BudgetOptions{.name = options.name} : options)
@@ -37,34 +38,37 @@ Result<BudgetView> budget_to_plan_for(const BudgetOptions& options) {
 
 Result<> plan_command(const CommandLine& line) {
   const Result<BudgetView> budget = budget_to_plan_for(line.budget);
-  const Result<jobs::Assessment> found = budget.and_then([&](const BudgetView& view) {
+  Result<> fit;
+  const Result<JobPlan> plan = budget.and_then([&](const BudgetView& view) {
     return job_from(line.job).and_then([&](const Job& job) {
       const CrashReport crash{line.json ? error_json : CrashReport::Form{}};
       return check_outputs_differ(line.job)
           .and_then([&] { return root_for(job); })
           .and_then([&](const pipeline::Root& root) {
             return pipeline::with_probe_room(view.limits().host, [&](Bytes room) {
-              return jobs::assess(job, view.limits(), room, {}, root);
+              return pipeline::plan_in(root, job, {}, {room, true}, pipeline::FitTarget{view.limits()});
             });
           })
-          .map([&](jobs::Assessment assessment) {
-            assessment.plan.job = job;  // As it was asked for, not as it was fitted.
-            assessment.fit = assessment.fit.map_error(
-                [&](const Error& error) { return jobs::with_limit_setter(error, view.now, view.given); });
-            return assessment;
+          .map([&](JobPlan fitted) {
+            fit = check_fit(fitted, view.limits()).map_error([&](const Error& error) {
+              return jobs::with_limit_setter(error, view.now, view.given);
+            });
+            fitted.job = job;  // The user sees the job as they asked for it, not as it was fitted.
+            return fitted;
           });
     });
   });
-  if (found) {
-    say_warnings(found->plan.warnings);
+  if (plan) {
+    say_warnings(plan->warnings);
   }
-  const auto as_json = [](const jobs::Assessment& all) {
-    return jobs::plan_json(all.plan, all.planned, all.fit);
+  const auto as_json = [&](const JobPlan& made) {
+    return jobs::plan_json(made, pipeline::planned_memory(made.memory, budget->limits()), fit);
   };
-  const auto as_text = [&](const jobs::Assessment& all) {
-    return plan_table(all.plan, all.planned, budget->limits(), width_for(STDOUT_FILENO));
+  const auto as_text = [&](const JobPlan& made) {
+    return plan_table(made, pipeline::planned_memory(made.memory, budget->limits()), budget->limits(),
+                      width_for(STDOUT_FILENO));
   };
-  return print_result(found, line.json, as_json, as_text).and_then([&] { return found->fit; });
+  return print_result(plan, line.json, as_json, as_text).and_then([&] { return fit; });
 }
 
 }  // namespace tidepool::cli

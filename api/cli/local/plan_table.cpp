@@ -105,7 +105,8 @@ Rows share_of(const Demand& demand, const Domain& domain, const char* words) {
   return rows;
 }
 
-/// Those of one kind in one domain, and `more`, under a title if there are any.
+/// Adds the terms of one kind in one domain, and then `more`, under a title. It adds nothing if there are no
+/// rows.
 void add_terms(Table& table, const char* title, const Plan& memory, const Domain& domain, Term::Kind kind,
                const Rows& more = {}) {
   Rows rows;

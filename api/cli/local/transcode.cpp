@@ -6,7 +6,7 @@
 #include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
 #include "service/queue/forms.h"
-#include "service/worker/local.h"
+#include "service/worker/local_job.h"
 #include "service/worker/stop_signal.h"
 
 namespace tidepool::cli {
@@ -37,7 +37,7 @@ Result<> run(const CommandLine& line, jobs::Record& record) {
   if (!signal) {
     return fail(signal.error());
   }
-  const Result<RunOptions> how = run_options(line, (*signal)->token());
+  Result<RunOptions> how = run_options(line, (*signal)->token());
   if (!how) {
     return fail(how.error());
   }
@@ -50,7 +50,7 @@ Result<> run(const CommandLine& line, jobs::Record& record) {
   const CrashReport::Form form = line.json ? as_failed : CrashReport::Form{};
   CrashReport crash{form};
   ProgressLine progress;
-  // At once, since a second Ctrl-C ends the process wherever it is.
+  // Close the progress line at once, because a second Ctrl-C ends the process immediately.
   const std::stop_callback tidy{how->stop, [&] { progress.close(); }};
   const auto on_status = [&](const jobs::Status& status) {
     if (status.waits_for && !record.status.waits_for) {
@@ -60,12 +60,12 @@ Result<> run(const CommandLine& line, jobs::Record& record) {
     crash.update(form);
     progress.show(status);
   };
-  const auto on_rerun = [&](const Error& why) {
+  how->on_restart = [&](const Error& why) {
     progress.note((why.is(errc::over_budget) ? "starting again: " : "starting again with lower settings: ") +
                   why.message);
     record.start();
   };
-  const Result<> outcome = jobs::run_here(record.request, *how, on_status, on_rerun, {*root});
+  const Result<> outcome = jobs::run_local_job(record.request, *how, {*root}, {on_status});
   return outcome.map_error([&](const Error& error) {
     return jobs::with_limit_setter(error, how->budget->snapshot(), how->budget->stated_limits());
   });

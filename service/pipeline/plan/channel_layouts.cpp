@@ -18,7 +18,7 @@ constexpr auto aac_layouts = std::to_array<ChannelLayout>(
 constexpr auto opus_layouts = std::to_array<ChannelLayout>(
     {{"mono", 1}, {"stereo", 2}, {"3.0", 3}, {"quad", 4}, {"5.0", 5}, {"5.1", 6}, {"6.1", 7}, {"7.1", 8}});
 
-/// Zero for channels that have no positions.
+/// The mask is zero for a layout whose channels have no positions.
 std::uint64_t mask_of(const char* name) {
   AVChannelLayout layout{};
   const bool native =
@@ -31,7 +31,7 @@ std::uint64_t mask_of(const char* name) {
 bool holds(std::uint64_t layout, std::uint64_t source) {
   constexpr std::uint64_t sides = AV_CH_SIDE_LEFT | AV_CH_SIDE_RIGHT;
   constexpr std::uint64_t backs = AV_CH_BACK_LEFT | AV_CH_BACK_RIGHT;
-  // One pair of surround channels stands in for the other, and a free pair at the back for a back centre.
+  // The side and back pairs can replace each other, and a free back pair can carry a back centre.
   std::uint64_t lacking = source & ~layout;
   std::uint64_t free = layout & ~source;
   for (const auto& [wanted, instead] : std::to_array<std::pair<std::uint64_t, std::uint64_t>>(

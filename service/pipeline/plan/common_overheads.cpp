@@ -15,7 +15,7 @@ namespace {
 
 // GStreamer, its plugins and the codec libraries, loaded and idle.
 constexpr Bytes process_bytes = mib(53);
-// The client for addresses, with TLS and the certificates that it trusts.
+// The HTTP client for URLs, with TLS and its trusted certificates.
 constexpr Bytes remote_client_bytes = mib(12);
 
 /// libavcodec's AAC decoder has tables for the largest layout, whatever the track's.
@@ -23,7 +23,7 @@ Bytes audio_decoder_bytes(const AudioTrack& track) {
   return track.codec.starts_with("aac") ? kib(832) : kib(384);
 }
 
-/// With its resampler.
+/// The figure includes the encoder's resampler.
 Bytes audio_encoder_bytes(const EffectiveAudio& audio) {
   if (audio.codec == AudioCodec::copy) {
     return {};
@@ -32,9 +32,9 @@ Bytes audio_encoder_bytes(const EffectiveAudio& audio) {
   return each_channel * audio.channels;
 }
 
-Bytes audio_codec_bytes(const MediaInfo& input, const Selection& selection) {
+Bytes audio_codec_bytes(const MediaInfo& input, const TrackSelection& selection) {
   Bytes bytes;
-  // libavformat keeps the decoder that it opened to study a track, even if no output takes that track.
+  // libavformat keeps the decoder that it opened to probe a track, even if no output takes that track.
   for (const AudioTrack& track : input.audio) {
     bytes += audio_decoder_bytes(track);
   }
@@ -48,8 +48,8 @@ Bytes audio_codec_bytes(const MediaInfo& input, const Selection& selection) {
   return bytes;
 }
 
-/// What waits before the decoder and in the muxers.
-Bytes coded_queue_bytes(const MediaInfo& input, const Selection& selection) {
+/// The coded data that is queued before the decoder and in the muxers.
+Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection) {
   Bytes bytes = selection.renditions.empty() ? Bytes{} : std::min(input_queue_bytes, input.size);
   for (std::uint32_t index = 0; index < selection.outputs.size(); ++index) {
     const EffectiveOutput& output = selection.outputs[index];
@@ -57,7 +57,7 @@ Bytes coded_queue_bytes(const MediaInfo& input, const Selection& selection) {
     for (const Rendition& rendition : selection.renditions) {
       if (rendition.place.output == index) {
         ++tracks;
-        // A fragment's buffer grows by half again at a time.
+        // A fragment's buffer grows by half of its size at a time.
         bytes += rendition.segmented ? hls::fragment_bytes * 2 : Bytes{};
       }
     }
@@ -68,7 +68,8 @@ Bytes coded_queue_bytes(const MediaInfo& input, const Selection& selection) {
 
 }  // namespace
 
-std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input, const Selection& selection) {
+std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
+                                      const TrackSelection& selection) {
   std::vector<Holding> overheads;
   const auto add_modelled = [&](const char* stage, const char* why, Bytes bytes) {
     overheads.push_back({Domain::host(), stage, why, bytes});
@@ -78,7 +79,7 @@ std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input, co
   };
   add_modelled("tidepool", reason::process, process_bytes);
   add_modelled("remote client", reason::process, has_addresses(job) ? remote_client_bytes : Bytes{});
-  // The parts that are held of a small input may overlap.
+  // The downloaded ranges of a small input may overlap.
   add_for_data("remote input", reason::queue,
                is_address(job.input) ? std::min(input.size * 2, remote_input_bytes) : Bytes{});
   add_for_data("coded video", reason::queue, coded_queue_bytes(input, selection));

@@ -6,11 +6,11 @@
 
 namespace tidepool::pipeline {
 
-/// The most coded video that waits for the decoder.
+/// The most coded video that may be queued before the decoder.
 inline constexpr Bytes input_queue_bytes = mib(2);
 
-/// What a job holds on the host whichever engine does its video: the process, the containers and the audio.
+/// The host memory that a job needs on any engine: for the process, the containers and the audio.
 [[nodiscard]] std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
-                                                    const Selection& selection);
+                                                    const TrackSelection& selection);
 
 }  // namespace tidepool::pipeline

@@ -5,57 +5,45 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/plan/blueprint.h"
+#include "service/pipeline/plan/execution_plan.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-struct Knob {
+struct Tunable {
   const char* name;
   std::optional<std::uint32_t> VideoSettings::* member;
   std::uint32_t least;
 };
 
-constexpr Knob async_depth_knob{"async_depth", &VideoSettings::async_depth, 1};
-constexpr Knob threads_knob{"threads", &VideoSettings::threads, 1};
-constexpr Knob lookahead_knob{"lookahead", &VideoSettings::lookahead, 0};
-constexpr Knob ref_frames_knob{"ref_frames", &VideoSettings::ref_frames, 1};
+constexpr Tunable async_depth_tunable{"async_depth", &VideoSettings::async_depth, 1};
+constexpr Tunable threads_tunable{"threads", &VideoSettings::threads, 1};
+constexpr Tunable lookahead_tunable{"lookahead", &VideoSettings::lookahead, 0};
+constexpr Tunable ref_frames_tunable{"ref_frames", &VideoSettings::ref_frames, 1};
 
 constexpr std::array lower_heights{1440U, 1080U, 720U, 480U, 360U, 240U};
 
-bool fits(const JobPlan& plan, const Limits& limits) { return !shortfall_of(plan.memory, limits); }
+bool fits(const ExecutionPlan& plan, const Limits& limits) { return !shortfall_of(plan.memory, limits); }
 
-/// A plan's videos, each with its place in the job and its effective settings.
-std::vector<std::pair<Place, VideoSettings>> videos_made(const JobPlan& plan) {
-  std::vector<std::pair<Place, VideoSettings>> videos;
-  std::vector<std::size_t> renditions(plan.effective.outputs.size());
-  const Selection selection = select_tracks(plan.job, plan.input).value_or(Selection{});
-  for (const Rendition& rendition : selection.renditions) {
-    const EffectiveOutput& output = plan.effective.outputs.at(rendition.place.output);
-    videos.emplace_back(rendition.place, rendition.segmented
-                                             ? output.renditions.at(renditions[rendition.place.output]++)
-                                             : *output.video);
-  }
-  return videos;
-}
-
-/// Another job for the same input, on the same engine and GPU. Empty when the engine refuses it.
-std::optional<JobPlan> replanned(const JobPlan& plan, const Job& job) {
-  auto blueprint = make_blueprint(job, plan.input);
-  if (!blueprint) {
+/// Plans another job for the same input. The result is empty when the engine refuses that job.
+std::optional<ExecutionPlan> replanned(const ExecutionPlan& plan, const Job& job) {
+  auto other = make_execution_plan(job, plan.input);
+  if (!other) {
     return std::nullopt;
   }
-  blueprint->plan.effective.reason = plan.effective.reason;
-  blueprint->plan.effective.adjustments = plan.effective.adjustments;
-  return std::move(blueprint->plan);
+  other->effective.reason = plan.effective.reason;
+  other->effective.adjustments = plan.effective.adjustments;
+  return std::move(*other);
 }
 
-/// The plan with `knob` at most `value` in each of its videos.
-std::optional<JobPlan> capped(const JobPlan& plan, const Knob& knob, std::uint32_t value) {
+/// Plans the job again with `tunable` at most `value` in each rendition.
+std::optional<ExecutionPlan> capped(const ExecutionPlan& plan, const Tunable& tunable, std::uint32_t value) {
   Job job = pinned_job(plan);
   std::vector<Adjustment> changes = plan.effective.adjustments;
-  for (const auto& [place, video] : videos_made(plan)) {
-    const Adjustment change{knob.name, (video.*knob.member).value_or(0), value, place.output,
+  for (std::size_t index = 0; index < plan.branches.size(); ++index) {
+    const VideoSettings& video = plan.branches[index].effective;
+    const Place& place = plan.selection.renditions[index].place;
+    const Adjustment change{tunable.name, (video.*tunable.member).value_or(0), value, place.output,
                             place.rendition};
     if (change.from <= value) {
       continue;
@@ -67,23 +55,24 @@ std::optional<JobPlan> capped(const JobPlan& plan, const Knob& knob, std::uint32
     });
     (earlier == changes.end() ? changes.emplace_back(change) : *earlier).to = value;
   }
-  std::optional<JobPlan> changed = replanned(plan, job);
+  std::optional<ExecutionPlan> changed = replanned(plan, job);
   if (changed) {
     changed->effective.adjustments = std::move(changes);
   }
   return changed;
 }
 
-/// The plan with the highest value of `knob` that fits, or else with the lowest that the engine honours.
-/// Empty when lowering it saves nothing where memory is short.
-std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const Limits& limits) {
+/// Finds the highest value of `tunable` that fits, or else the lowest that the engine accepts. The result is
+/// empty if lowering the setting saves nothing in the domain that is short of memory.
+std::optional<ExecutionPlan> turned_down(const ExecutionPlan& plan, const Tunable& tunable,
+                                         const Limits& limits) {
   std::uint32_t from = 0;
-  for (const auto& [place, video] : videos_made(plan)) {
-    from = std::max(from, (video.*knob.member).value_or(0));
+  for (const Branch& branch : plan.branches) {
+    from = std::max(from, (branch.effective.*tunable.member).value_or(0));
   }
-  const auto with = [&](std::uint32_t value) { return capped(plan, knob, value); };
-  std::optional<JobPlan> best;
-  std::uint32_t low = knob.least;
+  const auto with = [&](std::uint32_t value) { return capped(plan, tunable, value); };
+  std::optional<ExecutionPlan> best;
+  std::uint32_t low = tunable.least;
   for (; low < from; ++low) {
     if (best = with(low); best) {
       break;
@@ -96,12 +85,12 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
     const Shortfall before = *shortfall_of(plan.memory, limits);
     return left->domain != before.domain || left->needed < before.needed ? best : std::nullopt;
   }
-  // A GPU's plan is slow to make, hence the bisection. Where the engine refuses a value, as one does that
-  // counts in groups of frames, the next that it takes stands in.
+  // Planning for a GPU is slow, so this bisects. An engine that counts in groups of frames refuses some
+  // values, and the next value that it accepts is then tried.
   for (std::uint32_t high = from; high - low > 1;) {
     const std::uint32_t middle = low + (high - low) / 2;
     std::uint32_t value = middle;
-    std::optional<JobPlan> tried = with(value);
+    std::optional<ExecutionPlan> tried = with(value);
     while (!tried && ++value < high) {
       tried = with(value);
     }
@@ -115,23 +104,23 @@ std::optional<JobPlan> turned_down(const JobPlan& plan, const Knob& knob, const 
   return best;
 }
 
-/// Turns down what `Job::fit` allows, in its order, until the plan fits or nothing is left to turn down.
-JobPlan lowered(JobPlan plan, const Limits& limits) {
-  for (const Knob& knob : {async_depth_knob, threads_knob, lookahead_knob}) {
-    if (auto lower = fits(plan, limits) ? std::nullopt : turned_down(plan, knob, limits)) {
+/// Lowers the settings that `Job::fit` allows, in their order, until the plan fits or none is left to lower.
+ExecutionPlan lowered(ExecutionPlan plan, const Limits& limits) {
+  for (const Tunable& tunable : {async_depth_tunable, threads_tunable, lookahead_tunable}) {
+    if (auto lower = fits(plan, limits) ? std::nullopt : turned_down(plan, tunable, limits)) {
       plan = std::move(*lower);
     }
   }
   return plan;
 }
 
-/// The same, but empty when that is not enough.
-std::optional<JobPlan> fitted(const JobPlan& plan, const Limits& limits) {
-  JobPlan lower = lowered(plan, limits);
+/// Like `lowered`, but the result is empty if the plan still does not fit.
+std::optional<ExecutionPlan> fitted(const ExecutionPlan& plan, const Limits& limits) {
+  ExecutionPlan lower = lowered(plan, limits);
   return fits(lower, limits) ? std::optional{std::move(lower)} : std::nullopt;
 }
 
-/// `a`, `a and b`, or `a, b and c`. Several videos may have had the same change, which is told once.
+/// Joins items as `a`, `a and b`, or `a, b and c`. A change that several renditions share is named once.
 std::string listed(std::vector<std::string> items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
   std::string text;
@@ -149,19 +138,21 @@ std::string new_values(const Effective& effective, std::vector<std::string> item
   return listed(items);
 }
 
-/// The greatest height that fits: as the job is if there is one, else with its settings turned down.
-std::string smaller_picture(const JobPlan& plan, const Limits& limits) {
+/// Suggests the greatest height that fits with the job's settings, or else the greatest that fits with
+/// lowered ones.
+std::string smaller_picture(const ExecutionPlan& plan, const Limits& limits) {
   std::string combined;
-  const auto videos = videos_made(plan);
-  if (videos.size() != 1 || videos.front().first.rendition) {
+  const std::vector<Rendition>& renditions = plan.selection.renditions;
+  if (renditions.size() != 1 || renditions.front().place.rendition) {
     return {};
   }
   for (const std::uint32_t height : lower_heights) {
     Job job = pinned_job(plan);
-    VideoSettings& video = job.outputs[videos.front().first.output].video;
+    VideoSettings& video = job.outputs[renditions.front().place.output].video;
     video.width.reset();
     video.height = height;
-    const auto smaller = height < videos.front().second.height ? replanned(plan, job) : std::nullopt;
+    const auto smaller =
+        height < plan.branches.front().effective.height ? replanned(plan, job) : std::nullopt;
     const std::string words = fmt::format("height {}", height);
     if (smaller && fits(*smaller, limits)) {
       return words;
@@ -184,7 +175,10 @@ std::optional<Shortfall> shortfall_of(const Plan& memory, const Limits& limits) 
   return std::nullopt;
 }
 
-Demand reservation_for(const Plan& memory, const Limits& limits) {
+Demand planned_memory(const Plan& memory, const Limits& limits) {
+  if (shortfall_of(memory, limits)) {
+    return memory.total();
+  }
   Demand reservation = memory.floor();
   for (const Term& term : memory.terms) {
     if (term.kind != Term::Kind::headroom) {
@@ -201,13 +195,13 @@ Demand reservation_for(const Plan& memory, const Limits& limits) {
   return reservation;
 }
 
-JobPlan nearest_fit(JobPlan plan, const Limits& limits, const UnplannedGrowth& rise) {
-  const Limits room = rise.taken_from(limits);
+ExecutionPlan nearest_fit(ExecutionPlan plan, const Limits& limits, const UnplannedGrowth& growth) {
+  const Limits room = growth.taken_from(limits);
   const auto shortfall = shortfall_of(plan.memory, room);
-  if (!plan.job.fit || !shortfall || !plan.input.video || !initialise()) {
+  if (!plan.job.fit || !shortfall) {
     return plan;
   }
-  JobPlan lower = lowered(plan, room);
+  ExecutionPlan lower = lowered(plan, room);
   if (lower.effective.adjustments == plan.effective.adjustments) {
     return plan;
   }
@@ -219,7 +213,7 @@ JobPlan nearest_fit(JobPlan plan, const Limits& limits, const UnplannedGrowth& r
   const std::optional<Shortfall> left = shortfall_of(lower.memory, room);
   const std::string domain = left.value_or(*shortfall).domain;
   const bool on_host = domain == Domain::host().name();
-  const Bytes beyond = on_host ? rise.host : rise.device;
+  const Bytes beyond = on_host ? growth.host : growth.device;
   lower.warnings.push_back(
       {warning::settings_lowered,
        fmt::format("lowered {}, {} a budget of {} of {} memory{}", listed(changes),
@@ -233,14 +227,12 @@ JobPlan nearest_fit(JobPlan plan, const Limits& limits, const UnplannedGrowth& r
 
 std::string fitted_settings(const Effective& effective) { return new_values(effective); }
 
-std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
-  if (!plan.input.video || !initialise()) {
-    return {};
-  }
-  JobPlan start = plan;
+std::string settings_that_fit(const ExecutionPlan& plan, const Limits& limits) {
+  ExecutionPlan start = plan;
   start.effective.adjustments.clear();
-  for (const Knob& knob : {lookahead_knob, async_depth_knob, threads_knob, ref_frames_knob}) {
-    if (const auto lower = turned_down(start, knob, limits); lower && fits(*lower, limits)) {
+  for (const Tunable& tunable :
+       {lookahead_tunable, async_depth_tunable, threads_tunable, ref_frames_tunable}) {
+    if (const auto lower = turned_down(start, tunable, limits); lower && fits(*lower, limits)) {
       return new_values(lower->effective);
     }
   }
@@ -253,8 +245,12 @@ std::string settings_that_fit(const JobPlan& plan, const Limits& limits) {
 namespace tidepool {
 
 JobPlan fit_plan(JobPlan plan, const Limits& limits) {
-  JobPlan lower = pipeline::nearest_fit(plan, limits);
-  return pipeline::fits(lower, limits) ? std::move(lower) : std::move(plan);
+  if (!plan.job.fit || !pipeline::shortfall_of(plan.memory, limits)) {
+    return plan;
+  }
+  auto lower = pipeline::execution_plan_of(plan).map(
+      [&](pipeline::ExecutionPlan whole) { return pipeline::nearest_fit(std::move(whole), limits); });
+  return lower && pipeline::fits(*lower, limits) ? pipeline::view_of(std::move(*lower)) : std::move(plan);
 }
 
 }  // namespace tidepool

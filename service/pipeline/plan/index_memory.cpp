@@ -14,12 +14,13 @@ using namespace std::chrono_literals;
 // libavformat's MP4 muxer keeps 64 bytes for each packet, and makes tables from them at the end. Reading the
 // file back takes about as much, once the muxer is gone.
 constexpr double sample_table_bytes = 84;
-// The muxer of fragments forgets each one, but reading them back builds an index.
+// The fragmented MP4 muxer keeps nothing of a finished fragment, but reading the output back builds an index.
 constexpr double fragment_sample_bytes = 44;
-// Matroska has a cue for each keyframe. Changes of scene can bring one a second.
+// Matroska has a cue for each keyframe, and scene changes can cause one keyframe a second.
 constexpr double cue_bytes = 96;
 constexpr double usual_most_keyframes = 1.0 / 25;
-// What a demuxer keeps for a packet that it has read. Most of them stop at 1 MiB for a stream.
+// A demuxer keeps an index entry for each packet that it has read. Most demuxers stop at 1 MiB for each
+// stream.
 constexpr double read_entry_bytes = index_entry_bytes.count();
 constexpr double bounded_index_bytes = 1.125 * (1 << 20);
 
@@ -36,7 +37,7 @@ class IndexModel {
         window_(std::max(end_ - in_seconds(job.trim.start.value_or(0ns)), 0.0)),
         trimmed_(job.trim != Trim{}) {}
 
-  /// What the demuxer's index grows by while the file is read.
+  /// How much the demuxer's index grows while the file is read.
   [[nodiscard]] double growth() const {
     double bytes = 0;
     for (const auto& [stream, packets] : details_.packets) {
@@ -56,7 +57,7 @@ class IndexModel {
   }
 
   [[nodiscard]] double audio(const Container& container, const EffectiveAudio& audio) const {
-    // A gap that is too long to fill gets a packet every hour.
+    // A gap that is too long to fill with silence gets one packet every hour.
     const double seconds = std::min(window_, in_seconds(details_.content + longest_filled_silence));
     const double frame_samples = audio.codec == AudioCodec::opus ? 960 : 1024;
     const double packets = audio.codec == AudioCodec::copy
@@ -84,7 +85,7 @@ class IndexModel {
 
   const MediaInfo& input_;
   const InputDetails& details_;
-  /// In seconds: where the reading ends, and how much of the timeline the outputs take.
+  /// Where reading ends, and how much of the timeline the outputs take, in seconds.
   double end_;
   double window_;
   bool trimmed_;
@@ -92,7 +93,7 @@ class IndexModel {
 
 }  // namespace
 
-Bytes index_bytes(const Job& job, const MediaInfo& input, const Selection& selection) {
+Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& selection) {
   const InputDetails& details = details_of(input);
   const IndexModel model{job, input};
   double growing = model.growth();
@@ -104,7 +105,7 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const Selection& selec
       growing += model.audio(*container_of(job.outputs[index].path), audio);
     }
   }
-  // To find where a trim starts, the reader seeks, or a second one reads ahead.
+  // To find where a trim starts, the reader either seeks, or opens a second reader that reads ahead.
   const bool has_subtitles = std::ranges::any_of(
       selection.outputs, [](const EffectiveOutput& output) { return !output.subtitles.empty(); });
   const bool reads_twice = !selection.renditions.empty() && (has_subtitles || !details.indexed);

@@ -5,7 +5,7 @@
 namespace tidepool::pipeline {
 
 /// The most that the demuxer and the muxers hold for the files' indexes, tags and cover art. The outputs'
-/// share goes by the part of the input that the job takes.
-[[nodiscard]] Bytes index_bytes(const Job& job, const MediaInfo& input, const Selection& selection);
+/// share depends on how much of the input the trim keeps.
+[[nodiscard]] Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& selection);
 
 }  // namespace tidepool::pipeline

@@ -12,23 +12,23 @@ struct Picture {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   std::uint32_t bit_depth = 8;
-  /// Nominal; each frame keeps its own time.
+  /// The nominal rate. Each frame keeps its own timestamp.
   Fraction frame_rate;
 };
 
-/// For a stream that states no rate.
+/// The rate that is assumed for a stream that states none.
 inline constexpr Fraction default_frame_rate{25, 1};
 
-/// Of any input or output.
+/// The greatest width or height of any input or output.
 inline constexpr std::uint32_t longest_side = 8192;
 
 /// Fails when a source of this size is too large.
 [[nodiscard]] Result<> check_size(std::uint32_t width, std::uint32_t height);
 
-/// Whether turning a picture for display exchanges its width and height.
+/// Whether rotating a picture for display swaps its width and height.
 [[nodiscard]] bool turns_on_side(Orientation orientation);
 
-/// The nickname of the GstVideoOrientationMethod that turns a picture for display.
+/// The nickname of the GstVideoOrientationMethod that rotates a picture for display.
 [[nodiscard]] const char* video_direction(Orientation orientation);
 
 /// Fails when the source is too large, or when the size asked for cannot be made.

@@ -5,7 +5,7 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/custody.h"
-#include "service/pipeline/plan/blueprint.h"
+#include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/storage/address.h"
 
@@ -32,7 +32,7 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
   return text;
 }
 
-/// What codecs, drivers and the process hold themselves.
+/// The memory that codecs, drivers and the process allocate themselves.
 Bytes outside_pools(const Plan& memory, const std::string& domain) {
   const Demand overheads = memory.sum(Term::Kind::overhead);
   const auto found =
@@ -40,10 +40,9 @@ Bytes outside_pools(const Plan& memory, const std::string& domain) {
   return found == overheads.end() ? Bytes{} : found->second;
 }
 
-/// `lead` goes before the figures.
-tl::unexpected<Error> refusal(const JobPlan& plan, const Limits& limits, const Shortfall& shortfall,
+/// `settings` are ones that would fit, if there are any. The message begins with `lead`.
+tl::unexpected<Error> refusal(const JobPlan& plan, const Shortfall& shortfall, const std::string& settings,
                               const std::string& lead = {}) {
-  const std::string settings = pipeline::settings_that_fit(plan, limits);
   auto refused = fail(
       errc::budget_too_small,
       fmt::format(
@@ -65,43 +64,37 @@ Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
                                    [&](Bytes room) { return pipeline::plan_in({}, job, stop, {room}); });
 }
 
-Result<JobPlan> pipeline::plan_within_budget(const Root& root, const Job& job, const RunOptions& options) {
-  Budget budget = options.budget ? *options.budget : Budget{Limits::automatic()};
-  return with_probe_room(budget.limits().host, [&](Bytes room) {
-    const auto plan = [&] { return plan_in(root, job, options.stop, {room, options.owns_process}); };
-    if (room == usual_probe_room) {
-      return plan();
-    }
-    return budget
-        .reserve({"the probe of " + shown(job.input), {Domain::host(), probe_process_bytes + room}},
-                 {options.wait_timeout, options.stop, options.on_wait})
-        .and_then([&](const Reservation& /*held*/) { return plan(); });
-  });
-}
-
 Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::stop_token& stop,
-                                  const ProbeLimit& limit) {
+                                  const ProbeLimit& limit, const std::optional<FitTarget>& target) {
   return validate(job)
       .and_then([&] { return probe_in(root, job.input, stop, limit); })
-      .and_then([&](const MediaInfo& input) { return pipeline::make_blueprint(job, input); })
-      .map([](pipeline::Blueprint blueprint) { return std::move(blueprint.plan); });
+      .and_then([&](const MediaInfo& input) { return make_execution_plan(job, input); })
+      .map([&](ExecutionPlan plan) {
+        return view_of(target ? nearest_fit(std::move(plan), target->limits, target->growth)
+                              : std::move(plan));
+      });
 }
 
 Result<> check_fit(const JobPlan& plan, const Limits& limits) {
-  const auto shortfall = pipeline::shortfall_of(plan.memory, limits);
+  using namespace pipeline;
+  const auto shortfall = shortfall_of(plan.memory, limits);
   if (!shortfall) {
     return {};
   }
+  const Result<ExecutionPlan> whole = execution_plan_of(plan);
+  if (!whole) {
+    return refusal(plan, *shortfall, {});
+  }
   if (plan.job.fit) {
-    const JobPlan lowest = pipeline::nearest_fit(plan, limits);
-    if (const auto left = pipeline::shortfall_of(lowest.memory, limits)) {
-      const std::string settings = pipeline::fitted_settings(lowest.effective);
-      return refusal(lowest, limits, *left,
+    const ExecutionPlan lowest = nearest_fit(*whole, limits);
+    if (const auto left = shortfall_of(lowest.memory, limits)) {
+      const std::string settings = fitted_settings(lowest.effective);
+      return refusal(lowest, *left, settings_that_fit(lowest, limits),
                      settings.empty() ? "fitting finds nothing to lower, and "
                                       : fmt::format("even when fitted with {}, ", settings));
     }
   }
-  return refusal(plan, limits, *shortfall);
+  return refusal(plan, *shortfall, settings_that_fit(*whole, limits));
 }
 
 }  // namespace tidepool

@@ -12,7 +12,7 @@
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/plan/channel_layouts.h"
-#include "service/pipeline/plan/extras.h"
+#include "service/pipeline/plan/kept_metadata.h"
 #include "service/pipeline/spec/container.h"
 #include "service/pipeline/storage/address.h"
 
@@ -28,10 +28,10 @@ std::uint32_t sample_rate_for(AudioCodec codec, std::uint32_t source) {
   return codec == AudioCodec::opus ? 48000 : *std::min(rate, aac_rates.end() - 1);
 }
 
-/// One output's share of a selection.
-class Selector {
+/// Adds one output's tracks to a selection.
+class OutputSelector {
  public:
-  Selector(const Output& output, std::uint32_t index, const MediaInfo& input, Selection& selection)
+  OutputSelector(const Output& output, std::uint32_t index, const MediaInfo& input, TrackSelection& selection)
       : output_(output),
         container_(*container_of(output.path)),
         index_(index),
@@ -43,8 +43,8 @@ class Selector {
     const std::size_t before = selection_.renditions.size();
     return select_video().and_then([&] { return select_audio(); }).and_then([&]() -> Result<> {
       select_subtitles();
-      selection_.extras.push_back(select_extras(output_, effective_, selection_.renditions.size() > before,
-                                                input_, selection_.warnings));
+      selection_.metadata.push_back(select_metadata(
+          output_, effective_, selection_.renditions.size() > before, input_, selection_.warnings));
       if (selection_.renditions.size() == before && effective_.audio.empty()) {
         return fail(errc::invalid_job,
                     fmt::format("'{}' would be empty: the input has no track that it takes", name()),
@@ -100,7 +100,8 @@ class Selector {
     return {};
   }
 
-  /// Leaves out what would be scaled up. If that is everything, the smallest is made at the source's size.
+  /// Drops the renditions that would be scaled up. If all of them would be, the smallest is made at the
+  /// source's size.
   void make_ladder(std::vector<Rendition>& renditions) {
     const auto has_size = [](const VideoSettings& video) { return video.width || video.height; };
     if (has_size(output_.video) && !output_.renditions.empty() &&
@@ -112,7 +113,7 @@ class Selector {
     }
     const Picture source = picture_for(*input_.video, {}).value_or(renditions.front().picture);
     const auto is_enlarged = [&](const Rendition& rendition) {
-      // With both sides given, the picture is fitted between them.
+      // When both sides are given, the picture is fitted within them.
       const bool wider = rendition.picture.width > source.width;
       const bool taller = rendition.picture.height > source.height;
       return rendition.settings.width && rendition.settings.height ? wider && taller : wider || taller;
@@ -188,7 +189,7 @@ class Selector {
               track, source.channels, name_of(codec)));
     }
     const std::uint32_t rate = sample_rate_for(codec, source.sample_rate);
-    // AAC has at most six bits for a sample.
+    // AAC allows at most six bits for each sample of a channel.
     const std::uint32_t most_kbps = channels * (codec == AudioCodec::opus ? 256 : 6 * rate / 1000);
     if (audio.bitrate_kbps > most_kbps) {
       return refuse_audio("bitrate_kbps", fmt::format("{} takes at most {} kbit/s for audio track {}",
@@ -221,11 +222,11 @@ class Selector {
   const Container& container_;
   std::uint32_t index_;
   const MediaInfo& input_;
-  Selection& selection_;
+  TrackSelection& selection_;
   EffectiveOutput& effective_;
 };
 
-/// An output without the sound would pass for a success.
+/// If the only audio cannot be decoded, a silent output would look like a success, so the job is refused.
 Result<> check_audio_is_decodable(const Job& job, const MediaInfo& input) {
   const std::string& codec = details_of(input).undecodable_audio;
   const auto takes_audio = [](const Output& output) {
@@ -247,7 +248,7 @@ Result<> check_audio_is_decodable(const Job& job, const MediaInfo& input) {
 
 }  // namespace
 
-Result<Selection> select_tracks(const Job& job, const MediaInfo& input) {
+Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
   if (input.duration && states_its_length(input) && job.trim.start >= input.duration) {
     return fail(errc::invalid_job,
                 fmt::format("the trim starts at {:g} s, and the input ends at {:g} s",
@@ -257,12 +258,12 @@ Result<Selection> select_tracks(const Job& job, const MediaInfo& input) {
   if (const Result<> decodable = check_audio_is_decodable(job, input); !decodable) {
     return fail(decodable.error());
   }
-  Selection selection;
+  TrackSelection selection;
   for (const std::string& track : input.other_tracks) {
     selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
-    if (auto selected = Selector{job.outputs[index], index, input, selection}.select(); !selected) {
+    if (auto selected = OutputSelector{job.outputs[index], index, input, selection}.select(); !selected) {
       return fail(std::move(selected.error()));
     }
   }

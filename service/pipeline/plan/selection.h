@@ -5,22 +5,22 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/backends/engine.h"
-#include "service/pipeline/plan/extras.h"
+#include "service/pipeline/plan/kept_metadata.h"
 
 namespace tidepool::pipeline {
 
-/// What a job makes of each of the input's tracks, before any engine is chosen.
-struct Selection {
-  /// In the order of the outputs, and of their renditions.
+/// What becomes of each of the input's tracks. This is decided before an engine is chosen.
+struct TrackSelection {
+  /// The videos to encode, in the order of the outputs and of their renditions.
   std::vector<Rendition> renditions;
-  /// With their sound and subtitles.
+  /// The audio and subtitle tracks of each output.
   std::vector<EffectiveOutput> outputs;
   /// One for each output.
-  std::vector<Extras> extras;
+  std::vector<KeptMetadata> metadata;
   std::vector<Warning> warnings;
 };
 
-/// The job must be valid. It reads no file.
-[[nodiscard]] Result<Selection> select_tracks(const Job& job, const MediaInfo& input);
+/// The job must be valid. This reads no file.
+[[nodiscard]] Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input);
 
 }  // namespace tidepool::pipeline

@@ -19,7 +19,7 @@ GstElement* source_of(GstMessage* message) {
 
 Error interpret_error(GstMessage* message) {
   if (auto own = gst::parse_report(message)) {
-    // An element names a setting without saying where in the job it is.
+    // An element gives only the name of a setting, so make that a JSON pointer into the job.
     if (!own->field.empty() && !own->field.starts_with('/')) {
       own->field = video_field(own->field);
     }

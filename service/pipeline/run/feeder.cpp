@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Frames are shown up to this much later than the keyframe that follows them in the file.
+// With open GOPs, a frame is shown up to this long after the keyframe that follows it in the file.
 constexpr Time lead_in = 1s;
 
 }  // namespace
@@ -25,9 +25,9 @@ Feeder::Feeder(Source& file, Reader& reader, const JobPlan& plan, std::stop_toke
       source_(reader) {}
 
 void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
-  outlets_.push_back({static_cast<int>(stream),
-                      std::ranges::count(plan_.input.subtitles, stream, &SubtitleTrack::stream) > 0,
-                      std::move(sink)});
+  consumers_.push_back({static_cast<int>(stream),
+                        std::ranges::count(plan_.input.subtitles, stream, &SubtitleTrack::stream) > 0,
+                        std::move(sink)});
   if (plan_.input.video && plan_.input.video->stream == stream) {
     video_ = static_cast<int>(stream);
   }
@@ -35,29 +35,31 @@ void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
 
 Result<> Feeder::run() {
   const AvLog log;
-  Result<> well = skip_to_window();
-  // Subtitles are read for as long as anything else is.
-  while (well && std::ranges::any_of(
-                     outlets_, [](const Outlet& outlet) { return !outlet.finished && !outlet.subtitles; })) {
+  Result<> status = skip_to_window();
+  // Subtitle tracks alone do not keep the reading going.
+  while (status && std::ranges::any_of(consumers_, [](const Consumer& consumer) {
+           return !consumer.finished && !consumer.subtitles;
+         })) {
     const auto read = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : source_.next();
     if (read && !read->packet) {
-      well = check_one_recording();
+      status = check_one_recording();
       break;
     }
-    well =
-        read.and_then([&](const PacketSource::Read& next) { return hand_out(*next.stream, *next.packet); });
+    status =
+        read.and_then([&](const PacketSource::Read& next) { return dispatch(*next.stream, *next.packet); });
   }
-  for (Outlet& outlet : outlets_) {
-    well = well && !outlet.finished ? outlet.sink->finish(end_) : well;
+  for (Consumer& consumer : consumers_) {
+    status = status && !consumer.finished ? consumer.sink->finish(end_) : status;
   }
-  return well;
+  return status;
 }
 
 Result<> Feeder::skip_to_window() {
   const Time goal = plan_.job.trim.start.value_or(0ns) - lead_in;
-  // A cue that is still on the screen may lie anywhere before.
+  // A subtitle that is still on screen at the start of the trim may begin anywhere before it, so a job with
+  // subtitles does not seek.
   if (goal > 0ns && reader_.format().has(InputFormat::indexed) &&
-      std::ranges::none_of(outlets_, &Outlet::subtitles)) {
+      std::ranges::none_of(consumers_, &Consumer::subtitles)) {
     reader_.seek(video_, goal);
   } else if (goal > 0ns && video_ >= 0 && plan_.input.video->timed) {
     return packets_before(goal).map([&](std::uint64_t count) { video_to_skip_ = count; });
@@ -105,7 +107,7 @@ void Feeder::note(const AVStream& stream, const AVPacket& packet) {
     return;
   }
   const std::optional<Time> time = showing_time(packet);
-  const bool used = std::ranges::count(outlets_, track, &Outlet::stream) > 0;
+  const bool used = std::ranges::count(consumers_, track, &Consumer::stream) > 0;
   met_new_track_ = met_new_track_ || (!used && std::cmp_greater_equal(track, studied_streams_) &&
                                       std::ranges::count(plan_.input.audio, track, &AudioTrack::stream) == 0);
   if (time && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
@@ -131,21 +133,21 @@ bool Feeder::skips(AVPacket& packet) {
   return false;
 }
 
-Result<> Feeder::hand_out(const AVStream& stream, AVPacket& packet) {
+Result<> Feeder::dispatch(const AVStream& stream, AVPacket& packet) {
   note(stream, packet);
   if (skips(packet)) {
     return {};
   }
-  for (Outlet& outlet : outlets_) {
-    if (outlet.finished || outlet.stream != packet.stream_index) {
+  for (Consumer& consumer : consumers_) {
+    if (consumer.finished || consumer.stream != packet.stream_index) {
       continue;
     }
-    auto well = outlet.sink->take(stream, packet).and_then([&] {
-      outlet.finished = outlet.sink->satisfied();
-      return outlet.finished ? outlet.sink->finish(end_) : Result<>{};
+    auto status = consumer.sink->take(stream, packet).and_then([&] {
+      consumer.finished = consumer.sink->satisfied();
+      return consumer.finished ? consumer.sink->finish(end_) : Result<>{};
     });
-    if (!well) {
-      return well;
+    if (!status) {
+      return status;
     }
   }
   return {};
@@ -169,10 +171,10 @@ Result<> Feeder::check_one_recording() const {
 
 std::vector<Loss> Feeder::losses() const {
   std::vector<Loss> losses = source_.losses();
-  for (const Outlet& outlet : outlets_) {
-    std::ranges::copy(outlet.sink->losses(), std::back_inserter(losses));
+  for (const Consumer& consumer : consumers_) {
+    std::ranges::copy(consumer.sink->losses(), std::back_inserter(losses));
   }
-  // A gap with damage at either end is a part that was cut out.
+  // A gap in the timestamps counts as a loss only if there is damage within a second of it.
   const std::vector<Loss> damage = losses;
   std::ranges::copy_if(source_.doubtful_gaps(), std::back_inserter(losses), [&](const Loss& gap) {
     return std::ranges::any_of(damage, [&](const Loss& loss) {
@@ -180,15 +182,15 @@ std::vector<Loss> Feeder::losses() const {
     });
   });
   std::erase_if(losses, [&](const Loss& loss) {
-    return loss.track >= 0 && std::ranges::count(outlets_, loss.track, &Outlet::stream) == 0;
+    return loss.track >= 0 && std::ranges::count(consumers_, loss.track, &Consumer::stream) == 0;
   });
   return losses;
 }
 
 std::vector<Warning> Feeder::warnings() const {
   std::vector<Warning> warnings;
-  for (const Outlet& outlet : outlets_) {
-    std::ranges::copy(outlet.sink->warnings(), std::back_inserter(warnings));
+  for (const Consumer& consumer : consumers_) {
+    std::ranges::copy(consumer.sink->warnings(), std::back_inserter(warnings));
   }
   if (met_new_track_) {
     warnings.push_back({warning::track_dropped, "left out of the output: a track that begins midway"});

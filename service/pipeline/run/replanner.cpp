@@ -13,7 +13,7 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Zero where the caps do not say.
+/// The result is zero if the caps do not state a depth.
 unsigned bit_depth_of(const GstStructure* caps) {
   guint depth = 0;
   if (gst_structure_has_name(caps, "video/x-raw") == FALSE) {
@@ -37,7 +37,8 @@ std::uint32_t kept_by_decoder(const JobPlan& plan) {
 }  // namespace
 
 void Replanner::watch(GstElement* decoder) {
-  // A parser tells of the change before the decoder allocates for it. Without one, only the decoder does.
+  // A parser announces a change before the decoder allocates for it. Without a parser, only the decoder's
+  // output shows it.
   watch(decoder, "sink");
   watch(decoder, "src");
 }
@@ -45,21 +46,22 @@ void Replanner::watch(GstElement* decoder) {
 void Replanner::watch(GstElement* decoder, const char* pad) {
   add_probe(decoder, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_BUFFER,
             [this, decoder, state = PadState{}](GstPad* probed, GstPadProbeInfo& info) mutable {
-              return lets_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+              return may_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
             });
 }
 
-bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state) {
+bool Replanner::may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state) {
   const bool is_frame = (info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0;
   if (!is_frame && GST_EVENT_TYPE(info.data) == GST_EVENT_CAPS) {
     GstCaps* caps = nullptr;
     gst_event_parse_caps(GST_EVENT_CAST(info.data), &caps);
     const GstStructure* fields = gst_caps_get_structure(caps, 0);
     const char* fields_mode = gst_structure_get_string(fields, "interlace-mode");
-    Format format{.bit_depth = bit_depth_of(fields),
-                  .interlaced = plan_.input.video->interlaced ||
-                                (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
-    // A decoder that may scale has a parser before it, which tells the real size.
+    VideoFormat format{
+        .bit_depth = bit_depth_of(fields),
+        .interlaced = plan_.input.video->interlaced ||
+                      (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
+    // A decoder that may scale its output always has a parser before it, whose caps have the coded size.
     const auto coded = GST_PAD_IS_SRC(pad) && gst::count_property(decoder, "least-width") > 0
                            ? gst::adopt(gst_pad_get_current_caps(GST_VIDEO_DECODER_SINK_PAD(decoder)))
                            : nullptr;
@@ -69,10 +71,10 @@ bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInf
       state.changed = std::exchange(state.last, format).value_or(format) != format || state.changed;
     }
   }
-  // Going in, it is the first frame that says how many pictures the decoder will keep.
+  // On the sink pad, wait for the first frame, whose headers say how many pictures the decoder will keep.
   if (!refused_ && (is_frame || GST_PAD_IS_SRC(pad)) && std::exchange(state.changed, false)) {
     if (const Result<> room =
-            make_room(decoder, *state.last, is_frame ? GST_BUFFER_CAST(info.data) : nullptr);
+            reserve_for_format(decoder, *state.last, is_frame ? GST_BUFFER_CAST(info.data) : nullptr);
         !room) {
       refused_ = true;
       gst::post_error(decoder, room.error());
@@ -81,7 +83,7 @@ bool Replanner::lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInf
   return !refused_;
 }
 
-Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* coded) {
+Result<> Replanner::reserve_for_format(GstElement* decoder, VideoFormat format, GstBuffer* coded) {
   MediaInfo input = plan_.input;
   VideoTrack& video = *input.video;
   format.bit_depth = format.bit_depth > 0 ? format.bit_depth : video.bit_depth;
@@ -113,10 +115,10 @@ Result<> Replanner::make_room(GstElement* decoder, Format format, GstBuffer* cod
     warning.code = warning::waiting_for_memory;
     gst::post_warning(decoder, warning);
   };
-  return make_blueprint(pinned_job(plan_), input, selection_)
-      .and_then([&](const Blueprint& changed) {
-        gst::declare_kept_frames(decoder, kept_by_decoder(changed.plan));
-        return allowance_.cover(changed.plan, {wait_timeout_, stop_.get_token(), announce});
+  return make_execution_plan(pinned_job(plan_), input, plan_.selection)
+      .and_then([&](const ExecutionPlan& changed) {
+        gst::declare_kept_frames(decoder, kept_by_decoder(changed));
+        return reservation_.reserve_for(changed, {wait_timeout_, stop_.get_token(), announce});
       })
       .map_error(explain);
 }

@@ -6,59 +6,55 @@
 
 #include <gst/gst.h>
 
-#include "service/pipeline/plan/blueprint.h"
-#include "service/pipeline/run/allowance.h"
+#include "service/pipeline/plan/execution_plan.h"
+#include "service/pipeline/run/job_reservation.h"
 
 namespace tidepool::pipeline {
 
-/// Plans a job anew when its video changes size, depth or interlacing midway, and holds the stream back until
-/// the allowance covers the new plan. Waiting and failing are told on the bus. It must outlive the streaming.
+/// Plans a job again when its video changes size, bit depth or interlacing midway, and blocks the stream
+/// until the reservation covers the new plan. It posts waits and failures on the bus. It must outlive the
+/// streaming threads.
 class Replanner {
  public:
-  Replanner(const Blueprint& blueprint, Allowance& allowance, std::chrono::milliseconds wait_timeout)
-      : plan_(blueprint.plan),
-        selection_(blueprint.selection),
-        allowance_(allowance),
-        wait_timeout_(wait_timeout) {}
+  Replanner(const ExecutionPlan& plan, JobReservation& reservation, std::chrono::milliseconds wait_timeout)
+      : plan_(plan), reservation_(reservation), wait_timeout_(wait_timeout) {}
 
   void watch(GstElement* decoder);
   /// Ends a wait. Call it before the pipeline is stopped, which waits for the streaming thread.
   void cancel() { stop_.request_stop(); }
-  /// The video has changed its format.
+  /// Whether the video has changed its format.
   [[nodiscard]] bool has_replanned() const { return replanned_; }
 
  private:
-  struct Format {
+  struct VideoFormat {
     int width = 0;
     int height = 0;
     unsigned bit_depth = 0;
     bool interlaced = false;
 
-    bool operator==(const Format&) const = default;
+    bool operator==(const VideoFormat&) const = default;
   };
 
-  /// What one of the decoder's pads has carried.
+  /// The last format on one of the decoder's pads.
   struct PadState {
-    std::optional<Format> last;
+    std::optional<VideoFormat> last;
     bool changed = false;
   };
 
   void watch(GstElement* decoder, const char* pad);
-  [[nodiscard]] bool lets_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info,
-                               PadState& state);
+  [[nodiscard]] bool may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state);
   /// `coded` is the first frame of the new format, or null.
-  [[nodiscard]] Result<> make_room(GstElement* decoder, Format format, GstBuffer* coded);
+  [[nodiscard]] Result<> reserve_for_format(GstElement* decoder, VideoFormat format, GstBuffer* coded);
 
-  const JobPlan& plan_;
-  const Selection& selection_;
-  Allowance& allowance_;
+  const ExecutionPlan& plan_;
+  JobReservation& reservation_;
   const std::chrono::milliseconds wait_timeout_;
   std::stop_source stop_;
   std::atomic<bool> refused_ = false;
   std::atomic<bool> replanned_ = false;
   /// A decoder's two pads may be on different threads.
   std::mutex mutex_;
-  Format planned_;
+  VideoFormat planned_;
 };
 
 }  // namespace tidepool::pipeline

@@ -3,7 +3,7 @@
 #include <tidepool/pipeline/run.h>
 
 #include "service/pipeline/custody.h"
-#include "service/pipeline/run/gpu_watch.h"
+#include "service/pipeline/run/gpu_monitor.h"
 #include "service/pipeline/run/replanner.h"
 #include "service/pipeline/run/supervisor.h"
 #include "service/pipeline/run/tmpfs_charge.h"
@@ -29,16 +29,17 @@ Result<> open_writers(const Job& job, std::span<const Destination> destinations,
   return {};
 }
 
-/// Runs the pipeline and takes it down.
-Result<Transcoder::Outcome> write(const Blueprint& blueprint, const Root& root, std::deque<Writer>& writers,
-                                  Allowance& allowance, const RunOptions& options, Supervisor& supervisor,
-                                  Replanner& replanner) {
-  return Transcoder::create(blueprint, root, writers, allowance.budget(), options.stop)
+/// Builds the GStreamer pipeline, runs it to its end and destroys it.
+Result<Transcoder::Totals> write(const ExecutionPlan& plan, const Root& root, std::deque<Writer>& writers,
+                                 JobReservation& reservation, const RunOptions& options,
+                                 Supervisor& supervisor, Replanner& replanner) {
+  return Transcoder::create(plan, root, writers, reservation.budget(), options.stop)
       .and_then([&](std::unique_ptr<Transcoder> transcoder) {
         if (GstElement* decoder = transcoder->video_decoder()) {
           replanner.watch(decoder);
         }
-        // Taking the graph down waits for its threads, also when one of the caller's callbacks has thrown.
+        // Destroying the pipeline waits for its threads, so end the replanner's wait first, even if a
+        // callback has thrown.
         const std::unique_ptr<Replanner, void (*)(Replanner*)> cancelled{
             &replanner, [](Replanner* own) { own->cancel(); }};
         return supervisor.run(*transcoder).and_then([&] { return transcoder->conclude(); });
@@ -71,17 +72,17 @@ Result<Receipt> stage(std::deque<Writer>& writers) {
 
 Result<std::vector<Warning>> stage_and_publish(std::deque<Writer>& writers,
                                                std::span<const Destination> destinations,
-                                               const Report& report, const RunContext& custody,
+                                               const Report& report, const RunContext& context,
                                                const std::stop_token& stop) {
   const Result<Receipt> allowed = stage(writers).and_then([&](Receipt receipt) {
-    return (custody.on_publish ? custody.on_publish(report, print_receipt(receipt)) : Result<>{}).map([&] {
+    return (context.on_publish ? context.on_publish(report, print_receipt(receipt)) : Result<>{}).map([&] {
       return std::move(receipt);
     });
   });
   if (allowed) {
     return deliver(destinations, *allowed);
   }
-  if (Remote* remote = custody.root.remote()) {
+  if (Remote* remote = context.root.remote()) {
     if (stop.stop_requested() || allowed.error().is(errc::cancelled)) {
       remote->hurry();
     }
@@ -90,61 +91,56 @@ Result<std::vector<Warning>> stage_and_publish(std::deque<Writer>& writers,
   return fail(allowed.error());
 }
 
-/// Corrects later plans by a job that has succeeded. A damaged input's peaks say nothing of other jobs.
-void record_peaks(const Blueprint& blueprint, const MemoryWatch& memory, const Report& report,
+/// Records the peaks of a job that has succeeded, to correct later plans. A damaged input's peaks say nothing
+/// about other jobs.
+void record_peaks(const ExecutionPlan& plan, const MemoryMonitor& memory, const Report& report,
                   const Limits& limits) {
   if (std::ranges::count(report.warnings, warning::decode_errors, &Warning::code) > 0) {
     return;
   }
-  const Demand floor = blueprint.plan.memory.floor();
+  const Demand floor = plan.memory.floor();
   const auto room_in = [&](const Domain& domain) { return limits.of(domain) - floor[domain]; };
   const MeasurementStore store = MeasurementStore::usual();
-  for (const Calibration& calibration : blueprint.calibrations) {
+  for (const Calibration& calibration : plan.calibrations) {
     const Domain& domain = calibration.domain();
     if (std::optional<Observation> seen = memory.observation(domain)) {
-      seen->representative &= report.progress.frames >= blueprint.warm_up_frames;
+      seen->representative &= report.progress.frames >= plan.warm_up_frames;
       seen->room = std::min(room_in(domain), room_in(domain.is_integrated() ? Domain::host() : domain));
       calibration.record(store, *seen);
     }
   }
 }
 
-}  // namespace
-
-Result<Report> pipeline::run_in(const RunContext& custody, const JobPlan& plan, const RunOptions& options) {
-  const auto blueprint =
-      validate(plan.job)
-          .and_then(initialise)
-          .and_then([&] { return check_outputs_in(custody.root, plan.job, custody.job_id, options.stop); })
-          .and_then([&] { return make_blueprint(pinned_job(plan), plan.input); });
-  auto allowance =
-      blueprint.and_then([&](const Blueprint& made) { return Allowance::reserve(made.plan, options); });
-  if (!allowance) {
-    return fail(allowance.error());
+Result<Report> run_plan(const RunContext& context, const ExecutionPlan& plan, const RunOptions& options) {
+  auto reservation = check_outputs_in(context.root, plan.job, context.job_id, options.stop).and_then([&] {
+    return JobReservation::reserve(plan, options);
+  });
+  if (!reservation) {
+    return fail(reservation.error());
   }
-  if (const Result<> room = await_gpu(blueprint->plan, options); !room) {
+  if (const Result<> room = await_gpu(plan, options); !room) {
     return fail(room.error());
   }
-  if (Remote* remote = custody.root.remote()) {
+  if (Remote* remote = context.root.remote()) {
     remote->wait_out_outages(options.stop);
   }
-  Supervisor supervisor{plan, options, **allowance};
-  const std::vector<Destination> destinations = Destination::all_of(plan.job, custody.root, custody.job_id);
-  TmpfsCharge tmpfs{**allowance, options};
+  Supervisor supervisor{plan, options, **reservation};
+  const std::vector<Destination> destinations = Destination::all_of(plan.job, context.root, context.job_id);
+  TmpfsCharge tmpfs{**reservation, options};
   std::deque<Writer> writers;
-  Replanner replanner{*blueprint, **allowance, options.wait_timeout};
+  Replanner replanner{plan, **reservation, options.wait_timeout};
   Result<Report> outcome =
       open_writers(plan.job, destinations, options.stop, tmpfs, writers)
           .and_then([&] {
-            return write(*blueprint, custody.root, writers, **allowance, options, supervisor, replanner);
+            return write(plan, context.root, writers, **reservation, options, supervisor, replanner);
           })
-          .and_then([&](const Transcoder::Outcome& written) {
+          .and_then([&](const Transcoder::Totals& written) {
             return finish(writers, written.frames).map([&](std::vector<Report::File> files) {
               return supervisor.conclude(std::move(files), written.warnings);
             });
           })
           .and_then([&](const Report& report) {
-            return stage_and_publish(writers, destinations, report, custody, options.stop);
+            return stage_and_publish(writers, destinations, report, context, options.stop);
           })
           .map([&](const std::vector<Warning>& warnings) {
             Report report = supervisor.finish();
@@ -152,17 +148,18 @@ Result<Report> pipeline::run_in(const RunContext& custody, const JobPlan& plan, 
             return report;
           });
   if (outcome && !replanner.has_replanned()) {
-    record_peaks(*blueprint, supervisor.memory(), *outcome, (*allowance)->budget().limits());
+    record_peaks(plan, supervisor.memory(), *outcome, (*reservation)->budget().limits());
   }
   return outcome;
 }
 
-Result<Report> run_job(const JobPlan& plan, const RunOptions& options) { return run_in({}, plan, options); }
+}  // namespace
 
-Result<Report> transcode(const Job& job, const RunOptions& options) {
-  return plan_within_budget({}, job, options).and_then([&](const JobPlan& plan) {
-    return run_job(fit_plan(plan, options.budget ? options.budget->limits() : Limits::automatic()), options);
-  });
+Result<Report> pipeline::run_in(const RunContext& context, const JobPlan& plan, const RunOptions& options) {
+  return execution_plan_of(plan).and_then(
+      [&](const ExecutionPlan& whole) { return run_plan(context, whole, options); });
 }
+
+Result<Report> run_job(const JobPlan& plan, const RunOptions& options) { return run_in({}, plan, options); }
 
 }  // namespace tidepool

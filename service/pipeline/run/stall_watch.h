@@ -12,10 +12,10 @@ class StallWatch {
 
   explicit StallWatch(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-  /// `moved` is any count that changes when data moves, and `cpu` the process's processor time.
+  /// `moved` is any counter that changes when data moves, and `cpu` is the process's processor time.
   [[nodiscard]] bool stalled(Duration now, std::uint64_t moved, Duration cpu) {
-    // A slow preset can spend minutes on one run of large frames, but a driver that spins also looks like
-    // work.
+    // A slow preset can spend minutes on a few large frames, so processor use counts as progress. A driver
+    // that spins looks the same, so it counts only for this many timeouts.
     constexpr int longest_work = 10;
     constexpr int idle_share = 20;
     if (moved != moved_) {

@@ -17,25 +17,25 @@ using namespace std::chrono_literals;
 
 constexpr auto poll_interval = 50ms;
 constexpr auto progress_interval = 200ms;
-// However impatient the job, loans need this long to come back.
+// Recalled loans need this long to come back, so no wait for memory times out sooner.
 constexpr std::chrono::milliseconds recall_time = 2s;
-// The rest stands for checking and publishing.
+// The rest of the progress is for checking and publishing the outputs.
 constexpr double most_fraction = 0.99;
 
 }  // namespace
 
-Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, Allowance& allowance)
+Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, JobReservation& reservation)
     : plan_(plan),
       options_(options),
-      allowance_(allowance),
-      memory_(allowance, plan.effective, options.owns_process),
+      reservation_(reservation),
+      memory_(reservation, plan.effective, options.owns_process),
       waits_(std::max(options.wait_timeout, recall_time)) {
   report_.warnings = plan.warnings;
 }
 
 Result<> Supervisor::run(Transcoder& transcoder) {
   StallWatch watch{options_.stall_timeout};
-  // A wait for memory has a timeout of its own, so each look that finds one counts as movement.
+  // A wait for memory has its own timeout, so each sample that finds one counts as progress.
   std::uint64_t waits = 0;
   auto reported = start_ - progress_interval;
   transcoder.start();
@@ -46,16 +46,16 @@ Result<> Supervisor::run(Transcoder& transcoder) {
       measure(transcoder);
       return {};
     }
-    Result<> well =
-        (message ? hear(message.get()) : Result<>{}).and_then([&] { return watch_memory(); }).and_then([&] {
-          return waits_.look(Clock::now() - start_, memory_.standing().waiting);
-        });
+    Result<> status =
+        (message ? handle_message(message.get()) : Result<>{})
+            .and_then([&] { return watch_memory(); })
+            .and_then([&] { return waits_.look(Clock::now() - start_, memory_.usage().waiting); });
     measure(transcoder);
-    if (!well) {
+    if (!status) {
       announce();
-      return fail(allowance_.for_whole_job(std::move(well.error())));
+      return fail(reservation_.for_whole_job(std::move(status.error())));
     }
-    waits += memory_.standing().waiting ? 1 : 0;
+    waits += memory_.usage().waiting ? 1 : 0;
     if (watch.stalled(report_.progress.elapsed, transcoder.movement() + waits, host::processor_time())) {
       return fail(errc::stalled,
                   fmt::format("the job stopped making progress after {} frames", report_.progress.frames));
@@ -68,20 +68,20 @@ Result<> Supervisor::run(Transcoder& transcoder) {
   return fail(errc::cancelled, "cancelled");
 }
 
-Result<> Supervisor::hear(GstMessage* message) {
+Result<> Supervisor::handle_message(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
     const Error error = interpret_error(message);
     const GpuFamily* family = family_with(plan_.effective.engine);
     return fail(
         family == nullptr || plan_.effective.device.empty()
             ? error
-            : family->diagnose(error, GST_ELEMENT(GST_MESSAGE_SRC(message)), plan_, allowance_.budget()));
+            : family->diagnose(error, GST_ELEMENT(GST_MESSAGE_SRC(message)), plan_, reservation_.budget()));
   }
   if (auto own = gst::parse_report(message); own && own->shortfall) {
     Error why = fail(errc::budget_busy, own->message).value();
     why.shortfall = own->shortfall;
     if (options_.on_wait) {
-      options_.on_wait(allowance_.for_whole_job(why));
+      options_.on_wait(reservation_.for_whole_job(why));
     }
     waits_.explain(std::move(why));
   }
@@ -90,8 +90,8 @@ Result<> Supervisor::hear(GstMessage* message) {
 }
 
 Result<> Supervisor::watch_memory() {
-  return memory_.look().map([&] {
-    for (const auto& [domain, bytes] : memory_.standing().unplanned) {
+  return memory_.sample().map([&] {
+    for (const auto& [domain, bytes] : memory_.usage().unplanned) {
       note(Warning{warning::plan_exceeded,
                    fmt::format("the job was seen to use more {} memory than was planned; the excess is "
                                "charged to the budget",

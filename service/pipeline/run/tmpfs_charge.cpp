@@ -6,7 +6,7 @@
 
 #include "pool/backends/host/system.h"
 #include "service/pipeline/output/writer.h"
-#include "service/pipeline/run/memory_watch.h"
+#include "service/pipeline/run/memory_monitor.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -33,14 +33,14 @@ Result<> TmpfsCharge::add(Bytes bytes, const Destination& destination) {
   const std::string cause = fmt::format("'{}' is written to tmpfs, where its {} so far are memory",
                                         destination.shown_path(), to_string(written_));
   constexpr const char* advice = "Write it to a disk, or give the job more memory.";
-  // Earlier outputs that lie there are in no budget, but the kernel counts them.
+  // The outputs of earlier jobs on the same tmpfs are in no budget, but the kernel counts them.
   if (const Bytes left = host::available_memory(); left < due - charged_ + last_reserve) {
     return fail(
         errc::out_of_memory,
         fmt::format("{}, and the machine or its cgroup has only {} left. {}", cause, to_string(left), advice),
         output_field("path"));
   }
-  return allowance_.cover_files(due, {options_.wait_timeout, options_.stop})
+  return reservation_.reserve_for_tmpfs(due, {options_.wait_timeout, options_.stop})
       .map([&] { charged_ = due; })
       .map_error([&](Error error) {
         if (!error.is(errc::cancelled)) {

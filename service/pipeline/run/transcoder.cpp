@@ -11,7 +11,7 @@
 #include "service/pipeline/input/file_source.h"
 #include "service/pipeline/input/length.h"
 #include "service/pipeline/run/bus_messages.h"
-#include "service/pipeline/run/verdict.h"
+#include "service/pipeline/run/loss_policy.h"
 #include "service/pipeline/storage/address.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 #include "service/pipeline/tracks/video_output.h"
@@ -27,7 +27,7 @@ GstElement* in_role(ElementSpec::Role role, const std::vector<ElementSpec>& chai
 }
 
 OutputTrack video_track(OutputTrack track, const Rendition& rendition, const VideoSettings& effective) {
-  // In the order of `Codec`.
+  // These are in the order of `Codec`.
   constexpr std::array codecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9};
   const Picture& picture = rendition.picture;
   AVCodecParameters& codec = *track.codec;
@@ -48,8 +48,8 @@ OutputTrack video_track(OutputTrack track, const Rendition& rendition, const Vid
 
 }  // namespace
 
-Transcoder::Transcoder(const JobPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
-    : plan_(plan), input_(std::move(input)), pass_on_stop_(stop, [this] { stop_.request_stop(); }) {}
+Transcoder::Transcoder(const ExecutionPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
+    : plan_(plan), input_(std::move(input)), forward_stop_(stop, [this] { stop_.request_stop(); }) {}
 
 Transcoder::~Transcoder() {
   stop_.request_stop();
@@ -60,19 +60,18 @@ Transcoder::~Transcoder() {
   }
 }
 
-Result<std::unique_ptr<Transcoder>> Transcoder::create(const Blueprint& blueprint, const Root& root,
+Result<std::unique_ptr<Transcoder>> Transcoder::create(const ExecutionPlan& plan, const Root& root,
                                                        std::deque<Writer>& writers, Budget budget,
                                                        const std::stop_token& stop) {
-  return open_input(root, blueprint.plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
+  return open_input(root, plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
     const AvLog log;
-    auto self = std::make_unique<Transcoder>(blueprint.plan, std::move(input), stop);
+    auto self = std::make_unique<Transcoder>(plan, std::move(input), stop);
     gst::set_budget(self->graph_.get(), std::move(budget));
     return self->open_input_file()
-        .and_then(
-            [&] { return blueprint.branches.empty() ? Result<>{} : self->add_video(blueprint, writers); })
+        .and_then([&] { return plan.branches.empty() ? Result<>{} : self->add_video(writers); })
         .and_then([&] { return self->add_other_tracks(writers); })
         .map([&] {
-          self->add_labels(blueprint.selection, writers);
+          self->add_labels(writers);
           return std::move(self);
         });
   });
@@ -102,25 +101,25 @@ Route Transcoder::route(std::uint32_t stream, Writer& writer) const {
           writer.container(), Window{plan_.job.trim}};
 }
 
-Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& writers) {
-  const auto decode_chain = graph_.add(blueprint.decode_chain);
+Result<> Transcoder::add_video(std::deque<Writer>& writers) {
+  const auto decode_chain = graph_.add(plan_.decode_chain);
   if (!decode_chain) {
     return fail(decode_chain.error());
   }
   const VideoTrack& source = *plan_.input.video;
   const Route first = route(source.stream, writers.front());
   const Time tick = first.stream == nullptr ? 0ns : time_of(1, first.stream->time_base).value_or(0ns);
-  video_decoder_ = in_role(ElementSpec::Role::decoder, blueprint.decode_chain, *decode_chain);
+  video_decoder_ = in_role(ElementSpec::Role::decoder, plan_.decode_chain, *decode_chain);
   auto feed = std::make_unique<VideoFeed>(source, reader_->format(), tick, first.window,
                                           decode_chain->front(), video_decoder_);
   video_ = feed.get();
   feeder_->add(source.stream, std::move(feed));
   complete_format(video_decoder_, source);
-  ++ends_due_;
+  ++pending_eos_;
 
-  for (std::size_t index = 0; index < blueprint.branches.size(); ++index) {
-    const Branch& branch = blueprint.branches[index];
-    const Rendition& rendition = blueprint.selection.renditions[index];
+  for (std::size_t index = 0; index < plan_.branches.size(); ++index) {
+    const Branch& branch = plan_.branches[index];
+    const Rendition& rendition = plan_.selection.renditions[index];
     const auto elements = graph_.add(branch.chain);
     if (auto linked = elements.and_then(
             [&](const auto& made) { return link(decode_chain->back(), nullptr, made.front(), nullptr); });
@@ -133,7 +132,7 @@ Result<> Transcoder::add_video(const Blueprint& blueprint, std::deque<Writer>& w
     if (rendition.segmented) {
       hasten_keyframes(encoder, *branch.effective.keyframe_interval, track.keyframe_spacing);
     }
-    track.projection = blueprint.selection.extras[rendition.place.output].projection;
+    track.projection = plan_.selection.metadata[rendition.place.output].projection;
     const AVCodecID codec = track.codec->codec_id;
     write_video(encoder, codec, videos_.emplace_back(writer.add(std::move(track))));
   }
@@ -181,17 +180,17 @@ Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
   return {};
 }
 
-void Transcoder::add_labels(const Selection& selection, std::deque<Writer>& writers) const {
+void Transcoder::add_labels(std::deque<Writer>& writers) const {
   const Window window{plan_.job.trim};
   const InputDetails& details = details_of(plan_.input);
   for (std::size_t index = 0; index < writers.size(); ++index) {
     Labels labels = Labels::of(reader_->context(), reader_->start().value_or(0ns), window.from, window.until);
-    if (selection.extras[index].timecode) {
+    if (plan_.selection.metadata[index].timecode) {
       labels.tags["timecode"] =
           timecode_after(details.timecode, plan_.input.video->frame_rate.value_or(default_frame_rate),
                          plan_.job.trim.start.value_or(0ns));
     }
-    if (selection.extras[index].fonts) {
+    if (plan_.selection.metadata[index].fonts) {
       labels.fonts = {input_, details.attachments};
     }
     writers[index].set_labels(std::move(labels));
@@ -215,7 +214,7 @@ void Transcoder::start() {
 gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeout) {
   auto message = graph_.next_message(timeout);
   if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
-    --ends_due_;
+    --pending_eos_;
     return nullptr;
   }
   if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING) {
@@ -233,7 +232,7 @@ std::uint64_t Transcoder::movement() const {
   for (const Writer::Port& video : videos_) {
     moved += video.count().packets;
   }
-  // A wait for a server has a limit of its own, and counts as work on files.
+  // A wait for a server has its own timeout, so it counts as progress.
   return moved + (is_address(plan_.job.input) ? file_movement() : 0);
 }
 
@@ -254,7 +253,7 @@ Progress Transcoder::progress() const {
         in_seconds(std::max<Time>(
             std::min(length.value_or(Time::max()), trim.end.value_or(Time::max())) - from, 1ms));
   } else {
-    // The share of the file that has been read, times the share of that which has come out.
+    // Multiply the share of the file that has been read by the share of those frames that is encoded.
     progress.fraction =
         read.share * (video_ == nullptr
                           ? 1
@@ -266,7 +265,7 @@ Progress Transcoder::progress() const {
 
 Result<> Transcoder::check_frames() const {
   if (video_ == nullptr && plan_.job.trim.start >= feeder_->end()) {
-    return fail(errc::invalid_job, "none of the sound lies within the trim", "/trim");
+    return fail(errc::invalid_job, "none of the audio lies within the trim", "/trim");
   }
   if (video_ == nullptr || video_->shown() > 0) {
     return {};
@@ -282,8 +281,7 @@ Result<> Transcoder::check_frames() const {
 
 std::vector<Loss> Transcoder::losses() const {
   std::vector<Loss> losses = feeder_->losses();
-  // The codecs of screen recorders have packets that mean "no change", for which their decoders put out
-  // nothing.
+  // Screen capture codecs have packets that mean "no change", for which their decoders output no frame.
   if (video_ != nullptr && coding_of(*plan_.input.video).copied && !decoder_warning_) {
     std::erase_if(losses, [&](const Loss& loss) {
       return loss.cause == Loss::Cause::undecodable && std::cmp_equal(loss.track, plan_.input.video->stream);
@@ -292,9 +290,9 @@ std::vector<Loss> Transcoder::losses() const {
   return losses;
 }
 
-Result<Transcoder::Outcome> Transcoder::conclude() {
+Result<Transcoder::Totals> Transcoder::conclude() {
   thread_.join();
-  // One more read shows a change that came after the last packet.
+  // One more read detects a change to the input after its last packet.
   char first_byte = 0;
   if (const auto read = is_address(plan_.job.input) ? 0 : input_->read({}, {&first_byte, 1}, {}); !read) {
     return fail(read.error());
@@ -303,12 +301,12 @@ Result<Transcoder::Outcome> Transcoder::conclude() {
   const Time end = std::max(feeder_->end(), video_ == nullptr ? 0ns : video_->end());
   const Result<> has_frames = check_frames();
   const auto verdict = judge_losses(lost, plan_.job, plan_.input, end);
-  // A GPU that puts out nothing is at fault itself. Otherwise the losses explain why there are no frames.
+  // A GPU that outputs no frame is itself at fault. Otherwise the losses explain why there are none.
   if (!has_frames && (verdict || has_frames.error().is(errc::frames_lost))) {
     return fail(has_frames.error());
   }
   return verdict.map([&](const std::vector<Warning>& of_losses) {
-    Outcome outcome{video_ == nullptr ? 0 : video_->shown(), of_losses};
+    Totals outcome{video_ == nullptr ? 0 : video_->shown(), of_losses};
     if (decoder_warning_ && of_losses.empty() && lost.empty() && !video_->began_between_keyframes()) {
       outcome.warnings.push_back(*decoder_warning_);
     }

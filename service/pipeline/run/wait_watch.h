@@ -13,7 +13,7 @@ class WaitWatch {
  public:
   explicit WaitWatch(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
-  /// Says why the job waits, or is about to. The reason is forgotten when that wait ends.
+  /// Records why the job waits, or is about to. The reason is forgotten when that wait ends.
   void explain(Error why) { reason_ = std::move(why); }
 
   /// Fails with a wait's reason once that wait has outlasted the timeout.

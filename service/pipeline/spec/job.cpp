@@ -34,7 +34,7 @@ struct Range {
   std::uint32_t most;
 };
 
-// What no encoder accepts. Each engine narrows these.
+// No encoder accepts a value outside these ranges. Each engine narrows them further.
 constexpr std::array ranges{
     Range{"width", &VideoSettings::width, 2, 8192},
     Range{"height", &VideoSettings::height, 2, 8192},
@@ -103,7 +103,7 @@ Result<> validate_audio(const AudioSettings& audio, const pipeline::Container& c
   const bool encodes = audio.codec != AudioCodec::copy && audio.codec != AudioCodec::none;
   if (!encodes && (audio.channels || audio.bitrate_kbps)) {
     const char* name = audio.channels ? "channels" : "bitrate_kbps";
-    return invalid(name, fmt::format("{} is for sound that is encoded, not for the audio codec {}", name,
+    return invalid(name, fmt::format("{} is for audio that is encoded, not for the audio codec {}", name,
                                      name_of(audio.codec)));
   }
   if (audio.codec == AudioCodec::none && audio.tracks && !audio.tracks->empty()) {
@@ -161,7 +161,8 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
                    "the renditions' keyframes must fall together, so they share one keyframe_interval",
                    video_field("keyframe_interval"));
     }
-    // A rendition is not blamed for what it takes from the output.
+    // If the wrong value comes from the output's own `video`, the error points there and not at the
+    // rendition.
     const Result<> shared = validate_video(overlaid({.codec = video.codec}, output.video));
     if (!valid && !output.renditions.empty() && (shared || shared.error().field != valid.error().field)) {
       return fail(pipeline::Place{0, index}.locate(valid.error()));
@@ -170,7 +171,7 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
   return valid;
 }
 
-/// Its errors name the fields of the first output.
+/// The errors point at the fields of the first output, and the caller rewrites them.
 Result<> validate_output(const Output& output) {
   if (auto valid = validate_path(output.path, output_field("path")).and_then([&] {
         return pipeline::validate_output_address(output.path);

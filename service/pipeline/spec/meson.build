@@ -1,4 +1,4 @@
-# A job's names and validation. It is a part of the pipeline library, and all that a program which loads no codec needs of it.
+# A job's names and validation. This is a part of the pipeline library, and programs that load no codec link it alone.
 job_definition_library = static_library(
   'job-definition',
   'container.cpp',

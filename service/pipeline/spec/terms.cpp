@@ -7,7 +7,8 @@ namespace tidepool {
 namespace {
 
 struct Explanation {
-  /// How the stage's name ends, before any picture size: `dec` stands for every decoder. Empty for any stage.
+  /// The end of the stage's name, before any picture size, so that `dec` matches every decoder. An empty one
+  /// matches any stage.
   std::string_view stage;
   std::string_view reason;
   std::string_view text;
@@ -18,7 +19,7 @@ constexpr std::string_view waiting_in_software =
 
 constexpr std::string_view coded_in_software = "compressed frames on their way out of the encoder";
 
-// The first that matches counts.
+// The first entry that matches is used.
 constexpr auto explanations = std::to_array<Explanation>({
     {"tidepool", reason::process, "the program, GStreamer and the codec libraries"},
     {"remote client", reason::process, "the HTTP client, with TLS and its certificates"},

@@ -131,7 +131,7 @@ TEST(ProcessWorkers, AWorkerThatNeverReadsItsRequestCanBeCancelled) {
   EXPECT_EQ(error_of(deaf.admit(large, {}, stop.get_token())).code, "cancelled");
 }
 
-TEST(ProcessWorkers, TheWorkerPublishesOnlyWithLeave) {
+TEST(ProcessWorkers, TheWorkerPublishesOnlyWhenAllowed) {
   const test::ScratchFolder folder;
   const std::string mark = folder / "published";
   ProcessWorkers worker = workers("offer; read -r leave && touch " + mark + R"(; say '{"result":null}')");
@@ -148,15 +148,15 @@ TEST(ProcessWorkers, TheWorkerPublishesOnlyWithLeave) {
   EXPECT_TRUE(std::filesystem::exists(mark));
 }
 
-TEST(ProcessWorkers, ACancelledWorkerGetsNoLeaveToPublish) {
+TEST(ProcessWorkers, ACancelledWorkerIsNotAllowedToPublish) {
   std::uint64_t reported = 0;
   EXPECT_EQ(cancel(workers("report 1; cat; offer; report 2"), reported).code, "cancelled");
   EXPECT_EQ(reported, 2U);
 }
 
-TEST(ProcessWorkers, AWorkerThatIsStoppedOrGetsNowhereIsKilledAsStalled) {
+TEST(ProcessWorkers, AWorkerThatIsStoppedOrMakesNoProgressIsKilledAsStalled) {
   for (const char* script :
-       {"report 1; kill -STOP $$", R"(while say '{"pulse":5,"cpu_ns":0}'; do sleep 0.01; done)"}) {
+       {"report 1; kill -STOP $$", R"(while say '{"heartbeat":5,"cpu_ns":0}'; do sleep 0.01; done)"}) {
     const Error error =
         error_of(workers(script, {.stall_timeout = 100ms}).run(job, {}, {}, [](const Status&) {}, {}));
     EXPECT_EQ(error.code, "stalled") << script;
@@ -164,7 +164,7 @@ TEST(ProcessWorkers, AWorkerThatIsStoppedOrGetsNowhereIsKilledAsStalled) {
   }
 }
 
-TEST(ProcessWorkers, AWorkerThatNeverSpeaksHasAsLongAsAProbe) {
+TEST(ProcessWorkers, AWorkerThatSendsNothingHasTheProbeTimeout) {
   EXPECT_EQ(error_of(workers("kill -STOP $$", {.probe_timeout = 100ms}).run(job, {}, {}, {}, {})).code,
             "stalled");
   EXPECT_TRUE(
@@ -182,9 +182,9 @@ TEST(ProcessWorkers, ClearingUpOutlastsADeathAndEndsDespiteAHang) {
               HasSubstr("did not answer in time"));
 }
 
-TEST(ProcessWorkers, AWorkerThatGetsOnWithItsFilesNeedsToSendNoStatus) {
+TEST(ProcessWorkers, AWorkerThatMakesProgressOnItsFilesNeedsToSendNoStatus) {
   const std::string script = R"(
-    for n in $(seq 25); do say '{"pulse":'$n',"cpu_ns":0}'; sleep 0.1; done
+    for n in $(seq 25); do say '{"heartbeat":'$n',"cpu_ns":0}'; sleep 0.1; done
     say '{"result":null}')";
   EXPECT_TRUE(workers(script, {.stall_timeout = 2s}).run(job, {}, {}, [](const Status&) {}, {}));
 }

@@ -6,11 +6,12 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Above the estimate the margin is small, since it can make a job too large for its budget.
+/// A measurement above the estimate gets only a small margin, because the margin can make a job too large for
+/// its budget.
 constexpr double margin_above_estimate = 1.03;
 /// The store keeps four decimals.
 constexpr double rounding = 1e-4;
-/// The part of the way down to a lower observation that one job takes the measurement.
+/// A lower observation moves the measurement this fraction of the way down to it.
 constexpr double downward_step = 1.0 / 8;
 
 Bytes scaled_by(Bytes bytes, double factor) {
@@ -56,7 +57,8 @@ void Calibration::record(const MeasurementStore& store, const Observation& obser
   if (used == Bytes{} || modelled_ == Bytes{}) {
     return;
   }
-  // Nobody knows how much of that was the input's data, so the true ratio to the models lies between these.
+  // It is unknown how much of the peak was the input's data, so the true ratio to the models lies between
+  // `least` and `most`.
   const auto over_models = [&](Bytes bytes) {
     return static_cast<double>(bytes.count()) / static_cast<double>(modelled_.count());
   };

@@ -9,35 +9,36 @@
 #include "service/pipeline/backends/engine.h"
 #include "service/pipeline/plan/measurements/store.h"
 
-// Corrects the models of codecs and drivers by what earlier jobs of the same kind were seen to use.
-// docs/sizing.md has the rules.
+// Corrects the memory models of codecs and drivers by what earlier jobs of the same kind were observed to
+// use. docs/sizing.md has the rules.
 namespace tidepool::pipeline {
 
-/// What one job was seen to use in one domain. An integrated GPU's memory is not in the host's figures.
+/// What one job was observed to use in one domain. The host's figures leave out an integrated GPU's memory.
 struct Observation {
   Domain domain;
   Bytes peak;
-  /// The most that its frame pools held.
+  /// The most that the job's frame pools held.
   Bytes pooled;
-  /// No job of its kind should need more. Otherwise the observation can only raise plans.
+  /// True if no job of this kind should need more. An observation that is not representative can only raise
+  /// plans.
   bool representative = false;
-  /// How far its floor could have risen within the limits. Plans are raised no further, since a kind of job
-  /// that is always refused would never be measured again.
+  /// How far the job's floor could have risen within the limits. Plans are raised no further, because a kind
+  /// of job that is always refused would never be measured again.
   Bytes room = Bytes::overflow();
 };
 
-/// The overheads of one plan in one domain, as the models gave them.
+/// The modelled overheads of one plan in one domain.
 class Calibration {
  public:
-  /// `kind` is the key of its measurement.
+  /// `kind` is the key under which the measurement is stored.
   Calibration(Domain domain, std::string kind, Margins margins, std::span<const Holding> overheads);
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
 
-  /// Puts the store's measurement in place of the models' figures, or adds the margin for having none.
+  /// Scales the modelled overheads by the stored measurement, or adds the safety margin if there is none.
   Basis apply(const MeasurementStore& store, std::vector<Holding>& overheads);
-  /// The first representative observation replaces the estimate. Later ones raise the measurement at once,
-  /// and lower it slowly.
+  /// The first representative observation replaces the estimate. Later observations raise the measurement at
+  /// once, and lower it slowly.
   void record(const MeasurementStore& store, const Observation& observation) const;
 
  private:
@@ -45,9 +46,9 @@ class Calibration {
   std::string kind_;
   Margins margins_;
   Bytes modelled_;
-  /// The sum of the overheads that depend on the input's data, of which a job may use any part.
+  /// The sum of the overheads that depend on the input's data. A job may use any part of it.
   Bytes allowed_;
-  /// What `apply` has multiplied the models by.
+  /// The factor by which `apply` has scaled the models.
   double factor_ = 1;
 };
 

@@ -18,7 +18,7 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// How the file names begin of the libraries that allocate for a job. This library links all of them.
+/// The prefixes of the libraries that allocate memory for a job. This library links all of them.
 constexpr std::array<std::string_view, 12> allocating_libraries{
     "libtidepool-pipeline", "libgstreamer-", "libavcodec", "libavformat", "libx264", "libx265",
     "libSvtAv1Enc",         "libvpx",        "libdav1d",   "libopus",     "libzimg", "libc."};
@@ -42,7 +42,7 @@ std::string describe_libraries() {
   return fmt::format("{}", fmt::join(builds, ", "));
 }
 
-/// Each class has pictures of 1.4 times the area of the one below.
+/// Each size class has pictures of 1.4 times the area of the class below it.
 long size_class_of(std::uint32_t width, std::uint32_t height) {
   return std::lround(2 * std::log2(1.0 + 1.0 * width * height));
 }
@@ -61,7 +61,7 @@ std::string kind_of_encoder(const VideoSettings& video) {
   // An encoder's buffers for coded frames follow the rate, which doubles with every six steps of quality.
   const long rate_class = video.bitrate_kbps ? std::lround(std::log2(*video.bitrate_kbps) / 2)
                                              : std::lround(video.quality.value_or(0) / 12);
-  // Short groups never come to use all the references.
+  // An encoder with a short GOP never uses all of its reference frames.
   const std::uint32_t longest_group = std::min(video.keyframe_interval.value_or(UINT32_MAX), 40U);
   return fmt::format("video {} {} {} {} {} {} {} {}\n", name_of(video.codec),
                      size_class_of(video.width.value_or(0), video.height.value_or(0)),
@@ -112,7 +112,7 @@ std::string job_kind(const JobPlan& plan, std::span<const Holding> overheads, co
       kind += domain.is_host() ? kind_of_audio(plan.input.audio.at(audio.track), audio) : "";
     }
   }
-  // These tell which stages there are, and mark an input that is odd for its very large frames.
+  // The overheads tell which stages the job has, and whether its input has unusually large frames.
   for (const Holding& held : overheads) {
     if (held.domain == domain) {
       kind += fmt::format("{} {} {}\n", held.stage, held.reason, held.frames);

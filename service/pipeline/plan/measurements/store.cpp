@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view entry_heading = "tidepool-measurement 1 ";
 constexpr std::string_view entry_extension = ".measurement";
-/// An upgrade of any library leaves every entry behind.
+/// Upgrading any library changes every key, so old entries must expire.
 constexpr auto entry_lifetime = std::chrono::days{30};
 
 bool has_expired(const std::filesystem::path& entry) {
@@ -44,7 +44,7 @@ std::string entry_text(const std::string& key, double number) {
                      sha256_of(fmt::format("{} {:.4f}", key, number)));
 }
 
-/// It gives up on a holder that has been stopped.
+/// Gives up after a second, because the process that holds the lock may have been stopped.
 bool lock_folder(const UniqueFd& folder) {
   const auto deadline = std::chrono::steady_clock::now() + 1s;
   while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {

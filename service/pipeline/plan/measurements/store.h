@@ -7,20 +7,20 @@
 
 namespace tidepool::pipeline {
 
-/// Keeps a number for each key on disk, for all of a user's processes. An entry that is missing, damaged or
-/// of another format version is absent, and one that cannot be written is not kept. Thread-safe.
+/// Stores one number for each key on disk, shared by all of a user's processes. An entry that is damaged or
+/// of another format version reads as absent, and a failure to write is ignored. Thread-safe.
 class MeasurementStore {
  public:
-  /// With an empty path, it keeps nothing.
+  /// With an empty path, the store keeps nothing.
   explicit MeasurementStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
-  /// In the folder that `TIDEPOOL_MEASUREMENTS` names, or else in the user's cache.
+  /// The store in the folder that `TIDEPOOL_MEASUREMENTS` names, or else in the user's cache.
   [[nodiscard]] static MeasurementStore usual();
 
   [[nodiscard]] std::optional<double> read(const std::string& key) const;
 
-  /// Is given the present number, and returns the new one, or nothing to leave the entry alone.
+  /// Takes the stored number and returns the new one, or nothing to leave the entry as it is.
   using Change = std::function<std::optional<double>(std::optional<double>)>;
-  /// Other processes' updates wait meanwhile.
+  /// Updates by other processes wait until this one is done.
   void update(const std::string& key, const Change& change) const;
 
  private:

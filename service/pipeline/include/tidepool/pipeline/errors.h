@@ -11,14 +11,14 @@ namespace errc {
 /// A value is missing, out of range, or at odds with another.
 inline constexpr ErrorKind invalid_job{"invalid_job"};
 inline constexpr ErrorKind input_not_found{"input_not_found"};
-/// Not a regular file, or not readable.
+/// The input is not a regular file, or is not readable.
 inline constexpr ErrorKind input_unreadable{"input_unreadable"};
 inline constexpr ErrorKind input_not_media{"input_not_media"};
-/// Media, but of a codec or a size that cannot be decoded here.
+/// The input has a codec or a size that cannot be decoded here.
 inline constexpr ErrorKind input_unsupported{"input_unsupported"};
 /// More of the media is damaged than a job may lose: 2 seconds, or a tenth of a shorter input.
 inline constexpr ErrorKind input_corrupt{"input_corrupt"};
-/// So much is missing from its end.
+/// More is missing from the input's end than a job may lose.
 inline constexpr ErrorKind input_truncated{"input_truncated"};
 /// The input was rewritten, cut or extended after it was probed.
 inline constexpr ErrorKind input_changed{"input_changed", true};
@@ -43,8 +43,8 @@ namespace warning {
 /// A track is left out that the job did not ask to leave out.
 inline constexpr const char* track_dropped = "track_dropped";
 inline constexpr const char* subtitles_dropped = "subtitles_dropped";
-/// Something that describes the picture or the sound is left out: Dolby Vision or HDR10+ metadata, the marks
-/// of 360-degree or 3D video, a timecode, or a track's role.
+/// Metadata of the video or the audio is left out: Dolby Vision or HDR10+ metadata, the marks of 360-degree
+/// or 3D video, a timecode, or a track's role.
 inline constexpr const char* metadata_dropped = "metadata_dropped";
 /// The video has transparent parts, which are shown over black.
 inline constexpr const char* transparency_dropped = "transparency_dropped";
@@ -52,7 +52,7 @@ inline constexpr const char* transparency_dropped = "transparency_dropped";
 inline constexpr const char* channels_reduced = "channels_reduced";
 /// A rendition is larger than the source.
 inline constexpr const char* rendition_dropped = "rendition_dropped";
-/// An output has a size, and so has each of its renditions.
+/// An output's own size has no effect, because each of its renditions has one.
 inline constexpr const char* size_unused = "size_unused";
 /// There are video settings, but no video.
 inline constexpr const char* no_video = "no_video";
@@ -60,7 +60,7 @@ inline constexpr const char* no_video = "no_video";
 inline constexpr const char* frame_rate_assumed = "frame_rate_assumed";
 /// `fit_plan` changed the job.
 inline constexpr const char* settings_lowered = "settings_lowered";
-/// The input ends short, by little or because the job allows it. The message says by how much.
+/// The input is truncated, either by little or with `allow_truncated`. The message says by how much.
 inline constexpr const char* input_truncated = "input_truncated";
 /// Parts of the input are damaged, and were concealed or skipped. The message says how much, and where.
 inline constexpr const char* decode_errors = "decode_errors";

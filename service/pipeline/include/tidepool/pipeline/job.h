@@ -11,22 +11,22 @@
 
 #include <tidepool/pipeline/errors.h>
 
-// What to make. These are plain values, which mirror a job's JSON.
+// A job's description, as plain values that mirror its JSON.
 //
 // Later versions add to the structs and enumerations of the pipeline's headers only at their ends, and with
 // defaults that change nothing. So name the members that you set, as in `{.input = "in.mkv"}`.
 namespace tidepool {
 
-/// `automatic` takes a GPU where one honours the job, and `software` otherwise.
+/// `automatic` takes a GPU if one can do what the job asks, and `software` otherwise.
 enum class Engine { automatic, software, va, vpl, nvidia };
 /// `automatic` is H.264, or the usual codec of a container that cannot hold that.
 enum class Codec { h264, hevc, av1, vp9, automatic };
-/// `automatic` is AAC, or Opus for WebM. `copy` keeps the coded sound as it is, and `none` leaves it out.
+/// `automatic` is AAC, or Opus for WebM. `copy` keeps the coded audio as it is, and `none` leaves it out.
 enum class AudioCodec { automatic, aac, opus, copy, none };
 /// x264's preset names; each encoder maps them to its own scale.
 enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
 
-/// How a bitrate is kept: on average, or all the time.
+/// Whether the bitrate is met on average or is constant.
 enum class RateControl { vbr, cbr };
 
 /// The names that jobs use, in the order of the enumerators. `automatic` is `auto`.
@@ -42,7 +42,7 @@ template <class Enum>
   return names_of(value)[static_cast<std::size_t>(value)];
 }
 
-/// Empty for a name that no enumerator has.
+/// The result is empty for a name that no enumerator has.
 template <class Enum>
 [[nodiscard]] std::optional<Enum> from_name(std::string_view name) {
   const auto names = names_of(Enum{});
@@ -54,33 +54,35 @@ template <class Enum>
   return std::nullopt;
 }
 
-/// What is left out takes the encoder's default. What an engine cannot honour is refused, never ignored.
+/// A setting that is left out takes the encoder's default. A setting that an engine cannot apply is refused,
+/// never ignored.
 struct VideoSettings {
   Codec codec = Codec::automatic;
-  /// In pixels of the displayed picture, and even. With one of the two, the other follows the source's shape.
+  /// The size of the displayed picture in pixels, which must be even. If only one side is given, the other
+  /// follows the source's aspect ratio.
   std::optional<std::uint32_t> width;
   std::optional<std::uint32_t> height;
   /// 8 or 10. The default is 8 for H.264, and the source's for other codecs.
   std::optional<std::uint32_t> bit_depth;
-  /// On the codec's CRF scale. It excludes `bitrate_kbps`.
+  /// The quality on the codec's CRF scale. It cannot be combined with `bitrate_kbps`.
   std::optional<double> quality;
-  /// The average, in thousands of bits a second.
+  /// The average bitrate, in thousands of bits a second.
   std::optional<std::uint32_t> bitrate_kbps;
   std::optional<Speed> speed;
-  /// In frames; 0 is off.
+  /// The lookahead in frames; 0 turns it off.
   std::optional<std::uint32_t> lookahead;
   /// How many frames a GPU's encoder may work on at once.
   std::optional<std::uint32_t> async_depth;
-  /// The most in a row.
+  /// The most consecutive B-frames.
   std::optional<std::uint32_t> b_frames;
   std::optional<std::uint32_t> ref_frames;
-  /// In frames.
+  /// The longest distance between keyframes, in frames.
   std::optional<std::uint32_t> keyframe_interval;
-  /// Those of a software encoder.
+  /// The number of threads of a software encoder.
   std::optional<std::uint32_t> threads;
-  /// For `bitrate_kbps`.
+  /// How `bitrate_kbps` is met.
   std::optional<RateControl> rate_control;
-  /// The ceiling of `vbr`.
+  /// The peak bitrate under `vbr`.
   std::optional<std::uint32_t> max_bitrate_kbps;
   /// Whether a GPU encodes with its fixed-function hardware alone.
   std::optional<bool> low_power;
@@ -88,17 +90,17 @@ struct VideoSettings {
   bool operator==(const VideoSettings&) const = default;
 };
 
-/// `base`, with what `changes` sets put in its place. Either of `width` and `height` replaces both, and
-/// `quality` and `bitrate_kbps` each displace the other's settings.
+/// Returns `base` with every setting that `changes` has. Either of `width` and `height` replaces both, and
+/// `quality` and `bitrate_kbps` each clear the other's settings.
 [[nodiscard]] VideoSettings overlaid(VideoSettings base, const VideoSettings& changes);
 
 struct AudioSettings {
   AudioCodec codec = AudioCodec::automatic;
-  /// Places in `MediaInfo::audio`, from 0, in the order that the output is to have. By default, all.
+  /// Indexes into `MediaInfo::audio`, in the order that the output is to have. The default is all tracks.
   std::optional<std::vector<std::uint32_t>> tracks;
-  /// A track with more is mixed down to this many.
+  /// A track with more channels is mixed down to this many.
   std::optional<std::uint32_t> channels;
-  /// Of each track. By default, 64 for each channel.
+  /// The bitrate of each track. The default is 64 for each channel.
   std::optional<std::uint32_t> bitrate_kbps;
 
   bool operator==(const AudioSettings&) const = default;
@@ -111,9 +113,10 @@ struct Output {
   /// Allows replacing a file that is already at `path`.
   bool overwrite = false;
   AudioSettings audio;
-  /// False leaves them out.
+  /// Whether the input's subtitles are carried over.
   bool subtitles = true;
-  /// For an `.m3u8` path: each is `overlaid` on `video`. With none, `video` is the one rendition.
+  /// For an `.m3u8` path: each rendition is `overlaid` on `video`. If there are none, `video` is the only
+  /// rendition.
   std::vector<VideoSettings> renditions;
   /// For an `.m3u8` path: the length of a segment, 6 seconds by default.
   std::optional<std::chrono::nanoseconds> segment_length;
@@ -136,13 +139,13 @@ struct Job {
   /// A regular file. Its content tells its format, and its name does not.
   std::filesystem::path input;
   Engine engine = Engine::automatic;
-  /// From 1 to 16. The input is read and decoded once for all of them.
+  /// A job has from 1 to 16 outputs. The input is read and decoded once for all of them.
   std::vector<Output> outputs;
   /// The GPU to use, as in `Device::path`. Empty leaves the choice open.
   std::string device;
   /// Lets `fit_plan` lower settings when the job would not fit its budget.
   bool fit = false;
-  /// For whoever queues jobs: a higher one starts first. This library has no queue, and only carries it.
+  /// A queue starts a job of higher priority first. This library has no queue, and ignores the value.
   std::int32_t priority = 0;
   Trim trim;
   /// Transcodes what there is of an input whose end is missing or unreadable.

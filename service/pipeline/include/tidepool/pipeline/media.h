@@ -44,16 +44,18 @@ struct VideoTrack {
   bool interlaced = false;
   /// The transfer function is PQ or HLG.
   bool hdr = false;
-  /// Its samples use all of their values, where television's leave some at either end.
+  /// The samples use the full range of values, not the limited range of television.
   bool full_range = false;
   /// The pictures that a decoder must keep, for reference and for reordering.
   std::uint32_t decoder_frames = 0;
-  /// False for a raw stream, whose frames carry no times.
+  /// False for an elementary stream, whose frames have no timestamps.
   bool timed = true;
-  /// Its place among all of the file's tracks, from 0.
+  /// The track's index among all of the file's tracks.
   std::uint32_t stream = 0;
   /// What else `probe` found, for the library's own use. Copies share it.
   std::shared_ptr<const pipeline::Coding> coding;
+
+  bool operator==(const VideoTrack&) const = default;
 };
 
 struct AudioTrack {
@@ -68,6 +70,8 @@ struct AudioTrack {
   std::string channel_layout;
   /// As in `VideoTrack`.
   std::uint32_t stream = 0;
+
+  bool operator==(const AudioTrack&) const = default;
 };
 
 struct SubtitleTrack {
@@ -75,20 +79,23 @@ struct SubtitleTrack {
   std::string codec;
   /// Empty when unknown.
   std::string language;
-  /// False for one that is made of pictures.
+  /// False for bitmap subtitles.
   bool text = true;
   /// As in `VideoTrack`.
   std::uint32_t stream = 0;
+
+  bool operator==(const SubtitleTrack&) const = default;
 };
 
 struct MediaInfo {
   /// `mp4` (QuickTime too), `matroska` (WebM too), `mpegts`, `avi`, `h264` and so on.
   std::string format;
-  /// Of the file.
+  /// The size of the file.
   Bytes size;
   /// Empty when the file does not say.
   std::optional<std::chrono::nanoseconds> duration;
-  /// The track that a job transcodes: the largest of those that move. Empty for a file with only sound.
+  /// The track that a job transcodes, which is the largest that is not a still picture. It is empty for a
+  /// file with only audio.
   std::optional<VideoTrack> video;
   std::vector<AudioTrack> audio;
   /// What a job leaves out: further video tracks, cover art, data, attachments other than fonts, and tracks
@@ -97,6 +104,8 @@ struct MediaInfo {
   std::vector<SubtitleTrack> subtitles;
   /// What else `probe` found, for the library's own use. Copies share it.
   std::shared_ptr<const pipeline::InputDetails> details;
+
+  bool operator==(const MediaInfo&) const = default;
 };
 
 /// Reads the start of a file. Fails with one of the `input_` kinds, or with `cancelled` after a stop. Blocks,

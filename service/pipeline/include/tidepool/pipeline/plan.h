@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -16,6 +17,10 @@
 
 namespace tidepool {
 
+namespace pipeline {
+struct ExecutionPlan;
+}  // namespace pipeline
+
 /// A video setting that was lowered so that a job fits its budget.
 struct Adjustment {
   /// `async_depth`, `threads` or `lookahead`.
@@ -23,7 +28,7 @@ struct Adjustment {
   /// What the job asked for, or the encoder's default.
   std::uint32_t from = 0;
   std::uint32_t to = 0;
-  /// Places in `Job::outputs`, and in that output's `renditions` if it has any.
+  /// The index into `Job::outputs`, and into that output's `renditions` if it has any.
   std::uint32_t output = 0;
   std::optional<std::uint32_t> rendition;
 
@@ -34,7 +39,7 @@ struct Adjustment {
 
 /// An audio track of an output, with the defaults filled in.
 struct EffectiveAudio {
-  /// Its place in `MediaInfo::audio`.
+  /// The index into `MediaInfo::audio`.
   std::uint32_t track = 0;
   /// `aac`, `opus` or `copy`.
   AudioCodec codec = AudioCodec::aac;
@@ -49,10 +54,10 @@ struct EffectiveAudio {
 struct EffectiveOutput {
   /// Empty when the output has no video. For HLS, the first of `renditions`.
   std::optional<VideoSettings> video;
-  /// For HLS: those that are made, which are the ones no larger than the source.
+  /// For HLS: the renditions that are made, which are those no larger than the source.
   std::vector<VideoSettings> renditions;
   std::vector<EffectiveAudio> audio;
-  /// Places in `MediaInfo::subtitles` of the tracks that are carried over.
+  /// The indexes into `MediaInfo::subtitles` of the tracks that are carried over.
   std::vector<std::uint32_t> subtitles;
 };
 
@@ -60,20 +65,21 @@ struct EffectiveOutput {
 struct Effective {
   /// Never `automatic`.
   Engine engine = Engine::software;
-  /// Why that engine, for people.
+  /// Why that engine was chosen, in words for people.
   std::string reason;
   /// As in `Device::path`; empty when no GPU is used.
   std::string device;
-  /// GStreamer's names for them; empty when no video is made. The encoder is the first output's.
+  /// The names of the GStreamer elements, which are empty when no video is made. The encoder is the first
+  /// output's.
   std::string decoder;
   std::string encoder;
-  /// One for each of the job's.
+  /// One for each of the job's outputs.
   std::vector<EffectiveOutput> outputs;
   /// What `fit_plan` changed, in order.
   std::vector<Adjustment> adjustments;
 };
 
-/// Where the figures come from for what codecs, drivers and the process hold themselves.
+/// The source of a plan's figures for the memory that codecs, drivers and the process allocate themselves.
 enum class Basis {
   /// From models, which err on the large side.
   estimated,
@@ -82,7 +88,8 @@ enum class Basis {
 };
 [[nodiscard]] std::span<const std::string_view> names_of(Basis);
 
-/// A value that owns no file, device or memory. It holds for as long as the input stays the same.
+/// What a job will do and what it needs. A plan owns no file, device or reservation, and is valid for as long
+/// as the input stays the same.
 struct JobPlan {
   Job job;
   MediaInfo input;
@@ -91,9 +98,12 @@ struct JobPlan {
   /// An overhead that is made of frames which a codec or a driver allocates gives their number too.
   Plan memory;
   std::vector<Warning> warnings;
-  /// For the host's own overheads, and for those on the GPU.
+  /// The basis of the overheads on the host, and of those on the GPU.
   Basis host_basis = Basis::estimated;
   Basis device_basis = Basis::estimated;
+  /// The elements that this plan describes, for the library's own use. `run_job` runs exactly these, unless
+  /// you have changed `job`, `input` or the engine or device of `effective`; then it plans again.
+  std::shared_ptr<const pipeline::ExecutionPlan> execution;
 };
 
 /// What a term of a job's plan is for, as a phrase for people: `earlier pictures that later ones are decoded

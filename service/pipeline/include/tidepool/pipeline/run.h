@@ -16,9 +16,9 @@ namespace tidepool {
 struct MemoryPeak {
   /// The plan's overheads, and the frames that the pools really allocated.
   Demand accounted;
-  /// Observed by the kernel, for the whole process and since it started. It leaves out GPU surfaces.
+  /// The peak resident memory of the whole process since it started. It leaves out GPU surfaces.
   std::optional<Bytes> process_resident;
-  /// Observed by the kernel on the job's GPU, for the whole process. Empty where the kernel does not say.
+  /// The whole process's peak on the job's GPU. It is empty if neither the kernel nor the driver reports it.
   std::optional<Bytes> device_observed;
   /// The plan's floor, or a larger one if the video has changed midway.
   Demand floor;
@@ -29,15 +29,17 @@ struct Progress {
   std::uint64_t frames = 0;
   /// How much of the media has been written.
   std::chrono::nanoseconds position{};
-  /// From 0 to 1. It never goes back, and is 1 only once the output is published.
+  /// From 0 to 1. It is 1 only once the output is published. Under `run_job` and `transcode` it never goes
+  /// back.
   double fraction = 0;
-  /// Since the job got its memory.
+  /// The time since the job got its memory.
   std::chrono::nanoseconds elapsed{};
   MemoryPeak memory;
 };
 
 struct RunOptions {
-  /// Shared with whatever else holds a copy. Without one, the job has `Limits::automatic()` to itself.
+  /// The budget is shared with whatever else holds a copy of it. Without one, the job has
+  /// `Limits::automatic()` to itself.
   std::optional<Budget> budget;
   /// How long to wait for others to release memory, before the job fails with `budget_busy`.
   std::chrono::milliseconds wait_timeout = std::chrono::seconds{60};
@@ -46,32 +48,35 @@ struct RunOptions {
   std::chrono::milliseconds stall_timeout = std::chrono::seconds{60};
   /// Ends the job with `cancelled`, from any thread. Once the outputs are being published it is too late.
   std::stop_token stop;
-  /// Called a few times a second, on the thread that called `run_job`, which watches nothing meanwhile.
-  /// The argument lasts for the call.
+  /// Called a few times a second on the thread that runs the job. The job is not supervised during the call,
+  /// and the argument is valid only until it returns.
   std::function<void(const Progress&)> on_progress;
   /// Called on the same thread when the job begins to wait for memory, before it starts or midway.
   std::function<void(const Error& why)> on_wait;
-  /// The process does nothing but run this job, so host memory that it uses beyond the plan is charged to the
-  /// job, and its peak corrects the plans of later jobs of the same kind.
+  /// Set this if the process does nothing but run this job. Host memory that the process uses beyond the plan
+  /// is then charged to the job, and its peak corrects the plans of later jobs of the same kind.
   bool owns_process = false;
+  /// Called on the same thread when `transcode` or a `Session` starts the job again, with the error that
+  /// ended the last run.
+  std::function<void(const Error& why)> on_restart;
 };
 
 /// What a job that succeeded has made.
 struct Report {
   struct File {
-    /// As the job gave it.
+    /// The path as the job gave it.
     std::filesystem::path path;
-    /// For HLS, that of all the playlists and segments.
+    /// For HLS, this is the total of all playlists and segments.
     Bytes size;
     /// Video frames, counted in the finished file.
     std::uint64_t frames = 0;
   };
 
-  /// The last state.
+  /// The final progress.
   Progress progress;
   /// One for each output.
   std::vector<File> outputs;
-  /// The plan's, and those that arose on the way.
+  /// The plan's warnings, and those that arose during the run.
   std::vector<Warning> warnings;
 };
 
@@ -80,7 +85,8 @@ struct Report {
 /// `needed` is the floor to try again with. Blocks until the job ends; jobs may run on many threads.
 [[nodiscard]] Result<Report> run_job(const JobPlan& plan, const RunOptions& options = {});
 
-/// `plan_job`, `fit_plan`, then `run_job`. It blocks and fails as they do.
+/// Runs a `Session` on the calling thread: `plan_job`, `fit_plan`, then `run_job`, and again if the stream
+/// turns out to need more memory. It blocks and fails as they do.
 [[nodiscard]] Result<Report> transcode(const Job& job, const RunOptions& options = {});
 
 }  // namespace tidepool

@@ -1,4 +1,4 @@
-#include "service/pipeline/run/gpu_watch.h"
+#include "service/pipeline/run/gpu_monitor.h"
 
 #include <thread>
 
@@ -8,13 +8,13 @@
 
 namespace tidepool::pipeline {
 
-GpuWatch::GpuWatch(const GpuFamily& family, const std::string& device) : meter_(family.meter(device)) {}
+GpuMonitor::GpuMonitor(const GpuFamily& family, const std::string& device) : meter_(family.meter(device)) {}
 
-GpuWatch::~GpuWatch() { --running_; }
+GpuMonitor::~GpuMonitor() { --running_; }
 
-const Domain& GpuWatch::domain() const { return meter_->domain(); }
+const Domain& GpuMonitor::domain() const { return meter_->domain(); }
 
-std::optional<Bytes> GpuWatch::look() {
+std::optional<Bytes> GpuMonitor::sample() {
   const std::optional<Bytes> now = meter_->read();
   peak_ = std::max(peak_, now);
   return now && started_alone_ && started_ == number_ ? std::optional{*now - meter_->before()} : std::nullopt;

@@ -1,4 +1,4 @@
-#include "service/pipeline/run/verdict.h"
+#include "service/pipeline/run/loss_policy.h"
 
 #include <algorithm>
 #include <map>
@@ -16,7 +16,7 @@ using enum Loss::Cause;
 constexpr Time most_lost = 2s;
 constexpr std::size_t most_places_named = 6;
 
-/// Leaves the parts of the losses that lie within a span, in order.
+/// Clips the losses to a span, and sorts them.
 void keep_within(std::vector<Loss>& losses, Span kept) {
   std::erase_if(losses, [&](const Loss& loss) {
     return loss.span.start >= kept.end || loss.span.end < kept.start ||
@@ -30,12 +30,12 @@ void keep_within(std::vector<Loss>& losses, Span kept) {
   });
 }
 
-/// Time that several tracks have lost counts once. The losses are in order.
+/// Sums sorted losses. A time that several tracks have lost counts once.
 Time total_of(const std::vector<Loss>& losses) {
   Time covered{};
   Time counted_to = Time::min();
-  // Where packets are timed by counting them, the timeline closes up after a loss, and the next may overlap
-  // it.
+  // When timestamps come from counting packets, the timeline closes up after a loss, so the next loss may
+  // overlap it.
   std::map<std::pair<int, Loss::Cause>, Time> sums;
   Time largest_sum{};
   for (const Loss& loss : losses) {
@@ -104,7 +104,7 @@ std::vector<Loss> those_of(const std::vector<Loss>& losses, const Test& test) {
 
 Result<std::vector<Warning>> judge_losses(std::vector<Loss> losses, const Job& job, const MediaInfo& input,
                                           Time end) {
-  // A file that is cut off ends in a part of a packet, which is then no damage of its own.
+  // A truncated file ends in a partial packet, which does not count as separate damage.
   const std::vector<Loss> cuts = those_of(losses, [](const Loss& loss) { return loss.cause == truncated; });
   const auto is_at_cut = [&](const Loss& loss) {
     return loss.cause == truncated || (job.allow_truncated && loss.reaches_end) ||

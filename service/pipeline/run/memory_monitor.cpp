@@ -1,4 +1,4 @@
-#include "service/pipeline/run/memory_watch.h"
+#include "service/pipeline/run/memory_monitor.h"
 
 #include <fmt/format.h>
 
@@ -9,10 +9,10 @@ namespace tidepool::pipeline {
 
 using namespace std::chrono_literals;
 
-MemoryWatch::MemoryWatch(Allowance& allowance, const Effective& effective, bool owns_process)
-    : allowance_(allowance),
+MemoryMonitor::MemoryMonitor(JobReservation& reservation, const Effective& effective, bool owns_process)
+    : reservation_(reservation),
       owns_process_(owns_process),
-      standing_(allowance.standing()),
+      usage_(reservation.usage()),
       peak_before_job_(host::peak_resident_memory()) {
   if (const GpuFamily* family = family_with(effective.engine);
       family != nullptr && !effective.device.empty()) {
@@ -20,11 +20,11 @@ MemoryWatch::MemoryWatch(Allowance& allowance, const Effective& effective, bool 
   }
 }
 
-Result<> MemoryWatch::look() {
-  const Allowance::Standing before = allowance_.standing();
+Result<> MemoryMonitor::sample() {
+  const JobReservation::JobUsage before = reservation_.usage();
   Demand observed;
   if (gpu_) {
-    const std::optional<Bytes> own = gpu_->look();
+    const std::optional<Bytes> own = gpu_->sample();
     most_on_gpu_ = own && most_on_gpu_ ? std::max(own, most_on_gpu_) : std::nullopt;
     observed = {gpu_->domain(), own.value_or(before.allocated[gpu_->domain()])};
   }
@@ -32,17 +32,17 @@ Result<> MemoryWatch::look() {
   if (owns_process_) {
     observed = observed + Demand{host, own_memory(before.covered[host] - observed[host])};
   }
-  standing_ = allowance_.correct(observed, before.covered);
-  had_pressure_ |= standing_.pressure;
-  if (standing_.unplanned.empty()) {
+  usage_ = reservation_.charge_excess(observed, before.covered);
+  had_pressure_ |= usage_.pressure;
+  if (usage_.unplanned.empty()) {
     return {};
   }
-  return allowance_.check_unplanned().and_then([&] { return check_machine(observed[host]); });
+  return reservation_.check_unplanned().and_then([&] { return check_machine(observed[host]); });
 }
 
-Result<> MemoryWatch::check_machine(Bytes observed) const {
+Result<> MemoryMonitor::check_machine(Bytes observed) const {
   const Domain host = Domain::host();
-  const Bytes excess = standing_.unplanned[host];
+  const Bytes excess = usage_.unplanned[host];
   const Bytes left = excess > Bytes{} ? host::available_memory() : last_reserve;
   if (left >= last_reserve) {
     return {};
@@ -52,12 +52,12 @@ Result<> MemoryWatch::check_machine(Bytes observed) const {
            fmt::format("the job uses {} of host memory, {} more than was planned, and the machine or its "
                        "cgroup has only {} left. It runs in {}",
                        to_string(observed), to_string(excess), to_string(left),
-                       describe(allowance_.budget().snapshot(), host)));
+                       describe(reservation_.budget().snapshot(), host)));
   stopped.value().shortfall = Shortfall{host.name(), observed, observed - excess};
   return stopped;
 }
 
-Bytes MemoryWatch::own_memory(Bytes expected) {
+Bytes MemoryMonitor::own_memory(Bytes expected) {
   const Bytes resident = host::resident_memory();
   most_resident_ = std::max(most_resident_, resident);
   const auto now = std::chrono::steady_clock::now();
@@ -68,12 +68,12 @@ Bytes MemoryWatch::own_memory(Bytes expected) {
   return resident - shared_;
 }
 
-MemoryPeak MemoryWatch::peak() const {
-  return {standing_.peak, host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt, standing_.floor};
+MemoryPeak MemoryMonitor::peak() const {
+  return {usage_.peak, host::peak_resident_memory(), gpu_ ? gpu_->peak() : std::nullopt, usage_.floor};
 }
 
-std::optional<Observation> MemoryWatch::observation(const Domain& domain) const {
-  const Demand& pooled = standing_.pooled;
+std::optional<Observation> MemoryMonitor::observation(const Domain& domain) const {
+  const Demand& pooled = usage_.pooled;
   if (!domain.is_host()) {
     return gpu_ && most_on_gpu_
                ? std::optional{Observation{domain, *most_on_gpu_, pooled[domain], !had_pressure_}}
@@ -82,7 +82,8 @@ std::optional<Observation> MemoryWatch::observation(const Domain& domain) const 
   if (!owns_process_) {
     return std::nullopt;
   }
-  // The kernel's own peak misses nothing, but it may be the probe's, and it counts mapped surfaces.
+  // The kernel's high-water mark misses no peak, but it may be from the probe, and it counts mapped GPU
+  // surfaces.
   const std::optional<Bytes> exact = host::peak_resident_memory();
   const Bytes peak = !gpu_ && exact > peak_before_job_ ? *exact : most_resident_;
   const Bytes surfaces = gpu_ && gpu_->domain().is_integrated() ? pooled[gpu_->domain()] : Bytes{};

@@ -1,33 +1,38 @@
-#include "service/pipeline/run/allowance.h"
+#include "service/pipeline/run/job_reservation.h"
 
 #include <algorithm>
 
 namespace tidepool::pipeline {
 
-Result<std::unique_ptr<Allowance>> Allowance::reserve(const JobPlan& plan, const RunOptions& options) {
+std::string holder_name_of(const Job& job) {
+  return "the job for " + job.outputs.front().path.filename().string();
+}
+
+Result<std::unique_ptr<JobReservation>> JobReservation::reserve(const JobPlan& plan,
+                                                                const RunOptions& options) {
   Budget shared = options.budget ? *options.budget : Budget{Limits::automatic()};
-  const std::string name = "the job for " + plan.job.outputs.front().path.filename().string();
+  const std::string name = holder_name_of(plan.job);
   auto whole = check_fit(plan, shared.limits()).and_then([&] { return shared.reserve({name}); });
   if (!whole) {
     return fail(std::move(whole.error()));
   }
   Budget parts = shared.within_ticket(whole->ticket(), name);
   return parts.reserve({"the job's codecs and process"}).and_then([&](Reservation overheads) {
-    auto allowance = std::make_unique<Allowance>(std::move(*whole), parts, std::move(overheads));
-    return allowance->cover(plan, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
-      return std::move(allowance);
+    auto reservation = std::make_unique<JobReservation>(std::move(*whole), parts, std::move(overheads));
+    return reservation->reserve_for(plan, {options.wait_timeout, options.stop, options.on_wait}).map([&] {
+      return std::move(reservation);
     });
   });
 }
 
-Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
+Result<> JobReservation::reserve_for(const JobPlan& plan, const Wait& wait) {
   std::unique_lock lock{mutex_};
   const Demand floor = asked_ = larger_of(floor_, plan.memory.floor());
-  covering_ = true;
+  waiting_for_floor_ = true;
   lock.unlock();
   const Result<> reserved = whole_.set_floor(floor, wait);
   lock.lock();
-  covering_ = false;
+  waiting_for_floor_ = false;
   return reserved.map([&] {
     floor_ = floor;
     overheads_due_ = plan.memory.sum(Term::Kind::overhead);
@@ -35,7 +40,7 @@ Result<> Allowance::cover(const JobPlan& plan, const Wait& wait) {
   });
 }
 
-Result<> Allowance::cover_files(Bytes bytes, const Wait& wait) {
+Result<> JobReservation::reserve_for_tmpfs(Bytes bytes, const Wait& wait) {
   const Demand floor{Domain::host(), bytes};
   const Result<> reserved = files_ ? files_->set_floor(floor, wait)
                                    : parts_.reserve({"the output", floor}, wait).map([&](Reservation made) {
@@ -50,8 +55,9 @@ Result<> Allowance::cover_files(Bytes bytes, const Wait& wait) {
   });
 }
 
-/// The pools of an earlier format may fill the job's floor for a moment, so this is tried until it succeeds.
-void Allowance::charge_overheads_locked() {
+/// The pools of an earlier video format may fill the job's floor for a moment, so each sample tries this
+/// again until it succeeds.
+void JobReservation::charge_overheads_locked() {
   if (overheads_due_ && overheads_.ask_for_floor(*overheads_due_)) {
     charge_.reset();
     // Within a floor, this cannot fail.
@@ -60,28 +66,28 @@ void Allowance::charge_overheads_locked() {
   }
 }
 
-Allowance::Standing Allowance::standing_locked() const {
+JobReservation::JobUsage JobReservation::usage_locked() const {
   const BudgetSnapshot parts = parts_.snapshot();
-  // A file's pages are not the process's, so they do not cover what that is seen to use.
+  // A tmpfs file's pages are not in the process's resident memory, so their floor does not cover any of that.
   return {larger_of(floor_, parts.reserved) - files_floor_,
           parts.allocated,
           floor_,
           unplanned_,
           larger_of(peak_, parts.peak_allocated),
-          covering_ || !parts.waiters.empty(),
+          waiting_for_floor_ || !parts.waiters.empty(),
           parts.peak_allocated - parts.outside_pools,
           parts.pressure};
 }
 
-Allowance::Standing Allowance::standing() const {
+JobReservation::JobUsage JobReservation::usage() const {
   const std::scoped_lock lock{mutex_};
-  return standing_locked();
+  return usage_locked();
 }
 
-Allowance::Standing Allowance::correct(const Demand& observed, const Demand& covered_before) {
+JobReservation::JobUsage JobReservation::charge_excess(const Demand& observed, const Demand& covered_before) {
   std::unique_lock lock{mutex_};
   charge_overheads_locked();
-  Standing now = standing_locked();
+  JobUsage now = usage_locked();
   now.unplanned = {};
   for (const auto& [domain, bytes] : observed - larger_of(now.covered, covered_before)) {
     now.unplanned = now.unplanned + Demand::only_in(domain, bytes.rounded_up(mib(1)));
@@ -93,11 +99,11 @@ Allowance::Standing Allowance::correct(const Demand& observed, const Demand& cov
   return now;
 }
 
-Error Allowance::for_whole_job(Error error) const {
+Error JobReservation::for_whole_job(Error error) const {
   if (error.shortfall) {
     Shortfall& shortfall = *error.shortfall;
     const Domain domain =
-        Domain::gpu(shortfall.domain, false);  // The name alone identifies it, the host too.
+        Domain::gpu(shortfall.domain, false);  // Domains compare by name, so this matches the host too.
     const Bytes missing = shortfall.needed - shortfall.available;
     const BudgetSnapshot parts = parts_.snapshot();
     const std::scoped_lock lock{mutex_};
@@ -107,7 +113,7 @@ Error Allowance::for_whole_job(Error error) const {
     shortfall.needed = asked > floor_[domain] ? asked : held + missing;
     shortfall.available = std::min(shortfall.needed - missing, parts.limits.of(domain));
     if (error.is(errc::over_budget)) {
-      // The excess at least doubles from one run to the next.
+      // This makes the excess at least double from one run to the next.
       Bytes more = std::min(std::max(unplanned_[domain], shortfall.needed / 8),
                             parts.limits.of(domain) - shortfall.needed);
       if (std::ranges::any_of(floor_, [&](const auto& entry) {

@@ -1,6 +1,4 @@
 // Runs as the service's workers make them.
-#include "service/pipeline/custody.h"
-
 #include <array>
 #include <bit>
 #include <future>
@@ -11,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "service/pipeline/custody.h"
 #include "tests/pipeline/clips.h"
 
 namespace tidepool::test {
@@ -38,18 +37,18 @@ bool imitate_nfs() {
          ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }
 
-class InCustody : public Clips {
+class InMediaRoot : public Clips {
  protected:
-  InCustody() {
+  InMediaRoot() {
     shell("mkdir -p media/in media/out outside");
     make("media/in/a.mp4", picture("64x48") + sound + "-preset ultrafast");
     shell("cp media/in/a.mp4 outside");
-    custody = {must(pipeline::Root::at(folder / "media")), "job"};
+    context = {must(pipeline::Root::at(folder / "media")), "job"};
   }
 
   [[nodiscard]] JobPlan plan(const std::string& output, const std::string& input = "in/a.mp4") const {
     const Job wanted{input, Engine::software, {{output, {.speed = Speed::ultrafast}}}};
-    return must(plan_in(custody.root, wanted, {}));
+    return must(plan_in(context.root, wanted, {}));
   }
 
   void swap_for_link(const std::string& name) const {
@@ -60,26 +59,26 @@ class InCustody : public Clips {
 
   [[nodiscard]] std::string files() const { return shell("find . -type f -o -name '.t*' | sort | xargs"); }
 
-  pipeline::RunContext custody;
+  pipeline::RunContext context;
 };
 
-TEST_F(InCustody, LinksThatStayInsideWork) {
+TEST_F(InMediaRoot, LinksThatStayInsideWork) {
   shell("ln -s $PWD/media/in/a.mp4 media/film && ln -s $PWD/media/out media/results");
-  const Report report = must(run_in(custody, plan("results/new/a.m3u8", "film"), {}));
+  const Report report = must(run_in(context, plan("results/new/a.m3u8", "film"), {}));
   EXPECT_EQ(report.outputs.at(0).path, "results/new/a.m3u8");
   EXPECT_EQ(streams("media/out/new/a.m3u8", "nb_read_packets"), "50");
 }
 
-TEST_F(InCustody, AnInputThatIsSwappedAfterPlanningIsNotRead) {
+TEST_F(InMediaRoot, AnInputThatIsSwappedAfterPlanningIsNotRead) {
   const JobPlan planned = plan("out/a.mp4");
   swap_for_link("in");
-  const Error error = error_of(run_in(custody, planned, {}));
+  const Error error = error_of(run_in(context, planned, {}));
   EXPECT_EQ(error.code, "path_outside_media_root");
   EXPECT_EQ(error.field, "/input");
-  EXPECT_EQ(error_of(plan_in(custody.root, planned.job, {})).code, "path_outside_media_root");
+  EXPECT_EQ(error_of(plan_in(context.root, planned.job, {})).code, "path_outside_media_root");
 }
 
-TEST_F(InCustody, AnOutputsFolderThatIsSwappedMidwayOrAtTheLastMomentGetsNothing) {
+TEST_F(InMediaRoot, AnOutputsFolderThatIsSwappedMidwayOrAtTheLastMomentGetsNothing) {
   for (const char* output : {"out/b.mp4", "out/new/b.mp4", "out/b.m3u8"}) {
     for (const bool midway : {true, false}) {
       SCOPED_TRACE(output + std::string{midway ? " midway" : " at the last moment"});
@@ -87,11 +86,11 @@ TEST_F(InCustody, AnOutputsFolderThatIsSwappedMidwayOrAtTheLastMomentGetsNothing
       if (midway) {
         options.on_progress = [&](const Progress&) { swap_for_link("out"); };
       }
-      custody.on_publish = [&](const Report&, const std::string&) {
+      context.on_publish = [&](const Report&, const std::string&) {
         swap_for_link("out");
         return Result<>{};
       };
-      const Error error = error_of(run_in(custody, plan(output), options));
+      const Error error = error_of(run_in(context, plan(output), options));
       EXPECT_EQ(error.code, "path_outside_media_root") << error.message;
       EXPECT_EQ(error.field, "/outputs/0/path");
       EXPECT_EQ(files(), "./media/in/a.mp4 ./outside/a.mp4");
@@ -101,19 +100,19 @@ TEST_F(InCustody, AnOutputsFolderThatIsSwappedMidwayOrAtTheLastMomentGetsNothing
   }
 }
 
-TEST_F(InCustody, NothingIsPublishedWithoutLeave) {
-  custody.on_publish = [&](const Report& report, const std::string& receipt) -> Result<> {
+TEST_F(InMediaRoot, NothingIsPublishedIfTheCallbackRefuses) {
+  context.on_publish = [&](const Report& report, const std::string& receipt) -> Result<> {
     EXPECT_EQ(report.progress.fraction, 1);
     EXPECT_EQ(report.outputs.at(0).frames, 50);
     EXPECT_THAT(receipt, testing::HasSubstr("ladder"));
     EXPECT_EQ(shell("ls media/out"), "");
     return fail(errc::internal, "no");
   };
-  EXPECT_EQ(error_of(run_in(custody, plan("out/new/a.m3u8"), {})).message, "no");
+  EXPECT_EQ(error_of(run_in(context, plan("out/new/a.m3u8"), {})).message, "no");
   EXPECT_EQ(shell("ls -A media/out"), "");
 }
 
-TEST_F(InCustody, WhereFilesMustHaveNamesTheyAreHiddenUntilPublished) {
+TEST_F(InMediaRoot, WhereFilesMustHaveNamesTheyAreHiddenUntilPublished) {
   std::async(std::launch::async, [&] {
     if (!imitate_nfs()) {
       GTEST_SKIP() << "system calls cannot be filtered here";
@@ -123,19 +122,19 @@ TEST_F(InCustody, WhereFilesMustHaveNamesTheyAreHiddenUntilPublished) {
         EXPECT_THAT(shell("ls -A media/out"), testing::ContainsRegex("^.tidepool-[0-9a-f]{16}-0.part"));
       }
     };
-    must(run_in(custody, plan("out/new/a.m3u8"), {.on_progress = look}));
+    must(run_in(context, plan("out/new/a.m3u8"), {.on_progress = look}));
     EXPECT_EQ(shell("ls -A media/out"), "new");
     EXPECT_EQ(streams("media/out/new/a.m3u8", "nb_read_packets"), "50");
   }).get();
 }
 
-TEST_F(InCustody, TwoSpellingsOfOneOutputAreRefused) {
+TEST_F(InMediaRoot, TwoSpellingsOfOneOutputAreRefused) {
   shell("ln -s out media/alias");
   const Job twice{"in/a.mp4", Engine::software, {{"out/b.mp4"}, {"alias/b.mp4"}}};
-  EXPECT_EQ(error_of(check_outputs_in(custody.root, twice)).field, "/outputs/1/path");
+  EXPECT_EQ(error_of(check_outputs_in(context.root, twice)).field, "/outputs/1/path");
 }
 
-TEST_F(InCustody, FormatsThatNameOtherFilesAreNotRead) {
+TEST_F(InMediaRoot, FormatsThatNameOtherFilesAreNotRead) {
   const std::string film = folder / "outside/a.mp4";
   shell(
       "cd outside && ffmpeg -nostdin -v error -i a.mp4 -c copy -f dash list.mpd -c copy list.m3u8 -frames:v "
@@ -150,14 +149,14 @@ TEST_F(InCustody, FormatsThatNameOtherFilesAreNotRead) {
       {"%d.png", contents_of(folder / "outside/1.png")}};
   for (const auto& [name, text] : lists) {
     folder.write("media/" + name, text);
-    EXPECT_EQ(error_of(probe_in(custody.root, name, {})).code, "input_not_media") << name;
+    EXPECT_EQ(error_of(probe_in(context.root, name, {})).code, "input_not_media") << name;
   }
   for (const std::string& address : {"file:" + film, "concat:" + film, "subfile,,start,0,end,0,,:" + film}) {
-    EXPECT_EQ(error_of(probe_in(custody.root, address, {})).code, "input_not_found") << address;
+    EXPECT_EQ(error_of(probe_in(context.root, address, {})).code, "input_not_found") << address;
   }
 }
 
-TEST_F(InCustody, AMovieWhoseSamplesAreInAnotherFileIsNotRead) {
+TEST_F(InMediaRoot, AMovieWhoseSamplesAreInAnotherFileIsNotRead) {
   make("outside/b.mov", picture("64x48") + "-preset ultrafast");
   std::string movie = contents_of(folder / "outside/b.mov");
   // The index comes last, so it can grow without moving a sample. Its reference to the file itself becomes an
@@ -182,8 +181,8 @@ TEST_F(InCustody, AMovieWhoseSamplesAreInAnotherFileIsNotRead) {
             "50");
 
   const Job wanted{"b.mov", Engine::software, {{"out/b.mp4"}}};
-  EXPECT_EQ(error_of(plan_in(custody.root, wanted, {}).and_then([&](const JobPlan& made) {
-              return run_in(custody, made, {});
+  EXPECT_EQ(error_of(plan_in(context.root, wanted, {}).and_then([&](const JobPlan& made) {
+              return run_in(context, made, {});
             })).code,
             "input_corrupt");
 }

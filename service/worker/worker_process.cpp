@@ -1,4 +1,4 @@
-#include "service/worker/session.h"
+#include "service/worker/worker_process.h"
 
 #include <array>
 #include <cerrno>
@@ -11,8 +11,8 @@ namespace tidepool::jobs {
 
 using namespace std::chrono_literals;
 
-Session::Session(UniqueFd socket, UniqueFd output, Child child, std::chrono::milliseconds grace,
-                 std::stop_token stop, OutputLines::OnLine on_line)
+WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, Child child, std::chrono::milliseconds grace,
+                             std::stop_token stop, OutputLines::OnLine on_line)
     : channel_(std::move(socket)),
       output_(std::move(output)),
       lines_(std::move(on_line)),
@@ -20,8 +20,10 @@ Session::Session(UniqueFd socket, UniqueFd output, Child child, std::chrono::mil
       grace_(grace),
       stop_(std::move(stop)) {}
 
-Result<std::unique_ptr<Session>> Session::start(const Command& command, std::chrono::milliseconds grace,
-                                                std::stop_token stop, OutputLines::OnLine on_line) {
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const Command& command,
+                                                            std::chrono::milliseconds grace,
+                                                            std::stop_token stop,
+                                                            OutputLines::OnLine on_line) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail(spawn_error(errno));
@@ -39,28 +41,29 @@ Result<std::unique_ptr<Session>> Session::start(const Command& command, std::chr
   }
   return Child::spawn(command, workers_socket.get(), output ? workers_output.get() : STDERR_FILENO)
       .map([&](Child child) {
-        return std::unique_ptr<Session>{new Session{std::move(socket), std::move(output), std::move(child),
-                                                    grace, std::move(stop), std::move(on_line)}};
+        return std::unique_ptr<WorkerProcess>{new WorkerProcess{std::move(socket), std::move(output),
+                                                                std::move(child), grace, std::move(stop),
+                                                                std::move(on_line)}};
       });
 }
 
-std::optional<wire::json::object> Session::listen() {
+std::optional<wire::json::object> WorkerProcess::receive() {
   std::optional<wire::json::object> message = channel_.receive(50ms);
   pass_on_output();
   if (stop_.stop_requested()) {
-    dismiss();
+    request_stop();
   }
   return message;
 }
 
-void Session::dismiss() {
+void WorkerProcess::request_stop() {
   if (!deadline_) {
     channel_.stop_sending();
     deadline_ = Clock::now() + grace_;
   }
 }
 
-Result<std::string> Session::finish() {
+Result<std::string> WorkerProcess::finish() {
   deadline_ = deadline_.value_or(Clock::now() + grace_);
   while (!child_.has_exited() && !out_of_grace()) {
     pass_on_output();
@@ -69,15 +72,16 @@ Result<std::string> Session::finish() {
   return kill();
 }
 
-Result<std::string> Session::kill() {
+Result<std::string> WorkerProcess::kill() {
   Result<std::string> end = child_.finish();
   pass_on_output();
   lines_.finish();
   return end;
 }
 
-/// It takes no more than a pipe holds, so that a worker which prints without end cannot keep it.
-void Session::pass_on_output() {
+/// This reads no more than a pipe holds, so that a worker which prints without end cannot keep the caller
+/// here.
+void WorkerProcess::pass_on_output() {
   constexpr int most_chunks = 16;
   std::array<char, 4096> chunk{};
   for (int chunks = 0; output_ && chunks < most_chunks; ++chunks) {

@@ -1,4 +1,4 @@
-#include "service/pipeline/plan/extras.h"
+#include "service/pipeline/plan/kept_metadata.h"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ namespace {
 struct TrackRole {
   int dispositions;
   const char* name;
-  /// The muxers that write it.
+  /// The muxers that can write this role.
   std::string_view muxers;
 };
 
@@ -30,14 +30,14 @@ constexpr auto track_roles = std::to_array<TrackRole>({
      "mp4 matroska mpegts"},
 });
 
-class ExtrasSelector {
+class MetadataSelector {
  public:
-  ExtrasSelector(const Output& output, const MediaInfo& input, std::vector<Warning>& warnings)
+  MetadataSelector(const Output& output, const MediaInfo& input, std::vector<Warning>& warnings)
       : output_(output), container_(*container_of(output.path)), input_(input), warnings_(warnings) {}
 
   [[nodiscard]] Projection select_projection() const {
     Projection kept = coding_of(*input_.video).projection;
-    // The views of a picture that is turned are no longer where the marks say.
+    // Rotating a picture moves its views, so the stereo and spherical metadata would be wrong.
     const bool upright = input_.video->orientation == Orientation::upright;
     const auto drop_mark = [&](std::string& mark, const char* what) {
       if (!std::exchange(mark, {}).empty()) {
@@ -127,9 +127,9 @@ class ExtrasSelector {
 
 }  // namespace
 
-Extras select_extras(const Output& output, const EffectiveOutput& tracks, bool has_video,
-                     const MediaInfo& input, std::vector<Warning>& warnings) {
-  const ExtrasSelector selector{output, input, warnings};
+KeptMetadata select_metadata(const Output& output, const EffectiveOutput& tracks, bool has_video,
+                             const MediaInfo& input, std::vector<Warning>& warnings) {
+  const MetadataSelector selector{output, input, warnings};
   selector.check_ambisonics(tracks);
   selector.check_roles(tracks);
   return {has_video ? selector.select_projection() : Projection{}, has_video && selector.select_timecode(),

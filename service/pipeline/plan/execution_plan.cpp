@@ -1,4 +1,4 @@
-#include "service/pipeline/plan/blueprint.h"
+#include "service/pipeline/plan/execution_plan.h"
 
 #include <algorithm>
 
@@ -14,8 +14,8 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// What comes before the decoder. The queue gives that a thread of its own.
-std::vector<ElementSpec> head_for(const VideoTrack& track) {
+/// The elements before the decoder. The queue gives the decoder a thread of its own.
+std::vector<ElementSpec> input_elements_for(const VideoTrack& track) {
   std::vector chain{ElementSpec{"queue"}
                         .set("max-size-buffers", 16)
                         .set("max-size-bytes", input_queue_bytes.count())
@@ -26,7 +26,8 @@ std::vector<ElementSpec> head_for(const VideoTrack& track) {
   return chain;
 }
 
-/// A file that does not tell its length is taken to have a tenth of a bit for each pixel.
+/// Estimates how many frames the job decodes. A file with no stated duration is assumed to have a tenth of a
+/// bit for each pixel.
 double frames_decoded(const MediaInfo& input, const Trim& trim) {
   const VideoTrack& video = *input.video;
   const Fraction fraction = video.frame_rate.value_or(default_frame_rate);
@@ -39,7 +40,7 @@ double frames_decoded(const MediaInfo& input, const Trim& trim) {
   return std::max((end - Seconds{trim.start.value_or(std::chrono::nanoseconds{})}).count(), 0.0) * rate;
 }
 
-/// Every queue of frames must have filled, and the references after it.
+/// Memory peaks once the longest queue of frames has filled, and the reference frames have filled after it.
 std::uint32_t warm_up_of(const VideoDesign& design) {
   constexpr std::uint32_t most_references = 16;
   std::uint64_t longest = 0;
@@ -51,19 +52,19 @@ std::uint32_t warm_up_of(const VideoDesign& design) {
   return std::max<std::uint64_t>(design.warm_up_frames, longest + most_references);
 }
 
-/// Corrects the overheads of each domain by what has been measured.
-void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Blueprint& blueprint) {
+/// Corrects the overheads of each domain by the measurements of earlier jobs.
+void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, ExecutionPlan& plan) {
   const MeasurementStore store = MeasurementStore::usual();
-  JobPlan& plan = blueprint.plan;
-  // An input that ends before the peak is of another kind, and is measured by those of its length.
+  // An input that ends before the peak uses less memory, so it shares measurements only with inputs of its
+  // length.
   std::string length;
   if (const std::optional<std::uint32_t> frames = details_of(plan.input).most_frames;
-      frames && *frames < blueprint.warm_up_frames) {
-    blueprint.warm_up_frames = *frames;
-    length = fmt::format("{} frames", blueprint.warm_up_frames);
+      frames && *frames < plan.warm_up_frames) {
+    plan.warm_up_frames = *frames;
+    length = fmt::format("{} frames", plan.warm_up_frames);
   }
   const auto correct = [&](const Domain& domain, const Margins& margins) {
-    return blueprint.calibrations
+    return plan.calibrations
         .emplace_back(domain, job_kind(plan, overheads, design.driver, domain) + length, margins, overheads)
         .apply(store, overheads);
   };
@@ -75,22 +76,21 @@ void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Bluep
   }
 }
 
-void take_design(EngineChoice& choice, Blueprint& blueprint) {
+void take_design(EngineChoice& choice, ExecutionPlan& plan) {
   VideoDesign& design = choice.design;
-  blueprint.warm_up_frames = warm_up_of(design);
-  Effective& effective = blueprint.plan.effective;
+  plan.warm_up_frames = warm_up_of(design);
+  Effective& effective = plan.effective;
   effective.engine = choice.engine;
   effective.reason = std::move(choice.reason);
   effective.device = design.device;
   effective.decoder = factory_in(design.decode_chain, ElementSpec::Role::decoder);
   effective.encoder = factory_in(design.branches.front().chain, ElementSpec::Role::encoder);
-  blueprint.decode_chain = head_for(*blueprint.plan.input.video);
-  blueprint.decode_chain.insert(blueprint.decode_chain.end(), design.decode_chain.begin(),
-                                design.decode_chain.end());
-  blueprint.branches = std::move(design.branches);
-  for (std::size_t index = 0; index < blueprint.branches.size(); ++index) {
-    Branch& branch = blueprint.branches[index];
-    const Rendition& rendition = blueprint.selection.renditions[index];
+  plan.decode_chain = input_elements_for(*plan.input.video);
+  plan.decode_chain.insert(plan.decode_chain.end(), design.decode_chain.begin(), design.decode_chain.end());
+  plan.branches = std::move(design.branches);
+  for (std::size_t index = 0; index < plan.branches.size(); ++index) {
+    Branch& branch = plan.branches[index];
+    const Rendition& rendition = plan.selection.renditions[index];
     EffectiveOutput& output = effective.outputs[rendition.place.output];
     output.video = output.video.value_or(branch.effective);
     if (rendition.segmented) {
@@ -112,14 +112,15 @@ Job pinned_job(const JobPlan& plan) {
   return job;
 }
 
-Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input) {
-  return select_tracks(job, input).and_then([&](const Selection& selection) {
-    return make_blueprint(job, input, selection);
+Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input) {
+  return select_tracks(job, input).and_then([&](const TrackSelection& selection) {
+    return make_execution_plan(job, input, selection);
   });
 }
 
-Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const Selection& selection) {
-  Blueprint blueprint{
+Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input,
+                                          const TrackSelection& selection) {
+  ExecutionPlan plan{
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
   VideoDesign design;
@@ -134,15 +135,37 @@ Result<Blueprint> make_blueprint(const Job& job, const MediaInfo& input, const S
     if (!choice) {
       return fail(std::move(choice.error()));
     }
-    take_design(*choice, blueprint);
+    take_design(*choice, plan);
     design = std::move(choice->design);
     overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
   }
-  calibrate(design, overheads, blueprint);
+  calibrate(design, overheads, plan);
   return plan_of(design.pools, overheads).map([&](Plan memory) {
-    blueprint.plan.memory = std::move(memory);
-    return std::move(blueprint);
+    plan.memory = std::move(memory);
+    return std::move(plan);
   });
+}
+
+JobPlan view_of(ExecutionPlan plan) {
+  JobPlan view = static_cast<const JobPlan&>(plan);
+  view.execution = std::make_shared<const ExecutionPlan>(std::move(plan));
+  return view;
+}
+
+Result<ExecutionPlan> execution_plan_of(const JobPlan& view) {
+  const ExecutionPlan* made = view.execution.get();
+  const bool is_unchanged =
+      made != nullptr && pinned_job(*made) == pinned_job(view) && made->input == view.input;
+  return validate(view.job)
+      .and_then(initialise)
+      .and_then([&] { return is_unchanged ? *made : make_execution_plan(pinned_job(view), view.input); })
+      .map([&](ExecutionPlan plan) {
+        plan.job = view.job;
+        plan.warnings = view.warnings;
+        plan.effective.reason = view.effective.reason;
+        plan.effective.adjustments = view.effective.adjustments;
+        return plan;
+      });
 }
 
 }  // namespace tidepool::pipeline
