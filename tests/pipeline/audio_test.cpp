@@ -1,4 +1,4 @@
-// Each channel's sound reaches its own speaker, at its own time.
+// Each audio channel reaches the right speaker at the right time.
 #include <complex>
 #include <cstring>
 #include <map>
@@ -14,7 +14,8 @@ namespace {
 class Audio : public Clips {
  protected:
   static constexpr int rate = 8000;
-  /// Side and back speakers stand in for each other where a layout has only one pair.
+  /// The frequency that identifies each speaker. Side and back speakers replace each other in a layout with
+  /// only one pair.
   const std::map<std::string, int> tones{{"FL", 300},  {"FR", 600},  {"FC", 900},  {"LFE", 60}, {"BL", 1200},
                                          {"BR", 1500}, {"BC", 1800}, {"SL", 2100}, {"SR", 2400}};
 
@@ -36,7 +37,8 @@ class Audio : public Clips {
     return samples;
   }
 
-  /// For each channel of the file, whose tones it plays from `from` seconds on, or `-`.
+  /// Lists, for each channel of the file, the speakers whose tones it plays at `from` seconds, or `-` for
+  /// none.
   [[nodiscard]] std::string heard(const std::string& file, double from = 0.2) const {
     constexpr std::size_t window = rate / 5;
     const std::size_t channels = std::stoul(streams(file, "channels", "a"));
@@ -58,7 +60,7 @@ class Audio : public Clips {
     return result;
   }
 
-  /// The seconds that are not silent.
+  /// Returns the number of seconds that are not silent.
   [[nodiscard]] double sounding(const std::string& file) const {
     const std::vector<float> samples = samples_of(file, "-ac 1");
     double seconds = 0;
@@ -142,7 +144,7 @@ TEST_F(Audio, PacketsShorterThanMatroskasTickAreCopiedInTime) {
 
 class Broadcast : public Audio {
  protected:
-  /// Joins two parts of two seconds into `in.ts`. The second carries on from the first's time.
+  /// Joins two parts of two seconds into `in.ts`. The second part's timestamps continue from the first's.
   void join(const std::string& first, const std::string& second) const {
     const std::string video = " -c:v libx264 -preset ultrafast ";
     make("-y a.ts", picture("64x64") + first + video);

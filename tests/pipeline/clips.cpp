@@ -28,7 +28,7 @@ void Clips::make(const std::string& name, const std::string& arguments) const {
 }
 
 void Clips::make_turned(const std::string& name, const std::string& source) const {
-  // The second way is FFmpeg 5's.
+  // FFmpeg 5 has no -display_rotation, so the second command is the fallback.
   shell("ffmpeg -nostdin -v quiet -display_rotation 90 -i " + source + " -c copy " + name +
         " || ffmpeg -nostdin -v error -i " + source + " -c copy -metadata:s:v rotate=90 " + name);
 }
@@ -40,14 +40,14 @@ Job Clips::job(const std::string& input, const std::string& output, VideoSetting
 
 std::string Clips::streams(const std::string& file, const std::string& entries,
                            const std::string& kind) const {
-  // A file with programs lists each of its streams in them too.
+  // ffprobe also lists each stream under its program. Those lines are removed.
   return shell("ffprobe -v fatal -count_packets -of csv -select_streams " + kind +
                " -show_entries program=:stream=" + entries + " " + file +
                " | sed -n '/^program/,/^$/d; s/^stream,//p' | sed 's/,side_data.*//; s/,$//' | xargs");
 }
 
 double Clips::psnr(const std::string& file, const std::string& reference, const std::string& filter) const {
-  // FFmpeg 7 would convert between a stated matrix and an unstated one.
+  // Both sides get the same matrix, because FFmpeg 7 would convert between a tagged and an untagged one.
   const std::string alike = "format=yuv420p,setparams=colorspace=bt709,settb=1/25,setpts=N";
   return std::stod(shell("ffmpeg -nostdin -i " + file + " -i " + reference + " -lavfi '[1]" + filter + "," +
                          alike + "[r];[0]" + alike +
@@ -72,7 +72,7 @@ std::string Clips::flash_and_beep(int seconds, double at) {
 }
 
 std::pair<double, double> Clips::flash_and_lag(const std::string& file) const {
-  // The sound is timed as players do it: by its first frame, and the samples since.
+  // The audio is timed as a player does it: from its first timestamp, by counting samples.
   const std::string log = shell("ffmpeg -nostdin -i " + file +
                                 " -vf negate,blackdetect=d=0.01 -af "
                                 "asetpts=STARTPTS+N/SR/TB,silencedetect=d=0.01:n=0.1 -f null - 2>&1");

@@ -10,20 +10,20 @@
 
 namespace tidepool::test {
 
-/// Makes inputs with ffmpeg, and reads outputs with it.
+/// A fixture that makes inputs and inspects outputs with ffmpeg.
 class Clips : public testing::Test {
  protected:
-  /// ffmpeg's arguments for two seconds of moving picture at 25 frames a second, and for as much sound.
+  /// ffmpeg's arguments for two seconds of moving video at 25 frames a second, and for two seconds of audio.
   static std::string picture(const std::string& size = "320x240");
   static constexpr const char* sound = " -f lavfi -i sine=duration=2 ";
-  /// Marks the picture as HDR10.
+  /// Tags the video as HDR10.
   static constexpr const char* hdr10 =
       " -vf setparams=color_trc=smpte2084:colorspace=bt2020nc:color_primaries=bt2020 ";
 
   /// Runs a shell command in the folder, and returns its output without the last newline.
   std::string shell(const std::string& command) const;
   void make(const std::string& name, const std::string& arguments) const;
-  /// Copies a clip, and marks it as turned by a quarter.
+  /// Copies a clip, and adds a display rotation of 90 degrees.
   void make_turned(const std::string& name, const std::string& source) const;
 
   /// A job at the fastest speed, on the software engine.
@@ -32,14 +32,14 @@ class Clips : public testing::Test {
   /// The values of `entries` for each stream of a kind (`v` or `a`), joined by commas and spaces.
   [[nodiscard]] std::string streams(const std::string& file, const std::string& entries,
                                     const std::string& kind = "v") const;
-  /// Of `file` against `reference` as ffmpeg shows it, after `filter`.
+  /// Compares `file` with `reference` as ffmpeg displays it, after applying `filter` to the reference.
   [[nodiscard]] double psnr(const std::string& file, const std::string& reference,
                             const std::string& filter = "null") const;
-  /// The times at which a file's frames of a kind are shown.
+  /// The presentation times of the frames in a file's first stream of a kind.
   [[nodiscard]] std::vector<double> times(const std::string& file, const std::string& kind = "v") const;
   /// ffmpeg's arguments for `seconds` of black and silence, with a flash and a beep from `at` on for 0.2 s.
   static std::string flash_and_beep(int seconds, double at);
-  /// When the last flash starts, and how much later the last beep does.
+  /// Returns when the last flash starts, and how much later the last beep starts.
   [[nodiscard]] std::pair<double, double> flash_and_lag(const std::string& file) const;
   /// The names in the folder, hidden ones included, joined by spaces.
   [[nodiscard]] std::string listing() const { return shell("ls -A | xargs"); }
@@ -47,7 +47,8 @@ class Clips : public testing::Test {
   ScratchFolder folder;
 };
 
-/// Checks that each term has an explanation of its own kind, and that those which are frames count them.
+/// Checks that each term of the plan has a specific explanation, and that terms for frames have a frame
+/// count.
 inline void expect_explained(const JobPlan& plan) {
   for (const Term& term : plan.memory.terms) {
     SCOPED_TRACE(term.stage + ": " + term.reason);
@@ -60,7 +61,7 @@ inline void expect_explained(const JobPlan& plan) {
   }
 }
 
-/// Matches warnings that are just these.
+/// Matches a list of warnings with exactly these codes.
 template <class... Codes>
 auto are_warnings(Codes... codes) {
   return testing::ElementsAre(testing::Field(&Warning::code, codes)...);

@@ -50,7 +50,7 @@ TEST(FrameClock, UndoesRoundingToMillisecondsAndNoMore) {
   EXPECT_EQ(clock.next({70 * ms, 33 * ms}, 0).start, 70 * ms);
 }
 
-/// For a packet of 100 ms, in milliseconds.
+/// Places a packet of 100 ms on the timeline. Both times are in milliseconds.
 std::int64_t placed(Timeline& timeline, int track, std::int64_t time) {
   AVPacket packet{.pts = time, .dts = time, .stream_index = track, .duration = 100};
   timeline.place(packet, {1, 1000}, true);
@@ -129,7 +129,7 @@ TEST(SoundClock, DistrustsTimesThatCountSamplesOnceTheRateChanges) {
   EXPECT_EQ(clock.end(), 2s);
 }
 
-/// Each letter is a packet of 100 ms that is good or bad.
+/// Returns the lost time for a sequence of 100 ms packets, in which `g` is a good one and `b` a bad one.
 Time lost_of(std::string_view packets) {
   AudioAccount account{0, false};
   Span span;
@@ -151,7 +151,8 @@ TEST(AudioAccount, ForgivesOnlyABrokenStartAndABrokenLastPacket) {
   EXPECT_EQ(lost_of("gbbbbb"), 500ms);
 }
 
-/// The frames of 100 ms that are moved away from the one before, with their new times, in milliseconds.
+/// Filters 100 ms frames with the given timestamps. Returns those that do not directly follow the previous
+/// frame, with their times in milliseconds.
 std::map<int, std::int64_t> moves_of(const std::function<int(int frame)>& stamp) {
   constexpr int frames = 100;
   JitterFilter filter;

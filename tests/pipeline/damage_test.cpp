@@ -1,4 +1,4 @@
-// A job never succeeds in silence with a part of its input missing.
+// A job never succeeds without a warning if part of its input is missing.
 #include <random>
 
 #include "tests/pipeline/clips.h"
@@ -15,14 +15,14 @@ using testing::HasSubstr;
 
 class Damage : public Clips {
  protected:
-  /// Twelve seconds at an even bitrate, so that a share of the bytes is that share of the time.
+  /// Twelve seconds at a steady bitrate, so that a fraction of the bytes is the same fraction of the time.
   static constexpr const char* video = " -f lavfi -i testsrc2=duration=12:size=128x96 ";
   static constexpr const char* audio = " -f lavfi -i anoisesrc=duration=12:r=48000:a=0.2:seed=1 ";
   static constexpr const char* h264 = " -c:v libx264 -preset ultrafast -threads 1 -g 5 ";
 
   enum class Filling { zeros, noise };
 
-  /// Writes `damaged`, which is `name` with the bytes between two shares of its size overwritten.
+  /// Copies `name` to `damaged`, and overwrites the bytes between two fractions of its size.
   void overwrite(const std::string& name, double from, double to, Filling filling = Filling::zeros) const {
     std::string bytes = contents_of(folder / name);
     const auto at = [&](double share) {
@@ -71,7 +71,7 @@ TEST_P(DamagedKind, FailsWithAThirdGoneAndWarnsOfAFewFrames) {
 
   overwrite("in", 0.5, 0.525);
   std::vector<Warning> warnings = must(transcode(job_for("damaged", has_video))).warnings;
-  // FFmpeg 9 can take a damaged tag of FLV for the start of another track.
+  // FFmpeg 9 can mistake a damaged FLV tag for the start of another track.
   std::erase_if(warnings, [flv = std::string_view{GetParam().name} == "Flv"](const Warning& found) {
     return flv && found.code == warning::track_dropped;
   });
@@ -128,7 +128,7 @@ TEST_F(Damage, TwoSecondsAreTheMostThatALongFileMayLose) {
   const std::string whole = contents_of(folder / "in.mkv");
   folder.write("cut.mkv", whole.substr(0, whole.size() / 100 * 97));
   EXPECT_EQ(code_for("cut.mkv"), "input_truncated");
-  // All tracks' losses count together, however far apart they lie.
+  // Losses are added up, however far apart they are.
   make("in.mp4", "-i in.mkv -c copy -movflags faststart");
   overwrite("in.mp4", 0.3, 0.304);
   EXPECT_THAT(must(transcode(job_for("damaged"))).warnings, are_warnings("decode_errors"));
@@ -162,7 +162,7 @@ TEST_F(Damage, AnMp4sDamagedTablesAreNotItsEnd) {
 
 TEST_F(Damage, PicturesThatTheDecoderSwallowsAreLost) {
   make("in.mkv", std::string{video} + h264);
-  // Each of these packets keeps only its first bytes right.
+  // The noise filter corrupts these packets after their first few bytes.
   make("noisy.mkv", R"(-i in.mkv -c copy -bsf:v 'noise=amount=between(n\,100\,200)')");
   EXPECT_EQ(code_for("noisy.mkv"), "input_corrupt");
 }
@@ -261,7 +261,7 @@ TEST_F(Damage, NoiseAtTheEndOfARawStreamIsLostWhateverTheDecoderMakesOfIt) {
        {"-preset ultrafast -threads 1 -g 5 -f h264",
         "-c:v libx265 -preset ultrafast -x265-params log-level=none -b:v 400k -f hevc"}) {
     make("-y in", std::string{video} + coding);
-    // The noise follows a whole frame, which then decodes without a fault.
+    // The noise follows a complete frame, which decodes without an error.
     const std::string whole = contents_of(folder / "in");
     folder.write("padded", whole + whole);
     overwrite("padded", 0.5, 1, Filling::noise);
@@ -284,7 +284,7 @@ TEST_F(Damage, APauseInAnIntactStreamIsNoDropout) {
 TEST_F(Damage, ADropoutOfABroadcastsSoundAloneIsLost) {
   make("in.ts", std::string{video} + audio + h264 + "-c:a aac -pes_payload_size 1200");
   const std::string whole = contents_of(folder / "in.ts");
-  // Whole PES packets are left out, so that only the continuity counter tells.
+  // Whole PES packets are dropped, so only the continuity counter shows the loss.
   std::string kept;
   bool dropping = false;
   int dropped = 0;
@@ -325,7 +325,7 @@ TEST_F(Damage, TagsBetweenJoinedMp3sAreNoLoss) {
   shell("cat song.mp3 song.mp3 > album.mp3");
   EXPECT_THAT(must(transcode(job_for("album.mp3", false))).warnings, are_warnings("track_dropped"));
 
-  // An APEv2 tag reaches the decoder. Its header gives the version, and the size of all that follows.
+  // An APEv2 tag reaches the decoder. Its header gives the version and the size of the rest.
   make("bare.mp3", std::string{sound} + "-write_xing 0 -id3v2_version 0");
   const std::string song = contents_of(folder / "bare.mp3");
   const std::string header{"APETAGEX\xd0\x07\0\0\x28\x23\0\0", 16};

@@ -15,7 +15,8 @@ class EditList : public Clips {
     double rate = 1;
   };
 
-  /// Four seconds whose frames tell their numbers by their brightness, with a beep at 3.2 s.
+  /// Makes a four-second clip with the given edits. Each frame's brightness encodes its number, and there is
+  /// a beep at 3.2 s.
   void make_edited(const std::vector<Edit>& edits, const std::string& coding = "-bf 2") const {
     make("-y plain.mp4",
          "-f lavfi -i \"color=size=64x64:duration=4,geq=lum='20+2*N':cb=128:cr=128\" -f lavfi -i "
@@ -24,7 +25,7 @@ class EditList : public Clips {
              coding);
     Mp4Editor file{folder / "plain.mp4"};
     for (const int track : {0, 1}) {
-      // The encoders' delays are what ffmpeg's own edits skip.
+      // ffmpeg's own edit list skips the encoder's delay, so these edits must skip it too.
       const int delay = track == 0 ? 80 : 1024;
       std::string list = fields({0, static_cast<std::int64_t>(edits.size())});
       for (const Edit& edit : edits) {
@@ -36,7 +37,7 @@ class EditList : public Clips {
     folder.write("in.mp4", file.bytes);
   }
 
-  /// The runs of frames in the output, each with the time at which it starts.
+  /// Transcodes the clip, and lists the runs of consecutive frames in the output with their start times.
   [[nodiscard]] std::string runs_of(const Trim& trim = {}) const {
     Job edited = job("in.mp4", "out.mp4", {.quality = 1});
     edited.trim = trim;

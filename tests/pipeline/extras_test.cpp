@@ -1,4 +1,4 @@
-// What a file says besides its frames is honoured, kept, or named in a warning.
+// An input's metadata is applied, preserved, or reported in a warning.
 #include "tests/pipeline/clips.h"
 #include "tests/pipeline/mp4_editor.h"
 
@@ -21,7 +21,7 @@ class Extras : public Clips {
   static constexpr const char* hevc =
       " -c:v libx265 -preset ultrafast -x265-params log-level=none:bframes=0 ";
 
-  /// Makes `in.mp4` with more boxes in the sample entry of its video.
+  /// Makes `in.mp4` with extra boxes in its video sample entry.
   void make_with_boxes(const std::string& boxes, const std::string& coding = "-preset ultrafast") const {
     make("-y plain.mp4", picture() + coding);
     Mp4Editor file{folder / "plain.mp4"};
@@ -68,9 +68,9 @@ TEST_F(Extras, H264ThatStatesNoReorderDepthKeepsEveryFrame) {
 }
 
 TEST_F(Extras, TheContainersCropIsApplied) {
-  // 280 by 200 pixels, with their centre 10 to the right of the picture's and 4 above it.
+  // The aperture is 280x200 pixels. Its centre is 10 pixels right of the picture's centre and 4 above it.
   make_with_boxes(box("clap", fields({280, 1, 200, 1, 10, 1, -4, 1})));
-  // The four PixelCrop elements take the place of the track's name.
+  // The four PixelCrop elements replace the track's name, which has the same size.
   make("plain.mkv", "-i plain.mp4 -c copy -write_crc32 0 -metadata:s:v title=" + std::string(13, 'x'));
   std::string matroska = contents_of(folder / "plain.mkv");
   const std::size_t name = matroska.find("xxxx") - 3;
@@ -110,7 +110,8 @@ TEST_F(Extras, MarksOf360DegreeAnd3dVideoAreKeptOrNamed) {
     EXPECT_THAT(ffprobe(output, "-show_streams"), HasSubstr("equirectangular")) << output;
   }
   EXPECT_THAT(ffprobe("out.mkv", "-show_streams"), HasSubstr("top and bottom"));
-  // FFmpeg 7.1 writes Apple's box for stereo after this one, and on reading that forgets the arrangement.
+  // The box is checked directly, because FFmpeg 7.1 writes Apple's stereo box after it and then loses the
+  // arrangement when reading.
   EXPECT_THAT(contents_of(folder / "out.mp4"), HasSubstr(box("st3d", fields({0}) + '\1')));
   EXPECT_THAT(convert("in.mp4", "out.ts").warnings, are_warnings("metadata_dropped", "metadata_dropped"));
 }
@@ -174,7 +175,7 @@ TEST_F(Extras, ATimecodeWithinTheVideoIsKeptToo) {
   make("in.m2v", picture("64x64") + "-g 12 -bf 2 -timecode 10:00:00:00");
   EXPECT_EQ(kept_of("in.m2v"), "0,10:00:00:00");
   EXPECT_THAT(convert("in.m2v", "out.ts").warnings, is_one_warning("metadata_dropped", "timecode"));
-  // The second group is open, so its first two frames cannot be decoded.
+  // The second GOP is open, so its first two frames cannot be decoded.
   const std::string whole = contents_of(folder / "in.m2v");
   folder.write("late.m2v", whole.substr(whole.find("\0\0\1\xb3"s, 1)));
   EXPECT_EQ(kept_of("late.m2v"), "0,10:00:00:12");

@@ -1,4 +1,4 @@
-// The containers and codecs that are read and written, and the files that must fail.
+// The supported containers and codecs, and the inputs that must be rejected.
 #include "tests/pipeline/clips.h"
 
 namespace tidepool::test {
@@ -24,7 +24,8 @@ INSTANTIATE_TEST_SUITE_P(
         "-f h264", "-x265-params log-level=none -pix_fmt yuv420p10le -preset ultrafast -f hevc",
         "-q 2 -bf 2 -f mpeg2video", "-c:v libx264 -f mpegts", "-q 2 -bf 2 -f mpegts -mpegts_m2ts_mode 1",
         "-q 2 -bf 2 -f vob",
-        // Which frame a program stream's time falls to depends on the frames' sizes, so they must not vary.
+        // The frame sizes decide which frames of a program stream get a timestamp, so they must be
+        // reproducible.
         "-c:v libx264 -mbtree 0 -threads 1 -f vob", "-q 2 -f mpeg", "-c:v mpeg4 -q 2 -bf 2 -f avi",
         "-c:v libx264 -f avi", "-c:v mjpeg -q 2 -f avi", "-c:v rawvideo -pix_fmt bgr24 -f avi",
         "-c:v msmpeg4 -q 1 -f avi", "-c:v libx264 -f flv", "-q 2 -f flv", "-q 2 -bf 2 -f mxf",
@@ -103,7 +104,8 @@ TEST_F(Formats, ALittleThatIsMissingFromAnAviIsNoticed) {
 TEST_F(Formats, AHalfOfZerosIsDamage) {
   folder.write("long.srt", "1\n00:00:00,000 --> 00:00:12,000\nhello\n");
   for (const std::string name : {"zeros.mov", "zeros.mkv"}) {
-    // A subtitle, a timecode and sound that is never undecodable all last to the end.
+    // The subtitle, the timecode and the PCM audio, which always decodes, all last to the end and could hide
+    // the loss.
     make(name,
          "-f lavfi -i testsrc2=duration=8 -f lavfi -i sine=duration=8:r=8000 -i long.srt -c:a pcm_u8 "
          "-timecode 01:00:00:00 -pix_fmt yuv420p -preset ultrafast -movflags faststart");

@@ -9,7 +9,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A tmpfs in the mount namespace of a shell, which lives until its input ends. It is reached through /proc.
+/// A small tmpfs in the mount namespace of a helper shell, reached through /proc. The shell exits when its
+/// input is closed.
 class SmallDisk {
  public:
   explicit SmallDisk(const std::string& options) {
@@ -24,7 +25,7 @@ class SmallDisk {
     }
   }
 
-  /// Empty where no namespace can be had.
+  /// Empty if this machine does not allow the namespace.
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
@@ -42,7 +43,7 @@ class FullDisk : public Clips {
     make("in.mp4", picture("64x48") + sound + "-preset ultrafast");
   }
 
-  /// False when the job fails, which it must do cleanly.
+  /// Returns whether the job succeeds. If it fails, it must report a full disk and leave no files.
   [[nodiscard]] bool fits(const std::string& options, const std::vector<std::string>& outputs) const {
     SCOPED_TRACE(outputs.front() + " with " + options);
     const SmallDisk disk{options};
@@ -68,7 +69,7 @@ TEST_F(FullDisk, FailsEachContainer) {
   }
 }
 
-/// The last pages are those of an MP4's index as it moves to the front, and of a ladder's segments and
+/// The last pages are needed when an MP4's index moves to the front, and for a ladder's segments and
 /// playlists.
 TEST_F(FullDisk, FailsCleanlyAtWhicheverPageIsTheLast) {
   for (const char* output : {"new/a.mp4", "new/a.m3u8"}) {
@@ -80,7 +81,7 @@ TEST_F(FullDisk, FailsCleanlyAtWhicheverPageIsTheLast) {
   }
 }
 
-/// Each name takes an inode, also those that publishing makes.
+/// Every name takes an inode on tmpfs, including the names that publishing creates.
 TEST_F(FullDisk, FailsCleanlyAtWhicheverNameIsTheLast) {
   int inodes = 1;
   while (!fits("nr_inodes=" + std::to_string(inodes), {"x/a.m3u8", "y/z/a.mp4"})) {

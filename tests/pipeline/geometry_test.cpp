@@ -9,7 +9,7 @@ using Geometry = Clips;
 
 TEST_F(Geometry, AllEightOrientationsAreApplied) {
   make("plain.mp4", picture() + "-frames:v 3");
-  // The matrix's a, b, c and d, and ffmpeg's filter for what it means.
+  // Each case has the display matrix's a, b, c and d, and the equivalent ffmpeg filter.
   const std::vector<std::pair<std::array<int, 4>, std::string>> turns{
       {{1, 0, 0, 1}, "null"},
       {{0, 1, -1, 0}, "transpose=clock"},
@@ -33,7 +33,7 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
   }
 }
 
-// Such a frame ends exactly at the end of a page.
+// Such a frame ends exactly at a page boundary, so reading past its end would crash.
 TEST_F(Geometry, APictureWhoseRowsAreNotPaddedIsEncodedAtTenBits) {
   make("flat.mp4", picture("1280x720") + "-frames:v 8 -preset ultrafast");
   make_turned("in.mp4", "flat.mp4");

@@ -20,7 +20,7 @@ std::vector<std::string> found(const std::string& text, const std::string& patte
 class Ladder : public Clips {
  protected:
   Ladder() {
-    // With a change of scene, which must not move a keyframe.
+    // The clip has a scene change, which must not move a keyframe.
     make("in.mp4",
          "-f lavfi -i \"testsrc2=duration=5:size=320x240,negate=enable='gt(t,1.3)'\" -f lavfi -i "
          "sine=duration=5 -preset ultrafast -metadata:s:a language=swe");
@@ -80,7 +80,7 @@ TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
                   "program=:stream=height,nb_read_frames hls/*.m3u8 | grep ^stream | xargs"),
             "stream,240,125 stream,120,125 stream,60,125");
   EXPECT_GT(psnr(media("video1.m3u8"), "in.mp4", "scale=160:120"), 30);
-  // A segment needs nothing but the header.
+  // A segment can be decoded with only the initialisation segment.
   shell("cat " + media("video2-init.mp4") + " " + media("video2-00002.m4s") + " > part.mp4");
   EXPECT_EQ(times("part.mp4").size(), 50);
 }

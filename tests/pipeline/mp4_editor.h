@@ -8,7 +8,7 @@
 
 namespace tidepool::test {
 
-/// Big-endian fields of 32 bits.
+/// Encodes the values as big-endian 32-bit fields.
 inline std::string fields(const std::vector<std::int64_t>& values) {
   std::string bytes;
   for (const std::int64_t value : values) {
@@ -23,12 +23,13 @@ inline std::string box(const std::string& type, const std::string& body) {
   return fields({static_cast<std::int64_t>(body.size()) + 8}) + type + body;
 }
 
-/// Gives an MP4 the boxes that ffmpeg cannot write. Sizes may change only in a `moov` that ends the file.
+/// Edits an MP4 to add boxes that ffmpeg cannot write. Sizes may change only if the `moov` box is last in the
+/// file.
 class Mp4Editor {
  public:
   explicit Mp4Editor(const std::filesystem::path& file) : bytes(contents_of(file)) {}
 
-  /// Where the box of that type begins that is the `nth` from the `moov` on.
+  /// Returns the offset of the `nth` box of a type, counting from the start of `moov`.
   [[nodiscard]] std::size_t find(const std::string& type, int nth = 0) const {
     std::size_t at = bytes.rfind("moov");
     for (int passed = 0; passed <= nth; ++passed) {

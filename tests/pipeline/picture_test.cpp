@@ -9,7 +9,7 @@ using testing::Not;
 
 class Pictures : public Clips {
  protected:
-  /// Of the two as a player shows them, with their ranges and matrices applied.
+  /// Compares two files as a player displays them, with their ranges and matrices applied.
   [[nodiscard]] double shown_psnr(const std::string& file, const std::string& reference) const {
     for (const std::string& name : {file, reference}) {
       make("-y " + name + ".nut",
@@ -49,7 +49,7 @@ INSTANTIATE_TEST_SUITE_P(
                     "-c:v ffv1 -pix_fmt yuv411p", "-c:v png -pix_fmt rgb48be"));
 
 TEST_F(Pictures, InterlacedVideoIsDeinterlacedFrameForFrameInEitherFieldOrder) {
-  // Only the fields' own pictures are close to the result; their weave is not.
+  // The motion is so fast that a deinterlaced frame is close to the reference and a woven frame is not.
   const std::string moving =
       "-f lavfi -i smptebars=size=720x576:rate=50:duration=0.4,hue=s=0,scroll=h=0.15,format=yuv420p ";
   make("frames.nut", moving + "-vf framestep=2 -c:v rawvideo");

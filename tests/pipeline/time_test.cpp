@@ -44,7 +44,7 @@ TEST_F(Timing, TimesThatAMuxerGaveInDecodingOrderAreSorted) {
   make("whole.mp4", picture("64x64") + "-x264-params b-adapt=0");
   make("in.mkv", "-i whole.mp4 -c copy -bsf:v setts=pts=DTS");
   must(transcode(job("in.mkv", "out.mp4")));
-  // The fault shows only with the fifth frame.
+  // The wrong order can be detected only from the fifth frame on.
   const std::vector<double> shown = times("out.mp4");
   const std::vector<double> even = times("whole.mp4");
   EXPECT_THAT(std::vector(shown.begin() + 5, shown.end()),
@@ -53,8 +53,7 @@ TEST_F(Timing, TimesThatAMuxerGaveInDecodingOrderAreSorted) {
 
 TEST_F(Timing, RawMpeg2KeepsItsPulldown) {
   make("film.m2v", "-f lavfi -i testsrc=duration=2:rate=30000/1001:size=64x64 -flags +ildct");
-  // Every picture's coding extension gets the flags for a progressive frame, and every other one a repeated
-  // field.
+  // Set progressive_frame in every picture coding extension, and repeat_first_field in every other one.
   std::string bytes = contents_of(folder / "film.m2v");
   bool repeats = false;
   for (std::size_t at = 0; at + 8 < bytes.size(); ++at) {
@@ -130,7 +129,7 @@ TEST_F(Timing, OneDamagedTimeMovesNothing) {
     must(transcode(job("in.ts", "out.mp4")));
     EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, unnoticed))) << damage;
   }
-  // The sound's third packet header has its time put forward by 5.8 s, and then by 745 s.
+  // The third audio PES header has its timestamp moved forward by 5.8 s, and then by 745 s.
   for (const std::size_t byte : {11, 10}) {
     std::string bytes = contents_of(folder / "whole.ts");
     std::size_t header = 0;

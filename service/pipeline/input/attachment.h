@@ -8,16 +8,17 @@
 
 namespace tidepool::pipeline {
 
-/// A file that is attached to a Matroska input. Its contents are never held in memory.
+/// A file attached to a Matroska input. Its contents are never held in memory.
 struct Attachment {
   std::string name;
   bool is_font = false;
-  /// Where its whole AttachedFile element lies in the input.
+  /// The position and size of its whole AttachedFile element in the input.
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 };
 
-/// For a warning: names either the fonts or the other files among them. Empty if there are none of that kind.
+/// Lists the attached fonts, or else the other attachments, for use in a warning. Returns an empty string if
+/// there are none of that kind.
 [[nodiscard]] inline std::string describe_attachments(std::span<const Attachment> attachments, bool fonts) {
   constexpr std::size_t most_named = 5;
   std::size_t count = 0;

@@ -9,8 +9,8 @@
 
 namespace tidepool::pipeline {
 
-/// Reads a few bytes at a time from anywhere in a source, which must outlive it. A failure or a stop looks
-/// like the end of the file; the demuxer meets it again and reports it.
+/// Reads small ranges from anywhere in a source, which must outlive the reader. A failure or a stop is
+/// treated as the end of the file, because the demuxer will meet the same failure and report it.
 class ByteReader {
  public:
   ByteReader(Source& source, std::stop_token stop) : source_(source), stop_(std::move(stop)) {}

@@ -17,7 +17,8 @@ void ChannelSampler::take(const AVStream& stream, const AVPacket& packet) {
   if (!seen.decoder || avcodec_send_packet(seen.decoder.get(), &packet) < 0) {
     return;
   }
-  // A sample begins within a frame, and that part can pass for a frame of any layout.
+  // Sampling can start in the middle of a frame, and such a fragment may decode with any layout. A layout
+  // therefore counts only when two consecutive frames have it.
   while (avcodec_receive_frame(seen.decoder.get(), frame.get()) == 0) {
     const AVChannelLayout layout =
         frame->ch_layout.order == AV_CHANNEL_ORDER_NATIVE && frame->decode_error_flags == 0

@@ -9,7 +9,7 @@
 
 namespace tidepool::pipeline {
 
-/// The pixels that are cut from each side of the decoded picture, before it is turned.
+/// The pixels to remove from each side of the decoded picture, before any rotation.
 struct Crop {
   std::uint32_t left = 0;
   std::uint32_t top = 0;
@@ -19,50 +19,51 @@ struct Crop {
   bool operator==(const Crop&) const = default;
 };
 
-/// How a picture is to be spread around the viewer, or between the two eyes.
+/// The layout of 360-degree and stereoscopic video.
 struct Projection {
   /// The bytes of libavutil's `AVSphericalMapping` and `AVStereo3D`. They are empty for flat video.
   std::string spherical;
   std::string stereo;
-  /// The views are side by side or one above the other, with the left one first. MP4 and WebM can say no
-  /// more.
+  /// The views are side by side or top and bottom, with the left view first. MP4 and WebM can describe no
+  /// other arrangement.
   bool plain_stereo = false;
-  /// The views are in different colours, which libavformat 5.1 reads from Matroska but cannot write.
+  /// The video is an anaglyph. libavformat 5.1 reads that flag from Matroska but cannot write it.
   bool anaglyph = false;
 };
 
-/// What the probe learns of a video track beyond what `VideoTrack` shows.
+/// What the probe finds out about a video track beyond the public fields of `VideoTrack`.
 struct Coding {
-  /// GStreamer's caps for the stream once it is parsed, and as the file packages it.
+  /// GStreamer caps for the stream after parsing, and as the container stores it.
   std::string parsed_caps;
   std::string stored_caps;
-  /// The side of HEVC's smallest coding block, by which its decoder sizes motion tables. 8 for other codecs.
+  /// The size of HEVC's smallest coding block, which determines the size of the decoder's motion vector
+  /// tables. It is 8 for other codecs.
   std::uint32_t smallest_block = 8;
-  /// Its decoder draws into pictures of its own, which are copied into the pool.
+  /// The decoder cannot decode into the pool's frames, so each picture is copied into the pool.
   bool copied = false;
-  /// Pictures are cropped at the left or the top.
+  /// The bitstream crops its pictures at the left or the top.
   bool cropped_at_corner = false;
-  /// The container states the pixel aspect, which then counts over the stream's.
+  /// The container gives a pixel aspect ratio, which is then used instead of the bitstream's.
   bool container_states_aspect = false;
-  /// The references that libavcodec may hold beyond `VideoTrack::decoder_frames`, as in `SequenceFacts`.
+  /// The reference frames that libavcodec may hold beyond `VideoTrack::decoder_frames`; see `SequenceInfo`.
   std::uint32_t extra_references = 0;
   bool bottom_field_first = false;
-  /// The stream began as progressive, and has turned interlaced while its job runs.
+  /// The stream started as progressive and became interlaced during the job.
   bool interlaced_midway = false;
-  /// The alpha channel is a second stream beside the first, as in WebM.
+  /// The alpha channel is coded as a second bitstream, as in WebM.
   bool separate_alpha = false;
-  /// What the container says to cut off. The stream's own cropping is the decoder's work.
+  /// The crop that the container specifies. The decoder applies the bitstream's own cropping.
   Crop crop;
   Projection projection;
-  /// The timecode that the video itself states for its first frame; empty if there is none.
+  /// The timecode of the first frame according to the bitstream, or empty.
   std::string timecode;
-  /// As `dynamic_hdr_in` names them.
+  /// The kinds of dynamic HDR metadata, as `dynamic_hdr_in` names them.
   std::set<std::string> dynamic_hdr;
-  /// The profile of Dolby Vision, if the pictures have the wrong colours without Dolby's processing.
+  /// The Dolby Vision profile, if the pictures have wrong colours without Dolby's processing.
   std::optional<unsigned> dolby_only_profile;
 };
 
-/// The defaults for a track that no probe has described.
+/// Returns default values for a track that did not come from a probe.
 [[nodiscard]] inline const Coding& coding_of(const VideoTrack& track) {
   static const Coding unknown;
   return track.coding ? *track.coding : unknown;

@@ -8,8 +8,8 @@
 
 namespace tidepool::pipeline {
 
-/// The margins that an aperture leaves of the decoded picture. A container may also state the crop that the
-/// stream applies itself, which then leaves none. So does an aperture that makes no sense.
+/// Converts a container's aperture to margins of the decoded picture. The margins are zero if the aperture is
+/// invalid, or if it only repeats a crop that the bitstream already applies.
 [[nodiscard]] inline Crop crop_for(const Aperture& aperture, std::uint32_t width, std::uint32_t height) {
   const auto margins = [](double start, double length,
                           double whole) -> std::pair<std::uint32_t, std::uint32_t> {

@@ -11,8 +11,8 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Every decoder but those of the codecs whose headers are read by a parser, which takes no memory for
-/// pictures.
+/// Lists the decoders that libavformat may use for probing. It omits the codecs whose headers we read with a
+/// parser, because a parser allocates no pictures.
 const std::string& small_decoders() {
   static const std::string names = [] {
     constexpr std::array parsed{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9, AV_CODEC_ID_AV1};
@@ -50,7 +50,7 @@ Result<const InputFormat*> detect_format(Source& source, const std::string& name
   const AvLog log;
   const AvFile file{source, stop};
   const AVInputFormat* demuxer = nullptr;
-  // With the lowest score, MPEG audio can be made out in almost any bytes.
+  // A score of 1 is rejected, because almost any bytes reach it as MPEG audio.
   const bool recognised = av_probe_input_buffer2(file.get(), &demuxer, "", nullptr, 0, 0) > 1;
   return check_access(file, name).and_then([&]() -> Result<const InputFormat*> {
     if (const InputFormat* format = recognised ? InputFormat::of(demuxer) : nullptr) {
@@ -74,7 +74,7 @@ Result<> Demuxer::open(AvOptions options) {
   context->io_open = [](auto... /*request*/) { return AVERROR(EPERM); };
   options.insert({{"codec_whitelist", small_decoders()}, {"scan_all_pmts", "1"}});
   const AvLog log{damage_listener(context)};
-  // On failure this frees the context.
+  // avformat_open_input() frees the context if it fails.
   const int status = with_options(options, [&](AVDictionary** entries) {
     return avformat_open_input(&context, "", format_.in_libav(), entries);
   });
@@ -94,7 +94,7 @@ Result<> Demuxer::find_stream_info() {
   std::vector<AVDictionary*> options(streams().size());
   for (const AVStream* stream : streams()) {
     av_dict_set_int(&options[stream->index], "max_pixels", std::int64_t{longest_side} * longest_side, 0);
-    // Cover art is never used. libavformat does not decode a picture whose size and format it knows.
+    // Cover art is never used. Giving it a dummy size and format keeps libavformat from decoding it.
     if (AVCodecParameters& codec = *stream->codecpar;
         codec.codec_type == AVMEDIA_TYPE_VIDEO && !is_video(*stream)) {
       codec.width = codec.height = 1;
@@ -102,7 +102,8 @@ Result<> Demuxer::find_stream_info() {
     }
   }
   const AvLog log{damage_listener(context_.get())};
-  // It fails if any track stays unknown, which is no reason to give up the others.
+  // The result is ignored. The call fails if any track stays unidentified, and the other tracks are still
+  // usable.
   avformat_find_stream_info(context_.get(), options.data());
   for (AVDictionary*& entries : options) {
     av_dict_free(&entries);
@@ -110,10 +111,12 @@ Result<> Demuxer::find_stream_info() {
   return check_access(file_, name_);
 }
 
-/// Most demuxers find their way past damage by themselves, and tell of it only by logging an error.
+/// Most demuxers resynchronise after damage and then return the next packet as if nothing had happened. The
+/// only sign is that they log at error level, so the read position of each such message is recorded. The text
+/// is not read, and `LossDetector` confirms the damage from the positions of the packets.
 AvLog::Listener Demuxer::damage_listener(const AVFormatContext* context) {
   return [this, context](const void* source) {
-    // A size that reaches past the end of the file is logged without a context.
+    // libavformat passes no context when it logs a size that extends past the end of the file.
     if (source == context || source == nullptr) {
       note_damage(avio_tell(file_.get()));
     }
@@ -121,7 +124,7 @@ AvLog::Listener Demuxer::damage_listener(const AVFormatContext* context) {
 }
 
 void Demuxer::note_damage(std::int64_t position) {
-  // The reader takes the entries out as it passes them, so this many come only from one long stretch.
+  // Entries are removed as reading passes them, so only a single long damaged range can reach this limit.
   constexpr std::size_t most_entries = 4096;
   if (damage_ != nullptr && damage_->size() < most_entries) {
     damage_->try_emplace(position, 0);
@@ -129,7 +132,7 @@ void Demuxer::note_damage(std::int64_t position) {
 }
 
 Result<Packet> Demuxer::read() {
-  // A demuxer that keeps failing without getting any further never will.
+  // Give up on a demuxer that fails this often without advancing.
   constexpr int most_idle_failures = 1000;
   const AvLog log{damage_listener(context_.get())};
   Packet packet = allocated(av_packet_alloc());
@@ -143,13 +146,13 @@ Result<Packet> Demuxer::read() {
       if (refused) {
         note_damage(before);
       }
-      // A demuxer hands out the part of a packet that it had read before a failure.
+      // After an I/O error, a demuxer still returns the part of the packet that it had read.
       return check_access(file_, name_).map([&] { return std::move(packet); });
     }
     if (status == AVERROR_EOF && !refused) {
       break;
     }
-    // Some demuxers have no other word for the end of a file.
+    // Some demuxers report the end of the file as an ordinary error, which is not damage.
     if (status != AVERROR(EAGAIN) && avio_feof(stream) == 0) {
       note_damage(before);
     }

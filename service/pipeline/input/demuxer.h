@@ -8,27 +8,28 @@
 
 namespace tidepool::pipeline {
 
-/// Goes by the content, never by the name, which is for messages.
+/// Detects the container format from the content. `name` is used only in messages.
 [[nodiscard]] Result<const InputFormat*> detect_format(Source& source, const std::string& name,
                                                        const std::stop_token& stop);
 
-/// One of libavformat's demuxers on a source.
+/// Runs one of libavformat's demuxers on a `Source`.
 class Demuxer {
  public:
-  /// The source must outlive it. So must `damage`, where it notes the places that it cannot read.
+  /// `source` must outlive the demuxer. So must `damage`, in which the demuxer records the positions that it
+  /// cannot read.
   Demuxer(Source& source, const InputFormat& format, std::string name, std::stop_token stop,
           AvFile::Access access = AvFile::Access::random, DamageMap* damage = nullptr);
 
-  /// Reads the header. Call it first, and once.
+  /// Reads the header. Call it once, before any other method.
   [[nodiscard]] Result<> open(AvOptions options = {});
-  /// Reads ahead, to fill in what the header leaves out. It decodes no H.264, HEVC, VP9 or AV1.
+  /// Reads ahead to find the stream parameters that the header omits. It decodes no H.264, HEVC, VP9 or AV1.
   [[nodiscard]] Result<> find_stream_info();
-  /// Null at the end. Parts that cannot be read are skipped, however long they are.
+  /// Returns the next packet, or null at the end. Unreadable parts are skipped, however long they are.
   [[nodiscard]] Result<Packet> read();
 
   [[nodiscard]] AvFile& file() { return file_; }
   [[nodiscard]] AVFormatContext& context() const { return *context_; }
-  /// More can appear with any packet.
+  /// Reading a packet can add streams.
   [[nodiscard]] std::span<AVStream* const> streams() const {
     return {context_->streams, context_->nb_streams};
   }
@@ -44,13 +45,13 @@ class Demuxer {
   AvOwned<AVFormatContext> context_;
 };
 
-/// Video that is neither cover art nor chapters' thumbnails.
+/// Whether a stream is video, not counting cover art and chapter thumbnails.
 [[nodiscard]] bool is_video(const AVStream& stream);
 [[nodiscard]] bool is_audio(const AVStream& stream);
 [[nodiscard]] bool is_subtitle(const AVStream& stream);
 
-/// A flag of Tidepool's own among a packet's: the packet does not carry on from the one before it in its
-/// track. It is the first of an edit, or the first after a jump of the clock.
+/// A private bit in `AVPacket::flags`. It marks a packet that does not continue from the previous one of its
+/// track: the first packet of an edit, or the first after a timestamp jump.
 inline constexpr int discontinuity_flag = 1 << 24;
 
 }  // namespace tidepool::pipeline

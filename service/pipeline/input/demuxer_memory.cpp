@@ -20,7 +20,7 @@ Bytes tags_in(const AVDictionary* tags) {
   return sum;
 }
 
-/// A sample that lies beyond the end of the file is never read.
+/// A sample counts only up to the end of the file, since no more of it can be read.
 Bytes largest_sample(AVStream* stream, std::uint64_t file_size) {
   Bytes largest;
   for (int index = 0; index < avformat_index_get_entries_count(stream); ++index) {
@@ -35,7 +35,7 @@ Bytes largest_sample(AVStream* stream, std::uint64_t file_size) {
 
 DemuxerMemory memory_of(const Reader& reader) {
   constexpr Bytes chapter_bytes{256};
-  // The input queue is planned to hold this much.
+  // The plan already allows for a packet of this size in the input queue.
   constexpr Bytes usual_packet = mib(2);
   const AVFormatContext& file = reader.context();
   DemuxerMemory memory;
@@ -48,23 +48,23 @@ DemuxerMemory memory_of(const Reader& reader) {
     const AVCodecParameters& codec = *stream->codecpar;
     index += index_entry_bytes * as_bytes(avformat_index_get_entries_count(stream)).count();
     blobs += tags_in(stream->metadata) + as_bytes(codec.extradata_size) * 2;
-    // Ogg holds its cover art as text too, in the pages and in the codec's headers.
+    // Ogg also holds cover art as base64 text, both in its pages and in the codec's headers.
     blobs += as_bytes(stream->attached_pic.size) * (reader.format().demuxer == "ogg" ? 3 : 1);
     const bool decoded = is_video(*stream) && parser_for(video_codec_name(codec.codec_id)) == nullptr;
     if (decoded) {
-      // Enough for 4:2:2 at 16 bits with the decoder's tables and the packet, or for several pictures of
-      // 4:2:0.
+      // This covers one 16-bit 4:2:2 picture with the decoder's tables and the packet, or several 4:2:0
+      // pictures.
       const std::uint64_t pixel_bytes = codec.bits_per_coded_sample > 24 ? 10 : 6;
       memory.picture += as_bytes(codec.width) * as_bytes(codec.height).count() * pixel_bytes;
     }
     if (reader.format().has_sample_tables()) {
-      // The demuxer, the parser and the decoder each have one, and another waits in the queue.
+      // The demuxer, the parser and the decoder each hold one copy, and another waits in the queue.
       const Bytes surplus = largest_sample(stream, reader.bytes().size()) - usual_packet;
       memory.packets = std::max(memory.packets, surplus * (decoded ? 2 : 4));
     }
   }
   const TableMemory& tables = reader.header().tables;
-  // Other formats' tags and pictures are read into a buffer and then copied out of it.
+  // Formats other than MP4 read tags and pictures into a temporary buffer and then copy them.
   memory.kept = std::max(tables.kept, index) + blobs;
   memory.transient = tables.transient + (tables.kept > Bytes{} ? Bytes{} : index + blobs);
   return memory;

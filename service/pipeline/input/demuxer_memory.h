@@ -8,19 +8,19 @@ namespace tidepool::pipeline {
 
 class Reader;
 
-/// What an open input costs beyond what any input does. It is worked out from the file, so it is the same in
-/// every process.
+/// The memory that an open input needs beyond the fixed overhead of any input. It is computed from the file
+/// and not measured, so every process gets the same figures.
 struct DemuxerMemory {
   /// The index, cover art, tags and chapters, which are held until the file is closed.
   Bytes kept;
-  /// What is held besides while the header is read.
+  /// Additional memory that is held only while the header is read.
   Bytes transient;
-  /// The picture that is decoded to learn what the video is, where no parser tells that.
+  /// The picture that the probe decodes to identify a codec that has no parser.
   Bytes picture;
-  /// The copies of an MP4's largest sample that are under way at once, if it is larger than usual.
+  /// The copies of an MP4's largest sample that can exist at once, if that sample is unusually large.
   Bytes packets;
 
-  /// The most that a probe holds at any time.
+  /// The peak during a probe.
   [[nodiscard]] Bytes probing() const { return kept + std::max(transient, picture + packets); }
 };
 

@@ -11,9 +11,10 @@
 
 namespace tidepool::pipeline {
 
-/// What the probe learns of a file for planning and running its jobs, beyond what `MediaInfo` shows.
+/// What the probe finds out about a file for planning and running jobs, beyond the public fields of
+/// `MediaInfo`.
 struct InputDetails {
-  /// As `Source::version` gave it.
+  /// The value of `Source::version` at the time of the probe.
   std::string version;
   DemuxerMemory memory;
   /// What the demuxer allocates at its first seek.
@@ -23,32 +24,32 @@ struct InputDetails {
   /// The demuxer keeps an index entry for every packet that it has read.
   bool unbounded_index = false;
 
-  /// Generous estimates of how long the timeline is, and of how much of it has packets.
+  /// Upper estimates of the timeline's length, and of how much of the timeline is covered by packets.
   std::chrono::nanoseconds span{};
   std::chrono::nanoseconds content{};
-  /// For each stream of picture or sound, about the most packets that it has, in all and in one second.
+  /// Upper estimates of the packets in a video or audio stream, in total and per second.
   struct Packets {
     double count = 0;
     double rate = 0;
   };
   std::map<std::uint32_t, Packets> packets;
-  /// As `count_frames` gave it.
+  /// The result of `count_frames`: an upper limit for the frames of a short video.
   std::optional<std::uint32_t> most_frames;
 
   std::vector<Attachment> attachments;
-  /// libavformat's disposition flags for each stream, which state roles such as commentary.
+  /// libavformat's disposition flags for each stream, which give roles such as commentary.
   std::map<std::uint32_t, int> dispositions;
-  /// The subtitle streams whose cues are positions that a camera logged.
+  /// The subtitle streams that hold a camera's GPS log.
   std::set<std::uint32_t> telemetry;
   /// The audio streams whose channels are ambisonic.
   std::set<std::uint32_t> ambisonic;
-  /// The codec of an audio track that has packets, none of which can be decoded; otherwise empty.
+  /// The codec of an audio track none of whose packets can be decoded, or empty if there is no such track.
   std::string undecodable_audio;
-  /// That of the first frame, as `HH:MM:SS:FF`; empty if there is none.
+  /// The timecode of the first frame, as `HH:MM:SS:FF`, or empty.
   std::string timecode;
 };
 
-/// The defaults for a file that no probe has described.
+/// Returns default values for an input that did not come from a probe.
 [[nodiscard]] inline const InputDetails& details_of(const MediaInfo& input) {
   static const InputDetails unknown;
   return input.details ? *input.details : unknown;

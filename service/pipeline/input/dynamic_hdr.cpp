@@ -15,12 +15,12 @@ namespace tidepool::pipeline {
 using namespace std::string_view_literals;
 
 std::set<std::string> dynamic_hdr_in(const AVPacket& packet, const AVCodecParameters& codec) {
-  // These begin the ITU-T T.35 messages of the two, in HEVC and AV1 alike. They come before the picture's
-  // data.
+  // The prefixes of the two formats' ITU-T T.35 messages are the same in HEVC and AV1. The messages precede
+  // the picture data.
   constexpr std::string_view hdr10_plus_message = "\xb5\x00\x3c\x00\x01\x04"sv;
   constexpr std::string_view dolby_message = "\xb5\x00\x3b\x00\x00\x08\x00"sv;
   constexpr std::size_t bytes_searched = 8192;
-  // HEVC has Dolby's metadata in a unit of this type, at the end of each frame.
+  // HEVC carries Dolby's RPU in a NAL unit of this type at the end of each frame.
   constexpr unsigned dolby_unit = 62;
   std::set<std::string> kinds;
   const std::string_view head = bytes_of(packet).substr(0, bytes_searched);
@@ -50,7 +50,7 @@ std::optional<DolbyVision> dolby_vision_of(const AVStream& stream) {
   if (record == nullptr) {
     return std::nullopt;
   }
-  // Up to profile 9 the profile decides, since early records have no compatibility field.
+  // Up to profile 9 the profile number decides, because early records have no compatibility field.
   const unsigned profile = record->dv_profile;
   const bool own_colours = profile == 1 || profile == 3 || profile == 5 ||
                            (profile >= 10 && record->dv_bl_signal_compatibility_id == 0);

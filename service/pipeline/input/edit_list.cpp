@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Sums of times stay far from overflow below this, which is over ten years.
+// Times are capped at this value, over ten years, so that sums of them cannot overflow.
 constexpr Time longest_presentation = 100'000h;
 
 }  // namespace
@@ -26,7 +26,8 @@ Result<> check_edits(const Header& header) {
   std::size_t count = 0;
   for (const auto& [id, track] : header.tracks) {
     count += track.edits.size();
-    // Some muxers write a rate of zero, or its two halves exchanged, into every edit.
+    // Some muxers write a rate of zero into every edit, or swap the rate's integer and fraction. Such rates
+    // are ignored.
     const bool states_rates = std::ranges::any_of(
         track.edits, [](const Edit& edit) { return edit.has_media() && edit.rate > 0.001; });
     for (const Edit& edit : track.edits) {
@@ -58,7 +59,8 @@ TrackPlayer::TrackPlayer(std::unique_ptr<Demuxer> demuxer, const AVStream& strea
   const bool only_one = std::ranges::count_if(edits, &Edit::has_media) == 1;
   Time start{};
   for (const Edit& edit : edits.empty() ? whole : edits) {
-    // In a fragmented file, the one edit may have been written before its length was known.
+    // A fragmented file's only edit may have a duration of zero, because it was written before the length was
+    // known.
     const Time length = edit.duration == 0ns && only_one && edit.has_media() ? media_length : edit.duration;
     const Time end = std::min(start + length, longest_presentation);
     if (edit.media_start && end > start && *edit.media_start < ticks(longest_presentation)) {
@@ -70,7 +72,8 @@ TrackPlayer::TrackPlayer(std::unique_ptr<Demuxer> demuxer, const AVStream& strea
   if (!segments_.empty()) {
     extent_ = span_of(segments_.front().media_start + segments_.front().shift,
                       segments_.back().media_end + segments_.back().shift);
-    // Reordering shows the last frames after the end of the media, and only an edit would hide them.
+    // Reordered frames are presented after the end of the media. Without an edit list, nothing should cut
+    // them off.
     segments_.back().media_end = edits.empty() ? ticks(longest_presentation) : segments_.back().media_end;
   }
 }
@@ -114,7 +117,7 @@ Result<const AVPacket*> TrackPlayer::peek() {
     if (!packet) {
       return fail(std::move(packet.error()));
     }
-    // No frame is shown before it is decoded, so the rest lie after the edit too.
+    // A PTS is never before its DTS, so all later packets lie after the edit too.
     if (!*packet || (*packet)->dts >= segment.media_end) {
       ++current_;
       entered_ = false;
@@ -128,7 +131,7 @@ Result<const AVPacket*> TrackPlayer::peek() {
 }
 
 Result<Packet> TrackPlayer::first_packet_for(std::int64_t media_time) {
-  // Audio decoders need the packets just before the first sample.
+  // Audio decoders need the packets just before the first wanted sample.
   constexpr Time pre_roll = 250ms;
   constexpr int most_steps_back = 3;
   std::int64_t goal = media_time - (is_audio(stream_) ? ticks(pre_roll) : 0);
@@ -141,7 +144,7 @@ Result<Packet> TrackPlayer::first_packet_for(std::int64_t media_time) {
       return fail(errc::input_corrupt, "the input's edit list leads to a part of it that cannot be found",
                   "/input");
     }
-    // The demuxer goes by decoding times, and so can choose a keyframe that is shown after the wanted frame.
+    // The demuxer seeks by DTS, so it can choose a keyframe whose PTS is after the wanted frame.
     Result<Packet> packet = demuxer_->read();
     if (!packet || !*packet || (*packet)->pts <= media_time || steps == most_steps_back) {
       return packet;
@@ -155,7 +158,8 @@ void TrackPlayer::present(AVPacket& packet, const Segment& segment) const {
   if (is_audio(stream_)) {
     cut_samples(packet, segment);
   } else {
-    // A frame that is on the screen at the edit's start belongs to it, unless that is only for an instant.
+    // A frame that is still on screen when the edit starts belongs to the edit, unless the overlap is very
+    // short.
     const bool lasts_into_edit = end - segment.media_start > std::min(packet.duration / 2, ticks(100ms));
     if ((packet.pts < segment.media_start && !lasts_into_edit) ||
         (packet.pts > segment.media_start && packet.pts + rounding_ > segment.media_end)) {
@@ -182,7 +186,7 @@ void TrackPlayer::cut_samples(AVPacket& packet, const Segment& segment) const {
                            4);
       counts.append(bytes.rbegin(), bytes.rend());
     }
-    // The last two bytes give reasons for the two counts.
+    // The side data ends with two bytes that give the reasons for skipping, which are unused.
     add_side_data(packet, AV_PKT_DATA_SKIP_SAMPLES, counts.append(2, '\0'));
   }
 }

@@ -7,41 +7,43 @@
 
 namespace tidepool::pipeline {
 
-/// In all tracks of a file together.
+/// The limit for all tracks of a file together.
 inline constexpr std::size_t most_edits = 100'000;
 
-/// libavformat applies an edit list rightly only if it has one edit, with or without an empty one before it.
+/// Whether the file needs `EditListPlayer`. libavformat applies an edit list correctly only if it has a
+/// single edit, optionally after an empty one.
 [[nodiscard]] bool needs_edit_player(const Header& header);
-/// Fails with `input_unsupported` for edits that change the speed, and for too many.
+/// Fails with `input_unsupported` if an edit changes the speed, or if there are too many edits.
 [[nodiscard]] Result<> check_edits(const Header& header);
 
-/// Plays one track of an MP4 as its edit list says. Packets come with the times at which they are presented.
-/// Those that only lead a decoder up to an edit are marked as discarded, and audio is cut to the sample.
+/// Reads one track of an MP4 in the order of its edit list, and gives the packets their presentation times.
+/// Pre-roll packets, which the decoder needs but must not show, get the discard flag. Audio is trimmed to the
+/// sample.
 class TrackPlayer {
  public:
-  /// `demuxer` is open and ignores edit lists, and `stream` describes the track. With no `edits`, the whole
-  /// track is played. `tick` is what their durations are rounded to.
+  /// `demuxer` must be open with edit lists disabled, and `stream` describes the track. If `edits` is empty,
+  /// the whole track is played. `tick` is the unit to which the edits' durations were rounded.
   TrackPlayer(std::unique_ptr<Demuxer> demuxer, const AVStream& stream, std::span<const Edit> edits,
               Time tick);
 
   [[nodiscard]] int stream() const { return stream_.index; }
-  /// When the track's first edit with media begins, and when its last ends.
+  /// From the start of the track's first non-empty edit to the end of its last.
   [[nodiscard]] Span extent() const { return extent_; }
-  /// The times at which a part of the track's media is presented.
+  /// Maps a range of media time to the ranges in which the edits present it.
   [[nodiscard]] std::vector<Span> presentations_of(Span media) const;
 
-  /// The next packet, or null at the end. It stays the next until it is taken.
+  /// Returns the next packet without removing it, or null at the end.
   [[nodiscard]] Result<const AVPacket*> peek();
   [[nodiscard]] Packet take() { return std::move(next_); }
-  /// Goes on from the last keyframe at or before that time.
+  /// Continues from the last keyframe at or before `time`.
   void seek(Time time);
 
  private:
-  /// An edit that has media, in the track's time base.
+  /// A non-empty edit, in the track's time base.
   struct Segment {
     std::int64_t media_start;
     std::int64_t media_end;
-    /// What turns a media time into a presentation time.
+    /// Adding this to a media time gives the presentation time.
     std::int64_t shift;
   };
 
@@ -59,7 +61,7 @@ class TrackPlayer {
   std::size_t current_ = 0;
   /// The current segment's first packet has been read.
   bool entered_ = false;
-  /// Nothing before this presentation time is wanted.
+  /// The presentation time of the last seek. Earlier packets are not needed.
   std::int64_t wanted_from_ = 0;
   Packet next_;
 };

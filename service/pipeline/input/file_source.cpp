@@ -68,7 +68,7 @@ std::string FileSource::version() const {
   return fmt::format("{} {} {}", opened_.st_size, in_nanoseconds(opened_.st_mtim), contents_);
 }
 
-/// Hashes a few blocks from all over the file.
+/// Hashes a few blocks spread over the file.
 std::size_t FileSource::sample_contents() const {
   constexpr std::uint64_t blocks = 8;
   std::string sample;
@@ -86,8 +86,8 @@ bool FileSource::has_changed() {
   if (now.st_size != opened_.st_size || in_nanoseconds(now.st_mtim) != in_nanoseconds(opened_.st_mtim)) {
     return true;
   }
-  // A copy that preserves times sets the time of modification back. Only the change time then shows it, and a
-  // rename or a new link moves that too.
+  // A copy that preserves timestamps restores the mtime, so only the ctime shows it. A rename or a new link
+  // also changes the ctime, so the contents are compared to tell the two apart.
   const std::int64_t changed_at = in_nanoseconds(now.st_ctim);
   if (changed_at != checked_at_ && sample_contents() != contents_) {
     return true;
@@ -99,7 +99,7 @@ bool FileSource::has_changed() {
 Result<std::size_t> FileSource::read(Bytes offset, std::span<char> into, const std::stop_token& /*stop*/) {
   const ssize_t got =
       TEMP_FAILURE_RETRY(::pread(file_.get(), into.data(), into.size(), static_cast<off_t>(offset.count())));
-  // A damaged index can point past any size that a file may have.
+  // EINVAL is treated as the end of the file: a damaged index can point beyond the largest valid offset.
   if (got < 0 && errno != EINVAL) {
     return fail(errc::input_unreadable,
                 fmt::format("cannot read '{}': {}", name_, std::generic_category().message(errno)), "/input");

@@ -12,8 +12,9 @@
 
 namespace tidepool::pipeline {
 
-/// An open file, which must outlive it. `name` is for messages. Once the file has been rewritten, cut or
-/// extended, every read fails with `input_changed`. A file that is only renamed or removed reads on.
+/// A `Source` over an open file, which must outlive it. `name` is used in messages. Once the file has been
+/// rewritten, truncated or extended, every read fails with `input_changed`. Renaming or deleting the file
+/// does not affect reading.
 class FileSource final : public Source {
  public:
   FileSource(const UniqueFd& file, std::string name);
@@ -31,7 +32,7 @@ class FileSource final : public Source {
   std::string name_;
   struct stat opened_{};
   std::size_t contents_ = 0;
-  /// The time of the last change of status at which the contents were found to be the same.
+  /// The ctime at which the contents were last found unchanged.
   std::atomic<std::int64_t> checked_at_;
 };
 

@@ -9,10 +9,10 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// A program that writes to a pipe cannot go back to fill in a size, and leaves one of these.
+/// A program that writes to a pipe cannot seek back to fill in a size, so it leaves zero or a huge value.
 bool is_left_open(std::uint64_t size) { return size == 0 || size >= 0x7fff'0000; }
 
-/// A large AVI file has several outermost chunks.
+/// A large AVI file consists of several RIFF chunks.
 std::optional<Bytes> riff_size(const ByteReader& file) {
   if (const std::string head = file.at(0, 28); head.starts_with("RF64") && head.size() == 28) {
     return Bytes{little_endian(head.substr(20))} + Bytes{8};
@@ -34,7 +34,7 @@ std::optional<Bytes> aiff_size(const ByteReader& file) {
   return is_left_open(size) ? std::nullopt : std::optional{Bytes{size + 8}};
 }
 
-/// The File Properties object has the size, unless the file was written as a broadcast.
+/// The File Properties object holds the file size, unless its broadcast flag is set.
 std::optional<Bytes> asf_size(const ByteReader& file) {
   const std::string head = file.at(0, kib(64).count());
   const std::size_t object = head.find("\xa1\xdc\xab\x8c\x47\xa9\xcf\x11\x8e\xe4\x00\xc0\x0c\x20\x53\x65"sv);
@@ -72,7 +72,7 @@ Header read_flv_header(const ByteReader& file) {
         header.declared_size = Bytes{static_cast<std::uint64_t>(value)};
       }
     } else if (tag[0] == video_tag) {
-      // Enhanced FLV sets the top bit and names its codec. Some servers give HEVC the number 12 instead.
+      // Enhanced FLV sets the top bit and gives a FourCC. Some servers use codec id 12 for HEVC instead.
       const auto kind = static_cast<unsigned char>(tag[tag_header]);
       const std::string name = tag.substr(tag_header + 1);
       static const std::map<std::string, const char*> enhanced{

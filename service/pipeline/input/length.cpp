@@ -15,7 +15,7 @@ std::optional<Time> duration_of(const AVFormatContext& file) {
   return duration > 0ns ? duration : std::nullopt;
 }
 
-/// libavformat's figure, which it may have estimated.
+/// Returns libavformat's duration, which may be an estimate.
 std::optional<Time> reported_length(const Reader& reader) {
   const InputFormat& format = reader.format();
   const Time start = std::max(reader.start().value_or(0ns), 0ns);
@@ -29,13 +29,13 @@ std::optional<Time> reported_length(const Reader& reader) {
   if (edited || !stated || format.has(InputFormat::untimed)) {
     return edited;
   }
-  // Into a Matroska or FLV header, some programs write the time at which the file ends.
+  // Some programs write the end time instead of the duration into a Matroska or FLV header.
   const bool is_end = reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
                       !format.has_sample_tables() && start < *stated;
   return is_end ? *stated - start : *stated;
 }
 
-/// What the packets at several places of a file say of its length.
+/// Estimates a file's duration from the packets at several positions.
 class BitrateSampler {
  public:
   BitrateSampler(Demuxer& demuxer, std::uint64_t size, ChannelSampler* channels)
@@ -44,7 +44,7 @@ class BitrateSampler {
   [[nodiscard]] Result<> run() {
     const AvLog log;
     for (std::uint64_t place = 0; place < places; ++place) {
-      // The last sample ends with the file.
+      // The positions are spaced so that the last sample ends at the end of the file.
       const auto position =
           static_cast<std::int64_t>((size_ - std::min(size_, sample_bytes)) / (places - 1) * place);
       if (place > 0 && av_seek_frame(&demuxer_.context(), -1, position, AVSEEK_FLAG_BYTE) < 0) {
@@ -57,7 +57,7 @@ class BitrateSampler {
     return {};
   }
 
-  /// The file's size at the mean of the samples' bitrates.
+  /// The duration that the file's size implies at the sampled bitrates.
   [[nodiscard]] Seconds content() const {
     return Seconds{samples_ == 0 ? 0 : seconds_per_byte_ / samples_ * static_cast<double>(size_)};
   }
@@ -119,14 +119,15 @@ class BitrateSampler {
   std::optional<Time> latest_;
 };
 
-/// No packet of picture or sound stands for more than about half a second, unless a gap follows it.
+/// Limits the content by the number of samples: a video or audio packet covers at most about half a second,
+/// unless a gap follows it.
 Time content_of_samples(const Reader& reader) {
   Seconds content{};
   for (const AVStream* stream : reader.streams()) {
     const TrackHeader& track = reader.header_of(*stream);
     const double samples =
         avformat_index_get_entries_count(stream) + static_cast<double>(track.fragment_samples);
-    // Each edit may play all of them.
+    // In the worst case, every edit plays all of the samples.
     content = std::max(
         content, Seconds{samples / 2 * static_cast<double>(std::max<std::size_t>(track.edits.size(), 1))});
   }
@@ -142,7 +143,8 @@ std::optional<Time> declared_length(const Reader& reader) {
     return std::nullopt;
   }
   std::optional<Time> length = reported_length(reader);
-  // The AVI demuxer shortens the length to match the bytes that it finds, but not the count of frames.
+  // For a truncated AVI, the demuxer scales the duration down to the file's size but keeps the declared frame
+  // count.
   for (const AVStream* stream : reader.streams()) {
     if (format.is_avi() && is_video(*stream) && length) {
       length = std::max(length, time_of(stream->nb_frames, stream->time_base));
@@ -152,7 +154,7 @@ std::optional<Time> declared_length(const Reader& reader) {
 }
 
 Result<Lengths> measure_length(Reader& reader, ChannelSampler& channels) {
-  // A header can claim any length, but a second of media seldom takes less than this.
+  // A header can claim any duration. It is trusted only if the file has at least this many bytes per second.
   constexpr double least_bytes_per_second = 1024;
   constexpr double sampling_margin = 1.5;
   const InputFormat& format = reader.format();
@@ -171,7 +173,8 @@ Result<Lengths> measure_length(Reader& reader, ChannelSampler& channels) {
   return reader.open_again().and_then([&](const std::unique_ptr<Demuxer>& demuxer) {
     BitrateSampler sampler{*demuxer, size, format.is_transport_stream() ? &channels : nullptr};
     return demuxer->find_stream_info().and_then([&] { return sampler.run(); }).map([&] {
-      // The reader takes a transport stream in order, and so cannot look at its end.
+      // The main demuxer reads a transport stream sequentially, so only this one can find the duration from
+      // the file's end.
       lengths.duration = format.is_transport_stream() ? duration_of(demuxer->context()) : lengths.duration;
       const Seconds sampled = std::min<Seconds>(sampler.content() * sampling_margin, 100'000h);
       lengths.content = std::chrono::ceil<Time>(sampled);
@@ -214,7 +217,7 @@ std::optional<std::uint32_t> count_frames(Reader& reader, const Lengths& lengths
 Result<> check_truncation(const Reader& reader) {
   const Bytes size{reader.bytes().size()};
   const Bytes declared = reader.header().declared_size.value_or(size);
-  // A tenth of a file of any length is more than a job may lose.
+  // A job may never lose more than a tenth of its input.
   if (declared - size > declared / 10) {
     return fail(
         errc::input_truncated,

@@ -6,31 +6,30 @@
 
 namespace tidepool::pipeline {
 
-/// A part of the input that does not reach the output as it should.
+/// A part of the input that is missing from the output or damaged in it.
 struct Loss {
   enum class Cause {
-    /// The file ends before it. `count` is the bytes that are missing, if that is known.
+    /// The file ends early. `count` is the number of missing bytes, if known.
     truncated,
-    /// `count` bytes are no packets, or packets are missing from a broadcast.
+    /// `count` bytes could not be demuxed, or packets are missing from a broadcast.
     unreadable,
-    /// `count` packets gave no picture or sound.
+    /// `count` packets could not be decoded.
     undecodable,
-    /// `count` pictures came out with errors concealed. They are reported, but not counted as lost.
+    /// `count` pictures were decoded with error concealment. They are reported, but do not count as lost.
     concealed,
   };
 
   Cause cause = Cause::unreadable;
   /// The index of the track's stream, or -1 for the whole file.
   int track = -1;
-  /// On the timeline. It is empty where nothing is known to be missing.
+  /// The lost range of the timeline. Its length is zero if no time is known to be missing.
   Span span;
   std::uint64_t count = 0;
-  /// Nothing of the track comes after it.
+  /// The loss extends to the end of the track.
   bool reaches_end = false;
 };
 
-/// Appends a loss. It joins the last one if it carries straight on from that, or if the list has become too
-/// long to keep every place.
+/// Appends a loss. It is merged into the last entry if it directly follows that one, or if the list is full.
 inline void add_loss(std::vector<Loss>& losses, const Loss& loss) {
   constexpr std::size_t most_places = 10'000;
   Loss* last = losses.empty() ? nullptr : &losses.back();

@@ -13,17 +13,17 @@ inline constexpr std::uint64_t void_id = 0xec;
 
 struct Element {
   std::uint64_t id = 0;
-  /// Where its header starts, where its contents start, and where it says that it ends.
+  /// The offsets of its header, of its contents, and of its declared end.
   std::uint64_t start = 0;
   std::uint64_t body = 0;
   std::uint64_t end = 0;
-  /// False if its size was left open. It then ends with its parent.
+  /// False for an element of unknown size, which ends with its parent.
   bool sized = true;
 
   [[nodiscard]] static Element whole(const ByteReader& file) { return {0, 0, 0, file.size()}; }
 };
 
-/// Empty unless an element begins at `offset` within `parent`.
+/// Returns the element that starts at `offset` within `parent`, if there is one.
 [[nodiscard]] inline std::optional<Element> element_at(const ByteReader& file, const Element& parent,
                                                        std::uint64_t offset) {
   const std::string head = offset < parent.end ? file.at(offset, 12) : "";
@@ -50,7 +50,7 @@ void for_each_element(const ByteReader& file, const Element& parent, const Visit
   }
 }
 
-/// The header of an element with `size` bytes of contents. The size always takes eight bytes.
+/// Builds the header of an element with `size` bytes of contents. The size field is always eight bytes long.
 [[nodiscard]] inline std::string element_header(std::uint64_t id, std::uint64_t size) {
   return big_endian_bytes(id, (std::bit_width(id) + 7) / 8) + '\x01' + big_endian_bytes(size, 7);
 }

@@ -53,7 +53,7 @@ class MatroskaReader {
     }
     segment_ = *segment;
     header_.declared_size = segment_.sized ? std::optional{Bytes{segment_.end}} : std::nullopt;
-    // As libavformat does, this reads up to the first cluster, and then what the seek heads point to.
+    // Like libavformat, read up to the first cluster and then follow the seek heads.
     for (auto element = element_at(file_, segment_, segment_.body); element && element->id != id::cluster;
          element = element_at(file_, segment_, element->end)) {
       read_top_level(*element);
@@ -67,7 +67,7 @@ class MatroskaReader {
   }
 
  private:
-  // These bound what a damaged or contrived header can make this reader hold.
+  // These limit the memory that a damaged or malicious header can make this reader use.
   static constexpr std::size_t most_top_level = 1024;
   static constexpr std::size_t most_attachments = 10'000;
   static constexpr std::uint64_t longest_text = 255;
@@ -133,7 +133,8 @@ class MatroskaReader {
     });
   }
 
-  /// libavformat would hold every attachment in memory twice, so it is shown a Void element in their place.
+  /// libavformat would hold every attachment in memory twice, so the Attachments element is patched into a
+  /// Void element.
   void read_attachments(const Element& attachments) {
     for_each_element(file_, attachments, [&](const Element& file) {
       if (file.id != id::attached_file || file.end > file_.size() ||
@@ -157,7 +158,7 @@ class MatroskaReader {
   const ByteReader& file_;
   Element segment_;
   Header header_;
-  /// The places of top-level elements that have been read, and of those that are still to be.
+  /// The offsets of the top-level elements that have been read, and of those still to be read.
   std::set<std::uint64_t> seen_;
   std::set<std::uint64_t> sought_;
 };

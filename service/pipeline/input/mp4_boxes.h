@@ -10,17 +10,17 @@ namespace tidepool::pipeline::mp4 {
 
 struct Box {
   std::string type;
-  /// Where its header starts, where its contents start, and where it says that it ends.
+  /// The offsets of its header, of its contents, and of its declared end.
   std::uint64_t start = 0;
   std::uint64_t body = 0;
   std::uint64_t end = 0;
 
   [[nodiscard]] static Box whole(const ByteReader& file) { return {"", 0, 0, file.size()}; }
-  /// The same box, for one whose children come after `count` bytes of its own fields.
+  /// Returns the box with its body advanced past `count` bytes of fields, so that its children can be listed.
   [[nodiscard]] Box after_fields(std::uint64_t count) const { return {type, start, body + count, end}; }
 };
 
-/// Empty unless a box begins at `offset` within `parent`.
+/// Returns the box that starts at `offset` within `parent`, if there is one.
 [[nodiscard]] inline std::optional<Box> box_at(const ByteReader& file, const Box& parent,
                                                std::uint64_t offset) {
   const std::string head = offset + 8 <= parent.end ? file.at(offset, 16) : "";
@@ -41,7 +41,7 @@ struct Box {
   return Box{type, offset, offset + header, offset + size};
 }
 
-/// Calls `visit` with each child, and returns where the last one ends.
+/// Calls `visit` for each child, and returns the end of the last one.
 template <class Visit>
 std::uint64_t for_each_box(const ByteReader& file, const Box& parent, const Visit& visit) {
   std::uint64_t offset = parent.body;
@@ -52,7 +52,7 @@ std::uint64_t for_each_box(const ByteReader& file, const Box& parent, const Visi
   return offset;
 }
 
-/// The first box at the end of a path of types.
+/// Descends through the given box types, taking the first match at each level.
 [[nodiscard]] inline std::optional<Box> find_box(const ByteReader& file, const Box& parent,
                                                  std::initializer_list<std::string_view> path) {
   std::optional<Box> found = parent;

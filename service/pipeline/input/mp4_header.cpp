@@ -13,12 +13,14 @@ namespace {
 
 using namespace mp4;
 
-/// What libavformat keeps for each sample besides its index entry, if the track has reordered frames.
+/// What libavformat keeps for each sample besides its index entry. The composition offset applies only to
+/// tracks with reordered frames.
 constexpr Bytes composition_offset_bytes{ffmpeg::keeps_times_of_mp4_samples ? 0 : 8};
 constexpr Bytes sample_times_bytes{ffmpeg::keeps_times_of_mp4_samples ? 12 : 0};
 constexpr Bytes mp4_sample_bytes = index_entry_bytes + sample_times_bytes;
 
-/// Cameras and taggers append data of their own, which can look like the start of any other box.
+/// Only these types count towards the declared size. Cameras and taggers append private data, which can look
+/// like the header of any other box.
 bool is_top_level(std::string_view type) {
   constexpr std::array types{"ftyp", "styp", "moov", "moof", "mdat", "mfra", "sidx", "ssix",
                              "free", "skip", "wide", "meta", "uuid", "emsg", "prft", "pdin"};
@@ -54,7 +56,7 @@ class Mp4Reader {
     if (fragmented_ && declared_end < file_.size()) {
       header_.unreadable_from = std::min(end, declared_end);
     }
-    // Each track of such a file is read by a demuxer of its own.
+    // `EditListPlayer` opens another demuxer for each track.
     if (needs_edit_player(header_)) {
       header_.tables.kept = header_.tables.kept * (header_.tracks.size() + 1);
     }
@@ -62,7 +64,7 @@ class Mp4Reader {
   }
 
  private:
-  /// The field that follows the two dates of a `mvhd` or a `tkhd`: the time scale, or the track's id.
+  /// Reads the field after the two dates: the time scale in a `mvhd`, or the track id in a `tkhd`.
   [[nodiscard]] std::uint64_t field_after_dates(const Box& box) const {
     return file_.number_at(box.body + (file_.number_at(box.body, 1) == 1 ? 20 : 12), 4);
   }
@@ -115,7 +117,7 @@ class Mp4Reader {
     const std::size_t width = file_.number_at(list.body, 1) == 1 ? 8 : 4;
     const std::size_t entry_size = 2 * width + 4;
     std::vector<Edit> edits;
-    // One entry beyond the limit is enough for the reader to refuse the file.
+    // Reading stops one entry past the limit, which is enough for `check_edits` to reject the file.
     for (std::uint64_t at = list.body + 8;
          at + entry_size <= std::min(list.end, file_.size()) && edit_count_ <= most_edits;
          at += entry_size, ++edit_count_) {
@@ -129,7 +131,7 @@ class Mp4Reader {
     return edits;
   }
 
-  /// A clean aperture gives its size, and how far its centre is from that of the picture.
+  /// A `clap` box gives the aperture's size, and the offset of its centre from the picture's centre.
   void read_aperture(const Box& entry, TrackHeader& track) const {
     const Box extensions = entry.after_fields(78);
     const auto box = find_box(file_, extensions, {"clap"});
@@ -148,7 +150,8 @@ class Mp4Reader {
   }
 
   /// libavformat 5.1 ignores the sample size in the `pcmC` box of ISO/IEC 23003-5, and does not know `fpcm`.
-  /// It is shown QuickTime's name for the same samples, and takes the byte order from that box as it should.
+  /// The sample entry is therefore patched to QuickTime's equivalent type. libavformat still takes the byte
+  /// order from `pcmC`, which is correct.
   void read_audio_entry(const Box& entry, TrackHeader& track) {
     const Box extensions = entry.after_fields(28);
     track.ambisonic = track.ambisonic || find_box(file_, extensions, {"SA3D"});
@@ -177,7 +180,7 @@ class Mp4Reader {
     }
   }
 
-  /// libavformat would allocate an index for any number of samples that a damaged table claims.
+  /// Rejects an impossible sample count, for which libavformat would allocate an index without checking.
   [[nodiscard]] std::uint64_t checked_count(std::uint64_t samples) {
     if (samples > file_.size()) {
       header_.refusal =
@@ -212,7 +215,8 @@ class Mp4Reader {
     // Uncompressed audio is indexed in blocks of up to 1024 samples.
     const Bytes index = entry * checked_count(audio && one_tick_each ? samples / 1024 + chunks : samples);
     header_.tables.kept += index;
-    // The tables are widened as they are loaded, and an edit list is applied to a copy of the index.
+    // libavformat widens the tables' entries as it loads them, and applies an edit list to a copy of the
+    // index.
     header_.tables.transient = std::max(header_.tables.transient, loaded * 2 + (edited ? index : Bytes{}));
   }
 
@@ -242,13 +246,13 @@ class Mp4Reader {
     }
   }
 
-  /// Where the walk goes on after a box that ends at `offset`. Each fragment of a remote file costs a
-  /// request, so once a few of those in a segment index are counted, the others are taken to be half as large
-  /// again.
+  /// Returns the offset of the next box to read after one that ends at `offset`. In a remote file each
+  /// fragment costs a request. So if a segment index lists the fragments, only the first few are read, and
+  /// the rest are assumed to have 1.5 times as many samples each.
   [[nodiscard]] std::uint64_t skip_indexed_fragments(std::uint64_t offset) {
     constexpr std::size_t counted = 32;
     const std::vector<std::uint64_t>& bounds = header_.fragment_bounds;
-    // libavformat trusts only an index that covers the whole file, and otherwise reads every fragment too.
+    // libavformat trusts only an index that covers the whole file. Otherwise it reads every fragment anyway.
     if (bounds.size() <= 2 * counted || offset != bounds[counted] || bounds.back() < file_.size() / 10 * 9) {
       return offset;
     }

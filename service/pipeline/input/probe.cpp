@@ -13,7 +13,7 @@ namespace {
 
 using namespace pipeline;
 
-/// QuickTime and MXF have it on a track, and other formats among the file's tags.
+/// QuickTime and MXF store the timecode on a track. Other formats have it among the file's tags.
 std::string timecode_of(const Reader& reader) {
   for (const AVStream* stream : reader.streams()) {
     if (std::string timecode = entry_of(stream->metadata, "timecode"); !timecode.empty()) {
@@ -37,7 +37,7 @@ InputDetails details_from(const Reader& reader, const Source& file, const Length
 }
 
 Result<> check_tracks(const MediaInfo& info, const Survey& survey, const std::string& name) {
-  // Sound alone would pass for a success.
+  // Unreadable video must fail the job. Otherwise it would succeed with audio only.
   if (const auto codec = info.video ? std::nullopt : survey.unreadable_video()) {
     return avcodec_find_decoder(*codec) == nullptr
                ? fail(errc::input_unsupported,
@@ -63,7 +63,7 @@ Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string
   if (const Result<> studied = reader.study(); !studied) {
     return fail(studied.error());
   }
-  // A second demuxer measures the length, and has cover art and tags of its own.
+  // Measuring the length opens a second demuxer, which loads its own copy of the cover art and tags.
   Result<Lengths> lengths;
   Survey survey{reader};
   std::optional<std::uint32_t> frames;
@@ -91,7 +91,7 @@ Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string
       });
 }
 
-/// A file that cannot be read at all is often one whose end is missing.
+/// Reports an unreadable file as truncated if it is shorter than its header declares.
 Error explain_truncation(Error error, const ByteReader& file, const InputFormat& format,
                          const std::string& name) {
   const Bytes declared = error.is(errc::input_corrupt)

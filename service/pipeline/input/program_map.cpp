@@ -27,7 +27,7 @@ std::uint32_t crc_of(std::string_view bytes) {
                            reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
 }
 
-/// Whether a section is undamaged, is of that table, and applies now and not later.
+/// Whether a section belongs to `table`, has a valid CRC, and has its current_next_indicator set.
 bool is_current(std::string_view section, unsigned table) {
   return section.size() >= 12 && field_at(section, 0, 1) == table && field_at(section, 5, 1, 1) == 1 &&
          crc_of(section) == 0;
@@ -56,7 +56,7 @@ void ProgramMap::read_association(std::string_view section) {
       map_pids_[program] = field_at(section, at + 2, 2, null_pid);
     }
   }
-  // The only program of a stream is the same program under any number.
+  // A stream with a single program keeps its tracks if the program number changes.
   if (before.size() == 1 && map_pids_.size() == 1) {
     if (auto program = programs_.extract(before.begin()->first)) {
       programs_[map_pids_.begin()->first] = std::move(program.mapped());
@@ -71,7 +71,8 @@ bool ProgramMap::is_map_pid(Pid pid) const {
 std::vector<ProgramMap::Entry> ProgramMap::entries_of(std::string_view section) {
   constexpr std::array video_types{0x02U, 0x10U, 0x1bU, 0x24U, 0x33U, 0xeaU};
   constexpr std::array audio_types{0x04U, 0x0fU, 0x11U, 0x1cU, 0x81U, 0x82U, 0x83U, 0x84U, 0x85U, 0x87U};
-  // DVB names the codec of private data in a descriptor: AC-3, E-AC-3, DTS and AAC; teletext and subtitles.
+  // DVB identifies private data by a descriptor: AC-3, E-AC-3, DTS and AAC for audio; otherwise teletext and
+  // subtitles.
   constexpr std::array audio_descriptors{0x6aU, 0x7aU, 0x7bU, 0x7cU};
   constexpr std::array other_descriptors{0x56U, 0x59U};
   constexpr std::array<std::string_view, 7> audio_registrations{"AC-3", "EAC3", "DTS1", "DTS2",
@@ -81,7 +82,7 @@ std::vector<ProgramMap::Entry> ProgramMap::entries_of(std::string_view section) 
   constexpr unsigned language_descriptor = 0x0a;
   std::vector<Entry> entries;
   for (std::size_t at = 12 + field_at(section, 10, 2, 0xfff); at + 5 + crc_size <= section.size();) {
-    // MPEG-1 and MPEG-2 share a parser and a decoder, for video as for audio.
+    // MPEG-1 is treated as MPEG-2, because they share a parser and a decoder, for both video and audio.
     const unsigned stated = field_at(section, at, 1);
     const unsigned type = stated == 0x01 || stated == 0x03 ? stated + 1 : stated;
     const Kind kind = has(video_types, type)   ? Kind::video
@@ -111,7 +112,7 @@ std::vector<ProgramMap::Entry> ProgramMap::entries_of(std::string_view section) 
 
 std::vector<int> ProgramMap::match(const std::vector<Entry>& entries, const std::vector<Track>& tracks) {
   using Rule = bool (*)(const Entry&, const Track&);
-  // The same PID is the best evidence, then the same language, and then the order of the list.
+  // Entries are matched to tracks by PID first, then by language, and then by their order.
   constexpr std::array<Rule, 3> rules{
       [](const Entry& entry, const Track& track) { return entry.pid == track.entry.pid; },
       [](const Entry& entry, const Track& track) { return entry.language == track.entry.language; },
@@ -144,7 +145,7 @@ ProgramMap::Pid ProgramMap::pid_for(const Entry& entry, const Track* continued) 
       }
     }
   }
-  // Broadcasters seldom use the PIDs just below those that ATSC reserves.
+  // Spare PIDs are taken from just below ATSC's reserved range, which broadcasters seldom use.
   constexpr Pid lowest_free = 0x20;
   Pid pid = entry.pid;
   for (Pid spare = 0x1fef; spare >= lowest_free && (first_pids_.contains(pid) || is_map_pid(pid)); --spare) {
@@ -155,7 +156,7 @@ ProgramMap::Pid ProgramMap::pid_for(const Entry& entry, const Track* continued) 
 }
 
 void ProgramMap::rewrite_map(std::string& section) {
-  // libavformat takes no more streams from one program than this.
+  // libavformat accepts at most this many streams in one program.
   constexpr std::size_t most_tracks = 128;
   const unsigned program = field_at(section, 3, 2);
   if (!is_current(section, map_table) || !map_pids_.contains(program)) {
@@ -188,7 +189,7 @@ void ProgramMap::rewrite_map(std::string& section) {
 
 ProgramMap::Pid ProgramMap::route(Pid pid, bool starts_unit) {
   if (const auto upcoming = upcoming_routes_.find(pid); starts_unit && upcoming != upcoming_routes_.end()) {
-    // What still comes under the track's old PID would be mixed into its new packets.
+    // Packets that still arrive on the track's old PID are dropped, or they would be mixed with the new ones.
     std::ranges::replace(routes_, upcoming->second, null_pid);
     routes_[pid] = upcoming->second;
     upcoming_routes_.erase(upcoming);

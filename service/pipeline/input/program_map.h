@@ -7,10 +7,9 @@
 
 namespace tidepool::pipeline {
 
-/// Follows a transport stream's program tables (ISO/IEC 13818-1), and chooses the PID under which the demuxer
-/// sees each elementary stream. libavformat ties a stream's parser and codec to its PID for good. So a track
-/// that moves to another PID is given its old one back, and a track that changes its codec is given a new
-/// one.
+/// Follows a transport stream's program tables (ISO/IEC 13818-1) and remaps the PIDs that the demuxer sees.
+/// libavformat binds a parser and a codec to a PID permanently. So a track that moves to another PID is
+/// mapped back to its old one, and a track that changes its codec is mapped to a new one.
 class ProgramMap {
  public:
   using Pid = std::uint16_t;
@@ -18,51 +17,51 @@ class ProgramMap {
 
   ProgramMap();
 
-  /// Takes a whole program association section.
+  /// Parses a complete PAT section.
   void read_association(std::string_view section);
   [[nodiscard]] bool is_map_pid(Pid pid) const;
-  /// Takes a whole section from such a PID, and puts the demuxer's PIDs into it if it is a program map.
+  /// Takes a complete section from a PMT PID. If it is a PMT, its PIDs are replaced with the remapped ones.
   void rewrite_map(std::string& section);
 
-  /// The demuxer's PID for a packet. A change takes effect with a packet that starts a PES packet.
+  /// Returns the remapped PID for a packet. A new mapping takes effect at the start of a PES packet.
   [[nodiscard]] Pid route(Pid pid, bool starts_unit);
-  /// The PID that the demuxer first saw for the track that it now sees under `pid`.
+  /// Given a remapped PID, returns the PID under which the demuxer first saw the same track.
   [[nodiscard]] Pid first_pid_of(Pid pid) const;
 
  private:
   enum class Kind { video, audio, other };
 
-  /// An elementary stream as a program map lists it.
+  /// An elementary stream as a PMT lists it.
   struct Entry {
     Pid pid = 0;
     Kind kind = Kind::other;
-    /// The stream type, and for private data the descriptor that names its codec.
+    /// The stream type or, for private data, the descriptor that identifies the codec.
     std::uint64_t codec = 0;
     std::string language;
-    /// Where its PID stands in the section.
+    /// The offset of its PID field in the section.
     std::size_t place = 0;
   };
 
   struct Track {
     Entry entry;
     Pid routed = 0;
-    /// The program's latest map lists it.
+    /// The program's latest PMT lists this track.
     bool listed = true;
   };
 
   [[nodiscard]] static std::vector<Entry> entries_of(std::string_view section);
-  /// For each entry, the place among `tracks` of the track that it continues, or -1.
+  /// Returns, for each entry, the index of the track that it continues, or -1.
   [[nodiscard]] static std::vector<int> match(const std::vector<Entry>& entries,
                                               const std::vector<Track>& tracks);
   [[nodiscard]] Pid pid_for(const Entry& entry, const Track* continued);
 
-  /// The PID of each program's map, by the program's number.
+  /// The PID of each program's PMT, by program number.
   std::map<unsigned, Pid> map_pids_;
   std::map<unsigned, std::vector<Track>> programs_;
-  /// These two are by the PID in the file.
+  /// The current and the pending mappings, both by the PID in the file.
   std::vector<Pid> routes_;
   std::map<Pid, Pid> upcoming_routes_;
-  /// Has every PID that the demuxer has been told of.
+  /// Has an entry for every PID that has been announced to the demuxer.
   std::map<Pid, Pid> first_pids_;
 };
 

@@ -12,7 +12,7 @@ extern "C" {
 namespace tidepool::pipeline {
 namespace {
 
-/// H.264 can state the arrangement in a frame packing SEI message.
+/// H.264 can signal the stereo arrangement in a frame packing SEI message.
 AVStereo3D stereo_in(const GstCaps* parsed) {
   static const std::map<std::string, AVStereo3DType> types{{"side-by-side", AV_STEREO3D_SIDEBYSIDE},
                                                            {"top-bottom", AV_STEREO3D_TOPBOTTOM},

@@ -7,7 +7,7 @@
 
 namespace tidepool::pipeline {
 
-/// The marks of 360-degree and 3D video, from the container or else from the caps of a parser, which may be
+/// Reads the 360-degree and 3D metadata from the container, or else from a parser's caps. `parsed` may be
 /// null.
 [[nodiscard]] Projection projection_of(const AVStream& stream, const GstCaps* parsed);
 

@@ -35,7 +35,8 @@ Reader::Reader(Source& file, const InputFormat& format, std::string name, std::s
       header_(read_header(bytes(), format.demuxer)),
       patched_(file, header_.patches),
       transport_(format.is_transport_stream() ? std::make_unique<TransportFilter>(file, damage_) : nullptr),
-      // The filter and the sample tables tell more exactly what is missing than the demuxer does.
+      // For transport streams and MP4, the filter and the sample tables locate damage more exactly than the
+      // demuxer.
       demuxer_(transport_ ? static_cast<Source&>(*transport_) : patched_, format, name_, stop_,
                transport_ ? AvFile::Access::sequential : AvFile::Access::random,
                transport_ || format.has_sample_tables() ? nullptr : &damage_) {}
@@ -80,7 +81,7 @@ Result<> Reader::study() {
       return find_start_of_video();
     });
   };
-  // The players' demuxers are counted in what is kept, and are yet to be opened.
+  // `memory.kept` includes the edit list players' demuxers, which are not open yet.
   const Bytes taken = needs_edit_player(header_) ? memory.kept / (header_.tracks.size() + 1) : memory.kept;
   return ceiling_.check(memory.probing())
       .and_then([&] { return ceiling_.enforce(taken, read_ahead); })
@@ -100,17 +101,18 @@ Result<> Reader::start_players() {
   return {};
 }
 
-/// A damaged size field, or a long stretch without a start code, must not become one huge packet.
+/// Keeps a damaged size field, or a long run without a start code, from becoming one huge packet.
 void Reader::limit_packets() {
   if (format_.has_sample_tables()) {
-    return;  // Its largest sample is known, and planned for.
+    return;  // The largest sample is known from the tables, and the plan allows for it.
   }
   Bytes picture;
   for (const AVStream* stream : streams()) {
-    // Four components of 16 bits.
+    // The largest raw picture has four components of 16 bits.
     picture = std::max(picture, Bytes{8} * stream->codecpar->width * stream->codecpar->height);
   }
-  // The size of H.264 and HEVC is not known before they are parsed, nor what any size may change to.
+  // The size of H.264 and HEVC is unknown until it is parsed, and any video may change size, so the limit has
+  // a generous minimum.
   const bool has_video =
       std::ranges::any_of(streams(), [](const AVStream* stream) { return is_video(*stream); });
   const Bytes largest = std::max(picture + mib(1), has_video ? mib(32) : mib(8));
@@ -119,7 +121,8 @@ void Reader::limit_packets() {
                                                                              : mib(1));
 }
 
-/// Without a decoder, libavformat finds no start for H.264 in Matroska, and gives it another track's.
+/// Without a decoder, libavformat finds no start time for H.264 in Matroska, and uses another track's. This
+/// takes it from the first video packet.
 Result<> Reader::find_start_of_video() {
   constexpr std::size_t most_packets = 200;
   while (read_ahead_.size() < most_packets && players_.empty() &&
@@ -216,7 +219,7 @@ Result<Packet> Reader::read() {
   });
 }
 
-/// Takes the packet that is decoded first among the tracks' next ones.
+/// Returns the packet with the earliest DTS among the players' next packets.
 Result<Packet> Reader::play() {
   TrackPlayer* first = nullptr;
   std::optional<Time> earliest;
@@ -234,8 +237,9 @@ Result<Packet> Reader::play() {
   return first == nullptr ? Packet{} : first->take();
 }
 
-/// libavformat's parser takes the mark off a keyframe that is damaged. A file whose start is destroyed would
-/// then pass for a capture that began between keyframes.
+/// libavformat's parser clears the keyframe flag of a damaged keyframe. This restores the flag of the first
+/// one from the index. Otherwise a file with a destroyed start would look like a capture that began between
+/// keyframes, and no loss would be reported.
 void Reader::restore_first_keyframe(AVPacket& packet) const {
   AVStream* stream = streams()[packet.stream_index];
   if (format_.has(InputFormat::indexed) && is_video(*stream) &&

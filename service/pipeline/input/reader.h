@@ -10,48 +10,49 @@
 
 namespace tidepool::pipeline {
 
-/// Splits a file into packets, with libavformat, and makes up for what that gets wrong: edit lists, PCM in
-/// MP4, attachments, and broadcasts that change their tracks.
+/// Demuxes a file with libavformat, and works around its faults with edit lists, PCM in MP4, attachments, and
+/// broadcasts that change their tracks.
 class Reader {
  public:
   struct Options {
-    /// A format that is known is not looked for.
+    /// If this is set, the format is not detected.
     const InputFormat* format = nullptr;
     MemoryCeiling ceiling;
   };
 
-  /// Reads the header. The file must outlive the reader; `name` is for messages.
+  /// Reads the header. `file` must outlive the reader. `name` is used in messages.
   [[nodiscard]] static Result<std::unique_ptr<Reader>> open(Source& file, const std::string& name,
                                                             const std::stop_token& stop,
                                                             const Options& options);
-  /// Use `open`.
+  /// Public only for `std::make_unique`; call `open` instead.
   Reader(Source& file, const InputFormat& format, std::string name, std::stop_token stop,
          MemoryCeiling ceiling);
 
-  /// Reads ahead, to fill in what the header leaves out. It decodes no H.264, HEVC, VP9 or AV1, and fails
-  /// before it decodes any video that the header says is too large.
+  /// Reads ahead to find the stream parameters that the header omits. It decodes no H.264, HEVC, VP9 or AV1.
+  /// If the header declares a picture size that is too large, it fails before decoding anything.
   [[nodiscard]] Result<> study();
 
-  /// A broadcast's programs each have a clock of their own. This keeps to that of the video, or of the first
-  /// audio track.
+  /// Selects the broadcast program that holds the video, or else the first audio track. Only one can be used,
+  /// because each program has its own clock.
   void choose_program(const MediaInfo& input);
   [[nodiscard]] bool is_in_program(const AVStream& stream) const;
-  /// A broadcast's track goes on in a new stream when its codec changes. This is the index of its first
-  /// stream.
+  /// Returns the index of the first stream of the track that `stream` belongs to. In a broadcast, a track
+  /// continues in a new stream when its codec changes.
   [[nodiscard]] int track_of(const AVStream& stream) const;
 
-  /// Null at the end. Times are in the stream's own base. Parts that cannot be read are skipped.
+  /// Returns the next packet, timed in its stream's time base, or null at the end. Unreadable parts are
+  /// skipped.
   [[nodiscard]] Result<Packet> next();
-  /// To the last keyframe of `stream`, or of any if that is -1, at or before `time` after the start. It may
-  /// fail, and then stays where it was.
+  /// Seeks to the last keyframe at or before `time`, which counts from `start()`. `stream` selects whose
+  /// keyframes count; -1 means any. If the seek fails, the read position does not change.
   void seek(int stream, Time time);
-  /// The parts that have been skipped. The caller may take entries out.
+  /// The damaged ranges that were skipped. The caller may remove entries.
   [[nodiscard]] DamageMap& damage() { return damage_; }
-  /// As `TransportFilter::take_break`. Other formats have no continuity counter.
+  /// See `TransportFilter::take_continuity_error`. It is always false for other formats.
   [[nodiscard]] bool take_break(const AVStream& stream, std::int64_t position) {
     return transport_ && transport_->take_break(stream.id, position);
   }
-  /// How much of the file lies before the next packet.
+  /// The read position in the file.
   [[nodiscard]] Bytes position() const;
 
   [[nodiscard]] const InputFormat& format() const { return format_; }
@@ -60,14 +61,14 @@ class Reader {
   [[nodiscard]] const MemoryCeiling& ceiling() const { return ceiling_; }
   [[nodiscard]] ByteReader bytes() const { return {file_, stop_}; }
   [[nodiscard]] AVFormatContext& context() const { return demuxer_.context(); }
-  /// More can appear with any packet.
+  /// Reading a packet can add streams.
   [[nodiscard]] std::span<AVStream* const> streams() const { return demuxer_.streams(); }
-  /// Opens a second demuxer on the file, which can seek to any byte.
+  /// Opens a second demuxer on the file, with random access.
   [[nodiscard]] Result<std::unique_ptr<Demuxer>> open_again(const AvOptions& options = {});
 
-  /// The time of the earliest picture or sound, which a player shows as zero.
+  /// The earliest video or audio timestamp, which a player displays as zero.
   [[nodiscard]] std::optional<Time> start() const;
-  /// Null unless the file's edit lists are played here.
+  /// Returns null unless the stream is read through an `EditListPlayer`.
   [[nodiscard]] const TrackPlayer* player_of(const AVStream& stream) const;
 
  private:
@@ -91,7 +92,7 @@ class Reader {
   Demuxer demuxer_;
   std::list<TrackPlayer> players_;
   const AVProgram* program_ = nullptr;
-  /// The streams that it listed when it was chosen.
+  /// The tracks that `program_` listed when it was chosen.
   std::set<int> program_tracks_;
   std::list<Packet> read_ahead_;
   std::int64_t last_position_ = 0;

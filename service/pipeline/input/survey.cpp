@@ -10,7 +10,7 @@
 namespace tidepool::pipeline {
 namespace {
 
-// A track that has shown nothing by then is absent, unless the header describes it.
+// A track with no packet in this many bytes counts as absent, unless the header describes it.
 constexpr std::int64_t most_bytes_read = mib(64).count();
 
 std::string language_of(const AVStream& stream) {
@@ -38,7 +38,7 @@ void Survey::AudioSurvey::take(const AVStream& first, const AVPacket* packet) {
     track = audio_track(first, frame->ch_layout, frame->sample_rate);
     const int samples = decoder->frame_size > 0 ? decoder->frame_size : frame->nb_samples;
     frames_per_second = 1.0 * frame->sample_rate / std::max(samples, 1);
-    // The first frame can be cut short, so the packet's own length counts where it has one.
+    // The first frame can be shorter than the rest, so the packet's duration limits the rate if it is known.
     if (const auto length = packet == nullptr ? std::nullopt : time_of(packet->duration, first.time_base);
         length > Time{}) {
       frames_per_second = std::min(frames_per_second, 1.1 / in_seconds(*length));
@@ -90,7 +90,8 @@ Result<> Survey::take(const AVPacket& packet) {
     ++count.cues;
     count.positions += holds_position(bytes_of(packet)) ? 1 : 0;
   }
-  // The demuxer then skips its bytes, if it can. The video goes on being counted against any other.
+  // Discarding a stream lets the demuxer skip its bytes. If there are several video streams they are all read
+  // on, since `main_video` compares their packet counts.
   const auto videos =
       std::ranges::count_if(reader_.streams(), [](const AVStream* other) { return is_video(*other); });
   if (is_settled(stream) && !is_subtitle(stream) && (!is_video(stream) || videos == 1)) {
@@ -112,7 +113,8 @@ bool Survey::is_settled(const AVStream& stream) const {
 void Survey::conclude(MediaInfo& info, InputDetails& details) {
   info.video = main_video();
   for (const AVStream* stream : reader_.streams()) {
-    // Without video, the program is that of the first audio track, which is known only once it is added.
+    // Without video, the first audio track selects the program, and that track is known only once it has been
+    // added.
     reader_.choose_program(info);
     if (reader_.track_of(*stream) == stream->index) {
       add_track(*stream, info, details);
@@ -122,7 +124,7 @@ void Survey::conclude(MediaInfo& info, InputDetails& details) {
 }
 
 void Survey::add_track(const AVStream& stream, MediaInfo& info, InputDetails& details) {
-  // A variable rate may rise well above that of the first frames.
+  // A variable frame rate may rise well above that of the first frames.
   constexpr double usual_highest_frame_rate = 60;
   constexpr double usual_audio_packet_rate = 50;
   const AVCodecID codec = stream.codecpar->codec_id;
@@ -146,7 +148,8 @@ void Survey::add_track(const AVStream& stream, MediaInfo& info, InputDetails& de
     const bool text = avcodec_find_decoder(codec) != nullptr &&
                       (avcodec_descriptor_get(codec)->props & AV_CODEC_PROP_TEXT_SUB) != 0;
     info.subtitles.push_back({avcodec_get_name(codec), language_of(stream), text, index});
-    // One position can be a line of a film, unless it is all that a very short file has.
+    // A single position can be a line of dialogue, so it counts as telemetry only if the whole file has been
+    // read.
     const CueCount count = subtitles_[stream.index];
     if (text && 2 * count.positions > count.cues && (count.positions > 1 || read_all_)) {
       details.telemetry.insert(index);
@@ -164,7 +167,7 @@ InputDetails::Packets Survey::packets_of(const AVStream& stream, double rate,
   if (!reader_.format().has_sample_tables() || reader_.player_of(stream) != nullptr) {
     return {in_seconds(details.content) * rate, rate};
   }
-  // The demuxer reads only the first fragments of a file that has an index of them.
+  // If a file has a segment index, libavformat's index covers only the first fragments.
   const double listed = std::max<double>(avformat_index_get_entries_count(&stream),
                                          static_cast<double>(reader_.header_of(stream).fragment_samples));
   return {listed, std::max(rate, 2 * listed / std::max(in_seconds(details.span), 1.0))};
@@ -190,7 +193,8 @@ std::optional<AudioTrack> Survey::audio_in(const AVStream& stream) {
   return may_come ? std::optional{audio_track(stream, codec.ch_layout, codec.sample_rate)} : std::nullopt;
 }
 
-/// The largest of those that move. One with a tenth of another's frames is a still picture or a slide show.
+/// Picks the largest moving video. A track with a tenth of another's frames or fewer counts as a still
+/// picture or a slide show.
 std::optional<VideoTrack> Survey::main_video() {
   std::vector<std::pair<VideoTrack, std::uint64_t>> tracks;
   std::uint64_t most_frames = 0;
@@ -207,7 +211,7 @@ std::optional<VideoTrack> Survey::main_video() {
   return best == tracks.end() ? std::nullopt : std::optional{best->first};
 }
 
-/// QuickTime keeps the names of chapters in a track, and the timecode in another.
+/// Whether a stream is QuickTime's track of chapter names or its timecode track.
 bool Survey::describes_others(const AVStream& stream) const {
   return stream.codecpar->codec_type == AVMEDIA_TYPE_DATA &&
          ((reader_.context().nb_chapters > 0 && stream.codecpar->codec_id == AV_CODEC_ID_BIN_DATA) ||

@@ -6,30 +6,32 @@
 
 namespace tidepool::pipeline {
 
-/// Reads until every track has shown what it is. The reader must outlive it, and have studied the file.
+/// Reads packets until every track is identified. The reader must outlive the probe, and
+/// `ContainerReader::analyze` must have been called.
 class Survey {
  public:
   explicit Survey(Reader& reader) : reader_(reader), memory_(memory_of(reader)) {}
 
   [[nodiscard]] const DemuxerMemory& memory() const { return memory_; }
-  /// For packets from later in the file than `run` reads.
+  /// Accepts audio packets from later in the file than `run` reads.
   [[nodiscard]] ChannelSampler& channels() { return channels_; }
   [[nodiscard]] Result<> run();
-  /// Fills in the tracks. The details must have their lengths already.
+  /// Fills in the tracks. `details` must already have its lengths.
   void conclude(MediaInfo& info, InputDetails& details);
 
-  /// The codec of a video track that has frames. Where there is no main video, none of them can be read.
+  /// Returns the codec of a video track that has several packets. If `finish` found no main video, none of
+  /// those packets could be read.
   [[nodiscard]] std::optional<AVCodecID> unreadable_video() const;
 
  private:
-  /// Headers misstate the sound, or leave it out, so it is learnt from the first frame.
+  /// Takes the audio format from the first decoded frame, because headers often omit it or get it wrong.
   struct AudioSurvey {
     int stream = -1;
     AvOwned<AVCodecContext> decoder;
     std::optional<AudioTrack> track;
     double frames_per_second = 0;
 
-    /// Null asks for a frame that the decoder has held back.
+    /// A null packet drains a frame that the decoder has delayed.
     void take(const AVStream& first, const AVPacket* packet);
   };
 
@@ -50,7 +52,7 @@ class Survey {
 
   Reader& reader_;
   const DemuxerMemory memory_;
-  /// These are by the track's first stream.
+  /// The key of these maps is the index of the track's first stream.
   std::map<int, VideoSurvey> video_;
   std::map<int, AudioSurvey> audio_;
   std::map<int, CueCount> subtitles_;

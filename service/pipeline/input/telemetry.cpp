@@ -8,9 +8,9 @@
 namespace tidepool::pipeline {
 
 bool holds_position(std::string_view cue) {
-  // A labelled position or coordinate, minutes and seconds of arc, an NMEA sentence, or a pair of coordinates
-  // with four decimals or more. The drawings and override tags of ASS have coordinates too, and are passed
-  // over.
+  // The pattern matches a labelled position or coordinate, minutes and seconds of arc, an NMEA sentence, or a
+  // pair of coordinates with at least four decimals. It skips ASS drawings and override tags, which have
+  // coordinates too.
   constexpr const char* pattern =
       R"re(\{[^}]*\\p[1-9][^}]*\}[^{]*(*SKIP)(*FAIL)|\{\\[^}]*\}(*SKIP)(*FAIL))re"
       R"re(|\b(GPS|RTK|HOME)\s*[(:=\[]\s*[NSEW]?[:\s]*[-+]?\d+(\.\d|,\d{4}))re"

@@ -4,7 +4,7 @@
 
 namespace tidepool::pipeline {
 
-/// Whether the text of a subtitle cue holds a position, as drones and dashboard cameras log one every second.
+/// Whether a subtitle cue contains a GPS position. Drones and dashboard cameras log one every second.
 [[nodiscard]] bool holds_position(std::string_view cue);
 
 }  // namespace tidepool::pipeline

@@ -52,7 +52,7 @@ void Timeline::follow(Track& track, Time given, Time duration) {
     return (!track.last || time >= *track.last - longest_step_back) &&
            (!end_ || time <= *end_ + longest_pause || time <= length_);
   };
-  // After a pause, a track's old offset can fit by chance.
+  // After a long pause a track may have missed a jump, and its old offset could still fit by chance.
   const bool paused = track.last && given + track.offset > *track.last + longest_pause;
   if (!fits(track.offset) || paused) {
     if (!fits(*offset_)) {

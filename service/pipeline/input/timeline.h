@@ -7,22 +7,23 @@
 
 namespace tidepool::pipeline {
 
-/// Puts the packets of a file's tracks on one clock, which starts at zero and does not jump.
+/// Maps the timestamps of all tracks to one clock, which starts at zero and has no jumps.
 class Timeline {
  public:
-  /// Longer than this, a pause in every track at once is a jump of the clock. So is a step back beyond the
-  /// other.
+  /// A pause in all tracks longer than `max_pause`, or a step back longer than `max_step_back`, is treated as
+  /// a timestamp jump.
   static constexpr Time longest_pause = std::chrono::seconds{10};
   static constexpr Time longest_step_back = std::chrono::milliseconds{500};
 
-  /// `start` becomes zero; without one, the first time that is seen does. Within a `length` that the file
-  /// states, no pause is a jump.
+  /// `start` is mapped to zero. Without it, the first timestamp is. A pause that ends within the declared
+  /// `length` is never treated as a jump.
   Timeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length = {});
 
-  /// Turns a packet's times into nanoseconds on this clock. Only pictures and sound are `continuous`. The
-  /// result says whether the track's clock has jumped.
+  /// Converts a packet's times to nanoseconds on this clock. `continuous` is true for video and audio.
+  /// Returns whether the track's timestamps jumped at this packet.
   bool place(AVPacket& packet, AVRational base, bool continuous);
-  /// Says that so much of a track is lost after its last packet, so that the pause is not taken for a jump.
+  /// Reports that `length` of a track was lost after its last packet, so that the gap is not treated as a
+  /// jump.
   void bridge(int track, Time length);
 
  private:
@@ -35,7 +36,7 @@ class Timeline {
 
   bool clock_jumps_;
   std::optional<Time> length_;
-  /// The one that the latest jump called for. Each track takes it up when the jump reaches it.
+  /// The offset after the latest jump. Each track adopts it when its own timestamps jump.
   std::optional<Time> offset_;
   std::optional<Time> end_;
   std::map<int, Track> tracks_;

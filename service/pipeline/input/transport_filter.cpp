@@ -11,10 +11,10 @@ namespace {
 constexpr std::size_t packet_size = 188;
 constexpr std::size_t header_size = 4;
 constexpr char sync_byte = 0x47;
-/// So many sync bytes in step are not chance.
+/// This many evenly spaced sync bytes are unlikely to occur by chance.
 constexpr std::size_t syncs_needed = 4;
 constexpr std::size_t widest_spacing = 204;
-/// Recorders put up to this much of their own before the first packet, and pad the last block.
+/// Recorders write up to this much private data before the first packet, and pad the last block.
 constexpr std::uint64_t longest_recorder_padding = 8192;
 
 ProgramMap::Pid pid_of(std::string_view packet) {
@@ -55,7 +55,7 @@ Result<> TransportFilter::filter_more(const std::stop_token& stop) {
   std::string_view rest = input_;
   while (rest.size() >= (ended_ ? packet_size : syncs_needed * widest_spacing)) {
     if (rest.front() == sync_byte && ((spacing_ > 0 && skipped_ == 0) || find_sync(rest))) {
-      // A few bytes between packets are framing, such as RTP's headers.
+      // Less than a packet of junk between packets is framing, such as RTP headers, and not damage.
       note_skipped_bytes(seen_.none() ? longest_recorder_padding : packet_size - 1);
       take_packet(rest.substr(0, packet_size));
       rest.remove_prefix(std::min(spacing_, rest.size()));
@@ -100,7 +100,8 @@ void TransportFilter::take_packet(std::string_view packet) {
     take_table_packet(pid, packet);
     return;
   }
-  // A channel that is encrypted for a while loses that part. One that always is may be another program.
+  // Scrambled packets are damage only on a PID that has been clear before. A PID that is always scrambled may
+  // belong to another program.
   const bool scrambled = (packet[3] & 0x80) != 0;
   if (scrambled && seen_clear_[pid]) {
     damage_[next_position()] += packet_size;
@@ -109,7 +110,7 @@ void TransportFilter::take_packet(std::string_view packet) {
   seen_clear_[pid] = seen_clear_[pid] || (starts_unit(packet) && !scrambled);
   const Pid routed = programs_.route(pid, starts_unit(packet));
   if (breaks_continuity(pid, packet)) {
-    // Nobody asks about the PIDs that are neither picture nor sound.
+    // The list needs a limit, because errors are only collected for video and audio PIDs.
     constexpr std::size_t most_breaks = 64;
     if (std::vector<std::int64_t>& breaks = breaks_[routed]; breaks.size() < most_breaks) {
       breaks.push_back(next_position());
@@ -140,7 +141,8 @@ void TransportFilter::take_table_packet(Pid pid, std::string_view packet) {
   }
   std::string_view payload = packet.substr(start);
   Section& section = sections_[pid];
-  // The first byte then counts those that still belong to the section before.
+  // If a section starts in this packet, the pointer field counts the bytes that still belong to the previous
+  // section.
   const std::size_t continued = starts_unit(packet) ? big_endian(payload.substr(0, 1)) : payload.size();
   payload.remove_prefix(starts_unit(packet) ? 1 : 0);
   if (!section.bytes.empty()) {
@@ -153,7 +155,7 @@ void TransportFilter::take_table_packet(Pid pid, std::string_view packet) {
   }
 }
 
-/// Each section is written in packets of its own.
+/// Outputs each complete section in packets of its own.
 void TransportFilter::take_whole_sections(Pid pid, Section& section) {
   constexpr char stuffing = '\xff';
   while (section.bytes.size() >= 3 && section.bytes.front() != stuffing) {

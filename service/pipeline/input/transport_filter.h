@@ -9,8 +9,8 @@
 
 namespace tidepool::pipeline {
 
-/// Presents a transport stream as unbroken packets of 188 bytes, under the PIDs that a `ProgramMap` chooses,
-/// and notes the bytes between them that are no packets, or are scrambled. It can be read only in order, by
+/// Cleans up a transport stream for the demuxer. It outputs contiguous 188-byte packets with the PIDs that a
+/// `ProgramMap` assigns, and records junk and scrambled packets as damage. It must be read sequentially, by
 /// one thread.
 class TransportFilter final : public Source {
  public:
@@ -22,23 +22,23 @@ class TransportFilter final : public Source {
                                          const std::stop_token& stop) override;
 
   [[nodiscard]] const ProgramMap& programs() const { return programs_; }
-  /// Whether the continuity counter of the packets that are presented under `pid` has broken at or before a
-  /// position. Each break is told of once.
+  /// Whether the remapped `pid` had a continuity counter error at or before `position`. Each error is
+  /// reported once.
   [[nodiscard]] bool take_break(ProgramMap::Pid pid, std::int64_t position);
-  /// How much of the source it has read.
+  /// The number of bytes read from the source.
   [[nodiscard]] Bytes consumed() const { return consumed_; }
 
  private:
   using Pid = ProgramMap::Pid;
 
-  /// A table section that is being put together, and the continuity counter of the packets written for it.
+  /// A PSI section that is being assembled, and the continuity counter of the packets that are output for it.
   struct Section {
     std::string bytes;
     unsigned counter = 0;
   };
 
   [[nodiscard]] Result<> filter_more(const std::stop_token& stop);
-  /// Whether a packet starts here although the one before it did not. It also finds the packets' spacing.
+  /// Whether `bytes` starts with a packet, for use after sync was lost. It also detects the packet spacing.
   [[nodiscard]] bool find_sync(std::string_view bytes);
   void note_skipped_bytes(std::uint64_t tolerated);
   void take_packet(std::string_view packet);
@@ -55,17 +55,18 @@ class TransportFilter final : public Source {
   std::map<Pid, Section> sections_;
   std::bitset<ProgramMap::null_pid + 1> seen_;
   std::bitset<ProgramMap::null_pid + 1> seen_clear_;
-  /// The last continuity counter by the PID in the file, and the positions of breaks by the PID that is
-  /// presented.
+  /// The last continuity counter by the PID in the file, and the positions of continuity errors by the
+  /// remapped PID.
   std::map<Pid, unsigned> counters_;
   std::map<Pid, std::vector<std::int64_t>> breaks_;
 
   Bytes consumed_;
   bool ended_ = false;
   std::string input_;
-  /// 188, or more where each packet has a time or error correction beside it. Zero until the first packet.
+  /// 188, or more if each packet comes with a timestamp or error correction. It is zero until the first
+  /// packet.
   std::size_t spacing_ = 0;
-  /// The bytes since the last packet that belong to none.
+  /// The junk bytes since the last packet.
   std::uint64_t skipped_ = 0;
   std::string output_;
   std::int64_t delivered_ = 0;

@@ -61,7 +61,7 @@ void add_hdr_metadata(const AVStream& stream, GstCaps* caps) {
   }
 }
 
-/// For a codec that no parser reads.
+/// Adds the fields that no parser will supply for this codec.
 void add_description(const AVCodecParameters& codec, GstCaps* caps) {
   if (codec.width > 0 && codec.height > 0) {
     gst_caps_set_simple(caps, "width", G_TYPE_INT, codec.width, "height", G_TYPE_INT, codec.height, nullptr);
@@ -83,7 +83,7 @@ const char* parser_for(const std::string& codec) {
 }
 
 std::string parsed_caps(const std::string& codec) {
-  // The others' decoders each say whether they take frames singly.
+  // For other codecs, the decoder's own caps choose the alignment.
   return codec == "h264" || codec == "hevc" ? muxed_caps(codec) : "ANY";
 }
 
@@ -125,7 +125,7 @@ gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) 
     gst_caps_set_simple(caps.get(), "pixel-format", G_TYPE_STRING, format, nullptr);
   }
   if (codec.field_order > AV_FIELD_PROGRESSIVE) {
-    // FFmpeg writes and reads `TB` as top field first, whatever its header says of the name.
+    // FFmpeg reads and writes `AV_FIELD_TB` as top field first, although its documentation says otherwise.
     const bool top = codec.field_order == AV_FIELD_TT || codec.field_order == AV_FIELD_TB;
     gst_caps_set_simple(caps.get(), "interlace-mode", G_TYPE_STRING, "interleaved", "field-order",
                         G_TYPE_STRING, top ? "top-field-first" : "bottom-field-first", nullptr);
@@ -166,7 +166,8 @@ gst::Owned<GstBuffer> first_buffer_of(const AVPacket& packet, const AVStream& st
   auto buffer = buffer_of(packet);
   const AVCodecParameters& codec = *stream.codecpar;
   const char* packaging = gst_structure_get_string(gst_caps_get_structure(caps, 0), "stream-format");
-  // Before a frame that is not a keyframe, they would let a decoder show pictures that lack their references.
+  // Parameter sets go only before a keyframe. Elsewhere they would let the decoder output pictures that lack
+  // their references.
   if (g_strcmp0(packaging, "byte-stream") == 0 && codec.extradata_size > 0 &&
       (packet.flags & AV_PKT_FLAG_KEY) != 0) {
     const auto header = gst::adopt(gst_buffer_new_memdup(codec.extradata, codec.extradata_size));
@@ -178,7 +179,7 @@ gst::Owned<GstBuffer> first_buffer_of(const AVPacket& packet, const AVStream& st
 void begin_stream(GstPad* input, GstCaps* caps) {
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
-  // A refusal comes back with the first buffer.
+  // If the element rejects these events, the first buffer fails, so their results are not checked.
   gst_pad_send_event(input, gst_event_new_stream_start("video"));
   gst_pad_send_event(input, gst_event_new_caps(caps));
   gst_pad_send_event(input, gst_event_new_segment(&segment));

@@ -5,36 +5,39 @@
 #include "gst-plugin/support/handles.h"
 #include "service/pipeline/libav/av.h"
 
-// A coded video stream, in GStreamer's terms.
+// Describes a coded video stream to GStreamer.
 namespace tidepool::pipeline {
 
-/// As in `VideoTrack::codec`.
+/// Returns the name used in `VideoTrack::codec`.
 [[nodiscard]] std::string video_codec_name(AVCodecID codec);
 
-/// The parser that reads a codec's headers and repackages it for its decoders; null for one that needs none.
+/// Returns the parser element that reads a codec's headers and repackages it for decoders, or null if the
+/// codec needs none.
 [[nodiscard]] const char* parser_for(const std::string& codec);
-/// What that parser is to put out. In this form a new sequence header comes with its frame.
+/// The caps that the parser must output. In this format a new sequence header arrives together with its
+/// frame.
 [[nodiscard]] std::string parsed_caps(const std::string& codec);
 
-/// The form of a codec that the muxers take.
+/// The caps in which the muxers accept a codec.
 [[nodiscard]] std::string muxed_caps(const std::string& codec);
 
-/// The stream as the file packages it, with its configuration record and its HDR metadata. What a parser
-/// reads from the stream itself is left out, since it would take the caps' word over a change midway.
+/// The caps of the stream as the container stores it, with its extradata and HDR metadata. Fields that a
+/// parser reads from the bitstream are omitted, because the parser would prefer the caps and miss a change in
+/// mid-stream.
 [[nodiscard]] gst::Owned<GstCaps> stored_caps(const AVStream& stream);
-/// The same for `leandec`'s decoders that copy, which take any codec and pixel format.
+/// The caps for `leandec`'s copying decoders, which accept any codec and pixel format.
 [[nodiscard]] gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first);
 
-/// Empty when the container says nothing.
+/// Returns the container's colorimetry, or an empty string if it gives none.
 [[nodiscard]] std::string stated_colorimetry(const AVCodecParameters& codec);
 void set_record(GstCaps* caps, const char* field, std::string_view record);
 
-/// Shares the packet's bytes, and has no times.
+/// Wraps the packet's bytes without copying them. The buffer has no timestamps.
 [[nodiscard]] gst::Owned<GstBuffer> buffer_of(const AVPacket& packet);
-/// The same, after any Annex B parameter sets that the container keeps apart from the frames.
+/// Like `buffer_of`, but prepends any Annex B parameter sets that the container stores as extradata.
 [[nodiscard]] gst::Owned<GstBuffer> first_buffer_of(const AVPacket& packet, const AVStream& stream,
                                                     const GstCaps* caps);
-/// Sends what an element needs before its first buffer.
+/// Sends the events that an element needs before its first buffer.
 void begin_stream(GstPad* input, GstCaps* caps);
 
 }  // namespace tidepool::pipeline

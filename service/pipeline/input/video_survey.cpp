@@ -23,7 +23,7 @@ extern "C" {
 namespace tidepool::pipeline {
 namespace {
 
-// Enough that the reordering of the last few hardly changes their rate.
+// The frame rate is measured over this many packets, so that reordering among the last few hardly affects it.
 constexpr std::uint64_t packets_timed = 60;
 
 std::uint32_t count_field(const GstStructure* structure, const char* name) {
@@ -56,7 +56,8 @@ std::optional<Fraction> fraction_of(AVRational ratio) {
   return Fraction{static_cast<std::uint32_t>(std::max(ratio.num, 1)), static_cast<std::uint32_t>(ratio.den)};
 }
 
-/// Containers that time frames in milliseconds or clock ticks often give that unit as the frame rate.
+/// Rejects very high rates. Containers that time frames in milliseconds or clock ticks often report that unit
+/// as the frame rate.
 std::optional<Fraction> believable_rate(AVRational rate) {
   constexpr double highest = 480;
   return av_q2d(rate) <= highest ? fraction_of(rate) : std::nullopt;
@@ -75,7 +76,8 @@ bool is_hdr(GstVideoTransferFunction transfer) {
   return transfer == GST_VIDEO_TRANSFER_SMPTE2084 || transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
 }
 
-/// To the nearest quarter turn. The matrix takes (x, y) to (ax + cy, bx + dy), with y pointing down.
+/// Rounds the display matrix to the nearest quarter turn. The matrix maps (x, y) to (ax + cy, bx + dy), with
+/// y pointing down.
 Orientation orientation_of(const AVStream& stream) {
   const auto* matrix = ffmpeg::side_data_as<std::int32_t>(stream, AV_PKT_DATA_DISPLAYMATRIX);
   if (matrix == nullptr) {
@@ -89,7 +91,8 @@ Orientation orientation_of(const AVStream& stream) {
   return b > 0 ? (c > 0 ? transpose : rotate_90) : (c > 0 ? rotate_270 : transverse);
 }
 
-/// By its sequence extension. Film on a DVD is such, though its first frame is progressive.
+/// Whether an MPEG-2 sequence extension allows interlaced pictures. Film on a DVD does, although its first
+/// frame is progressive.
 bool may_have_fields(const AVCodecParameters& codec) {
   const std::string_view header = record_of(codec);
   const std::size_t extension = header.find(std::string_view{"\0\0\1\xb5", 4});
@@ -97,7 +100,8 @@ bool may_have_fields(const AVCodecParameters& codec) {
          extension + 5 < header.size() && (codec.extradata[extension + 5] & 8U) == 0;
 }
 
-/// For a frame of H.264 with its parameter sets. h264parse does not pass the order of the fields on.
+/// Reads the field order from an H.264 frame that has its parameter sets, because h264parse does not report
+/// it.
 bool has_bottom_field_first(GstBuffer* frame) {
   const AvLog log;
   const std::unique_ptr<AVCodecParserContext, void (*)(AVCodecParserContext*)> parser{
@@ -183,7 +187,7 @@ void VideoSurvey::begin(const AVPacket& first) {
   begin_stream(parser_.get(), stored_.get());
 }
 
-/// The parser has no thread of its own, so its frames come during the call.
+/// The parser has no thread of its own, so it outputs its frames during this call.
 void VideoSurvey::parse(const AVPacket& packet) {
   gst_pad_chain(
       parser_.get(),
@@ -228,14 +232,14 @@ void VideoSurvey::describe_parsed(GstPad* pad, GstBuffer* frame) {
   coding_.timecode = sei_timecode(track.codec, frame);
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
   coding_.bottom_field_first = track.interlaced && track.codec == "h264" && has_bottom_field_first(frame);
-  // VP9 has no word for the transfer function, and its parser makes one up from the matrix.
+  // VP9 cannot signal a transfer function. Its parser guesses one from the matrix, and that guess is ignored.
   const GstVideoColorimetry own = colour_in(caps.get());
   const bool has_own = track.codec != "vp9" && own.transfer != GST_VIDEO_TRANSFER_UNKNOWN;
   track.full_range = sequence.full_range || own.range == GST_VIDEO_COLOR_RANGE_0_255;
   track.hdr =
       is_hdr(has_own ? own.transfer : gst_video_transfer_function_from_iso(stream_.codecpar->color_trc));
   if (track.codec != "av1" && (track.chroma == "4:4:0" || (track.chroma == "4:0:0" && track.bit_depth > 8))) {
-    // GStreamer has no such formats to decode into.
+    // GStreamer has no raw formats for these, so the copying decoder converts them.
     stored_.reset();
     track.chroma = "4:4:4";
   }
@@ -268,13 +272,13 @@ void VideoSurvey::describe_decoded(const AVFrame& frame) {
   track.hdr = is_hdr(gst_video_transfer_function_from_iso(frame.color_trc));
 }
 
-/// A rate that the file states, if its frames come at about that rate; else the rate at which they do.
+/// Returns a declared frame rate if it is close to the measured one, and otherwise the measured rate.
 std::optional<Fraction> VideoSurvey::nominal_rate() const {
   const std::optional<Fraction> coded = track_->frame_rate;
   if (format_.has(InputFormat::untimed)) {
     return coded;
   }
-  // An MP4's average is that of the whole track.
+  // An MP4's average rate covers the whole track, so it is better than a measurement of the first packets.
   const bool counted = format_.has(InputFormat::indexed) && stream_.nb_frames > 0;
   std::optional<Fraction> actual = believable_rate(stream_.avg_frame_rate);
   if (!counted && span_ && span_->second > span_->first) {
@@ -284,7 +288,7 @@ std::optional<Fraction> VideoSurvey::nominal_rate() const {
   const auto is_near = [&](std::optional<Fraction> stated, double factor) {
     return stated && (!actual || std::abs(value_of(*stated) * factor / value_of(*actual) - 1) < 0.1);
   };
-  // Each field may be a packet of its own.
+  // Each field may be a separate packet, which doubles the measured rate.
   if (track_->interlaced && is_near(coded, 2)) {
     return coded;
   }
@@ -297,14 +301,14 @@ std::optional<Fraction> VideoSurvey::nominal_rate() const {
   return actual;
 }
 
-/// Where a container states the shape of the displayed picture, libavformat divides that by the stored size.
-/// That is padded in MXF, and does not allow for a crop.
+/// Returns the container's pixel aspect ratio. libavformat derives it from the display size and the stored
+/// size, which is wrong if the stored size is padded, as in MXF, or if the container crops the picture.
 AVRational VideoSurvey::stated_aspect(const VideoTrack& track) const {
   const AVCodecParameters& header = *stream_.codecpar;
   const Crop& crop = coding_.crop;
   const AVRational own{static_cast<int>(track.pixel_aspect.numerator),
                        static_cast<int>(track.pixel_aspect.denominator)};
-  // Many muxers add a crop and leave the displayed size that of the whole picture.
+  // Many muxers add a crop but keep the display size of the uncropped picture.
   const bool of_cropped = crop != Crop{} && reader_.header_of(stream_).states_display_size &&
                           std::abs(av_q2d(stream_.sample_aspect_ratio) / av_q2d(own) - 1) > 0.005;
   if ((format_.demuxer != "mxf" && !of_cropped) || header.width == 0 || header.height == 0) {
@@ -323,7 +327,8 @@ void VideoSurvey::describe_marks(const VideoTrack& track) {
     coding_.projection = projection_of(stream_, nullptr);
   }
   std::optional<DolbyVision> dolby = dolby_vision_of(stream_);
-  // A bare stream has no record. Only profile 5 has the full range and states no transfer function.
+  // A raw stream has no Dolby Vision record. Only profile 5 uses the full range and signals no transfer
+  // function.
   if (!dolby && coding_.dynamic_hdr.contains(dolby_vision)) {
     dolby = track.full_range && !states_colour_ ? DolbyVision{5, false} : DolbyVision{};
   }
@@ -337,7 +342,7 @@ std::optional<VideoTrack> VideoSurvey::conclude() {
   if (!track_ && parser_) {
     gst_pad_send_event(parser_.get(), gst_event_new_eos());
   } else if (!track_ && decoder_) {
-    (void)decode(nullptr);  // It only puts out a picture that it has decoded already.
+    (void)decode(nullptr);  // Draining allocates no picture, so it cannot fail.
   }
   graph_.stop();
   if (!track_) {
@@ -349,7 +354,7 @@ std::optional<VideoTrack> VideoSurvey::conclude() {
   track.frame_rate = nominal_rate();
   track.orientation = orientation_of(stream_);
   describe_marks(track);
-  // Only libvpx's own decoders read the alpha channel of VP8 and VP9.
+  // Only libvpx's decoders can decode the alpha channel of VP8 and VP9.
   coding_.separate_alpha =
       (track.codec == "vp8" || track.codec == "vp9") && entry_of(stream_.metadata, "alpha_mode") == "1";
   if (coding_.separate_alpha) {

@@ -11,19 +11,19 @@
 
 namespace tidepool::pipeline {
 
-/// Learns what a video track is from its first packets. The reader must outlive it.
+/// Identifies a video track from its first packets. The reader must outlive the probe.
 class VideoSurvey {
  public:
-  /// `memory_used` is how much of the reader's ceiling is taken already.
+  /// `memory_used` is how much of the reader's memory ceiling is already in use.
   VideoSurvey(const AVStream& stream, const Reader& reader, Bytes memory_used);
 
-  /// Fails only if the ceiling leaves no room to decode a picture.
+  /// Fails only if decoding a picture would exceed the memory ceiling.
   [[nodiscard]] Result<> take(const AVPacket& given);
-  /// More packets would tell no more.
+  /// Whether the probe has seen enough packets.
   [[nodiscard]] bool settled() const;
   [[nodiscard]] std::uint64_t packets() const { return packets_; }
 
-  /// Empty if no frame could be read. Nothing can be taken afterwards.
+  /// Returns the track, or nothing if no frame could be read. Do not call `take` afterwards.
   [[nodiscard]] std::optional<VideoTrack> conclude();
 
  private:
@@ -44,12 +44,12 @@ class VideoSurvey {
   gst::Owned<GstCaps> copying_;
   std::optional<VideoTrack> track_;
   Coding coding_;
-  /// The stream's own word then counts, and not the container's.
+  /// The bitstream specifies its colorimetry, which is then used instead of the container's.
   bool states_colour_ = false;
   bool seen_gop_header_ = false;
   std::uint64_t packets_ = 0;
   std::optional<std::pair<Time, Time>> span_;
-  /// Of the two ways to read a frame, one is used.
+  /// A frame is read with either the decoder or the parser, depending on the codec.
   AvOwned<AVCodecContext> decoder_;
   gst::Owned<GstPad> parser_;
   Graph graph_;

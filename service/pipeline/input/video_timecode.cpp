@@ -36,7 +36,7 @@ std::string clock_timestamp(unsigned hours, unsigned minutes, unsigned seconds, 
                            counting_type == drop_frame ? ';' : ':', frames);
 }
 
-// GStreamer's parser elements attach a timecode to each frame too, but halve its count of frames.
+// GStreamer's parser elements also attach a timecode to each frame, but they halve its frame number.
 std::string h264_timecode(std::span<const guint8> data) {
   const std::unique_ptr<GstH264NalParser, decltype(&gst_h264_nal_parser_free)> parser{
       gst_h264_nal_parser_new(), gst_h264_nal_parser_free};
@@ -97,7 +97,7 @@ std::optional<std::string> gop_timecode(const AVPacket& packet, AVRational frame
   if (av_timecode_init_from_string(&start, frame_rate, text.data(), nullptr) < 0 || start.start == 0) {
     return "";
   }
-  // The frames that an open group shows before its keyframe cannot be decoded.
+  // The leading frames of an open GOP cannot be decoded, so the timecode skips them.
   const bool closed = (header & 0x40U) != 0;
   const auto temporal_reference = static_cast<int>(big_endian(bytes.substr(picture + 4, 2)) >> 6U);
   return av_timecode_make_string(&start, text.data(), closed ? 0 : temporal_reference);

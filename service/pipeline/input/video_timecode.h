@@ -7,15 +7,16 @@
 
 #include "service/pipeline/libav/av.h"
 
-// Timecodes that stand within the video and not in its container, as `HH:MM:SS:FF`. Encoders that have none
-// count from zero, so that is taken as none, and gives an empty string.
+// Reads timecodes from the video bitstream, as `HH:MM:SS:FF`. Encoders without a timecode count from zero, so
+// a timecode of zero is returned as an empty string.
 namespace tidepool::pipeline {
 
-/// The timecode of the first frame that can be decoded from this MPEG-1 or MPEG-2 packet on. Empty unless the
-/// packet begins a group of pictures.
+/// Returns the timecode of the first decodable frame from this MPEG-1 or MPEG-2 packet on, or nothing if the
+/// packet does not start a GOP.
 [[nodiscard]] std::optional<std::string> gop_timecode(const AVPacket& packet, AVRational frame_rate);
 
-/// The timecode in the SEI messages of an Annex B frame of `h264` or `hevc` that has its parameter sets.
+/// Returns the timecode in the SEI messages of an Annex B frame of `h264` or `hevc`. The frame must include
+/// its parameter sets.
 [[nodiscard]] std::string sei_timecode(const std::string& codec, GstBuffer* frame);
 
 }  // namespace tidepool::pipeline

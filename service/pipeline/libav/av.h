@@ -18,11 +18,11 @@ extern "C" {
 #include "service/pipeline/libav/log.h"
 #include "service/pipeline/libav/times.h"
 
-// Ownership of FFmpeg's handles, and the small steps that its libraries' users share.
+// RAII ownership of FFmpeg's handles, and helpers for its packets, dictionaries, decoders and filters.
 namespace tidepool::pipeline {
 
-/// The elements' release, with the handles that only a job has. Contexts are freed out of the terminal's
-/// hearing.
+/// Extends the plugin's deleter with the handles that only the pipeline uses. Codec and format contexts log
+/// while they are freed, so this deleter captures that output.
 struct AvRelease : codecs::AvRelease {
   using codecs::AvRelease::operator();
   void operator()(AVAudioFifo* samples) const { av_audio_fifo_free(samples); }
@@ -39,18 +39,18 @@ template <class T>
 using AvOwned = std::unique_ptr<T, AvRelease>;
 using Packet = AvOwned<AVPacket>;
 
-/// As `codecs::allocated`.
+/// Takes ownership of a handle that was just allocated. Throws `std::bad_alloc` if it is null.
 template <class T>
 [[nodiscard]] AvOwned<T> allocated(T* handle) {
   return handle != nullptr ? AvOwned<T>{handle} : throw std::bad_alloc{};
 }
 
-/// These throw as `new` does.
+/// The next three functions throw `std::bad_alloc` if memory runs out.
 [[nodiscard]] Packet new_packet(std::string_view bytes);
-/// A packet with the times, flags and side data of `model`.
+/// Returns a new packet that holds `bytes`, with the timestamps, flags and side data of `model`.
 [[nodiscard]] Packet with_bytes(const AVPacket& model, std::string_view bytes);
 void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view bytes);
-/// These are empty when there is none.
+/// These two return an empty view if there is no such data.
 [[nodiscard]] std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type);
 [[nodiscard]] std::string_view record_of(const AVCodecParameters& codec);
 
@@ -59,7 +59,8 @@ void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view
 
 using AvOptions = std::map<std::string, std::string>;
 
-/// Calls `use`, which may replace the dictionary that it is given, as the libraries' `open` functions do.
+/// Passes the options to `use` as a dictionary. `use` may replace the dictionary, as FFmpeg's `open`
+/// functions do.
 template <class Use>
 int with_options(const AvOptions& options, const Use& use) {
   AVDictionary* entries = nullptr;
@@ -71,14 +72,15 @@ int with_options(const AvOptions& options, const Use& use) {
   return status;
 }
 
-/// Empty when there is no such entry.
+/// Returns the value of a dictionary's entry, or an empty string if there is none.
 [[nodiscard]] std::string entry_of(const AVDictionary* entries, const char* name);
 
-/// Null when the stream's codec has no decoder, or that refuses the stream. Its packets are in nanoseconds.
+/// Opens a decoder for packets that are timed in nanoseconds. Returns null if the codec has no decoder, or if
+/// the decoder rejects the parameters.
 [[nodiscard]] AvOwned<AVCodecContext> open_decoder(const AVCodecParameters& codec);
 
-/// A bitstream filter that makes one packet of each, null for a codec that it does not take; and the use of
-/// one.
+/// Opens a bitstream filter that outputs one packet for each input packet. Returns null if the filter does
+/// not support the codec.
 [[nodiscard]] AvOwned<AVBSFContext> open_filter(const char* name, AVCodecID codec,
                                                 const AvOptions& options = {});
 [[nodiscard]] bool apply_filter(AVBSFContext& filter, AVPacket& packet);

@@ -15,8 +15,8 @@ constexpr std::string_view identifier = "GA94\x03";
 constexpr std::size_t triplet = 3;
 constexpr std::size_t most_triplets = 31;
 
-/// An SEI message of the type for data registered by ITU-T T.35. With their marker bits set, the triplets
-/// cannot imitate a start code.
+/// Builds an SEI message of the type "user data registered by ITU-T T.35". It needs no emulation prevention,
+/// because triplets with their marker bits set cannot form a start code.
 std::string sei_message(std::string_view data) {
   std::string payload = std::string{"\xb5\x00\x31"sv}.append(identifier);
   payload += static_cast<char>(0x40U | data.size() / triplet);
@@ -32,7 +32,7 @@ std::string sei_message(std::string_view data) {
 }  // namespace
 
 std::string_view caption_data_in(std::string_view frame) {
-  // The data comes before the slices, after the headers and whatever the encoder says of itself.
+  // Caption data precedes the slices. Only parameter sets and the encoder's version string come before it.
   constexpr std::size_t bytes_searched = 8192;
   const std::size_t found = frame.substr(0, bytes_searched).find(identifier);
   const std::size_t start = found + identifier.size() + 2;
@@ -48,7 +48,7 @@ std::set<std::string> caption_services(std::string_view data) {
   for (; data.size() >= triplet; data.remove_prefix(triplet)) {
     const bool valid = (data[0] & 4) != 0;
     const int type = data[0] & 3;
-    // In CEA-608 a control code names one of its field's two channels.
+    // A CEA-608 control code selects one of the two caption channels of its field.
     if (valid && type < 2 && (data[1] & 0x70) == 0x10) {
       services.insert(fmt::format("CC{}", 1 + 2 * type + ((data[1] & 8) != 0 ? 1 : 0)));
     }
@@ -67,7 +67,8 @@ std::string with_caption_data(std::string_view frame, AVCodecID codec, std::stri
   if (slice == units.end() || slice->size() < 2) {
     return std::string{frame};
   }
-  // The new units take over the slice's start code. In HEVC they also need its temporal layer.
+  // The first SEI unit reuses the slice's start code. In HEVC the SEI units must also have the slice's
+  // temporal id.
   const std::string header = codec == AV_CODEC_ID_H264 ? "\x06" : std::string{'\x4e', (*slice)[1]};
   const auto place = static_cast<std::size_t>(slice->data() - frame.data());
   std::string joined{frame.substr(0, place)};

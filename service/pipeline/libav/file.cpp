@@ -58,7 +58,7 @@ int AvFile::failed(int cause) {
 }
 
 int AvFile::read_source(std::uint8_t* data, int size) {
-  // The caller of libavformat looks in `errno` for an allocation that was refused.
+  // `MemoryCeiling::enforce` detects a failed allocation from `errno`, so the read must not overwrite it.
   const int earlier_cause = errno;
   int count = AVERROR(ENOMEM);
   gst::guarded([&] {
@@ -113,7 +113,7 @@ int AvFile::write(const std::uint8_t* data, int size) {
   return size;
 }
 
-/// libavformat turns relative seeks into absolute ones before they come here.
+/// libavformat converts relative seeks to absolute ones before it calls this.
 std::int64_t AvFile::seek(std::int64_t offset, int whence) {
   if (whence == AVSEEK_SIZE) {
     return static_cast<std::int64_t>((source_ != nullptr ? source_->size() : size_of(*file_)).count());

@@ -9,15 +9,15 @@
 
 namespace tidepool::pipeline {
 
-/// An open file or a source as libavformat reads or writes it, with a position of its own.
+/// An `AVIOContext` over an open file or a `Source`. It keeps its own file position.
 class AvFile {
  public:
   enum class Mode { read, write };
   enum class Access { random, sequential };
 
-  /// The file must outlive this. After a stop, every access fails.
+  /// `file` must outlive this object. Once a stop is requested, every read and write fails.
   AvFile(const UniqueFd& file, Mode mode, std::stop_token stop);
-  /// For reading. The source must outlive this.
+  /// Opens `source` for reading. It must outlive this object.
   AvFile(Source& source, std::stop_token stop, Access access = Access::random);
   AvFile(const AvFile&) = delete;
   AvFile& operator=(const AvFile&) = delete;
@@ -26,14 +26,15 @@ class AvFile {
   [[nodiscard]] AVIOContext* get() const { return stream_.get(); }
   /// The `errno` of a failed access, `ECANCELED` after a stop, or zero.
   [[nodiscard]] int failure() const { return failure_; }
-  /// What a source said of its failure.
+  /// The error that the source returned, if a read failed.
   [[nodiscard]] const std::optional<Error>& source_error() const { return source_error_; }
 
-  /// Bounds what a demuxer can gather in memory. From now on a read is refused if it asks for more than
-  /// `piece` at once, or if it would bring the bytes read since the last `take_refusal` above `total`. With a
-  /// `total`, a long run of zeros is cut short in the same way.
+  /// Limits how much a demuxer can gather in memory. From now on a read is rejected if it asks for more than
+  /// `max_read` at once, or if more than `max_total` has been read since the last call of
+  /// `take_rejected_read`. If `max_total` is set, a read is also rejected after a long run of zeros.
   void limit_reads(Bytes piece, Bytes total = Bytes::overflow());
-  /// The size of the largest read that was refused since the last call, or zero. Reading can then go on.
+  /// Returns the size of the largest read that was rejected since the last call, or zero, and lets reading
+  /// continue.
   [[nodiscard]] Bytes take_refusal();
 
  private:
@@ -45,7 +46,7 @@ class AvFile {
   std::int64_t seek(std::int64_t offset, int whence);
   int failed(int cause);
 
-  /// One of these two is null.
+  /// Exactly one of `file_` and `source_` is set.
   const UniqueFd* file_;
   Source* source_;
   std::stop_token stop_;

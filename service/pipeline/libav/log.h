@@ -6,10 +6,12 @@
 
 namespace tidepool::pipeline {
 
-/// While one lives, what FFmpeg's libraries log on its thread is kept from the terminal.
+/// Captures what FFmpeg's libraries log on the current thread while it exists, so that nothing reaches the
+/// terminal.
 class AvLog {
  public:
-  /// Is called for each error that is logged, with the context that logged it.
+  /// Called for each message of error level, with the context that logged it. It is not given the text, which
+  /// differs between FFmpeg's versions.
   using Listener = std::function<void(const void* source)>;
 
   explicit AvLog(Listener on_error = {});
@@ -17,7 +19,7 @@ class AvLog {
   AvLog& operator=(const AvLog&) = delete;
   ~AvLog();
 
-  /// The words for a status, with the first error that was logged.
+  /// Describes a failure for the user: the first error that was logged, or else FFmpeg's text for `status`.
   [[nodiscard]] std::string explain(int status) const;
 
  private:

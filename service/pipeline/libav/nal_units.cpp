@@ -15,7 +15,8 @@ std::size_t find_start_code(std::string_view bytes) {
   return found == nullptr ? bytes.size() : static_cast<const char*>(found) - bytes.data();
 }
 
-/// What stands before the first start code is a unit too. No unit ends in a zero.
+/// Bytes before the first start code count as a unit too. Trailing zeros are dropped, since no NAL unit ends
+/// in one.
 void split_at_start_codes(std::string_view bytes, std::vector<std::string_view>& units) {
   while (!bytes.empty()) {
     const std::string_view unit = bytes.substr(0, find_start_code(bytes));
@@ -101,7 +102,8 @@ Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& code
     record.remove_prefix(taken.size());
     return taken;
   };
-  // After five bytes, the record has a count of sequence parameter sets, those, and the same for pictures.
+  // An avcC record has five bytes of header, then a counted list of SPS units and a counted list of PPS
+  // units.
   take(5);
   std::string bytes;
   for (const unsigned count_mask : {0x1fU, 0xffU}) {

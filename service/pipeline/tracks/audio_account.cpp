@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using namespace std::string_view_literals;
 
-/// The size that the tags in these bytes claim. A tag may go on in the next packets.
+/// Returns the declared size of the tags that start in these bytes. A tag may continue in later packets.
 std::uint64_t tag_bytes_in(std::string_view bytes) {
   constexpr std::uint64_t id3v1_size = 128;
   constexpr std::uint64_t ape_frame_size = 32;
@@ -36,7 +36,7 @@ void AudioAccount::refused(Span span, std::string_view bytes) {
   }
   run_->span.end = std::max(run_->span.end, span.end);
   ++run_->count;
-  // The reader has counted long runs of zeros already.
+  // Zeros are not counted, because `LossDetector` has already reported long runs of them.
   run_bytes_ += bytes.size() - static_cast<std::size_t>(std::ranges::count(bytes, '\0'));
   tag_bytes_ += elementary_ ? tag_bytes_in(bytes) : 0;
 }
@@ -66,7 +66,7 @@ void AudioAccount::close_run(std::optional<Time> resumed) {
         decoded_length_ * (static_cast<double>(run_bytes_) / static_cast<double>(accepted_bytes_));
     loss.span.end = std::max(loss.span.end, loss.span.start + std::chrono::round<Time>(by_size));
   } else if (resumed && loss.span.length() < 1ms * loss.count) {
-    // Packets that cannot be parsed have no lengths either.
+    // Packets that cannot be parsed have no durations, so the loss lasts until decoding resumes.
     loss.span.end = std::max(loss.span.end, *resumed);
   }
   const bool broken_start =

@@ -8,25 +8,24 @@
 
 namespace tidepool::pipeline {
 
-/// Counts what an audio decoder refuses, and tells that from what is no fault: a capture may begin within a
-/// frame, and a bare stream may have tags between its frames.
+/// Counts the packets that an audio decoder rejects as losses, except in two harmless cases: a capture that
+/// starts or ends within a frame, and tags between the frames of a raw stream.
 class AudioAccount {
  public:
-  /// In an `elementary` stream, bytes that are no frame have no time of their own, so they count by their
-  /// size.
+  /// In an `elementary` stream junk has no timestamps, so its duration is estimated from its size.
   AudioAccount(int track, bool elementary) : track_(track), elementary_(elementary) {}
 
-  /// The decoder has refused a packet, which should have covered `span`.
+  /// The decoder rejected a packet that should have covered `span`.
   void refused(Span span, std::string_view bytes);
-  /// It has taken a packet of that size.
+  /// The decoder accepted a packet of `size` bytes.
   void accepted(std::size_t size) {
     accepted_bytes_ += size;
     tag_bytes_ -= run_ ? 0 : std::min<std::uint64_t>(tag_bytes_, size);
   }
-  /// It has put out a frame.
+  /// The decoder output a frame.
   void decoded(Span span);
 
-  /// Call it once the decoder has been drained.
+  /// Call this after the decoder has been drained.
   [[nodiscard]] std::vector<Loss> losses();
 
  private:
@@ -37,10 +36,10 @@ class AudioAccount {
   Time decoded_length_{};
   std::uint64_t accepted_bytes_ = 0;
 
-  /// The packets in a row that were refused, and their size.
+  /// The current run of rejected packets, and its size.
   std::optional<Loss> run_;
   std::uint64_t run_bytes_ = 0;
-  /// How many of the refused bytes, or of those to come, belong to a tag.
+  /// How many of the rejected bytes, or of the bytes still to come, belong to a tag.
   std::uint64_t tag_bytes_ = 0;
   std::vector<Loss> losses_;
 };

@@ -24,7 +24,8 @@ class AudioCopy final : public TrackSink {
           port_.field("audio/codec"));
     }
     first_stream_ = first_stream_.value_or(std::pair{stream.index, codec});
-    // Of what an edit list hides, a decoder needs the packets just before the start.
+    // Packets that an edit list hides are dropped, except those just before the start, which prime the
+    // decoder.
     constexpr Time priming = 100ms;
     const Time start = showing_time(packet).value_or(end_);
     const bool hidden = (packet.flags & AV_PKT_FLAG_DISCARD) != 0 && (start >= 0ns || start < -priming);

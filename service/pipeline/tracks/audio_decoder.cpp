@@ -8,10 +8,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Decoders and resamplers need a little of what lies on either side of the window.
+// Decoders and resamplers need some audio from either side of the trim window.
 constexpr Time margin = 500ms;
 
-/// The decoders of these codecs make sound, or silence, out of a packet that has been wiped.
+/// Whether a packet has been overwritten with zeros. The decoders of these codecs accept such a packet and
+/// output noise or silence.
 bool is_wiped(AVCodecID codec, const AVPacket& packet) {
   constexpr std::array codecs{AV_CODEC_ID_AAC, AV_CODEC_ID_OPUS, AV_CODEC_ID_VORBIS, AV_CODEC_ID_ALAC};
   constexpr int least_size = 4;
@@ -29,8 +30,8 @@ Bytes size_of(const AVFrame& frame) {
 
 std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
                                                     std::span<const EffectiveOutput> outputs) {
-  // A track may keep three seconds of up to 5.1 at 48 kHz, and a job as much as two such tracks. Audio with
-  // more samples than that has its bursts evened out over less time.
+  // A track may buffer three seconds of up to 5.1 at 48 kHz, and a job may buffer two such tracks. Audio with
+  // a higher data rate is smoothed over a shorter time.
   constexpr Bytes most_for_a_track = kib(3584);
   constexpr Bytes bookkeeping = kib(256);
   std::map<std::uint32_t, Bytes> limits;

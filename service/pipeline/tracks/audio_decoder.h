@@ -11,13 +11,13 @@
 
 namespace tidepool::pipeline {
 
-/// For each of `input.audio` that an output encodes: the most decoded audio that may wait for its times to be
-/// evened out.
+/// Returns the most decoded audio that the jitter filter may buffer, for each track of `input.audio` that an
+/// output encodes.
 [[nodiscard]] std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
                                                                   std::span<const EffectiveOutput> outputs);
 
-/// Decodes one track once, for all the outputs that encode it. A track that is only copied is decoded too,
-/// with no encoder, since nothing else shows whether its packets are sound.
+/// Decodes one audio track once for all outputs that encode it. A track that is only copied is decoded too,
+/// without an encoder, because only decoding shows whether its packets are intact.
 class AudioDecoder final : public TrackSink {
  public:
   AudioDecoder(Window window, AudioAccount account, Bytes most_waiting)
@@ -32,20 +32,20 @@ class AudioDecoder final : public TrackSink {
   [[nodiscard]] std::vector<Warning> warnings() const override;
 
  private:
-  /// Null drains the decoder. The result says whether the packet was good.
+  /// Returns whether the packet decoded without error. A null packet drains the decoder.
   [[nodiscard]] Result<bool> decode(const AVPacket* packet);
   [[nodiscard]] Result<> encode_waiting(bool all);
 
   Window window_;
-  /// The stream that the decoder is for.
+  /// The index of the stream that `decoder_` was opened for.
   int stream_ = -1;
   AvOwned<AVCodecContext> decoder_;
   std::vector<AudioEncoder> encoders_;
   SoundClock clock_;
-  /// Where the last packet ends.
+  /// The end time of the last packet.
   Time sent_end_{};
   AudioAccount account_;
-  /// The frames whose times the filter has yet to decide, and their size.
+  /// The jitter filter, the frames that wait for it to decide their times, and their total size.
   JitterFilter jitter_;
   std::deque<AvOwned<AVFrame>> waiting_;
   Bytes waiting_bytes_;

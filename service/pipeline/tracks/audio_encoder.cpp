@@ -14,11 +14,11 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Time tolerance = JitterFilter::tolerance;
-// Beyond this it is the clock that has been set back.
+// A longer overlap is treated as a timestamp jump, and no samples are cut.
 constexpr Time longest_overlap = 1s;
-// After so many frames of silence an encoder has put out all the sound before them, and repeats itself.
+// After this many frames of silence, an encoder has flushed all earlier audio and its packets are all alike.
 constexpr std::int64_t settling_frames = 16;
-// A gap that is not filled still gets a packet this often, since MP4 cannot hold a step of over six hours.
+// An unfilled gap still gets a packet this often, because MP4 cannot store a step of over six hours.
 constexpr Time longest_step = 1h;
 
 AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char* layout) {
@@ -38,8 +38,8 @@ AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char*
   return status == 0 ? std::move(encoder) : nullptr;
 }
 
-/// FFmpeg 9 labels AAC in 7.1 as channel configuration 12, which an ADTS header has no room for. Earlier
-/// versions label the same stream as 7.
+/// FFmpeg 9 labels 7.1 AAC as channel configuration 12, which does not fit in an ADTS header. Earlier
+/// versions label the same stream as 7, so that is used.
 void relabel_for_adts(AVCodecParameters& codec) {
   constexpr unsigned field = 0x78;
   if (codec.codec_id == AV_CODEC_ID_AAC && codec.extradata_size >= 2 &&
@@ -142,7 +142,7 @@ Result<> AudioEncoder::keep_in_step(Time time) {
 }
 
 Result<> AudioEncoder::add_silence(std::int64_t until) {
-  // What lies outside the window is only counted.
+  // Silence outside the trim window is skipped, not encoded.
   const std::int64_t end = std::min(until, until_);
   next_ = std::max(*next_, std::min(end, from_));
   const std::int64_t frame = encoder_->frame_size;
@@ -153,8 +153,7 @@ Result<> AudioEncoder::add_silence(std::int64_t until) {
   return added.and_then([&] { return encode_silence(end); }).map([&] { next_ = std::max(*next_, until); });
 }
 
-/// Writes the encoder's last packet again in place of so many frames, which takes far less time than encoding
-/// them.
+/// Writes `frames` copies of the encoder's last packet, which is much faster than encoding that much silence.
 Result<> AudioEncoder::repeat_silence(std::int64_t frames) {
   const std::int64_t frame = encoder_->frame_size;
   const bool filled = repeated_ + frames * frame <= sample_at(longest_filled_silence);
@@ -197,7 +196,7 @@ Result<> AudioEncoder::resample(const AVFrame* frame) {
   }
   const int given = frame == nullptr ? 0 : frame->nb_samples;
   const auto samples = new_frame(swr_get_out_samples(resampler_.get(), given));
-  // This only adds a const that C++ cannot add by itself.
+  // The cast only adds a const that C++ does not add implicitly.
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
   const auto** planes = frame == nullptr ? nullptr : const_cast<const std::uint8_t**>(frame->extended_data);
   samples->nb_samples =

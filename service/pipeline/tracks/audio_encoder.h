@@ -4,23 +4,25 @@
 
 namespace tidepool::pipeline {
 
-/// The most silence that a track gets in all. A gap beyond that stays a gap in the output's times, so that a
-/// small file cannot ask for any amount of work.
+/// The most silence that is inserted into one track in total. Further gaps remain as gaps in the output's
+/// timestamps, so that a small file cannot cause unlimited work.
 inline constexpr Time longest_filled_silence = std::chrono::hours{6};
 
-/// Mixes, resamples, trims and encodes one track for one output. Players go by the count of samples, so it
-/// keeps that in step with the source's times: it fills gaps with silence, and cuts overlaps.
+/// Mixes, resamples, trims and encodes one audio track for one output. Players time audio by counting
+/// samples, so the encoder keeps that count in sync with the source's timestamps: it fills gaps with silence
+/// and cuts overlaps.
 class AudioEncoder {
  public:
-  /// `most_channels` is the job's own limit, if it has one.
+  /// `max_channels` is the limit that the job sets, if any.
   [[nodiscard]] static Result<AudioEncoder> open(const AudioTrack& source, const EffectiveAudio& settings,
                                                  std::optional<std::uint32_t> most_channels,
                                                  const Route& route, std::stop_token stop);
 
-  /// The frame's format may differ from the last one's, and without a time it follows that one.
+  /// The frame's format may differ from the previous frame's. A frame without a time directly follows the
+  /// previous one.
   [[nodiscard]] Result<> take(const AVFrame& frame, std::optional<Time> time);
   [[nodiscard]] Result<> finish(Time input_end);
-  /// Says that the track gained channels midway, for which the output has no place.
+  /// Set if the track gained channels in mid-stream, which had to be mixed down.
   [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
  private:
@@ -33,32 +35,33 @@ class AudioEncoder {
   [[nodiscard]] Result<> encode_silence(std::int64_t until);
   [[nodiscard]] Result<> repeat_silence(std::int64_t frames);
   [[nodiscard]] Result<> write(Packet packet) const;
-  /// Null drains the resampler.
+  /// A null frame drains the resampler.
   [[nodiscard]] Result<> resample(const AVFrame* frame);
   [[nodiscard]] Result<> append(const AVFrame& samples);
-  /// Null drains the encoder.
+  /// A null frame drains the encoder.
   [[nodiscard]] Result<> encode(const AVFrame* frame);
   [[nodiscard]] Result<> encode_waiting(int at_least);
 
   AvOwned<AVCodecContext> encoder_;
   Writer::Port port_;
   std::stop_token stop_;
-  /// Players of HLS stall where a track has nothing, so there the sound lasts as long as the input.
+  /// The audio is padded with silence to the input's length, because HLS players stall where a track has no
+  /// data.
   bool padded_;
   AvOwned<SwrContext> resampler_;
-  /// The format that the resampler is set up for.
+  /// A frame in the format that the resampler is configured for.
   AvOwned<AVFrame> format_;
   AvOwned<AVAudioFifo> waiting_;
-  /// These count the encoder's samples from the timeline's zero.
+  /// These positions are in output samples, counted from the start of the timeline.
   std::int64_t from_;
   std::int64_t until_;
   std::optional<std::int64_t> next_;
   std::optional<std::int64_t> next_encoded_;
   std::int64_t offset_ = 0;
-  /// How many of the next samples overlap those that have been.
+  /// How many of the next samples overlap earlier ones and must be cut.
   std::int64_t surplus_ = 0;
-  /// The samples of silence that the encoder has not been given, and how many of those were filled with
-  /// copies of its last packet.
+  /// The samples of silence that bypassed the encoder, and how many of those were filled with copies of its
+  /// last packet.
   std::int64_t skipped_ = 0;
   std::int64_t repeated_ = 0;
   Packet last_packet_;

@@ -7,7 +7,7 @@ namespace {
 
 std::int64_t end_of(const Packet& cue) { return cue->pts + cue->duration; }
 
-/// A cue is the length of its text in two bytes, the text, and then its styles.
+/// A mov_text cue consists of a two-byte length, the text, and then the styles.
 std::string_view text_of(const AVPacket& cue) {
   const std::string_view bytes = bytes_of(cue);
   return bytes.size() < 2 ? std::string_view{}
@@ -38,7 +38,7 @@ std::vector<Packet> CueFlattener::take(Packet cue) {
   return parts;
 }
 
-/// A cue keeps its styles while it is alone.
+/// Joins the text of the cues on screen. Styles are kept only if there is a single cue.
 Packet CueFlattener::joined() const {
   if (showing_.size() == 1) {
     return allocated(av_packet_clone(showing_.front().get()));

@@ -6,19 +6,19 @@
 
 namespace tidepool::pipeline {
 
-/// MP4 shows one cue of text at a time. This cuts cues that overlap into parts that do not, each with the
-/// lines of all that are on the screen.
+/// Splits overlapping text cues into consecutive ones, because MP4 shows only one cue at a time. Each output
+/// cue has the lines of all cues that are on screen during it.
 class CueFlattener {
  public:
-  /// Cues come in the order of their starts, and null ends them. The result is the parts that are now
-  /// settled.
+  /// Takes the cues in the order of their start times, and null after the last. Returns the output cues that
+  /// later input can no longer change.
   [[nodiscard]] std::vector<Packet> take(Packet cue);
 
  private:
   [[nodiscard]] Packet joined() const;
 
   std::vector<Packet> showing_;
-  /// Where the last part ends.
+  /// The end time of the last output cue.
   std::int64_t settled_ = INT64_MIN;
 };
 

@@ -25,11 +25,12 @@ FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
   } else {
     times.start += offset_;
     if (frame > 0 && times.start + longest_slip < last_.start) {
-      // The stream's clock was set back, as where two recordings are joined.
+      // The timestamps jumped back, for example where two recordings are joined.
       offset_ += last_.start + last_.duration - times.start;
       times.start = last_.start + last_.duration;
     } else if (frame > 0 && times.start <= last_.start) {
-      // The least step that Matroska can store, so that the stream's own times soon take over again.
+      // Advance by the smallest step that Matroska can store, so that the stream's own timestamps soon catch
+      // up.
       times.start = last_.start + GST_MSECOND;
     }
   }

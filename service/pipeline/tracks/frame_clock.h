@@ -7,11 +7,11 @@
 
 namespace tidepool::pipeline {
 
-/// Gives every decoded frame a time, later than the one before it. Muxers refuse or drop frames without.
+/// Gives every decoded frame a strictly increasing timestamp. Muxers reject or drop frames that lack one.
 class FrameClock {
  public:
-  /// With `trust_times` false, frames are spaced by `rate` alone. Times that were rounded by up to `rounding`
-  /// from that spacing get it back.
+  /// If `trust_times` is false, frames are spaced evenly at `rate`. Otherwise a timestamp within `rounding`
+  /// of that even spacing is snapped to it.
   FrameClock(Fraction rate, bool trust_times, GstClockTime rounding = 0)
       : rate_(rate), trust_times_(trust_times), rounding_(rounding) {}
 
@@ -22,7 +22,7 @@ class FrameClock {
     bool operator==(const Times&) const = default;
   };
 
-  /// `earliest` is where the segment starts.
+  /// `earliest` is the start of the segment.
   [[nodiscard]] Times next(Times given, GstClockTime earliest);
 
  private:

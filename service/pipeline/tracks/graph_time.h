@@ -6,7 +6,7 @@
 
 namespace tidepool::pipeline {
 
-/// GStreamer's times cannot be negative, so they are this much later than the timeline's.
+/// GStreamer's timestamps cannot be negative, so timeline times are shifted by this offset inside a graph.
 inline constexpr Time graph_lead = std::chrono::hours{24};
 
 [[nodiscard]] inline GstClockTime in_graph(std::int64_t time) {

@@ -7,7 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Bursts up to this long are evened out.
+/// Bursts up to this length are smoothed.
 constexpr Time longest_wait = 3s;
 
 }  // namespace
@@ -39,7 +39,8 @@ bool JitterFilter::is_ready() const {
 
 std::optional<Time> JitterFilter::pop(bool ended) {
   const Time origin = origin_ ? agreed_origin() : waiting_.front().origin.value_or(0ns);
-  // The last burst of a track has no later one to show that it is neither an overlap nor a gap.
+  // No later frames can show that a track's last burst is jitter, so it is assumed to be if earlier jitter
+  // was as large.
   const bool may_be_last_burst = ended && origin_ && origin <= *origin_ + latest_stamp_;
   const bool moves = origin != origin_ && !may_be_last_burst;
   const Time start = origin + popped_;

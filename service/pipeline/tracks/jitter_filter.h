@@ -7,36 +7,37 @@
 
 namespace tidepool::pipeline {
 
-/// Decides which of the times of decoded audio to follow. Cameras and recorders stamp packets as they arrive,
-/// often several at once, although the sound is unbroken. So a frame is moved away from the end of the one
-/// before only as far as all the frames of the next few seconds agree.
+/// Removes jitter from the timestamps of decoded audio. Cameras and recorders often stamp packets on arrival,
+/// several at once, although the audio is continuous. So a gap or an overlap is accepted only to the extent
+/// that all frames of the next few seconds confirm it.
 class JitterFilter {
  public:
-  /// Less than anyone notices against the picture, and more than containers round times by.
+  /// An offset below this is not noticeable as a lip-sync error, and it exceeds the rounding of any
+  /// container.
   static constexpr Time tolerance = std::chrono::milliseconds{40};
 
-  /// Takes the next frame's own time, if it has one, and its length.
+  /// Adds the next frame's timestamp, if it has one, and its duration.
   void push(std::optional<Time> start, Time length);
 
-  /// Whether the oldest frame can be placed without seeing any more.
+  /// Whether the oldest frame's time can be decided without more frames.
   [[nodiscard]] bool is_ready() const;
-  /// Places the oldest frame, ready or not. The result is empty if it simply follows the one before.
-  /// `ended` says that no more frames will come.
+  /// Removes the oldest frame, ready or not, and returns its time. Returns nothing if the frame directly
+  /// follows the previous one. `ended` means that no more frames will come.
   [[nodiscard]] std::optional<Time> pop(bool ended);
 
  private:
   struct Frame {
-    /// Its own time, less the length of all frames before it. In unbroken sound that is the same for all.
+    /// The frame's timestamp minus the duration of all earlier frames. It is constant in continuous audio.
     std::optional<Time> origin;
     Time length;
   };
 
-  /// The origin nearest to the one in force among those that all waiting frames come up to.
+  /// Returns the origin closest to the current one that lies within the range of the waiting frames' origins.
   [[nodiscard]] Time agreed_origin() const;
 
   std::deque<Frame> waiting_;
   std::optional<Time> origin_;
-  /// How late a frame of unbroken sound has been stamped at most.
+  /// The largest delay seen so far in the timestamps of continuous audio.
   Time latest_stamp_{};
   Time pushed_{};
   Time popped_{};

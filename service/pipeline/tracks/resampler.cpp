@@ -13,11 +13,10 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// The weight of each of the source's channels in each of the output's.
+/// The weight of each input channel in each output channel.
 class Matrix {
  public:
-  /// libswresample takes no more channels than this, and writes to a square of that size whatever their
-  /// number.
+  /// libswresample supports at most this many channels, and always writes a square matrix of this size.
   static constexpr int side = 64;
 
   Matrix(int from, int to) : from_(from), to_(to), weights_(std::size_t{side} * side) {}
@@ -35,7 +34,7 @@ class Matrix {
     return sum > 0;
   }
 
-  /// Scales all weights alike, until no output can exceed full scale.
+  /// Scales all weights equally so that no output can exceed full scale.
   void limit() {
     double loudest = 1;
     for (int output = 0; output < to_; ++output) {
@@ -54,7 +53,7 @@ class Matrix {
   std::vector<double> weights_;
 };
 
-/// Channels of which nothing is known are dealt out in turn.
+/// Assigns input channels with unknown positions to the output channels in turn.
 Matrix dealt_out(int from, int to) {
   Matrix matrix{from, to};
   for (int channel = 0; channel < from; ++channel) {
@@ -63,7 +62,8 @@ Matrix dealt_out(int from, int to) {
   return matrix;
 }
 
-/// libswresample leaves out the height and wide channels. They go to the front, on their own side.
+/// libswresample drops the height and wide channels. This mixes such a channel into the front channel on its
+/// side. FFmpeg's channel identifiers, such as `TFL` and `WR`, end in the letter of their side.
 void fold_in(const AVChannelLayout& from, int channel, int outputs, Matrix& matrix) {
   std::array<char, 64> description{};
   av_channel_description(description.data(), description.size(),
@@ -81,7 +81,7 @@ void fold_in(const AVChannelLayout& from, int channel, int outputs, Matrix& matr
 Matrix mix_for(const AVChannelLayout& from, const AVChannelLayout& to) {
   constexpr double half_power = std::numbers::sqrt2 / 2;
   Matrix matrix{from.nb_channels, to.nb_channels};
-  // It refuses layouts that are not symmetrical, or have no front.
+  // swr_build_matrix2() rejects layouts that are asymmetric or have no front channel.
   if (from.order != AV_CHANNEL_ORDER_NATIVE ||
       swr_build_matrix2(&from, &to, half_power, half_power, 0, INT_MAX, 1, matrix.data(), Matrix::side,
                         AV_MATRIX_ENCODING_NONE, nullptr) < 0) {

@@ -6,11 +6,11 @@
 
 namespace tidepool::pipeline {
 
-/// Opens a resampler from the format of a frame to that of an encoder. Every channel is mixed into the
-/// output, but for the low-frequency channel where the output has none. A mix cannot clip.
+/// Opens a resampler from a frame's format to an encoder's. Every input channel is mixed into the output,
+/// except the LFE channel if the output has none. The mix is scaled so that it cannot clip.
 [[nodiscard]] Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to);
 
-/// Turns a status of FFmpeg's into an error that says that the sound cannot be `done`.
+/// Turns a negative FFmpeg status into the error "the audio cannot be `done`".
 [[nodiscard]] Result<> check_audio(int status, const char* done);
 
 }  // namespace tidepool::pipeline

@@ -10,7 +10,7 @@
 
 namespace tidepool::pipeline {
 
-/// A trim, with its open ends far away.
+/// The part of the timeline that a trim keeps. An unset end is replaced with a very distant time.
 struct Window {
   explicit Window(const Trim& trim)
       : from(trim.start.value_or(Time::min() / 4)), until(trim.end.value_or(Time::max() / 4)) {}
@@ -19,42 +19,40 @@ struct Window {
   Time until;
 };
 
-/// Takes the packets of one of the input's tracks, on the feeder's thread.
+/// Consumes the packets of one input track. It is called on the thread that reads the input.
 class TrackSink {
  public:
   virtual ~TrackSink() = default;
 
-  /// The packet's times are on the `Timeline`, or missing. A broadcast's track goes on in another `stream`
-  /// when its codec changes.
+  /// The packet's times are on the `InputTimeline`, or unset. In a broadcast, `stream` changes when the track
+  /// changes its codec.
   [[nodiscard]] virtual Result<> take(const AVStream& stream, const AVPacket& packet) = 0;
-  /// It has had all of the window.
+  /// Whether the sink has passed the end of the trim window and needs no more packets.
   [[nodiscard]] virtual bool satisfied() const = 0;
-  /// Called once, after the last packet, with the time at which all picture and sound so far ends.
+  /// Called once after the last packet. `input_end` is the end time of all video and audio read so far.
   [[nodiscard]] virtual Result<> finish(Time input_end) = 0;
 
-  /// These two are for after the run, and the end of the graph: what it could not decode, and what it left
-  /// out.
+  /// What the sink could not decode, and what it left out. Call these after the graph has stopped.
   [[nodiscard]] virtual std::vector<Loss> losses() { return {}; }
   [[nodiscard]] virtual std::vector<Warning> warnings() const { return {}; }
 };
 
-/// A track of the input and an output that it goes to. `stream` is null if the reader has yet to come upon
-/// it.
+/// Connects an input track to an output. `stream` is null if the demuxer has not met the track yet.
 struct Route {
   const AVStream* stream;
   Writer& writer;
   const Container& container;
   Window window;
 
-  /// With what the source's track says of itself.
+  /// Returns an output track with the metadata of the input track.
   [[nodiscard]] OutputTrack new_track(const std::string& language) const {
     return stream == nullptr ? OutputTrack{.language = language} : OutputTrack::after(*stream);
   }
 };
 
 [[nodiscard]] std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route);
-/// Converts text that the container cannot hold as it is, and leaves out a camera's positions. `source` must
-/// outlive the sink.
+/// Makes a sink that converts text subtitles if the container cannot hold their format, and drops GPS
+/// telemetry. `source` must outlive the sink.
 [[nodiscard]] Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source,
                                                                  const Route& route);
 

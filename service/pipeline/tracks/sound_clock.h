@@ -7,35 +7,35 @@
 
 namespace tidepool::pipeline {
 
-/// Follows how far a track's sound has been decoded, and says which of its frames' times can be believed.
+/// Tracks how far an audio track has been decoded, and decides which of its timestamps can be trusted.
 class SoundClock {
  public:
-  /// A packet is passed over.
+  /// A packet was skipped without being decoded.
   void skipped(std::optional<Time> start) { decoded_end_ = start.value_or(decoded_end_); }
 
-  /// A packet goes to the decoder. `base` is the unit of the track's times in the file.
+  /// A packet was sent to the decoder. `base` is the track's time base in the file.
   void sent(std::optional<Time> start, AVRational base) {
     decoded_end_ = std::exchange(sent_any_, true) ? decoded_end_ : start.value_or(decoded_end_);
     counted_rate_ = base.num == 1 ? base.den : 0;
   }
 
-  /// A frame comes out with the time `given`. The result is the time to go by, or none if the frame is simply
-  /// to follow the last.
+  /// The decoder output a frame with the timestamp `given`. Returns the time to use, or nothing if the frame
+  /// should directly follow the previous one.
   [[nodiscard]] std::optional<Time> decoded(std::optional<Time> given, int samples, int rate) {
     if (!first_rate_) {
       first_rate_ = rate;
-      // A decoder that holds a frame back, as WMA's does, gives the first ones no time.
+      // A decoder that delays its output, such as WMA's, gives its first frames no timestamp.
       given = given.value_or(decoded_end_);
     }
-    // Where the times count samples, as in Ogg, libavformat goes on counting at the first rate after a
-    // change.
+    // If timestamps count samples, as in Ogg, libavformat keeps using the first sample rate after a change,
+    // so later timestamps are wrong.
     miscounted_ = miscounted_ || (first_rate_ == counted_rate_ && rate != first_rate_);
     const std::optional<Time> start = miscounted_ ? std::nullopt : given;
     decoded_end_ = start.value_or(decoded_end_) + time_of(samples, {1, rate}).value_or(Time{});
     return start;
   }
 
-  /// Where the decoded sound ends.
+  /// The end time of the decoded audio.
   [[nodiscard]] Time end() const { return decoded_end_; }
 
  private:

@@ -7,7 +7,8 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// A block of ASS override tags starts a drawing with `\p` and a scale, and ends it with `\p0`.
+/// Returns whether drawing mode is on after a block of ASS override tags. `\p` with a scale turns it on, and
+/// `\p0` turns it off.
 bool is_drawing_after(std::string_view tags, bool drawing) {
   for (std::size_t at = tags.find("\\p"); at != std::string_view::npos; at = tags.find("\\p", at + 1)) {
     const std::string_view rest = tags.substr(at + 2);
@@ -19,7 +20,7 @@ bool is_drawing_after(std::string_view tags, bool drawing) {
   return drawing;
 }
 
-/// libavcodec's WebVTT encoder escapes nothing.
+/// libavcodec's WebVTT encoder does not escape markup characters.
 std::string escape_markup(std::string_view text) {
   std::string escaped;
   for (const char letter : text) {
@@ -47,7 +48,7 @@ std::optional<SubtitleConverter> SubtitleConverter::open(const AVCodecParameters
 }
 
 bool SubtitleConverter::prepare(AVSubtitleRect& line) {
-  // The text comes after the event's order, layer, style, name, three margins and effect.
+  // The text follows the event's read order, layer, style, name, three margins and effect.
   constexpr int fields = 8;
   std::string_view rest = line.ass == nullptr ? "" : line.ass;
   std::size_t text_start = 0;

@@ -16,8 +16,9 @@ class Subtitles final : public TrackSink {
             std::optional<SubtitleConverter> converter)
       : source_(source), port_(port), codec_(codec), window_(window), converter_(std::move(converter)) {}
 
-  /// A camera may get its first position long after the part that the probe has read. One cue with a position
-  /// can be a line of a film, so it waits for the next; two in a row are a log.
+  /// Telemetry is also detected here, because a camera may get its GPS fix long after the part that the probe
+  /// read. A single cue with a position can be a line of dialogue, so it is held until the next cue. Two in a
+  /// row are telemetry.
   Result<> take(const AVStream& /*stream*/, const AVPacket& packet) override {
     // MP4 fills the gaps between cues with empty ones.
     const bool filler = packet.size <= 2 && held_cue_;
@@ -32,7 +33,7 @@ class Subtitles final : public TrackSink {
     return {};
   }
 
-  /// Nothing waits for a cue that may never come.
+  /// The next cue may be arbitrarily far away, so the feeder does not wait for subtitle sinks.
   [[nodiscard]] bool satisfied() const override { return false; }
   Result<> finish(Time /*input_end*/) override {
     return release_held_cue().and_then([&] { return write_flat(nullptr); }).and_then([&] {
@@ -68,7 +69,8 @@ class Subtitles final : public TrackSink {
     if (converter_) {
       std::optional<Packet> converted = converter_->convert(*cue);
       if (!converted) {
-        // Picture and sound go on, so it has no length that counts against the job.
+        // The loss has zero length, so it does not count towards the job's limit: video and audio are
+        // unaffected.
         add_loss(losses_, {Loss::Cause::undecodable,
                            static_cast<int>(source_.stream),
                            {Time{packet.pts}, Time{packet.pts}},
@@ -81,7 +83,7 @@ class Subtitles final : public TrackSink {
     }
     const Time start = std::max(Time{cue->pts}, window_.from);
     const Time end = std::min(Time{cue->pts + cue->duration}, window_.until);
-    // Pictures have no length, and stay until the next.
+    // Bitmap subtitles have no duration, and stay on screen until the next one.
     if (end < start || (end == start && cue->duration > 0)) {
       return {};
     }

@@ -6,7 +6,7 @@
 namespace tidepool::pipeline {
 
 std::uint64_t VideoAccount::sent(const Sent& packet) {
-  // No queue and decoder together hold a frame back for nearly so many packets.
+  // The queue and the decoder together never delay a frame by nearly this many packets.
   constexpr std::size_t longest_delay = 1024;
   const std::scoped_lock lock{mutex_};
   if (waiting_.size() == longest_delay) {
@@ -22,7 +22,8 @@ std::optional<Time> VideoAccount::decoded(std::optional<std::uint64_t> number, b
   auto entry =
       known ? waiting_.begin() + static_cast<std::ptrdiff_t>(*number - first_number_) : waiting_.end();
   if (!known) {
-    // A parser has made the frame from a part of a packet. The count stays right if another stands in for it.
+    // A parser made this frame from part of a packet. Crediting it to any waiting packet keeps the count
+    // right.
     entry =
         std::ranges::find_if(waiting_, [](const Entry& other) { return other.expected && !other.came_out; });
   }
@@ -30,7 +31,7 @@ std::optional<Time> VideoAccount::decoded(std::optional<std::uint64_t> number, b
     entry->came_out = true;
     entry->concealed = entry->concealed || concealed;
   }
-  // A keyframe passes over the times of packets that gave no frame.
+  // At a keyframe, the decoding times of earlier packets that gave no frame are skipped.
   next_time_ =
       std::max({next_time_, first_number_, known && entry->keyframe && entry->expected ? *number : 0});
   return next_time_ - first_number_ < waiting_.size()
@@ -38,10 +39,10 @@ std::optional<Time> VideoAccount::decoded(std::optional<std::uint64_t> number, b
              : std::nullopt;
 }
 
-/// Whether a packet that gave no frame lacked its references because the stream begins there.
+/// Whether a packet gave no frame only because the stream starts there and its references are absent.
 bool VideoAccount::is_lead_in_locked(const Entry& entry) {
-  // In an open group, the pictures that follow the keyframe and are shown before it refer to the group
-  // before.
+  // The leading pictures of an open GOP follow the keyframe, are shown before it, and refer to the previous
+  // GOP.
   const bool leading =
       opening_.keyframes == 1 && !entry.keyframe && opening_.first_frame &&
       (entry.shown == entry.decoded
@@ -49,7 +50,7 @@ bool VideoAccount::is_lead_in_locked(const Entry& entry) {
            : entry.shown < opening_.first_keyframe);
   const bool recovering = opening_.at_recovery_point && opening_.keyframes <= 2 &&
                           entry.shown < opening_.first_frame.value_or(Time::max());
-  // Not every container marks keyframes, but a frame that has come out shows that decoding has begun.
+  // Not every container flags keyframes, but a decoded frame also proves that decoding has begun.
   const bool lead_in = (opening_.keyframes == 0 && !opening_.first_frame) || leading || recovering;
   skipped_lead_in_ = skipped_lead_in_ || lead_in;
   return lead_in;
@@ -98,7 +99,7 @@ void VideoAccount::settle_oldest_locked() {
   }
   ++run_->count;
   run_->span.start = std::min(run_->span.start, entry.shown);
-  // With a variable rate, the packets' own lengths may be only the nominal one.
+  // With a variable frame rate the packets' durations may be only nominal, so their decoding times count too.
   run_length_ = std::max(run_length_, entry.decoded - run_decoded_) + entry.length;
 }
 

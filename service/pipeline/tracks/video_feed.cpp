@@ -20,20 +20,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Whether the frame header of VP8 or VP9 says that the picture is only a reference for others.
+/// Whether a VP8 or VP9 frame header marks the picture as a reference that is not shown.
 bool is_hidden_reference(AVCodecID codec, const AVPacket& packet) {
   const unsigned first = packet.data[0];
   if (codec == AV_CODEC_ID_VP8) {
     return (first & 0x11U) == 0x01;
   }
-  // A superframe ends in an index, and always has a frame that is shown. Profile 3 has one more bit.
+  // A superframe ends with an index and always contains a shown frame. Profile 3 has one more header bit.
   const bool superframe = (packet.data[packet.size - 1] & 0xe0U) == 0xc0;
   const unsigned flags = (first & 0x30U) == 0x30 ? first : first >> 1U;
   return !superframe && first >> 6U == 2 && (flags & 0x5U) == 0;
 }
 
 bool should_give_frame(const AVCodecParameters& codec, const AVPacket& packet) {
-  // In the older codecs, a packet no larger than this repeats the picture before it.
+  // In older codecs, a packet of at most this size only repeats the previous picture.
   constexpr int repeat_bytes = 16;
   constexpr int most_header_bytes = 4096;
   if ((packet.flags & AV_PKT_FLAG_DISCARD) != 0) {
@@ -51,7 +51,7 @@ bool should_give_frame(const AVCodecParameters& codec, const AVPacket& packet) {
   return packet.size > repeat_bytes || codec.codec_id == AV_CODEC_ID_AV1;
 }
 
-/// For a packet that is marked as a keyframe.
+/// Whether a packet that is flagged as a keyframe is a recovery point and not an IDR picture.
 bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
   constexpr unsigned non_idr_slice = 1;
   return codec.codec_id == AV_CODEC_ID_H264 &&
@@ -60,7 +60,8 @@ bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
          });
 }
 
-/// A parser that skips packets can leave their marks on the next frame, before that frame's own.
+/// Returns the last meta of a kind. A parser that skips packets can leave their metas on the next frame,
+/// before that frame's own.
 const GstReferenceTimestampMeta* mark_on(GstBuffer* frame, const GstCaps* kind) {
   const GstReferenceTimestampMeta* last = nullptr;
   gpointer place = nullptr;
@@ -72,7 +73,7 @@ const GstReferenceTimestampMeta* mark_on(GstBuffer* frame, const GstCaps* kind) 
   return last;
 }
 
-/// Matroska keeps the alpha channel of VP8 and VP9 beside each frame, after an id of eight bytes.
+/// Matroska stores the alpha channel of VP8 and VP9 as a block addition, which starts with an eight-byte id.
 void add_alpha(const AVPacket& packet, GstBuffer* buffer) {
   constexpr std::string_view alpha_id{"\0\0\0\0\0\0\0\1", 8};
   if (std::string_view alpha = side_data_of(packet, AV_PKT_DATA_MATROSKA_BLOCKADDITIONAL);
@@ -104,7 +105,7 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* /*pad*/, GstPadProbeInfo& info) {
     return lets_out(info) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   });
-  // Only the decoder is to be drained at an edit, not the encoders.
+  // The event that drains the decoder at an edit must not reach the encoders.
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPad* /*pad*/, GstPadProbeInfo& info) {
     return GST_EVENT_TYPE(info.data) == GST_EVENT_SEGMENT_DONE ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
   });
@@ -122,8 +123,9 @@ void VideoFeed::send_format(const AVPacket& packet) {
     begin_stream(input_.get(), caps_.get());
     return;
   }
-  // An edit can begin in an open group, whose pictures a decoder would order among those of the edit before.
-  // This event drains it, and has the parser repeat the parameter sets, which NVDEC forgets then.
+  // An edit can start in an open GOP, and the decoder would reorder its pictures among those of the previous
+  // edit. This event drains the decoder. It also makes the parser repeat the parameter sets, which NVDEC
+  // forgets when it is drained.
   if (drains_at_edits_ && (packet.flags & discontinuity_flag) != 0) {
     gst_pad_send_event(input_.get(), gst_event_new_segment_done(GST_FORMAT_TIME, -1));
   }
@@ -150,7 +152,7 @@ VideoAccount::Sent VideoFeed::describe(const AVCodecParameters& codec, const AVP
   const Time own_length = packet.duration > 0 ? Time{packet.duration} : frame;
   const Time counted = last_sent_.decoded + last_sent_.length;
   const std::optional<Time> stated = keeps_times_ ? decoding_time(packet) : std::nullopt;
-  // While an encoder with B-frames holds back its first frames, an AVI gets empty chunks that are no pause.
+  // An AVI gets empty chunks while an encoder with B-frames delays its first frames. They are not a pause.
   if (sent_ == 2 && !keeps_shown_times_ && codec.video_delay > 0) {
     encoder_delay_ = std::max(stated.value_or(counted) - counted, 0ns);
   }
@@ -193,8 +195,9 @@ std::vector<Warning> VideoFeed::warnings() const {
   return warnings;
 }
 
-/// In GStreamer 1.26, h264parse puts the record's parameter sets only before an IDR frame. A decoder that
-/// starts at a recovery point, as in an open group, would have none until then.
+/// Prepends the parameter sets if decoding starts at a recovery point, as in an open GOP. In GStreamer 1.26,
+/// h264parse inserts those from the extradata only before an IDR frame. Returns null if the packet needs no
+/// change.
 Packet VideoFeed::head_if_due(const AVCodecParameters& codec, const AVPacket& packet) {
   if (const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA); !record.empty()) {
     later_record_ = record;
@@ -238,7 +241,7 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
       buffer.get(), number_.get(), account_.sent(describe(*stream.codecpar, packet)), GST_CLOCK_TIME_NONE);
   note_metadata(*stream.codecpar, packet);
   add_alpha(packet, buffer.get());
-  // The element at fault has usually posted a better message, which is then read first.
+  // The failing element has usually posted a more specific error, which the bus delivers before this one.
   const GstFlowReturn flow = gst_pad_chain(input_.get(), buffer.release());
   return flow == GST_FLOW_OK ? Result<>{}
                              : fail(errc::transcode_failed,
@@ -254,9 +257,10 @@ Result<> VideoFeed::finish(Time /*input_end*/) {
              : fail(errc::transcode_failed, "the video stopped flowing before its end");
 }
 
-/// The decoder's base class guesses a missing time from the decoding times, which is right only where no
-/// frame has one. Once any time has gone back it hands them out sorted, which is right only where a muxer has
-/// given the frames their times in the order of their decoding.
+/// Chooses between the packet's timestamp and the one from GstVideoDecoder, which alters timestamps in two
+/// ways. It guesses a missing PTS from the DTS, which is right only if no frame has a PTS. And once any PTS
+/// has gone backwards it outputs them sorted, which is right only if the muxer assigned them in decoding
+/// order.
 FrameClock::Times VideoFeed::times_of(GstBuffer* frame) {
   const GstReferenceTimestampMeta* own = mark_on(frame, shown_at_.get());
   if (own == nullptr) {
@@ -282,7 +286,7 @@ bool VideoFeed::lets_out(GstPadProbeInfo& info) {
   }
 
   FrameClock::Times given = times_of(frame);
-  // An AVI marks dropped frames with empty chunks, which show only as gaps in the decoding times.
+  // An AVI stores dropped frames as empty chunks, which show only as gaps in the decoding times.
   if (keeps_times_ && !keeps_shown_times_) {
     given.start =
         turn && in_graph(turn->count()) > last_start_ ? in_graph(turn->count()) : GST_CLOCK_TIME_NONE;
@@ -292,7 +296,7 @@ bool VideoFeed::lets_out(GstPadProbeInfo& info) {
   const Time start = on_timeline(times.start);
   const Time end = on_timeline(times.start + times.duration);
   past_window_ = past_window_ || start >= window_.until;
-  // A still picture that began before the window is what the window begins with.
+  // A frame from before the trim window is kept if it stays on screen well into the window.
   constexpr Time still = 250ms;
   if (past_window_ || (start < window_.from && end < window_.from + still)) {
     return false;

@@ -11,26 +11,27 @@
 
 namespace tidepool::pipeline {
 
-/// Sends a video track into a graph, and lets out of its decoder only the frames that are to be shown, each
-/// with a time. It must outlive the streaming.
+/// Pushes a video track into a graph. At the decoder's output it drops the frames that must not be shown, and
+/// gives the others their timestamps. It must outlive the graph's streaming threads.
 class VideoFeed final : public TrackSink {
  public:
-  /// The track must outlive it. `tick` is the unit of the source's times.
+  /// `track` must outlive the feed. `tick` is the unit of the source's timestamps.
   VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, Window window, GstElement* head,
             GstElement* decoder);
 
-  /// Blocks while the graph is full.
+  /// Blocks while the graph's input queue is full.
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& given) override;
   [[nodiscard]] bool satisfied() const override { return past_window_; }
   [[nodiscard]] Result<> finish(Time input_end) override;
   [[nodiscard]] std::vector<Loss> losses() override;
   [[nodiscard]] std::vector<Warning> warnings() const override;
-  /// Where the last packet ends. It is counted for a stream without times.
+  /// The end time of the last packet. For a stream without timestamps it is computed from the packets'
+  /// durations.
   [[nodiscard]] Time end() const { return last_sent_.decoded + last_sent_.length; }
 
-  /// These are thread-safe.
+  /// The following accessors are thread-safe.
   [[nodiscard]] bool began_between_keyframes() const { return account_.began_between_keyframes(); }
-  /// Whether the frames within the window have closed captions.
+  /// Whether any frame in the trim window has closed captions.
   [[nodiscard]] bool captioned() const { return captioned_; }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
   [[nodiscard]] std::uint64_t decoded() const { return decoded_; }
@@ -53,22 +54,23 @@ class VideoFeed final : public TrackSink {
   const bool keeps_shown_times_;
   const bool keeps_lengths_;
   const gst::Owned<GstPad> input_;
-  /// They mark a packet with its own time, as hidden, or with its number, in a way that reaches its frame
-  /// unchanged.
+  /// These caps identify the reference timestamp metas that pass unchanged from a packet to its frame: its
+  /// presentation time, a flag that hides it, and its sequence number.
   const gst::Owned<GstCaps> shown_at_;
   const gst::Owned<GstCaps> hidden_;
   const gst::Owned<GstCaps> number_;
   gst::Owned<GstCaps> caps_;
-  /// The record that has replaced the stream's first, if one has.
+  /// The latest extradata, if it changed in mid-stream.
   std::string later_record_;
-  /// No keyframe has been sent since the start, the last edit or the last change of the record.
+  /// No keyframe has been sent since the start, the last edit or the last change of extradata.
   bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;
   VideoAccount::Sent last_sent_;
   Time encoder_delay_{};
-  /// Of the packets so far, but for those that were far larger than any before.
+  /// The total and the largest size of the packets so far, not counting those far larger than all earlier
+  /// ones.
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t largest_packet_ = 0;
   std::set<std::string> dynamic_hdr_;
@@ -76,7 +78,7 @@ class VideoFeed final : public TrackSink {
   std::atomic<bool> interlaced_;
   std::atomic<bool> captioned_ = false;
 
-  /// On the decoder's thread.
+  /// The following members are written on the decoder's thread.
   FrameClock clock_;
   std::optional<GstClockTime> last_own_time_;
   GstClockTime last_start_ = 0;

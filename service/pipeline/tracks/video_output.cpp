@@ -19,7 +19,7 @@ Packet packet_of(GstBuffer* frame, AVCodecID codec, const GstSegment& segment) {
       !captions.empty() && caption_data_in(bytes_of(*packet)).empty()) {
     packet = new_packet(with_caption_data(bytes_of(*packet), codec, captions));
   }
-  // Encoders move their segment and their times alike.
+  // Encoders add the same offset to their segment and their timestamps, so this removes it.
   const auto placed = [&](GstClockTime time) {
     return on_timeline(time - segment.start + segment.base).count();
   };
