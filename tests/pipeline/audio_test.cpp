@@ -39,7 +39,7 @@ class Audio : public Clips {
 
   /// Lists, for each channel of the file, the speakers whose tones it plays at `from` seconds, or `-` for
   /// none.
-  [[nodiscard]] std::string heard(const std::string& file, double from = 0.2) const {
+  [[nodiscard]] std::string tones_by_channel(const std::string& file, double from = 0.2) const {
     constexpr std::size_t window = rate / 5;
     const std::size_t channels = std::stoul(streams(file, "channels", "a"));
     const std::vector<float> samples = samples_of(file, "");
@@ -61,7 +61,7 @@ class Audio : public Clips {
   }
 
   /// Returns the number of seconds that are not silent.
-  [[nodiscard]] double sounding(const std::string& file) const {
+  [[nodiscard]] double audible_seconds(const std::string& file) const {
     const std::vector<float> samples = samples_of(file, "-ac 1");
     double seconds = 0;
     for (auto block = samples.begin(); samples.end() - block >= rate / 100; block += rate / 100) {
@@ -89,12 +89,25 @@ TEST_F(Audio, EveryLayoutBecomesAStandardOneWithEachChannelInItsPlace) {
   for (const auto& [layout, in_aac, in_opus] : layouts) {
     make("-y in.wav", tones_in(layout));
     convert("in.wav", "out.webm");
-    EXPECT_EQ(heard("out.webm"), in_opus) << layout;
+    EXPECT_EQ(tones_by_channel("out.webm"), in_opus) << layout;
     convert("in.wav", "out.aac");
-    EXPECT_EQ(heard("out.aac"), in_aac) << layout;
+    EXPECT_EQ(tones_by_channel("out.aac"), in_aac) << layout;
     const std::string frame = contents_of(folder / "out.aac");
     EXPECT_NE((frame.at(2) & 1) | (frame.at(3) & 0xc0), 0)
         << "browsers reject AAC of configuration 0: " << layout;
+  }
+}
+
+TEST_F(Audio, HeightChannelsAreMixedToTheirOwnSide) {
+  for (const auto& [layout, expected] :
+       {std::pair{"FL+FR+TFL+TFR", "BLFL BRFR"}, {"FL+FR+TC+TBR", "BLFL BLBRFR"}}) {
+    // The two extra channels play the back speakers' tones.
+    std::string input = tones_in("FL+FR+BL+BR");
+    input.replace(input.find("FL+FR+BL+BR"), 11, layout);
+    make("-y in.wav", input + "-c:a pcm_s16le");
+    must(transcode({.input = folder / "in.wav",
+                    .outputs = {{.path = folder / "out.m4a", .overwrite = true, .audio = {.channels = 2}}}}));
+    EXPECT_EQ(tones_by_channel("out.m4a"), expected) << layout;
   }
 }
 
@@ -111,18 +124,18 @@ TEST_F(Audio, PcmInMp4HasTheSizeAndByteOrderThatItsBoxStates) {
     file.replace(tag, 0, box(entry, fields({0, 1, 0, 0, 0x20010, 0, 48000LL << 16}) + box("pcmC", format)));
     folder.write("in.mp4", file.bytes);
     convert("in.mp4", "out.m4a");
-    EXPECT_EQ(heard("out.m4a"), "FL FR") << codec;
+    EXPECT_EQ(tones_by_channel("out.m4a"), "FL FR") << codec;
   }
 }
 
-TEST_F(Audio, ThatIsStampedInBurstsPlaysUnbroken) {
+TEST_F(Audio, BurstyTimestampsGiveContinuousAudio) {
   make("even.mkv", tones_in("FC", "4") + "-c:a pcm_s16le");
   make("in.mkv", "-i even.mkv -c copy -bsf:a 'setts=ts=floor(TS/200)*200+mod(N\\,10)/10'");
   convert("in.mkv", "out.m4a");
-  EXPECT_NEAR(sounding("out.m4a"), 4, 0.05);
+  EXPECT_NEAR(audible_seconds("out.m4a"), 4, 0.05);
 }
 
-TEST_F(Audio, StaysInStepAfterAGapOfAnyLength) {
+TEST_F(Audio, StaysInSyncAfterAGapOfAnyLength) {
   make("even.mkv", "-f lavfi -i sine=duration=2:r=8000 -c:a aac");
   // The second gap is too long to fill with silence.
   for (const int hours : {2, 1000}) {
@@ -135,7 +148,7 @@ TEST_F(Audio, StaysInStepAfterAGapOfAnyLength) {
   }
 }
 
-TEST_F(Audio, PacketsShorterThanMatroskasTickAreCopiedInTime) {
+TEST_F(Audio, PacketsShorterThanMatroskasTickKeepTheirTimesWhenCopied) {
   make("in.mkv", tones_in("FL+FR", "1") + "-c:a truehd -strict experimental");
   must(transcode({.input = folder / "in.mkv",
                   .outputs = {{.path = folder / "out.mka", .audio = {.codec = AudioCodec::copy}}}}));
@@ -158,18 +171,18 @@ class Broadcast : public Audio {
     const Report report = must(transcode(whole));
     EXPECT_THAT(report.warnings, are_warnings());
     EXPECT_EQ(report.outputs.at(0).frames, 100U);
-    EXPECT_NEAR(sounding("out.mp4"), 4, 0.1);
+    EXPECT_NEAR(audible_seconds("out.mp4"), 4, 0.1);
   }
 };
 
 TEST_F(Broadcast, KeepsTheSurroundChannelsThatBeginMidway) {
   join(tones_in("FL+FR", "2") + "-c:a ac3", tones_in("FL+FR+FC+LFE+SL+SR", "2") + "-c:a ac3");
   expect_whole();
-  EXPECT_EQ(heard("out.mp4", 1), "FL FR - - - -");
-  EXPECT_EQ(heard("out.mp4", 3), "FL FR FC LFE SL SR");
+  EXPECT_EQ(tones_by_channel("out.mp4", 1), "FL FR - - - -");
+  EXPECT_EQ(tones_by_channel("out.mp4", 3), "FL FR FC LFE SL SR");
 }
 
-TEST_F(Broadcast, IsFollowedToOtherCodecsAndPids) {
+TEST_F(Broadcast, TracksContinueAcrossChangesOfCodecAndPid) {
   const std::string tone = tones_in("FL+FR", "2");
   for (const char* change : {"-c:a ac3", "-c:a aac -mpegts_start_pid 512", "-streamid 0:257 -streamid 1:256",
                              "-mpegts_start_pid 512 -mpegts_pmt_start_pid 4100"}) {

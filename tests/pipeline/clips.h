@@ -15,7 +15,7 @@ class Clips : public testing::Test {
  protected:
   /// ffmpeg's arguments for two seconds of moving video at 25 frames a second, and for two seconds of audio.
   static std::string picture(const std::string& size = "320x240");
-  static constexpr const char* sound = " -f lavfi -i sine=duration=2 ";
+  static constexpr const char* sine_audio = " -f lavfi -i sine=duration=2 ";
   /// Tags the video as HDR10.
   static constexpr const char* hdr10 =
       " -vf setparams=color_trc=smpte2084:colorspace=bt2020nc:color_primaries=bt2020 ";

@@ -6,29 +6,28 @@
 #include "service/pipeline/input/timeline.h"
 #include "service/pipeline/run/stall_watch.h"
 #include "service/pipeline/run/wait_watch.h"
-#include "service/pipeline/tracks/audio_account.h"
+#include "service/pipeline/tracks/audio_clock.h"
+#include "service/pipeline/tracks/audio_loss_counter.h"
 #include "service/pipeline/tracks/frame_clock.h"
 #include "service/pipeline/tracks/jitter_filter.h"
-#include "service/pipeline/tracks/sound_clock.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 using namespace std::chrono_literals;
-using Times = FrameClock::Times;
 
 constexpr GstClockTime none = GST_CLOCK_TIME_NONE;
 constexpr GstClockTime ms = GST_MSECOND;
 
 TEST(FrameClock, KeepsGoodTimesAndFillsInMissingOnes) {
   FrameClock clock{{25, 1}, true};
-  EXPECT_EQ(clock.next({none, none}, 500 * ms), (Times{500 * ms, 40 * ms}));
-  EXPECT_EQ(clock.next({700 * ms, 10 * ms}, 0), (Times{700 * ms, 10 * ms}));
-  EXPECT_EQ(clock.next({none, none}, 0), (Times{710 * ms, 40 * ms}));
+  EXPECT_EQ(clock.next({none, none}, 500 * ms), (FrameTimes{500 * ms, 40 * ms}));
+  EXPECT_EQ(clock.next({700 * ms, 10 * ms}, 0), (FrameTimes{700 * ms, 10 * ms}));
+  EXPECT_EQ(clock.next({none, none}, 0), (FrameTimes{710 * ms, 40 * ms}));
   EXPECT_EQ(clock.next({710 * ms, 40 * ms}, 0).start, 711 * ms);
 }
 
-TEST(FrameClock, CarriesOnWhenTheStreamsClockIsSetBack) {
+TEST(FrameClock, ContinuesWhenTimestampsJumpBack) {
   FrameClock clock{{25, 1}, true};
   EXPECT_EQ(clock.next({9000 * ms, 40 * ms}, 0).start, 9000 * ms);
   EXPECT_EQ(clock.next({0, 40 * ms}, 0).start, 9040 * ms);
@@ -43,23 +42,23 @@ TEST(FrameClock, DoesNotDriftAtAFractionalRate) {
   EXPECT_EQ(clock.next({0, 0}, 0).start, 1001 * GST_SECOND);
 }
 
-TEST(FrameClock, UndoesRoundingToMillisecondsAndNoMore) {
+TEST(FrameClock, UndoesOnlyRoundingToMilliseconds) {
   FrameClock clock{{30, 1}, true, ms};
-  EXPECT_EQ(clock.next({0, 33 * ms}, 0), (Times{0, 33'333'333}));
+  EXPECT_EQ(clock.next({0, 33 * ms}, 0), (FrameTimes{0, 33'333'333}));
   EXPECT_EQ(clock.next({33 * ms, 33 * ms}, 0).start, 33'333'333);
   EXPECT_EQ(clock.next({70 * ms, 33 * ms}, 0).start, 70 * ms);
 }
 
 /// Places a packet of 100 ms on the timeline. Both times are in milliseconds.
-std::int64_t placed(Timeline& timeline, int track, std::int64_t time) {
+std::int64_t placed(InputTimeline& timeline, int track, std::int64_t time) {
   AVPacket packet{.pts = time, .dts = time, .stream_index = track, .duration = 100};
   timeline.place(packet, {1, 1000}, true);
   return packet.pts / 1'000'000;
 }
 
-TEST(Timeline, TracksKeepTheirDistanceAcrossAJumpEitherWay) {
+TEST(InputTimeline, TracksStayInSyncAcrossAJumpInEitherDirection) {
   for (const std::int64_t second_start : {0, 900'000}) {
-    Timeline timeline{50s, true};
+    InputTimeline timeline{50s, true};
     EXPECT_EQ(placed(timeline, 0, 50'000), 0);
     EXPECT_EQ(placed(timeline, 1, 50'020), 20);
     EXPECT_EQ(placed(timeline, 0, second_start), 120);
@@ -68,8 +67,8 @@ TEST(Timeline, TracksKeepTheirDistanceAcrossAJumpEitherWay) {
   }
 }
 
-TEST(Timeline, APauseInOneTrackIsNoJump) {
-  Timeline timeline{0s, true};
+TEST(InputTimeline, APauseInOneTrackIsNotAJump) {
+  InputTimeline timeline{0s, true};
   EXPECT_EQ(placed(timeline, 1, 0), 0);
   for (std::int64_t time = 0; time < 60'000; time += 1000) {
     EXPECT_EQ(placed(timeline, 0, time), time);
@@ -84,7 +83,7 @@ TEST(StallWatch, FiresWhenNothingMovesAndNothingRuns) {
   EXPECT_TRUE(watch.stalled(110s, 1, 1100ms));
 }
 
-TEST(StallWatch, GivesWorkTenTimesAsLong) {
+TEST(StallWatch, WaitsTenTimesAsLongWhileTheProcessorIsBusy) {
   StallWatch watch{60s};
   EXPECT_FALSE(watch.stalled(599s, 0, 599s));
   EXPECT_TRUE(watch.stalled(600s, 0, 600s));
@@ -111,8 +110,8 @@ TEST(WaitWatch, KeepsAReasonThatCameBeforeItsWait) {
   EXPECT_FALSE(watch.look(62s, true));
 }
 
-TEST(SoundClock, GivesOnlyTheFirstFrameItsPacketsTime) {
-  SoundClock clock;
+TEST(AudioClock, UsesThePacketTimestampOnlyForTheFirstFrame) {
+  AudioClock clock;
   clock.sent(5s, {1, 1000});
   clock.sent(6s, {1, 1000});
   EXPECT_EQ(clock.decoded({}, 8000, 8000), 5s);
@@ -120,8 +119,8 @@ TEST(SoundClock, GivesOnlyTheFirstFrameItsPacketsTime) {
   EXPECT_EQ(clock.end(), 7s);
 }
 
-TEST(SoundClock, DistrustsTimesThatCountSamplesOnceTheRateChanges) {
-  SoundClock clock;
+TEST(AudioClock, IgnoresSampleCountTimestampsAfterARateChange) {
+  AudioClock clock;
   clock.sent(0s, {1, 8000});
   EXPECT_EQ(clock.decoded(0s, 8000, 8000), 0s);
   clock.sent(1s, {1, 8000});
@@ -131,20 +130,20 @@ TEST(SoundClock, DistrustsTimesThatCountSamplesOnceTheRateChanges) {
 
 /// Returns the lost time for a sequence of 100 ms packets, in which `g` is a good one and `b` a bad one.
 Time lost_of(std::string_view packets) {
-  AudioAccount account{0, false};
+  AudioLossCounter loss_counter{0, false};
   Span span;
   for (const char packet : packets) {
     span = {span.end, span.end + 100ms};
-    packet == 'g' ? account.decoded(span) : account.refused(span, "junk");
+    packet == 'g' ? loss_counter.decoded(span) : loss_counter.rejected(span, "junk");
   }
   Time lost{};
-  for (const Loss& loss : account.losses()) {
+  for (const Loss& loss : loss_counter.losses()) {
     lost += loss.span.length();
   }
   return lost;
 }
 
-TEST(AudioAccount, ForgivesOnlyABrokenStartAndABrokenLastPacket) {
+TEST(AudioLossCounter, IgnoresOnlyAShortBadStartAndABadLastPacket) {
   EXPECT_EQ(lost_of("bbggb"), 0ms);
   EXPECT_EQ(lost_of("gbg"), 100ms);
   EXPECT_EQ(lost_of("bbbbbg"), 500ms);
@@ -167,7 +166,7 @@ std::map<int, std::int64_t> moves_of(const std::function<int(int frame)>& stamp)
   return moves;
 }
 
-TEST(JitterFilter, FollowsGapsAndOverlapsButNotBurstsOrAStrayTime) {
+TEST(JitterFilter, KeepsGapsAndOverlapsButRemovesBurstsAndOutliers) {
   using Moves = std::map<int, std::int64_t>;
   EXPECT_EQ(moves_of([](int frame) { return frame / 15 * 1500; }), Moves{});
   EXPECT_EQ(moves_of([](int frame) { return (frame + 4) / 5 * 500; }), Moves{});

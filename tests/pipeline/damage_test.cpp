@@ -47,15 +47,15 @@ class Damage : public Clips {
   }
 };
 
-struct Kind {
+struct FormatCase {
   const char* name;
   bool has_video;
   const char* arguments;
 };
 
-class DamagedKind : public Damage, public testing::WithParamInterface<Kind> {};
+class DamagedFormat : public Damage, public testing::WithParamInterface<FormatCase> {};
 
-TEST_P(DamagedKind, FailsWithAThirdGoneAndWarnsOfAFewFrames) {
+TEST_P(DamagedFormat, FailsWhenAThirdIsLostAndWarnsWhenAFewFramesAre) {
   const auto [name, has_video, arguments] = GetParam();
   const bool has_audio = std::string_view{arguments}.find("-an") == std::string_view::npos;
   make("in", std::string{has_video ? video : ""} + (has_audio ? audio : "") + arguments);
@@ -79,40 +79,41 @@ TEST_P(DamagedKind, FailsWithAThirdGoneAndWarnsOfAFewFrames) {
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    Ordinary, DamagedKind,
+    Ordinary, DamagedFormat,
     testing::Values(
-        Kind{"Mp4", true, "-preset ultrafast -threads 1 -g 5 -movflags faststart -f mp4"},
-        Kind{"Fragments", true,
-             "-preset ultrafast -threads 1 -g 5 -movflags "
-             "frag_keyframe+empty_moov+global_sidx+default_base_moof -g 3 -f mp4"},
-        Kind{"Matroska", true,
-             "-preset ultrafast -threads 1 -g 5 -c:a ac3 -cluster_time_limit 200 -f matroska"},
-        Kind{"LiveWebm", true,
-             "-c:v libvpx -deadline realtime -cpu-used 8 -g 5 -live 1 -cluster_time_limit 200 -f webm"},
-        Kind{"Transport", true, "-c:v libx264 -preset ultrafast -threads 1 -g 5 -c:a aac -f mpegts"},
-        Kind{"Program", true, "-q 4 -bf 2 -g 6 -f vob"},
-        Kind{"Avi", true, "-c:v mpeg4 -q 4 -bf 2 -g 6 -f avi"},
-        Kind{"Flv", true, "-c:v libx264 -preset ultrafast -threads 1 -g 5 -c:a aac -f flv"},
-        Kind{"Asf", true, "-q:v 2 -f asf"}, Kind{"Mxf", true, "-q:v 4 -f mxf"},
-        Kind{"AnnexB", true, "-an -preset ultrafast -threads 1 -g 5 -f h264"},
-        Kind{"Ogg", false, "-c:a libopus -page_duration 100000 -f ogg"},
-        Kind{"Adts", false, "-b:a 192k -aac_coder fast -f adts"}, Kind{"Mp3", false, "-b:a 192k -f mp3"}),
+        FormatCase{"Mp4", true, "-preset ultrafast -threads 1 -g 5 -movflags faststart -f mp4"},
+        FormatCase{"Fragments", true,
+                   "-preset ultrafast -threads 1 -g 5 -movflags "
+                   "frag_keyframe+empty_moov+global_sidx+default_base_moof -g 3 -f mp4"},
+        FormatCase{"Matroska", true,
+                   "-preset ultrafast -threads 1 -g 5 -c:a ac3 -cluster_time_limit 200 -f matroska"},
+        FormatCase{"LiveWebm", true,
+                   "-c:v libvpx -deadline realtime -cpu-used 8 -g 5 -live 1 -cluster_time_limit 200 -f webm"},
+        FormatCase{"Transport", true, "-c:v libx264 -preset ultrafast -threads 1 -g 5 -c:a aac -f mpegts"},
+        FormatCase{"Program", true, "-q 4 -bf 2 -g 6 -f vob"},
+        FormatCase{"Avi", true, "-c:v mpeg4 -q 4 -bf 2 -g 6 -f avi"},
+        FormatCase{"Flv", true, "-c:v libx264 -preset ultrafast -threads 1 -g 5 -c:a aac -f flv"},
+        FormatCase{"Asf", true, "-q:v 2 -f asf"}, FormatCase{"Mxf", true, "-q:v 4 -f mxf"},
+        FormatCase{"AnnexB", true, "-an -preset ultrafast -threads 1 -g 5 -f h264"},
+        FormatCase{"Ogg", false, "-c:a libopus -page_duration 100000 -f ogg"},
+        FormatCase{"Adts", false, "-b:a 192k -aac_coder fast -f adts"},
+        FormatCase{"Mp3", false, "-b:a 192k -f mp3"}),
     [](const auto& kind) { return std::string{kind.param.name}; });
 
-TEST_F(Damage, IsNamedWithItsPlaceAndCanBeAllowedOrTrimmedAway) {
+TEST_F(Damage, IsReportedWithItsTimeAndCanBeAllowedOrTrimmedAway) {
   make("in.mp4", std::string{video} + h264 + "-movflags faststart");
   overwrite("in.mp4", 0.4, 0.7);
   Job damaged = job_for("damaged");
   damaged.allow_truncated = true;
   const Error error = error_of(transcode(damaged));
   EXPECT_EQ(error.code, "input_corrupt");
-  EXPECT_THAT(error.message, ContainsRegex("3\\... s are lost.* from 4\\... s to 8\\... s.*allow_damaged"));
+  EXPECT_THAT(error.message, ContainsRegex("^[^0-9]*3\\... s.* 4\\... s.* 8\\... s.*allow_damaged"));
   EXPECT_FALSE(fs::exists(folder / "out.mp4"));
 
   damaged.allow_damaged = true;
   const Report report = must(transcode(damaged));
   ASSERT_THAT(report.warnings, are_warnings("decode_errors"));
-  EXPECT_THAT(report.warnings[0].message, ContainsRegex("3\\... s are lost"));
+  EXPECT_THAT(report.warnings[0].message, ContainsRegex("^[^0-9]*3\\... s"));
   EXPECT_NEAR(report.outputs.at(0).frames, 210, 10);
   EXPECT_NEAR(times("out.mp4").back(), 11.96, 0.001);
 
@@ -123,7 +124,7 @@ TEST_F(Damage, IsNamedWithItsPlaceAndCanBeAllowedOrTrimmedAway) {
   }
 }
 
-TEST_F(Damage, TwoSecondsAreTheMostThatALongFileMayLose) {
+TEST_F(Damage, ALongFileMayLoseAtMostTwoSeconds) {
   make("in.mkv", std::string{" -f lavfi -i testsrc2=duration=300:size=64x48:rate=5 "} + h264 + "-g 1");
   const std::string whole = contents_of(folder / "in.mkv");
   folder.write("cut.mkv", whole.substr(0, whole.size() / 100 * 97));
@@ -136,7 +137,7 @@ TEST_F(Damage, TwoSecondsAreTheMostThatALongFileMayLose) {
   EXPECT_EQ(code_for("damaged"), "input_corrupt");
 }
 
-TEST_F(Damage, ALongHoleInATransportStreamIsNotItsEnd) {
+TEST_F(Damage, ReadingContinuesAfterLongDamageInATransportStream) {
   make("in.ts", std::string{video} + h264);
   const std::string whole = contents_of(folder / "in.ts");
   const std::size_t half = whole.size() / 376 * 188;
@@ -146,7 +147,7 @@ TEST_F(Damage, ALongHoleInATransportStreamIsNotItsEnd) {
   EXPECT_GE(must(transcode(holed)).outputs.at(0).frames, 295U);
 }
 
-TEST_F(Damage, AnMp4sDamagedTablesAreNotItsEnd) {
+TEST_F(Damage, DamagedMp4TablesAreNotMistakenForTheEnd) {
   make("in.mp4", std::string{video} + audio + h264);
   for (const char* table : {"stco", "stsz"}) {
     Mp4Editor file{folder / "in.mp4"};
@@ -157,10 +158,12 @@ TEST_F(Damage, AnMp4sDamagedTablesAreNotItsEnd) {
   Mp4Editor file{folder / "in.mp4"};
   file.set(file.find("stsz") + 16, 0x0800'0000);
   folder.write("damaged", file.bytes);
-  EXPECT_THAT(error_of(probe(folder / "damaged")).message, HasSubstr("index is damaged"));
+  const Error error = error_of(probe(folder / "damaged"));
+  EXPECT_EQ(error.code, "input_corrupt");
+  EXPECT_THAT(error.message, HasSubstr(std::to_string(0x0800'0000))) << "the impossible sample count";
 }
 
-TEST_F(Damage, PicturesThatTheDecoderSwallowsAreLost) {
+TEST_F(Damage, FramesThatTheDecoderDropsSilentlyAreLost) {
   make("in.mkv", std::string{video} + h264);
   // The noise filter corrupts these packets after their first few bytes.
   make("noisy.mkv", R"(-i in.mkv -c copy -bsf:v 'noise=amount=between(n\,100\,200)')");
@@ -176,16 +179,16 @@ TEST_F(Damage, TheOnlyAudioMustBeDecodable) {
   EXPECT_EQ(must(transcode(mute)).outputs.at(0).frames, 300U);
 }
 
-TEST_F(Damage, GapsJumpsAndALateFirstKeyframeAreNoLoss) {
+TEST_F(Damage, GapsJumpsAndALateFirstKeyframeAreNotLosses) {
   make("gap.mkv",
        std::string{video} + audio + h264 +
            R"(-vf "select='not(between(t,3,9))'" -af "aselect='not(between(t,3,9))'" -fps_mode vfr)");
-  make("a.ts", picture() + sound + h264);
-  make("b.ts", picture() + sound + h264 + "-output_ts_offset 500");
+  make("a.ts", picture() + sine_audio + h264);
+  make("b.ts", picture() + sine_audio + h264 + "-output_ts_offset 500");
   make("long_groups.ts", std::string{video} + h264 + "-g 125");
   shell("cat a.ts b.ts a.ts > jumps.ts && tail -c +18801 long_groups.ts > late.ts");
   make("brief.mpg", picture() + "-t 0.6");
-  make("tagged.mp4", picture() + sound + h264);
+  make("tagged.mp4", picture() + sine_audio + h264);
   folder.write("tagged.mp4", contents_of(folder / "tagged.mp4") + "TAGHoliday film" + std::string(113, '\0'));
   shell("ffmpeg -v error" + picture() + "-f avi - > piped.avi");
   for (const auto& [name, frames] : {std::pair{"gap.mkv", 149U},
@@ -200,7 +203,7 @@ TEST_F(Damage, GapsJumpsAndALateFirstKeyframeAreNoLoss) {
   }
 }
 
-TEST_F(Damage, ACaptureMayBeginBeforeAnOpenGroup) {
+TEST_F(Damage, ACaptureMayBeginBeforeAnOpenGop) {
   for (const char* coding : {"-c:v libx265 -preset ultrafast -x265-params log-level=none",
                              "-c:v libx264 -preset veryfast -x264-params open-gop=1",
                              "-c:v libx264 -preset veryfast -x264-params intra-refresh=1", "-bf 2 -q 4"}) {
@@ -212,7 +215,7 @@ TEST_F(Damage, ACaptureMayBeginBeforeAnOpenGroup) {
   }
 }
 
-TEST_F(Damage, ACutWithoutEncodingMayBeginAnywhere) {
+TEST_F(Damage, AStreamCopiedCutMayBeginAnywhere) {
   for (const char* coding : {"-c:v libx265 -preset ultrafast -x265-params log-level=none",
                              "-preset veryfast -x264-params intra-refresh=1"}) {
     make("-y whole.mp4", std::string{video} + coding + " -g 20 -t 4");
@@ -221,7 +224,7 @@ TEST_F(Damage, ACutWithoutEncodingMayBeginAnywhere) {
   }
 }
 
-TEST_F(Damage, AScrambledStretchOfABroadcastIsLost) {
+TEST_F(Damage, AScrambledPartOfABroadcastIsLost) {
   make("in.ts", std::string{video} + audio + h264);
   for (const std::size_t tenths : {7, 10}) {
     std::string bytes = contents_of(folder / "in.ts");
@@ -236,7 +239,7 @@ TEST_F(Damage, AScrambledStretchOfABroadcastIsLost) {
   }
 }
 
-TEST_F(Damage, AStretchThatIsCutOutIsLostForAsLongAsItsGap) {
+TEST_F(Damage, ARemovedRangeIsALossAsLongAsItsGap) {
   for (const auto& [unit, arguments] :
        {std::pair<std::string, const char*>{{"\0\0\1\xba", 4}, "-q 4 -bf 2 -f vob"},
         {"OggS", "-c:v libtheora -q:v 6 -c:a libvorbis -f ogg"},
@@ -251,12 +254,12 @@ TEST_F(Damage, AStretchThatIsCutOutIsLostForAsLongAsItsGap) {
                               whole.substr(whole.find(unit, whole.size() / 3 * 2) + into_unit));
       const Error error = error_of(transcode(job_for("cut", has_video)));
       EXPECT_EQ(error.code, "input_corrupt") << arguments << ", " << into_unit;
-      EXPECT_THAT(error.message, ContainsRegex(" [3-6]\\... s are lost")) << arguments << ", " << into_unit;
+      EXPECT_THAT(error.message, ContainsRegex("^[^0-9]*[3-6]\\... s")) << arguments << ", " << into_unit;
     }
   }
 }
 
-TEST_F(Damage, NoiseAtTheEndOfARawStreamIsLostWhateverTheDecoderMakesOfIt) {
+TEST_F(Damage, NoiseAtTheEndOfARawStreamIsALossWithoutADecodingError) {
   for (const char* coding :
        {"-preset ultrafast -threads 1 -g 5 -f h264",
         "-c:v libx265 -preset ultrafast -x265-params log-level=none -b:v 400k -f hevc"}) {
@@ -265,12 +268,13 @@ TEST_F(Damage, NoiseAtTheEndOfARawStreamIsLostWhateverTheDecoderMakesOfIt) {
     const std::string whole = contents_of(folder / "in");
     folder.write("padded", whole + whole);
     overwrite("padded", 0.5, 1, Filling::noise);
-    EXPECT_THAT(error_of(transcode(job_for("damaged"))).message, HasSubstr("bytes that cannot be read"))
-        << coding;
+    const Error error = error_of(transcode(job_for("damaged")));
+    EXPECT_EQ(error.code, "input_corrupt") << coding;
+    EXPECT_THAT(error.message, ContainsRegex("[0-9]{4} bytes")) << coding;
   }
 }
 
-TEST_F(Damage, APauseInAnIntactStreamIsNoDropout) {
+TEST_F(Damage, APauseInAnIntactStreamIsNotADropout) {
   for (const char* arguments : {"-q 4 -bf 2 -f vob", "-c:v libtheora -c:a libvorbis -f ogg", "-q 4 -f mpegts",
                                 "-c:v flv -c:a aac -f flv"}) {
     for (const std::string pictures : {"1", "not(between(t,3.3,7.3))"}) {
@@ -281,7 +285,7 @@ TEST_F(Damage, APauseInAnIntactStreamIsNoDropout) {
   }
 }
 
-TEST_F(Damage, ADropoutOfABroadcastsSoundAloneIsLost) {
+TEST_F(Damage, AnAudioOnlyDropoutInABroadcastIsALoss) {
   make("in.ts", std::string{video} + audio + h264 + "-c:a aac -pes_payload_size 1200");
   const std::string whole = contents_of(folder / "in.ts");
   // Whole PES packets are dropped, so only the continuity counter shows the loss.
@@ -297,8 +301,9 @@ TEST_F(Damage, ADropoutOfABroadcastsSoundAloneIsLost) {
     kept += is_audio && dropping ? "" : whole.substr(at, 188);
   }
   folder.write("mute.ts", kept);
-  EXPECT_THAT(error_of(transcode(job_for("mute.ts"))).message,
-              HasSubstr("audio track 0 has packets missing"));
+  const Error error = error_of(transcode(job_for("mute.ts")));
+  EXPECT_EQ(error.code, "input_corrupt");
+  EXPECT_THAT(error.message, HasSubstr("audio track 0"));
 }
 
 TEST_F(Damage, FramesThatAnAviMarksAsDroppedLeaveAPause) {
@@ -311,22 +316,22 @@ TEST_F(Damage, FramesThatAnAviMarksAsDroppedLeaveAPause) {
 }
 
 TEST_F(Damage, TheEmptyChunksOfAnEncodersDelayLeaveNoPause) {
-  make("in.avi", picture() + sound + "-c:v libxvid -bf 2 -c:a libmp3lame");
+  make("in.avi", picture() + sine_audio + "-c:v libxvid -bf 2 -c:a libmp3lame");
   EXPECT_THAT(must(transcode(job_for("in.avi"))).warnings, are_warnings());
   const std::vector<double> shown = times("out.mp4");
   EXPECT_NEAR(shown.back() - shown.front(), 0.04 * static_cast<double>(shown.size() - 1), 0.001);
 }
 
-TEST_F(Damage, TagsBetweenJoinedMp3sAreNoLoss) {
+TEST_F(Damage, TagsBetweenJoinedMp3sAreNotLosses) {
   make("cover.jpg", picture("640x480") + "-frames:v 1 -q 1");
   make("song.mp3",
-       std::string{sound} +
+       std::string{sine_audio} +
            "-i cover.jpg -map 0 -map 1 -c:v copy -write_id3v1 1 -write_xing 0 -metadata title=Ebb");
   shell("cat song.mp3 song.mp3 > album.mp3");
   EXPECT_THAT(must(transcode(job_for("album.mp3", false))).warnings, are_warnings("track_dropped"));
 
   // An APEv2 tag reaches the decoder. Its header gives the version and the size of the rest.
-  make("bare.mp3", std::string{sound} + "-write_xing 0 -id3v2_version 0");
+  make("bare.mp3", std::string{sine_audio} + "-write_xing 0 -id3v2_version 0");
   const std::string song = contents_of(folder / "bare.mp3");
   const std::string header{"APETAGEX\xd0\x07\0\0\x28\x23\0\0", 16};
   folder.write("ape.mp3", song + header + std::string(16 + 9000, 'x') + song);

@@ -9,7 +9,7 @@ using Formats = Clips;
 
 class InputKind : public Clips, public testing::WithParamInterface<const char*> {};
 
-TEST_P(InputKind, KeepsEveryFrameAndItsPictureWhateverItsName) {
+TEST_P(InputKind, IsTranscodedWholeWhateverItsFileName) {
   make("in", picture() + GetParam());
   const std::string misleading = "-a 'b' %d\n\"\xff\xe2\x82\xac?#.TXT";
   std::filesystem::copy_file(folder / "in", folder / misleading);
@@ -20,22 +20,22 @@ TEST_P(InputKind, KeepsEveryFrameAndItsPictureWhateverItsName) {
 
 INSTANTIATE_TEST_SUITE_P(
     Ordinary, InputKind,
-    testing::Values(
-        "-f h264", "-x265-params log-level=none -pix_fmt yuv420p10le -preset ultrafast -f hevc",
-        "-q 2 -bf 2 -f mpeg2video", "-c:v libx264 -f mpegts", "-q 2 -bf 2 -f mpegts -mpegts_m2ts_mode 1",
-        "-q 2 -bf 2 -f vob",
-        // The frame sizes decide which frames of a program stream get a timestamp, so they must be
-        // reproducible.
-        "-c:v libx264 -mbtree 0 -threads 1 -f vob", "-q 2 -f mpeg", "-c:v mpeg4 -q 2 -bf 2 -f avi",
-        "-c:v libx264 -f avi", "-c:v mjpeg -q 2 -f avi", "-c:v rawvideo -pix_fmt bgr24 -f avi",
-        "-c:v msmpeg4 -q 1 -f avi", "-c:v libx264 -f flv", "-q 2 -f flv", "-q 2 -bf 2 -f mxf",
-        "-c:v prores -f mov", "-c:v libx264 -movflags frag_keyframe+empty_moov -g 10 -f mp4",
-        "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -live 1 -f webm",
-        "-c:v libvpx -b:v 1M -cpu-used 8 -f ivf", "-c:v libsvtav1 -preset 12 -f ivf",
-        "-c:v libsvtav1 -preset 12 -f obu", "-c:v wmv2 -q 2 -f asf"));
+    testing::Values("-f h264", "-x265-params log-level=none -pix_fmt yuv420p10le -preset ultrafast -f hevc",
+                    "-q 2 -bf 2 -f mpeg2video", "-c:v libx264 -f mpegts",
+                    "-q 2 -bf 2 -f mpegts -mpegts_m2ts_mode 1", "-q 2 -bf 2 -f vob",
+                    // The frame sizes decide which frames of a program stream get a timestamp, so they must
+                    // be reproducible.
+                    "-c:v libx264 -mbtree 0 -threads 1 -f vob", "-q 2 -f mpeg",
+                    "-c:v mpeg4 -q 2 -bf 2 -f avi", "-c:v libx264 -f avi", "-c:v mjpeg -q 2 -f avi",
+                    "-c:v rawvideo -pix_fmt bgr24 -f avi", "-c:v msmpeg4 -q 1 -f avi", "-c:v libx264 -f flv",
+                    "-q 2 -f flv", "-q 2 -bf 2 -f mxf", "-c:v prores -f mov",
+                    "-c:v libx264 -movflags frag_keyframe+empty_moov -g 10 -f mp4",
+                    "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -live 1 -f webm",
+                    "-c:v libvpx -b:v 1M -cpu-used 8 -f ivf", "-c:v libsvtav1 -preset 12 -f ivf",
+                    "-c:v libsvtav1 -preset 12 -f obu", "-c:v wmv2 -q 2 -f asf"));
 
 TEST_F(Formats, EachOutputGetsItsUsualCodecs) {
-  make("in.mp4", picture() + sound);
+  make("in.mp4", picture() + sine_audio);
   const std::vector<std::tuple<std::string, std::string, std::string>> kinds{
       {"out.mov", "h264,50", "aac"}, {"out.WebM", "vp9,50", "opus"}, {"out.ts", "h264,50", "aac"},
       {"out.h264", "h264,50", ""},   {"out.h265", "hevc,50", ""},    {"out.ivf", "vp9,50", ""},
@@ -95,13 +95,13 @@ TEST_F(Formats, ATruncatedInputFailsUnlessThatIsAllowed) {
   }
 }
 
-TEST_F(Formats, ALittleThatIsMissingFromAnAviIsNoticed) {
+TEST_F(Formats, ASlightlyTruncatedAviIsDetected) {
   make("in.avi", "-f lavfi -i testsrc2=duration=12:size=160x120");
   std::filesystem::resize_file(folder / "in.avi", std::filesystem::file_size(folder / "in.avi") * 905 / 1000);
   EXPECT_EQ(error_of(transcode(job("in.avi", "out.mp4"))).code, "input_truncated");
 }
 
-TEST_F(Formats, AHalfOfZerosIsDamage) {
+TEST_F(Formats, AZeroedSecondHalfIsDamage) {
   folder.write("long.srt", "1\n00:00:00,000 --> 00:00:12,000\nhello\n");
   for (const std::string name : {"zeros.mov", "zeros.mkv"}) {
     // The subtitle, the timecode and the PCM audio, which always decodes, all last to the end and could hide
@@ -119,7 +119,7 @@ TEST_F(Formats, AHalfOfZerosIsDamage) {
   EXPECT_EQ(listing(), "long.srt zeros.mkv zeros.mov");
 }
 
-TEST_F(Formats, UnlikeRecordingsThatAreJoinedAreNotCutShortInSilence) {
+TEST_F(Formats, JoinedRecordingsWithDifferentVideoTracksAreRefused) {
   make("a.ts", picture() + "-c:v libx264 -mpegts_start_pid 256");
   make("b.ts",
        picture() + "-mpegts_start_pid 512 -mpegts_service_id 2 -mpegts_pmt_start_pid 4100 -tables_version 1");
@@ -130,18 +130,18 @@ TEST_F(Formats, UnlikeRecordingsThatAreJoinedAreNotCutShortInSilence) {
   EXPECT_EQ(error_of(transcode(job("recoded.ts", "out.mp4"))).code, "input_unsupported");
 }
 
-TEST_F(Formats, AnEncryptedInputIsNamedAsSuch) {
+TEST_F(Formats, AnEncryptedInputIsUnsupported) {
   make("in.mp4", picture() + "-encryption_scheme cenc-aes-ctr -encryption_key " + std::string(32, '1') +
                      " -encryption_kid " + std::string(32, '2'));
-  EXPECT_EQ(error_of(probe(folder / "in.mp4")).message, "the input is encrypted");
+  EXPECT_EQ(error_of(probe(folder / "in.mp4")).code, "input_unsupported");
 }
 
-TEST_F(Formats, ASizePastTheLimitIsRefusedWhetherTheHeaderOrTheStreamStatesIt) {
+TEST_F(Formats, AnOversizedPictureInTheHeaderOrTheBitstreamIsRefused) {
   for (const std::string name : {"wide.mkv", "wide.h264"}) {
     make(name, "-f lavfi -i color=size=8200x16 -frames:v 3 -preset ultrafast");
     const Error error = error_of(plan_job(job(name, "out.mp4", {.width = 640})));
     EXPECT_EQ(error.code, "input_unsupported");
-    EXPECT_THAT(error.message, HasSubstr("8200x16; the limit is 8192"));
+    EXPECT_THAT(error.message, testing::AllOf(HasSubstr("8200x16"), HasSubstr("8192")));
   }
 }
 

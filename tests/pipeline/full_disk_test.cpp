@@ -40,7 +40,7 @@ class FullDisk : public Clips {
     if (SmallDisk{"size=4k"}.path().empty()) {
       GTEST_SKIP() << "a tmpfs cannot be mounted here";
     }
-    make("in.mp4", picture("64x48") + sound + "-preset ultrafast");
+    make("in.mp4", picture("64x48") + sine_audio + "-preset ultrafast");
   }
 
   /// Returns whether the job succeeds. If it fails, it must report a full disk and leave no files.
@@ -71,7 +71,7 @@ TEST_F(FullDisk, FailsEachContainer) {
 
 /// The last pages are needed when an MP4's index moves to the front, and for a ladder's segments and
 /// playlists.
-TEST_F(FullDisk, FailsCleanlyAtWhicheverPageIsTheLast) {
+TEST_F(FullDisk, FailsCleanlyWhereverSpaceRunsOut) {
   for (const char* output : {"new/a.mp4", "new/a.m3u8"}) {
     int pages = 1;
     while (!fits("nr_blocks=" + std::to_string(pages), {output})) {
@@ -82,7 +82,7 @@ TEST_F(FullDisk, FailsCleanlyAtWhicheverPageIsTheLast) {
 }
 
 /// Every name takes an inode on tmpfs, including the names that publishing creates.
-TEST_F(FullDisk, FailsCleanlyAtWhicheverNameIsTheLast) {
+TEST_F(FullDisk, FailsCleanlyWhereverInodesRunOut) {
   int inodes = 1;
   while (!fits("nr_inodes=" + std::to_string(inodes), {"x/a.m3u8", "y/z/a.mp4"})) {
     ASSERT_LT(++inodes, 100);
@@ -90,7 +90,7 @@ TEST_F(FullDisk, FailsCleanlyAtWhicheverNameIsTheLast) {
   EXPECT_GT(inodes, 10);
 }
 
-TEST_F(FullDisk, FailsPacketsThatWaitOnTheDisk) {
+TEST_F(FullDisk, FailsWhenPacketsSpillToDisk) {
   const SmallDisk disk{"size=4k"};
   const auto destinations = pipeline::Destination::all_of({.outputs = {{disk.path() / "a.mp4"}}}, {}, "");
   pipeline::PacketQueue queue{destinations.front()};

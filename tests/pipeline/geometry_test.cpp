@@ -44,7 +44,7 @@ TEST_F(Geometry, APictureWhoseRowsAreNotPaddedIsEncodedAtTenBits) {
   }
 }
 
-TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
+TEST_F(Geometry, SizesApplyToTheDisplayedPicture) {
   make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
   make_turned("turned.mp4", "wide.mp4");
   make("overruled.mkv", "-i wide.mp4 -c copy -aspect 4:3");
@@ -67,7 +67,7 @@ TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
   }
 }
 
-TEST_F(Geometry, ASourceThatChangesSizeGivesOneSize) {
+TEST_F(Geometry, OutputSizeIsConstantWhenTheSourceChangesSize) {
   make("a.h264", picture() + "-bf 0");
   make("b.h264", picture("640x480") + "-bf 0");
   shell("cat a.h264 b.h264 a.h264 > in.h264");

@@ -58,7 +58,7 @@ class Ladder : public Clips {
   }
 };
 
-TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
+TEST_F(Ladder, HasAlignedKeyframesAndAccuratePlaylistAttributes) {
   const Report report = must(transcode(ladder({240, 120, 60}, {.speed = Speed::veryfast})));
   EXPECT_THAT(report.warnings, are_warnings());
   EXPECT_EQ(report.outputs.at(0).frames, 125);
@@ -85,7 +85,7 @@ TEST_F(Ladder, HasAlignedKeyframesAndTrueFigures) {
   EXPECT_EQ(times("part.mp4").size(), 50);
 }
 
-TEST_F(Ladder, TakesEachCodec) {
+TEST_F(Ladder, SupportsEachCodec) {
   for (const auto& [codec, name] : {std::pair{Codec::hevc, "hvc1\\.1\\.6\\.L[0-9]+\\.90"},
                                     {Codec::av1, "av01\\.0\\.0[0-9]M\\.08"},
                                     {Codec::vp9, "vp09\\.00\\.[12][01]\\.08"}}) {
@@ -106,7 +106,7 @@ TEST_F(Ladder, NeverScalesUp) {
   EXPECT_THAT(made, ElementsAre(testing::Field(&VideoSettings::height, 240)));
 }
 
-TEST_F(Ladder, KeepsSegmentsShortWhereFramesComeSlowly) {
+TEST_F(Ladder, KeepsSegmentsShortAtALowFrameRate) {
   make("-y in.mp4",
        "-f lavfi -i testsrc2=duration=20:size=160x120:rate=50 -vf \"select='lt(t,8)+not(mod(n,25))'\" "
        "-fps_mode vfr -preset ultrafast -bf 0");
@@ -117,7 +117,7 @@ TEST_F(Ladder, KeepsSegmentsShortWhereFramesComeSlowly) {
   EXPECT_THAT(shown, testing::Pointwise(testing::DoubleNear(0.001), times("in.mp4")));
 }
 
-TEST_F(Ladder, CarriesSubtitlesOrSoundAlone) {
+TEST_F(Ladder, SupportsSubtitlesAndAudioWithoutVideo) {
   folder.write("words.srt", "1\n00:00:01,000 --> 00:00:02,000\nhello\n");
   make("in.mkv", "-i in.mp4 -i words.srt -vn -c:a copy");
   Job job = ladder({});
@@ -131,7 +131,7 @@ TEST_F(Ladder, CarriesSubtitlesOrSoundAlone) {
   EXPECT_NEAR(times(media("audio0.m3u8"), "a").back(), 5, 0.1);
 }
 
-TEST_F(Ladder, ItsSoundLastsAsLongAsItsPictureUnderOneTargetDuration) {
+TEST_F(Ladder, PadsAudioToTheVideosLengthAndSharesItsTargetDuration) {
   make("brief.mkv", "-i in.mp4 -itsoffset 2 -f lavfi -i sine=duration=1 -map 0:v -map 1 -c:v copy");
   Job job = ladder({60}, {.keyframe_interval = 75});
   job.input = folder / "brief.mkv";
@@ -141,7 +141,7 @@ TEST_F(Ladder, ItsSoundLastsAsLongAsItsPictureUnderOneTargetDuration) {
   EXPECT_THAT(contents_of(folder / media("audio0.m3u8")), HasSubstr("TARGETDURATION:3"));
 }
 
-TEST_F(Ladder, TitlesAndLanguagesStayText) {
+TEST_F(Ladder, TitlesAndLanguagesCannotInjectPlaylistSyntax) {
   folder.write("title", "a\",URI=\"b\r\n#EXT-X-KEY:{$c}\u2028é\x7f\\");
   make("odd.mkv",
        "-i in.mp4 -map 0 -map 0:a -c copy -metadata:s:a:0 title=\"$(cat title)\" -metadata:s:a:0 "
@@ -171,7 +171,7 @@ TEST_F(Ladder, SeveralOutputsShareOneDecodeAndFitTheirFloor) {
   Job several = ladder({120, 60}, {.lookahead = 20});
   several.outputs.push_back({folder / "big.mp4", {.speed = Speed::ultrafast}});
   several.outputs.push_back({folder / "small.webm", {.height = 60, .speed = Speed::ultrafast}});
-  several.outputs.push_back({folder / "sound.m4a"});
+  several.outputs.push_back({folder / "audio.m4a"});
   const JobPlan plan = must(plan_job(several));
   EXPECT_THAT(plan.memory.terms, testing::Contains(AllOf(testing::Field(&Term::stage, "leandec"),
                                                          testing::Field(&Term::reason, reason::codec)))
@@ -182,7 +182,7 @@ TEST_F(Ladder, SeveralOutputsShareOneDecodeAndFitTheirFloor) {
   EXPECT_EQ(report.outputs.size(), 4);
   EXPECT_EQ(streams("big.mp4", "height,nb_read_packets"), "240,125");
   EXPECT_EQ(streams("small.webm", "height,nb_read_packets"), "60,125");
-  EXPECT_EQ(streams("sound.m4a", "codec_type", "u"), "audio");
+  EXPECT_EQ(streams("audio.m4a", "codec_type", "u"), "audio");
 }
 
 TEST_F(Ladder, AllOutputsArePublishedOrNone) {

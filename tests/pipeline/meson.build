@@ -35,7 +35,7 @@ test(
     'audio_test.cpp',
     'damage_test.cpp',
     'edit_list_test.cpp',
-    'extras_test.cpp',
+    'metadata_test.cpp',
     cpp_args: '-DTIDEPOOL_TEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
     dependencies: clips_dep,
     override_options: test_options,

@@ -32,7 +32,7 @@ class Pictures : public Clips {
 
 class PixelFormat : public Pictures, public testing::WithParamInterface<const char*> {};
 
-TEST_P(PixelFormat, ComesOutAsEightBit420InTheSameColours) {
+TEST_P(PixelFormat, IsConvertedToEightBit420WithTheSameColours) {
   make("in.mkv", "-f lavfi -i smptebars=size=320x240:duration=0.2,gblur=4 " + std::string{GetParam()});
   must(transcode(job("in.mkv", "out.mp4", {.quality = 5})));
   EXPECT_THAT(streams("out.mp4", "pix_fmt,nb_read_packets"), testing::AnyOf("yuv420p,5", "yuvj420p,5"));
@@ -68,7 +68,7 @@ TEST_F(Pictures, InterlacedVideoIsDeinterlacedFrameForFrameInEitherFieldOrder) {
   }
 }
 
-TEST_F(Pictures, AChangeOfColourOrInterlacingMidwayLeavesOneFormat) {
+TEST_F(Pictures, OutputFormatIsConstantWhenColourOrInterlacingChanges) {
   const std::string bars = "-f lavfi -i smptebars=size=320x240:duration=0.4,gblur=4,format=yuv420p ";
   make("a.h264", bars + "-colorspace smpte170m");
   make("b.h264", bars + "-vf scale=out_color_matrix=bt709:out_range=pc -colorspace bt709 -color_range pc");

@@ -9,7 +9,7 @@ using testing::Pair;
 using testing::Pointwise;
 using Timing = Clips;
 
-constexpr double unnoticed = 0.015;
+constexpr double sync_tolerance = 0.015;
 
 TEST_F(Timing, AVariableRateIsKeptToTheLastFrame) {
   make("in.mp4", picture() + "-vf \"select='lt(t,0.5)+not(mod(n,12))'\" -fps_mode vfr -bf 0");
@@ -24,13 +24,13 @@ TEST_F(Timing, AVariableRateIsKeptToTheLastFrame) {
   }
 }
 
-TEST_F(Timing, TimesRoundedToMillisecondsComeOutAtTheirTrueRate) {
+TEST_F(Timing, TimestampsRoundedToMillisecondsRegainTheirExactRate) {
   make("in.mkv", "-f lavfi -i testsrc=duration=1:rate=24000/1001:size=64x48");
   must(transcode(job("in.mkv", "out.mp4")));
   EXPECT_EQ(streams("out.mp4", "r_frame_rate,avg_frame_rate"), "24000/1001,24000/1001");
 }
 
-TEST_F(Timing, ARawStreamHasItsOwnRateOrTwentyFiveAndAWarning) {
+TEST_F(Timing, ARawStreamWithoutARateGets25FpsAndAWarning) {
   make("timed.h264", "-f lavfi -i testsrc=duration=1:rate=30:size=64x48,format=yuv420p");
   make("untimed.h265", "-i timed.h264 -x265-params log-level=none:vui-timing-info=0 -preset ultrafast");
   EXPECT_THAT(must(transcode(job("timed.h264", "timed.mp4"))).warnings, are_warnings());
@@ -40,7 +40,7 @@ TEST_F(Timing, ARawStreamHasItsOwnRateOrTwentyFiveAndAWarning) {
   EXPECT_EQ(streams("untimed.mp4", "avg_frame_rate,nb_read_packets"), "25/1,30");
 }
 
-TEST_F(Timing, TimesThatAMuxerGaveInDecodingOrderAreSorted) {
+TEST_F(Timing, TimestampsAssignedInDecodingOrderAreSorted) {
   make("whole.mp4", picture("64x64") + "-x264-params b-adapt=0");
   make("in.mkv", "-i whole.mp4 -c copy -bsf:v setts=pts=DTS");
   must(transcode(job("in.mkv", "out.mp4")));
@@ -68,43 +68,45 @@ TEST_F(Timing, RawMpeg2KeepsItsPulldown) {
   EXPECT_NEAR(std::stod(streams("out.mp4", "duration")), 2.5, 0.05);
 }
 
-TEST_F(Timing, AnEditListHidesWhatItSays) {
+TEST_F(Timing, FramesOutsideTheEditListAreHidden) {
   for (const std::string codec : {"libx264", "libx265 -x265-params log-level=none:keyint=20",
                                   "libvpx-vp9 -cpu-used 8", "libsvtav1 -preset 12", "mpeg4"}) {
     make("-y whole.mp4", flash_and_beep(3, 2) + "-c:v " + codec);
     make("-y in.mp4", "-ss 1.2 -i whole.mp4 -c copy");
     std::filesystem::remove(folder / "out.mp4");
     EXPECT_EQ(must(transcode(job("in.mp4", "out.mp4"))).outputs.at(0).frames, 45) << codec;
-    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(0.8, unnoticed), DoubleNear(0, unnoticed)))
+    EXPECT_THAT(flash_and_lag("out.mp4"),
+                Pair(DoubleNear(0.8, sync_tolerance), DoubleNear(0, sync_tolerance)))
         << codec;
   }
 }
 
-TEST_F(Timing, SoundStaysInStepInEveryContainer) {
+TEST_F(Timing, AudioStaysInSyncInEveryContainer) {
   make("in.mov", flash_and_beep(2, 1) + "-c:a pcm_s16le");
   for (const std::string name : {"out.mp4", "out.mkv", "out.webm", "out.ts", "out.m3u8"}) {
     must(transcode(job("in.mov", name, name == "out.webm" ? VideoSettings{} : VideoSettings{.b_frames = 3})));
-    EXPECT_NEAR(flash_and_lag(name).second, 0, unnoticed) << name;
+    EXPECT_NEAR(flash_and_lag(name).second, 0, sync_tolerance) << name;
   }
 }
 
 TEST_F(Timing, ATrackThatStartsLateStaysLateAndTheOutputStartsAtZero) {
   make("both.mov", flash_and_beep(2, 1) + "-c:a pcm_s16le");
-  make("late_sound.mkv",
+  make("late_audio.mkv",
        "-i both.mov -itsoffset 0.5 -i both.mov -map 0:v -map 1:a -c copy -output_ts_offset 100");
-  make("late_picture.mkv", "-itsoffset 0.5 -i both.mov -i both.mov -map 0:v -map 1:a -c copy");
-  must(transcode(job("late_sound.mkv", "late_sound.mp4")));
-  must(transcode(job("late_picture.mkv", "late_picture.mp4")));
-  EXPECT_THAT(flash_and_lag("late_sound.mp4"), Pair(DoubleNear(1, unnoticed), DoubleNear(0.5, unnoticed)));
-  EXPECT_THAT(flash_and_lag("late_picture.mp4"),
-              Pair(DoubleNear(1.5, unnoticed), DoubleNear(-0.5, unnoticed)));
-  EXPECT_EQ(times("late_sound.mp4").at(0), 0);
-  make("late_sound.asf", "-i late_sound.mkv -ar 22050");
-  must(transcode(job("late_sound.asf", "held_back.mp4")));
+  make("late_video.mkv", "-itsoffset 0.5 -i both.mov -i both.mov -map 0:v -map 1:a -c copy");
+  must(transcode(job("late_audio.mkv", "late_audio.mp4")));
+  must(transcode(job("late_video.mkv", "late_video.mp4")));
+  EXPECT_THAT(flash_and_lag("late_audio.mp4"),
+              Pair(DoubleNear(1, sync_tolerance), DoubleNear(0.5, sync_tolerance)));
+  EXPECT_THAT(flash_and_lag("late_video.mp4"),
+              Pair(DoubleNear(1.5, sync_tolerance), DoubleNear(-0.5, sync_tolerance)));
+  EXPECT_EQ(times("late_audio.mp4").at(0), 0);
+  make("late_audio.asf", "-i late_audio.mkv -ar 22050");
+  must(transcode(job("late_audio.asf", "held_back.mp4")));
   EXPECT_NEAR(times("held_back.mp4", "a").at(0), 0.5, 0.1);
 }
 
-TEST_F(Timing, AClockThatWrapsOrJumpsRunsOn) {
+TEST_F(Timing, TheTimelineContinuesAcrossWrapsAndJumps) {
   const std::string coded = flash_and_beep(2, 1) + "-c:v libx264 ";
   make("wrap.ts", coded + "-output_ts_offset 95441.7");
   make("early.ts", coded);
@@ -120,14 +122,14 @@ TEST_F(Timing, AClockThatWrapsOrJumpsRunsOn) {
   }
 }
 
-TEST_F(Timing, OneDamagedTimeMovesNothing) {
+TEST_F(Timing, ASingleCorruptTimestampIsIgnored) {
   make("whole.ts", flash_and_beep(4, 3) + "-c:v libx264");
   for (const std::string damage :
        {"v setts=pts='PTS+eq(N\\,20)*500000'", "v setts=pts='PTS+eq(N\\,20)*70000000'"}) {
     make("-y in.ts", "-i whole.ts -c copy -bsf:" + damage);
     std::filesystem::remove(folder / "out.mp4");
     must(transcode(job("in.ts", "out.mp4")));
-    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, unnoticed))) << damage;
+    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, sync_tolerance))) << damage;
   }
   // The third audio PES header has its timestamp moved forward by 5.8 s, and then by 745 s.
   for (const std::size_t byte : {11, 10}) {
@@ -140,11 +142,11 @@ TEST_F(Timing, OneDamagedTimeMovesNothing) {
     folder.write("in.ts", bytes);
     std::filesystem::remove(folder / "out.mp4");
     must(transcode(job("in.ts", "out.mp4")));
-    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, unnoticed))) << byte;
+    EXPECT_THAT(flash_and_lag("out.mp4"), Pair(DoubleNear(3, 0.04), DoubleNear(0, sync_tolerance))) << byte;
   }
 }
 
-TEST_F(Timing, ALongStillWithinTheStatedLengthIsKept) {
+TEST_F(Timing, ALongPauseWithinTheDeclaredLengthIsKept) {
   make("in.flv",
        "-f lavfi -i testsrc=duration=19:size=64x64 -vf \"select='not(between(t,2,17))'\" -fps_mode vfr -c:v "
        "libx264 -pix_fmt yuv420p");
@@ -160,7 +162,7 @@ TEST_F(Timing, AnEditListMayEndLongBeforeTheSamples) {
   EXPECT_EQ(must(transcode(job("in.mp4", "out.mp4"))).outputs.at(0).frames, 50);
 }
 
-TEST_F(Timing, ACaptureThatStartsWithinAGroupBeginsAtItsFirstKeyframe) {
+TEST_F(Timing, ACaptureThatStartsMidGopBeginsAtItsFirstKeyframe) {
   for (const std::string codec :
        {"libx264 -sc_threshold 0",
         "libx265 -x265-params log-level=none:scenecut=0:open-gop=0:repeat-headers=1",
@@ -169,16 +171,16 @@ TEST_F(Timing, ACaptureThatStartsWithinAGroupBeginsAtItsFirstKeyframe) {
     make("-y in.ts", "-i whole.ts -ss 0.5 -copyinkf -c copy");
     std::filesystem::remove(folder / "out.mp4");
     EXPECT_EQ(must(transcode(job("in.ts", "out.mp4"))).outputs.at(0).frames, 75) << codec;
-    EXPECT_NEAR(flash_and_lag("out.mp4").second, 0, unnoticed) << codec;
+    EXPECT_NEAR(flash_and_lag("out.mp4").second, 0, sync_tolerance) << codec;
   }
 }
 
-TEST_F(Timing, AHoleInTheSoundBecomesSilence) {
+TEST_F(Timing, AnAudioGapIsFilledWithSilence) {
   make("in.mkv", flash_and_beep(16, 15) + "-af \"aselect='not(between(t,1,14))'\" -c:a aac");
   make("in.ts", "-i in.mkv -c copy -pes_payload_size 0");
   for (const std::string name : {"in.mkv", "in.ts"}) {
     EXPECT_EQ(must(transcode(job(name, name + ".mp4"))).outputs.at(0).frames, 400);
-    EXPECT_NEAR(flash_and_lag(name + ".mp4").second, 0, unnoticed) << name;
+    EXPECT_NEAR(flash_and_lag(name + ".mp4").second, 0, sync_tolerance) << name;
   }
 }
 
@@ -191,7 +193,8 @@ TEST_F(Timing, ATrimKeepsExactlyItsPart) {
     Job part = job(name, name + ".mp4");
     part.trim = {4s, 6s};
     EXPECT_EQ(must(transcode(part)).outputs.at(0).frames, 50) << name;
-    EXPECT_THAT(flash_and_lag(name + ".mp4"), Pair(DoubleNear(1, 0.04), DoubleNear(0, unnoticed))) << name;
+    EXPECT_THAT(flash_and_lag(name + ".mp4"), Pair(DoubleNear(1, 0.04), DoubleNear(0, sync_tolerance)))
+        << name;
     EXPECT_NEAR(std::stod(streams(name + ".mp4", "duration", "a")), 2, 0.005) << name;
   }
   make("small.flv",

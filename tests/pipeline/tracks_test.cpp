@@ -10,7 +10,7 @@ class Tracks : public Clips {
  protected:
   void make_three_languages() const {
     make("in.mkv",
-         picture("64x48") + sound +
+         picture("64x48") + sine_audio +
              "-map 0 -map 1 -map 1 -map 1 -c:a:0 ac3 -ac:a:0 6 -c:a:1 pcm_s16le -ar:a:1 192000 -c:a:2 aac "
              "-ac:a:2 2 "
              "-metadata:s:a:0 language=eng -metadata:s:a:1 language=fra -metadata:s:a:2 language=jpn");
@@ -77,18 +77,18 @@ TEST_F(Tracks, AudioThatCannotBeHonouredIsRefused) {
   }
 }
 
-TEST_F(Tracks, SoundThatChangesItsFormatMidwayRunsOn) {
-  make("a.aac", std::string{sound} + "-ac 2 -ar 48000");
-  make("b.aac", std::string{sound} + "-ac 6 -ar 48000");
+TEST_F(Tracks, AudioContinuesAfterAFormatChange) {
+  make("a.aac", std::string{sine_audio} + "-ac 2 -ar 48000");
+  make("b.aac", std::string{sine_audio} + "-ac 6 -ar 48000");
   shell("cat a.aac b.aac > in.aac");
   must(transcode(job("in.aac", "out.m4a")));
   EXPECT_EQ(streams("out.m4a", "channels", "a"), "2");
   EXPECT_NEAR(std::stod(streams("out.m4a", "duration", "a")), 4, 0.1);
 }
 
-TEST_F(Tracks, ABroadcastsOtherProgramsAreWarnedOf) {
-  make("a.ts", picture("64x64") + sound + "-c:a mp2");
-  make("b.ts", picture("64x64") + sound + "-c:a ac3 -tables_version 1");
+TEST_F(Tracks, ABroadcastsOtherProgramsAreDroppedWithAWarning) {
+  make("a.ts", picture("64x64") + sine_audio + "-c:a mp2");
+  make("b.ts", picture("64x64") + sine_audio + "-c:a ac3 -tables_version 1");
   make("two.ts", "-i a.ts -itsoffset 300 -i b.ts -map 0:a -map 1 -c copy -program st=0 -program st=1:st=2");
   EXPECT_THAT(must(transcode(job("two.ts", "two.mp4"))).warnings, are_warnings("track_dropped"));
   EXPECT_NEAR(times("two.mp4").back(), 2, 0.1);
@@ -102,7 +102,7 @@ TEST_F(Tracks, ChannelsWithoutNamesCanBeMixedDown) {
   EXPECT_THAT(shell("ffmpeg -i out.m4a -af volumedetect -f null - 2>&1"), HasSubstr("mean_volume: -20."));
 }
 
-TEST_F(Tracks, WhatWaitsForALaggingTrackBeyondMemoryComesOutWholeAndInOrder) {
+TEST_F(Tracks, PacketsSpilledToDiskBehindALaggingTrackStayIntactAndInOrder) {
   make("in.mkv",
        "-f lavfi -i testsrc=duration=20:rate=1/2:size=64x64 -f lavfi -i anoisesrc=duration=20:r=192000 -ac 2 "
        "-c:a pcm_s16le -pix_fmt yuv420p");
@@ -159,8 +159,8 @@ TEST_F(Tracks, CuesThatOverlapOrHoldMarkupKeepTheirTimesAndText) {
 }
 
 TEST_F(Tracks, ChainedOggMayChangeItsRate) {
-  make("a.ogg", std::string{sound} + "-ar 48000");
-  make("b.ogg", std::string{sound} + "-ar 22050");
+  make("a.ogg", std::string{sine_audio} + "-ar 48000");
+  make("b.ogg", std::string{sine_audio} + "-ar 22050");
   shell("cat a.ogg b.ogg > ab.ogg && cat b.ogg a.ogg > ba.ogg");
   if (shell("ffmpeg -nostdin -i ab.ogg -f null - 2>&1; true").find("Sample rate change is not supported") !=
       std::string::npos) {
@@ -175,7 +175,7 @@ TEST_F(Tracks, ChainedOggMayChangeItsRate) {
 
 TEST_F(Tracks, CoverArtAndStillPicturesAreNotTheVideo) {
   make("cover.jpg", picture("640x480") + "-frames:v 1");
-  make("song.mp3", std::string{sound} + "-i cover.jpg -map 0 -map 1 -c:v copy");
+  make("song.mp3", std::string{sine_audio} + "-i cover.jpg -map 0 -map 1 -c:v copy");
   EXPECT_THAT(must(transcode(job("song.mp3", "song.mp4"))).warnings,
               testing::Contains(testing::Field(&Warning::message, HasSubstr("cover art"))));
   EXPECT_EQ(streams("song.mp4", "width"), "");
@@ -188,7 +188,7 @@ TEST_F(Tracks, CoverArtAndStillPicturesAreNotTheVideo) {
 }
 
 TEST_F(Tracks, ATrackThatIsDeclaredAndNeverArrivesIsLeftOutWithAWarning) {
-  make("whole.mp4", picture() + sound);
+  make("whole.mp4", picture() + sine_audio);
   for (const std::string extension : {".ts", ".mkv"}) {
     make("mute" + extension, "-i whole.mp4 -c copy -bsf:a noise=drop=1");
     EXPECT_THAT(must(transcode(job("mute" + extension, "mute" + extension + ".mp4"))).warnings,
@@ -200,13 +200,13 @@ TEST_F(Tracks, ATrackThatIsDeclaredAndNeverArrivesIsLeftOutWithAWarning) {
   }
 }
 
-TEST_F(Tracks, OneMayEndLongBeforeTheOther) {
-  make("short_sound.mkv",
-       "-f lavfi -i testsrc=duration=14:size=64x48" + std::string{sound} + "-pix_fmt yuv420p");
-  EXPECT_EQ(must(transcode(job("short_sound.mkv", "a.mp4", {.lookahead = 250}))).outputs.at(0).frames, 350);
+TEST_F(Tracks, AudioOrVideoMayEndLongBeforeTheOther) {
+  make("short_audio.mkv",
+       "-f lavfi -i testsrc=duration=14:size=64x48" + std::string{sine_audio} + "-pix_fmt yuv420p");
+  EXPECT_EQ(must(transcode(job("short_audio.mkv", "a.mp4", {.lookahead = 250}))).outputs.at(0).frames, 350);
   EXPECT_NEAR(std::stod(streams("a.mp4", "duration", "a")), 2, 0.05);
-  make("short_picture.mp4", picture("64x48") + "-f lavfi -i sine=duration=70:r=8000");
-  EXPECT_EQ(must(transcode(job("short_picture.mp4", "b.mkv", {.lookahead = 60}))).outputs.at(0).frames, 50);
+  make("short_video.mp4", picture("64x48") + "-f lavfi -i sine=duration=70:r=8000");
+  EXPECT_EQ(must(transcode(job("short_video.mp4", "b.mkv", {.lookahead = 60}))).outputs.at(0).frames, 50);
   EXPECT_NEAR(times("b.mkv", "a").back(), 70, 0.3);
 }
 

@@ -44,7 +44,7 @@ struct Coding {
   /// The bitstream crops its pictures at the left or the top.
   bool cropped_at_corner = false;
   /// The container gives a pixel aspect ratio, which is then used instead of the bitstream's.
-  bool container_states_aspect = false;
+  bool container_has_aspect = false;
   /// The reference frames that libavcodec may hold beyond `VideoTrack::decoder_frames`; see `SequenceInfo`.
   std::uint32_t extra_references = 0;
   bool bottom_field_first = false;

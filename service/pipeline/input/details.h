@@ -6,8 +6,8 @@
 
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/input/attachment.h"
-#include "service/pipeline/input/demuxer_memory.h"
+#include "service/pipeline/input/containers/attachment.h"
+#include "service/pipeline/input/demux/demuxer_memory.h"
 
 namespace tidepool::pipeline {
 
@@ -28,13 +28,13 @@ struct InputDetails {
   std::chrono::nanoseconds span{};
   std::chrono::nanoseconds content{};
   /// Upper estimates of the packets in a video or audio stream, in total and per second.
-  struct Packets {
+  struct PacketEstimate {
     double count = 0;
     double rate = 0;
   };
-  std::map<std::uint32_t, Packets> packets;
+  std::map<std::uint32_t, PacketEstimate> packets;
   /// The result of `count_frames`: an upper limit for the frames of a short video.
-  std::optional<std::uint32_t> most_frames;
+  std::optional<std::uint32_t> max_frames;
 
   std::vector<Attachment> attachments;
   /// libavformat's disposition flags for each stream, which give roles such as commentary.

@@ -11,15 +11,15 @@ namespace {
 using enum InputFormat::Trait;
 
 constexpr auto formats = std::to_array<InputFormat>({
-    {"mov", "mp4", states_length | indexed},
-    {"matroska", "matroska", states_length | indexed},
+    {"mov", "mp4", declares_length | indexed},
+    {"matroska", "matroska", declares_length | indexed},
     {"mpegts", "mpegts", clock_jumps},
     {"mpeg", "mpegps", clock_jumps},
-    {"avi", "avi", states_length | decoding_times_only | unbounded_index},
-    {"flv", "flv", states_length | clock_jumps | unbounded_index},
+    {"avi", "avi", declares_length | decoding_times_only | unbounded_index},
+    {"flv", "flv", declares_length | clock_jumps | unbounded_index},
     {"live_flv", "flv", clock_jumps | unbounded_index},
-    {"mxf", "mxf", states_length | gapless},
-    {"ivf", "ivf", states_length},
+    {"mxf", "mxf", declares_length | gapless},
+    {"ivf", "ivf", declares_length},
     {"ogg", "ogg", clock_jumps | length_from_size},
     {"asf", "asf"},
     {"wtv", "wtv", length_from_size},
@@ -34,7 +34,7 @@ constexpr auto formats = std::to_array<InputFormat>({
     {"av1", "av1", untimed | counted_times},
     {"mpegvideo", "mpeg2", untimed | frame_lengths | elementary | counted_times},
     {"m4v", "mpeg4", untimed | elementary | counted_times},
-    {"flac", "flac", states_length},
+    {"flac", "flac", declares_length},
     {"mp3", "mp3", elementary | counted_times},
     {"aac", "aac", elementary | counted_times},
     {"loas", "aac", elementary | counted_times},
@@ -63,10 +63,10 @@ const InputFormat* InputFormat::of(const AVInputFormat* demuxer) {
   return demuxer == nullptr || format == formats.end() ? nullptr : format;
 }
 
-bool states_its_length(const MediaInfo& input) {
+bool declares_duration(const MediaInfo& input) {
   const auto* format =
       std::ranges::find_if(formats, [&](const InputFormat& known) { return input.format == known.name; });
-  return format != formats.end() && format->has(states_length);
+  return format != formats.end() && format->has(declares_length);
 }
 
 }  // namespace tidepool::pipeline

@@ -11,7 +11,7 @@ struct InputFormat {
   enum Trait : unsigned {
     /// The header declares the duration. In other formats the duration is an estimate, unless a tag happens
     /// to give it.
-    states_length = 1U << 0U,
+    declares_length = 1U << 0U,
     /// A seek lands on a keyframe and preserves the timestamps.
     indexed = 1U << 1U,
     /// Timestamps may jump forward or back, for example where two recordings are joined.
@@ -44,13 +44,12 @@ struct InputFormat {
   [[nodiscard]] bool has_sample_tables() const { return demuxer == "mov"; }
   [[nodiscard]] bool is_avi() const { return demuxer == "avi"; }
   [[nodiscard]] bool is_transport_stream() const { return demuxer == "mpegts"; }
-  [[nodiscard]] bool is_program_stream() const { return demuxer == "mpeg"; }
   [[nodiscard]] const AVInputFormat* in_libav() const;
 
   /// Returns null for an unsupported format.
   [[nodiscard]] static const InputFormat* of(const AVInputFormat* demuxer);
 };
 
-[[nodiscard]] bool states_its_length(const MediaInfo& input);
+[[nodiscard]] bool declares_duration(const MediaInfo& input);
 
 }  // namespace tidepool::pipeline

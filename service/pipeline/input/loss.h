@@ -1,10 +1,15 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "service/pipeline/libav/times.h"
 
 namespace tidepool::pipeline {
+
+/// The places where a demuxer met unreadable bytes. The key is a position as in `AVPacket::pos`. The value is
+/// the number of bytes skipped there, or zero if the damage lasts until the next packet.
+using DamageMap = std::map<std::int64_t, std::uint64_t>;
 
 /// A part of the input that is missing from the output or damaged in it.
 struct Loss {
@@ -31,16 +36,16 @@ struct Loss {
 
 /// Appends a loss. It is merged into the last entry if it directly follows that one, or if the list is full.
 inline void add_loss(std::vector<Loss>& losses, const Loss& loss) {
-  constexpr std::size_t most_places = 10'000;
+  constexpr std::size_t max_places = 10'000;
   Loss* last = losses.empty() ? nullptr : &losses.back();
   const bool carries_on = last != nullptr && last->cause == loss.cause && last->track == loss.track &&
                           std::chrono::abs(loss.span.start - last->span.end) < std::chrono::milliseconds{2};
-  if (carries_on || (losses.size() >= most_places && loss.cause != Loss::Cause::concealed)) {
+  if (carries_on || (losses.size() >= max_places && loss.cause != Loss::Cause::concealed)) {
     last->cause = loss.cause;
     last->span.end += loss.span.length();
     last->count += loss.count;
     last->reaches_end = loss.reaches_end;
-  } else if (losses.size() < most_places) {
+  } else if (losses.size() < max_places) {
     losses.push_back(loss);
   }
 }

@@ -1,47 +1,62 @@
 #pragma once
 
-#include <deque>
-#include <map>
+#include <tidepool/pipeline/errors.h>
 
-#include "service/pipeline/input/read_account.h"
-#include "service/pipeline/input/timeline.h"
+#include "service/pipeline/input/input_format.h"
+#include "service/pipeline/input/loss.h"
+#include "service/pipeline/libav/av.h"
 
 namespace tidepool::pipeline {
 
-/// A reader's packets, with their times on the `Timeline`. Times that were damaged on the air are taken off,
-/// which tells them from a jump of the clock by what comes next.
+/// The parts of an input that a job uses.
+struct ReadScope {
+  /// Packets before this time are not needed.
+  Time from{};
+  /// The index of the video track that is decoded, or -1.
+  int video_track = -1;
+  /// Subtitles are used, so a cue that starts before `from` may still be needed.
+  bool subtitles = false;
+};
+
+struct SourcePacket {
+  /// Null at the end of the input. Its `stream_index` is the index of its track, and its times are on the
+  /// `InputTimeline`. Packets of a broadcast's other programs have no times.
+  Packet packet;
+  /// The stream that the packet came in, which has its codec parameters.
+  const AVStream* stream = nullptr;
+};
+
+struct ReadPosition {
+  /// The number of packets read so far, including skipped ones.
+  std::uint64_t packets = 0;
+  /// The fraction of the input that has been read, if the input has a size.
+  std::optional<double> fraction;
+};
+
+/// Supplies an input's packets in order. The input need not have a size or a duration, and need not be
+/// seekable. One thread at a time may call it, except that `position` is thread-safe.
 class PacketSource {
  public:
-  /// The reader must outlive it, and have studied the file.
-  explicit PacketSource(Reader& reader);
+  virtual ~PacketSource() = default;
 
-  struct Read {
-    /// Null at the end. Its `stream_index` is that of its track. Those of another program have no times.
-    Packet packet;
-    /// The stream that it came in, which says how it is coded.
-    const AVStream* stream = nullptr;
-  };
-  [[nodiscard]] Result<Read> next();
+  [[nodiscard]] virtual const InputFormat& format() const = 0;
+  /// The input's streams, tags and chapters. Reading a packet can add streams.
+  [[nodiscard]] virtual const AVFormatContext& context() const = 0;
+  [[nodiscard]] std::span<AVStream* const> streams() const {
+    return {context().streams, context().nb_streams};
+  }
+  /// The input's own timestamp for the zero of the timeline, if it is known.
+  [[nodiscard]] virtual std::optional<Time> start() const = 0;
 
-  /// What is missing from the file, as far as it has been read.
-  [[nodiscard]] std::vector<Loss> losses() const { return account_.losses(ended_); }
-  [[nodiscard]] const std::vector<Loss>& doubtful_gaps() const { return account_.doubtful_gaps(); }
+  /// Called once before `next`. A source may use the scope to skip packets, but it does not have to.
+  [[nodiscard]] virtual Result<> prepare(const ReadScope& scope) = 0;
+  /// Blocks until there is a packet, the input ends, or a stop is requested.
+  [[nodiscard]] virtual Result<SourcePacket> next() = 0;
+  [[nodiscard]] virtual ReadPosition position() const = 0;
 
- private:
-  [[nodiscard]] Result<Packet> next_of_current_stream();
-  /// The packet and the next few of its track that have a time, as far as the reading ahead allows.
-  [[nodiscard]] Result<std::vector<AVPacket*>> run_from(AVPacket& packet);
-  [[nodiscard]] Result<> clean(AVPacket& packet, AVRational base);
-
-  Reader& reader_;
-  Timeline timeline_;
-  ReadAccount account_;
-  bool ended_ = false;
-  /// For each track, the latest stream that has carried it.
-  std::map<int, int> current_streams_;
-  std::deque<Packet> ahead_;
-  /// For each stream, the last decoding time as the file gives it.
-  std::map<int, Time> last_;
+  /// Returns all losses so far: the source's own, and `decoder_losses`. The source is given those because a
+  /// decoding error can show that a gap in the timestamps is a loss and not a pause.
+  [[nodiscard]] virtual std::vector<Loss> losses(std::span<const Loss> decoder_losses) const = 0;
 };
 
 }  // namespace tidepool::pipeline

@@ -3,8 +3,8 @@
 
 #include "service/pipeline/custody.h"
 #include "service/pipeline/input/file_source.h"
-#include "service/pipeline/input/length.h"
-#include "service/pipeline/input/survey.h"
+#include "service/pipeline/input/probe/length_estimate.h"
+#include "service/pipeline/input/probe/track_probe.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/storage/address.h"
 
@@ -14,7 +14,7 @@ namespace {
 using namespace pipeline;
 
 /// QuickTime and MXF store the timecode on a track. Other formats have it among the file's tags.
-std::string timecode_of(const Reader& reader) {
+std::string timecode_of(const ContainerReader& reader) {
   for (const AVStream* stream : reader.streams()) {
     if (std::string timecode = entry_of(stream->metadata, "timecode"); !timecode.empty()) {
       return timecode;
@@ -23,7 +23,7 @@ std::string timecode_of(const Reader& reader) {
   return entry_of(reader.context().metadata, "timecode");
 }
 
-InputDetails details_from(const Reader& reader, const Source& file, const Lengths& lengths) {
+InputDetails details_from(const ContainerReader& reader, const Source& file, const LengthEstimate& lengths) {
   // A cue takes about 20 bytes in the file, and about ten times that while it is loaded.
   constexpr std::uint64_t cue_growth = 12;
   return {.version = file.version(),
@@ -36,9 +36,9 @@ InputDetails details_from(const Reader& reader, const Source& file, const Length
           .timecode = timecode_of(reader)};
 }
 
-Result<> check_tracks(const MediaInfo& info, const Survey& survey, const std::string& name) {
+Result<> check_tracks(const MediaInfo& info, const TrackProbe& track_probe, const std::string& name) {
   // Unreadable video must fail the job. Otherwise it would succeed with audio only.
-  if (const auto codec = info.video ? std::nullopt : survey.unreadable_video()) {
+  if (const auto codec = info.video ? std::nullopt : track_probe.unreadable_video()) {
     return avcodec_find_decoder(*codec) == nullptr
                ? fail(errc::input_unsupported,
                       fmt::format("nothing here decodes the video of '{}' ({})", name,
@@ -52,34 +52,37 @@ Result<> check_tracks(const MediaInfo& info, const Survey& survey, const std::st
   if (!info.video && info.audio.empty()) {
     return fail(
         errc::input_corrupt,
-        fmt::format("'{}' starts like {} but has no picture or sound that can be read{}", name, info.format,
+        fmt::format("'{}' starts like {} but has no video or audio that can be read{}", name, info.format,
                     info.other_tracks.empty() ? "" : ", only " + info.other_tracks.front()),
         "/input");
   }
   return {};
 }
 
-Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string& name, bool is_local) {
-  if (const Result<> studied = reader.study(); !studied) {
-    return fail(studied.error());
+Result<MediaInfo> describe(ContainerReader& reader, const Source& file, const std::string& name,
+                           bool is_local) {
+  if (const Result<> analyzed = reader.analyze(); !analyzed) {
+    return fail(analyzed.error());
   }
   // Measuring the length opens a second demuxer, which loads its own copy of the cover art and tags.
-  Result<Lengths> lengths;
-  Survey survey{reader};
+  Result<LengthEstimate> lengths;
+  TrackProbe track_probe{reader};
   std::optional<std::uint32_t> frames;
   return reader.ceiling()
-      .enforce(survey.memory().kept,
+      .enforce(track_probe.memory().kept,
                [&] {
-                 lengths = measure_length(reader, survey.channels());
+                 lengths = measure_length(reader, track_probe.channels());
                  frames = lengths && is_local ? count_frames(reader, *lengths) : std::nullopt;
                })
-      .and_then([&] { return lengths.and_then([&](const Lengths& /*measured*/) { return survey.run(); }); })
+      .and_then([&] {
+        return lengths.and_then([&](const LengthEstimate& /*measured*/) { return track_probe.run(); });
+      })
       .and_then([&] {
         const AvLog log;
         MediaInfo info{reader.format().name, file.size(), lengths->duration};
         InputDetails details = details_from(reader, file, *lengths);
-        survey.conclude(info, details);
-        details.most_frames = frames > 0U ? frames : std::nullopt;
+        track_probe.finish(info, details);
+        details.max_frames = frames > 0U ? frames : std::nullopt;
         if (details.timecode.empty() && info.video) {
           details.timecode = coding_of(*info.video).timecode;
         }
@@ -87,7 +90,7 @@ Result<MediaInfo> describe(Reader& reader, const Source& file, const std::string
           info.other_tracks.push_back(files);
         }
         info.details = std::make_shared<const InputDetails>(std::move(details));
-        return check_tracks(info, survey, name).map([&] { return std::move(info); });
+        return check_tracks(info, track_probe, name).map([&] { return std::move(info); });
       });
 }
 
@@ -122,8 +125,8 @@ Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::pa
       .and_then([&] { return open_input(root, input, stop); })
       .and_then([&](const std::shared_ptr<Source>& file) {
         return detect_format(*file, name, stop).and_then([&](const InputFormat* format) {
-          return Reader::open(*file, name, stop, {format, ceiling})
-              .and_then([&](const std::unique_ptr<Reader>& reader) {
+          return ContainerReader::open(*file, name, stop, {format, ceiling})
+              .and_then([&](const std::unique_ptr<ContainerReader>& reader) {
                 return describe(*reader, *file, name, !is_address(input));
               })
               .map_error([&](Error error) {

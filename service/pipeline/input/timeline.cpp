@@ -10,14 +10,14 @@ namespace tidepool::pipeline {
 
 using namespace std::chrono_literals;
 
-Timeline::Timeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length)
+InputTimeline::InputTimeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length)
     : clock_jumps_(clock_jumps), length_(length) {
   if (start) {
     offset_ = -*start;
   }
 }
 
-bool Timeline::place(AVPacket& packet, AVRational base, bool continuous) {
+bool InputTimeline::place(AVPacket& packet, AVRational base, bool continuous) {
   const std::optional<Time> shown = time_of(packet.pts, base);
   const std::optional<Time> decoded = time_of(packet.dts, base);
   const Time duration = std::max(time_of(packet.duration, base).value_or(0ns), 0ns);
@@ -28,32 +28,32 @@ bool Timeline::place(AVPacket& packet, AVRational base, bool continuous) {
   }
   const Time given = decoded ? *decoded : *shown;
   offset_ = offset_.value_or(-given);
-  Track& track = tracks_.try_emplace(packet.stream_index, Track{*offset_}).first->second;
+  TrackClock& track = tracks_.try_emplace(packet.stream_index, TrackClock{*offset_}).first->second;
   const Time offset_before = track.offset;
   if (!continuous) {
     track.offset = *offset_;
   } else if (clock_jumps_) {
-    follow(track, given, std::min(duration, longest_pause));
+    follow(track, given, std::min(duration, max_pause));
   }
   packet.pts = shown ? (*shown + track.offset).count() : AV_NOPTS_VALUE;
   packet.dts = decoded ? (*decoded + track.offset).count() : AV_NOPTS_VALUE;
   return track.last && track.offset != offset_before;
 }
 
-void Timeline::bridge(int track, Time length) {
+void InputTimeline::bridge(int track, Time length) {
   if (const auto found = tracks_.find(track); found != tracks_.end() && found->second.last) {
     end_ = std::max(*end_, *found->second.last + length);
   }
 }
 
-void Timeline::follow(Track& track, Time given, Time duration) {
+void InputTimeline::follow(TrackClock& track, Time given, Time duration) {
   const auto fits = [&](Time offset) {
     const Time time = given + offset;
-    return (!track.last || time >= *track.last - longest_step_back) &&
-           (!end_ || time <= *end_ + longest_pause || time <= length_);
+    return (!track.last || time >= *track.last - max_step_back) &&
+           (!end_ || time <= *end_ + max_pause || time <= length_);
   };
   // After a long pause a track may have missed a jump, and its old offset could still fit by chance.
-  const bool paused = track.last && given + track.offset > *track.last + longest_pause;
+  const bool paused = track.last && given + track.offset > *track.last + max_pause;
   if (!fits(track.offset) || paused) {
     if (!fits(*offset_)) {
       offset_ = *end_ - given;

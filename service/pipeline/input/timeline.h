@@ -8,16 +8,16 @@
 namespace tidepool::pipeline {
 
 /// Maps the timestamps of all tracks to one clock, which starts at zero and has no jumps.
-class Timeline {
+class InputTimeline {
  public:
   /// A pause in all tracks longer than `max_pause`, or a step back longer than `max_step_back`, is treated as
   /// a timestamp jump.
-  static constexpr Time longest_pause = std::chrono::seconds{10};
-  static constexpr Time longest_step_back = std::chrono::milliseconds{500};
+  static constexpr Time max_pause = std::chrono::seconds{10};
+  static constexpr Time max_step_back = std::chrono::milliseconds{500};
 
   /// `start` is mapped to zero. Without it, the first timestamp is. A pause that ends within the declared
   /// `length` is never treated as a jump.
-  Timeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length = {});
+  InputTimeline(std::optional<Time> start, bool clock_jumps, std::optional<Time> length = {});
 
   /// Converts a packet's times to nanoseconds on this clock. `continuous` is true for video and audio.
   /// Returns whether the track's timestamps jumped at this packet.
@@ -27,19 +27,19 @@ class Timeline {
   void bridge(int track, Time length);
 
  private:
-  struct Track {
+  struct TrackClock {
     Time offset;
     std::optional<Time> last;
   };
 
-  void follow(Track& track, Time given, Time duration);
+  void follow(TrackClock& track, Time given, Time duration);
 
   bool clock_jumps_;
   std::optional<Time> length_;
   /// The offset after the latest jump. Each track adopts it when its own timestamps jump.
   std::optional<Time> offset_;
   std::optional<Time> end_;
-  std::map<int, Track> tracks_;
+  std::map<int, TrackClock> tracks_;
 };
 
 }  // namespace tidepool::pipeline

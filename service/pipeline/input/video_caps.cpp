@@ -67,7 +67,7 @@ void add_description(const AVCodecParameters& codec, GstCaps* caps) {
     gst_caps_set_simple(caps, "width", G_TYPE_INT, codec.width, "height", G_TYPE_INT, codec.height, nullptr);
   }
   gst_caps_set_simple(caps, "codec-tag", G_TYPE_UINT, codec.codec_tag, nullptr);
-  set_record(caps, "codec_data", record_of(codec));
+  set_caps_buffer(caps, "codec_data", extradata_of(codec));
 }
 
 }  // namespace
@@ -101,7 +101,7 @@ gst::Owned<GstCaps> stored_caps(const AVStream& stream) {
   if (nal_length_size(codec) > 0) {
     gst_caps_set_simple(caps.get(), "stream-format", G_TYPE_STRING,
                         codec.codec_id == AV_CODEC_ID_H264 ? "avc" : "hev1", nullptr);
-    set_record(caps.get(), "codec_data", record_of(codec));
+    set_caps_buffer(caps.get(), "codec_data", extradata_of(codec));
   }
   if (known->parser == nullptr) {
     add_description(codec, caps.get());
@@ -130,11 +130,11 @@ gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) 
     gst_caps_set_simple(caps.get(), "interlace-mode", G_TYPE_STRING, "interleaved", "field-order",
                         G_TYPE_STRING, top ? "top-field-first" : "bottom-field-first", nullptr);
   }
-  set_record(caps.get(), "palette", side_data_of(first, AV_PKT_DATA_PALETTE));
+  set_caps_buffer(caps.get(), "palette", side_data_of(first, AV_PKT_DATA_PALETTE));
   return caps;
 }
 
-std::string stated_colorimetry(const AVCodecParameters& codec) {
+std::string container_colorimetry(const AVCodecParameters& codec) {
   const GstVideoColorimetry colour{codec.color_range == AVCOL_RANGE_JPEG   ? GST_VIDEO_COLOR_RANGE_0_255
                                    : codec.color_range == AVCOL_RANGE_MPEG ? GST_VIDEO_COLOR_RANGE_16_235
                                                                            : GST_VIDEO_COLOR_RANGE_UNKNOWN,
@@ -144,10 +144,10 @@ std::string stated_colorimetry(const AVCodecParameters& codec) {
   return gst::take_string(gst_video_colorimetry_to_string(&colour));
 }
 
-void set_record(GstCaps* caps, const char* field, std::string_view record) {
-  if (!record.empty()) {
+void set_caps_buffer(GstCaps* caps, const char* field, std::string_view extradata) {
+  if (!extradata.empty()) {
     gst_caps_set_simple(caps, field, GST_TYPE_BUFFER,
-                        gst::adopt(gst_buffer_new_memdup(record.data(), record.size())).get(), nullptr);
+                        gst::adopt(gst_buffer_new_memdup(extradata.data(), extradata.size())).get(), nullptr);
   }
 }
 
@@ -155,7 +155,7 @@ gst::Owned<GstBuffer> buffer_of(const AVPacket& packet) {
   AVPacket* shared = allocated(av_packet_clone(&packet)).release();
   auto buffer = gst::adopt(gst_buffer_new_wrapped_full(
       GST_MEMORY_FLAG_READONLY, shared->data, shared->size, 0, shared->size, shared,
-      [](gpointer owned) { AvRelease{}(static_cast<AVPacket*>(owned)); }));
+      [](gpointer owned) { LibavDeleter{}(static_cast<AVPacket*>(owned)); }));
   if ((packet.flags & AV_PKT_FLAG_KEY) == 0) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
   }

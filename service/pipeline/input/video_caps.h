@@ -29,8 +29,8 @@ namespace tidepool::pipeline {
 [[nodiscard]] gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first);
 
 /// Returns the container's colorimetry, or an empty string if it gives none.
-[[nodiscard]] std::string stated_colorimetry(const AVCodecParameters& codec);
-void set_record(GstCaps* caps, const char* field, std::string_view record);
+[[nodiscard]] std::string container_colorimetry(const AVCodecParameters& codec);
+void set_caps_buffer(GstCaps* caps, const char* field, std::string_view extradata);
 
 /// Wraps the packet's bytes without copying them. The buffer has no timestamps.
 [[nodiscard]] gst::Owned<GstBuffer> buffer_of(const AVPacket& packet);

@@ -10,12 +10,12 @@ extern "C" {
 
 namespace tidepool::pipeline {
 
-void AvRelease::operator()(AVCodecContext* context) const {
+void LibavDeleter::operator()(AVCodecContext* context) const {
   const AvLog log;
   avcodec_free_context(&context);
 }
 
-void AvRelease::operator()(AVFormatContext* context) const {
+void LibavDeleter::operator()(AVFormatContext* context) const {
   const AvLog log;
   if (context->iformat != nullptr) {
     avformat_close_input(&context);
@@ -24,7 +24,7 @@ void AvRelease::operator()(AVFormatContext* context) const {
   }
 }
 
-void AvRelease::operator()(AVIOContext* stream) const {
+void LibavDeleter::operator()(AVIOContext* stream) const {
   av_free(stream->buffer);
   avio_context_free(&stream);
 }
@@ -54,7 +54,7 @@ std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type)
   return {reinterpret_cast<const char*>(data), size};
 }
 
-std::string_view record_of(const AVCodecParameters& codec) {
+std::string_view extradata_of(const AVCodecParameters& codec) {
   return {reinterpret_cast<const char*>(codec.extradata), static_cast<std::size_t>(codec.extradata_size)};
 }
 
@@ -65,6 +65,15 @@ std::string_view bytes_of(const AVPacket& packet) {
 bool is_all_zeros(std::span<const std::uint8_t> bytes) {
   return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0; });
 }
+
+bool is_video(const AVStream& stream) {
+  return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+         (stream.disposition & (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS)) == 0;
+}
+
+bool is_audio(const AVStream& stream) { return stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO; }
+
+bool is_subtitle(const AVStream& stream) { return stream.codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE; }
 
 std::string entry_of(const AVDictionary* entries, const char* name) {
   const AVDictionaryEntry* entry = av_dict_get(entries, name, nullptr, 0);

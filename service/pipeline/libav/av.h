@@ -23,7 +23,7 @@ namespace tidepool::pipeline {
 
 /// Extends the plugin's deleter with the handles that only the pipeline uses. Codec and format contexts log
 /// while they are freed, so this deleter captures that output.
-struct AvRelease : codecs::AvRelease {
+struct LibavDeleter : codecs::AvRelease {
   using codecs::AvRelease::operator();
   void operator()(AVAudioFifo* samples) const { av_audio_fifo_free(samples); }
   void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
@@ -36,7 +36,7 @@ struct AvRelease : codecs::AvRelease {
 };
 
 template <class T>
-using AvOwned = std::unique_ptr<T, AvRelease>;
+using AvOwned = std::unique_ptr<T, LibavDeleter>;
 using Packet = AvOwned<AVPacket>;
 
 /// Takes ownership of a handle that was just allocated. Throws `std::bad_alloc` if it is null.
@@ -52,10 +52,19 @@ template <class T>
 void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view bytes);
 /// These two return an empty view if there is no such data.
 [[nodiscard]] std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type);
-[[nodiscard]] std::string_view record_of(const AVCodecParameters& codec);
+[[nodiscard]] std::string_view extradata_of(const AVCodecParameters& codec);
 
 [[nodiscard]] std::string_view bytes_of(const AVPacket& packet);
 [[nodiscard]] bool is_all_zeros(std::span<const std::uint8_t> bytes);
+
+/// Whether a stream is video, not counting cover art and chapter thumbnails.
+[[nodiscard]] bool is_video(const AVStream& stream);
+[[nodiscard]] bool is_audio(const AVStream& stream);
+[[nodiscard]] bool is_subtitle(const AVStream& stream);
+
+/// A private bit in `AVPacket::flags`. It marks a packet that does not continue from the previous one of its
+/// track: the first packet of an edit, or the first after a timestamp jump.
+inline constexpr int discontinuity_flag = 1 << 24;
 
 using AvOptions = std::map<std::string, std::string>;
 

@@ -13,7 +13,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view identifier = "GA94\x03";
 constexpr std::size_t triplet = 3;
-constexpr std::size_t most_triplets = 31;
+constexpr std::size_t max_triplets = 31;
 
 /// Builds an SEI message of the type "user data registered by ITU-T T.35". It needs no emulation prevention,
 /// because triplets with their marker bits set cannot form a start code.
@@ -39,7 +39,7 @@ std::string_view caption_data_in(std::string_view frame) {
   if (found == std::string_view::npos || start > frame.size()) {
     return {};
   }
-  return frame.substr(start, (frame[start - 2] & most_triplets) * triplet);
+  return frame.substr(start, (frame[start - 2] & max_triplets) * triplet);
 }
 
 std::set<std::string> caption_services(std::string_view data) {
@@ -72,8 +72,8 @@ std::string with_caption_data(std::string_view frame, AVCodecID codec, std::stri
   const std::string header = codec == AV_CODEC_ID_H264 ? "\x06" : std::string{'\x4e', (*slice)[1]};
   const auto place = static_cast<std::size_t>(slice->data() - frame.data());
   std::string joined{frame.substr(0, place)};
-  for (std::size_t at = 0; at < data.size(); at += most_triplets * triplet) {
-    joined.append(header).append(sei_message(data.substr(at, most_triplets * triplet))).append("\0\0\1"sv);
+  for (std::size_t at = 0; at < data.size(); at += max_triplets * triplet) {
+    joined.append(header).append(sei_message(data.substr(at, max_triplets * triplet))).append("\0\0\1"sv);
   }
   return joined.append(frame.substr(place));
 }

@@ -9,12 +9,12 @@
 namespace tidepool::pipeline {
 
 AvFile::AvFile(const UniqueFd& file, Mode mode, std::stop_token stop)
-    : AvFile(&file, nullptr, mode, Access::random, std::move(stop)) {}
+    : AvFile(&file, nullptr, mode, AccessPattern::random, std::move(stop)) {}
 
-AvFile::AvFile(Source& source, std::stop_token stop, Access access)
+AvFile::AvFile(Source& source, std::stop_token stop, AccessPattern access)
     : AvFile(nullptr, &source, Mode::read, access, std::move(stop)) {}
 
-AvFile::AvFile(const UniqueFd* file, Source* source, Mode mode, Access access, std::stop_token stop)
+AvFile::AvFile(const UniqueFd* file, Source* source, Mode mode, AccessPattern access, std::stop_token stop)
     : file_(file), source_(source), stop_(std::move(stop)) {
   constexpr int buffer_bytes = 65536;
   std::unique_ptr<void, decltype(&av_free)> buffer{av_malloc(buffer_bytes), av_free};
@@ -32,24 +32,24 @@ AvFile::AvFile(const UniqueFd* file, Source* source, Mode mode, Access access, s
                                       return static_cast<AvFile*>(self)->seek(offset, whence);
                                     }));
   std::ignore = buffer.release();
-  if (access == Access::sequential) {
+  if (access == AccessPattern::sequential) {
     stream_->seek = nullptr;
     stream_->seekable = 0;
   }
 }
 
-void AvFile::limit_reads(Bytes piece, Bytes total) {
-  largest_piece_ = piece;
-  largest_total_ = total;
+void AvFile::limit_reads(Bytes max_read, Bytes max_total) {
+  max_read_ = max_read;
+  max_total_ = max_total;
   total_ = {};
 }
 
-Bytes AvFile::take_refusal() {
+Bytes AvFile::take_rejected_read() {
   total_ = zeros_ = {};
-  if (refused_ > Bytes{}) {
+  if (rejected_ > Bytes{}) {
     stream_->error = stream_->eof_reached = 0;
   }
-  return std::exchange(refused_, {});
+  return std::exchange(rejected_, {});
 }
 
 int AvFile::failed(int cause) {
@@ -79,8 +79,8 @@ int AvFile::read(std::uint8_t* data, int size) {
     return failed(ECANCELED);
   }
   if (const Bytes asked{static_cast<std::uint64_t>(size)};
-      asked > largest_piece_ || total_ > largest_total_ || zeros_ > mib(1)) {
-    refused_ = std::max(refused_, asked);
+      asked > max_read_ || total_ > max_total_ || zeros_ > mib(1)) {
+    rejected_ = std::max(rejected_, asked);
     return AVERROR_INVALIDDATA;
   }
   int got = 0;
@@ -96,7 +96,7 @@ int AvFile::read(std::uint8_t* data, int size) {
   position_ += got;
   const Bytes count{static_cast<std::uint64_t>(got)};
   total_ += count;
-  zeros_ = !largest_total_.overflowed() && is_all_zeros({data, count.count()}) ? zeros_ + count : Bytes{};
+  zeros_ = !max_total_.overflowed() && is_all_zeros({data, count.count()}) ? zeros_ + count : Bytes{};
   note_file_movement();
   return got;
 }

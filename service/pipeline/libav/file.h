@@ -13,12 +13,12 @@ namespace tidepool::pipeline {
 class AvFile {
  public:
   enum class Mode { read, write };
-  enum class Access { random, sequential };
+  enum class AccessPattern { random, sequential };
 
   /// `file` must outlive this object. Once a stop is requested, every read and write fails.
   AvFile(const UniqueFd& file, Mode mode, std::stop_token stop);
   /// Opens `source` for reading. It must outlive this object.
-  AvFile(Source& source, std::stop_token stop, Access access = Access::random);
+  AvFile(Source& source, std::stop_token stop, AccessPattern access = AccessPattern::random);
   AvFile(const AvFile&) = delete;
   AvFile& operator=(const AvFile&) = delete;
   ~AvFile() = default;
@@ -32,13 +32,13 @@ class AvFile {
   /// Limits how much a demuxer can gather in memory. From now on a read is rejected if it asks for more than
   /// `max_read` at once, or if more than `max_total` has been read since the last call of
   /// `take_rejected_read`. If `max_total` is set, a read is also rejected after a long run of zeros.
-  void limit_reads(Bytes piece, Bytes total = Bytes::overflow());
+  void limit_reads(Bytes max_read, Bytes max_total = Bytes::overflow());
   /// Returns the size of the largest read that was rejected since the last call, or zero, and lets reading
   /// continue.
-  [[nodiscard]] Bytes take_refusal();
+  [[nodiscard]] Bytes take_rejected_read();
 
  private:
-  AvFile(const UniqueFd* file, Source* source, Mode mode, Access access, std::stop_token stop);
+  AvFile(const UniqueFd* file, Source* source, Mode mode, AccessPattern access, std::stop_token stop);
 
   int read_source(std::uint8_t* data, int size);
   int read(std::uint8_t* data, int size);
@@ -53,11 +53,11 @@ class AvFile {
   std::int64_t position_ = 0;
   int failure_ = 0;
   std::optional<Error> source_error_;
-  Bytes largest_piece_ = Bytes::overflow();
-  Bytes largest_total_ = Bytes::overflow();
+  Bytes max_read_ = Bytes::overflow();
+  Bytes max_total_ = Bytes::overflow();
   Bytes total_;
   Bytes zeros_;
-  Bytes refused_;
+  Bytes rejected_;
   AvOwned<AVIOContext> stream_;
 };
 

@@ -22,12 +22,12 @@ AvLog*& current_log() {
 
 AvLog::AvLog(Listener on_error) : outer_(std::exchange(current_log(), this)), on_error_(std::move(on_error)) {
   static std::once_flag installed;
-  std::call_once(installed, av_log_set_callback, hear);
+  std::call_once(installed, av_log_set_callback, log_callback);
 }
 
 AvLog::~AvLog() { current_log() = outer_; }
 
-void AvLog::hear(void* source, int level, const char* format, va_list values) noexcept {
+void AvLog::log_callback(void* source, int level, const char* format, va_list values) noexcept {
   AvLog* log = current_log();
   if (log == nullptr) {
     av_log_default_callback(source, level, format, values);

@@ -23,7 +23,7 @@ class AvLog {
   [[nodiscard]] std::string explain(int status) const;
 
  private:
-  static void hear(void* source, int level, const char* format, va_list values) noexcept;
+  static void log_callback(void* source, int level, const char* format, va_list values) noexcept;
 
   AvLog* outer_;
   Listener on_error_;

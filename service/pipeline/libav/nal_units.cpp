@@ -32,11 +32,11 @@ void split_at_start_codes(std::string_view bytes, std::vector<std::string_view>&
 bool has_nal_units(AVCodecID codec) { return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC; }
 
 std::size_t nal_length_size(const AVCodecParameters& codec) {
-  const std::string_view record = record_of(codec);
+  const std::string_view extradata = extradata_of(codec);
   const std::size_t field = codec.codec_id == AV_CODEC_ID_H264 ? 4 : 21;
-  const bool annex_b =
-      record.size() <= field || record.starts_with(nal_start_code) || record.starts_with("\0\0\0\1"sv);
-  return annex_b || !has_nal_units(codec.codec_id) ? 0 : (record[field] & 3) + 1;
+  const bool annex_b = extradata.size() <= field || extradata.starts_with(nal_start_code) ||
+                       extradata.starts_with("\0\0\0\1"sv);
+  return annex_b || !has_nal_units(codec.codec_id) ? 0 : (extradata[field] & 3) + 1;
 }
 
 std::vector<std::string_view> nal_units(std::string_view packet, std::size_t length_size) {
@@ -92,14 +92,15 @@ Packet with_separate_units(const AVPacket& packet, const AVCodecParameters& code
   return with_bytes(packet, bytes);
 }
 
-Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& codec, std::string_view record) {
+Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& codec,
+                           std::string_view extradata) {
   const std::size_t length_size = nal_length_size(codec);
   if (codec.codec_id != AV_CODEC_ID_H264 || length_size == 0) {
     return nullptr;
   }
   const auto take = [&](std::size_t size) {
-    const std::string_view taken = record.substr(0, size);
-    record.remove_prefix(taken.size());
+    const std::string_view taken = extradata.substr(0, size);
+    extradata.remove_prefix(taken.size());
     return taken;
   };
   // An avcC record has five bytes of header, then a counted list of SPS units and a counted list of PPS
@@ -107,7 +108,7 @@ Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& code
   take(5);
   std::string bytes;
   for (const unsigned count_mask : {0x1fU, 0xffU}) {
-    for (std::uint64_t count = big_endian(take(1)) & count_mask; count > 0 && !record.empty(); --count) {
+    for (std::uint64_t count = big_endian(take(1)) & count_mask; count > 0 && !extradata.empty(); --count) {
       const std::string_view unit = take(big_endian(take(2)));
       bytes.append(big_endian_bytes(unit.size(), length_size)).append(unit);
     }

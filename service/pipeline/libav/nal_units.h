@@ -28,6 +28,6 @@ inline constexpr std::string_view nal_start_code{"\0\0\1", 3};
 /// Returns an H.264 packet with the parameter sets from `extradata` prepended. Returns null for other codecs
 /// and for Annex B streams.
 [[nodiscard]] Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& codec,
-                                         std::string_view record);
+                                         std::string_view extradata);
 
 }  // namespace tidepool::pipeline

@@ -12,7 +12,7 @@ std::optional<Time> time_of(std::int64_t ticks, AVRational base) {
   return time > -largest && time < largest ? std::optional{Time{time}} : std::nullopt;
 }
 
-std::optional<Time> showing_time(const AVPacket& packet, AVRational base) {
+std::optional<Time> presentation_time(const AVPacket& packet, AVRational base) {
   return time_of(packet.pts == AV_NOPTS_VALUE ? packet.dts : packet.pts, base);
 }
 

@@ -27,7 +27,7 @@ struct Span {
 /// Returns nothing for `AV_NOPTS_VALUE`, and for a time so large that sums of it could overflow.
 [[nodiscard]] std::optional<Time> time_of(std::int64_t ticks, AVRational base = nanosecond);
 /// A packet's PTS and DTS. If the packet lacks the requested one, the other is returned.
-[[nodiscard]] std::optional<Time> showing_time(const AVPacket& packet, AVRational base = nanosecond);
+[[nodiscard]] std::optional<Time> presentation_time(const AVPacket& packet, AVRational base = nanosecond);
 [[nodiscard]] std::optional<Time> decoding_time(const AVPacket& packet, AVRational base = nanosecond);
 [[nodiscard]] double in_seconds(Time time);
 

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 class AudioCopy final : public TrackSink {
  public:
-  AudioCopy(Writer::Port port, Window window) : port_(port), window_(window) {}
+  AudioCopy(Writer::Port port, TrimWindow window) : port_(port), window_(window) {}
 
   Result<> take(const AVStream& stream, const AVPacket& packet) override {
     const AVCodecID codec = stream.codecpar->codec_id;
@@ -27,7 +27,7 @@ class AudioCopy final : public TrackSink {
     // Packets that an edit list hides are dropped, except those just before the start, which prime the
     // decoder.
     constexpr Time priming = 100ms;
-    const Time start = showing_time(packet).value_or(end_);
+    const Time start = presentation_time(packet).value_or(end_);
     const bool hidden = (packet.flags & AV_PKT_FLAG_DISCARD) != 0 && (start >= 0ns || start < -priming);
     end_ = start + Time{packet.duration};
     if (hidden || end_ <= window_.from || start >= window_.until) {
@@ -39,26 +39,21 @@ class AudioCopy final : public TrackSink {
     return port_.write(std::move(copy));
   }
 
-  [[nodiscard]] bool satisfied() const override { return end_ >= window_.until; }
+  [[nodiscard]] bool passed_trim_end() const override { return end_ >= window_.until; }
   Result<> finish(Time /*input_end*/) override { return port_.end(); }
 
  private:
   Writer::Port port_;
-  Window window_;
+  TrimWindow window_;
   Time end_{};
   std::optional<std::pair<int, AVCodecID>> first_stream_;
 };
 
 }  // namespace
 
-std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route) {
-  OutputTrack track = route.new_track(source.language);
+std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const TrackRoute& route) {
+  OutputTrack track = route.copied_track(source.language, source.codec);
   AVCodecParameters& codec = *track.codec;
-  if (route.stream != nullptr && avcodec_parameters_copy(&codec, route.stream->codecpar) < 0) {
-    throw std::bad_alloc{};
-  }
-  codec.codec_type = AVMEDIA_TYPE_AUDIO;
-  codec.codec_id = avcodec_descriptor_get_by_name(source.codec.c_str())->id;
   if (codec.sample_rate == 0 || codec.ch_layout.nb_channels == 0) {
     codec.sample_rate = static_cast<int>(source.sample_rate);
     av_channel_layout_default(&codec.ch_layout, static_cast<int>(source.channels));

@@ -13,10 +13,10 @@ constexpr Time margin = 500ms;
 
 /// Whether a packet has been overwritten with zeros. The decoders of these codecs accept such a packet and
 /// output noise or silence.
-bool is_wiped(AVCodecID codec, const AVPacket& packet) {
+bool is_zeroed(AVCodecID codec, const AVPacket& packet) {
   constexpr std::array codecs{AV_CODEC_ID_AAC, AV_CODEC_ID_OPUS, AV_CODEC_ID_VORBIS, AV_CODEC_ID_ALAC};
-  constexpr int least_size = 4;
-  return packet.size >= least_size && std::ranges::count(codecs, codec) > 0 &&
+  constexpr int min_size = 4;
+  return packet.size >= min_size && std::ranges::count(codecs, codec) > 0 &&
          is_all_zeros({packet.data, static_cast<std::size_t>(packet.size)});
 }
 
@@ -32,7 +32,7 @@ std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
                                                     std::span<const EffectiveOutput> outputs) {
   // A track may buffer three seconds of up to 5.1 at 48 kHz, and a job may buffer two such tracks. Audio with
   // a higher data rate is smoothed over a shorter time.
-  constexpr Bytes most_for_a_track = kib(3584);
+  constexpr Bytes max_per_track = kib(3584);
   constexpr Bytes bookkeeping = kib(256);
   std::map<std::uint32_t, Bytes> limits;
   for (const EffectiveOutput& output : outputs) {
@@ -43,7 +43,7 @@ std::map<std::uint32_t, Bytes> waiting_audio_limits(const MediaInfo& input,
     }
   }
   for (auto& [track, limit] : limits) {
-    limit = std::min({limit, most_for_a_track, most_for_a_track * 2 / limits.size()});
+    limit = std::min({limit, max_per_track, max_per_track * 2 / limits.size()});
   }
   return limits;
 }
@@ -64,12 +64,12 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
     decoder_ = open_decoder(*stream.codecpar);
   }
   clock_.sent(start, stream.time_base);
-  const bool usable = decoder_ && !is_wiped(decoder_->codec_id, packet);
+  const bool usable = decoder_ && !is_zeroed(decoder_->codec_id, packet);
   return (usable ? decode(&packet) : false).map([&](bool good) {
     if (good) {
-      account_.accepted(packet.size);
+      loss_counter_.accepted(packet.size);
     } else if (!hidden) {
-      account_.refused(span, bytes_of(packet));
+      loss_counter_.rejected(span, bytes_of(packet));
     }
   });
 }
@@ -82,7 +82,7 @@ Result<bool> AudioDecoder::decode(const AVPacket* packet) {
     const std::optional<Time> start =
         clock_.decoded(time_of(frame->best_effort_timestamp), frame->nb_samples, frame->sample_rate);
     const Time length = time_of(frame->nb_samples, {1, frame->sample_rate}).value_or(0ns);
-    account_.decoded({clock_.end() - length, clock_.end()});
+    loss_counter_.decoded({clock_.end() - length, clock_.end()});
     if (!encoders_.empty()) {
       jitter_.push(start, length);
       waiting_bytes_ += size_of(*frame);
@@ -97,7 +97,7 @@ Result<bool> AudioDecoder::decode(const AVPacket* packet) {
 
 Result<> AudioDecoder::encode_waiting(bool all) {
   Result<> encoded;
-  while (encoded && !waiting_.empty() && (all || jitter_.is_ready() || waiting_bytes_ > most_waiting_)) {
+  while (encoded && !waiting_.empty() && (all || jitter_.is_ready() || waiting_bytes_ > max_waiting_)) {
     const AvOwned<AVFrame> frame = std::move(waiting_.front());
     waiting_.pop_front();
     waiting_bytes_ = waiting_bytes_ - size_of(*frame);
@@ -109,7 +109,7 @@ Result<> AudioDecoder::encode_waiting(bool all) {
   return encoded;
 }
 
-bool AudioDecoder::satisfied() const { return clock_.end() >= window_.until + margin; }
+bool AudioDecoder::passed_trim_end() const { return clock_.end() >= window_.until + margin; }
 
 Result<> AudioDecoder::finish(Time input_end) {
   Result<> finished =

@@ -4,10 +4,10 @@
 #include <map>
 #include <span>
 
-#include "service/pipeline/tracks/audio_account.h"
+#include "service/pipeline/tracks/audio_clock.h"
 #include "service/pipeline/tracks/audio_encoder.h"
+#include "service/pipeline/tracks/audio_loss_counter.h"
 #include "service/pipeline/tracks/jitter_filter.h"
-#include "service/pipeline/tracks/sound_clock.h"
 
 namespace tidepool::pipeline {
 
@@ -20,15 +20,15 @@ namespace tidepool::pipeline {
 /// without an encoder, because only decoding shows whether its packets are intact.
 class AudioDecoder final : public TrackSink {
  public:
-  AudioDecoder(Window window, AudioAccount account, Bytes most_waiting)
-      : window_(window), account_(std::move(account)), most_waiting_(most_waiting) {}
+  AudioDecoder(TrimWindow window, AudioLossCounter loss_counter, Bytes max_waiting)
+      : window_(window), loss_counter_(std::move(loss_counter)), max_waiting_(max_waiting) {}
 
   void add(AudioEncoder encoder) { encoders_.push_back(std::move(encoder)); }
 
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& packet) override;
-  [[nodiscard]] bool satisfied() const override;
+  [[nodiscard]] bool passed_trim_end() const override;
   [[nodiscard]] Result<> finish(Time input_end) override;
-  [[nodiscard]] std::vector<Loss> losses() override { return account_.losses(); }
+  [[nodiscard]] std::vector<Loss> losses() override { return loss_counter_.losses(); }
   [[nodiscard]] std::vector<Warning> warnings() const override;
 
  private:
@@ -36,20 +36,20 @@ class AudioDecoder final : public TrackSink {
   [[nodiscard]] Result<bool> decode(const AVPacket* packet);
   [[nodiscard]] Result<> encode_waiting(bool all);
 
-  Window window_;
+  TrimWindow window_;
   /// The index of the stream that `decoder_` was opened for.
   int stream_ = -1;
   AvOwned<AVCodecContext> decoder_;
   std::vector<AudioEncoder> encoders_;
-  SoundClock clock_;
+  AudioClock clock_;
   /// The end time of the last packet.
   Time sent_end_{};
-  AudioAccount account_;
+  AudioLossCounter loss_counter_;
   /// The jitter filter, the frames that wait for it to decide their times, and their total size.
   JitterFilter jitter_;
   std::deque<AvOwned<AVFrame>> waiting_;
   Bytes waiting_bytes_;
-  Bytes most_waiting_;
+  Bytes max_waiting_;
 };
 
 }  // namespace tidepool::pipeline

@@ -15,11 +15,11 @@ using namespace std::chrono_literals;
 
 constexpr Time tolerance = JitterFilter::tolerance;
 // A longer overlap is treated as a timestamp jump, and no samples are cut.
-constexpr Time longest_overlap = 1s;
+constexpr Time max_overlap = 1s;
 // After this many frames of silence, an encoder has flushed all earlier audio and its packets are all alike.
 constexpr std::int64_t settling_frames = 16;
 // An unfilled gap still gets a packet this often, because MP4 cannot store a step of over six hours.
-constexpr Time longest_step = 1h;
+constexpr Time max_timestamp_step = 1h;
 
 AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char* layout) {
   const bool opus = settings.codec == AudioCodec::opus;
@@ -56,7 +56,7 @@ bool same_format(const AVFrame& a, const AVFrame& b) {
 }  // namespace
 
 Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const EffectiveAudio& settings,
-                                        std::optional<std::uint32_t> most_channels, const Route& route,
+                                        std::optional<std::uint32_t> max_channels, const TrackRoute& route,
                                         std::stop_token stop) {
   if (auto encoder = open_encoder(settings, layout_for(settings.codec, source, settings.channels).name)) {
     OutputTrack track = route.new_track(source.language);
@@ -68,7 +68,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
           AudioEncoder made{std::move(encoder), route.writer.add(std::move(track)), route, std::move(stop)};
           made.track_ = settings.track;
           made.expected_channels_ = static_cast<int>(std::max(source.channels, settings.channels));
-          made.keeps_all_channels_ = !most_channels || *most_channels > settings.channels;
+          made.keeps_all_channels_ = !max_channels || *max_channels > settings.channels;
           return made;
         });
   }
@@ -78,7 +78,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
               output_field("audio"));
 }
 
-AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const Route& route,
+AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const TrackRoute& route,
                            std::stop_token stop)
     : encoder_(std::move(encoder)),
       port_(port),
@@ -121,17 +121,17 @@ Result<> AudioEncoder::take(const AVFrame& frame, std::optional<Time> time) {
                     track_, frame.ch_layout.nb_channels, static_cast<double>(*next_) / encoder_->sample_rate,
                     encoder_->ch_layout.nb_channels)};
   }
-  return ready.and_then([&] { return time || !next_ ? keep_in_step(time.value_or(0ns)) : Result<>{}; })
+  return ready.and_then([&] { return time || !next_ ? sync_to(time.value_or(0ns)) : Result<>{}; })
       .and_then([&] { return resample(&frame); });
 }
 
-Result<> AudioEncoder::keep_in_step(Time time) {
+Result<> AudioEncoder::sync_to(Time time) {
   const std::int64_t due = sample_at(time) + offset_ - swr_get_delay(resampler_.get(), encoder_->sample_rate);
   const std::int64_t start = std::max<std::int64_t>(from_, 0);
   next_ = next_.value_or(padded_ && due > start + sample_at(tolerance) ? start : due);
   const std::int64_t gap = due - *next_;
   surplus_ = 0;
-  if (gap < -sample_at(longest_overlap)) {
+  if (gap < -sample_at(max_overlap)) {
     offset_ -= gap;
   } else if (gap < 0) {
     surplus_ = -gap;
@@ -156,8 +156,8 @@ Result<> AudioEncoder::add_silence(std::int64_t until) {
 /// Writes `frames` copies of the encoder's last packet, which is much faster than encoding that much silence.
 Result<> AudioEncoder::repeat_silence(std::int64_t frames) {
   const std::int64_t frame = encoder_->frame_size;
-  const bool filled = repeated_ + frames * frame <= sample_at(longest_filled_silence);
-  const std::int64_t step = filled ? 1 : sample_at(longest_step) / frame;
+  const bool filled = repeated_ + frames * frame <= sample_at(max_filled_silence);
+  const std::int64_t step = filled ? 1 : sample_at(max_timestamp_step) / frame;
   Result<> written;
   for (std::int64_t index = 0; index < frames && written; index += step) {
     Packet packet = allocated(av_packet_clone(last_packet_.get()));

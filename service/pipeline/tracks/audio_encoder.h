@@ -6,7 +6,7 @@ namespace tidepool::pipeline {
 
 /// The most silence that is inserted into one track in total. Further gaps remain as gaps in the output's
 /// timestamps, so that a small file cannot cause unlimited work.
-inline constexpr Time longest_filled_silence = std::chrono::hours{6};
+inline constexpr Time max_filled_silence = std::chrono::hours{6};
 
 /// Mixes, resamples, trims and encodes one audio track for one output. Players time audio by counting
 /// samples, so the encoder keeps that count in sync with the source's timestamps: it fills gaps with silence
@@ -15,8 +15,8 @@ class AudioEncoder {
  public:
   /// `max_channels` is the limit that the job sets, if any.
   [[nodiscard]] static Result<AudioEncoder> open(const AudioTrack& source, const EffectiveAudio& settings,
-                                                 std::optional<std::uint32_t> most_channels,
-                                                 const Route& route, std::stop_token stop);
+                                                 std::optional<std::uint32_t> max_channels,
+                                                 const TrackRoute& route, std::stop_token stop);
 
   /// The frame's format may differ from the previous frame's. A frame without a time directly follows the
   /// previous one.
@@ -26,11 +26,12 @@ class AudioEncoder {
   [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
  private:
-  AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const Route& route, std::stop_token stop);
+  AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const TrackRoute& route,
+               std::stop_token stop);
 
   [[nodiscard]] AvOwned<AVFrame> new_frame(int samples) const;
   [[nodiscard]] std::int64_t sample_at(Time time) const;
-  [[nodiscard]] Result<> keep_in_step(Time time);
+  [[nodiscard]] Result<> sync_to(Time time);
   [[nodiscard]] Result<> add_silence(std::int64_t until);
   [[nodiscard]] Result<> encode_silence(std::int64_t until);
   [[nodiscard]] Result<> repeat_silence(std::int64_t frames);

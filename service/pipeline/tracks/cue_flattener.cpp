@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "service/pipeline/byte_order.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -10,28 +12,27 @@ std::int64_t end_of(const Packet& cue) { return cue->pts + cue->duration; }
 /// A mov_text cue consists of a two-byte length, the text, and then the styles.
 std::string_view text_of(const AVPacket& cue) {
   const std::string_view bytes = bytes_of(cue);
-  return bytes.size() < 2 ? std::string_view{}
-                          : bytes.substr(2, cue.data[0] * std::size_t{256} + cue.data[1]);
+  return bytes.size() < 2 ? std::string_view{} : bytes.substr(2, big_endian(bytes.substr(0, 2)));
 }
 
 }  // namespace
 
 std::vector<Packet> CueFlattener::take(Packet cue) {
-  const std::int64_t next = cue ? std::max(cue->pts, settled_) : INT64_MAX;
+  const std::int64_t next = cue ? std::max(cue->pts, output_end_) : INT64_MAX;
   std::vector<Packet> parts;
   while (true) {
-    std::erase_if(showing_, [&](const Packet& shown) { return end_of(shown) <= settled_; });
-    if (showing_.empty() || settled_ == next) {
+    std::erase_if(showing_, [&](const Packet& shown) { return end_of(shown) <= output_end_; });
+    if (showing_.empty() || output_end_ == next) {
       break;
     }
     const std::int64_t end = std::min(next, end_of(*std::ranges::min_element(showing_, {}, end_of)));
     AVPacket& part = *parts.emplace_back(joined());
-    part.pts = part.dts = settled_;
-    part.duration = end - settled_;
+    part.pts = part.dts = output_end_;
+    part.duration = end - output_end_;
     part.flags = AV_PKT_FLAG_KEY;
-    settled_ = end;
+    output_end_ = end;
   }
-  settled_ = next;
+  output_end_ = next;
   if (cue) {
     showing_.push_back(std::move(cue));
   }
@@ -49,8 +50,7 @@ Packet CueFlattener::joined() const {
       text.append(text.empty() ? "" : "\n").append(text_of(*cue));
     }
   }
-  return new_packet(
-      std::string{static_cast<char>(text.size() / 256), static_cast<char>(text.size() % 256)}.append(text));
+  return new_packet(big_endian_bytes(text.size(), 2) + text);
 }
 
 }  // namespace tidepool::pipeline

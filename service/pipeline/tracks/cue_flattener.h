@@ -19,7 +19,7 @@ class CueFlattener {
 
   std::vector<Packet> showing_;
   /// The end time of the last output cue.
-  std::int64_t settled_ = INT64_MIN;
+  std::int64_t output_end_ = INT64_MIN;
 };
 
 }  // namespace tidepool::pipeline

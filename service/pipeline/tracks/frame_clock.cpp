@@ -4,7 +4,7 @@ namespace tidepool::pipeline {
 
 namespace {
 
-constexpr GstClockTime longest_slip = GST_SECOND;
+constexpr GstClockTime max_backward_step = GST_SECOND;
 
 }  // namespace
 
@@ -12,9 +12,9 @@ GstClockTime FrameClock::time_of(std::uint64_t frame) const {
   return gst_util_uint64_scale(frame, GST_SECOND * rate_.denominator, rate_.numerator);
 }
 
-FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
+FrameTimes FrameClock::next(FrameTimes given, GstClockTime earliest) {
   const std::uint64_t frame = frames_++;
-  Times times = given;
+  FrameTimes times = given;
   if (!trust_times_ || !GST_CLOCK_TIME_IS_VALID(times.duration) || times.duration == 0) {
     times.duration = time_of(frame + 1) - time_of(frame);
   }
@@ -24,7 +24,7 @@ FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
     times.start = frame == 0 ? earliest : last_.start + last_.duration;
   } else {
     times.start += offset_;
-    if (frame > 0 && times.start + longest_slip < last_.start) {
+    if (frame > 0 && times.start + max_backward_step < last_.start) {
       // The timestamps jumped back, for example where two recordings are joined.
       offset_ += last_.start + last_.duration - times.start;
       times.start = last_.start + last_.duration;
@@ -35,7 +35,7 @@ FrameClock::Times FrameClock::next(Times given, GstClockTime earliest) {
     }
   }
   first_ = frame == 0 ? times.start : first_;
-  const Times even{first_ + time_of(frame), time_of(frame + 1) - time_of(frame)};
+  const FrameTimes even{first_ + time_of(frame), time_of(frame + 1) - time_of(frame)};
   const auto is_near = [&](GstClockTime a, GstClockTime b) { return (a > b ? a - b : b - a) <= rounding_; };
   if (is_near(times.start, even.start) && (frame == 0 || even.start > last_.start)) {
     times = {even.start, is_near(times.duration, even.duration) ? even.duration : times.duration};

@@ -7,6 +7,13 @@
 
 namespace tidepool::pipeline {
 
+struct FrameTimes {
+  GstClockTime start;
+  GstClockTime duration;
+
+  bool operator==(const FrameTimes&) const = default;
+};
+
 /// Gives every decoded frame a strictly increasing timestamp. Muxers reject or drop frames that lack one.
 class FrameClock {
  public:
@@ -15,15 +22,8 @@ class FrameClock {
   FrameClock(Fraction rate, bool trust_times, GstClockTime rounding = 0)
       : rate_(rate), trust_times_(trust_times), rounding_(rounding) {}
 
-  struct Times {
-    GstClockTime start;
-    GstClockTime duration;
-
-    bool operator==(const Times&) const = default;
-  };
-
   /// `earliest` is the start of the segment.
-  [[nodiscard]] Times next(Times given, GstClockTime earliest);
+  [[nodiscard]] FrameTimes next(FrameTimes given, GstClockTime earliest);
 
  private:
   [[nodiscard]] GstClockTime time_of(std::uint64_t frame) const;
@@ -34,7 +34,7 @@ class FrameClock {
   GstClockTime first_ = 0;
   std::uint64_t frames_ = 0;
   GstClockTime offset_ = 0;
-  Times last_{};
+  FrameTimes last_{};
 };
 
 }  // namespace tidepool::pipeline

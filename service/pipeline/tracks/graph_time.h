@@ -7,14 +7,14 @@
 namespace tidepool::pipeline {
 
 /// GStreamer's timestamps cannot be negative, so timeline times are shifted by this offset inside a graph.
-inline constexpr Time graph_lead = std::chrono::hours{24};
+inline constexpr Time graph_time_offset = std::chrono::hours{24};
 
-[[nodiscard]] inline GstClockTime in_graph(std::int64_t time) {
-  return time < -graph_lead.count() ? GST_CLOCK_TIME_NONE : time + graph_lead.count();
+[[nodiscard]] inline GstClockTime to_graph_time(std::int64_t time) {
+  return time < -graph_time_offset.count() ? GST_CLOCK_TIME_NONE : time + graph_time_offset.count();
 }
 
-[[nodiscard]] inline Time on_timeline(GstClockTime time) {
-  return Time{static_cast<std::int64_t>(time)} - graph_lead;
+[[nodiscard]] inline Time from_graph_time(GstClockTime time) {
+  return Time{static_cast<std::int64_t>(time)} - graph_time_offset;
 }
 
 }  // namespace tidepool::pipeline

@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Bursts up to this length are smoothed.
-constexpr Time longest_wait = 3s;
+constexpr Time max_jitter = 3s;
 
 }  // namespace
 
@@ -17,13 +17,13 @@ void JitterFilter::push(std::optional<Time> start, Time length) {
   pushed_ += length;
 }
 
-Time JitterFilter::agreed_origin() const {
+Time JitterFilter::confirmed_origin() const {
   if (!waiting_.front().origin) {
     return *origin_;
   }
   Time lowest = *waiting_.front().origin;
   Time highest = lowest;
-  for (const Frame& frame : waiting_) {
+  for (const QueuedFrame& frame : waiting_) {
     lowest = std::min(lowest, frame.origin.value_or(lowest));
     highest = std::max(highest, frame.origin.value_or(highest));
     if (lowest <= *origin_ + tolerance && highest >= *origin_ - tolerance) {
@@ -34,19 +34,19 @@ Time JitterFilter::agreed_origin() const {
 }
 
 bool JitterFilter::is_ready() const {
-  return !waiting_.empty() && (!origin_ || agreed_origin() == *origin_ || pushed_ - popped_ >= longest_wait);
+  return !waiting_.empty() && (!origin_ || confirmed_origin() == *origin_ || pushed_ - popped_ >= max_jitter);
 }
 
 std::optional<Time> JitterFilter::pop(bool ended) {
-  const Time origin = origin_ ? agreed_origin() : waiting_.front().origin.value_or(0ns);
+  const Time origin = origin_ ? confirmed_origin() : waiting_.front().origin.value_or(0ns);
   // No later frames can show that a track's last burst is jitter, so it is assumed to be if earlier jitter
   // was as large.
-  const bool may_be_last_burst = ended && origin_ && origin <= *origin_ + latest_stamp_;
+  const bool may_be_last_burst = ended && origin_ && origin <= *origin_ + largest_delay_;
   const bool moves = origin != origin_ && !may_be_last_burst;
   const Time start = origin + popped_;
   origin_ = moves ? origin : origin_;
-  if (const Time late = waiting_.front().origin.value_or(*origin_) - *origin_; late < longest_wait) {
-    latest_stamp_ = std::max(latest_stamp_, late);
+  if (const Time late = waiting_.front().origin.value_or(*origin_) - *origin_; late < max_jitter) {
+    largest_delay_ = std::max(largest_delay_, late);
   }
   popped_ += waiting_.front().length;
   waiting_.pop_front();

@@ -26,19 +26,19 @@ class JitterFilter {
   [[nodiscard]] std::optional<Time> pop(bool ended);
 
  private:
-  struct Frame {
+  struct QueuedFrame {
     /// The frame's timestamp minus the duration of all earlier frames. It is constant in continuous audio.
     std::optional<Time> origin;
     Time length;
   };
 
   /// Returns the origin closest to the current one that lies within the range of the waiting frames' origins.
-  [[nodiscard]] Time agreed_origin() const;
+  [[nodiscard]] Time confirmed_origin() const;
 
-  std::deque<Frame> waiting_;
+  std::deque<QueuedFrame> waiting_;
   std::optional<Time> origin_;
   /// The largest delay seen so far in the timestamps of continuous audio.
-  Time latest_stamp_{};
+  Time largest_delay_{};
   Time pushed_{};
   Time popped_{};
 };

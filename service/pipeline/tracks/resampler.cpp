@@ -13,13 +13,15 @@
 namespace tidepool::pipeline {
 namespace {
 
+constexpr double half_power = std::numbers::sqrt2 / 2;
+
 /// The weight of each input channel in each output channel.
-class Matrix {
+class MixMatrix {
  public:
   /// libswresample supports at most this many channels, and always writes a square matrix of this size.
   static constexpr int side = 64;
 
-  Matrix(int from, int to) : from_(from), to_(to), weights_(std::size_t{side} * side) {}
+  MixMatrix(int from, int to) : from_(from), to_(to), weights_(std::size_t{side} * side) {}
 
   [[nodiscard]] double* data() { return weights_.data(); }
   [[nodiscard]] double& at(int output, int input) {
@@ -54,8 +56,8 @@ class Matrix {
 };
 
 /// Assigns input channels with unknown positions to the output channels in turn.
-Matrix dealt_out(int from, int to) {
-  Matrix matrix{from, to};
+MixMatrix round_robin_matrix(int from, int to) {
+  MixMatrix matrix{from, to};
   for (int channel = 0; channel < from; ++channel) {
     matrix.at(channel % to, channel) = 1;
   }
@@ -64,31 +66,29 @@ Matrix dealt_out(int from, int to) {
 
 /// libswresample drops the height and wide channels. This mixes such a channel into the front channel on its
 /// side. FFmpeg's channel identifiers, such as `TFL` and `WR`, end in the letter of their side.
-void fold_in(const AVChannelLayout& from, int channel, int outputs, Matrix& matrix) {
-  std::array<char, 64> description{};
-  av_channel_description(description.data(), description.size(),
-                         av_channel_layout_channel_from_index(&from, channel));
-  const std::string_view name = description.data();
-  if (matrix.uses(channel) || name.starts_with("low frequency")) {
+void mix_into_front(const AVChannelLayout& from, int channel, int outputs, MixMatrix& matrix) {
+  std::array<char, 16> identifier{};
+  av_channel_name(identifier.data(), identifier.size(), av_channel_layout_channel_from_index(&from, channel));
+  const std::string_view name = identifier.data();
+  if (matrix.uses(channel) || name.starts_with("LFE")) {
     return;
   }
-  matrix.at(0, channel) = name.ends_with("right") && outputs > 1 ? 0 : std::numbers::sqrt2 / 2;
-  if (outputs > 1 && !name.ends_with("left")) {
-    matrix.at(1, channel) = std::numbers::sqrt2 / 2;
+  matrix.at(0, channel) = name.ends_with('R') && outputs > 1 ? 0 : half_power;
+  if (outputs > 1 && !name.ends_with('L')) {
+    matrix.at(1, channel) = half_power;
   }
 }
 
-Matrix mix_for(const AVChannelLayout& from, const AVChannelLayout& to) {
-  constexpr double half_power = std::numbers::sqrt2 / 2;
-  Matrix matrix{from.nb_channels, to.nb_channels};
+MixMatrix mix_for(const AVChannelLayout& from, const AVChannelLayout& to) {
+  MixMatrix matrix{from.nb_channels, to.nb_channels};
   // swr_build_matrix2() rejects layouts that are asymmetric or have no front channel.
   if (from.order != AV_CHANNEL_ORDER_NATIVE ||
-      swr_build_matrix2(&from, &to, half_power, half_power, 0, INT_MAX, 1, matrix.data(), Matrix::side,
+      swr_build_matrix2(&from, &to, half_power, half_power, 0, INT_MAX, 1, matrix.data(), MixMatrix::side,
                         AV_MATRIX_ENCODING_NONE, nullptr) < 0) {
-    return dealt_out(from.nb_channels, to.nb_channels);
+    return round_robin_matrix(from.nb_channels, to.nb_channels);
   }
   for (int channel = 0; channel < from.nb_channels; ++channel) {
-    fold_in(from, channel, to.nb_channels, matrix);
+    mix_into_front(from, channel, to.nb_channels, matrix);
   }
   return matrix;
 }
@@ -98,7 +98,7 @@ Matrix mix_for(const AVChannelLayout& from, const AVChannelLayout& to) {
 Result<> check_audio(int status, const char* done) {
   return status >= 0 ? Result<>{}
                      : fail(status == AVERROR(ENOMEM) ? errc::out_of_memory : errc::transcode_failed,
-                            fmt::format("the sound cannot be {}: {}", done, AvLog{}.explain(status)));
+                            fmt::format("the audio cannot be {}: {}", done, AvLog{}.explain(status)));
 }
 
 Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to) {
@@ -112,10 +112,10 @@ Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& 
   swr_alloc_set_opts2(&made, &to.ch_layout, to.sample_fmt, to.sample_rate, &layout,
                       static_cast<AVSampleFormat>(from.format), from.sample_rate, 0, nullptr);
   auto resampler = allocated(made);
-  if (av_channel_layout_compare(&layout, &to.ch_layout) != 0 && layout.nb_channels <= Matrix::side) {
-    Matrix matrix = mix_for(layout, to.ch_layout);
+  if (av_channel_layout_compare(&layout, &to.ch_layout) != 0 && layout.nb_channels <= MixMatrix::side) {
+    MixMatrix matrix = mix_for(layout, to.ch_layout);
     matrix.limit();
-    swr_set_matrix(made, matrix.data(), Matrix::side);
+    swr_set_matrix(made, matrix.data(), MixMatrix::side);
   }
   return check_audio(swr_init(made), "mixed").map([&] { return std::move(resampler); });
 }

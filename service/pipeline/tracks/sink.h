@@ -11,8 +11,8 @@
 namespace tidepool::pipeline {
 
 /// The part of the timeline that a trim keeps. An unset end is replaced with a very distant time.
-struct Window {
-  explicit Window(const Trim& trim)
+struct TrimWindow {
+  explicit TrimWindow(const Trim& trim)
       : from(trim.start.value_or(Time::min() / 4)), until(trim.end.value_or(Time::max() / 4)) {}
 
   Time from;
@@ -28,7 +28,7 @@ class TrackSink {
   /// changes its codec.
   [[nodiscard]] virtual Result<> take(const AVStream& stream, const AVPacket& packet) = 0;
   /// Whether the sink has passed the end of the trim window and needs no more packets.
-  [[nodiscard]] virtual bool satisfied() const = 0;
+  [[nodiscard]] virtual bool passed_trim_end() const = 0;
   /// Called once after the last packet. `input_end` is the end time of all video and audio read so far.
   [[nodiscard]] virtual Result<> finish(Time input_end) = 0;
 
@@ -38,22 +38,34 @@ class TrackSink {
 };
 
 /// Connects an input track to an output. `stream` is null if the demuxer has not met the track yet.
-struct Route {
+struct TrackRoute {
   const AVStream* stream;
   Writer& writer;
   const Container& container;
-  Window window;
+  TrimWindow window;
 
   /// Returns an output track with the metadata of the input track.
   [[nodiscard]] OutputTrack new_track(const std::string& language) const {
     return stream == nullptr ? OutputTrack{.language = language} : OutputTrack::after(*stream);
   }
+
+  /// Like `new_track`, but also copies the input's codec parameters. `codec` is FFmpeg's name for the codec.
+  [[nodiscard]] OutputTrack copied_track(const std::string& language, const std::string& codec) const {
+    OutputTrack track = new_track(language);
+    if (stream != nullptr && avcodec_parameters_copy(track.codec.get(), stream->codecpar) < 0) {
+      throw std::bad_alloc{};
+    }
+    const AVCodecDescriptor& descriptor = *avcodec_descriptor_get_by_name(codec.c_str());
+    track.codec->codec_type = descriptor.type;
+    track.codec->codec_id = descriptor.id;
+    return track;
+  }
 };
 
-[[nodiscard]] std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const Route& route);
+[[nodiscard]] std::unique_ptr<TrackSink> copy_audio(const AudioTrack& source, const TrackRoute& route);
 /// Makes a sink that converts text subtitles if the container cannot hold their format, and drops GPS
 /// telemetry. `source` must outlive the sink.
-[[nodiscard]] Result<std::unique_ptr<TrackSink>> carry_subtitles(const SubtitleTrack& source,
-                                                                 const Route& route);
+[[nodiscard]] Result<std::unique_ptr<TrackSink>> make_subtitle_sink(const SubtitleTrack& source,
+                                                                    const TrackRoute& route);
 
 }  // namespace tidepool::pipeline

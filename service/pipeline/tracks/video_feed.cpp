@@ -6,8 +6,8 @@
 #include <gst/video/gstvideocodecalphameta.h>
 
 #include "service/pipeline/graph/graph.h"
+#include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/coding.h"
-#include "service/pipeline/input/dynamic_hdr.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"
@@ -35,13 +35,13 @@ bool is_hidden_reference(AVCodecID codec, const AVPacket& packet) {
 bool should_give_frame(const AVCodecParameters& codec, const AVPacket& packet) {
   // In older codecs, a packet of at most this size only repeats the previous picture.
   constexpr int repeat_bytes = 16;
-  constexpr int most_header_bytes = 4096;
+  constexpr int max_header_bytes = 4096;
   if ((packet.flags & AV_PKT_FLAG_DISCARD) != 0) {
     return false;
   }
   if (has_nal_units(codec.codec_id)) {
     const auto units =
-        nal_units(packet.size > most_header_bytes ? "" : bytes_of(packet), nal_length_size(codec));
+        nal_units(packet.size > max_header_bytes ? "" : bytes_of(packet), nal_length_size(codec));
     return units.empty() ||
            std::ranges::any_of(units, [&](std::string_view unit) { return is_slice(codec.codec_id, unit); });
   }
@@ -62,7 +62,7 @@ bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
 
 /// Returns the last meta of a kind. A parser that skips packets can leave their metas on the next frame,
 /// before that frame's own.
-const GstReferenceTimestampMeta* mark_on(GstBuffer* frame, const GstCaps* kind) {
+const GstReferenceTimestampMeta* last_timestamp_meta(GstBuffer* frame, const GstCaps* kind) {
   const GstReferenceTimestampMeta* last = nullptr;
   gpointer place = nullptr;
   while (const GstMeta* meta =
@@ -85,7 +85,7 @@ void add_alpha(const AVPacket& packet, GstBuffer* buffer) {
 
 }  // namespace
 
-VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, Window window,
+VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, TrimWindow window,
                      GstElement* head, GstElement* decoder)
     : track_(track),
       window_(window),
@@ -99,11 +99,11 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
       hidden_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-hidden"))),
       number_(gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-number"))),
       caps_(gst::adopt(gst_caps_from_string(coding_of(track).stored_caps.c_str()))),
-      account_({static_cast<int>(track.stream), track.codec == "mpeg4"}),
+      loss_counter_(static_cast<int>(track.stream), track.codec == "mpeg4"),
       interlaced_(track.interlaced),
       clock_(track.frame_rate.value_or(default_frame_rate), keeps_lengths_, tick == 1ms ? GST_MSECOND : 0) {
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [this](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    return lets_out(info) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+    return accept_frame(info) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   });
   // The event that drains the decoder at an edit must not reach the encoders.
   add_probe(decoder, "src", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPad* /*pad*/, GstPadProbeInfo& info) {
@@ -112,12 +112,12 @@ VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time ti
 }
 
 void VideoFeed::send_format(const AVPacket& packet) {
-  const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA);
-  const bool changes = !record.empty() &&
+  const std::string_view extradata = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA);
+  const bool changes = !extradata.empty() &&
                        gst_structure_has_field(gst_caps_get_structure(caps_.get(), 0), "codec_data") != FALSE;
   if (changes) {
     caps_ = gst::adopt(gst_caps_copy(caps_.get()));
-    set_record(caps_.get(), "codec_data", record);
+    set_caps_buffer(caps_.get(), "codec_data", extradata);
   }
   if (sent_++ == 0) {
     begin_stream(input_.get(), caps_.get());
@@ -146,7 +146,7 @@ Time VideoFeed::length_by_size(const AVPacket& packet, Time length_so_far) {
   return {};
 }
 
-VideoAccount::Sent VideoFeed::describe(const AVCodecParameters& codec, const AVPacket& packet) {
+VideoLossCounter::SentPacket VideoFeed::describe(const AVCodecParameters& codec, const AVPacket& packet) {
   const Fraction rate = track_.frame_rate.value_or(default_frame_rate);
   const Time frame = Time{1s} * rate.denominator / rate.numerator;
   const Time own_length = packet.duration > 0 ? Time{packet.duration} : frame;
@@ -157,10 +157,10 @@ VideoAccount::Sent VideoFeed::describe(const AVCodecParameters& codec, const AVP
     encoder_delay_ = std::max(stated.value_or(counted) - counted, 0ns);
   }
   const Time decoded = stated ? *stated - encoder_delay_ : counted;
-  const Time shown = keeps_shown_times_ ? showing_time(packet).value_or(decoded) : decoded;
-  const Time most_of_a_frame = frame * 3 / 4;
-  const bool brief = own_length < most_of_a_frame ||
-                     std::chrono::abs(shown - last_sent_.shown) < most_of_a_frame ||
+  const Time shown = keeps_shown_times_ ? presentation_time(packet).value_or(decoded) : decoded;
+  const Time three_quarters_frame = frame * 3 / 4;
+  const bool brief = own_length < three_quarters_frame ||
+                     std::chrono::abs(shown - last_sent_.shown) < three_quarters_frame ||
                      (keeps_shown_times_ && packet.pts == AV_NOPTS_VALUE);
   const bool keyframe = (packet.flags & AV_PKT_FLAG_KEY) != 0;
   return last_sent_ = {.shown = shown,
@@ -184,7 +184,7 @@ void VideoFeed::note_metadata(const AVCodecParameters& codec, const AVPacket& pa
   }
 }
 
-std::vector<Loss> VideoFeed::losses() { return account_.losses(); }
+std::vector<Loss> VideoFeed::losses() { return loss_counter_.losses(); }
 
 std::vector<Warning> VideoFeed::warnings() const {
   std::vector<Warning> warnings;
@@ -198,9 +198,10 @@ std::vector<Warning> VideoFeed::warnings() const {
 /// Prepends the parameter sets if decoding starts at a recovery point, as in an open GOP. In GStreamer 1.26,
 /// h264parse inserts those from the extradata only before an IDR frame. Returns null if the packet needs no
 /// change.
-Packet VideoFeed::head_if_due(const AVCodecParameters& codec, const AVPacket& packet) {
-  if (const std::string_view record = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA); !record.empty()) {
-    later_record_ = record;
+Packet VideoFeed::add_parameter_sets_if_needed(const AVCodecParameters& codec, const AVPacket& packet) {
+  if (const std::string_view extradata = side_data_of(packet, AV_PKT_DATA_NEW_EXTRADATA);
+      !extradata.empty()) {
+    current_extradata_ = extradata;
     awaits_keyframe_ = true;
   }
   awaits_keyframe_ |= drains_at_edits_ && (packet.flags & discontinuity_flag) != 0;
@@ -208,7 +209,8 @@ Packet VideoFeed::head_if_due(const AVCodecParameters& codec, const AVPacket& pa
       !is_recovery_point(codec, packet)) {
     return nullptr;
   }
-  return with_parameter_sets(packet, codec, later_record_.empty() ? record_of(codec) : later_record_);
+  return with_parameter_sets(packet, codec,
+                             current_extradata_.empty() ? extradata_of(codec) : current_extradata_);
 }
 
 Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
@@ -223,13 +225,14 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
     return {};
   }
   const Packet repaired = with_separate_units(given, *stream.codecpar);
-  const Packet headed = head_if_due(*stream.codecpar, repaired ? *repaired : given);
-  const AVPacket& packet = headed ? *headed : repaired ? *repaired : given;
+  const Packet with_headers = add_parameter_sets_if_needed(*stream.codecpar, repaired ? *repaired : given);
+  const AVPacket& packet = with_headers ? *with_headers : repaired ? *repaired : given;
   auto buffer = sent_ > 0 ? buffer_of(packet) : first_buffer_of(packet, stream, caps_.get());
   send_format(packet);
-  buffer->pts = keeps_shown_times_ ? in_graph(packet.pts) : GST_CLOCK_TIME_NONE;
-  buffer->dts = keeps_times_ && (!keeps_shown_times_ || packet.pts == AV_NOPTS_VALUE) ? in_graph(packet.dts)
-                                                                                      : buffer->pts;
+  buffer->pts = keeps_shown_times_ ? to_graph_time(packet.pts) : GST_CLOCK_TIME_NONE;
+  buffer->dts = keeps_times_ && (!keeps_shown_times_ || packet.pts == AV_NOPTS_VALUE)
+                    ? to_graph_time(packet.dts)
+                    : buffer->pts;
   buffer->duration = keeps_lengths_ && packet.duration > 0 ? packet.duration : GST_CLOCK_TIME_NONE;
   if ((packet.flags & AV_PKT_FLAG_DISCARD) != 0) {
     gst_buffer_add_reference_timestamp_meta(buffer.get(), hidden_.get(), 0, GST_CLOCK_TIME_NONE);
@@ -237,8 +240,9 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
     reorders_times_ = buffer->pts < std::exchange(last_sent_time_, buffer->pts) || reorders_times_;
     gst_buffer_add_reference_timestamp_meta(buffer.get(), shown_at_.get(), buffer->pts, buffer->duration);
   }
-  gst_buffer_add_reference_timestamp_meta(
-      buffer.get(), number_.get(), account_.sent(describe(*stream.codecpar, packet)), GST_CLOCK_TIME_NONE);
+  gst_buffer_add_reference_timestamp_meta(buffer.get(), number_.get(),
+                                          loss_counter_.sent(describe(*stream.codecpar, packet)),
+                                          GST_CLOCK_TIME_NONE);
   note_metadata(*stream.codecpar, packet);
   add_alpha(packet, buffer.get());
   // The failing element has usually posted a more specific error, which the bus delivers before this one.
@@ -261,8 +265,8 @@ Result<> VideoFeed::finish(Time /*input_end*/) {
 /// ways. It guesses a missing PTS from the DTS, which is right only if no frame has a PTS. And once any PTS
 /// has gone backwards it outputs them sorted, which is right only if the muxer assigned them in decoding
 /// order.
-FrameClock::Times VideoFeed::times_of(GstBuffer* frame) {
-  const GstReferenceTimestampMeta* own = mark_on(frame, shown_at_.get());
+FrameTimes VideoFeed::times_of(GstBuffer* frame) {
+  const GstReferenceTimestampMeta* own = last_timestamp_meta(frame, shown_at_.get());
   if (own == nullptr) {
     return {last_own_time_ || !keeps_times_ ? GST_CLOCK_TIME_NONE : frame->pts, frame->duration};
   }
@@ -271,13 +275,13 @@ FrameClock::Times VideoFeed::times_of(GstBuffer* frame) {
   return {out_of_order_ ? frame->pts : own->timestamp, own->duration};
 }
 
-bool VideoFeed::lets_out(GstPadProbeInfo& info) {
+bool VideoFeed::accept_frame(GstPadProbeInfo& info) {
   GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
   ++decoded_;
-  const GstReferenceTimestampMeta* number = mark_on(frame, number_.get());
-  const std::optional<Time> turn =
-      account_.decoded(number == nullptr ? std::nullopt : std::optional{number->timestamp},
-                       GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
+  const GstReferenceTimestampMeta* number = last_timestamp_meta(frame, number_.get());
+  const std::optional<Time> decode_time =
+      loss_counter_.decoded(number == nullptr ? std::nullopt : std::optional{number->timestamp},
+                            GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED));
   if (GST_BUFFER_FLAG_IS_SET(frame, GST_VIDEO_BUFFER_FLAG_INTERLACED)) {
     interlaced_ = true;
   }
@@ -285,16 +289,17 @@ bool VideoFeed::lets_out(GstPadProbeInfo& info) {
     return false;
   }
 
-  FrameClock::Times given = times_of(frame);
+  FrameTimes given = times_of(frame);
   // An AVI stores dropped frames as empty chunks, which show only as gaps in the decoding times.
   if (keeps_times_ && !keeps_shown_times_) {
-    given.start =
-        turn && in_graph(turn->count()) > last_start_ ? in_graph(turn->count()) : GST_CLOCK_TIME_NONE;
+    given.start = decode_time && to_graph_time(decode_time->count()) > last_start_
+                      ? to_graph_time(decode_time->count())
+                      : GST_CLOCK_TIME_NONE;
   }
-  const FrameClock::Times times = clock_.next(given, in_graph(0));
+  const FrameTimes times = clock_.next(given, to_graph_time(0));
   last_start_ = times.start;
-  const Time start = on_timeline(times.start);
-  const Time end = on_timeline(times.start + times.duration);
+  const Time start = from_graph_time(times.start);
+  const Time end = from_graph_time(times.start + times.duration);
   past_window_ = past_window_ || start >= window_.until;
   // A frame from before the trim window is kept if it stays on screen well into the window.
   constexpr Time still = 250ms;
@@ -302,8 +307,8 @@ bool VideoFeed::lets_out(GstPadProbeInfo& info) {
     return false;
   }
   info.data = frame = gst_buffer_make_writable(frame);
-  frame->pts = in_graph(std::max(start, window_.from).count());
-  frame->duration = in_graph((end > window_.until + still ? window_.until : end).count()) - frame->pts;
+  frame->pts = to_graph_time(std::max(start, window_.from).count());
+  frame->duration = to_graph_time((end > window_.until + still ? window_.until : end).count()) - frame->pts;
   if (!captioned_ && !caption_services(caption_data_of(frame)).empty()) {
     captioned_ = true;
   }

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "gst-plugin/support/handles.h"
-#include "service/pipeline/input/demuxer.h"
+#include "service/pipeline/input/input_format.h"
 #include "service/pipeline/tracks/frame_clock.h"
 #include "service/pipeline/tracks/sink.h"
-#include "service/pipeline/tracks/video_account.h"
+#include "service/pipeline/tracks/video_loss_counter.h"
 
 namespace tidepool::pipeline {
 
@@ -16,12 +16,12 @@ namespace tidepool::pipeline {
 class VideoFeed final : public TrackSink {
  public:
   /// `track` must outlive the feed. `tick` is the unit of the source's timestamps.
-  VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, Window window, GstElement* head,
-            GstElement* decoder);
+  VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, TrimWindow window,
+            GstElement* head, GstElement* decoder);
 
   /// Blocks while the graph's input queue is full.
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& given) override;
-  [[nodiscard]] bool satisfied() const override { return past_window_; }
+  [[nodiscard]] bool passed_trim_end() const override { return past_window_; }
   [[nodiscard]] Result<> finish(Time input_end) override;
   [[nodiscard]] std::vector<Loss> losses() override;
   [[nodiscard]] std::vector<Warning> warnings() const override;
@@ -30,7 +30,7 @@ class VideoFeed final : public TrackSink {
   [[nodiscard]] Time end() const { return last_sent_.decoded + last_sent_.length; }
 
   /// The following accessors are thread-safe.
-  [[nodiscard]] bool began_between_keyframes() const { return account_.began_between_keyframes(); }
+  [[nodiscard]] bool began_between_keyframes() const { return loss_counter_.began_between_keyframes(); }
   /// Whether any frame in the trim window has closed captions.
   [[nodiscard]] bool captioned() const { return captioned_; }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
@@ -38,16 +38,16 @@ class VideoFeed final : public TrackSink {
   [[nodiscard]] std::uint64_t shown() const { return shown_; }
 
  private:
-  [[nodiscard]] Packet head_if_due(const AVCodecParameters& codec, const AVPacket& packet);
+  [[nodiscard]] Packet add_parameter_sets_if_needed(const AVCodecParameters& codec, const AVPacket& packet);
   void send_format(const AVPacket& packet);
-  [[nodiscard]] VideoAccount::Sent describe(const AVCodecParameters& codec, const AVPacket& packet);
+  [[nodiscard]] VideoLossCounter::SentPacket describe(const AVCodecParameters& codec, const AVPacket& packet);
   [[nodiscard]] Time length_by_size(const AVPacket& packet, Time length_so_far);
   void note_metadata(const AVCodecParameters& codec, const AVPacket& packet);
-  [[nodiscard]] FrameClock::Times times_of(GstBuffer* frame);
-  [[nodiscard]] bool lets_out(GstPadProbeInfo& info);
+  [[nodiscard]] FrameTimes times_of(GstBuffer* frame);
+  [[nodiscard]] bool accept_frame(GstPadProbeInfo& info);
 
   const VideoTrack& track_;
-  const Window window_;
+  const TrimWindow window_;
   const bool drains_at_edits_;
   const bool elementary_;
   const bool keeps_times_;
@@ -61,20 +61,20 @@ class VideoFeed final : public TrackSink {
   const gst::Owned<GstCaps> number_;
   gst::Owned<GstCaps> caps_;
   /// The latest extradata, if it changed in mid-stream.
-  std::string later_record_;
+  std::string current_extradata_;
   /// No keyframe has been sent since the start, the last edit or the last change of extradata.
   bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;
-  VideoAccount::Sent last_sent_;
+  VideoLossCounter::SentPacket last_sent_;
   Time encoder_delay_{};
   /// The total and the largest size of the packets so far, not counting those far larger than all earlier
   /// ones.
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t largest_packet_ = 0;
   std::set<std::string> dynamic_hdr_;
-  VideoAccount account_;
+  VideoLossCounter loss_counter_;
   std::atomic<bool> interlaced_;
   std::atomic<bool> captioned_ = false;
 

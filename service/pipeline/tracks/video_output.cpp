@@ -21,7 +21,7 @@ Packet packet_of(GstBuffer* frame, AVCodecID codec, const GstSegment& segment) {
   }
   // Encoders add the same offset to their segment and their timestamps, so this removes it.
   const auto placed = [&](GstClockTime time) {
-    return on_timeline(time - segment.start + segment.base).count();
+    return from_graph_time(time - segment.start + segment.base).count();
   };
   packet->pts = placed(frame->pts);
   packet->dts = placed(GST_BUFFER_DTS_OR_PTS(frame));

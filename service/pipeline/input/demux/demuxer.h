@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+
+#include "service/pipeline/input/input_format.h"
+#include "service/pipeline/input/loss.h"
+#include "service/pipeline/libav/file.h"
+
+namespace tidepool::pipeline {
+
+/// Detects the container format from the content. `name` is used only in messages.
+[[nodiscard]] Result<const InputFormat*> detect_format(Source& source, const std::string& name,
+                                                       const std::stop_token& stop);
+
+/// Runs one of libavformat's demuxers on a `Source`.
+class Demuxer {
+ public:
+  /// `source` must outlive the demuxer. So must `damage`, in which the demuxer records the positions that it
+  /// cannot read.
+  Demuxer(Source& source, const InputFormat& format, std::string name, std::stop_token stop,
+          AvFile::AccessPattern access = AvFile::AccessPattern::random, DamageMap* damage = nullptr);
+
+  /// Reads the header. Call it once, before any other method.
+  [[nodiscard]] Result<> open(AvOptions options = {});
+  /// Reads ahead to find the stream parameters that the header omits. It decodes no H.264, HEVC, VP9 or AV1.
+  [[nodiscard]] Result<> find_stream_info();
+  /// Returns the next packet, or null at the end. Unreadable parts are skipped, however long they are.
+  [[nodiscard]] Result<Packet> read();
+
+  [[nodiscard]] AvFile& file() { return file_; }
+  [[nodiscard]] AVFormatContext& context() const { return *context_; }
+  /// Reading a packet can add streams.
+  [[nodiscard]] std::span<AVStream* const> streams() const {
+    return {context_->streams, context_->nb_streams};
+  }
+
+ private:
+  [[nodiscard]] AvLog::Listener damage_listener(const AVFormatContext* context);
+  void note_damage(std::int64_t position);
+
+  const InputFormat& format_;
+  std::string name_;
+  AvFile file_;
+  DamageMap* damage_;
+  AvOwned<AVFormatContext> context_;
+};
+
+}  // namespace tidepool::pipeline

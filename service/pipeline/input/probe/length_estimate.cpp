@@ -1,0 +1,176 @@
+#include "service/pipeline/input/probe/length_estimate.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "service/pipeline/input/demux/duration.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Estimates a file's duration from the packets at several positions.
+class BitrateSampler {
+ public:
+  BitrateSampler(Demuxer& demuxer, std::uint64_t size, ChannelSampler* channels)
+      : demuxer_(demuxer), size_(size), channels_(channels) {}
+
+  [[nodiscard]] Result<> run() {
+    const AvLog log;
+    for (std::uint64_t place = 0; place < places; ++place) {
+      // The positions are spaced so that the last sample ends at the end of the file.
+      const auto position =
+          static_cast<std::int64_t>((size_ - std::min(size_, sample_bytes)) / (places - 1) * place);
+      if (place > 0 && av_seek_frame(&demuxer_.context(), -1, position, AVSEEK_FLAG_BYTE) < 0) {
+        break;
+      }
+      if (Result<> sampled = sample(); !sampled) {
+        return sampled;
+      }
+    }
+    return {};
+  }
+
+  /// The duration that the file's size implies at the sampled bitrates.
+  [[nodiscard]] Seconds content() const {
+    return Seconds{samples_ == 0 ? 0 : seconds_per_byte_ / samples_ * static_cast<double>(size_)};
+  }
+  [[nodiscard]] std::optional<Time> latest() const { return latest_; }
+
+ private:
+  static constexpr std::uint64_t places = 8;
+  static constexpr std::uint64_t sample_bytes = 96 << 10;
+
+  Result<> sample() {
+    constexpr int min_packets = 4;
+    constexpr int max_packets = 20'000;
+    constexpr std::uint64_t max_bytes = 1 << 20;
+    std::map<int, double> seconds;
+    std::optional<std::int64_t> first;
+    std::uint64_t bytes = 0;
+    int audio_packets_needed =
+        channels_ != nullptr && std::ranges::any_of(demuxer_.streams(),
+                                                    [](const AVStream* stream) { return is_audio(*stream); })
+            ? min_packets
+            : 0;
+    for (int count = 0; count < max_packets && bytes < max_bytes &&
+                        (count < min_packets || bytes < sample_bytes || audio_packets_needed > 0);
+         ++count) {
+      const Result<Packet> read = demuxer_.read();
+      if (!read) {
+        return fail(read.error());
+      }
+      if (!*read) {
+        break;
+      }
+      const AVPacket& packet = **read;
+      const AVStream& stream = *demuxer_.streams()[packet.stream_index];
+      first = first || packet.pos < 0 ? first : packet.pos;
+      bytes = std::max<std::int64_t>(static_cast<std::int64_t>(bytes) + packet.size,
+                                     packet.pos - first.value_or(packet.pos));
+      if (channels_ != nullptr && is_audio(stream)) {
+        channels_->take(stream, packet);
+        --audio_packets_needed;
+      }
+      if (is_video(stream) || is_audio(stream)) {
+        const Time length = time_of(packet.duration, stream.time_base).value_or(0ns);
+        seconds[stream.index] += in_seconds(length > 0ns ? length : 40ms);
+        latest_ = std::max(latest_, presentation_time(packet, stream.time_base));
+      }
+    }
+    if (!seconds.empty() && bytes > 0) {
+      seconds_per_byte_ += std::ranges::max(seconds | std::views::values) / static_cast<double>(bytes);
+      ++samples_;
+    }
+    return {};
+  }
+
+  Demuxer& demuxer_;
+  std::uint64_t size_;
+  ChannelSampler* channels_;
+  double seconds_per_byte_ = 0;
+  int samples_ = 0;
+  std::optional<Time> latest_;
+};
+
+/// Limits the content by the number of samples: a video or audio packet covers at most about half a second,
+/// unless a gap follows it.
+Time content_of_samples(const ContainerReader& reader) {
+  Seconds content{};
+  for (const AVStream* stream : reader.streams()) {
+    const TrackHeader& track = reader.header_of(*stream);
+    const double samples =
+        avformat_index_get_entries_count(stream) + static_cast<double>(track.fragment_samples);
+    // In the worst case, every edit plays all of the samples.
+    content = std::max(
+        content, Seconds{samples / 2 * static_cast<double>(std::max<std::size_t>(track.edits.size(), 1))});
+  }
+  return std::chrono::ceil<Time>(std::min<Seconds>(content, 100'000h));
+}
+
+}  // namespace
+
+Result<LengthEstimate> measure_length(ContainerReader& reader, ChannelSampler& channels) {
+  // A header can claim any duration. It is trusted only if the file has at least this many bytes per second.
+  constexpr double min_bytes_per_second = 1024;
+  constexpr double sampling_margin = 1.5;
+  const InputFormat& format = reader.format();
+  const std::uint64_t size = reader.bytes().size();
+  LengthEstimate lengths{reported_length(reader)};
+  const bool stated =
+      lengths.duration && reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
+  lengths.span = lengths.content = stated ? *lengths.duration : 0ns;
+  if (format.has_sample_tables()) {
+    lengths.content = std::min(lengths.span, content_of_samples(reader));
+    return lengths;
+  }
+  if (stated && in_seconds(lengths.span) * min_bytes_per_second <= static_cast<double>(size)) {
+    return lengths;
+  }
+  return reader.open_second_demuxer().and_then([&](const std::unique_ptr<Demuxer>& demuxer) {
+    BitrateSampler sampler{*demuxer, size, format.is_transport_stream() ? &channels : nullptr};
+    return demuxer->find_stream_info().and_then([&] { return sampler.run(); }).map([&] {
+      // The main demuxer reads a transport stream sequentially, so only this one can find the duration from
+      // the file's end.
+      lengths.duration = format.is_transport_stream() ? duration_of(demuxer->context()) : lengths.duration;
+      const Seconds sampled = std::min<Seconds>(sampler.content() * sampling_margin, 100'000h);
+      lengths.content = std::chrono::ceil<Time>(sampled);
+      if (stated) {
+        lengths.content = std::min(lengths.content, lengths.span);
+      } else if (!format.has(InputFormat::clock_jumps) && sampler.latest()) {
+        lengths.span = *sampler.latest() - reader.start().value_or(0ns);
+      }
+      lengths.span = std::max(lengths.span, lengths.content);
+      return lengths;
+    });
+  });
+}
+
+std::optional<std::uint32_t> count_frames(ContainerReader& reader, const LengthEstimate& lengths) {
+  constexpr std::uint32_t max_count = 150;
+  constexpr Time max_length = 12s;
+  constexpr Bytes max_size = mib(64);
+  // Edits can play a frame more than once.
+  const bool repeats = std::ranges::any_of(
+      reader.streams(), [&](const AVStream* stream) { return reader.header_of(*stream).edits.size() > 1; });
+  if (!reader.has_video() || lengths.content > max_length || Bytes{reader.bytes().size()} > max_size ||
+      repeats) {
+    return std::nullopt;
+  }
+  const Result<std::unique_ptr<Demuxer>> demuxer = reader.open_second_demuxer();
+  const AvLog log;
+  for (std::uint32_t frames = 0; demuxer && frames < max_count;) {
+    const Result<Packet> packet = (*demuxer)->read();
+    if (!packet) {
+      break;
+    }
+    if (!*packet) {
+      return frames;
+    }
+    frames += is_video(*(*demuxer)->streams()[(*packet)->stream_index]) ? 1 : 0;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tidepool::pipeline

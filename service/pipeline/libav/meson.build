@@ -1,0 +1,8 @@
+libav_sources = files(
+  'av.cpp',
+  'captions.cpp',
+  'file.cpp',
+  'log.cpp',
+  'nal_units.cpp',
+  'times.cpp',
+)

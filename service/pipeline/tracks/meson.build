@@ -1,0 +1,15 @@
+tracks_sources = files(
+  'audio_copy.cpp',
+  'audio_decoder.cpp',
+  'audio_encoder.cpp',
+  'audio_loss_counter.cpp',
+  'cue_flattener.cpp',
+  'frame_clock.cpp',
+  'jitter_filter.cpp',
+  'resampler.cpp',
+  'subtitle_converter.cpp',
+  'subtitle_sink.cpp',
+  'video_feed.cpp',
+  'video_loss_counter.cpp',
+  'video_output.cpp',
+)
