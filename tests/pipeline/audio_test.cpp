@@ -99,11 +99,12 @@ TEST_F(Audio, EveryLayoutBecomesAStandardOneWithEachChannelInItsPlace) {
 }
 
 TEST_F(Audio, HeightChannelsAreMixedToTheirOwnSide) {
-  for (const auto& [layout, expected] :
-       {std::pair{"FL+FR+TFL+TFR", "BLFL BRFR"}, {"FL+FR+TC+TBR", "BLFL BLBRFR"}}) {
-    // The two extra channels play the back speakers' tones.
-    std::string input = tones_in("FL+FR+BL+BR");
-    input.replace(input.find("FL+FR+BL+BR"), 11, layout);
+  for (const auto& [tones_of, layout, expected] :
+       {std::array<std::string, 3>{"FL+FR+BL+BR", "FL+FR+TFL+TFR", "BLFL BRFR"},
+        {"FL+FR+BC", "FL+FR+TC", "BCFL BCFR"}}) {
+    // The height channels play the back speakers' tones.
+    std::string input = tones_in(tones_of);
+    input.replace(input.find(tones_of), tones_of.size(), layout);
     make("-y in.wav", input + "-c:a pcm_s16le");
     must(transcode({.input = folder / "in.wav",
                     .outputs = {{.path = folder / "out.m4a", .overwrite = true, .audio = {.channels = 2}}}}));

@@ -27,7 +27,7 @@ struct LibavDeleter : codecs::AvRelease {
   using codecs::AvRelease::operator();
   void operator()(AVAudioFifo* samples) const { av_audio_fifo_free(samples); }
   void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this one keeps quiet.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this overload captures the log.
   void operator()(AVCodecContext* context) const;
   void operator()(AVCodecParameters* codec) const { avcodec_parameters_free(&codec); }
   void operator()(AVFormatContext* context) const;
