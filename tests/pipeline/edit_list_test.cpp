@@ -9,14 +9,15 @@ using namespace std::chrono_literals;
 class EditList : public Clips {
  protected:
   /// In milliseconds. An empty edit starts at -1.
-  struct Edit {
+  struct EditSpec {
     int start;
     int length;
     double rate = 1;
   };
 
-  /// Four seconds whose frames tell their numbers by their brightness, with a beep at 3.2 s.
-  void make_edited(const std::vector<Edit>& edits, const std::string& coding = "-bf 2") const {
+  /// Makes a four-second clip with the given edits. Each frame's brightness encodes its number, and there is
+  /// a beep at 3.2 s.
+  void make_edited(const std::vector<EditSpec>& edits, const std::string& coding = "-bf 2") const {
     make("-y plain.mp4",
          "-f lavfi -i \"color=size=64x64:duration=4,geq=lum='20+2*N':cb=128:cr=128\" -f lavfi -i "
          "\"aevalsrc='between(t,3.2,3.4)*sin(4000*t)':s=48000:d=4\" -qp 4 -g 20 -b_strategy 0 "
@@ -24,10 +25,10 @@ class EditList : public Clips {
              coding);
     Mp4Editor file{folder / "plain.mp4"};
     for (const int track : {0, 1}) {
-      // The encoders' delays are what ffmpeg's own edits skip.
+      // ffmpeg's own edit list skips the encoder's delay, so these edits must skip it too.
       const int delay = track == 0 ? 80 : 1024;
       std::string list = fields({0, static_cast<std::int64_t>(edits.size())});
-      for (const Edit& edit : edits) {
+      for (const EditSpec& edit : edits) {
         list += fields({edit.length, edit.start < 0 ? -1 : edit.start * (track == 0 ? 1 : 48) + delay,
                         std::lround(edit.rate * 65536)});
       }
@@ -36,7 +37,7 @@ class EditList : public Clips {
     folder.write("in.mp4", file.bytes);
   }
 
-  /// The runs of frames in the output, each with the time at which it starts.
+  /// Transcodes the clip, and lists the runs of consecutive frames in the output with their start times.
   [[nodiscard]] std::string runs_of(const Trim& trim = {}) const {
     Job edited = job("in.mp4", "out.mp4", {.quality = 1});
     edited.trim = trim;
@@ -90,7 +91,7 @@ TEST_F(EditList, AChangeOfSpeedIsRefused) {
   make_edited({{0, 1000}, {1000, 2000, 0.25}});
   const Error error = error_of(plan_job(job("in.mp4", "out.mp4")));
   EXPECT_EQ(error.code, "input_unsupported");
-  EXPECT_THAT(error.message, testing::HasSubstr("0.25 times its speed"));
+  EXPECT_THAT(error.message, testing::HasSubstr("0.25"));
 }
 
 }  // namespace

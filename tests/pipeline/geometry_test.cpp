@@ -9,7 +9,7 @@ using Geometry = Clips;
 
 TEST_F(Geometry, AllEightOrientationsAreApplied) {
   make("plain.mp4", picture() + "-frames:v 3");
-  // The matrix's a, b, c and d, and ffmpeg's filter for what it means.
+  // Each case has the display matrix's a, b, c and d, and the equivalent ffmpeg filter.
   const std::vector<std::pair<std::array<int, 4>, std::string>> turns{
       {{1, 0, 0, 1}, "null"},
       {{0, 1, -1, 0}, "transpose=clock"},
@@ -33,7 +33,7 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
   }
 }
 
-// Such a frame ends exactly at the end of a page.
+// Such a frame ends exactly at a page boundary, so reading past its end would crash.
 TEST_F(Geometry, APictureWhoseRowsAreNotPaddedIsEncodedAtTenBits) {
   make("flat.mp4", picture("1280x720") + "-frames:v 8 -preset ultrafast");
   make_turned("in.mp4", "flat.mp4");
@@ -44,7 +44,7 @@ TEST_F(Geometry, APictureWhoseRowsAreNotPaddedIsEncodedAtTenBits) {
   }
 }
 
-TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
+TEST_F(Geometry, SizesApplyToTheDisplayedPicture) {
   make("wide.mp4", picture() + "-frames:v 3 -vf setsar=2");
   make_turned("turned.mp4", "wide.mp4");
   make("overruled.mkv", "-i wide.mp4 -c copy -aspect 4:3");
@@ -67,7 +67,7 @@ TEST_F(Geometry, SizesAreThoseOfThePictureAsItIsShown) {
   }
 }
 
-TEST_F(Geometry, ASourceThatChangesSizeGivesOneSize) {
+TEST_F(Geometry, OutputSizeIsConstantWhenTheSourceChangesSize) {
   make("a.h264", picture() + "-bf 0");
   make("b.h264", picture("640x480") + "-bf 0");
   shell("cat a.h264 b.h264 a.h264 > in.h264");

@@ -61,13 +61,13 @@ void add_hdr_metadata(const AVStream& stream, GstCaps* caps) {
   }
 }
 
-/// For a codec that no parser reads.
+/// Adds the fields that no parser will supply for this codec.
 void add_description(const AVCodecParameters& codec, GstCaps* caps) {
   if (codec.width > 0 && codec.height > 0) {
     gst_caps_set_simple(caps, "width", G_TYPE_INT, codec.width, "height", G_TYPE_INT, codec.height, nullptr);
   }
   gst_caps_set_simple(caps, "codec-tag", G_TYPE_UINT, codec.codec_tag, nullptr);
-  set_record(caps, "codec_data", record_of(codec));
+  set_caps_buffer(caps, "codec_data", extradata_of(codec));
 }
 
 }  // namespace
@@ -83,7 +83,7 @@ const char* parser_for(const std::string& codec) {
 }
 
 std::string parsed_caps(const std::string& codec) {
-  // The others' decoders each say whether they take frames singly.
+  // For other codecs, the decoder's own caps choose the alignment.
   return codec == "h264" || codec == "hevc" ? muxed_caps(codec) : "ANY";
 }
 
@@ -101,7 +101,7 @@ gst::Owned<GstCaps> stored_caps(const AVStream& stream) {
   if (nal_length_size(codec) > 0) {
     gst_caps_set_simple(caps.get(), "stream-format", G_TYPE_STRING,
                         codec.codec_id == AV_CODEC_ID_H264 ? "avc" : "hev1", nullptr);
-    set_record(caps.get(), "codec_data", record_of(codec));
+    set_caps_buffer(caps.get(), "codec_data", extradata_of(codec));
   }
   if (known->parser == nullptr) {
     add_description(codec, caps.get());
@@ -125,16 +125,16 @@ gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) 
     gst_caps_set_simple(caps.get(), "pixel-format", G_TYPE_STRING, format, nullptr);
   }
   if (codec.field_order > AV_FIELD_PROGRESSIVE) {
-    // FFmpeg writes and reads `TB` as top field first, whatever its header says of the name.
+    // FFmpeg reads and writes `AV_FIELD_TB` as top field first, although its documentation says otherwise.
     const bool top = codec.field_order == AV_FIELD_TT || codec.field_order == AV_FIELD_TB;
     gst_caps_set_simple(caps.get(), "interlace-mode", G_TYPE_STRING, "interleaved", "field-order",
                         G_TYPE_STRING, top ? "top-field-first" : "bottom-field-first", nullptr);
   }
-  set_record(caps.get(), "palette", side_data_of(first, AV_PKT_DATA_PALETTE));
+  set_caps_buffer(caps.get(), "palette", side_data_of(first, AV_PKT_DATA_PALETTE));
   return caps;
 }
 
-std::string stated_colorimetry(const AVCodecParameters& codec) {
+std::string container_colorimetry(const AVCodecParameters& codec) {
   const GstVideoColorimetry colour{codec.color_range == AVCOL_RANGE_JPEG   ? GST_VIDEO_COLOR_RANGE_0_255
                                    : codec.color_range == AVCOL_RANGE_MPEG ? GST_VIDEO_COLOR_RANGE_16_235
                                                                            : GST_VIDEO_COLOR_RANGE_UNKNOWN,
@@ -144,10 +144,10 @@ std::string stated_colorimetry(const AVCodecParameters& codec) {
   return gst::take_string(gst_video_colorimetry_to_string(&colour));
 }
 
-void set_record(GstCaps* caps, const char* field, std::string_view record) {
-  if (!record.empty()) {
+void set_caps_buffer(GstCaps* caps, const char* field, std::string_view extradata) {
+  if (!extradata.empty()) {
     gst_caps_set_simple(caps, field, GST_TYPE_BUFFER,
-                        gst::adopt(gst_buffer_new_memdup(record.data(), record.size())).get(), nullptr);
+                        gst::adopt(gst_buffer_new_memdup(extradata.data(), extradata.size())).get(), nullptr);
   }
 }
 
@@ -155,7 +155,7 @@ gst::Owned<GstBuffer> buffer_of(const AVPacket& packet) {
   AVPacket* shared = allocated(av_packet_clone(&packet)).release();
   auto buffer = gst::adopt(gst_buffer_new_wrapped_full(
       GST_MEMORY_FLAG_READONLY, shared->data, shared->size, 0, shared->size, shared,
-      [](gpointer owned) { AvRelease{}(static_cast<AVPacket*>(owned)); }));
+      [](gpointer owned) { LibavDeleter{}(static_cast<AVPacket*>(owned)); }));
   if ((packet.flags & AV_PKT_FLAG_KEY) == 0) {
     GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT);
   }
@@ -166,7 +166,8 @@ gst::Owned<GstBuffer> first_buffer_of(const AVPacket& packet, const AVStream& st
   auto buffer = buffer_of(packet);
   const AVCodecParameters& codec = *stream.codecpar;
   const char* packaging = gst_structure_get_string(gst_caps_get_structure(caps, 0), "stream-format");
-  // Before a frame that is not a keyframe, they would let a decoder show pictures that lack their references.
+  // Parameter sets go only before a keyframe. Elsewhere they would let the decoder output pictures that lack
+  // their references.
   if (g_strcmp0(packaging, "byte-stream") == 0 && codec.extradata_size > 0 &&
       (packet.flags & AV_PKT_FLAG_KEY) != 0) {
     const auto header = gst::adopt(gst_buffer_new_memdup(codec.extradata, codec.extradata_size));
@@ -178,7 +179,7 @@ gst::Owned<GstBuffer> first_buffer_of(const AVPacket& packet, const AVStream& st
 void begin_stream(GstPad* input, GstCaps* caps) {
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
-  // A refusal comes back with the first buffer.
+  // If the element rejects these events, the first buffer fails, so their results are not checked.
   gst_pad_send_event(input, gst_event_new_stream_start("video"));
   gst_pad_send_event(input, gst_event_new_caps(caps));
   gst_pad_send_event(input, gst_event_new_segment(&segment));

@@ -9,16 +9,16 @@
 
 namespace tidepool::pipeline {
 
-/// An open file or a source as libavformat reads or writes it, with a position of its own.
+/// An `AVIOContext` over an open file or a `Source`. It keeps its own file position.
 class AvFile {
  public:
   enum class Mode { read, write };
-  enum class Access { random, sequential };
+  enum class AccessPattern { random, sequential };
 
-  /// The file must outlive this. After a stop, every access fails.
+  /// `file` must outlive this object. Once a stop is requested, every read and write fails.
   AvFile(const UniqueFd& file, Mode mode, std::stop_token stop);
-  /// For reading. The source must outlive this.
-  AvFile(Source& source, std::stop_token stop, Access access = Access::random);
+  /// Opens `source` for reading. It must outlive this object.
+  AvFile(Source& source, std::stop_token stop, AccessPattern access = AccessPattern::random);
   AvFile(const AvFile&) = delete;
   AvFile& operator=(const AvFile&) = delete;
   ~AvFile() = default;
@@ -26,18 +26,19 @@ class AvFile {
   [[nodiscard]] AVIOContext* get() const { return stream_.get(); }
   /// The `errno` of a failed access, `ECANCELED` after a stop, or zero.
   [[nodiscard]] int failure() const { return failure_; }
-  /// What a source said of its failure.
+  /// The error that the source returned, if a read failed.
   [[nodiscard]] const std::optional<Error>& source_error() const { return source_error_; }
 
-  /// Bounds what a demuxer can gather in memory. From now on a read is refused if it asks for more than
-  /// `piece` at once, or if it would bring the bytes read since the last `take_refusal` above `total`. With a
-  /// `total`, a long run of zeros is cut short in the same way.
-  void limit_reads(Bytes piece, Bytes total = Bytes::overflow());
-  /// The size of the largest read that was refused since the last call, or zero. Reading can then go on.
-  [[nodiscard]] Bytes take_refusal();
+  /// Limits how much a demuxer can gather in memory. From now on a read is rejected if it asks for more than
+  /// `max_read` at once, or if more than `max_total` has been read since the last call of
+  /// `take_rejected_read`. If `max_total` is set, a read is also rejected after a long run of zeros.
+  void limit_reads(Bytes max_read, Bytes max_total = Bytes::overflow());
+  /// Returns the size of the largest read that was rejected since the last call, or zero, and lets reading
+  /// continue.
+  [[nodiscard]] Bytes take_rejected_read();
 
  private:
-  AvFile(const UniqueFd* file, Source* source, Mode mode, Access access, std::stop_token stop);
+  AvFile(const UniqueFd* file, Source* source, Mode mode, AccessPattern access, std::stop_token stop);
 
   int read_source(std::uint8_t* data, int size);
   int read(std::uint8_t* data, int size);
@@ -45,18 +46,18 @@ class AvFile {
   std::int64_t seek(std::int64_t offset, int whence);
   int failed(int cause);
 
-  /// One of these two is null.
+  /// Exactly one of `file_` and `source_` is set.
   const UniqueFd* file_;
   Source* source_;
   std::stop_token stop_;
   std::int64_t position_ = 0;
   int failure_ = 0;
   std::optional<Error> source_error_;
-  Bytes largest_piece_ = Bytes::overflow();
-  Bytes largest_total_ = Bytes::overflow();
+  Bytes max_read_ = Bytes::overflow();
+  Bytes max_total_ = Bytes::overflow();
   Bytes total_;
   Bytes zeros_;
-  Bytes refused_;
+  Bytes rejected_;
   AvOwned<AVIOContext> stream_;
 };
 

@@ -14,12 +14,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Time tolerance = JitterFilter::tolerance;
-// Beyond this it is the clock that has been set back.
-constexpr Time longest_overlap = 1s;
-// After so many frames of silence an encoder has put out all the sound before them, and repeats itself.
+// A longer overlap is treated as a timestamp jump, and no samples are cut.
+constexpr Time max_overlap = 1s;
+// After this many frames of silence, an encoder has flushed all earlier audio and its packets are all alike.
 constexpr std::int64_t settling_frames = 16;
-// A gap that is not filled still gets a packet this often, since MP4 cannot hold a step of over six hours.
-constexpr Time longest_step = 1h;
+// An unfilled gap still gets a packet this often, because MP4 cannot store a step of over six hours.
+constexpr Time max_timestamp_step = 1h;
 
 AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char* layout) {
   const bool opus = settings.codec == AudioCodec::opus;
@@ -38,8 +38,8 @@ AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char*
   return status == 0 ? std::move(encoder) : nullptr;
 }
 
-/// FFmpeg 9 labels AAC in 7.1 as channel configuration 12, which an ADTS header has no room for. Earlier
-/// versions label the same stream as 7.
+/// FFmpeg 9 labels 7.1 AAC as channel configuration 12, which does not fit in an ADTS header. Earlier
+/// versions label the same stream as 7, so that is used.
 void relabel_for_adts(AVCodecParameters& codec) {
   constexpr unsigned field = 0x78;
   if (codec.codec_id == AV_CODEC_ID_AAC && codec.extradata_size >= 2 &&
@@ -56,7 +56,7 @@ bool same_format(const AVFrame& a, const AVFrame& b) {
 }  // namespace
 
 Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const EffectiveAudio& settings,
-                                        std::optional<std::uint32_t> most_channels, const Route& route,
+                                        std::optional<std::uint32_t> max_channels, const TrackRoute& route,
                                         std::stop_token stop) {
   if (auto encoder = open_encoder(settings, layout_for(settings.codec, source, settings.channels).name)) {
     OutputTrack track = route.new_track(source.language);
@@ -68,7 +68,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
           AudioEncoder made{std::move(encoder), route.writer.add(std::move(track)), route, std::move(stop)};
           made.track_ = settings.track;
           made.expected_channels_ = static_cast<int>(std::max(source.channels, settings.channels));
-          made.keeps_all_channels_ = !most_channels || *most_channels > settings.channels;
+          made.keeps_all_channels_ = !max_channels || *max_channels > settings.channels;
           return made;
         });
   }
@@ -78,7 +78,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
               output_field("audio"));
 }
 
-AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const Route& route,
+AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const TrackRoute& route,
                            std::stop_token stop)
     : encoder_(std::move(encoder)),
       port_(port),
@@ -121,17 +121,17 @@ Result<> AudioEncoder::take(const AVFrame& frame, std::optional<Time> time) {
                     track_, frame.ch_layout.nb_channels, static_cast<double>(*next_) / encoder_->sample_rate,
                     encoder_->ch_layout.nb_channels)};
   }
-  return ready.and_then([&] { return time || !next_ ? keep_in_step(time.value_or(0ns)) : Result<>{}; })
+  return ready.and_then([&] { return time || !next_ ? sync_to(time.value_or(0ns)) : Result<>{}; })
       .and_then([&] { return resample(&frame); });
 }
 
-Result<> AudioEncoder::keep_in_step(Time time) {
+Result<> AudioEncoder::sync_to(Time time) {
   const std::int64_t due = sample_at(time) + offset_ - swr_get_delay(resampler_.get(), encoder_->sample_rate);
   const std::int64_t start = std::max<std::int64_t>(from_, 0);
   next_ = next_.value_or(padded_ && due > start + sample_at(tolerance) ? start : due);
   const std::int64_t gap = due - *next_;
   surplus_ = 0;
-  if (gap < -sample_at(longest_overlap)) {
+  if (gap < -sample_at(max_overlap)) {
     offset_ -= gap;
   } else if (gap < 0) {
     surplus_ = -gap;
@@ -142,7 +142,7 @@ Result<> AudioEncoder::keep_in_step(Time time) {
 }
 
 Result<> AudioEncoder::add_silence(std::int64_t until) {
-  // What lies outside the window is only counted.
+  // Silence outside the trim window is skipped, not encoded.
   const std::int64_t end = std::min(until, until_);
   next_ = std::max(*next_, std::min(end, from_));
   const std::int64_t frame = encoder_->frame_size;
@@ -153,12 +153,11 @@ Result<> AudioEncoder::add_silence(std::int64_t until) {
   return added.and_then([&] { return encode_silence(end); }).map([&] { next_ = std::max(*next_, until); });
 }
 
-/// Writes the encoder's last packet again in place of so many frames, which takes far less time than encoding
-/// them.
+/// Writes `frames` copies of the encoder's last packet, which is much faster than encoding that much silence.
 Result<> AudioEncoder::repeat_silence(std::int64_t frames) {
   const std::int64_t frame = encoder_->frame_size;
-  const bool filled = repeated_ + frames * frame <= sample_at(longest_filled_silence);
-  const std::int64_t step = filled ? 1 : sample_at(longest_step) / frame;
+  const bool filled = repeated_ + frames * frame <= sample_at(max_filled_silence);
+  const std::int64_t step = filled ? 1 : sample_at(max_timestamp_step) / frame;
   Result<> written;
   for (std::int64_t index = 0; index < frames && written; index += step) {
     Packet packet = allocated(av_packet_clone(last_packet_.get()));
@@ -197,7 +196,7 @@ Result<> AudioEncoder::resample(const AVFrame* frame) {
   }
   const int given = frame == nullptr ? 0 : frame->nb_samples;
   const auto samples = new_frame(swr_get_out_samples(resampler_.get(), given));
-  // This only adds a const that C++ cannot add by itself.
+  // The cast only adds a const that C++ does not add implicitly.
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
   const auto** planes = frame == nullptr ? nullptr : const_cast<const std::uint8_t**>(frame->extended_data);
   samples->nb_samples =

@@ -7,23 +7,23 @@
 
 namespace tidepool::pipeline {
 
-/// Gives every decoded frame a time, later than the one before it. Muxers refuse or drop frames without.
+struct FrameTimes {
+  GstClockTime start;
+  GstClockTime duration;
+
+  bool operator==(const FrameTimes&) const = default;
+};
+
+/// Gives every decoded frame a strictly increasing timestamp. Muxers reject or drop frames that lack one.
 class FrameClock {
  public:
-  /// With `trust_times` false, frames are spaced by `rate` alone. Times that were rounded by up to `rounding`
-  /// from that spacing get it back.
+  /// If `trust_times` is false, frames are spaced evenly at `rate`. Otherwise a timestamp within `rounding`
+  /// of that even spacing is snapped to it.
   FrameClock(Fraction rate, bool trust_times, GstClockTime rounding = 0)
       : rate_(rate), trust_times_(trust_times), rounding_(rounding) {}
 
-  struct Times {
-    GstClockTime start;
-    GstClockTime duration;
-
-    bool operator==(const Times&) const = default;
-  };
-
-  /// `earliest` is where the segment starts.
-  [[nodiscard]] Times next(Times given, GstClockTime earliest);
+  /// `earliest` is the start of the segment.
+  [[nodiscard]] FrameTimes next(FrameTimes given, GstClockTime earliest);
 
  private:
   [[nodiscard]] GstClockTime time_of(std::uint64_t frame) const;
@@ -34,7 +34,7 @@ class FrameClock {
   GstClockTime first_ = 0;
   std::uint64_t frames_ = 0;
   GstClockTime offset_ = 0;
-  Times last_{};
+  FrameTimes last_{};
 };
 
 }  // namespace tidepool::pipeline

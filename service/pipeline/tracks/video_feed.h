@@ -4,79 +4,81 @@
 #include <set>
 
 #include "gst-plugin/support/handles.h"
-#include "service/pipeline/input/demuxer.h"
+#include "service/pipeline/input/input_format.h"
 #include "service/pipeline/tracks/frame_clock.h"
 #include "service/pipeline/tracks/sink.h"
-#include "service/pipeline/tracks/video_account.h"
+#include "service/pipeline/tracks/video_loss_counter.h"
 
 namespace tidepool::pipeline {
 
-/// Sends a video track into a graph, and lets out of its decoder only the frames that are to be shown, each
-/// with a time. It must outlive the streaming.
+/// Pushes a video track into a graph. At the decoder's output it drops the frames that must not be shown, and
+/// gives the others their timestamps. It must outlive the graph's streaming threads.
 class VideoFeed final : public TrackSink {
  public:
-  /// The track must outlive it. `tick` is the unit of the source's times.
-  VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, Window window, GstElement* head,
-            GstElement* decoder);
+  /// `track` must outlive the feed. `tick` is the unit of the source's timestamps.
+  VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, TrimWindow window,
+            GstElement* head, GstElement* decoder);
 
-  /// Blocks while the graph is full.
+  /// Blocks while the graph's input queue is full.
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& given) override;
-  [[nodiscard]] bool satisfied() const override { return past_window_; }
+  [[nodiscard]] bool passed_trim_end() const override { return past_window_; }
   [[nodiscard]] Result<> finish(Time input_end) override;
   [[nodiscard]] std::vector<Loss> losses() override;
   [[nodiscard]] std::vector<Warning> warnings() const override;
-  /// Where the last packet ends. It is counted for a stream without times.
+  /// The end time of the last packet. For a stream without timestamps it is computed from the packets'
+  /// durations.
   [[nodiscard]] Time end() const { return last_sent_.decoded + last_sent_.length; }
 
-  /// These are thread-safe.
-  [[nodiscard]] bool began_between_keyframes() const { return account_.began_between_keyframes(); }
-  /// Whether the frames within the window have closed captions.
+  /// The following accessors are thread-safe.
+  [[nodiscard]] bool began_between_keyframes() const { return loss_counter_.began_between_keyframes(); }
+  /// Whether any frame in the trim window has closed captions.
   [[nodiscard]] bool captioned() const { return captioned_; }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
   [[nodiscard]] std::uint64_t decoded() const { return decoded_; }
   [[nodiscard]] std::uint64_t shown() const { return shown_; }
 
  private:
-  [[nodiscard]] Packet head_if_due(const AVCodecParameters& codec, const AVPacket& packet);
+  [[nodiscard]] Packet add_parameter_sets_if_needed(const AVCodecParameters& codec, const AVPacket& packet);
   void send_format(const AVPacket& packet);
-  [[nodiscard]] VideoAccount::Sent describe(const AVCodecParameters& codec, const AVPacket& packet);
+  [[nodiscard]] VideoLossCounter::SentPacket describe(const AVCodecParameters& codec, const AVPacket& packet);
   [[nodiscard]] Time length_by_size(const AVPacket& packet, Time length_so_far);
   void note_metadata(const AVCodecParameters& codec, const AVPacket& packet);
-  [[nodiscard]] FrameClock::Times times_of(GstBuffer* frame);
-  [[nodiscard]] bool lets_out(GstPadProbeInfo& info);
+  [[nodiscard]] FrameTimes times_of(GstBuffer* frame);
+  [[nodiscard]] bool accept_frame(GstPadProbeInfo& info);
 
   const VideoTrack& track_;
-  const Window window_;
+  const TrimWindow window_;
   const bool drains_at_edits_;
   const bool elementary_;
   const bool keeps_times_;
   const bool keeps_shown_times_;
   const bool keeps_lengths_;
   const gst::Owned<GstPad> input_;
-  /// They mark a packet with its own time, as hidden, or with its number, in a way that reaches its frame
-  /// unchanged.
+  /// These caps identify the reference timestamp metas that pass unchanged from a packet to its frame: its
+  /// presentation time, a flag that hides it, and its sequence number.
   const gst::Owned<GstCaps> shown_at_;
   const gst::Owned<GstCaps> hidden_;
   const gst::Owned<GstCaps> number_;
   gst::Owned<GstCaps> caps_;
-  /// The record that has replaced the stream's first, if one has.
-  std::string later_record_;
-  /// No keyframe has been sent since the start, the last edit or the last change of the record.
+  /// The latest extradata, if it changed in mid-stream.
+  std::string current_extradata_;
+  /// No keyframe has been sent since the start, the last edit or the last change of extradata.
   bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;
-  VideoAccount::Sent last_sent_;
+  VideoLossCounter::SentPacket last_sent_;
   Time encoder_delay_{};
-  /// Of the packets so far, but for those that were far larger than any before.
+  /// The total and the largest size of the packets so far, not counting those far larger than all earlier
+  /// ones.
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t largest_packet_ = 0;
   std::set<std::string> dynamic_hdr_;
-  VideoAccount account_;
+  VideoLossCounter loss_counter_;
   std::atomic<bool> interlaced_;
   std::atomic<bool> captioned_ = false;
 
-  /// On the decoder's thread.
+  /// The following members are written on the decoder's thread.
   FrameClock clock_;
   std::optional<GstClockTime> last_own_time_;
   GstClockTime last_start_ = 0;
