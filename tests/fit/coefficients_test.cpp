@@ -8,19 +8,19 @@
 namespace tidepool::fit {
 namespace {
 
-TEST(Coefficients, AreThoseOfTodaysFeatures) {
+TEST(Coefficients, MatchTheModelsFeatures) {
   using Names = std::set<std::pair<std::string_view, std::string_view>>;
   Names features;
   for (const std::vector<Point>& points : {encoder_points(), decoder_points()}) {
     for (const Point& point : points) {
-      for (const pipeline::Feature& feature : point.footprint.features) {
+      for (const pipeline::software::Feature& feature : point.footprint.features) {
         features.emplace(point.footprint.model, feature.name);
       }
     }
   }
   Names fitted;
-  for (const pipeline::Coefficient& entry : pipeline::fitted_coefficients()) {
-    // Of a library with two models, the points are those of the installed version.
+  for (const pipeline::software::Coefficient& entry : pipeline::software::fitted_coefficients()) {
+    // x265 and SVT-AV1 have two models each, and there are points only for the installed version's.
     if (!(entry.model.starts_with("svt-av1") || entry.model.starts_with("x265")) ||
         features.contains({entry.model, "fixed"})) {
       fitted.emplace(entry.model, entry.feature);

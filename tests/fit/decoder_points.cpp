@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/common/decoder_memory.h"
+#include "service/pipeline/backends/software/decoder_memory.h"
 #include "tests/fit/points.h"
 
 namespace tidepool::fit {
@@ -12,7 +12,7 @@ struct Stream {
   const char* codec;
   std::uint32_t height;
   std::uint32_t bit_depth;
-  /// As `tidepool plan` finds them.
+  /// The size of the decoded picture buffer, as `tidepool plan` finds it.
   std::uint32_t pictures;
   const char* options = "";
   std::uint32_t smallest_block = 8;
@@ -40,8 +40,8 @@ constexpr auto streams = std::to_array<Stream>({
     {"mpeg4", 1080, 8, 2},
 });
 
-/// ffmpeg's options for a stream that has its decoder fill every table: the smallest blocks, B-frames, and
-/// for VP9 and AV1 frequent, detailed keyframes. Then the parser that it needs.
+/// Returns ffmpeg's encoder options and the parser for a codec. The options make the decoder fill every
+/// table: they use the smallest blocks, B-frames, and for VP9 and AV1 frequent, detailed keyframes.
 std::pair<const char*, const char*> recipe(std::string_view codec) {
   if (codec == "h264") {
     return {"libx264 -preset veryfast", "h264parse"};
@@ -76,12 +76,13 @@ std::vector<Point> decoder_points() {
         file, width, stream.height, stream.bit_depth > 8 ? "yuv420p10le" : "yuv420p", encoder,
         stream.options);
     for (const std::uint32_t threads : {1, 3, 8}) {
-      points.push_back({pipeline::decoder_footprint(stream.codec, width, stream.height, stream.bit_depth,
-                                                    stream.pictures, threads, stream.smallest_block),
-                        fmt::format("filesrc location={} ! matroskademux ! {} ! leandec max-threads={} ! "
-                                    "adaptivepool name=pool ! fakesink",
-                                    file, parser, threads),
-                        threads, preparation});
+      points.push_back(
+          {pipeline::software::decoder_footprint(stream.codec, width, stream.height, stream.bit_depth,
+                                                 stream.pictures, threads, stream.smallest_block),
+           fmt::format("filesrc location={} ! matroskademux ! {} ! leandec max-threads={} ! "
+                       "adaptivepool name=pool ! fakesink",
+                       file, parser, threads),
+           threads, preparation});
     }
   }
   return points;

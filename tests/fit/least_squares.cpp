@@ -10,9 +10,9 @@ double weighted_sum(std::span<const double> features, std::span<const double> we
 }
 
 std::vector<double> covering_weights(std::span<const Sample> samples, double margin) {
-  // Coordinate descent: the problem is convex and tiny, so patience does instead of an active set.
+  // Coordinate descent: the problem is convex and tiny, so many sweeps can replace an active-set method.
   constexpr int sweeps = 50'000;
-  // Leaning upwards here leaves less for the scaling, which raises every sample alike.
+  // Penalising underestimates here reduces the final scaling, which would raise every prediction alike.
   constexpr double shortfall_cost = 30;
   std::vector<double> weights(samples.front().features.size());
   for (int sweep = 0; sweep < sweeps; ++sweep) {

@@ -13,9 +13,9 @@ struct Sample {
 
 [[nodiscard]] double weighted_sum(std::span<const double> features, std::span<const double> weights);
 
-/// The weights, none negative, with the least squared relative error, where too little counts for more than
-/// too much; then scaled so that every sample is predicted at `margin` times its measure or more. There must
-/// be a sample.
+/// Finds the non-negative weights with the least squared relative error, counting underestimates more than
+/// overestimates. They are then scaled so that every prediction is at least `margin` times its measurement.
+/// `samples` must not be empty.
 [[nodiscard]] std::vector<double> covering_weights(std::span<const Sample> samples, double margin);
 
 }  // namespace tidepool::fit

@@ -20,8 +20,8 @@ namespace {
 
 constexpr double mebibyte = 1 << 20;
 
-/// For settings between the points, and pictures that are harder to code. How much of its buffers SVT-AV1
-/// touches depends most on the picture, and how much x264 does least.
+/// The margin allows for settings between the points, and for content that is harder to code. SVT-AV1's
+/// memory depends most on the content, and x264's least.
 double margin_for(std::string_view model) {
   if (model.starts_with("svt-av1")) {
     return 1.25;
@@ -73,7 +73,7 @@ void fit_model(const std::vector<Point>& points, Measurements& measurements) {
   for (const Point& point : points) {
     Sample& sample = samples.emplace_back(Sample{{}, std::max(measurements.of(point), mebibyte)});
     std::ranges::transform(point.footprint.features, std::back_inserter(sample.features),
-                           &pipeline::Feature::bytes);
+                           &pipeline::software::Feature::bytes);
   }
   const std::vector<double> weights = covering_weights(samples, margin_for(points.front().footprint.model));
   for (std::size_t i = 0; i < points.size(); ++i) {
@@ -82,7 +82,7 @@ void fit_model(const std::vector<Point>& points, Measurements& measurements) {
         samples[i].measured / mebibyte, weighted_sum(samples[i].features, weights) / samples[i].measured,
         static_cast<double>(predict(points[i].footprint).count()) / samples[i].measured, points[i].line);
   }
-  const pipeline::Footprint& footprint = points.front().footprint;
+  const pipeline::software::Footprint& footprint = points.front().footprint;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     fmt::print("      {{\"{}\", \"{}\", {}}},\n", footprint.model, footprint.features[i].name,
                std::ceil(weights[i] * 1000) / 1000);

@@ -18,7 +18,7 @@ int pretended_cpus = 1;
 
 }  // namespace
 
-// SVT-AV1 sizes its buffers by the machine, so these two let a small machine measure a large one.
+// SVT-AV1 sizes its buffers by the machine, so these two overrides let a small machine pose as a large one.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" long sysconf(int name) noexcept {
   return name == _SC_NPROCESSORS_ONLN ? pretended_cpus : __sysconf(name);

@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "service/pipeline/backends/common/memory_model.h"
+#include "service/pipeline/backends/software/memory_model.h"
 
 namespace tidepool::fit {
 
 /// One setting of one codec to measure.
 struct Point {
-  pipeline::Footprint footprint;
+  pipeline::software::Footprint footprint;
   /// A gst-launch line in which an `adaptivepool` named `pool` has all the raw frames.
   std::string line;
   /// How many CPUs the machine should seem to have.

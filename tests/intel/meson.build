@@ -1,4 +1,4 @@
-# The script with which the owner of a GPU checks it must itself keep working.
+# Runs the check for real Intel GPUs under the emulator, so that the script keeps working.
 test(
   'intel-check',
   find_program('../support/render-node/run'),

@@ -1,4 +1,4 @@
-// Runs on the emulated Arc GPU, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated Arc GPU, so it tests memory use and negotiation, but not pixels or speed.
 #include <algorithm>
 #include <thread>
 
@@ -17,7 +17,7 @@ class ArcEngine : public Clips {
     return {folder / "in.mp4", Engine::vpl, {{folder / "out.mkv", video, true}}};
   }
 
-  /// Runs a job in a budget of just its floor. Gives the floor on the GPU over the most that was seen there.
+  /// Runs a job in a budget of just its floor. Returns the ratio of its floor on the GPU to its peak there.
   [[nodiscard]] double floor_over_peak(const VideoSettings& video) const {
     const JobPlan plan = must(plan_job(on_vpl(video)));
     expect_explained(plan);
@@ -39,7 +39,7 @@ class ArcEngine : public Clips {
   }
 };
 
-// These plans are estimated, so they have a margin of a tenth that a measured plan would not.
+// These plans are estimated, so they include a 10% margin that a measured plan would not have.
 TEST_F(ArcEngine, ALookaheadIsPlannedClosely) {
   if (!has_enc_tools()) {
     GTEST_SKIP() << no_enc_tools;

@@ -1,4 +1,4 @@
-// Runs on the emulated render node, so it shows memory and negotiation, and nothing about pixels or speed.
+// Runs on the emulated render node, so it tests memory use and negotiation, but not pixels or speed.
 #include <tidepool/pipeline/devices.h>
 
 #include "tests/pipeline/clips.h"
@@ -100,7 +100,7 @@ TEST_P(GpuEngine, TakesAHighBitrateAtASmallSize) {
   run_in_its_floor(on(GetParam(), {.bitrate_kbps = 20'000, .max_bitrate_kbps = 40'000}));
 }
 
-// The sizes are those of the objects in the emulated node's report; there are two of each.
+// The expected sizes come from the emulated node's report of its buffer objects. The encoder has two of each.
 TEST_F(Gpu, PlansOneVplsCodedBuffersAtTheSizeThatTheLevelGivesThem) {
   const auto each = [&](const VideoSettings& video) {
     const Plan memory = must(plan_job(on(Engine::vpl, video))).memory;
@@ -115,7 +115,7 @@ TEST_F(Gpu, PlansOneVplsCodedBuffersAtTheSizeThatTheLevelGivesThem) {
   EXPECT_EQ(each({.bitrate_kbps = 10'000, .max_bitrate_kbps = 40'000}), mib(16));
 }
 
-TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
+TEST_P(GpuEngine, RotatesScalesAndRaisesTheBitDepthOnTheGpu) {
   make_turned("turned.mp4", "in.mp4");
   const JobPlan plan =
       run_in_its_floor(on(GetParam(), {.codec = Codec::hevc, .height = 320, .bit_depth = 10}, "turned.mp4"));
@@ -123,15 +123,15 @@ TEST_P(GpuEngine, TurnsScalesAndDeepensOnTheGpu) {
   EXPECT_EQ(streams("out.mkv", "profile,width,height"), "Main 10,180,320");
 }
 
-TEST_P(GpuEngine, DeinterlacesFrameForFrame) {
+TEST_P(GpuEngine, DeinterlacesWithoutChangingTheFrameRate) {
   make("fields.mp4", picture("720x576") + "-preset superfast -flags +ildct -vf setfield=tff");
   const Effective effective = run_in_its_floor(on(GetParam(), {}, "fields.mp4")).effective;
   EXPECT_EQ(effective.decoder,
-            effective.reason.find("one field") == std::string::npos ? "vah264dec" : "leandec");
+            effective.reason.find("deinterlace") == std::string::npos ? "vah264dec" : "leandec");
   EXPECT_EQ(streams("out.mkv", "field_order,avg_frame_rate"), "progressive,25/1");
 }
 
-TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
+TEST_P(GpuEngine, InsertsAScalerWhenTheSizeChanges) {
   make("a.h264", picture());
   make("b.h264", picture("640x480"));
   shell("cat a.h264 b.h264 a.h264 > in.h264");
@@ -141,7 +141,7 @@ TEST_P(GpuEngine, BringsInAScalerWhenTheSizeChanges) {
       "320");
 }
 
-TEST_P(GpuEngine, KeepsItsTimesWhenTheColourOrTheInterlacingChanges) {
+TEST_P(GpuEngine, KeepsTimestampsWhenTheColourOrTheInterlacingChanges) {
   make("plain.h264", picture());
   make("colour.h264", picture() + "-colorspace bt709");
   make("fields.h264", picture() + "-flags +ildct -vf setfield=tff");
@@ -167,7 +167,7 @@ TEST_P(GpuEngine, MakesALadderFromOneDecode) {
   }
 }
 
-TEST_P(GpuEngine, KeepsToEditListsAndTrims) {
+TEST_P(GpuEngine, HonoursEditListsAndTrims) {
   make("edited.mp4", "-ss 0.4 -i in.mp4 -c copy");
   Job job = on(GetParam(), {}, "edited.mp4");
   run_in_its_floor(job, 40);
@@ -189,17 +189,17 @@ TEST_P(GpuEngine, DecodesEachOfItsCodecsFromAnyContainer) {
   }
 }
 
-TEST_P(GpuEngine, HasTheCpuDecodeWhatTheGpuCannotAndToneMap) {
+TEST_P(GpuEngine, FallsBackToTheCpuForUnsupportedFormatsAndToneMapping) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
   make(
       "hdr.mp4",
       picture("640x360") +
           "-c:v libx265 -preset ultrafast -x265-params log-level=none:max-cll=1234,321 -pix_fmt yuv420p10le" +
           hdr10);
-  for (const std::string name : {"chroma.mkv", "hdr.mp4"}) {
+  for (const auto& [name, cause] : {std::pair{"chroma.mkv", "4:4:4"}, {"hdr.mp4", "HDR"}}) {
     const Effective effective = run_in_its_floor(on(GetParam(), {}, name)).effective;
     EXPECT_EQ(effective.decoder, "leandec");
-    EXPECT_THAT(effective.reason, HasSubstr("the CPU decodes"));
+    EXPECT_THAT(effective.reason, HasSubstr(cause));
   }
   EXPECT_EQ(streams("out.mkv", "color_transfer"), "bt709");
   EXPECT_EQ(
@@ -211,7 +211,7 @@ TEST_P(GpuEngine, HasTheCpuDecodeWhatTheGpuCannotAndToneMap) {
               testing::ContainsRegex("max_content_light_level +[01]+ = 1234"));
 }
 
-TEST_P(GpuEngine, StatesAFullRangeInTheStream) {
+TEST_P(GpuEngine, SignalsFullRangeInTheStream) {
   make("full.mp4", picture("640x360") + "-preset superfast -pix_fmt yuvj420p -colorspace bt709");
   for (const std::uint32_t height : {360, 180}) {
     Job job = on(GetParam(), {.height = height}, "full.mp4");
@@ -236,12 +236,12 @@ TEST_F(Gpu, ALookaheadIsPlannedFromWhatTheRuntimeAsksFor) {
       HasSubstr("fit with lookahead "));
 }
 
-TEST_F(Gpu, AutoHasTheCpuDecodeForTheEngineThatCopiesQuickly) {
+TEST_F(Gpu, AutoPrefersTheEngineWithAFastUploadWhenTheCpuDecodes) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
   const Effective effective = run_in_its_floor(on(Engine::automatic, {}, "chroma.mkv")).effective;
   EXPECT_EQ(effective.decoder, "leandec");
   EXPECT_EQ(effective.encoder, "vplh264enc");
-  EXPECT_THAT(effective.reason, HasSubstr("the CPU decodes"));
+  EXPECT_THAT(effective.reason, HasSubstr("4:4:4"));
 }
 
 TEST_F(Gpu, AutoTakesTheLeanestEngineThatHonoursTheJob) {
@@ -254,7 +254,7 @@ TEST_F(Gpu, AutoTakesTheLeanestEngineThatHonoursTheJob) {
   }
   const Effective ahead = must(plan_job(on(Engine::automatic, {.lookahead = 20}))).effective;
   EXPECT_EQ(ahead.engine, Engine::vpl);
-  EXPECT_THAT(ahead.reason, HasSubstr("not va, since the va engine has no lookahead"));
+  EXPECT_THAT(ahead.reason, testing::ContainsRegex(" va.*lookahead"));
   EXPECT_EQ(must(plan_job(on(Engine::automatic, {.threads = 2}))).effective.engine, Engine::software);
 }
 

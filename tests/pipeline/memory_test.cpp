@@ -13,9 +13,9 @@ using testing::HasSubstr;
 
 const Domain ram = Domain::host();
 
-class Rising : public Clips {
+class GrowingStream : public Clips {
  protected:
-  Rising() {
+  GrowingStream() {
     make("small.h264", picture("320x240") + " -preset ultrafast");
     make("large.h264", picture("1280x720") + " -preset veryfast -refs 6");
     shell("cat small.h264 large.h264 >in.h264");
@@ -23,34 +23,34 @@ class Rising : public Clips {
 
   JobPlan plan_for(const std::string& output) const { return must(plan_job(job("in.h264", output))); }
 
-  /// What the job says that it needs, when it is given only its first plan.
+  /// The job's error when its budget covers only its initial plan.
   Error refusal() const {
     const JobPlan plan = plan_for("refused.mp4");
     return error_of(run_job(plan, {.budget = Budget{Limits{plan.memory.total()[ram], {}}}}));
   }
 };
 
-TEST_F(Rising, FailsWithTheFloorThatIsEnough) {
+TEST_F(GrowingStream, FailsWithTheFloorThatIsEnough) {
   const Error error = refusal();
   EXPECT_EQ(error.code, "budget_too_small");
-  EXPECT_THAT(error.message, HasSubstr("changes to 1280x720 midway"));
+  EXPECT_THAT(error.message, HasSubstr("1280x720"));
   EXPECT_EQ(listing(), "in.h264 large.h264 small.h264");
   ASSERT_TRUE(error.shortfall);
   const Budget enough{Limits{error.shortfall->needed, {}}};
   EXPECT_EQ(must(run_job(plan_for("out.mp4"), {.budget = enough})).outputs.at(0).frames, 100U);
 }
 
-TEST_F(Rising, WhatFitsAtFirstFitsWhenTheSizeFallsAndComesBack) {
+TEST_F(GrowingStream, WhatFitsAtFirstFitsWhenTheSizeFallsAndComesBack) {
   shell("cat large.h264 small.h264 large.h264 >in.h264");
   const JobPlan plan = plan_for("out.mp4");
   const Budget budget{Limits{plan.memory.floor()[ram], {}}};
   EXPECT_EQ(must(run_job(plan, {.budget = budget})).outputs.at(0).frames, 150U);
 }
 
-TEST_F(Rising, WaitsForAnotherHolderWithoutCountingAsStalled) {
+TEST_F(GrowingStream, WaitsForAnotherHolderWithoutCountingAsStalled) {
   const JobPlan plan = plan_for("out.mp4");
   Budget budget{Limits{gib(1), {}}};
-  std::optional other = must(budget.reserve({"other", {ram, gib(1) - plan.memory.total()[ram]}}));
+  std::optional other = must(budget.reserve({"neighbour", {ram, gib(1) - plan.memory.total()[ram]}}));
   int reports_while_waiting = -1;
   const Report report = must(run_job(plan, {.budget = budget,
                                             .stall_timeout = 2s,
@@ -63,17 +63,17 @@ TEST_F(Rising, WaitsForAnotherHolderWithoutCountingAsStalled) {
                                                 },
                                             .on_wait =
                                                 [&](const Error& why) {
-                                                  EXPECT_THAT(why.message, HasSubstr("other holds"));
+                                                  EXPECT_THAT(why.message, HasSubstr("neighbour"));
                                                   reports_while_waiting = 0;
                                                 }}));
   EXPECT_FALSE(other);
   EXPECT_EQ(report.outputs.at(0).frames, 100U);
 }
 
-TEST_F(Rising, CanBeCancelledWhileItWaits) {
+TEST_F(GrowingStream, CanBeCancelledWhileItWaits) {
   const JobPlan plan = plan_for("out.mp4");
   Budget budget{Limits{gib(1), {}}};
-  const Reservation other = must(budget.reserve({"other", {ram, gib(1) - plan.memory.total()[ram]}}));
+  const Reservation other = must(budget.reserve({"neighbour", {ram, gib(1) - plan.memory.total()[ram]}}));
   std::stop_source stop;
   const RunOptions options{
       .budget = budget, .wait_timeout = 1h, .stop = stop.get_token(), .on_wait = [&](const Error&) {
@@ -83,10 +83,10 @@ TEST_F(Rising, CanBeCancelledWhileItWaits) {
   EXPECT_EQ(budget.snapshot().waiters.size(), 0U);
 }
 
-TEST_F(Rising, ACallbackThatThrowsEndsTheWaitAndReturnsTheMemory) {
+TEST_F(GrowingStream, ACallbackThatThrowsEndsTheWaitAndReturnsTheMemory) {
   const JobPlan plan = plan_for("out.mp4");
   Budget budget{Limits{gib(1), {}}};
-  const Reservation other = must(budget.reserve({"other", {ram, gib(1) - plan.memory.total()[ram]}}));
+  const Reservation other = must(budget.reserve({"neighbour", {ram, gib(1) - plan.memory.total()[ram]}}));
   const RunOptions options{.budget = budget, .wait_timeout = 1h, .on_wait = [](const Error&) {
                              throw std::runtime_error{"enough"};
                            }};
@@ -95,11 +95,11 @@ TEST_F(Rising, ACallbackThatThrowsEndsTheWaitAndReturnsTheMemory) {
   EXPECT_EQ(listing(), "in.h264 large.h264 small.h264");
 }
 
-TEST_F(Rising, OfTwoThatCannotBothGrowOneGivesWay) {
+TEST_F(GrowingStream, OneOfTwoJobsFailsWhenBothCannotGrow) {
   const Bytes first_floor = plan_for("a.mp4").memory.floor()[ram];
   const Bytes later_floor = refusal().shortfall->needed;
   Budget budget{Limits{first_floor + later_floor - mib(1), {}}};
-  // Each starts within a floor that is already held, so neither can finish before the other has begun.
+  // Both floors are reserved up front, so neither job can finish before the other has begun.
   const auto run = [&](const char* output) {
     return [own = Budget::within(must(budget.reserve({output, {ram, first_floor}}))),
             plan = plan_for(output)]() mutable {
@@ -152,13 +152,13 @@ TEST_F(Leaking, TheExcessIsChargedWhereThereIsRoom) {
   EXPECT_THAT(report.warnings, testing::Contains(testing::Field(&Warning::code, "plan_exceeded")));
 }
 
-TEST_F(Leaking, TheJobIsStoppedWhereThereIsNone) {
+TEST_F(Leaking, TheJobIsStoppedWhereThereIsNoRoom) {
   const Budget budget{Limits{size, {}}};
   const Error error = error_of(run(budget, {.speed = Speed::placebo}));
   EXPECT_EQ(error.code, "over_budget");
   EXPECT_THAT(error.message,
-              testing::AllOf(HasSubstr("a budget of 400.0 MiB"), HasSubstr("is idle"),
-                             HasSubstr("outside the pools"), HasSubstr("more than was planned")));
+              testing::AllOf(HasSubstr("400.0 MiB"), HasSubstr("is idle"), HasSubstr("outside the pools"),
+                             HasSubstr("more than was planned")));
   EXPECT_EQ(listing(), "in.mp4");
   EXPECT_TRUE(budget.snapshot().holders.empty());
 }

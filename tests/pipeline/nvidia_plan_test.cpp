@@ -26,16 +26,17 @@ Rendition rendition(std::uint32_t width, std::uint32_t height) {
   return {.settings = {.codec = Codec::h264}, .picture = {width, height, 8, default_frame_rate}};
 }
 
-/// On a GPU that decodes the stream, and whose context costs that much.
-Result<VideoDesign> design(const VideoTrack& source, const Rendition& wanted, Bytes new_context = {},
-                           Bytes context = {}) {
-  return nvidia::design_on(
-      {source, {&wanted, 1}}, {.name = "Card", .uuid = "GPU-1"},
-      {new_context, context, true, {{source.codec, source.bit_depth, {144, 144}, {8192, 8192}, 262144}}});
+/// Plans for a GPU that can decode the stream, and whose CUDA context has the given costs.
+Result<VideoChain> chain(const VideoTrack& source, const Rendition& wanted, Bytes new_context = {},
+                         Bytes context = {}) {
+  return nvidia::chain_on(
+      {source, {&wanted, 1}},
+      {{.name = "Card", .uuid = "GPU-1"},
+       {new_context, context, true, {{source.codec, source.bit_depth, {144, 144}, {8192, 8192}, 262144}}}});
 }
 
-double device_mib(const Result<VideoDesign>& made) {
-  const VideoDesign chosen = must(made);
+double device_mib(const Result<VideoChain>& made) {
+  const VideoChain chosen = must(made);
   return static_cast<double>(
              must(plan_of(chosen.pools, chosen.overheads)).total()[Domain::gpu("GPU-1", false)].count()) /
          (1 << 20);
@@ -56,22 +57,22 @@ TEST(NvidiaPlan, CoversWhatAnH200sDecodersTook) {
            Case{track("h264", 3026, 1386, 8, 6), rendition(3026, 1386), 77.5},
            Case{track("vp9", 1280, 720, 8, 8), rendition(1280, 720), 71.4},
        }) {
-    EXPECT_THAT(device_mib(design(source, wanted)),
+    EXPECT_THAT(device_mib(chain(source, wanted)),
                 testing::AllOf(testing::Ge(measured), testing::Le(measured + 24)))
         << source.codec << ' ' << source.width;
   }
 }
 
-TEST(NvidiaPlan, CountsTheLargerOfANewContextAndOneAtWork) {
+TEST(NvidiaPlan, CountsTheLargerOfANewContextAndAContextWithItsDecoder) {
   const VideoTrack small = track("h264", 640, 360, 8, 4);
-  const double decoder = device_mib(design(small, rendition(640, 360)));
-  EXPECT_DOUBLE_EQ(device_mib(design(small, rendition(640, 360), mib(500), mib(250))), 500);
-  EXPECT_DOUBLE_EQ(device_mib(design(small, rendition(640, 360), mib(100), mib(90))), 90 + decoder);
+  const double decoder = device_mib(chain(small, rendition(640, 360)));
+  EXPECT_DOUBLE_EQ(device_mib(chain(small, rendition(640, 360), mib(500), mib(250))), 500);
+  EXPECT_DOUBLE_EQ(device_mib(chain(small, rendition(640, 360), mib(100), mib(90))), 90 + decoder);
 }
 
 TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
   const auto halves = [](const VideoTrack& source, std::uint32_t width, std::uint32_t height) {
-    return !must(design(source, rendition(width, height))).remark.empty();
+    return !must(chain(source, rendition(width, height))).remark.empty();
   };
   VideoTrack source = track("h264", 3840, 2160, 8, 4);
   EXPECT_TRUE(halves(source, 1920, 1080));
@@ -87,14 +88,15 @@ TEST(NvidiaPlan, HalvesOnlyLargeProgressivePicturesAndOnlyExactly) {
 }
 
 TEST(NvidiaPlan, RefusesSizesOutsideTheGpusRange) {
-  EXPECT_THAT(error_of(design(track("vp9", 161, 121, 8, 8), rendition(160, 120))).message,
-              testing::HasSubstr("Card: the GPU decodes vp9 from 144x144"));
+  const Error error = error_of(chain(track("vp9", 161, 121, 8, 8), rendition(160, 120)));
+  EXPECT_EQ(error.code, "input_unsupported");
+  EXPECT_THAT(error.message, testing::ContainsRegex("Card.*vp9.*144x144"));
 }
 
 TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
   const char* path = std::getenv("LD_LIBRARY_PATH");
   if (path == nullptr || std::filesystem::exists("/usr/local/nvidia")) {
-    GTEST_SKIP() << "this needs the stand-in driver, and no other where it cannot be hidden";
+    GTEST_SKIP() << "this needs the fake driver, and no real one in a place where it cannot be hidden";
   }
   const ScratchFolder folder;
   folder.write("libnvcuvid.so.1", "not a library");
@@ -103,16 +105,17 @@ TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
   const auto report = [&] {
     nvdec::SurveyFile{must(cuda::usable_gpus()).front().uuid}.write({});
     const Rendition wanted = rendition(640, 360);
-    const Error error = error_of(nvidia::design({track("h264", 640, 360, 8, 4), {&wanted, 1}}, {}));
+    const Error error = error_of(nvidia::chain_for({track("h264", 640, 360, 8, 4), {&wanted, 1}}, {}));
     std::cerr << error.code << ": " << error.message << "; " << must(nvidia::devices()).front().problem;
     std::filesystem::remove_all(folder.path());
     std::_Exit(0);
   };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(report(), testing::ExitedWithCode(0), "engine_unavailable: .*video decoder.*; .*libnvcuvid");
+  EXPECT_EXIT(report(), testing::ExitedWithCode(0),
+              "engine_unavailable: .*NVIDIA_DRIVER_CAPABILITIES.*; .*libnvcuvid");
 }
 
-TEST(NvidiaSpeed, PaysOnlyWhenThereIsEnoughToDecode) {
+TEST(NvidiaSpeed, IsFasterOnlyWhenThereIsEnoughToDecode) {
   using nvidia::is_faster;
   const VideoTrack uhd = track("hevc", 4096, 2160, 10, 5);
   EXPECT_TRUE(is_faster(uhd, 1200, true, 16));

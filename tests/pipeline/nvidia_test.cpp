@@ -1,4 +1,4 @@
-// The nvidia engine, on the stand-in driver.
+// The nvidia engine, on the fake CUDA driver.
 
 #include <fmt/format.h>
 #include <tidepool/pipeline/devices.h>
@@ -24,7 +24,7 @@ class Nvidia : public Clips {
  protected:
   void SetUp() override {
     if (driver == nullptr) {
-      GTEST_SKIP() << "the stand-in driver is not on the library path";
+      GTEST_SKIP() << "the fake CUDA driver is not on the library path";
     }
     driver->configure({});
   }
@@ -82,14 +82,14 @@ TEST_F(Nvidia, HalvesOnTheGpuWhereEveryOutputAllows) {
   asked.outputs.push_back(job("in.mp4", "small.mp4", {.height = 480, .quality = 10}).outputs[0]);
   const JobPlan plan = must(plan_job(asked));
   expect_explained(plan);
-  EXPECT_THAT(plan.effective.reason, HasSubstr("halves the pictures to 720x720"));
+  EXPECT_THAT(plan.effective.reason, HasSubstr("720x720"));
   must(run_job(plan));
   EXPECT_EQ(streams("out.mp4", "width,height,nb_frames"), "720,720,3");
   EXPECT_GT(psnr("out.mp4", "in.mp4", "scale=720:720"), 36);
   EXPECT_GT(psnr("small.mp4", "in.mp4", "scale=480:480"), 36);
 
   asked.outputs[1].video.height = 722;
-  EXPECT_THAT(must(plan_job(asked)).effective.reason, testing::Not(HasSubstr("halves")));
+  EXPECT_THAT(must(plan_job(asked)).effective.reason, testing::Not(testing::ContainsRegex("[0-9]x[0-9]")));
 }
 
 TEST_F(Nvidia, PlansAgainWhenTheSizeRises) {
@@ -113,22 +113,24 @@ TEST_F(Nvidia, RefusesWhatItCannotDecode) {
   EXPECT_EQ(must(transcode(on(Engine::automatic, "cropped.mp4", "out.mkv"))).outputs.at(0).frames, 2U);
 
   make("deep.mp4", picture() + "-frames:v 2 -pix_fmt yuv420p10le");
-  EXPECT_THAT(error_of(plan_job(on_gpu("deep.mp4"))).message, HasSubstr("does not decode 10-bit h264"));
+  const Error too_deep = error_of(plan_job(on_gpu("deep.mp4")));
+  EXPECT_EQ(too_deep.code, "input_unsupported");
+  EXPECT_THAT(too_deep.message, HasSubstr("10-bit h264"));
   EXPECT_EQ(error_of(plan_job(on_gpu("deep.mp4", {.async_depth = 2}))).field, "/outputs/0/video/async_depth");
 }
 
-TEST_F(Nvidia, FailsWhenAStreamTurnsToCroppingAtTheCorner) {
+TEST_F(Nvidia, FailsWhenAStreamStartsToCropAtTheLeftMidway) {
   for (const std::string codec : {"h264", "hevc"}) {
     make("1." + codec, picture() + "-frames:v 3 -preset ultrafast -x265-params log-level=error");
     make("2." + codec, fmt::format("-i 1.{0} -c copy -bsf:v {0}_metadata=crop_left=8", codec));
     shell(fmt::format("cat 1.{0} 2.{0} >in.{0}", codec));
     const Error error = error_of(run_job(must(plan_job(on_gpu("in." + codec)))));
     EXPECT_EQ(error.code, "input_unsupported") << codec;
-    EXPECT_THAT(error.message, HasSubstr("cropped at the left or the top"));
+    EXPECT_THAT(error.message, HasSubstr("crop"));
   }
 }
 
-TEST_F(Nvidia, KeepsToTheGpuThatIsNamed) {
+TEST_F(Nvidia, UsesTheGpuThatTheJobNames) {
   make("in.mp4", picture() + "-frames:v 2" + h264);
   Job asked = on(Engine::automatic, "in.mp4", "out.mp4");
   for (const char* name : {second_gpu, "cuda:1"}) {
@@ -143,7 +145,7 @@ TEST_F(Nvidia, KeepsToTheGpuThatIsNamed) {
   EXPECT_EQ(error.field, "/device");
 }
 
-TEST_F(Nvidia, SurveysAGpuOnceAndPlansWithItsContext) {
+TEST_F(Nvidia, ProbesAGpuOnceAndPlansWithItsContext) {
   make("in.mp4", picture() + "-frames:v 2" + h264);
   EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
   const JobPlan plan = must(plan_job(on_gpu("in.mp4")));
@@ -159,7 +161,7 @@ TEST_F(Nvidia, SurveysAGpuOnceAndPlansWithItsContext) {
   EXPECT_EQ(contexts_made(), 2);
 }
 
-TEST_F(Nvidia, AProbeIsChargedAContextUntilTheSurveyIsTaken) {
+TEST_F(Nvidia, AProbeIsChargedAContextUntilTheGpusCapabilitiesAreStored) {
   const jobs::ProbeCost cost = jobs::ProbeCost::here();
   const Domain gpu = Domain::gpu(second_gpu, false);
   EXPECT_GE(cost.demand(true)[gpu], Bytes{StandIn::context_bytes});
@@ -168,7 +170,7 @@ TEST_F(Nvidia, AProbeIsChargedAContextUntilTheSurveyIsTaken) {
   EXPECT_LT(cost.demand(true)[gpu], mib(8));
 }
 
-TEST_F(Nvidia, SurveysAgainWhenTheRecordIsCutOff) {
+TEST_F(Nvidia, ProbesAgainWhenTheStoredResultIsTruncated) {
   must(list_devices());
   shell("truncate -s -6 " + (shared / ".").string() + "/*");
   EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
@@ -180,12 +182,12 @@ TEST_F(Nvidia, AutoMakesNoContextForAShortInput) {
   make("in.mp4", picture() + h264);
   const Effective effective = must(plan_job(on(Engine::automatic, "in.mp4", "out.mp4"))).effective;
   EXPECT_EQ(effective.engine, Engine::software);
-  EXPECT_THAT(effective.reason, HasSubstr("not nvidia, since"));
+  EXPECT_THAT(effective.reason, HasSubstr("nvidia"));
   EXPECT_EQ(contexts_made(), 0);
 }
 
 TEST_F(Nvidia, AutoTakesALongInputToTheGpuThatHasRoom) {
-  // Its last frame comes after an hour.
+  // The clip's last frame comes after an hour, so it counts as a long input.
   make("in.mkv",
        "-f lavfi -i color=size=3840x2160:rate=30 -frames:v 62 -preset ultrafast -vf "
        "'setpts=if(eq(N\\,61)\\,3600/TB\\,PTS)' -fps_mode passthrough");
@@ -201,7 +203,7 @@ TEST_F(Nvidia, WaitsWhileOtherProcessesFillTheGpu) {
   fill_first_gpu();
   const Error error = error_of(run_job(plan, {.wait_timeout = 0ms}));
   EXPECT_EQ(error.code, "gpu_busy");
-  EXPECT_THAT(error.message, HasSubstr("other processes leave 100"));
+  EXPECT_THAT(error.message, HasSubstr("100.0 MiB"));
 
   bool waited = false;
   must(run_job(plan, {.on_wait = [&](const Error& /*why*/) {

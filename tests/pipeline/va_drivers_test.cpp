@@ -1,5 +1,5 @@
-// Runs on the emulated render node, behind tests/support/va-disguise. It shows what a driver is asked to do
-// and the memory that this takes, and nothing about pixels or speed.
+// Runs on the emulated render node, behind tests/support/va-disguise. It tests what the driver is asked to do
+// and how much memory that takes, but not pixels or speed.
 #include <gst/gst.h>
 #include <va/va.h>
 
@@ -72,7 +72,7 @@ TEST_F(Intel, DeinterlacesWithTheEarlierFrameAndLosesNone) {
   EXPECT_EQ(va_requests()->deinterlacing, VAProcDeinterlacingMotionCompensated);
   EXPECT_EQ(va_requests()->pictures_with_references, 2 * 49) << "both fields of every frame but the first";
   EXPECT_EQ(frames_for(plan, "vadeinterlace", reason::references), 2);
-  EXPECT_THAT(plan.effective.reason, testing::Not(HasSubstr("one field")));
+  EXPECT_THAT(plan.effective.reason, testing::Not(HasSubstr("deinterlace")));
 }
 
 TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
@@ -82,7 +82,7 @@ TEST_F(Intel, LeavesVideoWithTheBottomFieldFirstToTheCpu) {
   }
 }
 
-TEST_F(Intel, DeinterlacesAsWellWhenAStreamTurnsInterlaced) {
+TEST_F(Intel, AlsoDeinterlacesWhenAStreamTurnsInterlaced) {
   make("plain.h264", picture());
   make("fields.h264", picture() + "-flags +ildct -vf setfield=tff");
   shell("cat plain.h264 fields.h264 plain.h264 > in.h264");
@@ -90,14 +90,14 @@ TEST_F(Intel, DeinterlacesAsWellWhenAStreamTurnsInterlaced) {
   EXPECT_EQ(va_requests()->pictures_with_references > 0, has_gstreamer_1_26());
 }
 
-TEST_F(Intel, IsGivenSevenForTheFastestSpeed) {
+TEST_F(Intel, GetsTargetUsageSevenForTheFastestSpeed) {
   make_progressive();
   EXPECT_EQ(quality_level_at(Speed::ultrafast), 7);
   EXPECT_EQ(quality_level_at(Speed::veryslow), 1);
 }
 
-// The GPU is slow in these tests, so that frames do wait in the encoder.
-TEST_F(Intel, HasTheEncodersOutputDelayPlanned) {
+// The GPU is slow in these tests, so that frames really wait in the encoder.
+TEST_F(Intel, PlansTheEncodersOutputDelay) {
   if (!has_gstreamer_1_26()) {
     GTEST_SKIP() << "the va encoders have no output delay";
   }
@@ -117,7 +117,7 @@ TEST_F(Intel, HasNoOutputDelayAtAnAsyncDepthOfOne) {
   EXPECT_EQ(frames_for(plan, "vah264enc", reason::async_depth), 0);
 }
 
-TEST_F(Intel, HasALadderRunInItsFloorWhenOneRungIsNotScaled) {
+TEST_F(Intel, RunsALadderInItsFloorWhenOneRungIsNotScaled) {
   make_progressive();
   Job job = on_va("in.mp4");
   job.outputs.push_back({folder / "small.mkv", {.height = 144}});
@@ -129,7 +129,7 @@ class Mesa : public VaJob {};
 
 TEST_F(Mesa, IsGivenSlowerPresetsForSlowerSpeeds) {
   make_progressive();
-  // Its presets are speed, balanced, quality and high quality, in the two bits above the lowest.
+  // Mesa's presets are speed, balanced, quality and high quality, in the two bits above the lowest.
   EXPECT_EQ(quality_level_at(Speed::ultrafast), 0b01'1);
   EXPECT_EQ(quality_level_at(Speed::medium), 0b01'1);
   EXPECT_EQ(quality_level_at(Speed::slow), 0b10'1);
@@ -140,7 +140,7 @@ TEST_F(Mesa, LeavesDeinterlacingToTheCpuSinceItsOwnWouldHalveTheDetail) {
   make_interlaced();
   const JobPlan plan = run_in_floor(on_va("in.mp4"));
   EXPECT_EQ(plan.effective.decoder, "leandec");
-  EXPECT_THAT(plan.effective.reason, HasSubstr("one field"));
+  EXPECT_THAT(plan.effective.reason, HasSubstr("deinterlace"));
 }
 
 class MeteorLake : public VaJob {};

@@ -7,9 +7,9 @@
 
 namespace tidepool::pipeline {
 
-Bytes Candidate::bytes() const {
+Bytes EngineCandidate::bytes() const {
   const auto plan =
-      design.and_then([](const VideoDesign& made) { return plan_of(made.pools, made.overheads); });
+      chain.and_then([](const VideoChain& made) { return plan_of(made.pools, made.overheads); });
   Bytes sum = plan ? Bytes{} : Bytes::overflow();
   for (const Term& term : plan ? plan->terms : std::vector<Term>{}) {
     sum += term.bytes;
@@ -17,23 +17,22 @@ Bytes Candidate::bytes() const {
   return sum;
 }
 
-std::string Candidate::verdict() const {
-  return design ? fmt::format("{} needs {}{}", name, to_string(bytes()),
-                              design->copies_slowly ? " and copies frames slowly" : "")
-                : fmt::format("not {}, since {}", name, design.error().message);
+std::string EngineCandidate::summary() const {
+  return chain ? fmt::format("{} needs {}{}", name, to_string(bytes()),
+                             chain->copies_slowly ? " and copies frames slowly" : "")
+               : fmt::format("not {}, since {}", name, chain.error().message);
 }
 
-void lead_with_best(std::span<Candidate> candidates, std::size_t spread) {
-  const auto rank = [](const Candidate& candidate) {
-    return std::tuple{!candidate.design, candidate.design && candidate.design->copies_slowly,
-                      candidate.bytes()};
+void move_best_to_front(std::span<EngineCandidate> candidates, std::size_t spread) {
+  const auto rank = [](const EngineCandidate& candidate) {
+    return std::tuple{!candidate.chain, candidate.chain && candidate.chain->copies_slowly, candidate.bytes()};
   };
   const auto best = std::ranges::min_element(candidates, {}, rank);
-  if (best == candidates.end() || !best->design) {
+  if (best == candidates.end() || !best->chain) {
     return;
   }
-  std::vector<Candidate*> equals;
-  for (Candidate& candidate : candidates) {
+  std::vector<EngineCandidate*> equals;
+  for (EngineCandidate& candidate : candidates) {
     if (candidate.engine == best->engine && rank(candidate) == rank(*best)) {
       equals.push_back(&candidate);
     }

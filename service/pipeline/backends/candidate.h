@@ -4,27 +4,27 @@
 #include <span>
 #include <string>
 
-#include "service/pipeline/backends/engine.h"
+#include "service/pipeline/backends/video_chain.h"
 
 namespace tidepool::pipeline {
 
-/// One engine's answer to a request, on one GPU or on none.
-struct Candidate {
+/// How one engine would serve a request, on one GPU or on none, or why it cannot.
+struct EngineCandidate {
   Engine engine;
-  /// For messages.
+  /// The name to use in messages.
   std::string name;
-  Result<VideoDesign> design;
-  /// Why `automatic` would take it, if that is not for being the leanest.
+  Result<VideoChain> chain;
+  /// Why `automatic` would choose it. Empty means because it needs the least memory.
   std::string merit;
 
-  /// On the host and the GPU together.
+  /// The memory that it needs on the host and the GPU together.
   [[nodiscard]] Bytes bytes() const;
-  /// For messages, about one that was not chosen.
-  [[nodiscard]] std::string verdict() const;
+  /// Tells the user about a candidate that was not chosen.
+  [[nodiscard]] std::string summary() const;
 };
 
-/// Moves the best to the front: the leanest that honours the request, of those that copy frames quickly.
-/// Among equal GPUs `spread` chooses, so that jobs which differ in it are shared out among them.
-void lead_with_best(std::span<Candidate> candidates, std::size_t spread);
+/// The best candidate honours the request, copies frames quickly, and needs the least memory, in that order
+/// of importance. `spread` chooses among equal GPUs, so that different jobs go to different ones.
+void move_best_to_front(std::span<EngineCandidate> candidates, std::size_t spread);
 
 }  // namespace tidepool::pipeline

@@ -9,7 +9,7 @@
 namespace tidepool::pipeline {
 namespace {
 
-Result<> set_property(GstElement* element, const ElementSpec& spec, const ElementSpec::Property& property) {
+Result<> set_property(GstElement* element, const ElementSpec& spec, const ElementProperty& property) {
   GParamSpec* declared = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property.name.c_str());
   if (declared != nullptr) {
     gst::Value value{declared->value_type};
@@ -26,7 +26,7 @@ Result<> set_property(GstElement* element, const ElementSpec& spec, const Elemen
               from_job ? video_field(property.setting) : "");
 }
 
-/// A parser can repackage a stream, so these fields decide nothing.
+/// A parser can change a stream's format and alignment, so those fields are removed before caps are compared.
 gst::Owned<GstCaps> without_packaging(const std::string& text) {
   auto caps = gst::adopt(gst_caps_from_string(text.c_str()));
   if (caps && gst_caps_get_size(caps.get()) > 0) {
@@ -42,7 +42,7 @@ gst::Owned<GstCaps> without_packaging(const std::string& text) {
 
 Result<> initialise() {
   static const Result<> outcome = []() -> Result<> {
-    // Its own handler would replace the program's while a plugin loads.
+    // GStreamer's SIGSEGV handler would replace the program's while a plugin loads.
     if (gst_is_initialized() == FALSE) {
       gst_segtrap_set_enabled(FALSE);
     }
@@ -67,6 +67,10 @@ ElementSpec& ElementSpec::set(std::string name, std::string value, std::string s
 
 ElementSpec& ElementSpec::set(std::string name, std::uint64_t value, std::string setting) {
   return set(std::move(name), std::to_string(value), std::move(setting));
+}
+
+ElementSpec& ElementSpec::set_if(std::string name, std::optional<std::uint32_t> value, std::string setting) {
+  return value ? set(std::move(name), *value, std::move(setting)) : *this;
 }
 
 Result<gst::Owned<GstElement>> make_element(const ElementSpec& spec) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,26 +15,28 @@ namespace tidepool::pipeline {
 /// Starts GStreamer, once. Call it before anything else that uses GStreamer.
 [[nodiscard]] Result<> initialise();
 
-/// An element to be made. No text from a user ever goes into one.
+struct ElementProperty {
+  std::string name;
+  /// In GStreamer's notation for the property's type.
+  std::string value;
+  /// The job's video setting that the value comes from, if any. An error names it as the field at fault.
+  std::string setting;
+};
+
+enum class ElementRole { other, decoder, encoder };
+
+/// The description of a GStreamer element. It never contains text from a user.
 struct ElementSpec {
-  struct Property {
-    std::string name;
-    /// In GStreamer's notation for the property's type.
-    std::string value;
-    /// The video setting that it comes from, if any.
-    std::string setting;
-  };
-
-  enum class Role { other, decoder, encoder };
-
   std::string factory;
-  std::vector<Property> properties;
-  Role role = Role::other;
-  /// Called with the element once it is in a graph, to add the repairs that it needs.
+  std::vector<ElementProperty> properties;
+  ElementRole role = ElementRole::other;
+  /// Called with the element once it is in a graph, to add the workarounds that it needs.
   std::function<void(GstElement*)> prepare;
 
   ElementSpec& set(std::string name, std::string value, std::string setting = {});
   ElementSpec& set(std::string name, std::uint64_t value, std::string setting = {});
+  /// Leaves the property at the element's default if `value` is empty.
+  ElementSpec& set_if(std::string name, std::optional<std::uint32_t> value, std::string setting);
 };
 
 /// Fails with `engine_unavailable` when the element is not installed, and with `unsupported_setting` when it
@@ -41,7 +44,7 @@ struct ElementSpec {
 [[nodiscard]] Result<gst::Owned<GstElement>> make_element(const ElementSpec& spec);
 
 [[nodiscard]] bool is_installed(const std::string& factory);
-/// Whether an element of this factory takes some of `caps`, however the stream is packaged.
+/// Whether an element of this factory can take `caps`, ignoring their stream format and alignment.
 [[nodiscard]] bool accepts(const std::string& factory, const std::string& caps);
 
 }  // namespace tidepool::pipeline

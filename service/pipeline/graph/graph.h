@@ -23,7 +23,7 @@ class Graph {
   [[nodiscard]] Result<std::vector<GstElement*>> add(std::span<const ElementSpec> chain) const;
   [[nodiscard]] Result<GstElement*> add(const ElementSpec& spec) const;
 
-  /// A failure to start arrives as a message.
+  /// If the pipeline fails to start, an error arrives through `next_message`.
   void play() const;
   /// Returns once no streaming thread is left.
   void stop() const;
@@ -31,7 +31,7 @@ class Graph {
   [[nodiscard]] gst::Owned<GstMessage> next_message(std::chrono::milliseconds timeout) const;
   /// Ends the run with this error, from any thread.
   void abort(const Error& error) const;
-  /// Tells of an end of stream besides that of the sinks, from any thread.
+  /// Posts an end-of-stream message in addition to the one from the sinks. Thread-safe.
   void announce_end() const;
 
  private:
@@ -39,19 +39,20 @@ class Graph {
   gst::Owned<GstBus> bus_;
 };
 
-/// As `Graph::add`, for any bin.
+/// Like `Graph::add`, for any bin.
 [[nodiscard]] Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const ElementSpec> chain);
 
-/// Links two elements; a null pad name stands for any pad that fits.
+/// Links two elements; a null pad name means any compatible pad.
 [[nodiscard]] Result<> link(GstElement* from, const char* output, GstElement* to, const char* input);
 
-/// Calls `callback` on a streaming thread for whatever of `type` passes a pad, for as long as the pad lives.
+/// Calls `callback` on a streaming thread for all data of `type` that passes a pad, for as long as the pad
+/// lives.
 void add_probe(GstPad* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 
-/// The segment that a pad is in; a time segment from zero when it has none.
+/// A pad's current segment, or a time segment from zero if it has none.
 [[nodiscard]] GstSegment segment_of(GstPad* pad);
 
 /// The text of an error or a warning, with the element's own explanation where it gave one.

@@ -4,7 +4,7 @@
 //   mesa         Mesa's name, and its deinterlacers with the frames that they ask for.
 //   meteor-lake  The low-power encoders under the ordinary entry point. Use it on `dg2`, which has no others.
 //
-// So it shows what Tidepool makes of those answers, and nothing of how those GPUs work.
+// This tests how Tidepool reacts to those answers. It shows nothing of how those GPUs really behave.
 
 #include "tests/support/va-disguise/disguise.h"
 

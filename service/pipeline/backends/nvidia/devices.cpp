@@ -20,7 +20,7 @@ std::string pci_id_of(const cuda::Gpu& gpu) {
   return vendor == 0 ? "" : fmt::format("{:04x}:{:04x}", vendor, read("device"));
 }
 
-Device outline(const cuda::Gpu& gpu) {
+Device identify(const cuda::Gpu& gpu) {
   const std::string version = nvdec::driver_version();
   return {gpu.uuid, pci_id_of(gpu), gpu.name + (version.empty() ? "" : ", driver " + version),
           gpu.integrated ? std::nullopt : std::optional{gpu.memory}};
@@ -33,22 +33,22 @@ Result<std::vector<Device>> devices() {
   const auto usable = cuda::usable_gpus();
   if (!usable) {
     for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
-      listed.emplace_back(outline(gpu)).problem = usable.error().message;
+      listed.emplace_back(identify(gpu)).problem = usable.error().message;
     }
     return listed;
   }
   for (const cuda::Gpu& gpu : *usable) {
-    Device& device = listed.emplace_back(outline(gpu));
-    const auto survey = nvdec::load_decoder().and_then([&] { return nvdec::survey(gpu); });
-    if (!survey) {
-      if (survey.error().retryable) {
-        return fail(survey.error());
+    Device& device = listed.emplace_back(identify(gpu));
+    const auto probe = nvdec::load_decoder().and_then([&] { return nvdec::survey(gpu); });
+    if (!probe) {
+      if (probe.error().retryable) {
+        return fail(probe.error());
       }
-      device.problem = survey.error().message;
+      device.problem = probe.error().message;
       continue;
     }
-    device.usage_observable = survey->usage_observable;
-    for (const nvdec::Capability& capability : survey->capabilities) {
+    device.usage_observable = probe->usage_observable;
+    for (const nvdec::Capability& capability : probe->capabilities) {
       std::erase_if(device.decoders,
                     [&](const Device::Decoder& shallower) { return shallower.codec == capability.codec; });
       device.decoders.push_back({capability.codec, capability.bit_depth});

@@ -4,27 +4,30 @@
 #include <vector>
 
 #include "pool/backends/nvdec/survey.h"
-#include "service/pipeline/backends/gpu_family.h"
+#include "service/pipeline/backends/gpu_backend.h"
 
-/// Decodes on an NVIDIA GPU, and encodes on the CPU.
+// The nvidia engine decodes with NVDEC, and filters and encodes on the CPU.
+
 namespace tidepool::pipeline::nvidia {
 
-[[nodiscard]] const GpuFamily& family();
+/// Plans for the GPU that `device` names. With no name, it takes the GPU with the most free memory among
+/// those that can decode the stream. It makes a CUDA context only if the GPU has never been probed and the
+/// job is otherwise acceptable.
+[[nodiscard]] Result<VideoChain> chain_for(const VideoRequest& request, const std::string& device);
 
-/// On the GPU that `device` names or, if that is empty, on the one with the most memory free of those that
-/// decode the stream. It makes a context only for a GPU's first survey, and only when nothing else is in the
-/// way.
-[[nodiscard]] Result<VideoDesign> design(const VideoRequest& request, const std::string& device);
+/// The same for a job that could also run in software. It refuses the job, without loading the driver, unless
+/// the GPU is clearly faster. It also refuses when the GPU has no room for the job now.
+[[nodiscard]] Result<VideoChain> chain_if_faster(const VideoRequest& request);
 
-/// The same for a job that would do as well in software. It is refused, before any driver is loaded, where
-/// that is faster; and where the GPU has no room for it now.
-[[nodiscard]] Result<VideoDesign> design_if_faster(const VideoRequest& request);
+struct ProbedGpu {
+  cuda::Gpu gpu;
+  nvdec::Survey probe;
+};
 
-/// A pure function: on a GPU of which the survey is known.
-[[nodiscard]] Result<VideoDesign> design_on(const VideoRequest& request, const cuda::Gpu& gpu,
-                                            const nvdec::Survey& survey);
+/// Plans for a GPU whose capabilities are known already. It calls no driver.
+[[nodiscard]] Result<VideoChain> chain_on(const VideoRequest& request, const ProbedGpu& gpu);
 
-/// Empty where the machine has no NVIDIA GPU.
+/// Empty if the machine has no NVIDIA GPU.
 [[nodiscard]] Result<std::vector<Device>> devices();
 
 }  // namespace tidepool::pipeline::nvidia

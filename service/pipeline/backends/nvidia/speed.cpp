@@ -3,16 +3,17 @@
 namespace tidepool::pipeline::nvidia {
 namespace {
 
-/// Twice what it takes to start and end a context and a decoder on an H200.
+/// Twice the time that it takes to start and end a context and a decoder on an H200.
 constexpr double least_saving_seconds = 1;
-/// Of a CPU, for each pixel: what halving spares the converter, and what parting the chroma of a whole
-/// picture adds.
+/// CPU time for each pixel. Halving on the GPU saves the converter this much; without halving, splitting the
+/// interleaved chroma costs it this much.
 constexpr double converter_nanoseconds = 0.5;
-/// With more, software decodes as fast as one thread converts whole pictures that are downloaded.
+/// With more CPUs than this, software decodes as fast as one thread can convert full-size downloaded
+/// pictures.
 constexpr std::uint32_t most_cpus_for_whole_pictures = 8;
 
-/// Of a CPU, for each pixel of the easiest clip that was measured. Nothing is counted for the other codecs,
-/// which are cheap in software or have not been measured on a GPU.
+/// CPU time to decode one pixel of the easiest clip that was measured. It is zero for the other codecs, which
+/// are cheap in software or have not been measured on a GPU.
 double decoding_nanoseconds(const std::string& codec) {
   return codec == "hevc" ? 3 : codec == "h264" ? 2 : codec == "vp9" ? 1.5 : 0;
 }

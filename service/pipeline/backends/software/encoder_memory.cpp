@@ -15,7 +15,6 @@ using codecs::EncoderChoices;
 using codecs::Library;
 using codecs::RateMode;
 
-constexpr double mebibyte = 1 << 20;
 constexpr double huge_page = 2 * mebibyte;
 
 double rounded_up(double value, double step) { return std::ceil(value / step) * step; }
@@ -27,13 +26,13 @@ double padded_area(const EncoderChoices& chosen, double block, double across, do
   return (rounded_up(chosen.format.width, block) + across) * (rounded_up(chosen.format.height, block) + down);
 }
 
-/// What SVT-AV1 sets aside to keep its threads busy.
+/// What SVT-AV1 allocates to keep its threads busy.
 struct SvtParallelism {
-  /// The groups that it takes in hand beyond its lookahead.
+  /// The mini-GOPs that it buffers beyond its lookahead.
   std::uint32_t spare_groups;
   /// The pictures that it codes at once.
   std::uint32_t pictures;
-  /// Its threads that choose how blocks are coded, each with large buffers. They far outnumber the CPUs.
+  /// Its mode-decision threads, each of which has large buffers. They far outnumber the CPUs.
   double block_coders;
 };
 
@@ -82,7 +81,7 @@ double x264_allocation(double bytes) {
   return std::max(bytes, std::floor(bytes / huge_page + 0.125) * huge_page);
 }
 
-/// Each frame is one allocation, whose size follows from the settings.
+/// x264 makes one allocation for each frame, whose size follows from the settings.
 Footprint x264(const EncoderChoices& chosen) {
   const double width = rounded_up(chosen.format.width, 16);
   const double height = rounded_up(chosen.format.height, 16);
@@ -94,19 +93,20 @@ Footprint x264(const EncoderChoices& chosen) {
   const double b_frames = chosen.b_frames;
   const bool ultrafast = chosen.speed == codecs::Speed::ultrafast;
 
-  // Four planes of half the size, and the vectors and costs of every way to place the B-frames.
+  // The lookahead keeps four half-size planes, and the vectors and costs of every placement of B-frames.
   const double analysis =
       4 * plane(width / 2, height / 2) +
       blocks * (8 * (b_frames > 0 ? 2 : 1) * (b_frames + 1) + 2 * std::pow(b_frames + 2, 2) + 12);
   const double input = x264_allocation(1.5 * luma + analysis);
-  // Three planes for half-pixel motion, and for an exhaustive search two of sums.
+  // A reference has three more planes for half-pixel motion, and two integral planes for an exhaustive
+  // search.
   const double planes =
       (ultrafast ? 1.5 : 4.5) + (chosen.speed == codecs::Speed::placebo ? 4 / sample_bytes(chosen) : 0);
   const double reference = x264_allocation(planes * luma + blocks * (b_frames > 0 ? 142 : 74));
   const double references = std::max<double>(chosen.ref_frames, b_frames > 1 ? 4 : b_frames + 1);
   const double threads = chosen.frame_threads;
-  // Each thread has a buffer for its bits, and there is a larger one for the packet. Only their starts are
-  // used.
+  // Each thread has a bitstream buffer, and the packet has a larger one. Only the first page of each is
+  // touched.
   const double quantiser = chosen.quality + 6.0 * (chosen.format.bit_depth - 8);
   const double buffer =
       4 * width * height * (chosen.mode == RateMode::quality ? 1.4 * std::pow(0.95, quantiser) : 1);
@@ -152,7 +152,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const double bordered = padded_area(chosen, 64, 136, 136);
   const double area = padded_area(chosen, 64, 0, 0);
   const bool deep = chosen.format.bit_depth > 8;
-  // These speeds try 4x4 and oblong blocks.
+  // These speeds try 4x4 and non-square blocks.
   const bool fine = chosen.speed >= codecs::Speed::slower;
   const double waiting = frames_waiting(chosen);
   const SvtParallelism parallelism = svt_parallelism(chosen);
@@ -161,7 +161,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const double reference = bordered * sample_bytes(chosen);
   return {codecs::svt::has_levels() ? "svt-av1" : "svt-av1-before-2.3",
           {{"fixed", mebibyte},
-           // It keeps the two low bits of 10-bit input packed.
+           // SVT-AV1 keeps the two low bits of 10-bit input packed.
            {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1), true},
            {"motion tables", only_if(chosen.speed >= codecs::Speed::faster, waiting * area), true},
            {"more motion tables", only_if(chosen.speed >= codecs::Speed::medium, waiting * area), true},
@@ -178,7 +178,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
 
 Footprint vpx_vp9(const EncoderChoices& chosen) {
   const double frame = 1.5 * padded_area(chosen, 8, 320, 320) * sample_bytes(chosen);
-  // At this one speed its threads work on columns, and not on rows.
+  // At `veryfast` alone, libvpx's threads work on tile columns instead of rows.
   const std::uint32_t columns = std::max(std::bit_floor((chosen.format.width + 63) / 256), 1U);
   const std::uint32_t threads =
       chosen.speed == codecs::Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;

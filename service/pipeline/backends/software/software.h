@@ -1,13 +1,24 @@
 #pragma once
 
-#include "service/pipeline/backends/common/cpu_stages.h"
+#include "service/pipeline/backends/providers.h"
 
 namespace tidepool::pipeline::software {
 
-/// Decodes, converts and encodes on the CPU.
-[[nodiscard]] Result<VideoDesign> design(const VideoRequest& request);
+/// libavcodec and dav1d, in the element `leandec`.
+class SoftwareDecoder final : public DecoderProvider {
+ public:
+  [[nodiscard]] FrameMemory memory() const override { return FrameMemory::host; }
+  [[nodiscard]] std::string obstacle(const VideoTrack& /*source*/) const override { return {}; }
+  [[nodiscard]] Result<DecoderStage> plan(const VideoRequest& request,
+                                          std::span<const EncoderStage> encoders) const override;
+};
 
-/// Adds a branch with a software encoder for each rendition, to the design that `stages` work on.
-[[nodiscard]] Result<> add_branches(const VideoRequest& request, CpuStages& stages, VideoDesign& design);
+/// x264, x265, SVT-AV1 and libvpx, in the lean encoder elements.
+class SoftwareEncoder final : public EncoderProvider {
+ public:
+  [[nodiscard]] bool takes(FrameMemory memory) const override { return memory == FrameMemory::host; }
+  [[nodiscard]] Result<EncoderStage> plan(const BranchRequest& branch, EncoderConfig config,
+                                          FrameMemory input) const override;
+};
 
 }  // namespace tidepool::pipeline::software

@@ -10,10 +10,10 @@
 #include "pool/backends/va/object.h"
 #include "service/pipeline/graph/element_spec.h"
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 namespace {
 
-/// The best comes first.
+/// The best method comes first.
 constexpr std::array temporal_methods{std::pair{VAProcDeinterlacingMotionCompensated, "compensated"},
                                       std::pair{VAProcDeinterlacingMotionAdaptive, "adaptive"}};
 
@@ -25,7 +25,7 @@ bool offers_method(VADisplay display, VAContextID processor, VAProcDeinterlacing
          std::ranges::count(offered, method, &VAProcFilterCapDeinterlacing::type) > 0;
 }
 
-/// The earlier frames that a method asks for. Empty if it asks for later ones too.
+/// How many earlier frames a method needs. Empty if it needs later frames too.
 std::optional<std::uint32_t> earlier_frames_for(VADisplay display, VAContextID processor,
                                                 VAProcDeinterlacingType method) {
   VAProcFilterParameterBufferDeinterlacing parameters{};
@@ -36,7 +36,7 @@ std::optional<std::uint32_t> earlier_frames_for(VADisplay display, VAContextID p
                      &id) != VA_STATUS_SUCCESS) {
     return std::nullopt;
   }
-  const tidepool::va::Object<vaDestroyBuffer> filter{display, id};
+  const va::Object<vaDestroyBuffer> filter{display, id};
   VAProcPipelineCaps needs{};
   if (vaQueryVideoProcPipelineCaps(display, processor, &id, 1, &needs) != VA_STATUS_SUCCESS ||
       needs.num_backward_references > 0) {
@@ -58,11 +58,11 @@ std::optional<DeinterlacingMethod> best_deinterlacing(const gst::VaDisplay& disp
   if (vaCreateConfig(native, VAProfileNone, VAEntrypointVideoProc, nullptr, 0, &id) != VA_STATUS_SUCCESS) {
     return std::nullopt;
   }
-  const tidepool::va::Object<vaDestroyConfig> config{native, id};
+  const va::Object<vaDestroyConfig> config{native, id};
   if (vaCreateContext(native, config.id(), 0, 0, 0, nullptr, 0, &id) != VA_STATUS_SUCCESS) {
     return std::nullopt;
   }
-  const tidepool::va::Object<vaDestroyContext> processor{native, id};
+  const va::Object<vaDestroyContext> processor{native, id};
 
   for (const auto& [method, name] : temporal_methods) {
     // The element never passes on a later frame, and without one Mesa weaves the fields together. Intel's
@@ -78,4 +78,4 @@ std::optional<DeinterlacingMethod> best_deinterlacing(const gst::VaDisplay& disp
   return std::nullopt;
 }
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

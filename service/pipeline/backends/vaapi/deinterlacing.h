@@ -6,7 +6,7 @@
 
 #include "gst-plugin/pool/memory/va.h"
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 
 /// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
 struct DeinterlacingMethod {
@@ -19,8 +19,8 @@ struct DeinterlacingMethod {
 /// The best such method that the driver offers, and that GStreamer can run without losing a frame. Without
 /// one, the element is left at its default, bob, which makes each frame from a single field.
 ///
-/// It makes a video processor on the GPU for a moment.
+/// The call briefly creates a video processing context on the GPU.
 [[nodiscard]] std::optional<DeinterlacingMethod> best_deinterlacing(const gst::VaDisplay& display,
                                                                     const std::string& factory);
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

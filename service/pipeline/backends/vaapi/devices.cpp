@@ -5,28 +5,28 @@
 #include <va/va.h>
 
 #include "pool/backends/drm/usage.h"
-#include "service/pipeline/backends/vaapi/family.h"
+#include "service/pipeline/backends/vaapi/engines.h"
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 namespace {
 
-struct Profile {
+struct DecodeProfile {
   VAProfile profile;
   const char* codec;
   std::uint32_t bit_depth;
 };
 
-/// A codec's deeper profile follows its plain one.
+/// A codec's 10-bit profile must follow its 8-bit one.
 constexpr std::array profiles{
-    Profile{VAProfileH264High, "h264", 8},     Profile{VAProfileHEVCMain, "hevc", 8},
-    Profile{VAProfileHEVCMain10, "hevc", 10},  Profile{VAProfileAV1Profile0, "av1", 10},
-    Profile{VAProfileVP9Profile0, "vp9", 8},   Profile{VAProfileVP9Profile2, "vp9", 10},
-    Profile{VAProfileVP8Version0_3, "vp8", 8}, Profile{VAProfileMPEG2Main, "mpeg2", 8},
+    DecodeProfile{VAProfileH264High, "h264", 8},     DecodeProfile{VAProfileHEVCMain, "hevc", 8},
+    DecodeProfile{VAProfileHEVCMain10, "hevc", 10},  DecodeProfile{VAProfileAV1Profile0, "av1", 10},
+    DecodeProfile{VAProfileVP9Profile0, "vp9", 8},   DecodeProfile{VAProfileVP9Profile2, "vp9", 10},
+    DecodeProfile{VAProfileVP8Version0_3, "vp8", 8}, DecodeProfile{VAProfileMPEG2Main, "mpeg2", 8},
 };
 
-std::vector<Device::Decoder> decoders_of(const Gpu& gpu) {
+std::vector<Device::Decoder> decoders_of(const VaGpu& gpu) {
   std::vector<Device::Decoder> decoders;
-  for (const Profile& entry : profiles) {
+  for (const DecodeProfile& entry : profiles) {
     if (has_entry_point(gpu.display.native(), entry.profile, VAEntrypointVLD) &&
         is_installed(gpu.element(element_codec(entry.codec) + "dec"))) {
       std::erase_if(decoders,
@@ -37,25 +37,21 @@ std::vector<Device::Decoder> decoders_of(const Gpu& gpu) {
   return decoders;
 }
 
-/// Adds the encoder if it works. Fails when the trial itself did, so that nothing is known.
-Result<> try_encoder(const Gpu& gpu, const GpuEngine& engine, Codec codec, bool low_power,
-                     std::vector<Device::Encoder>& encoders) {
+/// Adds the encoder to the list if it works. Fails if the probe could not run, since nothing is known then.
+Result<> probe_encoder(const VaGpu& gpu, const VaapiEngine& engine, Codec codec, bool low_power,
+                       std::vector<Device::Encoder>& encoders) {
   Result<> outcome;
   const auto works = [&](std::uint32_t bit_depth, std::uint32_t lookahead) {
-    const Picture picture{1280, 720, bit_depth, default_frame_rate};
-    const auto tried = engine.encoder(gpu, picture,
-                                      {.codec = codec,
-                                       .width = picture.width,
-                                       .height = picture.height,
-                                       .bit_depth = bit_depth,
-                                       .bitrate_kbps = 3000,
-                                       .lookahead = lookahead,
-                                       .b_frames = 0,
-                                       .low_power = low_power});
-    if (!tried && tried.error().retryable) {
-      outcome = fail(tried.error());
+    const auto probed = engine.plan_encoder(gpu, {.codec = codec,
+                                                  .picture = {1280, 720, bit_depth, default_frame_rate},
+                                                  .bitrate = TargetBitrate{3000},
+                                                  .lookahead = lookahead,
+                                                  .b_frames = 0,
+                                                  .low_power = low_power});
+    if (!probed && probed.error().retryable) {
+      outcome = fail(probed.error());
     }
-    return tried.has_value();
+    return probed.has_value();
   };
   if (works(8, 0)) {
     encoders.push_back({engine.engine, codec, low_power, works(10, 0) ? 10U : 8U, works(8, 10)});
@@ -66,7 +62,7 @@ Result<> try_encoder(const Gpu& gpu, const GpuEngine& engine, Codec codec, bool 
 Result<Device> describe_device(const drm::RenderNode& node) {
   Device device{node.path, node.vendor == 0 ? "" : fmt::format("{:04x}:{:04x}", node.vendor, node.device)};
   device.memory = drm::local_memory(node.path);
-  const auto gpu = Gpu::open(node);
+  const auto gpu = VaGpu::open(node);
   if (!gpu) {
     device.problem = gpu.error().message;
     return device;
@@ -74,11 +70,11 @@ Result<Device> describe_device(const drm::RenderNode& node) {
   device.driver = gpu->driver.vendor;
   device.usage_observable = drm::observed_usage(node.path).has_value();
   device.decoders = decoders_of(*gpu);
-  for (const GpuEngine& engine : vaapi_engines()) {
+  for (const VaapiEngine& engine : engines) {
     for (const Codec codec : {Codec::h264, Codec::hevc, Codec::av1, Codec::vp9}) {
       for (const bool low_power : {false, true}) {
-        if (auto tried = try_encoder(*gpu, engine, codec, low_power, device.encoders); !tried) {
-          return fail(std::move(tried.error()));
+        if (auto probed = probe_encoder(*gpu, engine, codec, low_power, device.encoders); !probed) {
+          return fail(std::move(probed.error()));
         }
       }
     }
@@ -88,16 +84,16 @@ Result<Device> describe_device(const drm::RenderNode& node) {
 
 }  // namespace
 
-Result<std::vector<Device>> vaapi_devices() {
-  std::vector<Device> devices;
+Result<std::vector<Device>> devices() {
+  std::vector<Device> listed;
   for (const drm::RenderNode& node : drm::render_nodes()) {
     auto device = describe_device(node);
     if (!device) {
       return fail(std::move(device.error()));
     }
-    devices.push_back(std::move(*device));
+    listed.push_back(std::move(*device));
   }
-  return devices;
+  return listed;
 }
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

@@ -2,39 +2,38 @@
 
 #include "service/pipeline/backends/vaapi/gpu.h"
 
-// What Intel's iHD driver and oneVPL runtime allocate on a GPU besides the pooled surfaces. Counts and sizes
-// of the large objects follow their sources; the rest is fitted to measurements, which `tests/bench/plans`
-// checks. For other drivers these are estimates.
-namespace tidepool::pipeline {
+// What Intel's iHD driver and oneVPL runtime allocate on a GPU besides the pooled surfaces. The counts and
+// sizes of the large objects follow their source code. The rest is fitted to measurements, which
+// `tests/bench/plans` checks. For other drivers these figures are estimates.
 
-/// The driver and the runtime, loaded, in host memory.
-inline constexpr Bytes driver_host_bytes = mib(64);
-/// The kernels of the GPU-assisted copy.
+namespace tidepool::pipeline::vaapi {
+
+/// The kernels of the GPU-assisted upload.
 inline constexpr Bytes uploader_bytes = mib(36);
 
-/// Fills in the design's `driver`, and its margins, which are wider for a driver that has not been modelled.
-void describe_driver(const Gpu& gpu, VideoDesign& design);
+/// A chain with no stages yet. It has the GPU's name, the driver's host memory, and the margins, which are
+/// wider for a driver that has not been modelled.
+[[nodiscard]] VideoChain empty_chain_on(const VaGpu& gpu);
 
-/// `ahead` is how many frames the decoder can be ahead of the GPU.
-[[nodiscard]] Bytes decoder_bytes(const Gpu& gpu, const VideoTrack& source, std::uint64_t ahead);
-[[nodiscard]] Bytes converter_bytes(const VideoTrack& source);
+/// `ahead` is how many frames the decoder can submit before the GPU has finished the first.
+[[nodiscard]] Bytes decoder_bytes(const VaGpu& gpu, const VideoTrack& source, std::uint64_t ahead);
+[[nodiscard]] Bytes postproc_bytes(const VideoTrack& source);
 [[nodiscard]] Bytes deinterlacer_bytes(Bytes surface);
 
-/// The large objects that whoever drives an encoder allocates for it.
+/// The large objects that the element or the oneVPL runtime allocates for an encoder.
 struct EncoderBuffers {
   std::uint32_t reconstructed = 0;
   std::uint32_t coded = 0;
+  /// The size of one coded buffer.
   Bytes coded_bytes;
   Bytes lookahead_bytes;
+  /// The driver's own state, for a codec that the model of H.264 and HEVC does not cover.
+  std::optional<Bytes> driver_state;
 };
 
-/// The settings have every choice filled in. `delayed` is how many frames, besides its references, the
-/// encoder has coded and not yet put out.
-[[nodiscard]] EncoderBuffers va_buffers(const Picture& picture, const VideoSettings& video,
-                                        std::uint32_t delayed);
+/// `config` must have the encoder's defaults filled in.
+[[nodiscard]] std::vector<StageOverhead> encoder_overheads(const VaGpu& gpu, const std::string& stage,
+                                                           const EncoderConfig& config,
+                                                           const EncoderBuffers& buffers);
 
-[[nodiscard]] std::vector<Holding> encoder_overheads(const Gpu& gpu, const std::string& stage,
-                                                     const Picture& picture, const VideoSettings& video,
-                                                     const EncoderBuffers& buffers);
-
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

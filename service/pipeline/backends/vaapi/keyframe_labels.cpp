@@ -11,7 +11,7 @@
 #include "service/pipeline/libav/av.h"
 #include "service/pipeline/libav/nal_units.h"
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 namespace {
 
 /// How many bytes come before a keyframe's first slice. Zero for any other frame.
@@ -28,7 +28,8 @@ std::size_t unit_header_size(std::string_view frame, Codec codec) {
   return 0;
 }
 
-/// As they are, if libavcodec cannot rewrite them.
+/// Writes the caps' colour description into parameter sets. They stay unchanged if libavcodec cannot rewrite
+/// them.
 std::string with_colour(std::string_view headers, Codec codec, const GstCaps* caps) {
   GstVideoInfo info;
   if (gst_video_info_from_caps(&info, caps) == FALSE) {
@@ -47,7 +48,7 @@ std::string with_colour(std::string_view headers, Codec codec, const GstCaps* ca
                                                   : std::string{headers};
 }
 
-/// HEVC's messages for the mastering display and the light level; null when the caps have neither.
+/// HEVC's SEI messages for the mastering display and the light level; null when the caps have neither.
 gst::Owned<GstMemory> hdr_messages(const GstCaps* caps) {
   const std::unique_ptr<GArray, decltype(&g_array_unref)> messages{
       g_array_new(FALSE, FALSE, sizeof(GstH265SEIMessage)), g_array_unref};
@@ -100,4 +101,4 @@ void label_keyframes(GstElement* encoder, Codec codec) {
       });
 }
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

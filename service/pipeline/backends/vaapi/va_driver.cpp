@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 
 VaDriver VaDriver::of(VADisplay display) {
   const char* text = vaQueryVendorString(display);
   const std::string_view vendor = text == nullptr ? "" : text;
-  // Intel's oldest GPUs have no low-power entry point either, since they have no such encoder. They are told
-  // apart by AV1, which they cannot decode.
+  // Intel's oldest GPUs have no low-power entry point either, since they have no such encoder. Unlike Meteor
+  // Lake, they cannot decode AV1.
   return {.vendor = std::string{vendor},
           .mesa = vendor.starts_with("Mesa"),
           .only_low_power = vendor.starts_with("Intel iHD") &&
@@ -25,4 +25,4 @@ bool has_entry_point(VADisplay display, VAProfile profile, VAEntrypoint entry_po
          std::count(all.begin(), all.begin() + count, entry_point) > 0;
 }
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

@@ -4,7 +4,7 @@
 
 #include <va/va.h>
 
-namespace tidepool::pipeline {
+namespace tidepool::pipeline::vaapi {
 
 /// The ways in which VA drivers give different meanings to the same calls.
 struct VaDriver {
@@ -21,4 +21,4 @@ struct VaDriver {
 
 [[nodiscard]] bool has_entry_point(VADisplay display, VAProfile profile, VAEntrypoint entry_point);
 
-}  // namespace tidepool::pipeline
+}  // namespace tidepool::pipeline::vaapi

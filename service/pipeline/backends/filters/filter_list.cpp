@@ -1,0 +1,43 @@
+#include "service/pipeline/backends/filters/filter_list.h"
+
+#include <algorithm>
+
+namespace tidepool::pipeline {
+
+std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& rendition) {
+  const Picture& picture = rendition.picture;
+  // Eight bits cannot carry HDR.
+  const bool tone_maps = source.hdr && picture.bit_depth == 8;
+  const bool sideways = turns_on_side(source.orientation);
+
+  std::vector<VideoFilter> filters{DeinterlaceFilter{source.interlaced}};
+  if (const Crop& margins = coding_of(source).crop; margins != Crop{}) {
+    filters.emplace_back(CropFilter{margins});
+  }
+  // Scaling comes early, because the output is usually smaller and makes the later filters cheaper.
+  filters.emplace_back(
+      ScaleFilter{.width = sideways ? picture.height : picture.width,
+                  .height = sideways ? picture.width : picture.height,
+                  .bit_depth = tone_maps ? 10 : picture.bit_depth,
+                  .anamorphic = source.pixel_aspect.numerator != source.pixel_aspect.denominator});
+  if (tone_maps) {
+    filters.emplace_back(ToneMapFilter{});
+  }
+  if (source.orientation != Orientation::upright) {
+    filters.emplace_back(RotateFilter{source.orientation});
+  }
+  return filters;
+}
+
+std::size_t shared_filter_count(std::span<const VideoFilter> filters) {
+  const auto is_shared = [](const VideoFilter& filter) {
+    return std::holds_alternative<DeinterlaceFilter>(filter);
+  };
+  return std::ranges::find_if_not(filters, is_shared) - filters.begin();
+}
+
+std::string_view action_of(const VideoFilter& filter) {
+  return std::visit([]<class Filter>(const Filter& /*filter*/) { return Filter::action; }, filter);
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,1 @@
+backend_sources += files('cpu_filters.cpp', 'filter_list.cpp')

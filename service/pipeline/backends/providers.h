@@ -1,0 +1,103 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "service/pipeline/backends/encoder_config.h"
+#include "service/pipeline/backends/filters/filter_list.h"
+#include "service/pipeline/backends/frames.h"
+
+namespace tidepool::pipeline {
+
+// A provider plans one part of a video chain: it returns the elements, and declares the frames that they take
+// or give and what they cost. It adds no pool, queue or tee, and knows nothing of the other providers.
+// chain_builder.h joins the parts.
+
+/// One rendition of a request, with all the filters that it needs.
+struct BranchRequest {
+  const VideoRequest& video;
+  const Rendition& rendition;
+  std::vector<VideoFilter> filters;
+};
+
+struct EncoderStage {
+  ElementSpec element;
+  /// With the encoder's own defaults filled in.
+  EncoderConfig config;
+  /// The frames that the last filter must write.
+  PooledFrames input;
+  /// How many of those frames the encoder keeps.
+  std::vector<Need> holds;
+  std::vector<StageOverhead> overheads;
+  /// Overheads that a plan lists after those of all branches, so that a GPU codec's terms stay together.
+  std::vector<StageOverhead> trailing_overheads;
+  /// See the members of the same names in `VideoChain`.
+  std::uint32_t warm_up_frames = 0;
+  bool copies_slowly = false;
+  /// The least margin that the encoder needs on a measurement of host memory.
+  double measured_host_margin = 1;
+  /// The path of the library between the element and the driver, if there is one.
+  std::string runtime;
+};
+
+class EncoderProvider {
+ public:
+  virtual ~EncoderProvider() = default;
+
+  [[nodiscard]] virtual bool takes(FrameMemory memory) const = 0;
+  /// Refuses any setting that the encoder cannot honour. `input` is a memory type that it takes.
+  [[nodiscard]] virtual Result<EncoderStage> plan(const BranchRequest& branch, EncoderConfig config,
+                                                  FrameMemory input) const = 0;
+};
+
+struct FilterStage {
+  std::vector<ElementSpec> elements;
+  /// Empty if the stage passes its input through, until the stream changes midway.
+  std::optional<PooledFrames> output;
+  /// How many of its input frames the stage keeps.
+  std::vector<Need> holds;
+  std::vector<StageOverhead> overheads;
+};
+
+class FilterProvider {
+ public:
+  virtual ~FilterProvider() = default;
+
+  /// The memory type that the filters take and give.
+  [[nodiscard]] virtual FrameMemory memory() const = 0;
+  /// Why the provider cannot apply a filter, or an empty string if it can.
+  [[nodiscard]] virtual std::string obstacle(const VideoFilter& filter) const = 0;
+  /// The stages that apply `filters` in order; one stage may apply several. If an encoder follows, the last
+  /// stage gives exactly `encoder_input`.
+  [[nodiscard]] virtual std::vector<FilterStage> plan(
+      std::span<const VideoFilter> filters, const PooledFrames& input,
+      const std::optional<PooledFrames>& encoder_input) const = 0;
+};
+
+struct DecoderStage {
+  ElementSpec element;
+  PooledFrames output;
+  /// How many of its output frames the decoder keeps.
+  std::vector<Need> holds;
+  std::vector<StageOverhead> overheads;
+  /// See `EncoderStage::trailing_overheads`.
+  std::vector<StageOverhead> trailing_overheads;
+};
+
+class DecoderProvider {
+ public:
+  virtual ~DecoderProvider() = default;
+
+  /// The memory type that the decoder gives.
+  [[nodiscard]] virtual FrameMemory memory() const = 0;
+  /// Why the provider cannot decode a stream, or an empty string if it can.
+  [[nodiscard]] virtual std::string obstacle(const VideoTrack& source) const = 0;
+  /// `encoders` tell how far the decoder can run ahead. This is called only once every encoder has accepted
+  /// its settings, so it is the place for costly questions to a driver.
+  [[nodiscard]] virtual Result<DecoderStage> plan(const VideoRequest& request,
+                                                  std::span<const EncoderStage> encoders) const = 0;
+};
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,79 @@
+#include "gst-plugin/codecs/lean/canvas.h"
+#include "gst-plugin/pool/needs/producer.h"
+#include "pool/backends/host/system.h"
+#include "service/pipeline/backends/software/decoder_memory.h"
+#include "service/pipeline/backends/software/software.h"
+#include "service/pipeline/graph/workarounds.h"
+
+namespace tidepool::pipeline::software {
+namespace {
+
+constexpr const char* decoder_factory = "leandec";
+
+/// A pixel format whose frames are as large as those that the decoder will choose.
+GstVideoFormat decoded_pixels(const VideoTrack& source) {
+  const auto by_depth = [&](GstVideoFormat eight, GstVideoFormat ten, GstVideoFormat twelve) {
+    return source.bit_depth <= 8 ? eight : source.bit_depth <= 10 ? ten : twelve;
+  };
+  if (source.chroma == "4:4:4") {
+    return by_depth(GST_VIDEO_FORMAT_Y444, GST_VIDEO_FORMAT_Y444_10LE, GST_VIDEO_FORMAT_Y444_12LE);
+  }
+  if (source.chroma == "4:2:2") {
+    return by_depth(GST_VIDEO_FORMAT_Y42B, GST_VIDEO_FORMAT_I422_10LE, GST_VIDEO_FORMAT_I422_12LE);
+  }
+  return by_depth(source.chroma == "4:0:0" ? GST_VIDEO_FORMAT_GRAY8 : GST_VIDEO_FORMAT_I420,
+                  GST_VIDEO_FORMAT_I420_10LE, GST_VIDEO_FORMAT_I420_12LE);
+}
+
+/// The memory of a decoder that draws into pictures of its own, which are then copied into the pool.
+Bytes private_picture_bytes(const VideoTrack& source, const PooledFrames& output, std::uint32_t threads) {
+  // libvpx decodes the alpha channel as a second video, and gives the pictures of both videos wide borders.
+  // Other decoders' pictures may carry alpha or motion vectors.
+  constexpr std::uint32_t borders = 320;
+  const FrameFormat bordered{output.format.pixels, source.width + borders, source.height + borders};
+  const Bytes picture = coding_of(source).separate_alpha
+                            ? bordered.host_bytes() * 3
+                            : output.bytes * (source.chroma == "4:4:4" ? 5 : 3) / 2;
+  // Each thread holds two pictures and their packets, which for some of these codecs are just as large.
+  return picture * (source.decoder_frames + 2 * threads + 1);
+}
+
+}  // namespace
+
+Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
+                                           std::span<const EncoderStage> /*encoders*/) const {
+  const VideoTrack& source = request.source;
+  const Coding& coding = coding_of(source);
+  const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
+  const GstVideoFormat pixels = decoded_pixels(source);
+  const auto geometry_for =
+      source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
+  DecoderStage stage{ElementSpec{decoder_factory}.set("max-threads", threads),
+                     {{pixels, source.width, source.height},
+                      Domain::host(),
+                      host::Pages::cost(geometry_for(pixels, source.width, source.height).bytes())}};
+  if (source.interlaced) {
+    stage.element.prepare = announce_interlacing;
+  }
+  if (coding.copied) {
+    stage.overheads.push_back({.stage = decoder_factory,
+                               .reason = reason::codec,
+                               .bytes = private_picture_bytes(source, stage.output, threads),
+                               .follows_data = true});
+    return stage;
+  }
+
+  const std::uint32_t pictures = source.decoder_frames + coding.extra_references;
+  const Bytes tables = predict(decoder_footprint(source.codec, source.width, source.height, source.bit_depth,
+                                                 pictures, threads, coding.smallest_block));
+  // The model is of 4:2:0. Other chroma formats have up to twice as many coefficients.
+  stage.overheads.push_back(
+      {Domain::host(), decoder_factory, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
+  // For MPEG-1 and MPEG-2, libavcodec's threads decode slices of one picture.
+  const std::uint32_t frame_threads = source.codec == "mpeg1" || source.codec == "mpeg2" ? 1 : threads;
+  stage.holds = {{decoder_factory, reason::references, pictures},
+                 {decoder_factory, reason::threads, gst::lean_decoder_thread_frames(frame_threads)}};
+  return stage;
+}
+
+}  // namespace tidepool::pipeline::software

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "gst-plugin/codecs/lean/encoder_choices.h"
+#include "pool/backends/host/system.h"
+#include "service/pipeline/backends/software/encoder_memory.h"
+#include "service/pipeline/backends/software/software.h"
+
+namespace tidepool::pipeline::software {
+namespace {
+
+using codecs::EncoderChoices;
+using codecs::Library;
+
+struct LeanEncoder {
+  Library library;
+  const char* factory;
+};
+
+// In the order of `Codec`.
+constexpr std::array lean_encoders{
+    LeanEncoder{Library::x264, "leanx264enc"}, LeanEncoder{Library::x265, "leanx265enc"},
+    LeanEncoder{Library::svt_av1, "leanav1enc"}, LeanEncoder{Library::vpx_vp9, "leanvp9enc"}};
+
+/// Applies the element's own rules to `config`, and fills in the defaults that they choose.
+Result<EncoderChoices> apply_library_rules(Library library, EncoderConfig& config) {
+  if (config.async_depth) {
+    return refuse("async_depth", "software encoders have no async depth; they take threads");
+  }
+  if (config.low_power.value_or(false)) {
+    return refuse("low_power", "only a GPU's encoder has a low-power mode");
+  }
+  const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{});
+  const Picture& picture = config.picture;
+  auto chosen = codecs::choose(library,
+                               {.speed = static_cast<codecs::Speed>(config.speed),
+                                .quality = config.quality,
+                                .bitrate_kbps = config.bitrate ? std::optional{bitrate.kbps} : std::nullopt,
+                                .max_bitrate_kbps = bitrate.max_kbps,
+                                .constant_bitrate = bitrate.control == RateControl::cbr,
+                                .lookahead = config.lookahead,
+                                .b_frames = config.b_frames,
+                                .ref_frames = config.ref_frames,
+                                .keyframe_interval = config.keyframe_interval,
+                                .threads = config.threads},
+                               {picture.width, picture.height, picture.bit_depth,
+                                1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator});
+  if (!chosen) {
+    return refuse(chosen.error().field.c_str(), chosen.error().message);
+  }
+  config.lookahead = chosen->lookahead;
+  config.threads = chosen->threads;
+  if (!config.bitrate) {
+    config.quality = chosen->quality;
+  }
+  if (reorders(library)) {
+    config.b_frames = chosen->b_frames;
+    config.ref_frames = chosen->ref_frames;
+  }
+  return chosen;
+}
+
+ElementSpec lean_element(const char* factory, const EncoderConfig& config) {
+  const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{});
+  ElementSpec element{factory};
+  element.set("speed-preset", std::string{name_of(config.speed)}, "speed")
+      .set("rate-control", std::string{name_of(bitrate.control)}, "rate_control")
+      .set("bitrate", bitrate.kbps, "bitrate_kbps")
+      .set("max-bitrate", bitrate.max_kbps.value_or(0), "max_bitrate_kbps")
+      .set_if("rc-lookahead", config.lookahead, "lookahead")
+      .set("key-int-max", config.keyframe_interval, "keyframe_interval")
+      .set_if("threads", config.threads, "threads");
+  if (config.quality) {
+    element.set("quality", fmt::format("{}", *config.quality), "quality");
+  }
+  return element.set_if("b-frames", config.b_frames, "b_frames")
+      .set_if("ref-frames", config.ref_frames, "ref_frames")
+      .set("scene-cut", config.scene_cut ? "true" : "false");
+}
+
+std::vector<StageOverhead> library_overheads(const BranchRequest& branch, const EncoderStage& stage,
+                                             const EncoderChoices& chosen) {
+  WaitingFrames waiting = waiting_frames(chosen);
+  Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
+  // At 10 bits x264 needs padded rows, so the element copies any frame that lacks them.
+  if (chosen.library == Library::x264 && chosen.format.bit_depth > 8 && chosen.format.width % 32 != 0) {
+    rest += stage.input.format.padded_host_bytes();
+  }
+  // Each model includes at least this much of its library's code, which only the first encoder loads.
+  constexpr Bytes library_code = kib(3584);
+  const auto codec_of = [](const Rendition& rendition) { return rendition.settings.codec; };
+  if (&*std::ranges::find(branch.video.renditions, stage.config.codec, codec_of) != &branch.rendition) {
+    rest = rest - library_code;
+  }
+  // x264 and x265 allocate each frame as it arrives, so a short input never fills their lookahead.
+  if (const auto frames = branch.video.most_frames;
+      reorders(chosen.library) && frames && *frames < waiting.count) {
+    waiting = {*frames, waiting.bytes * *frames / waiting.count};
+  }
+
+  const std::string& name = stage.element.factory;
+  std::vector<StageOverhead> overheads;
+  if (waiting.count > 0) {
+    overheads.push_back({Domain::host(), name, reason::lookahead, waiting.bytes, waiting.count});
+  }
+  overheads.push_back({Domain::host(), name, reason::codec, rest});
+  overheads.push_back({.stage = name,
+                       .reason = reason::coded_buffers,
+                       .bytes = coded_frame_bytes(chosen),
+                       .follows_data = true});
+  return overheads;
+}
+
+}  // namespace
+
+Result<EncoderStage> SoftwareEncoder::plan(const BranchRequest& branch, EncoderConfig config,
+                                           FrameMemory /*input*/) const {
+  const LeanEncoder& encoder = lean_encoders.at(static_cast<std::size_t>(config.codec));
+  return apply_library_rules(encoder.library, config).map([&](const EncoderChoices& chosen) {
+    const Picture& picture = config.picture;
+    EncoderStage stage{
+        .element = lean_element(encoder.factory, config),
+        .config = config,
+        .input = PooledFrames::on_host({planar_format(picture.bit_depth), picture.width, picture.height}),
+        .warm_up_frames = warm_up_frames(chosen)};
+    stage.overheads = library_overheads(branch, stage, chosen);
+    if (encoder.library == Library::svt_av1) {
+      // How much of its buffers SVT-AV1 touches depends on the content.
+      stage.measured_host_margin = 1.2;
+    }
+    return stage;
+  });
+}
+
+}  // namespace tidepool::pipeline::software

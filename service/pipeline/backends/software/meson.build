@@ -1,0 +1,8 @@
+backend_sources += files(
+  'coefficients.cpp',
+  'decoder.cpp',
+  'decoder_memory.cpp',
+  'encoder.cpp',
+  'encoder_memory.cpp',
+  'memory_model.cpp',
+)
