@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "service/pipeline/backends/software/encoder_memory.h"
+#include "service/pipeline/backends/software/memory_model.h"
 #include "tests/fit/points.h"
 
 namespace tidepool::fit {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/software/decoder_memory.h"
+#include "service/pipeline/backends/software/memory_model.h"
 #include "tests/fit/points.h"
 
 namespace tidepool::fit {

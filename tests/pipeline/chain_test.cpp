@@ -83,9 +83,8 @@ TEST_F(ChainBuilder, PoolsEachStageAndChargesEachHolderToThePoolThatItReads) {
               ElementsAre("gpudec", "adaptivepool", "gpufilter", "adaptivepool", "tee"));
   EXPECT_THAT(factories(chain.branches.at(1).chain), ElementsAre("gpufilter", "adaptivepool", "enc"));
   std::vector<std::string> floors;
-  for (const PoolNeeds& pool : chain.pools) {
-    floors.push_back(describe(pool.floor));
-  }
+  std::ranges::transform(chain.pools, std::back_inserter(floors),
+                         [](const PoolNeeds& pool) { return describe(pool.floor); });
   EXPECT_THAT(floors, ElementsAre("tee declared 1, gpudec references 4, gpudec in flight 1",
                                   "enc 1280x720 lookahead 10, gpufilter 1280x720 in flight 1",
                                   "enc 640x360 lookahead 10, gpufilter 640x360 in flight 1"));

@@ -7,7 +7,6 @@
 
 #include "pool/backends/nvdec/survey_file.h"
 #include "service/pipeline/backends/nvidia/nvidia.h"
-#include "service/pipeline/backends/nvidia/speed.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/scratch.h"
 

@@ -9,9 +9,7 @@
 #include "pool/backends/nvdec/context.h"
 #include "service/pipeline/backends/chain_builder.h"
 #include "service/pipeline/backends/filters/cpu_filters.h"
-#include "service/pipeline/backends/nvidia/memory.h"
 #include "service/pipeline/backends/nvidia/nvidia.h"
-#include "service/pipeline/backends/nvidia/speed.h"
 #include "service/pipeline/backends/software/software.h"
 #include "service/pipeline/input/video_caps.h"
 

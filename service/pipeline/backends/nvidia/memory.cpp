@@ -1,8 +1,7 @@
-#include "service/pipeline/backends/nvidia/memory.h"
-
 #include <algorithm>
 #include <array>
 
+#include "service/pipeline/backends/nvidia/nvidia.h"
 #include "service/pipeline/input/coding.h"
 
 namespace tidepool::pipeline::nvidia {

@@ -30,4 +30,17 @@ struct ProbedGpu {
 /// Empty if the machine has no NVIDIA GPU.
 [[nodiscard]] Result<std::vector<Device>> devices();
 
+inline constexpr const char* decoder_factory = "leannvdec";
+
+/// The size rounded up to whole coding blocks, as NVDEC's parser reports it.
+[[nodiscard]] nvdec::Size coded_size(const VideoTrack& source);
+
+/// What the driver and NVDEC hold, on the GPU and on the host, for a stream that is downloaded at `output`.
+[[nodiscard]] std::vector<StageOverhead> decoder_overheads(const VideoTrack& source, nvdec::Size output,
+                                                           const Domain& gpu, const nvdec::Survey& probe);
+
+/// Whether decoding `frames` frames on the GPU would clearly be faster than decoding them on `cpus` CPUs.
+/// `halved` says that the GPU would halve the pictures. A pure function.
+[[nodiscard]] bool is_faster(const VideoTrack& source, double frames, bool halved, std::uint32_t cpus);
+
 }  // namespace tidepool::pipeline::nvidia

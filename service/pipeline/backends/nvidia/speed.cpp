@@ -1,4 +1,4 @@
-#include "service/pipeline/backends/nvidia/speed.h"
+#include "service/pipeline/backends/nvidia/nvidia.h"
 
 namespace tidepool::pipeline::nvidia {
 namespace {

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "service/pipeline/backends/software/memory_model.h"
 
@@ -109,6 +111,18 @@ std::span<const Coefficient> fitted_coefficients() {
       {"x265-before-4", "10-bit threads", 0},
   });
   return table;
+}
+
+Bytes predict(const Footprint& footprint) {
+  const std::span<const Coefficient> table = fitted_coefficients();
+  double sum = 0;
+  for (const Feature& feature : footprint.features) {
+    const auto found = std::ranges::find_if(table, [&](const Coefficient& entry) {
+      return entry.model == footprint.model && entry.feature == feature.name;
+    });
+    sum += feature.bytes * (found == table.end() ? 1 : found->weight);
+  }
+  return Bytes{static_cast<std::uint64_t>(std::ceil(sum))};
 }
 
 }  // namespace tidepool::pipeline::software

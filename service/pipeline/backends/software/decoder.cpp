@@ -1,7 +1,7 @@
 #include "gst-plugin/codecs/lean/canvas.h"
 #include "gst-plugin/pool/needs/producer.h"
 #include "pool/backends/host/system.h"
-#include "service/pipeline/backends/software/decoder_memory.h"
+#include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
 #include "service/pipeline/graph/workarounds.h"
 

@@ -1,4 +1,4 @@
-#include "service/pipeline/backends/software/decoder_memory.h"
+#include "service/pipeline/backends/software/memory_model.h"
 
 namespace tidepool::pipeline::software {
 

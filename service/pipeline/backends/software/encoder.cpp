@@ -5,7 +5,7 @@
 
 #include "gst-plugin/codecs/lean/encoder_choices.h"
 #include "pool/backends/host/system.h"
-#include "service/pipeline/backends/software/encoder_memory.h"
+#include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
 
 namespace tidepool::pipeline::software {

@@ -1,5 +1,3 @@
-#include "service/pipeline/backends/software/encoder_memory.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,6 +5,7 @@
 
 #include "gst-plugin/codecs/lean/svt_av1_versions.h"
 #include "gst-plugin/codecs/lean/x265_versions.h"
+#include "service/pipeline/backends/software/memory_model.h"
 
 namespace tidepool::pipeline::software {
 namespace {

@@ -1,8 +1,1 @@
-backend_sources += files(
-  'coefficients.cpp',
-  'decoder.cpp',
-  'decoder_memory.cpp',
-  'encoder.cpp',
-  'encoder_memory.cpp',
-  'memory_model.cpp',
-)
+backend_sources += files('coefficients.cpp', 'decoder.cpp', 'decoder_memory.cpp', 'encoder.cpp', 'encoder_memory.cpp')

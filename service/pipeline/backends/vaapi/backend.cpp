@@ -6,10 +6,8 @@
 #include "service/pipeline/backends/chain_builder.h"
 #include "service/pipeline/backends/filters/cpu_filters.h"
 #include "service/pipeline/backends/software/software.h"
-#include "service/pipeline/backends/vaapi/decoder.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
-#include "service/pipeline/backends/vaapi/engines.h"
-#include "service/pipeline/backends/vaapi/filters.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {

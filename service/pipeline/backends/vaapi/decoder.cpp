@@ -1,12 +1,10 @@
-#include "service/pipeline/backends/vaapi/decoder.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/vaapi/decoder_workarounds.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
-#include "service/pipeline/backends/vaapi/encoder.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 

@@ -1,10 +1,9 @@
-#include "service/pipeline/backends/vaapi/decoder_workarounds.h"
-
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "gst-plugin/pool/memory/va.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/graph/workarounds.h"
 

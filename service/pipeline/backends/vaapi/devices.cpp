@@ -5,7 +5,7 @@
 #include <va/va.h>
 
 #include "pool/backends/drm/usage.h"
-#include "service/pipeline/backends/vaapi/engines.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {

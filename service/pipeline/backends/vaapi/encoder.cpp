@@ -1,5 +1,3 @@
-#include "service/pipeline/backends/vaapi/encoder.h"
-
 #include <array>
 #include <cmath>
 
@@ -7,7 +5,7 @@
 
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
-#include "service/pipeline/backends/vaapi/filters.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {

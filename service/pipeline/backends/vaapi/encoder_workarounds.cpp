@@ -1,5 +1,3 @@
-#include "service/pipeline/backends/vaapi/encoder_workarounds.h"
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -8,6 +6,7 @@
 #include <string_view>
 
 #include "gst-plugin/support/versions.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 #include "service/pipeline/graph/graph.h"
 
 namespace tidepool::pipeline::vaapi {

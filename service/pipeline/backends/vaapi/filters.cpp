@@ -1,13 +1,11 @@
-#include "service/pipeline/backends/vaapi/filters.h"
-
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/vaapi/decoder_workarounds.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
-#include "service/pipeline/backends/vaapi/on_demand.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 

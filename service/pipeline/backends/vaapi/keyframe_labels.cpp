@@ -1,7 +1,7 @@
-#include "service/pipeline/backends/vaapi/keyframe_labels.h"
-
 #include <algorithm>
 #include <string>
+
+#include "service/pipeline/backends/vaapi/workarounds.h"
 
 #define GST_USE_UNSTABLE_API
 #include <gst/codecparsers/gsth265parser.h>

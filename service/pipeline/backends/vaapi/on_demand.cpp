@@ -1,8 +1,7 @@
-#include "service/pipeline/backends/vaapi/on_demand.h"
-
 #include <algorithm>
 
 #include "gst-plugin/support/messages.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 #include "service/pipeline/graph/graph.h"
 
 namespace tidepool::pipeline::vaapi {

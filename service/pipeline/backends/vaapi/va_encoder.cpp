@@ -6,9 +6,8 @@
 #include "pool/backends/va/surface_size.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
-#include "service/pipeline/backends/vaapi/encoder.h"
-#include "service/pipeline/backends/vaapi/encoder_workarounds.h"
-#include "service/pipeline/backends/vaapi/keyframe_labels.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {

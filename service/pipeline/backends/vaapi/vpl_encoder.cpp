@@ -5,9 +5,9 @@
 
 #include "gst-plugin/codecs/vpl/encoder.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
-#include "service/pipeline/backends/vaapi/encoder.h"
-#include "service/pipeline/backends/vaapi/keyframe_labels.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/backends/vaapi/vpl_memory.h"
+#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
