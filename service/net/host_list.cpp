@@ -9,13 +9,13 @@
 namespace tidepool::net {
 namespace {
 
-bool is_address(const std::string& host) {
+bool is_ip_address(const std::string& host) {
   return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos;
 }
 
 }  // namespace
 
-bool HostList::Rule::allows(const Url& url) const {
+bool HostList::HostRule::allows(const Url& url) const {
   return (host.starts_with('.') ? url.host().ends_with(host) : url.host() == host) &&
          (port ? url.port() == *port : url.has_default_port());
 }
@@ -25,14 +25,14 @@ Result<HostList> HostList::parse(const std::vector<std::string>& patterns, std::
   for (const std::string& pattern : patterns) {
     const bool wild = pattern.starts_with("*.");
     const std::string authority = pattern.substr(wild ? 2 : 0);
-    // Read as a URL is, so that the two agree on how a host is spelt.
+    // The pattern is parsed as a URL, so that both normalise a host in the same way.
     const Result<Url> url = Url::parse("http://" + authority, {"the host", ""});
-    // What follows the host is not repeated, since a URL that was pasted whole may hold a secret.
+    // The message does not quote the pattern, since a URL that was pasted whole may hold a secret.
     if (authority.find_first_of("/?#@") != std::string::npos) {
       return fail(errc::invalid_setting,
                   fmt::format("{} takes hosts, not URLs: give HOST, HOST:PORT or *.DOMAIN", setting));
     }
-    if (!url || authority.ends_with(':') || (wild && is_address(url->host()))) {
+    if (!url || authority.ends_with(':') || (wild && is_ip_address(url->host()))) {
       return fail(errc::invalid_setting,
                   fmt::format("'{}' in {} is not HOST, HOST:PORT or *.DOMAIN", pattern, setting));
     }
@@ -44,7 +44,7 @@ Result<HostList> HostList::parse(const std::vector<std::string>& patterns, std::
 }
 
 bool HostList::allows(const Url& url) const {
-  return std::ranges::any_of(rules_, [&](const Rule& rule) { return rule.allows(url); });
+  return std::ranges::any_of(rules_, [&](const HostRule& rule) { return rule.allows(url); });
 }
 
 }  // namespace tidepool::net

@@ -12,7 +12,8 @@
 
 namespace tidepool::net {
 
-/// The hosts that a setting allows requests to. By default there are none. It looks up no name. Thread-safe.
+/// The hosts that a setting allows requests to. By default there are none. It makes no DNS lookup.
+/// Thread-safe.
 class HostList {
  public:
   /// A pattern is `HOST` or `*.DOMAIN`, with or without `:PORT`. Without one it allows only the scheme's
@@ -25,15 +26,15 @@ class HostList {
   [[nodiscard]] bool empty() const { return rules_.empty(); }
 
  private:
-  struct Rule {
-    /// With a dot in front for the names under it.
+  struct HostRule {
+    /// A leading dot matches every name under that domain.
     std::string host;
     std::optional<std::uint16_t> port;
 
     [[nodiscard]] bool allows(const Url& url) const;
   };
 
-  std::vector<Rule> rules_;
+  std::vector<HostRule> rules_;
 };
 
 }  // namespace tidepool::net

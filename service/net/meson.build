@@ -4,10 +4,10 @@ crypto_dep = dependency('libcrypto', include_type: 'system')
 net_dep = declare_dependency(
   link_with: static_library(
     'net',
-    'easy.cpp',
     'host_list.cpp',
-    'multi.cpp',
+    'transfer.cpp',
     'url.cpp',
     dependencies: [pipeline_headers_dep, curl_dep],
   ),
+  dependencies: curl_dep.partial_dependency(compile_args: true, includes: true),
 )

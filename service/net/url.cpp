@@ -10,14 +10,17 @@
 namespace tidepool::net {
 namespace {
 
+using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
+
 std::optional<std::string> part_of(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   const CURLUcode code = curl_url_get(url, part, &text, flags);
-  const std::unique_ptr<char, decltype(&curl_free)> owned{text, curl_free};
+  const CurlText owned{text, curl_free};
   return code == CURLUE_OK ? std::optional<std::string>{text} : std::nullopt;
 }
 
-/// libcurl decodes percent signs in a name, and would map letters beyond ASCII to others when it connects.
+/// libcurl decodes percent-escapes in a host name, and maps non-ASCII letters to others when it connects.
+/// Such a name could pass a host list as one host and reach another.
 bool is_plain(const std::string& host) {
   return host.starts_with('[') ||
          (!host.empty() && !host.starts_with('.') && host.find("..") == std::string::npos &&
@@ -26,7 +29,7 @@ bool is_plain(const std::string& host) {
 
 }  // namespace
 
-void Url::Free::operator()(Curl_URL* handle) const { curl_url_cleanup(handle); }
+void Url::FreeUrl::operator()(Curl_URL* handle) const { curl_url_cleanup(handle); }
 
 Result<Url> Url::parse(const std::string& text, const Use& use) {
   const auto invalid = [&](std::string_view why) {
@@ -78,6 +81,18 @@ Result<Url> Url::parse(const std::string& text, const Use& use) {
   curl_url_set(url.handle(), CURLUPART_USER, nullptr, 0);
   curl_url_set(url.handle(), CURLUPART_PASSWORD, nullptr, 0);
   return url;
+}
+
+std::string percent_encoded(const std::string& text) {
+  const CurlText encoded{curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())), curl_free};
+  return encoded ? encoded.get() : throw std::bad_alloc{};
+}
+
+std::string percent_decoded(const std::string& text) {
+  int size = 0;
+  const CurlText decoded{curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size),
+                         curl_free};
+  return decoded ? std::string(decoded.get(), static_cast<std::size_t>(size)) : throw std::bad_alloc{};
 }
 
 }  // namespace tidepool::net

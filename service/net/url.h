@@ -11,18 +11,18 @@ struct Curl_URL;
 
 namespace tidepool::net {
 
-/// An http or https URL as libcurl reads it. A call is made with the very handle that `host` and `port` came
-/// from, so what is checked is what is called.
+/// An http or https URL as libcurl parses it. A request uses the same handle that `host` and `port` came
+/// from, so it goes to exactly the host that was checked.
 class Url {
  public:
   /// What a URL is for.
   struct Use {
-    /// These two are for errors.
+    /// These two name the URL in errors.
     const char* subject;
     const char* field;
     std::size_t longest = 2048;
     bool takes_login = false;
-    /// Follows the words that refuse a login.
+    /// Appended to the message that refuses a user or a password.
     const char* advice_on_login = "";
   };
 
@@ -37,30 +37,34 @@ class Url {
   /// In lower case. An IP address is in its usual form, and an IPv6 one in brackets.
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] std::uint16_t port() const { return port_; }
-  /// `HOST:PORT`.
-  [[nodiscard]] std::string receiver() const { return host_ + ':' + std::to_string(port_); }
+  [[nodiscard]] std::string host_and_port() const { return host_ + ':' + std::to_string(port_); }
   /// Whether the port is the usual one of its scheme.
   [[nodiscard]] bool has_default_port() const { return has_default_port_; }
-  /// The host, with the port unless that is so.
-  [[nodiscard]] std::string authority() const { return has_default_port_ ? host_ : receiver(); }
+  /// The host, with the port unless it is the default one.
+  [[nodiscard]] std::string authority() const { return has_default_port_ ? host_ : host_and_port(); }
   [[nodiscard]] bool is_secure() const { return is_secure_; }
-  /// The handle lacks it, so that it is sent only on purpose.
+  /// The login is removed from the handle, so that it is sent only on purpose.
   [[nodiscard]] const std::optional<Login>& login() const { return login_; }
   [[nodiscard]] Curl_URL* handle() const { return handle_.get(); }
 
  private:
-  struct Free {
+  struct FreeUrl {
     void operator()(Curl_URL* handle) const;
   };
 
   Url() = default;
 
-  std::unique_ptr<Curl_URL, Free> handle_;
+  std::unique_ptr<Curl_URL, FreeUrl> handle_;
   std::string host_;
   std::uint16_t port_ = 0;
   bool has_default_port_ = false;
   bool is_secure_ = false;
   std::optional<Login> login_;
 };
+
+/// Percent-encodes every byte except letters, digits and `-._~`. These two throw `std::bad_alloc` as `new`
+/// does.
+[[nodiscard]] std::string percent_encoded(const std::string& text);
+[[nodiscard]] std::string percent_decoded(const std::string& text);
 
 }  // namespace tidepool::net

@@ -53,12 +53,12 @@ bool write_through(const UniqueFd& file, const std::stop_token& stop) {
       errno = ECANCELED;
       return false;
     }
-    // The next part is on its way while this one is waited for.
+    // Writeback of the next part starts while this part is waited for.
     ::sync_file_range(file.get(), done + step, step, SYNC_FILE_RANGE_WRITE);
     if (::sync_file_range(file.get(), done, step,
                           SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) !=
         0) {
-      // The kernel reports a failed write only once, so `fsync` would not.
+      // The kernel reports a failed write only once, so the `fsync` below would miss it.
       if (errno != ENOSYS && errno != EINVAL && errno != ESPIPE && errno != EOPNOTSUPP && errno != EPERM) {
         return false;
       }

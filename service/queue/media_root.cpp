@@ -4,23 +4,23 @@
 #include <unistd.h>
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/storage/address.h"
-#include "service/pipeline/storage/places.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/root.h"
 #include "service/queue/errors.h"
 
 namespace tidepool::jobs {
 
 namespace fs = std::filesystem;
+using pipeline::Location;
 
-Result<MediaRoot> MediaRoot::open(const fs::path& folder, AddressCheck check_addresses) {
+Result<MediaRoot> MediaRoot::open(const fs::path& folder, UrlCheck check_urls) {
   std::error_code error;
   fs::path path = fs::canonical(folder, error);
   if (error || !fs::is_directory(path, error)) {
     return fail(errc::invalid_setting, fmt::format("cannot use '{}' as the media root: {}", folder.native(),
                                                    error ? error.message() : "it is not a folder"));
   }
-  return MediaRoot{std::move(path), std::move(check_addresses)};
+  return MediaRoot{std::move(path), std::move(check_urls)};
 }
 
 Result<> MediaRoot::check() const {
@@ -32,23 +32,25 @@ Result<> MediaRoot::check() const {
 }
 
 Result<> MediaRoot::confine(const Job& job) const {
-  Result<> confined = check_addresses_ ? check_addresses_(job) : Result<>{};
-  confined = confined.and_then([&] { return confine(job.input, "/input"); });
+  Result<> confined = check_urls_ ? check_urls_(job) : Result<>{};
+  confined = confined.and_then([&] { return confine(Location{job.input}, "/input"); });
   for (std::size_t i = 0; confined && i < job.outputs.size(); ++i) {
-    const fs::path& path = job.outputs[i].path;
+    const Location output{job.outputs[i].path};
     const std::string field = pipeline::output_field("path", i);
-    // Segments and staged files go beside the path, even where it is a link that leads back inside.
-    confined = confine(path, field).and_then([&] {
-      return pipeline::is_address(path) ? Result<>{} : confine(path.parent_path(), field);
+    // Segments and temporary files go beside the path, even if the path itself is a link that leads back
+    // inside.
+    confined = confine(output, field).and_then([&] {
+      return output.is_local() ? confine(Location{output.text().parent_path()}, field) : Result<>{};
     });
   }
   return confined;
 }
 
-Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) const {
-  if (pipeline::is_address(relative)) {
-    return check_addresses_ ? Result<>{} : fail(pipeline::no_remote_error(relative, field));
+Result<> MediaRoot::confine(const Location& location, const std::string& field) const {
+  if (!location.is_local()) {
+    return check_urls_ ? Result<>{} : fail(pipeline::no_remote_error(location, field));
   }
+  const fs::path& relative = location.text();
   constexpr std::size_t longest_path = 4095;
   if (relative.native().size() > longest_path) {
     return fail(errc::invalid_job, fmt::format("the path is longer than {} bytes", longest_path), field);
@@ -69,7 +71,9 @@ Result<> MediaRoot::confine(const fs::path& relative, const std::string& field) 
   return {};
 }
 
-std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const { return pipeline::places_of(job, path_); }
+std::vector<fs::path> MediaRoot::outputs_of(const Job& job) const {
+  return pipeline::resolved_outputs(job, path_);
+}
 
 std::string MediaRoot::name_of(const fs::path& output) const {
   return output.is_absolute() ? output.lexically_relative(path_) : output;

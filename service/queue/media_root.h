@@ -7,17 +7,18 @@
 
 #include <tidepool/pipeline/job.h>
 
+#include "service/pipeline/spec/location.h"
+
 namespace tidepool::jobs {
 
-/// The folder, and the addresses, that a service's jobs may read and write. Thread-safe.
+/// The folder, and the URLs, that a service's jobs may read and write. Thread-safe.
 class MediaRoot {
  public:
-  /// Refuses a job with an address that the settings do not allow, as `remote::Gate` does.
-  using AddressCheck = std::function<Result<>(const Job&)>;
+  /// Refuses a job with a URL that the settings do not allow, as `remote::AllowList` does.
+  using UrlCheck = std::function<Result<>(const Job&)>;
 
-  /// Without a check, no address is allowed.
-  [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder,
-                                              AddressCheck check_addresses = {});
+  /// Without a check, no URL is allowed.
+  [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder, UrlCheck check_urls = {});
 
   /// Absolute, with no links in it.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -26,24 +27,24 @@ class MediaRoot {
   [[nodiscard]] Result<> check() const;
 
   /// Fails with `path_outside_media_root` when a path of the job is absolute, has a `..`, or leads out
-  /// through a link, and with `remote_not_allowed` for an address. The files need not exist. This gives an
+  /// through a link, and with `remote_not_allowed` for a URL. The files need not exist. This gives an
   /// early refusal; what keeps a running job inside is `pipeline::Root`.
   [[nodiscard]] Result<> confine(const Job& job) const;
 
   /// Where the outputs really are, so that two spellings of one file compare equal. An object is
   /// `s3://BUCKET/KEY`.
   [[nodiscard]] std::vector<std::filesystem::path> outputs_of(const Job& job) const;
-  /// One of those without the root, which each node may have mounted elsewhere.
+  /// A path from `outputs_of` without the root, which each node may have mounted elsewhere.
   [[nodiscard]] std::string name_of(const std::filesystem::path& output) const;
 
  private:
-  MediaRoot(std::filesystem::path path, AddressCheck check_addresses)
-      : path_(std::move(path)), check_addresses_(std::move(check_addresses)) {}
+  MediaRoot(std::filesystem::path path, UrlCheck check_urls)
+      : path_(std::move(path)), check_urls_(std::move(check_urls)) {}
 
-  [[nodiscard]] Result<> confine(const std::filesystem::path& relative, const std::string& field) const;
+  [[nodiscard]] Result<> confine(const pipeline::Location& location, const std::string& field) const;
 
   std::filesystem::path path_;
-  AddressCheck check_addresses_;
+  UrlCheck check_urls_;
 };
 
 }  // namespace tidepool::jobs

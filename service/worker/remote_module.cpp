@@ -11,13 +11,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// It is installed in a folder beside the pipeline's library, and built in one beside that library's.
+/// The module is found relative to the pipeline library, both when installed and in the build tree.
 fs::path module_path() {
   Dl_info library{};
   ::dladdr(reinterpret_cast<void*>(&pipeline::note_file_movement), &library);
   std::error_code ignored;
   const fs::path folder = fs::weakly_canonical(library.dli_fname, ignored).parent_path();
-  const fs::path built = folder.parent_path() / "remote" / remote::module_file;
+  const fs::path built = folder.parent_path() / "net/remote" / remote::module_file;
   return folder.filename() == "pipeline" && fs::exists(built, ignored)
              ? built
              : folder / "tidepool" / remote::module_file;
@@ -25,18 +25,18 @@ fs::path module_path() {
 
 }  // namespace
 
-Result<pipeline::Root> with_remote(pipeline::Root root, const remote::Access& access) {
-  // It is never closed, since a name lookup may outlast every client.
+Result<pipeline::Root> with_remote(pipeline::Root root, const remote::AccessSettings& access) {
+  // The module is never unloaded, since a name lookup may outlast every client.
   void* module = ::dlopen(module_path().c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = module == nullptr ? nullptr : ::dlsym(module, remote::module_entry);
   if (entry == nullptr) {
     return fail(errc::internal,
                 fmt::format("cannot load the part of tidepool that reaches addresses: {}", ::dlerror()));
   }
-  remote::Opening opening{access, pipeline::note_file_movement};
-  reinterpret_cast<decltype(&tidepool_open_remote_2)>(entry)(opening);
-  return std::move(opening.remote).map([&](std::shared_ptr<pipeline::Remote> remote) {
-    root.set_remote(std::move(remote));
+  remote::ModuleCall call{access, pipeline::note_file_movement};
+  reinterpret_cast<decltype(&tidepool_open_remote_3)>(entry)(call);
+  return std::move(call.stores).map([&](pipeline::RemoteStores stores) {
+    root.set_remote_stores(std::move(stores));
     return std::move(root);
   });
 }

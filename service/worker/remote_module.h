@@ -5,7 +5,7 @@
 
 namespace tidepool::jobs {
 
-/// `root`, able to reach the addresses that `access` allows. It loads the clients' module, which stays.
-[[nodiscard]] Result<pipeline::Root> with_remote(pipeline::Root root, const remote::Access& access);
+/// Loads the remote module, and returns `root` with stores for the URLs that `access` allows.
+[[nodiscard]] Result<pipeline::Root> with_remote(pipeline::Root root, const remote::AccessSettings& access);
 
 }  // namespace tidepool::jobs

@@ -3,8 +3,7 @@
 #include <atomic>
 #include <set>
 
-#include "service/net/remote/parcels.h"
-#include "service/pipeline/storage/delivery.h"
+#include "service/net/remote/s3_storage.h"
 #include "service/worker/process_workers.h"
 #include "tests/remote/fixture.h"
 
@@ -66,9 +65,9 @@ class Bucket : public RemoteJobs {
     return shared;
   }
 
-  void through_relay(Relay::Judge judge) {
+  void through_relay(Relay::Rule rule) {
     variables.push_back("TIDEPOOL_S3_ENDPOINT=http://" +
-                        relay.emplace(server().port(), std::move(judge)).address());
+                        relay.emplace(server().port(), std::move(rule)).address());
   }
 
   [[nodiscard]] std::string object(const std::string& name) const { return "s3://media/" + folder + name; }
@@ -119,11 +118,13 @@ class Takeover : public Bucket {
         .run(job, {share.ticket(), "test", {"job", number}}, {}, [](const auto&) {}, on_publish);
   }
 
-  /// Does what a run that has leave to publish does first.
+  /// Takes the first step of a run that has been allowed to publish.
   void complete_first_output(const std::string& receipt) const {
     remote::S3Session session = session_with(server().port().address());
-    must(remote::Parcels{session}.commit(pipeline::Destination::all_of(job, {}, "job.1").front().parcel(),
-                                         pipeline::parse_receipt(receipt).front().ticket));
+    const pipeline::Destination to{.location = pipeline::Location{job.outputs.front().path},
+                                   .run = pipeline::run_digits("job.1")};
+    must(remote::S3Uploads{session}.commit(remote::upload_for(to),
+                                           pipeline::parse_receipt(receipt).front().upload));
   }
 
   Budget budget = must(Budget::open("takeover", {gib(2)}));

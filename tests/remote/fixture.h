@@ -6,12 +6,13 @@
 
 namespace tidepool::test {
 
-/// Each secret in these tests has this word in it.
+/// Every secret in these tests contains the word "hush".
 inline auto has_no_secret() { return testing::Not(testing::HasSubstr("hush")); }
 
 class RemoteJobs : public EndToEnd {
  protected:
-  /// Before a command, it gives it `variables`. A proxy that is never there shows that none is used.
+  /// A prefix that runs a command with `variables`. The proxy refuses connections, which shows that none is
+  /// used.
   [[nodiscard]] Words with_variables() const {
     const std::string proxy = "http://" + no_proxy_.address();
     return Words{"env",       "http_proxy=" + proxy,       "https_proxy=" + proxy,
@@ -42,14 +43,14 @@ class RemoteJobs : public EndToEnd {
                              text_at(job, "/error/message"));
   }
 
-  /// Noise as PCM, of which a second takes 6 MB and next to no time to copy.
+  /// Writes PCM noise, which makes a large file (6 MB a second) that is quick to copy.
   void add_noise(const std::string& name, int seconds) const {
     const Exit made = run({"ffmpeg", "-f", "lavfi", "-i", fmt::format("anoisesrc=r=192000:d={}", seconds),
                            "-ac", "8", "-c:a", "pcm_s32le", name});
     ASSERT_EQ(made.status, 0) << made.err;
   }
 
-  [[nodiscard]] std::string sound_of(const std::string& file) const {
+  [[nodiscard]] std::string audio_md5(const std::string& file) const {
     const Exit hashed =
         run({"env", "http_proxy=", "ffmpeg", "-i", file, "-map", "0:a", "-c", "copy", "-f", "md5", "-"});
     EXPECT_EQ(hashed.status, 0) << hashed.err;

@@ -1,4 +1,4 @@
-// Which folders of segments a ladder has after it has been replaced.
+// Which segment folders remain after a ladder has been replaced.
 #include "tests/remote/bucket_fixture.h"
 
 namespace tidepool::test {
@@ -14,8 +14,8 @@ std::string folder_in(const std::string& master) {
   return master.substr(start, end - start);
 }
 
-// The folders of both playlists are called `a_b-` and a suffix. A first ladder is written as every release
-// wrote it.
+// The folders of both playlists are called `a_b-` and a suffix. The first version of each ladder has no
+// history comment, just as in the first release.
 TEST_F(RemoteJobs, ALadderOnDiskKeepsItsCurrentAndItsPreviousFolderAndAnyOtherLadders) {
   const auto publish = [&](const std::string& name) {
     EXPECT_EQ(outcome(transcode("clip.mkv", {"hls/" + name, "--overwrite"})), "succeeded");
@@ -40,18 +40,18 @@ class ReplacedLadder : public Takeover {
                       const char* name = "a b.m3u8") {
     job.outputs = {{.path = object(name), .video = {.speed = Speed::ultrafast}, .overwrite = true}};
     through_relay([&](const std::string& request) {
-      return Relay::Fate{.reply = refused && refused(request) ? s3_error(403, "AccessDenied") : ""};
+      return Relay::Handling{.reply = refused && refused(request) ? s3_error(403, "AccessDenied") : ""};
     });
     must(attempt(++attempts, relay->address(), [&](const jobs::Publication& publication) {
       receipt = publication.receipt;
       return Result<>{};
     }));
     relay.reset();
-    return folder_in(fetch(url(remote::uri_encode(name))));
+    return folder_in(fetch(url(net::percent_encoded(name))));
   }
 
-  /// Refusing these leaves what a run leaves that is killed as soon as it has published.
-  static bool clears_up(const std::string& request) {
+  /// Refusing these requests has the same effect as killing the run as soon as it has published.
+  static bool is_cleanup(const std::string& request) {
     return has(request, "list-type=2") || (request.starts_with("DELETE ") && has(request, ".part "));
   }
 
@@ -69,16 +69,16 @@ TEST_F(ReplacedLadder, KeepsItsCurrentAndItsPreviousFolderAndAnyOtherLadders) {
   }
 }
 
-TEST_F(ReplacedLadder, WhatAKilledRunLeavesGoesWithTheClearUpOrElseTheNextReplacement) {
+TEST_F(ReplacedLadder, WhatAKilledRunLeavesGoesWithTheRecoveryOrElseTheNextReplacement) {
   publish();
-  const std::string second = publish(clears_up);
-  const std::string third = publish(clears_up);
+  const std::string second = publish(is_cleanup);
+  const std::string third = publish(is_cleanup);
   EXPECT_EQ(folders().size(), 3);
-  // This also finds the note of the second attempt, whose ladder viewers may be playing.
+  // This also finds the marker of the second attempt, whose ladder viewers may be playing.
   EXPECT_TRUE(must(other_node().clear_up(job, {"job", attempts}, receipt)));
   EXPECT_EQ(folders(), (Names{second, third}));
 
-  const std::string fourth = publish(clears_up);
+  const std::string fourth = publish(is_cleanup);
   const std::string fifth = publish();
   EXPECT_EQ(folders(), (Names{fourth, fifth}));
 }

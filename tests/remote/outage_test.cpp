@@ -1,8 +1,8 @@
 // Servers that are unavailable for longer than the retries last.
 #include <csignal>
 
-#include "service/net/remote/folders.h"
 #include "service/net/remote/retry.h"
+#include "service/net/remote/s3_folders.h"
 #include "tests/remote/bucket_fixture.h"
 
 namespace tidepool::test {
@@ -51,35 +51,35 @@ TEST_F(Outage, EveryRequestOfAPublicationOutlastsIt) {
   std::map<std::string, int> tries;
   through_relay([&](const std::string& request) {
     const bool fails = ++tries[request.substr(0, request.find('\r'))] <= failed_tries;
-    return Relay::Fate{.reply = fails ? unavailable_reply : ""};
+    return Relay::Handling{.reply = fails ? unavailable_reply : ""};
   });
   remote::S3Session session = session_with(relay->address());
   session.client().options().outage_limit->time = 10min;
-  remote::Parcels parcels{session};
-  const pipeline::Parcel parcel{{"media", folder + "a"}, false, "mark", {"media", folder + "note"}};
-  const std::vector<pipeline::Remote::File> files{{"1", {"one"}}, {"2", {"two"}}, {"3", {"three"}}};
+  remote::S3Uploads uploads{session};
+  const remote::StagedUpload upload{{"media", folder + "a"}, false, "tag", {"media", folder + "marker"}};
+  const std::vector<pipeline::PackageFile> files{{"1", {"one"}}, {"2", {"two"}}, {"3", {"three"}}};
 
-  const std::string ticket = must(parcels.stage(parcel, {"text"}, {}));
-  must(remote::fill_folder(session, parcel.name.beside("b"), files, {}));
-  must(parcels.commit(parcel, ticket));
-  must(remote::remove_files(session, parcel.name.beside("b"),
-                            [](std::string_view name) { return name != "2"; }));
-  must(parcels.forget(parcel));
+  const pipeline::PackageFormat format{nullptr, [](std::string_view name) { return name != "2"; }, ".m3u8"};
+  const std::string printed = must(uploads.stage(upload, {"text"}, {}));
+  must(remote::upload_folder(session, upload.name.sibling("b"), format, files, {}));
+  must(uploads.commit(upload, printed));
+  must(remote::delete_folder(session, upload.name.sibling("b"), format));
+  must(uploads.remove_marker(upload));
   relay.reset();
   EXPECT_THAT(objects(), testing::UnorderedElementsAre("a", "b/2"));
   EXPECT_EQ(fetch(url("a")), "text");
 }
 
-TEST_F(Outage, OneThatPassesTheLimitIsNotWaitedForAgain) {
+TEST_F(Outage, IsNotWaitedForAgainOnceItHasPassedTheLimit) {
   through_relay([&](const std::string& /*request*/) {
     ++requests;
-    return Relay::Fate{.reply = unavailable_reply};
+    return Relay::Handling{.reply = unavailable_reply};
   });
   remote::S3Session session = session_with(relay->address());
   session.client().options().outage_limit->time = 1s;
-  EXPECT_EQ(error_of(session.ask({.name = {"media", "a"}})).code, "remote_unavailable");
+  EXPECT_EQ(error_of(session.send({.name = {"media", "a"}})).code, "remote_unavailable");
   requests = 0;
-  EXPECT_FALSE(session.ask({.name = {"media", "a"}}));
+  EXPECT_FALSE(session.send({.name = {"media", "a"}}));
   EXPECT_EQ(requests, failed_tries);
 }
 
@@ -95,7 +95,8 @@ TEST_F(Outage, TheServiceKeepsARunThatWaitsForItsInputItsPartsOrItsCompletion) {
                        : is_part(request) && !is_trial(request) && has(request, "/a.mp4") ? "part"
                        : is_completion(request) && has(request, "/b.mp4")                 ? "completion"
                                                                                           : nullptr;
-    return Relay::Fate{.reply = kind != nullptr && ++tries[kind] <= failed_tries ? unavailable_reply : ""};
+    return Relay::Handling{.reply =
+                               kind != nullptr && ++tries[kind] <= failed_tries ? unavailable_reply : ""};
   });
   variables.emplace_back("TIDEPOOL_REMOTE_RETRIES=4");
   const Service service{
@@ -114,7 +115,7 @@ TEST_F(Outage, TheServiceKeepsARunThatWaitsForItsInputItsPartsOrItsCompletion) {
   EXPECT_THAT(tries,
               AllOf(testing::SizeIs(3), testing::Each(testing::Pair(testing::_, testing::Gt(failed_tries)))));
   EXPECT_EQ(frames_of("a.mp4") + frames_of("b.mp4"), "50\n50\n");
-  EXPECT_EQ(sound_of("c.mka"), sound_of("noise.wav"));
+  EXPECT_EQ(audio_md5("c.mka"), audio_md5("noise.wav"));
 }
 
 TEST_F(Outage, ACancelEndsTheWaitOfAPartOrACompletion) {
@@ -124,9 +125,10 @@ TEST_F(Outage, ACancelEndsTheWaitOfAPartOrACompletion) {
     through_relay([&](const std::string& request) {
       const bool fails = waits(request) && !is_trial(request);
       requests += fails ? 1 : 0;
-      return Relay::Fate{.reply = fails ? reply_with(503, "", "Retry-After: 590\r\n") : ""};
+      return Relay::Handling{.reply = fails ? reply_with(503, "", "Retry-After: 590\r\n") : ""};
     });
-    // It is outside the test's folder, since a hurried clear-up may leave its upload on a busy machine.
+    // It is outside the test's folder, since the fail-fast cleanup after a cancel may leave its upload on a
+    // busy machine.
     Process waiting{command("clip.mkv", {"s3://media/cancelled/" + folder + "a.mp4"}), media.path()};
     ASSERT_TRUE(eventually([&] { return requests > 0 || !waiting.running(); }));
     waiting.signal(SIGINT);
@@ -139,7 +141,7 @@ TEST_F(Outage, ACancelEndsTheWaitOfAPartOrACompletion) {
 TEST_F(Outage, ACancelDuringItDoesNotGiveUpAPublicationThatHasBegun) {
   through_relay([&](const std::string& request) {
     const bool fails = is_completion(request) && ++requests == 2;
-    return Relay::Fate{.reply = fails ? reply_with(503, "", "Retry-After: 59\r\n") : ""};
+    return Relay::Handling{.reply = fails ? reply_with(503, "", "Retry-After: 59\r\n") : ""};
   });
   const Service service{media.path(), state.path(), {}, with_variables()};
   const std::string job = service.submit(fmt::format(
@@ -151,12 +153,13 @@ TEST_F(Outage, ACancelDuringItDoesNotGiveUpAPublicationThatHasBegun) {
   EXPECT_EQ(frames_of("a.mp4") + frames_of("b.mkv"), "50\n50\n");
 }
 
-TEST_F(Outage, OneThatEndsAPublicationNamesWhatMayHaveBeenPublished) {
+TEST_F(Outage, APublicationThatItInterruptsNamesWhatMayHaveBeenPublished) {
   variables.emplace_back("TIDEPOOL_REMOTE_RETRIES=0");
   through_relay([&](const std::string& request) {
     const bool is_down = requests > 0;
     requests += is_completion(request) ? 1 : 0;
-    return Relay::Fate{.cut_after = requests > 0 ? 5 : SIZE_MAX, .reply = is_down ? unavailable_reply : ""};
+    return Relay::Handling{.cut_after = requests > 0 ? 5 : SIZE_MAX,
+                           .reply = is_down ? unavailable_reply : ""};
   });
   EXPECT_THAT(outcome(transcode("clip.mkv", {object("a.mp4")})),
               AllOf(StartsWith("remote_unavailable (retryable): "),

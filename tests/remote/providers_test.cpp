@@ -1,4 +1,5 @@
-// What providers document and the test servers do not do. A relay answers in their place.
+// Behaviour that S3 providers document but the test servers lack. A relay gives the documented replies
+// instead.
 #include "tests/remote/bucket_fixture.h"
 
 namespace tidepool::test {
@@ -46,7 +47,7 @@ class Provider : public Bucket {
 TEST_F(Provider, ABucketWithObjectLockGetsContentMd5WithEveryObjectAndPart) {
   through_relay([](const std::string& request) {
     const bool lacks_it = request.starts_with("PUT ") && !has(request, "content-md5: ");
-    return Relay::Fate{.reply = lacks_it ? s3_error(400, "InvalidRequest") : ""};
+    return Relay::Handling{.reply = lacks_it ? s3_error(400, "InvalidRequest") : ""};
   });
   EXPECT_EQ(outcome(transcode("clip.mkv", {object("a.mp4"), object("b.m3u8")})), "succeeded");
   EXPECT_EQ(frames_of("a.mp4") + frames_of("b.m3u8"), "50\n50\n");
@@ -55,7 +56,7 @@ TEST_F(Provider, ABucketWithObjectLockGetsContentMd5WithEveryObjectAndPart) {
 TEST_F(Provider, ABucketThatRefusesPartsIsFoundOutBeforeTheEncode) {
   through_relay([](const std::string& request) {
     EXPECT_TRUE(!request.starts_with("PUT ") || is_trial(request)) << "it is sending the finished output";
-    return Relay::Fate{.reply = is_part(request) ? s3_error(403, "AccessDenied") : ""};
+    return Relay::Handling{.reply = is_part(request) ? s3_error(403, "AccessDenied") : ""};
   });
   EXPECT_THAT(outcome(transcode("clip.mkv", {object("a.mp4")})),
               AllOf(StartsWith("output_unwritable: "), HasSubstr("AccessDenied")));
@@ -65,7 +66,7 @@ TEST_F(Provider, ABucketThatRefusesPartsIsFoundOutBeforeTheEncode) {
 TEST_F(Provider, GooglesStorageHasNoConditionalCompletionAndNoDeleteObjects) {
   through_relay([](const std::string& request) {
     const bool is_unknown = has(request, "if-none-match: ") || is_batch_delete(request);
-    return Relay::Fate{.reply = is_unknown ? s3_error(400, "NotImplemented") : ""};
+    return Relay::Handling{.reply = is_unknown ? s3_error(400, "NotImplemented") : ""};
   });
   EXPECT_EQ(outcome(transcode("clip.mkv", {object("b.mp4")})), "succeeded");
   EXPECT_EQ(frames_of("b.mp4"), "50\n");
@@ -76,13 +77,13 @@ TEST_F(Provider, GooglesStorageHasNoConditionalCompletionAndNoDeleteObjects) {
 TEST_F(Provider, ARepeatedCompletionWithoutAConditionReplacesNothingThatAppearedMeanwhile) {
   through_relay([&](const std::string& request) {
     if (has(request, "if-none-match: ")) {
-      return Relay::Fate{.reply = s3_error(501, "NotImplemented")};
+      return Relay::Handling{.reply = s3_error(501, "NotImplemented")};
     }
     if (is_completion(request) && ++requests == 1) {
       server().put(folder + "a.mp4", media.write("theirs", "theirs"));
-      return Relay::Fate{.reply = unavailable_reply};
+      return Relay::Handling{.reply = unavailable_reply};
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   EXPECT_THAT(outcome(transcode("clip.mkv", {object("a.mp4")})), StartsWith("output_exists: "));
   EXPECT_TRUE(fetch(url("a.mp4")) == "theirs");
@@ -93,7 +94,7 @@ TEST_F(Provider, ACompletionCanFailInsideA200) {
   const Words replies{s3_error(200, "InternalError"), reply_with(200, "  \n"), "",
                       s3_error(200, "InvalidPart")};
   through_relay([&](const std::string& request) {
-    return Relay::Fate{.reply = is_completion(request) ? replies.at(requests++ % replies.size()) : ""};
+    return Relay::Handling{.reply = is_completion(request) ? replies.at(requests++ % replies.size()) : ""};
   });
   EXPECT_EQ(outcome(transcode("clip.mkv", {object("a.mp4")})), "succeeded");
   EXPECT_THAT(outcome(transcode("clip.mkv", {object("b.mp4")})),
@@ -105,7 +106,7 @@ TEST_F(Provider, ACompletionCanFailInsideA200) {
 TEST_F(Provider, KeysThatDeleteObjectsReportsInsideA200AreTriedAgain) {
   through_relay([&](const std::string& request) {
     remember_listing(request);
-    return Relay::Fate{.reply = is_batch_delete(request) ? failures("InternalError") : ""};
+    return Relay::Handling{.reply = is_batch_delete(request) ? failures("InternalError") : ""};
   });
   EXPECT_EQ(text_at(publish_ladder_three_times(), "/warnings"), "[]");
   relay.reset();
@@ -117,9 +118,9 @@ TEST_F(Provider, AFolderThatMayNotBeDeletedIsNamedInAWarningOrInTheError) {
     remember_listing(request);
     const bool is_refused =
         (request.starts_with("DELETE ") && has(request, "/a-")) || (is_completion(request) && ++requests > 3);
-    return Relay::Fate{.reply = is_batch_delete(request) ? failures("AccessDenied")
-                                : is_refused             ? s3_error(403, "AccessDenied")
-                                                         : ""};
+    return Relay::Handling{.reply = is_batch_delete(request) ? failures("AccessDenied")
+                                    : is_refused             ? s3_error(403, "AccessDenied")
+                                                             : ""};
   });
   const auto names_it = HasSubstr("cannot remove '" + object("a-"));
   const Json job = publish_ladder_three_times();

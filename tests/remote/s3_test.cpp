@@ -21,7 +21,7 @@ TEST_F(Bucket, AKeyIsTakenLetterForLetterInBothKindsOfAddressing) {
   // libcurl takes every name under localhost for loopback.
   through_relay([&](const std::string& request) {
     EXPECT_THAT(request, HasSubstr("Host: media.localhost:"));
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   variables = variables + Words{"TIDEPOOL_S3_ADDRESSING=virtual", "TIDEPOOL_S3_REGION=eu-west-3",
                                 "TIDEPOOL_S3_ENDPOINT=http://localhost" + relay->address().substr(9)};
@@ -48,7 +48,7 @@ TEST_F(RemoteJobs, RcloneTakesASessionTokenAndALadder) {
   const Relay watch{port, [](const std::string& request) {
                       EXPECT_THAT(request, AllOf(HasSubstr("x-amz-security-token: hush-token"),
                                                  HasSubstr(";x-amz-security-token")));
-                      return Relay::Fate{};
+                      return Relay::Handling{};
                     }};
   variables = key_variables() +
               Words{"TIDEPOOL_S3_ENDPOINT=http://" + watch.address(), "TIDEPOOL_S3_SESSION_TOKEN=hush-token"};
@@ -110,10 +110,11 @@ TEST_F(RemoteJobs, AnEndpointThatIsNotS3IsNamedAsTheCause) {
   }
   const Nginx nginx{media.path(), ""};
   variables = key_variables() + Words{"TIDEPOOL_S3_ENDPOINT=http://" + nginx.plain.address()};
-  const auto blames_it = HasSubstr("answered 404, but not as S3 does; see the setting s3_endpoint");
-  EXPECT_THAT(outcome(transcode("s3://media/clip.mkv")), AllOf(StartsWith("input_unreadable: "), blames_it));
+  const auto names_the_setting = HasSubstr("answered 404, but not as S3 does; see the setting s3_endpoint");
+  EXPECT_THAT(outcome(transcode("s3://media/clip.mkv")),
+              AllOf(StartsWith("input_unreadable: "), names_the_setting));
   EXPECT_THAT(outcome(transcode("clip.mkv", {"s3://media/out.mp4"})),
-              AllOf(StartsWith("output_unwritable: "), blames_it));
+              AllOf(StartsWith("output_unwritable: "), names_the_setting));
 }
 
 TEST_F(Bucket, AnObjectIsReplacedOnlyWithOverwriteEvenIfItAppearsAtTheLastMoment) {
@@ -122,12 +123,12 @@ TEST_F(Bucket, AnObjectIsReplacedOnlyWithOverwriteEvenIfItAppearsAtTheLastMoment
     if (is_completion(request) && ++requests == 2) {
       server().put(folder + "b.mp4", theirs);
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   const Json job = transcode("clip.mkv", {object("a.m3u8"), object("b.mp4"), "local.mp4"});
   EXPECT_THAT(outcome(job), StartsWith("output_exists: "));
   EXPECT_EQ(text_at(job, "/error/field"), "/outputs/1/path");
-  EXPECT_THAT(objects(), ElementsAre("b.mp4")) << "the first output is taken back";
+  EXPECT_THAT(objects(), ElementsAre("b.mp4")) << "the first output is rolled back";
   EXPECT_THAT(files_in(""), UnorderedElementsAre("clip.mkv", "theirs"));
 
   EXPECT_THAT(outcome(transcode("clip.mkv", {object("b.mp4")})), StartsWith("output_exists: "));
@@ -146,7 +147,7 @@ TEST_F(Bucket, ALadderIsPublishedPlaylistsLastAndReplacesTheEarlierOne) {
     } else if (line.starts_with("PUT ") && !is_part(request) && !line.ends_with(".part")) {
       order += line.ends_with(".m3u8") ? 'p' : 's';
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   const Words ladder{object("film.m3u8"), "--renditions", "240,120",
                      "--segment-seconds", "0.5",          "--overwrite"};
@@ -185,17 +186,17 @@ TEST_F(Bucket, MemoryDoesNotGrowWithTheFile) {
     RecordProperty("peak_bytes_for_" + name, std::to_string(peaks.back()));
   }
   EXPECT_LT(peaks[1], peaks[0] + mib(12).count());
-  EXPECT_THAT(fetch(url("10.mka"), {"--head"}), HasSubstr("-4\"")) << "the tag counts the parts";
-  EXPECT_EQ(sound_of(url("10.mka")), sound_of("10.wav"));
+  EXPECT_THAT(fetch(url("10.mka"), {"--head"}), HasSubstr("-4\"")) << "the ETag counts the parts";
+  EXPECT_EQ(audio_md5(url("10.mka")), audio_md5("10.wav"));
 }
 
 TEST_F(Bucket, FaultsAndLostRepliesAreOutlastedAndAFailedUploadLeavesNothing) {
   std::atomic<bool> broken = false;
   through_relay([&](const std::string& request) {
     if (is_part(request) && !is_trial(request) && (++requests == 1 || broken)) {
-      return Relay::Fate{.reply = unavailable_reply};
+      return Relay::Handling{.reply = unavailable_reply};
     }
-    return Relay::Fate{.cut_after = is_completion(request) && ++requests == 3 ? 5 : SIZE_MAX};
+    return Relay::Handling{.cut_after = is_completion(request) && ++requests == 3 ? 5 : SIZE_MAX};
   });
   EXPECT_EQ(outcome(transcode("clip.mkv", {object("a.mp4")})), "succeeded");
   EXPECT_EQ(frames_of("a.mp4"), "50\n");

@@ -13,7 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A test that crashes leaves no server behind.
-Words tied(const std::string& program) { return {"setpriv", "--pdeathsig", "KILL", find_program(program)}; }
+Words killed_with_parent(const std::string& program) {
+  return {"setpriv", "--pdeathsig", "KILL", find_program(program)};
+}
 
 Words signing() {
   return {"--aws-sigv4", "aws:amz:us-east-1:s3",
@@ -128,8 +130,9 @@ http {{
   }}
 }})",
                             plain.address(), other.address(), secure.address(), root.native(), locations));
-  process_.emplace(tied("nginx") + Words{"-p", folder_ / "", "-c", "nginx.conf"}, folder_.path());
-  // It writes this once it listens.
+  process_.emplace(killed_with_parent("nginx") + Words{"-p", folder_ / "", "-c", "nginx.conf"},
+                   folder_.path());
+  // nginx writes its pid file once it listens.
   if (!eventually([&] { return fs::exists(folder_ / "nginx.pid") || !process_->running(); }) ||
       !process_->running()) {
     throw std::runtime_error{"nginx did not start: " + made.err + process_->err()};
@@ -142,18 +145,18 @@ SeaweedFs::SeaweedFs() {
     {{"name": "test", "actions": ["Admin", "Read", "List", "Write"],
       "credentials": [{{"accessKey": "{}", "secretKey": "{}"}}]}}]}})",
                                        access_key_id, secret_access_key));
-  Words command = tied("weed") + Words{"server",
-                                       "-dir=.",
-                                       "-ip=127.0.0.1",
-                                       "-master.telemetry=false",
-                                       "-master.peers=none",
-                                       "-master.volumeSizeLimitMB=1024",
-                                       "-volume.max=64",
-                                       "-volume.minFreeSpace=0",
-                                       "-s3",
-                                       "-s3.config=s3.json",
-                                       "-s3.domainName=localhost",
-                                       "-s3.port.iceberg=0"};
+  Words command = killed_with_parent("weed") + Words{"server",
+                                                     "-dir=.",
+                                                     "-ip=127.0.0.1",
+                                                     "-master.telemetry=false",
+                                                     "-master.peers=none",
+                                                     "-master.volumeSizeLimitMB=1024",
+                                                     "-volume.max=64",
+                                                     "-volume.minFreeSpace=0",
+                                                     "-s3",
+                                                     "-s3.config=s3.json",
+                                                     "-s3.domainName=localhost",
+                                                     "-s3.port.iceberg=0"};
   for (const char* part : {"s3", "master", "volume", "filer"}) {
     for (const char* kind : {"port", "port.grpc"}) {
       command.push_back(
@@ -180,7 +183,7 @@ SeaweedFs::SeaweedFs() {
 
 SeaweedFs::~SeaweedFs() {
   process_.reset();
-  // It has no setting for where these go.
+  // SeaweedFS has no setting for where its sockets go.
   for (const LoopbackPort& port : ports_) {
     for (const char* part : {"s3", "s3-grpc", "master-grpc", "volume-grpc", "filer", "filer-grpc"}) {
       ::unlink(fmt::format("/tmp/seaweedfs-{}-{}.sock", part, port.port()).c_str());
@@ -200,10 +203,8 @@ Words SeaweedFs::uploads(const std::string& folder) const {
   return keys_in(fetch(url("?uploads="), signing()), "ListMultipartUploadsResult/Upload/Key", folder);
 }
 
-Relay::Relay(const LoopbackPort& server, Judge judge)
-    : server_port_(server.port()),
-      judge_(std::move(judge)),
-      listener_(loopback_socket(port_.port(), ::bind)) {
+Relay::Relay(const LoopbackPort& server, Rule rule)
+    : server_port_(server.port()), rule_(std::move(rule)), listener_(loopback_socket(port_.port(), ::bind)) {
   EXPECT_EQ(::listen(listener_.get(), SOMAXCONN), 0);
   acceptor_ = std::jthread{std::bind_front(&Relay::accept, this)};
 }
@@ -214,31 +215,31 @@ void Relay::accept(const std::stop_token& stop) {
       connections_.emplace_back(
           [this, client = UniqueFd{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}](
               const std::stop_token& closing) {
-            carry(client, closing);
+            forward(client, closing);
             ::shutdown(client.get(), SHUT_RDWR);
           });
     }
   }
 }
 
-void Relay::carry(const UniqueFd& client, const std::stop_token& stop) {
+void Relay::forward(const UniqueFd& client, const std::stop_token& stop) {
   const UniqueFd server = loopback_socket(server_port_, ::connect);
   std::array ends{pollfd{client.get(), POLLIN}, pollfd{server.get(), POLLIN}};
-  Fate fate;
+  Handling handling;
   for (bool open = true; open && !stop.stop_requested();) {
     ::poll(ends.data(), ends.size(), 20);
     if (ends[0].revents != 0) {
       const std::string data = receive(client);
       if (is_request(data)) {
-        const std::scoped_lock lock{judging_};
-        fate = judge_(data);
-        send_all(client, fate.reply);
+        const std::scoped_lock lock{rule_mutex_};
+        handling = rule_(data);
+        send_all(client, handling.reply);
       }
-      open = !data.empty() && (fate.ignored || !fate.reply.empty() || send_all(server, data));
+      open = !data.empty() && (handling.ignored || !handling.reply.empty() || send_all(server, data));
     } else if (ends[1].revents != 0) {
-      const std::string data = receive(server).substr(0, fate.cut_after);
-      fate.cut_after -= data.size();
-      open = !data.empty() && send_all(client, data) && fate.cut_after > 0;
+      const std::string data = receive(server).substr(0, handling.cut_after);
+      handling.cut_after -= data.size();
+      open = !data.empty() && send_all(client, data) && handling.cut_after > 0;
     }
   }
 }

@@ -42,8 +42,8 @@ class Nginx {
 inline constexpr const char* access_key_id = "AKIDTIDEPOOLTEST";
 inline constexpr const char* secret_access_key = "hush/hush+hush0123456789";
 
-/// With the buckets `media` and, with versions, `versions`. Anyone may read and list them, and only the key
-/// above may write.
+/// An S3 server with the buckets `media` and `versions`, of which the second has versioning. Anyone may read
+/// and list them, and only the key above may write.
 class SeaweedFs {
  public:
   SeaweedFs();
@@ -67,33 +67,33 @@ class SeaweedFs {
   std::optional<Process> process_;
 };
 
-/// Passes plain HTTP on to a server, and does to each request what a test decides.
+/// Passes plain HTTP on to a server, and lets a test decide how each request is handled.
 class Relay {
  public:
-  struct Fate {
+  struct Handling {
     /// The connection is cut after so many bytes of the server's reply.
     std::size_t cut_after = SIZE_MAX;
-    /// Sent in the server's place.
+    /// If not empty, this is sent instead of forwarding the request.
     std::string reply;
     /// The request goes nowhere, and the connection stays open.
     bool ignored = false;
   };
-  /// Given the start of a request. It is called for one at a time.
-  using Judge = std::function<Fate(const std::string& request)>;
+  /// Is given the start of a request. Calls never overlap.
+  using Rule = std::function<Handling(const std::string& request)>;
 
-  Relay(const LoopbackPort& server, Judge judge);
+  Relay(const LoopbackPort& server, Rule rule);
 
   [[nodiscard]] std::string address() const { return port_.address(); }
 
  private:
   void accept(const std::stop_token& stop);
-  void carry(const UniqueFd& client, const std::stop_token& stop);
+  void forward(const UniqueFd& client, const std::stop_token& stop);
 
   std::string server_port_;
-  Judge judge_;
+  Rule rule_;
   LoopbackPort port_{LoopbackPort::refuses};
   UniqueFd listener_;
-  std::mutex judging_;
+  std::mutex rule_mutex_;
   std::list<std::jthread> connections_;
   std::jthread acceptor_;
 };
@@ -104,7 +104,7 @@ inline constexpr const char* unavailable_reply =
 /// `headers` are whole lines, each with its end.
 [[nodiscard]] std::string reply_with(int status, const std::string& body = {},
                                      const std::string& headers = {});
-/// With an error in S3's form.
+/// A reply with an error document in S3's form.
 [[nodiscard]] std::string s3_error(int status, const std::string& code);
 
 }  // namespace tidepool::test

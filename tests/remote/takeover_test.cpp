@@ -14,7 +14,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
-TEST_F(Takeover, AnAttemptThatIsPausedWithLeaveToPublishCannotReplaceTheNextOne) {
+TEST_F(Takeover, AnAttemptThatIsPausedAfterItsReceiptCannotReplaceTheNextOne) {
   job.outputs[0].overwrite = job.outputs[1].overwrite = true;
   const std::string direct = server().port().address();
   Words newer;
@@ -48,7 +48,7 @@ TEST_F(Takeover, APublicationThatHasBegunIsFinishedByAnotherNodeOrElseLeftUndeci
       EXPECT_TRUE(other_node().clear_up(job, {"job", 1}, receipt).value_or(false));
       EXPECT_EQ(frames_of("b.m3u8"), "50\n");
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   must(attempt(1, relay->address(), [&](const jobs::Publication& publication) {
     const std::scoped_lock lock{mutex};
@@ -72,9 +72,10 @@ TEST_F(Takeover, APausedAttemptLeavesAFinishedPublicationAloneThoughAnOutputWasR
       EXPECT_TRUE(other_node().clear_up(job, {"job", 1}, receipt).value_or(false));
       server().put(folder + "b.m3u8", media.write("theirs", "theirs"));
       finished = objects();
-      return Relay::Fate{.reply = "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"};
+      return Relay::Handling{.reply =
+                                 "HTTP/1.1 404 Not Found\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"};
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   EXPECT_FALSE(attempt(1, relay->address(), [&](const jobs::Publication& publication) {
     const std::scoped_lock lock{mutex};
@@ -94,7 +95,7 @@ TEST_F(Takeover, ACompletionThatArrivesAsAnotherNodeClearsUpIsFollowedByTheRest)
       if (request.starts_with("DELETE ") && ++requests == 1) {
         complete_first_output(publication.receipt);
       }
-      return Relay::Fate{};
+      return Relay::Handling{};
     });
     EXPECT_TRUE(must(node(state.path(), relay->address()).clear_up(job, {"job", 1}, publication.receipt)));
     relay.reset();
@@ -125,7 +126,7 @@ TEST_F(Takeover, PlanningAgainChecksTheOutputsOnlyIfItIsAskedTo) {
             "output_exists");
 }
 
-TEST_F(Takeover, ARunThatIsRefusedLeaveTakesAwayWhatItStaged) {
+TEST_F(Takeover, ARunThatMayNotPublishRemovesWhatItStaged) {
   const Result<> refused = attempt(1, server().port().address(),
                                    [](const auto&) -> Result<> { return fail(errc::internal, "refused"); });
   EXPECT_EQ(error_of(refused).message, "refused");
@@ -135,7 +136,7 @@ TEST_F(Takeover, ARunThatIsRefusedLeaveTakesAwayWhatItStaged) {
 
 TEST_F(Takeover, ACancelGivesUpASilentServerAndWhatItLeavesCanStillBeFound) {
   std::atomic<bool> silent = false;
-  through_relay([&](const std::string& /*request*/) { return Relay::Fate{.ignored = silent}; });
+  through_relay([&](const std::string& /*request*/) { return Relay::Handling{.ignored = silent}; });
   const Result<> cancelled = attempt(1, relay->address(), [&](const auto&) -> Result<> {
     silent = true;
     return fail(errc::cancelled, "cancelled");
@@ -143,10 +144,10 @@ TEST_F(Takeover, ACancelGivesUpASilentServerAndWhatItLeavesCanStillBeFound) {
   relay.reset();
   EXPECT_EQ(error_of(cancelled).code, "cancelled");
   EXPECT_THAT(server().uploads(folder), UnorderedElementsAre("a.mp4", "b.m3u8"));
-  const auto is_note = testing::MatchesRegex(R"(\.tidepool-.*\.part)");
+  const auto is_marker = testing::MatchesRegex(R"(\.tidepool-.*\.part)");
   const auto is_segment = testing::MatchesRegex("b-[0-9a-f]{8}/.*");
   EXPECT_THAT(objects(),
-              AllOf(Contains(is_note), Contains(is_segment), Each(testing::AnyOf(is_note, is_segment))));
+              AllOf(Contains(is_marker), Contains(is_segment), Each(testing::AnyOf(is_marker, is_segment))));
   EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, "")));
   EXPECT_THAT(objects(), IsEmpty());
 }
@@ -161,7 +162,7 @@ TEST_F(Takeover, TheServiceClearsUpAfterAWorkerThatIsKilledOrCancelledWhileItUpl
         requests == 1 && request.starts_with("DELETE ") && request.find("?uploadId=") != std::string::npos
             ? 1
             : 0;
-    return Relay::Fate{.ignored = held};
+    return Relay::Handling{.ignored = held};
   });
   const Service service{media.path(), state.path(), {"--remote-timeout", "1h"}, with_variables()};
   const std::string cancelled = service.submit(job_json("clip.mkv", object("cancelled.m3u8")));

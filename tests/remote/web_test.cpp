@@ -43,12 +43,12 @@ class WebInput : public RemoteJobs {
   }
 
   /// Returns the URL of `path` through it.
-  std::string through_relay(const std::string& path, Relay::Judge judge) {
-    allow(relay.emplace(nginx->plain, std::move(judge)).address());
+  std::string through_relay(const std::string& path, Relay::Rule rule) {
+    allow(relay.emplace(nginx->plain, std::move(rule)).address());
     return "http://" + relay->address() + path;
   }
 
-  const Words copy_sound{"out.mka", "--audio-codec", "copy"};
+  const Words copy_audio{"out.mka", "--audio-codec", "copy"};
   std::atomic<int> requests = 0;
   std::optional<Nginx> nginx;
   std::optional<Relay> relay;
@@ -119,10 +119,11 @@ TEST_F(WebInput, ARedirectTakesThePasswordToNoOtherOriginAndNeverLeavesTls) {
 TEST_F(WebInput, ItResumesAfterCutsAndFaults) {
   add_noise("noise.wav", 1);
   const std::string input = through_relay("/noise.wav", [&](const std::string& /*request*/) {
-    return ++requests == 4 ? Relay::Fate{.reply = unavailable_reply} : Relay::Fate{.cut_after = 100'003};
+    return ++requests == 4 ? Relay::Handling{.reply = unavailable_reply}
+                           : Relay::Handling{.cut_after = 100'003};
   });
-  EXPECT_EQ(outcome(transcode(input, copy_sound)), "succeeded");
-  EXPECT_EQ(sound_of("out.mka"), sound_of("noise.wav"));
+  EXPECT_EQ(outcome(transcode(input, copy_audio)), "succeeded");
+  EXPECT_EQ(audio_md5("out.mka"), audio_md5("noise.wav"));
   EXPECT_GT(requests, 60);
 }
 
@@ -134,15 +135,15 @@ TEST_F(WebInput, RetryAfterIsHonouredAsSecondsAndAsADate) {
     EXPECT_GE(Clock::now(), allowed);
     if (++requests == 1) {
       allowed = Clock::now() + std::chrono::seconds{1};
-      return Relay::Fate{.reply = reply_with(429, "", "Retry-After: 1\r\n")};
+      return Relay::Handling{.reply = reply_with(429, "", "Retry-After: 1\r\n")};
     }
     if (requests == 2) {
       allowed = std::chrono::ceil<std::chrono::seconds>(Clock::now()) + std::chrono::seconds{1};
       const std::tm date = fmt::gmtime(Clock::to_time_t(allowed));
-      return Relay::Fate{
+      return Relay::Handling{
           .reply = reply_with(503, "", fmt::format("Retry-After: {:%a, %d %b %Y %T} GMT\r\n", date))};
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
   EXPECT_EQ(outcome(transcode(input)), "succeeded");
   relay.reset();
@@ -151,7 +152,7 @@ TEST_F(WebInput, RetryAfterIsHonouredAsSecondsAndAsADate) {
 TEST_F(WebInput, AProbeDoesNotWaitForHours) {
   const std::string input = through_relay("/clip.mkv", [&](const std::string& /*request*/) {
     ++requests;
-    return Relay::Fate{.reply = reply_with(503, "", "Retry-After: 7200\r\n")};
+    return Relay::Handling{.reply = reply_with(503, "", "Retry-After: 7200\r\n")};
   });
   EXPECT_THAT(outcome(transcode(input)),
               AllOf(StartsWith("remote_unavailable (retryable): "), HasSubstr("a wait of 7200 s")));
@@ -166,10 +167,12 @@ TEST_F(WebInput, ABodyThatIsCutOffIsNeverAShortJob) {
   const std::string folder = through_relay("/", [&](const std::string& request) {
     const std::uint64_t first = std::stoull(request.substr(request.find("bytes=") + 6));
     const bool midway = first > size / 2 && first < size - mib(1).count();
-    return Relay::Fate{.cut_after = request.starts_with("GET /whole") ? size / 2 : midway ? 1000 : SIZE_MAX};
+    return Relay::Handling{.cut_after = request.starts_with("GET /whole") ? size / 2
+                                        : midway                          ? 1000
+                                                                          : SIZE_MAX};
   });
   for (const char* name : {"long.ts", "whole/long.ts"}) {
-    EXPECT_THAT(outcome(transcode(folder + name, copy_sound + Words{"--allow-truncated"})),
+    EXPECT_THAT(outcome(transcode(folder + name, copy_audio + Words{"--allow-truncated"})),
                 StartsWith("remote_unavailable (retryable): "));
     EXPECT_FALSE(fs::exists(media / "out.mka"));
   }
@@ -183,9 +186,9 @@ TEST_F(WebInput, AnInputThatIsReplacedMidwayFails) {
       fs::last_write_time(media / "noise.wav",
                           fs::last_write_time(media / "noise.wav") + std::chrono::hours{1});
     }
-    return Relay::Fate{};
+    return Relay::Handling{};
   });
-  EXPECT_THAT(outcome(transcode(input, copy_sound)), StartsWith("input_changed (retryable): "));
+  EXPECT_THAT(outcome(transcode(input, copy_audio)), StartsWith("input_changed (retryable): "));
   EXPECT_FALSE(fs::exists(media / "out.mka"));
 }
 
@@ -194,9 +197,9 @@ TEST_F(WebInput, AReplyThatIsNotThePartAskedForIsRefused) {
                     "Content-Range: bytes 0-999999/9999999",
                     "Content-Range: bytes 0-3/4\r\nContent-Encoding: gzip"};
   const std::string input = through_relay("/clip.mkv", [&](const std::string& /*request*/) {
-    return Relay::Fate{.reply =
-                           fmt::format("HTTP/1.1 206 Partial Content\r\n{}\r\nContent-Length: 4\r\n\r\nabcd",
-                                       heads.at(requests++ % heads.size()))};
+    return Relay::Handling{
+        .reply = fmt::format("HTTP/1.1 206 Partial Content\r\n{}\r\nContent-Length: 4\r\n\r\nabcd",
+                             heads.at(requests++ % heads.size()))};
   });
   for (const std::string& head : heads) {
     EXPECT_THAT(outcome(transcode(input)), StartsWith("input_unreadable: ")) << head;
@@ -206,10 +209,11 @@ TEST_F(WebInput, AReplyThatIsNotThePartAskedForIsRefused) {
 
 TEST_F(WebInput, ASilentServerIsGivenUpAndHoldsUpNoCancel) {
   add_noise("noise.wav", 2);
-  const std::string input = through_relay(
-      "/noise.wav", [&](const std::string& /*request*/) { return Relay::Fate{.ignored = ++requests >= 6}; });
+  const std::string input = through_relay("/noise.wav", [&](const std::string& /*request*/) {
+    return Relay::Handling{.ignored = ++requests >= 6};
+  });
   variables.emplace_back("TIDEPOOL_REMOTE_TIMEOUT=1h");
-  Process waiting{command(input, copy_sound), media.path()};
+  Process waiting{command(input, copy_audio), media.path()};
   ASSERT_TRUE(eventually([&] { return requests >= 6 || !waiting.running(); }));
   waiting.signal(SIGINT);
   EXPECT_THAT(outcome(must(wire::parse(waiting.wait().out))), StartsWith("cancelled"));
@@ -224,7 +228,7 @@ TEST_F(WebInput, TheServiceKeepsASignedUrlForARestartAndShowsItNowhere) {
   const std::string input = through_relay("/signed?signature=hush", [&](const std::string& request) {
     // The probe reads the start once, and then the run does.
     requests += request.find("bytes=0-") == std::string::npos ? 0 : 1;
-    return Relay::Fate{.ignored = silent && requests > 1};
+    return Relay::Handling{.ignored = silent && requests > 1};
   });
   silent = true;
   std::string job;

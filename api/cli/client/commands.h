@@ -2,7 +2,7 @@
 
 #include "api/cli/command_line/command_line.h"
 
-/// The commands that talk to a service. Each prints its result; telling of a failure is `run_program`'s.
+/// The commands that talk to a service. Each prints its result, and `run_program` reports a failure.
 namespace tidepool::cli {
 
 [[nodiscard]] Result<> submit_command(const CommandLine& line);

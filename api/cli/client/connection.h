@@ -6,18 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "service/net/multi.h"
+#include "service/net/transfer.h"
 
 namespace tidepool::cli {
 
-/// `text` as one part of a path or a query.
-[[nodiscard]] std::string percent_encoded(std::string_view text);
-
-/// HTTP to one server, which is kept open between requests. It follows no redirect and uses no proxy, so a
-/// token goes only where the user said. One thread may use it at a time.
-class Connection {
+/// An HTTP connection to one service, which is kept open between requests. It follows no redirect and uses no
+/// proxy, so a token goes only where the user said. One thread may use it at a time.
+class ServiceConnection {
  public:
-  struct Options {
+  struct ConnectionOptions {
     /// With no slash at its end.
     std::string url;
     /// These two may be empty.
@@ -27,33 +24,29 @@ class Connection {
     std::chrono::milliseconds timeout{};
   };
 
-  struct Request {
+  struct ServiceRequest {
     /// The path and the query.
     std::string target;
-    /// With one it is a POST of JSON, and without a GET.
+    /// With a body the request is a POST of JSON. Without one it is a GET.
     std::optional<std::string> body;
     /// Whole lines, with no line ends in them.
     std::vector<std::string> headers;
   };
 
-  struct Reply {
-    long status = 0;
-    std::string body;
-  };
-
   /// It connects only at the first request.
-  [[nodiscard]] static Result<Connection> open(Options options);
+  [[nodiscard]] static Result<ServiceConnection> open(ConnectionOptions options);
 
   /// Any status is a success. It fails with `interrupted` as soon as `stop` is requested.
-  [[nodiscard]] Result<Reply> send(const Request& request, const std::stop_token& stop);
+  [[nodiscard]] Result<net::TransferReply> send(const ServiceRequest& request, const std::stop_token& stop);
 
-  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const ConnectionOptions& options() const { return options_; }
 
  private:
-  Connection(Options options, net::Multi multi) : options_(std::move(options)), multi_(std::move(multi)) {}
+  ServiceConnection(ConnectionOptions options, net::TransferLoop loop)
+      : options_(std::move(options)), loop_(std::move(loop)) {}
 
-  Options options_;
-  net::Multi multi_;
+  ConnectionOptions options_;
+  net::TransferLoop loop_;
 };
 
 }  // namespace tidepool::cli

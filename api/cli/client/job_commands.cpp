@@ -24,7 +24,7 @@ const json::value& form_of(const RemoteJob& job) { return job.form; }
 
 std::string id_line(const RemoteJob& job) { return printable(job.id) + '\n'; }
 
-/// It ends as `transcode` does.
+/// Prints the same summary and gives the same outcome as `tidepool transcode`.
 Result<> wait_for(Service& service, RemoteJob job, bool as_json) {
   Result<> outcome = follow(service, job);
   say_warnings(job.status.warnings);

@@ -9,7 +9,7 @@ namespace json = wire::json;
 using wire::Members;
 using wire::Node;
 
-/// Has `read` take an object without some of its members.
+/// Reads an object as if it did not have the given members.
 template <class T>
 void read_without(const Node& node, std::initializer_list<std::string_view> keys, T& into) {
   json::value rest = *node.value;
@@ -42,7 +42,7 @@ void read(const Node& node, RemoteJob& into) {
   if (const std::optional<Node> labels = members.find("labels")) {
     jobs::read_labels(*labels, into.labels);
   }
-  // Settings are read strictly.
+  // `effective` is left out because settings are read strictly, and a newer service may have more of them.
   read_without(node, {"effective"}, into.status);
   if (const std::optional<Node> effective = members.find("effective")) {
     Members{*effective}.required("engine", into.engine);
@@ -92,7 +92,7 @@ void read(const Node& node, PresetList& into) {
     for_each_item(*presets, [&](const Node& preset) {
       std::string name;
       Members{preset}.required("name", name);
-      // Strictly, since a setting that was dropped would make another job.
+      // A preset is read strictly, because ignoring an unknown setting would submit a different job.
       read_without(preset, {"name", "built_in"}, into.presets[name]);
     });
   }

@@ -20,14 +20,14 @@ struct RemoteJob {
   /// Without `effective`, of which only the engine is kept.
   jobs::Status status;
   std::string engine;
-  /// Both are empty unless it stands still.
+  /// Both are empty unless the job is waiting.
   std::string waits_for;
   std::string why_it_waits;
   std::optional<Error> error;
   std::string node;
   std::uint32_t attempts = 0;
   jobs::Time created_at;
-  /// All of it, for `--json`.
+  /// The service's whole reply, for `--json`.
   wire::json::value form;
 };
 
@@ -44,7 +44,7 @@ struct DomainUse {
   std::optional<Bytes> observed;
 };
 
-/// The newest sample of the budget's history. A history with none leaves it as it is.
+/// The newest sample of the budget's history. Reading a history without samples leaves it unchanged.
 struct MemoryUse {
   std::string time;
   std::vector<DomainUse> domains;

@@ -76,21 +76,22 @@ void Screen::draw(std::string_view lines) {
   send(frame);
 }
 
-Screen::Event Screen::wait(std::chrono::milliseconds patience) {
+Screen::ScreenEvent Screen::wait(std::chrono::milliseconds timeout) {
   std::array sources{pollfd{signals_.get(), POLLIN, 0}, pollfd{modes_ ? STDIN_FILENO : -1, POLLIN, 0}};
-  ::poll(sources.data(), sources.size(), static_cast<int>(patience.count()));
+  ::poll(sources.data(), sources.size(), static_cast<int>(timeout.count()));
   if (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0) {
     if (signal.ssi_signo == SIGTSTP) {
       leave();
       ::raise(SIGSTOP);
       enter();
     }
-    return signal.ssi_signo == SIGTSTP || signal.ssi_signo == SIGWINCH ? Event::redraw : Event::quit;
+    return signal.ssi_signo == SIGTSTP || signal.ssi_signo == SIGWINCH ? ScreenEvent::redraw
+                                                                       : ScreenEvent::quit;
   }
   char key = 0;
   const bool quits =
       sources[1].revents != 0 && (::read(STDIN_FILENO, &key, 1) <= 0 || key == 'q' || key == 'Q');
-  return quits ? Event::quit : Event::none;
+  return quits ? ScreenEvent::quit : ScreenEvent::none;
 }
 
 }  // namespace tidepool::cli

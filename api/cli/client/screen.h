@@ -12,13 +12,13 @@
 
 namespace tidepool::cli {
 
-/// The whole of the terminal that standard output is. It is given back as it was found, at the end and while
+/// Takes over the terminal on standard output. The terminal is restored at the end, and while
 /// Ctrl-Z has the process stopped. One thread uses it.
 class Screen {
  public:
-  enum class Event { none, redraw, quit };
+  enum class ScreenEvent { none, redraw, quit };
 
-  /// It blocks the signals that it watches for good, so call it before there is a second thread.
+  /// It permanently blocks the signals that it watches, so call it before there is a second thread.
   [[nodiscard]] static Result<std::unique_ptr<Screen>> take();
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
@@ -27,7 +27,7 @@ class Screen {
   /// Replaces what is shown with printable lines. What does not fit is cut off.
   static void draw(std::string_view lines);
   /// `quit` is for the key q, and for a signal that would have ended the process.
-  [[nodiscard]] Event wait(std::chrono::milliseconds patience);
+  [[nodiscard]] ScreenEvent wait(std::chrono::milliseconds timeout);
 
  private:
   explicit Screen(UniqueFd signals) : signals_(std::move(signals)) { enter(); }
@@ -36,7 +36,7 @@ class Screen {
   void leave();
 
   UniqueFd signals_;
-  /// Those of standard input, if it is a terminal.
+  /// The original modes of standard input, if it is a terminal.
   std::optional<termios> modes_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
@@ -27,7 +28,7 @@ std::optional<std::string> flag_or(const std::optional<std::string>& flag, const
   return flag || value == nullptr || trimmed(value).empty() ? flag : std::string{trimmed(value)};
 }
 
-/// An address as `--listen` takes it stands for itself.
+/// A bare `HOST:PORT`, as `--listen` takes it, means plain HTTP.
 Result<std::string> url_from(const ServiceOptions& options) {
   const char* origin = options.url ? "--url" : "TIDEPOOL_URL";
   std::string text = flag_or(options.url, "TIDEPOOL_URL").value_or(std::string{default_address});
@@ -45,7 +46,7 @@ Result<std::string> url_from(const ServiceOptions& options) {
   return text.substr(0, text.find_last_not_of('/') + 1);
 }
 
-/// JSON would have U+FFFD in the place of other bytes, and so name another file.
+/// Printing JSON replaces invalid UTF-8 with U+FFFD, which would name another file.
 bool is_all_utf8(const json::value& value) {
   if (const json::object* members = value.if_object()) {
     return std::ranges::all_of(*members, [](const json::key_value_pair& member) {
@@ -68,10 +69,15 @@ json::value form_of(const jobs::Submission& submission) {
   return form;
 }
 
+/// Dots are encoded too, because libcurl would resolve an id of `..` as a path segment.
+std::string job_target(const std::string& id) {
+  return "/v1/jobs/" + boost::algorithm::replace_all_copy(net::percent_encoded(id), ".", "%2E");
+}
+
 std::string list_target(const ListOptions& filters, std::size_t limit) {
   std::string target = fmt::format("/v1/jobs?limit={}", limit);
   const auto add = [&](const char* name, const std::optional<std::string>& value) {
-    target += value ? fmt::format("&{}={}", name, percent_encoded(*value)) : "";
+    target += value ? fmt::format("&{}={}", name, net::percent_encoded(*value)) : "";
   };
   for (const std::string& states : filters.states) {
     add("state", states);
@@ -99,13 +105,13 @@ Result<Service> Service::locate(const ServiceOptions& options) {
   return duration_from("--request-timeout", options.request_timeout.value_or(default_request_timeout),
                        std::chrono::milliseconds{1})
       .and_then([&](std::chrono::milliseconds timeout) {
-        return Connection::open(
+        return ServiceConnection::open(
             {*url, *token, flag_or(options.ca_file, "TIDEPOOL_CA_FILE").value_or(""), timeout});
       })
-      .map([](Connection connection) { return Service{std::move(connection)}; });
+      .map([](ServiceConnection connection) { return Service{std::move(connection)}; });
 }
 
-Error Service::refusal(const Connection::Reply& reply) const {
+Error Service::refusal(const net::TransferReply& reply) const {
   Result<Problem> problem = wire::parse_as<Problem>(reply.body);
   if (!problem && reply.status >= 502 && reply.status <= 504) {
     return fail(errc::service_unreachable,
@@ -131,8 +137,8 @@ Error Service::refusal(const Connection::Reply& reply) const {
 }
 
 template <class T>
-Result<T> Service::ask(const Connection::Request& request, T base) {
-  return connection_.send(request, stop_).and_then([&](const Connection::Reply& reply) -> Result<T> {
+Result<T> Service::fetch(const ServiceConnection::ServiceRequest& request, T base) {
+  return connection_.send(request, stop_).and_then([&](const net::TransferReply& reply) -> Result<T> {
     if (reply.status / 100 != 2) {
       return fail(refusal(reply));
     }
@@ -154,7 +160,7 @@ Result<RemoteJob> Service::submit(const jobs::Submission& submission,
   if (!is_all_utf8(form)) {
     return fail(errc::invalid_job, "a service takes only names and labels that are UTF-8");
   }
-  Connection::Request request{"/v1/jobs", wire::print(form)};
+  ServiceConnection::ServiceRequest request{"/v1/jobs", wire::print(form)};
   if (const std::optional<std::string>& key = idempotency_key) {
     // libcurl would leave a blank header out, and the job would be made twice.
     if (trimmed(*key).empty() || printable(*key) != *key) {
@@ -163,15 +169,13 @@ Result<RemoteJob> Service::submit(const jobs::Submission& submission,
     }
     request.headers.push_back("Idempotency-Key: " + *key);
   }
-  return ask<RemoteJob>(request);
+  return fetch<RemoteJob>(request);
 }
 
-Result<RemoteJob> Service::job(const std::string& id) {
-  return ask<RemoteJob>({"/v1/jobs/" + percent_encoded(id)});
-}
+Result<RemoteJob> Service::job(const std::string& id) { return fetch<RemoteJob>({job_target(id)}); }
 
 Result<RemoteJob> Service::cancel(const std::string& id) {
-  return ask<RemoteJob>({fmt::format("/v1/jobs/{}/cancel", percent_encoded(id)), ""});
+  return fetch<RemoteJob>({job_target(id) + "/cancel", ""});
 }
 
 Result<JobPage> Service::list(ListOptions filters, std::size_t most, bool with_forms) {
@@ -179,7 +183,7 @@ Result<JobPage> Service::list(ListOptions filters, std::size_t most, bool with_f
   // A page can be short, or empty, before the end.
   do {
     Result<JobPage> page =
-        ask<JobPage>({list_target(filters, std::min(most - all.jobs.size(), largest_page))});
+        fetch<JobPage>({list_target(filters, std::min(most - all.jobs.size(), largest_page))});
     if (!page) {
       return page;
     }
@@ -195,12 +199,12 @@ Result<JobPage> Service::list(ListOptions filters, std::size_t most, bool with_f
 }
 
 Result<MemoryUse> Service::memory(MemoryUse known) {
-  const std::string query = known.time.empty() ? "" : "?after=" + percent_encoded(known.time);
-  return ask({"/v1/budget/history" + query}, std::move(known));
+  const std::string query = known.time.empty() ? "" : "?after=" + net::percent_encoded(known.time);
+  return fetch({"/v1/budget/history" + query}, std::move(known));
 }
 
 Result<wire::Presets> Service::presets() {
-  return ask<PresetList>({"/v1/presets"}).map([](PresetList list) { return std::move(list.presets); });
+  return fetch<PresetList>({"/v1/presets"}).map([](PresetList list) { return std::move(list.presets); });
 }
 
 }  // namespace tidepool::cli

@@ -10,7 +10,7 @@ namespace tidepool::cli {
 /// request timeout, and one thread may make them at a time.
 class Service {
  public:
-  /// From the flags, over the environment. Call it before there is a second thread.
+  /// Finds the service from the flags, or else from the environment. Call it before there is a second thread.
   [[nodiscard]] static Result<Service> locate(const ServiceOptions& options);
 
   [[nodiscard]] const std::string& url() const { return connection_.options().url; }
@@ -25,18 +25,18 @@ class Service {
   /// The first `most` jobs that pass the filters, from the cursor on, however many pages they take. They
   /// have their `form` only if `with_forms`.
   [[nodiscard]] Result<JobPage> list(ListOptions filters, std::size_t most, bool with_forms);
-  /// `known`, or what has replaced it.
+  /// The newest sample of memory use, or `known` if there is no newer one.
   [[nodiscard]] Result<MemoryUse> memory(MemoryUse known);
   [[nodiscard]] Result<wire::Presets> presets();
 
  private:
-  explicit Service(Connection connection) : connection_(std::move(connection)) {}
+  explicit Service(ServiceConnection connection) : connection_(std::move(connection)) {}
 
   template <class T>
-  [[nodiscard]] Result<T> ask(const Connection::Request& request, T base = {});
-  [[nodiscard]] Error refusal(const Connection::Reply& reply) const;
+  [[nodiscard]] Result<T> fetch(const ServiceConnection::ServiceRequest& request, T base = {});
+  [[nodiscard]] Error refusal(const net::TransferReply& reply) const;
 
-  Connection connection_;
+  ServiceConnection connection_;
   std::stop_token stop_;
 };
 

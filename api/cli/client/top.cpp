@@ -23,10 +23,11 @@ using std::chrono::milliseconds;
 
 constexpr std::size_t most_queued = 100;
 constexpr milliseconds shortest_interval{100};
-/// How soon a reply, or the time for a request, is noticed.
+/// How often the loop checks for a reply, and for the time of the next request.
 constexpr milliseconds tick{50};
 
-/// Those that run, and then by priority; equals keep their order. clang refuses libstdc++ 12's stable_sort.
+/// Sorts running jobs first and then by priority, and keeps the order of equals. It uses a multimap because
+/// clang cannot compile libstdc++ 12's `stable_sort`.
 std::vector<RemoteJob> in_order(std::vector<RemoteJob> list) {
   std::multimap<std::pair<bool, std::int32_t>, RemoteJob, std::greater<>> ranked;
   for (RemoteJob& job : list) {
@@ -86,14 +87,15 @@ void draw(const Overview& overview, const std::string& url, const std::string& f
   Screen::draw(text + (shown < lines ? count_of(lines - shown, "more line") + "; q quits" : "q quits"));
 }
 
-/// Requests are made on another thread, so that a service which is silent holds up no key.
+/// Requests are made on another thread, so that keys still work while the service does not answer.
 void watch(Screen& screen, Service& service, Overview overview, milliseconds interval) {
   std::stop_source stop;
   service.stop_on(stop.get_token());
   std::future<Result<Overview>> pending;
   Clock::time_point due = Clock::now() + interval;
   std::string fault;
-  for (Screen::Event event = Screen::Event::redraw; event != Screen::Event::quit; event = screen.wait(tick)) {
+  for (Screen::ScreenEvent event = Screen::ScreenEvent::redraw; event != Screen::ScreenEvent::quit;
+       event = screen.wait(tick)) {
     if (pending.valid() && pending.wait_for(milliseconds{}) == std::future_status::ready) {
       Result<Overview> latest = pending.get();
       fault = latest ? "" : latest.error().message;
@@ -101,11 +103,11 @@ void watch(Screen& screen, Service& service, Overview overview, milliseconds int
         overview = std::move(*latest);
       }
       due = Clock::now() + interval;
-      event = Screen::Event::redraw;
+      event = Screen::ScreenEvent::redraw;
     } else if (!pending.valid() && Clock::now() >= due) {
       pending = std::async(std::launch::async, fetch, std::ref(service), overview.memory);
     }
-    if (event == Screen::Event::redraw) {
+    if (event == Screen::ScreenEvent::redraw) {
       draw(overview, service.url(), fault);
     }
   }

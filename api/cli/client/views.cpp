@@ -17,9 +17,9 @@ using enum Table::Column;
 using jobs::State;
 
 constexpr std::size_t bar_width = 12;
-/// With fewer columns, the output's name needs the room.
+/// A narrower terminal gets no progress bars, to leave room for the output's name.
 constexpr std::size_t least_for_bars = 100;
-/// The rest of the queue gets a line each, to leave room on the screen.
+/// Only this many wait reasons are shown in full. The rest are cut to one line, to leave room on the screen.
 constexpr std::size_t waits_in_full = 3;
 
 std::string age_text(std::chrono::milliseconds age) {

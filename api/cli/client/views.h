@@ -2,7 +2,7 @@
 
 #include "api/cli/client/replies.h"
 
-/// A service's jobs and memory, for people. Each gives printable lines.
+/// Formats a service's jobs and memory for people. Each function returns printable lines.
 namespace tidepool::cli {
 
 /// A heading, and a line for each job.
@@ -14,7 +14,7 @@ struct Overview {
   MemoryUse memory;
   /// The running ones, and then the queued ones by priority and age.
   std::vector<RemoteJob> jobs;
-  /// Older ones are queued, which are not among those.
+  /// More jobs are queued than `jobs` lists.
   bool has_more = false;
 };
 

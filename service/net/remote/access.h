@@ -12,7 +12,7 @@
 
 namespace tidepool::remote {
 
-/// Where a request names its bucket: after the host, or in it.
+/// Whether a request names its bucket in the path or in the host name.
 enum class Addressing { automatic, path, virtual_host };
 
 [[nodiscard]] inline std::span<const std::string_view> names_of(Addressing /*unused*/) {
@@ -29,13 +29,13 @@ struct Credentials {
 
 /// What jobs may reach, and how. The members are the settings of the same names. By default it allows
 /// nothing.
-struct Access {
+struct AccessSettings {
   std::vector<std::string> input_hosts;
   /// `BUCKET` or `BUCKET/FOLDER`.
   std::vector<std::string> input_buckets;
   std::vector<std::string> output_buckets;
 
-  /// Empty for Amazon's in the region.
+  /// Empty for Amazon's endpoint in `s3_region`.
   std::string s3_endpoint;
   std::string s3_region;
   Addressing s3_addressing = Addressing::automatic;

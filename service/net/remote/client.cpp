@@ -13,36 +13,84 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool may_pass(long status) { return status == 408 || status == 429 || (status >= 500 && status != 501); }
+bool is_transient(long status) { return status == 408 || status == 429 || (status >= 500 && status != 501); }
+
+tl::unexpected<Error> failure_of(CURLcode code) {
+  switch (code) {
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return fail(errc::remote_refused,
+                  "the server's certificate is not trusted, has expired or is for another name; a private "
+                  "authority goes in the setting remote_ca_file");
+    case CURLE_SSL_CACERT_BADFILE:
+      return fail(errc::remote_refused,
+                  "the trusted certificates cannot be loaded; see the setting remote_ca_file");
+    case CURLE_UNSUPPORTED_PROTOCOL:
+    case CURLE_WEIRD_SERVER_REPLY:
+      return fail(errc::remote_refused, "the server's reply is not HTTP");
+    case CURLE_PARTIAL_FILE:
+      return fail(errc::remote_unavailable, "the connection was cut");
+    case CURLE_OUT_OF_MEMORY:
+      return fail(errc::out_of_memory, "an allocation was refused");
+    default:
+      return fail(errc::remote_unavailable, net::cause_of(code));
+  }
+}
+
+Result<TransferReply> unless_failed(TransferReply reply) {
+  if (reply.overflow == TransferReply::Overflow::headers) {
+    return fail(errc::remote_refused, "the headers of the server's reply are too long");
+  }
+  // An error status counts even if the transfer then failed: a server that refuses an upload may hang up
+  // early.
+  if (reply.code != CURLE_OK && reply.overflow == TransferReply::Overflow::none && reply.status < 300) {
+    return failure_of(reply.code);
+  }
+  return reply;
+}
 
 }  // namespace
 
-Result<Reply> Client::send(const Url& url, const Request& request, const std::stop_token& stop) {
-  if (!multi_) {
-    Result<net::Multi> made = net::Multi::create();
+Result<TransferReply> RetryingClient::send(const Url& url, net::TransferRequest request,
+                                           const std::stop_token& stop) {
+  if (!loop_) {
+    Result<net::TransferLoop> made = net::TransferLoop::create();
     if (!made) {
       return fail(made.error());
     }
-    multi_ = std::move(*made);
+    loop_ = std::move(*made);
   }
-  const auto patience = request.body != nullptr ? options_.upload_timeout : options_.timeout;
-  Result<Reply> reply =
-      transfer(*multi_, url, request, {options_.ca_file, patience, options_.on_activity}, stop);
+  const auto timeout = request.body ? options_.upload_timeout : options_.timeout;
+  Clock::time_point progress_at = Clock::now();
+  Bytes moved_then;
+  const auto check_progress = [&](Bytes moved) -> Result<> {
+    options_.on_activity();
+    if (moved >= moved_then + kib(1)) {
+      moved_then = moved;
+      progress_at = Clock::now();
+    } else if (Clock::now() - progress_at > timeout) {
+      return fail(errc::remote_unavailable, fmt::format("the server was silent, or nearly, for {:g} s",
+                                                        std::chrono::duration<double>{timeout}.count()));
+    }
+    return {};
+  };
+  request.ca_file = options_.ca_file;
+  Result<TransferReply> reply =
+      loop_->run(url, std::move(request), stop, check_progress).and_then(unless_failed);
   retry_after_ = reply ? reply->retry_after : 0s;
-  if (reply && may_pass(reply->status)) {
+  if (reply && is_transient(reply->status)) {
     return fail(errc::remote_unavailable, fmt::format("the server answered {}", reply->status));
   }
   return reply;
 }
 
-void Client::hurry(std::chrono::milliseconds timeout) {
+void RetryingClient::fail_fast(std::chrono::milliseconds timeout) {
   options_.timeout = std::min(options_.timeout, timeout);
   options_.upload_timeout = options_.timeout;
   options_.retries = 0;
 }
 
-bool Client::try_again(Error& error, std::uint32_t failures, Clock::time_point first_failure,
-                       const std::stop_token& stop) const {
+bool RetryingClient::try_again(Error& error, std::uint32_t failures, Clock::time_point first_failure,
+                               const std::stop_token& stop) const {
   if (!error.is(errc::remote_unavailable)) {
     return false;
   }
@@ -52,7 +100,7 @@ bool Client::try_again(Error& error, std::uint32_t failures, Clock::time_point f
       {failures, std::chrono::floor<std::chrono::milliseconds>(Clock::now() - first_failure), retry_after_},
       std::uniform_real_distribution{}(random));
   if (!pause) {
-    // The requests that clear up after this failure do not each wait for the whole limit again.
+    // The requests that clean up after this failure do not each wait for the whole limit again.
     options_.outage_limit->time = 0ms;
     error.message +=
         retry_after_ > 0s ? fmt::format(" and asked for a wait of {} s", retry_after_.count()) : "";
@@ -62,7 +110,7 @@ bool Client::try_again(Error& error, std::uint32_t failures, Clock::time_point f
   const Clock::time_point until = Clock::now() + *pause;
   while (Clock::now() < until && !stop.stop_requested()) {
     options_.on_activity();
-    sleep_unless_stopped(activity_interval, stop);
+    sleep_unless_stopped(net::TransferLoop::tick, stop);
   }
   if (stop.stop_requested()) {
     error = stopped();

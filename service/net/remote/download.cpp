@@ -21,13 +21,13 @@ bool take_number(std::string_view& text, std::uint64_t& into, std::string_view t
   return found;
 }
 
-/// A proxy may weaken a tag on its way.
-std::string validator_of(const Reply& head) {
+/// The `W/` prefix is ignored, because a proxy may turn a strong ETag into a weak one.
+std::string validator_of(const TransferReply& head) {
   const std::string tag = head.header("etag");
   return tag.empty() ? head.header("last-modified") : tag.substr(tag.starts_with("W/") ? 2 : 0);
 }
 
-tl::unexpected<Error> no_copy(int cause) {
+tl::unexpected<Error> copy_error(int cause) {
   return fail(cause == ENOSPC || cause == EDQUOT ? errc::disk_full : errc::remote_refused,
               "the server has no ranges, and the whole cannot be copied to the scratch folder: " +
                   std::generic_category().message(cause));
@@ -37,12 +37,12 @@ Result<UniqueFd> scratch_file(const std::filesystem::path& folder, Bytes size) {
   std::string name = folder / ".tidepool-XXXXXX";
   UniqueFd file{::mkostemp(name.data(), O_CLOEXEC)};
   if (!file || ::unlink(name.c_str()) != 0) {
-    return no_copy(errno);
+    return copy_error(errno);
   }
-  // It fails now, and not hours later. Not every filesystem can tell.
+  // Reserving the space makes a full disk fail now and not hours later. Not every filesystem supports that.
   if (size > Bytes{} && ::fallocate(file.get(), 0, 0, static_cast<off_t>(size.count())) != 0 &&
       errno != EOPNOTSUPP) {
-    return no_copy(errno);
+    return copy_error(errno);
   }
   return file;
 }
@@ -53,14 +53,14 @@ tl::unexpected<Error> changed() {
 
 }  // namespace
 
-/// Takes no byte of a reply until its head has shown that it is the part that was asked for.
-class Download::Receiver final : public Sink {
+/// Accepts a reply's body only after its headers have shown that it is the requested range.
+class Download::RangeReceiver final : public BodySink {
  public:
-  Receiver(Download& download, Bytes offset, std::span<char> into)
+  RangeReceiver(Download& download, Bytes offset, std::span<char> into)
       : download_(download), offset_(offset), into_(into) {}
 
-  /// rclone 1.73 gives a range the status 200, so this goes by the header.
-  Result<> begin(const Reply& head) override {
+  /// rclone 1.73 answers a range request with 200, so the Content-Range header decides.
+  Result<> begin(const TransferReply& head) override {
     if (const std::string coding = head.header("content-encoding"); coding == "gzip" || coding == "br") {
       return fail(errc::remote_refused, "the server sends it compressed");
     }
@@ -69,7 +69,7 @@ class Download::Receiver final : public Sink {
   }
 
   Result<> take(std::string_view data) override {
-    if (data.size() > due_ - taken_) {
+    if (data.size() > expected_ - taken_) {
       return fail(errc::remote_refused, "the server sent more than it announced");
     }
     if (!whole_) {
@@ -79,7 +79,7 @@ class Download::Receiver final : public Sink {
     while (!data.empty()) {
       const ssize_t put = TEMP_FAILURE_RETRY(::write(whole_.get(), data.data(), data.size()));
       if (put < 0) {
-        return no_copy(errno);
+        return copy_error(errno);
       }
       data.remove_prefix(static_cast<std::size_t>(put));
       taken_ += static_cast<std::uint64_t>(put);
@@ -87,15 +87,15 @@ class Download::Receiver final : public Sink {
     return {};
   }
 
-  /// Whether a transfer that has ended has brought all, or enough to go on from.
+  /// Whether a transfer that has ended brought everything, or enough to count as progress.
   [[nodiscard]] bool is_useful() const {
-    return whole_ ? taken_ == due_
-                  : taken_ > 0 && taken_ >= std::min<std::uint64_t>(due_, least_progress_of_a_try);
+    return whole_ ? taken_ == expected_
+                  : taken_ > 0 && taken_ >= std::min<std::uint64_t>(expected_, least_progress_of_a_try);
   }
-  [[nodiscard]] Part part() { return {whole_ ? 0 : taken_, std::move(whole_)}; }
+  [[nodiscard]] Fetched part() { return {whole_ ? 0 : taken_, std::move(whole_)}; }
 
  private:
-  Result<> begin_range(const Reply& head) {
+  Result<> begin_range(const TransferReply& head) {
     constexpr std::string_view unit = "bytes ";
     const std::string header = head.header("content-range");
     std::string_view text =
@@ -107,23 +107,23 @@ class Download::Receiver final : public Sink {
       return fail(errc::remote_refused,
                   "the server does not say which part it sends, or how long the whole is");
     }
-    return download_.hold_to({Bytes{size}, validator_of(head)}).and_then([&]() -> Result<> {
+    return download_.require_version({Bytes{size}, validator_of(head)}).and_then([&]() -> Result<> {
       if (first != offset_.count() || last < first || last >= size || last - first >= into_.size()) {
         return fail(errc::remote_refused, "the server sent another part than was asked for");
       }
-      due_ = last - first + 1;
+      expected_ = last - first + 1;
       return {};
     });
   }
 
-  Result<> begin_whole(const Reply& head) {
+  Result<> begin_whole(const TransferReply& head) {
     const std::string header = head.header("content-length");
-    if (std::string_view text = header; !take_number(text, due_, "")) {
+    if (std::string_view text = header; !take_number(text, expected_, "")) {
       return fail(errc::remote_refused,
                   "the server has no ranges and does not say how long it is, as with a live stream");
     }
-    return download_.hold_to({Bytes{due_}, validator_of(head)})
-        .and_then([&] { return scratch_file(download_.scratch_folder_, Bytes{due_}); })
+    return download_.require_version({Bytes{expected_}, validator_of(head)})
+        .and_then([&] { return scratch_file(download_.scratch_folder_, Bytes{expected_}); })
         .map([&](UniqueFd file) { whole_ = std::move(file); });
   }
 
@@ -131,15 +131,15 @@ class Download::Receiver final : public Sink {
   Bytes offset_;
   std::span<char> into_;
   UniqueFd whole_;
-  std::uint64_t due_ = 0;
+  std::uint64_t expected_ = 0;
   std::uint64_t taken_ = 0;
 };
 
-Result<Download::Part> Download::fetch(Bytes offset, std::span<char> into, const std::stop_token& stop) {
-  Part part;
+Result<Download::Fetched> Download::fetch(Bytes offset, std::span<char> into, const std::stop_token& stop) {
+  Fetched part;
   while (!part.whole && part.length < into.size() && (!version_ || offset + Bytes{part.length} < size())) {
-    Result<Part> more = client_.persist(stop, [&](const std::stop_token& halt) {
-      return fetch_some(offset + Bytes{part.length}, into.subspan(part.length), halt);
+    Result<Fetched> more = client_.with_retries(stop, [&](const std::stop_token& cancel) {
+      return fetch_some(offset + Bytes{part.length}, into.subspan(part.length), cancel);
     });
     if (!more) {
       return more;
@@ -149,13 +149,14 @@ Result<Download::Part> Download::fetch(Bytes offset, std::span<char> into, const
   return part;
 }
 
-Result<Download::Part> Download::fetch_some(Bytes offset, std::span<char> into, const std::stop_token& stop) {
-  Receiver receiver{*this, offset, into};
+Result<Download::Fetched> Download::fetch_some(Bytes offset, std::span<char> into,
+                                               const std::stop_token& stop) {
+  RangeReceiver receiver{*this, offset, into};
   const std::string range = fmt::format("bytes={}-{}", offset.count(), offset.count() + into.size() - 1);
-  const Result<Reply> reply = origin_->get(client_, range, receiver, stop);
+  const Result<TransferReply> reply = reader_->get(client_, range, receiver, stop);
   if (reply && reply->status == 416) {
-    // Only an input that is empty has no first byte.
-    return hold_to({}).map([] { return Part{}; });
+    // Only ranges within the known size are requested, so a 416 means that the input is empty or has changed.
+    return require_version({}).map([] { return Fetched{}; });
   }
   if (receiver.is_useful() && (reply || reply.error().is(errc::remote_unavailable))) {
     return receiver.part();
@@ -163,7 +164,7 @@ Result<Download::Part> Download::fetch_some(Bytes offset, std::span<char> into, 
   return reply ? fail(errc::remote_unavailable, "the connection was cut") : fail(reply.error());
 }
 
-Result<> Download::hold_to(const Version& version) {
+Result<> Download::require_version(const InputVersion& version) {
   if (!version_) {
     version_ = version;
   }

@@ -32,13 +32,13 @@ Error refusal(long status, std::string_view code) {
       .value();
 }
 
-Error about_input(Error cause, const std::filesystem::path& address) {
-  return about(std::move(cause), errc::input_unreadable,
-               fmt::format("cannot read '{}'", pipeline::shown(address)), "/input");
+Error about_input(Error cause, const pipeline::Location& input) {
+  return about(std::move(cause), errc::input_unreadable, fmt::format("cannot read '{}'", input.shown()),
+               "/input");
 }
 
 Error about_output(Error cause, const pipeline::ObjectName& name, std::string_view verb) {
-  return about(std::move(cause), errc::output_unwritable, fmt::format("cannot {} '{}'", verb, name.address()),
+  return about(std::move(cause), errc::output_unwritable, fmt::format("cannot {} '{}'", verb, name.url()),
                pipeline::output_field("path"));
 }
 

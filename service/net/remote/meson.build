@@ -1,24 +1,24 @@
 remote_deps = [pipeline_headers_dep, files_dep, net_dep]
 
-# The serving process takes only the gate from it.
+# The serving process takes only the allow list from it.
 remote_dep = declare_dependency(
   link_with: static_library(
     'remote',
+    'allow_list.cpp',
     'client.cpp',
     'content.cpp',
     'download.cpp',
     'errors.cpp',
-    'folders.cpp',
-    'gate.cpp',
-    'origin.cpp',
-    'parcels.cpp',
+    'multipart_upload.cpp',
+    'range_reader.cpp',
     'remote_source.cpp',
     'retry.cpp',
     's3.cpp',
+    's3_folders.cpp',
     's3_session.cpp',
+    's3_storage.cpp',
+    's3_uploads.cpp',
     'signature.cpp',
-    'ticket.cpp',
-    'transfer.cpp',
     'xml.cpp',
     dependencies: [remote_deps, crypto_dep, curl_dep],
   ),

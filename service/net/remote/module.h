@@ -1,24 +1,25 @@
 #pragma once
 
 #include "service/net/remote/access.h"
-#include "service/pipeline/storage/remote.h"
+#include "service/pipeline/storage/root.h"
 
-// The clients are a module that is loaded only for a job that has an address, so that no other pays for
-// libcurl.
+// The remote stores are a module that is loaded only for a job that has a URL, so that other jobs do not pay
+// for libcurl's memory.
 namespace tidepool::remote {
 
-struct Opening {
-  Access access;
+struct ModuleCall {
+  AccessSettings access;
   /// Called on any thread, several times a second, while a request lasts or waits to be tried again.
   std::function<void()> on_activity;
-  /// What comes of it. It fails as `Gate::open` does.
-  Result<std::shared_ptr<pipeline::Remote>> remote;
+  /// The result. It fails as `AllowList::open` does.
+  Result<pipeline::RemoteStores> stores;
 };
 
 inline constexpr const char* module_file = "libtidepool-remote.so";
-/// Rename it whenever `Opening` or `Remote` changes: a running service keeps its program across an upgrade.
-inline constexpr const char* module_entry = "tidepool_open_remote_2";
+/// Rename it whenever `ModuleCall` or the storage interface changes. A running service keeps its old program
+/// across an upgrade, and must not call a module that does not match.
+inline constexpr const char* module_entry = "tidepool_open_remote_3";
 
 }  // namespace tidepool::remote
 
-extern "C" [[gnu::visibility("default")]] void tidepool_open_remote_2(tidepool::remote::Opening& opening);
+extern "C" [[gnu::visibility("default")]] void tidepool_open_remote_3(tidepool::remote::ModuleCall& call);

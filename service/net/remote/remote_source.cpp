@@ -5,21 +5,22 @@
 #include <future>
 #include <mutex>
 
+#include "service/net/remote/content.h"
+
 namespace tidepool::remote {
 namespace {
 
-/// One is read and one is fetched ahead. The others serve tracks that lie far apart in the file.
+/// One window is being read and one is fetched ahead. The others serve tracks that lie far apart in the file.
 constexpr std::size_t window_count = 4;
 constexpr Bytes largest_window = pipeline::remote_input_bytes / window_count;
 constexpr Bytes smallest_window = kib(128);
-/// A probe seldom reads so much in a row.
+/// A probe seldom reads this much in a row, so it does not trigger reading ahead.
 constexpr Bytes least_for_reading_ahead = kib(512);
 
-struct Window {
+struct ReadWindow {
   Bytes offset;
   Bytes length;
-  /// When it was last read.
-  std::uint64_t turn = 0;
+  std::uint64_t last_use = 0;
   /// Only the pages that are written take memory.
   std::unique_ptr<char[]> data = std::make_unique_for_overwrite<char[]>(largest_window.count());
 
@@ -29,17 +30,17 @@ struct Window {
 
 class RemoteSource final : public pipeline::Source {
  public:
-  RemoteSource(Download download, std::filesystem::path address)
-      : download_(std::move(download)), address_(std::move(address)) {}
+  RemoteSource(Download download, pipeline::Location location)
+      : download_(std::move(download)), location_(std::move(location)) {}
   RemoteSource(const RemoteSource&) = delete;
   RemoteSource& operator=(const RemoteSource&) = delete;
   ~RemoteSource() override { ahead_stop_.request_stop(); }
 
   Result<> open(const std::stop_token& stop) {
-    return kept(load_locked({}, stop)).map([&] { size_ = download_.size(); });
+    return remember_failure(load_locked({}, stop)).map([&] { size_ = download_.size(); });
   }
 
-  [[nodiscard]] Bytes size() const override { return size_; }
+  [[nodiscard]] std::optional<Bytes> size() const override { return size_; }
 
   Result<std::size_t> read(Bytes offset, std::span<char> into, const std::stop_token& stop) override {
     const std::scoped_lock lock{mutex_};
@@ -51,12 +52,12 @@ class RemoteSource final : public pipeline::Source {
     if (ready && lacks_it()) {
       ready = load_locked(offset, stop);
     }
-    return kept(ready.and_then([&]() -> Result<std::size_t> {
+    return remember_failure(ready.and_then([&]() -> Result<std::size_t> {
       if (whole_) {
         return read_content({.file = &whole_, .length = size_}, offset, into);
       }
-      Window& window = *find_locked(offset);
-      window.turn = ++turns_;
+      ReadWindow& window = *find_locked(offset);
+      window.last_use = ++uses_;
       const std::size_t count = std::min<std::uint64_t>(into.size(), (window.end() - offset).count());
       std::copy_n(&window.data[(offset - window.offset).count()], count, into.data());
       read_ahead_locked(window);
@@ -65,31 +66,31 @@ class RemoteSource final : public pipeline::Source {
   }
 
  private:
-  /// A stop is the caller's own, and leaves the source usable.
+  /// A cancel concerns only its caller, and leaves the source usable.
   template <class T>
-  Result<T> kept(Result<T> outcome) {
+  Result<T> remember_failure(Result<T> outcome) {
     if (outcome || outcome.error().is(errc::cancelled)) {
       return outcome;
     }
-    state_ = fail(about_input(std::move(outcome.error()), address_));
+    state_ = fail(about_input(std::move(outcome.error()), location_));
     return fail(state_.error());
   }
 
-  Window* find_locked(Bytes offset) {
+  ReadWindow* find_locked(Bytes offset) {
     auto* const found = std::ranges::find_if(
-        windows_, [&](const Window& window) { return window.offset <= offset && offset < window.end(); });
+        windows_, [&](const ReadWindow& window) { return window.offset <= offset && offset < window.end(); });
     return found == windows_.end() ? nullptr : found;
   }
 
-  Window& vacate_locked(Bytes offset) {
-    Window& window = *std::ranges::min_element(windows_, {}, &Window::turn);
+  ReadWindow& reuse_oldest_locked(Bytes offset) {
+    ReadWindow& window = *std::ranges::min_element(windows_, {}, &ReadWindow::last_use);
     window.offset = offset;
     window.length = {};
-    window.turn = ++turns_;
+    window.last_use = ++uses_;
     return window;
   }
 
-  Result<> fill_locked(Window& window, Result<Download::Part> part) {
+  Result<> fill_locked(ReadWindow& window, Result<Download::Fetched> part) {
     if (!part) {
       return fail(std::move(part.error()));
     }
@@ -100,23 +101,23 @@ class RemoteSource final : public pipeline::Source {
 
   Result<> load_locked(Bytes offset, const std::stop_token& stop) {
     Bytes length = smallest_window;
-    for (const Window& earlier : windows_) {
+    for (const ReadWindow& earlier : windows_) {
       if (earlier.end() <= offset && offset - earlier.end() < smallest_window) {
         length = std::max(length, earlier.next_length());
       }
     }
-    Window& window = vacate_locked(offset);
+    ReadWindow& window = reuse_oldest_locked(offset);
     return fill_locked(window, download_.fetch(offset, {window.data.get(), length.count()}, stop));
   }
 
-  void read_ahead_locked(const Window& current) {
+  void read_ahead_locked(const ReadWindow& current) {
     if (ahead_.valid() || current.length < least_for_reading_ahead || current.end() >= size_ ||
         find_locked(current.end()) != nullptr) {
       return;
     }
-    filling_ = &vacate_locked(current.end());
+    filling_ = &reuse_oldest_locked(current.end());
     ahead_stop_ = {};
-    // Where no thread can be had, it is fetched when it is needed.
+    // If no thread can be started, the window is fetched when it is needed.
     ahead_ =
         std::async(std::launch::async | std::launch::deferred, &Download::fetch, &download_, current.end(),
                    std::span{filling_->data.get(), current.next_length().count()}, ahead_stop_.get_token());
@@ -128,26 +129,36 @@ class RemoteSource final : public pipeline::Source {
   }
 
   std::mutex mutex_;
-  /// While `ahead_` is valid, its thread has this and the data of `filling_` to itself.
+  /// While `ahead_` is valid, only its thread may use this and the data of `filling_`.
   Download download_;
-  std::filesystem::path address_;
+  pipeline::Location location_;
   Bytes size_;
   Result<> state_;
-  std::array<Window, window_count> windows_;
-  std::uint64_t turns_ = 0;
+  std::array<ReadWindow, window_count> windows_;
+  std::uint64_t uses_ = 0;
   UniqueFd whole_;
-  Window* filling_ = nullptr;
+  ReadWindow* filling_ = nullptr;
   std::stop_source ahead_stop_;
-  /// It is the last, since it waits for its thread.
-  std::future<Result<Download::Part>> ahead_;
+  /// It is declared last, because its destructor waits for the thread that uses the other members.
+  std::future<Result<Download::Fetched>> ahead_;
 };
 
 }  // namespace
 
-Result<std::shared_ptr<pipeline::Source>> open_source(Download download, std::filesystem::path address,
-                                                      const std::stop_token& stop) {
-  auto source = std::make_shared<RemoteSource>(std::move(download), std::move(address));
-  return source->open(stop).map([&]() -> std::shared_ptr<pipeline::Source> { return std::move(source); });
+Result<std::shared_ptr<pipeline::Source>> RemoteInputs::open(const pipeline::Location& input,
+                                                             std::unique_ptr<RangeReader> reader,
+                                                             const std::stop_token& stop) {
+  if (const auto known = sources_.find(input.text().native()); known != sources_.end()) {
+    return known->second;
+  }
+  auto source = std::make_shared<RemoteSource>(Download{std::move(reader), options_, scratch_folder_}, input);
+  return source->open(stop).map([&] { return sources_[input.text().native()] = std::move(source); });
+}
+
+void RemoteInputs::wait_out_outages(const std::stop_token& stop) {
+  // A run holds its job slot and its memory for as long as it waits.
+  options_.outage_limit->time = std::chrono::minutes{10};
+  on_stop_.emplace(stop, [limit = options_.outage_limit] { limit->stop.request_stop(); });
 }
 
 }  // namespace tidepool::remote

@@ -26,7 +26,7 @@ struct Failures {
 };
 
 /// How long to wait before the next try, or nothing if there is to be none. `chance`, from 0 to 1, takes up
-/// to half off the pause, so that workers which failed together do not come back together.
+/// to half off the pause, so that workers which failed together do not retry together.
 [[nodiscard]] std::optional<std::chrono::milliseconds> pause_before_retry(const RetryPolicy& policy,
                                                                           const Failures& failures,
                                                                           double chance);

@@ -14,7 +14,7 @@ namespace {
 /// A key of 1024 bytes takes three times that when it is escaped.
 constexpr Url::Use object_url{"the object's URL", "", 8192};
 
-/// A server stores nothing that was damaged on the way, since these would not match.
+/// These let the server refuse a body that was damaged in transit.
 struct Checksums {
   std::string sha256;
   /// Empty if it is not sent.
@@ -22,10 +22,11 @@ struct Checksums {
 };
 
 /// DeleteObjects requires `Content-MD5`, and so does every object and part in a bucket with Object Lock.
-bool needs_md5(const S3::Call& call) { return call.request.method == "PUT" || call.query.contains("delete"); }
+bool needs_md5(const S3Request& call) { return call.method == "PUT" || call.query.contains("delete"); }
 
-Result<Checksums> checksums_of(const S3::Call& call, const Client& client, const std::stop_token& stop) {
-  const Content* body = call.request.body;
+Result<Checksums> checksums_of(const S3Request& call, const RetryingClient& client,
+                               const std::stop_token& stop) {
+  const Content* body = call.body;
   Digest sha256;
   std::optional<Digest> md5 = needs_md5(call) ? Digest::md5() : std::nullopt;
   std::string part(body == nullptr ? 0 : kib(64).count(), '\0');
@@ -44,12 +45,12 @@ Result<Checksums> checksums_of(const S3::Call& call, const Client& client, const
   return Checksums{sha256.hex(), md5 ? md5->base64() : ""};
 }
 
-/// S3 has passing faults that come with a 400 or a 409, and for a long call even with a 200.
-Result<Reply> unless_passing(Reply reply, const Request& request) {
-  constexpr std::array passing{"RequestTimeout", "ConditionalRequestConflict", "OperationAborted",
-                               "InternalError",  "ServiceUnavailable",         "SlowDown"};
-  const std::string code = !reply.succeeded() || request.method == "POST" ? error_code(reply) : "";
-  if (std::ranges::count(passing, code) > 0) {
+/// S3 reports some transient faults with a 400 or a 409, and for a long call even with a 200.
+Result<TransferReply> check_error_document(TransferReply reply, const S3Request& call) {
+  constexpr std::array transient{"RequestTimeout", "ConditionalRequestConflict", "OperationAborted",
+                                 "InternalError",  "ServiceUnavailable",         "SlowDown"};
+  const std::string code = !reply.succeeded() || call.method == "POST" ? error_code(reply) : "";
+  if (std::ranges::count(transient, code) > 0) {
     return fail(errc::remote_unavailable, fmt::format("the server answered {} {}", reply.status, code));
   }
   if (reply.succeeded() && !code.empty()) {
@@ -58,14 +59,14 @@ Result<Reply> unless_passing(Reply reply, const Request& request) {
   return reply;
 }
 
-/// A certificate for `*.HOST` covers no name with a dot in it.
+/// A certificate for `*.HOST` does not cover a bucket whose name has a dot.
 bool fits_in_host(const std::string& bucket) {
   return bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
 }
 
 }  // namespace
 
-S3::S3(const Access& access)
+S3::S3(const AccessSettings& access)
     : endpoint_(access.s3_endpoint),
       region_(access.s3_region),
       addressing_(access.s3_addressing),
@@ -81,8 +82,8 @@ S3::S3(const Access& access)
   }
 }
 
-S3::Location S3::locate(const ObjectName& name) const {
-  const std::string key = uri_encode(name.key, "/");
+S3Url S3::locate(const ObjectName& name) const {
+  const std::string key = encoded_path(name.key);
   if (addressing_ == Addressing::path ||
       (addressing_ == Addressing::automatic && !fits_in_host(name.bucket))) {
     return {endpoint_, fmt::format("/{}{}{}", name.bucket, key.empty() ? "" : "/", key)};
@@ -90,8 +91,9 @@ S3::Location S3::locate(const ObjectName& name) const {
   return {std::string{endpoint_}.insert(endpoint_.find("//") + 2, name.bucket + '.'), '/' + key};
 }
 
-Result<Reply> S3::send(Client& client, const Call& call, const std::stop_token& stop) const {
-  const Location location = locate(call.name);
+Result<TransferReply> S3::send(RetryingClient& client, const S3Request& call,
+                               const std::stop_token& stop) const {
+  const S3Url location = locate(call.name);
   const Result<Url> url = Url::parse(
       location.origin + location.path + (call.query.empty() ? "" : "?") + canonical_query(call.query),
       object_url);
@@ -109,20 +111,22 @@ Result<Reply> S3::send(Client& client, const Call& call, const std::stop_token& 
     headers["content-md5"] = sums->md5;
   }
   if (!credentials_.access_key_id.empty()) {
-    headers =
-        signed_headers({call.request.method, location.path, call.query, std::move(headers), sums->sha256},
-                       credentials_, region_, std::chrono::system_clock::now());
+    headers = signed_headers({call.method, location.path, call.query, std::move(headers), sums->sha256},
+                             credentials_, region_, std::chrono::system_clock::now());
   }
-  Request request = call.request;
+  net::TransferRequest request{.method = call.method, .sink = call.sink, .body_limit = call.body_limit};
+  if (call.body != nullptr) {
+    request.body = {call.body->size(), std::bind_front(read_content, std::cref(*call.body))};
+  }
   for (const auto& [name, value] : headers) {
     request.headers.push_back(fmt::format("{}: {}", name, value));
   }
-  return client.send(*url, request, stop).and_then([&](Reply reply) {
-    return unless_passing(std::move(reply), request);
+  return client.send(*url, std::move(request), stop).and_then([&](TransferReply reply) {
+    return check_error_document(std::move(reply), call);
   });
 }
 
-std::string error_code(const Reply& reply) {
+std::string error_code(const TransferReply& reply) {
   constexpr std::size_t longest = 48;
   const std::string code = xml_text(reply.body, "Error/Code");
   const bool is_word =
@@ -130,13 +134,13 @@ std::string error_code(const Reply& reply) {
   return is_word && code.size() <= longest ? code : "";
 }
 
-Error s3_refusal(const Reply& reply) {
+Error s3_refusal(const TransferReply& reply) {
   const std::string code = error_code(reply);
   Error error = refusal(reply.status, code);
   if ((reply.status >= 300 && reply.status < 400) || code == "AuthorizationHeaderMalformed") {
     error.message += "; see the settings s3_region and s3_endpoint";
   } else if (code.empty()) {
-    // Its 404, for one, says nothing of the object.
+    // The server is not S3, so even its 404 says nothing about the object.
     error.message =
         fmt::format("the server answered {}, but not as S3 does; see the setting s3_endpoint", reply.status);
   } else if (code == "AccessDenied" || code == "SignatureDoesNotMatch" || code == "InvalidAccessKeyId") {

@@ -2,38 +2,44 @@
 
 #include "service/net/remote/access.h"
 #include "service/net/remote/client.h"
+#include "service/net/remote/content.h"
 #include "service/net/remote/signature.h"
 
 namespace tidepool::remote {
 
 using pipeline::ObjectName;
 
+struct S3Request {
+  /// An empty key stands for the bucket.
+  ObjectName name;
+  Fields query;
+  /// By their names in lower case.
+  Fields headers;
+  std::string method = "GET";
+  /// These two must outlive the call.
+  const Content* body = nullptr;
+  BodySink* sink = nullptr;
+  Bytes body_limit = kib(64);
+};
+
+struct S3Url {
+  /// `SCHEME://HOST`, with any port.
+  std::string origin;
+  /// Percent-encoded.
+  std::string path;
+};
+
 /// Addresses and signs requests to an S3 server. Thread-safe.
 class S3 {
  public:
-  /// `access` has passed `Gate::open`.
-  explicit S3(const Access& access);
+  /// `access` has passed `AllowList::open`.
+  explicit S3(const AccessSettings& access);
 
-  struct Call {
-    /// An empty key stands for the bucket.
-    ObjectName name;
-    Fields query;
-    /// By their names in lower case.
-    Fields headers;
-    /// Without headers.
-    Request request;
-  };
+  /// As `RetryingClient::send`.
+  [[nodiscard]] Result<TransferReply> send(RetryingClient& client, const S3Request& call,
+                                           const std::stop_token& stop) const;
 
-  /// As `Client::send`.
-  [[nodiscard]] Result<Reply> send(Client& client, const Call& call, const std::stop_token& stop) const;
-
-  struct Location {
-    /// `SCHEME://HOST`, with any port.
-    std::string origin;
-    /// Escaped.
-    std::string path;
-  };
-  [[nodiscard]] Location locate(const ObjectName& name) const;
+  [[nodiscard]] S3Url locate(const ObjectName& name) const;
 
  private:
   std::string endpoint_;
@@ -42,9 +48,10 @@ class S3 {
   Credentials credentials_;
 };
 
-/// The `Code` of an error's document, such as `NoSuchKey`, or empty. The rest of it may quote the request.
-[[nodiscard]] std::string error_code(const Reply& reply);
+/// The `Code` of an error document, such as `NoSuchKey`, or empty. The rest of the document may quote the
+/// request, so it is never shown.
+[[nodiscard]] std::string error_code(const TransferReply& reply);
 /// For a reply that is not a success. It names the settings that may be the cause.
-[[nodiscard]] Error s3_refusal(const Reply& reply);
+[[nodiscard]] Error s3_refusal(const TransferReply& reply);
 
 }  // namespace tidepool::remote

@@ -10,29 +10,29 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t connections = 4;
-/// A run waits this long after a cancel, and so does the process that clears up after it.
-constexpr auto hurried_timeout = 700ms;
+/// After a cancel, a run and the process that recovers after it each wait this long for a silent server.
+constexpr auto fail_fast_timeout = 700ms;
 
 }  // namespace
 
-void S3Session::hurry() {
-  hurried_ = true;
-  client_.hurry(hurried_timeout);
+void S3Session::fail_fast() {
+  fails_fast_ = true;
+  client_.fail_fast(fail_fast_timeout);
 }
 
-Result<Reply> S3Session::ask_on(Client& client, const S3::Call& call, Expected expected,
-                                const std::stop_token& stop) {
-  return client.persist(stop,
-                        [&](const std::stop_token& halt) { return send(client, call, expected, halt); });
+Result<TransferReply> S3Session::send_on(RetryingClient& client, const S3Request& call, Expected expected,
+                                         const std::stop_token& stop) {
+  return client.with_retries(
+      stop, [&](const std::stop_token& cancel) { return try_once(client, call, expected, cancel); });
 }
 
-Result<Reply> S3Session::send(Client& client, const S3::Call& call, Expected expected,
-                              const std::stop_token& stop) {
+Result<TransferReply> S3Session::try_once(RetryingClient& client, const S3Request& call, Expected expected,
+                                          const std::stop_token& stop) {
   if (given_up_) {
     return fail(errc::remote_unavailable, "the server was given up");
   }
-  Result<Reply> reply = s3_.send(client, call, stop);
-  if (hurried_ && !reply) {
+  Result<TransferReply> reply = s3_.send(client, call, stop);
+  if (fails_fast_ && !reply) {
     given_up_ = true;
   }
   if (reply && !reply->succeeded() && std::ranges::count(expected, reply->status) == 0) {
@@ -42,17 +42,17 @@ Result<Reply> S3Session::send(Client& client, const S3::Call& call, Expected exp
 }
 
 Result<> S3Session::in_parallel(std::size_t count, const Step& step, const std::stop_token& stop) {
-  std::stop_source halt;
-  const std::stop_callback pass_on{stop, [&] { halt.request_stop(); }};
+  std::stop_source cancel;
+  const std::stop_callback pass_on{stop, [&] { cancel.request_stop(); }};
   std::atomic<std::size_t> next = 0;
   std::mutex mutex;
   Result<> outcome;
-  const auto work = [&](Client& client) {
+  const auto work = [&](RetryingClient& client) {
     for (std::size_t index = next++; index < count; index = next++) {
-      if (Result<> done = step(client, index, halt.get_token()); !done) {
+      if (Result<> done = step(client, index, cancel.get_token()); !done) {
         const std::scoped_lock lock{mutex};
         outcome = outcome ? std::move(done) : outcome;
-        halt.request_stop();
+        cancel.request_stop();
         return;
       }
     }
@@ -60,7 +60,7 @@ Result<> S3Session::in_parallel(std::size_t count, const Step& step, const std::
   std::vector<std::future<void>> helpers;
   while (helpers.size() + 1 < std::min(count, connections)) {
     helpers.push_back(std::async(std::launch::async | std::launch::deferred, [&] {
-      Client own{client_.options()};
+      RetryingClient own{client_.options()};
       work(own);
     }));
   }
@@ -69,12 +69,11 @@ Result<> S3Session::in_parallel(std::size_t count, const Step& step, const std::
   return outcome;
 }
 
-Result<> S3Session::put(Client& client, const ObjectName& name, const Content& content,
-                        const std::stop_token& stop) {
-  const S3::Call call{.name = name,
-                      .headers = {{"content-type", content_type_of(name.key)}},
-                      .request = {.method = "PUT", .body = &content}};
-  return ask_on(client, call, {}, stop).map(ignore);
+Result<> S3Session::put(RetryingClient& client, const ObjectName& name, const Content& content,
+                        const char* content_type, const std::stop_token& stop) {
+  const S3Request call{
+      .name = name, .headers = {{"content-type", content_type}}, .method = "PUT", .body = &content};
+  return send_on(client, call, {}, stop).map(ignore);
 }
 
 }  // namespace tidepool::remote

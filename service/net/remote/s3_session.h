@@ -7,52 +7,53 @@
 
 namespace tidepool::remote {
 
-/// The connections on which one process writes to an S3 server, and how long it goes on trying. Its errors
-/// are causes alone. Use it on one thread at a time, but for what a step of `in_parallel` does with its
-/// client.
+/// The connections on which one process writes to an S3 server. Its errors give only the cause. Use it on one
+/// thread at a time, except that each step of `in_parallel` may make calls with its own client.
 class S3Session {
  public:
   /// A status that is neither a success nor one of these is an error.
   using Expected = std::initializer_list<long>;
-  using Step = std::function<Result<>(Client& client, std::size_t index, const std::stop_token& stop)>;
+  using Step =
+      std::function<Result<>(RetryingClient& client, std::size_t index, const std::stop_token& stop)>;
 
-  S3Session(S3 s3, Client::Options options) : s3_(std::move(s3)), client_(std::move(options)) {}
+  S3Session(S3 s3, ClientOptions options) : s3_(std::move(s3)), client_(std::move(options)) {}
 
-  /// The one that the calls which take none use.
-  [[nodiscard]] Client& client() { return client_; }
+  /// The client that is used by the calls which do not take one.
+  [[nodiscard]] RetryingClient& client() { return client_; }
 
-  /// With retries.
-  [[nodiscard]] Result<Reply> ask(const S3::Call& call, Expected expected = {},
-                                  const std::stop_token& stop = {}) {
-    return ask_on(client_, call, expected, stop);
+  /// These two retry while the server is unavailable.
+  [[nodiscard]] Result<TransferReply> send(const S3Request& call, Expected expected = {},
+                                           const std::stop_token& stop = {}) {
+    return send_on(client_, call, expected, stop);
   }
-  [[nodiscard]] Result<Reply> ask_on(Client& client, const S3::Call& call, Expected expected,
-                                     const std::stop_token& stop);
-  /// Without retries.
-  [[nodiscard]] Result<Reply> ask_once(const S3::Call& call, Expected expected, const std::stop_token& stop) {
-    return send(client_, call, expected, stop);
+  [[nodiscard]] Result<TransferReply> send_on(RetryingClient& client, const S3Request& call,
+                                              Expected expected, const std::stop_token& stop);
+  /// Makes a single try.
+  [[nodiscard]] Result<TransferReply> send_once(const S3Request& call, Expected expected,
+                                                const std::stop_token& stop) {
+    return try_once(client_, call, expected, stop);
   }
   /// Writes a whole object in one request.
-  [[nodiscard]] Result<> put(Client& client, const ObjectName& name, const Content& content,
-                             const std::stop_token& stop);
+  [[nodiscard]] Result<> put(RetryingClient& client, const ObjectName& name, const Content& content,
+                             const char* content_type, const std::stop_token& stop);
 
-  /// Takes `count` steps on a few connections at once. The first failure stops the rest.
+  /// Runs `count` steps on a few connections at once. The first failure stops the rest.
   [[nodiscard]] Result<> in_parallel(std::size_t count, const Step& step, const std::stop_token& stop);
 
-  /// As `Remote::hurry`.
-  void hurry();
+  /// As `Storage::fail_fast`.
+  void fail_fast();
 
  private:
-  [[nodiscard]] Result<Reply> send(Client& client, const S3::Call& call, Expected expected,
-                                   const std::stop_token& stop);
+  [[nodiscard]] Result<TransferReply> try_once(RetryingClient& client, const S3Request& call,
+                                               Expected expected, const std::stop_token& stop);
 
   S3 s3_;
-  Client client_;
-  bool hurried_ = false;
+  RetryingClient client_;
+  bool fails_fast_ = false;
   std::atomic<bool> given_up_ = false;
 };
 
 /// For a call of which only the success matters.
-inline void ignore(const Reply& /*reply*/) {}
+inline void ignore(const TransferReply& /*reply*/) {}
 
 }  // namespace tidepool::remote

@@ -2,9 +2,13 @@
 
 #include <array>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/chrono.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+
+#include "service/net/url.h"
 
 namespace tidepool::remote {
 namespace {
@@ -12,14 +16,11 @@ namespace {
 using Buffer = std::array<unsigned char, EVP_MAX_MD_SIZE>;
 
 std::string in_hex(std::string_view bytes) {
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    text += fmt::format("{:02x}", byte);
-  }
-  return text;
+  return fmt::format(
+      "{:02x}", fmt::join(std::span{reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()}, ""));
 }
 
-/// With the algorithms that every build has, OpenSSL fails only for want of memory.
+/// With the algorithms that every build has, OpenSSL fails only when it runs out of memory.
 void expect(bool succeeded) {
   if (!succeeded) {
     throw std::bad_alloc{};
@@ -37,21 +38,15 @@ std::string hmac(const std::string& key, std::string_view data) {
 
 }  // namespace
 
-std::string uri_encode(std::string_view text, std::string_view kept) {
-  constexpr std::string_view plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~";
-  std::string encoded;
-  for (const char letter : text) {
-    const bool stays =
-        plain.find(letter) != std::string_view::npos || kept.find(letter) != std::string_view::npos;
-    encoded += stays ? std::string{letter} : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-  }
-  return encoded;
+std::string encoded_path(const std::string& path) {
+  return boost::algorithm::replace_all_copy(net::percent_encoded(path), "%2F", "/");
 }
 
 std::string canonical_query(const Fields& query) {
   std::string text;
   for (const auto& [name, value] : query) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : "&", uri_encode(name), uri_encode(value));
+    text += fmt::format("{}{}={}", text.empty() ? "" : "&", net::percent_encoded(name),
+                        net::percent_encoded(value));
   }
   return text;
 }

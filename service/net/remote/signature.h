@@ -12,18 +12,18 @@
 
 struct evp_md_ctx_st;
 
-// AWS Signature Version 4, as S3 takes it. libcurl has its own, but until 8.x that signs a query unsorted,
-// and a key with its escapes as they happen to be written.
+// AWS Signature Version 4, as S3 takes it. libcurl has a signer, but before 8.x that does not sort the query
+// or normalise the key's percent-encoding.
 namespace tidepool::remote {
 
 using Fields = std::map<std::string, std::string>;
 
-/// Escapes all but letters, digits and `-._~`, and what is in `kept`.
-[[nodiscard]] std::string uri_encode(std::string_view text, std::string_view kept = {});
+/// Percent-encodes a key, except for its slashes.
+[[nodiscard]] std::string encoded_path(const std::string& path);
 /// Sorted and escaped, which is how it is both signed and sent.
 [[nodiscard]] std::string canonical_query(const Fields& query);
 
-/// It throws as `new` does.
+/// An incremental hash. It throws `std::bad_alloc` as `new` does.
 class Digest {
  public:
   /// SHA-256.

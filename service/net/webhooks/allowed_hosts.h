@@ -9,7 +9,7 @@ namespace tidepool::webhooks {
 
 using net::Url;
 
-/// What a job's `webhook` may be.
+/// The rules for a job's `webhook` URL.
 inline constexpr Url::Use webhook_url{.subject = "the webhook's URL",
                                       .field = "/webhook",
                                       .advice_on_login = "; the signature tells the receiver who calls"};
@@ -21,7 +21,7 @@ class AllowedHosts {
   [[nodiscard]] static Result<AllowedHosts> parse(const std::vector<std::string>& patterns);
 
   /// Fails with `webhook_not_allowed`, or with `invalid_job` for a URL that no list could allow. The field is
-  /// `/webhook`, and the message has at most the URL's host and port. No name is looked up.
+  /// `/webhook`, and the message has at most the URL's host and port. No DNS lookup is made.
   [[nodiscard]] Result<> check(const std::string& url) const;
   [[nodiscard]] Result<> check(const Url& url) const;
 

@@ -8,19 +8,19 @@
 
 #include <tidepool/pool/error.h>
 
-#include "service/net/multi.h"
-#include "service/net/url.h"
+#include "service/net/transfer.h"
 
 namespace tidepool::errc {
 /// The receiver could not be reached, or did not answer with 2xx. Only the message leaves the sender.
 inline constexpr ErrorKind webhook_not_taken{"webhook_not_taken", true};
-/// It answered 410, which asks for no more calls.
+/// The receiver answered 410, which asks for no more calls.
 inline constexpr ErrorKind webhook_gone{"webhook_gone"};
 }  // namespace tidepool::errc
 
 namespace tidepool::webhooks {
 
-/// Makes many POST requests at once with libcurl. One thread uses it, but any may call `interrupt`.
+/// Makes many POST requests at once, each on a connection of its own. One thread uses it, but any thread may
+/// call `interrupt`. Destroying it drops the calls that are under way.
 class Caller {
  public:
   struct Post {
@@ -39,25 +39,25 @@ class Caller {
 
   [[nodiscard]] static Result<std::unique_ptr<Caller>> create();
 
-  Caller(const Caller&) = delete;
-  Caller& operator=(const Caller&) = delete;
-  /// Drops the calls that are under way.
-  ~Caller();
-
   /// No call under way may have the same `name`.
   [[nodiscard]] Result<> begin(const std::string& name, Post post);
-  /// Waits until a call can go on, `patience` is over or `interrupt` is called. Returns the calls that ended.
-  [[nodiscard]] std::vector<Ended> advance(std::chrono::milliseconds patience);
+  /// Waits as `TransferLoop::advance` does, and returns the calls that ended.
+  [[nodiscard]] std::vector<Ended> advance(std::chrono::milliseconds wait);
   /// Ends the wait of `advance`, or its next one.
-  void interrupt();
+  void interrupt() { loop_.interrupt(); }
 
  private:
-  class Call;
+  struct OpenCall {
+    OpenCall(net::TransferLoop& loop, Post post);
 
-  explicit Caller(net::Multi multi);
+    net::Url url;
+    net::Transfer transfer;
+  };
 
-  net::Multi multi_;
-  std::map<std::string, std::unique_ptr<Call>> calls_;
+  explicit Caller(net::TransferLoop loop) : loop_(std::move(loop)) {}
+
+  net::TransferLoop loop_;
+  std::map<std::string, OpenCall> calls_;
 };
 
 }  // namespace tidepool::webhooks

@@ -15,13 +15,13 @@ namespace {
 
 using Steady = std::chrono::steady_clock;
 
-/// How many due deliveries are read. The long page, read once a poll at most, reaches past those that wait
-/// for a slow receiver.
+/// How many due deliveries are read at once. The long page is read at most once a poll, and finds the
+/// deliveries that are queued behind those of a slow receiver.
 constexpr std::size_t short_page = 64;
 constexpr std::size_t long_page = 4096;
-/// With this many outcomes that the outbox will not take, no more calls begin.
+/// No more calls begin while the outbox has failed to store this many outcomes.
 constexpr std::size_t most_unsaved = 256;
-/// How long a delivery is kept from other nodes after its call's time is up.
+/// How long a delivery stays reserved after its call's timeout, so that its outcome can be stored.
 constexpr std::chrono::seconds time_to_save{5};
 
 class ThreadSender final : public Sender {
@@ -39,7 +39,7 @@ class ThreadSender final : public Sender {
   }
 
  private:
-  struct Attempt {
+  struct DeliveryAttempt {
     jobs::Delivery delivery;
     /// `HOST:PORT`; empty for a URL that cannot be read.
     std::string receiver;
@@ -70,7 +70,8 @@ class ThreadSender final : public Sender {
     return under_way_.size() < options_.calls && unsaved_.size() < most_unsaved;
   }
 
-  /// Says whether there is room for more, and more may be due than the page held.
+  /// Begins calls for one page of due deliveries. Returns true if the page was full and there is room for
+  /// more.
   bool begin_due(std::size_t page, const std::stop_token& stop) {
     if (!has_room()) {
       return false;
@@ -89,7 +90,8 @@ class ThreadSender final : public Sender {
         continue;
       }
       if (const Result<> begun = begin(std::move(delivery)); !begun) {
-        // An outbox that can be read and not written has not worked meanwhile.
+        // A successful read does not count as recovery while writes still fail, so the fault is not reported
+        // again.
         failing_ = failing_ || was_failing;
         report(begun.error());
         return false;
@@ -102,7 +104,7 @@ class ThreadSender final : public Sender {
   /// outbox does.
   Result<> begin(jobs::Delivery delivery) {
     Result<Url> url = Url::parse(delivery.webhook.url, webhook_url);
-    Attempt attempt{std::move(delivery), url ? url->receiver() : ""};
+    DeliveryAttempt attempt{std::move(delivery), url ? url->host_and_port() : ""};
     const auto to_same = [&](const auto& entry) { return entry.second.receiver == attempt.receiver; };
     if (std::cmp_greater_equal(std::ranges::count_if(under_way_, to_same), options_.calls_per_receiver)) {
       return {};
@@ -114,7 +116,7 @@ class ThreadSender final : public Sender {
     });
   }
 
-  void call(Attempt attempt, Result<Url> url) {
+  void call(DeliveryAttempt attempt, Result<Url> url) {
     const std::string job_id = attempt.delivery.job_id;
     const std::string& body = attempt.delivery.body;
     const Result<> begun =
@@ -130,7 +132,7 @@ class ThreadSender final : public Sender {
     }
   }
 
-  void finish(Attempt attempt, const Result<>& outcome) {
+  void finish(DeliveryAttempt attempt, const Result<>& outcome) {
     jobs::Delivery& delivery = attempt.delivery;
     delivery.webhook = after_attempt(std::move(delivery.webhook), outcome, options_.clock(),
                                      std::uniform_real_distribution{}(random_));
@@ -141,7 +143,7 @@ class ThreadSender final : public Sender {
       delivery.webhook.url = std::move(attempt.receiver);
       options_.on_attempt(delivery);
     }
-    // Another delivery may have waited for this one's place.
+    // Another delivery may have been waiting for this call's slot.
     wake();
   }
 
@@ -171,10 +173,10 @@ class ThreadSender final : public Sender {
   const std::unique_ptr<Caller> caller_;
   std::atomic<bool> look_again_ = false;
 
-  // These belong to the thread. The maps are by job id.
-  std::map<std::string, Attempt> under_way_;
-  /// Outcomes that the outbox has yet to take. It still lists their deliveries as due, and they are not
-  /// called.
+  // Only the thread uses these. The maps are by job id.
+  std::map<std::string, DeliveryAttempt> under_way_;
+  /// Outcomes that the outbox has failed to store. It still lists their deliveries as due, but they are not
+  /// called again.
   std::map<std::string, jobs::Webhook> unsaved_;
   bool failing_ = false;
   std::minstd_rand random_{std::random_device{}()};

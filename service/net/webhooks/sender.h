@@ -14,7 +14,7 @@ namespace tidepool::webhooks {
 
 struct SenderOptions {
   AllowedHosts hosts;
-  /// `whsec_` and the key in base64, or any other text as it is. With none, calls are not signed.
+  /// `whsec_` and the key in base64, or any other text as it is. Without a secret, calls are not signed.
   std::string secret;
   /// For a whole call, from looking up the name to the reply's status.
   std::chrono::milliseconds timeout = std::chrono::seconds{15};
@@ -23,12 +23,12 @@ struct SenderOptions {
   /// Calls under way at once: in all, and to one host and port.
   std::size_t calls = 32;
   std::size_t calls_per_receiver = 4;
-  /// It and the callbacks run on the sender's thread, and must not throw.
+  /// The clock and the callbacks run on the sender's thread, and must not throw.
   std::function<jobs::Time()> clock = jobs::now;
-  /// After each attempt, with its outcome in `webhook`. The URL there is cut down to `HOST:PORT`, so all of
-  /// it may be logged.
+  /// Called after each attempt, with its outcome in `webhook`. The URL there is cut down to `HOST:PORT`, so
+  /// all of it may be logged.
   std::function<void(const jobs::Delivery&)> on_attempt;
-  /// When the outbox begins to fail; not again until it has worked.
+  /// Called when the outbox begins to fail, and not again until it has worked in between.
   std::function<void(const Error&)> on_fault;
 };
 
@@ -40,7 +40,7 @@ class Sender {
   /// The outbox must outlive the sender. Fails with `invalid_setting` for a malformed secret.
   [[nodiscard]] static Result<std::unique_ptr<Sender>> start(jobs::Outbox& outbox, SenderOptions options);
 
-  /// It waits for no receiver.
+  /// Does not wait for any receiver.
   virtual ~Sender() = default;
 
   /// Says that a delivery may have become due. Thread-safe; it does not block.

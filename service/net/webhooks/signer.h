@@ -18,7 +18,7 @@ inline constexpr std::string_view encoded_prefix = "whsec_";
 class Signer {
  public:
   /// `secret` is `whsec_` and the key in base64, or any other text as the key, or empty for none. Fails with
-  /// `invalid_setting`, and repeats nothing of it.
+  /// `invalid_setting`, and a message that does not quote the secret.
   [[nodiscard]] static Result<Signer> from_secret(std::string_view secret);
 
   /// The lines of `webhook-id`, `webhook-timestamp` and, with a key, `webhook-signature`.

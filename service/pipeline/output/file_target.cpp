@@ -5,20 +5,21 @@
 namespace tidepool::pipeline {
 namespace {
 
-class FileTarget final : public Target {
+class FileTarget final : public OutputTarget {
  public:
   FileTarget(StagedFile file, const std::stop_token& stop)
       : file_(std::move(file)), stop_(stop), muxer_(file_, stop) {}
 
-  Result<> begin(std::span<const OutputTrack> tracks, const Labels& labels, Time zero) override {
-    // Each muxer takes the options that it knows.
+  Result<> begin(std::span<const OutputTrack> tracks, const FileMetadata& metadata, Time zero) override {
+    // Each muxer ignores the options that it does not know.
     const AvOptions options{
         {"movflags", "faststart"},
-        // For FLAC and the marks of 360-degree video in MP4.
+        // MP4 needs this for FLAC and for the metadata of 360-degree video.
         {"strict", "experimental"},
-        // How long a transport stream's packets come before they are due, in microseconds.
+        // How far a transport stream's packets are sent ahead of their decoding times, in microseconds.
         {"max_delay", "700000"}};
-    return muxer_.begin({container_of(file_.destination().path())->muxer, options, tracks, labels, zero});
+    return muxer_.begin(
+        {container_of(file_.destination().location.text())->muxer, options, tracks, metadata, zero});
   }
 
   Result<> write(std::size_t track, Packet packet) override { return muxer_.write(track, *packet); }
@@ -27,7 +28,7 @@ class FileTarget final : public Target {
     return muxer_.finish().and_then([&] { return file_.sync(stop_); }).map([&] { return file_.size(); });
   }
 
-  Result<Staged> stage() override { return file_.stage(stop_); }
+  Result<ReceiptEntry> stage() override { return file_.destination().storage->stage(file_, nullptr, stop_); }
 
  private:
   StagedFile file_;
@@ -37,10 +38,8 @@ class FileTarget final : public Target {
 
 }  // namespace
 
-Result<std::unique_ptr<Target>> file_target(const Destination& destination, const std::stop_token& stop) {
-  return StagedFile::create(destination).map([&](StagedFile file) -> std::unique_ptr<Target> {
-    return std::make_unique<FileTarget>(std::move(file), stop);
-  });
+std::unique_ptr<OutputTarget> file_target(StagedFile file, const std::stop_token& stop) {
+  return std::make_unique<FileTarget>(std::move(file), stop);
 }
 
 }  // namespace tidepool::pipeline

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "service/pipeline/file_io.h"
 #include "service/pipeline/input/matroska_elements.h"
 
 namespace tidepool::pipeline {

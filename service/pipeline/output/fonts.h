@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "service/pipeline/input/attachment.h"
-#include "service/pipeline/output/staged_file.h"
 #include "service/pipeline/storage/source.h"
+#include "service/pipeline/storage/staged_file.h"
 
 namespace tidepool::pipeline {
 
@@ -13,9 +13,8 @@ namespace tidepool::pipeline {
 /// over, so it only leaves room for them, and they are copied there from file to file.
 class Fonts {
  public:
-  /// None.
   Fonts() = default;
-  /// Takes those among the attachments that are fonts.
+  /// Keeps only the attachments that are fonts.
   Fonts(std::shared_ptr<Source> input, const std::vector<Attachment>& attachments);
 
   /// The size of their Attachments element, or zero.

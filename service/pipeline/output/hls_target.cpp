@@ -1,29 +1,33 @@
 #include <algorithm>
 #include <deque>
 
-#include "service/pipeline/output/remote_folder.h"
+#include "service/pipeline/file_io.h"
+#include "service/pipeline/output/codec_string.h"
+#include "service/pipeline/output/destinations.h"
+#include "service/pipeline/output/hls_layout.h"
+#include "service/pipeline/output/hls_playlists.h"
 #include "service/pipeline/output/segmenter.h"
-#include "service/pipeline/output/staged_folder.h"
 #include "service/pipeline/output/target.h"
-#include "service/pipeline/storage/ladder_folder.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-using namespace hls;
-
-/// A master playlist, and beside it a folder with a new name each time. So the one rename of the playlist
-/// publishes or replaces the whole, and no cache can mix the segments of two runs.
-class HlsTarget final : public Target {
+/// An HLS package for playback on demand. The segments stay in their tracks' scratch files, which have no
+/// names, until the package is staged. A crash before then leaves nothing behind.
+class HlsTarget final : public OutputTarget {
  public:
-  HlsTarget(StagedFile playlist, Output output, std::stop_token stop)
-      : playlist_(std::move(playlist)), output_(std::move(output)), stop_(std::move(stop)) {}
+  HlsTarget(StagedFile playlist, Time segment_length, std::stop_token stop)
+      : playlist_(std::move(playlist)), segment_length_(segment_length), stop_(std::move(stop)) {}
 
-  Result<> begin(std::span<const OutputTrack> tracks, const Labels& /*labels*/, Time zero) override {
-    tracks_ = tracks;
+  Result<> begin(std::span<const OutputTrack> tracks, const FileMetadata& /*metadata*/, Time zero) override {
     for (const OutputTrack& track : tracks) {
+      const auto list = [this, index = variants_.size()](const MediaSegment& segment) {
+        variants_[index].segments.push_back(segment);
+        return Result<>{};
+      };
+      variants_.push_back({&track});
       auto begun = StagedFile::scratch(playlist_.destination()).and_then([&](StagedFile file) {
-        return segmenters_.emplace_back(std::move(file), track, shortest_segment(track), stop_).begin(zero);
+        return segmenters_.emplace_back(std::move(file), track, segment_length_, list, stop_).begin(zero);
       });
       if (!begun) {
         return begun;
@@ -42,59 +46,35 @@ class HlsTarget final : public Target {
         return fail(finished.error());
       }
     }
+    const Destination& to = playlist_.destination();
     return check_alignment()
-        .and_then([&] { return read_history(); })
-        .and_then([&] { return make_folder(); })
-        .and_then([&] { return store(*folder_); })
-        .and_then([&](const std::vector<HlsVariant>& renditions) {
-          return playlist_.write(history_.recorded_in(
-              master_playlist(renditions, folder_name(output_.path, folder_->suffix()))));
+        .and_then([&] { return to.overwrite ? to.storage->read_history(to, stop_) : FolderHistory{}; })
+        .and_then([&](const FolderHistory& history) {
+          expired_suffixes_ = history.expiring();
+          package_.folder_suffix = to.storage->new_folder_suffix(to);
+          add_variants();
+          const std::string folder = segment_folder_name(to.name(), package_.folder_suffix);
+          return playlist_.write(hls::with_history(hls::master_playlist(variants_, folder), history));
         })
         .and_then([&] { return playlist_.sync(stop_); })
-        .map([&] { return folder_->size() + playlist_.size(); });
+        .map([&] { return package_size_ + playlist_.size(); });
   }
 
-  /// The playlist goes first: in a bucket, its note is what leads to the segments of a run that has died.
-  Result<Staged> stage() override {
-    return playlist_.stage(stop_).and_then([&](Staged staged) {
-      return folder_->stage().map([&](Staged::Ladder ladder) {
-        ladder.expired_suffixes = history_.expiring();
-        staged.ladder = std::move(ladder);
-        return std::move(staged);
-      });
+  Result<ReceiptEntry> stage() override {
+    return playlist_.destination().storage->stage(playlist_, &package_, stop_).map([&](ReceiptEntry entry) {
+      entry.folder->expired_suffixes = expired_suffixes_;
+      return entry;
     });
   }
 
  private:
-  [[nodiscard]] Result<> read_history() {
-    const Destination& to = playlist_.destination();
-    const auto keep = [&](FolderHistory found) { history_ = std::move(found); };
-    return to.overwrite() ? to.folder_history(stop_).map(keep) : Result<>{};
-  }
-
-  [[nodiscard]] Result<> make_folder() {
-    const Destination& to = playlist_.destination();
-    if (to.remote() != nullptr) {
-      folder_ = std::make_unique<RemoteFolder>(to, stop_);
-      return {};
-    }
-    return StagedFolder::create(to, stop_).map(
-        [&](StagedFolder folder) { folder_ = std::make_unique<StagedFolder>(std::move(folder)); });
-  }
-
-  /// A video's segment ends at the keyframe that is nearest to its due length.
-  [[nodiscard]] Time shortest_segment(const OutputTrack& track) const {
-    const Time length = output_.segment_length.value_or(usual_segment_length);
-    return length - std::min(track.keyframe_spacing, length) / 2;
-  }
-
-  /// Players switch between the renditions of one codec.
+  /// Players switch between the renditions of one codec, so those must be cut at the same times.
   [[nodiscard]] Result<> check_alignment() const {
-    std::map<AVCodecID, const Segmenter*> first;
-    for (std::size_t track = 0; track < tracks_.size(); ++track) {
-      const Segmenter& own = segmenters_[track];
-      if (tracks_[track].is(AVMEDIA_TYPE_VIDEO) &&
-          first.try_emplace(tracks_[track].codec->codec_id, &own).first->second->cuts() != own.cuts()) {
+    std::map<AVCodecID, const hls::HlsVariant*> first;
+    for (const hls::HlsVariant& own : variants_) {
+      if (own.track->is(AVMEDIA_TYPE_VIDEO) &&
+          !std::ranges::equal(first.try_emplace(own.track->codec->codec_id, &own).first->second->segments,
+                              own.segments, {}, &MediaSegment::start, &MediaSegment::start)) {
         return fail(errc::output_incomplete,
                     "the encoders did not put the renditions' keyframes on the same frames");
       }
@@ -102,48 +82,70 @@ class HlsTarget final : public Target {
     return {};
   }
 
-  [[nodiscard]] Result<std::vector<HlsVariant>> store(SegmentFolder& folder) const {
+  /// Names the variants and adds their files to the package. A track without packets is left out, and takes
+  /// no number.
+  void add_variants() {
     const std::optional<Time> end = std::ranges::max_element(segmenters_, {}, &Segmenter::end)->end();
     std::map<std::string, unsigned> counts;
-    std::vector<HlsVariant> renditions;
-    for (std::size_t track = 0; track < tracks_.size(); ++track) {
-      if (!segmenters_[track].end()) {
+    for (std::size_t index = 0; index < variants_.size(); ++index) {
+      hls::HlsVariant& variant = variants_[index];
+      if (variant.segments.empty()) {
         continue;
       }
-      const char* kind = tracks_[track].is(AVMEDIA_TYPE_VIDEO)   ? "video"
-                         : tracks_[track].is(AVMEDIA_TYPE_AUDIO) ? "audio"
+      const char* kind = variant.track->is(AVMEDIA_TYPE_VIDEO)   ? "video"
+                         : variant.track->is(AVMEDIA_TYPE_AUDIO) ? "audio"
                                                                  : "subtitles";
-      auto stored = segmenters_[track].store(folder, kind + std::to_string(counts[kind]++), *end);
-      if (!stored) {
-        return fail(std::move(stored.error()));
-      }
-      renditions.push_back(std::move(*stored));
+      variant.name = kind + std::to_string(counts[kind]++);
+      variant.track->is(AVMEDIA_TYPE_SUBTITLE) ? add_subtitles(variant, segmenters_[index], *end)
+                                               : add_segments(variant, segmenters_[index]);
     }
-    Result<> listed;
-    for (const HlsVariant& rendition : renditions) {
-      listed = listed.and_then(
-          [&] { return folder.add(rendition.playlist_name(), media_playlist(rendition, renditions)); });
+    std::erase_if(variants_, [](const hls::HlsVariant& variant) { return variant.segments.empty(); });
+    for (const hls::HlsVariant& variant : variants_) {
+      add_file(variant.playlist_name(), {hls::media_playlist(variant, variants_)});
     }
-    return listed.map([&] { return std::move(renditions); });
+  }
+
+  void add_segments(hls::HlsVariant& variant, const Segmenter& segmenter) {
+    std::string init = segmenter.init_segment();
+    variant.codec = codec_string(*variant.track->codec, init);
+    add_file(variant.init_name(), {std::move(init)});
+    for (std::size_t index = 0; const MediaSegment& segment : variant.segments) {
+      add_file(variant.segment_name(index++),
+               {.file = &segmenter.file(), .offset = segment.offset, .length = segment.size});
+    }
+  }
+
+  /// The one WebVTT segment lasts until the output ends. Its cues count from the same zero as the other
+  /// tracks.
+  void add_subtitles(hls::HlsVariant& variant, const Segmenter& segmenter, Time output_end) {
+    MediaSegment& segment = variant.segments.front();
+    std::string text = read_at(segmenter.file(), segment.offset, segment.size.count());
+    text.insert(text.find('\n') + 1, "X-TIMESTAMP-MAP=LOCAL:00:00:00.000,MPEGTS:0\n");
+    segment.length = output_end - segment.start;
+    add_file(variant.segment_name(0), {std::move(text)});
+  }
+
+  void add_file(const std::string& name, Content content) {
+    package_size_ += content.size();
+    package_.files.push_back({name, std::move(content), content_type_of(name)});
   }
 
   StagedFile playlist_;
-  Output output_;
+  Time segment_length_;
   std::stop_token stop_;
-  std::span<const OutputTrack> tracks_;
+  /// One of each for every track.
   std::deque<Segmenter> segmenters_;
-  std::unique_ptr<SegmentFolder> folder_;
-  /// The folders of the playlist which this one replaces.
-  FolderHistory history_;
+  std::vector<hls::HlsVariant> variants_;
+  PackageContents package_;
+  Bytes package_size_;
+  std::vector<std::string> expired_suffixes_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Target>> hls_target(const Destination& destination, const Output& output,
-                                           const std::stop_token& stop) {
-  return StagedFile::create(destination).map([&](StagedFile playlist) -> std::unique_ptr<Target> {
-    return std::make_unique<HlsTarget>(std::move(playlist), output, stop);
-  });
+std::unique_ptr<OutputTarget> hls_target(StagedFile file, const Output& output, const std::stop_token& stop) {
+  return std::make_unique<HlsTarget>(std::move(file), output.segment_length.value_or(default_segment_length),
+                                     stop);
 }
 
 }  // namespace tidepool::pipeline

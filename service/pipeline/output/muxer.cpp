@@ -6,9 +6,10 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/input/file_source.h"
+#include "service/pipeline/file_io.h"
 #include "service/pipeline/input/mp4_boxes.h"
 #include "service/pipeline/input/reader.h"
+#include "service/pipeline/storage/file_source.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -26,7 +27,7 @@ Muxer::Muxer(const StagedFile& file, std::stop_token stop)
       writing_(file.file(), AvFile::Mode::write, stop_),
       reading_(file.file(), AvFile::Mode::read, stop_) {}
 
-Result<> Muxer::begin(const Setup& setup) {
+Result<> Muxer::begin(const MuxSetup& setup) {
   const AvLog log;
   AVFormatContext* made = nullptr;
   if (const int status = avformat_alloc_output_context2(&made, nullptr, setup.format, ""); status < 0) {
@@ -48,17 +49,17 @@ Result<> Muxer::begin(const Setup& setup) {
       av_dict_set(&context_->streams[context_->nb_streams - 1]->metadata, "title", nullptr, 0);
     }
   }
-  setup.labels.add_to(*context_, zero_);
-  if (setup.labels.fonts.size() > Bytes{INT_MAX}) {
+  setup.metadata.add_to(*context_, zero_);
+  if (setup.metadata.fonts.size() > Bytes{INT_MAX}) {
     return fail(errc::input_unsupported, "the attached fonts are larger than 2 GiB", "/input");
   }
   const int status = with_options(
       setup.options, [&](AVDictionary** entries) { return avformat_write_header(context_.get(), entries); });
-  // The header ends with the padding.
+  // The header ends with the padding that the fonts are written over.
   avio_flush(writing_.get());
   return checked(status, log).and_then([&] {
-    return setup.labels.fonts.write(file_, Bytes{static_cast<std::uint64_t>(avio_tell(writing_.get()))},
-                                    stop_);
+    return setup.metadata.fonts.write(file_, Bytes{static_cast<std::uint64_t>(avio_tell(writing_.get()))},
+                                      stop_);
   });
 }
 
@@ -68,22 +69,22 @@ Result<> Muxer::write(std::size_t track, AVPacket& packet) {
     return av_rescale_q(time - zero_.count(), nanosecond, context_->streams[track]->time_base);
   };
   const std::int64_t duration = in_ticks(packet.dts + packet.duration) - in_ticks(packet.dts);
-  Written& written = written_[track];
-  // Two packets may fall on one tick, which most muxers refuse.
-  // Matroska does not, and must not: its tick is longer than a packet of TrueHD.
+  WrittenTrack& written = written_[track];
+  // Two packets may round to the same DTS, which most muxers refuse, so the later one is moved. Audio in
+  // Matroska must keep its times, because a tick there is longer than a TrueHD packet.
   const bool may_share_tick = (context_->oformat->flags & AVFMT_TS_NONSTRICT) != 0 &&
                               context_->streams[track]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
   packet.dts = written.packets == 0
                    ? in_ticks(packet.dts)
-                   : std::max(in_ticks(packet.dts), written.last_decoded + (may_share_tick ? 0 : 1));
+                   : std::max(in_ticks(packet.dts), written.last_dts + (may_share_tick ? 0 : 1));
   packet.pts = std::max(in_ticks(packet.pts), packet.dts);
   packet.duration = duration;
-  // The muxer would close such a gap up without a word, and spoil the times of all that follows.
-  if (written.packets > 0 && packet.dts - written.last_decoded >= INT_MAX && has_sample_tables(*context_)) {
+  // The muxer would silently close such a gap, and shift the times of everything after it.
+  if (written.packets > 0 && packet.dts - written.last_dts >= INT_MAX && has_sample_tables(*context_)) {
     return fail(errc::unsupported_setting,
                 fmt::format("the input has a gap of {:.1f} hours, which is longer than MP4 can hold; write "
                             ".mkv, or trim the input",
-                            static_cast<double>(packet.dts - written.last_decoded) *
+                            static_cast<double>(packet.dts - written.last_dts) *
                                 av_q2d(context_->streams[track]->time_base) / 3600),
                 output_field("path"));
   }
@@ -120,7 +121,7 @@ Result<> Muxer::keep_subtitles_off() const {
       std::ranges::none_of(streams, [](const AVStream* stream) { return is_subtitle(*stream); })) {
     return {};
   }
-  // Each change is made once the source has been read, since it would take one for another program's.
+  // The flags are written only after all reading, because the source fails once its file has changed.
   std::map<std::uint64_t, char> flags;
   FileSource source{file_.file(), file_.destination().shown_path()};
   const ByteReader file{source, {}};
@@ -159,15 +160,15 @@ Result<> Muxer::checked(int status, const AvLog& log) const {
 }
 
 Result<> Muxer::read_back() {
-  std::uint64_t frames_due = 0;
-  std::size_t audio_due = 0;
+  std::uint64_t expected_frames = 0;
+  std::size_t expected_audio = 0;
   for (std::size_t track = 0; track < written_.size(); ++track) {
-    frames_due += is_video(*context_->streams[track]) ? written_[track].packets : 0;
-    audio_due += is_audio(*context_->streams[track]) && written_[track].packets > 0 ? 1 : 0;
+    expected_frames += is_video(*context_->streams[track]) ? written_[track].packets : 0;
+    expected_audio += is_audio(*context_->streams[track]) && written_[track].packets > 0 ? 1 : 0;
   }
   const std::string format = context_->oformat->name;
   context_.reset();
-  if (frames_due == 0 && audio_due == 0) {
+  if (expected_frames == 0 && expected_audio == 0) {
     return {};
   }
   std::uint64_t frames = 0;
@@ -195,10 +196,10 @@ Result<> Muxer::read_back() {
                ? read
                : fail(errc::output_incomplete, "the output cannot be read back: " + read.error().message);
   }
-  if (frames != frames_due || audio.size() != audio_due) {
+  if (frames != expected_frames || audio.size() != expected_audio) {
     return fail(errc::output_incomplete,
                 fmt::format("'{}' has {} video frames and {} audio tracks, and should have {} and {}", name,
-                            frames, audio.size(), frames_due, audio_due));
+                            frames, audio.size(), expected_frames, expected_audio));
   }
   return {};
 }

@@ -5,20 +5,20 @@
 #include <vector>
 
 #include "service/pipeline/libav/file.h"
-#include "service/pipeline/output/labels.h"
-#include "service/pipeline/output/staged_file.h"
+#include "service/pipeline/output/metadata.h"
 #include "service/pipeline/output/track.h"
+#include "service/pipeline/storage/staged_file.h"
 
 namespace tidepool::pipeline {
 
 /// Writes one file with libavformat, in the order that it is given the packets.
 class Muxer {
  public:
-  struct Setup {
+  struct MuxSetup {
     const char* format;
     AvOptions options;
     std::span<const OutputTrack> tracks;
-    Labels labels;
+    FileMetadata metadata;
     /// The packets' time that becomes the file's zero.
     Time zero{};
     bool track_titles = true;
@@ -27,33 +27,33 @@ class Muxer {
   /// The file must outlive the muxer.
   Muxer(const StagedFile& file, std::stop_token stop);
 
-  [[nodiscard]] Result<> begin(const Setup& setup);
+  [[nodiscard]] Result<> begin(const MuxSetup& setup);
   [[nodiscard]] Result<> write(std::size_t track, AVPacket& packet);
-  /// Puts out what a muxer of fragments holds. The result is the size of the file so far.
+  /// Writes out what a fragmenting muxer has buffered, and returns the size of the file so far.
   [[nodiscard]] Result<Bytes> flush();
   /// Ends the file, then reads it back as a player would. Fails with `output_incomplete` unless it has every
-  /// video frame, and every audio track that was given any sound.
+  /// video frame, and every audio track that was given any packet.
   [[nodiscard]] Result<> finish();
 
  private:
-  struct Written {
+  struct WrittenTrack {
     std::uint64_t packets = 0;
-    std::int64_t last_decoded = 0;
+    std::int64_t last_dts = 0;
   };
 
   [[nodiscard]] Result<> checked(int status, const AvLog& log) const;
   [[nodiscard]] Result<> keep_subtitles_off() const;
-  /// Takes the muxer down first, so that the two indexes are never in memory at once.
+  /// Frees the muxer first, so that the two indexes are never in memory at once.
   [[nodiscard]] Result<> read_back();
 
   const StagedFile& file_;
   std::stop_token stop_;
   AvFile writing_;
-  /// For moving an MP4's index to the front.
+  /// The muxer reads the file back through this to move an MP4's index to the front.
   AvFile reading_;
   AvOwned<AVFormatContext> context_;
   Time zero_{};
-  std::vector<Written> written_;
+  std::vector<WrittenTrack> written_;
 };
 
 }  // namespace tidepool::pipeline

@@ -5,10 +5,12 @@
 
 #include <fcntl.h>
 
+#include "service/pipeline/file_io.h"
+
 namespace tidepool::pipeline {
 namespace {
 
-/// It is followed in the file by the packet's bytes, and those of the count of samples to skip.
+/// In the file, this is followed by the packet's data and then by its skip-samples side data.
 struct PacketHeader {
   std::int64_t pts;
   std::int64_t dts;
@@ -81,7 +83,7 @@ Result<> PacketQueue::load() {
   }
   keep(std::move(packet));
 
-  // What has been read gives up its space, where the filesystem allows.
+  // The space of what has been read is freed, where the filesystem allows.
   constexpr Bytes step = mib(4);
   const Bytes before = std::exchange(read_, read_ + Bytes{head.size() + body.size()});
   if (before.rounded_up(step) < read_) {

@@ -4,14 +4,15 @@
 #include <optional>
 
 #include "service/pipeline/libav/av.h"
-#include "service/pipeline/output/staged_file.h"
+#include "service/pipeline/storage/staged_file.h"
 
 namespace tidepool::pipeline {
 
-/// Packets, first in and first out. Those for which there is no room in memory wait in a file without a name.
+/// A FIFO of packets. Those for which there is no room in memory are spilled to a scratch file.
 class PacketQueue {
  public:
-  /// The file, if one is needed, is made where `destination` will be. That must outlive the queue.
+  /// The scratch file, if one is needed, is made in the destination's work folder. The destination must
+  /// outlive the queue.
   explicit PacketQueue(const Destination& destination) : destination_(destination) {}
 
   [[nodiscard]] bool empty() const { return in_memory_.empty(); }
@@ -30,7 +31,7 @@ class PacketQueue {
   const Destination& destination_;
   std::deque<Packet> in_memory_;
   Bytes memory_;
-  /// Those in the file, between these two places, come after those in memory.
+  /// The packets between the offsets `read_` and `written_` of this file come after those in memory.
   std::optional<StagedFile> file_;
   Bytes read_;
   Bytes written_;

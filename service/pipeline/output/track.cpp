@@ -55,7 +55,7 @@ AVMasteringDisplayMetadata in_libav_terms(const GstVideoMasteringDisplayInfo& in
   return display;
 }
 
-/// 90 kHz, or near it for the rates of television whose frames last no whole number of those ticks.
+/// 90 kHz, or a nearby rate for NTSC frame rates whose frames are not a whole number of 90 kHz ticks.
 AVRational time_base_for(AVRational frame_rate) {
   constexpr int usual = 90'000;
   const bool fractional = frame_rate.den == 1001 && usual % frame_rate.num != 0;
@@ -103,7 +103,7 @@ void OutputTrack::add_to(AVFormatContext& file) const {
   if (stream == nullptr || avcodec_parameters_copy(stream->codecpar, codec.get()) < 0) {
     throw std::bad_alloc{};
   }
-  // Apple's players take HEVC under this tag only. Any other codec's is the muxer's to choose.
+  // Apple's players take HEVC under this tag only. For other codecs the muxer chooses the tag.
   const bool has_tags = av_match_name(file.oformat->name, "mp4,mov") != 0;
   stream->codecpar->codec_tag =
       has_tags && codec->codec_id == AV_CODEC_ID_HEVC ? MKTAG('h', 'v', 'c', '1') : 0;

@@ -15,7 +15,7 @@ namespace tidepool::pipeline {
 /// A track of an output, as a muxer must know it before the first packet.
 struct OutputTrack {
   AvOwned<AVCodecParameters> codec = allocated(avcodec_parameters_alloc());
-  /// As the source has it.
+  /// These three are copied from the source track.
   std::string language;
   std::string title;
   int disposition = 0;
@@ -25,14 +25,14 @@ struct OutputTrack {
   std::optional<GstVideoMasteringDisplayInfo> mastering_display;
   std::optional<GstVideoContentLightLevel> light_level;
   Projection projection;
-  /// Those that its frames have carried so far, as `caption_services` names them.
+  /// The caption services that its frames have carried so far, as `caption_services` names them.
   std::set<std::string> caption_services;
 
   [[nodiscard]] bool is(AVMediaType type) const { return codec->codec_type == type; }
 
-  /// With the language, title and flags of the source's track, and no codec yet.
+  /// A track with the language, title and disposition of the source's, and no codec yet.
   [[nodiscard]] static OutputTrack after(const AVStream& source);
-  /// Fills in a video track's codec from what its encoder has put out.
+  /// Fills in a video track's codec parameters from its encoder's caps and first frame.
   void describe(const GstCaps* caps, const AVPacket& first_frame);
   /// Adds the track to a muxer's file.
   void add_to(AVFormatContext& file) const;

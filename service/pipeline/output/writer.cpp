@@ -9,40 +9,40 @@
 
 namespace tidepool::pipeline {
 
-Writer::Writer(std::unique_ptr<Target> target, const Destination& destination, std::uint32_t index,
-               OnGrowth on_growth)
-    : destination_(destination),
-      place_{index},
-      on_growth_(std::move(on_growth)),
-      target_(std::move(target)) {}
+OutputWriter::OutputWriter(std::unique_ptr<OutputTarget> target, const Destination& destination,
+                           OnGrowth on_growth)
+    : destination_(destination), on_growth_(std::move(on_growth)), target_(std::move(target)) {}
 
-Writer::Port Writer::add(OutputTrack track) {
+OutputWriter::Port OutputWriter::add(OutputTrack track) {
+  TrackQueue& queue = queues_.emplace_back(destination_);
+  // A video track whose count is never set then fails, instead of going unchecked.
+  if (track.is(AVMEDIA_TYPE_VIDEO)) {
+    queue.expected = 0;
+  }
   tracks_.push_back(std::move(track));
-
-  lines_.emplace_back(destination_);
   return {this, tracks_.size() - 1};
 }
 
-Writer::Count Writer::Port::count() const {
-  const Line& line = writer_->lines_[track_];
-  return {line.packets, line.end};
+OutputWriter::TrackProgress OutputWriter::Port::progress() const {
+  const TrackQueue& queue = writer_->queues_[track_];
+  return {queue.packets, queue.end};
 }
 
-Result<> Writer::write(std::size_t track, Packet packet, const GstCaps* caps) {
+Result<> OutputWriter::write(std::size_t track, Packet packet, const GstCaps* caps) {
   const std::scoped_lock lock{mutex_};
   if (!state_) {
     return state_;
   }
-  lines_[track].ended = !packet;
+  queues_[track].ended = !packet;
   state_ = (packet ? queue_locked(track, std::move(packet), caps) : Result<>{})
-               .and_then([&] { return pass_on_locked(); })
-               .map_error([&](Error error) { return place_.locate(std::move(error)); });
+               .and_then([&] { return drain_locked(); })
+               .map_error([&](Error error) { return destination_.locate(std::move(error)); });
   return state_;
 }
 
-Result<> Writer::queue_locked(std::size_t track, Packet packet, const GstCaps* caps) {
-  Line& line = lines_[track];
-  if (line.packets == 0 && caps != nullptr) {
+Result<> OutputWriter::queue_locked(std::size_t track, Packet packet, const GstCaps* caps) {
+  TrackQueue& queue = queues_[track];
+  if (queue.packets == 0 && caps != nullptr) {
     if ((packet->flags & AV_PKT_FLAG_KEY) == 0) {
       return fail(errc::output_incomplete, "the encoder's first frame is not a keyframe");
     }
@@ -58,32 +58,33 @@ Result<> Writer::queue_locked(std::size_t track, Packet packet, const GstCaps* c
       !grown) {
     return grown;
   }
-  ++line.packets;
-  line.end = std::max<Time>(line.end, Time{packet->pts + packet->duration});
+  ++queue.packets;
+  queue.end = std::max<Time>(queue.end, Time{packet->pts + packet->duration});
   Bytes in_memory;
-  for (const Line& each : lines_) {
+  for (const TrackQueue& each : queues_) {
     in_memory += each.waiting.memory();
   }
-  return line.waiting.push(std::move(packet), in_memory < interleaving_bytes);
+  return queue.waiting.push(std::move(packet), in_memory < interleaving_bytes);
 }
 
-Result<> Writer::pass_on_locked() {
+Result<> OutputWriter::drain_locked() {
   Result<> written;
-  while (written && knows_next_locked()) {
+  while (written && can_write_next_locked()) {
     if (!zero_) {
-      zero_ = zero_locked();
-      written = grow(labels_.fonts.size()).and_then([&] { return target_->begin(tracks_, labels_, *zero_); });
+      zero_ = start_time_locked();
+      written =
+          grow(metadata_.fonts.size()).and_then([&] { return target_->begin(tracks_, metadata_, *zero_); });
     }
     written = written.and_then([&] { return write_first_locked(); });
   }
   return written;
 }
 
-Result<> Writer::write_first_locked() {
-  const auto next = std::ranges::min_element(lines_, {}, [](const Line& line) {
-    return line.waiting.empty() ? INT64_MAX : line.waiting.front().dts;
+Result<> OutputWriter::write_first_locked() {
+  const auto next = std::ranges::min_element(queues_, {}, [](const TrackQueue& queue) {
+    return queue.waiting.empty() ? INT64_MAX : queue.waiting.front().dts;
   });
-  const auto track = static_cast<std::size_t>(next - lines_.begin());
+  const auto track = static_cast<std::size_t>(next - queues_.begin());
   return next->waiting.pop().and_then([&](Packet packet) -> Result<> {
     if (tracks_[track].is(AVMEDIA_TYPE_SUBTITLE) && packet->pts < zero_->count()) {
       packet->duration -= zero_->count() - packet->pts;
@@ -96,34 +97,35 @@ Result<> Writer::write_first_locked() {
   });
 }
 
-/// Nothing waits for a subtitle, and no output begins with subtitles alone.
-bool Writer::knows_next_locked() const {
+/// Subtitles are sparse, so the other tracks do not wait for them, and they cannot begin an output.
+bool OutputWriter::can_write_next_locked() const {
   bool any = false;
-  for (std::size_t track = 0; track < lines_.size(); ++track) {
-    const Line& line = lines_[track];
+  for (std::size_t track = 0; track < queues_.size(); ++track) {
+    const TrackQueue& queue = queues_[track];
     const bool sparse = tracks_[track].is(AVMEDIA_TYPE_SUBTITLE);
-    // A video that ends with no frame has no description, and fails the job.
-    if (!sparse && line.waiting.empty() &&
-        (!line.ended || (tracks_[track].is(AVMEDIA_TYPE_VIDEO) && line.packets == 0))) {
+    // A video track that ends without a frame has no codec parameters, so it is never muxed and the job
+    // fails.
+    if (!sparse && queue.waiting.empty() &&
+        (!queue.ended || (tracks_[track].is(AVMEDIA_TYPE_VIDEO) && queue.packets == 0))) {
       return false;
     }
-    any = any || (!line.waiting.empty() && (!sparse || zero_));
+    any = any || (!queue.waiting.empty() && (!sparse || zero_));
   }
   return any;
 }
 
-Time Writer::zero_locked() const {
+Time OutputWriter::start_time_locked() const {
   const Container::Start start = container().start;
   std::optional<Time> zero;
-  for (std::size_t track = 0; track < lines_.size(); ++track) {
-    if (lines_[track].waiting.empty() || tracks_[track].is(AVMEDIA_TYPE_SUBTITLE)) {
+  for (std::size_t track = 0; track < queues_.size(); ++track) {
+    if (queues_[track].waiting.empty() || tracks_[track].is(AVMEDIA_TYPE_SUBTITLE)) {
       continue;
     }
-    const AVPacket& first = lines_[track].waiting.front();
+    const AVPacket& first = queues_[track].waiting.front();
     const AVCodecParameters& codec = *tracks_[track].codec;
     Time time{start == Container::Start::first_decoded ? first.dts : first.pts};
     if (start == Container::Start::content && tracks_[track].is(AVMEDIA_TYPE_AUDIO)) {
-      // Copied sound before the source's own start is priming too.
+      // Copied audio from before the source's own start also counts as priming.
       time = std::max(time + time_of(codec.initial_padding, {1, codec.sample_rate}).value_or(Time{}), Time{});
     }
     zero = std::min(time, zero.value_or(time));
@@ -131,19 +133,20 @@ Time Writer::zero_locked() const {
   return zero.value_or(Time{});
 }
 
-Result<Report::File> Writer::finish(std::uint64_t frames) {
+Result<Report::File> OutputWriter::finish() {
   const std::scoped_lock lock{mutex_};
-  Report::File file{destination_.path()};
-  for (std::size_t track = 0; track < lines_.size() && state_; ++track) {
-    if (tracks_[track].is(AVMEDIA_TYPE_VIDEO)) {
-      file.frames = lines_[track].packets;
-      state_ = file.frames == frames ? state_
-                                     : fail(errc::output_incomplete,
-                                            fmt::format("'{}' has {} video frames, and should have {}",
-                                                        destination_.shown_path(), file.frames, frames));
+  Report::File file{destination_.location.text()};
+  for (std::size_t track = 0; track < queues_.size() && state_; ++track) {
+    const bool is_video_track = tracks_[track].is(AVMEDIA_TYPE_VIDEO);
+    const std::uint64_t packets = queues_[track].packets;
+    file.frames = is_video_track ? packets : file.frames;
+    if (const std::uint64_t expected = queues_[track].expected.value_or(packets); packets != expected) {
+      state_ = fail(errc::output_incomplete,
+                    fmt::format("'{}' has {} {}, and should have {}", destination_.shown_path(), packets,
+                                is_video_track ? "video frames" : "packets in a track", expected));
     }
   }
-  if (state_ && zero_ && !std::ranges::all_of(lines_, &PacketQueue::empty, &Line::waiting)) {
+  if (state_ && zero_ && !std::ranges::all_of(queues_, &PacketQueue::empty, &TrackQueue::waiting)) {
     return fail(errc::output_incomplete,
                 fmt::format("a track of '{}' did not end", destination_.shown_path()));
   }
@@ -151,11 +154,12 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
                             destination_.shown_path()),
-                output_field("path", place_.output));
+                output_field("path", destination_.index));
   }
   return state_
       .and_then([&] {
-        return target_->finish().map_error([&](Error error) { return place_.locate(std::move(error)); });
+        return target_->finish().map_error(
+            [&](Error error) { return destination_.locate(std::move(error)); });
       })
       .map([&](Bytes size) {
         file.size = size;
@@ -163,8 +167,8 @@ Result<Report::File> Writer::finish(std::uint64_t frames) {
       });
 }
 
-Result<Staged> Writer::stage() {
-  return target_->stage().map_error([&](Error error) { return place_.locate(std::move(error)); });
+Result<ReceiptEntry> OutputWriter::stage() {
+  return target_->stage().map_error([&](Error error) { return destination_.locate(std::move(error)); });
 }
 
 }  // namespace tidepool::pipeline

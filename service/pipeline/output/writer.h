@@ -15,91 +15,93 @@
 
 namespace tidepool::pipeline {
 
-/// The most that waits in memory for a track that lags. The rest waits on the disk.
+/// The most packet data that waits in memory for a track that lags. The rest waits on the disk.
 inline constexpr Bytes interleaving_bytes = mib(2);
 
-/// Merges the tracks of one output by time. No track is ever held up by another, so none can stall it.
-/// Thread-safe once the tracks are added. After a failure, every call fails in the same way.
-class Writer {
+/// Interleaves the tracks of one output by time. A write never waits for another track, so a slow track
+/// cannot stall the rest. Thread-safe once the tracks are added. After a failure, every call fails in the
+/// same way.
+class OutputWriter {
  public:
-  /// Is told about how many more bytes the output is to have, before they are written. Its error ends the
-  /// writing.
+  /// Called before the output grows by about so many bytes. An error stops the writing.
   using OnGrowth = std::function<Result<>(Bytes)>;
 
   /// The destination must outlive the writer.
-  Writer(std::unique_ptr<Target> target, const Destination& destination, std::uint32_t index,
-         OnGrowth on_growth);
+  OutputWriter(std::unique_ptr<OutputTarget> target, const Destination& destination, OnGrowth on_growth);
 
-  /// What a track has been given.
-  struct Count {
+  /// How much has been written to a track.
+  struct TrackProgress {
     std::uint64_t packets = 0;
     Time end{};
   };
 
-  /// One track's way in. The writer must outlive it.
+  /// A handle for writing one track. The writer must outlive it.
   class Port {
    public:
-    /// The packet has both times, in nanoseconds. A video track's first comes with its encoder's caps.
+    /// The packet has a PTS and a DTS, in nanoseconds. An encoded video's first packet comes with its
+    /// encoder's caps.
     [[nodiscard]] Result<> write(Packet packet, const GstCaps* caps = nullptr) const {
       return writer_->write(track_, std::move(packet), caps);
     }
     [[nodiscard]] Result<> end() const { return writer_->write(track_, nullptr, nullptr); }
+    /// Sets how many packets `finish` requires of this track. A video track must be given a count.
+    void expect(std::uint64_t packets) const { writer_->queues_[track_].expected = packets; }
 
-    [[nodiscard]] Count count() const;
+    [[nodiscard]] TrackProgress progress() const;
     /// Once the track has ended: whether its frames have closed captions.
     [[nodiscard]] bool has_captions() const { return !writer_->tracks_[track_].caption_services.empty(); }
     /// For messages: the output's path, and a JSON pointer to one of its settings.
     [[nodiscard]] std::string shown_path() const { return writer_->destination_.shown_path(); }
     [[nodiscard]] std::string field(std::string_view name) const {
-      return output_field(name, writer_->place_.output);
+      return output_field(name, writer_->destination_.index);
     }
 
    private:
-    friend Writer;
-    Port(Writer* writer, std::size_t track) : writer_(writer), track_(track) {}
+    friend OutputWriter;
+    Port(OutputWriter* writer, std::size_t track) : writer_(writer), track_(track) {}
 
-    Writer* writer_;
+    OutputWriter* writer_;
     std::size_t track_;
   };
 
-  [[nodiscard]] const Container& container() const { return *container_of(destination_.path()); }
+  [[nodiscard]] const Container& container() const { return *container_of(destination_.location.text()); }
   [[nodiscard]] Port add(OutputTrack track);
-  void set_labels(Labels labels) { labels_ = std::move(labels); }
+  void set_metadata(FileMetadata metadata) { metadata_ = std::move(metadata); }
 
-  /// Once every track has ended. Fails unless each video track was given `frames`.
-  [[nodiscard]] Result<Report::File> finish(std::uint64_t frames);
-  [[nodiscard]] Result<Staged> stage();
+  /// Call it once every track has ended. It fails unless each track has its own expected count of packets.
+  [[nodiscard]] Result<Report::File> finish();
+  [[nodiscard]] Result<ReceiptEntry> stage();
 
  private:
-  struct Line {
-    explicit Line(const Destination& destination) : waiting(destination) {}
+  struct TrackQueue {
+    explicit TrackQueue(const Destination& destination) : waiting(destination) {}
 
     PacketQueue waiting;
     /// These two are read without the lock, which is held while the disk is written.
     std::atomic<std::uint64_t> packets = 0;
     std::atomic<Time> end{};
     bool ended = false;
+    std::optional<std::uint64_t> expected;
   };
 
   [[nodiscard]] Result<> write(std::size_t track, Packet packet, const GstCaps* caps);
   [[nodiscard]] Result<> queue_locked(std::size_t track, Packet packet, const GstCaps* caps);
   [[nodiscard]] Result<> grow(Bytes bytes) const { return on_growth_ ? on_growth_(bytes) : Result<>{}; }
-  [[nodiscard]] Result<> pass_on_locked();
+  [[nodiscard]] Result<> drain_locked();
   [[nodiscard]] Result<> write_first_locked();
-  [[nodiscard]] bool knows_next_locked() const;
-  [[nodiscard]] Time zero_locked() const;
+  [[nodiscard]] bool can_write_next_locked() const;
+  [[nodiscard]] Time start_time_locked() const;
 
   const Destination& destination_;
-  const Place place_;
   const OnGrowth on_growth_;
-  Labels labels_;
+  FileMetadata metadata_;
   std::mutex mutex_;
   std::vector<OutputTrack> tracks_;
-  std::deque<Line> lines_;
+  std::deque<TrackQueue> queues_;
 
   std::optional<Time> zero_;
   Result<> state_;
-  std::unique_ptr<Target> target_;
+  std::unique_ptr<OutputTarget> target_;
 };
 
 }  // namespace tidepool::pipeline

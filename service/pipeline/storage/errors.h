@@ -6,7 +6,7 @@
 
 namespace tidepool::errc {
 inline constexpr ErrorKind path_outside_media_root{"path_outside_media_root"};
-/// A server could not be reached, fell silent or reported a fault of its own, each time that it was tried.
+/// On every try, the server could not be reached, stopped responding or reported an internal error.
 inline constexpr ErrorKind remote_unavailable{"remote_unavailable", true};
 }  // namespace tidepool::errc
 

@@ -29,7 +29,7 @@ std::optional<FileIdentity> identify(const UniqueFd& folder, const std::string& 
   if (::fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0) {
     return std::nullopt;
   }
-  // Anyone's file may have a time that wraps.
+  // The arithmetic is unsigned, because another program's file may have a time that overflows.
   const std::uint64_t modified = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
                                  static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
   return FileIdentity{status.st_ino, static_cast<std::uint64_t>(status.st_size),
@@ -43,10 +43,10 @@ void sync_folder(const UniqueFd& folder) {
 }
 
 void remove_folder(const UniqueFd& parent, const std::string& name,
-                   const std::function<bool(std::string_view file)>& is_doomed) {
+                   const std::function<bool(std::string_view file)>& should_remove) {
   if (const Listing listing = open_listing(parent, name)) {
     while (const dirent* entry = ::readdir(listing.get())) {
-      if (is_doomed(entry->d_name)) {
+      if (should_remove(entry->d_name)) {
         ::unlinkat(::dirfd(listing.get()), entry->d_name, 0);
       }
     }

@@ -8,10 +8,11 @@
 
 #include "pool/unique_fd.h"
 
-// Work on one name in an open folder. None of it follows a link.
+// Operations on one name in an open folder. None of them follows a symbolic link.
 namespace tidepool::pipeline {
 
-/// Tells a file from any other that has or had its name. It outlasts a rename and a restart of the machine.
+/// Distinguishes a file from any other that has or had its name. It survives a rename and a restart of the
+/// machine.
 struct FileIdentity {
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
@@ -23,16 +24,16 @@ struct FileIdentity {
 /// Empty when nothing has that name. An empty name stands for the descriptor's own file.
 [[nodiscard]] std::optional<FileIdentity> identify(const UniqueFd& folder, const std::string& name = {});
 
-/// Writes the folder's names through to the disk, where the filesystem can.
+/// Flushes the folder's entries to the disk, where the filesystem supports that.
 void sync_folder(const UniqueFd& folder);
 
-/// Removes the files that `is_doomed` picks from the folder `name`, and the folder if that empties it.
+/// Removes the files that `should_remove` picks from the folder `name`, and the folder if that empties it.
 void remove_folder(const UniqueFd& parent, const std::string& name,
-                   const std::function<bool(std::string_view file)>& is_doomed);
-/// A file, or a folder of files.
+                   const std::function<bool(std::string_view file)>& should_remove);
+/// Removes a file, or a folder of files.
 void remove_entry(const UniqueFd& folder, const std::string& name);
 
-/// Removes whatever has a name, at its start and at its end.
+/// Owns a name in a folder: it removes whatever has that name on construction, and again on destruction.
 class TemporaryName {
  public:
   TemporaryName(UniqueFd folder, std::string name);

@@ -1,18 +1,26 @@
-# Plain C++, since the serving process clears up after workers and does not link the pipeline library.
+# What the serving process and the remote module need too. Neither links the pipeline library.
 files_dep = declare_dependency(
   link_with: static_library(
     'files',
-    'address.cpp',
-    'delivery.cpp',
+    '../spec/location.cpp',
+    'conflicts.cpp',
     'destination.cpp',
     'folder.cpp',
-    'ladder_folder.cpp',
-    'places.cpp',
-    'publication.cpp',
+    'package.cpp',
     'receipt.cpp',
     'root.cpp',
-    'shipment.cpp',
     include_directories: pipeline_include,
     dependencies: pool_dep,
   ),
+)
+
+storage_sources = files(
+  '../file_io.cpp',
+  'file_source.cpp',
+  'local_output.cpp',
+  'local_storage.cpp',
+  'local_transaction.cpp',
+  'publication.cpp',
+  'staged_file.cpp',
+  'stores.cpp',
 )

@@ -2,24 +2,34 @@
 
 #include <span>
 
-#include "service/pipeline/storage/destination.h"
-#include "service/pipeline/storage/receipt.h"
+#include <tidepool/pipeline/errors.h>
 
-// The outputs that are files. These functions pass over those that go to buckets.
+#include "service/pipeline/storage/storage.h"
+
+// Commits a set of staged outputs as a whole, across stores: first those in buckets, and then local files.
+// The set may be all of a job's outputs or a single file. A receipt has one entry for each destination.
 namespace tidepool::pipeline {
 
-/// Renames staged outputs to their final paths, and creates missing folders. It is all or none, except that
-/// an output which has replaced a file stays; so those go last. Either way no hidden part is left.
-[[nodiscard]] Result<> publish(std::span<const Destination> destinations, const Receipt& receipt);
+/// Publishes all of the outputs or none. The exceptions are an output that has replaced another, and an
+/// object that its server cannot delete safely; the error names the objects that stay, or may. What cannot be
+/// undone while a server is down is left for `recover`. The warnings name what could not be cleaned up after
+/// a success.
+[[nodiscard]] Result<std::vector<Warning>> publish(std::span<const Destination> destinations,
+                                                   const Receipt& receipt);
 
-/// Fails when the filesystem cannot say what is at a final path, which `clear_up` would take for nothing.
-[[nodiscard]] Result<> check_visible(std::span<const Destination> destinations);
+/// Finishes or undoes the publication of a run that may have been killed or paused at any instant, and
+/// returns whether every output is published. Any node may call it, repeatedly. Once it has answered, the run
+/// can publish nothing more. The receipt is empty if the run never got that far.
+///
+/// A publication that was complete is never undone, even if an output has been moved or changed since. The
+/// call fails if it cannot tell what was published, or if an object stays that would make the next run fail.
+/// The error names those objects.
+[[nodiscard]] Result<bool> recover(std::span<const Destination> destinations, const Receipt& receipt);
 
-/// For after a run that may have been killed at any instant, also in this function. A publication that has
-/// begun is finished if it can be, and taken back otherwise. True when every output is at its final path. The
-/// receipt is empty when the run came to none. `has_begun` is for a publication that began with other
-/// outputs. One that was finished is never taken back, even if an output has been moved or changed since.
-[[nodiscard]] bool clear_up(std::span<const Destination> destinations, const Receipt& receipt,
-                            bool has_begun = false);
+/// Removes what a run has staged that was never allowed to publish. Returns an error for each output whose
+/// store refused to delete something.
+std::vector<Error> discard(std::span<const Destination> destinations);
+/// The same for a run that has failed with `cause`, to which it appends those errors.
+[[nodiscard]] Error discard_after(Error cause, std::span<const Destination> destinations);
 
 }  // namespace tidepool::pipeline

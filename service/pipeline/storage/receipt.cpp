@@ -4,19 +4,19 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/storage/ladder_folder.h"
+#include "service/pipeline/storage/package.h"
 
 namespace tidepool::pipeline {
 
 std::string print_receipt(const Receipt& receipt) {
   std::string text;
-  for (const auto& [file, ladder, ticket] : receipt) {
+  for (const auto& [file, folder, upload] : receipt) {
     text += text.empty() ? "" : " ";
-    text += ticket.empty() ? fmt::format("file {} {} {}", file.inode, file.size, file.modified_ns)
-                           : "upload " + ticket;
-    if (ladder) {
-      text += fmt::format(" ladder {} {}", ladder->inode, ladder->suffix);
-      for (const std::string& suffix : ladder->expired_suffixes) {
+    text += upload.empty() ? fmt::format("file {} {} {}", file.inode, file.size, file.modified_ns)
+                           : "upload " + upload;
+    if (folder) {
+      text += fmt::format(" ladder {} {}", folder->inode, folder->suffix);
+      for (const std::string& suffix : folder->expired_suffixes) {
         text += " replaces " + suffix;
       }
     }
@@ -27,19 +27,19 @@ std::string print_receipt(const Receipt& receipt) {
 Receipt parse_receipt(const std::string& text) {
   Receipt receipt;
   std::istringstream words{text};
-  const auto read_suffix = [&](std::string& into) { return words >> into && hls::is_suffix(into); };
+  const auto read_suffix = [&](std::string& into) { return words >> into && is_folder_suffix(into); };
   for (std::string word; words >> word;) {
     bool understood = false;
     if (word == "file") {
       FileIdentity& file = receipt.emplace_back().file;
       understood = static_cast<bool>(words >> file.inode >> file.size >> file.modified_ns);
     } else if (word == "upload") {
-      understood = static_cast<bool>(words >> receipt.emplace_back().ticket);
+      understood = static_cast<bool>(words >> receipt.emplace_back().upload);
     } else if (word == "ladder" && !receipt.empty()) {
-      Staged::Ladder& ladder = receipt.back().ladder.emplace();
-      understood = words >> ladder.inode && read_suffix(ladder.suffix);
-    } else if (word == "replaces" && !receipt.empty() && receipt.back().ladder) {
-      understood = read_suffix(receipt.back().ladder->expired_suffixes.emplace_back());
+      ReceiptEntry::SegmentFolder& folder = receipt.back().folder.emplace();
+      understood = words >> folder.inode && read_suffix(folder.suffix);
+    } else if (word == "replaces" && !receipt.empty() && receipt.back().folder) {
+      understood = read_suffix(receipt.back().folder->expired_suffixes.emplace_back());
     }
     if (!understood) {
       return {};

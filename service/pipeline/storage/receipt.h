@@ -8,28 +8,29 @@
 
 namespace tidepool::pipeline {
 
-/// An output that is complete, and waits under its hidden names.
-struct Staged {
-  struct Ladder {
-    /// Of the folder of segments.
+/// Identifies an output that is complete and staged, so that any process can commit it or recognise it.
+struct ReceiptEntry {
+  struct SegmentFolder {
+    /// Zero in a bucket.
     std::uint64_t inode = 0;
     std::string suffix;
-    /// The suffixes of the earlier folders that are removed once this ladder is published.
+    /// The suffixes of the earlier folders that are removed once this package is published.
     std::vector<std::string> expired_suffixes;
   };
 
+  /// For an output on a local disk.
   FileIdentity file;
-  std::optional<Ladder> ladder;
-  /// For an output in a bucket, which has no inodes: what `Remote::stage` gave.
-  std::string ticket;
+  std::optional<SegmentFolder> folder;
+  /// For an output in a bucket: one word of ASCII that describes its multipart upload.
+  std::string upload;
 };
 
-/// One for each of a job's outputs.
-using Receipt = std::vector<Staged>;
+/// One entry for each output.
+using Receipt = std::vector<ReceiptEntry>;
 
-/// One line of ASCII. It is stored, so later versions must still read it.
+/// One line of ASCII. It is stored, so later releases must still read it.
 [[nodiscard]] std::string print_receipt(const Receipt& receipt);
-/// Empty for anything that `print_receipt` did not make.
+/// Returns an empty receipt for any text that `print_receipt` did not make.
 [[nodiscard]] Receipt parse_receipt(const std::string& text);
 
 }  // namespace tidepool::pipeline

@@ -2,23 +2,28 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include "pool/unique_fd.h"
+#include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/errors.h"
 
 namespace tidepool::pipeline {
 
-class Remote;
+class Storage;
+using RemoteStores = std::map<Location::Kind, std::shared_ptr<Storage>>;
 
 /// The outcome of system calls. A failure is an error number, or `leaves_root`.
 template <class T>
-using Attempt = tl::expected<T, int>;
+using SystemResult = tl::expected<T, int>;
 inline constexpr int leaves_root = -1;
 
-/// Opens a job's paths. Given a folder, it opens nothing outside it, however links change meanwhile: it goes
-/// from descriptor to descriptor, and reads each link itself. Thread-safe.
+/// Everything that a job may reach: local paths, and any remote stores. Given a folder, it opens nothing
+/// outside that folder, however links change meanwhile, because it goes from descriptor to descriptor and
+/// reads each link itself. Its calls on paths are thread-safe.
 class Root {
  public:
   /// Allows every path, and leaves links to the kernel.
@@ -26,24 +31,28 @@ class Root {
   /// Paths are relative to `folder`. A link may pass outside it, as an absolute one does, if it comes back.
   [[nodiscard]] static Result<Root> at(const std::filesystem::path& folder);
 
-  /// Without one, a job's addresses are refused.
-  void set_remote(std::shared_ptr<Remote> remote) { remote_ = std::move(remote); }
-  [[nodiscard]] Remote* remote() const { return remote_.get(); }
+  /// A URL is refused unless there is a store for its kind.
+  void set_remote_stores(RemoteStores stores) { remote_ = std::move(stores); }
+  [[nodiscard]] const RemoteStores& remote_stores() const { return remote_; }
+  /// These make the `Storage` call of the same name on every remote store.
+  void wait_out_outages(const std::stop_token& stop) const;
+  void fail_fast() const;
 
   /// Creates nothing. `flags` are those of open(2).
-  [[nodiscard]] Attempt<UniqueFd> open(const std::filesystem::path& path, int flags) const;
+  [[nodiscard]] SystemResult<UniqueFd> open(const std::filesystem::path& path, int flags) const;
 
-  struct Reach {
+  struct NearestFolder {
     /// Opened with `O_PATH`.
     UniqueFd folder;
-    /// False when `folder` is only the nearest above that exists.
-    bool whole = false;
+    /// False if the folder that was asked for is missing, and this is its nearest existing ancestor.
+    bool is_target = false;
   };
   /// Called in each folder on the way, before the step to `next`. An error number ends the walk.
   using Visit = std::function<int(const UniqueFd& folder, const std::string& next)>;
 
-  /// Goes as far towards `folder` as there are folders.
-  [[nodiscard]] Attempt<Reach> reach(const std::filesystem::path& folder, const Visit& visit = {}) const;
+  /// Opens `folder`, or else its nearest existing ancestor.
+  [[nodiscard]] SystemResult<NearestFolder> reach(const std::filesystem::path& folder,
+                                                  const Visit& visit = {}) const;
 
   /// The folder that relative paths start at, with no links in it.
   [[nodiscard]] std::filesystem::path start() const;
@@ -51,7 +60,7 @@ class Root {
  private:
   std::shared_ptr<const UniqueFd> folder_;
   std::filesystem::path path_;
-  std::shared_ptr<Remote> remote_;
+  RemoteStores remote_;
 };
 
 /// Where `path` leads now from `from`, which has no links in it. Unlike `weakly_canonical`, this follows a
@@ -60,6 +69,6 @@ class Root {
                                                  const std::filesystem::path& path);
 
 [[nodiscard]] Error outside_error(const std::filesystem::path& path, std::string field);
-[[nodiscard]] Error no_remote_error(const std::filesystem::path& address, std::string field);
+[[nodiscard]] Error no_remote_error(const Location& url, std::string field);
 
 }  // namespace tidepool::pipeline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <stop_token>
 
@@ -12,10 +13,11 @@ class Source {
  public:
   virtual ~Source() = default;
 
-  [[nodiscard]] virtual Bytes size() const = 0;
-  /// Differs between two openings of an input that has changed. It is empty where that cannot be told.
+  /// Empty if the size is not known in advance.
+  [[nodiscard]] virtual std::optional<Bytes> size() const = 0;
+  /// Differs between two openings of an input that has changed. Empty if the source cannot tell.
   [[nodiscard]] virtual std::string version() const { return {}; }
-  /// Blocks until it has some bytes, and says how many. None means the end, and never a failure.
+  /// Blocks until some bytes are available, and returns how many. Zero means the end, and never a failure.
   [[nodiscard]] virtual Result<std::size_t> read(Bytes offset, std::span<char> into,
                                                  const std::stop_token& stop) = 0;
 };

@@ -11,13 +11,16 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "service/pipeline/output/destinations.h"
+#include "service/pipeline/output/hls_layout.h"
+#include "service/pipeline/storage/staged_file.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 namespace fs = std::filesystem;
-using Part = Destination::Part;
+using TempPart = Destination::TempPart;
 /// Each file's text by its path. A folder that is empty has the text "folder".
 using Tree = std::map<std::string, std::string>;
 
@@ -43,21 +46,23 @@ const Tree after{{"b.mp4", "new"},
                  {"x/show-0000000b/video0-00001.m4s", "new"}};
 
 /// A job with a file and a ladder that replace others, and a file and a ladder in new folders, all staged.
-struct Scene {
-  Scene() {
+struct StagedJob {
+  StagedJob() {
     for (const auto& [path, text] : before) {
       folder.write(path, text);
     }
     const UniqueFd top{::open(folder.path().c_str(), O_PATH | O_CLOEXEC)};
     for (const Destination& to : destinations) {
-      const hls::FolderHistory history = test::must(to.folder_history({}));
-      folder.write(to.hidden_name(Part::file), to.is_ladder() ? history.recorded_in(new_playlist) : "new");
-      Staged& staged = receipt.emplace_back(Staged{*identify(top, to.hidden_name(Part::file))});
-      if (to.is_ladder()) {
-        const std::string segments = to.hidden_name(Part::segments);
+      const FolderHistory history =
+          to.package == nullptr ? FolderHistory{} : test::must(to.storage->read_history(to, {}));
+      folder.write(to.temp_name(TempPart::file),
+                   to.package != nullptr ? hls::with_history(new_playlist, history) : "new");
+      ReceiptEntry& entry = receipt.emplace_back(ReceiptEntry{*identify(top, to.temp_name(TempPart::file))});
+      if (to.package != nullptr) {
+        const std::string segments = to.temp_name(TempPart::segments);
         folder.write(segments + "/video0.m3u8", "new");
         folder.write(segments + "/video0-00001.m4s", "new");
-        staged.ladder = {identify(top, segments)->inode, "0000000b", history.expiring()};
+        entry.folder = {identify(top, segments)->inode, "0000000b", history.expiring()};
       }
     }
   }
@@ -81,8 +86,8 @@ struct Scene {
     return found;
   }
 
-  [[nodiscard]] bool clear_up() const {
-    return pipeline::clear_up(destinations, parse_receipt(print_receipt(receipt)));
+  [[nodiscard]] bool recover() const {
+    return test::must(recover_run(job, root, "job", print_receipt(receipt)));
   }
 
   test::ScratchFolder folder;
@@ -91,13 +96,25 @@ struct Scene {
                             {"x/show.m3u8"},
                             {"x/y/a.mp4"}}};
   const Root root = test::must(Root::at(folder.path()));
-  const std::vector<Destination> destinations = Destination::all_of(job, root, "job");
+  const std::vector<Destination> destinations = test::must(destinations_of(job, root, "job"));
   Receipt receipt;
 };
 
-enum class End { killed, finished, untraceable };
+/// Recovers as if the publication had begun with outputs in a bucket.
+bool resume_after_another_store(const std::vector<Destination>& destinations, const Receipt& receipt) {
+  std::vector<StagedOutput> outputs;
+  outputs.reserve(destinations.size());
+  for (const Destination& to : destinations) {
+    outputs.push_back({&to, &receipt.at(to.index)});
+  }
+  const auto transaction = destinations.front().storage->begin(outputs);
+  return test::must(transaction->resume(true)) &&
+         transaction->clean_up(Transaction::Ending::published).empty();
+}
 
-/// Starts `work` in a process that stops at once, for this one to trace. 0 if it cannot be traced.
+enum class TraceEnd { killed, finished, untraceable };
+
+/// Starts `work` in a stopped child process that this one traces. Returns 0 if tracing is not possible.
 pid_t start_traced(const std::function<void()>& work) {
   const pid_t child = ::fork();
   if (child == 0) {
@@ -115,17 +132,17 @@ pid_t start_traced(const std::function<void()>& work) {
 }
 
 /// Does `work` in a process that is killed once it has made so many changes to folders.
-End kill_after(int changes, const std::function<void()>& work) {
+TraceEnd kill_after(int changes, const std::function<void()>& work) {
   const pid_t child = start_traced(work);
   if (child == 0) {
-    return End::untraceable;
+    return TraceEnd::untraceable;
   }
   int status = 0;
   const std::set<std::uint64_t> changing{SYS_renameat, SYS_renameat2, SYS_linkat, SYS_unlinkat, SYS_mkdirat};
   for (bool changed = false; changes > 0;) {
     ::ptrace(PTRACE_SYSCALL, child, nullptr, nullptr);
     if (::waitpid(child, &status, 0) != child || !WIFSTOPPED(status)) {
-      return End::finished;
+      return TraceEnd::finished;
     }
     __ptrace_syscall_info call{};
     ::ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call);
@@ -134,7 +151,7 @@ End kill_after(int changes, const std::function<void()>& work) {
   }
   ::kill(child, SIGKILL);
   ::waitpid(child, &status, 0);
-  return End::killed;
+  return TraceEnd::killed;
 }
 
 /// Does `meanwhile` when `work` has made so many system calls. False if it ended before that.
@@ -153,16 +170,16 @@ bool pause_after(int calls, const std::function<void()>& work, const std::functi
   return true;
 }
 
-TEST(Publication, ANodeThatWasPausedWhileClearingUpUndoesNothingOfAnothers) {
+TEST(Publication, ANodeThatWasPausedWhileRecoveringUndoesNothingOfAnothers) {
   bool paused = true;
   for (int calls = 0; paused; calls += 1 + calls / 64) {
     SCOPED_TRACE(calls);
-    const Scene scene;
-    if (kill_after(3, [&] { (void)publish(scene.destinations, scene.receipt); }) == End::untraceable) {
+    const StagedJob staged;
+    if (kill_after(3, [&] { (void)publish(staged.destinations, staged.receipt); }) == TraceEnd::untraceable) {
       GTEST_SKIP() << "processes cannot be traced here";
     }
-    paused = pause_after(calls, [&] { (void)scene.clear_up(); }, [&] { EXPECT_TRUE(scene.clear_up()); });
-    EXPECT_EQ(scene.tree(), after);
+    paused = pause_after(calls, [&] { (void)staged.recover(); }, [&] { EXPECT_TRUE(staged.recover()); });
+    EXPECT_EQ(staged.tree(), after);
   }
 }
 
@@ -172,49 +189,49 @@ TEST(Publication, ARunThatWasPausedLeavesTheRestWhenAFinishedOutputHasBeenMoved)
   bool paused = true;
   for (int calls = 0; paused; calls += 1 + calls / 32) {
     SCOPED_TRACE(calls);
-    const Scene scene;
-    const auto run = [&] { (void)publish(scene.destinations, scene.receipt); };
-    if (kill_after(0, run) == End::untraceable) {
+    const StagedJob staged;
+    const auto run = [&] { (void)publish(staged.destinations, staged.receipt); };
+    if (kill_after(0, run) == TraceEnd::untraceable) {
       GTEST_SKIP() << "processes cannot be traced here";
     }
     paused = pause_after(calls, run, [&] {
-      EXPECT_TRUE(pipeline::clear_up(scene.destinations, scene.receipt, true));
-      fs::rename(scene.folder / "x/show.m3u8", scene.folder / "x/moved.m3u8");
+      EXPECT_TRUE(resume_after_another_store(staged.destinations, staged.receipt));
+      fs::rename(staged.folder / "x/show.m3u8", staged.folder / "x/moved.m3u8");
     });
-    EXPECT_EQ(scene.tree(), paused ? expected : after);
+    EXPECT_EQ(staged.tree(), paused ? expected : after);
   }
 }
 
-TEST(Publication, NothingAppearsWhenAHiddenFileHasBeenLost) {
-  const Scene scene;
-  fs::remove(scene.folder / scene.destinations[1].hidden_name(Part::file));
-  EXPECT_EQ(test::error_of(publish(scene.destinations, scene.receipt)).field, "/outputs/1/path");
-  EXPECT_EQ(scene.tree(), before);
+TEST(Publication, NothingAppearsWhenATemporaryFileHasBeenLost) {
+  const StagedJob staged;
+  fs::remove(staged.folder / staged.destinations[1].temp_name(TempPart::file));
+  EXPECT_EQ(test::error_of(publish(staged.destinations, staged.receipt)).field, "/outputs/1/path");
+  EXPECT_EQ(staged.tree(), before);
 }
 
 TEST(Publication, PutsEveryOutputInPlaceAndKeepsOnlyThePreviousLadder) {
-  const Scene scene;
-  test::must(publish(scene.destinations, scene.receipt));
-  EXPECT_EQ(scene.tree(), after);
-  EXPECT_TRUE(scene.clear_up());
-  EXPECT_EQ(scene.tree(), after);
+  const StagedJob staged;
+  test::must(publish(staged.destinations, staged.receipt));
+  EXPECT_EQ(staged.tree(), after);
+  EXPECT_TRUE(staged.recover());
+  EXPECT_EQ(staged.tree(), after);
 }
 
 TEST(Publication, AKillAtAnyStepEndsWithAllOrNone) {
   std::set<bool> outcomes;
-  End end = End::killed;
-  for (int changes = 0; end == End::killed; ++changes) {
+  TraceEnd end = TraceEnd::killed;
+  for (int changes = 0; end == TraceEnd::killed; ++changes) {
     SCOPED_TRACE(changes);
-    const Scene scene;
-    end = kill_after(changes, [&] { (void)publish(scene.destinations, scene.receipt); });
-    if (end == End::untraceable) {
+    const StagedJob staged;
+    end = kill_after(changes, [&] { (void)publish(staged.destinations, staged.receipt); });
+    if (end == TraceEnd::untraceable) {
       GTEST_SKIP() << "processes cannot be traced here";
     }
-    // The service may be killed in its turn.
-    kill_after(1 + changes % 3, [&] { (void)scene.clear_up(); });
-    const bool published = scene.clear_up();
+    // The recovery may be killed too.
+    kill_after(1 + changes % 3, [&] { (void)staged.recover(); });
+    const bool published = staged.recover();
     outcomes.insert(published);
-    EXPECT_EQ(scene.files(), published ? after : before);
+    EXPECT_EQ(staged.files(), published ? after : before);
   }
   EXPECT_EQ(outcomes.size(), 2);
 }
@@ -222,62 +239,62 @@ TEST(Publication, AKillAtAnyStepEndsWithAllOrNone) {
 TEST(Publication, AKillAtAnyStepOfOneThatFailsLeavesWhatWasThere) {
   Tree expected = before;
   expected["x/y/a.mp4"] = "precious";
-  End end = End::killed;
-  for (int changes = 0; end == End::killed; ++changes) {
+  TraceEnd end = TraceEnd::killed;
+  for (int changes = 0; end == TraceEnd::killed; ++changes) {
     SCOPED_TRACE(changes);
-    const Scene scene;
-    scene.folder.write("x/y/a.mp4", "precious");
-    end = kill_after(changes, [&] { (void)publish(scene.destinations, scene.receipt); });
-    if (end == End::untraceable) {
+    const StagedJob staged;
+    staged.folder.write("x/y/a.mp4", "precious");
+    end = kill_after(changes, [&] { (void)publish(staged.destinations, staged.receipt); });
+    if (end == TraceEnd::untraceable) {
       GTEST_SKIP() << "processes cannot be traced here";
     }
-    EXPECT_FALSE(scene.clear_up());
-    EXPECT_EQ(scene.tree(), expected);
+    EXPECT_FALSE(staged.recover());
+    EXPECT_EQ(staged.tree(), expected);
   }
 }
 
 TEST(Publication, AReplacementStaysWhenALaterOneFails) {
-  const Scene scene;
-  fs::remove(scene.folder / "show.m3u8");
-  scene.folder.write("show.m3u8/inside", "precious");
-  const Error error = test::error_of(publish(scene.destinations, scene.receipt));
+  const StagedJob staged;
+  fs::remove(staged.folder / "show.m3u8");
+  staged.folder.write("show.m3u8/inside", "precious");
+  const Error error = test::error_of(publish(staged.destinations, staged.receipt));
   EXPECT_EQ(error.code, "output_unwritable");
   EXPECT_EQ(error.field, "/outputs/1/path");
-  EXPECT_FALSE(scene.clear_up());
+  EXPECT_FALSE(staged.recover());
   Tree expected = before;
   expected.erase("show.m3u8");
   expected["show.m3u8/inside"] = "precious";
   expected["b.mp4"] = "new";
-  EXPECT_EQ(scene.tree(), expected);
+  EXPECT_EQ(staged.tree(), expected);
 }
 
-TEST(Publication, AFileThatHasChangedSinceIsNotOursAndCostsNoOther) {
-  const Scene scene;
-  test::must(publish(scene.destinations, scene.receipt));
-  scene.folder.write("x/y/a.mp4", "edited");
-  EXPECT_FALSE(scene.clear_up());
+TEST(Publication, AnOutputThatWasEditedLaterRollsBackNoOther) {
+  const StagedJob staged;
+  test::must(publish(staged.destinations, staged.receipt));
+  staged.folder.write("x/y/a.mp4", "edited");
+  EXPECT_FALSE(staged.recover());
   Tree expected = after;
   expected["x/y/a.mp4"] = "edited";
-  EXPECT_EQ(scene.tree(), expected);
+  EXPECT_EQ(staged.tree(), expected);
 }
 
-TEST(Publication, WithoutAReceiptOnlyThatJobsHiddenPartsGo) {
-  const Scene scene;
-  const Tree staged = scene.tree();
-  EXPECT_FALSE(clear_up(Destination::all_of(scene.job, scene.root, "another job"), {}));
-  EXPECT_EQ(scene.tree(), staged);
-  EXPECT_FALSE(clear_up(scene.destinations, {}));
-  EXPECT_EQ(scene.tree(), before);
+TEST(Publication, WithoutAReceiptOnlyThatJobsTemporaryPartsGo) {
+  const StagedJob staged;
+  const Tree untouched = staged.tree();
+  EXPECT_FALSE(test::must(recover_run(staged.job, staged.root, "another job", "")));
+  EXPECT_EQ(staged.tree(), untouched);
+  EXPECT_FALSE(test::must(recover(staged.destinations, {})));
+  EXPECT_EQ(staged.tree(), before);
 }
 
 TEST(Publication, FollowsNoLinkOutOfTheRoot) {
   const test::ScratchFolder outside;
   outside.write("video0.m3u8", "precious");
   for (const char* swapped : {"x", "show-00000009"}) {
-    const Scene scene;
-    fs::remove_all(scene.folder / swapped);
-    fs::create_symlink(outside.path(), scene.folder / swapped);
-    EXPECT_EQ(test::error_of(publish(scene.destinations, scene.receipt)).code,
+    const StagedJob staged;
+    fs::remove_all(staged.folder / swapped);
+    fs::create_symlink(outside.path(), staged.folder / swapped);
+    EXPECT_EQ(test::error_of(publish(staged.destinations, staged.receipt)).code,
               swapped == std::string{"x"} ? "path_outside_media_root" : "none");
     EXPECT_EQ(std::distance(fs::directory_iterator{outside.path()}, {}), 1);
     EXPECT_EQ(test::contents_of(outside / "video0.m3u8"), "precious");
@@ -285,25 +302,25 @@ TEST(Publication, FollowsNoLinkOutOfTheRoot) {
 }
 
 TEST(Publication, AnEarlierLaddersFolderKeepsOtherPeoplesFiles) {
-  const Scene scene;
-  scene.folder.write("show-00000009/video0.txt", "notes");
-  test::must(publish(scene.destinations, scene.receipt));
+  const StagedJob staged;
+  staged.folder.write("show-00000009/video0.txt", "notes");
+  test::must(publish(staged.destinations, staged.receipt));
   Tree expected = after;
   expected["show-00000009/video0.txt"] = "notes";
-  EXPECT_EQ(scene.tree(), expected);
+  EXPECT_EQ(staged.tree(), expected);
 }
 
-TEST(Publication, ALateClearUpLeavesTheFoldersThatThePlaylistKeepsByThen) {
-  const Scene scene;
-  test::must(publish(scene.destinations, scene.receipt));
+TEST(Publication, ALateRecoveryLeavesTheFoldersThatThePlaylistKeepsByThen) {
+  const StagedJob staged;
+  test::must(publish(staged.destinations, staged.receipt));
   Tree expected = after;
   expected["show.m3u8"] = comment + "0000000b\nshow-00000009/video0.m3u8\n";
   expected["show-00000009/video0.m3u8"] = "restored";
   for (const char* path : {"show.m3u8", "show-00000009/video0.m3u8"}) {
-    scene.folder.write(path, expected[path]);
+    staged.folder.write(path, expected[path]);
   }
-  EXPECT_FALSE(scene.clear_up());
-  EXPECT_EQ(scene.tree(), expected);
+  EXPECT_FALSE(staged.recover());
+  EXPECT_EQ(staged.tree(), expected);
 }
 
 // The first release wrote no comment, and its receipts name the folder of the playlist that is replaced.
@@ -312,23 +329,41 @@ TEST(Publication, OneThatTheFirstReleaseBeganIsFinished) {
   folder.write("show.m3u8", "#EXTM3U\nshow-0000000a/video0.m3u8\n");
   folder.write("show-0000000a/video0.m3u8", "old");
   folder.write("show-0000000b/video0.m3u8", "new");
-  const auto destinations = Destination::all_of({.outputs = {{.path = "show.m3u8", .overwrite = true}}},
-                                                test::must(Root::at(folder.path())), "job.1");
-  const std::string hidden = ".tidepool-f2c5f080200b3865-0.part";
-  folder.write(hidden, new_playlist);
+  const auto destinations = test::must(destinations_of(
+      {.outputs = {{.path = "show.m3u8", .overwrite = true}}}, test::must(Root::at(folder.path())), "job.1"));
+  const std::string temp = ".tidepool-f2c5f080200b3865-0.part";
+  folder.write(temp, new_playlist);
   const UniqueFd top{::open(folder.path().c_str(), O_PATH | O_CLOEXEC)};
-  const FileIdentity file = *identify(top, hidden);
+  const FileIdentity file = *identify(top, temp);
   const std::string receipt = fmt::format("file {} {} {} ladder {} 0000000b replaces 0000000a", file.inode,
                                           file.size, file.modified_ns, identify(top, "show-0000000b")->inode);
-  EXPECT_TRUE(clear_up(destinations, parse_receipt(receipt), true));
+  EXPECT_TRUE(resume_after_another_store(destinations, parse_receipt(receipt)));
   EXPECT_EQ(test::contents_of(folder / "show.m3u8"), new_playlist);
   EXPECT_TRUE(fs::exists(folder / "show-0000000b/video0.m3u8"));
   EXPECT_FALSE(fs::exists(folder / "show-0000000a")) << "no playlist records it, so it would stay for ever";
 }
 
+TEST(Publication, CommitsOneFileAtATimeAndAFailureLeavesTheEarlierOnes) {
+  const test::ScratchFolder folder;
+  const Job job{.outputs = {{"a.mp4"}, {"b.mp4"}}};
+  const auto destinations = test::must(destinations_of(job, test::must(Root::at(folder.path())), "job"));
+  const auto commit = [](const Destination& to) {
+    StagedFile file = test::must(StagedFile::create(to));
+    test::must(file.write("new"));
+    return test::error_of(publish({&to, 1}, {test::must(to.storage->stage(file, nullptr, {}))}));
+  };
+  EXPECT_EQ(commit(destinations[0]).code, "none");
+  folder.write("b.mp4", "precious");
+  const Error error = commit(destinations[1]);
+  EXPECT_EQ(error.code + ' ' + error.field, "output_exists /outputs/1/path");
+  EXPECT_EQ(test::contents_of(folder / "a.mp4") + ' ' + test::contents_of(folder / "b.mp4"), "new precious");
+  EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, {}), 2);
+}
+
 TEST(FolderHistory, TakesOnlySuffixesAndOnlyFromAPlaylistOfThatName) {
   const auto expiring = [](const std::string& suffixes, const char* name = "show.m3u8") {
-    return hls::FolderHistory{comment + suffixes + "\nshow-0000000f/video0.m3u8\n", name}.expiring();
+    return hls::package_format.history_in(comment + suffixes + "\nshow-0000000f/video0.m3u8\n", name)
+        .expiring();
   };
   EXPECT_THAT(expiring("00000004 00000003 00000002 00000001"),
               testing::ElementsAre("00000004", "00000003", "00000002"));

@@ -32,7 +32,7 @@ class RootTest : public testing::Test {
 
   /// The file's text, or the number of the failure.
   [[nodiscard]] std::string read(const fs::path& path) const {
-    const Attempt<UniqueFd> file = root.open(path, O_RDONLY);
+    const SystemResult<UniqueFd> file = root.open(path, O_RDONLY);
     return file ? test::contents_of("/proc/self/fd/" + std::to_string(file->get()))
                 : std::to_string(file.error());
   }
@@ -71,10 +71,10 @@ TEST_F(RootTest, ReachesTheNearestFolderAndVisitsOnlyThoseInside) {
         return 0;
       });
   ASSERT_TRUE(reached);
-  EXPECT_FALSE(reached->whole);
+  EXPECT_FALSE(reached->is_target);
   EXPECT_EQ(fs::read_symlink("/proc/self/fd/" + std::to_string(reached->folder.get())), media / "in");
   EXPECT_THAT(steps, testing::ElementsAre("above", "alias", "new"));
-  EXPECT_TRUE(root.reach("")->whole);
+  EXPECT_TRUE(root.reach("")->is_target);
 }
 
 TEST_F(RootTest, HoldsWhileAFolderAndALinkChangePlaces) {
@@ -98,7 +98,7 @@ TEST_F(RootTest, HoldsWhileAFolderAndALinkChangePlaces) {
 
 TEST_F(RootTest, WithoutAFolderEveryPathIsAllowed) {
   EXPECT_TRUE(Root{}.open(media / "sibling/a", O_RDONLY));
-  EXPECT_TRUE(Root{}.reach(media / "in/../sibling")->whole);
+  EXPECT_TRUE(Root{}.reach(media / "in/../sibling")->is_target);
 }
 
 }  // namespace

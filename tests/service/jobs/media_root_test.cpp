@@ -66,8 +66,11 @@ TEST_F(MediaRootTest, SpellingsOfOneOutputCompareEqual) {
 }
 
 TEST_F(MediaRootTest, MustBeAFolder) {
-  EXPECT_THAT(error_of(MediaRoot::open(folder / "media/a.mp4")).message, testing::HasSubstr("not a folder"));
-  EXPECT_THAT(error_of(MediaRoot::open(folder / "none")).message, testing::HasSubstr("No such file"));
+  for (const fs::path& path : {folder / "media/a.mp4", folder / "none"}) {
+    const Error error = error_of(MediaRoot::open(path));
+    EXPECT_EQ(error.code, "invalid_setting");
+    EXPECT_THAT(error.message, testing::HasSubstr(path));
+  }
 }
 
 }  // namespace

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "service/net/remote/multipart_upload.h"
+#include "service/net/remote/s3_session.h"
+
+namespace tidepool::remote {
+
+/// One run's output in a bucket.
+struct StagedUpload {
+  ObjectName name;
+  bool overwrite = false;
+  /// It is stored in the object's metadata, and tells this run's object from any other.
+  std::string run_tag;
+  /// A small object that holds the upload's id, so that a process without the receipt can abort the upload.
+  ObjectName marker;
+  /// No other run's object has the same bytes. That is true of a manifest, which names its own segment
+  /// folder.
+  bool has_unique_content = false;
+  const char* content_type = pipeline::unknown_content_type;
+};
+
+struct ObjectStart {
+  /// Whether the object has the run's tag.
+  bool is_own = false;
+  /// Its first bytes, which are enough for a manifest.
+  std::string text;
+};
+
+/// Stages and commits single objects. Its errors give only the cause, and each call is safe to repeat.
+///
+/// Every output is staged as a multipart upload, however small it is. That shows nothing until it is
+/// completed, and any process can abort it, after which none can complete it.
+class S3Uploads {
+ public:
+  /// The session must outlive it.
+  explicit S3Uploads(S3Session& session) : session_(session) {}
+
+  /// Fails if the object cannot be written, or exists and may not be replaced.
+  [[nodiscard]] Result<> check(const StagedUpload& upload, const std::stop_token& stop);
+  /// Writes the marker and sends the whole content. Returns a printed `MultipartUpload`.
+  [[nodiscard]] Result<std::string> stage(const StagedUpload& upload, const Content& content,
+                                          const std::stop_token& stop);
+  /// Makes the object appear atomically. Fails with `output_exists`, and after `abort`.
+  [[nodiscard]] Result<> commit(const StagedUpload& upload, const std::string& printed);
+  /// If `printed` is empty, the upload's id is taken from the marker. Returns false if there is no marker
+  /// either.
+  [[nodiscard]] Result<bool> abort(const StagedUpload& upload, const std::string& printed);
+  [[nodiscard]] Result<bool> has_marker(const StagedUpload& upload);
+  [[nodiscard]] Result<> remove_marker(const StagedUpload& upload);
+  /// What is at the upload's key now, if anything.
+  [[nodiscard]] Result<std::optional<ObjectStart>> peek(const StagedUpload& upload,
+                                                        const std::stop_token& stop);
+  /// Deletes the object if it has the run's tag, and if the server can be told to delete that object and no
+  /// later one. Otherwise the object stays, which is not an error. This may delete the marker too.
+  [[nodiscard]] Result<> delete_if_safe(const StagedUpload& upload);
+
+ private:
+  /// Empty when there is no such object.
+  [[nodiscard]] Result<std::optional<TransferReply>> get_start(const ObjectName& name,
+                                                               const std::stop_token& stop);
+  [[nodiscard]] Result<std::optional<TransferReply>> get_start_once(const ObjectName& name,
+                                                                    const std::stop_token& stop);
+  [[nodiscard]] Result<std::string> begin_upload(const StagedUpload& upload, const std::stop_token& stop);
+  /// Returns the part's `ETag`.
+  [[nodiscard]] Result<std::string> send_part(RetryingClient& client, const ObjectName& name,
+                                              const std::string& upload_id, std::size_t number,
+                                              const Content& part, const std::stop_token& stop);
+  [[nodiscard]] Result<> commit_once(const StagedUpload& upload, const MultipartUpload& multipart,
+                                     const std::stop_token& stop);
+  [[nodiscard]] Result<TransferReply> complete_once(const StagedUpload& upload,
+                                                    const MultipartUpload& multipart,
+                                                    const std::stop_token& stop);
+  [[nodiscard]] Result<bool> honours_if_match(const StagedUpload& upload);
+  [[nodiscard]] Result<> abort_upload(const ObjectName& name, const std::string& upload_id);
+
+  S3Session& session_;
+  /// The ids of the uploads that this process has begun, by their run tags, in case a marker could not be
+  /// written.
+  Fields begun_;
+};
+
+}  // namespace tidepool::remote

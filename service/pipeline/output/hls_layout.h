@@ -1,0 +1,13 @@
+#pragma once
+
+#include "service/pipeline/storage/package.h"
+
+// Which files an HLS package has, and how its master playlist records the earlier segment folders.
+namespace tidepool::pipeline::hls {
+
+extern const PackageFormat package_format;
+
+/// Adds the history of the playlist that `master` will replace to its text, as a comment.
+[[nodiscard]] std::string with_history(std::string master, const FolderHistory& history);
+
+}  // namespace tidepool::pipeline::hls

@@ -1,0 +1,73 @@
+#include "service/pipeline/output/metadata.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+extern "C" {
+#include <libavutil/timecode.h>
+}
+
+namespace tidepool::pipeline {
+
+FileMetadata FileMetadata::of(const AVFormatContext& source, Time start, Time from, Time until) {
+  FileMetadata metadata;
+  for (const char* name :
+       {"title", "artist", "album_artist", "album", "composer", "genre", "date", "creation_time", "track",
+        "disc", "show", "comment", "description", "synopsis", "copyright"}) {
+    if (std::string value = entry_of(source.metadata, name); !value.empty()) {
+      metadata.tags[name] = std::move(value);
+    }
+  }
+  for (const AVChapter* chapter : std::span{source.chapters, source.nb_chapters}) {
+    const auto placed = [&](std::int64_t ticks) {
+      return std::clamp(time_of(ticks, chapter->time_base).value_or(start) - start, from, until);
+    };
+    if (placed(chapter->start) < placed(chapter->end)) {
+      metadata.chapters.push_back(
+          {placed(chapter->start), placed(chapter->end), entry_of(chapter->metadata, "title")});
+    }
+  }
+  return metadata;
+}
+
+void FileMetadata::add_to(AVFormatContext& file, Time zero) const {
+  for (const auto& [name, value] : tags) {
+    av_dict_set(&file.metadata, name.c_str(), value.c_str(), 0);
+  }
+  file.metadata_header_padding =
+      fonts.size() > Bytes{} ? static_cast<int>(fonts.size().count()) : file.metadata_header_padding;
+  // libavformat has no public function that adds a chapter. It frees these with the file.
+  file.chapters = static_cast<AVChapter**>(av_calloc(chapters.size(), sizeof(AVChapter*)));
+  const auto in_ms = [&](Time time) {
+    return std::max<std::int64_t>(std::chrono::round<std::chrono::milliseconds>(time - zero).count(), 0);
+  };
+  for (const Chapter& chapter : chapters) {
+    auto* made = file.chapters == nullptr ? nullptr : static_cast<AVChapter*>(av_malloc(sizeof(AVChapter)));
+    if (made == nullptr) {
+      throw std::bad_alloc{};
+    }
+    *made = {file.nb_chapters + 1, {1, 1000}, in_ms(chapter.start), in_ms(chapter.end)};
+    av_dict_set(&made->metadata, "title", chapter.title.c_str(), 0);
+    file.chapters[file.nb_chapters++] = made;
+  }
+}
+
+std::string timecode_after(const std::string& timecode, Fraction rate, Time offset) {
+  // MP4 has one byte for the frames in a second.
+  constexpr unsigned highest_rate = 255;
+  const AvLog log;
+  const AVRational fraction{static_cast<int>(rate.numerator), static_cast<int>(rate.denominator)};
+  AVTimecode start{};
+  if (av_timecode_init_from_string(&start, fraction, timecode.c_str(), nullptr) < 0 ||
+      start.fps > highest_rate) {
+    return {};
+  }
+  start.flags |= AV_TIMECODE_FLAG_24HOURSMAX;
+  const std::int64_t frames = av_rescale_q_rnd(offset.count(), nanosecond, av_inv_q(fraction), AV_ROUND_UP);
+  std::array<char, AV_TIMECODE_STR_SIZE> text{};
+  return av_timecode_make_string(&start, text.data(),
+                                 static_cast<int>(std::min<std::int64_t>(frames, INT_MAX / 2)));
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <tidepool/pipeline/media.h>
+
+#include "service/pipeline/libav/av.h"
+#include "service/pipeline/output/fonts.h"
+
+namespace tidepool::pipeline {
+
+/// A file's metadata, apart from that of its tracks.
+struct FileMetadata {
+  struct Chapter {
+    Time start;
+    Time end;
+    std::string title;
+  };
+
+  /// The title, the artist and the like.
+  AvOptions tags;
+  std::vector<Chapter> chapters;
+  Fonts fonts;
+
+  /// The source's metadata that is still true after a transcode. Chapters are clipped to `from` and `until`,
+  /// which count from `start`.
+  [[nodiscard]] static FileMetadata of(const AVFormatContext& source, Time start, Time from, Time until);
+  /// `zero` is the time that the file starts with.
+  void add_to(AVFormatContext& file, Time zero) const;
+};
+
+/// The timecode of the first frame that begins at or after `offset` in a video that starts with `timecode`.
+/// Returns nothing if `timecode` is malformed, or is not valid at this frame rate.
+[[nodiscard]] std::string timecode_after(const std::string& timecode, Fraction rate, Time offset);
+
+}  // namespace tidepool::pipeline

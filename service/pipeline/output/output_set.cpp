@@ -1,0 +1,80 @@
+#include "service/pipeline/output/output_set.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "service/pipeline/output/destinations.h"
+#include "service/pipeline/storage/publication.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+bool is_in_memory(const StagedFile& file) {
+  struct statfs filesystem{};
+  return ::fstatfs(file.file().get(), &filesystem) == 0 &&
+         (filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC);
+}
+
+/// A new kind of output is chosen here.
+std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, const std::stop_token& stop) {
+  return container_of(output.path)->is_hls() ? hls_target(std::move(file), output, stop)
+                                             : file_target(std::move(file), stop);
+}
+
+/// Collects the result of `step` for each writer, and stops at the first failure.
+template <class T>
+Result<std::vector<T>> for_each_writer(std::deque<OutputWriter>& writers, Result<T> (OutputWriter::*step)()) {
+  std::vector<T> results;
+  for (OutputWriter& writer : writers) {
+    Result<T> result = (writer.*step)();
+    if (!result) {
+      return fail(std::move(result.error()));
+    }
+    results.push_back(std::move(*result));
+  }
+  return results;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& root,
+                                                   const std::string& run_id, const std::stop_token& stop,
+                                                   const OnTmpfsGrowth& on_tmpfs_growth) {
+  Result<std::vector<Destination>> destinations = destinations_of(job, root, run_id);
+  if (!destinations) {
+    return fail(std::move(destinations.error()));
+  }
+  std::unique_ptr<OutputSet> set{new OutputSet{root, std::move(*destinations), stop}};
+  for (const Destination& to : set->destinations_) {
+    Result<StagedFile> file = StagedFile::create(to);
+    if (!file) {
+      return fail(to.locate(std::move(file.error())));
+    }
+    OutputWriter::OnGrowth on_growth;
+    if (is_in_memory(*file)) {
+      on_growth = [on_tmpfs_growth, &to](Bytes bytes) { return on_tmpfs_growth(bytes, to); };
+    }
+    set->writers_.emplace_back(target_for(job.outputs[to.index], std::move(*file), stop), to,
+                               std::move(on_growth));
+  }
+  return set;
+}
+
+Result<std::vector<Report::File>> OutputSet::finish() {
+  return for_each_writer(writers_, &OutputWriter::finish);
+}
+
+Result<std::vector<Warning>> OutputSet::publish(const OnStaged& on_staged) {
+  const Result<Receipt> receipt = for_each_writer(writers_, &OutputWriter::stage);
+  const Result<> allowed =
+      receipt.and_then([&](const Receipt& staged) { return on_staged(print_receipt(staged)); });
+  if (allowed) {
+    return pipeline::publish(destinations_, *receipt);
+  }
+  if (stop_.stop_requested() || allowed.error().is(errc::cancelled)) {
+    root_.fail_fast();
+  }
+  return fail(discard_after(allowed.error(), destinations_));
+}
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tidepool/pool/bytes.h>
+
+#include "pool/unique_fd.h"
+
+// A package is a manifest and, beside it, a folder of segments whose name gets a new suffix in each run.
+// Committing the manifest therefore publishes or replaces the whole package, and no cache can mix the
+// segments of two runs.
+namespace tidepool::pipeline {
+
+/// Bytes to be stored: a text, or else a range of a file that must outlive this.
+struct Content {
+  std::string text;
+  const UniqueFd* file = nullptr;
+  Bytes offset;
+  Bytes length;
+
+  [[nodiscard]] Bytes size() const { return file != nullptr ? length : Bytes{text.size()}; }
+};
+
+inline constexpr const char* unknown_content_type = "application/octet-stream";
+
+struct PackageFile {
+  std::string name;
+  Content content;
+  const char* content_type = unknown_content_type;
+};
+
+struct PackageContents {
+  std::string folder_suffix;
+  /// Playlists come last.
+  std::vector<PackageFile> files;
+};
+
+/// The segment folders that the manifests of one name have had. Viewers may still be playing from the
+/// previous folder, so it stays until the next replacement. Each manifest records this list, so the commit
+/// that replaces a manifest updates the list too.
+struct FolderHistory {
+  /// The current folder's comes first.
+  std::vector<std::string> suffixes;
+
+  /// Whether the suffix is that of the current folder or of the previous one.
+  [[nodiscard]] bool keeps(std::string_view suffix) const;
+  /// The suffixes of the folders to remove once the manifest has been replaced.
+  [[nodiscard]] std::vector<std::string> expiring() const;
+};
+
+/// What storage must know about a kind of package in order to remove its old folders.
+struct PackageFormat {
+  /// Reads the start of a manifest. The history is empty unless Tidepool wrote the manifest under this name.
+  FolderHistory (*history_in)(const std::string& text, const std::string& manifest_name);
+  /// Whether this format writes files with such a name. Other files in a folder are never removed.
+  bool (*writes_file)(std::string_view name);
+  /// Files with this extension refer to the others, so they are uploaded last and deleted first.
+  std::string_view playlist_extension;
+};
+
+inline constexpr std::size_t folder_suffix_digits = 8;
+
+[[nodiscard]] bool is_folder_suffix(std::string_view text);
+[[nodiscard]] std::string segment_folder_name(const std::filesystem::path& manifest, std::string_view suffix);
+
+}  // namespace tidepool::pipeline

@@ -1,0 +1,43 @@
+#include "service/pipeline/storage/stores.h"
+
+#include <fmt/format.h>
+
+#include "service/pipeline/fields.h"
+#include "service/pipeline/storage/local_storage.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+std::shared_ptr<Storage> find_storage(const Root& root, const Location& location) {
+  if (location.is_local()) {
+    return local_storage(root);
+  }
+  const auto found = root.remote_stores().find(location.kind());
+  return found == root.remote_stores().end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Source>> open_input(const Root& root, const std::filesystem::path& path,
+                                           const std::stop_token& stop) {
+  const Location input{path};
+  const std::shared_ptr<Storage> storage = find_storage(root, input);
+  if (!storage) {
+    return fail(no_remote_error(input, "/input"));
+  }
+  Result<std::shared_ptr<Source>> source = storage->open(input, stop);
+  if (source && (*source)->size() == Bytes{}) {
+    return fail(errc::input_not_media, fmt::format("'{}' is empty", input.shown()), "/input");
+  }
+  return source;
+}
+
+Result<std::shared_ptr<WritableStorage>> storage_for_output(const Root& root, const Location& output,
+                                                            std::size_t index) {
+  if (auto storage = std::dynamic_pointer_cast<WritableStorage>(find_storage(root, output))) {
+    return storage;
+  }
+  return fail(no_remote_error(output, output_field("path", index)));
+}
+
+}  // namespace tidepool::pipeline
