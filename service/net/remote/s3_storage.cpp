@@ -82,7 +82,8 @@ class S3Storage final : public pipeline::WritableStorage {
           return writing(folder,
                          [&] { return upload_folder(session_, folder, *to.package, package->files, stop); })
               .map([&] {
-                return ReceiptEntry{.folder = {{.suffix = package->folder_suffix}}, .upload = printed};
+                return ReceiptEntry{.folder = {{0, package->folder_suffix, package->expired_suffixes}},
+                                    .upload = printed};
               });
         });
   }
@@ -205,7 +206,7 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
   /// succeeded long ago, and the other outputs have been moved or replaced since.
   Result<std::vector<const Destination*>> roll_back() override {
     std::vector<StagedOutput> marked;
-    const auto note_if_marked = [&](const StagedOutput& output) {
+    const auto keep_if_marked = [&](const StagedOutput& output) {
       const StagedUpload upload = upload_for(*output.to);
       return storage_.writing(upload.marker, [&] { return storage_.uploads_.has_marker(upload); })
           .map([&](bool has_marker) {
@@ -222,7 +223,7 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
       return removed || removed.error().is(errc::output_unwritable) ? Result<>{} : removed;
     };
     Result<Outputs> staying =
-        each(outputs_, note_if_marked).and_then([&] { return each(marked, remove); }).and_then([&] {
+        each(outputs_, keep_if_marked).and_then([&] { return each(marked, remove); }).and_then([&] {
           return marked.empty() ? Outputs{} : committed_outputs();
         });
     outputs_ = std::move(marked);
@@ -289,14 +290,14 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
 
   Result<Outputs> committed_outputs() {
     Outputs committed;
-    const auto note_if_own = [&](const StagedOutput& output) {
+    const auto keep_if_own = [&](const StagedOutput& output) {
       return storage_.peek(*output.to).map([&](const std::optional<ObjectStart>& found) {
         if (found && found->is_own) {
           committed.push_back(output.to);
         }
       });
     };
-    return each(outputs_, note_if_own).map([&] { return committed; });
+    return each(outputs_, keep_if_own).map([&] { return committed; });
   }
 
   S3Storage& storage_;

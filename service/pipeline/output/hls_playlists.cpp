@@ -78,7 +78,7 @@ std::string short_code(const std::string& language) {
 }
 
 /// What a track is for, beyond its language.
-struct TrackRole {
+struct HlsRole {
   /// For the track's name; empty for an ordinary track.
   std::string label;
   std::string attributes;
@@ -86,10 +86,10 @@ struct TrackRole {
   bool autoselect = true;
 };
 
-TrackRole role_of(const OutputTrack& track) {
+HlsRole role_of(const OutputTrack& track) {
   const auto is = [&](int dispositions) { return (track.disposition & dispositions) != 0; };
   const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
-  TrackRole role;
+  HlsRole role;
   std::vector<std::string_view> labels;
   std::vector<std::string_view> characteristics;
   const auto add = [&](const char* label, const char* characteristic) {
@@ -138,7 +138,7 @@ std::string group(const std::vector<const HlsVariant*>& members, const char* typ
     std::string name = !track.title.empty() ? quotable(track.title)
                        : !language.empty()  ? language
                                             : member->name;
-    const TrackRole role = role_of(track);
+    const HlsRole role = role_of(track);
     name += track.title.empty() && !role.label.empty() ? fmt::format(" ({})", role.label) : "";
     while (!names.insert(name).second) {
       name += " " + member->name;

@@ -50,7 +50,7 @@ class HlsTarget final : public OutputTarget {
     return check_alignment()
         .and_then([&] { return to.overwrite ? to.storage->read_history(to, stop_) : FolderHistory{}; })
         .and_then([&](const FolderHistory& history) {
-          expired_suffixes_ = history.expiring();
+          package_.expired_suffixes = history.expiring();
           package_.folder_suffix = to.storage->new_folder_suffix(to);
           add_variants();
           const std::string folder = segment_folder_name(to.name(), package_.folder_suffix);
@@ -61,10 +61,7 @@ class HlsTarget final : public OutputTarget {
   }
 
   Result<ReceiptEntry> stage() override {
-    return playlist_.destination().storage->stage(playlist_, &package_, stop_).map([&](ReceiptEntry entry) {
-      entry.folder->expired_suffixes = expired_suffixes_;
-      return entry;
-    });
+    return playlist_.destination().storage->stage(playlist_, &package_, stop_);
   }
 
  private:
@@ -138,7 +135,6 @@ class HlsTarget final : public OutputTarget {
   std::vector<hls::HlsVariant> variants_;
   PackageContents package_;
   Bytes package_size_;
-  std::vector<std::string> expired_suffixes_;
 };
 
 }  // namespace

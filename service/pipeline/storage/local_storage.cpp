@@ -145,7 +145,8 @@ class LocalStorage final : public WritableStorage {
     const Destination& to = file.destination();
     ReceiptEntry entry;
     const auto fill = [&](const UniqueFd& folder) {
-      entry.folder = {identify(folder).value_or(FileIdentity{}).inode, package->folder_suffix};
+      entry.folder = {identify(folder).value_or(FileIdentity{}).inode, package->folder_suffix,
+                      package->expired_suffixes};
       return write_segment_folder(folder, package->files, to, stop);
     };
     return (package == nullptr ? Result<>{} : file.create_segment_folder().and_then(fill))

@@ -34,6 +34,8 @@ struct PackageFile {
 
 struct PackageContents {
   std::string folder_suffix;
+  /// The earlier folders to remove once the package is published.
+  std::vector<std::string> expired_suffixes;
   /// Playlists come last.
   std::vector<PackageFile> files;
 };
