@@ -2,60 +2,92 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "service/queue/waiting.h"
 
-/// Which queued jobs may start. It is a pure function: the scheduler does the reserving.
 namespace tidepool::jobs {
 
-/// How many later jobs of its own priority may take memory that a waiting job will need.
+/// How many later tasks of the same priority may take memory that a waiting task will need.
 inline constexpr std::uint32_t free_passes = 3;
 
-/// A job that is queued or running.
+/// A task that is queued, or that runs on this node.
 struct Contender {
   Demand floor;
   std::int32_t priority = 0;
   bool running = false;
-  /// How many of `free_passes` have been used on it.
+  /// How many of its `free_passes` other tasks have used.
   std::uint32_t passes = 0;
+  std::string job_id;
 };
 
 struct Capacity {
   Limits limits;
-  /// What the running jobs and everyone else hold, and will not hand back when asked.
+  /// What running tasks and all other holders have, and will not return when asked.
   Demand held;
-  /// How many more jobs may run.
+  /// How many more tasks may run.
   std::size_t slots = 0;
-  /// Jobs that share a GPU leave this much of it free, unless that is more than a sixteenth of its limit.
+  /// Tasks that share a GPU leave this much of it free, unless that is more than a sixteenth of its limit.
   Bytes gpu_margin;
+
+  /// What is kept free on a GPU while a task runs there. It is zero for the host.
+  [[nodiscard]] Bytes margin(const Domain& domain) const;
 };
 
-/// What is kept free on a GPU with that limit, while a job runs there.
-[[nodiscard]] Bytes margin_on_gpu(Bytes gpu_margin, Bytes limit);
-
-/// What becomes of one queued job. Jobs are named by their index among the contenders.
+/// The decision on one queued task. Indexes refer to the contenders.
 struct Verdict {
-  std::size_t job = 0;
-  /// Empty when it may start.
+  std::size_t task = 0;
+  /// Empty if the task may start.
   std::optional<Waiting::Reason> wait;
-  /// Its floor and what it may have, in the domain that holds it up if one does.
+  /// Its floor and what is available to it, in the domain that holds it up if there is one.
   Shortfall shortfall;
-  /// For `earlier_jobs`, the job that the memory is kept for.
-  std::size_t kept_for = 0;
-  /// The jobs on which it uses a free pass by starting.
+  /// For `earlier_jobs`, the id of the job that the memory is kept for.
+  std::string kept_for;
+  /// The waiting tasks that each lose a free pass if this one starts.
   std::vector<std::size_t> passed;
-  /// It is the first that waits, and only the budget keeps it out, so it should hold a place in line there.
+  /// It is the first task that waits, and only the budget keeps it out, so it should wait in the budget's
+  /// line.
   bool first_in_line = false;
 };
 
-/// `jobs` are in order of arrival. The verdicts are in order of priority and then of arrival, and each
-/// assumes that the jobs which were let in before it have started.
+/// Decides which queued tasks may start on one node. It is a pure computation, and reserves nothing.
 ///
-/// A job may pass one that waits while all the running jobs behind that one, and itself, leave room for it;
-/// otherwise it needs a free pass. So once the jobs ahead of it and at most `free_passes` others have ended,
-/// a waiting job fits. One whose floor is above a limit holds nobody up.
-[[nodiscard]] std::vector<Verdict> decide(std::span<const Contender> jobs, const Capacity& capacity);
+/// A task may pass a waiting one if it and all the running tasks behind that one leave room for it. Otherwise
+/// it needs a free pass. So a waiting task fits once the tasks ahead of it and at most `free_passes` others
+/// have ended. A task whose floor is above a limit holds up no other.
+class Admission {
+ public:
+  /// `tasks` are in order of arrival.
+  Admission(std::vector<Contender> tasks, Capacity capacity);
+
+  /// One for each queued task, in order of priority and then of arrival. Each assumes that the tasks admitted
+  /// before it have started.
+  [[nodiscard]] const std::vector<Verdict>& verdicts() const { return verdicts_; }
+  /// The verdict on one more task, at the end of the line.
+  [[nodiscard]] Verdict judge(const Contender& task) const;
+
+ private:
+  struct WaitingTask {
+    std::size_t index;
+    /// The floors of the running tasks that are behind it in the order.
+    Demand passers;
+    std::uint32_t passes;
+  };
+
+  [[nodiscard]] Bytes unheld(const Domain& domain) const;
+  [[nodiscard]] Bytes available(const Domain& domain) const;
+  /// What one more passer may take and still leave room for `waiter`.
+  [[nodiscard]] Bytes left_by(const WaitingTask& waiter, const Domain& domain) const;
+  void pass_waiters(const Contender& task, Verdict& verdict) const;
+  void admit(const Contender& task, const Verdict& verdict);
+
+  std::vector<Contender> tasks_;
+  Capacity capacity_;
+  Demand running_;
+  /// What is held by anything but these tasks.
+  Demand outsiders_;
+  std::vector<WaitingTask> waiters_;
+  std::vector<Verdict> verdicts_;
+};
 
 }  // namespace tidepool::jobs

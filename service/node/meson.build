@@ -1,33 +1,21 @@
-scheduler_dep = declare_dependency(
+node_dep = declare_dependency(
   link_with: static_library(
-    'scheduler',
+    'node',
     'admission.cpp',
-    'board.cpp',
     'dispatch.cpp',
-    'guests.cpp',
+    'heartbeat.cpp',
+    'job_service.cpp',
+    'node.cpp',
+    'peer.cpp',
     'planner.cpp',
     'probe_gate.cpp',
-    'remains.cpp',
-    'runs.cpp',
-    'scheduler.cpp',
-    'upkeep.cpp',
-    dependencies: job_model_dep,
-  ),
-  dependencies: job_model_dep,
-)
-
-cluster_dep = declare_dependency(
-  link_with: static_library(
-    'cluster',
-    'claimer.cpp',
-    'leases.cpp',
-    'node.cpp',
-    'outlook.cpp',
-    'peer.cpp',
-    'presence.cpp',
+    'queue_window.cpp',
     'roster.cpp',
-    'shared_view.cpp',
-    dependencies: scheduler_dep,
+    'scheduler.cpp',
+    'supervisor.cpp',
+    'view.cpp',
+    'wait_reason.cpp',
+    dependencies: queue_dep,
   ),
-  dependencies: scheduler_dep,
+  dependencies: queue_dep,
 )

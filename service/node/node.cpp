@@ -2,200 +2,195 @@
 
 #include <algorithm>
 
-#include "service/common/sleep.h"
-
-namespace tidepool::cluster {
+namespace tidepool::jobs {
 namespace {
 
-using namespace std::chrono_literals;
-using jobs::Record;
-using jobs::State;
-
-constexpr auto cancel_poll = 50ms;
-constexpr auto roster_age = 1s;
-constexpr auto survey_retry = 5s;
-
-std::vector<std::string> output_names(const jobs::MediaRoot& root, const Job& job) {
-  std::vector<std::string> names;
-  for (const std::filesystem::path& path : root.outputs_of(job)) {
-    names.push_back(root.name_of(path));
-  }
-  return names;
-}
+constexpr std::chrono::milliseconds cancel_poll_interval{25};
+constexpr std::chrono::seconds roster_age_for_plans{1};
+constexpr std::chrono::seconds device_retry_interval{5};
 
 }  // namespace
 
-Node::Node(SharedStore& store, jobs::MediaRoot root, NodeOptions options)
-    : store_(store),
+ServiceNode::ServiceNode(JobQueue& queue, Workers& workers, MediaRoot root, Budget budget,
+                         NodeOptions options)
+    : queue_(queue),
       root_(std::move(root)),
+      budget_(std::move(budget)),
       options_(std::move(options)),
-      roster_(store),
-      leases_(store, roster_, options_.name, options_.on_notice) {}
+      health_(root_, options_),
+      planner_(workers, root_, budget_, options_.probe_cost, health_,
+               [this] { scheduler_.memory_released(); }),
+      roster_(queue, *options_.clock),
+      context_{queue, workers, budget_, options_, health_, planner_, roster_},
+      scheduler_(context_),
+      view_(context_, scheduler_) {}
 
-Result<std::unique_ptr<Node>> Node::start(SharedStore& store, jobs::Workers& workers, jobs::MediaRoot root,
-                                          Budget budget, NodeOptions options) {
-  std::unique_ptr<Node> self{new Node{store, std::move(root), std::move(options)}};
-  return self->join(workers, std::move(budget)).map([&] { return std::move(self); });
+Result<std::unique_ptr<ServiceNode>> ServiceNode::start(JobQueue& queue, Workers& workers, MediaRoot root,
+                                                        Budget budget, NodeOptions options) {
+  std::unique_ptr<ServiceNode> self{
+      new ServiceNode{queue, workers, std::move(root), std::move(budget), std::move(options)}};
+  return self->scheduler_.start()
+      .and_then([&] { return queue.is_shared() ? self->join_cluster() : Result<>{}; })
+      .map([&] { return std::move(self); });
 }
 
-Result<> Node::join(jobs::Workers& workers, Budget budget) {
-  jobs::SchedulerOptions local = options_.scheduler;
-  local.sharing = &leases_;
-  if (options_.role == Role::worker) {
-    local.retention.reset();
-  }
-  local.on_change = [this](const Record& record) {
-    if (options_.scheduler.on_change) {
-      options_.scheduler.on_change(record);
+ServiceNode::~ServiceNode() {
+  // The heartbeat must renew the leases until the tasks have stopped.
+  scheduler_.drain({});
+}
+
+Result<> ServiceNode::join_cluster() {
+  const auto on_signal = [this](QueueSignal signal) {
+    if (signal == QueueSignal::work) {
+      scheduler_.wake();
+    } else if (signal == QueueSignal::heartbeat) {
+      heartbeat_->hurry();
+    } else {
+      options_.on_delivery();
     }
-    work_.ring();
   };
-  return jobs::Scheduler::start(store_, workers, root_, std::move(budget), std::move(local))
-      .and_then([&](std::unique_ptr<jobs::Scheduler> scheduler) {
-        scheduler_ = std::move(scheduler);
-        presence_.emplace(store_, *scheduler_, leases_,
-                          PresenceOptions{.instance = options_.instance,
-                                          .lease = options_.lease,
-                                          .role = options_.role,
-                                          .max_jobs = options_.scheduler.max_jobs,
-                                          .probe_cost = options_.scheduler.probe_cost,
-                                          .touch_files = [this] { (void)root_.check(); },
-                                          .on_fault = options_.scheduler.on_fault,
-                                          .on_notice = options_.on_notice,
-                                          .on_return = [this] { work_.ring(); }});
-        return presence_->join();
-      })
-      .map([&] {
-        view_.emplace(store_, roster_, scheduler_->board(), *presence_, options_.role);
-        claimer_.emplace(Claimer::Parts{store_, *scheduler_, workers, roster_, leases_, *presence_,
-                                        options_.scheduler, options_.on_notice, work_},
-                         options_.lease);
-        listening_ = std::jthread{
-            [this](const std::stop_token& stop) { store_.listen(std::bind_front(&Node::take, this), stop); }};
-        taking_over_ = std::jthread{[this](const std::stop_token& stop) { claimer_->take_over_until(stop); }};
-        if (options_.role != Role::api) {
-          working_ = std::jthread{[this](const std::stop_token& stop) { work_until(stop); }};
-        }
-      });
+  return heartbeat_.emplace(context_, scheduler_, [this] { (void)root_.check(); }).join().map([&] {
+    listener_ =
+        std::jthread{[this, on_signal](const std::stop_token& stop) { queue_.listen(on_signal, stop); }};
+    if (options_.role != cluster::NodeRole::api) {
+      engine_probe_ = std::jthread{std::bind_front(&ServiceNode::find_engines, this)};
+    }
+  });
 }
 
-Node::~Node() {
-  working_.request_stop();
-  taking_over_.request_stop();
-  if (scheduler_) {
-    // While the heartbeat still renews the jobs' leases.
-    scheduler_->close();
-    scheduler_->drain();
-  }
-}
-
-void Node::drain() {
-  working_.request_stop();
-  taking_over_.request_stop();
-  scheduler_->drain();
-}
-
-void Node::work_until(const std::stop_token& stop) {
-  const std::uint32_t most_tries =
-      options_.scheduler.probe_cost.has_gpus() ? options_.scheduler.max_crashes : 0;
-  for (std::uint32_t tries = 0; tries < most_tries && !stop.stop_requested(); ++tries) {
-    const Result<std::vector<Device>> found = devices();
+void ServiceNode::find_engines(const std::stop_token& stop) {
+  std::vector<Device> gpus;
+  const std::uint32_t max_tries = options_.probe_cost.has_gpus() ? options_.max_crashes : 0;
+  for (std::uint32_t tries = 0; tries < max_tries && !planner_.is_closing(); ++tries) {
+    Result<std::vector<Device>> found = devices();
     if (found) {
-      presence_->set_engines(engines_for(*found));
+      gpus = std::move(*found);
       break;
     }
-    if (options_.scheduler.on_fault && !stop.stop_requested()) {
-      options_.scheduler.on_fault(found.error());
+    if (!planner_.is_closing()) {
+      options_.on_fault(found.error());
     }
-    sleep_unless_stopped(survey_retry, stop);
+    options_.clock->sleep(device_retry_interval, stop);
   }
-  claimer_->claim_until(stop);
+  scheduler_.set_engines(cluster::engines_for(gpus));
+  heartbeat_->hurry();
 }
 
-void Node::take(SharedStore::Signal signal) {
-  if (signal == SharedStore::Signal::work) {
-    work_.ring();
-  } else if (signal == SharedStore::Signal::orders) {
-    presence_->hurry();
-  } else if (options_.on_delivery) {
-    options_.on_delivery();
+Result<Accepted> ServiceNode::submit(const Submission& submission, const std::optional<Idempotency>& key) {
+  const Limits limits = budget_.limits();
+  Result<Record> stored = admit(submission.job, limits).and_then([&](Status status) {
+    return enqueue(submission, key, std::move(status));
+  });
+  if (stored) {
+    options_.on_change(*stored);
+    if (!stored->status.effective || limits != budget_.limits()) {
+      scheduler_.review_plans();
+    }
+    reschedule();
+    // The job is stored, so no later failure may look like a refusal.
+    return Accepted{view_.get(stored->id).value_or(*stored)};
   }
+  // A request with the same key may have won meanwhile, and may be the reason that this one was refused.
+  return (key ? view_.recall(*key) : std::nullopt).and_then([&](std::optional<Record> earlier) {
+    return earlier ? Result<Accepted>{Accepted{std::move(*earlier), true}} : fail(stored.error());
+  });
 }
 
-bool Node::others_have_more_engines() {
-  const NodeReport own{.engines = engines_for(devices().value_or(std::vector<Device>{}))};
-  return std::ranges::any_of(roster_.recent(roster_age), [&](const Peer& peer) {
+Result<Status> ServiceNode::admit(const Job& job, const Limits& limits) {
+  const bool shared = queue_.is_shared();
+  // This only saves a probe, since `enqueue` checks the length again.
+  if (!shared && queue_.queued_count().value_or(0) >= options_.max_queued) {
+    return fail(queue_full(options_.max_queued));
+  }
+  return planner_.check(job).and_then([&] {
+    return planner_.admit(job, shared ? Limits{cluster::unlimited, cluster::unlimited} : limits)
+        .or_else([&](Error error) -> Result<Status> {
+          // `budget_busy` means that running jobs leave no room to read a large header now.
+          if (error.is(errc::budget_busy) || (shared && may_suit_another_node(job, error))) {
+            return Status{};
+          }
+          const BudgetSnapshot now = budget_.snapshot();
+          return fail(with_limit_setter(with_holders(std::move(error), now), now, budget_.stated_limits()));
+        });
+  });
+}
+
+bool ServiceNode::may_suit_another_node(const Job& job, const Error& error) {
+  if (!error.is(errc::unsupported_setting) || job.engine != Engine::automatic) {
+    return cluster::needs_other_hardware(error) || error.is(errc::budget_too_small);
+  }
+  const cluster::NodeReport own{.engines = cluster::engines_for(devices().value_or(std::vector<Device>{}))};
+  return std::ranges::any_of(roster_.recent(roster_age_for_plans), [&](const cluster::Peer& peer) {
     return peer.works() && !own.has_all(peer.report.engines);
   });
 }
 
-Result<jobs::Status> Node::admit(const Job& job) {
-  jobs::Planner& planner = scheduler_->planner();
-  return planner.check(job).and_then([&] {
-    return planner.admit(job, {unlimited, unlimited}).or_else([&](Error error) -> Result<jobs::Status> {
-      const bool may_suit_a_gpu = error.is(errc::unsupported_setting) && job.engine == Engine::automatic &&
-                                  others_have_more_engines();
-      // The node that claims the job will read a header for which this one has no room.
-      const bool lacks_room = error.is(errc::budget_too_small) || error.is(errc::budget_busy);
-      return needs_other_hardware(error) || may_suit_a_gpu || lacks_room
-                 ? Result<jobs::Status>{jobs::Status{}}
-                 : fail(std::move(error));
-    });
-  });
+Result<Record> ServiceNode::enqueue(const Submission& submission, const std::optional<Idempotency>& key,
+                                    Status status) {
+  std::vector<std::string> outputs;
+  for (const auto& output : root_.outputs_of(submission.job)) {
+    outputs.push_back(root_.name_of(output));
+  }
+  const auto in_order =
+      queue_.is_shared() ? std::unique_lock<std::mutex>{} : std::unique_lock{arrival_mutex_};
+  Record record = Record::submitted(submission);
+  record.status = std::move(status);
+  return health_.watch(queue_.enqueue(record, key, outputs, options_.max_queued)).map([&] { return record; });
 }
 
-Result<jobs::Accepted> Node::submit(const jobs::Submission& submission,
-                                    const std::optional<jobs::Idempotency>& key) {
-  Result<Record> stored = admit(submission.job).and_then([&](jobs::Status status) {
-    Record record = Record::submitted(submission);
-    record.status = std::move(status);
-    return store_.enqueue(record, key, output_names(root_, submission.job), options_.scheduler.max_queued)
-        .map([&] { return record; });
-  });
-  if (stored) {
-    if (options_.scheduler.on_change) {
-      options_.scheduler.on_change(*stored);
+Result<std::string> ServiceNode::plan(const Job& job) {
+  const Limits own = budget_.limits();
+  const Limits largest = cluster::largest_limits(roster_.recent(roster_age_for_plans));
+  return planner_.plan(job, {largest.host > Bytes{} ? largest.host : own.host,
+                             largest.device > Bytes{} ? largest.device : own.device});
+}
+
+Result<> ServiceNode::stop(const std::string& id, std::chrono::milliseconds patience) {
+  const NodeClock::Instant deadline = options_.clock->now() + patience;
+  Result<Record> job = view_.get(id);
+  if (job && !is_final(job->state)) {
+    Result<std::optional<Record>> ended = health_.watch(queue_.cancel(id));
+    if (!ended && queue_.is_shared()) {
+      return fail(ended.error());
     }
-    // The job is stored, so nothing that goes wrong now may be taken for a refusal.
-    return jobs::Accepted{view_->get(stored->id).value_or(*stored)};
+    const bool is_held = scheduler_.cancel(id);
+    if (!ended && !is_held && job->state == State::queued) {
+      job->cancel();
+      job->waiting.reset();
+      scheduler_.store_cancel_later(*job);
+      ended = *job;
+    }
+    // The end of a run is announced by the node that held it.
+    if (ended && *ended) {
+      options_.on_change(**ended);
+    }
+    while ((job = view_.get(id)) && !is_final(job->state) && options_.clock->now() < deadline) {
+      std::this_thread::sleep_for(cancel_poll_interval);
+    }
   }
-  // A request with the same key may have won meanwhile, on any node, and may be why this one was refused.
-  return (key ? view_->recall(*key) : std::nullopt).and_then([&](std::optional<Record> earlier) {
-    return earlier ? Result<jobs::Accepted>{jobs::Accepted{std::move(*earlier), true}} : fail(stored.error());
+  reschedule();
+  return job.map([](const Record& /*record*/) {});
+}
+
+Result<> ServiceNode::remove(const std::string& id) {
+  const std::optional<Record> local = scheduler_.shown(id);
+  const std::optional<Error> fault = health_.error(NodeHealth::store);
+  // Clients have seen such a job end, but the end is not stored yet.
+  return local && is_final(local->state) && fault ? fail(*fault) : queue_.remove(id);
+}
+
+Result<> ServiceNode::change_limits(const LimitChange& change) {
+  std::unique_lock lock{limits_mutex_};
+  return change(budget_.stated_limits()).map([&](const StatedLimits& limits) {
+    budget_.state_limits(limits);
+    lock.unlock();
+    if (heartbeat_) {
+      heartbeat_->hurry();
+    }
+    reschedule();
   });
 }
 
-Result<std::string> Node::plan(const Job& job) {
-  const Limits own = budget().limits;
-  const Limits largest = largest_limits(roster_.recent(roster_age));
-  return scheduler_->planner().plan(job, {largest.host > Bytes{} ? largest.host : own.host,
-                                          largest.device > Bytes{} ? largest.device : own.device});
-}
+void ServiceNode::reschedule() { queue_.is_shared() ? scheduler_.wake() : scheduler_.settle(); }
 
-Result<> Node::stop(const std::string& id, std::chrono::milliseconds patience) {
-  const Result<Record> before = store_.get(id);
-  if (!before || is_final(before->state)) {
-    return before.map([](const Record& /*record*/) {});
-  }
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  Result<Record> now = store_.cancel(id).and_then([&] { return store_.get(id); });
-  // The end of a run is announced by the node that had it.
-  if (now && before->state == State::queued && now->state == State::cancelled &&
-      now->attempts == before->attempts && options_.scheduler.on_change) {
-    options_.scheduler.on_change(*now);
-  }
-  while (now && !is_final(now->state) && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(cancel_poll);
-    now = store_.get(id);
-  }
-  return now.map([](const Record& /*record*/) {});
-}
-
-Result<> Node::change_limits(const LimitChange& change) {
-  return scheduler_->change_limits(change).map([&] {
-    presence_->hurry();
-    work_.ring();
-  });
-}
-
-}  // namespace tidepool::cluster
+}  // namespace tidepool::jobs

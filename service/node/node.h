@@ -1,78 +1,75 @@
 #pragma once
 
-#include "service/node/claimer.h"
-#include "service/node/shared_view.h"
+#include "service/node/heartbeat.h"
+#include "service/node/job_service.h"
 
-namespace tidepool::cluster {
+namespace tidepool::jobs {
 
-struct NodeOptions {
-  std::string name;
-  /// As in `Heartbeat`.
-  std::string instance;
-  Role role = Role::all;
-  std::chrono::milliseconds lease = std::chrono::seconds{15};
-  /// `on_change` is told of the changes that this node makes. It and `on_fault` may be called by several
-  /// threads at once.
-  jobs::SchedulerOptions scheduler;
-  /// It may be called by several threads at once.
-  OnNotice on_notice = [](const Notice& /*notice*/) {};
-  /// Some node has stored a job's end, and a webhook is owed a call.
-  std::function<void()> on_delivery;
-};
-
-/// One of several services on one store. It puts the jobs that it is sent into the shared queue, answers for
-/// all of them, and has a scheduler run those that it claims. The store and the workers must outlive it.
-class Node final : public jobs::JobService {
+/// One service. It adds the jobs that clients send to the queue, answers for all the jobs there, and runs the
+/// tasks that it claims. On a database that is not shared, it is the cluster's only node.
+class ServiceNode final : public JobService {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<Node>> start(SharedStore& store, jobs::Workers& workers,
-                                                           jobs::MediaRoot root, Budget budget,
-                                                           NodeOptions options);
-  /// Stops its jobs, puts them back, and leaves the cluster.
-  ~Node() override;
+  /// The queue and the workers must outlive the node.
+  [[nodiscard]] static Result<std::unique_ptr<ServiceNode>> start(JobQueue& queue, Workers& workers,
+                                                                  MediaRoot root, Budget budget,
+                                                                  NodeOptions options);
+  /// Stops its jobs, returns them to the queue, and leaves the cluster.
+  ~ServiceNode() override;
 
-  /// A job that no node can run now is accepted, since nodes come and go. It says so while it waits.
-  Result<jobs::Accepted> submit(const jobs::Submission& submission,
-                                const std::optional<jobs::Idempotency>& key = {}) override;
-  /// With this machine's engines, against the largest budget of any node.
+  /// The only node refuses a job that it can never run. A cluster accepts it, because nodes come and go.
+  Result<Accepted> submit(const Submission& submission, const std::optional<Idempotency>& key = {}) override;
+  /// Plans with this machine's engines, against the largest budget of any node.
   Result<std::string> plan(const Job& job) override;
   Result<> stop(const std::string& id, std::chrono::milliseconds patience) override;
-  Result<> remove(const std::string& id) override { return store_.remove(id); }
-  [[nodiscard]] const jobs::View& board() const override { return *view_; }
+  Result<> remove(const std::string& id) override;
+  [[nodiscard]] const JobView& view() const override { return view_; }
 
-  Result<std::vector<Device>> devices() override { return scheduler_->devices(); }
-  [[nodiscard]] BudgetSnapshot budget() const override { return scheduler_->budget(); }
-  [[nodiscard]] const std::string& budget_name() const override { return scheduler_->budget_name(); }
-  [[nodiscard]] StatedLimits stated_limits() const override { return scheduler_->stated_limits(); }
+  Result<std::vector<Device>> devices() override { return planner_.devices(); }
+  [[nodiscard]] BudgetSnapshot budget() const override { return budget_.snapshot(); }
+  [[nodiscard]] const std::string& budget_name() const override { return options_.budget_name; }
+  [[nodiscard]] StatedLimits stated_limits() const override { return budget_.stated_limits(); }
   Result<> change_limits(const LimitChange& change) override;
 
-  void drain() override;
+  void drain() override { scheduler_.drain(options_.drain_timeout); }
+  /// Refuses further jobs, and tells the running ones to stop. They are queued again at no cost.
+  void close() { scheduler_.close(); }
+  /// Waits until the scheduler has acted on all that has happened so far.
+  void settle() { scheduler_.settle(); }
 
-  [[nodiscard]] Roster& roster() { return roster_; }
+  [[nodiscard]] cluster::Roster& roster() { return roster_; }
 
  private:
-  Node(SharedStore& store, jobs::MediaRoot root, NodeOptions options);
+  ServiceNode(JobQueue& queue, Workers& workers, MediaRoot root, Budget budget, NodeOptions options);
 
-  [[nodiscard]] Result<> join(jobs::Workers& workers, Budget budget);
-  void work_until(const std::stop_token& stop);
-  void take(SharedStore::Signal signal);
-  /// An empty status for a job that only another machine can plan.
-  [[nodiscard]] Result<jobs::Status> admit(const Job& job);
-  [[nodiscard]] bool others_have_more_engines();
+  [[nodiscard]] Result<> join_cluster();
+  void find_engines(const std::stop_token& stop);
+  /// Checks and plans a new job. The status is empty if the job will be planned when its turn comes.
+  [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
+  [[nodiscard]] bool may_suit_another_node(const Job& job, const Error& error);
+  [[nodiscard]] Result<Record> enqueue(const Submission& submission, const std::optional<Idempotency>& key,
+                                       Status status);
+  /// Tells the scheduler of a change. The only node also waits for the effect, so that the reply shows it.
+  void reschedule();
 
-  SharedStore& store_;
-  const jobs::MediaRoot root_;
+  JobQueue& queue_;
+  const MediaRoot root_;
+  Budget budget_;
   const NodeOptions options_;
-  Roster roster_;
-  Leases leases_;
-  Bell work_;
+  /// Serialises changes of the limits.
+  std::mutex limits_mutex_;
+  /// SQLite's lists rely on jobs being stored in the order of their creation times.
+  std::mutex arrival_mutex_;
+
   /// Each of these uses those above it.
-  std::unique_ptr<jobs::Scheduler> scheduler_;
-  std::optional<Presence> presence_;
-  std::optional<SharedView> view_;
-  std::optional<Claimer> claimer_;
-  std::jthread listening_;
-  std::jthread taking_over_;
-  std::jthread working_;
+  NodeHealth health_;
+  Planner planner_;
+  cluster::Roster roster_;
+  const NodeContext context_;
+  Scheduler scheduler_;
+  JobView view_;
+  std::optional<Heartbeat> heartbeat_;
+  std::jthread listener_;
+  std::jthread engine_probe_;
 };
 
-}  // namespace tidepool::cluster
+}  // namespace tidepool::jobs

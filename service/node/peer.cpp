@@ -46,7 +46,7 @@ std::string_view state_of(const Peer& peer) {
 
 }  // namespace
 
-// Not in the unnamed namespace, where `decode` would not find it.
+// This is outside the unnamed namespace, so that `decode` finds it by argument-dependent lookup.
 static void read(const wire::Node& node, NodeReport& into) {
   const wire::Members members{node};
   members.required("role", into.role);
@@ -80,10 +80,6 @@ bool NodeReport::has_all(const std::vector<Engine>& others) const {
   return std::ranges::all_of(others, [&](Engine engine) { return has(engine); });
 }
 
-Limits NodeReport::as_bound(Limits figures) const {
-  return {std::min(figures.host, unlimited), has_gpu() ? std::min(figures.device, unlimited) : unlimited};
-}
-
 std::vector<Engine> engines_for(const std::vector<Device>& devices) {
   std::set<Engine> found;
   for (const Device& device : devices) {
@@ -109,7 +105,7 @@ std::string print_report(const NodeReport& report) {
   return wire::print(form);
 }
 
-Peer Peer::of(const Member& member) {
+Peer Peer::of(const jobs::ClusterMember& member) {
   NodeReport report = wire::parse_as<NodeReport>(member.report)
                           .value_or(NodeReport{.problem = "this version cannot read its report"});
   if (!member.alive) {
@@ -129,7 +125,7 @@ Limits largest_limits(const Peers& peers) {
   return largest;
 }
 
-Limits largest_stand_in(const NodeReport& self, const Peers& peers) {
+Limits largest_substitute(const NodeReport& self, const Peers& peers) {
   Limits largest = self.limits;
   for (const Peer& peer : peers) {
     if (peer.takes_jobs() && peer.report.has_all(self.engines) && is_within(largest, peer.report.limits)) {
@@ -137,6 +133,22 @@ Limits largest_stand_in(const NodeReport& self, const Peers& peers) {
     }
   }
   return largest;
+}
+
+std::optional<jobs::TaskNeed> need_on(const NodeReport& self, const Limits& largest,
+                                      const std::optional<Domain>& gpu, const jobs::Task& task) {
+  const auto own = task.assessments.find(self.assessor);
+  if (!self.has(task.engine) || (own != task.assessments.end() && !own->second.refusal.empty())) {
+    return std::nullopt;
+  }
+  if (own != task.assessments.end()) {
+    return own->second.need;
+  }
+  // A node without a GPU would plan the task for its processors.
+  const Limits floors{task.need.floors.host, gpu ? task.need.floors.device : Bytes{}};
+  const bool in_doubt =
+      !is_within(floors, self.limits) && (!is_within(floors, largest) || !task.assessments.empty());
+  return in_doubt ? jobs::TaskNeed{} : jobs::TaskNeed{floors, floors.device > Bytes{} ? gpu : std::nullopt};
 }
 
 json::value to_json(const Peer& peer) {

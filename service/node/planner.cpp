@@ -13,7 +13,7 @@
 namespace tidepool::jobs {
 namespace {
 
-/// `with_limit_setter` for the error in a plan's JSON.
+/// Applies `with_limit_setter` to the error in a plan's JSON.
 Result<std::string> plan_with_limit_setter(const std::string& text, const BudgetSnapshot& budget,
                                            const StatedLimits& own) {
   return wire::parse(text).map([&](wire::json::value plan) {
@@ -30,19 +30,21 @@ Result<std::string> plan_with_limit_setter(const std::string& text, const Budget
 
 }  // namespace
 
-Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCost cost, Hooks hooks)
+Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCost cost, NodeHealth& health,
+                 std::function<void()> on_release)
     : workers_(workers),
       root_(root),
       budget_(std::move(budget)),
       cost_(std::move(cost)),
-      hooks_(std::move(hooks)),
-      probes_(budget_, hooks_.on_release) {}
+      health_(health),
+      on_release_(std::move(on_release)),
+      probes_(budget_, on_release_) {}
 
 template <class Ask>
 auto Planner::probe(const Job& job, const std::stop_token& stop, const Ask& ask) {
   const Demand clients{Domain::host(), pipeline::has_addresses(job) ? cost_.host_for_addresses : Bytes{}};
   const Demand usual = cost_.demand(job.engine != Engine::software) + clients;
-  // What GPUs and clients add to a probe is not there for the input.
+  // The memory that GPU drivers and network clients add to a probe is not available for reading the input.
   const Bytes added = usual[Domain::host()] - cost_.host;
   return pipeline::with_probe_room(budget_.limits().host - added, [&](Bytes room) {
     if (room == pipeline::usual_probe_room) {
@@ -52,30 +54,34 @@ auto Planner::probe(const Job& job, const std::stop_token& stop, const Ask& ask)
     auto answer =
         probes_.reserve_whole(usual + Demand{Domain::host(), room - pipeline::usual_probe_room}, stop)
             .and_then([&](const Reservation& /*held*/) { return ask(room); });
-    hooks_.on_release();
+    on_release_();
     return answer;
   });
 }
 
+Result<> Planner::check_open() const {
+  return health_.error(NodeHealth::draining) ? fail(shutting_down()) : health_.check_root();
+}
+
 Result<> Planner::check(const Job& job) const {
-  // A path that escapes is the graver fault, so it is named before a wrong extension.
-  return hooks_.is_open()
+  // A path that escapes is the more serious error, so it is reported before a wrong extension.
+  return check_open()
       .and_then([&] { return root_.confine(job); })
       .and_then([&] { return validate(job); })
       .and_then([&] { return pipeline::check_distinct(root_.outputs_of(job)); });
 }
 
 Result<Status> Planner::admit(const Job& job, const Limits& limits) {
-  return probe(job, hooks_.closing,
-               [&](Bytes room) { return workers_.admit(job, limits, hooks_.closing, room); })
+  return probe(job, closing_.get_token(),
+               [&](Bytes room) { return workers_.admit(job, limits, closing_.get_token(), room); })
       .map_error([&](Error error) { return explain(std::move(error)); });
 }
 
 Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
   return check(job)
       .and_then([&] {
-        return probe(job, hooks_.closing,
-                     [&](Bytes room) { return workers_.plan(job, limits, hooks_.closing, room); });
+        return probe(job, closing_.get_token(),
+                     [&](Bytes room) { return workers_.plan(job, limits, closing_.get_token(), room); });
       })
       .and_then([&](const std::string& text) {
         return plan_with_limit_setter(text, budget_.snapshot(), budget_.stated_limits());
@@ -94,8 +100,8 @@ Result<Status> Planner::refit(const Job& job, const Refit& how, const std::stop_
 Result<std::vector<Device>> Planner::devices() {
   const std::scoped_lock lock{devices_mutex_};
   if (!devices_) {
-    const ProbeGate::Pass pass = probes_.enter(cost_.demand(true), hooks_.closing);
-    Result<std::vector<Device>> found = workers_.devices(hooks_.closing);
+    const ProbeGate::Pass pass = probes_.enter(cost_.demand(true), closing_.get_token());
+    Result<std::vector<Device>> found = workers_.devices(closing_.get_token());
     if (!found) {
       return fail(explain(found.error()));
     }
@@ -105,7 +111,7 @@ Result<std::vector<Device>> Planner::devices() {
 }
 
 Error Planner::explain(Error error) const {
-  return error.is(errc::cancelled) && hooks_.closing.stop_requested() ? shutting_down() : std::move(error);
+  return error.is(errc::cancelled) && is_closing() ? shutting_down() : std::move(error);
 }
 
 }  // namespace tidepool::jobs

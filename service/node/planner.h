@@ -2,36 +2,34 @@
 
 #include <mutex>
 
-#include "service/node/probe_gate.h"
-#include "service/queue/media_root.h"
+#include "service/node/health.h"
 #include "service/worker/workers.h"
 
 namespace tidepool::jobs {
 
-/// Has workers look at jobs and GPUs, and charges that to the budget. Thread-safe; calls wait for a worker.
+/// Has workers probe inputs and GPUs, and charges their memory to the budget. Thread-safe; calls wait for a
+/// worker.
 class Planner {
  public:
-  struct Hooks {
-    /// Asked before a job is checked; its error refuses the job.
-    std::function<Result<>()> is_open;
-    /// As `ProbeGate`'s.
-    std::function<void()> on_release;
-    /// Ends the calls that take no token, with `shutting_down`.
-    std::stop_token closing;
-  };
+  /// The workers, the root and `health` must outlive it. See `ProbeGate` for `on_release`.
+  Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCost cost, NodeHealth& health,
+          std::function<void()> on_release);
 
-  /// The workers and the root must outlive it.
-  Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCost cost, Hooks hooks);
+  /// Makes the calls that take no stop token fail with `shutting_down`.
+  void close() { closing_.request_stop(); }
+  [[nodiscard]] bool is_closing() const { return closing_.stop_requested(); }
 
-  /// What can be said against a job without reading its input.
+  /// Fails if the node is shutting down or its media root is gone.
+  [[nodiscard]] Result<> check_open() const;
+  /// `check_open`, and the checks of a job that do not read its input.
   [[nodiscard]] Result<> check(const Job& job) const;
   /// As `Workers::admit`, for a job that has passed `check`.
   [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
   /// `check`, and then the plan as JSON.
   [[nodiscard]] Result<std::string> plan(const Job& job, const Limits& limits);
-  /// As `Workers::refit`, but with the rise in its figures.
+  /// As `Workers::refit`, but its figures include the unplanned growth.
   [[nodiscard]] Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop);
-  /// A worker is asked until it has answered once.
+  /// The first successful answer is cached.
   [[nodiscard]] Result<std::vector<Device>> devices();
 
  private:
@@ -44,7 +42,9 @@ class Planner {
   const MediaRoot& root_;
   const Budget budget_;
   const ProbeCost cost_;
-  const Hooks hooks_;
+  NodeHealth& health_;
+  const std::function<void()> on_release_;
+  std::stop_source closing_;
   ProbeGate probes_;
 
   /// Held while a worker lists the devices, so that callers share one.

@@ -10,7 +10,7 @@
 namespace tidepool::jobs {
 namespace {
 
-/// Running pools hand their loans back well within this.
+/// Running pools return their loans in much less time than this.
 constexpr std::chrono::seconds recall_wait{1};
 
 /// What loading NVIDIA's driver takes of each GPU.
@@ -52,6 +52,12 @@ ProbeCost ProbeCost::here() {
   return cost;
 }
 
+std::vector<Domain> ProbeCost::all_gpus() const {
+  std::vector<Domain> all = gpus;
+  all.insert(all.end(), nvidia_gpus.begin(), nvidia_gpus.end());
+  return all;
+}
+
 Demand ProbeCost::demand(bool tries_gpus) const {
   Demand sum{Domain::host(), host};
   if (tries_gpus && !gpus.empty()) {
@@ -80,7 +86,7 @@ ProbeGate::Pass ProbeGate::enter(const Demand& demand, const std::stop_token& st
     return share.has_value();
   };
   std::unique_lock lock{mutex_};
-  // Overlapping probes could keep a job that needs nearly the whole budget waiting for good.
+  // Overlapping probes could keep a job that needs nearly the whole budget waiting for ever.
   left_.wait_for(lock, stop, patience_, [&] {
     return inside_ == 0 || demand.empty() || (budget_.snapshot().waiters.empty() && keep(reserve(demand)));
   });

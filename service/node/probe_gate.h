@@ -10,21 +10,22 @@ namespace tidepool::jobs {
 
 /// What a worker holds while it plans a job or lists the GPUs.
 struct ProbeCost {
-  /// The process, with its parsers loaded, and the usual room for the input.
+  /// The process with its parsers loaded, plus the usual room for reading the input.
   Bytes host;
   /// What trying GPUs adds: on the host for the driver and the trial's process, and on each GPU.
   Bytes host_for_gpus;
   Bytes device;
   std::vector<Domain> gpus;
-  /// A probe makes a context on one of these only until that GPU has been surveyed.
+  /// A probe makes a context on one of these only until that GPU's capabilities are cached.
   std::vector<Domain> nvidia_gpus;
   /// What a job with a URL adds: the clients and their buffers.
   Bytes host_for_addresses;
 
-  /// The measured figures, and this machine's GPUs. It loads no driver.
+  /// The measured figures, with this machine's GPUs. It loads no driver.
   [[nodiscard]] static ProbeCost here();
 
   [[nodiscard]] bool has_gpus() const { return !gpus.empty() || !nvidia_gpus.empty(); }
+  [[nodiscard]] std::vector<Domain> all_gpus() const;
   [[nodiscard]] Demand demand(bool tries_gpus) const;
 };
 
@@ -33,7 +34,7 @@ struct ProbeCost {
 /// even if that is less than it needs. Thread-safe.
 class ProbeGate {
  public:
-  /// One probe's share, until it is destroyed.
+  /// Holds one probe's share of the budget until it is destroyed.
   class Pass {
    public:
     Pass(const Pass&) = delete;
@@ -55,8 +56,8 @@ class ProbeGate {
       : budget_(std::move(budget)), on_release_(std::move(on_release)), patience_(patience) {}
 
   [[nodiscard]] Pass enter(const Demand& demand, const std::stop_token& stop);
-  /// For a probe that needs more than the usual room, and so gets all that it needs or does not run. It waits
-  /// as long as `enter` would, and then fails with `budget_busy`.
+  /// For a probe that needs more than the usual room, which runs only if all of its memory is reserved. It
+  /// waits as long as `enter` would, and then fails with `budget_busy`.
   [[nodiscard]] Result<Reservation> reserve_whole(const Demand& demand, const std::stop_token& stop);
 
  private:

@@ -7,11 +7,11 @@
 namespace tidepool::cluster {
 
 Result<Peers> Roster::read() {
-  return store_.members().map([&](const std::vector<Member>& members) {
+  return queue_.members().map([&](const std::vector<jobs::ClusterMember>& members) {
     Peers peers;
     std::ranges::transform(members, std::back_inserter(peers), Peer::of);
     const std::scoped_lock lock{mutex_};
-    read_at_ = Clock::now();
+    read_at_ = clock_.now();
     return peers_ = std::move(peers);
   });
 }
@@ -19,7 +19,7 @@ Result<Peers> Roster::read() {
 Peers Roster::recent(std::chrono::milliseconds age) {
   {
     const std::scoped_lock lock{mutex_};
-    if (read_at_ && Clock::now() - *read_at_ < age) {
+    if (read_at_ && clock_.now() - *read_at_ < age) {
       return peers_;
     }
   }
@@ -33,7 +33,7 @@ Peers Roster::last() const {
 }
 
 Result<Peer> Roster::set_drained(const std::string& name, bool drained) {
-  return store_.set_drained(name, drained)
+  return queue_.set_drained(name, drained)
       .and_then([&] { return read(); })
       .and_then([&](Peers peers) -> Result<Peer> {
         const auto found = std::ranges::find(peers, name, &Peer::name);

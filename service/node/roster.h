@@ -2,32 +2,35 @@
 
 #include <mutex>
 
+#include "service/node/clock.h"
 #include "service/node/peer.h"
+#include "service/queue/job_queue.h"
 
 namespace tidepool::cluster {
 
-/// The nodes of a cluster. Thread-safe; its lock is never held while the store is called.
+/// Lists the nodes of a cluster, and caches the list. Thread-safe; its lock is never held while the database
+/// is called.
 class Roster {
  public:
-  explicit Roster(SharedStore& store) : store_(store) {}
+  /// Both must outlive it.
+  Roster(jobs::JobQueue& queue, const jobs::NodeClock& clock) : queue_(queue), clock_(clock) {}
 
-  /// Asks the store.
+  /// Reads the list from the database.
   [[nodiscard]] Result<Peers> read();
-  /// Asks it only if the last answer is older than `age`, and gives that answer if it fails.
+  /// Returns the cached list if it is younger than `age`, or if reading fails.
   [[nodiscard]] Peers recent(std::chrono::milliseconds age);
-  /// It does not block.
+  /// Returns the cached list, without blocking.
   [[nodiscard]] Peers last() const;
 
   /// A drained node finishes its jobs and takes no more. Fails with `node_not_found`.
   [[nodiscard]] Result<Peer> set_drained(const std::string& name, bool drained);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  SharedStore& store_;
+  jobs::JobQueue& queue_;
+  const jobs::NodeClock& clock_;
   mutable std::mutex mutex_;
   Peers peers_;
-  std::optional<Clock::time_point> read_at_;
+  std::optional<jobs::NodeClock::Instant> read_at_;
 };
 
 }  // namespace tidepool::cluster

@@ -1,207 +1,440 @@
-// The part of the scheduler that answers clients. dispatch.cpp starts jobs, runs.cpp sees their runs through,
-// upkeep.cpp keeps the store in step, and guests.cpp takes the jobs that a node has claimed.
 #include "service/node/scheduler.h"
 
 #include <algorithm>
+#include <system_error>
 
-#include "service/pipeline/storage/places.h"
-#include "service/queue/errors.h"
+#include <fmt/format.h>
+
+#include "service/queue/forms.h"
 
 namespace tidepool::jobs {
+namespace {
 
-Scheduler::Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget budget,
-                     SchedulerOptions options)
-    : store_(store),
-      workers_(workers),
-      root_(std::move(root)),
-      budget_(std::move(budget)),
-      options_(std::move(options)),
-      planner_(workers_, root_, budget_, options_.probe_cost,
-               {.is_open = [this] { return check_open(); },
-                .on_release =
-                    [this] {
-                      const std::scoped_lock lock{mutex_};
-                      dispatch_locked();
-                    },
-                .closing = closing_.get_token()}),
-      board_(store_, budget_) {}
+using namespace std::chrono_literals;
 
-Result<std::unique_ptr<Scheduler>> Scheduler::start(JobStore& store, Workers& workers, MediaRoot root,
-                                                    Budget budget, SchedulerOptions options) {
-  Result<std::vector<Record>> unfinished =
-      options.sharing == nullptr ? store.unfinished() : std::vector<Record>{};
-  if (!unfinished) {
-    return fail(unfinished.error());
+/// Signals may be lost, and nothing announces that a lease has expired.
+constexpr auto upkeep_interval = 1000ms;
+/// Other processes release memory without telling the scheduler.
+constexpr auto memory_poll_interval = 100ms;
+constexpr auto settle_timeout = 5s;
+/// How long a planned task may wait for its floor. It is long enough for the budget to recall its loans.
+constexpr auto start_timeout = 3s;
+/// Few enough that no other write waits long.
+constexpr std::size_t pruned_at_once = 500;
+
+}  // namespace
+
+Scheduler::Scheduler(const NodeContext& context)
+    : context_(context),
+      options_(context.options),
+      clock_(*options_.clock),
+      shared_(context.queue.is_shared()),
+      supervisor_(context),
+      started_at_(clock_.wall_time()),
+      window_(context.queue, clock_) {}
+
+Result<> Scheduler::start() {
+  if (!shared_) {
+    if (Result<> readable = find_stale_plans(); !readable) {
+      return readable;
+    }
+    // Interrupted jobs get their old places back before any other job can start.
+    while (take_over()) {
+      if (const std::future<void>& recovery = held_.back().thread; recovery.valid()) {
+        recovery.wait();
+      }
+      collect();
+    }
   }
-  std::unique_ptr<Scheduler> self{
-      new Scheduler{store, workers, std::move(root), std::move(budget), std::move(options)}};
-  const std::scoped_lock lock{self->mutex_};
-  for (Record& record : *unfinished) {
-    self->resume_locked(std::move(record));
-  }
-  self->dispatch_locked();
-  self->tender_ = std::jthread{&Scheduler::tend, self.get()};
-  return self;
+  thread_ = std::jthread{std::bind_front(&Scheduler::run_passes, this)};
+  settle();
+  return {};
 }
 
-Scheduler::~Scheduler() {
-  close();
+void Scheduler::wake() {
+  queue_changed_ = true;
+  const std::scoped_lock lock{mutex_};
+  ++passes_requested_;
+  changed_.notify_all();
+}
+
+void Scheduler::settle() {
+  wake();
   std::unique_lock lock{mutex_};
-  changed_.wait(lock, [&] { return running_ == 0; });
-  if (store_fault_) {
-    recover_store_locked();
+  const std::uint64_t wanted = passes_requested_;
+  clock_.wait_until(changed_, lock, clock_.now() + settle_timeout, {},
+                    [&] { return passes_done_ >= wanted; });
+}
+
+void Scheduler::memory_released() {
+  if (waits_for_memory_) {
+    settle();
   }
 }
 
-void Scheduler::drain() {
+void Scheduler::review_plans() {
+  plans_need_review_ = true;
+  wake();
+}
+
+bool Scheduler::cancel(const std::string& job_id) {
+  const std::scoped_lock lock{mutex_};
+  bool found = false;
+  for (HeldTask& held : held_) {
+    if (held.lease.task.job_id == job_id) {
+      found = held.cancelled = true;
+      held.stop.request_stop();
+    }
+  }
+  return found;
+}
+
+void Scheduler::store_cancel_later(Record cancelled) {
+  const std::scoped_lock lock{mutex_};
+  unstored_cancels_[cancelled.id] = cancelled;
+}
+
+void Scheduler::drain(std::chrono::milliseconds timeout) {
+  if (!thread_.joinable()) {
+    return;
+  }
+  const NodeClock::Instant deadline = clock_.now() + timeout;
+  context_.health.report(NodeHealth::draining, fail(shutting_down()));
+  wake();
   std::unique_lock lock{mutex_};
-  stop_starting_locked();
-  changed_.wait_for(lock, options_.drain_timeout, [&] { return running_ == 0; });
+  // A pass that began before the drain may be claiming a task, so a later pass must end too.
+  const auto is_idle = [&, wanted = passes_requested_] {
+    return passes_done_ >= wanted &&
+           std::ranges::all_of(held_, [](const HeldTask& held) { return held.unstored.load(); });
+  };
+  clock_.wait_until(changed_, lock, deadline, {}, is_idle);
   lock.unlock();
   close();
   lock.lock();
-  changed_.wait(lock, [&] { return running_ == 0; });
+  changed_.wait(lock, is_idle);
 }
 
 void Scheduler::close() {
-  closing_.request_stop();
-  const std::scoped_lock lock{mutex_};
-  stop_starting_locked();
-  for (Entry& entry : entries_) {
-    entry.stop.request_stop();
-  }
+  context_.health.report(NodeHealth::draining, fail(shutting_down()));
+  context_.planner.close();
+  wake();
 }
 
-void Scheduler::stop_starting_locked() {
-  draining_ = true;
-  post_obstacle_locked();
-  leave_line_locked();
-}
-
-void Scheduler::leave_line_locked() {
-  for (Entry& entry : entries_) {
-    if (entry.record.state == State::queued) {
-      entry.leave_line();
-    }
-  }
-}
-
-Result<> Scheduler::check_open() {
-  if (const std::optional<Error> obstacle = board_.obstacle();
-      obstacle && obstacle->is(errc::shutting_down)) {
-    return fail(*obstacle);
-  }
-  return check_root();
-}
-
-Result<Accepted> Scheduler::submit(const Submission& submission, const std::optional<Idempotency>& key) {
-  const Job& job = submission.job;
-  const Limits limits = budget_.limits();
+void Scheduler::set_engines(std::vector<Engine> engines) {
   std::unique_lock lock{mutex_};
-  const Result<> room = check_queue_locked();
+  membership_.engines = std::move(engines);
   lock.unlock();
-  Result<Status> admitted = room.and_then([&] { return planner_.check(job); }).and_then([&] {
-    // If running jobs leave no room to read a large header, the job is planned when its turn comes.
-    return planner_.admit(job, limits).or_else([](Error error) {
-      return error.is(errc::budget_busy) ? Result<Status>{Status{}} : fail(std::move(error));
-    });
-  });
-  auto outputs = admitted ? root_.outputs_of(job) : std::vector<std::filesystem::path>{};
+  wake();
+}
 
-  lock.lock();
-  // A request with the same key may have won meanwhile, and may be why this one was refused.
-  if (Result<std::optional<Record>> earlier = key ? board_.recall(*key) : std::nullopt;
-      !earlier || *earlier) {
-    return std::move(earlier).map(
-        [](std::optional<Record> record) { return Accepted{std::move(*record), true}; });
+void Scheduler::apply(const HeartbeatReply& reply, NodeClock::Instant valid_until) {
+  for (const std::string& job_id : reply.cancelled) {
+    cancel(job_id);
   }
-  if (!admitted) {
-    const BudgetSnapshot budget = budget_.snapshot();
-    return fail(with_limit_setter(with_holders(admitted.error(), budget), budget, budget_.stated_limits()));
-  }
-  // Made under the lock, so that the store's order is that of the times.
-  Entry entry{.record = Record::submitted(submission), .outputs = std::move(outputs), .fitted_to = limits};
-  entry.record.status = std::move(*admitted);
-  return accept_locked(std::move(entry), key);
-}
-
-Result<Accepted> Scheduler::accept_locked(Entry entry, const std::optional<Idempotency>& key) {
-  return check_queue_locked()
-      .and_then([&] { return check_conflicts_locked(entry.outputs); })
-      .and_then([&] { return written_locked(store_.insert(entry.record, key)); })
-      .map([&] {
-        const Record& record = entries_.emplace_back(std::move(entry)).record;
-        board_.post(record);
-        if (options_.on_change) {
-          options_.on_change(record);
-        }
-        dispatch_locked();
-        // The job is stored, so nothing that goes wrong now may be taken for a refusal.
-        return Accepted{board_.get(record.id).value_or(record)};
-      });
-}
-
-Result<> Scheduler::check_queue_locked() const {
-  return entries_.size() - running_ < options_.max_queued ? Result<>{}
-                                                          : fail(queue_full(options_.max_queued));
-}
-
-Result<> Scheduler::check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const {
-  for (const Entry& other : entries_) {
-    const auto shared = std::ranges::find_first_of(outputs, other.outputs, pipeline::clash);
-    if (shared != outputs.end() && !is_final(other.record.state)) {
-      return fail(output_conflict(static_cast<std::size_t>(shared - outputs.begin()), root_.name_of(*shared),
-                                  other.record.id, name_of(other.record.state)));
-    }
-  }
-  return {};
-}
-
-Result<> Scheduler::stop(const std::string& id, std::chrono::milliseconds patience) {
   std::unique_lock lock{mutex_};
-  const auto entry = find_locked(id);
-  if (in_state_locked(id, State::queued)) {
-    entry->leave_line();
-    entry->record.cancel();
-    commit_locked(entry);
-    dispatch_locked();
+  for (HeldTask& held : held_) {
+    if (std::ranges::count(reply.lost, held.lease) > 0) {
+      held.stop.request_stop();
+    }
+  }
+  const bool was_drained = std::exchange(membership_.drained, reply.drain);
+  const bool was_cut_off = std::exchange(membership_.valid_until, valid_until) < clock_.now();
+  lock.unlock();
+  if (was_drained != reply.drain) {
+    options_.on_notice(was_drained ? NodeNotice{"node_resumed", "taking jobs again"}
+                                   : NodeNotice{"node_draining", "taking no more jobs"});
+  }
+  if (was_cut_off || was_drained != reply.drain) {
+    wake();
+  }
+}
+
+std::vector<LeaseRenewal> Scheduler::renewals() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<LeaseRenewal> renewals;
+  for (const HeldTask& held : held_) {
+    LeaseRenewal& renewal = renewals.emplace_back(LeaseRenewal{held.lease});
+    if (const std::optional<Record> record = held.shown()) {
+      wire::json::object progress = to_json(record->status);
+      progress["waits_for"] = wire::to_json(record->status.waits_for);
+      renewal.progress = wire::print(progress);
+    }
+  }
+  return renewals;
+}
+
+cluster::NodeReport Scheduler::report() const {
+  const Capacity now = capacity(context_.budget.snapshot());
+  cluster::NodeReport report{.role = options_.role, .version = TIDEPOOL_VERSION};
+  report.limits = {now.limits.host, options_.probe_cost.has_gpus() ? now.limits.device : Bytes{}};
+  report.room.host = now.limits.host - now.held[Domain::host()];
+  for (const Domain& gpu : options_.probe_cost.all_gpus()) {
+    const Bytes margin = now.held[gpu] > Bytes{} ? now.margin(gpu) : Bytes{};
+    report.room.device = std::max(report.room.device, now.limits.device - now.held[gpu] - margin);
+  }
+  report.assessor = fmt::format("{} {} {} {}", options_.name, started_at_.time_since_epoch().count(),
+                                report.limits.host.count(), report.limits.device.count());
+  report.max_jobs = static_cast<std::uint32_t>(now.slots);
+  report.problem = context_.health.obstacle().value_or(Error{}).message;
+
+  const std::scoped_lock lock{mutex_};
+  report.engines = membership_.engines.value_or(report.engines);
+  report.has_drained = membership_.drained && held_.empty();
+  for (const HeldTask& held : held_) {
+    if (held.shown()) {
+      report.jobs.push_back(held.lease.task.job_id);
+    }
+  }
+  return report;
+}
+
+std::vector<Record> Scheduler::shown() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Record> records;
+  for (const HeldTask& held : held_) {
+    if (std::optional<Record> record = held.shown()) {
+      records.push_back(std::move(*record));
+    }
+  }
+  for (const auto& [id, record] : unstored_cancels_) {
+    records.push_back(record);
+  }
+  return records;
+}
+
+std::optional<Record> Scheduler::shown(const std::string& job_id) const {
+  const std::scoped_lock lock{mutex_};
+  if (const auto cancelled = unstored_cancels_.find(job_id); cancelled != unstored_cancels_.end()) {
+    return cancelled->second;
+  }
+  const auto held =
+      std::ranges::find(held_, job_id, [](const HeldTask& one) { return one.lease.task.job_id; });
+  return held == held_.end() ? std::nullopt : held->shown();
+}
+
+WaitCause Scheduler::wait_cause(const Contender& task) const {
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<const Decisions> decisions = decisions_;
+  lock.unlock();
+  if (task.floor.empty()) {
+    WaitCause cause;
+    cause.refusal = "the job is planned once there is memory to read its input's header";
+    cause.verdict.wait = Waiting::Reason::memory;
+    cause.verdict.shortfall.domain = Domain::host().name();
+    return cause;
+  }
+  const auto found = decisions->causes.find(task.job_id);
+  return found != decisions->causes.end() ? found->second : WaitCause{decisions->admission.judge(task)};
+}
+
+void Scheduler::run_passes(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  while (!stop.stop_requested()) {
+    const std::uint64_t requested = passes_requested_;
+    lock.unlock();
+    pass();
+    const bool polls = waits_for_memory_ || lost_races_ > 0 || planning_resumes_ > clock_.now();
+    lock.lock();
+    passes_done_ = requested;
     changed_.notify_all();
-  } else if (in_state_locked(id, State::running)) {
-    entry->stop.request_stop();
-    if (!std::exchange(entry->record.cancelling, true)) {
-      store_locked(entry);
-    }
-    changed_.wait_for(lock, patience, [&] { return !in_state_locked(id, State::running); });
+    clock_.wait_until(changed_, lock, polls ? clock_.now() + memory_poll_interval : upkeep_due_, stop,
+                      [&] { return passes_requested_ != requested; });
   }
-  return {};
+  lock.unlock();
+  retry_writes();
 }
 
-Result<> Scheduler::remove(const std::string& id) {
-  const std::scoped_lock lock{mutex_};
-  if (const auto entry = find_locked(id); entry != entries_.end() && is_final(entry->record.state)) {
-    store_locked(entry);
-    if (find_locked(id) != entries_.end()) {
-      return fail(*store_fault_);
+void Scheduler::pass() {
+  if (queue_changed_.exchange(false)) {
+    window_.invalidate(false);
+  }
+  collect();
+  if (clock_.now() >= upkeep_due_) {
+    upkeep();
+  }
+  while (take_over()) {
+    collect();
+  }
+  for (lost_races_ = 0; dispatch();) {
+    collect();
+  }
+  refit_next();
+  collect();
+}
+
+void Scheduler::upkeep() {
+  upkeep_due_ = clock_.now() + upkeep_interval;
+  may_find_expired_leases_ |= shared_;
+  window_.invalidate(false);
+  retry_writes();
+  // The root is checked only while it is gone, because a mount that hangs would block this thread.
+  if (context_.health.error(NodeHealth::media_root)) {
+    (void)context_.health.check_root();
+  }
+  if (options_.retention && options_.role != cluster::NodeRole::worker) {
+    // If the store cannot be written, the writes that matter will report it.
+    (void)context_.queue.prune(clock_.wall_time() - *options_.retention, pruned_at_once);
+  }
+  const std::vector<const Task*> free = window_.tasks();
+  std::erase_if(free_passes_used_,
+                [&](const auto& entry) { return std::ranges::count(free, entry.first, &Task::id) == 0; });
+}
+
+void Scheduler::retry_writes() {
+  if (!context_.health.error(NodeHealth::store)) {
+    return;
+  }
+  for (HeldTask& held : held_) {
+    held.unstored = false;
+  }
+  collect();
+  const bool all_stored =
+      std::ranges::none_of(held_, [](const HeldTask& held) { return held.unstored.load(); });
+  std::unique_lock lock{mutex_};
+  const std::map<std::string, Record> cancels = unstored_cancels_;
+  lock.unlock();
+  for (const auto& [id, record] : cancels) {
+    if (!context_.queue.cancel(id)) {
+      return;
+    }
+    const std::scoped_lock erasing{mutex_};
+    unstored_cancels_.erase(id);
+  }
+  if (all_stored && context_.queue.try_writing()) {
+    context_.health.report(NodeHealth::store, {});
+  }
+}
+
+bool Scheduler::take_over() {
+  // A node that is cut off might take over its own tasks, and one without its media root could not clean up.
+  if (!may_find_expired_leases_ || !is_healthy() || is_in(Phase::recovering)) {
+    return false;
+  }
+  Result<std::optional<ClaimedTask>> found =
+      context_.health.watch(context_.queue.take_over(options_.name, options_.lease));
+  if (!found || !*found) {
+    may_find_expired_leases_ = !found;
+    return false;
+  }
+  if (holds((*found)->task.id())) {
+    // The earlier lease is now void, so its run stops at the next heartbeat. The new one is left to expire.
+    return true;
+  }
+  HeldTask& held = hold(std::move(**found));
+  if (held.record.state == State::running &&
+      !launch(held, Phase::recovering, [this, &held] { supervisor_.recover(held); })) {
+    supervisor_.recover(held);
+  }
+  return true;
+}
+
+void Scheduler::collect() {
+  const bool may_start = is_healthy() && !membership().drained;
+  const bool draining = context_.health.error(NodeHealth::draining).has_value();
+  for (auto next = held_.begin(); next != held_.end();) {
+    const auto held = next++;
+    if (context_.planner.is_closing() || (draining && held->phase == Phase::planning)) {
+      held->stop.request_stop();
+    }
+    if (held->busy) {
+      continue;
+    }
+    if (held->thread.valid()) {
+      held->thread.get();
+      held->phase =
+          held->phase == Phase::planning && held->plan && held->admitted ? Phase::ready : Phase::ended;
+      held->start_deadline = clock_.now() + start_timeout;
+    }
+    if (held->phase == Phase::ready &&
+        (!may_start || held->stop.stop_requested() || clock_.now() > held->start_deadline)) {
+      held->phase = Phase::ended;
+      held->wants_pause = !held->stop.stop_requested();
+    }
+    if (held->phase == Phase::ended && !held->unstored && release(*held)) {
+      std::list<HeldTask> released;
+      const std::scoped_lock lock{mutex_};
+      released.splice(released.end(), held_, held);
     }
   }
-  return store_.remove(id);
 }
 
-Result<> Scheduler::change_limits(const LimitChange& change) {
+bool Scheduler::release(HeldTask& held) {
+  Record& record = held.record;
+  held.reservation.reset();
+  if (held.cancelled && record.state == State::queued) {
+    record.cancel();
+    held.changed = true;
+  }
+  const State intended = record.state;
+  const Result<> released = context_.health.watch(context_.queue.release(held.task, record));
+  const bool lost = !released && released.error().is(errc::lease_lost);
+  if (!released && !lost && !shared_) {
+    held.show();  // No other node can take the job over, so this is certain to be its next state.
+  }
+  if (lost) {
+    options_.on_notice({"job_lost", "this node no longer holds the job, and has let go of it", record.id});
+  } else if (std::exchange(held.changed, false) || record.state != intended) {
+    options_.on_change(record);
+  }
+  if (!released && !lost) {
+    held.unstored = true;
+    return false;
+  }
+  if (const auto own = held.task.assessments.find(held.assessor);
+      released && own != held.task.assessments.end() && !own->second.refusal.empty()) {
+    options_.on_notice({"job_refused", "it is left to other nodes: " + own->second.refusal, record.id});
+  }
+  if (held.wants_pause) {
+    planning_resumes_ = clock_.now() + options_.fault_pause;
+  }
+  if (held.planned_for != context_.budget.limits()) {
+    note_if_stale(held.lease.task, record, held.failed_plans);
+  }
+  window_.invalidate(true);
+  return true;
+}
+
+HeldTask& Scheduler::hold(ClaimedTask claimed) {
   const std::scoped_lock lock{mutex_};
-  return change(budget_.stated_limits()).map([&](const StatedLimits& limits) {
-    budget_.state_limits(limits);
-    dispatch_locked();
-  });
+  return held_.emplace_back(std::move(claimed));
 }
 
-bool Scheduler::in_state_locked(const std::string& id, State state) {
-  const auto entry = find_locked(id);
-  return entry != entries_.end() && entry->record.state == state;
+bool Scheduler::launch(HeldTask& held, Phase phase, std::function<void()> work) {
+  held.busy = true;
+  try {
+    held.thread = std::async(std::launch::async, [this, &held, work = std::move(work)] {
+      work();
+      held.busy = false;
+      wake();
+    });
+    held.phase = phase;
+    short_of_threads_ = false;
+  } catch (const std::system_error& error) {
+    held.busy = false;
+    held.phase = Phase::ended;
+    held.wants_pause = true;
+    if (!std::exchange(short_of_threads_, true)) {
+      options_.on_fault(
+          fail(errc::internal, std::string{"jobs wait, since no thread can be started: "} + error.what())
+              .value());
+    }
+  }
+  return !short_of_threads_;
 }
 
-Scheduler::Entries::iterator Scheduler::find_locked(const std::string& id) {
-  return std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.record.id == id; });
+bool Scheduler::holds(const TaskId& id) const {
+  return std::ranges::any_of(held_, [&](const HeldTask& held) { return held.lease.task == id; });
+}
+
+bool Scheduler::is_in(Phase phase) const { return std::ranges::count(held_, phase, &HeldTask::phase) > 0; }
+
+bool Scheduler::is_healthy() const {
+  return !context_.health.obstacle() && (!shared_ || clock_.now() < membership().valid_until);
+}
+
+Scheduler::Membership Scheduler::membership() const {
+  const std::scoped_lock lock{mutex_};
+  return membership_;
 }
 
 }  // namespace tidepool::jobs

@@ -1,190 +1,177 @@
 #pragma once
 
-#include <condition_variable>
-#include <filesystem>
-#include <functional>
-#include <future>
 #include <list>
-#include <memory>
-#include <mutex>
 #include <thread>
 
-#include "service/node/admission.h"
-#include "service/node/board.h"
-#include "service/node/planner.h"
-#include "service/node/sharing.h"
-#include "service/queue/desk.h"
-#include "service/queue/errors.h"
+#include "service/node/queue_window.h"
+#include "service/node/supervisor.h"
+#include "service/node/wait_reason.h"
 
 namespace tidepool::jobs {
 
-struct SchedulerOptions {
-  std::size_t max_jobs = 1;
-  /// A job fails when this many of its workers have died or hung.
-  std::uint32_t max_crashes = 3;
-  /// Or when the service has died this often while it ran, since the job may be the cause.
-  std::uint32_t max_interruptions = 10;
-  /// A job is refused while this many are queued.
-  std::size_t max_queued = 10'000;
-  /// How long a finished job is kept; for good if empty.
-  std::optional<std::chrono::milliseconds> retention;
-  /// How long running jobs may go on after `drain`.
-  std::chrono::milliseconds drain_timeout = std::chrono::seconds{10};
-  /// Told of each change of state after the attempt to store it, and when the store begins to fail. They are
-  /// called in order, with the scheduler's lock held, so they must not call it.
-  std::function<void(const Record&)> on_change;
-  std::function<void(const Error&)> on_fault;
-  /// What clients are told that the budget is called.
-  std::string budget_name;
-  ProbeCost probe_cost;
-  /// How long a job keeps its slot after a run that failed as `internal`, and waits after a refit that
-  /// failed.
-  std::chrono::milliseconds fault_pause = std::chrono::seconds{2};
-  /// Set for a node's scheduler, which gets its jobs by `take` and keeps none queued. It must outlive it.
-  Sharing* sharing = nullptr;
-};
-
-/// Takes jobs in, and runs them as admission.h decides. A job's floor is reserved whole before it starts, and
-/// its worker borrows the rest.
+/// Claims tasks from the queue as `Admission` allows, reserves their floors, and has a `Supervisor` run them.
 ///
-/// Thread-safe. The store and the workers must outlive it.
-class Scheduler final : public JobService {
+/// One thread does all of that in repeated passes, and is the only one that claims or releases a lease. Other
+/// threads leave requests for it and read what it publishes. So `mutex_` guards only that exchange, and is
+/// never held while the database, the budget or a worker is called. scheduler.cpp has the thread and the ends
+/// of tasks, and dispatch.cpp has their starts.
+///
+/// Public functions are thread-safe.
+class Scheduler {
  public:
-  /// Resumes the store's unfinished jobs.
-  [[nodiscard]] static Result<std::unique_ptr<Scheduler>> start(JobStore& store, Workers& workers,
-                                                                MediaRoot root, Budget budget,
-                                                                SchedulerOptions options);
-  /// Closes, and waits for the running jobs to stop.
-  ~Scheduler() override;
+  /// The owner must call `drain` before it destroys the scheduler.
+  explicit Scheduler(const NodeContext& context);
 
-  /// A job that can never fit the budget is refused.
-  Result<Accepted> submit(const Submission& submission, const std::optional<Idempotency>& key = {}) override;
-  Result<std::string> plan(const Job& job) override { return planner_.plan(job, budget_.limits()); }
-  Result<> stop(const std::string& id, std::chrono::milliseconds patience) override;
-  Result<> remove(const std::string& id) override;
-  [[nodiscard]] const Board& board() const override { return board_; }
+  /// Call it once. On a database that is not shared, it first recovers the tasks of the previous process.
+  [[nodiscard]] Result<> start();
 
-  Result<std::vector<Device>> devices() override { return planner_.devices(); }
-  [[nodiscard]] BudgetSnapshot budget() const override { return budget_.snapshot(); }
-  [[nodiscard]] const std::string& budget_name() const override { return options_.budget_name; }
-  [[nodiscard]] StatedLimits stated_limits() const override { return budget_.stated_limits(); }
-  Result<> change_limits(const LimitChange& change) override;
+  /// Requests a pass, because the queue or the budget may have changed.
+  void wake();
+  /// Requests a pass, and waits a few seconds at most for it to end.
+  void settle();
+  /// Lets a task that waits for memory have what was just released, before anything else can take it.
+  void memory_released();
+  /// Requests a search for queued jobs that must be planned again.
+  void review_plans();
+  /// Stops the job if this node holds it, and returns whether it does.
+  bool cancel(const std::string& job_id);
+  /// Shows a job as cancelled although the store has failed, and stores that when it can.
+  void store_cancel_later(Record cancelled);
 
-  void drain() override;
-  /// Refuses further jobs and tells the running ones to stop. They are stored as queued, for the next start.
+  /// Starts no more tasks, and waits for the running ones. After `timeout` it calls `close`.
+  void drain(std::chrono::milliseconds timeout);
+  /// Starts no more tasks, and tells the running ones to stop.
   void close();
 
-  [[nodiscard]] Planner& planner() { return planner_; }
+  /// A node of a cluster claims nothing until it knows its engines.
+  void set_engines(std::vector<Engine> engines);
+  /// Acts on the reply to a heartbeat. The node may claim tasks until `valid_until`.
+  void apply(const HeartbeatReply& reply, NodeClock::Instant valid_until);
+  [[nodiscard]] std::vector<LeaseRenewal> renewals() const;
+  [[nodiscard]] cluster::NodeReport report() const;
 
-  /// Starts a queued job whose status is planned for `limits`, if it can within `patience`, and says whether
-  /// it did. Otherwise the job is written back as queued. This and the next are for `sharing` only.
-  [[nodiscard]] bool take(Record record, const Limits& limits, std::chrono::milliseconds patience);
-  /// Writes a job again, and so stops it if it is no longer this node's.
-  void confirm(const std::string& id);
+  /// The jobs of which this node knows more than the database: those that run here, and those whose end could
+  /// not be stored.
+  [[nodiscard]] std::vector<Record> shown() const;
+  [[nodiscard]] std::optional<Record> shown(const std::string& job_id) const;
+  /// Why a queued task has not started on this node, as of the last pass.
+  [[nodiscard]] WaitCause wait_cause(const Contender& task) const;
 
  private:
-  using Clock = std::chrono::steady_clock;
+  using Phase = HeldTask::Phase;
 
-  /// A job that is unfinished, or whose end is not stored yet.
-  struct Entry {
-    Record record;
-    std::vector<std::filesystem::path> outputs;
-    std::stop_source stop;
-    bool stored = true;
-
-    /// A running job's floor, or a queued job's place in the budget's line.
-    std::optional<Reservation> reservation;
-    /// When the budget first refused the job a floor that only loans were in the way of.
-    std::optional<Clock::time_point> refused_at;
-    std::uint32_t passes = 0;
-    /// The limits that it was last planned for; unknown after a restart.
-    std::optional<Limits> fitted_to;
-    std::uint32_t failed_refits = 0;
-
-    void leave_line() {
-      reservation.reset();
-      refused_at.reset();
-    }
+  /// A contender, and where it comes from.
+  struct Entrant {
+    TaskId id;
+    std::int64_t sequence = 0;
+    Contender contender;
+    /// Null for a free task.
+    HeldTask* held = nullptr;
   };
-  using Entries = std::list<Entry>;
 
-  Scheduler(JobStore& store, Workers& workers, MediaRoot root, Budget budget, SchedulerOptions options);
+  /// A task's request for its floor, which keeps its place in the budget's line.
+  struct FloorAsk {
+    Reservation reservation;
+    /// When the budget first refused the floor although admission had allowed it.
+    std::optional<NodeClock::Instant> refused_at;
+  };
 
-  [[nodiscard]] Result<> check_open();
-  void refit(const std::string& id, const Job& job, const Limits& limits, const UnplannedGrowth& rise,
-             bool unplanned);
-  /// Lowers the settings of a running job whose stream has outgrown `limits`, if that is enough. Returns the
-  /// error to settle the run with. It releases `lock` meanwhile.
-  [[nodiscard]] Error fit_to_stream(Entry& entry, Error error, const Limits& limits,
-                                    std::unique_lock<std::mutex>& lock);
-  void run(Entries::iterator entry);
-  /// Runs the job and clears up after it. It releases `lock` meanwhile.
-  [[nodiscard]] Result<> attempt(Entries::iterator entry, std::unique_lock<std::mutex>& lock);
-  /// Stores what a run is about to publish. A failure forbids it to.
-  [[nodiscard]] Result<> prepare_to_publish(Entries::iterator entry, const Publication& publication);
-  void tend();
-  void prune();
-  /// Looks at the media root, and takes note of what it finds.
-  Result<> check_root();
+  /// What one pass decided.
+  struct Decisions {
+    Admission admission{{}, {}};
+    std::map<std::string, WaitCause> causes;
+  };
 
-  [[nodiscard]] Result<> check_queue_locked() const;
-  [[nodiscard]] Result<> check_conflicts_locked(const std::vector<std::filesystem::path>& outputs) const;
-  [[nodiscard]] Entries::iterator find_locked(const std::string& id);
-  [[nodiscard]] bool in_state_locked(const std::string& id, State state);
-  [[nodiscard]] Result<Accepted> accept_locked(Entry entry, const std::optional<Idempotency>& key);
-  void resume_locked(Record record);
-  void stop_starting_locked();
-  /// For every queued job.
-  void leave_line_locked();
-  void dispatch_locked();
-  void carry_out_locked(const std::vector<Verdict>& verdicts, const std::vector<Entries::iterator>& jobs,
-                        const Limits& limits);
-  [[nodiscard]] Result<> ask_locked(Entry& entry, const Demand& floor);
-  /// False if there is no thread to be had; `tend` comes back to it.
-  [[nodiscard]] bool launch_locked(std::function<void()> task);
-  /// False if the start cannot be launched or stored, and so does not take place.
-  [[nodiscard]] bool start_locked(Entries::iterator entry, const Limits& limits);
-  /// Whether the job has to be fitted to `limits` before it may start. It sees to that, one job at a time.
-  [[nodiscard]] bool refit_locked(Entry& entry, const Limits& limits);
-  /// `outgrew` says that the run needed more than the floor that it started with.
-  void settle_locked(Entry& entry, const Result<>& outcome, bool outgrew, const Limits& limits);
-  /// Stores and announces a change of state. It erases an entry that is finished, or no longer this node's.
-  void commit_locked(Entries::iterator entry);
-  void store_locked(Entries::iterator entry, const std::function<void(const Record&)>& announce = {});
-  /// It may cancel a queued record, as `Sharing::write` says.
-  [[nodiscard]] Result<> write_locked(Record& record);
-  /// Takes note of how a write to the store went, and returns it.
-  Result<> written_locked(Result<> outcome);
-  void recover_store_locked();
-  void post_obstacle_locked();
+  /// What a node of a cluster knows from its heartbeat and its GPUs.
+  struct Membership {
+    std::optional<std::vector<Engine>> engines;
+    bool drained = false;
+    NodeClock::Instant valid_until;
+  };
 
-  JobStore& store_;
-  Workers& workers_;
-  const MediaRoot root_;
-  Budget budget_;
-  const SchedulerOptions options_;
-  std::stop_source closing_;
-  Planner planner_;
-  Board board_;
+  // scheduler.cpp
+  void run_passes(const std::stop_token& stop);
+  void pass();
+  /// Does what no event prompts, about once a second.
+  void upkeep();
+  void retry_writes();
+  /// Returns whether it found an expired lease.
+  bool take_over();
+  /// Joins the threads that have ended, and releases the leases of the tasks that have.
+  void collect();
+  /// Returns false if the store has failed.
+  [[nodiscard]] bool release(HeldTask& held);
+  HeldTask& hold(ClaimedTask claimed);
+  /// Returns false if no thread can be started.
+  bool launch(HeldTask& held, Phase phase, std::function<void()> work);
+  [[nodiscard]] bool holds(const TaskId& id) const;
+  [[nodiscard]] bool is_in(Phase phase) const;
+  /// Whether no obstacle applies, and the node's leases were renewed a moment ago.
+  [[nodiscard]] bool is_healthy() const;
+  [[nodiscard]] Membership membership() const;
 
-  /// Guards what follows. It is taken before the locks of the store and the budget.
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  /// In order of arrival.
-  Entries entries_;
-  std::size_t running_ = 0;
-  /// A queued job waits for memory.
-  bool polling_ = false;
-  bool refitting_ = false;
+  // dispatch.cpp
+  /// Starts or claims at most one task, and returns whether another call might do more.
+  bool dispatch();
+  [[nodiscard]] Capacity capacity(const BudgetSnapshot& budget) const;
+  /// The tasks that run here or are about to. It takes their slots and unreserved floors from `capacity`.
+  [[nodiscard]] std::vector<Entrant> held_entrants(Capacity& capacity);
+  [[nodiscard]] bool may_claim() const;
+  /// Returns a function that gives a free task's floor on this node, or nothing if the node cannot run it.
+  [[nodiscard]] std::function<std::optional<Demand>(const Task&)> floors_here(const Capacity& capacity) const;
+  /// Asks the budget for the floors that the verdicts allow, and begins the first task that gets its floor.
+  bool carry_out(const std::vector<Entrant>& entrants, const Capacity& capacity, Decisions& decisions);
+  /// Returns the reservation if the budget grants it. Otherwise the task keeps its place in the budget's
+  /// line.
+  [[nodiscard]] Result<Reservation> ask(const Entrant& entrant, bool admitted);
+  bool begin(const std::vector<Entrant>& entrants, std::span<const Verdict> verdicts, bool may_choose,
+             const Capacity& capacity, Reservation reservation);
+  [[nodiscard]] HeldTask* claim(const std::vector<TaskId>& choices);
+  void plan(HeldTask& held);
+  void start(HeldTask& held, Reservation reservation);
+  /// Finds the queued jobs whose plans depend on limits that have changed.
+  [[nodiscard]] Result<> find_stale_plans();
+  void note_if_stale(const TaskId& id, const Record& record, std::uint32_t failed_plans = 0);
+  void refit_next();
+
+  const NodeContext& context_;
+  const NodeOptions& options_;
+  const NodeClock& clock_;
+  const bool shared_;
+  const Supervisor supervisor_;
+  /// Distinguishes this process's assessments from those of an earlier one, whose settings may have differed.
+  const Time started_at_;
+
+  /// A loan that was recalled has not come back, so loans count as held.
+  std::atomic<bool> loans_stay_ = false;
+  std::atomic<bool> waits_for_memory_ = false;
+  std::atomic<bool> queue_changed_ = false;
+  std::atomic<bool> plans_need_review_ = false;
+
+  /// These belong to the scheduler's thread.
+  QueueWindow window_;
+  std::map<TaskId, FloorAsk> asks_;
+  std::map<TaskId, std::uint32_t> free_passes_used_;
+  /// The tasks to plan again before they start, each with the number of failed tries. A node of a cluster has
+  /// none, because it plans every task that it claims.
+  std::map<TaskId, std::uint32_t> stale_plans_;
+  Limits reviewed_limits_;
+  NodeClock::Instant upkeep_due_;
+  NodeClock::Instant planning_resumes_;
+  bool may_find_expired_leases_ = true;
   bool short_of_threads_ = false;
-  bool draining_ = false;
-  /// Set from a failed write until everything is stored again. No job starts meanwhile.
-  std::optional<Error> store_fault_;
-  /// Likewise while the media root is gone.
-  std::optional<Error> root_fault_;
-  /// Last, so that these threads are joined before anything that they use is destroyed.
-  std::list<std::future<void>> tasks_;
-  std::jthread tender_;
+  int lost_races_ = 0;
+
+  /// Guards what follows. Only the scheduler's thread changes `held_`, so it may read that without the lock.
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::uint64_t passes_requested_ = 0;
+  std::uint64_t passes_done_ = 0;
+  Membership membership_;
+  std::shared_ptr<const Decisions> decisions_ = std::make_shared<Decisions>();
+  std::map<std::string, Record> unstored_cancels_;
+  std::list<HeldTask> held_;
+  std::jthread thread_;
 };
 
 }  // namespace tidepool::jobs

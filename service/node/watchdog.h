@@ -4,31 +4,30 @@
 #include <functional>
 #include <thread>
 
-#include "service/common/sleep.h"
+#include "service/node/clock.h"
 
-namespace tidepool::cluster {
+namespace tidepool::jobs {
 
-/// Makes a call again and again on a thread of its own, to tell whether it hangs. Destroying it waits for the
+/// Repeats a call on its own thread, in order to tell whether the call hangs. The destructor waits for the
 /// call.
 class Watchdog {
  public:
-  Watchdog(std::function<void()> call, std::chrono::milliseconds patience)
-      : patience_(patience), thread_([this, call = std::move(call)](const std::stop_token& stop) {
-          for (; !stop.stop_requested(); sleep_unless_stopped(patience_ / 4, stop)) {
-            due_ = Clock::now() + patience_;
+  /// The clock must outlive it.
+  Watchdog(std::function<void()> call, std::chrono::milliseconds timeout, const NodeClock& clock)
+      : clock_(clock), thread_([this, timeout, call = std::move(call)](const std::stop_token& stop) {
+          for (; !stop.stop_requested(); clock_.sleep(timeout / 4, stop)) {
+            due_ = clock_.now() + timeout;
             call();
-            due_ = Clock::time_point::max();
+            due_ = NodeClock::Instant::max();
           }
         }) {}
 
-  [[nodiscard]] bool hangs() const { return Clock::now() > due_.load(); }
+  [[nodiscard]] bool hangs() const { return clock_.now() > due_.load(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  const std::chrono::milliseconds patience_;
-  std::atomic<Clock::time_point> due_ = Clock::time_point::max();
+  const NodeClock& clock_;
+  std::atomic<NodeClock::Instant> due_ = NodeClock::Instant::max();
   std::jthread thread_;
 };
 
-}  // namespace tidepool::cluster
+}  // namespace tidepool::jobs

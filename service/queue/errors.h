@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 
 #include "service/common/errors.h"
 #include "service/pipeline/storage/errors.h"
@@ -12,9 +11,9 @@ inline constexpr ErrorKind output_conflict{"output_conflict"};
 inline constexpr ErrorKind job_not_found{"job_not_found"};
 inline constexpr ErrorKind invalid_query{"invalid_query"};
 inline constexpr ErrorKind invalid_idempotency_key{"invalid_idempotency_key"};
-/// Too late to cancel.
+/// The job cannot be cancelled, because it has already succeeded or failed.
 inline constexpr ErrorKind job_finished{"job_finished"};
-/// Too early to delete.
+/// The job cannot be deleted, because it is still queued or running.
 inline constexpr ErrorKind job_unfinished{"job_unfinished"};
 /// The idempotency key was used for another job.
 inline constexpr ErrorKind idempotency_conflict{"idempotency_conflict"};
@@ -25,7 +24,7 @@ inline constexpr ErrorKind probe_failed{"probe_failed"};
 /// The worker, or the service itself, died while the job ran.
 inline constexpr ErrorKind worker_crashed{"worker_crashed", true};
 inline constexpr ErrorKind shutting_down{"shutting_down", true};
-/// The folder is gone, or cannot be entered.
+/// The media root is gone, or cannot be entered.
 inline constexpr ErrorKind media_root_unavailable{"media_root_unavailable", true};
 inline constexpr ErrorKind store_failed{"store_failed", true};
 /// Another node has taken the job over, or a client has cancelled it before it started.
@@ -34,14 +33,10 @@ inline constexpr ErrorKind node_not_found{"node_not_found"};
 inline constexpr ErrorKind node_name_taken{"node_name_taken"};
 }  // namespace tidepool::errc
 
-/// The errors that a lone service and a node give in the same words.
 namespace tidepool::jobs {
 
 [[nodiscard]] Error cancelled();
 [[nodiscard]] Error shutting_down();
 [[nodiscard]] Error queue_full(std::size_t max_queued);
-/// For the output at index `output`, whose `path` the job `other_id` needs too.
-[[nodiscard]] Error output_conflict(std::size_t output, std::string_view path, std::string_view other_id,
-                                    std::string_view other_state);
 
 }  // namespace tidepool::jobs

@@ -6,7 +6,7 @@
 
 namespace tidepool::jobs {
 
-std::string Event::json() const {
+std::string JobEvent::json() const {
   return fmt::format(R"({{"id":{},"type":"{}","time":{},"job":{}}})", id ? std::to_string(*id) : "null", type,
                      wire::print(wire::to_json(time)), job);
 }

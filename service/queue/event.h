@@ -11,8 +11,8 @@ namespace tidepool::jobs {
 inline constexpr std::int64_t events_kept = 10'000;
 
 /// Something that happened to a job.
-struct Event {
-  /// Stored events are numbered from 1, with no gaps. Progress is not stored, and has none.
+struct JobEvent {
+  /// Stored events are numbered from 1, with no gaps. Progress events are not stored, and have no id.
   std::optional<std::int64_t> id;
   /// `job.` and the new state, `job.deleted` or `job.progress`.
   std::string type;
@@ -21,7 +21,7 @@ struct Event {
   /// The job as it then was, as JSON on one line.
   std::string job;
 
-  /// On one line.
+  /// The whole event, as JSON on one line.
   [[nodiscard]] std::string json() const;
 };
 

@@ -5,12 +5,10 @@
 namespace tidepool::jobs {
 
 namespace json = wire::json;
-using wire::Members;
-using wire::Node;
 
 namespace {
 
-json::object figures_json(const Figures& figures, Bytes peak) {
+json::object figures_json(const MemoryFigures& figures, Bytes peak) {
   return {{"floor_bytes", figures.floor.count()},
           {"planned_bytes", figures.planned.count()},
           {"basis", wire::to_json(figures.basis)},
@@ -46,9 +44,9 @@ json::object labels_json(const Labels& labels) {
 
 }  // namespace
 
-// Not in the unnamed namespace, where `Members` would not find them.
-static void read(const Node& node, Figures& into) {
-  const Members members{node};
+// These are outside the unnamed namespace, so that `Members` finds them by argument-dependent lookup.
+static void read(const wire::Node& node, MemoryFigures& into) {
+  const wire::Members members{node};
   members.required("floor_bytes", into.floor);
   members.required("planned_bytes", into.planned);
   members.optional("basis", into.basis);
@@ -56,30 +54,23 @@ static void read(const Node& node, Figures& into) {
   members.optional("observed_peak_bytes", into.observed_peak);
 }
 
-static void read(const Node& node, Memory& into) {
-  const Members members{node};
+static void read(const wire::Node& node, Memory& into) {
+  const wire::Members members{node};
   members.required("host", into.host);
   members.required("device", into.device);
-  if (const std::optional<Node> device = members.find("device")) {
+  if (const std::optional<wire::Node> device = members.find("device")) {
     std::string name;
     bool integrated = false;
-    Members{*device}.optional("name", name);
-    Members{*device}.optional("integrated", integrated);
+    wire::Members{*device}.optional("name", name);
+    wire::Members{*device}.optional("integrated", integrated);
     if (!name.empty()) {
       into.gpu = Domain::gpu(name, integrated);
     }
   }
 }
 
-static void read(const Node& node, Publication& into) {
-  const Members members{node};
-  members.required("result", into.result);
-  members.required("receipt", into.receipt);
-  members.optional("attempt", into.attempt);
-}
-
 json::object to_json(const Webhook& webhook) {
-  // A query may hold a secret.
+  // The URL's query may hold a secret.
   return {{"url", webhook.url.substr(0, webhook.url.find_first_of("?#"))},
           {"state", wire::to_json(webhook.state)},
           {"attempts", webhook.attempts},
@@ -121,32 +112,18 @@ json::object to_json(const Record& record) {
   return object;
 }
 
-std::string stored_form(Record record) {
-  record.waiting.reset();
-  json::object form = to_json(record);
-  if (const std::optional<Publication>& publication = record.publication) {
-    form["publication"] = json::object{{"result", to_json(publication->result)},
-                                       {"receipt", publication->receipt},
-                                       {"attempt", publication->attempt}};
+void replace_webhook(std::string& reply, const Webhook& webhook) {
+  // Neither text can occur inside a string, where its quotes would be escaped.
+  constexpr std::string_view key = R"("webhook":)";
+  const std::size_t begin = reply.find(R"("webhook":{)");
+  const std::size_t end = reply.find(R"(,"progress":)", begin);
+  if (end != std::string::npos) {
+    reply.replace(begin + key.size(), end - begin - key.size(), wire::print(to_json(webhook)));
   }
-  if (const std::string& input = record.request.input.native();
-      input != pipeline::shown(input) && !is_final(record.state)) {
-    form["whole_input"] = input;
-  }
-  if (record.cancelling) {
-    form["cancelling"] = true;
-  }
-  if (const UnplannedGrowth rise = record.status.memory.rise();
-      rise != UnplannedGrowth{} && !is_final(record.state)) {
-    form["reruns"] = record.reruns;
-    form["host_rise_bytes"] = rise.host.count();
-    form["device_rise_bytes"] = rise.device.count();
-  }
-  return wire::print(form);
 }
 
-void read(const Node& node, Status& into) {
-  const Members members{node};
+void read(const wire::Node& node, Status& into) {
+  const wire::Members members{node};
   members.optional("progress", into.progress);
   members.optional("effective", into.effective);
   members.required("memory", into.memory);
@@ -161,32 +138,6 @@ void read(const Node& node, Status& into) {
   if (into.memory.gpu) {
     into.observed = into.observed + Demand{*into.memory.gpu, on_device};
   }
-}
-
-void read(const Node& node, Record& into) {
-  const Members members{node};
-  members.required("id", into.id);
-  members.required("state", into.state);
-  members.required("request", into.request);
-  members.optional("whole_input", into.request.input);
-  if (const std::optional<Node> labels = members.find("labels")) {
-    read_labels(*labels, into.labels);
-  }
-  read(node, into.status);
-  members.optional("publication", into.publication);
-  members.optional("cancelling", into.cancelling);
-  members.optional("reruns", into.reruns);
-  members.optional("host_rise_bytes", into.status.memory.host.rise);
-  members.optional("device_rise_bytes", into.status.memory.device.rise);
-  members.optional("node", into.node);
-  members.optional("error", into.error);
-  members.optional("previous_error", into.previous_error);
-  members.optional("attempts", into.attempts);
-  members.optional("crashes", into.crashes);
-  members.optional("interruptions", into.interruptions);
-  members.required("created_at", into.created_at);
-  members.optional("started_at", into.started_at);
-  members.optional("finished_at", into.finished_at);
 }
 
 json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<>& fit) {

@@ -3,23 +3,21 @@
 #include "service/queue/record.h"
 #include "service/wire/forms.h"
 
-/// A job has one JSON form. Replies show it, stores keep it, and workers report their part of it.
+/// The JSON in which the API shows a job, and in which workers report their part of it.
 namespace tidepool::jobs {
 
-/// Raise it when a job's JSON changes, so that stores stop passing on what they have kept of the older one.
-inline constexpr std::int64_t form_version = 5;
+/// The database caches each finished job's JSON, because decoding and printing a job takes twenty times as
+/// long as reading it. Raise this when that JSON changes, so that older copies are ignored.
+inline constexpr std::int64_t reply_version = 5;
 
-/// Without `waits_for` and `observed`, which only a worker sends.
+/// Leaves out `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);
-/// Its input is shown without the secrets that a URL may hold.
+/// Leaves out the secrets that the input's URL may hold.
 [[nodiscard]] wire::json::object to_json(const Record& record);
-/// With what only the service knows of an unfinished job, and without `waiting`, so a finished job's is what
-/// replies show. An unfinished job's has the whole URL of its input, and must not reach a client. A store
-/// keeps the whole webhook apart, and this one is not read back.
-[[nodiscard]] std::string stored_form(Record record);
 [[nodiscard]] wire::json::object to_json(const Webhook& webhook);
+/// Updates the webhook in a job's printed JSON. It is the only part that changes after the job has finished.
+void replace_webhook(std::string& reply, const Webhook& webhook);
 void read(const wire::Node& node, Status& into);
-void read(const wire::Node& node, Record& into);
 
 /// A plan with every term. `fit` is what `check_fit` said of it.
 [[nodiscard]] wire::json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<>& fit);

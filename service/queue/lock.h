@@ -9,7 +9,7 @@
 namespace tidepool::store {
 
 /// Locks `file`, which it creates, until the descriptor is closed or the process dies. It fails at once when
-/// another holds the lock; `guarded` says what that one is using.
+/// another process holds the lock. `guarded` is the path that the error names.
 [[nodiscard]] Result<UniqueFd> lock_file(const std::filesystem::path& file,
                                          const std::filesystem::path& guarded);
 

@@ -1,29 +1,27 @@
-# What a job is, and the interfaces through which it is kept, run and shown.
+# What a job is, and its JSON. Workers and clients use this too.
 job_model_dep = declare_dependency(
   link_with: static_library(
     'job-model',
-    'desk.cpp',
     'errors.cpp',
     'event.cpp',
     'forms.cpp',
     'media_root.cpp',
     'record.cpp',
     'status.cpp',
+    'stored_form.cpp',
     'submission.cpp',
-    'view.cpp',
     'waiting.cpp',
     dependencies: wire_dep,
   ),
   dependencies: wire_dep,
 )
 
-libpq_dep = dependency('libpq', version: '>= 14', include_type: 'system')
-
-store_common_dep = declare_dependency(
+queue_dep = declare_dependency(
   link_with: static_library(
-    'store-common',
+    'queue',
+    'hashes.cpp',
+    'job_queue.cpp',
     'lock.cpp',
-    'request_hash.cpp',
     'rows.cpp',
     dependencies: [job_model_dep, crypto_dep],
   ),
@@ -35,39 +33,34 @@ sqlite_store_dep = declare_dependency(
     'store-sqlite',
     'sqlite/connection.cpp',
     'sqlite/list.cpp',
+    'sqlite/procedures.cpp',
     'sqlite/schema.cpp',
     'sqlite/store.cpp',
-    dependencies: [store_common_dep, dependency('sqlite3', version: '>= 3.38')],
+    dependencies: [queue_dep, dependency('sqlite3', version: '>= 3.38')],
   ),
-  dependencies: store_common_dep,
+  dependencies: queue_dep,
 )
 
-version_1_sql = ''
-foreach part : ['tables', 'jobs', 'leases']
-  version_1_sql += import('fs').read('postgres/version-1' / part + '.sql')
+libpq_dep = dependency('libpq', version: '>= 14', include_type: 'system')
+
+postgres_sql = {}
+foreach part : ['tables', 'tasks', 'upgrade', 'procedures']
+  postgres_sql += {part.to_upper(): import('fs').read('postgres' / part + '.sql')}
 endforeach
-
-postgres_sql_header = configure_file(
-  input: 'postgres/sql.h.in',
-  output: 'postgres_sql.h',
-  configuration: {'VERSION_1': version_1_sql, 'VERSION_2': import('fs').read('postgres/version-2.sql')},
-)
 
 postgres_store_dep = declare_dependency(
   link_with: static_library(
     'store-postgres',
     'postgres/connection.cpp',
-    'postgres/forms.cpp',
     'postgres/list.cpp',
     'postgres/pool.cpp',
     'postgres/schema.cpp',
-    'postgres/signals.cpp',
     'postgres/store.cpp',
     'postgres/url.cpp',
-    postgres_sql_header,
-    dependencies: [store_common_dep, libpq_dep],
+    configure_file(input: 'postgres/sql.h.in', output: 'postgres_sql.h', configuration: postgres_sql),
+    dependencies: [queue_dep, libpq_dep],
   ),
-  dependencies: store_common_dep,
+  dependencies: queue_dep,
 )
 
 store_dep = declare_dependency(dependencies: [sqlite_store_dep, postgres_store_dep])

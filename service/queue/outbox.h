@@ -13,14 +13,14 @@
 
 namespace tidepool::jobs {
 
-/// Where a job's end is announced, and how that has gone.
-struct Webhook {
-  /// `waiting` is for the job to end, and `pending` for the receiver to take the call.
-  enum class State { waiting, pending, delivered, failed };
+/// A webhook is `waiting` until its job ends, and then `pending` until the receiver accepts the call.
+enum class WebhookState { waiting, pending, delivered, failed };
 
-  /// Whole, so it may hold a secret.
+/// The URL to call when a job ends, and the outcome of the calls so far.
+struct Webhook {
+  /// The whole URL, which may hold a secret.
   std::string url;
-  State state = State::waiting;
+  WebhookState state = WebhookState::waiting;
   std::uint32_t attempts = 0;
   /// Why the last attempt failed; empty if it did not.
   std::string last_error;
@@ -28,9 +28,9 @@ struct Webhook {
   std::optional<Time> next_attempt_at;
 };
 
-[[nodiscard]] std::span<const std::string_view> names_of(Webhook::State);
+[[nodiscard]] std::span<const std::string_view> names_of(WebhookState);
 
-/// A call that is owed to a webhook.
+/// A webhook call that has yet to succeed.
 struct Delivery {
   std::string job_id;
   Webhook webhook;
@@ -38,7 +38,7 @@ struct Delivery {
   std::string body;
 };
 
-/// The calls that are owed. One is added in the transaction that stores its job's end, and outlasts the job.
+/// The pending webhook calls. Each is added in the transaction that ends its job, and survives its deletion.
 /// Calls block, and are thread-safe. Any of them may fail with `store_failed`.
 class Outbox {
  public:
@@ -46,13 +46,13 @@ class Outbox {
 
   /// The pending deliveries whose next attempt is not after `now`, the most overdue first.
   [[nodiscard]] virtual Result<std::vector<Delivery>> due(Time now, std::size_t limit) = 0;
-  /// Keeps a delivery that `due` gave from other nodes, until its attempt is noted or for that long. False if
-  /// another has it, or has made that attempt.
+  /// Stops other nodes from making this delivery, until its attempt is noted or `time` has passed. Returns
+  /// false if another node has reserved or made the attempt.
   [[nodiscard]] virtual Result<bool> reserve(const Delivery& /*delivery*/,
                                              std::chrono::milliseconds /*time*/) {
     return true;
   }
-  /// `webhook` is the delivery's, as the attempt has left it.
+  /// Stores the state of a delivery's webhook after an attempt.
   [[nodiscard]] virtual Result<> note_attempt(const std::string& job_id, const Webhook& webhook) = 0;
 };
 

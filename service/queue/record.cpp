@@ -20,7 +20,7 @@ constexpr std::array webhook_state_names{"waiting"sv, "pending"sv, "delivered"sv
 }  // namespace
 
 std::span<const std::string_view> names_of(State /*unused*/) { return state_names; }
-std::span<const std::string_view> names_of(Webhook::State /*unused*/) { return webhook_state_names; }
+std::span<const std::string_view> names_of(WebhookState /*unused*/) { return webhook_state_names; }
 
 Record Record::create(Job request) {
   std::random_device random;
@@ -57,7 +57,7 @@ void Record::finish(const Result<>& outcome) {
   const bool is_undecided = std::exchange(publication, std::nullopt).has_value();
   cancelling = false;
   if (webhook) {
-    webhook->state = Webhook::State::pending;
+    webhook->state = WebhookState::pending;
     webhook->next_attempt_at = finished_at;
   }
   if (outcome) {

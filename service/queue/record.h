@@ -28,8 +28,8 @@ struct Record {
   Labels labels;
   std::optional<Webhook> webhook;
   Status status;
-  /// Set while a run publishes, so that its work is not lost if it dies then, and until it is known what came
-  /// of that. Clients see neither this nor the next.
+  /// Set from the moment that a run starts to publish until the outcome is known, so that its work is not
+  /// lost if it dies meanwhile. Clients see neither this nor `cancelling`.
   std::optional<Publication> publication;
   /// A client has cancelled the job, and its worker has yet to stop.
   bool cancelling = false;
@@ -37,16 +37,16 @@ struct Record {
   std::optional<Error> error;
   /// Why the last run that did not end the job was cut short.
   std::optional<Error> previous_error;
-  /// Worked out when it is asked for, and not stored.
+  /// Computed for each request, and not stored.
   std::optional<Waiting> waiting;
   /// How often the job was started, how many of those runs' workers died or hung, and how many runs ended
   /// because the service died.
   std::uint32_t attempts = 0;
   std::uint32_t crashes = 0;
   std::uint32_t interruptions = 0;
-  /// How many runs ended for want of a larger floor. Clients do not see it.
+  /// How many runs ended because they needed a larger floor. Clients do not see this.
   std::uint32_t reruns = 0;
-  /// The node of its latest run; empty where there are no nodes.
+  /// The node of the latest run; empty on a service that is not part of a cluster.
   std::string node;
   Time created_at;
   std::optional<Time> started_at;
@@ -57,9 +57,9 @@ struct Record {
   [[nodiscard]] static Record submitted(Submission submission);
 
   void start();
-  /// Back to `queued`, without the progress of the run that ended.
+  /// Returns the job to `queued`, and drops the progress of the run that ended.
   void requeue(Error why);
-  /// To `succeeded`, `cancelled` or `failed`, as `outcome` says.
+  /// Moves the job to `succeeded`, `cancelled` or `failed`, according to `outcome`.
   void finish(const Result<>& outcome);
   void cancel();
 

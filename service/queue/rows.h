@@ -1,34 +1,48 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "service/queue/database.h"
+#include "service/queue/event.h"
 
-#include "service/queue/job_store.h"
-
-/// What the stores share: the meaning of their rows, and the words of their errors.
+/// Converts between the queue's types and the columns that both databases have.
 namespace tidepool::store {
 
-/// Each column as text, and NULL as an empty one.
-using Row = std::vector<std::string>;
-using Rows = std::vector<Row>;
+/// Capped at the largest integer that a database can hold.
+[[nodiscard]] std::int64_t sql_count(std::uint64_t count);
+/// A job id or a node name to look for. One that is not valid text becomes NULL, which matches nothing.
+[[nodiscard]] SqlValue sql_name(const std::string& name);
+/// `others`, and the arguments with which a procedure stores the job and its task's need.
+[[nodiscard]] SqlArguments job_arguments(const jobs::Record& record, SqlArguments others);
 
-/// A job's row begins with its webhook's URL, state, attempts, last error and next attempt. These follow.
-enum JobColumn { id_column = 5, document_column, sequence_column, state_column, form_column, job_columns };
-
-/// Empty unless all of the text is a whole number.
-[[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
+/// Zero for NULL.
+[[nodiscard]] std::int64_t integer_of(std::string_view column);
 [[nodiscard]] std::optional<jobs::Time> time_of(std::string_view column);
-[[nodiscard]] jobs::Webhook webhook_of(const Row& row);
+
+/// The columns of `job_rows` that `record_of` reads.
+[[nodiscard]] std::string record_columns();
+/// The same, but with the cached reply in place of the stored form where the job has a current one.
+[[nodiscard]] std::string listing_columns();
 [[nodiscard]] Result<jobs::Record> record_of(const Row& row);
-/// It may take the row's document.
-[[nodiscard]] Result<jobs::Page::Item> item_of(Row& row);
-/// From an id, a type, a time, a job's id and the job, which it takes, beginning at the column `first`.
-[[nodiscard]] jobs::Event event_of(Row& row, std::size_t first = 0);
-/// `JobStore::recall`, from the id and the request's hash of the job that has the key, if one has.
-[[nodiscard]] Result<std::optional<std::string>> recalled(const Rows& rows, const jobs::Idempotency& key);
+/// Takes the cached reply from a row of `listing_columns`. If there is none, the result's JSON is empty and
+/// the row suits `record_of`.
+[[nodiscard]] jobs::ListedJob cached_listing_of(Row& row);
+
+/// Reads a row of `task_rows`.
+[[nodiscard]] Result<jobs::Task> task_of(const Row& row);
+/// Reads a row of `task_rows` that is followed by the job's stored form and its webhook's URL.
+[[nodiscard]] Result<jobs::ClaimedTask> claimed_task_of(const Row& row);
+
+/// Selects the rows for `group_of`. Grouping by the columns that `shape` stands for takes three times as
+/// long.
+inline constexpr const char* group_query =
+    "SELECT min(id), min(engine), min(host_floor), min(device_floor), min(gpu), min(integrated),"
+    " min(assessments), count(*), min(created_at) AS oldest"
+    " FROM tidepool_tasks WHERE state = 'queued' GROUP BY shape ORDER BY oldest";
+[[nodiscard]] Result<jobs::TaskGroup> group_of(const Row& row);
+
+/// Reads a row of `events`, and takes its job.
+[[nodiscard]] jobs::JobEvent event_of(Row& row);
+/// Reads a row of `deliveries`.
+[[nodiscard]] jobs::Delivery delivery_of(Row& row);
 
 template <class T, class Convert>
 [[nodiscard]] Result<std::vector<T>> each(Result<Rows> rows, Convert convert) {
@@ -46,11 +60,5 @@ template <class T, class Convert>
   }
   return all;
 }
-
-[[nodiscard]] tl::unexpected<Error> not_found(std::string_view id);
-[[nodiscard]] tl::unexpected<Error> already_finished(std::string_view id, std::string_view state);
-[[nodiscard]] tl::unexpected<Error> not_finished(std::string_view id, std::string_view state);
-[[nodiscard]] tl::unexpected<Error> bad_cursor();
-[[nodiscard]] tl::unexpected<Error> newer_schema(std::int64_t found, std::size_t known);
 
 }  // namespace tidepool::store

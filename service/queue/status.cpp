@@ -7,14 +7,14 @@ namespace {
 
 bool shares_host(const Memory& memory) { return memory.gpu && memory.gpu->is_integrated(); }
 
-void trim(Figures& figures, Bytes limit) {
+void trim(MemoryFigures& figures, Bytes limit) {
   figures.planned = std::max(figures.floor, std::min(figures.planned, limit));
 }
 
-void raise_floor(Figures& figures, Bytes step) {
+void raise_floor(MemoryFigures& figures, Bytes step) {
   figures.floor += step;
   figures.planned += step;
-  figures.rise += step;
+  figures.unplanned_growth += step;
 }
 
 }  // namespace
@@ -23,9 +23,9 @@ Memory Memory::of(const JobPlan& plan, const Demand& planned) {
   const Demand floor = plan.memory.floor();
   Memory memory;
   for (const auto& [domain, total] : plan.memory.total()) {
-    const Figures figures{.floor = floor[domain],
-                          .planned = planned[domain],
-                          .basis = domain.is_host() ? plan.host_basis : plan.device_basis};
+    const MemoryFigures figures{.floor = floor[domain],
+                                .planned = planned[domain],
+                                .basis = domain.is_host() ? plan.host_basis : plan.device_basis};
     if (domain.is_host()) {
       memory.host = figures;
     } else {
@@ -82,9 +82,9 @@ void Memory::grow(const Shortfall& shortfall) {
   }
 }
 
-void Memory::add(const UnplannedGrowth& rise) {
-  raise_floor(host, rise.host);
-  raise_floor(device, rise.device);
+void Memory::add(const UnplannedGrowth& growth) {
+  raise_floor(host, growth.host);
+  raise_floor(device, growth.device);
 }
 
 Status Status::of(const JobPlan& plan, const Demand& planned) {
@@ -108,11 +108,11 @@ void Status::update(const Report& report) {
   warnings = report.warnings;
 }
 
-void Status::absorb(Status latest) {
+void Status::merge(Status latest) {
   for (const auto side : {&Memory::host, &Memory::device}) {
-    Figures& figures = latest.memory.*side;
-    const Figures& known = memory.*side;
-    figures.rise = known.rise + (figures.floor - known.floor);
+    MemoryFigures& figures = latest.memory.*side;
+    const MemoryFigures& known = memory.*side;
+    figures.unplanned_growth = known.unplanned_growth + (figures.floor - known.floor);
     figures.basis = figures.floor < known.floor ? known.basis : figures.basis;
     figures.floor = std::max(figures.floor, known.floor);
     figures.planned = std::max(figures.planned, known.planned);

@@ -11,34 +11,36 @@ namespace tidepool::jobs {
 
 using pipeline::UnplannedGrowth;
 
-/// How often a job is started again because its stream needed more than it had.
-inline constexpr std::uint32_t most_reruns = 8;
+/// The most times that a job is run again because its stream needed more memory than was reserved.
+inline constexpr std::uint32_t max_reruns = 8;
 
 /// A job's memory in one domain.
-struct Figures {
+struct MemoryFigures {
   /// What the scheduler reserves.
   Bytes floor;
   /// The most that the job will use: its floor, and the headroom that it may borrow.
   Bytes planned;
   Bytes accounted_peak;
-  /// Empty where the kernel does not say.
+  /// Empty where the kernel does not report it.
   std::optional<Bytes> observed_peak;
   /// The part of `floor` that the plan did not foresee. Clients do not see it.
-  Bytes rise;
+  Bytes unplanned_growth;
   Basis basis = Basis::estimated;
 };
 
 /// A job uses the host and at most one GPU. What an integrated GPU holds is in the host's planned and
 /// accounted figures too, but not in its observed one.
 struct Memory {
-  Figures host;
-  Figures device;
+  MemoryFigures host;
+  MemoryFigures device;
   std::optional<Domain> gpu;
 
   [[nodiscard]] static Memory of(const JobPlan& plan, const Demand& planned);
 
   [[nodiscard]] Demand floor() const;
-  [[nodiscard]] UnplannedGrowth rise() const { return {host.rise, device.rise}; }
+  [[nodiscard]] UnplannedGrowth unplanned_growth() const {
+    return {host.unplanned_growth, device.unplanned_growth};
+  }
   /// The first domain in which the floor is above the limit.
   [[nodiscard]] std::optional<Shortfall> lack(const Limits& limits) const;
   [[nodiscard]] bool fits(const Limits& limits) const { return !lack(limits); }
@@ -51,43 +53,43 @@ struct Memory {
   void trim_to(const Limits& limits);
   /// Raises the floors to `needed` where they are below it, and the planned bytes by as much.
   void grow(const Demand& needed);
-  /// The same for the one domain of a shortfall. An integrated GPU's rise is the host's too.
+  /// The same for the one domain of a shortfall. Growth on an integrated GPU also counts on the host.
   void grow(const Shortfall& shortfall);
-  /// Adds to a new plan's figures what a run of an earlier one has shown.
-  void add(const UnplannedGrowth& rise);
+  /// Adds the growth that an earlier run has shown to the figures of a new plan.
+  void add(const UnplannedGrowth& growth);
 };
 
-/// What is known of a job by planning and running it.
+/// What planning and running a job have found out about it.
 struct Status {
   /// Empty until the job is planned.
   std::optional<Effective> effective;
   Memory memory;
   Progress progress;
-  /// Empty until they are published.
+  /// Empty until the outputs are published.
   std::vector<Report::File> outputs;
   std::vector<Warning> warnings;
   /// Set while a running job waits for memory. It is not stored.
   std::optional<Error> waits_for;
-  /// What the worker is seen to hold now: its resident memory, and that on its GPU where the kernel says. It
-  /// is not stored.
+  /// The worker's present resident memory, and its GPU memory where the kernel reports that. It is not
+  /// stored.
   Demand observed;
 
   [[nodiscard]] static Status of(const JobPlan& plan, const Demand& planned);
-  /// The floors and the planned bytes follow the job's floor up.
+  /// If the job's floor has risen, the floors and the planned bytes rise with it.
   void update(const Progress& latest);
   void update(const Report& report);
-  /// Takes a worker's news of an admitted job. Floors and planned bytes only rise, and the record of what was
-  /// fitted stays, since the worker is given settings that are already lowered.
-  void absorb(Status latest);
+  /// Merges in a worker's status of an admitted job. Floors and planned bytes never fall. The list of
+  /// adjustments is kept, because the worker is given settings that are already lowered.
+  void merge(Status latest);
 };
 
 /// What a run is about to publish.
 struct Publication {
   /// The job's final status.
   Status result;
-  /// Printable text by which `Workers::clear_up` knows the files again.
+  /// Printable text by which `Workers::clear_up` recognises the files.
   std::string receipt;
-  /// The one that made them.
+  /// The attempt that made the files.
   std::uint32_t attempt = 0;
 };
 

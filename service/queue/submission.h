@@ -11,7 +11,7 @@
 
 namespace tidepool::jobs {
 
-/// The client's own notes on a job, to find it by.
+/// Names and values that a client attaches to a job in order to find it later.
 using Labels = std::map<std::string, std::string>;
 
 inline constexpr std::size_t most_labels = 32;
@@ -27,7 +27,7 @@ struct Idempotency {
   [[nodiscard]] static Result<Idempotency> of(std::string_view key, const wire::json::value& request);
 };
 
-/// A job, and what the service is to do around it. In JSON they are one object.
+/// A job with the fields that only the service uses. In JSON they form one object.
 struct Submission {
   Job job;
   Labels labels;

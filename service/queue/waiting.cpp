@@ -4,7 +4,6 @@
 #include <array>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 namespace tidepool::jobs {
 namespace {
@@ -15,84 +14,16 @@ using Reason = Waiting::Reason;
 constexpr std::array reason_names{"memory"sv, "job_slot"sv,   "earlier_jobs"sv, "budget_too_small"sv,
                                   "store"sv,  "media_root"sv, "no_node"sv};
 
-std::string in_full(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
-
-/// Zero unless another process set the limit.
-int limit_setter(const BudgetSnapshot& budget, const Domain& domain) {
-  return domain.is_host() ? budget.host_limit_from : budget.device_limit_from;
-}
-
-/// Says whom the memory is kept for that nobody holds yet.
-void add_those_ahead(std::string& message, const std::string& id, const Hold& hold,
-                     const BudgetSnapshot& budget) {
-  constexpr std::size_t most_named = 3;
-  const Domain domain = domain_of(hold.shortfall);
-  std::vector<std::string> sentences;
-  // Of a job that has a place in line, only the budget can say who came first.
-  const bool in_line = std::ranges::find(budget.waiters, holder_name(id), &BudgetSnapshot::Waiter::name) !=
-                       budget.waiters.end();
-  for (const BudgetSnapshot::Waiter& waiter : budget.waiters) {
-    // The service orders its own jobs, whichever has waited longer.
-    const bool here = waiter.process == ::getpid();
-    if (!in_line && waiter.floor[domain] > Bytes{} && !(here && waiter.name.starts_with(holder_name("")))) {
-      sentences.push_back(fmt::format("{}{} has waited longer, for {}", waiter.name,
-                                      here ? "" : fmt::format(" of process {}", waiter.process),
-                                      to_string(waiter.floor[domain])));
-    }
-  }
-  for (const Hold::Claim& claim : hold.ahead) {
-    if (claim.floor[domain] > Bytes{}) {
-      sentences.push_back(fmt::format("{} is ahead of it, and waits for {}", holder_name(claim.job),
-                                      to_string(claim.floor[domain])));
-    }
-  }
-  for (std::size_t i = 0; i < std::min(sentences.size(), most_named); ++i) {
-    add_sentence(message, sentences[i]);
-  }
-  if (sentences.size() > most_named) {
-    add_sentence(message, fmt::format("It waits behind {} more", sentences.size() - most_named));
-  }
-}
-
 }  // namespace
 
 std::span<const std::string_view> names_of(Reason /*unused*/) { return reason_names; }
 
 std::string holder_name(const std::string& id) { return "job " + id; }
 
-Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapshot& budget) {
-  const Shortfall& shortfall = hold.shortfall;
-  const std::string need = fmt::format("needs {} of {} memory", in_full(shortfall.needed), shortfall.domain);
-  const std::string available = in_full(shortfall.available);
-  std::string message;
-  switch (hold.reason) {
-    case Reason::memory:
-      message = hold.refusal.empty() ? fmt::format("the job {}, and {} are available to it in {}", need,
-                                                   available, describe(budget, domain_of(shortfall)))
-                                     : hold.refusal;
-      add_those_ahead(message, id, hold, budget);
-      break;
-    case Reason::job_slot:
-      return {hold.reason, "the service is running as many jobs as it may; see the setting max_jobs"};
-    case Reason::earlier_jobs:
-      message =
-          fmt::format("the job {}, and may have {} while memory is kept for job {}, which is ahead of it",
-                      need, available, hold.kept_for);
-      break;
-    case Reason::store:
-    case Reason::media_root:
-    case Reason::no_node:
-      // Whoever knows the cause gives that instead.
-      return {hold.reason, "no job can start now"};
-    case Reason::budget_too_small:
-      const int setter = limit_setter(budget, domain_of(shortfall));
-      message = fmt::format(
-          "the job {}, but the limit is now {}{}, or cancel the job", need, available,
-          setter == 0 ? "; raise the budget"
-                      : fmt::format(", set by process {}; wait for that to raise it or leave", setter));
-      break;
-  }
-  return {hold.reason, std::move(message), shortfall};
+std::string exact_bytes(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
+
+int limit_setter(const BudgetSnapshot& budget, const Domain& domain) {
+  return domain.is_host() ? budget.host_limit_from : budget.device_limit_from;
 }
 
 Domain domain_of(const Shortfall& shortfall) {
@@ -137,7 +68,7 @@ Error beyond_fitting(Error error, const Status& lowest, const Limits& limits) {
                  fmt::format("{} the job needs {} of {} memory.",
                              settings.empty() ? "Fitting finds nothing to lower, and"
                                               : fmt::format("Even when fitted with {},", settings),
-                             in_full(lack->needed), lack->domain));
+                             exact_bytes(lack->needed), lack->domain));
     error.shortfall = lack;
   }
   return error;

@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include <tidepool/pool/budget.h>
 
@@ -11,7 +10,7 @@
 
 namespace tidepool::jobs {
 
-/// Why a queued job has not started, or why a running one stands still.
+/// Why a queued job has not started, or why a running one is paused.
 struct Waiting {
   enum class Reason { memory, job_slot, earlier_jobs, budget_too_small, store, media_root, no_node };
 
@@ -20,7 +19,7 @@ struct Waiting {
   /// Set where memory is the cause.
   std::optional<Shortfall> shortfall;
 
-  /// That of a running job, from its `Status::waits_for`.
+  /// Converts a running job's `Status::waits_for`.
   [[nodiscard]] static Waiting for_memory(const Error& why) {
     return {Reason::memory, why.message, why.shortfall};
   }
@@ -28,39 +27,26 @@ struct Waiting {
 
 [[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);
 
-/// What a queued job waits for. It is put into words only when a client asks.
-struct Hold {
-  struct Claim {
-    std::string job;
-    Demand floor;
-  };
-
-  Waiting::Reason reason = Waiting::Reason::job_slot;
-  Shortfall shortfall;
-  /// The id of the job that `earlier_jobs` yields to.
-  std::string kept_for;
-  /// For `memory`: the jobs ahead of it that were let in, and that the budget has yet to make room for.
-  std::vector<Claim> ahead;
-  /// The budget's own words, if the job was let in and the budget refused it.
-  std::string refusal;
-};
-
-/// What the budget calls the job with that id.
+/// The name under which a job holds memory in the budget.
 [[nodiscard]] std::string holder_name(const std::string& id);
 
-[[nodiscard]] Waiting explain_wait(const std::string& id, const Hold& hold, const BudgetSnapshot& budget);
+/// Formats as in `1048576 bytes (1.00 MiB)`.
+[[nodiscard]] std::string exact_bytes(Bytes bytes);
 
-/// For looking figures up: it does not know whether a GPU is integrated.
+/// The id of the other process that set a domain's limit, or zero.
+[[nodiscard]] int limit_setter(const BudgetSnapshot& budget, const Domain& domain);
+
+/// Use it only to look figures up, since it does not know whether a GPU is integrated.
 [[nodiscard]] Domain domain_of(const Shortfall& shortfall);
 
 /// Adds to an error's message who holds what in the domain of its shortfall, if it has one.
 [[nodiscard]] Error with_holders(Error error, const BudgetSnapshot& budget);
 
-/// Where an error's need is above a limit that another process set, says so. It is then retryable, unless the
-/// limit in `own`, which the user gave, is too low as well.
+/// If the memory that an error asks for is above a limit that another process set, adds that to the message.
+/// The error is then retryable, unless the limit that the user gave in `own` is also too low.
 [[nodiscard]] Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedLimits& own);
 
-/// The error of a run, restated for a job whose `lowest` settings are still above `limits`.
+/// Restates a run's error for a job that exceeds `limits` even with its `lowest` settings.
 [[nodiscard]] Error beyond_fitting(Error error, const Status& lowest, const Limits& limits);
 
 /// Ends the last sentence of `message` if it is open, and adds another.

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "service/node/queue_window.h"
 #include "service/queue/postgres/store.h"
 #include "tests/support/service/postgres_server.h"
 
@@ -14,7 +15,7 @@ namespace tidepool::test {
 namespace {
 
 using namespace std::chrono_literals;
-using cluster::Claim;
+using jobs::ClaimedTask;
 using Clock = std::chrono::steady_clock;
 
 constexpr int claimers = 32;
@@ -53,48 +54,47 @@ class Queue {
 
   double claim() {
     const double claims = rate(calls_a_round, claimers, [&](int node) { keep(take(node, gib(1))); });
-    const std::vector<Claim> held = check_and_forget();
+    std::vector<ClaimedTask> held = check_and_forget();
     std::atomic<std::size_t> next = 0;
     rate(calls_a_round, claimers, [&](int node) {
-      const Claim& claim = held.at(next++);
-      must(stores_[node]->release(claim.lease, claim.record, {}));
+      ClaimedTask& claim = held.at(next++);
+      must(stores_[node]->release(claim.task, claim.record));
     });
     return claims;
   }
 
   double run(Bytes room) {
     const double runs = rate(calls_a_round, claimers, [&](int node) {
-      Claim claim = take(node, room);
+      ClaimedTask claim = take(node, room);
       claim.record.start();
-      must(stores_[node]->hold(claim.lease, claim.record));
+      must(stores_[node]->update(claim.task, claim.record));
       claim.record.finish({});
-      must(stores_[node]->release(claim.lease, claim.record, {}));
+      must(stores_[node]->release(claim.task, claim.record));
       keep(std::move(claim));
     });
     check_and_forget();
     return runs;
   }
 
-  /// What a node whose room suits no job does each second.
+  /// What a node does each second when it has room for no job.
   double idle() {
     return rate(calls_a_round, claimers, [&](int node) {
-      const cluster::Offer full = offer(node, {});
-      must(stores_[node]->beat({full.node, "", std::string(500, 'x'), {}, 15s}));
-      EXPECT_FALSE(must(stores_[node]->take_over(full.node, 15s)));
-      EXPECT_FALSE(must(stores_[node]->claim(full)));
+      must(stores_[node]->heartbeat({name_of(node), "", std::string(500, 'x'), {}, 15s}));
+      EXPECT_FALSE(must(stores_[node]->take_over(name_of(node), 15s)));
+      EXPECT_TRUE(choices(node, {}).empty());
     });
   }
 
-  /// After a restart, so that connecting is not timed.
+  /// Call it after a restart, so that connecting is not timed.
   void connect() {
     for (int node = 0; node < claimers; ++node) {
-      must(stores_[node]->join({offer(node, {}).node, "", "", {}, 15s}));
-      must(stores_[node]->claim(offer(node, {})));
+      must(stores_[node]->heartbeat({name_of(node), "", "", {}, 15s, true}));
+      choices(node, {});
     }
   }
 
   [[nodiscard]] std::string length() const {
-    return PostgresServer::sql(url_, "SELECT count(*) FROM tidepool_queue WHERE node IS NULL");
+    return PostgresServer::sql(url_, "SELECT count(*) FROM tidepool_tasks WHERE node IS NULL");
   }
 
  private:
@@ -106,13 +106,13 @@ class Queue {
         SELECT n, (n - 1) % {0} + 1 AS original, left(md5(n::text), 24) AS id,
                'out/' || (n - 1) % 100 AS folder
         FROM generate_series({0} + 1, {1}) n;
-      INSERT INTO tidepool_jobs (id, state, form, created_at, document)
-        SELECT c.id, state, form, newest, replace(document, j.id, c.id)
+      INSERT INTO tidepool_jobs (id, state, reply_version, created_at, document)
+        SELECT c.id, state, reply_version, newest, replace(document, j.id, c.id)
         FROM copies c JOIN tidepool_jobs j ON sequence = original, tidepool_counters ORDER BY n;
       INSERT INTO tidepool_labels SELECT tidepool_label('order', (n - 1)::text::bytea), n FROM copies;
-      INSERT INTO tidepool_queue (sequence, id, state, rank, created_at, engine, host_floor, device_floor)
+      INSERT INTO tidepool_tasks (sequence, id, state, rank, created_at, engine, host_floor, device_floor)
         SELECT n, c.id, state, rank, newest, engine, host_floor, device_floor
-        FROM copies c JOIN tidepool_queue ON sequence = original, tidepool_counters ORDER BY n;
+        FROM copies c JOIN tidepool_tasks ON sequence = original, tidepool_counters ORDER BY n;
       INSERT INTO tidepool_paths SELECT sha256(path::bytea), whole, n FROM copies,
         LATERAL (VALUES ('out', false), (folder, false), (folder || '/' || n - 1 || '.mp4', true)) p (path, whole);
       DELETE FROM tidepool_events;
@@ -125,11 +125,7 @@ class Queue {
     submitted_ = length;
   }
 
-  static cluster::Offer offer(int node, Bytes room) {
-    const std::string name = fmt::format("node-{}", node);
-    return {name, name, {Engine::automatic, Engine::software}, {gib(8), {}}, {gib(8), {}}, {room, {}},
-            {},   1h};
-  }
+  static std::string name_of(int node) { return fmt::format("node-{}", node); }
 
   static double rate(int count, int clients, const std::function<void(int)>& call) {
     std::atomic<int> left = count;
@@ -149,26 +145,51 @@ class Queue {
     return count / std::chrono::duration<double>{Clock::now() - start}.count();
   }
 
-  Claim take(int node, Bytes room) { return must(stores_[node]->claim(offer(node, room))).value(); }
+  /// The tasks that fit `room`, found as a node finds them: in the front of the line, or else among the first
+  /// of each shape.
+  std::vector<jobs::TaskId> choices(int node, Bytes room) {
+    std::vector<jobs::TaskId> ids;
+    const auto add = [&](const std::vector<jobs::Task>& tasks) {
+      for (const jobs::Task& task : tasks) {
+        if (task.need.floors.host <= room && ids.size() < jobs::QueueWindow::width) {
+          ids.push_back(task.id());
+        }
+      }
+    };
+    add(must(stores_[node]->front(jobs::QueueWindow::width)));
+    if (ids.empty()) {
+      add(must(stores_[node]->first_of_each_shape()));
+    }
+    return ids;
+  }
 
-  void keep(Claim claim) {
+  ClaimedTask take(int node, Bytes room) {
+    while (true) {
+      if (std::optional<ClaimedTask> claim =
+              must(stores_[node]->claim(choices(node, room), name_of(node), 1h))) {
+        return std::move(*claim);
+      }
+    }
+  }
+
+  void keep(ClaimedTask claim) {
     const std::scoped_lock lock{mutex_};
     claims_.push_back(std::move(claim));
   }
 
-  std::vector<Claim> check_and_forget() {
+  std::vector<ClaimedTask> check_and_forget() {
     std::set<std::string> ids;
-    for (const Claim& claim : claims_) {
-      EXPECT_TRUE(ids.insert(claim.lease.job_id).second) << claim.lease.job_id << " was claimed twice";
+    for (const ClaimedTask& claim : claims_) {
+      EXPECT_TRUE(ids.insert(claim.record.id).second) << claim.record.id << " was claimed twice";
     }
     return std::exchange(claims_, {});
   }
 
   std::string url_;
-  std::vector<std::unique_ptr<cluster::SharedStore>> stores_;
+  std::vector<std::unique_ptr<jobs::JobQueue>> stores_;
   std::atomic<int> submitted_ = 0;
   std::mutex mutex_;
-  std::vector<Claim> claims_;
+  std::vector<ClaimedTask> claims_;
 };
 
 TEST(Claims, AreAsQuickInALongQueue) {

@@ -7,10 +7,12 @@
 #include <fmt/format.h>
 
 #include "service/queue/forms.h"
+#include "service/queue/postgres/store.h"
 #include "service/queue/sqlite/store.h"
 #include "tests/api/running_server.h"
 #include "tests/e2e/harness.h"
 #include "tests/support/service/event_reader.h"
+#include "tests/support/service/postgres_server.h"
 
 namespace tidepool::test {
 namespace {
@@ -36,7 +38,7 @@ struct History {
       job.state = random() % 10 == 0 ? jobs::State::cancelled : jobs::State::succeeded;
       job.labels = {{"team", std::to_string(random() % 10)}, {"order", std::to_string(i)}};
       job.finished_at = job.started_at = job.created_at = start + std::chrono::seconds{i};
-      must(store->insert(job, jobs::Idempotency{job.id, wire::print(wire::to_json(job.request))}));
+      must(store->enqueue(job, jobs::Idempotency{job.id, wire::print(wire::to_json(job.request))}));
     }
     store.reset();
     fs::copy_file(quick / "jobs.sqlite", folder / "jobs.sqlite");
@@ -90,13 +92,25 @@ Footprint footprint_of(const Service& service) {
           std::distance(fs::directory_iterator{process / "fd"}, {})};
 }
 
+/// The processor time of all of a process's threads, including those that have ended, in milliseconds.
+double processor_time_of(const Process& process) {
+  clockid_t clock = 0;
+  timespec time{};
+  EXPECT_TRUE(::clock_getcpuclockid(process.pid(), &clock) == 0 && ::clock_gettime(clock, &time) == 0);
+  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+}
+
 class ServiceBench : public EndToEnd {
  protected:
   using Timings = std::map<std::string, std::vector<double>>;
 
   [[nodiscard]] jobs::Record real_job() const {
-    const Service service{media.path(), state.path()};
-    return must(wire::decode<jobs::Record>(service.finished(service.submit(job_json("clip.mkv", "a.mp4")))));
+    const ScratchFolder folder;
+    const std::string id = [&] {
+      const Service service{media.path(), folder.path()};
+      return text_at(service.finished(service.submit(job_json("clip.mkv", "a.mp4"))), "/id");
+    }();
+    return must(must(store::open_sqlite_store(folder / "jobs.sqlite"))->get(id));
   }
 
   /// Times requests, one at a time, while two transcodes use every processor.
@@ -147,6 +161,53 @@ class ServiceBench : public EndToEnd {
     }
   }
 
+  /// The serving process's processor time for one submission, with that many jobs queued. One job runs, and
+  /// leaves a slot free but too little memory for the others, so every submission reaches admission. Each
+  /// queued job has a different floor. `url` is that of an empty PostgreSQL database, or empty for SQLite.
+  [[nodiscard]] double submission_cost(jobs::Record job, std::size_t queued, const std::string& url) const {
+    const ScratchFolder folder;
+    const std::string video = R"("height": 720, "speed": "slower", "lookahead": 60, "threads": 1)";
+    const auto plan =
+        json_of(tidepool({"plan", "long.mkv", "a.mp4", "--json", "--engine", "software", "--height", "720",
+                          "--speed", "slower", "--lookahead", "60", "--threads", "1"}));
+    const Bytes floor{number_at(plan, "/memory/host/floor_bytes")};
+    {
+      const auto store = must(url.empty() ? store::open_sqlite_store(folder / "jobs.sqlite")
+                                          : store::open_postgres_store(url));
+      const jobs::Status status = job.status;
+      for (std::size_t i = 0; i < queued; ++i) {
+        job = jobs::Record::create(job.request);
+        job.request.outputs.at(0).path = fmt::format("queued/{}.mp4", i);
+        job.status = status;
+        job.status.memory.host.floor = floor + Bytes{i};
+        must(store->enqueue(job, {}, {job.request.outputs.at(0).path}));
+      }
+      job = jobs::Record::create(must(wire::parse_as<Job>(job_json("long.mkv", "long.mp4", video))));
+      job.request.priority = 1;
+      job.status = status;
+      job.status.memory.host.floor = floor;
+      must(store->enqueue(job));
+    }
+    const Words flags{"--max-jobs", "2", "--budget",
+                      fmt::format("{}M", floor.count() * 3 / 2 / mib(1).count())};
+    const Service service{media.path(), folder.path(), url.empty() ? flags : flags + Words{"--store", url}};
+    EXPECT_TRUE(service.under_way("/v1/jobs/" + job.id));
+
+    constexpr int count = 40;
+    double total = 0;
+    for (int i = 0; i < count; ++i) {
+      const double before = processor_time_of(service.process);
+      const std::string added = service.submit(job_json("clip.mkv", fmt::format("new/{}.mp4", i), video));
+      // A node of a cluster answers before it has looked at its queue.
+      std::this_thread::sleep_for(20ms);
+      total += processor_time_of(service.process) - before;
+      EXPECT_EQ(text_at(service.get(added), "/waiting/reason"), "memory");
+      EXPECT_EQ(service.request("POST", added + "/cancel").status, 200);
+      std::this_thread::sleep_for(20ms);
+    }
+    return total / count;
+  }
+
   std::mt19937 random{std::random_device{}()};
   Clock::duration slowest_cancel{};
   double largest = 0;
@@ -176,6 +237,46 @@ TEST_F(ServiceBench, Latency) {
              slowest_cancel / 1ms);
   EXPECT_LT(largest, 40);
   EXPECT_LT(slowest_cancel, 2s);
+}
+
+TEST_F(ServiceBench, SubmissionsInALongQueue) {
+  add_long_clip();
+  const jobs::Record job = real_job();
+  PostgresServer server;
+  fmt::print("{:34} {:>8} {:>8}\n", "processor ms for one submission", "none", "5,000");
+  for (const bool shared : {false, true}) {
+    const double with_none = submission_cost(job, 0, shared ? server.new_database() : "");
+    const double with_many = submission_cost(job, 5000, shared ? server.new_database() : "");
+    fmt::print("{:34} {:8.2f} {:8.2f}  ratio {:.2f}\n", shared ? "PostgreSQL" : "SQLite", with_none,
+               with_many, with_many / with_none);
+    EXPECT_LE(with_many, 2 * with_none);
+  }
+}
+
+// Each client asks for many lists of about 2 MiB at once, which is more than its socket holds, and reads
+// none.
+TEST_F(ServiceBench, GetsBesideUnreadLists) {
+  const History history{real_job(), few};
+  const Service service{media.path(), history.folder.path()};
+  std::string lists;
+  for (int i = 0; i < 8; ++i) {
+    lists += fmt::format("GET /v1/jobs?limit=1000 HTTP/1.1\r\nHost: {}\r\n\r\n", service.url().substr(7));
+  }
+  std::deque<HttpClient> stalled;
+  HttpClient client{service.url()};
+  std::vector<double> times;
+  for (int i = 0; i < 400; ++i) {
+    if (i % 10 == 0) {
+      stalled.emplace_back(service.url()).send(lists);
+    }
+    std::this_thread::sleep_for(5ms);
+    const Clock::time_point start = Clock::now();
+    ASSERT_EQ(client.request("GET", "/v1/jobs/" + history.ids[random() % few]).status, 200);
+    times.push_back(std::chrono::duration<double, std::milli>{Clock::now() - start}.count());
+  }
+  fmt::print("get, beside {} clients that read no list: median {:.2f} ms, 99th percentile {:.2f} ms\n",
+             stalled.size(), percentile(times, 0.5), percentile(times, 0.99));
+  EXPECT_LT(percentile(times, 0.99), 20);
 }
 
 TEST_F(ServiceBench, Footprint) {

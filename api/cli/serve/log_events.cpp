@@ -10,7 +10,7 @@ namespace {
 
 namespace json = wire::json;
 
-/// Of a whole URL, or of one that is already cut down.
+/// The host and port of a URL, which may already lack its scheme.
 std::string_view host_of(std::string_view url) {
   if (const std::size_t slash = url.find('/');
       slash != std::string_view::npos && url.substr(slash).starts_with("//")) {
@@ -95,9 +95,9 @@ void log_webhook_attempt(Log& log, const jobs::Delivery& delivery) {
   const jobs::Webhook& webhook = delivery.webhook;
   const json::object fields{
       {"job_id", delivery.job_id}, {"attempt", webhook.attempts}, {"host", host_of(webhook.url)}};
-  if (webhook.state == jobs::Webhook::State::delivered) {
+  if (webhook.state == jobs::WebhookState::delivered) {
     log.write(LogLevel::info, "webhook_delivered", "the receiver took the call", fields);
-  } else if (webhook.state == jobs::Webhook::State::failed) {
+  } else if (webhook.state == jobs::WebhookState::failed) {
     log.write(LogLevel::error, "webhook_failed", webhook.last_error, fields);
   } else {
     log.write(LogLevel::warning, "webhook_retrying", webhook.last_error, fields);

@@ -11,7 +11,7 @@
 /// The records that the service writes. Their events and fields are listed in docs/configuration.md.
 namespace tidepool::cli {
 
-/// `connections` is the limit that holds, which may be below the setting.
+/// `connections` is the limit in force, which may be below the setting.
 void log_start(Log& log, const Settings& settings, const std::string& budget_name, const Limits& limits,
                std::size_t connections);
 void log_drain(Log& log, const Settings& settings);
@@ -22,7 +22,7 @@ void log_fault(Log& log, const Error& error);
 void log_denial(Log& log, const http::Denial& denial);
 /// `job_id` is empty for a worker that runs no job.
 void log_worker_output(Log& log, const std::string& job_id, std::string_view line);
-/// The webhook is as the attempt left it. Of its URL, only the host and the port are logged.
+/// `delivery` has the webhook's state after the attempt. Only the host and port of its URL are logged.
 void log_webhook_attempt(Log& log, const jobs::Delivery& delivery);
 
 }  // namespace tidepool::cli

@@ -1,4 +1,4 @@
-// The other side of handover.h. It gets the arguments of `tidepool serve`.
+// The program that handover.h starts. It gets the arguments of `tidepool serve`.
 #include "api/cli/handover.h"
 #include "api/cli/program.h"
 #include "api/cli/serve/log_events.h"

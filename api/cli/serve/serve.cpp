@@ -7,7 +7,7 @@
 
 #include "api/cli/options/presets.h"
 #include "api/cli/serve/log_events.h"
-#include "api/cli/serve/open_desk.h"
+#include "api/cli/serve/start_node.h"
 #include "api/cli/settings/secrets.h"
 #include "api/http/access.h"
 #include "api/http/routes.h"
@@ -45,7 +45,7 @@ Result<UniqueFd> claim_state_dir(const fs::path& folder) {
   return store::lock_file(folder / "lock", folder);
 }
 
-/// It is the same after a restart, so that workers which outlive a killed service still count.
+/// The name stays the same after a restart, so that workers which outlive a killed service still count.
 std::string private_budget_name(const fs::path& state_dir) {
   std::error_code ignored;
   return fmt::format("service-{:016x}", std::hash<std::string>{}(fs::canonical(state_dir, ignored).native()));
@@ -72,8 +72,8 @@ webhooks::SenderOptions sender_options(const Settings& settings, const webhooks:
           .on_fault = std::bind_front(log_fault, std::ref(log))};
 }
 
-jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::string& budget_name, Log& log,
-                                         http::Metrics& metrics, const std::function<void()>& wake_sender) {
+jobs::NodeOptions node_options(const Settings& settings, const std::string& budget_name, Log& log,
+                               http::Metrics& metrics, const std::function<void()>& wake_sender) {
   return {.max_jobs = settings.max_jobs,
           .max_queued = settings.max_queued,
           .retention = settings.retention,
@@ -88,10 +88,11 @@ jobs::SchedulerOptions scheduler_options(const Settings& settings, const std::st
               },
           .on_fault = std::bind_front(log_fault, std::ref(log)),
           .budget_name = budget_name,
-          .probe_cost = jobs::ProbeCost::here()};
+          .probe_cost = jobs::ProbeCost::here(),
+          .on_delivery = wake_sender};
 }
 
-/// It goes on answering while the scheduler drains.
+/// The server keeps answering while the node drains.
 void run_until_drained(http::Server& server, const http::Router& router, const std::function<void()>& drain,
                        const std::stop_token& stop) {
   std::stop_source drained;
@@ -134,9 +135,9 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
   if (!claim) {
     return fail(settings.blame("state_dir", claim.error()));
   }
-  const Result<OpenStore> store = open_store(settings);
-  if (!store) {
-    return fail(settings.blame("store", store.error()));
+  const auto queue = open_queue(settings);
+  if (!queue) {
+    return fail(settings.blame("store", queue.error()));
   }
   const std::string name = settings.budget.name.value_or(private_budget_name(settings.state_dir));
   const Result<Budget> budget = budget_from({settings.budget.host, settings.budget.device, name});
@@ -144,12 +145,12 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
     return fail(budget.error());
   }
   http::Metrics metrics;
-  // A node without the hosts would give up calls that another can make.
-  const bool calls_webhooks =
-      store->shared == nullptr || (settings.role != cluster::Role::worker && !settings.webhook_hosts.empty());
-  const auto sender =
-      calls_webhooks ? webhooks::Sender::start(*store->jobs, sender_options(settings, *hosts, log, metrics))
-                     : nullptr;
+  // A node without webhook_hosts would fail calls that another node can make.
+  const bool calls_webhooks = !(*queue)->is_shared() ||
+                              (settings.role != cluster::NodeRole::worker && !settings.webhook_hosts.empty());
+  const auto sender = calls_webhooks
+                          ? webhooks::Sender::start(**queue, sender_options(settings, *hosts, log, metrics))
+                          : nullptr;
   if (!sender) {
     return fail(settings.blame("webhook_secret", sender.error()));
   }
@@ -159,24 +160,25 @@ Result<> serve(const Settings& settings, const fs::path& program, Log& log, cons
       (*sender)->wake();
     }
   };
-  const Result<OpenDesk> open =
-      open_desk(settings, *store, workers, *root, *budget,
-                scheduler_options(settings, name, log, metrics, wake_sender), wake_sender, log);
-  if (!open) {
-    return fail(open.error());
+  const auto started = start_node(settings, **queue, workers, *root, *budget,
+                                  node_options(settings, name, log, metrics, wake_sender), log);
+  if (!started) {
+    return fail(started.error());
   }
+  jobs::ServiceNode& node = **started;
   http::BudgetHistory history;
-  const std::jthread recorder = http::record_history(history, *open->desk);
+  const std::jthread recorder = http::record_history(history, node);
   log_start(log, settings, name, budget->limits(), server->limits().connections);
   log.write_plain("listening on " + server->url());
 
   const auto drain = [&] {
     log_drain(log, settings);
-    open->desk->drain();
+    node.drain();
   };
-  const http::Router router = http::guard(
-      {settings.tokens, std::bind_front(log_denial, std::ref(log))},
-      http::make_router({*open->desk, metrics, history, *presets, *hosts, open->roster, settings.role}));
+  cluster::Roster* roster = (*queue)->is_shared() ? &node.roster() : nullptr;
+  const http::Router router =
+      http::guard({settings.tokens, std::bind_front(log_denial, std::ref(log))},
+                  http::make_router({node, metrics, history, *presets, *hosts, roster, settings.role}));
   run_until_drained(*server, router, drain, stop);
   return {};
 }

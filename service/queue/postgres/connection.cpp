@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <libpq-fe.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -19,9 +18,9 @@ namespace {
 
 constexpr Oid bytea_type = 17;
 
-/// The server gives a statement up before its caller does, and drops a client that is cut off or does not
-/// read. Every query has an index, and the planner is held to them: a function keeps the plan that it made
-/// while the tables were empty.
+/// The server times a statement out before its caller does, and drops a client that is cut off or does not
+/// read. Every query has an index, and the planner is forced to use it, because a function keeps the plan
+/// that was made while the tables were empty.
 constexpr const char* session_settings = R"(
   SET statement_timeout = '4s';
   SET tcp_user_timeout = '5s';
@@ -69,42 +68,13 @@ Result<Rows> rows_of(const PGresult* result) {
   return rows;
 }
 
-template <class Escape>
-Postgres::Array quoted_array(const std::vector<std::string>& items, std::string_view prefix, Escape escape) {
-  std::string literal = "{";
-  for (const std::string& item : items) {
-    literal.append(literal.size() == 1 ? "\"" : ",\"").append(prefix);
-    for (const char letter : item) {
-      escape(literal, letter);
-    }
-    literal += '"';
-  }
-  return {literal + '}'};
-}
-
 }  // namespace
 
-Postgres::Array Postgres::Array::of_integers(const std::vector<std::int64_t>& items) {
-  return {fmt::format("{{{}}}", fmt::join(items, ","))};
-}
-
-Postgres::Array Postgres::Array::of_texts(const std::vector<std::string>& items) {
-  return quoted_array(items, "", [](std::string& literal, char letter) {
-    literal.append(letter == '"' || letter == '\\' ? "\\" : "").push_back(letter);
-  });
-}
-
-Postgres::Array Postgres::Array::of_bytes(const std::vector<std::string>& items) {
-  return quoted_array(items, R"(\\x)", [](std::string& literal, char letter) {
-    fmt::format_to(std::back_inserter(literal), "{:02x}", static_cast<unsigned char>(letter));
-  });
-}
-
-void Postgres::Close::operator()(pg_conn* connection) const { PQfinish(connection); }
+void Postgres::Finish::operator()(pg_conn* connection) const { PQfinish(connection); }
 
 Result<Postgres> Postgres::open(const std::string& url, const Deadline& deadline) {
-  // The URL overrides those before it. A host that is silent for 3 s leaves time to try the URL's next. A
-  // standby is passed over too, since a node that stayed with one could store nothing.
+  // The URL overrides the options before it. Giving up on a silent host after 3 s leaves time to try the
+  // URL's next host. A standby is skipped too, since a node could store nothing there.
   constexpr std::array<const char*, 8> names{
       "fallback_application_name", "tcp_user_timeout", "keepalives_idle", "keepalives_interval",
       "target_session_attrs",      "dbname",           "client_encoding", nullptr};
@@ -138,7 +108,7 @@ Result<Rows> Postgres::script(const std::string& sql, const Deadline& deadline) 
   return PQsendQuery(connection_.get(), sql.c_str()) == 0 ? last_error() : reply(deadline);
 }
 
-Result<Rows> Postgres::query(const std::string& sql, const Parameters& parameters, const Deadline& deadline) {
+Result<Rows> Postgres::query(const std::string& sql, const SqlValues& parameters, const Deadline& deadline) {
   const std::size_t count = parameters.size();
   std::vector<std::string> numbers(count);
   std::vector<const char*> values(count);
@@ -148,8 +118,6 @@ Result<Rows> Postgres::query(const std::string& sql, const Parameters& parameter
     if (const auto* const number = std::get_if<std::int64_t>(&parameters[i])) {
       numbers[i] = std::to_string(*number);
       values[i] = numbers[i].c_str();
-    } else if (const auto* const array = std::get_if<Array>(&parameters[i])) {
-      values[i] = array->literal.c_str();
     } else if (const auto* const bytes = std::get_if<std::string>(&parameters[i])) {
       values[i] = bytes->data();
       lengths[i] = static_cast<int>(bytes->size());
@@ -185,7 +153,7 @@ Result<> Postgres::wait(short events, const Deadline& deadline) const {
   std::array<pollfd, 2> watched{{{PQsocket(connection_.get()), events}, {stopped.get(), POLLIN}}};
   while (!deadline.stop.stop_requested()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline.time - Clock::now());
-    // It looks once more when the time is up, in case it was this process that stood still.
+    // Poll once more after the deadline, in case it was this process that was paused.
     const int ready = ::poll(watched.data(), watched.size(),
                              static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 5000)));
     if (ready > 0 && watched[0].revents != 0) {

@@ -5,66 +5,48 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "service/queue/postgres/forms.h"
-
 namespace tidepool::store {
-namespace {
 
-/// Rows of `tidepool_records`, each with whether another job follows it.
-Statement listing(const jobs::Query& query, const std::optional<std::int64_t>& before) {
-  Statement statement;
-  std::vector<std::string> filters{"true"};
-  if (before) {
-    filters.push_back(fmt::format("sequence < {}", statement.bind(*before)));
-  }
+std::string page_statement(const jobs::JobQuery& query, std::int64_t before, const std::string& columns,
+                           SqlValues& values) {
+  const auto bind = [&](SqlValue value) {
+    values.push_back(std::move(value));
+    return fmt::format("${}", values.size());
+  };
+  std::vector<std::string> filters{"sequence < " + bind(before)};
+  // Each time also bounds the sequence, so that the scan does not begin at the newest job.
   if (query.created_after) {
-    filters.push_back(fmt::format("created_at >= {0} AND sequence > (SELECT tidepool_place_before({0}))",
-                                  statement.bind(parameter_of(query.created_after))));
+    filters.push_back(fmt::format(R"(created_at >= {0} AND sequence > coalesce((
+        SELECT sequence FROM tidepool_jobs WHERE created_at < {0} - (SELECT disorder FROM tidepool_counters)
+        ORDER BY created_at DESC LIMIT 1), 0))",
+                                  bind(sql_time(query.created_after))));
   }
   if (query.created_before) {
-    filters.push_back(fmt::format("created_at < {0} AND sequence < (SELECT tidepool_place_after({0}))",
-                                  statement.bind(parameter_of(query.created_before))));
+    filters.push_back(fmt::format(R"(created_at < {0} AND sequence < coalesce((
+        SELECT sequence FROM tidepool_jobs WHERE created_at >= {0} + (SELECT disorder FROM tidepool_counters)
+        ORDER BY created_at LIMIT 1), {1}))",
+                                  bind(sql_time(query.created_before)), INT64_MAX));
   }
-  std::vector<std::string> states;
-  states.reserve(query.states.size());
-  for (const jobs::State state : query.states) {
-    states.push_back(fmt::format("'{}'", name_of(state)));
-  }
+  std::vector<std::string_view> states(query.states.size());
+  std::ranges::transform(query.states, states.begin(), [](jobs::State state) { return name_of(state); });
   if (!states.empty()) {
-    filters.push_back(fmt::format("state IN ({})", fmt::join(states, ", ")));
+    filters.push_back(fmt::format("state IN ('{}')", fmt::join(states, "', '")));
   }
   for (const auto& [name, value] : query.labels) {
     filters.push_back(
         fmt::format("sequence IN (SELECT sequence FROM tidepool_labels WHERE label = tidepool_label({}, {}))",
-                    statement.bind(name), statement.bind(value)));
+                    bind(name), bind(value)));
   }
-  statement.sql = fmt::format(
+  return fmt::format(
       R"(SELECT job.*, more FROM (
            SELECT sequence, sum(size) OVER newest - size AS size_before, lead(true) OVER newest AS more
            FROM (SELECT sequence, octet_length(document) AS size FROM tidepool_jobs WHERE {0}
                  ORDER BY sequence DESC LIMIT {1} + 1) found
            WINDOW newest AS (ORDER BY sequence DESC)) page,
-         LATERAL (SELECT * FROM tidepool_records WHERE sequence = page.sequence LIMIT 1) job
+         LATERAL (SELECT {3} FROM tidepool_job_rows WHERE sequence = page.sequence LIMIT 1) job
          WHERE size_before < {2} ORDER BY page.sequence DESC LIMIT {1})",
       fmt::join(filters, " AND "), std::clamp<std::size_t>(query.limit, 1, jobs::largest_page.count()),
-      jobs::largest_page.count());
-  return statement;
-}
-
-}  // namespace
-
-Result<jobs::Page> read_page(PostgresPool& pool, const jobs::Query& query) {
-  const std::optional<std::int64_t> before = to_integer(query.cursor);
-  if (!before && !query.cursor.empty()) {
-    return bad_cursor();
-  }
-  const Statement statement = listing(query, before);
-  Result<Rows> rows = pool.query(statement.sql, statement.parameters);
-  const bool more = rows && !rows->empty() && rows->back()[record_columns] == "t";
-  const std::string cursor = more ? rows->back()[sequence_column] : "";
-  return each<jobs::Page::Item>(std::move(rows), item_of).map([&](std::vector<jobs::Page::Item> items) {
-    return jobs::Page{std::move(items), cursor};
-  });
+      jobs::largest_page.count(), columns);
 }
 
 }  // namespace tidepool::store

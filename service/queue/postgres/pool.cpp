@@ -4,8 +4,8 @@
 
 namespace tidepool::store {
 
-Result<Rows> PostgresPool::query(const std::string& sql, const Postgres::Parameters& parameters) {
-  const Postgres::Deadline deadline;
+Result<Rows> PostgresPool::query(const std::string& sql, const SqlValues& parameters,
+                                 const Postgres::Deadline& deadline) {
   std::unique_lock lock{mutex_};
   if (!freed_.wait_until(lock, deadline.time, [&] { return free_ > 0; })) {
     return fail(errc::store_failed, "PostgreSQL: the server did not answer earlier calls in time");
@@ -24,7 +24,8 @@ Result<Rows> PostgresPool::query(const std::string& sql, const Postgres::Paramet
       return connection.emplace(std::move(opened)).query(sql, parameters, deadline);
     });
   }
-  // Whatever the failure, since a server that has become a standby refuses writes and stays connected.
+  // Any failure closes the connection, since a server that has become a standby refuses writes and stays
+  // connected.
   if (!rows) {
     connection.reset();
   }

@@ -12,9 +12,10 @@ class PostgresPool {
  public:
   PostgresPool(std::string url, std::size_t size) : url_(std::move(url)), free_(size) {}
 
-  /// One deadline covers the wait for a connection, connecting and the statement. If a connection that was
-  /// kept turns out to be broken, the statement is sent again on a new one, so it must be safe to repeat.
-  [[nodiscard]] Result<Rows> query(const std::string& sql, const Postgres::Parameters& parameters = {});
+  /// The deadline covers the wait for a connection, connecting and the statement. If an idle connection
+  /// turns out to be broken, the statement is sent again on a new one, so it must be safe to repeat.
+  [[nodiscard]] Result<Rows> query(const std::string& sql, const SqlValues& parameters,
+                                   const Postgres::Deadline& deadline = {});
 
  private:
   const std::string url_;

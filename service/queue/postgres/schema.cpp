@@ -1,10 +1,9 @@
 #include "service/queue/postgres/schema.h"
 
-#include <array>
-
 #include <fmt/format.h>
 
 #include "service/queue/errors.h"
+#include "service/queue/event.h"
 #include "service/queue/postgres_sql.h"
 
 namespace tidepool::store {
@@ -13,11 +12,8 @@ namespace {
 /// "Tidepool", as the key of an advisory lock.
 constexpr std::int64_t migration_lock = 0x54696465706f6f6c;
 
-/// Step N takes a schema from version N to N + 1. Add steps; never change one that was released.
-constexpr std::array migrations{schema_version_1, schema_version_2};
-
-static_assert(migrations.size() == Postgres::schema_version);
-static_assert(jobs::events_kept == 10'000, "a new step must tell tidepool_announce");
+static_assert(Postgres::schema_version == 3, "procedures.sql and upgrade.sql name the version");
+static_assert(jobs::events_kept == 10'000, "procedures.sql has this figure");
 
 Result<std::int64_t> version_of(Postgres& database) {
   const Result<Rows> found = database.script(
@@ -42,37 +38,34 @@ Result<std::int64_t> version_of(Postgres& database) {
   });
 }
 
-/// It does nothing if another node has taken the step meanwhile.
-Result<Rows> take_step(Postgres& database, std::int64_t from) {
+/// Does nothing if another node has migrated the database meanwhile.
+Result<Rows> migrate_from(Postgres& database, std::int64_t version) {
+  const std::string tables =
+      version == 0 ? std::string{tables_sql} + tasks_sql : std::string{tasks_sql} + upgrade_sql;
   return database.script(fmt::format(R"(
     SET LOCAL statement_timeout = '55s';
     SELECT pg_advisory_xact_lock({0});
     CREATE TABLE IF NOT EXISTS tidepool_schema (version integer PRIMARY KEY);
-    DO $step$ BEGIN
-      INSERT INTO tidepool_schema VALUES ({1}) ON CONFLICT DO NOTHING;
-      IF FOUND THEN
-        EXECUTE $sql${2}$sql$;
+    DO $migration$ BEGIN
+      IF NOT EXISTS (SELECT FROM tidepool_schema WHERE version >= {1}) THEN
+        EXECUTE $sql${2}{3}$sql$;
+        INSERT INTO tidepool_schema VALUES ({1});
       END IF;
-    END $step$)",
-                                     migration_lock, from + 1, migrations.at(from)),
+    END $migration$)",
+                                     migration_lock, Postgres::schema_version, tables, procedures_sql),
                          {Postgres::Clock::now() + std::chrono::minutes{1}});
 }
 
 }  // namespace
 
 Result<> migrate(Postgres& database) {
-  while (true) {
-    const Result<std::int64_t> version = version_of(database);
-    if (!version) {
-      return fail(version.error());
+  return version_of(database).and_then([&](std::int64_t version) -> Result<> {
+    if (version >= Postgres::schema_version) {
+      return version == Postgres::schema_version ? Result<>{}
+                                                 : newer_schema(version, Postgres::schema_version);
     }
-    if (*version >= std::ssize(migrations)) {
-      return *version == std::ssize(migrations) ? Result<>{} : newer_schema(*version, migrations.size());
-    }
-    if (const Result<Rows> taken = take_step(database, *version); !taken) {
-      return fail(taken.error());
-    }
-  }
+    return migrate_from(database, version).map([](const Rows& /*rows*/) {});
+  });
 }
 
 }  // namespace tidepool::store

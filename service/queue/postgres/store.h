@@ -1,19 +1,15 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
-#include "service/queue/shared_store.h"
+#include "service/queue/job_queue.h"
 
 namespace tidepool::store {
 
-/// Opens a `postgresql://` URL as libpq reads it, and creates the tables or brings older ones up to date. It
-/// refuses a schema that a newer version wrote. Fails with `invalid_setting` for a URL that cannot be read,
-/// and otherwise with `store_failed`. No error of this or of the store holds the password.
-[[nodiscard]] Result<std::unique_ptr<cluster::SharedStore>> open_postgres_store(const std::string& url);
+/// Opens a `postgresql://` URL as libpq reads it, and creates or upgrades the tables. It refuses a schema
+/// that a newer version wrote. Fails with `invalid_setting` for a malformed URL, and otherwise with
+/// `store_failed`. No error from this function or from the queue contains the password.
+[[nodiscard]] Result<std::unique_ptr<jobs::JobQueue>> open_postgres_store(const std::string& url);
 
-/// For logs: the user, hosts and database of a URL, and nothing of one that cannot be read.
+/// For logs: only the user, hosts and database of a URL, or a placeholder if the URL is malformed.
 [[nodiscard]] std::string without_secrets(std::string_view url);
 
 }  // namespace tidepool::store

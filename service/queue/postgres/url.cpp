@@ -17,10 +17,10 @@ tl::unexpected<Error> unreadable(std::string_view advice) {
   return fail(errc::invalid_setting, fmt::format("the store's URL cannot be read: {}", advice));
 }
 
-using Options = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
+using UrlOptions = std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)>;
 
-/// Null if libpq cannot read it. Its own message would quote the URL.
-Options options_in(std::string_view url) {
+/// Null if libpq cannot parse the URL. libpq's error message is not used, because it would quote the URL.
+UrlOptions options_in(std::string_view url) {
   return {PQconninfoParse(std::string{url}.c_str(), nullptr), PQconninfoFree};
 }
 
@@ -34,7 +34,7 @@ std::string unknown_parameter(std::string_view url) {
       break;
     }
     std::string name{url.substr(start + 1, end - start - 1)};
-    // It takes `ssl` only with this value.
+    // libpq accepts the parameter `ssl` only with this value.
     if (!options_in(fmt::format("postgresql://?{}=true", name))) {
       return name;
     }
@@ -67,7 +67,7 @@ Result<std::string> printable_url(std::string_view url) {
     return unreadable(
         "write '@' as %40 except before the host, and '/' and '?' in a password as %2F and %3F");
   }
-  const Options options = options_in(url);
+  const UrlOptions options = options_in(url);
   if (const std::string name = options ? "" : unknown_parameter(url); !name.empty()) {
     return unreadable(fmt::format("libpq has no parameter named '{}'", name));
   }

@@ -12,13 +12,11 @@ namespace {
 constexpr int busy_timeout_ms = 5000;
 constexpr int checkpoint_timeout_ms = 100;
 
-using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+using PreparedStatement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
-int bind_parameter(sqlite3_stmt* statement, int index, const Sqlite::Parameter& parameter) {
-  if (const auto* text = std::get_if<std::string_view>(&parameter)) {
-    // A null pointer would bind NULL.
-    return sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(),
-                               SQLITE_STATIC, SQLITE_UTF8);
+int bind_parameter(sqlite3_stmt* statement, int index, const SqlValue& parameter) {
+  if (const auto* text = std::get_if<std::string>(&parameter)) {
+    return sqlite3_bind_text64(statement, index, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
   }
   const auto* number = std::get_if<std::int64_t>(&parameter);
   return number == nullptr ? sqlite3_bind_null(statement, index)
@@ -47,16 +45,17 @@ void call_text_function(sqlite3_context* context, int /*count*/, sqlite3_value**
 
 }  // namespace
 
-void Sqlite::Close::operator()(sqlite3* connection) const { sqlite3_close(connection); }
+void Sqlite::Disconnect::operator()(sqlite3* connection) const { sqlite3_close(connection); }
 
 Result<Sqlite> Sqlite::open(const std::filesystem::path& file) {
-  // It holds webhooks' URLs. SQLite gives its other files the same mode, and reports what fails here.
+  // The file holds secrets, such as webhooks' URLs. SQLite gives its other files the same mode. If this call
+  // fails, opening the database reports why.
   ::mknod(file.c_str(), S_IFREG | 0600, 0);
   Sqlite database;
   sqlite3* connection = nullptr;
   const int status =
       sqlite3_open_v2(file.c_str(), &connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
-  database.connection_.reset(connection);  // There is one to close even after a failure.
+  database.connection_.reset(connection);  // A failed open also returns a handle to close.
   if (status != SQLITE_OK) {
     return database.last_error();
   }
@@ -71,40 +70,48 @@ Result<> Sqlite::script(const std::string& sql) {
   return {};
 }
 
-Result<Rows> Sqlite::query(std::string_view sql, const Parameters& parameters, Bytes enough) {
+Result<Rows> Sqlite::query(std::string_view sql, const SqlValues& values, Bytes enough) {
   sqlite3_stmt* prepared = nullptr;
   int status =
       sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr);
-  const Statement statement{prepared, sqlite3_finalize};
-  int index = 0;
-  for (const Parameter& parameter : parameters) {
-    status = status == SQLITE_OK ? bind_parameter(prepared, ++index, parameter) : status;
+  const PreparedStatement statement{prepared, sqlite3_finalize};
+  for (int i = 0; status == SQLITE_OK && i < std::ssize(values); ++i) {
+    status = bind_parameter(prepared, i + 1, values[i]);
   }
-  if (status != SQLITE_OK) {
-    return last_error();
-  }
-  Rows rows;
-  Bytes size;
-  while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
-    for (const std::string& column : rows.emplace_back(columns_of(prepared))) {
-      size += Bytes{column.size()};
+  return status == SQLITE_OK ? rows_of(prepared, enough) : last_error();
+}
+
+Result<Rows> Sqlite::run_until_rows(std::string_view statements, const SqlArguments& arguments) {
+  Result<Rows> rows;
+  for (const char* next = statements.begin(); next != statements.end() && rows && rows->empty();) {
+    sqlite3_stmt* prepared = nullptr;
+    int status = sqlite3_prepare_v2(connection_.get(), next, static_cast<int>(statements.end() - next),
+                                    &prepared, &next);
+    const PreparedStatement statement{prepared, sqlite3_finalize};
+    for (const auto& [name, value] : arguments) {
+      const int index = sqlite3_bind_parameter_index(prepared, fmt::format(":{}", name).c_str());
+      status = status == SQLITE_OK && index != 0 ? bind_parameter(prepared, index, value) : status;
     }
-    if (size >= enough) {
-      return rows;
-    }
-  }
-  if (status != SQLITE_DONE) {
-    return last_error();
+    rows = status == SQLITE_OK ? rows_of(prepared, Bytes::overflow()) : last_error();
   }
   return rows;
 }
 
-Result<> Sqlite::execute(std::string_view sql, const Parameters& parameters) {
-  return query(sql, parameters).map([](const Rows& /*none*/) {});
+Result<Rows> Sqlite::rows_of(sqlite3_stmt* statement, Bytes enough) {
+  Rows rows;
+  for (Bytes size; size < enough;) {
+    if (const int status = sqlite3_step(statement); status != SQLITE_ROW) {
+      return status == SQLITE_DONE ? Result<Rows>{std::move(rows)} : last_error();
+    }
+    for (const std::string& column : rows.emplace_back(columns_of(statement))) {
+      size += Bytes{column.size()};
+    }
+  }
+  return rows;
 }
 
 Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
-  // It also ends a transaction that an exception would leave open.
+  // This also ends a transaction that an exception would leave open.
   const std::unique_ptr<sqlite3, void (*)(sqlite3*)> roll_back{
       connection_.get(), [](sqlite3* connection) {
         if (sqlite3_get_autocommit(connection) == 0) {

@@ -4,35 +4,31 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
-#include <vector>
 
-#include "service/queue/rows.h"
+#include "service/queue/database.h"
 
 struct sqlite3;
+struct sqlite3_stmt;
 
 namespace tidepool::store {
 
 /// One SQLite connection, for one thread at a time. Failures are `store_failed`.
 class Sqlite {
  public:
-  /// The first is NULL.
-  using Parameter = std::variant<std::monostate, std::int64_t, std::string_view>;
-  using Parameters = std::vector<Parameter>;
-
-  /// A file that it creates is for this user alone.
+  /// If it creates the file, only this user can read it.
   [[nodiscard]] static Result<Sqlite> open(const std::filesystem::path& file);
 
   /// Runs statements that have no parameters.
   [[nodiscard]] Result<> script(const std::string& sql);
-  /// These run one statement to its end, or until its rows have come to `enough`.
-  [[nodiscard]] Result<Rows> query(std::string_view sql, const Parameters& parameters = {},
+  /// Runs one statement to its end, or until its rows add up to `enough` bytes.
+  [[nodiscard]] Result<Rows> query(std::string_view sql, const SqlValues& values = {},
                                    Bytes enough = Bytes::overflow());
-  [[nodiscard]] Result<> execute(std::string_view sql, const Parameters& parameters = {});
-  /// Commits what `work` does if it succeeds, and otherwise none of it.
+  /// Runs statements in turn until one returns rows, and returns those. A parameter is written `:name`, and
+  /// is NULL unless `arguments` has it.
+  [[nodiscard]] Result<Rows> run_until_rows(std::string_view statements, const SqlArguments& arguments);
+  /// Commits what `work` does if it succeeds, and otherwise rolls it back.
   [[nodiscard]] Result<> transaction(const std::function<Result<>()>& work);
 
   /// Lets this connection's SQL call `function` as `name`.
@@ -42,13 +38,14 @@ class Sqlite {
   void empty_log();
 
  private:
-  struct Close {
+  struct Disconnect {
     void operator()(sqlite3* connection) const;
   };
 
+  [[nodiscard]] Result<Rows> rows_of(sqlite3_stmt* statement, Bytes enough);
   [[nodiscard]] tl::unexpected<Error> last_error() const;
 
-  std::unique_ptr<sqlite3, Close> connection_;
+  std::unique_ptr<sqlite3, Disconnect> connection_;
 };
 
 }  // namespace tidepool::store

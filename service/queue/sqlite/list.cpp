@@ -4,33 +4,32 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace tidepool::store {
 namespace {
 
-struct Sql {
+struct SqlFragment {
   std::string text;
-  Sqlite::Parameters parameters;
+  SqlValues parameters;
 };
 
-/// How many jobs of one filter are held against the others for one page, beyond its limit.
+/// How many of the first filter's jobs are checked against the other filters for one page, beyond its limit.
 constexpr std::int64_t most_candidates = 3000;
 
-/// A table with a `sequence`, and a condition for which it has an index that ends in that.
-using Filter = Sql;
-
-std::vector<Filter> filters_of(const jobs::Query& query) {
-  std::vector<Filter> filters;
+/// Each filter is a table and a condition, for which the table has an index that ends in `sequence`.
+std::vector<SqlFragment> filters_of(const jobs::JobQuery& query) {
+  std::vector<SqlFragment> filters;
   filters.reserve(query.labels.size() + 1);
   for (const auto& [name, value] : query.labels) {
     filters.push_back({"labels WHERE name = ? AND value = ?", {name, value}});
   }
-  // Last, since several states have to be sorted.
+  // The states come last, because the jobs of several states have to be sorted.
   if (!query.states.empty()) {
-    Filter& filter = filters.emplace_back(Filter{"jobs WHERE state IN ("});
+    SqlFragment& filter = filters.emplace_back(SqlFragment{"jobs WHERE state IN ("});
     for (const jobs::State state : query.states) {
       filter.text += filter.parameters.empty() ? "?" : ", ?";
-      filter.parameters.emplace_back(name_of(state));
+      filter.parameters.emplace_back(std::string{name_of(state)});
     }
     filter.text += ')';
   }
@@ -38,7 +37,7 @@ std::vector<Filter> filters_of(const jobs::Query& query) {
 }
 
 /// SQLite's statistics are for an index as a whole, so it cannot tell a rare value from a common one.
-Result<> put_rarest_first(Sqlite& database, std::vector<Filter>& filters) {
+Result<> put_rarest_first(Sqlite& database, std::vector<SqlFragment>& filters) {
   std::int64_t fewest = 1000;
   for (std::size_t i = 0; filters.size() > 1 && i < filters.size(); ++i) {
     const Result<Rows> rows = database.query(
@@ -55,21 +54,21 @@ Result<> put_rarest_first(Sqlite& database, std::vector<Filter>& filters) {
   return {};
 }
 
-void append(Sql& sql, std::string_view text, const Sqlite::Parameters& parameters) {
+void append(SqlFragment& sql, std::string_view text, const SqlValues& parameters) {
   sql.text += text;
   sql.parameters.insert(sql.parameters.end(), parameters.begin(), parameters.end());
 }
 
-/// Jobs are inserted in the order of their times, so a time is a place in the sequence.
+/// Jobs are inserted in the order of their times, so a time can be converted to a sequence number.
 constexpr std::string_view first_since =
     "coalesce((SELECT sequence FROM jobs WHERE created_at >= ? ORDER BY created_at, sequence LIMIT 1), ?)";
 
 constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
 /// The start of a SELECT of the jobs that pass one filter, the cursor and the times.
-Sql candidates(const Filter& filter, const jobs::Query& query, std::int64_t before) {
-  Sql sql{fmt::format("SELECT sequence FROM (SELECT sequence FROM {}) AS found", filter.text),
-          filter.parameters};
+SqlFragment candidates(const SqlFragment& filter, const jobs::JobQuery& query, std::int64_t before) {
+  SqlFragment sql{fmt::format("SELECT sequence FROM (SELECT sequence FROM {}) AS found", filter.text),
+                  filter.parameters};
   if (query.created_before) {
     append(sql, fmt::format(" WHERE sequence < min(?, {})", first_since),
            {before, query.created_before->time_since_epoch().count(), never});
@@ -83,7 +82,7 @@ Sql candidates(const Filter& filter, const jobs::Query& query, std::int64_t befo
   return sql;
 }
 
-Result<std::vector<std::int64_t>> newest(Sqlite& database, Sql sql, std::int64_t count,
+Result<std::vector<std::int64_t>> newest(Sqlite& database, SqlFragment sql, std::int64_t count,
                                          std::int64_t skipped = 0) {
   append(sql, " ORDER BY sequence DESC LIMIT ? OFFSET ?", {count, skipped});
   return database.query(sql.text, sql.parameters).map([](const Rows& rows) {
@@ -98,39 +97,45 @@ Result<std::vector<std::int64_t>> newest(Sqlite& database, Sql sql, std::int64_t
 
 }  // namespace
 
-Result<Selection> select_page(Sqlite& database, const jobs::Query& query) {
-  const std::optional<std::int64_t> before = query.cursor.empty() ? never : to_integer(query.cursor);
-  if (!before) {
-    return bad_cursor();
-  }
-  std::vector<Filter> filters = filters_of(query);
+Result<RowPage> read_page(Sqlite& database, const jobs::JobQuery& query, std::int64_t before,
+                          const std::string& columns) {
+  std::vector<SqlFragment> filters = filters_of(query);
   if (const Result<> sorted = put_rarest_first(database, filters); !sorted) {
     return fail(sorted.error());
   }
   const std::int64_t limit = std::max<std::int64_t>(static_cast<std::int64_t>(query.limit), 1);
-  Sql sql = candidates(filters.empty() ? Filter{"jobs WHERE true"} : filters.front(), query, *before);
+  SqlFragment sql =
+      candidates(filters.empty() ? SqlFragment{"jobs WHERE true"} : filters.front(), query, before);
   const auto last =
       filters.size() > 1 ? newest(database, sql, 1, most_candidates + limit) : std::vector<std::int64_t>{};
   if (!last) {
     return fail(last.error());
   }
   if (!last->empty()) {
-    // It replaces the bound of `created_after`, since SQLite would seek by only one of them.
-    sql = candidates(filters.front(), {.created_before = query.created_before}, *before);
+    // This replaces the bound of `created_after`, since SQLite would seek by only one of them.
+    sql = candidates(filters.front(), {.created_before = query.created_before}, before);
     append(sql, " AND sequence >= ?", {last->front()});
   }
   for (std::size_t i = 1; i < filters.size(); ++i) {
     append(sql, fmt::format(" AND EXISTS (SELECT 1 FROM {} AND sequence = found.sequence)", filters[i].text),
            filters[i].parameters);
   }
-  // One more than the limit tells whether another page follows.
-  return newest(database, std::move(sql), limit + 1).map([&](std::vector<std::int64_t> found) {
-    if (std::ssize(found) <= limit) {
-      return Selection{std::move(found), last->empty() ? "" : std::to_string(last->front())};
-    }
-    found.pop_back();
-    std::string cursor = std::to_string(found.back());
-    return Selection{std::move(found), std::move(cursor)};
+  // Selecting one job more than the limit shows whether another page follows.
+  return newest(database, std::move(sql), limit + 1).and_then([&](std::vector<std::int64_t> found) {
+    const bool more = std::ssize(found) > limit;
+    found.resize(std::min(std::ssize(found), limit));
+    const std::string select =
+        fmt::format("SELECT {} FROM job_rows WHERE sequence IN ({}) ORDER BY sequence DESC", columns,
+                    fmt::join(found, ","));
+    return database.query(select, {}, jobs::largest_page).map([&](Rows rows) {
+      std::string cursor = last->empty() ? "" : std::to_string(last->front());
+      if (!rows.empty() && rows.size() < found.size()) {
+        cursor = rows.back().front();
+      } else if (more) {
+        cursor = std::to_string(found.back());
+      }
+      return RowPage{std::move(rows), std::move(cursor)};
+    });
   });
 }
 

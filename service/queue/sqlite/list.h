@@ -1,19 +1,12 @@
 #pragma once
 
-#include "service/queue/job_store.h"
 #include "service/queue/sqlite/connection.h"
 
 namespace tidepool::store {
 
-struct Selection {
-  /// Of the page's jobs, the newest first.
-  std::vector<std::int64_t> sequences;
-  /// Empty when no job is left to look at.
-  std::string next_cursor;
-};
-
-/// Its cost follows the query's limit, and not the size of the store. So where several filters each match
-/// many jobs and share few, the page is short.
-[[nodiscard]] Result<Selection> select_page(Sqlite& database, const jobs::Query& query);
+/// Implements `Database::page`. The cost depends on the query's limit and not on the size of the database, so
+/// the page is short where several filters each match many jobs but have few in common.
+[[nodiscard]] Result<RowPage> read_page(Sqlite& database, const jobs::JobQuery& query, std::int64_t before,
+                                        const std::string& columns);
 
 }  // namespace tidepool::store

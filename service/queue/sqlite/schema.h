@@ -4,11 +4,10 @@
 
 namespace tidepool::store {
 
-/// Brings a database to the newest schema, each step whole or not at all. It leaves alone, and refuses, one
-/// that is newer or another program's.
-[[nodiscard]] Result<> migrate(Sqlite& database);
+inline constexpr std::int64_t sqlite_schema_version = 4;
 
-/// Writes the schema's version again, which makes SQLite write a page.
-[[nodiscard]] Result<> stamp(Sqlite& database);
+/// Creates the schema or upgrades it, in one transaction, and prepares the connection for the procedures. It
+/// refuses, without changing it, a database that is too old, too new or another program's.
+[[nodiscard]] Result<> migrate(Sqlite& database);
 
 }  // namespace tidepool::store

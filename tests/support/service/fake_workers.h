@@ -14,10 +14,11 @@
 
 namespace tidepool::test {
 
-/// Workers that read no media. The job `thirsty` says that it waits for memory. A job needs as many MiB as
-/// its `lookahead` says, and runs until the test ends it or it is stopped. Jobs are told apart by their
-/// input. A job on the `vpl` engine needs that memory on its GPU, which is `gpu0` unless it names one, and 1
-/// MiB on the host. One with `fit` takes what the host's limit allows, but no fewer MiB than its `b_frames`.
+/// Workers that read no media. Jobs are identified by their input, and run until the test ends or stops them.
+/// - A job needs as many MiB as its `lookahead` says.
+/// - A job on the `vpl` engine needs that memory on its GPU, `gpu0` by default, and 1 MiB on the host.
+/// - A job with `fit` takes what the host's limit allows, but no fewer MiB than its `b_frames`.
+/// - The job `thirsty` reports that it is waiting for memory.
 class FakeWorkers final : public jobs::Workers {
  public:
   /// `budget` is the scheduler's.
@@ -34,7 +35,7 @@ class FakeWorkers final : public jobs::Workers {
     return made;
   }
 
-  /// One that works, and one that does not.
+  /// One GPU that works, and one that does not.
   static std::vector<Device> gpus() {
     return {
         {.path = "gpu0",
@@ -172,23 +173,23 @@ class FakeWorkers final : public jobs::Workers {
     return clear_ups_[name];
   }
 
-  /// The job as each of its runs was given it.
+  /// The job that each of its runs was given.
   std::vector<Job> runs_of(const std::string& name) {
     const std::scoped_lock lock{mutex_};
     return runs_[name];
   }
 
   std::atomic<bool> driver_crashes = false;
-  /// `clear_up` cannot tell.
+  /// `clear_up` fails, because it cannot check the files.
   std::atomic<bool> blind = false;
-  /// As far as `admit` is concerned.
+  /// Makes `admit` fail.
   std::atomic<bool> has_no_room_to_probe = false;
-  /// As far as `refit` is concerned, which also never ends for a URL whose path is `/silent`.
+  /// These make `refit` fail. It also blocks for a URL whose path is `/silent`.
   std::atomic<bool> has_no_files = false;
   std::atomic<bool> has_no_route = false;
   std::atomic<bool> is_read_only = false;
   std::atomic<int> failing_refits = 0;
-  /// How often it has been called.
+  /// How often `refit` has been called.
   std::atomic<int> refits = 0;
 
  private:

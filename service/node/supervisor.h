@@ -1,0 +1,130 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+
+#include "service/node/planner.h"
+#include "service/node/roster.h"
+
+namespace tidepool::jobs {
+
+/// A task that this node has leased.
+struct HeldTask {
+  enum class Phase {
+    planning,
+    /// It is planned for this machine, and waits for its reservation.
+    ready,
+    running,
+    recovering,
+    /// Its lease is to be released.
+    ended,
+  };
+
+  explicit HeldTask(ClaimedTask claimed)
+      : lease(claimed.task.lease), task(std::move(claimed.task)), record(std::move(claimed.record)) {}
+
+  /// Makes the record visible to clients in place of the stored one.
+  void show() {
+    const std::scoped_lock lock{mutex_};
+    shown_ = record;
+  }
+  [[nodiscard]] std::optional<Record> shown() const {
+    const std::scoped_lock lock{mutex_};
+    return shown_;
+  }
+
+  /// Any thread may use these.
+  const Lease lease;
+  std::stop_source stop;
+  std::atomic<bool> cancelled = false;
+  /// The task's own thread is at work.
+  std::atomic<bool> busy = false;
+  /// Releasing the lease has failed, and will be tried again.
+  std::atomic<bool> unstored = false;
+
+  /// These belong to the task's thread while it is `busy`, and otherwise to the scheduler's thread. Only the
+  /// assessments of `task` ever change.
+  Task task;
+  Record record;
+  /// The key of this node's assessment of the task.
+  std::string assessor;
+  /// The plan for this machine, and the limits that it was made for.
+  std::optional<Status> plan;
+  std::optional<Limits> planned_for;
+  std::uint32_t failed_plans = 0;
+  std::optional<Reservation> reservation;
+  /// The record has a change of state that `on_change` has yet to hear of.
+  bool changed = false;
+  /// The node should pause before it plans another task, which also gives other nodes a chance at this one.
+  bool wants_pause = false;
+
+  /// These belong to the scheduler's thread.
+  Phase phase = Phase::ended;
+  /// Set if the task was admitted, to the floor that it was admitted with.
+  std::optional<Demand> admitted;
+  bool reads_urls = false;
+  NodeClock::Instant start_deadline;
+  std::future<void> thread;
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<Record> shown_;
+};
+
+/// What the parts of a node share. It must outlive them.
+struct NodeContext {
+  JobQueue& queue;
+  Workers& workers;
+  Budget& budget;
+  const NodeOptions& options;
+  NodeHealth& health;
+  Planner& planner;
+  cluster::Roster& roster;
+};
+
+/// Does the slow work on a held task, and decides what the outcome means for its job. Each call runs on the
+/// task's own thread, and leaves the task's record as the scheduler should store it.
+class Supervisor {
+ public:
+  explicit Supervisor(const NodeContext& context) : context_(context) {}
+
+  /// Plans the task for this machine. Sets `plan` if that succeeds.
+  void plan(HeldTask& held) const;
+  /// Runs a task that has a reservation and is stored as running.
+  void run(HeldTask& held) const;
+  /// Cleans up after a run whose node has died, and finishes the job or queues it again.
+  void recover(HeldTask& held) const;
+
+ private:
+  /// The other nodes that take jobs and have a job's engine. This node may be the only one that lacks a
+  /// mount, a codec or a route.
+  struct OtherNodes {
+    /// Some other node has not yet planned the job.
+    bool another_node_has_not_tried = false;
+    /// Some other node has not yet refused the job.
+    bool another_node_may_accept = false;
+  };
+
+  void after_failed_refit(HeldTask& held, Error error) const;
+  void after_failed_plan_in_cluster(HeldTask& held, Error error) const;
+  [[nodiscard]] OtherNodes other_nodes(const Task& task) const;
+
+  /// Runs the worker, and cleans up if it fails.
+  [[nodiscard]] Result<> attempt(HeldTask& held) const;
+  /// Stores what a run is about to publish. If this fails, the run must not publish.
+  [[nodiscard]] Result<> store_receipt(HeldTask& held, const Publication& publication) const;
+  /// Removes what the job's last run left behind, and returns whether that run had published after all. It
+  /// fails, and the record keeps its receipt, if the files cannot be checked.
+  [[nodiscard]] Result<bool> clean_up(Record& record, Haste haste) const;
+  /// Lowers the settings of a job whose stream has outgrown `limits`, if that is enough. Returns the error
+  /// with which the run ends.
+  [[nodiscard]] Error fit_to_stream(HeldTask& held, Error error, const Limits& limits) const;
+  /// Finishes the job or queues it again. `outgrew` says that the run needed more than it started with.
+  void after_failed_run(HeldTask& held, const Error& error, bool outgrew, const Limits& limits) const;
+  /// Queues the job again, or fails it if it has now crashed `max_crashes` times.
+  void count_crash(Record& record, Error crash) const;
+
+  const NodeContext& context_;
+};
+
+}  // namespace tidepool::jobs
