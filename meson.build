@@ -51,7 +51,7 @@ assert(
 )
 
 # What each feature needs: features above it here, and libraries. `with` lists those that it needs only when another
-# feature is built. docs/install.md has the same table.
+# feature is built. docs/start/install.md has the same table.
 features = {
   'plugin': {'libraries': ['gstreamer-1.0 >= 1.22', 'gstreamer-base-1.0', 'gstreamer-video-1.0']},
   'va': {'libraries': ['libdrm', 'libva'], 'with': {'plugin': ['gstreamer-va-1.0']}},
@@ -117,7 +117,7 @@ foreach name, needs : features
     endforeach
     verdict = missing == [] ? '' : 'needs ' + ', '.join(missing)
     if verdict != '' and option.enabled()
-      error('The feature @0@ @1@. See docs/install.md, or pass -D@0@=disabled.'.format(name, verdict))
+      error('The feature @0@ @1@. See docs/start/install.md, or pass -D@0@=disabled.'.format(name, verdict))
     endif
   endif
   built += {name: verdict == ''}

@@ -3,6 +3,7 @@
 #include "api/cli/handover.h"
 #include "api/cli/local/commands.h"
 #include "api/cli/program.h"
+#include "service/pipeline/backends/gpu_vendor.h"
 #include "service/worker/worker_main.h"
 
 namespace tidepool::cli {
@@ -10,17 +11,17 @@ namespace {
 
 Result<> run(const CommandLine& line, char** argv) {
   switch (line.action) {
-    case Action::transcode:
+    case CliAction::transcode:
       return transcode_command(line);
-    case Action::plan:
+    case CliAction::plan:
       return plan_command(line);
-    case Action::devices:
+    case CliAction::devices:
       return devices_command(line);
-    case Action::presets:
+    case CliAction::presets:
       return presets_command(line);
-    case Action::worker:
+    case CliAction::worker:
       return jobs::worker_main(*line.subject);
-    case Action::serve:
+    case CliAction::serve:
       return fail(become_server(argv));
     default:
       return fail(become_client(argv));
@@ -33,8 +34,9 @@ Result<> run(const CommandLine& line, char** argv) {
 int main(int argc, char** argv) {
   // SVT-AV1 has no other way to keep its banner off standard error.
   ::setenv("SVT_LOG", "0", 0);  // NOLINT(concurrency-mt-unsafe)
-  // A job has one stream of work on an NVIDIA GPU. Queues for eight take 47 MiB more, and 80 ms to set up.
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);  // NOLINT(concurrency-mt-unsafe)
+  for (const auto* vendor : tidepool::pipeline::gpu_vendors()) {
+    vendor->set_environment();
+  }
   return tidepool::cli::run_program(argc, argv,
                                     [&](const auto& line) { return tidepool::cli::run(line, argv); });
 }

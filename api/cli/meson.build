@@ -63,7 +63,7 @@ program_dep = declare_dependency(
 serve_program = executable(
   'tidepool-serve',
   'serve/main.cpp',
-  'serve/open_desk.cpp',
+  'serve/start_node.cpp',
   'serve/serve.cpp',
   dependencies: [program_dep, http_dep, remote_dep, store_dep, job_definition_dep],
   override_options: cli_options,

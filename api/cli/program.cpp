@@ -46,9 +46,9 @@ ExitStatus conclude(Result<> outcome) {
 }
 
 Result<> carry_out(const CommandLine& line, const std::function<Result<>(const CommandLine&)>& run) {
-  if (line.action == Action::version) {
+  if (line.action == CliAction::version) {
     print_text("tidepool " TIDEPOOL_VERSION "\n");
-  } else if (line.action == Action::help) {
+  } else if (line.action == CliAction::help) {
     const std::size_t width = std::min(width_for(STDOUT_FILENO), widest_help);
     print_text(line.topic == nullptr ? help_for(the_program(), width) : help_for(*line.topic, width));
   } else {

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "service/queue/desk.h"
+#include "service/node/job_service.h"
 
 namespace tidepool::http {
 

@@ -60,7 +60,7 @@ Result<EventFilter> read_filter(const RouteCall& call) {
   return read.map([&] { return filter; });
 }
 
-std::string frame(const jobs::Event& event) {
+std::string frame(const jobs::JobEvent& event) {
   return fmt::format("{}event: {}\ndata: {}\n\n", event.id ? fmt::format("id: {}\n", *event.id) : "",
                      event.type, event.json());
 }
@@ -75,7 +75,7 @@ std::string gap(std::int64_t resumes_after) {
 /// needs no special handling.
 class JobEventStream final : public ResponseStream {
  public:
-  JobEventStream(const jobs::View& view, EventFilter filter, std::int64_t after)
+  JobEventStream(const jobs::JobView& view, EventFilter filter, std::int64_t after)
       : view_(view), filter_(std::move(filter)), after_(after) {}
 
   std::optional<std::string> next() override {
@@ -107,11 +107,11 @@ class JobEventStream final : public ResponseStream {
   Result<std::string> stored_events() {
     std::string text;
     for (bool more = true; more && text.empty();) {
-      const Result<std::vector<jobs::Event>> events = view_.events(after_, event_batch_size);
+      const Result<std::vector<jobs::JobEvent>> events = view_.events(after_, event_batch_size);
       if (!events) {
         return fail(events.error());
       }
-      for (const jobs::Event& event : *events) {
+      for (const jobs::JobEvent& event : *events) {
         text += *event.id - 1 == after_ ? "" : gap(*event.id - 1);
         text += wants(event.job_id) ? frame(event) : "";
         after_ = *event.id;
@@ -123,9 +123,9 @@ class JobEventStream final : public ResponseStream {
 
   [[nodiscard]] std::string progress() const {
     std::string text;
-    const jobs::Query running{.states = {jobs::State::running}, .limit = max_running_jobs};
+    const jobs::JobQuery running{.states = {jobs::State::running}, .limit = max_running_jobs};
     const jobs::Page page = view_.list(running).value_or(jobs::Page{});
-    for (const jobs::Page::Item& job : page.jobs) {
+    for (const jobs::ListedJob& job : page.jobs) {
       if (wants(job.id)) {
         text += frame({{}, "job.progress", jobs::now(), job.id, job.json});
       }
@@ -133,7 +133,7 @@ class JobEventStream final : public ResponseStream {
     return text;
   }
 
-  const jobs::View& view_;
+  const jobs::JobView& view_;
   const EventFilter filter_;
   std::int64_t after_;
   Clock::time_point progress_at_;
@@ -143,7 +143,7 @@ class JobEventStream final : public ResponseStream {
 }  // namespace
 
 Result<Response> stream_events(const RouteCall& call) {
-  const jobs::View& view = call.context.service.board();
+  const jobs::JobView& view = call.context.service.board();
   return read_filter(call).and_then([&](const EventFilter& filter) {
     return view.last_event_id().map([&](std::int64_t last) {
       std::string opening = "retry: 1000\n\n";

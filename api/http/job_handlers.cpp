@@ -30,7 +30,7 @@ Result<> add_states(std::vector<jobs::State>& states, std::string_view names) {
   return {};
 }
 
-Result<> add_label(jobs::Query& query, const std::string& text) {
+Result<> add_label(jobs::JobQuery& query, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) {
     return fail(errc::invalid_query, fmt::format("label must be NAME=VALUE, not '{}'", text));
@@ -42,7 +42,7 @@ Result<> add_label(jobs::Query& query, const std::string& text) {
   return {};
 }
 
-Result<> add_parameter(jobs::Query& query, const std::string& name, const std::string& value) {
+Result<> add_parameter(jobs::JobQuery& query, const std::string& name, const std::string& value) {
   if (name == "cursor") {
     query.cursor = value;
     return {};
@@ -99,7 +99,7 @@ Result<jobs::Accepted> accept(const RouteCall& call, const json::value& body) {
 std::string page_text(const jobs::Page& page) {
   std::string text = R"({"jobs":[)";
   const char* separator = "";
-  for (const jobs::Page::Item& job : page.jobs) {
+  for (const jobs::ListedJob& job : page.jobs) {
     text.append(std::exchange(separator, ",")).append(job.json);
   }
   return text.append(R"(],"next_cursor":)").append(wire::print(wire::text_or_null(page.next_cursor))) + '}';
@@ -121,7 +121,7 @@ Result<Response> submit_job(const RouteCall& call) {
 }
 
 Result<Response> list_jobs(const RouteCall& call) {
-  jobs::Query query;
+  jobs::JobQuery query;
   for (const auto& [name, value] : call.query) {
     if (const Result<> added = add_parameter(query, name, value); !added) {
       return fail(added.error());

@@ -30,12 +30,12 @@ http_dep = declare_dependency(
     # ThreadSanitizer does not support fences. Asio's scheduler takes a mutex around each handler anyway.
     cpp_args: get_option('b_sanitize') == 'thread' ? ['-DBOOST_ASIO_DISABLE_FENCED_BLOCK'] : [],
     dependencies: [
-      cluster_dep,
+      node_dep,
       webhooks_dep,
       crypto_dep,
       dependency('boost', modules: ['url'], include_type: 'system'),
       dependency('prometheus-cpp-core', include_type: 'system'),
     ],
   ),
-  dependencies: [cluster_dep, webhooks_dep],
+  dependencies: [node_dep, webhooks_dep],
 )

@@ -83,7 +83,7 @@ Family<Histogram>& histograms(Registry& registry, const char* name, const char* 
   return prometheus::BuildHistogram().Name(name).Help(help).Register(registry);
 }
 
-void add_memory(Registry& registry, const BudgetSnapshot& budget, const jobs::Census& jobs) {
+void add_memory(Registry& registry, const BudgetSnapshot& budget, const jobs::QueueSummary& jobs) {
   std::set<Domain> domains{Domain::host()};
   for (const auto& [domain, bytes] :
        budget.peak_allocated + budget.reserved + jobs.observed + jobs.queued_floors) {
@@ -113,7 +113,7 @@ void add_memory(Registry& registry, const BudgetSnapshot& budget, const jobs::Ce
       .Set(budget.pressure ? 1 : 0);
 }
 
-void add_queue(Registry& registry, const jobs::Census& jobs) {
+void add_queue(Registry& registry, const jobs::QueueSummary& jobs) {
   Family<Gauge>& states = gauges(registry, "tidepool_jobs", "Unfinished jobs.");
   states.Add({{"state", "queued"}}).Set(static_cast<double>(jobs.queued));
   states.Add({{"state", "running"}}).Set(static_cast<double>(jobs.running));
@@ -176,8 +176,8 @@ struct Metrics::Collectors {
         {{"method", std::string{method}}, {"route", std::string{route}}, {"status", std::to_string(status)}});
   }
 
-  void count_plan(const Domain& domain, const jobs::Figures& figures, Bytes peak) {
-    if (const Bytes planned = figures.planned - figures.rise; planned > Bytes{}) {
+  void count_plan(const Domain& domain, const jobs::MemoryFigures& figures, Bytes peak) {
+    if (const Bytes planned = figures.planned - figures.unplanned_growth; planned > Bytes{}) {
       plan_error.Add({{"domain", domain.name()}}, ratio_buckets())
           .Observe(as_double(peak) / as_double(planned));
     }
@@ -194,7 +194,7 @@ Metrics::Metrics() : collectors_(std::make_unique<Collectors>()) {
     collectors_->failures.Add({{"code", std::string{kind.code}}});
   }
   for (const auto state :
-       {jobs::Webhook::State::pending, jobs::Webhook::State::delivered, jobs::Webhook::State::failed}) {
+       {jobs::WebhookState::pending, jobs::WebhookState::delivered, jobs::WebhookState::failed}) {
     collectors_->webhooks.Add({{"state", std::string{name_of(state)}}});
   }
   collectors_->plan_error.Add({{"domain", Domain::host().name()}}, ratio_buckets());
@@ -244,7 +244,7 @@ void Metrics::count_reply(std::string_view method, std::string_view route, unsig
   collectors_->replies_of(method, route, status).Increment();
 }
 
-std::string Metrics::text(const BudgetSnapshot& budget, const jobs::Census& jobs) const {
+std::string Metrics::text(const BudgetSnapshot& budget, const jobs::QueueSummary& jobs) const {
   Registry now;
   add_memory(now, budget, jobs);
   add_queue(now, jobs);

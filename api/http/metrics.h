@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "service/queue/view.h"
+#include "service/node/view.h"
 
 namespace tidepool::http {
 
@@ -23,7 +23,7 @@ class Metrics {
   void count_reply(std::string_view method, std::string_view route, unsigned status);
 
   /// The counters, and gauges made from the arguments, in Prometheus's text format.
-  [[nodiscard]] std::string text(const BudgetSnapshot& budget, const jobs::Census& jobs) const;
+  [[nodiscard]] std::string text(const BudgetSnapshot& budget, const jobs::QueueSummary& jobs) const;
 
  private:
   struct Collectors;

@@ -97,7 +97,7 @@ Work route(const std::shared_ptr<const RouteContext>& context, ServerRequest req
     if (!path_parameter) {
       continue;
     }
-    if (!candidate.is_local && context->role == cluster::Role::worker) {
+    if (!candidate.is_local && context->role == cluster::NodeRole::worker) {
       return refusal(problem(errc::not_found, "this node only runs jobs; ask one whose role is api or all"));
     }
     if (candidate.method == method) {

@@ -5,7 +5,7 @@
 #include "api/http/metrics.h"
 #include "service/net/webhooks/allowed_hosts.h"
 #include "service/node/roster.h"
-#include "service/queue/desk.h"
+#include "service/node/job_service.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::http {
@@ -19,7 +19,7 @@ struct RouteContext {
   webhooks::AllowedHosts webhook_hosts;
   /// Null unless the service is part of a cluster.
   cluster::Roster* roster = nullptr;
-  cluster::Role role = cluster::Role::all;
+  cluster::NodeRole role = cluster::NodeRole::all;
 };
 
 /// Returns the router for the API that openapi.yaml describes.

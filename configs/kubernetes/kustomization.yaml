@@ -1,4 +1,4 @@
-# `kubectl apply -k` this folder. docs/deployment.md lists what the cluster must have first.
+# `kubectl apply -k` this folder. docs/guides/deployment.md lists what the cluster must have first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: tidepool

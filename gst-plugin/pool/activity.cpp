@@ -160,7 +160,7 @@ std::optional<std::chrono::nanoseconds> live_latency(GstElement* element) {
   return std::chrono::nanoseconds{longest};
 }
 
-GrowthPolicy::Standstill StallObserver::observe(GstElement* element) {
+GrowthPolicy::ProducerWait StallObserver::observe(GstElement* element) {
   constexpr std::chrono::milliseconds long_wait{30};
   constexpr int idle_share = 10;
   const DownstreamSample sample = element == nullptr ? DownstreamSample{} : observe_downstream(element);
@@ -172,13 +172,13 @@ GrowthPolicy::Standstill StallObserver::observe(GstElement* element) {
     start_ = now;
     multiple_tracks_.reset();
   }
-  GrowthPolicy::Standstill wait_state{downstream, now - start_, now - changed_};
+  GrowthPolicy::ProducerWait wait_state{downstream, now - start_, now - changed_};
   wait_state.application_holds = sample.application_holds;
   if (multiple_tracks_) {
-    wait_state.tracks_meet = *multiple_tracks_;
+    wait_state.multiple_tracks = *multiple_tracks_;
     wait_state.computing = host::processor_time() - processor_time_ > (now - measured_since_) / idle_share;
   } else if (wait_state.waited >= long_wait) {
-    wait_state.tracks_meet = multiple_tracks_.emplace(has_synchronised_tracks(element));
+    wait_state.multiple_tracks = multiple_tracks_.emplace(has_synchronised_tracks(element));
     wait_state.computing = true;  // Assume so until the next call can measure it.
     measured_since_ = now;
     processor_time_ = host::processor_time();

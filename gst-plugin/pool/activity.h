@@ -31,7 +31,7 @@ struct DownstreamSample {
 class StallObserver {
  public:
   /// `element` is null if it has been destroyed.
-  [[nodiscard]] GrowthPolicy::Standstill observe(GstElement* element);
+  [[nodiscard]] GrowthPolicy::ProducerWait observe(GstElement* element);
 
  private:
   using Clock = std::chrono::steady_clock;

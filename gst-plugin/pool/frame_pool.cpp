@@ -182,8 +182,8 @@ Result<Owned<GstBuffer>> FramePool::grow(Growth growth) {
     growth = Growth::none;
   } else if (growth == Growth::none) {
     const std::scoped_lock lock{mutex_};
-    if (frames >= format_pool.growth.allowance(false) ||
-        (frames >= format_pool.growth.allowance(true) &&
+    if (frames >= format_pool.growth.allowed_frames(false) ||
+        (frames >= format_pool.growth.allowed_frames(true) &&
          must_stay_at_floor_locked(reservation_->recalled()))) {
       return nullptr;
     }
@@ -240,7 +240,7 @@ Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
   StallObserver observer;
   bool warned = false;
   while (!stop.stop_requested()) {
-    const GrowthPolicy::Standstill wait_state = observer.observe(reporter_.element().get());
+    const GrowthPolicy::ProducerWait wait_state = observer.observe(reporter_.element().get());
     // Check for a returned frame after sampling, because a stage returns its frame before it becomes idle.
     if (auto returned = reuse()) {
       wait_ended(wait_state);
@@ -266,7 +266,7 @@ Result<Owned<GstBuffer>> FramePool::wait(const std::stop_token& stop) {
         reporter_.warn(warning);
       }
     }
-    format_pool_->store->wait_for_idle(GrowthPolicy::next_look(wait_state.waited), stop);
+    format_pool_->store->wait_for_idle(GrowthPolicy::poll_interval(wait_state.waited), stop);
   }
   return fail(errc::cancelled, "flushing");
 }
@@ -288,7 +288,7 @@ void FramePool::allow_for_latency() {
           : 0);
 }
 
-void FramePool::wait_ended(const GrowthPolicy::Standstill& wait_state) {
+void FramePool::wait_ended(const GrowthPolicy::ProducerWait& wait_state) {
   std::unique_lock lock{mutex_};
   const std::uint64_t floor = format_pool_->growth.floor();
   format_pool_->growth.wait_ended(wait_state);
@@ -302,7 +302,7 @@ void FramePool::wait_ended(const GrowthPolicy::Standstill& wait_state) {
 void FramePool::on_frame(GstElement* element, Clock::duration gap) {
   std::unique_lock lock{mutex_};
   const std::shared_ptr<FormatPool> format_pool =
-      format_pool_ && format_pool_->growth.is_watching() ? format_pool_ : nullptr;
+      format_pool_ && format_pool_->growth.needs_arrival_report() ? format_pool_ : nullptr;
   lock.unlock();
   if (!format_pool) {
     return;
@@ -329,11 +329,11 @@ void FramePool::trim() {
     }
   }
   const PoolUse use = format_pool->store->use();
-  const bool can_spare = use.least_idle > 0 || use.frames > format_pool->growth.allowance(true);
+  const bool can_spare = use.least_idle > 0 || use.frames > format_pool->growth.allowed_frames(true);
   const bool recalled = can_spare && (device_is_low || reservation_->recalled());
-  std::uint64_t keep = format_pool->growth.allowance(must_stay_at_floor_locked(recalled));
+  std::uint64_t keep = format_pool->growth.allowed_frames(must_stay_at_floor_locked(recalled));
   if (const auto in_use =
-          format_pool->trimming.look(use, format_pool->growth.floor(), recalled, Clock::now())) {
+          format_pool->trimming.frames_to_keep(use, format_pool->growth.floor(), recalled, Clock::now())) {
     format_pool->growth.shrank_to(*in_use);
     keep = std::min(keep, *in_use);
   }

@@ -82,7 +82,7 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
   /// Becomes the producer's frame pool, and releases the floor of the one that it used before.
   void take_over(ProducerLink& producer);
   void allow_for_latency();
-  void wait_ended(const GrowthPolicy::Standstill& standstill);
+  void wait_ended(const GrowthPolicy::ProducerWait& standstill);
   /// Deactivates the current format pool, whose frames are then freed as they return.
   void retire();
   void release_all();

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <set>
 
-#include "service/node/scheduler.h"
-#include "service/pipeline/storage/address.h"
+#include "service/node/node.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -239,7 +239,7 @@ HeldTask* Scheduler::claim(const std::vector<TaskId>& choices) {
 
 void Scheduler::plan(HeldTask& held) {
   held.assessor = report().assessor;
-  held.reads_urls = pipeline::has_addresses(held.record.request);
+  held.reads_urls = pipeline::has_urls(held.record.request);
   launch(held, Phase::planning, [this, &held] { supervisor_.plan(held); });
 }
 

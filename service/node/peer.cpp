@@ -4,7 +4,7 @@
 #include <set>
 
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cluster {
 namespace {
@@ -26,9 +26,9 @@ json::object report_json(const NodeReport& report) {
           {"problem", wire::text_or_null(report.problem)}};
 }
 
-void read_memory(const std::optional<wire::Node>& node, Bytes& limit, Bytes& room) {
+void read_memory(const std::optional<wire::JsonNode>& node, Bytes& limit, Bytes& room) {
   if (node) {
-    const wire::Members members{*node};
+    const wire::JsonMembers members{*node};
     members.optional("limit_bytes", limit);
     members.optional("available_bytes", room);
   }
@@ -47,8 +47,8 @@ std::string_view state_of(const Peer& peer) {
 }  // namespace
 
 // This is outside the unnamed namespace, so that `decode` finds it by argument-dependent lookup.
-static void read(const wire::Node& node, NodeReport& into) {
-  const wire::Members members{node};
+static void read(const wire::JsonNode& node, NodeReport& into) {
+  const wire::JsonMembers members{node};
   members.required("role", into.role);
   members.optional("version", into.version);
   members.optional("assessor", into.assessor);

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/storage/address.h"
-#include "service/pipeline/storage/places.h"
+#include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
 #include "service/queue/waiting.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -42,7 +42,7 @@ Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCo
 
 template <class Ask>
 auto Planner::probe(const Job& job, const std::stop_token& stop, const Ask& ask) {
-  const Demand clients{Domain::host(), pipeline::has_addresses(job) ? cost_.host_for_addresses : Bytes{}};
+  const Demand clients{Domain::host(), pipeline::has_urls(job) ? cost_.host_for_addresses : Bytes{}};
   const Demand usual = cost_.demand(job.engine != Engine::software) + clients;
   // The memory that GPU drivers and network clients add to a probe is not available for reading the input.
   const Bytes added = usual[Domain::host()] - cost_.host;

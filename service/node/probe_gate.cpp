@@ -4,7 +4,7 @@
 
 #include "pool/backends/cuda/inventory.h"
 #include "pool/backends/drm/render_node.h"
-#include "pool/backends/nvdec/survey.h"
+#include "pool/backends/nvdec/capability_probe.h"
 #include "service/pipeline/probe_limit.h"
 
 namespace tidepool::jobs {
@@ -20,8 +20,8 @@ Demand nvidia_demand(const std::vector<Domain>& gpus) {
   Demand sum;
   Bytes host;
   for (const Domain& gpu : gpus) {
-    const bool surveyed = nvdec::is_surveyed(gpu.name());
-    sum = sum + Demand{gpu, surveyed ? nvidia_driver_bytes : nvdec::survey_device_bytes};
+    const bool surveyed = nvdec::has_cached_probe(gpu.name());
+    sum = sum + Demand{gpu, surveyed ? nvidia_driver_bytes : nvdec::probe_context_bytes};
     host = std::max(host, nvdec::driver_host_bytes + (surveyed ? Bytes{} : nvdec::context_host_bytes));
   }
   return sum + Demand{Domain::host(), host};
@@ -46,7 +46,7 @@ ProbeCost ProbeCost::here() {
   for (const drm::RenderNode& node : drm::render_nodes()) {
     cost.gpus.push_back(drm::domain_of(node.path));
   }
-  for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
+  for (const cuda::NvidiaGpu& gpu : cuda::installed_gpus()) {
     cost.nvidia_gpus.push_back(gpu.domain());
   }
   return cost;

@@ -1,4 +1,4 @@
-#include "service/node/scheduler.h"
+#include "service/node/node.h"
 
 #include <algorithm>
 #include <system_error>

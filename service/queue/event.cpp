@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::jobs {
 

@@ -1,6 +1,6 @@
 #include "service/queue/forms.h"
 
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::jobs {
 
@@ -45,8 +45,8 @@ json::object labels_json(const Labels& labels) {
 }  // namespace
 
 // These are outside the unnamed namespace, so that `Members` finds them by argument-dependent lookup.
-static void read(const wire::Node& node, MemoryFigures& into) {
-  const wire::Members members{node};
+static void read(const wire::JsonNode& node, MemoryFigures& into) {
+  const wire::JsonMembers members{node};
   members.required("floor_bytes", into.floor);
   members.required("planned_bytes", into.planned);
   members.optional("basis", into.basis);
@@ -54,15 +54,15 @@ static void read(const wire::Node& node, MemoryFigures& into) {
   members.optional("observed_peak_bytes", into.observed_peak);
 }
 
-static void read(const wire::Node& node, Memory& into) {
-  const wire::Members members{node};
+static void read(const wire::JsonNode& node, Memory& into) {
+  const wire::JsonMembers members{node};
   members.required("host", into.host);
   members.required("device", into.device);
-  if (const std::optional<wire::Node> device = members.find("device")) {
+  if (const std::optional<wire::JsonNode> device = members.find("device")) {
     std::string name;
     bool integrated = false;
-    wire::Members{*device}.optional("name", name);
-    wire::Members{*device}.optional("integrated", integrated);
+    wire::JsonMembers{*device}.optional("name", name);
+    wire::JsonMembers{*device}.optional("integrated", integrated);
     if (!name.empty()) {
       into.gpu = Domain::gpu(name, integrated);
     }
@@ -122,8 +122,8 @@ void replace_webhook(std::string& reply, const Webhook& webhook) {
   }
 }
 
-void read(const wire::Node& node, Status& into) {
-  const wire::Members members{node};
+void read(const wire::JsonNode& node, Status& into) {
+  const wire::JsonMembers members{node};
   members.optional("progress", into.progress);
   members.optional("effective", into.effective);
   members.required("memory", into.memory);

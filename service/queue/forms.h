@@ -1,7 +1,7 @@
 #pragma once
 
 #include "service/queue/record.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 /// The JSON in which the API shows a job, and in which workers report their part of it.
 namespace tidepool::jobs {
@@ -17,7 +17,7 @@ inline constexpr std::int64_t reply_version = 5;
 [[nodiscard]] wire::json::object to_json(const Webhook& webhook);
 /// Updates the webhook in a job's printed JSON. It is the only part that changes after the job has finished.
 void replace_webhook(std::string& reply, const Webhook& webhook);
-void read(const wire::Node& node, Status& into);
+void read(const wire::JsonNode& node, Status& into);
 
 /// A plan with every term. `fit` is what `check_fit` said of it.
 [[nodiscard]] wire::json::object plan_json(const JobPlan& plan, const Demand& planned, const Result<>& fit);

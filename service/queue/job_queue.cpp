@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/queue/hashes.h"

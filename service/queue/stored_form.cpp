@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -40,8 +40,8 @@ struct StoredWriter {
 
 /// A field that the object lacks keeps its default, so fields can be added without a new version.
 struct StoredReader {
-  wire::Node node;
-  wire::Members members{node};
+  wire::JsonNode node;
+  wire::JsonMembers members{node};
 
   template <class T>
   void field(std::string_view key, T& value) const {
@@ -50,7 +50,7 @@ struct StoredReader {
 
   template <class Visit>
   void group(std::string_view key, Visit visit, bool /*present*/ = true) const {
-    if (const std::optional<wire::Node> member = members.find(key)) {
+    if (const std::optional<wire::JsonNode> member = members.find(key)) {
       visit(StoredReader{*member});
     }
   }

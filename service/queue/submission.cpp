@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -82,16 +82,16 @@ Result<Idempotency> Idempotency::of(std::string_view key, const json::value& req
   return Idempotency{std::string{key}, wire::print(with_sorted_members(std::move(canonical)))};
 }
 
-void read(const wire::Node& node, Submission& into, const wire::Presets& presets) {
+void read(const wire::JsonNode& node, Submission& into, const wire::Presets& presets) {
   wire::read(node, into.job, presets, std::array{"labels"sv, "webhook"sv});
-  const wire::Members members{node};
-  if (const std::optional<wire::Node> labels = members.find("labels")) {
+  const wire::JsonMembers members{node};
+  if (const std::optional<wire::JsonNode> labels = members.find("labels")) {
     read_labels(*labels, into.labels);
   }
   members.optional("webhook", into.webhook);
 }
 
-void read_labels(const wire::Node& node, Labels& into) {
+void read_labels(const wire::JsonNode& node, Labels& into) {
   const json::object* labels = node.value->if_object();
   if (labels == nullptr) {
     node.must_be(R"(an object of strings, such as {"team": "news"})");
@@ -110,7 +110,7 @@ void read_labels(const wire::Node& node, Labels& into) {
                   fmt::format("a label's name must have 1 to {} bytes, and no '='", longest_label_name));
       return;
     }
-    const wire::Node label = node.child(member.value(), name);
+    const wire::JsonNode label = node.child(member.value(), name);
     wire::read(label, into[name]);
     if (into[name].size() > longest_label_value) {
       label.must_be(fmt::format("at most {} bytes long", longest_label_value));

@@ -35,7 +35,7 @@ struct Submission {
   std::optional<std::string> webhook;
 };
 
-void read(const wire::Node& node, Submission& into, const wire::Presets& presets = {});
-void read_labels(const wire::Node& node, Labels& into);
+void read(const wire::JsonNode& node, Submission& into, const wire::Presets& presets = {});
+void read_labels(const wire::JsonNode& node, Labels& into);
 
 }  // namespace tidepool::jobs

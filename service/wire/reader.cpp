@@ -8,7 +8,7 @@
 #include <fmt/ranges.h>
 #include <tidepool/pipeline/errors.h>
 
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::wire {
 namespace {

@@ -11,7 +11,7 @@ jobs_dep = declare_dependency(
     'stop_signal.cpp',
     dependencies: job_model_dep,
   ),
-  dependencies: scheduler_dep,
+  dependencies: node_dep,
 )
 
 # The side that reads media.

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/run/stall_watch.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/request.h"
@@ -49,7 +49,7 @@ std::optional<WorkerReply> reply_in(json::object& message) {
 
 Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, Request request,
                                              const std::stop_token& stop) {
-  if (pipeline::has_addresses(request.job)) {
+  if (pipeline::has_urls(request.job)) {
     request.remote = options.remote;
   }
   OutputLines::OnLine on_line;
@@ -173,7 +173,7 @@ WorkerReply ask(const WorkerOptions& options, const Request& request, const std:
   return start(options, request, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
     const auto deadline =
         Clock::now() +
-        options.probe_timeout * (pipeline::has_addresses(request.job) ? remote_timeout_factor : 1);
+        options.probe_timeout * (pipeline::has_urls(request.job) ? remote_timeout_factor : 1);
     std::optional<WorkerReply> answer;
     while (!answer && !process->over() && Clock::now() < deadline) {
       if (std::optional<json::object> message = process->receive()) {

@@ -27,7 +27,7 @@ struct WorkerOptions {
   /// runs a job.
   std::function<void(const std::string& job_id, std::string_view line)> on_output;
   /// The hosts, buckets and credentials for jobs that have URLs.
-  remote::Access remote;
+  remote::AccessSettings remote;
 };
 
 /// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "service/pipeline/storage/address.h"
-#include "service/wire/forms.h"
+#include "service/pipeline/spec/location.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -78,8 +78,8 @@ auto writer_to(json::object& form) {
   };
 }
 
-auto reader_of(const wire::Node& node) {
-  return [members = wire::Members{node}]<class T>(const char* name, T& member) {
+auto reader_of(const wire::JsonNode& node) {
+  return [members = wire::JsonMembers{node}]<class T>(const char* name, T& member) {
     if constexpr (std::is_same_v<T, std::chrono::milliseconds>) {
       std::uint64_t count = 0;
       members.required(name, count);
@@ -103,21 +103,21 @@ json::object to_json(const Request& request) {
   for_each_argument(request, writer_to(form));
   if (request.remote) {
     for_each_setting(*request.remote, writer_to(form["remote"].emplace_object()));
-    if (pipeline::has_addresses(request.job, pipeline::Scheme::s3)) {
+    if (pipeline::has_location(request.job, pipeline::Location::Kind::s3)) {
       for_each_secret(request.remote->credentials, writer_to(form["credentials"].emplace_object()));
     }
   }
   return form;
 }
 
-void read(const wire::Node& node, Request& into) {
-  const wire::Members members{node};
+void read(const wire::JsonNode& node, Request& into) {
+  const wire::JsonMembers members{node};
   members.required("action", into.action);
   for_each_argument(into, reader_of(node));
-  if (const std::optional<wire::Node> settings = members.find("remote")) {
-    remote::Access& access = into.remote.emplace();
+  if (const std::optional<wire::JsonNode> settings = members.find("remote")) {
+    remote::AccessSettings& access = into.remote.emplace();
     for_each_setting(access, reader_of(*settings));
-    if (const std::optional<wire::Node> secrets = members.find("credentials")) {
+    if (const std::optional<wire::JsonNode> secrets = members.find("credentials")) {
       for_each_secret(access.credentials, reader_of(*secrets));
     }
   }

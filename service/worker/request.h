@@ -14,7 +14,7 @@ struct Request {
   Action action = Action::devices;
   Job job;
   /// This is set only for a job with a URL. The credentials are sent only if the job names an S3 object.
-  std::optional<remote::Access> remote;
+  std::optional<remote::AccessSettings> remote;
 
   /// For `refit`; `plan` and `admit` use its limits.
   Refit fitting;
@@ -34,6 +34,6 @@ struct Request {
 
 [[nodiscard]] std::span<const std::string_view> names_of(Request::Action);
 [[nodiscard]] wire::json::object to_json(const Request& request);
-void read(const wire::Node& node, Request& into);
+void read(const wire::JsonNode& node, Request& into);
 
 }  // namespace tidepool::jobs

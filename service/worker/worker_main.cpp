@@ -10,7 +10,7 @@
 #include "pool/backends/host/system.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run/gpu_monitor.h"
-#include "service/pipeline/storage/delivery.h"
+#include "service/pipeline/output/destinations.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/channel.h"
@@ -81,16 +81,12 @@ class Worker {
 
   [[nodiscard]] Result<json::value> clear_up() const {
     const RunId& run = request_.grant.run;
-    if (request_.hurried && root_.remote() != nullptr) {
-      root_.remote()->hurry();
+    if (request_.hurried) {
+      root_.fail_fast();
     }
-    const auto destinations_of = [&](const RunId& attempt) {
-      return pipeline::Destination::all_of(request_.job, root_, attempt.name());
-    };
-    const Result<bool> published =
-        pipeline::settle(destinations_of(run), pipeline::parse_receipt(request_.receipt));
+    const Result<bool> published = pipeline::recover_run(request_.job, root_, run.name(), request_.receipt);
     for (RunId earlier{run.job_id}; earlier.attempt < run.attempt; ++earlier.attempt) {
-      pipeline::discard(destinations_of(earlier));
+      (void)pipeline::recover_run(request_.job, root_, earlier.name(), {});
     }
     return published.map([](bool all) { return json::value(all); });
   }

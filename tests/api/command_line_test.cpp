@@ -102,7 +102,7 @@ TEST(Help, FitsEightyColumnsAndHasExamplesThatParse) {
 }
 
 TEST(Help, TheDocsNameEachFlagAndNoOther) {
-  const std::string page = test::contents_of(TIDEPOOL_CONFIGS "/../docs/cli.md");
+  const std::string page = test::contents_of(TIDEPOOL_CONFIGS "/../docs/reference/cli.md");
   std::set<std::string> known{"--version"};
   for (const Subcommand& command : the_program().commands) {
     std::set<std::string> names;

@@ -110,7 +110,7 @@ TEST(Log, TheLevelFiltersRecordsButNotThePlainLine) {
 TEST(Log, OfAWebhooksUrlOnlyTheHostAppears) {
   for (const char* url :
        {"https://me:hush@a.example:81/hush@hush", "http://a.example:81?hush", "a.example:81"}) {
-    const jobs::Webhook webhook{url, jobs::Webhook::State::pending, 3, "status 500"};
+    const jobs::Webhook webhook{url, jobs::WebhookState::pending, 3, "status 500"};
     EXPECT_THAT(logged(LogFormat::text, [&](Log& log) { log_webhook_attempt(log, {"j1", webhook}); }),
                 AllOf(EndsWith("job_id=j1 attempt=3 host=a.example:81\n"), Not(HasSubstr("hush"))));
   }

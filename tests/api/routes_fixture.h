@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "api/http/routes.h"
-#include "service/node/scheduler.h"
+#include "service/node/node.h"
 #include "service/queue/sqlite/store.h"
 #include "service/wire/conversions.h"
 #include "tests/api/running_server.h"
@@ -36,10 +36,10 @@ class RoutesTest : public testing::Test {
   test::ScratchFolder folder;
   Metrics metrics;
   BudgetHistory history;
-  std::unique_ptr<jobs::JobStore> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
+  std::unique_ptr<jobs::JobQueue> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{{mib(100), mib(50)}};
   test::FakeWorkers workers{budget};
-  std::unique_ptr<jobs::Scheduler> scheduler = must(jobs::Scheduler::start(
+  std::unique_ptr<jobs::ServiceNode> scheduler = must(jobs::ServiceNode::start(
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget,
       {.max_jobs = 2, .on_change = [this](const jobs::Record& record) { metrics.count_change(record); }}));
   const Router router = make_router({*scheduler, metrics, history, wire::built_in_presets(),

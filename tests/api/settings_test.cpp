@@ -232,7 +232,7 @@ TEST(SettingTable, TheExampleFileHasAValidLineForEach) {
 }
 
 TEST(SettingTable, TheDocsHaveARowWithTheDefaultOfEach) {
-  const std::string page = test::contents_of(TIDEPOOL_CONFIGS "/../docs/configuration.md");
+  const std::string page = test::contents_of(TIDEPOOL_CONFIGS "/../docs/reference/configuration.md");
   std::istringstream rows{page.substr(page.find("\n| `", page.find("\n## Settings")) + 1)};
   std::string row;
   for (const Setting& setting : all_settings()) {

@@ -20,7 +20,7 @@ using test::eventually;
 using test::must;
 using testing::HasSubstr;
 using testing::Not;
-using State = jobs::Webhook::State;
+using State = jobs::WebhookState;
 
 constexpr jobs::Time start_time{1'700'000'000s};
 

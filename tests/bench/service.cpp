@@ -282,8 +282,8 @@ TEST_F(ServiceBench, GetsBesideUnreadLists) {
 TEST_F(ServiceBench, Footprint) {
   ASSERT_EQ(run({"ffmpeg", "-i", "clip.mkv", "-an", "-frames:v", "5", "-s", "64x48", "tiny.mkv"}).status, 0);
   const History history{real_job(), many};
-  const RunningServer receiver{[](const http::Request& /*call*/) {
-    return http::Work{http::Lane::immediate, [] { return http::Response{204}; }};
+  const RunningServer receiver{[](const http::ServerRequest& /*call*/) {
+    return http::Work{http::Executor::immediate, [] { return http::Response{204}; }};
   }};
   Service service{
       media.path(),

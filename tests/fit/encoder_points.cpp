@@ -10,9 +10,9 @@ namespace tidepool::fit {
 namespace {
 
 using codecs::EncoderChoices;
-using codecs::Library;
+using codecs::EncoderLibrary;
 using codecs::RateMode;
-using enum codecs::Speed;
+using enum codecs::SpeedPreset;
 using enum codecs::RateMode;
 
 constexpr std::nullopt_t usual = std::nullopt;
@@ -21,7 +21,7 @@ constexpr std::nullopt_t usual = std::nullopt;
 struct Row {
   std::uint32_t height;
   std::uint32_t bit_depth;
-  codecs::Speed speed;
+  codecs::SpeedPreset speed;
   std::uint32_t threads;
   std::optional<std::uint32_t> lookahead;
   RateMode mode = quality;
@@ -132,7 +132,7 @@ constexpr auto vp9 = std::to_array<Row>({
     {2160, 8, ultrafast, 8},
 });
 
-Point point_for(Library library, const char* element, const Row& row) {
+Point point_for(EncoderLibrary library, const char* element, const Row& row) {
   const std::uint32_t width = row.height * 16 / 9;
   const std::uint32_t kbps = row.mode == quality ? 0 : width * row.height / 300;
   // An odd number of threads gets spare CPUs, on which x264 runs a lookahead thread.
@@ -165,15 +165,15 @@ Point point_for(Library library, const char* element, const Row& row) {
 
 std::vector<Point> encoder_points() {
   std::vector<Point> points;
-  const auto add = [&](Library library, const char* element, std::span<const Row> rows) {
+  const auto add = [&](EncoderLibrary library, const char* element, std::span<const Row> rows) {
     for (const Row& row : rows) {
       points.push_back(point_for(library, element, row));
     }
   };
-  add(Library::x264, "leanx264enc", x264);
-  add(Library::x265, "leanx265enc", x265);
-  add(Library::svt_av1, "leanav1enc", svt_av1);
-  add(Library::vpx_vp9, "leanvp9enc", vp9);
+  add(EncoderLibrary::x264, "leanx264enc", x264);
+  add(EncoderLibrary::x265, "leanx265enc", x265);
+  add(EncoderLibrary::svt_av1, "leanav1enc", svt_av1);
+  add(EncoderLibrary::vpx_vp9, "leanvp9enc", vp9);
   return points;
 }
 

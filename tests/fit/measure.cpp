@@ -8,7 +8,7 @@
 #include <tidepool/gst/context.h>
 #include <unistd.h>
 
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/lean_elements.h"
 #include "gst-plugin/support/handles.h"
 #include "pool/backends/host/system.h"
 

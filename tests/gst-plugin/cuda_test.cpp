@@ -14,7 +14,7 @@
 #include "tests/gst-plugin/cuda_elements.h"
 #include "tests/gst-plugin/launch.h"
 #include "tests/pool/cuda/fixtures.h"
-#include "tests/support/cuda/stand_in.h"
+#include "tests/support/cuda/fake_driver.h"
 
 namespace tidepool::test {
 namespace {
@@ -56,7 +56,7 @@ class Cuda : public testing::Test {
 
   void TearDown() override {
     object.reset();
-    EXPECT_TRUE(driver == nullptr || driver->holdings() == StandIn::Holdings{});
+    EXPECT_TRUE(driver == nullptr || driver->live_objects() == FakeCudaDriver::LiveObjects{});
   }
 
   [[nodiscard]] cuda::Context context() const {
@@ -95,7 +95,7 @@ class Cuda : public testing::Test {
     return reinterpret_cast<Return (*)(Arguments...)>(::dlsym(library_, name))(arguments...);
   }
 
-  StandIn* const driver = StandIn::find();
+  FakeCudaDriver* const driver = FakeCudaDriver::find();
   gst::Owned<GstObject> object;
 
  private:
@@ -142,9 +142,9 @@ TEST_F(Pinned, AFrameStaysUsableAfterItsBorrowedContextIsDestroyed) {
     launch.set_state(GST_STATE_PLAYING);
     kept = gst::adopt(gst_app_sink_pull_sample(GST_APP_SINK(launch.element("out").get())));
   }
-  EXPECT_EQ(driver->holdings().registrations, 1);
+  EXPECT_EQ(driver->live_objects().registrations, 1);
   object.reset();
-  EXPECT_EQ(driver->holdings().contexts, 0);
+  EXPECT_EQ(driver->live_objects().contexts, 0);
   EXPECT_EQ(gst_buffer_memset(gst_sample_get_buffer(kept.get()), 0, 1, 100), 100);
 }
 
@@ -155,8 +155,8 @@ TEST_F(Pinned, SmallFramesShareSlabsWhichAreCharged) {
   gst::set_budget(launch.pipeline(), budget);
   play(launch);
   ASSERT_TRUE(reaches(launch, 26));
-  EXPECT_EQ(driver->holdings().registrations, 2);
-  EXPECT_EQ(budget.snapshot().allocated[Domain::host()].count(), driver->holdings().registered_bytes);
+  EXPECT_EQ(driver->live_objects().registrations, 2);
+  EXPECT_EQ(budget.snapshot().allocated[Domain::host()].count(), driver->live_objects().registered_bytes);
 }
 
 TEST_F(Pinned, FramesInASlabHaveTheConfiguredAlignment) {
@@ -167,7 +167,7 @@ TEST_F(Pinned, FramesInASlabHaveTheConfiguredAlignment) {
   gst_buffer_pool_config_set_allocator(config.get(), nullptr, &page_aligned);
   const gst::FramePinning pinning =
       must(gst::pinned_memory(context()).frames(nullptr, config.get())).pinning.value();
-  Purse budget;
+  TestBudget budget;
   const std::array frames{must(pinning.make(budget.reservation)), must(pinning.make(budget.reservation))};
   for (const auto& frame : frames) {
     const gst::MappedBuffer mapped{frame.get(), GST_MAP_READ};
@@ -181,10 +181,10 @@ TEST_F(Pinned, ShrinkingUnregistersFrames) {
   Launch launch{host_frames(-1) + filling_queue()};
   play(launch);
   ASSERT_TRUE(reaches(launch, 12));
-  EXPECT_EQ(driver->holdings().registrations, 12);
+  EXPECT_EQ(driver->live_objects().registrations, 12);
   g_object_set(launch.element("pool").get(), "budget", std::to_string((host_frame * 2).count()).c_str(),
                nullptr);
-  EXPECT_TRUE(launch.wait_until([&] { return driver->holdings().registrations == 2; }));
+  EXPECT_TRUE(launch.wait_until([&] { return driver->live_objects().registrations == 2; }));
   EXPECT_TRUE(keeps_playing(launch));
 }
 
@@ -234,7 +234,7 @@ TEST_F(DeviceFrames, HaveTheDriversPitchAndKeepTheirContext) {
   EXPECT_TRUE(gst_memory_is_type(gst_buffer_peek_memory(frame, 0), "gst.cuda.memory"));
   EXPECT_EQ(gst_buffer_get_video_meta(frame)->stride[1], 1536);
   EXPECT_EQ(gst_buffer_get_video_meta(frame)->offset[1], 1536 * 512);
-  EXPECT_TRUE(driver->holdings() == (StandIn::Holdings{.contexts = 1, .allocations = 1}));
+  EXPECT_TRUE(driver->live_objects() == (FakeCudaDriver::LiveObjects{.contexts = 1, .allocations = 1}));
 }
 
 // A reader waits for the producer's writes only if the memory belongs to the producer's stream.
@@ -277,7 +277,7 @@ TEST_F(FullGpu, AFloorWaitsForAnotherProcess) {
   leave_free(gst::DeviceMemoryCheck::margin + device_frame);
   play(launch);
   ASSERT_TRUE(waits(launch));
-  EXPECT_EQ(driver->holdings().allocations, 0);
+  EXPECT_EQ(driver->live_objects().allocations, 0);
   leave_free(gst::DeviceMemoryCheck::margin + device_frame * 2);
   expect_all_pooled(launch, 5);
 }

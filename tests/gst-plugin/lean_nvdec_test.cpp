@@ -6,7 +6,7 @@
 #include "pool/backends/cuda/nvml.h"
 #include "pool/backends/nvdec/context.h"
 #include "tests/gst-plugin/launch.h"
-#include "tests/support/cuda/stand_in.h"
+#include "tests/support/cuda/fake_driver.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::test {
@@ -35,7 +35,7 @@ class LeanNvdec : public testing::Test {
     if (const auto gpus = nvdec::find_gpus({}); !gpus) {
       GTEST_SKIP() << gpus.error().message;
     }
-    if (StandIn* driver = StandIn::find()) {
+    if (FakeCudaDriver* driver = FakeCudaDriver::find()) {
       driver->configure({});
     }
   }
@@ -148,7 +148,7 @@ TEST_F(LeanNvdec, NeedsOnlyOnePinnedFrameOfThePool) {
   Launch launch{line(pattern(320, 240) + x264, "leannvdec")};
   expect_all_pooled(launch, 20);
   EXPECT_EQ(launch.stat("allocations"), 1);
-  if (StandIn* driver = StandIn::find()) {
+  if (FakeCudaDriver* driver = FakeCudaDriver::find()) {
     EXPECT_EQ(driver->calls()["cuMemHostRegister_v2"], 1);
   }
 }
@@ -162,17 +162,17 @@ TEST_F(LeanNvdec, AFrameKeepsTheContextThatItIsPinnedIn) {
     g_object_get(launch.element("out").get(), "last-sample", &last, nullptr);
   }
   auto kept = gst::adopt(last);
-  StandIn* driver = StandIn::find();
+  FakeCudaDriver* driver = FakeCudaDriver::find();
   if (driver != nullptr) {
-    EXPECT_EQ(driver->holdings().contexts, 1U);
-    EXPECT_EQ(driver->holdings().registrations, 1U);
+    EXPECT_EQ(driver->live_objects().contexts, 1U);
+    EXPECT_EQ(driver->live_objects().registrations, 1U);
   }
   const std::string gpu = nvdec::find_gpus({}).value().front().uuid;
   const Bytes free_before = cuda::free_memory(gpu).value();
   kept.reset();
   EXPECT_GT(cuda::free_memory(gpu).value() - free_before, mib(32));
   if (driver != nullptr) {
-    EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+    EXPECT_EQ(driver->live_objects(), FakeCudaDriver::LiveObjects{});
   }
 }
 
@@ -216,7 +216,7 @@ TEST_F(LeanNvdec, RefusesAMissingGpu) {
 }
 
 TEST_F(LeanNvdec, ContinuesAfterAFrameThatTheParserRejects) {
-  StandIn* driver = StandIn::find();
+  FakeCudaDriver* driver = FakeCudaDriver::find();
   if (driver == nullptr) {
     GTEST_SKIP() << "only the fake driver can be made to fail";
   }
@@ -229,7 +229,7 @@ TEST_F(LeanNvdec, ContinuesAfterAFrameThatTheParserRejects) {
 }
 
 TEST_F(LeanNvdec, ReportsEachDriverFailureAndLeaksNothing) {
-  StandIn* driver = StandIn::find();
+  FakeCudaDriver* driver = FakeCudaDriver::find();
   if (driver == nullptr) {
     GTEST_SKIP() << "only the fake driver can be made to fail";
   }
@@ -239,7 +239,7 @@ TEST_F(LeanNvdec, ReportsEachDriverFailureAndLeaksNothing) {
     const Error error = error_of(pattern(200, 148) + x264);
     EXPECT_EQ(error.code, "out_of_memory") << call;
     EXPECT_THAT(error.message, HasSubstr(call));
-    EXPECT_EQ(driver->holdings(), StandIn::Holdings{}) << call;
+    EXPECT_EQ(driver->live_objects(), FakeCudaDriver::LiveObjects{}) << call;
   }
 }
 

@@ -45,8 +45,8 @@ test(
     dependencies: element_cuda_dep,
     override_options: test_options,
   ),
-  env: stand_in_env,
-  depends: stand_in,
+  env: fake_cuda_env,
+  depends: fake_cuda,
   protocol: 'gtest',
   timeout: 600,
 )
@@ -147,4 +147,4 @@ element_nvdec_tests = executable(
 )
 # This test runs alone, because it reads the GPU's free memory.
 test('element-nvdec', element_nvdec_tests, is_parallel: false, protocol: 'gtest', timeout: 120)
-test('element-nvdec-fake', element_nvdec_tests, env: stand_in_env, depends: stand_in, protocol: 'gtest', timeout: 120)
+test('element-nvdec-fake', element_nvdec_tests, env: fake_cuda_env, depends: fake_cuda, protocol: 'gtest', timeout: 120)

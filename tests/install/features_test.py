@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Builds on machines that have only the libraries which docs/install.md names for some of the features."""
+"""Builds on machines that have only the libraries which docs/start/install.md names for some of the features."""
 
 import re
 import unittest
@@ -22,7 +22,7 @@ ENGINES = {"va": "va", "vpl": "vpl", "cuda": "nvidia"}
 
 def documented_libraries(features):
     """The pkg-config names in the manual's table, for the pool and these features."""
-    manual = (SOURCE / "docs/install.md").read_text()
+    manual = (SOURCE / "docs/start/install.md").read_text()
     rows = dict(re.findall(r"(?m)^\| `?(\w+)`? \|[^|\n]*\|[^|\n]*\|([^|\n]*)\|[^|\n]*\|$", manual))
     cells = " ".join(rows[name] for name in ["Always", *features])
     if "plugin" not in features:

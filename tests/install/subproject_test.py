@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Tidepool as a subproject that meson clones, with the wrap file of docs/install.md."""
+"""Tidepool as a subproject that meson clones, with the wrap file of docs/start/install.md."""
 
 import re
 import shlex
@@ -21,7 +21,7 @@ class Case(unittest.TestCase):
         self.build = self.parent / "build"
         for example in (SOURCE / "tests/examples").glob("*.cpp"):
             shutil.copy(example, self.parent)
-        wrap = re.search(r"```ini\n(\[wrap-git].*?)```", (SOURCE / "docs/install.md").read_text(), re.DOTALL)[1]
+        wrap = re.search(r"```ini\n(\[wrap-git].*?)```", (SOURCE / "docs/start/install.md").read_text(), re.DOTALL)[1]
         (self.parent / "subprojects").mkdir()
         (self.parent / "subprojects/tidepool.wrap").write_text(re.sub(r"file://\S+", publish(folder), wrap))
 

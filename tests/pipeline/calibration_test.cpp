@@ -19,11 +19,11 @@ class Calibrating : public testing::Test {
   }
   /// In MiB, without the part for the data.
   [[nodiscard]] double planned(Basis expected) const {
-    std::vector<Holding> corrected = overheads;
+    std::vector<StageOverhead> corrected = overheads;
     EXPECT_EQ(calibration.apply(store, corrected), expected);
     EXPECT_EQ(corrected.at(1).bytes, mib(100));
     Bytes sum;
-    for (const Holding& held : corrected) {
+    for (const StageOverhead& held : corrected) {
       sum += held.bytes;
     }
     return std::round(static_cast<double>(sum.count()) / (1 << 20)) - 100;
@@ -34,7 +34,7 @@ class Calibrating : public testing::Test {
 
   const test::ScratchFolder folder;
   const MeasurementStore store{folder.path()};
-  const std::vector<Holding> overheads{{Domain::host(), "encoder", reason::codec, mib(1000)},
+  const std::vector<StageOverhead> overheads{{Domain::host(), "encoder", reason::codec, mib(1000)},
                                        {.stage = "index", .bytes = mib(100), .follows_data = true}};
   mutable Calibration calibration{Domain::host(), "kind", {.estimated = 1.5, .measured = 1.1}, overheads};
 };

@@ -274,6 +274,14 @@ TEST_F(Damage, NoiseAtTheEndOfARawStreamIsALossWithoutADecodingError) {
   }
 }
 
+TEST_F(Damage, NoiseThatTheAsfDemuxerSkipsIsALoss) {
+  make("in.asf", std::string{video} + audio + "-q:v 2");
+  for (const double from : {0.3, 0.4, 0.5, 0.6}) {
+    overwrite("in.asf", from, from + 0.025, Filling::noise);
+    EXPECT_THAT(must(transcode(job_for("damaged"))).warnings, are_warnings("decode_errors")) << from;
+  }
+}
+
 TEST_F(Damage, APauseInAnIntactStreamIsNotADropout) {
   for (const char* arguments : {"-q 4 -bf 2 -f vob", "-c:v libtheora -c:a libvorbis -f ogg", "-q 4 -f mpegts",
                                 "-c:v flv -c:a aac -f flv"}) {

@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/packet_queue.h"
 #include "tests/pipeline/clips.h"
 
@@ -92,7 +93,7 @@ TEST_F(FullDisk, FailsCleanlyWhereverInodesRunOut) {
 
 TEST_F(FullDisk, FailsWhenPacketsSpillToDisk) {
   const SmallDisk disk{"size=4k"};
-  const auto destinations = pipeline::Destination::all_of({.outputs = {{disk.path() / "a.mp4"}}}, {}, "");
+  const auto destinations = must(pipeline::destinations_of({.outputs = {{disk.path() / "a.mp4"}}}, {}, ""));
   pipeline::PacketQueue queue{destinations.front()};
   const std::string data(8192, 'x');
   must(queue.push(pipeline::new_packet(data), false));

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 class Gpu : public Clips {
  protected:
-  Gpu() { make("in.mp4", picture("640x360") + sound + "-preset superfast"); }
+  Gpu() { make("in.mp4", picture("640x360") + sine_audio + "-preset superfast"); }
 
   [[nodiscard]] Job on(Engine engine, const VideoSettings& video = {},
                        const std::string& input = "in.mp4") const {

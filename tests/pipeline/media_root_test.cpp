@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "service/pipeline/custody.h"
+#include "service/pipeline/run_context.h"
 #include "tests/pipeline/clips.h"
 
 namespace tidepool::test {
@@ -41,7 +41,7 @@ class InMediaRoot : public Clips {
  protected:
   InMediaRoot() {
     shell("mkdir -p media/in media/out outside");
-    make("media/in/a.mp4", picture("64x48") + sound + "-preset ultrafast");
+    make("media/in/a.mp4", picture("64x48") + sine_audio + "-preset ultrafast");
     shell("cp media/in/a.mp4 outside");
     context = {must(pipeline::Root::at(folder / "media")), "job"};
   }

@@ -9,6 +9,7 @@ test(
     'pipeline-tests',
     'job_reservation_test.cpp',
     'calibration_test.cpp',
+    'chain_test.cpp',
     'clocks_test.cpp',
     'media_root_test.cpp',
     'formats_test.cpp',
@@ -102,8 +103,8 @@ endif
 test(
   'pipeline-nvidia',
   executable('pipeline-nvidia-tests', 'nvidia_test.cpp', 'nvidia_plan_test.cpp', dependencies: [clips_dep, gst_dep, jobs_dep, dependency('dl')], override_options: test_options),
-  env: stand_in_env,
-  depends: stand_in,
+  env: fake_cuda_env,
+  depends: fake_cuda,
   protocol: 'gtest',
   timeout: 600,
 )

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "pool/backends/nvdec/survey_file.h"
+#include "pool/backends/nvdec/probe_cache.h"
 #include "service/pipeline/backends/nvidia/nvidia.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/scratch.h"
@@ -102,7 +102,7 @@ TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
   const Variable hidden{"LD_LIBRARY_PATH", folder.path().string() + ':' + path};
   const Variable shared{"TIDEPOOL_BUDGET_DIR", folder.path().string()};
   const auto report = [&] {
-    nvdec::SurveyFile{must(cuda::usable_gpus()).front().uuid}.write({});
+    nvdec::ProbeCache{must(cuda::usable_gpus()).front().uuid}.write({});
     const Rendition wanted = rendition(640, 360);
     const Error error = error_of(nvidia::chain_for({track("h264", 640, 360, 8, 4), {&wanted, 1}}, {}));
     std::cerr << error.code << ": " << error.message << "; " << must(nvidia::devices()).front().problem;

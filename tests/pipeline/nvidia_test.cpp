@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/devices.h>
 
-#include "pool/backends/nvdec/survey.h"
+#include "pool/backends/nvdec/capability_probe.h"
 #include "service/node/probe_gate.h"
 #include "tests/pipeline/clips.h"
 #include "tests/pipeline/mp4_editor.h"
-#include "tests/support/cuda/stand_in.h"
+#include "tests/support/cuda/fake_driver.h"
 #include "tests/support/environment.h"
 
 namespace tidepool::test {
@@ -43,7 +43,7 @@ class Nvidia : public Clips {
     driver->configure({.other_processes = {{7, gib(8).count() - mib(100).count()}}});
   }
 
-  StandIn* driver = StandIn::find();
+  FakeCudaDriver* driver = FakeCudaDriver::find();
   ScratchFolder shared;
   Variable budget_folder{"TIDEPOOL_BUDGET_DIR", (shared / ".").string()};
 };
@@ -73,7 +73,7 @@ TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
     };
     EXPECT_EQ(digest(Engine::nvidia), digest(Engine::software)) << input;
   }
-  EXPECT_EQ(driver->holdings(), StandIn::Holdings{});
+  EXPECT_EQ(driver->live_objects(), FakeCudaDriver::LiveObjects{});
 }
 
 TEST_F(Nvidia, HalvesOnTheGpuWhereEveryOutputAllows) {
@@ -147,15 +147,15 @@ TEST_F(Nvidia, UsesTheGpuThatTheJobNames) {
 
 TEST_F(Nvidia, ProbesAGpuOnceAndPlansWithItsContext) {
   make("in.mp4", picture() + "-frames:v 2" + h264);
-  EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
+  EXPECT_FALSE(nvdec::has_cached_probe(first_gpu));
   const JobPlan plan = must(plan_job(on_gpu("in.mp4")));
-  EXPECT_TRUE(nvdec::is_surveyed(first_gpu));
+  EXPECT_TRUE(nvdec::has_cached_probe(first_gpu));
   EXPECT_EQ(must(plan_job(on_gpu("in.mp4"))).memory.total(), plan.memory.total());
   EXPECT_EQ(contexts_made(), 1);
 
   const Bytes planned = plan.memory.floor()[Domain::gpu(first_gpu, false)];
   const Bytes observed = must(run_job(plan)).progress.memory.device_observed.value();
-  EXPECT_GE(observed, Bytes{StandIn::context_bytes});
+  EXPECT_GE(observed, Bytes{FakeCudaDriver::context_bytes});
   EXPECT_GE(planned, observed);
   EXPECT_LE(planned, observed + mib(48));
   EXPECT_EQ(contexts_made(), 2);
@@ -164,7 +164,7 @@ TEST_F(Nvidia, ProbesAGpuOnceAndPlansWithItsContext) {
 TEST_F(Nvidia, AProbeIsChargedAContextUntilTheGpusCapabilitiesAreStored) {
   const jobs::ProbeCost cost = jobs::ProbeCost::here();
   const Domain gpu = Domain::gpu(second_gpu, false);
-  EXPECT_GE(cost.demand(true)[gpu], Bytes{StandIn::context_bytes});
+  EXPECT_GE(cost.demand(true)[gpu], Bytes{FakeCudaDriver::context_bytes});
   EXPECT_EQ(cost.demand(false)[gpu], Bytes{});
   must(list_devices());
   EXPECT_LT(cost.demand(true)[gpu], mib(8));
@@ -173,9 +173,9 @@ TEST_F(Nvidia, AProbeIsChargedAContextUntilTheGpusCapabilitiesAreStored) {
 TEST_F(Nvidia, ProbesAgainWhenTheStoredResultIsTruncated) {
   must(list_devices());
   shell("truncate -s -6 " + (shared / ".").string() + "/*");
-  EXPECT_FALSE(nvdec::is_surveyed(first_gpu));
+  EXPECT_FALSE(nvdec::has_cached_probe(first_gpu));
   must(list_devices());
-  EXPECT_TRUE(nvdec::is_surveyed(first_gpu));
+  EXPECT_TRUE(nvdec::has_cached_probe(first_gpu));
 }
 
 TEST_F(Nvidia, AutoMakesNoContextForAShortInput) {
@@ -217,7 +217,7 @@ TEST_F(Nvidia, ListsItsGpus) {
   const std::vector<Device> devices = must(list_devices());
   const auto found = std::ranges::find(devices, second_gpu, &Device::path);
   ASSERT_NE(found, devices.end());
-  EXPECT_THAT(found->driver, HasSubstr("Stand-in B"));
+  EXPECT_THAT(found->driver, HasSubstr("Fake B"));
   EXPECT_EQ(found->memory, gib(5));
   EXPECT_TRUE(found->usage_observable);
   std::string decoders;

@@ -13,7 +13,7 @@ using Planning = Clips;
 
 TEST_F(Probe, DescribesTheTracks) {
   folder.write("words.srt", "1\n00:00:00,000 --> 00:00:01,000\nhello\n");
-  make("in.mkv", picture() + sound +
+  make("in.mkv", picture() + sine_audio +
                      "-i words.srt -c:v libx264 -pix_fmt yuv422p10le -refs 6 -bf 0 -vf setsar=2 -c:a aac -ac "
                      "2 -metadata:s:a language=fre");
   const MediaInfo info = must(probe(folder / "in.mkv"));
@@ -79,7 +79,7 @@ TEST_F(Planning, GrowsWithTheLookaheadButPoolsNoFrameForIt) {
 }
 
 TEST_F(Planning, ExplainsEveryTermAndTellsTheVideosApart) {
-  make("plain.mp4", picture() + sound + "-frames:v 2 -flags +ildct -pix_fmt yuv420p10le" + hdr10);
+  make("plain.mp4", picture() + sine_audio + "-frames:v 2 -flags +ildct -pix_fmt yuv420p10le" + hdr10);
   make_turned("in.mp4", "plain.mp4");
   Job several = job("in.mp4", "out.mp4");
   std::uint32_t height = 160;
@@ -114,17 +114,17 @@ TEST(Validation, RefusesOutputsThatCannotBothBeFiles) {
 
 TEST(Candidates, JobsAreSharedOutAmongEqualGpusOnly) {
   const auto on = [](const char* gpu, Bytes bytes) {
-    return pipeline::Candidate{
+    return pipeline::EngineCandidate{
         Engine::va, gpu,
-        pipeline::VideoDesign{.overheads = {{Domain::gpu(gpu, false), "encoder", reason::driver, bytes}}}};
+        pipeline::VideoChain{.overheads = {{Domain::gpu(gpu, false), "encoder", reason::driver, bytes}}}};
   };
   std::string chosen;
   for (std::size_t spread = 0; spread < 4; ++spread) {
-    std::vector<pipeline::Candidate> all{{Engine::va, "a", fail(errc::unsupported_setting, "no")},
+    std::vector<pipeline::EngineCandidate> all{{Engine::va, "a", fail(errc::unsupported_setting, "no")},
                                          on("b", mib(90)),
                                          on("c", mib(80)),
                                          on("d", mib(80))};
-    lead_with_best(all, spread);
+    move_best_to_front(all, spread);
     chosen += all.front().name;
   }
   EXPECT_EQ(chosen, "cdcd");

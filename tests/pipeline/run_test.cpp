@@ -9,7 +9,7 @@ using testing::HasSubstr;
 
 class Running : public Clips {
  protected:
-  Running() { make("in.mp4", picture() + sound + "-c:v libx264 -c:a aac -movflags faststart"); }
+  Running() { make("in.mp4", picture() + sine_audio + "-c:v libx264 -c:a aac -movflags faststart"); }
 };
 
 TEST_F(Running, WritesEachCodecInEachContainer) {

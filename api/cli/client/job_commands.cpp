@@ -13,7 +13,7 @@
 #include "api/cli/output/terminal.h"
 #include "api/cli/output/text.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cli {
 namespace {

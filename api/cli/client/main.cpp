@@ -9,13 +9,13 @@ namespace {
 
 Result<> run(const CommandLine& line) {
   switch (line.action) {
-    case Action::submit:
+    case CliAction::submit:
       return submit_command(line);
-    case Action::jobs:
+    case CliAction::jobs:
       return jobs_command(line);
-    case Action::cancel:
+    case CliAction::cancel:
       return cancel_command(line);
-    case Action::top:
+    case CliAction::top:
       return top_command(line);
     default:
       return fail(errc::invalid_setting, "this program is a part of another; run `tidepool`");

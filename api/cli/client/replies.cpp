@@ -6,50 +6,50 @@ namespace tidepool::cli {
 namespace {
 
 namespace json = wire::json;
-using wire::Members;
-using wire::Node;
+using wire::JsonMembers;
+using wire::JsonNode;
 
 /// Reads an object as if it did not have the given members.
 template <class T>
-void read_without(const Node& node, std::initializer_list<std::string_view> keys, T& into) {
+void read_without(const JsonNode& node, std::initializer_list<std::string_view> keys, T& into) {
   json::value rest = *node.value;
   for (const std::string_view key : keys) {
     if (json::object* members = rest.if_object()) {
       members->erase(key);
     }
   }
-  read(Node{&rest, node.pointer, node.fault}, into);
+  read(JsonNode{&rest, node.pointer, node.fault}, into);
 }
 
-void read_request(const Members& members, RemoteJob& into) {
+void read_request(const JsonMembers& members, RemoteJob& into) {
   members.required("input", into.input);
   members.optional("priority", into.priority);
-  if (const std::optional<Node> outputs = members.require("outputs")) {
+  if (const std::optional<JsonNode> outputs = members.require("outputs")) {
     for_each_item(*outputs,
-                  [&](const Node& output) { Members{output}.required("path", into.outputs.emplace_back()); });
+                  [&](const JsonNode& output) { JsonMembers{output}.required("path", into.outputs.emplace_back()); });
   }
 }
 
 }  // namespace
 
-void read(const Node& node, RemoteJob& into) {
-  const Members members{node};
+void read(const JsonNode& node, RemoteJob& into) {
+  const JsonMembers members{node};
   members.required("id", into.id);
   members.required("state", into.state);
-  if (const std::optional<Node> request = members.require("request")) {
-    read_request(Members{*request}, into);
+  if (const std::optional<JsonNode> request = members.require("request")) {
+    read_request(JsonMembers{*request}, into);
   }
-  if (const std::optional<Node> labels = members.find("labels")) {
+  if (const std::optional<JsonNode> labels = members.find("labels")) {
     jobs::read_labels(*labels, into.labels);
   }
   // `effective` is left out because settings are read strictly, and a newer service may have more of them.
   read_without(node, {"effective"}, into.status);
-  if (const std::optional<Node> effective = members.find("effective")) {
-    Members{*effective}.required("engine", into.engine);
+  if (const std::optional<JsonNode> effective = members.find("effective")) {
+    JsonMembers{*effective}.required("engine", into.engine);
   }
-  if (const std::optional<Node> waiting = members.find("waiting")) {
-    Members{*waiting}.required("reason", into.waits_for);
-    Members{*waiting}.required("message", into.why_it_waits);
+  if (const std::optional<JsonNode> waiting = members.find("waiting")) {
+    JsonMembers{*waiting}.required("reason", into.waits_for);
+    JsonMembers{*waiting}.required("message", into.why_it_waits);
   }
   if (into.state == jobs::State::failed || into.state == jobs::State::cancelled) {
     members.required("error", into.error);
@@ -60,14 +60,14 @@ void read(const Node& node, RemoteJob& into) {
   into.form = *node.value;
 }
 
-void read(const Node& node, JobPage& into) {
-  const Members members{node};
+void read(const JsonNode& node, JobPage& into) {
+  const JsonMembers members{node};
   members.required("jobs", into.jobs);
   members.optional("next_cursor", into.next_cursor);
 }
 
-void read(const Node& node, DomainUse& into) {
-  const Members members{node};
+void read(const JsonNode& node, DomainUse& into) {
+  const JsonMembers members{node};
   members.required("name", into.name);
   members.required("limit_bytes", into.limit);
   members.required("reserved_bytes", into.reserved);
@@ -75,31 +75,31 @@ void read(const Node& node, DomainUse& into) {
   members.optional("observed_bytes", into.observed);
 }
 
-void read(const Node& node, MemoryUse& into) {
-  std::optional<Node> newest;
-  if (const std::optional<Node> samples = Members{node}.require("samples")) {
-    for_each_item(*samples, [&](const Node& sample) { newest = sample; });
+void read(const JsonNode& node, MemoryUse& into) {
+  std::optional<JsonNode> newest;
+  if (const std::optional<JsonNode> samples = JsonMembers{node}.require("samples")) {
+    for_each_item(*samples, [&](const JsonNode& sample) { newest = sample; });
   }
-  if (const std::optional<Node> domains = newest ? Members{*newest}.require("domains") : std::nullopt) {
-    Members{*newest}.required("time", into.time);
+  if (const std::optional<JsonNode> domains = newest ? JsonMembers{*newest}.require("domains") : std::nullopt) {
+    JsonMembers{*newest}.required("time", into.time);
     read(*domains, into.domains);
     into.form = *domains->value;
   }
 }
 
-void read(const Node& node, PresetList& into) {
-  if (const std::optional<Node> presets = Members{node}.require("presets")) {
-    for_each_item(*presets, [&](const Node& preset) {
+void read(const JsonNode& node, PresetList& into) {
+  if (const std::optional<JsonNode> presets = JsonMembers{node}.require("presets")) {
+    for_each_item(*presets, [&](const JsonNode& preset) {
       std::string name;
-      Members{preset}.required("name", name);
+      JsonMembers{preset}.required("name", name);
       // A preset is read strictly, because ignoring an unknown setting would submit a different job.
       read_without(preset, {"name", "built_in"}, into.presets[name]);
     });
   }
 }
 
-void read(const Node& node, Problem& into) {
-  const Members members{node};
+void read(const JsonNode& node, Problem& into) {
+  const JsonMembers members{node};
   members.required("code", into.error.code);
   members.required("detail", into.error.message);
   members.required("retryable", into.error.retryable);

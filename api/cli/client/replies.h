@@ -61,11 +61,11 @@ struct Problem {
   Error error;
 };
 
-void read(const wire::Node& node, RemoteJob& into);
-void read(const wire::Node& node, JobPage& into);
-void read(const wire::Node& node, DomainUse& into);
-void read(const wire::Node& node, MemoryUse& into);
-void read(const wire::Node& node, PresetList& into);
-void read(const wire::Node& node, Problem& into);
+void read(const wire::JsonNode& node, RemoteJob& into);
+void read(const wire::JsonNode& node, JobPage& into);
+void read(const wire::JsonNode& node, DomainUse& into);
+void read(const wire::JsonNode& node, MemoryUse& into);
+void read(const wire::JsonNode& node, PresetList& into);
+void read(const wire::JsonNode& node, Problem& into);
 
 }  // namespace tidepool::cli

@@ -13,7 +13,7 @@
 #include "pool/text.h"
 #include "service/net/url.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cli {
 namespace {

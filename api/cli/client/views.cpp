@@ -45,7 +45,7 @@ std::string wait_text(const RemoteJob& job) {
   return fmt::format("({}) {}", reason, job.why_it_waits);
 }
 
-std::string figures_text(const jobs::Figures& figures, Bytes peak) {
+std::string figures_text(const jobs::MemoryFigures& figures, Bytes peak) {
   return fmt::format("{} floor, {} planned{}", to_string(figures.floor), to_string(figures.planned),
                      peak == Bytes{} ? "" : fmt::format(", {} at the peak", to_string(peak)));
 }

@@ -7,7 +7,7 @@
 #include "api/cli/output/streams.h"
 #include "api/cli/output/table.h"
 #include "api/cli/output/terminal.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 
 namespace tidepool::cli {
 namespace {
@@ -28,7 +28,7 @@ std::string preset_table(const wire::Presets& presets) {
 
 Result<> devices_command(const CommandLine& line) {
   const Result<std::vector<Device>> devices = [&] {
-    const CrashReport crash{line.json ? error_json : CrashReport::Form{}};
+    const CrashReport crash{line.json ? error_json : CrashReport::ErrorJson{}};
     return list_devices();
   }();
   return print_result(devices, line.json, as_member("devices"), device_table);

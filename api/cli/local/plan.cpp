@@ -9,7 +9,7 @@
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
-#include "service/pipeline/custody.h"
+#include "service/pipeline/run_context.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/queue/forms.h"
 
@@ -41,7 +41,7 @@ Result<> plan_command(const CommandLine& line) {
   Result<> fit;
   const Result<JobPlan> plan = budget.and_then([&](const BudgetView& view) {
     return job_from(line.job).and_then([&](const Job& job) {
-      const CrashReport crash{line.json ? error_json : CrashReport::Form{}};
+      const CrashReport crash{line.json ? error_json : CrashReport::ErrorJson{}};
       return check_outputs_differ(line.job)
           .and_then([&] { return root_for(job); })
           .and_then([&](const pipeline::Root& root) {

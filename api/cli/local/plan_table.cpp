@@ -8,7 +8,7 @@
 
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::cli {
 namespace {

@@ -47,7 +47,7 @@ Result<> run(const CommandLine& line, jobs::Record& record) {
     failed.finish(fail(error));
     return to_json(failed);
   };
-  const CrashReport::Form form = line.json ? as_failed : CrashReport::Form{};
+  const CrashReport::ErrorJson form = line.json ? as_failed : CrashReport::ErrorJson{};
   CrashReport crash{form};
   ProgressLine progress;
   // Close the progress line at once, because a second Ctrl-C ends the process immediately.

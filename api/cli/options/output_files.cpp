@@ -9,7 +9,7 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/container.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/errors.h"
 
 namespace tidepool::cli {
@@ -48,7 +48,7 @@ Result<> check_outputs_differ(const JobOptions& options) {
   std::map<const pipeline::Container*, std::size_t> first_with;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const pipeline::Container* const container = container_of(outputs[index]);
-    if (container == nullptr || pipeline::is_address(outputs[index])) {
+    if (container == nullptr || !pipeline::Location{outputs[index]}.is_local()) {
       continue;
     }
     if (const auto [first, is_new] = first_with.emplace(container, index); !is_new) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "service/net/webhooks/signer.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::cli {
 namespace {
@@ -22,7 +22,7 @@ std::string_view host_of(std::string_view url) {
 
 }  // namespace
 
-void log_start(Log& log, const Settings& settings, const std::string& budget_name, const Limits& limits,
+void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name, const Limits& limits,
                std::size_t connections) {
   log.write(LogLevel::info, "service_started",
             fmt::format("started with {} of host memory and {} on each GPU", to_string(limits.host),
@@ -46,7 +46,7 @@ void log_start(Log& log, const Settings& settings, const std::string& budget_nam
   }
 }
 
-void log_drain(Log& log, const Settings& settings) {
+void log_drain(Log& log, const ServiceSettings& settings) {
   log.write(LogLevel::info, "service_draining", "stopping; jobs that do not end in time go back to the queue",
             {{"timeout_seconds", std::chrono::duration<double>{settings.drain_timeout}.count()}});
 }

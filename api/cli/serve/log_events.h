@@ -8,13 +8,13 @@
 #include "api/http/access.h"
 #include "service/queue/record.h"
 
-/// The records that the service writes. Their events and fields are listed in docs/configuration.md.
+/// The records that the service writes. Their events and fields are listed in docs/reference/configuration.md.
 namespace tidepool::cli {
 
 /// `connections` is the limit in force, which may be below the setting.
-void log_start(Log& log, const Settings& settings, const std::string& budget_name, const Limits& limits,
+void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name, const Limits& limits,
                std::size_t connections);
-void log_drain(Log& log, const Settings& settings);
+void log_drain(Log& log, const ServiceSettings& settings);
 void log_stop(Log& log);
 
 void log_change(Log& log, const jobs::Record& record);

@@ -13,7 +13,7 @@ Result<> run(const CommandLine& line) {
   if (!program) {
     return fail(program.error());
   }
-  const Result<Settings> settings = load_settings(line.serve, take_environment());
+  const Result<ServiceSettings> settings = load_settings(line.serve, take_environment());
   if (!settings) {
     return fail(settings.error());
   }

@@ -12,7 +12,7 @@
 #include "api/http/access.h"
 #include "api/http/routes.h"
 #include "api/http/server.h"
-#include "service/net/remote/gate.h"
+#include "service/net/remote/allow_list.h"
 #include "service/net/webhooks/sender.h"
 #include "service/queue/errors.h"
 #include "service/queue/lock.h"
@@ -23,12 +23,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<http::Server> listen(const Settings& settings) {
+Result<http::Server> listen(const ServiceSettings& settings) {
   const Result<> guarded = check_tokens_for_network(settings);
   const http::ServerLimits limits{
       .body = settings.max_body, .timeout = settings.idle_timeout, .connections = settings.max_connections};
   return http::Server::listen(settings.listen, limits,
-                              guarded ? http::Reach::anywhere : http::Reach::loopback)
+                              guarded ? http::ListenScope::anywhere : http::ListenScope::loopback)
       .map_error([&](const Error& error) {
         return !guarded && error.message.ends_with(http::token_advice) ? guarded.error()
                                                                        : settings.blame("listen", error);
@@ -51,7 +51,7 @@ std::string private_budget_name(const fs::path& state_dir) {
   return fmt::format("service-{:016x}", std::hash<std::string>{}(fs::canonical(state_dir, ignored).native()));
 }
 
-jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& program,
+jobs::WorkerOptions worker_options(const ServiceSettings& settings, const fs::path& program,
                                    const jobs::MediaRoot& root, const std::string& budget_name, Log& log) {
   return {.command = {program, {"tidepool", "worker", root.path()}},
           .budget_name = budget_name,
@@ -60,7 +60,7 @@ jobs::WorkerOptions worker_options(const Settings& settings, const fs::path& pro
           .remote = settings.remote};
 }
 
-webhooks::SenderOptions sender_options(const Settings& settings, const webhooks::AllowedHosts& hosts,
+webhooks::SenderOptions sender_options(const ServiceSettings& settings, const webhooks::AllowedHosts& hosts,
                                        Log& log, http::Metrics& metrics) {
   return {.hosts = hosts,
           .secret = settings.webhook_secret,
@@ -72,7 +72,7 @@ webhooks::SenderOptions sender_options(const Settings& settings, const webhooks:
           .on_fault = std::bind_front(log_fault, std::ref(log))};
 }
 
-jobs::NodeOptions node_options(const Settings& settings, const std::string& budget_name, Log& log,
+jobs::NodeOptions node_options(const ServiceSettings& settings, const std::string& budget_name, Log& log,
                                http::Metrics& metrics, const std::function<void()>& wake_sender) {
   return {.max_jobs = settings.max_jobs,
           .max_queued = settings.max_queued,
@@ -108,14 +108,14 @@ void run_until_drained(http::Server& server, const http::Router& router, const s
 
 }  // namespace
 
-Result<> serve(const Settings& settings, const fs::path& program, Log& log, const std::stop_token& stop) {
-  Result<remote::Gate> gate = remote::Gate::open(settings.remote);
+Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& log, const std::stop_token& stop) {
+  Result<remote::AllowList> gate = remote::AllowList::open(settings.remote);
   if (!gate) {
     const std::string setting = std::exchange(gate.error().field, {});
     return fail(settings.blame(setting, gate.error()));
   }
   const Result<jobs::MediaRoot> root =
-      jobs::MediaRoot::open(settings.media_root, std::bind_front(&remote::Gate::check, *gate));
+      jobs::MediaRoot::open(settings.media_root, std::bind_front(&remote::AllowList::check, *gate));
   if (!root) {
     return fail(settings.blame("media_root", root.error()));
   }

@@ -10,7 +10,7 @@ namespace tidepool::cli {
 
 /// Puts the service's parts together, and runs them until `stop`. `program` is the `tidepool` that workers
 /// run.
-[[nodiscard]] Result<> serve(const Settings& settings, const std::filesystem::path& program, Log& log,
+[[nodiscard]] Result<> serve(const ServiceSettings& settings, const std::filesystem::path& program, Log& log,
                              const std::stop_token& stop);
 
 }  // namespace tidepool::cli

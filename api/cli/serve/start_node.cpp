@@ -45,12 +45,12 @@ void log_notice(Log& log, const jobs::NodeNotice& notice) {
 
 }  // namespace
 
-Result<std::unique_ptr<jobs::JobQueue>> open_queue(const Settings& settings) {
+Result<std::unique_ptr<jobs::JobQueue>> open_queue(const ServiceSettings& settings) {
   return settings.database_url.empty() ? store::open_sqlite_store(settings.database)
                                        : store::open_postgres_store(settings.database_url);
 }
 
-Result<std::unique_ptr<jobs::ServiceNode>> start_node(const Settings& settings, jobs::JobQueue& queue,
+Result<std::unique_ptr<jobs::ServiceNode>> start_node(const ServiceSettings& settings, jobs::JobQueue& queue,
                                                       jobs::Workers& workers, const jobs::MediaRoot& root,
                                                       const Budget& budget, jobs::NodeOptions options,
                                                       Log& log) {

@@ -7,11 +7,11 @@
 namespace tidepool::cli {
 
 /// Opens the SQLite file or the PostgreSQL URL that the settings name.
-[[nodiscard]] Result<std::unique_ptr<jobs::JobQueue>> open_queue(const Settings& settings);
+[[nodiscard]] Result<std::unique_ptr<jobs::JobQueue>> open_queue(const ServiceSettings& settings);
 
 /// On a shared database, it adds the node's identity to `options`, and logs that the node has joined.
 [[nodiscard]] Result<std::unique_ptr<jobs::ServiceNode>> start_node(
-    const Settings& settings, jobs::JobQueue& queue, jobs::Workers& workers, const jobs::MediaRoot& root,
+    const ServiceSettings& settings, jobs::JobQueue& queue, jobs::Workers& workers, const jobs::MediaRoot& root,
     const Budget& budget, jobs::NodeOptions options, Log& log);
 
 }  // namespace tidepool::cli

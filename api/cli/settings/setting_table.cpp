@@ -48,7 +48,7 @@ constexpr std::array table{
     Setting{"presets_dir", folder, "", "A folder of NAME.json files that add or replace presets",
             member<read_path, &ServiceSettings::presets_dir>},
 
-    Setting{"role", one_of<cluster::Role>, "all",
+    Setting{"role", one_of<cluster::NodeRole>, "all",
             "With PostgreSQL: all, api to run no jobs, or worker to only run them",
             member<read_choice, &ServiceSettings::role>},
     Setting{"node_name", word, "", "This node's name in the cluster (default: the host name and a suffix)",

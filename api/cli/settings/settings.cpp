@@ -60,7 +60,7 @@ std::vector<SettingValue> given_by(const ServeFlags& flags) {
 /// secrets.
 Result<ServiceSettings> with_remote_completed(ServiceSettings settings,
                                               const std::filesystem::path& usual_scratch_dir) {
-  remote::Access& access = settings.remote;
+  remote::AccessSettings& access = settings.remote;
   access.scratch_dir =
       std::filesystem::absolute(access.scratch_dir.empty() ? usual_scratch_dir : access.scratch_dir);
   if (!access.ca_file.empty()) {
@@ -76,7 +76,7 @@ Result<ServiceSettings> completed(ServiceSettings settings) {
                                                      flag_for(name), variable_for(name), name));
     }
   }
-  if (settings.database_url.empty() && settings.role != cluster::Role::all) {
+  if (settings.database_url.empty() && settings.role != cluster::NodeRole::all) {
     return fail(settings.blame(
         "role", fail(errc::invalid_setting, "a node with one role needs others, and so a postgresql:// store")
                     .value()));

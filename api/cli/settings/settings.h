@@ -32,7 +32,7 @@ struct ServiceSettings {
   /// The `store` setting is either a SQLite file or a PostgreSQL URL. The URL may hold a password.
   std::filesystem::path database;
   std::string database_url;
-  cluster::Role role{};
+  cluster::NodeRole role{};
   /// Empty for the default.
   std::string node_name;
   std::chrono::milliseconds lease{};
@@ -54,7 +54,7 @@ struct ServiceSettings {
   std::vector<std::string> webhook_hosts;
 
   /// `load_settings` fills in the secrets of `remote` from the two sources below.
-  remote::Access remote;
+  remote::AccessSettings remote;
   SecretSource s3_secret_source;
   SecretSource s3_token_source;
 

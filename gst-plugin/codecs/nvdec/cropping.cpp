@@ -50,7 +50,7 @@ bool crops_hevc(std::span<const std::uint8_t> frame) {
 
 }  // namespace
 
-bool crops_left_or_top(const Codec& codec, std::span<const std::uint8_t> frame) {
+bool crops_left_or_top(const NvdecCodec& codec, std::span<const std::uint8_t> frame) {
   return codec.name == "h264" ? crops_h264(frame) : codec.name == "hevc" && crops_hevc(frame);
 }
 

@@ -11,7 +11,7 @@
 namespace tidepool::nvdec {
 namespace {
 
-const Codec* codec_of(const GstStructure* caps) {
+const NvdecCodec* codec_of(const GstStructure* caps) {
   const std::string_view type = gst_structure_get_name(caps);
   if (gint version = 0; gst_structure_get_int(caps, "mpegversion", &version) != FALSE) {
     return codec_named(version == 1 ? "mpeg1" : "mpeg2");
@@ -108,7 +108,7 @@ bool NvdecDecoderElement::open() {
   auto opened =
       load_decoder()
           .and_then([&] { return find_gpus(device()); })
-          .and_then([](const std::vector<cuda::Gpu>& gpus) { return shared_context(gpus.front()); });
+          .and_then([](const std::vector<cuda::NvidiaGpu>& gpus) { return shared_context(gpus.front()); });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
     return false;
@@ -119,7 +119,7 @@ bool NvdecDecoderElement::open() {
 }
 
 bool NvdecDecoderElement::set_format(GstVideoCodecState* state) {
-  const Codec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
+  const NvdecCodec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
   const std::optional<cuda::Context> own = context();
   if (codec == nullptr || !own) {
     return false;

@@ -38,13 +38,13 @@ class NvdecSession {
   static constexpr std::uint32_t pipelined_pictures = 2;
 
   /// `min_size` is passed to `download_size`. `output` is called from within `decode` and `drain`.
-  NvdecSession(cuda::Context context, const Codec& codec, Size min_size, OnPicture output)
+  NvdecSession(cuda::Context context, const NvdecCodec& codec, Size min_size, OnPicture output)
       : context_(std::move(context)), codec_(codec), min_size_(min_size), on_picture_(std::move(output)) {}
   NvdecSession(const NvdecSession&) = delete;
   NvdecSession& operator=(const NvdecSession&) = delete;
   ~NvdecSession() = default;
 
-  [[nodiscard]] const Codec& codec() const { return codec_; }
+  [[nodiscard]] const NvdecCodec& codec() const { return codec_; }
 
   /// Decodes one whole frame or field. `headers` are parsed first if this is the start of the stream. Fails
   /// with `unsupported_setting` for a stream that the GPU cannot decode, or with `damaged_frame`.
@@ -68,7 +68,7 @@ class NvdecSession {
   [[nodiscard]] Result<int> on_display(const CUVIDPARSERDISPINFO& picture);
 
   const cuda::Context context_;
-  const Codec& codec_;
+  const NvdecCodec& codec_;
   const Size min_size_;
   const OnPicture on_picture_;
 

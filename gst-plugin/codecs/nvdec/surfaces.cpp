@@ -34,7 +34,7 @@ CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
           .ulNumOutputSurfaces = 1};
 }
 
-Result<> check_sequence(const cuda::Context& context, const Codec& codec, const CUVIDEOFORMAT& sequence) {
+Result<> check_sequence(const cuda::Context& context, const NvdecCodec& codec, const CUVIDEOFORMAT& sequence) {
   if (sequence.chroma_format != cudaVideoChromaFormat_420 ||
       sequence.bit_depth_chroma_minus8 != sequence.bit_depth_luma_minus8) {
     return fail(errc::unsupported_setting, "only 4:2:0 of one depth is decoded on an NVIDIA GPU");
@@ -46,7 +46,7 @@ Result<> check_sequence(const cuda::Context& context, const Codec& codec, const 
   return capabilities_of(context, codec, depth)
       .and_then([&](const std::vector<Capability>& found) -> Result<> {
         const std::string why =
-            obstacle(found, codec.name, depth, {sequence.coded_width, sequence.coded_height});
+            why_unsupported(found, codec.name, depth, {sequence.coded_width, sequence.coded_height});
         return why.empty() ? Result<>{} : fail(errc::unsupported_setting, why);
       });
 }
@@ -63,7 +63,7 @@ NvdecSurfaces::NvdecSurfaces(std::unique_ptr<void, NvdecDecoderDeleter> decoder,
                              const CUVIDEOFORMAT& sequence, Size output)
     : decoder_(std::move(decoder)), settings_(settings_for(sequence, output)), output_(output) {}
 
-Result<NvdecSurfaces> NvdecSurfaces::create(const cuda::Context& context, const Codec& codec,
+Result<NvdecSurfaces> NvdecSurfaces::create(const cuda::Context& context, const NvdecCodec& codec,
                                             const CUVIDEOFORMAT& sequence, Size output) {
   return check_sequence(context, codec, sequence).and_then(cuvid).and_then([&](const Cuvid* calls) {
     CUVIDDECODECREATEINFO settings = settings_for(sequence, output);
@@ -76,7 +76,7 @@ Result<NvdecSurfaces> NvdecSurfaces::create(const cuda::Context& context, const 
 }
 
 void NvdecSurfaces::NvdecDecoderDeleter::operator()(CUvideodecoder decoder) const {
-  if (const auto current = cuda::Current::push(context)) {
+  if (const auto current = cuda::CurrentContext::push(context)) {
     calls->decoder_destroy.function(decoder);
   }
 }
@@ -128,8 +128,8 @@ Result<bool> NvdecSurfaces::download(const CUVIDPARSERDISPINFO& picture,
                       .unpaired_field = picture.repeat_first_field < 0 ? 1 : 0};
   unsigned long long address = 0;  // NOLINT(google-runtime-int)
   unsigned pitch = 0;
-  const auto current = cuda::Current::push(context());
-  if (const Result<> mapped = current.and_then([&](const cuda::Current& /*pushed*/) {
+  const auto current = cuda::CurrentContext::push(context());
+  if (const Result<> mapped = current.and_then([&](const cuda::CurrentContext& /*pushed*/) {
         return calls().map(decoder_.get(), picture.picture_index, &address, &pitch, &how);
       });
       !mapped) {

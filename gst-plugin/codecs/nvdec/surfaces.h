@@ -15,7 +15,7 @@ class NvdecSurfaces {
  public:
   /// Pictures are cropped and scaled to `output`, which is their display size or half of it. Fails with
   /// `unsupported_setting` if the GPU cannot decode the sequence.
-  [[nodiscard]] static Result<NvdecSurfaces> create(const cuda::Context& context, const Codec& codec,
+  [[nodiscard]] static Result<NvdecSurfaces> create(const cuda::Context& context, const NvdecCodec& codec,
                                                     const CUVIDEOFORMAT& sequence, Size output);
 
   /// Whether this decoder can be reused unchanged for another sequence.

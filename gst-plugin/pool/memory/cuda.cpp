@@ -46,7 +46,7 @@ Result<FrameSpec> cuda_frames(GstStructure* config, const CudaNeighbour& neighbo
   }
   const auto gpu = cuda::gpu_of(neighbour.context);
   const auto size =
-      gpu.and_then([&](const cuda::Gpu&) { return frame_size(neighbour.object.get(), format); });
+      gpu.and_then([&](const cuda::NvidiaGpu&) { return frame_size(neighbour.object.get(), format); });
   if (!size) {
     return fail(size.error());
   }
@@ -61,7 +61,7 @@ Result<FrameSpec> cuda_frames(GstStructure* config, const CudaNeighbour& neighbo
                    .memory = "cuda",
                    .device_memory =
                        [context = neighbour.context] {
-                         return cuda::usage_of(context).map([](const cuda::Usage& usage) {
+                         return cuda::usage_of(context).map([](const cuda::DeviceUsage& usage) {
                            return DeviceMemoryInfo{usage.free, usage.total};
                          });
                        }};

@@ -90,7 +90,7 @@ Bytes va_surface_bytes(GstVideoFormat format, std::uint32_t width, std::uint32_t
       gst_video_info_set_format(&info, format, width, height) == FALSE) {
     return Bytes::overflow();
   }
-  std::vector<va::Plane> planes;
+  std::vector<va::PlaneExtent> planes;
   for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {
     gint components[GST_VIDEO_MAX_COMPONENTS];
     gst_video_format_info_component(info.finfo, plane, components);

@@ -16,7 +16,7 @@ constexpr double jitter = 0.2;
 }  // namespace
 
 jobs::Webhook after_attempt(jobs::Webhook webhook, const Result<>& outcome, jobs::Time now, double chance) {
-  using State = jobs::Webhook::State;
+  using State = jobs::WebhookState;
   ++webhook.attempts;
   webhook.last_error = outcome ? "" : outcome.error().message;
   webhook.next_attempt_at.reset();

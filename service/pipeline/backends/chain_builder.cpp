@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/decoder_needs.h"
 
 namespace tidepool::pipeline {
 namespace {

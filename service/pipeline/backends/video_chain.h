@@ -35,7 +35,7 @@ struct VideoRequest {
   /// Spreads jobs over equal GPUs. It differs between jobs, and is the same each time one job is planned.
   std::size_t spread = 0;
   /// For a short input, an upper bound on the frames that reach an encoder.
-  std::optional<std::uint32_t> most_frames;
+  std::optional<std::uint32_t> max_frames;
 };
 
 /// The elements of one rendition, from decoded frames to coded ones. Exactly one is the encoder.

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <tidepool/gst/context.h>
 
-#include "gst-plugin/elements/lean_elements.h"
+#include "gst-plugin/support/lean_elements.h"
 #include "service/pipeline/fields.h"
 
 namespace tidepool::pipeline {
@@ -12,7 +12,7 @@ namespace {
 Result<> set_property(GstElement* element, const ElementSpec& spec, const ElementProperty& property) {
   GParamSpec* declared = g_object_class_find_property(G_OBJECT_GET_CLASS(element), property.name.c_str());
   if (declared != nullptr) {
-    gst::Value value{declared->value_type};
+    gst::OwnedValue value{declared->value_type};
     if (gst_value_deserialize_with_pspec(value.get(), property.value.c_str(), declared) != FALSE &&
         g_param_value_validate(declared, value.get()) == FALSE) {
       g_object_set_property(G_OBJECT(element), property.name.c_str(), value.get());

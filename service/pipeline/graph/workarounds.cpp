@@ -57,7 +57,7 @@ void announce_interlacing(GstElement* decoder) {
 void complete_caps(GstElement* decoder, const VideoTrack& source) {
   const Fraction rate = source.frame_rate.value_or(default_frame_rate);
   const auto aspect =
-      coding_of(source).container_states_aspect ? std::optional{source.pixel_aspect} : std::nullopt;
+      coding_of(source).container_has_aspect ? std::optional{source.pixel_aspect} : std::nullopt;
   rewrite_events(decoder, "src", GST_EVENT_CAPS, [rate, aspect, full = source.full_range](GstEvent* event) {
     GstCaps* original = nullptr;
     gst_event_parse_caps(event, &original);

@@ -16,7 +16,6 @@ input_sources = files(
   'demux/edit_list.cpp',
   'demux/memory_ceiling.cpp',
   'file_packet_source.cpp',
-  'file_source.cpp',
   'input_format.cpp',
   'losses/asf_losses.cpp',
   'losses/avi_losses.cpp',

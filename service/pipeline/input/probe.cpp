@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/custody.h"
-#include "service/pipeline/input/file_source.h"
+#include "service/pipeline/run_context.h"
+#include "service/pipeline/storage/stores.h"
 #include "service/pipeline/input/probe/length_estimate.h"
 #include "service/pipeline/input/probe/track_probe.h"
 #include "service/pipeline/input/video_caps.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool {
 namespace {
@@ -118,16 +118,18 @@ Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_toke
 
 Result<MediaInfo> pipeline::probe_in(const Root& root, const std::filesystem::path& input,
                                      const std::stop_token& stop, const ProbeLimit& limit) {
-  const std::string name = shown(input);
+  const Location location{input};
+  const std::string name = location.shown();
+  const bool is_local = location.is_local();
   // A download has threads, whose stacks are allocated whole.
-  const MemoryCeiling ceiling{limit, name, is_address(input) ? mib(24) : Bytes{}};
+  const MemoryCeiling ceiling{limit, name, is_local ? Bytes{} : mib(24)};
   return initialise()
       .and_then([&] { return open_input(root, input, stop); })
       .and_then([&](const std::shared_ptr<Source>& file) {
         return detect_format(*file, name, stop).and_then([&](const InputFormat* format) {
           return ContainerReader::open(*file, name, stop, {format, ceiling})
               .and_then([&](const std::unique_ptr<ContainerReader>& reader) {
-                return describe(*reader, *file, name, !is_address(input));
+                return describe(*reader, *file, name, is_local);
               })
               .map_error([&](Error error) {
                 return explain_truncation(std::move(error), {*file, stop}, *format, name);

@@ -10,7 +10,7 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "service/pipeline/libav/nal_units.h"
 
 namespace tidepool::pipeline {

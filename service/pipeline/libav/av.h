@@ -14,7 +14,7 @@ extern "C" {
 #include <libswresample/swresample.h>
 }
 
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/support/libav.h"
 #include "service/pipeline/libav/log.h"
 #include "service/pipeline/libav/times.h"
 
@@ -23,8 +23,8 @@ namespace tidepool::pipeline {
 
 /// Extends the plugin's deleter with the handles that only the pipeline uses. Codec and format contexts log
 /// while they are freed, so this deleter captures that output.
-struct LibavDeleter : codecs::AvRelease {
-  using codecs::AvRelease::operator();
+struct LibavDeleter : codecs::LibavRelease {
+  using codecs::LibavRelease::operator();
   void operator()(AVAudioFifo* samples) const { av_audio_fifo_free(samples); }
   void operator()(AVBSFContext* filter) const { av_bsf_free(&filter); }
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): this overload captures the log.

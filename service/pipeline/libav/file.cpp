@@ -116,7 +116,8 @@ int AvFile::write(const std::uint8_t* data, int size) {
 /// libavformat converts relative seeks to absolute ones before it calls this.
 std::int64_t AvFile::seek(std::int64_t offset, int whence) {
   if (whence == AVSEEK_SIZE) {
-    return static_cast<std::int64_t>((source_ != nullptr ? source_->size() : size_of(*file_)).count());
+    const std::optional<Bytes> size = source_ != nullptr ? source_->size() : size_of(*file_);
+    return size ? static_cast<std::int64_t>(size->count()) : AVERROR(ENOSYS);
   }
   if (whence != SEEK_SET || offset < 0) {
     return AVERROR(EINVAL);

@@ -1,4 +1,4 @@
-#include "service/pipeline/custody.h"
+#include "service/pipeline/run_context.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/staged_file.h"

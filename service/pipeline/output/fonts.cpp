@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/input/matroska_elements.h"
+#include "service/pipeline/input/containers/matroska_elements.h"
 
 namespace tidepool::pipeline {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "service/pipeline/input/attachment.h"
+#include "service/pipeline/input/containers/attachment.h"
 #include "service/pipeline/storage/source.h"
 #include "service/pipeline/storage/staged_file.h"
 

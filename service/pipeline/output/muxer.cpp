@@ -7,8 +7,8 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/input/mp4_boxes.h"
-#include "service/pipeline/input/reader.h"
+#include "service/pipeline/input/containers/mp4_boxes.h"
+#include "service/pipeline/input/demux/container_reader.h"
 #include "service/pipeline/storage/file_source.h"
 
 namespace tidepool::pipeline {
@@ -173,7 +173,7 @@ Result<> Muxer::read_back() {
   }
   std::uint64_t frames = 0;
   std::set<int> audio;
-  const auto count = [&](const std::unique_ptr<Reader>& reader) -> Result<> {
+  const auto count = [&](const std::unique_ptr<ContainerReader>& reader) -> Result<> {
     Result<Packet> packet;
     for (packet = reader->next(); packet && *packet; packet = reader->next()) {
       const AVStream& stream = *reader->streams()[(*packet)->stream_index];
@@ -188,7 +188,7 @@ Result<> Muxer::read_back() {
   const std::string name = file_.destination().shown_path();
   FileSource written{file_.file(), name};
   if (const auto read =
-          Reader::open(written, name, stop_,
+          ContainerReader::open(written, name, stop_,
                        {InputFormat::of(av_find_input_format(format == "adts" ? "aac" : format.c_str()))})
               .and_then(count);
       !read) {

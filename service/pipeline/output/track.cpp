@@ -8,7 +8,7 @@ extern "C" {
 #include <libavutil/mastering_display_metadata.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::pipeline {
 namespace {

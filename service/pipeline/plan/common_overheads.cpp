@@ -7,7 +7,7 @@
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/writer.h"
 #include "service/pipeline/plan/index_memory.h"
-#include "service/pipeline/storage/remote.h"
+#include "service/pipeline/storage/storage.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 
 namespace tidepool::pipeline {
@@ -58,7 +58,7 @@ Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection)
       if (rendition.place.output == index) {
         ++tracks;
         // A fragment's buffer grows by half of its size at a time.
-        bytes += rendition.segmented ? hls::fragment_bytes * 2 : Bytes{};
+        bytes += rendition.segmented ? fragment_bytes * 2 : Bytes{};
       }
     }
     bytes += tracks > 1 ? interleaving_bytes : Bytes{};
@@ -68,9 +68,9 @@ Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection)
 
 }  // namespace
 
-std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
+std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& input,
                                       const TrackSelection& selection) {
-  std::vector<Holding> overheads;
+  std::vector<StageOverhead> overheads;
   const auto add_modelled = [&](const char* stage, const char* why, Bytes bytes) {
     overheads.push_back({Domain::host(), stage, why, bytes});
   };
@@ -78,10 +78,10 @@ std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
     overheads.push_back({.stage = stage, .reason = why, .bytes = bytes, .follows_data = true});
   };
   add_modelled("tidepool", reason::process, process_bytes);
-  add_modelled("remote client", reason::process, has_addresses(job) ? remote_client_bytes : Bytes{});
+  add_modelled("remote client", reason::process, has_urls(job) ? remote_client_bytes : Bytes{});
   // The downloaded ranges of a small input may overlap.
   add_for_data("remote input", reason::queue,
-               is_address(job.input) ? std::min(input.size * 2, remote_input_bytes) : Bytes{});
+               Location{job.input}.is_local() ? Bytes{} : std::min(input.size * 2, remote_input_bytes));
   add_for_data("coded video", reason::queue, coded_queue_bytes(input, selection));
   add_modelled("audio", reason::codec, audio_codec_bytes(input, selection));
   Bytes waiting_audio;
@@ -94,7 +94,7 @@ std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
   const DemuxerMemory& demuxer = details_of(input).memory;
   add_for_data("large frames", reason::process,
                (selection.renditions.empty() ? demuxer.picture : Bytes{}) + demuxer.packets);
-  std::erase_if(overheads, [](const Holding& held) { return held.bytes == Bytes{}; });
+  std::erase_if(overheads, [](const StageOverhead& held) { return held.bytes == Bytes{}; });
   return overheads;
 }
 

@@ -10,7 +10,7 @@ namespace tidepool::pipeline {
 inline constexpr Bytes input_queue_bytes = mib(2);
 
 /// The host memory that a job needs on any engine: for the process, the containers and the audio.
-[[nodiscard]] std::vector<Holding> common_overheads(const Job& job, const MediaInfo& input,
+[[nodiscard]] std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& input,
                                                     const TrackSelection& selection);
 
 }  // namespace tidepool::pipeline

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/engines.h"
+#include "service/pipeline/backends/engine_choice.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
@@ -41,7 +41,7 @@ double frames_decoded(const MediaInfo& input, const Trim& trim) {
 }
 
 /// Memory peaks once the longest queue of frames has filled, and the reference frames have filled after it.
-std::uint32_t warm_up_of(const VideoDesign& design) {
+std::uint32_t warm_up_of(const VideoChain& design) {
   constexpr std::uint32_t most_references = 16;
   std::uint64_t longest = 0;
   for (const PoolNeeds& pool : design.pools) {
@@ -53,12 +53,12 @@ std::uint32_t warm_up_of(const VideoDesign& design) {
 }
 
 /// Corrects the overheads of each domain by the measurements of earlier jobs.
-void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, ExecutionPlan& plan) {
+void calibrate(const VideoChain& design, std::vector<StageOverhead>& overheads, ExecutionPlan& plan) {
   const MeasurementStore store = MeasurementStore::usual();
   // An input that ends before the peak uses less memory, so it shares measurements only with inputs of its
   // length.
   std::string length;
-  if (const std::optional<std::uint32_t> frames = details_of(plan.input).most_frames;
+  if (const std::optional<std::uint32_t> frames = details_of(plan.input).max_frames;
       frames && *frames < plan.warm_up_frames) {
     plan.warm_up_frames = *frames;
     length = fmt::format("{} frames", plan.warm_up_frames);
@@ -70,21 +70,21 @@ void calibrate(const VideoDesign& design, std::vector<Holding>& overheads, Execu
   };
   plan.host_basis = correct(Domain::host(), design.host_margins);
   const auto on_gpu =
-      std::ranges::find_if(design.overheads, [](const Holding& held) { return !held.domain.is_host(); });
+      std::ranges::find_if(design.overheads, [](const StageOverhead& held) { return !held.domain.is_host(); });
   if (on_gpu != design.overheads.end()) {
     plan.device_basis = correct(on_gpu->domain, design.device_margins);
   }
 }
 
 void take_design(EngineChoice& choice, ExecutionPlan& plan) {
-  VideoDesign& design = choice.design;
+  VideoChain& design = choice.chain;
   plan.warm_up_frames = warm_up_of(design);
   Effective& effective = plan.effective;
   effective.engine = choice.engine;
   effective.reason = std::move(choice.reason);
   effective.device = design.device;
-  effective.decoder = factory_in(design.decode_chain, ElementSpec::Role::decoder);
-  effective.encoder = factory_in(design.branches.front().chain, ElementSpec::Role::encoder);
+  effective.decoder = factory_in(design.decode_chain, ElementRole::decoder);
+  effective.encoder = factory_in(design.branches.front().chain, ElementRole::encoder);
   plan.decode_chain = input_elements_for(*plan.input.video);
   plan.decode_chain.insert(plan.decode_chain.end(), design.decode_chain.begin(), design.decode_chain.end());
   plan.branches = std::move(design.branches);
@@ -123,20 +123,20 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
   ExecutionPlan plan{
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
-  VideoDesign design;
-  std::vector<Holding> overheads = common_overheads(job, input, selection);
+  VideoChain design;
+  std::vector<StageOverhead> overheads = common_overheads(job, input, selection);
   if (!selection.renditions.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
       return choose_engine(
           job.engine, job.device,
           {*input.video, selection.renditions, frames_decoded(input, job.trim),
-           std::hash<std::string>{}(job.outputs.front().path.native()), details_of(input).most_frames});
+           std::hash<std::string>{}(job.outputs.front().path.native()), details_of(input).max_frames});
     });
     if (!choice) {
       return fail(std::move(choice.error()));
     }
     take_design(*choice, plan);
-    design = std::move(choice->design);
+    design = std::move(choice->chain);
     overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
   }
   calibrate(design, overheads, plan);

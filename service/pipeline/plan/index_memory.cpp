@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "service/pipeline/input/details.h"
-#include "service/pipeline/input/header.h"
+#include "service/pipeline/input/containers/container_header.h"
 #include "service/pipeline/tracks/audio_encoder.h"
 
 namespace tidepool::pipeline {
@@ -58,7 +58,7 @@ class IndexModel {
 
   [[nodiscard]] double audio(const Container& container, const EffectiveAudio& audio) const {
     // A gap that is too long to fill with silence gets one packet every hour.
-    const double seconds = std::min(window_, in_seconds(details_.content + longest_filled_silence));
+    const double seconds = std::min(window_, in_seconds(details_.content + max_filled_silence));
     const double frame_samples = audio.codec == AudioCodec::opus ? 960 : 1024;
     const double packets = audio.codec == AudioCodec::copy
                                ? packets_of(input_.audio[audio.track].stream)
@@ -78,8 +78,8 @@ class IndexModel {
 
   [[nodiscard]] double packets_of(std::uint32_t stream) const {
     const auto found = details_.packets.find(stream);
-    const InputDetails::Packets packets =
-        found == details_.packets.end() ? InputDetails::Packets{} : found->second;
+    const InputDetails::PacketEstimate packets =
+        found == details_.packets.end() ? InputDetails::PacketEstimate{} : found->second;
     return trimmed_ ? std::min(packets.count, window_ * packets.rate) : packets.count;
   }
 

@@ -8,13 +8,13 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/input/details.h"
-#include "service/pipeline/input/dynamic_hdr.h"
+#include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/plan/channel_layouts.h"
 #include "service/pipeline/plan/kept_metadata.h"
 #include "service/pipeline/spec/container.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -128,7 +128,7 @@ class OutputSelector {
       smallest.width = source.width;
       smallest.height = source.height;
     }
-    const double frames = in_seconds(output_.segment_length.value_or(hls::usual_segment_length)) *
+    const double frames = in_seconds(output_.segment_length.value_or(default_segment_length)) *
                           source.frame_rate.numerator / source.frame_rate.denominator;
     for (Rendition& rendition : renditions) {
       rendition.settings.keyframe_interval = rendition.settings.keyframe_interval.value_or(
@@ -249,7 +249,7 @@ Result<> check_audio_is_decodable(const Job& job, const MediaInfo& input) {
 }  // namespace
 
 Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
-  if (input.duration && states_its_length(input) && job.trim.start >= input.duration) {
+  if (input.duration && declares_duration(input) && job.trim.start >= input.duration) {
     return fail(errc::invalid_job,
                 fmt::format("the trim starts at {:g} s, and the input ends at {:g} s",
                             in_seconds(*job.trim.start), in_seconds(*input.duration)),

@@ -4,7 +4,7 @@
 
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/backends/engine.h"
+#include "service/pipeline/backends/video_chain.h"
 #include "service/pipeline/plan/kept_metadata.h"
 
 namespace tidepool::pipeline {

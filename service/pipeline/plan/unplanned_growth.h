@@ -5,7 +5,7 @@
 namespace tidepool::pipeline {
 
 /// The most times that a job is started again because its stream needed more memory than it had.
-inline constexpr std::uint32_t most_reruns = 8;
+inline constexpr std::uint32_t max_reruns = 8;
 
 /// The memory that a run has shown its stream to need beyond the plan's floor, as when the resolution rises
 /// midway. The output's size stays the same, so this hardly depends on the encoder's settings. Growth on an

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/av.h"
+#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/fields.h"

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/backends/gpu_family.h"
+#include "service/pipeline/backends/gpu_backend.h"
 
 namespace tidepool::pipeline {
 
-GpuMonitor::GpuMonitor(const GpuFamily& family, const std::string& device) : meter_(family.meter(device)) {}
+GpuMonitor::GpuMonitor(const GpuBackend& family, const std::string& device) : meter_(family.meter(device)) {}
 
 GpuMonitor::~GpuMonitor() { --running_; }
 
@@ -21,13 +21,13 @@ std::optional<Bytes> GpuMonitor::sample() {
 }
 
 std::optional<Bytes> observed_gpu_usage(const std::string& device) {
-  const GpuFamily* family = family_naming(device);
+  const GpuBackend* family = backend_for_device(device);
   return family == nullptr ? std::nullopt : family->own_usage(device);
 }
 
 Result<> await_gpu(const JobPlan& plan, const RunOptions& options) {
   using namespace std::chrono_literals;
-  const GpuFamily* family = family_with(plan.effective.engine);
+  const GpuBackend* family = backend_for_engine(plan.effective.engine);
   const std::string& device = plan.effective.device;
   if (family == nullptr) {
     return {};

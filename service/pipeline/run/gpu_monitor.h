@@ -9,14 +9,14 @@
 
 namespace tidepool::pipeline {
 
-class GpuFamily;
+class GpuBackend;
 class GpuMeter;
 
 /// Samples a GPU's memory use while a job runs on it. Kernels and drivers report it by process, not by job.
 class GpuMonitor {
  public:
   /// The job must already hold its reservation, because this may allocate GPU memory.
-  GpuMonitor(const GpuFamily& family, const std::string& device);
+  GpuMonitor(const GpuBackend& family, const std::string& device);
   GpuMonitor(const GpuMonitor&) = delete;
   GpuMonitor& operator=(const GpuMonitor&) = delete;
   ~GpuMonitor();

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "pool/backends/host/system.h"
-#include "service/pipeline/backends/gpu_family.h"
+#include "service/pipeline/backends/gpu_backend.h"
 
 namespace tidepool::pipeline {
 
@@ -14,7 +14,7 @@ MemoryMonitor::MemoryMonitor(JobReservation& reservation, const Effective& effec
       owns_process_(owns_process),
       usage_(reservation.usage()),
       peak_before_job_(host::peak_resident_memory()) {
-  if (const GpuFamily* family = family_with(effective.engine);
+  if (const GpuBackend* family = backend_for_engine(effective.engine);
       family != nullptr && !effective.device.empty()) {
     gpu_.emplace(*family, effective.device);
   }

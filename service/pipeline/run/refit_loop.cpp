@@ -6,7 +6,7 @@
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run/job_reservation.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -52,11 +52,11 @@ class RefitLoop {
       outgrew_plan = outcome.error().is(errc::over_budget);
       const Limits limits = budget_.limits();
       if (shortfall_of(plan_.memory, growth_.taken_from(limits))) {
-        if (const Result<> lowered = refit(*requested, limits, outcome.error(), reruns < most_reruns);
+        if (const Result<> lowered = refit(*requested, limits, outcome.error(), reruns < max_reruns);
             !lowered) {
           return fail(lowered.error());
         }
-      } else if (!outgrew_plan || context_.queued || reruns == most_reruns) {
+      } else if (!outgrew_plan || context_.queued || reruns == max_reruns) {
         return outcome;
       }
       if (context_.queued) {

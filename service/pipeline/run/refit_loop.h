@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/pipeline/custody.h"
+#include "service/pipeline/run_context.h"
 
 namespace tidepool::pipeline {
 

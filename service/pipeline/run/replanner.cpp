@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <gst/video/video.h>
 
-#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/input/coding.h"
-#include "service/pipeline/input/parameter_sets.h"
+#include "service/pipeline/input/bitstream/parameter_sets.h"
 
 namespace tidepool::pipeline {
 namespace {

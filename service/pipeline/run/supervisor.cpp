@@ -6,7 +6,7 @@
 
 #include "gst-plugin/support/messages.h"
 #include "pool/backends/host/system.h"
-#include "service/pipeline/backends/gpu_family.h"
+#include "service/pipeline/backends/gpu_backend.h"
 #include "service/pipeline/run/bus_messages.h"
 #include "service/pipeline/run/stall_watch.h"
 
@@ -71,7 +71,7 @@ Result<> Supervisor::run(Transcoder& transcoder) {
 Result<> Supervisor::handle_message(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
     const Error error = interpret_error(message);
-    const GpuFamily* family = family_with(plan_.effective.engine);
+    const GpuBackend* family = backend_for_engine(plan_.effective.engine);
     return fail(
         family == nullptr || plan_.effective.device.empty()
             ? error

@@ -1,8 +1,6 @@
 #include "service/pipeline/run/tmpfs_charge.h"
 
 #include <fmt/format.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include "pool/backends/host/system.h"
 #include "service/pipeline/output/writer.h"
@@ -15,13 +13,6 @@ namespace {
 constexpr Bytes planned_bytes = mib(4);
 
 }  // namespace
-
-bool is_on_tmpfs(const Destination& destination) {
-  const Result<Root::Reach> reached = destination.reach();
-  struct statfs filesystem{};
-  return reached && ::fstatfs(reached->folder.get(), &filesystem) == 0 &&
-         (filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC);
-}
 
 Result<> TmpfsCharge::add(Bytes bytes, const Destination& destination) {
   const std::scoped_lock lock{mutex_};

@@ -7,9 +7,6 @@
 
 namespace tidepool::pipeline {
 
-/// Whether an output, or the scratch file of an output for S3, is on a filesystem that lives in memory.
-[[nodiscard]] bool is_on_tmpfs(const Destination& destination);
-
 /// Charges what a job writes to tmpfs to its reservation, because the kernel can never reclaim those pages.
 /// No plan can know an output's size, so the job's floor rises as it writes. Thread-safe.
 class TmpfsCharge {

@@ -6,13 +6,15 @@
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/support/guard.h"
-#include "service/pipeline/graph/repairs.h"
+#include "service/pipeline/graph/workarounds.h"
 #include "service/pipeline/input/details.h"
-#include "service/pipeline/input/file_source.h"
-#include "service/pipeline/input/length.h"
+#include "service/pipeline/storage/file_source.h"
+#include "service/pipeline/input/file_packet_source.h"
+#include "service/pipeline/file_io.h"
+#include "service/pipeline/storage/stores.h"
 #include "service/pipeline/run/bus_messages.h"
 #include "service/pipeline/run/loss_policy.h"
-#include "service/pipeline/storage/address.h"
+#include "service/pipeline/spec/location.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 #include "service/pipeline/tracks/video_output.h"
 
@@ -21,7 +23,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-GstElement* in_role(ElementSpec::Role role, const std::vector<ElementSpec>& chain,
+GstElement* in_role(ElementRole role, const std::vector<ElementSpec>& chain,
                     const std::vector<GstElement*>& elements) {
   return elements.at(std::ranges::find(chain, role, &ElementSpec::role) - chain.begin());
 }
@@ -49,7 +51,7 @@ OutputTrack video_track(OutputTrack track, const Rendition& rendition, const Vid
 }  // namespace
 
 Transcoder::Transcoder(const ExecutionPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
-    : plan_(plan), input_(std::move(input)), forward_stop_(stop, [this] { stop_.request_stop(); }) {}
+    : plan_(plan), location_(plan.job.input), input_(std::move(input)), forward_stop_(stop, [this] { stop_.request_stop(); }) {}
 
 Transcoder::~Transcoder() {
   stop_.request_stop();
@@ -61,7 +63,7 @@ Transcoder::~Transcoder() {
 }
 
 Result<std::unique_ptr<Transcoder>> Transcoder::create(const ExecutionPlan& plan, const Root& root,
-                                                       std::deque<Writer>& writers, Budget budget,
+                                                       std::deque<OutputWriter>& writers, Budget budget,
                                                        const std::stop_token& stop) {
   return open_input(root, plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
     const AvLog log;
@@ -71,50 +73,45 @@ Result<std::unique_ptr<Transcoder>> Transcoder::create(const ExecutionPlan& plan
         .and_then([&] { return plan.branches.empty() ? Result<>{} : self->add_video(writers); })
         .and_then([&] { return self->add_other_tracks(writers); })
         .map([&] {
-          self->add_labels(writers);
+          self->add_metadata(writers);
           return std::move(self);
         });
   });
 }
 
 Result<> Transcoder::open_input_file() {
-  const std::string name = shown(plan_.job.input);
+  const std::string name = location_.shown();
   if (plan_.input.details && plan_.input.details->version != input_->version()) {
     return fail(changed_error(name));
   }
-  return Reader::open(*input_, name, stop_.get_token(), {})
-      .and_then([&](std::unique_ptr<Reader> reader) {
-        reader_ = std::move(reader);
-        return reader_->study();
-      })
-      .and_then([&] {
-        const Job& job = plan_.job;
-        reader_->choose_program(plan_.input);
-        feeder_.emplace(*input_, *reader_, plan_, stop_.get_token());
-        return job.allow_truncated || job.allow_damaged || job.trim.end ? Result<>{}
-                                                                        : check_truncation(*reader_);
+  const Job& job = plan_.job;
+  return open_file_packets(*input_, name, plan_.input, job.allow_truncated || job.allow_damaged || job.trim.end,
+                           stop_.get_token())
+      .map([&](std::unique_ptr<PacketSource> packets) {
+        packets_ = std::move(packets);
+        feeder_.emplace(*packets_, plan_, stop_.get_token());
       });
 }
 
-Route Transcoder::route(std::uint32_t stream, Writer& writer) const {
-  return {stream < reader_->streams().size() ? reader_->streams()[stream] : nullptr, writer,
-          writer.container(), Window{plan_.job.trim}};
+TrackRoute Transcoder::route(std::uint32_t stream, OutputWriter& writer) const {
+  return {stream < packets_->streams().size() ? packets_->streams()[stream] : nullptr, writer,
+          writer.container(), TrimWindow{plan_.job.trim}};
 }
 
-Result<> Transcoder::add_video(std::deque<Writer>& writers) {
+Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
   const auto decode_chain = graph_.add(plan_.decode_chain);
   if (!decode_chain) {
     return fail(decode_chain.error());
   }
   const VideoTrack& source = *plan_.input.video;
-  const Route first = route(source.stream, writers.front());
+  const TrackRoute first = route(source.stream, writers.front());
   const Time tick = first.stream == nullptr ? 0ns : time_of(1, first.stream->time_base).value_or(0ns);
-  video_decoder_ = in_role(ElementSpec::Role::decoder, plan_.decode_chain, *decode_chain);
-  auto feed = std::make_unique<VideoFeed>(source, reader_->format(), tick, first.window,
+  video_decoder_ = in_role(ElementRole::decoder, plan_.decode_chain, *decode_chain);
+  auto feed = std::make_unique<VideoFeed>(source, packets_->format(), tick, first.window,
                                           decode_chain->front(), video_decoder_);
   video_ = feed.get();
   feeder_->add(source.stream, std::move(feed));
-  complete_format(video_decoder_, source);
+  complete_caps(video_decoder_, source);
   ++pending_eos_;
 
   for (std::size_t index = 0; index < plan_.branches.size(); ++index) {
@@ -126,11 +123,11 @@ Result<> Transcoder::add_video(std::deque<Writer>& writers) {
         !linked) {
       return linked;
     }
-    Writer& writer = writers[rendition.place.output];
+    OutputWriter& writer = writers[rendition.place.output];
     OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
-    GstElement* encoder = in_role(ElementSpec::Role::encoder, branch.chain, *elements);
+    GstElement* encoder = in_role(ElementRole::encoder, branch.chain, *elements);
     if (rendition.segmented) {
-      hasten_keyframes(encoder, *branch.effective.keyframe_interval, track.keyframe_spacing);
+      limit_keyframe_spacing(encoder, *branch.effective.keyframe_interval, track.keyframe_spacing);
     }
     track.projection = plan_.selection.metadata[rendition.place.output].projection;
     const AVCodecID codec = track.codec->codec_id;
@@ -139,27 +136,27 @@ Result<> Transcoder::add_video(std::deque<Writer>& writers) {
   return {};
 }
 
-Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
-  const Window window{plan_.job.trim};
+Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
+  const TrimWindow window{plan_.job.trim};
   std::map<std::uint32_t, std::unique_ptr<AudioDecoder>> decoders;
   std::map<std::uint32_t, Bytes> most_waiting = waiting_audio_limits(plan_.input, plan_.effective.outputs);
   for (std::uint32_t index = 0; index < writers.size(); ++index) {
     for (const EffectiveAudio& audio : plan_.effective.outputs[index].audio) {
       const AudioTrack& source = plan_.input.audio[audio.track];
-      const Route way = route(source.stream, writers[index]);
-      const AudioAccount account{static_cast<int>(source.stream),
-                                 reader_->format().has(InputFormat::elementary)};
+      const TrackRoute track_route = route(source.stream, writers[index]);
+      const AudioLossCounter losses{static_cast<int>(source.stream),
+                                 packets_->format().has(InputFormat::elementary)};
       AudioDecoder& decoder =
           *decoders
                .try_emplace(source.stream,
-                            std::make_unique<AudioDecoder>(window, account, most_waiting[audio.track]))
+                            std::make_unique<AudioDecoder>(window, losses, most_waiting[audio.track]))
                .first->second;
       if (audio.codec == AudioCodec::copy) {
-        feeder_->add(source.stream, copy_audio(source, way));
+        feeder_->add(source.stream, copy_audio(source, track_route));
         continue;
       }
       auto encoder =
-          AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, way, stop_.get_token());
+          AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, track_route, stop_.get_token());
       if (!encoder) {
         return fail(Place{index}.locate(std::move(encoder.error())));
       }
@@ -167,7 +164,7 @@ Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
     }
     for (const std::uint32_t track : plan_.effective.outputs[index].subtitles) {
       const SubtitleTrack& source = plan_.input.subtitles[track];
-      auto sink = carry_subtitles(source, route(source.stream, writers[index]));
+      auto sink = make_subtitle_sink(source, route(source.stream, writers[index]));
       if (!sink) {
         return fail(std::move(sink.error()));
       }
@@ -180,20 +177,20 @@ Result<> Transcoder::add_other_tracks(std::deque<Writer>& writers) {
   return {};
 }
 
-void Transcoder::add_labels(std::deque<Writer>& writers) const {
-  const Window window{plan_.job.trim};
+void Transcoder::add_metadata(std::deque<OutputWriter>& writers) const {
+  const TrimWindow window{plan_.job.trim};
   const InputDetails& details = details_of(plan_.input);
   for (std::size_t index = 0; index < writers.size(); ++index) {
-    Labels labels = Labels::of(reader_->context(), reader_->start().value_or(0ns), window.from, window.until);
+    FileMetadata metadata = FileMetadata::of(packets_->context(), packets_->start().value_or(0ns), window.from, window.until);
     if (plan_.selection.metadata[index].timecode) {
-      labels.tags["timecode"] =
+      metadata.tags["timecode"] =
           timecode_after(details.timecode, plan_.input.video->frame_rate.value_or(default_frame_rate),
                          plan_.job.trim.start.value_or(0ns));
     }
     if (plan_.selection.metadata[index].fonts) {
-      labels.fonts = {input_, details.attachments};
+      metadata.fonts = {input_, details.attachments};
     }
-    writers[index].set_labels(std::move(labels));
+    writers[index].set_metadata(std::move(metadata));
   }
 }
 
@@ -228,19 +225,18 @@ gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeou
 }
 
 std::uint64_t Transcoder::movement() const {
-  std::uint64_t moved = feeder_->packets() + (video_ == nullptr ? 0 : video_->decoded());
-  for (const Writer::Port& video : videos_) {
-    moved += video.count().packets;
+  std::uint64_t moved = packets_->position().packets + (video_ == nullptr ? 0 : video_->decoded());
+  for (const OutputWriter::Port& video : videos_) {
+    moved += video.progress().packets;
   }
   // A wait for a server has its own timeout, so it counts as progress.
-  return moved + (is_address(plan_.job.input) ? file_movement() : 0);
+  return moved + (location_.is_local() ? 0 : file_movement());
 }
 
 Progress Transcoder::progress() const {
-  const Feeder::Position read = feeder_->position();
-  Writer::Count written{0, read.time};
-  for (const Writer::Port& video : videos_) {
-    const Writer::Count own = video.count();
+  OutputWriter::TrackProgress written{0, feeder_->time()};
+  for (const OutputWriter::Port& video : videos_) {
+    const OutputWriter::TrackProgress own = video.progress();
     written = &video == &videos_.front() || own.packets < written.packets ? own : written;
   }
   const Trim& trim = plan_.job.trim;
@@ -255,7 +251,7 @@ Progress Transcoder::progress() const {
   } else {
     // Multiply the share of the file that has been read by the share of those frames that is encoded.
     progress.fraction =
-        read.share * (video_ == nullptr
+        packets_->position().fraction.value_or(0) * (video_ == nullptr
                           ? 1
                           : static_cast<double>(written.packets) /
                                 static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
@@ -290,11 +286,11 @@ std::vector<Loss> Transcoder::losses() const {
   return losses;
 }
 
-Result<Transcoder::Totals> Transcoder::conclude() {
+Result<std::vector<Warning>> Transcoder::conclude() {
   thread_.join();
   // One more read detects a change to the input after its last packet.
   char first_byte = 0;
-  if (const auto read = is_address(plan_.job.input) ? 0 : input_->read({}, {&first_byte, 1}, {}); !read) {
+  if (const auto read = location_.is_local() ? input_->read({}, {&first_byte, 1}, {}) : 0; !read) {
     return fail(read.error());
   }
   const std::vector<Loss> lost = losses();
@@ -306,14 +302,15 @@ Result<Transcoder::Totals> Transcoder::conclude() {
     return fail(has_frames.error());
   }
   return verdict.map([&](const std::vector<Warning>& of_losses) {
-    Totals outcome{video_ == nullptr ? 0 : video_->shown(), of_losses};
+    std::vector<Warning> warnings = of_losses;
     if (decoder_warning_ && of_losses.empty() && lost.empty() && !video_->began_between_keyframes()) {
-      outcome.warnings.push_back(*decoder_warning_);
+      warnings.push_back(*decoder_warning_);
     }
-    std::ranges::copy(feeder_->warnings(), std::back_inserter(outcome.warnings));
-    for (const Writer::Port& video : videos_) {
+    std::ranges::copy(feeder_->warnings(), std::back_inserter(warnings));
+    for (const OutputWriter::Port& video : videos_) {
+      video.expect(video_->shown());
       if (video_->captioned() && !video.has_captions()) {
-        outcome.warnings.push_back(
+        warnings.push_back(
             {warning::subtitles_dropped,
              fmt::format(
                  "left out of '{}': the closed captions, which only H.264 and HEVC carry, and which a GPU "
@@ -321,7 +318,7 @@ Result<Transcoder::Totals> Transcoder::conclude() {
                  video.shown_path())});
       }
     }
-    return outcome;
+    return warnings;
   });
 }
 

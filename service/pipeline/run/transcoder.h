@@ -6,6 +6,8 @@
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/run/feeder.h"
+#include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/root.h"
 #include "service/pipeline/tracks/video_feed.h"
 
 namespace tidepool::pipeline {
@@ -16,7 +18,7 @@ class Transcoder {
  public:
   /// There is one writer for each output. The plan and the writers must outlive the transcoder.
   [[nodiscard]] static Result<std::unique_ptr<Transcoder>> create(const ExecutionPlan& plan, const Root& root,
-                                                                  std::deque<Writer>& writers, Budget budget,
+                                                                  std::deque<OutputWriter>& writers, Budget budget,
                                                                   const std::stop_token& stop);
   /// This is public only for `std::make_unique`; use `create`.
   Transcoder(const ExecutionPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop);
@@ -38,34 +40,29 @@ class Transcoder {
   /// The progress of the slowest encoder. Its fraction may go back a little.
   [[nodiscard]] Progress progress() const;
 
-  struct Totals {
-    /// The number of frames that each encoded video should now hold.
-    std::uint64_t frames = 0;
-    std::vector<Warning> warnings;
-  };
-
-  /// Call this once the transcoder has ended. It fails if the input has changed, or if too much of it is
-  /// lost.
-  [[nodiscard]] Result<Totals> conclude();
+  /// Call this once the transcoder has ended. It tells each writer how many frames to expect, and returns the
+  /// run's warnings. It fails if the input has changed, or if too much of it is lost.
+  [[nodiscard]] Result<std::vector<Warning>> conclude();
 
  private:
   [[nodiscard]] Result<> open_input_file();
-  [[nodiscard]] Result<> add_video(std::deque<Writer>& writers);
-  [[nodiscard]] Result<> add_other_tracks(std::deque<Writer>& writers);
-  void add_labels(std::deque<Writer>& writers) const;
-  [[nodiscard]] Route route(std::uint32_t stream, Writer& writer) const;
+  [[nodiscard]] Result<> add_video(std::deque<OutputWriter>& writers);
+  [[nodiscard]] Result<> add_other_tracks(std::deque<OutputWriter>& writers);
+  void add_metadata(std::deque<OutputWriter>& writers) const;
+  [[nodiscard]] TrackRoute route(std::uint32_t stream, OutputWriter& writer) const;
   [[nodiscard]] Result<> check_frames() const;
   [[nodiscard]] std::vector<Loss> losses() const;
 
   const ExecutionPlan& plan_;
+  const Location location_;
   const std::shared_ptr<Source> input_;
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> forward_stop_;
-  std::unique_ptr<Reader> reader_;
+  std::unique_ptr<PacketSource> packets_;
   std::optional<Feeder> feeder_;
   VideoFeed* video_ = nullptr;
   GstElement* video_decoder_ = nullptr;
-  std::vector<Writer::Port> videos_;
+  std::vector<OutputWriter::Port> videos_;
   /// The feeder and the pipeline each post an end-of-stream message on the bus.
   int pending_eos_ = 1;
   /// The video decoder's own warning of damage. It is used only if counting the frames found no loss.

@@ -6,8 +6,8 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/container.h"
-#include "service/pipeline/storage/address.h"
-#include "service/pipeline/storage/places.h"
+#include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/conflicts.h"
 
 namespace tidepool {
 namespace {
@@ -174,7 +174,7 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
 /// The errors point at the fields of the first output, and the caller rewrites them.
 Result<> validate_output(const Output& output) {
   if (auto valid = validate_path(output.path, output_field("path")).and_then([&] {
-        return pipeline::validate_output_address(output.path);
+        return pipeline::Location{output.path}.validate_as_output();
       });
       !valid) {
     return valid;
@@ -251,7 +251,7 @@ Result<> validate(const Job& job) {
     return fail(errc::invalid_job, "the software engine uses no device", "/device");
   }
   if (auto valid = validate_path(job.input, "/input").and_then([&] {
-        return pipeline::validate_input_address(job.input);
+        return pipeline::Location{job.input}.validate_as_input();
       });
       !valid) {
     return valid;
@@ -267,7 +267,7 @@ Result<> validate(const Job& job) {
       return fail(pipeline::Place{index}.locate(std::move(valid.error())));
     }
   }
-  return pipeline::check_distinct(pipeline::places_as_written(job)).and_then([&] {
+  return pipeline::check_distinct(pipeline::normalized_outputs(job)).and_then([&] {
     return validate_trim(job.trim);
   });
 }

@@ -5,7 +5,7 @@ job_definition_library = static_library(
   'job.cpp',
   'terms.cpp',
   include_directories: pipeline_include,
-  dependencies: pool_dep,
+  dependencies: [pool_dep, gpu_vendors_dep],
 )
 
 job_definition_dep = declare_dependency(link_with: job_definition_library, dependencies: files_dep)

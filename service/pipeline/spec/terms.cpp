@@ -3,6 +3,8 @@
 
 #include <tidepool/pipeline/plan.h>
 
+#include "service/pipeline/backends/gpu_vendor.h"
+
 namespace tidepool {
 namespace {
 
@@ -33,13 +35,10 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"libavfilter", reason::process, "FFmpeg's filter library, for deinterlacing or tone mapping"},
     {"GPU driver", reason::driver, "the GPU's driver and runtime, loaded into the process"},
     {"upload", reason::driver, "buffers and programs that copy frames to the GPU"},
-    {"new CUDA context", reason::driver, "what a context takes besides, for an instant when it is made"},
-    {"CUDA context", reason::driver, "what NVIDIA's driver takes for any process that uses the GPU"},
     {"models", reason::measured, "what earlier jobs of this kind used here beyond the other terms"},
     {"models", reason::margin, "a safety margin, until a job of this kind has been measured here"},
     {"tee", reason::declared, "the frame being handed to each output's branch"},
 
-    {"nvdec", reason::in_flight, "the frame being copied from the GPU"},
     {"dec", reason::references, "earlier pictures that later ones are decoded from"},
     {"dec", reason::threads, "pictures that the decoder's threads are working on"},
     {"dec", reason::in_flight, "the frame being decoded"},
@@ -83,6 +82,11 @@ std::span<const std::string_view> names_of(Basis /*type*/) {
 }
 
 std::string_view explanation_of(const Term& term) {
+  for (const pipeline::GpuVendor* vendor : pipeline::gpu_vendors()) {
+    if (const std::string_view text = vendor->explain(term); !text.empty()) {
+      return text;
+    }
+  }
   std::string_view stage = term.stage;
   if (const std::size_t space = stage.find_last_not_of("0123456789x");
       space != std::string_view::npos && stage[space] == ' ') {

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 
 class AudioCopy final : public TrackSink {
  public:
-  AudioCopy(Writer::Port port, TrimWindow window) : port_(port), window_(window) {}
+  AudioCopy(OutputWriter::Port port, TrimWindow window) : port_(port), window_(window) {}
 
   Result<> take(const AVStream& stream, const AVPacket& packet) override {
     const AVCodecID codec = stream.codecpar->codec_id;
@@ -43,7 +43,7 @@ class AudioCopy final : public TrackSink {
   Result<> finish(Time /*input_end*/) override { return port_.end(); }
 
  private:
-  Writer::Port port_;
+  OutputWriter::Port port_;
   TrimWindow window_;
   Time end_{};
   std::optional<std::pair<int, AVCodecID>> first_stream_;

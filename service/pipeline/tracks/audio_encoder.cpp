@@ -78,7 +78,7 @@ Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const Effectiv
               output_field("audio"));
 }
 
-AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const TrackRoute& route,
+AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, OutputWriter::Port port, const TrackRoute& route,
                            std::stop_token stop)
     : encoder_(std::move(encoder)),
       port_(port),

@@ -26,7 +26,7 @@ class AudioEncoder {
   [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
  private:
-  AudioEncoder(AvOwned<AVCodecContext> encoder, Writer::Port port, const TrackRoute& route,
+  AudioEncoder(AvOwned<AVCodecContext> encoder, OutputWriter::Port port, const TrackRoute& route,
                std::stop_token stop);
 
   [[nodiscard]] AvOwned<AVFrame> new_frame(int samples) const;
@@ -44,7 +44,7 @@ class AudioEncoder {
   [[nodiscard]] Result<> encode_waiting(int at_least);
 
   AvOwned<AVCodecContext> encoder_;
-  Writer::Port port_;
+  OutputWriter::Port port_;
   std::stop_token stop_;
   /// The audio is padded with silence to the input's length, because HLS players stall where a track has no
   /// data.

@@ -40,7 +40,7 @@ class TrackSink {
 /// Connects an input track to an output. `stream` is null if the demuxer has not met the track yet.
 struct TrackRoute {
   const AVStream* stream;
-  Writer& writer;
+  OutputWriter& writer;
   const Container& container;
   TrimWindow window;
 

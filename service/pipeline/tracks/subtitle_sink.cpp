@@ -12,7 +12,7 @@ namespace {
 
 class SubtitleSink final : public TrackSink {
  public:
-  SubtitleSink(const SubtitleTrack& source, Writer::Port port, AVCodecID codec, TrimWindow window,
+  SubtitleSink(const SubtitleTrack& source, OutputWriter::Port port, AVCodecID codec, TrimWindow window,
                std::optional<SubtitleConverter> converter)
       : source_(source), port_(port), codec_(codec), window_(window), converter_(std::move(converter)) {}
 
@@ -103,7 +103,7 @@ class SubtitleSink final : public TrackSink {
   }
 
   const SubtitleTrack& source_;
-  Writer::Port port_;
+  OutputWriter::Port port_;
   AVCodecID codec_;
   TrimWindow window_;
   std::optional<SubtitleConverter> converter_;

@@ -45,7 +45,7 @@ std::string caption_data_of(GstBuffer* frame) {
   return data;
 }
 
-void write_video(GstElement* encoder, AVCodecID codec, Writer::Port port) {
+void write_video(GstElement* encoder, AVCodecID codec, OutputWriter::Port port) {
   add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
             [encoder, codec, port](GstPad* pad, GstPadProbeInfo& info) {
               Result<> written;

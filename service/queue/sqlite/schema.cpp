@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/storage/places.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
 #include "service/queue/hashes.h"
 #include "service/queue/stored_form.h"
@@ -110,7 +110,7 @@ constexpr const char* step_to_version_4 = R"(
 /// The media root is not known here, so links in the paths are not followed.
 std::string path_hashes_of(std::string_view document) {
   const auto places =
-      pipeline::places_as_written(jobs::read_stored_form(document).value_or(jobs::Record{}).request);
+      pipeline::normalized_outputs(jobs::read_stored_form(document).value_or(jobs::Record{}).request);
   return path_hashes({places.begin(), places.end()});
 }
 

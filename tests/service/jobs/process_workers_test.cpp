@@ -9,7 +9,7 @@
 
 #include "pool/unique_fd.h"
 #include "service/queue/errors.h"
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "service/worker/request.h"
 #include "tests/support/environment.h"
 #include "tests/support/service/fake_workers.h"
@@ -64,7 +64,7 @@ TEST(ProcessWorkers, TheWorkerGetsTheKeyOnlyForAJobThatNamesAnObject) {
     return test::must(wire::parse_as<Request>(echoed)).remote;
   };
   EXPECT_FALSE(access_for("a.mkv"));
-  const remote::Access for_web = access_for("https://a.invalid/a.mkv").value();
+  const remote::AccessSettings for_web = access_for("https://a.invalid/a.mkv").value();
   EXPECT_EQ(for_web.timeout, 7ms);
   EXPECT_EQ(for_web.credentials.secret_access_key, "");
   EXPECT_EQ(access_for("s3://films/a.mkv").value().credentials.secret_access_key, "hush");

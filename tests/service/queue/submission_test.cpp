@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "service/wire/forms.h"
+#include "service/wire/conversions.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::jobs {

@@ -6,7 +6,7 @@ namespace tidepool::webhooks {
 namespace {
 
 using namespace std::chrono_literals;
-using State = jobs::Webhook::State;
+using State = jobs::WebhookState;
 
 const jobs::Time start{};
 

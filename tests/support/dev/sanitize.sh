@@ -13,7 +13,7 @@ build_sanitized() {
   mapfile -t targets < <(meson introspect "$directory" --tests |
     jq -r --arg suite "tidepool:$sanitized_suite" '.[] | select(.suite | index($suite)) | .cmd[0]' |
     xargs realpath -m --relative-to "$directory")
-  ninja -C "$directory" cuda-stand-in "${targets[@]}"
+  ninja -C "$directory" cuda-fake "${targets[@]}"
 }
 
 build_both_sanitized() {

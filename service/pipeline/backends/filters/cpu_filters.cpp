@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/deinterlacer.h"
-#include "gst-plugin/codecs/lean/filter_graph.h"
-#include "gst-plugin/codecs/lean/tone_mapper.h"
+#include "gst-plugin/support/filter_memory.h"
+#include "gst-plugin/support/filter_memory.h"
+#include "gst-plugin/support/filter_memory.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -39,9 +39,9 @@ class CudaMeter final : public GpuMeter {
   explicit CudaMeter(const std::string& device) : domain_(Domain::gpu(device, false)) {
     // Failures are ignored here, because the decoder will meet them again and report them.
     if (const auto gpus = nvdec::find_gpus(device)) {
-      const cuda::Gpu& gpu = gpus->front();
+      const cuda::NvidiaGpu& gpu = gpus->front();
       domain_ = gpu.domain();
-      const auto probe = nvdec::survey(gpu);
+      const auto probe = nvdec::probe_capabilities(gpu);
       if (const auto context =
               probe.and_then([&](const auto& /*taken*/) { return nvdec::shared_context(gpu); })) {
         // The context is charged to the job. Anything beyond it belongs to the embedding program.
@@ -63,7 +63,7 @@ class CudaMeter final : public GpuMeter {
 
  private:
   Domain domain_;
-  std::optional<cuda::OwnUsage> usage_;
+  std::optional<cuda::ProcessUsageReader> usage_;
   Bytes before_;
 };
 

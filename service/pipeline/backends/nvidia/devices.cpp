@@ -10,7 +10,7 @@
 namespace tidepool::pipeline::nvidia {
 namespace {
 
-std::string pci_id_of(const cuda::Gpu& gpu) {
+std::string pci_id_of(const cuda::NvidiaGpu& gpu) {
   const auto read = [&](const char* name) {
     unsigned id = 0;
     std::ifstream{fmt::format("/sys/bus/pci/devices/{}/{}", gpu.pci_address, name)} >> std::hex >> id;
@@ -20,7 +20,7 @@ std::string pci_id_of(const cuda::Gpu& gpu) {
   return vendor == 0 ? "" : fmt::format("{:04x}:{:04x}", vendor, read("device"));
 }
 
-Device identify(const cuda::Gpu& gpu) {
+Device identify(const cuda::NvidiaGpu& gpu) {
   const std::string version = nvdec::driver_version();
   return {gpu.uuid, pci_id_of(gpu), gpu.name + (version.empty() ? "" : ", driver " + version),
           gpu.integrated ? std::nullopt : std::optional{gpu.memory}};
@@ -32,14 +32,14 @@ Result<std::vector<Device>> devices() {
   std::vector<Device> listed;
   const auto usable = cuda::usable_gpus();
   if (!usable) {
-    for (const cuda::Gpu& gpu : cuda::installed_gpus()) {
+    for (const cuda::NvidiaGpu& gpu : cuda::installed_gpus()) {
       listed.emplace_back(identify(gpu)).problem = usable.error().message;
     }
     return listed;
   }
-  for (const cuda::Gpu& gpu : *usable) {
+  for (const cuda::NvidiaGpu& gpu : *usable) {
     Device& device = listed.emplace_back(identify(gpu));
-    const auto probe = nvdec::load_decoder().and_then([&] { return nvdec::survey(gpu); });
+    const auto probe = nvdec::load_decoder().and_then([&] { return nvdec::probe_capabilities(gpu); });
     if (!probe) {
       if (probe.error().retryable) {
         return fail(probe.error());

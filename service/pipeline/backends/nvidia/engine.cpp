@@ -111,7 +111,7 @@ Result<VideoChain> build_with(const VideoRequest& request, const GpuChooser& cho
 }
 
 /// The GPU with the most free memory comes first.
-Result<std::vector<cuda::Gpu>> gpus_for(const std::string& device) {
+Result<std::vector<cuda::NvidiaGpu>> gpus_for(const std::string& device) {
   auto gpus = nvdec::find_gpus(device);
   if (!gpus) {
     return device.empty() ? fail(errc::engine_unavailable,
@@ -128,10 +128,10 @@ Result<std::vector<cuda::Gpu>> gpus_for(const std::string& device) {
   }
   if (gpus->size() > 1) {
     std::map<std::string, Bytes> free;
-    for (const cuda::Gpu& gpu : *gpus) {
+    for (const cuda::NvidiaGpu& gpu : *gpus) {
       free[gpu.uuid] = cuda::free_memory(gpu.uuid).value_or(gpu.memory);
     }
-    std::ranges::sort(*gpus, [&](const cuda::Gpu& a, const cuda::Gpu& b) {
+    std::ranges::sort(*gpus, [&](const cuda::NvidiaGpu& a, const cuda::NvidiaGpu& b) {
       return std::pair{free[b.uuid], a.ordinal} < std::pair{free[a.uuid], b.ordinal};
     });
   }
@@ -140,18 +140,18 @@ Result<std::vector<cuda::Gpu>> gpus_for(const std::string& device) {
 
 Result<ProbedGpu> if_it_decodes(ProbedGpu probed, const VideoTrack& source) {
   const std::string why =
-      nvdec::obstacle(probed.probe.capabilities, source.codec, source.bit_depth, coded_size(source));
+      nvdec::why_unsupported(probed.probe.capabilities, source.codec, source.bit_depth, coded_size(source));
   if (!why.empty()) {
     return fail(errc::input_unsupported, fmt::format("{}: {}", probed.gpu.name, why), "/input");
   }
   return probed;
 }
 
-Result<ProbedGpu> first_that_decodes(const std::vector<cuda::Gpu>& gpus, const VideoTrack& source) {
+Result<ProbedGpu> first_that_decodes(const std::vector<cuda::NvidiaGpu>& gpus, const VideoTrack& source) {
   Result<ProbedGpu> found;
-  for (const cuda::Gpu& gpu : gpus) {
-    found = nvdec::survey(gpu).and_then(
-        [&](const nvdec::Survey& probe) { return if_it_decodes({gpu, probe}, source); });
+  for (const cuda::NvidiaGpu& gpu : gpus) {
+    found = nvdec::probe_capabilities(gpu).and_then(
+        [&](const nvdec::NvdecProbe& probe) { return if_it_decodes({gpu, probe}, source); });
     if (found) {
       break;
     }
@@ -178,7 +178,7 @@ Result<VideoChain> chain_on(const VideoRequest& request, const ProbedGpu& gpu) {
 }
 
 Result<VideoChain> chain_for(const VideoRequest& request, const std::string& device) {
-  return gpus_for(device).and_then([&](const std::vector<cuda::Gpu>& gpus) {
+  return gpus_for(device).and_then([&](const std::vector<cuda::NvidiaGpu>& gpus) {
     return build_with(request, [&] { return first_that_decodes(gpus, request.source); });
   });
 }
@@ -190,7 +190,7 @@ Result<VideoChain> chain_if_faster(const VideoRequest& request) {
       return fail(errc::engine_unavailable, "it would not be clearly faster for this input");
     }
     return gpus_for({}).and_then(
-        [&](const std::vector<cuda::Gpu>& gpus) { return first_that_decodes(gpus, request.source); });
+        [&](const std::vector<cuda::NvidiaGpu>& gpus) { return first_that_decodes(gpus, request.source); });
   };
   return build_with(request, choose_gpu).and_then(if_there_is_room);
 }

@@ -47,7 +47,7 @@ nvdec::Size coded_size(const VideoTrack& source) {
 }
 
 std::vector<StageOverhead> decoder_overheads(const VideoTrack& source, nvdec::Size output, const Domain& gpu,
-                                             const nvdec::Survey& probe) {
+                                             const nvdec::NvdecProbe& probe) {
   const NvdecModel& model = *std::ranges::find_if(
       models, [&](const NvdecModel& entry) { return entry.codec == source.codec || entry.codec.empty(); });
   const nvdec::Size coded = coded_size(source);

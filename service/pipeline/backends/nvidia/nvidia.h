@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "pool/backends/nvdec/survey.h"
+#include "pool/backends/nvdec/capability_probe.h"
 #include "service/pipeline/backends/gpu_backend.h"
 
 // The nvidia engine decodes with NVDEC, and filters and encodes on the CPU.
@@ -20,8 +20,8 @@ namespace tidepool::pipeline::nvidia {
 [[nodiscard]] Result<VideoChain> chain_if_faster(const VideoRequest& request);
 
 struct ProbedGpu {
-  cuda::Gpu gpu;
-  nvdec::Survey probe;
+  cuda::NvidiaGpu gpu;
+  nvdec::NvdecProbe probe;
 };
 
 /// Plans for a GPU whose capabilities are known already. It calls no driver.
@@ -37,7 +37,7 @@ inline constexpr const char* decoder_factory = "leannvdec";
 
 /// What the driver and NVDEC hold, on the GPU and on the host, for a stream that is downloaded at `output`.
 [[nodiscard]] std::vector<StageOverhead> decoder_overheads(const VideoTrack& source, nvdec::Size output,
-                                                           const Domain& gpu, const nvdec::Survey& probe);
+                                                           const Domain& gpu, const nvdec::NvdecProbe& probe);
 
 /// Whether decoding `frames` frames on the GPU would clearly be faster than decoding them on `cpus` CPUs.
 /// `halved` says that the GPU would halve the pictures. A pure function.

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/nvdec/survey.h"
+#include "pool/backends/nvdec/capability_probe.h"
 #include "service/pipeline/backends/gpu_vendor.h"
 
 namespace tidepool::pipeline::nvidia {
@@ -14,7 +14,7 @@ class NvidiaVendor final : public GpuVendor {
 
   [[nodiscard]] std::vector<Domain> installed() const override {
     std::vector<Domain> gpus;
-    std::ranges::transform(cuda::installed_gpus(), std::back_inserter(gpus), &cuda::Gpu::domain);
+    std::ranges::transform(cuda::installed_gpus(), std::back_inserter(gpus), &cuda::NvidiaGpu::domain);
     return gpus;
   }
 
@@ -25,8 +25,8 @@ class NvidiaVendor final : public GpuVendor {
     Demand sum;
     Bytes host;
     for (const Domain& gpu : installed()) {
-      const bool known = nvdec::is_surveyed(gpu.name());
-      sum += Demand{gpu, known ? driver_device_bytes : nvdec::survey_device_bytes};
+      const bool known = nvdec::has_cached_probe(gpu.name());
+      sum += Demand{gpu, known ? driver_device_bytes : nvdec::probe_context_bytes};
       host = std::max(host, nvdec::driver_host_bytes + (known ? Bytes{} : nvdec::context_host_bytes));
     }
     return sum + Demand{Domain::host(), host};

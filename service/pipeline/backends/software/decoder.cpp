@@ -1,5 +1,5 @@
-#include "gst-plugin/codecs/lean/canvas.h"
-#include "gst-plugin/pool/needs/producer.h"
+#include "gst-plugin/support/frame_geometry.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
@@ -47,7 +47,7 @@ Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
   const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
   const GstVideoFormat pixels = decoded_pixels(source);
   const auto geometry_for =
-      source.codec == "av1" ? codecs::Geometry::for_dav1d : codecs::Geometry::for_libavcodec;
+      source.codec == "av1" ? codecs::FrameGeometry::for_dav1d : codecs::FrameGeometry::for_libavcodec;
   DecoderStage stage{ElementSpec{decoder_factory}.set("max-threads", threads),
                      {{pixels, source.width, source.height},
                       Domain::host(),

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/encoder_choices.h"
+#include "gst-plugin/support/lean_encoder.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
@@ -12,20 +12,20 @@ namespace tidepool::pipeline::software {
 namespace {
 
 using codecs::EncoderChoices;
-using codecs::Library;
+using codecs::EncoderLibrary;
 
 struct LeanEncoder {
-  Library library;
+  EncoderLibrary library;
   const char* factory;
 };
 
 // In the order of `Codec`.
 constexpr std::array lean_encoders{
-    LeanEncoder{Library::x264, "leanx264enc"}, LeanEncoder{Library::x265, "leanx265enc"},
-    LeanEncoder{Library::svt_av1, "leanav1enc"}, LeanEncoder{Library::vpx_vp9, "leanvp9enc"}};
+    LeanEncoder{EncoderLibrary::x264, "leanx264enc"}, LeanEncoder{EncoderLibrary::x265, "leanx265enc"},
+    LeanEncoder{EncoderLibrary::svt_av1, "leanav1enc"}, LeanEncoder{EncoderLibrary::vpx_vp9, "leanvp9enc"}};
 
 /// Applies the element's own rules to `config`, and fills in the defaults that they choose.
-Result<EncoderChoices> apply_library_rules(Library library, EncoderConfig& config) {
+Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig& config) {
   if (config.async_depth) {
     return refuse("async_depth", "software encoders have no async depth; they take threads");
   }
@@ -35,7 +35,7 @@ Result<EncoderChoices> apply_library_rules(Library library, EncoderConfig& confi
   const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{});
   const Picture& picture = config.picture;
   auto chosen = codecs::choose(library,
-                               {.speed = static_cast<codecs::Speed>(config.speed),
+                               {.speed = static_cast<codecs::SpeedPreset>(config.speed),
                                 .quality = config.quality,
                                 .bitrate_kbps = config.bitrate ? std::optional{bitrate.kbps} : std::nullopt,
                                 .max_bitrate_kbps = bitrate.max_kbps,
@@ -85,7 +85,7 @@ std::vector<StageOverhead> library_overheads(const BranchRequest& branch, const 
   WaitingFrames waiting = waiting_frames(chosen);
   Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
   // At 10 bits x264 needs padded rows, so the element copies any frame that lacks them.
-  if (chosen.library == Library::x264 && chosen.format.bit_depth > 8 && chosen.format.width % 32 != 0) {
+  if (chosen.library == EncoderLibrary::x264 && chosen.format.bit_depth > 8 && chosen.format.width % 32 != 0) {
     rest += stage.input.format.padded_host_bytes();
   }
   // Each model includes at least this much of its library's code, which only the first encoder loads.
@@ -95,7 +95,7 @@ std::vector<StageOverhead> library_overheads(const BranchRequest& branch, const 
     rest = rest - library_code;
   }
   // x264 and x265 allocate each frame as it arrives, so a short input never fills their lookahead.
-  if (const auto frames = branch.video.most_frames;
+  if (const auto frames = branch.video.max_frames;
       reorders(chosen.library) && frames && *frames < waiting.count) {
     waiting = {*frames, waiting.bytes * *frames / waiting.count};
   }
@@ -126,7 +126,7 @@ Result<EncoderStage> SoftwareEncoder::plan(const BranchRequest& branch, EncoderC
         .input = PooledFrames::on_host({planar_format(picture.bit_depth), picture.width, picture.height}),
         .warm_up_frames = warm_up_frames(chosen)};
     stage.overheads = library_overheads(branch, stage, chosen);
-    if (encoder.library == Library::svt_av1) {
+    if (encoder.library == EncoderLibrary::svt_av1) {
       // How much of its buffers SVT-AV1 touches depends on the content.
       stage.measured_host_margin = 1.2;
     }

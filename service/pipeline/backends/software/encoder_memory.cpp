@@ -3,15 +3,15 @@
 #include <bit>
 #include <cmath>
 
-#include "gst-plugin/codecs/lean/svt_av1_versions.h"
-#include "gst-plugin/codecs/lean/x265_versions.h"
+#include "gst-plugin/support/encoder_versions.h"
+#include "gst-plugin/support/encoder_versions.h"
 #include "service/pipeline/backends/software/memory_model.h"
 
 namespace tidepool::pipeline::software {
 namespace {
 
 using codecs::EncoderChoices;
-using codecs::Library;
+using codecs::EncoderLibrary;
 using codecs::RateMode;
 
 constexpr double huge_page = 2 * mebibyte;
@@ -46,7 +46,7 @@ SvtParallelism svt_parallelism_before_levels(const EncoderChoices& chosen) {
   }
   const std::uint32_t pictures = threads >= 6 ? 16 : chosen.mode == RateMode::cbr ? 4 : 6;
   const double rows =
-      std::round(chosen.format.height / (chosen.speed == codecs::Speed::placebo ? 128.0 : 64.0));
+      std::round(chosen.format.height / (chosen.speed == codecs::SpeedPreset::placebo ? 128.0 : 64.0));
   const double most = threads < 6 ? 10 : threads < 12 ? 50 : 150;
   return {spare_groups, pictures, std::min(most, pictures * rows)};
 }
@@ -64,14 +64,14 @@ SvtParallelism svt_parallelism(const EncoderChoices& chosen) {
 
 /// How many input frames the library has room for.
 std::uint32_t frames_inside(const EncoderChoices& chosen) {
-  const bool av1 = chosen.library == Library::svt_av1;
+  const bool av1 = chosen.library == EncoderLibrary::svt_av1;
   return chosen.delay() + 1 +
          (av1 ? svt_parallelism(chosen).spare_groups * (codecs::av1_group_frames + 1) : 0);
 }
 
 std::uint32_t frames_waiting(const EncoderChoices& chosen) {
-  return chosen.library == Library::x265      ? chosen.delay()
-         : chosen.library == Library::vpx_vp9 ? chosen.lookahead
+  return chosen.library == EncoderLibrary::x265      ? chosen.delay()
+         : chosen.library == EncoderLibrary::vpx_vp9 ? chosen.lookahead
                                               : frames_inside(chosen);
 }
 
@@ -90,7 +90,7 @@ Footprint x264(const EncoderChoices& chosen) {
   };
   const double luma = plane(width, height);
   const double b_frames = chosen.b_frames;
-  const bool ultrafast = chosen.speed == codecs::Speed::ultrafast;
+  const bool ultrafast = chosen.speed == codecs::SpeedPreset::ultrafast;
 
   // The lookahead keeps four half-size planes, and the vectors and costs of every placement of B-frames.
   const double analysis =
@@ -100,7 +100,7 @@ Footprint x264(const EncoderChoices& chosen) {
   // A reference has three more planes for half-pixel motion, and two integral planes for an exhaustive
   // search.
   const double planes =
-      (ultrafast ? 1.5 : 4.5) + (chosen.speed == codecs::Speed::placebo ? 4 / sample_bytes(chosen) : 0);
+      (ultrafast ? 1.5 : 4.5) + (chosen.speed == codecs::SpeedPreset::placebo ? 4 / sample_bytes(chosen) : 0);
   const double reference = x264_allocation(planes * luma + blocks * (b_frames > 0 ? 142 : 74));
   const double references = std::max<double>(chosen.ref_frames, b_frames > 1 ? 4 : b_frames + 1);
   const double threads = chosen.frame_threads;
@@ -123,7 +123,7 @@ Footprint x264(const EncoderChoices& chosen) {
 }
 
 Footprint x265(const EncoderChoices& chosen) {
-  const double unit = chosen.speed <= codecs::Speed::superfast ? 32 : 64;
+  const double unit = chosen.speed <= codecs::SpeedPreset::superfast ? 32 : 64;
   const double across = 2 * unit + 64;
   const double down = 2 * unit + 32;
   const double frame = 1.5 * padded_area(chosen, unit, across, down) * sample_bytes(chosen);
@@ -152,7 +152,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
   const double area = padded_area(chosen, 64, 0, 0);
   const bool deep = chosen.format.bit_depth > 8;
   // These speeds try 4x4 and non-square blocks.
-  const bool fine = chosen.speed >= codecs::Speed::slower;
+  const bool fine = chosen.speed >= codecs::SpeedPreset::slower;
   const double waiting = frames_waiting(chosen);
   const SvtParallelism parallelism = svt_parallelism(chosen);
   const double at_once = parallelism.pictures;
@@ -162,8 +162,8 @@ Footprint svt_av1(const EncoderChoices& chosen) {
           {{"fixed", mebibyte},
            // SVT-AV1 keeps the two low bits of 10-bit input packed.
            {"waiting frames", waiting * 1.5 * bordered * (deep ? 1.25 : 1), true},
-           {"motion tables", only_if(chosen.speed >= codecs::Speed::faster, waiting * area), true},
-           {"more motion tables", only_if(chosen.speed >= codecs::Speed::medium, waiting * area), true},
+           {"motion tables", only_if(chosen.speed >= codecs::SpeedPreset::faster, waiting * area), true},
+           {"more motion tables", only_if(chosen.speed >= codecs::SpeedPreset::medium, waiting * area), true},
            {"analysis threads", only_if(chosen.threads > 1, waiting * mebibyte), true},
            {"references", (9 + 4 * parallelism.spare_groups) * reference},
            {"filter threads", only_if(chosen.threads > 1, reference)},
@@ -172,7 +172,7 @@ Footprint svt_av1(const EncoderChoices& chosen) {
            {"block coders", coders},
            {"10-bit block coders", only_if(deep, coders)},
            {"fine block coders", only_if(fine, coders)},
-           {"128x128 block coders", only_if(chosen.speed == codecs::Speed::placebo, coders)}}};
+           {"128x128 block coders", only_if(chosen.speed == codecs::SpeedPreset::placebo, coders)}}};
 }
 
 Footprint vpx_vp9(const EncoderChoices& chosen) {
@@ -180,7 +180,7 @@ Footprint vpx_vp9(const EncoderChoices& chosen) {
   // At `veryfast` alone, libvpx's threads work on tile columns instead of rows.
   const std::uint32_t columns = std::max(std::bit_floor((chosen.format.width + 63) / 256), 1U);
   const std::uint32_t threads =
-      chosen.speed == codecs::Speed::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
+      chosen.speed == codecs::SpeedPreset::veryfast ? std::min(chosen.threads, columns) : chosen.threads;
   return {"libvpx",
           {{"fixed", mebibyte},
            {"waiting frames", frames_waiting(chosen) * frame, true},
@@ -196,7 +196,7 @@ double alignment_gaps(const EncoderChoices& chosen) {
     return only_if(x264_allocation(planes * luma) >= huge_page, frames * huge_page);
   };
   return only_if(
-      chosen.library == Library::x264,
+      chosen.library == EncoderLibrary::x264,
       gaps(3, frames_inside(chosen)) + gaps(5, std::max(chosen.ref_frames, 4U) + chosen.frame_threads));
 }
 
@@ -208,11 +208,11 @@ std::uint32_t warm_up_frames(const EncoderChoices& chosen) {
 
 Footprint encoder_footprint(const EncoderChoices& chosen) {
   switch (chosen.library) {
-    case Library::x264:
+    case EncoderLibrary::x264:
       return x264(chosen);
-    case Library::x265:
+    case EncoderLibrary::x265:
       return x265(chosen);
-    case Library::svt_av1:
+    case EncoderLibrary::svt_av1:
       return svt_av1(chosen);
     default:
       return vpx_vp9(chosen);
@@ -231,7 +231,7 @@ Bytes coded_frame_bytes(const EncoderChoices& chosen) {
                            ? raw * std::exp2(-chosen.quality / halving)
                            : std::min(raw, 4 * chosen.bitrate_kbps * 125.0 / chosen.format.frame_rate);
   const double frames =
-      3 + (chosen.library == Library::svt_av1 ? codecs::av1_group_frames : chosen.frame_threads);
+      3 + (chosen.library == EncoderLibrary::svt_av1 ? codecs::av1_group_frames : chosen.frame_threads);
   return Bytes{static_cast<std::uint64_t>(frame * frames)};
 }
 

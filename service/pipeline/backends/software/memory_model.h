@@ -6,7 +6,7 @@
 
 #include <tidepool/pool/bytes.h>
 
-#include "gst-plugin/codecs/lean/encoder_choices.h"
+#include "gst-plugin/support/lean_encoder.h"
 
 namespace tidepool::pipeline::software {
 

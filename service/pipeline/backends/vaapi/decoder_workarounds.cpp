@@ -2,7 +2,7 @@
 #include <mutex>
 #include <optional>
 
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/support/va.h"
 #include "service/pipeline/backends/vaapi/workarounds.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/graph/workarounds.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/support/va.h"
 
 namespace tidepool::pipeline::vaapi {
 

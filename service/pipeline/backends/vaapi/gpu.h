@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "gst-plugin/pool/memory/va.h"
+#include "gst-plugin/support/va.h"
 #include "pool/backends/drm/render_node.h"
 #include "service/pipeline/backends/providers.h"
 #include "service/pipeline/backends/vaapi/va_driver.h"

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/vpl/encoder.h"
+#include "gst-plugin/support/vpl_encoder.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/backends/vaapi/vpl_memory.h"
@@ -12,8 +12,8 @@
 namespace tidepool::pipeline::vaapi {
 namespace {
 
-using gst::vpl::Settings;
-using Method = gst::vpl::RateControl;
+using gst::vpl::VplSettings;
+using Method = gst::vpl::VplRateControl;
 
 constexpr std::uint32_t default_async_depth = 4;
 
@@ -22,7 +22,7 @@ constexpr std::uint32_t probe_lookahead = 10;
 
 bool has_wide_quality_scale(Codec codec) { return codec == Codec::av1 || codec == Codec::vp9; }
 
-ElementSpec vpl_element(const VaGpu& gpu, const Settings& settings) {
+ElementSpec vpl_element(const VaGpu& gpu, const VplSettings& settings) {
   constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
   ElementSpec element{"vpl" + element_codec(name_of(static_cast<Codec>(settings.codec))) + "enc"};
   element.set("device-path", gpu.node.path)
@@ -45,8 +45,8 @@ ElementSpec vpl_element(const VaGpu& gpu, const Settings& settings) {
 /// The runtime chooses its defaults only when it starts, so a capability probe finds them. Settings that
 /// depend on the picture's size, or that would only make the probe larger, are reduced here and checked by
 /// `surfaces_needed`.
-Result<Settings> probe_defaults(const VaGpu& gpu, Settings settings, std::uint32_t bit_depth) {
-  Settings small = settings;
+Result<VplSettings> probe_defaults(const VaGpu& gpu, VplSettings settings, std::uint32_t bit_depth) {
+  VplSettings small = settings;
   small.bitrate_kbps = probe_kbps;
   small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * probe_kbps} : std::nullopt;
   small.async_depth = std::min(settings.async_depth, 2U);
@@ -68,11 +68,11 @@ Result<Settings> probe_defaults(const VaGpu& gpu, Settings settings, std::uint32
 /// EncTools looks ahead with the low-power HEVC encoder, which does not work with Debian's free driver. The
 /// HEVC and AV1 encoders then still hold their lookahead's frames, but make no use of them and report no
 /// error.
-Result<Settings> check_lookahead_encoder(const VaGpu& gpu, const Settings& settings) {
+Result<VplSettings> check_lookahead_encoder(const VaGpu& gpu, const VplSettings& settings) {
   if (!settings.uses_enc_tools()) {
     return settings;
   }
-  const Settings ahead{.codec = gst::vpl::Codec::hevc,
+  const VplSettings ahead{.codec = gst::vpl::VplCodec::hevc,
                        .rate_control = Method::cqp,
                        .target_usage = 7,
                        .b_frames = 0,
@@ -87,10 +87,10 @@ Result<Settings> check_lookahead_encoder(const VaGpu& gpu, const Settings& setti
 }
 
 /// The element's settings for each rate control that would honour `config`, best first.
-std::vector<Settings> element_settings(const EncoderConfig& config) {
+std::vector<VplSettings> element_settings(const EncoderConfig& config) {
   // The element ignores whichever of the bitrate and the quality its rate control does not use.
   const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{.kbps = 1});
-  Settings settings{.codec = static_cast<gst::vpl::Codec>(config.codec),
+  VplSettings settings{.codec = static_cast<gst::vpl::VplCodec>(config.codec),
                     .rate_control = bitrate.control == RateControl::cbr ? Method::cbr : Method::vbr,
                     .bitrate_kbps = bitrate.kbps,
                     .max_bitrate_kbps = bitrate.max_kbps,
@@ -105,7 +105,7 @@ std::vector<Settings> element_settings(const EncoderConfig& config) {
   if (config.bitrate) {
     return {settings};
   }
-  Settings constant_quantiser = settings;
+  VplSettings constant_quantiser = settings;
   constant_quantiser.rate_control = Method::cqp;
   if (has_wide_quality_scale(config.codec)) {
     // The CRF scale of AV1 and VP9 has 64 steps, and their quantiser has 256.
@@ -116,10 +116,10 @@ std::vector<Settings> element_settings(const EncoderConfig& config) {
   return {settings, constant_quantiser};
 }
 
-Result<Settings> first_working_settings(const VaGpu& gpu, const EncoderConfig& config) {
-  Result<Settings> found;
-  for (const Settings& settings : element_settings(config)) {
-    found = probe_defaults(gpu, settings, config.picture.bit_depth).and_then([&](const Settings& complete) {
+Result<VplSettings> first_working_settings(const VaGpu& gpu, const EncoderConfig& config) {
+  Result<VplSettings> found;
+  for (const VplSettings& settings : element_settings(config)) {
+    found = probe_defaults(gpu, settings, config.picture.bit_depth).and_then([&](const VplSettings& complete) {
       return check_lookahead_encoder(gpu, complete);
     });
     // Falling back to a constant quantiser cannot make a lookahead work.
@@ -197,8 +197,8 @@ Result<SurfaceEncoder> plan_vpl_encoder(const VaGpu& gpu, EncoderConfig config) 
   }
   const auto settings = first_working_settings(gpu, config);
   std::string runtime;
-  const auto surfaces = settings.and_then([&](const Settings& chosen) {
-    return gst::vpl::Session::open(gpu.display).and_then([&](const gst::vpl::Session& session) {
+  const auto surfaces = settings.and_then([&](const VplSettings& chosen) {
+    return gst::vpl::VplProbe::open(gpu.display).and_then([&](const gst::vpl::VplProbe& session) {
       runtime = session.runtime_path();
       return gst::vpl::surfaces_needed(session, chosen, video_info_of(config.picture));
     });

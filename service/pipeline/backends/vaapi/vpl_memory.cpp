@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gst-plugin/codecs/vpl/rate_buffer.h"
+#include "gst-plugin/support/vpl_encoder.h"
 #include "pool/backends/va/surface_size.h"
 
 namespace tidepool::pipeline::vaapi {
@@ -36,16 +36,16 @@ std::uint32_t pyramid_levels(std::uint32_t b_frames) {
   return levels;
 }
 
-EncoderBuffers h264_buffers(const Picture& picture, const gst::vpl::Settings& settings) {
-  using gst::vpl::RateControl;
+EncoderBuffers h264_buffers(const Picture& picture, const gst::vpl::VplSettings& settings) {
+  using gst::vpl::VplRateControl;
   const std::uint32_t depth = settings.runtime_depth();
   const std::uint32_t references = *settings.ref_frames;
   const Bytes pixels = padded_pixels(picture);
   const std::uint32_t tasks = std::min(depth, 2U);
-  const bool fixed = settings.rate_control == RateControl::cqp;
+  const bool fixed = settings.rate_control == VplRateControl::cqp;
   Bytes coded = pixels * (fixed ? 3 : 2);
-  if (settings.rate_control == RateControl::cbr ||
-      (settings.rate_control == RateControl::vbr &&
+  if (settings.rate_control == VplRateControl::cbr ||
+      (settings.rate_control == VplRateControl::vbr &&
        (!settings.uses_lookahead_methods() || settings.max_bitrate_kbps))) {
     coded = std::max(coded, gst::vpl::h264_rate_buffer(settings, video_info_of(picture)).size);
   }
@@ -63,35 +63,35 @@ EncoderBuffers h264_buffers(const Picture& picture, const gst::vpl::Settings& se
   return buffers;
 }
 
-EncoderBuffers codec_buffers(const Picture& picture, const gst::vpl::Settings& settings) {
-  using gst::vpl::Codec;
-  if (settings.codec == Codec::h264) {
+EncoderBuffers codec_buffers(const Picture& picture, const gst::vpl::VplSettings& settings) {
+  using gst::vpl::VplCodec;
+  if (settings.codec == VplCodec::h264) {
     return h264_buffers(picture, settings);
   }
   const std::uint32_t depth = settings.runtime_depth();
   const std::uint32_t references = *settings.ref_frames;
   const bool deep = picture.bit_depth > 8;
-  if (settings.codec == Codec::vp9) {
+  if (settings.codec == VplCodec::vp9) {
     return {references + depth, depth, vpl_coded_bytes(padded_pixels(picture) * (deep ? 6 : 3))};
   }
   // AV1 keeps the frames that it has encoded but not yet shown.
-  const bool hides_frames = settings.codec == Codec::av1 && settings.b_frames > 0U;
+  const bool hides_frames = settings.codec == VplCodec::av1 && settings.b_frames > 0U;
   const std::uint32_t tasks =
       depth + (hides_frames ? pyramid_levels(*settings.b_frames) + 2 : std::min(depth - 1, 1U));
-  const std::uint32_t spare = settings.codec == Codec::hevc && settings.lookahead > 0 ? tasks : 0;
+  const std::uint32_t spare = settings.codec == VplCodec::hevc && settings.lookahead > 0 ? tasks : 0;
   return {references + tasks + spare, tasks, vpl_coded_bytes(padded_pixels(picture) * (deep ? 23 : 20) / 10)};
 }
 
 /// The driver's own state for the codecs that only the vpl engine encodes, fitted to measurements. For AV1 it
 /// keeps a second copy of each reference.
 std::optional<Bytes> driver_state(const VaGpu& gpu, const Picture& picture,
-                                  const gst::vpl::Settings& settings) {
+                                  const gst::vpl::VplSettings& settings) {
   const Bytes pixels = padded_pixels(picture);
   const std::uint32_t pictures = *settings.ref_frames + 1;
-  if (settings.codec == gst::vpl::Codec::av1) {
+  if (settings.codec == gst::vpl::VplCodec::av1) {
     return mib(10) + pixels / 2 + (gpu.surfaces(picture).bytes + pixels * 8 / 5) * pictures;
   }
-  if (settings.codec == gst::vpl::Codec::vp9) {
+  if (settings.codec == gst::vpl::VplCodec::vp9) {
     return mib(6) + pixels * 11 / 2 + pixels * 3 / 2 * pictures;
   }
   return std::nullopt;
@@ -107,7 +107,7 @@ GstVideoInfo video_info_of(const Picture& picture) {
   return format;
 }
 
-EncoderBuffers vpl_buffers(const VaGpu& gpu, const Picture& picture, const gst::vpl::Settings& settings) {
+EncoderBuffers vpl_buffers(const VaGpu& gpu, const Picture& picture, const gst::vpl::VplSettings& settings) {
   EncoderBuffers buffers = codec_buffers(picture, settings);
   if (settings.uses_enc_tools()) {
     buffers.lookahead_bytes = enc_tools_bytes(gpu, picture);

@@ -7,7 +7,7 @@ extern "C" {
 #include <libavutil/dovi_meta.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "service/pipeline/libav/nal_units.h"
 
 namespace tidepool::pipeline {

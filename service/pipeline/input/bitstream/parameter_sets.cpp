@@ -8,12 +8,12 @@
 #include <gst/codecparsers/gsth264parser.h>
 #include <gst/codecparsers/gsth265parser.h>
 
-#include "gst-plugin/pool/needs/levels.h"
+#include "gst-plugin/support/decoder_needs.h"
 
 namespace tidepool::pipeline {
 namespace {
 
-using gst::most_pictures;
+using gst::max_dpb_pictures;
 
 // Parameter sets come before the picture data.
 constexpr std::size_t bytes_searched = 65536;
@@ -28,7 +28,7 @@ std::uint32_t pictures_of(const GstH264SPS& sps) {
                                     (sps.frame_mbs_only_flag != 0 ? 1 : 2);
   const auto pictures = has_reorder_depth(sps) ? sps.vui_parameters.max_dec_frame_buffering
                                                : gst::h264_pictures(sps.level_idc, macroblocks * 256);
-  return std::clamp(std::max(pictures, sps.num_ref_frames), 1U, most_pictures);
+  return std::clamp(std::max(pictures, sps.num_ref_frames), 1U, max_dpb_pictures);
 }
 
 std::optional<SequenceInfo> read_h264(const std::vector<guint8>& data) {
@@ -65,7 +65,7 @@ std::optional<SequenceInfo> read_hevc(const std::vector<guint8>& data) {
     } else if (unit.type == GST_H265_NAL_SPS &&
                gst_h265_parse_sps(parser.get(), &unit, &sps, TRUE) == GST_H265_PARSER_OK) {
       return SequenceInfo{
-          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, most_pictures),
+          std::min(sps.max_dec_pic_buffering_minus1[sps.max_sub_layers_minus1] + 1U, max_dpb_pictures),
           false,
           8U << std::min<unsigned>(sps.log2_min_luma_coding_block_size_minus3, 3),
           sps.vui_params.video_full_range_flag != 0,

@@ -15,7 +15,7 @@ class ByteReader {
  public:
   ByteReader(Source& source, std::stop_token stop) : source_(source), stop_(std::move(stop)) {}
 
-  [[nodiscard]] std::uint64_t size() const { return source_.size().count(); }
+  [[nodiscard]] std::uint64_t size() const { return source_.size().value_or(Bytes{}).count(); }
   /// The result is shorter than `count` at the end of the file.
   [[nodiscard]] std::string at(std::uint64_t offset, std::size_t count) const;
   /// Reads a big-endian number of `count` bytes.

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "service/pipeline/input/containers/container_header.h"
 #include "service/pipeline/input/containers/mp4_boxes.h"
 

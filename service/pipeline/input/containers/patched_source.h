@@ -11,7 +11,7 @@ class PatchedSource final : public Source {
  public:
   PatchedSource(Source& source, std::span<const BytePatch> patches) : source_(source), patches_(patches) {}
 
-  [[nodiscard]] Bytes size() const override { return source_.size(); }
+  [[nodiscard]] std::optional<Bytes> size() const override { return source_.size(); }
 
   [[nodiscard]] Result<std::size_t> read(Bytes offset, std::span<char> into,
                                          const std::stop_token& stop) override {

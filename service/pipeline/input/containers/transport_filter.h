@@ -17,7 +17,7 @@ class TransportFilter final : public Source {
   /// The source and `damage` must outlive it.
   TransportFilter(Source& source, DamageMap& damage) : source_(source), damage_(damage) {}
 
-  [[nodiscard]] Bytes size() const override { return source_.size(); }
+  [[nodiscard]] std::optional<Bytes> size() const override { return source_.size(); }
   [[nodiscard]] Result<std::size_t> read(Bytes offset, std::span<char> into,
                                          const std::stop_token& stop) override;
 

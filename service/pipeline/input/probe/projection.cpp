@@ -7,7 +7,7 @@ extern "C" {
 #include <libavutil/stereo3d.h>
 }
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -20,16 +20,16 @@ Bytes scaled_by(Bytes bytes, double factor) {
 
 }  // namespace
 
-Calibration::Calibration(Domain domain, std::string kind, Margins margins, std::span<const Holding> overheads)
+Calibration::Calibration(Domain domain, std::string kind, Margins margins, std::span<const StageOverhead> overheads)
     : domain_(std::move(domain)), kind_(std::move(kind)), margins_(margins) {
-  for (const Holding& held : overheads) {
+  for (const StageOverhead& held : overheads) {
     if (held.domain == domain_) {
       (held.follows_data ? allowed_ : modelled_) += held.bytes;
     }
   }
 }
 
-Basis Calibration::apply(const MeasurementStore& store, std::vector<Holding>& overheads) {
+Basis Calibration::apply(const MeasurementStore& store, std::vector<StageOverhead>& overheads) {
   if (modelled_.overflowed()) {
     return Basis::estimated;
   }
@@ -44,7 +44,7 @@ Basis Calibration::apply(const MeasurementStore& store, std::vector<Holding>& ov
     overheads.push_back(
         {domain_, "models", measured ? reason::measured : reason::margin, scaled_by(modelled_, factor - 1)});
   }
-  for (Holding& held : overheads) {
+  for (StageOverhead& held : overheads) {
     if (factor < 1 && held.domain == domain_ && !held.follows_data) {
       held.bytes = scaled_by(held.bytes, factor);
     }

@@ -6,11 +6,11 @@
 
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/backends/engine.h"
+#include "service/pipeline/backends/video_chain.h"
 #include "service/pipeline/plan/measurements/store.h"
 
 // Corrects the memory models of codecs and drivers by what earlier jobs of the same kind were observed to
-// use. docs/sizing.md has the rules.
+// use. docs/internals/memory.md has the rules.
 namespace tidepool::pipeline {
 
 /// What one job was observed to use in one domain. The host's figures leave out an integrated GPU's memory.
@@ -31,12 +31,12 @@ struct Observation {
 class Calibration {
  public:
   /// `kind` is the key under which the measurement is stored.
-  Calibration(Domain domain, std::string kind, Margins margins, std::span<const Holding> overheads);
+  Calibration(Domain domain, std::string kind, Margins margins, std::span<const StageOverhead> overheads);
 
   [[nodiscard]] const Domain& domain() const { return domain_; }
 
   /// Scales the modelled overheads by the stored measurement, or adds the safety margin if there is none.
-  Basis apply(const MeasurementStore& store, std::vector<Holding>& overheads);
+  Basis apply(const MeasurementStore& store, std::vector<StageOverhead>& overheads);
   /// The first representative observation replaces the estimate. Later observations raise the measurement at
   /// once, and lower it slowly.
   void record(const MeasurementStore& store, const Observation& observation) const;

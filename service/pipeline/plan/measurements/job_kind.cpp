@@ -36,7 +36,7 @@ std::string describe_libraries() {
     const std::string name = path.filename();
     if (std::ranges::any_of(allocating_libraries,
                             [&](std::string_view start) { return name.starts_with(start); })) {
-      builds.insert(build_of_library(path));
+      builds.insert(library_fingerprint(path));
     }
   }
   return fmt::format("{}", fmt::join(builds, ", "));
@@ -76,7 +76,7 @@ std::string kind_of_detail(const MediaInfo& input) {
   const VideoTrack& video = *input.video;
   const Fraction rate = video.frame_rate.value_or(default_frame_rate);
   const InputDetails& details = details_of(input);
-  const double frames = details.most_frames ? *details.most_frames
+  const double frames = details.max_frames ? *details.max_frames
                                             : in_seconds(details.content) * rate.numerator / rate.denominator;
   const double bits =
       8.0 * static_cast<double>(input.size.count()) / (1 + frames * video.width * video.height);
@@ -90,7 +90,7 @@ std::string kind_of_audio(const AudioTrack& source, const EffectiveAudio& audio)
 
 }  // namespace
 
-std::string job_kind(const JobPlan& plan, std::span<const Holding> overheads, const std::string& driver,
+std::string job_kind(const JobPlan& plan, std::span<const StageOverhead> overheads, const std::string& driver,
                      const Domain& domain) {
   static const std::string libraries = describe_libraries();
   std::string kind =
@@ -100,7 +100,7 @@ std::string job_kind(const JobPlan& plan, std::span<const Holding> overheads, co
     kind += kind_of_source(*plan.input.video);
   }
   if (std::ranges::any_of(overheads,
-                          [](const Holding& held) { return held.stage.starts_with("leanav1enc"); })) {
+                          [](const StageOverhead& held) { return held.stage.starts_with("leanav1enc"); })) {
     kind += kind_of_detail(plan.input);
   }
   for (const EffectiveOutput& output : plan.effective.outputs) {
@@ -113,7 +113,7 @@ std::string job_kind(const JobPlan& plan, std::span<const Holding> overheads, co
     }
   }
   // The overheads tell which stages the job has, and whether its input has unusually large frames.
-  for (const Holding& held : overheads) {
+  for (const StageOverhead& held : overheads) {
     if (held.domain == domain) {
       kind += fmt::format("{} {} {}\n", held.stage, held.reason, held.frames);
     }

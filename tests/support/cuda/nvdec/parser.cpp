@@ -5,7 +5,7 @@
 #include <deque>
 #include <vector>
 
-#include "gst-plugin/codecs/lean/ffmpeg_versions.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "tests/support/cuda/nvdec/handles.h"
 
 namespace tidepool::test {
