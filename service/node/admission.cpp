@@ -33,7 +33,8 @@ Admission::Admission(std::vector<Contender> tasks, Capacity capacity)
 
   std::vector<std::size_t> order(tasks_.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t index) { return tasks_[index].priority; });
+  std::ranges::sort(
+      order, {}, [&](std::size_t index) { return std::pair{-std::int64_t{tasks_[index].priority}, index}; });
   Demand running_behind = running_;
   for (const std::size_t index : order) {
     const Contender& task = tasks_[index];

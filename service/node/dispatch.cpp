@@ -67,15 +67,15 @@ std::vector<Scheduler::Entrant> Scheduler::held_entrants(Capacity& capacity) {
   std::vector<Entrant> entrants;
   for (HeldTask& held : held_) {
     Contender contender{.priority = held.task.priority, .running = true, .job_id = held.lease.task.job_id};
-    if (held.phase == Phase::running) {
+    if (held.phase == TaskPhase::running) {
       contender.floor = held.shown()->status.memory.floor();
-    } else if (held.phase == Phase::planning && held.admitted) {
+    } else if (held.phase == TaskPhase::planning && held.admitted) {
       contender.floor = *held.admitted;
       capacity.held = capacity.held + contender.floor;
-    } else if (held.phase == Phase::ready) {
+    } else if (held.phase == TaskPhase::ready) {
       // It has had its turn in line, so only its new floor is in question.
       contender = {held.plan->memory.floor(), INT32_MAX, false, 0, contender.job_id};
-    } else if (held.phase == Phase::planning) {
+    } else if (held.phase == TaskPhase::planning) {
       // It keeps its place in line while it is fitted again.
       contender = {held.task.need.demand(), held.task.priority, false, 0, contender.job_id};
     } else {
@@ -93,7 +93,7 @@ bool Scheduler::may_claim() const {
   }
   // Planning one task at a time spreads tasks over the nodes. A server may be slow, so no task waits for one.
   const auto plans_local_files = [](const HeldTask& held) {
-    return held.phase == Phase::planning && !held.reads_urls;
+    return held.phase == TaskPhase::planning && !held.reads_urls;
   };
   const Membership member = membership();
   return !shared_ || (member.engines && !member.drained && std::ranges::none_of(held_, plans_local_files));
@@ -125,9 +125,9 @@ bool Scheduler::carry_out(const std::vector<Entrant>& entrants, const Capacity& 
     const Entrant& entrant = entrants[verdicts[i].task];
     const Demand& floor = entrant.contender.floor;
     const bool admitted = !verdicts[i].wait;
-    const bool is_ready = entrant.held != nullptr && entrant.held->phase == Phase::ready;
+    const bool is_ready = entrant.held != nullptr && entrant.held->phase == TaskPhase::ready;
     if (is_ready && !admitted) {
-      entrant.held->phase = Phase::ended;
+      entrant.held->phase = TaskPhase::ended;
       return true;
     }
     WaitCause& cause = decisions.causes[entrant.id.job_id] = {verdicts[i], not_started};
@@ -240,7 +240,7 @@ HeldTask* Scheduler::claim(const std::vector<TaskId>& choices) {
 void Scheduler::plan(HeldTask& held) {
   held.assessor = report().assessor;
   held.reads_urls = pipeline::has_addresses(held.record.request);
-  launch(held, Phase::planning, [this, &held] { supervisor_.plan(held); });
+  launch(held, TaskPhase::planning, [this, &held] { supervisor_.plan(held); });
 }
 
 void Scheduler::start(HeldTask& held, Reservation reservation) {
@@ -251,7 +251,7 @@ void Scheduler::start(HeldTask& held, Reservation reservation) {
       supervisor_.run(held);
     }
   };
-  if (!launch(held, Phase::running, run)) {
+  if (!launch(held, TaskPhase::running, run)) {
     return;
   }
   Record started = held.record;
@@ -293,7 +293,7 @@ void Scheduler::note_if_stale(const TaskId& id, const Record& record, std::uint3
 }
 
 void Scheduler::refit_next() {
-  while (!stale_plans_.empty() && is_healthy() && !is_in(Phase::planning) &&
+  while (!stale_plans_.empty() && is_healthy() && !is_in(TaskPhase::planning) &&
          clock_.now() >= planning_resumes_) {
     // A task near the front of the line goes first, since it may be able to start.
     const std::vector<const Task*> free = window_.tasks();

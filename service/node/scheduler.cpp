@@ -89,7 +89,7 @@ bool Scheduler::cancel(const std::string& job_id) {
   return found;
 }
 
-void Scheduler::store_cancel_later(Record cancelled) {
+void Scheduler::store_cancel_later(const Record& cancelled) {
   const std::scoped_lock lock{mutex_};
   unstored_cancels_[cancelled.id] = cancelled;
 }
@@ -307,7 +307,7 @@ void Scheduler::retry_writes() {
 
 bool Scheduler::take_over() {
   // A node that is cut off might take over its own tasks, and one without its media root could not clean up.
-  if (!may_find_expired_leases_ || !is_healthy() || is_in(Phase::recovering)) {
+  if (!may_find_expired_leases_ || !is_healthy() || is_in(TaskPhase::recovering)) {
     return false;
   }
   Result<std::optional<ClaimedTask>> found =
@@ -322,7 +322,7 @@ bool Scheduler::take_over() {
   }
   HeldTask& held = hold(std::move(**found));
   if (held.record.state == State::running &&
-      !launch(held, Phase::recovering, [this, &held] { supervisor_.recover(held); })) {
+      !launch(held, TaskPhase::recovering, [this, &held] { supervisor_.recover(held); })) {
     supervisor_.recover(held);
   }
   return true;
@@ -333,7 +333,7 @@ void Scheduler::collect() {
   const bool draining = context_.health.error(NodeHealth::draining).has_value();
   for (auto next = held_.begin(); next != held_.end();) {
     const auto held = next++;
-    if (context_.planner.is_closing() || (draining && held->phase == Phase::planning)) {
+    if (context_.planner.is_closing() || (draining && held->phase == TaskPhase::planning)) {
       held->stop.request_stop();
     }
     if (held->busy) {
@@ -341,16 +341,16 @@ void Scheduler::collect() {
     }
     if (held->thread.valid()) {
       held->thread.get();
-      held->phase =
-          held->phase == Phase::planning && held->plan && held->admitted ? Phase::ready : Phase::ended;
+      held->phase = held->phase == TaskPhase::planning && held->plan && held->admitted ? TaskPhase::ready
+                                                                                       : TaskPhase::ended;
       held->start_deadline = clock_.now() + start_timeout;
     }
-    if (held->phase == Phase::ready &&
+    if (held->phase == TaskPhase::ready &&
         (!may_start || held->stop.stop_requested() || clock_.now() > held->start_deadline)) {
-      held->phase = Phase::ended;
+      held->phase = TaskPhase::ended;
       held->wants_pause = !held->stop.stop_requested();
     }
-    if (held->phase == Phase::ended && !held->unstored && release(*held)) {
+    if (held->phase == TaskPhase::ended && !held->unstored && release(*held)) {
       std::list<HeldTask> released;
       const std::scoped_lock lock{mutex_};
       released.splice(released.end(), held_, held);
@@ -399,7 +399,7 @@ HeldTask& Scheduler::hold(ClaimedTask claimed) {
   return held_.emplace_back(std::move(claimed));
 }
 
-bool Scheduler::launch(HeldTask& held, Phase phase, std::function<void()> work) {
+bool Scheduler::launch(HeldTask& held, TaskPhase phase, std::function<void()> work) {
   held.busy = true;
   try {
     held.thread = std::async(std::launch::async, [this, &held, work = std::move(work)] {
@@ -411,7 +411,7 @@ bool Scheduler::launch(HeldTask& held, Phase phase, std::function<void()> work) 
     short_of_threads_ = false;
   } catch (const std::system_error& error) {
     held.busy = false;
-    held.phase = Phase::ended;
+    held.phase = TaskPhase::ended;
     held.wants_pause = true;
     if (!std::exchange(short_of_threads_, true)) {
       options_.on_fault(
@@ -426,7 +426,9 @@ bool Scheduler::holds(const TaskId& id) const {
   return std::ranges::any_of(held_, [&](const HeldTask& held) { return held.lease.task == id; });
 }
 
-bool Scheduler::is_in(Phase phase) const { return std::ranges::count(held_, phase, &HeldTask::phase) > 0; }
+bool Scheduler::is_in(TaskPhase phase) const {
+  return std::ranges::count(held_, phase, &HeldTask::phase) > 0;
+}
 
 bool Scheduler::is_healthy() const {
   return !context_.health.obstacle() && (!shared_ || clock_.now() < membership().valid_until);

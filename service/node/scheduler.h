@@ -9,7 +9,8 @@
 
 namespace tidepool::jobs {
 
-/// Claims tasks from the queue as `Admission` allows, reserves their floors, and has a `Supervisor` run them.
+/// Claims tasks from the queue as `Admission` allows, reserves their floors, and has a `TaskSupervisor` run
+/// them.
 ///
 /// One thread does all of that in repeated passes, and is the only one that claims or releases a lease. Other
 /// threads leave requests for it and read what it publishes. So `mutex_` guards only that exchange, and is
@@ -36,7 +37,7 @@ class Scheduler {
   /// Stops the job if this node holds it, and returns whether it does.
   bool cancel(const std::string& job_id);
   /// Shows a job as cancelled although the store has failed, and stores that when it can.
-  void store_cancel_later(Record cancelled);
+  void store_cancel_later(const Record& cancelled);
 
   /// Starts no more tasks, and waits for the running ones. After `timeout` it calls `close`.
   void drain(std::chrono::milliseconds timeout);
@@ -58,8 +59,6 @@ class Scheduler {
   [[nodiscard]] WaitCause wait_cause(const Contender& task) const;
 
  private:
-  using Phase = HeldTask::Phase;
-
   /// A contender, and where it comes from.
   struct Entrant {
     TaskId id;
@@ -103,9 +102,9 @@ class Scheduler {
   [[nodiscard]] bool release(HeldTask& held);
   HeldTask& hold(ClaimedTask claimed);
   /// Returns false if no thread can be started.
-  bool launch(HeldTask& held, Phase phase, std::function<void()> work);
+  bool launch(HeldTask& held, TaskPhase phase, std::function<void()> work);
   [[nodiscard]] bool holds(const TaskId& id) const;
-  [[nodiscard]] bool is_in(Phase phase) const;
+  [[nodiscard]] bool is_in(TaskPhase phase) const;
   /// Whether no obstacle applies, and the node's leases were renewed a moment ago.
   [[nodiscard]] bool is_healthy() const;
   [[nodiscard]] Membership membership() const;
@@ -138,7 +137,7 @@ class Scheduler {
   const NodeOptions& options_;
   const NodeClock& clock_;
   const bool shared_;
-  const Supervisor supervisor_;
+  const TaskSupervisor supervisor_;
   /// Distinguishes this process's assessments from those of an earlier one, whose settings may have differed.
   const Time started_at_;
 

@@ -26,7 +26,7 @@ Job as_admitted(const Record& record) {
 
 }  // namespace
 
-void Supervisor::plan(HeldTask& held) const {
+void TaskSupervisor::plan(HeldTask& held) const {
   Record& record = held.record;
   const bool shared = context_.queue.is_shared();
   if (const Result<> allowed = shared ? context_.planner.check(record.request) : Result<>{}; !allowed) {
@@ -65,13 +65,13 @@ void Supervisor::plan(HeldTask& held) const {
   }
 }
 
-void Supervisor::after_failed_refit(HeldTask& held, Error error) const {
+void TaskSupervisor::after_failed_refit(HeldTask& held, Error error) const {
   if (++held.failed_plans >= context_.options.max_crashes) {
     held.record.finish(fail(std::move(error)));
   }
 }
 
-void Supervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const {
+void TaskSupervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const {
   const bool is_transient = error.retryable || error.is(errc::internal) || error.is(errc::probe_failed);
   if (cluster::needs_other_hardware(error) || error.is(errc::budget_too_small) ||
       (!is_transient && other_nodes(held.task).another_node_may_accept)) {
@@ -91,7 +91,7 @@ void Supervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const
   }
 }
 
-Supervisor::OtherNodes Supervisor::other_nodes(const Task& task) const {
+TaskSupervisor::OtherNodes TaskSupervisor::other_nodes(const Task& task) const {
   const Result<cluster::Peers> peers = context_.roster.read();
   if (!peers) {
     return {true, true};
@@ -107,7 +107,7 @@ Supervisor::OtherNodes Supervisor::other_nodes(const Task& task) const {
   return others;
 }
 
-void Supervisor::run(HeldTask& held) const {
+void TaskSupervisor::run(HeldTask& held) const {
   Status& status = held.record.status;
   const Demand reserved = status.memory.floor();
   Result<> outcome = attempt(held);
@@ -138,7 +138,7 @@ void Supervisor::run(HeldTask& held) const {
   after_failed_run(held, error, outgrew, limits);
 }
 
-Result<> Supervisor::attempt(HeldTask& held) const {
+Result<> TaskSupervisor::attempt(HeldTask& held) const {
   Record& record = held.record;
   if (record.publication) {
     // This is the receipt of an earlier run, whose files could not be checked at the time.
@@ -163,7 +163,7 @@ Result<> Supervisor::attempt(HeldTask& held) const {
   return clean_up(record, is_urgent ? Haste::hurried : Haste::patient).value_or(false) ? Result<>{} : outcome;
 }
 
-Result<> Supervisor::store_receipt(HeldTask& held, const Publication& publication) const {
+Result<> TaskSupervisor::store_receipt(HeldTask& held, const Publication& publication) const {
   Record& record = held.record;
   while (!held.cancelled) {
     record.publication = {record.status, publication.receipt, record.attempts};
@@ -185,7 +185,7 @@ Result<> Supervisor::store_receipt(HeldTask& held, const Publication& publicatio
   return fail(cancelled());
 }
 
-Result<bool> Supervisor::clean_up(Record& record, Haste haste) const {
+Result<bool> TaskSupervisor::clean_up(Record& record, Haste haste) const {
   const std::string receipt = record.publication ? record.publication->receipt : "";
   const RunId run{record.id, record.publication ? record.publication->attempt : record.attempts};
   // Once a run has begun to publish, the answer is worth waiting for.
@@ -200,7 +200,7 @@ Result<bool> Supervisor::clean_up(Record& record, Haste haste) const {
       });
 }
 
-Error Supervisor::fit_to_stream(HeldTask& held, Error error, const Limits& limits) const {
+Error TaskSupervisor::fit_to_stream(HeldTask& held, Error error, const Limits& limits) const {
   Record& record = held.record;
   Result<Status> lower = context_.planner.refit(
       record.request, {limits, record.status.memory.unplanned_growth()}, held.stop.get_token());
@@ -215,8 +215,8 @@ Error Supervisor::fit_to_stream(HeldTask& held, Error error, const Limits& limit
   return error;
 }
 
-void Supervisor::after_failed_run(HeldTask& held, const Error& error, bool outgrew,
-                                  const Limits& limits) const {
+void TaskSupervisor::after_failed_run(HeldTask& held, const Error& error, bool outgrew,
+                                      const Limits& limits) const {
   Record& record = held.record;
   const Memory& memory = record.status.memory;
   const bool fits = memory.fits(limits);
@@ -244,7 +244,7 @@ void Supervisor::after_failed_run(HeldTask& held, const Error& error, bool outgr
   }
 }
 
-void Supervisor::count_crash(Record& record, Error crash) const {
+void TaskSupervisor::count_crash(Record& record, Error crash) const {
   if (++record.crashes < context_.options.max_crashes) {
     record.requeue(std::move(crash));
   } else {
@@ -253,7 +253,7 @@ void Supervisor::count_crash(Record& record, Error crash) const {
   }
 }
 
-void Supervisor::recover(HeldTask& held) const {
+void TaskSupervisor::recover(HeldTask& held) const {
   Record& record = held.record;
   const auto what_happened = [&](std::string_view node) {
     return record.node.empty() ? "the service died" : fmt::format("{} died or was cut off", node);

@@ -8,18 +8,18 @@
 
 namespace tidepool::jobs {
 
+enum class TaskPhase {
+  planning,
+  /// It is planned for this machine, and waits for its reservation.
+  ready,
+  running,
+  recovering,
+  /// Its lease is to be released.
+  ended,
+};
+
 /// A task that this node has leased.
 struct HeldTask {
-  enum class Phase {
-    planning,
-    /// It is planned for this machine, and waits for its reservation.
-    ready,
-    running,
-    recovering,
-    /// Its lease is to be released.
-    ended,
-  };
-
   explicit HeldTask(ClaimedTask claimed)
       : lease(claimed.task.lease), task(std::move(claimed.task)), record(std::move(claimed.record)) {}
 
@@ -59,7 +59,7 @@ struct HeldTask {
   bool wants_pause = false;
 
   /// These belong to the scheduler's thread.
-  Phase phase = Phase::ended;
+  TaskPhase phase = TaskPhase::ended;
   /// Set if the task was admitted, to the floor that it was admitted with.
   std::optional<Demand> admitted;
   bool reads_urls = false;
@@ -84,9 +84,9 @@ struct NodeContext {
 
 /// Does the slow work on a held task, and decides what the outcome means for its job. Each call runs on the
 /// task's own thread, and leaves the task's record as the scheduler should store it.
-class Supervisor {
+class TaskSupervisor {
  public:
-  explicit Supervisor(const NodeContext& context) : context_(context) {}
+  explicit TaskSupervisor(const NodeContext& context) : context_(context) {}
 
   /// Plans the task for this machine. Sets `plan` if that succeeds.
   void plan(HeldTask& held) const;
