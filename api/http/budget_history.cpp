@@ -70,7 +70,7 @@ json::array domains_json(const BudgetSnapshot& budget, const BudgetHistory::Obse
 void add_sample(BudgetHistory& history, const jobs::JobService& service) {
   history.add(jobs::now(), service.budget(), [&](const std::string& holder) {
     const std::string prefix = jobs::holder_name("");
-    return holder.starts_with(prefix) ? service.board().observed(holder.substr(prefix.size())) : Demand{};
+    return holder.starts_with(prefix) ? service.view().observed(holder.substr(prefix.size())) : Demand{};
   });
 }
 

@@ -143,7 +143,7 @@ class JobEventStream final : public ResponseStream {
 }  // namespace
 
 Result<Response> stream_events(const RouteCall& call) {
-  const jobs::JobView& view = call.context.service.board();
+  const jobs::JobView& view = call.context.service.view();
   return read_filter(call).and_then([&](const EventFilter& filter) {
     return view.last_event_id().map([&](std::int64_t last) {
       std::string opening = "retry: 1000\n\n";

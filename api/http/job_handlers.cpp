@@ -82,7 +82,7 @@ Result<jobs::Accepted> accept(const RouteCall& call, const json::value& body) {
   if (const std::optional<std::string> header = call.request.header("Idempotency-Key")) {
     Result<std::optional<jobs::Record>> earlier =
         jobs::Idempotency::of(*header, body).and_then([&](jobs::Idempotency given) {
-          return service.board().recall(key.emplace(std::move(given)));
+          return service.view().recall(key.emplace(std::move(given)));
         });
     if (!earlier) {
       return fail(earlier.error());
@@ -127,12 +127,12 @@ Result<Response> list_jobs(const RouteCall& call) {
       return fail(added.error());
     }
   }
-  return call.context.service.board().list(query).map(
+  return call.context.service.view().list(query).map(
       [](const jobs::Page& page) { return json_text(page_text(page)); });
 }
 
 Result<Response> get_job(const RouteCall& call) {
-  return call.context.service.board().get(call.path_parameter).map([](const jobs::Record& record) {
+  return call.context.service.view().get(call.path_parameter).map([](const jobs::Record& record) {
     return json_reply(to_json(record));
   });
 }

@@ -61,7 +61,7 @@ Result<Response> get_health(const RouteCall& /*call*/) {
 }
 
 Result<Response> get_readiness(const RouteCall& call) {
-  if (const std::optional<Error> obstacle = call.context.service.board().obstacle()) {
+  if (const std::optional<Error> obstacle = call.context.service.view().obstacle()) {
     return fail(*obstacle);
   }
   return json_reply(json::object{{"status", "ready"}});
@@ -70,7 +70,7 @@ Result<Response> get_readiness(const RouteCall& call) {
 Result<Response> get_metrics(const RouteCall& call) {
   const jobs::JobService& service = call.context.service;
   return Response{200, "text/plain; version=0.0.4; charset=utf-8",
-                  call.context.metrics.text(service.budget(), service.board().census())};
+                  call.context.metrics.text(service.budget(), service.view().summary())};
 }
 
 Result<Response> get_openapi(const RouteCall& /*call*/) {

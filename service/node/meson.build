@@ -15,7 +15,7 @@ node_dep = declare_dependency(
     'supervisor.cpp',
     'view.cpp',
     'wait_reason.cpp',
-    dependencies: queue_dep,
+    dependencies: [queue_dep, gpu_vendors_dep],
   ),
-  dependencies: queue_dep,
+  dependencies: [queue_dep, gpu_vendors_dep],
 )

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "service/pipeline/backends/gpu_vendor.h"
 #include "service/queue/errors.h"
 #include "service/wire/conversions.h"
 
@@ -83,14 +84,8 @@ bool NodeReport::has_all(const std::vector<Engine>& others) const {
 std::vector<Engine> engines_for(const std::vector<Device>& devices) {
   std::set<Engine> found;
   for (const Device& device : devices) {
-    if (!device.problem.empty()) {
-      continue;
-    }
-    if (!device.path.starts_with('/') && !device.decoders.empty()) {
-      found.insert(Engine::nvidia);
-    }
-    for (const Device::Encoder& encoder : device.encoders) {
-      found.insert(encoder.engine);
+    if (device.problem.empty()) {
+      std::ranges::copy(pipeline::engines_on(device), std::inserter(found, found.end()));
     }
   }
   std::vector<Engine> engines{Engine::software};

@@ -42,7 +42,7 @@ Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCo
 
 template <class Ask>
 auto Planner::probe(const Job& job, const std::stop_token& stop, const Ask& ask) {
-  const Demand clients{Domain::host(), pipeline::has_urls(job) ? cost_.host_for_addresses : Bytes{}};
+  const Demand clients{Domain::host(), pipeline::has_urls(job) ? cost_.host_for_urls : Bytes{}};
   const Demand usual = cost_.demand(job.engine != Engine::software) + clients;
   // The memory that GPU drivers and network clients add to a probe is not available for reading the input.
   const Bytes added = usual[Domain::host()] - cost_.host;
@@ -92,7 +92,7 @@ Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
 Result<Status> Planner::refit(const Job& job, const Refit& how, const std::stop_token& stop) {
   return probe(job, stop, [&](Bytes room) { return workers_.refit(job, how, stop, room); })
       .map([&](Status status) {
-        status.memory.add(how.rise);
+        status.memory.add(how.growth);
         return status;
       });
 }

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "pool/backends/cuda/inventory.h"
-#include "pool/backends/drm/render_node.h"
-#include "pool/backends/nvdec/capability_probe.h"
+#include "service/pipeline/backends/gpu_vendor.h"
 #include "service/pipeline/probe_limit.h"
 
 namespace tidepool::jobs {
@@ -12,20 +10,6 @@ namespace {
 
 /// Running pools return their loans in much less time than this.
 constexpr std::chrono::seconds recall_wait{1};
-
-/// What loading NVIDIA's driver takes of each GPU.
-constexpr Bytes nvidia_driver_bytes = mib(4);
-
-Demand nvidia_demand(const std::vector<Domain>& gpus) {
-  Demand sum;
-  Bytes host;
-  for (const Domain& gpu : gpus) {
-    const bool surveyed = nvdec::has_cached_probe(gpu.name());
-    sum = sum + Demand{gpu, surveyed ? nvidia_driver_bytes : nvdec::probe_context_bytes};
-    host = std::max(host, nvdec::driver_host_bytes + (surveyed ? Bytes{} : nvdec::context_host_bytes));
-  }
-  return sum + Demand{Domain::host(), host};
-}
 
 /// As much of `demand` as the limits allow beside `held`.
 Demand part_that_fits(const Demand& demand, const Limits& limits, const Demand& held) {
@@ -39,34 +23,15 @@ Demand part_that_fits(const Demand& demand, const Limits& limits, const Demand& 
 }  // namespace
 
 ProbeCost ProbeCost::here() {
-  ProbeCost cost{.host = pipeline::probe_process_bytes + pipeline::usual_probe_room,
-                 .host_for_gpus = mib(48),
-                 .device = mib(72),
-                 .host_for_addresses = mib(14)};
-  for (const drm::RenderNode& node : drm::render_nodes()) {
-    cost.gpus.push_back(drm::domain_of(node.path));
-  }
-  for (const cuda::NvidiaGpu& gpu : cuda::installed_gpus()) {
-    cost.nvidia_gpus.push_back(gpu.domain());
-  }
-  return cost;
-}
-
-std::vector<Domain> ProbeCost::all_gpus() const {
-  std::vector<Domain> all = gpus;
-  all.insert(all.end(), nvidia_gpus.begin(), nvidia_gpus.end());
-  return all;
+  return {.host = pipeline::probe_process_bytes + pipeline::usual_probe_room,
+          .device = pipeline::encoder_probe_device_bytes,
+          .gpus = pipeline::installed_gpu_domains(),
+          .for_gpus = pipeline::gpu_probe_demand,
+          .host_for_urls = mib(14)};
 }
 
 Demand ProbeCost::demand(bool tries_gpus) const {
-  Demand sum{Domain::host(), host};
-  if (tries_gpus && !gpus.empty()) {
-    sum = sum + Demand{Domain::host(), host_for_gpus};
-    for (const Domain& gpu : gpus) {
-      sum = sum + Demand{gpu, device};
-    }
-  }
-  return tries_gpus ? sum + nvidia_demand(nvidia_gpus) : sum;
+  return Demand{Domain::host(), host} + (tries_gpus && for_gpus ? for_gpus() : Demand{});
 }
 
 ProbeGate::Pass::~Pass() {

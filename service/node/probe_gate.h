@@ -12,20 +12,18 @@ namespace tidepool::jobs {
 struct ProbeCost {
   /// The process with its parsers loaded, plus the usual room for reading the input.
   Bytes host;
-  /// What trying GPUs adds: on the host for the driver and the trial's process, and on each GPU.
-  Bytes host_for_gpus;
+  /// What probing an encoder takes on one GPU.
   Bytes device;
   std::vector<Domain> gpus;
-  /// A probe makes a context on one of these only until that GPU's capabilities are cached.
-  std::vector<Domain> nvidia_gpus;
+  /// What probing all the GPUs adds now. It falls once their capabilities are cached.
+  std::function<Demand()> for_gpus;
   /// What a job with a URL adds: the clients and their buffers.
-  Bytes host_for_addresses;
+  Bytes host_for_urls;
 
   /// The measured figures, with this machine's GPUs. It loads no driver.
   [[nodiscard]] static ProbeCost here();
 
-  [[nodiscard]] bool has_gpus() const { return !gpus.empty() || !nvidia_gpus.empty(); }
-  [[nodiscard]] std::vector<Domain> all_gpus() const;
+  [[nodiscard]] bool has_gpus() const { return !gpus.empty(); }
   [[nodiscard]] Demand demand(bool tries_gpus) const;
 };
 

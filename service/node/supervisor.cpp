@@ -11,7 +11,7 @@ constexpr std::chrono::milliseconds receipt_retry_interval{500};
 /// fitted.
 Job as_admitted(const Record& record) {
   Job job = record.request;
-  job.fit = false;
+  job.fit = job.fit && record.reruns < max_reruns;
   if (const std::optional<Domain>& gpu = record.status.memory.gpu) {
     job.device = gpu->name();
   }
@@ -26,7 +26,7 @@ Job as_admitted(const Record& record) {
 
 }  // namespace
 
-void Supervisor::plan(HeldTask& held) const {
+void TaskSupervisor::plan(HeldTask& held) const {
   Record& record = held.record;
   const bool shared = context_.queue.is_shared();
   if (const Result<> allowed = shared ? context_.planner.check(record.request) : Result<>{}; !allowed) {
@@ -65,13 +65,13 @@ void Supervisor::plan(HeldTask& held) const {
   }
 }
 
-void Supervisor::after_failed_refit(HeldTask& held, Error error) const {
+void TaskSupervisor::after_failed_refit(HeldTask& held, Error error) const {
   if (++held.failed_plans >= context_.options.max_crashes) {
     held.record.finish(fail(std::move(error)));
   }
 }
 
-void Supervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const {
+void TaskSupervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const {
   const bool is_transient = error.retryable || error.is(errc::internal) || error.is(errc::probe_failed);
   if (cluster::needs_other_hardware(error) || error.is(errc::budget_too_small) ||
       (!is_transient && other_nodes(held.task).another_node_may_accept)) {
@@ -91,7 +91,7 @@ void Supervisor::after_failed_plan_in_cluster(HeldTask& held, Error error) const
   }
 }
 
-Supervisor::OtherNodes Supervisor::other_nodes(const Task& task) const {
+TaskSupervisor::OtherNodes TaskSupervisor::other_nodes(const Task& task) const {
   const Result<cluster::Peers> peers = context_.roster.read();
   if (!peers) {
     return {true, true};
@@ -107,7 +107,7 @@ Supervisor::OtherNodes Supervisor::other_nodes(const Task& task) const {
   return others;
 }
 
-void Supervisor::run(HeldTask& held) const {
+void TaskSupervisor::run(HeldTask& held) const {
   Status& status = held.record.status;
   const Demand reserved = status.memory.floor();
   Result<> outcome = attempt(held);
@@ -125,20 +125,14 @@ void Supervisor::run(HeldTask& held) const {
     held.record.finish(outcome);
     return;
   }
-  Error error = outcome.error();
-  const Limits limits = context_.budget.limits();
-  if (error.shortfall) {
+  const Error& error = outcome.error();
+  if (error.shortfall && !held.was_refitted) {
     status.memory.grow(*error.shortfall);
   }
-  const bool outgrew = status.memory.floor() != reserved;
-  if (error.shortfall && outgrew && held.record.request.fit && !status.memory.fits(limits) &&
-      held.record.reruns < max_reruns) {
-    error = fit_to_stream(held, std::move(error), limits);
-  }
-  after_failed_run(held, error, outgrew, limits);
+  after_failed_run(held, error, held.was_refitted || status.memory.floor() != reserved);
 }
 
-Result<> Supervisor::attempt(HeldTask& held) const {
+Result<> TaskSupervisor::attempt(HeldTask& held) const {
   Record& record = held.record;
   if (record.publication) {
     // This is the receipt of an earlier run, whose files could not be checked at the time.
@@ -146,14 +140,22 @@ Result<> Supervisor::attempt(HeldTask& held) const {
       return published.map([](bool /*published*/) {});
     }
   }
-  const Grant grant{held.reservation->ticket(), holder_name(record.id), {record.id, record.attempts}};
-  const Result<> outcome = context_.workers.run(
-      as_admitted(record), grant, held.stop.get_token(),
-      [&](const Status& latest) {
-        record.status.merge(latest);
-        held.show();
-      },
-      [&](const Publication& publication) { return store_receipt(held, publication); });
+  const Grant grant{held.reservation->ticket(),
+                    holder_name(record.id),
+                    {record.id, record.attempts},
+                    {record.status.effective.value_or(Effective{}).adjustments, record.status.memory.unplanned_growth()}};
+  const auto on_status = [&](const Status& latest) {
+    record.status.merge(latest);
+    held.show();
+  };
+  const auto on_refit = [&](const Status& lowered) {
+    record.status = lowered;
+    held.was_refitted = true;
+    held.planned_for = context_.budget.limits();
+  };
+  const Result<> outcome =
+      context_.workers.run(as_admitted(record), grant, held.stop.get_token(), on_status,
+                           [&](const Publication& publication) { return store_receipt(held, publication); }, on_refit);
   if (outcome) {
     return {};
   }
@@ -163,7 +165,7 @@ Result<> Supervisor::attempt(HeldTask& held) const {
   return clean_up(record, is_urgent ? Haste::hurried : Haste::patient).value_or(false) ? Result<>{} : outcome;
 }
 
-Result<> Supervisor::store_receipt(HeldTask& held, const Publication& publication) const {
+Result<> TaskSupervisor::store_receipt(HeldTask& held, const Publication& publication) const {
   Record& record = held.record;
   while (!held.cancelled) {
     record.publication = {record.status, publication.receipt, record.attempts};
@@ -185,11 +187,11 @@ Result<> Supervisor::store_receipt(HeldTask& held, const Publication& publicatio
   return fail(cancelled());
 }
 
-Result<bool> Supervisor::clean_up(Record& record, Haste haste) const {
+Result<bool> TaskSupervisor::clean_up(Record& record, Haste haste) const {
   const std::string receipt = record.publication ? record.publication->receipt : "";
   const RunId run{record.id, record.publication ? record.publication->attempt : record.attempts};
   // Once a run has begun to publish, the answer is worth waiting for.
-  return context_.workers.clear_up(record.request, run, receipt, receipt.empty() ? haste : Haste::patient)
+  return context_.workers.clean_up(record.request, run, receipt, receipt.empty() ? haste : Haste::patient)
       .map([&](bool in_place) {
         const bool published = in_place && !receipt.empty();
         if (published) {
@@ -200,23 +202,8 @@ Result<bool> Supervisor::clean_up(Record& record, Haste haste) const {
       });
 }
 
-Error Supervisor::fit_to_stream(HeldTask& held, Error error, const Limits& limits) const {
-  Record& record = held.record;
-  Result<Status> lower = context_.planner.refit(
-      record.request, {limits, record.status.memory.unplanned_growth()}, held.stop.get_token());
-  if (!lower) {
-    return held.stop.stop_requested() ? cancelled() : std::move(error);
-  }
-  if (!lower->memory.fits(limits)) {
-    return beyond_fitting(std::move(error), *lower, limits);
-  }
-  record.status = std::move(*lower);
-  held.planned_for = limits;
-  return error;
-}
-
-void Supervisor::after_failed_run(HeldTask& held, const Error& error, bool outgrew,
-                                  const Limits& limits) const {
+void TaskSupervisor::after_failed_run(HeldTask& held, const Error& error, bool outgrew) const {
+  const Limits limits = context_.budget.limits();
   Record& record = held.record;
   const Memory& memory = record.status.memory;
   const bool fits = memory.fits(limits);
@@ -244,7 +231,7 @@ void Supervisor::after_failed_run(HeldTask& held, const Error& error, bool outgr
   }
 }
 
-void Supervisor::count_crash(Record& record, Error crash) const {
+void TaskSupervisor::count_crash(Record& record, Error crash) const {
   if (++record.crashes < context_.options.max_crashes) {
     record.requeue(std::move(crash));
   } else {
@@ -253,7 +240,7 @@ void Supervisor::count_crash(Record& record, Error crash) const {
   }
 }
 
-void Supervisor::recover(HeldTask& held) const {
+void TaskSupervisor::recover(HeldTask& held) const {
   Record& record = held.record;
   const auto what_happened = [&](std::string_view node) {
     return record.node.empty() ? "the service died" : fmt::format("{} died or was cut off", node);

@@ -8,18 +8,18 @@
 
 namespace tidepool::jobs {
 
+enum class TaskPhase {
+  planning,
+  /// It is planned for this machine, and waits for its reservation.
+  ready,
+  running,
+  recovering,
+  /// Its lease is to be released.
+  ended,
+};
+
 /// A task that this node has leased.
 struct HeldTask {
-  enum class Phase {
-    planning,
-    /// It is planned for this machine, and waits for its reservation.
-    ready,
-    running,
-    recovering,
-    /// Its lease is to be released.
-    ended,
-  };
-
   explicit HeldTask(ClaimedTask claimed)
       : lease(claimed.task.lease), task(std::move(claimed.task)), record(std::move(claimed.record)) {}
 
@@ -52,6 +52,8 @@ struct HeldTask {
   std::optional<Status> plan;
   std::optional<Limits> planned_for;
   std::uint32_t failed_plans = 0;
+  /// The run has ended, and its worker has worked out lower settings for the next one.
+  bool was_refitted = false;
   std::optional<Reservation> reservation;
   /// The record has a change of state that `on_change` has yet to hear of.
   bool changed = false;
@@ -59,7 +61,7 @@ struct HeldTask {
   bool wants_pause = false;
 
   /// These belong to the scheduler's thread.
-  Phase phase = Phase::ended;
+  TaskPhase phase = TaskPhase::ended;
   /// Set if the task was admitted, to the floor that it was admitted with.
   std::optional<Demand> admitted;
   bool reads_urls = false;
@@ -84,9 +86,9 @@ struct NodeContext {
 
 /// Does the slow work on a held task, and decides what the outcome means for its job. Each call runs on the
 /// task's own thread, and leaves the task's record as the scheduler should store it.
-class Supervisor {
+class TaskSupervisor {
  public:
-  explicit Supervisor(const NodeContext& context) : context_(context) {}
+  explicit TaskSupervisor(const NodeContext& context) : context_(context) {}
 
   /// Plans the task for this machine. Sets `plan` if that succeeds.
   void plan(HeldTask& held) const;
@@ -116,11 +118,8 @@ class Supervisor {
   /// Removes what the job's last run left behind, and returns whether that run had published after all. It
   /// fails, and the record keeps its receipt, if the files cannot be checked.
   [[nodiscard]] Result<bool> clean_up(Record& record, Haste haste) const;
-  /// Lowers the settings of a job whose stream has outgrown `limits`, if that is enough. Returns the error
-  /// with which the run ends.
-  [[nodiscard]] Error fit_to_stream(HeldTask& held, Error error, const Limits& limits) const;
   /// Finishes the job or queues it again. `outgrew` says that the run needed more than it started with.
-  void after_failed_run(HeldTask& held, const Error& error, bool outgrew, const Limits& limits) const;
+  void after_failed_run(HeldTask& held, const Error& error, bool outgrew) const;
   /// Queues the job again, or fails it if it has now crashed `max_crashes` times.
   void count_crash(Record& record, Error crash) const;
 

@@ -19,7 +19,7 @@ inline std::string video_field(std::string_view name, std::size_t output = 0) {
 }
 
 /// Identifies an output of a job, or one rendition of it.
-struct Place {
+struct OutputIndex {
   std::uint32_t output = 0;
   std::optional<std::uint32_t> rendition;
 

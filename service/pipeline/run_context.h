@@ -9,13 +9,6 @@
 // What the service's workers and the command line add to the library's public calls.
 namespace tidepool::pipeline {
 
-/// What a queue knows of a job from admitting it and from earlier runs.
-struct QueuedRun {
-  /// The settings that have been lowered so far. The job already has the lowered values.
-  std::vector<Adjustment> adjustments;
-  UnplannedGrowth growth;
-};
-
 /// Where a session opens files, and whom it tells of its steps. The callbacks run on the session's thread,
 /// and any of them may be empty. The public calls use the defaults.
 struct RunContext {

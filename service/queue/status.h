@@ -85,7 +85,7 @@ struct Status {
 struct Publication {
   /// The job's final status.
   Status result;
-  /// Printable text by which `Workers::clear_up` recognises the files.
+  /// Printable text by which `Workers::clean_up` recognises the files.
   std::string receipt;
   /// The attempt that made the files.
   std::uint32_t attempt = 0;

@@ -57,23 +57,6 @@ Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedL
   return error;
 }
 
-Error beyond_fitting(Error error, const Status& lowest, const Limits& limits) {
-  if (const std::optional<Shortfall> lack = lowest.memory.lack(limits)) {
-    std::string settings;
-    const Effective effective = lowest.effective.value_or(Effective{});
-    for (const Adjustment& change : effective.adjustments) {
-      settings += fmt::format("{}{} {}", settings.empty() ? "" : " and ", change.setting, change.to);
-    }
-    add_sentence(error.message,
-                 fmt::format("{} the job needs {} of {} memory.",
-                             settings.empty() ? "Fitting finds nothing to lower, and"
-                                              : fmt::format("Even when fitted with {},", settings),
-                             exact_bytes(lack->needed), lack->domain));
-    error.shortfall = lack;
-  }
-  return error;
-}
-
 void add_sentence(std::string& message, const std::string& sentence) {
   message += (message.ends_with('.') ? " " : ". ") + sentence;
 }

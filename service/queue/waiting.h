@@ -46,9 +46,6 @@ struct Waiting {
 /// The error is then retryable, unless the limit that the user gave in `own` is also too low.
 [[nodiscard]] Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedLimits& own);
 
-/// Restates a run's error for a job that exceeds `limits` even with its `lowest` settings.
-[[nodiscard]] Error beyond_fitting(Error error, const Status& lowest, const Limits& limits);
-
 /// Ends the last sentence of `message` if it is open, and adds another.
 void add_sentence(std::string& message, const std::string& sentence);
 

@@ -12,9 +12,9 @@ namespace tidepool::jobs {
 
 /// One end of the socket between the service and a worker: one JSON object a line.
 ///
-/// The service sends one `Request`. The worker sends any number of `{"status"}` and `{"heartbeat"}`, then
-/// `{"result"}` or `{"error"}`. Before it publishes it sends `{"publication"}`, and waits for
-/// `{"publish": true}`. When the service stops writing, the worker cancels.
+/// The service sends one `WorkerRequest`. The worker sends any number of `{"status"}` and `{"heartbeat"}`,
+/// perhaps a `{"refit"}`, and then `{"result"}` or `{"error"}`. Before it publishes, it sends
+/// `{"publication"}` and waits for `{"publish": true}`. When the service stops writing, the worker cancels.
 class Channel {
  public:
   explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}

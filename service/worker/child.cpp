@@ -83,7 +83,7 @@ bool arrange_descriptors(std::array<int, exec_error_fd + 1>& files) {
   ::_exit(::write(launch.files.back(), &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
-/// Processes that were killed, and had not ended when their `Child` did.
+/// Processes that were killed, and had not ended when their `ChildProcess` did.
 class UnreapedChildren {
  public:
   void add(pid_t pid) {
@@ -117,7 +117,7 @@ Error spawn_error(int cause) {
       .value();
 }
 
-Result<Child> Child::spawn(const Command& command, int input, int output) {
+Result<ChildProcess> ChildProcess::spawn(const ChildCommand& command, int input, int output) {
   std::vector<std::string> words = command.arguments;
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
@@ -147,23 +147,23 @@ Result<Child> Child::spawn(const Command& command, int input, int output) {
   }
   // Both processes set the group, so that it exists before it is killed, whichever of them runs first.
   ::setpgid(pid, pid);
-  return Child{pid, std::move(exec_error)};
+  return ChildProcess{pid, std::move(exec_error)};
 }
 
-Child::~Child() {
+ChildProcess::~ChildProcess() {
   if (pid_ != 0) {
     kill_and_reap();
   }
 }
 
 /// This leaves the process unreaped, so that its id cannot be reused for another process group.
-bool Child::has_exited() const {
+bool ChildProcess::has_exited() const {
   siginfo_t info{};
   return ::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          info.si_pid != 0;
 }
 
-Result<std::string> Child::finish() {
+Result<std::string> ChildProcess::finish() {
   const std::optional<int> status = kill_and_reap();
   if (int cause = 0; ::read(exec_error_.get(), &cause, sizeof cause) > 0) {
     return fail(spawn_error(cause));
@@ -179,7 +179,7 @@ Result<std::string> Child::finish() {
                          : fmt::format("was killed by SIG{}", name);
 }
 
-std::optional<int> Child::kill_and_reap() {
+std::optional<int> ChildProcess::kill_and_reap() {
   unreaped_children().reap();
   const pid_t pid = std::exchange(pid_, 0);
   ::kill(-pid, SIGKILL);

@@ -13,7 +13,7 @@
 
 namespace tidepool::jobs {
 
-struct Command {
+struct ChildCommand {
   std::filesystem::path program;
   /// The first argument is the program's name.
   std::vector<std::string> arguments;
@@ -22,16 +22,16 @@ struct Command {
 /// A child process in its own process group, so that Ctrl-C in a terminal reaches only its parent. The
 /// destructor kills the group. The kernel also kills the process when the thread that started it ends, so
 /// keep the object on that thread.
-class Child {
+class ChildProcess {
  public:
   /// The child has `input` as its standard input, `output` as both outputs, and no other descriptor. Its
   /// environment lacks the service's secrets.
-  [[nodiscard]] static Result<Child> spawn(const Command& command, int input, int output);
+  [[nodiscard]] static Result<ChildProcess> spawn(const ChildCommand& command, int input, int output);
 
-  Child(Child&& other) noexcept
+  ChildProcess(ChildProcess&& other) noexcept
       : pid_(std::exchange(other.pid_, 0)), exec_error_(std::move(other.exec_error_)) {}
-  Child& operator=(Child&&) = delete;
-  ~Child();
+  ChildProcess& operator=(ChildProcess&&) = delete;
+  ~ChildProcess();
 
   [[nodiscard]] bool has_exited() const;
 
@@ -41,7 +41,7 @@ class Child {
   [[nodiscard]] Result<std::string> finish();
 
  private:
-  Child(pid_t pid, UniqueFd exec_error) : pid_(pid), exec_error_(std::move(exec_error)) {}
+  ChildProcess(pid_t pid, UniqueFd exec_error) : pid_(pid), exec_error_(std::move(exec_error)) {}
 
   /// Returns the wait status, if the process ends in time.
   std::optional<int> kill_and_reap();

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/run/stall_watch.h"
+#include "service/pipeline/run/stall_detector.h"
 #include "service/pipeline/spec/location.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
@@ -18,11 +18,11 @@ namespace json = wire::json;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using WorkerReply = Result<json::value>;
-using Action = Request::Action;
+using Action = WorkerRequest::Action;
 /// Makes the error for a worker that did not reply, from how it ended: "was killed by SIGSEGV".
 using OnNoReply = std::function<tl::unexpected<Error>(const std::string& end)>;
 
-constexpr int most_clear_ups = 5;
+constexpr int max_clean_ups = 5;
 /// The probe of a job with a URL gets this many times the usual timeout. The HTTP client gives up on a silent
 /// server sooner.
 constexpr int remote_timeout_factor = 5;
@@ -47,7 +47,7 @@ std::optional<WorkerReply> reply_in(json::object& message) {
   return std::nullopt;
 }
 
-Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, Request request,
+Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, WorkerRequest request,
                                              const std::stop_token& stop) {
   if (pipeline::has_urls(request.job)) {
     request.remote = options.remote;
@@ -68,12 +68,12 @@ Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, Reque
 class RunMonitor {
  public:
   RunMonitor(WorkerProcess& process, const WorkerOptions& options, const Workers::OnStatus& on_status,
-             const Workers::OnPublish& on_publish)
+             const Workers::OnPublish& on_publish, const Workers::OnStatus& on_refit)
       : process_(process),
         watch_(options.stall_timeout),
         start_timeout_(options.probe_timeout),
         on_status_(on_status),
-        on_publish_(on_publish) {}
+        on_publish_(on_publish), on_refit_(on_refit) {}
 
   /// The result is empty if the worker did not reply.
   std::optional<WorkerReply> follow() {
@@ -108,6 +108,12 @@ class RunMonitor {
     ++message_count_;
     if (message.contains("status")) {
       (void)decode_reply<Status>(message["status"]).map(on_status_);
+    } else if (message.contains("refit")) {
+      (void)decode_reply<Status>(message["refit"]).map([&](Status lowered) {
+        lowered.memory.host.unplanned_growth = decode_reply<Bytes>(message["host_growth_bytes"]).value_or(Bytes{});
+        lowered.memory.device.unplanned_growth = decode_reply<Bytes>(message["device_growth_bytes"]).value_or(Bytes{});
+        on_refit_(lowered);
+      });
     } else if (message.contains("publication") && !process_.stop_requested()) {
       publish_decision_ = decode_reply<Status>(message["publication"]).and_then([&](Status result) {
         return decode_reply<std::string>(message["receipt"]).and_then([&](std::string receipt) {
@@ -126,10 +132,11 @@ class RunMonitor {
   }
 
   WorkerProcess& process_;
-  pipeline::StallWatch watch_;
+  pipeline::StallDetector watch_;
   const std::chrono::milliseconds start_timeout_;
   const Workers::OnStatus& on_status_;
   const Workers::OnPublish& on_publish_;
+  const Workers::OnStatus& on_refit_;
   /// The result of `on_publish`.
   Result<> publish_decision_;
   bool has_sent_message_ = false;
@@ -168,7 +175,7 @@ OnNoReply lost(const char* worker) {
 }
 
 /// Sends a request that must be answered within the probe timeout.
-WorkerReply ask(const WorkerOptions& options, const Request& request, const std::stop_token& stop,
+WorkerReply ask(const WorkerOptions& options, const WorkerRequest& request, const std::stop_token& stop,
                 const OnNoReply& on_no_reply) {
   return start(options, request, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
     const auto deadline =
@@ -211,8 +218,8 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Refit& how, const std
 }
 
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                             const OnStatus& on_status, const OnPublish& on_publish) {
-  const Request request{.action = Action::run,
+                             const OnStatus& on_status, const OnPublish& on_publish, const OnStatus& on_refit) {
+  const WorkerRequest request{.action = Action::run,
                         .job = job,
                         .grant = grant,
                         .budget_name = options_.budget_name,
@@ -220,7 +227,7 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                         .probe_timeout = options_.probe_timeout};
   return start(options_, request, stop)
       .and_then([&](const std::unique_ptr<WorkerProcess>& process) {
-        RunMonitor monitor{*process, options_, on_status, on_publish};
+        RunMonitor monitor{*process, options_, on_status, on_publish, on_refit};
         std::optional<WorkerReply> answer = monitor.follow();
         return conclude(*process, std::move(answer), monitor.stalled(), [&](const std::string& end) {
           return monitor.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
@@ -230,9 +237,9 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
       .map([](const json::value& /*nothing*/) {});
 }
 
-Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const std::string& receipt,
+Result<bool> ProcessWorkers::clean_up(const Job& job, const RunId& run, const std::string& receipt,
                                       Haste haste) {
-  const Request request{.action = Action::clear_up,
+  const WorkerRequest request{.action = Action::clean_up,
                         .job = job,
                         .grant = {.run = run},
                         .receipt = receipt,
@@ -241,7 +248,7 @@ Result<bool> ProcessWorkers::clear_up(const Job& job, const RunId& run, const st
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {
     const WorkerReply answer = ask(options_, request, {}, lost("the worker that cleared up after the job"));
-    if (answer || !answer.error().is(errc::worker_crashed) || tries == most_clear_ups ||
+    if (answer || !answer.error().is(errc::worker_crashed) || tries == max_clean_ups ||
         Clock::now() >= deadline) {
       return answer.and_then(decode_reply<bool>);
     }

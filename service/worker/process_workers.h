@@ -11,7 +11,7 @@ namespace tidepool::jobs {
 
 struct WorkerOptions {
   /// The command that runs `worker_main`.
-  Command command;
+  ChildCommand command;
   /// The name of the node's budget, which a worker joins to run a job.
   std::string budget_name;
 
@@ -43,8 +43,8 @@ class ProcessWorkers final : public Workers {
   Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop,
                        Bytes room = pipeline::usual_probe_room) override;
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
-               const OnPublish& on_publish) override;
-  Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
+               const OnPublish& on_publish, const OnStatus& on_refit = {}) override;
+  Result<bool> clean_up(const Job& job, const RunId& run, const std::string& receipt,
                         Haste haste = Haste::patient) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 

@@ -9,7 +9,7 @@ namespace tidepool::jobs {
 namespace {
 
 namespace json = wire::json;
-using Action = Request::Action;
+using Action = WorkerRequest::Action;
 
 /// Calls `visit(name, member)` for each member but the credentials.
 template <class Access, class Visit>
@@ -40,7 +40,7 @@ void for_each_argument(AnyRequest& request, const Visit& visit) {
     return;
   }
   visit("job", request.job);
-  if (request.action == Action::run || request.action == Action::clear_up) {
+  if (request.action == Action::run || request.action == Action::clean_up) {
     visit("job_id", request.grant.run.job_id);
     visit("attempt", request.grant.run.attempt);
   } else {
@@ -49,16 +49,19 @@ void for_each_argument(AnyRequest& request, const Visit& visit) {
     visit("probe_room_bytes", request.probe_room);
   }
   if (request.action == Action::refit) {
-    visit("host_rise_bytes", request.fitting.rise.host);
-    visit("device_rise_bytes", request.fitting.rise.device);
+    visit("host_growth_bytes", request.fitting.growth.host);
+    visit("device_growth_bytes", request.fitting.growth.device);
     visit("checks_outputs", request.fitting.checks_outputs);
   } else if (request.action == Action::run) {
     visit("budget_name", request.budget_name);
     visit("ticket", request.grant.ticket);
     visit("holder", request.grant.holder);
+    visit("adjustments", request.grant.history.adjustments);
+    visit("host_growth_bytes", request.grant.history.growth.host);
+    visit("device_growth_bytes", request.grant.history.growth.device);
     visit("stall_ms", request.stall_timeout);
     visit("probe_ms", request.probe_timeout);
-  } else if (request.action == Action::clear_up) {
+  } else if (request.action == Action::clean_up) {
     visit("receipt", request.receipt);
     visit("hurried", request.hurried);
   }
@@ -94,23 +97,23 @@ auto reader_of(const wire::JsonNode& node) {
 
 std::span<const std::string_view> names_of(Action /*unused*/) {
   static constexpr std::array<std::string_view, 6> names{"devices", "plan", "admit",
-                                                         "refit",   "run",  "clear_up"};
+                                                         "refit",   "run",  "clean_up"};
   return names;
 }
 
-json::object to_json(const Request& request) {
+json::object to_json(const WorkerRequest& request) {
   json::object form{{"action", wire::to_json(request.action)}};
   for_each_argument(request, writer_to(form));
   if (request.remote) {
     for_each_setting(*request.remote, writer_to(form["remote"].emplace_object()));
-    if (pipeline::has_location(request.job, pipeline::Location::Kind::s3)) {
+    if (pipeline::has_location(request.job, pipeline::LocationKind::s3)) {
       for_each_secret(request.remote->credentials, writer_to(form["credentials"].emplace_object()));
     }
   }
   return form;
 }
 
-void read(const wire::JsonNode& node, Request& into) {
+void read(const wire::JsonNode& node, WorkerRequest& into) {
   const wire::JsonMembers members{node};
   members.required("action", into.action);
   for_each_argument(into, reader_of(node));

@@ -7,9 +7,9 @@
 namespace tidepool::jobs {
 
 /// The one thing that a worker is asked to do. Only the members that its action uses are sent.
-struct Request {
+struct WorkerRequest {
   /// There is one action for each call of `Workers`.
-  enum class Action { devices, plan, admit, refit, run, clear_up };
+  enum class Action { devices, plan, admit, refit, run, clean_up };
 
   Action action = Action::devices;
   Job job;
@@ -27,13 +27,13 @@ struct Request {
   std::chrono::milliseconds stall_timeout{};
   std::chrono::milliseconds probe_timeout{};
 
-  /// For `clear_up`, with the grant's `run`.
+  /// For `clean_up`, with the grant's `run`.
   std::string receipt;
   bool hurried = false;
 };
 
-[[nodiscard]] std::span<const std::string_view> names_of(Request::Action);
-[[nodiscard]] wire::json::object to_json(const Request& request);
-void read(const wire::JsonNode& node, Request& into);
+[[nodiscard]] std::span<const std::string_view> names_of(WorkerRequest::Action);
+[[nodiscard]] wire::json::object to_json(const WorkerRequest& request);
+void read(const wire::JsonNode& node, WorkerRequest& into);
 
 }  // namespace tidepool::jobs

@@ -25,7 +25,7 @@ namespace {
 
 namespace json = wire::json;
 using namespace std::chrono_literals;
-using Action = Request::Action;
+using Action = WorkerRequest::Action;
 
 /// Moves the channel off standard input, where a helper that GStreamer starts would inherit it and keep it
 /// open after a crash.
@@ -48,7 +48,7 @@ json::object status_message(const Status& status) {
 
 class Worker {
  public:
-  Worker(Channel& channel, pipeline::Root root, Request request)
+  Worker(Channel& channel, pipeline::Root root, WorkerRequest request)
       : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
 
   void answer(const std::stop_token& stop) {
@@ -67,8 +67,8 @@ class Worker {
         return refit(stop);
       case Action::run:
         return run(stop);
-      case Action::clear_up:
-        return clear_up();
+      case Action::clean_up:
+        return clean_up();
       case Action::devices:
         break;
     }
@@ -79,7 +79,7 @@ class Worker {
     return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
   }
 
-  [[nodiscard]] Result<json::value> clear_up() const {
+  [[nodiscard]] Result<json::value> clean_up() const {
     const RunId& run = request_.grant.run;
     if (request_.hurried) {
       root_.fail_fast();
@@ -93,7 +93,7 @@ class Worker {
 
   [[nodiscard]] Result<JobPlan> fitted_plan(const std::stop_token& stop) const {
     return pipeline::plan_in(root_, request_.job, stop, {request_.probe_room, true},
-                             pipeline::FitTarget{request_.fitting.limits, request_.fitting.rise});
+                             pipeline::FitTarget{request_.fitting.limits, request_.fitting.growth});
   }
 
   [[nodiscard]] Result<> check_outputs(const std::stop_token& stop) const {
@@ -105,7 +105,7 @@ class Worker {
     return (how.checks_outputs ? check_outputs(stop) : Result<>{})
         .and_then([&] { return fitted_plan(stop); })
         .map([&](const JobPlan& plan) {
-          const Limits room = how.rise.taken_from(how.limits);
+          const Limits room = how.growth.taken_from(how.limits);
           const bool fits = !pipeline::shortfall_of(plan.memory, room);
           return json::value(to_json(
               Status::of(plan, fits ? pipeline::planned_memory(plan.memory, room) : plan.memory.floor())));
@@ -138,12 +138,12 @@ class Worker {
     };
     const LocalJobCallbacks callbacks{
         on_status, [&](const Publication& what) { return ask_to_publish(what, stop); },
-        [&](const Status& lowered) { channel_.send(json::object{{"refit", to_json(lowered)}}); }};
+        [&](const Status& lowered) { channel_.send(json::object{{"refit", to_json(lowered)}, {"host_growth_bytes", lowered.memory.host.unplanned_growth.count()}, {"device_growth_bytes", lowered.memory.device.unplanned_growth.count()}}); }};
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {
           options.budget = shared.within_ticket(grant.ticket, grant.holder);
           return run_local_job(request_.job, options,
-                               {.root = root_, .job_id = grant.run.name(), .queued = pipeline::QueuedRun{}},
+                               {.root = root_, .job_id = grant.run.name(), .queued = grant.history},
                                callbacks);
         })
         .map([] { return json::value(); });
@@ -163,7 +163,7 @@ class Worker {
 
   Channel& channel_;
   pipeline::Root root_;
-  Request request_;
+  WorkerRequest request_;
 };
 
 }  // namespace
@@ -184,7 +184,7 @@ Result<> worker_main(const std::filesystem::path& media_root) {
   if (!message) {
     return fail(errc::invalid_setting, "no request came; only `tidepool serve` starts workers");
   }
-  return wire::decode<Request>(*message).and_then([&](Request request) {
+  return wire::decode<WorkerRequest>(*message).and_then([&](WorkerRequest request) {
     Result<pipeline::Root> root = pipeline::Root::at(media_root);
     if (root && request.remote) {
       root = with_remote(std::move(*root), *request.remote).or_else([&](const Error& error) {

@@ -11,7 +11,7 @@ namespace tidepool::jobs {
 
 using namespace std::chrono_literals;
 
-WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, Child child, std::chrono::milliseconds grace,
+WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, ChildProcess child, std::chrono::milliseconds grace,
                              std::stop_token stop, OutputLines::OnLine on_line)
     : channel_(std::move(socket)),
       output_(std::move(output)),
@@ -20,7 +20,7 @@ WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, Child child, std:
       grace_(grace),
       stop_(std::move(stop)) {}
 
-Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const Command& command,
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const ChildCommand& command,
                                                             std::chrono::milliseconds grace,
                                                             std::stop_token stop,
                                                             OutputLines::OnLine on_line) {
@@ -39,8 +39,8 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const Command& comma
   if (output && ::fcntl(output.get(), F_SETFL, O_NONBLOCK) != 0) {
     return fail(spawn_error(errno));
   }
-  return Child::spawn(command, workers_socket.get(), output ? workers_output.get() : STDERR_FILENO)
-      .map([&](Child child) {
+  return ChildProcess::spawn(command, workers_socket.get(), output ? workers_output.get() : STDERR_FILENO)
+      .map([&](ChildProcess child) {
         return std::unique_ptr<WorkerProcess>{new WorkerProcess{std::move(socket), std::move(output),
                                                                 std::move(child), grace, std::move(stop),
                                                                 std::move(on_line)}};

@@ -14,7 +14,7 @@ namespace tidepool::jobs {
 class WorkerProcess {
  public:
   /// Without `on_line`, the worker prints to this process's standard error.
-  [[nodiscard]] static Result<std::unique_ptr<WorkerProcess>> start(const Command& command,
+  [[nodiscard]] static Result<std::unique_ptr<WorkerProcess>> start(const ChildCommand& command,
                                                                     std::chrono::milliseconds grace,
                                                                     std::stop_token stop,
                                                                     OutputLines::OnLine on_line);
@@ -29,7 +29,7 @@ class WorkerProcess {
   /// Whether the worker has closed the channel, or its grace period has run out.
   [[nodiscard]] bool over() const { return channel_.closed() || out_of_grace(); }
 
-  /// Lets the worker exit within the grace period, and then kills it. The result is that of `Child::finish`.
+  /// Lets the worker exit within the grace period, and then kills it. The result is that of `ChildProcess::finish`.
   [[nodiscard]] Result<std::string> finish();
   /// Kills the worker at once.
   [[nodiscard]] Result<std::string> kill();
@@ -37,7 +37,7 @@ class WorkerProcess {
  private:
   using Clock = std::chrono::steady_clock;
 
-  WorkerProcess(UniqueFd socket, UniqueFd output, Child child, std::chrono::milliseconds grace,
+  WorkerProcess(UniqueFd socket, UniqueFd output, ChildProcess child, std::chrono::milliseconds grace,
                 std::stop_token stop, OutputLines::OnLine on_line);
 
   [[nodiscard]] bool out_of_grace() const { return deadline_ && Clock::now() >= *deadline_; }
@@ -46,7 +46,7 @@ class WorkerProcess {
   Channel channel_;
   UniqueFd output_;
   OutputLines lines_;
-  Child child_;
+  ChildProcess child_;
   std::chrono::milliseconds grace_;
   std::stop_token stop_;
   std::optional<Clock::time_point> deadline_;

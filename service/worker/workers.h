@@ -22,18 +22,19 @@ struct RunId {
   bool operator==(const RunId&) const = default;
 };
 
-/// The reservation that holds a job's floor.
+/// What a node gives a run: the reservation that holds its floor, and what earlier runs have shown.
 struct Grant {
   std::uint64_t ticket = 0;
   std::string holder;
   RunId run;
+  pipeline::QueuedRun history;
 };
 
 /// How an admitted job is to be planned again.
 struct Refit {
   Limits limits;
   /// The memory that the job's stream is known to need beyond its plan.
-  UnplannedGrowth rise;
+  UnplannedGrowth growth;
   /// Whether to check first that this machine can write the outputs, as `Workers::admit` does.
   bool checks_outputs = false;
 };
@@ -72,12 +73,13 @@ class Workers {
   [[nodiscard]] virtual Result<Status> refit(const Job& job, const Refit& how, const std::stop_token& stop,
                                              Bytes room = pipeline::usual_probe_room) = 0;
 
-  /// Runs the job within `grant`, and beyond it on what the scheduler's budget has free. `on_status` is
-  /// called on the calling thread, the last time with the result. So is `on_publish`, once the outputs are
-  /// complete, checked and on the disk, and before anything appears at a final path. If it fails, the run
-  /// fails with its error and publishes nothing.
+  /// Runs the job within `grant`, and beyond it on what the node's budget has free. The callbacks run on the
+  /// calling thread. `on_status` gets each change, and finally the result. `on_publish` is called once the
+  /// outputs are complete, checked and on the disk, before anything appears at a final path; if it fails, the
+  /// run fails with its error and publishes nothing. If a job with `fit` outgrows the limit, `on_refit` gets
+  /// the plan with lower settings for its next run, and this run fails.
   [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                                     const OnStatus& on_status, const OnPublish& on_publish) = 0;
+                                     const OnStatus& on_status, const OnPublish& on_publish, const OnStatus& on_refit = {}) = 0;
 
   /// Call this after any run that did not report success. `receipt` is the one that the run sent before
   /// publishing, or is empty if it sent none. The result is true if all of the run's outputs are at their
@@ -86,7 +88,7 @@ class Workers {
   /// fails if it cannot tell, and may be repeated, even on several nodes at once. Once it has answered, the
   /// run can publish nothing more, even if its process still lives. A finished publication is never undone,
   /// even if an output has been moved since.
-  [[nodiscard]] virtual Result<bool> clear_up(const Job& job, const RunId& run, const std::string& receipt,
+  [[nodiscard]] virtual Result<bool> clean_up(const Job& job, const RunId& run, const std::string& receipt,
                                               Haste haste = Haste::patient) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;

@@ -83,7 +83,7 @@ TEST(History, UnobservedMemoryIsNullAndNotZero) {
 
 TEST_F(RoutesTest, TheHistoryHasEachJobsReservedAndObservedMemory) {
   const std::string id = text_at(get(submit("a", 60)), "/id");
-  ASSERT_TRUE(test::eventually([&] { return !scheduler->board().observed(id).empty(); }));
+  ASSERT_TRUE(test::eventually([&] { return !scheduler->view().observed(id).empty(); }));
   const std::jthread recorder = record_history(history, *scheduler);
   const wire::json::value holder = get("/v1/budget/history").at_pointer("/samples/0/domains/0/holders/0");
   EXPECT_EQ(text_at(holder, "/name"), "job " + id);

@@ -36,7 +36,7 @@ http {
 }
 )";
 
-std::string end_of(jobs::Child child) {
+std::string end_of(jobs::ChildProcess child) {
   EXPECT_TRUE(test::eventually([&] { return child.has_exited(); }));
   return test::must(child.finish());
 }
@@ -76,15 +76,15 @@ class Proxy : public testing::Test {
     ASSERT_TRUE(test::eventually([&] { return std::filesystem::exists(folder / "nginx.pid"); }));
   }
 
-  jobs::Child shell(const std::string& command) {
+  jobs::ChildProcess shell(const std::string& command) {
     const UniqueFd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
-    return test::must(jobs::Child::spawn({"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}},
+    return test::must(jobs::ChildProcess::spawn({"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}},
                                          nothing.get(), STDERR_FILENO));
   }
 
   [[nodiscard]] std::string origin() const { return "https://video.invalid:" + port.port(); }
 
-  jobs::Child curl(const std::string& path, const std::string& flags) {
+  jobs::ChildProcess curl(const std::string& path, const std::string& flags) {
     return shell(
         fmt::format("curl -q -sSN --noproxy '*' --cacert fullchain.pem --resolve video.invalid:{}:127.0.0.1 "
                     "{} {}{} > reply",
@@ -102,7 +102,7 @@ class Proxy : public testing::Test {
   test::LoopbackPort port{test::LoopbackPort::refuses};
   std::shared_ptr<test::ScriptedStream> stream_source = std::make_shared<test::ScriptedStream>();
   std::optional<test::RunningServer> server;
-  std::optional<jobs::Child> nginx;
+  std::optional<jobs::ChildProcess> nginx;
 };
 
 TEST_F(Proxy, CarriesTheRequestsOfAPageThatHasTheToken) {
@@ -116,7 +116,7 @@ TEST_F(Proxy, CarriesTheRequestsOfAPageThatHasTheToken) {
 TEST_F(Proxy, PassesEventsOnAsTheyComeAndTellsWhenTheClientLeaves) {
   start({{"token"}});
   {
-    const jobs::Child client = curl("/v1/events", "--oauth2-bearer token");
+    const jobs::ChildProcess client = curl("/v1/events", "--oauth2-bearer token");
     ASSERT_TRUE(test::eventually([&] { return reply() == "hello"; }));
     stream_source->give(" there");
     ASSERT_TRUE(test::eventually([&] { return reply() == "hello there"; }));

@@ -124,10 +124,9 @@ TEST_F(Durability, AJobWaitsWhileNoThreadCanBeStarted) {
   // even for root.
   Service service{media.path(),
                   state.path(),
-                  {"--max-jobs", "1"},
+                  {"--max-jobs", "2"},
                   {"env", "GLIBC_TUNABLES=glibc.pthread.stack_cache_size=0", "prlimit", "--stack=268435456"}};
   const std::string first = service.submit(job_json("long.mkv", "long.mp4", slow_video));
-  const std::string second = service.submit(quick);
   const std::string pid = std::to_string(service.process.pid());
   const auto limit = [&](const std::string& bytes) {
     ASSERT_EQ(run({"prlimit", "--pid", pid, "--as=" + bytes + ":"}).status, 0);
@@ -135,7 +134,7 @@ TEST_F(Durability, AJobWaitsWhileNoThreadCanBeStarted) {
   ASSERT_TRUE(service.under_way(first));
   limit(std::to_string(std::stoull(contents_of("/proc/" + pid + "/statm")) * ::sysconf(_SC_PAGESIZE) +
                        mib(200).count()));
-  EXPECT_EQ(service.request("POST", first + "/cancel").status, 200);
+  const std::string second = service.submit(quick);
   ASSERT_TRUE(service.process.prints(R"("event":"service_fault")"));
   limit("unlimited");
   EXPECT_EQ(text_at(service.finished(second), "/state"), "succeeded");

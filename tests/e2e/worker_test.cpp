@@ -48,7 +48,7 @@ TEST_F(RealWorker, ReportsItsMemoryAndAReceiptForItsOutputs) {
   EXPECT_EQ(offered.result.progress.fraction, 1);
   EXPECT_EQ(offered.result.outputs.at(0).path, "out/a.mp4");
   EXPECT_EQ(offered.result.outputs.at(0).size.count(), std::filesystem::file_size(media / "out/a.mp4"));
-  EXPECT_TRUE(must(workers().clear_up(job, grant.run, offered.receipt)));
+  EXPECT_TRUE(must(workers().clean_up(job, grant.run, offered.receipt)));
   EXPECT_EQ(probe("out/a.mp4", "nb_read_frames"), "50");
 }
 
@@ -62,9 +62,9 @@ TEST_F(RealWorker, AWorkerKilledJustBeforePublishingLeavesNothingAfterRecovery) 
   EXPECT_EQ(error_of(workers().run(job, grant, {}, ignore, kill)).code, "worker_crashed");
   EXPECT_EQ(files_in("").size(), 4);
   std::filesystem::create_symlink("out", media / "out");
-  EXPECT_FALSE(workers().clear_up(job, grant.run, receipt).has_value()) << "it cannot look through a loop";
+  EXPECT_FALSE(workers().clean_up(job, grant.run, receipt).has_value()) << "it cannot look through a loop";
   std::filesystem::remove(media / "out");
-  EXPECT_FALSE(must(workers().clear_up(job, grant.run, receipt)));
+  EXPECT_FALSE(must(workers().clean_up(job, grant.run, receipt)));
   EXPECT_THAT(files_in(""), testing::ElementsAre("clip.mkv"));
 }
 

@@ -124,7 +124,7 @@ void check_reply(const http::Response& response) {
 void check_accepted(TestService& service, const http::ServerRequest& request, const http::Response& created) {
   const wire::json::value job = must(wire::parse(created.body));
   service.newest = text_at(job, "/id");
-  const jobs::Record stored = must(service.scheduler->board().get(service.newest));
+  const jobs::Record stored = must(service.scheduler->view().get(service.newest));
   for (const Output& output : stored.request.outputs) {
     require(output.path.is_relative() && std::ranges::count(output.path, "..") == 0,
             "an output is inside the media root", output.path.native());
@@ -133,7 +133,7 @@ void check_accepted(TestService& service, const http::ServerRequest& request, co
   if (request.header("Idempotency-Key")) {
     require(again.status == 201 && text_at(must(wire::parse(again.body)), "/id") == service.newest,
             "a request with a key can be repeated", again.body);
-  } else if (!is_final(must(service.scheduler->board().get(service.newest)).state)) {
+  } else if (!is_final(must(service.scheduler->view().get(service.newest)).state)) {
     require(again.status >= 400, "two jobs do not write one path", again.body);
   }
 }

@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "service/pipeline/input/timeline.h"
-#include "service/pipeline/run/stall_watch.h"
-#include "service/pipeline/run/wait_watch.h"
+#include "service/pipeline/run/stall_detector.h"
+#include "service/pipeline/run/wait_timer.h"
 #include "service/pipeline/tracks/audio_clock.h"
 #include "service/pipeline/tracks/audio_loss_counter.h"
 #include "service/pipeline/tracks/frame_clock.h"
@@ -76,21 +76,21 @@ TEST(InputTimeline, APauseInOneTrackIsNotAJump) {
   EXPECT_EQ(placed(timeline, 1, 59'500), 59'500);
 }
 
-TEST(StallWatch, FiresWhenNothingMovesAndNothingRuns) {
-  StallWatch watch{60s};
+TEST(StallDetector, FiresWhenNothingMovesAndNothingRuns) {
+  StallDetector watch{60s};
   EXPECT_FALSE(watch.stalled(50s, 1, 1s));
   EXPECT_FALSE(watch.stalled(109s, 1, 1s));
   EXPECT_TRUE(watch.stalled(110s, 1, 1100ms));
 }
 
-TEST(StallWatch, WaitsTenTimesAsLongWhileTheProcessorIsBusy) {
-  StallWatch watch{60s};
+TEST(StallDetector, WaitsTenTimesAsLongWhileTheProcessorIsBusy) {
+  StallDetector watch{60s};
   EXPECT_FALSE(watch.stalled(599s, 0, 599s));
   EXPECT_TRUE(watch.stalled(600s, 0, 600s));
 }
 
-TEST(WaitWatch, FailsWithTheReasonOfTheWaitThatTookTooLong) {
-  WaitWatch watch{60s};
+TEST(WaitTimer, FailsWithTheReasonOfTheWaitThatTookTooLong) {
+  WaitTimer watch{60s};
   watch.explain({"budget_busy", "the first"});
   EXPECT_TRUE(watch.look(10s, true));
   EXPECT_TRUE(watch.look(20s, false));
@@ -102,8 +102,8 @@ TEST(WaitWatch, FailsWithTheReasonOfTheWaitThatTookTooLong) {
   EXPECT_EQ(outcome.error().message, "the second");
 }
 
-TEST(WaitWatch, KeepsAReasonThatCameBeforeItsWait) {
-  WaitWatch watch{60s};
+TEST(WaitTimer, KeepsAReasonThatCameBeforeItsWait) {
+  WaitTimer watch{60s};
   watch.explain({"budget_busy", "early"});
   EXPECT_TRUE(watch.look(0s, false));
   EXPECT_TRUE(watch.look(1s, true));

@@ -100,6 +100,20 @@ TEST_F(Sessions, AJobWithFitStartsAgainWithLowerSettingsWhenItsStreamOutgrowsThe
   EXPECT_EQ(streams("out.mp4", "nb_read_packets"), "100");
 }
 
+TEST_F(Sessions, AStreamThatFittingCannotMakeRoomForFailsWithItsMinimum) {
+  make("small.h264", picture("64x48") + "-preset ultrafast");
+  make("large.h264", picture("1920x1080") + "-preset ultrafast");
+  shell("cat small.h264 large.h264 > growing.h264");
+  Job growing = job("growing.h264", "out.mp4", {.lookahead = 60});
+  const Budget budget{Limits{must(plan_job(growing)).memory.floor()[Domain::host()] + mib(1), {}}};
+  const Bytes as_asked = error_of(transcode(growing, {.budget = budget})).shortfall.value().needed;
+  growing.fit = true;
+  const Bytes minimum = error_of(transcode(growing, {.budget = budget})).shortfall.value().needed;
+  EXPECT_LT(minimum, as_asked);
+  EXPECT_GT(minimum, budget.limits().host);
+  EXPECT_EQ(must(transcode(growing, {.budget = Budget{Limits{minimum, {}}}})).outputs.at(0).frames, 100);
+}
+
 TEST_F(Sessions, APlanThatTheCallerHasEditedIsPlannedAgain) {
   JobPlan plan = must(plan_job(job("in.mp4", "out.mp4")));
   plan.job.outputs[0] = {folder / "small.mkv", {.height = 120, .speed = Speed::ultrafast}};

@@ -75,7 +75,7 @@ TEST_F(ReplacedLadder, WhatAKilledRunLeavesGoesWithTheRecoveryOrElseTheNextRepla
   const std::string third = publish(is_cleanup);
   EXPECT_EQ(folders().size(), 3);
   // This also finds the marker of the second attempt, whose ladder viewers may be playing.
-  EXPECT_TRUE(must(other_node().clear_up(job, {"job", attempts}, receipt)));
+  EXPECT_TRUE(must(other_node().clean_up(job, {"job", attempts}, receipt)));
   EXPECT_EQ(folders(), (Names{second, third}));
 
   const std::string fourth = publish(is_cleanup);

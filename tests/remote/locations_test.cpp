@@ -5,6 +5,7 @@
 #include "service/net/remote/multipart_upload.h"
 #include "service/net/remote/s3_storage.h"
 #include "service/queue/forms.h"
+#include "service/queue/stored_form.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::remote {
@@ -105,7 +106,7 @@ TEST(Location, IsShownWithoutItsSecretsHoweverItIsWritten) {
 
 TEST(Location, IsStoredWholeOnlyUntilItsJobEnds) {
   jobs::Record record = jobs::Record::create(job_of("https://a.invalid/b.mp4?key=hush"));
-  EXPECT_EQ(must(wire::parse_as<jobs::Record>(jobs::stored_form(record))).request, record.request);
+  EXPECT_EQ(must(jobs::read_stored_form(jobs::stored_form(record))).request, record.request);
   EXPECT_THAT(wire::print(to_json(record)), Not(HasSubstr("hush")));
   record.cancel();
   EXPECT_THAT(jobs::stored_form(record), Not(HasSubstr("hush")));

@@ -21,11 +21,11 @@ TEST_F(Takeover, AnAttemptThatIsPausedAfterItsReceiptCannotReplaceTheNextOne) {
   std::string newer_head;
   const Result<> stale = attempt(1, direct, [&](const jobs::Publication& publication) {
     EXPECT_THAT(server().uploads(folder), UnorderedElementsAre("a.mp4", "b.m3u8"));
-    EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, publication.receipt)));
+    EXPECT_FALSE(must(other_node().clean_up(job, {"job", 1}, publication.receipt)));
     EXPECT_THAT(objects(), IsEmpty());
     job.outputs[0].video.height = 120;
     must(attempt(2, direct, [](const auto&) { return Result<>{}; }));
-    EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, publication.receipt))) << "it may be repeated";
+    EXPECT_FALSE(must(other_node().clean_up(job, {"job", 1}, publication.receipt))) << "it may be repeated";
     newer = objects();
     newer_head = fetch(url("a.mp4")) + fetch(url("b.m3u8"));
     return Result<>{};
@@ -43,9 +43,9 @@ TEST_F(Takeover, APublicationThatHasBegunIsFinishedByAnotherNodeOrElseLeftUndeci
     if (is_completion(request) && ++requests == 2) {
       const std::scoped_lock lock{mutex};
       const LoopbackPort closed{LoopbackPort::refuses};
-      EXPECT_EQ(error_of(node(state.path(), closed.address()).clear_up(job, {"job", 1}, receipt)).code,
+      EXPECT_EQ(error_of(node(state.path(), closed.address()).clean_up(job, {"job", 1}, receipt)).code,
                 "remote_unavailable");
-      EXPECT_TRUE(other_node().clear_up(job, {"job", 1}, receipt).value_or(false));
+      EXPECT_TRUE(other_node().clean_up(job, {"job", 1}, receipt).value_or(false));
       EXPECT_EQ(frames_of("b.m3u8"), "50\n");
     }
     return Relay::Handling{};
@@ -57,7 +57,7 @@ TEST_F(Takeover, APublicationThatHasBegunIsFinishedByAnotherNodeOrElseLeftUndeci
   }));
   relay.reset();
   EXPECT_GE(requests, 2);
-  EXPECT_TRUE(must(other_node().clear_up(job, {"job", 1}, receipt)));
+  EXPECT_TRUE(must(other_node().clean_up(job, {"job", 1}, receipt)));
   EXPECT_EQ(frames_of("a.mp4") + frames_of("b.m3u8"), "50\n50\n");
   EXPECT_THAT(objects(), Each(testing::Not(HasSubstr(".tidepool"))));
 }
@@ -69,7 +69,7 @@ TEST_F(Takeover, APausedAttemptLeavesAFinishedPublicationAloneThoughAnOutputWasR
   through_relay([&](const std::string& request) {
     if (is_completion(request) && ++requests == 2) {
       const std::scoped_lock lock{mutex};
-      EXPECT_TRUE(other_node().clear_up(job, {"job", 1}, receipt).value_or(false));
+      EXPECT_TRUE(other_node().clean_up(job, {"job", 1}, receipt).value_or(false));
       server().put(folder + "b.m3u8", media.write("theirs", "theirs"));
       finished = objects();
       return Relay::Handling{.reply =
@@ -85,7 +85,7 @@ TEST_F(Takeover, APausedAttemptLeavesAFinishedPublicationAloneThoughAnOutputWasR
   relay.reset();
   EXPECT_THAT(finished, AllOf(Contains("a.mp4"), Contains(HasSubstr(".m4s"))));
   EXPECT_EQ(objects(), finished);
-  EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, receipt)));
+  EXPECT_FALSE(must(other_node().clean_up(job, {"job", 1}, receipt)));
   EXPECT_EQ(objects(), finished);
 }
 
@@ -97,7 +97,7 @@ TEST_F(Takeover, ACompletionThatArrivesAsAnotherNodeClearsUpIsFollowedByTheRest)
       }
       return Relay::Handling{};
     });
-    EXPECT_TRUE(must(node(state.path(), relay->address()).clear_up(job, {"job", 1}, publication.receipt)));
+    EXPECT_TRUE(must(node(state.path(), relay->address()).clean_up(job, {"job", 1}, publication.receipt)));
     relay.reset();
     return Result<>{};
   }));
@@ -109,7 +109,7 @@ TEST_F(Takeover, APublicationThatCanBeNeitherFinishedNorUndoneIsAnErrorThatNames
     complete_first_output(publication.receipt);
     server().put(folder + "b.m3u8", media.write("theirs", "theirs"));
     for (int repeats = 0; repeats < 2; ++repeats) {
-      EXPECT_THAT(error_of(other_node().clear_up(job, {"job", 1}, publication.receipt)).message,
+      EXPECT_THAT(error_of(other_node().clean_up(job, {"job", 1}, publication.receipt)).message,
                   testing::EndsWith("taken back safely: '" + object("a.mp4") + "'"));
     }
     return Result<>{};
@@ -130,7 +130,7 @@ TEST_F(Takeover, ARunThatMayNotPublishRemovesWhatItStaged) {
   const Result<> refused = attempt(1, server().port().address(),
                                    [](const auto&) -> Result<> { return fail(errc::internal, "refused"); });
   EXPECT_EQ(error_of(refused).message, "refused");
-  EXPECT_FALSE(must(other_node().clear_up(job, {"job", 2}, "")));
+  EXPECT_FALSE(must(other_node().clean_up(job, {"job", 2}, "")));
   EXPECT_THAT(objects(), IsEmpty());
 }
 
@@ -148,7 +148,7 @@ TEST_F(Takeover, ACancelGivesUpASilentServerAndWhatItLeavesCanStillBeFound) {
   const auto is_segment = testing::MatchesRegex("b-[0-9a-f]{8}/.*");
   EXPECT_THAT(objects(),
               AllOf(Contains(is_marker), Contains(is_segment), Each(testing::AnyOf(is_marker, is_segment))));
-  EXPECT_FALSE(must(other_node().clear_up(job, {"job", 1}, "")));
+  EXPECT_FALSE(must(other_node().clean_up(job, {"job", 1}, "")));
   EXPECT_THAT(objects(), IsEmpty());
 }
 
@@ -176,7 +176,7 @@ TEST_F(Takeover, TheServiceClearsUpAfterAWorkerThatIsKilledOrCancelledWhileItUpl
   EXPECT_GT(aborts, 0);
   // A cancel does not wait for a server that a busy machine has slowed, so something may be left.
   job.outputs = {{.path = object("cancelled.m3u8")}};
-  EXPECT_FALSE(must(other_node().clear_up(job, {fs::path{cancelled}.filename(), 1}, "")));
+  EXPECT_FALSE(must(other_node().clean_up(job, {fs::path{cancelled}.filename(), 1}, "")));
   EXPECT_THAT(objects(), IsEmpty());
 
   const std::string killed = service.submit(job_json("clip.mkv", object("film.m3u8")));

@@ -8,7 +8,7 @@
 #include "api/http/access.h"
 #include "service/queue/record.h"
 
-/// The records that the service writes. Their events and fields are listed in docs/reference/configuration.md.
+/// The records that the service writes. Their events and fields are listed in docs/reference/monitoring.md.
 namespace tidepool::cli {
 
 /// `connections` is the limit in force, which may be below the setting.

@@ -16,7 +16,7 @@ namespace tidepool::pipeline {
 
 /// One video to encode: an output's video, or one rung of its ladder.
 struct Rendition {
-  Place place;
+  OutputIndex place;
   /// The codec is never `automatic`.
   VideoSettings settings;
   Picture picture;

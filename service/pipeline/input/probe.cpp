@@ -79,7 +79,7 @@ Result<MediaInfo> describe(ContainerReader& reader, const Source& file, const st
       })
       .and_then([&] {
         const AvLog log;
-        MediaInfo info{reader.format().name, file.size(), lengths->duration};
+        MediaInfo info{reader.format().name, file.size().value_or(Bytes{}), lengths->duration};
         InputDetails details = details_from(reader, file, *lengths);
         track_probe.finish(info, details);
         details.max_frames = frames > 0U ? frames : std::nullopt;

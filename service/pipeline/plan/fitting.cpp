@@ -42,7 +42,7 @@ std::optional<ExecutionPlan> capped(const ExecutionPlan& plan, const Tunable& tu
   std::vector<Adjustment> changes = plan.effective.adjustments;
   for (std::size_t index = 0; index < plan.branches.size(); ++index) {
     const VideoSettings& video = plan.branches[index].effective;
-    const Place& place = plan.selection.renditions[index].place;
+    const OutputIndex& place = plan.selection.renditions[index].place;
     const Adjustment change{tunable.name, (video.*tunable.member).value_or(0), value, place.output,
                             place.rendition};
     if (change.from <= value) {

@@ -84,7 +84,7 @@ class OutputSelector {
     }
     std::vector<Rendition> renditions;
     for (const VideoSettings& settings : videos_of(output_)) {
-      const Place place{index_, output_.renditions.empty()
+      const OutputIndex place{index_, output_.renditions.empty()
                                     ? std::nullopt
                                     : std::optional{static_cast<std::uint32_t>(renditions.size())}};
       const auto picture = picture_for(*input_.video, settings);

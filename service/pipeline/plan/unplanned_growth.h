@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tidepool/pool/limits.h>
+#include <tidepool/pipeline/plan.h>
 
 namespace tidepool::pipeline {
 
@@ -19,6 +19,13 @@ struct UnplannedGrowth {
     return {limits.host - host, limits.device - device};
   }
   bool operator==(const UnplannedGrowth&) const = default;
+};
+
+/// What a queue knows of a job from admitting it and from earlier runs.
+struct QueuedRun {
+  /// The settings that have been lowered so far. The job already has the lowered values.
+  std::vector<Adjustment> adjustments;
+  UnplannedGrowth growth;
 };
 
 }  // namespace tidepool::pipeline

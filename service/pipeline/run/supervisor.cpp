@@ -8,7 +8,7 @@
 #include "pool/backends/host/system.h"
 #include "service/pipeline/backends/gpu_backend.h"
 #include "service/pipeline/run/bus_messages.h"
-#include "service/pipeline/run/stall_watch.h"
+#include "service/pipeline/run/stall_detector.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -34,7 +34,7 @@ Supervisor::Supervisor(const JobPlan& plan, const RunOptions& options, JobReserv
 }
 
 Result<> Supervisor::run(Transcoder& transcoder) {
-  StallWatch watch{options_.stall_timeout};
+  StallDetector watch{options_.stall_timeout};
   // A wait for memory has its own timeout, so each sample that finds one counts as progress.
   std::uint64_t waits = 0;
   auto reported = start_ - progress_interval;

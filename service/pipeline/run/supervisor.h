@@ -5,7 +5,7 @@
 
 #include "service/pipeline/run/memory_monitor.h"
 #include "service/pipeline/run/transcoder.h"
-#include "service/pipeline/run/wait_watch.h"
+#include "service/pipeline/run/wait_timer.h"
 
 namespace tidepool::pipeline {
 
@@ -39,7 +39,7 @@ class Supervisor {
   const RunOptions& options_;
   JobReservation& reservation_;
   MemoryMonitor memory_;
-  WaitWatch waits_;
+  WaitTimer waits_;
   const Clock::time_point start_ = Clock::now();
   Report report_;
 };

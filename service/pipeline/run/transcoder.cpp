@@ -158,7 +158,7 @@ Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
       auto encoder =
           AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, track_route, stop_.get_token());
       if (!encoder) {
-        return fail(Place{index}.locate(std::move(encoder.error())));
+        return fail(OutputIndex{index}.locate(std::move(encoder.error())));
       }
       decoder.add(std::move(*encoder));
     }

@@ -165,7 +165,7 @@ Result<> validate_videos(const Output& output, const pipeline::Container& contai
     // rendition.
     const Result<> shared = validate_video(overlaid({.codec = video.codec}, output.video));
     if (!valid && !output.renditions.empty() && (shared || shared.error().field != valid.error().field)) {
-      return fail(pipeline::Place{0, index}.locate(valid.error()));
+      return fail(pipeline::OutputIndex{0, index}.locate(valid.error()));
     }
   }
   return valid;
@@ -264,7 +264,7 @@ Result<> validate(const Job& job) {
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto valid = validate_output(job.outputs[index]); !valid) {
-      return fail(pipeline::Place{index}.locate(std::move(valid.error())));
+      return fail(pipeline::OutputIndex{index}.locate(std::move(valid.error())));
     }
   }
   return pipeline::check_distinct(pipeline::normalized_outputs(job)).and_then([&] {

@@ -42,8 +42,8 @@ bool is_host(std::string_view authority) {
   return !authority.empty() && std::ranges::all_of(authority, is_host_letter);
 }
 
-Location::Kind kind_of_location(const std::string& text) {
-  using enum Location::Kind;
+LocationKind kind_of_location(const std::string& text) {
+  using enum LocationKind;
   const auto start = std::ranges::find_if(text, [](unsigned char letter) { return letter > ' '; });
   const auto end = std::find_if_not(start, text.end(), is_alphanumeric);
   const std::string_view rest{end, text.end()};
@@ -52,7 +52,7 @@ Location::Kind kind_of_location(const std::string& text) {
   }
   std::string scheme{start, end};
   std::ranges::transform(scheme, scheme.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  const Location::Kind kind = scheme == "http" || scheme == "https" ? web : scheme == "s3" ? s3 : unsupported;
+  const LocationKind kind = scheme == "http" || scheme == "https" ? web : scheme == "s3" ? s3 : unsupported;
   if (start == text.begin() && rest.starts_with(separator)) {
     return kind;
   }
@@ -98,7 +98,7 @@ bool ObjectName::is_bucket(std::string_view name) {
 
 Location::Location(std::filesystem::path text)
     : text_(std::move(text)), kind_(kind_of_location(text_.native())) {
-  if (kind_ == Kind::s3) {
+  if (kind_ == LocationKind::s3) {
     const auto parsed = parse_object(after_scheme(text_.native()));
     object_ = parsed.value_or(ObjectName{});
     problem_ = parsed ? "" : parsed.error();
@@ -122,17 +122,17 @@ std::string Location::shown() const {
     return scheme + "...";
   }
   rest.remove_prefix(host);
-  const bool has_key = kind_ == Kind::s3 && rest.substr(authority.size() - host).starts_with('/');
+  const bool has_key = kind_ == LocationKind::s3 && rest.substr(authority.size() - host).starts_with('/');
   return scheme.append(has_key ? rest : rest.substr(0, rest.find_first_of("?#")));
 }
 
 Result<> Location::validate_as_input() const {
   const auto invalid = [](std::string why) { return fail(errc::invalid_job, std::move(why), "/input"); };
-  if (kind_ == Kind::unsupported) {
+  if (kind_ == LocationKind::unsupported) {
     return invalid("an input is a path, or starts with https://, http:// or s3://");
   }
   // libcurl would ignore a third slash.
-  if (kind_ == Kind::web && after_scheme(text_.native()).starts_with('/')) {
+  if (kind_ == LocationKind::web && after_scheme(text_.native()).starts_with('/')) {
     return invalid("the input's URL has more than two slashes before its host");
   }
   return problem_.empty() ? Result<>{} : invalid(problem_);
@@ -142,7 +142,7 @@ Result<> Location::validate_as_output(std::size_t index) const {
   const auto invalid = [&](std::string why) {
     return fail(errc::invalid_job, std::move(why), output_field("path", index));
   };
-  if (kind_ != Kind::s3) {
+  if (kind_ != LocationKind::s3) {
     return is_local() ? Result<>{} : invalid("an output is a path, or starts with s3://");
   }
   if (!problem_.empty()) {
@@ -164,11 +164,11 @@ Result<> Location::validate_as_output(std::size_t index) const {
 }
 
 bool has_urls(const Job& job) {
-  return any_location(job, [](Location::Kind kind) { return kind != Location::Kind::file; });
+  return any_location(job, [](LocationKind kind) { return kind != LocationKind::file; });
 }
 
-bool has_location(const Job& job, Location::Kind kind) {
-  return any_location(job, [&](Location::Kind found) { return found == kind; });
+bool has_location(const Job& job, LocationKind kind) {
+  return any_location(job, [&](LocationKind found) { return found == kind; });
 }
 
 Job shown(Job job) {

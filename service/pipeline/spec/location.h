@@ -22,18 +22,18 @@ struct ObjectName {
   bool operator==(const ObjectName&) const = default;
 };
 
+/// `unsupported` is a URL that has an unknown scheme, or a mistyped one.
+enum class LocationKind { file, web, s3, unsupported };
+
 /// Where an input or an output is. The public `Job` gives paths and URLs alike as text, and this is the only
 /// code that tells them apart. A URL can hold secrets, so messages use `shown()`.
 class Location {
  public:
-  /// `unsupported` is a URL that has an unknown scheme, or a mistyped one.
-  enum class Kind { file, web, s3, unsupported };
-
   /// Accepts any text, so that an invalid URL can still be shown in the error that refuses it.
   explicit Location(std::filesystem::path text);
 
-  [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] bool is_local() const { return kind_ == Kind::file; }
+  [[nodiscard]] LocationKind kind() const { return kind_; }
+  [[nodiscard]] bool is_local() const { return kind_ == LocationKind::file; }
   /// The path or the whole URL, as the job gave it.
   [[nodiscard]] const std::filesystem::path& text() const { return text_; }
   /// Empty unless this is a valid S3 URL.
@@ -48,7 +48,7 @@ class Location {
 
  private:
   std::filesystem::path text_;
-  Kind kind_;
+  LocationKind kind_;
   ObjectName object_;
   /// Why an S3 URL is invalid, or empty.
   std::string problem_;
@@ -56,7 +56,7 @@ class Location {
 
 /// Whether the job's input or any of its outputs is a URL, or is of the given kind.
 [[nodiscard]] bool has_urls(const Job& job);
-[[nodiscard]] bool has_location(const Job& job, Location::Kind kind);
+[[nodiscard]] bool has_location(const Job& job, LocationKind kind);
 
 /// `Location::shown` for code that only prints a job.
 [[nodiscard]] inline std::string shown(const std::filesystem::path& path) { return Location{path}.shown(); }

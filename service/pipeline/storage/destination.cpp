@@ -55,6 +55,6 @@ Error Destination::error(int cause) const {
       .value();
 }
 
-Error Destination::locate(Error error) const { return Place{index}.locate(std::move(error)); }
+Error Destination::locate(Error error) const { return OutputIndex{index}.locate(std::move(error)); }
 
 }  // namespace tidepool::pipeline

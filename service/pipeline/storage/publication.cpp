@@ -15,7 +15,7 @@ using Transactions = std::vector<std::unique_ptr<Transaction>>;
 
 /// One transaction for each store. Local files go last, because a rename is the step least likely to fail.
 Transactions begin_transactions(std::span<const Destination> destinations, const Receipt& receipt) {
-  std::map<std::pair<bool, Location::Kind>, std::vector<StagedOutput>> by_store;
+  std::map<std::pair<bool, LocationKind>, std::vector<StagedOutput>> by_store;
   for (std::size_t index = 0; index < destinations.size(); ++index) {
     const Destination& to = destinations[index];
     by_store[{to.location.is_local(), to.location.kind()}].push_back({&to, &receipt.at(index)});

@@ -14,7 +14,7 @@
 namespace tidepool::pipeline {
 
 class Storage;
-using RemoteStores = std::map<Location::Kind, std::shared_ptr<Storage>>;
+using RemoteStores = std::map<LocationKind, std::shared_ptr<Storage>>;
 
 /// The outcome of system calls. A failure is an error number, or `leaves_root`.
 template <class T>

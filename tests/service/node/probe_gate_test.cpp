@@ -56,7 +56,7 @@ TEST_F(ProbeGateTest, AProbeThatHangsHoldsUpOthersOnlyForAWhile) {
 
 TEST(ProbeCost, CountsGpusOnlyForProbesThatTryThem) {
   const Domain integrated = Domain::gpu("gpu0", true);
-  const ProbeCost cost{mib(10), mib(5), mib(20), {integrated}};
+  const ProbeCost cost{.host = mib(10), .for_gpus = [&] { return on_host(5) + Demand{integrated, mib(20)}; }};
   EXPECT_EQ(cost.demand(false), on_host(10));
   EXPECT_EQ(cost.demand(true)[Domain::host()], mib(35));
   EXPECT_EQ(cost.demand(true)[integrated], mib(20));

@@ -47,7 +47,7 @@ TEST_F(Recovery, CleanUpIsHurriedAfterACancelOrASilentServerUnlessTheRunWasPubli
     const std::string id = submit(name, 1);
     end(id);
     finished(id);
-    return workers.clear_ups_of(name).at(0).haste;
+    return workers.clean_ups_of(name).at(0).haste;
   };
   const Error silence = fail(errc::remote_unavailable, "the server was silent").value();
   EXPECT_EQ(haste_after("a", [&](const std::string& id) { must(scheduler->cancel(id)); }), Haste::hurried);
@@ -84,7 +84,7 @@ TEST_F(Recovery, AHungJobIsTriedAgainAndAFaultOfTheInputIsNot) {
   EXPECT_EQ(finished(hung).error.value().code, "stalled");
   EXPECT_EQ(get(hung).attempts, 3U);
   EXPECT_EQ(finished(bad).attempts, 1U);
-  EXPECT_EQ(workers.clear_ups_of("a").size(), 3U);
+  EXPECT_EQ(workers.clean_ups_of("a").size(), 3U);
 }
 
 TEST_F(Recovery, AWorkerThatCannotBeStartedIsTriedAgain) {
@@ -121,8 +121,8 @@ TEST_F(Recovery, AWorkerThatDiesBeforeItsFilesAreInPlaceRunsAgain) {
   workers.end("a", fail(killed));
   ASSERT_TRUE(eventually([&] { return workers.runs_of("a").size() == 3; }));
   EXPECT_THAT(get(id).status.outputs, testing::IsEmpty());
-  EXPECT_THAT(workers.clear_ups_of("a"), ElementsAre(FakeWorkers::ClearUp{id, FakeWorkers::receipt_of("a")},
-                                                     FakeWorkers::ClearUp{id, ""}));
+  EXPECT_THAT(workers.clean_ups_of("a"), ElementsAre(FakeWorkers::CleanUp{id, FakeWorkers::receipt_of("a")},
+                                                     FakeWorkers::CleanUp{id, ""}));
 }
 
 TEST_F(Recovery, AServiceThatDiesBeforeItStoresASuccessFindsItAtTheNextStart) {
@@ -145,7 +145,7 @@ TEST_F(Recovery, AReceiptIsKeptUntilTheFilesCanBeSeen) {
   workers.blind = true;
   workers.set_published("a");
   workers.end_while_publishing("a", killed);
-  ASSERT_TRUE(eventually([&] { return workers.clear_ups_of("a").size() > 1; }));
+  ASSERT_TRUE(eventually([&] { return workers.clean_ups_of("a").size() > 1; }));
   workers.blind = false;
   EXPECT_EQ(finished(id).state, State::succeeded);
   EXPECT_EQ(workers.runs_of("a").size(), 1U);
@@ -156,7 +156,7 @@ TEST_F(Recovery, APublicationThatCannotBeCheckedIsCheckedAgainAndThenNamedInTheE
   workers.blind = true;
   workers.end_while_publishing("a", fail(errc::output_unwritable, "the server went away").value());
   EXPECT_THAT(finished(id).error.value().message, testing::HasSubstr("some outputs may be in place"));
-  EXPECT_EQ(workers.clear_ups_of("a").size(), 3U);
+  EXPECT_EQ(workers.clean_ups_of("a").size(), 3U);
   EXPECT_EQ(workers.runs_of("a").size(), 1U);
 }
 

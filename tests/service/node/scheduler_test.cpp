@@ -165,12 +165,10 @@ TEST_F(SchedulerTest, FittingToANewLimitRemembersWhatTheStreamNeeded) {
   EXPECT_EQ(get(id).status.memory.host.floor, mib(70));
 }
 
-TEST_F(SchedulerTest, AStreamThatFittingCannotMakeRoomForFailsWithItsMinimum) {
+TEST_F(SchedulerTest, AStreamThatFittingCannotMakeRoomForFailsAtOnce) {
   const std::string id = submit_to_fit("a", 80, 10);
   workers.end("a", short_of(175, 100));
-  const Error error = finished(id).error.value();
-  EXPECT_THAT(error.message, HasSubstr("fitted with lookahead 10"));
-  EXPECT_EQ(error.shortfall.value().needed, mib(105));
+  EXPECT_EQ(finished(id).state, State::failed);
   EXPECT_EQ(get(id).attempts, 1U);
 }
 

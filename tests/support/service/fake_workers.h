@@ -91,11 +91,11 @@ class FakeWorkers final : public jobs::Workers {
     if (failing_refits-- > 0) {
       return fail(errc::probe_failed, "the worker was killed");
     }
-    return fitted(job, how.rise.taken_from(how.limits));
+    return fitted(job, how.growth.taken_from(how.limits));
   }
 
   Result<> run(const Job& job, const jobs::Grant& grant, const std::stop_token& stop,
-               const OnStatus& on_status, const OnPublish& on_publish) override {
+               const OnStatus& on_status, const OnPublish& on_publish, const OnStatus& on_refit) override {
     jobs::Status status = status_of(job);
     const Result<Reservation> floor =
         budget_.within_ticket(grant.ticket, grant.holder).reserve({"the run", status.memory.floor()});
@@ -119,6 +119,9 @@ class FakeWorkers final : public jobs::Workers {
     outcomes.pop_front();
     lock.unlock();
     if (!ending.publishes) {
+      if (!ending.outcome && ending.outcome.error().shortfall) {
+        refit_after(*ending.outcome.error().shortfall, job, grant.history, on_refit);
+      }
       return ending.outcome;
     }
     status.waits_for.reset();
@@ -131,10 +134,10 @@ class FakeWorkers final : public jobs::Workers {
     });
   }
 
-  Result<bool> clear_up(const Job& job, const jobs::RunId& run, const std::string& receipt,
+  Result<bool> clean_up(const Job& job, const jobs::RunId& run, const std::string& receipt,
                         jobs::Haste haste) override {
     const std::scoped_lock lock{mutex_};
-    clear_ups_[job.input].push_back({run.job_id, receipt, haste});
+    clean_ups_[job.input].push_back({run.job_id, receipt, haste});
     if (blind) {
       return fail(errc::worker_crashed, "it did not answer in time");
     }
@@ -154,23 +157,23 @@ class FakeWorkers final : public jobs::Workers {
     add_ending(name, {fail(std::move(error)), true});
   }
 
-  /// From now on `clear_up` finds the job's outputs in place, if it is given a receipt.
+  /// From now on `clean_up` finds the job's outputs in place, if it is given a receipt.
   void set_published(const std::string& name) {
     const std::scoped_lock lock{mutex_};
     published_.insert(name);
   }
 
-  struct ClearUp {
+  struct CleanUp {
     std::string job_id;
     std::string receipt;
     jobs::Haste haste = jobs::Haste::patient;
 
-    bool operator==(const ClearUp&) const = default;
+    bool operator==(const CleanUp&) const = default;
   };
 
-  std::vector<ClearUp> clear_ups_of(const std::string& name) {
+  std::vector<CleanUp> clean_ups_of(const std::string& name) {
     const std::scoped_lock lock{mutex_};
-    return clear_ups_[name];
+    return clean_ups_[name];
   }
 
   /// The job that each of its runs was given.
@@ -180,7 +183,7 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   std::atomic<bool> driver_crashes = false;
-  /// `clear_up` fails, because it cannot check the files.
+  /// `clean_up` fails, because it cannot check the files.
   std::atomic<bool> blind = false;
   /// Makes `admit` fail.
   std::atomic<bool> has_no_room_to_probe = false;
@@ -202,6 +205,20 @@ class FakeWorkers final : public jobs::Workers {
     const std::scoped_lock lock{mutex_};
     outcomes_[name].push_back(std::move(ending));
     ended_.notify_all();
+  }
+
+  /// As a real worker does, this lowers the settings of a job with `fit` whose stream has outgrown the limit.
+  void refit_after(const Shortfall& shortfall, const Job& job, const pipeline::QueuedRun& history,
+                   const OnStatus& on_refit) const {
+    const Limits limits = budget_.limits();
+    const jobs::UnplannedGrowth growth{shortfall.needed - status_of(job).memory.host.floor};
+    jobs::Status lowered = fitted(job, growth.taken_from(limits));
+    lowered.memory.add(growth);
+    if (shortfall.needed > limits.host && lowered.memory.fits(limits)) {
+      Adjustment& change = lowered.effective->adjustments.at(0);
+      change.from = history.adjustments.empty() ? change.from : history.adjustments.front().from;
+      on_refit(lowered);
+    }
   }
 
   static jobs::Status fitted(Job job, const Limits& limits) {
@@ -233,7 +250,7 @@ class FakeWorkers final : public jobs::Workers {
   std::condition_variable_any ended_;
   std::map<std::string, std::deque<Ending>> outcomes_;
   std::set<std::string> published_;
-  std::map<std::string, std::vector<ClearUp>> clear_ups_;
+  std::map<std::string, std::vector<CleanUp>> clean_ups_;
   std::map<std::string, std::vector<Job>> runs_;
 };
 

@@ -9,9 +9,9 @@
 namespace tidepool::pipeline {
 
 /// Times a running job's waits for memory. It reads no clock; the caller passes the times in.
-class WaitWatch {
+class WaitTimer {
  public:
-  explicit WaitWatch(std::chrono::milliseconds timeout) : timeout_(timeout) {}
+  explicit WaitTimer(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
   /// Records why the job waits, or is about to. The reason is forgotten when that wait ends.
   void explain(Error why) { reason_ = std::move(why); }

@@ -61,7 +61,7 @@ TEST(ProcessWorkers, TheWorkerGetsTheKeyOnlyForAJobThatNamesAnObject) {
     const WorkerOptions options{.grace = 60s, .remote = {.credentials = {"id", "hush"}, .timeout = 7ms}};
     const std::string echoed = test::must(
         workers(R"(say "{\"result\":$request}")", options).plan({input, job.engine, job.outputs}, {}, {}));
-    return test::must(wire::parse_as<Request>(echoed)).remote;
+    return test::must(wire::parse_as<WorkerRequest>(echoed)).remote;
   };
   EXPECT_FALSE(access_for("a.mkv"));
   const remote::AccessSettings for_web = access_for("https://a.invalid/a.mkv").value();
@@ -175,10 +175,10 @@ TEST(ProcessWorkers, ClearingUpOutlastsADeathAndEndsDespiteAHang) {
   const test::ScratchFolder folder;
   const std::string mark = folder / "died";
   EXPECT_EQ(workers("mkdir " + mark + R"( 2>&- && kill -KILL $$; say '{"result":true}')")
-                .clear_up(job, {"a"}, "")
+                .clean_up(job, {"a"}, "")
                 .value_or(false),
             true);
-  EXPECT_THAT(error_of(workers("exec sleep 600", {.probe_timeout = 50ms}).clear_up(job, {"a"}, "")).message,
+  EXPECT_THAT(error_of(workers("exec sleep 600", {.probe_timeout = 50ms}).clean_up(job, {"a"}, "")).message,
               HasSubstr("did not answer in time"));
 }
 

@@ -6,11 +6,11 @@
 namespace tidepool::pipeline {
 
 /// Tells a job that is stuck from one that is slow. It reads no clock; the caller passes the times in.
-class StallWatch {
+class StallDetector {
  public:
   using Duration = std::chrono::nanoseconds;
 
-  explicit StallWatch(std::chrono::milliseconds timeout) : timeout_(timeout) {}
+  explicit StallDetector(std::chrono::milliseconds timeout) : timeout_(timeout) {}
 
   /// `moved` is any counter that changes when data moves, and `cpu` is the process's processor time.
   [[nodiscard]] bool stalled(Duration now, std::uint64_t moved, Duration cpu) {
