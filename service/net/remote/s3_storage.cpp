@@ -106,8 +106,8 @@ class S3Storage final : public pipeline::WritableStorage {
   class S3Transaction;
 
   /// Checks the name against the settings, makes the call, and names the object in any error.
-  template <class Call>
-  std::invoke_result_t<Call> writing(const ObjectName& name, const Call& call,
+  template <class Work>
+  std::invoke_result_t<Work> writing(const ObjectName& name, const Work& call,
                                      const char* verb = "write") const {
     return allowed_.check_output(name).and_then([&] {
       return call().map_error([&](Error cause) { return about_output(std::move(cause), name, verb); });

@@ -10,7 +10,6 @@
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/storage/file_source.h"
 #include "service/pipeline/storage/local_output.h"
-#include "service/pipeline/storage/local_transaction.h"
 #include "service/pipeline/storage/staged_file.h"
 
 namespace tidepool::pipeline {

@@ -1,5 +1,3 @@
-#include "service/pipeline/storage/local_transaction.h"
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -9,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "service/pipeline/storage/local_output.h"
+#include "service/pipeline/storage/local_storage.h"
 
 namespace tidepool::pipeline {
 namespace {
