@@ -4,8 +4,8 @@
 #include "api/http/message.h"
 #include "api/http/metrics.h"
 #include "service/net/webhooks/allowed_hosts.h"
-#include "service/node/roster.h"
 #include "service/node/job_service.h"
+#include "service/node/roster.h"
 #include "service/wire/presets.h"
 
 namespace tidepool::http {

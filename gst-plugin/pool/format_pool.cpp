@@ -6,8 +6,9 @@ namespace tidepool::gst {
 namespace {
 
 GrowthPolicy::Headroom headroom_kind(const std::vector<Need>& headroom) {
-  return !headroom.empty() && headroom.front().reason == reason::configured ? GrowthPolicy::Headroom::configured
-                                                                            : GrowthPolicy::Headroom::on_demand;
+  return !headroom.empty() && headroom.front().reason == reason::configured
+             ? GrowthPolicy::Headroom::configured
+             : GrowthPolicy::Headroom::on_demand;
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
-#include "service/node/node.h"
-
 #include <algorithm>
 #include <system_error>
 
 #include <fmt/format.h>
 
+#include "service/node/node.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {

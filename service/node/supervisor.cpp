@@ -140,10 +140,11 @@ Result<> TaskSupervisor::attempt(HeldTask& held) const {
       return published.map([](bool /*published*/) {});
     }
   }
-  const Grant grant{held.reservation->ticket(),
-                    holder_name(record.id),
-                    {record.id, record.attempts},
-                    {record.status.effective.value_or(Effective{}).adjustments, record.status.memory.unplanned_growth()}};
+  const Grant grant{
+      held.reservation->ticket(),
+      holder_name(record.id),
+      {record.id, record.attempts},
+      {record.status.effective.value_or(Effective{}).adjustments, record.status.memory.unplanned_growth()}};
   const auto on_status = [&](const Status& latest) {
     record.status.merge(latest);
     held.show();
@@ -153,9 +154,9 @@ Result<> TaskSupervisor::attempt(HeldTask& held) const {
     held.was_refitted = true;
     held.planned_for = context_.budget.limits();
   };
-  const Result<> outcome =
-      context_.workers.run(as_admitted(record), grant, held.stop.get_token(), on_status,
-                           [&](const Publication& publication) { return store_receipt(held, publication); }, on_refit);
+  const Result<> outcome = context_.workers.run(
+      as_admitted(record), grant, held.stop.get_token(), on_status,
+      [&](const Publication& publication) { return store_receipt(held, publication); }, on_refit);
   if (outcome) {
     return {};
   }

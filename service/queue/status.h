@@ -9,8 +9,8 @@
 
 namespace tidepool::jobs {
 
-using pipeline::UnplannedGrowth;
 using pipeline::max_reruns;
+using pipeline::UnplannedGrowth;
 
 /// A job's memory in one domain.
 struct MemoryFigures {

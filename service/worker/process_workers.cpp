@@ -73,7 +73,8 @@ class RunMonitor {
         watch_(options.stall_timeout),
         start_timeout_(options.probe_timeout),
         on_status_(on_status),
-        on_publish_(on_publish), on_refit_(on_refit) {}
+        on_publish_(on_publish),
+        on_refit_(on_refit) {}
 
   /// The result is empty if the worker did not reply.
   std::optional<WorkerReply> follow() {
@@ -110,8 +111,10 @@ class RunMonitor {
       (void)decode_reply<Status>(message["status"]).map(on_status_);
     } else if (message.contains("refit")) {
       (void)decode_reply<Status>(message["refit"]).map([&](Status lowered) {
-        lowered.memory.host.unplanned_growth = decode_reply<Bytes>(message["host_growth_bytes"]).value_or(Bytes{});
-        lowered.memory.device.unplanned_growth = decode_reply<Bytes>(message["device_growth_bytes"]).value_or(Bytes{});
+        lowered.memory.host.unplanned_growth =
+            decode_reply<Bytes>(message["host_growth_bytes"]).value_or(Bytes{});
+        lowered.memory.device.unplanned_growth =
+            decode_reply<Bytes>(message["device_growth_bytes"]).value_or(Bytes{});
         on_refit_(lowered);
       });
     } else if (message.contains("publication") && !process_.stop_requested()) {
@@ -179,8 +182,7 @@ WorkerReply ask(const WorkerOptions& options, const WorkerRequest& request, cons
                 const OnNoReply& on_no_reply) {
   return start(options, request, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
     const auto deadline =
-        Clock::now() +
-        options.probe_timeout * (pipeline::has_urls(request.job) ? remote_timeout_factor : 1);
+        Clock::now() + options.probe_timeout * (pipeline::has_urls(request.job) ? remote_timeout_factor : 1);
     std::optional<WorkerReply> answer;
     while (!answer && !process->over() && Clock::now() < deadline) {
       if (std::optional<json::object> message = process->receive()) {
@@ -218,13 +220,14 @@ Result<Status> ProcessWorkers::refit(const Job& job, const Refit& how, const std
 }
 
 Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                             const OnStatus& on_status, const OnPublish& on_publish, const OnStatus& on_refit) {
+                             const OnStatus& on_status, const OnPublish& on_publish,
+                             const OnStatus& on_refit) {
   const WorkerRequest request{.action = Action::run,
-                        .job = job,
-                        .grant = grant,
-                        .budget_name = options_.budget_name,
-                        .stall_timeout = options_.stall_timeout,
-                        .probe_timeout = options_.probe_timeout};
+                              .job = job,
+                              .grant = grant,
+                              .budget_name = options_.budget_name,
+                              .stall_timeout = options_.stall_timeout,
+                              .probe_timeout = options_.probe_timeout};
   return start(options_, request, stop)
       .and_then([&](const std::unique_ptr<WorkerProcess>& process) {
         RunMonitor monitor{*process, options_, on_status, on_publish, on_refit};
@@ -240,10 +243,10 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
 Result<bool> ProcessWorkers::clean_up(const Job& job, const RunId& run, const std::string& receipt,
                                       Haste haste) {
   const WorkerRequest request{.action = Action::clean_up,
-                        .job = job,
-                        .grant = {.run = run},
-                        .receipt = receipt,
-                        .hurried = haste == Haste::hurried};
+                              .job = job,
+                              .grant = {.run = run},
+                              .receipt = receipt,
+                              .hurried = haste == Haste::hurried};
   // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "pool/backends/host/system.h"
+#include "service/pipeline/output/destinations.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run/gpu_monitor.h"
-#include "service/pipeline/output/destinations.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/channel.h"
@@ -138,7 +138,12 @@ class Worker {
     };
     const LocalJobCallbacks callbacks{
         on_status, [&](const Publication& what) { return ask_to_publish(what, stop); },
-        [&](const Status& lowered) { channel_.send(json::object{{"refit", to_json(lowered)}, {"host_growth_bytes", lowered.memory.host.unplanned_growth.count()}, {"device_growth_bytes", lowered.memory.device.unplanned_growth.count()}}); }};
+        [&](const Status& lowered) {
+          channel_.send(
+              json::object{{"refit", to_json(lowered)},
+                           {"host_growth_bytes", lowered.memory.host.unplanned_growth.count()},
+                           {"device_growth_bytes", lowered.memory.device.unplanned_growth.count()}});
+        }};
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {
           options.budget = shared.within_ticket(grant.ticket, grant.holder);

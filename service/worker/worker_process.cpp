@@ -11,8 +11,9 @@ namespace tidepool::jobs {
 
 using namespace std::chrono_literals;
 
-WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, ChildProcess child, std::chrono::milliseconds grace,
-                             std::stop_token stop, OutputLines::OnLine on_line)
+WorkerProcess::WorkerProcess(UniqueFd socket, UniqueFd output, ChildProcess child,
+                             std::chrono::milliseconds grace, std::stop_token stop,
+                             OutputLines::OnLine on_line)
     : channel_(std::move(socket)),
       output_(std::move(output)),
       lines_(std::move(on_line)),

@@ -29,7 +29,8 @@ class WorkerProcess {
   /// Whether the worker has closed the channel, or its grace period has run out.
   [[nodiscard]] bool over() const { return channel_.closed() || out_of_grace(); }
 
-  /// Lets the worker exit within the grace period, and then kills it. The result is that of `ChildProcess::finish`.
+  /// Lets the worker exit within the grace period, and then kills it. The result is that of
+  /// `ChildProcess::finish`.
   [[nodiscard]] Result<std::string> finish();
   /// Kills the worker at once.
   [[nodiscard]] Result<std::string> kill();

@@ -79,7 +79,8 @@ class Workers {
   /// run fails with its error and publishes nothing. If a job with `fit` outgrows the limit, `on_refit` gets
   /// the plan with lower settings for its next run, and this run fails.
   [[nodiscard]] virtual Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop,
-                                     const OnStatus& on_status, const OnPublish& on_publish, const OnStatus& on_refit = {}) = 0;
+                                     const OnStatus& on_status, const OnPublish& on_publish,
+                                     const OnStatus& on_refit = {}) = 0;
 
   /// Call this after any run that did not report success. `receipt` is the one that the run sent before
   /// publishing, or is empty if it sent none. The result is true if all of the run's outputs are at their

@@ -78,8 +78,8 @@ class Proxy : public testing::Test {
 
   jobs::ChildProcess shell(const std::string& command) {
     const UniqueFd nothing{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
-    return test::must(jobs::ChildProcess::spawn({"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}},
-                                         nothing.get(), STDERR_FILENO));
+    return test::must(jobs::ChildProcess::spawn(
+        {"/bin/sh", {"sh", "-c", R"(cd "$0" && )" + command, folder.path()}}, nothing.get(), STDERR_FILENO));
   }
 
   [[nodiscard]] std::string origin() const { return "https://video.invalid:" + port.port(); }

@@ -32,7 +32,8 @@ TEST(Coefficients, MatchTheModelsFeatures) {
 TEST(EncoderBytes, AllowForTheGapsBetweenLargeX264FramesWhereHugePagesFillThem) {
   const auto more = [](std::uint32_t width, std::uint32_t height) {
     const auto chosen =
-        codecs::choose(codecs::EncoderLibrary::x264, {.lookahead = 40, .threads = 1}, {width, height}).value();
+        codecs::choose(codecs::EncoderLibrary::x264, {.lookahead = 40, .threads = 1}, {width, height})
+            .value();
     return pipeline::software::encoder_bytes(chosen, true) - pipeline::software::encoder_bytes(chosen, false);
   };
   EXPECT_EQ(more(320, 240), Bytes{});

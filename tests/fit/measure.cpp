@@ -8,8 +8,8 @@
 #include <tidepool/gst/context.h>
 #include <unistd.h>
 
-#include "gst-plugin/support/lean_elements.h"
 #include "gst-plugin/support/handles.h"
+#include "gst-plugin/support/lean_elements.h"
 #include "pool/backends/host/system.h"
 
 namespace {

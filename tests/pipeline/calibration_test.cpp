@@ -35,7 +35,7 @@ class Calibrating : public testing::Test {
   const test::ScratchFolder folder;
   const MeasurementStore store{folder.path()};
   const std::vector<StageOverhead> overheads{{Domain::host(), "encoder", reason::codec, mib(1000)},
-                                       {.stage = "index", .bytes = mib(100), .follows_data = true}};
+                                             {.stage = "index", .bytes = mib(100), .follows_data = true}};
   mutable Calibration calibration{Domain::host(), "kind", {.estimated = 1.5, .measured = 1.1}, overheads};
 };
 

@@ -121,9 +121,9 @@ TEST(Candidates, JobsAreSharedOutAmongEqualGpusOnly) {
   std::string chosen;
   for (std::size_t spread = 0; spread < 4; ++spread) {
     std::vector<pipeline::EngineCandidate> all{{Engine::va, "a", fail(errc::unsupported_setting, "no")},
-                                         on("b", mib(90)),
-                                         on("c", mib(80)),
-                                         on("d", mib(80))};
+                                               on("b", mib(90)),
+                                               on("c", mib(80)),
+                                               on("d", mib(80))};
     move_best_to_front(all, spread);
     chosen += all.front().name;
   }

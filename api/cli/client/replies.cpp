@@ -25,8 +25,9 @@ void read_request(const JsonMembers& members, RemoteJob& into) {
   members.required("input", into.input);
   members.optional("priority", into.priority);
   if (const std::optional<JsonNode> outputs = members.require("outputs")) {
-    for_each_item(*outputs,
-                  [&](const JsonNode& output) { JsonMembers{output}.required("path", into.outputs.emplace_back()); });
+    for_each_item(*outputs, [&](const JsonNode& output) {
+      JsonMembers{output}.required("path", into.outputs.emplace_back());
+    });
   }
 }
 
@@ -80,7 +81,8 @@ void read(const JsonNode& node, MemoryUse& into) {
   if (const std::optional<JsonNode> samples = JsonMembers{node}.require("samples")) {
     for_each_item(*samples, [&](const JsonNode& sample) { newest = sample; });
   }
-  if (const std::optional<JsonNode> domains = newest ? JsonMembers{*newest}.require("domains") : std::nullopt) {
+  if (const std::optional<JsonNode> domains =
+          newest ? JsonMembers{*newest}.require("domains") : std::nullopt) {
     JsonMembers{*newest}.required("time", into.time);
     read(*domains, into.domains);
     into.form = *domains->value;

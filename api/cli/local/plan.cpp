@@ -9,8 +9,8 @@
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/terminal.h"
-#include "service/pipeline/run_context.h"
 #include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/run_context.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::cli {

@@ -22,8 +22,8 @@ std::string_view host_of(std::string_view url) {
 
 }  // namespace
 
-void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name, const Limits& limits,
-               std::size_t connections) {
+void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name,
+               const Limits& limits, std::size_t connections) {
   log.write(LogLevel::info, "service_started",
             fmt::format("started with {} of host memory and {} on each GPU", to_string(limits.host),
                         to_string(limits.device)),

@@ -12,8 +12,8 @@
 namespace tidepool::cli {
 
 /// `connections` is the limit in force, which may be below the setting.
-void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name, const Limits& limits,
-               std::size_t connections);
+void log_start(Log& log, const ServiceSettings& settings, const std::string& budget_name,
+               const Limits& limits, std::size_t connections);
 void log_drain(Log& log, const ServiceSettings& settings);
 void log_stop(Log& log);
 

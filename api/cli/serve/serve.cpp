@@ -108,7 +108,8 @@ void run_until_drained(http::Server& server, const http::Router& router, const s
 
 }  // namespace
 
-Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& log, const std::stop_token& stop) {
+Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& log,
+               const std::stop_token& stop) {
   Result<remote::AllowList> gate = remote::AllowList::open(settings.remote);
   if (!gate) {
     const std::string setting = std::exchange(gate.error().field, {});

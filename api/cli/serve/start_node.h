@@ -11,7 +11,7 @@ namespace tidepool::cli {
 
 /// On a shared database, it adds the node's identity to `options`, and logs that the node has joined.
 [[nodiscard]] Result<std::unique_ptr<jobs::ServiceNode>> start_node(
-    const ServiceSettings& settings, jobs::JobQueue& queue, jobs::Workers& workers, const jobs::MediaRoot& root,
-    const Budget& budget, jobs::NodeOptions options, Log& log);
+    const ServiceSettings& settings, jobs::JobQueue& queue, jobs::Workers& workers,
+    const jobs::MediaRoot& root, const Budget& budget, jobs::NodeOptions options, Log& log);
 
 }  // namespace tidepool::cli

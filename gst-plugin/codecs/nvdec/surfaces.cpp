@@ -34,7 +34,8 @@ CUVIDDECODECREATEINFO settings_for(const CUVIDEOFORMAT& sequence, Size output) {
           .ulNumOutputSurfaces = 1};
 }
 
-Result<> check_sequence(const cuda::Context& context, const NvdecCodec& codec, const CUVIDEOFORMAT& sequence) {
+Result<> check_sequence(const cuda::Context& context, const NvdecCodec& codec,
+                        const CUVIDEOFORMAT& sequence) {
   if (sequence.chroma_format != cudaVideoChromaFormat_420 ||
       sequence.bit_depth_chroma_minus8 != sequence.bit_depth_luma_minus8) {
     return fail(errc::unsupported_setting, "only 4:2:0 of one depth is decoded on an NVIDIA GPU");

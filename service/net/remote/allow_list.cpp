@@ -97,7 +97,7 @@ Result<> AllowList::check(const Job& job) const {
   Result<> allowed = input.validate_as_input();
   if (allowed && !input.is_local()) {
     allowed = input.kind() == LocationKind::web ? web_input(input.text()).map([](const Url& /*url*/) {})
-                                                  : check_input(input.object());
+                                                : check_input(input.object());
   }
   for (std::size_t index = 0; allowed && index < job.outputs.size(); ++index) {
     if (const Location output{job.outputs[index].path}; !output.is_local()) {

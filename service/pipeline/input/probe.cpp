@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/run_context.h"
-#include "service/pipeline/storage/stores.h"
 #include "service/pipeline/input/probe/length_estimate.h"
 #include "service/pipeline/input/probe/track_probe.h"
 #include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/stores.h"
 
 namespace tidepool {
 namespace {

@@ -1,5 +1,5 @@
-#include "service/pipeline/run_context.h"
 #include "service/pipeline/output/destinations.h"
+#include "service/pipeline/run_context.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/staged_file.h"
 

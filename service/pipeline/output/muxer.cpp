@@ -188,8 +188,9 @@ Result<> Muxer::read_back() {
   const std::string name = file_.destination().shown_path();
   FileSource written{file_.file(), name};
   if (const auto read =
-          ContainerReader::open(written, name, stop_,
-                       {InputFormat::of(av_find_input_format(format == "adts" ? "aac" : format.c_str()))})
+          ContainerReader::open(
+              written, name, stop_,
+              {InputFormat::of(av_find_input_format(format == "adts" ? "aac" : format.c_str()))})
               .and_then(count);
       !read) {
     return read.error().is(errc::cancelled)

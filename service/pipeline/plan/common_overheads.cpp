@@ -69,7 +69,7 @@ Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection)
 }  // namespace
 
 std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& input,
-                                      const TrackSelection& selection) {
+                                            const TrackSelection& selection) {
   std::vector<StageOverhead> overheads;
   const auto add_modelled = [&](const char* stage, const char* why, Bytes bytes) {
     overheads.push_back({Domain::host(), stage, why, bytes});

@@ -11,6 +11,6 @@ inline constexpr Bytes input_queue_bytes = mib(2);
 
 /// The host memory that a job needs on any engine: for the process, the containers and the audio.
 [[nodiscard]] std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& input,
-                                                    const TrackSelection& selection);
+                                                          const TrackSelection& selection);
 
 }  // namespace tidepool::pipeline

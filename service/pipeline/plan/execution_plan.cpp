@@ -69,8 +69,8 @@ void calibrate(const VideoChain& design, std::vector<StageOverhead>& overheads, 
         .apply(store, overheads);
   };
   plan.host_basis = correct(Domain::host(), design.host_margins);
-  const auto on_gpu =
-      std::ranges::find_if(design.overheads, [](const StageOverhead& held) { return !held.domain.is_host(); });
+  const auto on_gpu = std::ranges::find_if(design.overheads,
+                                           [](const StageOverhead& held) { return !held.domain.is_host(); });
   if (on_gpu != design.overheads.end()) {
     plan.device_basis = correct(on_gpu->domain, design.device_margins);
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "service/pipeline/input/details.h"
 #include "service/pipeline/input/containers/container_header.h"
+#include "service/pipeline/input/details.h"
 #include "service/pipeline/tracks/audio_encoder.h"
 
 namespace tidepool::pipeline {

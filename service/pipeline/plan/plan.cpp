@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/run_context.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
 
 namespace tidepool {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/input/details.h"
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
+#include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/plan/channel_layouts.h"
@@ -85,8 +85,8 @@ class OutputSelector {
     std::vector<Rendition> renditions;
     for (const VideoSettings& settings : videos_of(output_)) {
       const OutputIndex place{index_, output_.renditions.empty()
-                                    ? std::nullopt
-                                    : std::optional{static_cast<std::uint32_t>(renditions.size())}};
+                                          ? std::nullopt
+                                          : std::optional{static_cast<std::uint32_t>(renditions.size())}};
       const auto picture = picture_for(*input_.video, settings);
       if (!picture) {
         return fail(place.locate(picture.error()));

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/introspect.h"
+#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/graph/graph.h"

@@ -18,7 +18,9 @@ void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
 
 Result<> Feeder::run() {
   const AvLog log;
-  Result<> status = source_.prepare({.from = plan_.job.trim.start.value_or(Time{}), .video_track = video_, .subtitles = std::ranges::any_of(consumers_, &Consumer::subtitles)});
+  Result<> status = source_.prepare({.from = plan_.job.trim.start.value_or(Time{}),
+                                     .video_track = video_,
+                                     .subtitles = std::ranges::any_of(consumers_, &Consumer::subtitles)});
   // Subtitle tracks alone do not keep the reading going.
   while (status && std::ranges::any_of(consumers_, [](const Consumer& consumer) {
            return !consumer.finished && !consumer.subtitles;
@@ -27,8 +29,7 @@ Result<> Feeder::run() {
     if (read && !read->packet) {
       break;
     }
-    status =
-        read.and_then([&](const SourcePacket& next) { return dispatch(*next.stream, *next.packet); });
+    status = read.and_then([&](const SourcePacket& next) { return dispatch(*next.stream, *next.packet); });
   }
   for (Consumer& consumer : consumers_) {
     status = status && !consumer.finished ? consumer.sink->finish(end_) : status;

@@ -7,8 +7,8 @@
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/graph/graph.h"
-#include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/bitstream/parameter_sets.h"
+#include "service/pipeline/input/coding.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <tidepool/pipeline/run.h>
 
-#include "service/pipeline/run_context.h"
+#include "service/pipeline/output/output_set.h"
 #include "service/pipeline/run/gpu_monitor.h"
 #include "service/pipeline/run/replanner.h"
 #include "service/pipeline/run/supervisor.h"
 #include "service/pipeline/run/tmpfs_charge.h"
-#include "service/pipeline/output/output_set.h"
+#include "service/pipeline/run_context.h"
 
 namespace tidepool {
 namespace {
@@ -15,9 +15,9 @@ namespace {
 using namespace pipeline;
 
 /// Builds the GStreamer pipeline, runs it to its end and destroys it.
-Result<std::vector<Warning>> write(const ExecutionPlan& plan, const Root& root, std::deque<OutputWriter>& writers,
-                                 JobReservation& reservation, const RunOptions& options,
-                                 Supervisor& supervisor, Replanner& replanner) {
+Result<std::vector<Warning>> write(const ExecutionPlan& plan, const Root& root,
+                                   std::deque<OutputWriter>& writers, JobReservation& reservation,
+                                   const RunOptions& options, Supervisor& supervisor, Replanner& replanner) {
   return Transcoder::create(plan, root, writers, reservation.budget(), options.stop)
       .and_then([&](std::unique_ptr<Transcoder> transcoder) {
         if (GstElement* decoder = transcoder->video_decoder()) {
@@ -74,8 +74,9 @@ Result<Report> run_plan(const RunContext& context, const ExecutionPlan& plan, co
   Result<Report> outcome =
       write(plan, context.root, outputs.writers(), **reservation, options, supervisor, replanner)
           .and_then([&](const std::vector<Warning>& warnings) {
-            return outputs.finish().map(
-                [&](std::vector<Report::File> files) { return supervisor.conclude(std::move(files), warnings); });
+            return outputs.finish().map([&](std::vector<Report::File> files) {
+              return supervisor.conclude(std::move(files), warnings);
+            });
           })
           .and_then([&](const Report& report) {
             return outputs.publish([&](const std::string& receipt) {

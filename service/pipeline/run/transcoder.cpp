@@ -6,15 +6,15 @@
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/support/guard.h"
+#include "service/pipeline/file_io.h"
 #include "service/pipeline/graph/workarounds.h"
 #include "service/pipeline/input/details.h"
-#include "service/pipeline/storage/file_source.h"
 #include "service/pipeline/input/file_packet_source.h"
-#include "service/pipeline/file_io.h"
-#include "service/pipeline/storage/stores.h"
 #include "service/pipeline/run/bus_messages.h"
 #include "service/pipeline/run/loss_policy.h"
 #include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/file_source.h"
+#include "service/pipeline/storage/stores.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 #include "service/pipeline/tracks/video_output.h"
 
@@ -51,7 +51,10 @@ OutputTrack video_track(OutputTrack track, const Rendition& rendition, const Vid
 }  // namespace
 
 Transcoder::Transcoder(const ExecutionPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop)
-    : plan_(plan), location_(plan.job.input), input_(std::move(input)), forward_stop_(stop, [this] { stop_.request_stop(); }) {}
+    : plan_(plan),
+      location_(plan.job.input),
+      input_(std::move(input)),
+      forward_stop_(stop, [this] { stop_.request_stop(); }) {}
 
 Transcoder::~Transcoder() {
   stop_.request_stop();
@@ -85,8 +88,8 @@ Result<> Transcoder::open_input_file() {
     return fail(changed_error(name));
   }
   const Job& job = plan_.job;
-  return open_file_packets(*input_, name, plan_.input, job.allow_truncated || job.allow_damaged || job.trim.end,
-                           stop_.get_token())
+  return open_file_packets(*input_, name, plan_.input,
+                           job.allow_truncated || job.allow_damaged || job.trim.end, stop_.get_token())
       .map([&](std::unique_ptr<PacketSource> packets) {
         packets_ = std::move(packets);
         feeder_.emplace(*packets_, plan_, stop_.get_token());
@@ -145,18 +148,17 @@ Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
       const AudioTrack& source = plan_.input.audio[audio.track];
       const TrackRoute track_route = route(source.stream, writers[index]);
       const AudioLossCounter losses{static_cast<int>(source.stream),
-                                 packets_->format().has(InputFormat::elementary)};
-      AudioDecoder& decoder =
-          *decoders
-               .try_emplace(source.stream,
-                            std::make_unique<AudioDecoder>(window, losses, most_waiting[audio.track]))
-               .first->second;
+                                    packets_->format().has(InputFormat::elementary)};
+      AudioDecoder& decoder = *decoders
+                                   .try_emplace(source.stream, std::make_unique<AudioDecoder>(
+                                                                   window, losses, most_waiting[audio.track]))
+                                   .first->second;
       if (audio.codec == AudioCodec::copy) {
         feeder_->add(source.stream, copy_audio(source, track_route));
         continue;
       }
-      auto encoder =
-          AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, track_route, stop_.get_token());
+      auto encoder = AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, track_route,
+                                        stop_.get_token());
       if (!encoder) {
         return fail(OutputIndex{index}.locate(std::move(encoder.error())));
       }
@@ -181,7 +183,8 @@ void Transcoder::add_metadata(std::deque<OutputWriter>& writers) const {
   const TrimWindow window{plan_.job.trim};
   const InputDetails& details = details_of(plan_.input);
   for (std::size_t index = 0; index < writers.size(); ++index) {
-    FileMetadata metadata = FileMetadata::of(packets_->context(), packets_->start().value_or(0ns), window.from, window.until);
+    FileMetadata metadata =
+        FileMetadata::of(packets_->context(), packets_->start().value_or(0ns), window.from, window.until);
     if (plan_.selection.metadata[index].timecode) {
       metadata.tags["timecode"] =
           timecode_after(details.timecode, plan_.input.video->frame_rate.value_or(default_frame_rate),
@@ -251,10 +254,10 @@ Progress Transcoder::progress() const {
   } else {
     // Multiply the share of the file that has been read by the share of those frames that is encoded.
     progress.fraction =
-        packets_->position().fraction.value_or(0) * (video_ == nullptr
-                          ? 1
-                          : static_cast<double>(written.packets) /
-                                static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
+        packets_->position().fraction.value_or(0) *
+        (video_ == nullptr ? 1
+                           : static_cast<double>(written.packets) /
+                                 static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
   }
   return progress;
 }

@@ -18,8 +18,8 @@ class Transcoder {
  public:
   /// There is one writer for each output. The plan and the writers must outlive the transcoder.
   [[nodiscard]] static Result<std::unique_ptr<Transcoder>> create(const ExecutionPlan& plan, const Root& root,
-                                                                  std::deque<OutputWriter>& writers, Budget budget,
-                                                                  const std::stop_token& stop);
+                                                                  std::deque<OutputWriter>& writers,
+                                                                  Budget budget, const std::stop_token& stop);
   /// This is public only for `std::make_unique`; use `create`.
   Transcoder(const ExecutionPlan& plan, std::shared_ptr<Source> input, const std::stop_token& stop);
   Transcoder(const Transcoder&) = delete;

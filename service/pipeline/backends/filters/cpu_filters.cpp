@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/support/filter_memory.h"
-#include "gst-plugin/support/filter_memory.h"
-#include "gst-plugin/support/filter_memory.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -1,5 +1,5 @@
-#include "gst-plugin/support/frame_geometry.h"
 #include "gst-plugin/support/decoder_needs.h"
+#include "gst-plugin/support/frame_geometry.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"

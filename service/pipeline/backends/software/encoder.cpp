@@ -85,7 +85,8 @@ std::vector<StageOverhead> library_overheads(const BranchRequest& branch, const 
   WaitingFrames waiting = waiting_frames(chosen);
   Bytes rest = encoder_bytes(chosen, host::huge_pages_everywhere()) - waiting.bytes;
   // At 10 bits x264 needs padded rows, so the element copies any frame that lacks them.
-  if (chosen.library == EncoderLibrary::x264 && chosen.format.bit_depth > 8 && chosen.format.width % 32 != 0) {
+  if (chosen.library == EncoderLibrary::x264 && chosen.format.bit_depth > 8 &&
+      chosen.format.width % 32 != 0) {
     rest += stage.input.format.padded_host_bytes();
   }
   // Each model includes at least this much of its library's code, which only the first encoder loads.

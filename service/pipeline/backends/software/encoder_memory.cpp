@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "gst-plugin/support/encoder_versions.h"
-#include "gst-plugin/support/encoder_versions.h"
 #include "service/pipeline/backends/software/memory_model.h"
 
 namespace tidepool::pipeline::software {
@@ -72,7 +71,7 @@ std::uint32_t frames_inside(const EncoderChoices& chosen) {
 std::uint32_t frames_waiting(const EncoderChoices& chosen) {
   return chosen.library == EncoderLibrary::x265      ? chosen.delay()
          : chosen.library == EncoderLibrary::vpx_vp9 ? chosen.lookahead
-                                              : frames_inside(chosen);
+                                                     : frames_inside(chosen);
 }
 
 /// x264 asks for a whole huge page where an allocation covers seven eighths of it.

@@ -1,9 +1,10 @@
+#include "gst-plugin/support/vpl_encoder.h"
+
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 
-#include "gst-plugin/support/vpl_encoder.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/backends/vaapi/vpl_memory.h"
@@ -73,10 +74,10 @@ Result<VplSettings> check_lookahead_encoder(const VaGpu& gpu, const VplSettings&
     return settings;
   }
   const VplSettings ahead{.codec = gst::vpl::VplCodec::hevc,
-                       .rate_control = Method::cqp,
-                       .target_usage = 7,
-                       .b_frames = 0,
-                       .low_power = true};
+                          .rate_control = Method::cqp,
+                          .target_usage = 7,
+                          .b_frames = 0,
+                          .low_power = true};
   const auto probed = run_probe(gpu, {8, {vpl_element(gpu, ahead)}});
   if (!probed && probed.error().is(errc::unsupported_setting)) {
     return fail(errc::unsupported_setting,
@@ -91,17 +92,17 @@ std::vector<VplSettings> element_settings(const EncoderConfig& config) {
   // The element ignores whichever of the bitrate and the quality its rate control does not use.
   const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{.kbps = 1});
   VplSettings settings{.codec = static_cast<gst::vpl::VplCodec>(config.codec),
-                    .rate_control = bitrate.control == RateControl::cbr ? Method::cbr : Method::vbr,
-                    .bitrate_kbps = bitrate.kbps,
-                    .max_bitrate_kbps = bitrate.max_kbps,
-                    .quality = static_cast<std::uint32_t>(config.quality.value_or(1)),
-                    .target_usage = target_usage(config.speed),
-                    .async_depth = config.async_depth.value_or(default_async_depth),
-                    .lookahead = config.lookahead.value_or(0),
-                    .b_frames = config.b_frames,
-                    .ref_frames = config.ref_frames,
-                    .keyframe_interval = config.keyframe_interval,
-                    .low_power = config.low_power};
+                       .rate_control = bitrate.control == RateControl::cbr ? Method::cbr : Method::vbr,
+                       .bitrate_kbps = bitrate.kbps,
+                       .max_bitrate_kbps = bitrate.max_kbps,
+                       .quality = static_cast<std::uint32_t>(config.quality.value_or(1)),
+                       .target_usage = target_usage(config.speed),
+                       .async_depth = config.async_depth.value_or(default_async_depth),
+                       .lookahead = config.lookahead.value_or(0),
+                       .b_frames = config.b_frames,
+                       .ref_frames = config.ref_frames,
+                       .keyframe_interval = config.keyframe_interval,
+                       .low_power = config.low_power};
   if (config.bitrate) {
     return {settings};
   }
@@ -119,9 +120,10 @@ std::vector<VplSettings> element_settings(const EncoderConfig& config) {
 Result<VplSettings> first_working_settings(const VaGpu& gpu, const EncoderConfig& config) {
   Result<VplSettings> found;
   for (const VplSettings& settings : element_settings(config)) {
-    found = probe_defaults(gpu, settings, config.picture.bit_depth).and_then([&](const VplSettings& complete) {
-      return check_lookahead_encoder(gpu, complete);
-    });
+    found =
+        probe_defaults(gpu, settings, config.picture.bit_depth).and_then([&](const VplSettings& complete) {
+          return check_lookahead_encoder(gpu, complete);
+        });
     // Falling back to a constant quantiser cannot make a lookahead work.
     if (found || !found.error().is(errc::unsupported_setting) || found.error().field == "lookahead") {
       break;

@@ -9,8 +9,8 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
+#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/video_handles.h"
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/bitstream/parameter_sets.h"

@@ -20,7 +20,8 @@ Bytes scaled_by(Bytes bytes, double factor) {
 
 }  // namespace
 
-Calibration::Calibration(Domain domain, std::string kind, Margins margins, std::span<const StageOverhead> overheads)
+Calibration::Calibration(Domain domain, std::string kind, Margins margins,
+                         std::span<const StageOverhead> overheads)
     : domain_(std::move(domain)), kind_(std::move(kind)), margins_(margins) {
   for (const StageOverhead& held : overheads) {
     if (held.domain == domain_) {

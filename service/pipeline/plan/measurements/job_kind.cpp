@@ -77,7 +77,7 @@ std::string kind_of_detail(const MediaInfo& input) {
   const Fraction rate = video.frame_rate.value_or(default_frame_rate);
   const InputDetails& details = details_of(input);
   const double frames = details.max_frames ? *details.max_frames
-                                            : in_seconds(details.content) * rate.numerator / rate.denominator;
+                                           : in_seconds(details.content) * rate.numerator / rate.denominator;
   const double bits =
       8.0 * static_cast<double>(input.size.count()) / (1 + frames * video.width * video.height);
   return fmt::format("detail {}\n", std::lround(std::log2(bits) / 2));
