@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "service/node/node.h"
+#include "service/node/scheduler.h"
 #include "service/pipeline/spec/location.h"
 
 namespace tidepool::jobs {
@@ -40,7 +40,14 @@ bool Scheduler::dispatch() {
   std::ranges::transform(entrants, std::back_inserter(contenders), &Entrant::contender);
 
   auto decisions = std::make_shared<Decisions>(Decisions{{std::move(contenders), room}});
-  if (carry_out(entrants, room, *decisions)) {
+  const auto look_further = [&] {
+    const auto eligible = [&](const Task& task) { return floor_of(task).has_value(); };
+    const auto has_room = [&](const Task& task) {
+      return !decisions->admission.judge({*floor_of(task), task.priority}).wait;
+    };
+    return context_.health.watch(window_.look_further(eligible, has_room)).value_or(false);
+  };
+  if ((looks && window_.lacks_a_shape() && look_further()) || carry_out(entrants, room, *decisions)) {
     return true;
   }
   waits_for_memory_ =
@@ -50,12 +57,7 @@ bool Scheduler::dispatch() {
   std::unique_lock lock{mutex_};
   decisions_ = decisions;
   lock.unlock();
-  const auto eligible = [&](const Task& task) { return floor_of(task).has_value(); };
-  const auto has_room = [&](const Task& task) {
-    return !decisions->admission.judge({*floor_of(task), task.priority}).wait;
-  };
-  return looks && lost_races_ < max_lost_races &&
-         context_.health.watch(window_.look_further(eligible, has_room)).value_or(false);
+  return looks && lost_races_ < max_lost_races && look_further();
 }
 
 Capacity Scheduler::capacity(const BudgetSnapshot& budget) const {

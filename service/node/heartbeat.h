@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/node/node.h"
+#include "service/node/scheduler.h"
 #include "service/node/watchdog.h"
 
 namespace tidepool::jobs {

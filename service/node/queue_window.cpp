@@ -10,7 +10,7 @@ void QueueWindow::invalidate(bool urgent) {
 }
 
 void QueueWindow::forget(const TaskId& id) {
-  std::erase_if(further_, [&](const Task& task) { return task.id() == id; });
+  lacks_a_shape_ |= std::erase_if(further_, [&](const Task& task) { return task.id() == id; }) > 0;
   invalidate(true);
 }
 
@@ -32,7 +32,7 @@ Result<bool> QueueWindow::look_further(const Filter& eligible, const Filter& has
   return queue_.first_of_each_shape().map([&](std::vector<Task> firsts) {
     // A shape takes about 10 microseconds to read, so this keeps the cost near 1% of a processor.
     shapes_due_ = clock_.now() + std::chrono::milliseconds{firsts.size()};
-    shapes_are_stale_ = false;
+    shapes_are_stale_ = lacks_a_shape_ = false;
     further_.clear();
     for (auto task = firsts.begin(); task != firsts.end() && further_.size() < 2 * width; ++task) {
       if (!is_in_front(*task) && eligible(*task) && (further_.size() < width || has_room(*task))) {

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "service/node/node.h"
+#include "service/node/scheduler.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {
@@ -89,8 +89,10 @@ bool Scheduler::cancel(const std::string& job_id) {
 }
 
 void Scheduler::store_cancel_later(const Record& cancelled) {
-  const std::scoped_lock lock{mutex_};
+  std::unique_lock lock{mutex_};
   unstored_cancels_[cancelled.id] = cancelled;
+  lock.unlock();
+  cancel(cancelled.id);  // The store may have recovered meanwhile, and the task may have been claimed.
 }
 
 void Scheduler::drain(std::chrono::milliseconds timeout) {
@@ -280,7 +282,10 @@ void Scheduler::upkeep() {
 }
 
 void Scheduler::retry_writes() {
-  if (!context_.health.error(NodeHealth::store)) {
+  std::unique_lock lock{mutex_};
+  const std::map<std::string, Record> cancels = unstored_cancels_;
+  lock.unlock();
+  if (!context_.health.error(NodeHealth::store) && cancels.empty()) {
     return;
   }
   for (HeldTask& held : held_) {
@@ -289,9 +294,6 @@ void Scheduler::retry_writes() {
   collect();
   const bool all_stored =
       std::ranges::none_of(held_, [](const HeldTask& held) { return held.unstored.load(); });
-  std::unique_lock lock{mutex_};
-  const std::map<std::string, Record> cancels = unstored_cancels_;
-  lock.unlock();
   for (const auto& [id, record] : cancels) {
     if (!context_.queue.cancel(id)) {
       return;
@@ -395,7 +397,12 @@ bool Scheduler::release(HeldTask& held) {
 
 HeldTask& Scheduler::hold(ClaimedTask claimed) {
   const std::scoped_lock lock{mutex_};
-  return held_.emplace_back(std::move(claimed));
+  HeldTask& held = held_.emplace_back(std::move(claimed));
+  if (unstored_cancels_.contains(held.record.id)) {
+    held.cancelled = true;
+    held.stop.request_stop();
+  }
+  return held;
 }
 
 bool Scheduler::launch(HeldTask& held, TaskPhase phase, std::function<void()> work) {

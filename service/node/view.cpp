@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "service/node/node.h"
+#include "service/node/scheduler.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {

@@ -68,6 +68,24 @@ TEST_F(RealWorker, AWorkerKilledJustBeforePublishingLeavesNothingAfterRecovery) 
   EXPECT_THAT(files_in(""), testing::ElementsAre("clip.mkv"));
 }
 
+TEST_F(RealWorker, AJobWithFitWhosePlanHasGrownPastTheLimitGetsLowerSettings) {
+  const Job asked{.input = "clip.mkv", .outputs = {{"a.mp4", {.height = 720, .lookahead = 40}}}, .fit = true};
+  const Bytes floor = must(workers().admit(asked, {gib(1), {}}, {})).memory.host.floor;
+  budget.set_limits({floor - mib(1), {}});
+  jobs::Grant rerun = grant;
+  rerun.history.growth.host = mib(2);
+  Status first;
+  Status lowered;
+  const Result<> outcome = workers().run(
+      asked, rerun, {}, [&](const Status& status) { first = status; }, {},
+      [&](const Status& status) { lowered = status; });
+  EXPECT_EQ(error_of(outcome).code, "budget_too_small");
+  EXPECT_EQ(first.memory.host.floor, floor) << "the node has counted the growth already";
+  EXPECT_LE(lowered.memory.host.floor, floor - mib(1));
+  EXPECT_EQ(lowered.memory.host.unplanned_growth, mib(2));
+  EXPECT_FALSE(lowered.effective.value().adjustments.empty());
+}
+
 TEST_F(RealWorker, OneThatIsStoppedIsKilledAsStalled) {
   const auto stop = [&](const Status&) { signal_worker(SIGSTOP); };
   EXPECT_EQ(error_of(workers(1s).run(job, grant, {}, stop, {})).code, "stalled");

@@ -41,7 +41,7 @@ class S3Storage final : public pipeline::WritableStorage {
   void fail_fast() override { session_.fail_fast(); }
 
   Result<> check(const Destination& to, const Location& input, const std::stop_token& stop) override {
-    if (input.kind() == LocationKind::s3 && input.object() == to.location.object()) {
+    if (input.kind() == pipeline::LocationKind::s3 && input.object() == to.location.object()) {
       return fail(errc::invalid_job, "the output is the input itself", pipeline::output_field("path"));
     }
     return writing(to.location.object(), [&] { return uploads_.check(upload_for(to), stop); });

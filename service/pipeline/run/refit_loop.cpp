@@ -80,8 +80,11 @@ class RefitLoop {
       const Limits limits = budget_.limits();
       // A queue has already fitted its job, and has reserved the floor of those settings.
       plan_ = context_.queued ? plan : nearest_fit(plan, limits);
-      announce_plan();
-      plan_.job.fit &= !context_.queued;
+      context_.on_plan(view_of(plan_), {});
+      if (context_.queued) {
+        plan_.job.fit = false;
+        plan.effective.adjustments = context_.queued->adjustments;
+      }
       if (Result<> fit = check_fit(view_of(plan_), limits); !fit) {
         const std::string& domain = fit.error().shortfall->domain;
         append_sentence(fit.error(),
@@ -89,10 +92,11 @@ class RefitLoop {
                                     describe(budget_.snapshot(), domain == Domain::host().name()
                                                                      ? Domain::host()
                                                                      : Domain::gpu(domain, false))));
+        // The plan of a queued job can have grown since it was admitted, and lower settings may still fit.
+        if (context_.queued && plan.job.fit && refit(plan, limits, fit.error(), true)) {
+          announce_plan();
+        }
         return fail(fit.error());
-      }
-      if (context_.queued) {
-        plan.effective.adjustments = context_.queued->adjustments;
       }
       return plan;
     });

@@ -227,6 +227,20 @@ TEST_F(SchedulerTest, JobsThatNoLongerFitHoldUpNoneHoweverManyTheyAre) {
   EXPECT_EQ(get(small[0]).state, State::running);
 }
 
+TEST_F(SchedulerTest, JobsBehindThoseThatNoLongerFitStartInTheirOrder) {
+  submit("a", 100);
+  for (std::size_t i = 0; i < QueueWindow::width; ++i) {
+    submit("large" + std::to_string(i), 90);
+  }
+  const std::array alike{submit("b", 5), submit("c", 5), submit("d", 5)};
+  const std::string last = submit("e", 6);
+  set_limit(50);
+  workers.end("a");
+  ASSERT_TRUE(clock->run_until([&] { return scheduler->view().summary().running == 3; }));
+  EXPECT_EQ(get(alike[2]).state, State::running);
+  EXPECT_EQ(get(last).state, State::queued);
+}
+
 TEST_F(SchedulerTest, ASubmissionReadsNoMoreOfALongQueueThanOfAShortOne) {
   submit("a", 60);
   std::vector<std::size_t> rows;
