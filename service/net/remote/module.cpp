@@ -36,7 +36,7 @@ void tidepool_open_remote_3(tidepool::remote::ModuleCall& call) {
                               call.on_activity};
   call.stores = AllowList::open(access).map([&](const AllowList& allowed) {
     return tidepool::pipeline::RemoteStores{
-        {pipeline::LocationKind::web, std::make_shared<WebStorage>(allowed, access, options)},
-        {pipeline::LocationKind::s3, s3_storage(allowed, access, options)}};
+        {tidepool::pipeline::LocationKind::web, std::make_shared<WebStorage>(allowed, access, options)},
+        {tidepool::pipeline::LocationKind::s3, s3_storage(allowed, access, options)}};
   });
 }
