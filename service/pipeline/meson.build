@@ -53,7 +53,7 @@ pipeline_library = shared_library(
   dependencies: pipeline_needs + backend_needs + gpu_vendors_dep,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
-  soversion: soversion,
+  soversion: '1',
   install: true,
   install_rpath: '$ORIGIN',
 )

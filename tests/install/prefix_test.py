@@ -26,7 +26,7 @@ class Prefix(WholeProduct, unittest.TestCase):
         run("ninja", "-C", build, "uninstall")
         cls.left_by_uninstall = [path for path in prefix.rglob("*") if not path.is_dir()]
         install(build)
-        cls.defined = {name: strong_symbols(next(build.rglob(f"lib{name}.so.0.p"))) for name in PACKAGES}
+        cls.defined = {name: strong_symbols(next(build.rglob(f"lib{name}.so.*.p"))) for name in PACKAGES}
         shutil.rmtree(checkout)
         (folder / "moved").mkdir()
         cls.installed = Installation(prefix.rename(folder / "moved/to here"), folder / "home")
@@ -48,7 +48,8 @@ class Prefix(WholeProduct, unittest.TestCase):
 
     def test_the_libraries_have_sonames(self):
         self.assertEqual([dynamic(path, "SONAME") for path in self.libraries],
-                         [[f"lib{name}.so.0"] for name in sorted([*PACKAGES, "tidepool-lean"])])
+                         [[f"lib{name}.so.{1 if name == 'tidepool-pipeline' else 0}"]
+                          for name in sorted([*PACKAGES, "tidepool-lean"])])
 
     def test_pkg_config_follows_the_move(self):
         self.assertEqual(sorted(path.stem for path in self.installed.libdir.glob("pkgconfig/*")), PACKAGES)
