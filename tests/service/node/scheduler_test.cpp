@@ -128,7 +128,7 @@ TEST_F(SchedulerTest, AQueuedJobWithFitFollowsTheLimit) {
   const Job given = workers.runs_of("b").at(0);
   EXPECT_EQ(given.outputs.at(0).video.lookahead, 70U);
   EXPECT_EQ(given.engine, Engine::software);
-  EXPECT_FALSE(given.fit);
+  EXPECT_TRUE(given.fit) << "the worker lowers the settings further if the stream grows";
 }
 
 TEST_F(SchedulerTest, AQueuedJobWithFitReportsItsMinimumWhenTheLimitFallsBelowIt) {
