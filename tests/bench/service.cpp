@@ -201,7 +201,7 @@ class ServiceBench : public EndToEnd {
       // A node of a cluster answers before it has looked at its queue.
       std::this_thread::sleep_for(20ms);
       total += processor_time_of(service.process) - before;
-      EXPECT_EQ(text_at(service.get(added), "/waiting/reason"), "memory");
+      EXPECT_TRUE(eventually([&] { return text_at(service.get(added), "/waiting/reason") == "memory"; }));
       EXPECT_EQ(service.request("POST", added + "/cancel").status, 200);
       std::this_thread::sleep_for(20ms);
     }
