@@ -4,9 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <tidepool/pipeline/devices.h>
-#include <tidepool/pipeline/run.h>
-
+#include "service/wire/fields.h"
 #include "service/wire/presets.h"
 #include "service/wire/reader.h"
 #include "service/wire/times.h"
@@ -39,14 +37,8 @@ void read(const JsonNode& node, Preset& into);
 [[nodiscard]] json::value to_json(const AudioTrack& audio);
 [[nodiscard]] json::value to_json(const SubtitleTrack& subtitles);
 [[nodiscard]] json::value to_json(const MediaInfo& media);
-[[nodiscard]] json::value to_json(const Adjustment& adjustment);
-[[nodiscard]] json::value to_json(const EffectiveAudio& audio);
-[[nodiscard]] json::value to_json(const EffectiveOutput& output);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
-void read(const JsonNode& node, Adjustment& into);
-void read(const JsonNode& node, EffectiveAudio& into);
-void read(const JsonNode& node, EffectiveOutput& into);
 void read(const JsonNode& node, Effective& into);
 
 // budget_json.cpp
@@ -57,33 +49,18 @@ void read(const JsonNode& node, Effective& into);
 /// Reads a change of limits. A domain that is not mentioned keeps its value in `into`.
 void read(const JsonNode& node, StatedLimits& into);
 
-// device_json.cpp
-[[nodiscard]] json::value to_json(const Device::Decoder& decoder);
-[[nodiscard]] json::value to_json(const Device::Encoder& encoder);
-[[nodiscard]] json::value to_json(const Device& device);
-void read(const JsonNode& node, Device::Decoder& into);
-void read(const JsonNode& node, Device::Encoder& into);
-void read(const JsonNode& node, Device& into);
-
 // outcome_json.cpp
-[[nodiscard]] json::value to_json(const Warning& warning);
-[[nodiscard]] json::value to_json(const Shortfall& shortfall);
 [[nodiscard]] json::value to_json(const Error& error);
 /// Adds the speed and the time left. `memory` is left out, because a job shows it beside its plan.
 [[nodiscard]] json::value to_json(const Progress& progress);
-[[nodiscard]] json::value to_json(const Report::File& file);
 /// In seconds, to the millisecond.
 [[nodiscard]] json::value to_json(std::chrono::nanoseconds duration);
 [[nodiscard]] json::value to_json(Time time);
-void read(const JsonNode& node, Warning& into);
-void read(const JsonNode& node, Shortfall& into);
 void read(const JsonNode& node, Error& into);
 void read(const JsonNode& node, Progress& into);
-void read(const JsonNode& node, Report::File& into);
 void read(const JsonNode& node, std::chrono::nanoseconds& into);
 void read(const JsonNode& node, Time& into);
 
-[[nodiscard]] inline json::value to_json(std::uint32_t number) { return number; }
 [[nodiscard]] inline json::value to_json(Bytes bytes) { return bytes.count(); }
 [[nodiscard]] inline json::value to_json(const std::string& text) { return json::string_view{text}; }
 
@@ -91,6 +68,15 @@ void read(const JsonNode& node, Time& into);
 [[nodiscard]] inline json::value text_or_null(const std::string& text) {
   return text.empty() ? json::value() : to_json(text);
 }
+
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+[[nodiscard]] json::value to_json(Number number) {
+  return number;
+}
+
+template <HasFields T>
+[[nodiscard]] json::value to_json(const T& value);
 
 template <class Enum>
   requires std::is_enum_v<Enum>
@@ -110,6 +96,22 @@ template <class T>
     array.push_back(to_json(item));
   }
   return array;
+}
+
+/// The counterpart of `JsonMembers`, for writing what `fields` lists.
+struct JsonWriter {
+  json::object object;
+
+  void required(std::string_view key, const auto& value) { object[key] = to_json(value); }
+  void optional(std::string_view key, const auto& value) { object[key] = to_json(value); }
+  void optional(std::string_view key, const std::string& text) { object[key] = text_or_null(text); }
+};
+
+template <HasFields T>
+json::value to_json(const T& value) {
+  JsonWriter writer;
+  fields(writer, value);
+  return std::move(writer.object);
 }
 
 }  // namespace tidepool::wire

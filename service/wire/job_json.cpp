@@ -2,6 +2,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "service/wire/conversions.h"
 
@@ -29,6 +30,12 @@ void for_each_setting(Settings& video, Visit visit) {
   visit("rate_control", video.rate_control);
   visit("max_bitrate_kbps", video.max_bitrate_kbps);
   visit("low_power", video.low_power);
+}
+
+void write_if_set(json::object& into, std::string_view key, const auto& setting) {
+  if (setting) {
+    into[key] = to_json(*setting);
+  }
 }
 
 /// Times in a job keep their nanoseconds, because rounding a trim could move it to another frame.
@@ -96,11 +103,16 @@ void read_settings(const JsonMembers& members, Output& into) {
 void read_preset_name(const JsonNode& node, Output& into, const Presets& presets) {
   std::string name;
   read(node, name);
-  if (const Result<Preset> preset = find_preset(presets, name)) {
-    into = preset->settings;
-  } else {
-    node.refuse(errc::unknown_preset, preset.error().message);
+  if (const auto found = presets.find(name); found != presets.end()) {
+    into = found->second.settings;
+    return;
   }
+  std::vector<std::string_view> names;
+  for (const auto& [known, preset] : presets) {
+    names.emplace_back(known);
+  }
+  node.refuse(errc::unknown_preset,
+              fmt::format("unknown preset '{}'; the presets are {}", name, fmt::join(names, ", ")));
 }
 
 }  // namespace
@@ -110,16 +122,8 @@ json::value to_json(const VideoSettings& video) {
   if (video.codec != Codec::automatic) {
     object["codec"] = to_json(video.codec);
   }
-  for_each_setting(video, [&]<class T>(const char* name, const std::optional<T>& setting) {
-    if (!setting) {
-      return;
-    }
-    if constexpr (std::is_enum_v<T>) {
-      object[name] = to_json(*setting);
-    } else {
-      object[name] = *setting;
-    }
-  });
+  for_each_setting(video,
+                   [&](const char* name, const auto& setting) { write_if_set(object, name, setting); });
   return object;
 }
 
@@ -128,15 +132,9 @@ json::value to_json(const AudioSettings& audio) {
   if (audio.codec != AudioCodec::automatic) {
     object["codec"] = to_json(audio.codec);
   }
-  if (audio.tracks) {
-    object["tracks"] = to_json(*audio.tracks);
-  }
-  if (audio.channels) {
-    object["channels"] = *audio.channels;
-  }
-  if (audio.bitrate_kbps) {
-    object["bitrate_kbps"] = *audio.bitrate_kbps;
-  }
+  write_if_set(object, "tracks", audio.tracks);
+  write_if_set(object, "channels", audio.channels);
+  write_if_set(object, "bitrate_kbps", audio.bitrate_kbps);
   return object;
 }
 

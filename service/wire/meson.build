@@ -16,7 +16,6 @@ wire_dep = declare_dependency(
   link_with: static_library(
     'wire',
     'budget_json.cpp',
-    'device_json.cpp',
     'job_json.cpp',
     'json.cpp',
     'outcome_json.cpp',

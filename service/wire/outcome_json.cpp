@@ -11,16 +11,6 @@ double rounded_down(double value, double steps) { return std::floor(value * step
 
 }  // namespace
 
-json::value to_json(const Warning& warning) {
-  return json::object{{"code", warning.code}, {"message", warning.message}};
-}
-
-json::value to_json(const Shortfall& shortfall) {
-  return json::object{{"domain", shortfall.domain},
-                      {"needed_bytes", shortfall.needed.count()},
-                      {"available_bytes", shortfall.available.count()}};
-}
-
 json::value to_json(const Error& error) {
   json::object object{{"code", error.code}, {"message", error.message}, {"retryable", error.retryable}};
   if (!error.field.empty()) {
@@ -48,29 +38,11 @@ json::value to_json(const Progress& progress) {
        fraction > 0 ? json::value(std::ceil(elapsed * (1 - fraction) / fraction * 10) / 10) : json::value()}};
 }
 
-json::value to_json(const Report::File& file) {
-  return json::object{
-      {"path", file.path.native()}, {"size_bytes", file.size.count()}, {"frames", file.frames}};
-}
-
 json::value to_json(std::chrono::nanoseconds duration) {
   return Seconds{std::chrono::round<std::chrono::milliseconds>(duration)}.count();
 }
 
 json::value to_json(Time time) { return to_json(print_time(time)); }
-
-void read(const JsonNode& node, Warning& into) {
-  const JsonMembers members{node};
-  members.required("code", into.code);
-  members.required("message", into.message);
-}
-
-void read(const JsonNode& node, Shortfall& into) {
-  const JsonMembers members{node};
-  members.required("domain", into.domain);
-  members.required("needed_bytes", into.needed);
-  members.required("available_bytes", into.available);
-}
 
 void read(const JsonNode& node, Error& into) {
   const JsonMembers members{node};
@@ -87,13 +59,6 @@ void read(const JsonNode& node, Progress& into) {
   members.optional("frames", into.frames);
   members.optional("position_seconds", into.position);
   members.optional("elapsed_seconds", into.elapsed);
-}
-
-void read(const JsonNode& node, Report::File& into) {
-  const JsonMembers members{node};
-  members.required("path", into.path);
-  members.required("size_bytes", into.size);
-  members.required("frames", into.frames);
 }
 
 void read(const JsonNode& node, std::chrono::nanoseconds& into) {

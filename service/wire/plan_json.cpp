@@ -51,29 +51,6 @@ json::value to_json(const MediaInfo& media) {
                       {"other_tracks", to_json(media.other_tracks)}};
 }
 
-json::value to_json(const Adjustment& adjustment) {
-  return json::object{{"output", adjustment.output},
-                      {"rendition", to_json(adjustment.rendition)},
-                      {"setting", adjustment.setting},
-                      {"from", adjustment.from},
-                      {"to", adjustment.to}};
-}
-
-json::value to_json(const EffectiveAudio& audio) {
-  return json::object{{"track", audio.track},
-                      {"codec", to_json(audio.codec)},
-                      {"channels", audio.channels},
-                      {"sample_rate", audio.sample_rate},
-                      {"bitrate_kbps", to_json(audio.bitrate_kbps)}};
-}
-
-json::value to_json(const EffectiveOutput& output) {
-  return json::object{{"video", to_json(output.video)},
-                      {"renditions", to_json(output.renditions)},
-                      {"audio", to_json(output.audio)},
-                      {"subtitles", to_json(output.subtitles)}};
-}
-
 json::value to_json(const Effective& effective) {
   return json::object{
       {"engine", to_json(effective.engine)},          {"reason", effective.reason},
@@ -89,32 +66,6 @@ json::value to_json(const Term& term) {
                       {"reason", term.reason},
                       {"frames", term.frames},
                       {"bytes", term.bytes.count()}};
-}
-
-void read(const JsonNode& node, Adjustment& into) {
-  const JsonMembers members{node};
-  members.required("setting", into.setting);
-  members.required("from", into.from);
-  members.required("to", into.to);
-  members.optional("output", into.output);
-  members.optional("rendition", into.rendition);
-}
-
-void read(const JsonNode& node, EffectiveAudio& into) {
-  const JsonMembers members{node};
-  members.required("track", into.track);
-  members.required("codec", into.codec);
-  members.required("channels", into.channels);
-  members.required("sample_rate", into.sample_rate);
-  members.optional("bitrate_kbps", into.bitrate_kbps);
-}
-
-void read(const JsonNode& node, EffectiveOutput& into) {
-  const JsonMembers members{node};
-  members.optional("video", into.video);
-  members.optional("renditions", into.renditions);
-  members.optional("audio", into.audio);
-  members.optional("subtitles", into.subtitles);
 }
 
 void read(const JsonNode& node, Effective& into) {

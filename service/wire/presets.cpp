@@ -1,7 +1,6 @@
 #include "service/wire/presets.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "service/wire/conversions.h"
 #include "service/wire/preset_files.h"
@@ -42,18 +41,6 @@ Result<Preset> parse_preset(std::string_view text) {
         }
         return error;
       });
-}
-
-Result<Preset> find_preset(const Presets& presets, const std::string& name) {
-  if (const auto found = presets.find(name); found != presets.end()) {
-    return found->second;
-  }
-  std::vector<std::string_view> names;
-  for (const auto& [known, preset] : presets) {
-    names.emplace_back(known);
-  }
-  return fail(errc::unknown_preset,
-              fmt::format("unknown preset '{}'; the presets are {}", name, fmt::join(names, ", ")));
 }
 
 }  // namespace tidepool::wire

@@ -29,7 +29,4 @@ using Presets = std::map<std::string, Preset>;
 /// Reads and validates the text of a preset file. An error's message gives the position of the mistake.
 [[nodiscard]] Result<Preset> parse_preset(std::string_view text);
 
-/// Fails with `unknown_preset` and a message that lists the known names.
-[[nodiscard]] Result<Preset> find_preset(const Presets& presets, const std::string& name);
-
 }  // namespace tidepool::wire
