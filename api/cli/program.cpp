@@ -9,7 +9,6 @@
 
 #include "api/cli/manual/manual.h"
 #include "api/cli/output/streams.h"
-#include "api/cli/output/terminal.h"
 #include "service/queue/errors.h"
 #include "service/wire/presets.h"
 
@@ -34,17 +33,6 @@ ExitStatus status_for(const Error& error) {
   return std::ranges::any_of(usage_faults, is_it) ? ExitStatus::bad_usage : ExitStatus::failed;
 }
 
-ExitStatus conclude(Result<> outcome) {
-  if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
-    outcome = fail(errc::internal, "cannot write to standard output");
-  }
-  if (outcome) {
-    return ExitStatus::done;
-  }
-  say(error_line(outcome.error()));
-  return status_for(outcome.error());
-}
-
 Result<> carry_out(const CommandLine& line, const std::function<Result<>(const CommandLine&)>& run) {
   if (line.action == CliAction::version) {
     print_text("tidepool " TIDEPOOL_VERSION "\n");
@@ -67,8 +55,15 @@ int run_program(int argc, char** argv, const std::function<Result<>(const Comman
   std::signal(SIGCHLD, SIG_DFL);
   try {
     const std::vector<std::string> words{argv + std::min(argc, 1), argv + argc};
-    return static_cast<int>(conclude(
-        parse_command_line(words).and_then([&](const CommandLine& line) { return carry_out(line, run); })));
+    Result<> outcome =
+        parse_command_line(words).and_then([&](const CommandLine& line) { return carry_out(line, run); });
+    if (outcome && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+      outcome = fail(errc::internal, "cannot write to standard output");
+    }
+    if (!outcome) {
+      say(error_line(outcome.error()));
+    }
+    return static_cast<int>(outcome ? ExitStatus::done : status_for(outcome.error()));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tidepool: %s [internal]\n", error.what());
     return static_cast<int>(ExitStatus::failed);

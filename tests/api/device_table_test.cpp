@@ -1,7 +1,6 @@
-#include "api/cli/local/device_table.h"
-
 #include <gmock/gmock.h>
 
+#include "api/cli/local/views.h"
 #include "tests/support/service/fake_workers.h"
 
 namespace tidepool::cli {

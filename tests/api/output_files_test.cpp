@@ -1,7 +1,6 @@
-#include "api/cli/options/output_files.h"
-
 #include <gmock/gmock.h>
 
+#include "api/cli/options/job_options.h"
 #include "service/pipeline/fields.h"
 #include "tests/support/service/scratch.h"
 

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "api/cli/options/duration.h"
-#include "api/cli/settings/config.h"
+#include "api/cli/options/flag_values.h"
 #include "api/cli/settings/secrets.h"
 #include "api/cli/settings/setting_table.h"
 #include "tests/support/service/scratch.h"

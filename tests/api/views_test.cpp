@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "api/cli/local/plan_table.h"
+#include "api/cli/local/views.h"
 #include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/table.h"

@@ -1,12 +1,10 @@
 // The input is the text of a configuration file.
 
-#include "api/cli/settings/config.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "api/cli/options/duration.h"
+#include "api/cli/options/flag_values.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
 #include "tests/fuzz/target.h"

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "api/cli/options/duration.h"
 #include "api/cli/options/flag_values.h"
 #include "service/wire/conversions.h"
 #include "tests/fuzz/target.h"

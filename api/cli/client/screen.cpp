@@ -10,7 +10,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "api/cli/output/terminal.h"
+#include "api/cli/output/streams.h"
 #include "api/cli/output/text.h"
 
 namespace tidepool::cli {

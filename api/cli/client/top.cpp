@@ -2,7 +2,6 @@
 #include <future>
 #include <map>
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include "api/cli/client/commands.h"
@@ -11,7 +10,6 @@
 #include "api/cli/client/views.h"
 #include "api/cli/options/flag_values.h"
 #include "api/cli/output/streams.h"
-#include "api/cli/output/terminal.h"
 #include "api/cli/output/text.h"
 
 namespace tidepool::cli {

@@ -7,7 +7,7 @@
 #include <getopt.h>
 
 #include "api/cli/options/flag_values.h"
-#include "api/cli/options/spelling.h"
+#include "api/cli/output/text.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
 

@@ -10,10 +10,33 @@ constexpr std::string_view about_files =
     "Each OUT's extension chooses its container: .m3u8 makes an HLS ladder. Flags apply to each OUT, and "
     "override a job file. Names that start with a dash go after --.";
 
-std::vector<Subcommand> local_commands() {
+Subcommand serve_command() {
+  std::vector<Definition> secrets;
+  for (const Setting& setting : all_settings()) {
+    if (setting.secret) {
+      secrets.push_back({variable_for(setting.name), std::string{setting.help}});
+    }
+  }
+  return {.action = CliAction::serve,
+          .name = "serve",
+          .summary = "Run jobs that arrive over HTTP",
+          .usages = {"--media-root DIR --state-dir DIR [FLAG...]", "--config FILE [FLAG...]"},
+          .paragraphs =
+              {"--max-jobs is TIDEPOOL_MAX_JOBS in the environment and max_jobs in the file, and so on. "
+               "Flags override the environment, which overrides the file. Secrets have no flag, since "
+               "other users could see it."},
+          .variables = std::move(secrets),
+          .examples = {{"Serve this machine's users within 4 GiB",
+                        "tidepool serve --media-root media --state-dir state --budget 4G"},
+                       {"Read the settings from a file, and override one",
+                        "tidepool serve --config tidepool.toml --max-jobs 2"}}};
+}
+
+std::vector<Subcommand> all_commands() {
   const SharedFlags& shared = shared_flags();
   const std::vector groups{&shared.job, &shared.budget, &shared.video, &shared.tracks, &shared.hls};
-  return {
+  const std::vector<Definition> token{{variable_for("token"), "The token to send, instead of a file"}};
+  std::vector<Subcommand> commands{
       {.action = CliAction::transcode,
        .name = "transcode",
        .summary = "Transcode one file",
@@ -57,35 +80,7 @@ std::vector<Subcommand> local_commands() {
        .examples = {{"List the built-in ones", "tidepool presets"},
                     {"See their settings, and those of your own",
                      "tidepool presets --presets-dir presets --json"}}},
-  };
-}
-
-Subcommand serve_command() {
-  std::vector<Definition> secrets;
-  for (const Setting& setting : all_settings()) {
-    if (setting.secret) {
-      secrets.push_back({variable_for(setting.name), std::string{setting.help}});
-    }
-  }
-  return {.action = CliAction::serve,
-          .name = "serve",
-          .summary = "Run jobs that arrive over HTTP",
-          .usages = {"--media-root DIR --state-dir DIR [FLAG...]", "--config FILE [FLAG...]"},
-          .paragraphs =
-              {"--max-jobs is TIDEPOOL_MAX_JOBS in the environment and max_jobs in the file, and so on. "
-               "Flags override the environment, which overrides the file. Secrets have no flag, since "
-               "other users could see it."},
-          .variables = std::move(secrets),
-          .examples = {{"Serve this machine's users within 4 GiB",
-                        "tidepool serve --media-root media --state-dir state --budget 4G"},
-                       {"Read the settings from a file, and override one",
-                        "tidepool serve --config tidepool.toml --max-jobs 2"}}};
-}
-
-std::vector<Subcommand> client_commands() {
-  const SharedFlags& shared = shared_flags();
-  const std::vector<Definition> token{{variable_for("token"), "The token to send, instead of a file"}};
-  return {
+      serve_command(),
       {.action = CliAction::submit,
        .name = "submit",
        .summary = "Send a job to a service",
@@ -140,14 +135,6 @@ std::vector<Subcommand> client_commands() {
                     {"Take a snapshot of another",
                      "tidepool top --once --url https://video.example.com --token-file token"}}},
   };
-}
-
-std::vector<Subcommand> all_commands() {
-  std::vector<Subcommand> commands = local_commands();
-  commands.push_back(serve_command());
-  for (Subcommand& command : client_commands()) {
-    commands.push_back(std::move(command));
-  }
   for (Subcommand& command : commands) {
     command.flags = own_flags(command.action);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,14 @@
 
 /// Parsers for values that are written differently in a flag than in a job file. Errors name the flag.
 namespace tidepool::cli {
+
+/// Short enough to be added to any clock's time without overflow.
+inline constexpr std::chrono::days longest_duration{36'500};
+
+/// Reads `90`, which is seconds, `500ms`, `1.5 h`, `7 days` or `1h30m`, rounding up to a millisecond. Empty
+/// for anything else, or for more than `longest_duration`. Letter case is ignored, except that `M` is
+/// refused, since it may mean months.
+[[nodiscard]] std::optional<std::chrono::milliseconds> parse_duration(std::string_view text);
 
 /// The flag for a field of a job, or for a setting: `--b-frames` for `b_frames`.
 [[nodiscard]] std::string flag_for(std::string field);

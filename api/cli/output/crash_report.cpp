@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "api/cli/output/streams.h"
-#include "api/cli/output/terminal.h"
 #include "service/queue/errors.h"
 
 namespace tidepool::cli {

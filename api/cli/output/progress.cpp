@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "api/cli/output/terminal.h"
+#include "api/cli/output/streams.h"
 #include "api/cli/output/text.h"
 
 namespace tidepool::cli {

@@ -1,14 +1,18 @@
 #pragma once
 
+#include <cstdlib>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <sys/ioctl.h>
 #include <tidepool/pipeline/errors.h>
 
 #include "service/wire/json.h"
 
-/// Results go to standard output, and all else to standard error.
+/// The standard streams, and the terminal behind them. Results go to standard output, and all else to
+/// standard error.
 namespace tidepool::cli {
 
 /// An error as a line for standard error, and as the document that `--json` prints.
@@ -39,6 +43,35 @@ template <class T, class AsJson, class AsText>
     print_text(as_text(*result));
   }
   return result ? Result<>{} : fail(result.error());
+}
+
+/// The control sequence that erases the terminal's current line.
+inline constexpr const char* erase_line = "\r\x1b[K";
+
+inline constexpr std::size_t usual_width = 80;
+/// An unlimited width, for output that a script may read and that must not be truncated.
+inline constexpr std::size_t any_width = ~std::size_t{};
+
+struct TerminalSize {
+  std::size_t columns = usual_width;
+  std::size_t rows = 24;
+};
+
+/// The current size. Empty unless `fd` is a terminal that supports control sequences.
+[[nodiscard]] inline std::optional<TerminalSize> terminal_size(int fd) {
+  const char* kind = std::getenv("TERM");
+  winsize size{};
+  if (::ioctl(fd, TIOCGWINSZ, &size) != 0 || (kind != nullptr && std::string_view{kind} == "dumb")) {
+    return std::nullopt;
+  }
+  // A serial line has no size.
+  return size.ws_col == 0 || size.ws_row == 0 ? TerminalSize{} : TerminalSize{size.ws_col, size.ws_row};
+}
+
+/// The terminal's width, or `elsewhere` if `fd` is not a terminal.
+[[nodiscard]] inline std::size_t width_for(int fd, std::size_t elsewhere = usual_width) {
+  const std::optional<TerminalSize> size = terminal_size(fd);
+  return size ? size->columns : elsewhere;
 }
 
 }  // namespace tidepool::cli

@@ -1,8 +1,12 @@
 #include "api/cli/output/text.h"
 
 #include <algorithm>
+#include <cctype>
 #include <clocale>
 #include <cwchar>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -44,6 +48,22 @@ std::string_view start_of(std::string_view text, std::size_t width) {
     }
   }
   return text;
+}
+
+int plain(char letter) { return letter == '-' ? '_' : std::tolower(static_cast<unsigned char>(letter)); }
+
+/// The Levenshtein distance.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (plain(letter) == plain(to[i - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -118,6 +138,13 @@ std::string clock_text(std::chrono::seconds time) {
   const auto seconds = time.count();
   return seconds < 3600 ? fmt::format("{}:{:02}", seconds / 60, seconds % 60)
                         : fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string_view nearest_name(std::string_view word, std::span<const std::string_view> names) {
+  constexpr std::size_t longest = 64;
+  const auto distance = [&](std::string_view name) { return edit_distance(word.substr(0, longest), name); };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  return nearest != names.end() && distance(*nearest) <= (nearest->size() + 1) / 3 ? *nearest : "";
 }
 
 }  // namespace tidepool::cli

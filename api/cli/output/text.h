@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,5 +34,9 @@ using wire::is_utf8;
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view thing);
 /// `0:07`, `1:02:03`.
 [[nodiscard]] std::string clock_text(std::chrono::seconds time);
+
+/// The name that `word` is most likely a misspelling of, or empty if none is close. Letter case and the
+/// difference between dashes and underscores are ignored.
+[[nodiscard]] std::string_view nearest_name(std::string_view word, std::span<const std::string_view> names);
 
 }  // namespace tidepool::cli

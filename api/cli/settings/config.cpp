@@ -1,12 +1,10 @@
-#include "api/cli/settings/config.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
-#include "api/cli/options/spelling.h"
+#include "api/cli/output/text.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
 #include "service/wire/text.h"

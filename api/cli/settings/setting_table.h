@@ -29,7 +29,7 @@ struct Setting {
   /// The default, as it would be typed; empty if there is none.
   std::string_view default_text;
   std::string_view help;
-  /// Parses the value into the settings, and returns an `Expectation`, which is empty on success.
+  /// Parses the value into the settings. It returns nothing on success, or else what the value must be.
   std::string (*read)(const SettingValue& given, ServiceSettings& into);
   /// A secret has no flag. It can also be given in a file, with the setting `NAME_file`.
   bool secret = false;
@@ -55,5 +55,8 @@ struct SettingValue {
 /// Applies all the values from one source over `settings`. It opens no file.
 [[nodiscard]] Result<ServiceSettings> overridden(ServiceSettings settings,
                                                  std::span<const SettingValue> source);
+/// Applies the settings in the TOML `text` over the defaults. It opens no file: `file` is only named in
+/// errors, and is the base for relative paths. An error gives the line, and never quotes a value.
+[[nodiscard]] Result<ServiceSettings> parse_config(std::string_view text, const std::filesystem::path& file);
 
 }  // namespace tidepool::cli

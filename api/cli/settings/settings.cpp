@@ -8,7 +8,6 @@
 
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/text_file.h"
-#include "api/cli/settings/config.h"
 #include "api/cli/settings/secrets.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
