@@ -10,7 +10,6 @@
 #include <boost/beast/http/string_body.hpp>
 #include <fmt/format.h>
 
-#include "api/http/event_source.h"
 #include "api/http/framing.h"
 #include "api/http/peer_user.h"
 #include "api/http/problem.h"

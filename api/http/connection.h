@@ -8,7 +8,7 @@
 #include <boost/asio/ip/tcp.hpp>
 
 #include "api/http/message.h"
-#include "api/http/server_limits.h"
+#include "api/http/server.h"
 #include "api/http/work_queue.h"
 
 namespace tidepool::http {

@@ -1,7 +1,6 @@
 #include <limits>
 
 #include "api/http/handlers.h"
-#include "api/http/query.h"
 
 namespace tidepool::http {
 namespace {

@@ -22,4 +22,12 @@ struct Framing {
   [[nodiscard]] std::string end() const;
 };
 
+/// Whether the request follows `/v1/events` and asks for `text/event-stream`, as an EventSource does.
+[[nodiscard]] bool is_from_event_source(const ServerRequest& request);
+
+/// A browser's EventSource reconnects when a stream ends, but gives up permanently on any status other than
+/// 200. So this turns a 5xx reply into a stream that ends at once, with the error as a comment. Any other
+/// reply is returned as it is.
+[[nodiscard]] Response for_event_source(Response response);
+
 }  // namespace tidepool::http

@@ -1,8 +1,15 @@
 #pragma once
 
-#include "api/http/routes.h"
-#include "service/wire/json.h"
+#include <charconv>
 
+#include <fmt/format.h>
+
+#include "api/http/routes.h"
+#include "service/queue/errors.h"
+#include "service/wire/json.h"
+#include "service/wire/times.h"
+
+/// The handlers of the routes, and what they share.
 namespace tidepool::http {
 
 /// The decoded names and values of a URL's query.
@@ -25,6 +32,29 @@ struct RouteCall {
   return json_text(wire::print(body), status);
 }
 
+[[nodiscard]] inline Result<std::int64_t> read_number(std::string_view name, std::string_view text,
+                                                      std::int64_t least, std::int64_t most) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc{} || end != text.end() || number < least || number > most) {
+    return fail(errc::invalid_query,
+                fmt::format("{} must be from {} to {}, not '{}'", name, least, most, text));
+  }
+  return number;
+}
+
+[[nodiscard]] inline Result<wire::Time> read_time(std::string_view name, std::string_view text) {
+  if (const std::optional<wire::Time> time = wire::parse_time(text)) {
+    return *time;
+  }
+  return fail(errc::invalid_query,
+              fmt::format("{} must be a time such as 2030-01-31T12:00:00Z, or a date, not '{}'", name, text));
+}
+
+[[nodiscard]] inline tl::unexpected<Error> unknown_parameter(std::string_view name, std::string_view known) {
+  return fail(errc::invalid_query, fmt::format("unknown parameter '{}'; this path takes {}", name, known));
+}
+
 // job_handlers.cpp
 [[nodiscard]] Result<Response> submit_job(const RouteCall& call);
 [[nodiscard]] Result<Response> list_jobs(const RouteCall& call);
@@ -36,12 +66,10 @@ struct RouteCall {
 // event_stream.cpp
 [[nodiscard]] Result<Response> stream_events(const RouteCall& call);
 
-// node_handlers.cpp
+// service_handlers.cpp
 [[nodiscard]] Result<Response> list_nodes(const RouteCall& call);
 [[nodiscard]] Result<Response> drain_node(const RouteCall& call);
 [[nodiscard]] Result<Response> resume_node(const RouteCall& call);
-
-// service_handlers.cpp
 [[nodiscard]] Result<Response> get_budget(const RouteCall& call);
 [[nodiscard]] Result<Response> change_budget(const RouteCall& call);
 [[nodiscard]] Result<Response> get_budget_history(const RouteCall& call);
@@ -53,7 +81,6 @@ struct RouteCall {
 [[nodiscard]] Result<Response> get_openapi(const RouteCall& call);
 
 // web_handlers.cpp
-[[nodiscard]] Result<Response> get_dashboard(const RouteCall& call);
 [[nodiscard]] Result<Response> get_dashboard_file(const RouteCall& call);
 
 }  // namespace tidepool::http

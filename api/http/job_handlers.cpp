@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "api/http/handlers.h"
-#include "api/http/query.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::http {

@@ -7,13 +7,8 @@ namespace tidepool::http {
 std::optional<std::string> ServerRequest::header(std::string_view name) const {
   std::optional<std::string> joined;
   for (const auto& [key, value] : headers) {
-    if (!equal_ignoring_case(key, name)) {
-      continue;
-    }
-    if (joined) {
-      joined->append(", ").append(value);
-    } else {
-      joined = value;
+    if (equal_ignoring_case(key, name)) {
+      joined = joined ? std::move(*joined) + ", " + value : value;
     }
   }
   return joined;

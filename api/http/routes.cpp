@@ -41,7 +41,7 @@ constexpr std::array routes{
     ApiRoute{"GET", "/readyz", Executor::immediate, get_readiness, true},
     ApiRoute{"GET", "/metrics", Executor::store, get_metrics, true},
     ApiRoute{"GET", "/openapi.yaml", Executor::immediate, get_openapi, true},
-    ApiRoute{"GET", "/", Executor::immediate, get_dashboard, true},
+    ApiRoute{"GET", "/", Executor::immediate, get_dashboard_file, true},
     ApiRoute{"GET", "/web/{file}", Executor::immediate, get_dashboard_file, true},
 };
 

@@ -1,16 +1,52 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <memory>
 #include <stop_token>
 #include <string>
 #include <string_view>
 
+#include <tidepool/pool/bytes.h>
 #include <tidepool/pool/error.h>
 
 #include "api/http/message.h"
-#include "api/http/server_limits.h"
 
 namespace tidepool::http {
+
+struct ServerLimits {
+  Bytes body = mib(1);
+  Bytes headers = kib(16);
+  /// The time allowed for each of these: receiving a request's headers, receiving its body, and sending a
+  /// reply or one chunk of a stream.
+  std::chrono::milliseconds timeout = std::chrono::seconds{30};
+  /// At this limit, a new client replaces the connection that has been idle longest, if it has been idle for
+  /// `idle_grace` or more. Otherwise the client is refused with `too_many_connections`.
+  std::size_t connections = 512;
+  std::chrono::milliseconds idle_grace = std::chrono::seconds{1};
+  /// The most streamed replies at once, capped at half of `connections`. More are refused with
+  /// `too_many_streams`.
+  std::size_t streams = 128;
+  std::size_t store_threads = 8;
+  /// Few, so that lists cannot take all processors, or all connections to the store.
+  std::size_t list_threads = 2;
+  std::size_t cancel_threads = 8;
+  /// This also limits how many worker processes probe inputs at once.
+  std::size_t worker_threads = 4;
+  /// The most requests that may be queued for each of the list, cancel and worker executors. More are refused
+  /// with `server_busy`. It must be at least 1.
+  std::size_t backlog = 128;
+  /// The total size of the lists that are being sent. At the limit, connections whose clients have read
+  /// nothing for `idle_grace` are closed to make room. If that is not enough, the new list is refused with
+  /// `server_busy`.
+  Bytes unsent_lists = mib(64);
+};
+
+/// How many connections over the limit may stay open while their clients read the refusal.
+inline constexpr std::size_t refused_connections = 32;
+
+/// Lowers `limits` so that the rest of the process keeps a share of `open_files`.
+[[nodiscard]] ServerLimits within_open_files(ServerLimits limits, std::size_t open_files);
 
 /// Which addresses a server may listen on. Use `anywhere` only if the router requires a token.
 enum class ListenScope { loopback, anywhere };

@@ -15,8 +15,16 @@ constexpr const char* content_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
+}  // namespace
+
+const WebFile* find_web_file(std::string_view path) {
+  const auto* found = std::ranges::find(web_files, path, &WebFile::path);
+  return found == web_files.end() ? nullptr : found;
+}
+
 /// Browsers must revalidate the file on every load, so they see an upgrade at once.
-Result<Response> serve_file(const ServerRequest& request, std::string_view path) {
+Result<Response> get_dashboard_file(const RouteCall& call) {
+  const std::string path = call.path_parameter.empty() ? "/" : "/web/" + call.path_parameter;
   const WebFile* file = find_web_file(path);
   if (file == nullptr) {
     return fail(errc::not_found, fmt::format("the dashboard has no file '{}'", path));
@@ -27,23 +35,10 @@ Result<Response> serve_file(const ServerRequest& request, std::string_view path)
                   {"Content-Security-Policy", content_policy},
                   {"Referrer-Policy", "same-origin"}};
   // The header may list several tags, and a proxy that compresses marks them as weak.
-  if (request.header("If-None-Match").value_or("").find(tag) != std::string::npos) {
+  if (call.request.header("If-None-Match").value_or("").find(tag) != std::string::npos) {
     return Response{.status = 304, .headers = std::move(headers)};
   }
   return Response{200, std::string{file->content_type}, std::string{file->text}, std::move(headers)};
-}
-
-}  // namespace
-
-const WebFile* find_web_file(std::string_view path) {
-  const auto* found = std::ranges::find(web_files, path, &WebFile::path);
-  return found == web_files.end() ? nullptr : found;
-}
-
-Result<Response> get_dashboard(const RouteCall& call) { return serve_file(call.request, "/"); }
-
-Result<Response> get_dashboard_file(const RouteCall& call) {
-  return serve_file(call.request, "/web/" + call.path_parameter);
 }
 
 }  // namespace tidepool::http

@@ -1,12 +1,12 @@
 // The card for one job. Its controls are never recreated, so a refresh does not move the focus.
 
-import {asProblem, cancelJob} from './api.js';
+import {asProblem, cancelJob, planJob} from './api.js';
 import {bar, html, note, row, show, table} from './dom.js';
 import {bytes, domainsOf, duration, holderName, jobTitle, words} from './format.js';
-import {jobTerms} from './job-plan.js';
+import {planTerms} from './plan-view.js';
 
 /** @import {History} from './history.js' */
-/** @import {Job} from './types.js' */
+/** @import {Job, JobRequest} from './types.js' */
 
 /** @type {Record<string, string | undefined>} */
 const WAITS = {
@@ -89,6 +89,38 @@ function factsOf({id, created_at: created, memory}) {
       domainsOf(memory).map(({title, use}) => row([use.name ?? title],
         [use.floor_bytes, use.planned_bytes, use.accounted_peak_bytes, use.observed_peak_bytes].map(bytes)))),
   ];
+}
+
+/**
+ * The job's request, with the engine, device and lowered settings that the service chose for it.
+ * @param {Job} job
+ * @returns {JobRequest}
+ */
+function effectiveRequest({request, effective}) {
+  const outputs = structuredClone(request.outputs);
+  for (const {output, rendition, setting, to} of effective?.adjustments ?? []) {
+    const video = rendition === null ? outputs[output].video ??= {} : outputs[output].renditions?.[rendition];
+    if (video) video[setting] = to;
+  }
+  return {...request, outputs, fit: false, ...(effective && {engine: effective.engine, device: effective.device})};
+}
+
+/**
+ * The service stores only the sums of a job's plan terms, so it is asked to plan the job again.
+ * @param {Job} job
+ * @returns {Promise<HTMLElement[]>} The terms, or why there are none.
+ */
+async function jobTerms(job) {
+  try {
+    const plan = await planJob(effectiveRequest(job));
+    const same = plan.memory.host.floor_bytes === job.memory.host.floor_bytes &&
+      plan.memory.device.floor_bytes === job.memory.device.floor_bytes;
+    const caveat = html('p', {class: 'quiet'}, 'These terms were worked out just now, and their floor is not the ' +
+      'job\u2019s: its stream needed more midway, its input has changed, or another machine planned it.');
+    return [...planTerms(plan), ...(same ? [] : [caveat])];
+  } catch (error) {
+    return [note('warning', 'The terms cannot be worked out again', asProblem(error).message)];
+  }
 }
 
 export class JobCard {

@@ -19,7 +19,6 @@ foreach name : [
   'job-card.js',
   'job-group.js',
   'job-list.js',
-  'job-plan.js',
   'main.js',
   'memory-view.js',
   'node-table.js',

@@ -16,13 +16,10 @@ export interface JobRequest {
   engine?: string;
   device?: string | null;
   fit?: boolean;
-  allow_truncated?: boolean;
-  allow_damaged?: boolean;
   outputs: Output[];
 }
 
 export interface Shortfall {
-  domain: string;
   needed_bytes: number;
   available_bytes: number;
 }
