@@ -1,51 +1,11 @@
 #include "service/pipeline/output/destinations.h"
 
-#include <algorithm>
-#include <array>
-
-#include <strings.h>
-
-#include "service/pipeline/output/hls_layout.h"
+#include "service/pipeline/fields.h"
+#include "service/pipeline/spec/container.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 
 namespace tidepool::pipeline {
-namespace {
-
-struct FileType {
-  const char* extension;
-  const char* content_type;
-  /// Set for a package's manifest.
-  const PackageFormat* package = nullptr;
-};
-
-constexpr auto file_types = std::to_array<FileType>({
-    {".mp4", "video/mp4"},
-    {".m4v", "video/mp4"},
-    {".m4a", "audio/mp4"},
-    {".m4s", "video/iso.segment"},
-    {".mov", "video/quicktime"},
-    {".mkv", "video/x-matroska"},
-    {".mka", "audio/x-matroska"},
-    {".webm", "video/webm"},
-    {".ts", "video/mp2t"},
-    {".m2ts", "video/mp2t"},
-    {".mts", "video/mp2t"},
-    {".m3u8", "application/vnd.apple.mpegurl", &hls::package_format},
-    {".vtt", "text/vtt"},
-    {".aac", "audio/aac"},
-});
-
-FileType file_type_of(const std::filesystem::path& name) {
-  const std::string extension = name.extension();
-  const auto* found = std::ranges::find_if(
-      file_types, [&](const FileType& type) { return ::strcasecmp(type.extension, extension.c_str()) == 0; });
-  return found == file_types.end() ? FileType{"", unknown_content_type} : *found;
-}
-
-}  // namespace
-
-const char* content_type_of(const std::filesystem::path& name) { return file_type_of(name).content_type; }
 
 Result<std::vector<Destination>> destinations_of(const Job& job, const Root& root,
                                                  const std::string& run_id) {
@@ -54,13 +14,15 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     const Output& output = job.outputs[index];
     Location location{output.path};
-    auto storage = storage_for_output(root, location, index);
+    auto storage = std::dynamic_pointer_cast<WritableStorage>(find_storage(root, location));
     if (!storage) {
-      return fail(std::move(storage.error()));
+      return fail(no_remote_error(location, output_field("path", index)));
     }
-    const FileType type = file_type_of(output.path);
-    all.push_back({std::move(*storage), std::move(location), output.overwrite, index, run, type.content_type,
-                   type.package});
+    all.push_back({std::move(storage), std::move(location), output.overwrite, index, run});
+    if (const Container* container = container_of(output.path)) {
+      all.back().content_type = container->content_type;
+      all.back().package = container->package;
+    }
   }
   return all;
 }

@@ -16,7 +16,4 @@ namespace tidepool::pipeline {
 [[nodiscard]] Result<bool> recover_run(const Job& job, const Root& root, const std::string& run_id,
                                        const std::string& receipt);
 
-/// The media type of an output or of a package's file, by its extension.
-[[nodiscard]] const char* content_type_of(const std::filesystem::path& name);
-
 }  // namespace tidepool::pipeline

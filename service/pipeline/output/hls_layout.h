@@ -5,6 +5,7 @@
 // Which files an HLS package has, and how its master playlist records the earlier segment folders.
 namespace tidepool::pipeline::hls {
 
+inline constexpr const char* playlist_type = "application/vnd.apple.mpegurl";
 extern const PackageFormat package_format;
 
 /// Adds the history of the playlist that `master` will replace to its text, as a comment.

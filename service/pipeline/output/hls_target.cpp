@@ -2,8 +2,6 @@
 #include <deque>
 
 #include "service/pipeline/file_io.h"
-#include "service/pipeline/output/codec_string.h"
-#include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/hls_layout.h"
 #include "service/pipeline/output/hls_playlists.h"
 #include "service/pipeline/output/segmenter.h"
@@ -98,17 +96,17 @@ class HlsTarget final : public OutputTarget {
     }
     std::erase_if(variants_, [](const hls::HlsVariant& variant) { return variant.segments.empty(); });
     for (const hls::HlsVariant& variant : variants_) {
-      add_file(variant.playlist_name(), {hls::media_playlist(variant, variants_)});
+      add_file(variant.playlist_name(), {hls::media_playlist(variant, variants_)}, hls::playlist_type);
     }
   }
 
   void add_segments(hls::HlsVariant& variant, const Segmenter& segmenter) {
-    std::string init = segmenter.init_segment();
-    variant.codec = codec_string(*variant.track->codec, init);
-    add_file(variant.init_name(), {std::move(init)});
+    variant.codec = segmenter.codec_string();
+    add_file(variant.init_name(), {segmenter.init_segment()}, "video/mp4");
     for (std::size_t index = 0; const MediaSegment& segment : variant.segments) {
       add_file(variant.segment_name(index++),
-               {.file = &segmenter.file(), .offset = segment.offset, .length = segment.size});
+               {.file = &segmenter.file(), .offset = segment.offset, .length = segment.size},
+               "video/iso.segment");
     }
   }
 
@@ -119,12 +117,12 @@ class HlsTarget final : public OutputTarget {
     std::string text = read_at(segmenter.file(), segment.offset, segment.size.count());
     text.insert(text.find('\n') + 1, "X-TIMESTAMP-MAP=LOCAL:00:00:00.000,MPEGTS:0\n");
     segment.length = output_end - segment.start;
-    add_file(variant.segment_name(0), {std::move(text)});
+    add_file(variant.segment_name(0), {std::move(text)}, "text/vtt");
   }
 
-  void add_file(const std::string& name, Content content) {
+  void add_file(const std::string& name, Content content, const char* content_type) {
     package_size_ += content.size();
-    package_.files.push_back({name, std::move(content), content_type_of(name)});
+    package_.files.push_back({name, std::move(content), content_type});
   }
 
   StagedFile playlist_;

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/file_io.h"
 #include "service/pipeline/input/containers/mp4_boxes.h"
 #include "service/pipeline/input/demux/container_reader.h"
 #include "service/pipeline/storage/file_source.h"
@@ -137,8 +136,8 @@ Result<> Muxer::keep_subtitles_off() const {
                       }
                     });
   for (const auto& [offset, byte] : flags) {
-    if (!write_at(file_.file(), Bytes{offset}, {&byte, 1})) {
-      return fail(file_.destination().error(errno));
+    if (Result<> written = file_.write({&byte, 1}, Bytes{offset}); !written) {
+      return written;
     }
   }
   return {};

@@ -4,6 +4,8 @@
 #include <sys/vfs.h>
 
 #include "service/pipeline/output/destinations.h"
+#include "service/pipeline/run_context.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/publication.h"
 
 namespace tidepool::pipeline {
@@ -17,8 +19,8 @@ bool is_in_memory(const StagedFile& file) {
 
 /// A new kind of output is chosen here.
 std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, const std::stop_token& stop) {
-  return container_of(output.path)->is_hls() ? hls_target(std::move(file), output, stop)
-                                             : file_target(std::move(file), stop);
+  return container_of(output.path)->name() == ".m3u8" ? hls_target(std::move(file), output, stop)
+                                                      : file_target(std::move(file), stop);
 }
 
 /// Collects the result of `step` for each writer, and stops at the first failure.
@@ -36,6 +38,23 @@ Result<std::vector<T>> for_each_writer(std::deque<OutputWriter>& writers, Result
 }
 
 }  // namespace
+
+Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id,
+                          const std::stop_token& stop) {
+  const Location input{job.input};
+  return destinations_of(job, root, job_id)
+      .and_then([&](const std::vector<Destination>& outputs) -> Result<> {
+        for (const Destination& to : outputs) {
+          // Creating a scratch file shows that the work folder can be written.
+          if (auto usable =
+                  to.storage->check(to, input, stop).and_then([&] { return StagedFile::scratch(to); });
+              !usable) {
+            return fail(to.locate(std::move(usable.error())));
+          }
+        }
+        return check_distinct(resolved_outputs(job, root.start()));
+      });
+}
 
 Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& root,
                                                    const std::string& run_id, const std::stop_token& stop,
@@ -78,3 +97,5 @@ Result<std::vector<Warning>> OutputSet::publish(const OnStaged& on_staged) {
 }
 
 }  // namespace tidepool::pipeline
+
+tidepool::Result<> tidepool::check_outputs(const Job& job) { return pipeline::check_outputs_in({}, job); }

@@ -57,11 +57,7 @@ Result<> PacketQueue::store(const AVPacket& packet) {
   std::string record(sizeof header + header.size + header.skip_size, '\0');
   std::memcpy(record.data(), &header, sizeof header);
   std::copy_n(skip, header.skip_size, std::copy_n(packet.data, header.size, &record[sizeof header]));
-  if (!write_at(file_->file(), written_, record)) {
-    return fail(destination_.error(errno));
-  }
-  written_ += Bytes{record.size()};
-  return {};
+  return file_->write(record, written_).map([&] { written_ += Bytes{record.size()}; });
 }
 
 Result<> PacketQueue::load() {

@@ -2,10 +2,39 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "service/pipeline/fields.h"
 #include "service/pipeline/file_io.h"
 
 namespace tidepool::pipeline {
+namespace {
+
+/// The contents of the configuration box of that type, padded with zeros.
+std::vector<unsigned> config_record(std::string_view init, std::string_view type) {
+  std::vector<unsigned> record(16);
+  const std::string_view found =
+      init.substr(std::min(init.find(type), init.size() - type.size()) + type.size(), record.size());
+  std::ranges::transform(found, record.begin(), [](unsigned char byte) { return byte; });
+  return record;
+}
+
+/// ISO/IEC 14496-15, annex E.
+std::string hevc_codec_string(const std::vector<unsigned>& record) {
+  std::uint32_t compatible = 0;
+  for (unsigned flag = 0; flag < 32; ++flag) {
+    compatible |= (record[2 + flag / 8] >> (7 - flag % 8) & 1U) << flag;
+  }
+  std::string name = fmt::format("hvc1.{}.{:X}.{}{}", record[1] & 0x1fU, compatible,
+                                 (record[1] & 0x20U) != 0 ? 'H' : 'L', record[12]);
+  for (auto constraint = record.begin() + 6; std::any_of(constraint, record.begin() + 12, std::identity{});
+       ++constraint) {
+    name += fmt::format(".{:X}", *constraint);
+  }
+  return name;
+}
+
+}  // namespace
 
 Segmenter::Segmenter(StagedFile file, const OutputTrack& track, Time length, OnSegment on_segment,
                      const std::stop_token& stop)
@@ -102,6 +131,39 @@ Result<> Segmenter::finish() {
 
 std::string Segmenter::init_segment() const {
   return read_at(file(), {}, init_size_.value_or(Bytes{}).count());
+}
+
+std::string Segmenter::codec_string() const {
+  const std::string init = init_segment();
+  switch (track_.codec->codec_id) {
+    case AV_CODEC_ID_H264: {
+      const auto record = config_record(init, "avcC");
+      return fmt::format("avc1.{:02x}{:02x}{:02x}", record[1], record[2], record[3]);
+    }
+    case AV_CODEC_ID_HEVC:
+      return hevc_codec_string(config_record(init, "hvcC"));
+    case AV_CODEC_ID_AV1: {
+      const auto record = config_record(init, "av1C");
+      return fmt::format("av01.{}.{:02}{}.{:02}", record[1] >> 5U, record[1] & 0x1fU,
+                         (record[2] & 0x80U) != 0 ? 'H' : 'M', (record[2] & 0x40U) != 0 ? 10 : 8);
+    }
+    case AV_CODEC_ID_VP9: {
+      const auto record = config_record(init, "vpcC");
+      return fmt::format("vp09.{:02}.{:02}.{:02}", record[4], record[5], record[6] >> 4U);
+    }
+    case AV_CODEC_ID_AAC:
+      return fmt::format("mp4a.40.{}", track_.codec->profile < 0 ? 2 : track_.codec->profile + 1);
+    case AV_CODEC_ID_MP3:
+      return "mp4a.40.34";
+    case AV_CODEC_ID_AC3:
+      return "ac-3";
+    case AV_CODEC_ID_EAC3:
+      return "ec-3";
+    case AV_CODEC_ID_OPUS:
+      return "opus";
+    default:
+      return "";
+  }
 }
 
 }  // namespace tidepool::pipeline

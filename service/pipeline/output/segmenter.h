@@ -36,8 +36,10 @@ class Segmenter {
   [[nodiscard]] Result<> finish();
 
   [[nodiscard]] const UniqueFd& file() const { return file_.file(); }
-  /// Valid for audio and video once the first segment has been reported.
+  /// These two are valid for audio and video once the first segment has been reported. The codec string is
+  /// that of RFC 6381.
   [[nodiscard]] std::string init_segment() const;
+  [[nodiscard]] std::string codec_string() const;
   /// When the last packet ends, or empty if there was none.
   [[nodiscard]] std::optional<Time> end() const { return end_; }
 

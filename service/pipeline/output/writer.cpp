@@ -146,25 +146,25 @@ Result<Report::File> OutputWriter::finish() {
                                 is_video_track ? "video frames" : "packets in a track", expected));
     }
   }
-  if (state_ && zero_ && !std::ranges::all_of(queues_, &PacketQueue::empty, &TrackQueue::waiting)) {
-    return fail(errc::output_incomplete,
-                fmt::format("a track of '{}' did not end", destination_.shown_path()));
+  if (!state_) {
+    return fail(state_.error());
   }
-  if (state_ && !zero_) {
+  if (!zero_) {
     return fail(errc::invalid_job,
                 fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
                             destination_.shown_path()),
                 output_field("path", destination_.index));
   }
-  return state_
-      .and_then([&] {
-        return target_->finish().map_error(
-            [&](Error error) { return destination_.locate(std::move(error)); });
-      })
-      .map([&](Bytes size) {
-        file.size = size;
-        return file;
-      });
+  if (!std::ranges::all_of(queues_, &PacketQueue::empty, &TrackQueue::waiting)) {
+    return fail(errc::output_incomplete,
+                fmt::format("a track of '{}' did not end", destination_.shown_path()));
+  }
+  const Result<Bytes> size = target_->finish();
+  if (!size) {
+    return fail(destination_.locate(size.error()));
+  }
+  file.size = *size;
+  return file;
 }
 
 Result<ReceiptEntry> OutputWriter::stage() {

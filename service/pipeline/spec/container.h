@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <tidepool/pipeline/job.h>
+
+#include "service/pipeline/storage/package.h"
 
 namespace tidepool::pipeline {
 
@@ -22,6 +24,8 @@ struct Container {
   std::string_view extensions;
   /// The name of libavformat's muxer.
   const char* muxer;
+  /// The media type that an object store serves the output with.
+  const char* content_type;
   std::string_view video;
   /// `aac` and `opus` can be encoded. The other codecs can only be copied.
   std::string_view audio;
@@ -29,8 +33,11 @@ struct Container {
   std::string_view subtitles;
   Start start = Start::first_decoded;
   bool one_track = false;
+  /// Null for a single file.
+  const PackageFormat* package = nullptr;
 
-  [[nodiscard]] bool is_hls() const { return extensions == ".m3u8"; }
+  /// Whether the output is a manifest with a folder of CMAF segments, which may hold several renditions.
+  [[nodiscard]] bool is_hls() const { return package != nullptr; }
   [[nodiscard]] bool holds_text() const { return !subtitles.empty() && !subtitles.starts_with("dvb_"); }
   /// Whether the format's index has an entry for every packet.
   [[nodiscard]] bool has_sample_tables() const { return is_muxed_by("mp4") || is_muxed_by("mov"); }
@@ -48,8 +55,8 @@ struct Container {
 
 /// Finds the format by the extension, in any letter case. The result is null for an unknown extension.
 [[nodiscard]] const Container* container_of(const std::filesystem::path& path);
-/// All known extensions, for messages.
-[[nodiscard]] std::string container_extensions();
+/// All known extensions, or only those of packages, for messages.
+[[nodiscard]] std::string container_extensions(bool only_packages = false);
 
 [[nodiscard]] bool lists(std::string_view list, std::string_view name);
 [[nodiscard]] std::string_view first_in(std::string_view list);

@@ -22,8 +22,8 @@ constexpr std::array codec_names{"h264"sv, "hevc"sv, "av1"sv, "vp9"sv, "auto"sv}
 constexpr std::array audio_codec_names{"auto"sv, "aac"sv, "opus"sv, "copy"sv, "none"sv};
 constexpr std::array speed_names{"ultrafast"sv, "superfast"sv, "veryfast"sv, "faster"sv,   "fast"sv,
                                  "medium"sv,    "slow"sv,      "slower"sv,   "veryslow"sv, "placebo"sv};
-
 constexpr std::array rate_control_names{"vbr"sv, "cbr"sv};
+constexpr std::array basis_names{"estimated"sv, "measured"sv};
 
 constexpr std::size_t most_outputs = 16;
 
@@ -132,7 +132,8 @@ Result<> validate_ladder(const Output& output, const pipeline::Container& contai
   if (!container.is_hls() && (!output.renditions.empty() || output.segment_length)) {
     const char* name = output.renditions.empty() ? "segment_seconds" : "renditions";
     return fail(errc::invalid_job,
-                fmt::format("only an .m3u8 output has {}, whether its own or a preset's", name),
+                fmt::format("only an {} output has {}, whether its own or a preset's",
+                            pipeline::container_extensions(true), name),
                 output_field(name));
   }
   if (output.segment_length && (*output.segment_length < 500ms || *output.segment_length > 60s)) {
@@ -212,6 +213,7 @@ std::span<const std::string_view> names_of(Codec /*unused*/) { return codec_name
 std::span<const std::string_view> names_of(AudioCodec /*unused*/) { return audio_codec_names; }
 std::span<const std::string_view> names_of(Speed /*unused*/) { return speed_names; }
 std::span<const std::string_view> names_of(RateControl /*unused*/) { return rate_control_names; }
+std::span<const std::string_view> names_of(Basis /*unused*/) { return basis_names; }
 
 VideoSettings overlaid(VideoSettings base, const VideoSettings& changes) {
   if (changes.width || changes.height) {

@@ -76,11 +76,6 @@ constexpr auto explanations = std::to_array<Explanation>({
 
 }  // namespace
 
-std::span<const std::string_view> names_of(Basis /*type*/) {
-  static constexpr auto basis_names = std::to_array<std::string_view>({"estimated", "measured"});
-  return basis_names;
-}
-
 std::string_view explanation_of(const Term& term) {
   for (const pipeline::GpuVendor* vendor : pipeline::gpu_vendors()) {
     if (const std::string_view text = vendor->explain(term); !text.empty()) {

@@ -8,21 +8,6 @@
 #include <sys/stat.h>
 
 namespace tidepool::pipeline {
-namespace {
-
-struct CloseListing {
-  void operator()(DIR* listing) const { ::closedir(listing); }
-};
-using Listing = std::unique_ptr<DIR, CloseListing>;
-
-Listing open_listing(const UniqueFd& parent, const std::string& name) {
-  const int folder = ::openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  Listing listing{folder < 0 ? nullptr : ::fdopendir(folder)};
-  const UniqueFd unless_adopted{listing ? -1 : folder};
-  return listing;
-}
-
-}  // namespace
 
 std::optional<FileIdentity> identify(const UniqueFd& folder, const std::string& name) {
   struct stat status{};
@@ -44,10 +29,13 @@ void sync_folder(const UniqueFd& folder) {
 
 void remove_folder(const UniqueFd& parent, const std::string& name,
                    const std::function<bool(std::string_view file)>& should_remove) {
-  if (const Listing listing = open_listing(parent, name)) {
+  const int folder = ::openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing{folder < 0 ? nullptr : ::fdopendir(folder), ::closedir};
+  const UniqueFd unless_adopted{listing ? -1 : folder};
+  if (listing) {
     while (const dirent* entry = ::readdir(listing.get())) {
       if (should_remove(entry->d_name)) {
-        ::unlinkat(::dirfd(listing.get()), entry->d_name, 0);
+        ::unlinkat(folder, entry->d_name, 0);
       }
     }
     ::unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);

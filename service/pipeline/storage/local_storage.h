@@ -13,4 +13,28 @@ namespace tidepool::pipeline {
 [[nodiscard]] std::unique_ptr<Transaction> local_transaction(const Root& root,
                                                              std::vector<StagedOutput> outputs);
 
+/// Finds the folders of an output on a local disk. It keeps no folder open, so each call walks down from the
+/// root again. The root and the destination must outlive it.
+class LocalOutput {
+ public:
+  LocalOutput(const Root& root, const Destination& to) : root_(&root), to_(&to) {}
+
+  /// The output's folder or its nearest existing ancestor, which is where temporary files are made.
+  [[nodiscard]] Result<Root::NearestFolder> reach(const Root::Visit& visit = {}) const;
+  /// The output's folder, or no descriptor if it is missing or cannot be reached.
+  [[nodiscard]] UniqueFd folder() const;
+  /// The folder on the way to the output that holds this temporary part, or no descriptor.
+  [[nodiscard]] UniqueFd find(Destination::TempPart part) const;
+  /// Removes the temporary parts, the file first.
+  void remove_temp_parts() const;
+  /// The history in the manifest that is at the output's path now.
+  [[nodiscard]] FolderHistory history() const;
+
+ private:
+  void visit_folders(const std::function<void(const UniqueFd&)>& visit) const;
+
+  const Root* root_;
+  const Destination* to_;
+};
+
 }  // namespace tidepool::pipeline

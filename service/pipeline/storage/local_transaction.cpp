@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "service/pipeline/storage/local_output.h"
 #include "service/pipeline/storage/local_storage.h"
 
 namespace tidepool::pipeline {

@@ -17,7 +17,6 @@ files_dep = declare_dependency(
 storage_sources = files(
   '../file_io.cpp',
   'file_source.cpp',
-  'local_output.cpp',
   'local_storage.cpp',
   'local_transaction.cpp',
   'publication.cpp',

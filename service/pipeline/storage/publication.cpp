@@ -93,6 +93,16 @@ std::vector<Warning> clean_up_published(const Transactions& transactions) {
   return warnings;
 }
 
+std::vector<Error> discard(std::span<const Destination> destinations) {
+  std::vector<Error> failures;
+  for (const Destination& to : destinations) {
+    if (const Result<> removed = to.storage->discard(to); !removed) {
+      failures.push_back(removed.error());
+    }
+  }
+  return failures;
+}
+
 }  // namespace
 
 Result<std::vector<Warning>> publish(std::span<const Destination> destinations, const Receipt& receipt) {
@@ -128,11 +138,11 @@ Result<bool> recover(std::span<const Destination> destinations, const Receipt& r
     return false;
   }
   const Transactions transactions = begin_transactions(destinations, receipt);
-  Result<bool> published = true;
+  Result<> readable;
   for (const auto& transaction : transactions) {
-    published =
-        published.and_then([&](bool yes) { return transaction->check_readable().map([&] { return yes; }); });
+    readable = readable.and_then([&] { return transaction->check_readable(); });
   }
+  Result<bool> published = readable.map([] { return true; });
   for (const auto& transaction : transactions) {
     published = published.and_then([&](bool so_far) {
       return transaction->resume(so_far && transaction != transactions.front()).map([&](bool complete) {
@@ -154,16 +164,6 @@ Result<bool> recover(std::span<const Destination> destinations, const Receipt& r
     return fail(remains->appended_to(fail(errc::output_unwritable, why).value()));
   }
   return false;
-}
-
-std::vector<Error> discard(std::span<const Destination> destinations) {
-  std::vector<Error> failures;
-  for (const Destination& to : destinations) {
-    if (const Result<> removed = to.storage->discard(to); !removed) {
-      failures.push_back(removed.error());
-    }
-  }
-  return failures;
 }
 
 Error discard_after(Error cause, std::span<const Destination> destinations) {

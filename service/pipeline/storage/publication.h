@@ -26,10 +26,8 @@ namespace tidepool::pipeline {
 /// The error names those objects.
 [[nodiscard]] Result<bool> recover(std::span<const Destination> destinations, const Receipt& receipt);
 
-/// Removes what a run has staged that was never allowed to publish. Returns an error for each output whose
-/// store refused to delete something.
-std::vector<Error> discard(std::span<const Destination> destinations);
-/// The same for a run that has failed with `cause`, to which it appends those errors.
+/// Removes what a run has staged that failed with `cause` before it was allowed to publish. It appends an
+/// error to `cause` for each output whose store refused to delete something.
 [[nodiscard]] Error discard_after(Error cause, std::span<const Destination> destinations);
 
 }  // namespace tidepool::pipeline

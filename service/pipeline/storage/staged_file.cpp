@@ -35,8 +35,8 @@ Result<StagedFile> StagedFile::open(const Destination& destination, bool is_outp
 Result<StagedFile> StagedFile::create(const Destination& destination) { return open(destination, true); }
 Result<StagedFile> StagedFile::scratch(const Destination& destination) { return open(destination, false); }
 
-Result<> StagedFile::write(std::string_view contents) const {
-  return write_at(file_, {}, contents) ? Result<>{} : fail(destination_.error(errno));
+Result<> StagedFile::write(std::string_view data, Bytes offset) const {
+  return write_at(file_, offset, data) ? Result<>{} : fail(destination_.error(errno));
 }
 
 Result<> StagedFile::sync(const std::stop_token& stop) const {

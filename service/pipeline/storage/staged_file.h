@@ -20,7 +20,7 @@ class StagedFile {
   [[nodiscard]] const Destination& destination() const { return destination_; }
   [[nodiscard]] Bytes size() const { return Bytes{identify(file_).value_or(FileIdentity{}).size}; }
 
-  [[nodiscard]] Result<> write(std::string_view contents) const;
+  [[nodiscard]] Result<> write(std::string_view data, Bytes offset = {}) const;
   /// Flushes the data to the disk, if this very file will be the output.
   [[nodiscard]] Result<> sync(const std::stop_token& stop) const;
 

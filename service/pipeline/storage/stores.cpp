@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/fields.h"
 #include "service/pipeline/storage/local_storage.h"
 
 namespace tidepool::pipeline {
-namespace {
 
 std::shared_ptr<Storage> find_storage(const Root& root, const Location& location) {
   if (location.is_local()) {
@@ -15,8 +13,6 @@ std::shared_ptr<Storage> find_storage(const Root& root, const Location& location
   const auto found = root.remote_stores().find(location.kind());
   return found == root.remote_stores().end() ? nullptr : found->second;
 }
-
-}  // namespace
 
 Result<std::shared_ptr<Source>> open_input(const Root& root, const std::filesystem::path& path,
                                            const std::stop_token& stop) {
@@ -30,14 +26,6 @@ Result<std::shared_ptr<Source>> open_input(const Root& root, const std::filesyst
     return fail(errc::input_not_media, fmt::format("'{}' is empty", input.shown()), "/input");
   }
   return source;
-}
-
-Result<std::shared_ptr<WritableStorage>> storage_for_output(const Root& root, const Location& output,
-                                                            std::size_t index) {
-  if (auto storage = std::dynamic_pointer_cast<WritableStorage>(find_storage(root, output))) {
-    return storage;
-  }
-  return fail(no_remote_error(output, output_field("path", index)));
 }
 
 }  // namespace tidepool::pipeline

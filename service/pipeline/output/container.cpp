@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "service/pipeline/output/hls_layout.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -16,22 +18,24 @@ constexpr std::string_view matroska_audio =
     "pcm_s24be pcm_s32le pcm_f32le";
 
 constexpr auto containers = std::to_array<Container>({
-    {".mp4 .m4v", "mp4", all_video, mp4_audio, "mov_text", content},
-    {".m4a", "mp4", "", mp4_audio, "", content},
-    {".mov", "mov", "h264 hevc",
+    {".mp4 .m4v", "mp4", "video/mp4", all_video, mp4_audio, "mov_text", content},
+    {".m4a", "mp4", "audio/mp4", "", mp4_audio, "", content},
+    {".mov", "mov", "video/quicktime", "h264 hevc",
      "aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le pcm_f32le",
      "mov_text", content},
-    {".mkv", "matroska", all_video, matroska_audio,
+    {".mkv", "matroska", "video/x-matroska", all_video, matroska_audio,
      "subrip ass webvtt dvd_subtitle dvb_subtitle hdmv_pgs_subtitle", first_shown},
-    {".mka", "matroska", "", matroska_audio, "", first_shown},
-    {".webm", "webm", "vp9 av1", "opus vorbis", "webvtt", first_shown},
-    {".ts .m2ts .mts", "mpegts", "h264 hevc", "aac opus mp3 mp2 ac3 eac3 dts", "dvb_subtitle dvb_teletext"},
-    {".m3u8", "mp4", all_video, "aac opus mp3 ac3 eac3", "webvtt"},
-    {".h264 .264", "h264", "h264", "", "", first_decoded, true},
-    {".h265 .265 .hevc", "hevc", "hevc", "", "", first_decoded, true},
-    {".ivf", "ivf", "vp9 av1", "", "", first_shown, true},
-    {".obu", "obu", "av1", "", "", first_decoded, true},
-    {".aac", "adts", "", "aac", "", first_decoded, true},
+    {".mka", "matroska", "audio/x-matroska", "", matroska_audio, "", first_shown},
+    {".webm", "webm", "video/webm", "vp9 av1", "opus vorbis", "webvtt", first_shown},
+    {".ts .m2ts .mts", "mpegts", "video/mp2t", "h264 hevc", "aac opus mp3 mp2 ac3 eac3 dts",
+     "dvb_subtitle dvb_teletext"},
+    {".m3u8", "mp4", hls::playlist_type, all_video, "aac opus mp3 ac3 eac3", "webvtt", first_decoded, false,
+     &hls::package_format},
+    {".h264 .264", "h264", unknown_content_type, "h264", "", "", first_decoded, true},
+    {".h265 .265 .hevc", "hevc", unknown_content_type, "hevc", "", "", first_decoded, true},
+    {".ivf", "ivf", unknown_content_type, "vp9 av1", "", "", first_shown, true},
+    {".obu", "obu", unknown_content_type, "av1", "", "", first_decoded, true},
+    {".aac", "adts", "audio/aac", "", "aac", "", first_decoded, true},
 });
 
 }  // namespace
@@ -63,10 +67,12 @@ const Container* container_of(const std::filesystem::path& path) {
   return found == containers.end() ? nullptr : found;
 }
 
-std::string container_extensions() {
+std::string container_extensions(bool only_packages) {
   std::string all;
   for (const Container& container : containers) {
-    all.append(all.empty() ? "" : " ").append(container.extensions);
+    if (!only_packages || container.package != nullptr) {
+      all.append(all.empty() ? "" : " ").append(container.extensions);
+    }
   }
   return all;
 }
