@@ -15,11 +15,6 @@ bool is_ip_address(const std::string& host) {
 
 }  // namespace
 
-bool HostList::HostRule::allows(const Url& url) const {
-  return (host.starts_with('.') ? url.host().ends_with(host) : url.host() == host) &&
-         (port ? url.port() == *port : url.has_default_port());
-}
-
 Result<HostList> HostList::parse(const std::vector<std::string>& patterns, std::string_view setting) {
   HostList hosts;
   for (const std::string& pattern : patterns) {
@@ -44,7 +39,10 @@ Result<HostList> HostList::parse(const std::vector<std::string>& patterns, std::
 }
 
 bool HostList::allows(const Url& url) const {
-  return std::ranges::any_of(rules_, [&](const HostRule& rule) { return rule.allows(url); });
+  return std::ranges::any_of(rules_, [&](const HostRule& rule) {
+    return (rule.host.starts_with('.') ? url.host().ends_with(rule.host) : url.host() == rule.host) &&
+           (rule.port ? url.port() == *rule.port : url.has_default_port());
+  });
 }
 
 }  // namespace tidepool::net

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include <tidepool/pool/error.h>
-
 #include "service/net/url.h"
 
 namespace tidepool::net {
@@ -30,8 +28,6 @@ class HostList {
     /// A leading dot matches every name under that domain.
     std::string host;
     std::optional<std::uint16_t> port;
-
-    [[nodiscard]] bool allows(const Url& url) const;
   };
 
   std::vector<HostRule> rules_;

@@ -29,8 +29,6 @@ bool is_plain(const std::string& host) {
 
 }  // namespace
 
-void Url::FreeUrl::operator()(Curl_URL* handle) const { curl_url_cleanup(handle); }
-
 Result<Url> Url::parse(const std::string& text, const Use& use) {
   const auto invalid = [&](std::string_view why) {
     return fail(errc::invalid_job, fmt::format("{} {}", use.subject, why), use.field);
@@ -43,7 +41,7 @@ Result<Url> Url::parse(const std::string& text, const Use& use) {
     return invalid("has a space, a backslash or a character that is not printable ASCII; percent-encode it");
   }
   Url url;
-  url.handle_.reset(curl_url());
+  url.handle_.reset(curl_url(), curl_url_cleanup);
   if (!url.handle_) {
     return fail(errc::out_of_memory, "there is no memory to read a URL");
   }
@@ -72,7 +70,6 @@ Result<Url> Url::parse(const std::string& text, const Use& use) {
     return invalid("has no valid host and port");
   }
   url.is_secure_ = scheme == "https";
-  url.has_default_port_ = url.port_ == (url.is_secure_ ? 443 : 80);
   const std::optional<std::string> user = part_of(url.handle(), CURLUPART_USER, CURLU_URLDECODE);
   const std::optional<std::string> password = part_of(url.handle(), CURLUPART_PASSWORD, CURLU_URLDECODE);
   if (user || password) {

@@ -38,26 +38,20 @@ class Url {
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] std::uint16_t port() const { return port_; }
   [[nodiscard]] std::string host_and_port() const { return host_ + ':' + std::to_string(port_); }
-  /// Whether the port is the usual one of its scheme.
-  [[nodiscard]] bool has_default_port() const { return has_default_port_; }
+  [[nodiscard]] bool has_default_port() const { return port_ == (is_secure_ ? 443 : 80); }
   /// The host, with the port unless it is the default one.
-  [[nodiscard]] std::string authority() const { return has_default_port_ ? host_ : host_and_port(); }
+  [[nodiscard]] std::string authority() const { return has_default_port() ? host_ : host_and_port(); }
   [[nodiscard]] bool is_secure() const { return is_secure_; }
   /// The login is removed from the handle, so that it is sent only on purpose.
   [[nodiscard]] const std::optional<Login>& login() const { return login_; }
   [[nodiscard]] Curl_URL* handle() const { return handle_.get(); }
 
  private:
-  struct FreeUrl {
-    void operator()(Curl_URL* handle) const;
-  };
-
   Url() = default;
 
-  std::unique_ptr<Curl_URL, FreeUrl> handle_;
+  std::shared_ptr<Curl_URL> handle_;
   std::string host_;
   std::uint16_t port_ = 0;
-  bool has_default_port_ = false;
   bool is_secure_ = false;
   std::optional<Login> login_;
 };

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "service/net/remote/allow_list.h"
-#include "service/net/remote/multipart_upload.h"
 #include "service/net/remote/s3_storage.h"
 #include "service/queue/forms.h"
 #include "service/queue/stored_form.h"
@@ -50,8 +49,7 @@ TEST(Signature, AgreesWithAmazonsExamples) {
 
 TEST(S3, PutsTheBucketInTheHostOnlyWhereThatIsKnownToWork) {
   const auto url = [](const AccessSettings& access, const ObjectName& name) {
-    const S3Url location = S3{access}.locate(name);
-    return location.origin + location.path;
+    return S3{access}.url_of(name);
   };
   EXPECT_EQ(url({.s3_region = "eu-west-3"}, {"films", "a b/c+%2F.mp4"}),
             "https://films.s3.eu-west-3.amazonaws.com/a%20b/c%2B%252F.mp4");

@@ -1,7 +1,6 @@
 // Servers that are unavailable for longer than the retries last.
 #include <csignal>
 
-#include "service/net/remote/retry.h"
 #include "service/net/remote/s3_folders.h"
 #include "tests/remote/bucket_fixture.h"
 
@@ -19,8 +18,10 @@ using testing::StartsWith;
 std::vector<milliseconds> pauses(std::uint32_t retries, milliseconds outage_limit,
                                  milliseconds retry_after = {}, double chance = 0) {
   std::vector<milliseconds> all;
+  const remote::ClientOptions options{.retries = retries};
+  options.outage_limit->time = outage_limit;
   remote::Failures failures{1, 0ms, retry_after};
-  while (const auto pause = remote::pause_before_retry({retries, outage_limit, 500ms}, failures, chance)) {
+  while (const auto pause = remote::pause_before_retry(options, failures, chance)) {
     all.push_back(*pause);
     failures = {failures.count + 1, failures.since_first + *pause, retry_after};
   }

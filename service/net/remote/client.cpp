@@ -4,14 +4,22 @@
 #include <random>
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "service/common/sleep.h"
-#include "service/net/remote/retry.h"
 
 namespace tidepool::remote {
 namespace {
 
 using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+/// The default of the setting `remote_retries`.
+constexpr std::uint32_t default_retries = 4;
+constexpr std::uint32_t most_doublings = 4;
+/// A longer wait is honoured only within an outage limit. The default retries thus end within the five
+/// minutes that a probe has.
+constexpr std::chrono::seconds longest_retry_after{60};
 
 bool is_transient(long status) { return status == 408 || status == 429 || (status >= 500 && status != 501); }
 
@@ -49,6 +57,36 @@ Result<TransferReply> unless_failed(TransferReply reply) {
 }
 
 }  // namespace
+
+Result<std::size_t> read_content(const Content& content, Bytes offset, std::span<char> into) {
+  const std::size_t due = std::min<std::uint64_t>(into.size(), (content.size() - offset).count());
+  if (due == 0 || content.file == nullptr) {
+    return due == 0 ? 0 : content.text.copy(into.data(), due, offset.count());
+  }
+  const ssize_t got = TEMP_FAILURE_RETRY(
+      ::pread(content.file->get(), into.data(), due, static_cast<off_t>((content.offset + offset).count())));
+  if (got <= 0) {
+    return fail(errc::remote_refused, "its copy in the scratch folder cannot be read: " +
+                                          std::generic_category().message(got < 0 ? errno : EIO));
+  }
+  return static_cast<std::size_t>(got);
+}
+
+std::optional<milliseconds> pause_before_retry(const ClientOptions& options, const Failures& failures,
+                                               double chance) {
+  const milliseconds backoff = options.first_pause * (1U << std::min(failures.count - 1, most_doublings));
+  const milliseconds pause =
+      std::max(std::chrono::round<milliseconds>(backoff * (1 - chance / 2)), failures.retry_after);
+  if (failures.count <= options.retries && failures.retry_after <= longest_retry_after) {
+    return pause;
+  }
+  const milliseconds outage_limit = options.outage_limit->time;
+  if (options.retries < default_retries || failures.since_first >= outage_limit) {
+    return std::nullopt;
+  }
+  // A server that asks for more time than is left gets a last try at the limit, since it may be back by then.
+  return std::min(pause, outage_limit - failures.since_first);
+}
 
 Result<TransferReply> RetryingClient::send(const Url& url, net::TransferRequest request,
                                            const std::stop_token& stop) {
@@ -96,8 +134,7 @@ bool RetryingClient::try_again(Error& error, std::uint32_t failures, Clock::time
   }
   std::random_device random;
   const auto pause = pause_before_retry(
-      {options_.retries, options_.outage_limit->time, options_.first_pause},
-      {failures, std::chrono::floor<std::chrono::milliseconds>(Clock::now() - first_failure), retry_after_},
+      options_, {failures, std::chrono::floor<milliseconds>(Clock::now() - first_failure), retry_after_},
       std::uniform_real_distribution{}(random));
   if (!pause) {
     // The requests that clean up after this failure do not each wait for the whole limit again.
@@ -113,7 +150,7 @@ bool RetryingClient::try_again(Error& error, std::uint32_t failures, Clock::time
     sleep_unless_stopped(net::TransferLoop::tick, stop);
   }
   if (stop.stop_requested()) {
-    error = stopped();
+    error = fail(errc::cancelled, "cancelled").value();
   }
   return !stop.stop_requested();
 }

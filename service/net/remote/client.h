@@ -7,17 +7,23 @@
 
 #include "service/net/remote/errors.h"
 #include "service/net/transfer.h"
+#include "service/pipeline/storage/package.h"
 
 namespace tidepool::remote {
 
 using net::BodySink;
 using net::TransferReply;
 using net::Url;
+using pipeline::Content;
+
+/// Reads the body of a request, or the scratch copy of a reply, as `Source::read` does.
+[[nodiscard]] Result<std::size_t> read_content(const Content& content, Bytes offset, std::span<char> into);
 
 /// How long the clients of one process wait for a server that is unavailable, and what ends that wait early.
 /// Thread-safe.
 struct OutageLimit {
-  /// As `RetryPolicy::outage_limit`.
+  /// Once the retries are used up, a request is still repeated until it has been failing for this long.
+  /// Fewer retries than the setting's default ask for a quick failure, and switch this off.
   std::atomic<std::chrono::milliseconds> time{};
   std::stop_source stop;
 };
@@ -33,8 +39,23 @@ struct ClientOptions {
   std::function<void()> on_activity;
   /// Copies of the options share it.
   std::shared_ptr<OutageLimit> outage_limit = std::make_shared<OutageLimit>();
+  /// Each later pause is twice as long, up to 16 times this.
   std::chrono::milliseconds first_pause{500};
 };
+
+/// What has happened to one request so far.
+struct Failures {
+  std::uint32_t count = 0;
+  std::chrono::milliseconds since_first{};
+  /// The wait that the last reply asked for with `Retry-After`, or zero.
+  std::chrono::milliseconds retry_after{};
+};
+
+/// How long to wait before the next try, or nothing if there is to be none. `chance`, from 0 to 1, takes up
+/// to half off the pause, so that workers which failed together do not retry together.
+[[nodiscard]] std::optional<std::chrono::milliseconds> pause_before_retry(const ClientOptions& options,
+                                                                          const Failures& failures,
+                                                                          double chance);
 
 /// Makes requests one after another, and repeats them while a server is unavailable. Its messages give only
 /// the cause, and never quote a URL or a server's text. Use it on one thread at a time.

@@ -47,10 +47,6 @@ Result<UniqueFd> scratch_file(const std::filesystem::path& folder, Bytes size) {
   return file;
 }
 
-tl::unexpected<Error> changed() {
-  return fail(errc::input_changed, "it was replaced while it was being read");
-}
-
 }  // namespace
 
 /// Accepts a reply's body only after its headers have shown that it is the requested range.
@@ -153,7 +149,7 @@ Result<Download::Fetched> Download::fetch_some(Bytes offset, std::span<char> int
                                                const std::stop_token& stop) {
   RangeReceiver receiver{*this, offset, into};
   const std::string range = fmt::format("bytes={}-{}", offset.count(), offset.count() + into.size() - 1);
-  const Result<TransferReply> reply = reader_->get(client_, range, receiver, stop);
+  const Result<TransferReply> reply = reader_(client_, range, receiver, stop);
   if (reply && reply->status == 416) {
     // Only ranges within the known size are requested, so a 416 means that the input is empty or has changed.
     return require_version({}).map([] { return Fetched{}; });
@@ -168,7 +164,8 @@ Result<> Download::require_version(const InputVersion& version) {
   if (!version_) {
     version_ = version;
   }
-  return version_ == version ? Result<>{} : changed();
+  return version_ == version ? Result<>{}
+                             : fail(errc::input_changed, "it was replaced while it was being read");
 }
 
 }  // namespace tidepool::remote

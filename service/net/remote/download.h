@@ -1,13 +1,18 @@
 #pragma once
 
-#include "service/net/remote/range_reader.h"
+#include "service/net/remote/client.h"
 
 namespace tidepool::remote {
+
+/// Makes one try for a `Range` header of one input, and gives the body to `sink`. The reply is a success or a
+/// 416.
+using RangeReader = std::function<Result<TransferReply>(RetryingClient& client, const std::string& range,
+                                                        BodySink& sink, const std::stop_token& stop)>;
 
 /// Fetches ranges of one version of an input. Use it on one thread at a time.
 class Download {
  public:
-  Download(std::unique_ptr<RangeReader> reader, ClientOptions options, std::filesystem::path scratch_folder)
+  Download(RangeReader reader, ClientOptions options, std::filesystem::path scratch_folder)
       : reader_(std::move(reader)), client_(std::move(options)), scratch_folder_(std::move(scratch_folder)) {}
 
   struct Fetched {
@@ -38,7 +43,7 @@ class Download {
   [[nodiscard]] Result<Fetched> fetch_some(Bytes offset, std::span<char> into, const std::stop_token& stop);
   [[nodiscard]] Result<> require_version(const InputVersion& version);
 
-  std::unique_ptr<RangeReader> reader_;
+  RangeReader reader_;
   RetryingClient client_;
   std::filesystem::path scratch_folder_;
   std::optional<InputVersion> version_;

@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/fields.h"
-
 namespace tidepool::remote {
-namespace {
 
-Error about(Error cause, const ErrorKind& if_refused, const std::string& lead, std::string field) {
+Error as_job_error(Error cause, const ErrorKind& if_refused, const std::string& lead, std::string field) {
   if (cause.is(errc::cancelled)) {
     return cause;
   }
@@ -19,10 +16,6 @@ Error about(Error cause, const ErrorKind& if_refused, const std::string& lead, s
   return cause;
 }
 
-}  // namespace
-
-Error stopped() { return fail(errc::cancelled, "cancelled").value(); }
-
 Error refusal(long status, std::string_view code) {
   const char* meaning = status == 401 || status == 403   ? "access is denied"
                         : status == 404 || status == 410 ? "it is not there"
@@ -30,16 +23,6 @@ Error refusal(long status, std::string_view code) {
   return fail(errc::remote_refused,
               fmt::format("{}; the server answered {}{}{}", meaning, status, code.empty() ? "" : " ", code))
       .value();
-}
-
-Error about_input(Error cause, const pipeline::Location& input) {
-  return about(std::move(cause), errc::input_unreadable, fmt::format("cannot read '{}'", input.shown()),
-               "/input");
-}
-
-Error about_output(Error cause, const pipeline::ObjectName& name, std::string_view verb) {
-  return about(std::move(cause), errc::output_unwritable, fmt::format("cannot {} '{}'", verb, name.url()),
-               pipeline::output_field("path"));
 }
 
 }  // namespace tidepool::remote

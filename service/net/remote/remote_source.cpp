@@ -5,8 +5,6 @@
 #include <future>
 #include <mutex>
 
-#include "service/net/remote/content.h"
-
 namespace tidepool::remote {
 namespace {
 
@@ -72,7 +70,8 @@ class RemoteSource final : public pipeline::Source {
     if (outcome || outcome.error().is(errc::cancelled)) {
       return outcome;
     }
-    state_ = fail(about_input(std::move(outcome.error()), location_));
+    state_ = fail(as_job_error(std::move(outcome.error()), errc::input_unreadable,
+                               "cannot read '" + location_.shown() + "'", "/input"));
     return fail(state_.error());
   }
 
@@ -146,7 +145,7 @@ class RemoteSource final : public pipeline::Source {
 }  // namespace
 
 Result<std::shared_ptr<pipeline::Source>> RemoteInputs::open(const pipeline::Location& input,
-                                                             std::unique_ptr<RangeReader> reader,
+                                                             RangeReader reader,
                                                              const std::stop_token& stop) {
   if (const auto known = sources_.find(input.text().native()); known != sources_.end()) {
     return known->second;

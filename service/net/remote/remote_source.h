@@ -16,7 +16,7 @@ class RemoteInputs {
   /// Opening a location again gives the same source, so that a job runs on the bytes that it was planned for,
   /// or fails with `input_changed`.
   [[nodiscard]] Result<std::shared_ptr<pipeline::Source>> open(const pipeline::Location& input,
-                                                               std::unique_ptr<RangeReader> reader,
+                                                               RangeReader reader,
                                                                const std::stop_token& stop);
   /// As `Storage::wait_out_outages`, for every client that shares the options' outage limit.
   void wait_out_outages(const std::stop_token& stop);

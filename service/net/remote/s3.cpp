@@ -31,7 +31,8 @@ Result<Checksums> checksums_of(const S3Request& call, const RetryingClient& clie
   std::optional<Digest> md5 = needs_md5(call) ? Digest::md5() : std::nullopt;
   std::string part(body == nullptr ? 0 : kib(64).count(), '\0');
   for (Bytes done; body != nullptr && done < body->size();) {
-    const Result<std::size_t> got = stop.stop_requested() ? fail(stopped()) : read_content(*body, done, part);
+    const Result<std::size_t> got =
+        stop.stop_requested() ? fail(errc::cancelled, "cancelled") : read_content(*body, done, part);
     if (!got) {
       return fail(got.error());
     }
@@ -82,21 +83,20 @@ S3::S3(const AccessSettings& access)
   }
 }
 
-S3Url S3::locate(const ObjectName& name) const {
+std::string S3::url_of(const ObjectName& name) const {
   const std::string key = encoded_path(name.key);
   if (addressing_ == Addressing::path ||
       (addressing_ == Addressing::automatic && !fits_in_host(name.bucket))) {
-    return {endpoint_, fmt::format("/{}{}{}", name.bucket, key.empty() ? "" : "/", key)};
+    return fmt::format("{}/{}{}{}", endpoint_, name.bucket, key.empty() ? "" : "/", key);
   }
-  return {std::string{endpoint_}.insert(endpoint_.find("//") + 2, name.bucket + '.'), '/' + key};
+  return std::string{endpoint_}.insert(endpoint_.find("//") + 2, name.bucket + '.') + '/' + key;
 }
 
 Result<TransferReply> S3::send(RetryingClient& client, const S3Request& call,
                                const std::stop_token& stop) const {
-  const S3Url location = locate(call.name);
-  const Result<Url> url = Url::parse(
-      location.origin + location.path + (call.query.empty() ? "" : "?") + canonical_query(call.query),
-      object_url);
+  const std::string address = url_of(call.name);
+  const Result<Url> url =
+      Url::parse(address + (call.query.empty() ? "" : "?") + canonical_query(call.query), object_url);
   if (!url) {
     return fail(errc::remote_refused,
                 url.error().message + "; see the settings s3_endpoint and s3_addressing");
@@ -111,8 +111,9 @@ Result<TransferReply> S3::send(RetryingClient& client, const S3Request& call,
     headers["content-md5"] = sums->md5;
   }
   if (!credentials_.access_key_id.empty()) {
-    headers = signed_headers({call.method, location.path, call.query, std::move(headers), sums->sha256},
-                             credentials_, region_, std::chrono::system_clock::now());
+    const std::string path = address.substr(address.find('/', address.find("//") + 2));
+    headers = signed_headers({call.method, path, call.query, std::move(headers), sums->sha256}, credentials_,
+                             region_, std::chrono::system_clock::now());
   }
   net::TransferRequest request{.method = call.method, .sink = call.sink, .body_limit = call.body_limit};
   if (call.body != nullptr) {

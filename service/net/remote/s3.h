@@ -2,7 +2,6 @@
 
 #include "service/net/remote/access.h"
 #include "service/net/remote/client.h"
-#include "service/net/remote/content.h"
 #include "service/net/remote/signature.h"
 
 namespace tidepool::remote {
@@ -22,13 +21,6 @@ struct S3Request {
   Bytes body_limit = kib(64);
 };
 
-struct S3Url {
-  /// `SCHEME://HOST`, with any port.
-  std::string origin;
-  /// Percent-encoded.
-  std::string path;
-};
-
 /// Addresses and signs requests to an S3 server. Thread-safe.
 class S3 {
  public:
@@ -39,7 +31,7 @@ class S3 {
   [[nodiscard]] Result<TransferReply> send(RetryingClient& client, const S3Request& call,
                                            const std::stop_token& stop) const;
 
-  [[nodiscard]] S3Url locate(const ObjectName& name) const;
+  [[nodiscard]] std::string url_of(const ObjectName& name) const;
 
  private:
   std::string endpoint_;

@@ -29,10 +29,8 @@ class S3Session {
   [[nodiscard]] Result<TransferReply> send_on(RetryingClient& client, const S3Request& call,
                                               Expected expected, const std::stop_token& stop);
   /// Makes a single try.
-  [[nodiscard]] Result<TransferReply> send_once(const S3Request& call, Expected expected,
-                                                const std::stop_token& stop) {
-    return try_once(client_, call, expected, stop);
-  }
+  [[nodiscard]] Result<TransferReply> try_once(RetryingClient& client, const S3Request& call,
+                                               Expected expected, const std::stop_token& stop);
   /// Writes a whole object in one request.
   [[nodiscard]] Result<> put(RetryingClient& client, const ObjectName& name, const Content& content,
                              const char* content_type, const std::stop_token& stop);
@@ -44,9 +42,6 @@ class S3Session {
   void fail_fast();
 
  private:
-  [[nodiscard]] Result<TransferReply> try_once(RetryingClient& client, const S3Request& call,
-                                               Expected expected, const std::stop_token& stop);
-
   S3 s3_;
   RetryingClient client_;
   bool fails_fast_ = false;

@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include "service/net/remote/remote_source.h"
 #include "service/net/remote/s3_folders.h"
@@ -22,6 +23,19 @@ ObjectName folder_of(const Destination& to, const std::string& suffix) {
   return to.location.object().sibling(pipeline::segment_folder_name(to.name(), suffix));
 }
 
+Result<TransferReply> get_object_range(const S3& s3, const ObjectName& name, RetryingClient& client,
+                                       const std::string& range, BodySink& sink,
+                                       const std::stop_token& stop) {
+  Result<TransferReply> reply =
+      s3.send(client, {.name = name, .headers = {{"range", range}}, .sink = &sink}, stop);
+  if (!reply || reply->succeeded() || reply->status == 416) {
+    return reply;
+  }
+  const Error error = s3_refusal(*reply);
+  return reply->status == 404 && !error_code(*reply).empty() ? fail(errc::input_not_found, error.message)
+                                                             : fail(error);
+}
+
 class S3Storage final : public pipeline::WritableStorage {
  public:
   S3Storage(AllowList allowed, const AccessSettings& access, const ClientOptions& options)
@@ -34,7 +48,9 @@ class S3Storage final : public pipeline::WritableStorage {
                                                  const std::stop_token& stop) override {
     return input.validate_as_input()
         .and_then([&] { return allowed_.check_input(input.object()); })
-        .and_then([&] { return inputs_.open(input, object_range_reader(input.object(), s3_), stop); });
+        .and_then([&] {
+          return inputs_.open(input, std::bind_front(get_object_range, s3_, input.object()), stop);
+        });
   }
 
   void wait_out_outages(const std::stop_token& stop) override { inputs_.wait_out_outages(stop); }
@@ -53,8 +69,8 @@ class S3Storage final : public pipeline::WritableStorage {
   }
 
   Result<FolderHistory> read_history(const Destination& to, const std::stop_token& stop) override {
-    return peek(to, stop).map([&](const std::optional<ObjectStart>& found) {
-      return to.package->history_in(found ? found->text : "", to.name());
+    return peek(to, stop).map([&](const ObjectStart& found) {
+      return to.package->history_in(found ? found->body : "", to.name());
     });
   }
 
@@ -110,12 +126,15 @@ class S3Storage final : public pipeline::WritableStorage {
   std::invoke_result_t<Work> writing(const ObjectName& name, const Work& call,
                                      const char* verb = "write") const {
     return allowed_.check_output(name).and_then([&] {
-      return call().map_error([&](Error cause) { return about_output(std::move(cause), name, verb); });
+      return call().map_error([&](Error cause) {
+        return as_job_error(std::move(cause), errc::output_unwritable,
+                            fmt::format("cannot {} '{}'", verb, name.url()), pipeline::output_field("path"));
+      });
     });
   }
 
-  Result<std::optional<ObjectStart>> peek(const Destination& to, const std::stop_token& stop = {}) {
-    return writing(to.location.object(), [&] { return uploads_.peek(upload_for(to), stop); });
+  Result<ObjectStart> peek(const Destination& to, const std::stop_token& stop = {}) {
+    return writing(to.location.object(), [&] { return uploads_.peek(to.location.object(), stop); });
   }
 
   Result<bool> abort(const Destination& to, const std::string& printed) {
@@ -207,10 +226,10 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
   Result<std::vector<const Destination*>> roll_back() override {
     std::vector<StagedOutput> marked;
     const auto keep_if_marked = [&](const StagedOutput& output) {
-      const StagedUpload upload = upload_for(*output.to);
-      return storage_.writing(upload.marker, [&] { return storage_.uploads_.has_marker(upload); })
-          .map([&](bool has_marker) {
-            if (has_marker) {
+      const ObjectName marker = upload_for(*output.to).marker;
+      return storage_.writing(marker, [&] { return storage_.uploads_.peek(marker, {}); })
+          .map([&](const ObjectStart& found) {
+            if (found) {
               marked.push_back(output);
             }
           });
@@ -267,8 +286,9 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
 
   Result<> check_keys(std::span<const StagedOutput> outputs) {
     return each(outputs, [&](const StagedOutput& output) {
-      const auto check = [&](const std::optional<ObjectStart>& found) {
-        return found && !found->is_own ? fail(output.to->error(EEXIST)) : Result<>{};
+      const auto check = [&](const ObjectStart& found) {
+        return found && !has_run_tag(found, output.to->run_tag()) ? fail(output.to->error(EEXIST))
+                                                                  : Result<>{};
       };
       return output.to->overwrite ? Result<>{} : storage_.peek(*output.to).and_then(check);
     });
@@ -291,8 +311,8 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
   Result<Outputs> committed_outputs() {
     Outputs committed;
     const auto keep_if_own = [&](const StagedOutput& output) {
-      return storage_.peek(*output.to).map([&](const std::optional<ObjectStart>& found) {
-        if (found && found->is_own) {
+      return storage_.peek(*output.to).map([&](const ObjectStart& found) {
+        if (has_run_tag(found, output.to->run_tag())) {
           committed.push_back(output.to);
         }
       });

@@ -1,6 +1,7 @@
 #include "service/net/remote/s3_uploads.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -18,10 +19,6 @@ constexpr Bytes smallest_part = mib(16);
 constexpr std::uint64_t most_parts = 1000;
 /// The outage limit for the rest of a check, once it has begun an upload that it must abort again.
 constexpr std::chrono::milliseconds trial_outage_limit = 1min;
-
-bool has_run_tag(const TransferReply& reply, const StagedUpload& upload) {
-  return reply.header(run_tag_header) == upload.run_tag;
-}
 
 tl::unexpected<Error> exists() {
   return fail(errc::output_exists, fmt::format("it {}", pipeline::existing_output_advice));
@@ -56,9 +53,33 @@ Fields version_in(const TransferReply& reply) {
 
 }  // namespace
 
+std::string MultipartUpload::print() const {
+  std::string word = net::percent_encoded(id);
+  for (const std::string& tag : etags) {
+    word.append(",").append(net::percent_encoded(tag));
+  }
+  return word;
+}
+
+MultipartUpload MultipartUpload::parse(const std::string& word) {
+  MultipartUpload upload;
+  std::istringstream items{word};
+  std::string item;
+  std::getline(items, item, ',');
+  upload.id = net::percent_decoded(item);
+  while (std::getline(items, item, ',')) {
+    upload.etags.push_back(net::percent_decoded(item));
+  }
+  return upload;
+}
+
+bool has_run_tag(const ObjectStart& found, const std::string& run_tag) {
+  return found && found->header(run_tag_header) == run_tag;
+}
+
 Result<> S3Uploads::check(const StagedUpload& upload, const std::stop_token& stop) {
-  return peek(upload, stop)
-      .and_then([&](const std::optional<ObjectStart>& found) {
+  return peek(upload.name, stop)
+      .and_then([&](const ObjectStart& found) {
         return found && !upload.overwrite ? exists() : begin_upload(upload, stop);
       })
       .and_then([&](const std::string& trial) {
@@ -113,13 +134,12 @@ Result<> S3Uploads::commit(const StagedUpload& upload, const std::string& printe
 Result<> S3Uploads::commit_once(const StagedUpload& upload, const MultipartUpload& multipart,
                                 const std::stop_token& stop) {
   const auto unless_published = [&](const std::function<Result<>()>& otherwise) {
-    return get_start_once(upload.name, stop)
-        .and_then([&](const std::optional<TransferReply>& found) -> Result<> {
-          if (found && has_run_tag(*found, upload)) {
-            return {};
-          }
-          return found && !upload.overwrite ? exists() : otherwise();
-        });
+    return peek_once(upload.name, stop).and_then([&](const ObjectStart& found) -> Result<> {
+      if (has_run_tag(found, upload.run_tag)) {
+        return {};
+      }
+      return found && !upload.overwrite ? exists() : otherwise();
+    });
   };
   return unless_published([&]() -> Result<> {
     const Result<TransferReply> reply = complete_once(upload, multipart, stop);
@@ -145,29 +165,22 @@ Result<TransferReply> S3Uploads::complete_once(const StagedUpload& upload, const
   if (!upload.overwrite) {
     S3Request conditional = call;
     conditional.headers.emplace("if-none-match", "*");
-    Result<TransferReply> reply = session_.send_once(conditional, {400, 404, 412, 501}, stop);
+    Result<TransferReply> reply =
+        session_.try_once(session_.client(), conditional, {400, 404, 412, 501}, stop);
     if (!reply || (reply->status != 400 && reply->status != 501)) {
       return reply;
     }
   }
-  return session_.send_once(call, {404}, stop);
+  return session_.try_once(session_.client(), call, {404}, stop);
 }
 
 Result<bool> S3Uploads::abort(const StagedUpload& upload, const std::string& printed) {
   Result<std::string> id = printed.empty() ? begun_[upload.run_tag] : MultipartUpload::parse(printed).id;
   if (id->empty()) {
-    id = get_start(upload.marker, {}).map([](const std::optional<TransferReply>& marker) {
-      return marker ? marker->body : "";
-    });
+    id = peek(upload.marker, {}).map([](const ObjectStart& marker) { return marker ? marker->body : ""; });
   }
   return id.and_then([&](const std::string& found) {
     return found.empty() ? false : abort_upload(upload.name, found).map([] { return true; });
-  });
-}
-
-Result<bool> S3Uploads::has_marker(const StagedUpload& upload) {
-  return get_start(upload.marker, {}).map([](const std::optional<TransferReply>& marker) {
-    return marker.has_value();
   });
 }
 
@@ -175,17 +188,11 @@ Result<> S3Uploads::remove_marker(const StagedUpload& upload) {
   return session_.send({.name = upload.marker, .method = "DELETE"}, {404}).map(ignore);
 }
 
-Result<std::optional<ObjectStart>> S3Uploads::peek(const StagedUpload& upload, const std::stop_token& stop) {
-  return get_start(upload.name, stop).map([&](const std::optional<TransferReply>& reply) {
-    return reply ? std::optional{ObjectStart{has_run_tag(*reply, upload), reply->body}} : std::nullopt;
-  });
-}
-
 /// A DELETE can be held up for any length of time, here or in the network, while a later attempt publishes at
 /// the same key. So one is sent only if the server itself would then leave that attempt's object alone.
 Result<> S3Uploads::delete_if_safe(const StagedUpload& upload) {
-  const Result<std::optional<TransferReply>> found = get_start(upload.name, {});
-  if (!found || !*found || !has_run_tag(**found, upload)) {
+  const Result<ObjectStart> found = peek(upload.name, {});
+  if (!found || !has_run_tag(*found, upload.run_tag)) {
     return found.map([](const auto& /*other*/) {});
   }
   const auto remove = [&](Fields query, Fields headers) {
@@ -218,20 +225,18 @@ Result<bool> S3Uploads::honours_if_match(const StagedUpload& upload) {
   });
 }
 
-Result<std::optional<TransferReply>> S3Uploads::get_start(const ObjectName& name,
-                                                          const std::stop_token& stop) {
+Result<ObjectStart> S3Uploads::peek(const ObjectName& name, const std::stop_token& stop) {
   return session_.client().with_retries(
-      stop, [&](const std::stop_token& cancel) { return get_start_once(name, cancel); });
+      stop, [&](const std::stop_token& cancel) { return peek_once(name, cancel); });
 }
 
 /// Unlike HEAD, this tells a missing bucket from a missing key, and says why it is refused.
-Result<std::optional<TransferReply>> S3Uploads::get_start_once(const ObjectName& name,
-                                                               const std::stop_token& stop) {
-  return session_.send_once({.name = name, .headers = {{"range", "bytes=0-65535"}}}, {404, 416}, stop)
-      .and_then([](TransferReply reply) -> Result<std::optional<TransferReply>> {
+Result<ObjectStart> S3Uploads::peek_once(const ObjectName& name, const std::stop_token& stop) {
+  return session_
+      .try_once(session_.client(), {.name = name, .headers = {{"range", "bytes=0-65535"}}}, {404, 416}, stop)
+      .and_then([](TransferReply reply) -> Result<ObjectStart> {
         if (reply.status == 404) {
-          return error_code(reply) == "NoSuchBucket" ? fail(s3_refusal(reply))
-                                                     : Result<std::optional<TransferReply>>{};
+          return error_code(reply) == "NoSuchBucket" ? fail(s3_refusal(reply)) : Result<ObjectStart>{};
         }
         // An empty object has no range, so it gets a 416 whose body is not the object.
         reply.body.resize(reply.succeeded() ? reply.body.size() : 0);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "service/net/remote/multipart_upload.h"
 #include "service/net/remote/s3_session.h"
 
 namespace tidepool::remote {
@@ -19,12 +18,23 @@ struct StagedUpload {
   const char* content_type = pipeline::unknown_content_type;
 };
 
-struct ObjectStart {
-  /// Whether the object has the run's tag.
-  bool is_own = false;
-  /// Its first bytes, which are enough for a manifest.
-  std::string text;
+/// Everything that is needed to complete or abort a multipart upload.
+struct MultipartUpload {
+  std::string id;
+  /// One for each part.
+  std::vector<std::string> etags;
+
+  /// One word of ASCII. It is stored in receipts, so later releases must still read it.
+  [[nodiscard]] std::string print() const;
+  [[nodiscard]] static MultipartUpload parse(const std::string& word);
 };
+
+/// The reply with an object's headers and its first bytes, which are enough for a manifest. Empty when there
+/// is no such object.
+using ObjectStart = std::optional<TransferReply>;
+
+/// Whether there is an object, and it is that of the run with this tag.
+[[nodiscard]] bool has_run_tag(const ObjectStart& found, const std::string& run_tag);
 
 /// Stages and commits single objects. Its errors give only the cause, and each call is safe to repeat.
 ///
@@ -45,21 +55,14 @@ class S3Uploads {
   /// If `printed` is empty, the upload's id is taken from the marker. Returns false if there is no marker
   /// either.
   [[nodiscard]] Result<bool> abort(const StagedUpload& upload, const std::string& printed);
-  [[nodiscard]] Result<bool> has_marker(const StagedUpload& upload);
   [[nodiscard]] Result<> remove_marker(const StagedUpload& upload);
-  /// What is at the upload's key now, if anything.
-  [[nodiscard]] Result<std::optional<ObjectStart>> peek(const StagedUpload& upload,
-                                                        const std::stop_token& stop);
+  [[nodiscard]] Result<ObjectStart> peek(const ObjectName& name, const std::stop_token& stop);
   /// Deletes the object if it has the run's tag, and if the server can be told to delete that object and no
   /// later one. Otherwise the object stays, which is not an error. This may delete the marker too.
   [[nodiscard]] Result<> delete_if_safe(const StagedUpload& upload);
 
  private:
-  /// Empty when there is no such object.
-  [[nodiscard]] Result<std::optional<TransferReply>> get_start(const ObjectName& name,
-                                                               const std::stop_token& stop);
-  [[nodiscard]] Result<std::optional<TransferReply>> get_start_once(const ObjectName& name,
-                                                                    const std::stop_token& stop);
+  [[nodiscard]] Result<ObjectStart> peek_once(const ObjectName& name, const std::stop_token& stop);
   [[nodiscard]] Result<std::string> begin_upload(const StagedUpload& upload, const std::stop_token& stop);
   /// Returns the part's `ETag`.
   [[nodiscard]] Result<std::string> send_part(RetryingClient& client, const ObjectName& name,

@@ -3,7 +3,6 @@ webhooks_dep = declare_dependency(
     'webhooks',
     'allowed_hosts.cpp',
     'caller.cpp',
-    'retry.cpp',
     'sender.cpp',
     'signer.cpp',
     dependencies: [job_model_dep, net_dep, crypto_dep, curl_dep],

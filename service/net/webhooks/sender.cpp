@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <map>
 #include <random>
 #include <thread>
 
 #include "service/net/webhooks/caller.h"
-#include "service/net/webhooks/retry.h"
 #include "service/net/webhooks/signer.h"
 
 namespace tidepool::webhooks {
 namespace {
 
 using Steady = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
 /// How many due deliveries are read at once. The long page is read at most once a poll, and finds the
 /// deliveries that are queued behind those of a slow receiver.
@@ -23,6 +24,12 @@ constexpr std::size_t long_page = 4096;
 constexpr std::size_t most_unsaved = 256;
 /// How long a delivery stays reserved after its call's timeout, so that its outcome can be stored.
 constexpr std::chrono::seconds time_to_save{5};
+
+/// The waits between attempts. The jitter is the largest share by which one is shortened or lengthened.
+constexpr Seconds first_wait{2};
+constexpr Seconds longest_wait = std::chrono::hours{4};
+constexpr double wait_growth = 3;
+constexpr double wait_jitter = 0.2;
 
 class ThreadSender final : public Sender {
  public:
@@ -185,6 +192,24 @@ class ThreadSender final : public Sender {
 };
 
 }  // namespace
+
+jobs::Webhook after_attempt(jobs::Webhook webhook, const Result<>& outcome, jobs::Time now, double chance) {
+  using State = jobs::WebhookState;
+  ++webhook.attempts;
+  webhook.last_error = outcome ? "" : outcome.error().message;
+  webhook.next_attempt_at.reset();
+  if (outcome) {
+    webhook.state = State::delivered;
+  } else if (!outcome.error().retryable || webhook.attempts >= most_attempts) {
+    webhook.state = State::failed;
+  } else {
+    const Seconds wait = std::min(first_wait * std::pow(wait_growth, webhook.attempts - 1), longest_wait);
+    webhook.state = State::pending;
+    webhook.next_attempt_at =
+        now + std::chrono::round<std::chrono::milliseconds>(wait * (1 + wait_jitter * (2 * chance - 1)));
+  }
+  return webhook;
+}
 
 Result<std::unique_ptr<Sender>> Sender::start(jobs::Outbox& outbox, SenderOptions options) {
   return Signer::from_secret(options.secret).and_then([&](Signer signer) {

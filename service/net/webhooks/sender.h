@@ -32,6 +32,15 @@ struct SenderOptions {
   std::function<void(const Error&)> on_fault;
 };
 
+/// The waits between the attempts add up to about a day.
+inline constexpr std::uint32_t most_attempts = 15;
+
+/// `webhook` after one more attempt, which ended at `now`. A retryable error leaves it pending while it has
+/// attempts left. `chance`, from 0 to 1, spreads the wait so that calls which failed together do not retry
+/// together.
+[[nodiscard]] jobs::Webhook after_attempt(jobs::Webhook webhook, const Result<>& outcome, jobs::Time now,
+                                          double chance);
+
 /// Makes the calls that an outbox owes, on a thread of its own. Each is made at least once: a call that is
 /// under way when the sender is destroyed is dropped, and stays due. Senders on several nodes may share an
 /// outbox, and one of them makes each attempt.

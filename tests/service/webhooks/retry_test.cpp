@@ -1,6 +1,6 @@
-#include "service/net/webhooks/retry.h"
-
 #include <gtest/gtest.h>
+
+#include "service/net/webhooks/sender.h"
 
 namespace tidepool::webhooks {
 namespace {

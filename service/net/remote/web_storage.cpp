@@ -1,6 +1,8 @@
-#include "service/net/remote/range_reader.h"
+#include "service/net/remote/web_storage.h"
 
 #include <fmt/format.h>
+
+#include "service/net/remote/remote_source.h"
 
 namespace tidepool::remote {
 namespace {
@@ -11,35 +13,21 @@ bool is_redirect(const TransferReply& reply) {
   return reply.status >= 301 && reply.status <= 308 && !reply.location.empty();
 }
 
-bool is_answer(const TransferReply& reply) { return reply.succeeded() || reply.status == 416; }
-
-Error not_found(Error refused) {
-  refused.code = errc::input_not_found.code;
-  return refused;
-}
-
 Result<TransferReply> checked_as_web(TransferReply reply) {
-  if (is_answer(reply)) {
+  if (reply.succeeded() || reply.status == 416) {
     return reply;
   }
   const Error error = refusal(reply.status);
-  return fail(reply.status == 404 || reply.status == 410 ? not_found(error) : error);
+  return reply.status == 404 || reply.status == 410 ? fail(errc::input_not_found, error.message)
+                                                    : fail(error);
 }
 
-Result<TransferReply> checked_as_s3(TransferReply reply) {
-  if (is_answer(reply)) {
-    return reply;
-  }
-  const Error error = s3_refusal(reply);
-  return fail(reply.status == 404 && !error_code(reply).empty() ? not_found(error) : error);
-}
-
-class WebRangeReader final : public RangeReader {
+class WebRangeReader {
  public:
   WebRangeReader(Url url, AllowList allowed) : first_(std::move(url)), allowed_(std::move(allowed)) {}
 
-  Result<TransferReply> get(RetryingClient& client, const std::string& range, BodySink& sink,
-                            const std::stop_token& stop) override {
+  Result<TransferReply> operator()(RetryingClient& client, const std::string& range, BodySink& sink,
+                                   const std::stop_token& stop) {
     const auto send = [&](const Url& url) {
       const bool same_origin =
           url.is_secure() == first_.is_secure() && url.host_and_port() == first_.host_and_port();
@@ -98,29 +86,30 @@ class WebRangeReader final : public RangeReader {
   std::optional<Url> last_;
 };
 
-class ObjectRangeReader final : public RangeReader {
+class WebStorage final : public pipeline::Storage {
  public:
-  ObjectRangeReader(ObjectName name, S3 s3) : name_(std::move(name)), s3_(std::move(s3)) {}
+  WebStorage(AllowList allowed, const AccessSettings& access, const ClientOptions& options)
+      : allowed_(std::move(allowed)), inputs_(options, access.scratch_dir) {}
 
-  Result<TransferReply> get(RetryingClient& client, const std::string& range, BodySink& sink,
-                            const std::stop_token& stop) override {
-    return s3_.send(client, {.name = name_, .headers = {{"range", range}}, .sink = &sink}, stop)
-        .and_then(checked_as_s3);
+  Result<std::shared_ptr<pipeline::Source>> open(const Location& input,
+                                                 const std::stop_token& stop) override {
+    return allowed_.web_input(input.text()).and_then([&](Url url) {
+      return inputs_.open(input, WebRangeReader{std::move(url), allowed_}, stop);
+    });
   }
 
+  void wait_out_outages(const std::stop_token& stop) override { inputs_.wait_out_outages(stop); }
+
  private:
-  ObjectName name_;
-  S3 s3_;
+  AllowList allowed_;
+  RemoteInputs inputs_;
 };
 
 }  // namespace
 
-std::unique_ptr<RangeReader> web_range_reader(Url url, AllowList allowed) {
-  return std::make_unique<WebRangeReader>(std::move(url), std::move(allowed));
-}
-
-std::unique_ptr<RangeReader> object_range_reader(ObjectName name, S3 s3) {
-  return std::make_unique<ObjectRangeReader>(std::move(name), std::move(s3));
+std::shared_ptr<pipeline::Storage> web_storage(AllowList allowed, const AccessSettings& access,
+                                               const ClientOptions& options) {
+  return std::make_shared<WebStorage>(std::move(allowed), access, options);
 }
 
 }  // namespace tidepool::remote
