@@ -1,8 +1,13 @@
-#include "api/cli/client/connection.h"
+// How a `Service` is found, and how a request reaches it.
+#include <cstdlib>
 
 #include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
+#include "api/cli/client/service.h"
+#include "api/cli/options/flag_values.h"
+#include "api/cli/settings/settings.h"
+#include "pool/text.h"
 #include "service/queue/errors.h"
 
 namespace tidepool::cli {
@@ -12,6 +17,30 @@ namespace {
 constexpr Bytes largest_reply = mib(64);
 constexpr std::size_t longest_url = kib(64).count();
 constexpr std::chrono::seconds connect_timeout{10};
+
+/// A blank variable counts as unset.
+std::optional<std::string> flag_or(const std::optional<std::string>& flag, const char* variable) {
+  const char* value = std::getenv(variable);
+  return flag || value == nullptr || trimmed(value).empty() ? flag : std::string{trimmed(value)};
+}
+
+/// A bare `HOST:PORT`, as `--listen` takes it, means plain HTTP.
+Result<std::string> url_from(const ServiceOptions& options) {
+  const char* origin = options.url ? "--url" : "TIDEPOOL_URL";
+  std::string text = flag_or(options.url, "TIDEPOOL_URL").value_or(std::string{default_address});
+  text.insert(0, text.find("://") == std::string::npos ? "http://" : "");
+  const Result<net::Url> url =
+      net::Url::parse(text, {.subject = origin,
+                             .field = "",
+                             .advice_on_login = "; a token goes in TIDEPOOL_TOKEN or --token-file"});
+  if (!url) {
+    return fail(errc::invalid_setting, url.error().message);
+  }
+  if (text.find_first_of("?#") != std::string::npos) {
+    return fail(errc::invalid_setting, fmt::format("{} must have no query and no fragment", origin));
+  }
+  return text.substr(0, text.find_last_not_of('/') + 1);
+}
 
 tl::unexpected<Error> failure(const net::TransferReply& reply, const std::string& url) {
   const auto unreachable = [&](std::string_view advice) {
@@ -44,13 +73,26 @@ tl::unexpected<Error> failure(const net::TransferReply& reply, const std::string
 
 }  // namespace
 
-Result<ServiceConnection> ServiceConnection::open(ConnectionOptions options) {
-  return net::TransferLoop::create().map(
-      [&](net::TransferLoop loop) { return ServiceConnection{std::move(options), std::move(loop)}; });
+Result<Service> Service::locate(const ServiceOptions& options) {
+  const Result<std::string> url = url_from(options);
+  if (!url) {
+    return fail(url.error());
+  }
+  const Result<std::string> token = load_client_token(options.token_file, take_environment());
+  if (!token) {
+    return fail(token.error());
+  }
+  return duration_from("--request-timeout", options.request_timeout.value_or(default_request_timeout),
+                       std::chrono::milliseconds{1})
+      .and_then([&](std::chrono::milliseconds timeout) {
+        return net::TransferLoop::create().map([&](net::TransferLoop loop) {
+          return Service{{*url, *token, flag_or(options.ca_file, "TIDEPOOL_CA_FILE").value_or(""), timeout},
+                         std::move(loop)};
+        });
+      });
 }
 
-Result<net::TransferReply> ServiceConnection::send(const ServiceRequest& request,
-                                                   const std::stop_token& stop) {
+Result<net::TransferReply> Service::send(const ServiceRequest& request) {
   const Result<net::Url> url =
       net::Url::parse(options_.url + request.target, {"the request's URL", "", longest_url});
   if (!url) {
@@ -69,7 +111,7 @@ Result<net::TransferReply> ServiceConnection::send(const ServiceRequest& request
     transfer.headers.emplace_back("Content-Type: application/json");
     transfer.body = net::RequestBody::of(*request.body);
   }
-  Result<net::TransferReply> reply = loop_.run(*url, std::move(transfer), stop);
+  Result<net::TransferReply> reply = loop_.run(*url, std::move(transfer), stop_);
   if (!reply && reply.error().is(errc::cancelled)) {
     return fail(errc::interrupted, "the request was interrupted");
   }

@@ -1,17 +1,13 @@
 #include "api/cli/client/service.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "api/cli/client/errors.h"
-#include "api/cli/options/flag_values.h"
 #include "api/cli/output/text.h"
-#include "api/cli/settings/settings.h"
 #include "pool/text.h"
-#include "service/net/url.h"
 #include "service/queue/errors.h"
 #include "service/wire/conversions.h"
 
@@ -21,30 +17,6 @@ namespace {
 namespace json = wire::json;
 
 constexpr std::size_t largest_page = 1000;
-
-/// A blank variable counts as unset.
-std::optional<std::string> flag_or(const std::optional<std::string>& flag, const char* variable) {
-  const char* value = std::getenv(variable);
-  return flag || value == nullptr || trimmed(value).empty() ? flag : std::string{trimmed(value)};
-}
-
-/// A bare `HOST:PORT`, as `--listen` takes it, means plain HTTP.
-Result<std::string> url_from(const ServiceOptions& options) {
-  const char* origin = options.url ? "--url" : "TIDEPOOL_URL";
-  std::string text = flag_or(options.url, "TIDEPOOL_URL").value_or(std::string{default_address});
-  text.insert(0, text.find("://") == std::string::npos ? "http://" : "");
-  const Result<net::Url> url =
-      net::Url::parse(text, {.subject = origin,
-                             .field = "",
-                             .advice_on_login = "; a token goes in TIDEPOOL_TOKEN or --token-file"});
-  if (!url) {
-    return fail(errc::invalid_setting, url.error().message);
-  }
-  if (text.find_first_of("?#") != std::string::npos) {
-    return fail(errc::invalid_setting, fmt::format("{} must have no query and no fragment", origin));
-  }
-  return text.substr(0, text.find_last_not_of('/') + 1);
-}
 
 /// Printing JSON replaces invalid UTF-8 with U+FFFD, which would name another file.
 bool is_all_utf8(const json::value& value) {
@@ -93,24 +65,6 @@ std::string list_target(const ListOptions& filters, std::size_t limit) {
 
 }  // namespace
 
-Result<Service> Service::locate(const ServiceOptions& options) {
-  const Result<std::string> url = url_from(options);
-  if (!url) {
-    return fail(url.error());
-  }
-  const Result<std::string> token = load_client_token(options.token_file, take_environment());
-  if (!token) {
-    return fail(token.error());
-  }
-  return duration_from("--request-timeout", options.request_timeout.value_or(default_request_timeout),
-                       std::chrono::milliseconds{1})
-      .and_then([&](std::chrono::milliseconds timeout) {
-        return ServiceConnection::open(
-            {*url, *token, flag_or(options.ca_file, "TIDEPOOL_CA_FILE").value_or(""), timeout});
-      })
-      .map([](ServiceConnection connection) { return Service{std::move(connection)}; });
-}
-
 Error Service::refusal(const net::TransferReply& reply) const {
   Result<Problem> problem = wire::parse_as<Problem>(reply.body);
   if (!problem && reply.status >= 502 && reply.status <= 504) {
@@ -126,10 +80,9 @@ Error Service::refusal(const net::TransferReply& reply) const {
   }
   Error& error = problem->error;
   if (reply.status == 401) {
-    error.message =
-        fmt::format("the service at {} {}", url(),
-                    connection_.options().token.empty() ? "needs a token; give TIDEPOOL_TOKEN or --token-file"
-                                                        : "does not take the token that was given");
+    error.message = fmt::format("the service at {} {}", url(),
+                                options_.token.empty() ? "needs a token; give TIDEPOOL_TOKEN or --token-file"
+                                                       : "does not take the token that was given");
   } else if (error.code == "not_found") {
     error.message += fmt::format("; {} must be where the service's /v1 starts", url());
   }
@@ -137,8 +90,8 @@ Error Service::refusal(const net::TransferReply& reply) const {
 }
 
 template <class T>
-Result<T> Service::fetch(const ServiceConnection::ServiceRequest& request, T base) {
-  return connection_.send(request, stop_).and_then([&](const net::TransferReply& reply) -> Result<T> {
+Result<T> Service::fetch(const ServiceRequest& request, T base) {
+  return send(request).and_then([&](const net::TransferReply& reply) -> Result<T> {
     if (reply.status / 100 != 2) {
       return fail(refusal(reply));
     }
@@ -160,7 +113,7 @@ Result<RemoteJob> Service::submit(const jobs::Submission& submission,
   if (!is_all_utf8(form)) {
     return fail(errc::invalid_job, "a service takes only names and labels that are UTF-8");
   }
-  ServiceConnection::ServiceRequest request{"/v1/jobs", wire::print(form)};
+  ServiceRequest request{"/v1/jobs", wire::print(form)};
   if (const std::optional<std::string>& key = idempotency_key) {
     // libcurl would leave a blank header out, and the job would be made twice.
     if (trimmed(*key).empty() || printable(*key) != *key) {

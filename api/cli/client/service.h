@@ -1,20 +1,21 @@
 #pragma once
 
-#include "api/cli/client/connection.h"
 #include "api/cli/client/replies.h"
 #include "api/cli/options/client_options.h"
+#include "service/net/transfer.h"
 
 namespace tidepool::cli {
 
 /// A service's API. A refusal comes back as the error that the service gave. Each call blocks for at most the
-/// request timeout, and one thread may make them at a time.
+/// request timeout, and one thread may make them at a time. The connection is kept open between calls. It
+/// follows no redirect and uses no proxy, so a token goes only where the user said.
 class Service {
  public:
   /// Finds the service from the flags, or else from the environment. Call it before there is a second thread.
   [[nodiscard]] static Result<Service> locate(const ServiceOptions& options);
 
-  [[nodiscard]] const std::string& url() const { return connection_.options().url; }
-  [[nodiscard]] std::chrono::milliseconds timeout() const { return connection_.options().timeout; }
+  [[nodiscard]] const std::string& url() const { return options_.url; }
+  [[nodiscard]] std::chrono::milliseconds timeout() const { return options_.timeout; }
   /// Calls from now on fail with `interrupted` once this is stopped.
   void stop_on(std::stop_token stop) { stop_ = std::move(stop); }
 
@@ -30,13 +31,36 @@ class Service {
   [[nodiscard]] Result<wire::Presets> presets();
 
  private:
-  explicit Service(ServiceConnection connection) : connection_(std::move(connection)) {}
+  struct ConnectionOptions {
+    /// With no slash at its end.
+    std::string url;
+    /// These two may be empty.
+    std::string token;
+    std::string ca_file;
+    /// For each request, as a whole.
+    std::chrono::milliseconds timeout{};
+  };
 
+  struct ServiceRequest {
+    /// The path and the query.
+    std::string target;
+    /// With a body the request is a POST of JSON. Without one it is a GET.
+    std::optional<std::string> body;
+    /// Whole lines, with no line ends in them.
+    std::vector<std::string> headers;
+  };
+
+  Service(ConnectionOptions options, net::TransferLoop loop)
+      : options_(std::move(options)), loop_(std::move(loop)) {}
+
+  /// Any status is a success.
+  [[nodiscard]] Result<net::TransferReply> send(const ServiceRequest& request);
   template <class T>
-  [[nodiscard]] Result<T> fetch(const ServiceConnection::ServiceRequest& request, T base = {});
+  [[nodiscard]] Result<T> fetch(const ServiceRequest& request, T base = {});
   [[nodiscard]] Error refusal(const net::TransferReply& reply) const;
 
-  ServiceConnection connection_;
+  ConnectionOptions options_;
+  net::TransferLoop loop_;
   std::stop_token stop_;
 };
 
