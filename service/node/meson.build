@@ -5,7 +5,6 @@ node_dep = declare_dependency(
     'dispatch.cpp',
     'heartbeat.cpp',
     'job_service.cpp',
-    'node.cpp',
     'peer.cpp',
     'planner.cpp',
     'probe_gate.cpp',

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "service/node/scheduler.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {
@@ -12,7 +11,7 @@ constexpr std::chrono::milliseconds roster_age_for_views{250};
 
 void explain_pause(Record& record) {
   if (const std::optional<Error>& why = record.status.waits_for) {
-    record.waiting = Waiting::for_memory(*why);
+    record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
   }
 }
 
@@ -96,12 +95,6 @@ Result<std::optional<Record>> JobView::recall(const Idempotency& key) const {
   });
 }
 
-Result<std::vector<JobEvent>> JobView::events(std::int64_t after, std::size_t limit) const {
-  return context_.queue.events(after, limit);
-}
-
-Result<std::int64_t> JobView::last_event_id() const { return context_.queue.last_event_id(); }
-
 QueueSummary JobView::summary() const {
   QueueSummary summary;
   for (const Record& record : scheduler_.shown()) {
@@ -143,7 +136,5 @@ Demand JobView::observed(const std::string& id) const {
   const std::optional<Record> record = scheduler_.shown(id);
   return record ? record->status.observed : Demand{};
 }
-
-std::optional<Error> JobView::obstacle() const { return context_.health.obstacle(); }
 
 }  // namespace tidepool::jobs

@@ -1,16 +1,8 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
-#include <tidepool/pool/budget.h>
-
-#include "service/queue/job_queue.h"
+#include "service/node/scheduler.h"
 
 namespace tidepool::jobs {
-
-struct NodeContext;
-class Scheduler;
 
 /// Totals over the unfinished jobs.
 struct QueueSummary {
@@ -40,8 +32,10 @@ class JobView {
   /// The job that was submitted with this key, if any. Fails with `idempotency_conflict`.
   [[nodiscard]] Result<std::optional<Record>> recall(const Idempotency& key) const;
   /// See `JobQueue`.
-  [[nodiscard]] Result<std::vector<JobEvent>> events(std::int64_t after, std::size_t limit) const;
-  [[nodiscard]] Result<std::int64_t> last_event_id() const;
+  [[nodiscard]] Result<std::vector<JobEvent>> events(std::int64_t after, std::size_t limit) const {
+    return context_.queue.events(after, limit);
+  }
+  [[nodiscard]] Result<std::int64_t> last_event_id() const { return context_.queue.last_event_id(); }
 
   /// A `worker` node counts only its own jobs. While the database is unreachable the queue's totals keep
   /// their last values, so that no autoscaler takes the queue for empty.
@@ -49,7 +43,7 @@ class JobView {
   /// What the job's worker was last seen to hold. Empty unless the job runs on this machine.
   [[nodiscard]] Demand observed(const std::string& id) const;
   /// Why this node can neither accept nor start jobs now, if that is so.
-  [[nodiscard]] std::optional<Error> obstacle() const;
+  [[nodiscard]] std::optional<Error> obstacle() const { return context_.health.obstacle(); }
 
  private:
   /// `local` is what the scheduler showed before `records` were read, so that no job appears to go backwards.

@@ -18,11 +18,6 @@ struct Waiting {
   std::string message;
   /// Set where memory is the cause.
   std::optional<Shortfall> shortfall;
-
-  /// Converts a running job's `Status::waits_for`.
-  [[nodiscard]] static Waiting for_memory(const Error& why) {
-    return {Reason::memory, why.message, why.shortfall};
-  }
 };
 
 [[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);

@@ -166,7 +166,7 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
   if (!started) {
     return fail(started.error());
   }
-  jobs::ServiceNode& node = **started;
+  jobs::JobService& node = **started;
   http::BudgetHistory history;
   const std::jthread recorder = http::record_history(history, node);
   log_start(log, settings, name, budget->limits(), server->limits().connections);

@@ -50,12 +50,12 @@ Result<std::unique_ptr<jobs::JobQueue>> open_queue(const ServiceSettings& settin
                                        : store::open_postgres_store(settings.database_url);
 }
 
-Result<std::unique_ptr<jobs::ServiceNode>> start_node(const ServiceSettings& settings, jobs::JobQueue& queue,
-                                                      jobs::Workers& workers, const jobs::MediaRoot& root,
-                                                      const Budget& budget, jobs::NodeOptions options,
-                                                      Log& log) {
+Result<std::unique_ptr<jobs::JobService>> start_node(const ServiceSettings& settings, jobs::JobQueue& queue,
+                                                     jobs::Workers& workers, const jobs::MediaRoot& root,
+                                                     const Budget& budget, jobs::NodeOptions options,
+                                                     Log& log) {
   if (!queue.is_shared()) {
-    return jobs::ServiceNode::start(queue, workers, root, budget, std::move(options));
+    return jobs::JobService::start(queue, workers, root, budget, std::move(options));
   }
   const Result<std::string> instance = instance_in(settings.state_dir);
   if (!instance) {
@@ -66,7 +66,7 @@ Result<std::unique_ptr<jobs::ServiceNode>> start_node(const ServiceSettings& set
   options.role = settings.role;
   options.lease = settings.lease;
   options.on_notice = std::bind_front(log_notice, std::ref(log));
-  auto node = jobs::ServiceNode::start(queue, workers, root, budget, options);
+  auto node = jobs::JobService::start(queue, workers, root, budget, options);
   if (!node) {
     return fail(settings.blame(node.error().is(errc::node_name_taken) ? "node_name" : "store", node.error()));
   }

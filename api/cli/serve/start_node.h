@@ -2,7 +2,7 @@
 
 #include "api/cli/output/log.h"
 #include "api/cli/settings/settings.h"
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 
 namespace tidepool::cli {
 
@@ -10,7 +10,7 @@ namespace tidepool::cli {
 [[nodiscard]] Result<std::unique_ptr<jobs::JobQueue>> open_queue(const ServiceSettings& settings);
 
 /// On a shared database, it adds the node's identity to `options`, and logs that the node has joined.
-[[nodiscard]] Result<std::unique_ptr<jobs::ServiceNode>> start_node(
+[[nodiscard]] Result<std::unique_ptr<jobs::JobService>> start_node(
     const ServiceSettings& settings, jobs::JobQueue& queue, jobs::Workers& workers,
     const jobs::MediaRoot& root, const Budget& budget, jobs::NodeOptions options, Log& log);
 

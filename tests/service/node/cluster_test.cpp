@@ -1,7 +1,7 @@
 // Nodes with workers that read no media, on a real PostgreSQL.
 #include <gmock/gmock.h>
 
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/forms.h"
 #include "service/queue/postgres/store.h"
 #include "tests/support/service/fake_workers.h"
@@ -51,16 +51,16 @@ struct Machine {
     options.instance = "instance of " + options.name;
     options.fault_pause = 10ms;
     options.on_notice = log.writer();
-    node = must(ServiceNode::start(*store, workers,
-                                   must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })),
-                                   budget, std::move(options)));
+    node = must(JobService::start(*store, workers,
+                                  must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })),
+                                  budget, std::move(options)));
   }
 
   Log log;
   Budget budget;
   FakeWorkers workers;
   std::unique_ptr<JobQueue> store;
-  std::unique_ptr<ServiceNode> node;
+  std::unique_ptr<JobService> node;
 };
 
 class Nodes : public testing::Test {

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/sqlite/store.h"
 #include "tests/support/service/fake_clock.h"
 #include "tests/support/service/fake_workers.h"
@@ -83,7 +83,7 @@ class SchedulerTest : public testing::Test {
     disk = opened.get();
     store = std::make_unique<JobQueue>(std::move(opened));
     options.max_jobs = max_jobs;
-    scheduler = must(ServiceNode::start(
+    scheduler = must(JobService::start(
         *store, workers, must(MediaRoot::open(media.empty() ? folder.path() : media)), budget, options));
   }
 
@@ -139,7 +139,7 @@ class SchedulerTest : public testing::Test {
   FakeWorkers workers{budget};
   std::shared_ptr<test::FakeClock> clock = std::make_shared<test::FakeClock>();
   NodeOptions options{.clock = clock};
-  std::unique_ptr<ServiceNode> scheduler;
+  std::unique_ptr<JobService> scheduler;
 };
 
 }  // namespace tidepool::jobs

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/sqlite/store.h"
 #include "tests/support/service/fake_clock.h"
 #include "tests/support/service/fake_workers.h"
@@ -131,11 +131,11 @@ class SchedulerModel : public testing::TestWithParam<unsigned> {
   std::unique_ptr<JobQueue> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{widest};
   FakeWorkers workers{budget};
-  std::unique_ptr<ServiceNode> scheduler =
-      must(ServiceNode::start(*store, workers, must(MediaRoot::open(folder.path())), budget,
-                              {.max_jobs = slots,
-                               .on_change = [this](const Record& job) { check_start(job); },
-                               .clock = std::make_shared<test::FakeClock>()}));
+  std::unique_ptr<JobService> scheduler =
+      must(JobService::start(*store, workers, must(MediaRoot::open(folder.path())), budget,
+                             {.max_jobs = slots,
+                              .on_change = [this](const Record& job) { check_start(job); },
+                              .clock = std::make_shared<test::FakeClock>()}));
 };
 
 TEST_P(SchedulerModel, IsNeverOverBudgetOrStuckAndLeaksNothing) {

@@ -1,5 +1,5 @@
 // Opening the databases of earlier versions, and keeping the secrets in a key's request off the disk.
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "tests/service/queue/contract.h"
 #include "tests/support/service/fake_workers.h"
 
@@ -63,7 +63,7 @@ TEST_P(QueueUpgrade, ItsQueuedAndRunningJobsFinish) {
   const test::ScratchFolder media;
   const Budget budget{{gib(4), {}}};
   test::FakeWorkers workers{budget};
-  const auto node = must(jobs::ServiceNode::start(
+  const auto node = must(jobs::JobService::start(
       *store, workers, must(jobs::MediaRoot::open(media.path(), [](const Job&) { return Result<>{}; })),
       budget, {.max_jobs = 2, .name = "one"}));
   for (const Record& before : unfinished) {
