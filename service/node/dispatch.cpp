@@ -242,7 +242,7 @@ HeldTask* Scheduler::claim(const std::vector<TaskId>& choices) {
 void Scheduler::plan(HeldTask& held) {
   held.assessor = report().assessor;
   held.reads_urls = pipeline::has_urls(held.record.request);
-  launch(held, TaskPhase::planning, [this, &held] { supervisor_.plan(held); });
+  launch(held, TaskPhase::planning, [this, &held] { plan_task(context_, held); });
 }
 
 void Scheduler::start(HeldTask& held, Reservation reservation) {
@@ -250,7 +250,7 @@ void Scheduler::start(HeldTask& held, Reservation reservation) {
   std::promise<bool> stored;
   const auto run = [this, &held, go = stored.get_future().share()] {
     if (go.get()) {
-      supervisor_.run(held);
+      run_task(context_, held);
     }
   };
   if (!launch(held, TaskPhase::running, run)) {

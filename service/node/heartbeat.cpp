@@ -5,7 +5,7 @@ namespace tidepool::jobs {
 Heartbeat::Heartbeat(const NodeContext& context, Scheduler& scheduler, std::function<void()> touch_files)
     : context_(context),
       scheduler_(scheduler),
-      files_(std::move(touch_files), context.options.lease, *context.options.clock) {}
+      file_watchdog_(std::bind_front(&Heartbeat::watch_files, this, std::move(touch_files))) {}
 
 Heartbeat::~Heartbeat() {
   if (thread_.joinable()) {
@@ -29,7 +29,7 @@ void Heartbeat::hurry() {
 Result<> Heartbeat::beat(bool joining) {
   const NodeOptions& options = context_.options;
   cluster::NodeReport report = scheduler_.report();
-  const bool hangs = files_.hangs();
+  const bool hangs = options.clock->now() > files_due_.load();
   if (hangs && report.problem.empty()) {
     report.problem = "the media root does not answer";
   }
@@ -64,6 +64,15 @@ void Heartbeat::beat_until(const std::stop_token& stop) {
       scheduler_.wake();
       hurry();  // The report that was just sent still named the failure.
     }
+  }
+}
+
+void Heartbeat::watch_files(const std::function<void()>& touch_files, const std::stop_token& stop) {
+  const NodeOptions& options = context_.options;
+  for (; !stop.stop_requested(); options.clock->sleep(options.lease / 4, stop)) {
+    files_due_ = options.clock->now() + options.lease;
+    touch_files();
+    files_due_ = NodeClock::Instant::max();
   }
 }
 

@@ -1,9 +1,10 @@
+#include "service/node/scheduler.h"
+
 #include <algorithm>
 #include <system_error>
 
 #include <fmt/format.h>
 
-#include "service/node/scheduler.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {
@@ -28,7 +29,6 @@ Scheduler::Scheduler(const NodeContext& context)
       options_(context.options),
       clock_(*options_.clock),
       shared_(context.queue.is_shared()),
-      supervisor_(context),
       started_at_(clock_.wall_time()),
       window_(context.queue, clock_) {}
 
@@ -323,8 +323,8 @@ bool Scheduler::take_over() {
   }
   HeldTask& held = hold(std::move(**found));
   if (held.record.state == State::running &&
-      !launch(held, TaskPhase::recovering, [this, &held] { supervisor_.recover(held); })) {
-    supervisor_.recover(held);
+      !launch(held, TaskPhase::recovering, [this, &held] { recover_task(context_, held); })) {
+    recover_task(context_, held);
   }
   return true;
 }

@@ -9,8 +9,7 @@
 
 namespace tidepool::jobs {
 
-/// Claims tasks from the queue as `Admission` allows, reserves their floors, and has a `TaskSupervisor` run
-/// them.
+/// Claims tasks from the queue as `Admission` allows, reserves their floors, and runs each on a thread.
 ///
 /// One thread does all of that in repeated passes, and is the only one that claims or releases a lease. Other
 /// threads leave requests for it and read what it publishes. So `mutex_` guards only that exchange, and is
@@ -137,7 +136,6 @@ class Scheduler {
   const NodeOptions& options_;
   const NodeClock& clock_;
   const bool shared_;
-  const TaskSupervisor supervisor_;
   /// Distinguishes this process's assessments from those of an earlier one, whose settings may have differed.
   const Time started_at_;
 

@@ -84,46 +84,14 @@ struct NodeContext {
   cluster::Roster& roster;
 };
 
-/// Does the slow work on a held task, and decides what the outcome means for its job. Each call runs on the
-/// task's own thread, and leaves the task's record as the scheduler should store it.
-class TaskSupervisor {
- public:
-  explicit TaskSupervisor(const NodeContext& context) : context_(context) {}
+// These do the slow work on a held task, and decide what the outcome means for its job. Each runs on the
+// task's own thread, and leaves the task's record as the scheduler should store it.
 
-  /// Plans the task for this machine. Sets `plan` if that succeeds.
-  void plan(HeldTask& held) const;
-  /// Runs a task that has a reservation and is stored as running.
-  void run(HeldTask& held) const;
-  /// Cleans up after a run whose node has died, and finishes the job or queues it again.
-  void recover(HeldTask& held) const;
-
- private:
-  /// The other nodes that take jobs and have a job's engine. This node may be the only one that lacks a
-  /// mount, a codec or a route.
-  struct OtherNodes {
-    /// Some other node has not yet planned the job.
-    bool another_node_has_not_tried = false;
-    /// Some other node has not yet refused the job.
-    bool another_node_may_accept = false;
-  };
-
-  void after_failed_refit(HeldTask& held, Error error) const;
-  void after_failed_plan_in_cluster(HeldTask& held, Error error) const;
-  [[nodiscard]] OtherNodes other_nodes(const Task& task) const;
-
-  /// Runs the worker, and cleans up if it fails.
-  [[nodiscard]] Result<> attempt(HeldTask& held) const;
-  /// Stores what a run is about to publish. If this fails, the run must not publish.
-  [[nodiscard]] Result<> store_receipt(HeldTask& held, const Publication& publication) const;
-  /// Removes what the job's last run left behind, and returns whether that run had published after all. It
-  /// fails, and the record keeps its receipt, if the files cannot be checked.
-  [[nodiscard]] Result<bool> clean_up(Record& record, Haste haste) const;
-  /// Finishes the job or queues it again. `outgrew` says that the run needed more than it started with.
-  void after_failed_run(HeldTask& held, const Error& error, bool outgrew) const;
-  /// Queues the job again, or fails it if it has now crashed `max_crashes` times.
-  void count_crash(Record& record, Error crash) const;
-
-  const NodeContext& context_;
-};
+/// Plans the task for this machine. Sets `plan` if that succeeds.
+void plan_task(const NodeContext& context, HeldTask& held);
+/// Runs a task that has a reservation and is stored as running.
+void run_task(const NodeContext& context, HeldTask& held);
+/// Cleans up after a run whose node has died, and finishes the job or queues it again.
+void recover_task(const NodeContext& context, HeldTask& held);
 
 }  // namespace tidepool::jobs

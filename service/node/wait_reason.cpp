@@ -12,6 +12,8 @@ namespace {
 
 using Reason = Waiting::Reason;
 
+std::string exact_bytes(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
+
 /// Adds the names of those for whom free memory is being kept.
 void add_those_ahead(std::string& message, const std::string& job_id, const WaitCause& cause,
                      const BudgetSnapshot& budget) {

@@ -20,8 +20,6 @@ std::span<const std::string_view> names_of(Reason /*unused*/) { return reason_na
 
 std::string holder_name(const std::string& id) { return "job " + id; }
 
-std::string exact_bytes(Bytes bytes) { return fmt::format("{} bytes ({})", bytes.count(), to_string(bytes)); }
-
 int limit_setter(const BudgetSnapshot& budget, const Domain& domain) {
   return domain.is_host() ? budget.host_limit_from : budget.device_limit_from;
 }

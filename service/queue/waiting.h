@@ -25,9 +25,6 @@ struct Waiting {
 /// The name under which a job holds memory in the budget.
 [[nodiscard]] std::string holder_name(const std::string& id);
 
-/// Formats as in `1048576 bytes (1.00 MiB)`.
-[[nodiscard]] std::string exact_bytes(Bytes bytes);
-
 /// The id of the other process that set a domain's limit, or zero.
 [[nodiscard]] int limit_setter(const BudgetSnapshot& budget, const Domain& domain);
 

@@ -241,12 +241,12 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
 }
 
 Result<bool> ProcessWorkers::clean_up(const Job& job, const RunId& run, const std::string& receipt,
-                                      Haste haste) {
+                                      bool fail_fast) {
   const WorkerRequest request{.action = Action::clean_up,
                               .job = job,
                               .grant = {.run = run},
                               .receipt = receipt,
-                              .hurried = haste == Haste::hurried};
+                              .fail_fast = fail_fast};
   // Nothing else will remove the files of a job that has ended, so a worker that dies is replaced.
   const auto deadline = Clock::now() + options_.probe_timeout;
   for (int tries = 1;; ++tries) {

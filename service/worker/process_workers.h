@@ -45,7 +45,7 @@ class ProcessWorkers final : public Workers {
   Result<> run(const Job& job, const Grant& grant, const std::stop_token& stop, const OnStatus& on_status,
                const OnPublish& on_publish, const OnStatus& on_refit = {}) override;
   Result<bool> clean_up(const Job& job, const RunId& run, const std::string& receipt,
-                        Haste haste = Haste::patient) override;
+                        bool fail_fast = false) override;
   Result<std::vector<Device>> devices(const std::stop_token& stop) override;
 
  private:

@@ -63,7 +63,7 @@ void for_each_argument(AnyRequest& request, const Visit& visit) {
     visit("probe_ms", request.probe_timeout);
   } else if (request.action == Action::clean_up) {
     visit("receipt", request.receipt);
-    visit("hurried", request.hurried);
+    visit("fail_fast", request.fail_fast);
   }
 }
 

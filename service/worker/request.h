@@ -29,7 +29,7 @@ struct WorkerRequest {
 
   /// For `clean_up`, with the grant's `run`.
   std::string receipt;
-  bool hurried = false;
+  bool fail_fast = false;
 };
 
 [[nodiscard]] std::span<const std::string_view> names_of(WorkerRequest::Action);

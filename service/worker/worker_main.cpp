@@ -81,7 +81,7 @@ class Worker {
 
   [[nodiscard]] Result<json::value> clean_up() const {
     const RunId& run = request_.grant.run;
-    if (request_.hurried) {
+    if (request_.fail_fast) {
       root_.fail_fast();
     }
     const Result<bool> published = pipeline::recover_run(request_.job, root_, run.name(), request_.receipt);

@@ -39,14 +39,6 @@ struct Refit {
   bool checks_outputs = false;
 };
 
-/// How long cleaning up waits for a server that does not answer.
-enum class Haste {
-  /// It waits for as long as the settings allow.
-  patient,
-  /// It waits only briefly, and leaves behind what it cannot reach.
-  hurried,
-};
-
 /// Does everything that reads media or loads a driver. Each call blocks until its work has ended and its
 /// memory is free, fails with `cancelled` soon after `stop`, and may run beside other calls. A call that
 /// takes a `room` fails with `probe_needs_room` if the input's header needs more.
@@ -88,9 +80,10 @@ class Workers {
   /// `overwrite`. Either way, the temporary files of this attempt and of earlier ones are removed. The call
   /// fails if it cannot tell, and may be repeated, even on several nodes at once. Once it has answered, the
   /// run can publish nothing more, even if its process still lives. A finished publication is never undone,
-  /// even if an output has been moved since.
+  /// even if an output has been moved since. With `fail_fast` it waits only briefly for a server that does
+  /// not answer, and leaves behind what it cannot reach.
   [[nodiscard]] virtual Result<bool> clean_up(const Job& job, const RunId& run, const std::string& receipt,
-                                              Haste haste = Haste::patient) = 0;
+                                              bool fail_fast = false) = 0;
 
   [[nodiscard]] virtual Result<std::vector<Device>> devices(const std::stop_token& stop) = 0;
 };

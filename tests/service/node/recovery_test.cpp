@@ -42,20 +42,20 @@ TEST_F(Recovery, ACrashedJobIsTriedThreeTimes) {
   EXPECT_EQ(get(doomed).attempts, 3U);
 }
 
-TEST_F(Recovery, CleanUpIsHurriedAfterACancelOrASilentServerUnlessTheRunWasPublishing) {
-  const auto haste_after = [&](const std::string& name, const std::function<void(const std::string&)>& end) {
+TEST_F(Recovery, CleanUpFailsFastAfterACancelOrASilentServerUnlessTheRunWasPublishing) {
+  const auto fails_fast_after = [&](const std::string& name,
+                                    const std::function<void(const std::string&)>& end) {
     const std::string id = submit(name, 1);
     end(id);
     finished(id);
-    return workers.clean_ups_of(name).at(0).haste;
+    return workers.clean_ups_of(name).at(0).fail_fast;
   };
   const Error silence = fail(errc::remote_unavailable, "the server was silent").value();
-  EXPECT_EQ(haste_after("a", [&](const std::string& id) { must(scheduler->cancel(id)); }), Haste::hurried);
-  EXPECT_EQ(haste_after("b", [&](const auto&) { workers.end("b", fail(silence)); }), Haste::hurried);
-  EXPECT_EQ(haste_after("c", [&](const auto&) { workers.end("c", fail(errc::input_corrupt, "bad")); }),
-            Haste::patient);
-  EXPECT_EQ(haste_after("d", [&](const auto&) { workers.end_while_publishing("d", silence); }),
-            Haste::patient);
+  EXPECT_TRUE(fails_fast_after("a", [&](const std::string& id) { must(scheduler->cancel(id)); }));
+  EXPECT_TRUE(fails_fast_after("b", [&](const auto&) { workers.end("b", fail(silence)); }));
+  EXPECT_FALSE(
+      fails_fast_after("c", [&](const auto&) { workers.end("c", fail(errc::input_corrupt, "bad")); }));
+  EXPECT_FALSE(fails_fast_after("d", [&](const auto&) { workers.end_while_publishing("d", silence); }));
 }
 
 TEST_F(Recovery, CleanRestartsKeepTheOrderAndCostNothing) {

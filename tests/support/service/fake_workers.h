@@ -135,9 +135,9 @@ class FakeWorkers final : public jobs::Workers {
   }
 
   Result<bool> clean_up(const Job& job, const jobs::RunId& run, const std::string& receipt,
-                        jobs::Haste haste) override {
+                        bool fail_fast) override {
     const std::scoped_lock lock{mutex_};
-    clean_ups_[job.input].push_back({run.job_id, receipt, haste});
+    clean_ups_[job.input].push_back({run.job_id, receipt, fail_fast});
     if (blind) {
       return fail(errc::worker_crashed, "it did not answer in time");
     }
@@ -166,7 +166,7 @@ class FakeWorkers final : public jobs::Workers {
   struct CleanUp {
     std::string job_id;
     std::string receipt;
-    jobs::Haste haste = jobs::Haste::patient;
+    bool fail_fast = false;
 
     bool operator==(const CleanUp&) const = default;
   };
