@@ -24,9 +24,9 @@ Bytes Capacity::margin(const Domain& domain) const {
   return !domain.is_host() && gpu_margin * min_limit_in_margins <= limits.device ? gpu_margin : Bytes{};
 }
 
-Admission::Admission(std::vector<Contender> tasks, Capacity capacity)
+Admission::Admission(std::vector<AdmissionCandidate> tasks, Capacity capacity)
     : tasks_(std::move(tasks)), capacity_(std::move(capacity)) {
-  for (const Contender& task : tasks_) {
+  for (const AdmissionCandidate& task : tasks_) {
     running_ = task.running ? running_ + task.floor : running_;
   }
   outsiders_ = capacity_.held - running_;
@@ -37,39 +37,40 @@ Admission::Admission(std::vector<Contender> tasks, Capacity capacity)
       order, {}, [&](std::size_t index) { return std::pair{-std::int64_t{tasks_[index].priority}, index}; });
   Demand running_behind = running_;
   for (const std::size_t index : order) {
-    const Contender& task = tasks_[index];
+    const AdmissionCandidate& task = tasks_[index];
     if (task.running) {
       running_behind = running_behind - task.floor;
       continue;
     }
-    Verdict& verdict = verdicts_.emplace_back(judge(task));
-    verdict.task = index;
-    if (!verdict.wait) {
-      admit(task, verdict);
-    } else if (verdict.wait == Waiting::Reason::memory || verdict.wait == Waiting::Reason::earlier_jobs) {
+    AdmissionDecision& decision = decisions_.emplace_back(judge(task));
+    decision.task = index;
+    if (!decision.wait) {
+      admit(task, decision);
+    } else if (decision.wait == Waiting::Reason::memory || decision.wait == Waiting::Reason::earlier_jobs) {
       waiters_.push_back({index, running_behind, task.passes});
     }
   }
 }
 
-Verdict Admission::judge(const Contender& task) const {
+AdmissionDecision Admission::judge(const AdmissionCandidate& task) const {
   if (const auto never =
           lack_of(task.floor, [&](const Domain& domain) { return capacity_.limits.of(domain); })) {
     return {.wait = Waiting::Reason::budget_too_small, .shortfall = *never};
   }
   const auto lack = lack_of(task.floor, [&](const Domain& domain) { return available(domain); });
   const Domain first = task.floor.empty() ? Domain::host() : task.floor.begin()->first;
-  Verdict verdict{.shortfall = lack.value_or(Shortfall{first.name(), task.floor[first], available(first)})};
+  AdmissionDecision decision{.shortfall =
+                                 lack.value_or(Shortfall{first.name(), task.floor[first], available(first)})};
   if (capacity_.slots == 0) {
-    verdict.wait = Waiting::Reason::job_slot;
+    decision.wait = Waiting::Reason::job_slot;
   } else if (lack) {
-    verdict.wait = Waiting::Reason::memory;
-    verdict.first_in_line =
+    decision.wait = Waiting::Reason::memory;
+    decision.first_in_line =
         waiters_.empty() && lack_of(task.floor, [&](const Domain& domain) { return unheld(domain); });
   } else {
-    pass_waiters(task, verdict);
+    pass_waiters(task, decision);
   }
-  return verdict;
+  return decision;
 }
 
 Bytes Admission::unheld(const Domain& domain) const {
@@ -91,28 +92,28 @@ Bytes Admission::left_by(const WaitingTask& waiter, const Domain& domain) const 
   return limit - floor - capacity_.margin(domain) - staying - waiter.passers[domain];
 }
 
-void Admission::pass_waiters(const Contender& task, Verdict& verdict) const {
+void Admission::pass_waiters(const AdmissionCandidate& task, AdmissionDecision& decision) const {
   for (const WaitingTask& waiter : waiters_) {
     const auto lack = lack_of(task.floor, [&](const Domain& domain) { return left_by(waiter, domain); });
     if (!lack) {
       continue;
     }
-    const Contender& ahead = tasks_[waiter.index];
+    const AdmissionCandidate& ahead = tasks_[waiter.index];
     if (task.priority < ahead.priority || waiter.passes >= free_passes) {
-      verdict = {.wait = Waiting::Reason::earlier_jobs, .shortfall = *lack, .kept_for = ahead.job_id};
+      decision = {.wait = Waiting::Reason::earlier_jobs, .shortfall = *lack, .kept_for = ahead.job_id};
       return;
     }
-    verdict.passed.push_back(waiter.index);
+    decision.passed.push_back(waiter.index);
   }
 }
 
-void Admission::admit(const Contender& task, const Verdict& verdict) {
+void Admission::admit(const AdmissionCandidate& task, const AdmissionDecision& decision) {
   --capacity_.slots;
   capacity_.held = capacity_.held + task.floor;
   running_ = running_ + task.floor;
   for (WaitingTask& waiter : waiters_) {
     waiter.passers = waiter.passers + task.floor;
-    waiter.passes += static_cast<std::uint32_t>(std::ranges::count(verdict.passed, waiter.index));
+    waiter.passes += static_cast<std::uint32_t>(std::ranges::count(decision.passed, waiter.index));
   }
 }
 

@@ -12,7 +12,7 @@ namespace tidepool::jobs {
 inline constexpr std::uint32_t free_passes = 3;
 
 /// A task that is queued, or that runs on this node.
-struct Contender {
+struct AdmissionCandidate {
   Demand floor;
   std::int32_t priority = 0;
   bool running = false;
@@ -34,8 +34,8 @@ struct Capacity {
   [[nodiscard]] Bytes margin(const Domain& domain) const;
 };
 
-/// The decision on one queued task. Indexes refer to the contenders.
-struct Verdict {
+/// The decision on one queued task. Indexes refer to the candidates.
+struct AdmissionDecision {
   std::size_t task = 0;
   /// Empty if the task may start.
   std::optional<Waiting::Reason> wait;
@@ -58,13 +58,13 @@ struct Verdict {
 class Admission {
  public:
   /// `tasks` are in order of arrival.
-  Admission(std::vector<Contender> tasks, Capacity capacity);
+  Admission(std::vector<AdmissionCandidate> tasks, Capacity capacity);
 
   /// One for each queued task, in order of priority and then of arrival. Each assumes that the tasks admitted
   /// before it have started.
-  [[nodiscard]] const std::vector<Verdict>& verdicts() const { return verdicts_; }
-  /// The verdict on one more task, at the end of the line.
-  [[nodiscard]] Verdict judge(const Contender& task) const;
+  [[nodiscard]] const std::vector<AdmissionDecision>& decisions() const { return decisions_; }
+  /// The decision on one more task, at the end of the line.
+  [[nodiscard]] AdmissionDecision judge(const AdmissionCandidate& task) const;
 
  private:
   struct WaitingTask {
@@ -78,16 +78,16 @@ class Admission {
   [[nodiscard]] Bytes available(const Domain& domain) const;
   /// What one more passer may take and still leave room for `waiter`.
   [[nodiscard]] Bytes left_by(const WaitingTask& waiter, const Domain& domain) const;
-  void pass_waiters(const Contender& task, Verdict& verdict) const;
-  void admit(const Contender& task, const Verdict& verdict);
+  void pass_waiters(const AdmissionCandidate& task, AdmissionDecision& decision) const;
+  void admit(const AdmissionCandidate& task, const AdmissionDecision& decision);
 
-  std::vector<Contender> tasks_;
+  std::vector<AdmissionCandidate> tasks_;
   Capacity capacity_;
   Demand running_;
   /// What is held by anything but these tasks.
   Demand outsiders_;
   std::vector<WaitingTask> waiters_;
-  std::vector<Verdict> verdicts_;
+  std::vector<AdmissionDecision> decisions_;
 };
 
 }  // namespace tidepool::jobs

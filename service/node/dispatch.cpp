@@ -24,38 +24,37 @@ bool Scheduler::dispatch() {
   if (!shared_ && (plans_need_review_.exchange(false) || room.limits != reviewed_limits_)) {
     plans_need_review_ = !context_.health.watch(find_stale_plans());
   }
-  std::vector<Entrant> entrants = held_entrants(room);
+  std::vector<LineEntry> entries = held_entries(room);
   const bool looks = room.slots > 0 && may_claim() && context_.health.watch(window_.refresh());
   const auto floor_of = looks ? floors_here(room) : nullptr;
   for (const Task* task : looks ? window_.tasks() : std::vector<const Task*>{}) {
     if (std::optional<Demand> floor = floor_of(*task)) {
-      const Contender contender{std::move(*floor), task->priority, false, free_passes_used_[task->id()],
-                                task->id().job_id};
-      entrants.push_back({task->id(), task->sequence, contender});
+      const AdmissionCandidate candidate{std::move(*floor), task->priority, false,
+                                         free_passes_used_[task->id()], task->id().job_id};
+      entries.push_back({task->id(), task->sequence, candidate});
     }
   }
-  std::ranges::sort(entrants, {},
-                    [](const Entrant& entrant) { return std::tie(entrant.sequence, entrant.id); });
-  std::vector<Contender> contenders;
-  std::ranges::transform(entrants, std::back_inserter(contenders), &Entrant::contender);
+  std::ranges::sort(entries, {}, [](const LineEntry& entry) { return std::tie(entry.sequence, entry.id); });
+  std::vector<AdmissionCandidate> candidates;
+  std::ranges::transform(entries, std::back_inserter(candidates), &LineEntry::candidate);
 
-  auto decisions = std::make_shared<Decisions>(Decisions{{std::move(contenders), room}});
+  auto result = std::make_shared<PassResult>(PassResult{{std::move(candidates), room}});
   const auto look_further = [&] {
     const auto eligible = [&](const Task& task) { return floor_of(task).has_value(); };
     const auto has_room = [&](const Task& task) {
-      return !decisions->admission.judge({*floor_of(task), task.priority}).wait;
+      return !result->admission.judge({*floor_of(task), task.priority}).wait;
     };
     return context_.health.watch(window_.look_further(eligible, has_room)).value_or(false);
   };
-  if ((looks && window_.lacks_a_shape() && look_further()) || carry_out(entrants, room, *decisions)) {
+  if ((looks && window_.lacks_a_shape() && look_further()) || carry_out(entries, room, *result)) {
     return true;
   }
   waits_for_memory_ =
-      (looks && window_.is_behind()) || std::ranges::any_of(decisions->causes, [](const auto& entry) {
-        return entry.second.verdict.wait == Waiting::Reason::memory;
+      (looks && window_.is_behind()) || std::ranges::any_of(result->causes, [](const auto& entry) {
+        return entry.second.decision.wait == Waiting::Reason::memory;
       });
   std::unique_lock lock{mutex_};
-  decisions_ = decisions;
+  last_pass_ = result;
   lock.unlock();
   return looks && lost_races_ < max_lost_races && look_further();
 }
@@ -65,28 +64,29 @@ Capacity Scheduler::capacity(const BudgetSnapshot& budget) const {
           options_.role == cluster::NodeRole::api ? 0 : options_.max_jobs, options_.probe_cost.device};
 }
 
-std::vector<Scheduler::Entrant> Scheduler::held_entrants(Capacity& capacity) {
-  std::vector<Entrant> entrants;
+std::vector<Scheduler::LineEntry> Scheduler::held_entries(Capacity& capacity) {
+  std::vector<LineEntry> entries;
   for (HeldTask& held : held_) {
-    Contender contender{.priority = held.task.priority, .running = true, .job_id = held.lease.task.job_id};
+    AdmissionCandidate candidate{
+        .priority = held.task.priority, .running = true, .job_id = held.lease.task.job_id};
     if (held.phase == TaskPhase::running) {
-      contender.floor = held.shown()->status.memory.floor();
+      candidate.floor = held.live_record()->status.memory.floor();
     } else if (held.phase == TaskPhase::planning && held.admitted) {
-      contender.floor = *held.admitted;
-      capacity.held = capacity.held + contender.floor;
+      candidate.floor = *held.admitted;
+      capacity.held = capacity.held + candidate.floor;
     } else if (held.phase == TaskPhase::ready) {
       // It has had its turn in line, so only its new floor is in question.
-      contender = {held.plan->memory.floor(), INT32_MAX, false, 0, contender.job_id};
+      candidate = {held.plan->memory.floor(), INT32_MAX, false, 0, candidate.job_id};
     } else if (held.phase == TaskPhase::planning) {
       // It keeps its place in line while it is fitted again.
-      contender = {held.task.need.demand(), held.task.priority, false, 0, contender.job_id};
+      candidate = {held.task.need.demand(), held.task.priority, false, 0, candidate.job_id};
     } else {
       continue;
     }
-    capacity.slots -= contender.running ? 1 : 0;
-    entrants.push_back({held.lease.task, held.task.sequence, std::move(contender), &held});
+    capacity.slots -= candidate.running ? 1 : 0;
+    entries.push_back({held.lease.task, held.task.sequence, std::move(candidate), &held});
   }
-  return entrants;
+  return entries;
 }
 
 bool Scheduler::may_claim() const {
@@ -116,51 +116,51 @@ std::function<std::optional<Demand>(const Task&)> Scheduler::floors_here(const C
   };
 }
 
-bool Scheduler::carry_out(const std::vector<Entrant>& entrants, const Capacity& capacity,
-                          Decisions& decisions) {
+bool Scheduler::carry_out(const std::vector<LineEntry>& entries, const Capacity& capacity,
+                          PassResult& result) {
   // By domain, the job that was admitted and that the budget has yet to make room for.
   std::map<std::string, std::string> promised;
-  std::vector<Contender> not_started;
+  std::vector<AdmissionCandidate> not_started;
   std::set<TaskId> asked;
-  const std::span<const Verdict> verdicts = decisions.admission.verdicts();
-  for (std::size_t i = 0; i < verdicts.size(); ++i) {
-    const Entrant& entrant = entrants[verdicts[i].task];
-    const Demand& floor = entrant.contender.floor;
-    const bool admitted = !verdicts[i].wait;
-    const bool is_ready = entrant.held != nullptr && entrant.held->phase == TaskPhase::ready;
+  const std::span<const AdmissionDecision> decisions = result.admission.decisions();
+  for (std::size_t i = 0; i < decisions.size(); ++i) {
+    const LineEntry& entry = entries[decisions[i].task];
+    const Demand& floor = entry.candidate.floor;
+    const bool admitted = !decisions[i].wait;
+    const bool is_ready = entry.held != nullptr && entry.held->phase == TaskPhase::ready;
     if (is_ready && !admitted) {
-      entrant.held->phase = TaskPhase::ended;
+      entry.held->phase = TaskPhase::ended;
       return true;
     }
-    WaitCause& cause = decisions.causes[entrant.id.job_id] = {verdicts[i], not_started};
-    cause.verdict.wait = cause.verdict.wait.value_or(Waiting::Reason::memory);
+    WaitCause& cause = result.causes[entry.id.job_id] = {decisions[i], not_started};
+    cause.decision.wait = cause.decision.wait.value_or(Waiting::Reason::memory);
     if (admitted) {
-      not_started.push_back(entrant.contender);
+      not_started.push_back(entry.candidate);
     }
     const auto taken =
         std::ranges::find_if(floor, [&](const auto& part) { return promised.contains(part.first.name()); });
     if (admitted && taken != floor.end()) {
       const std::string& domain = taken->first.name();
-      cause.verdict.wait = Waiting::Reason::earlier_jobs;
-      cause.verdict.shortfall = {domain, taken->second, Bytes{}};
-      cause.verdict.kept_for = promised[domain];
+      cause.decision.wait = Waiting::Reason::earlier_jobs;
+      cause.decision.shortfall = {domain, taken->second, Bytes{}};
+      cause.decision.kept_for = promised[domain];
       continue;
     }
     const bool has_plan =
-        shared_ || (entrant.held == nullptr && !floor.empty() && !stale_plans_.contains(entrant.id));
+        shared_ || (entry.held == nullptr && !floor.empty() && !stale_plans_.contains(entry.id));
     if (!has_plan || lost_races_ >= max_lost_races ||
-        !(admitted || (verdicts[i].first_in_line && promised.empty()))) {
+        !(admitted || (decisions[i].first_in_line && promised.empty()))) {
       continue;
     }
-    asked.insert(entrant.id);
-    Result<Reservation> granted = ask(entrant, admitted);
+    asked.insert(entry.id);
+    Result<Reservation> granted = ask(entry, admitted);
     if (granted) {
-      return begin(entrants, verdicts.subspan(i), shared_ && i == 0, capacity, std::move(*granted));
+      return begin(entries, decisions.subspan(i), shared_ && i == 0, capacity, std::move(*granted));
     }
     if (admitted) {
-      cause.verdict.shortfall = granted.error().shortfall.value_or(cause.verdict.shortfall);
+      cause.decision.shortfall = granted.error().shortfall.value_or(cause.decision.shortfall);
       cause.refusal = granted.error().message;
-      promised.emplace(cause.verdict.shortfall.domain, entrant.id.job_id);
+      promised.emplace(cause.decision.shortfall.domain, entry.id.job_id);
     }
   }
   // Other processes should not wait behind a task that no longer asks.
@@ -168,17 +168,17 @@ bool Scheduler::carry_out(const std::vector<Entrant>& entrants, const Capacity& 
   return false;
 }
 
-Result<Reservation> Scheduler::ask(const Entrant& entrant, bool admitted) {
-  auto found = asks_.find(entrant.id);
+Result<Reservation> Scheduler::ask(const LineEntry& entry, bool admitted) {
+  auto found = asks_.find(entry.id);
   if (found == asks_.end()) {
-    Result<Reservation> empty = context_.budget.reserve({holder_name(entrant.id.job_id)});
+    Result<Reservation> empty = context_.budget.reserve({holder_name(entry.id.job_id)});
     if (!empty) {
       return empty;
     }
-    found = asks_.emplace(entrant.id, FloorAsk{std::move(*empty)}).first;
+    found = asks_.emplace(entry.id, FloorAsk{std::move(*empty)}).first;
   }
   FloorAsk& request = found->second;
-  if (const Result<> granted = request.reservation.ask_for_floor(entrant.contender.floor); !granted) {
+  if (const Result<> granted = request.reservation.ask_for_floor(entry.candidate.floor); !granted) {
     if (admitted && !request.refused_at) {
       request.refused_at = clock_.now();
     }
@@ -187,33 +187,33 @@ Result<Reservation> Scheduler::ask(const Entrant& entrant, bool admitted) {
   return std::move(asks_.extract(found).mapped().reservation);
 }
 
-bool Scheduler::begin(const std::vector<Entrant>& entrants, std::span<const Verdict> verdicts,
+bool Scheduler::begin(const std::vector<LineEntry>& entries, std::span<const AdmissionDecision> decisions,
                       bool may_choose, const Capacity& capacity, Reservation reservation) {
-  const Entrant& first = entrants[verdicts.front().task];
+  const LineEntry& first = entries[decisions.front().task];
   if (first.held != nullptr) {
     start(*first.held, std::move(reservation));
     return true;
   }
   // Other nodes may be claiming the same task. Those just behind it will do instead, as long as each of them
   // would be admitted as the first in line.
-  std::map<TaskId, Demand> floors{{first.id, first.contender.floor}};
+  std::map<TaskId, Demand> floors{{first.id, first.candidate.floor}};
   std::vector<TaskId> choices{first.id};
   const Admission alone{{}, capacity};
-  for (const Verdict& verdict : verdicts.subspan(1)) {
-    const Entrant& next = entrants[verdict.task];
-    if (!may_choose || next.held != nullptr || alone.judge(next.contender).wait) {
+  for (const AdmissionDecision& decision : decisions.subspan(1)) {
+    const LineEntry& next = entries[decision.task];
+    if (!may_choose || next.held != nullptr || alone.judge(next.candidate).wait) {
       break;
     }
     choices.push_back(next.id);
-    floors[next.id] = next.contender.floor;
+    floors[next.id] = next.candidate.floor;
   }
   HeldTask* held = claim(choices);
   if (held == nullptr) {
     ++lost_races_;
     return true;
   }
-  for (const std::size_t passed : verdicts.front().passed) {
-    ++free_passes_used_[entrants[passed].id];
+  for (const std::size_t passed : decisions.front().passed) {
+    ++free_passes_used_[entries[passed].id];
   }
   held->admitted = floors.at(held->lease.task);
   if (shared_) {
@@ -240,7 +240,7 @@ HeldTask* Scheduler::claim(const std::vector<TaskId>& choices) {
 }
 
 void Scheduler::plan(HeldTask& held) {
-  held.assessor = report().assessor;
+  held.assessment_key = report().assessment_key;
   held.reads_urls = pipeline::has_urls(held.record.request);
   launch(held, TaskPhase::planning, [this, &held] { plan_task(context_, held); });
 }
@@ -267,7 +267,7 @@ void Scheduler::start(HeldTask& held, Reservation reservation) {
   if (is_stored) {
     held.record = std::move(started);
     held.reservation = std::move(reservation);
-    held.show();
+    held.update_live_record();
     options_.on_change(held.record);
   }
   stored.set_value(is_stored);

@@ -183,7 +183,7 @@ Result<> JobService::stop_job(const std::string& id) {
 }
 
 Result<> JobService::remove(const std::string& id) {
-  const std::optional<Record> local = scheduler_.shown(id);
+  const std::optional<Record> local = scheduler_.live_record(id);
   const std::optional<Error> fault = health_.error(NodeHealth::store);
   // Clients have seen such a job end, but the end is not stored yet.
   return local && is_final(local->state) && fault ? fail(*fault) : queue_.remove(id);

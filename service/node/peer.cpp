@@ -52,7 +52,7 @@ static void read(const wire::JsonNode& node, NodeReport& into) {
   const wire::JsonMembers members{node};
   members.required("role", into.role);
   members.optional("version", into.version);
-  members.optional("assessor", into.assessor);
+  members.optional("assessor", into.assessment_key);
   std::vector<std::string> engines;
   members.optional("engines", engines);
   for (const std::string& name : engines) {
@@ -95,7 +95,7 @@ std::vector<Engine> engines_for(const std::vector<Device>& devices) {
 
 std::string print_report(const NodeReport& report) {
   json::object form = report_json(report);
-  form["assessor"] = report.assessor;
+  form["assessor"] = report.assessment_key;
   form["has_drained"] = report.has_drained;
   return wire::print(form);
 }
@@ -132,7 +132,7 @@ Limits largest_substitute(const NodeReport& self, const Peers& peers) {
 
 std::optional<jobs::TaskNeed> need_on(const NodeReport& self, const Limits& largest,
                                       const std::optional<Domain>& gpu, const jobs::Task& task) {
-  const auto own = task.assessments.find(self.assessor);
+  const auto own = task.assessments.find(self.assessment_key);
   if (!self.has(task.engine) || (own != task.assessments.end() && !own->second.refusal.empty())) {
     return std::nullopt;
   }

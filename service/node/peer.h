@@ -26,7 +26,7 @@ struct NodeReport {
   NodeRole role = NodeRole::all;
   std::string version;
   /// The key of the node's assessments of tasks. It changes with anything that they depend on.
-  std::string assessor;
+  std::string assessment_key;
   std::vector<Engine> engines{Engine::software};
   /// The device's figures are zero without a GPU.
   Limits limits;

@@ -155,7 +155,7 @@ std::vector<LeaseRenewal> Scheduler::renewals() const {
   std::vector<LeaseRenewal> renewals;
   for (const HeldTask& held : held_) {
     LeaseRenewal& renewal = renewals.emplace_back(LeaseRenewal{held.lease});
-    if (const std::optional<Record> record = held.shown()) {
+    if (const std::optional<Record> record = held.live_record()) {
       wire::json::object progress = to_json(record->status);
       progress["waits_for"] = wire::to_json(record->status.waits_for);
       renewal.progress = wire::print(progress);
@@ -173,8 +173,8 @@ cluster::NodeReport Scheduler::report() const {
     const Bytes margin = now.held[gpu] > Bytes{} ? now.margin(gpu) : Bytes{};
     report.room.device = std::max(report.room.device, now.limits.device - now.held[gpu] - margin);
   }
-  report.assessor = fmt::format("{} {} {} {}", options_.name, started_at_.time_since_epoch().count(),
-                                report.limits.host.count(), report.limits.device.count());
+  report.assessment_key = fmt::format("{} {} {} {}", options_.name, started_at_.time_since_epoch().count(),
+                                      report.limits.host.count(), report.limits.device.count());
   report.max_jobs = static_cast<std::uint32_t>(now.slots);
   report.problem = context_.health.obstacle().value_or(Error{}).message;
 
@@ -182,18 +182,18 @@ cluster::NodeReport Scheduler::report() const {
   report.engines = membership_.engines.value_or(report.engines);
   report.has_drained = membership_.drained && held_.empty();
   for (const HeldTask& held : held_) {
-    if (held.shown()) {
+    if (held.live_record()) {
       report.jobs.push_back(held.lease.task.job_id);
     }
   }
   return report;
 }
 
-std::vector<Record> Scheduler::shown() const {
+std::vector<Record> Scheduler::live_records() const {
   const std::scoped_lock lock{mutex_};
   std::vector<Record> records;
   for (const HeldTask& held : held_) {
-    if (std::optional<Record> record = held.shown()) {
+    if (std::optional<Record> record = held.live_record()) {
       records.push_back(std::move(*record));
     }
   }
@@ -203,29 +203,29 @@ std::vector<Record> Scheduler::shown() const {
   return records;
 }
 
-std::optional<Record> Scheduler::shown(const std::string& job_id) const {
+std::optional<Record> Scheduler::live_record(const std::string& job_id) const {
   const std::scoped_lock lock{mutex_};
   if (const auto cancelled = unstored_cancels_.find(job_id); cancelled != unstored_cancels_.end()) {
     return cancelled->second;
   }
   const auto held =
       std::ranges::find(held_, job_id, [](const HeldTask& one) { return one.lease.task.job_id; });
-  return held == held_.end() ? std::nullopt : held->shown();
+  return held == held_.end() ? std::nullopt : held->live_record();
 }
 
-WaitCause Scheduler::wait_cause(const Contender& task) const {
+WaitCause Scheduler::wait_cause(const AdmissionCandidate& task) const {
   std::unique_lock lock{mutex_};
-  const std::shared_ptr<const Decisions> decisions = decisions_;
+  const std::shared_ptr<const PassResult> result = last_pass_;
   lock.unlock();
   if (task.floor.empty()) {
     WaitCause cause;
     cause.refusal = "the job is planned once there is memory to read its input's header";
-    cause.verdict.wait = Waiting::Reason::memory;
-    cause.verdict.shortfall.domain = Domain::host().name();
+    cause.decision.wait = Waiting::Reason::memory;
+    cause.decision.shortfall.domain = Domain::host().name();
     return cause;
   }
-  const auto found = decisions->causes.find(task.job_id);
-  return found != decisions->causes.end() ? found->second : WaitCause{decisions->admission.judge(task)};
+  const auto found = result->causes.find(task.job_id);
+  return found != result->causes.end() ? found->second : WaitCause{result->admission.judge(task)};
 }
 
 void Scheduler::run_passes(const std::stop_token& stop) {
@@ -370,7 +370,8 @@ bool Scheduler::release(HeldTask& held) {
   const Result<> released = context_.health.watch(context_.queue.release(held.task, record));
   const bool lost = !released && released.error().is(errc::lease_lost);
   if (!released && !lost && !shared_) {
-    held.show();  // No other node can take the job over, so this is certain to be its next state.
+    held.update_live_record();  // No other node can take the job over, so this is certain to be its next
+                                // state.
   }
   if (lost) {
     options_.on_notice({"job_lost", "this node no longer holds the job, and has let go of it", record.id});
@@ -381,7 +382,7 @@ bool Scheduler::release(HeldTask& held) {
     held.unstored = true;
     return false;
   }
-  if (const auto own = held.task.assessments.find(held.assessor);
+  if (const auto own = held.task.assessments.find(held.assessment_key);
       released && own != held.task.assessments.end() && !own->second.refusal.empty()) {
     options_.on_notice({"job_refused", "it is left to other nodes: " + own->second.refusal, record.id});
   }

@@ -52,17 +52,17 @@ class Scheduler {
 
   /// The jobs of which this node knows more than the database: those that run here, and those whose end could
   /// not be stored.
-  [[nodiscard]] std::vector<Record> shown() const;
-  [[nodiscard]] std::optional<Record> shown(const std::string& job_id) const;
+  [[nodiscard]] std::vector<Record> live_records() const;
+  [[nodiscard]] std::optional<Record> live_record(const std::string& job_id) const;
   /// Why a queued task has not started on this node, as of the last pass.
-  [[nodiscard]] WaitCause wait_cause(const Contender& task) const;
+  [[nodiscard]] WaitCause wait_cause(const AdmissionCandidate& task) const;
 
  private:
-  /// A contender, and where it comes from.
-  struct Entrant {
+  /// A candidate for admission, and the task that it stands for.
+  struct LineEntry {
     TaskId id;
     std::int64_t sequence = 0;
-    Contender contender;
+    AdmissionCandidate candidate;
     /// Null for a free task.
     HeldTask* held = nullptr;
   };
@@ -75,7 +75,7 @@ class Scheduler {
   };
 
   /// What one pass decided.
-  struct Decisions {
+  struct PassResult {
     Admission admission{{}, {}};
     std::map<std::string, WaitCause> causes;
   };
@@ -113,17 +113,17 @@ class Scheduler {
   bool dispatch();
   [[nodiscard]] Capacity capacity(const BudgetSnapshot& budget) const;
   /// The tasks that run here or are about to. It takes their slots and unreserved floors from `capacity`.
-  [[nodiscard]] std::vector<Entrant> held_entrants(Capacity& capacity);
+  [[nodiscard]] std::vector<LineEntry> held_entries(Capacity& capacity);
   [[nodiscard]] bool may_claim() const;
   /// Returns a function that gives a free task's floor on this node, or nothing if the node cannot run it.
   [[nodiscard]] std::function<std::optional<Demand>(const Task&)> floors_here(const Capacity& capacity) const;
-  /// Asks the budget for the floors that the verdicts allow, and begins the first task that gets its floor.
-  bool carry_out(const std::vector<Entrant>& entrants, const Capacity& capacity, Decisions& decisions);
+  /// Asks the budget for the floors that the decisions allow, and begins the first task that gets its floor.
+  bool carry_out(const std::vector<LineEntry>& entries, const Capacity& capacity, PassResult& result);
   /// Returns the reservation if the budget grants it. Otherwise the task keeps its place in the budget's
   /// line.
-  [[nodiscard]] Result<Reservation> ask(const Entrant& entrant, bool admitted);
-  bool begin(const std::vector<Entrant>& entrants, std::span<const Verdict> verdicts, bool may_choose,
-             const Capacity& capacity, Reservation reservation);
+  [[nodiscard]] Result<Reservation> ask(const LineEntry& entry, bool admitted);
+  bool begin(const std::vector<LineEntry>& entries, std::span<const AdmissionDecision> decisions,
+             bool may_choose, const Capacity& capacity, Reservation reservation);
   [[nodiscard]] HeldTask* claim(const std::vector<TaskId>& choices);
   void plan(HeldTask& held);
   void start(HeldTask& held, Reservation reservation);
@@ -165,7 +165,7 @@ class Scheduler {
   std::uint64_t passes_requested_ = 0;
   std::uint64_t passes_done_ = 0;
   Membership membership_;
-  std::shared_ptr<const Decisions> decisions_ = std::make_shared<Decisions>();
+  std::shared_ptr<const PassResult> last_pass_ = std::make_shared<PassResult>();
   std::map<std::string, Record> unstored_cancels_;
   std::list<HeldTask> held_;
   std::jthread thread_;

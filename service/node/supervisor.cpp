@@ -51,7 +51,7 @@ OtherNodes other_nodes(const NodeContext& context, const Task& task) {
   OtherNodes others;
   for (const cluster::Peer& peer : *peers) {
     if (peer.name != context.options.name && peer.takes_jobs() && peer.report.has(task.engine)) {
-      const auto found = task.assessments.find(peer.report.assessor);
+      const auto found = task.assessments.find(peer.report.assessment_key);
       others.another_node_has_not_tried |= found == task.assessments.end();
       others.another_node_may_accept |= found == task.assessments.end() || found->second.refusal.empty();
     }
@@ -63,13 +63,13 @@ void after_failed_plan_in_cluster(const NodeContext& context, HeldTask& held, Er
   const bool is_transient = error.retryable || error.is(errc::internal) || error.is(errc::probe_failed);
   if (cluster::needs_other_hardware(error) || error.is(errc::budget_too_small) ||
       (!is_transient && other_nodes(context, held.task).another_node_may_accept)) {
-    held.task.assessments[held.assessor] = {.refusal = error.message};
+    held.task.assessments[held.assessment_key] = {.refusal = error.message};
     held.wants_pause = false;
     return;
   }
   error.message.insert(0, "on node " + context.options.name + ": ");
   if (error.is(errc::remote_unavailable) && other_nodes(context, held.task).another_node_has_not_tried) {
-    held.task.assessments[held.assessor] = {};
+    held.task.assessments[held.assessment_key] = {};
     held.record.previous_error = std::move(error);
   } else if (is_transient) {
     count_crash(context, held.record, std::move(error));
@@ -135,7 +135,7 @@ Result<> run_worker(const NodeContext& context, HeldTask& held) {
       {record.status.effective.value_or(Effective{}).adjustments, record.status.memory.unplanned_growth()}};
   const auto on_status = [&](const Status& latest) {
     record.status.merge(latest);
-    held.show();
+    held.update_live_record();
   };
   const auto on_refit = [&](const Status& lowered) {
     record.status = lowered;
@@ -192,7 +192,7 @@ void plan_task(const NodeContext& context, HeldTask& held) {
     // The node that accepted the job found nothing wrong with it, so the cause lies with this node.
     held.wants_pause = allowed.error().retryable;
     if (!held.wants_pause) {
-      held.task.assessments[held.assessor] = {.refusal = allowed.error().message};
+      held.task.assessments[held.assessment_key] = {.refusal = allowed.error().message};
     }
     return;
   }
@@ -204,7 +204,7 @@ void plan_task(const NodeContext& context, HeldTask& held) {
                               : context.planner.admit(record.request, limits);
   if (status) {
     if (shared) {
-      held.task.assessments[held.assessor] = {TaskNeed::of(*status)};
+      held.task.assessments[held.assessment_key] = {TaskNeed::of(*status)};
     }
     // In a cluster, the first plan stays in the record until the job starts.
     if (!shared || !record.status.effective) {

@@ -24,13 +24,13 @@ struct HeldTask {
       : lease(claimed.task.lease), task(std::move(claimed.task)), record(std::move(claimed.record)) {}
 
   /// Makes the record visible to clients in place of the stored one.
-  void show() {
+  void update_live_record() {
     const std::scoped_lock lock{mutex_};
-    shown_ = record;
+    live_record_ = record;
   }
-  [[nodiscard]] std::optional<Record> shown() const {
+  [[nodiscard]] std::optional<Record> live_record() const {
     const std::scoped_lock lock{mutex_};
-    return shown_;
+    return live_record_;
   }
 
   /// Any thread may use these.
@@ -47,7 +47,7 @@ struct HeldTask {
   Task task;
   Record record;
   /// The key of this node's assessment of the task.
-  std::string assessor;
+  std::string assessment_key;
   /// The plan for this machine, and the limits that it was made for.
   std::optional<Status> plan;
   std::optional<Limits> planned_for;
@@ -70,7 +70,7 @@ struct HeldTask {
 
  private:
   mutable std::mutex mutex_;
-  std::optional<Record> shown_;
+  std::optional<Record> live_record_;
 };
 
 /// What the parts of a node share. It must outlive them.

@@ -18,7 +18,7 @@ void explain_pause(Record& record) {
 }  // namespace
 
 Result<Record> JobView::get(const std::string& id) const {
-  const std::optional<Record> local = scheduler_.shown(id);
+  const std::optional<Record> local = scheduler_.live_record(id);
   return context_.queue.get(id).and_then([&](Record record) {
     return refresh({&record, 1}, {local ? &*local : nullptr, local ? 1U : 0U}).map([&] {
       return std::move(record);
@@ -27,7 +27,7 @@ Result<Record> JobView::get(const std::string& id) const {
 }
 
 Result<Page> JobView::list(const JobQuery& query) const {
-  const std::vector<Record> local = scheduler_.shown();
+  const std::vector<Record> local = scheduler_.live_records();
   return context_.queue.list(query, [&](std::vector<Record>& records) { return refresh(records, local); });
 }
 
@@ -53,7 +53,7 @@ Result<> JobView::refresh(std::span<Record> records, std::span<const Record> loc
       if (!budget) {
         budget = context_.budget.snapshot();
       }
-      const Contender task{
+      const AdmissionCandidate task{
           .floor = record.status.memory.floor(), .priority = record.request.priority, .job_id = record.id};
       record.waiting = explain_wait(record.id, scheduler_.wait_cause(task), *budget);
     }
@@ -97,7 +97,7 @@ Result<std::optional<Record>> JobView::recall(const Idempotency& key) const {
 
 QueueSummary JobView::summary() const {
   QueueSummary summary;
-  for (const Record& record : scheduler_.shown()) {
+  for (const Record& record : scheduler_.live_records()) {
     summary.running += record.state == State::running ? 1 : 0;
     summary.observed = summary.observed + record.status.observed;
   }
@@ -133,7 +133,7 @@ QueueSummary JobView::summary() const {
 }
 
 Demand JobView::observed(const std::string& id) const {
-  const std::optional<Record> record = scheduler_.shown(id);
+  const std::optional<Record> record = scheduler_.live_record(id);
   return record ? record->status.observed : Demand{};
 }
 

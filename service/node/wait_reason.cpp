@@ -18,7 +18,7 @@ std::string exact_bytes(Bytes bytes) { return fmt::format("{} bytes ({})", bytes
 void add_those_ahead(std::string& message, const std::string& job_id, const WaitCause& cause,
                      const BudgetSnapshot& budget) {
   constexpr std::size_t max_named = 3;
-  const Domain domain = domain_of(cause.verdict.shortfall);
+  const Domain domain = domain_of(cause.decision.shortfall);
   std::vector<std::string> sentences;
   // If the job is in the budget's line, the snapshot does not tell which waiters are ahead of it.
   const bool in_line =
@@ -32,7 +32,7 @@ void add_those_ahead(std::string& message, const std::string& job_id, const Wait
                                       to_string(waiter.floor[domain])));
     }
   }
-  for (const Contender& task : cause.ahead) {
+  for (const AdmissionCandidate& task : cause.ahead) {
     if (task.floor[domain] > Bytes{}) {
       sentences.push_back(fmt::format("{} is ahead of it, and waits for {}", holder_name(task.job_id),
                                       to_string(task.floor[domain])));
@@ -60,7 +60,7 @@ NodeProspect prospect_on(const cluster::Peer& peer, const Task& task) {
   if (!report.has(task.engine)) {
     return {NodeProspect::unable, fmt::format("has no {} engine", name_of(task.engine))};
   }
-  const auto own = task.assessments.find(report.assessor);
+  const auto own = task.assessments.find(report.assessment_key);
   if (own != task.assessments.end() && !own->second.refusal.empty()) {
     return {NodeProspect::unable, "refused it: " + own->second.refusal};
   }
@@ -70,25 +70,25 @@ NodeProspect prospect_on(const cluster::Peer& peer, const Task& task) {
   };
   const Capacity capacity{report.limits, on_node(report.limits) - on_node(report.room),
                           report.jobs.size() < report.max_jobs ? 1U : 0U};
-  const Verdict verdict = Admission{{}, capacity}.judge({on_node(floors)});
+  const AdmissionDecision decision = Admission{{}, capacity}.judge({on_node(floors)});
   const auto short_of_memory = [&](NodeProspect::Nearness nearness, std::string_view where) {
-    const Shortfall& shortfall = verdict.shortfall;
+    const Shortfall& shortfall = decision.shortfall;
     return NodeProspect{
         nearness,
         fmt::format("has {} of {} memory {}, and the job needs {}", to_string(shortfall.available),
                     shortfall.domain, where, to_string(shortfall.needed)),
         shortfall};
   };
-  if (verdict.wait == Reason::budget_too_small) {
+  if (decision.wait == Reason::budget_too_small) {
     return short_of_memory(NodeProspect::unable, "in its budget");
   }
   if (!peer.takes_jobs()) {
     return {NodeProspect::withdrawn, peer.drained ? "is drained" : "is unavailable: " + report.problem};
   }
-  if (verdict.wait == Reason::job_slot) {
+  if (decision.wait == Reason::job_slot) {
     return {NodeProspect::no_slot, "is running as many jobs as it may"};
   }
-  return verdict.wait
+  return decision.wait
              ? short_of_memory(NodeProspect::no_memory, "available")
              : NodeProspect{NodeProspect::has_room, "has room for it, and takes jobs by priority and age"};
 }
@@ -100,10 +100,10 @@ Waiting explain_wait(const std::string& job_id, const WaitCause& cause, const Bu
   if (reason == Reason::job_slot) {
     return {reason, "the service is running as many jobs as it may; see the setting max_jobs"};
   }
-  if (!cause.verdict.wait) {
+  if (!cause.decision.wait) {
     return {reason, "the service has room for the job, and starts jobs by priority and age"};
   }
-  const Shortfall& shortfall = cause.verdict.shortfall;
+  const Shortfall& shortfall = cause.decision.shortfall;
   const std::string available = exact_bytes(shortfall.available);
   std::string message =
       fmt::format("the job needs {} of {} memory", exact_bytes(shortfall.needed), shortfall.domain);
@@ -114,7 +114,7 @@ Waiting explain_wait(const std::string& job_id, const WaitCause& cause, const Bu
     add_those_ahead(message, job_id, cause, budget);
   } else if (reason == Reason::earlier_jobs) {
     message += fmt::format(", and may have {} while memory is kept for job {}, which is ahead of it",
-                           available, cause.verdict.kept_for);
+                           available, cause.decision.kept_for);
   } else {
     const int setter = limit_setter(budget, domain_of(shortfall));
     message += fmt::format(

@@ -9,15 +9,15 @@ namespace tidepool::jobs {
 
 /// What holds a task up on this node.
 struct WaitCause {
-  Verdict verdict;
+  AdmissionDecision decision;
   /// The tasks ahead of it that were admitted, and that the budget has yet to make room for.
-  std::vector<Contender> ahead;
+  std::vector<AdmissionCandidate> ahead;
   /// The budget's message, if it refused the floor of an admitted task.
   std::string refusal;
 
   /// A task that could start only has to wait for the scheduler to reach it.
   [[nodiscard]] Waiting::Reason reason() const {
-    return verdict.wait.value_or(Waiting::Reason::earlier_jobs);
+    return decision.wait.value_or(Waiting::Reason::earlier_jobs);
   }
 };
 

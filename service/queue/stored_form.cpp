@@ -134,8 +134,8 @@ void visit_record(const auto& form, Record& record) {
 }
 
 void visit_assessments(const auto& form, Assessments& assessments) {
-  form.entries(assessments, [&](std::string_view assessor, NodeAssessment& assessment) {
-    form.group(assessor, [&](const auto& one) {
+  form.entries(assessments, [&](std::string_view assessment_key, NodeAssessment& assessment) {
+    form.group(assessment_key, [&](const auto& one) {
       one.field("host", assessment.need.floors.host);
       one.field("device", assessment.need.floors.device);
       visit_gpu(one, assessment.need.gpu);

@@ -44,7 +44,7 @@ struct NodeAssessment {
   std::string refusal;
 };
 
-/// Keyed by `NodeReport::assessor`.
+/// Keyed by `NodeReport::assessment_key`.
 using Assessments = std::map<std::string, NodeAssessment>;
 
 /// A unit of work of an unfinished job.

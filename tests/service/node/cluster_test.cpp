@@ -401,7 +401,7 @@ TEST(Peers, ANodeLeavesJobsOnlyToOneThatCanRunAllItsOwn) {
 }
 
 TEST(Peers, ANodeConsidersOnlyTasksThatItHasTheEngineForAndHasNotRefused) {
-  const NodeReport self{.assessor = "self", .limits = {gib(1), {}}};
+  const NodeReport self{.assessment_key = "self", .limits = {gib(1), {}}};
   Task task{.need = {{mib(100), mib(10)}}};
   EXPECT_EQ(need_on(self, self.limits, {}, task).value().floors, (Limits{mib(100), {}}));
   task.assessments["self"] = {{{mib(500), {}}}};
@@ -412,7 +412,7 @@ TEST(Peers, ANodeConsidersOnlyTasksThatItHasTheEngineForAndHasNotRefused) {
 }
 
 TEST(Peers, FloorsAreDoubtedAboveEveryNodeOrOnceAnotherHasAssessedThem) {
-  const NodeReport self{.assessor = "self", .limits = {gib(1), gib(1)}};
+  const NodeReport self{.assessment_key = "self", .limits = {gib(1), gib(1)}};
   const auto floors = [&](const Task& task) {
     return need_on(self, {gib(4), gib(4)}, any_gpu(), task).value().floors;
   };
@@ -455,7 +455,7 @@ TEST_F(Nodes, ANodeWhoseFilesHangLetsItsLeasesRunOut) {
 TEST(WaitReason, NamesTheNodeThatComesNearest) {
   const auto peer = [](const std::string& name, std::uint32_t mebibytes) {
     return Peer{name,
-                {.assessor = name, .limits = {mib(mebibytes)}, .room = {mib(mebibytes)}, .max_jobs = 1},
+                {.assessment_key = name, .limits = {mib(mebibytes)}, .room = {mib(mebibytes)}, .max_jobs = 1},
                 false,
                 true};
   };
