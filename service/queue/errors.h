@@ -35,8 +35,14 @@ inline constexpr ErrorKind node_name_taken{"node_name_taken"};
 
 namespace tidepool::jobs {
 
-[[nodiscard]] Error cancelled();
-[[nodiscard]] Error shutting_down();
-[[nodiscard]] Error queue_full(std::size_t max_queued);
+[[nodiscard]] inline Error cancelled() { return fail(errc::cancelled, "the job was cancelled").value(); }
+
+[[nodiscard]] inline Error shutting_down() {
+  return fail(errc::shutting_down, "the service is shutting down").value();
+}
+
+[[nodiscard]] inline Error queue_full(std::size_t max_queued) {
+  return fail(errc::queue_full, "the queue is full: max_queued is " + std::to_string(max_queued)).value();
+}
 
 }  // namespace tidepool::jobs

@@ -1,6 +1,10 @@
 #include "service/queue/forms.h"
 
+#include <boost/json/value_from.hpp>
+#include <fmt/format.h>
+
 #include "service/pipeline/spec/location.h"
+#include "service/queue/event.h"
 
 namespace tidepool::jobs {
 
@@ -34,17 +38,9 @@ json::object waiting_json(const Waiting& waiting) {
   return object;
 }
 
-json::object labels_json(const Labels& labels) {
-  json::object object;
-  for (const auto& [name, value] : labels) {
-    object[name] = value;
-  }
-  return object;
-}
-
 }  // namespace
 
-// These are outside the unnamed namespace, so that `Members` finds them by argument-dependent lookup.
+// These are outside the unnamed namespace, so that `JsonMembers` finds them by argument-dependent lookup.
 static void read(const wire::JsonNode& node, MemoryFigures& into) {
   const wire::JsonMembers members{node};
   members.required("floor_bytes", into.floor);
@@ -92,7 +88,7 @@ json::object to_json(const Record& record) {
       {"state", wire::to_json(record.state)},
       {"waiting", record.waiting ? json::value(waiting_json(*record.waiting)) : json::value()},
       {"request", wire::to_json(pipeline::shown(record.request))},
-      {"labels", labels_json(record.labels)},
+      {"labels", json::value_from(record.labels)},
       {"webhook", wire::to_json(record.webhook)}};
   for (json::key_value_pair& member : to_json(record.status)) {
     object[member.key()] = std::move(member.value());
@@ -110,6 +106,11 @@ json::object to_json(const Record& record) {
   object["started_at"] = wire::to_json(record.started_at);
   object["finished_at"] = wire::to_json(record.finished_at);
   return object;
+}
+
+std::string JobEvent::json() const {
+  return fmt::format(R"({{"id":{},"type":"{}","time":"{}","job":{}}})", id ? std::to_string(*id) : "null",
+                     type, wire::print_time(time), job);
 }
 
 void replace_webhook(std::string& reply, const Webhook& webhook) {

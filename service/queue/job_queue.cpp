@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/hex.hpp>
 #include <fmt/format.h>
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/location.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
-#include "service/queue/hashes.h"
 #include "service/queue/rows.h"
 #include "service/queue/stored_form.h"
 
@@ -41,7 +41,7 @@ Result<> JobQueue::enqueue(const Record& record, const std::optional<Idempotency
                            const std::vector<std::string>& outputs, std::size_t max_queued) {
   json::array labels;
   for (const auto& [name, value] : record.labels) {
-    labels.push_back(json::array{to_hex(name), to_hex(value)});
+    labels.push_back(json::array{boost::algorithm::hex_lower(name), boost::algorithm::hex_lower(value)});
   }
   const SqlArguments arguments =
       job_arguments(record, {{"created_at", sql_time(record.created_at)},

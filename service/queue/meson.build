@@ -2,8 +2,6 @@
 job_model_dep = declare_dependency(
   link_with: static_library(
     'job-model',
-    'errors.cpp',
-    'event.cpp',
     'forms.cpp',
     'media_root.cpp',
     'record.cpp',
@@ -19,7 +17,6 @@ job_model_dep = declare_dependency(
 queue_dep = declare_dependency(
   link_with: static_library(
     'queue',
-    'hashes.cpp',
     'job_queue.cpp',
     'lock.cpp',
     'rows.cpp',
@@ -33,7 +30,6 @@ sqlite_store_dep = declare_dependency(
     'store-sqlite',
     'sqlite/connection.cpp',
     'sqlite/list.cpp',
-    'sqlite/procedures.cpp',
     'sqlite/schema.cpp',
     'sqlite/store.cpp',
     dependencies: [queue_dep, dependency('sqlite3', version: '>= 3.38')],
@@ -52,9 +48,6 @@ postgres_store_dep = declare_dependency(
   link_with: static_library(
     'store-postgres',
     'postgres/connection.cpp',
-    'postgres/list.cpp',
-    'postgres/pool.cpp',
-    'postgres/schema.cpp',
     'postgres/store.cpp',
     'postgres/url.cpp',
     configure_file(input: 'postgres/sql.h.in', output: 'postgres_sql.h', configuration: postgres_sql),

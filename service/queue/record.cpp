@@ -1,6 +1,5 @@
 #include "service/queue/record.h"
 
-#include <array>
 #include <random>
 #include <utility>
 
@@ -9,18 +8,16 @@
 #include "service/queue/errors.h"
 
 namespace tidepool::jobs {
-namespace {
 
-using namespace std::string_view_literals;
+std::span<const std::string_view> names_of(State /*unused*/) {
+  static constexpr std::string_view names[]{"queued", "running", "succeeded", "failed", "cancelled"};
+  return names;
+}
 
-constexpr std::array state_names{"queued"sv, "running"sv, "succeeded"sv, "failed"sv, "cancelled"sv};
-
-constexpr std::array webhook_state_names{"waiting"sv, "pending"sv, "delivered"sv, "failed"sv};
-
-}  // namespace
-
-std::span<const std::string_view> names_of(State /*unused*/) { return state_names; }
-std::span<const std::string_view> names_of(WebhookState /*unused*/) { return webhook_state_names; }
+std::span<const std::string_view> names_of(WebhookState /*unused*/) {
+  static constexpr std::string_view names[]{"waiting", "pending", "delivered", "failed"};
+  return names;
+}
 
 Record Record::create(Job request) {
   std::random_device random;

@@ -1,9 +1,12 @@
 #include "service/queue/rows.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
 
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
@@ -32,6 +35,15 @@ enum TaskColumn {
   claimed_document_column,
   claimed_url_column,
 };
+
+std::string sha256_hex(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  // It fails only when memory runs out. Going on would give every text the same hash.
+  if (SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data()) == nullptr) {
+    throw std::bad_alloc{};
+  }
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 std::string job_columns(std::string_view text, std::string_view is_reply) {
   return fmt::format("sequence, id, state, {}, {}, url, webhook_state, attempts, last_error, next_attempt_at",
@@ -119,6 +131,21 @@ SqlArguments job_arguments(const Record& record, SqlArguments others) {
   return others;
 }
 
+std::string request_hash(std::string_view request) { return "sha256:" + sha256_hex(request); }
+
+std::string path_hashes(const std::vector<std::string>& outputs) {
+  std::vector<std::string> entries;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const std::string_view path = outputs[index];
+    for (std::size_t length = 1; length <= path.size(); ++length) {
+      if (const bool whole = length == path.size(); whole || path[length] == '/') {
+        entries.push_back(fmt::format(R"(["{}",{:d},{}])", sha256_hex(path.substr(0, length)), whole, index));
+      }
+    }
+  }
+  return fmt::format("[{}]", fmt::join(entries, ","));
+}
+
 std::int64_t integer_of(std::string_view column) { return to_integer(column).value_or(0); }
 
 std::optional<Time> time_of(std::string_view column) {
@@ -159,7 +186,6 @@ Result<Task> task_of(const Row& row) {
     task.lease.task.number = static_cast<std::uint32_t>(integer_of(row[number_column]));
     task.lease.node = row[node_column];
     task.lease.claim = integer_of(row[claim_column]);
-    task.state = from_name<State>(row[task_state_column]).value_or(State::queued);
     task.sequence = integer_of(row[sequence_column]);
     task.priority = static_cast<std::int32_t>(-integer_of(row[rank_column]));
     task.cancelling = row[cancelling_column] == "1";

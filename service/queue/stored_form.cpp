@@ -144,20 +144,28 @@ void visit_assessments(const auto& form, Assessments& assessments) {
   });
 }
 
-template <class T, class Visit>
-Result<T> read_stored(std::string_view text, Visit visit) {
-  return wire::parse(text).and_then([&](const wire::json::value& value) -> Result<T> {
-    T into;
-    std::optional<Error> fault;
-    visit(StoredReader{{&value, {}, &fault}}, into);
-    if (fault) {
-      return fail(std::move(*fault));
-    }
-    return into;
-  });
+}  // namespace
+
+// These are outside the unnamed namespace, so that `decode` finds them by argument-dependent lookup.
+static void read(const wire::JsonNode& node, Record& record) {
+  const StoredReader form{node};
+  std::uint32_t version = 1;
+  form.field("version", version);
+  if (version > stored_form_version) {
+    node.refuse(errc::store_failed,
+                fmt::format("a newer Tidepool wrote it, in version {} of the stored form", version));
+  }
+  for (const char* key : {"id", "state", "request", "memory", "created_at"}) {
+    (void)form.members.require(key);
+  }
+  visit_record(form, record);
+  // Version 1 kept an input that holds secrets outside the request.
+  form.field("whole_input", record.request.input);
 }
 
-}  // namespace
+static void read(const wire::JsonNode& node, Assessments& assessments) {
+  visit_assessments(StoredReader{node}, assessments);
+}
 
 std::string stored_form(Record record) {
   if (is_final(record.state)) {
@@ -168,22 +176,7 @@ std::string stored_form(Record record) {
   return wire::print(object);
 }
 
-Result<Record> read_stored_form(std::string_view text) {
-  return read_stored<Record>(text, [](const StoredReader& form, Record& record) {
-    std::uint32_t version = 1;
-    form.field("version", version);
-    if (version > stored_form_version) {
-      form.node.refuse(errc::store_failed,
-                       fmt::format("a newer Tidepool wrote it, in version {} of the stored form", version));
-    }
-    for (const char* key : {"id", "state", "request", "memory", "created_at"}) {
-      (void)form.members.require(key);
-    }
-    visit_record(form, record);
-    // Version 1 kept an input that holds secrets outside the request.
-    form.field("whole_input", record.request.input);
-  });
-}
+Result<Record> read_stored_form(std::string_view text) { return wire::parse_as<Record>(text); }
 
 std::string print_assessments(Assessments assessments) {
   wire::json::object object;
@@ -191,9 +184,6 @@ std::string print_assessments(Assessments assessments) {
   return wire::print(object);
 }
 
-Result<Assessments> read_assessments(std::string_view text) {
-  return read_stored<Assessments>(
-      text, [](const StoredReader& form, Assessments& assessments) { visit_assessments(form, assessments); });
-}
+Result<Assessments> read_assessments(std::string_view text) { return wire::parse_as<Assessments>(text); }
 
 }  // namespace tidepool::jobs

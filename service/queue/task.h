@@ -50,7 +50,6 @@ using Assessments = std::map<std::string, NodeAssessment>;
 /// A unit of work of an unfinished job.
 struct Task {
   Lease lease;
-  State state = State::queued;
   /// The job's place in the order of arrival.
   std::int64_t sequence = 0;
   std::int32_t priority = 0;

@@ -1,22 +1,16 @@
 #include "service/queue/waiting.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 namespace tidepool::jobs {
-namespace {
 
-using namespace std::string_view_literals;
-using Reason = Waiting::Reason;
-
-constexpr std::array reason_names{"memory"sv, "job_slot"sv,   "earlier_jobs"sv, "budget_too_small"sv,
-                                  "store"sv,  "media_root"sv, "no_node"sv};
-
-}  // namespace
-
-std::span<const std::string_view> names_of(Reason /*unused*/) { return reason_names; }
+std::span<const std::string_view> names_of(Waiting::Reason /*unused*/) {
+  static constexpr std::string_view names[]{"memory", "job_slot",   "earlier_jobs", "budget_too_small",
+                                            "store",  "media_root", "no_node"};
+  return names;
+}
 
 std::string holder_name(const std::string& id) { return "job " + id; }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "service/queue/postgres/store.h"
+#include "service/queue/postgres/url.h"
 #include "service/queue/sqlite/store.h"
 
 namespace tidepool::cli {
@@ -73,7 +74,7 @@ Result<std::unique_ptr<jobs::JobService>> start_node(const ServiceSettings& sett
   log.write(LogLevel::info, "node_joined", fmt::format("joined as {}", options.name),
             {{"node", options.name},
              {"role", name_of(settings.role)},
-             {"store", store::without_secrets(settings.database_url)}});
+             {"store", store::printable_url(settings.database_url).value_or("")}});
   return node;
 }
 

@@ -9,7 +9,4 @@ namespace tidepool::store {
 /// `store_failed`. No error from this function or from the queue contains the password.
 [[nodiscard]] Result<std::unique_ptr<jobs::JobQueue>> open_postgres_store(const std::string& url);
 
-/// For logs: only the user, hosts and database of a URL, or a placeholder if the URL is malformed.
-[[nodiscard]] std::string without_secrets(std::string_view url);
-
 }  // namespace tidepool::store

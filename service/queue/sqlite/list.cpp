@@ -1,7 +1,6 @@
 #include "service/queue/sqlite/list.h"
 
 #include <algorithm>
-#include <limits>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -63,7 +62,7 @@ void append(SqlFragment& sql, std::string_view text, const SqlValues& parameters
 constexpr std::string_view first_since =
     "coalesce((SELECT sequence FROM jobs WHERE created_at >= ? ORDER BY created_at, sequence LIMIT 1), ?)";
 
-constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t never = INT64_MAX;
 
 /// The start of a SELECT of the jobs that pass one filter, the cursor and the times.
 SqlFragment candidates(const SqlFragment& filter, const jobs::JobQuery& query, std::int64_t before) {

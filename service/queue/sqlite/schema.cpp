@@ -1,12 +1,11 @@
 #include "service/queue/sqlite/schema.h"
 
-#include <charconv>
-
+#include <boost/algorithm/hex.hpp>
 #include <fmt/format.h>
 
 #include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
-#include "service/queue/hashes.h"
+#include "service/queue/rows.h"
 #include "service/queue/stored_form.h"
 
 namespace tidepool::store {
@@ -114,15 +113,7 @@ std::string path_hashes_of(std::string_view document) {
   return path_hashes({places.begin(), places.end()});
 }
 
-std::string from_hex(std::string_view hex) {
-  std::string bytes;
-  for (; hex.size() >= 2; hex.remove_prefix(2)) {
-    unsigned char byte = 0;
-    std::from_chars(hex.begin(), hex.begin() + 2, byte, 16);
-    bytes.push_back(static_cast<char>(byte));
-  }
-  return bytes;
-}
+std::string from_hex(std::string_view hex) { return boost::algorithm::unhex(std::string{hex}); }
 
 Result<std::int64_t> version_of(Sqlite& database) {
   return database
@@ -131,7 +122,7 @@ Result<std::int64_t> version_of(Sqlite& database) {
           " FROM pragma_application_id, pragma_user_version")
       .and_then([](const Rows& header) -> Result<std::int64_t> {
         const Row& row = header.at(0);
-        const std::int64_t version = to_integer(row[1]).value_or(0);
+        const std::int64_t version = integer_of(row[1]);
         if (version < 0 || (to_integer(row[0]) != application_id && row[2] != "0")) {
           return fail(errc::store_failed, "it is another program's database");
         }

@@ -1,6 +1,7 @@
 #include "service/queue/sqlite/store.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <random>
 
@@ -9,11 +10,107 @@
 #include "service/queue/errors.h"
 #include "service/queue/lock.h"
 #include "service/queue/sqlite/list.h"
-#include "service/queue/sqlite/procedures.h"
 #include "service/queue/sqlite/schema.h"
 
 namespace tidepool::store {
 namespace {
+
+/// Adds the event for a change of state, and makes a finished job's webhook call due. It must run before the
+/// job's row changes.
+std::string announce() {
+  return fmt::format(R"(
+    INSERT INTO events (type, time, job_id, job) SELECT 'job.' || :state, :now, :id, :reply
+      WHERE :state IS NOT (SELECT state FROM jobs WHERE id = :id);
+    DELETE FROM events WHERE id <= (SELECT max(id) FROM events) - {};
+    UPDATE webhooks SET state = 'pending', next_attempt_at = :now, event_id = (SELECT max(id) FROM events),
+        event_type = 'job.' || :state, event_time = :now, event_job = :reply
+      WHERE job_id = :id AND :finished_at IS NOT NULL;)",
+                     jobs::events_kept);
+}
+
+std::string insert_job() {
+  return R"(
+    SELECT 'repeated' FROM jobs WHERE id = :id;
+    SELECT 'idempotency_conflict', id FROM idempotency_keys JOIN jobs USING (sequence) WHERE key = :key;
+    SELECT 'queue_full' FROM counters WHERE queued >= :max_queued;
+    SELECT 'output_conflict', jobs.id, state, value ->> 2 FROM json_each(:paths) CROSS JOIN jobs
+      ON sequence = (SELECT sequence FROM paths WHERE hash = value ->> 0 AND whole >= 1 - (value ->> 1)
+                     ORDER BY whole, sequence LIMIT 1)
+      ORDER BY sequence, 4 LIMIT 1;
+    INSERT INTO webhooks (job_id, url, state) SELECT :id, :webhook, 'waiting' WHERE :webhook IS NOT NULL;)" +
+         announce() + R"(
+    INSERT INTO jobs (id, state, document, reply_version, created_at, finished_at, reply)
+      VALUES (:id, :state, :document, :reply_version, :created_at, :finished_at, iif(:state = 'queued', NULL, :reply));
+    INSERT INTO labels SELECT from_hex(value ->> 0), from_hex(value ->> 1), sequence FROM jobs, json_each(:labels)
+      WHERE jobs.id = :id;
+    INSERT INTO idempotency_keys SELECT sequence, :key, :request_hash FROM jobs WHERE id = :id AND :key IS NOT NULL;
+    INSERT INTO tasks (id, sequence, rank, created_at, engine, host_floor, device_floor, gpu, integrated)
+      SELECT id, sequence, :rank, created_at, :engine, :host_floor, :device_floor, :gpu, :integrated FROM jobs
+      WHERE id = :id AND :state = 'queued';
+    INSERT OR IGNORE INTO paths SELECT value ->> 0, value ->> 1, sequence FROM jobs, json_each(:paths)
+      WHERE jobs.id = :id AND :state = 'queued';)";
+}
+
+std::string update_job() {
+  return R"(
+    SELECT 'lease_lost' WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE id = :id AND number = :number
+      AND claim = :claim AND node IS :node AND (state = 'queued' OR NOT :only_if_queued));
+    SELECT 'cancelled' FROM tasks WHERE id = :id AND number = :number AND cancelling AND :yields_to_cancel;)" +
+         announce() + R"(
+    UPDATE jobs SET state = :state, document = :document, reply_version = :reply_version,
+      finished_at = :finished_at, reply = iif(:finished_at IS NULL, NULL, :reply) WHERE id = :id;
+    DELETE FROM tasks WHERE id = :id AND :finished_at IS NOT NULL;
+    DELETE FROM paths WHERE sequence = (SELECT sequence FROM jobs WHERE id = :id) AND :finished_at IS NOT NULL;
+    UPDATE tasks SET state = :state, host_floor = :host_floor, device_floor = :device_floor, gpu = :gpu,
+      integrated = :integrated, assessments = :assessments, node = iif(:state = 'running', node, NULL)
+      WHERE id = :id AND number = :number;)";
+}
+
+/// Leases the task whose id and number `select` finds.
+std::string lease_task(std::string_view select) {
+  return fmt::format(R"(
+    UPDATE tasks SET node = :node, claim = claim + 1, epoch = :epoch WHERE (id, number) = ({} LIMIT 1)
+      RETURNING id, engine, host_floor, device_floor, gpu, integrated, assessments, number, state, sequence, rank,
+        node, claim, cancelling, NULL, (SELECT document FROM jobs WHERE jobs.id = tasks.id),
+        (SELECT url FROM webhooks WHERE job_id = tasks.id);)",
+                     select);
+}
+
+/// A procedure's statements, for `Sqlite::run_until_rows`. postgres/procedures.sql describes each procedure.
+/// Those that only a cluster needs have no statements here.
+std::string_view sqlite_procedure(std::string_view name) {
+  static const std::map<std::string_view, std::string> procedures{
+      {"insert", insert_job()},
+      {"update", update_job()},
+      {"cancel_running", "UPDATE tasks SET cancelling = 1 WHERE id = :id AND state = 'running' RETURNING 1;"},
+      {"remove", "SELECT 'job_not_found' WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id = :id);" + announce() +
+                     "DELETE FROM jobs WHERE id = :id;"},
+      {"prune", R"(DELETE FROM jobs WHERE sequence IN (
+         SELECT sequence FROM jobs WHERE finished_at < :before ORDER BY finished_at LIMIT :count) RETURNING 1;)"},
+      // Setting the version, even to the same value, makes SQLite write a page.
+      {"try_writing", fmt::format("PRAGMA user_version = {};", sqlite_schema_version)},
+      {"front", "SELECT * FROM task_rows WHERE node IS NULL ORDER BY rank, sequence, number LIMIT :count;"},
+      {"first_of_each_shape", R"(
+         WITH RECURSIVE shapes (one) AS (
+           SELECT min(shape) FROM tasks WHERE node IS NULL
+           UNION ALL SELECT (SELECT min(shape) FROM tasks WHERE node IS NULL AND shape > one) FROM shapes
+             WHERE one IS NOT NULL)
+         SELECT task_rows.* FROM shapes CROSS JOIN task_rows ON (id, number) = (
+           SELECT id, number FROM tasks WHERE node IS NULL AND shape = one ORDER BY rank, sequence, number LIMIT 1)
+         ORDER BY rank, sequence, number;)"},
+      {"claim",
+       lease_task("SELECT t.id, number FROM json_each(:choices) CROSS JOIN tasks t"
+                  " ON t.id = value ->> 0 AND number = value ->> 1 WHERE node IS NULL ORDER BY key")},
+      {"take_over", lease_task("SELECT id, number FROM tasks WHERE node IS NOT NULL AND epoch IS NOT :epoch"
+                               " ORDER BY rank, sequence")},
+      {"note_attempt", R"(
+         UPDATE webhooks SET state = :state, attempts = :attempts, last_error = :error, next_attempt_at = :next_at,
+           event_job = iif(:state = 'pending', event_job, NULL) WHERE job_id = :id;
+         DELETE FROM webhooks
+           WHERE job_id = :id AND state != 'pending' AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = :id);)"}};
+  const auto found = procedures.find(name);
+  return found == procedures.end() ? std::string_view{} : found->second;
+}
 
 std::string in_sqlite_dialect(std::string sql) {
   constexpr std::string_view prefix = "tidepool_";

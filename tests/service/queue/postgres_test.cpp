@@ -3,6 +3,7 @@
 
 #include "service/net/webhooks/sender.h"
 #include "service/queue/postgres/connection.h"
+#include "service/queue/postgres/url.h"
 #include "tests/service/queue/postgres_fixture.h"
 
 namespace tidepool::store {
@@ -257,14 +258,15 @@ TEST(PostgresStoreTest, NoErrorShowsAPassword) {
         "postgresql://{}?password=hush@hush", "postgresql://u:hush@[{}/db", "postgresql://{},u:hush/db",
         "postgresql:/u:hush@{}/db"}) {
     const std::string malformed = fmt::format(fmt::runtime(form), host);
-    ASSERT_EQ(without_secrets(malformed), "postgresql://...");
+    ASSERT_FALSE(printable_url(malformed));
     const Error error = error_of(open_postgres_store(malformed));
     EXPECT_EQ(error.code, "invalid_setting");
     EXPECT_THAT(error.message, Not(HasSubstr("hush")));
   }
-  EXPECT_EQ(without_secrets("postgresql://u:hush@a:1,b:2/db?sslpassword=hush"), "postgresql://u@a:1,b:2/db");
-  EXPECT_EQ(without_secrets("postgres://[::1]:1/db?password=hush"), "postgres://[::1]:1/db");
-  EXPECT_EQ(without_secrets("postgres://u@a:1"), "postgres://u@a:1");
+  EXPECT_EQ(must(printable_url("postgresql://u:hush@a:1,b:2/db?sslpassword=hush")),
+            "postgresql://u@a:1,b:2/db");
+  EXPECT_EQ(must(printable_url("postgres://[::1]:1/db?password=hush")), "postgres://[::1]:1/db");
+  EXPECT_EQ(must(printable_url("postgres://u@a:1")), "postgres://u@a:1");
 }
 
 }  // namespace
