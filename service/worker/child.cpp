@@ -83,29 +83,6 @@ bool arrange_descriptors(std::array<int, exec_error_fd + 1>& files) {
   ::_exit(::write(launch.files.back(), &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
-/// Processes that were killed, and had not ended when their `ChildProcess` did.
-class UnreapedChildren {
- public:
-  void add(pid_t pid) {
-    const std::scoped_lock lock{mutex_};
-    pids_.push_back(pid);
-  }
-
-  void reap() {
-    const std::scoped_lock lock{mutex_};
-    std::erase_if(pids_, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<pid_t> pids_;
-};
-
-UnreapedChildren& unreaped_children() {
-  static UnreapedChildren all;
-  return all;
-}
-
 }  // namespace
 
 Error spawn_error(int cause) {
@@ -180,14 +157,21 @@ Result<std::string> ChildProcess::finish() {
 }
 
 std::optional<int> ChildProcess::kill_and_reap() {
-  unreaped_children().reap();
+  // These are the processes that were killed, and had not ended when their `ChildProcess` did.
+  static std::mutex mutex;
+  static std::vector<pid_t> unreaped;
+  std::unique_lock lock{mutex};
+  std::erase_if(unreaped, [](pid_t earlier) { return ::waitpid(earlier, nullptr, WNOHANG) != 0; });
+  lock.unlock();
+
   const pid_t pid = std::exchange(pid_, 0);
   ::kill(-pid, SIGKILL);
   const auto deadline = std::chrono::steady_clock::now() + reap_timeout;
   int status = 0;
   while (::waitpid(pid, &status, WNOHANG) == 0) {
     if (std::chrono::steady_clock::now() >= deadline) {
-      unreaped_children().add(pid);
+      lock.lock();
+      unreaped.push_back(pid);
       return std::nullopt;
     }
     std::this_thread::sleep_for(2ms);

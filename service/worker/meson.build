@@ -19,7 +19,6 @@ worker_dep = declare_dependency(
   link_with: static_library(
     'worker',
     'local_job.cpp',
-    'heartbeat.cpp',
     'remote_module.cpp',
     'worker_main.cpp',
     dependencies: jobs_dep,

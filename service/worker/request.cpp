@@ -33,38 +33,32 @@ void for_each_secret(Credentials& credentials, const Visit& visit) {
   visit("session_token", credentials.session_token);
 }
 
-/// Calls `visit(name, member)` for each member that the action uses, except `remote`.
+/// Calls `visit(name, member)` for each member but `action` and `remote`.
 template <class AnyRequest, class Visit>
 void for_each_argument(AnyRequest& request, const Visit& visit) {
+  // This action has no job, and an empty one would be refused.
   if (request.action == Action::devices) {
     return;
   }
   visit("job", request.job);
-  if (request.action == Action::run || request.action == Action::clean_up) {
-    visit("job_id", request.grant.run.job_id);
-    visit("attempt", request.grant.run.attempt);
-  } else {
-    visit("host_bytes", request.fitting.limits.host);
-    visit("device_bytes", request.fitting.limits.device);
-    visit("probe_room_bytes", request.probe_room);
-  }
-  if (request.action == Action::refit) {
-    visit("host_growth_bytes", request.fitting.growth.host);
-    visit("device_growth_bytes", request.fitting.growth.device);
-    visit("checks_outputs", request.fitting.checks_outputs);
-  } else if (request.action == Action::run) {
-    visit("budget_name", request.budget_name);
-    visit("ticket", request.grant.ticket);
-    visit("holder", request.grant.holder);
-    visit("adjustments", request.grant.history.adjustments);
-    visit("host_growth_bytes", request.grant.history.growth.host);
-    visit("device_growth_bytes", request.grant.history.growth.device);
-    visit("stall_ms", request.stall_timeout);
-    visit("probe_ms", request.probe_timeout);
-  } else if (request.action == Action::clean_up) {
-    visit("receipt", request.receipt);
-    visit("fail_fast", request.fail_fast);
-  }
+  visit("host_bytes", request.fitting.limits.host);
+  visit("device_bytes", request.fitting.limits.device);
+  visit("host_growth_bytes", request.fitting.growth.host);
+  visit("device_growth_bytes", request.fitting.growth.device);
+  visit("checks_outputs", request.fitting.checks_outputs);
+  visit("probe_room_bytes", request.probe_room);
+  visit("job_id", request.grant.run.job_id);
+  visit("attempt", request.grant.run.attempt);
+  visit("ticket", request.grant.ticket);
+  visit("holder", request.grant.holder);
+  visit("adjustments", request.grant.history.adjustments);
+  visit("earlier_host_growth_bytes", request.grant.history.growth.host);
+  visit("earlier_device_growth_bytes", request.grant.history.growth.device);
+  visit("budget_name", request.budget_name);
+  visit("stall_ms", request.stall_timeout);
+  visit("probe_ms", request.probe_timeout);
+  visit("receipt", request.receipt);
+  visit("fail_fast", request.fail_fast);
 }
 
 auto writer_to(json::object& form) {

@@ -6,7 +6,7 @@
 
 namespace tidepool::jobs {
 
-/// The one thing that a worker is asked to do. Only the members that its action uses are sent.
+/// The one thing that a worker is asked to do.
 struct WorkerRequest {
   /// There is one action for each call of `Workers`.
   enum class Action { devices, plan, admit, refit, run, clean_up };

@@ -1,6 +1,7 @@
 #include "service/worker/worker_main.h"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 
 #include <fcntl.h>
@@ -8,13 +9,14 @@
 #include <unistd.h>
 
 #include "pool/backends/host/system.h"
+#include "service/common/sleep.h"
+#include "service/pipeline/file_io.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run/gpu_monitor.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/worker/channel.h"
-#include "service/worker/heartbeat.h"
 #include "service/worker/local_job.h"
 #include "service/worker/remote_module.h"
 #include "service/worker/request.h"
@@ -25,6 +27,7 @@ namespace {
 
 namespace json = wire::json;
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 using Action = WorkerRequest::Action;
 
 /// Moves the channel off standard input, where a helper that GStreamer starts would inherit it and keep it
@@ -72,10 +75,6 @@ class Worker {
       case Action::devices:
         break;
     }
-    return devices();
-  }
-
-  static Result<json::value> devices() {
     return list_devices().map([](const std::vector<Device>& found) { return wire::to_json(found); });
   }
 
@@ -129,11 +128,11 @@ class Worker {
   Result<json::value> run(const std::stop_token& stop) {
     const Grant& grant = request_.grant;
     RunOptions options{.stall_timeout = request_.stall_timeout, .stop = stop};
-    WorkerHeartbeat heartbeat{channel_, options.stall_timeout};
     // Planning waits for other processes: GStreamer's plugin scanner, and the capability probes of the GPU.
-    heartbeat.allow_idle(request_.probe_timeout);
+    idle_until_ = Clock::now() + request_.probe_timeout;
+    const std::jthread heartbeat{std::bind_front(&Worker::send_heartbeats, this)};
     const auto on_status = [&](const Status& status) {
-      heartbeat.allow_idle(status.waits_for ? options.wait_timeout : 0ms);
+      idle_until_ = Clock::now() + (status.waits_for ? options.wait_timeout : 0ms);
       channel_.send(json::object{{"status", status_message(status)}});
     };
     const LocalJobCallbacks callbacks{
@@ -154,6 +153,17 @@ class Worker {
         .map([] { return json::value(); });
   }
 
+  /// Shows the service that a run makes progress while it sends no status, as when it checks or syncs a large
+  /// file. Each heartbeat has a counter that rises with file I/O, and the processor time.
+  void send_heartbeats(const std::stop_token& closing) {
+    for (std::uint64_t idle_beats = 0; !closing.stop_requested();) {
+      idle_beats += Clock::now() < idle_until_.load() ? 1 : 0;
+      channel_.send(json::object{{"heartbeat", pipeline::file_movement() + idle_beats},
+                                 {"cpu_ns", host::processor_time().count()}});
+      sleep_unless_stopped(std::clamp(request_.stall_timeout / 10, 10ms, 1000ms), closing);
+    }
+  }
+
   Result<> ask_to_publish(const Publication& publication, const std::stop_token& stop) {
     channel_.send(
         json::object{{"publication", to_json(publication.result)}, {"receipt", publication.receipt}});
@@ -169,6 +179,8 @@ class Worker {
   Channel& channel_;
   pipeline::Root root_;
   WorkerRequest request_;
+  /// Until then the heartbeat's counter rises even if nothing is done, for a wait that has its own timeout.
+  std::atomic<Clock::time_point> idle_until_{};
 };
 
 }  // namespace
