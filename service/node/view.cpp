@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "service/node/scheduler.h"
 #include "service/queue/forms.h"
 
 namespace tidepool::jobs {
@@ -12,14 +11,14 @@ constexpr std::chrono::milliseconds roster_age_for_views{250};
 
 void explain_pause(Record& record) {
   if (const std::optional<Error>& why = record.status.waits_for) {
-    record.waiting = Waiting::for_memory(*why);
+    record.waiting = Waiting{Waiting::Reason::memory, why->message, why->shortfall};
   }
 }
 
 }  // namespace
 
 Result<Record> JobView::get(const std::string& id) const {
-  const std::optional<Record> local = scheduler_.shown(id);
+  const std::optional<Record> local = scheduler_.live_record(id);
   return context_.queue.get(id).and_then([&](Record record) {
     return refresh({&record, 1}, {local ? &*local : nullptr, local ? 1U : 0U}).map([&] {
       return std::move(record);
@@ -28,7 +27,7 @@ Result<Record> JobView::get(const std::string& id) const {
 }
 
 Result<Page> JobView::list(const JobQuery& query) const {
-  const std::vector<Record> local = scheduler_.shown();
+  const std::vector<Record> local = scheduler_.live_records();
   return context_.queue.list(query, [&](std::vector<Record>& records) { return refresh(records, local); });
 }
 
@@ -54,7 +53,7 @@ Result<> JobView::refresh(std::span<Record> records, std::span<const Record> loc
       if (!budget) {
         budget = context_.budget.snapshot();
       }
-      const Contender task{
+      const AdmissionCandidate task{
           .floor = record.status.memory.floor(), .priority = record.request.priority, .job_id = record.id};
       record.waiting = explain_wait(record.id, scheduler_.wait_cause(task), *budget);
     }
@@ -96,15 +95,9 @@ Result<std::optional<Record>> JobView::recall(const Idempotency& key) const {
   });
 }
 
-Result<std::vector<JobEvent>> JobView::events(std::int64_t after, std::size_t limit) const {
-  return context_.queue.events(after, limit);
-}
-
-Result<std::int64_t> JobView::last_event_id() const { return context_.queue.last_event_id(); }
-
 QueueSummary JobView::summary() const {
   QueueSummary summary;
-  for (const Record& record : scheduler_.shown()) {
+  for (const Record& record : scheduler_.live_records()) {
     summary.running += record.state == State::running ? 1 : 0;
     summary.observed = summary.observed + record.status.observed;
   }
@@ -140,10 +133,8 @@ QueueSummary JobView::summary() const {
 }
 
 Demand JobView::observed(const std::string& id) const {
-  const std::optional<Record> record = scheduler_.shown(id);
+  const std::optional<Record> record = scheduler_.live_record(id);
   return record ? record->status.observed : Demand{};
 }
-
-std::optional<Error> JobView::obstacle() const { return context_.health.obstacle(); }
 
 }  // namespace tidepool::jobs

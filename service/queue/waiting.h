@@ -18,20 +18,12 @@ struct Waiting {
   std::string message;
   /// Set where memory is the cause.
   std::optional<Shortfall> shortfall;
-
-  /// Converts a running job's `Status::waits_for`.
-  [[nodiscard]] static Waiting for_memory(const Error& why) {
-    return {Reason::memory, why.message, why.shortfall};
-  }
 };
 
 [[nodiscard]] std::span<const std::string_view> names_of(Waiting::Reason);
 
 /// The name under which a job holds memory in the budget.
 [[nodiscard]] std::string holder_name(const std::string& id);
-
-/// Formats as in `1048576 bytes (1.00 MiB)`.
-[[nodiscard]] std::string exact_bytes(Bytes bytes);
 
 /// The id of the other process that set a domain's limit, or zero.
 [[nodiscard]] int limit_setter(const BudgetSnapshot& budget, const Domain& domain);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "service/queue/postgres/store.h"
+#include "service/queue/postgres/url.h"
 #include "service/queue/sqlite/store.h"
 
 namespace tidepool::cli {
@@ -50,12 +51,12 @@ Result<std::unique_ptr<jobs::JobQueue>> open_queue(const ServiceSettings& settin
                                        : store::open_postgres_store(settings.database_url);
 }
 
-Result<std::unique_ptr<jobs::ServiceNode>> start_node(const ServiceSettings& settings, jobs::JobQueue& queue,
-                                                      jobs::Workers& workers, const jobs::MediaRoot& root,
-                                                      const Budget& budget, jobs::NodeOptions options,
-                                                      Log& log) {
+Result<std::unique_ptr<jobs::JobService>> start_node(const ServiceSettings& settings, jobs::JobQueue& queue,
+                                                     jobs::Workers& workers, const jobs::MediaRoot& root,
+                                                     const Budget& budget, jobs::NodeOptions options,
+                                                     Log& log) {
   if (!queue.is_shared()) {
-    return jobs::ServiceNode::start(queue, workers, root, budget, std::move(options));
+    return jobs::JobService::start(queue, workers, root, budget, std::move(options));
   }
   const Result<std::string> instance = instance_in(settings.state_dir);
   if (!instance) {
@@ -66,14 +67,14 @@ Result<std::unique_ptr<jobs::ServiceNode>> start_node(const ServiceSettings& set
   options.role = settings.role;
   options.lease = settings.lease;
   options.on_notice = std::bind_front(log_notice, std::ref(log));
-  auto node = jobs::ServiceNode::start(queue, workers, root, budget, options);
+  auto node = jobs::JobService::start(queue, workers, root, budget, options);
   if (!node) {
     return fail(settings.blame(node.error().is(errc::node_name_taken) ? "node_name" : "store", node.error()));
   }
   log.write(LogLevel::info, "node_joined", fmt::format("joined as {}", options.name),
             {{"node", options.name},
              {"role", name_of(settings.role)},
-             {"store", store::without_secrets(settings.database_url)}});
+             {"store", store::printable_url(settings.database_url).value_or("")}});
   return node;
 }
 

@@ -1,7 +1,7 @@
 // Nodes with workers that read no media, on a real PostgreSQL.
 #include <gmock/gmock.h>
 
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/forms.h"
 #include "service/queue/postgres/store.h"
 #include "tests/support/service/fake_workers.h"
@@ -51,16 +51,16 @@ struct Machine {
     options.instance = "instance of " + options.name;
     options.fault_pause = 10ms;
     options.on_notice = log.writer();
-    node = must(ServiceNode::start(*store, workers,
-                                   must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })),
-                                   budget, std::move(options)));
+    node = must(JobService::start(*store, workers,
+                                  must(jobs::MediaRoot::open(media, [](const Job&) { return Result<>{}; })),
+                                  budget, std::move(options)));
   }
 
   Log log;
   Budget budget;
   FakeWorkers workers;
   std::unique_ptr<JobQueue> store;
-  std::unique_ptr<ServiceNode> node;
+  std::unique_ptr<JobService> node;
 };
 
 class Nodes : public testing::Test {
@@ -401,7 +401,7 @@ TEST(Peers, ANodeLeavesJobsOnlyToOneThatCanRunAllItsOwn) {
 }
 
 TEST(Peers, ANodeConsidersOnlyTasksThatItHasTheEngineForAndHasNotRefused) {
-  const NodeReport self{.assessor = "self", .limits = {gib(1), {}}};
+  const NodeReport self{.assessment_key = "self", .limits = {gib(1), {}}};
   Task task{.need = {{mib(100), mib(10)}}};
   EXPECT_EQ(need_on(self, self.limits, {}, task).value().floors, (Limits{mib(100), {}}));
   task.assessments["self"] = {{{mib(500), {}}}};
@@ -412,7 +412,7 @@ TEST(Peers, ANodeConsidersOnlyTasksThatItHasTheEngineForAndHasNotRefused) {
 }
 
 TEST(Peers, FloorsAreDoubtedAboveEveryNodeOrOnceAnotherHasAssessedThem) {
-  const NodeReport self{.assessor = "self", .limits = {gib(1), gib(1)}};
+  const NodeReport self{.assessment_key = "self", .limits = {gib(1), gib(1)}};
   const auto floors = [&](const Task& task) {
     return need_on(self, {gib(4), gib(4)}, any_gpu(), task).value().floors;
   };
@@ -455,7 +455,7 @@ TEST_F(Nodes, ANodeWhoseFilesHangLetsItsLeasesRunOut) {
 TEST(WaitReason, NamesTheNodeThatComesNearest) {
   const auto peer = [](const std::string& name, std::uint32_t mebibytes) {
     return Peer{name,
-                {.assessor = name, .limits = {mib(mebibytes)}, .room = {mib(mebibytes)}, .max_jobs = 1},
+                {.assessment_key = name, .limits = {mib(mebibytes)}, .room = {mib(mebibytes)}, .max_jobs = 1},
                 false,
                 true};
   };
