@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "api/http/routes.h"
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/sqlite/store.h"
 #include "service/wire/conversions.h"
 #include "tests/api/running_server.h"
@@ -39,7 +39,7 @@ class RoutesTest : public testing::Test {
   std::unique_ptr<jobs::JobQueue> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{{mib(100), mib(50)}};
   test::FakeWorkers workers{budget};
-  std::unique_ptr<jobs::ServiceNode> scheduler = must(jobs::ServiceNode::start(
+  std::unique_ptr<jobs::JobService> scheduler = must(jobs::JobService::start(
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget,
       {.max_jobs = 2, .on_change = [this](const jobs::Record& record) { metrics.count_change(record); }}));
   const Router router = make_router({*scheduler, metrics, history, wire::built_in_presets(),

@@ -9,7 +9,7 @@
 
 #include "api/http/access.h"
 #include "api/http/web_files.h"
-#include "service/node/node.h"
+#include "service/node/job_service.h"
 #include "service/queue/sqlite/store.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/service/fake_workers.h"
@@ -63,7 +63,7 @@ struct TestService {
   std::unique_ptr<jobs::JobQueue> store = must(store::open_sqlite_store(folder / "jobs.sqlite"));
   Budget budget{{mib(100), mib(50)}};
   FakeWorkers workers{budget};
-  std::unique_ptr<jobs::ServiceNode> scheduler = must(jobs::ServiceNode::start(
+  std::unique_ptr<jobs::JobService> scheduler = must(jobs::JobService::start(
       *store, workers, must(jobs::MediaRoot::open(folder.path())), budget, {.max_jobs = 1, .max_queued = 2}));
   http::Router router = http::guard(
       {},
