@@ -42,7 +42,11 @@ bool Scheduler::dispatch() {
   const auto look_further = [&] {
     const auto eligible = [&](const Task& task) { return floor_of(task).has_value(); };
     const auto has_room = [&](const Task& task) {
-      return !result->admission.judge({*floor_of(task), task.priority}).wait;
+      // The first test is a cheap one that rules most tasks out. A node of a cluster may need less than the
+      // floors.
+      const bool may_fit = shared_ || task.need.floors.host + room.held[Domain::host()] <= room.limits.host;
+      const std::optional<Demand> floor = may_fit ? floor_of(task) : std::nullopt;
+      return floor && !result->admission.judge({*floor, task.priority}).wait;
     };
     return context_.health.watch(window_.look_further(eligible, has_room)).value_or(false);
   };

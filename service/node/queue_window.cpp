@@ -35,7 +35,7 @@ Result<bool> QueueWindow::look_further(const Filter& eligible, const Filter& has
     shapes_are_stale_ = lacks_a_shape_ = false;
     further_.clear();
     for (auto task = firsts.begin(); task != firsts.end() && further_.size() < 2 * width; ++task) {
-      if (!is_in_front(*task) && eligible(*task) && (further_.size() < width || has_room(*task))) {
+      if ((further_.size() < width ? eligible : has_room)(*task) && !is_in_front(*task)) {
         further_.push_back(std::move(*task));
       }
     }

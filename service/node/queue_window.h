@@ -29,7 +29,7 @@ class QueueWindow {
   /// Reads the front again, if it may have changed.
   [[nodiscard]] Result<> refresh();
   /// For when no task in the window can start. If the shapes are due to be read, it keeps the first ones that
-  /// are `eligible`, and then the first that also have room. Returns whether it read them.
+  /// are `eligible`, and then the first for which `has_room` holds. Returns whether it read them.
   [[nodiscard]] Result<bool> look_further(const Filter& eligible, const Filter& has_room);
   /// Whether `look_further` has been put off.
   [[nodiscard]] bool is_behind() const { return shapes_are_stale_ && front_.size() == width; }

@@ -58,17 +58,22 @@ void Scheduler::wake() {
 }
 
 void Scheduler::settle() {
-  wake();
-  std::unique_lock lock{mutex_};
-  const std::uint64_t wanted = passes_requested_;
-  clock_.wait_until(changed_, lock, clock_.now() + settle_timeout, {},
-                    [&] { return passes_done_ >= wanted; });
+  queue_changed_ = true;
+  wait_for_pass();
 }
 
 void Scheduler::memory_released() {
   if (waits_for_memory_) {
-    settle();
+    wait_for_pass();
   }
+}
+
+void Scheduler::wait_for_pass() {
+  std::unique_lock lock{mutex_};
+  const std::uint64_t wanted = ++passes_requested_;
+  changed_.notify_all();
+  clock_.wait_until(changed_, lock, clock_.now() + settle_timeout, {},
+                    [&] { return passes_done_ >= wanted; });
 }
 
 void Scheduler::review_plans() {

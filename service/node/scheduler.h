@@ -88,6 +88,7 @@ class Scheduler {
   };
 
   // scheduler.cpp
+  void wait_for_pass();
   void run_passes(const std::stop_token& stop);
   void pass();
   /// Does what no event prompts, about once a second.

@@ -183,7 +183,7 @@ Result<std::vector<Record>> JobQueue::unfinished() {
 }
 
 Result<std::size_t> JobQueue::queued_count() {
-  return database_->read("SELECT queued FROM tidepool_counters WHERE single", {}).map([](const Rows& rows) {
+  return database_->read("SELECT queued FROM tidepool_counters", {}).map([](const Rows& rows) {
     return static_cast<std::size_t>(integer_of(rows.at(0)[0]));
   });
 }
@@ -197,8 +197,9 @@ Result<std::vector<JobEvent>> JobQueue::events(std::int64_t after, std::size_t l
 }
 
 Result<std::int64_t> JobQueue::last_event_id() {
-  return database_->read("SELECT last_event FROM tidepool_counters WHERE single", {})
-      .map([](const Rows& rows) { return integer_of(rows.at(0)[0]); });
+  return database_->read("SELECT max(id) FROM tidepool_events", {}).map([](const Rows& rows) {
+    return integer_of(rows.at(0)[0]);
+  });
 }
 
 Result<std::vector<Task>> JobQueue::front(std::size_t count) {

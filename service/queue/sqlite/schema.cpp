@@ -103,8 +103,7 @@ constexpr const char* step_to_version_4 = R"(
   CREATE VIEW deliveries AS
     SELECT event_id, event_type, event_time, job_id, event_job, url, state, attempts, last_error, next_attempt_at
     FROM webhooks;
-  CREATE VIEW counters AS SELECT true AS single, (SELECT max(id) FROM events) AS last_event,
-    (SELECT count(*) FROM jobs WHERE state = 'queued') AS queued;)";
+  CREATE VIEW counters AS SELECT count(*) AS queued FROM jobs WHERE state = 'queued';)";
 
 /// The media root is not known here, so links in the paths are not followed.
 std::string path_hashes_of(std::string_view document) {

@@ -32,7 +32,7 @@ std::string insert_job() {
   return R"(
     SELECT 'repeated' FROM jobs WHERE id = :id;
     SELECT 'idempotency_conflict', id FROM idempotency_keys JOIN jobs USING (sequence) WHERE key = :key;
-    SELECT 'queue_full' FROM counters WHERE queued >= :max_queued;
+    SELECT 'queue_full' WHERE (SELECT queued FROM counters) >= :max_queued;
     SELECT 'output_conflict', jobs.id, state, value ->> 2 FROM json_each(:paths) CROSS JOIN jobs
       ON sequence = (SELECT sequence FROM paths WHERE hash = value ->> 0 AND whole >= 1 - (value ->> 1)
                      ORDER BY whole, sequence LIMIT 1)
