@@ -1,6 +1,8 @@
 #include "pool/ledger.h"
 
 #include <algorithm>
+#include <atomic>
+#include <random>
 #include <thread>
 #include <utility>
 
@@ -24,6 +26,27 @@ constexpr std::chrono::milliseconds floor_deadlock_grace = 100ms;
 // The budget may stay over its limit for this long, while recalled loans are returned.
 constexpr auto over_limit_grace = 2s;
 constexpr int max_attempts = 16;
+
+/// A number that differs between processes, even after a fork and across PID namespaces.
+std::uint64_t process_salt() {
+  static const std::uint64_t seed = [] {
+    std::random_device random;
+    return std::uint64_t{random()} << 32U | random();
+  }();
+  return seed + (static_cast<std::uint64_t>(::getpid()) << 40U);
+}
+
+/// Returns an `id` that is unique across all processes. Thread-safe.
+std::uint64_t new_reservation_id() {
+  static std::atomic<std::uint64_t> count = 0;
+  // IDs are odd, so that none is zero or equal to a group number.
+  return (process_salt() + 2 * ++count) | 1U;
+}
+
+/// Returns the `group` for a name, or zero for an empty one. Each process gets a different number.
+std::uint64_t group_number(const std::string& name) {
+  return name.empty() ? 0 : (process_salt() ^ std::hash<std::string>{}(name)) << 1U;
+}
 
 }  // namespace
 

@@ -65,7 +65,7 @@ class Ledger {
  private:
   /// Sets both figures or changes nothing. Every increase of a floor or a charge goes through here.
   Result<> update_locked(LocalEntry& entry, const Demand& floor, const Demand& allocated);
-  Result<> increase_locked(LocalEntry& entry, const ReservationRecord& claim);
+  Result<> increase_locked(LocalEntry& entry, const ReservationRecord& wanted);
   /// Tries once to set the floor. If the budget is busy, the request stays queued.
   Result<> try_or_queue_locked(LocalEntry& entry, const Demand& floor, bool ordered_by_caller);
   void dequeue_locked(LocalEntry& entry);

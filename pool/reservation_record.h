@@ -49,9 +49,4 @@ struct ReservationRecord {
   bool operator==(const ReservationRecord&) const = default;
 };
 
-/// Returns an `id` that is unique across all processes. Thread-safe.
-[[nodiscard]] std::uint64_t new_reservation_id();
-/// Returns the `group` for a name, or zero for an empty one. Each process gets a different number.
-[[nodiscard]] std::uint64_t group_number(const std::string& name);
-
 }  // namespace tidepool::detail

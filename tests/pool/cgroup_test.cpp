@@ -18,12 +18,8 @@ class Cgroup : public testing::Test {
   void set(const std::string& file, Bytes size) {
     root.write("sys/fs/cgroup/" + file, std::to_string(size.count()) + "\n");
   }
-  [[nodiscard]] std::optional<Bytes> available() const {
-    return host::cgroup_available(host::memory_cgroups(root.path()));
-  }
-  [[nodiscard]] std::optional<std::uint32_t> cpus() const {
-    return host::cgroup_cpus(host::cpu_cgroups(root.path()));
-  }
+  [[nodiscard]] std::optional<Bytes> available() const { return host::cgroup_available(root.path()); }
+  [[nodiscard]] std::optional<std::uint32_t> cpus() const { return host::cgroup_cpus(root.path()); }
 
   static constexpr const char* unified = "30 22 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
   ScratchFolder root;

@@ -6,7 +6,6 @@
 #include <sstream>
 
 #include "pool/backends/cuda/driver.h"
-#include "pool/backends/cuda/library.h"
 #include "pool/backends/host/command.h"
 #include "pool/text.h"
 

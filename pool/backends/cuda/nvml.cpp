@@ -5,8 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "pool/backends/cuda/api.h"
-#include "pool/backends/cuda/library.h"
+#include "pool/backends/cuda/driver.h"
 
 namespace tidepool::cuda {
 namespace {

@@ -5,11 +5,23 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "pool/backends/cuda/pinner.h"
+#include <tidepool/pool/budget.h>
 
 namespace tidepool::detail {
+
+/// A way to keep host memory from being swapped out. Thread-safe.
+class Pinner {
+ public:
+  virtual ~Pinner() = default;
+
+  /// Pins a range, which must not be empty, and charges its pages until the result is destroyed. The result
+  /// may outlive this object.
+  [[nodiscard]] virtual Result<std::shared_ptr<void>> pin(std::span<std::byte> range,
+                                                          Reservation& reservation) const = 0;
+};
 
 /// A slab allocator for pinned memory. Create it with `std::make_shared`. Thread-safe.
 class Slabs : public std::enable_shared_from_this<Slabs> {

@@ -11,8 +11,7 @@ std::optional<Bytes> available_memory(const RenderNode& node, const std::filesys
     return std::nullopt;
   }
   const std::string region = "drm/" + node.pci_address + "/" + memory->cgroup_region;
-  const Bytes allowed =
-      host::cgroup_device_available(host::device_cgroups(root), region).value_or(memory->free);
+  const Bytes allowed = host::cgroup_device_available(root, region).value_or(memory->free);
   return std::min(memory->free, allowed) + memory->free_on_host;
 }
 

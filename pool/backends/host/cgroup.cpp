@@ -105,13 +105,9 @@ std::optional<std::int64_t> quota_in_cpus(const fs::path& cgroup) {
 
 std::vector<fs::path> memory_cgroups(const fs::path& root) { return cgroups_of(root, "memory"); }
 
-std::vector<fs::path> device_cgroups(const fs::path& root) { return cgroups_of(root, "dmem"); }
-
-std::vector<fs::path> cpu_cgroups(const fs::path& root) { return cgroups_of(root, "cpu"); }
-
-std::optional<std::uint32_t> cgroup_cpus(const std::vector<fs::path>& cgroups) {
+std::optional<std::uint32_t> cgroup_cpus(const fs::path& root) {
   std::optional<std::uint32_t> least;
-  for (const fs::path& cgroup : cgroups) {
+  for (const fs::path& cgroup : cgroups_of(root, "cpu")) {
     if (const auto cpus = quota_in_cpus(cgroup)) {
       least = static_cast<std::uint32_t>(std::min<std::int64_t>(*cpus, least.value_or(UINT32_MAX)));
     }
@@ -119,9 +115,9 @@ std::optional<std::uint32_t> cgroup_cpus(const std::vector<fs::path>& cgroups) {
   return least;
 }
 
-std::optional<Bytes> cgroup_available(const std::vector<fs::path>& cgroups) {
+std::optional<Bytes> cgroup_available(const fs::path& root) {
   std::optional<Bytes> least;
-  for (const fs::path& cgroup : cgroups) {
+  for (const fs::path& cgroup : memory_cgroups(root)) {
     const auto consider = [&](const char* limit_file, const char* usage_file, const char* stat_prefix) {
       if (const auto limit = number_in(cgroup / limit_file); limit && *limit < unlimited) {
         const Bytes used = number_in(cgroup / usage_file).value_or(Bytes{}) - file_cache(cgroup, stat_prefix);
@@ -135,10 +131,9 @@ std::optional<Bytes> cgroup_available(const std::vector<fs::path>& cgroups) {
   return least;
 }
 
-std::optional<Bytes> cgroup_device_available(const std::vector<fs::path>& cgroups,
-                                             const std::string& region) {
+std::optional<Bytes> cgroup_device_available(const fs::path& root, const std::string& region) {
   std::optional<Bytes> least;
-  for (const fs::path& cgroup : cgroups) {
+  for (const fs::path& cgroup : cgroups_of(root, "dmem")) {
     if (const auto limit = region_bytes(cgroup / "dmem.max", region)) {
       const Bytes used = region_bytes(cgroup / "dmem.current", region).value_or(Bytes{});
       least = std::min(least.value_or(unlimited), *limit - used);

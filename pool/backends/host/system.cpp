@@ -36,7 +36,7 @@ Bytes available_on_machine() {
 }  // namespace
 
 Bytes available_memory() {
-  return std::min(available_on_machine(), cgroup_available(memory_cgroups()).value_or(Bytes::overflow()));
+  return std::min(available_on_machine(), cgroup_available().value_or(Bytes::overflow()));
 }
 
 Bytes resident_memory() {
@@ -76,7 +76,7 @@ std::uint32_t usable_cpus() {
   cpu_set_t cpus;
   const std::uint32_t allowed =
       ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : online_cpus();
-  return std::min(allowed, cgroup_cpus(cpu_cgroups()).value_or(allowed));
+  return std::min(allowed, cgroup_cpus().value_or(allowed));
 }
 
 std::uint32_t online_cpus() {

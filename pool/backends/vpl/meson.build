@@ -3,7 +3,6 @@ vpl_allocator_requires = [dependency('libva', include_type: 'system'), dependenc
 # Apart from libtidepool-pool, so that only programs that use oneVPL need libva.
 vpl_allocator_library = shared_library(
   'tidepool-vpl',
-  'format.cpp',
   'frame.cpp',
   'frame_allocator.cpp',
   'frame_spec.cpp',

@@ -5,9 +5,9 @@
 #include <array>
 #include <iostream>
 
+#include "pool/backends/cuda/context.h"
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/cuda/stream.h"
 #include "pool/backends/cuda/usage.h"
 #include "pool/backends/host/pages.h"
 #include "tests/pool/cuda/fixtures.h"

@@ -1,5 +1,7 @@
 // These tests need the fake driver: for two GPUs, other processes and injected failures.
 
+#include "pool/backends/cuda/driver.h"
+
 #include <array>
 #include <cstdlib>
 #include <iostream>
@@ -7,9 +9,8 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "pool/backends/cuda/context.h"
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/cuda/library.h"
-#include "pool/backends/cuda/stream.h"
 #include "pool/backends/cuda/usage.h"
 #include "tests/pool/cuda/fixtures.h"
 #include "tests/pool/cuda/picture.h"

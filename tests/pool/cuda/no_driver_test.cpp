@@ -5,7 +5,6 @@
 
 #include "pool/backends/cuda/driver.h"
 #include "pool/backends/cuda/inventory.h"
-#include "pool/backends/cuda/library.h"
 #include "pool/backends/cuda/nvml.h"
 #include "pool/backends/host/command.h"
 #include "pool/backends/host/system.h"
