@@ -16,21 +16,16 @@ plugin_sources = files(
   'pool/early_return.cpp',
   'pool/format_pool.cpp',
   'pool/frame_pool.cpp',
-  'pool/offer.cpp',
   'pool/pool_element.cpp',
   'pool/reporter.cpp',
   'pool/shared_budget.cpp',
-  'pool/stats.cpp',
   'pool/topology.cpp',
   'pool/memory/choice.cpp',
   'pool/memory/frame_store.cpp',
   'pool/memory/host.cpp',
-  'pool/needs/consumer.cpp',
   'pool/needs/holders.cpp',
-  'pool/needs/option_string.cpp',
   'pool/needs/producer.cpp',
-  'pool/needs/x264.cpp',
-  'pool/needs/x265.cpp',
+  'pool/needs/x26x.cpp',
   'support/introspect.cpp',
   'support/messages.cpp',
 )
@@ -45,11 +40,9 @@ if built['vpl']
   vpl_dep = dependency('vpl', version: '>= 2.6', include_type: 'system')
   plugin_elements += files('elements/vpl_encoders.cpp')
   plugin_sources += files(
-    'codecs/vpl/enc_tools.cpp',
     'codecs/vpl/encoder.cpp',
     'codecs/vpl/encoder_element.cpp',
     'codecs/vpl/parameters.cpp',
-    'codecs/vpl/rate_buffer.cpp',
     'codecs/vpl/session.cpp',
     'codecs/vpl/uploader.cpp',
   )
@@ -57,7 +50,7 @@ if built['vpl']
 endif
 
 if built['cuda']
-  plugin_sources += files('pool/memory/cuda.cpp', 'pool/memory/cuda_neighbour.cpp', 'pool/memory/gst_cuda.cpp')
+  plugin_sources += files('pool/memory/cuda.cpp', 'pool/memory/gst_cuda.cpp')
   plugin_back_ends += dependency('dl')
 endif
 
@@ -105,14 +98,12 @@ if built['pipeline']
     'elements/lean_tone_mapper.cpp',
   )
   lean_sources = files(
-    'codecs/lean/alpha_flattener.cpp',
     'codecs/lean/colour_table.cpp',
     'codecs/lean/conversions.cpp',
     'codecs/lean/dav1d_decoder.cpp',
     'codecs/lean/decoder.cpp',
     'codecs/lean/decoder_allocator.cpp',
     'codecs/lean/decoder_base.cpp',
-    'codecs/lean/deinterlacer.cpp',
     'codecs/lean/encoder.cpp',
     'codecs/lean/encoder_choices.cpp',
     'codecs/lean/encoder_setup.cpp',
@@ -121,10 +112,8 @@ if built['pipeline']
     'codecs/lean/libavcodec_decoder.cpp',
     'codecs/lean/libavcodec_stream.cpp',
     'codecs/lean/picture_copier.cpp',
-    'codecs/lean/raw_format.cpp',
     'codecs/lean/samples.cpp',
     'codecs/lean/scaler.cpp',
-    'codecs/lean/timeline.cpp',
     'codecs/lean/tone_mapper.cpp',
   )
   lean_needs = [
@@ -142,7 +131,6 @@ if built['pipeline']
   if built['cuda']
     lean_elements += files('elements/lean_nvdec.cpp')
     lean_sources += files(
-      'codecs/nvdec/cropping.cpp',
       'codecs/nvdec/decoder.cpp',
       'codecs/nvdec/session.cpp',
       'codecs/nvdec/surfaces.cpp',

@@ -45,7 +45,7 @@ void write(PoolSettings& settings, guint id, const GValue* value) {
 }
 
 void read(const PoolElement& state, guint id, GValue* value) {
-  const PoolSettings settings = state.settings();
+  const PoolSettings settings = state.settings.read();
   switch (id) {
     case budget:
       g_value_set_string(value, settings.budget.c_str());
@@ -111,7 +111,7 @@ void init_class(gpointer type_class, gpointer /*data*/) {
       if (id == budget) {
         Self::of(object).set_budget(to_text(value, "auto"));
       } else {
-        Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); });
+        Self::of(object).settings.update([&](auto& settings) { write(settings, id, value); });
       }
     });
   };

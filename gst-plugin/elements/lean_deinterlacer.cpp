@@ -1,19 +1,123 @@
 #include <atomic>
+#include <cstdint>
 #include <optional>
 
 #include <fmt/format.h>
 #include <gst/video/gstvideofilter.h>
+extern "C" {
+#include <libavutil/imgutils.h>
+}
 
-#include "gst-plugin/codecs/lean/deinterlacer.h"
+#include "gst-plugin/codecs/lean/filter_graph.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
+#include "gst-plugin/support/ffmpeg_versions.h"
 #include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
 namespace {
 
-using codecs::Deinterlacer;
+using codecs::AvPtr;
+using codecs::FilterGraph;
+
+/// bwdif's SIMD code reads each row in blocks of this many samples.
+constexpr int block = 8;
+
+bool has_whole_blocks(const GstVideoFrame& frame) {
+  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS(&frame); ++component) {
+    if (GST_VIDEO_FRAME_COMP_STRIDE(&frame, component) <
+        GST_ROUND_UP_N(GST_VIDEO_FRAME_COMP_WIDTH(&frame, component), block) *
+            GST_VIDEO_FRAME_COMP_PSTRIDE(&frame, component)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Deinterlaces a continuous sequence of frames with libavfilter's bwdif, one output for each input. A
+/// frame's output is ready once the next frame has arrived or the sequence has ended.
+class Deinterlacer {
+ public:
+  /// Whether frames are large enough to be filtered.
+  [[nodiscard]] static bool supports(const GstVideoInfo& format);
+  /// `format` must be one of `decoded_formats`.
+  [[nodiscard]] static Result<Deinterlacer> create(const GstVideoInfo& format);
+
+  /// Takes the next frame, or null to end the sequence. Returns the input frame whose output is now ready, if
+  /// any.
+  [[nodiscard]] Result<Owned<GstBuffer>> advance(Owned<GstBuffer> frame);
+  /// Copies the ready output into `to`. Call it at most once for each frame that `advance` returns.
+  void write(GstVideoFrame& to);
+
+ private:
+  Deinterlacer(const GstVideoInfo& format, FilterGraph graph) : format_(format), graph_(std::move(graph)) {}
+  [[nodiscard]] Result<AvPtr<AVFrame>> picture_of(GstBuffer* frame);
+
+  GstVideoInfo format_;
+  FilterGraph graph_;
+  std::int64_t frames_ = 0;
+  Owned<GstBuffer> waiting_;
+  AvPtr<AVFrame> ready_;
+};
+
+bool Deinterlacer::supports(const GstVideoInfo& format) {
+  constexpr int min_columns = 3;
+  constexpr int min_rows = 4;
+  const guint smallest = GST_VIDEO_INFO_N_COMPONENTS(&format) - 1;
+  return GST_VIDEO_INFO_COMP_WIDTH(&format, smallest) >= min_columns &&
+         GST_VIDEO_INFO_COMP_HEIGHT(&format, smallest) >= min_rows;
+}
+
+Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
+  return FilterGraph::create(
+             {codecs::pixel_format(GST_VIDEO_INFO_FORMAT(&format)), format.width, format.height},
+             {{"bwdif", "mode=send_frame:parity=auto:deint=interlaced"}})
+      .map([&](FilterGraph graph) { return Deinterlacer{format, std::move(graph)}; });
+}
+
+Result<AvPtr<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
+  auto mapped = MappedVideoFrame::map(format_, frame, GST_MAP_READ);
+  if (!mapped) {
+    return fail(errc::codec_failed, "a frame cannot be read");
+  }
+  // Read the flags from the mapping, which combines the caps' interlace mode with the buffer's flags.
+  const GstVideoFrame& pixels = mapped->get();
+  auto picture = codecs::picture_on(std::move(mapped));
+  ffmpeg::set_fields(*picture, {GST_VIDEO_FRAME_IS_INTERLACED(&pixels), GST_VIDEO_FRAME_IS_TFF(&pixels)});
+  picture->pts = frames_++;
+  if (const int status = has_whole_blocks(pixels) ? 0 : av_frame_make_writable(picture.get()); status < 0) {
+    return fail(codecs::av_error(status, "a frame cannot be copied"));
+  }
+  return picture;
+}
+
+Result<Owned<GstBuffer>> Deinterlacer::advance(Owned<GstBuffer> frame) {
+  ready_.reset();
+  auto filtered = (frame ? picture_of(frame.get()) : nullptr)
+                      .and_then([&](AvPtr<AVFrame> picture) { return graph_.send(std::move(picture)); })
+                      .and_then([&] { return graph_.receive(); });
+  if (!filtered) {
+    return fail(std::move(filtered.error()));
+  }
+  ready_ = std::move(*filtered);
+  if (waiting_ && !ready_) {
+    return fail(errc::frames_lost, "bwdif lost a frame");
+  }
+  return std::exchange(waiting_, std::move(frame));
+}
+
+void Deinterlacer::write(GstVideoFrame& to) {
+  const auto picture = std::move(ready_);
+  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS(&to); ++component) {
+    const guint plane = GST_VIDEO_FRAME_COMP_PLANE(&to, component);
+    av_image_copy_plane(
+        static_cast<std::uint8_t*>(to.data[plane]), GST_VIDEO_FRAME_PLANE_STRIDE(&to, plane),
+        picture->data[plane], picture->linesize[plane],
+        GST_VIDEO_FRAME_COMP_WIDTH(&to, component) * GST_VIDEO_FRAME_COMP_PSTRIDE(&to, component),
+        GST_VIDEO_FRAME_COMP_HEIGHT(&to, component));
+  }
+}
 
 const GstBaseTransformClass& base_class() {
   return *static_cast<GstBaseTransformClass*>(g_type_class_peek(GST_TYPE_VIDEO_FILTER));

@@ -139,10 +139,10 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   const auto& variant = Self::variant_of<LeanEncoderVariant>(type_class);
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
-    guarded([&] { Self::of(object).change_settings([&](auto& settings) { write(settings, id, value); }); });
+    guarded([&] { Self::of(object).settings.update([&](auto& settings) { write(settings, id, value); }); });
   };
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-    guarded([&] { read(Self::of(object).settings(), id, value); });
+    guarded([&] { read(Self::of(object).settings.read(), id, value); });
   };
   object_class->finalize = Self::finalize<gst_video_encoder_get_type>;
   install_properties(object_class, variant);

@@ -13,7 +13,7 @@ enum NvdecProperty : std::uint8_t { device = 1, least_width, least_height };
 void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
   NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
-    guarded([&] { self.set_device(take_string(g_value_dup_string(value))); });
+    guarded([&] { self.device.update([&](auto& name) { name = take_string(g_value_dup_string(value)); }); });
   } else {
     (id == least_width ? self.least_width : self.least_height) = g_value_get_uint(value);
   }
@@ -22,7 +22,7 @@ void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*
 void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
   const NvdecDecoderElement& self = Self::of(object);
   if (id == device) {
-    guarded([&] { g_value_set_string(value, self.device().c_str()); });
+    guarded([&] { g_value_set_string(value, self.device.read().c_str()); });
   } else {
     g_value_set_uint(value, id == least_width ? self.least_width : self.least_height);
   }

@@ -2,7 +2,7 @@
 
 #include <gst/video/gstvideofilter.h>
 
-#include "gst-plugin/codecs/lean/tone_mapper.h"
+#include "gst-plugin/codecs/lean/colour_table.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/support/messages.h"

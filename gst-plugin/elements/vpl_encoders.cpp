@@ -97,8 +97,8 @@ void write(vpl::VplProperties& properties, guint id, const GValue* value) {
 }
 
 void read(const VplEncoderElement& state, guint id, GValue* value) {
-  const auto [settings, path] = state.properties();
-  const vpl::VplEncoderStats stats = state.stats();
+  const auto [settings, path] = state.properties.read();
+  const vpl::VplEncoderStats stats = state.stats.read();
   switch (id) {
     case rate_control:
       g_value_set_enum(value, static_cast<gint>(settings.rate_control));
@@ -175,7 +175,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   auto* object_class = static_cast<GObjectClass*>(type_class);
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     guarded(
-        [&] { Self::of(object).change_properties([&](auto& properties) { write(properties, id, value); }); });
+        [&] { Self::of(object).properties.update([&](auto& properties) { write(properties, id, value); }); });
   };
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
     guarded([&] { read(Self::of(object), id, value); });

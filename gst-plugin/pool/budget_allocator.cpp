@@ -1,5 +1,6 @@
 #include "gst-plugin/pool/budget_allocator.h"
 
+#include <algorithm>
 #include <condition_variable>
 
 #include <fmt/format.h>
@@ -18,6 +19,33 @@ bool interruptible_sleep(std::chrono::milliseconds time, const std::stop_token& 
   std::unique_lock lock{mutex};
   return !std::condition_variable_any{}.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
 }
+
+/// Keeps one frame charged and counted. The count falls before the charge is refunded, so that the statistics
+/// never show more than the budget has charged.
+class FrameAccounting {
+ public:
+  FrameAccounting(std::optional<Charge> charge, std::shared_ptr<SharedStats> shared_stats, Bytes bytes)
+      : charge_(std::move(charge)), shared_stats_(std::move(shared_stats)), bytes_(bytes) {
+    shared_stats_->update([&](PoolStats& stats) {
+      ++stats.allocations;
+      stats.peak_frames = std::max(stats.peak_frames, ++stats.allocated_frames);
+      stats.peak_bytes = std::max(stats.peak_bytes, stats.allocated_bytes += bytes_);
+    });
+  }
+  FrameAccounting(const FrameAccounting&) = delete;
+  FrameAccounting& operator=(const FrameAccounting&) = delete;
+  ~FrameAccounting() {
+    shared_stats_->update([&](PoolStats& stats) {
+      --stats.allocated_frames;
+      stats.allocated_bytes = stats.allocated_bytes - bytes_;
+    });
+  }
+
+ private:
+  std::optional<Charge> charge_;
+  std::shared_ptr<SharedStats> shared_stats_;
+  Bytes bytes_;
+};
 
 }  // namespace
 
@@ -97,13 +125,6 @@ Result<ChargedFrame> BudgetAllocator::allocate() const {
 }
 
 Owned<GstBuffer> BudgetAllocator::add_to_store(ChargedFrame frame) const {
-  // `count` is destroyed before `charge`, so that the statistics never show more than the budget has charged.
-  struct FrameAccounting {
-    FrameAccounting(std::optional<Charge> charged, std::shared_ptr<SharedStats> shared_stats, Bytes bytes)
-        : charge(std::move(charged)), count(std::move(shared_stats), bytes) {}
-    std::optional<Charge> charge;
-    CountedFrame count;
-  };
   return format_pool_.store->add(
       std::move(frame.buffer),
       std::make_shared<FrameAccounting>(std::move(frame.charge), reporter_.shared_stats(),

@@ -5,7 +5,7 @@
 
 #include <tidepool/pool/budget.h>
 
-#include "gst-plugin/pool/memory/frame_spec.h"
+#include "gst-plugin/pool/memory/pool_memory.h"
 
 namespace tidepool::gst {
 

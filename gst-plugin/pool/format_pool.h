@@ -8,8 +8,8 @@
 
 #include <tidepool/pool/plan.h>
 
-#include "gst-plugin/pool/memory/frame_spec.h"
 #include "gst-plugin/pool/memory/frame_store.h"
+#include "gst-plugin/pool/memory/pool_memory.h"
 #include "pool/growth.h"
 #include "pool/trimming.h"
 

@@ -1,19 +1,72 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
+#include <utility>
 
 #include <tidepool/pool/budget.h>
 
 #include "gst-plugin/pool/budget_allocator.h"
-#include "gst-plugin/pool/flush_signal.h"
-#include "gst-plugin/pool/warmup_counter.h"
+#include "gst-plugin/support/introspect.h"
 #include "pool/ticker.h"
 
 namespace tidepool::gst {
+
+/// A stop request that is raised when a flush starts and cleared when it stops. Thread-safe.
+class FlushSignal {
+ public:
+  void raise() {
+    std::unique_lock lock{mutex_};
+    std::stop_source source = source_;
+    lock.unlock();
+    source.request_stop();
+  }
+
+  void clear() {
+    const std::scoped_lock lock{mutex_};
+    if (source_.stop_requested()) {
+      source_ = {};
+    }
+  }
+
+  [[nodiscard]] std::stop_token token() const {
+    const std::scoped_lock lock{mutex_};
+    return source_.get_token();
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::stop_source source_;
+};
+
+/// Counts the pools in a pipeline that are warming up: no frame has come back to them yet, so they may still
+/// be learning their need. Other pools use no headroom meanwhile, because those frames could be stuck in a
+/// queue upstream of the very pool that then needs the memory.
+///
+/// Each pool has one instance, which is not thread-safe. The count that the instances share is.
+class WarmupCounter {
+ public:
+  explicit WarmupCounter(GstElement* element)
+      : pools_(attached<std::atomic<int>>(pipeline_of(element).get(),
+                                          g_quark_from_static_string("tidepool-warming-pools"))) {}
+
+  void set(bool warming_up) {
+    if (std::exchange(warming_up_, warming_up) != warming_up) {
+      *pools_ += warming_up ? 1 : -1;
+    }
+  }
+
+  [[nodiscard]] bool others_are_warming_up() const { return *pools_ > (warming_up_ ? 1 : 0); }
+
+ private:
+  const std::shared_ptr<std::atomic<int>> pools_;
+  bool warming_up_ = false;
+};
 
 /// The pool behind one `adaptivepool` element, from start to stop. It gives frames to the producer within the
 /// budget, and frees them on a timer when they are idle or recalled.
@@ -82,7 +135,7 @@ class FramePool : public std::enable_shared_from_this<FramePool> {
   /// Becomes the producer's frame pool, and releases the floor of the one that it used before.
   void take_over(ProducerLink& producer);
   void allow_for_latency();
-  void wait_ended(const GrowthPolicy::ProducerWait& standstill);
+  void wait_ended(const GrowthPolicy::ProducerWait& wait_state);
   /// Deactivates the current format pool, whose frames are then freed as they return.
   void retire();
   void release_all();

@@ -26,11 +26,6 @@ Result<std::optional<Bytes>> size_from(const std::string& text) {
 
 }  // namespace
 
-PoolSettings PoolElement::settings() const {
-  const std::scoped_lock lock{mutex_};
-  return settings_;
-}
-
 PoolElement::PoolRun PoolElement::run() const {
   const std::scoped_lock lock{mutex_};
   return run_;
@@ -47,7 +42,7 @@ PoolStats PoolElement::stats() const {
 
 bool PoolElement::start() {
   const std::scoped_lock resize_lock{resize_mutex_};
-  const PoolSettings chosen = settings();
+  const PoolSettings chosen = settings.read();
   const auto size = size_from(chosen.budget);
   auto membership = size.and_then([&](const std::optional<Bytes>& bytes) {
     return BudgetMembership::join(element_, chosen.budget_name, bytes);
@@ -76,7 +71,7 @@ void PoolElement::set_budget(const std::string& text) {
     post_warning(element_, size.error());
     return;
   }
-  change_settings([&](PoolSettings& settings) { settings.budget = text; });
+  settings.update([&](PoolSettings& chosen) { chosen.budget = text; });
   if (!membership) {
     return;
   }
@@ -118,8 +113,8 @@ bool PoolElement::answer_allocation_query(GstQuery* allocation) {
   const PoolRun current = run();
   auto frame_pool = current.frame_pool;
   if (frame_pool && has_several_producers(sink_)) {
-    frame_pool = std::make_shared<FramePool>(element_, current.membership->budget(), settings().wait_timeout,
-                                             current.shared_stats);
+    frame_pool = std::make_shared<FramePool>(element_, current.membership->budget(),
+                                             settings.read().wait_timeout, current.shared_stats);
     const std::scoped_lock lock{mutex_};
     if (!run_.frame_pool || current.frame_pool->closed()) {
       return false;
@@ -127,7 +122,8 @@ bool PoolElement::answer_allocation_query(GstQuery* allocation) {
     std::erase_if(run_.other_pools, std::mem_fn(&std::weak_ptr<FramePool>::expired));
     run_.other_pools.push_back(frame_pool);
   }
-  return frame_pool && offer_pool(sink_, source_, allocation, std::move(frame_pool), settings().overrides);
+  return frame_pool &&
+         offer_pool(sink_, source_, allocation, std::move(frame_pool), settings.read().overrides);
 }
 
 GstFlowReturn PoolElement::chain(Owned<GstBuffer> frame) {

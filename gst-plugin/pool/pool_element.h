@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "gst-plugin/pool/budgeted_pool.h"
 #include "gst-plugin/pool/early_return.h"
 #include "gst-plugin/pool/frame_pool.h"
-#include "gst-plugin/pool/offer.h"
+#include "gst-plugin/pool/reporter.h"
 #include "gst-plugin/pool/shared_budget.h"
-#include "gst-plugin/pool/stats.h"
 
 namespace tidepool::gst {
 
@@ -21,18 +21,16 @@ struct PoolSettings {
   FrameCountOverrides overrides;
 };
 
-/// Implements `adaptivepool`. Thread-safe; `mutex_` is never held while calling other objects.
+/// Implements `adaptivepool`. Thread-safe; `mutex_` guards `run_`, and is never held while calling other
+/// objects.
 class PoolElement {
  public:
   PoolElement(GstElement* element, GstPad* sink, GstPad* source)
       : element_(element), sink_(sink), source_(source) {}
 
-  [[nodiscard]] PoolSettings settings() const;
-  template <class Change>
-  void change_settings(const Change& change) {
-    const std::scoped_lock lock{mutex_};
-    change(settings_);
-  }
+  /// Change `budget` only through `set_budget`.
+  Synchronised<PoolSettings> settings;
+
   /// If the element is running, the budget changes at once, and an invalid size is rejected with a warning.
   void set_budget(const std::string& text);
   /// The statistics of the current run, or of the last one.
@@ -76,7 +74,6 @@ class PoolElement {
   GstPad* const sink_;
   GstPad* const source_;
   mutable std::mutex mutex_;
-  PoolSettings settings_;
   PoolRun run_;
   /// Serialises `set_budget` and `start`, so that a new budget is neither overwritten by an older one nor
   /// missed by a start.

@@ -1,12 +1,44 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
+#include <string>
+
+#include <tidepool/pool/bytes.h>
 
 #include "gst-plugin/pool/format_pool.h"
-#include "gst-plugin/pool/stats.h"
+#include "gst-plugin/pool/synchronised.h"
+#include "gst-plugin/support/handles.h"
 
 namespace tidepool::gst {
+
+/// The contents of the `stats` property. The manual explains each field.
+struct PoolStats {
+  std::uint64_t pooled_frames = 0;
+  std::uint64_t bypassed_frames = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t waits = 0;
+  std::uint64_t allocated_frames = 0;
+  std::uint64_t peak_frames = 0;
+  std::uint64_t floor_frames = 0;
+  std::uint64_t headroom_frames = 0;
+  std::uint64_t learned_frames = 0;
+  Bytes frame_bytes;
+  Bytes floor_bytes;
+  Bytes allocated_bytes;
+  Bytes peak_bytes;
+  Bytes budget_bytes;
+  std::string domain;
+  std::string memory;
+  std::string needs;
+
+  [[nodiscard]] Owned<GstStructure> to_structure() const;
+};
+
+/// The statistics of one run of an element. Frames share ownership, since they update it when they are
+/// destroyed.
+using SharedStats = Synchronised<PoolStats>;
 
 /// Reports a frame pool's state through its element's bus messages and statistics. It does not keep the
 /// element alive. Thread-safe. Posting a warning or an error may run the application's bus handler.

@@ -11,38 +11,19 @@
 
 namespace tidepool::gst {
 
-class SharedBudget {
- public:
-  enum class BudgetOrigin { elements, application };
+struct SharedBudget {
+  explicit SharedBudget(Budget shared, bool by_application = false)
+      : budget(std::move(shared)), supplied(by_application) {}
 
-  SharedBudget(Budget budget, BudgetOrigin origin) : budget_(std::move(budget)), origin_(origin) {}
-
-  [[nodiscard]] Budget budget() const { return budget_; }
-  [[nodiscard]] bool is_supplied() const { return origin_ == BudgetOrigin::application; }
-
-  void set_size(const BudgetMembership* member, std::optional<Bytes> size) {
-    const std::scoped_lock lock{mutex_};
-    sizes_.erase(member);
-    if (size) {
-      sizes_[member] = *size;
-    }
-    if (!is_supplied()) {
-      const auto smallest =
-          sizes_.empty() ? std::nullopt : std::optional{std::ranges::min(std::views::values(sizes_))};
-      budget_.state_limits({smallest, smallest});
-    }
-  }
-
- private:
-  Budget budget_;
-  const BudgetOrigin origin_;
-  std::mutex mutex_;
-  std::map<const BudgetMembership*, Bytes> sizes_;
+  Budget budget;
+  const bool supplied;
+  /// Guards `sizes`, and is held while the limits that follow from them are set.
+  std::mutex mutex;
+  std::map<const BudgetMembership*, Bytes> sizes;
 };
 
 namespace {
 
-using BudgetOrigin = SharedBudget::BudgetOrigin;
 using Handle = std::shared_ptr<SharedBudget>;
 
 GType handle_type() {
@@ -54,7 +35,7 @@ GType handle_type() {
 }
 
 Owned<GstContext> make_context(const Handle& shared) {
-  auto context = adopt(gst_context_new(budget_context_type, shared->is_supplied() ? TRUE : FALSE));
+  auto context = adopt(gst_context_new(budget_context_type, shared->supplied ? TRUE : FALSE));
   gst_structure_set(gst_context_writable_structure(context.get()), "budget", handle_type(), &shared, nullptr);
   return context;
 }
@@ -79,7 +60,7 @@ Handle of_pipeline(GstElement* element) {
   }
   Handle shared = from_context(element);
   if (!shared) {
-    shared = std::make_shared<SharedBudget>(Budget{Limits{}}, BudgetOrigin::elements);
+    shared = std::make_shared<SharedBudget>(Budget{Limits{}});
     auto context = make_context(shared);
     gst_element_set_context(element, context.get());
     gst_element_post_message(element, gst_message_new_have_context(GST_OBJECT(element), context.release()));
@@ -95,8 +76,7 @@ Result<std::shared_ptr<BudgetMembership>> BudgetMembership::join(GstElement* ele
     return std::make_shared<BudgetMembership>(of_pipeline(element), size);
   }
   return Budget::open(name, {size, size}).map([&](Budget named) {
-    return std::make_shared<BudgetMembership>(
-        std::make_shared<SharedBudget>(std::move(named), BudgetOrigin::elements), size);
+    return std::make_shared<BudgetMembership>(std::make_shared<SharedBudget>(std::move(named)), size);
   });
 }
 
@@ -107,16 +87,28 @@ BudgetMembership::BudgetMembership(std::shared_ptr<SharedBudget> shared, std::op
 
 BudgetMembership::~BudgetMembership() { set_size(std::nullopt); }
 
-void BudgetMembership::set_size(std::optional<Bytes> size) { shared_->set_size(this, size); }
+void BudgetMembership::set_size(std::optional<Bytes> size) {
+  const std::scoped_lock lock{shared_->mutex};
+  auto& sizes = shared_->sizes;
+  sizes.erase(this);
+  if (size) {
+    sizes[this] = *size;
+  }
+  if (!shared_->supplied) {
+    const auto smallest =
+        sizes.empty() ? std::nullopt : std::optional{std::ranges::min(std::views::values(sizes))};
+    shared_->budget.state_limits({smallest, smallest});
+  }
+}
 
-Budget BudgetMembership::budget() const { return shared_->budget(); }
+Budget BudgetMembership::budget() const { return shared_->budget; }
 
-bool BudgetMembership::is_supplied() const { return shared_->is_supplied(); }
+bool BudgetMembership::is_supplied() const { return shared_->supplied; }
 
 void set_budget(GstElement* pipeline, Budget budget) {
   gst_element_set_context(
       pipeline,
-      make_context(std::make_shared<SharedBudget>(std::move(budget), BudgetOrigin::application)).get());
+      make_context(std::make_shared<SharedBudget>(std::move(budget), /*by_application=*/true)).get());
 }
 
 }  // namespace tidepool::gst

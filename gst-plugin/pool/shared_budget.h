@@ -9,7 +9,7 @@
 
 namespace tidepool::gst {
 
-class SharedBudget;
+struct SharedBudget;
 
 /// An element's membership of a shared budget: the named one, or else its pipeline's. The limit is the
 /// smallest size that any member sets, or automatic if none sets one. Thread-safe.

@@ -55,7 +55,7 @@ struct VplSettings {
     return lookahead > 0 && codec == VplCodec::h264 && !low_power.value_or(false);
   }
 
-  /// Whether the lookahead uses the runtime's EncTools, which codecs/vpl/enc_tools.h describes.
+  /// Whether the lookahead uses the runtime's EncTools, which codecs/vpl/parameters.h describes.
   [[nodiscard]] bool uses_enc_tools() const {
     return lookahead > 0 && codec != VplCodec::vp9 && !uses_lookahead_methods();
   }

@@ -1,4 +1,4 @@
-#include "gst-plugin/pool/needs/option_string.h"
+#include "gst-plugin/pool/needs/x26x.h"
 #include "tests/gst-plugin/launch.h"
 
 namespace tidepool::test {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <gst/video/video.h>
+#include <tidepool/pool/error.h>
 
 namespace tidepool::codecs {
 
@@ -35,5 +36,9 @@ class ColourTable {
   std::vector<std::uint32_t> cb_;
   std::vector<std::uint32_t> cr_;
 };
+
+/// Builds the table that converts frames like `from` to limited-range BT.709, by running its lattice points
+/// through libavfilter. `caps` may carry HDR metadata. Only PQ and HLG get a tone curve.
+[[nodiscard]] Result<ColourTable> tone_map(const GstVideoInfo& from, const GstCaps* caps);
 
 }  // namespace tidepool::codecs

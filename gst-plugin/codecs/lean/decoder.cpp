@@ -6,7 +6,6 @@
 #include <gst/video/gstvideocodecalphameta.h>
 
 #include "gst-plugin/codecs/lean/libavcodec_stream.h"
-#include "gst-plugin/codecs/lean/raw_format.h"
 #include "gst-plugin/pool/budgeted_pool.h"
 #include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/messages.h"

@@ -8,9 +8,15 @@
 #include <gst/video/gstvideodecoder.h>
 #include <tidepool/pool/error.h>
 
+#include "gst-plugin/codecs/lean/picture_decoder.h"
 #include "gst-plugin/support/video_handles.h"
 
 namespace tidepool::codecs {
+
+/// Returns a decoder's output format. If the `coded` caps and the bitstream disagree, the caps are used.
+/// Colour that neither specifies is taken from the stream's `earlier` format, or else guessed from the size.
+[[nodiscard]] GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
+                                      const std::optional<GstVideoInfo>& earlier);
 
 /// The GstVideoDecoder handling that `leandec` and `leannvdec` share. Call it on the streaming thread, or
 /// while that is stopped.

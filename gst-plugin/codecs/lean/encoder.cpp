@@ -1,5 +1,6 @@
 #include "gst-plugin/codecs/lean/encoder.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -60,6 +61,34 @@ bool needs_padding(const AVCodecContext& encoder, const AVFrame& picture) {
 
 }  // namespace
 
+GstClockTime EncoderTimeline::length_of(std::int64_t ticks) const {
+  return gst_util_uint64_scale(ticks, GST_SECOND * numerator_, denominator_);
+}
+
+std::int64_t EncoderTimeline::add(GstClockTime time) {
+  origin_ = last_ ? origin_ : time;
+  const auto nearest = static_cast<std::int64_t>(
+      gst_util_uint64_scale_round(time - std::min(time, origin_), denominator_, GST_SECOND * numerator_));
+  last_ = last_ ? std::max(nearest, *last_ + 1) : 0;
+  times_.emplace(*last_, time);
+  return *last_;
+}
+
+GstClockTimeDiff EncoderTimeline::decode_time(std::int64_t tick) {
+  auto known = times_.upper_bound(tick);
+  if (known == times_.begin()) {
+    const std::int64_t early = std::max<std::int64_t>(-tick, 0);
+    GstClockTime lead = length_of(early);
+    if (previous_dts_ && *previous_dts_ < origin_) {
+      // Limit the lead, so that DTS stays after the previous stream's last one however early the tick is.
+      lead = std::min(lead, gst_util_uint64_scale(origin_ - *previous_dts_, early, early + 1));
+    }
+    return GST_CLOCK_DIFF(lead, origin_);
+  }
+  times_.erase(times_.begin(), --known);
+  return static_cast<GstClockTimeDiff>(known->second);
+}
+
 const char* coded_caps(EncoderLibrary library) {
   constexpr std::array caps{gst::h264_caps, gst::hevc_caps, gst::av1_caps, "video/x-vp9"};
   return caps.at(static_cast<std::size_t>(library));
@@ -93,11 +122,6 @@ GstBuffer* LeanEncoderElement::fill_in_pts(GstBuffer* frame) noexcept {
   return frame;
 }
 
-LeanEncoderSettings LeanEncoderElement::settings() const {
-  const std::scoped_lock lock{mutex_};
-  return settings_;
-}
-
 bool LeanEncoderElement::set_format(GstVideoCodecState* state) {
   if (input_ && !is_compatible(*input_, *state)) {
     (void)finish();  // If a push fails here, the next frame reports it.
@@ -118,7 +142,7 @@ Result<> LeanEncoderElement::open(const GstVideoCodecFrame& first) {
   const AVRational rate = frame_rate(info, first.duration);
   const EncodedFormat format{static_cast<std::uint32_t>(info.width), static_cast<std::uint32_t>(info.height),
                              GST_VIDEO_INFO_COMP_DEPTH(&info, 0), av_q2d(rate)};
-  auto chosen = choose(library_, settings(), format);
+  auto chosen = choose(library_, settings.read(), format);
   if (!chosen) {
     chosen.error().message =
         fmt::format("{}: {}", property_for(chosen.error().field), chosen.error().message);

@@ -1,16 +1,42 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 
 #include <gst/video/gstvideoencoder.h>
 
 #include "gst-plugin/codecs/lean/encoder_setup.h"
-#include "gst-plugin/codecs/lean/timeline.h"
+#include "gst-plugin/pool/synchronised.h"
 #include "gst-plugin/support/video_handles.h"
 
 namespace tidepool::codecs {
+
+/// Maps frame timestamps to the encoder's coarse time base, and its decoding times back to exact timestamps.
+class EncoderTimeline {
+ public:
+  /// A tick lasts `numerator / denominator` seconds. `previous_dts` is the last DTS of the stream that this
+  /// one continues, if any.
+  EncoderTimeline(int numerator, int denominator, std::optional<GstClockTime> previous_dts)
+      : numerator_(numerator), denominator_(denominator), previous_dts_(previous_dts) {}
+
+  /// Records the next frame's PTS and returns its tick. Ticks are strictly increasing.
+  [[nodiscard]] std::int64_t add(GstClockTime time);
+
+  /// Converts a packet's DTS, which is either a frame's tick or earlier than the first frame. Calls must be
+  /// in decoding order. The result may be negative.
+  [[nodiscard]] GstClockTimeDiff decode_time(std::int64_t tick);
+
+ private:
+  [[nodiscard]] GstClockTime length_of(std::int64_t ticks) const;
+
+  int numerator_;
+  int denominator_;
+  std::optional<GstClockTime> previous_dts_;
+  GstClockTime origin_ = 0;
+  std::optional<std::int64_t> last_;
+  std::map<std::int64_t, GstClockTime> times_;
+};
 
 /// The encoder's source caps.
 [[nodiscard]] const char* coded_caps(EncoderLibrary library);
@@ -21,12 +47,7 @@ class LeanEncoderElement {
  public:
   LeanEncoderElement(GstVideoEncoder* element, EncoderLibrary library);
 
-  [[nodiscard]] LeanEncoderSettings settings() const;
-  template <class Change>
-  void change_settings(const Change& change) {
-    const std::scoped_lock lock{mutex_};
-    change(settings_);
-  }
+  gst::Synchronised<LeanEncoderSettings> settings;
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] GstFlowReturn encode(gst::CodecFrame frame);
@@ -47,8 +68,6 @@ class LeanEncoderElement {
 
   GstVideoEncoder* const element_;
   const EncoderLibrary library_;
-  mutable std::mutex mutex_;
-  LeanEncoderSettings settings_;
 
   gst::CodecState input_;
   GstClockTime next_time_ = 0;

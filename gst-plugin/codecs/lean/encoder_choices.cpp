@@ -5,8 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/pool/needs/x264.h"
-#include "gst-plugin/pool/needs/x265.h"
+#include "gst-plugin/pool/needs/x26x.h"
 #include "gst-plugin/support/lean_encoder.h"
 #include "pool/backends/host/system.h"
 

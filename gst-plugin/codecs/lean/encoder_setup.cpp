@@ -4,6 +4,9 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 extern "C" {
 #include <libavutil/cpu.h>
 #include <libavutil/opt.h>
@@ -11,7 +14,6 @@ extern "C" {
 
 #include "gst-plugin/support/encoder_versions.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
-#include "pool/backends/host/priority.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -211,6 +213,23 @@ void describe_frames(const GstVideoInfo& format, AVRational rate, AVCodecContext
       format.chroma_site == GST_VIDEO_CHROMA_SITE_COSITED ? AVCHROMA_LOC_TOPLEFT : AVCHROMA_LOC_UNSPECIFIED;
 }
 
+/// Opens an encoder without the calling thread's CAP_SYS_NICE, so that the threads that it starts can never
+/// raise their priority. As root, SVT-AV1 1.4 would give them and this thread the highest real-time priority.
+int open_at_ordinary_priority(AVCodecContext& context, const AVCodec* codec) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> held{};
+  const bool known = ::syscall(SYS_capget, &header, held.data()) == 0;
+  auto lowered = held;
+  lowered[0].effective &= ~(1U << unsigned{CAP_SYS_NICE});
+  const bool dropped = known && lowered[0].effective != held[0].effective &&
+                       ::syscall(SYS_capset, &header, lowered.data()) == 0;
+  const int status = avcodec_open2(&context, codec, nullptr);
+  if (dropped) {
+    ::syscall(SYS_capset, &header, held.data());
+  }
+  return status;
+}
+
 }  // namespace
 
 Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const GstVideoInfo& format,
@@ -230,9 +249,7 @@ Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const G
       return fail(errc::unsupported_setting, fmt::format("{} does not take {}={}", name, option, value));
     }
   }
-  // When run as root, SVT-AV1 1.4 would give this thread and its own threads the highest real-time priority.
-  const host::OrdinaryPriority priority;
-  const int status = avcodec_open2(context.get(), codec, nullptr);
+  const int status = open_at_ordinary_priority(*context, codec);
   if (status == AVERROR(ENOMEM)) {
     return fail(av_error(status, fmt::format("{} cannot start", name)));
   }

@@ -7,7 +7,6 @@ extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-#include "gst-plugin/codecs/lean/alpha_flattener.h"
 #include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/codecs/lean/libavcodec_stream.h"
 #include "gst-plugin/codecs/lean/picture_copier.h"
@@ -59,9 +58,9 @@ bool is_supported(const AVFrame& frame) {
 }
 
 /// Uses libavcodec's default allocator, and attaches `token` to the frame so that it is released with it.
-int allocate_tracked(AVCodecContext& context, AVFrame& frame, int flags, std::shared_ptr<void> track) {
+int allocate_tracked(AVCodecContext& context, AVFrame& frame, int flags, std::shared_ptr<void> token) {
   using Token = std::shared_ptr<void>;
-  auto kept = std::make_unique<Token>(std::move(track));
+  auto kept = std::make_unique<Token>(std::move(token));
   av_buffer_unref(&frame.opaque_ref);
   frame.opaque_ref = av_buffer_create(
       nullptr, 0, [](void* owned, std::uint8_t* /*data*/) { delete static_cast<Token*>(owned); }, kept.get(),

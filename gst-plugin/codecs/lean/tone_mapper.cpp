@@ -1,10 +1,9 @@
-#include "gst-plugin/codecs/lean/tone_mapper.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "gst-plugin/codecs/lean/colour_table.h"
 #include "gst-plugin/codecs/lean/filter_graph.h"
 
 namespace tidepool::codecs {

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gst-plugin/codecs/lean/raw_format.h"
-#include "gst-plugin/pool/memory/cuda_neighbour.h"
+#include "gst-plugin/pool/memory/cuda.h"
 #include "gst-plugin/support/messages.h"
 #include "pool/backends/nvdec/context.h"
 
@@ -77,24 +76,9 @@ guint field_flags(const NvdecPicture& picture) {
 
 }  // namespace
 
-void NvdecDecoderElement::set_device(std::string name) {
-  const std::scoped_lock lock{mutex_};
-  device_ = std::move(name);
-}
-
-std::string NvdecDecoderElement::device() const {
-  const std::scoped_lock lock{mutex_};
-  return device_;
-}
-
-std::optional<cuda::Context> NvdecDecoderElement::context() const {
-  const std::scoped_lock lock{mutex_};
-  return context_;
-}
-
 bool NvdecDecoderElement::answer(GstQuery* query) const {
   const char* type = nullptr;
-  const std::optional<cuda::Context> own = context();
+  const std::optional<cuda::Context> own = context_.read();
   if (!own || GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT ||
       gst_query_parse_context_type(query, &type) == FALSE ||
       g_strcmp0(type, gst::own_cuda_context_type) != 0) {
@@ -107,20 +91,19 @@ bool NvdecDecoderElement::answer(GstQuery* query) const {
 bool NvdecDecoderElement::open() {
   auto opened =
       load_decoder()
-          .and_then([&] { return find_gpus(device()); })
+          .and_then([&] { return find_gpus(device.read()); })
           .and_then([](const std::vector<cuda::NvidiaGpu>& gpus) { return shared_context(gpus.front()); });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
     return false;
   }
-  const std::scoped_lock lock{mutex_};
-  context_ = std::move(*opened);
+  context_.update([&](auto& context) { context = std::move(*opened); });
   return true;
 }
 
 bool NvdecDecoderElement::set_format(GstVideoCodecState* state) {
   const NvdecCodec* codec = codec_of(gst_caps_get_structure(state->caps, 0));
-  const std::optional<cuda::Context> own = context();
+  const std::optional<cuda::Context> own = context_.read();
   if (codec == nullptr || !own) {
     return false;
   }
@@ -232,9 +215,8 @@ void NvdecDecoderElement::stop() {
 }
 
 void NvdecDecoderElement::close() {
-  std::optional<cuda::Context> last;
-  const std::scoped_lock lock{mutex_};
-  std::swap(last, context_);
+  std::optional<cuda::Context> last;  // Destroyed outside the lock, since that calls the driver.
+  context_.update([&](auto& context) { std::swap(last, context); });
 }
 
 }  // namespace tidepool::nvdec

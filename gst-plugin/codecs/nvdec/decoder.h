@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 #include <optional>
 #include <string>
 
@@ -9,6 +8,7 @@
 
 #include "gst-plugin/codecs/lean/decoder_base.h"
 #include "gst-plugin/codecs/nvdec/session.h"
+#include "gst-plugin/pool/synchronised.h"
 #include "gst-plugin/support/handles.h"
 
 namespace tidepool::nvdec {
@@ -29,9 +29,8 @@ class NvdecDecoderElement {
   std::atomic<std::uint32_t> least_width = 0;
   std::atomic<std::uint32_t> least_height = 0;
   /// Selects the GPU by a name for `find_gpus`; empty selects the first. The name is read when the element
-  /// leaves the NULL state. Thread-safe.
-  void set_device(std::string name);
-  [[nodiscard]] std::string device() const;
+  /// leaves the NULL state.
+  gst::Synchronised<std::string> device;
   /// Answers a pool's query for the CUDA context, and returns false for any other query. Thread-safe.
   [[nodiscard]] bool answer(GstQuery* query) const;
 
@@ -44,7 +43,6 @@ class NvdecDecoderElement {
   void close();
 
  private:
-  [[nodiscard]] std::optional<cuda::Context> context() const;
   [[nodiscard]] bool negotiate(const NvdecPicture& picture);
   [[nodiscard]] GstFlowReturn output(const NvdecPicture& picture);
   /// Releases the frames that will never give a picture, and returns the first failure since the last call.
@@ -52,10 +50,7 @@ class NvdecDecoderElement {
 
   GstVideoDecoder* const element_;
   codecs::DecoderBase base_;
-  /// Guards `device_` and `context_`.
-  mutable std::mutex mutex_;
-  std::string device_;
-  std::optional<cuda::Context> context_;
+  gst::Synchronised<std::optional<cuda::Context>> context_;
 
   gst::CodecState input_;
   std::optional<NvdecSession> session_;

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/nvdec/cropping.h"
 #include "pool/backends/cuda/context.h"
 
 namespace tidepool::nvdec {
@@ -53,6 +52,11 @@ Result<> check_sequence(const cuda::Context& context, const NvdecCodec& codec,
 }
 
 }  // namespace
+
+Result<> unsupported_crop_error() {
+  return fail(errc::unsupported_setting,
+              "a stream that is cropped at the left or the top is not decoded on an NVIDIA GPU");
+}
 
 Size display_size(const CUVIDEOFORMAT& sequence) {
   const auto& area = sequence.display_area;

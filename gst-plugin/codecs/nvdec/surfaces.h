@@ -49,6 +49,9 @@ class NvdecSurfaces {
   Size output_;
 };
 
+/// The `unsupported_setting` error for a stream that is cropped at the left or the top.
+[[nodiscard]] Result<> unsupported_crop_error();
+
 /// The size of a sequence's pictures after cropping.
 [[nodiscard]] Size display_size(const CUVIDEOFORMAT& sequence);
 

@@ -38,16 +38,6 @@ const char* coded_caps(VplCodec codec) {
   return caps.at(static_cast<std::size_t>(codec));
 }
 
-VplProperties VplEncoderElement::properties() const {
-  const std::scoped_lock lock{mutex_};
-  return properties_;
-}
-
-VplEncoderStats VplEncoderElement::stats() const {
-  const std::scoped_lock lock{mutex_};
-  return stats_;
-}
-
 bool VplEncoderElement::answer_context_query(GstQuery* query) const {
   std::unique_lock lock{mutex_};
   const std::optional<VaDisplay> display = display_;
@@ -56,7 +46,7 @@ bool VplEncoderElement::answer_context_query(GstQuery* query) const {
 }
 
 bool VplEncoderElement::open() {
-  const std::string chosen = properties().device_path;
+  const std::string chosen = properties.read().device_path;
   const std::string path = chosen.empty() ? first_intel_node() : chosen;
   auto display = path.empty() ? fail(errc::engine_unavailable, "no Intel GPU was found")
                               : VaDisplay::share(element(), path);
@@ -64,9 +54,9 @@ bool VplEncoderElement::open() {
     post_error(element(), display.error());
     return false;
   }
+  stats.update([](VplEncoderStats& counted) { counted = {}; });
   const std::scoped_lock lock{mutex_};
   display_ = std::move(*display);
-  stats_ = {};
   return true;
 }
 
@@ -101,12 +91,11 @@ bool VplEncoderElement::set_format(GstVideoCodecState* state) {
 }
 
 Result<> VplEncoderElement::open_encoder() {
-  return VplEncoder::open(*display_, properties().settings, format_)
+  return VplEncoder::open(*display_, properties.read().settings, format_)
       .map([&](std::unique_ptr<VplEncoder> opened) {
         encoder_ = std::move(opened);
         surfaces_ = encoder_->surfaces();
-        const std::scoped_lock lock{mutex_};
-        stats_.chosen = encoder_->settings();
+        stats.update([&](VplEncoderStats& counted) { counted.chosen = encoder_->settings(); });
       });
 }
 
@@ -150,8 +139,8 @@ Result<Owned<GstBuffer>> VplEncoderElement::surface_for(GstBuffer* input) {
   }
   const std::uint64_t before = uploader_->copies_by_gpu();
   auto surface = uploader_->upload(input);
-  const std::scoped_lock lock{mutex_};
-  ++(uploader_->copies_by_gpu() > before ? stats_.gpu_copies : stats_.cpu_copies);
+  const bool by_gpu = uploader_->copies_by_gpu() > before;
+  stats.update([&](VplEncoderStats& counted) { ++(by_gpu ? counted.gpu_copies : counted.cpu_copies); });
   return surface;
 }
 

@@ -8,6 +8,7 @@
 
 #include "gst-plugin/codecs/vpl/encoder.h"
 #include "gst-plugin/codecs/vpl/uploader.h"
+#include "gst-plugin/pool/synchronised.h"
 #include "gst-plugin/support/video_handles.h"
 
 namespace tidepool::gst::vpl {
@@ -33,16 +34,12 @@ struct VplEncoderStats {
 class VplEncoderElement {
  public:
   VplEncoderElement(GstVideoEncoder* element, VplCodec codec) : element_(element) {
-    properties_.settings.codec = codec;
+    properties.update([&](VplProperties& initial) { initial.settings.codec = codec; });
   }
 
-  [[nodiscard]] VplProperties properties() const;
-  template <class Change>
-  void change_properties(const Change& change) {
-    const std::scoped_lock lock{mutex_};
-    change(properties_);
-  }
-  [[nodiscard]] VplEncoderStats stats() const;
+  Synchronised<VplProperties> properties;
+  Synchronised<VplEncoderStats> stats;
+
   [[nodiscard]] bool answer_context_query(GstQuery* query) const;
 
   [[nodiscard]] bool open();
@@ -62,9 +59,8 @@ class VplEncoderElement {
   [[nodiscard]] GstElement* element() const { return GST_ELEMENT_CAST(element_); }
 
   GstVideoEncoder* const element_;
+  /// Guards `display_` against context queries, which come on any thread.
   mutable std::mutex mutex_;
-  VplProperties properties_;
-  VplEncoderStats stats_;
   std::optional<VaDisplay> display_;
 
   GstVideoInfo format_{};

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
-
-#include "gst-plugin/support/vpl_encoder.h"
 
 namespace tidepool::gst::vpl {
 namespace {
@@ -53,6 +53,46 @@ tl::unexpected<Error> changed(const char* name, std::uint64_t requested, std::ui
       fmt::format("the GPU's encoder does not take {} {} with these settings{}", name, requested, instead),
       name);
 }
+
+/// Returns the requested number of B-frames, or else the most that EncTools supports with the other settings,
+/// up to the runtime's default. The number must be explicit, because otherwise the runtime drops the
+/// lookahead before it chooses one.
+std::uint32_t enc_tools_b_frames(const VplSettings& settings) {
+  if (settings.b_frames || settings.needs_frame_types() || settings.ref_frames == 1U) {
+    return settings.b_frames.value_or(0);
+  }
+  std::uint32_t group = 8;
+  while (group > 1 &&
+         (group >= settings.lookahead || group >= settings.keyframe_interval.value_or(group + 1))) {
+    group /= 2;
+  }
+  return group - 1;
+}
+
+/// A row of H.264's table A-1. Sizes are in macroblocks. The last two fields are in units of 1500 bits, as
+/// for High profile.
+struct H264Level {
+  std::uint64_t macroblocks_per_second;
+  std::uint64_t picture;
+  std::uint64_t dpb_size;
+  std::uint64_t bitrate;
+  std::uint64_t coded_buffer;
+};
+
+constexpr std::array<H264Level, 14> levels{{{1485, 99, 396, 64, 175},
+                                            {3000, 396, 900, 192, 500},
+                                            {6000, 396, 2376, 384, 1000},
+                                            {11880, 396, 2376, 2000, 2000},
+                                            {20250, 1620, 8100, 4000, 4000},
+                                            {40500, 1620, 8100, 10000, 10000},
+                                            {108000, 3600, 18000, 14000, 14000},
+                                            {216000, 5120, 20480, 20000, 20000},
+                                            {245760, 8192, 32768, 20000, 25000},
+                                            {522240, 8704, 34816, 50000, 62500},
+                                            {589824, 22080, 110400, 135000, 135000},
+                                            {4177920, 139264, 696320, 240000, 240000},
+                                            {8355840, 139264, 696320, 480000, 480000},
+                                            {16711680, 139264, 696320, 800000, 800000}}};
 
 }  // namespace
 
@@ -248,6 +288,55 @@ Bytes VplParameters::coded_frame_bytes() const {
   const Bytes raw = Bytes{coding.FrameInfo.Width} * coding.FrameInfo.Height * 3;
   return std::max(Bytes{coding.BufferSizeInKB} * std::max<std::uint64_t>(coding.BRCParamMultiplier, 1) * 1000,
                   raw);
+}
+
+Result<> check_enc_tools(const VplSettings& settings, mfxVersion api) {
+  constexpr std::uint32_t max_group = 16;
+  const std::uint32_t group = enc_tools_b_frames(settings) + 1;
+  if (settings.rate_control != VplRateControl::vbr && settings.rate_control != VplRateControl::cbr) {
+    return fail(errc::unsupported_setting, "this encoder of the GPU has lookahead only with a bitrate",
+                "lookahead");
+  }
+  if (settings.needs_frame_types() && group > 1) {
+    return fail(errc::unsupported_setting,
+                "the GPU's low-power H.264 encoder has either lookahead or B-frames; HEVC and AV1 have both",
+                "b_frames");
+  }
+  if (!std::has_single_bit(group) || group > max_group) {
+    return fail(errc::unsupported_setting,
+                "with lookahead, the GPU's encoder takes 0, 1, 3, 7 or 15 B-frames", "b_frames");
+  }
+  if (settings.lookahead <= group) {
+    return fail(errc::unsupported_setting,
+                fmt::format("with {} B-frames, the GPU's encoder needs a lookahead of at least {}", group - 1,
+                            group + 1),
+                "lookahead");
+  }
+  // Runtimes before 23.3 close the lookahead's session twice, which corrupts the heap. 23.4 is the first that
+  // can be told from them by its API version.
+  if (std::pair<int, int>{api.Major, api.Minor} < std::pair{2, 10}) {
+    return fail(errc::unsupported_setting,
+                "this encoder of the GPU has lookahead from oneVPL runtime 23.4 on, as in Debian 13",
+                "lookahead");
+  }
+  return {};
+}
+
+RateBuffer h264_rate_buffer(const VplSettings& settings, const GstVideoInfo& format) {
+  const std::uint64_t average = std::uint64_t{settings.bitrate_kbps} * 1000;
+  std::uint64_t peak = average;
+  if (settings.rate_control == VplRateControl::vbr) {
+    peak = settings.max_bitrate_kbps ? std::uint64_t{*settings.max_bitrate_kbps} * 1000 : average * 3 / 2;
+  }
+  const mfxFrameInfo frame = frame_info(format);
+  const std::uint64_t blocks = std::uint64_t{frame.Width / 16U} * (frame.Height / 16U);
+  const std::uint64_t macroblocks_per_second = blocks * frame.FrameRateExtN / frame.FrameRateExtD;
+  const H264Level& level = *std::find_if(levels.begin(), levels.end() - 1, [&](const H264Level& row) {
+    return blocks <= row.picture && macroblocks_per_second <= row.macroblocks_per_second &&
+           blocks * settings.ref_frames.value_or(1) <= row.dpb_size && peak <= row.bitrate * 1500;
+  });
+  const std::uint64_t allowed = level.coded_buffer * 1500;
+  return {Bytes{std::min(peak * 2, allowed) / 8}, peak * 2 > allowed};
 }
 
 }  // namespace tidepool::gst::vpl

@@ -7,12 +7,30 @@
 #include <mutex>
 #include <stop_token>
 
-#include "gst-plugin/pool/memory/frame_spec.h"
-#include "gst-plugin/pool/memory/spin_mutex.h"
+#include "gst-plugin/pool/memory/pool_memory.h"
 #include "gst-plugin/support/handles.h"
 #include "pool/trimming.h"
 
 namespace tidepool::gst {
+
+/// A mutex for critical sections of a few nanoseconds. It spins briefly before it sleeps, so that contention
+/// rarely costs a system call.
+class SpinMutex {
+ public:
+  void lock() {
+    constexpr int attempts = 1000;
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+      if (mutex_.try_lock()) {
+        return;
+      }
+    }
+    mutex_.lock();
+  }
+  void unlock() { mutex_.unlock(); }
+
+ private:
+  std::mutex mutex_;
+};
 
 /// The frames of one pool, lent or idle.
 ///

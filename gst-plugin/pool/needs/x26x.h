@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +12,23 @@
 
 #include "gst-plugin/pool/needs/stream.h"
 
+// How many frames x264 and x265 keep, according to their settings.
 namespace tidepool::gst {
+
+/// Parses the `name=value:name=value` options of x264 and x265. As in those libraries, `_` equals `-`, a bare
+/// name is true, `no-name` is false, and the last occurrence wins.
+class OptionString {
+ public:
+  explicit OptionString(std::string_view text);
+
+  /// Returns an integer or boolean option. Empty if the option is absent or has another kind of value.
+  [[nodiscard]] std::optional<std::uint32_t> get(const std::string& name) const;
+  /// Overwrites `setting` if the option is present.
+  void apply(const std::string& name, std::uint32_t& setting) const { setting = get(name).value_or(setting); }
+
+ private:
+  std::map<std::string, std::uint32_t> values_;
+};
 
 /// The settings of x264 that decide how long it keeps a frame. The defaults are those of `medium`.
 struct X264Settings {
@@ -35,13 +52,25 @@ struct X264Settings {
   [[nodiscard]] std::uint32_t frame_threads(const RawStreamInfo& stream) const;
 };
 
-/// The frames that x264enc keeps between calls.
-[[nodiscard]] std::vector<Need> needs_of(const X264Settings& settings, const RawStreamInfo& stream,
-                                         const std::string& stage);
-
 /// Returns the needs of an x264enc element. `declared` is the minimum in its answer to the allocation query,
 /// which is exact.
 [[nodiscard]] std::vector<Need> read_x264enc(GstElement* encoder, const RawStreamInfo& stream,
                                              std::optional<std::uint32_t> declared);
+
+/// The settings of x265 that decide how long it keeps a frame. The defaults are those of `medium`.
+struct X265Settings {
+  std::uint32_t lookahead = 20;
+  std::uint32_t b_frames = 4;
+  std::uint32_t references = 3;
+  /// Zero means automatic.
+  std::uint32_t frame_threads = 0;
+  /// The size of x265's thread pool. Zero means one thread for each CPU.
+  std::uint32_t threads = 0;
+
+  [[nodiscard]] static X265Settings preset(std::string_view name);
+  [[nodiscard]] std::uint32_t frames_at_once(const RawStreamInfo& stream) const;
+};
+
+[[nodiscard]] std::vector<Need> read_x265enc(GstElement* encoder, const RawStreamInfo& stream);
 
 }  // namespace tidepool::gst

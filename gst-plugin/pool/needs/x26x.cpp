@@ -1,17 +1,31 @@
-#include "gst-plugin/pool/needs/x264.h"
+#include "gst-plugin/pool/needs/x26x.h"
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
-#include "gst-plugin/pool/needs/option_string.h"
 #include "gst-plugin/support/introspect.h"
 
 namespace tidepool::gst {
 namespace {
 
-constexpr std::uint32_t trellis = 2;
+std::optional<std::uint32_t> parse_value(std::string_view text) {
+  if (text == "true" || text == "yes") {
+    return 1;
+  }
+  if (text == "false" || text == "no") {
+    return 0;
+  }
+  std::uint32_t value = 0;
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
+  return parsed.ec == std::errc{} ? std::optional{value} : std::nullopt;
+}
+
+// These two limits are the same in both libraries.
 constexpr std::uint32_t max_lookahead = 250;
 constexpr std::uint32_t max_b_frames = 16;
+
+constexpr std::uint32_t trellis = 2;
 constexpr std::uint32_t max_threads = 128;
 constexpr std::int64_t tune_zero_latency = 0x4;
 
@@ -82,21 +96,7 @@ X264Settings read_settings(GstElement* encoder) {
   return settings;
 }
 
-}  // namespace
-
-X264Settings X264Settings::preset(std::string_view name) {
-  const auto* found = std::ranges::find(presets, name, &X264Preset::name);
-  return found == presets.end() ? X264Settings{} : found->settings;
-}
-
-std::uint32_t X264Settings::frame_threads(const RawStreamInfo& stream) const {
-  if (sliced_threads) {
-    return 1;
-  }
-  const std::uint32_t automatic = std::min(stream.cpus * 3 / 2, (stream.height + 15) / 16 / 2);
-  return std::clamp(threads == 0 ? automatic : threads, 1U, max_threads);
-}
-
+/// The frames that x264enc keeps between calls.
 std::vector<Need> needs_of(const X264Settings& settings, const RawStreamInfo& stream,
                            const std::string& stage) {
   const std::uint32_t b_frames = std::min(settings.b_frames, max_b_frames);
@@ -114,6 +114,79 @@ std::vector<Need> needs_of(const X264Settings& settings, const RawStreamInfo& st
       Need{stage, reason::threads, threads - 1 + sync, Lever{"threads", threads, 2}},
       Need{stage, reason::in_flight, stream.frame_rate == 0 && settings.awaits_next_time ? 1U : 0U},
   };
+}
+
+constexpr std::uint32_t max_frame_threads = 16;
+
+struct X265Preset {
+  std::string_view name;
+  X265Settings settings;
+};
+
+constexpr std::array x265_presets{
+    X265Preset{"ultrafast", {5, 3, 1}}, X265Preset{"superfast", {10, 3, 1}},
+    X265Preset{"veryfast", {15, 4, 2}}, X265Preset{"faster", {15, 4, 2}},
+    X265Preset{"fast", {15, 4, 3}},     X265Preset{"slow", {25, 4, 4}},
+    X265Preset{"slower", {40, 8, 5}},   X265Preset{"veryslow", {40, 8, 5}},
+    X265Preset{"placebo", {60, 8, 5}},
+};
+
+/// The frames that x265enc keeps between calls.
+std::vector<Need> needs_of(const X265Settings& settings, const RawStreamInfo& stream,
+                           const std::string& stage) {
+  const std::uint32_t lookahead = std::min(settings.lookahead, max_lookahead);
+  const std::uint32_t b_frames = std::min(settings.b_frames, max_b_frames);
+  const std::uint32_t threads = settings.frames_at_once(stream);
+  if (lookahead == 0 && b_frames == 0) {
+    return {Need{stage, reason::threads, threads == 1 ? 0 : threads}};
+  }
+  // x265 starts to encode two frames after it has received the lookahead and one run of B-frames, or three if
+  // its lookahead thread is slow to start.
+  return {
+      Need{stage, reason::lookahead, lookahead, Lever{"option-string=rc-lookahead", lookahead, b_frames + 1}},
+      Need{stage, reason::reordering, b_frames + 2},
+      Need{stage, reason::threads, threads + 1},
+  };
+}
+
+}  // namespace
+
+OptionString::OptionString(std::string_view text) {
+  while (!text.empty()) {
+    std::string option{text.substr(0, text.find(':'))};
+    text.remove_prefix(std::min(text.size(), option.size() + 1));
+    std::erase(option, ' ');
+    std::ranges::replace(option, '_', '-');
+
+    const std::size_t equals = option.find('=');
+    const std::string name = option.substr(0, equals);
+    const auto value = equals == std::string::npos ? 1 : parse_value(option.substr(equals + 1));
+    if (!value) {
+      values_.erase(name);
+    } else if (name.starts_with("no-")) {
+      values_[name.substr(3)] = *value == 0 ? 1 : 0;
+    } else {
+      values_[name] = *value;
+    }
+  }
+}
+
+std::optional<std::uint32_t> OptionString::get(const std::string& name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? std::nullopt : std::optional{found->second};
+}
+
+X264Settings X264Settings::preset(std::string_view name) {
+  const auto* found = std::ranges::find(presets, name, &X264Preset::name);
+  return found == presets.end() ? X264Settings{} : found->settings;
+}
+
+std::uint32_t X264Settings::frame_threads(const RawStreamInfo& stream) const {
+  if (sliced_threads) {
+    return 1;
+  }
+  const std::uint32_t automatic = std::min(stream.cpus * 3 / 2, (stream.height + 15) / 16 / 2);
+  return std::clamp(threads == 0 ? automatic : threads, 1U, max_threads);
 }
 
 std::vector<Need> read_x264enc(GstElement* encoder, const RawStreamInfo& stream,
@@ -148,6 +221,41 @@ std::vector<Need> read_x264enc(GstElement* encoder, const RawStreamInfo& stream,
     return needs;
   }
   return {Need{stage, reason::declared, static_cast<std::uint32_t>(kept)}};
+}
+
+X265Settings X265Settings::preset(std::string_view name) {
+  const auto* found = std::ranges::find(x265_presets, name, &X265Preset::name);
+  return found == x265_presets.end() ? X265Settings{} : found->settings;
+}
+
+std::uint32_t X265Settings::frames_at_once(const RawStreamInfo& stream) const {
+  if (frame_threads > 0) {
+    return std::min(frame_threads, max_frame_threads);
+  }
+  const std::uint32_t pool = threads > 0 ? threads : stream.cpus;
+  if (pool >= 32) {
+    return stream.height > 2000 ? 6 : 5;
+  }
+  constexpr std::array steps{4U, 8U, 16U};
+  return 1 +
+         static_cast<std::uint32_t>(std::ranges::count_if(steps, [&](auto step) { return pool >= step; }));
+}
+
+std::vector<Need> read_x265enc(GstElement* encoder, const RawStreamInfo& stream) {
+  X265Settings settings = X265Settings::preset(text_property(encoder, "speed-preset"));
+  const std::string tune = text_property(encoder, "tune");
+  if (tune == "zerolatency") {
+    settings.lookahead = settings.b_frames = 0;
+    settings.frame_threads = 1;
+  } else if (tune == "animation") {
+    settings.b_frames += 2;
+  }
+  const OptionString options{text_property(encoder, "option-string")};
+  options.apply("rc-lookahead", settings.lookahead);
+  options.apply("bframes", settings.b_frames);
+  options.apply("frame-threads", settings.frame_threads);
+  options.apply("pools", settings.threads);
+  return needs_of(settings, stream, name_of(encoder));
 }
 
 }  // namespace tidepool::gst
