@@ -12,7 +12,6 @@ pipeline_sources = [
   'plan/common_overheads.cpp',
   'plan/execution_plan.cpp',
   'plan/fitting.cpp',
-  'plan/index_memory.cpp',
   'plan/kept_metadata.cpp',
   'plan/picture.cpp',
   'plan/plan.cpp',
@@ -20,7 +19,6 @@ pipeline_sources = [
   'plan/measurements/calibration.cpp',
   'plan/measurements/job_kind.cpp',
   'plan/measurements/store.cpp',
-  'run/bus_messages.cpp',
   'run/feeder.cpp',
   'run/gpu_monitor.cpp',
   'run/job_reservation.cpp',
@@ -31,7 +29,6 @@ pipeline_sources = [
   'run/run.cpp',
   'run/session.cpp',
   'run/supervisor.cpp',
-  'run/tmpfs_charge.cpp',
   'run/transcoder.cpp',
 ]
 pipeline_needs = [

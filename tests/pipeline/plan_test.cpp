@@ -1,6 +1,6 @@
 #include <map>
 
-#include "service/pipeline/backends/candidate.h"
+#include "service/pipeline/backends/engine_choice.h"
 #include "service/pipeline/input/coding.h"
 #include "tests/pipeline/clips.h"
 

@@ -83,6 +83,7 @@ class ChainWriter {
     };
     add_filter({{decoder.element}, decoder.output, {}, decoder.overheads});
     add_holds(decoder.holds, decoder.element);
+    chain_.decoder_may_scale = decoder.may_scale;
   }
 
   /// A writer that continues from this point into `branch`. `label` is appended to its elements' names in
@@ -160,9 +161,6 @@ class ChainWriter {
 
   /// Adds to the floor of the pool whose frames arrive at this point.
   void add_holds(std::vector<Need> holds, const ElementSpec& owner) {
-    if (holds.empty()) {
-      return;
-    }
     for (Need& need : holds) {
       need.stage = labelled(need.stage, owner);
     }
@@ -198,7 +196,7 @@ void join_stages(const DecoderStage& decoder, const FilterProvider& filters,
   for (std::size_t index = 0; index < branches.size(); ++index) {
     const EncoderStage& encoder = encoders[index];
     const Picture& picture = encoder.config.picture;
-    chain.branches[index].effective = encoder.config.effective();
+    chain.branches[index].effective = static_cast<const VideoSettings&>(encoder.config);
     ChainWriter& writer = writers.emplace_back(decode_chain.fork(
         chain.branches[index], several ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
     writer.add_filters(filters, std::span{branches[index].filters}.subspan(shared), encoder.input);

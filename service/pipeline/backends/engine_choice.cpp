@@ -1,5 +1,8 @@
 #include "service/pipeline/backends/engine_choice.h"
 
+#include <algorithm>
+#include <tuple>
+
 #include <fmt/format.h>
 
 #include "service/pipeline/backends/chain_builder.h"
@@ -11,30 +14,39 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Makes each element once, which shows whether it is installed and accepts its properties.
-Result<VideoChain> checked(const VideoRequest& request, VideoChain chain) {
-  const auto check = [](const std::vector<ElementSpec>& elements) {
-    Result<> made;
-    for (const ElementSpec& spec : elements) {
-      made = made.and_then([&] { return make_element(spec); }).map([](const auto& /*element*/) {});
-    }
-    return made;
-  };
-  Result<> made = check(chain.decode_chain);
-  for (std::size_t index = 0; index < chain.branches.size() && made; ++index) {
-    made = check(chain.branches[index].chain).map_error([&](Error error) {
-      return request.renditions[index].place.locate(std::move(error));
-    });
+/// The memory that a candidate needs on the host and the GPU together.
+Bytes bytes_needed(const EngineCandidate& candidate) {
+  const auto plan =
+      candidate.chain.and_then([](const VideoChain& made) { return plan_of(made.pools, made.overheads); });
+  Bytes sum = plan ? Bytes{} : Bytes::overflow();
+  for (const Term& term : plan ? plan->terms : std::vector<Term>{}) {
+    sum += term.bytes;
   }
-  return made.map([&] { return std::move(chain); });
+  return sum;
+}
+
+/// Makes each element once, which shows whether it is installed and accepts its properties.
+Result<VideoChain> checked(const VideoRequest& request, const VideoChain& chain) {
+  for (const ElementSpec& spec : chain.decode_chain) {
+    if (const auto made = make_element(spec); !made) {
+      return fail(made.error());
+    }
+  }
+  for (std::size_t index = 0; index < chain.branches.size(); ++index) {
+    for (const ElementSpec& spec : chain.branches[index].chain) {
+      if (const auto made = make_element(spec); !made) {
+        return fail(request.renditions[index].place.locate(made.error()));
+      }
+    }
+  }
+  return chain;
 }
 
 /// Checks the candidates, and puts the best one first.
 std::vector<EngineCandidate> ranked(std::vector<EngineCandidate> candidates, const VideoRequest& request) {
   for (EngineCandidate& candidate : candidates) {
-    candidate.chain = std::move(candidate.chain).and_then([&](VideoChain chain) {
-      return checked(request, std::move(chain));
-    });
+    candidate.chain =
+        candidate.chain.and_then([&](const VideoChain& made) { return checked(request, made); });
   }
   move_best_to_front(candidates, request.spread);
   return candidates;
@@ -55,16 +67,14 @@ std::vector<EngineCandidate> in_software(const VideoRequest& request) {
 /// last one asked come first.
 std::vector<EngineCandidate> anywhere(const VideoRequest& request) {
   std::vector<EngineCandidate> all;
-  const auto add = [&](const std::vector<EngineCandidate>& more) {
-    all.insert(all.begin(), more.begin(), more.end());
-  };
   for (const GpuBackend* backend : gpu_backends()) {
-    add(ranked(backend->candidates(Engine::automatic, {}, request), request));
+    const auto more = ranked(backend->candidates(Engine::automatic, {}, request), request);
+    all.insert(all.begin(), more.begin(), more.end());
     if (!all.empty() && all.front().chain) {
       return all;
     }
   }
-  add(in_software(request));
+  all.insert(all.begin(), in_software(request).front());
   return all;
 }
 
@@ -115,26 +125,51 @@ std::string why_chosen(const EngineCandidate& best, Engine wanted) {
       wanted != Engine::automatic ? "the job asks for it"
       : !best.merit.empty()
           ? best.merit
-          : fmt::format("it is the leanest that honours the job, at {}", to_string(best.bytes()));
+          : fmt::format("it is the leanest that honours the job, at {}", to_string(bytes_needed(best)));
   return best.chain->remark.empty() ? reason : reason + "; " + best.chain->remark;
+}
+
+std::string why_not_chosen(const EngineCandidate& other) {
+  return other.chain ? fmt::format("{} needs {}{}", other.name, to_string(bytes_needed(other)),
+                                   other.chain->copies_slowly ? " and copies frames slowly" : "")
+                     : fmt::format("not {}, since {}", other.name, other.chain.error().message);
 }
 
 }  // namespace
 
+void move_best_to_front(std::span<EngineCandidate> candidates, std::size_t spread) {
+  const auto rank = [](const EngineCandidate& candidate) {
+    return std::tuple{!candidate.chain, candidate.chain && candidate.chain->copies_slowly,
+                      bytes_needed(candidate)};
+  };
+  const auto best = std::ranges::min_element(candidates, {}, rank);
+  if (best == candidates.end() || !best->chain) {
+    return;
+  }
+  std::vector<EngineCandidate*> equals;
+  for (EngineCandidate& candidate : candidates) {
+    if (candidate.engine == best->engine && rank(candidate) == rank(*best)) {
+      equals.push_back(&candidate);
+    }
+  }
+  std::swap(candidates.front(), *equals[spread % equals.size()]);
+}
+
 Result<EngineChoice> choose_engine(Engine wanted, const std::string& device, const VideoRequest& request) {
-  return candidates_for(wanted, device, request)
-      .and_then([&](std::vector<EngineCandidate> candidates) -> Result<EngineChoice> {
-        std::string others;
-        for (const EngineCandidate& other : std::span{candidates}.subspan(1)) {
-          others += "; " + other.summary();
-        }
-        EngineCandidate& best = candidates.front();
-        if (!best.chain) {
-          best.chain.error().message += others;
-          return fail(std::move(best.chain.error()));
-        }
-        return EngineChoice{best.engine, why_chosen(best, wanted) + others, std::move(*best.chain)};
-      });
+  auto candidates = candidates_for(wanted, device, request);
+  if (!candidates) {
+    return fail(candidates.error());
+  }
+  std::string others;
+  for (const EngineCandidate& other : std::span{*candidates}.subspan(1)) {
+    others += "; " + why_not_chosen(other);
+  }
+  EngineCandidate& best = candidates->front();
+  if (!best.chain) {
+    best.chain.error().message += others;
+    return fail(std::move(best.chain.error()));
+  }
+  return EngineChoice{best.engine, why_chosen(best, wanted) + others, std::move(*best.chain)};
 }
 
 }  // namespace tidepool::pipeline

@@ -9,7 +9,7 @@
 #include <tidepool/pipeline/devices.h>
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/backends/candidate.h"
+#include "service/pipeline/backends/engine_choice.h"
 
 namespace tidepool::pipeline {
 
@@ -18,11 +18,12 @@ class GpuMeter {
  public:
   virtual ~GpuMeter() = default;
 
-  [[nodiscard]] virtual const Domain& domain() const = 0;
-  /// What the process had on the GPU before the job, which is not charged to the job.
-  [[nodiscard]] virtual Bytes before() const = 0;
   /// Empty if neither the kernel nor the driver reports it.
   [[nodiscard]] virtual std::optional<Bytes> read() = 0;
+
+  Domain domain;
+  /// What the process had on the GPU before the job, which is not charged to the job.
+  Bytes before;
 };
 
 /// The GPUs behind one driver interface, and the engines that run on them. Each back end has a folder, which

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "service/pipeline/backends/encoder_config.h"
 #include "service/pipeline/backends/filters/filter_list.h"
 #include "service/pipeline/backends/frames.h"
 
@@ -21,6 +20,35 @@ struct BranchRequest {
   const Rendition& rendition;
   std::vector<VideoFilter> filters;
 };
+
+/// The settings of one encoder, on any engine. The encoder's provider fills in its own defaults, and what is
+/// still empty after that does not apply to the encoder. The element's properties, its memory model and the
+/// job's `effective` all derive from this one value.
+struct EncoderConfig : VideoSettings {
+  Picture picture;
+  /// Whether the encoder may add keyframes at scene cuts.
+  bool scene_cut = true;
+
+  /// Fills in the defaults that all encoders share.
+  [[nodiscard]] static EncoderConfig of(const Rendition& rendition) {
+    constexpr std::uint32_t default_keyframe_interval = 250;
+    EncoderConfig config{rendition.settings, rendition.picture, !rendition.segmented};
+    config.width = rendition.picture.width;
+    config.height = rendition.picture.height;
+    config.bit_depth = rendition.picture.bit_depth;
+    config.speed = config.speed.value_or(Speed::medium);
+    config.keyframe_interval = config.keyframe_interval.value_or(default_keyframe_interval);
+    if (config.bitrate_kbps) {
+      config.rate_control = config.rate_control.value_or(RateControl::vbr);
+    }
+    return config;
+  }
+};
+
+/// An `unsupported_setting` error that names a video setting as its field.
+[[nodiscard]] inline tl::unexpected<Error> refuse(const std::string& setting, const std::string& why) {
+  return fail(errc::unsupported_setting, why, video_field(setting));
+}
 
 struct EncoderStage {
   ElementSpec element;
@@ -84,6 +112,8 @@ struct DecoderStage {
   std::vector<StageOverhead> overheads;
   /// See `EncoderStage::trailing_overheads`.
   std::vector<StageOverhead> trailing_overheads;
+  /// See `VideoChain::decoder_may_scale`.
+  bool may_scale = false;
 };
 
 class DecoderProvider {

@@ -1,7 +1,5 @@
 #include "service/pipeline/backends/video_chain.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 namespace tidepool::pipeline {
@@ -18,11 +16,6 @@ Result<Plan> plan_of(std::span<const PoolNeeds> pools, std::span<const StageOver
     }
     return plan;
   });
-}
-
-std::string factory_in(const std::vector<ElementSpec>& chain, ElementRole role) {
-  const auto found = std::ranges::find(chain, role, &ElementSpec::role);
-  return found == chain.end() ? "" : found->factory;
 }
 
 std::string library_fingerprint(const std::filesystem::path& library) {

@@ -72,6 +72,8 @@ inline constexpr double gpu_host_margin = 1.15;
 struct VideoChain {
   /// From parsed input to decoded, progressive frames. Exactly one element is the decoder.
   std::vector<ElementSpec> decode_chain;
+  /// The decoder may put out smaller pictures than the stream's. Such a decoder must have a parser before it.
+  bool decoder_may_scale = false;
   /// One for each rendition.
   std::vector<Branch> branches;
   /// One for each element that writes frames.
@@ -94,9 +96,6 @@ struct VideoChain {
 /// Like `make_plan`, but the terms of the overheads keep their counts of frames.
 [[nodiscard]] Result<Plan> plan_of(std::span<const PoolNeeds> pools,
                                    std::span<const StageOverhead> overheads);
-
-/// The factory of the element that has this role, or an empty string.
-[[nodiscard]] std::string factory_in(const std::vector<ElementSpec>& chain, ElementRole role);
 
 /// The name, size and modification time of a library's file. These tell two builds apart even when both
 /// state the same version.

@@ -4,21 +4,24 @@
 
 #include "gst-plugin/support/guard.h"
 #include "gst-plugin/support/introspect.h"
+#include "gst-plugin/support/libav.h"
 #include "gst-plugin/support/messages.h"
+#include "service/pipeline/fields.h"
 
 namespace tidepool::pipeline {
+namespace {
+
+GstElement* source_of(GstMessage* message) {
+  return GST_IS_ELEMENT(GST_MESSAGE_SRC(message)) ? GST_ELEMENT(GST_MESSAGE_SRC(message)) : nullptr;
+}
+
+}  // namespace
 
 Graph::Graph()
     : pipeline_(gst::sink(gst_pipeline_new(nullptr))),
       bus_(gst::adopt(gst_element_get_bus(pipeline_.get()))) {}
 
 Graph::~Graph() { stop(); }
-
-Result<GstElement*> Graph::add(const ElementSpec& spec) const {
-  return add(std::span{&spec, 1}).map([](const std::vector<GstElement*>& elements) {
-    return elements.front();
-  });
-}
 
 Result<std::vector<GstElement*>> Graph::add(std::span<const ElementSpec> chain) const {
   return add_chain(get(), chain);
@@ -35,8 +38,7 @@ Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const Elem
     if (spec.prepare) {
       spec.prepare(element->get());
     }
-    if (auto linked = elements.empty() ? Result<>{} : link(elements.back(), nullptr, element->get(), nullptr);
-        !linked) {
+    if (auto linked = elements.empty() ? Result<>{} : link(elements.back(), element->get()); !linked) {
       return fail(std::move(linked.error()));
     }
     elements.push_back(element->get());
@@ -63,28 +65,23 @@ void Graph::abort(const Error& error) const { gst::post_error(get(), error); }
 
 void Graph::announce_end() const { gst_bus_post(bus_.get(), gst_message_new_eos(GST_OBJECT(get()))); }
 
-Result<> link(GstElement* from, const char* output, GstElement* to, const char* input) {
-  if (gst_element_link_pads(from, output, to, input) == FALSE) {
+Result<> link(GstElement* from, GstElement* to) {
+  if (gst_element_link(from, to) == FALSE) {
     return fail(errc::transcode_failed, fmt::format("{} and {} have no format in common",
                                                     gst::factory_of(from), gst::factory_of(to)));
   }
   return {};
 }
 
-void add_probe(GstPad* pad, unsigned type,
+void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback) {
   using Callback = decltype(callback);
   gst_pad_add_probe(
-      pad, static_cast<GstPadProbeType>(type),
+      gst::adopt(gst_element_get_static_pad(element, pad)).get(), static_cast<GstPadProbeType>(type),
       [](GstPad* probed, GstPadProbeInfo* info, gpointer data) {
         return gst::guarded(GST_PAD_PROBE_OK, [&] { return (*static_cast<Callback*>(data))(probed, *info); });
       },
       new Callback{std::move(callback)}, [](gpointer data) { delete static_cast<Callback*>(data); });
-}
-
-void add_probe(GstElement* element, const char* pad, unsigned type,
-               std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback) {
-  add_probe(gst::adopt(gst_element_get_static_pad(element, pad)).get(), type, std::move(callback));
 }
 
 GstSegment segment_of(GstPad* pad) {
@@ -112,6 +109,44 @@ std::string describe_message(GstMessage* message) {
     text += " (" + debug.substr(line + 1, debug.find('\n', line + 1) - line - 1) + ")";
   }
   return text;
+}
+
+Error interpret_error(GstMessage* message) {
+  if (auto own = gst::parse_report(message)) {
+    // An element gives only the name of a setting, so make that a JSON pointer into the job.
+    if (!own->field.empty() && !own->field.starts_with('/')) {
+      own->field = video_field(own->field);
+    }
+    // A job has one code for the failure of any element.
+    if (own->is(errc::codec_failed)) {
+      own->code = errc::transcode_failed.code;
+    }
+    return std::move(*own);
+  }
+  GError* raw = nullptr;
+  gst_message_parse_error(message, &raw, nullptr);
+  const auto cause = gst::adopt(raw);
+  GstElement* source = source_of(message);
+  const std::string text = fmt::format("{}: {}", source == nullptr ? "GStreamer" : gst::factory_of(source),
+                                       describe_message(message));
+  const bool about_data = cause->domain == GST_STREAM_ERROR && cause->code != GST_STREAM_ERROR_FAILED;
+  if (about_data && source != nullptr &&
+      (gst::is_classed(source, "Parser") || gst::is_classed(source, "Decoder"))) {
+    return fail(errc::input_corrupt, "the input is damaged. " + text, "/input").value();
+  }
+  return fail(errc::transcode_failed, text).value();
+}
+
+std::optional<Warning> interpret_warning(GstMessage* message) {
+  if (auto own = gst::parse_report(message)) {
+    return Warning{std::move(own->code), std::move(own->message)};
+  }
+  GstElement* source = source_of(message);
+  if (source != nullptr && gst::is_classed(source, "Decoder")) {
+    return Warning{warning::decode_errors, fmt::format("parts of the input are damaged. {}: {}",
+                                                       gst::factory_of(source), describe_message(message))};
+  }
+  return std::nullopt;
 }
 
 }  // namespace tidepool::pipeline

@@ -21,7 +21,6 @@ class Graph {
 
   /// Adds elements and links them in order. The graph owns them. Thread-safe.
   [[nodiscard]] Result<std::vector<GstElement*>> add(std::span<const ElementSpec> chain) const;
-  [[nodiscard]] Result<GstElement*> add(const ElementSpec& spec) const;
 
   /// If the pipeline fails to start, an error arrives through `next_message`.
   void play() const;
@@ -42,13 +41,10 @@ class Graph {
 /// Like `Graph::add`, for any bin.
 [[nodiscard]] Result<std::vector<GstElement*>> add_chain(GstElement* bin, std::span<const ElementSpec> chain);
 
-/// Links two elements; a null pad name means any compatible pad.
-[[nodiscard]] Result<> link(GstElement* from, const char* output, GstElement* to, const char* input);
+[[nodiscard]] Result<> link(GstElement* from, GstElement* to);
 
 /// Calls `callback` on a streaming thread for all data of `type` that passes a pad, for as long as the pad
 /// lives.
-void add_probe(GstPad* pad, unsigned type,
-               std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 
@@ -57,5 +53,10 @@ void add_probe(GstElement* element, const char* pad, unsigned type,
 
 /// The text of an error or a warning, with the element's own explanation where it gave one.
 [[nodiscard]] std::string describe_message(GstMessage* message);
+
+/// These turn a bus message into a job's error or warning. A warning that does not concern the user is left
+/// out.
+[[nodiscard]] Error interpret_error(GstMessage* message);
+[[nodiscard]] std::optional<Warning> interpret_warning(GstMessage* message);
 
 }  // namespace tidepool::pipeline

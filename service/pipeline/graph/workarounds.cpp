@@ -11,13 +11,16 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// Replaces each event of one type with what `rewrite` makes of it.
-void rewrite_events(GstElement* element, const char* pad, GstEventType type,
-                    const std::function<GstEvent*(GstEvent*)>& rewrite) {
+/// Lets `edit` change a copy of the caps in each caps event that passes a pad.
+void edit_caps(GstElement* element, const char* pad, const std::function<void(GstCaps*)>& edit) {
   add_probe(element, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [=](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == type) {
-      const auto original = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
-      info.data = rewrite(original.get());
+    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == GST_EVENT_CAPS) {
+      const auto event = gst::adopt(GST_PAD_PROBE_INFO_EVENT(&info));
+      GstCaps* original = nullptr;
+      gst_event_parse_caps(event.get(), &original);
+      const auto caps = gst::adopt(gst_caps_copy(original));
+      edit(caps.get());
+      info.data = gst_event_new_caps(caps.get());
     }
     return GST_PAD_PROBE_OK;
   });
@@ -42,15 +45,11 @@ void limit_keyframe_spacing(GstElement* encoder, std::uint32_t interval, std::ch
 }
 
 void announce_interlacing(GstElement* decoder) {
-  rewrite_events(decoder, "sink", GST_EVENT_CAPS, [](GstEvent* event) {
-    GstCaps* original = nullptr;
-    gst_event_parse_caps(event, &original);
-    const auto caps = gst::adopt(gst_caps_copy(original));
-    GstStructure* format = gst_caps_get_structure(caps.get(), 0);
+  edit_caps(decoder, "sink", [](GstCaps* caps) {
+    GstStructure* format = gst_caps_get_structure(caps, 0);
     if (g_strcmp0(gst_structure_get_string(format, "interlace-mode"), "interleaved") != 0) {
       gst_structure_set(format, "interlace-mode", G_TYPE_STRING, "mixed", nullptr);
     }
-    return gst_event_new_caps(caps.get());
   });
 }
 
@@ -58,11 +57,8 @@ void complete_caps(GstElement* decoder, const VideoTrack& source) {
   const Fraction rate = source.frame_rate.value_or(default_frame_rate);
   const auto aspect =
       coding_of(source).container_has_aspect ? std::optional{source.pixel_aspect} : std::nullopt;
-  rewrite_events(decoder, "src", GST_EVENT_CAPS, [rate, aspect, full = source.full_range](GstEvent* event) {
-    GstCaps* original = nullptr;
-    gst_event_parse_caps(event, &original);
-    const auto caps = gst::adopt(gst_caps_copy(original));
-    GstStructure* format = gst_caps_get_structure(caps.get(), 0);
+  edit_caps(decoder, "src", [rate, aspect, full = source.full_range](GstCaps* caps) {
+    GstStructure* format = gst_caps_get_structure(caps, 0);
     gst_structure_set(format, "framerate", GST_TYPE_FRACTION, static_cast<gint>(rate.numerator),
                       static_cast<gint>(rate.denominator), nullptr);
     if (aspect) {
@@ -76,7 +72,7 @@ void complete_caps(GstElement* decoder, const VideoTrack& source) {
       stated.range = full ? GST_VIDEO_COLOR_RANGE_0_255 : GST_VIDEO_COLOR_RANGE_16_235;
     }
     if (stated.matrix == GST_VIDEO_COLOR_MATRIX_UNKNOWN &&
-        gst_video_info_from_caps(&assumed, caps.get()) != FALSE) {
+        gst_video_info_from_caps(&assumed, caps) != FALSE) {
       stated = {
           stated.range, assumed.colorimetry.matrix,
           stated.transfer == GST_VIDEO_TRANSFER_UNKNOWN ? assumed.colorimetry.transfer : stated.transfer,
@@ -85,7 +81,6 @@ void complete_caps(GstElement* decoder, const VideoTrack& source) {
     }
     gst_structure_set(format, "colorimetry", G_TYPE_STRING,
                       gst::take_string(gst_video_colorimetry_to_string(&stated)).c_str(), nullptr);
-    return gst_event_new_caps(caps.get());
   });
 }
 

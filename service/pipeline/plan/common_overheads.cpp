@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "service/pipeline/input/containers/container_header.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/writer.h"
-#include "service/pipeline/plan/index_memory.h"
 #include "service/pipeline/storage/storage.h"
 #include "service/pipeline/tracks/audio_decoder.h"
+#include "service/pipeline/tracks/audio_encoder.h"
 
 namespace tidepool::pipeline {
 namespace {
+
+using namespace std::chrono_literals;
 
 // GStreamer, its plugins and the codec libraries, loaded and idle.
 constexpr Bytes process_bytes = mib(53);
@@ -64,6 +67,111 @@ Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection)
     bytes += tracks > 1 ? interleaving_bytes : Bytes{};
   }
   return bytes;
+}
+
+// libavformat's MP4 muxer keeps 64 bytes for each packet, and makes tables from them at the end. Reading the
+// file back takes about as much, once the muxer is gone.
+constexpr double sample_table_bytes = 84;
+// The fragmented MP4 muxer keeps nothing of a finished fragment, but reading the output back builds an index.
+constexpr double fragment_sample_bytes = 44;
+// Matroska has a cue for each keyframe, and scene changes can cause one keyframe a second.
+constexpr double cue_bytes = 96;
+constexpr double usual_most_keyframes = 1.0 / 25;
+// A demuxer keeps an index entry for each packet that it has read. Most demuxers stop at 1 MiB for each
+// stream.
+constexpr double read_entry_bytes = index_entry_bytes.count();
+constexpr double bounded_index_bytes = 1.125 * (1 << 20);
+
+Bytes in_bytes(double count) {
+  return count < 1e18 ? Bytes{static_cast<std::uint64_t>(count)} : Bytes::overflow();
+}
+
+class IndexModel {
+ public:
+  IndexModel(const Job& job, const MediaInfo& input)
+      : input_(input),
+        details_(details_of(input)),
+        end_(in_seconds(std::min(details_.span, job.trim.end.value_or(Time::max())))),
+        window_(std::max(end_ - in_seconds(job.trim.start.value_or(0ns)), 0.0)),
+        trimmed_(job.trim != Trim{}) {}
+
+  /// How much the demuxer's index grows while the file is read.
+  [[nodiscard]] double growth() const {
+    double bytes = 0;
+    for (const auto& [stream, packets] : details_.packets) {
+      const double entries = std::min(packets.count, end_ * packets.rate) * read_entry_bytes;
+      bytes += details_.unbounded_index ? entries : std::min(entries, bounded_index_bytes);
+    }
+    return input_.format == "mp4" ? 0 : bytes;
+  }
+
+  [[nodiscard]] double video(const Container& container, const VideoSettings& settings) const {
+    const double frames = packets_of(input_.video->stream);
+    const double keyframes =
+        std::max(usual_most_keyframes, 1.0 / settings.keyframe_interval.value_or(UINT32_MAX));
+    return container.is_matroska() ? frames * keyframes * cue_bytes +
+                                         std::min(frames * keyframes * read_entry_bytes, bounded_index_bytes)
+                                   : frames * packet_bytes(container);
+  }
+
+  [[nodiscard]] double audio(const Container& container, const EffectiveAudio& audio) const {
+    // A gap that is too long to fill with silence gets one packet every hour.
+    const double seconds = std::min(window_, in_seconds(details_.content + max_filled_silence));
+    const double frame_samples = audio.codec == AudioCodec::opus ? 960 : 1024;
+    const double packets = audio.codec == AudioCodec::copy
+                               ? packets_of(input_.audio[audio.track].stream)
+                               : seconds * audio.sample_rate / frame_samples + window_ / 3600;
+    // Without video, Matroska has a cue for each cluster, and a cluster lasts a second or more.
+    return container.is_matroska()
+               ? seconds * cue_bytes + std::min(packets * read_entry_bytes, bounded_index_bytes)
+               : packets * packet_bytes(container);
+  }
+
+ private:
+  [[nodiscard]] static double packet_bytes(const Container& container) {
+    return container.is_hls()              ? fragment_sample_bytes
+           : container.has_sample_tables() ? sample_table_bytes
+                                           : 0;
+  }
+
+  [[nodiscard]] double packets_of(std::uint32_t stream) const {
+    const auto found = details_.packets.find(stream);
+    const InputDetails::PacketEstimate packets =
+        found == details_.packets.end() ? InputDetails::PacketEstimate{} : found->second;
+    return trimmed_ ? std::min(packets.count, window_ * packets.rate) : packets.count;
+  }
+
+  const MediaInfo& input_;
+  const InputDetails& details_;
+  /// Where reading ends, and how much of the timeline the outputs take, in seconds.
+  double end_;
+  double window_;
+  bool trimmed_;
+};
+
+/// The most that the demuxer and the muxers hold for the files' indexes, tags and cover art. The outputs'
+/// share depends on how much of the input the trim keeps.
+Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& selection) {
+  const InputDetails& details = details_of(input);
+  const IndexModel model{job, input};
+  double growing = model.growth();
+  for (const Rendition& rendition : selection.renditions) {
+    growing += model.video(*container_of(job.outputs[rendition.place.output].path), rendition.settings);
+  }
+  for (std::size_t index = 0; index < selection.outputs.size(); ++index) {
+    for (const EffectiveAudio& audio : selection.outputs[index].audio) {
+      growing += model.audio(*container_of(job.outputs[index].path), audio);
+    }
+  }
+  // To find where a trim starts, the reader either seeks, or opens a second reader that reads ahead.
+  const bool has_subtitles = std::ranges::any_of(
+      selection.outputs, [](const EffectiveOutput& output) { return !output.subtitles.empty(); });
+  const bool reads_twice = !selection.renditions.empty() && (has_subtitles || !details.indexed);
+  const Bytes second_reader = details.memory.kept + details.memory.transient + in_bytes(model.growth());
+  const Bytes seeking = job.trim.start.value_or(0ns) == 0ns ? Bytes{}
+                        : reads_twice                       ? second_reader
+                                                            : details.seek_memory;
+  return details.memory.kept + std::max(details.memory.transient, seeking + in_bytes(growing));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/plan/common_overheads.h"
-#include "service/pipeline/plan/measurements/job_kind.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -41,19 +40,19 @@ double frames_decoded(const MediaInfo& input, const Trim& trim) {
 }
 
 /// Memory peaks once the longest queue of frames has filled, and the reference frames have filled after it.
-std::uint32_t warm_up_of(const VideoChain& design) {
+std::uint32_t warm_up_of(const VideoChain& video) {
   constexpr std::uint32_t most_references = 16;
   std::uint64_t longest = 0;
-  for (const PoolNeeds& pool : design.pools) {
+  for (const PoolNeeds& pool : video.pools) {
     for (const Need& need : pool.floor) {
       longest = std::max<std::uint64_t>(longest, need.frames);
     }
   }
-  return std::max<std::uint64_t>(design.warm_up_frames, longest + most_references);
+  return std::max<std::uint64_t>(video.warm_up_frames, longest + most_references);
 }
 
 /// Corrects the overheads of each domain by the measurements of earlier jobs.
-void calibrate(const VideoChain& design, std::vector<StageOverhead>& overheads, ExecutionPlan& plan) {
+void calibrate(const VideoChain& video, std::vector<StageOverhead>& overheads, ExecutionPlan& plan) {
   const MeasurementStore store = MeasurementStore::usual();
   // An input that ends before the peak uses less memory, so it shares measurements only with inputs of its
   // length.
@@ -65,29 +64,32 @@ void calibrate(const VideoChain& design, std::vector<StageOverhead>& overheads, 
   }
   const auto correct = [&](const Domain& domain, const Margins& margins) {
     return plan.calibrations
-        .emplace_back(domain, job_kind(plan, overheads, design.driver, domain) + length, margins, overheads)
+        .emplace_back(domain, job_kind(plan, overheads, video.driver, domain) + length, margins, overheads)
         .apply(store, overheads);
   };
-  plan.host_basis = correct(Domain::host(), design.host_margins);
-  const auto on_gpu = std::ranges::find_if(design.overheads,
-                                           [](const StageOverhead& held) { return !held.domain.is_host(); });
-  if (on_gpu != design.overheads.end()) {
-    plan.device_basis = correct(on_gpu->domain, design.device_margins);
+  plan.host_basis = correct(Domain::host(), video.host_margins);
+  const auto on_gpu =
+      std::ranges::find_if(video.overheads, [](const StageOverhead& held) { return !held.domain.is_host(); });
+  if (on_gpu != video.overheads.end()) {
+    plan.device_basis = correct(on_gpu->domain, video.device_margins);
   }
 }
 
-void take_design(EngineChoice& choice, ExecutionPlan& plan) {
-  VideoChain& design = choice.chain;
-  plan.warm_up_frames = warm_up_of(design);
+void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
+  VideoChain& video = choice.chain;
+  plan.warm_up_frames = warm_up_of(video);
   Effective& effective = plan.effective;
   effective.engine = choice.engine;
   effective.reason = std::move(choice.reason);
-  effective.device = design.device;
-  effective.decoder = factory_in(design.decode_chain, ElementRole::decoder);
-  effective.encoder = factory_in(design.branches.front().chain, ElementRole::encoder);
+  effective.device = video.device;
+  effective.decoder =
+      std::ranges::find(video.decode_chain, ElementRole::decoder, &ElementSpec::role)->factory;
+  effective.encoder =
+      std::ranges::find(video.branches.front().chain, ElementRole::encoder, &ElementSpec::role)->factory;
+  plan.decoder_may_scale = video.decoder_may_scale;
   plan.decode_chain = input_elements_for(*plan.input.video);
-  plan.decode_chain.insert(plan.decode_chain.end(), design.decode_chain.begin(), design.decode_chain.end());
-  plan.branches = std::move(design.branches);
+  plan.decode_chain.insert(plan.decode_chain.end(), video.decode_chain.begin(), video.decode_chain.end());
+  plan.branches = std::move(video.branches);
   for (std::size_t index = 0; index < plan.branches.size(); ++index) {
     Branch& branch = plan.branches[index];
     const Rendition& rendition = plan.selection.renditions[index];
@@ -123,7 +125,7 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
   ExecutionPlan plan{
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
-  VideoChain design;
+  VideoChain video;
   std::vector<StageOverhead> overheads = common_overheads(job, input, selection);
   if (!selection.renditions.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
@@ -135,12 +137,12 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
     if (!choice) {
       return fail(std::move(choice.error()));
     }
-    take_design(*choice, plan);
-    design = std::move(choice->chain);
-    overheads.insert(overheads.end(), design.overheads.begin(), design.overheads.end());
+    take_choice(*choice, plan);
+    video = std::move(choice->chain);
+    overheads.insert(overheads.end(), video.overheads.begin(), video.overheads.end());
   }
-  calibrate(design, overheads, plan);
-  return plan_of(design.pools, overheads).map([&](Plan memory) {
+  calibrate(video, overheads, plan);
+  return plan_of(video.pools, overheads).map([&](Plan memory) {
     plan.memory = std::move(memory);
     return std::move(plan);
   });

@@ -15,6 +15,8 @@ struct ExecutionPlan : JobPlan {
   TrackSelection selection;
   /// The elements from the input's packets to decoded frames.
   std::vector<ElementSpec> decode_chain;
+  /// See `VideoChain::decoder_may_scale`.
+  bool decoder_may_scale = false;
   /// The elements from decoded frames to a sink, for each of the selection's renditions.
   std::vector<Branch> branches;
   /// One for the host, and one for the GPU if the job uses one.

@@ -70,11 +70,10 @@ std::optional<ExecutionPlan> turned_down(const ExecutionPlan& plan, const Tunabl
   for (const Branch& branch : plan.branches) {
     from = std::max(from, (branch.effective.*tunable.member).value_or(0));
   }
-  const auto with = [&](std::uint32_t value) { return capped(plan, tunable, value); };
   std::optional<ExecutionPlan> best;
   std::uint32_t low = tunable.least;
   for (; low < from; ++low) {
-    if (best = with(low); best) {
+    if (best = capped(plan, tunable, low); best) {
       break;
     }
   }
@@ -90,9 +89,9 @@ std::optional<ExecutionPlan> turned_down(const ExecutionPlan& plan, const Tunabl
   for (std::uint32_t high = from; high - low > 1;) {
     const std::uint32_t middle = low + (high - low) / 2;
     std::uint32_t value = middle;
-    std::optional<ExecutionPlan> tried = with(value);
+    std::optional<ExecutionPlan> tried = capped(plan, tunable, value);
     while (!tried && ++value < high) {
-      tried = with(value);
+      tried = capped(plan, tunable, value);
     }
     if (tried && fits(*tried, limits)) {
       low = value;
@@ -112,12 +111,6 @@ ExecutionPlan lowered(ExecutionPlan plan, const Limits& limits) {
     }
   }
   return plan;
-}
-
-/// Like `lowered`, but the result is empty if the plan still does not fit.
-std::optional<ExecutionPlan> fitted(const ExecutionPlan& plan, const Limits& limits) {
-  ExecutionPlan lower = lowered(plan, limits);
-  return fits(lower, limits) ? std::optional{std::move(lower)} : std::nullopt;
 }
 
 /// Joins items as `a`, `a and b`, or `a, b and c`. A change that several renditions share is named once.
@@ -157,8 +150,9 @@ std::string smaller_picture(const ExecutionPlan& plan, const Limits& limits) {
     if (smaller && fits(*smaller, limits)) {
       return words;
     }
-    if (const auto lower = smaller && combined.empty() ? fitted(*smaller, limits) : std::nullopt) {
-      combined = new_values(lower->effective, {words});
+    if (smaller && combined.empty()) {
+      const ExecutionPlan lower = lowered(*smaller, limits);
+      combined = fits(lower, limits) ? new_values(lower.effective, {words}) : "";
     }
   }
   return combined;
@@ -236,8 +230,8 @@ std::string settings_that_fit(const ExecutionPlan& plan, const Limits& limits) {
       return new_values(lower->effective);
     }
   }
-  const auto lower = fitted(start, limits);
-  return lower ? new_values(lower->effective) : smaller_picture(start, limits);
+  const ExecutionPlan lower = lowered(start, limits);
+  return fits(lower, limits) ? new_values(lower.effective) : smaller_picture(start, limits);
 }
 
 }  // namespace tidepool::pipeline

@@ -1,5 +1,3 @@
-#include "service/pipeline/plan/kept_metadata.h"
-
 #include <algorithm>
 #include <array>
 
@@ -8,6 +6,7 @@
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/output/metadata.h"
 #include "service/pipeline/plan/picture.h"
+#include "service/pipeline/plan/selection.h"
 #include "service/pipeline/spec/container.h"
 #include "service/pipeline/spec/location.h"
 

@@ -32,25 +32,18 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
   return text;
 }
 
-/// The memory that codecs, drivers and the process allocate themselves.
-Bytes outside_pools(const Plan& memory, const std::string& domain) {
-  const Demand overheads = memory.sum(Term::Kind::overhead);
-  const auto found =
-      std::ranges::find_if(overheads, [&](const auto& entry) { return entry.first.name() == domain; });
-  return found == overheads.end() ? Bytes{} : found->second;
-}
-
 /// `settings` are ones that would fit, if there are any. The message begins with `lead`.
 tl::unexpected<Error> refusal(const JobPlan& plan, const Shortfall& shortfall, const std::string& settings,
                               const std::string& lead = {}) {
+  // Domains compare by name, so this matches the host too.
+  const Bytes outside_pools = plan.memory.sum(Term::Kind::overhead)[Domain::gpu(shortfall.domain, false)];
   auto refused = fail(
       errc::budget_too_small,
       fmt::format(
           "{}the job needs {} bytes ({}) of {} memory, but the budget is {} bytes ({}). Of that need, {} is "
           "outside the pools. The largest terms are {}. It would fit with {}a budget of {}MiB.",
           lead, shortfall.needed.count(), to_string(shortfall.needed), shortfall.domain,
-          shortfall.available.count(), to_string(shortfall.available),
-          to_string(outside_pools(plan.memory, shortfall.domain)),
+          shortfall.available.count(), to_string(shortfall.available), to_string(outside_pools),
           largest_terms(plan.memory, shortfall.domain), settings.empty() ? "" : settings + ", or with ",
           shortfall.needed.rounded_up(mib(1)).count() / mib(1).count()));
   refused.value().shortfall = shortfall;

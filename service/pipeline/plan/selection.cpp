@@ -12,7 +12,6 @@
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/plan/channel_layouts.h"
-#include "service/pipeline/plan/kept_metadata.h"
 #include "service/pipeline/spec/container.h"
 #include "service/pipeline/spec/location.h"
 

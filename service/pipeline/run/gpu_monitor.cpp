@@ -8,34 +8,35 @@
 
 namespace tidepool::pipeline {
 
-GpuMonitor::GpuMonitor(const GpuBackend& family, const std::string& device) : meter_(family.meter(device)) {}
+GpuMonitor::GpuMonitor(const GpuBackend& backend, const std::string& device)
+    : meter_(backend.meter(device)) {}
 
 GpuMonitor::~GpuMonitor() { --running_; }
 
-const Domain& GpuMonitor::domain() const { return meter_->domain(); }
+const Domain& GpuMonitor::domain() const { return meter_->domain; }
 
 std::optional<Bytes> GpuMonitor::sample() {
   const std::optional<Bytes> now = meter_->read();
   peak_ = std::max(peak_, now);
-  return now && started_alone_ && started_ == number_ ? std::optional{*now - meter_->before()} : std::nullopt;
+  return now && started_alone_ && started_ == number_ ? std::optional{*now - meter_->before} : std::nullopt;
 }
 
 std::optional<Bytes> observed_gpu_usage(const std::string& device) {
-  const GpuBackend* family = backend_for_device(device);
-  return family == nullptr ? std::nullopt : family->own_usage(device);
+  const GpuBackend* backend = backend_for_device(device);
+  return backend == nullptr ? std::nullopt : backend->own_usage(device);
 }
 
 Result<> await_gpu(const JobPlan& plan, const RunOptions& options) {
   using namespace std::chrono_literals;
-  const GpuBackend* family = backend_for_engine(plan.effective.engine);
+  const GpuBackend* backend = backend_for_engine(plan.effective.engine);
   const std::string& device = plan.effective.device;
-  if (family == nullptr) {
+  if (backend == nullptr) {
     return {};
   }
   const Bytes needed = plan.memory.floor()[Domain::gpu(device, false)];
   const auto start = std::chrono::steady_clock::now();
   for (bool told = false; !options.stop.stop_requested(); told = true) {
-    const Bytes free = family->free_memory(device).value_or(needed);
+    const Bytes free = backend->free_memory(device).value_or(needed);
     if (free >= needed) {
       return {};
     }

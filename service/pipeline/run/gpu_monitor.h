@@ -16,7 +16,7 @@ class GpuMeter;
 class GpuMonitor {
  public:
   /// The job must already hold its reservation, because this may allocate GPU memory.
-  GpuMonitor(const GpuBackend& family, const std::string& device);
+  GpuMonitor(const GpuBackend& backend, const std::string& device);
   GpuMonitor(const GpuMonitor&) = delete;
   GpuMonitor& operator=(const GpuMonitor&) = delete;
   ~GpuMonitor();

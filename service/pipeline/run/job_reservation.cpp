@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "pool/backends/host/system.h"
+#include "service/pipeline/fields.h"
+
 namespace tidepool::pipeline {
 
 std::string holder_name_of(const Job& job) {
@@ -40,19 +45,42 @@ Result<> JobReservation::reserve_for(const JobPlan& plan, const Wait& wait) {
   });
 }
 
-Result<> JobReservation::reserve_for_tmpfs(Bytes bytes, const Wait& wait) {
-  const Demand floor{Domain::host(), bytes};
-  const Result<> reserved = files_ ? files_->set_floor(floor, wait)
-                                   : parts_.reserve({"the output", floor}, wait).map([&](Reservation made) {
-                                       files_ = std::move(made);
-                                     });
-  return reserved.map([&] {
+Result<> JobReservation::charge_tmpfs(Bytes bytes, const std::string& output, const Wait& wait) {
+  // The plan has this much to spare, so that a small output does not raise the floor.
+  constexpr Bytes planned_bytes = mib(4);
+  const std::scoped_lock tmpfs_lock{tmpfs_mutex_};
+  tmpfs_written_ += bytes;
+  const Bytes charged = files_floor_[Domain::host()];
+  if (tmpfs_written_ <= planned_bytes + charged) {
+    return {};
+  }
+  const Bytes due = (tmpfs_written_ - planned_bytes).rounded_up(mib(4));
+  const std::string cause = fmt::format("'{}' is written to tmpfs, where its {} so far are memory", output,
+                                        to_string(tmpfs_written_));
+  constexpr const char* advice = "Write it to a disk, or give the job more memory.";
+  // The outputs of earlier jobs on the same tmpfs are in no budget, but the kernel counts them.
+  if (const Bytes left = host::available_memory(); left < due - charged + last_reserve) {
+    return fail(
+        errc::out_of_memory,
+        fmt::format("{}, and the machine or its cgroup has only {} left. {}", cause, to_string(left), advice),
+        output_field("path"));
+  }
+  const Demand floor{Domain::host(), due};
+  Result<> reserved = files_ ? files_->set_floor(floor, wait)
+                             : parts_.reserve({"the output", floor}, wait).map([&](Reservation made) {
+                                 files_ = std::move(made);
+                               });
+  if (reserved) {
     files_charge_.reset();
     // Within a floor, this cannot fail.
     (void)files_->charge(floor).map([&](Charge made) { files_charge_ = std::move(made); });
     const std::scoped_lock lock{mutex_};
     files_floor_ = floor;
-  });
+  } else if (Error& error = reserved.error(); !error.is(errc::cancelled)) {
+    error.message = fmt::format("{}. {} For that, {}", cause, advice, error.message);
+    error.field = output_field("path");
+  }
+  return reserved;
 }
 
 /// The pools of an earlier video format may fill the job's floor for a moment, so each sample tries this

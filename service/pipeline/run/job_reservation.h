@@ -8,6 +8,9 @@
 
 namespace tidepool::pipeline {
 
+/// When the machine or the cgroup has less than this left, the kernel's OOM killer is about to act.
+inline constexpr Bytes last_reserve = mib(48);
+
 /// The name under which a job appears in the snapshots and messages of a budget.
 [[nodiscard]] std::string holder_name_of(const Job& job);
 
@@ -25,8 +28,10 @@ class JobReservation {
   /// overlap.
   [[nodiscard]] Result<> reserve_for(const JobPlan& plan, const Wait& wait);
 
-  /// Reserves and charges a total of `bytes` for outputs on tmpfs. Calls must not overlap.
-  [[nodiscard]] Result<> reserve_for_tmpfs(Bytes bytes, const Wait& wait);
+  /// Call this before `bytes` more are written to an output on tmpfs, whose pages the kernel can never
+  /// reclaim. No plan can know an output's size, so the job's floor rises as it writes. `output` is for
+  /// messages.
+  [[nodiscard]] Result<> charge_tmpfs(Bytes bytes, const std::string& output, const Wait& wait);
 
   /// The job's memory at one instant.
   struct JobUsage {
@@ -68,6 +73,10 @@ class JobReservation {
   Reservation whole_;
   Budget parts_;
   Reservation overheads_;
+
+  /// It is locked before `mutex_`. A change of `files_floor_` needs both.
+  std::mutex tmpfs_mutex_;
+  Bytes tmpfs_written_;
   std::optional<Reservation> files_;
   std::optional<Charge> files_charge_;
 

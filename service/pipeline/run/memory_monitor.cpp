@@ -14,9 +14,8 @@ MemoryMonitor::MemoryMonitor(JobReservation& reservation, const Effective& effec
       owns_process_(owns_process),
       usage_(reservation.usage()),
       peak_before_job_(host::peak_resident_memory()) {
-  if (const GpuBackend* family = backend_for_engine(effective.engine);
-      family != nullptr && !effective.device.empty()) {
-    gpu_.emplace(*family, effective.device);
+  if (const GpuBackend* backend = backend_for_engine(effective.engine)) {
+    gpu_.emplace(*backend, effective.device);
   }
 }
 

@@ -9,9 +9,6 @@
 
 namespace tidepool::pipeline {
 
-/// When the machine or the cgroup has less than this left, the kernel's OOM killer is about to act.
-inline constexpr Bytes last_reserve = mib(48);
-
 /// Compares a running job's accounted memory with what the kernel observes. Not thread-safe.
 class MemoryMonitor {
  public:

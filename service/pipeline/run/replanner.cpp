@@ -39,15 +39,12 @@ std::uint32_t kept_by_decoder(const JobPlan& plan) {
 void Replanner::watch(GstElement* decoder) {
   // A parser announces a change before the decoder allocates for it. Without a parser, only the decoder's
   // output shows it.
-  watch(decoder, "sink");
-  watch(decoder, "src");
-}
-
-void Replanner::watch(GstElement* decoder, const char* pad) {
-  add_probe(decoder, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_BUFFER,
-            [this, decoder, state = PadState{}](GstPad* probed, GstPadProbeInfo& info) mutable {
-              return may_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
-            });
+  for (const char* pad : {"sink", "src"}) {
+    add_probe(decoder, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_BUFFER,
+              [this, decoder, state = PadState{}](GstPad* probed, GstPadProbeInfo& info) mutable {
+                return may_pass(decoder, probed, info, state) ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+              });
+  }
 }
 
 bool Replanner::may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state) {
@@ -62,9 +59,7 @@ bool Replanner::may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo
         .interlaced = plan_.input.video->interlaced ||
                       (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
     // A decoder that may scale its output always has a parser before it, whose caps have the coded size.
-    const auto coded = GST_PAD_IS_SRC(pad) && gst::count_property(decoder, "least-width") > 0
-                           ? gst::adopt(gst_pad_get_current_caps(GST_VIDEO_DECODER_SINK_PAD(decoder)))
-                           : nullptr;
+    const auto coded = GST_PAD_IS_SRC(pad) && plan_.decoder_may_scale ? gst::input_caps_of(decoder) : nullptr;
     const GstStructure* sized = coded ? gst_caps_get_structure(coded.get(), 0) : fields;
     if (gst_structure_get_int(sized, "width", &format.width) != FALSE &&
         gst_structure_get_int(sized, "height", &format.height) != FALSE) {

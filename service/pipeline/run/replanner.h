@@ -41,7 +41,6 @@ class Replanner {
     bool changed = false;
   };
 
-  void watch(GstElement* decoder, const char* pad);
   [[nodiscard]] bool may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo& info, PadState& state);
   /// `coded` is the first frame of the new format, or null.
   [[nodiscard]] Result<> reserve_for_format(GstElement* decoder, VideoFormat format, GstBuffer* coded);

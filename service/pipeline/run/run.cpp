@@ -6,7 +6,6 @@
 #include "service/pipeline/run/gpu_monitor.h"
 #include "service/pipeline/run/replanner.h"
 #include "service/pipeline/run/supervisor.h"
-#include "service/pipeline/run/tmpfs_charge.h"
 #include "service/pipeline/run_context.h"
 
 namespace tidepool {
@@ -63,9 +62,11 @@ Result<Report> run_plan(const RunContext& context, const ExecutionPlan& plan, co
   }
   context.root.wait_out_outages(options.stop);
   Supervisor supervisor{plan, options, **reservation};
-  TmpfsCharge tmpfs{**reservation, options};
-  const auto opened = OutputSet::open(plan.job, context.root, context.job_id, options.stop,
-                                      std::bind_front(&TmpfsCharge::add, &tmpfs));
+  const auto charge_tmpfs = [&](Bytes bytes, const Destination& destination) {
+    return (*reservation)
+        ->charge_tmpfs(bytes, destination.shown_path(), {options.wait_timeout, options.stop});
+  };
+  const auto opened = OutputSet::open(plan.job, context.root, context.job_id, options.stop, charge_tmpfs);
   if (!opened) {
     return fail(opened.error());
   }

@@ -7,7 +7,6 @@
 #include "gst-plugin/support/messages.h"
 #include "pool/backends/host/system.h"
 #include "service/pipeline/backends/gpu_backend.h"
-#include "service/pipeline/run/bus_messages.h"
 #include "service/pipeline/run/stall_detector.h"
 
 namespace tidepool::pipeline {
@@ -71,11 +70,10 @@ Result<> Supervisor::run(Transcoder& transcoder) {
 Result<> Supervisor::handle_message(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
     const Error error = interpret_error(message);
-    const GpuBackend* family = backend_for_engine(plan_.effective.engine);
-    return fail(
-        family == nullptr || plan_.effective.device.empty()
-            ? error
-            : family->diagnose(error, GST_ELEMENT(GST_MESSAGE_SRC(message)), plan_, reservation_.budget()));
+    const GpuBackend* backend = backend_for_engine(plan_.effective.engine);
+    return fail(backend == nullptr ? error
+                                   : backend->diagnose(error, GST_ELEMENT(GST_MESSAGE_SRC(message)), plan_,
+                                                       reservation_.budget()));
   }
   if (auto own = gst::parse_report(message); own && own->shortfall) {
     Error why = fail(errc::budget_busy, own->message).value();

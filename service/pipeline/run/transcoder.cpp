@@ -10,7 +10,6 @@
 #include "service/pipeline/graph/workarounds.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/file_packet_source.h"
-#include "service/pipeline/run/bus_messages.h"
 #include "service/pipeline/run/loss_policy.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/file_source.h"
@@ -121,8 +120,8 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
     const Branch& branch = plan_.branches[index];
     const Rendition& rendition = plan_.selection.renditions[index];
     const auto elements = graph_.add(branch.chain);
-    if (auto linked = elements.and_then(
-            [&](const auto& made) { return link(decode_chain->back(), nullptr, made.front(), nullptr); });
+    if (auto linked =
+            elements.and_then([&](const auto& made) { return link(decode_chain->back(), made.front()); });
         !linked) {
       return linked;
     }

@@ -36,8 +36,4 @@ std::size_t shared_filter_count(std::span<const VideoFilter> filters) {
   return std::ranges::find_if_not(filters, is_shared) - filters.begin();
 }
 
-std::string_view action_of(const VideoFilter& filter) {
-  return std::visit([]<class Filter>(const Filter& /*filter*/) { return Filter::action; }, filter);
-}
-
 }  // namespace tidepool::pipeline

@@ -61,6 +61,4 @@ using VideoFilter = std::variant<DeinterlaceFilter, CropFilter, ScaleFilter, Ton
 /// How many filters at the start of a list are the same for every rendition, and so run once for all of them.
 [[nodiscard]] std::size_t shared_filter_count(std::span<const VideoFilter> filters);
 
-[[nodiscard]] std::string_view action_of(const VideoFilter& filter);
-
 }  // namespace tidepool::pipeline

@@ -1,5 +1,8 @@
+#include <fstream>
 #include <map>
 #include <mutex>
+
+#include <fmt/format.h>
 
 #include "pool/backends/cuda/inventory.h"
 #include "pool/backends/cuda/nvml.h"
@@ -36,36 +39,49 @@ class LastReadings {
 /// The constructor makes the CUDA context that the job's decoder will use.
 class CudaMeter final : public GpuMeter {
  public:
-  explicit CudaMeter(const std::string& device) : domain_(Domain::gpu(device, false)) {
+  explicit CudaMeter(const std::string& device) {
+    domain = Domain::gpu(device, false);
     // Failures are ignored here, because the decoder will meet them again and report them.
     if (const auto gpus = nvdec::find_gpus(device)) {
       const cuda::NvidiaGpu& gpu = gpus->front();
-      domain_ = gpu.domain();
+      domain = gpu.domain();
       const auto probe = nvdec::probe_capabilities(gpu);
       if (const auto context =
               probe.and_then([&](const auto& /*taken*/) { return nvdec::shared_context(gpu); })) {
         // The context is charged to the job. Anything beyond it belongs to the embedding program.
-        before_ = usage_.emplace(*context).read().value_or(Bytes{}) - probe->context;
+        before = usage_.emplace(*context).read().value_or(Bytes{}) - probe->context;
       }
     }
   }
   CudaMeter(const CudaMeter&) = delete;
   CudaMeter& operator=(const CudaMeter&) = delete;
-  ~CudaMeter() override { LastReadings::instance().set(domain_.name(), std::nullopt); }
+  ~CudaMeter() override { LastReadings::instance().set(domain.name(), std::nullopt); }
 
-  [[nodiscard]] const Domain& domain() const override { return domain_; }
-  [[nodiscard]] Bytes before() const override { return before_; }
   [[nodiscard]] std::optional<Bytes> read() override {
     const std::optional<Bytes> now = usage_ ? usage_->read() : std::nullopt;
-    LastReadings::instance().set(domain_.name(), now);
+    LastReadings::instance().set(domain.name(), now);
     return now;
   }
 
  private:
-  Domain domain_;
   std::optional<cuda::ProcessUsageReader> usage_;
-  Bytes before_;
 };
+
+std::string pci_id_of(const cuda::NvidiaGpu& gpu) {
+  const auto read = [&](const char* name) {
+    unsigned id = 0;
+    std::ifstream{fmt::format("/sys/bus/pci/devices/{}/{}", gpu.pci_address, name)} >> std::hex >> id;
+    return id;
+  };
+  const unsigned vendor = read("vendor");
+  return vendor == 0 ? "" : fmt::format("{:04x}:{:04x}", vendor, read("device"));
+}
+
+Device identify(const cuda::NvidiaGpu& gpu) {
+  const std::string version = nvdec::driver_version();
+  return {gpu.uuid, pci_id_of(gpu), gpu.name + (version.empty() ? "" : ", driver " + version),
+          gpu.integrated ? std::nullopt : std::optional{gpu.memory}};
+}
 
 class NvidiaBackend final : public GpuBackend {
  public:
@@ -100,6 +116,35 @@ class NvidiaBackend final : public GpuBackend {
 };
 
 }  // namespace
+
+Result<std::vector<Device>> devices() {
+  std::vector<Device> listed;
+  const auto usable = cuda::usable_gpus();
+  if (!usable) {
+    for (const cuda::NvidiaGpu& gpu : cuda::installed_gpus()) {
+      listed.emplace_back(identify(gpu)).problem = usable.error().message;
+    }
+    return listed;
+  }
+  for (const cuda::NvidiaGpu& gpu : *usable) {
+    Device& device = listed.emplace_back(identify(gpu));
+    const auto probe = nvdec::load_decoder().and_then([&] { return nvdec::probe_capabilities(gpu); });
+    if (!probe) {
+      if (probe.error().retryable) {
+        return fail(probe.error());
+      }
+      device.problem = probe.error().message;
+      continue;
+    }
+    device.usage_observable = probe->usage_observable;
+    for (const nvdec::Capability& capability : probe->capabilities) {
+      std::erase_if(device.decoders,
+                    [&](const Device::Decoder& shallower) { return shallower.codec == capability.codec; });
+      device.decoders.push_back({capability.codec, capability.bit_depth});
+    }
+  }
+  return listed;
+}
 
 const GpuBackend& backend() {
   static const NvidiaBackend instance;

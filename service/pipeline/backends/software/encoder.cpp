@@ -32,27 +32,26 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
   if (config.low_power.value_or(false)) {
     return refuse("low_power", "only a GPU's encoder has a low-power mode");
   }
-  const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{});
   const Picture& picture = config.picture;
   auto chosen = codecs::choose(library,
-                               {.speed = static_cast<codecs::SpeedPreset>(config.speed),
+                               {.speed = static_cast<codecs::SpeedPreset>(*config.speed),
                                 .quality = config.quality,
-                                .bitrate_kbps = config.bitrate ? std::optional{bitrate.kbps} : std::nullopt,
-                                .max_bitrate_kbps = bitrate.max_kbps,
-                                .constant_bitrate = bitrate.control == RateControl::cbr,
+                                .bitrate_kbps = config.bitrate_kbps,
+                                .max_bitrate_kbps = config.max_bitrate_kbps,
+                                .constant_bitrate = config.rate_control == RateControl::cbr,
                                 .lookahead = config.lookahead,
                                 .b_frames = config.b_frames,
                                 .ref_frames = config.ref_frames,
-                                .keyframe_interval = config.keyframe_interval,
+                                .keyframe_interval = *config.keyframe_interval,
                                 .threads = config.threads},
                                {picture.width, picture.height, picture.bit_depth,
                                 1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator});
   if (!chosen) {
-    return refuse(chosen.error().field.c_str(), chosen.error().message);
+    return refuse(chosen.error().field, chosen.error().message);
   }
   config.lookahead = chosen->lookahead;
   config.threads = chosen->threads;
-  if (!config.bitrate) {
+  if (!config.bitrate_kbps) {
     config.quality = chosen->quality;
   }
   if (reorders(library)) {
@@ -63,14 +62,14 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
 }
 
 ElementSpec lean_element(const char* factory, const EncoderConfig& config) {
-  const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{});
   ElementSpec element{factory};
-  element.set("speed-preset", std::string{name_of(config.speed)}, "speed")
-      .set("rate-control", std::string{name_of(bitrate.control)}, "rate_control")
-      .set("bitrate", bitrate.kbps, "bitrate_kbps")
-      .set("max-bitrate", bitrate.max_kbps.value_or(0), "max_bitrate_kbps")
+  element.set("speed-preset", std::string{name_of(*config.speed)}, "speed")
+      .set("rate-control", std::string{name_of(config.rate_control.value_or(RateControl::vbr))},
+           "rate_control")
+      .set("bitrate", config.bitrate_kbps.value_or(0), "bitrate_kbps")
+      .set("max-bitrate", config.max_bitrate_kbps.value_or(0), "max_bitrate_kbps")
       .set_if("rc-lookahead", config.lookahead, "lookahead")
-      .set("key-int-max", config.keyframe_interval, "keyframe_interval")
+      .set("key-int-max", *config.keyframe_interval, "keyframe_interval")
       .set_if("threads", config.threads, "threads");
   if (config.quality) {
     element.set("quality", fmt::format("{}", *config.quality), "quality");

@@ -1,1 +1,1 @@
-backend_sources += files('coefficients.cpp', 'decoder.cpp', 'decoder_memory.cpp', 'encoder.cpp', 'encoder_memory.cpp')
+backend_sources += files('coefficients.cpp', 'decoder.cpp', 'encoder.cpp', 'encoder_memory.cpp')

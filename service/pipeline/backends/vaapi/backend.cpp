@@ -14,16 +14,12 @@ namespace {
 
 class KernelMeter final : public GpuMeter {
  public:
-  explicit KernelMeter(const std::string& device)
-      : domain_(drm::domain_of(device)), before_(drm::observed_usage(device).value_or(Bytes{})) {}
+  explicit KernelMeter(const std::string& device) {
+    domain = drm::domain_of(device);
+    before = drm::observed_usage(device).value_or(Bytes{});
+  }
 
-  [[nodiscard]] const Domain& domain() const override { return domain_; }
-  [[nodiscard]] Bytes before() const override { return before_; }
-  [[nodiscard]] std::optional<Bytes> read() override { return drm::observed_usage(domain_.name()); }
-
- private:
-  Domain domain_;
-  Bytes before_;
+  [[nodiscard]] std::optional<Bytes> read() override { return drm::observed_usage(domain.name()); }
 };
 
 /// Tries to allocate two surfaces that are as large as any of the job's.
@@ -63,8 +59,8 @@ class VaapiBackend final : public GpuBackend {
     const CpuFilters cpu_filters;
     std::vector<EngineCandidate> all;
     for (const VaGpu& gpu : *gpus) {
-      const VaDecoder decoder{gpu};
-      const VaFilters filters{gpu, request.source};
+      const auto decoder = decoder_on(gpu);
+      const auto filters = filters_on(gpu, request.source);
       // When every engine refuses, the first refusal is reported. That of the most capable engine is the most
       // useful.
       for (auto entry = engines.rbegin(); entry != engines.rend(); ++entry) {
@@ -73,7 +69,7 @@ class VaapiBackend final : public GpuBackend {
           all.push_back(
               {entry->engine,
                std::string{name_of(entry->engine)} + (gpus->size() > 1 ? " on " + gpu.node.path : ""),
-               build_chain(request, {{&decoder, &cpu_decoder}, {&filters, &cpu_filters}, encoder},
+               build_chain(request, {{decoder.get(), &cpu_decoder}, {filters.get(), &cpu_filters}, encoder},
                            empty_chain_on(gpu))});
         }
       }

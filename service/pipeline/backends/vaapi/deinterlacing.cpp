@@ -1,5 +1,3 @@
-#include "service/pipeline/backends/vaapi/deinterlacing.h"
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -8,7 +6,7 @@
 
 #include "gst-plugin/support/versions.h"
 #include "pool/backends/va/object.h"
-#include "service/pipeline/graph/element_spec.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {

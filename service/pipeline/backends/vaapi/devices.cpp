@@ -42,12 +42,13 @@ Result<> probe_encoder(const VaGpu& gpu, const VaapiEngine& engine, Codec codec,
                        std::vector<Device::Encoder>& encoders) {
   Result<> outcome;
   const auto works = [&](std::uint32_t bit_depth, std::uint32_t lookahead) {
-    const auto probed = engine.plan_encoder(gpu, {.codec = codec,
-                                                  .picture = {1280, 720, bit_depth, default_frame_rate},
-                                                  .bitrate = TargetBitrate{3000},
-                                                  .lookahead = lookahead,
-                                                  .b_frames = 0,
-                                                  .low_power = low_power});
+    const Rendition trial{.settings = {.codec = codec,
+                                       .bitrate_kbps = 3000,
+                                       .lookahead = lookahead,
+                                       .b_frames = 0,
+                                       .low_power = low_power},
+                          .picture = {1280, 720, bit_depth, default_frame_rate}};
+    const auto probed = engine.plan_encoder(gpu, EncoderConfig::of(trial));
     if (!probed && probed.error().retryable) {
       outcome = fail(probed.error());
     }

@@ -8,14 +8,29 @@
 #include "service/pipeline/backends/vaapi/vaapi.h"
 
 namespace tidepool::pipeline::vaapi {
-namespace {
 
-Result<EncoderStage> fed_from_host(const VaGpu& gpu, SurfaceEncoder encoder) {
-  EncoderStage& stage = encoder.stage;
+Result<EncoderStage> GpuEncoder::plan(const BranchRequest& branch, EncoderConfig config,
+                                      FrameMemory input) const {
+  auto encoder = plan_encoder_(gpu_, config);
+  if (!encoder) {
+    return fail(encoder.error());
+  }
+  EncoderStage& stage = encoder->stage;
+  if (input == FrameMemory::device) {
+    // When the encoder reads the decoder's own surfaces, it frees one of that size while the decoder's pool
+    // is still growing. The pool then takes that surface, and none stays in the driver's cache.
+    if (branch.video.renditions.size() == 1 && !needs_postproc(branch.video.source, branch.filters) &&
+        (encoder->allocates_on_demand || !runs_ahead(stage.config))) {
+      std::erase_if(stage.trailing_overheads,
+                    [](const StageOverhead& overhead) { return overhead.reason == reason::driver_cache; });
+    }
+    return std::move(stage);
+  }
+
   const PooledFrames surfaces = stage.input;
   std::uint64_t upload_surfaces = 3;
-  if (encoder.uploader) {
-    if (!run_probe(gpu, {stage.config.picture.bit_depth, {*encoder.uploader}, FrameMemory::host})) {
+  if (encoder->uploader) {
+    if (!run_probe(gpu_, {stage.config.picture.bit_depth, {*encoder->uploader}, FrameMemory::host})) {
       return fail(errc::input_unsupported, "the encoder takes no frames from the CPU", "/input");
     }
     // The encoder keeps its own copies in surfaces, and none of the pool's frames.
@@ -27,31 +42,8 @@ Result<EncoderStage> fed_from_host(const VaGpu& gpu, SurfaceEncoder encoder) {
     stage.copies_slowly = true;
   }
   stage.overheads.push_back(
-      {gpu.domain, "upload", reason::driver, uploader_bytes + surfaces.bytes * upload_surfaces});
+      {gpu_.domain, "upload", reason::driver, uploader_bytes + surfaces.bytes * upload_surfaces});
   return std::move(stage);
-}
-
-EncoderStage fed_from_gpu(const BranchRequest& branch, SurfaceEncoder encoder) {
-  // When the encoder reads the decoder's own surfaces, it frees one of that size while the decoder's pool is
-  // still growing. The pool then takes that surface, and none stays in the driver's cache.
-  if (branch.video.renditions.size() == 1 && !needs_postproc(branch.video.source, branch.filters) &&
-      (encoder.allocates_on_demand || !runs_ahead(encoder.stage.config))) {
-    std::erase_if(encoder.stage.trailing_overheads,
-                  [](const StageOverhead& overhead) { return overhead.reason == reason::driver_cache; });
-  }
-  return std::move(encoder.stage);
-}
-
-}  // namespace
-
-Result<EncoderStage> GpuEncoder::plan(const BranchRequest& branch, EncoderConfig config,
-                                      FrameMemory input) const {
-  return plan_encoder_(gpu_, config).and_then([&](SurfaceEncoder encoder) -> Result<EncoderStage> {
-    if (input == FrameMemory::host) {
-      return fed_from_host(gpu_, std::move(encoder));
-    }
-    return fed_from_gpu(branch, std::move(encoder));
-  });
 }
 
 Result<> check_gpu_settings(const EncoderConfig& config) {

@@ -6,11 +6,26 @@
 #include <string_view>
 
 #include "gst-plugin/support/versions.h"
-#include "service/pipeline/backends/vaapi/workarounds.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/graph/graph.h"
 
-namespace tidepool::pipeline::vaapi {
+// These work around GStreamer's va encoders, in version 1.22 unless a comment names another.
 
+namespace tidepool::pipeline::vaapi {
+namespace {
+
+/// Calls `edit` with a writable form of each buffer that passes a pad.
+void edit_buffers(GstElement* element, const char* pad,
+                  const std::function<void(GstPad*, GstBuffer*)>& edit) {
+  add_probe(element, pad, GST_PAD_PROBE_TYPE_BUFFER, [edit](GstPad* probed, GstPadProbeInfo& info) {
+    info.data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
+    edit(probed, GST_PAD_PROBE_INFO_BUFFER(&info));
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+/// Makes an encoder put out each frame before it takes the next. From 1.26 it does so only for a live input,
+/// so this answers its latency query as a live source would.
 void prevent_output_delay(GstElement* encoder) {
   if (gst::versions::va_output_delay(gst_element_get_factory(encoder)) == 0) {
     return;
@@ -31,8 +46,9 @@ void prevent_output_delay(GstElement* encoder) {
   add_probe(encoder, "src", asking, answer(FALSE));
 }
 
+/// Gives coded frames the timestamps of their input frames. The encoders would space them evenly instead.
 void restore_timestamps(GstElement* encoder, std::uint32_t b_frames) {
-  // Both probes run on the encoder's one streaming thread. InputTimes are kept relative to the segment's
+  // Both probes run on the encoder's one streaming thread. Times are kept relative to the segment's
   // start, because the encoder shifts the segment.
   struct InputTimes {
     gst::Owned<GstCaps> label = gst::adopt(gst_caps_new_empty_simple("timestamp/x-tidepool-input"));
@@ -42,24 +58,18 @@ void restore_timestamps(GstElement* encoder, std::uint32_t b_frames) {
     bool started = false;
   };
   const auto times = std::make_shared<InputTimes>();
-  add_probe(encoder, "sink", GST_PAD_PROBE_TYPE_BUFFER,
-            [times, b_frames](GstPad* pad, GstPadProbeInfo& info) {
-              GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
-              info.data = frame;
-              const GstClockTimeDiff time =
-                  std::max<GstClockTimeDiff>(GST_CLOCK_DIFF(segment_of(pad).start, frame->pts), 0);
-              for (std::uint32_t late = std::exchange(times->started, true) ? 0 : std::bit_width(b_frames);
-                   late > 0; --late) {
-                times->decoding.push_back(time - static_cast<GstClockTimeDiff>(late * frame->duration));
-              }
-              times->decoding.push_back(time);
-              // The encoder's base class carries this over to the coded frame.
-              gst_buffer_add_reference_timestamp_meta(frame, times->label.get(), time, frame->duration);
-              return GST_PAD_PROBE_OK;
-            });
-  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [times](GstPad* pad, GstPadProbeInfo& info) {
-    GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
-    info.data = frame;
+  edit_buffers(encoder, "sink", [times, b_frames](GstPad* pad, GstBuffer* frame) {
+    const GstClockTimeDiff time =
+        std::max<GstClockTimeDiff>(GST_CLOCK_DIFF(segment_of(pad).start, frame->pts), 0);
+    for (std::uint32_t late = std::exchange(times->started, true) ? 0 : std::bit_width(b_frames); late > 0;
+         --late) {
+      times->decoding.push_back(time - static_cast<GstClockTimeDiff>(late * frame->duration));
+    }
+    times->decoding.push_back(time);
+    // The encoder's base class carries this over to the coded frame.
+    gst_buffer_add_reference_timestamp_meta(frame, times->label.get(), time, frame->duration);
+  });
+  edit_buffers(encoder, "src", [times](GstPad* pad, GstBuffer* frame) {
     const GstReferenceTimestampMeta* input =
         gst_buffer_get_reference_timestamp_meta(frame, times->label.get());
     if (input != nullptr && !times->decoding.empty()) {
@@ -69,32 +79,29 @@ void restore_timestamps(GstElement* encoder, std::uint32_t b_frames) {
       frame->dts = std::max<GstClockTimeDiff>(start + times->decoding.front(), 0);
       times->decoding.pop_front();
     }
-    return GST_PAD_PROBE_OK;
   });
 }
 
+/// Cuts off the end-of-sequence NAL unit that the encoders add when they drain B-frames. A container needs
+/// none, and the parsers stop with an error if any padding follows it.
 void drop_sequence_end(GstElement* encoder, Codec codec) {
   const std::string_view unit{codec == Codec::h264 ? "\0\0\1\x0a" : "\0\0\1\x48", 4};
-  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [unit](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(&info);
+  edit_buffers(encoder, "src", [unit](GstPad* /*pad*/, GstBuffer* frame) {
     GstMapInfo map;
     if (gst_buffer_map(frame, &map, GST_MAP_READ) != FALSE) {
       const std::string_view data{reinterpret_cast<const char*>(map.data), map.size};
       const std::size_t end = data.find(unit);
       gst_buffer_unmap(frame, &map);
       if (end != std::string_view::npos) {
-        info.data = frame = gst_buffer_make_writable(frame);
         gst_buffer_set_size(frame, static_cast<gssize>(end));
       }
     }
-    return GST_PAD_PROBE_OK;
   });
 }
 
+/// vah265enc labels 10-bit streams as Main, which hardware decoders then refuse.
 void label_as_main10(GstElement* encoder) {
-  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER, [](GstPad* /*pad*/, GstPadProbeInfo& info) {
-    GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
-    info.data = frame;
+  edit_buffers(encoder, "src", [](GstPad* /*pad*/, GstBuffer* frame) {
     std::array<char, 256> head{};
     const std::string_view data{head.data(), gst_buffer_extract(frame, 0, head.data(), head.size())};
     // The start codes of the VPS and the SPS, each with the offset of its profile.
@@ -107,8 +114,21 @@ void label_as_main10(GstElement* encoder) {
         gst_buffer_fill(frame, start + distance, main10.data(), main10.size());
       }
     }
-    return GST_PAD_PROBE_OK;
   });
+}
+
+}  // namespace
+
+void add_va_encoder_workarounds(GstElement* encoder, const EncoderConfig& config) {
+  if (config.async_depth == 1U) {
+    prevent_output_delay(encoder);
+  }
+  restore_timestamps(encoder, *config.b_frames);
+  drop_sequence_end(encoder, config.codec);
+  if (config.picture.bit_depth > 8) {
+    label_as_main10(encoder);
+  }
+  label_keyframes(encoder, config.codec);
 }
 
 }  // namespace tidepool::pipeline::vaapi

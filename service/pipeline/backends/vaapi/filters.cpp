@@ -3,98 +3,195 @@
 
 #include <fmt/format.h>
 
+#include "gst-plugin/support/messages.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
-#include "service/pipeline/backends/vaapi/workarounds.h"
+#include "service/pipeline/graph/graph.h"
+#include "service/pipeline/graph/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
+namespace {
 
-std::string VaFilters::obstacle(const VideoFilter& filter) const {
-  if (const auto* deinterlace = std::get_if<DeinterlaceFilter>(&filter)) {
-    // A job that is running cannot move to the CPU, so it takes whatever the GPU has.
-    if (!deinterlace->interlaced || coding_of(source_).interlaced_midway) {
-      return {};
-    }
-    if (!deinterlacing()) {
-      return "this GPU's driver would deinterlace from one field, which halves the vertical detail";
-    }
-    return coding_of(source_).bottom_field_first
-               ? "GStreamer cannot tell the GPU's deinterlacer that the bottom field comes first"
-               : "";
-  }
-  // Tone mapping is left to the CPU. Intel's video processor has a curve only for HDR10, only on some GPUs,
-  // and only with mastering metadata.
-  const bool supported =
-      std::holds_alternative<ScaleFilter>(filter) || std::holds_alternative<RotateFilter>(filter);
-  return supported ? "" : fmt::format("it is the CPU that {}", action_of(filter));
+/// GStreamer 1.22's `vadeinterlace` makes a frame from each field. This drops every second one, to keep the
+/// frame rate.
+void keep_first_fields(GstElement* deinterlacer, const VideoTrack& source) {
+  // Both probes run on the element's one streaming thread.
+  const auto input_duration = std::make_shared<std::optional<GstClockTime>>();
+  add_probe(deinterlacer, "sink", GST_PAD_PROBE_TYPE_BUFFER,
+            [input_duration](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              *input_duration = GST_BUFFER_DURATION(GST_PAD_PROBE_INFO_BUFFER(&info));
+              return GST_PAD_PROBE_OK;
+            });
+  add_probe(deinterlacer, "src", GST_PAD_PROBE_TYPE_BUFFER,
+            [input_duration](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              const auto duration = std::exchange(*input_duration, std::nullopt);
+              if (!duration) {
+                return GST_PAD_PROBE_DROP;
+              }
+              info.data = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
+              GST_BUFFER_DURATION(GST_PAD_PROBE_INFO_BUFFER(&info)) = *duration;
+              return GST_PAD_PROBE_OK;
+            });
+  complete_caps(deinterlacer, source);
 }
 
-std::vector<FilterStage> VaFilters::plan(std::span<const VideoFilter> filters, const PooledFrames& input,
-                                         const std::optional<PooledFrames>& encoder_input) const {
-  std::vector<FilterStage> stages;
-  for (const VideoFilter& filter : filters) {
+Result<> insert_after(GstElement* placeholder, const std::vector<ElementSpec>& chain) {
+  const auto output = gst::adopt(gst_element_get_static_pad(placeholder, "src"));
+  const auto next = gst::adopt(gst_pad_get_parent_element(gst::adopt(gst_pad_get_peer(output.get())).get()));
+  const auto bin = gst::adopt(GST_ELEMENT_CAST(gst_element_get_parent(placeholder)));
+  return add_chain(bin.get(), chain).and_then([&](const std::vector<GstElement*>& elements) {
+    gst_element_unlink(placeholder, next.get());
+    std::for_each(elements.rbegin(), elements.rend(), gst_element_sync_state_with_parent);
+    return link(elements.back(), next.get()).and_then([&] { return link(placeholder, elements.front()); });
+  });
+}
+
+void watch_caps(GstElement* placeholder, const std::string& caps, std::vector<ElementSpec> converter) {
+  // The probe is on the sink pad, so that the new elements get the stream's sticky events in order, including
+  // the new caps.
+  add_probe(
+      placeholder, "sink", GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+      [placeholder, caps, chain = std::move(converter)](GstPad* /*pad*/, GstPadProbeInfo& info) {
+        GstCaps* arriving = nullptr;
+        const bool is_query = (info.type & GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM) != 0;
+        if (is_query && GST_QUERY_TYPE(info.data) == GST_QUERY_ACCEPT_CAPS) {
+          gst_query_parse_accept_caps(GST_PAD_PROBE_INFO_QUERY(&info), &arriving);
+        } else if (!is_query && GST_EVENT_TYPE(info.data) == GST_EVENT_CAPS) {
+          gst_event_parse_caps(GST_PAD_PROBE_INFO_EVENT(&info), &arriving);
+        }
+        if (arriving == nullptr ||
+            gst_caps_can_intersect(arriving, gst::adopt(gst_caps_from_string(caps.c_str())).get()) != FALSE) {
+          return GST_PAD_PROBE_OK;
+        }
+        // Otherwise the encoder would answer this query, and refuse the format before the converter is
+        // inserted.
+        if (is_query) {
+          gst_query_set_accept_caps_result(GST_PAD_PROBE_INFO_QUERY(&info), TRUE);
+          return GST_PAD_PROBE_HANDLED;
+        }
+        if (const Result<> inserted = insert_after(placeholder, chain); !inserted) {
+          gst::post_error(placeholder, inserted.error());
+        }
+        gst::post_warning(placeholder, warning::format_changed,
+                          "the stream's format changes midway, so a converter was added on the GPU");
+        return GST_PAD_PROBE_REMOVE;
+      });
+}
+
+/// A placeholder that passes frames through. The first time that a format arrives which does not match
+/// `caps`, it inserts `converter` after itself.
+ElementSpec insert_on_demand(const std::vector<ElementSpec>& converter, const std::string& caps) {
+  return {.factory = "identity", .prepare = [=](GstElement* made) { watch_caps(made, caps, converter); }};
+}
+
+class VaFilters final : public FilterProvider {
+ public:
+  VaFilters(const VaGpu& gpu, const VideoTrack& source) : gpu_(gpu), source_(source) {}
+
+  [[nodiscard]] FrameMemory memory() const override { return FrameMemory::device; }
+
+  [[nodiscard]] std::string obstacle(const VideoFilter& filter) const override {
     if (const auto* deinterlace = std::get_if<DeinterlaceFilter>(&filter)) {
-      stages.push_back(deinterlace->interlaced ? deinterlacer(input) : on_demand_deinterlacer());
+      // A job that is running cannot move to the CPU, so it takes whatever the GPU has.
+      if (!deinterlace->interlaced || coding_of(source_).interlaced_midway) {
+        return {};
+      }
+      if (!deinterlacing()) {
+        return "this GPU's driver would deinterlace from one field, which halves the vertical detail";
+      }
+      return coding_of(source_).bottom_field_first
+                 ? "GStreamer cannot tell the GPU's deinterlacer that the bottom field comes first"
+                 : "";
     }
+    // Tone mapping is left to the CPU. Intel's video processor has a curve only for HDR10, only on some GPUs,
+    // and only with mastering metadata.
+    const std::string_view action = std::visit([](const auto& typed) { return typed.action; }, filter);
+    const bool supported =
+        std::holds_alternative<ScaleFilter>(filter) || std::holds_alternative<RotateFilter>(filter);
+    return supported ? "" : fmt::format("it is the CPU that {}", action);
   }
-  if (encoder_input) {
-    stages.push_back(postproc(filters, *encoder_input));
-  }
-  return stages;
-}
 
-const std::optional<DeinterlacingMethod>& VaFilters::deinterlacing() const {
-  if (!std::exchange(asked_driver_, true)) {
-    deinterlacing_ = best_deinterlacing(gpu_.display, gpu_.element("deinterlace"));
-  }
-  return deinterlacing_;
-}
-
-FilterStage VaFilters::deinterlacer(const PooledFrames& input) const {
-  ElementSpec element{gpu_.element("deinterlace")};
-  element.prepare = [source = source_](GstElement* made) { keep_first_fields(made, source); };
-  // The element keeps its latest input, besides the method's references.
-  std::uint32_t kept = 1;
-  if (const auto& method = deinterlacing()) {
-    element.set("method", method->name);
-    kept += method->references;
-  }
-  return {.elements = {element},
-          .output = input,
-          .holds = {{element.factory, reason::references, kept}},
-          .overheads = {{gpu_.domain, element.factory, reason::driver, deinterlacer_bytes(input.bytes)}}};
-}
-
-/// Few progressive streams turn interlaced, so the driver is asked for its methods only when one does.
-FilterStage VaFilters::on_demand_deinterlacer() const {
-  ElementSpec element{gpu_.element("deinterlace")};
-  element.prepare = [source = source_, path = gpu_.node.path, factory = element.factory](GstElement* made) {
-    const auto display = gst::VaDisplay::share(made, path);
-    if (const auto method = display ? best_deinterlacing(*display, factory) : std::nullopt) {
-      gst_util_set_object_arg(G_OBJECT(made), "method", method->name.c_str());
+  [[nodiscard]] std::vector<FilterStage> plan(
+      std::span<const VideoFilter> filters, const PooledFrames& input,
+      const std::optional<PooledFrames>& encoder_input) const override {
+    std::vector<FilterStage> stages;
+    for (const VideoFilter& filter : filters) {
+      if (const auto* deinterlace = std::get_if<DeinterlaceFilter>(&filter)) {
+        stages.push_back(deinterlace->interlaced ? deinterlacer(input) : on_demand_deinterlacer());
+      }
     }
-    keep_first_fields(made, source);
-  };
-  return {{insert_on_demand({element}, "video/x-raw(ANY),interlace-mode=progressive")}};
-}
-
-/// One `vapostproc` scales, converts and rotates in a single pass.
-FilterStage VaFilters::postproc(std::span<const VideoFilter> filters, const PooledFrames& output) const {
-  const std::string factory = gpu_.element("postproc");
-  const std::string caps = surface_caps(output.format);
-  std::vector<ElementSpec> elements{{factory}, ElementSpec{"capsfilter"}.set("caps", caps)};
-  if (!needs_postproc(source_, filters)) {
-    // Even an idle `vapostproc` would take 14 MiB.
-    return {{insert_on_demand(elements, caps)}};
-  }
-  for (const VideoFilter& filter : filters) {
-    if (const auto* rotate = std::get_if<RotateFilter>(&filter)) {
-      elements.front().set("video-direction", video_direction(rotate->orientation));
+    if (encoder_input) {
+      stages.push_back(postproc(filters, *encoder_input));
     }
+    return stages;
   }
-  return {.elements = elements,
-          .output = output,
-          .overheads = {{gpu_.domain, factory, reason::driver, postproc_bytes(source_)}}};
+
+ private:
+  /// Asks the driver at the first call only.
+  [[nodiscard]] const std::optional<DeinterlacingMethod>& deinterlacing() const {
+    if (!std::exchange(asked_driver_, true)) {
+      deinterlacing_ = best_deinterlacing(gpu_.display, gpu_.element("deinterlace"));
+    }
+    return deinterlacing_;
+  }
+
+  [[nodiscard]] FilterStage deinterlacer(const PooledFrames& input) const {
+    ElementSpec element{gpu_.element("deinterlace")};
+    element.prepare = [source = source_](GstElement* made) { keep_first_fields(made, source); };
+    // The element keeps its latest input, besides the method's references.
+    std::uint32_t kept = 1;
+    if (const auto& method = deinterlacing()) {
+      element.set("method", method->name);
+      kept += method->references;
+    }
+    return {.elements = {element},
+            .output = input,
+            .holds = {{element.factory, reason::references, kept}},
+            .overheads = {{gpu_.domain, element.factory, reason::driver, deinterlacer_bytes(input.bytes)}}};
+  }
+
+  /// Few progressive streams turn interlaced, so the driver is asked for its methods only when one does.
+  [[nodiscard]] FilterStage on_demand_deinterlacer() const {
+    ElementSpec element{gpu_.element("deinterlace")};
+    element.prepare = [source = source_, path = gpu_.node.path, factory = element.factory](GstElement* made) {
+      const auto display = gst::VaDisplay::share(made, path);
+      if (const auto method = display ? best_deinterlacing(*display, factory) : std::nullopt) {
+        gst_util_set_object_arg(G_OBJECT(made), "method", method->name.c_str());
+      }
+      keep_first_fields(made, source);
+    };
+    return {{insert_on_demand({element}, "video/x-raw(ANY),interlace-mode=progressive")}};
+  }
+
+  /// One `vapostproc` scales, converts and rotates in a single pass.
+  [[nodiscard]] FilterStage postproc(std::span<const VideoFilter> filters, const PooledFrames& output) const {
+    const std::string factory = gpu_.element("postproc");
+    const std::string caps = surface_caps(output.format);
+    std::vector<ElementSpec> elements{{factory}, ElementSpec{"capsfilter"}.set("caps", caps)};
+    if (!needs_postproc(source_, filters)) {
+      // Even an idle `vapostproc` would take 14 MiB.
+      return {{insert_on_demand(elements, caps)}};
+    }
+    for (const VideoFilter& filter : filters) {
+      if (const auto* rotate = std::get_if<RotateFilter>(&filter)) {
+        elements.front().set("video-direction", video_direction(rotate->orientation));
+      }
+    }
+    return {.elements = elements,
+            .output = output,
+            .overheads = {{gpu_.domain, factory, reason::driver, postproc_bytes(source_)}}};
+  }
+
+  const VaGpu& gpu_;
+  const VideoTrack& source_;
+  mutable bool asked_driver_ = false;
+  mutable std::optional<DeinterlacingMethod> deinterlacing_;
+};
+
+}  // namespace
+
+std::unique_ptr<FilterProvider> filters_on(const VaGpu& gpu, const VideoTrack& source) {
+  return std::make_unique<VaFilters>(gpu, source);
 }
 
 bool needs_postproc(const VideoTrack& source, std::span<const VideoFilter> filters) {

@@ -3,12 +3,24 @@
 #include <string>
 #include <vector>
 
+#include <va/va.h>
+
 #include "gst-plugin/support/va.h"
 #include "pool/backends/drm/render_node.h"
 #include "service/pipeline/backends/providers.h"
-#include "service/pipeline/backends/vaapi/va_driver.h"
 
 namespace tidepool::pipeline::vaapi {
+
+/// The ways in which VA drivers give different meanings to the same calls.
+struct VaDriver {
+  /// The driver's name and version, as it states them.
+  std::string vendor;
+  /// Mesa, which drives AMD's GPUs, reads a target usage as a field of bits.
+  bool mesa = false;
+  /// Every encoder is a low-power one, although it has the ordinary entry point. Intel's driver lists them so
+  /// from Meteor Lake on.
+  bool only_low_power = false;
+};
 
 /// A GPU with a VA driver.
 struct VaGpu {
@@ -32,6 +44,8 @@ struct VaGpu {
 
 /// Opens the GPU with that render node, or every usable GPU if `path` is empty. The list is never empty.
 [[nodiscard]] Result<std::vector<VaGpu>> open_gpus(const std::string& path);
+
+[[nodiscard]] bool has_entry_point(VADisplay display, VAProfile profile, VAEntrypoint entry_point);
 
 /// A codec's name as it appears in the names of elements.
 [[nodiscard]] std::string element_codec(std::string_view codec);

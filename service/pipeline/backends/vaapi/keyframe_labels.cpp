@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <string>
 
-#include "service/pipeline/backends/vaapi/workarounds.h"
+#include "service/pipeline/backends/vaapi/vaapi.h"
 
 #define GST_USE_UNSTABLE_API
 #include <gst/codecparsers/gsth265parser.h>

@@ -6,7 +6,6 @@ if built['va']
     'backend.cpp',
     'capability_probe.cpp',
     'decoder.cpp',
-    'decoder_workarounds.cpp',
     'deinterlacing.cpp',
     'devices.cpp',
     'driver_memory.cpp',
@@ -15,8 +14,6 @@ if built['va']
     'filters.cpp',
     'gpu.cpp',
     'keyframe_labels.cpp',
-    'on_demand.cpp',
-    'va_driver.cpp',
     'va_encoder.cpp',
   )
   backend_needs += dependency('libva', include_type: 'system')
@@ -24,6 +21,6 @@ if built['va']
 endif
 
 if built['vpl']
-  backend_sources += files('vpl_encoder.cpp', 'vpl_memory.cpp')
+  backend_sources += files('vpl_encoder.cpp')
   backend_needs += dependency('vpl', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 endif

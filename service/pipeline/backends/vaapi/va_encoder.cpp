@@ -7,7 +7,6 @@
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
-#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
@@ -61,7 +60,7 @@ Result<> choose_async_depth(EncoderConfig& config, const ElementSpec& element) {
 }
 
 Result<> set_rate_control(EncoderConfig& config, ElementSpec& element) {
-  if (!config.bitrate) {
+  if (!config.bitrate_kbps) {
     config.quality = config.quality.value_or(default_quantiser);
     element.set("rate-control", "cqp", "quality");
     for (const char* quantiser : {"qpi", "qpp", "qpb"}) {
@@ -69,13 +68,12 @@ Result<> set_rate_control(EncoderConfig& config, ElementSpec& element) {
     }
     return {};
   }
-  const auto& [kbps, control, max_kbps] = *config.bitrate;
-  element.set("rate-control", std::string{name_of(control)}, "rate_control")
-      .set("bitrate", kbps, "bitrate_kbps");
-  if (max_kbps) {
+  element.set("rate-control", std::string{name_of(*config.rate_control)}, "rate_control")
+      .set("bitrate", *config.bitrate_kbps, "bitrate_kbps");
+  if (const auto max_kbps = config.max_bitrate_kbps) {
     // The element takes the average as a percentage of the ceiling. Rounding up keeps within the job's
     // ceiling.
-    const std::uint64_t percentage = (std::uint64_t{kbps} * 100 + *max_kbps - 1) / *max_kbps;
+    const std::uint64_t percentage = (std::uint64_t{*config.bitrate_kbps} * 100 + *max_kbps - 1) / *max_kbps;
     if (percentage < 50) {
       return refuse("max_bitrate_kbps", "the va engine takes a ceiling of at most twice the bitrate");
     }
@@ -98,9 +96,9 @@ std::uint32_t mesa_target_usage(Speed speed) {
 /// show that only once they run.
 Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element) {
   element
-      .set("target-usage", gpu.driver.mesa ? mesa_target_usage(config.speed) : target_usage(config.speed),
+      .set("target-usage", gpu.driver.mesa ? mesa_target_usage(*config.speed) : target_usage(*config.speed),
            "speed")
-      .set("key-int-max", config.keyframe_interval, "keyframe_interval")
+      .set("key-int-max", *config.keyframe_interval, "keyframe_interval")
       .set("b-frames", config.b_frames.value_or(0), "b_frames")
       .set("ref-frames", config.ref_frames.value_or(default_references), "ref_frames");
   const auto probed = run_probe(gpu, {config.picture.bit_depth, {element}});
@@ -122,18 +120,6 @@ Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element
   config.b_frames = probed->b_frames;
   config.ref_frames = probed->ref_frames;
   return {};
-}
-
-void add_workarounds(GstElement* encoder, const EncoderConfig& config) {
-  if (config.async_depth == 1U) {
-    prevent_output_delay(encoder);
-  }
-  restore_timestamps(encoder, *config.b_frames);
-  drop_sequence_end(encoder, config.codec);
-  if (config.picture.bit_depth > 8) {
-    label_as_main10(encoder);
-  }
-  label_keyframes(encoder, config.codec);
 }
 
 /// `delayed` is how many frames, besides its references, the encoder has coded and not yet put out.
@@ -162,7 +148,7 @@ Result<SurfaceEncoder> plan_va_encoder(const VaGpu& gpu, EncoderConfig config) {
     return fail(resolved.error());
   }
   config.lookahead = 0;
-  element.prepare = [config](GstElement* made) { add_workarounds(made, config); };
+  element.prepare = [config](GstElement* made) { add_va_encoder_workarounds(made, config); };
   const std::string& name = element.factory;
   const std::uint32_t delayed =
       gst::versions::va_delayed_frames(*config.async_depth - 1, *config.ref_frames, *config.b_frames);

@@ -5,55 +5,33 @@
 
 #include "build_features.h"
 #include "service/pipeline/backends/gpu_backend.h"
-#include "service/pipeline/backends/vaapi/deinterlacing.h"
 #include "service/pipeline/backends/vaapi/gpu.h"
 
 // The providers of the va and vpl engines.
 
 namespace tidepool::pipeline::vaapi {
 
-/// GStreamer's va decoders. The GPU must outlive it.
-class VaDecoder final : public DecoderProvider {
- public:
-  explicit VaDecoder(const VaGpu& gpu) : gpu_(gpu) {}
+/// GStreamer's va decoders. The GPU must outlive the provider.
+[[nodiscard]] std::unique_ptr<DecoderProvider> decoder_on(const VaGpu& gpu);
 
-  [[nodiscard]] FrameMemory memory() const override { return FrameMemory::device; }
-  [[nodiscard]] std::string obstacle(const VideoTrack& source) const override;
-  [[nodiscard]] Result<DecoderStage> plan(const VideoRequest& request,
-                                          std::span<const EncoderStage> encoders) const override;
+/// Deinterlaces, scales and rotates with the GPU's video processor. The GPU and the source must outlive the
+/// provider, which is not thread-safe.
+[[nodiscard]] std::unique_ptr<FilterProvider> filters_on(const VaGpu& gpu, const VideoTrack& source);
 
- private:
-  [[nodiscard]] std::string factory_for(const VideoTrack& source) const {
-    return gpu_.element(element_codec(source.codec) + "dec");
-  }
-
-  const VaGpu& gpu_;
+/// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
+struct DeinterlacingMethod {
+  /// The value of `vadeinterlace`'s property `method`.
+  std::string name;
+  /// How many earlier frames it compares each frame with.
+  std::uint32_t references = 0;
 };
 
-/// Deinterlaces, scales and rotates with the GPU's video processor. The GPU and the source must outlive it.
-/// Not thread-safe.
-class VaFilters final : public FilterProvider {
- public:
-  VaFilters(const VaGpu& gpu, const VideoTrack& source) : gpu_(gpu), source_(source) {}
-
-  [[nodiscard]] FrameMemory memory() const override { return FrameMemory::device; }
-  [[nodiscard]] std::string obstacle(const VideoFilter& filter) const override;
-  [[nodiscard]] std::vector<FilterStage> plan(
-      std::span<const VideoFilter> filters, const PooledFrames& input,
-      const std::optional<PooledFrames>& encoder_input) const override;
-
- private:
-  /// Asks the driver at the first call only.
-  [[nodiscard]] const std::optional<DeinterlacingMethod>& deinterlacing() const;
-  [[nodiscard]] FilterStage deinterlacer(const PooledFrames& input) const;
-  [[nodiscard]] FilterStage on_demand_deinterlacer() const;
-  [[nodiscard]] FilterStage postproc(std::span<const VideoFilter> filters, const PooledFrames& output) const;
-
-  const VaGpu& gpu_;
-  const VideoTrack& source_;
-  mutable bool asked_driver_ = false;
-  mutable std::optional<DeinterlacingMethod> deinterlacing_;
-};
+/// The best such method that the driver offers, and that GStreamer can run without losing a frame. Without
+/// one, the element is left at its default, bob, which makes each frame from a single field.
+///
+/// The call briefly creates a video processing context on the GPU.
+[[nodiscard]] std::optional<DeinterlacingMethod> best_deinterlacing(const gst::VaDisplay& display,
+                                                                    const std::string& factory);
 
 /// Whether any filter after the deinterlacer changes the source's pictures.
 [[nodiscard]] bool needs_postproc(const VideoTrack& source, std::span<const VideoFilter> filters);
@@ -99,6 +77,15 @@ class GpuEncoder final : public EncoderProvider {
 [[nodiscard]] inline bool runs_ahead(const EncoderConfig& config) {
   return config.async_depth > 1U || config.lookahead > 0U;
 }
+
+/// Adds the pad probes that work around the va encoders' faults. `config` must have the encoder's defaults
+/// filled in.
+void add_va_encoder_workarounds(GstElement* encoder, const EncoderConfig& config);
+
+/// Flags the keyframes of an H.264 or HEVC encoder, which GStreamer 1.22's vah265enc fails to do, and writes
+/// the caps' colour description into each. Players read the colour from the stream, not the container. The va
+/// encoders write none there, and no GPU encoder writes HDR10's metadata.
+void label_keyframes(GstElement* encoder, Codec codec);
 
 /// The engines on a VA driver share their decoders and filters, and differ only in the encoder.
 struct VaapiEngine {

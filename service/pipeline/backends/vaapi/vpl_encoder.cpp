@@ -5,14 +5,15 @@
 
 #include <fmt/format.h>
 
+#include "pool/backends/va/surface_size.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
+#include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
-#include "service/pipeline/backends/vaapi/vpl_memory.h"
-#include "service/pipeline/backends/vaapi/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
 
+using gst::vpl::VplCodec;
 using gst::vpl::VplSettings;
 using Method = gst::vpl::VplRateControl;
 
@@ -73,7 +74,7 @@ Result<VplSettings> check_lookahead_encoder(const VaGpu& gpu, const VplSettings&
   if (!settings.uses_enc_tools()) {
     return settings;
   }
-  const VplSettings ahead{.codec = gst::vpl::VplCodec::hevc,
+  const VplSettings ahead{.codec = VplCodec::hevc,
                           .rate_control = Method::cqp,
                           .target_usage = 7,
                           .b_frames = 0,
@@ -90,20 +91,19 @@ Result<VplSettings> check_lookahead_encoder(const VaGpu& gpu, const VplSettings&
 /// The element's settings for each rate control that would honour `config`, best first.
 std::vector<VplSettings> element_settings(const EncoderConfig& config) {
   // The element ignores whichever of the bitrate and the quality its rate control does not use.
-  const TargetBitrate bitrate = config.bitrate.value_or(TargetBitrate{.kbps = 1});
-  VplSettings settings{.codec = static_cast<gst::vpl::VplCodec>(config.codec),
-                       .rate_control = bitrate.control == RateControl::cbr ? Method::cbr : Method::vbr,
-                       .bitrate_kbps = bitrate.kbps,
-                       .max_bitrate_kbps = bitrate.max_kbps,
+  VplSettings settings{.codec = static_cast<VplCodec>(config.codec),
+                       .rate_control = config.rate_control == RateControl::cbr ? Method::cbr : Method::vbr,
+                       .bitrate_kbps = config.bitrate_kbps.value_or(1),
+                       .max_bitrate_kbps = config.max_bitrate_kbps,
                        .quality = static_cast<std::uint32_t>(config.quality.value_or(1)),
-                       .target_usage = target_usage(config.speed),
+                       .target_usage = target_usage(*config.speed),
                        .async_depth = config.async_depth.value_or(default_async_depth),
                        .lookahead = config.lookahead.value_or(0),
                        .b_frames = config.b_frames,
                        .ref_frames = config.ref_frames,
                        .keyframe_interval = config.keyframe_interval,
                        .low_power = config.low_power};
-  if (config.bitrate) {
+  if (config.bitrate_kbps) {
     return {settings};
   }
   VplSettings constant_quantiser = settings;
@@ -136,7 +136,7 @@ Result<VplSettings> first_working_settings(const VaGpu& gpu, const EncoderConfig
 /// passes.
 std::optional<tl::unexpected<Error>> blame_setting(const VaGpu& gpu, const EncoderConfig& config) {
   std::optional<tl::unexpected<Error>> blamed;
-  const auto suspect = [&](const char* name, auto EncoderConfig::* member) {
+  const auto suspect = [&](const char* name, auto VideoSettings::* member) {
     EncoderConfig without = config;
     (without.*member).reset();
     if (!blamed && (config.*member).has_value() && first_working_settings(gpu, without)) {
@@ -145,10 +145,10 @@ std::optional<tl::unexpected<Error>> blame_setting(const VaGpu& gpu, const Encod
                                    config.picture.bit_depth, name_of(config.codec), name, *(config.*member)));
     }
   };
-  suspect("low_power", &EncoderConfig::low_power);
-  suspect("lookahead", &EncoderConfig::lookahead);
-  suspect("b_frames", &EncoderConfig::b_frames);
-  suspect("ref_frames", &EncoderConfig::ref_frames);
+  suspect("low_power", &VideoSettings::low_power);
+  suspect("lookahead", &VideoSettings::lookahead);
+  suspect("b_frames", &VideoSettings::b_frames);
+  suspect("ref_frames", &VideoSettings::ref_frames);
   return blamed;
 }
 
@@ -159,7 +159,7 @@ tl::unexpected<Error> locate_refusal(const Error& refusal, const VaGpu& gpu, con
     return fail(refusal);
   }
   if (!refusal.field.empty()) {
-    return refuse(refusal.field.c_str(), refusal.message);
+    return refuse(refusal.field, refusal.message);
   }
   // If the probe passed with every setting, leaving one out would show nothing.
   if (const auto blamed = probe_passed ? std::nullopt : blame_setting(gpu, config)) {
@@ -184,6 +184,111 @@ std::vector<Need> held_surfaces(const std::string& stage, const EncoderConfig& c
           take(reason::async_depth, surfaces)};
 }
 
+/// The format of the frames that an encoder of `picture` is given.
+GstVideoInfo video_info_of(const Picture& picture) {
+  GstVideoInfo format;
+  gst_video_info_set_format(&format, semi_planar_format(picture.bit_depth), picture.width, picture.height);
+  format.fps_n = static_cast<gint>(picture.frame_rate.numerator);
+  format.fps_d = static_cast<gint>(picture.frame_rate.denominator);
+  return format;
+}
+
+/// The oneVPL runtime allocates 400 bytes for every 256 that it is asked for.
+Bytes vpl_coded_bytes(Bytes asked) { return va::size_class(asked * 400 / 256); }
+
+/// The picture's area in whole 32x32 blocks, at one byte for each pixel.
+Bytes padded_pixels(const Picture& picture) {
+  return Bytes{GST_ROUND_UP_32(picture.width)} * GST_ROUND_UP_32(picture.height);
+}
+
+/// The scaler and the second encoder of EncTools. They work at a quarter of the width and height, unless that
+/// would be too small to encode. The amounts are fitted to measurements.
+Bytes enc_tools_bytes(const VaGpu& gpu, const Picture& picture) {
+  const bool scaled =
+      std::max(picture.width, picture.height) >= 720 && std::min(picture.width, picture.height) >= 512;
+  const Bytes pixels = padded_pixels(picture) / (scaled ? 16 : 1);
+  return gpu.domain.is_integrated() ? mib(57) + pixels * 22 : mib(22) + pixels * 40;
+}
+
+/// The runtime's count of the levels in a pyramid of B-frames. Beyond four levels, it counts more than there
+/// really are.
+std::uint32_t pyramid_levels(std::uint32_t b_frames) {
+  std::uint32_t levels = b_frames / 2 + 1;
+  for (std::uint32_t references = b_frames / 2; references > 2;) {
+    references = (references - 1) / 2;
+    levels -= references;
+  }
+  return levels;
+}
+
+EncoderBuffers h264_buffers(const Picture& picture, const VplSettings& settings) {
+  const std::uint32_t depth = settings.runtime_depth();
+  const std::uint32_t references = *settings.ref_frames;
+  const Bytes pixels = padded_pixels(picture);
+  const std::uint32_t tasks = std::min(depth, 2U);
+  const bool fixed = settings.rate_control == Method::cqp;
+  Bytes coded = pixels * (fixed ? 3 : 2);
+  if (settings.rate_control == Method::cbr ||
+      (settings.rate_control == Method::vbr &&
+       (!settings.uses_lookahead_methods() || settings.max_bitrate_kbps))) {
+    coded = std::max(coded, gst::vpl::h264_rate_buffer(settings, video_info_of(picture)).size);
+  }
+  EncoderBuffers buffers{references + tasks + (fixed && settings.b_frames > 1U && depth > 2 ? 1 : 0), tasks,
+                         vpl_coded_bytes(coded)};
+  // With a lookahead, rate control runs on the CPU. It keeps spare pictures to encode in place of skipped
+  // frames.
+  if (settings.lookahead > 0) {
+    buffers.reconstructed += depth;
+  }
+  if (settings.uses_lookahead_methods()) {
+    buffers.lookahead_bytes =
+        mib(13) + kib(16) * settings.lookahead + va::size_class(pixels * 3 / 8) * (references + depth);
+  }
+  return buffers;
+}
+
+EncoderBuffers codec_buffers(const Picture& picture, const VplSettings& settings) {
+  if (settings.codec == VplCodec::h264) {
+    return h264_buffers(picture, settings);
+  }
+  const std::uint32_t depth = settings.runtime_depth();
+  const std::uint32_t references = *settings.ref_frames;
+  const bool deep = picture.bit_depth > 8;
+  if (settings.codec == VplCodec::vp9) {
+    return {references + depth, depth, vpl_coded_bytes(padded_pixels(picture) * (deep ? 6 : 3))};
+  }
+  // AV1 keeps the frames that it has encoded but not yet shown.
+  const bool hides_frames = settings.codec == VplCodec::av1 && settings.b_frames > 0U;
+  const std::uint32_t tasks =
+      depth + (hides_frames ? pyramid_levels(*settings.b_frames) + 2 : std::min(depth - 1, 1U));
+  const std::uint32_t spare = settings.codec == VplCodec::hevc && settings.lookahead > 0 ? tasks : 0;
+  return {references + tasks + spare, tasks, vpl_coded_bytes(padded_pixels(picture) * (deep ? 23 : 20) / 10)};
+}
+
+/// The driver's own state for the codecs that only the vpl engine encodes, fitted to measurements. For AV1 it
+/// keeps a second copy of each reference.
+std::optional<Bytes> driver_state(const VaGpu& gpu, const Picture& picture, const VplSettings& settings) {
+  const Bytes pixels = padded_pixels(picture);
+  const std::uint32_t pictures = *settings.ref_frames + 1;
+  if (settings.codec == VplCodec::av1) {
+    return mib(10) + pixels / 2 + (gpu.surfaces(picture).bytes + pixels * 8 / 5) * pictures;
+  }
+  if (settings.codec == VplCodec::vp9) {
+    return mib(6) + pixels * 11 / 2 + pixels * 3 / 2 * pictures;
+  }
+  return std::nullopt;
+}
+
+/// What the oneVPL runtime allocates for an encoder. `settings` must have the runtime's defaults filled in.
+EncoderBuffers vpl_buffers(const VaGpu& gpu, const Picture& picture, const VplSettings& settings) {
+  EncoderBuffers buffers = codec_buffers(picture, settings);
+  if (settings.uses_enc_tools()) {
+    buffers.lookahead_bytes = enc_tools_bytes(gpu, picture);
+  }
+  buffers.driver_state = driver_state(gpu, picture, settings);
+  return buffers;
+}
+
 }  // namespace
 
 Result<SurfaceEncoder> plan_vpl_encoder(const VaGpu& gpu, EncoderConfig config) {
@@ -194,7 +299,7 @@ Result<SurfaceEncoder> plan_vpl_encoder(const VaGpu& gpu, EncoderConfig config) 
   if (const auto checked = check_gpu_settings(config); !checked) {
     return fail(checked.error());
   }
-  if (!config.bitrate) {
+  if (!config.bitrate_kbps) {
     config.quality = config.quality.value_or(has_wide_quality_scale(config.codec) ? 32 : 23);
   }
   const auto settings = first_working_settings(gpu, config);

@@ -27,6 +27,12 @@ struct Observation {
   Bytes room = Bytes::overflow();
 };
 
+/// Describes everything that a job's overheads in one domain depend on, apart from what its pictures show:
+/// the installed libraries, the GPU's `driver`, the input's format and the effective settings. Jobs of one
+/// kind share a measurement. Picture sizes count only roughly, since a measurement is kept as a ratio.
+[[nodiscard]] std::string job_kind(const JobPlan& plan, std::span<const StageOverhead> overheads,
+                                   const std::string& driver, const Domain& domain);
+
 /// The modelled overheads of one plan in one domain.
 class Calibration {
  public:

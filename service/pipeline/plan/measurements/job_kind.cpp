@@ -1,5 +1,3 @@
-#include "service/pipeline/plan/measurements/job_kind.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -14,6 +12,7 @@
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/libav/times.h"
+#include "service/pipeline/plan/measurements/calibration.h"
 
 namespace tidepool::pipeline {
 namespace {

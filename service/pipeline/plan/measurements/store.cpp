@@ -11,6 +11,7 @@
 #include <glib.h>
 #include <sys/file.h>
 
+#include "gst-plugin/support/handles.h"
 #include "pool/unique_fd.h"
 
 namespace tidepool::pipeline {
@@ -30,10 +31,7 @@ bool has_expired(const std::filesystem::path& entry) {
 }
 
 std::string sha256_of(const std::string& text) {
-  const std::unique_ptr<gchar, void (*)(gpointer)> digest{
-      g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.data(), static_cast<gssize>(text.size())),
-      g_free};
-  return digest.get();
+  return gst::take_string(g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.data(), std::ssize(text)));
 }
 
 std::string entry_name(const std::string& key) { return sha256_of(key).append(entry_extension); }
