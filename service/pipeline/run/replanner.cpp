@@ -4,7 +4,6 @@
 #include <gst/video/video.h>
 
 #include "gst-plugin/support/decoder_needs.h"
-#include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/input/bitstream/parameter_sets.h"
@@ -59,7 +58,9 @@ bool Replanner::may_pass(GstElement* decoder, GstPad* pad, const GstPadProbeInfo
         .interlaced = plan_.input.video->interlaced ||
                       (fields_mode != nullptr && g_str_equal(fields_mode, "progressive") == FALSE)};
     // A decoder that may scale its output always has a parser before it, whose caps have the coded size.
-    const auto coded = GST_PAD_IS_SRC(pad) && plan_.decoder_may_scale ? gst::input_caps_of(decoder) : nullptr;
+    const auto coded = GST_PAD_IS_SRC(pad) && plan_.decoder_may_scale
+                           ? gst::adopt(gst_pad_get_current_caps(GST_VIDEO_DECODER_SINK_PAD(decoder)))
+                           : nullptr;
     const GstStructure* sized = coded ? gst_caps_get_structure(coded.get(), 0) : fields;
     if (gst_structure_get_int(sized, "width", &format.width) != FALSE &&
         gst_structure_get_int(sized, "height", &format.height) != FALSE) {
