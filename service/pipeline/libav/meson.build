@@ -4,5 +4,4 @@ libav_sources = files(
   'file.cpp',
   'log.cpp',
   'nal_units.cpp',
-  'times.cpp',
 )

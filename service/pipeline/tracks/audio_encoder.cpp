@@ -1,12 +1,16 @@
 #include "service/pipeline/tracks/audio_encoder.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "service/pipeline/plan/channel_layouts.h"
 #include "service/pipeline/tracks/jitter_filter.h"
-#include "service/pipeline/tracks/resampler.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -51,6 +55,88 @@ void relabel_for_adts(AVCodecParameters& codec) {
 bool same_format(const AVFrame& a, const AVFrame& b) {
   return a.format == b.format && a.sample_rate == b.sample_rate &&
          av_channel_layout_compare(&a.ch_layout, &b.ch_layout) == 0;
+}
+
+constexpr double half_power = std::numbers::sqrt2 / 2;
+
+/// libswresample mixes at most this many channels, and always writes a square matrix of this size.
+constexpr int max_mixed = 64;
+/// The weight of each input channel in each output channel, as `matrix[output][input]`.
+using MixMatrix = std::array<std::array<double, max_mixed>, max_mixed>;
+
+/// Scales all weights equally so that no output can exceed full scale.
+void prevent_clipping(MixMatrix& matrix) {
+  const auto add_size = [](double sum, double weight) { return sum + std::abs(weight); };
+  double loudest = 1;
+  for (const auto& weights : matrix) {
+    loudest = std::max(loudest, std::accumulate(weights.begin(), weights.end(), 0.0, add_size));
+  }
+  for (double& weight : matrix | std::views::join) {
+    weight /= loudest;
+  }
+}
+
+/// libswresample drops the height and wide channels. This mixes such a channel into the front channel on its
+/// side. FFmpeg's channel identifiers, such as `TFL` and `WR`, end in the letter of their side.
+void mix_into_front(const AVChannelLayout& from, int channel, int outputs, MixMatrix& matrix) {
+  std::array<char, 16> identifier{};
+  av_channel_name(identifier.data(), identifier.size(), av_channel_layout_channel_from_index(&from, channel));
+  const std::string_view name = identifier.data();
+  const bool mixed = std::ranges::any_of(matrix, [&](const auto& weights) { return weights[channel] != 0; });
+  if (mixed || name.starts_with("LFE")) {
+    return;
+  }
+  matrix[0][channel] = name.ends_with('R') && outputs > 1 ? 0 : half_power;
+  if (outputs > 1 && !name.ends_with('L')) {
+    matrix[1][channel] = half_power;
+  }
+}
+
+MixMatrix mix_for(const AVChannelLayout& from, const AVChannelLayout& to) {
+  MixMatrix matrix{};
+  // swr_build_matrix2() rejects layouts that are asymmetric or have no front channel.
+  if (from.order != AV_CHANNEL_ORDER_NATIVE ||
+      swr_build_matrix2(&from, &to, half_power, half_power, 0, INT_MAX, 1, matrix[0].data(), max_mixed,
+                        AV_MATRIX_ENCODING_NONE, nullptr) < 0) {
+    // The positions are unknown, so the input channels are assigned to the output channels in turn.
+    matrix = {};
+    for (int channel = 0; channel < from.nb_channels; ++channel) {
+      matrix[channel % to.nb_channels][channel] = 1;
+    }
+    return matrix;
+  }
+  for (int channel = 0; channel < from.nb_channels; ++channel) {
+    mix_into_front(from, channel, to.nb_channels, matrix);
+  }
+  return matrix;
+}
+
+/// Turns a negative FFmpeg status into the error "the audio cannot be `done`".
+Result<> check_audio(int status, const char* done) {
+  return status >= 0 ? Result<>{}
+                     : fail(status == AVERROR(ENOMEM) ? errc::out_of_memory : errc::transcode_failed,
+                            fmt::format("the audio cannot be {}: {}", done, AvLog{}.explain(status)));
+}
+
+/// Opens a resampler from a frame's format to an encoder's. Every input channel is mixed into the output,
+/// except the LFE channel if the output has none. The mix is scaled so that it cannot clip.
+Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to) {
+  AVChannelLayout layout = from.ch_layout;
+  if (layout.order != AV_CHANNEL_ORDER_NATIVE && layout.nb_channels == to.ch_layout.nb_channels) {
+    layout = to.ch_layout;
+  } else if (layout.order != AV_CHANNEL_ORDER_NATIVE) {
+    av_channel_layout_default(&layout, layout.nb_channels);
+  }
+  SwrContext* made = nullptr;
+  swr_alloc_set_opts2(&made, &to.ch_layout, to.sample_fmt, to.sample_rate, &layout,
+                      static_cast<AVSampleFormat>(from.format), from.sample_rate, 0, nullptr);
+  auto resampler = allocated(made);
+  if (av_channel_layout_compare(&layout, &to.ch_layout) != 0 && layout.nb_channels <= max_mixed) {
+    MixMatrix matrix = mix_for(layout, to.ch_layout);
+    prevent_clipping(matrix);
+    swr_set_matrix(made, matrix[0].data(), max_mixed);
+  }
+  return check_audio(swr_init(made), "mixed").map([&] { return std::move(resampler); });
 }
 
 }  // namespace

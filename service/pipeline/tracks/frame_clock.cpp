@@ -2,17 +2,12 @@
 
 namespace tidepool::pipeline {
 
-namespace {
-
-constexpr GstClockTime max_backward_step = GST_SECOND;
-
-}  // namespace
-
 GstClockTime FrameClock::time_of(std::uint64_t frame) const {
   return gst_util_uint64_scale(frame, GST_SECOND * rate_.denominator, rate_.numerator);
 }
 
 FrameTimes FrameClock::next(FrameTimes given, GstClockTime earliest) {
+  constexpr GstClockTime max_backward_step = GST_SECOND;
   const std::uint64_t frame = frames_++;
   FrameTimes times = given;
   if (!trust_times_ || !GST_CLOCK_TIME_IS_VALID(times.duration) || times.duration == 0) {

@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace tidepool::pipeline {
-namespace {
-
-using namespace std::chrono_literals;
-
-/// Bursts up to this length are smoothed.
-constexpr Time max_jitter = 3s;
-
-}  // namespace
 
 void JitterFilter::push(std::optional<Time> start, Time length) {
   waiting_.push_back({start ? std::optional{*start - pushed_} : std::nullopt, length});
@@ -38,7 +30,7 @@ bool JitterFilter::is_ready() const {
 }
 
 std::optional<Time> JitterFilter::pop(bool ended) {
-  const Time origin = origin_ ? confirmed_origin() : waiting_.front().origin.value_or(0ns);
+  const Time origin = origin_ ? confirmed_origin() : waiting_.front().origin.value_or(Time{});
   // No later frames can show that a track's last burst is jitter, so it is assumed to be if earlier jitter
   // was as large.
   const bool may_be_last_burst = ended && origin_ && origin <= *origin_ + largest_delay_;

@@ -26,6 +26,9 @@ class JitterFilter {
   [[nodiscard]] std::optional<Time> pop(bool ended);
 
  private:
+  /// Bursts up to this length are smoothed.
+  static constexpr Time max_jitter = std::chrono::seconds{3};
+
   struct QueuedFrame {
     /// The frame's timestamp minus the duration of all earlier frames. It is constant in continuous audio.
     std::optional<Time> origin;

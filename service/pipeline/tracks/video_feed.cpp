@@ -12,7 +12,6 @@
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"
 #include "service/pipeline/plan/picture.h"
-#include "service/pipeline/tracks/graph_time.h"
 #include "service/pipeline/tracks/video_output.h"
 
 namespace tidepool::pipeline {
@@ -183,8 +182,6 @@ void VideoFeed::note_metadata(const AVCodecParameters& codec, const AVPacket& pa
     captioned_ = true;
   }
 }
-
-std::vector<Loss> VideoFeed::losses() { return loss_counter_.losses(); }
 
 std::vector<Warning> VideoFeed::warnings() const {
   std::vector<Warning> warnings;

@@ -23,7 +23,7 @@ class VideoFeed final : public TrackSink {
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& given) override;
   [[nodiscard]] bool passed_trim_end() const override { return past_window_; }
   [[nodiscard]] Result<> finish(Time input_end) override;
-  [[nodiscard]] std::vector<Loss> losses() override;
+  [[nodiscard]] std::vector<Loss> losses() override { return loss_counter_.losses(); }
   [[nodiscard]] std::vector<Warning> warnings() const override;
   /// The end time of the last packet. For a stream without timestamps it is computed from the packets'
   /// durations.

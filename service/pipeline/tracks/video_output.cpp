@@ -4,7 +4,6 @@
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"
-#include "service/pipeline/tracks/graph_time.h"
 
 namespace tidepool::pipeline {
 namespace {
