@@ -3,15 +3,53 @@
 #include <algorithm>
 #include <atomic>
 
-#include "service/pipeline/input/demux/duration.h"
+#include <fmt/format.h>
+
 #include "service/pipeline/input/losses/loss_detector.h"
 #include "service/pipeline/input/timeline.h"
-#include "service/pipeline/input/timestamp_filter.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// Fails with `input_truncated` if so many bytes are missing that the job would fail after decoding the rest.
+Result<> check_truncation(const ContainerReader& reader) {
+  const Bytes size{reader.bytes().size()};
+  const Bytes declared = reader.header().declared_size.value_or(size);
+  // A job may never lose more than a tenth of its input.
+  if (declared - size > declared / 10) {
+    return fail(
+        errc::input_truncated,
+        fmt::format("the input is truncated: it has {} of {} bytes. Set allow_truncated to transcode what "
+                    "there is",
+                    size.count(), declared.count()),
+        "/input");
+  }
+  return {};
+}
+
+/// Returns the packet, and the next few packets of its stream that have a timestamp.
+Result<std::vector<AVPacket*>> look_ahead(ContainerReader& reader, AVPacket& packet) {
+  // One PES timestamp can apply to up to this many audio frames.
+  constexpr std::size_t max_run = 40;
+  constexpr Bytes max_ahead = mib(4);
+  std::vector run{&packet};
+  Bytes ahead;
+  for (std::size_t index = 0; run.size() < max_run && ahead < max_ahead; ++index) {
+    const Result<AVPacket*> peeked = reader.peek(index);
+    if (!peeked || *peeked == nullptr) {
+      return peeked.map([&](const AVPacket* /*none*/) { return run; });
+    }
+    AVPacket& later = **peeked;
+    ahead += Bytes{static_cast<std::uint64_t>(later.size)} + kib(1);
+    if (later.stream_index == packet.stream_index &&
+        (later.pts != AV_NOPTS_VALUE || later.dts != AV_NOPTS_VALUE)) {
+      run.push_back(&later);
+    }
+  }
+  return run;
+}
 
 class FilePacketSource final : public PacketSource {
  public:
@@ -27,9 +65,8 @@ class FilePacketSource final : public PacketSource {
   FilePacketSource(std::unique_ptr<ContainerReader> reader, const MediaInfo& input)
       : input_(input),
         reader_(std::move(reader)),
-        timestamps_([this] { return reader_->next(); }),
         timeline_(reader_->start(), reader_->format().has(InputFormat::clock_jumps),
-                  declared_length(*reader_)),
+                  reader_->declared_length()),
         loss_detector_(LossDetector::create(*reader_)) {}
 
   [[nodiscard]] const ContainerReader& reader() const { return *reader_; }
@@ -85,7 +122,7 @@ class FilePacketSource final : public PacketSource {
   /// parser flushes the fragments that it still holds.
   Result<Packet> read_current_stream() {
     while (true) {
-      Result<Packet> packet = timestamps_.next();
+      Result<Packet> packet = reader_->next();
       if (!packet || !*packet) {
         return packet;
       }
@@ -96,6 +133,43 @@ class FilePacketSource final : public PacketSource {
         return packet;
       }
     }
+  }
+
+  /// Timestamps can be corrupted in transmission. This reads ahead to distinguish that from a real jump.
+  Result<> unset_corrupt_timestamps(AVPacket& packet, AVRational base) {
+    // A timestamp that is further than this from its neighbours is either corrupt or a jump.
+    static constexpr Time max_timestamp_error = 500ms;
+    const std::optional<Time> decoded = decoding_time(packet, base);
+    if (!decoded) {
+      return {};
+    }
+    const Time last = last_valid_dts_.try_emplace(packet.stream_index, *decoded).first->second;
+    const Time shown = time_of(packet.pts, base).value_or(*decoded);
+    const auto far_apart = [](Time a, Time b) { return std::chrono::abs(a - b) > max_timestamp_error; };
+    const auto time_in = [&](const AVPacket* later) {
+      return decoding_time(*later, base).value_or(*decoded);
+    };
+    const auto run = far_apart(last, *decoded) || far_apart(shown, *decoded) ? look_ahead(*reader_, packet)
+                                                                             : std::vector{&packet};
+    return run.map([&](const std::vector<AVPacket*>& packets) {
+      // A jump that a second jump soon reverses was a corrupt timestamp.
+      const auto undone = std::ranges::adjacent_find(packets, far_apart, time_in);
+      if (far_apart(last, *decoded) && undone != packets.end() && time_in(undone[1]) > last &&
+          std::chrono::abs(time_in(undone[1]) - last - (time_in(*undone) - *decoded)) <=
+              max_timestamp_error) {
+        std::for_each(packets.begin(), undone + 1,
+                      [](AVPacket* damaged) { damaged->pts = damaged->dts = AV_NOPTS_VALUE; });
+        return;
+      }
+      last_valid_dts_[packet.stream_index] = *decoded;
+      // A PTS is corrupt if it is before the DTS, or long after the DTS of the packets that follow.
+      constexpr Time allowance_near_end = 10s;
+      const Time latest = time_in(std::ranges::max(packets, {}, time_in)) +
+                          (packets.size() > 8 ? max_timestamp_error : allowance_near_end);
+      if (shown < *decoded - max_timestamp_error || shown > latest) {
+        packet.pts = AV_NOPTS_VALUE;
+      }
+    });
   }
 
   Result<SourcePacket> read_onto_timeline() {
@@ -112,7 +186,7 @@ class FilePacketSource final : public PacketSource {
       packet.pts = packet.dts = AV_NOPTS_VALUE;
     }
     const bool may_be_corrupt = continuous && format().has(InputFormat::clock_jumps);
-    return (may_be_corrupt ? timestamps_.clean(packet, stream.time_base) : Result<>{}).map([&] {
+    return (may_be_corrupt ? unset_corrupt_timestamps(packet, stream.time_base) : Result<>{}).map([&] {
       packet.stream_index = reader_->track_of(stream);
       if (const Time lost = continuous ? loss_detector_->take(stream, packet) : 0ns; lost > 0ns) {
         timeline_.bridge(packet.stream_index, lost);
@@ -188,11 +262,11 @@ class FilePacketSource final : public PacketSource {
 
   const MediaInfo& input_;
   const std::unique_ptr<ContainerReader> reader_;
-  TimestampFilter timestamps_;
   InputTimeline timeline_;
   const std::unique_ptr<LossDetector> loss_detector_;
   /// The index of the latest stream of each track.
   std::map<int, int> current_streams_;
+  std::map<int, Time> last_valid_dts_;
   std::map<int, TrackExtent> video_extents_;
   int video_track_ = -1;
   std::uint64_t video_to_skip_ = 0;

@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/media.h>
 
-#include "service/pipeline/input/probe/length_estimate.h"
+#include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/probe/track_probe.h"
-#include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/stores.h"
@@ -23,74 +22,44 @@ std::string timecode_of(const ContainerReader& reader) {
   return entry_of(reader.context().metadata, "timecode");
 }
 
-InputDetails details_from(const ContainerReader& reader, const Source& file, const LengthEstimate& lengths) {
-  // A cue takes about 20 bytes in the file, and about ten times that while it is loaded.
-  constexpr std::uint64_t cue_growth = 12;
-  return {.version = file.version(),
-          .seek_memory = reader.header().cues * cue_growth,
-          .indexed = reader.format().has(InputFormat::indexed),
-          .unbounded_index = reader.format().has(InputFormat::unbounded_index),
-          .span = lengths.span,
-          .content = lengths.content,
-          .attachments = reader.header().attachments,
-          .timecode = timecode_of(reader)};
-}
-
-Result<> check_tracks(const MediaInfo& info, const TrackProbe& track_probe, const std::string& name) {
-  // Unreadable video must fail the job. Otherwise it would succeed with audio only.
-  if (const auto codec = info.video ? std::nullopt : track_probe.unreadable_video()) {
-    return avcodec_find_decoder(*codec) == nullptr
-               ? fail(errc::input_unsupported,
-                      fmt::format("nothing here decodes the video of '{}' ({})", name,
-                                  video_codec_name(*codec)),
-                      "/input")
-               : fail(errc::input_corrupt,
-                      fmt::format("not one frame of the {} video of '{}' can be read",
-                                  video_codec_name(*codec), name),
-                      "/input");
-  }
-  if (!info.video && info.audio.empty()) {
-    return fail(
-        errc::input_corrupt,
-        fmt::format("'{}' starts like {} but has no video or audio that can be read{}", name, info.format,
-                    info.other_tracks.empty() ? "" : ", only " + info.other_tracks.front()),
-        "/input");
-  }
-  return {};
-}
-
 Result<MediaInfo> describe(ContainerReader& reader, const Source& file, const std::string& name,
                            bool is_local) {
   if (const Result<> analyzed = reader.analyze(); !analyzed) {
     return fail(analyzed.error());
   }
+  // A cue takes about 20 bytes in the file, and about ten times that while it is loaded.
+  constexpr std::uint64_t cue_growth = 12;
+  MediaInfo info{reader.format().name};
+  InputDetails details{.memory = memory_of(reader),
+                       .seek_memory = reader.header().cues * cue_growth,
+                       .indexed = reader.format().has(InputFormat::indexed),
+                       .unbounded_index = reader.format().has(InputFormat::unbounded_index),
+                       .attachments = reader.header().attachments};
   // Measuring the length opens a second demuxer, which loads its own copy of the cover art and tags.
   Result<LengthEstimate> lengths;
-  TrackProbe track_probe{reader};
-  std::optional<std::uint32_t> frames;
+  const auto measure = [&] {
+    lengths = measure_length(reader);
+    const auto frames = lengths && is_local ? count_frames(reader, *lengths) : std::nullopt;
+    details.max_frames = frames > 0U ? frames : std::nullopt;
+  };
   return reader.ceiling()
-      .enforce(track_probe.memory().kept,
-               [&] {
-                 lengths = measure_length(reader, track_probe.channels());
-                 frames = lengths && is_local ? count_frames(reader, *lengths) : std::nullopt;
-               })
-      .and_then([&] {
-        return lengths.and_then([&](const LengthEstimate& /*measured*/) { return track_probe.run(); });
+      .enforce(details.memory.kept, measure)
+      .and_then([&] { return lengths; })
+      .and_then([&](const LengthEstimate& measured) {
+        info.duration = measured.duration;
+        details.span = measured.span;
+        details.content = measured.content;
+        return probe_tracks(reader, measured.widest_layouts, name, info, details);
       })
-      .and_then([&] {
-        const AvLog log;
-        MediaInfo info{reader.format().name, file.size().value_or(Bytes{}), lengths->duration};
-        InputDetails details = details_from(reader, file, *lengths);
-        track_probe.finish(info, details);
-        details.max_frames = frames > 0U ? frames : std::nullopt;
+      .map([&] {
+        info.size = file.size().value_or(Bytes{});
+        details.version = file.version();
+        details.timecode = timecode_of(reader);
         if (details.timecode.empty() && info.video) {
           details.timecode = coding_of(*info.video).timecode;
         }
-        if (const std::string files = describe_attachments(details.attachments, false); !files.empty()) {
-          info.other_tracks.push_back(files);
-        }
         info.details = std::make_shared<const InputDetails>(std::move(details));
-        return check_tracks(info, track_probe, name).map([&] { return std::move(info); });
+        return std::move(info);
       });
 }
 

@@ -2,19 +2,11 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "service/pipeline/input/demux/demuxer_memory.h"
 #include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
-namespace {
 
-bool has_stream(const AVProgram& program, int stream) {
-  return std::ranges::count(std::span{program.stream_index, program.nb_stream_indexes}, stream) > 0;
-}
-
-}  // namespace
+using namespace std::chrono_literals;
 
 Result<std::unique_ptr<ContainerReader>> ContainerReader::open(Source& file, const std::string& name,
                                                                const std::stop_token& stop,
@@ -125,12 +117,12 @@ void ContainerReader::limit_packets() {
 /// takes it from the first video packet.
 Result<> ContainerReader::find_start_of_video() {
   constexpr std::size_t max_packets = 200;
-  while (read_ahead_.size() < max_packets && players_.empty() && has_video()) {
-    Result<Packet> packet = read();
-    if (!packet || !*packet) {
-      return packet.map([](const Packet& /*none*/) {});
+  for (std::size_t index = 0; index < max_packets && players_.empty() && has_video(); ++index) {
+    const Result<AVPacket*> packet = peek(index);
+    if (!packet || *packet == nullptr) {
+      return packet.map([](const AVPacket* /*none*/) {});
     }
-    const AVPacket& first = *read_ahead_.emplace_back(std::move(*packet));
+    const AVPacket& first = **packet;
     if (AVStream& stream = *streams()[first.stream_index]; is_video(stream)) {
       stream.start_time =
           first.dts == AV_NOPTS_VALUE && first.pts != AV_NOPTS_VALUE ? first.pts : stream.start_time;
@@ -159,7 +151,7 @@ bool ContainerReader::has_video() const {
 
 bool ContainerReader::is_in_program(const AVStream& stream) const {
   return program_ == nullptr || program_tracks_.contains(track_of(stream)) ||
-         has_stream(*program_, stream.index);
+         std::ranges::count(std::span{program_->stream_index, program_->nb_stream_indexes}, stream.index) > 0;
 }
 
 int ContainerReader::track_of(const AVStream& stream) const {
@@ -204,22 +196,27 @@ void ContainerReader::seek(int stream, Time time) {
 }
 
 Result<Packet> ContainerReader::next() {
-  if (read_ahead_.empty()) {
-    return read();
-  }
-  Packet packet = std::move(read_ahead_.front());
-  read_ahead_.pop_front();
-  return packet;
-}
-
-Result<Packet> ContainerReader::read() {
-  return (players_.empty() ? demuxer_.read() : play()).map([&](Packet packet) {
-    if (packet) {
-      last_position_ = std::max(last_position_, packet->pos);
-      restore_first_keyframe(*packet);
+  return peek(0).map([&](const AVPacket* first) {
+    Packet packet;
+    if (first != nullptr) {
+      packet = std::move(read_ahead_.front());
+      read_ahead_.pop_front();
     }
     return packet;
   });
+}
+
+Result<AVPacket*> ContainerReader::peek(std::size_t index) {
+  while (read_ahead_.size() <= index) {
+    Result<Packet> packet = players_.empty() ? demuxer_.read() : play();
+    if (!packet || !*packet) {
+      return packet.map([](const Packet& none) { return none.get(); });
+    }
+    last_position_ = std::max(last_position_, (*packet)->pos);
+    restore_first_keyframe(**packet);
+    read_ahead_.push_back(std::move(*packet));
+  }
+  return read_ahead_[index].get();
 }
 
 /// Returns the packet with the earliest DTS among the players' next packets.
@@ -269,6 +266,40 @@ std::optional<Time> ContainerReader::start() const {
     }
   }
   return earliest;
+}
+
+std::optional<Time> ContainerReader::reported_length() const {
+  const Time zero = std::max(start().value_or(0ns), 0ns);
+  std::optional<Time> edited;
+  for (const AVStream* stream : streams()) {
+    if (const EditListPlayer* player = player_of(*stream); player != nullptr && !is_subtitle(*stream)) {
+      edited = std::max(edited.value_or(0ns), player->extent().end - zero);
+    }
+  }
+  const std::optional<Time> stated = demuxer_.duration();
+  if (edited || !stated || format_.has(InputFormat::untimed)) {
+    return edited;
+  }
+  // Some programs write the end time instead of the duration into a Matroska or FLV header.
+  const bool is_end = context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
+                      !format_.has_sample_tables() && zero < *stated;
+  return is_end ? *stated - zero : *stated;
+}
+
+std::optional<Time> ContainerReader::declared_length() const {
+  if (context().duration_estimation_method != AVFMT_DURATION_FROM_STREAM ||
+      format_.has(InputFormat::length_from_size) || (format_.is_avi() && !header_.declared_size)) {
+    return std::nullopt;
+  }
+  std::optional<Time> length = reported_length();
+  // For a truncated AVI, the demuxer scales the duration down to the file's size but keeps the declared frame
+  // count.
+  for (const AVStream* stream : streams()) {
+    if (format_.is_avi() && is_video(*stream) && length) {
+      length = std::max(length, time_of(stream->nb_frames, stream->time_base));
+    }
+  }
+  return length;
 }
 
 }  // namespace tidepool::pipeline

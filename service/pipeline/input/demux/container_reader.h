@@ -1,12 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <set>
 
-#include "service/pipeline/input/containers/patched_source.h"
 #include "service/pipeline/input/containers/transport_filter.h"
+#include "service/pipeline/input/demux/demuxer_memory.h"
 #include "service/pipeline/input/demux/edit_list.h"
-#include "service/pipeline/input/demux/memory_ceiling.h"
 
 namespace tidepool::pipeline {
 
@@ -43,6 +43,8 @@ class ContainerReader {
   /// Returns the next packet, timed in its stream's time base, or null at the end. Unreadable parts are
   /// skipped.
   [[nodiscard]] Result<Packet> next();
+  /// Returns the packet that is `index` places after the next one without removing it, or null past the end.
+  [[nodiscard]] Result<AVPacket*> peek(std::size_t index);
   /// Seeks to the last keyframe at or before `time`, which counts from `start()`. `stream` selects whose
   /// keyframes count; -1 means any. If the seek fails, the read position does not change.
   void seek(int stream, Time time);
@@ -73,6 +75,11 @@ class ContainerReader {
 
   /// The earliest video or audio timestamp, which a player displays as zero.
   [[nodiscard]] std::optional<Time> start() const;
+  /// libavformat's duration after `analyze`, corrected for edit lists and a late start. It may be an
+  /// estimate.
+  [[nodiscard]] std::optional<Time> reported_length() const;
+  /// The duration that the header declares, or nothing if libavformat could only estimate it.
+  [[nodiscard]] std::optional<Time> declared_length() const;
   /// Returns null unless the stream is read through an `EditListPlayer`.
   [[nodiscard]] const EditListPlayer* player_of(const AVStream& stream) const;
 
@@ -81,7 +88,6 @@ class ContainerReader {
   [[nodiscard]] Result<> start_players();
   [[nodiscard]] Result<> find_start_of_video();
   void limit_packets();
-  [[nodiscard]] Result<Packet> read();
   [[nodiscard]] Result<Packet> play();
   void restore_first_keyframe(AVPacket& packet) const;
 
@@ -99,7 +105,7 @@ class ContainerReader {
   const AVProgram* program_ = nullptr;
   /// The tracks that `program_` listed when it was chosen.
   std::set<int> program_tracks_;
-  std::list<Packet> read_ahead_;
+  std::deque<Packet> read_ahead_;
   std::int64_t last_position_ = 0;
 };
 

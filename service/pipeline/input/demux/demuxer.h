@@ -29,6 +29,11 @@ class Demuxer {
 
   [[nodiscard]] AvFile& file() { return file_; }
   [[nodiscard]] AVFormatContext& context() const { return *context_; }
+  /// Returns `AVFormatContext::duration` if it is positive.
+  [[nodiscard]] std::optional<Time> duration() const {
+    const std::optional<Time> stated = time_of(context_->duration, {1, AV_TIME_BASE});
+    return stated > Time{} ? stated : std::nullopt;
+  }
   /// Reading a packet can add streams.
   [[nodiscard]] std::span<AVStream* const> streams() const {
     return {context_->streams, context_->nb_streams};

@@ -4,23 +4,11 @@
 #include <ranges>
 #include <utility>
 
-#include "service/pipeline/input/demux/duration.h"
 #include "service/pipeline/input/timeline.h"
 
 namespace tidepool::pipeline {
 
 using namespace std::chrono_literals;
-
-std::unique_ptr<LossDetector> LossDetector::create(ContainerReader& reader) {
-  static const std::map<std::string_view, decltype(&mp4_loss_detector)> by_demuxer{
-      {"asf", asf_loss_detector},      {"avi", avi_loss_detector},        {"mov", mp4_loss_detector},
-      {"mpeg", mpeg_ps_loss_detector}, {"mpegts", mpeg_ts_loss_detector}, {"ogg", ogg_loss_detector}};
-  if (const auto found = by_demuxer.find(reader.format().demuxer); found != by_demuxer.end()) {
-    return found->second(reader);
-  }
-  return reader.format().has(InputFormat::elementary) ? elementary_loss_detector(reader)
-                                                      : std::make_unique<LossDetector>(reader);
-}
 
 bool LossDetector::PacketStep::skips_a_frame() const {
   const Time frame = time_of(packet.duration, stream.time_base).value_or(0ns);
@@ -97,9 +85,6 @@ void LossDetector::collect_damage(const AVPacket& packet) {
 
 /// Records a loss for damage since the track's previous packet. Returns the gap if it measures that loss.
 Time LossDetector::lost_to_damage(const PacketStep& step, TrackReadState& track) {
-  // Parsers and the Ogg demuxer time the first packets after damage as if nothing were missing, so the gap
-  // can appear this many packets late.
-  constexpr int max_late_packets = 3;
   const Time gap = step.gap;
   const std::uint64_t bytes =
       track.position < 0 ? 0 : damaged_bytes(passed_damage_, track.position, step.packet.pos);
@@ -191,11 +176,11 @@ std::uint64_t LossDetector::unreadable_tail() const {
   for (const Attachment& attachment : reader_.header().attachments) {
     trailer += Bytes{attachment.size};
   }
-  return declared_length(reader_) && rest > trailer ? rest.count() : 0;
+  return reader_.declared_length() && rest > trailer ? rest.count() : 0;
 }
 
 std::optional<Time> LossDetector::missing_end_length(std::uint64_t missing, std::uint64_t tail) const {
-  const std::optional<Time> declared = declared_length(reader_);
+  const std::optional<Time> declared = reader_.declared_length();
   if (!declared) {
     return typical_length_of(missing + tail);
   }

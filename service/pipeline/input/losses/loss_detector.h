@@ -32,6 +32,9 @@ class LossDetector {
   /// A gap shorter than `min_gap` is timestamp jitter, and one longer than `max_dropout` is a timestamp jump.
   static constexpr Time min_gap = std::chrono::milliseconds{100};
   static constexpr Time max_dropout = std::chrono::minutes{10};
+  /// Parsers and the Ogg demuxer time the first packets after damage as if nothing were missing, so the gap
+  /// can appear this many packets late.
+  static constexpr int max_late_packets = 3;
 
   struct TrackReadState {
     /// The file position of the track's last packet, and the last position that differed from it.
@@ -112,12 +115,7 @@ class LossDetector {
   bool last_packet_truncated_ = false;
 };
 
-[[nodiscard]] std::unique_ptr<LossDetector> asf_loss_detector(ContainerReader& reader);
-[[nodiscard]] std::unique_ptr<LossDetector> avi_loss_detector(ContainerReader& reader);
 [[nodiscard]] std::unique_ptr<LossDetector> elementary_loss_detector(ContainerReader& reader);
 [[nodiscard]] std::unique_ptr<LossDetector> mp4_loss_detector(ContainerReader& reader);
-[[nodiscard]] std::unique_ptr<LossDetector> mpeg_ps_loss_detector(ContainerReader& reader);
-[[nodiscard]] std::unique_ptr<LossDetector> mpeg_ts_loss_detector(ContainerReader& reader);
-[[nodiscard]] std::unique_ptr<LossDetector> ogg_loss_detector(ContainerReader& reader);
 
 }  // namespace tidepool::pipeline

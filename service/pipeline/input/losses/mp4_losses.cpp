@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "service/pipeline/input/containers/mp4_boxes.h"
-#include "service/pipeline/input/demux/duration.h"
 #include "service/pipeline/input/losses/loss_detector.h"
 
 namespace tidepool::pipeline {
@@ -155,7 +154,7 @@ class Mp4LossDetector final : public LossDetector {
   [[nodiscard]] std::optional<Time> missing_end_length(std::uint64_t missing,
                                                        std::uint64_t tail) const override {
     const bool indexed = !reader_.header().fragment_bounds.empty() && missing + tail > 0;
-    return std::max(indexed ? declared_length(reader_).value_or(end_time()) - end_time() : 0ns,
+    return std::max(indexed ? reader_.declared_length().value_or(end_time()) - end_time() : 0ns,
                     typical_length_of(tail));
   }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "service/pipeline/input/demux/duration.h"
-
 namespace tidepool::pipeline {
 namespace {
 
@@ -13,8 +11,9 @@ using namespace std::chrono_literals;
 /// Estimates a file's duration from the packets at several positions.
 class BitrateSampler {
  public:
-  BitrateSampler(Demuxer& demuxer, std::uint64_t size, ChannelSampler* channels)
-      : demuxer_(demuxer), size_(size), channels_(channels) {}
+  /// If `layouts` is given, the sampled audio is decoded to fill it.
+  BitrateSampler(Demuxer& demuxer, std::uint64_t size, LayoutsByPid* layouts)
+      : demuxer_(demuxer), size_(size), layouts_(layouts) {}
 
   [[nodiscard]] Result<> run() {
     const AvLog log;
@@ -42,6 +41,37 @@ class BitrateSampler {
   static constexpr std::uint64_t places = 8;
   static constexpr std::uint64_t sample_bytes = 96 << 10;
 
+  struct SampledAudio {
+    AvOwned<AVCodecContext> decoder;
+    /// The layout of the last decoded frame.
+    AVChannelLayout last{};
+  };
+
+  void note_layout(const AVStream& stream, const AVPacket& packet) {
+    const auto [entry, is_new] = audio_.try_emplace(stream.id);
+    SampledAudio& seen = entry->second;
+    if (is_new) {
+      seen.decoder = open_decoder(*stream.codecpar);
+    }
+    AVChannelLayout& widest = (*layouts_)[stream.id];
+    const auto frame = allocated(av_frame_alloc());
+    if (!seen.decoder || avcodec_send_packet(seen.decoder.get(), &packet) < 0) {
+      return;
+    }
+    // Sampling can start in the middle of a frame, and such a fragment may decode with any layout. A layout
+    // therefore counts only when two consecutive frames have it.
+    while (avcodec_receive_frame(seen.decoder.get(), frame.get()) == 0) {
+      const AVChannelLayout layout =
+          frame->ch_layout.order == AV_CHANNEL_ORDER_NATIVE && frame->decode_error_flags == 0
+              ? frame->ch_layout
+              : AVChannelLayout{};
+      if (layout.nb_channels > widest.nb_channels && layout.u.mask == seen.last.u.mask) {
+        widest = layout;
+      }
+      seen.last = layout;
+    }
+  }
+
   Result<> sample() {
     constexpr int min_packets = 4;
     constexpr int max_packets = 20'000;
@@ -50,8 +80,8 @@ class BitrateSampler {
     std::optional<std::int64_t> first;
     std::uint64_t bytes = 0;
     int audio_packets_needed =
-        channels_ != nullptr && std::ranges::any_of(demuxer_.streams(),
-                                                    [](const AVStream* stream) { return is_audio(*stream); })
+        layouts_ != nullptr && std::ranges::any_of(demuxer_.streams(),
+                                                   [](const AVStream* stream) { return is_audio(*stream); })
             ? min_packets
             : 0;
     for (int count = 0; count < max_packets && bytes < max_bytes &&
@@ -69,8 +99,8 @@ class BitrateSampler {
       first = first || packet.pos < 0 ? first : packet.pos;
       bytes = std::max<std::int64_t>(static_cast<std::int64_t>(bytes) + packet.size,
                                      packet.pos - first.value_or(packet.pos));
-      if (channels_ != nullptr && is_audio(stream)) {
-        channels_->take(stream, packet);
+      if (layouts_ != nullptr && is_audio(stream)) {
+        note_layout(stream, packet);
         --audio_packets_needed;
       }
       if (is_video(stream) || is_audio(stream)) {
@@ -88,7 +118,8 @@ class BitrateSampler {
 
   Demuxer& demuxer_;
   std::uint64_t size_;
-  ChannelSampler* channels_;
+  LayoutsByPid* layouts_;
+  std::map<int, SampledAudio> audio_;
   double seconds_per_byte_ = 0;
   int samples_ = 0;
   std::optional<Time> latest_;
@@ -111,13 +142,13 @@ Time content_of_samples(const ContainerReader& reader) {
 
 }  // namespace
 
-Result<LengthEstimate> measure_length(ContainerReader& reader, ChannelSampler& channels) {
+Result<LengthEstimate> measure_length(ContainerReader& reader) {
   // A header can claim any duration. It is trusted only if the file has at least this many bytes per second.
   constexpr double min_bytes_per_second = 1024;
   constexpr double sampling_margin = 1.5;
   const InputFormat& format = reader.format();
   const std::uint64_t size = reader.bytes().size();
-  LengthEstimate lengths{reported_length(reader)};
+  LengthEstimate lengths{reader.reported_length()};
   const bool stated =
       lengths.duration && reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
   lengths.span = lengths.content = stated ? *lengths.duration : 0ns;
@@ -129,11 +160,11 @@ Result<LengthEstimate> measure_length(ContainerReader& reader, ChannelSampler& c
     return lengths;
   }
   return reader.open_second_demuxer().and_then([&](const std::unique_ptr<Demuxer>& demuxer) {
-    BitrateSampler sampler{*demuxer, size, format.is_transport_stream() ? &channels : nullptr};
+    BitrateSampler sampler{*demuxer, size, format.is_transport_stream() ? &lengths.widest_layouts : nullptr};
     return demuxer->find_stream_info().and_then([&] { return sampler.run(); }).map([&] {
       // The main demuxer reads a transport stream sequentially, so only this one can find the duration from
       // the file's end.
-      lengths.duration = format.is_transport_stream() ? duration_of(demuxer->context()) : lengths.duration;
+      lengths.duration = format.is_transport_stream() ? demuxer->duration() : lengths.duration;
       const Seconds sampled = std::min<Seconds>(sampler.content() * sampling_margin, 100'000h);
       lengths.content = std::chrono::ceil<Time>(sampled);
       if (stated) {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "service/pipeline/input/demux/container_reader.h"
-#include "service/pipeline/input/probe/channel_sampler.h"
 
 // Estimates the length of a file for planning. `ContainerReader::analyze` must have been called.
 namespace tidepool::pipeline {
+
+using LayoutsByPid = std::map<int, AVChannelLayout>;
 
 struct LengthEstimate {
   /// As in `MediaInfo::duration`.
@@ -12,11 +13,13 @@ struct LengthEstimate {
   /// Upper estimates for planning: the timeline's length, and how much of it is covered by packets.
   Time span{};
   Time content{};
+  /// The widest channel layout that sampling met in each audio stream of a broadcast. The start of the file
+  /// is not enough, because a film in 5.1 often follows announcements in stereo.
+  LayoutsByPid widest_layouts;
 };
 
-/// If the header declares no plausible duration, this estimates one by sampling the bitrate at several
-/// positions. For a transport stream, the sampled audio packets are also passed to `channels`.
-[[nodiscard]] Result<LengthEstimate> measure_length(ContainerReader& reader, ChannelSampler& channels);
+/// If the header declares no plausible duration, this samples the bitrate at several positions.
+[[nodiscard]] Result<LengthEstimate> measure_length(ContainerReader& reader);
 
 /// Reads a short input to its end and counts its video packets, each of which gives at most one frame.
 /// Returns nothing for an input that has no video, is long enough to fill any encoder's lookahead, or is too

@@ -6,16 +6,12 @@
 
 #include <gst/video/video.h>
 extern "C" {
-#include <libavutil/pixdesc.h>
+#include <libavutil/stereo3d.h>
 }
 
 #include "gst-plugin/support/ffmpeg_versions.h"
-#include "gst-plugin/support/libav.h"
-#include "gst-plugin/support/video_handles.h"
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/bitstream/parameter_sets.h"
-#include "service/pipeline/input/bitstream/video_timecode.h"
-#include "service/pipeline/input/probe/projection.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/libav/nal_units.h"
 
@@ -107,35 +103,38 @@ Crop crop_for(const Aperture& aperture, std::uint32_t width, std::uint32_t heigh
   return {left, top, right, bottom};
 }
 
-/// Whether an MPEG-2 sequence extension allows interlaced pictures. Film on a DVD does, although its first
-/// frame is progressive.
-bool may_have_fields(const AVCodecParameters& codec) {
-  const std::string_view header = extradata_of(codec);
-  const std::size_t extension = header.find(std::string_view{"\0\0\1\xb5", 4});
-  return codec.codec_id == AV_CODEC_ID_MPEG2VIDEO && extension != std::string_view::npos &&
-         extension + 5 < header.size() && (codec.extradata[extension + 5] & 8U) == 0;
+/// H.264 can signal the stereo arrangement in a frame packing SEI message.
+AVStereo3D stereo_in(const GstCaps* parsed) {
+  static const std::map<std::string, AVStereo3DType> types{{"side-by-side", AV_STEREO3D_SIDEBYSIDE},
+                                                           {"top-bottom", AV_STEREO3D_TOPBOTTOM},
+                                                           {"checkerboard", AV_STEREO3D_CHECKERBOARD},
+                                                           {"row-interleaved", AV_STEREO3D_LINES},
+                                                           {"column-interleaved", AV_STEREO3D_COLUMNS}};
+  const GstStructure* fields = parsed == nullptr ? nullptr : gst_caps_get_structure(parsed, 0);
+  const char* mode = fields == nullptr ? nullptr : gst_structure_get_string(fields, "multiview-mode");
+  const auto type = types.find(mode == nullptr ? "" : mode);
+  if (type == types.end()) {
+    return {};
+  }
+  guint flags = 0;
+  gst_structure_get_flagset(fields, "multiview-flags", &flags, nullptr);
+  return {type->second,
+          (flags & GST_VIDEO_MULTIVIEW_FLAGS_RIGHT_VIEW_FIRST) != 0 ? AV_STEREO3D_FLAG_INVERT : 0};
 }
 
-/// Reads the field order from an H.264 frame that has its parameter sets, because h264parse does not report
-/// it.
-bool has_bottom_field_first(GstBuffer* frame) {
-  const AvLog log;
-  const std::unique_ptr<AVCodecParserContext, void (*)(AVCodecParserContext*)> parser{
-      av_parser_init(AV_CODEC_ID_H264), av_parser_close};
-  if (!parser) {
-    return false;
+/// Reads the 360-degree and 3D metadata from the container, or else from a parser's caps, which may be null.
+Projection projection_of(const AVStream& stream, const GstCaps* parsed) {
+  const auto* stated = ffmpeg::side_data_as<AVStereo3D>(stream, AV_PKT_DATA_STEREO3D);
+  const AVStereo3D stereo = stated != nullptr ? *stated : stereo_in(parsed);
+  const auto spherical = ffmpeg::side_data_of(stream, AV_PKT_DATA_SPHERICAL);
+  Projection projection{std::string{spherical.begin(), spherical.end()}};
+  if (stereo.type != AV_STEREO3D_2D) {
+    projection.stereo.assign(reinterpret_cast<const char*>(&stereo), sizeof stereo);
+    projection.plain_stereo =
+        stereo.flags == 0 && (stereo.type == AV_STEREO3D_SIDEBYSIDE || stereo.type == AV_STEREO3D_TOPBOTTOM);
   }
-  const auto context = allocated(avcodec_alloc_context3(nullptr));
-  context->codec_id = AV_CODEC_ID_H264;
-  parser->flags |= PARSER_FLAG_COMPLETE_FRAMES;
-  const gst::MappedBuffer mapped{frame, GST_MAP_READ};
-  const Packet padded =
-      new_packet({reinterpret_cast<const char*>(mapped.bytes().data()), mapped.bytes().size()});
-  std::uint8_t* whole = nullptr;
-  int size = 0;
-  av_parser_parse2(parser.get(), context.get(), &whole, &size, padded->data, padded->size, AV_NOPTS_VALUE,
-                   AV_NOPTS_VALUE, 0);
-  return parser->field_order == AV_FIELD_BB || parser->picture_structure == AV_PICTURE_STRUCTURE_BOTTOM_FIELD;
+  projection.anaglyph = entry_of(stream.metadata, "stereo_mode").starts_with("anaglyph");
+  return projection;
 }
 
 std::uint32_t default_reference_count(const std::string& codec) {
@@ -146,9 +145,6 @@ std::uint32_t default_reference_count(const std::string& codec) {
 }
 
 }  // namespace
-
-VideoProbe::VideoProbe(const AVStream& stream, const ContainerReader& reader, Bytes memory_used)
-    : stream_(stream), reader_(reader), format_(reader.format()), memory_used_(memory_used) {}
 
 bool VideoProbe::is_complete() const {
   return (track_ || (!parser_ && !decoder_)) && packets_ >= rate_sample_packets;
@@ -177,7 +173,9 @@ Result<> VideoProbe::take(const AVPacket& given) {
     span_ = {std::min(first, *time), std::max(last, *time)};
   }
   if (!track_ && parser_) {
-    parse(packet);
+    // The parser has no thread of its own, so it outputs its frames during this call.
+    auto buffer = packets_ == 1 ? first_buffer_of(packet, stream_, stored_.get()) : buffer_of(packet);
+    gst_pad_chain(parser_.get(), buffer.release());
   }
   return !track_ && decoder_ ? decode(&packet) : Result<>{};
 }
@@ -203,13 +201,6 @@ void VideoProbe::begin(const AVPacket& first) {
   graph_.play();
   parser_ = gst::adopt(gst_element_get_static_pad(elements->front(), "sink"));
   begin_stream(parser_.get(), stored_.get());
-}
-
-/// The parser has no thread of its own, so it outputs its frames during this call.
-void VideoProbe::parse(const AVPacket& packet) {
-  gst_pad_chain(
-      parser_.get(),
-      (packets_ == 1 ? first_buffer_of(packet, stream_, stored_.get()) : buffer_of(packet)).release());
 }
 
 Result<> VideoProbe::decode(const AVPacket* packet) {
@@ -247,7 +238,7 @@ void VideoProbe::describe_parsed(GstPad* pad, GstBuffer* frame) {
   coding_.cropped_at_corner = sequence.cropped_at_corner;
   coding_.extra_references = sequence.extra_references;
   coding_.projection = projection_of(stream_, caps.get());
-  coding_.timecode = sei_timecode(track.codec, frame);
+  coding_.timecode = sequence.timecode.value_or("");
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
   coding_.bottom_field_first = track.interlaced && track.codec == "h264" && has_bottom_field_first(frame);
   // VP9 cannot signal a transfer function. Its parser guesses one from the matrix, and that guess is ignored.

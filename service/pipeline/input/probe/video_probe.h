@@ -1,10 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-
-#include <tidepool/pipeline/media.h>
-
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/demux/container_reader.h"
@@ -15,7 +10,8 @@ namespace tidepool::pipeline {
 class VideoProbe {
  public:
   /// `memory_used` is how much of the reader's memory ceiling is already in use.
-  VideoProbe(const AVStream& stream, const ContainerReader& reader, Bytes memory_used);
+  VideoProbe(const AVStream& stream, const ContainerReader& reader, Bytes memory_used)
+      : stream_(stream), reader_(reader), format_(reader.format()), memory_used_(memory_used) {}
 
   /// Fails only if decoding a picture would exceed the memory ceiling.
   [[nodiscard]] Result<> take(const AVPacket& given);
@@ -28,7 +24,6 @@ class VideoProbe {
 
  private:
   void begin(const AVPacket& first);
-  void parse(const AVPacket& packet);
   [[nodiscard]] Result<> decode(const AVPacket* packet);
   void describe_parsed(GstPad* pad, GstBuffer* frame);
   void describe_decoded(const AVFrame& frame);
