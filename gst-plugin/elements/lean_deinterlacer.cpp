@@ -15,6 +15,8 @@ extern "C" {
 #include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/messages.h"
 
+// A frame with a plane of under 3 columns or 4 rows is copied, not filtered. The first field is the caps'
+// field-order, or else each frame's flag.
 namespace tidepool::gst {
 namespace {
 

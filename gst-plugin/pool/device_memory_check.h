@@ -7,6 +7,9 @@
 
 #include "gst-plugin/pool/memory/pool_memory.h"
 
+// A floor needs free: its own bytes, what other floors have yet to allocate, and 64 MiB. A frame within a
+// floor needs only its bytes. A process outside the budget can still take what a floor has not yet
+// allocated.
 namespace tidepool::gst {
 
 /// Checks allocations against the free memory that the GPU's driver reports. The budget does not know that

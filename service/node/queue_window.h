@@ -34,8 +34,8 @@ class QueueWindow {
   /// Whether `look_further` has been put off.
   [[nodiscard]] bool is_behind() const { return shapes_are_stale_ && front_.size() == width; }
 
-  /// Whether a task behind the front was dropped. The next task of its shape may come before the others there,
-  /// so call `look_further` before starting any of them.
+  /// Whether a task behind the front was dropped. The next task of its shape may come before the others
+  /// there, so call `look_further` before starting any of them.
   [[nodiscard]] bool lacks_a_shape() const { return lacks_a_shape_; }
 
   [[nodiscard]] std::vector<const Task*> tasks() const;

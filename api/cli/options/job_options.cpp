@@ -11,7 +11,7 @@
 #include "api/cli/options/presets.h"
 #include "api/cli/options/text_file.h"
 #include "service/pipeline/fields.h"
-#include "service/pipeline/spec/container.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/errors.h"
 #include "service/queue/errors.h"
@@ -144,7 +144,7 @@ Result<> apply_hls_flags(const JobOptions& options, Output& output) {
 
 bool is_playlist(const Output& output) {
   const pipeline::Container* container = container_of(output.path);
-  return container != nullptr && container->is_hls();
+  return container != nullptr && container->is_package();
 }
 
 Result<> apply_job_flags(const JobOptions& options, Job& job) {

@@ -8,6 +8,9 @@
 #include "gst-plugin/codecs/lean/decoder_base.h"
 #include "gst-plugin/codecs/lean/picture_decoder.h"
 
+// Rows start on a multiple of 64 bytes, so an element that takes no GstVideoMeta gets a copy. When the size
+// changes without new caps, the first few pictures are decoded outside the pool and copied in. Deep grey and
+// 4:4:0 need video/x-libavcodec caps.
 namespace tidepool::codecs {
 
 /// Implements `leandec`. The codec library decodes directly into pooled frames, which are then pushed

@@ -10,6 +10,13 @@
 #include "gst-plugin/pool/synchronised.h"
 #include "gst-plugin/support/video_handles.h"
 
+// A force-key-unit event or a change of format gives a keyframe; with a bitrate, SVT-AV1 is drained and
+// restarted for it. Where the caps' frame rate is 0/1, rate control uses the first frame's duration, or else
+// 25 frames a second. GStreamer 1.22 writes VP9's HDR10 metadata to Matroska but not to MP4, and its
+// matroskamux writes a fifth of the mastering luminance.
+//
+// The latency is declared at the first frame, from the lookahead, the B-frames and the threads. x264's
+// bitstream may differ from one kind of CPU to another.
 namespace tidepool::codecs {
 
 /// Maps frame timestamps to the encoder's coarse time base, and its decoding times back to exact timestamps.

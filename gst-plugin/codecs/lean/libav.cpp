@@ -10,6 +10,9 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
+// `decoded_format` gives I420 for 4:2:0, 4:1:0 and grey above 8 bits; Y42B for 4:2:2 and 4:1:1; Y444 for
+// 4:4:4 and 4:4:0; GBR for RGB, paletted, Bayer and XYZ; and GRAY8 for other grey. 9 and 10 bits take the
+// 10-bit form, and deeper ones the 12-bit.
 namespace tidepool::codecs {
 namespace {
 

@@ -5,6 +5,9 @@
 
 #include "gst-plugin/codecs/lean/libav.h"
 
+// The caps' codec is as avcodec_get_name gives it, pixel-format as av_get_pix_fmt_name does, bits-per-sample
+// is bits_per_coded_sample, and palette is AV_PKT_DATA_PALETTE. A side is at most 16384. A change to any
+// field but palette or the interlacing restarts the decoder.
 namespace tidepool::codecs {
 
 /// Whether pictures with these caps are decoded into libavcodec's own memory, and then copied into the pool.

@@ -11,6 +11,7 @@
 #include "gst-plugin/pool/synchronised.h"
 #include "gst-plugin/support/handles.h"
 
+// The output's chroma site is the caps' chroma-site, or else left.
 namespace tidepool::nvdec {
 
 /// The sink caps of `leannvdec`.

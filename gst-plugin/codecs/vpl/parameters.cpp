@@ -8,6 +8,17 @@
 
 #include <fmt/format.h>
 
+// In intel/vpl-gpu-rt 25.1.4, AEncInit (mfx_enctools_aenc.cpp) is the call that fails without
+// MFX_ENABLE_AENC, which is why Intel's sample and FFmpeg cannot start a lookahead. The rate controls and
+// B-frame counts allowed here are those for which EncTools::GetSupportedConfig (mfx_enctools_common.cpp)
+// offers one. Low-power H.264 cannot have both lookahead and B-frames: ImplementationAvc::AsyncRoutine
+// (mfx_h264_encode_hw.cpp) takes frame types only in coding order, and LPLA_EncTool::Query
+// (mfx_enctools_lpla.cpp) fails on frames out of display order. The double close before 23.3 is in
+// MFXDLVideoSession::Close.
+//
+// Apart from one input surface for each frame of lookahead, EncTools' memory does not depend on the
+// lookahead's length. It is about 20 MiB at 720p and 40 MiB at 4K on an emulated Arc, and 40 to 70 MiB on an
+// emulated Tiger Lake.
 namespace tidepool::gst::vpl {
 namespace {
 

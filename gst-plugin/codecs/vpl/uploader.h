@@ -4,6 +4,7 @@
 
 #include "gst-plugin/codecs/vpl/session.h"
 
+// Runtime 22.6 has the GPU-assisted copy only for GPUs before Arc, and it needs libigfxcmrt7.
 namespace tidepool::gst::vpl {
 
 /// Copies frames from system memory into VA surfaces, which are allocated on demand. It keeps no input frame.

@@ -8,6 +8,8 @@
 
 #include <tidepool/cuda/context.h>
 
+// NVDEC's own reduction to 8 bits is not used: it mostly rounds where leanconvert dithers, and saves no
+// pass.
 namespace tidepool::nvdec {
 
 struct Size {

@@ -6,6 +6,8 @@
 #include "pool/backends/cuda/gpu.h"
 #include "pool/backends/nvdec/capability.h"
 
+// A probe that other processes or contexts disturb is not cached, and counts 768 MiB for what it could not
+// measure.
 namespace tidepool::nvdec {
 
 /// The facts about a GPU and its driver that can only be learned by creating a context.

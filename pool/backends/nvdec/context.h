@@ -6,6 +6,7 @@
 
 #include "pool/backends/cuda/gpu.h"
 
+// On an H200, dropping the stacks takes a context from 518 MiB to 254.
 namespace tidepool::nvdec {
 
 /// Whether a device's name is that of an NVIDIA GPU: a UUID as `nvidia-smi -L` prints it, or `cuda:0`.

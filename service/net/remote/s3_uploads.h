@@ -2,6 +2,10 @@
 
 #include "service/net/remote/s3_session.h"
 
+// An attempt does not touch an output whose .tidepool-*.part object has gone, since someone has dealt with
+// that output. So if an output is moved between its publication and the job's success, and the node dies
+// just then, the rerun fails with `output_exists`. Cleanup after a cancel gives up at the first fault, or
+// after 0.7 s of silence.
 namespace tidepool::remote {
 
 /// One run's output in a bucket.

@@ -14,6 +14,13 @@ struct evp_md_ctx_st;
 
 // AWS Signature Version 4, as S3 takes it. libcurl has a signer, but before 8.x that does not sort the query
 // or normalise the key's percent-encoding.
+//
+// Running rclone instead would add a process to each job's memory, and would not leave an upload open for
+// another node to complete or abort.
+//
+// Tidepool signs requests itself because Debian 12 has no AWS SDK. The tests check the signer against
+// Amazon's published examples, and imitate Amazon's and Google's documented replies with a relay in front of
+// SeaweedFS.
 namespace tidepool::remote {
 
 using Fields = std::map<std::string, std::string>;

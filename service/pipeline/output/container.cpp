@@ -1,4 +1,4 @@
-#include "service/pipeline/spec/container.h"
+#include "service/pipeline/output/container.h"
 
 #include <algorithm>
 #include <array>

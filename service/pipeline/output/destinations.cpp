@@ -1,7 +1,7 @@
 #include "service/pipeline/output/destinations.h"
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/spec/container.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 

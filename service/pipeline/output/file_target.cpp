@@ -1,6 +1,6 @@
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/output/muxer.h"
 #include "service/pipeline/output/target.h"
-#include "service/pipeline/spec/container.h"
 
 namespace tidepool::pipeline {
 namespace {

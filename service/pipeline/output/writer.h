@@ -9,9 +9,9 @@
 #include <tidepool/pipeline/run.h>
 
 #include "service/pipeline/fields.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/output/packet_queue.h"
 #include "service/pipeline/output/target.h"
-#include "service/pipeline/spec/container.h"
 
 namespace tidepool::pipeline {
 

@@ -129,7 +129,7 @@ class IndexModel {
 
  private:
   [[nodiscard]] static double packet_bytes(const Container& container) {
-    return container.is_hls()              ? fragment_sample_bytes
+    return container.is_package()          ? fragment_sample_bytes
            : container.has_sample_tables() ? sample_table_bytes
                                            : 0;
   }

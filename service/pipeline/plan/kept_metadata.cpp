@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/input/details.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/output/metadata.h"
 #include "service/pipeline/plan/picture.h"
 #include "service/pipeline/plan/selection.h"
-#include "service/pipeline/spec/container.h"
 #include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {

@@ -10,9 +10,9 @@
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/plan/channel_layouts.h"
-#include "service/pipeline/spec/container.h"
 #include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {
@@ -90,9 +90,9 @@ class OutputSelector {
       if (!picture) {
         return fail(place.locate(picture.error()));
       }
-      renditions.push_back({place, settings, *picture, container_.is_hls()});
+      renditions.push_back({place, settings, *picture, container_.is_package()});
     }
-    if (container_.is_hls()) {
+    if (container_.is_package()) {
       make_ladder(renditions);
     }
     selection_.renditions.insert(selection_.renditions.end(), renditions.begin(), renditions.end());

@@ -7,6 +7,8 @@
 #include "service/pipeline/run/gpu_monitor.h"
 #include "service/pipeline/run/job_reservation.h"
 
+// If the limit was lowered beneath the floors, floors and excesses together may pass the floors by an
+// eighth.
 namespace tidepool::pipeline {
 
 /// Compares a running job's accounted memory with what the kernel observes. Not thread-safe.

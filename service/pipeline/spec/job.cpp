@@ -5,7 +5,7 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/fields.h"
-#include "service/pipeline/spec/container.h"
+#include "service/pipeline/output/container.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/conflicts.h"
 
@@ -129,7 +129,7 @@ Result<> validate_audio(const AudioSettings& audio, const pipeline::Container& c
 }
 
 Result<> validate_ladder(const Output& output, const pipeline::Container& container) {
-  if (!container.is_hls() && (!output.renditions.empty() || output.segment_length)) {
+  if (!container.is_package() && (!output.renditions.empty() || output.segment_length)) {
     const char* name = output.renditions.empty() ? "segment_seconds" : "renditions";
     return fail(errc::invalid_job,
                 fmt::format("only an {} output has {}, whether its own or a preset's",

@@ -8,6 +8,10 @@
 
 // Commits a set of staged outputs as a whole, across stores: first those in buckets, and then local files.
 // The set may be all of a job's outputs or a single file. A receipt has one entry for each destination.
+//
+// If a node that cleans up after a crash finds an object that it cannot delete safely, the job is not
+// encoded again. It fails with `output_unwritable` at its third crash, and its .tidepool-*.part objects
+// stay.
 namespace tidepool::pipeline {
 
 /// Publishes all of the outputs or none. The exceptions are an output that has replaced another, and an

@@ -5,6 +5,7 @@
 
 #include "service/pipeline/storage/storage.h"
 
+// A killed run can leave empty folders, and hidden files in a folder that was renamed under it.
 namespace tidepool::pipeline {
 
 /// A temporary file in a destination's work folder. Where the filesystem allows, it has no name until it is

@@ -169,7 +169,7 @@ AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, OutputWriter::Port p
     : encoder_(std::move(encoder)),
       port_(port),
       stop_(std::move(stop)),
-      padded_(route.container.is_hls()),
+      padded_(route.container.is_package()),
       waiting_(allocated(
           av_audio_fifo_alloc(encoder_->sample_fmt, encoder_->ch_layout.nb_channels, encoder_->frame_size))),
       from_(sample_at(route.window.from)),

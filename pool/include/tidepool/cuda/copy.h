@@ -9,6 +9,8 @@
 /// What the driver's `CUstream` points to.
 struct CUstream_st;
 
+// Each pitch must be under 2 GiB, which rules out negative ones. Peer access is turned on and left on. A
+// staged copy always waits, and without a reservation fails with `unsupported_setting`.
 namespace tidepool::cuda {
 
 /// A non-owning reference to memory that holds one or more planes.

@@ -9,6 +9,9 @@
 #include <tidepool/cuda/context.h>
 #include <tidepool/pool/budget.h>
 
+// A slab is made for 16 blocks or 2 MiB, whichever is less. Memory that other code has registered is
+// refused. Ranges that overlap in part are refused because the driver cannot copy across two registrations.
+// If the context has no owner, do not destroy a block on one thread while another destroys the context.
 namespace tidepool::errc {
 /// Locking the memory would take the process past RLIMIT_MEMLOCK.
 inline constexpr ErrorKind memlock_limit{"memlock_limit"};

@@ -8,6 +8,9 @@
 #include <va/va.h>
 #include <vpl/mfxvideo.h>
 
+// GetHDL and Lock create a surface on its first use, which the budget cannot refuse. Requests share a pool
+// when they have MFX_MEMTYPE_FROM_DECODE and MFX_MEMTYPE_EXTERNAL_FRAME; set AllocId in both the request and
+// mfxVideoParam.
 namespace tidepool::errc {
 /// The request is for system memory, for an unknown format, or for no frames.
 inline constexpr ErrorKind unsupported_frames{"unsupported_frames"};

@@ -10,6 +10,8 @@
 #include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 
+// The runtime sizes the coded buffers itself, and has no setting for it. Finding the runtime takes 32 MB for
+// a moment, once in each process; only the service charges that to its budget.
 namespace tidepool::pipeline::vaapi {
 namespace {
 

@@ -5,6 +5,7 @@
 
 #include <glib.h>
 
+// A subtitle track counts as telemetry when two cues in a row hold a position.
 namespace tidepool::pipeline {
 
 bool contains_gps_position(std::string_view cue) {

@@ -37,12 +37,14 @@ struct Container {
   const PackageFormat* package = nullptr;
 
   /// Whether the output is a manifest with a folder of CMAF segments, which may hold several renditions.
-  [[nodiscard]] bool is_hls() const { return package != nullptr; }
+  [[nodiscard]] bool is_package() const { return package != nullptr; }
   [[nodiscard]] bool holds_text() const { return !subtitles.empty() && !subtitles.starts_with("dvb_"); }
   /// Whether the format's index has an entry for every packet.
   [[nodiscard]] bool has_sample_tables() const { return is_muxed_by("mp4") || is_muxed_by("mov"); }
   [[nodiscard]] bool is_matroska() const { return is_muxed_by("matroska") || is_muxed_by("webm"); }
-  [[nodiscard]] bool holds_timecode() const { return is_matroska() || (has_sample_tables() && !is_hls()); }
+  [[nodiscard]] bool holds_timecode() const {
+    return is_matroska() || (has_sample_tables() && !is_package());
+  }
   /// Whether the format can mark video as 360-degree or 3D.
   [[nodiscard]] bool holds_projection() const { return is_matroska() || is_muxed_by("mp4"); }
   [[nodiscard]] bool is_muxed_by(std::string_view name) const { return muxer == name; }
