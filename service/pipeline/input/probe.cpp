@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/media.h>
 
+#include "service/pipeline/graph/element_spec.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/probe/track_probe.h"
 #include "service/pipeline/run_context.h"
