@@ -124,6 +124,19 @@ TEST_F(Damage, IsReportedWithItsTimeAndCanBeAllowedOrTrimmedAway) {
   }
 }
 
+TEST_F(Damage, AHoleThatTheDemuxerReadsPastIsCountedOnce) {
+  // The MP4 has so few fragments that the header parser walks all of them, and stops at the hole.
+  for (const char* arguments : {"-preset ultrafast -threads 1 -g 6 -movflags "
+                                "frag_keyframe+empty_moov+global_sidx+default_base_moof -f mp4",
+                                "-q:v 4 -f mxf"}) {
+    make("-y in", std::string{video} + audio + arguments);
+    overwrite("in", 0.35, 0.7);
+    const Error error = error_of(transcode(job_for("damaged")));
+    EXPECT_EQ(error.code, "input_corrupt") << arguments;
+    EXPECT_THAT(error.message, ContainsRegex("^[^0-9]*[34]\\... s")) << arguments;
+  }
+}
+
 TEST_F(Damage, ALongFileMayLoseAtMostTwoSeconds) {
   make("in.mkv", std::string{" -f lavfi -i testsrc2=duration=300:size=64x48:rate=5 "} + h264 + "-g 1");
   const std::string whole = contents_of(folder / "in.mkv");

@@ -22,7 +22,11 @@ Time LossDetector::take(const AVStream& stream, const AVPacket& packet) {
   const std::optional<Time> time = format.has(InputFormat::indexed)
                                        ? presentation_time(packet, stream.time_base)
                                        : decoding_time(packet, stream.time_base);
-  const PacketStep step{stream, packet, track, time && track.end_in_file ? *time - *track.end_in_file : 0ns};
+  const Time gap = time && track.end_in_file ? *time - *track.end_in_file : 0ns;
+  // In MXF the DTS jumps one packet after the PTS, when the track's end on the timeline is past the gap.
+  const bool shows_late = format.has(InputFormat::gapless) && gap > 0ns;
+  const PacketStep step{stream, packet, track, gap,
+                        shows_late ? *track.end_in_file - reader_.start().value_or(0ns) : track.end};
   inspect(step);
   collect_damage(packet);
   first_time_ = first_time_ ? first_time_ : time;

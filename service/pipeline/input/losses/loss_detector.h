@@ -55,13 +55,15 @@ class LossDetector {
     const TrackReadState& track;
     /// The time from the end of the track's previous packet to this one. It is negative for an overlap.
     Time gap;
+    /// Where the gap starts on the timeline.
+    Time gap_start;
 
     /// Whether this packet and the track's previous one both have a file position.
     [[nodiscard]] bool has_positions() const { return track.position >= 0 && packet.pos >= 0; }
     /// Whether the gap is long enough to hold a packet like this one.
     [[nodiscard]] bool skips_a_frame() const;
     [[nodiscard]] Loss gap_as_loss() const {
-      return {Loss::Cause::unreadable, packet.stream_index, {track.end, track.end + gap}};
+      return {Loss::Cause::unreadable, packet.stream_index, {gap_start, gap_start + gap}};
     }
   };
 

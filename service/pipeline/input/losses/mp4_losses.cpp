@@ -144,9 +144,14 @@ class Mp4LossDetector final : public LossDetector {
     if (bounds.size() > 1 && std::cmp_less(end_position_, bounds[bounds.size() - 2])) {
       return bytes_after_packets().count();  // The demuxer stopped before the last fragment.
     }
-    // A short tail is ignored, because some encoders leave a few bytes after the last box.
     const std::uint64_t size = reader_.bytes().size();
-    const std::uint64_t tail = size - reader_.header().unreadable_from.value_or(size);
+    const std::uint64_t from = reader_.header().unreadable_from.value_or(size);
+    // The segment index can lead the demuxer past the unreadable boxes, which `inspect` has then counted.
+    const auto next = std::ranges::lower_bound(bounds, from);
+    const bool resumed = next != bounds.end() && passed_damage_.contains(static_cast<std::int64_t>(*next));
+    const std::uint64_t tail =
+        resumed ? (bytes_after_packets() - (Bytes{size} - Bytes{bounds.back()})).count() : size - from;
+    // A short tail is ignored, because some encoders leave a few bytes after the last box.
     return tail > kib(1).count() ? tail : 0;
   }
 
