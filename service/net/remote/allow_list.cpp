@@ -96,8 +96,9 @@ Result<> AllowList::check(const Job& job) const {
   const Location input{job.input};
   Result<> allowed = input.validate_as_input();
   if (allowed && !input.is_local()) {
-    allowed = input.kind() == pipeline::LocationKind::web ? web_input(input.text()).map([](const Url& /*url*/) {})
-                                                : check_input(input.object());
+    allowed = input.kind() == pipeline::LocationKind::web
+                  ? web_input(input.text()).map([](const Url& /*url*/) {})
+                  : check_input(input.object());
   }
   for (std::size_t index = 0; allowed && index < job.outputs.size(); ++index) {
     if (const Location output{job.outputs[index].path}; !output.is_local()) {
