@@ -108,7 +108,8 @@ Result<Rows> Postgres::script(const std::string& sql, const Deadline& deadline) 
   return PQsendQuery(connection_.get(), sql.c_str()) == 0 ? last_error() : reply(deadline);
 }
 
-Result<Rows> Postgres::query(const std::string& sql, const SqlValues& parameters, const Deadline& deadline) {
+Result<Rows> Postgres::query(const std::string& sql, const SqlValues& parameters, const Deadline& deadline,
+                             bool prepare) {
   const std::size_t count = parameters.size();
   std::vector<std::string> numbers(count);
   std::vector<const char*> values(count);
@@ -124,9 +125,28 @@ Result<Rows> Postgres::query(const std::string& sql, const SqlValues& parameters
       binary[i] = 1;
     }
   }
-  const int sent = PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(count), nullptr,
-                                     values.data(), lengths.data(), binary.data(), 0);
-  return sent == 0 ? last_error() : reply(deadline);
+  if (!prepare) {
+    const int sent = PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(count), nullptr,
+                                       values.data(), lengths.data(), binary.data(), 0);
+    return sent == 0 ? last_error() : reply(deadline);
+  }
+  return prepared(sql, deadline).and_then([&](const std::string& name) {
+    const int sent = PQsendQueryPrepared(connection_.get(), name.c_str(), static_cast<int>(count),
+                                         values.data(), lengths.data(), binary.data(), 0);
+    return sent == 0 ? last_error() : reply(deadline);
+  });
+}
+
+Result<std::string> Postgres::prepared(const std::string& sql, const Deadline& deadline) {
+  const auto [entry, is_new] = prepared_.try_emplace(sql, fmt::format("statement_{}", prepared_.size()));
+  const std::string& name = entry->second;
+  if (!is_new) {
+    return name;
+  }
+  if (PQsendPrepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr) == 0) {
+    return last_error();
+  }
+  return reply(deadline).map([&](const Rows& /*none*/) { return name; });
 }
 
 Result<std::vector<std::string>> Postgres::notifications(const std::stop_token& stop) {
@@ -202,7 +222,7 @@ Result<Rows> Postgres::reply(const Deadline& deadline) {
 tl::unexpected<Error> Postgres::last_error() const { return failure(PQerrorMessage(connection_.get())); }
 
 Result<Rows> PostgresPool::query(const std::string& sql, const SqlValues& parameters,
-                                 const Postgres::Deadline& deadline) {
+                                 const Postgres::Deadline& deadline, bool prepare) {
   std::unique_lock lock{mutex_};
   if (!freed_.wait_until(lock, deadline.time, [&] { return free_ > 0; })) {
     return fail(errc::store_failed, "PostgreSQL: the server did not answer earlier calls in time");
@@ -215,10 +235,10 @@ Result<Rows> PostgresPool::query(const std::string& sql, const SqlValues& parame
   }
   lock.unlock();
 
-  Result<Rows> rows = connection ? connection->query(sql, parameters, deadline) : Rows{};
+  Result<Rows> rows = connection ? connection->query(sql, parameters, deadline, prepare) : Rows{};
   if (!connection || (!rows && connection->is_broken())) {
     rows = Postgres::open(url_, deadline).and_then([&](Postgres opened) {
-      return connection.emplace(std::move(opened)).query(sql, parameters, deadline);
+      return connection.emplace(std::move(opened)).query(sql, parameters, deadline, prepare);
     });
   }
   // Any failure closes the connection, since a server that has become a standby refuses writes and stays

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -36,9 +37,11 @@ class Postgres {
 
   /// Runs statements that have no parameters, as one transaction that needs no further message to end.
   [[nodiscard]] Result<Rows> script(const std::string& sql, const Deadline& deadline);
-  /// Runs one statement. A `bytea` comes back as its bytes, and a `boolean` as `t` or `f`.
+  /// Runs one statement. A `bytea` comes back as its bytes, and a `boolean` as `t` or `f`. With `prepare`,
+  /// the server parses the statement once for the connection's life, so set it only for a fixed set of
+  /// statements.
   [[nodiscard]] Result<Rows> query(const std::string& sql, const SqlValues& parameters,
-                                   const Deadline& deadline);
+                                   const Deadline& deadline, bool prepare = false);
   /// Waits for notifications, and returns their payloads.
   [[nodiscard]] Result<std::vector<std::string>> notifications(const std::stop_token& stop);
 
@@ -51,11 +54,15 @@ class Postgres {
   };
 
   [[nodiscard]] Result<> wait(short events, const Deadline& deadline) const;
+  /// Returns the name of the statement, which is prepared at its first use.
+  [[nodiscard]] Result<std::string> prepared(const std::string& sql, const Deadline& deadline);
   [[nodiscard]] Result<> exchange(const Deadline& deadline);
   [[nodiscard]] Result<Rows> reply(const Deadline& deadline);
   [[nodiscard]] tl::unexpected<Error> last_error() const;
 
   std::unique_ptr<pg_conn, Finish> connection_;
+  /// The name of each prepared statement, by its text.
+  std::map<std::string, std::string> prepared_;
 };
 
 /// Up to `size` connections, made when they are needed. Thread-safe.
@@ -66,7 +73,7 @@ class PostgresPool {
   /// The deadline covers the wait for a connection, connecting and the statement. If an idle connection
   /// turns out to be broken, the statement is sent again on a new one, so it must be safe to repeat.
   [[nodiscard]] Result<Rows> query(const std::string& sql, const SqlValues& parameters,
-                                   const Postgres::Deadline& deadline = {});
+                                   const Postgres::Deadline& deadline = {}, bool prepare = false);
 
  private:
   const std::string url_;

@@ -174,7 +174,7 @@ class PostgresDatabase final : public Database {
       list += fmt::format("{}_{} => ${}", list.empty() ? "" : ", ", name, values.size());
     }
     PostgresPool& pool = procedure == "heartbeat" ? heartbeats_ : writers_;
-    return pool.query(fmt::format("SELECT * FROM tidepool_{}({})", procedure, list), values);
+    return pool.query(fmt::format("SELECT * FROM tidepool_{}({})", procedure, list), values, {}, true);
   }
 
   void listen(const std::function<void(QueueSignal)>& on_signal, const std::stop_token& stop) override {
