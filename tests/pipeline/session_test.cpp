@@ -31,6 +31,7 @@ TEST_F(Sessions, RunsInTheBackgroundAndShowsItsPlanAndProgress) {
   running.wait();
   EXPECT_EQ(session.plan().value().input.video->width, 320);
   EXPECT_LT(session.progress().fraction, 1);
+  EXPECT_FALSE(session.has_ended());
   EXPECT_EQ(listing(), "in.mp4");
   resume.count_down();
 
@@ -47,6 +48,7 @@ TEST_F(Sessions, ACancelLeavesNothing) {
   session.cancel();
   resume.count_down();
   EXPECT_EQ(error_of(session.result()).code, "cancelled");
+  EXPECT_TRUE(session.has_ended());
   EXPECT_EQ(listing(), "in.mp4");
 }
 

@@ -151,7 +151,7 @@ Result<Report::File> OutputWriter::finish() {
   }
   if (!zero_) {
     return fail(errc::invalid_job,
-                fmt::format("'{}' would be empty: there is no sound in the part of the input that it takes",
+                fmt::format("'{}' would be empty: there is no audio in the part of the input that it takes",
                             destination_.shown_path()),
                 output_field("path", destination_.index));
   }

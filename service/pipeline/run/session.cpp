@@ -43,6 +43,10 @@ class pipeline::SessionState {
     return progress_;
   }
 
+  [[nodiscard]] bool has_ended() const {
+    return std::shared_future{result_}.wait_for(std::chrono::seconds{0}) == std::future_status::ready;
+  }
+
   void cancel() { stop_.request_stop(); }
 
   /// Each thread must wait on its own copy of a shared future.
@@ -82,6 +86,7 @@ Session::~Session() = default;
 
 std::optional<JobPlan> Session::plan() const { return state_->plan(); }
 Progress Session::progress() const { return state_->progress(); }
+bool Session::has_ended() const { return state_->has_ended(); }
 void Session::cancel() { state_->cancel(); }
 Result<Report> Session::result() { return state_->result(); }
 

@@ -39,6 +39,8 @@ class Session {
   [[nodiscard]] std::optional<JobPlan> plan() const;
   /// The progress of the latest run, so it returns to zero when the job starts again.
   [[nodiscard]] Progress progress() const;
+  /// Whether the job has ended in any way, so that `result` returns at once.
+  [[nodiscard]] bool has_ended() const;
   /// Asks the job to end with `cancelled`, and returns at once. A job that is already publishing succeeds.
   void cancel();
   /// Waits for the job to end, and returns the same result each time. If a callback has thrown an exception,
