@@ -1,6 +1,7 @@
 #include "api/http/message.h"
 
-#include <strings.h>
+#include <algorithm>
+#include <cctype>
 
 namespace tidepool::http {
 
@@ -19,7 +20,8 @@ Work refusal(Response response) {
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && ::strncasecmp(left.data(), right.data(), left.size()) == 0;
+  return std::ranges::equal(
+      left, right, [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
 }
 
 }  // namespace tidepool::http

@@ -3,6 +3,7 @@
 #include "service/net/remote/access.h"
 #include "service/net/remote/client.h"
 #include "service/net/remote/signature.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::remote {
 

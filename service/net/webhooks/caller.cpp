@@ -39,8 +39,8 @@ Result<std::unique_ptr<Caller>> Caller::create() {
       [](net::TransferLoop loop) { return std::unique_ptr<Caller>{new Caller{std::move(loop)}}; });
 }
 
-Result<> Caller::begin(const std::string& name, Post post) {
-  net::Transfer& transfer = calls_.try_emplace(name, loop_, std::move(post)).first->second.transfer;
+Result<> Caller::begin(const std::string& name, const Post& post) {
+  net::Transfer& transfer = calls_.try_emplace(name, loop_, post).first->second.transfer;
   if (!transfer.has_ended()) {
     return {};
   }

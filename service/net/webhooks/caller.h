@@ -40,7 +40,7 @@ class Caller {
   [[nodiscard]] static Result<std::unique_ptr<Caller>> create();
 
   /// No call under way may have the same `name`.
-  [[nodiscard]] Result<> begin(const std::string& name, Post post);
+  [[nodiscard]] Result<> begin(const std::string& name, const Post& post);
   /// Waits as `TransferLoop::advance` does, and returns the calls that ended.
   [[nodiscard]] std::vector<Ended> advance(std::chrono::milliseconds wait);
   /// Ends the wait of `advance`, or its next one.

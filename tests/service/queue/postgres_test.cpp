@@ -38,6 +38,7 @@ TEST_F(PostgresQueue, ListsThatWaitForTheServerLeaveAConnectionForGets) {
   }
   EXPECT_EQ(sql("SELECT count(*) FROM pg_locks WHERE NOT granted"), "1");
   must(rival.script("ROLLBACK", {}));
+  lists.get();
 }
 
 TEST_F(PostgresQueue, TimesFilterExactlyThoughTheNodesClocksDiffer) {

@@ -42,7 +42,7 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
                                 .lookahead = config.lookahead,
                                 .b_frames = config.b_frames,
                                 .ref_frames = config.ref_frames,
-                                .keyframe_interval = *config.keyframe_interval,
+                                .keyframe_interval = config.keyframe_interval,
                                 .threads = config.threads},
                                {picture.width, picture.height, picture.bit_depth,
                                 1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator});
