@@ -18,18 +18,6 @@ int limit_setter(const BudgetSnapshot& budget, const Domain& domain) {
   return domain.is_host() ? budget.host_limit_from : budget.device_limit_from;
 }
 
-Domain domain_of(const Shortfall& shortfall) {
-  return shortfall.domain == Domain::host().name() ? Domain::host() : Domain::gpu(shortfall.domain, false);
-}
-
-Error with_holders(Error error, const BudgetSnapshot& budget) {
-  if (error.shortfall) {
-    error.message +=
-        fmt::format(" Without the job, it is {}.", describe(budget, domain_of(*error.shortfall)));
-  }
-  return error;
-}
-
 Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedLimits& own) {
   if (!error.shortfall) {
     return error;
@@ -47,10 +35,6 @@ Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedL
     error.retryable |= needed <= given;
   }
   return error;
-}
-
-void add_sentence(std::string& message, const std::string& sentence) {
-  message += (message.ends_with('.') ? " " : ". ") + sentence;
 }
 
 }  // namespace tidepool::jobs

@@ -6,9 +6,14 @@
 
 #include <tidepool/pool/budget.h>
 
+#include "service/pipeline/plan/shortfall.h"
 #include "service/queue/status.h"
 
 namespace tidepool::jobs {
+
+using pipeline::add_sentence;
+using pipeline::domain_of;
+using pipeline::with_holders;
 
 /// Why a queued job has not started, or why a running one is paused.
 struct Waiting {
@@ -28,17 +33,8 @@ struct Waiting {
 /// The id of the other process that set a domain's limit, or zero.
 [[nodiscard]] int limit_setter(const BudgetSnapshot& budget, const Domain& domain);
 
-/// Use it only to look figures up, since it does not know whether a GPU is integrated.
-[[nodiscard]] Domain domain_of(const Shortfall& shortfall);
-
-/// Adds to an error's message who holds what in the domain of its shortfall, if it has one.
-[[nodiscard]] Error with_holders(Error error, const BudgetSnapshot& budget);
-
 /// If the memory that an error asks for is above a limit that another process set, adds that to the message.
 /// The error is then retryable, unless the limit that the user gave in `own` is also too low.
 [[nodiscard]] Error with_limit_setter(Error error, const BudgetSnapshot& budget, const StatedLimits& own);
-
-/// Ends the last sentence of `message` if it is open, and adds another.
-void add_sentence(std::string& message, const std::string& sentence);
 
 }  // namespace tidepool::jobs

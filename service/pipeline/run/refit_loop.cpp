@@ -5,15 +5,12 @@
 
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/plan/shortfall.h"
 #include "service/pipeline/run/job_reservation.h"
 #include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {
 namespace {
-
-void append_sentence(Error& error, const std::string& sentence) {
-  error.message += (error.message.ends_with('.') ? " " : ". ") + sentence;
-}
 
 /// The floor that a plan needs once its stream has grown.
 Demand floor_with_growth(const JobPlan& plan, const UnplannedGrowth& growth) {
@@ -85,18 +82,12 @@ class RefitLoop {
         plan_.job.fit = false;
         plan.effective.adjustments = context_.queued->adjustments;
       }
-      if (Result<> fit = check_fit(view_of(plan_), limits); !fit) {
-        const std::string& domain = fit.error().shortfall->domain;
-        append_sentence(fit.error(),
-                        fmt::format("Without the job, it is {}.",
-                                    describe(budget_.snapshot(), domain == Domain::host().name()
-                                                                     ? Domain::host()
-                                                                     : Domain::gpu(domain, false))));
+      if (const Result<> fit = check_fit(view_of(plan_), limits); !fit) {
         // The plan of a queued job can have grown since it was admitted, and lower settings may still fit.
         if (context_.queued && plan.job.fit && refit(plan, limits, fit.error(), true)) {
           announce_plan();
         }
-        return fail(fit.error());
+        return fail(with_holders(fit.error(), budget_.snapshot()));
       }
       return plan;
     });
@@ -171,18 +162,19 @@ class RefitLoop {
       return {};
     }
     if (const std::string settings = settings_that_fit(plan_, room); !settings.empty()) {
-      append_sentence(cause, fmt::format("It would fit with {}.", settings));
+      add_sentence(cause.message, fmt::format("It would fit with {}.", settings));
     }
     if (may_lower) {
       const bool on_host = left->domain == Domain::host().name();
       cause.shortfall = {left->domain, left->needed + (on_host ? growth_.host : growth_.device),
                          on_host ? limits.host : limits.device};
       const std::string lowest = fitted_settings(plan_.effective);
-      append_sentence(cause, fmt::format("{} the job needs {} bytes ({}) of {} memory.",
-                                         lowest.empty() ? "Fitting finds nothing to lower, and"
-                                                        : fmt::format("Even when fitted with {},", lowest),
-                                         cause.shortfall->needed.count(), to_string(cause.shortfall->needed),
-                                         left->domain));
+      add_sentence(
+          cause.message,
+          fmt::format("{} the job needs {} bytes ({}) of {} memory.",
+                      lowest.empty() ? "Fitting finds nothing to lower, and"
+                                     : fmt::format("Even when fitted with {},", lowest),
+                      cause.shortfall->needed.count(), to_string(cause.shortfall->needed), left->domain));
     }
     return fail(std::move(cause));
   }
