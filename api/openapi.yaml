@@ -501,8 +501,8 @@ components:
           type: string
           minLength: 1
           description: >
-            A path or s3://BUCKET/KEY. Its extension chooses the container. An .m3u8 is the master playlist of HLS,
-            and the rest goes in a new folder beside it.
+            A path or s3://BUCKET/KEY. Its extension chooses the format. An .m3u8 is the master playlist of HLS and
+            an .mpd the manifest of DASH, and their segments go in a new folder beside them.
         preset:
           type: string
           description: The settings to start from, which the other fields override. Replies have its settings instead.
@@ -516,10 +516,32 @@ components:
           format: double
           minimum: 0.5
           maximum: 60
-          description: The length of an HLS segment. The default is 6, unless a preset sets it.
+          description: The length of an HLS or DASH segment. The default is 6, unless a preset sets it.
+        subtitle_tracks: {$ref: "#/components/schemas/SubtitleTracks"}
+        images: {$ref: "#/components/schemas/Images"}
+        metadata: {$ref: "#/components/schemas/MetadataPolicy"}
         overwrite: {type: boolean, default: false}
+    SubtitleTracks:
+      description: Indexes of the input's subtitle tracks, from 0, in the order wanted in the output. By default, all.
+      type: array
+      uniqueItems: true
+      items: {$ref: "#/components/schemas/Count"}
+    MetadataPolicy:
+      description: none leaves out the input's tags, chapters and cover art. The default is keep, unless a preset sets it.
+      enum: [keep, none]
+    Images:
+      description: >
+        Which pictures an image output takes. Without it, a .jpg or .png is a poster of the first frame that is not
+        blank, a .gif or .webp is an animation, and a .vtt is subtitles.
+      type: object
+      additionalProperties: false
+      properties:
+        at_seconds: {$ref: "#/components/schemas/Seconds", description: One picture of the frame that is shown at this time.}
+        every_seconds: {$ref: "#/components/schemas/Seconds", description: A series with this much time between its pictures.}
+        columns: {type: integer, format: int32, minimum: 1, description: For a .vtt. The tiles across a sprite sheet.}
+        rows: {type: integer, format: int32, minimum: 1, description: For a .vtt. The tiles down a sprite sheet.}
     Renditions:
-      description: For an .m3u8. Each overrides the output's video settings. With none, there is a single rendition.
+      description: For an .m3u8 or .mpd. Each overrides the output's video settings. With none, there is a single rendition.
       type: array
       maxItems: 16
       items: {$ref: "#/components/schemas/VideoSettings"}
@@ -528,8 +550,10 @@ components:
       additionalProperties: false
       properties:
         codec:
-          enum: [auto, aac, opus, copy, none]
-          description: The default is auto, unless a preset sets it. auto is AAC, or Opus for WebM.
+          enum: [auto, aac, opus, copy, none, mp3, flac, pcm, ac3]
+          description: >
+            The default is auto, unless a preset sets it. auto is AAC if the container can hold that, and otherwise
+            the container's usual codec.
         tracks:
           description: Indexes of the input's audio tracks, from 0, in the order wanted in the output. By default, all.
           type: array
@@ -542,6 +566,9 @@ components:
           minimum: 8
           maximum: 2048
           description: The bitrate of each track. By default, 64 for each channel.
+        copy_if_possible: {type: boolean, description: Copies each track that already meets the other settings.}
+        loudness_lufs: {type: number, format: double, minimum: -70, maximum: -5, description: The integrated loudness to normalise to by EBU R128.}
+        true_peak_dbtp: {type: number, format: double, minimum: -9, maximum: 0, description: The true-peak limit with loudness_lufs. The default is -1.}
     Preset:
       type: object
       required: [name, description, built_in, video, audio, subtitles]
@@ -554,16 +581,27 @@ components:
         subtitles: {type: boolean}
         renditions: {$ref: "#/components/schemas/Renditions"}
         segment_seconds: {type: number, format: double}
+        subtitle_tracks: {$ref: "#/components/schemas/SubtitleTracks"}
+        images: {$ref: "#/components/schemas/Images"}
+        metadata: {$ref: "#/components/schemas/MetadataPolicy"}
     VideoSettings:
       description: What is left out takes the encoder's default. What an engine cannot honour is refused.
       type: object
       additionalProperties: false
       properties:
         codec:
-          enum: [auto, h264, hevc, av1, vp9]
+          enum: [auto, h264, hevc, av1, vp9, copy]
           description: >
             The default is auto, unless a preset sets it. auto is H.264 if the container can hold that, and otherwise
-            the container's usual codec.
+            the container's usual codec. copy keeps the coded video, and takes no other setting.
+        resolution:
+          type: integer
+          format: int32
+          minimum: 2
+          maximum: 4608
+          description: >
+            Instead of width and height. 1080 fits the picture within 1920x1080, or within 1080x1920 if it is taller
+            than it is wide. It never scales up or adds borders.
         width: {type: integer, format: int32, minimum: 2, maximum: 8192}
         height: {type: integer, format: int32, minimum: 2, maximum: 8192}
         bit_depth: {enum: [8, 10]}
@@ -577,8 +615,41 @@ components:
         keyframe_interval: {type: integer, format: int32, minimum: 1, maximum: 1000000}
         threads: {type: integer, format: int32, minimum: 1, maximum: 128}
         rate_control: {enum: [vbr, cbr], description: "Whether bitrate_kbps is an average or a constant bitrate."}
-        max_bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: The peak bitrate for vbr.}
+        max_bitrate_kbps: {type: integer, format: int32, minimum: 1, maximum: 2000000, description: The ceiling on the bitrate with quality or vbr.}
         low_power: {type: boolean, description: Whether a GPU encodes with its fixed-function hardware alone.}
+        copy_if_possible: {type: boolean, description: Copies the video if it already meets the other settings.}
+        max_frame_rate: {type: number, format: double, minimum: 0.01, maximum: 1000, description: Frames are dropped to keep to it.}
+        profile: {enum: [baseline, main, high], description: For H.264.}
+        crop: {$ref: "#/components/schemas/Crop"}
+        overlays: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Overlay"}}
+        burn_subtitles: {$ref: "#/components/schemas/BurnedSubtitles"}
+    Crop:
+      description: The pixels to remove from each side of the source as it is displayed, before scaling.
+      type: object
+      additionalProperties: false
+      properties:
+        left: {type: integer, format: int32, minimum: 0}
+        top: {type: integer, format: int32, minimum: 0}
+        right: {type: integer, format: int32, minimum: 0}
+        bottom: {type: integer, format: int32, minimum: 0}
+    Overlay:
+      description: An image that is drawn over the video. Lengths are fractions of the output's width.
+      type: object
+      required: [image]
+      additionalProperties: false
+      properties:
+        image: {type: string, minLength: 1, description: The image's path.}
+        position: {enum: [top-left, top, top-right, left, center, right, bottom-left, bottom, bottom-right], default: top-right}
+        width: {type: number, format: double, exclusiveMinimum: 0, maximum: 1, description: By default the image keeps its size in pixels.}
+        margin: {type: number, format: double, minimum: 0, exclusiveMaximum: 0.5, default: 0.02}
+        opacity: {type: number, format: double, minimum: 0, maximum: 1, default: 1}
+    BurnedSubtitles:
+      description: Subtitles that are drawn into the picture. Give a track or a file.
+      type: object
+      additionalProperties: false
+      properties:
+        track: {$ref: "#/components/schemas/Count", description: An index into the input's subtitle tracks.}
+        file: {type: string, minLength: 1, description: The path of a subtitle file.}
     Job:
       type: object
       required: [id, state, waiting, request, labels, webhook, progress, effective, memory, outputs, warnings, error,
@@ -626,17 +697,25 @@ components:
         effective: {$ref: "#/components/schemas/Effective"}
         memory: {$ref: "#/components/schemas/Memory"}
         outputs:
-          description: >
-            One for each requested output, once the job has succeeded. For HLS, the master playlist, the size of all
-            the files, and the frames of one rendition.
+          description: One for each requested output, once the job has succeeded.
           type: array
           items:
             type: object
-            required: [path, size_bytes, frames]
+            required: [path, size_bytes, frames, start_seconds, folder, pattern]
             properties:
               path: {type: string}
-              size_bytes: {$ref: "#/components/schemas/Count"}
-              frames: {$ref: "#/components/schemas/Count"}
+              size_bytes: {$ref: "#/components/schemas/Count", description: The total of the output's files.}
+              frames: {$ref: "#/components/schemas/Count", description: The pictures or the video frames of one rendition.}
+              start_seconds:
+                type: [number, "null"]
+                format: double
+                description: The time in the input of a poster's frame, or of the keyframe that a copied trim starts at.
+              folder:
+                type: [string, "null"]
+                description: For HLS, DASH and a storyboard, the folder of the files that path refers to.
+              pattern:
+                type: [string, "null"]
+                description: For a series, the pictures' paths, with a number from 1 to frames in place of the %04d.
         warnings: {$ref: "#/components/schemas/Warnings"}
         error: {$ref: "#/components/schemas/Error"}
         previous_error: {$ref: "#/components/schemas/Error", description: Why the job was last queued again.}
@@ -709,30 +788,51 @@ components:
               to: {$ref: "#/components/schemas/Count"}
     EffectiveOutput:
       type: object
-      required: [video, renditions, audio, subtitles]
+      required: [video, renditions, audio, subtitles, video_reason, images, segments_of]
       properties:
         video:
-          description: Null when the output has none. For HLS, the first rendition.
+          description: Null when the output has none. For HLS and DASH, the first rendition. A copy has the codec copy.
           anyOf: [{$ref: "#/components/schemas/VideoSettings"}, {type: "null"}]
         renditions:
-          description: For HLS, the renditions that are made, which are those no larger than the source.
+          description: For HLS and DASH, the renditions that are made, which are those no larger than the source.
           type: array
           items: {$ref: "#/components/schemas/VideoSettings"}
         audio:
           type: array
           items:
             type: object
-            required: [track, codec, channels, sample_rate, bitrate_kbps]
+            required: [track, codec, channels, sample_rate, bitrate_kbps, reason, loudness_lufs, true_peak_dbtp]
             properties:
               track: {$ref: "#/components/schemas/Count", description: An index into the input's audio tracks.}
-              codec: {enum: [aac, opus, copy]}
+              codec: {enum: [aac, opus, copy, mp3, flac, pcm, ac3]}
               channels: {$ref: "#/components/schemas/Count"}
               sample_rate: {$ref: "#/components/schemas/Count"}
-              bitrate_kbps: {type: [integer, "null"], format: int32, description: Null for a copy.}
+              bitrate_kbps: {type: [integer, "null"], format: int32, description: Null for a copy and for a lossless codec.}
+              reason: {type: [string, "null"], description: Why copy_if_possible copies or encodes the track.}
+              loudness_lufs: {type: [number, "null"], format: double}
+              true_peak_dbtp: {type: [number, "null"], format: double}
         subtitles:
           description: The indexes of the input's subtitle tracks that are kept.
           type: array
           items: {$ref: "#/components/schemas/Count"}
+        video_reason: {type: [string, "null"], description: Why copy_if_possible copies or encodes the video.}
+        images:
+          description: Null unless the output is made of pictures.
+          type: [object, "null"]
+          required: [format, width, height, at_seconds, every_seconds, columns, rows, frame_rate]
+          properties:
+            format: {enum: [jpeg, png, webp, gif]}
+            width: {$ref: "#/components/schemas/Count", description: Of one picture or tile.}
+            height: {$ref: "#/components/schemas/Count"}
+            at_seconds: {type: [number, "null"], format: double}
+            every_seconds: {type: [number, "null"], format: double}
+            columns: {type: [integer, "null"], format: int32}
+            rows: {type: [integer, "null"], format: int32}
+            frame_rate: {type: [number, "null"], format: double, description: Null unless it is an animation.}
+        segments_of:
+          type: [integer, "null"]
+          format: int32
+          description: The index of the output whose segments this one's manifest refers to. Null if it has its own.
     Memory:
       description: An integrated GPU's surfaces are host RAM, and count in both.
       type: object

@@ -8,7 +8,7 @@ namespace tidepool::jobs {
 
 /// The database caches each finished job's JSON, because decoding and printing a job takes twenty times as
 /// long as reading it. Raise this when that JSON changes, so that older copies are ignored.
-inline constexpr std::int64_t reply_version = 5;
+inline constexpr std::int64_t reply_version = 6;
 
 /// Leaves out `waits_for` and `observed`, which only a worker sends.
 [[nodiscard]] wire::json::object to_json(const Status& status);

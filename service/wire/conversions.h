@@ -15,12 +15,20 @@
 namespace tidepool::wire {
 
 // job_json.cpp
+[[nodiscard]] json::value to_json(const Crop& crop);
+[[nodiscard]] json::value to_json(const Overlay& overlay);
+[[nodiscard]] json::value to_json(const BurnedSubtitles& subtitles);
+[[nodiscard]] json::value to_json(const Images& images);
 [[nodiscard]] json::value to_json(const VideoSettings& video);
 [[nodiscard]] json::value to_json(const AudioSettings& audio);
 [[nodiscard]] json::value to_json(const Output& output);
 [[nodiscard]] json::value to_json(const Job& job);
 /// An array, sorted by name.
 [[nodiscard]] json::value to_json(const Presets& presets);
+void read(const JsonNode& node, Crop& into);
+void read(const JsonNode& node, Overlay& into);
+void read(const JsonNode& node, BurnedSubtitles& into);
+void read(const JsonNode& node, Images& into);
 void read(const JsonNode& node, VideoSettings& into);
 /// These two apply the node's settings over those in `into`, and drop any that the new ones rule out.
 void read(const JsonNode& node, AudioSettings& into);

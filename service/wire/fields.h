@@ -26,6 +26,9 @@ void fields(auto& members, MaybeConst<Report::File> auto& file) {
   members.required("path", file.path);
   members.required("size_bytes", file.size);
   members.required("frames", file.frames);
+  members.optional("start_seconds", file.start);
+  members.optional("folder", file.folder);
+  members.optional("pattern", file.pattern);
 }
 
 void fields(auto& members, MaybeConst<Adjustment> auto& adjustment) {
@@ -42,6 +45,20 @@ void fields(auto& members, MaybeConst<EffectiveAudio> auto& audio) {
   members.required("channels", audio.channels);
   members.required("sample_rate", audio.sample_rate);
   members.optional("bitrate_kbps", audio.bitrate_kbps);
+  members.optional("reason", audio.reason);
+  members.optional("loudness_lufs", audio.loudness_lufs);
+  members.optional("true_peak_dbtp", audio.true_peak_dbtp);
+}
+
+void fields(auto& members, MaybeConst<EffectiveImages> auto& images) {
+  members.required("format", images.format);
+  members.required("width", images.width);
+  members.required("height", images.height);
+  members.optional("at_seconds", images.at);
+  members.optional("every_seconds", images.every);
+  members.optional("columns", images.columns);
+  members.optional("rows", images.rows);
+  members.optional("frame_rate", images.frame_rate);
 }
 
 void fields(auto& members, MaybeConst<EffectiveOutput> auto& output) {
@@ -49,6 +66,9 @@ void fields(auto& members, MaybeConst<EffectiveOutput> auto& output) {
   members.optional("renditions", output.renditions);
   members.optional("audio", output.audio);
   members.optional("subtitles", output.subtitles);
+  members.optional("video_reason", output.video_reason);
+  members.optional("images", output.images);
+  members.optional("segments_of", output.segments_of);
 }
 
 void fields(auto& members, MaybeConst<Device::Decoder> auto& decoder) {

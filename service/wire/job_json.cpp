@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "service/pipeline/spec/video_fields.h"
 #include "service/wire/conversions.h"
 
 namespace tidepool::wire {
@@ -11,26 +12,6 @@ namespace {
 
 using namespace std::string_view_literals;
 using Seconds = std::chrono::duration<double>;
-
-/// Calls `visit(name, member)` for each field except the codec, which is not a `std::optional`.
-template <class Settings, class Visit>
-void for_each_setting(Settings& video, Visit visit) {
-  visit("width", video.width);
-  visit("height", video.height);
-  visit("bit_depth", video.bit_depth);
-  visit("quality", video.quality);
-  visit("bitrate_kbps", video.bitrate_kbps);
-  visit("speed", video.speed);
-  visit("lookahead", video.lookahead);
-  visit("async_depth", video.async_depth);
-  visit("b_frames", video.b_frames);
-  visit("ref_frames", video.ref_frames);
-  visit("keyframe_interval", video.keyframe_interval);
-  visit("threads", video.threads);
-  visit("rate_control", video.rate_control);
-  visit("max_bitrate_kbps", video.max_bitrate_kbps);
-  visit("low_power", video.low_power);
-}
 
 void write_if_set(json::object& into, std::string_view key, const auto& setting) {
   if (setting) {
@@ -69,6 +50,11 @@ void write_settings(json::object& into, const Output& output) {
     into["renditions"] = to_json(output.renditions);
   }
   write_time(into, "segment_seconds", output.segment_length);
+  write_if_set(into, "images", output.images);
+  if (output.metadata != MetadataPolicy::keep) {
+    into["metadata"] = to_json(output.metadata);
+  }
+  write_if_set(into, "subtitle_tracks", output.subtitle_tracks);
 }
 
 /// The changes also apply to the renditions in `into`, whose own settings would otherwise override them. The
@@ -86,7 +72,7 @@ void read_video(const JsonNode& node, Output& into) {
     video.codec = names_codec ? changes.codec : video.codec;
   };
   change(into.video);
-  changes.width = changes.height = std::nullopt;
+  changes.width = changes.height = changes.resolution = std::nullopt;
   std::ranges::for_each(into.renditions, change);
 }
 
@@ -98,6 +84,17 @@ void read_settings(const JsonMembers& members, Output& into) {
   members.optional("subtitles", into.subtitles);
   members.optional("renditions", into.renditions);
   read_time(members, "segment_seconds", into.segment_length);
+  members.optional("images", into.images);
+  members.optional("metadata", into.metadata);
+  members.optional("subtitle_tracks", into.subtitle_tracks);
+}
+
+/// The names of the fields that an output and a preset share, and then `own`.
+std::vector<std::string_view> setting_names_and(std::initializer_list<std::string_view> own) {
+  std::vector names{"video"sv,      "audio"sv,           "subtitles"sv, "subtitle_tracks"sv,
+                    "renditions"sv, "segment_seconds"sv, "images"sv,    "metadata"sv};
+  names.insert(names.begin(), own);
+  return names;
 }
 
 void read_preset_name(const JsonNode& node, Output& into, const Presets& presets) {
@@ -117,13 +114,43 @@ void read_preset_name(const JsonNode& node, Output& into, const Presets& presets
 
 }  // namespace
 
+json::value to_json(const Crop& crop) {
+  return json::object{{"left", crop.left}, {"top", crop.top}, {"right", crop.right}, {"bottom", crop.bottom}};
+}
+
+json::value to_json(const Overlay& overlay) {
+  json::object object{{"image", overlay.image.native()}, {"position", to_json(overlay.position)}};
+  write_if_set(object, "width", overlay.width);
+  object["margin"] = overlay.margin;
+  object["opacity"] = overlay.opacity;
+  return object;
+}
+
+json::value to_json(const BurnedSubtitles& subtitles) {
+  json::object object;
+  write_if_set(object, "track", subtitles.track);
+  if (!subtitles.file.empty()) {
+    object["file"] = subtitles.file.native();
+  }
+  return object;
+}
+
+json::value to_json(const Images& images) {
+  json::object object;
+  write_time(object, "at_seconds", images.at);
+  write_time(object, "every_seconds", images.every);
+  write_if_set(object, "columns", images.columns);
+  write_if_set(object, "rows", images.rows);
+  return object;
+}
+
 json::value to_json(const VideoSettings& video) {
   json::object object;
   if (video.codec != Codec::automatic) {
     object["codec"] = to_json(video.codec);
   }
-  for_each_setting(video,
-                   [&](const char* name, const auto& setting) { write_if_set(object, name, setting); });
+  pipeline::for_each_video_setting(
+      [&](const char* name, auto member) { write_if_set(object, name, video.*member); });
   return object;
 }
 
@@ -135,6 +162,9 @@ json::value to_json(const AudioSettings& audio) {
   write_if_set(object, "tracks", audio.tracks);
   write_if_set(object, "channels", audio.channels);
   write_if_set(object, "bitrate_kbps", audio.bitrate_kbps);
+  write_if_set(object, "copy_if_possible", audio.copy_if_possible);
+  write_if_set(object, "loudness_lufs", audio.loudness_lufs);
+  write_if_set(object, "true_peak_dbtp", audio.true_peak_dbtp);
   return object;
 }
 
@@ -173,19 +203,57 @@ json::value to_json(const Presets& presets) {
   return list;
 }
 
+void read(const JsonNode& node, Crop& into) {
+  const JsonMembers members{node};
+  members.allow_only(std::array{"left"sv, "top"sv, "right"sv, "bottom"sv});
+  members.optional("left", into.left);
+  members.optional("top", into.top);
+  members.optional("right", into.right);
+  members.optional("bottom", into.bottom);
+}
+
+void read(const JsonNode& node, Overlay& into) {
+  const JsonMembers members{node};
+  members.allow_only(std::array{"image"sv, "position"sv, "width"sv, "margin"sv, "opacity"sv});
+  members.required("image", into.image);
+  members.optional("position", into.position);
+  members.optional("width", into.width);
+  members.optional("margin", into.margin);
+  members.optional("opacity", into.opacity);
+}
+
+void read(const JsonNode& node, BurnedSubtitles& into) {
+  const JsonMembers members{node};
+  members.allow_only(std::array{"track"sv, "file"sv});
+  members.optional("track", into.track);
+  members.optional("file", into.file);
+}
+
+void read(const JsonNode& node, Images& into) {
+  const JsonMembers members{node};
+  members.allow_only(std::array{"at_seconds"sv, "every_seconds"sv, "columns"sv, "rows"sv});
+  read_time(members, "at_seconds", into.at);
+  read_time(members, "every_seconds", into.every);
+  members.optional("columns", into.columns);
+  members.optional("rows", into.rows);
+}
+
 void read(const JsonNode& node, VideoSettings& into) {
   std::vector<std::string_view> names{"codec"};
-  for_each_setting(into, [&](const char* name, const auto& /*setting*/) { names.emplace_back(name); });
+  pipeline::for_each_video_setting([&](const char* name, auto /*member*/) { names.emplace_back(name); });
   const JsonMembers members{node};
   members.allow_only(names);
   members.optional("codec", into.codec);
-  for_each_setting(into, [&](const char* name, auto& setting) { members.optional(name, setting); });
+  pipeline::for_each_video_setting(
+      [&](const char* name, auto member) { members.optional(name, into.*member); });
 }
 
 void read(const JsonNode& node, AudioSettings& into) {
   const JsonMembers members{node};
-  members.allow_only(std::array{"codec"sv, "tracks"sv, "channels"sv, "bitrate_kbps"sv});
-  const bool encodes = members.find("channels") || members.find("bitrate_kbps");
+  members.allow_only(std::array{"codec"sv, "tracks"sv, "channels"sv, "bitrate_kbps"sv, "copy_if_possible"sv,
+                                "loudness_lufs"sv, "true_peak_dbtp"sv});
+  const bool encodes = members.find("channels") || members.find("bitrate_kbps") ||
+                       members.find("copy_if_possible") || members.find("loudness_lufs");
   if ((into.codec == AudioCodec::copy && encodes) ||
       (into.codec == AudioCodec::none && (encodes || members.find("tracks")))) {
     into.codec = AudioCodec::automatic;
@@ -197,12 +265,14 @@ void read(const JsonNode& node, AudioSettings& into) {
   members.optional("tracks", into.tracks);
   members.optional("channels", into.channels);
   members.optional("bitrate_kbps", into.bitrate_kbps);
+  members.optional("copy_if_possible", into.copy_if_possible);
+  members.optional("loudness_lufs", into.loudness_lufs);
+  members.optional("true_peak_dbtp", into.true_peak_dbtp);
 }
 
 void read(const JsonNode& node, Output& into, const Presets& presets) {
   const JsonMembers members{node};
-  members.allow_only(std::array{"path"sv, "preset"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv,
-                                "segment_seconds"sv, "overwrite"sv});
+  members.allow_only(setting_names_and({"path", "preset", "overwrite"}));
   if (const std::optional<JsonNode> name = members.find("preset")) {
     read_preset_name(*name, into, presets);
   }
@@ -241,8 +311,7 @@ void read(const JsonNode& node, Job& into, const Presets& presets, std::span<con
 
 void read(const JsonNode& node, Preset& into) {
   const JsonMembers members{node};
-  members.allow_only(
-      std::array{"description"sv, "video"sv, "audio"sv, "subtitles"sv, "renditions"sv, "segment_seconds"sv});
+  members.allow_only(setting_names_and({"description"}));
   members.optional("description", into.description);
   read_settings(members, into.settings);
 }

@@ -35,6 +35,7 @@ struct EncoderConfig : VideoSettings {
     EncoderConfig config{rendition.settings, rendition.picture, !rendition.segmented};
     config.width = rendition.picture.width;
     config.height = rendition.picture.height;
+    config.resolution.reset();
     config.bit_depth = rendition.picture.bit_depth;
     config.speed = config.speed.value_or(Speed::medium);
     config.keyframe_interval = config.keyframe_interval.value_or(default_keyframe_interval);

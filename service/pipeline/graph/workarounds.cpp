@@ -44,6 +44,13 @@ void limit_keyframe_spacing(GstElement* encoder, std::uint32_t interval, std::ch
             });
 }
 
+void announce_frame_rate(GstElement* element, Fraction rate) {
+  edit_caps(element, "sink", [rate](GstCaps* caps) {
+    gst_caps_set_simple(caps, "framerate", GST_TYPE_FRACTION, static_cast<gint>(rate.numerator),
+                        static_cast<gint>(rate.denominator), nullptr);
+  });
+}
+
 void announce_interlacing(GstElement* decoder) {
   edit_caps(decoder, "sink", [](GstCaps* caps) {
     GstStructure* format = gst_caps_get_structure(caps, 0);

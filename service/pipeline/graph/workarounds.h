@@ -21,4 +21,7 @@ void announce_interlacing(GstElement* decoder);
 /// without which GStreamer discards the rest of the colorimetry.
 void complete_caps(GstElement* decoder, const VideoTrack& source);
 
+/// Replaces the frame rate in the caps that reach an element.
+void announce_frame_rate(GstElement* element, Fraction rate);
+
 }  // namespace tidepool::pipeline

@@ -5,19 +5,10 @@
 #include <set>
 #include <string>
 
+#include <tidepool/pipeline/job.h>
 #include <tidepool/pipeline/media.h>
 
 namespace tidepool::pipeline {
-
-/// The pixels to remove from each side of the decoded picture, before any rotation.
-struct Crop {
-  std::uint32_t left = 0;
-  std::uint32_t top = 0;
-  std::uint32_t right = 0;
-  std::uint32_t bottom = 0;
-
-  bool operator==(const Crop&) const = default;
-};
 
 /// The layout of 360-degree and stereoscopic video.
 struct Projection {
@@ -52,7 +43,8 @@ struct Coding {
   bool interlaced_midway = false;
   /// The alpha channel is coded as a second bitstream, as in WebM.
   bool separate_alpha = false;
-  /// The crop that the container specifies. The decoder applies the bitstream's own cropping.
+  /// The crop that the container specifies, before any rotation. The decoder applies the bitstream's own
+  /// cropping.
   Crop crop;
   Projection projection;
   /// The timecode of the first frame according to the bitstream, or empty.

@@ -78,10 +78,11 @@ std::string container_extensions(bool only_packages) {
 }
 
 std::vector<VideoSettings> videos_of(const Output& output) {
-  const VideoSettings base = overlaid({.codec = container_of(output.path)->usual_codec()}, output.video);
+  const VideoSettings usual{.codec = container_of(output.path)->usual_codec()};
+  const VideoSettings base = overlaid(usual, output.video);
   std::vector<VideoSettings> videos(std::max<std::size_t>(output.renditions.size(), 1), base);
   std::ranges::transform(output.renditions, videos.begin(),
-                         [&](const VideoSettings& own) { return overlaid(base, own); });
+                         [&](const VideoSettings& own) { return overlaid(usual, overlaid(base, own)); });
   return videos;
 }
 

@@ -12,8 +12,10 @@ struct Picture {
   std::uint32_t width = 0;
   std::uint32_t height = 0;
   std::uint32_t bit_depth = 8;
-  /// The nominal rate. Each frame keeps its own timestamp.
+  /// The nominal rate. Each frame keeps its own timestamp, unless `max_frame_rate` has lowered the rate.
   Fraction frame_rate;
+  /// The container's crop and the job's together, in pixels of the decoded frame.
+  Crop crop;
 };
 
 /// The rate that is assumed for a stream that states none.
@@ -31,7 +33,10 @@ inline constexpr std::uint32_t longest_side = 8192;
 /// The nickname of the GstVideoOrientationMethod that rotates a picture for display.
 [[nodiscard]] const char* video_direction(Orientation orientation);
 
-/// Fails when the source is too large, or when the size asked for cannot be made.
+/// Whether `settings` ask for a picture that is larger than the source's. They must have a `picture_for`.
+[[nodiscard]] bool exceeds_source(const VideoTrack& source, const VideoSettings& settings);
+
+/// Fails when the source is too large, or when the crop or the size asked for cannot be made.
 [[nodiscard]] Result<Picture> picture_for(const VideoTrack& source, const VideoSettings& settings);
 
 }  // namespace tidepool::pipeline

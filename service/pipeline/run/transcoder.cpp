@@ -15,6 +15,7 @@
 #include "service/pipeline/storage/file_source.h"
 #include "service/pipeline/storage/stores.h"
 #include "service/pipeline/tracks/audio_decoder.h"
+#include "service/pipeline/tracks/frame_rate_limiter.h"
 #include "service/pipeline/tracks/video_output.h"
 
 namespace tidepool::pipeline {
@@ -125,6 +126,7 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
         !linked) {
       return linked;
     }
+    dropped_frames_.push_back(limit_frame_rate(elements->front(), source, rendition));
     OutputWriter& writer = writers[rendition.place.output];
     OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
     GstElement* encoder = in_role(ElementRole::encoder, branch.chain, *elements);
@@ -309,8 +311,8 @@ Result<std::vector<Warning>> Transcoder::conclude() {
       warnings.push_back(*decoder_warning_);
     }
     std::ranges::copy(feeder_->warnings(), std::back_inserter(warnings));
-    for (const OutputWriter::Port& video : videos_) {
-      video.expect(video_->shown());
+    for (std::size_t index = 0; const OutputWriter::Port& video : videos_) {
+      video.expect(video_->shown() - *dropped_frames_[index++]);
       if (video_->captioned() && !video.has_captions()) {
         warnings.push_back(
             {warning::subtitles_dropped,

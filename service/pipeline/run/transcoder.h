@@ -63,6 +63,8 @@ class Transcoder {
   VideoFeed* video_ = nullptr;
   GstElement* video_decoder_ = nullptr;
   std::vector<OutputWriter::Port> videos_;
+  /// For each of `videos_`, the frames that its `max_frame_rate` has dropped.
+  std::vector<std::shared_ptr<const std::atomic<std::uint64_t>>> dropped_frames_;
   /// The feeder and the pipeline each post an end-of-stream message on the bus.
   int pending_eos_ = 1;
   /// The video decoder's own warning of damage. It is used only if counting the frames found no loss.

@@ -163,6 +163,25 @@ Result<> Location::validate_as_output(std::size_t index) const {
   return {};
 }
 
+std::vector<SideInput> side_inputs_of(const Job& job) {
+  std::vector<SideInput> inputs;
+  const auto add = [&](const VideoSettings& video, const std::string& field) {
+    for (std::size_t index = 0; video.overlays && index < video.overlays->size(); ++index) {
+      inputs.push_back({(*video.overlays)[index].image, fmt::format("{}/overlays/{}/image", field, index)});
+    }
+    if (video.burn_subtitles && !video.burn_subtitles->file.empty()) {
+      inputs.push_back({video.burn_subtitles->file, field + "/burn_subtitles/file"});
+    }
+  };
+  for (std::size_t output = 0; output < job.outputs.size(); ++output) {
+    add(job.outputs[output].video, output_field("video", output));
+    for (std::size_t index = 0; const VideoSettings& rendition : job.outputs[output].renditions) {
+      add(rendition, output_field(fmt::format("renditions/{}", index++), output));
+    }
+  }
+  return inputs;
+}
+
 bool has_urls(const Job& job) {
   return any_location(job, [](LocationKind kind) { return kind != LocationKind::file; });
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include <tidepool/pipeline/job.h>
 
@@ -53,6 +54,16 @@ class Location {
   /// Why an S3 URL is invalid, or empty.
   std::string problem_;
 };
+
+/// A file that a job reads besides its input: an overlay's image, or subtitles to burn in.
+struct SideInput {
+  std::filesystem::path path;
+  /// The JSON pointer to the path in the job.
+  std::string field;
+};
+
+/// A file that several outputs name is listed once for each.
+[[nodiscard]] std::vector<SideInput> side_inputs_of(const Job& job);
 
 /// Whether the job's input or any of its outputs is a URL, or is of the given kind.
 [[nodiscard]] bool has_urls(const Job& job);

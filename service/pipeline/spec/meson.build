@@ -1,1 +1,6 @@
-spec_sources = files('job.cpp', 'terms.cpp')
+spec_sources = files(
+  'audio_settings.cpp',
+  'job.cpp',
+  'terms.cpp',
+  'video_settings.cpp',
+)

@@ -4,6 +4,7 @@ tracks_sources = files(
   'audio_encoder.cpp',
   'audio_loss_counter.cpp',
   'frame_clock.cpp',
+  'frame_rate_limiter.cpp',
   'jitter_filter.cpp',
   'subtitle_sink.cpp',
   'video_feed.cpp',

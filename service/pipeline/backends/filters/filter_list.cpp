@@ -11,8 +11,8 @@ std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& 
   const bool sideways = turns_on_side(source.orientation);
 
   std::vector<VideoFilter> filters{DeinterlaceFilter{source.interlaced}};
-  if (const Crop& margins = coding_of(source).crop; margins != Crop{}) {
-    filters.emplace_back(CropFilter{margins});
+  if (picture.crop != Crop{}) {
+    filters.emplace_back(CropFilter{picture.crop});
   }
   // Scaling comes early, because the output is usually smaller and makes the later filters cheaper.
   filters.emplace_back(

@@ -24,7 +24,7 @@ struct DeinterlaceFilter {
 };
 
 struct CropFilter {
-  static constexpr std::string_view action = "applies the container's crop";
+  static constexpr std::string_view action = "crops";
   Crop margins;
 };
 

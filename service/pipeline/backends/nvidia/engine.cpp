@@ -23,9 +23,10 @@ constexpr std::uint32_t least_halved_side = 720;
 /// The smallest size, before rotation, to which the decoder may halve the pictures. Zero turns halving off.
 nvdec::Size least_size(const VideoRequest& request) {
   // Without a parser, a halving decoder would hide the stream's real size, which the plan needs after a
-  // change midway. Deinterlacing and the container's crop need the original pixels.
+  // change midway. Deinterlacing and cropping need the original pixels.
   if (parser_for(request.source.codec) == nullptr || request.source.interlaced ||
-      coding_of(request.source).crop != Crop{}) {
+      std::ranges::any_of(request.renditions,
+                          [](const Rendition& one) { return one.picture.crop != Crop{}; })) {
     return {};
   }
   nvdec::Size least{least_halved_side, least_halved_side};

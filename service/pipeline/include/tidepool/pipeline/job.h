@@ -19,15 +19,33 @@ namespace tidepool {
 
 /// `automatic` takes a GPU if one can do what the job asks, and `software` otherwise.
 enum class Engine { automatic, software, va, vpl, nvidia };
-/// `automatic` is H.264, or the usual codec of a container that cannot hold that.
-enum class Codec { h264, hevc, av1, vp9, automatic };
-/// `automatic` is AAC, or Opus for WebM. `copy` keeps the coded audio as it is, and `none` leaves it out.
-enum class AudioCodec { automatic, aac, opus, copy, none };
+/// `automatic` is H.264, or the usual codec of a container that cannot hold that. `copy` keeps the coded
+/// video as it is.
+enum class Codec { h264, hevc, av1, vp9, automatic, copy };
+/// `automatic` is AAC, or the usual codec of a container that cannot hold that. `copy` keeps the coded audio
+/// as it is, and `none` leaves it out.
+enum class AudioCodec { automatic, aac, opus, copy, none, mp3, flac, pcm, ac3 };
 /// x264's preset names; each encoder maps them to its own scale.
 enum class Speed { ultrafast, superfast, veryfast, faster, fast, medium, slow, slower, veryslow, placebo };
 
 /// Whether the bitrate is met on average or is constant.
 enum class RateControl { vbr, cbr };
+/// H.264's profiles. `baseline` is Constrained Baseline.
+enum class Profile { baseline, main, high };
+/// The edge or corner of the picture that an overlay is placed at. The names have a dash: `top-left`.
+enum class OverlayPosition {
+  top_left,
+  top,
+  top_right,
+  left,
+  center,
+  right,
+  bottom_left,
+  bottom,
+  bottom_right
+};
+/// Whether an output keeps the input's tags, chapters and cover art.
+enum class MetadataPolicy { keep, none };
 
 /// The names that jobs use, in the order of the enumerators. `automatic` is `auto`.
 [[nodiscard]] std::span<const std::string_view> names_of(Engine);
@@ -35,6 +53,9 @@ enum class RateControl { vbr, cbr };
 [[nodiscard]] std::span<const std::string_view> names_of(AudioCodec);
 [[nodiscard]] std::span<const std::string_view> names_of(Speed);
 [[nodiscard]] std::span<const std::string_view> names_of(RateControl);
+[[nodiscard]] std::span<const std::string_view> names_of(Profile);
+[[nodiscard]] std::span<const std::string_view> names_of(OverlayPosition);
+[[nodiscard]] std::span<const std::string_view> names_of(MetadataPolicy);
 
 /// The text lasts as long as the program.
 template <class Enum>
@@ -53,6 +74,39 @@ template <class Enum>
   }
   return std::nullopt;
 }
+
+/// The pixels to remove from each side of a picture.
+struct Crop {
+  std::uint32_t left = 0;
+  std::uint32_t top = 0;
+  std::uint32_t right = 0;
+  std::uint32_t bottom = 0;
+
+  bool operator==(const Crop&) const = default;
+};
+
+/// An image that is drawn over the video, such as a watermark. Lengths are fractions of the output's width.
+struct Overlay {
+  std::filesystem::path image;
+  OverlayPosition position = OverlayPosition::top_right;
+  /// The image keeps its aspect ratio. By default it keeps its size in pixels too, if that fits.
+  std::optional<double> width;
+  /// The distance from the edges that `position` names.
+  double margin = 0.02;
+  /// From 0 to 1. It multiplies the image's own alpha.
+  double opacity = 1;
+
+  bool operator==(const Overlay&) const = default;
+};
+
+/// Subtitles that are drawn into the picture. Give one of the two members.
+struct BurnedSubtitles {
+  /// An index into `MediaInfo::subtitles`.
+  std::optional<std::uint32_t> track;
+  std::filesystem::path file;
+
+  bool operator==(const BurnedSubtitles&) const = default;
+};
 
 /// A setting that is left out takes the encoder's default. A setting that an engine cannot apply is refused,
 /// never ignored.
@@ -82,16 +136,29 @@ struct VideoSettings {
   std::optional<std::uint32_t> threads;
   /// How `bitrate_kbps` is met.
   std::optional<RateControl> rate_control;
-  /// The peak bitrate under `vbr`.
+  /// The ceiling on the bitrate, with `quality` or under `vbr`.
   std::optional<std::uint32_t> max_bitrate_kbps;
   /// Whether a GPU encodes with its fixed-function hardware alone.
   std::optional<bool> low_power;
+  /// Instead of `width` and `height`: 1080 fits the picture within 1920x1080, or within 1080x1920 if it is
+  /// taller than it is wide. It never scales up or adds borders.
+  std::optional<std::uint32_t> resolution;
+  /// Keeps the coded video if it already meets the other settings, and encodes it otherwise.
+  std::optional<bool> copy_if_possible;
+  /// Frames are dropped to keep to this many a second. None are ever added.
+  std::optional<double> max_frame_rate;
+  std::optional<Profile> profile;
+  /// In pixels of the source as it is displayed. The crop comes before scaling.
+  std::optional<Crop> crop;
+  /// Later ones are drawn over earlier ones.
+  std::optional<std::vector<Overlay>> overlays;
+  std::optional<BurnedSubtitles> burn_subtitles;
 
   bool operator==(const VideoSettings&) const = default;
 };
 
-/// Returns `base` with every setting that `changes` has. Either of `width` and `height` replaces both, and
-/// `quality` and `bitrate_kbps` each clear the other's settings.
+/// Returns `base` with every setting that `changes` has. Any of `width`, `height` and `resolution` replaces
+/// all three, `quality` and `bitrate_kbps` each clear the other's settings, and the codec `copy` clears all.
 [[nodiscard]] VideoSettings overlaid(VideoSettings base, const VideoSettings& changes);
 
 struct AudioSettings {
@@ -102,8 +169,27 @@ struct AudioSettings {
   std::optional<std::uint32_t> channels;
   /// The bitrate of each track. The default is 64 for each channel.
   std::optional<std::uint32_t> bitrate_kbps;
+  /// Keeps each track that already meets the other settings, and encodes the rest.
+  std::optional<bool> copy_if_possible;
+  /// The integrated loudness to normalise each track to, by EBU R128. Broadcasters use -23.
+  std::optional<double> loudness_lufs;
+  /// With `loudness_lufs`: the limit on the true peak, -1 by default.
+  std::optional<double> true_peak_dbtp;
 
   bool operator==(const AudioSettings&) const = default;
+};
+
+/// Which pictures an image output takes. Times are those that a player shows for the input.
+struct Images {
+  /// One picture: the frame that is shown at this time.
+  std::optional<std::chrono::nanoseconds> at;
+  /// A series, with this much time between its pictures.
+  std::optional<std::chrono::nanoseconds> every;
+  /// For a `.vtt` path: how the series is tiled into sprite sheets.
+  std::optional<std::uint32_t> columns;
+  std::optional<std::uint32_t> rows;
+
+  bool operator==(const Images&) const = default;
 };
 
 struct Output {
@@ -115,11 +201,17 @@ struct Output {
   AudioSettings audio;
   /// Whether the input's subtitles are carried over.
   bool subtitles = true;
-  /// For an `.m3u8` path: each rendition is `overlaid` on `video`. If there are none, `video` is the only
-  /// rendition.
+  /// For an `.m3u8` or `.mpd` path: each rendition is `overlaid` on `video`. If there are none, `video` is
+  /// the only rendition.
   std::vector<VideoSettings> renditions;
-  /// For an `.m3u8` path: the length of a segment, 6 seconds by default.
+  /// For an `.m3u8` or `.mpd` path: the length of a segment, 6 seconds by default.
   std::optional<std::chrono::nanoseconds> segment_length;
+  /// Without it, a `.jpg` or `.png` is a poster, a `.gif` or `.webp` is an animation, and a `.vtt` is
+  /// subtitles.
+  std::optional<Images> images;
+  MetadataPolicy metadata = MetadataPolicy::keep;
+  /// Indexes into `MediaInfo::subtitles`, in the order that the output is to have. The default is all tracks.
+  std::optional<std::vector<std::uint32_t>> subtitle_tracks;
 
   bool operator==(const Output&) const = default;
 };

@@ -41,24 +41,51 @@ struct Adjustment {
 struct EffectiveAudio {
   /// The index into `MediaInfo::audio`.
   std::uint32_t track = 0;
-  /// `aac`, `opus` or `copy`.
+  /// Never `automatic` or `none`.
   AudioCodec codec = AudioCodec::aac;
   std::uint32_t channels = 0;
   /// In hertz.
   std::uint32_t sample_rate = 0;
-  /// Empty for a copy.
+  /// Empty for a copy, and for a lossless codec.
   std::optional<std::uint32_t> bitrate_kbps;
+  /// With `copy_if_possible`: why the track is copied or encoded, in words for people.
+  std::string reason;
+  /// Both are empty unless the loudness is normalised.
+  std::optional<double> loudness_lufs;
+  std::optional<double> true_peak_dbtp;
+};
+
+/// The pictures of an image output, with the defaults filled in.
+struct EffectiveImages {
+  /// `jpeg`, `png`, `webp` or `gif`.
+  std::string format;
+  /// The size of one picture, which in a sprite sheet is one tile.
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  /// As in `Images`. A poster that is the first frame that is not blank has neither.
+  std::optional<std::chrono::nanoseconds> at;
+  std::optional<std::chrono::nanoseconds> every;
+  std::optional<std::uint32_t> columns;
+  std::optional<std::uint32_t> rows;
+  /// Empty unless the output is an animation.
+  std::optional<double> frame_rate;
 };
 
 /// An output with the defaults filled in. A setting that the encoder lacks stays empty.
 struct EffectiveOutput {
-  /// Empty when the output has no video. For HLS, the first of `renditions`.
+  /// Empty when the output has no video. For HLS and DASH, the first of `renditions`. A copy has the codec
+  /// `copy`.
   std::optional<VideoSettings> video;
-  /// For HLS: the renditions that are made, which are those no larger than the source.
+  /// For HLS and DASH: the renditions that are made, which are those no larger than the source.
   std::vector<VideoSettings> renditions;
   std::vector<EffectiveAudio> audio;
   /// The indexes into `MediaInfo::subtitles` of the tracks that are carried over.
   std::vector<std::uint32_t> subtitles;
+  /// With `copy_if_possible`: why the video is copied or encoded, in words for people.
+  std::string video_reason;
+  std::optional<EffectiveImages> images;
+  /// The index of the output whose CMAF segments this one's manifest refers to, if it has none of its own.
+  std::optional<std::uint32_t> segments_of;
 };
 
 /// What a job will do, with every choice made.

@@ -66,10 +66,16 @@ struct Report {
   struct File {
     /// The path as the job gave it.
     std::filesystem::path path;
-    /// For HLS, this is the total of all playlists and segments.
+    /// The total of all of the output's files.
     Bytes size;
-    /// Video frames, counted in the finished file.
+    /// Video frames or pictures, counted in the finished output.
     std::uint64_t frames = 0;
+    /// The time in the input of a poster's frame, or of the keyframe that a copied trim starts at.
+    std::optional<std::chrono::nanoseconds> start;
+    /// For HLS, DASH and a storyboard: the folder of the files that `path` refers to.
+    std::string folder;
+    /// For a series of pictures: their paths, with a number from 1 to `frames` in place of the `%04d`.
+    std::string pattern;
   };
 
   /// The final progress.

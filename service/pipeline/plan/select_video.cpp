@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <cmath>
+
+#include "service/pipeline/output/segmenter.h"
+#include "service/pipeline/plan/output_selection.h"
+#include "service/pipeline/spec/video_fields.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+std::string size_asked_for(const Rendition& rendition) {
+  return rendition.settings.resolution
+             ? fmt::format("{}p", *rendition.settings.resolution)
+             : fmt::format("{}x{}", rendition.picture.width, rendition.picture.height);
+}
+
+/// Drops the renditions that would be scaled up. If all of them would be, the smallest is made at the
+/// source's size.
+void make_ladder(const OutputSelection& to, std::vector<Rendition>& renditions) {
+  if (has_size(to.output.video) && !to.output.renditions.empty() &&
+      std::ranges::all_of(to.output.renditions, has_size)) {
+    to.selection.warnings.push_back(
+        {warning::size_unused,
+         fmt::format("each rendition of '{}' has a size of its own, so that of its video has no effect",
+                     to.name())});
+  }
+  const VideoTrack& source = *to.input.video;
+  const auto is_enlarged = [&](const Rendition& rendition) {
+    return exceeds_source(source, rendition.settings);
+  };
+  if (std::ranges::all_of(renditions, is_enlarged)) {
+    Rendition& smallest = *std::ranges::min_element(renditions, {}, [](const Rendition& rendition) {
+      return rendition.settings.resolution.value_or(rendition.picture.height);
+    });
+    const std::string asked = size_asked_for(smallest);
+    smallest.settings.width = smallest.settings.height = smallest.settings.resolution = std::nullopt;
+    smallest.picture = picture_for(source, smallest.settings).value_or(smallest.picture);
+    to.drop(warning::rendition_dropped, fmt::format("{}, which is made at the source's {}x{} instead", asked,
+                                                    smallest.picture.width, smallest.picture.height));
+  }
+  const double seconds = in_seconds(to.output.segment_length.value_or(default_segment_length));
+  for (Rendition& rendition : renditions) {
+    const Fraction rate = rendition.picture.frame_rate;
+    rendition.settings.keyframe_interval = rendition.settings.keyframe_interval.value_or(
+        static_cast<std::uint32_t>(std::max(std::lround(seconds * rate.numerator / rate.denominator), 1L)));
+    if (is_enlarged(rendition)) {
+      to.drop(warning::rendition_dropped, size_asked_for(rendition) + ", which is larger than the source");
+    }
+  }
+  std::erase_if(renditions, is_enlarged);
+}
+
+}  // namespace
+
+Result<> select_video(const OutputSelection& to) {
+  if (!to.input.video) {
+    if (to.output.video != VideoSettings{} || !to.output.renditions.empty()) {
+      to.selection.warnings.push_back(
+          {warning::no_video,
+           fmt::format("the input has no video, so the video settings of '{}' do not apply", to.name())});
+    }
+    return {};
+  }
+  if (to.container.video.empty()) {
+    to.drop(warning::track_dropped, fmt::format("the video, which {} does not hold", to.container.name()));
+    return {};
+  }
+  if (const std::optional<unsigned> profile = coding_of(*to.input.video).dolby_only_profile) {
+    return fail(
+        errc::input_unsupported,
+        fmt::format("the video is Dolby Vision profile {}, which has no base layer in ordinary colours and "
+                    "would come out purple and green; use a version in HDR10, HLG or SDR",
+                    *profile),
+        "/input");
+  }
+  std::vector<Rendition> renditions;
+  for (const VideoSettings& settings : videos_of(to.output)) {
+    const OutputIndex place{to.index, to.output.renditions.empty()
+                                          ? std::nullopt
+                                          : std::optional{static_cast<std::uint32_t>(renditions.size())}};
+    const auto picture = picture_for(*to.input.video, settings);
+    if (!picture) {
+      return fail(place.locate(picture.error()));
+    }
+    renditions.push_back({place, settings, *picture, to.container.is_package()});
+  }
+  if (to.container.is_package()) {
+    make_ladder(to, renditions);
+  }
+  to.selection.renditions.insert(to.selection.renditions.end(), renditions.begin(), renditions.end());
+  return {};
+}
+
+}  // namespace tidepool::pipeline
