@@ -161,6 +161,10 @@ class ChainWriter {
 
   /// Adds to the floor of the pool whose frames arrive at this point.
   void add_holds(std::vector<Need> holds, const ElementSpec& owner) {
+    // The decoder's stage holds nothing, and comes before the first pool.
+    if (holds.empty()) {
+      return;
+    }
     for (Need& need : holds) {
       need.stage = labelled(need.stage, owner);
     }
