@@ -49,7 +49,7 @@ constexpr std::array numbers{
            &LeanEncoderSettings::threads},
 };
 
-enum LeanEncoderProperty : guint { speed = 1, quality, rate_control, scene_cut, first_number };
+enum LeanEncoderProperty : guint { speed = 1, quality, rate_control, scene_cut, h264_profile, first_number };
 
 GType speed_type() {
   static constexpr std::array<GEnumValue, 11> values{{{0, "Ultra fast", "ultrafast"},
@@ -84,6 +84,8 @@ void write(LeanEncoderSettings& settings, guint id, const GValue* value) {
     settings.constant_bitrate = g_value_get_enum(value) != 0;
   } else if (id == scene_cut) {
     settings.scene_cut = g_value_get_boolean(value) != FALSE;
+  } else if (id == h264_profile) {
+    settings.profile = static_cast<codecs::H264Profile>(g_value_get_enum(value));
   } else {
     numbers.at(id - first_number).write(settings, g_value_get_int(value));
   }
@@ -98,6 +100,8 @@ void read(const LeanEncoderSettings& settings, guint id, GValue* value) {
     g_value_set_enum(value, settings.constant_bitrate ? 1 : 0);
   } else if (id == scene_cut) {
     g_value_set_boolean(value, settings.scene_cut ? TRUE : FALSE);
+  } else if (id == h264_profile) {
+    g_value_set_enum(value, static_cast<gint>(settings.profile));
   } else {
     g_value_set_int(value, numbers.at(id - first_number).read(settings));
   }
@@ -117,6 +121,9 @@ void install_properties(GObjectClass* object_class, const LeanEncoderVariant& va
   install(scene_cut,
           g_param_spec_boolean("scene-cut", nullptr, "Let the library add keyframes where the scene changes",
                                TRUE, set_before_start));
+  if (variant.library == EncoderLibrary::x264) {
+    install(h264_profile, codecs::h264_profile_property("TidepoolX264Profile", set_before_start));
+  }
   for (guint id = first_number; Number number : numbers) {
     if (number.optional == &LeanEncoderSettings::lookahead) {
       number.max = variant.max_lookahead;

@@ -33,11 +33,11 @@ constexpr std::array variants{
 using Number = IntProperty<VplSettings>;
 
 constexpr std::array numbers{
-    Number{"bitrate", "In kbit/s, for vbr and cbr", 1, 2'000'000, nullptr, &VplSettings::bitrate_kbps},
-    Number{"max-bitrate", "In kbit/s, for vbr (-1 = the runtime's choice)", -1, 2'000'000,
+    Number{"bitrate", "In kbit/s, for vbr, cbr and qvbr", 1, 2'000'000, nullptr, &VplSettings::bitrate_kbps},
+    Number{"max-bitrate", "In kbit/s, for vbr and qvbr (-1 = the runtime's choice)", -1, 2'000'000,
            &VplSettings::max_bitrate_kbps},
-    Number{"quality", "For icq, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255, nullptr,
-           &VplSettings::quality},
+    Number{"quality", "For icq and qvbr, 1 to 51; for cqp, the codec's quantiser. Lower is better", 1, 255,
+           nullptr, &VplSettings::quality},
     Number{"target-usage", "From 1, the best, to 7, the fastest", 1, 7, nullptr, &VplSettings::target_usage},
     Number{"async-depth", "Frames under way at once", 1, 64, nullptr, &VplSettings::async_depth},
     Number{"rc-lookahead", "Frames of lookahead (0 = off)", 0, 250, nullptr, &VplSettings::lookahead},
@@ -56,6 +56,7 @@ enum VplEncoderProperty : guint {
   chosen_b_frames,
   chosen_ref_frames,
   chosen_low_power,
+  vpl_profile,
   first_number
 };
 
@@ -67,10 +68,11 @@ GstVideoEncoderClass* parent_class() {
 
 GType rate_control_type() {
   // The values follow the order of VplRateControl.
-  static constexpr std::array<GEnumValue, 5> values{{{0, "Variable bitrate", "vbr"},
+  static constexpr std::array<GEnumValue, 6> values{{{0, "Variable bitrate", "vbr"},
                                                      {1, "Constant bitrate", "cbr"},
                                                      {2, "Constant quality", "icq"},
                                                      {3, "Constant quantiser", "cqp"},
+                                                     {4, "Constant quality within the bitrates", "qvbr"},
                                                      {}}};
   static const GType type = g_enum_register_static("TidepoolVplRateControl", values.data());
   return type;
@@ -89,6 +91,8 @@ void write(vpl::VplProperties& properties, guint id, const GValue* value) {
   } else if (id == low_power) {
     properties.settings.low_power =
         g_value_get_enum(value) < 0 ? std::nullopt : std::optional{g_value_get_enum(value) > 0};
+  } else if (id == vpl_profile) {
+    properties.settings.profile = static_cast<codecs::H264Profile>(g_value_get_enum(value));
   } else if (id == device_path) {
     properties.device_path = take_string(g_value_dup_string(value));
   } else {
@@ -105,6 +109,9 @@ void read(const VplEncoderElement& state, guint id, GValue* value) {
       break;
     case low_power:
       g_value_set_enum(value, settings.low_power ? static_cast<gint>(*settings.low_power) : -1);
+      break;
+    case vpl_profile:
+      g_value_set_enum(value, static_cast<gint>(settings.profile));
       break;
     case device_path:
       g_value_set_string(value, path.empty() ? nullptr : path.c_str());
@@ -182,6 +189,10 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   };
   object_class->finalize = Self::finalize<gst_video_encoder_get_type>;
   install_properties(object_class);
+  if (variant.codec == vpl::VplCodec::h264) {
+    g_object_class_install_property(object_class, vpl_profile,
+                                    codecs::h264_profile_property("TidepoolVplProfile", set_before_start));
+  }
 
   describe_class(type_class, input_caps(variant), vpl::coded_caps(variant.codec), variant.title,
                  "Codec/Encoder/Video/Hardware",

@@ -6,6 +6,8 @@
 
 #include <tidepool/pool/error.h>
 
+#include "gst-plugin/support/h264_profile.h"
+
 // The lean encoders' settings, and how their defaults are resolved. A job is planned with the same function
 // that configures the element.
 namespace tidepool::codecs {
@@ -47,6 +49,7 @@ struct LeanEncoderSettings {
   std::optional<std::uint32_t> threads;
   /// If false, keyframes come only at the interval and on request, and every GOP is closed.
   bool scene_cut = true;
+  H264Profile profile = H264Profile::automatic;
 };
 
 struct EncodedFormat {
@@ -87,6 +90,7 @@ struct EncoderChoices {
   /// The length of the queue for x264's lookahead thread. Zero disables that thread.
   std::uint32_t sync_lookahead = 0;
   bool scene_cut = true;
+  H264Profile profile = H264Profile::automatic;
 
   /// The encoder's largest delay from input to output, in frames.
   [[nodiscard]] std::uint32_t delay() const;

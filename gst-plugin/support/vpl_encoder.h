@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "gst-plugin/support/h264_profile.h"
 #include "gst-plugin/support/va.h"
 
 // The oneVPL encoders' settings, and the memory that follows from them.
@@ -20,6 +21,8 @@ enum class VplRateControl {
   icq,
   /// A constant quantiser.
   cqp,
+  /// Constant quality, for as long as that stays within the bitrates.
+  qvbr,
 };
 
 /// The properties of a oneVPL encoder. The runtime chooses the empty ones.
@@ -27,9 +30,9 @@ struct VplSettings {
   VplCodec codec = VplCodec::h264;
   VplRateControl rate_control = VplRateControl::vbr;
   std::uint32_t bitrate_kbps = 4000;
-  /// Applies only to `vbr`.
+  /// Applies only to `vbr` and `qvbr`.
   std::optional<std::uint32_t> max_bitrate_kbps;
-  /// For `icq`, from 1 to 51; for `cqp`, the codec's quantiser.
+  /// For `icq` and `qvbr`, from 1 to 51; for `cqp`, the codec's quantiser.
   std::uint32_t quality = 23;
   /// From 1, the best, to 7, the fastest.
   std::uint32_t target_usage = 4;
@@ -39,6 +42,7 @@ struct VplSettings {
   std::optional<std::uint32_t> ref_frames;
   std::optional<std::uint32_t> keyframe_interval;
   std::optional<bool> low_power;
+  codecs::H264Profile profile = codecs::H264Profile::automatic;
 
   /// The async depth that is passed to the runtime. The element queues the remaining frames itself.
   ///
@@ -86,8 +90,8 @@ struct VplProbe {
 [[nodiscard]] Result<std::uint32_t> surfaces_needed(const VplProbe& probe, const VplSettings& settings,
                                                     const GstVideoInfo& format);
 
-/// The size of H.264's HRD buffer with `vbr` or `cbr`: two seconds at the peak bitrate, limited by the lowest
-/// level that can carry the stream. Each coded buffer on the GPU is at least this large.
+/// The size of H.264's HRD buffer with `vbr`, `qvbr` or `cbr`: two seconds at the peak bitrate, limited by
+/// the lowest level that can carry the stream. Each coded buffer on the GPU is at least this large.
 struct RateBuffer {
   Bytes size;
   bool limited_by_level = false;

@@ -58,6 +58,25 @@ TEST_P(GpuEngine, EncodesWithBFramesAtEachRateControl) {
   }
 }
 
+TEST_P(GpuEngine, TakesAProfile) {
+  for (const auto& [profile, name] : {std::pair{Profile::baseline, "Constrained Baseline"},
+                                      {Profile::main, "Main"},
+                                      {Profile::high, "High"}}) {
+    run_in_its_floor(on(GetParam(), {.profile = profile}));
+    EXPECT_EQ(streams("out.mkv", "profile"), name);
+  }
+}
+
+TEST_P(GpuEngine, TakesACeilingOnAQualityAndOnTheFrameRate) {
+  for (const Codec codec : {Codec::h264, Codec::hevc}) {
+    const JobPlan plan = run_in_its_floor(
+        on(GetParam(), {.codec = codec, .quality = 24, .max_bitrate_kbps = 900, .max_frame_rate = 10}), 20);
+    EXPECT_THAT(plan.effective.decoder, testing::StartsWith("va"));
+    EXPECT_EQ(plan.effective.outputs.at(0).video.value().max_bitrate_kbps, 900U);
+    EXPECT_EQ(streams("out.mkv", "r_frame_rate"), "10/1");
+  }
+}
+
 TEST_P(GpuEngine, KeepsAVariableFrameRate) {
   make("varying.mp4", "-i in.mp4 -an -vf \"select='lt(t,1)+not(mod(n,4))'\" -fps_mode vfr -preset superfast");
   const auto times_in = [&](const std::string& file) {

@@ -46,6 +46,18 @@ test(
   timeout: 600,
 )
 
+test(
+  'pipeline-video',
+  executable(
+    'pipeline-video-tests',
+    'video_settings_test.cpp',
+    dependencies: [clips_dep, gst_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
 if built['vpl']
   test(
     'pipeline-gpu',

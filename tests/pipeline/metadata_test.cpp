@@ -156,6 +156,13 @@ TEST_F(Metadata, ClosedCaptionsStayInH264AndHevc) {
               AllOf(HasSubstr("INSTREAM-ID=\"CC1\""), HasSubstr("CLOSED-CAPTIONS=\"captions\"")));
 }
 
+TEST_F(Metadata, TheCaptionsOfDroppedFramesMoveToTheNextFrame) {
+  make_with_sei(false, "\xb5\x00\x31GA94\x03\x41\xff\xfc\x94\x20\xff"s);
+  EXPECT_EQ(convert("in.ts", "out.h264", {.max_frame_rate = 5}).outputs.at(0).frames, 10U);
+  // The four frames after the last one that is kept take their captions with them.
+  EXPECT_EQ(shell(R"(LC_ALL=C grep -aoP '\xfc\x94\x20' out.h264 | wc -l)"), "46");
+}
+
 TEST_F(Metadata, TheTimecodeFollowsATrim) {
   make("in.mov", picture("64x64") + "-timecode 23:59:59:20");
   Job part = job("in.mov", "out.mov");

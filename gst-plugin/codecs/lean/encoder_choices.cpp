@@ -89,8 +89,11 @@ void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, Encode
   const bool lossless =
       chosen.mode == RateMode::quality && chosen.quality < 1 && chosen.format.bit_depth == 8;
   const bool intra_or_lossless = lossless || interval == 1;
+  const bool is_baseline = given.profile == H264Profile::baseline;
+  chosen.profile = given.profile;
   chosen.lookahead = given.lookahead.value_or(intra_or_lossless ? 0 : std::min(preset.lookahead, interval));
-  chosen.b_frames = given.b_frames.value_or(intra_or_lossless ? 0 : std::min(preset.b_frames, interval - 1));
+  chosen.b_frames =
+      given.b_frames.value_or(intra_or_lossless || is_baseline ? 0 : std::min(preset.b_frames, interval - 1));
   chosen.ref_frames = given.ref_frames.value_or(interval == 1 ? 1 : preset.references);
   chosen.threads = chosen.frame_threads = given.threads.value_or(preset.frame_threads(
       {.width = chosen.format.width, .height = chosen.format.height, .cpus = cpus.usable}));
@@ -104,6 +107,9 @@ void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, Encode
   const char* why = lossless ? "below a quality of 1, which is lossless" : "when every frame is a keyframe";
   rules.require(!intra_or_lossless || chosen.lookahead == 0, "lookahead", "has no lookahead {}", why);
   rules.require(!intra_or_lossless || chosen.b_frames == 0, "b_frames", "has no B-frames {}", why);
+  rules.require(!is_baseline || chosen.b_frames == 0, "b_frames", "has no B-frames in the baseline profile");
+  rules.require(given.profile == H264Profile::automatic || (!lossless && chosen.format.bit_depth == 8),
+                "profile", "encodes neither 10 bits nor losslessly in this profile");
   rules.require(!lossless || chosen.max_bitrate_kbps == 0, "max_bitrate_kbps", "has no ceiling {}", why);
   rules.require(interval > 1 || chosen.ref_frames == 1, "ref_frames",
                 "has no references when every frame is a keyframe");
@@ -188,7 +194,8 @@ void choose_vpx_vp9(const LeanEncoderSettings& given, EncoderChoices& chosen, Ru
   rules.require(looks_ahead || chosen.lookahead == 0, "lookahead",
                 "looks ahead in a single pass only with vbr at the speeds ultrafast and superfast");
   rules.require(chosen.lookahead <= longest, "lookahead", "looks ahead at most {} frames", longest);
-  rules.require(chosen.max_bitrate_kbps == 0, "max_bitrate_kbps", "has no ceiling in a single pass");
+  rules.require(chosen.mode == RateMode::quality || chosen.max_bitrate_kbps == 0, "max_bitrate_kbps",
+                "has no ceiling for a variable bitrate in a single pass");
 }
 
 }  // namespace

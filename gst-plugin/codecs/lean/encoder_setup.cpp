@@ -90,6 +90,15 @@ AvOptionMap x264(const EncoderChoices& chosen, int width, const GstCaps* caps) {
   if (!chosen.scene_cut) {
     own.add("scenecut", 0);
   }
+  // x264 labels a stream with the lowest profile that has the tools in use. Setting the tools that tell the
+  // profiles apart therefore gives exactly the one asked for, at any speed.
+  if (chosen.profile != H264Profile::automatic) {
+    own.add("cabac", chosen.profile == H264Profile::baseline ? 0 : 1);
+    own.add("8x8dct", chosen.profile == H264Profile::high ? 1 : 0);
+  }
+  if (chosen.profile == H264Profile::baseline) {
+    own.add("weightp", 0);
+  }
   own.add("mastering-display", mastering_display(caps, false));
   own.add("cll", light_level(caps));
   return {{"preset", name_of(chosen.speed)},
@@ -185,7 +194,10 @@ void add_rate_control(const EncoderChoices& chosen, AvOptionMap& options) {
   if (chosen.mode == RateMode::quality) {
     options["crf"] = fmt::format("{}", chosen.quality);
   }
-  if (chosen.max_bitrate_kbps > 0) {
+  if (chosen.max_bitrate_kbps > 0 && chosen.library == EncoderLibrary::vpx_vp9) {
+    // In libvpx's constrained quality mode, the bitrate is the ceiling.
+    options["b"] = bits(chosen.max_bitrate_kbps);
+  } else if (chosen.max_bitrate_kbps > 0) {
     options["maxrate"] = options["bufsize"] = bits(chosen.max_bitrate_kbps);
   } else if (chosen.mode == RateMode::cbr) {
     options["bufsize"] = options["b"];

@@ -43,6 +43,8 @@ mfxU16 method_of(const VplSettings& settings) {
       return uses_la ? MFX_RATECONTROL_LA_ICQ : MFX_RATECONTROL_ICQ;
     case VplRateControl::cqp:
       return MFX_RATECONTROL_CQP;
+    case VplRateControl::qvbr:
+      return MFX_RATECONTROL_QVBR;
     case VplRateControl::vbr:
       break;
   }
@@ -50,6 +52,12 @@ mfxU16 method_of(const VplSettings& settings) {
     return settings.max_bitrate_kbps ? MFX_RATECONTROL_LA_HRD : MFX_RATECONTROL_LA;
   }
   return MFX_RATECONTROL_VBR;
+}
+
+mfxU16 profile_id(codecs::H264Profile profile) {
+  constexpr std::array<mfxU16, 4> ids{MFX_PROFILE_UNKNOWN, MFX_PROFILE_AVC_CONSTRAINED_BASELINE,
+                                      MFX_PROFILE_AVC_MAIN, MFX_PROFILE_AVC_HIGH};
+  return ids.at(static_cast<std::size_t>(profile));
 }
 
 /// The runtime counts HEVC's quantiser from the lowest value for the bit depth, which is -12 at 10 bits.
@@ -177,6 +185,8 @@ VplParameters::VplParameters(const VplSettings& settings, const GstVideoInfo& fo
   if (settings.codec == VplCodec::hevc) {
     coding.IdrInterval = 1;
     coding.CodecProfile = ten_bit ? MFX_PROFILE_HEVC_MAIN10 : MFX_PROFILE_HEVC_MAIN;
+  } else {
+    coding.CodecProfile = profile_id(settings.profile);
   }
 }
 
@@ -197,6 +207,10 @@ void VplParameters::set_rate_control(const GstVideoInfo& format) {
     coding.BRCParamMultiplier = narrow(unit);
     coding.TargetKbps = narrow(requested_.bitrate_kbps / unit);
     coding.MaxKbps = narrow(most / unit);
+    if (requested_.rate_control == VplRateControl::qvbr) {
+      qvbr_.QVBRQuality = narrow(requested_.quality);
+      attach(qvbr_, MFX_EXTBUFF_CODING_OPTION3);
+    }
     // With BitrateLimit on, the runtime raises any bitrate below 1/700 of the raw rate, which is 9 Mbit/s at
     // 4K.
     if (requested_.codec == VplCodec::h264) {
@@ -252,8 +266,18 @@ Result<VplSettings> VplParameters::read_back() const {
   const bool same_method = coding.RateControlMethod == rate_method_;
   const bool tools_kept =
       tools_.lookahead_hints == MFX_CODINGOPTION_ON && tools_.rate_control == MFX_CODINGOPTION_ON;
-  if (requested_.lookahead > 0 && (actual.lookahead == 0 || !same_method || !tools_kept)) {
+  if (requested_.lookahead > 0 && (requested_.rate_control == VplRateControl::qvbr || actual.lookahead == 0 ||
+                                   !same_method || !tools_kept)) {
     return no_lookahead();
+  }
+  if (requested_.profile != codecs::H264Profile::automatic &&
+      coding.CodecProfile != profile_id(requested_.profile)) {
+    return fail(errc::unsupported_setting, "the GPU's encoder does not have that profile with these settings",
+                "profile");
+  }
+  if (!same_method && requested_.rate_control == VplRateControl::qvbr) {
+    return fail(errc::unsupported_setting, "the GPU's encoder has no ceiling on a quality",
+                "max_bitrate_kbps");
   }
   if (!same_method) {
     return fail(errc::unsupported_setting, "the GPU's encoder does not have that rate control",
@@ -336,7 +360,7 @@ Result<> check_enc_tools(const VplSettings& settings, mfxVersion api) {
 RateBuffer h264_rate_buffer(const VplSettings& settings, const GstVideoInfo& format) {
   const std::uint64_t average = std::uint64_t{settings.bitrate_kbps} * 1000;
   std::uint64_t peak = average;
-  if (settings.rate_control == VplRateControl::vbr) {
+  if (settings.rate_control != VplRateControl::cbr) {
     peak = settings.max_bitrate_kbps ? std::uint64_t{*settings.max_bitrate_kbps} * 1000 : average * 3 / 2;
   }
   const mfxFrameInfo frame = frame_info(format);

@@ -72,6 +72,7 @@ class VplParameters {
   mfxU16 rate_method_ = 0;
   mfxVideoParam video_{};
   mfxExtCodingOption2 options_{};
+  mfxExtCodingOption3 qvbr_{};
   mfxExtVideoSignalInfo signal_{};
   mfxExtAV1BitstreamParam av1_{};
   mfxExtVP9Param vp9_{};

@@ -5,6 +5,7 @@
 
 #include "gst-plugin/support/lean_encoder.h"
 #include "pool/backends/host/system.h"
+#include "service/pipeline/backends/element_profile.h"
 #include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
 
@@ -43,7 +44,8 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
                                 .b_frames = config.b_frames,
                                 .ref_frames = config.ref_frames,
                                 .keyframe_interval = config.keyframe_interval,
-                                .threads = config.threads},
+                                .threads = config.threads,
+                                .profile = element_profile(config.profile)},
                                {picture.width, picture.height, picture.bit_depth,
                                 1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator});
   if (!chosen) {
@@ -71,6 +73,9 @@ ElementSpec lean_element(const char* factory, const EncoderConfig& config) {
       .set_if("rc-lookahead", config.lookahead, "lookahead")
       .set("key-int-max", *config.keyframe_interval, "keyframe_interval")
       .set_if("threads", config.threads, "threads");
+  if (config.profile) {
+    element.set("profile", std::string{name_of(*config.profile)}, "profile");
+  }
   if (config.quality) {
     element.set("quality", fmt::format("{}", *config.quality), "quality");
   }

@@ -99,6 +99,25 @@ void drop_sequence_end(GstElement* encoder, Codec codec) {
   });
 }
 
+/// vah264enc has no property for the profile, and takes the first that its peer's caps allow.
+void allow_only_profile(GstElement* encoder, Profile profile) {
+  const std::string name{profile == Profile::baseline ? "constrained-baseline" : name_of(profile)};
+  add_probe(encoder, "src", GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PULL,
+            [name](GstPad* /*pad*/, GstPadProbeInfo& info) {
+              GstCaps* allowed = nullptr;
+              if (GST_QUERY_TYPE(info.data) == GST_QUERY_CAPS) {
+                gst_query_parse_caps_result(GST_PAD_PROBE_INFO_QUERY(&info), &allowed);
+              }
+              if (allowed != nullptr) {
+                const auto wanted = gst::adopt(
+                    gst_caps_new_simple("video/x-h264", "profile", G_TYPE_STRING, name.c_str(), nullptr));
+                gst_query_set_caps_result(GST_PAD_PROBE_INFO_QUERY(&info),
+                                          gst::adopt(gst_caps_intersect(allowed, wanted.get())).get());
+              }
+              return GST_PAD_PROBE_OK;
+            });
+}
+
 /// vah265enc labels 10-bit streams as Main, which hardware decoders then refuse.
 void label_as_main10(GstElement* encoder) {
   edit_buffers(encoder, "src", [](GstPad* /*pad*/, GstBuffer* frame) {
@@ -122,6 +141,9 @@ void label_as_main10(GstElement* encoder) {
 void add_va_encoder_workarounds(GstElement* encoder, const EncoderConfig& config) {
   if (config.async_depth == 1U) {
     prevent_output_delay(encoder);
+  }
+  if (config.profile) {
+    allow_only_profile(encoder, *config.profile);
   }
   restore_timestamps(encoder, *config.b_frames);
   drop_sequence_end(encoder, config.codec);

@@ -62,6 +62,15 @@ Result<> choose_async_depth(EncoderConfig& config, const ElementSpec& element) {
 Result<> set_rate_control(EncoderConfig& config, ElementSpec& element) {
   if (!config.bitrate_kbps) {
     config.quality = config.quality.value_or(default_quantiser);
+    if (config.max_bitrate_kbps) {
+      // Only some drivers have QVBR, and GStreamer 1.22 lacks it. A variable bitrate whose quantiser cannot
+      // fall below the quality has the same two limits.
+      element.set("rate-control", "vbr", "max_bitrate_kbps")
+          .set("bitrate", average_under(*config.max_bitrate_kbps), "max_bitrate_kbps")
+          .set("target-percentage", average_percentage, "max_bitrate_kbps")
+          .set("min-qp", static_cast<std::uint64_t>(*config.quality), "quality");
+      return {};
+    }
     element.set("rate-control", "cqp", "quality");
     for (const char* quantiser : {"qpi", "qpp", "qpb"}) {
       element.set(quantiser, static_cast<std::uint64_t>(*config.quality), "quality");
@@ -101,6 +110,10 @@ Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element
       .set("key-int-max", *config.keyframe_interval, "keyframe_interval")
       .set("b-frames", config.b_frames.value_or(0), "b_frames")
       .set("ref-frames", config.ref_frames.value_or(default_references), "ref_frames");
+  if (config.profile) {
+    element.set("cabac", config.profile == Profile::baseline ? "false" : "true", "profile")
+        .set("dct8x8", config.profile == Profile::high ? "true" : "false", "profile");
+  }
   const auto probed = run_probe(gpu, {config.picture.bit_depth, {element}});
   if (!probed && probed.error().is(errc::unsupported_setting)) {
     return refuse("codec",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -73,6 +74,12 @@ class GpuEncoder final : public EncoderProvider {
 [[nodiscard]] Result<> check_gpu_settings(const EncoderConfig& config);
 /// A speed on Intel's scale, from 7, the fastest, to 1.
 [[nodiscard]] std::uint32_t target_usage(Speed speed);
+/// With a ceiling on a quality, a GPU's rate control also needs an average to aim for. It is a little below
+/// the ceiling, since drivers take equal rates as a constant bitrate.
+inline constexpr std::uint32_t average_percentage = 90;
+[[nodiscard]] inline std::uint32_t average_under(std::uint32_t max_kbps) {
+  return std::max(max_kbps * average_percentage / 100, 1U);
+}
 /// Whether the encoder takes further frames before the GPU has finished the earlier ones.
 [[nodiscard]] inline bool runs_ahead(const EncoderConfig& config) {
   return config.async_depth > 1U || config.lookahead > 0U;

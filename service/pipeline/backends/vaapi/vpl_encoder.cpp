@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "pool/backends/va/surface_size.h"
+#include "service/pipeline/backends/element_profile.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
@@ -27,7 +28,7 @@ constexpr std::uint32_t probe_lookahead = 10;
 bool has_wide_quality_scale(Codec codec) { return codec == Codec::av1 || codec == Codec::vp9; }
 
 ElementSpec vpl_element(const VaGpu& gpu, const VplSettings& settings) {
-  constexpr std::array methods{"vbr", "cbr", "icq", "cqp"};
+  constexpr std::array methods{"vbr", "cbr", "icq", "cqp", "qvbr"};
   ElementSpec element{"vpl" + element_codec(name_of(static_cast<Codec>(settings.codec))) + "enc"};
   element.set("device-path", gpu.node.path)
       .set("rate-control", methods.at(static_cast<std::size_t>(settings.rate_control)))
@@ -40,6 +41,9 @@ ElementSpec vpl_element(const VaGpu& gpu, const VplSettings& settings) {
       .set_if("b-frames", settings.b_frames, "b_frames")
       .set_if("ref-frames", settings.ref_frames, "ref_frames")
       .set_if("key-int-max", settings.keyframe_interval, "keyframe_interval");
+  if (settings.profile != codecs::H264Profile::automatic) {
+    element.set("profile", static_cast<std::uint64_t>(settings.profile), "profile");
+  }
   if (settings.low_power) {
     element.set("low-power", *settings.low_power ? "true" : "false", "low_power");
   }
@@ -104,8 +108,14 @@ std::vector<VplSettings> element_settings(const EncoderConfig& config) {
                        .b_frames = config.b_frames,
                        .ref_frames = config.ref_frames,
                        .keyframe_interval = config.keyframe_interval,
-                       .low_power = config.low_power};
+                       .low_power = config.low_power,
+                       .profile = element_profile(config.profile)};
   if (config.bitrate_kbps) {
+    return {settings};
+  }
+  if (config.max_bitrate_kbps) {
+    settings.rate_control = Method::qvbr;
+    settings.bitrate_kbps = average_under(*config.max_bitrate_kbps);
     return {settings};
   }
   VplSettings constant_quantiser = settings;
@@ -151,6 +161,7 @@ std::optional<tl::unexpected<Error>> blame_setting(const VaGpu& gpu, const Encod
   suspect("lookahead", &VideoSettings::lookahead);
   suspect("b_frames", &VideoSettings::b_frames);
   suspect("ref_frames", &VideoSettings::ref_frames);
+  suspect("max_bitrate_kbps", &VideoSettings::max_bitrate_kbps);
   return blamed;
 }
 
@@ -230,7 +241,7 @@ EncoderBuffers h264_buffers(const Picture& picture, const VplSettings& settings)
   const std::uint32_t tasks = std::min(depth, 2U);
   const bool fixed = settings.rate_control == Method::cqp;
   Bytes coded = pixels * (fixed ? 3 : 2);
-  if (settings.rate_control == Method::cbr ||
+  if (settings.rate_control == Method::cbr || settings.rate_control == Method::qvbr ||
       (settings.rate_control == Method::vbr &&
        (!settings.uses_lookahead_methods() || settings.max_bitrate_kbps))) {
     coded = std::max(coded, gst::vpl::h264_rate_buffer(settings, video_info_of(picture)).size);
@@ -300,6 +311,9 @@ Result<SurfaceEncoder> plan_vpl_encoder(const VaGpu& gpu, EncoderConfig config) 
   }
   if (const auto checked = check_gpu_settings(config); !checked) {
     return fail(checked.error());
+  }
+  if (!config.bitrate_kbps && config.max_bitrate_kbps && has_wide_quality_scale(config.codec)) {
+    return refuse("max_bitrate_kbps", "the vpl engine puts a ceiling on a quality only for h264 and hevc");
   }
   if (!config.bitrate_kbps) {
     config.quality = config.quality.value_or(has_wide_quality_scale(config.codec) ? 32 : 23);
