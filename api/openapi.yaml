@@ -57,6 +57,16 @@ paths:
           in: query
           description: Only jobs with all of these labels, each as NAME=VALUE.
           schema: {type: array, maxItems: 32, items: {type: string}}
+        - name: search
+          in: query
+          description: >
+            Only jobs with this text in their id, their input, an output's path or a label's value. The case of
+            ASCII letters is ignored. One page searches at most 5,000 jobs.
+          schema: {type: string}
+        - name: order
+          in: query
+          description: finished lists only the jobs that have ended, and the last to end comes first.
+          schema: {enum: [created, finished], default: created}
         - {name: created_after, in: query, description: At this time or later., schema: {$ref: "#/components/schemas/Time"}}
         - {name: created_before, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: limit, in: query, schema: {type: integer, format: int32, minimum: 1, maximum: 1000, default: 100}}
@@ -134,6 +144,30 @@ paths:
           content:
             text/event-stream: {}
         "400": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/probes:
+    post:
+      operationId: probeInput
+      summary: Describe an input's container and tracks
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [input]
+              additionalProperties: false
+              properties:
+                input: {type: string, minLength: 1, description: As in a job.}
+            example: {input: in/film.mkv}
+      responses:
+        "200":
+          description: What the start of the input says.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Media"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "422": {$ref: "#/components/responses/Impossible"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/plans:
     post:
@@ -652,8 +686,8 @@ components:
         file: {type: string, minLength: 1, description: The path of a subtitle file.}
     Job:
       type: object
-      required: [id, state, waiting, request, labels, webhook, progress, effective, memory, outputs, warnings, error,
-                 previous_error, node, attempts, crashes, interruptions, created_at, started_at, finished_at]
+      required: [id, state, waiting, request, labels, webhook, progress, input, effective, memory, outputs, warnings,
+                 error, previous_error, node, attempts, crashes, interruptions, created_at, started_at, finished_at]
       properties:
         id: {type: string}
         state: {$ref: "#/components/schemas/State"}
@@ -694,6 +728,9 @@ components:
               type: [number, "null"]
               format: double
               description: An estimate at the average speed. Null before any progress, and for a job that failed or was cancelled.
+        input:
+          description: The input's description. Null until the job is planned, and for a job that the first release ran.
+          anyOf: [{$ref: "#/components/schemas/Media"}, {type: "null"}]
         effective: {$ref: "#/components/schemas/Effective"}
         memory: {$ref: "#/components/schemas/Memory"}
         outputs:

@@ -61,6 +61,7 @@ struct RouteCall {
 [[nodiscard]] Result<Response> get_job(const RouteCall& call);
 [[nodiscard]] Result<Response> cancel_job(const RouteCall& call);
 [[nodiscard]] Result<Response> delete_job(const RouteCall& call);
+[[nodiscard]] Result<Response> make_probe(const RouteCall& call);
 [[nodiscard]] Result<Response> make_plan(const RouteCall& call);
 
 // event_stream.cpp

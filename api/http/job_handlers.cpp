@@ -49,6 +49,16 @@ Result<> add_parameter(jobs::JobQuery& query, const std::string& name, const std
   if (name == "state") {
     return add_states(query.states, value);
   }
+  if (name == "search") {
+    query.search = value;
+    return {};
+  }
+  if (name == "order") {
+    query.order = value == "finished" ? jobs::JobOrder::finished : jobs::JobOrder::created;
+    return value == "finished" || value == "created"
+               ? Result<>{}
+               : fail(errc::invalid_query, fmt::format("order must be created or finished, not '{}'", value));
+  }
   if (name == "label") {
     return add_label(query, value);
   }
@@ -58,7 +68,8 @@ Result<> add_parameter(jobs::JobQuery& query, const std::string& name, const std
     });
   }
   if (name != "created_after" && name != "created_before") {
-    return unknown_parameter(name, "state, label, created_after, created_before, limit and cursor");
+    return unknown_parameter(name,
+                             "state, label, search, created_after, created_before, order, limit and cursor");
   }
   return read_time(name, value).map([&](jobs::Time time) {
     (name == "created_after" ? query.created_after : query.created_before) = time;
@@ -144,6 +155,12 @@ Result<Response> cancel_job(const RouteCall& call) {
 
 Result<Response> delete_job(const RouteCall& call) {
   return call.context.service.remove(call.path_parameter).map([] { return Response{204}; });
+}
+
+Result<Response> make_probe(const RouteCall& call) {
+  return wire::parse_as<wire::ProbeRequest>(call.request.body)
+      .and_then([&](const wire::ProbeRequest& request) { return call.context.service.probe(request.input); })
+      .map([](const MediaInfo& media) { return json_reply(wire::to_json(media)); });
 }
 
 Result<Response> make_plan(const RouteCall& call) {

@@ -28,6 +28,7 @@ constexpr std::array routes{
     ApiRoute{"DELETE", "/v1/jobs/{id}", Executor::cancel, delete_job},
     ApiRoute{"POST", "/v1/jobs/{id}/cancel", Executor::cancel, cancel_job},
     ApiRoute{"GET", "/v1/events", Executor::store, stream_events},
+    ApiRoute{"POST", "/v1/probes", Executor::worker, make_probe},
     ApiRoute{"POST", "/v1/plans", Executor::worker, make_plan},
     ApiRoute{"GET", "/v1/nodes", Executor::store, list_nodes},
     ApiRoute{"POST", "/v1/nodes/{name}/drain", Executor::cancel, drain_node},

@@ -15,8 +15,8 @@ struct Accepted {
 /// tasks that it claims. On a database that is not shared, it is the cluster's only node. The devices and the
 /// budget are always this machine's.
 ///
-/// Every call is thread-safe and may block on the store; `submit`, `plan` and `devices` also wait for a
-/// worker.
+/// Every call is thread-safe and may block on the store; `submit`, `plan`, `probe` and `devices` also wait
+/// for a worker.
 class JobService {
  public:
   using LimitChange = std::function<Result<StatedLimits>(const StatedLimits&)>;
@@ -34,6 +34,7 @@ class JobService {
                                         const std::optional<Idempotency>& key = {});
   /// The plan as JSON, for this machine's engines and the largest budget of any node.
   [[nodiscard]] Result<std::string> plan(const Job& job);
+  [[nodiscard]] Result<MediaInfo> probe(const std::filesystem::path& input) { return planner_.probe(input); }
   /// Waits a few seconds for a running job to stop, and returns it still running if it has not. Fails with
   /// `job_finished` when the job succeeded or failed first.
   [[nodiscard]] Result<Record> cancel(const std::string& id);

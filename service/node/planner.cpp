@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/spec/location.h"
+#include "service/pipeline/spec/validation.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
 #include "service/queue/waiting.h"
@@ -41,7 +42,7 @@ Planner::Planner(Workers& workers, const MediaRoot& root, Budget budget, ProbeCo
       probes_(budget_, on_release_) {}
 
 template <class Ask>
-auto Planner::probe(const Job& job, const std::stop_token& stop, const Ask& ask) {
+auto Planner::with_room(const Job& job, const std::stop_token& stop, const Ask& ask) {
   const Demand clients{Domain::host(), pipeline::has_urls(job) ? cost_.host_for_urls : Bytes{}};
   const Demand usual = cost_.demand(job.engine != Engine::software) + clients;
   // The memory that GPU drivers and network clients add to a probe is not available for reading the input.
@@ -71,17 +72,30 @@ Result<> Planner::check(const Job& job) const {
       .and_then([&] { return pipeline::check_distinct(root_.outputs_of(job)); });
 }
 
+Result<MediaInfo> Planner::probe(const std::filesystem::path& input) {
+  // A probe loads no GPU driver.
+  const Job job{input, Engine::software};
+  return check_open()
+      .and_then([&] { return root_.confine(job); })
+      .and_then([&] { return pipeline::validate_input(input); })
+      .and_then([&] {
+        return with_room(job, closing_.get_token(),
+                         [&](Bytes room) { return workers_.probe(input, closing_.get_token(), room); });
+      })
+      .map_error([&](Error error) { return explain(std::move(error)); });
+}
+
 Result<Status> Planner::admit(const Job& job, const Limits& limits) {
-  return probe(job, closing_.get_token(),
-               [&](Bytes room) { return workers_.admit(job, limits, closing_.get_token(), room); })
+  return with_room(job, closing_.get_token(),
+                   [&](Bytes room) { return workers_.admit(job, limits, closing_.get_token(), room); })
       .map_error([&](Error error) { return explain(std::move(error)); });
 }
 
 Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
   return check(job)
       .and_then([&] {
-        return probe(job, closing_.get_token(),
-                     [&](Bytes room) { return workers_.plan(job, limits, closing_.get_token(), room); });
+        return with_room(job, closing_.get_token(),
+                         [&](Bytes room) { return workers_.plan(job, limits, closing_.get_token(), room); });
       })
       .and_then([&](const std::string& text) {
         return plan_with_limit_setter(text, budget_.snapshot(), budget_.stated_limits());
@@ -90,7 +104,7 @@ Result<std::string> Planner::plan(const Job& job, const Limits& limits) {
 }
 
 Result<Status> Planner::refit(const Job& job, const Refit& how, const std::stop_token& stop) {
-  return probe(job, stop, [&](Bytes room) { return workers_.refit(job, how, stop, room); })
+  return with_room(job, stop, [&](Bytes room) { return workers_.refit(job, how, stop, room); })
       .map([&](Status status) {
         status.memory.add(how.growth);
         return status;

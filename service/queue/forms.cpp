@@ -75,11 +75,9 @@ json::object to_json(const Webhook& webhook) {
 }
 
 json::object to_json(const Status& status) {
-  return {{"progress", wire::to_json(status.progress)},
-          {"effective", wire::to_json(status.effective)},
-          {"memory", memory_json(status.memory)},
-          {"outputs", wire::to_json(status.outputs)},
-          {"warnings", wire::to_json(status.warnings)}};
+  return {{"progress", wire::to_json(status.progress)},   {"input", wire::to_json(status.input)},
+          {"effective", wire::to_json(status.effective)}, {"memory", memory_json(status.memory)},
+          {"outputs", wire::to_json(status.outputs)},     {"warnings", wire::to_json(status.warnings)}};
 }
 
 json::object to_json(const Record& record) {
@@ -126,6 +124,7 @@ void replace_webhook(std::string& reply, const Webhook& webhook) {
 void read(const wire::JsonNode& node, Status& into) {
   const wire::JsonMembers members{node};
   members.optional("progress", into.progress);
+  members.optional("input", into.input);
   members.optional("effective", into.effective);
   members.required("memory", into.memory);
   members.optional("outputs", into.outputs);

@@ -139,42 +139,6 @@ Result<std::optional<std::string>> JobQueue::recall(const Idempotency& key) {
       });
 }
 
-Result<Page> JobQueue::list(const JobQuery& query, const Refresh& refresh) {
-  const std::optional<std::int64_t> before = query.cursor.empty() ? INT64_MAX : to_integer(query.cursor);
-  if (!before) {
-    return fail(errc::invalid_query, "cursor must be the next_cursor of an earlier page");
-  }
-  Result<RowPage> found = database_->page(query, *before, listing_columns());
-  if (!found) {
-    return fail(found.error());
-  }
-  Page page{{}, std::move(found->next_cursor)};
-  std::vector<Record> records;
-  for (Row& row : found->rows) {
-    if (page.jobs.emplace_back(cached_listing_of(row)).json.empty()) {
-      Result<Record> record = record_of(row);
-      if (!record) {
-        return fail(record.error());
-      }
-      records.push_back(std::move(*record));
-    }
-  }
-  if (const Result<> refreshed = refresh ? refresh(records) : Result<>{}; !refreshed) {
-    return fail(refreshed.error());
-  }
-  auto record = records.begin();
-  for (ListedJob& job : page.jobs) {
-    if (job.json.empty()) {
-      job = {record->id, record->state, wire::print(to_json(*record))};
-      ++record;
-    }
-  }
-  std::erase_if(page.jobs, [&](const ListedJob& job) {
-    return !query.states.empty() && std::ranges::count(query.states, job.state) == 0;
-  });
-  return page;
-}
-
 Result<std::vector<Record>> JobQueue::unfinished() {
   const std::string sql =
       fmt::format("SELECT {} FROM tidepool_job_rows WHERE state IN ('queued', 'running') ORDER BY sequence",
@@ -271,8 +235,8 @@ Result<> JobQueue::write(const Task& task, const Record& record, bool only_if_qu
                  ? fail(cancelled())
                  : fail(errc::lease_lost, fmt::format("this node no longer holds job {}", record.id));
     }
-    // The job's earlier versions hold the secrets in its input's URL.
-    if (is_final(record.state) && record.request.input != pipeline::shown(record.request.input)) {
+    // The job's earlier versions hold the secrets in its URLs.
+    if (is_final(record.state) && record.request != pipeline::shown(record.request)) {
       database_->erase_old_rows();
     }
     return {};

@@ -17,6 +17,7 @@ job_model_dep = declare_dependency(
 queue_dep = declare_dependency(
   link_with: static_library(
     'queue',
+    'job_list.cpp',
     'job_queue.cpp',
     'lock.cpp',
     'rows.cpp',

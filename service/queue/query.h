@@ -9,6 +9,9 @@
 
 namespace tidepool::jobs {
 
+/// The latest comes first. `finished` lists only the jobs that have ended.
+enum class JobOrder { created, finished };
+
 /// Selects the jobs that pass every filter that is given.
 struct JobQuery {
   /// The job must be in one of these states.
@@ -21,6 +24,10 @@ struct JobQuery {
   /// The previous page's `next_cursor`; empty for the first page.
   std::string cursor;
   std::size_t limit = 100;
+  JobOrder order = JobOrder::created;
+  /// The job must have this text in its id, its input, an output's path or a label's value. The case of ASCII
+  /// letters is ignored.
+  std::string search;
 };
 
 /// A page ends with the job that takes it to this size.
@@ -35,7 +42,6 @@ struct ListedJob {
 
 /// A page may be short, or even empty, without being the last one.
 struct Page {
-  /// Newest first.
   std::vector<ListedJob> jobs;
   /// Empty on the last page.
   std::string next_cursor;

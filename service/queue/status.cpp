@@ -88,7 +88,10 @@ void Memory::add(const UnplannedGrowth& growth) {
 }
 
 Status Status::of(const JobPlan& plan, const Demand& planned) {
-  return {.effective = plan.effective, .memory = Memory::of(plan, planned), .warnings = plan.warnings};
+  return {.effective = plan.effective,
+          .memory = Memory::of(plan, planned),
+          .warnings = plan.warnings,
+          .input = plan.input};
 }
 
 void Status::update(const Progress& latest) {

@@ -71,6 +71,8 @@ struct Status {
   /// The worker's present resident memory, and its GPU memory where the kernel reports that. It is not
   /// stored.
   Demand observed;
+  /// What the probe found. Empty until the job is planned.
+  std::optional<MediaInfo> input;
 
   [[nodiscard]] static Status of(const JobPlan& plan, const Demand& planned);
   /// If the job's floor has risen, the floors and the planned bytes rise with it.

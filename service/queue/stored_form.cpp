@@ -90,6 +90,7 @@ void visit_status(const auto& form, Status& status) {
     progress.field("position_seconds", status.progress.position);
     progress.field("elapsed_seconds", status.progress.elapsed);
   });
+  form.field("input", status.input);
   form.field("effective", status.effective);
   form.group("memory", [&](const auto& memory) {
     memory.group("host", [&](const auto& host) { visit_figures(host, status.memory.host); });

@@ -14,6 +14,11 @@
 /// can be added later.
 namespace tidepool::wire {
 
+/// The body of `POST /v1/probes`.
+struct ProbeRequest {
+  std::filesystem::path input;
+};
+
 // job_json.cpp
 [[nodiscard]] json::value to_json(const Crop& crop);
 [[nodiscard]] json::value to_json(const Overlay& overlay);
@@ -39,14 +44,13 @@ void read(const JsonNode& node, Trim& into);
 void read(const JsonNode& node, Job& into, const Presets& presets = {},
           std::span<const std::string_view> others = {});
 void read(const JsonNode& node, Preset& into);
+void read(const JsonNode& node, ProbeRequest& into);
 
 // plan_json.cpp
 [[nodiscard]] json::value to_json(const VideoTrack& video);
-[[nodiscard]] json::value to_json(const AudioTrack& audio);
-[[nodiscard]] json::value to_json(const SubtitleTrack& subtitles);
-[[nodiscard]] json::value to_json(const MediaInfo& media);
 [[nodiscard]] json::value to_json(const Effective& effective);
 [[nodiscard]] json::value to_json(const Term& term);
+void read(const JsonNode& node, VideoTrack& into);
 void read(const JsonNode& node, Effective& into);
 
 // budget_json.cpp

@@ -31,6 +31,34 @@ void fields(auto& members, MaybeConst<Report::File> auto& file) {
   members.optional("pattern", file.pattern);
 }
 
+void fields(auto& members, MaybeConst<Fraction> auto& fraction) {
+  members.required("numerator", fraction.numerator);
+  members.required("denominator", fraction.denominator);
+}
+
+void fields(auto& members, MaybeConst<AudioTrack> auto& audio) {
+  members.required("codec", audio.codec);
+  members.required("channels", audio.channels);
+  members.required("sample_rate", audio.sample_rate);
+  members.optional("language", audio.language);
+}
+
+void fields(auto& members, MaybeConst<SubtitleTrack> auto& subtitles) {
+  members.required("codec", subtitles.codec);
+  members.optional("language", subtitles.language);
+  members.required("text", subtitles.text);
+}
+
+void fields(auto& members, MaybeConst<MediaInfo> auto& media) {
+  members.required("format", media.format);
+  members.required("size_bytes", media.size);
+  members.optional("duration_seconds", media.duration);
+  members.optional("video", media.video);
+  members.optional("audio", media.audio);
+  members.optional("subtitles", media.subtitles);
+  members.optional("other_tracks", media.other_tracks);
+}
+
 void fields(auto& members, MaybeConst<Adjustment> auto& adjustment) {
   members.optional("output", adjustment.output);
   members.optional("rendition", adjustment.rendition);

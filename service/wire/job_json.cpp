@@ -309,6 +309,12 @@ void read(const JsonNode& node, Job& into, const Presets& presets, std::span<con
   }
 }
 
+void read(const JsonNode& node, ProbeRequest& into) {
+  const JsonMembers members{node};
+  members.allow_only(std::array{"input"sv});
+  members.required("input", into.input);
+}
+
 void read(const JsonNode& node, Preset& into) {
   const JsonMembers members{node};
   members.allow_only(setting_names_and({"description"}));

@@ -6,13 +6,9 @@ namespace tidepool::wire {
 namespace {
 
 // These names are in the order of the enumerators.
-constexpr std::array orientation_names{"upright", "rotate_90", "rotate_180", "rotate_270",
-                                       "mirror",  "flip",      "transpose",  "transverse"};
+constexpr std::array<std::string_view, 8> orientation_names{
+    "upright", "rotate_90", "rotate_180", "rotate_270", "mirror", "flip", "transpose", "transverse"};
 constexpr std::array kind_names{"floor", "headroom", "overhead"};
-
-json::value fraction_json(const Fraction& fraction) {
-  return json::object{{"numerator", fraction.numerator}, {"denominator", fraction.denominator}};
-}
 
 }  // namespace
 
@@ -20,35 +16,13 @@ json::value to_json(const VideoTrack& video) {
   return json::object{{"codec", video.codec},
                       {"width", video.width},
                       {"height", video.height},
-                      {"pixel_aspect", fraction_json(video.pixel_aspect)},
+                      {"pixel_aspect", to_json(video.pixel_aspect)},
                       {"orientation", orientation_names.at(static_cast<std::size_t>(video.orientation))},
-                      {"frame_rate", video.frame_rate ? fraction_json(*video.frame_rate) : json::value()},
+                      {"frame_rate", to_json(video.frame_rate)},
                       {"bit_depth", video.bit_depth},
                       {"chroma", video.chroma},
                       {"interlaced", video.interlaced},
                       {"hdr", video.hdr}};
-}
-
-json::value to_json(const AudioTrack& audio) {
-  return json::object{{"codec", audio.codec},
-                      {"channels", audio.channels},
-                      {"sample_rate", audio.sample_rate},
-                      {"language", text_or_null(audio.language)}};
-}
-
-json::value to_json(const SubtitleTrack& subtitles) {
-  return json::object{
-      {"codec", subtitles.codec}, {"language", text_or_null(subtitles.language)}, {"text", subtitles.text}};
-}
-
-json::value to_json(const MediaInfo& media) {
-  return json::object{{"format", media.format},
-                      {"size_bytes", media.size.count()},
-                      {"duration_seconds", to_json(media.duration)},
-                      {"video", to_json(media.video)},
-                      {"audio", to_json(media.audio)},
-                      {"subtitles", to_json(media.subtitles)},
-                      {"other_tracks", to_json(media.other_tracks)}};
 }
 
 json::value to_json(const Effective& effective) {
@@ -66,6 +40,22 @@ json::value to_json(const Term& term) {
                       {"reason", term.reason},
                       {"frames", term.frames},
                       {"bytes", term.bytes.count()}};
+}
+
+void read(const JsonNode& node, VideoTrack& into) {
+  const JsonMembers members{node};
+  members.required("codec", into.codec);
+  members.required("width", into.width);
+  members.required("height", into.height);
+  members.optional("pixel_aspect", into.pixel_aspect);
+  if (const std::optional<JsonNode> orientation = members.find("orientation")) {
+    into.orientation = static_cast<Orientation>(read_choice(*orientation, orientation_names));
+  }
+  members.optional("frame_rate", into.frame_rate);
+  members.optional("bit_depth", into.bit_depth);
+  members.optional("chroma", into.chroma);
+  members.optional("interlaced", into.interlaced);
+  members.optional("hdr", into.hdr);
 }
 
 void read(const JsonNode& node, Effective& into) {

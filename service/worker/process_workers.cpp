@@ -198,6 +198,12 @@ WorkerReply ask(const WorkerOptions& options, const WorkerRequest& request, cons
 
 }  // namespace
 
+Result<MediaInfo> ProcessWorkers::probe(const std::filesystem::path& input, const std::stop_token& stop,
+                                        Bytes room) {
+  const WorkerRequest request{.action = Action::probe, .job = {input}, .probe_room = room};
+  return ask(options_, request, stop, lost_probe(request.job)).and_then(decode_reply<MediaInfo>);
+}
+
 Result<std::string> ProcessWorkers::plan(const Job& job, const Limits& limits, const std::stop_token& stop,
                                          Bytes room) {
   return ask(options_, {.action = Action::plan, .job = job, .fitting = {limits}, .probe_room = room}, stop,

@@ -36,6 +36,8 @@ class ProcessWorkers final : public Workers {
  public:
   explicit ProcessWorkers(WorkerOptions options) : options_(std::move(options)) {}
 
+  Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop,
+                          Bytes room = pipeline::usual_probe_room) override;
   Result<std::string> plan(const Job& job, const Limits& limits, const std::stop_token& stop,
                            Bytes room = pipeline::usual_probe_room) override;
   Result<Status> admit(const Job& job, const Limits& limits, const std::stop_token& stop,

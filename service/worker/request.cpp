@@ -90,8 +90,8 @@ auto reader_of(const wire::JsonNode& node) {
 }  // namespace
 
 std::span<const std::string_view> names_of(Action /*unused*/) {
-  static constexpr std::array<std::string_view, 6> names{"devices", "plan", "admit",
-                                                         "refit",   "run",  "clean_up"};
+  static constexpr std::array<std::string_view, 7> names{"devices", "probe", "plan",    "admit",
+                                                         "refit",   "run",   "clean_up"};
   return names;
 }
 

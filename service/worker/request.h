@@ -9,16 +9,17 @@ namespace tidepool::jobs {
 /// The one thing that a worker is asked to do.
 struct WorkerRequest {
   /// There is one action for each call of `Workers`.
-  enum class Action { devices, plan, admit, refit, run, clean_up };
+  enum class Action { devices, probe, plan, admit, refit, run, clean_up };
 
   Action action = Action::devices;
+  /// For `probe` it has only an input.
   Job job;
   /// This is set only for a job with a URL. The credentials are sent only if the job names an S3 object.
   std::optional<remote::AccessSettings> remote;
 
   /// For `refit`; `plan` and `admit` use its limits.
   Refit fitting;
-  /// For `plan`, `admit` and `refit`.
+  /// For `probe`, `plan`, `admit` and `refit`.
   Bytes probe_room;
 
   /// For `run`.

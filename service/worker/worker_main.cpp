@@ -63,6 +63,9 @@ class Worker {
  private:
   Result<json::value> execute(const std::stop_token& stop) {
     switch (request_.action) {
+      case Action::probe:
+        return pipeline::probe_in(root_, request_.job.input, stop, {request_.probe_room, true})
+            .map([](const MediaInfo& found) { return wire::to_json(found); });
       case Action::plan:
       case Action::admit:
         return plan(stop);

@@ -49,6 +49,11 @@ class Workers {
 
   virtual ~Workers() = default;
 
+  /// Describes an input.
+  [[nodiscard]] virtual Result<MediaInfo> probe(const std::filesystem::path& input,
+                                                const std::stop_token& stop,
+                                                Bytes room = pipeline::usual_probe_room) = 0;
+
   /// The plan as JSON, whether or not it fits `limits`.
   [[nodiscard]] virtual Result<std::string> plan(const Job& job, const Limits& limits,
                                                  const std::stop_token& stop,

@@ -123,6 +123,17 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
   call("get", "/v1/jobs/{id}", 200, "", second);
   call("get", "/v1/jobs/{id}", 404, "", "/v1/jobs/none");
   call("get", "/v1/jobs", 200, "", "/v1/jobs?limit=1");
+  const Json latest = call("get", "/v1/jobs", 200, "", "/v1/jobs?order=finished&search=.MKV&limit=1").json();
+  EXPECT_EQ("/v1/jobs/" + text_at(latest, "/jobs/0/id"), second);
+  call("get", "/v1/jobs", 400, "", "/v1/jobs?order=name");
+  const std::string probed = R"({"input": ")" + text_at(latest, "/jobs/0/request/input") + R"("})";
+  EXPECT_EQ(call("post", "/v1/probes", 200, probed).json(), latest.at_pointer("/jobs/0/input"));
+  EXPECT_EQ(text_at(latest, "/jobs/0/input/format"), "matroska");
+  EXPECT_EQ(text_at(call("post", "/v1/probes", 422, R"({"input": "../a.mkv"})").json(), "/code"),
+            "path_outside_media_root");
+  EXPECT_EQ(text_at(call("post", "/v1/probes", 422, R"({"input": "none.mkv"})").json(), "/code"),
+            "input_not_found");
+  EXPECT_EQ(text_at(call("post", "/v1/probes", 400, R"({"input": ""})").json(), "/field"), "/input");
   EXPECT_THAT(call("post", "/v1/plans", 200, small).body, testing::Not(testing::HasSubstr(media.path())));
   EXPECT_EQ(text_at(call("post", "/v1/plans", 200, huge).json(), "/fits"), "false");
   const std::string deep = job_json("long.mkv", "d.mp4", R"("height": 1080, "lookahead": 250)");

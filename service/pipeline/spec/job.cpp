@@ -106,14 +106,15 @@ Result<> pipeline::validate_path(const std::filesystem::path& path, std::string 
   return {};
 }
 
+Result<> pipeline::validate_input(const std::filesystem::path& input) {
+  return validate_path(input, "/input").and_then([&] { return Location{input}.validate_as_input(); });
+}
+
 Result<> validate(const Job& job) {
   if (!job.device.empty() && job.engine == Engine::software) {
     return fail(errc::invalid_job, "the software engine uses no device", "/device");
   }
-  if (auto valid = validate_path(job.input, "/input").and_then([&] {
-        return pipeline::Location{job.input}.validate_as_input();
-      });
-      !valid) {
+  if (auto valid = pipeline::validate_input(job.input); !valid) {
     return valid;
   }
   if (job.outputs.empty()) {

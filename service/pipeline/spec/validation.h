@@ -9,6 +9,7 @@
 namespace tidepool::pipeline {
 
 [[nodiscard]] Result<> validate_path(const std::filesystem::path& path, std::string field);
+[[nodiscard]] Result<> validate_input(const std::filesystem::path& input);
 /// Checks the output's video, or each of its renditions.
 [[nodiscard]] Result<> validate_videos(const Output& output, const Container& container);
 [[nodiscard]] Result<> validate_audio(const AudioSettings& audio, const Container& container);

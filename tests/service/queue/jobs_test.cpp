@@ -10,18 +10,26 @@ TEST_P(QueueContract, AJobComesBackWholeAfterReopening) {
   record.start();
   record.crashes = 2;
   record.interruptions = 1;
-  record.status = {.effective = Effective{Engine::va,
-                                          "asked for",
-                                          "/dev/dri/renderD128",
-                                          "vah265dec",
-                                          "vah264enc",
-                                          {{.video = VideoSettings{.width = 2}}}},
-                   .memory = {{mib(1), mib(2), mib(3), mib(4)},
-                              {mib(5), gib(6), mib(7)},
-                              Domain::gpu("/dev/dri/renderD128", true)},
-                   .progress = {60, 2002ms, 0.25, 1500ms},
-                   .outputs = {{"out.mp4", kib(9), 60}},
-                   .warnings = {{"odd", "something odd"}}};
+  record.status = {
+      .effective = Effective{Engine::va,
+                             "asked for",
+                             "/dev/dri/renderD128",
+                             "vah265dec",
+                             "vah264enc",
+                             {{.video = VideoSettings{.width = 2}}}},
+      .memory = {{mib(1), mib(2), mib(3), mib(4)},
+                 {mib(5), gib(6), mib(7)},
+                 Domain::gpu("/dev/dri/renderD128", true)},
+      .progress = {60, 2002ms, 0.25, 1500ms},
+      .outputs = {{"out.mp4", kib(9), 60}},
+      .warnings = {{"odd", "something odd"}},
+      .input = MediaInfo{"mp4",
+                         mib(3),
+                         2500ms,
+                         VideoTrack{"hevc", 64, 48, {4, 3}, Orientation::rotate_90, Fraction{30, 1}, 10},
+                         {{"aac", 2, 48000, "eng"}},
+                         {"cover art"},
+                         {{"ass"}}}};
   record.finish(fail(Error{"budget_busy", "why", true, "/input", Shortfall{"host", mib(2), mib(1)}}));
   must(store->release(claimed().task, record));
 
@@ -47,6 +55,54 @@ TEST_P(QueueContract, FiltersCombine) {
   EXPECT_THAT(found({.created_after = last.created_at + 1ms}), ElementsAre());
   EXPECT_THAT(found({.labels = {{"team", "news"}}, .created_before = last.created_at + 1h, .cursor = "2"}),
               ElementsAre("a"));
+}
+
+TEST_P(QueueContract, EndedJobsAreListedByTheirEnds) {
+  Record slow = job("slow");
+  slow.state = State::succeeded;
+  slow.created_at = clock;
+  slow.finished_at = clock + 1h;
+  add(slow);
+  add("a", State::failed, {{"team", "news"}});
+  add("waits");
+  const Record last = add("b", State::succeeded);
+  Record twin = job("twin");
+  twin.state = State::cancelled;
+  twin.created_at = last.created_at;
+  twin.finished_at = last.finished_at;
+  add(twin);
+
+  constexpr auto finished = jobs::JobOrder::finished;
+  std::vector<std::string> paged;
+  jobs::JobQuery query{.limit = 1, .order = finished};
+  do {
+    const jobs::Page page = must(store->list(query));
+    paged.push_back(inputs(page.jobs).at(0));
+    query.cursor = page.next_cursor;
+  } while (!query.cursor.empty());
+  EXPECT_THAT(paged, ElementsAre("slow", "twin", "b", "a"));
+  EXPECT_THAT(found({.states = {State::succeeded}, .order = finished}), ElementsAre("slow", "b"));
+  EXPECT_THAT(found({.labels = {{"team", "news"}}, .order = finished}), ElementsAre("a"));
+  EXPECT_THAT(found({.created_before = last.created_at, .order = finished}), ElementsAre("slow", "a"));
+  EXPECT_THAT(found({.created_after = last.created_at, .order = finished}), ElementsAre("twin", "b"));
+  EXPECT_EQ(error_of(store->list({.cursor = "2", .order = finished})).code, "invalid_query");
+}
+
+TEST_P(QueueContract, ASearchLooksAtNamesAndLabelsOnly) {
+  const Record first = add("Holiday \"100%\".mkv", State::succeeded);
+  for (int i = 0; i < 120; ++i) {
+    add("other", State::failed);
+  }
+  add("https://user:hunter2@media.example/in.mkv");
+  add("c", State::failed, {{"album", "holidays"}});
+  EXPECT_THAT(found({.search = "HOLIDAY"}), ElementsAre("c", first.request.input));
+  EXPECT_THAT(found({.order = jobs::JobOrder::finished, .search = "0%\""}), ElementsAre(first.request.input));
+  EXPECT_THAT(found({.search = first.id}), ElementsAre(first.request.input));
+  EXPECT_THAT(found({.search = "hunter2"}), IsEmpty());
+  EXPECT_THAT(found({.search = "floor_bytes"}), IsEmpty());
+  const jobs::Page page = must(store->list({.limit = 1, .search = "holiday"}));
+  EXPECT_THAT(inputs(page.jobs), ElementsAre("c"));
+  EXPECT_THAT(found({.cursor = page.next_cursor, .search = "holiday"}), ElementsAre(first.request.input));
 }
 
 TEST_P(QueueContract, APageOfLargeJobsEndsEarly) {

@@ -87,7 +87,7 @@ TEST(StoredForm, TheReplysVersionFollowsTheReply) {
   Record record{.request = {"a", Engine::automatic, {Output{"b"}}}, .webhook = jobs::Webhook{}};
   record.status = {.effective = Effective{.outputs = {{}}}, .outputs = {{}}, .warnings = {{}}};
   record.error = Error{};
-  EXPECT_EQ(std::pair(jobs::reply_version, wire::print(to_json(record)).size()), std::pair(5L, 1218UL));
+  EXPECT_EQ(std::pair(jobs::reply_version, wire::print(to_json(record)).size()), std::pair(6L, 1334UL));
 }
 
 TEST(StoredForm, KeepsWhatClientsDoNotSeeAndRefusesANewerVersion) {

@@ -94,7 +94,7 @@ TEST(JobJson, AnErrorNamesItsFieldAndItsCause) {
            {with_video(R"("low_power": 1)"), "invalid_job", video + "low_power", "true or false"},
            {R"({"input": "a", "device": 0})", "invalid_job", "/device", "string"},
            {with_output(R"("audio": "none")"), "invalid_job", "/outputs/1/audio", "object"},
-           {with_output(R"("audio": {"codec": "mp3"})"), "invalid_job", "/outputs/1/audio/codec",
+           {with_output(R"("audio": {"codec": "wma"})"), "invalid_job", "/outputs/1/audio/codec",
             "auto, aac, opus, copy, none"},
            {with_output(R"("audio": {"tracks": [0, -1]})"), "invalid_job", "/outputs/1/audio/tracks/1",
             "0 or more"},
@@ -143,9 +143,13 @@ TEST(EffectiveJson, HasEachOutputsTracksAndWhereEachAdjustmentApplies) {
   EXPECT_EQ(
       print(document.at("outputs")),
       R"([{"video":{"codec":"h264","height":720},"renditions":[{"codec":"h264","height":720}],)"
-      R"("audio":[],"subtitles":[1]},{"video":null,"renditions":[],"audio":[)"
-      R"({"track":2,"codec":"opus","channels":6,"sample_rate":48000,"bitrate_kbps":384},)"
-      R"({"track":0,"codec":"copy","channels":1,"sample_rate":44100,"bitrate_kbps":null}],"subtitles":[]}])");
+      R"("audio":[],"subtitles":[1],"video_reason":null,"images":null,"segments_of":null},)"
+      R"({"video":null,"renditions":[],"audio":[)"
+      R"({"track":2,"codec":"opus","channels":6,"sample_rate":48000,"bitrate_kbps":384,)"
+      R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null},)"
+      R"({"track":0,"codec":"copy","channels":1,"sample_rate":44100,"bitrate_kbps":null,)"
+      R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null}],)"
+      R"("subtitles":[],"video_reason":null,"images":null,"segments_of":null}])");
   EXPECT_EQ(print(document.at("adjustments")),
             R"([{"output":1,"rendition":null,"setting":"threads","from":4,"to":1},)"
             R"({"output":0,"rendition":2,"setting":"lookahead","from":40,"to":9}])");

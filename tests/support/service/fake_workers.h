@@ -55,6 +55,11 @@ class FakeWorkers final : public jobs::Workers {
     return gpus();
   }
 
+  Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& /*stop*/,
+                          Bytes /*room*/) override {
+    return MediaInfo{input.extension()};
+  }
+
   Result<std::string> plan(const Job& /*job*/, const Limits& /*limits*/, const std::stop_token& /*stop*/,
                            Bytes /*room*/) override {
     return R"({"fits":true})";
