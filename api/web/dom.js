@@ -119,6 +119,18 @@ export function bar(parts) {
 }
 
 /**
+ * @param {string} text
+ * @param {() => void} onClick
+ * @param {Attributes} [attributes]
+ * @returns {HTMLButtonElement}
+ */
+export function button(text, onClick, attributes = {}) {
+  const element = html('button', {type: 'button', ...attributes}, text);
+  element.addEventListener('click', () => onClick());
+  return element;
+}
+
+/**
  * @param {'error' | 'warning' | 'waiting' | 'success'} kind
  * @param {string} title
  * @param {string} message

@@ -3,6 +3,7 @@
 import {drawChart, Scale} from './chart.js';
 import {html, row, show, svg, table} from './dom.js';
 import {bytes, clockTime, domainTitle, duration} from './format.js';
+import {withTitles} from './job-names.js';
 
 /** @import {History} from './history.js' */
 /** @import {DomainSample, Holder, Span} from './types.js' */
@@ -35,7 +36,7 @@ function figureTiles(domain) {
 export class DomainPanel {
   #name;
   #history;
-  #moment = html('span', {class: 'quiet'});
+  #moment = html('span', {class: 'quiet moment'});
   #figures = html('dl', {class: 'figures'});
   #drawing = svg('g');
   #cursor = svg('path', {class: 'cursor'});
@@ -93,12 +94,16 @@ export class DomainPanel {
     const pointed = spans.find(({from, to}) => from <= time && time < to);
     const {domain} = pointed ?? spans[spans.length - 1];
     this.#cursor.setAttribute('d', pointed ? `M${scale.x(time) + 0.5} 0V${scale.bottom}` : '');
+    // The table of another moment has other rows. It lies over what follows, so that the page does not move.
+    if (!pointed) this.#holders.style.height = '';
+    else this.#holders.style.height ||= `${this.#holders.getBoundingClientRect().height}px`;
+    this.#holders.classList.toggle('pointed', Boolean(pointed));
     show(this.#moment, pointed ? `at ${clockTime(time)}` : 'now');
     show(this.#figures, ...figureTiles(domain));
     // From the top of the stack down.
     const rows = [...domain.holders].reverse().map((holder) => row([
       html('span', {class: `dot ${this.#history.colourOf(holder.name)}`}),
-      html('bdi', {}, this.#history.titleOf(holder.name)),
+      html('bdi', {}, withTitles(holder.name)),
     ], figuresOf(holder)));
     show(this.#holders, rows.length > 0
       ? table('Who holds memory', ['Holder', 'Reserved', 'Accounted', 'Observed'], rows)
@@ -117,7 +122,7 @@ export class DomainPanel {
       if (within.length === 0) continue;
       const {domain} = peakOf(within);
       const shares = domain.holders.flatMap(({name, reserved_bytes: size}, i) =>
-        [i > 0 && ', ', html('bdi', {}, this.#history.titleOf(name)), ` ${bytes(size)}`]);
+        [i > 0 && ', ', html('bdi', {}, withTitles(name)), ` ${bytes(size)}`]);
       rows.push(row([clockTime(from)], [bytes(domain.limit_bytes), ...figuresOf(domain)]));
       if (shares.length > 0) rows.push(html('tr', {class: 'shares'}, html('td', {colspan: 5}, ...shares)));
     }

@@ -1,6 +1,6 @@
 // Formats numbers and names for display.
 
-/** @import {Job, Memory, MemoryUse} from './types.js' */
+/** @import {EffectiveOutput, Job, Memory, MemoryUse} from './types.js' */
 
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 
@@ -34,6 +34,38 @@ export const clockTime = (time) => new Date(time).toLocaleTimeString();
 /** @type {(text: string) => string} */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** @type {(name: string) => string} */
+export const quoted = (name) => `\u201c${name}\u201d`;
+
+/**
+ * One of the service's messages as a sentence, with its exact byte counts rounded.
+ * @param {string} message
+ * @returns {string}
+ */
+export function sentence(message) {
+  const rounded = message.replace(/\b(\d{4,}) bytes(?: \([^)]+\))?/g, (_, count) => bytes(Number(count)))
+    .replace(/\b\d+ bytes \(([^)]+)\)/g, '$1');
+  // A message may begin with a name such as leanx264enc or .mp4, which must keep its case.
+  return rounded.replace(/^[a-z]+(?= )/, capitalised).replace(/[^.]$/, '$&.');
+}
+
+/**
+ * Why a file or a folder could not be read.
+ * @type {(problem: {code: string, message: string}, path: string) => string}
+ */
+export const fileTrouble = ({code, message}, path) =>
+  (code === 'file_not_found' ? `${quoted(path)} is no longer in the media root.` : sentence(message));
+
+/**
+ * The sizes of the pictures that an output has: one, one for each rendition of a ladder, or none.
+ * @param {EffectiveOutput} output
+ * @returns {string}
+ */
+export function pictureSizes({video, renditions, images}) {
+  const pictures = images ? [images] : renditions.length > 0 ? renditions : [video];
+  return pictures.flatMap((one) => (one?.width ? [`${one.width}\u00d7${one.height}`] : [])).join(', ');
+}
+
 /**
  * A code, such as `async_depth`, as words that start a sentence.
  * @type {(code: string) => string}
@@ -53,12 +85,15 @@ export function domainsOf({host, device}) {
 }
 
 /**
- * @param {Job} job
+ * @param {Pick<Job, 'request'>} job
  * @returns {string}
  */
 export function jobTitle({request: {outputs}}) {
   return outputs[0].path + (outputs.length > 1 ? ` and ${outputs.length - 1} more` : '');
 }
+
+/** @type {(job: Job) => boolean} */
+export const isUnfinished = ({state}) => state === 'queued' || state === 'running';
 
 /**
  * A job's name as a holder in the budget.

@@ -1,9 +1,9 @@
-// The page's copy of the budget's history, and the colour and the name that each holder has in it.
+// The page's copy of the budget's history, and the colour that each holder has in it.
 
 import {getBudgetHistory} from './api.js';
-import {holderName, jobTitle} from './format.js';
+import {holderName} from './format.js';
 
-/** @import {DomainSample, Job, Span} from './types.js' */
+/** @import {DomainSample, Span} from './types.js' */
 
 /** style.css has a class for each. */
 const COLOURS = 8;
@@ -13,13 +13,16 @@ const SHORTEST_MS = 60_000;
 export class History {
   /** @type {{time: number, domains: DomainSample[]}[]} */
   #samples = [];
-  /** @type {Map<string, {colour: number, title?: string}>} The jobs in the samples, in order of arrival. */
+  /** @type {Map<string, {colour: number}>} The jobs in the samples, in order of arrival. */
   #jobs = new Map();
   #nextColour = 0;
   /** The current time by the service's clock, which all times here use. */
   now = 0;
 
-  /** Fetches new samples, and drops those that the service has dropped, which bounds the memory. */
+  /**
+   * Fetches new samples, and drops those that the service has dropped, which bounds the memory.
+   * @returns {Promise<boolean>} False if the new samples do not continue the old ones, as after a restart.
+   */
   async refresh() {
     const last = this.#samples.at(-1)?.time;
     const reply = await getBudgetHistory(last ? new Date(last).toISOString() : '');
@@ -33,6 +36,7 @@ export class History {
     }
     const kept = new Set(this.#samples.flatMap(({domains}) => domains[0].holders.map(({name}) => name)));
     this.#jobs = new Map([...this.#jobs].filter(([name]) => kept.has(name)));
+    return !last || (since <= last && last <= this.now);
   }
 
   /**
@@ -47,22 +51,6 @@ export class History {
       this.#jobs.set(name, {colour: this.#nextColour});
       this.#nextColour = (this.#nextColour + 1) % COLOURS;
     }
-  }
-
-  /** @param {Job[]} jobs Their titles are then shown instead of their ids. */
-  setTitles(jobs) {
-    for (const job of jobs) {
-      const known = this.#jobs.get(holderName(job.id));
-      if (known) known.title = jobTitle(job);
-    }
-  }
-
-  /**
-   * @param {string} holder
-   * @returns {string}
-   */
-  titleOf(holder) {
-    return this.#jobs.get(holder)?.title ?? holder;
   }
 
   /**

@@ -2,10 +2,16 @@
 
 import {asProblem, cancelJob, planJob} from './api.js';
 import {bar, html, note, row, show, table} from './dom.js';
-import {bytes, domainsOf, duration, holderName, jobTitle, words} from './format.js';
+import {
+  bytes, domainsOf, duration, holderName, isUnfinished, jobTitle, pictureSizes, sentence, words,
+} from './format.js';
+import {withTitles} from './job-names.js';
 import {planTerms} from './plan-view.js';
+import {Poster} from './poster.js';
+import {resultButtons, resultRows} from './result-controls.js';
 
 /** @import {History} from './history.js' */
+/** @import {ServiceState} from './service-state.js' */
 /** @import {Job, JobRequest} from './types.js' */
 
 /** @type {Record<string, string | undefined>} */
@@ -18,9 +24,6 @@ const WAITS = {
   media_root: 'Waits for the media root',
   no_node: 'Waits for a node that can run it',
 };
-
-/** @type {(job: Job) => boolean} */
-const isUnfinished = ({state}) => state === 'queued' || state === 'running';
 
 /**
  * @param {Job} job
@@ -55,26 +58,40 @@ function memoryGauges({memory}) {
       peak > 0 && `peak ${bytes(peak)} \u00b7 `, `plan ${bytes(planned)}`)));
 }
 
+/** @type {(message: string) => string} */
+const inWords = (message) => withTitles(sentence(message).replace(/^Job /, 'job '), 'another job');
+
+/**
+ * @param {NonNullable<Job['waiting']>} waiting
+ * @param {ServiceState} service
+ * @returns {HTMLElement}
+ */
+function waitNote({reason, message, shortfall: lack}, {obstacle, nodes}) {
+  // A lone service that drains gives the reason `job_slot`, although a slot may be free.
+  if (obstacle?.code === 'shutting_down' && reason === 'job_slot' && nodes.length === 0) {
+    return note('waiting', 'Waits for the service to restart', 'The job keeps its place in the queue.');
+  }
+  const figures = lack && lack.needed_bytes > lack.available_bytes
+    ? `: needs ${bytes(lack.needed_bytes)}, can have ${bytes(lack.available_bytes)}` : '';
+  return note('waiting', (WAITS[reason] ?? words(reason)) + figures, inWords(message));
+}
+
 /**
  * @param {Job} job
- * @param {History} history
+ * @param {ServiceState} service
  * @returns {HTMLElement[]}
  */
-function notesOf(job, history) {
+function notesOf(job, service) {
   const {waiting, error, previous_error: previous} = job;
-  const notes = job.warnings.map(({code, message}) => note('warning', words(code), message));
-  if (previous && isUnfinished(job)) notes.unshift(note('warning', 'Queued again', previous.message));
-  if (error && job.state === 'failed') notes.unshift(note('error', words(error.code), error.message));
-  if (waiting) {
-    const {reason, shortfall: lack} = waiting;
-    const figures = lack && lack.needed_bytes > lack.available_bytes
-      ? `: needs ${bytes(lack.needed_bytes)}, can have ${bytes(lack.available_bytes)}` : '';
-    // The message names other jobs by id and gives exact byte counts. Show titles and rounded sizes instead.
-    const message = waiting.message
-      .replace(/\d+ bytes \(([^)]+)\)/g, '$1')
-      .replace(/\bjob [0-9a-f]+\b/g, (holder) => history.titleOf(holder));
-    notes.unshift(note('waiting', (WAITS[reason] ?? words(reason)) + figures, message));
+  const notes = job.warnings.map(({code, message}) => note('warning', words(code), inWords(message)));
+  if (previous && isUnfinished(job)) {
+    // The message was written when that run ended, and its present tense no longer holds.
+    notes.unshift(note('warning', job.state === 'running' ? 'Started again' : 'Queued again',
+      previous.code === 'shutting_down' ? 'An earlier run ended because the service was stopped.'
+        : `An earlier run ended with this error: ${inWords(previous.message)}`));
   }
+  if (error && job.state === 'failed') notes.unshift(note('error', words(error.code), inWords(error.message)));
+  if (waiting) notes.unshift(waitNote(waiting, service));
   return notes;
 }
 
@@ -119,12 +136,13 @@ async function jobTerms(job) {
       'job\u2019s: its stream needed more midway, its input has changed, or another machine planned it.');
     return [...planTerms(plan), ...(same ? [] : [caveat])];
   } catch (error) {
-    return [note('warning', 'The terms cannot be worked out again', asProblem(error).message)];
+    return [note('warning', 'The terms cannot be worked out again', inWords(asProblem(error).message))];
   }
 }
 
 export class JobCard {
   #job;
+  #poster = new Poster();
   #heading = html('div', {class: 'heading'});
   #progress = html('progress');
   #progressText = html('small');
@@ -136,14 +154,17 @@ export class JobCard {
   #facts = html('div');
   #terms = html('div');
   #details = html('div', {class: 'details', hidden: ''}, this.#facts, this.#terms);
-  element = html('li', {class: 'job'}, this.#heading,
+  #actions = html('div', {class: 'actions'}, this.#toggle, this.#cancel);
+  #results = html('div', {class: 'results'});
+  #hasResults = false;
+  element = html('li', {class: 'job', tabindex: -1}, this.#poster.element, this.#heading,
     html('div', {class: 'progress'}, this.#progress, this.#progressText), this.#memory,
-    html('div', {class: 'actions'}, this.#toggle, this.#cancel), this.#refusal, this.#notes, this.#details);
+    this.#actions, this.#results, this.#refusal, this.#notes, this.#details);
 
   /**
    * Call `update` to show it.
    * @param {Job} job
-   * @param {(announcement: string) => void} onChange Called when the user has changed the job.
+   * @param {() => void} onChange Called when the user has changed the job.
    */
   constructor(job, onChange) {
     this.#job = job;
@@ -153,31 +174,52 @@ export class JobCard {
     this.#cancel.setAttribute('aria-label', `Cancel ${title}`);
     this.#toggle.addEventListener('click', () => this.#toggleDetails());
     this.#cancel.addEventListener('click', async () => {
-      if (await this.#askToCancel()) onChange(`Cancelled ${title}`);
+      if (await this.#askToCancel()) onChange();
     });
   }
 
   /**
    * @param {Job} job
-   * @param {History} history Gives the job's colour, and the titles of other jobs.
+   * @param {History} history Gives the job's colour.
+   * @param {ServiceState} service
    */
-  update(job, history) {
+  update(job, history, service) {
     this.#job = job;
     this.element.className = `job ${job.state} ${history.colourOf(holderName(job.id))}`;
     const about = [job.effective?.engine, job.node && `on ${job.node}`].filter(Boolean).join(' ');
+    // With several outputs, each has a row of its own once it is made.
+    const sizes = job.effective && job.outputs.length <= 1 ? pictureSizes(job.effective.outputs[0]) : '';
     const labels = Object.entries(job.labels).map(([name, value]) => html('bdi', {class: 'label'}, `${name}=${value}`));
     show(this.#heading,
       html('h4', {}, html('span', {class: 'dot'}), html('bdi', {}, jobTitle(job)), ' ',
         !isUnfinished(job) && html('span', {class: `badge ${job.state}`}, words(job.state))),
-      html('small', {}, 'from ', html('bdi', {}, job.request.input), about && ` \u00b7 ${about}`,
+      html('small', {}, 'from ', html('bdi', {}, job.request.input),
+        ...[sizes, about].map((fact) => fact && ` \u00b7 ${fact}`),
         ...labels.flatMap((label) => [' ', label])));
     this.#progress.value = job.progress.fraction;
     show(this.#progressText, progressText(job));
     show(this.#memory, ...memoryGauges(job));
-    show(this.#notes, ...notesOf(job, history));
+    show(this.#notes, ...notesOf(job, service));
+    this.#poster.update(job, service.hasFileRoutes);
+    if (job.state === 'succeeded' && !this.#hasResults) {
+      this.#hasResults = true;
+      if (job.outputs.length === 1) this.#actions.prepend(...resultButtons(job, 0, this.#refusal));
+      else this.#results.append(...resultRows(job, this.#refusal));
+    }
     if (!this.#details.hidden) show(this.#facts, ...factsOf(job));
     if (!isUnfinished(job) && document.activeElement === this.#cancel) this.#toggle.focus({preventScroll: true});
     this.#cancel.hidden = !isUnfinished(job);
+  }
+
+  /** @returns {boolean} */
+  isInView() {
+    const {top, bottom} = this.element.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  }
+
+  /** Call it when the card has left the page. */
+  dispose() {
+    this.#poster.dispose();
   }
 
   async #toggleDetails() {
@@ -198,7 +240,7 @@ export class JobCard {
       await cancelJob(this.#job.id);
       return true;
     } catch (error) {
-      show(this.#refusal, note('error', 'Not cancelled', asProblem(error).message));
+      show(this.#refusal, note('error', 'Not cancelled', inWords(asProblem(error).message)));
       return false;
     }
   }

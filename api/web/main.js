@@ -2,42 +2,53 @@
 
 import {Problem} from './api.js';
 import {byId, note, show} from './dom.js';
-import {capitalised} from './format.js';
+import {sentence} from './format.js';
 import {History} from './history.js';
 import {JobList} from './job-list.js';
 import {MemoryView} from './memory-view.js';
 import {refreshNodes} from './node-table.js';
-import {askForToken, showContent} from './sign-in.js';
+import {ServiceState} from './service-state.js';
+import {askForToken, awaitsToken, listenForToken, showContent, wantsToken} from './sign-in.js';
 import {SubmitForm} from './submit-form.js';
 
 const INTERVAL_MS = 1000;
+
+/** The words for each state of the connection. The state also selects a style. */
+const STATES = {
+  live: 'Live', draining: 'Shutting down', refusing: 'Not taking jobs', degraded: 'Degraded',
+  unreachable: 'Unreachable', locked: 'Locked',
+};
 
 /** Skips the pause after the current refresh, even if the pause has not begun yet. */
 let refreshSoon = () => {};
 let hasJobRoutes = true;
 
-/** @param {string} [announcement] For screen readers. */
-function changed(announcement) {
-  if (announcement) show(byId('announcement', HTMLElement), announcement);
-  refreshSoon();
-}
-
+const service = new ServiceState();
 const history = new History();
-const memory = new MemoryView(history);
-const jobs = new JobList(history, changed);
-const form = new SubmitForm(changed);
+const memory = new MemoryView(history, service);
+const jobs = new JobList(history, service, () => refreshSoon());
+const form = new SubmitForm(service, (job) => jobs.reveal(job));
 
 /**
- * @param {string} state The connection's state, which is shown to the user and selects a style.
- * @param {Problem} [problem]
+ * @param {keyof STATES} state
+ * @param {HTMLElement | null} [banner]
  */
-function report(state, problem) {
+function report(state, banner = null) {
   document.body.dataset.state = state;
-  show(byId('connection', HTMLElement), capitalised(state));
-  const title = state === 'unreachable' ? 'Cannot reach the service' : 'Cannot refresh the page';
-  const advice = 'What is shown may be out of date. Trying again\u2026';
-  show(byId('trouble', HTMLElement),
-    problem ? note('error', title, `${capitalised(problem.message)}. ${advice}`) : null);
+  show(byId('connection', HTMLElement), STATES[state]);
+  show(byId('trouble', HTMLElement), banner);
+}
+
+function reportReadiness() {
+  const {obstacle} = service;
+  if (!obstacle) {
+    report('live');
+  } else if (obstacle.code === 'shutting_down') {
+    report('draining', note('warning', 'The service is about to stop',
+      'It takes no new jobs. A job that does not end in time is queued again.'));
+  } else {
+    report('refusing', note('error', 'The service takes no jobs', sentence(obstacle.message)));
+  }
 }
 
 /** Memory is refreshed first, because it can be shown even while the store is unavailable. */
@@ -45,9 +56,16 @@ async function refresh() {
   await memory.refresh();
   showContent();
   try {
-    hasJobRoutes &&= await refreshNodes();
+    await service.refreshReadiness();
+    const nodes = hasJobRoutes ? await refreshNodes() : null;
+    hasJobRoutes = nodes !== null;
     document.body.classList.toggle('worker', !hasJobRoutes);
-    if (hasJobRoutes) await Promise.all([jobs.refresh(), form.refresh()]);
+    if (nodes) {
+      service.nodes = nodes;
+      await Promise.all([service.refreshSettings(), jobs.refresh()]);
+      document.body.classList.toggle('has-files', service.hasFileRoutes);
+      form.refresh(jobs.unfinished());
+    }
   } finally {
     jobs.draw();
     memory.draw();
@@ -57,24 +75,29 @@ async function refresh() {
 async function refreshOrExplain() {
   try {
     await refresh();
-    report('live');
+    reportReadiness();
   } catch (error) {
     if (!(error instanceof Problem)) reportError(error); // A bug must not leave old figures looking live.
     const problem = error instanceof Problem ? error : new Problem('internal', `the page has failed: ${error}`);
-    hasJobRoutes = true; // The service may restart with another role.
-    if (problem.code !== 'unauthorized') {
-      report(problem.code === 'unreachable' ? 'unreachable' : 'degraded', problem);
+    // The service may restart with another role, or with other settings.
+    hasJobRoutes = true;
+    service.forgetSettings();
+    if (wantsToken(problem)) {
+      report('locked');
+      askForToken();
       return;
     }
-    report('locked');
-    await askForToken();
-    refreshSoon();
+    const isAway = problem.code === 'unreachable';
+    report(isAway ? 'unreachable' : 'degraded', note('error',
+      isAway ? 'Cannot reach the service' : 'Cannot refresh the page',
+      `${sentence(problem.message)} What is shown may be out of date. Trying again\u2026`));
   }
 }
 
+listenForToken(() => refreshSoon());
 document.addEventListener('visibilitychange', () => refreshSoon());
 for (;;) {
   const woken = new Promise((resolve) => (refreshSoon = () => resolve(null)));
-  if (!document.hidden) await refreshOrExplain();
+  if (!document.hidden && !awaitsToken()) await refreshOrExplain();
   await Promise.race([woken, new Promise((resolve) => setTimeout(resolve, INTERVAL_MS))]);
 }

@@ -5,16 +5,22 @@ import {arrange, byId} from './dom.js';
 import {DomainPanel} from './domain-panel.js';
 
 /** @import {History} from './history.js' */
+/** @import {ServiceState} from './service-state.js' */
 
 export class MemoryView {
   #history;
+  #service;
   #range = byId('range', HTMLSelectElement);
   #domains = byId('domains', HTMLElement);
   /** @type {Map<string, DomainPanel>} */
   #panels = new Map();
 
-  /** @param {History} history */
-  constructor(history) {
+  /**
+   * @param {History} history
+   * @param {ServiceState} service Is given the budget, and told of a restart.
+   */
+  constructor(history, service) {
+    this.#service = service;
     this.#history = history;
     this.#range.addEventListener('change', () => this.draw());
     addEventListener('resize', () => this.draw());
@@ -22,8 +28,9 @@ export class MemoryView {
 
   /** Fetches the data that `draw` shows. */
   async refresh() {
-    await this.#history.refresh();
-    byId('pressure', HTMLElement).hidden = !(await getBudget()).pressure;
+    if (!await this.#history.refresh()) this.#service.forgetSettings();
+    this.#service.budget = await getBudget();
+    byId('pressure', HTMLElement).hidden = !this.#service.budget.pressure;
   }
 
   draw() {

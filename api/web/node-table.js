@@ -9,7 +9,7 @@ import {bytes} from './format.js';
 /** @type {(memory: Node['host']) => string} */
 const room = ({available_bytes: free, limit_bytes: limit}) => (limit ? `${bytes(free)} of ${bytes(limit)}` : 'none');
 
-/** @returns {Promise<boolean>} Whether this service has the job routes, which a node with the worker role lacks. */
+/** @returns {Promise<Node[] | null>} Null if this service lacks the job routes, as a node with the worker role does. */
 export async function refreshNodes() {
   /** @type {Node[]} */
   let nodes;
@@ -17,7 +17,7 @@ export async function refreshNodes() {
     ({nodes} = await listNodes());
   } catch (error) {
     if (asProblem(error).code !== 'not_found') throw error;
-    return false;
+    return null;
   }
   byId('nodes', HTMLElement).hidden = nodes.length === 0;
   show(byId('node-table', HTMLElement), table('Nodes', ['Node', 'Jobs', 'Free on the host', 'Free on a GPU'],
@@ -25,5 +25,5 @@ export async function refreshNodes() {
       [node.name, ' ', html('span', {class: `badge ${node.state}`}, node.state),
         html('small', {}, `role ${node.role}`, node.problem && `: ${node.problem}`)],
       [`${node.jobs.length} of ${node.max_jobs}`, room(node.host), room(node.device)]))));
-  return true;
+  return nodes;
 }

@@ -1,7 +1,8 @@
 // Renders a plan: what each domain needs, term by term.
 
 import {bar, html, note, row, table} from './dom.js';
-import {bytes, domainsOf, words} from './format.js';
+import {inFormWords} from './faults.js';
+import {bytes, domainsOf, pictureSizes, words} from './format.js';
 
 /** @import {MemoryUse, Plan, Term} from './types.js' */
 
@@ -56,18 +57,40 @@ function domainTerms(title, {name: domain, terms = [], floor_bytes: floor, plann
 export const planTerms = ({memory}) => domainsOf(memory).map(({title, use}) => domainTerms(title, use));
 
 /**
- * A plan's totals, and whether it fits the budget.
  * @param {Plan} plan
- * @returns {HTMLElement[]}
+ * @returns {HTMLElement[]} What each output will be: its picture size and codec, and why a track is copied or not.
  */
-export function planSummary({memory, effective, fits, error, warnings}) {
+function outputFacts({effective, request}) {
+  return effective.outputs.map((output, index) => {
+    const {video, images, audio, video_reason: videoReason} = output;
+    const sizes = pictureSizes(output);
+    const tracks = [images ? images.format : video && (video.codec === 'copy' ? 'video copied' : video.codec),
+      ...new Set(audio.map(({codec}) => (codec === 'copy' ? 'audio copied' : codec)))].filter(Boolean).join(', ');
+    const reasons = new Set([videoReason, ...audio.map(({reason}) => reason)].flatMap((reason) => reason || []));
+    return html('p', {class: 'plan-output'}, html('bdi', {}, request.outputs[index].path), ': ',
+      sizes !== '' && html('b', {}, sizes), sizes && tracks && ' \u00b7 ', tracks,
+      ...[...reasons].map((reason) => html('small', {}, inFormWords(reason))));
+  });
+}
+
+/**
+ * A plan's totals, its results, and whether the job can be submitted.
+ * @param {Plan} plan
+ * @param {HTMLElement | null} fault Why it cannot.
+ * @param {boolean} isSent Whether it has been, so that its outputs are no longer free.
+ * @returns {(HTMLElement | null)[]}
+ */
+export function planSummary(plan, fault, isSent) {
+  const {memory, effective, fits, warnings} = plan;
   const sizes = domainsOf(memory).map(({title, use}) =>
     html('span', {}, html('b', {}, bytes(use.planned_bytes)), ` on the ${title === 'Host' ? 'host' : title} `));
+  const [tone, verdict] = fault ? ['failed', fits ? 'Cannot be submitted' : 'Does not fit']
+    : isSent ? ['', 'Sent'] : ['succeeded', 'Fits'];
   return [
-    html('p', {class: 'plan-total'}, ...sizes,
-      html('span', {class: `badge ${fits ? 'succeeded' : 'failed'}`}, fits ? 'Fits' : 'Does not fit')),
+    html('p', {class: 'plan-total'}, ...sizes, html('span', {class: `badge ${tone}`}, verdict)),
+    ...outputFacts(plan),
     html('p', {class: 'quiet'}, `Engine: ${effective.engine}${effective.encoder ? `, with ${effective.encoder}` : ''}`),
-    ...(error ? [note('error', words(error.code), error.message)] : []),
-    ...warnings.map(({code, message}) => note('warning', words(code), message)),
+    fault,
+    ...warnings.map(({code, message}) => note('warning', words(code), inFormWords(message))),
   ];
 }

@@ -1,85 +1,17 @@
-// Tests the dashboard against a real service, behind a proxy that puts it under a path prefix.
+// Tests signing in, the charts, the plan, and a job's life from the keyboard.
 
 import assert from 'node:assert/strict';
-import {once} from 'node:events';
 import {existsSync} from 'node:fs';
-import {createServer, request as forward} from 'node:http';
 import {join} from 'node:path';
-import {after, before, describe, it} from 'node:test';
+import {describe, it} from 'node:test';
 
-import {eventually, launchBrowser, TIMEOUT_MS, Service, TOKEN} from './harness.js';
+import {eventually, TIMEOUT_MS, TOKEN} from './harness.js';
+import {
+  card, field, figure, focused, giveToken, group, mebibytes, MIB, open, PHONE, service, site, useSite, withPage,
+} from './site.js';
 
-const PREFIX = '/tools/tidepool';
 const FLAGS = ['--budget', '1GiB', '--max-jobs', '2'];
-const MIB = 2 ** 20;
 const HOSTILE = `<img src=x onerror="window.hacked=1">${'W'.repeat(80)}`;
-
-const service = new Service();
-let browser;
-let home;
-
-const proxy = createServer((request, response) => {
-  if (!request.url.startsWith(`${PREFIX}/`)) return response.writeHead(404).end();
-  const options = {method: request.method, headers: request.headers, agent: false};
-  request.pipe(forward(service.url + request.url.slice(PREFIX.length), options, (reply) => {
-    reply.pipe(response.writeHead(reply.statusCode, reply.headers));
-  }).on('error', () => (response.headersSent ? response.destroy() : response.writeHead(502).end('Bad gateway'))));
-});
-
-/** A test with a page of its own, which must log no error and ask for nothing outside the prefix. */
-function withPage(name, body, options = {}) {
-  it(name, async () => {
-    const page = await browser.newPage(options);
-    page.setDefaultTimeout(TIMEOUT_MS);
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.stack));
-    page.on('console', (message) => {
-      // The browser itself logs each refusal by the API, which the page then shows.
-      const isRefusal = message.text().startsWith('Failed to load resource') && message.location().url.includes('/v1/');
-      if (!isRefusal) faults.push(message.text());
-    });
-    page.on('request', (request) => {
-      if (!request.url().startsWith(home) || request.url().includes(TOKEN)) faults.push(request.url());
-    });
-    page.on('dialog', (dialog) => dialog.accept());
-    try {
-      await body(page);
-    } catch (error) {
-      console.log(`The page said:\n${await page.locator('body').innerText()}`);
-      throw error;
-    } finally {
-      await page.close();
-      assert.deepEqual(faults, []);
-    }
-  });
-}
-
-async function giveToken(page, token) {
-  await page.locator('#token:focus').waitFor();
-  await page.keyboard.type(token);
-  await page.keyboard.press('Enter');
-}
-
-async function open(page) {
-  await page.goto(home);
-  await giveToken(page, TOKEN);
-  await page.getByText('Live', {exact: true}).waitFor();
-}
-
-const field = (page, label) => page.getByLabel(label, {exact: true});
-const group = (page, title) => page.getByRole('region', {name: title, exact: true});
-const card = (scope, title) => scope.getByRole('listitem').filter({hasText: title});
-const focused = (page) => page.locator(':focus').evaluate((element) =>
-  element.ariaLabel ?? (element.labels?.[0] ?? element).firstChild.textContent.trim());
-const setBudget = (limit) => service.call('PATCH', '/v1/budget', {host: {limit_bytes: limit}});
-
-/** The first size in an element's text. */
-async function mebibytes(locator) {
-  const [, number, unit] = (await locator.innerText()).match(/([\d.]+)\s([KMG]i)?B/);
-  return Number(number) * {Ki: 1 / 1024, Mi: 1, Gi: 1024, undefined: 1 / MIB}[unit];
-}
-
-const figure = (scope, title) => mebibytes(scope.locator('.figures > div', {hasText: title}).first());
 
 async function tabTo(page, name, key = 'Tab') {
   for (let presses = 0; presses < 80; ++presses) {
@@ -90,24 +22,15 @@ async function tabTo(page, name, key = 'Tab') {
 }
 
 describe('the dashboard', () => {
-  before(async () => {
+  useSite(async () => {
     await service.makeClip('short.mp4', '320x180', 1);
     await service.makeClip('long.mp4', '640x360', 300);
     await service.makeClip(`${HOSTILE}.mp4`, '64x48', 1);
     await service.start(FLAGS);
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    home = `http://127.0.0.1:${proxy.address().port}${PREFIX}/`;
-    browser = await launchBrowser();
-  });
-
-  after(async () => {
-    await browser?.close();
-    proxy.close();
-    await service.remove();
   });
 
   withPage('asks for the token, says when it is wrong, and keeps it until told to forget it', async (page) => {
-    await page.goto(home);
+    await page.goto(site.home);
     await page.getByText('This service needs a token').waitFor();
     assert.equal(await page.getByText('Wrong token').count(), 0);
     await giveToken(page, 'not-the-token');
@@ -120,9 +43,23 @@ describe('the dashboard', () => {
     await page.getByRole('heading', {name: 'Host'}).waitFor();
     await page.reload();
     assert.equal(await figure(page, 'Budget'), 1024);
-    assert.equal(page.url(), home);
+    assert.equal(page.url(), site.home);
     await page.getByRole('button', {name: 'Forget token'}).click();
     await page.getByText('This service needs a token').waitFor();
+  });
+
+  withPage('takes another token after one that is far too long', async (page) => {
+    await page.goto(site.home);
+    await giveToken(page, 'x'.repeat(20_000));
+    await page.getByText('Wrong token').waitFor();
+    await giveToken(page, TOKEN);
+    await page.getByRole('heading', {name: 'Host'}).waitFor();
+
+    // A tab may hold such a token from an earlier release.
+    await page.evaluate(() => sessionStorage.setItem(sessionStorage.key(0), 'x'.repeat(20_000)));
+    await page.reload();
+    await giveToken(page, TOKEN);
+    await page.getByRole('heading', {name: 'Host'}).waitFor();
   });
 
   withPage('plans as the form changes, and shows only the reply to the form as it stands', async (page) => {
@@ -159,14 +96,11 @@ describe('the dashboard', () => {
     assert.ok(deep > usual && Math.abs(deep - host.planned_bytes / MIB) < 0.1, `${usual} became ${deep}`);
     assert.equal(await plan.locator('.term').count(), host.terms.length);
 
-    await field(page, 'Async depth').fill('4');
-    await plan.getByText('software encoders have no async depth').waitFor();
-    assert.equal(await field(page, 'Async depth').getAttribute('aria-invalid'), 'true');
-    await page.getByRole('button', {name: 'Reset async depth'}).click();
-    await field(page, 'Height').fill('2160');
-    await plan.getByText('Does not fit').waitFor();
-    await page.getByRole('button', {name: 'Submit job'}).click();
-    assert.match(await page.locator('#outcome .error').innerText(), /Not submitted.*budget/s);
+    await field(page, 'Lookahead').fill('251');
+    await page.locator('#lookahead[aria-invalid=true]').waitFor();
+    await page.getByRole('button', {name: 'Reset lookahead'}).click();
+    await settled();
+    assert.equal(await mebibytes(plan.locator('.plan-total')), usual);
   });
 
   withPage('takes a job, shows its progress and memory, and cancels it, all by keyboard', async (page) => {
@@ -192,7 +126,7 @@ describe('the dashboard', () => {
     assert.ok(await figure(page, 'Reserved') >= await figure(page, 'Accounted'));
     await page.locator('.holders').getByText('first.mp4').waitFor();
 
-    await setBudget(job.memory.host.planned_bytes + 10 * MIB);
+    await service.setBudget(job.memory.host.planned_bytes + 10 * MIB);
     const second = await service.submit('long.mp4', 'second.mp4', job.request.outputs[0].video);
     await card(group(page, 'Queued'), 'second.mp4').getByText(/Waits for memory: needs .*, can have/).waitFor();
     assert.match(await card(group(page, 'Queued'), 'second.mp4').innerText(), /first\.mp4 holds/);
@@ -209,11 +143,11 @@ describe('the dashboard', () => {
     await page.locator('.holders').getByText('second.mp4').waitFor();
     assert.equal(await focused(page), 'Cancel second.mp4');
     await page.keyboard.press('Enter');
-    await card(group(page, 'Ended'), 'second.mp4').getByText('Cancelled').waitFor();
+    await card(group(page, 'Ended'), 'second.mp4').getByText('Cancelled', {exact: true}).waitFor();
     assert.equal(await focused(page), 'Plan of second.mp4');
     assert.equal((await service.call('GET', `/v1/jobs/${second.id}`)).state, 'cancelled');
     assert.equal(existsSync(join(service.media, 'second.mp4')), false);
-    await setBudget('1GiB');
+    await service.setBudget('1GiB');
   });
 
   withPage('shows what ran before it was opened, as a chart and in words', async (page) => {
@@ -222,8 +156,12 @@ describe('the dashboard', () => {
     const chart = page.getByRole('img', {name: /Host memory over .* At most [\d.]+\sMiB was reserved/});
     assert.equal(await chart.locator('.band:not(.colour-other)').count(), 2);
     assert.equal(await chart.locator('.line[d^=M]').count(), 3);
+    const jobsTop = () => page.locator('#jobs-title').evaluate((title) => title.offsetTop);
+    const top = await jobsTop();
     await chart.locator('.band.colour-0').hover({force: true});
     await page.locator('.holders').getByText('first.mp4').waitFor();
+    assert.equal(await jobsTop(), top, 'pointing at the chart does not move the list');
+    await page.mouse.move(0, 0);
     await page.getByText('History as a table').click();
     await page.locator('.history-rows').getByText(/first\.mp4|second\.mp4/).first().waitFor();
   });
@@ -245,7 +183,7 @@ describe('the dashboard', () => {
     assert.equal(await page.locator('main img').count(), 0);
     assert.equal(await page.evaluate(() => window.hacked), undefined);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  }, {viewport: {width: 360, height: 740}, isMobile: true, hasTouch: true});
+  }, PHONE);
 
   withPage('has text of enough contrast in light and in dark mode', async (page) => {
     await open(page);
@@ -276,9 +214,8 @@ describe('the dashboard', () => {
     }
   });
 
-  // The machine may have no GPU, and a cluster and a long history are slow to set up, so this test adds them to the
-  // service's real replies.
-  withPage('pages a long history, and shows errors, warnings, GPUs and nodes', async (page) => {
+  // A long history is slow to make, so this test puts one in place of the service's list.
+  withPage('pages a long history, and shows errors and warnings', async (page) => {
     const [model] = (await service.call('GET', '/v1/jobs?limit=1')).jobs;
     await page.route(/v1\/jobs\?state=succeeded/, (route) => {
       const query = new URL(route.request().url()).searchParams;
@@ -290,34 +227,15 @@ describe('the dashboard', () => {
       }));
       return route.fulfill({json: {jobs, next_cursor: String(start + length)}});
     });
-    await page.route('**/v1/budget/history*', async (route) => {
-      const json = await service.call('GET', route.request().url().slice(home.length - 1));
-      const figures = {reserved_bytes: 64 * MIB, allocated_bytes: 32 * MIB, observed_bytes: null};
-      for (const {domains} of json.samples) {
-        domains.push({name: 'a-gpu', limit_bytes: 512 * MIB, ...figures, holders: [{name: HOSTILE, ...figures}]});
-      }
-      return route.fulfill({json});
-    });
-    const room = {limit_bytes: 1024 * MIB, available_bytes: 256 * MIB};
-    await page.route('**/v1/nodes', (route) => route.fulfill({json: {nodes: [
-      {name: 'north', state: 'draining', role: 'worker', host: room, device: room, max_jobs: 4, jobs: ['a']}]}}));
     await open(page);
 
-    const gpu = page.locator('.domain', {hasText: 'GPU a-gpu'});
-    assert.deepEqual([await figure(gpu, 'Budget'), await figure(gpu, 'Accounted')], [512, 32]);
-    assert.match(await gpu.locator('.figures').innerText(), /Observed\s+not seen/);
-    assert.match(await group(page, 'Nodes').innerText(), /north draining.*1 of 4\s+256\sMiB of 1\sGiB/s);
-    assert.match(await card(page, 'old-0.mp4').innerText(), /Input corrupt\s+it is cut off\s+Odd size\s+<img/);
+    assert.match(await card(page, 'old-0.mp4').innerText(), /Input corrupt\s+It is cut off\.\s+Odd size\s+<img/);
     await group(page, 'Ended').getByRole('button', {name: 'Older'}).click();
     await card(page, 'old-10.mp4').waitFor();
     assert.equal(await page.locator('.job').count(), 10);
     assert.equal(await focused(page), 'Older');
     await group(page, 'Ended').getByRole('button', {name: 'Newer'}).click();
     await card(page, 'old-0.mp4').waitFor();
-
-    await page.route('**/v1/nodes', (route) => route.fulfill({status: 404, json: {code: 'not_found', detail: 'no'}}));
-    await page.getByText('This node only runs jobs').waitFor();
-    assert.equal(await field(page, 'Input').isVisible(), false);
   });
 
   withPage('says when the service is away, and carries on when it is back', async (page) => {
@@ -338,7 +256,7 @@ describe('the dashboard', () => {
   it('needs no token where the service has none', async () => {
     await service.stop();
     await service.start(FLAGS, '');
-    const page = await browser.newPage();
+    const page = await site.browser.newPage();
     page.setDefaultTimeout(TIMEOUT_MS);
     await page.goto(service.url);
     await field(page, 'Input').fill('short.mp4');

@@ -1,8 +1,12 @@
 test('browser', find_program('ladder'), args: [tidepool_program, meson.current_build_dir()], timeout: 900)
-test(
-  'dashboard',
-  find_program('dashboard'),
-  args: tidepool_program,
-  depends: [gpu_trial_program, plugin_module],
-  timeout: 900,
-)
+
+foreach suite : ['dashboard', 'form', 'list', 'files', 'results', 'nodes'] + (built['va'] ? ['gpu'] : [])
+  test(
+    suite == 'dashboard' ? suite : 'dashboard-' + suite,
+    find_program('dashboard'),
+    args: [tidepool_program, suite],
+    env: suite == 'gpu' ? render_node_env : {},
+    depends: [gpu_trial_program, plugin_module, render_node_library],
+    timeout: 900,
+  )
+endforeach

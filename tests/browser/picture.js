@@ -31,7 +31,7 @@ try {
   await page.goto(service.url);
   await page.getByLabel('Input', {exact: true}).fill('in/harbour.mp4');
   await page.getByLabel('Output', {exact: true}).fill('out/harbour-720p.mp4');
-  await page.getByLabel('Height').fill('720');
+  await page.getByLabel('Resolution').fill('720');
   await page.getByLabel('Lookahead', {exact: true}).fill('60');
   await page.getByText('Fits').waitFor();
   await sleep(3000);
