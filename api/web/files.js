@@ -83,6 +83,7 @@ export function upload(path, file, {overwrite, signal, onProgress}) {
     const request = new XMLHttpRequest();
     request.open('PUT', routeOf(path) + (overwrite ? '?overwrite=true' : ''));
     request.responseType = 'json';
+    request.setRequestHeader('Content-Type', 'application/octet-stream');
     for (const [name, value] of Object.entries(credentials())) request.setRequestHeader(name, value);
     request.upload.addEventListener('progress', ({loaded}) => onProgress(loaded));
     request.addEventListener('loadend', () => {

@@ -35,7 +35,9 @@ async function saveFile({path}) {
  */
 async function savePackage(result, signal, onProgress) {
   const paths = [...(kindOf(result) === 'series' ? [] : [result.path]), ...await partsOfPackage(result)];
-  const base = folderOf(result.path);
+  // A DASH manifest may refer to the segments of an HLS output in another folder.
+  let base = folderOf(result.path);
+  while (base !== '' && !joined(paths[paths.length - 1]).startsWith(`${base}/`)) base = folderOf(base);
   const files = [];
   for (const path of paths) {
     onProgress(files.length / paths.length);

@@ -39,7 +39,7 @@ export const isPackage = ({folder, pattern}) => Boolean(folder || pattern);
  */
 export function pictureOf({pattern}, number) {
   // The path that the user gave may hold the same characters, so only the last place counts.
-  return (pattern ?? '').replace(/%04d(?!.*%04d)/, String(number).padStart(4, '0'));
+  return (pattern ?? '').replace(/%0(\d+)d(?!.*%0\d+d)/, (_, digits) => String(number).padStart(Number(digits), '0'));
 }
 
 /**

@@ -20,6 +20,7 @@ export class ServiceState {
   /** @type {Device[] | null} Null until the service has examined them. */
   devices = null;
   hasFileRoutes = false;
+  largestUpload = Infinity;
   #hasSettings = false;
   /** Counts the times that the settings were read. */
   #readings = 0;
@@ -40,9 +41,10 @@ export class ServiceState {
   async refreshSettings() {
     if (!this.#hasSettings) {
       this.presets = (await listPresets()).presets;
-      const problem = await listFolder('', 1).then(() => null, asProblem);
-      if (problem?.code === 'unreachable') throw problem;
-      this.hasFileRoutes = problem?.status !== 404;
+      const root = await listFolder('', 1).catch(asProblem);
+      if (root instanceof Error && root.code === 'unreachable') throw root;
+      this.hasFileRoutes = !(root instanceof Error && root.status === 404);
+      this.largestUpload = root instanceof Error ? Infinity : root.max_upload_bytes;
       this.#devicesDueAt = 0;
       this.#hasSettings = true;
       ++this.#readings;

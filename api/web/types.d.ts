@@ -163,6 +163,7 @@ export interface Device {
 
 export interface Folder {
   entries: {name: string; type: 'file' | 'folder'; size_bytes: number; modified_at: string}[];
+  max_upload_bytes: number;
   next_cursor: string | null;
 }
 

@@ -21,9 +21,8 @@ function explain({code, status, message}, file, path) {
   if (code === 'file_exists') return `The media root already has ${quoted(path)}.`;
   if (code === 'file_in_use') return `A job is using ${quoted(path)}, so it cannot be replaced now.`;
   // A proxy's own limit gives the same status, without the service's code.
-  if (status === 413) {
-    const who = code === 'upload_too_large' ? 'this service takes' : 'a proxy in front of this service takes';
-    return `${quoted(file.name)} has ${bytes(file.size)}, which is more than ${who}.`;
+  if (status === 413 && code !== 'upload_too_large') {
+    return `${quoted(file.name)} has ${bytes(file.size)}, which is more than a proxy in front of the service takes.`;
   }
   if (code === 'unreachable') return 'The connection ended before the service had confirmed the file.';
   return sentence(message);
@@ -112,6 +111,11 @@ export class Uploader {
    * @param {boolean} overwrite
    */
   async #send(file, path, overwrite) {
+    const most = this.#service.largestUpload;
+    if (file.size > most) {
+      this.#refuse(`${quoted(file.name)} has ${bytes(file.size)}, and this service takes at most ${bytes(most)}.`);
+      return;
+    }
     const {signal} = this.#sending = new AbortController();
     const onProgress = (/** @type {number} */ sent) => {
       this.#progress.value = sent / (file.size || 1);
@@ -121,7 +125,7 @@ export class Uploader {
     onProgress(0);
     this.#panel.hidden = false;
     announce(`Uploading ${file.name}`);
-    // A proxy may take the whole file before it passes on a refusal, so the name is checked first.
+    // A proxy may take the whole file before it passes on a refusal, so the name is checked first, as the size was.
     const problem = !overwrite && await isKnownToExist(path) ? new Problem('file_exists', '')
       : await upload(path, file, {overwrite, signal, onProgress}).then(() => null, asProblem);
     this.#sending = null;

@@ -87,6 +87,16 @@ describe('the files', () => {
     assert.equal(await field(page, 'Input').inputValue(), 'uploads/long.mp4');
   });
 
+  withPage('says that a file is too large for the service, or for a proxy', async (page) => {
+    await open(page);
+    await pick(page, 'huge.bin', Buffer.alloc(25 * MIB));
+    await outcome(page, /huge\.bin. has 25\sMiB.* at most 24\sMiB/).waitFor();
+    site.intercept = (request, response, pass) => (request.method === 'PUT' ? response.writeHead(413).end() : pass());
+    await drop(page, ['huge.bin'], 'small');
+    await outcome(page, 'more than a proxy').waitFor();
+    assert.equal(existsSync(inRoot('uploads/huge.bin')), false);
+  });
+
   withPage('shows the progress of an upload, and leaves nothing when it is cancelled', async (page) => {
     await open(page);
     const before = readdirSync(inRoot('uploads'));
@@ -155,16 +165,15 @@ describe('the files', () => {
     assert.deepEqual(asked, []);
   });
 
-  // The service refuses before it has read the body, which the test's proxy cannot pass on.
-  withPage('says that a file is too large, and plays a result, with no token and no proxy', async () => {
+  withPage('uploads and plays with no token and no proxy', async () => {
     await service.stop();
     await service.start(FLAGS, '');
     const page = await site.browser.newPage();
     page.setDefaultTimeout(TIMEOUT_MS);
     await page.goto(service.url);
-    await pick(page, 'huge.bin', Buffer.alloc(60 * MIB));
-    await outcome(page, /huge\.bin. has 60\sMiB, which is more than this service takes/).waitFor();
-    assert.equal(existsSync(inRoot('uploads/huge.bin')), false);
+    await pick(page, 'open.bin', 'contents');
+    await outcome(page, /^Uploaded/).waitFor();
+    assert.equal(readFileSync(inRoot('uploads/open.bin'), 'utf8'), 'contents');
     await button(page, 'Play kept.mp4').click();
     await eventually(async () => assert.ok(await page.locator('video').evaluate((video) => video.ended)));
     await page.close();

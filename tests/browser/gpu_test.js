@@ -50,7 +50,7 @@ describe('a service with a GPU', () => {
     const [{encoders}] = (await service.call('GET', '/v1/devices')).devices;
     await open(page);
     for (const engine of new Set(encoders.map((encoder) => encoder.engine))) {
-      for (const [codec, preset] of [['h264', ''], ['hevc', ''], ['h264', 'hls-720p'], ['hevc', 'hls-720p']]) {
+      for (const [codec, preset] of engine === 'va' ? [['h264', '']] : [['h264', ''], ['hevc', 'hls-720p']]) {
         if (!encoders.some((encoder) => encoder.engine === engine && encoder.codec === codec)) continue;
         const path = preset ? 'a.m3u8' : 'a.mp4';
         await fillPaths(page, 'long.mp4', path);

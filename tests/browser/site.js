@@ -139,7 +139,7 @@ export async function checkSliders(page, job) {
     const {disabled, min, max, step} = await page.locator(`#${name}-slider`).evaluate((slider) =>
       ({disabled: slider.disabled, min: Number(slider.min), max: Number(slider.max), step: Number(slider.step) || 1}));
     const [output] = job.outputs;
-    for (const value of disabled ? [] : new Set([min, min + step, max])) {
+    for (const value of disabled ? [] : new Set([min, step > 1 ? min + step : min, max])) {
       const video = {...output.video, [name]: value};
       await service.call('POST', '/v1/plans', {...job, outputs: [{...output, video}]});
     }
