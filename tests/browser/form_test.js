@@ -23,7 +23,7 @@ const jobsFor = async (path) => (await service.jobs()).filter(({request}) => req
 async function faultAt(page, name) {
   const text = await page.locator(`[name=${name}][aria-invalid=true]`).evaluate((control) =>
     document.getElementById(control.getAttribute('aria-describedby').split(' ').at(-1)).textContent);
-  assert.doesNotMatch(text, /\d{5}|[a-z]_[a-z]|overwrite|renditions/);
+  assert.doesNotMatch(text, /\d bytes|[a-z]_[a-z]|overwrite|renditions/);
   assert.equal(await fits(page).count(), 0);
   return text;
 }
