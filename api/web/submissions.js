@@ -51,7 +51,7 @@ export class Submissions {
   }
 
   /**
-   * Removes outcomes from view, except those that are still open.
+   * Removes outcomes from view, except those that are not known yet.
    * @param {string} [selector] Which ones.
    */
   dismiss(selector = '*') {
@@ -77,7 +77,10 @@ export class Submissions {
     attempt.clickedAt = Date.now();
     const {signal} = attempt.sending = new AbortController();
     attempt.outcome = note('waiting', wasSending ? 'Sent again, with no answer yet' : 'Submitting\u2026', title);
-    this.dismiss();
+    for (const other of this.#attempts.values()) {
+      if (!other.sending) other.outcome = null;
+    }
+    this.#draw();
 
     const send = () => submitJob(request, attempt.key, signal).catch(asProblem);
     let reply = await send();

@@ -5,7 +5,7 @@ import {byId, html, note, show} from './dom.js';
 import {linkTo} from './files.js';
 import {fileTrouble} from './format.js';
 import {load, readStream} from './manifests.js';
-import {hasVideo, kindOf, partsOfPackage} from './results.js';
+import {hasVideo, kindOf, kindOfFile, partsOfPackage} from './results.js';
 import {canPlay, feedStream, nextEvent} from './stream-player.js';
 
 /** @import {Job} from './types.js' */
@@ -141,7 +141,7 @@ async function present(job, index, signal) {
   if (kind === 'picture') {
     showPictures([result.path], signal);
   } else if (kind === 'series' || kind === 'storyboard') {
-    showPictures(await partsOfPackage(result), signal);
+    showPictures((await partsOfPackage(result)).filter((path) => kindOfFile(path) === 'picture'), signal);
   } else if (kind === 'text') {
     const text = await load(await linkTo(result.path), 'text', signal);
     stage.append(html('pre', {tabindex: 0}, text.slice(0, LONGEST_TEXT), text.length > LONGEST_TEXT && '\u2026'));

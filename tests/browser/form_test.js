@@ -5,7 +5,7 @@ import {copyFileSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {describe} from 'node:test';
 
-import {eventually} from './harness.js';
+import {eventually, ffmpeg} from './harness.js';
 import {
   button, card, checkSliders, choice, field, fillPaths, focused, group, open, PHONE, planned, service, site, useSite,
   withPage,
@@ -201,8 +201,13 @@ describe('the form', () => {
   });
 
   withPage('sends each of its further settings, and opens their fold for a fault', async (page) => {
+    const cues = join(service.folder, 'cues.srt');
+    writeFileSync(cues, '1\n00:00:00,100 --> 00:00:00,900\nBonjour\n');
+    await ffmpeg('-i', join(service.media, 'short.mp4'), '-i', cues, '-c', 'copy', '-metadata:s:s', 'language=fra',
+      join(service.media, 'spoken.mkv'));
     await open(page);
-    await fillPaths(page, 'short.mp4', 'out/all.mp4');
+    await fillPaths(page, 'spoken.mkv', 'out/all.mp4');
+    await fits(page).waitFor();
     await page.getByText('Watermark, subtitles').click();
     await field(page, 'Start, in seconds').fill('0.5');
     await field(page, 'End, in seconds').fill('0.2');
@@ -211,6 +216,7 @@ describe('the form', () => {
     await field(page, 'End, in seconds').fill('0.9');
     await field(page, 'Watermark').fill('logo.png');
     await field(page, 'Highest frame rate').fill('12.5');
+    await choice(page, 'burn_subtitles').selectOption('0');
     await choice(page, 'position').selectOption('bottom-left');
     await choice(page, 'loudness_lufs').selectOption('-23');
     for (const words of ['Also make a poster', 'Copy tracks', 'Remove tags']) await page.getByLabel(words).check();
@@ -218,10 +224,10 @@ describe('the form', () => {
     const [request] = await Promise.all([page.waitForRequest('**/v1/jobs'), submit(page)]);
     const overlays = [{image: 'logo.png', position: 'bottom-left', width: 0.15}];
     assert.deepEqual(request.postDataJSON(), {
-      input: 'short.mp4', fit: false, trim: {start_seconds: 0.5, end_seconds: 0.9},
+      input: 'spoken.mkv', fit: false, trim: {start_seconds: 0.5, end_seconds: 0.9},
       outputs: [
         {path: 'out/all.mp4', overwrite: false, metadata: 'none', audio: {loudness_lufs: -23, copy_if_possible: true},
-          video: {max_frame_rate: 12.5, overlays, copy_if_possible: true}},
+          video: {max_frame_rate: 12.5, overlays, burn_subtitles: {track: 0}, copy_if_possible: true}},
         {path: 'out/all.jpg', overwrite: false, video: {overlays}},
       ],
     });

@@ -26,7 +26,7 @@ try {
   await sleep(8000);
   await service.submit('in/harbour.mp4', 'out/harbour-archive.mkv', {...light, lookahead: 60});
 
-  const page = await browser.newPage({viewport: {width: 1360, height: 800}, locale: 'en-GB'});
+  const page = await browser.newPage({viewport: {width: 1360, height: 1300}, locale: 'en-GB'});
   page.setDefaultTimeout(TIMEOUT_MS);
   await page.goto(service.url);
   await page.getByLabel('Input', {exact: true}).fill('in/harbour.mp4');
@@ -34,6 +34,7 @@ try {
   await page.getByLabel('Resolution').fill('720');
   await page.getByLabel('Lookahead', {exact: true}).fill('60');
   await page.getByText('Fits').waitFor();
+  await eventually(async () => assert.equal(await page.locator('.poster canvas').count(), 5));
   await sleep(3000);
   await eventually(async () => assert.equal(await page.locator('.job.running').count(), 3));
   assert.equal(await page.locator('.job.queued').count(), 1);

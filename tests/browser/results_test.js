@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
-import {mkdtempSync, readdirSync, readFileSync, rmSync} from 'node:fs';
+import {mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync} from 'node:fs';
 import {join} from 'node:path';
 import {describe} from 'node:test';
 
@@ -172,6 +172,16 @@ describe('the results', () => {
     await shows(pictures[3]);
     await page.keyboard.press('Escape');
     await checkArchive(page, series.path, 'pics/', pictures.map((path) => path.slice('pics/'.length)));
+  });
+
+  withPage('shows subtitles as text', async (page) => {
+    writeFileSync(inRoot('cues.srt'), '1\n00:00:00,100 --> 00:00:00,900\nBonjour\n');
+    await ffmpeg('-i', inRoot('short.mp4'), '-i', inRoot('cues.srt'), '-map', '0', '-map', '1', '-c', 'copy',
+      inRoot('spoken.mkv'));
+    await make('spoken.mkv', {path: 'spoken.vtt'});
+    await open(page);
+    await button(page, 'View spoken.vtt').click();
+    await viewer(page).getByText(/WEBVTT.*Bonjour/s).waitFor();
   });
 
   withPage('makes a poster, a watermark and a copy from the form', async (page) => {
