@@ -10,3 +10,11 @@ foreach suite : ['dashboard', 'form', 'list', 'files', 'results', 'nodes'] + (bu
     timeout: 900,
   )
 endforeach
+
+test(
+  'video-site',
+  find_program('dashboard'),
+  args: [tidepool_program, 'generated_client'],
+  depends: [gpu_trial_program, plugin_module],
+  timeout: 900,
+)
