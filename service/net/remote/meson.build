@@ -11,6 +11,7 @@ remote_dep = declare_dependency(
     'remote_source.cpp',
     's3.cpp',
     's3_folders.cpp',
+    's3_series.cpp',
     's3_session.cpp',
     's3_storage.cpp',
     's3_uploads.cpp',

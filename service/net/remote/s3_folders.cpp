@@ -13,31 +13,6 @@ namespace {
 constexpr std::size_t most_at_once = 500;
 constexpr Bytes longest_reply = mib(2);
 
-/// The keys that are directly in the folder.
-Result<std::vector<std::string>> keys_in(S3Session& session, const ObjectName& folder) {
-  S3Request list{.name = {folder.bucket},
-                 .query = {{"list-type", "2"},
-                           {"prefix", folder.key + '/'},
-                           {"delimiter", "/"},
-                           {"max-keys", std::to_string(most_at_once)}},
-                 .body_limit = longest_reply};
-  std::vector<std::string> keys;
-  for (bool more = true; more;) {
-    const Result<TransferReply> page = session.send(list);
-    if (!page) {
-      return fail(page.error());
-    }
-    for (const std::string& key : xml_texts(page->body, "ListBucketResult/Contents/Key")) {
-      // The key is rebuilt from its last part, so that a faulty listing cannot name anything outside the
-      // folder.
-      keys.push_back(folder.key + '/' + key.substr(key.rfind('/') + 1));
-    }
-    const std::string next = xml_text(page->body, "ListBucketResult/NextContinuationToken");
-    more = !next.empty() && std::exchange(list.query["continuation-token"], next) != next;
-  }
-  return keys;
-}
-
 /// Sends one DeleteObjects request, and returns the keys that it did not delete. That is all of them where
 /// the server lacks the call: Google's storage answers it with a 400.
 Result<std::vector<std::string>> delete_together(S3Session& session, const std::string& bucket,
@@ -78,6 +53,45 @@ Result<> remove_keys(S3Session& session, const std::string& bucket, std::span<co
 
 }  // namespace
 
+Result<> list_keys(S3Session& session, const ObjectName& prefix,
+                   const std::function<Result<>(std::span<const std::string> keys)>& visit,
+                   const std::stop_token& stop) {
+  S3Request list{.name = {prefix.bucket},
+                 .query = {{"list-type", "2"},
+                           {"prefix", prefix.key},
+                           {"delimiter", "/"},
+                           {"max-keys", std::to_string(most_at_once)}},
+                 .body_limit = longest_reply};
+  Result<> visited;
+  for (bool more = true; more && visited;) {
+    const Result<TransferReply> page = session.send(list, {}, stop);
+    if (!page) {
+      return fail(page.error());
+    }
+    std::vector<std::string> keys = xml_texts(page->body, "ListBucketResult/Contents/Key");
+    for (std::string& key : keys) {
+      // The key is rebuilt from its last part, so that a faulty listing cannot name anything outside the
+      // folder.
+      key = prefix.sibling(key.substr(key.rfind('/') + 1)).key;
+    }
+    visited = visit(keys);
+    const std::string next = xml_text(page->body, "ListBucketResult/NextContinuationToken");
+    more = !next.empty() && std::exchange(list.query["continuation-token"], next) != next;
+  }
+  return visited;
+}
+
+Result<> delete_keys(S3Session& session, const std::string& bucket, std::size_t count,
+                     const std::function<std::string(std::size_t index)>& key_at) {
+  Result<> removed;
+  for (std::size_t next = 0; removed && next < count;) {
+    std::vector<std::string> keys(std::min(most_at_once, count - next));
+    std::ranges::generate(keys, [&] { return key_at(next++); });
+    removed = remove_keys(session, bucket, keys);
+  }
+  return removed;
+}
+
 Result<> upload_folder(S3Session& session, const ObjectName& folder, const pipeline::PackageFormat& format,
                        std::span<const pipeline::PackageFile> files, const std::stop_token& stop) {
   const auto upload = [&](std::span<const pipeline::PackageFile> some) {
@@ -94,17 +108,17 @@ Result<> upload_folder(S3Session& session, const ObjectName& folder, const pipel
 }
 
 Result<> delete_folder(S3Session& session, const ObjectName& folder, const pipeline::PackageFormat& format) {
-  return keys_in(session, folder).and_then([&](std::vector<std::string> keys) {
-    std::erase_if(
-        keys, [&](std::string_view key) { return !format.writes_file(key.substr(folder.key.size() + 1)); });
+  std::vector<std::string> keys;
+  const auto collect = [&](std::span<const std::string> page) {
+    std::ranges::copy_if(page, std::back_inserter(keys), [&](std::string_view key) {
+      return format.writes_file(key.substr(folder.key.size() + 1));
+    });
+    return Result<>{};
+  };
+  return list_keys(session, {folder.bucket, folder.key + '/'}, collect).and_then([&] {
     std::ranges::partition(keys,
                            [&](const std::string& key) { return key.ends_with(format.playlist_extension); });
-    Result<> removed;
-    for (std::size_t first = 0; removed && first < keys.size(); first += most_at_once) {
-      removed = remove_keys(session, folder.bucket,
-                            std::span{keys}.subspan(first, std::min(most_at_once, keys.size() - first)));
-    }
-    return removed;
+    return delete_keys(session, folder.bucket, keys.size(), [&](std::size_t index) { return keys[index]; });
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "service/net/remote/remote_source.h"
 #include "service/net/remote/s3_folders.h"
+#include "service/net/remote/s3_series.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/storage/staged_file.h"
 
@@ -18,10 +19,6 @@ using pipeline::Destination;
 using pipeline::FolderHistory;
 using pipeline::ReceiptEntry;
 using pipeline::StagedOutput;
-
-ObjectName folder_of(const Destination& to, const std::string& suffix) {
-  return to.location.object().sibling(pipeline::segment_folder_name(to.name(), suffix));
-}
 
 Result<TransferReply> get_object_range(const S3& s3, const ObjectName& name, RetryingClient& client,
                                        const std::string& range, BodySink& sink,
@@ -60,7 +57,14 @@ class S3Storage final : public pipeline::WritableStorage {
     if (input.kind() == pipeline::LocationKind::s3 && input.object() == to.location.object()) {
       return fail(errc::invalid_job, "the output is the input itself", pipeline::output_field("path"));
     }
-    return writing(to.location.object(), [&] { return uploads_.check(upload_for(to), stop); });
+    if (to.series && S3Series{session_, to}.has_name(input.object())) {
+      return fail(errc::invalid_job, "a picture of the series is the input itself",
+                  pipeline::output_field("path"));
+    }
+    return writing(to.location.object(), [&] { return uploads_.check(upload_for(to), stop); }).and_then([&] {
+      return with_series(to, pipeline::most_series_pictures,
+                         [&](const S3Series& series) { return series.check_vacant(stop); });
+    });
   }
 
   Result<WorkFolder> work_folder(const Destination& to) override {
@@ -94,14 +98,25 @@ class S3Storage final : public pipeline::WritableStorage {
           if (package == nullptr) {
             return ReceiptEntry{.upload = printed};
           }
-          const ObjectName folder = folder_of(to, package->folder_suffix);
+          const ObjectName folder = to.segment_folder(package->folder_suffix, package->partners).object();
           return writing(folder,
                          [&] { return upload_folder(session_, folder, *to.package, package->files, stop); })
               .map([&] {
-                return ReceiptEntry{.folder = {{0, package->folder_suffix, package->expired_suffixes}},
-                                    .upload = printed};
+                return ReceiptEntry{
+                    .folder = {{0, package->folder_suffix, package->expired_suffixes, package->partners}},
+                    .upload = printed};
               });
         });
+  }
+
+  Result<ReceiptEntry> stage_series(pipeline::StagedFile& first, const pipeline::SeriesContents& rest,
+                                    const std::stop_token& stop) override {
+    return stage(first, nullptr, stop).and_then([&](ReceiptEntry entry) {
+      entry.pictures = rest.count();
+      return with_series(first.destination(), entry.pictures,
+                         [&](const S3Series& series) { return series.stage(rest, stop); })
+          .map([&] { return std::move(entry); });
+    });
   }
 
   std::unique_ptr<pipeline::Transaction> begin(std::vector<StagedOutput> outputs) override;
@@ -113,9 +128,10 @@ class S3Storage final : public pipeline::WritableStorage {
       // The server has had all its tries, and is not waited for again for each further output.
       fail_fast();
     }
-    return found.value_or(false)
-               ? remove_unused_folders(to, false, {}).and_then([&] { return remove_marker(to); })
-               : Result<>{};
+    return found.value_or(false) ? remove_unused_folders(to, false, {})
+                                       .and_then([&] { return remove_staged_pictures(to); })
+                                       .and_then([&] { return remove_marker(to); })
+                                 : Result<>{};
   }
 
  private:
@@ -131,6 +147,18 @@ class S3Storage final : public pipeline::WritableStorage {
                             fmt::format("cannot {} '{}'", verb, name.url()), pipeline::output_field("path"));
       });
     });
+  }
+
+  /// Does nothing for an output that is not a series.
+  Result<> with_series(const Destination& to, std::uint32_t count,
+                       const std::function<Result<>(const S3Series&)>& call, const char* verb = "write") {
+    const auto call_on_series = [&] { return call(S3Series{session_, to, count}); };
+    return to.series ? writing(to.location.object().sibling(to.series->pattern()), call_on_series, verb)
+                     : Result<>{};
+  }
+
+  Result<> remove_staged_pictures(const Destination& to) {
+    return with_series(to, 0, &S3Series::remove_staged, "remove the temporary files of");
   }
 
   Result<ObjectStart> peek(const Destination& to, const std::stop_token& stop = {}) {
@@ -157,21 +185,43 @@ class S3Storage final : public pipeline::WritableStorage {
   /// otherwise the run's own folder. Whatever the receipt says, the folders that the current manifest keeps
   /// are left.
   Result<> remove_unused_folders(const Destination& to, bool published,
-                                 const std::vector<std::string>& expired) {
-    if (to.package == nullptr || (published && expired.empty())) {
+                                 const std::optional<ReceiptEntry::SegmentFolder>& staged) {
+    if (to.package == nullptr) {
+      return {};
+    }
+    ReceiptEntry::SegmentFolder folder =
+        staged.value_or(ReceiptEntry::SegmentFolder{0, new_folder_suffix(to)});
+    if (!staged && !to.partner.empty()) {
+      folder.partners = {{folder.suffix, to.partner}};
+    }
+    if (published && folder.expired_suffixes.empty()) {
       return {};
     }
     return read_history(to, {}).and_then([&](const FolderHistory& history) {
-      const std::vector own{new_folder_suffix(to)};
+      const std::vector own{folder.suffix};
       Result<> removed;
-      for (const std::string& suffix : published || history.keeps(own.front()) ? expired : own) {
+      for (const std::string& suffix :
+           published || history.keeps(folder.suffix) ? folder.expired_suffixes : own) {
         if (removed && !history.keeps(suffix)) {
-          const ObjectName folder = folder_of(to, suffix);
-          removed = writing(folder, [&] { return delete_folder(session_, folder, *to.package); }, "remove");
+          removed = remove_unless_shared(to, suffix, folder.partners);
         }
       }
       return removed;
     });
+  }
+
+  /// A folder that the partner still keeps is left for the partner's replacement to remove.
+  Result<> remove_unless_shared(const Destination& to, const std::string& suffix,
+                                const pipeline::FolderPartners& partners) {
+    const std::optional<Destination> partner = to.partner_for(suffix, partners);
+    return (partner ? read_history(*partner, {}) : FolderHistory{})
+        .and_then([&](const FolderHistory& history) {
+          const ObjectName folder = to.segment_folder(suffix, partners).object();
+          return history.keeps(suffix)
+                     ? Result<>{}
+                     : writing(
+                           folder, [&] { return delete_folder(session_, folder, *to.package); }, "remove");
+        });
   }
 
   AllowList allowed_;
@@ -191,12 +241,17 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
     });
   }
 
-  Result<> check_vacant() override { return check_keys(outputs_); }
+  Result<> check_vacant() override {
+    return check_keys(outputs_).and_then([&] { return check_pictures(); });
+  }
 
   /// Completing an upload checks its key, so only the later keys must be checked before anything is
   /// published.
   Result<> commit() override {
-    Result<> committed = check_keys(std::span{outputs_}.subspan(1)).and_then([&] { return complete_all(); });
+    Result<> committed =
+        check_keys(std::span{outputs_}.subspan(1)).and_then([&] { return check_pictures(); }).and_then([&] {
+          return complete_all();
+        });
     if (!committed && committed.error().is(errc::cancelled)) {
       storage_.fail_fast();
     }
@@ -204,9 +259,17 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
   }
 
   Result<bool> fence() override {
-    return abort(outputs_).and_then([&] { return committed_outputs(); }).map([&](const Outputs& committed) {
-      return committed.size() == outputs_.size();
-    });
+    bool all = true;
+    const auto remove_pictures = [&](const StagedOutput& output) {
+      return storage_.remove_staged_pictures(*output.to);
+    };
+    const auto examine = [&](const StagedOutput& output) {
+      return is_complete(output).map([&](bool complete) { all = all && complete; });
+    };
+    return abort(outputs_)
+        .and_then([&] { return each(outputs_, remove_pictures); })
+        .and_then([&] { return each(outputs_, examine); })
+        .map([&] { return all; });
   }
 
   Result<bool> resume(bool has_begun) override {
@@ -237,7 +300,11 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
     const auto remove = [&](const StagedOutput& output) {
       const auto call = [&] { return storage_.uploads_.delete_if_safe(upload_for(*output.to)); };
       const Result<> removed =
-          output.to->overwrite ? Result<>{} : storage_.writing(output.to->location.object(), call, "remove");
+          output.to->overwrite ? Result<>{}
+                               : storage_.writing(output.to->location.object(), call, "remove").and_then([&] {
+                                   return storage_.with_series(*output.to, output.entry->pictures,
+                                                               &S3Series::roll_back, "remove");
+                                 });
       // An object that the server refuses to delete stays, like one that it cannot delete safely.
       return removed || removed.error().is(errc::output_unwritable) ? Result<>{} : removed;
     };
@@ -260,11 +327,12 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
     const bool published = ending == Ending::published;
     for (const auto& [to, entry] : outputs_) {
       storage_.remove_scratch_name(*to);
-      const bool is_clean = succeeds(storage_.remove_unused_folders(
-          *to, published, entry->folder.value_or(ReceiptEntry::SegmentFolder{}).expired_suffixes));
+      const bool is_clean =
+          succeeds(to->series ? clean_up_series({to, entry})
+                              : storage_.remove_unused_folders(*to, published, entry->folder));
       // A failed run's marker must stay while its segments do, since it leads a later recovery to them.
       // Expired folders need no marker, because the manifest lists them.
-      if (published || (is_clean && ending == Ending::failed)) {
+      if ((published && !to->series) || (is_clean && ending != Ending::failed_for_good)) {
         succeeds(storage_.remove_marker(*to));
       }
     }
@@ -296,10 +364,42 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
 
   Result<> complete_all() {
     return each(outputs_, [&](const StagedOutput& output) {
-      return storage_.writing(output.to->location.object(), [&] {
-        return storage_.uploads_.commit(upload_for(*output.to), output.entry->upload);
-      });
+      return storage_
+          .writing(output.to->location.object(),
+                   [&] { return storage_.uploads_.commit(upload_for(*output.to), output.entry->upload); })
+          .and_then(
+              [&] { return storage_.with_series(*output.to, output.entry->pictures, &S3Series::commit); });
     });
+  }
+
+  Result<> check_pictures() {
+    return each(outputs_, [&](const StagedOutput& output) {
+      return storage_.with_series(*output.to, output.entry->pictures,
+                                  [](const S3Series& series) { return series.check_vacant(); });
+    });
+  }
+
+  /// Whether the output is committed, with all of its pictures if it is a series.
+  Result<bool> is_complete(const StagedOutput& output) {
+    const Destination& to = *output.to;
+    return storage_.peek(to).and_then([&](const ObjectStart& found) -> Result<bool> {
+      const auto has_last = [&] {
+        return S3Series{storage_.session_, to, output.entry->pictures}.is_complete();
+      };
+      const bool has_begun = has_run_tag(found, to.run_tag());
+      return has_begun && to.series ? storage_.writing(to.location.object(), has_last) : has_begun;
+    });
+  }
+
+  Result<> clean_up_series(const StagedOutput& output) {
+    const Destination& to = *output.to;
+    return (to.overwrite ? is_complete(output) : false)
+        .and_then([&](bool has_replaced) {
+          return has_replaced ? storage_.with_series(to, output.entry->pictures, &S3Series::remove_stale,
+                                                     "remove the rest of")
+                              : Result<>{};
+        })
+        .and_then([&] { return storage_.remove_staged_pictures(to); });
   }
 
   Result<> abort(std::span<const StagedOutput> outputs) {
@@ -308,6 +408,7 @@ class S3Storage::S3Transaction final : public pipeline::Transaction {
     });
   }
 
+  /// A series counts from its first picture on.
   Result<Outputs> committed_outputs() {
     Outputs committed;
     const auto keep_if_own = [&](const StagedOutput& output) {

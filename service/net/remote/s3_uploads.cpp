@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* run_tag_header = "x-amz-meta-tidepool-run";
 /// Parts are read from the disk as they are sent, so their size costs no memory. S3 allows 10,000 parts, but
 /// the receipt has to hold an ETag for each.
 constexpr Bytes smallest_part = mib(16);

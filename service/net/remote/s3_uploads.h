@@ -8,6 +8,8 @@
 // after 0.7 s of silence.
 namespace tidepool::remote {
 
+inline constexpr const char* run_tag_header = "x-amz-meta-tidepool-run";
+
 /// One run's output in a bucket.
 struct StagedUpload {
   ObjectName name;

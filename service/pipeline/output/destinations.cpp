@@ -13,7 +13,8 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
   std::vector<Destination> all;
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     const Output& output = job.outputs[index];
-    Location location{output.path};
+    const std::optional<SeriesNames> series = SeriesNames::of(output);
+    Location location{series ? series->name(1) : output.path.native()};
     auto storage = std::dynamic_pointer_cast<WritableStorage>(find_storage(root, location));
     if (!storage) {
       return fail(no_remote_error(location, output_field("path", index)));
@@ -22,6 +23,9 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
     if (const Container* container = container_of(output.path)) {
       all.back().content_type = container->content_type;
       all.back().package = container->package;
+    }
+    if (series) {
+      all.back().series = series->file_names();
     }
   }
   return all;

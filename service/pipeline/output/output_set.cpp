@@ -19,6 +19,9 @@ bool is_in_memory(const StagedFile& file) {
 
 /// A new kind of output is chosen here.
 std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, const std::stop_token& stop) {
+  if (file.destination().series) {
+    return series_target(std::move(file), stop);
+  }
   return container_of(output.path)->name() == ".m3u8" ? hls_target(std::move(file), output, stop)
                                                       : file_target(std::move(file), stop);
 }
@@ -63,7 +66,7 @@ Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& r
   if (!destinations) {
     return fail(std::move(destinations.error()));
   }
-  std::unique_ptr<OutputSet> set{new OutputSet{root, std::move(*destinations), stop}};
+  std::unique_ptr<OutputSet> set{new OutputSet{job, root, std::move(*destinations), stop}};
   for (const Destination& to : set->destinations_) {
     Result<StagedFile> file = StagedFile::create(to);
     if (!file) {
@@ -80,20 +83,40 @@ Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& r
 }
 
 Result<std::vector<Report::File>> OutputSet::finish() {
-  return for_each_writer(writers_, &OutputWriter::finish);
+  return for_each_writer(writers_, &OutputWriter::finish).and_then([&](std::vector<Report::File> files) {
+    return for_each_writer(writers_, &OutputWriter::stage)
+        .map_error([&](Error cause) { return abandon(std::move(cause)); })
+        .map([&](Receipt receipt) {
+          receipt_ = std::move(receipt);
+          for (const Destination& to : destinations_) {
+            name_files(to, files[to.index]);
+          }
+          return std::move(files);
+        });
+  });
+}
+
+void OutputSet::name_files(const Destination& to, Report::File& file) const {
+  const Output& output = job_.outputs[to.index];
+  file.path = output.path;
+  if (const std::optional<SeriesNames> series = SeriesNames::of(output)) {
+    file.pattern = series->pattern();
+  }
+  if (const auto& folder = receipt_[to.index].folder) {
+    file.folder = to.segment_folder(folder->suffix, folder->partners).text();
+  }
 }
 
 Result<std::vector<Warning>> OutputSet::publish(const OnStaged& on_staged) {
-  const Result<Receipt> receipt = for_each_writer(writers_, &OutputWriter::stage);
-  const Result<> allowed =
-      receipt.and_then([&](const Receipt& staged) { return on_staged(print_receipt(staged)); });
-  if (allowed) {
-    return pipeline::publish(destinations_, *receipt);
-  }
-  if (stop_.stop_requested() || allowed.error().is(errc::cancelled)) {
+  const Result<> allowed = on_staged(print_receipt(receipt_));
+  return allowed ? pipeline::publish(destinations_, receipt_) : fail(abandon(allowed.error()));
+}
+
+Error OutputSet::abandon(Error cause) const {
+  if (stop_.stop_requested() || cause.is(errc::cancelled)) {
     root_.fail_fast();
   }
-  return fail(discard_after(allowed.error(), destinations_));
+  return discard_after(std::move(cause), destinations_);
 }
 
 }  // namespace tidepool::pipeline

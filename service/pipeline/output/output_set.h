@@ -8,7 +8,7 @@
 namespace tidepool::pipeline {
 
 /// All the outputs of one run, from their temporary files to their publication. Destroying it before
-/// `publish` leaves nothing behind.
+/// `finish` leaves nothing behind.
 class OutputSet {
  public:
   /// Called before an output on tmpfs grows by so many bytes, which are memory. An error stops the writing.
@@ -25,19 +25,29 @@ class OutputSet {
   /// One for each output, in the job's order.
   [[nodiscard]] std::deque<OutputWriter>& writers() { return writers_; }
 
-  /// Completes and verifies every output. Call it once all their tracks have ended.
+  /// Completes, verifies and stages every output. Call it once all their tracks have ended.
   [[nodiscard]] Result<std::vector<Report::File>> finish();
-  /// Stages the finished outputs and commits them together, as `publish` of publication.h says.
+  /// Commits the staged outputs together, as `publish` of publication.h says.
   [[nodiscard]] Result<std::vector<Warning>> publish(const OnStaged& on_staged);
 
  private:
-  OutputSet(Root root, std::vector<Destination> destinations, std::stop_token stop)
-      : root_(std::move(root)), destinations_(std::move(destinations)), stop_(std::move(stop)) {}
+  OutputSet(Job job, Root root, std::vector<Destination> destinations, std::stop_token stop)
+      : job_(std::move(job)),
+        root_(std::move(root)),
+        destinations_(std::move(destinations)),
+        stop_(std::move(stop)) {}
 
+  /// Fills in where an output's files are.
+  void name_files(const Destination& to, Report::File& file) const;
+  /// Removes whatever is staged, and returns the run's error.
+  [[nodiscard]] Error abandon(Error cause) const;
+
+  const Job job_;
   const Root root_;
   const std::vector<Destination> destinations_;
   const std::stop_token stop_;
   std::deque<OutputWriter> writers_;
+  Receipt receipt_;
 };
 
 }  // namespace tidepool::pipeline

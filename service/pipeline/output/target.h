@@ -11,8 +11,8 @@
 
 namespace tidepool::pipeline {
 
-/// One kind of output: a file or a package. It takes the packets of all its tracks in decoding order, whether
-/// they were encoded or copied. Errors name the fields of the first output.
+/// One kind of output: a file, a series or a package. It takes the packets of all its tracks in decoding
+/// order, whether they were encoded or copied. Errors name the fields of the first output.
 class OutputTarget {
  public:
   virtual ~OutputTarget() = default;
@@ -29,6 +29,8 @@ class OutputTarget {
 
 /// `file` becomes the output, or the package's manifest.
 [[nodiscard]] std::unique_ptr<OutputTarget> file_target(StagedFile file, const std::stop_token& stop);
+/// Takes one track, each of whose packets is a whole image file. `first` becomes the first picture.
+[[nodiscard]] std::unique_ptr<OutputTarget> series_target(StagedFile first, const std::stop_token& stop);
 [[nodiscard]] std::unique_ptr<OutputTarget> hls_target(StagedFile file, const Output& output,
                                                        const std::stop_token& stop);
 

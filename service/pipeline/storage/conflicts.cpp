@@ -1,12 +1,15 @@
 #include "service/pipeline/storage/conflicts.h"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/root.h"
+#include "service/pipeline/storage/series.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -18,10 +21,37 @@ std::vector<fs::path> canonical_outputs(const Job& job, const Resolve& resolve) 
   std::vector<fs::path> outputs;
   outputs.reserve(job.outputs.size());
   for (const Output& output : job.outputs) {
-    const ObjectName object = Location{output.path}.object();
-    outputs.push_back(object != ObjectName{} ? fs::path{object.url()} : resolve(output.path));
+    const std::optional<SeriesNames> series = SeriesNames::of(output);
+    const fs::path path = series ? fs::path{series->pattern()} : output.path;
+    const ObjectName object = Location{path}.object();
+    outputs.push_back(object != ObjectName{} ? fs::path{object.url()} : resolve(path));
   }
   return outputs;
+}
+
+bool is_picture_path(const fs::path& path) {
+  constexpr std::array extensions{".jpg", ".jpeg", ".png", ".webp", ".gif"};
+  return std::ranges::any_of(extensions, [own = path.extension()](const char* known) {
+    return ::strcasecmp(own.c_str(), known) == 0;
+  });
+}
+
+std::optional<SeriesNames> series_at(const fs::path& path) {
+  return is_picture_path(path) ? SeriesNames::parse(path.native()) : std::nullopt;
+}
+
+/// Whether `a` is a series, and one of its names is `b`, a name of `b`, or a folder on the way to `b`.
+bool series_reaches(const fs::path& a, const fs::path& b) {
+  const std::optional<SeriesNames> series = series_at(a);
+  if (!series) {
+    return false;
+  }
+  const auto has = [&](std::string_view path) {
+    return series->number_in(path.substr(0, path.find('/', series->prefix.size()))).has_value();
+  };
+  const std::optional<SeriesNames> other = series_at(b);
+  // Numbers of different widths are written alike once they need no padding.
+  return has(b.native()) || (other && (has(other->name(1)) || has(other->name(most_series_pictures))));
 }
 
 }  // namespace
@@ -37,15 +67,36 @@ std::vector<fs::path> normalized_outputs(const Job& job) {
 
 bool clash(const fs::path& a, const fs::path& b) {
   const auto [shorter, longer] = std::minmax(a.native(), b.native());
-  return longer.starts_with(shorter) && (longer.size() == shorter.size() || longer[shorter.size()] == '/');
+  return (longer.starts_with(shorter) &&
+          (longer.size() == shorter.size() || longer[shorter.size()] == '/')) ||
+         series_reaches(a, b) || series_reaches(b, a);
+}
+
+std::vector<SeriesClaim> series_claims(const fs::path& output) {
+  // No canonical path starts like this, so a claim is never taken for a file.
+  const auto text_of = [](const SeriesNames& names) { return "//" + names.pattern(); };
+  const std::optional<SeriesNames> series = series_at(output);
+  std::vector<SeriesClaim> claims;
+  if (series) {
+    claims.push_back({text_of(*series), true});
+  }
+  for (const std::string& name : series ? std::vector{series->name(1), series->name(most_series_pictures)}
+                                        : std::vector{output.native()}) {
+    for (const SeriesNames& names :
+         is_picture_path(output) ? SeriesNames::all_with(name) : std::vector<SeriesNames>{}) {
+      claims.push_back({text_of(names)});
+    }
+  }
+  return claims;
 }
 
 Result<> check_distinct(std::span<const fs::path> outputs) {
   for (std::size_t later = 0; later < outputs.size(); ++later) {
     for (std::size_t earlier = 0; earlier < later; ++earlier) {
       if (clash(outputs[earlier], outputs[later])) {
-        const char* how = outputs[earlier] == outputs[later]
-                              ? "are the same file"
+        const char* how = outputs[earlier] == outputs[later] ? "are the same file"
+                          : outputs[earlier].parent_path() == outputs[later].parent_path()
+                              ? "can be the same file, since one is a series of numbered pictures"
                               : "cannot both be files, since one is in the other";
         return fail(errc::invalid_job, fmt::format("outputs {} and {} {}", earlier, later, how),
                     output_field("path", later));

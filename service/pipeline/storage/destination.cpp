@@ -37,6 +37,21 @@ std::string Destination::temp_name(TempPart part) const {
 
 std::string Destination::run_tag() const { return hash_digits(temp_stem(*this)); }
 
+Destination Destination::picture(std::uint32_t number) const {
+  Destination other = *this;
+  other.location = beside(location, series->name(number));
+  return other;
+}
+
+std::optional<Destination> Destination::partner_for(const std::string& suffix,
+                                                    const FolderPartners& partners) const {
+  if (package->partner == nullptr || !partners.contains(suffix)) {
+    return std::nullopt;
+  }
+  return Destination{
+      .storage = storage, .location = beside(location, partners.at(suffix)), .package = package->partner};
+}
+
 Error Destination::error(int cause) const {
   if (cause == leaves_root) {
     return outside_error(location.text(), output_field("path"));

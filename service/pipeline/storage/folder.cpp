@@ -1,6 +1,7 @@
 #include "service/pipeline/storage/folder.h"
 
 #include <cerrno>
+#include <cstdio>
 #include <memory>
 
 #include <dirent.h>
@@ -27,17 +28,40 @@ void sync_folder(const UniqueFd& folder) {
   }
 }
 
+bool list_folder(const UniqueFd& folder, const std::function<void(const char* name)>& visit) {
+  const int readable = ::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing{readable < 0 ? nullptr : ::fdopendir(readable),
+                                                    ::closedir};
+  const UniqueFd unless_adopted{listing ? -1 : readable};
+  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
+    visit(entry->d_name);
+  }
+  return listing != nullptr;
+}
+
+UniqueFd open_subfolder(const UniqueFd& parent, const std::string& name) {
+  return UniqueFd{::openat(parent.get(), name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+}
+
+bool rename_without_replacing(const UniqueFd& from, const std::string& old_name, const UniqueFd& to,
+                              const std::string& new_name) {
+  if (::renameat2(from.get(), old_name.c_str(), to.get(), new_name.c_str(), RENAME_NOREPLACE) == 0) {
+    return true;
+  }
+  // Network filesystems lack that flag; a link also fails when its name is taken.
+  return (errno == EINVAL || errno == ENOSYS) &&
+         ::linkat(from.get(), old_name.c_str(), to.get(), new_name.c_str(), 0) == 0;
+}
+
 void remove_folder(const UniqueFd& parent, const std::string& name,
                    const std::function<bool(std::string_view file)>& should_remove) {
-  const int folder = ::openat(parent.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing{folder < 0 ? nullptr : ::fdopendir(folder), ::closedir};
-  const UniqueFd unless_adopted{listing ? -1 : folder};
-  if (listing) {
-    while (const dirent* entry = ::readdir(listing.get())) {
-      if (should_remove(entry->d_name)) {
-        ::unlinkat(folder, entry->d_name, 0);
-      }
+  const UniqueFd folder = open_subfolder(parent, name);
+  const auto remove = [&](const char* file) {
+    if (should_remove(file)) {
+      ::unlinkat(folder.get(), file, 0);
     }
+  };
+  if (list_folder(folder, remove)) {
     ::unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR);
   }
 }

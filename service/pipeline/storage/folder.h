@@ -27,6 +27,16 @@ struct FileIdentity {
 /// Flushes the folder's entries to the disk, where the filesystem supports that.
 void sync_folder(const UniqueFd& folder);
 
+/// Calls `visit` with each name in the folder. Returns false, and sets `errno`, if the folder cannot be
+/// listed.
+bool list_folder(const UniqueFd& folder, const std::function<void(const char* name)>& visit);
+/// Opens a folder with `O_PATH`.
+[[nodiscard]] UniqueFd open_subfolder(const UniqueFd& parent, const std::string& name);
+
+/// Renames a file, but fails with `EEXIST` if the new name is taken. Sets `errno` on failure.
+[[nodiscard]] bool rename_without_replacing(const UniqueFd& from, const std::string& old_name,
+                                            const UniqueFd& to, const std::string& new_name);
+
 /// Removes the files that `should_remove` picks from the folder `name`, and the folder if that empties it.
 void remove_folder(const UniqueFd& parent, const std::string& name,
                    const std::function<bool(std::string_view file)>& should_remove);

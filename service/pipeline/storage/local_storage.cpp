@@ -1,6 +1,8 @@
 #include "service/pipeline/storage/local_storage.h"
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -9,6 +11,7 @@
 #include "service/pipeline/fields.h"
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/storage/file_source.h"
+#include "service/pipeline/storage/local_series.h"
 #include "service/pipeline/storage/staged_file.h"
 
 namespace tidepool::pipeline {
@@ -59,22 +62,36 @@ bool move_range(const Content& range, const UniqueFd& to, const std::stop_token&
   return true;
 }
 
-/// Writes a package's files into a folder, and then flushes them all to the disk.
-Result<> write_segment_folder(const UniqueFd& folder, std::span<const PackageFile> files,
-                              const Destination& to, const std::stop_token& stop) {
+/// Gives a file the modification time and the permissions of `model`, where the filesystem allows.
+void copy_time_and_mode(const UniqueFd& model, const UniqueFd& file) {
+  if (struct stat status{}; ::fstat(model.get(), &status) == 0) {
+    ::futimens(file.get(), std::array{status.st_atim, status.st_mtim}.data());
+    ::fchmod(file.get(), status.st_mode & ACCESSPERMS);
+  }
+}
+
+/// Writes `count` files into a folder, and then flushes them all to the disk. They take after `model`, if
+/// there is one.
+Result<> write_segment_folder(const UniqueFd& folder, std::size_t count,
+                              const std::function<PackageFile(std::size_t index)>& file_at,
+                              const UniqueFd* model, const Destination& to, const std::stop_token& stop) {
   const auto failure = [&] {
     return stop.stop_requested() ? fail(errc::cancelled, "cancelled") : fail(to.error(errno));
   };
-  for (const auto& [name, content, type] : files) {
+  for (std::size_t index = 0; index < count; ++index) {
+    const auto [name, content, type] = file_at(index);
     const UniqueFd file{::openat(folder.get(), name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)};
     if (!file ||
         !(content.file != nullptr ? move_range(content, file, stop) : write_at(file, {}, content.text))) {
       return failure();
     }
+    if (model != nullptr) {
+      copy_time_and_mode(*model, file);
+    }
   }
-  for (const PackageFile& written : files) {
+  for (std::size_t index = 0; index < count; ++index) {
     const UniqueFd file{
-        ::openat(folder.get(), written.name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+        ::openat(folder.get(), file_at(index).name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
     if (!file || stop.stop_requested() || !write_through(file, stop)) {
       return failure();
     }
@@ -113,16 +130,16 @@ class LocalStorage final : public WritableStorage {
   }
 
   Result<> check(const Destination& to, const Location& input, const std::stop_token& /*stop*/) override {
-    const SystemResult<UniqueFd> present = root_.open(to.location.text(), O_PATH);
-    if (!present && present.error() == leaves_root) {
-      return fail(to.error(leaves_root));
-    }
-    if (input.is_local() && are_one_file(root_.open(input.text(), O_PATH), present)) {
-      return fail(errc::invalid_job, "the output is the input file itself", output_field("path"));
-    }
-    return LocalOutput{root_, to}.reach().and_then([&](const Root::NearestFolder& reached) {
-      return reached.is_target ? check_final_name(to, reached.folder) : Result<>{};
-    });
+    return check_target(to, input)
+        .and_then([&] { return LocalOutput{root_, to}.reach(); })
+        .and_then([&](const Root::NearestFolder& reached) -> Result<> {
+          if (!reached.is_target) {
+            return {};
+          }
+          return check_final_name(to, reached.folder).and_then([&] {
+            return to.series ? check_pictures(to, input, reached.folder) : Result<>{};
+          });
+        });
   }
 
   Result<WorkFolder> work_folder(const Destination& to) override {
@@ -142,12 +159,17 @@ class LocalStorage final : public WritableStorage {
                              const std::stop_token& stop) override {
     const Destination& to = file.destination();
     ReceiptEntry entry;
+    if (package != nullptr) {
+      entry.folder = {0, package->folder_suffix, package->expired_suffixes, package->partners};
+    }
     const auto fill = [&](const UniqueFd& folder) {
-      entry.folder = {identify(folder).value_or(FileIdentity{}).inode, package->folder_suffix,
-                      package->expired_suffixes};
-      return write_segment_folder(folder, package->files, to, stop);
+      entry.folder->inode = identify(folder).value_or(FileIdentity{}).inode;
+      const auto file_at = [&](std::size_t index) { return package->files[index]; };
+      return write_segment_folder(folder, package->files.size(), file_at, nullptr, to, stop);
     };
-    return (package == nullptr ? Result<>{} : file.create_segment_folder().and_then(fill))
+    const bool has_folder =
+        package != nullptr && !to.package->is_borrowed(package->folder_suffix, package->partners);
+    return (has_folder ? file.create_segment_folder().and_then(fill) : Result<>{})
         .and_then([&] {
           keep_permissions(file);
           return file.link();
@@ -155,6 +177,28 @@ class LocalStorage final : public WritableStorage {
         .map([&](const FileIdentity& identity) {
           entry.file = identity;
           return std::move(entry);
+        });
+  }
+
+  Result<ReceiptEntry> stage_series(StagedFile& first, const SeriesContents& rest,
+                                    const std::stop_token& stop) override {
+    const auto file_at = [&](std::size_t index) {
+      const auto number = static_cast<std::uint32_t>(index + 2);
+      return PackageFile{LocalSeries::staged_name(number), rest.picture(number)};
+    };
+    // The kernel's own times are so coarse that another file could have the same one.
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME, &now);
+    ::futimens(first.file().get(), std::array{now, now}.data());
+    keep_permissions(first);
+    return first.create_segment_folder()
+        .and_then([&](const UniqueFd& folder) {
+          return write_segment_folder(folder, rest.ends.size(), file_at, &first.file(), first.destination(),
+                                      stop);
+        })
+        .and_then([&] { return first.link(); })
+        .map([&](const FileIdentity& identity) {
+          return ReceiptEntry{.file = identity, .pictures = rest.count()};
         });
   }
 
@@ -168,6 +212,34 @@ class LocalStorage final : public WritableStorage {
   }
 
  private:
+  /// Checks what the output's path leads to, with any link followed.
+  [[nodiscard]] Result<> check_target(const Destination& to, const Location& input) const {
+    const SystemResult<UniqueFd> present = root_.open(to.location.text(), O_PATH);
+    if (!present && present.error() == leaves_root) {
+      return fail(to.error(leaves_root));
+    }
+    if (input.is_local() && are_one_file(root_.open(input.text(), O_PATH), present)) {
+      return fail(
+          errc::invalid_job,
+          to.series ? fmt::format("'{}', a picture of the series, is the input file itself", to.shown_path())
+                    : "the output is the input file itself",
+          output_field("path"));
+    }
+    return {};
+  }
+
+  [[nodiscard]] Result<> check_pictures(const Destination& to, const Location& input,
+                                        const UniqueFd& folder) const {
+    Result<> usable;
+    const auto check_name = [&](const char* name) {
+      if (const std::optional<std::uint32_t> number = to.series->number_in(name); number && usable) {
+        const Destination picture = to.picture(*number);
+        usable = check_target(picture, input).and_then([&] { return check_final_name(picture, folder); });
+      }
+    };
+    return list_folder(folder, check_name) ? usable : fail(to.error(errno));
+  }
+
   /// A private file stays private when it is replaced. Failure is ignored, since not every filesystem has
   /// modes.
   void keep_permissions(const StagedFile& file) const {
@@ -226,7 +298,15 @@ void LocalOutput::remove_temp_parts() const {
 FolderHistory LocalOutput::history() const {
   const UniqueFd manifest{
       ::openat(folder().get(), to_->name().c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
-  return to_->package->history_in(read_at(manifest, {}, kib(64).count()), to_->name());
+  return to_->package->history_in(read_at(manifest, {}, manifest_start_bytes.count()), to_->name());
+}
+
+bool LocalOutput::may_keep(std::string_view suffix) const {
+  const SystemResult<UniqueFd> manifest = root_->open(to_->location.text(), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return manifest
+             ? to_->package->history_in(read_at(*manifest, {}, manifest_start_bytes.count()), to_->name())
+                   .keeps(suffix)
+             : manifest.error() != ENOENT && manifest.error() != ENOTDIR;
 }
 
 std::shared_ptr<WritableStorage> local_storage(Root root) {

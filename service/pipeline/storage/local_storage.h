@@ -29,6 +29,8 @@ class LocalOutput {
   void remove_temp_parts() const;
   /// The history in the manifest that is at the output's path now.
   [[nodiscard]] FolderHistory history() const;
+  /// Whether that manifest keeps the folder with this suffix, or cannot be read and so might.
+  [[nodiscard]] bool may_keep(std::string_view suffix) const;
 
  private:
   void visit_folders(const std::function<void(const UniqueFd&)>& visit) const;

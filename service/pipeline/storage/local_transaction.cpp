@@ -6,22 +6,13 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "service/pipeline/storage/local_series.h"
 #include "service/pipeline/storage/local_storage.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 using TempPart = Destination::TempPart;
-
-bool rename_without_replacing(const UniqueFd& from, const std::string& old_name, const UniqueFd& to,
-                              const std::string& new_name) {
-  if (::renameat2(from.get(), old_name.c_str(), to.get(), new_name.c_str(), RENAME_NOREPLACE) == 0) {
-    return true;
-  }
-  // Network filesystems lack that flag; a link also fails when its name is taken.
-  return (errno == EINVAL || errno == ENOSYS) &&
-         ::linkat(from.get(), old_name.c_str(), to.get(), new_name.c_str(), 0) == 0;
-}
 
 bool has_inode(const UniqueFd& folder, const std::string& name, std::uint64_t inode) {
   const std::optional<FileIdentity> found = identify(folder, name);
@@ -32,49 +23,76 @@ bool has_inode(const UniqueFd& folder, const std::string& name, std::uint64_t in
 class OutputRename {
  public:
   OutputRename(const Root& root, const StagedOutput& staged)
-      : to_(staged.to),
+      : root_(&root),
+        to_(staged.to),
         entry_(staged.entry),
         output_(root, *to_),
-        is_staged_(static_cast<bool>(output_.find(TempPart::file))),
-        replaces_(to_->overwrite && identify(output_.folder(), to_->name())) {}
+        series_(to_->series && entry_->pictures > 0 ? std::optional{LocalSeries{*to_, *entry_}}
+                                                    : std::nullopt),
+        is_staged_(output_.find(TempPart::file) || (series_ && has_begun())),
+        replaces_(to_->overwrite && (identify(output_.folder(), to_->name()) ||
+                                     (series_ && series_->has_any_name(output_.folder())))) {}
 
   /// An output whose temporary file is lost goes first, so that it fails before any other appears. Next come
   /// those that replace nothing, because only they can be rolled back.
   [[nodiscard]] auto order() const { return std::tuple{is_staged_, replaces_, to_->index}; }
-  [[nodiscard]] bool is_committed() const { return identify(output_.folder(), to_->name()) == entry_->file; }
+  /// These two differ only for a series.
+  [[nodiscard]] bool has_begun() const { return identify(output_.folder(), to_->name()) == entry_->file; }
+  [[nodiscard]] bool is_committed() const {
+    return has_begun() && (!series_ || series_->is_complete(output_.folder()));
+  }
+
+  [[nodiscard]] bool borrows_from(const OutputRename& other) const {
+    return borrows() && other.has_segments() && other.entry_->folder->suffix == entry_->folder->suffix;
+  }
 
   /// Cleanup removes the file before the segments, so the segments are complete if the file is still there.
   [[nodiscard]] bool is_intact() const {
     const auto& segments = entry_->folder;
-    return identify(output_.find(TempPart::file), to_->temp_name(TempPart::file)) == entry_->file &&
-           (!segments ||
-            has_inode(output_.find(TempPart::segments), to_->temp_name(TempPart::segments),
-                      segments->inode) ||
-            has_inode(output_.folder(), segments_name(), segments->inode));
+    const bool has_file =
+        identify(output_.find(TempPart::file), to_->temp_name(TempPart::file)) == entry_->file;
+    if (series_ && entry_->pictures > 1) {
+      return (has_file || has_begun()) &&
+             identify(staged_pictures(), LocalSeries::staged_name(entry_->pictures));
+    }
+    return has_file && (!has_segments() ||
+                        has_inode(output_.find(TempPart::segments), to_->temp_name(TempPart::segments),
+                                  segments->inode) ||
+                        has_inode(output_.folder(), segments_name(), segments->inode));
   }
 
-  [[nodiscard]] Result<> commit() {
+  /// Creates the output's folder, and moves its segments there. Nothing refers to them yet.
+  [[nodiscard]] Result<UniqueFd> prepare() {
     return output_
         .reach([&](const UniqueFd& parent, const std::string& name) { return make_folder(parent, name); })
-        .and_then([&](const Root::NearestFolder& reached) -> Result<> {
-          int cause = reached.is_target && is_staged_ ? move_segments(reached.folder) : ENOENT;
-          cause = cause == 0 ? move_file(reached.folder) : cause;
-          return cause == 0 ? Result<>{} : fail(to_->error(cause));
+        .and_then([&](Root::NearestFolder reached) -> Result<UniqueFd> {
+          const int cause = reached.is_target && is_staged_ ? move_segments(reached.folder) : ENOENT;
+          return cause == 0 ? Result<UniqueFd>{std::move(reached.folder)} : fail(to_->error(cause));
         })
         .map_error([&](Error error) { return to_->locate(std::move(error)); });
   }
 
-  /// Afterwards no process can commit the output. Its temporary file, if it still had one, stays under the
-  /// scratch name as an abort marker.
+  [[nodiscard]] Result<> commit() {
+    return prepare().and_then([&](const UniqueFd& folder) -> Result<> {
+      if (const int cause = move_file(folder); cause != 0 && !has_begun()) {
+        return fail(to_->locate(to_->error(cause)));
+      }
+      return (series_ ? series_->commit(staged_pictures(), folder) : Result<>{}).map_error([&](Error error) {
+        return to_->locate(std::move(error));
+      });
+    });
+  }
+
+  /// Afterwards no process can commit the output. Its temporary file or its last picture, if it still had
+  /// one, stays under the scratch name as an abort marker.
   void abort() {
-    const std::string temp = to_->temp_name(TempPart::file);
-    if (const UniqueFd from = output_.find(TempPart::file);
-        from &&
-        ::renameat(from.get(), temp.c_str(), from.get(), to_->temp_name(TempPart::scratch).c_str()) != 0) {
-      aborted_without_marker_ = errno != ENOENT;
-      remove_entry(from, temp);
+    if (const UniqueFd from = output_.find(TempPart::file)) {
+      mark_aborted(from, to_->temp_name(TempPart::file), from);
     }
     if (const UniqueFd from = output_.find(TempPart::segments)) {
+      if (const UniqueFd pictures = series_ ? staged_pictures() : UniqueFd{}) {
+        mark_aborted(pictures, LocalSeries::staged_name(entry_->pictures), from);
+      }
       remove_entry(from, to_->temp_name(TempPart::segments));
     }
   }
@@ -83,8 +101,11 @@ class OutputRename {
   }
 
   void roll_back() const {
-    if (const UniqueFd folder = output_.folder();
-        !replaces_ && identify(folder, to_->name()) == entry_->file) {
+    const UniqueFd folder = output_.folder();
+    if (!replaces_ && series_) {
+      series_->roll_back(folder);
+    }
+    if (!replaces_ && identify(folder, to_->name()) == entry_->file) {
       ::unlinkat(folder.get(), to_->name().c_str(), 0);
     }
   }
@@ -92,6 +113,9 @@ class OutputRename {
   /// Flushes the folder to the disk, and removes the segments that no viewer can be playing any more.
   void clean_up(bool rolled_back) const {
     const UniqueFd folder = output_.folder();
+    if (series_ && to_->overwrite && is_committed()) {
+      series_->remove_stale(folder);
+    }
     sync_folder(folder);
     const auto& segments = entry_->folder;
     if (!segments || to_->package == nullptr) {
@@ -101,11 +125,11 @@ class OutputRename {
     if (history.keeps(segments->suffix) || is_committed()) {
       for (const std::string& suffix : segments->expired_suffixes) {
         if (!history.keeps(suffix)) {
-          remove_folder(folder, segment_folder_name(to_->name(), suffix), to_->package->writes_file);
+          remove_unless_shared(suffix);
         }
       }
     } else if (rolled_back && has_inode(folder, segments_name(), segments->inode)) {
-      remove_folder(folder, segments_name(), to_->package->writes_file);
+      remove_unless_shared(segments->suffix);
     }
   }
 
@@ -126,6 +150,34 @@ class OutputRename {
     return segment_folder_name(to_->name(), entry_->folder->suffix);
   }
 
+  [[nodiscard]] bool borrows() const {
+    return entry_->folder && to_->package != nullptr &&
+           to_->package->is_borrowed(entry_->folder->suffix, entry_->folder->partners);
+  }
+  [[nodiscard]] bool has_segments() const { return entry_->folder && !borrows(); }
+  [[nodiscard]] UniqueFd staged_pictures() const {
+    return open_subfolder(output_.find(TempPart::segments), to_->temp_name(TempPart::segments));
+  }
+
+  void mark_aborted(const UniqueFd& from, const std::string& temp, const UniqueFd& work_folder) {
+    if (::renameat(from.get(), temp.c_str(), work_folder.get(), to_->temp_name(TempPart::scratch).c_str()) !=
+        0) {
+      aborted_without_marker_ = aborted_without_marker_ || errno != ENOENT;
+      remove_entry(from, temp);
+    }
+  }
+
+  /// A folder that the partner still keeps is left for the partner's replacement to remove.
+  void remove_unless_shared(const std::string& suffix) const {
+    const FolderPartners& partners = entry_->folder->partners;
+    const std::optional<Destination> partner = to_->partner_for(suffix, partners);
+    if (!partner || !LocalOutput{*root_, *partner}.may_keep(suffix)) {
+      const Destination& owner = partner && to_->package->borrows ? *partner : *to_;
+      remove_folder(LocalOutput{*root_, owner}.folder(), segment_folder_name(owner.name(), suffix),
+                    to_->package->writes_file);
+    }
+  }
+
   // These return an error number, or 0.
   int make_folder(const UniqueFd& parent, const std::string& name) {
     if (identify(parent, name)) {
@@ -140,7 +192,7 @@ class OutputRename {
   }
 
   [[nodiscard]] int move_segments(const UniqueFd& folder) const {
-    if (!entry_->folder) {
+    if (!has_segments()) {
       return 0;
     }
     const std::string name = segments_name();
@@ -170,10 +222,12 @@ class OutputRename {
     return replaces_ && ::renameat(from.get(), temp.c_str(), folder.get(), name.c_str()) == 0 ? 0 : errno;
   }
 
+  const Root* root_;
   const Destination* to_;
   const ReceiptEntry* entry_;
   LocalOutput output_;
-  /// Whether its temporary file existed when this object was made.
+  std::optional<LocalSeries> series_;
+  /// Whether it had something to commit when this object was made.
   bool is_staged_;
   /// It was aborted where the marker could not be made, as on a full disk.
   bool aborted_without_marker_ = false;
@@ -190,9 +244,15 @@ class LocalTransaction final : public Transaction {
 
   Result<> check_vacant() override {
     for (const auto& [to, entry] : outputs_) {
-      if (!to->overwrite &&
-          identify(LocalOutput{root_, *to}.folder(), to->name()).value_or(entry->file) != entry->file) {
+      if (to->overwrite) {
+        continue;
+      }
+      const UniqueFd folder = LocalOutput{root_, *to}.folder();
+      if (identify(folder, to->name()).value_or(entry->file) != entry->file) {
         return fail(to->locate(to->error(EEXIST)));
+      }
+      if (const Result<> vacant = LocalSeries{*to, *entry}.check_vacant(folder); !vacant) {
+        return fail(to->locate(vacant.error()));
       }
     }
     return {};
@@ -214,7 +274,7 @@ class LocalTransaction final : public Transaction {
   Result<> commit() override {
     for (OutputRename& rename : renames()) {
       // A node that has taken the job over may be finishing the same publication, and win the race.
-      if (Result<> done = rename.is_committed() ? Result<>{} : rename.commit();
+      if (Result<> done = rename.is_committed() ? Result<>{} : commit_one(rename);
           !done && !rename.is_committed()) {
         return done;
       }
@@ -232,7 +292,7 @@ class LocalTransaction final : public Transaction {
       return rename.is_intact() || rename.is_committed();
     };
     // Only a committed output proves that the run was allowed to publish.
-    if ((has_begun || std::ranges::any_of(renames(), &OutputRename::is_committed)) &&
+    if ((has_begun || std::ranges::any_of(renames(), &OutputRename::has_begun)) &&
         std::ranges::all_of(renames(), can_commit) && commit()) {
       return true;
     }
@@ -264,6 +324,18 @@ class LocalTransaction final : public Transaction {
   }
 
  private:
+  /// A manifest that borrows a folder may go before its partner, but never before that folder is in place.
+  Result<> commit_one(OutputRename& rename) {
+    for (OutputRename& owner : renames()) {
+      if (rename.borrows_from(owner) && !owner.is_committed()) {
+        if (const Result<UniqueFd> prepared = owner.prepare(); !prepared && !owner.is_committed()) {
+          return fail(prepared.error());
+        }
+      }
+    }
+    return rename.commit();
+  }
+
   /// The disk is first examined here, because another store's commit may take minutes before this one's
   /// begins.
   std::vector<OutputRename>& renames() {

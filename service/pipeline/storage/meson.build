@@ -9,6 +9,7 @@ files_dep = declare_dependency(
     'package.cpp',
     'receipt.cpp',
     'root.cpp',
+    'series.cpp',
     include_directories: pipeline_include,
     dependencies: pool_dep,
   ),
@@ -17,6 +18,7 @@ files_dep = declare_dependency(
 storage_sources = files(
   '../file_io.cpp',
   'file_source.cpp',
+  'local_series.cpp',
   'local_storage.cpp',
   'local_transaction.cpp',
   'publication.cpp',

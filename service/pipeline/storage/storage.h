@@ -84,7 +84,8 @@ class WritableStorage : public Storage {
     bool is_renamed_from = false;
   };
 
-  /// Fails if the output cannot be written, is the input itself, or exists and may not be replaced.
+  /// Fails if the output cannot be written, is the input itself, or exists and may not be replaced. For a
+  /// series this covers every name that a picture could have, since their count is not known yet.
   [[nodiscard]] virtual Result<> check(const Destination& to, const Location& input,
                                        const std::stop_token& stop) = 0;
   [[nodiscard]] virtual Result<WorkFolder> work_folder(const Destination& to) = 0;
@@ -96,9 +97,12 @@ class WritableStorage : public Storage {
   [[nodiscard]] virtual std::string new_folder_suffix(const Destination& to) = 0;
 
   /// Stages a finished file or, with a `package`, a manifest and its segment folder. On a local disk they
-  /// stay staged only for as long as `file` exists.
+  /// stay staged only for as long as `file` exists. A borrowed folder is staged with its owner instead.
   [[nodiscard]] virtual Result<ReceiptEntry> stage(StagedFile& file, const PackageContents* package,
                                                    const std::stop_token& stop) = 0;
+  /// Stages a series, in the same way.
+  [[nodiscard]] virtual Result<ReceiptEntry> stage_series(StagedFile& first, const SeriesContents& rest,
+                                                          const std::stop_token& stop) = 0;
   /// The storage must outlive the transaction.
   [[nodiscard]] virtual std::unique_ptr<Transaction> begin(std::vector<StagedOutput> outputs) = 0;
   /// Removes whatever is staged for an output that has no receipt. It fails only if the store answers and
