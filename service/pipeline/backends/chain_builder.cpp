@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/support/decoder_needs.h"
+#include "service/pipeline/backends/filters/cpu_filters.h"
+#include "service/pipeline/backends/image_branch.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -18,7 +20,10 @@ struct ChosenDecoder {
 
 std::string filter_obstacle(const FilterProvider& provider, std::span<const BranchRequest> branches) {
   for (const BranchRequest& branch : branches) {
-    for (const VideoFilter& filter : branch.filters) {
+    // Pictures are downloaded after the shared filters, and the CPU applies the rest.
+    const std::size_t own =
+        branch.rendition.images ? shared_filter_count(branch.filters) : branch.filters.size();
+    for (const VideoFilter& filter : std::span{branch.filters}.first(own)) {
       if (std::string obstacle = provider.obstacle(filter); !obstacle.empty()) {
         return obstacle;
       }
@@ -54,7 +59,9 @@ Result<std::vector<EncoderStage>> plan_encoders(const EncoderProvider& provider,
                                                 const ChosenDecoder& chosen) {
   std::vector<EncoderStage> encoders;
   for (const BranchRequest& branch : branches) {
-    auto encoder = provider.plan(branch, EncoderConfig::of(branch.rendition), chosen.filters.memory());
+    auto encoder = branch.rendition.images
+                       ? plan_image_encoder(branch.rendition)
+                       : provider.plan(branch, EncoderConfig::of(branch.rendition), chosen.filters.memory());
     if (!encoder) {
       Error& error = encoder.error();
       // The encoder refuses the fallback's frames, so the user needs to know why there was a fallback.
@@ -100,6 +107,24 @@ class ChainWriter {
     for (const FilterStage& stage : provider.plan(filters, frames_, encoder_input)) {
       add_filter(stage);
     }
+  }
+
+  /// Starts the branch of an image output, and returns the index of the element that will follow.
+  std::size_t add_picker(const FilterProvider& provider, const BranchRequest& branch) {
+    ElementSpec& picker = elements_->emplace_back(ElementSpec{"identity"});
+    // A frame is known to be the one that is shown at some time only when the next one arrives. All pickers
+    // keep the same frame.
+    if (branch.rendition.images->first) {
+      constexpr const char* stage = "picker";
+      picker.prepare = [](GstElement* element) { gst::declare_kept_frames(element, 1); };
+      if (std::ranges::count(chain_.pools[pool_].floor, stage, &Need::stage) == 0) {
+        add_holds({{stage, reason::in_flight, 1}}, picker);
+      }
+    }
+    for (const FilterStage& stage : provider.download(downloaded_format(branch, frames_.format))) {
+      add_filter(stage);
+    }
+    return elements_->size();
   }
 
   void add_tee() {
@@ -161,6 +186,10 @@ class ChainWriter {
 
   /// Adds to the floor of the pool whose frames arrive at this point.
   void add_holds(std::vector<Need> holds, const ElementSpec& owner) {
+    // The decoder's stage holds nothing, and comes before the first pool.
+    if (holds.empty()) {
+      return;
+    }
     for (Need& need : holds) {
       need.stage = labelled(need.stage, owner);
     }
@@ -199,9 +228,15 @@ void join_stages(const DecoderStage& decoder, const FilterProvider& filters,
     chain.branches[index].effective = static_cast<const VideoSettings&>(encoder.config);
     ChainWriter& writer = writers.emplace_back(decode_chain.fork(
         chain.branches[index], several ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
-    writer.add_filters(filters, std::span{branches[index].filters}.subspan(shared), encoder.input);
-    if (filters.memory() == FrameMemory::host) {
-      writer.add_queue();
+    const auto own_filters = std::span{branches[index].filters}.subspan(shared);
+    if (branches[index].rendition.images) {
+      chain.branches[index].first_readable = writer.add_picker(filters, branches[index]);
+      writer.add_filters(CpuFilters{}, own_filters, encoder.input);
+    } else {
+      writer.add_filters(filters, own_filters, encoder.input);
+      if (filters.memory() == FrameMemory::host) {
+        writer.add_queue();
+      }
     }
     writer.add_encoder(encoder);
   }
@@ -219,7 +254,9 @@ Result<VideoChain> build_chain(const VideoRequest& request, const EngineProvider
   std::vector<BranchRequest> branches;
   branches.reserve(request.renditions.size());
   for (const Rendition& rendition : request.renditions) {
-    branches.push_back({request, rendition, filters_for(request.source, rendition)});
+    branches.push_back(
+        {request, rendition,
+         filters_for(rendition.images ? as_source_of_pictures(request.source) : request.source, rendition)});
   }
   const auto chosen = choose_decoder(request.source, branches, providers);
   if (!chosen) {
@@ -229,7 +266,13 @@ Result<VideoChain> build_chain(const VideoRequest& request, const EngineProvider
   if (!encoders) {
     return fail(encoders.error());
   }
-  const auto decoder = chosen->decoder.plan(request, *encoders);
+  std::vector<EncoderStage> video_encoders;
+  for (std::size_t index = 0; index < branches.size(); ++index) {
+    if (!branches[index].rendition.images) {
+      video_encoders.push_back((*encoders)[index]);
+    }
+  }
+  const auto decoder = chosen->decoder.plan(request, video_encoders);
   if (!decoder) {
     return fail(decoder.error());
   }

@@ -52,12 +52,17 @@ std::vector<EngineCandidate> ranked(std::vector<EngineCandidate> candidates, con
   return candidates;
 }
 
+bool makes_only_pictures(const VideoRequest& request) {
+  return std::ranges::all_of(request.renditions, [](const Rendition& one) { return one.images.has_value(); });
+}
+
 std::vector<EngineCandidate> in_software(const VideoRequest& request) {
   const software::SoftwareDecoder decoder;
   const CpuFilters filters;
   const software::SoftwareEncoder encoder;
-  const char* merit =
-      gpu_backends().empty() ? "this build has no engine for a GPU" : "no GPU honours the job";
+  const char* merit = makes_only_pictures(request) ? "the job encodes only pictures, which is the CPU's work"
+                      : gpu_backends().empty()     ? "this build has no engine for a GPU"
+                                                   : "no GPU honours the job";
   return ranked(
       {{Engine::software, "software", build_chain(request, {{&decoder}, {&filters}, encoder}), merit}},
       request);
@@ -111,7 +116,7 @@ Result<std::vector<EngineCandidate>> candidates_for(Engine wanted, const std::st
   }
   const bool automatic = wanted == Engine::automatic;
   if (automatic && device.empty()) {
-    return anywhere(request);
+    return makes_only_pictures(request) ? in_software(request) : anywhere(request);
   }
   const GpuBackend* backend = automatic ? backend_for_device(device) : backend_for_engine(wanted);
   if (backend == nullptr) {

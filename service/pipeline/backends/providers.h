@@ -103,6 +103,8 @@ class FilterProvider {
   [[nodiscard]] virtual std::vector<FilterStage> plan(
       std::span<const VideoFilter> filters, const PooledFrames& input,
       const std::optional<PooledFrames>& encoder_input) const = 0;
+  /// The stages that scale frames to `format` and let the CPU read them. There are none for host memory.
+  [[nodiscard]] virtual std::vector<FilterStage> download(const FrameFormat& /*format*/) const { return {}; }
 };
 
 struct DecoderStage {

@@ -10,19 +10,22 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/graph/element_spec.h"
+#include "service/pipeline/plan/image_plan.h"
 #include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
 
-/// One video to encode: an output's video, or one rung of its ladder.
+/// One video to encode: an output's video, one rung of its ladder, or the pictures of an image output.
 struct Rendition {
   OutputIndex place;
-  /// The codec is never `automatic`.
+  /// The codec is `automatic` only for pictures.
   VideoSettings settings;
   Picture picture;
   /// The video is cut into segments, so its keyframes must fall on the same frames as those of the other
   /// rungs.
   bool segmented = false;
+  /// Set for an image output.
+  std::optional<ImagePlan> images;
 };
 
 /// The video that a job needs from an engine.
@@ -42,6 +45,8 @@ struct VideoRequest {
 struct Branch {
   std::vector<ElementSpec> chain;
   VideoSettings effective;
+  /// For pictures: the index of the first element whose input the CPU can read.
+  std::size_t first_readable = 0;
 };
 
 /// Memory that a stage holds outside the pools.

@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/backends/engine_choice.h"
+#include "service/pipeline/backends/image_branch.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/plan/common_overheads.h"
+#include "service/pipeline/plan/select_images.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -75,6 +77,17 @@ void calibrate(const VideoChain& video, std::vector<StageOverhead>& overheads, E
   }
 }
 
+/// The encoder of the first video or, if there are only pictures, of the first of those.
+std::string first_encoder(const VideoChain& video, std::span<const Rendition> renditions) {
+  for (std::size_t index = 0; index < renditions.size(); ++index) {
+    if (!renditions[index].images) {
+      return std::ranges::find(video.branches[index].chain, ElementRole::encoder, &ElementSpec::role)
+          ->factory;
+    }
+  }
+  return image_encoder_name(renditions.front().images->format);
+}
+
 void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
   VideoChain& video = choice.chain;
   plan.warm_up_frames = warm_up_of(video);
@@ -84,8 +97,7 @@ void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
   effective.device = video.device;
   effective.decoder =
       std::ranges::find(video.decode_chain, ElementRole::decoder, &ElementSpec::role)->factory;
-  effective.encoder =
-      std::ranges::find(video.branches.front().chain, ElementRole::encoder, &ElementSpec::role)->factory;
+  effective.encoder = first_encoder(video, plan.selection.renditions);
   plan.decoder_may_scale = video.decoder_may_scale;
   plan.decode_chain = input_elements_for(*plan.input.video);
   plan.decode_chain.insert(plan.decode_chain.end(), video.decode_chain.begin(), video.decode_chain.end());
@@ -93,6 +105,11 @@ void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
   for (std::size_t index = 0; index < plan.branches.size(); ++index) {
     Branch& branch = plan.branches[index];
     const Rendition& rendition = plan.selection.renditions[index];
+    const auto sink = ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false");
+    if (rendition.images) {
+      branch.chain.push_back(sink);
+      continue;
+    }
     EffectiveOutput& output = effective.outputs[rendition.place.output];
     output.video = output.video.value_or(branch.effective);
     if (rendition.segmented) {
@@ -101,7 +118,7 @@ void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
     branch.chain.insert(
         branch.chain.end(),
         {ElementSpec{"capsfilter"}.set("caps", muxed_caps(std::string{name_of(branch.effective.codec)})),
-         ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false")});
+         sink});
   }
 }
 
@@ -126,7 +143,7 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
       {job, input, {.reason = "no video is made", .outputs = selection.outputs}, {}, selection.warnings},
       selection};
   VideoChain video;
-  std::vector<StageOverhead> overheads = common_overheads(job, input, selection);
+  std::vector<StageOverhead> overheads = common_overheads(narrowed_to_posters(job), input, selection);
   if (!selection.renditions.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
       return choose_engine(
@@ -140,6 +157,12 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
     take_choice(*choice, plan);
     video = std::move(choice->chain);
     overheads.insert(overheads.end(), video.overheads.begin(), video.overheads.end());
+  }
+  if (skips_gops(input, selection)) {
+    overheads.push_back({.stage = "skipped video",
+                         .reason = reason::queue,
+                         .bytes = std::min(skipped_gop_bytes, input.size * 2 + mib(1)),
+                         .follows_data = true});
   }
   calibrate(video, overheads, plan);
   return plan_of(video.pools, overheads).map([&](Plan memory) {

@@ -142,7 +142,7 @@ std::string smaller_picture(const ExecutionPlan& plan, const Limits& limits) {
   for (const std::uint32_t height : lower_heights) {
     Job job = pinned_job(plan);
     VideoSettings& video = job.outputs[renditions.front().place.output].video;
-    video.width.reset();
+    video.width = video.resolution = std::nullopt;
     video.height = height;
     const auto smaller =
         height < plan.branches.front().effective.height ? replanned(plan, job) : std::nullopt;

@@ -87,12 +87,12 @@ Result<> Transcoder::open_input_file() {
   if (plan_.input.details && plan_.input.details->version != input_->version()) {
     return fail(changed_error(name));
   }
-  const Job& job = plan_.job;
+  const Job& job = images_.reading().job;
   return open_file_packets(*input_, name, plan_.input,
                            job.allow_truncated || job.allow_damaged || job.trim.end, stop_.get_token())
       .map([&](std::unique_ptr<PacketSource> packets) {
         packets_ = std::move(packets);
-        feeder_.emplace(*packets_, plan_, stop_.get_token());
+        feeder_.emplace(*packets_, images_.reading(), stop_.get_token());
       });
 }
 
@@ -113,7 +113,7 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
   auto feed = std::make_unique<VideoFeed>(source, packets_->format(), tick, first.window,
                                           decode_chain->front(), video_decoder_);
   video_ = feed.get();
-  feeder_->add(source.stream, std::move(feed));
+  feeder_->add(source.stream, images_.sink_for(std::move(feed)));
   complete_caps(video_decoder_, source);
   ++pending_eos_;
 
@@ -125,6 +125,10 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
             elements.and_then([&](const auto& made) { return link(decode_chain->back(), made.front()); });
         !linked) {
       return linked;
+    }
+    if (rendition.images) {
+      images_.add(index, *elements, writers[rendition.place.output]);
+      continue;
     }
     dropped_frames_.push_back(limit_frame_rate(elements->front(), source, rendition));
     OutputWriter& writer = writers[rendition.place.output];
@@ -229,7 +233,8 @@ gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeou
 }
 
 std::uint64_t Transcoder::movement() const {
-  std::uint64_t moved = packets_->position().packets + (video_ == nullptr ? 0 : video_->decoded());
+  std::uint64_t moved =
+      packets_->position().packets + images_.written() + (video_ == nullptr ? 0 : video_->decoded());
   for (const OutputWriter::Port& video : videos_) {
     moved += video.progress().packets;
   }
@@ -238,7 +243,7 @@ std::uint64_t Transcoder::movement() const {
 }
 
 Progress Transcoder::progress() const {
-  OutputWriter::TrackProgress written{0, feeder_->time()};
+  OutputWriter::TrackProgress written{images_.written(), feeder_->time()};
   for (const OutputWriter::Port& video : videos_) {
     const OutputWriter::TrackProgress own = video.progress();
     written = &video == &videos_.front() || own.packets < written.packets ? own : written;
@@ -256,9 +261,9 @@ Progress Transcoder::progress() const {
     // Multiply the share of the file that has been read by the share of those frames that is encoded.
     progress.fraction =
         packets_->position().fraction.value_or(0) *
-        (video_ == nullptr ? 1
-                           : static_cast<double>(written.packets) /
-                                 static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
+        (videos_.empty() ? 1
+                         : static_cast<double>(written.packets) /
+                               static_cast<double>(std::max<std::uint64_t>(video_->sent(), 1)));
   }
   return progress;
 }
@@ -300,10 +305,13 @@ Result<std::vector<Warning>> Transcoder::conclude() {
   const std::vector<Loss> lost = losses();
   const Time end = std::max(feeder_->end(), video_ == nullptr ? 0ns : video_->end());
   const Result<> has_frames = check_frames();
-  const auto verdict = judge_losses(lost, plan_.job, plan_.input, end);
+  const auto verdict = judge_losses(lost, images_.job_for_losses(), plan_.input, end);
   // A GPU that outputs no frame is itself at fault. Otherwise the losses explain why there are none.
   if (!has_frames && (verdict || has_frames.error().is(errc::frames_lost))) {
     return fail(has_frames.error());
+  }
+  if (const Result<> pictures = images_.conclude(); verdict && !pictures) {
+    return fail(pictures.error());
   }
   return verdict.map([&](const std::vector<Warning>& of_losses) {
     std::vector<Warning> warnings = of_losses;

@@ -6,6 +6,7 @@
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/run/feeder.h"
+#include "service/pipeline/run/image_outputs.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/root.h"
 #include "service/pipeline/tracks/video_feed.h"
@@ -58,6 +59,7 @@ class Transcoder {
   const std::shared_ptr<Source> input_;
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> forward_stop_;
+  ImageOutputs images_{plan_};
   std::unique_ptr<PacketSource> packets_;
   std::optional<Feeder> feeder_;
   VideoFeed* video_ = nullptr;

@@ -50,15 +50,6 @@ bool should_give_frame(const AVCodecParameters& codec, const AVPacket& packet) {
   return packet.size > repeat_bytes || codec.codec_id == AV_CODEC_ID_AV1;
 }
 
-/// Whether a packet that is flagged as a keyframe is a recovery point and not an IDR picture.
-bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
-  constexpr unsigned non_idr_slice = 1;
-  return codec.codec_id == AV_CODEC_ID_H264 &&
-         std::ranges::any_of(nal_units(bytes_of(packet), nal_length_size(codec)), [&](std::string_view unit) {
-           return nal_type(codec.codec_id, unit) == non_idr_slice;
-         });
-}
-
 /// Returns the last meta of a kind. A parser that skips packets can leave their metas on the next frame,
 /// before that frame's own.
 const GstReferenceTimestampMeta* last_timestamp_meta(GstBuffer* frame, const GstCaps* kind) {
@@ -83,6 +74,14 @@ void add_alpha(const AVPacket& packet, GstBuffer* buffer) {
 }
 
 }  // namespace
+
+bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
+  constexpr unsigned non_idr_slice = 1;
+  return codec.codec_id == AV_CODEC_ID_H264 &&
+         std::ranges::any_of(nal_units(bytes_of(packet), nal_length_size(codec)), [&](std::string_view unit) {
+           return nal_type(codec.codec_id, unit) == non_idr_slice;
+         });
+}
 
 VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, TrimWindow window,
                      GstElement* head, GstElement* decoder)
@@ -185,6 +184,9 @@ void VideoFeed::note_metadata(const AVCodecParameters& codec, const AVPacket& pa
 
 std::vector<Warning> VideoFeed::warnings() const {
   std::vector<Warning> warnings;
+  if (only_pictures_) {
+    return warnings;
+  }
   warnings.reserve(dynamic_hdr_.size());
   for (const std::string& kind : dynamic_hdr_) {
     warnings.push_back({warning::metadata_dropped, describe_dropped_hdr(kind)});

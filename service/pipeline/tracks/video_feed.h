@@ -11,6 +11,9 @@
 
 namespace tidepool::pipeline {
 
+/// Whether a packet that is flagged as a keyframe is a recovery point and not an IDR picture.
+[[nodiscard]] bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet);
+
 /// Pushes a video track into a graph. At the decoder's output it drops the frames that must not be shown, and
 /// gives the others their timestamps. It must outlive the graph's streaming threads.
 class VideoFeed final : public TrackSink {
@@ -28,6 +31,11 @@ class VideoFeed final : public TrackSink {
   /// The end time of the last packet. For a stream without timestamps it is computed from the packets'
   /// durations.
   [[nodiscard]] Time end() const { return last_sent_.decoded + last_sent_.length; }
+
+  /// Says that only pictures are made of the frames, so that nobody is warned of the metadata that they lack.
+  void feed_only_pictures() { only_pictures_ = true; }
+  /// Ends the video as the trim's end would. Call it on the decoder's thread.
+  void stop_early() { past_window_ = true; }
 
   /// The following accessors are thread-safe.
   [[nodiscard]] bool began_between_keyframes() const { return loss_counter_.began_between_keyframes(); }
@@ -74,6 +82,7 @@ class VideoFeed final : public TrackSink {
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t largest_packet_ = 0;
   std::set<std::string> dynamic_hdr_;
+  bool only_pictures_ = false;
   VideoLossCounter loss_counter_;
   std::atomic<bool> interlaced_;
   std::atomic<bool> captioned_ = false;

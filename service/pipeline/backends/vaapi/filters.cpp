@@ -126,6 +126,21 @@ class VaFilters final : public FilterProvider {
     return stages;
   }
 
+  /// With these caps `vapostproc` still writes surfaces, which the next element maps.
+  [[nodiscard]] std::vector<FilterStage> download(const FrameFormat& format) const override {
+    const std::string factory = gpu_.element("postproc");
+    const PooledFrames output = gpu_.surfaces({format.width, format.height, source_.bit_depth});
+    const std::string caps =
+        fmt::format("video/x-raw,format={},width={},height={}", gst_video_format_to_string(format.pixels),
+                    format.width, format.height);
+    // To map a tiled surface, the driver copies it into a linear one, or into host memory.
+    return {{.elements = {{factory}, ElementSpec{"capsfilter"}.set("caps", caps)},
+             .output = output,
+             .overheads = {{gpu_.domain, factory, reason::driver, postproc_bytes(source_)},
+                           {gpu_.domain, "download", reason::driver, output.bytes * 2},
+                           {Domain::host(), "download", reason::driver, output.bytes}}}};
+  }
+
  private:
   /// Asks the driver at the first call only.
   [[nodiscard]] const std::optional<DeinterlacingMethod>& deinterlacing() const {

@@ -82,6 +82,12 @@ std::string kind_of_detail(const MediaInfo& input) {
   return fmt::format("detail {}\n", std::lround(std::log2(bits) / 2));
 }
 
+std::string kind_of_images(const EffectiveImages& images) {
+  return fmt::format("images {} {} {} {} {} {}\n", images.format, size_class_of(images.width, images.height),
+                     size_class_of(images.columns.value_or(0), images.rows.value_or(0)),
+                     images.at.has_value(), images.every.has_value(), images.frame_rate.has_value());
+}
+
 std::string kind_of_audio(const AudioTrack& source, const EffectiveAudio& audio) {
   return fmt::format("audio {} {} {} {} {}\n", source.codec, source.channels, source.sample_rate,
                      name_of(audio.codec), audio.channels);
@@ -107,6 +113,7 @@ std::string job_kind(const JobPlan& plan, std::span<const StageOverhead> overhea
       kind += kind_of_encoder(video);
     }
     kind += output.video && output.renditions.empty() ? kind_of_encoder(*output.video) : "";
+    kind += output.images ? kind_of_images(*output.images) : "";
     for (const EffectiveAudio& audio : output.audio) {
       kind += domain.is_host() ? kind_of_audio(plan.input.audio.at(audio.track), audio) : "";
     }
