@@ -26,11 +26,11 @@ struct ImageCodec {
 // In the order of `ImageFormat`. JPEG and WebP have BT.601's matrix and centred chroma, JPEG in the full
 // range and WebP in the limited one.
 constexpr std::array image_codecs{
-    ImageCodec{"mjpeg", GST_VIDEO_FORMAT_YV12, "video/x-raw,colorimetry=1:4:7:1,chroma-site=jpeg", mib(3), 7},
+    ImageCodec{"mjpeg", GST_VIDEO_FORMAT_YV12, "video/x-raw,colorimetry=1:4:7:1,chroma-site=jpeg", mib(3), 9},
     ImageCodec{"png", GST_VIDEO_FORMAT_RGB, "video/x-raw,colorimetry=sRGB", mib(2), 7},
     ImageCodec{"libwebp", GST_VIDEO_FORMAT_YV12, "video/x-raw,colorimetry=2:4:7:1,chroma-site=jpeg", mib(3),
-               7},
-    ImageCodec{"gif", GST_VIDEO_FORMAT_RGB, "video/x-raw,colorimetry=sRGB", mib(10), 32}};
+               14},
+    ImageCodec{"gif", GST_VIDEO_FORMAT_RGB, "video/x-raw,colorimetry=sRGB", mib(10), 28}};
 
 /// Until it is published, an output lists each of its pictures, and a storyboard each of its sheets too.
 constexpr Bytes listed_file_bytes{512};
@@ -57,10 +57,12 @@ std::vector<StageOverhead> image_overheads(const ImagePlan& images, const Pictur
   const std::string stage = fmt::format("{} pictures", image_format_name(images.format));
   const FrameFormat coded{codec.pixels, picture.width * images.grid.columns,
                           picture.height * images.grid.rows};
+  // An animation's muxer keeps a coded picture until the next one gives its delay.
+  const std::uint32_t muxed = images.kind == ImageKind::animation ? 4 : 0;
   std::vector<StageOverhead> overheads{
       {.stage = stage,
        .reason = reason::codec,
-       .bytes = codec.fixed + Bytes{coded.width} * coded.height * codec.bytes_per_pixel,
+       .bytes = codec.fixed + Bytes{coded.width} * coded.height * (codec.bytes_per_pixel + muxed),
        .follows_data = true}};
   if (images.kind == ImageKind::storyboard) {
     overheads.push_back({Domain::host(), stage, reason::in_flight, coded.padded_host_bytes(), 1});

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "service/pipeline/graph/workarounds.h"
 #include "service/pipeline/plan/select_images.h"
 #include "service/pipeline/tracks/frame_rate_limiter.h"
 #include "service/pipeline/tracks/images/gop_skipper.h"
@@ -33,6 +34,9 @@ void ImageOutputs::add(std::size_t index, std::span<GstElement* const> elements,
   const Rendition& rendition = plan_.selection.renditions[index];
   const Branch& planned = plan_.branches[index];
   ImageBranch& branch = branches_.emplace_back(ImageBranch{rendition});
+  // Video's chroma usually lies half a pixel to the left of JPEG's. Moving it would blur it for no visible
+  // gain, so it is taken as it is, as FFmpeg 5 takes it.
+  announce_centred_chroma(elements[planned.first_readable]);
   if (rendition.images->kind == ImageKind::animation) {
     branch.dropped = limit_frame_rate(elements.front(), *plan_.input.video, rendition);
   } else {
@@ -105,7 +109,7 @@ Result<> ImageOutputs::conclude() const {
                   port.field("images/at_seconds"));
     }
     port.expect(1);
-    port.set_start(std::max(branch.picker->last_picked().value_or(0ns), 0ns));
+    port.report(1, std::max(branch.picker->last_picked().value_or(0ns), 0ns));
   }
   return {};
 }

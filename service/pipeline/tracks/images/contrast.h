@@ -14,8 +14,13 @@ struct FrameContrast {
 
   /// Whether the frame is black, white or flat, or is early in a fade.
   [[nodiscard]] bool is_blank() const { return spread < 48; }
-  /// Ranks blank frames. A flat colour is better than black.
-  [[nodiscard]] int merit() const { return spread + tone / 4; }
+  /// Whether the frame is good enough even if it is part of a fade.
+  [[nodiscard]] bool is_strong() const { return spread >= 160; }
+  /// A flat colour ranks above black and white.
+  [[nodiscard]] bool is_clearly_above(const FrameContrast& other) const {
+    return is_blank() != other.is_blank() ? other.is_blank()
+                                          : spread + tone / 4 >= (other.spread + other.tone / 4) * 5 / 4 + 4;
+  }
 };
 
 /// Samples the middle of what `crop` leaves, so that black bars and a channel's logo do not count.

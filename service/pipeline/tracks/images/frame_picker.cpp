@@ -7,7 +7,6 @@
 #include "gst-plugin/support/messages.h"
 #include "gst-plugin/support/video_handles.h"
 #include "service/pipeline/graph/graph.h"
-#include "service/pipeline/tracks/images/contrast.h"
 #include "service/pipeline/tracks/video_output.h"
 
 namespace tidepool::pipeline {
@@ -73,7 +72,7 @@ bool FramePicker::is_within_search(const GstBuffer* frame) {
   return !done_;
 }
 
-/// A blank frame is encoded too if it is clearly the best so far, because no better one may come.
+/// Any frame that is clearly the best so far is encoded, because no better one may come.
 bool FramePicker::is_best_so_far(GstPad* pad, GstBuffer* frame) {
   GstVideoInfo format;
   const auto caps = gst::adopt(gst_pad_get_current_caps(pad));
@@ -85,14 +84,19 @@ bool FramePicker::is_best_so_far(GstPad* pad, GstBuffer* frame) {
     return true;
   }
   const FrameContrast contrast = contrast_of(mapped->get(), setup_.rendition.picture.crop);
-  if (!contrast.is_blank()) {
+  const Time start = from_graph_time(frame->pts);
+  if (contrast.is_strong() || (picked_ == 0 && !contrast.is_blank())) {
     finish();
-  } else if (picked_ > 0 && contrast.merit() < best_merit_ * 5 / 4 + 4) {
+  } else if (picked_ > 0 && !contrast.is_clearly_above(best_)) {
+    // A weak frame after blank ones may be part of a fade, which is over once nothing better follows.
+    if (!best_.is_blank() && start - *last_picked_ >= 1s) {
+      finish();
+    }
     return false;
   }
-  best_merit_ = contrast.merit();
+  best_ = contrast;
   ++picked_;
-  last_picked_ = from_graph_time(frame->pts);
+  last_picked_ = start;
   return true;
 }
 
@@ -106,7 +110,9 @@ void FramePicker::end_stream() {
   // With a variable rate, the last frame of a trim may be shown for longer than its stated duration.
   end_ = setup_.feed.passed_trim_end() ? setup_.window.until : std::min(end_, setup_.window.until);
   if (plan_.every) {
-    send_held(std::max(end_ - 2 * frame_time_rounding, *plan_.first + 1ns));
+    // A video often starts late by its audio's priming. That sliver at the end gets no picture of its own.
+    const Time sliver = std::min<Time>(30ms, *plan_.every / 2);
+    send_held(std::max(end_ - sliver, *plan_.first + 1ns));
   } else {
     send_held(std::max(end_, setup_.input_end.value_or(end_)));
   }

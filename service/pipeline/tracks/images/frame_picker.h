@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "service/pipeline/backends/video_chain.h"
+#include "service/pipeline/tracks/images/contrast.h"
 #include "service/pipeline/tracks/video_feed.h"
 
 namespace tidepool::pipeline {
@@ -58,7 +59,7 @@ class FramePicker {
   gst::Owned<GstBuffer> held_;
   Time end_{};
   std::optional<Time> search_start_;
-  int best_merit_ = 0;
+  FrameContrast best_;
   std::uint64_t picked_ = 0;
   std::optional<Time> last_picked_;
   std::atomic<bool> done_ = false;

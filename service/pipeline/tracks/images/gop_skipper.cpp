@@ -48,6 +48,10 @@ Result<> GopSkipper::take(const AVStream& stream, const AVPacket& packet) {
 
   // No packet is shown before it is decoded, so every frame up to this time has been met.
   const std::optional<Time> decoded = hidden ? std::nullopt : time_of(packet.dts);
+  // Once the timestamps have jumped back, they no longer tell when a frame will be shown.
+  if (decoded && *decoded + std::chrono::seconds{1} < std::exchange(last_decoded_, *decoded)) {
+    wanted_.reset();
+  }
   const bool reached = !wanted_ || decoded > wanted_;
   if (reached && wanted_) {
     wanted_ = first_wanted_(*decoded);

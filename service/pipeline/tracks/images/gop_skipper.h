@@ -32,6 +32,7 @@ class GopSkipper final : public TrackSink {
   const std::unique_ptr<TrackSink> decoder_;
   const WantedTimes first_wanted_;
   std::optional<Time> wanted_;
+  Time last_decoded_ = Time::min();
   const AVStream* stream_ = nullptr;
   std::deque<Packet> held_;
   Bytes held_bytes_;
