@@ -261,6 +261,24 @@ TEST_F(Pictures, ComeFromTheSameRunAsAVideoAndWarnOfNoTrack) {
   EXPECT_NEAR(std::stod(streams("a.m4a", "duration", "a")), 2, 0.1);
 }
 
+TEST_F(Pictures, HaveOverlaysAndTheSubtitlesOfTheirTime) {
+  make("in.mp4", picture("160x120") + "-preset ultrafast -vf \"drawbox=c=black:t=fill:enable='lt(n,10)'\"");
+  make("logo.png", "-f lavfi -i color=white:s=60x60 -frames:v 1");
+  const auto words = folder.write("words.srt", "1\n00:00:01,000 --> 00:00:01,500\nHELLO\n");
+  const VideoSettings marked{.overlays = {{{folder / "logo.png", OverlayPosition::center}}}};
+  const Images series{.every = 600ms};
+  const Report report = run_at_floor(must(plan_job(job_of(
+      "in.mp4", {pictures("a.png", {}, marked), pictures("plain.png", series),
+                 pictures("burnt.png", series, {.burn_subtitles = BurnedSubtitles{.file = words}})}))));
+  // A watermark does not make a black frame worth showing.
+  EXPECT_EQ(report.outputs.at(0).start, 400ms);
+  EXPECT_GT(likeness("a.png", "in.mp4", "trim=start_frame=10,drawbox=50:30:60:60:white:fill"), 35);
+  for (const std::string number : {"-0002.png", "-0003.png", "-0004.png"}) {
+    EXPECT_EQ(contents_of(folder / ("burnt" + number)) != contents_of(folder / ("plain" + number)),
+              number == "-0003.png");
+  }
+}
+
 TEST_F(Pictures, FollowAChangeOfSizeMidway) {
   make("small.ts", numbered + std::string{"-qp 1 -frames:v 25"});
   make("large.ts", numbered + std::string{"-qp 1 -vf trim=start_frame=25,scale=128:96"});
