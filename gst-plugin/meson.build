@@ -111,6 +111,7 @@ if built['pipeline']
     'codecs/lean/libav.cpp',
     'codecs/lean/libavcodec_decoder.cpp',
     'codecs/lean/libavcodec_stream.cpp',
+    'codecs/lean/palette.cpp',
     'codecs/lean/picture_copier.cpp',
     'codecs/lean/samples.cpp',
     'codecs/lean/scaler.cpp',

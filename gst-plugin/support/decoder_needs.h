@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <gst/gst.h>
 
@@ -16,8 +17,10 @@ inline constexpr std::uint32_t max_dpb_pictures = 16;
 [[nodiscard]] std::uint32_t hevc_pictures(std::uint32_t level, std::uint64_t samples);
 
 /// Tells the pools how many frames a decoder keeps, if the caller has read that from the stream. Otherwise
-/// the pools assume the limit of the stream's level.
-void declare_kept_frames(GstElement* decoder, std::uint32_t frames);
+/// the pools assume the limit of the stream's level. It also serves for an element that passes frames through
+/// while a pad probe keeps some.
+void declare_kept_frames(GstElement* element, std::uint32_t frames);
+[[nodiscard]] std::optional<std::uint32_t> declared_kept_frames(GstElement* element);
 
 /// The number of threads that `leandec` uses if its `max-threads` property is `chosen`.
 [[nodiscard]] std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus);

@@ -58,7 +58,35 @@ test(
   timeout: 600,
 )
 
+image_tests = executable(
+  'pipeline-image-tests',
+  'images_test.cpp',
+  'images_gpu_test.cpp',
+  dependencies: [clips_dep, dependency('dl')],
+  override_options: test_options,
+)
+test('pipeline-images', image_tests, args: '--gtest_filter=Pictures.*', protocol: 'gtest', timeout: 600)
+test(
+  'pipeline-images-nvidia',
+  image_tests,
+  args: '--gtest_filter=PicturesOnNvidia.*',
+  env: fake_cuda_env,
+  depends: fake_cuda,
+  protocol: 'gtest',
+  timeout: 600,
+)
+
 if built['vpl']
+  test(
+    'pipeline-images-gpu',
+    on_render_node,
+    args: [image_tests, '--gtest_filter=PicturesOnIntel.*'],
+    env: render_node_env,
+    depends: [render_node_library, gpu_trial_program],
+    protocol: 'gtest',
+    timeout: 600,
+  )
+
   test(
     'pipeline-gpu',
     on_render_node,

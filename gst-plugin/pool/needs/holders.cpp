@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "gst-plugin/pool/needs/x26x.h"
+#include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/versions.h"
@@ -196,6 +197,8 @@ void add_passthrough(GstElement* element, const RawStreamInfo& stream, HolderNee
     add_queue(element, stream, holders);
   } else if (factory_of(element) == "videorate") {
     holders.floor.push_back({name_of(element), reason::in_flight, 1});
+  } else if (const auto kept = declared_kept_frames(element)) {
+    holders.floor.push_back({name_of(element), reason::in_flight, *kept});
   }
 }
 

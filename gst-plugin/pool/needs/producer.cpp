@@ -79,8 +79,13 @@ std::uint32_t hevc_pictures(std::uint32_t level, std::uint64_t samples) {
 }
 
 // The count is stored plus one, because null qdata means that nothing was declared.
-void declare_kept_frames(GstElement* decoder, std::uint32_t frames) {
-  g_object_set_qdata(G_OBJECT(decoder), kept_quark(), GUINT_TO_POINTER(frames + 1));
+void declare_kept_frames(GstElement* element, std::uint32_t frames) {
+  g_object_set_qdata(G_OBJECT(element), kept_quark(), GUINT_TO_POINTER(frames + 1));
+}
+
+std::optional<std::uint32_t> declared_kept_frames(GstElement* element) {
+  const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
+  return stored > 0 ? std::optional{stored - 1} : std::nullopt;
 }
 
 std::uint32_t lean_decoder_threads(std::uint32_t chosen, std::uint32_t cpus) {
@@ -105,10 +110,7 @@ FrameProducer::FrameProducer(GstElement* element, const RawStreamInfo& stream) {
   threads_ = lean_         ? lean_decoder_threads(threads, stream.cpus)
              : threads > 0 ? threads
                            : std::min(stream.cpus, max_libav_threads);
-  if (const guint stored = GPOINTER_TO_UINT(g_object_get_qdata(G_OBJECT(element), kept_quark()));
-      stored > 0) {
-    declared_kept_ = stored - 1;
-  }
+  declared_kept_ = declared_kept_frames(element);
   if (const auto caps = input_caps_of(element)) {
     const GstStructure* coded = gst_caps_get_structure(caps.get(), 0);
     h264_ = gst_structure_has_name(coded, "video/x-h264") != FALSE;

@@ -51,6 +51,11 @@ void announce_frame_rate(GstElement* element, Fraction rate) {
   });
 }
 
+void announce_centred_chroma(GstElement* element) {
+  edit_caps(element, "sink",
+            [](GstCaps* caps) { gst_caps_set_simple(caps, "chroma-site", G_TYPE_STRING, "jpeg", nullptr); });
+}
+
 void announce_interlacing(GstElement* decoder) {
   edit_caps(decoder, "sink", [](GstCaps* caps) {
     GstStructure* format = gst_caps_get_structure(caps, 0);

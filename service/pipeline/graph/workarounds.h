@@ -21,6 +21,9 @@ void announce_interlacing(GstElement* decoder);
 /// without which GStreamer discards the rest of the colorimetry.
 void complete_caps(GstElement* decoder, const VideoTrack& source);
 
+/// Says in the caps that reach an element that chroma samples lie midway between luma samples.
+void announce_centred_chroma(GstElement* element);
+
 /// Replaces the frame rate in the caps that reach an element.
 void announce_frame_rate(GstElement* element, Fraction rate);
 

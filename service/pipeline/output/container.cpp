@@ -36,6 +36,11 @@ constexpr auto containers = std::to_array<Container>({
     {".ivf", "ivf", unknown_content_type, "vp9 av1", "", "", first_shown, true},
     {".obu", "obu", unknown_content_type, "av1", "", "", first_decoded, true},
     {".aac", "adts", "audio/aac", "", "aac", "", first_decoded, true},
+    {".jpg .jpeg", "", "image/jpeg"},
+    {".png", "", "image/png"},
+    {".webp", "", "image/webp"},
+    {".gif", "", "image/gif"},
+    {".vtt", "webvtt", "text/vtt", "", "", "webvtt", first_shown, true},
 });
 
 }  // namespace

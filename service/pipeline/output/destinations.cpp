@@ -2,6 +2,8 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/output/storyboard_layout.h"
+#include "service/pipeline/spec/images.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 
@@ -22,7 +24,7 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
     all.push_back({std::move(storage), std::move(location), output.overwrite, index, run});
     if (const Container* container = container_of(output.path)) {
       all.back().content_type = container->content_type;
-      all.back().package = container->package;
+      all.back().package = is_storyboard(output) ? &storyboard::package_format : container->package;
     }
     if (series) {
       all.back().series = series->file_names();

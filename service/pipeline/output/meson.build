@@ -5,6 +5,7 @@ job_definition_library = static_library(
   spec_sources,
   'container.cpp',
   'hls_layout.cpp',
+  'storyboard_layout.cpp',
   include_directories: pipeline_include,
   dependencies: [pool_dep, gpu_vendors_dep],
 )
@@ -27,11 +28,13 @@ output_sources = files(
   'file_target.cpp',
   'hls_playlists.cpp',
   'hls_target.cpp',
+  'image_targets.cpp',
   'metadata.cpp',
   'muxer.cpp',
   'output_set.cpp',
   'packet_queue.cpp',
   'segmenter.cpp',
+  'storyboard_target.cpp',
   'track.cpp',
   'writer.cpp',
 )

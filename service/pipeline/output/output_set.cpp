@@ -4,7 +4,9 @@
 #include <sys/vfs.h>
 
 #include "service/pipeline/output/destinations.h"
+#include "service/pipeline/output/image_targets.h"
 #include "service/pipeline/run_context.h"
+#include "service/pipeline/spec/images.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/publication.h"
 
@@ -21,6 +23,9 @@ bool is_in_memory(const StagedFile& file) {
 std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, const std::stop_token& stop) {
   if (file.destination().series) {
     return series_target(std::move(file), stop);
+  }
+  if (image_type_of(output)) {
+    return image_target(std::move(file), output, stop);
   }
   return container_of(output.path)->name() == ".m3u8" ? hls_target(std::move(file), output, stop)
                                                       : file_target(std::move(file), stop);

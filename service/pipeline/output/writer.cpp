@@ -164,6 +164,7 @@ Result<Report::File> OutputWriter::finish() {
     return fail(destination_.locate(size.error()));
   }
   file.size = *size;
+  file.start = start_;
   return file;
 }
 

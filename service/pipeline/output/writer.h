@@ -46,6 +46,7 @@ class OutputWriter {
     [[nodiscard]] Result<> end() const { return writer_->write(track_, nullptr, nullptr); }
     /// Sets how many packets `finish` requires of this track. A video track must be given a count.
     void expect(std::uint64_t packets) const { writer_->queues_[track_].expected = packets; }
+    void report(std::uint64_t /*frames*/, std::optional<Time> start) const { writer_->start_ = start; }
 
     [[nodiscard]] TrackProgress progress() const;
     /// Once the track has ended: whether its frames have closed captions.
@@ -100,6 +101,7 @@ class OutputWriter {
   std::deque<TrackQueue> queues_;
 
   std::optional<Time> zero_;
+  std::optional<Time> start_;
   Result<> state_;
   std::unique_ptr<OutputTarget> target_;
 };

@@ -8,6 +8,7 @@
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/plan/output_selection.h"
+#include "service/pipeline/plan/select_images.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -17,6 +18,9 @@ Result<> select_output(const Job& job, std::uint32_t index, const MediaInfo& inp
   const Output& output = job.outputs[index];
   const OutputSelection to{output,    *container_of(output.path),      index, job, input,
                            selection, selection.outputs.emplace_back()};
+  if (image_type_of(output)) {
+    return select_images(to);
+  }
   const std::size_t before = selection.renditions.size();
   return select_video(to)
       .and_then([&] { return select_audio(to); })
@@ -68,14 +72,17 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
   }
   TrackSelection selection;
   for (const std::string& track : input.other_tracks) {
-    selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+    if (!std::ranges::all_of(job.outputs,
+                             [](const Output& output) { return image_type_of(output).has_value(); })) {
+      selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+    }
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto selected = select_output(job, index, input, selection); !selected) {
       return fail(std::move(selected.error()));
     }
   }
-  if (!selection.renditions.empty()) {
+  if (encodes_video(selection)) {
     for (const std::string& kind : coding_of(*input.video).dynamic_hdr) {
       selection.warnings.push_back({warning::metadata_dropped, describe_dropped_hdr(kind)});
     }

@@ -5,6 +5,7 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/spec/images.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/spec/validation.h"
 #include "service/pipeline/storage/conflicts.h"
@@ -51,7 +52,7 @@ Result<> validate_ladder(const Output& output, const pipeline::Container& contai
 }
 
 /// The errors point at the fields of the first output, and the caller rewrites them.
-Result<> validate_output(const Output& output) {
+Result<> validate_output(const Output& output, const Trim& trim) {
   if (auto valid = validate_path(output.path, output_field("path")).and_then([&] {
         return pipeline::Location{output.path}.validate_as_output();
       });
@@ -64,6 +65,9 @@ Result<> validate_output(const Output& output) {
                 fmt::format("'{}' does not end in a known container's extension: use one of {}",
                             pipeline::shown(output.path), pipeline::container_extensions()),
                 output_field("path"));
+  }
+  if (output.images || pipeline::image_type_of(output)) {
+    return validate_images(output, *container, trim);
   }
   return validate_ladder(output, *container)
       .and_then([&] { return validate_videos(output, *container); })
@@ -124,7 +128,7 @@ Result<> validate(const Job& job) {
     return fail(errc::invalid_job, fmt::format("a job has at most {} outputs", most_outputs), "/outputs");
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
-    if (auto valid = validate_output(job.outputs[index]); !valid) {
+    if (auto valid = validate_output(job.outputs[index], job.trim); !valid) {
       return fail(pipeline::OutputIndex{index}.locate(std::move(valid.error())));
     }
   }

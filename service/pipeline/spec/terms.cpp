@@ -39,6 +39,14 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"models", reason::margin, "a safety margin, until a job of this kind has been measured here"},
     {"tee", reason::declared, "the frame being handed to each output's branch"},
 
+    {"picker", reason::in_flight, "the latest frame, until the next shows whether a picture is made of it"},
+    {"skipped video", reason::queue,
+     "compressed video that waits until it is known whether a picture needs it"},
+    {"download", reason::driver, "the copy through which the CPU reads a picture from the GPU"},
+    {"pictures", reason::codec, "the encoder of the pictures, and the largest that it may make"},
+    {"pictures", reason::in_flight, "the sprite sheet being filled"},
+    {"pictures", reason::queue, "the list of the pictures, until they are published"},
+
     {"dec", reason::references, "earlier pictures that later ones are decoded from"},
     {"dec", reason::threads, "pictures that the decoder's threads are working on"},
     {"dec", reason::in_flight, "the frame being decoded"},

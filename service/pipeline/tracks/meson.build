@@ -11,3 +11,5 @@ tracks_sources = files(
   'video_loss_counter.cpp',
   'video_output.cpp',
 )
+
+subdir('images')
