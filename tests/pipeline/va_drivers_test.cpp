@@ -63,6 +63,31 @@ class VaJob : public Clips {
 
 class Intel : public VaJob {};
 
+TEST_F(Intel, CropsAndAddsBordersWithTheVideoProcessor) {
+  make_progressive();
+  make_turned("turned.mp4", "in.mp4");
+  struct Geometry {
+    const char* input;
+    VideoSettings video;
+    VaRequests::Region source;
+    VaRequests::Region output;
+  };
+  for (const auto& [input, video, source, output] : std::vector<Geometry>{
+           {"in.mp4", {.width = 320, .height = 320}, {0, 0, 640, 360}, {0, 70, 320, 180}},
+           {"in.mp4", {.width = 300}, {0, 0, 640, 360}, {0, 0, 300, 168}},
+           {"in.mp4", {.crop = Crop{8, 20, 32, 60}}, {8, 20, 600, 280}, {0, 0, 600, 280}},
+           {"in.mp4",
+            {.width = 640, .height = 360, .crop = Crop{.left = 140, .right = 140}},
+            {140, 0, 360, 360},
+            {140, 0, 360, 360}},
+           {"turned.mp4", {.crop = Crop{8, 20, 32, 60}}, {60, 8, 560, 320}, {0, 0, 320, 560}}}) {
+    EXPECT_EQ(run_in_floor(on_va(input, video)).effective.decoder, "vah264dec");
+    EXPECT_EQ(va_requests()->source_region.load(), source);
+    EXPECT_EQ(va_requests()->output_region.load(), output);
+    EXPECT_EQ(streams("out.mkv", "sample_aspect_ratio"), "1:1");
+  }
+}
+
 TEST_F(Intel, DeinterlacesWithTheEarlierFrameAndLosesNone) {
   if (!has_gstreamer_1_26()) {
     GTEST_SKIP() << "vadeinterlace would drop the first frame";

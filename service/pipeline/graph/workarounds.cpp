@@ -9,9 +9,7 @@
 #include "service/pipeline/plan/picture.h"
 
 namespace tidepool::pipeline {
-namespace {
 
-/// Lets `edit` change a copy of the caps in each caps event that passes a pad.
 void edit_caps(GstElement* element, const char* pad, const std::function<void(GstCaps*)>& edit) {
   add_probe(element, pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [=](GstPad* /*pad*/, GstPadProbeInfo& info) {
     if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(&info)) == GST_EVENT_CAPS) {
@@ -25,8 +23,6 @@ void edit_caps(GstElement* element, const char* pad, const std::function<void(Gs
     return GST_PAD_PROBE_OK;
   });
 }
-
-}  // namespace
 
 void limit_keyframe_spacing(GstElement* encoder, std::uint32_t interval, std::chrono::nanoseconds spacing) {
   const GstClockTime longest = static_cast<GstClockTime>(spacing.count()) / 2 * 3;

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include <gst/gst.h>
 #include <tidepool/pipeline/media.h>
 
 // Workarounds that are not specific to one engine. Each adds a pad probe that lasts as long as the element.
 namespace tidepool::pipeline {
+
+/// Lets `edit` change a copy of the caps in each caps event that passes a pad.
+void edit_caps(GstElement* element, const char* pad, const std::function<void(GstCaps*)>& edit);
 
 /// An encoder makes a keyframe every `interval` frames, but frames can arrive far more slowly than their
 /// nominal rate. This forces a keyframe when the last one is 1.5 times `spacing` old.

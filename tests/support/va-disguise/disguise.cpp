@@ -9,6 +9,7 @@
 #include "tests/support/va-disguise/disguise.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <string_view>
 
@@ -45,9 +46,14 @@ void record(VABufferType type, const void* data) {
       va_requests()->deinterlacing =
           static_cast<const VAProcFilterParameterBufferDeinterlacing*>(data)->algorithm;
     }
-  } else if (type == VAProcPipelineParameterBufferType &&
-             static_cast<const VAProcPipelineParameterBuffer*>(data)->num_forward_references > 0) {
-    ++va_requests()->pictures_with_references;
+  } else if (type == VAProcPipelineParameterBufferType) {
+    const auto& picture = *static_cast<const VAProcPipelineParameterBuffer*>(data);
+    va_requests()->pictures_with_references += picture.num_forward_references > 0 ? 1 : 0;
+    if (picture.surface_region != nullptr && picture.output_region != nullptr) {
+      using Region = tidepool::test::VaRequests::Region;
+      va_requests()->source_region = std::bit_cast<Region>(*picture.surface_region);
+      va_requests()->output_region = std::bit_cast<Region>(*picture.output_region);
+    }
   }
 }
 

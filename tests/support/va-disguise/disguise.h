@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <cstdint>
 
 namespace tidepool::test {
 
@@ -11,6 +13,10 @@ struct VaRequests {
   std::atomic<unsigned> deinterlacing;
   /// The pictures that the video processor was given together with an earlier one.
   std::atomic<unsigned> pictures_with_references;
+  /// The x, y, width and height of what the video processor reads, and of what it writes.
+  using Region = std::array<std::int16_t, 4>;
+  std::atomic<Region> source_region;
+  std::atomic<Region> output_region;
 };
 
 }  // namespace tidepool::test

@@ -52,10 +52,6 @@ class VaDecoder final : public DecoderProvider {
 
   [[nodiscard]] std::string obstacle(const VideoTrack& source) const override {
     const Coding& coding = coding_of(source);
-    // The crop would keep the job on the CPU with any GPU, so it is the most useful reason to give.
-    if (coding.crop != Crop{}) {
-      return fmt::format("it is the CPU that {}", CropFilter::action);
-    }
     if (coding.separate_alpha) {
       return "it is the CPU that decodes the alpha channel";
     }

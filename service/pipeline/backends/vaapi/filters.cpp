@@ -106,8 +106,9 @@ class VaFilters final : public FilterProvider {
     // Tone mapping is left to the CPU. Intel's video processor has a curve only for HDR10, only on some GPUs,
     // and only with mastering metadata.
     const std::string_view action = std::visit([](const auto& typed) { return typed.action; }, filter);
-    const bool supported =
-        std::holds_alternative<ScaleFilter>(filter) || std::holds_alternative<RotateFilter>(filter);
+    const bool supported = std::holds_alternative<CropFilter>(filter) ||
+                           std::holds_alternative<ScaleFilter>(filter) ||
+                           std::holds_alternative<RotateFilter>(filter);
     return supported ? "" : fmt::format("it is the CPU that {}", action);
   }
 
@@ -178,19 +179,26 @@ class VaFilters final : public FilterProvider {
     return {{insert_on_demand({element}, "video/x-raw(ANY),interlace-mode=progressive")}};
   }
 
-  /// One `vapostproc` scales, converts and rotates in a single pass.
+  /// One `vapostproc` crops, scales, converts and rotates in a single pass.
   [[nodiscard]] FilterStage postproc(std::span<const VideoFilter> filters, const PooledFrames& output) const {
     const std::string factory = gpu_.element("postproc");
     const std::string caps = surface_caps(output.format);
     std::vector<ElementSpec> elements{{factory}, ElementSpec{"capsfilter"}.set("caps", caps)};
-    if (!needs_postproc(source_, filters)) {
-      // Even an idle `vapostproc` would take 14 MiB.
-      return {{insert_on_demand(elements, caps)}};
-    }
+    Crop crop;
+    ScaleFilter scale;
     for (const VideoFilter& filter : filters) {
       if (const auto* rotate = std::get_if<RotateFilter>(&filter)) {
         elements.front().set("video-direction", video_direction(rotate->orientation));
+      } else if (const auto* cropping = std::get_if<CropFilter>(&filter)) {
+        crop = cropping->margins;
+      } else if (const auto* scaling = std::get_if<ScaleFilter>(&filter)) {
+        scale = *scaling;
       }
+    }
+    elements.front().prepare = [crop, scale](GstElement* made) { set_geometry(made, crop, scale); };
+    if (!needs_postproc(source_, filters)) {
+      // Even an idle `vapostproc` would take 14 MiB.
+      return {{insert_on_demand(elements, caps)}};
     }
     return {.elements = elements,
             .output = output,

@@ -12,6 +12,7 @@ if built['va']
     'encoder.cpp',
     'encoder_workarounds.cpp',
     'filters.cpp',
+    'geometry.cpp',
     'gpu.cpp',
     'keyframe_labels.cpp',
     'va_encoder.cpp',

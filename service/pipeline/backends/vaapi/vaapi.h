@@ -15,9 +15,12 @@ namespace tidepool::pipeline::vaapi {
 /// GStreamer's va decoders. The GPU must outlive the provider.
 [[nodiscard]] std::unique_ptr<DecoderProvider> decoder_on(const VaGpu& gpu);
 
-/// Deinterlaces, scales and rotates with the GPU's video processor. The GPU and the source must outlive the
-/// provider, which is not thread-safe.
+/// Deinterlaces, crops, scales and rotates with the GPU's video processor. The GPU and the source must
+/// outlive the provider, which is not thread-safe.
 [[nodiscard]] std::unique_ptr<FilterProvider> filters_on(const VaGpu& gpu, const VideoTrack& source);
+
+/// Makes a `vapostproc` crop its input, and keep the aspect ratio with borders where it would stretch it.
+void set_geometry(GstElement* postproc, const Crop& crop, const ScaleFilter& scale);
 
 /// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
 struct DeinterlacingMethod {

@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "service/pipeline/backends/vaapi/vaapi.h"
+#include "service/pipeline/graph/graph.h"
+#include "service/pipeline/graph/workarounds.h"
+
+namespace tidepool::pipeline::vaapi {
+namespace {
+
+/// A stream that has shrunk midway may be smaller than its crop, which is then ignored, as on the CPU.
+GstVideoRectangle area_after(const Crop& crop, const GstVideoInfo& format) {
+  const GstVideoRectangle area{static_cast<gint>(crop.left), static_cast<gint>(crop.top),
+                               format.width - static_cast<gint>(crop.left + crop.right),
+                               format.height - static_cast<gint>(crop.top + crop.bottom)};
+  return area.w > 0 && area.h > 0 ? area : GstVideoRectangle{0, 0, format.width, format.height};
+}
+
+/// A border of about a pixel on each side is only the rounding of the output's size.
+bool needs_borders(double aspect, const ScaleFilter& scale) {
+  constexpr double rounding = 3;
+  return std::max(scale.width - scale.height * aspect, scale.height - scale.width / aspect) >= rounding;
+}
+
+}  // namespace
+
+void set_geometry(GstElement* postproc, const Crop& crop, const ScaleFilter& scale) {
+  // Both probes run on the element's one streaming thread.
+  const auto area = std::make_shared<GstVideoRectangle>();
+  edit_caps(postproc, "sink", [=](GstCaps* caps) {
+    GstVideoInfo format;
+    if (gst_video_info_from_caps(&format, caps) == FALSE) {
+      return;
+    }
+    *area = area_after(crop, format);
+    const double aspect = 1.0 * area->w * format.par_n / area->h / format.par_d;
+    g_object_set(postproc, "add-borders", needs_borders(aspect, scale) ? TRUE : FALSE, nullptr);
+    if (crop != Crop{}) {
+      // The element sizes its borders by the whole frame, so the frame is given the cropped area's shape.
+      gint numerator = 1;
+      gint denominator = 1;
+      gst_util_double_to_fraction(std::round(1e4 * aspect * format.height / format.width) / 1e4, &numerator,
+                                  &denominator);
+      gst_caps_set_simple(caps, "pixel-aspect-ratio", GST_TYPE_FRACTION, numerator, denominator, nullptr);
+    }
+  });
+  if (crop == Crop{}) {
+    return;
+  }
+  g_object_set(postproc, "disable-passthrough", TRUE, nullptr);
+  add_probe(postproc, "sink", GST_PAD_PROBE_TYPE_BUFFER, [area](GstPad* /*pad*/, GstPadProbeInfo& info) {
+    GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
+    info.data = frame;
+    // The decoder adds a meta of its own if the bitstream crops at the left or the top.
+    GstVideoCropMeta* meta = gst_buffer_get_video_crop_meta(frame);
+    if (meta == nullptr) {
+      meta = gst_buffer_add_video_crop_meta(frame);
+      meta->x = meta->y = 0;
+    }
+    meta->x += area->x;
+    meta->y += area->y;
+    meta->width = area->w;
+    meta->height = area->h;
+    return GST_PAD_PROBE_OK;
+  });
+}
+
+}  // namespace tidepool::pipeline::vaapi
