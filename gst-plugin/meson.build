@@ -93,6 +93,7 @@ if built['pipeline']
     'elements/lean_converter.cpp',
     'elements/lean_decoder.cpp',
     'elements/lean_deinterlacer.cpp',
+    'elements/lean_drawer.cpp',
     'elements/lean_elements.cpp',
     'elements/lean_encoders.cpp',
     'elements/lean_tone_mapper.cpp',
@@ -114,6 +115,8 @@ if built['pipeline']
     'codecs/lean/picture_copier.cpp',
     'codecs/lean/samples.cpp',
     'codecs/lean/scaler.cpp',
+    'codecs/lean/sprite_blender.cpp',
+    'codecs/lean/sprite_pixels.cpp',
     'codecs/lean/tone_mapper.cpp',
   )
   lean_needs = [

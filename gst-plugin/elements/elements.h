@@ -17,6 +17,7 @@ namespace tidepool::gst {
 [[nodiscard]] bool register_lean_nvdec(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_converter(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_deinterlacer(GstPlugin* plugin);
+[[nodiscard]] bool register_lean_drawer(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_tone_mapper(GstPlugin* plugin);
 [[nodiscard]] bool register_lean_encoders(GstPlugin* plugin);
 

@@ -38,6 +38,7 @@ class LeanConverter {
   explicit LeanConverter(GstVideoFilter* element) : element_(element) {}
 
   std::atomic<bool> keep_colour = false;
+  std::atomic<bool> always_copy = false;
   /// The pixels to crop at the left, top, right and bottom.
   std::array<std::atomic<guint>, 4> crop{};
 
@@ -58,8 +59,8 @@ class LeanConverter {
     GstVideoInfo cropped = *from;
     cropped.width = area_.w;
     cropped.height = area_.h;
-    const bool unchanged =
-        gst_video_info_is_equal(from, to) != FALSE && gst_video_info_is_equal(from, &cropped) != FALSE;
+    const bool unchanged = !always_copy && gst_video_info_is_equal(from, to) != FALSE &&
+                           gst_video_info_is_equal(from, &cropped) != FALSE;
     gst_base_transform_set_passthrough(GST_BASE_TRANSFORM(element_), unchanged ? TRUE : FALSE);
     scaler_.reset();
     return unchanged ||
@@ -98,7 +99,8 @@ class LeanConverter {
 using Self = ElementInstance<GstVideoFilter, LeanConverter>;
 
 constexpr guint keep_colour = 1;
-constexpr guint first_crop = 2;
+constexpr guint always_copy = 2;
+constexpr guint first_crop = 3;
 constexpr std::array crop_names{"crop-left", "crop-top", "crop-right", "crop-bottom"};
 
 GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection /*direction*/, GstCaps* caps,
@@ -116,6 +118,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
     if (id == keep_colour) {
       Self::of(object).keep_colour = g_value_get_boolean(value) != FALSE;
+    } else if (id == always_copy) {
+      Self::of(object).always_copy = g_value_get_boolean(value) != FALSE;
     } else {
       auto& crop = Self::of(object).crop;
       crop[id - first_crop] = g_value_get_uint(value);
@@ -128,6 +132,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
     if (id == keep_colour) {
       g_value_set_boolean(value, Self::of(object).keep_colour ? TRUE : FALSE);
+    } else if (id == always_copy) {
+      g_value_set_boolean(value, Self::of(object).always_copy ? TRUE : FALSE);
     } else {
       g_value_set_uint(value, Self::of(object).crop[id - first_crop]);
     }
@@ -136,6 +142,10 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   g_object_class_install_property(
       object_class, keep_colour,
       g_param_spec_boolean("keep-colour", nullptr, "Keep the first output's colour when the input's changes",
+                           FALSE, set_before_start));
+  g_object_class_install_property(
+      object_class, always_copy,
+      g_param_spec_boolean("always-copy", nullptr, "Write new frames even if there is nothing to convert",
                            FALSE, set_before_start));
   for (guint id = first_crop; const char* name : crop_names) {
     g_object_class_install_property(

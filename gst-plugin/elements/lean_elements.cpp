@@ -12,8 +12,8 @@ bool register_lean_elements(GstPlugin* plugin) {
   }
 #endif
   return register_lean_decoder(plugin) && register_lean_converter(plugin) &&
-         register_lean_deinterlacer(plugin) && register_lean_tone_mapper(plugin) &&
-         register_lean_encoders(plugin);
+         register_lean_deinterlacer(plugin) && register_lean_drawer(plugin) &&
+         register_lean_tone_mapper(plugin) && register_lean_encoders(plugin);
 }
 
 }  // namespace tidepool::gst

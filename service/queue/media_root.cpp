@@ -34,6 +34,9 @@ Result<> MediaRoot::check() const {
 Result<> MediaRoot::confine(const Job& job) const {
   Result<> confined = check_urls_ ? check_urls_(job) : Result<>{};
   confined = confined.and_then([&] { return confine(Location{job.input}, "/input"); });
+  for (const pipeline::SideInput& side : pipeline::side_inputs_of(job)) {
+    confined = confined.and_then([&] { return confine(side); });
+  }
   for (std::size_t i = 0; confined && i < job.outputs.size(); ++i) {
     const Location output{job.outputs[i].path};
     const std::string field = pipeline::output_field("path", i);
@@ -44,6 +47,13 @@ Result<> MediaRoot::confine(const Job& job) const {
     });
   }
   return confined;
+}
+
+/// A side input may come from wherever an input may.
+Result<> MediaRoot::confine(const pipeline::SideInput& side) const {
+  return (check_urls_ ? check_urls_(Job{.input = side.path}) : Result<>{})
+      .map_error([&](Error error) { return side.blame(std::move(error)); })
+      .and_then([&] { return confine(Location{side.path}, side.field); });
 }
 
 Result<> MediaRoot::confine(const Location& location, const std::string& field) const {

@@ -41,6 +41,7 @@ class MediaRoot {
   MediaRoot(std::filesystem::path path, UrlCheck check_urls)
       : path_(std::move(path)), check_urls_(std::move(check_urls)) {}
 
+  [[nodiscard]] Result<> confine(const pipeline::SideInput& side) const;
   [[nodiscard]] Result<> confine(const pipeline::Location& location, const std::string& field) const;
 
   std::filesystem::path path_;

@@ -101,9 +101,18 @@ Result<> FilterGraph::append(const AvFilterSpec& filter) {
   if (status >= 0 && last_ != nullptr) {
     status = library()->link(last_, 0, added, 0);
   }
+  if (status >= 0 && !filter.second_input.empty()) {
+    status = library()->create_filter(&second_, library()->get_by_name("buffer"), "second",
+                                      filter.second_input.c_str(), nullptr, graph_.get());
+    status = status < 0 ? status : library()->link(second_, 0, added, 1);
+  }
   first_ = first_ != nullptr ? first_ : added;
   last_ = added;
   return checked(status, fmt::format("the filter {}={} cannot be made", filter.name, filter.options));
+}
+
+Result<> FilterGraph::send_second(AvPtr<AVFrame> picture) {
+  return checked(library()->add_frame(second_, picture.get()), "the filters do not take a picture");
 }
 
 Result<> FilterGraph::send(AvPtr<AVFrame> picture) {

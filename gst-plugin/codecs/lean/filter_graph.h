@@ -18,6 +18,8 @@ class FilterGraph {
   struct AvFilterSpec {
     const char* name;
     std::string options;
+    /// For the one filter that has a second input: the options of the `buffer` that `send_second` feeds.
+    std::string second_input;
   };
 
   struct AvFilterInput {
@@ -35,6 +37,7 @@ class FilterGraph {
 
   /// A null picture ends the stream.
   [[nodiscard]] Result<> send(AvPtr<AVFrame> picture);
+  [[nodiscard]] Result<> send_second(AvPtr<AVFrame> picture);
   /// Returns null if no picture is ready.
   [[nodiscard]] Result<AvPtr<AVFrame>> receive();
 
@@ -49,6 +52,7 @@ class FilterGraph {
   std::unique_ptr<AVFilterGraph, AvFilterGraphDeleter> graph_;
   AVFilterContext* first_ = nullptr;
   AVFilterContext* last_ = nullptr;
+  AVFilterContext* second_ = nullptr;
 };
 
 }  // namespace tidepool::codecs

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/plan.h>
 
+#include "service/pipeline/drawing/side_inputs.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run_context.h"
@@ -61,6 +62,7 @@ Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::s
                                   const ProbeLimit& limit, const std::optional<FitTarget>& target) {
   return validate(job)
       .and_then([&] { return probe_in(root, job.input, stop, limit); })
+      .and_then([&](MediaInfo input) { return probe_side_inputs(root, job, std::move(input), stop, limit); })
       .and_then([&](const MediaInfo& input) { return make_execution_plan(job, input); })
       .map([&](ExecutionPlan plan) {
         return view_of(target ? nearest_fit(std::move(plan), target->limits, target->growth)

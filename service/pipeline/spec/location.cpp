@@ -7,6 +7,7 @@
 #include <tidepool/pipeline/errors.h>
 
 #include "service/pipeline/fields.h"
+#include "service/pipeline/spec/drawing_settings.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -85,7 +86,8 @@ bool any_location(const Job& job, const Test& test) {
   const auto passes = [&](const std::filesystem::path& text) {
     return test(kind_of_location(text.native()));
   };
-  return passes(job.input) || std::ranges::any_of(job.outputs, passes, &Output::path);
+  return passes(job.input) || std::ranges::any_of(job.outputs, passes, &Output::path) ||
+         std::ranges::any_of(side_inputs_of(job), passes, &SideInput::path);
 }
 
 }  // namespace
@@ -163,22 +165,21 @@ Result<> Location::validate_as_output(std::size_t index) const {
   return {};
 }
 
+Error SideInput::blame(Error error) const {
+  error.field = error.is(errc::cancelled) ? "" : field;
+  return error;
+}
+
 std::vector<SideInput> side_inputs_of(const Job& job) {
   std::vector<SideInput> inputs;
-  const auto add = [&](const VideoSettings& video, const std::string& field) {
+  for_each_video_of(job, [&](const VideoSettings& video, const std::string& field) {
     for (std::size_t index = 0; video.overlays && index < video.overlays->size(); ++index) {
       inputs.push_back({(*video.overlays)[index].image, fmt::format("{}/overlays/{}/image", field, index)});
     }
     if (video.burn_subtitles && !video.burn_subtitles->file.empty()) {
-      inputs.push_back({video.burn_subtitles->file, field + "/burn_subtitles/file"});
+      inputs.push_back({video.burn_subtitles->file, field + "/burn_subtitles/file", true});
     }
-  };
-  for (std::size_t output = 0; output < job.outputs.size(); ++output) {
-    add(job.outputs[output].video, output_field("video", output));
-    for (std::size_t index = 0; const VideoSettings& rendition : job.outputs[output].renditions) {
-      add(rendition, output_field(fmt::format("renditions/{}", index++), output));
-    }
-  }
+  });
   return inputs;
 }
 
@@ -190,7 +191,19 @@ bool has_location(const Job& job, LocationKind kind) {
   return any_location(job, [&](LocationKind found) { return found == kind; });
 }
 
+void hide_url_secrets(VideoSettings& video) {
+  if (video.overlays) {
+    for (Overlay& overlay : *video.overlays) {
+      overlay.image = shown(overlay.image);
+    }
+  }
+  if (video.burn_subtitles) {
+    video.burn_subtitles->file = shown(video.burn_subtitles->file);
+  }
+}
+
 Job shown(Job job) {
+  for_each_video_of(job, [](VideoSettings& video, const std::string& /*field*/) { hide_url_secrets(video); });
   job.input = shown(job.input);
   for (Output& output : job.outputs) {
     output.path = shown(output.path);

@@ -60,17 +60,24 @@ struct SideInput {
   std::filesystem::path path;
   /// The JSON pointer to the path in the job.
   std::string field;
+  bool is_subtitles = false;
+
+  /// A side input is opened and read by the code for the input, whose errors name `/input`. This names
+  /// `field`.
+  [[nodiscard]] Error blame(Error error) const;
 };
 
 /// A file that several outputs name is listed once for each.
 [[nodiscard]] std::vector<SideInput> side_inputs_of(const Job& job);
 
-/// Whether the job's input or any of its outputs is a URL, or is of the given kind.
+/// Whether the job's input, or any of its side inputs or outputs, is a URL, or is of the given kind.
 [[nodiscard]] bool has_urls(const Job& job);
 [[nodiscard]] bool has_location(const Job& job, LocationKind kind);
 
 /// `Location::shown` for code that only prints a job.
 [[nodiscard]] inline std::string shown(const std::filesystem::path& path) { return Location{path}.shown(); }
 [[nodiscard]] Job shown(Job job);
+/// Replaces the paths of the side inputs with their `shown` forms.
+void hide_url_secrets(VideoSettings& video);
 
 }  // namespace tidepool::pipeline

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/support/filter_memory.h"
+#include "gst-plugin/support/sprites.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -63,6 +64,18 @@ class CpuStageList {
     }
     stages_.push_back({{ElementSpec{"videoflip"}.set("video-direction", video_direction(filter.orientation))},
                        PooledFrames::on_host(format_)});
+  }
+
+  /// The element draws in place, so it joins a stage that writes frames for this branch alone. The decoder's
+  /// frames are references, and other branches read them.
+  void add(const DrawFilter& /*filter*/) {
+    if (pending_scale_) {
+      apply_pending();
+      stages_.back().elements.front().set("always-copy", "true");
+      stages_.back().output = PooledFrames::on_host(format_);
+    }
+    stages_.back().elements.push_back({gst::drawing_factory});
+    stages_.back().overheads.push_back(libavfilter_overhead());
   }
 
   [[nodiscard]] std::vector<FilterStage> finish(const std::optional<PooledFrames>& encoder_input) && {

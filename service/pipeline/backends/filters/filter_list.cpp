@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "service/pipeline/spec/drawing_settings.h"
+
 namespace tidepool::pipeline {
 
 std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& rendition) {
@@ -25,6 +27,9 @@ std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& 
   }
   if (source.orientation != Orientation::upright) {
     filters.emplace_back(RotateFilter{source.orientation});
+  }
+  if (has_drawings(rendition.settings)) {
+    filters.emplace_back(DrawFilter{});
   }
   return filters;
 }

@@ -53,7 +53,13 @@ struct RotateFilter {
   Orientation orientation = Orientation::upright;
 };
 
-using VideoFilter = std::variant<DeinterlaceFilter, CropFilter, ScaleFilter, ToneMapFilter, RotateFilter>;
+/// Draws the rendition's subtitles and then its overlays. `Drawings` supplies them when the job runs.
+struct DrawFilter {
+  static constexpr std::string_view action = "draws overlays and subtitles";
+};
+
+using VideoFilter =
+    std::variant<DeinterlaceFilter, CropFilter, ScaleFilter, ToneMapFilter, RotateFilter, DrawFilter>;
 
 /// The filters that turn the source's pictures into the rendition's, in order.
 [[nodiscard]] std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& rendition);
