@@ -62,6 +62,7 @@ features = {
     'libraries': [
       'gstreamer-codecparsers-1.0',
       'gstreamer-tag-1.0',
+      'libass >= 0.17',
       'libavcodec',
       'libavfilter',
       'libavformat',

@@ -1,6 +1,6 @@
 pipeline_include = include_directories('include')
 
-foreach folder : ['storage', 'backends', 'spec', 'libav', 'input', 'tracks', 'output']
+foreach folder : ['storage', 'backends', 'spec', 'libav', 'input', 'drawing', 'tracks', 'output']
   subdir(folder)
 endforeach
 
@@ -49,10 +49,10 @@ pipeline_needs = [
 
 pipeline_library = shared_library(
   'tidepool-pipeline',
-  pipeline_sources + backend_sources + libav_sources + input_sources + tracks_sources + output_sources,
+  pipeline_sources + backend_sources + libav_sources + input_sources + drawing_sources + tracks_sources + output_sources,
   include_directories: pipeline_include,
   link_whole: [job_definition_library, storage_library],
-  dependencies: pipeline_needs + backend_needs + gpu_vendors_dep,
+  dependencies: pipeline_needs + backend_needs + drawing_needs + gpu_vendors_dep,
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
   soversion: '1',

@@ -65,7 +65,14 @@ test(
 
 test(
   'floors',
-  executable('floor-tests', 'floor_test.cpp', 'images_floor_test.cpp', dependencies: [harness_dep, job_definition_dep], override_options: test_options),
+  executable(
+    'floor-tests',
+    'drawing_floor_test.cpp',
+    'floor_test.cpp',
+    'images_floor_test.cpp',
+    dependencies: [harness_dep, job_definition_dep],
+    override_options: test_options,
+  ),
   depends: [tidepool_program, plugin_module],
   protocol: 'gtest',
   timeout: 1200,

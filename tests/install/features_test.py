@@ -14,7 +14,7 @@ TRACES = {
     "va": r"/include/va/|/gst/va/|libva\b|libgstva",
     "vpl": r"/include/vpl/mfx|libvpl",
     "cuda": r"/ffnvcodec/|libcuda",
-    "pipeline": r"libav|libsw|dav1d|zimg",
+    "pipeline": r"libass\b|libav|libsw|dav1d|zimg",
     "service": r"boost|curl|libpq|openssl|libcrypto|prometheus|sqlite3|toml",
 }
 ENGINES = {"va": "va", "vpl": "vpl", "cuda": "nvidia"}

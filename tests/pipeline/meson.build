@@ -58,6 +58,20 @@ test(
   timeout: 600,
 )
 
+test(
+  'pipeline-drawing',
+  executable(
+    'pipeline-drawing-tests',
+    'burned_subtitles_test.cpp',
+    'overlays_test.cpp',
+    'side_inputs_test.cpp',
+    dependencies: [clips_dep, files_dep, jobs_dep],
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
 image_tests = executable(
   'pipeline-image-tests',
   'images_test.cpp',
@@ -90,7 +104,7 @@ if built['vpl']
   test(
     'pipeline-gpu',
     on_render_node,
-    args: executable('pipeline-gpu-tests', 'gpu_test.cpp', dependencies: clips_dep, override_options: test_options),
+    args: executable('pipeline-gpu-tests', 'gpu_test.cpp', 'drawing_gpu_test.cpp', dependencies: clips_dep, override_options: test_options),
     env: render_node_env,
     depends: [render_node_library, gpu_trial_program],
     protocol: 'gtest',

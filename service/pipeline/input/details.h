@@ -11,6 +11,8 @@
 
 namespace tidepool::pipeline {
 
+struct ProbedSideInputs;
+
 /// What the probe finds out about a file for planning and running jobs, beyond the public fields of
 /// `MediaInfo`.
 struct InputDetails {
@@ -47,6 +49,8 @@ struct InputDetails {
   std::string undecodable_audio;
   /// The timecode of the first frame, as `HH:MM:SS:FF`, or empty.
   std::string timecode;
+  /// Null unless the job that the input was probed for has side inputs.
+  std::shared_ptr<const ProbedSideInputs> side_inputs;
 };
 
 /// Returns default values for an input that did not come from a probe.

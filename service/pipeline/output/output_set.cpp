@@ -3,6 +3,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include "service/pipeline/drawing/side_inputs.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/image_targets.h"
 #include "service/pipeline/run_context.h"
@@ -61,7 +62,8 @@ Result<> check_outputs_in(const Root& root, const Job& job, const std::string& j
           }
         }
         return check_distinct(resolved_outputs(job, root.start()));
-      });
+      })
+      .and_then([&] { return check_side_inputs_are_kept(root, job); });
 }
 
 Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& root,

@@ -6,11 +6,13 @@
 
 #include "service/pipeline/backends/engine_choice.h"
 #include "service/pipeline/backends/image_branch.h"
+#include "service/pipeline/drawing/drawing_memory.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/plan/common_overheads.h"
 #include "service/pipeline/plan/select_images.h"
+#include "service/pipeline/spec/location.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -104,6 +106,7 @@ void take_choice(EngineChoice& choice, ExecutionPlan& plan) {
   plan.branches = std::move(video.branches);
   for (std::size_t index = 0; index < plan.branches.size(); ++index) {
     Branch& branch = plan.branches[index];
+    hide_url_secrets(branch.effective);
     const Rendition& rendition = plan.selection.renditions[index];
     const auto sink = ElementSpec{"fakesink"}.set("async", "false").set("enable-last-sample", "false");
     if (rendition.images) {
@@ -144,6 +147,11 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
       selection};
   VideoChain video;
   std::vector<StageOverhead> overheads = common_overheads(narrowed_to_posters(job), input, selection);
+  const auto drawing = drawing_overheads(job, input, selection.renditions);
+  if (!drawing) {
+    return fail(drawing.error());
+  }
+  overheads.insert(overheads.end(), drawing->begin(), drawing->end());
   if (!selection.renditions.empty()) {
     auto choice = check_size(input.video->width, input.video->height).and_then([&] {
       return choose_engine(

@@ -75,7 +75,9 @@ class MetadataSelector {
         lists(container_.subtitles, "ass") && std::ranges::any_of(tracks.subtitles, [&](std::uint32_t track) {
           return input_.subtitles[track].codec == "ass";
         });
-    if (!fonts.empty() && !has_ass && output_.subtitles) {
+    const bool burns = std::ranges::any_of(
+        videos_of(output_), [](const VideoSettings& video) { return video.burn_subtitles.has_value(); });
+    if (!fonts.empty() && !has_ass && !burns && output_.subtitles) {
       drop(warning::track_dropped, fonts, "since fonts are kept only with ASS subtitles in .mkv");
     }
     return has_ass && !fonts.empty();

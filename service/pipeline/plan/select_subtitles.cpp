@@ -1,10 +1,16 @@
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/plan/output_selection.h"
+#include "service/pipeline/spec/drawing_settings.h"
 
 namespace tidepool::pipeline {
 
 Result<> select_subtitles(const OutputSelection& to) {
   for (std::uint32_t track = 0; to.output.subtitles && track < to.input.subtitles.size(); ++track) {
+    // A player would show the track a second time, over the picture that has it.
+    if (!to.output.subtitle_tracks && to.input.video && !to.container.video.empty() &&
+        burns_subtitle_track(to.output, track)) {
+      continue;
+    }
     const SubtitleTrack& source = to.input.subtitles[track];
     if (details_of(to.input).telemetry.contains(source.stream)) {
       to.drop(warning::subtitles_dropped,

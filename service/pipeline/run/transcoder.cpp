@@ -71,6 +71,7 @@ Result<std::unique_ptr<Transcoder>> Transcoder::create(const ExecutionPlan& plan
   return open_input(root, plan.job.input, stop).and_then([&](std::shared_ptr<Source> input) {
     const AvLog log;
     auto self = std::make_unique<Transcoder>(plan, std::move(input), stop);
+    self->drawings_.emplace(plan, root, self->input_, self->stop_.get_token());
     gst::set_budget(self->graph_.get(), std::move(budget));
     return self->open_input_file()
         .and_then([&] { return plan.branches.empty() ? Result<>{} : self->add_video(writers); })
@@ -125,6 +126,9 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
             elements.and_then([&](const auto& made) { return link(decode_chain->back(), made.front()); });
         !linked) {
       return linked;
+    }
+    if (Result<> attached = drawings_->attach(rendition, *elements); !attached) {
+      return attached;
     }
     if (rendition.images) {
       images_.add(index, *elements, writers[rendition.place.output]);
@@ -239,7 +243,7 @@ std::uint64_t Transcoder::movement() const {
     moved += video.progress().packets;
   }
   // A wait for a server has its own timeout, so it counts as progress.
-  return moved + (location_.is_local() ? 0 : file_movement());
+  return moved + drawings_->movement() + (location_.is_local() ? 0 : file_movement());
 }
 
 Progress Transcoder::progress() const {
@@ -313,7 +317,7 @@ Result<std::vector<Warning>> Transcoder::conclude() {
   if (const Result<> pictures = images_.conclude(); verdict && !pictures) {
     return fail(pictures.error());
   }
-  return verdict.map([&](const std::vector<Warning>& of_losses) {
+  return verdict.and_then([&](const std::vector<Warning>& of_losses) {
     std::vector<Warning> warnings = of_losses;
     if (decoder_warning_ && of_losses.empty() && lost.empty() && !video_->began_between_keyframes()) {
       warnings.push_back(*decoder_warning_);
@@ -330,7 +334,7 @@ Result<std::vector<Warning>> Transcoder::conclude() {
                  video.shown_path())});
       }
     }
-    return warnings;
+    return drawings_->conclude(std::move(warnings));
   });
 }
 

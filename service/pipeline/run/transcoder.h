@@ -3,6 +3,7 @@
 #include <deque>
 #include <thread>
 
+#include "service/pipeline/drawing/drawings.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/run/feeder.h"
@@ -71,6 +72,7 @@ class Transcoder {
   int pending_eos_ = 1;
   /// The video decoder's own warning of damage. It is used only if counting the frames found no loss.
   std::optional<Warning> decoder_warning_;
+  std::optional<Drawings> drawings_;
   Graph graph_;
   std::thread thread_;
 };

@@ -11,13 +11,13 @@ readonly BUILD_PACKAGES=(
   libav{filter,format}-dev libsw{resample,scale}-dev
   'libboost-json-dev|libboost-json1.81-dev' 'libboost-url-dev|libboost-url1.81-dev'
   libexpected-dev libfmt-dev libsqlite3-dev
-  libdav1d-dev libzimg-dev libtomlplusplus-dev libgmock-dev libgtest-dev curl jq
+  libass-dev libdav1d-dev libzimg-dev libtomlplusplus-dev libgmock-dev libgtest-dev curl jq
   libcurl4-openssl-dev libpq-dev libssl-dev prometheus-cpp-dev
 )
 readonly INTEL_PACKAGES=(intel-media-va-driver libigfxcmrt7 libmfx-gen1.2)
 readonly INTEL_TEST_PACKAGES=('libvpl-tools|onevpl-tools')
 readonly DEB_PACKAGES=(debhelper)
-readonly TEST_PACKAGES=("${DEB_PACKAGES[@]}" ffmpeg git iproute2 python3-jsonschema python3-yaml strace time)
+readonly TEST_PACKAGES=("${DEB_PACKAGES[@]}" ffmpeg fontconfig fonts-dejavu-core git iproute2 python3-jsonschema python3-yaml strace time)
 readonly LINT_PACKAGES=(clang-22 clang-format-19 clang-tidy-22 flake8 git shellcheck)
 readonly SANITIZE_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
 

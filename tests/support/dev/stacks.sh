@@ -8,7 +8,7 @@ readonly TESTS_ON_DEBIAN_13=(
   element-{gpu,slow-gpu,arc} vpl-allocator-{tgl,dg2}
 )
 readonly NEWEST_PACKAGES=(
-  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d zimg ffnvcodec-headers
+  gxx meson ninja pkg-config gstreamer gst-plugins-{base,bad} 'ffmpeg=*=gpl*' dav1d libass zimg ffnvcodec-headers
   libboost-devel fmt cpp-expected tomlplusplus prometheus-cpp libpq libcurl libsqlite openssl gtest gmock zlib expat
 )
 # These are built against older codecs, and in one environment they would hold FFmpeg back.
