@@ -117,6 +117,13 @@ TEST_F(Burning, CuesFollowAnEditList) {
   constexpr std::int64_t rate = 0x10000;
   EXPECT_EQ(burn_with_edits({1400, 600'000, rate}), 35U);
   EXPECT_GT(worst_psnr("-i in.mkv", "[0]subtitles=text.mp4,trim=start_frame=15"), same_text);
+  // Subtitles that are not burned in keep the same times.
+  must(transcode(job("edited.mp4", "soft.mkv")));
+  const auto last_cue = [&](const std::string& file) {
+    return std::stod(shell("ffprobe -v error -select_streams s -show_entries packet=pts_time -of csv=p=0 " +
+                           file + " | tail -1"));
+  };
+  EXPECT_NEAR(last_cue("soft.mkv"), last_cue("words.srt") - 0.6, 0.002);
   EXPECT_EQ(burn_with_edits({200, 600'000, rate, 600, 1'400'000, rate}), 20U);
   EXPECT_GT(worst_psnr("-i in.mkv", "[0]subtitles=text.mp4,select='between(n,15,19)+gte(n,35)'"), same_text);
 }

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/input/demux/edit_list.h"
 #include "service/pipeline/input/file_packet_source.h"
 #include "service/pipeline/input/timeline.h"
 
@@ -79,42 +78,11 @@ Result<Packet> next_cue_of_track(PacketSource& source, std::uint32_t stream) {
   return std::move(read).map([](SourcePacket found) { return std::move(found.packet); });
 }
 
-Result<Packet> next_cue_of_edits(EditListPlayer& player, AVRational base, InputTimeline& timeline) {
-  Result<const AVPacket*> next = player.peek();
-  for (; next && *next != nullptr; next = player.peek()) {
-    if (Packet packet = player.take(); is_shown_cue(*packet)) {
-      timeline.place(*packet, base, false);
-      return packet;
-    }
-  }
-  return next.map([](const AVPacket* /*none*/) { return Packet{}; });
-}
-
-/// Returns the packets of one subtitle stream of `source`, which is open on `file`.
-Result<CueReader::NextPacket> cues_of_stream(std::shared_ptr<PacketSource> source, std::uint32_t stream,
-                                             Source& file, const std::string& name,
-                                             const std::stop_token& stop) {
-  const InputFormat& format = source->format();
-  ContainerHeader header = format.has_sample_tables() ? read_mp4_header({file, stop}) : ContainerHeader{};
-  const std::vector<EditEntry> edits = stream < source->streams().size()
-                                           ? header.tracks[source->streams()[stream]->id].edits
-                                           : std::vector<EditEntry>{};
-  // libavformat moves the first whole sample of an edit to the edit's start. A cue lasts for seconds, so an
-  // edit that starts within one would make all later cues that much too early.
-  if (!needs_edit_list_player(header) &&
-      std::ranges::any_of(edits, [](const EditEntry& edit) { return edit.media_start > 0; })) {
-    const InputTimeline timeline{source->start().value_or(Time{}), false};
-    source.reset();
-    auto demuxer = std::make_unique<Demuxer>(file, format, name, stop);
-    return demuxer->open({{"ignore_editlist", "1"}}).map([&]() -> CueReader::NextPacket {
-      const AVStream& track = *demuxer->streams()[stream];
-      return [player = std::make_shared<EditListPlayer>(std::move(demuxer), track, edits, header.movie_tick),
-              base = track.time_base,
-              clock = timeline]() mutable { return next_cue_of_edits(*player, base, clock); };
-    });
-  }
+/// Returns the packets of one subtitle stream of `source`.
+Result<CueReader::NextPacket> cues_of_stream(const std::shared_ptr<PacketSource>& source,
+                                             std::uint32_t stream) {
   // If the clock can jump, it takes the video and the audio to place the cues on the timeline.
-  if (!format.has(InputFormat::clock_jumps) && source->start()) {
+  if (!source->format().has(InputFormat::clock_jumps) && source->start()) {
     for (AVStream* other : source->streams()) {
       other->discard = std::cmp_equal(other->index, stream) ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
     }
@@ -185,7 +153,7 @@ Result<CueReader> CueReader::of_track(Source& file, const std::string& name, con
         avcodec_parameters_copy(codec.get(), opened->streams()[wanted.stream]->codecpar) < 0) {
       throw std::bad_alloc{};
     }
-    return cues_of_stream(std::move(opened), wanted.stream, file, name, stop).and_then([&](NextPacket cues) {
+    return cues_of_stream(std::move(opened), wanted.stream).and_then([&](NextPacket cues) {
       return create(*codec, input, std::move(cues));
     });
   });

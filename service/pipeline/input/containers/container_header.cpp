@@ -99,7 +99,11 @@ ContainerHeader read_flv_header(const ByteReader& file) {
 bool needs_edit_list_player(const ContainerHeader& header) {
   return std::ranges::any_of(header.tracks, [](const auto& track) {
     const std::vector<EditEntry>& edits = track.second.edits;
-    return edits.end() - std::ranges::find_if(edits, &EditEntry::has_media) > 1;
+    const auto first = std::ranges::find_if(edits, &EditEntry::has_media);
+    // libavformat moves the first whole sample of an edit to the edit's start. A cue lasts for seconds, so an
+    // edit that starts within one would make all later cues that much too early.
+    return edits.end() - first > 1 ||
+           (track.second.is_subtitle && first != edits.end() && first->media_start > 0);
   });
 }
 

@@ -71,6 +71,7 @@ struct TrackHeader {
   /// uncropped size.
   bool has_display_size = false;
   std::vector<EditEntry> edits;
+  bool is_subtitle = false;
   bool ambisonic = false;
   /// The number of samples in all fragments of an MP4.
   std::uint64_t fragment_samples = 0;
@@ -115,7 +116,7 @@ struct ContainerHeader {
 inline constexpr std::size_t max_edits = 100'000;
 
 /// Whether the file needs `EditListPlayer`. libavformat applies an edit list correctly only if it has a
-/// single edit, optionally after an empty one.
+/// single edit, optionally after an empty one, and if that does not start within a subtitle track.
 [[nodiscard]] bool needs_edit_list_player(const ContainerHeader& header);
 
 /// `demuxer` is libavformat's name for the format. Fields that cannot be parsed keep their defaults.

@@ -97,7 +97,8 @@ class Mp4HeaderParser {
     TrackHeader& track = header_.tracks[field_after_dates(*head)];
     const std::string kind = file_.at(handler->body + 8, 4);
     const auto edits = find_box(file_, box, {"edts", "elst"});
-    if (edits && (kind == "vide" || kind == "soun" || kind == "sbtl" || kind == "text")) {
+    track.is_subtitle = kind == "sbtl" || kind == "text";
+    if (edits && (kind == "vide" || kind == "soun" || track.is_subtitle)) {
       track.edits = read_edits(*edits);
     }
     if (const auto descriptions = find_box(file_, *tables, {"stsd"})) {
