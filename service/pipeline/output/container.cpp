@@ -15,13 +15,15 @@ constexpr std::string_view all_video = "h264 hevc av1 vp9";
 constexpr std::string_view mp4_audio = "aac opus mp3 mp2 ac3 eac3 dts alac flac";
 constexpr std::string_view matroska_audio =
     "aac opus mp3 mp2 ac3 eac3 dts truehd alac flac vorbis wavpack pcm_u8 pcm_s16le pcm_s16be pcm_s24le "
-    "pcm_s24be pcm_s32le pcm_f32le";
+    "pcm_s24be pcm_s32le pcm_f32le pcm_f64le";
+constexpr std::string_view wav_audio =
+    "pcm_s16le pcm_u8 pcm_s24le pcm_s32le pcm_f32le pcm_f64le pcm_alaw pcm_mulaw";
 
 constexpr auto containers = std::to_array<Container>({
     {".mp4 .m4v", "mp4", "video/mp4", all_video, mp4_audio, "mov_text", content},
     {".m4a", "mp4", "audio/mp4", "", mp4_audio, "", content},
     {".mov", "mov", "video/quicktime", "h264 hevc",
-     "aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le pcm_f32le",
+     "aac mp3 mp2 ac3 eac3 alac pcm_u8 pcm_s16le pcm_s16be pcm_s24le pcm_s24be pcm_s32le pcm_f32le pcm_f64le",
      "mov_text", content},
     {".mkv", "matroska", "video/x-matroska", all_video, matroska_audio,
      "subrip ass webvtt dvd_subtitle dvb_subtitle hdmv_pgs_subtitle", first_shown},
@@ -36,6 +38,13 @@ constexpr auto containers = std::to_array<Container>({
     {".ivf", "ivf", unknown_content_type, "vp9 av1", "", "", first_shown, true},
     {".obu", "obu", unknown_content_type, "av1", "", "", first_decoded, true},
     {".aac", "adts", "audio/aac", "", "aac", "", first_decoded, true},
+    {".mp3", "mp3", "audio/mpeg", "", "mp3", "", first_decoded, true},
+    {".ac3", "ac3", "audio/ac3", "", "ac3", "", first_decoded, true},
+    {".flac", "flac", "audio/flac", "", "flac", "", first_decoded, true},
+    {".wav", "wav", "audio/wav", "", wav_audio, "", first_decoded, true},
+    {".opus", "opus", "audio/ogg", "", "opus", "", content, true},
+    {".vtt", "webvtt", "text/vtt", "", "", "webvtt", first_shown, true},
+    {".srt", "srt", "application/x-subrip", "", "", "subrip", first_shown, true},
 });
 
 }  // namespace
@@ -56,7 +65,15 @@ std::string_view Container::name() const { return first_in(extensions); }
 Codec Container::usual_codec() const { return from_name<Codec>(first_in(video)).value_or(Codec::h264); }
 
 AudioCodec Container::usual_audio_codec() const {
-  return from_name<AudioCodec>(first_in(audio)).value_or(AudioCodec::none);
+  return audio_codec_of(first_in(audio)).value_or(AudioCodec::none);
+}
+
+bool Container::holds(AudioCodec codec) const {
+  return lists(audio, codec == AudioCodec::pcm ? "pcm_s16le" : name_of(codec));
+}
+
+std::optional<AudioCodec> audio_codec_of(std::string_view name) {
+  return name.starts_with("pcm_") ? AudioCodec::pcm : from_name<AudioCodec>(name);
 }
 
 const Container* container_of(const std::filesystem::path& path) {

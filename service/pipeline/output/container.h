@@ -27,7 +27,7 @@ struct Container {
   /// The media type that an object store serves the output with.
   const char* content_type;
   std::string_view video;
-  /// `aac` and `opus` can be encoded. The other codecs can only be copied.
+  /// FFmpeg's names. Those for which `audio_codec_of` has no result can only be copied.
   std::string_view audio;
   /// Text subtitles in any other format are converted to the first of these.
   std::string_view subtitles;
@@ -47,6 +47,14 @@ struct Container {
   }
   /// Whether the format can mark video as 360-degree or 3D.
   [[nodiscard]] bool holds_projection() const { return is_matroska() || is_muxed_by("mp4"); }
+  [[nodiscard]] bool is_subtitle_file() const { return video.empty() && audio.empty() && holds_text(); }
+  /// Whether the extension itself asks for one audio or subtitle track, so that leaving out the other kinds
+  /// of track needs no warning. The manual promises that warning for `.aac`, `.m4a` and `.mka`.
+  [[nodiscard]] bool is_extract() const {
+    return is_subtitle_file() || (one_track && !audio.empty() && !is_muxed_by("adts"));
+  }
+  /// `codec` is one that can be encoded.
+  [[nodiscard]] bool holds(AudioCodec codec) const;
   [[nodiscard]] bool is_muxed_by(std::string_view name) const { return muxer == name; }
   /// The first extension, which names the format in messages.
   [[nodiscard]] std::string_view name() const;
@@ -59,6 +67,12 @@ struct Container {
 [[nodiscard]] const Container* container_of(const std::filesystem::path& path);
 /// All known extensions, or only those of packages, for messages.
 [[nodiscard]] std::string container_extensions(bool only_packages = false);
+
+/// The setting that encodes the audio codec which FFmpeg calls `name`, if there is one.
+[[nodiscard]] std::optional<AudioCodec> audio_codec_of(std::string_view name);
+[[nodiscard]] inline bool is_lossless(AudioCodec codec) {
+  return codec == AudioCodec::flac || codec == AudioCodec::pcm;
+}
 
 [[nodiscard]] bool lists(std::string_view list, std::string_view name);
 [[nodiscard]] std::string_view first_in(std::string_view list);

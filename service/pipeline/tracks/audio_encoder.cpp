@@ -9,7 +9,6 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/plan/channel_layouts.h"
 #include "service/pipeline/tracks/jitter_filter.h"
 
 namespace tidepool::pipeline {
@@ -25,20 +24,18 @@ constexpr std::int64_t settling_frames = 16;
 // An unfilled gap still gets a packet this often, because MP4 cannot store a step of over six hours.
 constexpr Time max_timestamp_step = 1h;
 
-AvOwned<AVCodecContext> open_encoder(const EffectiveAudio& settings, const char* layout) {
-  const bool opus = settings.codec == AudioCodec::opus;
-  const AVCodec* codec = avcodec_find_encoder_by_name(opus ? "libopus" : "aac");
+AvOwned<AVCodecContext> open_encoder(const AudioFormat& format) {
+  const AVCodec* codec = avcodec_find_encoder_by_name(format.encoder.c_str());
   auto encoder = allocated(avcodec_alloc_context3(codec));
-  encoder->sample_fmt = opus ? AV_SAMPLE_FMT_FLT : AV_SAMPLE_FMT_FLTP;
-  encoder->sample_rate = static_cast<int>(settings.sample_rate);
+  encoder->sample_fmt = format.samples;
+  encoder->bits_per_raw_sample = static_cast<int>(format.bits);
+  encoder->sample_rate = static_cast<int>(format.sample_rate);
   encoder->time_base = {1, encoder->sample_rate};
-  encoder->bit_rate = std::int64_t{*settings.bitrate_kbps} * 1000;
+  encoder->bit_rate = std::int64_t{format.bitrate_kbps} * 1000;
   encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
-  av_channel_layout_from_string(&encoder->ch_layout, layout);
-  // Without a mapping family, libavcodec 5.1 puts the channels of 5.0 and 6.1 in the wrong order.
-  const AvOptions options = opus && settings.channels > 2 ? AvOptions{{"mapping_family", "1"}} : AvOptions{};
+  av_channel_layout_from_string(&encoder->ch_layout, format.layout.c_str());
   const int status = with_options(
-      options, [&](AVDictionary** entries) { return avcodec_open2(encoder.get(), codec, entries); });
+      format.options, [&](AVDictionary** entries) { return avcodec_open2(encoder.get(), codec, entries); });
   return status == 0 ? std::move(encoder) : nullptr;
 }
 
@@ -118,9 +115,10 @@ Result<> check_audio(int status, const char* done) {
                             fmt::format("the audio cannot be {}: {}", done, AvLog{}.explain(status)));
 }
 
-/// Opens a resampler from a frame's format to an encoder's. Every input channel is mixed into the output,
-/// except the LFE channel if the output has none. The mix is scaled so that it cannot clip.
-Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to) {
+/// Opens a resampler from a frame's format to an encoder's rate and layout, with `samples`. Every input
+/// channel is mixed into the output, except the LFE channel if the output has none. The mix is scaled so that
+/// it cannot clip.
+Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& to, AVSampleFormat samples) {
   AVChannelLayout layout = from.ch_layout;
   if (layout.order != AV_CHANNEL_ORDER_NATIVE && layout.nb_channels == to.ch_layout.nb_channels) {
     layout = to.ch_layout;
@@ -128,7 +126,7 @@ Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& 
     av_channel_layout_default(&layout, layout.nb_channels);
   }
   SwrContext* made = nullptr;
-  swr_alloc_set_opts2(&made, &to.ch_layout, to.sample_fmt, to.sample_rate, &layout,
+  swr_alloc_set_opts2(&made, &to.ch_layout, samples, to.sample_rate, &layout,
                       static_cast<AVSampleFormat>(from.format), from.sample_rate, 0, nullptr);
   auto resampler = allocated(made);
   if (av_channel_layout_compare(&layout, &to.ch_layout) != 0 && layout.nb_channels <= max_mixed) {
@@ -141,47 +139,69 @@ Result<AvOwned<SwrContext>> open_resampler(const AVFrame& from, AVCodecContext& 
 
 }  // namespace
 
-Result<AudioEncoder> AudioEncoder::open(const AudioTrack& source, const EffectiveAudio& settings,
-                                        std::optional<std::uint32_t> max_channels, const TrackRoute& route,
+Result<AudioEncoder> AudioEncoder::open(const AudioFormat& format, const AudioTiming& timing,
+                                        std::shared_ptr<const AudioGain> gain, const Connect& connect,
                                         std::stop_token stop) {
-  if (auto encoder = open_encoder(settings, layout_for(settings.codec, source, settings.channels).name)) {
-    OutputTrack track = route.new_track(source.language);
-    return check_audio(avcodec_parameters_from_context(track.codec.get(), encoder.get()), "described")
-        .map([&] {
-          if (route.container.is_muxed_by("adts") || route.container.is_muxed_by("mpegts")) {
-            relabel_for_adts(*track.codec);
-          }
-          AudioEncoder made{std::move(encoder), route.writer.add(std::move(track)), route, std::move(stop)};
-          made.track_ = settings.track;
-          made.expected_channels_ = static_cast<int>(std::max(source.channels, settings.channels));
-          made.keeps_all_channels_ = !max_channels || *max_channels > settings.channels;
-          return made;
-        });
+  auto encoder = open_encoder(format);
+  if (!encoder) {
+    return fail(errc::unsupported_setting,
+                avcodec_find_encoder_by_name(format.encoder.c_str()) == nullptr
+                    ? "libavcodec was built without the encoder " + format.encoder
+                    : fmt::format("{} does not take {} at {} Hz and {} kbit/s", format.encoder, format.layout,
+                                  format.sample_rate, format.bitrate_kbps),
+                output_field("audio"));
   }
-  return fail(errc::unsupported_setting,
-              fmt::format("{} does not take {} channels at {} Hz and {} kbit/s", name_of(settings.codec),
-                          settings.channels, settings.sample_rate, *settings.bitrate_kbps),
-              output_field("audio"));
+  auto codec = allocated(avcodec_parameters_alloc());
+  return check_audio(avcodec_parameters_from_context(codec.get(), encoder.get()), "described").map([&] {
+    return AudioEncoder{std::move(encoder), timing, std::move(gain), connect(std::move(codec)),
+                        std::move(stop)};
+  });
 }
 
-AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, OutputWriter::Port port, const TrackRoute& route,
-                           std::stop_token stop)
+Result<AudioEncoder> AudioEncoder::open(const MediaInfo& input, const EffectiveAudio& settings,
+                                        std::optional<std::uint32_t> max_channels, const TrackRoute& route,
+                                        std::shared_ptr<const AudioGain> gain, std::stop_token stop) {
+  const AudioTrack& source = input.audio[settings.track];
+  const auto add_track = [&](AvOwned<AVCodecParameters> codec) -> PacketSink {
+    OutputTrack track = route.new_track(source.language);
+    track.codec = std::move(codec);
+    if (route.container.is_muxed_by("adts") || route.container.is_muxed_by("mpegts")) {
+      relabel_for_adts(*track.codec);
+    }
+    return [port = route.writer.add(std::move(track))](Packet packet) {
+      return packet ? port.write(std::move(packet)) : port.end();
+    };
+  };
+  return open(format_of(input, settings), AudioTiming::of(route), std::move(gain), add_track, std::move(stop))
+      .map([&](AudioEncoder made) {
+        made.track_ = settings.track;
+        made.expected_channels_ = static_cast<int>(std::max(source.channels, settings.channels));
+        made.keeps_all_channels_ = !max_channels || *max_channels > settings.channels;
+        return made;
+      });
+}
+
+AudioEncoder::AudioEncoder(AvOwned<AVCodecContext> encoder, const AudioTiming& timing,
+                           std::shared_ptr<const AudioGain> gain, PacketSink sink, std::stop_token stop)
     : encoder_(std::move(encoder)),
-      port_(port),
+      frame_size_(encoder_->frame_size > 0 ? encoder_->frame_size : pcm_frame_samples),
+      sink_(std::move(sink)),
       stop_(std::move(stop)),
-      padded_(route.container.is_package()),
-      waiting_(allocated(
-          av_audio_fifo_alloc(encoder_->sample_fmt, encoder_->ch_layout.nb_channels, encoder_->frame_size))),
-      from_(sample_at(route.window.from)),
-      until_(sample_at(route.window.until)) {}
+      timing_(timing),
+      gain_(std::move(gain)),
+      mixed_format_(gain_ ? AV_SAMPLE_FMT_FLT : encoder_->sample_fmt),
+      waiting_(
+          allocated(av_audio_fifo_alloc(encoder_->sample_fmt, encoder_->ch_layout.nb_channels, frame_size_))),
+      from_(sample_at(timing.window.from)),
+      until_(sample_at(timing.window.until)) {}
 
 std::int64_t AudioEncoder::sample_at(Time time) const {
   return av_rescale_q(time.count(), nanosecond, encoder_->time_base);
 }
 
-AvOwned<AVFrame> AudioEncoder::new_frame(int samples) const {
+AvOwned<AVFrame> AudioEncoder::new_frame(int samples, AVSampleFormat format) const {
   auto frame = allocated(av_frame_alloc());
-  frame->format = encoder_->sample_fmt;
+  frame->format = format;
   frame->ch_layout = encoder_->ch_layout;
   frame->sample_rate = encoder_->sample_rate;
   frame->nb_samples = std::max(samples, 1);
@@ -192,7 +212,7 @@ Result<> AudioEncoder::take(const AVFrame& frame, std::optional<Time> time) {
   Result<> ready;
   if (!format_ || !same_format(*format_, frame)) {
     ready = resample(nullptr)
-                .and_then([&] { return open_resampler(frame, *encoder_); })
+                .and_then([&] { return open_resampler(frame, *encoder_, mixed_format_); })
                 .map([&](AvOwned<SwrContext> resampler) {
                   resampler_ = std::move(resampler);
                   format_ = allocated(av_frame_clone(&frame));
@@ -214,7 +234,7 @@ Result<> AudioEncoder::take(const AVFrame& frame, std::optional<Time> time) {
 Result<> AudioEncoder::sync_to(Time time) {
   const std::int64_t due = sample_at(time) + offset_ - swr_get_delay(resampler_.get(), encoder_->sample_rate);
   const std::int64_t start = std::max<std::int64_t>(from_, 0);
-  next_ = next_.value_or(padded_ && due > start + sample_at(tolerance) ? start : due);
+  next_ = next_.value_or(timing_.padded && due > start + sample_at(tolerance) ? start : due);
   const std::int64_t gap = due - *next_;
   surplus_ = 0;
   if (gap < -sample_at(max_overlap)) {
@@ -231,7 +251,7 @@ Result<> AudioEncoder::add_silence(std::int64_t until) {
   // Silence outside the trim window is skipped, not encoded.
   const std::int64_t end = std::min(until, until_);
   next_ = std::max(*next_, std::min(end, from_));
-  const std::int64_t frame = encoder_->frame_size;
+  const std::int64_t frame = frame_size_;
   Result<> added = encode_silence(std::min(end, *next_ + settling_frames * frame));
   if (added && end - *next_ >= frame) {
     added = repeat_silence((end - *next_) / frame);
@@ -241,8 +261,13 @@ Result<> AudioEncoder::add_silence(std::int64_t until) {
 
 /// Writes `frames` copies of the encoder's last packet, which is much faster than encoding that much silence.
 Result<> AudioEncoder::repeat_silence(std::int64_t frames) {
-  const std::int64_t frame = encoder_->frame_size;
-  const bool filled = repeated_ + frames * frame <= sample_at(max_filled_silence);
+  const std::int64_t frame = frame_size_;
+  const bool filled = repeated_ + frames * frame <= sample_at(timing_.most_silence);
+  repeated_ += filled ? frames * frame : 0;
+  // FLAC's frames are numbered, so they cannot be repeated.
+  if (filled && encoder_->codec_id == AV_CODEC_ID_FLAC) {
+    return encode_silence(*next_ + frames * frame);
+  }
   const std::int64_t step = filled ? 1 : sample_at(max_timestamp_step) / frame;
   Result<> written;
   for (std::int64_t index = 0; index < frames && written; index += step) {
@@ -250,7 +275,6 @@ Result<> AudioEncoder::repeat_silence(std::int64_t frames) {
     packet->pts = packet->dts = last_packet_->pts + (index + 1) * frame;
     written = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : write(std::move(packet));
   }
-  repeated_ += filled ? frames * frame : 0;
   skipped_ += frames * frame;
   *next_ += frames * frame;
   return written;
@@ -260,17 +284,15 @@ Result<> AudioEncoder::write(Packet packet) const {
   packet->pts += skipped_;
   packet->dts += skipped_;
   av_packet_rescale_ts(packet.get(), encoder_->time_base, nanosecond);
-  return port_.write(std::move(packet));
+  return sink_(std::move(packet));
 }
 
 Result<> AudioEncoder::encode_silence(std::int64_t until) {
-  const auto silence = new_frame(encoder_->frame_size);
-  av_samples_set_silence(silence->extended_data, 0, silence->nb_samples, encoder_->ch_layout.nb_channels,
-                         encoder_->sample_fmt);
+  const auto silence = silence_like(*new_frame(1, mixed_format_), frame_size_);
   surplus_ = 0;
   Result<> added;
   while (added && *next_ < until) {
-    silence->nb_samples = static_cast<int>(std::min<std::int64_t>(until - *next_, encoder_->frame_size));
+    silence->nb_samples = static_cast<int>(std::min<std::int64_t>(until - *next_, frame_size_));
     added = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : append(*silence);
   }
   return added;
@@ -281,7 +303,7 @@ Result<> AudioEncoder::resample(const AVFrame* frame) {
     return {};
   }
   const int given = frame == nullptr ? 0 : frame->nb_samples;
-  const auto samples = new_frame(swr_get_out_samples(resampler_.get(), given));
+  const auto samples = new_frame(swr_get_out_samples(resampler_.get(), given), mixed_format_);
   // The cast only adds a const that C++ does not add implicitly.
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
   const auto** planes = frame == nullptr ? nullptr : const_cast<const std::uint8_t**>(frame->extended_data);
@@ -301,21 +323,48 @@ Result<> AudioEncoder::append(const AVFrame& samples) {
     return {};
   }
   next_encoded_ = next_encoded_.value_or(first);
-  const bool planar = av_sample_fmt_is_planar(encoder_->sample_fmt) != 0;
-  const int channels = encoder_->ch_layout.nb_channels;
-  std::vector<void*> planes(planar ? channels : 1);
-  for (std::size_t plane = 0; plane < planes.size(); ++plane) {
-    planes[plane] = samples.extended_data[plane] +
-                    (first - start) * av_get_bytes_per_sample(encoder_->sample_fmt) * (planar ? 1 : channels);
+  auto kept = new_frame(static_cast<int>(count), mixed_format_);
+  av_samples_copy(kept->extended_data, samples.extended_data, 0, static_cast<int>(first - start),
+                  kept->nb_samples, kept->ch_layout.nb_channels, mixed_format_);
+  return gain_ ? amplify(std::move(kept)) : store(*kept);
+}
+
+Result<> AudioEncoder::amplify(AvOwned<AVFrame> samples) {
+  if (!gain_filter_) {
+    auto opened = GainFilter::open(*gain_, *samples, encoder_->sample_fmt);
+    if (!opened) {
+      return fail(std::move(opened.error()));
+    }
+    gain_filter_.emplace(std::move(*opened));
   }
-  return check_audio(av_audio_fifo_write(waiting_.get(), planes.data(), static_cast<int>(count)), "stored")
-      .and_then([&] { return encode_waiting(encoder_->frame_size); });
+  const auto receive = [&] { return gain_filter_->receive(); };
+  auto amplified = (samples ? gain_filter_->send(std::move(samples)) : gain_filter_->end()).and_then(receive);
+  while (amplified && *amplified) {
+    amplified = store(**amplified).and_then(receive);
+  }
+  return amplified.map([](const AvOwned<AVFrame>& /*none*/) {});
+}
+
+Result<> AudioEncoder::store(const AVFrame& samples) {
+  const int stored = av_audio_fifo_write(waiting_.get(), reinterpret_cast<void**>(samples.extended_data),
+                                         samples.nb_samples);
+  return check_audio(stored, "stored").and_then([&] { return encode_waiting(frame_size_); });
+}
+
+/// AC-3's encoder delays the audio but cannot be drained, so silence has to push the last samples out.
+Result<> AudioEncoder::push_out_delay() {
+  const bool drains = (encoder_->codec->capabilities & AV_CODEC_CAP_DELAY) != 0;
+  if (drains || encoder_->initial_padding == 0 || !next_encoded_) {
+    return {};
+  }
+  return store(*silence_like(*new_frame(1, encoder_->sample_fmt), encoder_->initial_padding));
 }
 
 Result<> AudioEncoder::encode_waiting(int at_least) {
   Result<> encoded;
   while (encoded && av_audio_fifo_size(waiting_.get()) >= at_least) {
-    const auto frame = new_frame(std::min(av_audio_fifo_size(waiting_.get()), encoder_->frame_size));
+    const auto frame =
+        new_frame(std::min(av_audio_fifo_size(waiting_.get()), frame_size_), encoder_->sample_fmt);
     av_audio_fifo_read(waiting_.get(), reinterpret_cast<void**>(frame->extended_data), frame->nb_samples);
     frame->pts = std::exchange(*next_encoded_, *next_encoded_ + frame->nb_samples);
     encoded = encode(frame.get());
@@ -343,11 +392,13 @@ Result<> AudioEncoder::finish(Time input_end) {
   const std::int64_t end = std::min(sample_at(input_end), until_);
   return resample(nullptr)
       .and_then([&] {
-        return padded_ && next_ && end > *next_ + sample_at(tolerance) ? add_silence(end) : Result<>{};
+        return timing_.padded && next_ && end > *next_ + sample_at(tolerance) ? add_silence(end) : Result<>{};
       })
+      .and_then([&] { return gain_filter_ ? amplify(nullptr) : Result<>{}; })
+      .and_then([&] { return push_out_delay(); })
       .and_then([&] { return encode_waiting(1); })
       .and_then([&] { return encode(nullptr); })
-      .and_then([&] { return port_.end(); });
+      .and_then([&] { return sink_(nullptr); });
 }
 
 }  // namespace tidepool::pipeline

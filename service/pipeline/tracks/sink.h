@@ -17,6 +17,8 @@ struct TrimWindow {
 
   Time from;
   Time until;
+
+  bool operator==(const TrimWindow&) const = default;
 };
 
 /// Consumes the packets of one input track. It is called on the thread that reads the input.
@@ -29,6 +31,10 @@ class TrackSink {
   [[nodiscard]] virtual Result<> take(const AVStream& stream, const AVPacket& packet) = 0;
   /// Whether the sink has passed the end of the trim window and needs no more packets.
   [[nodiscard]] virtual bool passed_trim_end() const = 0;
+  /// A subtitle track cannot tell when it has passed the trim, so it normally ends with the other tracks.
+  /// This returns whether the input must be read on for its sake alone, when the video and audio have reached
+  /// `time`.
+  [[nodiscard]] virtual bool awaits_cues(Time /*time*/) const { return false; }
   /// Called once after the last packet. `input_end` is the end time of all video and audio read so far.
   [[nodiscard]] virtual Result<> finish(Time input_end) = 0;
 
@@ -46,7 +52,12 @@ struct TrackRoute {
 
   /// Returns an output track with the metadata of the input track.
   [[nodiscard]] OutputTrack new_track(const std::string& language) const {
-    return stream == nullptr ? OutputTrack{.language = language} : OutputTrack::after(*stream);
+    OutputTrack track = stream == nullptr ? OutputTrack{.language = language} : OutputTrack::after(*stream);
+    // Ogg has only one title, which should be the file's.
+    if (container.is_muxed_by("opus")) {
+      track.title.clear();
+    }
+    return track;
   }
 
   /// Like `new_track`, but also copies the input's codec parameters. `codec` is FFmpeg's name for the codec.

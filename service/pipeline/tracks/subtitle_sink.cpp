@@ -6,6 +6,7 @@
 
 #include "service/pipeline/byte_order.h"
 #include "service/pipeline/input/bitstream/telemetry.h"
+#include "service/pipeline/track_warnings.h"
 #include "service/pipeline/tracks/sink.h"
 
 namespace tidepool::pipeline {
@@ -32,6 +33,29 @@ std::string escape_markup(std::string_view text) {
     escaped += entity == nullptr ? std::string{letter} : entity;
   }
   return escaped;
+}
+
+/// libavcodec's encoders pass ASS's hard space on as the two characters that stand for it.
+std::string with_hard_spaces(std::string_view text) {
+  std::string replaced{text};
+  for (std::size_t at = replaced.find("\\h"); at != std::string::npos; at = replaced.find("\\h", at)) {
+    replaced.replace(at, 2, "\u00a0");
+  }
+  return replaced;
+}
+
+/// In a WebVTT or SubRip file, a blank line would end the cue.
+std::string without_blank_lines(std::string_view text) {
+  constexpr std::string_view line_ends{"\r\n\0", 3};
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of(line_ends));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (line.find_first_not_of(" \t") != std::string_view::npos) {
+      lines.append(lines.empty() ? "" : "\n").append(line);
+    }
+  }
+  return lines;
 }
 
 /// Converts text subtitles between formats through ASS, which libavcodec decodes all of them to.
@@ -116,7 +140,8 @@ class SubtitleConverter {
         dropped_drawings_ = true;
       } else {
         has_text = true;
-        prepared += encoder_->codec_id == AV_CODEC_ID_WEBVTT ? escape_markup(part) : std::string{part};
+        const std::string text = with_hard_spaces(part);
+        prepared += encoder_->codec_id == AV_CODEC_ID_WEBVTT ? escape_markup(text) : text;
       }
     }
     av_free(std::exchange(line.ass, av_strdup(prepared.c_str())));
@@ -186,9 +211,14 @@ class CueFlattener {
 
 class SubtitleSink final : public TrackSink {
  public:
-  SubtitleSink(const SubtitleTrack& source, OutputWriter::Port port, AVCodecID codec, TrimWindow window,
+  SubtitleSink(const SubtitleTrack& source, OutputWriter::Port port, AVCodecID codec, const TrackRoute& route,
                std::optional<SubtitleConverter> converter)
-      : source_(source), port_(port), codec_(codec), window_(window), converter_(std::move(converter)) {}
+      : source_(source),
+        port_(port),
+        codec_(codec),
+        window_(route.window),
+        is_file_(route.container.is_subtitle_file()),
+        converter_(std::move(converter)) {}
 
   /// Telemetry is also detected here, because a camera may get its GPS fix long after the part that the probe
   /// read. A single cue with a position can be a line of dialogue, so it is held until the next cue. Two in a
@@ -209,6 +239,11 @@ class SubtitleSink final : public TrackSink {
 
   /// The next cue may be arbitrarily far away, so the feeder does not wait for subtitle sinks.
   [[nodiscard]] bool passed_trim_end() const override { return false; }
+  [[nodiscard]] bool awaits_cues(Time time) const override {
+    // A muxer may store a cue this much later than the video that it belongs to.
+    constexpr Time interleaving = std::chrono::seconds{10};
+    return is_file_ && time < window_.until + interleaving;
+  }
   Result<> finish(Time /*input_end*/) override {
     return release_held_cue().and_then([&] { return write_flattened(nullptr); }).and_then([&] {
       return port_.end();
@@ -228,6 +263,12 @@ class SubtitleSink final : public TrackSink {
     }
     if (converter_ && converter_->dropped_drawings()) {
       drop("the drawings in the ASS subtitles, which only Matroska can hold");
+    }
+    if (is_file_ && port_.progress().packets == 0) {
+      warnings.push_back(
+          {warning::no_cues,
+           fmt::format("'{}' has no cues, since the subtitle track has none in the part that it takes",
+                       port_.shown_path())});
     }
     return warnings;
   }
@@ -265,7 +306,17 @@ class SubtitleSink final : public TrackSink {
     cue->duration = (end - start).count();
     cue->flags = AV_PKT_FLAG_KEY;
 
+    if (is_file_) {
+      return write_to_file(*cue);
+    }
     return codec_ == AV_CODEC_ID_MOV_TEXT ? write_flattened(std::move(cue)) : port_.write(std::move(cue));
+  }
+
+  /// A subtitle file has no other track to take its zero from, so its cues count from the start of the trim.
+  Result<> write_to_file(const AVPacket& cue) {
+    Packet tidied = with_bytes(cue, without_blank_lines(bytes_of(cue)));
+    tidied->pts = tidied->dts = cue.pts - std::max(window_.from, Time{}).count();
+    return tidied->size == 0 || end_of(tidied) <= 0 ? Result<>{} : port_.write(std::move(tidied));
   }
 
   Result<> write_flattened(Packet cue) {
@@ -280,6 +331,8 @@ class SubtitleSink final : public TrackSink {
   OutputWriter::Port port_;
   AVCodecID codec_;
   TrimWindow window_;
+  /// The output is a subtitle file, which holds nothing else.
+  bool is_file_;
   std::optional<SubtitleConverter> converter_;
 
   CueFlattener flattener_;
@@ -309,7 +362,7 @@ Result<std::unique_ptr<TrackSink>> make_subtitle_sink(const SubtitleTrack& sourc
     }
   }
   const AVCodecID written = codec.codec_id;
-  return std::make_unique<SubtitleSink>(source, route.writer.add(std::move(track)), written, route.window,
+  return std::make_unique<SubtitleSink>(source, route.writer.add(std::move(track)), written, route,
                                         std::move(converter));
 }
 
