@@ -188,6 +188,7 @@ TEST_F(AudioFormats, WhatAFormatCannotDoIsRefusedAtItsField) {
            {"out.mp3", {.bitrate_kbps = 100}, "unsupported_setting", "bitrate_kbps"},
            {"out.ac3", {.bitrate_kbps = 32}, "unsupported_setting", "bitrate_kbps"},
            {"out.flac", {.bitrate_kbps = 128}, "invalid_job", "bitrate_kbps"},
+           {"out.wav", {.loudness_lufs = -23}, "unsupported_setting", "loudness_lufs"},
            {"out.flac", {}, "unsupported_setting", "channels"},
            {"out.mp3", {.codec = AudioCodec::aac}, "unsupported_setting", "codec"},
            {"out.mp4", {.codec = AudioCodec::pcm}, "unsupported_setting", "codec"},

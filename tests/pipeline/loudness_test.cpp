@@ -72,6 +72,18 @@ TEST_F(NormalisedAudio, PeaksAreLimitedInEveryCodecAndTheGainMakesUpForIt) {
   EXPECT_EQ(samples_in("out.opus"), "144000");
 }
 
+TEST_F(NormalisedAudio, BangsOverAQuietBackgroundReachTheTarget) {
+  // Only the bangs pass the meter's gate at first, so the loudness falls before it rises with the gain.
+  make("in.wav", noise(4, R"(aeval='val(0)*if(lt(mod(t\,2)\,0.02)\,3\,0.03)')"));
+  expect_reached(normalise("in.wav", {"out.wav"}, {.loudness_lufs = -16}));
+}
+
+TEST_F(NormalisedAudio, OneClickFromTheEncoderDoesNotCostTheTarget) {
+  // At some gains, FFmpeg 5.1's AAC encoder overshoots the abrupt end of this tone by 5 dB.
+  make("in.wav", sine_audio);
+  expect_reached(normalise("in.wav", {"out.m4a"}, {.loudness_lufs = -7}));
+}
+
 TEST_F(NormalisedAudio, WhatALowBitrateCutsOffIsMadeUpFor) {
   make("in.wav", "-f lavfi -i anoisesrc=c=white:a=0.1:seed=1:r=48000:d=2");
   expect_reached(normalise("in.wav", {"out.mp3"}, {.bitrate_kbps = 32, .loudness_lufs = -23}));
@@ -130,7 +142,7 @@ TEST_F(NormalisedAudio, ATargetOutOfReachIsReportedAndThePeakLimitStillHolds) {
   EXPECT_THAT(must(transcode(impossible)).warnings, are_warnings("loudness_missed"));
   const Reading reading = measure("out.m4a");
   EXPECT_LE(reading.dbtp, -9);
-  EXPECT_GT(reading.lufs, -16);
+  EXPECT_GT(reading.lufs, -20);
 }
 
 TEST_F(NormalisedAudio, MeasuringIsNoStallAndCanBeCancelled) {

@@ -68,6 +68,12 @@ Result<EffectiveAudio> encoding_of(const OutputSelection& to, std::uint32_t trac
             "audio track {} has {} channels, which {} cannot hold; mix it down, copy it or leave it out",
             track, source.channels, name_of(codec)));
   }
+  if (settings.loudness_lufs && channels > 8) {
+    return refuse_audio(
+        to, "loudness_lufs",
+        fmt::format("audio track {} has {} channels, and loudness is measured for at most 8; mix it down",
+                    track, channels));
+  }
   EffectiveAudio audio{track, codec, channels, source.sample_rate, settings.bitrate_kbps};
   if (settings.loudness_lufs) {
     audio.loudness_lufs = settings.loudness_lufs;

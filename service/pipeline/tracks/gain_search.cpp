@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace tidepool::pipeline {
 namespace {
@@ -10,14 +11,19 @@ namespace {
 constexpr double close_miss = 0.4;
 constexpr double tolerated_miss = 0.9;
 constexpr int usual_trials = 4;
-constexpr int most_trials = 8;
+constexpr int most_trials = 10;
 // The gain may exceed what the source lacks by this much, in dB, to make up for the limiter.
-constexpr double most_make_up = 24;
+constexpr double most_make_up = 40;
+// The first ceiling is this far below the limit, in dB, for what comes after the limiter.
+constexpr double lossy_allowance = 1;
+constexpr double lossless_allowance = 0.2;
+// Below this slope, the limiter takes most of any further gain.
+constexpr double flat_slope = 0.3;
 
 }  // namespace
 
 GainSearch::GainSearch(Loudness goal, bool lossy)
-    : goal_(goal), ceiling_dbtp_(goal.true_peak_dbtp - (lossy ? 1 : 0.2)) {}
+    : goal_(goal), ceiling_dbtp_(goal.true_peak_dbtp - (lossy ? lossy_allowance : lossless_allowance)) {}
 
 double GainSearch::miss_of(const Loudness& result) const { return std::abs(goal_.lufs - result.lufs); }
 
@@ -69,12 +75,11 @@ void GainSearch::record(Loudness measured) {
   ++trials_;
   const bool is_safe = excess_of(best_->result) <= 0;
   const bool is_close = miss_of(best_->result) <= (trials_ < usual_trials ? close_miss : tolerated_miss);
-  const double tried = gain_db_;
+  const std::pair tried{gain_db_, ceiling_dbtp_};
   choose_next(measured);
-  const bool is_exhausted = excess_of(measured) <= 0 && gain_db_ == tried;
+  const bool is_exhausted = tried == std::pair{gain_db_, ceiling_dbtp_};
   // While every trial has exceeded the limit, the search gets a few more.
-  done_ =
-      is_safe ? is_close || is_exhausted || trials_ >= most_trials : trials_ >= most_trials + usual_trials;
+  done_ = is_safe ? is_close || is_exhausted || trials_ >= most_trials : trials_ >= most_trials + 2;
 }
 
 void GainSearch::choose_next(const Loudness& measured) {
@@ -95,16 +100,28 @@ void GainSearch::choose_next(const Loudness& measured) {
   drive_ = drive;
   level_ = level;
 
-  const double excess = excess_of(measured);
-  // A codec's overshoot changes erratically with its input, so each further trial leaves more room for it.
-  const double next_ceiling =
-      excess > 0 ? std::max(ceiling - excess - 0.1 * (trials_ + 1), lowest_ceiling) : ceiling;
   // More drive gives more overshoot, so the last trials only turn the whole signal down.
-  const bool backs_off = excess > 0 && trials_ >= most_trials - 1;
-  const double step = backs_off ? 0 : (goal_.lufs - next_ceiling - level) / slope_;
-  ceiling_dbtp_ = excess > 0 ? next_ceiling : ceiling_dbtp_;
-  gain_db_ = std::min(next_ceiling + drive + std::clamp(step, -largest_step, largest_step),
-                      goal_.lufs - source_->lufs + most_make_up);
+  const bool backs_off = excess_of(measured) > 0 && trials_ >= most_trials - 1;
+  const double next = std::max(next_ceiling(ceiling, measured), lowest_ceiling);
+  const double step = backs_off ? 0 : (goal_.lufs - next - level) / slope_;
+  const double plain_gain = goal_.lufs - source_->lufs;
+  gain_db_ =
+      std::min(next + drive + std::clamp(step, -largest_step, largest_step), plain_gain + most_make_up);
+  // Where the curve is flat, a step back can be far too long. A limiter never adds loudness.
+  gain_db_ = limited && !backs_off && slope_ < flat_slope ? std::max(gain_db_, plain_gain) : gain_db_;
+  ceiling_dbtp_ = next == ceiling ? ceiling_dbtp_ : next;
+}
+
+/// A codec's overshoot changes erratically with its input. FFmpeg's AAC encoder can add 6 dB to one click at
+/// one gain, and nothing at the next.
+double GainSearch::next_ceiling(double ceiling, const Loudness& measured) const {
+  const double excess = excess_of(measured);
+  if (excess > 0) {
+    return ceiling - excess - 0.1 * (trials_ + 1);
+  }
+  // Room that the codec has not used is taken back if the loudness needs it.
+  const bool needs_room = measured.lufs < goal_.lufs && -excess > (slope_ < flat_slope ? 0.5 : 1.2);
+  return needs_room ? std::min(ceiling - 0.7 * excess, goal_.true_peak_dbtp - lossless_allowance) : ceiling;
 }
 
 }  // namespace tidepool::pipeline

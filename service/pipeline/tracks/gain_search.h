@@ -35,6 +35,7 @@ class GainSearch {
   [[nodiscard]] double excess_of(const Loudness& result) const;
   [[nodiscard]] bool is_better_than_best(const Loudness& result) const;
   void choose_next(const Loudness& measured);
+  [[nodiscard]] double next_ceiling(double ceiling, const Loudness& measured) const;
 
   Loudness goal_;
   std::optional<Loudness> source_;
