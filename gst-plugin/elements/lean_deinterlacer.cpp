@@ -8,10 +8,11 @@ extern "C" {
 #include <libavutil/imgutils.h>
 }
 
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
+#include "gst-plugin/support/filter_graph.h"
 #include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/messages.h"
 

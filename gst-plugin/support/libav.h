@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 extern "C" {
 #include <libavcodec/avcodec.h>
 }
@@ -19,6 +21,9 @@ struct LibavRelease {
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
 };
+
+template <class T>
+using AvPtr = std::unique_ptr<T, LibavRelease>;
 
 /// The format that `leandec` outputs for pictures of `format`. It keeps the bit depth up to 12, has at least
 /// as much chroma resolution, and has no alpha. Returns `UNKNOWN` if libswscale cannot read the format.

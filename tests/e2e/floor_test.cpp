@@ -146,6 +146,20 @@ TEST_F(Floor, ALongRecordingNeedNotStateItsDuration) {
   expect_to_run_at_its_floor("in.mka out.m4a --audio-codec copy");
 }
 
+TEST_F(Floor, AudioFilesSubtitleFilesAndLoudness) {
+  media.write("words.srt", "1\n00:00:00,200 --> 00:00:00,600\nhello\n");
+  make(
+      "-i clip.mkv -f lavfi -i anoisesrc=d=3.5:r=48000 -i words.srt -map 0:v -map 1 -map 2 -c:v copy -ac 6 "
+      "-c:a flac in.mkv");
+  media.write("loud.json", R"({"audio": {"loudness_lufs": -5}})");
+  for (const std::string job :
+       {"out.mp3", "out.flac", "out.wav", "out.opus", "out.ac3", "out.vtt out.srt",
+        "out.flac out.ac3 --presets-dir . --preset loud",
+        "out.mp4 --presets-dir . --preset loud --audio-channels 2 --speed ultrafast"}) {
+    expect_to_run_at_its_floor("in.mkv " + job);
+  }
+}
+
 TEST_F(Floor, AnOutputOnTmpfsCountsAsMemory) {
   struct statfs shared{};
   if (::statfs("/dev/shm", &shared) != 0 || shared.f_type != TMPFS_MAGIC) {

@@ -59,6 +59,20 @@ test(
 )
 
 test(
+  'pipeline-audio',
+  executable(
+    'pipeline-audio-tests',
+    'audio_formats_test.cpp',
+    'loudness_test.cpp',
+    'subtitle_files_test.cpp',
+    dependencies: clips_dep,
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
   'pipeline-drawing',
   executable(
     'pipeline-drawing-tests',

@@ -1,4 +1,6 @@
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/support/filter_graph.h"
+
+#include <array>
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -7,6 +9,7 @@ extern "C" {
 #include <libavfilter/buffersrc.h>
 }
 
+#include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
 
 namespace tidepool::codecs {
@@ -63,6 +66,28 @@ void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const {
 
 Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures,
                                         const std::vector<AvFilterSpec>& filters) {
+  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1",
+                                   pictures.width, pictures.height, static_cast<int>(pictures.format));
+  if (ffmpeg::filters_negotiate_colour) {
+    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix),
+                          static_cast<int>(pictures.range));
+  }
+  return between({"buffer", source}, filters, "buffersink");
+}
+
+Result<FilterGraph> FilterGraph::create_for_audio(const AVFrame& model,
+                                                  const std::vector<AvFilterSpec>& filters) {
+  std::array<char, 256> layout{};
+  av_channel_layout_describe(&model.ch_layout, layout.data(), layout.size());
+  return between(
+      {"abuffer",
+       fmt::format("sample_rate={0}:time_base=1/{0}:sample_fmt={1}:channel_layout={2}", model.sample_rate,
+                   av_get_sample_fmt_name(static_cast<AVSampleFormat>(model.format)), layout.data())},
+      filters, "abuffersink");
+}
+
+Result<FilterGraph> FilterGraph::between(const AvFilterSpec& source, const std::vector<AvFilterSpec>& filters,
+                                         const char* sink) {
   if (!library()) {
     return fail(library().error());
   }
@@ -73,17 +98,11 @@ Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures,
   }
   self.graph_->nb_threads = 1;
   library()->set_auto_convert(self.graph_.get(), static_cast<unsigned>(AVFILTER_AUTO_CONVERT_NONE));
-  std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1",
-                                   pictures.width, pictures.height, static_cast<int>(pictures.format));
-  if (ffmpeg::filters_negotiate_colour) {
-    source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix),
-                          static_cast<int>(pictures.range));
-  }
-  Result<> built = self.append({"buffer", source});
+  Result<> built = self.append(source);
   for (const AvFilterSpec& filter : filters) {
     built = built.and_then([&] { return self.append(filter); });
   }
-  return built.and_then([&] { return self.append({"buffersink", ""}); })
+  return built.and_then([&] { return self.append({sink, ""}); })
       .and_then([&] {
         return checked(library()->graph_config(self.graph_.get(), nullptr), "the filters cannot start");
       })
@@ -116,7 +135,7 @@ Result<> FilterGraph::send_second(AvPtr<AVFrame> picture) {
 }
 
 Result<> FilterGraph::send(AvPtr<AVFrame> picture) {
-  return checked(library()->add_frame(first_, picture.get()), "the filters do not take a picture");
+  return checked(library()->add_frame(first_, picture.get()), "the filters do not take a frame");
 }
 
 Result<AvPtr<AVFrame>> FilterGraph::receive() {
@@ -125,7 +144,7 @@ Result<AvPtr<AVFrame>> FilterGraph::receive() {
   if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) {
     return nullptr;
   }
-  return checked(status, "a picture cannot be filtered").map([&] { return std::move(picture); });
+  return checked(status, "a frame cannot be filtered").map([&] { return std::move(picture); });
 }
 
 }  // namespace tidepool::codecs

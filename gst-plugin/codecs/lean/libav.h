@@ -9,9 +9,6 @@
 /// Helpers for the elements that are built on FFmpeg's libraries.
 namespace tidepool::codecs {
 
-template <class T>
-using AvPtr = std::unique_ptr<T, LibavRelease>;
-
 /// Takes ownership of the result of an `av_*_alloc` call. Throws `std::bad_alloc` if it is null.
 template <class T>
 [[nodiscard]] AvPtr<T> allocated(T* handle) {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/support/filter_graph.h"
 
 namespace tidepool::codecs {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/support/filter_graph.h"
 #include "gst-plugin/support/sprites.h"
 
 namespace tidepool::codecs {

@@ -12,7 +12,7 @@ extern "C" {
 #include <libswscale/swscale.h>
 }
 
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/support/filter_graph.h"
 
 namespace tidepool::codecs {
 namespace {

@@ -4,7 +4,8 @@
 #include <fmt/format.h>
 
 #include "gst-plugin/codecs/lean/colour_table.h"
-#include "gst-plugin/codecs/lean/filter_graph.h"
+#include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/support/filter_graph.h"
 
 // With a peak of 1000 nits, reference white comes out at level 202. Hard edges between colours at the limit
 // of BT.709 differ most from the filters' own output, because four pixels share a chroma sample and the

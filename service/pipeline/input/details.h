@@ -6,6 +6,7 @@
 
 #include <tidepool/pipeline/media.h>
 
+#include "service/pipeline/input/audio_coding.h"
 #include "service/pipeline/input/containers/attachment.h"
 #include "service/pipeline/input/demux/demuxer_memory.h"
 
@@ -43,6 +44,8 @@ struct InputDetails {
   std::map<std::uint32_t, int> dispositions;
   /// The subtitle streams that hold a camera's GPS log.
   std::set<std::uint32_t> telemetry;
+  /// The key is the audio track's `stream`.
+  std::map<std::uint32_t, AudioCoding> audio;
   /// The audio streams whose channels are ambisonic.
   std::set<std::uint32_t> ambisonic;
   /// The codec of an audio track none of whose packets can be decoded, or empty if there is no such track.

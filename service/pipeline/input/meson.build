@@ -1,4 +1,5 @@
 input_sources = files(
+  'audio_coding.cpp',
   'bitstream/dynamic_hdr.cpp',
   'bitstream/parameter_sets.cpp',
   'bitstream/telemetry.cpp',

@@ -16,6 +16,8 @@ class FileTarget final : public OutputTarget {
         {"movflags", "faststart"},
         // MP4 needs this for FLAC and for the metadata of 360-degree video.
         {"strict", "experimental"},
+        // A WAV file becomes RF64 if it grows beyond 4 GiB.
+        {"rf64", "auto"},
         // How far a transport stream's packets are sent ahead of their decoding times, in microseconds.
         {"max_delay", "700000"}};
     return muxer_.begin(

@@ -25,6 +25,7 @@ storage_library = static_library(
 storage_dep = declare_dependency(link_with: storage_library, dependencies: job_definition_dep)
 
 output_sources = files(
+  'extract_check.cpp',
   'file_target.cpp',
   'hls_playlists.cpp',
   'hls_target.cpp',

@@ -56,10 +56,13 @@ Result<> Fonts::write(const StagedFile& file, Bytes end, const std::stop_token& 
 
 FileMetadata FileMetadata::of(const AVFormatContext& source, Time start, Time from, Time until) {
   FileMetadata metadata;
+  // Ogg keeps a file's tags in its first stream.
+  const bool is_ogg = source.iformat->name == std::string_view{"ogg"} && source.nb_streams > 0;
+  const AVDictionary* tags = is_ogg ? source.streams[0]->metadata : source.metadata;
   for (const char* name :
        {"title", "artist", "album_artist", "album", "composer", "genre", "date", "creation_time", "track",
         "disc", "show", "comment", "description", "synopsis", "copyright"}) {
-    if (std::string value = entry_of(source.metadata, name); !value.empty()) {
+    if (std::string value = entry_of(tags, name); !value.empty()) {
       metadata.tags[name] = std::move(value);
     }
   }

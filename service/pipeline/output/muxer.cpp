@@ -8,6 +8,8 @@
 #include "service/pipeline/fields.h"
 #include "service/pipeline/input/containers/mp4_boxes.h"
 #include "service/pipeline/input/demux/container_reader.h"
+#include "service/pipeline/output/container.h"
+#include "service/pipeline/output/extract_check.h"
 #include "service/pipeline/storage/file_source.h"
 
 namespace tidepool::pipeline {
@@ -70,9 +72,10 @@ Result<> Muxer::write(std::size_t track, AVPacket& packet) {
   const std::int64_t duration = in_ticks(packet.dts + packet.duration) - in_ticks(packet.dts);
   WrittenTrack& written = written_[track];
   // Two packets may round to the same DTS, which most muxers refuse, so the later one is moved. Audio in
-  // Matroska must keep its times, because a tick there is longer than a TrueHD packet.
+  // Matroska must keep its times, because a tick there is longer than a TrueHD packet, and so must cues that
+  // start together.
   const bool may_share_tick = (context_->oformat->flags & AVFMT_TS_NONSTRICT) != 0 &&
-                              context_->streams[track]->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+                              context_->streams[track]->codecpar->codec_type != AVMEDIA_TYPE_VIDEO;
   packet.dts = written.packets == 0
                    ? in_ticks(packet.dts)
                    : std::max(in_ticks(packet.dts), written.last_dts + (may_share_tick ? 0 : 1));
@@ -88,7 +91,7 @@ Result<> Muxer::write(std::size_t track, AVPacket& packet) {
                 output_field("path"));
   }
   packet.stream_index = static_cast<int>(track);
-  written = {written.packets + 1, packet.dts};
+  written = {written.packets + 1, packet.dts, written.payload + Bytes{bytes_of(packet).size()}};
   return checked(av_write_frame(context_.get(), &packet), log);
 }
 
@@ -159,6 +162,10 @@ Result<> Muxer::checked(int status, const AvLog& log) const {
 }
 
 Result<> Muxer::read_back() {
+  if (container_of(file_.destination().location.text())->is_extract()) {
+    context_.reset();
+    return check_extract(file_, written_.front().packets, written_.front().payload, stop_);
+  }
   std::uint64_t expected_frames = 0;
   std::size_t expected_audio = 0;
   for (std::size_t track = 0; track < written_.size(); ++track) {

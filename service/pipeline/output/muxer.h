@@ -39,6 +39,7 @@ class Muxer {
   struct WrittenTrack {
     std::uint64_t packets = 0;
     std::int64_t last_dts = 0;
+    Bytes payload;
   };
 
   [[nodiscard]] Result<> checked(int status, const AvLog& log) const;

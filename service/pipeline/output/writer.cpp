@@ -69,6 +69,10 @@ Result<> OutputWriter::queue_locked(std::size_t track, Packet packet, const GstC
 
 Result<> OutputWriter::drain_locked() {
   Result<> written;
+  // A subtitle file's cues already count from its zero, and it is written even if it has none.
+  if (!zero_ && container().is_subtitle_file()) {
+    written = target_->begin(tracks_, metadata_, zero_.emplace());
+  }
   while (written && can_write_next_locked()) {
     if (!zero_) {
       zero_ = start_time_locked();

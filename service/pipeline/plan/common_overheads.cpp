@@ -1,12 +1,14 @@
 #include "service/pipeline/plan/common_overheads.h"
 
 #include <algorithm>
-#include <set>
 
+#include "gst-plugin/support/filter_memory.h"
 #include "service/pipeline/input/containers/container_header.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/writer.h"
+#include "service/pipeline/plan/audio_format.h"
+#include "service/pipeline/plan/audio_memory.h"
 #include "service/pipeline/storage/storage.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 #include "service/pipeline/tracks/audio_encoder.h"
@@ -20,36 +22,6 @@ using namespace std::chrono_literals;
 constexpr Bytes process_bytes = mib(53);
 // The HTTP client for URLs, with TLS and its trusted certificates.
 constexpr Bytes remote_client_bytes = mib(12);
-
-/// libavcodec's AAC decoder has tables for the largest layout, whatever the track's.
-Bytes audio_decoder_bytes(const AudioTrack& track) {
-  return track.codec.starts_with("aac") ? kib(832) : kib(384);
-}
-
-/// The figure includes the encoder's resampler.
-Bytes audio_encoder_bytes(const EffectiveAudio& audio) {
-  if (audio.codec == AudioCodec::copy) {
-    return {};
-  }
-  const Bytes each_channel = audio.codec == AudioCodec::opus ? kib(112) : kib(audio.channels > 2 ? 288 : 176);
-  return each_channel * audio.channels;
-}
-
-Bytes audio_codec_bytes(const MediaInfo& input, const TrackSelection& selection) {
-  Bytes bytes;
-  // libavformat keeps the decoder that it opened to probe a track, even if no output takes that track.
-  for (const AudioTrack& track : input.audio) {
-    bytes += audio_decoder_bytes(track);
-  }
-  std::set<std::uint32_t> decoded;
-  for (const EffectiveOutput& output : selection.outputs) {
-    for (const EffectiveAudio& audio : output.audio) {
-      bytes += decoded.insert(audio.track).second ? audio_decoder_bytes(input.audio[audio.track]) : Bytes{};
-      bytes += audio_encoder_bytes(audio);
-    }
-  }
-  return bytes;
-}
 
 /// The coded data that is queued before the decoder and in the muxers.
 Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection) {
@@ -117,10 +89,14 @@ class IndexModel {
   [[nodiscard]] double audio(const Container& container, const EffectiveAudio& audio) const {
     // A gap that is too long to fill with silence gets one packet every hour.
     const double seconds = std::min(window_, in_seconds(details_.content + max_filled_silence));
-    const double frame_samples = audio.codec == AudioCodec::opus ? 960 : 1024;
+    const double frame_samples = frame_samples_of(audio);
     const double packets = audio.codec == AudioCodec::copy
                                ? packets_of(input_.audio[audio.track].stream)
                                : seconds * audio.sample_rate / frame_samples + window_ / 3600;
+    if (container.one_track) {
+      // Reading the file back builds an index.
+      return std::min(packets * read_entry_bytes, bounded_index_bytes);
+    }
     // Without video, Matroska has a cue for each cluster, and a cluster lasts a second or more.
     return container.is_matroska()
                ? seconds * cue_bytes + std::min(packets * read_entry_bytes, bounded_index_bytes)
@@ -171,7 +147,12 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& 
   const Bytes seeking = job.trim.start.value_or(0ns) == 0ns ? Bytes{}
                         : reads_twice                       ? second_reader
                                                             : details.seek_memory;
-  return details.memory.kept + std::max(details.memory.transient, seeking + in_bytes(growing));
+  // Loudness is measured with a second reader, which is closed before the first one reads on.
+  const Bytes measuring =
+      loudness_bytes(input, selection.outputs) == Bytes{}
+          ? Bytes{}
+          : second_reader + details.seek_memory + details.memory.packets + details.memory.picture;
+  return details.memory.kept + std::max({details.memory.transient, measuring, seeking + in_bytes(growing)});
 }
 
 }  // namespace
@@ -191,7 +172,11 @@ std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& inp
   add_for_data("remote input", reason::queue,
                Location{job.input}.is_local() ? Bytes{} : std::min(input.size * 2, remote_input_bytes));
   add_for_data("coded video", reason::queue, coded_queue_bytes(input, selection));
-  add_modelled("audio", reason::codec, audio_codec_bytes(input, selection));
+  add_modelled("audio", reason::codec, audio_codec_bytes(input, selection.outputs));
+  if (const Bytes loudness = loudness_bytes(input, selection.outputs); loudness > Bytes{}) {
+    add_modelled("loudness", reason::codec, loudness);
+    add_modelled("libavfilter", reason::process, codecs::filter_library_bytes);
+  }
   Bytes waiting_audio;
   for (const auto& [track, limit] : waiting_audio_limits(input, selection.outputs)) {
     waiting_audio += limit;

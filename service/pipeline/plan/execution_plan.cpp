@@ -164,6 +164,10 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
     }
     take_choice(*choice, plan);
     video = std::move(choice->chain);
+    // The audio and the video share one libavfilter.
+    if (std::ranges::count(video.overheads, "libavfilter", &StageOverhead::stage) > 0) {
+      std::erase_if(overheads, [](const StageOverhead& held) { return held.stage == "libavfilter"; });
+    }
     overheads.insert(overheads.end(), video.overheads.begin(), video.overheads.end());
   }
   if (skips_gops(input, selection)) {

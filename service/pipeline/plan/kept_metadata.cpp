@@ -77,7 +77,7 @@ class MetadataSelector {
         });
     const bool burns = std::ranges::any_of(
         videos_of(output_), [](const VideoSettings& video) { return video.burn_subtitles.has_value(); });
-    if (!fonts.empty() && !has_ass && !burns && output_.subtitles) {
+    if (!fonts.empty() && !has_ass && !burns && output_.subtitles && !container_.is_extract()) {
       drop(warning::track_dropped, fonts, "since fonts are kept only with ASS subtitles in .mkv");
     }
     return has_ass && !fonts.empty();
@@ -93,6 +93,10 @@ class MetadataSelector {
   }
 
   void check_roles(const EffectiveOutput& tracks) const {
+    // A role tells a track from the others in its file.
+    if (container_.is_extract()) {
+      return;
+    }
     for (const EffectiveAudio& audio : tracks.audio) {
       check_roles_of(input_.audio[audio.track].stream, fmt::format("audio track {}", audio.track));
     }

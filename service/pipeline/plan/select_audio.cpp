@@ -6,7 +6,6 @@
 #include "service/pipeline/plan/audio_rates.h"
 #include "service/pipeline/plan/channel_layouts.h"
 #include "service/pipeline/plan/output_selection.h"
-#include "service/pipeline/track_warnings.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -62,7 +62,9 @@ Result<> select_video(const OutputSelection& to) {
     return {};
   }
   if (to.container.video.empty()) {
-    to.drop(warning::track_dropped, fmt::format("the video, which {} does not hold", to.container.name()));
+    if (!to.container.is_extract() || to.output.video != VideoSettings{}) {
+      to.drop(warning::track_dropped, fmt::format("the video, which {} does not hold", to.container.name()));
+    }
     return {};
   }
   if (const std::optional<unsigned> profile = coding_of(*to.input.video).dolby_only_profile) {

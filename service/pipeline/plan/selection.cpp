@@ -29,7 +29,7 @@ Result<> select_output(const Job& job, std::uint32_t index, const MediaInfo& inp
         const bool has_video = selection.renditions.size() > before;
         selection.metadata.push_back(
             select_metadata(output, to.effective, has_video, input, selection.warnings));
-        if (!has_video && to.effective.audio.empty()) {
+        if (!has_video && to.effective.audio.empty() && !to.container.is_subtitle_file()) {
           return fail(errc::invalid_job,
                       fmt::format("'{}' would be empty: the input has no track that it takes", to.name()),
                       output_field("path", index));
@@ -71,11 +71,12 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
     return fail(decodable.error());
   }
   TrackSelection selection;
-  for (const std::string& track : input.other_tracks) {
-    if (!std::ranges::all_of(job.outputs,
-                             [](const Output& output) { return image_type_of(output).has_value(); })) {
-      selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
-    }
+  // Whoever extracts a film's pictures, audio or subtitles does not expect its data tracks.
+  const bool extracts = input.video && std::ranges::all_of(job.outputs, [](const Output& output) {
+                          return image_type_of(output) || container_of(output.path)->is_extract();
+                        });
+  for (const std::string& track : extracts ? std::vector<std::string>{} : input.other_tracks) {
+    selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto selected = select_output(job, index, input, selection); !selected) {

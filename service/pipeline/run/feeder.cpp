@@ -21,9 +21,9 @@ Result<> Feeder::run() {
   Result<> status = source_.prepare({.from = plan_.job.trim.start.value_or(Time{}),
                                      .video_track = video_,
                                      .subtitles = std::ranges::any_of(consumers_, &Consumer::subtitles)});
-  // Subtitle tracks alone do not keep the reading going.
-  while (status && std::ranges::any_of(consumers_, [](const Consumer& consumer) {
-           return !consumer.finished && !consumer.subtitles;
+  // Subtitle tracks alone do not keep the reading going, unless one is an output of its own.
+  while (status && std::ranges::any_of(consumers_, [&](const Consumer& consumer) {
+           return !consumer.finished && (!consumer.subtitles || consumer.sink->awaits_cues(time_));
          })) {
     const auto read = stop_.stop_requested() ? fail(errc::cancelled, "cancelled") : source_.next();
     if (read && !read->packet) {

@@ -6,7 +6,6 @@
 
 #include "service/pipeline/input/file_packet_source.h"
 #include "service/pipeline/spec/location.h"
-#include "service/pipeline/track_warnings.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 
 namespace tidepool::pipeline {

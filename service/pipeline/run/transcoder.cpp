@@ -166,8 +166,8 @@ Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
         feeder_->add(source.stream, copy_audio(source, track_route));
         continue;
       }
-      auto encoder = AudioEncoder::open(source, audio, plan_.job.outputs[index].audio.channels, track_route,
-                                        stop_.get_token());
+      auto encoder = AudioEncoder::open(plan_.input, audio, plan_.job.outputs[index].audio.channels,
+                                        track_route, loudness_.add(audio, track_route), stop_.get_token());
       if (!encoder) {
         return fail(OutputIndex{index}.locate(std::move(encoder.error())));
       }
@@ -211,7 +211,7 @@ void Transcoder::start() {
   thread_ = std::thread{[this] {
     const Result<> fed =
         gst::guarded(fail(errc::out_of_memory, "an allocation was refused while the input was read"),
-                     [&] { return feeder_->run(); });
+                     [&] { return loudness_.run().and_then([&] { return feeder_->run(); }); });
     if (fed) {
       graph_.announce_end();
     } else {
@@ -237,8 +237,8 @@ gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeou
 }
 
 std::uint64_t Transcoder::movement() const {
-  std::uint64_t moved =
-      packets_->position().packets + images_.written() + (video_ == nullptr ? 0 : video_->decoded());
+  std::uint64_t moved = packets_->position().packets + images_.written() + loudness_.movement() +
+                        (video_ == nullptr ? 0 : video_->decoded());
   for (const OutputWriter::Port& video : videos_) {
     moved += video.progress().packets;
   }
@@ -274,7 +274,7 @@ Progress Transcoder::progress() const {
 
 Result<> Transcoder::check_frames() const {
   if (video_ == nullptr && plan_.job.trim.start >= feeder_->end()) {
-    return fail(errc::invalid_job, "none of the audio lies within the trim", "/trim");
+    return fail(errc::invalid_job, "none of the input lies within the trim", "/trim");
   }
   if (video_ == nullptr || video_->shown() > 0) {
     return {};
@@ -322,6 +322,7 @@ Result<std::vector<Warning>> Transcoder::conclude() {
     if (decoder_warning_ && of_losses.empty() && lost.empty() && !video_->began_between_keyframes()) {
       warnings.push_back(*decoder_warning_);
     }
+    std::ranges::copy(loudness_.warnings(), std::back_inserter(warnings));
     std::ranges::copy(feeder_->warnings(), std::back_inserter(warnings));
     for (std::size_t index = 0; const OutputWriter::Port& video : videos_) {
       video.expect(video_->shown() - *dropped_frames_[index++]);

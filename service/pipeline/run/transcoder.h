@@ -8,6 +8,7 @@
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/run/feeder.h"
 #include "service/pipeline/run/image_outputs.h"
+#include "service/pipeline/run/loudness_passes.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/root.h"
 #include "service/pipeline/tracks/video_feed.h"
@@ -61,6 +62,7 @@ class Transcoder {
   std::stop_source stop_;
   const std::stop_callback<std::function<void()>> forward_stop_;
   ImageOutputs images_{plan_};
+  LoudnessPasses loudness_{plan_, *input_, stop_.get_token()};
   std::unique_ptr<PacketSource> packets_;
   std::optional<Feeder> feeder_;
   VideoFeed* video_ = nullptr;

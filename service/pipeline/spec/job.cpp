@@ -71,7 +71,8 @@ Result<> validate_output(const Output& output, const Trim& trim) {
   }
   return validate_ladder(output, *container)
       .and_then([&] { return validate_videos(output, *container); })
-      .and_then([&] { return validate_audio(output.audio, *container); });
+      .and_then([&] { return validate_audio(output.audio, *container); })
+      .and_then([&] { return validate_subtitles(output, *container); });
 }
 
 Result<> validate_trim(const Trim& trim) {

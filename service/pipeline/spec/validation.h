@@ -13,5 +13,6 @@ namespace tidepool::pipeline {
 /// Checks the output's video, or each of its renditions.
 [[nodiscard]] Result<> validate_videos(const Output& output, const Container& container);
 [[nodiscard]] Result<> validate_audio(const AudioSettings& audio, const Container& container);
+[[nodiscard]] Result<> validate_subtitles(const Output& output, const Container& container);
 
 }  // namespace tidepool::pipeline

@@ -6,7 +6,6 @@
 
 #include "service/pipeline/byte_order.h"
 #include "service/pipeline/input/bitstream/telemetry.h"
-#include "service/pipeline/track_warnings.h"
 #include "service/pipeline/tracks/sink.h"
 
 namespace tidepool::pipeline {

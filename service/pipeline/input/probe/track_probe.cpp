@@ -37,6 +37,7 @@ struct AudioProbe {
   AvOwned<AVCodecContext> decoder;
   std::optional<AudioTrack> track;
   double frames_per_second = 0;
+  std::optional<AudioCoding> coding;
 
   /// A null packet drains a frame that the decoder has delayed.
   void take(const AVStream& first, const AVPacket* packet) {
@@ -44,6 +45,7 @@ struct AudioProbe {
     if (decoder && avcodec_send_packet(decoder.get(), packet) == 0 &&
         avcodec_receive_frame(decoder.get(), frame.get()) == 0) {
       track = audio_track(first, frame->ch_layout, frame->sample_rate);
+      coding = AudioCoding::of(first, decoder.get());
       const int samples = decoder->frame_size > 0 ? decoder->frame_size : frame->nb_samples;
       frames_per_second = 1.0 * frame->sample_rate / std::max(samples, 1);
       // The first frame can be shorter than the rest, so the packet's duration limits the rate if it is
@@ -220,6 +222,7 @@ class TrackProbe {
           stream, std::max(1.0 * rate.numerator / rate.denominator, usual_highest_frame_rate), details);
     } else if (auto track = is_audio(stream) ? audio_in(stream) : std::nullopt) {
       info.audio.push_back(std::move(*track));
+      details.audio[index] = audio_[stream.index].coding.value_or(AudioCoding::of(stream, nullptr));
       details.packets[index] = packets_of(
           stream, std::max(audio_[stream.index].frames_per_second, usual_audio_packet_rate), details);
       if (reader_.header_of(stream).ambisonic ||

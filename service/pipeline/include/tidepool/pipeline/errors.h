@@ -70,6 +70,14 @@ inline constexpr const char* format_changed = "format_changed";
 inline constexpr const char* plan_exceeded = "plan_exceeded";
 /// The job stood still midway until memory came free.
 inline constexpr const char* waiting_for_memory = "waiting_for_memory";
+/// A track is silent or shorter than 0.4 seconds, so it has no loudness to normalise.
+inline constexpr const char* loudness_unmeasurable = "loudness_unmeasurable";
+/// A track does not reach its loudness within its true-peak limit. The message says what it has.
+inline constexpr const char* loudness_missed = "loudness_missed";
+/// A lossless codec cannot hold all the bits of the source's samples.
+inline constexpr const char* depth_reduced = "depth_reduced";
+/// A subtitle file was written without any cue.
+inline constexpr const char* no_cues = "no_cues";
 }  // namespace warning
 
 /// Something that the user should know about a job that went ahead. Codes are stable; messages are not.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/support/libav.h"
 
 struct AVFilterContext;
 struct AVFilterGraph;
@@ -35,6 +35,10 @@ class FilterGraph {
   [[nodiscard]] static Result<FilterGraph> create(const AvFilterInput& pictures,
                                                   const std::vector<AvFilterSpec>& filters);
 
+  /// Like `create`, for audio with the format of `model`. Its frames are timed in samples.
+  [[nodiscard]] static Result<FilterGraph> create_for_audio(const AVFrame& model,
+                                                            const std::vector<AvFilterSpec>& filters);
+
   /// A null picture ends the stream.
   [[nodiscard]] Result<> send(AvPtr<AVFrame> picture);
   [[nodiscard]] Result<> send_second(AvPtr<AVFrame> picture);
@@ -47,6 +51,9 @@ class FilterGraph {
   };
 
   FilterGraph() = default;
+  [[nodiscard]] static Result<FilterGraph> between(const AvFilterSpec& source,
+                                                   const std::vector<AvFilterSpec>& filters,
+                                                   const char* sink);
   [[nodiscard]] Result<> append(const AvFilterSpec& filter);
 
   std::unique_ptr<AVFilterGraph, AvFilterGraphDeleter> graph_;
