@@ -3,7 +3,7 @@
 #include "service/net/remote/s3_storage.h"
 #include "service/net/remote/web_storage.h"
 
-void tidepool_open_remote_3(tidepool::remote::ModuleCall& call) {
+void tidepool_open_remote_4(tidepool::remote::ModuleCall& call) {
   using namespace tidepool::remote;
   const AccessSettings& access = call.access;
   const ClientOptions options{access.ca_file, access.timeout, access.timeout * 3, access.retries,

@@ -18,8 +18,8 @@ struct ModuleCall {
 inline constexpr const char* module_file = "libtidepool-remote.so";
 /// Rename it whenever `ModuleCall` or the storage interface changes. A running service keeps its old program
 /// across an upgrade, and must not call a module that does not match.
-inline constexpr const char* module_entry = "tidepool_open_remote_3";
+inline constexpr const char* module_entry = "tidepool_open_remote_4";
 
 }  // namespace tidepool::remote
 
-extern "C" [[gnu::visibility("default")]] void tidepool_open_remote_3(tidepool::remote::ModuleCall& call);
+extern "C" [[gnu::visibility("default")]] void tidepool_open_remote_4(tidepool::remote::ModuleCall& call);

@@ -2,6 +2,7 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 
@@ -26,6 +27,9 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
     }
     if (series) {
       all.back().series = series->file_names();
+    }
+    if (const std::optional<std::uint32_t> partner = segment_partner(job, index)) {
+      all.back().partner = relative_manifest_path(job.outputs[*partner], output);
     }
   }
   return all;

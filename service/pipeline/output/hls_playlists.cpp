@@ -6,75 +6,27 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <gst/tag/tag.h>
-
-#include "gst-plugin/support/handles.h"
 
 namespace tidepool::pipeline::hls {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr const char* preamble = "#EXTM3U\n#EXT-X-VERSION:7\n#EXT-X-INDEPENDENT-SEGMENTS\n";
-
-/// In bits a second.
-struct Bandwidth {
-  double peak = 0;
-  double average = 0;
-};
-
-Bandwidth bandwidth_of(const HlsVariant& rendition) {
-  const auto rate = [](const MediaSegment& span) {
-    return 8 * static_cast<double>(span.size.count()) / in_seconds(std::max<Time>(span.length, 1ms));
-  };
-  const auto joined = [](const MediaSegment& a, const MediaSegment& b) {
-    return MediaSegment{.length = a.length + b.length, .size = a.size + b.size};
-  };
-  Bandwidth bandwidth;
-  MediaSegment all{};
-  MediaSegment before{};
-  for (const MediaSegment& segment : rendition.segments) {
-    // A very short segment, such as one last keyframe, would overstate the rate that a player must sustain.
-    bandwidth.peak =
-        std::max(bandwidth.peak, rate(segment.length < 500ms ? joined(before, segment) : segment));
-    all = joined(all, segment);
-    before = segment;
-  }
-  bandwidth.average = rate(all);
-  return bandwidth;
+std::string preamble(std::span<const CmafTrack> tracks) {
+  const bool independent = std::ranges::none_of(tracks, &CmafTrack::has_open_gops);
+  return std::string{"#EXTM3U\n#EXT-X-VERSION:7\n"} + (independent ? "#EXT-X-INDEPENDENT-SEGMENTS\n" : "");
 }
 
-/// Makes a user's text fit for a quoted string, which is UTF-8 without quotes or control characters.
-std::string quotable(const std::string& text) {
-  constexpr int most_letters = 200;
-  const std::string valid = gst::take_string(g_utf8_make_valid(text.c_str(), -1));
+/// Makes a title fit for a quoted string.
+std::string quotable(std::string_view title) {
   std::string safe;
-  const char* next = valid.c_str();
-  for (int letters = 0; *next != '\0' && letters < most_letters; ++letters) {
-    const char* start = std::exchange(next, g_utf8_next_char(next));
-    const gunichar letter = g_utf8_get_char(start);
-    const GUnicodeType type = g_unichar_type(letter);
+  for (; !title.empty(); title.remove_prefix(1)) {
     // FFmpeg takes a backslash for an escape, which would hide the closing quote.
-    const bool harmful = letter == '"' || letter == '\\' || type == G_UNICODE_CONTROL ||
-                         type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
-    safe += harmful ? std::string_view{" "} : std::string_view{start, next};
+    safe += title.front() == '"' || title.front() == '\\' ? ' ' : title.front();
     // `{$` begins a variable, and a player may look for tags anywhere in a line.
-    if (const std::string_view rest{start}; rest.starts_with("{$") || rest.starts_with("#EXT")) {
+    if (title.starts_with("{$") || title.starts_with("#EXT")) {
       safe += ' ';
     }
   }
   return safe;
-}
-
-/// RFC 5646 wants two letters where a language has them. Returns nothing for text that is not a language tag.
-std::string short_code(const std::string& language) {
-  constexpr std::size_t longest_tag = 35;
-  if (language == "und" || language.size() > longest_tag ||
-      !std::ranges::all_of(language, [](char letter) { return g_ascii_isalnum(letter) || letter == '-'; })) {
-    return "";
-  }
-  const char* code = language.size() == 3 ? gst_tag_get_language_code_iso_639_1(language.c_str()) : nullptr;
-  return code == nullptr ? language : code;
 }
 
 /// What a track is for, beyond its language.
@@ -120,22 +72,16 @@ HlsRole role_of(const OutputTrack& track) {
 }
 
 /// The lines for the audio or the subtitles that a player chooses among.
-std::string group(const std::vector<const HlsVariant*>& members, const char* type, const char* id,
+std::string group(const std::vector<const CmafTrack*>& members, const char* type, const char* id,
                   const std::string& prefix) {
-  // The default is the source's default track, or else an ordinary track. Subtitles are off unless the source
-  // has them on.
-  const auto rank = [](const HlsVariant* member) {
-    return std::pair{(member->track->disposition & AV_DISPOSITION_DEFAULT) != 0,
-                     role_of(*member->track).label.empty()};
-  };
-  const auto preferred = std::ranges::max_element(members, {}, rank);
+  const CmafTrack* preferred = default_track(members);
   std::set<std::string> names;
   std::string text;
-  for (const HlsVariant* member : members) {
+  for (const CmafTrack* member : members) {
     const OutputTrack& track = *member->track;
     const bool audio = track.is(AVMEDIA_TYPE_AUDIO);
-    const std::string language = short_code(track.language);
-    std::string name = !track.title.empty() ? quotable(track.title)
+    const std::string language = member->language();
+    std::string name = !track.title.empty() ? quotable(member->title())
                        : !language.empty()  ? language
                                             : member->name;
     const HlsRole role = role_of(track);
@@ -143,7 +89,7 @@ std::string group(const std::vector<const HlsVariant*>& members, const char* typ
     while (!names.insert(name).second) {
       name += " " + member->name;
     }
-    const bool chosen = member == *preferred && (audio || rank(member).first);
+    const bool chosen = member == preferred;
     text +=
         fmt::format(R"(#EXT-X-MEDIA:TYPE={},GROUP-ID="{}",NAME="{}",DEFAULT={},AUTOSELECT={}{})", type, id,
                     name, chosen ? "YES" : "NO", chosen || role.autoselect ? "YES" : "NO", role.attributes);
@@ -155,9 +101,9 @@ std::string group(const std::vector<const HlsVariant*>& members, const char* typ
 }
 
 /// The lines for the closed captions within the video.
-std::string caption_group(const std::vector<const HlsVariant*>& videos) {
+std::string caption_group(const std::vector<const CmafTrack*>& videos) {
   std::set<std::string> services;
-  for (const HlsVariant* video : videos) {
+  for (const CmafTrack* video : videos) {
     services.insert(video->track->caption_services.begin(), video->track->caption_services.end());
   }
   std::string text;
@@ -172,8 +118,13 @@ std::string caption_group(const std::vector<const HlsVariant*>& videos) {
 
 std::string picture_attributes(const OutputTrack& track) {
   const AVColorTransferCharacteristic transfer = track.codec->color_trc;
-  return fmt::format(",RESOLUTION={}x{},FRAME-RATE={:.3f},VIDEO-RANGE={}", track.codec->width,
-                     track.codec->height, av_q2d(track.frame_rate),
+  // Copied video may have pixels that are not square, and no known frame rate.
+  const AVRational aspect = track.codec->sample_aspect_ratio;
+  const std::string rate =
+      track.frame_rate.num > 0 ? fmt::format(",FRAME-RATE={:.3f}", av_q2d(track.frame_rate)) : "";
+  return fmt::format(",RESOLUTION={}x{}{},VIDEO-RANGE={}",
+                     std::lround(track.codec->width * (aspect.num > 0 ? av_q2d(aspect) : 1)),
+                     track.codec->height, rate,
                      transfer == AVCOL_TRC_SMPTE2084      ? "PQ"
                      : transfer == AVCOL_TRC_ARIB_STD_B67 ? "HLG"
                                                           : "SDR");
@@ -181,20 +132,16 @@ std::string picture_attributes(const OutputTrack& track) {
 
 }  // namespace
 
-std::string HlsVariant::segment_name(std::size_t index) const {
-  return track->is(AVMEDIA_TYPE_SUBTITLE) ? name + ".vtt" : fmt::format("{}-{:05}.m4s", name, index + 1);
-}
-
-std::string media_playlist(const HlsVariant& rendition, std::span<const HlsVariant> all) {
+std::string media_playlist(const CmafTrack& rendition, std::span<const CmafTrack> all) {
   // Every playlist except those of subtitles must state the same target duration.
   Time longest{};
-  for (const HlsVariant& other : all) {
+  for (const CmafTrack& other : all) {
     if (&other == &rendition || !other.track->is(AVMEDIA_TYPE_SUBTITLE)) {
       longest = std::max(longest, std::ranges::max(other.segments, {}, &MediaSegment::length).length);
     }
   }
-  std::string text = fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n", preamble,
-                                 std::max(std::lround(in_seconds(longest)), 1L));
+  std::string text = fmt::format("{}#EXT-X-TARGETDURATION:{}\n#EXT-X-PLAYLIST-TYPE:VOD\n",
+                                 preamble({&rendition, 1}), std::max(std::lround(in_seconds(longest)), 1L));
   if (!rendition.track->is(AVMEDIA_TYPE_SUBTITLE)) {
     text += fmt::format("#EXT-X-MAP:URI=\"{}\"\n", rendition.init_name());
   }
@@ -205,29 +152,26 @@ std::string media_playlist(const HlsVariant& rendition, std::span<const HlsVaria
   return text + "#EXT-X-ENDLIST\n";
 }
 
-std::string master_playlist(std::span<const HlsVariant> renditions, std::string_view folder) {
-  std::map<AVMediaType, std::vector<const HlsVariant*>> kinds;
-  for (const HlsVariant& rendition : renditions) {
-    kinds[rendition.track->codec->codec_type].push_back(&rendition);
-  }
-  const auto& audio = kinds[AVMEDIA_TYPE_AUDIO];
-  const auto& subtitles = kinds[AVMEDIA_TYPE_SUBTITLE];
-  const bool has_video = !kinds[AVMEDIA_TYPE_VIDEO].empty();
+std::string master_playlist(std::span<const CmafTrack> renditions, std::string_view folder) {
+  const auto videos = tracks_of_type(renditions, AVMEDIA_TYPE_VIDEO);
+  const auto audio = tracks_of_type(renditions, AVMEDIA_TYPE_AUDIO);
+  const auto subtitles = tracks_of_type(renditions, AVMEDIA_TYPE_SUBTITLE);
+  const bool has_video = !videos.empty();
   const std::string prefix = std::string{folder} + "/";
-  const std::string captions = caption_group(kinds[AVMEDIA_TYPE_VIDEO]);
-  std::string text = preamble + group(audio, "AUDIO", "audio", prefix) +
+  const std::string captions = caption_group(videos);
+  std::string text = preamble(renditions) + group(audio, "AUDIO", "audio", prefix) +
                      group(subtitles, "SUBTITLES", "subtitles", prefix) + captions;
 
   // A variant stream's bandwidth is that of its video plus that of the heaviest audio track.
   Bandwidth heaviest_audio;
   std::set<std::string> audio_codecs;
-  for (const HlsVariant* rendition : audio) {
-    const Bandwidth own = bandwidth_of(*rendition);
+  for (const CmafTrack* rendition : audio) {
+    const Bandwidth own = rendition->bandwidth();
     heaviest_audio = {std::max(heaviest_audio.peak, own.peak), std::max(heaviest_audio.average, own.average)};
     audio_codecs.insert(rendition->codec);
   }
-  for (const HlsVariant* variant : has_video ? kinds[AVMEDIA_TYPE_VIDEO] : std::vector{audio.front()}) {
-    const Bandwidth video = has_video ? bandwidth_of(*variant) : Bandwidth{};
+  for (const CmafTrack* variant : has_video ? videos : std::vector{audio.front()}) {
+    const Bandwidth video = has_video ? variant->bandwidth() : Bandwidth{};
     std::string codecs = has_video ? variant->codec : "";
     for (const std::string& codec : audio_codecs) {
       codecs += (codecs.empty() ? "" : ",") + codec;

@@ -1,9 +1,13 @@
 #include "service/pipeline/output/output_set.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
 #include "service/pipeline/output/destinations.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/publication.h"
@@ -22,22 +26,18 @@ std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, 
   if (file.destination().series) {
     return series_target(std::move(file), stop);
   }
-  return container_of(output.path)->name() == ".m3u8" ? hls_target(std::move(file), output, stop)
-                                                      : file_target(std::move(file), stop);
+  if (lists(".m3u8 .mpd", container_of(output.path)->name())) {
+    return cmaf_target(std::move(file), output, stop);
+  }
+  return file_target(std::move(file), stop);
 }
 
-/// Collects the result of `step` for each writer, and stops at the first failure.
-template <class T>
-Result<std::vector<T>> for_each_writer(std::deque<OutputWriter>& writers, Result<T> (OutputWriter::*step)()) {
-  std::vector<T> results;
-  for (OutputWriter& writer : writers) {
-    Result<T> result = (writer.*step)();
-    if (!result) {
-      return fail(std::move(result.error()));
-    }
-    results.push_back(std::move(*result));
-  }
-  return results;
+/// The indexes of the outputs, with those that borrow their segments last.
+std::vector<std::uint32_t> owners_first(const Job& job) {
+  std::vector<std::uint32_t> order(job.outputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](std::uint32_t index) { return !segment_owner(job, index); });
+  return order;
 }
 
 }  // namespace
@@ -67,33 +67,64 @@ Result<std::unique_ptr<OutputSet>> OutputSet::open(const Job& job, const Root& r
     return fail(std::move(destinations.error()));
   }
   std::unique_ptr<OutputSet> set{new OutputSet{job, root, std::move(*destinations), stop}};
-  for (const Destination& to : set->destinations_) {
+  return set->add_writers(on_tmpfs_growth).map([&] { return std::move(set); });
+}
+
+Result<> OutputSet::add_writers(const OnTmpfsGrowth& on_tmpfs_growth) {
+  std::vector<std::unique_ptr<OutputTarget>> targets(destinations_.size());
+  std::vector<OutputWriter::OnGrowth> on_growth(destinations_.size());
+  for (const std::uint32_t index : owners_first(job_)) {
+    const Destination& to = destinations_[index];
     Result<StagedFile> file = StagedFile::create(to);
     if (!file) {
       return fail(to.locate(std::move(file.error())));
     }
-    OutputWriter::OnGrowth on_growth;
     if (is_in_memory(*file)) {
-      on_growth = [on_tmpfs_growth, &to](Bytes bytes) { return on_tmpfs_growth(bytes, to); };
+      on_growth[index] = [on_tmpfs_growth, &to](Bytes bytes) { return on_tmpfs_growth(bytes, to); };
     }
-    set->writers_.emplace_back(target_for(job.outputs[to.index], std::move(*file), stop), to,
-                               std::move(on_growth));
+    const std::optional<std::uint32_t> owner = segment_owner(job_, index);
+    targets[index] = owner ? borrowing_target(std::move(*file), *targets[*owner], stop_)
+                           : target_for(job_.outputs[index], std::move(*file), stop_);
   }
-  return set;
+  for (const Destination& to : destinations_) {
+    targets_.push_back(targets[to.index].get());
+    writers_.emplace_back(std::move(targets[to.index]), to, std::move(on_growth[to.index]));
+  }
+  return {};
+}
+
+Result<std::vector<Report::File>> OutputSet::finish_targets() {
+  std::vector<Report::File> files(writers_.size());
+  for (const std::uint32_t index : owners_first(job_)) {
+    const std::optional<std::uint32_t> owner = segment_owner(job_, index);
+    const auto like_owner = [&](Bytes size) {
+      Report::File file = files[*owner];
+      file.size = size;
+      return file;
+    };
+    Result<Report::File> file = owner ? targets_[index]->finish().map(like_owner).map_error([&](Error error) {
+      return destinations_[index].locate(std::move(error));
+    })
+                                      : writers_[index].finish();
+    if (!file) {
+      return fail(std::move(file.error()));
+    }
+    files[index] = std::move(*file);
+  }
+  return files;
 }
 
 Result<std::vector<Report::File>> OutputSet::finish() {
-  return for_each_writer(writers_, &OutputWriter::finish).and_then([&](std::vector<Report::File> files) {
-    return for_each_writer(writers_, &OutputWriter::stage)
-        .map_error([&](Error cause) { return abandon(std::move(cause)); })
-        .map([&](Receipt receipt) {
-          receipt_ = std::move(receipt);
-          for (const Destination& to : destinations_) {
-            name_files(to, files[to.index]);
-          }
-          return std::move(files);
-        });
-  });
+  Result<std::vector<Report::File>> files = finish_targets();
+  for (std::size_t index = 0; files && index < writers_.size(); ++index) {
+    Result<ReceiptEntry> entry = writers_[index].stage();
+    if (!entry) {
+      return fail(abandon(std::move(entry.error())));
+    }
+    receipt_.push_back(std::move(*entry));
+    name_files(destinations_[index], (*files)[index]);
+  }
+  return files;
 }
 
 void OutputSet::name_files(const Destination& to, Report::File& file) const {

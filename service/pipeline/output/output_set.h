@@ -22,7 +22,7 @@ class OutputSet {
                                                                const std::stop_token& stop,
                                                                const OnTmpfsGrowth& on_tmpfs_growth);
 
-  /// One for each output, in the job's order.
+  /// One for each output, in the job's order. That of an output which borrows its segments takes no tracks.
   [[nodiscard]] std::deque<OutputWriter>& writers() { return writers_; }
 
   /// Completes, verifies and stages every output. Call it once all their tracks have ended.
@@ -37,6 +37,8 @@ class OutputSet {
         destinations_(std::move(destinations)),
         stop_(std::move(stop)) {}
 
+  [[nodiscard]] Result<> add_writers(const OnTmpfsGrowth& on_tmpfs_growth);
+  [[nodiscard]] Result<std::vector<Report::File>> finish_targets();
   /// Fills in where an output's files are.
   void name_files(const Destination& to, Report::File& file) const;
   /// Removes whatever is staged, and returns the run's error.
@@ -47,6 +49,8 @@ class OutputSet {
   const std::vector<Destination> destinations_;
   const std::stop_token stop_;
   std::deque<OutputWriter> writers_;
+  /// The target of each writer.
+  std::vector<OutputTarget*> targets_;
   Receipt receipt_;
 };
 

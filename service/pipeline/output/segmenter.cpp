@@ -10,9 +10,9 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// The contents of the configuration box of that type, padded with zeros.
+/// The start of the contents of the box of that type, padded with zeros.
 std::vector<unsigned> config_record(std::string_view init, std::string_view type) {
-  std::vector<unsigned> record(16);
+  std::vector<unsigned> record(24);
   const std::string_view found =
       init.substr(std::min(init.find(type), init.size() - type.size()) + type.size(), record.size());
   std::ranges::transform(found, record.begin(), [](unsigned char byte) { return byte; });
@@ -34,13 +34,21 @@ std::string hevc_codec_string(const std::vector<unsigned>& record) {
   return name;
 }
 
+/// The least length of any segment but the last.
+Time shortest_segment(const OutputTrack& track, Time length) {
+  // The keyframes of copied video may be a little early, because its container has rounded their times.
+  constexpr Time rounding = std::chrono::milliseconds{2};
+  const bool is_copied_video = track.is(AVMEDIA_TYPE_VIDEO) && track.keyframe_spacing == Time{};
+  return length - (is_copied_video ? rounding : std::min(track.keyframe_spacing, length) / 2);
+}
+
 }  // namespace
 
 Segmenter::Segmenter(StagedFile file, const OutputTrack& track, Time length, OnSegment on_segment,
                      const std::stop_token& stop)
     : file_(std::move(file)),
       track_(track),
-      shortest_(length - std::min(track.keyframe_spacing, length) / 2),
+      shortest_(shortest_segment(track, length)),
       on_segment_(std::move(on_segment)),
       muxer_(file_, stop) {}
 
@@ -83,6 +91,7 @@ Result<> Segmenter::write(Packet packet) {
     return muxer_.write(0, *packet);
   }
 
+  times_checksum_ += static_cast<std::uint64_t>(packet->pts) + 1;
   const Packet previous = std::exchange(held_, std::move(packet));
   if (!previous) {
     current_.start = first_start_ = Time{held_->pts};
@@ -91,6 +100,9 @@ Result<> Segmenter::write(Packet packet) {
   previous->duration = std::max<std::int64_t>(held_->dts - previous->dts, 0);
   unflushed_ += Bytes{static_cast<std::uint64_t>(previous->size)};
   const bool cut = begins_segment(*held_);
+  if (!cut && track_.is(AVMEDIA_TYPE_VIDEO)) {
+    current_.lead = std::max(current_.lead, current_.start - Time{held_->pts});
+  }
   return muxer_.write(0, *previous)
       .and_then([&] { return cut || unflushed_ >= fragment_bytes ? flush_fragment() : Result<>{}; })
       .and_then([&] { return cut ? end_segment(Time{held_->pts}) : Result<>{}; });
@@ -113,11 +125,12 @@ Result<> Segmenter::end_segment(Time end) {
 
 Result<> Segmenter::finish() {
   if (!end_) {
-    return dropped_any_ ? fail(errc::unsupported_setting,
-                               "this AAC cannot be copied into HLS, since it does not begin with its channel "
-                               "layout; encode it",
-                               output_field("audio/codec"))
-                        : Result<>{};
+    return dropped_any_
+               ? fail(errc::unsupported_setting,
+                      "this AAC cannot be copied into segments, since it does not begin with its channel "
+                      "layout; encode it",
+                      output_field("audio/codec"))
+               : Result<>{};
   }
   const Result<> written =
       held_ ? muxer_.write(0, *held_).and_then([&] { return flush_fragment(); }) : Result<>{};
@@ -131,6 +144,13 @@ Result<> Segmenter::finish() {
 
 std::string Segmenter::init_segment() const {
   return read_at(file(), {}, init_size_.value_or(Bytes{}).count());
+}
+
+std::uint32_t Segmenter::timescale() const {
+  const auto header = config_record(init_segment(), "mdhd");
+  // The version sets the size of the two dates that come first.
+  const std::size_t at = header[0] == 0 ? 12 : 20;
+  return header[at] << 24U | header[at + 1] << 16U | header[at + 2] << 8U | header[at + 3];
 }
 
 std::string Segmenter::codec_string() const {

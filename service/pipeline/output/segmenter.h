@@ -2,11 +2,11 @@
 
 #include <functional>
 
+#include "service/pipeline/output/cmaf_layout.h"
 #include "service/pipeline/output/muxer.h"
 
 namespace tidepool::pipeline {
 
-inline constexpr Time default_segment_length = std::chrono::seconds{6};
 /// The muxer holds a fragment in memory, so a segment that is larger than this is split into several
 /// fragments.
 inline constexpr Bytes fragment_bytes = kib(512);
@@ -17,6 +17,8 @@ struct MediaSegment {
   /// Where its bytes are in the segmenter's file.
   Bytes offset;
   Bytes size;
+  /// How long before `start`, which is the time of its keyframe, its first frame is shown.
+  Time lead{};
 };
 
 /// Cuts one track into CMAF segments, and reports each as soon as it is written. A subtitle track becomes one
@@ -26,7 +28,8 @@ class Segmenter {
   /// An error stops the writing.
   using OnSegment = std::function<Result<>(const MediaSegment&)>;
 
-  /// A video segment ends at the keyframe that is nearest to `length` into it. The track must outlive this.
+  /// A video segment ends at the keyframe that is nearest to `length` into it. If the track has no
+  /// `keyframe_spacing`, that is the first keyframe from `length` on. The track must outlive this.
   Segmenter(StagedFile file, const OutputTrack& track, Time length, OnSegment on_segment,
             const std::stop_token& stop);
 
@@ -36,10 +39,13 @@ class Segmenter {
   [[nodiscard]] Result<> finish();
 
   [[nodiscard]] const UniqueFd& file() const { return file_.file(); }
-  /// These two are valid for audio and video once the first segment has been reported. The codec string is
+  /// These three are valid for audio and video once the first segment has been reported. The codec string is
   /// that of RFC 6381.
   [[nodiscard]] std::string init_segment() const;
   [[nodiscard]] std::string codec_string() const;
+  [[nodiscard]] std::uint32_t timescale() const;
+  /// Tracks whose packets have the same times, in any order, have the same checksum.
+  [[nodiscard]] std::uint64_t times_checksum() const { return times_checksum_; }
   /// When the last packet ends, or empty if there was none.
   [[nodiscard]] std::optional<Time> end() const { return end_; }
 
@@ -64,6 +70,7 @@ class Segmenter {
   MediaSegment current_{};
   Time first_start_{};
   std::optional<Time> end_;
+  std::uint64_t times_checksum_ = 0;
 };
 
 }  // namespace tidepool::pipeline

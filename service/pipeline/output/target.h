@@ -31,7 +31,12 @@ class OutputTarget {
 [[nodiscard]] std::unique_ptr<OutputTarget> file_target(StagedFile file, const std::stop_token& stop);
 /// Takes one track, each of whose packets is a whole image file. `first` becomes the first picture.
 [[nodiscard]] std::unique_ptr<OutputTarget> series_target(StagedFile first, const std::stop_token& stop);
-[[nodiscard]] std::unique_ptr<OutputTarget> hls_target(StagedFile file, const Output& output,
-                                                       const std::stop_token& stop);
+/// An HLS or DASH package.
+[[nodiscard]] std::unique_ptr<OutputTarget> cmaf_target(StagedFile file, const Output& output,
+                                                        const std::stop_token& stop);
+/// An MPD for the segments of `owner`, which is a `cmaf_target`. It takes no tracks, so it is never begun,
+/// and it must be finished after its owner.
+[[nodiscard]] std::unique_ptr<OutputTarget> borrowing_target(StagedFile file, const OutputTarget& owner,
+                                                             const std::stop_token& stop);
 
 }  // namespace tidepool::pipeline

@@ -70,9 +70,7 @@ Location beside(const Location& manifest, const std::filesystem::path& relative)
 std::string escaped_path(std::string_view path) {
   std::string text;
   for (const char letter : path) {
-    const bool stays = letter == '-'
-                           ? !text.ends_with('-')
-                           : is_plain_in_url(letter) || letter == '/' || letter == '.' || letter == '_';
+    const bool stays = is_plain_in_url(letter) || letter == '/' || letter == '.' || letter == '_';
     text += stays ? std::string{letter} : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
   }
   return text;

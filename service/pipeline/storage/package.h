@@ -96,7 +96,7 @@ inline constexpr std::size_t folder_suffix_digits = 8;
 
 /// Resolves a relative path against a manifest's location by their text alone, as a player resolves a URL.
 [[nodiscard]] Location beside(const Location& manifest, const std::filesystem::path& relative);
-/// A path as a relative URL. The result has no space and no `--`, so it can also stand in any comment.
+/// A path as a relative URL. The result has no space, and nothing that XML would have to escape.
 [[nodiscard]] std::string escaped_path(std::string_view path);
 
 /// One word, `SUFFIX=PATH`, for each entry. Manifests and receipts store it.
