@@ -11,10 +11,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "service/pipeline/output/dash_layout.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/hls_layout.h"
+#include "service/pipeline/output/package_folders.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/staged_file.h"
-#include "tests/support/service/scratch.h"
+#include "tests/service/storage/staging.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -45,6 +48,17 @@ const Tree after{{"b.mp4", "new"},
                  {"x/show-0000000b/video0.m3u8", "new"},
                  {"x/show-0000000b/video0-00001.m4s", "new"}};
 
+Tree tree_of(const test::ScratchFolder& folder) {
+  Tree found;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder.path()}) {
+    if (!entry.is_directory() || fs::is_empty(entry)) {
+      found[entry.path().lexically_relative(folder.path())] =
+          entry.is_directory() ? "folder" : test::contents_of(entry);
+    }
+  }
+  return found;
+}
+
 /// A job with a file and a ladder that replace others, and a file and a ladder in new folders, all staged.
 struct StagedJob {
   StagedJob() {
@@ -67,16 +81,7 @@ struct StagedJob {
     }
   }
 
-  [[nodiscard]] Tree tree() const {
-    Tree found;
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator{folder.path()}) {
-      if (!entry.is_directory() || fs::is_empty(entry)) {
-        found[entry.path().lexically_relative(folder.path())] =
-            entry.is_directory() ? "folder" : test::contents_of(entry);
-      }
-    }
-    return found;
-  }
+  [[nodiscard]] Tree tree() const { return tree_of(folder); }
 
   /// Folders that a killed run made cannot be told from anyone else's, and stay.
   [[nodiscard]] Tree files() const {
@@ -360,6 +365,200 @@ TEST(Publication, CommitsOneFileAtATimeAndAFailureLeavesTheEarlierOnes) {
   EXPECT_EQ(std::distance(fs::directory_iterator{folder.path()}, {}), 2);
 }
 
+/// A folder with some files, and a job whose outputs can be staged there.
+struct Site {
+  Site(const Tree& files, std::vector<Output> outputs) : job{.outputs = std::move(outputs)} {
+    for (const auto& [path, text] : files) {
+      folder.write(path, text);
+    }
+  }
+
+  [[nodiscard]] Error check(const std::string& input = "in.mp4") const {
+    const Destination to = test::must(destinations_of(job, root, "job")).front();
+    return test::error_of(to.storage->check(to, Location{input}, {}));
+  }
+  [[nodiscard]] test::StagedRun stage() const { return {job, root, "job", 3}; }
+
+  test::ScratchFolder folder;
+  const Job job;
+  const Root root = test::must(Root::at(folder.path()));
+};
+
+/// Kills a publication after each of its steps in turn, and gives `examine` the site once it has recovered.
+void kill_at_each_step(const std::function<std::unique_ptr<Site>()>& make_site,
+                       const std::function<void(const Site&, bool published)>& examine) {
+  TraceEnd end = TraceEnd::killed;
+  for (int changes = 0; end == TraceEnd::killed; ++changes) {
+    SCOPED_TRACE(changes);
+    const std::unique_ptr<Site> site = make_site();
+    const test::StagedRun run = site->stage();
+    end = kill_after(changes, [&] { (void)run.publish(); });
+    if (end == TraceEnd::untraceable) {
+      GTEST_SKIP() << "processes cannot be traced here";
+    }
+    kill_after(1 + changes % 3, [&] { (void)run.recover(); });
+    examine(*site, test::must(run.recover()));
+  }
+}
+
+TEST(Series, HasPredictableNames) {
+  const auto pattern = [](const char* path) {
+    return SeriesNames::of(test::series_output(path)).value().pattern();
+  };
+  EXPECT_EQ(pattern("out/thumb.jpg"), "out/thumb-%04d.jpg");
+  EXPECT_EQ(pattern("s3://media/%d/a%20dog.JPG"), "s3://media/%d/a%20dog-%04d.JPG");
+  EXPECT_EQ(pattern("a%d.png"), "a%01d.png");
+  EXPECT_EQ(pattern("a%d-%06d-b.png"), "a%d-%06d-b.png");
+  EXPECT_FALSE(SeriesNames::of(test::series_output("story.VTT")));
+  EXPECT_FALSE(SeriesNames::of({"poster.jpg"}));
+  const SeriesNames names{"t-", 4, ".jpg"};
+  EXPECT_EQ(names.name(12345), "t-12345.jpg");
+  EXPECT_EQ(names.number_in("t-0012.jpg"), 12U);
+  for (const char* other :
+       {"t-0000.jpg", "t-12.jpg", "t-00012.jpg", "u-0012.jpg", "t-0012.png", "t-20240101.jpg", "t-"}) {
+    EXPECT_FALSE(names.number_in(other)) << other;
+  }
+}
+
+TEST(Series, ClashesWithWhateverWouldWriteOneOfItsNames) {
+  const auto claims_conflict = [](const fs::path& a, const fs::path& b) {
+    return std::ranges::any_of(series_claims(a), [&](const SeriesClaim& own) {
+      return std::ranges::any_of(series_claims(b), [&](const SeriesClaim& other) {
+        return own.text == other.text && (own.is_exclusive || other.is_exclusive);
+      });
+    });
+  };
+  const fs::path series = normalized_outputs({.outputs = {test::series_output("./out/t1.jpg")}}).front();
+  for (const auto& [other, clashes] : std::map<std::string, bool>{{"out/t1-0007.jpg", true},
+                                                                  {"out/t1-%04d.jpg", true},
+                                                                  {"out/t1-%01d.jpg", true},
+                                                                  {"out/t1-0%03d.jpg", true},
+                                                                  {"out/t1.jpg", false},
+                                                                  {"out/t1-0000.jpg", false},
+                                                                  {"out/t2-%04d.jpg", false},
+                                                                  {"out/t1-%04d.png", false},
+                                                                  {"t1-0007.jpg", false}}) {
+    EXPECT_EQ(clash(series, other), clashes) << other;
+    EXPECT_EQ(clash(other, series), clashes) << other;
+    EXPECT_EQ(claims_conflict(series, other), clashes) << other;
+  }
+  EXPECT_TRUE(clash(series, "out/t1-0002.jpg/a.mp4"));
+  EXPECT_FALSE(claims_conflict("t-0001.jpg", "t-0002.jpg"));
+}
+
+TEST(Series, AnyOfItsNamesMustBeFreeAndNoneMayBeTheInput) {
+  const Tree files{{"t-0500.jpg", "old"}};
+  EXPECT_EQ(Site(files, {test::series_output("t.jpg")}).check().code, "output_exists");
+  EXPECT_EQ(Site(files, {test::series_output("t-%05d.jpg")}).check().code, "none");
+  const Site replacing{files, {test::series_output("t.jpg", true)}};
+  EXPECT_EQ(replacing.check().code, "none");
+  fs::create_symlink("t-0500.jpg", replacing.folder / "link");
+  EXPECT_EQ(replacing.check("link").code, "invalid_job");
+  fs::create_directory(replacing.folder / "t-0002.jpg");
+  EXPECT_EQ(replacing.check().code, "output_unwritable");
+}
+
+TEST(Series, AKillAtAnyStepEndsWithAllOrNoneAndNoStalePicture) {
+  const Tree others{
+      {"t.jpg", "poster"}, {"t-0000.jpg", "zero"}, {"t-4.jpg", "short"}, {"t-2024.jpg", "a year"}};
+  Tree longer = others;
+  for (const char* number : {"1", "2", "3", "4", "5"}) {
+    longer[fmt::format("t-000{}.jpg", number)] = "old";
+  }
+  Tree replaced{{"t-0001.jpg", "job 1"}, {"t-0002.jpg", "job 2"}, {"t-0003.jpg", "job 3"}, {"1.png", "job 1"},
+                {"2.png", "job 2"},      {"3.png", "job 3"},      {"a.mp4", "job 1"}};
+  replaced.insert(others.begin(), others.end());
+  const std::vector outputs{test::series_output("t.jpg", true), test::series_output("%d.png"),
+                            Output{"a.mp4"}};
+  std::set<bool> outcomes;
+  kill_at_each_step([&] { return std::make_unique<Site>(longer, outputs); },
+                    [&](const Site& site, bool published) {
+                      outcomes.insert(published);
+                      EXPECT_EQ(tree_of(site.folder), published ? replaced : longer);
+                    });
+  EXPECT_EQ(outcomes.size(), IsSkipped() ? 0 : 2);
+}
+
+TEST(Series, ANameThatIsTakenLateUndoesEveryOutput) {
+  for (const char* taken : {"t-0003.jpg", "z.mp4"}) {
+    const Tree files{{taken, "precious"}};
+    const std::vector outputs{Output{"a.mp4"}, test::series_output("t.jpg"), Output{"z.mp4"}};
+    EXPECT_EQ(test::error_of(Site(files, outputs).stage().publish()).code, "output_exists");
+    kill_at_each_step([&] { return std::make_unique<Site>(files, outputs); },
+                      [&](const Site& site, bool published) {
+                        EXPECT_FALSE(published);
+                        EXPECT_EQ(tree_of(site.folder), files);
+                      });
+  }
+}
+
+TEST(Series, ALateRecoveryLeavesALongerSeriesThatHasReplacedIt) {
+  const Site site{{}, {test::series_output("t.jpg", true)}};
+  const test::StagedRun first{site.job, site.root, "first", 1};
+  test::must(first.publish());
+  test::must(test::StagedRun{site.job, site.root, "second", 2}.publish());
+  EXPECT_FALSE(test::must(first.recover()));
+  EXPECT_EQ(tree_of(site.folder), (Tree{{"t-0001.jpg", "second 1"}, {"t-0002.jpg", "second 2"}}));
+}
+
+TEST(SharedFolder, IsInPlaceWheneverEitherManifestIs) {
+  const std::vector<Output> outputs{{.path = "a.mpd"}, {.path = "a.m3u8", .overwrite = true}};
+  const auto has_segments = [](const Site& site, const char* manifest) {
+    const auto folders = package_folders(site.folder / manifest, test::contents_of(site.folder / manifest));
+    return !folders.empty() && fs::exists(folders.front() / "video0-00001.m4s");
+  };
+  TraceEnd end = TraceEnd::killed;
+  for (int changes = 0; end == TraceEnd::killed; ++changes) {
+    SCOPED_TRACE(changes);
+    const Site site{{{"a.m3u8", "old"}}, outputs};
+    const test::StagedRun run = site.stage();
+    end = kill_after(changes, [&] { (void)run.publish(); });
+    if (end == TraceEnd::untraceable) {
+      GTEST_SKIP() << "processes cannot be traced here";
+    }
+    EXPECT_TRUE(!fs::exists(site.folder / "a.mpd") || has_segments(site, "a.mpd"));
+    if (test::must(run.recover())) {
+      EXPECT_TRUE(has_segments(site, "a.mpd") && has_segments(site, "a.m3u8"));
+      EXPECT_EQ(tree_of(site.folder).size(), 3);
+    } else {
+      EXPECT_EQ(tree_of(site.folder), (Tree{{"a.m3u8", "old"}}));
+    }
+  }
+}
+
+TEST(SharedFolder, StaysWithAReplacedMpdWhenItsPlaylistFails) {
+  const Site site{{{"a.mpd", "old"}, {"a.m3u8/inside", "precious"}},
+                  {{.path = "a.mpd", .overwrite = true}, {.path = "a.m3u8", .overwrite = true}}};
+  EXPECT_EQ(test::error_of(site.stage().publish()).field, "/outputs/1/path");
+  const auto folders = package_folders(site.folder / "a.mpd", test::contents_of(site.folder / "a.mpd"));
+  EXPECT_TRUE(fs::exists(folders.at(0) / "video0-00001.m4s"));
+}
+
+TEST(SharedFolder, LastsExactlyAsLongAsEitherManifestKeepsIt) {
+  const Site site{{}, {}};
+  const auto read = [&](const std::string& path) {
+    return fs::exists(site.folder / path) ? test::contents_of(site.folder / path) : "";
+  };
+  const auto present = [&] {
+    std::set<fs::path> folders;
+    for (const auto& [path, text] : tree_of(site.folder)) {
+      if (path.ends_with(".m4s")) {
+        folders.insert(fs::path{path}.parent_path());
+      }
+    }
+    return folders;
+  };
+  test::expect_no_folder_lost_or_leaked(site.root, "", read, present);
+}
+
+TEST(FolderHistory, OfAnMpdIsEmptyUnderAnotherName) {
+  const std::string text =
+      dash::history_comments("a.mpd", {{"0000000c", "0000000b", "0000000a"}, {{"0000000b", "../h/b.m3u8"}}});
+  EXPECT_THAT(package_folders("d/a.mpd", text), testing::ElementsAre("d/a-0000000c", "h/b-0000000b"));
+  EXPECT_THAT(package_folders("d/copy.mpd", text), testing::IsEmpty());
+  EXPECT_THAT(package_folders("d/a.mp4", text), testing::IsEmpty());
+}
+
 TEST(FolderHistory, TakesOnlySuffixesAndOnlyFromAPlaylistOfThatName) {
   const auto expiring = [](const std::string& suffixes, const char* name = "show.m3u8") {
     return hls::package_format.history_in(comment + suffixes + "\nshow-0000000f/video0.m3u8\n", name)
@@ -372,12 +571,15 @@ TEST(FolderHistory, TakesOnlySuffixesAndOnlyFromAPlaylistOfThatName) {
 }
 
 TEST(Receipt, KeepsItsStoredFormAndRefusesAnyOther) {
-  for (const char* text : {"file 1 2 3 file 4 5 -6 ladder 7 0123abcd replaces 89abcdef",
-                           "upload id,tag ladder 0 0123abcd replaces 89abcdef replaces 00000001"}) {
+  for (const char* text :
+       {"file 1 2 3 file 4 5 -6 ladder 7 0123abcd replaces 89abcdef",
+        "upload id,tag ladder 0 0123abcd replaces 89abcdef replaces 00000001",
+        "file 1 2 3 series-1 40 upload id ladder 0 0123abcd shares-1 0123abcd=../a%20b/c.m3u8"}) {
     EXPECT_EQ(print_receipt(parse_receipt(text)), text);
   }
-  for (const char* wrong :
-       {"", "file 1 2", "ladder 7 0123abcd", "file 1 2 3 ladder 7 ../../xy", "file 1 2 3 more"}) {
+  for (const char* wrong : {"", "file 1 2", "ladder 7 0123abcd", "file 1 2 3 ladder 7 ../../xy",
+                            "file 1 2 3 more", "file 1 2 3 series-2 4", "file 1 2 3 series-1 100001",
+                            "file 1 2 3 ladder 7 0123abcd shares-1 0123abcd=/etc/a.m3u8"}) {
     EXPECT_THAT(parse_receipt(wrong), testing::IsEmpty()) << wrong;
   }
 }
