@@ -150,6 +150,28 @@ TEST_F(Dash, RenditionsOfDifferentFrameRatesNeedNotAlign) {
   EXPECT_THAT(matches("a.m3u8", "FRAME-RATE=([0-9.]+)"), ElementsAre("29.970", "12.500"));
 }
 
+TEST_F(Dash, ACopiedRenditionKeepsItsOwnKeyframes) {
+  for (const bool open_gop : {false, true}) {
+    SCOPED_TRACE(open_gop);
+    make("-y gops.mp4",
+         std::string{
+             "-i in.mp4 -preset superfast -x264-params scenecut=0:b-adapt=0:bframes=3:keyint=22:open-gop="} +
+             (open_gop ? "1" : "0"));
+    Job mixed = ladders({"a.mpd", "a.m3u8"}, "gops.mp4");
+    for (Output& output : mixed.outputs) {
+      output.renditions[0] = {.codec = Codec::copy};
+      output.overwrite = true;
+    }
+    must(transcode(mixed));
+    EXPECT_THAT(checked_timelines(), AllOf(HasSubstr("video0 3 0;"), HasSubstr("video1 3 0;")));
+    EXPECT_THAT(matches("a.mpd", R"(video/mp4" segmentAlignment="(\w+))"), ElementsAre("false"));
+    EXPECT_EQ(matches("a.mpd", R"(startWithSAP="(\d))").at(0), open_gop ? "3" : "1");
+    EXPECT_EQ(matches("a.m3u8", "(INDEPENDENT-SEGMENTS)").empty(), open_gop);
+    EXPECT_THAT(matches("a.mpd", R"re(codecs="(avc1.{3}))re"), testing::Contains("avc1.64"));
+    EXPECT_THAT(frames_in("a.mpd"), AllOf(HasSubstr("120,90"), HasSubstr("60,90")));
+  }
+}
+
 TEST_F(Dash, SharesTheSegmentsOfAPlaylistWithTheSameSettings) {
   const Bytes alone = must(plan_job(ladders({"a.m3u8"}))).memory.floor()[Domain::host()];
   for (const std::uint32_t mpd : {0U, 1U}) {
