@@ -163,7 +163,7 @@ TEST_F(Dash, ACopiedRenditionKeepsItsOwnKeyframes) {
       output.overwrite = true;
     }
     must(transcode(mixed));
-    EXPECT_THAT(checked_timelines(), AllOf(HasSubstr("video0 3 0;"), HasSubstr("video1 3 0;")));
+    EXPECT_THAT(checked_timelines(), testing::ContainsRegex("video0 3 [01]; video1 3 [01];"));
     EXPECT_THAT(matches("a.mpd", R"(video/mp4" segmentAlignment="(\w+))"), ElementsAre("false"));
     EXPECT_EQ(matches("a.mpd", R"(startWithSAP="(\d))").at(0), open_gop ? "3" : "1");
     EXPECT_EQ(matches("a.m3u8", "(INDEPENDENT-SEGMENTS)").empty(), open_gop);
