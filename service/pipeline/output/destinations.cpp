@@ -4,6 +4,7 @@
 #include "service/pipeline/output/container.h"
 #include "service/pipeline/output/storyboard_layout.h"
 #include "service/pipeline/spec/images.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 
@@ -28,6 +29,9 @@ Result<std::vector<Destination>> destinations_of(const Job& job, const Root& roo
     }
     if (series) {
       all.back().series = series->file_names();
+    }
+    if (const std::optional<std::uint32_t> partner = segment_partner(job, index)) {
+      all.back().partner = relative_manifest_path(job.outputs[*partner], output);
     }
   }
   return all;
