@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 #include <openssl/sha.h>
 
+#include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/queue/stored_form.h"
@@ -141,6 +142,9 @@ std::string path_hashes(const std::vector<std::string>& outputs) {
       if (const bool whole = length == path.size(); whole || path[length] == '/') {
         entries.push_back(fmt::format(R"(["{}",{:d},{}])", sha256_hex(path.substr(0, length)), whole, index));
       }
+    }
+    for (const auto& [text, is_exclusive] : pipeline::series_claims(path)) {
+      entries.push_back(fmt::format(R"(["{}",{:d},{}])", sha256_hex(text), is_exclusive, index));
     }
   }
   return fmt::format("[{}]", fmt::join(entries, ","));

@@ -34,7 +34,7 @@ Result<pipeline::Root> with_remote(pipeline::Root root, const remote::AccessSett
                 fmt::format("cannot load the part of tidepool that reaches addresses: {}", ::dlerror()));
   }
   remote::ModuleCall call{access, pipeline::note_file_movement};
-  reinterpret_cast<decltype(&tidepool_open_remote_3)>(entry)(call);
+  reinterpret_cast<decltype(&tidepool_open_remote_4)>(entry)(call);
   return std::move(call.stores).map([&](pipeline::RemoteStores stores) {
     root.set_remote_stores(std::move(stores));
     return std::move(root);

@@ -104,6 +104,14 @@ TEST_P(RandomJob, RunsAtItsFloor) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomJob, testing::Range(0U, 20U));
 
+TEST_F(Floor, DashRunsAtItsFloorAloneAndWithHls) {
+  for (const std::string outputs : {"a.mpd", "b.mpd b.m3u8"}) {
+    const Json done = expect_to_run_at_its_floor(
+        "clip.mkv " + outputs + " --renditions 120,60 --segment-seconds 1 --speed ultrafast");
+    EXPECT_EQ(number_at(done, "/outputs/0/frames"), 50U);
+  }
+}
+
 TEST_F(Floor, FontsAreCopiedWithoutBeingHeld) {
   media.write("words.srt", "1\n00:00:00,200 --> 00:00:00,600\nhello\n");
   add_blob("font.ttf", 60);

@@ -154,6 +154,8 @@ TEST_F(Metadata, ClosedCaptionsStayInH264AndHevc) {
   convert("in.ts", "out.m3u8");
   EXPECT_THAT(contents_of(folder / "out.m3u8"),
               AllOf(HasSubstr("INSTREAM-ID=\"CC1\""), HasSubstr("CLOSED-CAPTIONS=\"captions\"")));
+  convert("in.ts", "out.mpd");
+  EXPECT_THAT(contents_of(folder / "out.mpd"), HasSubstr(R"(cea-608:2015" value="CC1=und")"));
 }
 
 TEST_F(Metadata, TheCaptionsOfDroppedFramesMoveToTheNextFrame) {

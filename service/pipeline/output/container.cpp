@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "service/pipeline/output/dash_layout.h"
 #include "service/pipeline/output/hls_layout.h"
 
 namespace tidepool::pipeline {
@@ -33,6 +34,8 @@ constexpr auto containers = std::to_array<Container>({
      "dvb_subtitle dvb_teletext"},
     {".m3u8", "mp4", hls::playlist_type, all_video, "aac opus mp3 ac3 eac3", "webvtt", first_decoded, false,
      &hls::package_format},
+    {".mpd", "mp4", dash::manifest_type, all_video, "aac opus mp3 ac3 eac3", "webvtt", first_decoded, false,
+     &dash::package_format},
     {".h264 .264", "h264", unknown_content_type, "h264", "", "", first_decoded, true},
     {".h265 .265 .hevc", "hevc", unknown_content_type, "hevc", "", "", first_decoded, true},
     {".ivf", "ivf", unknown_content_type, "vp9 av1", "", "", first_shown, true},

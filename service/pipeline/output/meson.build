@@ -3,8 +3,11 @@
 job_definition_library = static_library(
   'job-definition',
   spec_sources,
+  'cmaf_layout.cpp',
   'container.cpp',
+  'dash_layout.cpp',
   'hls_layout.cpp',
+  'shared_segments.cpp',
   'storyboard_layout.cpp',
   include_directories: pipeline_include,
   dependencies: [pool_dep, gpu_vendors_dep],
@@ -25,16 +28,19 @@ storage_library = static_library(
 storage_dep = declare_dependency(link_with: storage_library, dependencies: job_definition_dep)
 
 output_sources = files(
+  'cmaf_target.cpp',
+  'cmaf_track.cpp',
+  'dash_manifest.cpp',
   'extract_check.cpp',
   'file_target.cpp',
   'hls_playlists.cpp',
-  'hls_target.cpp',
   'image_targets.cpp',
   'metadata.cpp',
   'muxer.cpp',
   'output_set.cpp',
   'packet_queue.cpp',
   'segmenter.cpp',
+  'series_target.cpp',
   'storyboard_target.cpp',
   'track.cpp',
   'writer.cpp',

@@ -10,6 +10,7 @@
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/video_caps.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/plan/common_overheads.h"
 #include "service/pipeline/plan/select_images.h"
 #include "service/pipeline/spec/location.h"
@@ -185,6 +186,7 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
 
 JobPlan view_of(ExecutionPlan plan) {
   JobPlan view = static_cast<const JobPlan&>(plan);
+  describe_shared_segments(view.effective);
   view.execution = std::make_shared<const ExecutionPlan>(std::move(plan));
   return view;
 }

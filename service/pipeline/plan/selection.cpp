@@ -7,6 +7,7 @@
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/plan/output_selection.h"
 #include "service/pipeline/plan/select_images.h"
 
@@ -15,6 +16,11 @@ namespace {
 
 Result<> select_output(const Job& job, std::uint32_t index, const MediaInfo& input,
                        TrackSelection& selection) {
+  if (const std::optional<std::uint32_t> owner = segment_owner(job, index)) {
+    selection.outputs.push_back({.segments_of = owner});
+    selection.metadata.emplace_back();
+    return {};
+  }
   const Output& output = job.outputs[index];
   const OutputSelection to{output,    *container_of(output.path),      index, job, input,
                            selection, selection.outputs.emplace_back()};

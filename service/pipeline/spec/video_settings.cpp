@@ -4,6 +4,7 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/fields.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/spec/validation.h"
 #include "service/pipeline/spec/video_fields.h"
 
@@ -220,11 +221,17 @@ void Adjustment::apply_to(Job& job) const {
   if (output >= job.outputs.size() || (rendition && *rendition >= job.outputs[output].renditions.size())) {
     return;
   }
+  const std::optional<std::uint32_t> partner = pipeline::segment_partner(job, output);
   VideoSettings& video = rendition ? job.outputs[output].renditions[*rendition] : job.outputs[output].video;
   for (const pipeline::Range& range : pipeline::ranges) {
     if (setting == range.name) {
       video.*range.member = to;
     }
+  }
+  // Two outputs share their segments only as long as they have the same settings.
+  if (partner) {
+    job.outputs[*partner].video = job.outputs[output].video;
+    job.outputs[*partner].renditions = job.outputs[output].renditions;
   }
 }
 

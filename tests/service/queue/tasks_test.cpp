@@ -41,6 +41,14 @@ TEST_P(QueueContract, AnOutputConflictsWithItselfItsFoldersAndWhatIsBeneathIt) {
   add(job("c"), {"out/hls/a"});
 }
 
+TEST_P(QueueContract, ASeriesConflictsWithEachOfItsPictures) {
+  add(job("a"), {"a/t-%04d.jpg", "b/t-0002.jpg"});
+  for (const char* path : {"a/t-0007.jpg", "a/t-%01d.jpg", "b/t-%04d.jpg"}) {
+    EXPECT_EQ(error_of(store->enqueue(job("b"), {}, {path})).code, "output_conflict") << path;
+  }
+  add(job("c"), {"a/t.jpg", "a/u-%04d.jpg", "b/t-0003.jpg"});
+}
+
 TEST_P(QueueContract, OfRacingSubmissionsOnlyThoseThatMayAreAccepted) {
   std::atomic<int> with_path = 0;
   std::atomic<int> with_key = 0;
