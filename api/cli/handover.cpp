@@ -39,9 +39,8 @@ Error become(const char* name, const char* purpose, char** argv) {
                  cause);
 }
 
-}  // namespace
-
-Error become_server(char** argv) {
+/// Like `become`, for a program that starts workers. `WorkerProgram::inherit` is its other side.
+Error become_parent_of_workers(const char* name, const char* purpose, char** argv) {
   const UniqueFd opened{::open(own_file, O_PATH | O_CLOEXEC)};
   // The duplicate survives the exec, and its number cannot be that of a standard stream that was closed.
   const UniqueFd held{opened ? ::fcntl(opened.get(), F_DUPFD, STDERR_FILENO + 1) : -1};
@@ -50,8 +49,16 @@ Error become_server(char** argv) {
     return failure(fmt::format("find this program through {}", own_file), cause);
   }
   ::setenv(descriptor_variable, std::to_string(held.get()).c_str(), 1);
-  return become("tidepool-serve", "runs the service", argv);
+  return become(name, purpose, argv);
 }
+
+}  // namespace
+
+Error become_server(char** argv) {
+  return become_parent_of_workers("tidepool-serve", "runs the service", argv);
+}
+
+Error become_batch(char** argv) { return become_parent_of_workers("tidepool-client", "runs a batch", argv); }
 
 Error become_client(char** argv) { return become("tidepool-client", "talks to a service", argv); }
 
@@ -64,7 +71,7 @@ Result<WorkerProgram> WorkerProgram::inherit() {
   int fd = -1;
   std::from_chars(number.data(), number.data() + number.size(), fd);
   if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) {
-    return fail(errc::invalid_setting, "this program is a part of another; run `tidepool serve`");
+    return fail(errc::invalid_setting, "this program is a part of another; run `tidepool`");
   }
   UniqueFd file{fd};
   // Unlike getpid, the link is right when /proc belongs to another namespace.

@@ -15,13 +15,15 @@ namespace tidepool::cli {
 /// arguments. They return only when that fails.
 [[nodiscard]] Error become_server(char** argv);
 [[nodiscard]] Error become_client(char** argv);
+/// `tidepool-client` also supervises a batch's workers, because it loads no codec.
+[[nodiscard]] Error become_batch(char** argv);
 
 /// Names the process `tidepool` again after the exec, since ps and pgrep would otherwise show the new file's
 /// name.
 void keep_process_name();
 
-/// The executable file of the `tidepool` that started the service. It is held open, so that workers run that
-/// same program even after an upgrade has replaced it.
+/// The executable file of the `tidepool` that started the service or the batch. It is held open, so that
+/// workers run that same program even after an upgrade has replaced it.
 class WorkerProgram {
  public:
   [[nodiscard]] static Result<WorkerProgram> inherit();

@@ -15,6 +15,10 @@ Result<> run(const CommandLine& line, char** argv) {
       return transcode_command(line);
     case CliAction::plan:
       return plan_command(line);
+    case CliAction::probe:
+      return probe_command(line);
+    case CliAction::batch:
+      return fail(become_batch(argv));
     case CliAction::devices:
       return devices_command(line);
     case CliAction::presets:

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "api/cli/manual/manual.h"
+#include "api/cli/options/flag_names.h"
 #include "tests/support/service/scratch.h"
 
 namespace tidepool::cli {
@@ -57,6 +58,22 @@ TEST(CommandLine, AnErrorGivesAdviceAndQuotesNoValue) {
            {"jobs --token hush", "--token-file"},
            {"jobs --token hush", "TIDEPOOL_TOKEN"},
            {"serve --webhook-secret=hush", "--webhook-secret-file"},
+           {"transcode -i hush out.mp4", "first"},
+           {"-i hush out.mp4", "transcode IN OUT"},
+           {"transcode a b --crf hush", "--quality"},
+           {"transcode a b --duration=hush", "--end"},
+           {"transcode a b -t hush", "--end"},
+           {"transcode -ss hush a b", "--start"},
+           {"batch a -vf hush", "--crop"},
+           {"submit a b -c:v:0 hush", "--codec"},
+           {"plan a b -b:v hush", "--bitrate-kbps"},
+           {"plan a b -preset hush", "--speed"},
+           {"plan a b -threads hush", "--threads"},
+           {"plan a b -an", "--no-audio"},
+           {"plan a b -y", "--overwrite"},
+           {"probe a -show_streams", "--json"},
+           {"probe a --crf hush", "probe --help"},
+           {"plan --loudness-lufs 1 --audio-loudness-lufs hush", "twice"},
            {"top hush", "top"},
            {"cancel", "ID"},
            {"cancel a hush", "ID"},
@@ -65,6 +82,138 @@ TEST(CommandLine, AnErrorGivesAdviceAndQuotesNoValue) {
     EXPECT_EQ(error.code, "invalid_setting") << text;
     EXPECT_THAT(error.message, AllOf(HasSubstr(advice), Not(HasSubstr("hush"))));
   }
+}
+
+Result<Job> job_of(const std::string& arguments) {
+  return job_from(must(parse("transcode in.mkv " + arguments)).job);
+}
+
+Output output_of(const std::string& arguments) { return must(job_of(arguments)).outputs.at(0); }
+
+TEST(Flags, SetTheVideosFields) {
+  EXPECT_EQ(output_of("a.mp4 --resolution 720p --max-frame-rate 25/2 --profile main --crop top=140,left=2 "
+                      "--burn-subtitles 1")
+                .video,
+            (VideoSettings{.resolution = 720,
+                           .max_frame_rate = 12.5,
+                           .profile = Profile::main,
+                           .crop = Crop{.left = 2, .top = 140},
+                           .burn_subtitles = BurnedSubtitles{.track = 1}}));
+  EXPECT_EQ(output_of("a.mp4 --height 720P --crop 1,2,3,4 --burn-subtitles ./1").video,
+            (VideoSettings{
+                .height = 720, .crop = Crop{1, 2, 3, 4}, .burn_subtitles = BurnedSubtitles{.file = "./1"}}));
+  EXPECT_EQ(output_of(R"(a.mp4 --crop {"top":4} --burn-subtitles {"file":"a.srt"})").video,
+            (VideoSettings{.crop = Crop{.top = 4}, .burn_subtitles = BurnedSubtitles{.file = "a.srt"}}));
+  EXPECT_THAT(
+      *output_of(
+           R"(a.mp4 --overlay [a],b.png --overlays c,d.png,position=left,width=25%,margin=0,opacity=.5 --overlays [{"image":"e"}])")
+           .video.overlays,
+      ElementsAre(Overlay{"[a],b.png"}, Overlay{"c,d.png", OverlayPosition::left, 0.25, 0, 0.5},
+                  Overlay{"e"}));
+  EXPECT_THAT(
+      output_of("a.m3u8 --resolutions 1080p:5000,720").renditions,
+      ElementsAre(VideoSettings{.bitrate_kbps = 5000, .resolution = 1080}, VideoSettings{.resolution = 720}));
+}
+
+TEST(Flags, SetTheFieldsOfTheOtherTracks) {
+  const Output output = output_of(
+      "a.mkv --loudness-lufs -16 --audio-true-peak-dbtp -1.5 --subtitle-tracks 2,0 --metadata none");
+  EXPECT_EQ(output, (Output{.path = "a.mkv",
+                            .audio = {.loudness_lufs = -16, .true_peak_dbtp = -1.5},
+                            .metadata = MetadataPolicy::none,
+                            .subtitle_tracks = {{2, 0}}}));
+}
+
+TEST(Flags, CopyIfPossibleIsForEachTrackThatIsNotOtherwiseDecided) {
+  using Choices = std::pair<std::optional<bool>, std::optional<bool>>;
+  for (const auto& [arguments, expected] : std::vector<std::pair<std::string, Choices>>{
+           {"a.mp4 --copy-if-possible", {true, true}},
+           {"a.mp4 --copy-if-possible --no-audio", {true, {}}},
+           {"a.mp4 --copy-if-possible --audio-codec copy", {true, {}}},
+           {"a.mp4 --copy-if-possible --codec copy", {{}, true}},
+           {"a.m4a --copy-if-possible", {{}, true}},
+           {"a.mp4 --video-copy-if-possible", {true, {}}},
+           {"a.mp4 --audio-copy-if-possible", {{}, true}},
+       }) {
+    const Output output = output_of(arguments);
+    EXPECT_EQ(Choices(output.video.copy_if_possible, output.audio.copy_if_possible), expected) << arguments;
+  }
+}
+
+TEST(Flags, ApplyToTheOutputsThatHaveAUseForThem) {
+  using namespace std::chrono_literals;
+  const Job job =
+      must(job_of("a.mp4 a.jpg a.vtt a.srt --resolution 720 --speed fast --crop top=2 --loudness-lufs -16 "
+                  "--at-seconds 1:05 --every-seconds 10 --columns 5 --rows 4 --subtitle-tracks 1"));
+  const Crop crop{.top = 2};
+  EXPECT_THAT(
+      job.outputs,
+      ElementsAre(
+          Output{.path = "a.mp4",
+                 .video = {.speed = Speed::fast, .resolution = 720, .crop = crop},
+                 .audio = {.loudness_lufs = -16},
+                 .subtitle_tracks = {{1}}},
+          Output{.path = "a.jpg", .video = {.resolution = 720, .crop = crop}, .images = Images{.at = 65s}},
+          Output{.path = "a.vtt",
+                 .video = {.crop = crop},
+                 .images = Images{.every = 10s, .columns = 5, .rows = 4}},
+          Output{.path = "a.srt", .subtitle_tracks = {{1}}}));
+  EXPECT_EQ(output_of("a.jpg b.mp4 --preset web-720p"), Output{.path = "a.jpg"});
+  EXPECT_EQ(output_of("a.vtt b.jpg --every-seconds 2"), Output{.path = "a.vtt"});
+  // Validation must see a flag that no output has a use for.
+  EXPECT_EQ(output_of("a.mp4 --at-seconds 1").images, Images{.at = 1s});
+}
+
+TEST(Flags, AWrongValueNamesItsFlagAndWhatWasMeant) {
+  for (const auto& [flags, words] : std::vector<std::pair<std::string, std::string>>{
+           {"--codec h265", "--codec hevc"},
+           {"--codec libx264", "--codec h264"},
+           {"--codec hevc_nvenc", "--codec hevc --engine nvidia"},
+           {"--audio-codec libopus", "--audio-codec opus"},
+           {"--engine qsv", "--engine vpl"},
+           {"--preset fast", "--speed fast"},
+           {"--preset 720p", "--resolution 720p"},
+           {"--bitrate-kbps 2.5M", "--bitrate-kbps 2500"},
+           {"--resolution 1280x720", "--width 1280 --height 720"},
+           {"--crop 1920:800:0:140", "^--crop "},
+           {"--crop top=-1", "^--crop: top "},
+           {"--crop up=1", "^--crop: .*left"},
+           {"--overlay a.png,position=north", "^--overlay: position .*top-left"},
+           {"--overlay a.png,width=1,width=1", "^--overlay "},
+           {"--burn-subtitles 1.5", "^--burn-subtitles: track "},
+           {"--loudness-lufs loud", "^--loudness-lufs "},
+           {"--metadata title=a", "^--metadata .*none"},
+           {"--columns many", "^--columns "},
+           {"--subtitle-tracks en", "^--subtitle-tracks "},
+           {"--subtitle-tracks 0 --no-subtitles", "--no-subtitles"},
+           {"--renditions 360 --resolutions 360", "--renditions"},
+       }) {
+    EXPECT_THAT(error_of(job_of("a.mp4 " + flags)).message, ContainsRegex(words));
+  }
+}
+
+TEST(Flags, AnErrorOfTheJobNamesTheFlagAndKeepsItsField) {
+  for (const auto& [arguments, words] : std::vector<std::pair<std::string, std::string>>{
+           {"a.mp4 --max-frame-rate 0", "^--max-frame-rate "},
+           {"a.mp4 --height 99999", "^--height must"},
+           {"a.mp4 --quality 20 --bitrate-kbps 900", "--quality or --bitrate-kbps"},
+           {"a.mp4 --audio-bitrate-kbps 1", "^--audio-bitrate-kbps "},
+           {"a.mp4 --overlay a.png,width=2", "^--overlay: "},
+           {"a.mp4 --start 2 --end 1", "^--end: "},
+           {"a.m3u8 --resolutions 1", "^--resolutions: "},
+           {"bit_depth's.b_frames", "'bit_depth's.b_frames'"},
+       }) {
+    const Error error = error_of(validate(must(job_of(arguments))));
+    const Error reworded = in_flag_terms(error, must(parse("transcode in.mkv " + arguments)).job);
+    EXPECT_THAT(reworded.message, ContainsRegex(words));
+    EXPECT_EQ(reworded.field, error.field);
+  }
+  const Error misfit =
+      fail(errc::budget_too_small, "x264 lookahead 25; it fits with threads 1 and async_depth 2").value();
+  EXPECT_EQ(in_flag_terms(misfit, {}).message,
+            "x264 lookahead 25; it fits with --threads 1 and --async-depth 2");
+  const Error of_file = fail(errc::invalid_job, "b_frames is wrong", "/outputs/0/video/b_frames").value();
+  EXPECT_EQ(in_flag_terms(of_file, {.job_file = "job.json"}).message, of_file.message);
 }
 
 TEST(CommandLine, HelpIsAskedForInSeveralWays) {
@@ -85,7 +234,9 @@ std::vector<CliAction> check_help(const std::string& help) {
     EXPECT_LE(text.size(), 80U) << text;
     if (text.starts_with("  tidepool ")) {
       const CommandLine line = must(parse(text.substr(11)));
-      EXPECT_TRUE(line.job.files.empty() || validate(must(job_from(line.job)))) << text;
+      const bool names_a_job =
+          !line.job.files.empty() && line.action != CliAction::batch && line.action != CliAction::probe;
+      EXPECT_TRUE(!names_a_job || validate(must(job_from(line.job)))) << text;
       EXPECT_TRUE(limits_from(line.budget)) << text;
       shown.push_back(line.action);
     }
@@ -108,6 +259,7 @@ TEST(Help, TheDocsNameEachFlagAndNoOther) {
     std::set<std::string> names;
     for (const Flag* flag : command.all_flags()) {
       EXPECT_TRUE(names.insert(flag->name).second) << flag->name;
+      EXPECT_TRUE(flag->alias.empty() || names.insert(flag->alias).second) << flag->alias;
       if (command.action != CliAction::serve) {
         EXPECT_THAT(page, ContainsRegex('`' + flag->name + "[` ]"));
       }

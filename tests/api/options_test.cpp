@@ -130,8 +130,8 @@ TEST(JobOptions, AWrongValueNamesItsFlag) {
   EXPECT_THAT(error_with({.video = {{"b_frames", "-1"}}}), is_error_in("--b-frames"));
   EXPECT_THAT(error_with({.video = {{"height", "null"}}}), is_error_in("--height"));
   EXPECT_THAT(error_with({.engine = "gpu"}), is_error_in("--engine"));
-  EXPECT_THAT(error_with({.audio = {{"codec", "mp3"}}}), is_error_in("--audio-codec"));
-  EXPECT_THAT(error_with({.audio = {{"codec", "mp3"}}}).message, HasSubstr("auto, aac"));
+  EXPECT_THAT(error_with({.audio = {{"codec", "wma"}}}), is_error_in("--audio-codec"));
+  EXPECT_THAT(error_with({.audio = {{"codec", "wma"}}}).message, HasSubstr("auto, aac"));
   EXPECT_THAT(error_with({.audio = {{"bitrate_kbps", "96k"}}}), is_error_in("--audio-bitrate-kbps"));
   EXPECT_THAT(error_with({.audio = {{"tracks", "0,,2"}}}), is_error_in("--audio-tracks"));
   EXPECT_THAT(error_with({.audio = {{"channels", "2"}}, .no_audio = true}).message,

@@ -5,6 +5,7 @@
 #include "api/cli/local/views.h"
 #include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
+#include "api/cli/output/summary.h"
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"
 #include "service/queue/forms.h"
@@ -94,6 +95,49 @@ TEST(Progress, AFileGetsAPlainLineForEachTenSeconds) {
 tidepool: again?
  25%  50.0 fps  0:30 left  memory 96.0 MiB of 120.0 MiB
 )");
+}
+
+Effective copy_ladder_and_pictures() {
+  const EffectiveAudio audio{.track = 1,
+                             .channels = 2,
+                             .reason = "its loudness changes",
+                             .loudness_lufs = -16,
+                             .true_peak_dbtp = -1};
+  return {
+      .outputs = {{.video = VideoSettings{.codec = Codec::copy}, .audio = {audio}, .video_reason = "it fits"},
+                  {.segments_of = 0},
+                  {.images = EffectiveImages{.format = "jpeg", .width = 64, .height = 36, .at = 65'250ms}},
+                  {.images = EffectiveImages{.format = "png", .width = 64, .height = 36, .every = 10s}}}};
+}
+
+TEST(Summary, SaysWhatWasCopiedSharedAndPictured) {
+  const jobs::Status status{
+      .effective = copy_ladder_and_pictures(),
+      .outputs = {{.path = "a.m3u8", .size = Bytes{9}, .frames = 50, .start = 10s, .folder = "a-1"},
+                  {.path = "a.mpd", .size = Bytes{8}, .frames = 50, .folder = "a-1"},
+                  {.path = "a.jpg", .size = Bytes{7}, .frames = 1, .start = 65'250ms},
+                  {.path = "a.png", .size = Bytes{6}, .frames = 3, .pattern = "a-%04d.png"}}};
+  EXPECT_EQ(outputs_summary(status), R"(a.m3u8: 50 frames, 9 B
+  the video is copied: it fits
+  audio track 1 is encoded: its loudness changes
+  audio track 1 is normalised to -16 LUFS, with true peaks of at most -1 dBTP
+  it starts with the keyframe at 0:10 of the input
+  its segments are in a-1
+a.mpd: 50 frames, 8 B
+  it shares the segments of a.m3u8
+a.jpg: 1 picture, 7 B
+  it is the frame at 1:05.25 of the input
+a-%04d.png: 3 pictures, 6 B
+)");
+}
+
+TEST(PlanTable, SaysWhatWillBeCopiedSharedAndPictured) {
+  const JobPlan plan{.job = {.outputs = {{"a.m3u8"}, {"a.mpd"}, {"a.jpg"}, {"a.png"}}},
+                     .effective = copy_ladder_and_pictures()};
+  EXPECT_THAT(plan_table(plan, {}, {}, 100),
+              AllOf(HasSubstr("a.m3u8: copied video"), HasSubstr("copied: it fits"), HasSubstr("-16 LUFS"),
+                    HasSubstr("segments of a.m3u8"), HasSubstr("a.jpg: jpeg 64x36, the frame at 1:05.25"),
+                    HasSubstr("a.png: png 64x36, one every 10 s")));
 }
 
 TEST(PlanTable, EachDomainAddsUpAndSaysWhetherItFits) {

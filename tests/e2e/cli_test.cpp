@@ -62,12 +62,67 @@ TEST_F(Program, ATruncatedInputFailsUnlessThatIsAllowed) {
   const Exit refused = tidepool(job);
   EXPECT_EQ(refused.status, 1);
   EXPECT_EQ(text_at(json_of(refused), "/error/code"), "input_truncated");
+  EXPECT_THAT(refused.err,
+              testing::AllOf(HasSubstr("--allow-truncated"), testing::Not(HasSubstr("allow_truncated"))));
   EXPECT_THAT(files_in("out"), IsEmpty());
 
   const Exit allowed = tidepool(job + Words{"--allow-truncated"});
   ASSERT_EQ(allowed.status, 0) << allowed.err;
   EXPECT_THAT(std::stoi(probe("out/a.mp4", "nb_read_frames")),
               testing::AllOf(testing::Gt(5), testing::Lt(25)));
+}
+
+TEST_F(Program, SizesCropsAndLimitsTheFrameRateQuietly) {
+  const Words job{"clip.mkv",         "a.mp4", "--crop",  "left=40,right=40", "--resolution", "120p",
+                  "--max-frame-rate", "25/2",  "--speed", "ultrafast"};
+  EXPECT_THAT(tidepool(Words{"plan"} + job).out, HasSubstr("a.mp4: h264 120x120 at up to 12.5 fps"));
+  const Exit exit = tidepool(Words{"transcode", "--quiet"} + job);
+  EXPECT_EQ(exit.status, 0);
+  EXPECT_EQ(exit.out + exit.err, "");
+  EXPECT_EQ(probe("a.mp4", "width,height,nb_read_frames"), "120,120,25");
+
+  const Exit refused =
+      tidepool({"transcode", "clip.mkv", "b.mp4", "--crop", "0,200,0,200", "--quiet", "--json"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("--crop"));
+  EXPECT_THAT(text_at(json_of(refused), "/error/field"), testing::StartsWith("/outputs/0/video/crop"));
+}
+
+TEST_F(Program, ProbeDescribesAFileAsAPlanDoes) {
+  const Exit exit = tidepool({"probe", "clip.mkv", "--json"});
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_EQ(number_at(json_of(exit), "/video/width"), 320U);
+  EXPECT_EQ(json_of(exit), json_of(tidepool({"plan", "clip.mkv", "a.mp4", "--json"})).at("input"));
+  EXPECT_THAT(tidepool({"probe", "clip.mkv"}).out,
+              testing::ContainsRegex("video +h264 320x240 .*25 fps\naudio 0 +aac"));
+
+  media.write("notes.mp4", "These are not the frames you are looking for.\n");
+  for (const auto& [input, code] :
+       {std::pair{"none.mkv", "input_not_found"}, std::pair{"notes.mp4", "input_not_media"}}) {
+    const Exit refused = tidepool({"probe", input, "--json"});
+    EXPECT_EQ(refused.status, 1);
+    EXPECT_EQ(text_at(json_of(refused), "/error/code"), code);
+  }
+  EXPECT_EQ(tidepool({"probe"}).status, 2);
+  EXPECT_EQ(tidepool({"probe", "clip.mkv", "notes.mp4"}).status, 2);
+}
+
+TEST_F(Program, ProbeAndBatchReadOnlyAUrlThatIsAllowed) {
+  Process server{{"python3", "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"}, media.path()};
+  ASSERT_TRUE(server.prints("...\n")) << server.err();
+  const std::string host =
+      "127.0.0.1:" + std::to_string(std::stoi(server.out().substr(server.out().find("port ") + 5)));
+  const std::string url = "http://" + host + "/clip.mkv?hush";
+  const Words allowed{"env", "TIDEPOOL_INPUT_HOSTS=" + host, TIDEPOOL_PROGRAM};
+  EXPECT_EQ(text_at(json_of(tidepool({"probe", url, "--json"})), "/error/code"), "remote_not_allowed");
+  EXPECT_EQ(text_at(json_of(run(allowed + Words{"probe", url, "--json"})), "/video/codec"), "h264");
+
+  const Words batch{"batch", url, "--output-dir", "out", "--format", "m4a", "--json"};
+  EXPECT_EQ(text_at(json_of(tidepool(batch)), "/files/0/error/code"), "remote_not_allowed");
+  const Exit exit = run(allowed + batch);
+  ASSERT_EQ(exit.status, 0) << exit.err;
+  EXPECT_THAT(exit.out + exit.err, testing::Not(HasSubstr("hush")));
+  EXPECT_EQ(probe("out/clip.m4a", "codec_name", "a"), "aac");
 }
 
 TEST_F(Program, LetsNoCodecLibraryPrint) {

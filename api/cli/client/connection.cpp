@@ -1,5 +1,6 @@
 // How a `Service` is found, and how a request reaches it.
 #include <cstdlib>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -71,6 +72,20 @@ tl::unexpected<Error> failure(const net::TransferReply& reply, const std::string
   }
 }
 
+/// Ends a transfer in which no byte has moved for `timeout`.
+net::TransferLoop::OnTick stall_watch(const Service::OnMoved& on_moved, std::chrono::milliseconds timeout,
+                                      const std::string& url) {
+  return [=, last = Bytes{}, moved_at = std::chrono::steady_clock::now()](Bytes moved) mutable -> Result<> {
+    const auto now = std::chrono::steady_clock::now();
+    moved_at = std::exchange(last, moved) == moved ? moved_at : now;
+    on_moved(moved);
+    if (now - moved_at > timeout) {
+      return fail(errc::service_unreachable, fmt::format("the transfer to or from {} has stalled", url));
+    }
+    return {};
+  };
+}
+
 }  // namespace
 
 Result<Service> Service::locate(const ServiceOptions& options) {
@@ -99,9 +114,11 @@ Result<net::TransferReply> Service::send(const ServiceRequest& request) {
     return fail(errc::invalid_setting, url.error().message);
   }
   net::TransferRequest transfer{.headers = request.headers,
+                                .body = request.upload,
+                                .sink = request.sink,
                                 .body_limit = largest_reply,
                                 .ca_file = options_.ca_file,
-                                .timeout = options_.timeout,
+                                .timeout = request.on_moved ? std::chrono::milliseconds{} : options_.timeout,
                                 .connect_timeout = connect_timeout};
   if (!options_.token.empty()) {
     transfer.headers.push_back("Authorization: Bearer " + options_.token);
@@ -111,11 +128,15 @@ Result<net::TransferReply> Service::send(const ServiceRequest& request) {
     transfer.headers.emplace_back("Content-Type: application/json");
     transfer.body = net::RequestBody::of(*request.body);
   }
-  Result<net::TransferReply> reply = loop_.run(*url, std::move(transfer), stop_);
+  transfer.method = request.method == nullptr ? transfer.method : request.method;
+  Result<net::TransferReply> reply =
+      loop_.run(*url, std::move(transfer), stop_,
+                request.on_moved ? stall_watch(request.on_moved, options_.timeout, options_.url) : nullptr);
   if (!reply && reply.error().is(errc::cancelled)) {
     return fail(errc::interrupted, "the request was interrupted");
   }
-  if (reply && reply->code != CURLE_OK) {
+  // A service that refuses an upload may close the connection before all of it is sent.
+  if (reply && reply->code != CURLE_OK && !(request.upload && reply->status >= 400)) {
     return failure(*reply, options_.url);
   }
   return reply;

@@ -7,6 +7,6 @@ namespace tidepool::errc {
 inline constexpr ErrorKind service_unreachable{"service_unreachable", true};
 /// What answered is not a Tidepool service.
 inline constexpr ErrorKind unexpected_reply{"unexpected_reply"};
-/// A signal ended the wait for a job. The job itself continues.
+/// A signal ended a transfer, or the wait for a job. The job itself continues.
 inline constexpr ErrorKind interrupted{"interrupted", true};
 }  // namespace tidepool::errc

@@ -1,17 +1,16 @@
-#include <cstdio>
-#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "api/cli/client/commands.h"
-#include "api/cli/client/errors.h"
+#include "api/cli/client/follow.h"
 #include "api/cli/client/service.h"
+#include "api/cli/client/transfer/submit.h"
 #include "api/cli/client/views.h"
+#include "api/cli/options/flag_names.h"
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/job_options.h"
-#include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
 #include "api/cli/output/text.h"
 #include "service/queue/errors.h"
@@ -22,80 +21,24 @@ namespace tidepool::cli {
 namespace {
 
 namespace json = wire::json;
-using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::milliseconds poll_interval{250};
-
-Result<> poll_until_final(Service& service, RemoteJob& job, const std::stop_token& stop) {
-  ProgressLine progress;
-  std::string told_wait;
-  bool failing = false;
-  Clock::time_point failing_since;
-  while (!is_final(job.state)) {
-    if (job.waits_for != told_wait && !job.waits_for.empty()) {
-      progress.note("waiting: " + job.why_it_waits);
-    }
-    told_wait = job.waits_for;
-    if (job.state == jobs::State::running && !failing) {
-      progress.show(job.status);
-    }
-    std::this_thread::sleep_for(poll_interval);
-    if (!failing) {
-      failing_since = Clock::now();
-    }
-    Result<RemoteJob> latest = service.job(job.id);
-    if (latest) {
-      job = std::move(*latest);
-      failing = false;
-    }
-    if (stop.stop_requested() && !is_final(job.state)) {
-      return fail(errc::interrupted, fmt::format("the job goes on; `tidepool cancel {}` stops it", job.id));
-    }
-    if (latest) {
-      continue;
-    }
-    if (!latest.error().retryable || Clock::now() - failing_since >= service.timeout()) {
-      return fail(latest.error());
-    }
-    if (!std::exchange(failing, true)) {
-      progress.note("trying again: " + latest.error().message);
-    }
-  }
-  return job.error ? fail(*job.error) : Result<>{};
-}
-
-/// Shows a job's progress until it ends, and keeps `job` up to date. It gives the job's own outcome, or
-/// `interrupted` after Ctrl-C. Jobs outlast a restart of their service, so an unreachable service is tried
-/// again for as long as a request may take. Call it before there is a second thread.
-Result<> follow(Service& service, RemoteJob& job) {
-  return jobs::StopSignal::watch({}).and_then([&](const auto& signal) {
-    service.stop_on(signal->token());
-    return poll_until_final(service, job, signal->token());
-  });
-}
 
 const json::value& form_of(const RemoteJob& job) { return job.form; }
 
-std::string id_line(const RemoteJob& job) { return printable(job.id) + '\n'; }
-
-/// Prints the same summary and gives the same outcome as `tidepool transcode`.
-Result<> wait_for(Service& service, RemoteJob job, bool as_json) {
-  Result<> outcome = follow(service, job);
-  say_warnings(job.status.warnings);
-  if (as_json) {
-    print_json(job.form);
-  } else if (outcome) {
-    print_text(summary_of(job.status, job.engine));
-  }
+/// Prints the same summary and gives the same outcome as `tidepool transcode`. Call it before there is a
+/// second thread.
+Result<> wait_for(Service& service, RemoteJob job, const CommandLine& line) {
+  Result<> outcome = jobs::StopSignal::watch({}).and_then(
+      [&](const auto& signal) { return follow_job(service, job, line, signal->token()); });
+  print_ended_job(job, outcome, line);
   return outcome;
 }
 
-Result<RemoteJob> send_job(Service& service, const CommandLine& line) {
-  return check_outputs_differ(line.job)
-      .and_then([&] { return submission_from(line.job, [&] { return service.presets(); }); })
-      .and_then([&](const jobs::Submission& submission) {
-        return service.submit(submission, line.idempotency_key);
-      });
+Result<jobs::Submission> submission_for(Service& service, const CommandLine& line) {
+  if (line.transfer.keep_files && !line.transfer.upload && !line.transfer.download) {
+    return fail(errc::invalid_setting, "--keep-files needs --upload or --download");
+  }
+  return check_outputs_differ(line.job).and_then(
+      [&] { return submission_from(line.job, [&] { return service.presets(); }); });
 }
 
 Result<std::size_t> most_to_list(const CommandLine& line) {
@@ -138,7 +81,7 @@ Result<> show_job(const CommandLine& line) {
           : fail(errc::invalid_setting, "give a job's ID or the flags of a list, not both");
   const Result<RemoteJob> job = service.and_then([&](Service& found) { return found.job(*line.subject); });
   if (job && line.wait) {
-    return wait_for(*service, *job, line.json);
+    return wait_for(*service, *job, line);
   }
   return print_result(job, line.json, form_of, [](const RemoteJob& found) {
     return job_details(found, width_for(STDOUT_FILENO, any_width));
@@ -149,15 +92,21 @@ Result<> show_job(const CommandLine& line) {
 
 Result<> submit_command(const CommandLine& line) {
   Result<Service> service = Service::locate(line.service);
-  const auto explain = [&](const Error& error) { return explain_existing_output(error, line.job); };
-  const Result<RemoteJob> job =
-      service.and_then([&](Service& found) { return send_job(found, line); }).map_error(explain);
-  if (job && line.wait) {
-    print_text(line.json ? "" : id_line(*job));
-    std::fflush(stdout);
-    return wait_for(*service, *job, line.json).map_error(explain);
+  const auto explain = [&](const Error& error) { return in_flag_terms(error, line.job); };
+  const Result<jobs::Submission> submission =
+      service.and_then([&](Service& found) { return submission_for(found, line); });
+  if (submission && (line.transfer.upload || line.transfer.download)) {
+    return submit_with_files(*service, *submission, line);
   }
-  return print_result(job, line.json, form_of, id_line).map([&] { say_warnings(job->status.warnings); });
+  const Result<RemoteJob> job = submission
+                                    .and_then([&](const jobs::Submission& wanted) {
+                                      return service->submit(wanted, line.idempotency_key);
+                                    })
+                                    .map_error(explain);
+  if (Result<> printed = print_submitted_job(job, line); !printed || !line.wait) {
+    return printed;
+  }
+  return wait_for(*service, *job, line).map_error(explain);
 }
 
 Result<> jobs_command(const CommandLine& line) { return line.subject ? show_job(line) : list_jobs(line); }

@@ -1,4 +1,6 @@
-// The other side of handover.h. It gets the arguments of `tidepool submit`, `jobs`, `cancel` and `top`.
+// The other side of handover.h. It gets the arguments of `tidepool batch`, `submit`, `jobs`, `cancel` and
+// `top`.
+#include "api/cli/batch/command.h"
 #include "api/cli/client/commands.h"
 #include "api/cli/handover.h"
 #include "api/cli/program.h"
@@ -9,6 +11,8 @@ namespace {
 
 Result<> run(const CommandLine& line) {
   switch (line.action) {
+    case CliAction::batch:
+      return batch_command(line);
     case CliAction::submit:
       return submit_command(line);
     case CliAction::jobs:

@@ -33,6 +33,11 @@ void read_request(const JsonMembers& members, RemoteJob& into) {
 
 }  // namespace
 
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && !name.starts_with('.') &&
+         name.find_first_of(std::string_view{"/\0", 2}) == std::string_view::npos;
+}
+
 void read(const JsonNode& node, RemoteJob& into) {
   const JsonMembers members{node};
   members.required("id", into.id);
@@ -43,10 +48,13 @@ void read(const JsonNode& node, RemoteJob& into) {
   if (const std::optional<JsonNode> labels = members.find("labels")) {
     jobs::read_labels(*labels, into.labels);
   }
-  // `effective` is left out because settings are read strictly, and a newer service may have more of them.
+  // `effective` may fail to decode, because settings are read strictly and a newer service may have more.
   read_without(node, {"effective"}, into.status);
   if (const std::optional<JsonNode> effective = members.find("effective")) {
     JsonMembers{*effective}.required("engine", into.engine);
+    (void)wire::decode<Effective>(*effective->value).map([&](Effective known) {
+      into.status.effective = std::move(known);
+    });
   }
   if (const std::optional<JsonNode> waiting = members.find("waiting")) {
     JsonMembers{*waiting}.required("reason", into.waits_for);
@@ -98,6 +106,24 @@ void read(const JsonNode& node, PresetList& into) {
       read_without(preset, {"name", "built_in"}, into.presets[name]);
     });
   }
+}
+
+void read(const JsonNode& node, RemoteEntry& into) {
+  const JsonMembers members{node};
+  std::string type;
+  members.required("name", into.name);
+  members.required("type", type);
+  members.optional("size_bytes", into.size);
+  into.is_folder = type == "folder";
+  if (!is_plain_name(into.name)) {
+    node.must_be("an entry with a plain name");
+  }
+}
+
+void read(const JsonNode& node, RemoteListing& into) {
+  const JsonMembers members{node};
+  members.required("entries", into.entries);
+  members.optional("next_cursor", into.next_cursor);
 }
 
 void read(const JsonNode& node, Problem& into) {

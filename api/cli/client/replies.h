@@ -17,7 +17,7 @@ struct RemoteJob {
   std::vector<std::string> outputs;
   std::int32_t priority = 0;
   jobs::Labels labels;
-  /// Without `effective`, of which only the engine is kept.
+  /// Its `effective` is empty if the service is newer and has settings that this program lacks.
   jobs::Status status;
   std::string engine;
   /// Both are empty unless the job is waiting.
@@ -56,6 +56,21 @@ struct PresetList {
   wire::Presets presets;
 };
 
+/// Whether the name can only stand for a visible entry of the folder that it is appended to.
+[[nodiscard]] bool is_plain_name(std::string_view name);
+
+/// A file or a folder in the service's media root. A reply is refused unless each name is plain.
+struct RemoteEntry {
+  std::string name;
+  bool is_folder = false;
+  Bytes size;
+};
+
+struct RemoteListing {
+  std::vector<RemoteEntry> entries;
+  std::optional<std::string> next_cursor;
+};
+
 /// The body of a refusal.
 struct Problem {
   Error error;
@@ -66,6 +81,8 @@ void read(const wire::JsonNode& node, JobPage& into);
 void read(const wire::JsonNode& node, DomainUse& into);
 void read(const wire::JsonNode& node, MemoryUse& into);
 void read(const wire::JsonNode& node, PresetList& into);
+void read(const wire::JsonNode& node, RemoteEntry& into);
+void read(const wire::JsonNode& node, RemoteListing& into);
 void read(const wire::JsonNode& node, Problem& into);
 
 }  // namespace tidepool::cli

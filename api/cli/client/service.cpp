@@ -46,6 +46,14 @@ std::string job_target(const std::string& id) {
   return "/v1/jobs/" + boost::algorithm::replace_all_copy(net::percent_encoded(id), ".", "%2E");
 }
 
+std::string file_target(const std::filesystem::path& path) {
+  std::string target = "/v1/files";
+  for (const std::filesystem::path& name : path) {
+    target += '/' + net::percent_encoded(name);
+  }
+  return target;
+}
+
 std::string list_target(const ListOptions& filters, std::size_t limit) {
   std::string target = fmt::format("/v1/jobs?limit={}", limit);
   const auto add = [&](const char* name, const std::optional<std::string>& value) {
@@ -154,6 +162,47 @@ Result<JobPage> Service::list(ListOptions filters, std::size_t most, bool with_f
 Result<MemoryUse> Service::memory(MemoryUse known) {
   const std::string query = known.time.empty() ? "" : "?after=" + net::percent_encoded(known.time);
   return fetch({"/v1/budget/history" + query}, std::move(known));
+}
+
+Result<> Service::perform(const ServiceRequest& request) {
+  return send(request).and_then(
+      [&](const net::TransferReply& reply) { return reply.succeeded() ? Result<>{} : fail(refusal(reply)); });
+}
+
+Result<> Service::put_file(const std::string& path, net::RequestBody body, OnMoved on_moved) {
+  // With `Expect`, the service can refuse the file before any of it is sent.
+  return perform({.target = file_target(path),
+                  .headers = {"Content-Type: application/octet-stream", "Expect: 100-continue"},
+                  .method = "PUT",
+                  .upload = std::move(body),
+                  .on_moved = std::move(on_moved)});
+}
+
+Result<> Service::get_file(const std::string& path, net::BodySink& sink, OnMoved on_moved) {
+  return perform({.target = file_target(path), .sink = &sink, .on_moved = std::move(on_moved)});
+}
+
+Result<> Service::delete_file(const std::string& path) {
+  return perform({.target = file_target(path), .method = "DELETE"});
+}
+
+Result<> Service::for_each_entry(const std::string& path,
+                                 const std::function<Result<>(const RemoteEntry&)>& visit) {
+  std::optional<std::string> cursor;
+  do {
+    const Result<RemoteListing> page = fetch<RemoteListing>(
+        {file_target(path) + (cursor ? "?cursor=" + net::percent_encoded(*cursor) : "")});
+    if (!page) {
+      return fail(page.error());
+    }
+    for (const RemoteEntry& entry : page->entries) {
+      if (Result<> visited = visit(entry); !visited) {
+        return visited;
+      }
+    }
+    cursor = page->next_cursor;
+  } while (cursor);
+  return {};
 }
 
 Result<wire::Presets> Service::presets() {

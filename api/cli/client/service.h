@@ -30,6 +30,16 @@ class Service {
   [[nodiscard]] Result<MemoryUse> memory(MemoryUse known);
   [[nodiscard]] Result<wire::Presets> presets();
 
+  /// These take a path in the media root. `put_file` and `get_file` may take any time, as long as bytes keep
+  /// moving, and call `on_moved` with their number so far.
+  using OnMoved = std::function<void(Bytes)>;
+  [[nodiscard]] Result<> put_file(const std::string& path, net::RequestBody body, OnMoved on_moved);
+  [[nodiscard]] Result<> get_file(const std::string& path, net::BodySink& sink, OnMoved on_moved);
+  [[nodiscard]] Result<> delete_file(const std::string& path);
+  /// Calls `visit` for each entry of a folder, a page at a time, until it fails.
+  [[nodiscard]] Result<> for_each_entry(const std::string& path,
+                                        const std::function<Result<>(const RemoteEntry&)>& visit);
+
  private:
   struct ConnectionOptions {
     /// With no slash at its end.
@@ -48,6 +58,12 @@ class Service {
     std::optional<std::string> body;
     /// Whole lines, with no line ends in them.
     std::vector<std::string> headers;
+    /// Replaces the method that `body` implies.
+    const char* method = nullptr;
+    /// A file to send, or where to write the one that is fetched. Either needs `on_moved`.
+    std::optional<net::RequestBody> upload;
+    net::BodySink* sink = nullptr;
+    OnMoved on_moved;
   };
 
   Service(ConnectionOptions options, net::TransferLoop loop)
@@ -55,6 +71,8 @@ class Service {
 
   /// Any status is a success.
   [[nodiscard]] Result<net::TransferReply> send(const ServiceRequest& request);
+  /// For a request whose reply says nothing but its status.
+  [[nodiscard]] Result<> perform(const ServiceRequest& request);
   template <class T>
   [[nodiscard]] Result<T> fetch(const ServiceRequest& request, T base = {});
   [[nodiscard]] Error refusal(const net::TransferReply& reply) const;

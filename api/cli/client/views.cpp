@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "api/cli/output/progress.h"
+#include "api/cli/output/summary.h"
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"
 #include "pool/text.h"

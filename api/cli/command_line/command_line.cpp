@@ -7,6 +7,7 @@
 #include <getopt.h>
 
 #include "api/cli/options/flag_values.h"
+#include "api/cli/options/habits.h"
 #include "api/cli/output/text.h"
 #include "api/cli/settings/setting_table.h"
 #include "service/queue/errors.h"
@@ -25,12 +26,26 @@ Result<const Subcommand*> find_command(std::string_view name) {
     names.push_back(command.name);
   }
   constexpr std::string_view advice = "`tidepool --help` lists the commands";
+  if (name == "-i" || name == "-y") {
+    return refuse("a command comes first, and files need no flag, as in `tidepool transcode IN OUT`");
+  }
   if (name.starts_with('-')) {
     return refuse(fmt::format("a command comes before its flags; {}", advice));
   }
   const std::string_view nearest = nearest_name(name, names);
   return refuse(nearest.empty() ? fmt::format("unknown command '{}'; {}", name, advice)
                                 : fmt::format("unknown command '{}'; did you mean {}?", name, nearest));
+}
+
+bool has_flag(const Subcommand& command, std::string_view name) {
+  return std::ranges::any_of(command.all_flags(), [&](const Flag* flag) { return flag->is_called(name); });
+}
+
+/// The advice for one of ffmpeg's options, unless it would recommend a flag that the command lacks.
+std::string_view habit_advice(const Subcommand& command, std::string_view option) {
+  const std::string_view advice = command.operands == Operands::files ? advice_on_option(option) : "";
+  const std::string_view rest = advice.substr(std::min(advice.find("--"), advice.size()));
+  return rest.empty() || has_flag(command, rest.substr(0, rest.find_first_of(" ,"))) ? advice : "";
 }
 
 /// Suggests what the user meant by an unknown flag. `name` includes its dashes.
@@ -46,8 +61,11 @@ std::string advice_for(const Subcommand& command, std::string_view name) {
                          variable_for(setting.name));
     }
   }
+  if (const std::string_view advice = habit_advice(command, name); !advice.empty()) {
+    return std::string{advice};
+  }
   for (const Subcommand& other : the_program().commands) {
-    if (std::ranges::count(other.all_flags(), name, &Flag::name) > 0) {
+    if (has_flag(other, name)) {
       return fmt::format("{} has it, but {} does not", other.name, command.name);
     }
   }
@@ -65,6 +83,18 @@ tl::unexpected<Error> refuse_stray_word(const Subcommand& command) {
       command.name, command.operands == Operands::none ? "only" : "one ID, and"));
 }
 
+/// The word is quoted only if it is a known option, since any other may be a secret.
+tl::unexpected<Error> refuse_single_dash(const Subcommand& command, const std::string& word) {
+  if (const std::string_view advice = habit_advice(command, word); !advice.empty()) {
+    return refuse(fmt::format("unknown flag {}; {}", word, advice));
+  }
+  if (const std::string flag = flag_for(word.substr(1)); has_flag(command, flag)) {
+    return refuse(fmt::format("flags have two dashes; give {}{}", flag,
+                              flag == "--codec" ? " for the video, and --audio-codec for the audio" : ""));
+  }
+  return refuse_stray_word(command);
+}
+
 /// Parses the flags and operands of one command.
 class FlagParser {
  public:
@@ -75,11 +105,7 @@ class FlagParser {
   Result<CommandLine> parse(std::vector<std::string> words) && {
     std::vector<char*> arguments(words.size() + 1);
     std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
-    std::vector<option> options(flags_.size() + 1);
-    std::ranges::transform(flags_, options.begin(), [](const Flag* flag) {
-      return option{flag->name.c_str() + 2, flag->value.empty() ? no_argument : required_argument, nullptr,
-                    0};
-    });
+    const std::vector<option> options = long_options();
 
     Result<> taken;
     std::size_t next = 1;
@@ -109,6 +135,20 @@ class FlagParser {
   static constexpr int a_flag = 0;
   static constexpr int an_operand = 1;
 
+  [[nodiscard]] std::vector<option> long_options() const {
+    std::vector<option> options;
+    for (const Flag* flag : flags_) {
+      for (const std::string* name : {&flag->name, &flag->alias}) {
+        if (!name->empty()) {
+          options.push_back(
+              {name->c_str() + 2, flag->value.empty() ? no_argument : required_argument, nullptr, 0});
+        }
+      }
+    }
+    options.emplace_back();
+    return options;
+  }
+
   Result<> take_operand(const std::string& word) {
     if (command_.operands == Operands::files) {
       line_.job.files.push_back(word);
@@ -129,11 +169,11 @@ class FlagParser {
       return {};
     }
     if (!word.starts_with("--")) {
-      return refuse_stray_word(command_);
+      return refuse_single_dash(command_, word);
     }
     // getopt accepts abbreviated flags. They are refused here, because a new flag could make one ambiguous.
     const std::string name = word.substr(0, word.find('='));
-    const auto found = std::ranges::find(flags_, name, &Flag::name);
+    const auto found = std::ranges::find_if(flags_, [&](const Flag* flag) { return flag->is_called(name); });
     if (found == flags_.end()) {
       return refuse(fmt::format("unknown flag {}; {}", name, advice_for(command_, name)));
     }

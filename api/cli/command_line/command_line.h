@@ -18,14 +18,17 @@ struct CommandLine {
   /// A job's id, or a worker's media root.
   std::optional<std::string> subject;
   bool json = false;
+  bool quiet = false;
 
   JobOptions job;
   BudgetOptions budget;
   std::optional<std::string> wait_timeout;
+  BatchOptions batch;
 
   ServiceOptions service;
   std::optional<std::string> idempotency_key;
   bool wait = false;
+  FileTransferOptions transfer;
   ListOptions list;
   TopOptions top;
 

@@ -7,8 +7,9 @@ namespace tidepool::cli {
 namespace {
 
 constexpr std::string_view about_files =
-    "Each OUT's extension chooses its container: .m3u8 makes an HLS ladder. Flags apply to each OUT, and "
-    "override a job file. Names that start with a dash go after --.";
+    "Each OUT's extension chooses its container: .m3u8 makes an HLS ladder, .mpd a DASH one, and .jpg a "
+    "poster. A flag applies to each OUT that has a use for it, and "
+    "overrides a job file. Names that start with a dash go after --.";
 
 Subcommand serve_command() {
   std::vector<Definition> secrets;
@@ -34,7 +35,8 @@ Subcommand serve_command() {
 
 std::vector<Subcommand> all_commands() {
   const SharedFlags& shared = shared_flags();
-  const std::vector groups{&shared.job, &shared.budget, &shared.video, &shared.tracks, &shared.hls};
+  const std::vector groups{&shared.job,    &shared.budget,   &shared.video, &shared.filters,
+                           &shared.tracks, &shared.pictures, &shared.hls};
   const std::vector<Definition> token{{variable_for("token"), "The token to send, instead of a file"}};
   std::vector<Subcommand> commands{
       {.action = CliAction::transcode,
@@ -53,7 +55,26 @@ std::vector<Subcommand> all_commands() {
                      "tidepool transcode film.mkv film.mp4 --height 720 --budget 1G"},
                     {"Cut half a minute into two formats, from one decode",
                      "tidepool transcode film.mkv clip.mp4 clip.webm --start 1:30 --end 2:00"},
+                    {"Add a watermark",
+                     "tidepool transcode film.mkv film.mp4 --overlay logo.png,width=15%,opacity=0.8"},
                     {"Make an HLS ladder", "tidepool transcode film.mkv hls/film.m3u8 --preset hls-1080p"}}},
+      {.action = CliAction::batch,
+       .name = "batch",
+       .summary = "Transcode many files, or whole folders",
+       .usages = {"IN... --output-dir DIR --format EXT [FLAG...]"},
+       .paragraphs =
+           {"Runs as many files at once as the budget and the processors allow. A folder's tree is kept "
+            "under "
+            "DIR, and its hidden files and those that are not media are left out.",
+            "A file whose output exists is skipped unless --overwrite is given, so the same command "
+            "continues "
+            "a batch that was stopped. A failure costs only its file, and no source is ever replaced."},
+       .operands = Operands::files,
+       .groups = groups,
+       .examples = {{"Convert a folder for the web",
+                     "tidepool batch videos --output-dir web --format mp4 --preset web-720p"},
+                    {"Remux two files where that is enough",
+                     "tidepool batch a.mkv b.mov --output-dir out --format mp4 --copy-if-possible"}}},
       {.action = CliAction::plan,
        .name = "plan",
        .summary = "Show the memory that a transcode would use, and why",
@@ -67,6 +88,14 @@ std::vector<Subcommand> all_commands() {
        .examples = {{"See what a deep lookahead costs", "tidepool plan film.mkv film.mp4 --lookahead 120"},
                     {"See what would be lowered to fit",
                      "tidepool plan film.mkv film.mp4 --budget 256MiB --fit"}}},
+      {.action = CliAction::probe,
+       .name = "probe",
+       .summary = "Show what a media file holds",
+       .usages = {"IN [FLAG...]"},
+       .paragraphs = {"Lists the format, the length and the tracks, with the numbers that flags such as "
+                      "--audio-tracks take. IN may be a URL, as for transcode."},
+       .operands = Operands::files,
+       .examples = {{"Describe a file", "tidepool probe film.mkv"}}},
       {.action = CliAction::devices,
        .name = "devices",
        .summary = "Show the GPUs, and what each can decode and encode",
@@ -85,15 +114,19 @@ std::vector<Subcommand> all_commands() {
        .name = "submit",
        .summary = "Send a job to a service",
        .usages = {"IN OUT... [FLAG...]", "--job FILE [FLAG...]"},
-       .paragraphs =
-           {"Prints the job's id. IN and OUT are relative to the service's media root: no file is sent. "
-            "The presets and the budget are the service's. Ctrl-C ends a --wait, and the job goes on.",
-            about_files},
+       .paragraphs = {"Prints the job's id. IN and OUT are relative to the service's media root, unless "
+                      "--upload or --download says that they are here. "
+                      "The presets and the budget are the service's. Ctrl-C ends a --wait, and the job goes "
+                      "on; with --download it cancels the job.",
+                      about_files},
        .operands = Operands::files,
-       .groups = {&shared.service, &shared.job, &shared.video, &shared.tracks, &shared.hls},
+       .groups = {&shared.service, &shared.job, &shared.video, &shared.filters, &shared.tracks,
+                  &shared.pictures, &shared.hls},
        .variables = token,
        .examples = {{"Transcode there, and watch",
                      "tidepool submit in/film.mkv out/film.mp4 --height 720 --wait"},
+                    {"Send a file from here, and fetch the result",
+                     "tidepool submit film.mkv film.mp4 --upload --download"},
                     {"Queue an urgent job, safe to repeat",
                      "tidepool submit --job job.json --priority 10 --idempotency-key order-1234"},
                     {"Label a job", "tidepool submit in/film.mkv out/news.mp4 --label team=news"}}},
@@ -170,7 +203,7 @@ const Program& the_program() {
                    {"Start a service", "tidepool serve --media-root media --state-dir state"},
                    {"Have it transcode media/film.mkv", "tidepool submit film.mkv film.mp4 --wait"}},
       .exit_statuses = {{"0", "Done"},
-                        {"1", "The job failed or was cancelled, or the service failed or was not reached"},
+                        {"1", "A job failed or was cancelled, or the service failed or was not reached"},
                         {"2", "Bad usage"},
                         {"3", "The job cannot fit the budget"}}};
   return program;

@@ -11,10 +11,12 @@ namespace tidepool::cli {
 
 struct CommandLine;
 
-/// `worker` is internal: `serve` uses it to start its worker processes.
+/// `worker` is internal: `serve` and `batch` use it to start their worker processes.
 enum class CliAction {
   transcode,
+  batch,
   plan,
+  probe,
   devices,
   presets,
   serve,
@@ -41,6 +43,10 @@ struct Flag {
   std::vector<std::string_view> choices;
   /// Whether the flag may be given more than once.
   bool repeats = false;
+  /// Another name that is accepted, or empty.
+  std::string alias;
+
+  [[nodiscard]] bool is_called(std::string_view word) const { return word == name || word == alias; }
 
   /// The flag as the help shows it, such as `--height N`.
   [[nodiscard]] std::string usage() const { return value.empty() ? name : name + ' ' + std::string{value}; }

@@ -8,7 +8,9 @@ namespace tidepool::cli {
 struct SharedFlags {
   FlagGroup job;
   FlagGroup video;
+  FlagGroup filters;
   FlagGroup tracks;
+  FlagGroup pictures;
   FlagGroup hls;
   FlagGroup budget;
   FlagGroup service;

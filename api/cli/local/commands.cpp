@@ -2,20 +2,24 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "api/cli/local/views.h"
+#include "api/cli/options/flag_names.h"
 #include "api/cli/options/flag_values.h"
 #include "api/cli/options/job_options.h"
 #include "api/cli/options/presets.h"
 #include "api/cli/output/crash_report.h"
 #include "api/cli/output/progress.h"
 #include "api/cli/output/streams.h"
+#include "api/cli/output/summary.h"
 #include "api/cli/output/table.h"
 #include "api/cli/settings/settings.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
+#include "service/queue/errors.h"
 #include "service/queue/forms.h"
 #include "service/wire/conversions.h"
 #include "service/worker/local_job.h"
@@ -56,6 +60,12 @@ Result<> run_transcode(const CommandLine& line, jobs::Record& record) {
     return fail(job.error());
   }
   record.request = std::move(*job);
+  if (std::error_code ignored; std::filesystem::is_directory(record.request.input, ignored)) {
+    return fail(errc::input_unreadable,
+                fmt::format("'{}' is a folder; `tidepool batch` converts the files in one",
+                            record.request.input.native()),
+                "/input");
+  }
   const Result<pipeline::Root> root =
       check_outputs_differ(line.job).and_then([&] { return root_for(record.request); });
   if (!root) {
@@ -77,7 +87,7 @@ Result<> run_transcode(const CommandLine& line, jobs::Record& record) {
   };
   const CrashReport::ErrorJson form = line.json ? as_failed : CrashReport::ErrorJson{};
   CrashReport crash{form};
-  ProgressLine progress;
+  ProgressLine progress{line.quiet ? nullptr : stderr};
   // Close the progress line at once, because a second Ctrl-C ends the process immediately.
   const std::stop_callback tidy{how->stop, [&] { progress.close(); }};
   const auto on_status = [&](const jobs::Status& status) {
@@ -117,6 +127,22 @@ Result<BudgetView> budget_to_plan_for(const BudgetOptions& options) {
   });
 }
 
+Result<MediaInfo> probe_input(const CommandLine& line) {
+  if (line.job.files.size() != 1) {
+    return fail(errc::invalid_setting, "give one file to probe");
+  }
+  const Job job{.input = line.job.files.front()};
+  const CrashReport crash{line.json ? error_json : CrashReport::ErrorJson{}};
+  return pipeline::Location{job.input}
+      .validate_as_input()
+      .and_then([&] { return root_for(job); })
+      .and_then([&](const pipeline::Root& root) {
+        return pipeline::with_probe_room(Bytes::overflow(), [&](Bytes room) {
+          return pipeline::probe_in(root, job.input, {}, {room, true});
+        });
+      });
+}
+
 auto as_member(const char* name) {
   return [name](const auto& list) { return wire::json::object{{name, wire::to_json(list)}}; };
 }
@@ -134,13 +160,13 @@ std::string preset_table(const wire::Presets& presets) {
 Result<> transcode_command(const CommandLine& line) {
   jobs::Record record = jobs::Record::create({});
   Result<> outcome = run_transcode(line, record).map_error([&](const Error& error) {
-    return explain_existing_output(error, line.job);
+    return in_flag_terms(error, line.job);
   });
   record.finish(outcome);
-  say_warnings(record.status.warnings);
+  say_warnings(in_flag_terms(record.status.warnings, line.job));
   if (line.json) {
     print_json(to_json(record));
-  } else if (outcome) {
+  } else if (outcome && !line.quiet) {
     print_text(summary_of(record.status, name_of(record.status.effective->engine)));
   }
   return outcome;
@@ -148,37 +174,49 @@ Result<> transcode_command(const CommandLine& line) {
 
 Result<> plan_command(const CommandLine& line) {
   const Result<BudgetView> budget = budget_to_plan_for(line.budget);
+  const auto explain = [&](const Error& error) { return in_flag_terms(error, line.job); };
   Result<> fit;
-  const Result<JobPlan> plan = budget.and_then([&](const BudgetView& view) {
-    return job_from(line.job).and_then([&](const Job& job) {
-      const CrashReport crash{line.json ? error_json : CrashReport::ErrorJson{}};
-      return check_outputs_differ(line.job)
-          .and_then([&] { return root_for(job); })
-          .and_then([&](const pipeline::Root& root) {
-            return pipeline::with_probe_room(view.limits().host, [&](Bytes room) {
-              return pipeline::plan_in(root, job, {}, {room, true}, pipeline::FitTarget{view.limits()});
+  const Result<JobPlan> plan =
+      budget
+          .and_then([&](const BudgetView& view) {
+            return job_from(line.job).and_then([&](const Job& job) {
+              const CrashReport crash{line.json ? error_json : CrashReport::ErrorJson{}};
+              return check_outputs_differ(line.job)
+                  .and_then([&] { return root_for(job); })
+                  .and_then([&](const pipeline::Root& root) {
+                    return pipeline::with_probe_room(view.limits().host, [&](Bytes room) {
+                      return pipeline::plan_in(root, job, {}, {room, true},
+                                               pipeline::FitTarget{view.limits()});
+                    });
+                  })
+                  .map([&](JobPlan fitted) {
+                    fit = check_fit(fitted, view.limits()).map_error([&](const Error& error) {
+                      return explain(jobs::with_limit_setter(error, view.now, view.given));
+                    });
+                    fitted.job = job;  // The user sees the job as they asked for it, not as it was fitted.
+                    return fitted;
+                  });
             });
           })
-          .map([&](JobPlan fitted) {
-            fit = check_fit(fitted, view.limits()).map_error([&](const Error& error) {
-              return jobs::with_limit_setter(error, view.now, view.given);
-            });
-            fitted.job = job;  // The user sees the job as they asked for it, not as it was fitted.
-            return fitted;
-          });
-    });
-  });
+          .map_error(explain);
   if (plan) {
-    say_warnings(plan->warnings);
+    say_warnings(in_flag_terms(plan->warnings, line.job));
   }
   const auto as_json = [&](const JobPlan& made) {
     return jobs::plan_json(made, pipeline::planned_memory(made.memory, budget->limits()), fit);
   };
   const auto as_text = [&](const JobPlan& made) {
-    return plan_table(made, pipeline::planned_memory(made.memory, budget->limits()), budget->limits(),
-                      width_for(STDOUT_FILENO));
+    return line.quiet ? ""
+                      : plan_table(made, pipeline::planned_memory(made.memory, budget->limits()),
+                                   budget->limits(), width_for(STDOUT_FILENO));
   };
   return print_result(plan, line.json, as_json, as_text).and_then([&] { return fit; });
+}
+
+Result<> probe_command(const CommandLine& line) {
+  return print_result(
+      probe_input(line), line.json, [](const MediaInfo& media) { return wire::to_json(media); },
+      [](const MediaInfo& media) { return media_table(media, width_for(STDOUT_FILENO, any_width)); });
 }
 
 Result<> devices_command(const CommandLine& line) {

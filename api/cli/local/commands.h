@@ -7,6 +7,7 @@ namespace tidepool::cli {
 
 [[nodiscard]] Result<> transcode_command(const CommandLine& line);
 [[nodiscard]] Result<> plan_command(const CommandLine& line);
+[[nodiscard]] Result<> probe_command(const CommandLine& line);
 [[nodiscard]] Result<> devices_command(const CommandLine& line);
 [[nodiscard]] Result<> presets_command(const CommandLine& line);
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "api/cli/output/summary.h"
 #include "api/cli/output/table.h"
 #include "api/cli/output/text.h"
 #include "service/pipeline/spec/location.h"
@@ -52,12 +53,39 @@ std::string describe(const MediaInfo& input) {
                      video.chroma, others);
 }
 
+std::string describe(const EffectiveImages& images) {
+  const std::string picture = fmt::format("{} {}x{}", images.format, images.width, images.height);
+  if (images.frame_rate) {
+    return fmt::format("{}, animated at {:.4g} fps", picture, *images.frame_rate);
+  }
+  if (images.every) {
+    return fmt::format(
+        "{}, one every {:g} s{}", picture, std::chrono::duration<double>{*images.every}.count(),
+        images.columns
+            ? fmt::format(", in sprite sheets of {} by {}", *images.columns, images.rows.value_or(1))
+            : "");
+  }
+  return picture +
+         (images.at ? ", the frame at " + position_text(*images.at) : ", the first frame that is not blank");
+}
+
+std::string describe(const VideoSettings& video) {
+  if (video.codec == Codec::copy) {
+    return "copied video";
+  }
+  return fmt::format("{} {}x{}{}", name_of(video.codec), video.width.value_or(0), video.height.value_or(0),
+                     video.max_frame_rate ? fmt::format(" at up to {:.4g} fps", *video.max_frame_rate) : "");
+}
+
 std::string describe(const EffectiveOutput& output) {
+  if (output.images) {
+    return describe(*output.images);
+  }
+  if (output.segments_of) {
+    return "a manifest";
+  }
   std::vector<std::string> tracks;
-  const auto add_video = [&](const VideoSettings& video) {
-    tracks.push_back(
-        fmt::format("{} {}x{}", name_of(video.codec), video.width.value_or(0), video.height.value_or(0)));
-  };
+  const auto add_video = [&](const VideoSettings& video) { tracks.push_back(describe(video)); };
   if (!output.video) {
     tracks.emplace_back("no video");
   } else if (output.renditions.empty()) {
@@ -76,9 +104,14 @@ std::string heading(const JobPlan& plan, std::size_t width) {
   const Effective& effective = plan.effective;
   Table table{{Table::Column::left, Table::Column::wrap}};
   table.add_row({"input", fmt::format("{}: {}", pipeline::shown(plan.job.input), describe(plan.input))});
+  std::vector<std::string> paths;
+  std::ranges::transform(plan.job.outputs, std::back_inserter(paths),
+                         [](const Output& output) { return output.path.native(); });
   for (std::size_t i = 0; i < effective.outputs.size(); ++i) {
-    table.add_row({"output", fmt::format("{}: {}", plan.job.outputs.at(i).path.native(),
-                                         describe(effective.outputs[i]))});
+    table.add_row({"output", fmt::format("{}: {}", paths.at(i), describe(effective.outputs[i]))});
+    for (const std::string& note : notes_on(effective.outputs[i], paths)) {
+      table.add_row({"", note});
+    }
   }
   table.add_row({"engine", fmt::format("{}: {}", name_of(effective.engine), effective.reason)});
   if (!effective.encoder.empty()) {
@@ -159,6 +192,29 @@ void add_domain(Table& table, const Plan& memory, const Domain& domain, Basis ba
   table.add_line(verdict(floor, planned, limit));
 }
 
+std::string describe(const VideoTrack& video) {
+  // These are in the order of the enumerators.
+  constexpr std::array orientations{"",
+                                    ", rotated by 90 degrees",
+                                    ", rotated by 180 degrees",
+                                    ", rotated by 270 degrees",
+                                    ", mirrored",
+                                    ", flipped",
+                                    ", transposed",
+                                    ", transposed and rotated by 180 degrees"};
+  std::string text = fmt::format("{} {}x{} {}-bit {}", video.codec, video.width, video.height,
+                                 video.bit_depth, video.chroma);
+  if (const std::optional<Fraction>& rate = video.frame_rate) {
+    text += fmt::format(", {:.5g} fps", static_cast<double>(rate->numerator) / rate->denominator);
+  }
+  if (const Fraction& aspect = video.pixel_aspect; aspect.numerator != aspect.denominator) {
+    text += fmt::format(", pixel aspect {}:{}", aspect.numerator, aspect.denominator);
+  }
+  return text.append(video.interlaced ? ", interlaced" : "")
+      .append(video.hdr ? ", HDR" : "")
+      .append(orientations.at(static_cast<std::size_t>(video.orientation)));
+}
+
 std::string device_row(std::string_view name, std::string_view value) {
   return fmt::format("  {:<10}{}\n", name, value);
 }
@@ -217,6 +273,31 @@ std::string plan_table(const JobPlan& plan, const Demand& planned, const Limits&
     }
   }
   return heading(plan, width) + table.text(width);
+}
+
+std::string media_table(const MediaInfo& media, std::size_t width) {
+  const auto in_language = [](const std::string& language) {
+    return language.empty() ? "" : ", " + language;
+  };
+  Table table{{Table::Column::left, Table::Column::wrap}};
+  table.add_row({"format", media.format});
+  table.add_row({"size", to_string(media.size)});
+  table.add_row({"duration", media.duration ? position_text(*media.duration) : "unknown"});
+  table.add_row({"video", media.video ? describe(*media.video) : "none"});
+  for (std::size_t index = 0; const AudioTrack& audio : media.audio) {
+    table.add_row({fmt::format("audio {}", index++),
+                   fmt::format("{}, {}, {} Hz{}", audio.codec, count_of(audio.channels, "channel"),
+                               audio.sample_rate, in_language(audio.language))});
+  }
+  for (std::size_t index = 0; const SubtitleTrack& track : media.subtitles) {
+    table.add_row(
+        {fmt::format("subtitles {}", index++),
+         fmt::format("{}, {}{}", track.codec, track.text ? "text" : "bitmap", in_language(track.language))});
+  }
+  for (const std::string& track : media.other_tracks) {
+    table.add_row({"other", track});
+  }
+  return table.text(width);
 }
 
 std::string device_table(const std::vector<Device>& devices) {

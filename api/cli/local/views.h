@@ -14,6 +14,9 @@ namespace tidepool::cli {
 [[nodiscard]] std::string plan_table(const JobPlan& plan, const Demand& planned, const Limits& limits,
                                      std::size_t width);
 
+/// Describes a media file and each of its tracks, as text for people.
+[[nodiscard]] std::string media_table(const MediaInfo& media, std::size_t width);
+
 /// Describes the GPUs and what they can do, as text for people. If there are none, one line says so.
 [[nodiscard]] std::string device_table(const std::vector<Device>& devices);
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-/// The flags of the commands that talk to a service, as typed.
+/// The flags of the commands that talk to a service or to workers, as typed.
 namespace tidepool::cli {
 
 struct ServiceOptions {
@@ -12,6 +12,18 @@ struct ServiceOptions {
   std::optional<std::string> token_file;
   std::optional<std::string> ca_file;
   std::optional<std::string> request_timeout;
+};
+
+struct FileTransferOptions {
+  bool upload = false;
+  bool download = false;
+  bool keep_files = false;
+};
+
+struct BatchOptions {
+  std::optional<std::string> output_dir;
+  std::optional<std::string> format;
+  std::optional<std::string> max_jobs;
 };
 
 struct ListOptions {

@@ -16,18 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
-/// Splits `text` and removes the spaces around each part. The result has at least one part.
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t from = 0; from <= text.size();) {
-    std::string_view part = text.substr(from, text.find(separator, from) - from);
-    from += part.size() + 1;
-    part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
-    parts.push_back(part.substr(0, part.find_last_not_of(' ') + 1));
-  }
-  return parts;
-}
-
 /// Parses a number that has no sign and no exponent.
 template <class Number>
 std::optional<Number> number_from(std::string_view text) {
@@ -69,7 +57,35 @@ std::string_view take(std::string_view& text, std::size_t length) {
   return taken;
 }
 
+Result<std::vector<VideoSettings>> ladder_from(std::string_view flag, std::string_view sizes,
+                                               std::optional<std::uint32_t> VideoSettings::* size,
+                                               std::string_view text) {
+  std::vector<VideoSettings> renditions;
+  for (const std::string_view item : split_list(text, ',')) {
+    const std::vector<std::string_view> parts = split_list(item, ':');
+    VideoSettings& rendition = renditions.emplace_back();
+    rendition.*size = parse_lines(parts.front());
+    rendition.bitrate_kbps = parts.size() == 2 ? number_from<std::uint32_t>(parts.back()) : std::nullopt;
+    if (!(rendition.*size) || (parts.size() > 1 && !rendition.bitrate_kbps)) {
+      return refuse(flag, fmt::format("{}, each with :KBPS or without, such as 1080:5000,720,360", sizes),
+                    text);
+    }
+  }
+  return renditions;
+}
+
 }  // namespace
+
+std::vector<std::string_view> split_list(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t from = 0; from <= text.size();) {
+    std::string_view part = text.substr(from, text.find(separator, from) - from);
+    from += part.size() + 1;
+    part.remove_prefix(std::min(part.find_first_not_of(' '), part.size()));
+    parts.push_back(part.substr(0, part.find_last_not_of(' ') + 1));
+  }
+  return parts;
+}
 
 std::string flag_for(std::string field) {
   std::ranges::replace(field, '_', '-');
@@ -77,7 +93,7 @@ std::string flag_for(std::string field) {
 }
 
 Result<std::chrono::nanoseconds> time_from(std::string_view flag, std::string_view text) {
-  const std::vector<std::string_view> parts = split(text, ':');
+  const std::vector<std::string_view> parts = split_list(text, ':');
   std::chrono::duration<double> time{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::optional<double> count = number_from<double>(parts[i]);
@@ -93,33 +109,29 @@ Result<std::chrono::nanoseconds> time_from(std::string_view flag, std::string_vi
   return std::chrono::round<std::chrono::nanoseconds>(time);
 }
 
-Result<std::vector<std::uint32_t>> tracks_from(std::string_view text) {
+Result<std::vector<std::uint32_t>> tracks_from(std::string_view flag, std::string_view text) {
   std::vector<std::uint32_t> tracks;
-  for (const std::string_view part : split(text, ',')) {
+  for (const std::string_view part : split_list(text, ',')) {
     const auto track = number_from<std::uint32_t>(part);
     if (!track) {
-      return refuse("--audio-tracks", "numbers from 0, such as 0,2", text);
+      return refuse(flag, "numbers from 0, such as 0,2", text);
     }
     tracks.push_back(*track);
   }
   return tracks;
 }
 
+std::optional<std::uint32_t> parse_lines(std::string_view text) {
+  text.remove_suffix(text.ends_with('p') || text.ends_with('P') ? 1 : 0);
+  return number_from<std::uint32_t>(text);
+}
+
 Result<std::vector<VideoSettings>> renditions_from(std::string_view text) {
-  std::vector<VideoSettings> renditions;
-  for (const std::string_view item : split(text, ',')) {
-    const std::vector<std::string_view> parts = split(item, ':');
-    std::string_view height = parts.front();
-    height.remove_suffix(height.ends_with('p') || height.ends_with('P') ? 1 : 0);
-    const VideoSettings rendition{
-        .height = number_from<std::uint32_t>(height),
-        .bitrate_kbps = parts.size() == 2 ? number_from<std::uint32_t>(parts.back()) : std::nullopt};
-    if (!rendition.height || (parts.size() > 1 && !rendition.bitrate_kbps)) {
-      return refuse("--renditions", "heights, each with :KBPS or without, such as 1080:5000,720,360", text);
-    }
-    renditions.push_back(rendition);
-  }
-  return renditions;
+  return ladder_from("--renditions", "heights", &VideoSettings::height, text);
+}
+
+Result<std::vector<VideoSettings>> resolutions_from(std::string_view text) {
+  return ladder_from("--resolutions", "resolutions", &VideoSettings::resolution, text);
 }
 
 Result<std::chrono::milliseconds> duration_from(std::string_view flag, std::string_view text,

@@ -27,10 +27,18 @@ inline constexpr std::chrono::days longest_duration{36'500};
 [[nodiscard]] Result<std::chrono::nanoseconds> time_from(std::string_view flag, std::string_view text);
 
 /// Parses track numbers, as in `0,2`.
-[[nodiscard]] Result<std::vector<std::uint32_t>> tracks_from(std::string_view text);
+[[nodiscard]] Result<std::vector<std::uint32_t>> tracks_from(std::string_view flag, std::string_view text);
+
+/// Parses `720` or `720p`.
+[[nodiscard]] std::optional<std::uint32_t> parse_lines(std::string_view text);
 
 /// Parses heights, each with an optional bitrate, as in `1080p:5000,720,360`.
 [[nodiscard]] Result<std::vector<VideoSettings>> renditions_from(std::string_view text);
+/// Like `renditions_from`, but each size is a `resolution`.
+[[nodiscard]] Result<std::vector<VideoSettings>> resolutions_from(std::string_view text);
+
+/// Splits `text` and removes the spaces around each part. The result has at least one part.
+[[nodiscard]] std::vector<std::string_view> split_list(std::string_view text, char separator);
 
 /// Parses a duration with `parse_duration`, and refuses one that is shorter than `least`.
 [[nodiscard]] Result<std::chrono::milliseconds> duration_from(std::string_view flag, std::string_view text,

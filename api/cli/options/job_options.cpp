@@ -7,7 +7,10 @@
 
 #include <fmt/format.h>
 
+#include "api/cli/options/field_values.h"
 #include "api/cli/options/flag_values.h"
+#include "api/cli/options/habits.h"
+#include "api/cli/options/output_flags.h"
 #include "api/cli/options/presets.h"
 #include "api/cli/options/text_file.h"
 #include "service/pipeline/fields.h"
@@ -25,28 +28,9 @@ namespace json = wire::json;
 using pipeline::container_of;
 using pipeline::shown;
 
-/// Converts a flag's text to the JSON value that a job file would have for it.
-json::value value_of(const std::string& text) {
-  Result<json::value> value = wire::parse(text);
-  return value && (value->is_number() || value->is_bool()) ? std::move(*value) : wire::to_json(text);
-}
-
 Error in_file(const std::string& name, Error error) {
   error.message = fmt::format("{}: {}", name, error.message);
   return error;
-}
-
-/// Reads flags with the decoder for job files, so that both accept the same values. An error names the flag,
-/// which is `prefix` followed by the offending field.
-template <class T>
-Result<> apply(const std::string& prefix, const json::value& value, T& into) {
-  return wire::decode(value, into)
-      .map([&](const T& changed) { into = changed; })
-      .map_error([&](const Error& error) {
-        const std::string field = error.field.substr(error.field.rfind('/') + 1);
-        const std::string cause = error.message.substr(error.message.find(" must be"));
-        return fail(errc::invalid_setting, flag_for(prefix + field) + cause).value();
-      });
 }
 
 /// Returns the job file's JSON, or the equivalent JSON for IN and OUT.
@@ -70,17 +54,24 @@ Result<json::value> job_document(const JobOptions& options) {
   return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
 }
 
-/// Sets each output's preset to `flag`, if that is given, and returns whether any output names a preset. A
-/// document that is not shaped like a job is left for the decoder to refuse.
+bool is_picture_or_text(const json::value& output) {
+  const json::value* path = output.is_object() ? output.get_object().if_contains("path") : nullptr;
+  return path != nullptr && path->is_string() && holds_pictures_or_text(std::string{path->get_string()});
+}
+
+/// Sets each output's preset to `flag`, if that is given, and returns whether any output names a preset.
+/// Pictures and subtitles get the preset only if the job makes nothing else. A document that is not shaped
+/// like a job is left for the decoder to refuse.
 bool name_presets(json::value& job, const std::optional<std::string>& flag) {
   json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
   if (outputs == nullptr || !outputs->is_array()) {
     return false;
   }
+  const bool names_all = std::ranges::all_of(outputs->get_array(), is_picture_or_text);
   bool named = false;
   for (json::value& output : outputs->get_array()) {
     if (json::object* object = output.if_object()) {
-      if (flag) {
+      if (flag && (names_all || !is_picture_or_text(output))) {
         (*object)["preset"] = *flag;
       }
       named |= object->contains("preset");
@@ -91,60 +82,13 @@ bool name_presets(json::value& job, const std::optional<std::string>& flag) {
 
 Result<jobs::Submission> decoded(const json::value& document, const wire::Presets& presets,
                                  const JobOptions& options) {
-  return wire::decode(document, jobs::Submission{}, presets).map_error([&](const Error& error) {
-    const bool of_flag = options.preset && error.is(errc::unknown_preset);
-    return options.job_file && !of_flag ? in_file(*options.job_file, error) : error;
+  return wire::decode(document, jobs::Submission{}, presets).map_error([&](Error error) {
+    if (options.preset && error.is(errc::unknown_preset)) {
+      error.message += advice_on_value("--preset", *options.preset);
+      return error;
+    }
+    return options.job_file ? in_file(*options.job_file, error) : error;
   });
-}
-
-Result<> apply_video_flags(const JobOptions& options, Output& output) {
-  json::object video;
-  for (const auto& [field, text] : options.video) {
-    video[field] = value_of(text);
-  }
-  return apply("", json::object{{"path", output.path.native()}, {"video", std::move(video)}}, output);
-}
-
-Result<> apply_audio_flags(const JobOptions& options, AudioSettings& into) {
-  if (options.no_audio && !options.audio.empty()) {
-    return fail(errc::invalid_setting, fmt::format("give --no-audio or {}, not both",
-                                                   flag_for("audio_" + options.audio.begin()->first)));
-  }
-  json::object audio;
-  if (options.no_audio) {
-    audio["codec"] = wire::to_json(AudioCodec::none);
-  }
-  for (const auto& [field, text] : options.audio) {
-    if (field != "tracks") {
-      audio[field] = value_of(text);
-    } else if (const auto tracks = tracks_from(text)) {
-      audio[field] = wire::to_json(*tracks);
-    } else {
-      return fail(tracks.error());
-    }
-  }
-  return apply("audio_", audio, into);
-}
-
-Result<> apply_time_flag(const char* flag, const std::optional<std::string>& text,
-                         std::optional<std::chrono::nanoseconds>& into) {
-  return text ? time_from(flag, *text).map([&](std::chrono::nanoseconds time) { into = time; }) : Result<>{};
-}
-
-Result<> apply_hls_flags(const JobOptions& options, Output& output) {
-  if (options.renditions) {
-    Result<std::vector<VideoSettings>> renditions = renditions_from(*options.renditions);
-    if (!renditions) {
-      return fail(renditions.error());
-    }
-    output.renditions = std::move(*renditions);
-  }
-  return apply_time_flag("--segment-seconds", options.segment_seconds, output.segment_length);
-}
-
-bool is_playlist(const Output& output) {
-  const pipeline::Container* container = container_of(output.path);
-  return container != nullptr && container->is_package();
 }
 
 Result<> apply_job_flags(const JobOptions& options, Job& job) {
@@ -152,23 +96,10 @@ Result<> apply_job_flags(const JobOptions& options, Job& job) {
   job.fit |= options.fit;
   job.allow_truncated |= options.allow_truncated;
   job.allow_damaged |= options.allow_damaged;
-  Result<> applied = (options.engine ? apply("engine", value_of(*options.engine), job.engine) : Result<>{})
-                         .and_then([&] { return apply_time_flag("--start", options.start, job.trim.start); })
-                         .and_then([&] { return apply_time_flag("--end", options.end, job.trim.end); });
-  // If no output is a playlist, the HLS flags apply to every output, so that validation refuses them instead
-  // of their being ignored.
-  const bool has_playlist = std::ranges::any_of(job.outputs, is_playlist);
-  for (Output& output : job.outputs) {
-    output.overwrite |= options.overwrite;
-    output.subtitles &= !options.no_subtitles;
-    applied =
-        applied.and_then([&] { return apply_video_flags(options, output); })
-            .and_then([&] { return apply_audio_flags(options, output.audio); })
-            .and_then([&] {
-              return is_playlist(output) || !has_playlist ? apply_hls_flags(options, output) : Result<>{};
-            });
-  }
-  return applied;
+  return read_flag("--engine", options.engine, job.engine)
+      .and_then([&] { return read_time_flag("--start", options.start, job.trim.start); })
+      .and_then([&] { return read_time_flag("--end", options.end, job.trim.end); })
+      .and_then([&] { return apply_output_flags(options, job.outputs); });
 }
 
 Result<> apply_service_flags(const JobOptions& options, jobs::Submission& into) {
@@ -180,7 +111,7 @@ Result<> apply_service_flags(const JobOptions& options, jobs::Submission& into) 
     into.labels[label->first] = label->second;
   }
   into.webhook = options.webhook ? options.webhook : into.webhook;
-  return options.priority ? apply("priority", value_of(*options.priority), into.job.priority) : Result<>{};
+  return read_flag("--priority", options.priority, into.job.priority);
 }
 
 std::span<const std::string> outputs_of(const JobOptions& options) {
@@ -190,9 +121,11 @@ std::span<const std::string> outputs_of(const JobOptions& options) {
 /// Suggests the shell loop that the user probably meant. `output` has the extension of a known container.
 std::string loop_advice(const JobOptions& options, const fs::path& output) {
   return fmt::format(
-      "Only the first file, '{}', is an input. To {} each of several files, use a loop: "
+      "Only the first file, '{}', is an input. To {} each of several files, use {}a loop: "
       R"(for f in *{}; do tidepool {} "$f" "out/$f"; done)",
-      shown(options.files.front()), options.command, output.extension().native(), options.command);
+      shown(options.files.front()), options.command,
+      options.command == "transcode" ? "`tidepool batch`, or " : "", output.extension().native(),
+      options.command);
 }
 
 /// Whether the outputs look like the result of a wildcard: one has the same container as IN, or their names

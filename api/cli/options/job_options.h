@@ -38,6 +38,15 @@ struct JobOptions {
   std::optional<std::string> priority;
   std::vector<std::string> labels;
   std::optional<std::string> webhook;
+  /// Keyed as `video` and `audio` are.
+  std::map<std::string, std::string> images;
+  std::vector<std::string> overlays;
+  /// For both the video and the audio.
+  bool copy_if_possible = false;
+  /// Like `renditions`, with resolutions in place of heights.
+  std::optional<std::string> resolutions;
+  std::optional<std::string> metadata;
+  std::optional<std::string> subtitle_tracks;
   /// The name of the command, for advice in error messages.
   std::string command = "transcode";
 };

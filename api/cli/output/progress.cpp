@@ -92,34 +92,19 @@ std::string progress_bar(const jobs::Status& status, std::size_t width) {
   return bar_of(status.progress.fraction, std::min(steady, width - text.size() - 1)) + ' ' + text;
 }
 
-std::string file_text(const Report::File& file) {
-  const std::string frames = file.frames == 0 ? "" : count_of(file.frames, "frame") + ", ";
-  return fmt::format("{}: {}{}", file.path.native(), frames, to_string(file.size));
-}
-
-std::string summary_of(const jobs::Status& status, std::string_view engine) {
-  std::string text;
-  const auto add = [&](const std::string& line) { text += printable(line) + '\n'; };
-  for (const Report::File& file : status.outputs) {
-    add(file_text(file));
-  }
-  add(fmt::format("done in {:.1f} s on the {} engine", Seconds{status.progress.elapsed}.count(), engine));
-  const jobs::Memory& memory = status.memory;
-  const auto use = [](const std::string& where, Bytes peak, Bytes planned) {
-    return fmt::format("{} memory: {} at the peak, {} planned", where, to_string(peak), to_string(planned));
-  };
-  add(use("host", memory.host_peak(), memory.host.planned));
-  if (memory.gpu) {
-    const std::optional<Bytes>& observed = memory.device.observed_peak;
-    add(fmt::format("{}; {} accounted, {}",
-                    use(memory.gpu->name(), memory.device_peak(), memory.device.planned),
-                    to_string(memory.device.accounted_peak),
-                    observed ? to_string(*observed) + " observed" : "real use not observable"));
-  }
-  return text;
-}
-
 void ProgressLine::show(const jobs::Status& status) {
+  draw([&](std::size_t width) { return progress_bar(status, width); }, progress_text(status),
+       status.progress.elapsed);
+}
+
+void ProgressLine::show(double fraction, std::string_view text, std::chrono::nanoseconds elapsed) {
+  const std::string line = fmt::format("{:>4}  {}", percent_of({.fraction = fraction}), printable(text));
+  draw([&](std::size_t width) { return shortened(bar_of(fraction, narrowest_bar) + ' ' + line, width); },
+       line, elapsed);
+}
+
+void ProgressLine::draw(const std::function<std::string(std::size_t width)>& bar, const std::string& line,
+                        std::chrono::nanoseconds elapsed) {
   const std::scoped_lock lock{mutex_};
   if (closed_) {
     return;
@@ -127,20 +112,26 @@ void ProgressLine::show(const jobs::Status& status) {
   if (const std::optional<TerminalSize> size = terminal_size(::fileno(stream_))) {
     // Two columns stay free for the ^C that the terminal echoes, and one so that the line does not wrap.
     const std::size_t width = size->columns - std::min<std::size_t>(size->columns, 3);
-    std::fputs((erase_line + progress_bar(status, width)).c_str(), stream_);
+    std::fputs((erase_line + bar(width)).c_str(), stream_);
     drawn_ = true;
-  } else if (status.progress.elapsed < last_line_) {  // The job has started again.
+  } else if (elapsed < last_line_) {  // The job has started again.
     last_line_ = {};
-  } else if (status.progress.elapsed - last_line_ >= line_interval) {
-    last_line_ = status.progress.elapsed;
-    std::fputs((progress_text(status) + '\n').c_str(), stream_);
+  } else if (elapsed - last_line_ >= line_interval) {
+    last_line_ = elapsed;
+    std::fputs((line + '\n').c_str(), stream_);
   }
 }
 
 void ProgressLine::note(std::string_view line) {
+  if (stream_ != nullptr) {
+    interject([&] { std::fputs(("tidepool: " + printable(line) + '\n').c_str(), stream_); });
+  }
+}
+
+void ProgressLine::interject(const std::function<void()>& print) {
   const std::scoped_lock lock{mutex_};
   erase_locked();
-  std::fputs(("tidepool: " + printable(line) + '\n').c_str(), stream_);
+  print();
 }
 
 void ProgressLine::close() {

@@ -140,6 +140,14 @@ std::string clock_text(std::chrono::seconds time) {
                         : fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
+std::string position_text(std::chrono::nanoseconds time) {
+  const auto rounded =
+      std::chrono::round<std::chrono::milliseconds>(std::max(time, std::chrono::nanoseconds{}));
+  std::string decimals = fmt::format(".{:03}", rounded.count() % 1000);
+  decimals.erase(decimals.find_last_not_of(".0") + 1);  // npos wraps to 0.
+  return clock_text(std::chrono::floor<std::chrono::seconds>(rounded)) + decimals;
+}
+
 std::string_view nearest_name(std::string_view word, std::span<const std::string_view> names) {
   constexpr std::size_t longest = 64;
   const auto distance = [&](std::string_view name) { return edit_distance(word.substr(0, longest), name); };

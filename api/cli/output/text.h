@@ -34,6 +34,8 @@ using wire::is_utf8;
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view thing);
 /// `0:07`, `1:02:03`.
 [[nodiscard]] std::string clock_text(std::chrono::seconds time);
+/// A position in a file, as `--start` takes it: `0:07`, `1:02:03.25`.
+[[nodiscard]] std::string position_text(std::chrono::nanoseconds time);
 
 /// The name that `word` is most likely a misspelling of, or empty if none is close. Letter case and the
 /// difference between dashes and underscores are ignored.
