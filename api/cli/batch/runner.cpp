@@ -29,14 +29,15 @@ BatchRunner::BatchRunner(jobs::Workers& workers, Budget budget, BatchLimits limi
       stop_(std::move(stop)),
       on_wait_(std::move(on_wait)) {}
 
-bool BatchRunner::holds_memory() const {
-  return std::ranges::count(budget_.snapshot().holders, ::getpid(), &BudgetSnapshot::Holder::process) > 0;
+bool BatchRunner::only_others_hold_memory() const {
+  const std::vector<BudgetSnapshot::Holder> holders = budget_.snapshot().holders;
+  return !holders.empty() && std::ranges::count(holders, ::getpid(), &BudgetSnapshot::Holder::process) == 0;
 }
 
 Result<Reservation> BatchRunner::reserve(const std::string& holder, const Demand& floor) {
   for (;;) {
     const auto waits_for_others = [this, before = released_.load()] {
-      return !holds_memory() && released_ == before;
+      return only_others_hold_memory() && released_ == before;
     };
     const auto on_wait = [&](const Error& why) {
       if (waits_for_others()) {

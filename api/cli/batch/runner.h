@@ -35,7 +35,7 @@ class BatchRunner {
   /// Calls `work` with a reservation of `floor`, once there is room for it.
   template <class Work>
   [[nodiscard]] auto with_memory(const std::string& holder, const Demand& floor, const Work& work);
-  [[nodiscard]] bool holds_memory() const;
+  [[nodiscard]] bool only_others_hold_memory() const;
   [[nodiscard]] Result<Reservation> reserve(const std::string& holder, const Demand& floor);
   [[nodiscard]] Result<jobs::Status> admit(const Job& job);
   [[nodiscard]] std::uint32_t processors_for(const jobs::Record& record) const;
