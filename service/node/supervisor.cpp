@@ -7,23 +7,6 @@ namespace {
 
 constexpr std::chrono::milliseconds receipt_retry_interval{500};
 
-/// The worker plans the job again, and must arrive at the GPU that is charged and the settings that were
-/// fitted.
-Job as_admitted(const Record& record) {
-  Job job = record.request;
-  job.fit = job.fit && record.reruns < max_reruns;
-  if (const std::optional<Domain>& gpu = record.status.memory.gpu) {
-    job.device = gpu->name();
-  }
-  if (record.is_adjusted()) {
-    job.engine = record.status.effective->engine;
-    for (const Adjustment& adjustment : record.status.effective->adjustments) {
-      adjustment.apply_to(job);
-    }
-  }
-  return job;
-}
-
 /// Queues the job again, or fails it if it has now crashed `max_crashes` times.
 void count_crash(const NodeContext& context, Record& record, Error crash) {
   if (++record.crashes < context.options.max_crashes) {
@@ -184,6 +167,21 @@ void after_failed_run(const NodeContext& context, HeldTask& held, const Error& e
 }
 
 }  // namespace
+
+Job as_admitted(const Record& record) {
+  Job job = record.request;
+  job.fit = job.fit && record.reruns < max_reruns;
+  if (const std::optional<Domain>& gpu = record.status.memory.gpu) {
+    job.device = gpu->name();
+  }
+  if (record.is_adjusted()) {
+    job.engine = record.status.effective->engine;
+    for (const Adjustment& adjustment : record.status.effective->adjustments) {
+      adjustment.apply_to(job);
+    }
+  }
+  return job;
+}
 
 void plan_task(const NodeContext& context, HeldTask& held) {
   Record& record = held.record;

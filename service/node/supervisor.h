@@ -84,6 +84,10 @@ struct NodeContext {
   cluster::Roster& roster;
 };
 
+/// The job to give the worker that runs it. The worker plans the job again, and must arrive at the GPU that
+/// is charged and the settings that were fitted.
+[[nodiscard]] Job as_admitted(const Record& record);
+
 // These do the slow work on a held task, and decide what the outcome means for its job. Each runs on the
 // task's own thread, and leaves the task's record as the scheduler should store it.
 

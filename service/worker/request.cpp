@@ -2,8 +2,11 @@
 
 #include <array>
 
+#include <boost/algorithm/hex.hpp>
+
 #include "service/pipeline/spec/location.h"
 #include "service/wire/conversions.h"
+#include "service/wire/text.h"
 
 namespace tidepool::jobs {
 namespace {
@@ -61,6 +64,16 @@ void for_each_argument(AnyRequest& request, const Visit& visit) {
   visit("fail_fast", request.fail_fast);
 }
 
+/// A batch's paths may have any bytes, and JSON holds only UTF-8. This calls `visit(name, path)` for each
+/// path that may therefore have to be sent again, in hexadecimal.
+template <class AnyJob, class Visit>
+void for_each_path(AnyJob& job, const Visit& visit) {
+  visit("input_hex", job.input);
+  for (std::size_t index = 0; index < job.outputs.size(); ++index) {
+    visit("output_hex_" + std::to_string(index), job.outputs[index].path);
+  }
+}
+
 auto writer_to(json::object& form) {
   return [&form]<class T>(const char* name, const T& member) {
     if constexpr (std::is_same_v<T, std::chrono::milliseconds>) {
@@ -98,6 +111,11 @@ std::span<const std::string_view> names_of(Action /*unused*/) {
 json::object to_json(const WorkerRequest& request) {
   json::object form{{"action", wire::to_json(request.action)}};
   for_each_argument(request, writer_to(form));
+  for_each_path(request.job, [&](const std::string& name, const std::filesystem::path& path) {
+    if (!wire::is_utf8(path.native())) {
+      form[name] = boost::algorithm::hex(path.native());
+    }
+  });
   if (request.remote) {
     for_each_setting(*request.remote, writer_to(form["remote"].emplace_object()));
     if (pipeline::has_location(request.job, pipeline::LocationKind::s3)) {
@@ -111,6 +129,13 @@ void read(const wire::JsonNode& node, WorkerRequest& into) {
   const wire::JsonMembers members{node};
   members.required("action", into.action);
   for_each_argument(into, reader_of(node));
+  for_each_path(into.job, [&](const std::string& name, std::filesystem::path& path) {
+    std::string digits;
+    members.optional(name, digits);
+    if (!digits.empty()) {
+      path = boost::algorithm::unhex(digits);
+    }
+  });
   if (const std::optional<wire::JsonNode> settings = members.find("remote")) {
     remote::AccessSettings& access = into.remote.emplace();
     for_each_setting(access, reader_of(*settings));

@@ -205,7 +205,7 @@ Result<> worker_main(const std::filesystem::path& media_root) {
     return fail(errc::invalid_setting, "no request came; only `tidepool serve` starts workers");
   }
   return wire::decode<WorkerRequest>(*message).and_then([&](WorkerRequest request) {
-    Result<pipeline::Root> root = pipeline::Root::at(media_root);
+    Result<pipeline::Root> root = media_root.empty() ? pipeline::Root{} : pipeline::Root::at(media_root);
     if (root && request.remote) {
       root = with_remote(std::move(*root), *request.remote).or_else([&](const Error& error) {
         channel.send(json::object{{"error", wire::to_json(error)}});

@@ -90,3 +90,17 @@ test(
   protocol: 'gtest',
   timeout: 600,
 )
+
+test(
+  'batch-and-transfers',
+  executable(
+    'batch-tests',
+    'batch_test.cpp',
+    'transfer_test.cpp',
+    dependencies: [harness_dep, job_definition_dep],
+    override_options: test_options,
+  ),
+  depends: [tidepool_program, plugin_module],
+  protocol: 'gtest',
+  timeout: 600,
+)
