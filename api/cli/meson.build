@@ -57,6 +57,7 @@ program_dep = declare_dependency(
 # `tidepool serve` becomes this one. It links no codec, and `tidepool`, which the workers run, no database or HTTP.
 serve_program = executable(
   'tidepool-serve',
+  'serve/file_settings.cpp',
   'serve/main.cpp',
   'serve/start_node.cpp',
   'serve/serve.cpp',

@@ -33,14 +33,10 @@ bool matches_a_token(const std::string& offered, const std::vector<std::string>&
   return found;
 }
 
-/// Empty if the request has no bearer token.
-std::string bearer_token(const ServerRequest& request) {
-  constexpr std::string_view scheme = "Bearer ";
-  const std::string value = request.header("Authorization").value_or("");
-  const std::size_t start = value.find_first_not_of(' ', scheme.size());
-  return start != std::string::npos && equal_ignoring_case(value.substr(0, scheme.size()), scheme)
-             ? value.substr(start)
-             : "";
+/// The route checks the link's signature, which stands in for a token and allows any origin.
+bool reads_signed_link(const ServerRequest& request) {
+  return (request.method == "GET" || request.method == "HEAD" || request.method == "OPTIONS") &&
+         request.target.starts_with(signed_link_prefix);
 }
 
 bool is_public(const ServerRequest& request) {
@@ -52,7 +48,8 @@ bool is_public(const ServerRequest& request) {
 /// A browser never adds a bearer token by itself, so the request's origin need not be checked.
 Result<> check_token(const ServerRequest& request, const std::vector<std::string>& tokens) {
   const std::string token = bearer_token(request);
-  if (is_public(request) || (!token.empty() && matches_a_token(token, tokens))) {
+  if (is_public(request) || reads_signed_link(request) ||
+      (!token.empty() && matches_a_token(token, tokens))) {
     return {};
   }
   return fail(errc::unauthorized, token.empty() ? "send a token, in the header 'Authorization: Bearer TOKEN'"
@@ -87,6 +84,9 @@ Result<> check_local(const ServerRequest& request) {
     return fail(errc::forbidden_host,
                 fmt::format("a service without a token answers only as localhost or a loopback address; {}",
                             token_advice));
+  }
+  if (reads_signed_link(request)) {
+    return {};
   }
   const std::optional<std::string> origin = request.header("Origin");
   const std::string site = request.header("Sec-Fetch-Site").value_or("none");
@@ -151,6 +151,15 @@ class AccessGuard {
 };
 
 }  // namespace
+
+std::string bearer_token(const ServerRequest& request) {
+  constexpr std::string_view scheme = "Bearer ";
+  const std::string value = request.header("Authorization").value_or("");
+  const std::size_t start = value.find_first_not_of(' ', scheme.size());
+  return start != std::string::npos && equal_ignoring_case(value.substr(0, scheme.size()), scheme)
+             ? value.substr(start)
+             : "";
+}
 
 Router guard(const AccessOptions& options, Router inner) { return AccessGuard{options, std::move(inner)}; }
 

@@ -16,6 +16,11 @@ namespace tidepool::http {
 inline constexpr std::string_view token_advice =
     "set one with --token-file, TIDEPOOL_TOKEN or token_file in the config file";
 
+inline constexpr std::string_view signed_link_prefix = "/v1/links/";
+
+/// Empty if the request has none.
+[[nodiscard]] std::string bearer_token(const ServerRequest& request);
+
 /// A request that was denied. It holds none of the request's text, which may contain a token.
 struct Denial {
   Error error;
@@ -37,7 +42,8 @@ struct AccessOptions {
 /// Wraps `inner` so that it sees only authorized requests. With tokens, a request must carry one of them.
 /// Without tokens, it must come from the service's own user or root, sent by a program or by the service's
 /// own pages, and the server must listen on loopback only. Anyone may read `/healthz`, `/readyz`,
-/// `/openapi.yaml` and the dashboard's files.
+/// `/openapi.yaml` and the dashboard's files. Reading a signed link needs no token and suits any origin, but
+/// a service without tokens still answers only its own user and root.
 [[nodiscard]] Router guard(const AccessOptions& options, Router inner);
 
 }  // namespace tidepool::http

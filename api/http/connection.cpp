@@ -1,6 +1,8 @@
 // The only file that includes Beast, which is slow to compile.
 #include "api/http/connection.h"
 
+#include <limits>
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -9,6 +11,8 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <fmt/format.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include "api/http/framing.h"
 #include "api/http/peer_user.h"
@@ -39,11 +43,37 @@ std::string address_of(const tcp::socket& socket) {
   return error ? "" : peer.address().to_string();
 }
 
-Response respond_to(const Work& work) {
+/// The body that has arrived and is not yet taken. Beast's own `string_body` would reserve a whole upload.
+struct ArrivedBody : beast::http::string_body {
+  struct reader : beast::http::string_body::reader {
+    using beast::http::string_body::reader::reader;
+    static void init(const boost::optional<std::uint64_t>& /*length*/, error_code& error) { error = {}; }
+  };
+};
+
+/// The bytes that the socket has taken, and the client has not.
+int unsent_bytes(tcp::socket& socket) {
+  int count = 0;
+  ::ioctl(socket.native_handle(), SIOCOUTQ, &count);
+  return count;
+}
+
+template <class Respond>
+auto or_internal_error(const Respond& respond) -> decltype(respond()) {
   try {
-    return work.respond();
+    return respond();
   } catch (const std::exception& error) {
     return problem(errc::internal, error.what());
+  }
+}
+
+Response respond_to(const Work& work) { return or_internal_error(work.respond); }
+
+std::string next_piece(BodySource& source) {
+  try {
+    return source.read();
+  } catch (const std::exception&) {
+    return {};
   }
 }
 
@@ -75,7 +105,8 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
   void read_header() {
     parser_.emplace();
-    parser_->body_limit(state_.limits.body.count());
+    // The limit on the body depends on the route.
+    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
     parser_->header_limit(static_cast<std::uint32_t>(state_.limits.headers.count()));
     buffer_.shrink_to_fit();
     framing_ = {};
@@ -121,12 +152,14 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     }
     list_.erase(position_);
     state_.streams -= stream_ ? 1 : 0;
+    end_transfer();
     error_code ignored;
     socket_.close(ignored);
   }
 
  private:
-  /// A streamed reply cycles through `working`, `writing` and `pausing`.
+  /// A streamed reply cycles through `working`, `writing` and `pausing`. A download alternates between
+  /// `working` and `writing`, and an upload between `reading_body` and `working`.
   enum class ConnectionPhase { idle, reading_body, working, writing, pausing, draining, closed };
   using Step = void (BeastConnection::*)(error_code);
 
@@ -162,6 +195,13 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       poll_stream();
       return;
     }
+    // The kernel asks for more only when much of its buffer is free, which takes a slow client long.
+    if (phase_ == ConnectionPhase::writing && source_ && !state_.stopping &&
+        unsent_bytes(socket_) != unsent_) {
+      unsent_ = unsent_bytes(socket_);
+      enter(ConnectionPhase::writing, state_.limits.timeout);
+      return;
+    }
     expired_ = true;
     error_code error;
     if ((phase_ != ConnectionPhase::idle && phase_ != ConnectionPhase::reading_body) ||
@@ -179,6 +219,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       return asio::transfer_all()(error, written);
     };
     asio::async_write(socket_, asio::buffer(output_), note_progress, then(step));
+    unsent_ = source_ ? unsent_bytes(socket_) : 0;
   }
 
   /// Runs `task` on the queue's thread, and then `finish` with its result on the I/O thread.
@@ -214,16 +255,29 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       request_.headers.emplace_back(header.name_string(), header.value());
     }
     from_event_source_ = is_from_event_source(request_);
+    const std::uint64_t length = parser_->content_length().value_or(0);
     if (refusal_) {
       reply_and_close(*refusal_);
     } else if (parser_->is_done()) {
       on_request({});
-    } else if (const Work work = state_.router(request_); work.refuses) {
+    } else if (Work work = state_.router(request_); work.refuses) {
       reply_and_close(respond_to(work));
-    } else if (!framing_.http_1_0 && beast::iequals(head[field::expect], "100-continue")) {
-      send("HTTP/1.1 100 Continue\r\n\r\n", &BeastConnection::read_body);
+    } else if (work.streams_body) {
+      run(std::move(work));
+    } else if (length > state_.limits.body.count()) {
+      refuse(beast::http::error::body_limit);
     } else {
-      read_body({});
+      parser_->body_limit(state_.limits.body.count());
+      parser_->get().body().reserve(length);
+      ask_for_body(&BeastConnection::read_body);
+    }
+  }
+
+  void ask_for_body(Step read) {
+    if (!framing_.http_1_0 && beast::iequals(parser_->get()[field::expect], "100-continue")) {
+      send("HTTP/1.1 100 Continue\r\n\r\n", read);
+    } else {
+      (this->*read)({});
     }
   }
 
@@ -266,28 +320,35 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       return;
     }
     request_.body = std::move(parser_->get().body());
-    Work work = state_.router(std::move(request_));
+    run(state_.router(std::move(request_)));
+  }
+
+  void run(Work work) {
     if (work.executor == Executor::immediate) {
       write(respond_to(work));
       return;
     }
     executor_ = work.executor;
     WorkQueue& queue = state_.queue_of(executor_);
-    // Store reads are quick, so the connection limit is enough to bound their queue.
-    if (work.executor != Executor::store && queue.backlog() >= state_.limits.backlog) {
+    // Reads of the store and of files are quick, so the connection limit is enough to bound their queues.
+    if (work.executor != Executor::store && work.executor != Executor::file &&
+        queue.backlog() >= state_.limits.backlog) {
       write(problem(errc::server_busy,
                     fmt::format("{} requests like this one are waiting already", state_.limits.backlog)));
       return;
     }
+    const bool awaits_body = work.streams_body;
     task_id_ =
         delegate(queue, [work = std::move(work)] { return respond_to(work); }, &BeastConnection::on_answer);
-    socket_.async_wait(tcp::socket::wait_read, then(&BeastConnection::on_readable));
+    if (!awaits_body) {
+      socket_.async_wait(tcp::socket::wait_read, then(&BeastConnection::on_readable));
+    }
   }
 
   /// Drops queued work if its client has disconnected. A client that sent more data is assumed to be still
   /// there.
   void on_readable(error_code error) {
-    if (error || phase_ != ConnectionPhase::working || stream_) {
+    if (error || phase_ != ConnectionPhase::working || stream_ || source_) {
       return;
     }
     char byte = 0;
@@ -305,7 +366,101 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     if (executor_ == Executor::list && !state_.make_room_for_list(response.body.size())) {
       response = problem(errc::server_busy, "too many lists are being sent already");
     }
-    write(std::move(response));
+    if (response.sink) {
+      start_upload(std::move(response.sink));
+    } else {
+      write(std::move(response));
+    }
+  }
+
+  // Receiving a file. More is read only after the last piece has been written, which bounds the memory.
+
+  void start_upload(std::shared_ptr<BodySink> sink) {
+    sink_ = std::move(sink);
+    if (++state_.uploads > state_.limits.uploads) {
+      write(too_many("received", state_.limits.uploads));
+    } else if (parser_->is_done()) {
+      on_piece_stored(std::nullopt);
+    } else {
+      parser_->eager(true);
+      // Beast reads as much as the buffer has room for.
+      buffer_.reserve(buffer_.max_size());
+      ask_for_body(&BeastConnection::read_upload);
+    }
+  }
+
+  void read_upload(error_code error) {
+    if (state_.stopping) {
+      write(problem(jobs::shutting_down()));
+    } else if (!error) {
+      enter(ConnectionPhase::reading_body, state_.limits.timeout);
+      beast::http::async_read_some(socket_, buffer_, *parser_, then(&BeastConnection::on_upload_read));
+    }
+  }
+
+  void on_upload_read(error_code error) {
+    std::string& piece = parser_->get().body();
+    if (error || expired_) {
+      refuse(error);
+    } else if (piece.size() < transfer_piece_bytes && !parser_->is_done()) {
+      read_upload({});
+    } else {
+      // The parser is left alone until the task has ended, and the task keeps the connection alive.
+      delegate(
+          state_.file_queue,
+          [sink = sink_, &piece] { return or_internal_error([&] { return sink->write(piece); }); },
+          &BeastConnection::on_piece_stored);
+    }
+  }
+
+  void on_piece_stored(std::optional<Response> refusal) {
+    parser_->get().body().clear();
+    if (refusal) {
+      write(std::move(*refusal));
+    } else if (!parser_->is_done()) {
+      read_upload({});
+    } else {
+      delegate(
+          state_.file_change_queue,
+          [sink = sink_] { return or_internal_error([&] { return sink->finish(); }); },
+          &BeastConnection::write);
+    }
+  }
+
+  static Response too_many(std::string_view moved, std::size_t limit) {
+    return problem(errc::too_many_transfers,
+                   fmt::format("too many files are being {}: the limit is {}", moved, limit));
+  }
+
+  /// Closing a file can block, above all when that frees its space, so another thread does it.
+  void end_transfer() {
+    if (sink_ || source_) {
+      --(sink_ ? state_.uploads : state_.downloads);
+      state_.file_queue.add([sink = std::move(sink_), source = std::move(source_)] {});
+    }
+  }
+
+  // Sending a file. The next piece is read only after the last has been sent.
+
+  void on_piece_sent(error_code error) {
+    std::string{}.swap(output_);
+    if (error || left_to_send_ == 0 || state_.stopping) {
+      end_transfer();
+      on_written(error);
+    } else {
+      delegate(
+          state_.file_queue, [source = source_] { return next_piece(*source); },
+          &BeastConnection::on_piece_read);
+    }
+  }
+
+  void on_piece_read(std::string piece) {
+    if (piece.empty()) {
+      close();
+      return;
+    }
+    left_to_send_ -= piece.size();
+    send(std::move(piece), &BeastConnection::on_piece_sent);
   }
 
   // Writing the reply.
@@ -317,6 +472,15 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   }
 
   void write(Response response) {
+    end_transfer();
+    if (response.source) {
+      source_ = response.source;
+      left_to_send_ = framing_.head_only ? 0 : source_->size();
+      if (++state_.downloads > state_.limits.downloads && left_to_send_ > 0) {
+        response = too_many("sent", state_.limits.downloads);
+        end_transfer();
+      }
+    }
     if (response.stream && !framing_.head_only) {
       if (state_.streams < state_.limits.streams) {
         ++state_.streams;
@@ -330,10 +494,11 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     if (from_event_source_) {
       response = for_event_source(std::move(response));
     }
-    framing_.keep_alive = framing_.keep_alive && !stream_ && !state_.stopping;
+    framing_.keep_alive = framing_.keep_alive && parser_->is_done() && !stream_ && !state_.stopping;
     const auto reason = beast::http::obsolete_reason(beast::http::int_to_status(response.status));
-    send(framing_.start(response, reason),
-         stream_ ? &BeastConnection::on_chunk_written : &BeastConnection::on_written);
+    send(framing_.start(response, reason), stream_   ? &BeastConnection::on_chunk_written
+                                           : source_ ? &BeastConnection::on_piece_sent
+                                                     : &BeastConnection::on_written);
   }
 
   void on_written(error_code error) {
@@ -344,6 +509,9 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
       read_header();
     } else {
       socket_.shutdown(tcp::socket::shutdown_send, error);
+      // Many clients send a whole file before they read anything, so they get longer while they keep sending.
+      const bool sends_file = parser_->get().method() == beast::http::verb::put;
+      drain_until_ = Clock::now() + (sends_file ? state_.limits.timeout : 0ms);
       enter(ConnectionPhase::draining, linger_time);
       if (!stream_) {
         drain(error);
@@ -358,6 +526,9 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
     if (error) {
       close();
       return;
+    }
+    if (phase_ == ConnectionPhase::draining && Clock::now() < drain_until_) {
+      enter(ConnectionPhase::draining, linger_time);
     }
     buffer_.clear();
     socket_.async_read_some(buffer_.prepare(drain_bytes), then(&BeastConnection::drain));
@@ -407,7 +578,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   bool expired_ = false;
 
   beast::flat_buffer buffer_;
-  std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
+  std::optional<beast::http::request_parser<ArrivedBody>> parser_;
   ServerRequest request_;
   bool from_event_source_ = false;
   /// The reply for a connection that is over the limit.
@@ -420,6 +591,14 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   std::string output_;
   /// Never reset, because a stream is the last reply on its connection.
   std::shared_ptr<ResponseStream> stream_;
+  Clock::time_point drain_until_;
+
+  /// At most one of these is set, and it counts in `state_`.
+  std::shared_ptr<BodySink> sink_;
+  std::shared_ptr<BodySource> source_;
+  std::uint64_t left_to_send_ = 0;
+  /// `unsent_bytes` when a download's timeout began.
+  int unsent_ = 0;
 };
 
 }  // namespace
@@ -432,6 +611,10 @@ WorkQueue& ServerState::queue_of(Executor executor) {
       return cancel_queue;
     case Executor::worker:
       return worker_queue;
+    case Executor::file:
+      return file_queue;
+    case Executor::file_change:
+      return file_change_queue;
     default:
       return store_queue;
   }

@@ -43,7 +43,9 @@ struct ServerState {
         store_queue(given.store_threads),
         list_queue(given.list_threads),
         cancel_queue(given.cancel_threads),
-        worker_queue(given.worker_threads) {}
+        worker_queue(given.worker_threads),
+        file_queue(given.file_threads),
+        file_change_queue(given.file_change_threads) {}
 
   [[nodiscard]] WorkQueue& queue_of(Executor executor);
   /// Closes the connection that has been idle longest, if that is for `idle_grace` or more, and returns
@@ -58,11 +60,15 @@ struct ServerState {
   ConnectionList served;
   ConnectionList refused;
   std::size_t streams = 0;
+  std::size_t uploads = 0;
+  std::size_t downloads = 0;
   boost::asio::io_context io{1};
   WorkQueue store_queue;
   WorkQueue list_queue;
   WorkQueue cancel_queue;
   WorkQueue worker_queue;
+  WorkQueue file_queue;
+  WorkQueue file_change_queue;
 };
 
 /// Adds the client to `state.served`, and answers its requests.

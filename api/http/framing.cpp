@@ -1,6 +1,5 @@
 #include "api/http/framing.h"
 
-#include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 
@@ -12,11 +11,16 @@ std::string Framing::start(const Response& response, std::string_view reason) co
   // An HTTP/1.0 client keeps the connection open only if an HTTP/1.0 reply tells it to.
   std::string out = fmt::format("HTTP/1.{} {} {}\r\n", http_1_0 ? 0 : 1, response.status, reason);
   const auto add = [&](std::string_view name, std::string_view value) {
+    out.append(name).append(": ");
     // A line break would let a user's text add headers of its own.
-    const auto is_safe = [](unsigned char byte) noexcept {
-      return byte >= ' ' && byte != 0x7f && byte != '%';
-    };
-    out += fmt::format("{}: {}\r\n", name, boost::urls::encode(value, is_safe));
+    for (const unsigned char byte : value) {
+      if (byte < ' ' || byte == 0x7f) {
+        out += fmt::format("%{:02X}", byte);
+      } else {
+        out += static_cast<char>(byte);
+      }
+    }
+    out += "\r\n";
   };
   if (!response.content_type.empty()) {
     add("Content-Type", response.content_type);
@@ -29,7 +33,7 @@ std::string Framing::start(const Response& response, std::string_view reason) co
   if (response.stream && !http_1_0) {
     add("Transfer-Encoding", "chunked");
   } else if (!response.stream && has_body) {
-    add("Content-Length", std::to_string(response.body.size()));
+    add("Content-Length", std::to_string(response.source ? response.source->size() : response.body.size()));
   }
   if (!keep_alive || http_1_0) {
     add("Connection", keep_alive ? "keep-alive" : "close");

@@ -19,7 +19,7 @@ using Parameters = std::vector<std::pair<std::string, std::string>>;
 struct RouteCall {
   const RouteContext& context;
   ServerRequest request;
-  /// The decoded path segment that matched the route's `{...}`.
+  /// The decoded path segments that matched the route's `{...}`, joined with slashes.
   std::string path_parameter;
   Parameters query;
 };
@@ -43,6 +43,14 @@ struct RouteCall {
   return number;
 }
 
+[[nodiscard]] inline Result<bool> read_switch(std::string_view name, std::string_view text) {
+  // Some generated clients send Python's spelling.
+  if (!equal_ignoring_case(text, "true") && !equal_ignoring_case(text, "false")) {
+    return fail(errc::invalid_query, fmt::format("{} must be true or false, not '{}'", name, text));
+  }
+  return equal_ignoring_case(text, "true");
+}
+
 [[nodiscard]] inline Result<wire::Time> read_time(std::string_view name, std::string_view text) {
   if (const std::optional<wire::Time> time = wire::parse_time(text)) {
     return *time;
@@ -62,6 +70,17 @@ struct RouteCall {
 [[nodiscard]] Result<Response> cancel_job(const RouteCall& call);
 [[nodiscard]] Result<Response> delete_job(const RouteCall& call);
 [[nodiscard]] Result<Response> make_plan(const RouteCall& call);
+
+// file_handlers.cpp
+inline constexpr std::string_view file_route = "/v1/files/{path}";
+[[nodiscard]] Result<Response> get_file(const RouteCall& call);
+[[nodiscard]] Result<Response> put_file(const RouteCall& call);
+[[nodiscard]] Result<Response> delete_file(const RouteCall& call);
+
+// link_handlers.cpp
+[[nodiscard]] Result<Response> create_link(const RouteCall& call);
+[[nodiscard]] Result<Response> get_linked_file(const RouteCall& call);
+[[nodiscard]] Result<Response> answer_link_preflight(const RouteCall& call);
 
 // event_stream.cpp
 [[nodiscard]] Result<Response> stream_events(const RouteCall& call);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -41,15 +42,48 @@ class ResponseStream {
   [[nodiscard]] virtual std::optional<std::string> next() = 0;
 };
 
+/// The body of a reply that is too large to hold, such as a file. It is used, and destroyed, on the file
+/// executor.
+class BodySource {
+ public:
+  virtual ~BodySource() = default;
+
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Returns the next bytes, at most `transfer_piece_bytes` of them. An empty result before the end breaks
+  /// the connection, so that the client cannot take what it has for the whole.
+  [[nodiscard]] virtual std::string read() = 0;
+};
+
+struct Response;
+
+/// Takes a request's body as it arrives, one call at a time. It is destroyed on the file executor, without
+/// `finish` if the body is cut off.
+class BodySink {
+ public:
+  virtual ~BodySink() = default;
+
+  /// Returns a reply only to refuse the rest of the body. It is called on the file executor.
+  [[nodiscard]] virtual std::optional<Response> write(std::string_view bytes) = 0;
+  /// It is called on the executor for file changes, once the whole body has been written.
+  [[nodiscard]] virtual Response finish() = 0;
+};
+
+/// How much of a file is read or written at a time.
+inline constexpr std::size_t transfer_piece_bytes = std::size_t{128} * 1024;
+
 struct Response {
   unsigned status = 200;
   /// Empty to send no `Content-Type`.
   std::string content_type;
   std::string body;
-  /// Control characters and `%` in the values are percent-encoded when they are sent.
+  /// Control characters in the values are percent-encoded when they are sent.
   Headers headers;
   /// If set, its text follows `body` until it ends, the client disconnects or the server stops.
   std::shared_ptr<ResponseStream> stream;
+  /// If set, it is the body, in place of `body`.
+  std::shared_ptr<BodySource> source;
+  /// Work that `streams_body` sets this, and nothing else, to accept the body. The sink then makes the reply.
+  std::shared_ptr<BodySink> sink;
 };
 
 /// The threads that run a request's work. Each executor has its own, so that slow probes cannot delay a
@@ -66,6 +100,10 @@ enum class Executor {
   cancel,
   /// For work that may wait for a worker process.
   worker,
+  /// For reading and writing the media root, whose disk may be slow.
+  file,
+  /// For creating, replacing and deleting files, which may wait for the store, and for the disk to flush.
+  file_change,
 };
 
 struct Work {
@@ -74,13 +112,15 @@ struct Work {
   std::function<Response()> respond;
   /// The request is refused whatever its body is, so the body need not be read. The executor is `immediate`.
   bool refuses = false;
+  /// `respond` runs before the body is read, and either refuses the request or returns a `sink`.
+  bool streams_body = false;
 };
 
 /// Work that refuses a request with `response`.
 [[nodiscard]] Work refusal(Response response);
 
 /// Chooses the work for a request, on the I/O thread. A request with a body is routed twice. The first time
-/// is before the body is read, and that work is discarded unless it `refuses`.
+/// is before the body is read, and that work is discarded unless it `refuses` or `streams_body`.
 using Router = std::function<Work(ServerRequest)>;
 
 /// Compares two strings as HTTP compares names: ASCII letters match in either case.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "service/queue/errors.h"
+#include "service/queue/file_uses.h"
 #include "service/wire/conversions.h"
 
 namespace tidepool::http {
@@ -21,15 +22,20 @@ HttpStatus status_of(const Error& error) {
   static const std::vector<std::pair<HttpStatus, std::vector<ErrorKind>>> table{
       {{400, "Bad Request"},
        {bad_request, malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
-        invalid_setting, invalid_idempotency_key}},
+        invalid_setting, invalid_idempotency_key, invalid_path}},
       {{401, "Unauthorized"}, {unauthorized}},
-      {{403, "Forbidden"}, {forbidden_origin, forbidden_host, forbidden_user}},
-      {{404, "Not Found"}, {not_found, job_not_found, node_not_found}},
+      {{403, "Forbidden"},
+       {forbidden_origin, forbidden_host, forbidden_user, path_forbidden, link_invalid, link_expired}},
+      {{404, "Not Found"}, {not_found, job_not_found, node_not_found, file_not_found, file_routes_off}},
       {{405, "Method Not Allowed"}, {method_not_allowed}},
       {{408, "Request Timeout"}, {request_timeout}},
       {{409, "Conflict"},
-       {output_exists, output_conflict, job_finished, job_unfinished, idempotency_conflict}},
-      {{413, "Content Too Large"}, {body_too_large}},
+       {output_exists, output_conflict, job_finished, job_unfinished, idempotency_conflict, file_exists,
+        file_in_use, folder_not_empty}},
+      {{411, "Length Required"}, {length_required}},
+      {{412, "Precondition Failed"}, {precondition_failed}},
+      {{413, "Content Too Large"}, {body_too_large, upload_too_large}},
+      {{416, "Range Not Satisfiable"}, {range_not_satisfiable}},
       // This error is retryable while another process sets the limit, but the service is not at fault.
       {unprocessable, {budget_too_small}},
       {{429, "Too Many Requests"}, {queue_full}},

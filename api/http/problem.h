@@ -23,6 +23,25 @@ inline constexpr ErrorKind too_many_connections{"too_many_connections", true};
 inline constexpr ErrorKind too_many_streams{"too_many_streams", true};
 /// Too many requests are queued for the same executor, or too many lists are being sent.
 inline constexpr ErrorKind server_busy{"server_busy", true};
+inline constexpr ErrorKind too_many_transfers{"too_many_transfers", true};
+
+inline constexpr ErrorKind file_routes_off{"file_routes_off"};
+/// No file could have the path, or it names a folder where a file is needed.
+inline constexpr ErrorKind invalid_path{"invalid_path"};
+/// The path is hidden or is the service's own, or the filesystem does not allow the access.
+inline constexpr ErrorKind path_forbidden{"path_forbidden"};
+inline constexpr ErrorKind file_not_found{"file_not_found"};
+inline constexpr ErrorKind file_exists{"file_exists"};
+inline constexpr ErrorKind folder_not_empty{"folder_not_empty"};
+/// The filesystem failed for a reason that has no code of its own.
+inline constexpr ErrorKind file_failed{"file_failed", true};
+inline constexpr ErrorKind length_required{"length_required"};
+inline constexpr ErrorKind upload_too_large{"upload_too_large"};
+inline constexpr ErrorKind precondition_failed{"precondition_failed"};
+inline constexpr ErrorKind range_not_satisfiable{"range_not_satisfiable"};
+/// The link's signature is wrong, its token is withdrawn, or it does not cover the file.
+inline constexpr ErrorKind link_invalid{"link_invalid"};
+inline constexpr ErrorKind link_expired{"link_expired"};
 }  // namespace tidepool::errc
 
 namespace tidepool::http {

@@ -19,6 +19,10 @@ struct ApiRoute {
   Result<Response> (*handle)(const RouteCall&);
   /// The route concerns only this machine, so a node with the `worker` role serves it too.
   bool is_local = false;
+
+  [[nodiscard]] bool uses_files() const {
+    return executor == Executor::file || executor == Executor::file_change;
+  }
 };
 
 constexpr std::array routes{
@@ -29,6 +33,12 @@ constexpr std::array routes{
     ApiRoute{"POST", "/v1/jobs/{id}/cancel", Executor::cancel, cancel_job},
     ApiRoute{"GET", "/v1/events", Executor::store, stream_events},
     ApiRoute{"POST", "/v1/plans", Executor::worker, make_plan},
+    ApiRoute{"GET", file_route, Executor::file, get_file},
+    ApiRoute{"PUT", file_route, Executor::file_change, put_file},
+    ApiRoute{"DELETE", file_route, Executor::file_change, delete_file},
+    ApiRoute{"POST", "/v1/links", Executor::file, create_link},
+    ApiRoute{"GET", "/v1/links/{signature}/{path}", Executor::file, get_linked_file},
+    ApiRoute{"OPTIONS", "/v1/links/{signature}/{path}", Executor::file, answer_link_preflight},
     ApiRoute{"GET", "/v1/nodes", Executor::store, list_nodes},
     ApiRoute{"POST", "/v1/nodes/{name}/drain", Executor::cancel, drain_node},
     ApiRoute{"POST", "/v1/nodes/{name}/resume", Executor::cancel, resume_node},
@@ -46,25 +56,33 @@ constexpr std::array routes{
 };
 
 /// Matches a path against a route's pattern. On a match it returns the segment at the pattern's `{...}`, or
-/// an empty string if the pattern has none.
+/// an empty string if the pattern has none. A last `{path}` takes all the segments that are left, if any.
 std::optional<std::string> match(std::string_view pattern, const boost::urls::segments_view& segments) {
   if (segments.empty()) {
     return pattern == "/" ? std::optional{std::string{}} : std::nullopt;
   }
-  std::string path_parameter;
+  constexpr std::string_view rest = "/{path}";
+  std::vector<std::string> parameters;
   for (const std::string& segment : segments) {
+    if (pattern == rest) {
+      parameters.push_back(segment);
+      continue;
+    }
     if (pattern.empty()) {
       return std::nullopt;
     }
     const std::string_view expected = pattern.substr(1, pattern.find('/', 1) - 1);
     pattern.remove_prefix(expected.size() + 1);
     if (expected.starts_with('{') && !segment.empty()) {
-      path_parameter = segment;
+      parameters.push_back(segment);
     } else if (expected != segment) {
       return std::nullopt;
     }
   }
-  return pattern.empty() ? std::optional{path_parameter} : std::nullopt;
+  if (!pattern.empty() && pattern != rest) {
+    return std::nullopt;
+  }
+  return fmt::format("{}", fmt::join(parameters, "/"));
 }
 
 Parameters parameters_of(const boost::urls::url_view& url) {
@@ -81,7 +99,10 @@ Parameters parameters_of(const boost::urls::url_view& url) {
 Response respond(const ApiRoute& route, const RouteCall& call) {
   Result<Response> reply = route.handle(call);
   Response response = reply ? std::move(*reply) : problem(reply.error());
-  call.context.metrics.count_reply(route.method, route.path, response.status);
+  // A sink counts the reply that it makes.
+  if (!response.sink) {
+    call.context.metrics.count_reply(route.method, route.path, response.status);
+  }
   return response;
 }
 
@@ -100,11 +121,15 @@ Work route(const std::shared_ptr<const RouteContext>& context, ServerRequest req
     if (!candidate.is_local && context->role == cluster::NodeRole::worker) {
       return refusal(problem(errc::not_found, "this node only runs jobs; ask one whose role is api or all"));
     }
+    if (candidate.uses_files() && !context->files) {
+      return refusal(problem(errc::file_routes_off, "this service does not serve files: file_routes is off"));
+    }
     if (candidate.method == method) {
       RouteCall call{*context, {}, std::move(*path_parameter), parameters_of(*url)};
       call.request = std::move(request);  // This comes last, because `url` points into the request.
-      return {candidate.executor,
-              [&candidate, context, call = std::move(call)] { return respond(candidate, call); }};
+      return {.executor = candidate.executor,
+              .respond = [&candidate, context, call = std::move(call)] { return respond(candidate, call); },
+              .streams_body = candidate.handle == put_file};
     }
     allowed.push_back(candidate.method);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/http/budget_history.h"
+#include "api/http/files/file_options.h"
 #include "api/http/message.h"
 #include "api/http/metrics.h"
 #include "service/net/webhooks/allowed_hosts.h"
@@ -20,6 +21,8 @@ struct RouteContext {
   /// Null unless the service is part of a cluster.
   cluster::Roster* roster = nullptr;
   cluster::NodeRole role = cluster::NodeRole::all;
+  /// Empty to turn the routes of files and links off.
+  std::optional<FileOptions> files;
 };
 
 /// Returns the router for the API that openapi.yaml describes.

@@ -26,7 +26,8 @@ std::size_t raise_open_file_limit(const ServerLimits& limits) {
   if (::getrlimit(RLIMIT_NOFILE, &now) != 0) {
     return std::numeric_limits<std::size_t>::max();
   }
-  const rlim_t needed = std::min(limits.connections, now.rlim_max) + refused_connections + other_files;
+  const rlim_t needed = std::min(limits.connections, now.rlim_max) + refused_connections + other_files +
+                        2 * limits.uploads + limits.downloads;
   const rlimit raised{std::min(needed, now.rlim_max), now.rlim_max};
   return raised.rlim_cur > now.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur
                                                                                     : now.rlim_cur;
@@ -73,6 +74,12 @@ ServerLimits within_open_files(ServerLimits limits, std::size_t open_files) {
   const std::size_t kept = std::min(other_files, open_files / 2) + refused_connections;
   limits.connections = std::min(limits.connections, open_files > kept ? open_files - kept : 1);
   limits.streams = std::min(limits.streams, limits.connections / 2);
+  // An upload keeps up to two files open, and a download one. If no files are spare, a few transfers share
+  // those that are set aside.
+  const std::size_t spare = std::max(open_files - std::min(open_files, kept + limits.connections), kept / 4);
+  limits.uploads = std::max<std::size_t>(std::min({limits.uploads, limits.connections / 4, spare / 6}), 1);
+  limits.downloads = std::max<std::size_t>(
+      std::min({limits.downloads, limits.connections / 2, spare - 2 * limits.uploads}), 1);
   return limits;
 }
 

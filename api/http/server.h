@@ -18,7 +18,7 @@ struct ServerLimits {
   Bytes body = mib(1);
   Bytes headers = kib(16);
   /// The time allowed for each of these: receiving a request's headers, receiving its body, and sending a
-  /// reply or one chunk of a stream.
+  /// reply or one chunk of a stream. A file may take any time, but may not stand still for this long.
   std::chrono::milliseconds timeout = std::chrono::seconds{30};
   /// At this limit, a new client replaces the connection that has been idle longest, if it has been idle for
   /// `idle_grace` or more. Otherwise the client is refused with `too_many_connections`.
@@ -27,14 +27,21 @@ struct ServerLimits {
   /// The most streamed replies at once, capped at half of `connections`. More are refused with
   /// `too_many_streams`.
   std::size_t streams = 128;
+  /// The most files that are being received, and being sent, capped at a quarter and a half of `connections`.
+  /// More are refused with `too_many_transfers`. They are counted apart, so that viewers cannot keep uploads
+  /// out.
+  std::size_t uploads = 64;
+  std::size_t downloads = 256;
   std::size_t store_threads = 8;
   /// Few, so that lists cannot take all processors, or all connections to the store.
   std::size_t list_threads = 2;
   std::size_t cancel_threads = 8;
   /// This also limits how many worker processes probe inputs at once.
   std::size_t worker_threads = 4;
-  /// The most requests that may be queued for each of the list, cancel and worker executors. More are refused
-  /// with `server_busy`. It must be at least 1.
+  std::size_t file_threads = 8;
+  std::size_t file_change_threads = 4;
+  /// The most requests that may be queued for each of the list, cancel, worker and file change executors.
+  /// More are refused with `server_busy`. It must be at least 1.
   std::size_t backlog = 128;
   /// The total size of the lists that are being sent. At the limit, connections whose clients have read
   /// nothing for `idle_grace` are closed to make room. If that is not enough, the new list is refused with

@@ -39,7 +39,8 @@ TEST_F(FreshMetrics, HaveEveryCodeThatAJobCanFailWith) {
       "cancelled",        "idempotency_conflict", "invalid_idempotency_key", "invalid_query",
       "job_finished",     "job_not_found",        "job_unfinished",          "lease_lost",
       "node_name_taken",  "node_not_found",       "output_conflict",         "queue_full",
-      "probe_needs_room", "remote_refused",       "shutting_down",           "webhook_not_allowed"};
+      "probe_needs_room", "remote_refused",       "shutting_down",           "webhook_not_allowed",
+      "file_busy",        "file_in_use"};
   for (const char* place :
        {"pool/include/tidepool/pool", "service/pipeline", "service/net/remote", "service/queue"}) {
     const std::set<std::string> codes = codes_declared_in(place);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "api/cli/options/presets.h"
+#include "api/cli/serve/file_settings.h"
 #include "api/cli/serve/log_events.h"
 #include "api/cli/serve/start_node.h"
 #include "api/cli/settings/secrets.h"
@@ -170,6 +171,7 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
   http::BudgetHistory history;
   const std::jthread recorder = http::record_history(history, node);
   log_start(log, settings, name, budget->limits(), server->limits().connections);
+  const auto files = set_up_file_routes(settings, root->path(), program, (*queue)->database(), log);
   log.write_plain("listening on " + server->url());
 
   const auto drain = [&] {
@@ -177,9 +179,9 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
     node.drain();
   };
   cluster::Roster* roster = (*queue)->is_shared() ? &node.roster() : nullptr;
-  const http::Router router =
-      http::guard({settings.tokens, std::bind_front(log_denial, std::ref(log))},
-                  http::make_router({node, metrics, history, *presets, *hosts, roster, settings.role}));
+  const http::Router router = http::guard(
+      {settings.tokens, std::bind_front(log_denial, std::ref(log))},
+      http::make_router({node, metrics, history, *presets, *hosts, roster, settings.role, files}));
   run_until_drained(*server, router, drain, stop);
   return {};
 }

@@ -70,6 +70,9 @@ std::optional<std::string> text_of(const toml::node& value, TomlType type) {
     return value.is_integer() ? std::to_string(value.as_integer()->get())
                               : fmt::to_string(value.as_floating_point()->get());
   }
+  if (type == TomlType::boolean && value.is_boolean()) {
+    return value.as_boolean()->get() ? "true" : "false";
+  }
   if (type != TomlType::list || !value.is_array()) {
     return value.value_exact<std::string>();
   }
@@ -84,9 +87,10 @@ std::optional<std::string> text_of(const toml::node& value, TomlType type) {
 }
 
 std::string_view name_of(TomlType type) {
-  return type == TomlType::number ? "a number or a string"
-         : type == TomlType::list ? "a list of strings"
-                                  : "a string";
+  return type == TomlType::number    ? "a number or a string"
+         : type == TomlType::boolean ? "true or false"
+         : type == TomlType::list    ? "a list of strings"
+                                     : "a string";
 }
 
 Result<ServiceSettings> settings_in(const toml::table& table, const fs::path& file) {

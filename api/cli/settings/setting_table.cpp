@@ -151,6 +151,22 @@ Expectation read_max_body(const SettingValue& given, ServiceSettings& into) {
   return into.max_body >= kib(1) && into.max_body <= mib(64) ? "" : R"(a size from "1KiB" to "64MiB")";
 }
 
+Expectation read_max_upload(const SettingValue& given, ServiceSettings& into) {
+  into.max_upload = parse_bytes(given.text).value_or(Bytes{});
+  return into.max_upload > Bytes{} ? "" : R"(a size above 0, such as "500MiB" or "20G")";
+}
+
+/// Each word for false is followed by its opposite.
+constexpr std::array<std::string_view, 8> switch_words{"false", "true", "off", "on", "no", "yes", "0", "1"};
+
+Expectation read_on_or_off(const SettingValue& given, bool& into) {
+  std::string text{trimmed(given.text)};
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const auto* found = std::ranges::find(switch_words, text);
+  into = (found - switch_words.begin()) % 2 == 1;
+  return found == switch_words.end() ? "true or false" : "";
+}
+
 Expectation read_hosts(const SettingValue& given, std::string_view example, std::vector<std::string>& into) {
   into = items_of(given.text, ", \t\r\n");
   return given.text.find_first_of("/?#@") == std::string::npos
@@ -196,6 +212,8 @@ constexpr ValueKind hosts{"HOST,...", TomlType::list};
 constexpr ValueKind count{"N", TomlType::number};
 constexpr ValueKind size{"SIZE", TomlType::number};
 constexpr ValueKind duration{"DURATION", TomlType::number};
+constexpr ValueKind on_or_off{"BOOL", TomlType::boolean,
+                              [] { return std::span<const std::string_view>{switch_words}.first(2); }};
 template <class Choice>
 constexpr ValueKind one_of{"NAME", TomlType::text, [] { return names_of(Choice{}); }};
 
@@ -297,7 +315,11 @@ constexpr std::array table{
             "Where s3:// outputs are made before they are sent (default: the state folder)",
             member<read_path, &ServiceSettings::remote, &RemoteSettings::scratch_dir>},
 
-    Setting{"max_body", size, "1MiB", "The largest body of a request", read_max_body},
+    Setting{"file_routes", on_or_off, "true", "Whether clients may upload, download and delete files",
+            member<read_on_or_off, &ServiceSettings::file_routes>},
+    Setting{"max_upload", size, "16GiB", "The largest file that a client may upload", read_max_upload},
+
+    Setting{"max_body", size, "1MiB", "The largest body of any other request", read_max_body},
     Setting{"max_connections", count, "512", "The most connections at once",
             member<read_count<65'536>, &ServiceSettings::max_connections>},
     Setting{"idle_timeout", duration, "30s", "How long a connection may be idle, or a request take to arrive",

@@ -11,7 +11,7 @@ namespace tidepool::cli {
 
 /// The TOML type that a configuration file may use instead of a string. A list is converted to
 /// comma-separated text.
-enum class TomlType { text, number, list };
+enum class TomlType { text, number, list, boolean };
 
 struct ValueKind {
   /// The value's placeholder in the help.

@@ -32,7 +32,11 @@ Result<ServiceSettings> from_file(const ServeFlags& flags, const Environment& en
         error.message.insert(0, (flags.config ? "--config" : variable_for(config_setting)) + ": ");
         return error;
       })
-      .and_then([&](const std::string& text) { return parse_config(text, *file); });
+      .and_then([&](const std::string& text) { return parse_config(text, *file); })
+      .map([&](ServiceSettings settings) {
+        settings.config_file = *file;
+        return settings;
+      });
 }
 
 std::vector<SettingValue> given_by(const Environment& environment) {

@@ -25,6 +25,8 @@ struct SecretSource {
 
 /// The service's settings. setting_table.cpp has their defaults, and the manual describes them.
 struct ServiceSettings {
+  /// The file that the settings were read from, if any.
+  std::filesystem::path config_file;
   std::string listen;
   std::filesystem::path media_root;
   std::filesystem::path state_dir;
@@ -56,6 +58,9 @@ struct ServiceSettings {
   remote::AccessSettings remote;
   SecretSource s3_secret_source;
   SecretSource s3_token_source;
+
+  bool file_routes = false;
+  Bytes max_upload;
 
   Bytes max_body;
   std::size_t max_connections = 0;

@@ -1,0 +1,26 @@
+#include "api/http/files/listing.h"
+
+#include "api/http/files/upload.h"
+
+namespace tidepool::http {
+
+pipeline::SystemResult<FolderPage> list_folder(const MediaTree& tree, const TreeEntry& folder,
+                                               const std::string& after, std::size_t limit) {
+  FolderPage page;
+  const int cause = for_each_name(folder.handle, [&](const std::string& name) {
+    remove_if_abandoned(folder.handle, name);
+    if (name <= after || (page.has_more && name > page.entries.rbegin()->first)) {
+      return;
+    }
+    if (const std::optional<FileStatus> status = tree.status_in(folder, name)) {
+      page.entries.emplace(name, *status);
+    }
+    if (page.entries.size() > limit) {
+      page.entries.erase(std::prev(page.entries.end()));
+      page.has_more = true;
+    }
+  });
+  return cause == 0 ? pipeline::SystemResult<FolderPage>{std::move(page)} : tl::unexpected{cause};
+}
+
+}  // namespace tidepool::http
