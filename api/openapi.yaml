@@ -149,6 +149,135 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "422": {$ref: "#/components/responses/Impossible"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/files/:
+    get:
+      operationId: listRoot
+      summary: List the media root
+      parameters:
+        - $ref: "#/components/parameters/FolderLimit"
+        - $ref: "#/components/parameters/FolderCursor"
+      responses:
+        "200": {$ref: "#/components/responses/Folder"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/files/{path}/:
+    parameters:
+      - $ref: "#/components/parameters/FilePath"
+    get:
+      operationId: listFolder
+      summary: List a folder
+      description: The last slash is optional. Hidden names, the service's own files, pipes and devices are left out.
+      parameters:
+        - $ref: "#/components/parameters/FolderLimit"
+        - $ref: "#/components/parameters/FolderCursor"
+      responses:
+        "200": {$ref: "#/components/responses/Folder"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/files/{path}:
+    parameters:
+      - $ref: "#/components/parameters/FilePath"
+    put:
+      operationId: uploadFile
+      summary: Store a file, whole or not at all
+      description: >
+        Missing folders are made. The body has a Content-Length or is chunked. With `Expect: 100-continue`, a
+        refusal that can be foreseen comes before the body. If-Match and If-None-Match are honoured.
+      parameters:
+        - {name: overwrite, in: query, description: Allows replacing a file., schema: {type: boolean, default: false}}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "201":
+          description: The file is on the disk.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UploadedFile"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "403":
+          $ref: "#/components/responses/Problem"
+          description: The path is hidden or is the service's own, or the service may not write there (path_forbidden).
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The name is taken (file_exists), or an unfinished job reads or writes it (file_in_use).
+        "413":
+          $ref: "#/components/responses/Problem"
+          description: The file is larger than max_upload (upload_too_large).
+        "507":
+          $ref: "#/components/responses/Problem"
+          description: The disk has no room for the file (disk_full).
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: downloadFile
+      summary: Read a file
+      description: >
+        HEAD and conditional requests work too. A folder's path gives the reply of listFolder.
+      parameters:
+        - $ref: "#/components/parameters/Download"
+        - $ref: "#/components/parameters/Range"
+      responses:
+        "200": {$ref: "#/components/responses/FileBytes"}
+        "206": {$ref: "#/components/responses/FileBytes", description: The range.}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        "416":
+          $ref: "#/components/responses/Problem"
+          description: The range starts beyond the file's end (range_not_satisfiable).
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteFile
+      summary: Delete a file, a package or an empty folder
+      description: A manifest that a job wrote takes its segments with it, unless another manifest shares them.
+      responses:
+        "204": {description: The file is deleted.}
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: An unfinished job reads or writes it (file_in_use), or the folder has entries (folder_not_empty).
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/links:
+    post:
+      operationId: createLink
+      summary: Sign a URL that reads one file, package or series without a token
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/LinkRequest"}
+      responses:
+        "201":
+          description: The link. It ends early if the token that asked for it is withdrawn.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Link"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/links/{signature}/{path}:
+    get:
+      operationId: downloadLinkedFile
+      summary: Read a file that a link covers
+      description: It works as downloadFile does, from a page of any origin, and ignores unknown query parameters.
+      security: []
+      parameters:
+        - {name: signature, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/FilePath"
+        - $ref: "#/components/parameters/Download"
+        - $ref: "#/components/parameters/Range"
+      responses:
+        "200": {$ref: "#/components/responses/FileBytes"}
+        "206": {$ref: "#/components/responses/FileBytes", description: The range.}
+        "304": {$ref: "#/components/responses/NotModified"}
+        "403":
+          $ref: "#/components/responses/Problem"
+          description: The link is wrong or does not cover the file (link_invalid), or has expired (link_expired).
+        "404": {$ref: "#/components/responses/NoSuchFile"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/nodes:
     get:
       operationId: listNodes
@@ -386,6 +515,16 @@ components:
   parameters:
     JobId: {name: id, in: path, required: true, schema: {type: string}}
     NodeName: {name: name, in: path, required: true, schema: {type: string}}
+    FilePath:
+      name: path
+      in: path
+      required: true
+      description: Relative to the media root. Its slashes may be sent as they are, or as %2F.
+      schema: {type: string}
+    Download: {name: download, in: query, description: Tells a browser to save the file., schema: {type: boolean, default: false}}
+    Range: {name: Range, in: header, description: "One range, such as bytes=0-1023.", schema: {type: string}}
+    FolderLimit: {name: limit, in: query, schema: {type: integer, format: int32, minimum: 1, maximum: 1000, default: 1000}}
+    FolderCursor: {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
   requestBodies:
     JobRequest:
       required: true
@@ -413,7 +552,7 @@ components:
     Invalid:
       description: >
         The request is malformed (malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
-        invalid_setting, invalid_idempotency_key).
+        invalid_setting, invalid_idempotency_key, invalid_path, bad_request).
       content: *problem
     Impossible:
       description: >
@@ -432,6 +571,21 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Node"}
+    Folder:
+      description: One page.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Folder"}
+    FileBytes:
+      description: The file. Media, pictures, manifests and subtitles have their own types.
+      content:
+        application/octet-stream:
+          schema: {type: string, format: binary}
+        "*/*":
+          schema: {type: string, format: binary}
+    NoSuchFile:
+      description: No such file is within reach (file_not_found), or the service serves no files (file_routes_off).
+      content: *problem
     NoSuchNode:
       description: No node has that name (node_not_found).
       content: *problem
@@ -639,10 +793,12 @@ components:
       additionalProperties: false
       properties:
         image: {type: string, minLength: 1, description: The image's path.}
-        position: {enum: [top-left, top, top-right, left, center, right, bottom-left, bottom, bottom-right], default: top-right}
+        position:
+          enum: [top-left, top, top-right, left, center, right, bottom-left, bottom, bottom-right]
+          description: The default is top-right.
         width: {type: number, format: double, exclusiveMinimum: 0, maximum: 1, description: By default the image keeps its size in pixels.}
-        margin: {type: number, format: double, minimum: 0, exclusiveMaximum: 0.5, default: 0.02}
-        opacity: {type: number, format: double, minimum: 0, maximum: 1, default: 1}
+        margin: {type: number, format: double, minimum: 0, exclusiveMaximum: 0.5, description: The default is 0.02.}
+        opacity: {type: number, format: double, minimum: 0, maximum: 1, description: The default is 1.}
     BurnedSubtitles:
       description: Subtitles that are drawn into the picture. Give a track or a file.
       type: object
@@ -1112,6 +1268,45 @@ components:
         jobs: {type: array, items: {type: string}, description: The ids of the jobs that it runs.}
         problem: {type: [string, "null"], description: Why it is unavailable.}
         seen_at: {$ref: "#/components/schemas/Time"}
+    Folder:
+      type: object
+      required: [path, entries, next_cursor, max_upload_bytes]
+      properties:
+        path: {type: string, description: Empty for the media root.}
+        entries: {type: array, items: {$ref: "#/components/schemas/FolderEntry"}, description: In the order of the names' bytes.}
+        next_cursor: {type: [string, "null"], description: Null on the last page.}
+        max_upload_bytes: {$ref: "#/components/schemas/Count", description: The largest file that may be uploaded.}
+    FolderEntry:
+      type: object
+      required: [name, type, size_bytes, modified_at]
+      properties:
+        name: {type: string}
+        type: {enum: [file, folder], description: A link counts as what it leads to.}
+        size_bytes: {$ref: "#/components/schemas/Count", description: Zero for a folder.}
+        modified_at: {$ref: "#/components/schemas/Time"}
+    UploadedFile:
+      type: object
+      required: [path, size_bytes]
+      properties:
+        path: {type: string}
+        size_bytes: {$ref: "#/components/schemas/Count"}
+    LinkRequest:
+      type: object
+      required: [path]
+      additionalProperties: false
+      properties:
+        path:
+          type: string
+          description: >
+            A file; a manifest or a storyboard that a job wrote, which includes the folder that it refers to; or the
+            pattern of a series.
+        expires_seconds: {type: integer, format: int32, minimum: 1, maximum: 604800, default: 3600}
+    Link:
+      type: object
+      required: [url, expires_at]
+      properties:
+        url: {type: string, description: "A path on this service, which ends with the file's. For a series, it is the first picture's."}
+        expires_at: {$ref: "#/components/schemas/Time"}
     NodeMemory:
       type: object
       required: [limit_bytes, available_bytes]

@@ -69,7 +69,7 @@ auto or_internal_error(const Respond& respond) -> decltype(respond()) {
 
 Response respond_to(const Work& work) { return or_internal_error(work.respond); }
 
-std::string next_piece(BodySource& source) {
+std::string next_piece(ResponseBodySource& source) {
   try {
     return source.read();
   } catch (const std::exception&) {
@@ -375,7 +375,7 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
 
   // Receiving a file. More is read only after the last piece has been written, which bounds the memory.
 
-  void start_upload(std::shared_ptr<BodySink> sink) {
+  void start_upload(std::shared_ptr<RequestBodySink> sink) {
     sink_ = std::move(sink);
     if (++state_.uploads > state_.limits.uploads) {
       write(too_many("received", state_.limits.uploads));
@@ -594,8 +594,8 @@ class BeastConnection final : public ServerConnection, public std::enable_shared
   Clock::time_point drain_until_;
 
   /// At most one of these is set, and it counts in `state_`.
-  std::shared_ptr<BodySink> sink_;
-  std::shared_ptr<BodySource> source_;
+  std::shared_ptr<RequestBodySink> sink_;
+  std::shared_ptr<ResponseBodySource> source_;
   std::uint64_t left_to_send_ = 0;
   /// `unsent_bytes` when a download's timeout began.
   int unsent_ = 0;

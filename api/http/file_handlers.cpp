@@ -104,7 +104,7 @@ Result<std::optional<Bytes>> upload_length(const ServerRequest& request) {
   return Bytes{length};
 }
 
-class UploadSink final : public BodySink {
+class UploadSink final : public RequestBodySink {
  public:
   UploadSink(FileUpload upload, Metrics& metrics) : upload_(std::move(upload)), metrics_(metrics) {}
 

@@ -44,9 +44,9 @@ class ResponseStream {
 
 /// The body of a reply that is too large to hold, such as a file. It is used, and destroyed, on the file
 /// executor.
-class BodySource {
+class ResponseBodySource {
  public:
-  virtual ~BodySource() = default;
+  virtual ~ResponseBodySource() = default;
 
   [[nodiscard]] virtual std::uint64_t size() const = 0;
   /// Returns the next bytes, at most `transfer_piece_bytes` of them. An empty result before the end breaks
@@ -58,9 +58,9 @@ struct Response;
 
 /// Takes a request's body as it arrives, one call at a time. It is destroyed on the file executor, without
 /// `finish` if the body is cut off.
-class BodySink {
+class RequestBodySink {
  public:
-  virtual ~BodySink() = default;
+  virtual ~RequestBodySink() = default;
 
   /// Returns a reply only to refuse the rest of the body. It is called on the file executor.
   [[nodiscard]] virtual std::optional<Response> write(std::string_view bytes) = 0;
@@ -81,9 +81,9 @@ struct Response {
   /// If set, its text follows `body` until it ends, the client disconnects or the server stops.
   std::shared_ptr<ResponseStream> stream;
   /// If set, it is the body, in place of `body`.
-  std::shared_ptr<BodySource> source;
+  std::shared_ptr<ResponseBodySource> source;
   /// Work that `streams_body` sets this, and nothing else, to accept the body. The sink then makes the reply.
-  std::shared_ptr<BodySink> sink;
+  std::shared_ptr<RequestBodySink> sink;
 };
 
 /// The threads that run a request's work. Each executor has its own, so that slow probes cannot delay a

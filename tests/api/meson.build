@@ -34,4 +34,22 @@ test(
   timeout: 300,
 )
 
+test(
+  'files',
+  executable(
+    'file-tests',
+    'files/disk_hooks.cpp',
+    'files/download_test.cpp',
+    'files/in_use_test.cpp',
+    'files/links_test.cpp',
+    'files/upload_test.cpp',
+    dependencies: [http_dep, store_dep, http_client_dep, postgres_server_dep, job_definition_dep, gtest_dep],
+    link_args: '-Wl,--wrap=openat64,--wrap=fsync,--wrap=linkat,--wrap=renameat2',
+    override_options: test_options,
+  ),
+  protocol: 'gtest',
+  suite: 'sanitize-more',
+  timeout: 300,
+)
+
 test('openapi', find_program('openapi'))

@@ -26,7 +26,7 @@ pid nginx.pid;
 error_log stderr;
 events {}
 http {
-  access_log off;
+  access_log access.log;
   client_body_temp_path temp;
   proxy_temp_path temp;
   fastcgi_temp_path temp;
@@ -40,6 +40,19 @@ std::string end_of(jobs::ChildProcess child) {
   EXPECT_TRUE(test::eventually([&] { return child.has_exited(); }));
   return test::must(child.finish());
 }
+
+/// Answers with the size of the body.
+class CountingSink final : public RequestBodySink {
+ public:
+  std::optional<Response> write(std::string_view bytes) override {
+    size_ += bytes.size();
+    return std::nullopt;
+  }
+  Response finish() override { return {201, "text/plain", std::to_string(size_)}; }
+
+ private:
+  std::size_t size_ = 0;
+};
 
 class Proxy : public testing::Test {
  protected:
@@ -56,6 +69,11 @@ class Proxy : public testing::Test {
 
   void start(const AccessOptions& access) {
     server.emplace(guard(access, [stream = test::streaming(stream_source)](const ServerRequest& request) {
+      if (request.method == "PUT") {
+        return Work{.executor = Executor::file_change,
+                    .respond = [] { return Response{.sink = std::make_shared<CountingSink>()}; },
+                    .streams_body = true};
+      }
       return request.target == "/v1/events"
                  ? stream(request)
                  : Work{Executor::immediate,
@@ -122,6 +140,17 @@ TEST_F(Proxy, PassesEventsOnAsTheyComeAndTellsWhenTheClientLeaves) {
     ASSERT_TRUE(test::eventually([&] { return reply() == "hello there"; }));
   }
   EXPECT_TRUE(test::eventually([&] { return stream_source.use_count() == 1; }));
+}
+
+TEST_F(Proxy, CarriesALargeUploadAndDoesNotLogSignedLinks) {
+  start({{"token"}});
+  folder.write("large", std::string(3'000'000, 'x'));
+  EXPECT_EQ(fetch("/v1/files/a%2Fb.mp4", "--oauth2-bearer token -T large"), "3000000");
+  EXPECT_EQ(fetch("/v1/links/hush/a.mp4"), "got ");
+  EXPECT_EQ(fetch("/v1/links", "--oauth2-bearer token -d path"), "got path");
+  ASSERT_TRUE(test::eventually(
+      [&] { return test::contents_of(folder / "access.log").find("POST") != std::string::npos; }));
+  EXPECT_THAT(test::contents_of(folder / "access.log"), testing::Not(HasSubstr("hush")));
 }
 
 TEST_F(Proxy, CannotExposeAServiceThatHasNoToken) {

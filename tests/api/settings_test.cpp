@@ -86,6 +86,19 @@ TEST(Config, IsReadWithAByteOrderMarkAndCrLf) {
   EXPECT_EQ(settings.log_level, LogLevel::warning);
 }
 
+TEST_F(Loading, TheFileRoutesAreOnUnlessAnySourceTurnsThemOff) {
+  EXPECT_TRUE(must(load("")).file_routes);
+  EXPECT_EQ(must(load("")).max_upload, gib(16));
+  EXPECT_EQ(must(load("max_upload = '2G'")).max_upload, gib(2));
+  EXPECT_FALSE(must(load("file_routes = false")).file_routes);
+  EXPECT_FALSE(must(load("", {{"TIDEPOOL_FILE_ROUTES", "0"}})).file_routes);
+  EXPECT_FALSE(must(load("", {}, {{"file_routes", "Off"}})).file_routes);
+  EXPECT_TRUE(must(load("file_routes = false", {}, {{"file_routes", "true"}})).file_routes);
+  for (const char* wrong : {"file_routes = 'never'", "file_routes = []", "max_upload = 0"}) {
+    EXPECT_EQ(error_of(load(wrong)).code, "invalid_setting") << wrong;
+  }
+}
+
 TEST(Config, AnErrorNamesItsLineAndCause) {
   for (const auto& [line, cause] : Pairs{
            {"max-jobs = 2", " max_jobs?"},

@@ -28,7 +28,7 @@ void check_refusal(const Error& error, std::string_view text) {
 
 void check_settings(const cli::ServiceSettings& settings) {
   require(settings.max_jobs > 0 && settings.max_queued > 0 && settings.max_connections > 0 &&
-              settings.max_body > Bytes{},
+              settings.max_body > Bytes{} && settings.max_upload > Bytes{},
           "no limit shuts everything out");
   for (const auto time :
        {settings.stall_timeout, settings.idle_timeout, settings.retention.value_or(settings.stall_timeout)}) {

@@ -78,7 +78,7 @@ std::string attachment_named(const std::string& name) {
 }
 
 /// It reads the file that was opened, so a download is not affected if the name is replaced or deleted.
-class FileRangeSource final : public BodySource {
+class FileRangeSource final : public ResponseBodySource {
  public:
   FileRangeSource(UniqueFd file, RequestedRange range) : file_(std::move(file)), range_(range) {}
 

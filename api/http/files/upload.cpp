@@ -131,6 +131,7 @@ Result<FileStatus> FileUpload::commit() {
   return find_place()
       .and_then([&](const TreePlace& place) { return uses_->lock_for(changes_at(place)); })
       .and_then([&](jobs::FileUses::MarkLock lock) {
+        // The lock ends here, before the folders are flushed.
         const jobs::FileUses::MarkLock held = std::move(lock);
         return find_place().and_then([&](TreePlace place) {
           // A private file stays private when it is replaced, but no upload becomes a program. Failure is
