@@ -36,7 +36,7 @@ TEST(Presets, AFolderAddsAndReplacesByName) {
   EXPECT_FALSE(presets.at("web-720p").built_in);
   EXPECT_EQ(presets.at("Phone").description, "Small");
   EXPECT_FALSE(presets.at("Phone").settings.subtitles);
-  EXPECT_EQ(presets.at("web-1080p").settings.video.height, 1080U);
+  EXPECT_EQ(presets.at("web-1080p").settings.video.resolution, 1080U);
 }
 
 TEST(Presets, AnErrorNamesTheFileAndThePosition) {

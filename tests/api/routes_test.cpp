@@ -79,7 +79,7 @@ TEST_F(RoutesTest, ThePresetsAreListedWithTheirSettings) {
   const auto list = get("/v1/presets");
   EXPECT_EQ(text_at(list, "/presets/1/name"), "hls-1080p");
   EXPECT_EQ(text_at(list, "/presets/1/built_in"), "true");
-  EXPECT_EQ(number_at(list, "/presets/1/renditions/2/height"), 360U);
+  EXPECT_EQ(number_at(list, "/presets/1/renditions/2/resolution"), 360U);
 }
 
 TEST_F(RoutesTest, AJobIsStoredWithItsPresetsSettingsAndNotItsName) {
@@ -89,7 +89,7 @@ TEST_F(RoutesTest, AJobIsStoredWithItsPresetsSettingsAndNotItsName) {
   EXPECT_EQ(text_at(created.json(), "/request/outputs/0/preset"), "absent");
   EXPECT_EQ(must(store->get(text_at(created.json(), "/id"))).request.outputs.at(0),
             (Output{.path = "a.mp4",
-                    .video = {.height = 720, .bit_depth = 8, .bitrate_kbps = 900},
+                    .video = {.bit_depth = 8, .bitrate_kbps = 900, .resolution = 720},
                     .audio = {.channels = 2}}));
 }
 
