@@ -80,8 +80,10 @@ void JobService::find_engines(const std::stop_token& stop) {
 
 Result<Accepted> JobService::submit(const Submission& submission, const std::optional<Idempotency>& key) {
   const Limits limits = budget_.limits();
-  Result<Record> stored = admit(submission.job, limits).and_then([&](Status status) {
-    return enqueue(submission, key, std::move(status));
+  Result<Record> stored = check_and_lock(submission.job).and_then([&](const FileUses::MarkLock& files) {
+    return admit(submission.job, limits).and_then([&](Status status) {
+      return enqueue(submission, key, std::move(status), files);
+    });
   });
   if (stored) {
     options_.on_change(*stored);
@@ -98,23 +100,25 @@ Result<Accepted> JobService::submit(const Submission& submission, const std::opt
   });
 }
 
-Result<Status> JobService::admit(const Job& job, const Limits& limits) {
-  const bool shared = queue_.is_shared();
+Result<FileUses::MarkLock> JobService::check_and_lock(const Job& job) {
   // This only saves a probe, since `enqueue` checks the length again.
-  if (!shared && queue_.queued_count().value_or(0) >= options_.max_queued) {
+  if (!queue_.is_shared() && queue_.queued_count().value_or(0) >= options_.max_queued) {
     return fail(queue_full(options_.max_queued));
   }
-  return planner_.check(job).and_then([&] {
-    return planner_.admit(job, shared ? Limits{cluster::unlimited, cluster::unlimited} : limits)
-        .or_else([&](Error error) -> Result<Status> {
-          // `budget_busy` means that running jobs leave no room to read a large header now.
-          if (error.is(errc::budget_busy) || (shared && may_suit_another_node(job, error))) {
-            return Status{};
-          }
-          const BudgetSnapshot now = budget_.snapshot();
-          return fail(with_limit_setter(with_holders(std::move(error), now), now, budget_.stated_limits()));
-        });
-  });
+  return planner_.check(job).and_then([&] { return health_.watch(files_.lock_for(job)); });
+}
+
+Result<Status> JobService::admit(const Job& job, const Limits& limits) {
+  const bool shared = queue_.is_shared();
+  return planner_.admit(job, shared ? Limits{cluster::unlimited, cluster::unlimited} : limits)
+      .or_else([&](Error error) -> Result<Status> {
+        // `budget_busy` means that running jobs leave no room to read a large header now.
+        if (error.is(errc::budget_busy) || (shared && may_suit_another_node(job, error))) {
+          return Status{};
+        }
+        const BudgetSnapshot now = budget_.snapshot();
+        return fail(with_limit_setter(with_holders(std::move(error), now), now, budget_.stated_limits()));
+      });
 }
 
 bool JobService::may_suit_another_node(const Job& job, const Error& error) {
@@ -128,7 +132,7 @@ bool JobService::may_suit_another_node(const Job& job, const Error& error) {
 }
 
 Result<Record> JobService::enqueue(const Submission& submission, const std::optional<Idempotency>& key,
-                                   Status status) {
+                                   Status status, const FileUses::MarkLock& files) {
   std::vector<std::string> outputs;
   for (const auto& output : root_.outputs_of(submission.job)) {
     outputs.push_back(root_.name_of(output));
@@ -137,7 +141,8 @@ Result<Record> JobService::enqueue(const Submission& submission, const std::opti
       queue_.is_shared() ? std::unique_lock<std::mutex>{} : std::unique_lock{arrival_mutex_};
   Record record = Record::submitted(submission);
   record.status = std::move(status);
-  return health_.watch(queue_.enqueue(record, key, outputs, options_.max_queued)).map([&] { return record; });
+  return health_.watch(queue_.enqueue(record, key, outputs, options_.max_queued, files.other_marks()))
+      .map([&] { return record; });
 }
 
 Result<std::string> JobService::plan(const Job& job) {

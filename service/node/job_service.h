@@ -2,6 +2,7 @@
 
 #include "service/node/heartbeat.h"
 #include "service/node/view.h"
+#include "service/queue/file_uses.h"
 
 namespace tidepool::jobs {
 
@@ -42,6 +43,7 @@ class JobService {
   [[nodiscard]] Result<> remove(const std::string& id);
   [[nodiscard]] const JobView& view() const { return view_; }
   [[nodiscard]] cluster::Roster& roster() { return roster_; }
+  [[nodiscard]] FileUses& files() { return files_; }
 
   [[nodiscard]] Result<std::vector<Device>> devices() { return planner_.devices(); }
   [[nodiscard]] BudgetSnapshot budget() const { return budget_.snapshot(); }
@@ -64,11 +66,13 @@ class JobService {
 
   [[nodiscard]] Result<> join_cluster();
   void find_engines(const std::stop_token& stop);
-  /// Checks and plans a new job. The status is empty if the job will be planned when its turn comes.
+  /// Checks a new job, and keeps clients from changing its files until it is stored.
+  [[nodiscard]] Result<FileUses::MarkLock> check_and_lock(const Job& job);
+  /// Plans a new job. The status is empty if the job will be planned when its turn comes.
   [[nodiscard]] Result<Status> admit(const Job& job, const Limits& limits);
   [[nodiscard]] bool may_suit_another_node(const Job& job, const Error& error);
   [[nodiscard]] Result<Record> enqueue(const Submission& submission, const std::optional<Idempotency>& key,
-                                       Status status);
+                                       Status status, const FileUses::MarkLock& files);
   /// Cancels the job if it is unfinished, and waits a few seconds for it to stop.
   [[nodiscard]] Result<> stop_job(const std::string& id);
   /// Tells the scheduler of a change. The only node also waits for the effect, so that the reply shows it.
@@ -82,6 +86,7 @@ class JobService {
   std::mutex limits_mutex_;
   /// SQLite's lists rely on jobs being stored in the order of their creation times.
   std::mutex arrival_mutex_;
+  FileUses files_{queue_, root_};
 
   /// Each of these uses those above it.
   NodeHealth health_;

@@ -51,6 +51,19 @@ class Database {
   /// Runs a procedure as one transaction. postgres/procedures.sql describes each of them.
   [[nodiscard]] virtual Result<Rows> call(std::string_view procedure, const SqlArguments& arguments) = 0;
 
+  /// Locks all of the keys against other nodes, or none, and returns which. It does not wait for a holder. A
+  /// node never conflicts with itself, and its locks end if it loses the database.
+  [[nodiscard]] virtual Result<bool> try_lock(const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/) {
+    return true;
+  }
+  virtual void unlock(const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/) {}
+  /// One row with the secret that links are signed with. The first call ever stores its `proposal`, in a
+  /// table that it creates. Releases without links ignore that table, so it is no part of the schema's
+  /// version.
+  [[nodiscard]] virtual Result<Rows> link_secret(const std::string& proposal) {
+    return call("link_secret", {{"proposal", proposal}});
+  }
+
   /// Erases the old versions of rows from the disk, if the database can.
   virtual void erase_old_rows() {}
   /// Blocks and passes on signals until `stop`, if the database is shared. It reconnects by itself, and gives

@@ -38,7 +38,8 @@ Result<std::optional<ClaimedTask>> claimed_in(const Rows& rows) {
 }  // namespace
 
 Result<> JobQueue::enqueue(const Record& record, const std::optional<Idempotency>& key,
-                           const std::vector<std::string>& outputs, std::size_t max_queued) {
+                           const std::vector<std::string>& outputs, std::size_t max_queued,
+                           const std::vector<std::string>& marks) {
   json::array labels;
   for (const auto& [name, value] : record.labels) {
     labels.push_back(json::array{boost::algorithm::hex_lower(name), boost::algorithm::hex_lower(value)});
@@ -51,7 +52,7 @@ Result<> JobQueue::enqueue(const Record& record, const std::optional<Idempotency
                              {"key", key ? key->key : SqlValue{}},
                              {"request_hash", key ? request_hash(key->request) : SqlValue{}},
                              {"webhook", record.webhook ? record.webhook->url : SqlValue{}},
-                             {"paths", path_hashes(outputs)},
+                             {"paths", path_hashes(outputs, marks)},
                              {"max_queued", sql_count(max_queued)}});
   return database_->call("insert", arguments).and_then([&](const Rows& rows) -> Result<> {
     const std::string refusal = rows.empty() ? "" : rows[0][0];

@@ -21,15 +21,18 @@ class JobQueue final : public Outbox {
   explicit JobQueue(std::unique_ptr<store::Database> database) : database_(std::move(database)) {}
 
   [[nodiscard]] bool is_shared() const { return database_->is_shared(); }
+  /// For `FileUses` and the secret of links, which have queries of their own.
+  [[nodiscard]] store::Database& database() { return *database_; }
 
   // Jobs.
 
   /// Adds a queued job with its task, or a finished job. Fails with `idempotency_conflict` if another job has
   /// the key, with `queue_full`, and with `output_conflict` if one of `outputs` is, contains or lies in an
-  /// output of an unfinished job. Only a hash of the key's request is stored.
+  /// output of an unfinished job. Only a hash of the key's request is stored. `FileUses` makes the `marks`.
   [[nodiscard]] Result<> enqueue(const Record& record, const std::optional<Idempotency>& key = {},
                                  const std::vector<std::string>& outputs = {},
-                                 std::size_t max_queued = SIZE_MAX);
+                                 std::size_t max_queued = SIZE_MAX,
+                                 const std::vector<std::string>& marks = {});
   /// Ends a queued job, along with any lease on its task, and returns it. Marks a running job for its node to
   /// stop, and leaves a finished one alone. Fails with `job_not_found`.
   [[nodiscard]] Result<std::optional<Record>> cancel(const std::string& id);

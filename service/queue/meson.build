@@ -17,9 +17,11 @@ job_model_dep = declare_dependency(
 queue_dep = declare_dependency(
   link_with: static_library(
     'queue',
+    'file_uses.cpp',
     'job_list.cpp',
     'job_queue.cpp',
     'lock.cpp',
+    'output_families.cpp',
     'rows.cpp',
     dependencies: [job_model_dep, crypto_dep],
   ),
@@ -48,6 +50,7 @@ endforeach
 postgres_store_dep = declare_dependency(
   link_with: static_library(
     'store-postgres',
+    'postgres/advisory_locks.cpp',
     'postgres/connection.cpp',
     'postgres/store.cpp',
     'postgres/url.cpp',

@@ -134,8 +134,13 @@ SqlArguments job_arguments(const Record& record, SqlArguments others) {
 
 std::string request_hash(std::string_view request) { return "sha256:" + sha256_hex(request); }
 
-std::string path_hashes(const std::vector<std::string>& outputs) {
-  std::vector<std::string> entries;
+std::string path_hash(std::string_view path) { return sha256_hex(path); }
+
+std::string path_hashes(const std::vector<std::string>& outputs, const std::vector<std::string>& marks) {
+  std::vector<std::string> entries(marks.size());
+  std::ranges::transform(marks, entries.begin(), [](const std::string& mark) {
+    return fmt::format(R"(["{}",0,0])", path_hash(mark));
+  });
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const std::string_view path = outputs[index];
     for (std::size_t length = 1; length <= path.size(); ++length) {

@@ -13,14 +13,16 @@ namespace tidepool::store {
 /// `others`, and the arguments with which a procedure stores the job and its task's need.
 [[nodiscard]] SqlArguments job_arguments(const jobs::Record& record, SqlArguments others);
 
-// A stored hash cannot be migrated, so these two must never change.
+// A stored hash cannot be migrated, so these three must never change.
 
 /// Stands for `Idempotency::request`, which may hold a password: `sha256:` and the digest in lower-case hex.
 /// postgres/upgrade.sql computes the same in SQL.
 [[nodiscard]] std::string request_hash(std::string_view request);
 /// A JSON array with an entry for each output and each folder above it: the path's SHA-256 in hex, 1 for an
-/// output or 0 for a folder, and the output's index.
-[[nodiscard]] std::string path_hashes(const std::vector<std::string>& outputs);
+/// output or 0 for a folder, and the output's index. Each of `marks` is entered like a folder.
+[[nodiscard]] std::string path_hashes(const std::vector<std::string>& outputs,
+                                      const std::vector<std::string>& marks = {});
+[[nodiscard]] std::string path_hash(std::string_view path);
 
 /// Zero for NULL.
 [[nodiscard]] std::int64_t integer_of(std::string_view column);

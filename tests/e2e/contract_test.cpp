@@ -58,7 +58,8 @@ class Contract : public EndToEnd {
     }
     const std::string type = reply.headers["content-type"];
     if (const Json* schema =
-            response->at("content").at(type.substr(0, type.find(';'))).as_object().if_contains("schema")) {
+            response->at("content").at(type.substr(0, type.find(';'))).as_object().if_contains("schema");
+        schema != nullptr && text_at(*schema, "/format") != "binary") {
       schemas.push_back(*schema);
       replies.push_back(reply.json());
     }
@@ -170,6 +171,15 @@ TEST_F(Contract, EveryOperationRepliesAsDescribed) {
     }
   }
   call("get", "/web/{file}", 404, "", "/web/none.js");
+  call("put", "/v1/files/{path}", 201, "bytes", "/v1/files/new%2Fa.bin");
+  call("put", "/v1/files/{path}", 409, "bytes", "/v1/files/new%2Fa.bin");
+  call("get", "/v1/files/", 200, "", "/v1/files/?limit=1");
+  call("get", "/v1/files/{path}/", 200, "", "/v1/files/new/");
+  EXPECT_EQ(call("get", "/v1/files/{path}", 200, "", "/v1/files/new%2Fa.bin").body, "bytes");
+  const Json link = call("post", "/v1/links", 201, R"({"path": "new/a.bin"})").json();
+  EXPECT_EQ(call("get", "/v1/links/{signature}/{path}", 200, "", text_at(link, "/url")).body, "bytes");
+  call("delete", "/v1/files/{path}", 204, "", "/v1/files/new%2Fa.bin");
+  call("get", "/v1/files/{path}", 404, "", "/v1/files/new%2Fa.bin");
   call("get", "/metrics", 200);
   call("get", "/readyz", 200);
   call("get", "/healthz", 200);

@@ -25,6 +25,7 @@ e2e_tests = executable(
   'client_test.cpp',
   'contract_test.cpp',
   'durability_test.cpp',
+  'files_test.cpp',
   'gpu_test.cpp',
   'serve_command_test.cpp',
   'service_test.cpp',

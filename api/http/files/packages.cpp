@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "api/http/message.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/output/storyboard_layout.h"
 
 namespace tidepool::http {
 
 const pipeline::PackageFormat* package_format_of(const std::filesystem::path& name) {
+  // Only its text tells a storyboard from subtitles.
+  if (equal_ignoring_case(name.extension().native(), ".vtt")) {
+    return &pipeline::storyboard::package_format;
+  }
   const pipeline::Container* container = pipeline::container_of(name);
   return container == nullptr ? nullptr : container->package;
 }

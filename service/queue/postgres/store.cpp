@@ -8,6 +8,7 @@
 
 #include "service/common/sleep.h"
 #include "service/queue/errors.h"
+#include "service/queue/postgres/advisory_locks.h"
 #include "service/queue/postgres/connection.h"
 #include "service/queue/postgres/url.h"
 #include "service/queue/postgres_sql.h"
@@ -134,11 +135,12 @@ void pass_on_signals(Postgres& connection, const std::function<void(QueueSignal)
   }
 }
 
-/// Uses up to six connections: two for procedures, two for reads, one for heartbeats and one to listen.
+/// Uses up to seven connections: two for procedures, two for reads, and one each for heartbeats, for locks
+/// and to listen.
 class PostgresDatabase final : public Database {
  public:
   explicit PostgresDatabase(const std::string& url)
-      : url_(url), writers_(url, 2), readers_(url, 2), heartbeats_(url, 1) {}
+      : url_(url), writers_(url, 2), readers_(url, 2), heartbeats_(url, 1), locks_(url) {}
 
   [[nodiscard]] bool is_shared() const override { return true; }
 
@@ -177,6 +179,30 @@ class PostgresDatabase final : public Database {
     return pool.query(fmt::format("SELECT * FROM tidepool_{}({})", procedure, list), values, {}, true);
   }
 
+  Result<bool> try_lock(const std::vector<std::int64_t>& keys, bool exclusive) override {
+    return locks_.try_lock(keys, exclusive);
+  }
+
+  void unlock(const std::vector<std::int64_t>& keys, bool exclusive) override {
+    locks_.unlock(keys, exclusive);
+  }
+
+  Result<Rows> link_secret(const std::string& proposal) override {
+    const std::string create = fmt::format(R"(DO $$ BEGIN
+        PERFORM pg_advisory_xact_lock({});
+        IF to_regclass('tidepool_link_secret') IS NULL THEN
+          CREATE TABLE tidepool_link_secret (single boolean PRIMARY KEY CHECK (single), secret text NOT NULL);
+        END IF;
+      END $$)",
+                                           migration_lock);
+    return writers_.query(create, {}).and_then([&](const Rows& /*none*/) {
+      return writers_.query(
+          "INSERT INTO tidepool_link_secret VALUES (true, $1)"
+          " ON CONFLICT (single) DO UPDATE SET single = true RETURNING secret",
+          {proposal});
+    });
+  }
+
   void listen(const std::function<void(QueueSignal)>& on_signal, const std::stop_token& stop) override {
     for (; !stop.stop_requested(); sleep_unless_stopped(reconnect_interval, stop)) {
       const Postgres::Deadline deadline{.stop = stop};
@@ -192,6 +218,7 @@ class PostgresDatabase final : public Database {
   PostgresPool writers_;
   PostgresPool readers_;
   PostgresPool heartbeats_;
+  AdvisoryLocks locks_;
   /// Limits scans to one of the two readers.
   std::mutex scan_mutex_;
 };

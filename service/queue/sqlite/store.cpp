@@ -89,6 +89,10 @@ std::string_view sqlite_procedure(std::string_view name) {
          SELECT sequence FROM jobs WHERE finished_at < :before ORDER BY finished_at LIMIT :count) RETURNING 1;)"},
       // Setting the version, even to the same value, makes SQLite write a page.
       {"try_writing", fmt::format("PRAGMA user_version = {};", sqlite_schema_version)},
+      {"link_secret", R"(
+         CREATE TABLE IF NOT EXISTS link_secret (secret TEXT NOT NULL);
+         SELECT secret FROM link_secret;
+         INSERT INTO link_secret VALUES (:proposal) RETURNING secret;)"},
       {"front", "SELECT * FROM task_rows WHERE node IS NULL ORDER BY rank, sequence, number LIMIT :count;"},
       {"first_of_each_shape", R"(
          WITH RECURSIVE shapes (one) AS (

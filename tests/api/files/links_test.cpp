@@ -1,3 +1,6 @@
+#include "service/pipeline/output/dash_layout.h"
+#include "service/pipeline/output/hls_layout.h"
+#include "service/pipeline/output/storyboard_layout.h"
 #include "tests/api/files/fixture.h"
 
 namespace tidepool::test {
@@ -99,6 +102,36 @@ TEST_F(Links, AreNotWidenedByAnUploadedManifest) {
   for (const std::string& url : {before, sign("a b.m3u8")}) {
     EXPECT_EQ(fetch(url), "200");
     EXPECT_EQ(fetch(url, "a_b-00000001/video0-1.m4s"), "403 link_invalid");
+  }
+}
+
+TEST_F(Links, CoverAStoryboardsSheetsWhichGoWithIt) {
+  restart({});
+  const std::string cues = pipeline::storyboard::header({}) +
+                           "\n00:00.000 --> 00:10.000\ns-00000001/sheet-0001.jpg#xywh=0,0,2,2\n";
+  media.write("s.vtt", cues);
+  media.write("s-00000001/sheet-0001.jpg", "");
+  EXPECT_EQ(fetch(sign("s.vtt"), "s-00000001/sheet-0001.jpg"), "200");
+  EXPECT_EQ(put("s.VTT", cues), "201");
+  EXPECT_EQ(fetch(sign("s.VTT"), "s-00000001/sheet-0001.jpg"), "403 link_invalid");
+  EXPECT_EQ(erase("s.vtt"), "204");
+  EXPECT_FALSE(on_disk().contains("s-00000001"));
+}
+
+TEST_F(Links, CoverSharedSegmentsWhichGoWithTheLastOfTheirManifests) {
+  restart({});
+  for (const auto& [first, last] :
+       http::Headers{{"hls/film.m3u8", "dash/a.mpd"}, {"dash/a.mpd", "hls/film.m3u8"}}) {
+    media.write("hls/film-00000001/video0-1.m4s", "");
+    media.write("hls/film.m3u8", pipeline::hls::with_history("#EXTM3U\nfilm-00000001/video0.m3u8\n",
+                                                             {{}, {{"00000001", "../dash/a.mpd"}}}));
+    media.write("dash/a.mpd", pipeline::dash::history_comments(
+                                  "a.mpd", {{"00000001"}, {{"00000001", "../hls/film.m3u8"}}}));
+    EXPECT_EQ(fetch(sign(first), last), "403 link_invalid");
+    EXPECT_EQ(erase(first), "204");
+    EXPECT_EQ(fetch(sign(last), "hls/film-00000001/video0-1.m4s"), "200");
+    EXPECT_EQ(erase(last), "204");
+    EXPECT_FALSE(on_disk().contains("hls/film-00000001"));
   }
 }
 
