@@ -74,8 +74,10 @@ TEST_F(Serve, AnHlsPresetWithAnOverrideMakesTheRenditionsThatTheSourceAllows) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator{media / "out"}) {
     size += entry.is_regular_file() ? entry.file_size() : 0;
   }
-  EXPECT_EQ(job.at_pointer("/outputs/0"),
-            (wire::json::object{{"path", "out/a.m3u8"}, {"size_bytes", size}, {"frames", 50}}));
+  EXPECT_EQ(text_at(job, "/outputs/0/path"), "out/a.m3u8");
+  EXPECT_EQ(number_at(job, "/outputs/0/size_bytes"), size);
+  EXPECT_EQ(number_at(job, "/outputs/0/frames"), 50U);
+  EXPECT_TRUE(fs::is_directory(media / text_at(job, "/outputs/0/folder")));
   EXPECT_EQ(text_at(job, "/outputs/1/path"), "a.m4a");
   EXPECT_EQ(text_at(job, "/effective/outputs/1/video"), "null");
 }

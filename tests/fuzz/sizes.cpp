@@ -80,13 +80,13 @@ void check_time(std::string_view text) {
 }
 
 void check_tracks(std::string_view text) {
-  const Result<std::vector<std::uint32_t>> tracks = cli::tracks_from(text);
+  const Result<std::vector<std::uint32_t>> tracks = cli::tracks_from("--audio-tracks", text);
   if (!tracks) {
     require_clear_refusal(tracks.error());
     return;
   }
   require(std::ssize(*tracks) == std::ranges::count(text, ',') + 1, "each item is a track");
-  const auto again = cli::tracks_from(fmt::format("{}", fmt::join(*tracks, ",")));
+  const auto again = cli::tracks_from("--audio-tracks", fmt::format("{}", fmt::join(*tracks, ",")));
   require(again && *again == *tracks, "tracks are read back the same");
 }
 

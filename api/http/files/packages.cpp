@@ -2,24 +2,11 @@
 
 #include <algorithm>
 
-#include "api/http/message.h"
-#include "service/pipeline/output/container.h"
-#include "service/pipeline/output/storyboard_layout.h"
-
 namespace tidepool::http {
-
-const pipeline::PackageFormat* package_format_of(const std::filesystem::path& name) {
-  // Only its text tells a storyboard from subtitles.
-  if (equal_ignoring_case(name.extension().native(), ".vtt")) {
-    return &pipeline::storyboard::package_format;
-  }
-  const pipeline::Container* container = pipeline::container_of(name);
-  return container == nullptr ? nullptr : container->package;
-}
 
 std::vector<OwnedFolder> folders_owned_by(const TreeEntry& manifest, const std::filesystem::path& path) {
   const std::string name = manifest.real_path.filename();
-  const pipeline::PackageFormat* format = package_format_of(name);
+  const pipeline::PackageFormat* format = pipeline::package_format_of(name);
   if (format == nullptr || manifest.is_folder() || (manifest.status.st_mode & uploaded_manifest_bit) != 0) {
     return {};
   }

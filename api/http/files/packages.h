@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/http/files/media_tree.h"
-#include "service/pipeline/storage/package.h"
+#include "service/pipeline/output/package_format.h"
 
 namespace tidepool::http {
 
@@ -9,9 +9,6 @@ namespace tidepool::http {
 /// store more widely than extended attributes. Such a manifest owns no folder, whatever it says, so that it
 /// cannot be used to read or delete another package.
 inline constexpr mode_t uploaded_manifest_bit = S_ISVTX;
-
-/// The kind of package that a manifest of this name would belong to, or null.
-[[nodiscard]] const pipeline::PackageFormat* package_format_of(const std::filesystem::path& name);
 
 /// A folder of segments or sprite sheets. The paths are relative to the media root, and do not leave it by
 /// their text.

@@ -34,7 +34,8 @@ void remove_segments(const MediaTree& tree, const std::vector<OwnedFolder>& fold
   for (const OwnedFolder& folder : folders) {
     if (const Result<TreePlace> place = tree.locate(folder.path);
         place && place->present && !is_kept_by_partner(tree, folder)) {
-      pipeline::remove_folder(place->folder, place->name(), package_format_of(manifest)->writes_file);
+      pipeline::remove_folder(place->folder, place->name(),
+                              pipeline::package_format_of(manifest)->writes_file);
     }
   }
 }

@@ -137,8 +137,9 @@ Result<FileStatus> FileUpload::commit() {
           // A private file stays private when it is replaced, but no upload becomes a program. Failure is
           // ignored, since not every filesystem has modes.
           const bool replaces_file = place.present && S_ISREG(place.present->st_mode);
-          ::fchmod(file_.get(), ((replaces_file ? *place.present : status).st_mode & upload_mode) |
-                                    (package_format_of(path()) != nullptr ? uploaded_manifest_bit : 0));
+          ::fchmod(file_.get(),
+                   ((replaces_file ? *place.present : status).st_mode & upload_mode) |
+                       (pipeline::package_format_of(path()) != nullptr ? uploaded_manifest_bit : 0));
           return publish(std::move(place));
         });
       })

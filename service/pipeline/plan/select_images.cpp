@@ -57,14 +57,15 @@ Time usual_tile_interval(const OutputSelection& to) {
 }
 
 Result<> check_image_plan(const OutputSelection& to, const ImagePlan& plan, const Picture& picture) {
-  const std::optional<Time> length = declares_duration(to.input) ? to.input.duration : std::nullopt;
-  if (plan.kind == ImageKind::poster && length && plan.first >= length) {
+  const Time length = declares_duration(to.input) ? to.input.duration.value_or(Time::max()) : Time::max();
+  if (plan.kind == ImageKind::poster && plan.first >= length) {
     return fail(errc::invalid_job,
                 fmt::format("there is no picture at {:g} s: the input ends at {:g} s",
-                            in_seconds(*plan.first), in_seconds(*length)),
+                            in_seconds(*plan.first), in_seconds(length)),
                 output_field("images/at_seconds"));
   }
-  if (plan.every && length && trimmed_length(to.job.trim, *length) > *plan.every * 1.0 * most_pictures) {
+  if (plan.every && length < Time::max() &&
+      trimmed_length(to.job.trim, length) > *plan.every * 1.0 * most_pictures) {
     return fail(errc::invalid_job,
                 fmt::format("a picture every {:g} s would make more than the {} that an output may have",
                             in_seconds(*plan.every), most_pictures),

@@ -14,9 +14,9 @@
 #include "service/pipeline/output/dash_layout.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/hls_layout.h"
-#include "service/pipeline/output/package_folders.h"
 #include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/staged_file.h"
+#include "tests/service/storage/package_folders.h"
 #include "tests/service/storage/staging.h"
 
 namespace tidepool::pipeline {

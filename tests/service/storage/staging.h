@@ -9,10 +9,10 @@
 #include "service/pipeline/output/dash_layout.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/output/hls_layout.h"
-#include "service/pipeline/output/package_folders.h"
 #include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/staged_file.h"
+#include "tests/service/storage/package_folders.h"
 #include "tests/support/service/scratch.h"
 
 // Stages outputs of a few bytes in any store, without a codec.

@@ -70,9 +70,9 @@ std::vector<SentFile> local_files_read_by(const Job& job) {
   std::vector<pipeline::SideInput> all = pipeline::side_inputs_of(job);
   all.insert(all.begin(), {job.input, "/input"});
   std::vector<SentFile> files;
-  for (const auto& [path, field] : all) {
-    if (Location{path}.is_local() && std::ranges::count(files, path, &SentFile::local) == 0) {
-      files.push_back({path, "", field});
+  for (const pipeline::SideInput& file : all) {
+    if (Location{file.path}.is_local() && std::ranges::count(files, file.path, &SentFile::local) == 0) {
+      files.push_back({file.path, "", file.field});
     }
   }
   return files;

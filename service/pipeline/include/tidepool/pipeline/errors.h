@@ -78,6 +78,10 @@ inline constexpr const char* loudness_missed = "loudness_missed";
 inline constexpr const char* depth_reduced = "depth_reduced";
 /// A subtitle file was written without any cue.
 inline constexpr const char* no_cues = "no_cues";
+/// A trim that is copied starts at an earlier keyframe. The message has both times.
+inline constexpr const char* trim_moved = "trim_moved";
+/// A copy shows frames that the input's edit list hides, because the output's format cannot hide them.
+inline constexpr const char* hidden_frames_shown = "hidden_frames_shown";
 }  // namespace warning
 
 /// Something that the user should know about a job that went ahead. Codes are stable; messages are not.
