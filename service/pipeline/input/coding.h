@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -20,6 +21,41 @@ struct Projection {
   bool plain_stereo = false;
   /// The video is an anaglyph. libavformat 5.1 reads that flag from Matroska but cannot write it.
   bool anaglyph = false;
+};
+
+/// What the packets of a video show about copying it. Only a job that may copy the video has it surveyed.
+struct VideoSurvey {
+  /// Whether there was a survey, and whether its sizes and keyframes are those of the whole video.
+  bool done = false;
+  bool complete = false;
+
+  /// The most frames that are stored before a frame and shown after it, and the longest run of such frames.
+  std::uint32_t reorder_depth = 0;
+  std::uint32_t longest_reordered_run = 0;
+  /// The frames are reordered, but their timestamps rise in the order that they are stored.
+  bool timed_in_stored_order = false;
+  /// The decoding times run so far ahead of the presentation times that a player of a stream would give up.
+  bool decodes_early = false;
+  /// An AVI gets empty chunks while an encoder with B-frames delays its first frames. They are not a pause.
+  std::chrono::nanoseconds start_delay{};
+  /// An edit list begins between keyframes, so it hides the first frames.
+  bool starts_hidden = false;
+  bool has_open_gops = false;
+  bool has_damage = false;
+  /// See `NalRepackager`.
+  bool sets_change = false;
+  bool sequence_changes = false;
+
+  Bytes largest_packet;
+  /// In bits a second. The peak is that of any two seconds.
+  double average_bitrate = 0;
+  double peak_bitrate = 0;
+  /// The longest GOP, in frames and in time.
+  std::uint64_t longest_gop = 0;
+  std::chrono::nanoseconds longest_gop_time{};
+  /// The frames in each GOP but the last, which has no more. It is empty if they differ, and zero if there is
+  /// only one GOP.
+  std::optional<std::uint64_t> even_gop;
 };
 
 /// What the probe finds out about a video track beyond the public fields of `VideoTrack`.
@@ -53,6 +89,19 @@ struct Coding {
   std::set<std::string> dynamic_hdr;
   /// The Dolby Vision profile, if the pictures have wrong colours without Dolby's processing.
   std::optional<unsigned> dolby_only_profile;
+  /// The container has a Dolby Vision configuration record.
+  bool has_dolby_record = false;
+  /// The profile as GStreamer's parser names it, or empty.
+  std::string profile;
+  /// The bitstream's own pixel aspect ratio.
+  Fraction coded_aspect;
+  /// The bitstream specifies its colorimetry, which is then used instead of the container's.
+  bool has_coded_colour = false;
+  /// The pixels are indexes into a palette that the container holds.
+  bool has_palette = false;
+  /// An edit list joins several parts of the track.
+  bool has_cuts = false;
+  VideoSurvey survey;
 };
 
 /// Returns default values for a track that did not come from a probe.
@@ -60,5 +109,7 @@ struct Coding {
   static const Coding unknown;
   return track.coding ? *track.coding : unknown;
 }
+
+[[nodiscard]] inline const VideoSurvey& survey_of(const VideoTrack& track) { return coding_of(track).survey; }
 
 }  // namespace tidepool::pipeline

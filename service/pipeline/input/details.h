@@ -41,6 +41,8 @@ struct InputDetails {
   std::map<std::uint32_t, int> dispositions;
   /// The subtitle streams that hold a camera's GPS log.
   std::set<std::uint32_t> telemetry;
+  /// Those of `MediaInfo::other_tracks` that are metadata: cover art, data and attachments.
+  std::set<std::string> metadata_tracks;
   /// The audio streams whose channels are ambisonic.
   std::set<std::uint32_t> ambisonic;
   /// The codec of an audio track none of whose packets can be decoded, or empty if there is no such track.

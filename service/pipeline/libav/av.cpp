@@ -74,6 +74,12 @@ std::string_view extradata_of(const AVCodecParameters& codec) {
   return {reinterpret_cast<const char*>(codec.extradata), static_cast<std::size_t>(codec.extradata_size)};
 }
 
+AvOwned<AVCodecParameters> duplicate_of(const AVCodecParameters& codec) {
+  auto duplicate = allocated(avcodec_parameters_alloc());
+  return avcodec_parameters_copy(duplicate.get(), &codec) >= 0 ? std::move(duplicate)
+                                                               : throw std::bad_alloc{};
+}
+
 std::string_view bytes_of(const AVPacket& packet) {
   return {reinterpret_cast<const char*>(packet.data), static_cast<std::size_t>(packet.size)};
 }

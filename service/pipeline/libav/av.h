@@ -54,6 +54,9 @@ void add_side_data(AVPacket& packet, AVPacketSideDataType type, std::string_view
 [[nodiscard]] std::string_view side_data_of(const AVPacket& packet, AVPacketSideDataType type);
 [[nodiscard]] std::string_view extradata_of(const AVCodecParameters& codec);
 
+/// Throws `std::bad_alloc` if memory runs out.
+[[nodiscard]] AvOwned<AVCodecParameters> duplicate_of(const AVCodecParameters& codec);
+
 [[nodiscard]] std::string_view bytes_of(const AVPacket& packet);
 [[nodiscard]] bool is_all_zeros(std::span<const std::uint8_t> bytes);
 

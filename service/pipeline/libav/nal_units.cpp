@@ -32,11 +32,14 @@ void split_at_start_codes(std::string_view bytes, std::vector<std::string_view>&
 bool has_nal_units(AVCodecID codec) { return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_HEVC; }
 
 std::size_t nal_length_size(const AVCodecParameters& codec) {
-  const std::string_view extradata = extradata_of(codec);
-  const std::size_t field = codec.codec_id == AV_CODEC_ID_H264 ? 4 : 21;
+  return nal_length_size(extradata_of(codec), codec.codec_id);
+}
+
+std::size_t nal_length_size(std::string_view extradata, AVCodecID codec) {
+  const std::size_t field = codec == AV_CODEC_ID_H264 ? 4 : 21;
   const bool annex_b = extradata.size() <= field || extradata.starts_with(nal_start_code) ||
                        extradata.starts_with("\0\0\0\1"sv);
-  return annex_b || !has_nal_units(codec.codec_id) ? 0 : (extradata[field] & 3) + 1;
+  return annex_b || !has_nal_units(codec) ? 0 : (extradata[field] & 3) + 1;
 }
 
 std::vector<std::string_view> nal_units(std::string_view packet, std::size_t length_size) {
@@ -55,6 +58,60 @@ std::vector<std::string_view> nal_units(std::string_view packet, std::size_t len
       units.push_back(packet.substr(0, length));
     }
     packet.remove_prefix(length);
+  }
+  return units;
+}
+
+std::vector<std::string_view> leading_nal_units(std::string_view packet, AVCodecID codec,
+                                                std::size_t length_size) {
+  if (length_size > 0) {
+    return nal_units(packet, length_size);
+  }
+  std::vector<std::string_view> units;
+  packet.remove_prefix(find_start_code(packet));
+  while (packet.size() > nal_start_code.size()) {
+    packet.remove_prefix(nal_start_code.size());
+    if (is_slice(codec, packet)) {
+      units.push_back(packet);
+      break;
+    }
+    const std::size_t size = find_start_code(packet);
+    split_at_start_codes(packet.substr(0, size), units);
+    packet.remove_prefix(size);
+  }
+  return units;
+}
+
+std::vector<std::string_view> extradata_nal_units(std::string_view extradata, AVCodecID codec) {
+  if (nal_length_size(extradata, codec) == 0) {
+    return nal_units(extradata, 0);
+  }
+  const auto take = [&](std::size_t size) {
+    const std::string_view taken = extradata.substr(0, size);
+    extradata.remove_prefix(taken.size());
+    return taken;
+  };
+  std::vector<std::string_view> units;
+  const auto take_units = [&](std::uint64_t count) {
+    for (; count > 0 && !extradata.empty(); --count) {
+      if (const std::string_view unit = take(big_endian(take(2))); !unit.empty()) {
+        units.push_back(unit);
+      }
+    }
+  };
+  if (codec == AV_CODEC_ID_H264) {
+    // An avcC record has five bytes of header, then a counted list of SPS units and a counted list of PPS
+    // units.
+    take(5);
+    take_units(big_endian(take(1)) & 0x1fU);
+    take_units(big_endian(take(1)));
+    return units;
+  }
+  // An hvcC record has 22 bytes of header, then a counted list of arrays, each with a type and a count.
+  take(22);
+  for (std::uint64_t arrays = big_endian(take(1)); arrays > 0; --arrays) {
+    take(1);
+    take_units(big_endian(take(2)));
   }
   return units;
 }
@@ -98,20 +155,9 @@ Packet with_parameter_sets(const AVPacket& packet, const AVCodecParameters& code
   if (codec.codec_id != AV_CODEC_ID_H264 || length_size == 0) {
     return nullptr;
   }
-  const auto take = [&](std::size_t size) {
-    const std::string_view taken = extradata.substr(0, size);
-    extradata.remove_prefix(taken.size());
-    return taken;
-  };
-  // An avcC record has five bytes of header, then a counted list of SPS units and a counted list of PPS
-  // units.
-  take(5);
   std::string bytes;
-  for (const unsigned count_mask : {0x1fU, 0xffU}) {
-    for (std::uint64_t count = big_endian(take(1)) & count_mask; count > 0 && !extradata.empty(); --count) {
-      const std::string_view unit = take(big_endian(take(2)));
-      bytes.append(big_endian_bytes(unit.size(), length_size)).append(unit);
-    }
+  for (const std::string_view unit : extradata_nal_units(extradata, codec.codec_id)) {
+    bytes.append(big_endian_bytes(unit.size(), length_size)).append(unit);
   }
   return with_bytes(packet, bytes.append(bytes_of(packet)));
 }

@@ -13,10 +13,17 @@ inline constexpr std::string_view nal_start_code{"\0\0\1", 3};
 /// The size of the length field before each NAL unit in the stream's packets, or zero for Annex B start
 /// codes.
 [[nodiscard]] std::size_t nal_length_size(const AVCodecParameters& codec);
+[[nodiscard]] std::size_t nal_length_size(std::string_view extradata, AVCodecID codec);
 
 /// Splits a packet into NAL units, without their length fields or start codes. Returns none if a length
 /// exceeds the packet.
 [[nodiscard]] std::vector<std::string_view> nal_units(std::string_view packet, std::size_t length_size);
+/// Like `nal_units`, but it does not search the picture data for start codes. In Annex B, the last unit is
+/// therefore the first slice with all that follows it.
+[[nodiscard]] std::vector<std::string_view> leading_nal_units(std::string_view packet, AVCodecID codec,
+                                                              std::size_t length_size);
+/// The units in a stream's extradata, which is an avcC or hvcC record, or in Annex B.
+[[nodiscard]] std::vector<std::string_view> extradata_nal_units(std::string_view extradata, AVCodecID codec);
 [[nodiscard]] unsigned nal_type(AVCodecID codec, std::string_view unit);
 [[nodiscard]] bool is_slice(AVCodecID codec, std::string_view unit);
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "service/pipeline/output/container.h"
 #include "service/pipeline/output/muxer.h"
 #include "service/pipeline/output/target.h"
@@ -11,11 +13,15 @@ class FileTarget final : public OutputTarget {
       : file_(std::move(file)), stop_(stop), muxer_(file_, stop) {}
 
   Result<> begin(std::span<const OutputTrack> tracks, const FileMetadata& metadata, Time zero) override {
+    // The QuickTime muxer works out the tags of these codecs only if it is strict.
+    const bool needs_own_tag = std::ranges::any_of(tracks, [](const OutputTrack& track) {
+      return track.codec->codec_id == AV_CODEC_ID_DVVIDEO || track.codec->codec_id == AV_CODEC_ID_DNXHD;
+    });
     // Each muxer ignores the options that it does not know.
     const AvOptions options{
         {"movflags", "faststart"},
         // MP4 needs this for FLAC and for the metadata of 360-degree video.
-        {"strict", "experimental"},
+        {"strict", needs_own_tag ? "normal" : "experimental"},
         // How far a transport stream's packets are sent ahead of their decoding times, in microseconds.
         {"max_delay", "700000"}};
     return muxer_.begin(

@@ -76,6 +76,7 @@ FileMetadata FileMetadata::of(const AVFormatContext& source, Time start, Time fr
 }
 
 void FileMetadata::add_to(AVFormatContext& file, Time zero) const {
+  file.flags |= names_muxer ? 0 : AVFMT_FLAG_BITEXACT;
   for (const auto& [name, value] : tags) {
     av_dict_set(&file.metadata, name.c_str(), value.c_str(), 0);
   }

@@ -42,6 +42,8 @@ struct FileMetadata {
   AvOptions tags;
   std::vector<Chapter> chapters;
   Fonts fonts;
+  /// Whether the muxer may add a tag with its own name.
+  bool names_muxer = true;
 
   /// The source's metadata that is still true after a transcode. Chapters are clipped to `from` and `until`,
   /// which count from `start`.

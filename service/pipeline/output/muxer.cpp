@@ -8,6 +8,8 @@
 #include "service/pipeline/fields.h"
 #include "service/pipeline/input/containers/mp4_boxes.h"
 #include "service/pipeline/input/demux/container_reader.h"
+#include "service/pipeline/output/container.h"
+#include "service/pipeline/output/mp4_edit.h"
 #include "service/pipeline/storage/file_source.h"
 
 namespace tidepool::pipeline {
@@ -16,6 +18,46 @@ namespace {
 bool has_sample_tables(const AVFormatContext& file) {
   const std::string_view name = file.oformat->name;
   return name == "mp4" || name == "mov";
+}
+
+/// What a file is found to hold when it is read back.
+struct FoundTracks {
+  std::uint64_t frames = 0;
+  std::set<int> audio;
+};
+
+Result<FoundTracks> count_packets(ContainerReader& reader) {
+  FoundTracks found;
+  Result<Packet> packet;
+  for (packet = reader.next(); packet && *packet; packet = reader.next()) {
+    const AVStream& stream = *reader.streams()[(*packet)->stream_index];
+    found.frames +=
+        is_video(stream) && ((*packet)->flags & (AV_PKT_FLAG_CORRUPT | AV_PKT_FLAG_DISCARD)) == 0 ? 1 : 0;
+    if (is_audio(stream)) {
+      found.audio.insert(stream.index);
+    }
+  }
+  return packet.map([&](const Packet& /*none*/) { return found; });
+}
+
+/// Counts the samples of an MP4 that lie within the file. Reading them would show no more, and a copy would
+/// spend much of its time on that.
+FoundTracks count_samples(const ContainerReader& reader) {
+  FoundTracks found;
+  const std::uint64_t size = reader.bytes().size();
+  for (AVStream* stream : reader.streams()) {
+    for (int index = 0; index < avformat_index_get_entries_count(stream); ++index) {
+      const AVIndexEntry& sample = *avformat_index_get_entry(stream, index);
+      if (std::cmp_greater(sample.pos + sample.size, size)) {
+        break;
+      }
+      found.frames += is_video(*stream) && (sample.flags & AVINDEX_DISCARD_FRAME) == 0 ? 1 : 0;
+      if (is_audio(*stream)) {
+        found.audio.insert(stream->index);
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -43,6 +85,9 @@ Result<> Muxer::begin(const MuxSetup& setup) {
   zero_ = setup.zero;
   written_.resize(setup.tracks.size());
   for (const OutputTrack& track : setup.tracks) {
+    if (track.copied) {
+      copied_ = {.track = context_->nb_streams};
+    }
     track.add_to(*context_);
     if (!setup.track_titles) {
       av_dict_set(&context_->streams[context_->nb_streams - 1]->metadata, "title", nullptr, 0);
@@ -89,11 +134,46 @@ Result<> Muxer::write(std::size_t track, AVPacket& packet) {
   }
   packet.stream_index = static_cast<int>(track);
   written = {written.packets + 1, packet.dts};
+  if (copied_ && copied_->track == track) {
+    note_copied(packet);
+  }
   return checked(av_write_frame(context_.get(), &packet), log);
+}
+
+void Muxer::note_copied(AVPacket& packet) {
+  CopiedTimes& times = *copied_;
+  if (written_[times.track].packets == 1) {
+    times.first_dts = packet.dts;
+    times.first_pts = packet.pts;
+  }
+  if ((packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    times.start = std::min(times.start, packet.pts);
+    times.end = std::max(times.end, packet.pts + std::max<std::int64_t>(packet.duration, 1));
+    return;
+  }
+  packet.flags &= ~AV_PKT_FLAG_DISCARD;
+  ++times.hidden;
+  if (packet.pts > times.start) {
+    times.hidden_from = std::min(packet.pts, times.hidden_from.value_or(packet.pts));
+  }
+}
+
+Result<> Muxer::correct_edit_list() const {
+  if (!copied_ || !has_sample_tables(*context_) || is_fragmented_) {
+    return {};
+  }
+  const CopiedTimes& times = *copied_;
+  if (times.start > times.end || (times.hidden == 0 && times.start == times.first_pts)) {
+    return {};
+  }
+  return show_only({times.first_dts, times.start, std::min(times.end, times.hidden_from.value_or(times.end)),
+                    context_->streams[times.track]->time_base.den},
+                   file_);
 }
 
 Result<Bytes> Muxer::flush() {
   const AvLog log;
+  is_fragmented_ = true;
   const int status = av_write_frame(context_.get(), nullptr);
   avio_flush(writing_.get());
   return checked(status, log).map([&] {
@@ -105,9 +185,10 @@ Result<> Muxer::finish() {
   const AvLog log;
   const int status = av_write_trailer(context_.get());
   avio_flush(writing_.get());
-  return checked(status, log).and_then([&] { return keep_subtitles_off(); }).and_then([&] {
-    return read_back();
-  });
+  return checked(status, log)
+      .and_then([&] { return keep_subtitles_off(); })
+      .and_then([&] { return correct_edit_list(); })
+      .and_then([&] { return read_back(); });
 }
 
 /// If no subtitle track is on by default, the MP4 muxer enables the first all the same.
@@ -165,41 +246,35 @@ Result<> Muxer::read_back() {
     expected_frames += is_video(*context_->streams[track]) ? written_[track].packets : 0;
     expected_audio += is_audio(*context_->streams[track]) && written_[track].packets > 0 ? 1 : 0;
   }
+  expected_frames -= copied_ ? copied_->hidden : 0;
   const std::string format = context_->oformat->name;
+  const bool by_index = copied_ && has_sample_tables(*context_) && !is_fragmented_;
+  // Where a parser finds the packets, it splits a copied pair of fields in two. An edit list is too coarse to
+  // hide every frame.
+  const bool may_have_more = copied_ && (copied_->hidden > 0 || lists("mpegts h264 hevc", format));
   context_.reset();
   if (expected_frames == 0 && expected_audio == 0) {
     return {};
   }
-  std::uint64_t frames = 0;
-  std::set<int> audio;
-  const auto count = [&](const std::unique_ptr<ContainerReader>& reader) -> Result<> {
-    Result<Packet> packet;
-    for (packet = reader->next(); packet && *packet; packet = reader->next()) {
-      const AVStream& stream = *reader->streams()[(*packet)->stream_index];
-      frames +=
-          is_video(stream) && ((*packet)->flags & (AV_PKT_FLAG_CORRUPT | AV_PKT_FLAG_DISCARD)) == 0 ? 1 : 0;
-      if (is_audio(stream)) {
-        audio.insert(stream.index);
-      }
-    }
-    return packet.map([](const Packet& /*none*/) {});
-  };
   const std::string name = file_.destination().shown_path();
   FileSource written{file_.file(), name};
-  if (const auto read =
-          ContainerReader::open(
-              written, name, stop_,
-              {InputFormat::of(av_find_input_format(format == "adts" ? "aac" : format.c_str()))})
-              .and_then(count);
-      !read) {
-    return read.error().is(errc::cancelled)
-               ? read
-               : fail(errc::output_incomplete, "the output cannot be read back: " + read.error().message);
+  const Result<FoundTracks> found =
+      ContainerReader::open(
+          written, name, stop_,
+          {InputFormat::of(av_find_input_format(format == "adts" ? "aac" : format.c_str()))})
+          .and_then([&](const std::unique_ptr<ContainerReader>& reader) {
+            return by_index ? count_samples(*reader) : count_packets(*reader);
+          });
+  if (!found) {
+    return found.error().is(errc::cancelled)
+               ? fail(found.error())
+               : fail(errc::output_incomplete, "the output cannot be read back: " + found.error().message);
   }
-  if (frames != expected_frames || audio.size() != expected_audio) {
+  if (found->frames < expected_frames || (found->frames > expected_frames && !may_have_more) ||
+      found->audio.size() != expected_audio) {
     return fail(errc::output_incomplete,
                 fmt::format("'{}' has {} video frames and {} audio tracks, and should have {} and {}", name,
-                            frames, audio.size(), expected_frames, expected_audio));
+                            found->frames, found->audio.size(), expected_frames, expected_audio));
   }
   return {};
 }

@@ -28,6 +28,7 @@ class Muxer {
   Muxer(const StagedFile& file, std::stop_token stop);
 
   [[nodiscard]] Result<> begin(const MuxSetup& setup);
+  /// In a copied video, a packet with the discard flag is one that the file's edit list is to hide.
   [[nodiscard]] Result<> write(std::size_t track, AVPacket& packet);
   /// Writes out what a fragmenting muxer has buffered, and returns the size of the file so far.
   [[nodiscard]] Result<Bytes> flush();
@@ -40,6 +41,21 @@ class Muxer {
     std::uint64_t packets = 0;
     std::int64_t last_dts = 0;
   };
+
+  /// The times of a copied video, in the ticks of its track.
+  struct CopiedTimes {
+    std::size_t track = 0;
+    std::int64_t first_dts = 0;
+    std::int64_t first_pts = 0;
+    /// The range of the frames that are shown, and the first hidden frame after its start.
+    std::int64_t start = INT64_MAX;
+    std::int64_t end = INT64_MIN;
+    std::optional<std::int64_t> hidden_from;
+    std::uint64_t hidden = 0;
+  };
+
+  void note_copied(AVPacket& packet);
+  [[nodiscard]] Result<> correct_edit_list() const;
 
   [[nodiscard]] Result<> checked(int status, const AvLog& log) const;
   [[nodiscard]] Result<> keep_subtitles_off() const;
@@ -54,6 +70,8 @@ class Muxer {
   AvOwned<AVFormatContext> context_;
   Time zero_{};
   std::vector<WrittenTrack> written_;
+  std::optional<CopiedTimes> copied_;
+  bool is_fragmented_ = false;
 };
 
 }  // namespace tidepool::pipeline

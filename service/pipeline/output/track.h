@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -27,6 +28,12 @@ struct OutputTrack {
   Projection projection;
   /// The caption services that its frames have carried so far, as `caption_services` names them.
   std::set<std::string> caption_services;
+  /// The rest is for copied video, whose `keyframe_spacing` is zero.
+  bool copied = false;
+  /// The source's rotation, HDR metadata and the like, as FFmpeg's structures.
+  std::map<AVPacketSideDataType, std::string> side_data;
+  /// When the track begins, which need not be the time of its first packet.
+  std::optional<Time> first_shown;
 
   [[nodiscard]] bool is(AVMediaType type) const { return codec->codec_type == type; }
 
@@ -34,6 +41,11 @@ struct OutputTrack {
   [[nodiscard]] static OutputTrack after(const AVStream& source);
   /// Fills in a video track's codec parameters from its encoder's caps and first frame.
   void describe(const GstCaps* caps, const AVPacket& first_frame);
+  void describe_colours(const GstCaps* caps);
+  /// Fills in a copied video's codec parameters and metadata from its source.
+  void describe_copy(const AVStream& stream, const VideoTrack& source);
+  /// Replaces the extradata with the headers in a keyframe.
+  void take_headers_of(const AVPacket& keyframe);
   /// Adds the track to a muxer's file.
   void add_to(AVFormatContext& file) const;
 };

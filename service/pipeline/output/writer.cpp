@@ -23,6 +23,18 @@ OutputWriter::Port OutputWriter::add(OutputTrack track) {
   return {this, tracks_.size() - 1};
 }
 
+void OutputWriter::drop_tags() {
+  metadata_ = {.fonts = std::move(metadata_.fonts), .names_muxer = false};
+  for (OutputTrack& track : tracks_) {
+    track.title.clear();
+  }
+}
+
+void OutputWriter::Port::describe(const std::function<void(OutputTrack&)>& complete) const {
+  const std::scoped_lock lock{writer_->mutex_};
+  complete(writer_->tracks_[track_]);
+}
+
 OutputWriter::TrackProgress OutputWriter::Port::progress() const {
   const TrackQueue& queue = writer_->queues_[track_];
   return {queue.packets, queue.end};
@@ -123,7 +135,9 @@ Time OutputWriter::start_time_locked() const {
     }
     const AVPacket& first = queues_[track].waiting.front();
     const AVCodecParameters& codec = *tracks_[track].codec;
-    Time time{start == Container::Start::first_decoded ? first.dts : first.pts};
+    Time time = start == Container::Start::first_decoded
+                    ? Time{first.dts}
+                    : tracks_[track].first_shown.value_or(Time{first.pts});
     if (start == Container::Start::content && tracks_[track].is(AVMEDIA_TYPE_AUDIO)) {
       // Copied audio from before the source's own start also counts as priming.
       time = std::max(time + time_of(codec.initial_padding, {1, codec.sample_rate}).value_or(Time{}), Time{});
@@ -135,11 +149,11 @@ Time OutputWriter::start_time_locked() const {
 
 Result<Report::File> OutputWriter::finish() {
   const std::scoped_lock lock{mutex_};
-  Report::File file{destination_.location.text()};
+  Report::File file{.path = destination_.location.text(), .start = start_};
   for (std::size_t track = 0; track < queues_.size() && state_; ++track) {
     const bool is_video_track = tracks_[track].is(AVMEDIA_TYPE_VIDEO);
     const std::uint64_t packets = queues_[track].packets;
-    file.frames = is_video_track ? packets : file.frames;
+    file.frames = is_video_track ? queues_[track].frames.value_or(packets) : file.frames;
     if (const std::uint64_t expected = queues_[track].expected.value_or(packets); packets != expected) {
       state_ = fail(errc::output_incomplete,
                     fmt::format("'{}' has {} {}, and should have {}", destination_.shown_path(), packets,

@@ -43,6 +43,13 @@ class OutputWriter {
     [[nodiscard]] Result<> write(Packet packet, const GstCaps* caps = nullptr) const {
       return writer_->write(track_, std::move(packet), caps);
     }
+    /// Completes the description of the track. Call it before the first `write`.
+    void describe(const std::function<void(OutputTrack&)>& complete) const;
+    /// For a copied video: sets what `finish` reports, since not every packet is a frame that is shown.
+    void report(std::uint64_t frames, std::optional<Time> start) const {
+      writer_->queues_[track_].frames = frames;
+      writer_->start_ = start;
+    }
     [[nodiscard]] Result<> end() const { return writer_->write(track_, nullptr, nullptr); }
     /// Sets how many packets `finish` requires of this track. A video track must be given a count.
     void expect(std::uint64_t packets) const { writer_->queues_[track_].expected = packets; }
@@ -65,8 +72,11 @@ class OutputWriter {
   };
 
   [[nodiscard]] const Container& container() const { return *container_of(destination_.location.text()); }
+  [[nodiscard]] const Destination& destination() const { return destination_; }
   [[nodiscard]] Port add(OutputTrack track);
   void set_metadata(FileMetadata metadata) { metadata_ = std::move(metadata); }
+  /// Leaves out the tags, the chapters and the titles of the tracks. Call it after `add` and `set_metadata`.
+  void drop_tags();
 
   /// Call it once every track has ended. It fails unless each track has its own expected count of packets.
   [[nodiscard]] Result<Report::File> finish();
@@ -82,6 +92,7 @@ class OutputWriter {
     std::atomic<Time> end{};
     bool ended = false;
     std::optional<std::uint64_t> expected;
+    std::optional<std::uint64_t> frames;
   };
 
   [[nodiscard]] Result<> write(std::size_t track, Packet packet, const GstCaps* caps);
@@ -100,6 +111,7 @@ class OutputWriter {
   std::deque<TrackQueue> queues_;
 
   std::optional<Time> zero_;
+  std::optional<Time> start_;
   Result<> state_;
   std::unique_ptr<OutputTarget> target_;
 };

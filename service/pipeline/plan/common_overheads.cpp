@@ -10,6 +10,7 @@
 #include "service/pipeline/storage/storage.h"
 #include "service/pipeline/tracks/audio_decoder.h"
 #include "service/pipeline/tracks/audio_encoder.h"
+#include "service/pipeline/tracks/video_copy.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -64,7 +65,32 @@ Bytes coded_queue_bytes(const MediaInfo& input, const TrackSelection& selection)
         bytes += rendition.segmented ? fragment_bytes * 2 : Bytes{};
       }
     }
+    tracks += std::ranges::count(selection.copies, index,
+                                 [](const CopiedVideo& copy) { return copy.place.output; });
     bytes += tracks > 1 ? interleaving_bytes : Bytes{};
+  }
+  return bytes;
+}
+
+/// The packets that each copy looks ahead at, and those that are on their way from the demuxer to a muxer.
+Bytes copied_video_bytes(const Job& job, const MediaInfo& input, const TrackSelection& selection) {
+  if (selection.copies.empty()) {
+    return {};
+  }
+  const VideoTrack& video = *input.video;
+  const VideoSurvey& survey = survey_of(video);
+  // The part that was not surveyed may have larger frames: twice as large, or of two bits a pixel.
+  const Bytes largest = survey.complete
+                            ? survey.largest_packet
+                            : std::max(survey.largest_packet * 2, Bytes{video.width} * video.height / 4);
+  // The demuxer and its parser each hold a packet. So does each copy as it rewrites one, as it takes one back
+  // from the disk, and in the writer.
+  Bytes bytes = largest * 2;
+  for (const CopiedVideo& copy : selection.copies) {
+    bytes += std::min(copy_lookahead_bytes, input.size) + largest * 3;
+    if (container_of(job.outputs[copy.place.output].path)->is_package()) {
+      bytes += (fragment_bytes + largest) * 2;
+    }
   }
   return bytes;
 }
@@ -158,6 +184,11 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& 
   for (const Rendition& rendition : selection.renditions) {
     growing += model.video(*container_of(job.outputs[rendition.place.output].path), rendition.settings);
   }
+  for (const CopiedVideo& copy : selection.copies) {
+    const auto gop =
+        static_cast<std::uint32_t>(std::max<std::uint64_t>(survey_of(*input.video).longest_gop, 1));
+    growing += model.video(*container_of(job.outputs[copy.place.output].path), {.keyframe_interval = gop});
+  }
   for (std::size_t index = 0; index < selection.outputs.size(); ++index) {
     for (const EffectiveAudio& audio : selection.outputs[index].audio) {
       growing += model.audio(*container_of(job.outputs[index].path), audio);
@@ -166,7 +197,8 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& 
   // To find where a trim starts, the reader either seeks, or opens a second reader that reads ahead.
   const bool has_subtitles = std::ranges::any_of(
       selection.outputs, [](const EffectiveOutput& output) { return !output.subtitles.empty(); });
-  const bool reads_twice = !selection.renditions.empty() && (has_subtitles || !details.indexed);
+  const bool has_video = !selection.renditions.empty() || !selection.copies.empty();
+  const bool reads_twice = has_video && (has_subtitles || !details.indexed);
   const Bytes second_reader = details.memory.kept + details.memory.transient + in_bytes(model.growth());
   const Bytes seeking = job.trim.start.value_or(0ns) == 0ns ? Bytes{}
                         : reads_twice                       ? second_reader
@@ -191,6 +223,7 @@ std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& inp
   add_for_data("remote input", reason::queue,
                Location{job.input}.is_local() ? Bytes{} : std::min(input.size * 2, remote_input_bytes));
   add_for_data("coded video", reason::queue, coded_queue_bytes(input, selection));
+  add_for_data("copied video", reason::queue, copied_video_bytes(job, input, selection));
   add_modelled("audio", reason::codec, audio_codec_bytes(input, selection));
   Bytes waiting_audio;
   for (const auto& [track, limit] : waiting_audio_limits(input, selection.outputs)) {

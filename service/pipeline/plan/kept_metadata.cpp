@@ -34,10 +34,11 @@ class MetadataSelector {
   MetadataSelector(const Output& output, const MediaInfo& input, std::vector<Warning>& warnings)
       : output_(output), container_(*container_of(output.path)), input_(input), warnings_(warnings) {}
 
-  [[nodiscard]] Projection select_projection() const {
+  [[nodiscard]] Projection select_projection(VideoOrigin video) const {
     Projection kept = coding_of(*input_.video).projection;
-    // Rotating a picture moves its views, so the stereo and spherical metadata would be wrong.
-    const bool upright = input_.video->orientation == Orientation::upright;
+    // Rotating a picture moves its views, so the stereo and spherical metadata would be wrong. A copy is not
+    // rotated.
+    const bool upright = video == VideoOrigin::copied || input_.video->orientation == Orientation::upright;
     const auto drop_mark = [&](std::string& mark, const char* what) {
       if (!std::exchange(mark, {}).empty()) {
         drop(warning::metadata_dropped, what,
@@ -59,6 +60,9 @@ class MetadataSelector {
   }
 
   [[nodiscard]] bool select_timecode() const {
+    if (output_.metadata == MetadataPolicy::none) {
+      return false;
+    }
     const std::string& timecode = details_of(input_).timecode;
     const Fraction rate = input_.video->frame_rate.value_or(default_frame_rate);
     const bool kept = container_.holds_timecode() && !timecode_after(timecode, rate, {}).empty();
@@ -126,13 +130,15 @@ class MetadataSelector {
 
 }  // namespace
 
-KeptMetadata select_metadata(const Output& output, const EffectiveOutput& tracks, bool has_video,
+KeptMetadata select_metadata(const Output& output, const EffectiveOutput& tracks, VideoOrigin video,
                              const MediaInfo& input, std::vector<Warning>& warnings) {
   const MetadataSelector selector{output, input, warnings};
   selector.check_ambisonics(tracks);
   selector.check_roles(tracks);
-  return {has_video ? selector.select_projection() : Projection{}, has_video && selector.select_timecode(),
-          selector.select_fonts(tracks)};
+  const bool has_video = video != VideoOrigin::none;
+  return {has_video ? selector.select_projection(video) : Projection{},
+          has_video && selector.select_timecode(), selector.select_fonts(tracks),
+          output.metadata == MetadataPolicy::keep};
 }
 
 }  // namespace tidepool::pipeline

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "service/pipeline/output/segmenter.h"
+#include "service/pipeline/plan/copy_rules.h"
 #include "service/pipeline/plan/output_selection.h"
 #include "service/pipeline/spec/video_fields.h"
 
@@ -50,6 +51,58 @@ void make_ladder(const OutputSelection& to, std::vector<Rendition>& renditions) 
   std::erase_if(renditions, is_enlarged);
 }
 
+/// Decides whether a rendition with `copy_if_possible` is copied, and notes why.
+bool choose_copy(const OutputSelection& to, const Rendition& rendition, std::size_t ladder, bool has_copy) {
+  std::optional<std::string> obstacle = reason_to_encode(to, rendition, ladder);
+  if (!obstacle && has_copy) {
+    obstacle = "another rendition is the copy";
+  }
+  std::string& reason = to.effective.video_reason;
+  reason += reason.empty() ? "" : "; ";
+  reason += ladder > 1 ? size_asked_for(rendition) + " is " : "";
+  reason +=
+      obstacle ? "encoded, because " + *obstacle : "copied, because the source already meets the settings";
+  return !obstacle;
+}
+
+Result<> check_encodable_colours(const VideoTrack& source) {
+  if (const std::optional<unsigned> profile = coding_of(source).dolby_only_profile) {
+    return fail(
+        errc::input_unsupported,
+        fmt::format("the video is Dolby Vision profile {}, which has no base layer in ordinary colours and "
+                    "would come out purple and green; use a version in HDR10, HLG or SDR",
+                    *profile),
+        "/input");
+  }
+  return {};
+}
+
+/// Adds each rendition to the videos that are copied, or to those that are encoded.
+Result<> copy_or_encode(const OutputSelection& to, const std::vector<Rendition>& renditions) {
+  const VideoTrack& source = *to.input.video;
+  const auto is_copy = [](const Rendition& rendition) { return rendition.settings.codec == Codec::copy; };
+  bool has_copy = std::ranges::any_of(renditions, is_copy);
+  for (std::size_t position = 0; position < renditions.size(); ++position) {
+    const Rendition& rendition = renditions[position];
+    const bool copies = is_copy(rendition) || (rendition.settings.copy_if_possible.value_or(false) &&
+                                               choose_copy(to, rendition, renditions.size(), has_copy));
+    if (const Result<> possible = copies ? check_copy(source, to.container) : check_encodable_colours(source);
+        !possible) {
+      return fail(rendition.place.locate(possible.error()));
+    }
+    if (copies) {
+      to.selection.copies.push_back({rendition.place, position});
+    } else {
+      to.selection.renditions.push_back(rendition);
+    }
+    has_copy = has_copy || copies;
+  }
+  if (has_copy) {
+    warn_of_copy(to);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> select_video(const OutputSelection& to) {
@@ -65,14 +118,6 @@ Result<> select_video(const OutputSelection& to) {
     to.drop(warning::track_dropped, fmt::format("the video, which {} does not hold", to.container.name()));
     return {};
   }
-  if (const std::optional<unsigned> profile = coding_of(*to.input.video).dolby_only_profile) {
-    return fail(
-        errc::input_unsupported,
-        fmt::format("the video is Dolby Vision profile {}, which has no base layer in ordinary colours and "
-                    "would come out purple and green; use a version in HDR10, HLG or SDR",
-                    *profile),
-        "/input");
-  }
   std::vector<Rendition> renditions;
   for (const VideoSettings& settings : videos_of(to.output)) {
     const OutputIndex place{to.index, to.output.renditions.empty()
@@ -87,8 +132,7 @@ Result<> select_video(const OutputSelection& to) {
   if (to.container.is_package()) {
     make_ladder(to, renditions);
   }
-  to.selection.renditions.insert(to.selection.renditions.end(), renditions.begin(), renditions.end());
-  return {};
+  return copy_or_encode(to, renditions);
 }
 
 }  // namespace tidepool::pipeline

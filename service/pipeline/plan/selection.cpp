@@ -7,6 +7,7 @@
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
+#include "service/pipeline/plan/copy_rules.h"
 #include "service/pipeline/plan/output_selection.h"
 
 namespace tidepool::pipeline {
@@ -18,14 +19,16 @@ Result<> select_output(const Job& job, std::uint32_t index, const MediaInfo& inp
   const OutputSelection to{output,    *container_of(output.path),      index, job, input,
                            selection, selection.outputs.emplace_back()};
   const std::size_t before = selection.renditions.size();
+  const std::size_t copies_before = selection.copies.size();
   return select_video(to)
       .and_then([&] { return select_audio(to); })
       .and_then([&] { return select_subtitles(to); })
       .and_then([&]() -> Result<> {
-        const bool has_video = selection.renditions.size() > before;
-        selection.metadata.push_back(
-            select_metadata(output, to.effective, has_video, input, selection.warnings));
-        if (!has_video && to.effective.audio.empty()) {
+        const VideoOrigin video = selection.renditions.size() > before      ? VideoOrigin::encoded
+                                  : selection.copies.size() > copies_before ? VideoOrigin::copied
+                                                                            : VideoOrigin::none;
+        selection.metadata.push_back(select_metadata(output, to.effective, video, input, selection.warnings));
+        if (video == VideoOrigin::none && to.effective.audio.empty()) {
           return fail(errc::invalid_job,
                       fmt::format("'{}' would be empty: the input has no track that it takes", to.name()),
                       output_field("path", index));
@@ -67,8 +70,12 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
     return fail(decodable.error());
   }
   TrackSelection selection;
+  const bool wants_metadata = std::ranges::any_of(
+      job.outputs, [](const Output& output) { return output.metadata == MetadataPolicy::keep; });
   for (const std::string& track : input.other_tracks) {
-    selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+    if (wants_metadata || !details_of(input).metadata_tracks.contains(track)) {
+      selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+    }
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto selected = select_output(job, index, input, selection); !selected) {
@@ -80,11 +87,30 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
       selection.warnings.push_back({warning::metadata_dropped, describe_dropped_hdr(kind)});
     }
   }
-  if (!selection.renditions.empty() && !input.video->timed && !input.video->frame_rate) {
+  const bool has_video = !selection.renditions.empty() || !selection.copies.empty();
+  if (has_video && !input.video->timed && !input.video->frame_rate) {
     selection.warnings.push_back(
         {warning::frame_rate_assumed, "the stream has no timing, so it is given 25 frames a second"});
   }
   return selection;
+}
+
+void describe_copies(const TrackSelection& selection, const Job& job, const MediaInfo& input,
+                     Effective& effective) {
+  for (const CopiedVideo& copy : selection.copies) {
+    EffectiveOutput& output = effective.outputs[copy.place.output];
+    const VideoSettings settings = settings_of_copy(*input.video);
+    if (copy.position == 0) {
+      output.video = settings;
+    }
+    if (container_of(job.outputs[copy.place.output].path)->is_package()) {
+      output.renditions.insert(output.renditions.begin() + static_cast<std::ptrdiff_t>(copy.position),
+                               settings);
+    }
+    if (effective.decoder.empty()) {
+      effective.reason = "the video is copied, so no engine is needed";
+    }
+  }
 }
 
 }  // namespace tidepool::pipeline

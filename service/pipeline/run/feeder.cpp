@@ -5,7 +5,11 @@
 namespace tidepool::pipeline {
 
 Feeder::Feeder(PacketSource& source, const JobPlan& plan, std::stop_token stop)
-    : source_(source), plan_(plan), stop_(std::move(stop)), initial_streams_(source.streams().size()) {}
+    : source_(source),
+      plan_(plan),
+      stop_(std::move(stop)),
+      initial_streams_(source.streams().size()),
+      from_(plan.job.trim.start.value_or(Time{})) {}
 
 void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
   consumers_.push_back({static_cast<int>(stream),
@@ -18,7 +22,7 @@ void Feeder::add(std::uint32_t stream, std::unique_ptr<TrackSink> sink) {
 
 Result<> Feeder::run() {
   const AvLog log;
-  Result<> status = source_.prepare({.from = plan_.job.trim.start.value_or(Time{}),
+  Result<> status = source_.prepare({.from = from_,
                                      .video_track = video_,
                                      .subtitles = std::ranges::any_of(consumers_, &Consumer::subtitles)});
   // Subtitle tracks alone do not keep the reading going.
@@ -72,7 +76,14 @@ Result<> Feeder::dispatch(const AVStream& stream, AVPacket& packet) {
 std::vector<Loss> Feeder::losses() const {
   std::vector<Loss> losses;
   for (const Consumer& consumer : consumers_) {
-    std::ranges::copy(consumer.sink->losses(), std::back_inserter(losses));
+    // The decoder and each copy of a video find the same damage, which must count only once.
+    const std::vector<Loss> known = consumer.stream == video_ ? losses : std::vector<Loss>{};
+    std::ranges::copy_if(consumer.sink->losses(), std::back_inserter(losses), [&](const Loss& loss) {
+      return std::ranges::none_of(known, [&](const Loss& other) {
+        return other.track == loss.track && other.cause == loss.cause && other.span.start <= loss.span.end &&
+               loss.span.start <= other.span.end;
+      });
+    });
   }
   losses = source_.losses(losses);
   std::erase_if(losses, [&](const Loss& loss) {

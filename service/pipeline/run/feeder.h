@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "service/pipeline/input/packet_source.h"
@@ -14,6 +15,9 @@ class Feeder {
   Feeder(PacketSource& source, const JobPlan& plan, std::stop_token stop);
 
   void add(std::uint32_t stream, std::unique_ptr<TrackSink> sink);
+
+  /// Makes the reading begin by `time`, if that is before the trim's start.
+  void read_from(Time time) { from_ = std::min(from_, time); }
 
   /// Blocks until every sink is finished.
   [[nodiscard]] Result<> run();
@@ -43,6 +47,7 @@ class Feeder {
   const JobPlan& plan_;
   const std::stop_token stop_;
   const std::size_t initial_streams_;
+  Time from_;
   std::vector<Consumer> consumers_;
   /// The index of the video stream, or -1 when no output has video.
   int video_ = -1;

@@ -100,6 +100,7 @@ class TrackProbe {
     }
     if (const std::string files = describe_attachments(details.attachments, false); !files.empty()) {
       info.other_tracks.push_back(files);
+      details.metadata_tracks.insert(files);
     }
   }
 
@@ -238,6 +239,9 @@ class TrackProbe {
       }
     } else if (!is_metadata_track(stream)) {
       info.other_tracks.push_back(describe_other(stream));
+      if (!is_video(stream) && !is_audio(stream)) {
+        details.metadata_tracks.insert(info.other_tracks.back());
+      }
       if (audio_.contains(stream.index)) {
         details.undecodable_audio = avcodec_get_name(codec);
       }

@@ -182,6 +182,7 @@ Result<> VideoProbe::take(const AVPacket& given) {
 
 void VideoProbe::begin(const AVPacket& first) {
   copying_ = copying_caps(stream_, first);
+  coding_.has_palette = !side_data_of(first, AV_PKT_DATA_PALETTE).empty();
   stored_ = stored_caps(stream_);
   const std::string codec = video_codec_name(stream_.codecpar->codec_id);
   if (parser_for(codec) == nullptr) {
@@ -231,6 +232,7 @@ void VideoProbe::describe_parsed(GstPad* pad, GstBuffer* frame) {
   track.frame_rate = plausible_rate(ratio_field(fields, "framerate"));
   track.bit_depth = std::max(count_field(fields, "bit-depth-luma"), 8U);
   track.chroma = text_field(fields, "chroma-format", "4:2:0");
+  coding_.profile = text_field(fields, "profile", "");
   const SequenceInfo sequence =
       read_sequence(track.codec, frame).value_or(SequenceInfo{default_reference_count(track.codec)});
   track.decoder_frames = sequence.pictures;
@@ -257,7 +259,7 @@ void VideoProbe::describe_parsed(GstPad* pad, GstBuffer* frame) {
     gst_caps_set_simple(stored_.get(), "chroma-site", G_TYPE_STRING,
                         sequence.chroma_location == 1 ? "jpeg" : "cosited", nullptr);
   }
-  stream_has_colour_ = has_own;
+  coding_.has_coded_colour = has_own;
 }
 
 void VideoProbe::describe_decoded(const AVFrame& frame) {
@@ -335,11 +337,14 @@ void VideoProbe::read_metadata(const VideoTrack& track) {
   if (!parser_) {
     coding_.projection = projection_of(stream_, nullptr);
   }
+  coding_.coded_aspect = track.pixel_aspect;
+  coding_.has_cuts = std::ranges::count_if(reader_.header_of(stream_).edits, &EditEntry::has_media) > 1;
   std::optional<DolbyVision> dolby = dolby_vision_of(stream_);
+  coding_.has_dolby_record = dolby.has_value();
   // A raw stream has no Dolby Vision record. Only profile 5 uses the full range and signals no transfer
   // function.
   if (!dolby && coding_.dynamic_hdr.contains(dolby_vision)) {
-    dolby = track.full_range && !stream_has_colour_ ? DolbyVision{5, false} : DolbyVision{};
+    dolby = track.full_range && !coding_.has_coded_colour ? DolbyVision{5, false} : DolbyVision{};
   }
   if (dolby) {
     coding_.dynamic_hdr.insert(dolby_vision);
@@ -373,7 +378,7 @@ std::optional<VideoTrack> VideoProbe::finish() {
 
   const auto caps = gst::adopt(gst_caps_copy(stored_ ? stored_.get() : copying_.get()));
   if (const std::string colour = container_colorimetry(*stream_.codecpar);
-      !stream_has_colour_ && !colour.empty()) {
+      !coding_.has_coded_colour && !colour.empty()) {
     gst_caps_set_simple(caps.get(), "colorimetry", G_TYPE_STRING, colour.c_str(), nullptr);
   }
   if (const auto aspect = fraction_of(container_aspect(track))) {

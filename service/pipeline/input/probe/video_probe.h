@@ -39,8 +39,6 @@ class VideoProbe {
   gst::Owned<GstCaps> copying_;
   std::optional<VideoTrack> track_;
   Coding coding_;
-  /// The bitstream specifies its colorimetry, which is then used instead of the container's.
-  bool stream_has_colour_ = false;
   bool seen_gop_header_ = false;
   std::uint64_t packets_ = 0;
   std::optional<std::pair<Time, Time>> span_;

@@ -1,0 +1,295 @@
+#include "service/pipeline/input/coded/video_survey.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "service/pipeline/input/coded/frame_reader.h"
+#include "service/pipeline/input/coded/presentation_clock.h"
+#include "service/pipeline/input/file_packet_source.h"
+#include "service/pipeline/output/container.h"
+#include "service/pipeline/spec/location.h"
+#include "service/pipeline/storage/stores.h"
+
+namespace tidepool::pipeline {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Measures the bitrates and the GOPs of frames that are given in the order that they are stored.
+class GopMeter {
+ public:
+  explicit GopMeter(Time frame_length) : frame_length_(frame_length) {}
+
+  void add(Time time, std::uint64_t size, bool keyframe, bool second_field) {
+    time = std::max(time, end_.value_or(time) - frame_length_);
+    start_ = start_.value_or(time);
+    end_ = time + frame_length_;
+    total_ += size;
+    largest_ = std::max(largest_, size);
+    recent_.emplace_back(time, size);
+    recent_total_ += size;
+    // The count bounds the memory where the timestamps stand still.
+    for (; recent_.front().first <= time - peak_window || recent_.size() > 4096; recent_.pop_front()) {
+      recent_total_ -= recent_.front().second;
+    }
+    peak_ = std::max(peak_, recent_total_);
+    if (keyframe && !second_field) {
+      if (gop_start_) {
+        uneven_ = uneven_ || (longest_ > 0 && frames_ != longest_);
+        longest_ = std::max(longest_, frames_);
+        longest_time_ = std::max(longest_time_, time - *gop_start_);
+      }
+      gop_start_ = time;
+      frames_ = 0;
+    }
+    frames_ += second_field ? 0 : 1;
+  }
+
+  void report(VideoSurvey& survey) const {
+    if (!start_) {
+      return;
+    }
+    survey.largest_packet = Bytes{largest_};
+    survey.average_bitrate = 8 * static_cast<double>(total_) / in_seconds(*end_ - *start_);
+    survey.peak_bitrate =
+        std::max(8 * static_cast<double>(peak_) / in_seconds(peak_window), survey.average_bitrate);
+    survey.longest_gop = std::max(longest_, frames_);
+    survey.longest_gop_time = std::max(longest_time_, *end_ - gop_start_.value_or(*start_));
+    if (!uneven_ && (longest_ == 0 || frames_ <= longest_)) {
+      survey.even_gop = longest_;
+    }
+  }
+
+ private:
+  static constexpr Time peak_window = 2s;
+
+  Time frame_length_;
+  std::optional<Time> start_;
+  std::optional<Time> end_;
+  std::uint64_t total_ = 0;
+  std::uint64_t largest_ = 0;
+  std::deque<std::pair<Time, std::uint64_t>> recent_;
+  std::uint64_t recent_total_ = 0;
+  std::uint64_t peak_ = 0;
+  /// The start and the frames of the present GOP, and the longest of the finished ones.
+  std::optional<Time> gop_start_;
+  std::uint64_t frames_ = 0;
+  std::uint64_t longest_ = 0;
+  Time longest_time_{};
+  bool uneven_ = false;
+};
+
+/// Finds how the frames are reordered, and whether their timestamps agree with that.
+class ReorderingMeter {
+ public:
+  void add(const CodedFrame& frame, VideoSurvey& survey) {
+    if (frame.starts_decoding() || frame.discontinuous) {
+      recent_.clear();
+    }
+    if (frame.starts_decoding()) {
+      if (!keyframe_) {
+        survey.starts_hidden = frame.hidden;
+        survey.decodes_early = frame.shown && frame.decoded && *frame.shown - *frame.decoded > 1s;
+      }
+      keyframe_ = frame;
+    }
+    if (!keyframe_) {
+      return;
+    }
+    const auto later = static_cast<std::uint32_t>(
+        std::ranges::count_if(recent_, [&](const CodedFrame& other) { return other.order > frame.order; }));
+    survey.reorder_depth = std::max(survey.reorder_depth, later);
+    run_ = later > 0 ? run_ + 1 : 0;
+    survey.longest_reordered_run = std::max(survey.longest_reordered_run, run_);
+    survey.has_open_gops = survey.has_open_gops || frame.refers_to_previous_gop ||
+                           (keyframe_->opens_gop && later > 0 && frame.order < keyframe_->order);
+    if (!recent_.empty() && frame.shown) {
+      times_go_back_ = times_go_back_ || std::ranges::any_of(recent_, [&](const CodedFrame& other) {
+                         return other.shown > frame.shown;
+                       });
+    }
+    // Damage can make the order step back too, but not as often as B-frames do.
+    steps_back_ += !recent_.empty() && frame.order < recent_.back().order ? 1 : 0;
+    survey.timed_in_stored_order = steps_back_ * 20 > ++frames_ && !times_go_back_;
+    recent_.push_back(frame);
+    if (constexpr std::size_t most_reordered = 32; recent_.size() > most_reordered) {
+      recent_.pop_front();
+    }
+  }
+
+ private:
+  std::deque<CodedFrame> recent_;
+  std::optional<CodedFrame> keyframe_;
+  std::uint32_t run_ = 0;
+  std::uint64_t frames_ = 0;
+  std::uint64_t steps_back_ = 0;
+  bool times_go_back_ = false;
+};
+
+/// Passes each packet of the video to `visit`, until that returns false. Returns whether the input ended.
+template <class Visit>
+Result<bool> for_each_video_packet(PacketSource& source, const VideoTrack& video, const Visit& visit) {
+  while (true) {
+    Result<SourcePacket> read = source.next();
+    if (!read || !read->packet) {
+      return read.map([](const SourcePacket& /*none*/) { return true; });
+    }
+    if (std::cmp_equal(read->stream->index, video.stream) && !visit(*read->stream, read->packet)) {
+      return false;
+    }
+  }
+}
+
+/// An MP4's index has the size and the kind of every frame, so none needs to be read.
+bool measure_from_index(const PacketSource& source, const VideoTrack& video, Time frame_length,
+                        VideoSurvey& survey) {
+  AVStream* stream = source.streams()[video.stream];
+  const int count = avformat_index_get_entries_count(stream);
+  // The index of a file in fragments may cover only those that have been read.
+  if (!source.format().has_sample_tables() || count == 0 || stream->nb_frames == 0) {
+    return false;
+  }
+  GopMeter meter{frame_length};
+  for (int index = 0; index < count; ++index) {
+    const AVIndexEntry& sample = *avformat_index_get_entry(stream, index);
+    meter.add(time_of(sample.timestamp, stream->time_base).value_or(0ns), sample.size,
+              (sample.flags & AVINDEX_KEYFRAME) != 0, false);
+  }
+  meter.report(survey);
+  return true;
+}
+
+/// Reads the first packets, and goes on up to `most_bytes` if the input has no index of its frames.
+Result<VideoSurvey> survey_packets(PacketSource& source, const MediaInfo& input, Bytes most_bytes) {
+  constexpr std::uint64_t first_packets = 250;
+  constexpr Bytes first_bytes = mib(16);
+  const VideoTrack& video = *input.video;
+  const Time frame_length = PresentationClock{video, source.format(), false}.frame_length();
+  VideoSurvey survey{.done = true};
+  const bool indexed =
+      video.stream < source.streams().size() && measure_from_index(source, video, frame_length, survey);
+  std::optional<CodedFrameReader> reader;
+  GopMeter gops{frame_length};
+  ReorderingMeter reordering;
+  std::uint64_t packets = 0;
+  Bytes bytes;
+  Time counted{};
+  Time first_gap{};
+  const auto take = [&](const AVStream& stream, Packet& packet) {
+    const std::uint64_t size = packet->size;
+    const Time time = video.timed ? decoding_time(*packet).value_or(counted) : counted;
+    CodedFrameReader& frames = reader ? *reader : reader.emplace(*stream.codecpar, CopyPackaging{}, true);
+    const CodedFrame frame = frames.take(packet);
+    survey.has_damage = survey.has_damage || frame.payload == CodedFrame::Payload::damaged;
+    if (frame.payload == CodedFrame::Payload::picture) {
+      first_gap = ++packets == 2 ? time - counted : first_gap;
+      counted = time + (frame.field && !video.timed ? frame_length / 2 : frame_length);
+      gops.add(time, size, frame.keyframe, frame.second_field);
+      reordering.add(frame, survey);
+    }
+    bytes += Bytes{size};
+    return (packets < first_packets && bytes < first_bytes) || (!indexed && bytes < most_bytes);
+  };
+  return for_each_video_packet(source, video, take).map([&](bool ended) {
+    survey.complete = indexed || ended;
+    if (!indexed) {
+      gops.report(survey);
+    }
+    if (!survey.complete && input.duration > 0ns) {
+      // This counts the other tracks too, so it is an upper limit.
+      survey.average_bitrate = 8 * static_cast<double>(input.size.count()) / in_seconds(*input.duration);
+    }
+    if (source.format().is_avi() && survey.reorder_depth > 0) {
+      survey.start_delay = std::max(first_gap, 0ns);
+    }
+    if (const NalRepackager* nal = reader ? reader->nal() : nullptr) {
+      survey.sets_change = nal->sets_changed();
+      survey.sequence_changes = nal->sequence_changed();
+    }
+    return survey;
+  });
+}
+
+}  // namespace
+
+Result<MediaInfo> with_video_survey(const Root& root, const Job& job, MediaInfo input,
+                                    const std::stop_token& stop) {
+  bool copies = false;
+  bool chooses = false;
+  for (const Output& output : job.outputs) {
+    for (const VideoSettings& video : videos_of(output)) {
+      copies = copies || video.codec == Codec::copy;
+      chooses = chooses || video.copy_if_possible.value_or(false);
+    }
+  }
+  if (!input.video || (!copies && !chooses)) {
+    return input;
+  }
+  const Location location{job.input};
+  const Bytes most_bytes = !chooses ? Bytes{} : location.is_local() ? mib(256) : mib(32);
+  return open_input(root, job.input, stop)
+      .and_then([&](const std::shared_ptr<Source>& file) {
+        return open_file_packets(*file, location.shown(), input, true, stop)
+            .and_then([&](const std::unique_ptr<PacketSource>& source) {
+              return survey_packets(*source, input, most_bytes);
+            });
+      })
+      .map([&](const VideoSurvey& survey) {
+        Coding coding = coding_of(*input.video);
+        coding.survey = survey;
+        input.video->coding = std::make_shared<const Coding>(std::move(coding));
+        return std::move(input);
+      });
+}
+
+Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name, const MediaInfo& input,
+                               const std::stop_token& stop) {
+  const VideoTrack& video = *input.video;
+  const auto source = open_file_packets(file, name, input, true, stop);
+  if (!source) {
+    return fail(source.error());
+  }
+  const InputFormat& format = (*source)->format();
+  PresentationClock clock{video, format, false};
+  std::optional<CodedFrameReader> reader;
+  std::optional<Time> found;
+  Time end = Time::min();
+  // A keyframe is shown after every frame that is stored before it, so the first frame beyond the time ends
+  // the search.
+  const auto search_goes_on = [&] {
+    while (clock.is_ready()) {
+      const CodedFrame frame = clock.pop();
+      const bool is_beyond = *frame.shown > time + frame_time_tolerance;
+      found = frame.starts_decoding() && (!is_beyond || !found) ? frame.shown : found;
+      end = frame.hidden ? end : std::max(end, *frame.shown + frame.length);
+      if (is_beyond && found && !frame.hidden) {
+        return false;
+      }
+    }
+    return true;
+  };
+  const auto take = [&](const AVStream& stream, Packet& packet) {
+    CodedFrameReader& frames =
+        reader ? *reader : reader.emplace(*stream.codecpar, CopyPackaging{}, clock.needs_order());
+    if (const CodedFrame frame = frames.take(packet); frame.payload != CodedFrame::Payload::none) {
+      clock.push(frame);
+    }
+    return search_goes_on();
+  };
+  return (*source)
+      ->prepare({.from = format.has(InputFormat::indexed) ? time : 0ns,
+                 .video_track = static_cast<int>(video.stream)})
+      .and_then([&] { return for_each_video_packet(**source, video, take); })
+      .and_then([&](bool ended) -> Result<Time> {
+        if (ended) {
+          clock.flush();
+          search_goes_on();
+        }
+        if (!found || end <= time) {
+          return fail(errc::invalid_job, "no frame of the video lies within the trim", "/trim");
+        }
+        return *found;
+      });
+}
+
+}  // namespace tidepool::pipeline
