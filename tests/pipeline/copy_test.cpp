@@ -123,6 +123,28 @@ TEST_F(Copying, NeedsNoDecoderAndNoEngine) {
   EXPECT_LT(bytes.find("moov"), bytes.find("mdat"));
 }
 
+TEST_F(Copying, PutsTheIndexFirstWhetherOrNotTheRoomForItSuffices) {
+  make("part.mkv", moving(1, "640x480") + "-vf noise=alls=100:allf=t -preset ultrafast -qp 1");
+  make("even.mkv", "-stream_loop 3 -i part.mkv -c copy");
+  // The room is for audio packets of the usual length, and these are far shorter.
+  make("many.mkv",
+       "-i even.mkv -f lavfi -i sine=duration=4:sample_rate=48000:samples_per_frame=12 -c:v copy -c:a "
+       "pcm_s16le");
+  const auto checksum = [&](const std::string& file) {
+    return shell("ffmpeg -v error -i " + file + " -map 0:v -c copy -f hash -hash adler32 -");
+  };
+  for (const std::string input : {"even.mkv", "many.mkv"}) {
+    Job copy = copying(input, "out.mov");
+    copy.outputs[0].audio.codec = AudioCodec::copy;
+    must(transcode(copy));
+    EXPECT_EQ(checksum("out.mov"), checksum(input));
+    EXPECT_EQ(
+        shell(
+            "ffprobe -v trace out.mov 2>&1 | sed -n \"s/.*type:'\\(....\\)' parent:'root'.*/\\1/p\" | xargs"),
+        "ftyp moov free wide mdat");
+  }
+}
+
 TEST_F(Copying, KeepsReorderedFramesThroughEveryContainer) {
   for (const auto& [coding, raw] : {std::pair{x264_gops, "raw.h264"}, std::pair{x265_gops, "raw.h265"}}) {
     make("-y in.mp4", moving() + coding);

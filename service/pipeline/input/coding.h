@@ -34,8 +34,9 @@ struct VideoSurvey {
   std::uint32_t longest_reordered_run = 0;
   /// The frames are reordered, but their timestamps rise in the order that they are stored.
   bool timed_in_stored_order = false;
-  /// The decoding times run so far ahead of the presentation times that a player of a stream would give up.
-  bool decodes_early = false;
+  /// The container's decoding times go back, or run so far ahead of the presentation times that a player of a
+  /// stream would give up.
+  bool has_bad_decoding_times = false;
   /// An AVI gets empty chunks while an encoder with B-frames delays its first frames. They are not a pause.
   std::chrono::nanoseconds start_delay{};
   /// An edit list begins between keyframes, so it hides the first frames.

@@ -4,8 +4,12 @@
 #include <set>
 
 #include <fmt/format.h>
+extern "C" {
+#include <libavutil/opt.h>
+}
 
 #include "service/pipeline/fields.h"
+#include "service/pipeline/file_io.h"
 #include "service/pipeline/input/containers/mp4_boxes.h"
 #include "service/pipeline/input/demux/container_reader.h"
 #include "service/pipeline/output/container.h"
@@ -76,6 +80,8 @@ Result<> Muxer::begin(const MuxSetup& setup) {
   }
   context_.reset(made);
   context_->pb = writing_.get();
+  // Each packet would otherwise take a system call of its own.
+  context_->flush_packets = 0;
   context_->opaque = reading_.get();
   context_->io_open = [](AVFormatContext* context, AVIOContext** opened, auto... /*request*/) {
     *opened = static_cast<AVIOContext*>(context->opaque);
@@ -169,6 +175,17 @@ Result<> Muxer::correct_edit_list() const {
   return show_only({times.first_dts, times.start, std::min(times.end, times.hidden_from.value_or(times.end)),
                     context_->streams[times.track]->time_base.den},
                    file_);
+}
+
+Result<> Muxer::abandon_index_room(Bytes room) {
+  const AvLog log;
+  const int status = std::min(av_opt_set_int(context_->priv_data, "moov_size", 0, 0),
+                              av_opt_set(context_->priv_data, "movflags", "+faststart", 0));
+  // The room follows the file's first box, and becomes padding.
+  return checked(status, log).and_then([&] {
+    return file_.write(big_endian_bytes(room.count(), 4) + "free",
+                       Bytes{big_endian(read_at(file_.file(), {}, 4))});
+  });
 }
 
 Result<Bytes> Muxer::flush() {

@@ -30,6 +30,8 @@ class Muxer {
   [[nodiscard]] Result<> begin(const MuxSetup& setup);
   /// In a copied video, a packet with the discard flag is one that the file's edit list is to hide.
   [[nodiscard]] Result<> write(std::size_t track, AVPacket& packet);
+  /// Makes an MP4 muxer give up the room that it has left for its index, and move the file instead.
+  [[nodiscard]] Result<> abandon_index_room(Bytes room);
   /// Writes out what a fragmenting muxer has buffered, and returns the size of the file so far.
   [[nodiscard]] Result<Bytes> flush();
   /// Ends the file, then reads it back as a player would. Fails with `output_incomplete` unless it has every

@@ -34,6 +34,9 @@ struct OutputTrack {
   std::map<AVPacketSideDataType, std::string> side_data;
   /// When the track begins, which need not be the time of its first packet.
   std::optional<Time> first_shown;
+  /// Estimates, which are zero if the input's length is unknown.
+  Time expected_length{};
+  Bytes expected_size;
 
   [[nodiscard]] bool is(AVMediaType type) const { return codec->codec_type == type; }
 

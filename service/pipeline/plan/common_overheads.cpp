@@ -5,6 +5,7 @@
 
 #include "service/pipeline/input/containers/container_header.h"
 #include "service/pipeline/input/details.h"
+#include "service/pipeline/output/copy_support.h"
 #include "service/pipeline/output/segmenter.h"
 #include "service/pipeline/output/writer.h"
 #include "service/pipeline/storage/storage.h"
@@ -79,18 +80,22 @@ Bytes copied_video_bytes(const Job& job, const MediaInfo& input, const TrackSele
   }
   const VideoTrack& video = *input.video;
   const VideoSurvey& survey = survey_of(video);
-  // The part that was not surveyed may have larger frames: twice as large, or of two bits a pixel.
+  // The part that was not surveyed may have larger frames: by half, or of two bits a pixel.
   const Bytes largest = survey.complete
                             ? survey.largest_packet
-                            : std::max(survey.largest_packet * 2, Bytes{video.width} * video.height / 4);
-  // The demuxer and its parser each hold a packet. So does each copy as it rewrites one, as it takes one back
-  // from the disk, and in the writer.
-  Bytes bytes = largest * 2;
+                            : std::max(survey.largest_packet * 3 / 2, Bytes{video.width} * video.height / 4);
+  // The demuxer and its parser each hold a packet. Without an index, libavformat also reads up to this much
+  // ahead to find the frame rate, and its parser gathers each frame in a buffer of its own.
+  constexpr Bytes read_ahead = mib(5);
+  const bool indexed = details_of(input).indexed;
+  Bytes bytes = largest * 2 + (indexed ? Bytes{} : std::min(read_ahead + largest * 2, input.size * 2));
   for (const CopiedVideo& copy : selection.copies) {
-    bytes += std::min(copy_lookahead_bytes, input.size) + largest * 3;
-    if (container_of(job.outputs[copy.place.output].path)->is_package()) {
-      bytes += (fragment_bytes + largest) * 2;
-    }
+    // A copy holds three more while it takes one back from the disk. A muxer that needs start codes holds its
+    // own, as does the parser that reads its file back.
+    const Container& container = *container_of(job.outputs[copy.place.output].path);
+    bytes +=
+        std::min(copy_lookahead_bytes, input.size) + largest * (holds_picture_metadata(container) ? 3 : 7);
+    bytes += container.is_package() ? (fragment_bytes + largest) * 2 : Bytes{};
   }
   return bytes;
 }

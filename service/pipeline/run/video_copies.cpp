@@ -24,6 +24,7 @@ Result<> VideoCopies::find_start(Source& input, const std::string& name, const s
   }
   return find_keyframe_for(*asked, input, name, plan_.input, stop).and_then([&](Time keyframe) -> Result<> {
     keyframe_ = keyframe;
+    release_free_heap();
     for (const CopiedVideo& copy : plan_.selection.copies) {
       const bool has_encoded_rung = std::ranges::any_of(
           plan_.selection.renditions,
@@ -61,15 +62,18 @@ void VideoCopies::add(const PacketSource& packets, Feeder& feeder, std::deque<Ou
     const VideoTrack& source = *plan_.input.video;
     const KeptMetadata& metadata = plan_.selection.metadata[copy.place.output];
     OutputWriter& writer = writers[copy.place.output];
+    const Trim trim = widest_trim();
+    const Time end = std::min(plan_.input.duration.value_or(0ns), trim.end.value_or(Time::max()));
     const TrackRoute route{
         source.stream < packets.streams().size() ? packets.streams()[source.stream] : nullptr, writer,
-        writer.container(), TrimWindow{widest_trim()}};
+        writer.container(), TrimWindow{trim}};
     auto sink = std::make_unique<VideoCopy>(
         source, packets.format(), route,
-        VideoCopy::CopySetup{field_of_copy(copy), keyframe_, metadata.projection, !metadata.tags});
+        VideoCopy::CopySetup{field_of_copy(copy), keyframe_, metadata.projection, !metadata.tags,
+                             std::max(end - trim.start.value_or(0ns), 0ns)});
     sinks_.push_back(sink.get());
     feeder.add(source.stream, std::move(sink));
-    feeder.read_from(widest_trim().start.value_or(0ns));
+    feeder.read_from(trim.start.value_or(0ns));
   }
 }
 

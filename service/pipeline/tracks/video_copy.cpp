@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "service/pipeline/input/coded/video_survey.h"
 #include "service/pipeline/input/video_caps.h"
@@ -28,6 +29,8 @@ bool gains_precision(const TrackRoute& route) {
 }
 
 }  // namespace
+
+void release_free_heap() { ::malloc_trim(0); }
 
 VideoCopy::VideoCopy(const VideoTrack& source, const InputFormat& format, const TrackRoute& route,
                      CopySetup setup)
@@ -63,10 +66,16 @@ Result<> VideoCopy::take(const AVStream& stream, const AVPacket& given) {
     frame.payload = CodedFrame::Payload::damaged;
   }
   clock_.push(frame);
-  const Result<> queued = frame.payload == CodedFrame::Payload::damaged
-                              ? Result<>{}
-                              : waiting_.push(std::move(packet), waiting_.memory() < copy_lookahead_bytes);
-  return queued.and_then([&] { return drain(false); });
+  // By now the packets that the demuxer read ahead are gone.
+  if (constexpr std::uint64_t settled = 32; ++taken_ == settled) {
+    release_free_heap();
+  }
+  if (frame.payload == CodedFrame::Payload::damaged) {
+    return drain(false);
+  }
+  const bool has_room = waiting_.memory() < copy_lookahead_bytes;
+  has_spilled_ = has_spilled_ || !has_room;
+  return waiting_.push(std::move(packet), has_room).and_then([&] { return drain(false); });
 }
 
 bool VideoCopy::is_wanted(const CodedFrame& frame) const {
@@ -78,23 +87,32 @@ bool VideoCopy::is_undecodable_lead(const CodedFrame& frame) const {
          (frame.refers_to_previous_gop || (entry_->opens_gop && frame.shown && frame.shown < entry_->shown));
 }
 
-/// Where a frame may be the first or the last, the decision needs all the frames that can be shown before it.
-/// Elsewhere a few are enough to keep the decoding times in order, and none then has to wait on the disk.
+/// Whether enough is known of the frames that follow to decide about the first one. Only the first and the
+/// last frames of the copy are worth making packets wait on the disk for.
 bool VideoCopy::has_looked_ahead() const {
   constexpr std::size_t whole_lookahead = 18;
   const std::deque<CodedFrame>& frames = clock_.frames();
-  const bool reorders = may_reorder(stream_->codecpar->codec_id);
-  if (!reorders) {
+  const CodedFrame& first = frames.front();
+  const auto timed = std::ranges::find_if(frames, [](const CodedFrame& frame) { return !frame.shown; });
+  if (!may_reorder(stream_->codecpar->codec_id) ||
+      std::cmp_greater_equal(timed - frames.begin(), whole_lookahead)) {
     return true;
   }
-  if (frames.size() >= whole_lookahead &&
-      std::all_of(frames.begin(), frames.begin() + whole_lookahead,
-                  [](const CodedFrame& frame) { return frame.shown.has_value(); })) {
+  if (state_ == CopyState::awaiting_keyframe && !first.starts_decoding()) {
     return true;
   }
-  const bool is_at_edge = state_ != CopyState::copying || !is_wanted(frames.front());
+  if (!is_wanted(first)) {
+    return false;
+  }
+  // The frames that are shown before a keyframe are stored before all that are shown after it.
+  const auto is_later = [&](const CodedFrame& frame) {
+    return !frame.second_field && frame.shown > first.shown;
+  };
+  if (state_ != CopyState::copying && std::none_of(frames.begin(), timed, is_later)) {
+    return false;
+  }
   const bool has_sure_times = clock_.format().has_sample_tables() && clock_.keeps_decoding_times();
-  return !is_at_edge && (has_sure_times || (frames.size() > 5 && waiting_.memory() >= copy_lookahead_bytes));
+  return has_sure_times || has_spilled_ || waiting_.memory() >= copy_lookahead_bytes;
 }
 
 bool VideoCopy::is_needed_by_later_frames() const {
@@ -115,6 +133,7 @@ Result<> VideoCopy::drain(bool all) {
       placed = waiting_.pop().and_then([&](Packet packet) { return place(frame, std::move(packet)); });
     }
   }
+  has_spilled_ = has_spilled_ && !waiting_.empty();
   return placed;
 }
 
@@ -217,6 +236,9 @@ void VideoCopy::describe_track(const CodedFrame& keyframe, const AVPacket& packe
   }
   port_.describe([&](OutputTrack& track) {
     track.describe_copy(*stream_, source_);
+    track.expected_length = setup_.length;
+    track.expected_size = Bytes{static_cast<std::uint64_t>(
+        std::min(survey_of(source_).average_bitrate / 8 * in_seconds(setup_.length), 1e18))};
     const NalRepackager* nal = reader_->nal();
     if ((nal != nullptr && nal->writes_annex_b()) || track.codec->extradata_size == 0) {
       track.take_headers_of(packet);
@@ -273,6 +295,7 @@ Result<> VideoCopy::write(const CodedFrame& frame, Packet packet) {
 Result<> VideoCopy::finish(Time /*input_end*/) {
   clock_.flush();
   return drain(true).and_then([&] {
+    release_free_heap();
     port_.expect(packets_);
     port_.report(frames_, setup_.start ? first_shown_ : std::nullopt);
     return port_.end();

@@ -12,6 +12,10 @@ namespace tidepool::pipeline {
 /// The most packet data that a copy holds in memory while it looks ahead. The rest waits on the disk.
 inline constexpr Bytes copy_lookahead_bytes = mib(1);
 
+/// The input is opened, copied and read back on different threads, and malloc keeps what each has freed for
+/// that thread. Those packets would be much of a copy's memory, so this is called between the steps.
+void release_free_heap();
+
 /// Writes a video track's packets to one output without decoding them. It begins at a keyframe, leaves out
 /// the frames that could not be decoded from the copy, and gives the others the times that a muxer needs.
 class VideoCopy final : public TrackSink {
@@ -23,6 +27,8 @@ class VideoCopy final : public TrackSink {
     std::optional<Time> start;
     Projection projection;
     bool drops_metadata = false;
+    /// About how long the copy will be, or zero if that is unknown.
+    Time length{};
   };
 
   /// `source` and `format` must outlive the sink. Of the route's window, only the end counts.
@@ -74,6 +80,9 @@ class VideoCopy final : public TrackSink {
   PresentationClock clock_;
   /// The packets of the clock's frames, without those that are damaged.
   PacketQueue waiting_;
+  /// Once a packet is on the disk, all later ones go there too, until the queue has been emptied.
+  bool has_spilled_ = false;
+  std::uint64_t taken_ = 0;
 
   CopyState state_ = CopyState::awaiting_keyframe;
   /// The keyframe at which decoding starts afresh, until the next keyframe.

@@ -33,7 +33,7 @@ PresentationClock::PresentationClock(const VideoTrack& track, const InputFormat&
                  (format.has(InputFormat::decoding_times_only) || survey_of(track).timed_in_stored_order)),
       needs_order_(has_slots_ || !format.has(InputFormat::indexed) || track.interlaced),
       // Matroska stores no decoding times, and libavformat cannot work them out without a decoder.
-      keeps_decoding_times_(!has_slots_ && !survey_of(track).decodes_early &&
+      keeps_decoding_times_(!has_slots_ && !survey_of(track).has_bad_decoding_times &&
                             (format.has_sample_tables() || format.has(InputFormat::clock_jumps))),
       snaps_(snaps || untimed_),
       most_unsorted_(!needs_order_ ? 0

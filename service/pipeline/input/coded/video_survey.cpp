@@ -89,7 +89,7 @@ class ReorderingMeter {
     if (frame.starts_decoding()) {
       if (!keyframe_) {
         survey.starts_hidden = frame.hidden;
-        survey.decodes_early = frame.shown && frame.decoded && *frame.shown - *frame.decoded > 1s;
+        survey.has_bad_decoding_times = frame.shown && frame.decoded && *frame.shown - *frame.decoded > 1s;
       }
       keyframe_ = frame;
     }
@@ -107,6 +107,9 @@ class ReorderingMeter {
       times_go_back_ = times_go_back_ || std::ranges::any_of(recent_, [&](const CodedFrame& other) {
                          return other.shown > frame.shown;
                        });
+    }
+    if (!recent_.empty() && frame.decoded && frame.decoded < recent_.back().decoded) {
+      survey.has_bad_decoding_times = true;
     }
     // Damage can make the order step back too, but not as often as B-frames do.
     steps_back_ += !recent_.empty() && frame.order < recent_.back().order ? 1 : 0;
