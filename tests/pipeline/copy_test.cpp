@@ -63,7 +63,7 @@ class Copying : public Clips {
   Report expect_frames(const Job& copy, const Decoded& expected) const {
     const std::string output = copy.outputs[0].path.filename();
     SCOPED_TRACE(copy.input.filename().string() + " to " + output);
-    const Report report = must(transcode(copy));
+    Report report = must(transcode(copy));
     const Decoded got = decoded(output);
     EXPECT_FALSE(expected.sums.empty());
     EXPECT_EQ(got.sums, expected.sums);
@@ -128,20 +128,19 @@ TEST_F(Copying, PutsTheIndexFirstWhetherOrNotTheRoomForItSuffices) {
   make("even.mkv", "-stream_loop 3 -i part.mkv -c copy");
   // The room is for audio packets of the usual length, and these are far shorter.
   make("many.mkv",
-       "-i even.mkv -f lavfi -i sine=duration=4:sample_rate=48000:samples_per_frame=12 -c:v copy -c:a "
-       "pcm_s16le");
+       "-i even.mkv -f lavfi -i sine=duration=4:sample_rate=48000 -c:v copy -c:a flac -frame_size 16");
   const auto checksum = [&](const std::string& file) {
     return shell("ffmpeg -v error -i " + file + " -map 0:v -c copy -f hash -hash adler32 -");
   };
   for (const std::string input : {"even.mkv", "many.mkv"}) {
-    Job copy = copying(input, "out.mov");
+    Job copy = copying(input, "out.mp4");
     copy.outputs[0].audio.codec = AudioCodec::copy;
     must(transcode(copy));
-    EXPECT_EQ(checksum("out.mov"), checksum(input));
+    EXPECT_EQ(checksum("out.mp4"), checksum(input));
     EXPECT_EQ(
         shell(
-            "ffprobe -v trace out.mov 2>&1 | sed -n \"s/.*type:'\\(....\\)' parent:'root'.*/\\1/p\" | xargs"),
-        "ftyp moov free wide mdat");
+            "ffprobe -v trace out.mp4 2>&1 | sed -n \"s/.*type:'\\(....\\)' parent:'root'.*/\\1/p\" | xargs"),
+        "ftyp moov free free mdat");
   }
 }
 
