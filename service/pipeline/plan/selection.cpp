@@ -8,6 +8,7 @@
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/input/input_format.h"
 #include "service/pipeline/output/shared_segments.h"
+#include "service/pipeline/plan/copy_rules.h"
 #include "service/pipeline/plan/output_selection.h"
 #include "service/pipeline/plan/select_images.h"
 
@@ -28,14 +29,16 @@ Result<> select_output(const Job& job, std::uint32_t index, const MediaInfo& inp
     return select_images(to);
   }
   const std::size_t before = selection.renditions.size();
+  const std::size_t copies_before = selection.copies.size();
   return select_video(to)
       .and_then([&] { return select_audio(to); })
       .and_then([&] { return select_subtitles(to); })
       .and_then([&]() -> Result<> {
-        const bool has_video = selection.renditions.size() > before;
-        selection.metadata.push_back(
-            select_metadata(output, to.effective, has_video, input, selection.warnings));
-        if (!has_video && to.effective.audio.empty() && !to.container.is_subtitle_file()) {
+        const VideoOrigin video = selection.renditions.size() > before      ? VideoOrigin::encoded
+                                  : selection.copies.size() > copies_before ? VideoOrigin::copied
+                                                                            : VideoOrigin::none;
+        selection.metadata.push_back(select_metadata(output, to.effective, video, input, selection.warnings));
+        if (video == VideoOrigin::none && to.effective.audio.empty() && !to.container.is_subtitle_file()) {
           return fail(errc::invalid_job,
                       fmt::format("'{}' would be empty: the input has no track that it takes", to.name()),
                       output_field("path", index));
@@ -81,8 +84,12 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
   const bool extracts = input.video && std::ranges::all_of(job.outputs, [](const Output& output) {
                           return image_type_of(output) || container_of(output.path)->is_extract();
                         });
-  for (const std::string& track : extracts ? std::vector<std::string>{} : input.other_tracks) {
-    selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+  const bool wants_metadata = std::ranges::any_of(
+      job.outputs, [](const Output& output) { return output.metadata == MetadataPolicy::keep && !image_type_of(output); });
+  for (const std::string& track : input.other_tracks) {
+    if (!extracts && (wants_metadata || !details_of(input).metadata_tracks.contains(track))) {
+      selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});
+    }
   }
   for (std::uint32_t index = 0; index < job.outputs.size(); ++index) {
     if (auto selected = select_output(job, index, input, selection); !selected) {
@@ -94,11 +101,30 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
       selection.warnings.push_back({warning::metadata_dropped, describe_dropped_hdr(kind)});
     }
   }
-  if (!selection.renditions.empty() && !input.video->timed && !input.video->frame_rate) {
+  const bool has_video = !selection.renditions.empty() || !selection.copies.empty();
+  if (has_video && !input.video->timed && !input.video->frame_rate) {
     selection.warnings.push_back(
         {warning::frame_rate_assumed, "the stream has no timing, so it is given 25 frames a second"});
   }
   return selection;
+}
+
+void describe_copies(const TrackSelection& selection, const Job& job, const MediaInfo& input,
+                     Effective& effective) {
+  for (const CopiedVideo& copy : selection.copies) {
+    EffectiveOutput& output = effective.outputs[copy.place.output];
+    const VideoSettings settings = settings_of_copy(*input.video);
+    if (copy.position == 0) {
+      output.video = settings;
+    }
+    if (container_of(job.outputs[copy.place.output].path)->is_package()) {
+      output.renditions.insert(output.renditions.begin() + static_cast<std::ptrdiff_t>(copy.position),
+                               settings);
+    }
+    if (effective.decoder.empty()) {
+      effective.reason = "the video is copied, so no engine is needed";
+    }
+  }
 }
 
 }  // namespace tidepool::pipeline
