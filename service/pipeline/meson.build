@@ -13,6 +13,7 @@ pipeline_sources = [
   'plan/audio_rates.cpp',
   'plan/channel_layouts.cpp',
   'plan/common_overheads.cpp',
+  'plan/copy_rules.cpp',
   'plan/execution_plan.cpp',
   'plan/fitting.cpp',
   'plan/kept_metadata.cpp',
@@ -39,6 +40,7 @@ pipeline_sources = [
   'run/session.cpp',
   'run/supervisor.cpp',
   'run/transcoder.cpp',
+  'run/video_copies.cpp',
 ]
 pipeline_needs = [
   files_dep,

@@ -112,6 +112,20 @@ TEST_F(Floor, DashRunsAtItsFloorAloneAndWithHls) {
   }
 }
 
+TEST_F(Floor, CopiesOfLargeFramesRunAtTheirFloor) {
+  make(
+      "-f lavfi -i testsrc2=s=1280x720:d=0.4,noise=alls=60:allf=t -f lavfi -i sine=d=0.4 -preset superfast "
+      "-qp 12 part.mp4");
+  make("-stream_loop 9 -i part.mp4 -c copy in.mp4");
+  make("-i in.mp4 -c copy in.mkv -c copy in.h264");
+  ASSERT_GT(fs::file_size(media / "in.mp4"), 50 * mebibyte);
+  for (const char* job :
+       {"in.mp4 out.mp4 --audio-codec copy", "in.mkv out.ts out.m3u8", "in.h264 out.mkv --start 0.1"}) {
+    const Json done = expect_to_run_at_its_floor(fmt::format("{} --codec copy", job));
+    EXPECT_EQ(number_at(done, "/outputs/0/frames"), 100U);
+  }
+}
+
 TEST_F(Floor, FontsAreCopiedWithoutBeingHeld) {
   media.write("words.srt", "1\n00:00:00,200 --> 00:00:00,600\nhello\n");
   add_blob("font.ttf", 60);

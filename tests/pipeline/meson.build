@@ -47,6 +47,13 @@ test(
 )
 
 test(
+  'pipeline-copy',
+  executable('pipeline-copy-tests', 'copy_test.cpp', dependencies: clips_dep, override_options: test_options),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
   'pipeline-dash',
   executable('pipeline-dash-tests', 'dash_test.cpp', dependencies: clips_dep, override_options: test_options),
   protocol: 'gtest',

@@ -5,8 +5,9 @@
 
 #include <fmt/format.h>
 
+#include "service/pipeline/input/containers/byte_reader.h"
+#include "service/pipeline/input/demux/demuxer.h"
 #include "service/pipeline/input/file_packet_source.h"
-#include "service/pipeline/input/timeline.h"
 
 namespace tidepool::pipeline {
 namespace {

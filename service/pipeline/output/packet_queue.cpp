@@ -10,14 +10,20 @@
 namespace tidepool::pipeline {
 namespace {
 
-/// In the file, this is followed by the packet's data and then by its skip-samples side data.
+/// In the file, this is followed by the packet's data and then by its side data.
 struct PacketHeader {
   std::int64_t pts;
   std::int64_t dts;
   std::int64_t duration;
   std::int64_t flags;
   std::size_t size;
-  std::size_t skip_size;
+  std::size_t side_size;
+};
+
+/// Each entry of a packet's side data starts with this.
+struct SideDataHeader {
+  AVPacketSideDataType type;
+  std::uint32_t size;
 };
 
 Bytes memory_for(const AVPacket& packet) {
@@ -53,10 +59,16 @@ Result<Packet> PacketQueue::pop() {
 Result<> PacketQueue::store(const AVPacket& packet) {
   PacketHeader header{
       packet.pts, packet.dts, packet.duration, packet.flags, static_cast<std::size_t>(packet.size), 0};
-  const std::uint8_t* skip = av_packet_get_side_data(&packet, AV_PKT_DATA_SKIP_SAMPLES, &header.skip_size);
-  std::string record(sizeof header + header.size + header.skip_size, '\0');
-  std::memcpy(record.data(), &header, sizeof header);
-  std::copy_n(skip, header.skip_size, std::copy_n(packet.data, header.size, &record[sizeof header]));
+  std::string side;
+  for (const AVPacketSideData& entry : std::span(packet.side_data, packet.side_data_elems)) {
+    const SideDataHeader head{entry.type, static_cast<std::uint32_t>(entry.size)};
+    side.append(reinterpret_cast<const char*>(&head), sizeof head);
+    side.append(reinterpret_cast<const char*>(entry.data), entry.size);
+  }
+  header.side_size = side.size();
+  std::string record;
+  record.reserve(sizeof header + header.size + header.side_size);
+  record.append(reinterpret_cast<const char*>(&header), sizeof header).append(bytes_of(packet)).append(side);
   return file_->write(record, written_).map([&] { written_ += Bytes{record.size()}; });
 }
 
@@ -65,8 +77,8 @@ Result<> PacketQueue::load() {
   const std::string head = read_at(file_->file(), read_, sizeof header);
   std::memcpy(&header, head.data(), head.size());
   const std::string body =
-      read_at(file_->file(), read_ + Bytes{sizeof header}, header.size + header.skip_size);
-  if (head.size() != sizeof header || body.size() != header.size + header.skip_size) {
+      read_at(file_->file(), read_ + Bytes{sizeof header}, header.size + header.side_size);
+  if (head.size() != sizeof header || body.size() != header.size + header.side_size) {
     return fail(destination_.error(EIO));
   }
   Packet packet = new_packet(std::string_view{body}.substr(0, header.size));
@@ -74,8 +86,11 @@ Result<> PacketQueue::load() {
   packet->dts = header.dts;
   packet->duration = header.duration;
   packet->flags = static_cast<int>(header.flags);
-  if (header.skip_size > 0) {
-    add_side_data(*packet, AV_PKT_DATA_SKIP_SAMPLES, std::string_view{body}.substr(header.size));
+  for (std::string_view side = std::string_view{body}.substr(header.size); !side.empty();) {
+    SideDataHeader entry{};
+    std::memcpy(&entry, side.data(), sizeof entry);
+    add_side_data(*packet, entry.type, side.substr(sizeof entry, entry.size));
+    side.remove_prefix(sizeof entry + entry.size);
   }
   keep(std::move(packet));
 

@@ -45,7 +45,8 @@ class OutputWriter {
     }
     /// Completes the description of the track. Call it before the first `write`.
     void describe(const std::function<void(OutputTrack&)>& complete) const;
-    /// For a copied video: sets what `finish` reports, since not every packet is a frame that is shown.
+    /// Sets what `finish` reports, for a poster, or for a copy in which not every packet is a frame that is
+    /// shown.
     void report(std::uint64_t frames, std::optional<Time> start) const {
       writer_->queues_[track_].frames = frames;
       writer_->start_ = start;
@@ -53,7 +54,6 @@ class OutputWriter {
     [[nodiscard]] Result<> end() const { return writer_->write(track_, nullptr, nullptr); }
     /// Sets how many packets `finish` requires of this track. A video track must be given a count.
     void expect(std::uint64_t packets) const { writer_->queues_[track_].expected = packets; }
-    void report(std::uint64_t /*frames*/, std::optional<Time> start) const { writer_->start_ = start; }
 
     [[nodiscard]] TrackProgress progress() const;
     /// Once the track has ended: whether its frames have closed captions.

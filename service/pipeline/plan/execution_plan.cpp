@@ -177,6 +177,7 @@ Result<ExecutionPlan> make_execution_plan(const Job& job, const MediaInfo& input
                          .bytes = std::min(skipped_gop_bytes, input.size * 2 + mib(1)),
                          .follows_data = true});
   }
+  describe_copies(selection, job, input, plan.effective);
   calibrate(video, overheads, plan);
   return plan_of(video.pools, overheads).map([&](Plan memory) {
     plan.memory = std::move(memory);

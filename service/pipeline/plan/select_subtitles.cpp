@@ -37,6 +37,11 @@ Result<> select_subtitles(const OutputSelection& to) {
   if (to.input.video && !to.container.video.empty()) {
     std::erase_if(tracks, [&](std::uint32_t track) { return burns_subtitle_track(to.output, track); });
   }
+  if (to.output.metadata == MetadataPolicy::none) {
+    std::erase_if(tracks, [&](std::uint32_t track) {
+      return details_of(to.input).telemetry.contains(to.input.subtitles[track].stream);
+    });
+  }
   const std::string field = output_field("subtitle_tracks", to.index);
   for (const std::uint32_t track : to.output.subtitle_tracks.value_or(tracks)) {
     if (track >= to.input.subtitles.size()) {

@@ -88,6 +88,9 @@ Result<> Transcoder::open_input_file() {
   if (plan_.input.details && plan_.input.details->version != input_->version()) {
     return fail(changed_error(name));
   }
+  if (Result<> found = copies_.find_start(*input_, name, stop_.get_token()); !found) {
+    return found;
+  }
   const Job& job = images_.reading().job;
   return open_file_packets(*input_, name, plan_.input,
                            job.allow_truncated || job.allow_damaged || job.trim.end, stop_.get_token())
@@ -99,7 +102,7 @@ Result<> Transcoder::open_input_file() {
 
 TrackRoute Transcoder::route(std::uint32_t stream, OutputWriter& writer) const {
   return {stream < packets_->streams().size() ? packets_->streams()[stream] : nullptr, writer,
-          writer.container(), TrimWindow{plan_.job.trim}};
+          writer.container(), TrimWindow{copies_.trim_of(writer)}};
 }
 
 Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
@@ -111,7 +114,7 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
   const TrackRoute first = route(source.stream, writers.front());
   const Time tick = first.stream == nullptr ? 0ns : time_of(1, first.stream->time_base).value_or(0ns);
   video_decoder_ = in_role(ElementRole::decoder, plan_.decode_chain, *decode_chain);
-  auto feed = std::make_unique<VideoFeed>(source, packets_->format(), tick, first.window,
+  auto feed = std::make_unique<VideoFeed>(source, packets_->format(), tick, TrimWindow{plan_.job.trim},
                                           decode_chain->front(), video_decoder_);
   video_ = feed.get();
   feeder_->add(source.stream, images_.sink_for(std::move(feed)));
@@ -135,6 +138,7 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
       continue;
     }
     dropped_frames_.push_back(limit_frame_rate(elements->front(), source, rendition));
+    copies_.add(*packets_, *feeder_, writers, rendition.place);
     OutputWriter& writer = writers[rendition.place.output];
     OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
     GstElement* encoder = in_role(ElementRole::encoder, branch.chain, *elements);
@@ -149,7 +153,8 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
 }
 
 Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
-  const TrimWindow window{plan_.job.trim};
+  copies_.add(*packets_, *feeder_, writers);
+  const TrimWindow window{copies_.widest_trim()};
   std::map<std::uint32_t, std::unique_ptr<AudioDecoder>> decoders;
   std::map<std::uint32_t, Bytes> most_waiting = waiting_audio_limits(plan_.input, plan_.effective.outputs);
   for (std::uint32_t index = 0; index < writers.size(); ++index) {
@@ -189,20 +194,23 @@ Result<> Transcoder::add_other_tracks(std::deque<OutputWriter>& writers) {
 }
 
 void Transcoder::add_metadata(std::deque<OutputWriter>& writers) const {
-  const TrimWindow window{plan_.job.trim};
   const InputDetails& details = details_of(plan_.input);
   for (std::size_t index = 0; index < writers.size(); ++index) {
+    const TrimWindow window{copies_.trim_of(writers[index])};
     FileMetadata metadata =
         FileMetadata::of(packets_->context(), packets_->start().value_or(0ns), window.from, window.until);
     if (plan_.selection.metadata[index].timecode) {
       metadata.tags["timecode"] =
           timecode_after(details.timecode, plan_.input.video->frame_rate.value_or(default_frame_rate),
-                         plan_.job.trim.start.value_or(0ns));
+                         std::max(window.from, 0ns));
     }
     if (plan_.selection.metadata[index].fonts) {
       metadata.fonts = {input_, details.attachments};
     }
     writers[index].set_metadata(std::move(metadata));
+    if (!plan_.selection.metadata[index].tags) {
+      writers[index].drop_tags();
+    }
   }
 }
 
@@ -247,7 +255,8 @@ std::uint64_t Transcoder::movement() const {
 }
 
 Progress Transcoder::progress() const {
-  OutputWriter::TrackProgress written{images_.written(), feeder_->time()};
+  OutputWriter::TrackProgress written =
+      copies_.empty() ? OutputWriter::TrackProgress{images_.written(), feeder_->time()} : copies_.progress();
   for (const OutputWriter::Port& video : videos_) {
     const OutputWriter::TrackProgress own = video.progress();
     written = &video == &videos_.front() || own.packets < written.packets ? own : written;
@@ -273,7 +282,10 @@ Progress Transcoder::progress() const {
 }
 
 Result<> Transcoder::check_frames() const {
-  if (video_ == nullptr && plan_.job.trim.start >= feeder_->end()) {
+  if (Result<> copied = copies_.check_frames(); !copied) {
+    return copied;
+  }
+  if (video_ == nullptr && copies_.empty() && plan_.job.trim.start >= feeder_->end()) {
     return fail(errc::invalid_job, "none of the input lies within the trim", "/trim");
   }
   if (video_ == nullptr || video_->shown() > 0) {
@@ -307,9 +319,12 @@ Result<std::vector<Warning>> Transcoder::conclude() {
     return fail(read.error());
   }
   const std::vector<Loss> lost = losses();
-  const Time end = std::max(feeder_->end(), video_ == nullptr ? 0ns : video_->end());
+  const Time end =
+      std::max({feeder_->end(), copies_.progress().end, video_ == nullptr ? 0ns : video_->end()});
   const Result<> has_frames = check_frames();
-  const auto verdict = judge_losses(lost, images_.job_for_losses(), plan_.input, end);
+  Job as_read = images_.job_for_losses();
+  as_read.trim = copies_.empty() ? as_read.trim : copies_.widest_trim();
+  const auto verdict = judge_losses(lost, as_read, plan_.input, end);
   // A GPU that outputs no frame is itself at fault. Otherwise the losses explain why there are none.
   if (!has_frames && (verdict || has_frames.error().is(errc::frames_lost))) {
     return fail(has_frames.error());
@@ -324,6 +339,7 @@ Result<std::vector<Warning>> Transcoder::conclude() {
     }
     std::ranges::copy(loudness_.warnings(), std::back_inserter(warnings));
     std::ranges::copy(feeder_->warnings(), std::back_inserter(warnings));
+    std::ranges::copy(copies_.warnings(), std::back_inserter(warnings));
     for (std::size_t index = 0; const OutputWriter::Port& video : videos_) {
       video.expect(video_->shown() - *dropped_frames_[index++]);
       if (video_->captioned() && !video.has_captions()) {

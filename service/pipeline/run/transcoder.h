@@ -9,6 +9,7 @@
 #include "service/pipeline/run/feeder.h"
 #include "service/pipeline/run/image_outputs.h"
 #include "service/pipeline/run/loudness_passes.h"
+#include "service/pipeline/run/video_copies.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/root.h"
 #include "service/pipeline/tracks/video_feed.h"
@@ -65,6 +66,7 @@ class Transcoder {
   LoudnessPasses loudness_{plan_, *input_, stop_.get_token()};
   std::unique_ptr<PacketSource> packets_;
   std::optional<Feeder> feeder_;
+  VideoCopies copies_{plan_};
   VideoFeed* video_ = nullptr;
   GstElement* video_decoder_ = nullptr;
   std::vector<OutputWriter::Port> videos_;

@@ -37,7 +37,7 @@ Result<> validate_ladder(const Output& output, const pipeline::Container& contai
   if (!container.is_package() && (!output.renditions.empty() || output.segment_length)) {
     const char* name = output.renditions.empty() ? "segment_seconds" : "renditions";
     return fail(errc::invalid_job,
-                fmt::format("only an {} output has {}, whether its own or a preset's",
+                fmt::format("only a ladder ({}) has {}, whether its own or a preset's",
                             pipeline::container_extensions(true), name),
                 output_field(name));
   }

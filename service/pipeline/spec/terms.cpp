@@ -27,6 +27,7 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"remote client", reason::process, "the HTTP client, with TLS and its certificates"},
     {"remote input", reason::queue, "the parts of the input that are downloaded ahead"},
     {"coded video", reason::queue, "compressed data that waits for the decoder, or to be written"},
+    {"copied video", reason::queue, "compressed frames on their way from the input to an output"},
     {"audio", reason::codec, "audio decoders and encoders"},
     {"audio", reason::queue, "decoded audio whose uneven timestamps are being smoothed"},
     {"loudness", reason::codec, "the meters, limiters and trial encoders that normalise the loudness"},

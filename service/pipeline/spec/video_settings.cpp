@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -163,6 +164,7 @@ Result<> validate_video(const VideoSettings& video) {
 
 Result<> validate_videos(const Output& output, const Container& container) {
   const std::vector<VideoSettings> videos = videos_of(output);
+  const auto is_encoded = [](const VideoSettings& video) { return video.codec != Codec::copy; };
   Result<> valid;
   for (std::uint32_t index = 0; index < videos.size() && valid; ++index) {
     const VideoSettings& video = videos[index];
@@ -173,7 +175,8 @@ Result<> validate_videos(const Output& output, const Container& container) {
                    fmt::format("{} cannot hold {}; it takes: {}", container.name(), name_of(video.codec),
                                container.video),
                    video_field("codec"));
-    } else if (valid && video.keyframe_interval != videos.front().keyframe_interval) {
+    } else if (valid && is_encoded(video) &&
+               video.keyframe_interval != std::ranges::find_if(videos, is_encoded)->keyframe_interval) {
       valid = fail(errc::invalid_job,
                    "the renditions' keyframes must fall together, so they share one keyframe_interval",
                    video_field("keyframe_interval"));

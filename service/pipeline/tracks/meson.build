@@ -10,6 +10,7 @@ tracks_sources = files(
   'jitter_filter.cpp',
   'loudness_meter.cpp',
   'subtitle_sink.cpp',
+  'video_copy.cpp',
   'video_feed.cpp',
   'video_loss_counter.cpp',
   'video_output.cpp',
