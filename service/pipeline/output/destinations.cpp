@@ -2,9 +2,9 @@
 
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/output/storyboard_layout.h"
 #include "service/pipeline/spec/images.h"
-#include "service/pipeline/output/shared_segments.h"
 #include "service/pipeline/storage/publication.h"
 #include "service/pipeline/storage/stores.h"
 

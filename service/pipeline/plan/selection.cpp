@@ -84,8 +84,9 @@ Result<TrackSelection> select_tracks(const Job& job, const MediaInfo& input) {
   const bool extracts = input.video && std::ranges::all_of(job.outputs, [](const Output& output) {
                           return image_type_of(output) || container_of(output.path)->is_extract();
                         });
-  const bool wants_metadata = std::ranges::any_of(
-      job.outputs, [](const Output& output) { return output.metadata == MetadataPolicy::keep && !image_type_of(output); });
+  const bool wants_metadata = std::ranges::any_of(job.outputs, [](const Output& output) {
+    return output.metadata == MetadataPolicy::keep && !image_type_of(output);
+  });
   for (const std::string& track : input.other_tracks) {
     if (!extracts && (wants_metadata || !details_of(input).metadata_tracks.contains(track))) {
       selection.warnings.push_back({warning::track_dropped, "left out of the output: " + track});

@@ -140,16 +140,15 @@ TEST(EffectiveJson, HasEachOutputsTracksAndWhereEachAdjustmentApplies) {
                   {.audio = {{2, AudioCodec::opus, 6, 48000, 384}, {0, AudioCodec::copy, 1, 44100}}}},
       .adjustments = {{"threads", 4, 1, 1}, {"lookahead", 40, 9, 0, 2}}};
   const json::value document = to_json(effective);
-  EXPECT_EQ(
-      print(document.at("outputs")),
-      R"([{"video":{"codec":"h264","height":720},"renditions":[{"codec":"h264","height":720}],)"
-      R"("audio":[],"subtitles":[1],"video_reason":null,"images":null,"segments_of":null},)"
-      R"({"video":null,"renditions":[],"audio":[)"
-      R"({"track":2,"codec":"opus","channels":6,"sample_rate":48000,"bitrate_kbps":384,)"
-      R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null},)"
-      R"({"track":0,"codec":"copy","channels":1,"sample_rate":44100,"bitrate_kbps":null,)"
-      R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null}],)"
-      R"("subtitles":[],"video_reason":null,"images":null,"segments_of":null}])");
+  EXPECT_EQ(print(document.at("outputs")),
+            R"([{"video":{"codec":"h264","height":720},"renditions":[{"codec":"h264","height":720}],)"
+            R"("audio":[],"subtitles":[1],"video_reason":null,"images":null,"segments_of":null},)"
+            R"({"video":null,"renditions":[],"audio":[)"
+            R"({"track":2,"codec":"opus","channels":6,"sample_rate":48000,"bitrate_kbps":384,)"
+            R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null},)"
+            R"({"track":0,"codec":"copy","channels":1,"sample_rate":44100,"bitrate_kbps":null,)"
+            R"("reason":null,"loudness_lufs":null,"true_peak_dbtp":null}],)"
+            R"("subtitles":[],"video_reason":null,"images":null,"segments_of":null}])");
   EXPECT_EQ(print(document.at("adjustments")),
             R"([{"output":1,"rendition":null,"setting":"threads","from":4,"to":1},)"
             R"({"output":0,"rendition":2,"setting":"lookahead","from":40,"to":9}])");
