@@ -72,6 +72,10 @@ void read_video(const JsonNode& node, Output& into) {
     video.codec = names_codec ? changes.codec : video.codec;
   };
   change(into.video);
+  // Copies of the source would all be the same.
+  if (changes.codec == Codec::copy) {
+    into.renditions.clear();
+  }
   changes.width = changes.height = changes.resolution = std::nullopt;
   std::ranges::for_each(into.renditions, change);
 }

@@ -158,10 +158,29 @@ TEST(Flags, ApplyToTheOutputsThatHaveAUseForThem) {
                  .video = {.crop = crop},
                  .images = Images{.every = 10s, .columns = 5, .rows = 4}},
           Output{.path = "a.srt", .subtitle_tracks = {{1}}}));
-  EXPECT_EQ(output_of("a.jpg b.mp4 --preset web-720p"), Output{.path = "a.jpg"});
+  EXPECT_EQ(output_of("a.jpg b.mp4 --codec copy --width 320").video, VideoSettings{.width = 320});
+  EXPECT_EQ(output_of("a.mp4 b.jpg --codec copy --width 320").video, VideoSettings{Codec::copy});
+  EXPECT_EQ(output_of("a.flac b.mp4 --audio-codec aac --audio-bitrate-kbps 96"), Output{.path = "a.flac"});
+  EXPECT_EQ(output_of("a.aac b.mp4 --audio-codec copy").audio.codec, AudioCodec::copy);
+  EXPECT_EQ(output_of("a.vtt b.jpg --at-seconds 1 --every-seconds 2").images, Images{.every = 2s});
   EXPECT_EQ(output_of("a.vtt b.jpg --every-seconds 2"), Output{.path = "a.vtt"});
   // Validation must see a flag that no output has a use for.
   EXPECT_EQ(output_of("a.mp4 --at-seconds 1").images, Images{.at = 1s});
+}
+
+TEST(Flags, APresetIsSharedOutAsTheyAre) {
+  const Job job = must(job_of("a.m3u8 a.mp4 a.jpg a.mp3 a.srt --preset hls-720p"));
+  EXPECT_EQ(job.outputs.at(0).renditions.size(), 3U);
+  EXPECT_EQ(job.outputs.at(1),
+            (Output{.path = "a.mp4",
+                    .video = {.codec = Codec::h264, .bitrate_kbps = 2800, .resolution = 720},
+                    .audio = {.codec = AudioCodec::aac, .channels = 2}}));
+  EXPECT_EQ(job.outputs.at(2), (Output{.path = "a.jpg", .video = {.resolution = 720}}));
+  EXPECT_EQ(job.outputs.at(3), (Output{.path = "a.mp3", .audio = {.channels = 2}}));
+  EXPECT_EQ(job.outputs.at(4), Output{.path = "a.srt"});
+  // Validation must see a ladder that no output has a use for.
+  EXPECT_EQ(output_of("a.mp4 --preset hls-720p").renditions.size(), 3U);
+  EXPECT_THAT(output_of("a.m3u8 --preset hls-720p --codec copy").renditions, testing::IsEmpty());
 }
 
 TEST(Flags, AWrongValueNamesItsFlagAndWhatWasMeant) {

@@ -230,7 +230,7 @@ TEST_F(Planning, RefusesWhatCannotBeHonoured) {
   for (const auto& [name, video] : cases) {
     EXPECT_EQ(error_of(plan_job(job("in.mp4", "out.mp4", video))).field, "/outputs/0/video/" + name);
   }
-  EXPECT_EQ(error_of(plan_job(job("in.mp4", "out.gif"))).field, "/outputs/0/path");
+  EXPECT_EQ(error_of(plan_job(job("in.mp4", "out.rmvb"))).field, "/outputs/0/path");
   Job elsewhere = job("in.mp4", "out.mp4");
   elsewhere.engine = Engine::nvidia;
   EXPECT_EQ(error_of(plan_job(elsewhere)).code, "engine_unavailable");

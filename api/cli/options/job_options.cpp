@@ -54,30 +54,41 @@ Result<json::value> job_document(const JobOptions& options) {
   return json::value(json::object{{"input", options.files.front()}, {"outputs", std::move(outputs)}});
 }
 
-bool is_picture_or_text(const json::value& output) {
-  const json::value* path = output.is_object() ? output.get_object().if_contains("path") : nullptr;
-  return path != nullptr && path->is_string() && holds_pictures_or_text(std::string{path->get_string()});
-}
-
-/// Sets each output's preset to `flag`, if that is given, and returns whether any output names a preset.
-/// Pictures and subtitles get the preset only if the job makes nothing else. A document that is not shaped
-/// like a job is left for the decoder to refuse.
-bool name_presets(json::value& job, const std::optional<std::string>& flag) {
+/// Returns the outputs that are objects. A document that is not shaped like a job is left for the decoder to
+/// refuse.
+std::vector<json::object*> output_objects(json::value& job) {
+  std::vector<json::object*> objects;
   json::value* outputs = job.is_object() ? job.get_object().if_contains("outputs") : nullptr;
-  if (outputs == nullptr || !outputs->is_array()) {
-    return false;
-  }
-  const bool names_all = std::ranges::all_of(outputs->get_array(), is_picture_or_text);
-  bool named = false;
-  for (json::value& output : outputs->get_array()) {
-    if (json::object* object = output.if_object()) {
-      if (flag && (names_all || !is_picture_or_text(output))) {
-        (*object)["preset"] = *flag;
-      }
-      named |= object->contains("preset");
+  for (std::size_t index = 0;
+       outputs != nullptr && outputs->is_array() && index < outputs->get_array().size(); ++index) {
+    if (json::object* object = outputs->get_array()[index].if_object()) {
+      objects.push_back(object);
     }
   }
-  return named;
+  return objects;
+}
+
+/// Makes each output name its own part of the preset `name`, and adds those parts to `presets`.
+void name_preset(const std::string& name, const JobOptions& options, std::span<json::object* const> outputs,
+                 wire::Presets& presets) {
+  std::vector<Output> parts(outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    json::object& output = *outputs[index];
+    output["preset"] = name;
+    const json::value* path = output.if_contains("path");
+    parts[index].path = path != nullptr && path->is_string() ? std::string{path->get_string()} : "";
+    parts[index].images = output.contains("images") ? std::optional{Images{}} : std::nullopt;
+  }
+  if (!presets.contains(name)) {
+    return;
+  }
+  parts = split_preset(presets.at(name).settings, options, parts);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    // No file's name has a slash, so this cannot be the name of another preset.
+    const std::string part = fmt::format("{}/{}", name, index);
+    (*outputs[index])["preset"] = part;
+    presets[part].settings = parts[index];
+  }
 }
 
 Result<jobs::Submission> decoded(const json::value& document, const wire::Presets& presets,
@@ -144,10 +155,20 @@ Result<jobs::Submission> submission_from(const JobOptions& options,
                                          const std::function<Result<wire::Presets>()>& known_presets) {
   return job_document(options)
       .and_then([&](json::value document) {
-        return (name_presets(document, options.preset) ? known_presets() : wire::Presets{})
+        const std::vector<json::object*> outputs = output_objects(document);
+        const bool names_preset =
+            options.preset || std::ranges::any_of(outputs, [](const json::object* output) {
+              return output->contains("preset");
+            });
+        return (names_preset ? known_presets() : wire::Presets{})
             .and_then(
                 [&](wire::Presets known) { return presets_from(options.presets_dir, std::move(known)); })
-            .and_then([&](const wire::Presets& presets) { return decoded(document, presets, options); });
+            .and_then([&](wire::Presets presets) {
+              if (options.preset) {
+                name_preset(*options.preset, options, outputs, presets);
+              }
+              return decoded(document, presets, options);
+            });
       })
       .and_then([&](jobs::Submission submission) {
         return apply_job_flags(options, submission.job)

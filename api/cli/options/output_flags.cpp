@@ -8,6 +8,7 @@
 #include "api/cli/options/field_values.h"
 #include "api/cli/options/flag_values.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/spec/video_fields.h"
 #include "service/queue/errors.h"
 
 namespace tidepool::cli {
@@ -25,6 +26,9 @@ constexpr unsigned ladder = 1U << 3U;
 constexpr unsigned still = 1U << 4U;
 constexpr unsigned animation = 1U << 5U;
 constexpr unsigned storyboard = 1U << 6U;
+/// Audio in a container that is not named for one codec, as an `.mp3` is.
+constexpr unsigned any_audio_codec = 1U << 7U;
+constexpr unsigned lossy_audio = 1U << 8U;
 constexpr unsigned pictures = still | animation;
 }  // namespace holds
 
@@ -50,7 +54,9 @@ unsigned contents_of_path(const std::filesystem::path& path) {
   if (container == nullptr) {
     return holds::video | holds::audio;
   }
-  return (container->video.empty() ? 0 : holds::video) | (container->audio.empty() ? 0 : holds::audio) |
+  const unsigned audio = holds::audio | (container->is_extract() ? 0 : holds::any_audio_codec) |
+                         (lists(".flac .wav", extension) ? 0 : holds::lossy_audio);
+  return (container->video.empty() ? 0 : holds::video) | (container->audio.empty() ? 0 : audio) |
          (container->subtitles.empty() ? 0 : holds::subtitles) |
          (container->is_package() ? holds::ladder : 0);
 }
@@ -58,12 +64,14 @@ unsigned contents_of_path(const std::filesystem::path& path) {
 /// Chooses the outputs that a flag applies to.
 class FlagRouter {
  public:
-  FlagRouter(const JobOptions& options, const std::vector<Output>& outputs) {
+  FlagRouter(const JobOptions& options, const std::vector<Output>& outputs)
+      : copies_video_(options.video.contains("codec") && options.video.at("codec") == name_of(Codec::copy)) {
     for (const Output& output : outputs) {
       contents_.push_back(contents_of_path(output.path));
     }
     const bool asks_for_storyboard = options.images.contains("columns") || options.images.contains("rows") ||
-                                     (options.images.contains("every_seconds") && !any(holds::pictures));
+                                     (options.images.contains("every_seconds") &&
+                                      (!any(holds::pictures) || options.images.contains("at_seconds")));
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       if (lower_extension(outputs[index].path) == ".vtt" && (asks_for_storyboard || outputs[index].images)) {
         contents_[index] = holds::storyboard;
@@ -87,7 +95,8 @@ class FlagRouter {
   [[nodiscard]] bool takes_video_field(std::size_t output, std::string_view field) const {
     using namespace holds;
     if (lists("width height resolution", field)) {
-      return takes(output, {video | pictures, storyboard});  // A video's size is far too large for a tile.
+      // A video's size is far too large for a tile.
+      return takes(output, {copies_video_ ? pictures : video | pictures, storyboard});
     }
     if (lists("crop overlays burn_subtitles", field)) {
       return takes(output, {video | pictures | storyboard});
@@ -96,7 +105,16 @@ class FlagRouter {
                                      : takes(output, {video, pictures | storyboard});
   }
 
+  [[nodiscard]] bool takes_audio_field(std::size_t output, std::string_view field) const {
+    using namespace holds;
+    return takes(output, {field == "codec"          ? any_audio_codec
+                          : field == "bitrate_kbps" ? lossy_audio
+                                                    : audio,
+                          audio});
+  }
+
  private:
+  bool copies_video_;
   std::vector<unsigned> contents_;
 };
 
@@ -167,7 +185,15 @@ class OutputFlags {
     }
     AudioSettings& audio = output_.audio;
     return add_fields<AudioSettings>(fields, options_.audio, audio_flag_for)
-        .and_then([&] { return takes({holds::audio}) ? wire::decode(fields, audio) : audio; })
+        .and_then([&] {
+          json::object own;
+          for (const json::key_value_pair& field : fields) {
+            if (router_.takes_audio_field(index_, field.key())) {
+              own[field.key()] = field.value();
+            }
+          }
+          return wire::decode(own, audio);
+        })
         .map([&](const AudioSettings& changed) {
           audio = changed;
           if (options_.copy_if_possible && router_.has(index_, holds::audio) &&
@@ -259,8 +285,39 @@ class OutputFlags {
 
 }  // namespace
 
-bool holds_pictures_or_text(const std::filesystem::path& path) {
-  return (contents_of_path(path) & (holds::video | holds::audio)) == 0;
+std::vector<Output> split_preset(const Output& preset, const JobOptions& options,
+                                 const std::vector<Output>& outputs) {
+  const FlagRouter router{options, outputs};
+  std::vector<Output> parts(outputs.size(), preset);
+  for (std::size_t index = 0; index < parts.size(); ++index) {
+    Output& part = parts[index];
+    if (!router.takes(index, {holds::ladder})) {
+      // Beside a ladder, a file or a picture is like the ladder's first rendition.
+      part.video =
+          preset.renditions.empty() ? preset.video : overlaid(preset.video, preset.renditions.front());
+      part.renditions.clear();
+      part.segment_length.reset();
+    }
+    pipeline::for_each_video_setting([&](const char* field, auto member) {
+      if (!router.takes_video_field(index, field)) {
+        (part.video.*member).reset();
+      }
+    });
+    part.video.codec = router.takes_video_field(index, "codec") ? part.video.codec : Codec::automatic;
+    part.audio = router.takes(index, {holds::audio}) ? part.audio : AudioSettings{};
+    part.audio.codec = router.takes_audio_field(index, "codec") ? part.audio.codec : AudioCodec::automatic;
+    if (!router.takes_audio_field(index, "bitrate_kbps")) {
+      part.audio.bitrate_kbps.reset();
+    }
+    if (!router.takes(index, {holds::pictures | holds::storyboard})) {
+      part.images.reset();
+    }
+    if (!router.takes(index, {holds::video | holds::audio})) {
+      part.subtitles = true;
+      part.subtitle_tracks.reset();
+    }
+  }
+  return parts;
 }
 
 Result<> apply_output_flags(const JobOptions& options, std::vector<Output>& outputs) {

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "api/cli/options/job_options.h"
 
 namespace tidepool::cli {
 
-/// Whether the path's extension is that of a picture, an animation, a storyboard or subtitles.
-[[nodiscard]] bool holds_pictures_or_text(const std::filesystem::path& path);
+/// Gives each output the settings of `--preset` that it has a use for, by the rules for flags. Of `outputs`,
+/// only the paths and `images` count.
+[[nodiscard]] std::vector<Output> split_preset(const Output& preset, const JobOptions& options,
+                                               const std::vector<Output>& outputs);
 
 /// Applies each flag to the outputs that have a use for it, so that one command can make a video and its
 /// poster. A flag that suits none of them is applied to all, so that validation refuses it instead of its

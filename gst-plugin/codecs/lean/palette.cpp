@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "gst-plugin/codecs/lean/libav.h"
 #include "gst-plugin/support/filter_graph.h"
 
 namespace tidepool::codecs {
