@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/beast/core/string.hpp>
 #include <boost/url/authority_view.hpp>
 #include <fmt/format.h>
 #include <openssl/crypto.h>
@@ -61,7 +62,7 @@ bool names_loopback(std::string_view header) {
   using boost::urls::host_type;
   const auto host = boost::urls::parse_authority(header);
   return host && !host->has_userinfo() &&
-         (equal_ignoring_case(std::string_view{host->encoded_host()}, "localhost") ||
+         (boost::beast::iequals(std::string_view{host->encoded_host()}, "localhost") ||
           (host->host_type() == host_type::ipv4 && host->host_ipv4_address().is_loopback()) ||
           (host->host_type() == host_type::ipv6 && host->host_ipv6_address().is_loopback()));
 }
@@ -90,7 +91,7 @@ Result<> check_local(const ServerRequest& request) {
   }
   const std::optional<std::string> origin = request.header("Origin");
   const std::string site = request.header("Sec-Fetch-Site").value_or("none");
-  if ((origin && !(host && equal_ignoring_case(*origin, "http://" + *host))) ||
+  if ((origin && !(host && boost::beast::iequals(*origin, "http://" + *host))) ||
       (site != "none" && site != "same-origin" && !follows_link(request))) {
     return fail(errc::forbidden_origin, "pages of another origin may not use this service");
   }
@@ -156,7 +157,7 @@ std::string bearer_token(const ServerRequest& request) {
   constexpr std::string_view scheme = "Bearer ";
   const std::string value = request.header("Authorization").value_or("");
   const std::size_t start = value.find_first_not_of(' ', scheme.size());
-  return start != std::string::npos && equal_ignoring_case(value.substr(0, scheme.size()), scheme)
+  return start != std::string::npos && boost::beast::iequals(value.substr(0, scheme.size()), scheme)
              ? value.substr(start)
              : "";
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <boost/algorithm/hex.hpp>
+#include <boost/beast/core/string.hpp>
 
 #include "api/http/files/conditions.h"
 #include "api/http/files/download.h"
@@ -87,9 +88,9 @@ Result<std::filesystem::path> parse_upload_path(const std::string& text) {
 Result<std::optional<Bytes>> upload_length(const ServerRequest& request) {
   constexpr std::string_view form = "multipart/form-data";
   const std::optional<std::string> coding = request.header("Transfer-Encoding");
-  if (request.header("Content-Range") || (coding && !equal_ignoring_case(*coding, "chunked")) ||
-      !equal_ignoring_case(request.header("Content-Encoding").value_or("identity"), "identity") ||
-      equal_ignoring_case(request.header("Content-Type").value_or("").substr(0, form.size()), form)) {
+  if (request.header("Content-Range") || (coding && !boost::beast::iequals(*coding, "chunked")) ||
+      !boost::beast::iequals(request.header("Content-Encoding").value_or("identity"), "identity") ||
+      boost::beast::iequals(request.header("Content-Type").value_or("").substr(0, form.size()), form)) {
     return fail(errc::bad_request,
                 "the body must be the whole file as it is: not a form, not a range, and not compressed");
   }
@@ -146,8 +147,7 @@ Result<Response> get_file(const RouteCall& call) {
   }
   const Result<std::filesystem::path> path = parse_media_path(call.path_parameter);
   const Result<MediaTree> tree =
-      path ? MediaTree::open(call.context.service.files().root(), call.context.files->private_paths)
-           : fail(path.error());
+      path ? MediaTree::open(call.context.service.files().root()) : fail(path.error());
   if (!tree) {
     return fail(tree.error());
   }
@@ -194,8 +194,9 @@ Result<Response> delete_file(const RouteCall& call) {
   jobs::FileUses& uses = call.context.service.files();
   return parse_media_path(call.path_parameter)
       .and_then([&](const std::filesystem::path& path) {
-        return MediaTree::open(uses.root(), call.context.files->private_paths)
-            .and_then([&](const MediaTree& tree) { return remove_path(tree, uses, path, call.request); });
+        return MediaTree::open(uses.root()).and_then([&](const MediaTree& tree) {
+          return remove_path(tree, uses, path, call.request);
+        });
       })
       .map([] { return Response{204}; });
 }

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include <boost/beast/core/string.hpp>
 #include <fmt/format.h>
 
 #include "api/http/routes.h"
@@ -45,10 +46,10 @@ struct RouteCall {
 
 [[nodiscard]] inline Result<bool> read_switch(std::string_view name, std::string_view text) {
   // Some generated clients send Python's spelling.
-  if (!equal_ignoring_case(text, "true") && !equal_ignoring_case(text, "false")) {
+  if (!boost::beast::iequals(text, "true") && !boost::beast::iequals(text, "false")) {
     return fail(errc::invalid_query, fmt::format("{} must be true or false, not '{}'", name, text));
   }
-  return equal_ignoring_case(text, "true");
+  return boost::beast::iequals(text, "true");
 }
 
 [[nodiscard]] inline Result<wire::Time> read_time(std::string_view name, std::string_view text) {

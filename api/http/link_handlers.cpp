@@ -6,7 +6,7 @@
 #include "api/http/files/packages.h"
 #include "api/http/handlers.h"
 #include "api/http/problem.h"
-#include "service/pipeline/storage/series.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/wire/reader.h"
 
 namespace tidepool::http {
@@ -33,7 +33,7 @@ void read(const wire::JsonNode& node, LinkRequest& into) {
 }
 
 Result<MediaTree> tree_for_links(const RouteCall& call) {
-  return MediaTree::open(call.context.service.files().root(), call.context.files->private_paths);
+  return MediaTree::open(call.context.service.files().root());
 }
 
 std::filesystem::path current_folder_of(const TreeEntry& manifest, const std::filesystem::path& path) {
@@ -48,7 +48,7 @@ std::filesystem::path first_file_of(const LinkGrant& grant) {
 
 Result<LinkGrant> grant_for(const MediaTree& tree, const std::filesystem::path& path) {
   // A file that has the very name of a pattern is a file like any other.
-  LinkGrant grant{.path = path, .is_series = pipeline::SeriesNames::parse(path.native()) && !tree.find(path)};
+  LinkGrant grant{.path = path, .is_series = pipeline::series_at(path) && !tree.find(path)};
   return tree.find(first_file_of(grant)).and_then([&](const TreeEntry& entry) -> Result<LinkGrant> {
     if (entry.is_folder()) {
       return fail(

@@ -123,7 +123,4 @@ struct Work {
 /// is before the body is read, and that work is discarded unless it `refuses` or `streams_body`.
 using Router = std::function<Work(ServerRequest)>;
 
-/// Compares two strings as HTTP compares names: ASCII letters match in either case.
-[[nodiscard]] bool equal_ignoring_case(std::string_view left, std::string_view right);
-
 }  // namespace tidepool::http

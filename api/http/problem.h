@@ -28,8 +28,6 @@ inline constexpr ErrorKind too_many_transfers{"too_many_transfers", true};
 inline constexpr ErrorKind file_routes_off{"file_routes_off"};
 /// No file could have the path, or it names a folder where a file is needed.
 inline constexpr ErrorKind invalid_path{"invalid_path"};
-/// The path is hidden or is the service's own, or the filesystem does not allow the access.
-inline constexpr ErrorKind path_forbidden{"path_forbidden"};
 inline constexpr ErrorKind file_not_found{"file_not_found"};
 inline constexpr ErrorKind file_exists{"file_exists"};
 inline constexpr ErrorKind folder_not_empty{"folder_not_empty"};

@@ -82,7 +82,7 @@ Result<Accepted> JobService::submit(const Submission& submission, const std::opt
   const Limits limits = budget_.limits();
   Result<Record> stored = check_and_lock(submission.job).and_then([&](const FileUses::MarkLock& files) {
     return admit(submission.job, limits).and_then([&](Status status) {
-      return enqueue(submission, key, std::move(status), files);
+      return files.confirm().and_then([&] { return enqueue(submission, key, std::move(status), files); });
     });
   });
   if (stored) {

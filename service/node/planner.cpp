@@ -66,17 +66,26 @@ Result<> Planner::check_open() const {
 
 Result<> Planner::check(const Job& job) const {
   // A path that escapes is the more serious error, so it is reported before a wrong extension.
-  return check_open()
-      .and_then([&] { return root_.confine(job); })
-      .and_then([&] { return validate(job); })
-      .and_then([&] { return pipeline::check_distinct(root_.outputs_of(job)); });
+  return check_open().and_then([&] { return root_.confine_new(job); }).and_then([&] {
+    return check_settings(job);
+  });
+}
+
+Result<> Planner::check_queued(const Job& job) const {
+  return check_open().and_then([&] { return root_.confine(job); }).and_then([&] {
+    return check_settings(job);
+  });
+}
+
+Result<> Planner::check_settings(const Job& job) const {
+  return validate(job).and_then([&] { return pipeline::check_distinct(root_.outputs_of(job)); });
 }
 
 Result<MediaInfo> Planner::probe(const std::filesystem::path& input) {
   // A probe loads no GPU driver.
   const Job job{input, Engine::software};
   return check_open()
-      .and_then([&] { return root_.confine(job); })
+      .and_then([&] { return root_.confine_new(job); })
       .and_then([&] { return pipeline::validate_input(input); })
       .and_then([&] {
         return with_room(job, closing_.get_token(),

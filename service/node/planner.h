@@ -23,6 +23,8 @@ class Planner {
   [[nodiscard]] Result<> check_open() const;
   /// `check_open`, and the checks of a job that do not read its input.
   [[nodiscard]] Result<> check(const Job& job) const;
+  /// The same for a job that some node has accepted, which may use paths that new jobs may not.
+  [[nodiscard]] Result<> check_queued(const Job& job) const;
   /// Checks the path as that of a job's input, and describes the file.
   [[nodiscard]] Result<MediaInfo> probe(const std::filesystem::path& input);
   /// As `Workers::admit`, for a job that has passed `check`.
@@ -38,6 +40,7 @@ class Planner {
   /// Calls `ask` with the room that its worker may use, once that is charged to the budget.
   template <class Ask>
   [[nodiscard]] auto with_room(const Job& job, const std::stop_token& stop, const Ask& ask);
+  [[nodiscard]] Result<> check_settings(const Job& job) const;
   [[nodiscard]] Error explain(Error error) const;
 
   Workers& workers_;

@@ -186,7 +186,7 @@ Job as_admitted(const Record& record) {
 void plan_task(const NodeContext& context, HeldTask& held) {
   Record& record = held.record;
   const bool shared = context.queue.is_shared();
-  if (const Result<> allowed = shared ? context.planner.check(record.request) : Result<>{}; !allowed) {
+  if (const Result<> allowed = shared ? context.planner.check_queued(record.request) : Result<>{}; !allowed) {
     // The node that accepted the job found nothing wrong with it, so the cause lies with this node.
     held.wants_pause = allowed.error().retryable;
     if (!held.wants_pause) {

@@ -19,6 +19,9 @@ using SqlArguments = std::vector<std::pair<std::string_view, SqlValue>>;
 using Row = std::vector<std::string>;
 using Rows = std::vector<Row>;
 
+/// Counts the times that a node has lost its locks in the database.
+using LockGeneration = std::uint64_t;
+
 struct RowPage {
   /// Newest first.
   Rows rows;
@@ -51,12 +54,17 @@ class Database {
   /// Runs a procedure as one transaction. postgres/procedures.sql describes each of them.
   [[nodiscard]] virtual Result<Rows> call(std::string_view procedure, const SqlArguments& arguments) = 0;
 
-  /// Locks all of the keys against other nodes, or none, and returns which. It does not wait for a holder. A
-  /// node never conflicts with itself, and its locks end if it loses the database.
-  [[nodiscard]] virtual Result<bool> try_lock(const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/) {
-    return true;
+  /// Locks all of the keys against other nodes and returns their generation, or locks none. It does not wait
+  /// for a holder. A node never conflicts with itself, and all its locks end if it loses the database.
+  [[nodiscard]] virtual Result<std::optional<LockGeneration>> try_lock(
+      const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/) {
+    return LockGeneration{};
   }
-  virtual void unlock(const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/) {}
+  /// Fails unless the locks of that generation still hold.
+  [[nodiscard]] virtual Result<> confirm_locks(LockGeneration /*generation*/) { return {}; }
+  /// Does nothing if the locks of that generation have ended, since the keys may have a new holder by now.
+  virtual void unlock(const std::vector<std::int64_t>& /*keys*/, bool /*exclusive*/,
+                      LockGeneration /*generation*/) {}
   /// One row with the secret that links are signed with. The first call ever stores its `proposal`, in a
   /// table that it creates. Releases without links ignore that table, so it is no part of the schema's
   /// version.

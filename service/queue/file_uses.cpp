@@ -4,11 +4,12 @@
 #include <charconv>
 
 #include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "service/pipeline/storage/conflicts.h"
 #include "service/queue/errors.h"
-#include "service/queue/output_families.h"
 #include "service/queue/rows.h"
 
 namespace tidepool::jobs {
@@ -20,8 +21,9 @@ constexpr std::chrono::seconds mark_lock_timeout{5};
 /// Another node does not say when it has let go.
 constexpr std::chrono::milliseconds mark_poll_interval{10};
 /// PostgreSQL's table of locks is small and shared. Only a job with hundreds of files or folders has more
-/// marks, and those are still locked on its own node, and checked once it is stored.
-constexpr std::size_t most_database_locks = 256;
+/// marks, and those are still locked on its own node, and checked once it is stored. A change locks all
+/// of its marks.
+constexpr std::size_t most_locks_of_job = 256;
 
 /// Marks are stored, so their kinds and their form must never change.
 FileMark mark_of(std::string_view kind, const fs::path& path) {
@@ -29,9 +31,15 @@ FileMark mark_of(std::string_view kind, const fs::path& path) {
 }
 
 FileMark read_mark(const fs::path& path) { return mark_of("read", path); }
-FileMark family_mark(const fs::path& family) { return mark_of("family", family); }
+/// A package's folder is not named until its job runs, so `*` stands for the suffix in `folder`.
+FileMark segments_mark(const fs::path& folder) { return mark_of("segments", folder); }
 /// Every job has it that was stored with its marks.
 FileMark marked_job_mark() { return mark_of("marked", {}); }
+
+bool writes_segments(const Output& output) {
+  const std::string extension = boost::algorithm::to_lower_copy(output.path.extension().string());
+  return extension == ".m3u8" || extension == ".mpd" || (extension == ".vtt" && output.images);
+}
 
 std::set<FileMark> marks_of_job(const Job& job, const MediaRoot& root) {
   std::set<FileMark> marks{marked_job_mark()};
@@ -63,37 +71,53 @@ std::set<FileMark> marks_of_job(const Job& job, const MediaRoot& root) {
     for (fs::path above = path.parent_path(); !above.empty(); above = above.parent_path()) {
       marks.insert({above});
     }
-    if (const std::string family = family_written_by(output); !family.empty()) {
-      marks.insert(family_mark(path.parent_path() / family));
+    if (writes_segments(output)) {
+      marks.insert(segments_mark(path.parent_path() / pipeline::segment_folder_name(output.path, "*")));
+    }
+    for (const auto& [text, is_exclusive] : pipeline::series_claims(path)) {
+      if (is_exclusive) {
+        marks.insert({text, true});
+      }
     }
   }
   return marks;
 }
 
+/// A change has a few marks for each name in its path, and the claims of one picture.
 std::set<FileMark> marks_against(const std::vector<ChangedPath>& changes) {
   std::set<FileMark> marks;
   for (const auto& [path, new_folders] : changes) {
     marks.insert({{path}, read_mark(path)});
     // The nearest folder that exists matters too, because it may be a package's.
     fs::path entry = path;
+    std::vector<std::string> claims;
     for (std::size_t height = 0; height <= new_folders + 1 && !entry.empty();
          entry = entry.parent_path(), ++height) {
       // No job writes a file where a folder already is.
       if (height <= new_folders) {
         marks.insert({entry, true});
+        if (claims.empty()) {
+          claims = pipeline::picture_claims(entry);
+        }
       }
-      for (const std::string& family : families_of_name(entry.filename())) {
-        marks.insert(family_mark(entry.parent_path() / family));
+      const std::string name = entry.filename();
+      if (const std::size_t suffix = name.rfind('-') + 1;
+          suffix > 0 && pipeline::is_folder_suffix(name.substr(suffix))) {
+        marks.insert(segments_mark(entry.parent_path() / (name.substr(0, suffix) + '*')));
       }
+    }
+    for (std::string& claim : claims) {
+      marks.insert({std::move(claim), true});
     }
   }
   return marks;
 }
 
-std::vector<std::int64_t> database_keys_of(const std::set<FileMark>& marks) {
+std::vector<std::int64_t> database_keys_of(const std::set<FileMark>& marks, bool exclusive) {
   constexpr std::size_t key_digits = 15;
   std::vector<std::int64_t> keys;
-  for (auto mark = marks.begin(); mark != marks.end() && keys.size() < most_database_locks; ++mark) {
+  for (auto mark = marks.begin(); mark != marks.end() && (exclusive || keys.size() < most_locks_of_job);
+       ++mark) {
     const std::string digits = store::path_hash(mark->text).substr(0, key_digits);
     std::int64_t key = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), key, 16);
@@ -136,20 +160,24 @@ std::vector<fs::path> trace_links(const fs::path& from, const fs::path& path) {
   return way;
 }
 
-FileUses::MarkLock::MarkLock(FileUses& owner, std::set<FileMark> marks, bool exclusive)
-    : owner_(&owner), marks_(std::move(marks)), exclusive_(exclusive) {}
+FileUses::MarkLock::MarkLock(FileUses& owner, std::set<FileMark> marks, bool exclusive,
+                             store::LockGeneration generation)
+    : owner_(&owner), marks_(std::move(marks)), exclusive_(exclusive), generation_(generation) {}
 
 FileUses::MarkLock::MarkLock(MarkLock&& other) noexcept
     : owner_(std::exchange(other.owner_, nullptr)),
       marks_(std::move(other.marks_)),
-      exclusive_(other.exclusive_) {}
+      exclusive_(other.exclusive_),
+      generation_(other.generation_) {}
 
 FileUses::MarkLock::~MarkLock() {
   if (owner_ != nullptr) {
-    owner_->queue_.database().unlock(database_keys_of(marks_), exclusive_);
+    owner_->queue_.database().unlock(database_keys_of(marks_, exclusive_), exclusive_, generation_);
     owner_->unlock_here(marks_);
   }
 }
+
+Result<> FileUses::MarkLock::confirm() const { return owner_->queue_.database().confirm_locks(generation_); }
 
 std::vector<std::string> FileUses::MarkLock::other_marks() const {
   std::vector<std::string> texts;
@@ -194,13 +222,13 @@ Result<> FileUses::check_unused(const std::vector<ChangedPath>& changes) {
 }
 
 Result<std::optional<FileUses::MarkLock>> FileUses::lock(const std::set<FileMark>& marks, bool exclusive) {
-  const std::vector<std::int64_t> keys = database_keys_of(marks);
+  const std::vector<std::int64_t> keys = database_keys_of(marks, exclusive);
   const auto deadline = std::chrono::steady_clock::now() + mark_lock_timeout;
   while (std::chrono::steady_clock::now() < deadline) {
     if (try_lock_here(marks, exclusive)) {
-      const Result<bool> locked = queue_.database().try_lock(keys, exclusive);
-      if (locked.value_or(false)) {
-        return std::optional{MarkLock{*this, marks, exclusive}};
+      const Result<std::optional<store::LockGeneration>> locked = queue_.database().try_lock(keys, exclusive);
+      if (const std::optional<store::LockGeneration> generation = locked.value_or(std::nullopt)) {
+        return std::optional{MarkLock{*this, marks, exclusive, *generation}};
       }
       unlock_here(marks);
       if (!locked) {
@@ -241,15 +269,21 @@ void FileUses::unlock_here(const std::set<FileMark>& marks) {
 Result<std::string> FileUses::find_in_index(const std::set<FileMark>& marks) {
   store::SqlValues hashes;
   std::vector<std::string> lookups;
-  for (const FileMark& mark : marks) {
-    hashes.push_back(stored_hash_of(mark, queue_.database()));
-    lookups.push_back(
-        fmt::format("(SELECT sequence FROM tidepool_paths WHERE hash = ${} AND whole = {} LIMIT 1)",
-                    hashes.size(), mark.is_output));
+  // Each kind has a list of its own, since PostgreSQL would not use the index for an OR.
+  for (const bool is_output : {true, false}) {
+    std::string places = "NULL";
+    for (const FileMark& mark : marks) {
+      if (mark.is_output == is_output) {
+        hashes.push_back(stored_hash_of(mark, queue_.database()));
+        places += fmt::format(", ${}", hashes.size());
+      }
+    }
+    lookups.push_back(fmt::format("SELECT sequence FROM tidepool_paths WHERE hash IN ({}) AND whole = {}",
+                                  places, is_output));
   }
   return queue_.database()
-      .read(fmt::format("SELECT id FROM tidepool_jobs WHERE sequence IN ({}) LIMIT 1",
-                        fmt::join(lookups, ", ")),
+      .read(fmt::format("SELECT id FROM tidepool_jobs WHERE sequence = ({} LIMIT 1)",
+                        fmt::join(lookups, " UNION ALL ")),
             hashes)
       .map([](const store::Rows& rows) { return rows.empty() ? std::string{} : rows[0][0]; });
 }

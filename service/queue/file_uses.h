@@ -26,7 +26,8 @@ namespace tidepool::jobs {
 
 /// A row of the index of paths, before it is hashed.
 struct FileMark {
-  /// An output's path or a folder above it. Any other kind of mark starts with a null, which no path has.
+  /// An output's path, a folder above it, or a series' claim. Any other kind of mark starts with a null,
+  /// which no path has.
   std::string text;
   bool is_output = false;
 
@@ -56,16 +57,20 @@ class FileUses {
     MarkLock& operator=(MarkLock&&) = delete;
     ~MarkLock();
 
+    /// Fails with `store_failed` if the database has dropped the locks. Call it just before the step that
+    /// they guard.
+    [[nodiscard]] Result<> confirm() const;
     /// The marks that `JobQueue::enqueue` does not derive from the outputs by itself.
     [[nodiscard]] std::vector<std::string> other_marks() const;
 
    private:
     friend class FileUses;
-    MarkLock(FileUses& owner, std::set<FileMark> marks, bool exclusive);
+    MarkLock(FileUses& owner, std::set<FileMark> marks, bool exclusive, store::LockGeneration generation);
 
     FileUses* owner_;
     std::set<FileMark> marks_;
     bool exclusive_;
+    store::LockGeneration generation_;
   };
 
   /// Both must outlive it.

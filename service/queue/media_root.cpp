@@ -49,6 +49,33 @@ Result<> MediaRoot::confine(const Job& job) const {
   return confined;
 }
 
+Result<> MediaRoot::confine_new(const Job& job) const {
+  const ForbiddenPaths rule = forbidden();
+  Result<> allowed = confine(job);
+  const auto check_path = [&](const fs::path& path, const std::string& field) {
+    if (!allowed || !Location{path}.is_local()) {
+      return;
+    }
+    // An input is read through a link at the end of its path, whereas an output replaces that link.
+    const fs::path entry = pipeline::follow_links(path_, path.parent_path()) / path.filename();
+    if (rule.contains(path) || rule.contains(name_of(entry)) ||
+        rule.contains(name_of(pipeline::follow_links(path_, path)))) {
+      allowed = fail(errc::path_forbidden,
+                     fmt::format("'{}' is out of reach: it {}is the service's own", path.native(),
+                                 reserved_.hidden_names ? "is hidden, or " : ""),
+                     field);
+    }
+  };
+  check_path(job.input, "/input");
+  for (const pipeline::SideInput& side : pipeline::side_inputs_of(job)) {
+    check_path(side.path, side.field);
+  }
+  for (std::size_t index = 0; index < job.outputs.size(); ++index) {
+    check_path(job.outputs[index].path, pipeline::output_field("path", index));
+  }
+  return allowed;
+}
+
 /// A side input may come from wherever an input may.
 Result<> MediaRoot::confine(const pipeline::SideInput& side) const {
   return (check_urls_ ? check_urls_(Job{.input = side.path}) : Result<>{})

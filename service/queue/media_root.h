@@ -8,6 +8,7 @@
 #include <tidepool/pipeline/job.h>
 
 #include "service/pipeline/spec/location.h"
+#include "service/queue/forbidden_paths.h"
 
 namespace tidepool::jobs {
 
@@ -20,6 +21,11 @@ class MediaRoot {
   /// Without a check, no URL is allowed.
   [[nodiscard]] static Result<MediaRoot> open(const std::filesystem::path& folder, UrlCheck check_urls = {});
 
+  /// Call it before the root is shared.
+  void reserve(ReservedPaths paths) { reserved_ = std::move(paths); }
+  /// The result must not outlive the root.
+  [[nodiscard]] ForbiddenPaths forbidden() const { return {path_, reserved_}; }
+
   /// Absolute, with no links in it.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
@@ -30,6 +36,9 @@ class MediaRoot {
   /// through a link, and with `remote_not_allowed` for a URL. The files need not exist. This gives an
   /// early refusal; what keeps a running job inside is `pipeline::Root`.
   [[nodiscard]] Result<> confine(const Job& job) const;
+  /// `confine`, which also fails with `path_forbidden` when a path is `forbidden` as the job names it or as
+  /// it resolves. Only new requests are judged so, and a queued job runs whatever the rule has become.
+  [[nodiscard]] Result<> confine_new(const Job& job) const;
 
   /// Where the outputs really are, so that two spellings of one file compare equal. An object is
   /// `s3://BUCKET/KEY`.
@@ -46,6 +55,7 @@ class MediaRoot {
 
   std::filesystem::path path_;
   UrlCheck check_urls_;
+  ReservedPaths reserved_;
 };
 
 }  // namespace tidepool::jobs

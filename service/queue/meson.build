@@ -2,6 +2,7 @@
 job_model_dep = declare_dependency(
   link_with: static_library(
     'job-model',
+    'forbidden_paths.cpp',
     'forms.cpp',
     'media_root.cpp',
     'record.cpp',
@@ -21,7 +22,6 @@ queue_dep = declare_dependency(
     'job_list.cpp',
     'job_queue.cpp',
     'lock.cpp',
-    'output_families.cpp',
     'rows.cpp',
     dependencies: [job_model_dep, crypto_dep],
   ),

@@ -244,5 +244,28 @@ TEST_F(Batch, RunsFilesSideBySideAndLeavesNothingWhenItIsStopped) {
   }
 }
 
+TEST_F(Batch, ASeriesReplacesNoSourceOrOverlay) {
+  add_clips({"b/a.mkv"});
+  const auto make_series = [&](const Words& more) {
+    return states_in(tidepool(Words{"batch", "b/a.mkv", "--output-dir", "b", "--format", "png",
+                                    "--every-seconds", "1", "--engine", "software", "--overwrite", "--json"} +
+                              more))["b/a.mkv"];
+  };
+  ASSERT_EQ(make_series({}), "succeeded");
+  fs::copy_file(media / "b/a-0001.png", media / "logo.png");
+  fs::create_symlink("../logo.png", media / "b/a-0003.png");
+  fs::create_symlink("b/a-0002.png", media / "direct.png");
+  fs::create_symlink("b/a-0003.png", media / "indirect.png");
+  for (const Words& more : std::vector<Words>{{"b/a-0002.png"},
+                                              {"./b/../b/a-0003.png"},
+                                              {"direct.png"},
+                                              {"indirect.png"},
+                                              {"--overlay", "b/a-0002.png"}}) {
+    EXPECT_EQ(make_series(more), "output_conflict") << more.back();
+    EXPECT_TRUE(fs::is_symlink(media / "b/a-0003.png"));
+  }
+  EXPECT_EQ(make_series({"--overlay", "logo.png"}), "succeeded");
+}
+
 }  // namespace
 }  // namespace tidepool::test

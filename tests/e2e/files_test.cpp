@@ -39,6 +39,26 @@ TEST_F(FileRoutes, TheServicesOwnFilesInsideTheRootAreOutOfReach) {
   }
 }
 
+TEST_F(FileRoutes, JobsKeepOutOfTheServicesFilesAndOfHiddenOnesWhileFilesAreServed) {
+  media.write(".priv/s.mkv", contents_of(media / "clip.mkv"));
+  std::filesystem::create_directory(media / "presets");
+  std::filesystem::create_directory(media / "state");
+  for (const auto& [folder, routes] : std::map<std::string, std::string>{{"state", "true"}, {".", "false"}}) {
+    const Service service{
+        media.path(), media / folder, {"--presets-dir", media / "presets", "--file-routes", routes}};
+    for (const std::string& path :
+         Words{folder + "/jobs.sqlite-journal/x.mp4", "presets/x.json/x.mp4", "pub/.tidepool-state/x.mp4"}) {
+      const Reply reply = service.request("POST", "/v1/jobs", job_json("clip.mkv", path));
+      EXPECT_EQ(reply.status, 403) << path;
+      EXPECT_EQ(text_at(reply.json(), "/field"), "/outputs/0/path") << path;
+    }
+    const int hidden = routes == "true" ? 403 : 200;
+    EXPECT_EQ(service.request("POST", "/v1/probes", R"({"input": ".priv/s.mkv"})").status, hidden);
+    EXPECT_EQ(service.request("POST", "/v1/plans", job_json(".priv/s.mkv", "a.mp4")).status, hidden);
+    EXPECT_EQ(service.request("POST", "/v1/plans", job_json("clip.mkv", "a.mp4")).status, 200);
+  }
+}
+
 TEST_F(FileRoutes, AKilledServiceLeavesNothingOfAnUpload) {
   Service service{media.path(), state.path()};
   HttpClient client{service.url()};

@@ -152,6 +152,24 @@ TEST_F(Transfers, TheSameKeyGivesTheSameJob) {
   EXPECT_THAT(files_on_service(), UnorderedElementsAre("a.mp4"));
 }
 
+TEST_F(Transfers, RepeatingAFinishedCommandLeavesNothingOnTheService) {
+  start();
+  const Words job =
+      both_ways + Words{"clip.mkv", "a.mp4", "--overwrite", "--idempotency-key", "once", "--json"};
+  ASSERT_EQ(submit(job).status, 0);
+  const Exit again = submit(job);
+  EXPECT_EQ(again.status, 1);
+  EXPECT_EQ(text_at(json_of(again), "/download/error/code"), "file_not_found");
+  EXPECT_THAT(again.err, HasSubstr("--idempotency-key"));
+  EXPECT_TRUE(fs::is_empty(root.path()));
+  EXPECT_EQ(probe("a.mp4", "nb_read_frames"), "50");
+
+  const Words one_way{"clip.mkv", "b.mp4", "--upload", "--idempotency-key", "twice"};
+  ASSERT_EQ(submit(one_way + Words{"--wait"}).status, 0);
+  EXPECT_EQ(submit(one_way).status, 0);
+  EXPECT_THAT(files_on_service(), UnorderedElementsAre("b.mp4"));
+}
+
 TEST_F(Transfers, AnInterruptCancelsAJobWhoseResultsNobodyWouldFetch) {
   add_long_clip();
   start();

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include <boost/beast/core/string.hpp>
 #include <unistd.h>
 
 #include "api/http/access.h"
@@ -84,10 +85,8 @@ struct TestService {
       {}, http::make_router({*scheduler, metrics, history, wire::built_in_presets(),
                              must(webhooks::AllowedHosts::parse({"hooks.invalid", "*.hooks.invalid:8443"})),
                              nullptr, cluster::NodeRole::all,
-                             http::FileOptions{kib(1),
-                                               {},
-                                               std::make_shared<http::LinkSigner>(
-                                                   store->database(), std::vector<std::string>{})}}));
+                             http::FileOptions{kib(1), std::make_shared<http::LinkSigner>(
+                                                           store->database(), std::vector<std::string>{})}}));
   std::string newest;
   std::string link;
 };
@@ -210,7 +209,7 @@ void fuzz(std::string_view input) {
             "a refusal is an error, and comes at once");
     if (const std::optional<std::string> origin = request.header("Origin");
         origin && !work.refuses && !reads_link(request)) {
-      require(http::equal_ignoring_case(*origin, "http://" + request.header("Host").value_or("")),
+      require(boost::beast::iequals(*origin, "http://" + request.header("Host").value_or("")),
               "only the service's own pages are served", *origin);
     }
     changed = changed || (!only_reads(request) && response.status < 400);

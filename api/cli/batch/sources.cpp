@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/storage/conflicts.h"
 #include "service/pipeline/storage/root.h"
 #include "service/queue/errors.h"
 
@@ -180,9 +181,33 @@ class BatchLister {
   }
 
   void protect(const fs::path& source) {
-    if (const std::optional<InodeKey> inode = inode_at(source)) {
+    if (!Location{source}.is_local()) {
+      source_places_.insert(source);
+    } else if (const std::optional<InodeKey> inode = inode_at(source)) {
       sources_.insert(*inode);
+      std::error_code not_a_link;
+      for (fs::path place = place_of(source); !not_a_link && source_places_.insert(place).second;) {
+        place = place_of(place.parent_path() / fs::read_symlink(place, not_a_link));
+      }
     }
+  }
+
+  /// A series replaces or removes any file that has one of its names.
+  [[nodiscard]] bool would_replace_source(const fs::path& output) const {
+    const std::optional<InodeKey> existing = inode_at(output);
+    if (existing && sources_.contains(*existing)) {
+      return true;
+    }
+    const std::string place = place_of(output);
+    const std::optional<pipeline::SeriesNames> series = pipeline::series_at(place);
+    const std::string& prefix = series ? series->prefix : place;
+    for (auto source = source_places_.lower_bound(prefix);
+         source != source_places_.end() && source->starts_with(prefix); ++source) {
+      if (pipeline::clash(place, *source)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /// The same for two spellings of one output.
@@ -253,9 +278,8 @@ class BatchLister {
 
   static Error replaces_source(const BatchFile& file) {
     return fail(errc::output_conflict,
-                fmt::format(
-                    "its output, '{}', is a source, which is never replaced; choose another --output-dir",
-                    file.output.native()))
+                fmt::format("its output, '{}', would replace a source; choose another --output-dir",
+                            file.output.native()))
         .value();
   }
 
@@ -277,10 +301,9 @@ class BatchLister {
   /// Outputs appear only when they are complete, so one that exists is done. An empty file is not an output.
   void check_existing_output(BatchFile& file) const {
     std::error_code ignored;
-    const std::optional<InodeKey> existing = inode_at(file.output);
-    const bool is_file = existing && fs::is_regular_file(file.output, ignored);
+    const bool is_file = inode_at(file.output) && fs::is_regular_file(file.output, ignored);
     file.replaces = layout_.overwrite || (is_file && fs::is_empty(file.output, ignored));
-    if (file.replaces && existing && sources_.contains(*existing)) {
+    if (file.replaces && would_replace_source(file.output)) {
       file.fail_with(replaces_source(file));
     } else if (is_file && !file.replaces) {
       const bool is_stale = inode_at(file.input) && fs::last_write_time(file.output, ignored) <
@@ -298,6 +321,8 @@ class BatchLister {
   const fs::path start_ = pipeline::Root{}.start();
   std::vector<BatchFile> files_;
   std::set<InodeKey> sources_;
+  /// Each source by `place_of`, and each link and file that it leads to.
+  std::set<std::string> source_places_;
   /// The file that each output belongs to, by `place_of`.
   std::map<std::string, const BatchFile*> owners_;
 };

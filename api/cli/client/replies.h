@@ -27,6 +27,8 @@ struct RemoteJob {
   std::string node;
   std::uint32_t attempts = 0;
   jobs::Time created_at;
+  /// Only in the answer to a submission: an earlier request with the same key made the job.
+  bool replayed = false;
   /// The service's whole reply, for `--json`.
   wire::json::value form;
 };

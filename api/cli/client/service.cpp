@@ -98,21 +98,25 @@ Error Service::refusal(const net::TransferReply& reply) const {
 }
 
 template <class T>
+Result<T> Service::read_reply(const net::TransferReply& reply, T base) const {
+  if (reply.status / 100 != 2) {
+    return fail(refusal(reply));
+  }
+  const Result<json::value> body = wire::parse(reply.body);
+  Result<T> answer =
+      body.and_then([&](const json::value& value) { return wire::decode(value, std::move(base)); });
+  if (!answer) {
+    return fail(errc::unexpected_reply,
+                fmt::format("{} answered {}, and not as a Tidepool service does: {}", url(), reply.status,
+                            body ? "its JSON has another form" : "the reply is not JSON"));
+  }
+  return answer;
+}
+
+template <class T>
 Result<T> Service::fetch(const ServiceRequest& request, T base) {
-  return send(request).and_then([&](const net::TransferReply& reply) -> Result<T> {
-    if (reply.status / 100 != 2) {
-      return fail(refusal(reply));
-    }
-    const Result<json::value> body = wire::parse(reply.body);
-    Result<T> answer =
-        body.and_then([&](const json::value& value) { return wire::decode(value, std::move(base)); });
-    if (!answer) {
-      return fail(errc::unexpected_reply,
-                  fmt::format("{} answered {}, and not as a Tidepool service does: {}", url(), reply.status,
-                              body ? "its JSON has another form" : "the reply is not JSON"));
-    }
-    return answer;
-  });
+  return send(request).and_then(
+      [&](const net::TransferReply& reply) { return read_reply(reply, std::move(base)); });
 }
 
 Result<RemoteJob> Service::submit(const jobs::Submission& submission,
@@ -130,7 +134,9 @@ Result<RemoteJob> Service::submit(const jobs::Submission& submission,
     }
     request.headers.push_back("Idempotency-Key: " + *key);
   }
-  return fetch<RemoteJob>(request);
+  return send(request).and_then([&](const net::TransferReply& reply) {
+    return read_reply(reply, RemoteJob{.replayed = reply.header("idempotent-replayed") == "true"});
+  });
 }
 
 Result<RemoteJob> Service::job(const std::string& id) { return fetch<RemoteJob>({job_target(id)}); }

@@ -75,6 +75,8 @@ class Service {
   [[nodiscard]] Result<> perform(const ServiceRequest& request);
   template <class T>
   [[nodiscard]] Result<T> fetch(const ServiceRequest& request, T base = {});
+  template <class T>
+  [[nodiscard]] Result<T> read_reply(const net::TransferReply& reply, T base) const;
   [[nodiscard]] Error refusal(const net::TransferReply& reply) const;
 
   ConnectionOptions options_;

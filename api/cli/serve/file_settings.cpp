@@ -29,6 +29,10 @@ std::vector<fs::path> own_paths_of(const ServiceSettings& settings, const fs::pa
                               "/proc/self/exe"};
   // The state folder's files are named too, because it may be the media root itself.
   paths.insert(paths.end(), {settings.state_dir / "lock", settings.state_dir / "node-id"});
+  // So may the folder of presets be.
+  if (settings.presets_dir) {
+    paths.push_back(fs::path{*settings.presets_dir} / "*.json");
+  }
   for (const char* ending : {"", "-lock", "-wal", "-shm", "-journal"}) {
     paths.emplace_back(settings.database.native() + ending);
   }
@@ -56,34 +60,42 @@ bool is_more_than_media(const fs::path& root) {
   return holds("/etc") || (user != nullptr && holds(user->pw_dir));
 }
 
+bool serves_files(const ServiceSettings& settings, const fs::path& root) {
+  // Without tokens, the only clients are users who can reach these files anyway.
+  return settings.file_routes &&
+         (settings.origins.contains("file_routes") || settings.tokens.empty() || !is_more_than_media(root));
+}
+
 }  // namespace
 
+jobs::ReservedPaths reserved_paths_of(const ServiceSettings& settings, const fs::path& root,
+                                      const fs::path& program) {
+  // Without the file routes, no client can fetch what a job has made of a hidden file.
+  jobs::ReservedPaths reserved{.hidden_names = serves_files(settings, root)};
+  for (const fs::path& path : own_paths_of(settings, program)) {
+    std::error_code ignored;
+    std::ranges::move(jobs::trace_links("/", fs::absolute(path, ignored)), std::back_inserter(reserved.own));
+  }
+  return reserved;
+}
+
 std::optional<http::FileOptions> set_up_file_routes(const ServiceSettings& settings, const fs::path& root,
-                                                    const fs::path& program, store::Database& database,
-                                                    Log& log) {
-  std::error_code ignored;
+                                                    store::Database& database, Log& log) {
   // A node that serves no files needs the mark too, since others that share the root may serve them.
-  if (!fs::equivalent(settings.state_dir, root, ignored)) {
-    const std::ofstream mark{settings.state_dir / http::state_folder_mark, std::ios::app};
+  if (std::error_code ignored; !fs::equivalent(settings.state_dir, root, ignored)) {
+    const std::ofstream mark{settings.state_dir / jobs::state_folder_mark, std::ios::app};
   }
-  if (!settings.file_routes) {
-    return std::nullopt;
+  if (serves_files(settings, root)) {
+    return http::FileOptions{settings.max_upload,
+                             std::make_shared<http::LinkSigner>(database, settings.tokens)};
   }
-  // Without tokens, the only clients are users who can reach these files anyway.
-  if (!settings.origins.contains("file_routes") && !settings.tokens.empty() && is_more_than_media(root)) {
+  if (settings.file_routes) {
     log.write(
         LogLevel::warning, "file_routes_off",
         "the media root holds /etc or this user's home folder, so files are not served; set file_routes to "
         "true to let every holder of a token read, replace and delete them");
-    return std::nullopt;
   }
-  http::FileOptions options{.max_upload = settings.max_upload,
-                            .signer = std::make_shared<http::LinkSigner>(database, settings.tokens)};
-  for (const fs::path& path : own_paths_of(settings, program)) {
-    std::ranges::move(jobs::trace_links("/", fs::absolute(path, ignored)),
-                      std::back_inserter(options.private_paths));
-  }
-  return options;
+  return std::nullopt;
 }
 
 }  // namespace tidepool::cli

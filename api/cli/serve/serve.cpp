@@ -116,7 +116,7 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
     const std::string setting = std::exchange(gate.error().field, {});
     return fail(settings.blame(setting, gate.error()));
   }
-  const Result<jobs::MediaRoot> root =
+  Result<jobs::MediaRoot> root =
       jobs::MediaRoot::open(settings.media_root, std::bind_front(&remote::AllowList::check, *gate));
   if (!root) {
     return fail(settings.blame("media_root", root.error()));
@@ -137,6 +137,7 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
   if (!claim) {
     return fail(settings.blame("state_dir", claim.error()));
   }
+  root->reserve(reserved_paths_of(settings, root->path(), program));
   const auto queue = open_queue(settings);
   if (!queue) {
     return fail(settings.blame("store", queue.error()));
@@ -171,7 +172,7 @@ Result<> serve(const ServiceSettings& settings, const fs::path& program, Log& lo
   http::BudgetHistory history;
   const std::jthread recorder = http::record_history(history, node);
   log_start(log, settings, name, budget->limits(), server->limits().connections);
-  const auto files = set_up_file_routes(settings, root->path(), program, (*queue)->database(), log);
+  const auto files = set_up_file_routes(settings, root->path(), (*queue)->database(), log);
   log.write_plain("listening on " + server->url());
 
   const auto drain = [&] {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <ctime>
 
+#include <boost/beast/core/string.hpp>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
@@ -88,7 +89,7 @@ Result<std::optional<RequestedRange>> requested_range(const ServerRequest& reque
   const std::string header = request.header("Range").value_or("");
   const std::optional<std::string> version = request.header("If-Range");
   const std::size_t dash = header.find('-');
-  if (request.method != "GET" || !equal_ignoring_case(header.substr(0, unit.size()), unit) ||
+  if (request.method != "GET" || !boost::beast::iequals(header.substr(0, unit.size()), unit) ||
       dash == std::string::npos ||
       (version && version != entity_tag(file) && version != last_modified(file))) {
     return std::nullopt;

@@ -1,13 +1,16 @@
 #include "api/http/files/listing.h"
 
+#include <cerrno>
+
 #include "api/http/files/upload.h"
+#include "service/pipeline/storage/folder.h"
 
 namespace tidepool::http {
 
 pipeline::SystemResult<FolderPage> list_folder(const MediaTree& tree, const TreeEntry& folder,
                                                const std::string& after, std::size_t limit) {
   FolderPage page;
-  const int cause = for_each_name(folder.handle, [&](const std::string& name) {
+  const bool listed = pipeline::list_folder(folder.handle, [&](const std::string& name) {
     remove_if_abandoned(folder.handle, name);
     if (name <= after || (page.has_more && name > page.entries.rbegin()->first)) {
       return;
@@ -20,7 +23,7 @@ pipeline::SystemResult<FolderPage> list_folder(const MediaTree& tree, const Tree
       page.has_more = true;
     }
   });
-  return cause == 0 ? pipeline::SystemResult<FolderPage>{std::move(page)} : tl::unexpected{cause};
+  return listed ? pipeline::SystemResult<FolderPage>{std::move(page)} : tl::unexpected{errno};
 }
 
 }  // namespace tidepool::http

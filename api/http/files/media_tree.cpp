@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <climits>
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "api/http/files/file_options.h"
 #include "api/http/problem.h"
 #include "service/pipeline/storage/folder.h"
 #include "service/queue/errors.h"
@@ -102,55 +100,19 @@ tl::unexpected<Error> file_error(int cause, const fs::path& path) {
 
 std::string descriptor_path(const UniqueFd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
-int for_each_name(const UniqueFd& folder, const std::function<void(const std::string&)>& visit) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> names{::opendir(descriptor_path(folder).c_str()), ::closedir};
-  while (names) {
-    errno = 0;
-    const dirent* entry = ::readdir(names.get());
-    if (entry == nullptr) {
-      break;
-    }
-    if (const std::string name = entry->d_name; name != "." && name != "..") {
-      visit(name);
-    }
-  }
-  return errno;
-}
-
 SystemResult<UniqueFd> TreeEntry::open() const {
   // Without O_NONBLOCK, the call would wait for another process's lease on the file.
   UniqueFd file{::open(descriptor_path(handle).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
   return file ? SystemResult<UniqueFd>{std::move(file)} : tl::unexpected{errno};
 }
 
-MediaTree::MediaTree(pipeline::Root root, const std::vector<fs::path>& private_paths)
-    : root_(std::move(root)), root_path_(root_.start()), private_paths_(&private_paths) {
-  for (const fs::path& path : private_paths) {
-    if (FileStatus status{}; ::lstat(path.c_str(), &status) == 0) {
-      private_inodes_.emplace_back(status.st_dev, status.st_ino);
-    }
-  }
-}
+MediaTree::MediaTree(pipeline::Root root, jobs::ForbiddenPaths forbidden)
+    : root_(std::move(root)), root_path_(root_.start()), forbidden_(std::move(forbidden)) {}
 
-Result<MediaTree> MediaTree::open(const jobs::MediaRoot& root, const std::vector<fs::path>& private_paths) {
+Result<MediaTree> MediaTree::open(const jobs::MediaRoot& root) {
   return root.check()
       .and_then([&] { return pipeline::Root::at(root.path()); })
-      .map([&](pipeline::Root opened) { return MediaTree{std::move(opened), private_paths}; });
-}
-
-bool MediaTree::hides_name(const fs::path& path) const {
-  const fs::path absolute = root_path_ / path;
-  if (path.filename().native().starts_with('.') || std::ranges::count(*private_paths_, absolute) > 0) {
-    return true;
-  }
-  FileStatus status{};
-  return ::lstat(absolute.c_str(), &status) == 0 &&
-         (std::ranges::count(private_inodes_, std::pair{status.st_dev, status.st_ino}) > 0 ||
-          (S_ISDIR(status.st_mode) && ::lstat((absolute / state_folder_mark).c_str(), &status) == 0));
-}
-
-bool MediaTree::hides(const fs::path& path) const {
-  return !path.empty() && (hides(path.parent_path()) || hides_name(path));
+      .map([&](pipeline::Root opened) { return MediaTree{std::move(opened), root.forbidden()}; });
 }
 
 SystemResult<fs::path> MediaTree::within_root(const fs::path& absolute) const {
@@ -177,7 +139,8 @@ SystemResult<fs::path> MediaTree::real_path_of(const UniqueFd& handle) const {
 
 Result<TreeEntry> MediaTree::find(const fs::path& path) const {
   // O_PATH opens no device, and waits for no writer of a named pipe.
-  SystemResult<UniqueFd> handle = hides(path) ? tl::unexpected{ENOENT} : root_.open(path, O_PATH);
+  SystemResult<UniqueFd> handle =
+      forbidden_.contains(path) ? tl::unexpected{ENOENT} : root_.open(path, O_PATH);
   const SystemResult<fs::path> real =
       handle.and_then([&](const UniqueFd& open) { return real_path_of(open); });
   if (!real) {
@@ -187,7 +150,7 @@ Result<TreeEntry> MediaTree::find(const fs::path& path) const {
   if (::fstat(entry.handle.get(), &entry.status) != 0) {
     return file_error(errno, path);
   }
-  if (!is_file_or_folder(entry.status) || (*real != path && hides(*real))) {
+  if (!is_file_or_folder(entry.status) || (*real != path && forbidden_.contains(*real))) {
     return file_error(ENOENT, path);
   }
   return entry;
@@ -219,11 +182,11 @@ Result<TreePlace> MediaTree::reach(const fs::path& path) const {
 }
 
 Result<TreePlace> MediaTree::locate(const fs::path& path) const {
-  Result<TreePlace> place = hides(path) ? out_of_reach(path) : reach(path);
+  Result<TreePlace> place = forbidden_.contains(path) ? out_of_reach(path) : reach(path);
   if (!place) {
     return place;
   }
-  if (hides(place->real_path)) {
+  if (forbidden_.contains(place->real_path)) {
     return out_of_reach(path);
   }
   const std::string first = place->missing.empty() ? place->name() : place->missing.front();
@@ -245,12 +208,12 @@ Result<TreePlace> MediaTree::locate(const fs::path& path) const {
     return file_error(target.error(), path);
   }
   place->link_target = *target;
-  return hides(*target) ? out_of_reach(path) : std::move(place);
+  return forbidden_.contains(*target) ? out_of_reach(path) : std::move(place);
 }
 
 std::optional<FileStatus> MediaTree::status_in(const TreeEntry& folder, const std::string& name) const {
   FileStatus status{};
-  if (hides_name(folder.real_path / name) ||
+  if (forbidden_.contains_entry(folder.real_path / name) ||
       ::fstatat(folder.handle.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
     return std::nullopt;
   }

@@ -23,9 +23,6 @@ using FileStatus = struct stat;
 /// The name under which the kernel shows an open descriptor of this process.
 [[nodiscard]] std::string descriptor_path(const UniqueFd& file);
 
-/// Calls `visit` with each name in a folder but `.` and `..`. Returns an error number, or 0.
-[[nodiscard]] int for_each_name(const UniqueFd& folder, const std::function<void(const std::string&)>& visit);
-
 /// A regular file or a folder that a client may see.
 struct TreeEntry {
   /// Opened with `O_PATH`.
@@ -55,14 +52,13 @@ struct TreePlace {
   [[nodiscard]] std::string name() const { return real_path.filename(); }
 };
 
-/// The media root as clients see it: without hidden names, the service's own files, and anything that is not
-/// a regular file or a folder. It judges a file by where its open descriptor is, so no link can lead past it.
+/// The media root as clients see it: without its forbidden paths, and without anything that is not a
+/// regular file or a folder. It judges a file by where its open descriptor is, so no link can lead past it.
 /// It is made for one request, because the root may be mounted anew. All calls block on the disk.
 class MediaTree {
  public:
-  /// `private_paths` must outlive it. Fails with `media_root_unavailable`.
-  [[nodiscard]] static Result<MediaTree> open(const jobs::MediaRoot& root,
-                                              const std::vector<std::filesystem::path>& private_paths);
+  /// `root` must outlive it. Fails with `media_root_unavailable`.
+  [[nodiscard]] static Result<MediaTree> open(const jobs::MediaRoot& root);
 
   /// Follows links. What is out of reach gives `file_not_found`.
   [[nodiscard]] Result<TreeEntry> find(const std::filesystem::path& path) const;
@@ -72,11 +68,8 @@ class MediaTree {
   [[nodiscard]] std::optional<FileStatus> status_in(const TreeEntry& folder, const std::string& name) const;
 
  private:
-  MediaTree(pipeline::Root root, const std::vector<std::filesystem::path>& private_paths);
+  MediaTree(pipeline::Root root, jobs::ForbiddenPaths forbidden);
 
-  /// Whether the last name of the path is out of reach, and whether any of its names is.
-  [[nodiscard]] bool hides_name(const std::filesystem::path& path) const;
-  [[nodiscard]] bool hides(const std::filesystem::path& path) const;
   [[nodiscard]] pipeline::SystemResult<std::filesystem::path> real_path_of(const UniqueFd& handle) const;
   [[nodiscard]] pipeline::SystemResult<std::filesystem::path> within_root(
       const std::filesystem::path& absolute) const;
@@ -84,9 +77,7 @@ class MediaTree {
 
   pipeline::Root root_;
   std::filesystem::path root_path_;
-  const std::vector<std::filesystem::path>* private_paths_;
-  /// These also recognise a hard link to a private file, and a second mount of a private folder.
-  std::vector<std::pair<dev_t, ino_t>> private_inodes_;
+  jobs::ForbiddenPaths forbidden_;
 };
 
 }  // namespace tidepool::http

@@ -43,8 +43,7 @@ void remove_segments(const MediaTree& tree, const std::vector<OwnedFolder>& fold
 Result<> remove_name(const TreePlace& place, const TreeEntry& entry, const fs::path& path) {
   const bool is_folder = entry.is_folder() && !place.link_target;
   if (is_folder) {
-    (void)for_each_name(entry.handle,
-                        [&](const std::string& name) { remove_if_abandoned(entry.handle, name); });
+    pipeline::list_folder(entry.handle, [&](const char* name) { remove_if_abandoned(entry.handle, name); });
   }
   if (::unlinkat(place.folder.get(), place.name().c_str(), is_folder ? AT_REMOVEDIR : 0) != 0) {
     return file_error(errno == EEXIST ? ENOTEMPTY : errno, path);
@@ -83,7 +82,8 @@ Result<> remove_path(const MediaTree& tree, jobs::FileUses& uses, const fs::path
             return file_error(EAGAIN, path);
           }
           return check_conditions(request, entry.status)
-              .and_then([&](bool /*met*/) { return remove_name(*place, entry, path); })
+              .and_then([&](bool /*met*/) { return held.confirm(); })
+              .and_then([&] { return remove_name(*place, entry, path); })
               .map([&] { remove_segments(tree, folders, entry.real_path); });
         });
       })

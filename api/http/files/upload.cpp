@@ -23,6 +23,8 @@ std::string new_upload_name() {
   return fmt::format("{}{}.part", upload_name_prefix, pipeline::run_digits({}));
 }
 
+UniqueFd duplicate_descriptor(int file) { return UniqueFd{::fcntl(file, F_DUPFD_CLOEXEC, 0)}; }
+
 /// True where the filesystem does not say.
 bool has_room_for(const UniqueFd& folder, Bytes size) {
   struct statvfs disk{};
@@ -73,7 +75,7 @@ Result<> FileUpload::check_size(Bytes size) const {
 }
 
 Result<TreePlace> FileUpload::find_place() const {
-  return MediaTree::open(uses_->root(), options_->private_paths).and_then([&](const MediaTree& tree) {
+  return MediaTree::open(uses_->root()).and_then([&](const MediaTree& tree) {
     return tree.locate(path()).and_then([&](TreePlace place) -> Result<TreePlace> {
       const Result<TreeEntry> old = tree.find(path());
       if (const Result<bool> met =
@@ -140,7 +142,7 @@ Result<FileStatus> FileUpload::commit() {
           ::fchmod(file_.get(),
                    ((replaces_file ? *place.present : status).st_mode & upload_mode) |
                        (pipeline::package_format_of(path()) != nullptr ? uploaded_manifest_bit : 0));
-          return publish(std::move(place));
+          return held.confirm().and_then([&] { return publish(std::move(place)); });
         });
       })
       .map([&](const std::vector<UniqueFd>& folders) {
@@ -192,17 +194,17 @@ int FileUpload::give_name(const UniqueFd& folder, const std::string& name) {
       return errno;
     }
     // Only a file that has a name can replace another.
-    temporary_.emplace(UniqueFd{::fcntl(folder.get(), F_DUPFD_CLOEXEC, 0)}, new_upload_name());
+    temporary_.emplace(duplicate_descriptor(folder.get()), new_upload_name());
     if (!link_as(temporary_->name())) {
       return errno;
     }
   }
-  if (::renameat2(temporary_->folder(), temporary_->name(), folder.get(), name.c_str(),
-                  request_.overwrite ? 0 : RENAME_NOREPLACE) == 0) {
-    return 0;
-  }
-  // Network filesystems lack that flag.
-  return (errno == EINVAL || errno == ENOSYS) && link_as(name.c_str()) ? 0 : errno;
+  const UniqueFd from = duplicate_descriptor(temporary_->folder());
+  const bool renamed =
+      from &&
+      (request_.overwrite ? ::renameat(from.get(), temporary_->name(), folder.get(), name.c_str()) == 0
+                          : pipeline::rename_without_replacing(from, temporary_->name(), folder, name));
+  return renamed ? 0 : errno;
 }
 
 }  // namespace tidepool::http

@@ -9,7 +9,6 @@
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/root.h"
-#include "service/pipeline/storage/series.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -36,8 +35,18 @@ bool is_picture_path(const fs::path& path) {
   });
 }
 
-std::optional<SeriesNames> series_at(const fs::path& path) {
-  return is_picture_path(path) ? SeriesNames::parse(path.native()) : std::nullopt;
+/// No canonical path starts like this, so a claim is never taken for a file.
+constexpr std::string_view claim_prefix = "//";
+
+std::string pattern_claim(const SeriesNames& series) { return std::string{claim_prefix} + series.pattern(); }
+
+/// The same for all the pictures in a folder whose names differ only in their numbers.
+std::string shape_claim(const fs::path& picture) {
+  std::string name = picture.filename();
+  std::ranges::replace_if(name, [](char letter) { return letter >= '0' && letter <= '9'; }, '#');
+  name.erase(std::ranges::unique(name, [](char a, char b) { return a == '#' && b == '#'; }).begin(),
+             name.end());
+  return std::string{claim_prefix} + (picture.parent_path() / name).native();
 }
 
 /// Whether `a` is a series, and one of its names is `b`, a name of `b`, or a folder on the way to `b`.
@@ -56,6 +65,10 @@ bool series_reaches(const fs::path& a, const fs::path& b) {
 
 }  // namespace
 
+std::optional<SeriesNames> series_at(const fs::path& path) {
+  return is_picture_path(path) ? SeriesNames::parse(path.native()) : std::nullopt;
+}
+
 std::vector<fs::path> resolved_outputs(const Job& job, const fs::path& from) {
   return canonical_outputs(
       job, [&](const fs::path& path) { return follow_links(from, path.parent_path()) / path.filename(); });
@@ -72,21 +85,32 @@ bool clash(const fs::path& a, const fs::path& b) {
          series_reaches(a, b) || series_reaches(b, a);
 }
 
+std::vector<std::string> picture_claims(const fs::path& path) {
+  if (!is_picture_path(path)) {
+    return {};
+  }
+  std::vector<std::string> claims{shape_claim(path)};
+  std::ranges::transform(SeriesNames::all_with(path.native()), std::back_inserter(claims), pattern_claim);
+  return claims;
+}
+
 std::vector<SeriesClaim> series_claims(const fs::path& output) {
-  // No canonical path starts like this, so a claim is never taken for a file.
-  const auto text_of = [](const SeriesNames& names) { return "//" + names.pattern(); };
-  const std::optional<SeriesNames> series = series_at(output);
   std::vector<SeriesClaim> claims;
-  if (series) {
-    claims.push_back({text_of(*series), true});
-  }
-  for (const std::string& name : series ? std::vector{series->name(1), series->name(most_series_pictures)}
-                                        : std::vector{output.native()}) {
-    for (const SeriesNames& names :
-         is_picture_path(output) ? SeriesNames::all_with(name) : std::vector<SeriesNames>{}) {
-      claims.push_back({text_of(names)});
+  const auto add_picture = [&](const fs::path& picture) {
+    for (std::string& text : picture_claims(picture)) {
+      claims.push_back({std::move(text)});
     }
+  };
+  const std::optional<SeriesNames> series = series_at(output);
+  if (!series) {
+    add_picture(output);
+    return claims;
   }
+  add_picture(series->name(1));
+  add_picture(series->name(most_series_pictures));
+  const std::string pattern = pattern_claim(*series);
+  const bool pictures_claim_it = std::ranges::count(claims, pattern, &SeriesClaim::text) > 0;
+  claims.push_back({pictures_claim_it ? pattern : shape_claim(series->name(1)), true});
   return claims;
 }
 

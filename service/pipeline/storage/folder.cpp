@@ -33,10 +33,17 @@ bool list_folder(const UniqueFd& folder, const std::function<void(const char* na
   const std::unique_ptr<DIR, int (*)(DIR*)> listing{readable < 0 ? nullptr : ::fdopendir(readable),
                                                     ::closedir};
   const UniqueFd unless_adopted{listing ? -1 : readable};
-  while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    visit(entry->d_name);
+  while (listing) {
+    errno = 0;
+    const dirent* entry = ::readdir(listing.get());
+    if (entry == nullptr) {
+      return errno == 0;
+    }
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      visit(entry->d_name);
+    }
   }
-  return listing != nullptr;
+  return false;
 }
 
 UniqueFd open_subfolder(const UniqueFd& parent, const std::string& name) {

@@ -27,8 +27,8 @@ struct FileIdentity {
 /// Flushes the folder's entries to the disk, where the filesystem supports that.
 void sync_folder(const UniqueFd& folder);
 
-/// Calls `visit` with each name in the folder. Returns false, and sets `errno`, if the folder cannot be
-/// listed.
+/// Calls `visit` with each name in the folder but `.` and `..`. Returns false, and sets `errno`, if the
+/// folder cannot be listed to its end.
 bool list_folder(const UniqueFd& folder, const std::function<void(const char* name)>& visit);
 /// Opens a folder with `O_PATH`.
 [[nodiscard]] UniqueFd open_subfolder(const UniqueFd& parent, const std::string& name);

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::size_t widest_series_number = 20;
+/// Each run gives up to 35 series, and each of those costs the queue a row and a lock.
+constexpr int searched_digit_runs = 3;
 
 /// Zero for anything but a number.
 std::uint32_t decimal_in(std::string_view text) {
@@ -47,14 +49,21 @@ std::optional<SeriesNames> SeriesNames::parse(std::string_view pattern) {
 
 std::vector<SeriesNames> SeriesNames::all_with(std::string_view path) {
   std::vector<SeriesNames> all;
-  for (std::size_t start = path.rfind('/') + 1; start < path.size(); ++start) {
-    const std::size_t end = std::min(path.find_first_not_of(decimal_digits, start), path.size());
-    for (std::size_t digits = 1; digits <= std::min(end - start, widest_series_number); ++digits) {
-      SeriesNames names{std::string{path.substr(0, start)}, digits, std::string{path.substr(end)}};
-      if (names.number_in(path)) {
-        all.push_back(std::move(names));
+  const std::size_t name_start = path.rfind('/') + 1;  // npos wraps to 0.
+  std::string_view rest = path.substr(name_start);
+  for (int run = 0; run < searched_digit_runs; ++run) {
+    const std::size_t end = rest.find_last_of(decimal_digits) + 1;
+    const std::size_t begin = rest.substr(0, end).find_last_not_of(decimal_digits) + 1;
+    for (std::size_t length = 1; length <= std::min(end - begin, widest_series_number); ++length) {
+      for (std::size_t digits = 1; digits <= length; ++digits) {
+        SeriesNames names{std::string{path.substr(0, name_start + end - length)}, digits,
+                          std::string{path.substr(name_start + end)}};
+        if (names.number_in(path)) {
+          all.push_back(std::move(names));
+        }
       }
     }
+    rest = rest.substr(0, begin);
   }
   return all;
 }

@@ -28,7 +28,7 @@ struct SeriesNames {
   [[nodiscard]] static std::optional<SeriesNames> of(const Output& output);
   /// Splits a path at the last `%d` or `%0Nd` in its file name. The result is empty if there is none.
   [[nodiscard]] static std::optional<SeriesNames> parse(std::string_view pattern);
-  /// The series that have a picture with this path, apart from those whose `suffix` begins with a digit.
+  /// The series with a picture at this path whose number ends one of its last three runs of digits.
   [[nodiscard]] static std::vector<SeriesNames> all_with(std::string_view path);
 
   [[nodiscard]] std::string name(std::uint32_t number) const;

@@ -8,7 +8,8 @@
 
 namespace tidepool::store {
 
-Result<bool> AdvisoryLocks::try_lock(const std::vector<std::int64_t>& keys, bool exclusive) {
+Result<std::optional<LockGeneration>> AdvisoryLocks::try_lock(const std::vector<std::int64_t>& keys,
+                                                              bool exclusive) {
   const Postgres::Deadline deadline;
   const std::scoped_lock lock{mutex_};
   const bool was_open = session_.has_value();
@@ -17,20 +18,31 @@ Result<bool> AdvisoryLocks::try_lock(const std::vector<std::int64_t>& keys, bool
     // The server may have restarted while the session was idle.
     taken = call_locked("pg_try_advisory_lock", keys, exclusive, deadline);
   }
-  return taken.and_then([&](const std::vector<std::int64_t>& held) -> Result<bool> {
+  return taken.and_then([&](const std::vector<std::int64_t>& held) -> Result<std::optional<LockGeneration>> {
     if (held.size() == keys.size()) {
-      return true;
+      return generation_;
     }
     return call_locked("pg_advisory_unlock", held, exclusive, deadline).map([](const auto& /*freed*/) {
-      return false;
+      return std::optional<LockGeneration>{};
     });
   });
 }
 
-void AdvisoryLocks::unlock(const std::vector<std::int64_t>& keys, bool exclusive) {
+Result<> AdvisoryLocks::confirm(LockGeneration generation) {
   const Postgres::Deadline deadline;
   const std::scoped_lock lock{mutex_};
-  if (session_) {
+  // A call for no keys shows whether the server still has the session.
+  if (generation == generation_ && call_locked("pg_try_advisory_lock", {}, false, deadline)) {
+    return {};
+  }
+  return fail(errc::store_failed,
+              "PostgreSQL: the connection that held this request's locks on files was lost");
+}
+
+void AdvisoryLocks::unlock(const std::vector<std::int64_t>& keys, bool exclusive, LockGeneration generation) {
+  const Postgres::Deadline deadline;
+  const std::scoped_lock lock{mutex_};
+  if (generation == generation_) {
     (void)call_locked("pg_advisory_unlock", keys, exclusive, deadline);
   }
 }
@@ -40,7 +52,7 @@ Result<std::vector<std::int64_t>> AdvisoryLocks::call_locked(std::string_view fu
                                                              bool exclusive,
                                                              const Postgres::Deadline& deadline) {
   if (Postgres::Clock::now() >= deadline.time) {
-    session_.reset();
+    end_session_locked();
     return fail(errc::store_failed, "PostgreSQL: the server did not answer in time");
   }
   if (!session_) {
@@ -57,9 +69,14 @@ Result<std::vector<std::int64_t>> AdvisoryLocks::call_locked(std::string_view fu
           fmt::join(keys, ","), function, exclusive ? "" : "_shared"),
       deadline);
   if (!rows) {
-    session_.reset();
+    end_session_locked();
   }
   return each<std::int64_t>(std::move(rows), [](const Row& row) { return integer_of(row[0]); });
+}
+
+void AdvisoryLocks::end_session_locked() {
+  session_.reset();
+  ++generation_;
 }
 
 }  // namespace tidepool::store

@@ -6,15 +6,17 @@
 
 namespace tidepool::store {
 
-/// `Database::try_lock` and `Database::unlock`, as the advisory locks of one session. The server drops them
+/// The locks of `Database::try_lock`, as the advisory locks of one session. The server drops them
 /// when the node dies or is cut off, so they need no lease. A node that is paused keeps them, which holds up
 /// only the requests for the same keys. Thread-safe.
 class AdvisoryLocks {
  public:
   explicit AdvisoryLocks(std::string url) : url_(std::move(url)) {}
 
-  [[nodiscard]] Result<bool> try_lock(const std::vector<std::int64_t>& keys, bool exclusive);
-  void unlock(const std::vector<std::int64_t>& keys, bool exclusive);
+  [[nodiscard]] Result<std::optional<LockGeneration>> try_lock(const std::vector<std::int64_t>& keys,
+                                                               bool exclusive);
+  [[nodiscard]] Result<> confirm(LockGeneration generation);
+  void unlock(const std::vector<std::int64_t>& keys, bool exclusive, LockGeneration generation);
 
  private:
   /// Calls a lock function for each key, and returns the keys for which it was true. A failure ends the
@@ -23,11 +25,13 @@ class AdvisoryLocks {
                                                               const std::vector<std::int64_t>& keys,
                                                               bool exclusive,
                                                               const Postgres::Deadline& deadline);
+  void end_session_locked();
 
   const std::string url_;
   /// Each call ends by its own deadline, so the wait for this is bounded too.
   std::mutex mutex_;
   std::optional<Postgres> session_;
+  LockGeneration generation_ = 0;
 };
 
 }  // namespace tidepool::store

@@ -179,12 +179,15 @@ class PostgresDatabase final : public Database {
     return pool.query(fmt::format("SELECT * FROM tidepool_{}({})", procedure, list), values, {}, true);
   }
 
-  Result<bool> try_lock(const std::vector<std::int64_t>& keys, bool exclusive) override {
+  Result<std::optional<LockGeneration>> try_lock(const std::vector<std::int64_t>& keys,
+                                                 bool exclusive) override {
     return locks_.try_lock(keys, exclusive);
   }
 
-  void unlock(const std::vector<std::int64_t>& keys, bool exclusive) override {
-    locks_.unlock(keys, exclusive);
+  Result<> confirm_locks(LockGeneration generation) override { return locks_.confirm(generation); }
+
+  void unlock(const std::vector<std::int64_t>& keys, bool exclusive, LockGeneration generation) override {
+    locks_.unlock(keys, exclusive, generation);
   }
 
   Result<Rows> link_secret(const std::string& proposal) override {

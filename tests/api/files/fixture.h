@@ -21,22 +21,28 @@ struct FileServiceOptions {
   std::string node_name = "local";
 };
 
+inline jobs::MediaRoot root_with(const std::filesystem::path& media, const FileServiceOptions& options) {
+  jobs::MediaRoot root = must(jobs::MediaRoot::open(media));
+  root.reserve({.own = options.private_paths});
+  return root;
+}
+
 /// A node that serves files, with fake workers.
 struct FileService {
   FileService(const std::filesystem::path& media, std::unique_ptr<jobs::JobQueue> opened,
               const FileServiceOptions& options)
       : queue(std::move(opened)),
-        node(must(jobs::JobService::start(*queue, workers, must(jobs::MediaRoot::open(media)), budget,
+        node(must(jobs::JobService::start(*queue, workers, root_with(media, options), budget,
                                           {.name = options.node_name, .instance = options.node_name}))),
         router(http::guard(
             {options.tokens},
-            http::make_router({.service = *node,
-                               .metrics = metrics,
-                               .history = history,
-                               .webhook_hosts = must(webhooks::AllowedHosts::parse({})),
-                               .files = http::FileOptions{options.max_upload, options.private_paths,
-                                                          std::make_shared<http::LinkSigner>(
-                                                              queue->database(), options.tokens)}}))),
+            http::make_router(
+                {.service = *node,
+                 .metrics = metrics,
+                 .history = history,
+                 .webhook_hosts = must(webhooks::AllowedHosts::parse({})),
+                 .files = http::FileOptions{options.max_upload, std::make_shared<http::LinkSigner>(
+                                                                    queue->database(), options.tokens)}}))),
         server(router, options.limits) {}
 
   [[nodiscard]] Reply request(const std::string& method, const std::string& target,

@@ -1,5 +1,6 @@
 #include <future>
 
+#include "service/queue/postgres/connection.h"
 #include "service/queue/postgres/store.h"
 #include "tests/api/files/fixture.h"
 #include "tests/support/service/postgres_server.h"
@@ -133,6 +134,19 @@ TEST_P(InUse, AJobThatAnEarlierReleaseStoredKeepsItsInput) {
   EXPECT_EQ(erase("in/a.mkv"), "204");
 }
 
+TEST_P(InUse, AQueuedJobRunsThoughANewOneMayNotUseItsPaths) {
+  const Job hidden{.input = ".in/a.mkv", .outputs = {{".out/a.mp4"}}};
+  EXPECT_EQ(error_of(job_node().node->submit({hidden})).code, "path_forbidden");
+  const jobs::Record record = jobs::Record::create(hidden);
+  must(job_node().queue->enqueue(record, {}, {".out/a.mp4"}));
+  // The only node looks for jobs that it has not stored itself only when it starts.
+  if (!other) {
+    restart({});
+  }
+  EXPECT_TRUE(
+      eventually([&] { return must(job_node().queue->get(record.id)).state == jobs::State::running; }));
+}
+
 TEST_P(InUse, ALinkWorksOnEveryNode) {
   const Reply made = job_node().request("POST", "/v1/links", R"({"path": "in/a.mkv"})");
   EXPECT_EQ(service->request("GET", text_at(made.json(), "/url")).body, "old");
@@ -150,6 +164,75 @@ TEST(ClusterFiles, AreNotChangedWithoutTheDatabaseAndAreAgainAfterIt) {
   EXPECT_EQ(node.request("GET", "/v1/files/a").body, "a");
   database.start();
   EXPECT_EQ(node.request("DELETE", "/v1/files/a").status, 204);
+}
+
+class ClusterLocks : public Files {
+ protected:
+  ClusterLocks() {
+    service.emplace(media.path(), must(store::open_postgres_store(url)), FileServiceOptions{});
+  }
+  ~ClusterLocks() override { service.reset(); }
+
+  [[nodiscard]] int count_locks(const std::string& condition = "locktype = 'advisory'") const {
+    return std::stoi(PostgresServer::sql(url, "SELECT count(*) FROM pg_locks WHERE " + condition));
+  }
+  void end_locking_session() const {
+    PostgresServer::sql(url,
+                        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' LIMIT 1");
+    ASSERT_TRUE(eventually([&] { return count_locks() == 0; }));
+  }
+
+  PostgresServer database;
+  const std::string url = database.new_database();
+};
+
+TEST_F(ClusterLocks, ALongPathHasFewMarks) {
+  std::string name;
+  while (name.size() < 245) {
+    name += "111111a";
+  }
+  std::filesystem::path path;
+  for (int depth = 0; depth < 16; ++depth) {
+    path /= name + ".png";
+  }
+  const jobs::FileUses::MarkLock held =
+      must(service->node->files().lock_for(std::vector{jobs::ChangedPath{path, 15}}));
+  EXPECT_THAT(count_locks(), testing::AllOf(testing::Gt(16), testing::Lt(128)));
+}
+
+TEST_F(ClusterLocks, ALostLockDoesNotReleaseALaterOne) {
+  const Job job{.input = "a.mkv", .outputs = {{"a.mp4"}}};
+  std::optional lost{must(service->node->files().lock_for(job))};
+  const int keys = count_locks();
+  end_locking_session();
+  const jobs::FileUses::MarkLock later = must(service->node->files().lock_for(job));
+  EXPECT_EQ(error_of(lost->confirm()).code, "store_failed");
+  lost.reset();
+  EXPECT_EQ(count_locks(), keys);
+  EXPECT_TRUE(later.confirm());
+}
+
+TEST_F(ClusterLocks, AChangeThatLosesItsLockIsNotMade) {
+  media.write("a", "old");
+  store::Postgres rival = must(store::Postgres::open(url, {}));
+  // The change takes its lock, and then waits to look for jobs that use the file.
+  const auto losing_lock = [&](const std::function<std::string()>& change) {
+    must(rival.script("BEGIN; LOCK TABLE tidepool_paths", {}));
+    std::future<std::string> outcome = std::async(std::launch::async, change);
+    EXPECT_TRUE(eventually([&] { return count_locks() > 0 && count_locks("NOT granted") > 0; }));
+    end_locking_session();
+    must(rival.script("ROLLBACK", {}));
+    return outcome.get();
+  };
+  EXPECT_EQ(losing_lock([&] { return erase("a"); }), "503 store_failed");
+  HttpClient upload = begin_upload("a?overwrite=true", 3);
+  EXPECT_EQ(losing_lock([&] {
+              upload.send("new");
+              return outcome_of(upload.receive());
+            }),
+            "503 store_failed");
+  EXPECT_EQ(contents_of(media / "a"), "old");
+  EXPECT_EQ(erase("a"), "204");
 }
 
 }  // namespace

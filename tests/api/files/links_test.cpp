@@ -149,6 +149,12 @@ TEST_F(Links, CoverTheNumberedPicturesOfASeries) {
   EXPECT_EQ(fetch(sign("out/t-0001.jpg"), "out/t-0002.jpg"), "403 link_invalid");
 }
 
+TEST_F(Links, OnlyPicturesMakeASeries) {
+  media.write("clip1.mp4", "");
+  media.write("clip2.mp4", "");
+  EXPECT_EQ(outcome_of(ask(R"({"path": "clip%d.mp4"})")), "404 file_not_found");
+}
+
 TEST_F(Links, AWrongRequestNamesItsField) {
   for (const auto& [body, expected] :
        http::Headers{{R"({"path": "out"})", "400 invalid_path /path"},

@@ -444,6 +444,15 @@ TEST(Series, ClashesWithWhateverWouldWriteOneOfItsNames) {
   }
   EXPECT_TRUE(clash(series, "out/t1-0002.jpg/a.mp4"));
   EXPECT_FALSE(claims_conflict("t-0001.jpg", "t-0002.jpg"));
+  for (const auto& [pattern, picture] :
+       std::map<std::string, std::string>{{"t%02d0.jpg", "t070.jpg"},
+                                          {"t%02d-320x180.jpg", "t07-320x180.jpg"},
+                                          {"t%02d-1-2-3.jpg", "t07-1-2-3.jpg"},
+                                          {"t%020d.jpg", "t00000000000000000007.jpg"}}) {
+    EXPECT_TRUE(claims_conflict(pattern, picture)) << pattern;
+    EXPECT_FALSE(claims_conflict(pattern, 'u' + picture)) << pattern;
+  }
+  EXPECT_FALSE(claims_conflict("t%02d-320x180.jpg", "t%02d-640x360.jpg"));
 }
 
 TEST(Series, AnyOfItsNamesMustBeFreeAndNoneMayBeTheInput) {

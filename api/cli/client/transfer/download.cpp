@@ -14,6 +14,7 @@
 #include "api/cli/client/errors.h"
 #include "api/cli/output/streams.h"
 #include "pool/unique_fd.h"
+#include "service/pipeline/storage/folder.h"
 #include "service/pipeline/storage/series.h"
 
 namespace tidepool::cli {
@@ -99,17 +100,12 @@ int move_into_place(const Arrival& arrival, bool replaces) {
   if (struct stat old{}; replaces && ::lstat(to, &old) == 0 && S_ISREG(old.st_mode)) {
     ::chmod(from, old.st_mode & ACCESSPERMS);
   }
-  if (::renameat2(AT_FDCWD, from, AT_FDCWD, to, replaces ? 0 : RENAME_NOREPLACE) == 0) {
-    return 0;
+  // A folder replaces only an empty one.
+  if (replaces || fs::is_directory(arrival.staged, error)) {
+    return ::rename(from, to) == 0 ? 0 : errno == ENOTEMPTY ? EEXIST : errno;
   }
-  if (errno != EINVAL && errno != ENOSYS) {
-    return errno;
-  }
-  // Network filesystems lack that flag. A link fails if its name is taken, and a folder replaces only an
-  // empty one.
-  return (replaces || fs::is_directory(arrival.staged, error) ? ::rename(from, to) : ::link(from, to)) == 0
-             ? 0
-             : errno;
+  const UniqueFd here{::open(".", O_PATH | O_CLOEXEC)};
+  return pipeline::rename_without_replacing(here, from, here, to) ? 0 : errno;
 }
 
 class OutputFetcher {

@@ -11,6 +11,7 @@
 #include "api/cli/output/text.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/output/container.h"
+#include "service/pipeline/spec/drawing_settings.h"
 #include "service/pipeline/storage/root.h"
 #include "service/pipeline/storage/series.h"
 #include "service/queue/errors.h"
@@ -29,24 +30,6 @@ std::string name_for_service(const fs::path& name) {
     text.front() = '_';
   }
   return text;
-}
-
-/// Calls `visit` with each path that the job reads.
-template <class Visit>
-void for_each_read_path(Job& job, const Visit& visit) {
-  const auto visit_video = [&](VideoSettings& video) {
-    for (std::size_t index = 0; video.overlays && index < video.overlays->size(); ++index) {
-      visit((*video.overlays)[index].image);
-    }
-    if (video.burn_subtitles) {
-      visit(video.burn_subtitles->file);
-    }
-  };
-  visit(job.input);
-  for (Output& output : job.outputs) {
-    visit_video(output.video);
-    std::ranges::for_each(output.renditions, visit_video);
-  }
 }
 
 /// Text that changes when the file does.
@@ -95,10 +78,19 @@ void place_uploads(TransferLayout& layout) {
   for (std::size_t index = 0; SentFile & file : layout.uploads) {
     file.remote = fmt::format("{}/in{}/{}", layout.folder, index++, name_for_service(file.local.filename()));
   }
-  for_each_read_path(layout.job, [&](fs::path& path) {
+  const auto relocate = [&](fs::path& path) {
     if (const auto file = std::ranges::find(layout.uploads, path, &SentFile::local);
         file != layout.uploads.end()) {
       path = file->remote;
+    }
+  };
+  relocate(layout.job.input);
+  pipeline::for_each_video_of(layout.job, [&](VideoSettings& video, const std::string& /*field*/) {
+    for (std::size_t index = 0; video.overlays && index < video.overlays->size(); ++index) {
+      relocate((*video.overlays)[index].image);
+    }
+    if (video.burn_subtitles) {
+      relocate(video.burn_subtitles->file);
     }
   });
 }

@@ -73,8 +73,14 @@ class TransferringSubmit {
       }
       return printed;
     }
+    // The earlier command has deleted its folder, unless the job has yet to make it.
+    is_repeat_ = job->replayed && is_folder_new_;
     if (!line_.wait && !line_.transfer.download) {
-      tell_what_stays();
+      if (is_repeat_ && is_final(job->state)) {
+        tidy_up();
+      } else {
+        tell_what_stays();
+      }
       return {};
     }
     Result<> outcome = finish(*job).map_error([&](const Error& error) { return explain(error); });
@@ -141,7 +147,13 @@ class TransferringSubmit {
     if (has_results) {
       outcome = download(job);
     }
-    if (!is_final(job.state) || (has_results && !outcome)) {
+    if (has_results && !outcome && is_repeat_ && is_absent(outcome.error())) {
+      outcome.error().message = fmt::format(
+          "job {} has already run with this --idempotency-key, and its results are no longer on the service; "
+          "give another key to run it again",
+          job.id);
+      tidy_up();
+    } else if (!is_final(job.state) || (has_results && !outcome)) {
       outcome.error().message += fmt::format("; the job's files stay in {} on the service", layout_.folder);
     } else {
       tidy_up();
@@ -189,6 +201,7 @@ class TransferringSubmit {
   const TransferLayout layout_;
   const std::stop_token stop_;
   bool is_folder_new_ = false;
+  bool is_repeat_ = false;
 };
 
 }  // namespace
