@@ -39,6 +39,7 @@ paths:
           description: >
             The output exists (output_exists), an unfinished job writes it (output_conflict), or the key was used
             with another body (idempotency_conflict).
+        "403": {$ref: "#/components/responses/ForbiddenPath"}
         "422": {$ref: "#/components/responses/Impossible"}
         "429":
           $ref: "#/components/responses/Problem"
@@ -167,6 +168,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Media"}
         "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/ForbiddenPath"}
         "422": {$ref: "#/components/responses/Impossible"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/plans:
@@ -181,6 +183,7 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Plan"}
         "400": {$ref: "#/components/responses/Invalid"}
+        "403": {$ref: "#/components/responses/ForbiddenPath"}
         "422": {$ref: "#/components/responses/Impossible"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/files/:
@@ -587,6 +590,9 @@ components:
       description: >
         The request is malformed (malformed_json, unknown_field, unknown_preset, invalid_job, invalid_query,
         invalid_setting, invalid_idempotency_key, invalid_path, bad_request).
+      content: *problem
+    ForbiddenPath:
+      description: A path is hidden, or is the service's own (path_forbidden).
       content: *problem
     Impossible:
       description: >

@@ -71,7 +71,8 @@ Result<WorkerProgram> WorkerProgram::inherit() {
   int fd = -1;
   std::from_chars(number.data(), number.data() + number.size(), fd);
   if (::fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) {
-    return fail(errc::invalid_setting, "this program is a part of another; run `tidepool`");
+    return fail(errc::invalid_setting,
+                "this program is a part of another; run `tidepool serve` or `tidepool batch`");
   }
   UniqueFd file{fd};
   // Unlike getpid, the link is right when /proc belongs to another namespace.

@@ -129,15 +129,25 @@ bool has_text_and_labels(const ListedJob& job, const JobQuery& query) {
          std::ranges::any_of(texts, [&](std::string_view text) { return contains_text(text, query.search); });
 }
 
+/// Whether the query has a filter that the database does not apply.
+bool is_filtered_here(const JobQuery& query) {
+  return !query.search.empty() || (query.order == JobOrder::finished && !query.labels.empty());
+}
+
+bool passes(const ListedJob& job, const JobQuery& query) {
+  // A refreshed job may have left the state that it is stored in.
+  return (query.states.empty() || std::ranges::count(query.states, job.state) > 0) &&
+         (!is_filtered_here(query) || has_text_and_labels(job, query));
+}
+
 }  // namespace
 
 Result<Page> JobQueue::list(const JobQuery& query, const Refresh& refresh) {
-  const bool is_filtered_here =
-      !query.search.empty() || (query.order == JobOrder::finished && !query.labels.empty());
-  const bool in_batches = is_filtered_here || query.order == JobOrder::finished;
+  const bool in_batches = is_filtered_here(query) || query.order == JobOrder::finished;
   const std::size_t limit = std::max<std::size_t>(query.limit, 1);
   JobQuery batch = query;
-  batch.limit = is_filtered_here ? jobs_in_a_batch : std::min(limit, in_batches ? jobs_in_a_batch : limit);
+  batch.limit =
+      is_filtered_here(query) ? jobs_in_a_batch : std::min(limit, in_batches ? jobs_in_a_batch : limit);
   Page page;
   Bytes size;
   for (int batches = in_batches ? most_batches : 1; batches > 0; --batches) {
@@ -149,9 +159,7 @@ Result<Page> JobQueue::list(const JobQuery& query, const Refresh& refresh) {
     page.next_cursor = batch.cursor = found->next_cursor;
     for (std::size_t index = 0; index < jobs->size(); ++index) {
       ListedJob& job = (*jobs)[index];
-      // A refreshed job may have left the state that it is stored in.
-      if ((query.states.empty() || std::ranges::count(query.states, job.state) > 0) &&
-          (!is_filtered_here || has_text_and_labels(job, query))) {
+      if (passes(job, query)) {
         size += Bytes{job.json.size()};
         page.jobs.push_back(std::move(job));
       }

@@ -14,7 +14,7 @@ import {eventually, ffmpeg, Service, TOKEN} from './harness.js';
 const SECONDS = 4;
 const FRAMES = SECONDS * 30;
 const SIZES = ['180x320', '270x480', '360x640'];
-const TONE_MAP = 'zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0,' +
+const TONE_MAP = 'zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0:peak=4.926,' +
   'zscale=t=bt709:m=bt709:r=limited,format=yuv420p';
 
 const run = promisify(execFile);
@@ -38,9 +38,10 @@ async function generateClient() {
 /** A phone stores an upright HLG clip on its side. */
 async function makePhoneClip() {
   await ffmpeg('-f', 'lavfi', '-i', 'testsrc2=size=640x360:rate=30', '-f', 'lavfi', '-i', 'sine', '-t', `${SECONDS}`,
-    '-vf', 'setparams=color_trc=arib-std-b67:colorspace=bt2020nc:color_primaries=bt2020:range=tv',
-    '-pix_fmt', 'yuv420p10le', '-c:v', 'libx265', '-preset', 'ultrafast', '-x265-params', 'log-level=error',
-    local('flat.mov'));
+    '-vf', 'format=yuv444p,eq=saturation=0.6,' +
+      'zscale=tin=bt709:pin=bt709:min=bt709:npl=400:t=arib-std-b67:p=bt2020:m=bt2020nc:r=limited',
+    '-pix_fmt', 'yuv420p10le', '-c:v', 'libx265', '-crf', '14', '-preset', 'ultrafast',
+    '-x265-params', 'log-level=error', local('flat.mov'));
   // FFmpeg 5 has no -display_rotation.
   await ffmpeg('-display_rotation', '270', '-i', local('flat.mov'), '-c', 'copy', local('phone.mov')).catch(() =>
     ffmpeg('-i', local('flat.mov'), '-c', 'copy', '-metadata:s:v', 'rotate=270', local('phone.mov')));
@@ -83,7 +84,7 @@ describe('a video site with only a generated client', () => {
       {path: 'site/video.mp4', preset: 'web-1080p', video: {...video, quality: 14}},
       {path: 'site/master.m3u8', ...ladder},
       {path: 'site/master.mpd', ...ladder},
-      {path: 'site/poster.jpg'},
+      {path: 'site/poster.jpg', video: {quality: 14}},
       {path: 'site/storyboard.vtt', video: {width: 90}, images: {every_seconds: 1, columns: 2, rows: 2}},
     ]}});
     job = await eventually(async () => {
@@ -110,7 +111,7 @@ describe('a video site with only a generated client', () => {
   it('gets an upright, tone-mapped MP4 with the watermark', async () => {
     assert.deepEqual(await videosIn('site/video.mp4'), [`360x640:${FRAMES}`]);
     const marked = await psnr('site/video.mp4', `[0:v]${TONE_MAP}[sdr];[sdr][1:v]overlay=222:18`);
-    assert.ok(marked > 30, `${marked} dB`);
+    assert.ok(marked > 35, `${marked} dB`);
     assert.ok(await psnr('site/video.mp4', `[0:v]${TONE_MAP}`) < marked - 5);
   });
 
@@ -124,8 +125,8 @@ describe('a video site with only a generated client', () => {
   it('gets a poster and a storyboard', async () => {
     assert.deepEqual(await videosIn('site/poster.jpg'), ['360x640:1']);
     const poster = await psnr('site/poster.jpg',
-      `[0:v]trim=end_frame=1,${TONE_MAP},scale=in_color_matrix=bt709,format=rgb24,scale,format=yuvj420p`);
-    assert.ok(poster > 30, `${poster} dB`);
+      `[0:v]trim=end_frame=1,${TONE_MAP},zscale=min=bt709:m=bt470bg:r=full,format=yuvj420p`);
+    assert.ok(poster > 35, `${poster} dB`);
     const cues = [...readFileSync(local('site/storyboard.vtt'), 'utf8').matchAll(/^(.*)#xywh=(.*)$/gm)];
     assert.deepEqual(cues.map((cue) => cue[2]), ['0,0,90,160', '90,0,90,160', '0,160,90,160', '90,160,90,160']);
     assert.deepEqual(await videosIn(`site/${cues[0][1]}`), ['180x320:1']);

@@ -94,7 +94,8 @@ TEST_F(DrawingFloor, BitmapsThatFillThePictureAreInThePlan) {
                                      {0x14, number(0x01eb8080ff, 7)},
                                      {0x15, number(0xc0, 4) + number(rows.size() + 4, 3) + size + rows},
                                      {0x80, ""}}) {
-      pages += "PG" + number(page * 9000, 4) + number(type, 5) + number(body.size(), 2) + body;
+      pages += "PG" + number(page * 9000, 4) + number(type, 5) + number(body.size(), 2);
+      pages += body;
     }
   }
   media.write("full.sup", pages);

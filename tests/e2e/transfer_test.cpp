@@ -89,6 +89,10 @@ TEST_F(Transfers, FetchesASeriesAStoryboardAndSegmentsThatTwoManifestsShare) {
   EXPECT_THAT(contents_of(media / "board/a.vtt"),
               HasSubstr((sheets.filename() / files_in(sheets).front()).native()));
   EXPECT_TRUE(fs::is_empty(root.path()));
+
+  ASSERT_EQ(
+      submit(both_ways + Words{"clip.mkv", "stills/a.jpg", "--every-seconds", "5", "--overwrite"}).status, 0);
+  EXPECT_THAT(files_in("stills"), UnorderedElementsAre("a-0001.jpg"));
 }
 
 TEST_F(Transfers, EachDirectionWorksAloneAndOnlyItsOwnFilesAreDeleted) {

@@ -231,7 +231,7 @@ TEST_F(AudioFormats, OnlyATrackThatMeetsTheSettingsIsCopied) {
            {"in.wav", "out.mp4", {}, aac},
            {"in.wav", "out.mov", {.codec = pcm}, copy},
            {"in.opus", "out.webm", {}, copy}}) {
-    SCOPED_TRACE(input + " to " + output);
+    SCOPED_TRACE(testing::Message() << input << " to " << output);
     EXPECT_NE(planned(input, output, audio).codec, copy);
     audio.copy_if_possible = true;
     const EffectiveAudio effective = planned(input, output, audio);

@@ -10,6 +10,9 @@ namespace {
 
 /// With the parameter, jobs go to another node of a PostgreSQL cluster than files do.
 class InUse : public Files, public testing::WithParamInterface<bool> {
+ public:
+  ~InUse() override { service.reset(); }
+
  protected:
   InUse() {
     if (GetParam()) {
@@ -22,7 +25,6 @@ class InUse : public Files, public testing::WithParamInterface<bool> {
     }
     media.write("in/a.mkv", "old");
   }
-  ~InUse() override { service.reset(); }
 
   FileService& job_node() { return other ? *other : *service; }
   std::string submit(const Job& job) { return must(job_node().node->submit({job})).record.id; }

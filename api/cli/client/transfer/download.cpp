@@ -151,6 +151,7 @@ class OutputFetcher {
         changed.insert(arrivals == &files_ ? arrival.target.parent_path() / "." : arrival.target);
       }
     }
+    std::ranges::for_each(stale_pictures_, [](const fs::path& picture) { ::unlink(picture.c_str()); });
     // The service's copies are deleted next, so the new names must survive a power cut.
     for (const fs::path& folder : changed) {
       ::fsync(UniqueFd{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)}.get());
@@ -202,6 +203,14 @@ class OutputFetcher {
       const Bytes before = *total;
       total = fetch_file(output, remote.name(number), local.name(number), result.size - before)
                   .map([&](Bytes size) { return before + size; });
+    }
+    // As on the service, a shorter series leaves no pictures of the one that it replaces.
+    std::error_code ignored;
+    for (auto number = static_cast<std::uint32_t>(result.frames) + 1;
+         fs::is_regular_file(local.name(number), ignored) &&
+         check_local_target(layout_, output, local.name(number));
+         ++number) {
+      stale_pictures_.push_back(local.name(number));
     }
     return total;
   }
@@ -255,6 +264,7 @@ class OutputFetcher {
   std::map<std::string, Bytes> folder_sizes_;
   std::vector<Arrival> segment_folders_;
   std::vector<Arrival> files_;
+  std::vector<fs::path> stale_pictures_;
 };
 
 }  // namespace
