@@ -9,6 +9,7 @@
 #include "gst-plugin/codecs/lean/scaler.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
+#include "gst-plugin/support/crop_area.h"
 #include "gst-plugin/support/messages.h"
 
 namespace tidepool::gst {
@@ -39,8 +40,8 @@ class LeanConverter {
 
   std::atomic<bool> keep_colour = false;
   std::atomic<bool> always_copy = false;
-  /// The pixels to crop at the left, top, right and bottom.
-  std::array<std::atomic<guint>, 4> crop{};
+  /// The pixels to crop at the left, top, right and bottom, and the width and height that they are meant for.
+  std::array<std::atomic<guint>, 6> crop{};
 
   [[nodiscard]] Owned<GstCaps> fixate(GstPadDirection direction, const GstCaps* given,
                                       Owned<GstCaps> allowed) const {
@@ -55,7 +56,7 @@ class LeanConverter {
     if (!first_output_) {
       first_output_ = retain(output);
     }
-    area_ = area_within(*from);
+    area_ = CropMargins{{crop[0], crop[1], crop[2], crop[3]}, crop[4], crop[5]}.area_in(*from);
     GstVideoInfo cropped = *from;
     cropped.width = area_.w;
     cropped.height = area_.h;
@@ -74,14 +75,6 @@ class LeanConverter {
   void stop() { first_output_.reset(); }
 
  private:
-  /// A crop that would leave no pixels is ignored.
-  [[nodiscard]] GstVideoRectangle area_within(const GstVideoInfo& format) const {
-    const auto [left, top] = std::pair{static_cast<gint>(crop[0]), static_cast<gint>(crop[1])};
-    const GstVideoRectangle area{left, top, format.width - left - static_cast<gint>(crop[2]),
-                                 format.height - top - static_cast<gint>(crop[3])};
-    return area.w > 0 && area.h > 0 ? area : GstVideoRectangle{0, 0, format.width, format.height};
-  }
-
   /// Posts the error, if there is one, and returns whether `outcome` succeeded.
   [[nodiscard]] bool check(const Result<>& outcome) const {
     if (!outcome) {
@@ -125,7 +118,8 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
       crop[id - first_crop] = g_value_get_uint(value);
       // If passthrough were preferred, an upstream scaler would be asked for the output size, and the crop
       // would apply to the scaled picture.
-      const bool crops = std::ranges::any_of(crop, [](guint pixels) { return pixels > 0; });
+      const bool crops = std::any_of(crop.begin(), crop.begin() + crop_names.size(),
+                                     [](guint pixels) { return pixels > 0; });
       gst_base_transform_set_prefer_passthrough(GST_BASE_TRANSFORM(object), crops ? FALSE : TRUE);
     }
   };
@@ -147,11 +141,19 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
       object_class, always_copy,
       g_param_spec_boolean("always-copy", nullptr, "Write new frames even if there is nothing to convert",
                            FALSE, set_before_start));
-  for (guint id = first_crop; const char* name : crop_names) {
+  guint next_id = first_crop;
+  for (const char* name : crop_names) {
     g_object_class_install_property(
-        object_class, id++,
+        object_class, next_id++,
         g_param_spec_uint(name, nullptr, "Pixels to cut from this side of the input before it is scaled", 0,
                           16384, 0, set_before_start));
+  }
+  for (const char* name : {"crop-input-width", "crop-input-height"}) {
+    g_object_class_install_property(
+        object_class, next_id++,
+        g_param_spec_uint(name, nullptr,
+                          "The input size that the crop is for; it is scaled to any other size", 0, 16384, 0,
+                          set_before_start));
   }
   const std::string caps =
       fmt::format("video/x-raw,format={},width=[1,16384],height=[1,16384]", codecs::scalable_formats);

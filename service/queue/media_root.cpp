@@ -52,7 +52,7 @@ Result<> MediaRoot::confine(const Job& job) const {
 /// A side input may come from wherever an input may.
 Result<> MediaRoot::confine(const pipeline::SideInput& side) const {
   return (check_urls_ ? check_urls_(Job{.input = side.path}) : Result<>{})
-      .map_error([&](Error error) { return side.blame(std::move(error)); })
+      .map_error([&](Error error) { return side.locate(std::move(error)); })
       .and_then([&] { return confine(Location{side.path}, side.field); });
 }
 

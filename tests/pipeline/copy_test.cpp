@@ -404,6 +404,37 @@ TEST_F(Copying, IfPossibleCopiesOnlyWhatMeetsTheSettings) {
   expect_frames(copies, decoded("in.mp4"));
 }
 
+TEST_F(Copying, IfPossibleSeesALateChangeOfFormat) {
+  make("first.ts", moving(11, "64x48") + "-c:v libx264 -preset ultrafast");
+  make("second.ts", moving(1) + x264_gops + "-output_ts_offset 11.2");
+  shell("cat first.ts second.ts > both.ts");
+  for (const std::string input : {"in.mp4", "in.mkv"}) {
+    make(input, "-i both.ts -c copy");
+    EXPECT_EQ(choice(input, "out.mp4"), Codec::h264) << input;
+    EXPECT_EQ(choice(input, "out.mkv", {.b_frames = 0}), Codec::h264) << input;
+    EXPECT_EQ(choice(input, "out.mkv", {.profile = Profile::baseline}), Codec::h264) << input;
+  }
+}
+
+TEST_F(Copying, IfPossibleTellsABurstOfFramesFromJitter) {
+  for (const std::string input : {"in.mp4", "in.mkv", "in.ts"}) {
+    const auto choice_at = [&](const std::string& milliseconds) {
+      make("-y " + input, moving(4) + x264_gops + "-vf \"settb=1/1000,setpts='" + milliseconds +
+                              "'\" -fps_mode passthrough -enc_time_base 1/1000");
+      return choice(input, "out.mkv", {.max_frame_rate = 30});
+    };
+    EXPECT_EQ(choice_at("N*33.4+8*mod(N,3)"), Codec::copy) << input;
+    EXPECT_EQ(choice_at("N*50-33*clip(N-60,0,30)"), Codec::h264) << input;
+  }
+}
+
+TEST_F(Copying, ThePlanSaysThatATrimmedCopyStartsAtAKeyframe) {
+  make("in.mp4", moving() + x264_gops);
+  EXPECT_EQ(must(plan_job(copying("in.mp4", "out.mp4"))).effective.outputs.at(0).video_reason, "");
+  EXPECT_NE(must(plan_job(copying("in.mp4", "out.mp4", {.start = 1s}))).effective.outputs.at(0).video_reason,
+            "");
+}
+
 TEST_F(Copying, IfPossibleEncodesWhatABrowserWouldNotPlay) {
   for (const std::string coding : {"-pix_fmt yuv444p", "-pix_fmt yuv420p10le", "-flags +ildct", "-qp 0",
                                    "-vf setsar=2", "-c:v mpeg4", x265_gops}) {

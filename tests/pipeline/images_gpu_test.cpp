@@ -37,6 +37,21 @@ TEST_F(PicturesOnIntel, LeaveDecodingOnTheGpuAndStayWithinThePlan) {
   }
 }
 
+TEST_F(PicturesOnIntel, ShareTheHeldFrameWithAVideoWhoseRateIsLimited) {
+  make("in.mp4", picture("640x360") + "-preset superfast");
+  for (const Engine engine : {Engine::va, Engine::vpl}) {
+    Job asked = job_of("in.mp4", {{folder / "a.mp4", {.max_frame_rate = 12.5}, true},
+                                  {folder / "b.mp4", {.height = 180, .max_frame_rate = 30}, true},
+                                  pictures("s.jpg", Images{.every = 1s})});
+    asked.engine = engine;
+    const JobPlan plan = must(plan_job(asked));
+    EXPECT_THAT(plan.effective.decoder, testing::StartsWith("va"));
+    const Report report = run_at_floor(plan);
+    EXPECT_EQ(report.outputs.at(0).frames, 25U);
+    EXPECT_EQ(report.outputs.at(1).frames, 50U);
+  }
+}
+
 TEST_F(PicturesOnIntel, AloneTakeAGpuOnlyIfTheJobAsksForOne) {
   make("in.mp4", picture("640x360") + "-preset superfast -g 10");
   Job asked = job_of("in.mp4", {pictures("b.vtt", Images{.every = 900ms})});
@@ -63,7 +78,10 @@ class PicturesOnNvidia : public ImageClips {
 TEST_F(PicturesOnNvidia, AreThoseOfTheSoftwareEngine) {
   make("in.mp4", picture() + "-preset veryfast -vf fade=d=1");
   const auto digest = [&](Engine engine) {
-    Job asked = job_of("in.mp4", {small_video(), pictures("a.jpg"), pictures("s.png", Images{.every = 700ms}),
+    Job asked = job_of("in.mp4", {{folder / "slow.mp4", {.max_frame_rate = 10}, true},
+                                  small_video(),
+                                  pictures("a.jpg"),
+                                  pictures("s.png", Images{.every = 700ms}),
                                   pictures("a.gif")});
     asked.engine = engine;
     run_at_floor(must(plan_job(asked)));

@@ -289,6 +289,28 @@ TEST_F(Pictures, FollowAChangeOfSizeMidway) {
   EXPECT_EQ(streams("s-0004.png", "width,height"), "64,48");
 }
 
+TEST_F(Pictures, APosterPastATruncationSaysSo) {
+  make("whole.mp4", "-f lavfi -i testsrc2=s=96x64:d=8 -g 16 -movflags faststart");
+  make("whole.mkv", "-i whole.mp4 -c copy");
+  for (const std::string extension : {".mp4", ".mkv"}) {
+    SCOPED_TRACE(extension);
+    const std::string whole = contents_of(folder / ("whole" + extension));
+    folder.write("cut" + extension, whole.substr(0, whole.size() / 2));
+    EXPECT_EQ(poster_of("cut" + extension, Images{.at = 1s}).start, 1s);
+    const auto expect_cut = [](const Job& asked) {
+      const Error error = error_of(transcode(asked));
+      EXPECT_EQ(error.code, errc::input_truncated.code) << error.message;
+      EXPECT_EQ(error.field, "/outputs/0/images/at_seconds");
+    };
+    Job asked = job_of("cut" + extension, {pictures("a.jpg", Images{.at = 7s})});
+    expect_cut(asked);
+    asked.allow_truncated = true;
+    expect_cut(asked);
+    asked.outputs.push_back(small_video());
+    expect_cut(asked);
+  }
+}
+
 TEST_F(Pictures, BadJobsFailAtTheirFieldAndLeaveNothing) {
   make("in.mp4", picture("64x48"));
   make("in.ts", "-i in.mp4 -c copy");

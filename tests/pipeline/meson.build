@@ -64,6 +64,7 @@ test(
   'pipeline-video',
   executable(
     'pipeline-video-tests',
+    'graph_test.cpp',
     'video_settings_test.cpp',
     dependencies: [clips_dep, gst_dep],
     override_options: test_options,

@@ -1,6 +1,6 @@
 // The resolution, the crop, the ceilings on the frame rate and the bitrate, and H.264's profile.
 #include "service/pipeline/tracks/frame_rate_limiter.h"
-#include "tests/pipeline/clips.h"
+#include "tests/pipeline/image_clips.h"
 
 namespace tidepool::test {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 
-class VideoSetting : public Clips {
+class VideoSetting : public ImageClips {
  protected:
   void make_sized(const std::string& size, const std::string& more = "") const {
     make("in.mkv", "-y " + picture(size) + "-frames:v 2 -preset ultrafast " + more);
@@ -143,12 +143,94 @@ TEST_F(VideoSetting, AFrameRateCeilingAppliesToItsOwnOutputOnly) {
 TEST(FrameRateLimiter, KeepsJitteryFramesAndThinsBursts) {
   pipeline::FrameRateLimiter limiter{{30, 1}, {30, 1}, 30};
   std::vector<int> kept;
-  for (const int milliseconds : {0, 31, 69, 98, 134, 500, 508, 516, 524, 532, 540, 548, 556, 564, 572}) {
-    if (const auto frame = limiter.next(milliseconds * 1ms)) {
-      kept.push_back(static_cast<int>(frame->time / 1ms));
+  const std::vector starts{0, 31, 69, 98, 134, 500, 508, 516, 524, 532, 540, 548, 556, 564, 572, 580, 900};
+  for (std::size_t index = 0; index + 1 < starts.size(); ++index) {
+    if (const auto frame = limiter.next({starts[index] * 1ms, starts[index + 1] * 1ms})) {
+      kept.push_back(static_cast<int>(frame->start / 1ms));
     }
   }
-  EXPECT_THAT(kept, ElementsAre(0, 31, 69, 98, 134, 500, 508, 540, 572));
+  EXPECT_THAT(kept, ElementsAre(0, 31, 69, 98, 134, 500, 508, 540, 572, 616));
+}
+
+TEST_F(VideoSetting, AFrameThatStaysOnScreenIsNotLostToTheCeiling) {
+  // Frame 23 comes just after a frame that is kept, and stays from 0.23 s to 3 s. Matroska and transport
+  // streams state only its nominal duration.
+  const std::string paused =
+      "-vf \"settb=1/100,setpts='N+276*gt(N,23)'\" -fps_mode passthrough -enc_time_base 1/100 -bf 0 -qp 1";
+  for (const std::string input : {"in.mp4", "in.mkv", "in.ts"}) {
+    make(input, numbered + paused);
+    for (const double ceiling : {2.0, 10.0, 30.0}) {
+      SCOPED_TRACE(input + " at " + std::to_string(ceiling));
+      const VideoSettings video{.quality = 5, .max_frame_rate = ceiling};
+      const Report report = run_at_floor(must(plan_job(job_of(
+          input,
+          {small_video("whole.mp4"), {folder / "out.mp4", video, true}, pictures("out.gif", {}, video)}))));
+      for (std::size_t index = 1; const std::string output : {"out.mp4", "out.gif"}) {
+        const std::vector<double> starts = times(output);
+        const std::vector<int> numbers = numbers_in(output);
+        EXPECT_EQ(numbers.size(), report.outputs.at(index++).frames);
+        EXPECT_EQ(numbers.at(std::ranges::count_if(starts, [](double start) { return start < 1; }) - 1), 23);
+      }
+      EXPECT_NEAR(std::stod(streams("out.mp4", "duration")), 3.28, input == "in.ts" ? 0.3 : 0.06);
+    }
+  }
+}
+
+TEST_F(VideoSetting, TheLastFrameIsKeptIfItStaysOnScreen) {
+  make("cut.mkv", numbered + std::string{sine_audio} + "-vf trim=end_frame=7 -qp 1 -c:a flac");
+  convert("cut.mkv", "out.mp4", {.quality = 5, .max_frame_rate = 5});
+  EXPECT_THAT(numbers_in("out.mp4"), ElementsAre(0, 5, 6));
+
+  make("in.mkv", numbered + std::string{"-vf \"select='lt(n,7)+gt(n,44)'\" -fps_mode vfr -qp 1"});
+  must(transcode(
+      job_of("in.mkv", {{folder / "out.mp4", {.quality = 5, .max_frame_rate = 2}, true}}, {.end = 1600ms})));
+  EXPECT_THAT(numbers_in("out.mp4"), ElementsAre(0, 6));
+  EXPECT_NEAR(std::stod(streams("out.mp4", "duration")), 1.6, 0.05);
+}
+
+TEST_F(VideoSetting, ACropTakesTheSameShareAfterAChangeOfSize) {
+  const auto framed = [&](const std::string& size, int offset) {
+    make(size + ".ts", "-f lavfi -i color=white:d=1:s=" + size +
+                           ",drawbox=w=iw/4:h=ih:c=black:t=fill -g 5 -qp 1 -output_ts_offset " +
+                           std::to_string(offset));
+  };
+  framed("320x160", 1);
+  framed("80x40", 2);
+  shell("cat 320x160.ts 80x40.ts > in.ts");
+  // The crop takes half of the black bar, so one column of seven is black. The trim starts after the change.
+  for (const Trim& trim : {Trim{}, Trim{.start = 1500ms}}) {
+    must(transcode(job_of(
+        "in.ts", {{folder / "out.mp4", {.max_frame_rate = 5, .crop = Crop{.left = 40}}, true}}, trim)));
+    const std::vector<int> columns = numbers_in("out.mp4", 7);
+    ASSERT_GE(columns.size(), 14U);
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      EXPECT_EQ(columns[index] < 27, index % 7 == 0) << index;
+    }
+  }
+}
+
+TEST_F(VideoSetting, ALaddersKeyframesFallTogetherAtEveryRate) {
+  make_at_rate("60");
+  Job ladder = job("in.mp4", "out.m3u8", {.keyframe_interval = 60});
+  ladder.outputs.at(0).segment_length = 1s;
+  ladder.outputs.at(0).renditions = {{.height = 60, .max_frame_rate = 15}, {.height = 120}};
+  must(transcode(ladder));
+  EXPECT_EQ(shell("cat out-*/video?.m3u8 | sed -n 's/^#EXTINF:\\(...\\).*/\\1/p' | xargs"),
+            "1.0 1.0 1.0 1.0");
+}
+
+TEST_F(VideoSetting, ACopiedRenditionDoesNotSilentlyLoseWhatTheLadderShares) {
+  for (const VideoSettings& shared :
+       std::vector<VideoSettings>{{.max_frame_rate = 15},
+                                  {.crop = Crop{.top = 2}},
+                                  {.overlays = std::vector<Overlay>{{.image = "a.png"}}},
+                                  {.burn_subtitles = BurnedSubtitles{.track = 0}}}) {
+    Job ladder = job("in.mp4", "out.m3u8", shared);
+    ladder.outputs.at(0).renditions = {{.height = 60}, {.codec = Codec::copy}};
+    const Error error = error_of(validate(ladder));
+    EXPECT_EQ(error.code, errc::invalid_job.code);
+    EXPECT_EQ(error.field, "/outputs/0/renditions/1/codec");
+  }
 }
 
 TEST_F(VideoSetting, AQualityKeepsUnderItsCeiling) {

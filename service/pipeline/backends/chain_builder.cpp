@@ -109,18 +109,22 @@ class ChainWriter {
     }
   }
 
-  /// Starts the branch of an image output, and returns the index of the element that will follow.
-  std::size_t add_picker(const FilterProvider& provider, const BranchRequest& branch) {
+  /// Starts a branch that takes only some of the frames, with the element at which they are chosen.
+  void add_picker(const Rendition& rendition) {
     ElementSpec& picker = elements_->emplace_back(ElementSpec{"identity"});
     // A frame is known to be the one that is shown at some time only when the next one arrives. All pickers
     // keep the same frame.
-    if (branch.rendition.images->first) {
+    if (rendition.settings.max_frame_rate || rendition.images->first) {
       constexpr const char* stage = "picker";
       picker.prepare = [](GstElement* element) { gst::declare_kept_frames(element, 1); };
       if (std::ranges::count(chain_.pools[pool_].floor, stage, &Need::stage) == 0) {
         add_holds({{stage, reason::in_flight, 1}}, picker);
       }
     }
+  }
+
+  /// Makes the frames readable by the CPU, and returns the index of the element that will follow.
+  std::size_t add_download(const FilterProvider& provider, const BranchRequest& branch) {
     for (const FilterStage& stage : provider.download(downloaded_format(branch, frames_.format))) {
       add_filter(stage);
     }
@@ -229,8 +233,12 @@ void join_stages(const DecoderStage& decoder, const FilterProvider& filters,
     ChainWriter& writer = writers.emplace_back(decode_chain.fork(
         chain.branches[index], several ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
     const auto own_filters = std::span{branches[index].filters}.subspan(shared);
-    if (branches[index].rendition.images) {
-      chain.branches[index].first_readable = writer.add_picker(filters, branches[index]);
+    const Rendition& rendition = branches[index].rendition;
+    if (rendition.images || rendition.settings.max_frame_rate) {
+      writer.add_picker(rendition);
+    }
+    if (rendition.images) {
+      chain.branches[index].first_readable = writer.add_download(filters, branches[index]);
       writer.add_filters(CpuFilters{}, own_filters, encoder.input);
     } else {
       writer.add_filters(filters, own_filters, encoder.input);

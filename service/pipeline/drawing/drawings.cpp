@@ -64,9 +64,9 @@ struct Drawings::OpenedSubtitles {
   std::unique_ptr<SubtitleBurner> burner;
 
   /// A failure to read a track is the input's own.
-  [[nodiscard]] Error blame(Error error) const {
+  [[nodiscard]] Error locate(Error error) const {
     const bool is_unread = error.is(errc::input_changed) || error.is(errc::input_unreadable);
-    return asked.track && is_unread ? error : origin.blame(std::move(error));
+    return asked.track && is_unread ? error : origin.locate(std::move(error));
   }
 };
 
@@ -103,7 +103,7 @@ Result<codecs::Sprite> Drawings::load_overlay(const Overlay& overlay, const Pict
         return codecs::Sprite{std::move(pixels), box.left, box.top, overlay.opacity};
       })
       .map_error([&](Error error) {
-        return side.blame(error.is(probe_needs_room) ? changed_error(name) : std::move(error));
+        return side.locate(error.is(probe_needs_room) ? changed_error(name) : std::move(error));
       });
 }
 
@@ -116,7 +116,7 @@ Result<Drawings::OpenedSubtitles*> Drawings::subtitles_for(const BurnedSubtitles
   const SideInput origin = origin_of_burn(plan_.job, burned);
   const auto file = burned.track ? input_ : open_side_input(origin);
   if (!file) {
-    return fail(origin.blame(file.error()));
+    return fail(origin.locate(file.error()));
   }
   auto opened = std::make_unique<OpenedSubtitles>(
       OpenedSubtitles{burned, origin, std::make_unique<ReadCountingSource>(*file, reads_)});
@@ -131,7 +131,7 @@ Result<Drawings::OpenedSubtitles*> Drawings::subtitles_for(const BurnedSubtitles
         return make_text_burner(std::move(cues), name, allow_damaged, {*input_, stop_},
                                 details_of(plan_.input).attachments);
       })
-      .map_error([&](Error error) { return opened->blame(std::move(error)); })
+      .map_error([&](Error error) { return opened->locate(std::move(error)); })
       .map([&](std::unique_ptr<SubtitleBurner> burner) {
         opened->burner = std::move(burner);
         return subtitles_.emplace_back(std::move(opened)).get();
@@ -167,7 +167,7 @@ Result<> Drawings::attach(const Rendition& rendition, std::span<GstElement* cons
             sprites.insert(sprites.end(), overlays.begin(), overlays.end());
             return sprites;
           })
-          .map_error([&](Error error) { return subtitles->blame(std::move(error)); });
+          .map_error([&](Error error) { return subtitles->locate(std::move(error)); });
     });
   });
 }
@@ -176,7 +176,7 @@ Result<std::vector<Warning>> Drawings::conclude(std::vector<Warning> warnings) c
   for (const auto& subtitles : subtitles_) {
     const Result<std::vector<Warning>> own = subtitles->burner->conclude();
     if (!own) {
-      return fail(subtitles->blame(own.error()));
+      return fail(subtitles->locate(own.error()));
     }
     warnings.insert(warnings.end(), own->begin(), own->end());
   }

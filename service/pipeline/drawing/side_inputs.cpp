@@ -115,7 +115,7 @@ Result<MediaInfo> probe_side_inputs(const Root& root, const Job& job, MediaInfo 
     if (auto& known = side.is_subtitles ? all.subtitles : all.images; !known.contains(side.path)) {
       Result<ProbedSideInput> probed = probe_side_input(root, side, job, input, stop, limit);
       if (!probed) {
-        return fail(side.blame(std::move(probed.error())));
+        return fail(side.locate(std::move(probed.error())));
       }
       known.emplace(side.path, std::move(*probed));
     }

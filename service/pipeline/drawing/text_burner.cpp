@@ -20,8 +20,8 @@ class TextBurner final : public SubtitleBurner {
 
  private:
   Result<> take(DecodedCue cue, Time now) override {
-    // One rendition may ask for an earlier time than another has. Those of pictures are a frame behind, and a
-    // frame of a slide show can last for many cues.
+    // Cues that have ended are kept for a while, because a branch that holds a frame back draws it after the
+    // other branches have moved on. If frames are far apart, that can be many cues later.
     constexpr Time grace = std::chrono::milliseconds{250};
     constexpr Bytes history = kib(64);
     for (AssRenderer& renderer : renderers_) {

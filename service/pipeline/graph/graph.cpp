@@ -79,7 +79,18 @@ void add_probe(GstElement* element, const char* pad, unsigned type,
   gst_pad_add_probe(
       gst::adopt(gst_element_get_static_pad(element, pad)).get(), static_cast<GstPadProbeType>(type),
       [](GstPad* probed, GstPadProbeInfo* info, gpointer data) {
-        return gst::guarded(GST_PAD_PROBE_OK, [&] { return (*static_cast<Callback*>(data))(probed, *info); });
+        const auto result = gst::guarded(std::nullopt, [&]() -> std::optional<GstPadProbeReturn> {
+          return (*static_cast<Callback*>(data))(probed, *info);
+        });
+        if (result) {
+          return *result;
+        }
+        gst::guarded([&] {
+          gst::post_error(
+              GST_PAD_PARENT(probed),
+              fail(errc::out_of_memory, "an allocation was refused while a frame was processed").value());
+        });
+        return (info->type & GST_PAD_PROBE_TYPE_BUFFER) != 0 ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
       },
       new Callback{std::move(callback)}, [](gpointer data) { delete static_cast<Callback*>(data); });
 }

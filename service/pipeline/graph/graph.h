@@ -44,7 +44,8 @@ class Graph {
 [[nodiscard]] Result<> link(GstElement* from, GstElement* to);
 
 /// Calls `callback` on a streaming thread for all data of `type` that passes a pad, for as long as the pad
-/// lives.
+/// lives. If the callback throws, as it does when an allocation fails, `out_of_memory` is posted and the
+/// buffer is dropped.
 void add_probe(GstElement* element, const char* pad, unsigned type,
                std::function<GstPadProbeReturn(GstPad*, GstPadProbeInfo&)> callback);
 

@@ -23,9 +23,9 @@ struct Projection {
   bool anaglyph = false;
 };
 
-/// What the packets of a video show about copying it. Only a job that may copy the video has it surveyed.
-struct VideoSurvey {
-  /// Whether there was a survey, and whether its sizes and keyframes are those of the whole video.
+/// What the packets of a video show about copying it. They are measured only for a job that may copy.
+struct BitstreamStats {
+  /// Whether the packets were measured, and whether the sizes and keyframes are those of the whole video.
   bool done = false;
   bool complete = false;
 
@@ -51,6 +51,8 @@ struct VideoSurvey {
   /// In bits a second. The peak is that of any two seconds.
   double average_bitrate = 0;
   double peak_bitrate = 0;
+  /// The highest frame rate of any 17 frames in a row, or zero for a shorter video.
+  double peak_frame_rate = 0;
   /// The longest GOP, in frames and in time.
   std::uint64_t longest_gop = 0;
   std::chrono::nanoseconds longest_gop_time{};
@@ -102,7 +104,7 @@ struct Coding {
   bool has_palette = false;
   /// An edit list joins several parts of the track.
   bool has_cuts = false;
-  VideoSurvey survey;
+  BitstreamStats stats;
 };
 
 /// Returns default values for a track that did not come from a probe.
@@ -111,6 +113,8 @@ struct Coding {
   return track.coding ? *track.coding : unknown;
 }
 
-[[nodiscard]] inline const VideoSurvey& survey_of(const VideoTrack& track) { return coding_of(track).survey; }
+[[nodiscard]] inline const BitstreamStats& stats_of(const VideoTrack& track) {
+  return coding_of(track).stats;
+}
 
 }  // namespace tidepool::pipeline

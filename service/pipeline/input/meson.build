@@ -6,7 +6,7 @@ input_sources = files(
   'coded/frame_reader.cpp',
   'coded/nal_repackager.cpp',
   'coded/presentation_clock.cpp',
-  'coded/video_survey.cpp',
+  'coded/bitstream_stats.cpp',
   'containers/container_header.cpp',
   'containers/matroska_header.cpp',
   'containers/mp4_header.cpp',

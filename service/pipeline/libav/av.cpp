@@ -43,8 +43,6 @@ std::optional<Time> decoding_time(const AVPacket& packet, AVRational base) {
   return time_of(packet.dts == AV_NOPTS_VALUE ? packet.pts : packet.dts, base);
 }
 
-double in_seconds(Time time) { return std::chrono::duration<double>{time}.count(); }
-
 Packet new_packet(std::string_view bytes) {
   Packet packet = allocated(av_packet_alloc());
   if (av_new_packet(packet.get(), static_cast<int>(bytes.size())) < 0) {

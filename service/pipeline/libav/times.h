@@ -9,10 +9,10 @@ extern "C" {
 #include <libavutil/rational.h>
 }
 
+#include "service/pipeline/units.h"
+
 namespace tidepool::pipeline {
 
-using Time = std::chrono::nanoseconds;
-using Seconds = std::chrono::duration<double>;
 /// The time base of every packet between the reader and the muxer.
 inline constexpr AVRational nanosecond{1, 1'000'000'000};
 
@@ -29,6 +29,5 @@ struct Span {
 /// A packet's PTS and DTS. If the packet lacks the requested one, the other is returned.
 [[nodiscard]] std::optional<Time> presentation_time(const AVPacket& packet, AVRational base = nanosecond);
 [[nodiscard]] std::optional<Time> decoding_time(const AVPacket& packet, AVRational base = nanosecond);
-[[nodiscard]] double in_seconds(Time time);
 
 }  // namespace tidepool::pipeline

@@ -147,7 +147,7 @@ class SegmentSet {
   std::vector<PackageFile> files_;
 };
 
-/// An HLS master playlist or an MPD, with its own segments or with borrowed ones.
+/// An HLS master playlist or an MPD, with its own segments or with another output's.
 class CmafTarget final : public OutputTarget {
  public:
   CmafTarget(StagedFile manifest, std::shared_ptr<SegmentSet> segments, std::stop_token stop)
@@ -165,8 +165,8 @@ class CmafTarget final : public OutputTarget {
 
   Result<Bytes> finish() override {
     const Destination& to = manifest_.destination();
-    const bool borrows = to.package->borrows && !to.partner.empty();
-    return (borrows ? std::vector<PackageFile>{} : segments_->finish())
+    const bool shares = to.package->borrows && !to.partner.empty();
+    return (shares ? std::vector<PackageFile>{} : segments_->finish())
         .and_then([&](std::vector<PackageFile> files) {
           package_.files = std::move(files);
           return to.overwrite ? to.storage->read_history(to, stop_) : FolderHistory{};
@@ -222,8 +222,8 @@ std::unique_ptr<OutputTarget> cmaf_target(StagedFile file, const Output& output,
   return std::make_unique<CmafTarget>(std::move(file), std::move(segments), stop);
 }
 
-std::unique_ptr<OutputTarget> borrowing_target(StagedFile file, const OutputTarget& owner,
-                                               const std::stop_token& stop) {
+std::unique_ptr<OutputTarget> sharing_target(StagedFile file, const OutputTarget& owner,
+                                             const std::stop_token& stop) {
   return std::make_unique<CmafTarget>(std::move(file), dynamic_cast<const CmafTarget&>(owner).segments(),
                                       stop);
 }

@@ -42,11 +42,14 @@ struct Container {
   /// Whether the format's index has an entry for every packet.
   [[nodiscard]] bool has_sample_tables() const { return is_muxed_by("mp4") || is_muxed_by("mov"); }
   [[nodiscard]] bool is_matroska() const { return is_muxed_by("matroska") || is_muxed_by("webm"); }
+  /// Whether the format is one that is made for browsers, as every package is.
+  [[nodiscard]] bool is_for_browsers() const { return is_muxed_by("mp4") || is_muxed_by("webm"); }
   [[nodiscard]] bool holds_timecode() const {
     return is_matroska() || (has_sample_tables() && !is_package());
   }
   /// Whether the format can mark video as 360-degree or 3D.
   [[nodiscard]] bool holds_projection() const { return is_matroska() || is_muxed_by("mp4"); }
+  /// A storyboard's extension passes this test too, so callers must rule out image outputs first.
   [[nodiscard]] bool is_subtitle_file() const { return video.empty() && audio.empty() && holds_text(); }
   /// Whether the extension itself asks for one audio or subtitle track, so that leaving out the other kinds
   /// of track needs no warning. The manual promises that warning for `.aac`, `.m4a` and `.mka`.

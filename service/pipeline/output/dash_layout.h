@@ -2,7 +2,7 @@
 
 #include "service/pipeline/storage/package.h"
 
-// How an MPD records its segment folders. It can borrow them from an HLS master playlist.
+// How an MPD records its segment folders. It can share those of an HLS master playlist.
 namespace tidepool::pipeline::dash {
 
 inline constexpr const char* manifest_type = "application/dash+xml";

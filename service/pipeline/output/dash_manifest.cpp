@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "gst-plugin/support/handles.h"
+#include "service/pipeline/output/cue_time.h"
 
 namespace tidepool::pipeline::dash {
 namespace {
@@ -226,8 +227,7 @@ std::string earlier_cue_time(std::string_view time, std::chrono::milliseconds sh
       field = field * 10 + (letter - '0');
     }
   }
-  const std::int64_t ms = std::max<std::int64_t>(whole * 1000 + field - shift.count(), 0);
-  return fmt::format("{:02}:{:02}:{:02}.{:03}", ms / 3'600'000, ms / 60'000 % 60, ms / 1000 % 60, ms % 1000);
+  return cue_time(std::max(std::chrono::milliseconds{whole * 1000 + field}, shift) - shift);
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ std::unique_ptr<OutputTarget> target_for(const Output& output, StagedFile file, 
   return file_target(std::move(file), stop);
 }
 
-/// The indexes of the outputs, with those that borrow their segments last.
+/// The indexes of the outputs, with those that share another's segments last.
 std::vector<std::uint32_t> owners_first(const Job& job) {
   std::vector<std::uint32_t> order(job.outputs.size());
   std::iota(order.begin(), order.end(), 0);
@@ -90,7 +90,7 @@ Result<> OutputSet::add_writers(const OnTmpfsGrowth& on_tmpfs_growth) {
       on_growth[index] = [on_tmpfs_growth, &to](Bytes bytes) { return on_tmpfs_growth(bytes, to); };
     }
     const std::optional<std::uint32_t> owner = segment_owner(job_, index);
-    targets[index] = owner ? borrowing_target(std::move(*file), *targets[*owner], stop_)
+    targets[index] = owner ? sharing_target(std::move(*file), *targets[*owner], stop_)
                            : target_for(job_.outputs[index], std::move(*file), stop_);
   }
   for (const Destination& to : destinations_) {

@@ -22,7 +22,7 @@ class OutputSet {
                                                                const std::stop_token& stop,
                                                                const OnTmpfsGrowth& on_tmpfs_growth);
 
-  /// One for each output, in the job's order. That of an output which borrows its segments takes no tracks.
+  /// One for each output, in the job's order. An output that shares another's segments takes no tracks.
   [[nodiscard]] std::deque<OutputWriter>& writers() { return writers_; }
 
   /// Completes, verifies and stages every output. Call it once all their tracks have ended.

@@ -1,13 +1,10 @@
-#include <fmt/format.h>
-
-#include "service/pipeline/fields.h"
 #include "service/pipeline/output/target.h"
 
 namespace tidepool::pipeline {
 namespace {
 
 /// The pictures after the first stay in one scratch file, which has no name, until the series is staged. A
-/// crash before then leaves nothing behind.
+/// crash before then leaves nothing behind. `FramePicker` keeps their number within `most_series_pictures`.
 class SeriesTarget final : public OutputTarget {
  public:
   SeriesTarget(StagedFile first, std::stop_token stop) : first_(std::move(first)), stop_(std::move(stop)) {}
@@ -23,12 +20,6 @@ class SeriesTarget final : public OutputTarget {
     const std::string_view picture = bytes_of(*packet);
     if (!std::exchange(has_first_, true)) {
       return first_.write(picture);
-    }
-    if (rest_.count() == most_series_pictures) {
-      return fail(errc::invalid_job,
-                  fmt::format("a series has at most {} pictures; raise every_seconds, or trim the input",
-                              most_series_pictures),
-                  output_field("images/every_seconds"));
     }
     return scratch_->write(picture, rest_size_).map([&] {
       rest_size_ += Bytes{picture.size()};

@@ -3,17 +3,12 @@
 
 #include <fmt/format.h>
 
+#include "service/pipeline/output/cue_time.h"
 #include "service/pipeline/output/image_targets.h"
 #include "service/pipeline/output/storyboard_layout.h"
 
 namespace tidepool::pipeline {
 namespace {
-
-std::string tile_cue_time(std::chrono::milliseconds time) {
-  const std::int64_t count = time.count();
-  return fmt::format("{:02}:{:02}:{:02}.{:03}", count / 3'600'000, count / 60'000 % 60, count / 1000 % 60,
-                     count % 1000);
-}
 
 /// The sheets stay in one scratch file, which has no name, until the package is staged.
 class StoryboardTarget final : public OutputTarget {
@@ -77,9 +72,9 @@ class StoryboardTarget final : public OutputTarget {
       const std::size_t tile = index % grid_.tiles();
       const auto start = std::chrono::round<milliseconds>(cues_[index].start);
       const auto end = std::max(std::chrono::round<milliseconds>(cues_[index].end), start + milliseconds{1});
-      text += fmt::format("\n{} --> {}\n{}/{}#xywh={},{},{},{}\n", tile_cue_time(start), tile_cue_time(end),
-                          folder, storyboard::sheet_name(index / grid_.tiles()),
-                          tile % grid_.columns * width_, tile / grid_.columns * height_, width_, height_);
+      text += fmt::format("\n{} --> {}\n{}/{}#xywh={},{},{},{}\n", cue_time(start), cue_time(end), folder,
+                          storyboard::sheet_name(index / grid_.tiles()), tile % grid_.columns * width_,
+                          tile / grid_.columns * height_, width_, height_);
       if (text.size() >= batch_bytes || index + 1 == cues_.size()) {
         written = cues_file_.write(text, offset);
         offset += Bytes{std::exchange(text, {}).size()};

@@ -36,7 +36,7 @@ class OutputTarget {
                                                         const std::stop_token& stop);
 /// An MPD for the segments of `owner`, which is a `cmaf_target`. It takes no tracks, so it is never begun,
 /// and it must be finished after its owner.
-[[nodiscard]] std::unique_ptr<OutputTarget> borrowing_target(StagedFile file, const OutputTarget& owner,
-                                                             const std::stop_token& stop);
+[[nodiscard]] std::unique_ptr<OutputTarget> sharing_target(StagedFile file, const OutputTarget& owner,
+                                                           const std::stop_token& stop);
 
 }  // namespace tidepool::pipeline

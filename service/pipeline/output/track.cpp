@@ -139,7 +139,7 @@ void OutputTrack::describe_copy(const AVStream& stream, const VideoTrack& source
   codec->codec_tag = stored.codec_tag;
   if (stored.codec_id == AV_CODEC_ID_HEVC) {
     // Only `hev1` allows parameter sets that are not in the extradata.
-    const bool has_further_sets = coding.survey.sets_change && stored.codec_tag != MKTAG('h', 'v', 'c', '1');
+    const bool has_further_sets = coding.stats.sets_change && stored.codec_tag != MKTAG('h', 'v', 'c', '1');
     codec->codec_tag = coding.dolby_only_profile ? MKTAG('d', 'v', 'h', '1')
                        : has_further_sets        ? MKTAG('h', 'e', 'v', '1')
                                                  : 0;

@@ -81,8 +81,9 @@ Result<> OutputWriter::queue_locked(std::size_t track, Packet packet, const GstC
 
 Result<> OutputWriter::drain_locked() {
   Result<> written;
-  // A subtitle file's cues already count from its zero, and it is written even if it has none.
-  if (!zero_ && container().is_subtitle_file()) {
+  // A subtitle file's cues already count from its zero, and it is written even if it has none. A
+  // storyboard has the same extension, but its track is video.
+  if (!zero_ && container().is_subtitle_file() && tracks_.front().is(AVMEDIA_TYPE_SUBTITLE)) {
     written = target_->begin(tracks_, metadata_, zero_.emplace());
   }
   while (written && can_write_next_locked()) {

@@ -51,11 +51,12 @@ Bytes copied_video_bytes(const Job& job, const MediaInfo& input, const TrackSele
     return {};
   }
   const VideoTrack& video = *input.video;
-  const VideoSurvey& survey = survey_of(video);
-  // The part that was not surveyed may have larger frames: by half, or of two bits a pixel.
-  const Bytes largest = survey.complete
-                            ? survey.largest_packet
-                            : std::max(survey.largest_packet * 3 / 2, Bytes{video.width} * video.height / 4);
+  const BitstreamStats& stats = stats_of(video);
+  // If only a part was measured, the rest may have larger frames. They are assumed to be up to 1.5 times the
+  // largest so far, or two bits for each pixel if that is more.
+  const Bytes largest = stats.complete
+                            ? stats.largest_packet
+                            : std::max(stats.largest_packet * 3 / 2, Bytes{video.width} * video.height / 4);
   // The demuxer and its parser each hold a packet. Without an index, libavformat also reads up to this much
   // ahead to find the frame rate, and its parser gathers each frame in a buffer of its own.
   constexpr Bytes read_ahead = mib(5);
@@ -167,7 +168,7 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& 
   }
   for (const CopiedVideo& copy : selection.copies) {
     const auto gop =
-        static_cast<std::uint32_t>(std::max<std::uint64_t>(survey_of(*input.video).longest_gop, 1));
+        static_cast<std::uint32_t>(std::max<std::uint64_t>(stats_of(*input.video).longest_gop, 1));
     growing += model.video(*container_of(job.outputs[copy.place.output].path), {.keyframe_interval = gop});
   }
   for (std::size_t index = 0; index < selection.outputs.size(); ++index) {

@@ -15,26 +15,19 @@ namespace {
 using namespace std::chrono_literals;
 using EncodingReason = std::optional<std::string>;
 
-double quotient_of(Fraction fraction) { return 1.0 * fraction.numerator / fraction.denominator; }
-
-bool is_same_aspect(Fraction a, Fraction b) { return std::abs(quotient_of(a) / quotient_of(b) - 1) < 0.01; }
-
-/// Whether the output is of a kind that is made for browsers.
-bool is_for_browsers(const Container& container) {
-  return container.is_muxed_by("mp4") || container.is_muxed_by("webm");
-}
+bool is_same_aspect(Fraction a, Fraction b) { return std::abs(value_of(a) / value_of(b) - 1) < 0.01; }
 
 /// Compares the source with one rendition. Each method returns the first difference of its kind.
-class CopyJudge {
+class CopyRules {
  public:
-  CopyJudge(const OutputSelection& to, const Rendition& rendition, std::size_t ladder)
+  CopyRules(const OutputSelection& to, const Rendition& rendition, std::size_t ladder)
       : to_(to),
         rendition_(rendition),
         settings_(rendition.settings),
         source_(*to.input.video),
         coding_(coding_of(source_)),
-        survey_(coding_.survey),
-        for_browsers_(is_for_browsers(to.container)),
+        stats_(coding_.stats),
+        for_browsers_(to.container.is_for_browsers()),
         ladder_(ladder) {}
 
   [[nodiscard]] EncodingReason codec() const {
@@ -74,7 +67,7 @@ class CopyJudge {
     if (trim.start > 0ns || (trim.end && !(to_.input.duration && trim.end >= to_.input.duration))) {
       return "only encoding makes a trim exact";
     }
-    if (coding_.has_cuts || (survey_.starts_hidden && !hides_frames(to_.container))) {
+    if (coding_.has_cuts || (stats_.starts_hidden && !hides_frames(to_.container))) {
       return "the source's edit list cuts it between keyframes";
     }
     return std::nullopt;
@@ -93,13 +86,21 @@ class CopyJudge {
     if (!is_same_aspect(source_.pixel_aspect, {}) && (for_browsers_ || settings_.width || settings_.height)) {
       return "the source's pixels are not square";
     }
-    if (survey_.sequence_changes && (for_browsers_ || has_size(settings_))) {
+    // The probe has described only the first format.
+    if (stats_.sequence_changes && (for_browsers_ || has_size(settings_) || settings_.profile ||
+                                    settings_.bit_depth || settings_.ref_frames)) {
       return "the source's format changes midway";
     }
     const Fraction rate = source_.frame_rate.value_or(default_frame_rate);
     if (picture.frame_rate != rate) {
-      return fmt::format("the source has {:.5g} frames a second, more than {:g}", quotient_of(rate),
+      return fmt::format("the source has {:.5g} frames a second, more than {:g}", value_of(rate),
                          settings_.max_frame_rate.value_or(0));
+    }
+    // A phone's frames come unevenly, and may catch up after a late one.
+    constexpr double jitter = 1.2;
+    if (settings_.max_frame_rate && stats_.peak_frame_rate > *settings_.max_frame_rate * jitter) {
+      return fmt::format("the source has up to {:.0f} frames a second, more than {:g}",
+                         stats_.peak_frame_rate, *settings_.max_frame_rate);
     }
     return std::nullopt;
   }
@@ -150,18 +151,19 @@ class CopyJudge {
       return fmt::format("the source keeps {} reference frames, more than {}", source_.decoder_frames,
                          *settings_.ref_frames);
     }
-    if (settings_.b_frames && survey_.longest_reordered_run > *settings_.b_frames) {
-      return fmt::format("the source has {} B-frames in a row, more than {}", survey_.longest_reordered_run,
+    if (settings_.b_frames && stats_.longest_reordered_run > *settings_.b_frames) {
+      return fmt::format("the source has {} B-frames in a row, more than {}", stats_.longest_reordered_run,
                          *settings_.b_frames);
     }
     return std::nullopt;
   }
 
   [[nodiscard]] EncodingReason bitrate() const {
-    if (!survey_.done) {
-      return "the job was changed after its input was looked at";
+    if (!stats_.done) {
+      return "the source's bitrate and keyframes were not measured, as the job was first planned without a "
+             "copy";
     }
-    if (survey_.has_damage) {
+    if (stats_.has_damage) {
       return "the source is damaged, which only decoding conceals";
     }
     if (settings_.rate_control == RateControl::cbr) {
@@ -169,15 +171,15 @@ class CopyJudge {
     }
     // An encoder misses its own average by about this much.
     constexpr double allowance = 1.05;
-    if (settings_.bitrate_kbps && survey_.average_bitrate > allowance * 1000 * *settings_.bitrate_kbps) {
-      return fmt::format("the source has {:.0f} kbit/s, more than {}", survey_.average_bitrate / 1000,
+    if (settings_.bitrate_kbps && stats_.average_bitrate > allowance * 1000 * *settings_.bitrate_kbps) {
+      return fmt::format("the source has {:.0f} kbit/s, more than {}", stats_.average_bitrate / 1000,
                          *settings_.bitrate_kbps);
     }
-    if (settings_.max_bitrate_kbps && survey_.peak_bitrate > 1000.0 * *settings_.max_bitrate_kbps) {
-      return fmt::format("the source peaks at {:.0f} kbit/s, more than {}", survey_.peak_bitrate / 1000,
+    if (settings_.max_bitrate_kbps && stats_.peak_bitrate > 1000.0 * *settings_.max_bitrate_kbps) {
+      return fmt::format("the source peaks at {:.0f} kbit/s, more than {}", stats_.peak_bitrate / 1000,
                          *settings_.max_bitrate_kbps);
     }
-    if (settings_.max_bitrate_kbps && !survey_.complete) {
+    if (settings_.max_bitrate_kbps && !stats_.complete) {
       return "the source is too large to find its peak bitrate without an index";
     }
     return std::nullopt;
@@ -186,23 +188,23 @@ class CopyJudge {
   /// A ladder's `keyframe_interval` is the length of its segments, unless the job gives one.
   [[nodiscard]] EncodingReason keyframes() const {
     const std::optional<std::uint32_t> interval = settings_.keyframe_interval;
-    if (interval && survey_.longest_gop > *interval) {
-      return fmt::format("the source's keyframes are up to {} frames apart, more than {}",
-                         survey_.longest_gop, *interval);
+    if (interval && stats_.longest_gop > *interval) {
+      return fmt::format("the source's keyframes are up to {} frames apart, more than {}", stats_.longest_gop,
+                         *interval);
     }
     if (!rendition_.segmented) {
       return std::nullopt;
     }
     const double segment = std::max(in_seconds(to_.output.segment_length.value_or(default_segment_length)),
-                                    *interval / quotient_of(rendition_.picture.frame_rate));
-    if (in_seconds(survey_.longest_gop_time) > 1.5 * segment) {
+                                    *interval / value_of(rendition_.picture.frame_rate));
+    if (in_seconds(stats_.longest_gop_time) > 1.5 * segment) {
       return fmt::format("the source's keyframes are up to {:.1f} s apart, which is too long for a segment",
-                         in_seconds(survey_.longest_gop_time));
+                         in_seconds(stats_.longest_gop_time));
     }
-    if (survey_.has_open_gops) {
+    if (stats_.has_open_gops) {
       return "the source has open GOPs, so its segments would not play by themselves";
     }
-    if (ladder_ > 1 && (!survey_.even_gop || (*survey_.even_gop > 0 && *interval % *survey_.even_gop != 0))) {
+    if (ladder_ > 1 && (!stats_.even_gop || (*stats_.even_gop > 0 && *interval % *stats_.even_gop != 0))) {
       return "the source's keyframes do not fall where the other renditions' segments begin";
     }
     return std::nullopt;
@@ -214,7 +216,7 @@ class CopyJudge {
   const VideoSettings& settings_;
   const VideoTrack& source_;
   const Coding& coding_;
-  const VideoSurvey& survey_;
+  const BitstreamStats& stats_;
   bool for_browsers_;
   std::size_t ladder_;
 };
@@ -256,10 +258,10 @@ Result<> check_copy(const VideoTrack& source, const Container& container) {
 
 std::optional<std::string> reason_to_encode(const OutputSelection& to, const Rendition& rendition,
                                             std::size_t ladder) {
-  const CopyJudge judge{to, rendition, ladder};
-  for (const auto aspect : {&CopyJudge::codec, &CopyJudge::filters, &CopyJudge::size, &CopyJudge::format,
-                            &CopyJudge::profile, &CopyJudge::bitrate, &CopyJudge::keyframes}) {
-    if (EncodingReason reason = (judge.*aspect)()) {
+  const CopyRules rules{to, rendition, ladder};
+  for (const auto aspect : {&CopyRules::codec, &CopyRules::filters, &CopyRules::size, &CopyRules::format,
+                            &CopyRules::profile, &CopyRules::bitrate, &CopyRules::keyframes}) {
+    if (EncodingReason reason = (rules.*aspect)()) {
       return reason;
     }
   }
@@ -289,7 +291,7 @@ void warn_of_copy(const OutputSelection& to) {
 }
 
 VideoSettings settings_of_copy(const VideoTrack& source) {
-  const auto width = static_cast<std::uint32_t>(std::lround(source.width * quotient_of(source.pixel_aspect)));
+  const auto width = static_cast<std::uint32_t>(std::lround(source.width * value_of(source.pixel_aspect)));
   const bool on_side = turns_on_side(source.orientation);
   return {.codec = Codec::copy,
           .width = on_side ? source.height : width,

@@ -34,8 +34,7 @@ std::vector<ElementSpec> input_elements_for(const VideoTrack& track) {
 /// bit for each pixel.
 double frames_decoded(const MediaInfo& input, const Trim& trim) {
   const VideoTrack& video = *input.video;
-  const Fraction fraction = video.frame_rate.value_or(default_frame_rate);
-  const double rate = 1.0 * fraction.numerator / fraction.denominator;
+  const double rate = value_of(video.frame_rate.value_or(default_frame_rate));
   const Seconds length =
       input.duration
           ? Seconds{*input.duration}

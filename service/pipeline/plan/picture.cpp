@@ -49,7 +49,7 @@ Result<Crop> whole_crop(const VideoTrack& source, const Crop& asked) {
   if (asked == Crop{}) {
     return crop;
   }
-  const double aspect = 1.0 * source.pixel_aspect.numerator / source.pixel_aspect.denominator;
+  const double aspect = value_of(source.pixel_aspect);
   const bool fits =
       2.0 + asked.left + asked.right <= size.width && 2.0 + asked.top + asked.bottom <= size.height;
   if (fits) {
@@ -78,7 +78,7 @@ double scale_to_resolution(const DisplayedSize& size, std::uint32_t resolution) 
 }
 
 Fraction limited_rate(Fraction source, double ceiling) {
-  const double rate = 1.0 * source.numerator / source.denominator;
+  const double rate = value_of(source);
   // This allows for a ceiling that is written as 29.97, and for a source's rate that is an average.
   constexpr double rounding = 1.0001;
   if (rate <= ceiling * rounding) {
@@ -107,6 +107,18 @@ Result<> check_size(std::uint32_t width, std::uint32_t height) {
     return fail(errc::input_unsupported,
                 fmt::format("the video is {}x{}; the limit is {} on each side", width, height, longest_side),
                 "/input");
+  }
+  return {};
+}
+
+Result<> check_encodable_colours(const VideoTrack& source) {
+  if (const std::optional<unsigned> profile = coding_of(source).dolby_only_profile) {
+    return fail(
+        errc::input_unsupported,
+        fmt::format("the video is Dolby Vision profile {}, which has no base layer in ordinary colours and "
+                    "would come out purple and green; use a version in HDR10, HLG or SDR",
+                    *profile),
+        "/input");
   }
   return {};
 }

@@ -27,6 +27,9 @@ inline constexpr std::uint32_t longest_side = 8192;
 /// Fails when a source of this size is too large.
 [[nodiscard]] Result<> check_size(std::uint32_t width, std::uint32_t height);
 
+/// Fails when the source's decoded pictures would have wrong colours.
+[[nodiscard]] Result<> check_encodable_colours(const VideoTrack& source);
+
 /// Whether rotating a picture for display swaps its width and height.
 [[nodiscard]] bool turns_on_side(Orientation orientation);
 

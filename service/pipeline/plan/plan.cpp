@@ -5,7 +5,7 @@
 #include <tidepool/pipeline/plan.h>
 
 #include "service/pipeline/drawing/side_inputs.h"
-#include "service/pipeline/input/coded/video_survey.h"
+#include "service/pipeline/input/coded/bitstream_stats.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/run_context.h"
@@ -64,7 +64,7 @@ Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::s
   return validate(job)
       .and_then([&] { return probe_in(root, job.input, stop, limit); })
       .and_then([&](MediaInfo input) { return probe_side_inputs(root, job, std::move(input), stop, limit); })
-      .and_then([&](const MediaInfo& input) { return with_video_survey(root, job, input, stop); })
+      .and_then([&](const MediaInfo& input) { return with_bitstream_stats(root, job, input, stop); })
       .and_then([&](const MediaInfo& input) { return make_execution_plan(job, input); })
       .map([&](ExecutionPlan plan) {
         return view_of(target ? nearest_fit(std::move(plan), target->limits, target->growth)

@@ -137,9 +137,7 @@ std::string audio_copy_obstacle(const OutputSelection& to, const AudioTrack& sou
   if (is_lossless(to.container.usual_audio_codec()) && to.job.trim != Trim{}) {
     return "encoding cuts it to the sample, and loses nothing";
   }
-  const bool for_browsers =
-      to.container.is_package() || to.container.is_muxed_by("mp4") || to.container.is_muxed_by("webm");
-  return for_browsers ? audio_browser_obstacle(to, source) : "";
+  return to.container.is_for_browsers() ? audio_browser_obstacle(to, source) : "";
 }
 
 Result<EffectiveAudio> copy_or_encoding_of(const OutputSelection& to, std::uint32_t track) {
@@ -151,8 +149,7 @@ Result<EffectiveAudio> copy_or_encoding_of(const OutputSelection& to, std::uint3
   }
   const std::string obstacle = audio_copy_obstacle(to, to.input.audio[track]);
   return (obstacle.empty() ? copy_of(to, track) : encoding_of(to, track)).map([&](EffectiveAudio audio) {
-    audio.reason = obstacle.empty() ? "copied, because it already meets the output's settings"
-                                    : "encoded, because " + obstacle;
+    audio.reason = obstacle.empty() ? "it already meets the output's settings" : obstacle;
     return audio;
   });
 }

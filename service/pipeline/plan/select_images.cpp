@@ -19,8 +19,6 @@ constexpr double usual_most_animation_rate = 15;
 /// Browsers show a frame for a tenth of a second if its delay is under two hundredths.
 constexpr double most_animation_rate = 50;
 
-double per_second(Fraction rate) { return 1.0 * rate.numerator / rate.denominator; }
-
 VideoSettings image_settings(VideoSettings video, ImageKind kind, const VideoTrack& source) {
   video.bit_depth = 8;
   if (!has_size(video) && (kind == ImageKind::storyboard || kind == ImageKind::animation)) {
@@ -31,7 +29,7 @@ VideoSettings image_settings(VideoSettings video, ImageKind kind, const VideoTra
     return video;
   }
   // The default keeps every second, third or later frame, so that motion stays even.
-  const double rate = per_second(source.frame_rate.value_or(default_frame_rate));
+  const double rate = value_of(source.frame_rate.value_or(default_frame_rate));
   const double step = std::ceil(rate / usual_most_animation_rate - 0.02);
   video.max_frame_rate = std::min(
       video.max_frame_rate.value_or(step > 1 ? rate / step : std::max(rate, usual_most_animation_rate)),
@@ -107,7 +105,7 @@ EffectiveImages effective_images(const ImagePlan& plan, const Picture& picture) 
     effective.columns = plan.grid.columns;
     effective.rows = plan.grid.rows;
   } else if (plan.kind == ImageKind::animation) {
-    effective.frame_rate = per_second(picture.frame_rate);
+    effective.frame_rate = value_of(picture.frame_rate);
   }
   return effective;
 }
@@ -121,12 +119,8 @@ Result<> select_images(const OutputSelection& to) {
                 output_field("path", to.index));
   }
   const VideoTrack& source = *to.input.video;
-  if (const std::optional<unsigned> profile = coding_of(source).dolby_only_profile) {
-    return fail(errc::input_unsupported,
-                fmt::format("the video is Dolby Vision profile {}, whose pictures would come out purple and "
-                            "green; use a version in HDR10, HLG or SDR",
-                            *profile),
-                "/input");
+  if (Result<> encodable = check_encodable_colours(source); !encodable) {
+    return encodable;
   }
   const ImageOutputType type = *image_type_of(to.output);
   const VideoSettings settings = image_settings(to.output.video, type.kind, source);

@@ -39,16 +39,29 @@ void make_ladder(const OutputSelection& to, std::vector<Rendition>& renditions) 
     to.drop(warning::rendition_dropped, fmt::format("{}, which is made at the source's {}x{} instead", asked,
                                                     smallest.picture.width, smallest.picture.height));
   }
-  const double seconds = in_seconds(to.output.segment_length.value_or(default_segment_length));
-  for (Rendition& rendition : renditions) {
-    const Fraction rate = rendition.picture.frame_rate;
-    rendition.settings.keyframe_interval = rendition.settings.keyframe_interval.value_or(
-        static_cast<std::uint32_t>(std::max(std::lround(seconds * rate.numerator / rate.denominator), 1L)));
+  for (const Rendition& rendition : renditions) {
     if (is_enlarged(rendition)) {
       to.drop(warning::rendition_dropped, size_asked_for(rendition) + ", which is larger than the source");
     }
   }
   std::erase_if(renditions, is_enlarged);
+}
+
+/// Gives each rendition the `keyframe_interval` that puts its keyframes at the same times as the others'. The
+/// job's own interval counts the frames of the fastest rendition.
+void align_keyframes(const OutputSelection& to, std::vector<Rendition>& renditions) {
+  const auto rate_of = [](const Rendition& rendition) { return value_of(rendition.picture.frame_rate); };
+  const double fastest = rate_of(*std::ranges::max_element(renditions, {}, rate_of));
+  const double segment = in_seconds(to.output.segment_length.value_or(default_segment_length));
+  for (Rendition& rendition : renditions) {
+    std::optional<std::uint32_t>& interval = rendition.settings.keyframe_interval;
+    const double seconds = interval ? *interval / fastest : segment;
+    interval = static_cast<std::uint32_t>(std::max(std::lround(seconds * rate_of(rendition)), 1L));
+  }
+}
+
+void add_video_reason(const OutputSelection& to, const std::string& clause) {
+  to.effective.video_reason += (to.effective.video_reason.empty() ? "" : "; ") + clause;
 }
 
 /// Decides whether a rendition with `copy_if_possible` is copied, and notes why.
@@ -57,24 +70,9 @@ bool choose_copy(const OutputSelection& to, const Rendition& rendition, std::siz
   if (!obstacle && has_copy) {
     obstacle = "another rendition is the copy";
   }
-  std::string& reason = to.effective.video_reason;
-  reason += reason.empty() ? "" : "; ";
-  reason += ladder > 1 ? size_asked_for(rendition) + " is " : "";
-  reason +=
-      obstacle ? "encoded, because " + *obstacle : "copied, because the source already meets the settings";
+  add_video_reason(to, (ladder > 1 ? fmt::format("for {}, ", size_asked_for(rendition)) : "") +
+                           obstacle.value_or("the source already meets the settings"));
   return !obstacle;
-}
-
-Result<> check_encodable_colours(const VideoTrack& source) {
-  if (const std::optional<unsigned> profile = coding_of(source).dolby_only_profile) {
-    return fail(
-        errc::input_unsupported,
-        fmt::format("the video is Dolby Vision profile {}, which has no base layer in ordinary colours and "
-                    "would come out purple and green; use a version in HDR10, HLG or SDR",
-                    *profile),
-        "/input");
-  }
-  return {};
 }
 
 /// Adds each rendition to the videos that are copied, or to those that are encoded.
@@ -99,6 +97,11 @@ Result<> copy_or_encode(const OutputSelection& to, const std::vector<Rendition>&
   }
   if (has_copy) {
     warn_of_copy(to);
+    // Finding that keyframe may mean reading the input up to it, which is left to the run.
+    if (const Time start = to.job.trim.start.value_or(Time{}); start > Time{}) {
+      add_video_reason(
+          to, fmt::format("the copy starts at the last keyframe at or before {:g} s", in_seconds(start)));
+    }
   }
   return {};
 }
@@ -133,6 +136,7 @@ Result<> select_video(const OutputSelection& to) {
   }
   if (to.container.is_package()) {
     make_ladder(to, renditions);
+    align_keyframes(to, renditions);
   }
   return copy_or_encode(to, renditions);
 }

@@ -14,8 +14,8 @@ namespace tidepool::pipeline {
 using namespace std::chrono_literals;
 
 ImageOutputs::ImageOutputs(const ExecutionPlan& plan)
-    : plan_(plan), reading_(static_cast<const JobPlan&>(plan)) {
-  reading_.job = narrowed_to_posters(plan.job);
+    : plan_(plan), narrowed_plan_(static_cast<const JobPlan&>(plan)) {
+  narrowed_plan_.job = narrowed_to_posters(plan.job);
 }
 
 std::unique_ptr<TrackSink> ImageOutputs::sink_for(std::unique_ptr<VideoFeed> feed) {
@@ -38,7 +38,7 @@ void ImageOutputs::add(std::size_t index, std::span<GstElement* const> elements,
   // gain, so it is taken as it is, as FFmpeg 5 takes it.
   announce_centred_chroma(elements[planned.first_readable]);
   if (rendition.images->kind == ImageKind::animation) {
-    branch.dropped = limit_frame_rate(elements.front(), *plan_.input.video, rendition);
+    branch.dropped = limit_frame_rate(elements.front(), rendition, plan_, *feed_);
   } else {
     branch.picker = std::make_unique<FramePicker>(FramePicker::PickerSetup{
         rendition, elements.front(), elements[planned.first_readable], *feed_, TrimWindow{plan_.job.trim},
@@ -78,7 +78,7 @@ std::uint64_t ImageOutputs::written() const {
 }
 
 Job ImageOutputs::job_for_losses() const {
-  Job job = reading_.job;
+  Job job = narrowed_plan_.job;
   const bool only_searches =
       branches_.size() == job.outputs.size() && std::ranges::all_of(branches_, [](const ImageBranch& branch) {
         return branch.rendition.images->searches() && branch.picker->picked() > 0;
@@ -92,6 +92,26 @@ Job ImageOutputs::job_for_losses() const {
     }
   }
   return job;
+}
+
+Result<> ImageOutputs::check_truncation(std::span<const Loss> losses) const {
+  for (const ImageBranch& branch : branches_) {
+    const ImagePlan& images = *branch.rendition.images;
+    if (images.kind != ImageKind::poster || !images.first || branch.picker->end() > *images.first) {
+      continue;
+    }
+    const auto cut = std::ranges::find_if(losses, [&](const Loss& loss) {
+      return loss.cause == Loss::Cause::truncated && loss.span.start <= *images.first &&
+             (loss.track < 0 || std::cmp_equal(loss.track, plan_.input.video->stream));
+    });
+    if (cut != losses.end()) {
+      return fail(errc::input_truncated,
+                  fmt::format("there is no picture at {:g} s: the input is cut short before that time",
+                              in_seconds(*images.first)),
+                  branch.writer->port().field("images/at_seconds"));
+    }
+  }
+  return {};
 }
 
 Result<> ImageOutputs::conclude() const {

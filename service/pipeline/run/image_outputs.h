@@ -13,8 +13,8 @@ class ImageOutputs {
  public:
   explicit ImageOutputs(const ExecutionPlan& plan);
 
-  /// The plan, with the part of the input that has to be read as its job's trim.
-  [[nodiscard]] const JobPlan& reading() const { return reading_; }
+  /// A copy of the plan. If the job makes only posters, its trim is narrowed to the part that they need.
+  [[nodiscard]] const JobPlan& narrowed_plan() const { return narrowed_plan_; }
 
   /// Returns the sink for the video's packets. If only pictures are made of them, it decodes no more than
   /// those need. Call it before `add`.
@@ -25,9 +25,11 @@ class ImageOutputs {
   /// The pictures so far of the output that has the most. Thread-safe.
   [[nodiscard]] std::uint64_t written() const;
 
-  /// Call these two once the stream has ended. The job is the one whose trim and tolerance decide whether too
-  /// much of the input was lost.
+  /// Call these three once the stream has ended. The job is the one whose trim and tolerance decide whether
+  /// too much of the input was lost.
   [[nodiscard]] Job job_for_losses() const;
+  /// Fails if the input is cut short before a poster's time, even if the job allows truncation.
+  [[nodiscard]] Result<> check_truncation(std::span<const Loss> losses) const;
   /// Tells each writer how many pictures to expect. Fails if a poster's time is past the end.
   [[nodiscard]] Result<> conclude() const;
 
@@ -44,7 +46,7 @@ class ImageOutputs {
   void stop_if_done() const;
 
   const ExecutionPlan& plan_;
-  JobPlan reading_;
+  JobPlan narrowed_plan_;
   VideoFeed* feed_ = nullptr;
   std::vector<ImageBranch> branches_;
 };

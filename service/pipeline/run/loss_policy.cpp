@@ -84,7 +84,7 @@ std::string describe(const Loss& loss, const MediaInfo& input) {
 std::string describe(const std::vector<Loss>& losses, bool cut_off, const MediaInfo& input) {
   const Time total = total_of(losses);
   std::string text = fmt::format("the input is {}", cut_off ? "truncated" : "damaged");
-  text += total > 0ns ? fmt::format(", and {:.2f} s are lost", in_seconds(total)) : "";
+  text += total >= 5ms ? fmt::format(", and {:.2f} s are lost", in_seconds(total)) : "";
   for (std::size_t index = 0; index < std::min(losses.size(), most_places_named); ++index) {
     text += (index == 0 ? ": " : "; ") + describe(losses[index], input);
   }

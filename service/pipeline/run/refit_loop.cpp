@@ -1,8 +1,8 @@
 #include "service/pipeline/run/refit_loop.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
 
+#include "service/pipeline/heap.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
 #include "service/pipeline/plan/shortfall.h"
@@ -184,7 +184,7 @@ class RefitLoop {
   /// The heap that malloc keeps from a probe or an earlier run would be charged to the next run as unplanned.
   void trim_heap() const {
     if (options_.owns_process) {
-      ::malloc_trim(0);
+      release_free_heap();
     }
   }
 

@@ -91,12 +91,12 @@ Result<> Transcoder::open_input_file() {
   if (Result<> found = copies_.find_start(*input_, name, stop_.get_token()); !found) {
     return found;
   }
-  const Job& job = images_.reading().job;
+  const Job& job = images_.narrowed_plan().job;
   return open_file_packets(*input_, name, plan_.input,
                            job.allow_truncated || job.allow_damaged || job.trim.end, stop_.get_token())
       .map([&](std::unique_ptr<PacketSource> packets) {
         packets_ = std::move(packets);
-        feeder_.emplace(*packets_, images_.reading(), stop_.get_token());
+        feeder_.emplace(*packets_, images_.narrowed_plan(), stop_.get_token());
       });
 }
 
@@ -137,7 +137,7 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
       images_.add(index, *elements, writers[rendition.place.output]);
       continue;
     }
-    dropped_frames_.push_back(limit_frame_rate(elements->front(), source, rendition));
+    dropped_frames_.push_back(limit_frame_rate(elements->front(), rendition, plan_, *video_));
     copies_.add(*packets_, *feeder_, writers, rendition.place);
     OutputWriter& writer = writers[rendition.place.output];
     OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
@@ -319,6 +319,9 @@ Result<std::vector<Warning>> Transcoder::conclude() {
     return fail(read.error());
   }
   const std::vector<Loss> lost = losses();
+  if (const Result<> reached = images_.check_truncation(lost); !reached) {
+    return fail(reached.error());
+  }
   const Time end =
       std::max({feeder_->end(), copies_.progress().end, video_ == nullptr ? 0ns : video_->end()});
   const Result<> has_frames = check_frames();

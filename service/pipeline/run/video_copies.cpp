@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "service/pipeline/input/coded/video_survey.h"
+#include "service/pipeline/heap.h"
+#include "service/pipeline/input/coded/bitstream_stats.h"
 
 namespace tidepool::pipeline {
 namespace {

@@ -8,6 +8,7 @@
 #include "service/pipeline/fields.h"
 #include "service/pipeline/spec/validation.h"
 #include "service/pipeline/spec/video_fields.h"
+#include "service/pipeline/units.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -16,8 +17,6 @@ using namespace std::chrono_literals;
 
 /// The names of their containers, in the order of `ImageFormat`.
 constexpr std::array<std::string_view, 4> image_extensions{".jpg", ".png", ".webp", ".gif"};
-
-double as_seconds(std::chrono::nanoseconds time) { return std::chrono::duration<double>{time}.count(); }
 
 tl::unexpected<Error> invalid_images(const std::string& name, std::string why) {
   return fail(errc::invalid_job, std::move(why), output_field("images/" + name));
@@ -33,19 +32,19 @@ Result<> validate_image_times(const Images& images, ImageKind kind, const Trim& 
   }
   if (images.every && (*images.every < 10ms || *images.every > longest_time)) {
     return invalid_images("every_seconds", fmt::format("every_seconds must be from 0.01 to {}, not {:g}",
-                                                       longest_time.count(), as_seconds(*images.every)));
+                                                       longest_time.count(), in_seconds(*images.every)));
   }
   if (!images.at) {
     return {};
   }
   if (*images.at < 0ns || *images.at > longest_time) {
     return invalid_images("at_seconds", fmt::format("at_seconds must be from 0 to {}, not {:g}",
-                                                    longest_time.count(), as_seconds(*images.at)));
+                                                    longest_time.count(), in_seconds(*images.at)));
   }
   if (images.at < trim.start || (trim.end && images.at >= trim.end)) {
     return invalid_images(
         "at_seconds", fmt::format("{:g} s is outside the trim; at_seconds counts from the start of the input",
-                                  as_seconds(*images.at)));
+                                  in_seconds(*images.at)));
   }
   return {};
 }
@@ -92,7 +91,7 @@ Result<> validate_image_video(const VideoSettings& video, const Images& images) 
                 video_field("quality"));
   }
   if (images.every && video.max_frame_rate > 0.0 &&
-      as_seconds(*images.every) * *video.max_frame_rate < 0.999) {
+      in_seconds(*images.every) * *video.max_frame_rate < 0.999) {
     return fail(errc::invalid_job, "every_seconds asks for more pictures than max_frame_rate allows",
                 video_field("max_frame_rate"));
   }

@@ -165,7 +165,7 @@ Result<> Location::validate_as_output(std::size_t index) const {
   return {};
 }
 
-Error SideInput::blame(Error error) const {
+Error SideInput::locate(Error error) const {
   error.field = error.is(errc::cancelled) ? "" : field;
   return error;
 }

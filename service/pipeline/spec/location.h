@@ -64,7 +64,7 @@ struct SideInput {
 
   /// A side input is opened and read by the code for the input, whose errors name `/input`. This names
   /// `field`.
-  [[nodiscard]] Error blame(Error error) const;
+  [[nodiscard]] Error locate(Error error) const;
 };
 
 /// A file that several outputs name is listed once for each.

@@ -49,7 +49,7 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"models", reason::margin, "a safety margin, until a job of this kind has been measured here"},
     {"tee", reason::declared, "the frame being handed to each output's branch"},
 
-    {"picker", reason::in_flight, "the latest frame, until the next shows whether a picture is made of it"},
+    {"picker", reason::in_flight, "the latest frame, until the next shows whether an output takes it"},
     {"skipped video", reason::queue,
      "compressed video that waits until it is known whether a picture needs it"},
     {"download", reason::driver, "the copy through which the CPU reads a picture from the GPU"},

@@ -150,6 +150,23 @@ Result<> validate_copy(const VideoSettings& video) {
   return valid;
 }
 
+/// A copied rendition takes none of the ladder's shared settings. Those that change what is shown must not be
+/// lost like that, since a watermark or a crop would be missing from one rendition.
+Result<> validate_shared_with_copy(const VideoSettings& shared) {
+  for (const auto& [name, given] : {std::pair{"crop", shared.crop.value_or(Crop{}) != Crop{}},
+                                    std::pair{"overlays", shared.overlays && !shared.overlays->empty()},
+                                    std::pair{"burn_subtitles", shared.burn_subtitles.has_value()},
+                                    std::pair{"max_frame_rate", shared.max_frame_rate.has_value()}}) {
+    if (given) {
+      return invalid_video("codec",
+                           fmt::format("a copied rendition cannot have the {0} of the output's video; "
+                                       "encode it, or set {0} on the other renditions only",
+                                       name));
+    }
+  }
+  return {};
+}
+
 Result<> validate_video(const VideoSettings& video) {
   if (video.codec == Codec::copy) {
     return validate_copy(video);
@@ -168,7 +185,8 @@ Result<> validate_videos(const Output& output, const Container& container) {
   Result<> valid;
   for (std::uint32_t index = 0; index < videos.size() && valid; ++index) {
     const VideoSettings& video = videos[index];
-    valid = validate_video(video);
+    valid = validate_video(video).and_then(
+        [&] { return is_encoded(video) ? Result<>{} : validate_shared_with_copy(output.video); });
     if (valid && !container.video.empty() && video.codec != Codec::copy &&
         !lists(container.video, name_of(video.codec))) {
       valid = fail(errc::unsupported_setting,

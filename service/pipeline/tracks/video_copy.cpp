@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <malloc.h>
 
-#include "service/pipeline/input/coded/video_survey.h"
+#include "service/pipeline/heap.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/output/copy_support.h"
 
@@ -29,8 +28,6 @@ bool gains_precision(const TrackRoute& route) {
 }
 
 }  // namespace
-
-void release_free_heap() { ::malloc_trim(0); }
 
 VideoCopy::VideoCopy(const VideoTrack& source, const InputFormat& format, const TrackRoute& route,
                      CopySetup setup)
@@ -144,7 +141,7 @@ void VideoCopy::note_damage(const CodedFrame& frame) {
   const auto add = [&](std::vector<Loss>& losses, Loss::Cause cause) {
     // The frames come in decoding order, so a run of them is taken to last as long as they do together.
     const bool carries_on = !losses.empty() && std::chrono::abs(*frame.shown - losses.back().span.end) <=
-                                                   frame.length * survey_of(source_).longest_reordered_run;
+                                                   frame.length * stats_of(source_).longest_reordered_run;
     const Time start = carries_on ? losses.back().span.end : *frame.shown;
     add_loss(losses, {cause, static_cast<int>(source_.stream), {start, start + frame.length}, 1});
   };
@@ -182,7 +179,8 @@ bool VideoCopy::keeps_unwanted(const CodedFrame& frame) {
     state_ = CopyState::between_edits;
     return false;
   }
-  // The end of a trim moves to the last frame that is written anyway, so that none before it is missing.
+  // A frame beyond the trim is written if a wanted frame may refer to it. The frames that are shown before
+  // such a frame are then written too, or the copy would end with a gap.
   if (frame.second_field || is_needed_by_later_frames() || (!frame.hidden && *frame.shown < latest_)) {
     wrote_hidden_tail_ = wrote_hidden_tail_ || (frame.hidden && frame.shown > first_shown_);
     return true;
@@ -231,14 +229,14 @@ void VideoCopy::describe_track(const CodedFrame& keyframe, const AVPacket& packe
     }
     earliest = later.shown && !is_undecodable_lead(later) ? std::min(earliest, *later.shown) : earliest;
   }
-  for (std::uint32_t frames = survey_of(source_).reorder_depth; frames > 0; --frames) {
+  for (std::uint32_t frames = stats_of(source_).reorder_depth; frames > 0; --frames) {
     unused_times_.push(earliest - clock_.frame_length() * frames);
   }
   port_.describe([&](OutputTrack& track) {
     track.describe_copy(*stream_, source_);
     track.expected_length = setup_.length;
     track.expected_size = Bytes{static_cast<std::uint64_t>(
-        std::min(survey_of(source_).average_bitrate / 8 * in_seconds(setup_.length), 1e18))};
+        std::min(stats_of(source_).average_bitrate / 8 * in_seconds(setup_.length), 1e18))};
     const NalRepackager* nal = reader_->nal();
     if ((nal != nullptr && nal->writes_annex_b()) || track.codec->extradata_size == 0) {
       track.take_headers_of(packet);

@@ -12,10 +12,6 @@ namespace tidepool::pipeline {
 /// The most packet data that a copy holds in memory while it looks ahead. The rest waits on the disk.
 inline constexpr Bytes copy_lookahead_bytes = mib(1);
 
-/// The input is opened, copied and read back on different threads, and malloc keeps what each has freed for
-/// that thread. Those packets would be much of a copy's memory, so this is called between the steps.
-void release_free_heap();
-
 /// Writes a video track's packets to one output without decoding them. It begins at a keyframe, leaves out
 /// the frames that could not be decoded from the copy, and gives the others the times that a muxer needs.
 class VideoCopy final : public TrackSink {

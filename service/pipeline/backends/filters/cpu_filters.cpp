@@ -43,7 +43,7 @@ class CpuStageList {
                        libavfilter_overhead()}});
   }
 
-  void add(const CropFilter& filter) { pending_crop_ = filter.margins; }
+  void add(const CropFilter& filter) { pending_crop_ = filter; }
 
   void add(const ScaleFilter& filter) { pending_scale_ = filter; }
 
@@ -96,7 +96,7 @@ class CpuStageList {
   }
 
   void convert(const PooledFrames& output, bool keep_colour) {
-    const Crop crop = std::exchange(pending_crop_, {});
+    const auto [crop, crop_width, crop_height] = std::exchange(pending_crop_, {});
     const bool anamorphic = std::exchange(pending_scale_, {}).value_or(ScaleFilter{}).anamorphic;
     const bool passes_through =
         output.format == format_ && output.domain.is_host() && !anamorphic && crop == Crop{};
@@ -109,7 +109,9 @@ class CpuStageList {
                             .set("crop-left", crop.left)
                             .set("crop-top", crop.top)
                             .set("crop-right", crop.right)
-                            .set("crop-bottom", crop.bottom),
+                            .set("crop-bottom", crop.bottom)
+                            .set("crop-input-width", crop_width)
+                            .set("crop-input-height", crop_height),
                         ElementSpec{"capsfilter"}.set("caps", caps)},
                        passes_through ? std::nullopt : std::optional{output}});
   }
@@ -117,7 +119,7 @@ class CpuStageList {
   std::vector<FilterStage> stages_;
   /// What the last stage gives.
   FrameFormat format_;
-  Crop pending_crop_;
+  CropFilter pending_crop_;
   std::optional<ScaleFilter> pending_scale_;
 };
 

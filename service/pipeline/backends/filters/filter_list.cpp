@@ -14,7 +14,7 @@ std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& 
 
   std::vector<VideoFilter> filters{DeinterlaceFilter{source.interlaced}};
   if (picture.crop != Crop{}) {
-    filters.emplace_back(CropFilter{picture.crop});
+    filters.emplace_back(CropFilter{picture.crop, source.width, source.height});
   }
   // Scaling comes early, because the output is usually smaller and makes the later filters cheaper.
   filters.emplace_back(

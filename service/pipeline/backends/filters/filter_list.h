@@ -26,6 +26,9 @@ struct DeinterlaceFilter {
 struct CropFilter {
   static constexpr std::string_view action = "crops";
   Crop margins;
+  /// The size that the margins are for, which a stream may leave midway.
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
 };
 
 /// Converts to 4:2:0 with square pixels. Every list has this filter, because a stream's format can change

@@ -34,20 +34,20 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
     return refuse("low_power", "only a GPU's encoder has a low-power mode");
   }
   const Picture& picture = config.picture;
-  auto chosen = codecs::choose(library,
-                               {.speed = static_cast<codecs::SpeedPreset>(*config.speed),
-                                .quality = config.quality,
-                                .bitrate_kbps = config.bitrate_kbps,
-                                .max_bitrate_kbps = config.max_bitrate_kbps,
-                                .constant_bitrate = config.rate_control == RateControl::cbr,
-                                .lookahead = config.lookahead,
-                                .b_frames = config.b_frames,
-                                .ref_frames = config.ref_frames,
-                                .keyframe_interval = config.keyframe_interval,
-                                .threads = config.threads,
-                                .profile = element_profile(config.profile)},
-                               {picture.width, picture.height, picture.bit_depth,
-                                1.0 * picture.frame_rate.numerator / picture.frame_rate.denominator});
+  auto chosen =
+      codecs::choose(library,
+                     {.speed = static_cast<codecs::SpeedPreset>(*config.speed),
+                      .quality = config.quality,
+                      .bitrate_kbps = config.bitrate_kbps,
+                      .max_bitrate_kbps = config.max_bitrate_kbps,
+                      .constant_bitrate = config.rate_control == RateControl::cbr,
+                      .lookahead = config.lookahead,
+                      .b_frames = config.b_frames,
+                      .ref_frames = config.ref_frames,
+                      .keyframe_interval = config.keyframe_interval,
+                      .threads = config.threads,
+                      .profile = element_profile(config.profile)},
+                     {picture.width, picture.height, picture.bit_depth, value_of(picture.frame_rate)});
   if (!chosen) {
     return refuse(chosen.error().field, chosen.error().message);
   }

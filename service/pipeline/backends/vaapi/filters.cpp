@@ -184,13 +184,13 @@ class VaFilters final : public FilterProvider {
     const std::string factory = gpu_.element("postproc");
     const std::string caps = surface_caps(output.format);
     std::vector<ElementSpec> elements{{factory}, ElementSpec{"capsfilter"}.set("caps", caps)};
-    Crop crop;
+    CropFilter crop;
     ScaleFilter scale;
     for (const VideoFilter& filter : filters) {
       if (const auto* rotate = std::get_if<RotateFilter>(&filter)) {
         elements.front().set("video-direction", video_direction(rotate->orientation));
       } else if (const auto* cropping = std::get_if<CropFilter>(&filter)) {
-        crop = cropping->margins;
+        crop = *cropping;
       } else if (const auto* scaling = std::get_if<ScaleFilter>(&filter)) {
         scale = *scaling;
       }

@@ -2,20 +2,13 @@
 #include <cmath>
 #include <memory>
 
+#include "gst-plugin/support/crop_area.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/graph/workarounds.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
-
-/// A stream that has shrunk midway may be smaller than its crop, which is then ignored, as on the CPU.
-GstVideoRectangle area_after(const Crop& crop, const GstVideoInfo& format) {
-  const GstVideoRectangle area{static_cast<gint>(crop.left), static_cast<gint>(crop.top),
-                               format.width - static_cast<gint>(crop.left + crop.right),
-                               format.height - static_cast<gint>(crop.top + crop.bottom)};
-  return area.w > 0 && area.h > 0 ? area : GstVideoRectangle{0, 0, format.width, format.height};
-}
 
 /// A border of about a pixel on each side is only the rounding of the output's size.
 bool needs_borders(double aspect, const ScaleFilter& scale) {
@@ -25,7 +18,9 @@ bool needs_borders(double aspect, const ScaleFilter& scale) {
 
 }  // namespace
 
-void set_geometry(GstElement* postproc, const Crop& crop, const ScaleFilter& scale) {
+void set_geometry(GstElement* postproc, const CropFilter& filter, const ScaleFilter& scale) {
+  const Crop crop = filter.margins;
+  const gst::CropMargins margins{{crop.left, crop.top, crop.right, crop.bottom}, filter.width, filter.height};
   // Both probes run on the element's one streaming thread.
   const auto area = std::make_shared<GstVideoRectangle>();
   edit_caps(postproc, "sink", [=](GstCaps* caps) {
@@ -33,7 +28,7 @@ void set_geometry(GstElement* postproc, const Crop& crop, const ScaleFilter& sca
     if (gst_video_info_from_caps(&format, caps) == FALSE) {
       return;
     }
-    *area = area_after(crop, format);
+    *area = margins.area_in(format);
     const double aspect = 1.0 * area->w * format.par_n / area->h / format.par_d;
     g_object_set(postproc, "add-borders", needs_borders(aspect, scale) ? TRUE : FALSE, nullptr);
     if (crop != Crop{}) {

@@ -20,7 +20,7 @@ namespace tidepool::pipeline::vaapi {
 [[nodiscard]] std::unique_ptr<FilterProvider> filters_on(const VaGpu& gpu, const VideoTrack& source);
 
 /// Makes a `vapostproc` crop its input, and keep the aspect ratio with borders where it would stretch it.
-void set_geometry(GstElement* postproc, const Crop& crop, const ScaleFilter& scale);
+void set_geometry(GstElement* postproc, const CropFilter& filter, const ScaleFilter& scale);
 
 /// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
 struct DeinterlacingMethod {

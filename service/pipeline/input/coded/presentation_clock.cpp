@@ -27,13 +27,13 @@ PresentationClock::PresentationClock(const VideoTrack& track, const InputFormat&
     : format_(format),
       frame_rate_(rational_rate_of(track)),
       frame_length_(time_of(1, av_inv_q(frame_rate_)).value_or(40ms)),
-      start_delay_(survey_of(track).start_delay),
+      start_delay_(stats_of(track).start_delay),
       untimed_(format.has(InputFormat::untimed)),
       has_slots_(!untimed_ &&
-                 (format.has(InputFormat::decoding_times_only) || survey_of(track).timed_in_stored_order)),
+                 (format.has(InputFormat::decoding_times_only) || stats_of(track).timed_in_stored_order)),
       needs_order_(has_slots_ || !format.has(InputFormat::indexed) || track.interlaced),
       // Matroska stores no decoding times, and libavformat cannot work them out without a decoder.
-      keeps_decoding_times_(!has_slots_ && !survey_of(track).has_bad_decoding_times &&
+      keeps_decoding_times_(!has_slots_ && !stats_of(track).has_bad_decoding_times &&
                             (format.has_sample_tables() || format.has(InputFormat::clock_jumps))),
       snaps_(snaps || untimed_),
       most_unsorted_(!needs_order_ ? 0

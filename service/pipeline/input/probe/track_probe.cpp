@@ -219,8 +219,8 @@ class TrackProbe {
       info.other_tracks.push_back(fmt::format("a track of another program ({})", avcodec_get_name(codec)));
     } else if (info.video && info.video->stream == index) {
       const Fraction rate = info.video->frame_rate.value_or(Fraction{});
-      details.packets[index] = packets_of(
-          stream, std::max(1.0 * rate.numerator / rate.denominator, usual_highest_frame_rate), details);
+      details.packets[index] =
+          packets_of(stream, std::max(value_of(rate), usual_highest_frame_rate), details);
     } else if (auto track = is_audio(stream) ? audio_in(stream) : std::nullopt) {
       info.audio.push_back(std::move(*track));
       details.audio[index] = audio_[stream.index].coding.value_or(AudioCoding::of(stream, nullptr));

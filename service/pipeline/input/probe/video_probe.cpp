@@ -58,8 +58,6 @@ std::optional<Fraction> plausible_rate(AVRational rate) {
   return av_q2d(rate) <= highest ? fraction_of(rate) : std::nullopt;
 }
 
-double value_of(Fraction fraction) { return 1.0 * fraction.numerator / fraction.denominator; }
-
 GstVideoColorimetry colour_in(const GstCaps* caps) {
   GstVideoColorimetry colour{};
   gst_video_colorimetry_from_string(&colour,

@@ -10,17 +10,14 @@
 // Reads a video's packets ahead of a job that copies them.
 namespace tidepool::pipeline {
 
-/// Adds the `VideoSurvey` to what the probe found, if the job may copy the video. It reads a bounded part of
-/// the input, and needs no more memory than the probe did.
-[[nodiscard]] Result<MediaInfo> with_video_survey(const Root& root, const Job& job, MediaInfo input,
-                                                  const std::stop_token& stop);
+/// Adds the `BitstreamStats` to what the probe found, if the job may copy the video. It reads a bounded part
+/// of the input, and needs no more memory than the probe did.
+[[nodiscard]] Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaInfo input,
+                                                     const std::stop_token& stop);
 
 /// Returns the time of the last keyframe at or before `time`, or else of the first one. A file without an
 /// index is read up to there. Fails at `/trim` if the video ends before `time`.
 [[nodiscard]] Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,
                                              const MediaInfo& input, const std::stop_token& stop);
-
-/// Matroska rounds times to this, so two that differ by no more count as the same.
-inline constexpr Time frame_time_tolerance = std::chrono::milliseconds{1};
 
 }  // namespace tidepool::pipeline

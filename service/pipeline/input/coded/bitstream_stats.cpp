@@ -1,7 +1,8 @@
-#include "service/pipeline/input/coded/video_survey.h"
+#include "service/pipeline/input/coded/bitstream_stats.h"
 
 #include <algorithm>
 #include <deque>
+#include <queue>
 
 #include "service/pipeline/input/coded/frame_reader.h"
 #include "service/pipeline/input/coded/presentation_clock.h"
@@ -45,18 +46,18 @@ class GopMeter {
     frames_ += second_field ? 0 : 1;
   }
 
-  void report(VideoSurvey& survey) const {
+  void report(BitstreamStats& stats) const {
     if (!start_) {
       return;
     }
-    survey.largest_packet = Bytes{largest_};
-    survey.average_bitrate = 8 * static_cast<double>(total_) / in_seconds(*end_ - *start_);
-    survey.peak_bitrate =
-        std::max(8 * static_cast<double>(peak_) / in_seconds(peak_window), survey.average_bitrate);
-    survey.longest_gop = std::max(longest_, frames_);
-    survey.longest_gop_time = std::max(longest_time_, *end_ - gop_start_.value_or(*start_));
+    stats.largest_packet = Bytes{largest_};
+    stats.average_bitrate = 8 * static_cast<double>(total_) / in_seconds(*end_ - *start_);
+    stats.peak_bitrate =
+        std::max(8 * static_cast<double>(peak_) / in_seconds(peak_window), stats.average_bitrate);
+    stats.longest_gop = std::max(longest_, frames_);
+    stats.longest_gop_time = std::max(longest_time_, *end_ - gop_start_.value_or(*start_));
     if (!uneven_ && (longest_ == 0 || frames_ <= longest_)) {
-      survey.even_gop = longest_;
+      stats.even_gop = longest_;
     }
   }
 
@@ -79,17 +80,52 @@ class GopMeter {
   bool uneven_ = false;
 };
 
+/// Finds the highest frame rate that is kept up for long enough to tell it from jitter.
+class FrameRateMeter {
+ public:
+  /// The times may be in the order that the frames are stored.
+  void add(Time time) {
+    constexpr std::size_t most_unsorted = 32;
+    unsorted_.push(time);
+    if (unsorted_.size() > most_unsorted) {
+      take_earliest();
+    }
+  }
+
+  [[nodiscard]] double finish() {
+    while (!unsorted_.empty()) {
+      take_earliest();
+    }
+    return peak_;
+  }
+
+ private:
+  void take_earliest() {
+    constexpr std::size_t intervals = 16;
+    run_.push_back(unsorted_.top());
+    unsorted_.pop();
+    if (run_.size() > intervals) {
+      peak_ = std::max(peak_, intervals / in_seconds(std::max<Time>(run_.back() - run_.front(), 1ms)));
+      run_.pop_front();
+    }
+  }
+
+  std::priority_queue<Time, std::vector<Time>, std::greater<>> unsorted_;
+  std::deque<Time> run_;
+  double peak_ = 0;
+};
+
 /// Finds how the frames are reordered, and whether their timestamps agree with that.
 class ReorderingMeter {
  public:
-  void add(const CodedFrame& frame, VideoSurvey& survey) {
+  void add(const CodedFrame& frame, BitstreamStats& stats) {
     if (frame.starts_decoding() || frame.discontinuous) {
       recent_.clear();
     }
     if (frame.starts_decoding()) {
       if (!keyframe_) {
-        survey.starts_hidden = frame.hidden;
-        survey.has_bad_decoding_times = frame.shown && frame.decoded && *frame.shown - *frame.decoded > 1s;
+        stats.starts_hidden = frame.hidden;
+        stats.has_bad_decoding_times = frame.shown && frame.decoded && *frame.shown - *frame.decoded > 1s;
       }
       keyframe_ = frame;
     }
@@ -98,22 +134,22 @@ class ReorderingMeter {
     }
     const auto later = static_cast<std::uint32_t>(
         std::ranges::count_if(recent_, [&](const CodedFrame& other) { return other.order > frame.order; }));
-    survey.reorder_depth = std::max(survey.reorder_depth, later);
+    stats.reorder_depth = std::max(stats.reorder_depth, later);
     run_ = later > 0 ? run_ + 1 : 0;
-    survey.longest_reordered_run = std::max(survey.longest_reordered_run, run_);
-    survey.has_open_gops = survey.has_open_gops || frame.refers_to_previous_gop ||
-                           (keyframe_->opens_gop && later > 0 && frame.order < keyframe_->order);
+    stats.longest_reordered_run = std::max(stats.longest_reordered_run, run_);
+    stats.has_open_gops = stats.has_open_gops || frame.refers_to_previous_gop ||
+                          (keyframe_->opens_gop && later > 0 && frame.order < keyframe_->order);
     if (!recent_.empty() && frame.shown) {
       times_go_back_ = times_go_back_ || std::ranges::any_of(recent_, [&](const CodedFrame& other) {
                          return other.shown > frame.shown;
                        });
     }
     if (!recent_.empty() && frame.decoded && frame.decoded < recent_.back().decoded) {
-      survey.has_bad_decoding_times = true;
+      stats.has_bad_decoding_times = true;
     }
     // Damage can make the order step back too, but not as often as B-frames do.
     steps_back_ += !recent_.empty() && frame.order < recent_.back().order ? 1 : 0;
-    survey.timed_in_stored_order = steps_back_ * 20 > ++frames_ && !times_go_back_;
+    stats.timed_in_stored_order = steps_back_ * 20 > ++frames_ && !times_go_back_;
     recent_.push_back(frame);
     if (constexpr std::size_t most_reordered = 32; recent_.size() > most_reordered) {
       recent_.pop_front();
@@ -145,7 +181,7 @@ Result<bool> for_each_video_packet(PacketSource& source, const VideoTrack& video
 
 /// An MP4's index has the size and the kind of every frame, so none needs to be read.
 bool measure_from_index(const PacketSource& source, const VideoTrack& video, Time frame_length,
-                        VideoSurvey& survey) {
+                        BitstreamStats& stats) {
   AVStream* stream = source.streams()[video.stream];
   const int count = avformat_index_get_entries_count(stream);
   // The index of a file in fragments may cover only those that have been read.
@@ -153,26 +189,31 @@ bool measure_from_index(const PacketSource& source, const VideoTrack& video, Tim
     return false;
   }
   GopMeter meter{frame_length};
+  FrameRateMeter rates;
   for (int index = 0; index < count; ++index) {
     const AVIndexEntry& sample = *avformat_index_get_entry(stream, index);
-    meter.add(time_of(sample.timestamp, stream->time_base).value_or(0ns), sample.size,
-              (sample.flags & AVINDEX_KEYFRAME) != 0, false);
+    const Time time = time_of(sample.timestamp, stream->time_base).value_or(0ns);
+    meter.add(time, sample.size, (sample.flags & AVINDEX_KEYFRAME) != 0, false);
+    rates.add(time);
   }
-  meter.report(survey);
+  meter.report(stats);
+  stats.peak_frame_rate = rates.finish();
   return true;
 }
 
-/// Reads the first packets, and goes on up to `most_bytes` if the input has no index of its frames.
-Result<VideoSurvey> survey_packets(PacketSource& source, const MediaInfo& input, Bytes most_bytes) {
+/// Reads the first packets, and goes on up to `most_bytes`. An index does not make that needless, because it
+/// does not show a change of format.
+Result<BitstreamStats> measure_packets(PacketSource& source, const MediaInfo& input, Bytes most_bytes) {
   constexpr std::uint64_t first_packets = 250;
   constexpr Bytes first_bytes = mib(16);
   const VideoTrack& video = *input.video;
   const Time frame_length = PresentationClock{video, source.format(), false}.frame_length();
-  VideoSurvey survey{.done = true};
+  BitstreamStats stats{.done = true};
   const bool indexed =
-      video.stream < source.streams().size() && measure_from_index(source, video, frame_length, survey);
+      video.stream < source.streams().size() && measure_from_index(source, video, frame_length, stats);
   std::optional<CodedFrameReader> reader;
   GopMeter gops{frame_length};
+  FrameRateMeter rates;
   ReorderingMeter reordering;
   std::uint64_t packets = 0;
   Bytes bytes;
@@ -183,40 +224,44 @@ Result<VideoSurvey> survey_packets(PacketSource& source, const MediaInfo& input,
     const Time time = video.timed ? decoding_time(*packet).value_or(counted) : counted;
     CodedFrameReader& frames = reader ? *reader : reader.emplace(*stream.codecpar, CopyPackaging{}, true);
     const CodedFrame frame = frames.take(packet);
-    survey.has_damage = survey.has_damage || frame.payload == CodedFrame::Payload::damaged;
+    stats.has_damage = stats.has_damage || frame.payload == CodedFrame::Payload::damaged;
     if (frame.payload == CodedFrame::Payload::picture) {
       first_gap = ++packets == 2 ? time - counted : first_gap;
       counted = time + (frame.field && !video.timed ? frame_length / 2 : frame_length);
       gops.add(time, size, frame.keyframe, frame.second_field);
-      reordering.add(frame, survey);
+      reordering.add(frame, stats);
+      if (video.timed && !frame.second_field && !frame.invisible) {
+        rates.add(frame.shown.value_or(time));
+      }
     }
     bytes += Bytes{size};
-    return (packets < first_packets && bytes < first_bytes) || (!indexed && bytes < most_bytes);
+    return (packets < first_packets && bytes < first_bytes) || bytes < most_bytes;
   };
   return for_each_video_packet(source, video, take).map([&](bool ended) {
-    survey.complete = indexed || ended;
+    stats.complete = indexed || ended;
     if (!indexed) {
-      gops.report(survey);
+      gops.report(stats);
+      stats.peak_frame_rate = rates.finish();
     }
-    if (!survey.complete && input.duration > 0ns) {
+    if (!stats.complete && input.duration > 0ns) {
       // This counts the other tracks too, so it is an upper limit.
-      survey.average_bitrate = 8 * static_cast<double>(input.size.count()) / in_seconds(*input.duration);
+      stats.average_bitrate = 8 * static_cast<double>(input.size.count()) / in_seconds(*input.duration);
     }
-    if (source.format().is_avi() && survey.reorder_depth > 0) {
-      survey.start_delay = std::max(first_gap, 0ns);
+    if (source.format().is_avi() && stats.reorder_depth > 0) {
+      stats.start_delay = std::max(first_gap, 0ns);
     }
     if (const NalRepackager* nal = reader ? reader->nal() : nullptr) {
-      survey.sets_change = nal->sets_changed();
-      survey.sequence_changes = nal->sequence_changed();
+      stats.sets_change = nal->sets_changed();
+      stats.sequence_changes = nal->sequence_changed();
     }
-    return survey;
+    return stats;
   });
 }
 
 }  // namespace
 
-Result<MediaInfo> with_video_survey(const Root& root, const Job& job, MediaInfo input,
-                                    const std::stop_token& stop) {
+Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaInfo input,
+                                       const std::stop_token& stop) {
   bool copies = false;
   bool chooses = false;
   for (const Output& output : job.outputs) {
@@ -234,12 +279,12 @@ Result<MediaInfo> with_video_survey(const Root& root, const Job& job, MediaInfo 
       .and_then([&](const std::shared_ptr<Source>& file) {
         return open_file_packets(*file, location.shown(), input, true, stop)
             .and_then([&](const std::unique_ptr<PacketSource>& source) {
-              return survey_packets(*source, input, most_bytes);
+              return measure_packets(*source, input, most_bytes);
             });
       })
-      .map([&](const VideoSurvey& survey) {
+      .map([&](const BitstreamStats& stats) {
         Coding coding = coding_of(*input.video);
-        coding.survey = survey;
+        coding.stats = stats;
         input.video->coding = std::make_shared<const Coding>(std::move(coding));
         return std::move(input);
       });
