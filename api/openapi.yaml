@@ -1014,7 +1014,7 @@ components:
           description: The indexes of the input's subtitle tracks that are kept.
           type: array
           items: {$ref: "#/components/schemas/Count"}
-        video_reason: {type: [string, "null"], description: Why copy_if_possible copies or encodes the video.}
+        video_reason: {type: [string, "null"], description: "Why copy_if_possible copies or encodes the video, or where a trimmed copy starts."}
         images:
           description: Null unless the output is made of pictures.
           type: [object, "null"]

@@ -71,10 +71,16 @@ void read_video(const JsonNode& node, Output& into) {
     video = overlaid(video, changes);
     video.codec = names_codec ? changes.codec : video.codec;
   };
+  const VideoSettings first =
+      into.renditions.empty() ? into.video : overlaid(into.video, into.renditions.front());
   change(into.video);
-  // Copies of the source would all be the same.
   if (changes.codec == Codec::copy) {
+    // Copies of the source would all be the same.
     into.renditions.clear();
+    // A preset's watermark must not vanish unnoticed, so it stays for validation to refuse.
+    into.video.crop = changes.crop ? changes.crop : first.crop;
+    into.video.overlays = changes.overlays ? changes.overlays : first.overlays;
+    into.video.burn_subtitles = changes.burn_subtitles ? changes.burn_subtitles : first.burn_subtitles;
   }
   changes.width = changes.height = changes.resolution = std::nullopt;
   std::ranges::for_each(into.renditions, change);

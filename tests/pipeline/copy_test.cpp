@@ -293,6 +293,16 @@ TEST_F(Copying, ATrimStartsAtAKeyframeAndEndsWithWholeFrames) {
   expect_refusal(copying("in.ts", "no.mp4", {.start = 9s}), errc::invalid_job, "/trim");
 }
 
+TEST_F(Copying, ASubtitleFileStartsWithTheCopyBesideIt) {
+  folder.write("in.srt", "1\n00:00:03,000 --> 00:00:03,500\nHello\n");
+  make("video.mkv", moving(4) + x264_gops);
+  make("in.mkv", "-i video.mkv -i in.srt -c copy");
+  Job both = copying("in.mkv", "out.mp4", {.start = 2700ms});
+  both.outputs.push_back({folder / "out.srt"});
+  EXPECT_EQ(must(transcode(both)).outputs[0].start, 2400ms);
+  EXPECT_THAT(contents_of(folder / "out.srt"), testing::HasSubstr("00:00:00,600 --> 00:00:01,100"));
+}
+
 TEST_F(Copying, LeavesOutWhatNeedsAnEarlierGop) {
   for (const std::string& coding :
        {std::string{x265_gops}, x264_gops + std::string{"-x264-params open-gop=1"},

@@ -165,7 +165,7 @@ class CmafTarget final : public OutputTarget {
 
   Result<Bytes> finish() override {
     const Destination& to = manifest_.destination();
-    const bool shares = to.package->borrows && !to.partner.empty();
+    const bool shares = to.package->shares_partners_segments && !to.partner.empty();
     return (shares ? std::vector<PackageFile>{} : segments_->finish())
         .and_then([&](std::vector<PackageFile> files) {
           package_.files = std::move(files);

@@ -6,6 +6,7 @@
 
 #include "service/pipeline/heap.h"
 #include "service/pipeline/input/coded/bitstream_stats.h"
+#include "service/pipeline/plan/select_images.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -51,7 +52,10 @@ Trim VideoCopies::trim_of(const OutputWriter& writer) const {
   const bool copies = std::ranges::any_of(plan_.selection.copies, [&](const CopiedVideo& copy) {
     return copy.place.output == writer.destination().index;
   });
-  return copies ? widest_trim() : plan_.job.trim;
+  // A subtitle file must match the video beside it, which is a copy if no output is encoded.
+  const bool follows_copy = writer.container().is_subtitle_file() && !encodes_video(plan_.selection) &&
+                            !plan_.job.outputs[writer.destination().index].images;
+  return copies || follows_copy ? widest_trim() : plan_.job.trim;
 }
 
 void VideoCopies::add(const PacketSource& packets, Feeder& feeder, std::deque<OutputWriter>& writers,

@@ -168,7 +168,7 @@ class LocalStorage final : public WritableStorage {
       return write_segment_folder(folder, package->files.size(), file_at, nullptr, to, stop);
     };
     const bool has_folder =
-        package != nullptr && !to.package->is_borrowed(package->folder_suffix, package->partners);
+        package != nullptr && !to.package->uses_partners_folder(package->folder_suffix, package->partners);
     return (has_folder ? file.create_segment_folder().and_then(fill) : Result<>{})
         .and_then([&] {
           keep_permissions(file);

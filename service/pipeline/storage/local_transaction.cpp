@@ -42,8 +42,9 @@ class OutputRename {
     return has_begun() && (!series_ || series_->is_complete(output_.folder()));
   }
 
-  [[nodiscard]] bool borrows_from(const OutputRename& other) const {
-    return borrows() && other.has_segments() && other.entry_->folder->suffix == entry_->folder->suffix;
+  [[nodiscard]] bool uses_folder_of(const OutputRename& other) const {
+    return uses_partners_folder() && other.has_segments() &&
+           other.entry_->folder->suffix == entry_->folder->suffix;
   }
 
   /// Cleanup removes the file before the segments, so the segments are complete if the file is still there.
@@ -150,11 +151,11 @@ class OutputRename {
     return segment_folder_name(to_->name(), entry_->folder->suffix);
   }
 
-  [[nodiscard]] bool borrows() const {
+  [[nodiscard]] bool uses_partners_folder() const {
     return entry_->folder && to_->package != nullptr &&
-           to_->package->is_borrowed(entry_->folder->suffix, entry_->folder->partners);
+           to_->package->uses_partners_folder(entry_->folder->suffix, entry_->folder->partners);
   }
-  [[nodiscard]] bool has_segments() const { return entry_->folder && !borrows(); }
+  [[nodiscard]] bool has_segments() const { return entry_->folder && !uses_partners_folder(); }
   [[nodiscard]] UniqueFd staged_pictures() const {
     return open_subfolder(output_.find(TempPart::segments), to_->temp_name(TempPart::segments));
   }
@@ -172,7 +173,7 @@ class OutputRename {
     const FolderPartners& partners = entry_->folder->partners;
     const std::optional<Destination> partner = to_->partner_for(suffix, partners);
     if (!partner || !LocalOutput{*root_, *partner}.may_keep(suffix)) {
-      const Destination& owner = partner && to_->package->borrows ? *partner : *to_;
+      const Destination& owner = partner && to_->package->shares_partners_segments ? *partner : *to_;
       remove_folder(LocalOutput{*root_, owner}.folder(), segment_folder_name(owner.name(), suffix),
                     to_->package->writes_file);
     }
@@ -324,10 +325,11 @@ class LocalTransaction final : public Transaction {
   }
 
  private:
-  /// A manifest that borrows a folder may go before its partner, but never before that folder is in place.
+  /// A manifest that uses its partner's folder may go before its partner, but never before that folder is in
+  /// place.
   Result<> commit_one(OutputRename& rename) {
     for (OutputRename& owner : renames()) {
-      if (rename.borrows_from(owner) && !owner.is_committed()) {
+      if (rename.uses_folder_of(owner) && !owner.is_committed()) {
         if (const Result<UniqueFd> prepared = owner.prepare(); !prepared && !owner.is_committed()) {
           return fail(prepared.error());
         }

@@ -54,7 +54,8 @@ std::string segment_folder_name(const std::filesystem::path& manifest, std::stri
 
 std::filesystem::path PackageFormat::folder_of(const std::string& manifest_name, const std::string& suffix,
                                                const FolderPartners& partners) const {
-  const std::filesystem::path owner = is_borrowed(suffix, partners) ? partners.at(suffix) : manifest_name;
+  const std::filesystem::path owner =
+      uses_partners_folder(suffix, partners) ? partners.at(suffix) : manifest_name;
   return owner.parent_path() / segment_folder_name(owner, suffix);
 }
 

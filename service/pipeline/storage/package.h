@@ -16,7 +16,7 @@
 // segments of two runs.
 //
 // Two manifests of different formats may share a folder. They are then partners: the folder lies beside one
-// of them, the other borrows it, and whichever is the last to let go of the folder removes it.
+// of them, the other refers to it, and whichever is the last to let go of the folder removes it.
 namespace tidepool::pipeline {
 
 /// Bytes to be stored: a text, or else a range of a file that must outlive this.
@@ -75,11 +75,11 @@ struct PackageFormat {
   /// The format that this one can share a folder with, or null.
   const PackageFormat* partner = nullptr;
   /// Whether a shared folder lies beside the partner, and has the partner's name.
-  bool borrows = false;
+  bool shares_partners_segments = false;
 
   /// Whether the folder with this suffix belongs to the partner.
-  [[nodiscard]] bool is_borrowed(const std::string& suffix, const FolderPartners& partners) const {
-    return borrows && partners.contains(suffix);
+  [[nodiscard]] bool uses_partners_folder(const std::string& suffix, const FolderPartners& partners) const {
+    return shares_partners_segments && partners.contains(suffix);
   }
   /// The path of one of a manifest's folders, from the folder that the manifest is in.
   [[nodiscard]] std::filesystem::path folder_of(const std::string& manifest_name, const std::string& suffix,

@@ -12,7 +12,7 @@ namespace tidepool::pipeline {
 /// Identifies an output that is complete and staged, so that any process can commit it or recognise it.
 struct ReceiptEntry {
   struct SegmentFolder {
-    /// Zero in a bucket, and for a borrowed folder.
+    /// Zero in a bucket, and for a partner's folder.
     std::uint64_t inode = 0;
     std::string suffix;
     /// The suffixes of the earlier folders that are removed once this package is published.

@@ -97,7 +97,7 @@ class WritableStorage : public Storage {
   [[nodiscard]] virtual std::string new_folder_suffix(const Destination& to) = 0;
 
   /// Stages a finished file or, with a `package`, a manifest and its segment folder. On a local disk they
-  /// stay staged only for as long as `file` exists. A borrowed folder is staged with its owner instead.
+  /// stay staged only for as long as `file` exists. A partner's folder is staged with its owner instead.
   [[nodiscard]] virtual Result<ReceiptEntry> stage(StagedFile& file, const PackageContents* package,
                                                    const std::stop_token& stop) = 0;
   /// Stages a series, in the same way.

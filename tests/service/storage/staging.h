@@ -76,7 +76,7 @@ class StagedRun {
       history.partners[suffix] = to.partner;
     }
     pipeline::PackageContents package{suffix, history.expiring(), {}, history.partners};
-    if (!to.package->is_borrowed(suffix, history.partners)) {
+    if (!to.package->uses_partners_folder(suffix, history.partners)) {
       package.files.push_back({"video0-00001.m4s", {"segment"}});
     }
     if (to.package == &pipeline::hls::package_format) {

@@ -81,6 +81,14 @@ TEST(Preset, AudioSettingsThatAnOverrideRulesOutAreDropped) {
             AudioSettings{.tracks = std::vector{2U}});
 }
 
+TEST(Preset, ACopyDropsItsEncodingButNotItsFilters) {
+  const std::string copy = R"("video": {"codec": "copy"})";
+  EXPECT_EQ(resolve(copy).video, VideoSettings{Codec::copy});
+  EXPECT_THAT(resolve(copy).renditions, testing::IsEmpty());
+  EXPECT_EQ(resolve(copy, R"({"video": {"quality": 20, "crop": {"top": 2}}})").video,
+            (VideoSettings{.codec = Codec::copy, .crop = Crop{.top = 2}}));
+}
+
 TEST(Preset, AResolvedOutputReadsBackWithoutIt) {
   const Output output = resolve(R"("video": {"quality": 20})");
   EXPECT_EQ(must(parse_as<Output>(print(to_json(output)))), output);
