@@ -90,6 +90,19 @@ TEST_F(PicturesOnNvidia, AreThoseOfTheSoftwareEngine) {
   EXPECT_EQ(digest(Engine::nvidia), digest(Engine::software));
 }
 
+TEST_F(PicturesOnNvidia, AreTheSameAsAJobsOnlyOutput) {
+  make("in.mp4", picture() + "-preset veryfast -vf fade=d=1");
+  for (const std::string name : {"a.png", "a.jpg", "a.gif"}) {
+    const auto digest = [&](Engine engine) {
+      Job asked = job_of("in.mp4", {pictures(name, {}, {.width = 200})});
+      asked.engine = engine;
+      run_at_floor(must(plan_job(asked)));
+      return shell("md5sum " + name);
+    };
+    EXPECT_EQ(digest(Engine::nvidia), digest(Engine::software));
+  }
+}
+
 TEST_F(PicturesOnNvidia, ASparseSeriesDecodesOnlyWhatItNeeds) {
   make("in.mp4", "-f lavfi -i testsrc2=s=160x120:d=20 -preset veryfast -g 10");
   Job asked = job_of("in.mp4", {pictures("s.jpg", Images{.every = 5s})});

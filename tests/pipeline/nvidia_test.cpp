@@ -76,6 +76,17 @@ TEST_F(Nvidia, MakesWhatTheSoftwareEngineMakes) {
   EXPECT_EQ(driver->live_objects(), FakeCudaDriver::LiveObjects{});
 }
 
+TEST_F(Nvidia, DeinterlacesBeforeItScales) {
+  make("fields.ts", picture() + h264 + "-flags +ildct -vf tinterlace=interleave_top");
+  const auto digest = [&](Engine engine) {
+    Job asked = on(engine, "fields.ts", "out.mp4", {.height = 144, .threads = 1});
+    asked.outputs[0].overwrite = true;
+    must(transcode(asked));
+    return shell("md5sum out.mp4");
+  };
+  EXPECT_EQ(digest(Engine::nvidia), digest(Engine::software));
+}
+
 TEST_F(Nvidia, HalvesOnTheGpuWhereEveryOutputAllows) {
   make("in.mp4", picture("1440x1440") + "-frames:v 3" + h264);
   Job asked = on_gpu("in.mp4", {.height = 720, .quality = 10});

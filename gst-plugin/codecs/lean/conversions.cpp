@@ -101,6 +101,24 @@ void keep_colour(const GstVideoInfo& given, GstStructure* fields) {
   }
 }
 
+/// The part of `allowed` that `wanted` also allows, or all of it if there is none.
+gst::Owned<GstCaps> preferring(GstCaps* wanted, gst::Owned<GstCaps> allowed) {
+  auto both = gst::adopt(gst_caps_intersect_full(allowed.get(), wanted, GST_CAPS_INTERSECT_FIRST));
+  return gst_caps_is_empty(both.get()) != FALSE ? std::move(allowed) : std::move(both);
+}
+
+/// A later converter lists its own output first. To take that would be to do its work, ahead of whatever lies
+/// between the two, such as a deinterlacer.
+gst::Owned<GstCaps> least_changed(const GstCaps* given, const GstVideoInfo& info,
+                                  gst::Owned<GstCaps> allowed) {
+  const auto same_size = gst::adopt(
+      gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, info.width, "height", G_TYPE_INT, info.height,
+                          "pixel-aspect-ratio", GST_TYPE_FRACTION, info.par_n, info.par_d, nullptr));
+  const auto same = gst::adopt(gst_caps_copy(given));
+  allowed = preferring(same.get(), preferring(same_size.get(), std::move(allowed)));
+  return gst::adopt(gst_caps_make_writable(gst_caps_truncate(allowed.release())));
+}
+
 }  // namespace
 
 gst::Owned<GstCaps> convertible(const GstCaps* caps) {
@@ -116,11 +134,11 @@ gst::Owned<GstCaps> convertible(const GstCaps* caps) {
 }
 
 gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed) {
-  allowed = gst::adopt(gst_caps_make_writable(gst_caps_truncate(allowed.release())));
   GstVideoInfo info;
   if (gst_video_info_from_caps(&info, given) != FALSE && gst_caps_get_size(allowed.get()) > 0) {
-    GstStructure* fields = gst_caps_get_structure(allowed.get(), 0);
     info.par_n = std::abs(info.par_n);
+    allowed = least_changed(given, info, std::move(allowed));
+    GstStructure* fields = gst_caps_get_structure(allowed.get(), 0);
     choose_format(info, fields);
     choose_size(info, fields);
     keep_colour(info, fields);
