@@ -141,6 +141,8 @@ TEST_F(SubtitleFiles, WhatCannotBeWrittenIsRefusedAtItsField) {
     EXPECT_EQ(error.code, code) << error.message;
     EXPECT_EQ(error.field, "/outputs/0/" + field) << error.message;
   }
+  EXPECT_THAT(error_of(transcode(extract("none.mkv", "out.vtt", std::nullopt))).message,
+              testing::HasSubstr("storyboard"));
   EXPECT_EQ(listing(), "bitmap.mkv en.srt es.srt in.mkv none.mkv");
 }
 

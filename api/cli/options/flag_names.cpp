@@ -24,8 +24,7 @@ std::string flag_of_field(std::string_view name, bool is_audio) {
   }
   bool is_known = pipeline::lists(
       "codec engine device allow_truncated allow_damaged segment_seconds at_seconds every_seconds columns "
-      "rows "
-      "metadata subtitle_tracks",
+      "rows metadata subtitle_tracks",
       name);
   pipeline::for_each_video_setting(
       [&](const char* setting, auto /*member*/) { is_known |= name == setting; });
@@ -106,6 +105,7 @@ std::string reworded(std::string_view message, const FlaggedField& at_fault, con
     boost::algorithm::replace_all(text, "the audio codec none", "--no-audio");
     boost::algorithm::replace_all(text, "the audio codec copy", "--audio-codec copy");
     boost::algorithm::replace_all(text, "the codec copy", "--codec copy");
+    boost::algorithm::replace_all(text, "storyboard, set images", "storyboard, give --columns");
     boost::algorithm::replace_all(text, ", or width and height", ", or --width and --height");
   }
   return text;

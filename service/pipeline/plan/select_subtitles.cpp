@@ -60,9 +60,10 @@ Result<> select_subtitles(const OutputSelection& to) {
   }
   if (to.container.is_subtitle_file() && to.effective.subtitles.empty()) {
     return fail(tracks.empty() ? errc::invalid_job : errc::unsupported_setting,
-                fmt::format("'{}' would be empty: {}", to.name(),
+                fmt::format("'{}' would be empty: {}{}", to.name(),
                             tracks.empty() ? "the input has no subtitle track"
-                                           : "it cannot take " + subtitle_obstacle(to, 0)),
+                                           : "it cannot take " + subtitle_obstacle(to, 0),
+                            to.container.is_muxed_by("webvtt") ? ". For a storyboard, set images" : ""),
                 output_field("path", to.index));
   }
   return {};
