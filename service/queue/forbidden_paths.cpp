@@ -21,7 +21,11 @@ ForbiddenPaths::ForbiddenPaths(fs::path root, const ReservedPaths& reserved)
 bool ForbiddenPaths::contains(const fs::path& path) const {
   fs::path entry;
   for (auto name = path.begin(); name != path.end(); ++name) {
-    if (!name->empty() && *name != "." && forbids(entry /= *name, std::next(name) == path.end())) {
+    if (name->empty() || *name == ".") {
+      continue;
+    }
+    entry /= *name;
+    if (forbids(entry, std::next(name) == path.end())) {
       return true;
     }
   }

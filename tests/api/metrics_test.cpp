@@ -40,7 +40,7 @@ TEST_F(FreshMetrics, HaveEveryCodeThatAJobCanFailWith) {
       "job_finished",     "job_not_found",        "job_unfinished",          "lease_lost",
       "node_name_taken",  "node_not_found",       "output_conflict",         "queue_full",
       "probe_needs_room", "remote_refused",       "shutting_down",           "webhook_not_allowed",
-      "file_busy",        "file_in_use"};
+      "file_busy",        "file_in_use",          "path_forbidden"};
   for (const char* place :
        {"pool/include/tidepool/pool", "service/pipeline", "service/net/remote", "service/queue"}) {
     const std::set<std::string> codes = codes_declared_in(place);

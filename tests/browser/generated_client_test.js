@@ -47,10 +47,12 @@ async function makePhoneClip() {
     ffmpeg('-i', local('flat.mov'), '-c', 'copy', '-metadata:s:v', 'rotate=270', local('phone.mov')));
 }
 
+/** Each video is counted alone, since FFmpeg's DASH demuxer stops as soon as one representation ends. */
 async function videosIn(path) {
-  const {stdout} = await run('ffprobe', ['-v', 'error', '-select_streams', 'v', '-count_frames', '-of', 'json',
-    '-show_entries', 'stream=width,height,nb_read_frames', local(path)]);
-  return JSON.parse(stdout).streams.map((one) => `${one.width}x${one.height}:${one.nb_read_frames}`).sort();
+  const probe = async (streams, ...words) => JSON.parse((await run('ffprobe', ['-v', 'error', '-of', 'json', ...words,
+    '-select_streams', streams, '-show_entries', 'stream=width,height,nb_read_frames', local(path)])).stdout).streams;
+  const videos = await Promise.all((await probe('v')).map((_, index) => probe(`v:${index}`, '-count_frames')));
+  return videos.flat().map((one) => `${one.width}x${one.height}:${one.nb_read_frames}`).sort();
 }
 
 /** Compares a download with what ffmpeg's `filters` make of the clip and the logo. */

@@ -88,11 +88,12 @@ TEST_F(DrawingFloor, BitmapsThatFillThePictureAreInThePlan) {
     rows += number(0xc780010000, 6);
   }
   // Each of these PGS pages is one white object as large as the canvas.
+  const std::string object = number(0xc0, 4) + number(rows.size() + 4, 3) + size + rows;
   std::string pages;
   for (std::size_t page = 0; page < 10; ++page) {
     for (const auto& [type, body] : {std::pair{0x16, size + number(0x10000080000001, 7) + number(0, 8)},
                                      {0x14, number(0x01eb8080ff, 7)},
-                                     {0x15, number(0xc0, 4) + number(rows.size() + 4, 3) + size + rows},
+                                     {0x15, object},
                                      {0x80, ""}}) {
       pages += "PG" + number(page * 9000, 4) + number(type, 5) + number(body.size(), 2);
       pages += body;

@@ -93,7 +93,7 @@ TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
     GTEST_SKIP() << "a tmpfs cannot be mounted here";
   }
   // The store and the outputs share the small disk.
-  const Service service{media.path(), disk, {"--max-jobs", "1"}, on_small_disk};
+  const Service service{media.path(), disk / "state", {"--max-jobs", "1"}, on_small_disk};
   add_long_clip();
   const std::string blocker = service.submit(job_json("long.mkv", "long.mp4", slow_video));
   const std::string large = service.submit(

@@ -90,8 +90,9 @@ TEST_F(Transfers, FetchesASeriesAStoryboardAndSegmentsThatTwoManifestsShare) {
               HasSubstr((sheets.filename() / files_in(sheets).front()).native()));
   EXPECT_TRUE(fs::is_empty(root.path()));
 
-  ASSERT_EQ(
-      submit(both_ways + Words{"clip.mkv", "stills/a.jpg", "--every-seconds", "5", "--overwrite"}).status, 0);
+  ASSERT_EQ(run(command(both_ways + Words{"clip.mkv", "stills/a.jpg", "--every-seconds", "5", "--overwrite"}))
+                .status,
+            0);
   EXPECT_THAT(files_in("stills"), UnorderedElementsAre("a-0001.jpg"));
 }
 

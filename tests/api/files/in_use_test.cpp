@@ -173,7 +173,7 @@ class ClusterLocks : public Files {
   ClusterLocks() {
     service.emplace(media.path(), must(store::open_postgres_store(url)), FileServiceOptions{});
   }
-  ~ClusterLocks() override { service.reset(); }
+  void TearDown() override { service.reset(); }
 
   [[nodiscard]] int count_locks(const std::string& condition = "locktype = 'advisory'") const {
     return std::stoi(PostgresServer::sql(url, "SELECT count(*) FROM pg_locks WHERE " + condition));

@@ -201,6 +201,15 @@ bool measure_from_index(const PacketSource& source, const VideoTrack& video, Tim
   return true;
 }
 
+/// Stands in for the bitrate of a video that was not read to its end. This counts the other tracks too, so it
+/// is an upper limit.
+BitstreamStats with_bitrate_of_file(BitstreamStats stats, const MediaInfo& input) {
+  if (!stats.complete && input.duration > 0ns) {
+    stats.average_bitrate = 8 * static_cast<double>(input.size.count()) / in_seconds(*input.duration);
+  }
+  return stats;
+}
+
 /// Reads the first packets, and goes on up to `most_bytes`. An index does not make that needless, because it
 /// does not show a change of format.
 Result<BitstreamStats> measure_packets(PacketSource& source, const MediaInfo& input, Bytes most_bytes) {
@@ -243,10 +252,6 @@ Result<BitstreamStats> measure_packets(PacketSource& source, const MediaInfo& in
       gops.report(stats);
       stats.peak_frame_rate = rates.finish();
     }
-    if (!stats.complete && input.duration > 0ns) {
-      // This counts the other tracks too, so it is an upper limit.
-      stats.average_bitrate = 8 * static_cast<double>(input.size.count()) / in_seconds(*input.duration);
-    }
     if (source.format().is_avi() && stats.reorder_depth > 0) {
       stats.start_delay = std::max(first_gap, 0ns);
     }
@@ -254,7 +259,7 @@ Result<BitstreamStats> measure_packets(PacketSource& source, const MediaInfo& in
       stats.sets_change = nal->sets_changed();
       stats.sequence_changes = nal->sequence_changed();
     }
-    return stats;
+    return with_bitrate_of_file(stats, input);
   });
 }
 
