@@ -2,6 +2,7 @@ test(
   'remote',
   executable(
     'remote-tests',
+    'features_test.cpp',
     'ladders_test.cpp',
     'locations_test.cpp',
     'outage_test.cpp',
