@@ -28,8 +28,13 @@ TEST_F(Geometry, AllEightOrientationsAreApplied) {
     }
     folder.write("in.mp4", bytes);
     std::filesystem::remove(folder / "out.mp4");
-    must(transcode(job("in.mp4", "out.mp4", {.quality = 10})));
+    std::filesystem::remove(folder / "cropped.mp4");
+    Job both = job("in.mp4", "out.mp4", {.quality = 10});
+    both.outputs.push_back(
+        job("in.mp4", "cropped.mp4", {.quality = 10, .crop = Crop{8, 20, 32, 60}}).outputs[0]);
+    must(transcode(both));
     EXPECT_GT(psnr("out.mp4", "plain.mp4", filter), 36) << filter;
+    EXPECT_GT(psnr("cropped.mp4", "plain.mp4", filter + ",crop=iw-40:ih-80:8:20"), 36) << filter;
   }
 }
 
