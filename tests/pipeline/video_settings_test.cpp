@@ -152,6 +152,19 @@ TEST(FrameRateLimiter, KeepsJitteryFramesAndThinsBursts) {
   EXPECT_THAT(kept, ElementsAre(0, 31, 69, 98, 134, 500, 508, 540, 572, 616));
 }
 
+TEST(FrameRateLimiter, DropsOnlyTheExcessOfAJitterySourceJustAboveTheCeiling) {
+  pipeline::FrameRateLimiter limiter{{301, 10}, {30, 1}, 30};
+  const auto start_of = [](int frame) { return frame * 33'222us + frame % 3 * 4ms; };
+  int kept = 0;
+  for (int frame = 0; frame < 3010; ++frame) {
+    if (const auto shown = limiter.next({start_of(frame), start_of(frame + 1)})) {
+      EXPECT_LT(abs(shown->start - start_of(frame)), 34ms) << frame;
+      ++kept;
+    }
+  }
+  EXPECT_NEAR(kept, 3000, 1);
+}
+
 TEST_F(VideoSetting, AFrameThatStaysOnScreenIsNotLostToTheCeiling) {
   // Frame 23 comes just after a frame that is kept, and stays from 0.23 s to 3 s. Matroska and transport
   // streams state only its nominal duration.

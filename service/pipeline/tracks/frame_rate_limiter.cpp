@@ -143,7 +143,8 @@ class LimitedBranch {
 FrameRateLimiter::FrameRateLimiter(Fraction source, Fraction output, double ceiling)
     : lowers_rate_(source != output),
       period_(1e9 / (lowers_rate_ ? value_of(output) : ceiling)),
-      slack_(std::min(1.0, 1e9 / value_of(source) / period_) / 2) {}
+      slack_(std::min(1.0, 1e9 / value_of(source) / period_) / 2),
+      hysteresis_(value_of(source) < 1.1 * value_of(output) ? 0.25 : 0) {}
 
 std::optional<Span> FrameRateLimiter::next(Span shown) {
   const bool is_first = !first_;
@@ -154,12 +155,15 @@ std::optional<Span> FrameRateLimiter::next(Span shown) {
   const double end = position_of(shown.end);
   if (lowers_rate_) {
     // The frames lie on an even grid. Each takes the first free slot at which it is on screen.
-    const double slot = std::max(due_, std::ceil(start - slack_));
-    if (!is_first && slot >= end - slack_) {
+    const auto slot_of = [&](double position) {
+      return std::max(due_, std::ceil(position - slack_ - hysteresis_));
+    };
+    const double slot = slot_of(start);
+    if (!is_first && slot >= end - slack_ + hysteresis_) {
       return std::nullopt;
     }
     due_ = slot + 1;
-    return Span{time_at(slot), time_at(std::max(due_, std::ceil(end - slack_)))};
+    return Span{time_at(slot), time_at(slot_of(end))};
   }
   if (start + slack_ < due_) {
     if (due_ >= end - slack_) {

@@ -31,6 +31,9 @@ class FrameRateLimiter {
   double period_;
   /// How early a frame may come, in periods.
   double slack_;
+  /// How much further from its slot a frame may be, in periods. A source just above the ceiling drifts slowly
+  /// across the grid, and its jitter would otherwise skip one slot and drop one frame again and again.
+  double hysteresis_;
   std::optional<Time> first_;
   /// When the next frame is due, in periods since the first.
   double due_ = 0;
