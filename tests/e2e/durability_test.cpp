@@ -86,7 +86,7 @@ TEST_F(Durability, AWebhookThatFailedIsCalledAgainAfterAKill) {
 TEST_F(Durability, AFullDiskFailsOneJobAndHarmsNoStoredOne) {
   namespace fs = std::filesystem;
   const fs::path disk = media / "disk";
-  fs::create_directory(disk);
+  fs::create_directories(disk / "state");
   const Words on_small_disk{
       "unshare", "-Urm", "sh", "-c", R"(mount -t tmpfs -o size=1500k none "$0" && exec "$@")", disk};
   if (run(on_small_disk + Words{"true"}).status != 0) {

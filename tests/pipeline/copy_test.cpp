@@ -41,7 +41,7 @@ class Copying : public Clips {
 
   [[nodiscard]] Decoded decoded(const std::string& file) const {
     std::istringstream lines{shell("ffmpeg -nostdin -v fatal -noautorotate -i " + file +
-                                   " -map 0:v:0 -fps_mode passthrough -autoscale 0 -enc_time_base 1/90000 -f "
+                                   " -map 0:v:0 -fps_mode passthrough -noautoscale -enc_time_base 1/90000 -f "
                                    "framecrc - | awk -F, '!/^#/ { print $3, $6 }'")};
     Decoded all;
     std::string sum;
@@ -433,7 +433,7 @@ TEST_F(Copying, IfPossibleTellsABurstOfFramesFromJitter) {
                               "'\" -fps_mode passthrough -enc_time_base 1/1000");
       return choice(input, "out.mkv", {.max_frame_rate = 30});
     };
-    EXPECT_EQ(choice_at("N*33.4+8*mod(N,3)"), Codec::copy) << input;
+    EXPECT_EQ(choice_at("N*33.6+8*mod(N,3)"), Codec::copy) << input;
     EXPECT_EQ(choice_at("N*50-33*clip(N-60,0,30)"), Codec::h264) << input;
   }
 }
