@@ -93,11 +93,12 @@ class BufferPoolState {
   [[nodiscard]] std::vector<Need> floor(std::uint32_t minimum) const {
     const FrameProducer& producer = setup_.producer;
     std::vector<Need> needs = setup_.holders.floor;
-    const std::vector<Need> own =
-        setup_.producer_frames
-            ? std::vector{Need{producer.name(), reason::configured, *setup_.producer_frames}}
-            : producer.needs(minimum - std::min(minimum, setup_.offered_minimum));
-    needs.insert(needs.end(), own.begin(), own.end());
+    if (setup_.producer_frames) {
+      needs.push_back({producer.name(), reason::configured, *setup_.producer_frames});
+    } else {
+      const std::vector<Need> own = producer.needs(minimum - std::min(minimum, setup_.offered_minimum));
+      needs.insert(needs.end(), own.begin(), own.end());
+    }
     needs.push_back({producer.name(), reason::in_flight, 1});
     return needs;
   }

@@ -36,8 +36,8 @@ class Damage : public Clips {
   }
 
   [[nodiscard]] Job job_for(const std::string& input, bool has_video = true) const {
-    Job made =
-        has_video ? job(input, "out.mp4") : Job{.input = folder / input, .outputs = {{folder / "out.m4a"}}};
+    const Job audio_only{.input = folder / input, .outputs = {{folder / "out.m4a"}}};
+    Job made = has_video ? job(input, "out.mp4") : audio_only;
     made.outputs[0].overwrite = true;
     return made;
   }

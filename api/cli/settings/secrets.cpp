@@ -51,7 +51,7 @@ Result<std::vector<SecretLine>> read(const ServiceSettings& settings, const std:
                                      const SecretSource& source) {
   if (source.file.empty()) {
     const std::string_view text = trimmed(source.text);
-    return text.empty() ? std::vector<SecretLine>{} : std::vector<SecretLine>{{std::string{text}}};
+    return std::vector(text.empty() ? 0 : 1, SecretLine{std::string{text}});
   }
   const Result<std::string> text = read_text_file(source.file);
   if (!text) {

@@ -26,9 +26,8 @@ std::string largest_terms(const Plan& memory, const std::string& domain) {
   terms.resize(std::min(terms.size(), most_terms_named));
   std::string text;
   for (const Term& term : terms) {
-    const std::string what = term.frames > 0
-                                 ? describe(std::array{Need{term.stage, term.reason, term.frames}})
-                                 : term.stage + " " + term.reason;
+    const std::array need{Need{term.stage, term.reason, term.frames}};
+    const std::string what = term.frames > 0 ? describe(need) : term.stage + " " + term.reason;
     text += fmt::format("{}{} ({})", text.empty() ? "" : ", ", what, to_string(term.bytes));
   }
   return text;

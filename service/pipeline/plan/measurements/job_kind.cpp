@@ -54,9 +54,9 @@ std::string kind_of_source(const VideoTrack& video) {
 }
 
 std::string kind_of_encoder(const VideoSettings& video) {
-  const auto counts = {video.bit_depth.value_or(0),   video.lookahead.value_or(0),
-                       video.async_depth.value_or(0), video.b_frames.value_or(0),
-                       video.ref_frames.value_or(0),  video.threads.value_or(0)};
+  const std::array counts{video.bit_depth.value_or(0),   video.lookahead.value_or(0),
+                          video.async_depth.value_or(0), video.b_frames.value_or(0),
+                          video.ref_frames.value_or(0),  video.threads.value_or(0)};
   // An encoder's buffers for coded frames follow the rate, which doubles with every six steps of quality.
   const long rate_class = video.bitrate_kbps ? std::lround(std::log2(*video.bitrate_kbps) / 2)
                                              : std::lround(video.quality.value_or(0) / 12);
