@@ -204,7 +204,11 @@ TEST_F(AudioFormats, WhatAFormatCannotDoIsRefusedAtItsField) {
 TEST_F(AudioFormats, OnlyATrackThatMeetsTheSettingsIsCopied) {
   using enum AudioCodec;
   make("lc.m4a", std::string{sine_audio} + "-ac 2 -b:a 128k");
-  make("main.m4a", std::string{sine_audio} + "-profile:a aac_main");
+  // The newest FFmpeg cannot encode AAC Main, so the object type in the AudioSpecificConfig is changed to it.
+  make("main.m4a", sine_audio);
+  std::string relabelled = contents_of(folder / "main.m4a");
+  relabelled.at(relabelled.find("\x12\x08", relabelled.rfind("esds"))) = 0x0a;
+  folder.write("main.m4a", relabelled);
   make("surround.m4a", "-f lavfi -i anullsrc=cl=5.1:d=0.2");
   make("odd.m4a", "-f lavfi -i anullsrc=cl=2.1:d=0.2");
   make("short.mp4", picture("64x64") + "-f lavfi -i sine=d=0.5");

@@ -104,7 +104,8 @@ TEST_F(Burning, ACueThatBeganBeforeTheTrimIsShown) {
 }
 
 TEST_F(Burning, CuesFollowAnEditList) {
-  make("text.mp4", "-i in.mkv -i words.srt -c copy -c:s mov_text -video_track_timescale 1000000");
+  make("text.mp4",
+       "-i in.mkv -i words.srt -c copy -c:s mov_text -video_track_timescale 1000000 -movie_timescale 1000");
   // Each edit has its length in milliseconds and its start in microseconds. These start within the first cue.
   const auto burn_with_edits = [&](const std::vector<std::int64_t>& edits) {
     Mp4Editor file{folder / "text.mp4"};
