@@ -31,12 +31,12 @@ class Nvidia : public Clips {
 
   [[nodiscard]] Job on(Engine engine, const std::string& input, const std::string& output,
                        VideoSettings video = {}) const {
-    Job made = job(input, output, video);
+    Job made = job(input, output, std::move(video));
     made.engine = engine;
     return made;
   }
   [[nodiscard]] Job on_gpu(const std::string& input, VideoSettings video = {}) const {
-    return on(Engine::nvidia, input, "out.mp4", video);
+    return on(Engine::nvidia, input, "out.mp4", std::move(video));
   }
   [[nodiscard]] int contexts_made() const { return driver->calls()["cuCtxCreate_v2"]; }
   void fill_first_gpu() const {
