@@ -23,9 +23,10 @@ std::vector<SqlFragment> filters_of(const jobs::JobQuery& query) {
   for (const auto& [name, value] : query.labels) {
     filters.push_back({"labels WHERE name = ? AND value = ?", {name, value}});
   }
-  // The states come last, because the jobs of several states have to be sorted.
+  // The states come last, because the jobs of several states have to be sorted. To check one job's state,
+  // SQLite would otherwise read its row, which is far larger than its entry in the index.
   if (!query.states.empty()) {
-    SqlFragment& filter = filters.emplace_back(SqlFragment{"jobs WHERE state IN ("});
+    SqlFragment& filter = filters.emplace_back(SqlFragment{"jobs INDEXED BY jobs_by_state WHERE state IN ("});
     for (const jobs::State state : query.states) {
       filter.text += filter.parameters.empty() ? "?" : ", ?";
       filter.parameters.emplace_back(std::string{name_of(state)});
