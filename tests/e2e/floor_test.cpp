@@ -56,10 +56,9 @@ class Floor : public EndToEnd {
     return done.answer;
   }
 
-  /// Appends that many megabytes of random data to a file.
+  /// Appends that many megabytes to a file. They hold no JPEG marker, at which FFmpeg would end a picture.
   void add_blob(const std::string& name, int megabytes) const {
-    ASSERT_EQ(run({"sh", "-c", fmt::format("head -c {}000000 /dev/urandom >> {}", megabytes, name)}).status,
-              0);
+    ASSERT_EQ(run({"sh", "-c", fmt::format("yes | head -c {}000000 >> {}", megabytes, name)}).status, 0);
   }
 };
 
