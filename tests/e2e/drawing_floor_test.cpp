@@ -64,6 +64,24 @@ TEST_F(DrawingFloor, SubtitlesThatFillThePictureAreInThePlanWithTheirFonts) {
   expect_to_run_at_its_floor("hd.mkv", R"("burn_subtitles": {"file": "full.ass"})");
 }
 
+TEST_F(DrawingFloor, ManyLargeAssEventsAtOnceAreInThePlan) {
+  std::string script =
+      "[Script Info]\nScriptType: v4.00+\nPlayResX: 320\nPlayResY: 180\n\n[Events]\n"
+      "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n";
+  // Thirty signs lie between two lines of speech in one layer, and thirty more have a layer each.
+  const std::string speech = "Dialogue: 0,0:00:00.00,0:00:01.00,Default,,0,0,0,,Hello\n";
+  script += speech;
+  for (int sign = 0; sign < 60; ++sign) {
+    script += fmt::format(
+        "Dialogue: "
+        "{},0:00:00.20,0:00:00.80,Default,,0,0,0,,{{\\an5{}\\fs120\\bord4\\shad3\\blur2\\frz{}}}"
+        "MWMW\\NWMWM\n",
+        std::max(0, sign - 29), sign < 30 ? "\\pos(160,90)" : "", 0.1 * sign);
+  }
+  media.write("signs.ass", script + speech);
+  expect_to_run_at_its_floor("hd.mkv", R"("burn_subtitles": {"file": "signs.ass"})");
+}
+
 TEST_F(DrawingFloor, AFileOfManyShortCuesIsInThePlan) {
   std::string cues = "WEBVTT\n";
   for (int cue = 0; cue < 150'000; ++cue) {

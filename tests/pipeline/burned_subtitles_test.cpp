@@ -93,6 +93,28 @@ TEST_F(Burning, AnimatedAssMatchesFFmpegsAssFilterAndItsSignsFollowACrop) {
   EXPECT_GT(worst_psnr("-i in.mkv", "[0]ass=signs.ass,crop=280:160:40:60"), same_text - 2);
 }
 
+TEST_F(Burning, SimultaneousAssEventsAreStackedLayeredAndAnimatedAsByFFmpeg) {
+  const auto event = [](int layer, const char* times, const std::string& text, const char* effect = "") {
+    return fmt::format("Dialogue: {},{},Default,,0,0,0,{},{}\n", layer, times, effect, text);
+  };
+  const char* const throughout = "0:00:00.00,0:00:02.00";
+  const std::string still = event(1, throughout, R"({\pos(160,200)\c&H808080&}Top layer)") +
+                            event(0, "0:00:00.00,0:00:01.00", "First line") +
+                            event(0, throughout, R"({\pos(150,205)\c&H404040&}Between)") +
+                            event(0, "0:00:00.40,0:00:02.00", "Second line") +
+                            event(0, "0:00:01.20,0:00:02.00", "Third");
+  for (const std::string& moving :
+       {std::string{}, event(2, throughout, R"({\move(60,60,260,60)}Moves)"),
+        event(2, throughout, R"({\an8\fad(900,900)}Fades in and out)"),
+        event(2, throughout, R"({\an8\ t(\fs48)}Grows)"),
+        event(2, throughout, R"({\an8\k50}Ka{\k50}ra{\k50}oke)"),
+        event(2, throughout, R"({\an8\K150}Sweeps along)"), event(2, throughout, "Banner", "Banner;5")}) {
+    write_ass("all.ass", "sans-serif", still + moving);
+    must(transcode(from_file("all.ass")));
+    EXPECT_GT(worst_psnr("-i in.mkv", "[0]ass=all.ass"), same_text) << moving;
+  }
+}
+
 TEST_F(Burning, ACueThatBeganBeforeTheTrimIsShown) {
   folder.write("long.srt", "1\n00:00:00,100 --> 00:00:01,800\nA long cue\n");
   make("long.mkv", "-i in.mkv -i long.srt -c copy");

@@ -1,8 +1,10 @@
 #include "service/pipeline/drawing/ass_renderer.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <functional>
+#include <span>
+#include <utility>
 
 #include <ass/ass.h>
 #include <dlfcn.h>
@@ -106,68 +108,68 @@ void correct_font_scale(ASS_Track& track, PixelSize video) {
   }
 }
 
-/// Lays one colour over a sprite's pixels, through libass's mask.
-void paint_ass_image(const ASS_Image& image, AVFrame& pixels, int left, int top) {
-  constexpr unsigned full = 255;
-  // These are in the order of the sprite's planes: green, blue and red.
-  const std::array colour{image.color >> 16U & full, image.color >> 8U & full, image.color >> 24U};
-  const unsigned opacity = full - (image.color & full);
-  for (std::ptrdiff_t row = 0; row < image.h; ++row) {
-    const std::ptrdiff_t first = (image.dst_y - top + row) * pixels.linesize[0] + image.dst_x - left;
-    for (std::ptrdiff_t column = 0; column < image.w; ++column) {
-      std::uint8_t& alpha = pixels.data[3][first + column];
-      const unsigned over = image.bitmap[row * image.stride + column] * opacity;
-      const unsigned under = alpha * (full * full - over) / full;
-      // A pixel that stays transparent takes the colour too, since it shares its chroma with its neighbours.
-      for (std::size_t plane = 0; plane < colour.size() && (over > 0 || under == 0); ++plane) {
-        std::uint8_t& sample = pixels.data[plane][first + column];
-        sample = static_cast<std::uint8_t>(
-            under == 0 ? colour[plane]
-                       : (colour[plane] * over + sample * under + (over + under) / 2) / (over + under));
-      }
-      alpha = static_cast<std::uint8_t>((over + under + full / 2) / full);
+/// Whether an event has an override tag that starts with one of `names`.
+bool has_override_tag(const ASS_Event& event, std::initializer_list<std::string_view> names) {
+  for (const char* tag = event.Text; tag != nullptr && (tag = std::strchr(tag, '\\')) != nullptr;) {
+    tag += 1 + std::strspn(tag + 1, " \t");
+    if (std::ranges::any_of(names,
+                            [&](std::string_view name) { return std::string_view{tag}.starts_with(name); })) {
+      return true;
     }
   }
+  return false;
 }
 
-/// Flattens libass's images into one sprite for each band of rows that has any, so that the empty rows
-/// between a sign at the top and speech at the bottom cost nothing.
-std::vector<codecs::Sprite> flatten_ass_images(const ASS_Image* images) {
-  struct TextBand {
-    int left;
-    int top;
-    int right;
-    int bottom;
-  };
-  std::vector<TextBand> extents;
-  for (const ASS_Image* image = images; image != nullptr; image = image->next) {
-    if (image->w > 0 && image->h > 0) {
-      extents.push_back({GST_ROUND_DOWN_2(image->dst_x), GST_ROUND_DOWN_2(image->dst_y),
-                         GST_ROUND_UP_2(image->dst_x + image->w), GST_ROUND_UP_2(image->dst_y + image->h)});
+bool is_animated_event(const ASS_Event* event) {
+  return (event->Effect != nullptr && *event->Effect != '\0') ||
+         has_override_tag(*event, {"t", "move", "fad", "k", "K"});
+}
+
+/// libass moves an event clear of the others in its layer, unless the event states its position.
+bool may_collide(const ASS_Event* event) { return !has_override_tag(*event, {"pos", "move"}); }
+
+/// The events that are shown at a time, the lowest first.
+std::vector<ASS_Event*> ass_events_at(const ASS_Track& track, long long time) {
+  std::vector<ASS_Event*> events;
+  for (ASS_Event& event : std::span{track.events, static_cast<std::size_t>(track.n_events)}) {
+    if (event.Start <= time && time < event.Start + event.Duration) {
+      events.push_back(&event);
     }
   }
-  std::ranges::sort(extents, {}, &TextBand::top);
-  // A sprite has up to this many rows of padding, so bands that are closer are joined.
-  constexpr int least_gap = 32;
-  std::vector<TextBand> bands;
-  for (const TextBand& extent : extents) {
-    TextBand& band = bands.empty() || bands.back().bottom + least_gap <= extent.top
-                         ? bands.emplace_back(extent)
-                         : bands.back();
-    band = {std::min(band.left, extent.left), band.top, std::max(band.right, extent.right),
-            std::max(band.bottom, extent.bottom)};
+  std::ranges::stable_sort(events, {},
+                           [](const ASS_Event* event) { return std::pair{event->Layer, event->ReadOrder}; });
+  return events;
+}
+
+/// Renders only these events of a track. The images are valid until the next call.
+const ASS_Image* render_ass_events(ASS_Renderer& renderer, ASS_Track& track,
+                                   std::span<ASS_Event* const> events, long long time,
+                                   int* change = nullptr) {
+  std::vector<ASS_Event> copies(events.size());
+  std::ranges::transform(events, copies.begin(), [](const ASS_Event* event) { return *event; });
+  ASS_Event* const all = std::exchange(track.events, copies.data());
+  const int count = std::exchange(track.n_events, static_cast<int>(copies.size()));
+  const ASS_Image* images = libass()->render_frame(&renderer, &track, time, change);
+  track.events = all;
+  track.n_events = count;
+  // libass stores in each event the place that it has found for it.
+  for (std::size_t index = 0; index < events.size(); ++index) {
+    *events[index] = copies[index];
   }
-  std::vector<codecs::Sprite> sprites;
-  for (const TextBand& band : bands) {
-    const auto pixels = codecs::blank_sprite(band.right - band.left, band.bottom - band.top);
-    for (const ASS_Image* image = images; image != nullptr; image = image->next) {
-      if (image->dst_y >= band.top && image->dst_y < band.bottom) {
-        paint_ass_image(*image, *pixels, band.left, band.top);
-      }
+  return images;
+}
+
+/// Has libass find places for the events that may collide, which they keep when they are rendered alone.
+void resolve_collisions(ASS_Renderer& renderer, ASS_Track& track, std::vector<ASS_Event*> events,
+                        long long time) {
+  std::erase_if(events, std::not_fn(may_collide));
+  for (auto first = events.begin(); first != events.end();) {
+    const auto last = std::ranges::upper_bound(events, (*first)->Layer, {}, &ASS_Event::Layer);
+    if (last - first > 1) {
+      render_ass_events(renderer, track, {first, last}, time);
     }
-    sprites.push_back({pixels, band.left, band.top});
+    first = last;
   }
-  return sprites;
 }
 
 }  // namespace
@@ -205,7 +207,8 @@ void AssFonts::note_message(int /*level*/, const char* format, va_list values, v
 
 AssRenderer::AssRenderer(AssFonts& fonts, std::string header, bool is_styled, const SourceGeometry& geometry)
     : track_(owned_ass(libass()->new_track(fonts.library_.get()))),
-      renderer_(owned_ass(libass()->renderer_init(fonts.library_.get()))) {
+      renderer_(owned_ass(libass()->renderer_init(fonts.library_.get()))),
+      canvas_(geometry.output) {
   const LibassApi& api = *libass();
   const auto& [output, stored, displayed, whole] = geometry;
   api.process_codec_private(track_.get(), header.data(), static_cast<int>(header.size()));
@@ -255,13 +258,28 @@ void AssRenderer::forget_ended_before(Time time, Bytes kept) {
 }
 
 const std::vector<codecs::Sprite>& AssRenderer::render(Time time) {
-  int change = 0;
-  const ASS_Image* images = libass()->render_frame(renderer_.get(), track_.get(), ass_time(time), &change);
-  // libass compares with the last frame for which the track had any events, which need not be the last frame.
-  if (change != 0 || sprites_.empty() || images == nullptr) {
-    sprites_.clear();
-    sprites_ = flatten_ass_images(images);
+  const long long now = ass_time(time);
+  const std::vector<ASS_Event*> events = ass_events_at(*track_, now);
+  EventTimes times(events.size());
+  std::ranges::transform(events, times.begin(),
+                         [](const ASS_Event* event) { return std::pair{event->Start, event->Duration}; });
+  const bool has_same_events = std::exchange(shown_, times) == times;
+  if (has_same_events && std::ranges::none_of(events, is_animated_event)) {
+    return sprites_;
   }
+  resolve_collisions(*renderer_, *track_, events, now);
+  // libass holds the bitmaps of all that it renders in one call, so it is given one event at a time.
+  for (ASS_Event* const& event : events) {
+    int change = 0;
+    const ASS_Image* images = render_ass_events(*renderer_, *track_, {&event, 1}, now, &change);
+    // libass compares with its previous call, which was the previous frame only if the event is alone.
+    if (has_same_events && events.size() == 1 && change == 0) {
+      return sprites_;
+    }
+    canvas_.paint(images);
+  }
+  sprites_.clear();
+  sprites_ = canvas_.take_sprites();
   return sprites_;
 }
 

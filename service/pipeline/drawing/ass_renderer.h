@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "gst-plugin/support/sprites.h"
+#include "service/pipeline/drawing/ass_canvas.h"
 #include "service/pipeline/drawing/placement.h"
 #include "service/pipeline/libav/times.h"
 
@@ -63,13 +64,19 @@ class AssRenderer {
   /// The memory of the events that are not forgotten.
   [[nodiscard]] Bytes event_bytes() const { return event_bytes_; }
 
-  /// The same sprites are returned for as long as the text looks the same.
+  /// The same sprites are returned until an event starts or ends, unless one is animated.
   [[nodiscard]] const std::vector<codecs::Sprite>& render(Time time);
 
  private:
+  /// The start and the duration of each event, in milliseconds.
+  using EventTimes = std::vector<std::pair<long long, long long>>;
+
   std::unique_ptr<ass_track, AssDeleter> track_;
   std::unique_ptr<ass_renderer, AssDeleter> renderer_;
+  AssCanvas canvas_;
   Bytes event_bytes_;
+  /// The events that `sprites_` show.
+  EventTimes shown_;
   std::vector<codecs::Sprite> sprites_;
 };
 

@@ -98,6 +98,8 @@ struct BurnMemory {
       // the shadow and the letters, or a bitmap's padded copy.
       const PixelSize size{static_cast<int>(picture.width), static_cast<int>(picture.height)};
       pictures += drawn_sprite_bytes(size, picture) + padded_sprite_pixels(size) * 4;
+      // Text is composited on a canvas first.
+      pictures += kind == CueKind::bitmap ? Bytes{} : padded_sprite_pixels(size) * 4;
     }
     if (kind == CueKind::bitmap) {
       // There are five pages and the decoder's objects with a byte for each pixel, and one page as RGB.

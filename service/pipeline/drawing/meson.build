@@ -1,4 +1,5 @@
 drawing_sources = files(
+  'ass_canvas.cpp',
   'ass_renderer.cpp',
   'bitmap_burner.cpp',
   'cue_reader.cpp',
