@@ -1,4 +1,6 @@
 // Copies, pictures, loudness and drawing, when every file of the job is remote.
+#include <boost/algorithm/string/replace.hpp>
+
 #include "tests/remote/bucket_fixture.h"
 
 namespace tidepool::test {
@@ -22,11 +24,8 @@ class RemoteFeatures : public Bucket {
   }
 
   /// Runs a job whose text has `@` wherever `place` belongs.
-  [[nodiscard]] Json job_in(const std::string& place, std::string text) const {
-    for (std::size_t at = 0; (at = text.find('@', at)) != std::string::npos;) {
-      text.replace(at, 1, place);
-    }
-    media.write("job.json", text);
+  [[nodiscard]] Json job_in(const std::string& place, const std::string& text) const {
+    media.write("job.json", boost::algorithm::replace_all_copy(text, "@", place));
     const Exit exit = run(with_variables() + Words{TIDEPOOL_PROGRAM, "transcode", "--json", "--engine",
                                                    "software", "--job", "job.json"});
     EXPECT_THAT(exit.out + exit.err, has_no_secret());

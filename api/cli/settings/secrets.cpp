@@ -51,7 +51,11 @@ Result<std::vector<SecretLine>> read(const ServiceSettings& settings, const std:
                                      const SecretSource& source) {
   if (source.file.empty()) {
     const std::string_view text = trimmed(source.text);
-    return std::vector(text.empty() ? 0 : 1, SecretLine{std::string{text}});
+    std::vector<SecretLine> lines;
+    if (!text.empty()) {
+      lines.push_back({std::string{text}});
+    }
+    return lines;
   }
   const Result<std::string> text = read_text_file(source.file);
   if (!text) {
