@@ -30,6 +30,7 @@ void for_each_video_setting(Visit visit) {
   visit("crop", &VideoSettings::crop);
   visit("overlays", &VideoSettings::overlays);
   visit("burn_subtitles", &VideoSettings::burn_subtitles);
+  visit("driver_tone_mapping", &VideoSettings::driver_tone_mapping);
 }
 
 [[nodiscard]] inline bool has_size(const VideoSettings& video) {

@@ -153,6 +153,8 @@ struct VideoSettings {
   /// Later ones are drawn over earlier ones.
   std::optional<std::vector<Overlay>> overlays;
   std::optional<BurnedSubtitles> burn_subtitles;
+  /// Whether the GPU's driver, and not the CPU, tone-maps HDR10.
+  std::optional<bool> driver_tone_mapping;
 
   bool operator==(const VideoSettings&) const = default;
 };
