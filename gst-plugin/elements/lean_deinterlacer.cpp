@@ -9,8 +9,10 @@ extern "C" {
 }
 
 #include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/codecs/lean/slice_threads.h"
 #include "gst-plugin/elements/elements.h"
 #include "gst-plugin/elements/glue.h"
+#include "gst-plugin/elements/max_threads.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
 #include "gst-plugin/support/filter_graph.h"
 #include "gst-plugin/support/filter_memory.h"
@@ -45,7 +47,7 @@ class Deinterlacer {
   /// Whether frames are large enough to be filtered.
   [[nodiscard]] static bool supports(const GstVideoInfo& format);
   /// `format` must be one of `decoded_formats`.
-  [[nodiscard]] static Result<Deinterlacer> create(const GstVideoInfo& format);
+  [[nodiscard]] static Result<Deinterlacer> create(const GstVideoInfo& format, std::uint32_t threads);
 
   /// Takes the next frame, or null to end the sequence. Returns the input frame whose output is now ready, if
   /// any.
@@ -54,10 +56,12 @@ class Deinterlacer {
   void write(GstVideoFrame& to);
 
  private:
-  Deinterlacer(const GstVideoInfo& format, FilterGraph graph) : format_(format), graph_(std::move(graph)) {}
+  Deinterlacer(const GstVideoInfo& format, codecs::Slicing slicing, FilterGraph graph)
+      : format_(format), slicing_(slicing), graph_(std::move(graph)) {}
   [[nodiscard]] Result<AvPtr<AVFrame>> picture_of(GstBuffer* frame);
 
   GstVideoInfo format_;
+  codecs::Slicing slicing_;
   FilterGraph graph_;
   std::int64_t frames_ = 0;
   Owned<GstBuffer> waiting_;
@@ -72,11 +76,12 @@ bool Deinterlacer::supports(const GstVideoInfo& format) {
          GST_VIDEO_INFO_COMP_HEIGHT(&format, smallest) >= min_rows;
 }
 
-Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format) {
+Result<Deinterlacer> Deinterlacer::create(const GstVideoInfo& format, std::uint32_t threads) {
+  const codecs::Slicing slicing{format.height, std::uint64_t{1} * format.width * format.height, threads};
   return FilterGraph::create(
              {codecs::pixel_format(GST_VIDEO_INFO_FORMAT(&format)), format.width, format.height},
-             {{"bwdif", "mode=send_frame:parity=auto:deint=interlaced"}})
-      .map([&](FilterGraph graph) { return Deinterlacer{format, std::move(graph)}; });
+             {{"bwdif", "mode=send_frame:parity=auto:deint=interlaced"}}, slicing.count())
+      .map([&](FilterGraph graph) { return Deinterlacer{format, slicing, std::move(graph)}; });
 }
 
 Result<AvPtr<AVFrame>> Deinterlacer::picture_of(GstBuffer* frame) {
@@ -112,14 +117,19 @@ Result<Owned<GstBuffer>> Deinterlacer::advance(Owned<GstBuffer> frame) {
 
 void Deinterlacer::write(GstVideoFrame& to) {
   const auto picture = std::move(ready_);
-  for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS(&to); ++component) {
-    const guint plane = GST_VIDEO_FRAME_COMP_PLANE(&to, component);
-    av_image_copy_plane(
-        static_cast<std::uint8_t*>(to.data[plane]), GST_VIDEO_FRAME_PLANE_STRIDE(&to, plane),
-        picture->data[plane], picture->linesize[plane],
-        GST_VIDEO_FRAME_COMP_WIDTH(&to, component) * GST_VIDEO_FRAME_COMP_PSTRIDE(&to, component),
-        GST_VIDEO_FRAME_COMP_HEIGHT(&to, component));
-  }
+  codecs::run_slices(slicing_.count(), [&](unsigned slice) {
+    for (guint component = 0; component < GST_VIDEO_FRAME_N_COMPONENTS(&to); ++component) {
+      const guint plane = GST_VIDEO_FRAME_COMP_PLANE(&to, component);
+      const int first = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(to.info.finfo, component, slicing_[slice].first);
+      const int last = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(to.info.finfo, component, slicing_[slice].last);
+      const int stride = GST_VIDEO_FRAME_PLANE_STRIDE(&to, plane);
+      av_image_copy_plane(
+          static_cast<std::uint8_t*>(to.data[plane]) + std::ptrdiff_t{first} * stride, stride,
+          picture->data[plane] + std::ptrdiff_t{first} * picture->linesize[plane], picture->linesize[plane],
+          GST_VIDEO_FRAME_COMP_WIDTH(&to, component) * GST_VIDEO_FRAME_COMP_PSTRIDE(&to, component),
+          last - first);
+    }
+  });
 }
 
 const GstBaseTransformClass& base_class() {
@@ -135,6 +145,8 @@ class LeanDeinterlacer {
   explicit LeanDeinterlacer(GstVideoFilter* element) : element_(element), transform_(&element->element) {
     gst_base_transform_set_qos_enabled(transform_, FALSE);
   }
+
+  MaxThreads max_threads;
 
   void set_info(GstCaps* /*input*/, GstVideoInfo* from, GstCaps* /*output*/, GstVideoInfo* /*to*/) {
     const bool interlaced = GST_VIDEO_INFO_IS_INTERLACED(from);
@@ -173,7 +185,7 @@ class LeanDeinterlacer {
       return flow;
     }
     if (!deinterlacer_) {
-      auto made = Deinterlacer::create(element_->in_info);
+      auto made = Deinterlacer::create(element_->in_info, max_threads.count());
       if (!made) {
         return post_flow_error(element_, made.error());
       }
@@ -284,6 +296,7 @@ GstCaps* transform_caps(GstBaseTransform* /*element*/, GstPadDirection direction
 
 void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   static_cast<GObjectClass*>(type_class)->finalize = Self::finalize<gst_video_filter_get_type>;
+  MaxThreads::install_alone<Self>(type_class);
   const char* progressive = "video/x-raw,interlace-mode=progressive";
   describe_class(type_class,
                  fmt::format("{};video/x-raw,format={},interlace-mode={{interleaved,mixed}}", progressive,

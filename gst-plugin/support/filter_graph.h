@@ -11,7 +11,7 @@ struct AVFilterGraph;
 
 namespace tidepool::codecs {
 
-/// A linear libavfilter graph that runs on the calling thread. libavfilter is loaded when the first graph is
+/// A linear libavfilter graph that the calling thread drives. libavfilter is loaded when the first graph is
 /// created, and then stays loaded, so a process that filters nothing does not pay for its memory.
 class FilterGraph {
  public:
@@ -31,9 +31,11 @@ class FilterGraph {
   };
 
   /// The first filter must accept `pictures` without conversion. Fails with `engine_unavailable` if
-  /// libavfilter or a filter is missing.
+  /// libavfilter or a filter is missing. Filters that can do so divide each frame into `slices`, which run on
+  /// the threads that the lean filters share.
   [[nodiscard]] static Result<FilterGraph> create(const AvFilterInput& pictures,
-                                                  const std::vector<AvFilterSpec>& filters);
+                                                  const std::vector<AvFilterSpec>& filters,
+                                                  unsigned slices = 1);
 
   /// Like `create`, for audio with the format of `model`. Its frames are timed in samples.
   [[nodiscard]] static Result<FilterGraph> create_for_audio(const AVFrame& model,
@@ -52,8 +54,8 @@ class FilterGraph {
 
   FilterGraph() = default;
   [[nodiscard]] static Result<FilterGraph> between(const AvFilterSpec& source,
-                                                   const std::vector<AvFilterSpec>& filters,
-                                                   const char* sink);
+                                                   const std::vector<AvFilterSpec>& filters, const char* sink,
+                                                   unsigned slices = 1);
   [[nodiscard]] Result<> append(const AvFilterSpec& filter);
 
   std::unique_ptr<AVFilterGraph, AvFilterGraphDeleter> graph_;

@@ -11,6 +11,14 @@ namespace tidepool::codecs {
 /// MiB on Debian 12, and less on Debian 13.
 inline constexpr Bytes filter_library_bytes = mib(26);
 
+/// The stack and the allocator's arena of one thread that filters slices.
+inline constexpr Bytes filter_thread_bytes = kib(128);
+
+/// The coefficients and the scratch rows of one slice of `leanconvert`, for these widths before rotation.
+[[nodiscard]] constexpr Bytes converter_slice_bytes(std::uint32_t from_width, std::uint32_t to_width) {
+  return kib(32) + Bytes{256} * from_width + Bytes{256} * to_width;
+}
+
 /// The most that `leantonemap` uses beyond `filter_library_bytes`, at any frame size.
 inline constexpr Bytes tone_mapper_bytes = mib(6);
 

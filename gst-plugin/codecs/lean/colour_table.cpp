@@ -3,6 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "gst-plugin/codecs/lean/samples.h"
+#include "gst-plugin/codecs/lean/slice_threads.h"
+#include "gst-plugin/codecs/lean/vectors.h"
+#include "gst-plugin/support/slicing.h"
+
 namespace tidepool::codecs {
 namespace {
 
@@ -11,15 +16,19 @@ constexpr int next_cr = ColourTable::points - 1;
 constexpr int next_cb = ColourTable::points * next_cr;
 constexpr std::size_t entries = std::size_t{ColourTable::points} * next_cb;
 
-/// Frames are processed in strips that are two rows high and this many chroma samples wide. Fixed-length
-/// loops over arrays that cannot overlap let the compiler vectorise.
-constexpr std::size_t strip = 32;
+/// Frames are processed in strips that are two rows high and at most this many chroma samples wide.
+constexpr std::size_t strip = 512;
 
 template <class Sample>
 struct PixelStrip {
   std::array<std::array<Sample, 2 * strip>, 2> luma;
   std::array<Sample, strip> cb;
   std::array<Sample, strip> cr;
+
+  /// The lower luma row comes first, so that it is overwritten if both rows are the frame's last.
+  [[nodiscard]] std::array<Sample*, 4> parts() {
+    return {luma[1].data(), luma[0].data(), cb.data(), cr.data()};
+  }
 };
 
 /// The Bayer dither thresholds for one strip, in 1/4096 of an output level.
@@ -41,17 +50,16 @@ struct LookupTables {
   const std::uint32_t* cr;
 };
 
-/// `row` is a chroma row. The function is always inlined, so that it is compiled for each caller's
-/// instruction set.
-[[gnu::always_inline]] inline PixelStrip<guint8> map_strip(LookupTables tables,
-                                                           const PixelStrip<std::uint16_t>& in,
-                                                           std::size_t row) {
-  PixelStrip<guint8> out;
-  for (std::size_t i = 0; i < strip; ++i) {
+/// `row` is a chroma row, and `count` is in chroma samples. The compiler vectorises the loop only if it knows
+/// that the output overlaps nothing.
+void map_strip(LookupTables tables, const PixelStrip<std::uint16_t>& in, std::size_t row, std::size_t count,
+               PixelStrip<guint8>& __restrict out) {
+  const auto code = [](std::uint16_t sample) { return std::min<int>(sample, ColourTable::highest_code); };
+  for (std::size_t i = 0; i < count; ++i) {
     // Cb and Cr are interpolated between the three corners of a lattice triangle. The weights add up to
     // `spacing`.
-    const int cb = in.cb[i];
-    const int cr = in.cr[i];
+    const int cb = code(in.cb[i]);
+    const int cr = code(in.cr[i]);
     const int more = std::max(cb % spacing, cr % spacing);
     const int less = std::min(cb % spacing, cr % spacing);
     const int first = cb / spacing * next_cb + cr / spacing * next_cr;
@@ -64,58 +72,41 @@ struct LookupTables {
           ((pair & 0xffff) * (spacing - luma % spacing) + (pair >> 16) * (luma % spacing) + threshold) >> 12);
     };
     const auto pixel = [&](std::size_t y, std::size_t x) {
-      out.luma[y][x] = level(tables.luma, in.luma[y][x], dither[row % 2 * 2 + y][x]);
-      return in.luma[y][x];
+      out.luma[y][x] = level(tables.luma, code(in.luma[y][x]), dither[row % 2 * 2 + y][x]);
+      return code(in.luma[y][x]);
     };
     const int mean = (pixel(0, 2 * i) + pixel(0, 2 * i + 1) + pixel(1, 2 * i) + pixel(1, 2 * i + 1) + 2) / 4;
     out.cb[i] = level(tables.cb, mean, dither[row % 4][i]);
     out.cr[i] = level(tables.cr, mean, dither[row % 4][i]);
   }
-  return out;
-}
-
-template <class Sample>
-Sample* sample_at(const GstVideoFrame& frame, int plane, std::ptrdiff_t row, std::size_t column) {
-  return reinterpret_cast<Sample*>(static_cast<guint8*>(frame.data[plane]) + row * frame.info.stride[plane]) +
-         column;
 }
 
 /// If the width or height is odd, the last column or row is duplicated.
-[[gnu::always_inline]] inline void map_frame(LookupTables tables, const GstVideoFrame& from,
-                                             GstVideoFrame& to) {
-  const auto width = static_cast<std::size_t>(from.info.width);
+void map_rows(LookupTables tables, const GstVideoFrame& from, const GstVideoFrame& to, RowRange rows) {
+  constexpr auto width = static_cast<int>(2 * strip);
   PixelStrip<std::uint16_t> in{};
-  for (int row = 0; 2 * row < from.info.height; ++row) {
-    const std::array rows{2 * row, std::min(2 * row + 1, from.info.height - 1)};
-    for (std::size_t left = 0; left < width; left += 2 * strip) {
-      const std::size_t pixels = std::min(2 * strip, width - left);
-      const auto read = [&](auto& samples, int plane, int y, std::size_t x, std::size_t count) {
-        std::transform(
-            sample_at<const std::uint16_t>(from, plane, y, x),
-            sample_at<const std::uint16_t>(from, plane, y, x + count), samples.begin(),
-            [](std::uint16_t code) { return std::min<std::uint16_t>(code, ColourTable::highest_code); });
-      };
-      for (std::size_t y = 0; y < rows.size(); ++y) {
-        read(in.luma[y], 0, rows[y], left, pixels);
-        in.luma[y][(pixels - 1) | 1] = in.luma[y][pixels - 1];
+  PixelStrip<guint8> out;
+  for (int row = rows.first; row < rows.last; row += 2) {
+    const int below = std::min(row + 1, rows.last - 1);
+    for (int left = 0; left < from.info.width; left += width) {
+      const int pixels = std::min(width, from.info.width - left);
+      const std::array<SampleRun, 4> runs{{{0, below, left, pixels},
+                                           {0, row, left, pixels},
+                                           {1, row / 2, left / 2, (pixels + 1) / 2},
+                                           {2, row / 2, left / 2, (pixels + 1) / 2}}};
+      for (std::size_t part = 0; part < runs.size(); ++part) {
+        read_samples(from, runs[part], in.parts()[part]);
       }
-      read(in.cb, 1, row, left / 2, (pixels + 1) / 2);
-      read(in.cr, 2, row, left / 2, (pixels + 1) / 2);
-      const PixelStrip<guint8> out = map_strip(tables, in, row);
-      std::copy_n(out.luma[1].begin(), pixels, sample_at<guint8>(to, 0, rows[1], left));
-      std::copy_n(out.luma[0].begin(), pixels, sample_at<guint8>(to, 0, rows[0], left));
-      std::copy_n(out.cb.begin(), (pixels + 1) / 2, sample_at<guint8>(to, 1, row, left / 2));
-      std::copy_n(out.cr.begin(), (pixels + 1) / 2, sample_at<guint8>(to, 2, row, left / 2));
+      for (auto& luma : in.luma) {
+        luma[(pixels - 1) | 1] = luma[pixels - 1];
+      }
+      run_vectorised([&] { map_strip(tables, in, row / 2, (pixels + 1) / 2, out); });
+      for (std::size_t part = 0; part < runs.size(); ++part) {
+        write_samples(to, runs[part], out.parts()[part]);
+      }
     }
   }
 }
-
-#ifdef __x86_64__
-[[gnu::target("avx2")]] void map_frame_with_avx2(LookupTables tables, const GstVideoFrame& from,
-                                                 GstVideoFrame& to) {
-  map_frame(tables, from, to);
-}
-#endif
 
 }  // namespace
 
@@ -134,15 +125,12 @@ void ColourTable::set(unsigned cb_point, unsigned cr_point, Column luma, Column 
   fill(cr_, cr);
 }
 
-void ColourTable::convert(const GstVideoFrame& from, GstVideoFrame& to) const {
+void ColourTable::convert(const GstVideoFrame& from, GstVideoFrame& to, std::uint32_t threads) const {
   const LookupTables tables{luma_.data(), cb_.data(), cr_.data()};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) {
-    map_frame_with_avx2(tables, from, to);
-    return;
-  }
-#endif
-  map_frame(tables, from, to);
+  // A lookup takes several times as long as a conversion, so smaller slices are worth a thread.
+  constexpr std::uint64_t effort = 4;
+  const Slicing slicing{from.info.height, effort * from.info.width * from.info.height, threads};
+  run_slices(slicing.count(), [&](unsigned slice) { map_rows(tables, from, to, slicing[slice]); });
 }
 
 }  // namespace tidepool::codecs

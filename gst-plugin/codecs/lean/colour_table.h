@@ -24,9 +24,9 @@ class ColourTable {
   /// Sets the output for all lattice points that have these Cb and Cr indices.
   void set(unsigned cb_point, unsigned cr_point, Column luma, Column cb, Column cr);
 
-  /// Converts `I420_10LE` to `I420` of the same size. Each 2x2 block of pixels is looked up with its one
-  /// chroma sample.
-  void convert(const GstVideoFrame& from, GstVideoFrame& to) const;
+  /// Converts `I420_10LE` or `P010_10LE` to `I420` or `NV12` of the same size, on at most `threads` threads.
+  /// Each 2x2 block of pixels is looked up with its one chroma sample.
+  void convert(const GstVideoFrame& from, GstVideoFrame& to, std::uint32_t threads) const;
 
  private:
   /// Indexed by Cb, then Cr, then Y'. An entry holds a point's value in its low 16 bits and the next Y'

@@ -133,6 +133,25 @@ gst::Owned<GstCaps> convertible(const GstCaps* caps) {
   return all;
 }
 
+gst::Owned<GstCaps> on_their_side(const GstCaps* caps) {
+  auto all = gst::adopt(gst_caps_copy(caps));
+  for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
+    const GstStructure* before = gst_caps_get_structure(caps, i);
+    GstStructure* after = gst_caps_get_structure(all.get(), i);
+    gst_structure_remove_fields(after, "width", "height", "pixel-aspect-ratio", nullptr);
+    for (const auto& [from, to] : {std::pair{"width", "height"}, std::pair{"height", "width"}}) {
+      if (const GValue* length = gst_structure_get_value(before, from)) {
+        gst_structure_set_value(after, to, length);
+      }
+    }
+    if (gint across = 0, down = 0;
+        gst_structure_get_fraction(before, "pixel-aspect-ratio", &across, &down) != FALSE && across != 0) {
+      gst_structure_set(after, "pixel-aspect-ratio", GST_TYPE_FRACTION, down, across, nullptr);
+    }
+  }
+  return all;
+}
+
 gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed) {
   GstVideoInfo info;
   if (gst_video_info_from_caps(&info, given) != FALSE && gst_caps_get_size(allowed.get()) > 0) {

@@ -9,6 +9,9 @@ namespace tidepool::codecs {
 /// preferred.
 [[nodiscard]] gst::Owned<GstCaps> convertible(const GstCaps* caps);
 
+/// Returns `caps` with their widths and heights swapped, and their pixel aspect ratios inverted.
+[[nodiscard]] gst::Owned<GstCaps> on_their_side(const GstCaps* caps);
+
 /// Fixates `allowed` to the format that is closest to `given` and keeps its display aspect ratio.
 [[nodiscard]] gst::Owned<GstCaps> closest_to(const GstCaps* given, gst::Owned<GstCaps> allowed);
 

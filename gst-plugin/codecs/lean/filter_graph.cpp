@@ -10,7 +10,9 @@ extern "C" {
 }
 
 #include "gst-plugin/codecs/lean/libav.h"
+#include "gst-plugin/codecs/lean/slice_threads.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
+#include "gst-plugin/support/guard.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -58,6 +60,19 @@ Result<> checked(int status, const std::string& doing) {
   return status < 0 ? fail(av_error(status, doing)) : Result<>{};
 }
 
+int execute_slices(AVFilterContext* filter, avfilter_action_func* action, void* argument, int* statuses,
+                   int count) {
+  return gst::guarded(AVERROR(ENOMEM), [&] {
+    run_slices(count, [&](unsigned slice) {
+      const int status = action(filter, argument, static_cast<int>(slice), count);
+      if (statuses != nullptr) {
+        statuses[slice] = status;
+      }
+    });
+    return 0;
+  });
+}
+
 }  // namespace
 
 void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const {
@@ -65,14 +80,14 @@ void FilterGraph::AvFilterGraphDeleter::operator()(AVFilterGraph* graph) const {
 }
 
 Result<FilterGraph> FilterGraph::create(const AvFilterInput& pictures,
-                                        const std::vector<AvFilterSpec>& filters) {
+                                        const std::vector<AvFilterSpec>& filters, unsigned slices) {
   std::string source = fmt::format("video_size={}x{}:pix_fmt={}:time_base=1/25:pixel_aspect=1/1",
                                    pictures.width, pictures.height, static_cast<int>(pictures.format));
   if (ffmpeg::filters_negotiate_colour) {
     source += fmt::format(":colorspace={}:range={}", static_cast<int>(pictures.matrix),
                           static_cast<int>(pictures.range));
   }
-  return between({"buffer", source}, filters, "buffersink");
+  return between({"buffer", source}, filters, "buffersink", slices);
 }
 
 Result<FilterGraph> FilterGraph::create_for_audio(const AVFrame& model,
@@ -87,7 +102,7 @@ Result<FilterGraph> FilterGraph::create_for_audio(const AVFrame& model,
 }
 
 Result<FilterGraph> FilterGraph::between(const AvFilterSpec& source, const std::vector<AvFilterSpec>& filters,
-                                         const char* sink) {
+                                         const char* sink, unsigned slices) {
   if (!library()) {
     return fail(library().error());
   }
@@ -96,7 +111,8 @@ Result<FilterGraph> FilterGraph::between(const AvFilterSpec& source, const std::
   if (!self.graph_) {
     throw std::bad_alloc{};
   }
-  self.graph_->nb_threads = 1;
+  self.graph_->nb_threads = static_cast<int>(slices);
+  self.graph_->execute = execute_slices;
   library()->set_auto_convert(self.graph_.get(), static_cast<unsigned>(AVFILTER_AUTO_CONVERT_NONE));
   Result<> built = self.append(source);
   for (const AvFilterSpec& filter : filters) {

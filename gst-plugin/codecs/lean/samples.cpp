@@ -5,6 +5,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "gst-plugin/codecs/lean/vectors.h"
+
 namespace tidepool::codecs {
 namespace {
 
@@ -16,23 +18,38 @@ template <class Use>
 void locate(const GstVideoFrame& frame, const SampleRun& run, const Use& use) {
   const GstVideoFormatInfo& format = *frame.info.finfo;
   const std::ptrdiff_t step = format.pixel_stride[run.component];
-  guint8* start = GST_VIDEO_FRAME_COMP_DATA(&frame, run.component) +
+  guint8* start = first_sample(frame, run.component) +
                   std::ptrdiff_t{run.row} * GST_VIDEO_FRAME_COMP_STRIDE(&frame, run.component) +
                   run.first * step;
   const auto with_step = [&](auto* samples, std::ptrdiff_t distance) {
     if (distance == 1) {
-      use(samples, std::integral_constant<std::ptrdiff_t, 1>{});
+      run_vectorised([&] { use(samples, std::integral_constant<std::ptrdiff_t, 1>{}); });
     } else if (distance == 2) {
-      use(samples, std::integral_constant<std::ptrdiff_t, 2>{});
+      run_vectorised([&] { use(samples, std::integral_constant<std::ptrdiff_t, 2>{}); });
     } else {
       use(samples, distance);
     }
   };
   if (format.depth[run.component] > byte_bits) {
-    // GStreamer 1.22 gives the offset of P010's last component in samples instead of bytes.
-    with_step(reinterpret_cast<std::uint16_t*>(start + format.poffset[run.component] % 2), step / 2);
+    with_step(reinterpret_cast<std::uint16_t*>(start), step / 2);
   } else {
     with_step(start, step);
+  }
+}
+
+using Adjacent = std::integral_constant<std::ptrdiff_t, 1>;
+
+/// The mask tells the compiler that the shift can be done in 16-bit lanes.
+guint shift_of(const GstVideoFrame& frame, const SampleRun& run) {
+  return frame.info.finfo->shift[run.component] & 7U;
+}
+
+/// The arguments are values, which the stores cannot change, so that the loop can be vectorised.
+template <class Sample, class FromStep, class ToStep, class Change>
+void move_samples(const Sample* from, FromStep from_step, Sample* to, ToStep to_step, int count,
+                  Change change) {
+  for (int i = 0; i < count; ++i) {
+    to[i * to_step] = static_cast<Sample>(change(from[i * from_step]));
   }
 }
 
@@ -55,21 +72,24 @@ guint black(const GstVideoInfo& info, guint component) {
 
 }  // namespace
 
+guint8* first_sample(const GstVideoFrame& frame, guint component) {
+  // GStreamer 1.22 gives the offset of P010's last component in samples instead of bytes.
+  const GstVideoFormatInfo& format = *frame.info.finfo;
+  return GST_VIDEO_FRAME_COMP_DATA(&frame, component) +
+         (format.depth[component] > byte_bits ? format.poffset[component] % 2 : 0);
+}
+
 void read_samples(const GstVideoFrame& frame, const SampleRun& run, void* plain) {
-  const guint shift = frame.info.finfo->shift[run.component];
-  locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
-    for (int i = 0; i < count; ++i) {
-      static_cast<Sample*>(plain)[i] = static_cast<Sample>(samples[i * step] >> shift);
-    }
+  locate(frame, run, [&]<class Sample>(Sample* samples, auto step) {
+    move_samples(samples, step, static_cast<Sample*>(plain), Adjacent{}, run.count,
+                 [shift = shift_of(frame, run)](Sample sample) { return sample >> shift; });
   });
 }
 
 void write_samples(const GstVideoFrame& frame, const SampleRun& run, const void* plain) {
-  const guint shift = frame.info.finfo->shift[run.component];
-  locate(frame, run, [=, count = run.count]<class Sample>(Sample* samples, auto step) {
-    for (int i = 0; i < count; ++i) {
-      samples[i * step] = static_cast<Sample>(static_cast<const Sample*>(plain)[i] << shift);
-    }
+  locate(frame, run, [&]<class Sample>(Sample* samples, auto step) {
+    move_samples(static_cast<const Sample*>(plain), Adjacent{}, samples, step, run.count,
+                 [shift = shift_of(frame, run)](Sample sample) { return sample << shift; });
   });
 }
 

@@ -14,6 +14,9 @@ struct SampleRun {
   int count;
 };
 
+/// The address of a component's top left sample.
+[[nodiscard]] guint8* first_sample(const GstVideoFrame& frame, guint component);
+
 void read_samples(const GstVideoFrame& frame, const SampleRun& run, void* plain);
 void write_samples(const GstVideoFrame& frame, const SampleRun& run, const void* plain);
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
-#include <cstdlib>
 #include <memory>
+#include <vector>
 
 #include <gst/video/video.h>
 #include <tidepool/pool/error.h>
-#include <zimg.h>
+
+#include "gst-plugin/codecs/lean/scaler_slice.h"
 
 namespace tidepool::codecs {
 
@@ -16,45 +16,23 @@ inline constexpr const char* scalable_formats =
     "Y444_12LE,"
     "GBR,GBR_10LE,GBR_12LE,RGB,BGR,RGBx,BGRx,xRGB,xBGR,RGBA,BGRA,ARGB,ABGR,GRAY8}";
 
-/// Converts the size, depth, chroma subsampling, range and matrix of frames in one pass, with zimg. Black
-/// borders preserve the aspect ratio. Aligned planar frames are used in place; other layouts go through a few
-/// rows of scratch memory.
+/// Converts the size, depth, chroma subsampling, range and matrix of frames with zimg, and rotates them, in
+/// one pass. Black borders preserve the aspect ratio.
 class Scaler {
  public:
-  /// Fails with `unsupported_setting` if zimg cannot do this conversion.
-  [[nodiscard]] static Result<std::unique_ptr<Scaler>> create(const GstVideoInfo& from,
-                                                              const GstVideoInfo& to);
+  /// `to` is the format after the rotation. A frame is divided among at most `threads` threads. Fails with
+  /// `unsupported_setting` if zimg cannot do this conversion.
+  [[nodiscard]] static Result<std::unique_ptr<Scaler>> create(
+      const GstVideoInfo& from, const GstVideoInfo& to,
+      GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY, std::uint32_t threads = 1);
   [[nodiscard]] Result<> convert(const GstVideoFrame& from, GstVideoFrame& to);
 
  private:
-  struct ZimgDeleter {
-    void operator()(void* memory) const { std::free(memory); }
-    void operator()(zimg_filter_graph* graph) const { zimg_filter_graph_free(graph); }
-  };
-
-  /// The input or the output of the conversion.
-  struct ScalerSide {
-    /// The picture's area within the frame.
-    GstVideoRectangle area{};
-    /// The size in this format is rounded up to whole chroma samples.
-    zimg_image_format format{};
-    std::array<std::unique_ptr<void, ZimgDeleter>, 3> scratch;
-    zimg_image_buffer rows{ZIMG_API_VERSION};
-    /// Set only during `convert`.
-    const GstVideoFrame* frame = nullptr;
-
-    void make_scratch(unsigned count);
-    [[nodiscard]] bool can_use_in_place(const GstVideoFrame& candidate) const;
-    template <class Move>
-    void for_each_row(unsigned first, unsigned left, unsigned right, const Move& move) const;
-  };
-
   Scaler() = default;
 
-  std::unique_ptr<zimg_filter_graph, ZimgDeleter> graph_;
-  std::unique_ptr<void, ZimgDeleter> work_;
-  ScalerSide from_;
-  ScalerSide to_;
+  std::vector<ScalerSlice> slices_;
+  /// The picture's area within the output frame.
+  GstVideoRectangle picture_{};
 };
 
 }  // namespace tidepool::codecs
