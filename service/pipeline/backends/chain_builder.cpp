@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "gst-plugin/support/decoder_needs.h"
+#include "service/pipeline/backends/chain_writer.h"
+#include "service/pipeline/backends/filters/branch_routes.h"
 #include "service/pipeline/backends/filters/cpu_filters.h"
 #include "service/pipeline/backends/image_branch.h"
 
@@ -75,184 +76,116 @@ Result<std::vector<EncoderStage>> plan_encoders(const EncoderProvider& provider,
   return encoders;
 }
 
-/// Appends stages to the decode chain or to one branch, and records their pools and overheads.
-class ChainWriter {
+/// Writes the branches, each from the frames of the decode chain or of another branch.
+class BranchJoiner {
  public:
-  /// Starts the decode chain.
-  ChainWriter(VideoChain& chain, DecoderStage decoder) : chain_(chain), elements_(&chain.decode_chain) {
-    decoder.element.role = ElementRole::decoder;
-    decoder.element.prepare = [own = decoder.element.prepare,
-                               frames = total_frames(decoder.holds)](GstElement* element) {
-      gst::declare_kept_frames(element, static_cast<std::uint32_t>(frames));
-      if (own) {
-        own(element);
-      }
-    };
-    add_filter({{decoder.element}, decoder.output, {}, decoder.overheads});
-    add_holds(decoder.holds, decoder.element);
-    chain_.decoder_may_scale = decoder.may_scale;
+  BranchJoiner(const FilterProvider& filters, std::span<const BranchRequest> requests,
+               std::span<const EncoderStage> encoders, const ChainWriter& decode_chain, VideoChain& chain)
+      : filters_(filters),
+        requests_(requests),
+        encoders_(encoders),
+        decode_chain_(decode_chain),
+        chain_(chain),
+        routes_(route_branches(requests, decode_chain.frames())),
+        writers_(requests.size()) {
+    chain_.branches.resize(requests.size());
   }
 
-  /// A writer that continues from this point into `branch`. `label` is appended to its elements' names in
-  /// the plan.
-  [[nodiscard]] ChainWriter fork(Branch& branch, std::string label) const {
-    ChainWriter forked = *this;
-    forked.elements_ = &branch.chain;
-    forked.label_ = std::move(label);
-    return forked;
-  }
-
-  void add_filters(const FilterProvider& provider, std::span<const VideoFilter> filters,
-                   const std::optional<PooledFrames>& encoder_input) {
-    for (const FilterStage& stage : provider.plan(filters, frames_, encoder_input)) {
-      add_filter(stage);
-    }
-  }
-
-  /// Starts a branch that takes only some of the frames, with the element at which they are chosen.
-  void add_picker(const Rendition& rendition) {
-    ElementSpec& picker = elements_->emplace_back(ElementSpec{"identity"});
-    // A frame is known to be the one that is shown at some time only when the next one arrives. All pickers
-    // keep the same frame.
-    if (rendition.settings.max_frame_rate || rendition.images->first) {
-      constexpr const char* stage = "picker";
-      picker.prepare = [](GstElement* element) { gst::declare_kept_frames(element, 1); };
-      if (std::ranges::count(chain_.pools[pool_].floor, stage, &Need::stage) == 0) {
-        add_holds({{stage, reason::in_flight, 1}}, picker);
+  void write_all() {
+    for (std::size_t index = 0; index < requests_.size(); ++index) {
+      if (!routes_[index].tap) {
+        write(index, decode_chain_);
       }
     }
   }
 
-  /// Makes the frames readable by the CPU, and returns the index of the element that will follow.
-  std::size_t add_download(const FilterProvider& provider, const BranchRequest& branch) {
-    for (const FilterStage& stage : provider.download(downloaded_format(branch, frames_.format))) {
-      add_filter(stage);
-    }
-    return elements_->size();
-  }
-
-  void add_tee() {
-    elements_->push_back({"tee"});
-    // A tee asks for one frame more than its branches do.
-    add_holds({{"tee", reason::declared, 1}}, elements_->back());
-  }
-
-  /// Gives the encoder a thread of its own, so that it overlaps with the work that the CPU does before it.
-  void add_queue() {
-    constexpr std::uint32_t queue_frames = 2;
-    elements_->push_back(ElementSpec{"queue"}
-                             .set("max-size-buffers", queue_frames)
-                             .set("max-size-bytes", 0)
-                             .set("max-size-time", 0));
-    // Branches that share a pool queue the same frames, so their headroom does not add up.
-    chain_.pools[pool_].headroom = {{"queue", reason::queue, queue_frames + 1}};
-  }
-
-  void add_encoder(const EncoderStage& encoder) {
-    elements_->emplace_back(encoder.element).role = ElementRole::encoder;
-    add_holds(encoder.holds, encoder.element);
-    add_overheads(encoder.overheads, encoder.element);
-    chain_.warm_up_frames = std::max(chain_.warm_up_frames, encoder.warm_up_frames);
-    chain_.copies_slowly = chain_.copies_slowly || encoder.copies_slowly;
-    chain_.host_margins.measured = std::max(chain_.host_margins.measured, encoder.measured_host_margin);
-    if (!encoder.runtime.empty()) {
-      chain_.driver += ' ' + library_fingerprint(encoder.runtime);
-    }
-  }
-
-  void add_overheads(const std::vector<StageOverhead>& overheads, const ElementSpec& owner) {
-    for (StageOverhead overhead : overheads) {
-      // A process loads a library once, however many stages use it.
-      if (overhead.reason != reason::process ||
-          std::ranges::count(chain_.overheads, overhead.stage, &StageOverhead::stage) == 0) {
-        overhead.stage = labelled(overhead.stage, owner);
-        chain_.overheads.push_back(std::move(overhead));
-      }
+  void add_trailing_overheads() {
+    for (std::size_t index = 0; index < requests_.size(); ++index) {
+      writers_[index]->add_overheads(encoders_[index].trailing_overheads, encoders_[index].element);
     }
   }
 
  private:
-  void add_filter(const FilterStage& stage) {
-    const ElementSpec& first = stage.elements.front();
-    add_holds(stage.holds, first);
-    add_overheads(stage.overheads, first);
-    if (stage.output) {
-      frames_ = *stage.output;
-      pool_ = chain_.pools.size();
-      chain_.pools.push_back(
-          {frames_.domain, frames_.bytes, {{first.factory + label_, reason::in_flight, 1}}});
+  void write(std::size_t index, const ChainWriter& source) {
+    const EncoderStage& encoder = encoders_[index];
+    const Picture& picture = encoder.config.picture;
+    const Rendition& rendition = requests_[index].rendition;
+    Branch& branch = chain_.branches[index];
+    branch.effective = static_cast<const VideoSettings&>(encoder.config);
+    ChainWriter& writer = writers_[index].emplace(source.fork(
+        branch, requests_.size() > 1 ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
+    if (!routes_[index].tap && (rendition.images || rendition.settings.max_frame_rate)) {
+      writer.add_picker(rendition);
     }
-    // The job detects stalls itself, and can tell a slow encoder from a stuck one. So the pool waits long.
-    constexpr std::uint64_t wait_seconds = 600;
-    elements_->insert(elements_->end(), stage.elements.begin(), stage.elements.end());
-    elements_->push_back(ElementSpec{"adaptivepool"}.set("wait-timeout", wait_seconds));
-  }
-
-  /// Adds to the floor of the pool whose frames arrive at this point.
-  void add_holds(std::vector<Need> holds, const ElementSpec& owner) {
-    // The decoder's stage holds nothing, and comes before the first pool.
-    if (holds.empty()) {
+    if (rendition.images) {
+      branch.first_readable = writer.add_download(filters_, requests_[index]);
+      writer.add_filters(CpuFilters{}, routes_[index].filters, encoder.input);
+      writer.add_encoder(encoder);
       return;
     }
-    for (Need& need : holds) {
-      need.stage = labelled(need.stage, owner);
+    const std::vector<std::pair<std::size_t, ChainWriter>> taps = add_filters(index, writer);
+    if (filters_.memory() == FrameMemory::host) {
+      writer.add_queue_before(encoder);
     }
-    std::vector<Need>& floor = chain_.pools[pool_].floor;
-    floor.insert(floor.begin(), holds.begin(), holds.end());
+    writer.add_encoder(encoder);
+    for (const auto& [other, tee] : taps) {
+      write(other, tee);
+    }
   }
 
-  [[nodiscard]] std::string labelled(const std::string& stage, const ElementSpec& owner) const {
-    return stage == owner.factory ? stage + label_ : stage;
+  /// Adds a branch's filters, with a tee wherever others take its frames. Returns those branches, each with
+  /// a writer that stands at its tee.
+  std::vector<std::pair<std::size_t, ChainWriter>> add_filters(std::size_t index, ChainWriter& writer) {
+    const std::span<const VideoFilter> filters = routes_[index].filters;
+    const PooledFrames& encoder_input = encoders_[index].input;
+    std::vector<std::pair<std::size_t, ChainWriter>> taps;
+    std::size_t added = 0;
+    bool complete = false;
+    for (std::size_t count = 1; count <= filters.size(); ++count) {
+      for (std::size_t other = 0; other < routes_.size(); ++other) {
+        if (routes_[other].tap != FilterTap{index, count}) {
+          continue;
+        }
+        if (added < count) {
+          // The CPU reads a GPU's surfaces slowly, so other branches are never given those.
+          complete = count == filters.size() && encoder_input.domain.is_host();
+          writer.add_threaded_filters(filters_, filters.subspan(added, count - added),
+                                      complete ? std::optional{encoder_input} : std::nullopt);
+          writer.add_tee();
+          added = count;
+        }
+        chain_.branches[other].source = {index, chain_.branches[index].chain.size() - 1};
+        taps.emplace_back(other, writer);
+      }
+    }
+    if (!complete) {
+      writer.add_threaded_filters(filters_, filters.subspan(added), encoder_input);
+    }
+    return taps;
   }
 
+  const FilterProvider& filters_;
+  std::span<const BranchRequest> requests_;
+  std::span<const EncoderStage> encoders_;
+  const ChainWriter& decode_chain_;
   VideoChain& chain_;
-  std::vector<ElementSpec>* elements_;
-  std::string label_;
-  /// The frames that arrive at this point, and the index of their pool.
-  PooledFrames frames_;
-  std::size_t pool_ = 0;
+  std::vector<BranchRoute> routes_;
+  std::vector<std::optional<ChainWriter>> writers_;
 };
 
 void join_stages(const DecoderStage& decoder, const FilterProvider& filters,
                  std::span<const BranchRequest> branches, std::span<const EncoderStage> encoders,
                  VideoChain& chain) {
-  const std::size_t shared = shared_filter_count(branches.front().filters);
-  const bool several = branches.size() > 1;
-  ChainWriter decode_chain{chain, decoder};
-  decode_chain.add_filters(filters, std::span{branches.front().filters}.first(shared), {});
-  if (several) {
+  const std::span<const VideoFilter> first = branches.front().filters;
+  ChainWriter decode_chain{chain, decoder, branches.front().video.cpus};
+  decode_chain.add_threaded_filters(filters, first.first(shared_filter_count(first)), {});
+  if (branches.size() > 1) {
     decode_chain.add_tee();
   }
-
-  chain.branches.resize(branches.size());
-  std::vector<ChainWriter> writers;
-  for (std::size_t index = 0; index < branches.size(); ++index) {
-    const EncoderStage& encoder = encoders[index];
-    const Picture& picture = encoder.config.picture;
-    chain.branches[index].effective = static_cast<const VideoSettings&>(encoder.config);
-    ChainWriter& writer = writers.emplace_back(decode_chain.fork(
-        chain.branches[index], several ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
-    const auto own_filters = std::span{branches[index].filters}.subspan(shared);
-    const Rendition& rendition = branches[index].rendition;
-    if (rendition.images || rendition.settings.max_frame_rate) {
-      writer.add_picker(rendition);
-    }
-    if (rendition.images) {
-      chain.branches[index].first_readable = writer.add_download(filters, branches[index]);
-      writer.add_filters(CpuFilters{}, own_filters, encoder.input);
-    } else {
-      writer.add_filters(filters, own_filters, encoder.input);
-      if (filters.memory() == FrameMemory::host) {
-        writer.add_queue();
-      }
-    }
-    writer.add_encoder(encoder);
-  }
-
+  BranchJoiner joiner{filters, branches, encoders, decode_chain, chain};
+  joiner.write_all();
   decode_chain.add_overheads(decoder.trailing_overheads, decoder.element);
-  for (std::size_t index = 0; index < branches.size(); ++index) {
-    writers[index].add_overheads(encoders[index].trailing_overheads, encoders[index].element);
-  }
+  joiner.add_trailing_overheads();
 }
 
 }  // namespace

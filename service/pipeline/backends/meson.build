@@ -2,7 +2,7 @@
 gpu_folders = ['vaapi', 'nvidia']
 
 # Each folder's meson.build adds to these.
-backend_sources = files('chain_builder.cpp', 'engine_choice.cpp', 'gpu_backend.cpp', 'image_branch.cpp', 'video_chain.cpp')
+backend_sources = files('chain_builder.cpp', 'chain_writer.cpp', 'engine_choice.cpp', 'gpu_backend.cpp', 'image_branch.cpp', 'video_chain.cpp')
 backend_needs = []
 # The sources of helper programs, by the program's name. The programs are installed beside the library.
 backend_programs = {}

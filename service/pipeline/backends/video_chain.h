@@ -8,6 +8,7 @@
 #include <tidepool/pipeline/media.h>
 #include <tidepool/pool/plan.h>
 
+#include "pool/backends/host/system.h"
 #include "service/pipeline/fields.h"
 #include "service/pipeline/graph/element_spec.h"
 #include "service/pipeline/plan/image_plan.h"
@@ -39,6 +40,13 @@ struct VideoRequest {
   std::size_t spread = 0;
   /// For a short input, an upper bound on the frames that reach an encoder.
   std::optional<std::uint32_t> max_frames;
+  std::uint32_t cpus = host::usable_cpus();
+};
+
+/// A `tee` within a branch, as indices into `VideoChain::branches` and that branch's `chain`.
+struct BranchTee {
+  std::size_t branch = 0;
+  std::size_t element = 0;
 };
 
 /// The elements of one rendition, from decoded frames to coded ones. Exactly one is the encoder.
@@ -47,6 +55,8 @@ struct Branch {
   VideoSettings effective;
   /// For pictures: the index of the first element whose input the CPU can read.
   std::size_t first_readable = 0;
+  /// Where the frames come from, if not from the decode chain. That branch has applied `max_frame_rate`.
+  std::optional<BranchTee> source;
 };
 
 /// Memory that a stage holds outside the pools.

@@ -28,6 +28,33 @@ GstElement* in_role(ElementRole role, const std::vector<ElementSpec>& chain,
   return elements.at(std::ranges::find(chain, role, &ElementSpec::role) - chain.begin());
 }
 
+/// Makes the elements of all branches, and links each branch to its source.
+Result<std::vector<std::vector<GstElement*>>> add_branches(const Graph& graph,
+                                                           std::span<const Branch> branches,
+                                                           GstElement* decoded) {
+  std::vector<std::vector<GstElement*>> made;
+  for (const Branch& branch : branches) {
+    auto elements = graph.add(branch.chain);
+    if (!elements) {
+      return fail(elements.error());
+    }
+    made.push_back(std::move(*elements));
+  }
+  for (std::size_t index = 0; index < branches.size(); ++index) {
+    const std::optional<BranchTee>& tee = branches[index].source;
+    if (Result<> linked = link(tee ? made[tee->branch][tee->element] : decoded, made[index].front());
+        !linked) {
+      return fail(linked.error());
+    }
+  }
+  return made;
+}
+
+/// The branch through which the frames of branch `index` leave the decode chain.
+std::size_t root_of(std::span<const Branch> branches, std::size_t index) {
+  return branches[index].source ? root_of(branches, branches[index].source->branch) : index;
+}
+
 OutputTrack video_track(OutputTrack track, const Rendition& rendition, const VideoSettings& effective) {
   // These are in the order of `Codec`.
   constexpr std::array codecs{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_AV1, AV_CODEC_ID_VP9};
@@ -121,27 +148,32 @@ Result<> Transcoder::add_video(std::deque<OutputWriter>& writers) {
   complete_caps(video_decoder_, source);
   ++pending_eos_;
 
+  const auto made = add_branches(graph_, plan_.branches, decode_chain->back());
+  if (!made) {
+    return fail(made.error());
+  }
+  std::map<std::size_t, std::shared_ptr<const std::atomic<std::uint64_t>>> limiters;
   for (std::size_t index = 0; index < plan_.branches.size(); ++index) {
     const Branch& branch = plan_.branches[index];
     const Rendition& rendition = plan_.selection.renditions[index];
-    const auto elements = graph_.add(branch.chain);
-    if (auto linked =
-            elements.and_then([&](const auto& made) { return link(decode_chain->back(), made.front()); });
-        !linked) {
-      return linked;
-    }
-    if (Result<> attached = drawings_->attach(rendition, *elements); !attached) {
+    const std::vector<GstElement*>& elements = (*made)[index];
+    if (Result<> attached = drawings_->attach(rendition, elements); !attached) {
       return attached;
     }
     if (rendition.images) {
-      images_.add(index, *elements, writers[rendition.place.output]);
+      images_.add(index, elements, writers[rendition.place.output]);
       continue;
     }
-    dropped_frames_.push_back(limit_frame_rate(elements->front(), rendition, plan_, *video_));
+    const std::size_t root = root_of(plan_.branches, index);
+    if (!limiters.contains(root)) {
+      limiters[root] =
+          limit_frame_rate((*made)[root].front(), plan_.selection.renditions[root], plan_, *video_);
+    }
+    dropped_frames_.push_back(limiters[root]);
     copies_.add(*packets_, *feeder_, writers, rendition.place);
     OutputWriter& writer = writers[rendition.place.output];
     OutputTrack track = video_track(route(source.stream, writer).new_track({}), rendition, branch.effective);
-    GstElement* encoder = in_role(ElementRole::encoder, branch.chain, *elements);
+    GstElement* encoder = in_role(ElementRole::encoder, branch.chain, elements);
     if (rendition.segmented) {
       limit_keyframe_spacing(encoder, *branch.effective.keyframe_interval, track.keyframe_spacing);
     }

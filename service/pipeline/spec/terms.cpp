@@ -68,7 +68,8 @@ constexpr auto explanations = std::to_array<Explanation>({
     {"deinterlace", {}, "the deinterlacer's own frames and state"},
     {"tonemap", reason::in_flight, "the frame being turned from HDR to SDR"},
     {"tonemap", {}, "the tone mapper's colour table and working memory"},
-    {"videoflip", reason::in_flight, "the frame being turned upright"},
+    {"convert", reason::codec, "the scaler's coefficients and scratch rows, for each slice of a frame"},
+    {"filter threads", reason::process, "the threads that filter the slices of a frame"},
     {"postproc", reason::driver, "the driver's state for scaling and converting"},
 
     {"leanx264enc", reason::lookahead, waiting_in_software},
@@ -89,7 +90,7 @@ constexpr auto explanations = std::to_array<Explanation>({
     {{}, reason::coded_buffers, "buffers that the GPU writes compressed frames to"},
     {{}, reason::driver_cache, "a freed surface that the driver keeps for reuse"},
     {{}, reason::queue, "spare frames that keep the stages busy, if the budget has room"},
-    {{}, reason::in_flight, "the frame being scaled or converted"},
+    {{}, reason::in_flight, "the frame being scaled, converted or rotated"},
 });
 
 }  // namespace

@@ -22,11 +22,11 @@ std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& 
                   .height = sideways ? picture.width : picture.height,
                   .bit_depth = tone_maps ? 10 : picture.bit_depth,
                   .anamorphic = source.pixel_aspect.numerator != source.pixel_aspect.denominator});
-  if (tone_maps) {
-    filters.emplace_back(ToneMapFilter{});
-  }
   if (source.orientation != Orientation::upright) {
     filters.emplace_back(RotateFilter{source.orientation});
+  }
+  if (tone_maps) {
+    filters.emplace_back(ToneMapFilter{});
   }
   if (has_drawings(rendition.settings)) {
     filters.emplace_back(DrawFilter{});

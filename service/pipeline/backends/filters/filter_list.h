@@ -45,15 +45,15 @@ struct ScaleFilter {
   bool operator==(const ScaleFilter&) const = default;
 };
 
-/// From 10-bit HDR to 8-bit SDR.
-struct ToneMapFilter {
-  static constexpr std::string_view action = "tone-maps HDR";
-};
-
 /// Rotates or flips the picture so that it is upright.
 struct RotateFilter {
   static constexpr std::string_view action = "rotates";
   Orientation orientation = Orientation::upright;
+};
+
+/// From 10-bit HDR to 8-bit SDR.
+struct ToneMapFilter {
+  static constexpr std::string_view action = "tone-maps HDR";
 };
 
 /// Draws the rendition's subtitles and then its overlays. `Drawings` supplies them when the job runs.
@@ -62,7 +62,7 @@ struct DrawFilter {
 };
 
 using VideoFilter =
-    std::variant<DeinterlaceFilter, CropFilter, ScaleFilter, ToneMapFilter, RotateFilter, DrawFilter>;
+    std::variant<DeinterlaceFilter, CropFilter, ScaleFilter, RotateFilter, ToneMapFilter, DrawFilter>;
 
 /// The filters that turn the source's pictures into the rendition's, in order.
 [[nodiscard]] std::vector<VideoFilter> filters_for(const VideoTrack& source, const Rendition& rendition);

@@ -1,1 +1,1 @@
-backend_sources += files('cpu_filters.cpp', 'filter_list.cpp')
+backend_sources += files('branch_routes.cpp', 'cpu_filters.cpp', 'filter_list.cpp')
