@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include <tidepool/pool/bytes.h>
@@ -14,9 +15,14 @@ inline constexpr Bytes filter_library_bytes = mib(26);
 /// The stack and the allocator's arena of one thread that filters slices.
 inline constexpr Bytes filter_thread_bytes = kib(128);
 
-/// The coefficients and the scratch rows of one slice of `leanconvert`, for these widths before rotation.
-[[nodiscard]] constexpr Bytes converter_slice_bytes(std::uint32_t from_width, std::uint32_t to_width) {
-  return kib(32) + Bytes{256} * from_width + Bytes{256} * to_width;
+/// The coefficients and the scratch rows of one slice of `leanconvert`. The widths are those before rotation,
+/// and `reduction` is the ratio of the heights, rounded up.
+[[nodiscard]] constexpr Bytes converter_slice_bytes(std::uint32_t from_width, std::uint32_t to_width,
+                                                    std::uint32_t reduction) {
+  // The vertical filter's rows are held before and after they are widened to 16 bits, and the horizontal
+  // filter works on 32 rows at once.
+  const std::uint32_t rows = 2 * std::bit_ceil(4 * reduction) + 32;
+  return kib(32) + Bytes{5} * rows * from_width + Bytes{128} * to_width;
 }
 
 /// The most that `leantonemap` uses beyond `filter_library_bytes`, at any frame size.

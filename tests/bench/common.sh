@@ -30,6 +30,27 @@ uhd_clip() {
     -c:v libx265 -preset ultrafast -x265-params log-level=error
 }
 
+# Eight seconds of 1080p HLG with audio, stored on its side as a phone stores it.
+phone_clip() {
+  local flat
+  flat=$(clip hlg.mp4 -f lavfi -i testsrc2=size=1920x1080:rate=30 -f lavfi -i sine=sample_rate=48000 -ac 2 -t 8 \
+    -vf setparams=color_trc=arib-std-b67:colorspace=bt2020nc:color_primaries=bt2020:range=tv -pix_fmt yuv420p10le \
+    -c:v libx265 -preset ultrafast -x265-params log-level=error)
+  # FFmpeg 5 has no -display_rotation.
+  ffmpeg -nostdin -v quiet -display_rotation 270 -i "$flat" -c copy "$scratch/phone.mp4" ||
+    ffmpeg -nostdin -v error -i "$flat" -c copy -metadata:s:v rotate=270 "$scratch/phone.mp4"
+  echo "$scratch/phone.mp4"
+}
+
+# FFmpeg's filters for the pictures that Tidepool's tone mapper makes.
+# shellcheck disable=SC2034 # The benchmarks read it.
+readonly TONE_MAP=zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:desat=0,zscale=t=bt709:m=bt709:r=limited,format=yuv420p
+
+# join_segments PLAYLIST: prints its init section and segments, which make one MP4 file.
+join_segments() {
+  sed -n 's/^#EXT-X-MAP:URI="\([^"]*\)".*/\1/p; /^[^#]/p' "$1" | (cd "$(dirname "$1")" && xargs -d '\n' cat)
+}
+
 frames_in() {
   ffprobe -v quiet -select_streams v -count_packets -show_entries stream=nb_read_packets -of csv=p=0 "$1"
 }

@@ -17,7 +17,7 @@ constexpr int next_cb = ColourTable::points * next_cr;
 constexpr std::size_t entries = std::size_t{ColourTable::points} * next_cb;
 
 /// Frames are processed in strips that are two rows high and at most this many chroma samples wide.
-constexpr std::size_t strip = 512;
+constexpr std::size_t strip = 256;
 
 template <class Sample>
 struct PixelStrip {
@@ -46,46 +46,105 @@ constexpr auto dither = [] {
 
 struct LookupTables {
   const std::uint32_t* luma;
-  const std::uint32_t* cb;
-  const std::uint32_t* cr;
+  const std::uint64_t* chroma;
 };
 
-/// `row` is a chroma row, and `count` is in chroma samples. The compiler vectorises the loop only if it knows
-/// that the output overlaps nothing.
-void map_strip(LookupTables tables, const PixelStrip<std::uint16_t>& in, std::size_t row, std::size_t count,
-               PixelStrip<guint8>& __restrict out) {
-  const auto code = [](std::uint16_t sample) { return std::min<int>(sample, ColourTable::highest_code); };
-  for (std::size_t i = 0; i < count; ++i) {
-    // Cb and Cr are interpolated between the three corners of a lattice triangle. The weights add up to
-    // `spacing`.
-    const int cb = code(in.cb[i]);
-    const int cr = code(in.cr[i]);
-    const int more = std::max(cb % spacing, cr % spacing);
-    const int less = std::min(cb % spacing, cr % spacing);
-    const int first = cb / spacing * next_cb + cr / spacing * next_cr;
-    const int middle = cb % spacing > cr % spacing ? next_cb : next_cr;
-    const auto level = [&](const std::uint32_t* table, int luma, std::uint32_t threshold) {
-      const int at = first + luma / spacing;
-      const std::uint32_t pair = table[at] * (spacing - more) + table[at + middle] * (more - less) +
-                                 table[at + next_cb + next_cr] * less;
-      return static_cast<guint8>(
-          ((pair & 0xffff) * (spacing - luma % spacing) + (pair >> 16) * (luma % spacing) + threshold) >> 12);
-    };
-    const auto pixel = [&](std::size_t y, std::size_t x) {
-      out.luma[y][x] = level(tables.luma, code(in.luma[y][x]), dither[row % 2 * 2 + y][x]);
-      return code(in.luma[y][x]);
-    };
-    const int mean = (pixel(0, 2 * i) + pixel(0, 2 * i + 1) + pixel(1, 2 * i) + pixel(1, 2 * i + 1) + 2) / 4;
-    out.cb[i] = level(tables.cb, mean, dither[row % 4][i]);
-    out.cr[i] = level(tables.cr, mean, dither[row % 4][i]);
+/// Maps a strip in three loops, of which the compiler vectorises the first and the last. The second reads the
+/// tables with scalar loads, which are faster than the gathers of many CPUs.
+class StripMapper {
+ public:
+  PixelStrip<std::uint16_t> in{};
+  PixelStrip<guint8> out{};
+
+  /// `row` is a chroma row, and `count` is in chroma samples.
+  void map(LookupTables tables, std::size_t row, std::size_t count) {
+    count = std::min(count, strip);
+    locate(count);
+    look_up(tables, count);
+    interpolate(row, count);
   }
-}
+
+ private:
+  /// A block has four luma samples, and its chroma is looked up with their mean.
+  static constexpr std::size_t mean = 4;
+  template <class Value>
+  using PerBlock = std::array<Value, strip>;
+
+  /// Cb and Cr are interpolated between the three corners of a lattice triangle.
+  void locate(std::size_t count) {
+    const auto code = [](std::uint16_t sample) { return std::min<int>(sample, ColourTable::highest_code); };
+    for (std::size_t i = 0; i < count; ++i) {
+      const int cb = code(in.cb[i]);
+      const int cr = code(in.cr[i]);
+      const int more = std::max(cb % spacing, cr % spacing);
+      const int less = std::min(cb % spacing, cr % spacing);
+      weights_[0][i] = spacing - more;
+      weights_[1][i] = more - less;
+      weights_[2][i] = less;
+      middle_[i] = cb % spacing > cr % spacing ? next_cb : next_cr;
+      const auto place = [&](std::size_t lookup, int luma) {
+        first_[lookup][i] = cb / spacing * next_cb + cr / spacing * next_cr + luma / spacing;
+        fractions_[lookup][i] = static_cast<std::uint16_t>(luma % spacing);
+        return luma;
+      };
+      place(mean, (place(0, code(in.luma[0][2 * i])) + place(1, code(in.luma[0][2 * i + 1])) +
+                   place(2, code(in.luma[1][2 * i])) + place(3, code(in.luma[1][2 * i + 1])) + 2) /
+                      4);
+    }
+  }
+
+  void look_up(LookupTables tables, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t middle = middle_[i];
+      // This hides the value from the compiler, which would otherwise vectorise the loop and slow it down.
+      asm("" : "+r"(middle));  // NOLINT(hicpp-no-assembler)
+      const auto weighted = [&, near = weights_[0][i], next = weights_[1][i],
+                             far = weights_[2][i]](const auto* corner) {
+        return corner[0] * near + corner[middle] * next + corner[next_cb + next_cr] * far;
+      };
+      for (std::size_t pixel = 0; pixel < mean; ++pixel) {
+        luma_pairs_[pixel][i] = weighted(tables.luma + first_[pixel][i]);
+      }
+      chroma_pairs_[i] = weighted(tables.chroma + first_[mean][i]);
+    }
+  }
+
+  void interpolate(std::size_t row, std::size_t count) {
+    const auto level = [](std::uint32_t pair, std::uint32_t fraction, std::uint32_t threshold) {
+      return static_cast<guint8>(
+          ((pair & 0xffff) * (spacing - fraction) + (pair >> 16) * fraction + threshold) >> 12);
+    };
+    for (std::size_t y = 0; y < 2; ++y) {
+      for (std::size_t i = 0; i < count; ++i) {
+        for (std::size_t x = 0; x < 2; ++x) {
+          out.luma[y][2 * i + x] =
+              level(luma_pairs_[2 * y + x][i], fractions_[2 * y + x][i], dither[row % 2 * 2 + y][2 * i + x]);
+        }
+      }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      out.cb[i] =
+          level(static_cast<std::uint32_t>(chroma_pairs_[i]), fractions_[mean][i], dither[row % 4][i]);
+      out.cr[i] = level(chroma_pairs_[i] >> 32, fractions_[mean][i], dither[row % 4][i]);
+    }
+  }
+
+  /// The index of the triangle's first corner, and the distance from there to its second.
+  std::array<PerBlock<std::uint32_t>, mean + 1> first_{};
+  PerBlock<std::uint32_t> middle_{};
+  /// The corners' weights, which add up to `spacing`.
+  std::array<PerBlock<std::uint32_t>, 3> weights_{};
+  /// How far luma lies above its lattice point.
+  std::array<PerBlock<std::uint16_t>, mean + 1> fractions_{};
+  /// The weighted sums of the table's entries.
+  std::array<PerBlock<std::uint32_t>, mean> luma_pairs_{};
+  PerBlock<std::uint64_t> chroma_pairs_{};
+};
 
 /// If the width or height is odd, the last column or row is duplicated.
 void map_rows(LookupTables tables, const GstVideoFrame& from, const GstVideoFrame& to, RowRange rows) {
   constexpr auto width = static_cast<int>(2 * strip);
-  PixelStrip<std::uint16_t> in{};
-  PixelStrip<guint8> out;
+  StripMapper mapper;
   for (int row = rows.first; row < rows.last; row += 2) {
     const int below = std::min(row + 1, rows.last - 1);
     for (int left = 0; left < from.info.width; left += width) {
@@ -95,14 +154,14 @@ void map_rows(LookupTables tables, const GstVideoFrame& from, const GstVideoFram
                                            {1, row / 2, left / 2, (pixels + 1) / 2},
                                            {2, row / 2, left / 2, (pixels + 1) / 2}}};
       for (std::size_t part = 0; part < runs.size(); ++part) {
-        read_samples(from, runs[part], in.parts()[part]);
+        read_samples(from, runs[part], mapper.in.parts()[part]);
       }
-      for (auto& luma : in.luma) {
+      for (auto& luma : mapper.in.luma) {
         luma[(pixels - 1) | 1] = luma[pixels - 1];
       }
-      run_vectorised([&] { map_strip(tables, in, row / 2, (pixels + 1) / 2, out); });
+      run_vectorised([&] { mapper.map(tables, row / 2, (pixels + 1) / 2); });
       for (std::size_t part = 0; part < runs.size(); ++part) {
-        write_samples(to, runs[part], out.parts()[part]);
+        write_samples(to, runs[part], mapper.out.parts()[part]);
       }
     }
   }
@@ -110,23 +169,22 @@ void map_rows(LookupTables tables, const GstVideoFrame& from, const GstVideoFram
 
 }  // namespace
 
-ColourTable::ColourTable() : luma_(entries), cb_(entries), cr_(entries) {}
+ColourTable::ColourTable() : luma_(entries), chroma_(entries) {}
 
 void ColourTable::set(unsigned cb_point, unsigned cr_point, Column luma, Column cb, Column cr) {
-  const auto fill = [&](std::vector<std::uint32_t>& table, Column values) {
-    const auto sixteenths = [&](std::size_t point) { return std::min((values[point] + 8U) / 16, 255U * 16); };
-    for (unsigned point = 0; point + 1 < points; ++point) {
-      table.at(cb_point * next_cb + cr_point * next_cr + point) = sixteenths(point) | sixteenths(point + 1)
-                                                                                          << 16;
-    }
-  };
-  fill(luma_, luma);
-  fill(cb_, cb);
-  fill(cr_, cr);
+  const auto sixteenths = [](std::uint16_t value) { return std::min((value + 8U) / 16, 255U * 16); };
+  for (unsigned point = 0; point + 1 < points; ++point) {
+    const auto pair = [&](Column values) {
+      return sixteenths(values[point]) | sixteenths(values[point + 1]) << 16;
+    };
+    const std::size_t entry = cb_point * next_cb + cr_point * next_cr + point;
+    luma_.at(entry) = pair(luma);
+    chroma_.at(entry) = pair(cb) | std::uint64_t{pair(cr)} << 32;
+  }
 }
 
 void ColourTable::convert(const GstVideoFrame& from, GstVideoFrame& to, std::uint32_t threads) const {
-  const LookupTables tables{luma_.data(), cb_.data(), cr_.data()};
+  const LookupTables tables{luma_.data(), chroma_.data()};
   // A lookup takes several times as long as a conversion, so smaller slices are worth a thread.
   constexpr std::uint64_t effort = 4;
   const Slicing slicing{from.info.height, effort * from.info.width * from.info.height, threads};

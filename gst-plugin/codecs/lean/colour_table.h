@@ -33,8 +33,8 @@ class ColourTable {
   /// point's in its high 16 bits. Values are in 1/16 of a level, so that one multiplication weights both
   /// halves without overflow.
   std::vector<std::uint32_t> luma_;
-  std::vector<std::uint32_t> cb_;
-  std::vector<std::uint32_t> cr_;
+  /// Holds such an entry for Cb in its low half, and one for Cr in its high half.
+  std::vector<std::uint64_t> chroma_;
 };
 
 /// Builds the table that converts frames like `from` to limited-range BT.709, by running its lattice points

@@ -88,7 +88,7 @@ Result<ScalerSlice> ScalerSlice::create(const ScalerTask& whole, RowRange rows) 
   choices.filter_param_a = choices.filter_param_a_uv = 0;
   choices.filter_param_b = choices.filter_param_b_uv = 0.6;
   choices.dither_type = target.depth < source.depth ? ZIMG_DITHER_ORDERED : ZIMG_DITHER_NONE;
-  choices.cpu_type = getenv("X_NO512") ? ZIMG_CPU_AUTO : ZIMG_CPU_AUTO_64B;
+  choices.cpu_type = ZIMG_CPU_AUTO_64B;
   self.graph_.reset(zimg_filter_graph_build(&source, &target, &choices));
   if (!self.graph_) {
     std::array<char, 256> text{};

@@ -24,11 +24,12 @@ StageOverhead filter_threads_overhead() {
 /// `transposed` says that the converter turns its pictures on their side.
 std::vector<StageOverhead> converter_overheads(const FrameFormat& from, const FrameFormat& to,
                                                bool transposed) {
+  const std::uint32_t rows = transposed ? to.width : to.height;
   const codecs::Slicing slicing{
-      static_cast<int>(transposed ? to.width : to.height),
+      static_cast<int>(rows),
       std::max(std::uint64_t{from.width} * from.height, std::uint64_t{to.width} * to.height),
       slice_threads()};
-  const Bytes slice = codecs::converter_slice_bytes(from.width, transposed ? to.height : to.width);
+  const Bytes slice = codecs::converter_slice_bytes(from.width, transposed ? to.height : to.width, (from.height + rows - 1) / rows);
   return {{Domain::host(), "leanconvert", reason::codec, slice * slicing.count()}, filter_threads_overhead()};
 }
 
