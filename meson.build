@@ -70,7 +70,7 @@ features = {
       'libswresample',
       'libswscale',
       'dav1d',
-      'zimg',
+      'zimg >= 3.0.4',
     ],
   },
   'service': {

@@ -126,7 +126,7 @@ if built['pipeline']
   lean_needs = [
     plugin_dep,
     dependency('dav1d', include_type: 'system'),
-    dependency('zimg', include_type: 'system'),
+    dependency('zimg', version: '>= 3.0.4', include_type: 'system'),
     dependency('libavcodec', include_type: 'system'),
     dependency('libavutil', include_type: 'system'),
     dependency('libswscale', include_type: 'system'),

@@ -6,6 +6,7 @@ pool_sources = [
   'backends/host/cgroup.cpp',
   'backends/host/command.cpp',
   'backends/host/data_limit.cpp',
+  'backends/host/huge_pages.cpp',
   'backends/host/pages.cpp',
   'backends/host/pressure.cpp',
   'backends/host/system.cpp',

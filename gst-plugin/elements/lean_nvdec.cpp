@@ -63,6 +63,7 @@ void init_class(gpointer type_class, gpointer /*data*/) noexcept {
   decoder_class->stop = Self::forward<&NvdecDecoderElement::stop>;
   decoder_class->flush = Self::forward<&NvdecDecoderElement::flush>;
   decoder_class->set_format = Self::forward<&NvdecDecoderElement::set_format>;
+  decoder_class->sink_event = Self::forward<&NvdecDecoderElement::sink_event>;
   decoder_class->src_query = source_query;
   decoder_class->drain = decoder_class->finish = Self::forward_flow<&NvdecDecoderElement::drain>;
   decoder_class->handle_frame = Self::forward_frame<&NvdecDecoderElement::decode>;

@@ -9,6 +9,10 @@ status=0
 # Each benchmark starts with no measured plan, and leaves the user's own alone.
 export TIDEPOOL_MEASUREMENTS=$scratch/measurements
 
+# FFmpeg gets as many decoder threads as Tidepool takes. By default it takes one more, which costs it memory.
+# shellcheck disable=SC2034 # The benchmarks read it.
+decoder_threads=$(($(nproc) < 8 ? $(nproc) : 8))
+
 # clip NAME FFMPEG-ARGUMENT...: prints the clip's path, and makes the clip if it is not there.
 clip() {
   local path=$clips/$1

@@ -40,7 +40,8 @@ class FilterHarness {
   FilterHarness(const std::string& filter, const std::string& format)
       : harness_(nullptr, gst_harness_teardown) {
     const Launch registers_the_elements{"fakesrc ! fakesink"};
-    const auto element = gst::sink(gst_parse_launch(filter.c_str(), nullptr));
+    const auto element = gst::sink(gst_parse_bin_from_description_full(
+        filter.c_str(), TRUE, nullptr, GST_PARSE_FLAG_NO_SINGLE_ELEMENT_BINS, nullptr));
     harness_.reset(gst_harness_new_with_element(element.get(), "sink", "src"));
     set_format(format);
     start_segment();

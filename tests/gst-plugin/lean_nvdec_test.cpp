@@ -176,6 +176,22 @@ TEST_F(LeanNvdec, AFrameKeepsTheContextThatItIsPinnedIn) {
   }
 }
 
+TEST_F(LeanNvdec, FreesItsSurfacesAtTheEndOfTheStream) {
+  FakeCudaDriver* driver = FakeCudaDriver::find();
+  if (driver == nullptr) {
+    GTEST_SKIP() << "only the fake driver counts its calls";
+  }
+  Launch launch{line(pattern(320, 240) + x264, "leannvdec name=decoder")};
+  launch.set_state(GST_STATE_PLAYING);
+  const auto bus = gst::adopt(gst_element_get_bus(launch.pipeline()));
+  ASSERT_TRUE(gst::adopt(gst_bus_timed_pop_filtered(bus.get(), 30 * GST_SECOND, GST_MESSAGE_EOS)));
+  // The pad's lock is held until the element has finished with the event.
+  GstPad* input = GST_VIDEO_DECODER_SINK_PAD(launch.element("decoder").get());
+  GST_PAD_STREAM_LOCK(input);
+  GST_PAD_STREAM_UNLOCK(input);
+  EXPECT_EQ(driver->calls()["cuvidDestroyDecoder"], 1);
+}
+
 TEST_F(LeanNvdec, StartsAgainAfterAFlush) {
   const ScratchFolder folder;
   const std::string file = (folder / "a.mkv").string();

@@ -125,6 +125,7 @@ test(
     'lean_decoder_test.cpp',
     'lean_deinterlacer_test.cpp',
     'lean_libavcodec_test.cpp',
+    'lean_slices_test.cpp',
     'lean_tone_mapper_test.cpp',
     dependencies: [
       launch_dep,

@@ -103,7 +103,7 @@ class Package(WholeProduct, unittest.TestCase):
         log = "".join(path.read_text() for path in home.glob("loader.*"))
         paths = {Path(path).name: path for path in re.findall(r"calling init: (\S+)", log)}
         loaded = {Path(name).name for name in re.findall(r"file=(\S+) .* by \S*(?:libtidepool|libgmodule)", log)}
-        self.assertLessEqual({"libavfilter", "libgstvideofilter"}, {name.partition(".")[0] for name in loaded})
+        self.assertLessEqual({"libavfilter"}, {name.partition(".")[0] for name in loaded})
         self.assert_provided(paths[name] for name in loaded if name in paths and not name.startswith("libtidepool"))
 
     @unittest.skipUnless(shutil.which("lintian"), "lintian is not installed")

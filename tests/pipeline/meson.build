@@ -54,6 +54,13 @@ test(
 )
 
 test(
+  'pipeline-threads',
+  executable('pipeline-threads-tests', 'threads_test.cpp', dependencies: [clips_dep, gst_dep], export_dynamic: true, override_options: test_options),
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
   'pipeline-dash',
   executable('pipeline-dash-tests', 'dash_test.cpp', dependencies: clips_dep, override_options: test_options),
   protocol: 'gtest',

@@ -1,10 +1,14 @@
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
 #include "pool/backends/drm/render_node.h"
+#include "pool/backends/host/huge_pages.h"
 #include "pool/backends/host/pages.h"
 #include "pool/backends/va/surface_size.h"
 
@@ -17,6 +21,37 @@ std::uint64_t semi_planar(std::uint32_t width, std::uint32_t height, std::uint32
   return va::surface_bytes(std::array{va::PlaneExtent{row, height}, va::PlaneExtent{row, height / 2}},
                            Domain::gpu("gpu", integrated))
       .count();
+}
+
+TEST(HugePages, AreWithdrawnOnlyFromWhatTheCallAllocated) {
+  static constexpr std::size_t huge = 2 << 20;
+  constexpr std::size_t small = 4096;
+  using Mapping = std::unique_ptr<void, void (*)(void*)>;
+  const auto aligned = [](const Mapping& mapping) {
+    void* start = mapping.get();
+    std::size_t room = 3 * huge;
+    return static_cast<char*>(std::align(huge, huge, start, room));
+  };
+  const auto ask_for_one = [&] {
+    Mapping mapping{::mmap(nullptr, 3 * huge, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                    [](void* start) { ::munmap(start, 3 * huge); }};
+    ::madvise(aligned(mapping), huge, MADV_HUGEPAGE);
+    return mapping;
+  };
+  const auto pages_for_one_byte = [&](const Mapping& mapping) {
+    std::array<unsigned char, huge / small> resident{};
+    *aligned(mapping) = 1;
+    ::mincore(aligned(mapping), huge, resident.data());
+    return std::ranges::count_if(resident, [](unsigned char page) { return (page & 1U) != 0; });
+  };
+  if (pages_for_one_byte(ask_for_one()) == 1) {
+    GTEST_SKIP() << "the kernel gives no transparent huge pages";
+  }
+  const Mapping earlier = ask_for_one();
+  Mapping during{nullptr, nullptr};
+  host::without_huge_pages([&] { during = ask_for_one(); });
+  EXPECT_EQ(pages_for_one_byte(during), 1);
+  EXPECT_GT(pages_for_one_byte(earlier), 1);
 }
 
 TEST(VaSurfaceSize, MatchesWhatTheDriverAllocates) {

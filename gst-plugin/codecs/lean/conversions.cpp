@@ -144,6 +144,11 @@ gst::Owned<GstCaps> on_their_side(const GstCaps* caps) {
         gst_structure_set_value(after, to, length);
       }
     }
+    // The default colours depend on the height.
+    if (GstVideoInfo info;
+        gst_caps_is_fixed(caps) != FALSE && gst_video_info_from_caps(&info, caps) != FALSE) {
+      keep_colour(info, after);
+    }
     if (gint across = 0, down = 0;
         gst_structure_get_fraction(before, "pixel-aspect-ratio", &across, &down) != FALSE && across != 0) {
       gst_structure_set(after, "pixel-aspect-ratio", GST_TYPE_FRACTION, down, across, nullptr);

@@ -96,12 +96,13 @@ bool LeanDecoder::set_format(GstVideoCodecState* state) {
 
 bool LeanDecoder::open() {
   const GstStructure* caps = gst_caps_get_structure(input_->caps, 0);
-  threads_ = gst::lean_decoder_threads(max_threads, host::usable_cpus());
+  const bool is_av1 = gst_structure_has_name(caps, "video/x-av1") != FALSE;
+  const DecoderThreads threads{gst::lean_decoder_threads(max_threads, host::usable_cpus()), slice_threads};
+  frame_threads_ = threads.share_pictures && !is_av1 ? 1 : threads.count;
   auto opened = with_bytes(input_->codec_data, [&](PictureDecoder::Coded record) {
-    return gst_structure_has_name(caps, "video/x-av1") != FALSE
-               ? open_dav1d(threads_, allocator_)
-               : open_libavcodec(caps, record, threads_, allocator_,
-                                 [this](const PictureFormat& format) { return prepare(format); });
+    return is_av1 ? open_dav1d(threads.count, allocator_)
+                  : open_libavcodec(caps, record, threads, allocator_,
+                                    [this](const PictureFormat& format) { return prepare(format); });
   });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
@@ -124,7 +125,7 @@ bool LeanDecoder::negotiate(PictureFormat format) {
   // Set these before negotiating, because `decide_allocation` reads them.
   output_ = info;
   geometry_ = format.geometry;
-  if (!base_.negotiate(info, *input_, threads_ - 1 + reordering_)) {
+  if (!base_.negotiate(info, *input_, frame_threads_ - 1 + reordering_)) {
     output_.reset();
   }
   return output_.has_value();
@@ -218,7 +219,7 @@ void LeanDecoder::output(const DecodedPicture& picture) {
   }
   if (picture.reordering > reordering_) {
     reordering_ = picture.reordering;
-    base_.set_latency_frames(*output_, threads_ - 1 + reordering_);
+    base_.set_latency_frames(*output_, frame_threads_ - 1 + reordering_);
   }
   if (picture.flattened && !std::exchange(reported_transparency_, true)) {
     gst::post_warning(

@@ -27,6 +27,7 @@ class LeanDecoder {
 
   /// Zero chooses by the number of CPUs. The value is read when a stream starts.
   std::atomic<std::uint32_t> max_threads = 0;
+  std::atomic<bool> slice_threads = false;
 
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] bool decide_allocation(GstQuery* query);
@@ -53,7 +54,8 @@ class LeanDecoder {
   gst::CodecState input_;
   DecoderAllocator allocator_;
   std::unique_ptr<PictureDecoder> library_;
-  std::uint32_t threads_ = 0;
+  /// How many pictures are decoded at once.
+  std::uint32_t frame_threads_ = 0;
   /// The number of frames that the library holds back for reordering.
   static constexpr std::uint32_t default_reordering = 2;
   std::uint32_t reordering_ = default_reordering;

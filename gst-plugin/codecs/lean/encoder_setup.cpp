@@ -14,6 +14,7 @@ extern "C" {
 
 #include "gst-plugin/support/encoder_versions.h"
 #include "gst-plugin/support/ffmpeg_versions.h"
+#include "pool/backends/host/huge_pages.h"
 
 namespace tidepool::codecs {
 namespace {
@@ -261,7 +262,15 @@ Result<AvPtr<AVCodecContext>> open_encoder(const EncoderChoices& chosen, const G
       return fail(errc::unsupported_setting, fmt::format("{} does not take {}={}", name, option, value));
     }
   }
-  const int status = open_at_ordinary_priority(*context, codec);
+  int status = 0;
+  const auto open = [&] { status = open_at_ordinary_priority(*context, codec); };
+  // x264 asks for huge pages for each thread's bitstream buffer and tables, of which it touches little. The
+  // frames that it allocates later keep theirs.
+  if (chosen.library == EncoderLibrary::x264) {
+    host::without_huge_pages(open);
+  } else {
+    open();
+  }
   if (status == AVERROR(ENOMEM)) {
     return fail(av_error(status, fmt::format("{} cannot start", name)));
   }

@@ -87,7 +87,7 @@ class LibavcodecDecoder final : public PictureDecoder {
   LibavcodecDecoder(LibavcodecStream stream, DecoderAllocator& allocator, Prepare prepare)
       : stream_(std::move(stream)), allocator_(allocator), prepare_(std::move(prepare)) {}
 
-  Result<> start(std::uint32_t threads) {
+  Result<> start(DecoderThreads threads) {
     const GetBuffer get_buffer = [](AVCodecContext* context, AVFrame* frame, int flags) {
       return gst::guarded(AVERROR(ENOMEM), [&] {
         auto& self = *static_cast<LibavcodecDecoder*>(context->opaque);
@@ -115,7 +115,7 @@ class LibavcodecDecoder final : public PictureDecoder {
       }
       return AVERROR_EXIT;
     };
-    if (const auto probe = open(1, record_format, &found)) {
+    if (const auto probe = open({}, record_format, &found)) {
       avcodec_send_packet(probe->get(), packet_of(coded).get());
     }
     return found;
@@ -151,11 +151,12 @@ class LibavcodecDecoder final : public PictureDecoder {
   void configure(const GstStructure* caps, Coded record) override { stream_.configure(caps, record); }
 
  private:
-  Result<AvPtr<AVCodecContext>> open(std::uint32_t threads, GetBuffer get_buffer, void* opaque) const {
+  Result<AvPtr<AVCodecContext>> open(DecoderThreads threads, GetBuffer get_buffer, void* opaque) const {
     auto context = stream_.new_context();
     context->opaque = opaque;
     context->get_buffer2 = get_buffer;
-    context->thread_count = static_cast<int>(threads);
+    context->thread_count = static_cast<int>(threads.count);
+    context->thread_type = threads.share_pictures ? FF_THREAD_SLICE : context->thread_type;
     // Without this flag, cropping at the left is rounded to keep the planes aligned.
     context->flags |= AV_CODEC_FLAG_UNALIGNED;
 #if FF_API_THREAD_SAFE_CALLBACKS
@@ -269,7 +270,7 @@ class LibavcodecDecoder final : public PictureDecoder {
 }  // namespace
 
 Result<std::unique_ptr<PictureDecoder>> open_libavcodec(const GstStructure* caps, Coded record,
-                                                        std::uint32_t threads, DecoderAllocator& allocator,
+                                                        DecoderThreads threads, DecoderAllocator& allocator,
                                                         PictureDecoder::Prepare prepare) {
   auto stream = LibavcodecStream::read(caps, record);
   if (!stream) {

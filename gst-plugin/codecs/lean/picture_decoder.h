@@ -81,10 +81,16 @@ inline constexpr const char* decodable_caps =
     "video/x-av1,stream-format=obu-stream,alignment={tu,frame};video/x-vp9;video/x-vp8;"
     "video/mpeg,mpegversion={1,2,4},systemstream=false,parsed=true;video/x-libavcodec";
 
+struct DecoderThreads {
+  std::uint32_t count = 1;
+  /// The threads work on parts of one picture, where the stream has such parts, and not on a picture each.
+  bool share_pictures = false;
+};
+
 /// `allocator` must outlive the decoder.
 [[nodiscard]] Result<std::unique_ptr<PictureDecoder>> open_libavcodec(const GstStructure* caps,
                                                                       PictureDecoder::Coded record,
-                                                                      std::uint32_t threads,
+                                                                      DecoderThreads threads,
                                                                       DecoderAllocator& allocator,
                                                                       PictureDecoder::Prepare prepare);
 [[nodiscard]] Result<std::unique_ptr<PictureDecoder>> open_dav1d(std::uint32_t threads,

@@ -11,8 +11,9 @@
 namespace tidepool::codecs {
 namespace {
 
-/// What zimg's AVX-512 code needs of every row.
 constexpr std::size_t alignment = 64;
+/// The alignment that zimg needs to use a plane in place, without AVX-512.
+constexpr std::uintptr_t min_alignment = 32;
 
 void* aligned_bytes(std::size_t size) {
   void* memory = std::aligned_alloc(alignment, GST_ROUND_UP_N(size + 1, alignment));
@@ -88,7 +89,8 @@ Result<ScalerSlice> ScalerSlice::create(const ScalerTask& whole, RowRange rows) 
   choices.filter_param_a = choices.filter_param_a_uv = 0;
   choices.filter_param_b = choices.filter_param_b_uv = 0.6;
   choices.dither_type = target.depth < source.depth ? ZIMG_DITHER_ORDERED : ZIMG_DITHER_NONE;
-  choices.cpu_type = ZIMG_CPU_AUTO_64B;
+  // This takes AVX2 at most. Before zimg 3.0.6, AVX-512 gives wrong columns at some ratios just above two.
+  choices.cpu_type = ZIMG_CPU_AUTO;
   self.graph_.reset(zimg_filter_graph_build(&source, &target, &choices));
   if (!self.graph_) {
     std::array<char, 256> text{};
@@ -133,7 +135,7 @@ bool ScalerSlice::SliceSide::can_use_in_place() const {
                 format.height == static_cast<unsigned>(area.h);
   for (guint plane = 0; plane < info.finfo->n_planes; ++plane) {
     usable = usable &&
-             (reinterpret_cast<std::uintptr_t>(frame->data[plane]) | info.stride[plane]) % alignment == 0;
+             (reinterpret_cast<std::uintptr_t>(frame->data[plane]) | info.stride[plane]) % min_alignment == 0;
   }
   return usable;
 }

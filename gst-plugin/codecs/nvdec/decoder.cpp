@@ -185,6 +185,18 @@ GstFlowReturn NvdecDecoderElement::decode(gst::CodecFrame frame) {
 
 GstFlowReturn NvdecDecoderElement::drain() { return session_ ? flow_after(session_->drain()) : GST_FLOW_OK; }
 
+bool NvdecDecoderElement::sink_event(GstEvent* event) {
+  const bool ends = GST_EVENT_TYPE(event) == GST_EVENT_EOS;
+  const auto* base = static_cast<GstVideoDecoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_DECODER));
+  const bool handled = base->sink_event(element_, event) != FALSE;
+  // The driver takes tens of milliseconds to destroy a decoder, which now pass while downstream drains.
+  if (ends && session_) {
+    session_->flush();
+    session_->release_surfaces();
+  }
+  return handled;
+}
+
 GstFlowReturn NvdecDecoderElement::flow_after(const Result<>& decoded) {
   base_.release_frames(
       [&](const GstVideoCodecFrame& frame) { return !session_->is_pending(frame.system_frame_number); });

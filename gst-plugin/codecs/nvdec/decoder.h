@@ -39,6 +39,7 @@ class NvdecDecoderElement {
   [[nodiscard]] bool set_format(GstVideoCodecState* state);
   [[nodiscard]] GstFlowReturn decode(gst::CodecFrame frame);
   [[nodiscard]] GstFlowReturn drain();
+  [[nodiscard]] bool sink_event(GstEvent* event);
   void flush();
   void stop();
   void close();

@@ -53,6 +53,8 @@ class NvdecSession {
   [[nodiscard]] Result<> drain();
   /// Discards the parser's state, parameter sets included. The surfaces are kept for the next sequence.
   void flush();
+  /// Frees the surfaces of a session that has been drained or flushed.
+  void release_surfaces() { surfaces_.reset(); }
   /// Whether a picture of the coded frame `number` has yet to be output.
   [[nodiscard]] bool is_pending(std::uint32_t number) const;
 

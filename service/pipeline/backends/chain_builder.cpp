@@ -125,7 +125,7 @@ class BranchJoiner {
     }
     const std::vector<std::pair<std::size_t, ChainWriter>> taps = add_filters(index, writer);
     if (filters_.memory() == FrameMemory::host) {
-      writer.add_queue_before(encoder);
+      writer.add_encoder_queue();
     }
     writer.add_encoder(encoder);
     for (const auto& [other, tee] : taps) {

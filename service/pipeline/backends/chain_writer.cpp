@@ -46,8 +46,8 @@ void ChainWriter::add_threaded_filters(const FilterProvider& provider, std::span
                                        const std::optional<PooledFrames>& encoder_input) {
   const bool overlaps = provider.memory() == FrameMemory::host && cpus_ > cpus_that_codecs_fill;
   for (const FilterStage& stage : provider.plan(filters, frames_, encoder_input)) {
-    if (overlaps && stage.output && !getenv("X_NOQ")) {
-      add_queue(getenv("X_Q") ? atoi(getenv("X_Q")) : 1);
+    if (overlaps && stage.output) {
+      add_queue(1);
     }
     add_filter(stage);
   }
@@ -79,12 +79,7 @@ void ChainWriter::add_tee() {
   add_holds({{"tee", reason::declared, 1}}, elements_->back());
 }
 
-void ChainWriter::add_queue_before(const EncoderStage& encoder) {
-  const int frames = getenv("X_EQ") ? atoi(getenv("X_EQ")) : 2;
-  if (frames > 0 || encoder.config.threads < cpus_) {
-    add_queue(frames);
-  }
-}
+void ChainWriter::add_encoder_queue() { add_queue(cpus_ > cpus_that_codecs_fill ? 2 : 1); }
 
 void ChainWriter::add_encoder(const EncoderStage& encoder) {
   elements_->emplace_back(encoder.element).role = ElementRole::encoder;

@@ -33,7 +33,7 @@ class ChainWriter {
   std::size_t add_download(const FilterProvider& provider, const BranchRequest& branch);
   void add_tee();
   /// Gives the encoder a thread of its own, so that it overlaps with the work that the CPU does before it.
-  void add_queue_before(const EncoderStage& encoder);
+  void add_encoder_queue();
   void add_encoder(const EncoderStage& encoder);
   void add_overheads(const std::vector<StageOverhead>& overheads, const ElementSpec& owner);
 

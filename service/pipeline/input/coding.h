@@ -77,6 +77,9 @@ struct Coding {
   bool container_has_aspect = false;
   /// The reference frames that libavcodec may hold beyond `VideoTrack::decoder_frames`; see `SequenceInfo`.
   std::uint32_t extra_references = 0;
+  /// See `SequenceInfo`. A stream that changes midway keeps its first value, as its decoder keeps its
+  /// threads.
+  std::uint32_t wavefronts = 0;
   bool bottom_field_first = false;
   /// The stream started as progressive and became interlaced during the job.
   bool interlaced_midway = false;

@@ -2,6 +2,7 @@
 
 #include "gst-plugin/support/messages.h"
 #include "service/pipeline/graph/graph.h"
+#include "service/pipeline/heap.h"
 #include "service/pipeline/libav/captions.h"
 #include "service/pipeline/libav/nal_units.h"
 
@@ -46,9 +47,14 @@ std::string caption_data_of(GstBuffer* frame) {
 
 void write_video(GstElement* encoder, AVCodecID codec, OutputWriter::Port port) {
   add_probe(encoder, "src", GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-            [encoder, codec, port](GstPad* pad, GstPadProbeInfo& info) {
+            [encoder, codec, port, is_first = true](GstPad* pad, GstPadProbeInfo& info) mutable {
               Result<> written;
               if ((info.type & GST_PAD_PROBE_TYPE_BUFFER) != 0) {
+                // The encoder's lookahead is now full and the job is near its peak, but the packets that the
+                // demuxer read ahead when it opened the input are gone.
+                if (std::exchange(is_first, false)) {
+                  release_free_heap();
+                }
                 written = port.write(packet_of(GST_PAD_PROBE_INFO_BUFFER(&info), codec, segment_of(pad)),
                                      gst::adopt(gst_pad_get_current_caps(pad)).get());
               } else if (GST_EVENT_TYPE(info.data) == GST_EVENT_EOS) {

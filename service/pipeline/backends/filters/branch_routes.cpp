@@ -51,7 +51,7 @@ bool can_scale_from(const BranchRequest& larger, const BranchRequest& smaller, c
   const Picture& from = larger.rendition.picture;
   const Picture& to = smaller.rendition.picture;
   // Rounding to even sizes may leave a side a little short of twice the other.
-  const double least_ratio = getenv("X_RATIO") ? atof(getenv("X_RATIO")) : 1.95;
+  constexpr double least_ratio = 1.95;
   return from.width >= least_ratio * to.width && from.height >= least_ratio * to.height &&
          from.bit_depth >= to.bit_depth && has_no_borders(larger) && has_no_borders(smaller) &&
          pixels_of(larger) < std::uint64_t{decoded.width - from.crop.left - from.crop.right} *

@@ -88,7 +88,6 @@ std::span<const Coefficient> fitted_coefficients() {
       {"x264", "frames being coded", 1.217},
       {"x264", "picture tables", 2.823},
       {"x264", "rate control", 1.169},
-      {"x264", "bit buffers", 0.882},
       {"x265", "fixed", 8.085},
       {"x265", "waiting frames", 1.317},
       {"x265", "lookahead tables", 0.901},

@@ -1,6 +1,5 @@
 #include "gst-plugin/support/decoder_needs.h"
 #include "gst-plugin/support/frame_geometry.h"
-#include "pool/backends/host/system.h"
 #include "service/pipeline/backends/software/memory_model.h"
 #include "service/pipeline/backends/software/software.h"
 #include "service/pipeline/graph/workarounds.h"
@@ -59,7 +58,7 @@ Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
                                            std::span<const EncoderStage> /*encoders*/) const {
   const VideoTrack& source = request.source;
   const Coding& coding = coding_of(source);
-  const std::uint32_t threads = gst::lean_decoder_threads(0, host::usable_cpus());
+  const std::uint32_t threads = gst::lean_decoder_threads(0, request.cpus);
   const GstVideoFormat pixels = decoded_pixels(source);
   const auto geometry_for =
       source.codec == "av1" ? codecs::FrameGeometry::for_dav1d : codecs::FrameGeometry::for_libavcodec;
@@ -78,14 +77,21 @@ Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
     return stage;
   }
 
+  // Each frame thread holds pictures and tables of its own. Two threads are kept as busy by the wavefronts
+  // of one picture, if it has enough of them.
+  constexpr std::uint32_t enough_wavefronts = 16;
+  const bool shares_pictures = threads == 2 && coding.wavefronts >= enough_wavefronts;
+  stage.element.set("slice-threads", shares_pictures ? "true" : "false");
   const std::uint32_t pictures = source.decoder_frames + coding.extra_references;
-  const Bytes tables = predict(decoder_footprint(source.codec, source.width, source.height, source.bit_depth,
-                                                 pictures, threads, coding.smallest_block));
+  const Bytes tables =
+      predict(decoder_footprint(source.codec, source.width, source.height, source.bit_depth, pictures,
+                                shares_pictures ? 1 : threads, coding.smallest_block));
   // The model is of 4:2:0. Other chroma formats have up to twice as many coefficients.
   stage.overheads.push_back(
       {Domain::host(), decoder_factory, reason::codec, tables * (source.chroma == "4:2:0" ? 1 : 2)});
   // For MPEG-1 and MPEG-2, libavcodec's threads decode slices of one picture.
-  const std::uint32_t frame_threads = source.codec == "mpeg1" || source.codec == "mpeg2" ? 1 : threads;
+  const std::uint32_t frame_threads =
+      shares_pictures || source.codec == "mpeg1" || source.codec == "mpeg2" ? 1 : threads;
   stage.holds = {{decoder_factory, reason::references, pictures},
                  {decoder_factory, reason::threads, gst::lean_decoder_thread_frames(frame_threads)}};
   return stage;

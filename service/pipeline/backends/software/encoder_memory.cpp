@@ -103,22 +103,13 @@ Footprint x264(const EncoderChoices& chosen) {
   const double reference = x264_allocation(planes * luma + blocks * (b_frames > 0 ? 142 : 74));
   const double references = std::max<double>(chosen.ref_frames, b_frames > 1 ? 4 : b_frames + 1);
   const double threads = chosen.frame_threads;
-  // Each thread has a bitstream buffer, and the packet has a larger one. Only the first page of each is
-  // touched.
-  const double quantiser = chosen.quality + 6.0 * (chosen.format.bit_depth - 8);
-  const double buffer =
-      4 * width * height * (chosen.mode == RateMode::quality ? 1.4 * std::pow(0.95, quantiser) : 1);
-  const auto first_page = [](double bytes) {
-    return only_if(x264_allocation(bytes) >= huge_page, huge_page);
-  };
   return {"x264",
           {{"fixed", mebibyte},
            {"waiting frames", frames_waiting(chosen) * input, true},
            {"references", references * reference},
            {"frames being coded", threads * reference},
            {"picture tables", luma},
-           {"rate control", only_if(chosen.mode != RateMode::quality, threads * mebibyte)},
-           {"bit buffers", threads * first_page(buffer) + first_page(1.5 * buffer)}}};
+           {"rate control", only_if(chosen.mode != RateMode::quality, threads * mebibyte)}}};
 }
 
 Footprint x265(const EncoderChoices& chosen) {

@@ -86,14 +86,31 @@ std::optional<SequenceInfo> read_h264(const std::vector<guint8>& data) {
   return sequence;
 }
 
+/// libavcodec has no threads for tiles, whose entry points look the same.
+std::uint32_t wavefronts_of(GstH265Parser* parser, GstH265NalUnit& slice) {
+  GstH265SliceHdr header{};
+  if (gst_h265_parser_parse_slice_hdr(parser, &slice, &header) != GST_H265_PARSER_OK) {
+    return 0;
+  }
+  const std::unique_ptr<GstH265SliceHdr, decltype(&gst_h265_slice_hdr_free)> freed{&header,
+                                                                                   gst_h265_slice_hdr_free};
+  return header.pps->entropy_coding_sync_enabled_flag != 0 && header.pps->tiles_enabled_flag == 0
+             ? header.num_entry_point_offsets + 1
+             : 0;
+}
+
 std::optional<SequenceInfo> read_hevc(const std::vector<guint8>& data) {
   const std::unique_ptr<GstH265Parser, decltype(&gst_h265_parser_free)> parser{gst_h265_parser_new(),
                                                                                gst_h265_parser_free};
   std::optional<SequenceInfo> sequence;
   std::optional<std::string> timecode;
   GstH265NalUnit unit{};
-  while (gst_h265_parser_identify_nalu(parser.get(), data.data(), unit.offset + unit.size, data.size(),
-                                       &unit) == GST_H265_PARSER_OK) {
+  GstH265ParserResult found = GST_H265_PARSER_OK;
+  while ((found = gst_h265_parser_identify_nalu(parser.get(), data.data(), unit.offset + unit.size,
+                                                data.size(), &unit)) == GST_H265_PARSER_OK) {
+    if (sequence && unit.type < GST_H265_NAL_VPS) {
+      break;
+    }
     GstH265SPS sps{};
     if (!sequence && unit.type == GST_H265_NAL_SPS &&
         gst_h265_parse_sps(parser.get(), &unit, &sps, TRUE) == GST_H265_PARSER_OK) {
@@ -121,6 +138,9 @@ std::optional<SequenceInfo> read_hevc(const std::vector<guint8>& data) {
   // Unlike that of H.264, this SEI message may come before the SPS.
   if (sequence) {
     sequence->timecode = timecode;
+    const bool is_at_slice =
+        (found == GST_H265_PARSER_OK || found == GST_H265_PARSER_NO_NAL_END) && unit.type < GST_H265_NAL_VPS;
+    sequence->wavefronts = is_at_slice ? wavefronts_of(parser.get(), unit) : 0;
   }
   return sequence;
 }

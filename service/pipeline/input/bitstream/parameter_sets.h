@@ -26,6 +26,8 @@ struct SequenceInfo {
   std::uint32_t extra_references = 0;
   /// The first timecode in the SEI messages. GStreamer's parser reports it with half the frame number.
   std::optional<std::string> timecode;
+  /// How many wavefronts the first slice of an HEVC picture has, which threads can decode side by side.
+  std::uint32_t wavefronts = 0;
 };
 
 /// Parses the SPS in an Annex B frame of `h264` or `hevc`. Returns nothing if the frame has no valid SPS.

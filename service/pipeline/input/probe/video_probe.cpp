@@ -237,6 +237,7 @@ void VideoProbe::describe_parsed(GstPad* pad, GstBuffer* frame) {
   coding_.smallest_block = sequence.smallest_block;
   coding_.cropped_at_corner = sequence.cropped_at_corner;
   coding_.extra_references = sequence.extra_references;
+  coding_.wavefronts = sequence.wavefronts;
   coding_.projection = projection_of(stream_, caps.get());
   coding_.timecode = sequence.timecode.value_or("");
   track.interlaced = sequence.fields || text_field(fields, "interlace-mode", "progressive") != "progressive";
