@@ -817,6 +817,7 @@ components:
         crop: {$ref: "#/components/schemas/Crop"}
         overlays: {type: array, maxItems: 8, items: {$ref: "#/components/schemas/Overlay"}}
         burn_subtitles: {$ref: "#/components/schemas/BurnedSubtitles"}
+        driver_tone_mapping: {type: boolean, description: "Whether the GPU's driver, and not the CPU, tone-maps HDR10. It has no effect on a video that is not tone-mapped."}
     Crop:
       description: The pixels to remove from each side of the source as it is displayed, before scaling.
       type: object

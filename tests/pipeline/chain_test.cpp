@@ -41,6 +41,15 @@ class FakeProviders : public pipeline::DecoderProvider, public pipeline::FilterP
     return {
         {{{name_ + "filter"}}, encoder_input, {}, {{Domain::host(), "library", reason::process, mib(1)}}}};
   }
+  [[nodiscard]] std::string download_obstacle(const pipeline::FrameFormat& /*format*/) const override {
+    return downloads ? "" : "no download";
+  }
+  [[nodiscard]] std::vector<pipeline::FilterStage> plan_download(
+      const pipeline::Download& /*download*/) const override {
+    return {{{{"download"}}, frames_in(memory_)}};
+  }
+
+  bool downloads = true;
 
  private:
   FrameMemory memory_;
@@ -91,8 +100,19 @@ TEST_F(ChainBuilder, PoolsEachStageAndChargesEachHolderToThePoolThatItReads) {
   EXPECT_EQ(chain.overheads.size(), 1U) << "three stages share one library";
 }
 
-TEST_F(ChainBuilder, FallsBackToTheNextDecoderWhenOneRenditionNeedsAFilterThatTheGpuLacks) {
+TEST_F(ChainBuilder, DownloadsOnlyTheRenditionThatNeedsAFilterThatTheGpuLacks) {
   source.hdr = true;
+  const pipeline::VideoChain chain = must(build({&gpu, &cpu}));
+  EXPECT_EQ(chain.decode_chain.front().factory, "gpudec");
+  EXPECT_THAT(factories(chain.branches.at(0).chain), ElementsAre("gpufilter", "adaptivepool", "enc"));
+  EXPECT_THAT(factories(chain.branches.at(1).chain),
+              ElementsAre("download", "adaptivepool", "queue", "cpufilter", "adaptivepool", "queue", "enc"));
+  EXPECT_THAT(chain.remark, testing::HasSubstr("no curve"));
+}
+
+TEST_F(ChainBuilder, FallsBackToTheNextDecoderWhenTheGpuCannotDownloadEither) {
+  source.hdr = true;
+  gpu.downloads = false;
   const pipeline::VideoChain chain = must(build({&gpu, &cpu}));
   EXPECT_EQ(chain.decode_chain.front().factory, "cpudec");
   EXPECT_THAT(factories(chain.branches.at(0).chain),

@@ -7,7 +7,7 @@ namespace {
 
 class DrawingOnGpu : public DrawingClips, public testing::WithParamInterface<Engine> {};
 
-TEST_P(DrawingOnGpu, TheCpuDrawsAndTheGpuEncodesWithinTheFloor) {
+TEST_P(DrawingOnGpu, TheCpuDrawsBetweenTheGpusDecoderAndEncoderWithinTheFloor) {
   make_logo();
   make("in.mp4", picture("640x360") + "-i words.srt -preset superfast -c:s mov_text");
   Job ladder{folder / "in.mp4",
@@ -16,7 +16,7 @@ TEST_P(DrawingOnGpu, TheCpuDrawsAndTheGpuEncodesWithinTheFloor) {
   ladder.outputs[0].renditions = {{.height = 360}, {.height = 240, .burn_subtitles = BurnedSubtitles{0}}};
   const JobPlan plan = must(plan_job(ladder));
   expect_explained(plan);
-  EXPECT_EQ(plan.effective.decoder, "leandec");
+  EXPECT_EQ(plan.effective.decoder, "vah264dec");
   EXPECT_THAT(plan.effective.encoder, testing::StartsWith(std::string{name_of(GetParam())}));
   const Domain gpu = Domain::gpu(plan.effective.device, true);
   const Demand floor = plan.memory.floor();

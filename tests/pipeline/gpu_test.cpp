@@ -208,16 +208,17 @@ TEST_P(GpuEngine, DecodesEachOfItsCodecsFromAnyContainer) {
   }
 }
 
-TEST_P(GpuEngine, FallsBackToTheCpuForUnsupportedFormatsAndToneMapping) {
+TEST_P(GpuEngine, LeavesUnsupportedFormatsAndToneMappingToTheCpu) {
   make("chroma.mkv", picture("650x360") + "-preset superfast -pix_fmt yuv444p");
   make(
       "hdr.mp4",
       picture("640x360") +
           "-c:v libx265 -preset ultrafast -x265-params log-level=none:max-cll=1234,321 -pix_fmt yuv420p10le" +
           hdr10);
-  for (const auto& [name, cause] : {std::pair{"chroma.mkv", "4:4:4"}, {"hdr.mp4", "HDR"}}) {
+  for (const auto& [name, decoder, cause] :
+       {std::tuple{"chroma.mkv", "leandec", "4:4:4"}, {"hdr.mp4", "vah265dec", "HDR"}}) {
     const Effective effective = run_in_its_floor(on(GetParam(), {}, name)).effective;
-    EXPECT_EQ(effective.decoder, "leandec");
+    EXPECT_EQ(effective.decoder, decoder);
     EXPECT_THAT(effective.reason, HasSubstr(cause));
   }
   EXPECT_EQ(streams("out.mkv", "color_transfer"), "bt709");

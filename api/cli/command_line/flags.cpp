@@ -148,6 +148,10 @@ std::vector<Flag> video_flags() {
        setting(&JobOptions::video, "low_power", "true")},
       {"--no-low-power", "", "Encode with the GPU's shaders too",
        setting(&JobOptions::video, "low_power", "false")},
+      {"--driver-tone-mapping", "", "Let an Intel GPU's driver tone-map HDR10, and not the CPU",
+       setting(&JobOptions::video, "driver_tone_mapping", "true")},
+      {"--no-driver-tone-mapping", "", "Let the CPU tone-map, which is the default",
+       setting(&JobOptions::video, "driver_tone_mapping", "false")},
       {"--video-copy-if-possible", "", "As --copy-if-possible, for the video alone",
        setting(&JobOptions::video, "copy_if_possible", "true")},
   };

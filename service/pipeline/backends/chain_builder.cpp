@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "service/pipeline/backends/chain_writer.h"
+#include "service/pipeline/backends/decoder_choice.h"
 #include "service/pipeline/backends/filters/branch_routes.h"
 #include "service/pipeline/backends/filters/cpu_filters.h"
 #include "service/pipeline/backends/image_branch.h"
@@ -12,62 +13,21 @@
 namespace tidepool::pipeline {
 namespace {
 
-struct ChosenDecoder {
-  const DecoderProvider& decoder;
-  const FilterProvider& filters;
-  /// Why the preferred decoder was not chosen; empty if it was.
-  std::string fallback_reason;
-};
-
-std::string filter_obstacle(const FilterProvider& provider, std::span<const BranchRequest> branches) {
-  for (const BranchRequest& branch : branches) {
-    // Pictures are downloaded after the shared filters, and the CPU applies the rest.
-    const std::size_t own =
-        branch.rendition.images ? shared_filter_count(branch.filters) : branch.filters.size();
-    for (const VideoFilter& filter : std::span{branch.filters}.first(own)) {
-      if (std::string obstacle = provider.obstacle(filter); !obstacle.empty()) {
-        return obstacle;
-      }
-    }
-  }
-  return {};
-}
-
-Result<ChosenDecoder> choose_decoder(const VideoTrack& source, std::span<const BranchRequest> branches,
-                                     const EngineProviders& providers) {
-  std::string first_obstacle;
-  for (const DecoderProvider* decoder : providers.decoders) {
-    const auto filters = std::ranges::find(providers.filters, decoder->memory(), &FilterProvider::memory);
-    if (filters == providers.filters.end() || !providers.encoder.takes(decoder->memory())) {
-      return fail(errc::internal, "the engine cannot pass its decoder's frames to its encoder");
-    }
-    std::string obstacle = decoder->obstacle(source);
-    if (obstacle.empty()) {
-      obstacle = filter_obstacle(**filters, branches);
-    }
-    if (obstacle.empty()) {
-      return ChosenDecoder{*decoder, **filters, first_obstacle};
-    }
-    if (first_obstacle.empty()) {
-      first_obstacle = obstacle;
-    }
-  }
-  return fail(errc::input_unsupported, first_obstacle, "/input");
-}
-
 Result<std::vector<EncoderStage>> plan_encoders(const EncoderProvider& provider,
                                                 std::span<const BranchRequest> branches,
                                                 const ChosenDecoder& chosen) {
   std::vector<EncoderStage> encoders;
-  for (const BranchRequest& branch : branches) {
+  for (std::size_t index = 0; index < branches.size(); ++index) {
+    const BranchRequest& branch = branches[index];
+    const FrameMemory input = chosen.downloads[index] ? FrameMemory::host : chosen.filters.memory();
     auto encoder = branch.rendition.images
                        ? plan_image_encoder(branch.rendition)
-                       : provider.plan(branch, EncoderConfig::of(branch.rendition), chosen.filters.memory());
+                       : provider.plan(branch, EncoderConfig::of(branch.rendition), input);
     if (!encoder) {
       Error& error = encoder.error();
-      // The encoder refuses the fallback's frames, so the user needs to know why there was a fallback.
-      if (error.is(errc::input_unsupported) && !chosen.fallback_reason.empty()) {
-        error.message = chosen.fallback_reason + ", and " + error.message;
+      // The encoder refuses the CPU's frames, so the user needs to know why the CPU has them.
+      if (error.is(errc::input_unsupported) && !chosen.remark.empty()) {
+        error.message = chosen.remark + ", but " + error.message;
       }
       return fail(branch.rendition.place.locate(std::move(error)));
     }
@@ -79,9 +39,11 @@ Result<std::vector<EncoderStage>> plan_encoders(const EncoderProvider& provider,
 /// Writes the branches, each from the frames of the decode chain or of another branch.
 class BranchJoiner {
  public:
-  BranchJoiner(const FilterProvider& filters, std::span<const BranchRequest> requests,
-               std::span<const EncoderStage> encoders, const ChainWriter& decode_chain, VideoChain& chain)
-      : filters_(filters),
+  BranchJoiner(const EngineProviders& providers, const ChosenDecoder& chosen,
+               std::span<const BranchRequest> requests, std::span<const EncoderStage> encoders,
+               const ChainWriter& decode_chain, VideoChain& chain)
+      : providers_(providers),
+        chosen_(chosen),
         requests_(requests),
         encoders_(encoders),
         decode_chain_(decode_chain),
@@ -112,19 +74,31 @@ class BranchJoiner {
     const Rendition& rendition = requests_[index].rendition;
     Branch& branch = chain_.branches[index];
     branch.effective = static_cast<const VideoSettings&>(encoder.config);
+    if (branch.effective.driver_tone_mapping) {
+      branch.effective.driver_tone_mapping = tone_maps_by_driver(requests_[index]);
+    }
     ChainWriter& writer = writers_[index].emplace(source.fork(
         branch, requests_.size() > 1 ? fmt::format(" {}x{}", picture.width, picture.height) : ""));
     if (!routes_[index].tap && (rendition.images || rendition.settings.max_frame_rate)) {
       writer.add_picker(rendition);
     }
+    const std::optional<Download>& download = chosen_.downloads[index];
+    std::size_t applied = 0;
+    // A branch that taps another takes frames which that one has downloaded.
+    if (download && !routes_[index].tap) {
+      writer.add_download(chosen_.filters, *download);
+      applied = download->filters.size();
+    }
     if (rendition.images) {
-      branch.first_readable = writer.add_download(filters_, requests_[index]);
-      writer.add_filters(CpuFilters{}, routes_[index].filters, encoder.input);
+      branch.first_readable = branch.chain.size();
+      writer.add_filters(CpuFilters{}, std::span{routes_[index].filters}.subspan(applied), encoder.input);
       writer.add_encoder(encoder);
       return;
     }
-    const std::vector<std::pair<std::size_t, ChainWriter>> taps = add_filters(index, writer);
-    if (filters_.memory() == FrameMemory::host) {
+    const FilterProvider& provider = download ? *providers_.filters_for(FrameMemory::host) : chosen_.filters;
+    const std::vector<std::pair<std::size_t, ChainWriter>> taps =
+        add_filters(index, provider, applied, writer);
+    if (provider.memory() == FrameMemory::host) {
       writer.add_queue_before(encoder);
     }
     writer.add_encoder(encoder);
@@ -133,15 +107,16 @@ class BranchJoiner {
     }
   }
 
-  /// Adds a branch's filters, with a tee wherever others take its frames. Returns those branches, each with
-  /// a writer that stands at its tee.
-  std::vector<std::pair<std::size_t, ChainWriter>> add_filters(std::size_t index, ChainWriter& writer) {
+  /// Adds a branch's filters after the first `added`, with a tee wherever others take its frames. Returns
+  /// those branches, each with a writer that stands at its tee.
+  std::vector<std::pair<std::size_t, ChainWriter>> add_filters(std::size_t index,
+                                                               const FilterProvider& provider,
+                                                               std::size_t added, ChainWriter& writer) {
     const std::span<const VideoFilter> filters = routes_[index].filters;
     const PooledFrames& encoder_input = encoders_[index].input;
     std::vector<std::pair<std::size_t, ChainWriter>> taps;
-    std::size_t added = 0;
     bool complete = false;
-    for (std::size_t count = 1; count <= filters.size(); ++count) {
+    for (std::size_t count = added + 1; count <= filters.size(); ++count) {
       for (std::size_t other = 0; other < routes_.size(); ++other) {
         if (routes_[other].tap != FilterTap{index, count}) {
           continue;
@@ -149,7 +124,7 @@ class BranchJoiner {
         if (added < count) {
           // The CPU reads a GPU's surfaces slowly, so other branches are never given those.
           complete = count == filters.size() && encoder_input.domain.is_host();
-          writer.add_threaded_filters(filters_, filters.subspan(added, count - added),
+          writer.add_threaded_filters(provider, filters.subspan(added, count - added),
                                       complete ? std::optional{encoder_input} : std::nullopt);
           writer.add_tee();
           added = count;
@@ -159,12 +134,13 @@ class BranchJoiner {
       }
     }
     if (!complete) {
-      writer.add_threaded_filters(filters_, filters.subspan(added), encoder_input);
+      writer.add_threaded_filters(provider, filters.subspan(added), encoder_input);
     }
     return taps;
   }
 
-  const FilterProvider& filters_;
+  const EngineProviders& providers_;
+  const ChosenDecoder& chosen_;
   std::span<const BranchRequest> requests_;
   std::span<const EncoderStage> encoders_;
   const ChainWriter& decode_chain_;
@@ -173,16 +149,16 @@ class BranchJoiner {
   std::vector<std::optional<ChainWriter>> writers_;
 };
 
-void join_stages(const DecoderStage& decoder, const FilterProvider& filters,
+void join_stages(const EngineProviders& providers, const ChosenDecoder& chosen, const DecoderStage& decoder,
                  std::span<const BranchRequest> branches, std::span<const EncoderStage> encoders,
                  VideoChain& chain) {
   const std::span<const VideoFilter> first = branches.front().filters;
   ChainWriter decode_chain{chain, decoder, branches.front().video.cpus};
-  decode_chain.add_threaded_filters(filters, first.first(shared_filter_count(first)), {});
+  decode_chain.add_threaded_filters(chosen.filters, first.first(shared_filter_count(first)), {});
   if (branches.size() > 1) {
     decode_chain.add_tee();
   }
-  BranchJoiner joiner{filters, branches, encoders, decode_chain, chain};
+  BranchJoiner joiner{providers, chosen, branches, encoders, decode_chain, chain};
   joiner.write_all();
   decode_chain.add_overheads(decoder.trailing_overheads, decoder.element);
   joiner.add_trailing_overheads();
@@ -217,10 +193,8 @@ Result<VideoChain> build_chain(const VideoRequest& request, const EngineProvider
   if (!decoder) {
     return fail(decoder.error());
   }
-  join_stages(*decoder, chosen->filters, branches, *encoders, chain);
-  if (!chosen->fallback_reason.empty()) {
-    chain.remark = "the CPU decodes, since " + chosen->fallback_reason;
-  }
+  join_stages(providers, *chosen, *decoder, branches, *encoders, chain);
+  chain.remark = chosen->remark;
   return chain;
 }
 

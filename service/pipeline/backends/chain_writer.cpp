@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "gst-plugin/support/decoder_needs.h"
-#include "service/pipeline/backends/image_branch.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -66,11 +65,14 @@ void ChainWriter::add_picker(const Rendition& rendition) {
   }
 }
 
-std::size_t ChainWriter::add_download(const FilterProvider& provider, const BranchRequest& branch) {
-  for (const FilterStage& stage : provider.download(downloaded_format(branch, frames_.format))) {
+void ChainWriter::add_download(const FilterProvider& provider, const Download& download) {
+  for (const FilterStage& stage : provider.plan_download(download)) {
     add_filter(stage);
   }
-  return elements_->size();
+  // Reading a frame waits for the GPU, which can meanwhile be given the next.
+  if (download.queued > 0) {
+    add_queue(download.queued);
+  }
 }
 
 void ChainWriter::add_tee() {
@@ -125,6 +127,10 @@ void ChainWriter::add_filter(const FilterStage& stage) {
 }
 
 void ChainWriter::add_queue(std::uint32_t frames) {
+  // A download's queue has given the next stage its thread already.
+  if (!elements_->empty() && elements_->back().factory == "queue") {
+    return;
+  }
   elements_->push_back(
       ElementSpec{"queue"}.set("max-size-buffers", frames).set("max-size-bytes", 0).set("max-size-time", 0));
   // Branches that share a pool queue the same frames, so their headroom does not add up.

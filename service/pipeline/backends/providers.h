@@ -90,6 +90,19 @@ struct FilterStage {
   std::vector<StageOverhead> overheads;
 };
 
+/// The point at which a branch's frames leave the GPU. The CPU applies the filters that remain.
+struct Download {
+  /// The first of the branch's own filters, which the GPU applies. Without any, it only resizes the frames.
+  std::vector<VideoFilter> filters;
+  /// What the CPU reads.
+  FrameFormat format;
+  /// How many frames may wait for the CPU, on a thread of its own. With none, it reads each one at once.
+  std::uint32_t queued = 0;
+
+  /// The most frames in the pool: the queue's, one that the GPU writes and one that the CPU reads.
+  [[nodiscard]] std::uint32_t most_frames() const { return queued > 0 ? queued + 2 : 1; }
+};
+
 class FilterProvider {
  public:
   virtual ~FilterProvider() = default;
@@ -98,13 +111,21 @@ class FilterProvider {
   [[nodiscard]] virtual FrameMemory memory() const = 0;
   /// Why the provider cannot apply a filter, or an empty string if it can.
   [[nodiscard]] virtual std::string obstacle(const VideoFilter& filter) const = 0;
+  /// The same for a `ToneMapFilter` of HDR10 with the setting `driver_tone_mapping`.
+  [[nodiscard]] virtual std::string driver_tone_mapping_obstacle() const {
+    return "only the va and vpl engines use a GPU's driver for that";
+  }
   /// The stages that apply `filters` in order; one stage may apply several. If an encoder follows, the last
   /// stage gives exactly `encoder_input`.
   [[nodiscard]] virtual std::vector<FilterStage> plan(
       std::span<const VideoFilter> filters, const PooledFrames& input,
       const std::optional<PooledFrames>& encoder_input) const = 0;
-  /// The stages that scale frames to `format` and let the CPU read them. There are none for host memory.
-  [[nodiscard]] virtual std::vector<FilterStage> download(const FrameFormat& /*format*/) const { return {}; }
+  /// Why the CPU should not read every frame of a video in this format, or an empty string if it may.
+  [[nodiscard]] virtual std::string download_obstacle(const FrameFormat& /*format*/) const { return {}; }
+  /// The stages that apply a download's filters and let the CPU read the result. Host memory needs none.
+  [[nodiscard]] virtual std::vector<FilterStage> plan_download(const Download& /*download*/) const {
+    return {};
+  }
 };
 
 struct DecoderStage {

@@ -140,6 +140,10 @@ Result<> validate_drawing(const VideoSettings& video) {
 }
 
 Result<> validate_copy(const VideoSettings& video) {
+  if (video.driver_tone_mapping.value_or(false)) {
+    return fail(errc::unsupported_setting, "the driver cannot tone-map a video that is copied",
+                video_field("driver_tone_mapping"));
+  }
   Result<> valid;
   for_each_video_setting([&](const char* name, auto member) {
     if (valid && video.*member) {

@@ -3,6 +3,7 @@
 //
 //   mesa         Mesa's name, and its deinterlacers with the frames that they ask for.
 //   meteor-lake  The low-power encoders under the ordinary entry point. Use it on `dg2`, which has no others.
+//   limited      A video processor that has no tone mapping, and fails on every picture.
 //
 // This tests how Tidepool reacts to those answers. It shows nothing of how those GPUs really behave.
 
@@ -11,6 +12,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <cstring>
+#include <span>
 #include <string_view>
 
 #include <dlfcn.h>
@@ -35,7 +38,42 @@ VAEntrypoint real_entry_point(VAEntrypoint shown) {
   return disguised_as("meteor-lake") && shown == VAEntrypointEncSlice ? VAEntrypointEncSliceLP : shown;
 }
 
-void record(VABufferType type, const void* data) {
+void record_colours(VADisplay display, const VAProcPipelineParameterBuffer& picture) {
+  const VAProcColorProperties& from = picture.input_color_properties;
+  const VAProcColorProperties& to = picture.output_color_properties;
+  const bool same = picture.surface_color_standard == picture.output_color_standard &&
+                    std::memcmp(&from, &to, sizeof from) == 0;
+  va_requests()->recoloured_pictures += same ? 0 : 1;
+  constexpr std::uint8_t pq = 16;
+  const bool from_pq_to_bt709 = picture.surface_color_standard == VAProcColorStandardExplicit &&
+                                from.transfer_characteristics == pq &&
+                                picture.output_color_standard == VAProcColorStandardBT709;
+  for (const VABufferID id : std::span{picture.filters, picture.num_filters}) {
+    void* mapped = nullptr;
+    if (!from_pq_to_bt709 || REAL(vaMapBuffer)(display, id, &mapped) != VA_STATUS_SUCCESS) {
+      continue;
+    }
+    if (static_cast<const VAProcFilterParameterBufferBase*>(mapped)->type ==
+        VAProcFilterHighDynamicRangeToneMapping) {
+      const void* metadata =
+          static_cast<const VAProcFilterParameterBufferHDRToneMapping*>(mapped)->data.metadata;
+      va_requests()->max_light_level =
+          static_cast<const VAHdrMetaDataHDR10*>(metadata)->max_content_light_level;
+      ++va_requests()->tone_mapped_pictures;
+    }
+    REAL(vaUnmapBuffer)(display, id);
+  }
+}
+
+bool may_make_image() {
+  std::atomic<unsigned>& left = va_requests()->images_left;
+  unsigned count = left;
+  while (count > 0 && !left.compare_exchange_weak(count, count - 1)) {
+  }
+  return count > 0;
+}
+
+void record(VADisplay display, VABufferType type, const void* data) {
   if (type == VAEncMiscParameterBufferType) {
     const auto* parameter = static_cast<const VAEncMiscParameterBuffer*>(data);
     if (parameter->type == VAEncMiscParameterTypeQualityLevel) {
@@ -49,6 +87,8 @@ void record(VABufferType type, const void* data) {
   } else if (type == VAProcPipelineParameterBufferType) {
     const auto& picture = *static_cast<const VAProcPipelineParameterBuffer*>(data);
     va_requests()->pictures_with_references += picture.num_forward_references > 0 ? 1 : 0;
+    va_requests()->rotated_pictures += picture.rotation_state != VA_ROTATION_NONE ? 1 : 0;
+    record_colours(display, picture);
     if (picture.surface_region != nullptr && picture.output_region != nullptr) {
       using Region = tidepool::test::VaRequests::Region;
       va_requests()->source_region = std::bit_cast<Region>(*picture.surface_region);
@@ -92,10 +132,33 @@ VAStatus vaCreateConfig(VADisplay dpy, VAProfile profile, VAEntrypoint entrypoin
 
 VAStatus vaCreateBuffer(VADisplay dpy, VAContextID context, VABufferType type, unsigned size,
                         unsigned num_elements, void* data, VABufferID* buf_id) {
+  if (disguised_as("limited") && type == VAProcPipelineParameterBufferType) {
+    return VA_STATUS_ERROR_UNIMPLEMENTED;
+  }
   if (data != nullptr) {
-    record(type, data);
+    record(dpy, type, data);
   }
   return REAL(vaCreateBuffer)(dpy, context, type, size, num_elements, data, buf_id);
+}
+
+VAStatus vaDeriveImage(VADisplay dpy, VASurfaceID surface, VAImage* image) {
+  return may_make_image() ? REAL(vaDeriveImage)(dpy, surface, image) : VA_STATUS_ERROR_ALLOCATION_FAILED;
+}
+
+VAStatus vaGetImage(VADisplay dpy, VASurfaceID surface, int x, int y, unsigned width, unsigned height,
+                    VAImageID image) {
+  return may_make_image() ? REAL(vaGetImage)(dpy, surface, x, y, width, height, image)
+                          : VA_STATUS_ERROR_ALLOCATION_FAILED;
+}
+
+VAStatus vaQueryVideoProcFilters(VADisplay dpy, VAContextID context, VAProcFilterType* filters,
+                                 unsigned* num_filters) {
+  const VAStatus status = REAL(vaQueryVideoProcFilters)(dpy, context, filters, num_filters);
+  if (status == VA_STATUS_SUCCESS && disguised_as("limited")) {
+    *num_filters =
+        std::remove(filters, filters + *num_filters, VAProcFilterHighDynamicRangeToneMapping) - filters;
+  }
+  return status;
 }
 
 VAStatus vaQueryVideoProcFilterCaps(VADisplay dpy, VAContextID context, VAProcFilterType type,

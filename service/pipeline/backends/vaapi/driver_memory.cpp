@@ -93,6 +93,25 @@ Bytes postproc_bytes(const VideoTrack& source) {
 
 Bytes deinterlacer_bytes(Bytes surface) { return mib(18) + surface * 4; }
 
+Bytes tone_mapping_bytes(const VaGpu& gpu, const FrameFormat& format) {
+  // Most of the constant is for the kernel that computes the colour table, whose runtime is large on Tiger
+  // Lake.
+  return mib(gpu.domain.is_integrated() ? 133 : 17) +
+         gpu.surfaces({format.width, format.height, 10}).bytes * 2;
+}
+
+std::vector<StageOverhead> download_overheads(const PooledFrames& surfaces, std::uint32_t count) {
+  // Arc and the newest integrated GPUs untile each surface into a buffer that lasts as long as the surface.
+  // Otherwise the CPU untiles it into host memory, which `vaGetImage` copies once more. The driver also
+  // leaves each surface mapped, which may count as the process's memory. The copies are too brief for a
+  // measurement to be sure of seeing them.
+  return {{surfaces.domain, "download", reason::driver, surfaces.bytes * count},
+          {.stage = "download",
+           .reason = reason::driver,
+           .bytes = surfaces.bytes * (count + 2),
+           .follows_data = true}};
+}
+
 std::vector<StageOverhead> encoder_overheads(const VaGpu& gpu, const std::string& stage,
                                              const EncoderConfig& config, const EncoderBuffers& buffers) {
   const EncoderStateModel model = state_model_for(gpu, config);

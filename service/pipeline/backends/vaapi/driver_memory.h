@@ -19,6 +19,11 @@ inline constexpr Bytes uploader_bytes = mib(36);
 [[nodiscard]] Bytes decoder_bytes(const VaGpu& gpu, const VideoTrack& source, std::uint64_t ahead);
 [[nodiscard]] Bytes postproc_bytes(const VideoTrack& source);
 [[nodiscard]] Bytes deinterlacer_bytes(Bytes surface);
+/// What the driver's tone mapping adds to `postproc_bytes`.
+[[nodiscard]] Bytes tone_mapping_bytes(const VaGpu& gpu, const FrameFormat& format);
+/// The copies through which the CPU reads the surfaces of a pool of `count`, one at a time.
+[[nodiscard]] std::vector<StageOverhead> download_overheads(const PooledFrames& surfaces,
+                                                            std::uint32_t count);
 
 /// The large objects that the element or the oneVPL runtime allocates for an encoder.
 struct EncoderBuffers {

@@ -29,10 +29,16 @@ Result<EncoderStage> GpuEncoder::plan(const BranchRequest& branch, EncoderConfig
 
   const PooledFrames surfaces = stage.input;
   std::uint64_t upload_surfaces = 3;
+  // Some drivers crash when the CPU writes to a surface.
+  const ElementSpec uploader =
+      encoder->uploader.value_or(ElementSpec{stage.element.factory}.set("rate-control", "cqp"));
+  if (const auto probed = run_probe(gpu_, {stage.config.picture.bit_depth, {uploader}, FrameMemory::host});
+      !probed) {
+    return probed.error().retryable
+               ? fail(probed.error())
+               : fail(errc::input_unsupported, "the encoder takes no frames from the CPU", "/input");
+  }
   if (encoder->uploader) {
-    if (!run_probe(gpu_, {stage.config.picture.bit_depth, {*encoder->uploader}, FrameMemory::host})) {
-      return fail(errc::input_unsupported, "the encoder takes no frames from the CPU", "/input");
-    }
     // The encoder keeps its own copies in surfaces, and none of the pool's frames.
     upload_surfaces += total_frames(stage.holds);
     stage.holds.clear();

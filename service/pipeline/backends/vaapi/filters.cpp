@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "gst-plugin/support/messages.h"
+#include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 #include "service/pipeline/graph/graph.h"
@@ -84,6 +87,12 @@ ElementSpec insert_on_demand(const std::vector<ElementSpec>& converter, const st
   return {.factory = "identity", .prepare = [=](GstElement* made) { watch_caps(made, caps, converter); }};
 }
 
+/// With these caps `vapostproc` still writes surfaces, which the next element maps.
+std::string readable_caps(const FrameFormat& format) {
+  return fmt::format("video/x-raw,format={},width={},height={}", gst_video_format_to_string(format.pixels),
+                     format.width, format.height);
+}
+
 class VaFilters final : public FilterProvider {
  public:
   VaFilters(const VaGpu& gpu, const VideoTrack& source) : gpu_(gpu), source_(source) {}
@@ -103,13 +112,17 @@ class VaFilters final : public FilterProvider {
                  ? "GStreamer cannot tell the GPU's deinterlacer that the bottom field comes first"
                  : "";
     }
-    // Tone mapping is left to the CPU. Intel's video processor has a curve only for HDR10, only on some GPUs,
-    // and only with mastering metadata.
+    // Tone mapping is left to the CPU unless the job asks for the driver's. Intel's video processor has a
+    // curve only for HDR10, only on some GPUs, and only with mastering metadata.
     const std::string_view action = std::visit([](const auto& typed) { return typed.action; }, filter);
     const bool supported = std::holds_alternative<CropFilter>(filter) ||
                            std::holds_alternative<ScaleFilter>(filter) ||
                            std::holds_alternative<RotateFilter>(filter);
     return supported ? "" : fmt::format("it is the CPU that {}", action);
+  }
+
+  [[nodiscard]] std::string driver_tone_mapping_obstacle() const override {
+    return tone_mapping_obstacle(gpu_);
   }
 
   [[nodiscard]] std::vector<FilterStage> plan(
@@ -121,25 +134,52 @@ class VaFilters final : public FilterProvider {
         stages.push_back(deinterlace->interlaced ? deinterlacer(input) : on_demand_deinterlacer());
       }
     }
-    if (encoder_input) {
-      stages.push_back(postproc(filters, *encoder_input));
+    if (!encoder_input) {
+      return stages;
+    }
+    const std::string caps = surface_caps(encoder_input->format);
+    if (needs_postproc(source_, filters)) {
+      std::ranges::copy(passes(filters, *encoder_input, caps), std::back_inserter(stages));
+    } else {
+      // Even an idle `vapostproc` would take 14 MiB.
+      const FilterStage converter = geometry_pass({gpu_.element("postproc")}, filters, *encoder_input, caps);
+      stages.push_back({{insert_on_demand(converter.elements, caps)}});
     }
     return stages;
   }
 
-  /// With these caps `vapostproc` still writes surfaces, which the next element maps.
-  [[nodiscard]] std::vector<FilterStage> download(const FrameFormat& format) const override {
-    const std::string factory = gpu_.element("postproc");
-    const PooledFrames output = gpu_.surfaces({format.width, format.height, source_.bit_depth});
-    const std::string caps =
-        fmt::format("video/x-raw,format={},width={},height={}", gst_video_format_to_string(format.pixels),
-                    format.width, format.height);
-    // To map a tiled surface, the driver copies it into a linear one, or into host memory.
-    return {{.elements = {{factory}, ElementSpec{"capsfilter"}.set("caps", caps)},
-             .output = output,
-             .overheads = {{gpu_.domain, factory, reason::driver, postproc_bytes(source_)},
-                           {gpu_.domain, "download", reason::driver, output.bytes * 2},
-                           {Domain::host(), "download", reason::driver, output.bytes}}}};
+  [[nodiscard]] std::string download_obstacle(const FrameFormat& format) const override {
+    // Intel's driver gives the CPU a copy in cached memory. GStreamer maps Mesa's surfaces where they are,
+    // and the CPU reads video memory far more slowly than it decodes.
+    if (!gpu_.driver.vendor.starts_with("Intel iHD")) {
+      return "the CPU would read this driver's frames slowly";
+    }
+    if (source_.codec == "mpeg2") {
+      return "the GPU's decoder would lose any captions of MPEG-2";
+    }
+    constexpr std::uint32_t side = 128;
+    const auto probed = run_probe(
+        gpu_, {format.pixels == semi_planar_format(8) ? 8U : 10U,
+               {copying_postproc(),
+                ElementSpec{"capsfilter"}.set("caps", readable_caps({format.pixels, side, side})),
+                {"leanconvert"},
+                ElementSpec{"capsfilter"}.set("caps", readable_caps({planar_format(8), side, side}))}});
+    return probed ? "" : "the CPU cannot read this GPU's frames: " + probed.error().message;
+  }
+
+  /// The CPU reads only surfaces that `vapostproc` has written for it, and each of them once. To map one of
+  /// the decoder's, the driver would decompress it and keep a linear copy of it.
+  [[nodiscard]] std::vector<FilterStage> plan_download(const Download& download) const override {
+    const FrameFormat& format = download.format;
+    const PooledFrames output =
+        gpu_.surfaces({format.width, format.height, format.pixels == semi_planar_format(8) ? 8U : 10U});
+    // A frame that is only resized keeps its shape, whatever that makes of its pixels'.
+    std::vector<FilterStage> stages =
+        passes(download.filters, output,
+               readable_caps(format) + (download.filters.empty() ? "" : ",pixel-aspect-ratio=1/1"));
+    std::ranges::copy(download_overheads(output, download.most_frames()),
+                      std::back_inserter(stages.back().overheads));
+    return stages;
   }
 
  private:
@@ -179,30 +219,60 @@ class VaFilters final : public FilterProvider {
     return {{insert_on_demand({element}, "video/x-raw(ANY),interlace-mode=progressive")}};
   }
 
+  /// A `vapostproc` that always writes frames of its own. Otherwise it forgets a half turn or a flip when any
+  /// property is set, and from GStreamer 1.24 it passes on its input if only the caps' memory type differs.
+  [[nodiscard]] ElementSpec copying_postproc() const {
+    return ElementSpec{gpu_.element("postproc")}.set("disable-passthrough", "true");
+  }
+
   /// One `vapostproc` crops, scales, converts and rotates in a single pass.
-  [[nodiscard]] FilterStage postproc(std::span<const VideoFilter> filters, const PooledFrames& output) const {
-    const std::string factory = gpu_.element("postproc");
-    const std::string caps = surface_caps(output.format);
-    std::vector<ElementSpec> elements{{factory}, ElementSpec{"capsfilter"}.set("caps", caps)};
+  [[nodiscard]] FilterStage geometry_pass(ElementSpec postproc, std::span<const VideoFilter> filters,
+                                          const PooledFrames& output, const std::string& caps) const {
     CropFilter crop;
-    ScaleFilter scale;
+    std::optional<ScaleFilter> scale;
     for (const VideoFilter& filter : filters) {
       if (const auto* rotate = std::get_if<RotateFilter>(&filter)) {
-        elements.front().set("video-direction", video_direction(rotate->orientation));
+        postproc.set("video-direction", video_direction(rotate->orientation));
       } else if (const auto* cropping = std::get_if<CropFilter>(&filter)) {
         crop = *cropping;
       } else if (const auto* scaling = std::get_if<ScaleFilter>(&filter)) {
         scale = *scaling;
       }
     }
-    elements.front().prepare = [crop, scale](GstElement* made) { set_geometry(made, crop, scale); };
-    if (!needs_postproc(source_, filters)) {
-      // Even an idle `vapostproc` would take 14 MiB.
-      return {{insert_on_demand(elements, caps)}};
+    if (scale) {
+      postproc.prepare = [crop, size = *scale](GstElement* made) { set_geometry(made, crop, size); };
     }
-    return {.elements = elements,
+    return {.elements = {postproc, ElementSpec{"capsfilter"}.set("caps", caps)},
             .output = output,
-            .overheads = {{gpu_.domain, factory, reason::driver, postproc_bytes(source_)}}};
+            .overheads = {{gpu_.domain, postproc.factory, reason::driver, postproc_bytes(source_)}}};
+  }
+
+  /// The passes that apply `filters` and give `caps`. The driver tone-maps in a pass of its own, so that it
+  /// does so at the output's size, and after the borders have been added.
+  [[nodiscard]] std::vector<FilterStage> passes(std::span<const VideoFilter> filters,
+                                                const PooledFrames& output, const std::string& caps) const {
+    if (filters.empty() || !std::holds_alternative<ToneMapFilter>(filters.back())) {
+      return {geometry_pass(copying_postproc(), filters, output, caps)};
+    }
+    std::vector<FilterStage> stages;
+    const FrameFormat& format = output.format;
+    if (const auto geometry = filters.first(filters.size() - 1); needs_postproc(source_, geometry)) {
+      const PooledFrames deep = gpu_.surfaces({format.width, format.height, 10});
+      stages.push_back(geometry_pass(copying_postproc(), geometry, deep, surface_caps(deep.format)));
+    }
+    // This scales only if the stream's size changes midway.
+    const std::array<VideoFilter, 1> same_size{ScaleFilter{format.width, format.height}};
+    FilterStage& stage = stages.emplace_back(
+        geometry_pass(copying_postproc(), same_size, output, caps + ",colorimetry=bt709"));
+    ElementSpec& postproc = stage.elements.front();
+    postproc.prepare = [fit = postproc.prepare,
+                        metadata = hdr10_metadata_of(source_).value_or(Hdr10Metadata{})](GstElement* made) {
+      fit(made);
+      enable_tone_mapping(made, metadata);
+    };
+    stage.overheads.push_back(
+        {gpu_.domain, "tone mapping", reason::driver, tone_mapping_bytes(gpu_, format)});
+    return stages;
   }
 
   const VaGpu& gpu_;

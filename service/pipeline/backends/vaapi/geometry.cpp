@@ -43,7 +43,6 @@ void set_geometry(GstElement* postproc, const CropFilter& filter, const ScaleFil
   if (crop == Crop{}) {
     return;
   }
-  g_object_set(postproc, "disable-passthrough", TRUE, nullptr);
   add_probe(postproc, "sink", GST_PAD_PROBE_TYPE_BUFFER, [area](GstPad* /*pad*/, GstPadProbeInfo& info) {
     GstBuffer* frame = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(&info));
     info.data = frame;

@@ -15,6 +15,7 @@ if built['va']
     'geometry.cpp',
     'gpu.cpp',
     'keyframe_labels.cpp',
+    'tone_mapping.cpp',
     'va_encoder.cpp',
   )
   backend_needs += dependency('libva', include_type: 'system')

@@ -6,6 +6,7 @@
 
 #include "build_features.h"
 #include "service/pipeline/backends/gpu_backend.h"
+#include "service/pipeline/backends/hdr10.h"
 #include "service/pipeline/backends/vaapi/gpu.h"
 
 // The providers of the va and vpl engines.
@@ -15,12 +16,19 @@ namespace tidepool::pipeline::vaapi {
 /// GStreamer's va decoders. The GPU must outlive the provider.
 [[nodiscard]] std::unique_ptr<DecoderProvider> decoder_on(const VaGpu& gpu);
 
-/// Deinterlaces, crops, scales and rotates with the GPU's video processor. The GPU and the source must
-/// outlive the provider, which is not thread-safe.
+/// Deinterlaces, crops, scales and rotates with the GPU's video processor, which also tone-maps if a job asks
+/// for that. The GPU and the source must outlive the provider, which is not thread-safe.
 [[nodiscard]] std::unique_ptr<FilterProvider> filters_on(const VaGpu& gpu, const VideoTrack& source);
 
-/// Makes a `vapostproc` crop its input, and keep the aspect ratio with borders where it would stretch it.
+/// Makes a `vapostproc` crop its input, and keep the aspect ratio with borders where it would stretch it. An
+/// element in passthrough crops nothing.
 void set_geometry(GstElement* postproc, const CropFilter& filter, const ScaleFilter& scale);
+
+/// Why the GPU's driver cannot tone-map HDR10, or an empty string if it can.
+[[nodiscard]] std::string tone_mapping_obstacle(const VaGpu& gpu);
+/// Makes a `vapostproc` tone-map, and take HDR's metadata out of its output's caps. The element must never be
+/// in passthrough. It posts an error if the stream turns into HDR that the driver has no curve for.
+void enable_tone_mapping(GstElement* postproc, const Hdr10Metadata& metadata);
 
 /// A way to deinterlace that keeps the detail of both fields wherever the picture stands still.
 struct DeinterlacingMethod {
