@@ -258,7 +258,8 @@ TEST_F(HdrOnIntel, CaptionsSurviveEitherToneMapper) {
   }
   folder.write("in.h265", stream);
   for (const bool by_driver : {false, true}) {
-    run_within_floor(on(Engine::vpl, "in.h265", {.height = 180, .driver_tone_mapping = by_driver}));
+    const Job job = on(Engine::vpl, "in.h265", {.height = 180, .driver_tone_mapping = by_driver});
+    EXPECT_EQ(run_within_floor(job).decoder, "vah265dec");
     EXPECT_EQ(shell(R"(LC_ALL=C grep -aoP '\xfc\x94\x20' out.mkv | wc -l)"), "10") << by_driver;
   }
 }
