@@ -45,7 +45,7 @@ class FakeProviders : public pipeline::DecoderProvider, public pipeline::FilterP
     return downloads ? "" : "no download";
   }
   [[nodiscard]] std::vector<pipeline::FilterStage> plan_download(
-      const pipeline::Download& /*download*/) const override {
+      const pipeline::FrameDownload& /*download*/) const override {
     return {{{{"download"}}, frames_in(memory_)}};
   }
 

@@ -87,7 +87,6 @@ class HdrClips : public Clips {
     make_hevc("hdr10.mp4", "smpte2084", mastering);
     reset_requests();
   }
-  ~HdrClips() override { reset_requests(); }
 
   static void reset_requests() {
     VaRequests& requests = *va_requests();

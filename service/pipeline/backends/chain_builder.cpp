@@ -82,7 +82,7 @@ class BranchJoiner {
     if (!routes_[index].tap && (rendition.images || rendition.settings.max_frame_rate)) {
       writer.add_picker(rendition);
     }
-    const std::optional<Download>& download = chosen_.downloads[index];
+    const std::optional<FrameDownload>& download = chosen_.downloads[index];
     std::size_t applied = 0;
     // A branch that taps another takes frames which that one has downloaded.
     if (download && !routes_[index].tap) {

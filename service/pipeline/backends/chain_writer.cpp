@@ -65,7 +65,7 @@ void ChainWriter::add_picker(const Rendition& rendition) {
   }
 }
 
-void ChainWriter::add_download(const FilterProvider& provider, const Download& download) {
+void ChainWriter::add_download(const FilterProvider& provider, const FrameDownload& download) {
   for (const FilterStage& stage : provider.plan_download(download)) {
     add_filter(stage);
   }

@@ -30,7 +30,7 @@ class ChainWriter {
   /// Starts a branch that takes only some of the frames, with the element at which they are chosen.
   void add_picker(const Rendition& rendition);
   /// Adds the GPU's last filters, after which the CPU can read the frames.
-  void add_download(const FilterProvider& provider, const Download& download);
+  void add_download(const FilterProvider& provider, const FrameDownload& download);
   void add_tee();
   /// Gives the encoder a thread of its own, so that it overlaps with the work that the CPU does before it.
   void add_queue_before(const EncoderStage& encoder);

@@ -40,18 +40,18 @@ DeclinedFilter first_declined(const FilterProvider& provider, const BranchReques
 }
 
 /// Few frames become pictures, so the GPU only reduces them, and the CPU applies all of their own filters.
-OrObstacle<Download> download_for_pictures(const BranchRequest& branch, const DeclinedFilter& declined) {
+OrObstacle<FrameDownload> download_for_pictures(const BranchRequest& branch, const DeclinedFilter& declined) {
   if (declined.index < shared_filter_count(branch.filters)) {
     return tl::unexpected{declined.obstacle};
   }
   const VideoTrack& source = branch.video.source;
-  return Download{.format = downloaded_format(
-                      branch, {semi_planar_format(source.bit_depth), source.width, source.height})};
+  return FrameDownload{.format = downloaded_format(
+                           branch, {semi_planar_format(source.bit_depth), source.width, source.height})};
 }
 
 /// A video is downloaded only at its output's size. Any earlier, the copy could cost more than the GPU saves.
-OrObstacle<Download> download_for_video(const BranchRequest& branch, const DeclinedFilter& declined,
-                                        const FilterProvider& provider) {
+OrObstacle<FrameDownload> download_for_video(const BranchRequest& branch, const DeclinedFilter& declined,
+                                             const FilterProvider& provider) {
   const std::span<const VideoFilter> filters = branch.filters;
   const auto rest = filters.subspan(declined.index);
   const bool cpu_tone_maps = std::ranges::any_of(rest, is_tone_map);
@@ -65,7 +65,7 @@ OrObstacle<Download> download_for_video(const BranchRequest& branch, const Decli
     return tl::unexpected{declined.obstacle + ", and " + obstacle};
   }
   const auto on_gpu = filters.first(declined.index).subspan(shared_filter_count(filters));
-  return Download{.filters = {on_gpu.begin(), on_gpu.end()}, .format = format, .queued = 1};
+  return FrameDownload{.filters = {on_gpu.begin(), on_gpu.end()}, .format = format, .queued = 1};
 }
 
 /// `may_download` says that the engine can filter and encode frames in host memory too.
@@ -73,7 +73,7 @@ OrObstacle<ChosenDecoder> place_filters(ChosenDecoder chosen, std::span<const Br
                                         bool may_download) {
   const bool on_gpu = chosen.filters.memory() == FrameMemory::device;
   for (const BranchRequest& branch : branches) {
-    std::optional<Download>& download = chosen.downloads.emplace_back();
+    std::optional<FrameDownload>& download = chosen.downloads.emplace_back();
     const DeclinedFilter declined = first_declined(chosen.filters, branch);
     const bool pictures = branch.rendition.images.has_value();
     if (declined.obstacle.empty() && !(pictures && on_gpu)) {

@@ -15,7 +15,7 @@ struct ChosenDecoder {
   /// The filters for the decoder's memory type.
   const FilterProvider& filters;
   /// One for each branch. It is empty if the branch's frames stay in the decoder's memory type.
-  std::vector<std::optional<Download>> downloads;
+  std::vector<std::optional<FrameDownload>> downloads;
   /// Says which work is left to the CPU, and why. It is empty if the preferred decoder's GPU filters every
   /// video.
   std::string remark;

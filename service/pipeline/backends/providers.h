@@ -91,7 +91,7 @@ struct FilterStage {
 };
 
 /// The point at which a branch's frames leave the GPU. The CPU applies the filters that remain.
-struct Download {
+struct FrameDownload {
   /// The first of the branch's own filters, which the GPU applies. Without any, it only resizes the frames.
   std::vector<VideoFilter> filters;
   /// What the CPU reads.
@@ -123,7 +123,7 @@ class FilterProvider {
   /// Why the CPU should not read every frame of a video in this format, or an empty string if it may.
   [[nodiscard]] virtual std::string download_obstacle(const FrameFormat& /*format*/) const { return {}; }
   /// The stages that apply a download's filters and let the CPU read the result. Host memory needs none.
-  [[nodiscard]] virtual std::vector<FilterStage> plan_download(const Download& /*download*/) const {
+  [[nodiscard]] virtual std::vector<FilterStage> plan_download(const FrameDownload& /*download*/) const {
     return {};
   }
 };

@@ -169,7 +169,7 @@ class VaFilters final : public FilterProvider {
 
   /// The CPU reads only surfaces that `vapostproc` has written for it, and each of them once. To map one of
   /// the decoder's, the driver would decompress it and keep a linear copy of it.
-  [[nodiscard]] std::vector<FilterStage> plan_download(const Download& download) const override {
+  [[nodiscard]] std::vector<FilterStage> plan_download(const FrameDownload& download) const override {
     const FrameFormat& format = download.format;
     const PooledFrames output =
         gpu_.surfaces({format.width, format.height, format.pixels == semi_planar_format(8) ? 8U : 10U});
