@@ -55,6 +55,18 @@ join_segments() {
   sed -n 's/^#EXT-X-MAP:URI="\([^"]*\)".*/\1/p; /^[^#]/p' "$1" | (cd "$(dirname "$1")" && xargs -d '\n' cat)
 }
 
+# hdr_clip hlg|hdr10 WIDTHxHEIGHT FRAMES: a pattern in SDR's colours, converted to HDR with its white at 203 nits.
+hdr_clip() {
+  local transfer=arib-std-b67 metadata=
+  if [[ $1 == hdr10 ]]; then
+    transfer=smpte2084
+    metadata=':master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):max-cll=1000,400'
+  fi
+  clip "$1-$2-$3.h265" -f lavfi -i "testsrc2=size=$2:rate=30" -frames:v "$3" -c:v libx265 -preset ultrafast \
+    -vf "zscale=min=bt709:tin=bt709:pin=bt709:m=bt2020nc:t=$transfer:p=bt2020:npl=203,format=yuv420p10le" \
+    -x265-params "log-level=error$metadata"
+}
+
 frames_in() {
   ffprobe -v quiet -select_streams v -count_packets -show_entries stream=nb_read_packets -of csv=p=0 "$1"
 }

@@ -265,6 +265,7 @@ TEST_F(Program, TheGpuFlagsReachTheJob) {
   EXPECT_EQ(text_at(request({"--low-power"}), low_power), "true");
   EXPECT_EQ(text_at(request({"--no-low-power"}), low_power), "false");
   EXPECT_EQ(text_at(request({"--no-low-power", "--low-power"}), low_power), "true");
+  EXPECT_EQ(text_at(request({"--driver-tone-mapping"}), "/outputs/0/video/driver_tone_mapping"), "true");
   EXPECT_EQ(tidepool({"plan", "clip.mkv", "a.mp4", "--low-power=perhaps"}).status, 2);
 
   const Json job = request({"--device", "gpu7", "--rate-control", "vbr", "--max-bitrate-kbps", "900"});

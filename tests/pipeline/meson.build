@@ -190,6 +190,39 @@ if built['va']
   endforeach
 endif
 
+if built['vpl']
+  hdr_gpu_tests = executable(
+    'pipeline-hdr-gpu-tests',
+    'hdr_gpu_test.cpp',
+    dependencies: [clips_dep, gst_dep],
+    link_with: va_disguise_library,
+    override_options: test_options,
+  )
+  foreach name, setup : {
+    'tgl': {'filter': 'Memory/*:HdrOnIntel.*'},
+    'dg2': {'filter': 'Memory/*', 'gpu': 'dg2'},
+    'mesa': {'filter': 'HdrOnOtherDrivers.IsDecoded*', 'disguise': 'mesa'},
+    'limited': {'filter': 'HdrOnOtherDrivers.*', 'disguise': 'limited'},
+    'free': {'filter': 'HdrOnOtherDrivers.IsNotToneMapped*', 'driver': 'free'},
+  }
+    test(
+      'pipeline-hdr-' + name,
+      on_render_node,
+      args: [hdr_gpu_tests, '--gtest_filter=' + setup['filter']],
+      env: render_node_env + {
+        'LD_PRELOAD': va_disguise_library.full_path(),
+        'VA_DISGUISE': setup.get('disguise', 'intel'),
+        'RENDER_NODE_GPU': setup.get('gpu', 'tgl'),
+        'RENDER_NODE_DRIVER': setup.get('driver', 'full'),
+        'GST_PLUGIN_PATH': meson.current_build_dir() / setup.get('disguise', 'intel'),
+      },
+      depends: [render_node_library, gpu_trial_program],
+      protocol: 'gtest',
+      timeout: 600,
+    )
+  endforeach
+endif
+
 test(
   'pipeline-nvidia',
   executable('pipeline-nvidia-tests', 'nvidia_test.cpp', 'nvidia_plan_test.cpp', dependencies: [clips_dep, gst_dep, jobs_dep, dependency('dl')], override_options: test_options),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <gst/video/gstvideofilter.h>
 #include <tidepool/gst/context.h>
 
 #include "gst-plugin/support/guard.h"
@@ -267,6 +268,12 @@ gst::Owned<GstMessage> Transcoder::next_message(std::chrono::milliseconds timeou
     return nullptr;
   }
   if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING) {
+    // A video filter only warns when it cannot map a frame, such as a GPU's, and passes on stale pixels.
+    if (GST_IS_VIDEO_FILTER(GST_MESSAGE_SRC(message.get())) && !interpret_warning(message.get())) {
+      const auto error = gst::adopt(
+          g_error_new_literal(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, "a frame could not be mapped"));
+      return gst::adopt(gst_message_new_error(GST_MESSAGE_SRC(message.get()), error.get(), nullptr));
+    }
     if (std::optional<Warning> said = interpret_warning(message.get());
         said && said->code == warning::decode_errors) {
       decoder_warning_ = decoder_warning_ ? decoder_warning_ : std::move(said);

@@ -77,9 +77,7 @@ std::vector<BranchRoute> route_branches(std::span<const BranchRequest> branches,
     const auto own = std::span{branch.filters}.subspan(shared_filter_count(branch.filters));
     routes.push_back({.filters = {own.begin(), own.end()}});
   }
-  if (!decoded.domain.is_host()) {
-    return routes;
-  }
+  const bool on_gpu = !decoded.domain.is_host();
   std::vector<std::size_t> by_size(branches.size());
   std::iota(by_size.begin(), by_size.end(), 0);
   std::ranges::stable_sort(by_size, std::greater{}, [&](std::size_t at) { return pixels_of(branches[at]); });
@@ -87,6 +85,11 @@ std::vector<BranchRoute> route_branches(std::span<const BranchRequest> branches,
   std::vector<std::size_t> scalers;
   for (const std::size_t index : by_size) {
     const BranchRequest& branch = branches[index];
+    // Of a GPU's videos, only those that the CPU tone-maps have costly work to share.
+    if (on_gpu && (!has_filter<ToneMapFilter>(branch.filters) ||
+                   branch.rendition.settings.driver_tone_mapping.value_or(false))) {
+      continue;
+    }
     const auto twin = std::ranges::find_if(scalers, [&](std::size_t other) {
       const auto size = [](const Picture& of) { return std::tie(of.width, of.height, of.bit_depth); };
       return show_the_same(branches[other], branch) &&
@@ -102,7 +105,7 @@ std::vector<BranchRoute> route_branches(std::span<const BranchRequest> branches,
              can_scale_from(branches[other], branch, decoded.format);
     });
     // Each video is tone-mapped at its own size, since the curve does not commute with scaling.
-    if (larger != scalers.end()) {
+    if (larger != scalers.end() && !on_gpu) {
       routes[index] = {FilterTap{*larger, count_before<ToneMapFilter, DrawFilter>(routes[*larger].filters)},
                        remaining_filters(branch, count_before<ToneMapFilter, DrawFilter>(branch.filters))};
     }

@@ -25,7 +25,8 @@ struct BranchRoute {
 
 /// Gives each branch the cheapest source that keeps its quality. Videos of equal pictures are scaled, rotated
 /// and tone-mapped once, and a small one is scaled from the smallest that is at least twice as wide and high.
-/// A GPU scales every video from the `decoded` frames. A pure function, whose taps never form a cycle.
+/// A GPU scales from the `decoded` frames, and its videos share only the CPU's tone mapping. A pure function,
+/// whose taps never form a cycle.
 [[nodiscard]] std::vector<BranchRoute> route_branches(std::span<const BranchRequest> branches,
                                                       const PooledFrames& decoded);
 
