@@ -1,18 +1,22 @@
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <sstream>
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 
 #include "pool/unique_fd.h"
+#include "service/pipeline/backends/vaapi/gpu_finding.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
@@ -79,8 +83,16 @@ std::string read_all(const UniqueFd& pipe) {
   return text;
 }
 
+gst::Owned<GstStructure> structure_in(const std::string& text) {
+  return gst::adopt(text.empty() ? nullptr : gst_structure_from_string(text.c_str(), nullptr));
+}
+
+std::string text_in(const GstStructure& result, const char* name) {
+  return gst::take_string(g_strdup(gst_structure_get_string(&result, name)));
+}
+
 Result<ProbedEncoder> parse_result(const std::string& text, int status) {
-  const auto result = gst::adopt(text.empty() ? nullptr : gst_structure_from_string(text.c_str(), nullptr));
+  const auto result = structure_in(text);
   if (!result) {
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (signal == SIGINT || signal == SIGTERM || signal == SIGKILL) {
@@ -89,9 +101,7 @@ Result<ProbedEncoder> parse_result(const std::string& text, int status) {
     return fail(errc::unsupported_setting,
                 fmt::format("its driver {} in a trial", signal == SIGALRM ? "hung" : "crashed"));
   }
-  const auto text_of = [&](const char* name) {
-    return gst::take_string(g_strdup(gst_structure_get_string(result.get(), name)));
-  };
+  const auto text_of = [&](const char* name) { return text_in(*result, name); };
   if (gst_structure_has_name(result.get(), "failed") != FALSE) {
     const Error error{text_of("code")};
     const bool transient = error.is(errc::out_of_memory) || error.is(errc::gpu_busy);
@@ -110,7 +120,14 @@ Result<ProbedEncoder> parse_result(const std::string& text, int status) {
   return outcome;
 }
 
-Result<ProbedEncoder> run_process(const ProbeCommand& command) {
+/// What a probe's process wrote, and how it ended.
+struct ProbeReply {
+  std::string result;
+  std::vector<std::string> files;
+  int status = 0;
+};
+
+Result<ProbeReply> run_process(const ProbeCommand& command) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     return fail(errc::internal,
@@ -118,30 +135,87 @@ Result<ProbedEncoder> run_process(const ProbeCommand& command) {
   }
   const UniqueFd result{ends[0]};
   const Result<pid_t> child = spawn(command, UniqueFd{ends[1]});
-  return child.and_then([&](pid_t pid) {
-    const std::string text = read_all(result);
-    int status = 0;
-    while (::waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  return child.map([&](pid_t pid) {
+    ProbeReply reply{.files = {command.front()}};
+    std::istringstream lines{read_all(result)};
+    std::getline(lines, reply.result);
+    for (std::string file; std::getline(lines, file);) {
+      reply.files.push_back(file);
     }
-    return parse_result(text, status);
+    while (::waitpid(pid, &reply.status, 0) < 0 && errno == EINTR) {
+    }
+    return reply;
+  });
+}
+
+/// Whether the same probe would always end the same way. A crash, a hang or an unexplained failure may be due
+/// to a full or busy GPU. Runtimes also report a lack of memory as a refusal, so a refusal counts only if it
+/// is repeated while the GPU has room.
+bool is_lasting(const ProbeReply& reply, ProbeCommand command) {
+  const auto result = structure_in(reply.result);
+  if (!result || reply.status != 0) {
+    return false;
+  }
+  if (gst_structure_has_name(result.get(), "failed") == FALSE) {
+    return true;
+  }
+  const Error error{text_in(*result, "code")};
+  // A missing element is the fault of GStreamer's registry, which can change without any library changing.
+  const bool lacks_runtime = error.is(errc::engine_unavailable) && text_in(*result, "field").empty();
+  if (!error.is(errc::unsupported_setting) && !lacks_runtime) {
+    return false;
+  }
+  command.emplace(command.begin() + 1, probe_room_option);
+  const Result<ProbeReply> again = run_process(command);
+  return again && again->result == reply.result;
+}
+
+Result<ProbedEncoder> recall_or_probe(const VaGpu& gpu, const ProbeCommand& command) {
+  const GpuFinding finding{gpu, fmt::format("{}", fmt::join(command, " "))};
+  if (const std::optional<std::string> known = finding.recall()) {
+    return parse_result(*known, 0);
+  }
+  return run_process(command).and_then([&](const ProbeReply& reply) {
+    if (finding.can_remember() && is_lasting(reply, command)) {
+      finding.remember(reply.result, reply.files);
+    }
+    return parse_result(reply.result, reply.status);
   });
 }
 
 }  // namespace
 
 Result<ProbedEncoder> run_probe(const VaGpu& gpu, const CapabilityProbe& probe) {
+  using Clock = std::chrono::steady_clock;
+  // Fitting a job plans it many times, and must not wait each time for a driver that hangs.
+  constexpr std::chrono::minutes failure_lifetime{1};
   static std::mutex mutex;
-  static std::map<ProbeCommand, Result<ProbedEncoder>> known;
+  static std::map<ProbeCommand, std::pair<Result<ProbedEncoder>, Clock::time_point>> known;
   const ProbeCommand command = command_for(gpu, probe);
   const std::scoped_lock lock{mutex};
   if (const auto found = known.find(command); found != known.end()) {
-    return found->second;
+    if (const auto& [outcome, time] = found->second; outcome || Clock::now() < time + failure_lifetime) {
+      return outcome;
+    }
   }
-  Result<ProbedEncoder> outcome = run_process(command);
+  Result<ProbedEncoder> outcome = recall_or_probe(gpu, command);
   if (outcome || !outcome.error().retryable) {
-    known.emplace(command, outcome);
+    known.insert_or_assign(command, std::pair{outcome, Clock::now()});
   }
   return outcome;
+}
+
+std::uint32_t probe_keyframe_interval(std::uint32_t interval, std::uint32_t b_frames,
+                                      std::uint32_t ref_frames) {
+  // This has room for the most B-frames that any runtime chooses by itself, which is 15.
+  constexpr std::uint64_t long_gop = 32;
+  return static_cast<std::uint32_t>(
+      std::min<std::uint64_t>(interval, std::max(long_gop, 2 * (b_frames + 1UL) * (ref_frames + 1UL))));
+}
+
+std::uint32_t probe_quantiser(std::uint32_t quantiser, std::uint32_t highest) {
+  const bool is_ordinary = quantiser >= highest / 5 && quantiser <= highest - highest / 10;
+  return is_ordinary ? highest / 2 : quantiser;
 }
 
 }  // namespace tidepool::pipeline::vaapi

@@ -1,10 +1,11 @@
 // The process that runs one capability probe for capability_probe.h:
-// tidepool-gpu-trial RENDER-NODE BIT-DEPTH surfaces|system [FACTORY [NAME=VALUE...]]...
+// tidepool-gpu-trial [--check-room] RENDER-NODE BIT-DEPTH surfaces|system [FACTORY [NAME=VALUE...]]...
 #include <atomic>
 #include <csignal>
 #include <span>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,8 +13,10 @@
 
 #include "gst-plugin/support/introspect.h"
 #include "gst-plugin/support/messages.h"
+#include "service/pipeline/backends/gpu_vendor.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/graph/graph.h"
+#include "service/pipeline/plan/measurements/loaded_libraries.h"
 
 namespace tidepool::pipeline::vaapi {
 namespace {
@@ -112,22 +115,58 @@ Result<gst::Owned<GstStructure>> probe_chain(const Graph& graph, std::atomic<std
       });
 }
 
+/// Allocates, and frees again, nearly all that is reserved for a probe. The display takes the rest.
+Result<> check_room(const std::string& device) {
+  constexpr std::uint32_t surface_side = 1024;
+  constexpr Bytes surface_bytes = kib(1536);
+  constexpr Bytes display_bytes = mib(18);
+  GstVideoInfo format;
+  gst_video_info_set_format(&format, GST_VIDEO_FORMAT_NV12, surface_side, surface_side);
+  auto surfaces = gst::VaDisplay::open(device).and_then(
+      [&](const gst::VaDisplay& display) { return gst::VaSurfaces::create(display, format); });
+  std::vector<gst::Owned<GstBuffer>> held;
+  for (Bytes taken = display_bytes; taken < encoder_probe_device_bytes; taken += surface_bytes) {
+    auto surface = surfaces.and_then([](gst::VaSurfaces& made) { return made.take(); });
+    if (!surface) {
+      return fail(errc::out_of_memory, "the GPU has no room for a trial");
+    }
+    held.push_back(std::move(*surface));
+  }
+  return {};
+}
+
+/// Also lists the libraries that are loaded while the elements still have their driver open.
+Result<gst::Owned<GstStructure>> probe_in_new_graph(std::span<char*> arguments,
+                                                    std::vector<std::string>& libraries) {
+  std::atomic<std::uint32_t> output = 0;
+  const Graph graph;
+  auto result = probe_chain(graph, output, arguments);
+  libraries = loaded_libraries();
+  return result;
+}
+
 int run(std::span<char*> arguments) {
+  const bool checks_room = !arguments.empty() && arguments.front() == probe_room_option;
+  arguments = arguments.subspan(checks_room ? 1 : 0);
   if (arguments.size() < 4 || !initialise()) {
     return 2;
   }
-  std::atomic<std::uint32_t> output = 0;
-  const Graph graph;
-  auto result = probe_chain(graph, output, arguments)
-                    .or_else([](const Error& error) -> Result<gst::Owned<GstStructure>> {
-                      return gst::adopt(gst_structure_new(
-                          "failed", "code", G_TYPE_STRING, error.code.c_str(), "message", G_TYPE_STRING,
-                          error.message.c_str(), "field", G_TYPE_STRING, error.field.c_str(), nullptr));
-                    });
-  // A crash during teardown would end a job too, so the result is written only afterwards.
-  graph.stop();
-  const std::string text = gst::take_string(gst_structure_to_string(result->get()));
-  return ::write(probe_result_fd, text.data(), text.size()) < 0 ? 1 : 0;
+  const auto room = [&] { return checks_room ? check_room(arguments[0]) : Result<>{}; };
+  std::vector<std::string> libraries;
+  // A crash during teardown would end a job too, so the result is written only once the graph is gone.
+  const auto result = room()
+                          .and_then([&] {
+                            auto probed = probe_in_new_graph(arguments, libraries);
+                            return room().and_then([&] { return std::move(probed); });
+                          })
+                          .or_else([](const Error& error) -> Result<gst::Owned<GstStructure>> {
+                            return gst::adopt(gst_structure_new(
+                                "failed", "code", G_TYPE_STRING, error.code.c_str(), "message", G_TYPE_STRING,
+                                error.message.c_str(), "field", G_TYPE_STRING, error.field.c_str(), nullptr));
+                          });
+  const std::string text = fmt::format("{}\n{}", gst::take_string(gst_structure_to_string(result->get())),
+                                       fmt::join(libraries, "\n"));
+  return ::write(probe_result_fd, text.data(), text.size()) == std::ssize(text) ? 0 : 1;
 }
 
 }  // namespace

@@ -101,9 +101,7 @@ std::uint32_t mesa_target_usage(Speed speed) {
   return (speed <= Speed::medium ? balanced : slow_preset) << 1U | 1U;
 }
 
-/// Fills in `b_frames` and `ref_frames`. The encoders silently lower these to what the driver supports, and
-/// show that only once they run.
-Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element) {
+void set_structure(const VaGpu& gpu, const EncoderConfig& config, ElementSpec& element) {
   element
       .set("target-usage", gpu.driver.mesa ? mesa_target_usage(*config.speed) : target_usage(*config.speed),
            "speed")
@@ -114,7 +112,39 @@ Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element
     element.set("cabac", config.profile == Profile::baseline ? "false" : "true", "profile")
         .set("dct8x8", config.profile == Profile::high ? "true" : "false", "profile");
   }
-  const auto probed = run_probe(gpu, {config.picture.bit_depth, {element}});
+}
+
+/// Replaces the settings that cannot change a probe's outcome with fixed ones, so that jobs share probes.
+EncoderConfig va_probe_config(EncoderConfig config) {
+  // The element refuses a bitrate that no level allows. H.264 and HEVC both have a level for twice this one.
+  constexpr std::uint32_t highest_ordinary_kbps = 100'000;
+  constexpr std::uint32_t highest_quantiser = 51;
+  if (std::max(config.bitrate_kbps, config.max_bitrate_kbps) <= highest_ordinary_kbps) {
+    if (config.bitrate_kbps) {
+      config.bitrate_kbps = probe_kbps;
+      config.max_bitrate_kbps.reset();
+    } else if (config.max_bitrate_kbps) {
+      config.max_bitrate_kbps = probe_kbps;
+    }
+  }
+  if (config.quality) {
+    config.quality = probe_quantiser(static_cast<std::uint32_t>(*config.quality), highest_quantiser);
+  }
+  config.keyframe_interval = probe_keyframe_interval(*config.keyframe_interval, config.b_frames.value_or(0),
+                                                     config.ref_frames.value_or(default_references));
+  return config;
+}
+
+/// Fills in `b_frames` and `ref_frames`. The encoders silently lower these to what the driver supports, and
+/// show that only once they run.
+Result<> probe_gop(const VaGpu& gpu, EncoderConfig& config, ElementSpec& element) {
+  set_structure(gpu, config, element);
+  EncoderConfig small = va_probe_config(config);
+  ElementSpec tried{element.factory};
+  const auto probed = set_rate_control(small, tried).and_then([&] {
+    set_structure(gpu, small, tried);
+    return run_probe(gpu, {config.picture.bit_depth, {tried}});
+  });
   if (!probed && probed.error().is(errc::unsupported_setting)) {
     return refuse("codec",
                   fmt::format("the GPU cannot encode {}-bit {} with {}: {}", config.picture.bit_depth,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -9,10 +10,11 @@
 #include "service/pipeline/backends/element_profile.h"
 #include "service/pipeline/backends/vaapi/capability_probe.h"
 #include "service/pipeline/backends/vaapi/driver_memory.h"
+#include "service/pipeline/backends/vaapi/gpu_finding.h"
 #include "service/pipeline/backends/vaapi/vaapi.h"
 
 // The runtime sizes the coded buffers itself, and has no setting for it. Finding the runtime takes 32 MB for
-// a moment, once in each process; only the service charges that to its budget.
+// a moment, unless it is remembered; only the service charges that to its budget.
 namespace tidepool::pipeline::vaapi {
 namespace {
 
@@ -22,7 +24,6 @@ using Method = gst::vpl::VplRateControl;
 
 constexpr std::uint32_t default_async_depth = 4;
 
-constexpr std::uint32_t probe_kbps = 500;
 constexpr std::uint32_t probe_lookahead = 10;
 
 bool has_wide_quality_scale(Codec codec) { return codec == Codec::av1 || codec == Codec::vp9; }
@@ -51,13 +52,19 @@ ElementSpec vpl_element(const VaGpu& gpu, const VplSettings& settings) {
 }
 
 /// The runtime chooses its defaults only when it starts, so a capability probe finds them. Settings that
-/// depend on the picture's size, or that would only make the probe larger, are reduced here and checked by
-/// `surfaces_needed`.
+/// depend on the picture's size, that would only make the probe larger, or that cannot change its outcome,
+/// are replaced here and checked by `surfaces_needed`.
 Result<VplSettings> probe_defaults(const VaGpu& gpu, VplSettings settings, std::uint32_t bit_depth) {
   VplSettings small = settings;
   small.bitrate_kbps = probe_kbps;
   small.max_bitrate_kbps = settings.max_bitrate_kbps ? std::optional{2 * probe_kbps} : std::nullopt;
   small.async_depth = std::min(settings.async_depth, 2U);
+  small.quality = probe_quantiser(settings.quality,
+                                  has_wide_quality_scale(static_cast<Codec>(settings.codec)) ? 255 : 51);
+  if (settings.keyframe_interval && settings.lookahead == 0) {
+    small.keyframe_interval = probe_keyframe_interval(
+        *settings.keyframe_interval, settings.b_frames.value_or(0), settings.ref_frames.value_or(0));
+  }
   // A longer lookahead than this neither enables another setting nor changes a default.
   small.lookahead =
       std::min(settings.lookahead, std::max({probe_lookahead, 2 * (settings.b_frames.value_or(0) + 1),
@@ -182,6 +189,23 @@ tl::unexpected<Error> locate_refusal(const Error& refusal, const VaGpu& gpu, con
   return refuse("codec",
                 fmt::format("the GPU cannot encode {}-bit {} at {}x{} through oneVPL: {}", picture.bit_depth,
                             name_of(config.codec), picture.width, picture.height, refusal.message));
+}
+
+/// Opens a session with the runtime that serves the GPU. To find that, the dispatcher has every installed
+/// runtime list its capabilities, which takes as long as a short job, so its choice is remembered.
+Result<gst::vpl::VplProbe> open_runtime(const VaGpu& gpu) {
+  const GpuFinding finding{gpu, "oneVPL runtime"};
+  gst::vpl::VplRuntimeFile known;
+  if (std::istringstream words{finding.recall().value_or("")};
+      words >> known.api >> std::ws && std::getline(words, known.path)) {
+    gst::vpl::prefer_runtime(gpu.display, known);
+  }
+  return gst::vpl::VplProbe::open(gpu.display).map([&](gst::vpl::VplProbe session) {
+    if (const gst::vpl::VplRuntimeFile used = session.runtime(); used != known) {
+      finding.remember(fmt::format("{} {}", used.api, used.path), std::array{used.path});
+    }
+    return session;
+  });
 }
 
 /// Splits the number of surfaces that the runtime asks for by reason, leaving out the one in flight.
@@ -321,8 +345,8 @@ Result<SurfaceEncoder> plan_vpl_encoder(const VaGpu& gpu, EncoderConfig config) 
   const auto settings = first_working_settings(gpu, config);
   std::string runtime;
   const auto surfaces = settings.and_then([&](const VplSettings& chosen) {
-    return gst::vpl::VplProbe::open(gpu.display).and_then([&](const gst::vpl::VplProbe& session) {
-      runtime = session.runtime_path();
+    return open_runtime(gpu).and_then([&](const gst::vpl::VplProbe& session) {
+      runtime = session.runtime().path;
       return gst::vpl::surfaces_needed(session, chosen, video_info_of(config.picture));
     });
   });

@@ -1,18 +1,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 #include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <link.h>
 
 #include "pool/backends/host/system.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/details.h"
 #include "service/pipeline/libav/times.h"
 #include "service/pipeline/plan/measurements/calibration.h"
+#include "service/pipeline/plan/measurements/loaded_libraries.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -23,16 +22,9 @@ constexpr std::array<std::string_view, 12> allocating_libraries{
     "libSvtAv1Enc",         "libvpx",        "libdav1d",   "libopus",     "libzimg", "libc."};
 
 std::string describe_libraries() {
-  std::set<std::filesystem::path> loaded;
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, std::size_t /*size*/, void* paths) noexcept {
-        static_cast<decltype(loaded)*>(paths)->emplace(library->dlpi_name);
-        return 0;
-      },
-      &loaded);
   std::set<std::string> builds;
-  for (const std::filesystem::path& path : loaded) {
-    const std::string name = path.filename();
+  for (const std::string& path : loaded_libraries()) {
+    const std::string_view name = std::string_view{path}.substr(path.rfind('/') + 1);
     if (std::ranges::any_of(allocating_libraries,
                             [&](std::string_view start) { return name.starts_with(start); })) {
       builds.insert(library_fingerprint(path));
@@ -95,12 +87,16 @@ std::string kind_of_audio(const AudioTrack& source, const EffectiveAudio& audio)
 
 }  // namespace
 
+const std::string& media_library_builds() {
+  static const std::string builds = describe_libraries();
+  return builds;
+}
+
 std::string job_kind(const JobPlan& plan, std::span<const StageOverhead> overheads, const std::string& driver,
                      const Domain& domain) {
-  static const std::string libraries = describe_libraries();
-  std::string kind =
-      fmt::format("{}\n{} {}\n{} {} CPUs {}\n", libraries, name_of(plan.effective.engine), driver,
-                  domain.is_host() ? "host" : "device", host::usable_cpus(), host::huge_pages_everywhere());
+  std::string kind = fmt::format("{}\n{} {}\n{} {} CPUs {}\n", media_library_builds(),
+                                 name_of(plan.effective.engine), driver, domain.is_host() ? "host" : "device",
+                                 host::usable_cpus(), host::huge_pages_everywhere());
   if (!plan.effective.decoder.empty()) {
     kind += kind_of_source(*plan.input.video);
   }
