@@ -2,8 +2,10 @@
 jobs_dep = declare_dependency(
   link_with: static_library(
     'jobs',
+    'answer_cache.cpp',
     'channel.cpp',
     'child.cpp',
+    'known_inputs.cpp',
     'output_lines.cpp',
     'process_workers.cpp',
     'request.cpp',

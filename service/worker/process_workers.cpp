@@ -47,6 +47,9 @@ std::optional<WorkerReply> reply_in(json::object& message) {
   return std::nullopt;
 }
 
+/// Is called with each message of a worker.
+using OnMessage = std::function<void(const json::object& message)>;
+
 Result<std::unique_ptr<WorkerProcess>> start(const WorkerOptions& options, WorkerRequest request,
                                              const std::stop_token& stop) {
   if (pipeline::has_urls(request.job)) {
@@ -77,11 +80,12 @@ class RunMonitor {
         on_refit_(on_refit) {}
 
   /// The result is empty if the worker did not reply.
-  std::optional<WorkerReply> follow() {
+  std::optional<WorkerReply> follow(const OnMessage& on_message) {
     std::optional<WorkerReply> answer;
     while (!answer && !process_.over() && !stalled_) {
       if (std::optional<json::object> message = process_.receive()) {
         answer = reply_in(*message);
+        on_message(*message);
         take(*message);
         has_sent_message_ = true;
       }
@@ -179,13 +183,16 @@ OnNoReply lost(const char* worker) {
 
 /// Sends a request that must be answered within the probe timeout.
 WorkerReply ask(const WorkerOptions& options, const WorkerRequest& request, const std::stop_token& stop,
-                const OnNoReply& on_no_reply) {
+                const OnNoReply& on_no_reply, const OnMessage& on_message = {}) {
   return start(options, request, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
     const auto deadline =
         Clock::now() + options.probe_timeout * (pipeline::has_urls(request.job) ? remote_timeout_factor : 1);
     std::optional<WorkerReply> answer;
     while (!answer && !process->over() && Clock::now() < deadline) {
       if (std::optional<json::object> message = process->receive()) {
+        if (on_message) {
+          on_message(*message);
+        }
         answer = reply_in(*message);
       }
     }
@@ -196,32 +203,67 @@ WorkerReply ask(const WorkerOptions& options, const WorkerRequest& request, cons
   });
 }
 
+/// Calls `send(request, on_message)` with what is known of the request's input, and keeps what the worker
+/// adds.
+template <class Send>
+WorkerReply with_findings(KnownInputs& known, WorkerRequest request, const Send& send) {
+  const std::filesystem::path& input = request.job.input;
+  request.findings = known.findings(input);
+  WorkerReply reply = send(request, [&](const json::object& message) { known.take(input, message); });
+  // A write through a mapping may not change a file's times, and then only the run notices it.
+  if (!reply && reply.error().is(errc::input_changed)) {
+    known.forget(input);
+  }
+  return reply;
+}
+
+/// `ask`, for a request that needs to know the job's input.
+WorkerReply ask_about_input(const WorkerOptions& options, KnownInputs& known, WorkerRequest request,
+                            const std::stop_token& stop) {
+  return with_findings(known, std::move(request),
+                       [&](const WorkerRequest& whole, const OnMessage& on_message) {
+                         return ask(options, whole, stop, lost_probe(whole.job), on_message);
+                       });
+}
+
 }  // namespace
 
 Result<MediaInfo> ProcessWorkers::probe(const std::filesystem::path& input, const std::stop_token& stop,
                                         Bytes room) {
-  const WorkerRequest request{.action = Action::probe, .job = {input}, .probe_room = room};
-  return ask(options_, request, stop, lost_probe(request.job)).and_then(decode_reply<MediaInfo>);
+  if (std::optional<MediaInfo> media = known_->media(input)) {
+    return std::move(*media);
+  }
+  return ask_about_input(options_, *known_, {.action = Action::probe, .job = {input}, .probe_room = room},
+                         stop)
+      .and_then(decode_reply<MediaInfo>);
 }
 
 Result<std::string> ProcessWorkers::plan(const Job& job, const Limits& limits, const std::stop_token& stop,
                                          Bytes room) {
-  return ask(options_, {.action = Action::plan, .job = job, .fitting = {limits}, .probe_room = room}, stop,
-             lost_probe(job))
+  return ask_about_input(options_, *known_,
+                         {.action = Action::plan, .job = job, .fitting = {limits}, .probe_room = room}, stop)
       .map([](const json::value& plan) { return wire::print(plan); });
 }
 
 Result<Status> ProcessWorkers::admit(const Job& job, const Limits& limits, const std::stop_token& stop,
                                      Bytes room) {
-  return ask(options_, {.action = Action::admit, .job = job, .fitting = {limits}, .probe_room = room}, stop,
-             lost_probe(job))
-      .and_then(decode_reply<Status>);
+  const std::string stamp = known_->stamp_for_admission(job);
+  return ask_about_input(options_, *known_,
+                         {.action = Action::admit, .job = job, .fitting = {limits}, .probe_room = room}, stop)
+      .and_then(decode_reply<Status>)
+      .map([&](Status status) {
+        known_->keep_admission(job, stamp, status);
+        return status;
+      });
 }
 
 Result<Status> ProcessWorkers::refit(const Job& job, const Refit& how, const std::stop_token& stop,
                                      Bytes room) {
-  return ask(options_, {.action = Action::refit, .job = job, .fitting = how, .probe_room = room}, stop,
-             lost_probe(job))
+  if (std::optional<Status> admitted = known_->take_admission(job, how)) {
+    return std::move(*admitted);
+  }
+  return ask_about_input(options_, *known_,
+                         {.action = Action::refit, .job = job, .fitting = how, .probe_room = room}, stop)
       .and_then(decode_reply<Status>);
 }
 
@@ -234,16 +276,17 @@ Result<> ProcessWorkers::run(const Job& job, const Grant& grant, const std::stop
                               .budget_name = options_.budget_name,
                               .stall_timeout = options_.stall_timeout,
                               .probe_timeout = options_.probe_timeout};
-  return start(options_, request, stop)
-      .and_then([&](const std::unique_ptr<WorkerProcess>& process) {
-        RunMonitor monitor{*process, options_, on_status, on_publish, on_refit};
-        std::optional<WorkerReply> answer = monitor.follow();
-        return conclude(*process, std::move(answer), monitor.stalled(), [&](const std::string& end) {
-          return monitor.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
-                                   : lost("the worker")(end);
-        });
-      })
-      .map([](const json::value& /*nothing*/) {});
+  const auto send = [&](const WorkerRequest& whole, const OnMessage& on_message) {
+    return start(options_, whole, stop).and_then([&](const std::unique_ptr<WorkerProcess>& process) {
+      RunMonitor monitor{*process, options_, on_status, on_publish, on_refit};
+      std::optional<WorkerReply> answer = monitor.follow(on_message);
+      return conclude(*process, std::move(answer), monitor.stalled(), [&](const std::string& end) {
+        return monitor.stalled() ? fail(errc::stalled, "the worker stopped making progress, and " + end)
+                                 : lost("the worker")(end);
+      });
+    });
+  };
+  return with_findings(*known_, request, send).map([](const json::value& /*nothing*/) {});
 }
 
 Result<bool> ProcessWorkers::clean_up(const Job& job, const RunId& run, const std::string& receipt,

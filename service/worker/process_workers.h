@@ -1,10 +1,12 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <string_view>
 
 #include "service/net/remote/access.h"
 #include "service/worker/child.h"
+#include "service/worker/known_inputs.h"
 #include "service/worker/workers.h"
 
 namespace tidepool::jobs {
@@ -28,13 +30,19 @@ struct WorkerOptions {
   std::function<void(const std::string& job_id, std::string_view line)> on_output;
   /// The hosts, buckets and credentials for jobs that have URLs.
   remote::AccessSettings remote;
+  /// These two are as for `KnownInputs`.
+  std::filesystem::path media_root;
+  std::chrono::seconds admission_lifetime{};
 };
 
 /// Gives each call a process of its own, so that a crash or a hang in a demuxer, a codec or a driver costs
-/// that call alone.
+/// that call alone. Each worker is given what earlier ones found out about its input, and a call whose answer
+/// is already known starts no process.
 class ProcessWorkers final : public Workers {
  public:
-  explicit ProcessWorkers(WorkerOptions options) : options_(std::move(options)) {}
+  explicit ProcessWorkers(WorkerOptions options)
+      : options_(std::move(options)),
+        known_(std::make_unique<KnownInputs>(options_.media_root, options_.admission_lifetime)) {}
 
   Result<MediaInfo> probe(const std::filesystem::path& input, const std::stop_token& stop,
                           Bytes room = pipeline::usual_probe_room) override;
@@ -52,6 +60,7 @@ class ProcessWorkers final : public Workers {
 
  private:
   WorkerOptions options_;
+  std::unique_ptr<KnownInputs> known_;
 };
 
 }  // namespace tidepool::jobs

@@ -62,6 +62,7 @@ void for_each_argument(AnyRequest& request, const Visit& visit) {
   visit("probe_ms", request.probe_timeout);
   visit("receipt", request.receipt);
   visit("fail_fast", request.fail_fast);
+  visit("findings", request.findings);
 }
 
 /// A batch's paths may have any bytes, and JSON holds only UTF-8. This calls `visit(name, path)` for each

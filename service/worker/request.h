@@ -17,6 +17,9 @@ struct WorkerRequest {
   /// This is set only for a job with a URL. The credentials are sent only if the job names an S3 object.
   std::optional<remote::AccessSettings> remote;
 
+  /// The `SavedProbe::findings` that an earlier worker sent for the job's input, if any.
+  std::string findings;
+
   /// For `refit`; `plan` and `admit` use its limits.
   Refit fitting;
   /// For `probe`, `plan`, `admit` and `refit`.

@@ -13,9 +13,11 @@
 #include "service/pipeline/file_io.h"
 #include "service/pipeline/output/destinations.h"
 #include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/plan/saved_probe.h"
 #include "service/pipeline/run/gpu_monitor.h"
 #include "service/queue/errors.h"
 #include "service/queue/forms.h"
+#include "service/worker/answer_cache.h"
 #include "service/worker/channel.h"
 #include "service/worker/local_job.h"
 #include "service/worker/remote_module.h"
@@ -52,10 +54,14 @@ json::object status_message(const Status& status) {
 class Worker {
  public:
   Worker(Channel& channel, pipeline::Root root, WorkerRequest request)
-      : channel_(channel), root_(std::move(root)), request_(std::move(request)) {}
+      : channel_(channel), root_(std::move(root)), request_(std::move(request)), saved_{request_.findings} {}
 
   void answer(const std::stop_token& stop) {
     const Result<json::value> result = execute(stop);
+    if (saved_.media && Bytes{saved_.findings.size()} <= AnswerCache::largest_entry) {
+      channel_.send(json::object{
+          {"findings", saved_.findings}, {"stamp", saved_.stamp}, {"media", wire::to_json(*saved_.media)}});
+    }
     channel_.send(result ? json::object{{"result", *result}}
                          : json::object{{"error", wire::to_json(result.error())}});
   }
@@ -64,7 +70,7 @@ class Worker {
   Result<json::value> execute(const std::stop_token& stop) {
     switch (request_.action) {
       case Action::probe:
-        return pipeline::probe_in(root_, request_.job.input, stop, {request_.probe_room, true})
+        return pipeline::probe_inputs(root_, {request_.job.input}, stop, {request_.probe_room, true}, &saved_)
             .map([](const MediaInfo& found) { return wire::to_json(found); });
       case Action::plan:
       case Action::admit:
@@ -93,16 +99,16 @@ class Worker {
     return published.map([](bool all) { return json::value(all); });
   }
 
-  [[nodiscard]] Result<JobPlan> fitted_plan(const std::stop_token& stop) const {
+  [[nodiscard]] Result<JobPlan> fitted_plan(const std::stop_token& stop) {
     return pipeline::plan_in(root_, request_.job, stop, {request_.probe_room, true},
-                             pipeline::FitTarget{request_.fitting.limits, request_.fitting.growth});
+                             pipeline::FitTarget{request_.fitting.limits, request_.fitting.growth}, &saved_);
   }
 
   [[nodiscard]] Result<> check_outputs(const std::stop_token& stop) const {
     return pipeline::check_outputs_in(root_, request_.job, {}, stop);
   }
 
-  Result<json::value> refit(const std::stop_token& stop) const {
+  Result<json::value> refit(const std::stop_token& stop) {
     const Refit& how = request_.fitting;
     return (how.checks_outputs ? check_outputs(stop) : Result<>{})
         .and_then([&] { return fitted_plan(stop); })
@@ -114,7 +120,7 @@ class Worker {
         });
   }
 
-  Result<json::value> plan(const std::stop_token& stop) const {
+  Result<json::value> plan(const std::stop_token& stop) {
     const Limits& limits = request_.fitting.limits;
     return fitted_plan(stop).and_then([&](JobPlan plan) -> Result<json::value> {
       const Result<> fit = check_fit(plan, limits);
@@ -149,9 +155,10 @@ class Worker {
     return Budget::open(request_.budget_name)
         .and_then([&](const Budget& shared) {
           options.budget = shared.within_ticket(grant.ticket, grant.holder);
-          return run_local_job(request_.job, options,
-                               {.root = root_, .job_id = grant.run.name(), .queued = grant.history},
-                               callbacks);
+          return run_local_job(
+              request_.job, options,
+              {.root = root_, .job_id = grant.run.name(), .queued = grant.history, .saved_probe = &saved_},
+              callbacks);
         })
         .map([] { return json::value(); });
   }
@@ -182,6 +189,7 @@ class Worker {
   Channel& channel_;
   pipeline::Root root_;
   WorkerRequest request_;
+  pipeline::SavedProbe saved_;
   /// Until then the heartbeat's counter rises even if nothing is done, for a wait that has its own timeout.
   std::atomic<Clock::time_point> idle_until_{};
 };

@@ -54,11 +54,16 @@ std::string private_budget_name(const fs::path& state_dir) {
 
 jobs::WorkerOptions worker_options(const ServiceSettings& settings, const fs::path& program,
                                    const jobs::MediaRoot& root, const std::string& budget_name, Log& log) {
+  // A node of a cluster plans each job that it claims, which it need not do for one that it has just
+  // admitted. With several GPUs it does, since the best of them changes from one job to the next.
+  const bool reuses_admissions = !settings.database_url.empty() && jobs::ProbeCost::here().gpus.size() <= 1;
   return {.command = {program, {"tidepool", "worker", root.path()}},
           .budget_name = budget_name,
           .stall_timeout = settings.stall_timeout,
           .on_output = std::bind_front(log_worker_output, std::ref(log)),
-          .remote = settings.remote};
+          .remote = settings.remote,
+          .media_root = root.path(),
+          .admission_lifetime = std::chrono::seconds{reuses_admissions ? 10 : 0}};
 }
 
 webhooks::SenderOptions sender_options(const ServiceSettings& settings, const webhooks::AllowedHosts& hosts,

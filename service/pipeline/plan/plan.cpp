@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 #include <tidepool/pipeline/plan.h>
 
-#include "service/pipeline/drawing/side_inputs.h"
-#include "service/pipeline/input/coded/bitstream_stats.h"
 #include "service/pipeline/plan/execution_plan.h"
 #include "service/pipeline/plan/fitting.h"
+#include "service/pipeline/plan/saved_probe.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
 
@@ -59,11 +58,10 @@ Result<JobPlan> plan_job(const Job& job, const std::stop_token& stop) {
 }
 
 Result<JobPlan> pipeline::plan_in(const Root& root, const Job& job, const std::stop_token& stop,
-                                  const ProbeLimit& limit, const std::optional<FitTarget>& target) {
+                                  const ProbeLimit& limit, const std::optional<FitTarget>& target,
+                                  SavedProbe* saved) {
   return validate(job)
-      .and_then([&] { return probe_in(root, job.input, stop, limit); })
-      .and_then([&](MediaInfo input) { return probe_side_inputs(root, job, std::move(input), stop, limit); })
-      .and_then([&](const MediaInfo& input) { return with_bitstream_stats(root, job, input, stop); })
+      .and_then([&] { return probe_inputs(root, job, stop, limit, saved); })
       .and_then([&](const MediaInfo& input) { return make_execution_plan(job, input); })
       .map([&](ExecutionPlan plan) {
         return view_of(target ? nearest_fit(std::move(plan), target->limits, target->growth)
