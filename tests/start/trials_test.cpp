@@ -9,7 +9,8 @@ namespace {
 class GpuTrials : public CountedWork {
  protected:
   void SetUp() override {
-    if (!(gpu = render_node())) {
+    gpu = render_node();
+    if (!gpu) {
       GTEST_SKIP() << "the emulated render node is not available";
     }
   }
