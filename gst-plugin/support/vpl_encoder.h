@@ -75,12 +75,24 @@ struct VplSettings {
 
 class VplSession;
 
+/// The library of a oneVPL runtime.
+struct VplRuntimeFile {
+  std::string path;
+  /// The newest API version that it supports, as `mfxVersion::Version`.
+  std::uint32_t api = 0;
+
+  bool operator==(const VplRuntimeFile&) const = default;
+};
+
+/// Makes this process's sessions on the display's GPU try `runtime` before they ask the dispatcher, which is
+/// slow. It must be the runtime that the dispatcher would lead to. Only the first call for a GPU counts.
+void prefer_runtime(const VaDisplay& display, const VplRuntimeFile& runtime);
+
 /// A session with the oneVPL runtime, for querying an encoder's needs without starting one.
 struct VplProbe {
   /// Fails with `engine_unavailable` if no runtime supports the display's GPU.
   [[nodiscard]] static Result<VplProbe> open(const VaDisplay& display);
-  /// The path of the runtime's library.
-  [[nodiscard]] const std::string& runtime_path() const;
+  [[nodiscard]] VplRuntimeFile runtime() const;
 
   std::shared_ptr<const VplSession> session;
 };

@@ -19,6 +19,8 @@ pipeline_sources = [
   'plan/kept_metadata.cpp',
   'plan/picture.cpp',
   'plan/plan.cpp',
+  'plan/probe_findings.cpp',
+  'plan/saved_probe.cpp',
   'plan/select_audio.cpp',
   'plan/select_images.cpp',
   'plan/select_subtitles.cpp',

@@ -9,6 +9,8 @@
 // What the service's workers and the command line add to the library's public calls.
 namespace tidepool::pipeline {
 
+struct SavedProbe;
+
 /// Where a session opens files, and whom it tells of its steps. The callbacks run on the session's thread,
 /// and any of them may be empty. The public calls use the defaults.
 struct RunContext {
@@ -26,6 +28,8 @@ struct RunContext {
   /// when and where the job starts again. If that run needs lower settings, the session still works them out,
   /// and passes them to `on_plan` before it fails.
   std::optional<QueuedRun> queued;
+  /// As for `probe_inputs`. It must outlive the session.
+  SavedProbe* saved_probe = nullptr;
 };
 
 /// The limits that a job with `fit` is fitted to.
@@ -40,7 +44,8 @@ struct FitTarget {
 /// With a `target`, a job with `fit` gets the nearest settings to it, even if they are not low enough.
 [[nodiscard]] Result<JobPlan> plan_in(const Root& root, const Job& job, const std::stop_token& stop,
                                       const ProbeLimit& limit = {},
-                                      const std::optional<FitTarget>& target = {});
+                                      const std::optional<FitTarget>& target = {},
+                                      SavedProbe* saved = nullptr);
 [[nodiscard]] Result<> check_outputs_in(const Root& root, const Job& job, const std::string& job_id = {},
                                         const std::stop_token& stop = {});
 /// Makes one run of a plan: reserves its floor, transcodes, checks the outputs and publishes them.

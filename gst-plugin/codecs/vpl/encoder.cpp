@@ -58,7 +58,7 @@ Result<VplProbe> VplProbe::open(const VaDisplay& display) {
       [](VplSession opened) { return VplProbe{std::make_shared<VplSession>(std::move(opened))}; });
 }
 
-const std::string& VplProbe::runtime_path() const { return session->runtime().path; }
+VplRuntimeFile VplProbe::runtime() const { return {session->runtime().path, session->runtime().api.Version}; }
 
 Result<std::uint32_t> surfaces_needed(const VplProbe& probe, const VplSettings& settings,
                                       const GstVideoInfo& format) {

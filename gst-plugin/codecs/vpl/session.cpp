@@ -1,12 +1,16 @@
 #include "gst-plugin/codecs/vpl/session.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <vector>
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <vpl/mfxdispatcher.h>
+
+#include "gst-plugin/support/vpl_encoder.h"
 
 namespace tidepool::gst::vpl {
 namespace {
@@ -29,6 +33,17 @@ std::vector<InstalledRuntime> installed_runtimes() {
     MFXDispReleaseImplDescription(loader.get(), path);
   }
   return found;
+}
+
+/// The runtime to try first on a GPU, or null. If the GPU has none yet, `offered` becomes it.
+const VplRuntime* preferred_runtime(const VaDisplay& display,
+                                    const std::optional<InstalledRuntime>& offered = {}) {
+  static std::mutex mutex;
+  static std::map<std::string, VplRuntime> by_gpu;
+  const std::scoped_lock lock{mutex};
+  const auto found =
+      offered ? by_gpu.try_emplace(display.path(), *offered).first : by_gpu.find(display.path());
+  return found == by_gpu.end() ? nullptr : &found->second;
 }
 
 }  // namespace
@@ -110,27 +125,44 @@ void* VplRuntime::find(const char* name) {
   return symbol;
 }
 
-Result<VplSession> VplSession::open(const VaDisplay& display, GpuCopyMode copies) {
-  static const std::vector<VplRuntime> runtimes = [] {
-    const std::vector<InstalledRuntime> found = installed_runtimes();
-    return std::vector<VplRuntime>{found.begin(), found.end()};
-  }();
+void prefer_runtime(const VaDisplay& display, const VplRuntimeFile& runtime) {
+  preferred_runtime(display, InstalledRuntime{runtime.path, {.Version = runtime.api}});
+}
+
+std::optional<VplSession> VplSession::open_with(const VplRuntime& runtime, const VaDisplay& display,
+                                                GpuCopyMode copies) {
   mfxInitParam parameters{};
   parameters.Implementation =
       static_cast<mfxIMPL>(MFX_IMPL_HARDWARE_ANY) | static_cast<mfxIMPL>(MFX_IMPL_VIA_VAAPI);
   parameters.Version.Major = 1;
   parameters.GPUCopy = copies == GpuCopyMode::by_gpu ? MFX_GPUCOPY_ON : MFX_GPUCOPY_OFF;
-  for (const VplRuntime& runtime : runtimes) {
-    auto allocator = std::make_shared<VplSessionAllocator>(display);
-    mfxSession created = nullptr;
-    if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
-      continue;
+  auto allocator = std::make_shared<VplSessionAllocator>(display);
+  mfxSession created = nullptr;
+  if (!runtime.complete || runtime.init(parameters, &created) < MFX_ERR_NONE) {
+    return std::nullopt;
+  }
+  VplSession session{allocator, runtime, created};
+  // Setting the display binds the session to a GPU.
+  if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) < MFX_ERR_NONE ||
+      runtime.MFXVideoCORE_SetFrameAllocator(created, allocator->callbacks()) < MFX_ERR_NONE) {
+    return std::nullopt;
+  }
+  return session;
+}
+
+Result<VplSession> VplSession::open(const VaDisplay& display, GpuCopyMode copies) {
+  if (const VplRuntime* preferred = preferred_runtime(display)) {
+    if (auto session = open_with(*preferred, display, copies)) {
+      return std::move(*session);
     }
-    VplSession session{allocator, runtime, created};
-    // Setting the display binds the session to a GPU.
-    if (runtime.MFXVideoCORE_SetHandle(created, MFX_HANDLE_VA_DISPLAY, display.native()) >= MFX_ERR_NONE &&
-        runtime.MFXVideoCORE_SetFrameAllocator(created, allocator->callbacks()) >= MFX_ERR_NONE) {
-      return session;
+  }
+  static const std::vector<VplRuntime> runtimes = [] {
+    const std::vector<InstalledRuntime> found = installed_runtimes();
+    return std::vector<VplRuntime>{found.begin(), found.end()};
+  }();
+  for (const VplRuntime& runtime : runtimes) {
+    if (auto session = open_with(runtime, display, copies)) {
+      return std::move(*session);
     }
   }
   return fail(errc::engine_unavailable, fmt::format("no oneVPL runtime serves {}", display.path()));

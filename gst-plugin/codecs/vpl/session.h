@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -68,6 +69,8 @@ class VplSession {
 
  private:
   class VplSessionAllocator;
+  [[nodiscard]] static std::optional<VplSession> open_with(const VplRuntime& runtime,
+                                                           const VaDisplay& display, GpuCopyMode copies);
   struct VplSessionCloser {
     const VplRuntime* runtime;
     void operator()(mfxSession session) const { runtime->MFXClose(session); }

@@ -60,6 +60,9 @@ class Download::RangeReceiver final : public BodySink {
     if (const std::string coding = head.header("content-encoding"); coding == "gzip" || coding == "br") {
       return fail(errc::remote_refused, "the server sends it compressed");
     }
+    if (const std::string tag = head.header("etag"); !download_.version_ && !tag.starts_with("W/")) {
+      download_.strong_tag_ = tag;
+    }
     return head.status == 206 || head.headers.contains("content-range") ? begin_range(head)
                                                                         : begin_whole(head);
   }

@@ -29,6 +29,8 @@ class Download {
 
   /// Valid after the first `fetch`.
   [[nodiscard]] Bytes size() const { return version_ ? version_->size : Bytes{}; }
+  /// The `ETag` of the first reply, or empty if that is missing or weak.
+  [[nodiscard]] const std::string& strong_tag() const { return strong_tag_; }
 
  private:
   struct InputVersion {
@@ -47,6 +49,7 @@ class Download {
   RetryingClient client_;
   std::filesystem::path scratch_folder_;
   std::optional<InputVersion> version_;
+  std::string strong_tag_;
 };
 
 }  // namespace tidepool::remote

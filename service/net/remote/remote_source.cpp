@@ -35,10 +35,18 @@ class RemoteSource final : public pipeline::Source {
   ~RemoteSource() override { ahead_stop_.request_stop(); }
 
   Result<> open(const std::stop_token& stop) {
-    return remember_failure(load_locked({}, stop)).map([&] { size_ = download_.size(); });
+    return remember_failure(load_locked({}, stop)).map([&] {
+      size_ = download_.size();
+      // Some servers make the tag from the size and the second of the last change, so the start counts too.
+      if (const ReadWindow* start = find_locked({}); start != nullptr && !download_.strong_tag().empty()) {
+        version_ = std::to_string(size_.count()) + ' ' + download_.strong_tag() + ' ' +
+                   std::to_string(std::hash<std::string_view>{}({start->data.get(), start->length.count()}));
+      }
+    });
   }
 
   [[nodiscard]] std::optional<Bytes> size() const override { return size_; }
+  [[nodiscard]] std::string version() const override { return version_; }
 
   Result<std::size_t> read(Bytes offset, std::span<char> into, const std::stop_token& stop) override {
     const std::scoped_lock lock{mutex_};
@@ -132,6 +140,7 @@ class RemoteSource final : public pipeline::Source {
   Download download_;
   pipeline::Location location_;
   Bytes size_;
+  std::string version_;
   Result<> state_;
   std::array<ReadWindow, window_count> windows_;
   std::uint64_t uses_ = 0;

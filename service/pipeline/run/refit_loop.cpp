@@ -97,7 +97,8 @@ class RefitLoop {
   Result<JobPlan> probe_and_plan(const Job& job) {
     return with_probe_room(budget_.limits().host, [&](Bytes room) {
       const auto plan = [&] {
-        return plan_in(context_.root, job, options_.stop, {room, options_.owns_process});
+        return plan_in(context_.root, job, options_.stop, {room, options_.owns_process}, {},
+                       context_.saved_probe);
       };
       if (room == usual_probe_room) {
         return plan();

@@ -5,6 +5,7 @@ files_dep = declare_dependency(
     '../spec/location.cpp',
     'conflicts.cpp',
     'destination.cpp',
+    'file_stamp.cpp',
     'folder.cpp',
     'package.cpp',
     'receipt.cpp',

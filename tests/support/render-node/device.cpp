@@ -68,8 +68,9 @@ bool Device::is_node(FileId file) const {
 }
 
 int Device::ioctl(FileId node, unsigned long request, void* argument) {
-  const Ioctl call{
-      .request = request, .argument = argument, .holder = acquires_memory(request) ? current_va_call() : ""};
+  // Naming the caller takes longer the deeper the stack is, which would skew a comparison of programs' times.
+  const bool is_reported = acquires_memory(request) && !settings().report_path.empty();
+  const Ioctl call{.request = request, .argument = argument, .holder = is_reported ? current_va_call() : ""};
   IoctlResult result{.error = EBADF};
   {
     const std::scoped_lock lock(mutex_);

@@ -14,6 +14,7 @@ if built['va']
     'filters.cpp',
     'geometry.cpp',
     'gpu.cpp',
+    'gpu_finding.cpp',
     'keyframe_labels.cpp',
     'tone_mapping.cpp',
     'va_encoder.cpp',
