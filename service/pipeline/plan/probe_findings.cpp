@@ -37,7 +37,7 @@ TIDEPOOL_MEMBERS(BitstreamStats, done, complete, reorder_depth, longest_reordere
                  sequence_changes, largest_packet, average_bitrate, peak_bitrate, peak_frame_rate,
                  longest_gop, longest_gop_time, even_gop)
 TIDEPOOL_MEMBERS(Coding, parsed_caps, stored_caps, smallest_block, copied, cropped_at_corner,
-                 container_has_aspect, extra_references, bottom_field_first, interlaced_midway,
+                 container_has_aspect, extra_references, wavefronts, bottom_field_first, interlaced_midway,
                  separate_alpha, crop, projection, timecode, dynamic_hdr, dolby_only_profile,
                  has_dolby_record, profile, coded_aspect, has_coded_colour, has_palette, has_cuts, stats)
 TIDEPOOL_MEMBERS(AudioCoding, bits, floating_point, profile, first_channels, bitrate_kbps, length)

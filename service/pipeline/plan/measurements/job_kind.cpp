@@ -39,10 +39,10 @@ long size_class_of(std::uint32_t width, std::uint32_t height) {
 }
 
 std::string kind_of_source(const VideoTrack& video) {
-  return fmt::format("source {} {} {} {} {} {} {} {}\n", video.codec,
+  return fmt::format("source {} {} {} {} {} {} {} {} {}\n", video.codec,
                      size_class_of(video.width, video.height), video.bit_depth, video.chroma,
                      video.decoder_frames, video.interlaced, coding_of(video).copied,
-                     coding_of(video).separate_alpha);
+                     coding_of(video).separate_alpha, coding_of(video).wavefronts);
 }
 
 std::string kind_of_encoder(const VideoSettings& video) {
