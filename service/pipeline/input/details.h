@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -24,9 +25,15 @@ struct InputDetails {
   Bytes seek_memory;
   /// A seek lands on a keyframe.
   bool indexed = false;
+  /// A trim can seek, although it may have to check where it lands.
+  bool seekable = false;
+  /// Each read at a new position costs a request.
+  bool is_remote = false;
   /// The demuxer keeps an index entry for every packet that it has read.
   bool unbounded_index = false;
 
+  /// The stated duration, or else the best estimate of it.
+  std::chrono::nanoseconds expected_length{};
   /// Upper estimates of the timeline's length, and of how much of the timeline is covered by packets.
   std::chrono::nanoseconds span{};
   std::chrono::nanoseconds content{};
@@ -57,6 +64,13 @@ struct InputDetails {
   /// Null unless the job that the input was probed for has side inputs.
   std::shared_ptr<const ProbedSideInputs> side_inputs;
 };
+
+/// What finding the start of a trim holds in a file without an index, besides a second demuxer: the packets
+/// that libavformat reads ahead, and the samples of the clock.
+[[nodiscard]] inline Bytes seek_trial_bytes(const MediaInfo& input) {
+  const bool tries = input.details && input.details->seekable && !input.details->indexed;
+  return tries ? std::min(input.size, mib(7)) : Bytes{};
+}
 
 /// Returns default values for an input that did not come from a probe.
 [[nodiscard]] inline const InputDetails& details_of(const MediaInfo& input) {

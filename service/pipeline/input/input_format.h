@@ -32,6 +32,12 @@ struct InputFormat {
     gapless = 1U << 9U,
     /// libavformat computes the duration from the file's actual size.
     length_from_size = 1U << 10U,
+    /// A seek preserves the timestamps, but may land after the keyframe or the audio that a trim needs.
+    seeks_by_time = 1U << 11U,
+    /// The same holds if the audio is PCM. With other codecs the timestamps after a seek are estimates.
+    seeks_in_pcm = 1U << 12U,
+    /// Demuxing can resume at any PES packet, whose header has a timestamp.
+    has_pes_packets = 1U << 13U,
   };
 
   /// libavformat's name for the format, and the name used in `MediaInfo::format`.

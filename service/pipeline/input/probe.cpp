@@ -4,6 +4,7 @@
 #include "service/pipeline/graph/element_spec.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/probe/track_probe.h"
+#include "service/pipeline/input/seek/read_plan.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/spec/location.h"
 #include "service/pipeline/storage/stores.h"
@@ -34,6 +35,7 @@ Result<MediaInfo> describe(ContainerReader& reader, const Source& file, const st
   InputDetails details{.memory = memory_of(reader),
                        .seek_memory = reader.header().cues * cue_growth,
                        .indexed = reader.format().has(InputFormat::indexed),
+                       .is_remote = !is_local,
                        .unbounded_index = reader.format().has(InputFormat::unbounded_index),
                        .attachments = reader.header().attachments};
   // Measuring the length opens a second demuxer, which loads its own copy of the cover art and tags.
@@ -55,6 +57,8 @@ Result<MediaInfo> describe(ContainerReader& reader, const Source& file, const st
       .map([&] {
         info.size = file.size().value_or(Bytes{});
         details.version = file.version();
+        details.seekable = can_seek(reader, info);
+        details.expected_length = expected_length_of(*lengths, info);
         details.timecode = timecode_of(reader);
         if (details.timecode.empty() && info.video) {
           details.timecode = coding_of(*info.video).timecode;

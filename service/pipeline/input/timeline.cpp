@@ -46,6 +46,18 @@ void InputTimeline::bridge(int track, Time length) {
   }
 }
 
+void InputTimeline::skip_to(Time time) {
+  // The end must not be overstated, because the timeline continues from it after the next jump.
+  end_ = std::max(end_, std::optional{time - max_pause / 2});
+}
+
+bool InputTimeline::has_one_clock() const {
+  return std::ranges::all_of(tracks_, [&](const auto& entry) {
+    const TrackClock& track = entry.second;
+    return !track.last || track.offset == offset_ || *track.last + max_pause < end_;
+  });
+}
+
 void InputTimeline::follow(TrackClock& track, Time given, Time duration) {
   const auto fits = [&](Time offset) {
     const Time time = given + offset;

@@ -25,6 +25,13 @@ class InputTimeline {
   /// Reports that `length` of a track was lost after its last packet, so that the gap is not treated as a
   /// jump.
   void bridge(int track, Time length);
+  /// Reports a seek, with no jump on the way, to where the furthest track is at about `time`.
+  void skip_to(Time time);
+
+  /// What is added to the file's timestamps since the latest jump.
+  [[nodiscard]] std::optional<Time> offset() const { return offset_; }
+  /// Whether every track has followed the latest jump, or will follow it because it has paused.
+  [[nodiscard]] bool has_one_clock() const;
 
  private:
   struct TrackClock {

@@ -30,17 +30,14 @@ std::vector<ElementSpec> input_elements_for(const VideoTrack& track) {
   return chain;
 }
 
-/// Estimates how many frames the job decodes. A file with no stated duration is assumed to have a tenth of a
-/// bit for each pixel.
+/// Estimates how many frames the job decodes.
 double frames_decoded(const MediaInfo& input, const Trim& trim) {
   const VideoTrack& video = *input.video;
-  const double rate = value_of(video.frame_rate.value_or(default_frame_rate));
-  const Seconds length =
-      input.duration
-          ? Seconds{*input.duration}
-          : Seconds{static_cast<double>(input.size.count()) * 80 / video.width / video.height / rate};
-  const Seconds end = trim.end ? std::min(length, Seconds{*trim.end}) : length;
-  return std::max((end - Seconds{trim.start.value_or(std::chrono::nanoseconds{})}).count(), 0.0) * rate;
+  const Time length = input.details ? input.details->expected_length : input.duration.value_or(Time{});
+  // Only decoding shows the times of a raw stream's frames, so all of those before the trim are decoded too.
+  const Time start = video.timed ? trim.start.value_or(Time{}) : Time{};
+  const Time end = std::min(length, trim.end.value_or(length));
+  return in_seconds(std::max(end - start, Time{})) * value_of(video.frame_rate.value_or(default_frame_rate));
 }
 
 /// Memory peaks once the longest queue of frames has filled, and the reference frames have filled after it.

@@ -53,7 +53,16 @@ Result<> AudioDecoder::take(const AVStream& stream, const AVPacket& packet) {
   const Span span{start.value_or(sent_end_), start.value_or(sent_end_) + Time{packet.duration}};
   sent_end_ = span.end;
   const bool hidden = (packet.flags & AV_PKT_FLAG_DISCARD) != 0;
-  if (packet.size == 0 || (start && span.end + margin < window_.from)) {
+  // The frames of a PES packet share one timestamp, and libavformat may not know their durations.
+  constexpr int pes_timestamp_bits = 33;
+  constexpr int most_frames_in_pes = 64;
+  constexpr Time longest_pes = 1500ms;
+  frames_left_in_pes_ = start && stream.pts_wrap_bits == pes_timestamp_bits
+                            ? most_frames_in_pes
+                            : std::max(frames_left_in_pes_ - 1, 0);
+  const bool is_early = start ? span.end + margin < window_.from
+                              : frames_left_in_pes_ > 0 && span.end + longest_pes + margin < window_.from;
+  if (packet.size == 0 || is_early) {
     clock_.skipped(start);
     return {};
   }

@@ -44,6 +44,8 @@ class AudioDecoder final : public TrackSink {
   AudioClock clock_;
   /// The end time of the last packet.
   Time sent_end_{};
+  /// How many more packets without a timestamp may belong to the last one that had one.
+  int frames_left_in_pes_ = 0;
   AudioLossCounter loss_counter_;
   /// The jitter filter, the frames that wait for it to decide their times, and their total size.
   JitterFilter jitter_;

@@ -7,6 +7,7 @@
 
 #include "service/pipeline/graph/graph.h"
 #include "service/pipeline/input/bitstream/dynamic_hdr.h"
+#include "service/pipeline/input/bitstream/recovery_point.h"
 #include "service/pipeline/input/coding.h"
 #include "service/pipeline/input/video_caps.h"
 #include "service/pipeline/libav/captions.h"
@@ -75,20 +76,13 @@ void add_alpha(const AVPacket& packet, GstBuffer* buffer) {
 
 }  // namespace
 
-bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet) {
-  constexpr unsigned non_idr_slice = 1;
-  return codec.codec_id == AV_CODEC_ID_H264 &&
-         std::ranges::any_of(nal_units(bytes_of(packet), nal_length_size(codec)), [&](std::string_view unit) {
-           return nal_type(codec.codec_id, unit) == non_idr_slice;
-         });
-}
-
 VideoFeed::VideoFeed(const VideoTrack& track, const InputFormat& format, Time tick, TrimWindow window,
                      GstElement* head, GstElement* decoder)
     : track_(track),
       window_(window),
       drains_at_edits_(!format.has(InputFormat::clock_jumps)),
       elementary_(format.has(InputFormat::elementary)),
+      trusts_decoding_times_(format.has(InputFormat::has_pes_packets)),
       keeps_times_(track.timed),
       keeps_shown_times_(track.timed && !format.has(InputFormat::decoding_times_only)),
       keeps_lengths_(track.timed || format.has(InputFormat::frame_lengths)),
@@ -243,12 +237,22 @@ Result<> VideoFeed::take(const AVStream& stream, const AVPacket& given) {
                                           loss_counter_.sent(describe(*stream.codecpar, packet)),
                                           GST_CLOCK_TIME_NONE);
   note_metadata(*stream.codecpar, packet);
+  if (const std::optional<Time> decoded = time_of(packet.dts); decoded && trusts_decoding_times_) {
+    sent_beyond_window_ = *decoded >= window_.until ? sent_beyond_window_ + 1 : 0;
+  }
   add_alpha(packet, buffer.get());
   // The failing element has usually posted a more specific error, which the bus delivers before this one.
   const GstFlowReturn flow = gst_pad_chain(input_.get(), buffer.release());
   return flow == GST_FLOW_OK ? Result<>{}
                              : fail(errc::transcode_failed,
                                     fmt::format("the video stopped flowing ({})", gst_flow_get_name(flow)));
+}
+
+/// No frame is shown before it is decoded, so the packets can tell before the decoder's queue has filled with
+/// needless ones. A few more are sent, because some muxers give reordered frames a DTS that equals the PTS.
+bool VideoFeed::passed_trim_end() const {
+  constexpr unsigned deepest_pyramid = 5;
+  return past_window_ || sent_beyond_window_ > deepest_pyramid;
 }
 
 Result<> VideoFeed::finish(Time /*input_end*/) {

@@ -11,9 +11,6 @@
 
 namespace tidepool::pipeline {
 
-/// Whether a packet that is flagged as a keyframe is a recovery point and not an IDR picture.
-[[nodiscard]] bool is_recovery_point(const AVCodecParameters& codec, const AVPacket& packet);
-
 /// Pushes a video track into a graph. At the decoder's output it drops the frames that must not be shown, and
 /// gives the others their timestamps. It must outlive the graph's streaming threads.
 class VideoFeed final : public TrackSink {
@@ -24,7 +21,7 @@ class VideoFeed final : public TrackSink {
 
   /// Blocks while the graph's input queue is full.
   [[nodiscard]] Result<> take(const AVStream& stream, const AVPacket& given) override;
-  [[nodiscard]] bool passed_trim_end() const override { return past_window_; }
+  [[nodiscard]] bool passed_trim_end() const override;
   [[nodiscard]] Result<> finish(Time input_end) override;
   [[nodiscard]] std::vector<Loss> losses() override { return loss_counter_.losses(); }
   [[nodiscard]] std::vector<Warning> warnings() const override;
@@ -58,6 +55,7 @@ class VideoFeed final : public TrackSink {
   const TrimWindow window_;
   const bool drains_at_edits_;
   const bool elementary_;
+  const bool trusts_decoding_times_;
   const bool keeps_times_;
   const bool keeps_shown_times_;
   const bool keeps_lengths_;
@@ -73,6 +71,8 @@ class VideoFeed final : public TrackSink {
   /// No keyframe has been sent since the start, the last edit or the last change of extradata.
   bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
+  /// How many packets in a row have had a decoding time beyond the window.
+  unsigned sent_beyond_window_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;
   VideoLossCounter::SentPacket last_sent_;

@@ -6,6 +6,7 @@
 
 #include "service/pipeline/input/coded/frame_reader.h"
 #include "service/pipeline/input/coded/presentation_clock.h"
+#include "service/pipeline/input/details.h"
 #include "service/pipeline/input/file_packet_source.h"
 #include "service/pipeline/output/container.h"
 #include "service/pipeline/spec/location.h"
@@ -330,8 +331,8 @@ Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,
     return search_goes_on();
   };
   return (*source)
-      ->prepare({.from = format.has(InputFormat::indexed) ? time : 0ns,
-                 .video_track = static_cast<int>(video.stream)})
+      ->prepare(
+          {.from = details_of(input).seekable ? time : 0ns, .video_track = static_cast<int>(video.stream)})
       .and_then([&] { return for_each_video_packet(**source, video, take); })
       .and_then([&](bool ended) -> Result<Time> {
         if (ended) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include <tidepool/pipeline/errors.h>
@@ -108,6 +109,9 @@ struct ContainerHeader {
   std::vector<Attachment> attachments;
   /// The size of a Matroska file's cues, which libavformat loads at the first seek.
   Bytes cues;
+  /// The offset of those cues, and the numbers of the subtitle tracks whose blocks have durations.
+  std::uint64_t cues_offset = 0;
+  std::set<std::uint64_t> lasting_subtitles;
   /// Set if the file must be rejected before libavformat opens it.
   std::optional<Error> error;
 };
@@ -124,5 +128,11 @@ inline constexpr std::size_t max_edits = 100'000;
 
 [[nodiscard]] ContainerHeader read_mp4_header(const ByteReader& file);
 [[nodiscard]] ContainerHeader read_matroska_header(const ByteReader& file);
+
+/// Returns the start of the earliest subtitle that is on screen at `time`, or else `time`, both in the file's
+/// ticks. Returns nothing unless the file's index lists the durations of the subtitles.
+[[nodiscard]] std::optional<std::uint64_t> first_matroska_subtitle_at(const ByteReader& file,
+                                                                      const ContainerHeader& header,
+                                                                      std::uint64_t time);
 
 }  // namespace tidepool::pipeline

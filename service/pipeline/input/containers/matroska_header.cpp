@@ -18,6 +18,8 @@ constexpr std::uint64_t seek_head = 0x114d'9b74;
 constexpr std::uint64_t seek_id = 0x53ab;
 constexpr std::uint64_t seek_position = 0x53ac;
 constexpr std::uint64_t tracks = 0x1654'ae6b;
+constexpr std::uint64_t track_number = 0xd7;
+constexpr std::uint64_t codec_id = 0x86;
 constexpr std::uint64_t video = 0xe0;
 constexpr std::uint64_t pixel_width = 0xb0;
 constexpr std::uint64_t pixel_height = 0xba;
@@ -88,8 +90,12 @@ class MatroskaHeaderParser {
     if (element.id == id::seek_head) {
       for_each_element(file_, element, [&](const Element& seek) { read_seek(seek); });
     } else if (element.id == id::tracks) {
-      for_each_element(file_, element, [&](const Element& entry) { read_track(entry); });
+      for_each_element(file_, element, [&](const Element& entry) {
+        read_track(entry);
+        note_subtitle_track(entry);
+      });
     } else if (element.id == id::cues) {
+      header_.cues_offset = element.start;
       header_.cues += Bytes{std::min(element.end, file_.size()) - element.start};
     } else if (element.id == attachments_id) {
       read_attachments(element);
@@ -131,6 +137,21 @@ class MatroskaHeaderParser {
         track.has_display_size = field(id::display_width) > 0;
       }
     });
+  }
+
+  void note_subtitle_track(const Element& entry) {
+    std::uint64_t number = 0;
+    std::string codec;
+    for_each_element(file_, entry, [&](const Element& field) {
+      number = field.id == id::track_number ? number_in(field) : number;
+      codec = field.id == id::codec_id ? text_in(field) : codec;
+    });
+    // A PGS or DVB subtitle is ended by the next block.
+    const bool lasts = (codec.starts_with("S_") || codec.starts_with("D_WEBVTT")) && codec != "S_HDMV/PGS" &&
+                       codec != "S_DVBSUB";
+    if (lasts && header_.lasting_subtitles.size() < max_top_level) {
+      header_.lasting_subtitles.insert(number);
+    }
   }
 
   /// libavformat would hold every attachment in memory twice, so the Attachments element is patched into a

@@ -39,6 +39,28 @@ Result<std::size_t> TransportFilter::read(Bytes /*offset*/, std::span<char> into
   return count;
 }
 
+std::uint64_t TransportFilter::source_position_of(std::int64_t position) const {
+  const std::uint64_t packets = static_cast<std::uint64_t>(next_position() - position) / ts_packet_size;
+  return (consumed_ - Bytes{input_.size() + packets * spacing_}).count();
+}
+
+std::int64_t TransportFilter::skip_to(Bytes offset) {
+  consumed_ = offset;
+  ended_ = false;
+  awaits_pmt_ = true;
+  input_.clear();
+  skipped_ = 0;
+  counters_.clear();
+  continuity_errors_.clear();
+  for (auto& [pid, section] : sections_) {
+    section.bytes.clear();
+  }
+  // The demuxer drops its partial PES packets only if its position changes, so it gets something to seek
+  // over.
+  output_.append(ts_packet_size, '\0');
+  return next_position();
+}
+
 Result<> TransportFilter::filter_more(const std::stop_token& stop) {
   constexpr std::size_t step = 32768;
   const std::size_t kept = input_.size();
@@ -95,8 +117,12 @@ void TransportFilter::note_skipped_bytes(std::uint64_t tolerated) {
 
 void TransportFilter::take_packet(std::string_view packet) {
   const Pid pid = pid_of(packet);
+  const bool is_table = pid == 0 || programs_.is_pmt_pid(pid);
+  if (awaits_pmt_ && !is_table && !seen_[pid]) {
+    return;
+  }
   seen_.set(pid);
-  if (pid == 0 || programs_.is_pmt_pid(pid)) {
+  if (is_table) {
     take_table_packet(pid, packet);
     return;
   }
@@ -167,6 +193,7 @@ void TransportFilter::take_whole_sections(Pid pid, PsiSection& section) {
     std::string whole = section.bytes.substr(0, size);
     section.bytes.erase(0, size);
     pid == 0 ? programs_.read_pat(whole) : programs_.rewrite_pmt(whole);
+    awaits_pmt_ = awaits_pmt_ && pid == 0;
     whole.insert(0, 1, '\0');
     for (std::size_t at = 0; at < whole.size(); at += ts_packet_size - ts_header_size) {
       std::string packet = sync_byte + big_endian_bytes((at == 0 ? 0x4000U : 0) | pid, 2) +

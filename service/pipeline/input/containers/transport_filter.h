@@ -11,7 +11,7 @@ namespace tidepool::pipeline {
 
 /// Cleans up a transport stream for the demuxer. It outputs contiguous 188-byte packets with the PIDs that a
 /// `ProgramMap` assigns, and records junk and scrambled packets as damage. It must be read sequentially, by
-/// one thread.
+/// one thread, but it can leave out a part of its source.
 class TransportFilter final : public Source {
  public:
   /// The source and `damage` must outlive it.
@@ -27,6 +27,12 @@ class TransportFilter final : public Source {
   [[nodiscard]] bool take_continuity_error(ProgramMap::Pid pid, std::int64_t position);
   /// The number of bytes read from the source.
   [[nodiscard]] Bytes consumed() const { return consumed_; }
+  /// Converts a recent position in the output to one in the source. Junk after it makes the result too high.
+  [[nodiscard]] std::uint64_t source_position_of(std::int64_t position) const;
+
+  /// Continues with the packet at `offset` in the source. Returns that packet's position in the output, which
+  /// is beyond all that was read so far.
+  [[nodiscard]] std::int64_t skip_to(Bytes offset);
 
  private:
   using Pid = ProgramMap::Pid;
@@ -62,6 +68,8 @@ class TransportFilter final : public Source {
 
   Bytes consumed_;
   bool ended_ = false;
+  /// No PMT has come since a part was left out, so an unknown PID cannot be remapped yet.
+  bool awaits_pmt_ = false;
   std::string input_;
   /// 188, or more if each packet comes with a timestamp or error correction. It is zero until the first
   /// packet.

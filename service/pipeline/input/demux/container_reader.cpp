@@ -180,7 +180,7 @@ const EditListPlayer* ContainerReader::player_of(const AVStream& stream) const {
   return found == players_.end() ? nullptr : &*found;
 }
 
-void ContainerReader::seek(int stream, Time time) {
+bool ContainerReader::seek(int stream, Time time) {
   const AvLog log;
   const Time goal = start().value_or(Time{}) + time;
   for (EditListPlayer& player : players_) {
@@ -192,7 +192,37 @@ void ContainerReader::seek(int stream, Time time) {
           0) {
     read_ahead_.clear();
     damage_.clear();
+    return true;
   }
+  return !players_.empty();
+}
+
+Result<bool> ContainerReader::seek_to_byte(std::uint64_t position) {
+  read_ahead_.clear();
+  damage_.clear();
+  return demuxer_.seek_to_byte(transport_ ? transport_->skip_to(Bytes{position})
+                                          : static_cast<std::int64_t>(position));
+}
+
+std::optional<Time> ContainerReader::start_of_cues_at(Time time) const {
+  const auto subtitles =
+      std::ranges::find_if(streams(), [](const AVStream* stream) { return is_subtitle(*stream); });
+  if (subtitles == streams().end() || !start()) {
+    return std::nullopt;
+  }
+  if (format_.has_sample_tables()) {
+    // The cues of an MP4 do not overlap, and a seek takes each track to the sample that is current.
+    const bool has_fragments = std::ranges::any_of(
+        header_.tracks, [](const auto& track) { return track.second.fragment_samples > 0; });
+    return has_fragments || !players_.empty() ? std::nullopt : std::optional{time};
+  }
+  const AVRational base = (*subtitles)->time_base;
+  const std::optional<std::uint64_t> ticks =
+      first_matroska_subtitle_at(bytes(), header_,
+                                 static_cast<std::uint64_t>(std::max<std::int64_t>(
+                                     av_rescale_q((*start() + time).count(), nanosecond, base), 0)));
+  const std::optional<Time> first = ticks ? time_of(static_cast<std::int64_t>(*ticks), base) : std::nullopt;
+  return first ? std::optional{*first - *start()} : std::nullopt;
 }
 
 Result<Packet> ContainerReader::next() {
@@ -265,7 +295,8 @@ std::optional<Time> ContainerReader::start() const {
       earliest = std::min(*time, earliest.value_or(*time));
     }
   }
-  return earliest;
+  // libavformat gives no start time for a WAV file.
+  return !earliest && format_.has(InputFormat::seeks_in_pcm) ? 0ns : earliest;
 }
 
 std::optional<Time> ContainerReader::reported_length() const {

@@ -46,8 +46,14 @@ class ContainerReader {
   /// Returns the packet that is `index` places after the next one without removing it, or null past the end.
   [[nodiscard]] Result<AVPacket*> peek(std::size_t index);
   /// Seeks to the last keyframe at or before `time`, which counts from `start()`. `stream` selects whose
-  /// keyframes count; -1 means any. If the seek fails, the read position does not change.
-  void seek(int stream, Time time);
+  /// keyframes count; -1 means any. Returns whether the seek succeeded. If it fails in an indexed format, the
+  /// read position does not change.
+  bool seek(int stream, Time time);
+  /// Continues at the packet at `position` in a transport or program stream. Returns whether that succeeded.
+  [[nodiscard]] Result<bool> seek_to_byte(std::uint64_t position);
+  /// Returns a time, up to `time`, such that a seek to it misses no subtitle that is on screen at `time` or
+  /// later. Returns nothing if the file's index cannot tell.
+  [[nodiscard]] std::optional<Time> start_of_cues_at(Time time) const;
   /// The damaged ranges that were skipped. The caller may remove entries.
   [[nodiscard]] DamageMap& damage() { return damage_; }
   /// See `TransportFilter::take_continuity_error`. It is always false for other formats.
@@ -56,6 +62,10 @@ class ContainerReader {
   }
   /// The read position in the file.
   [[nodiscard]] Bytes position() const;
+  /// Where a packet that was just read lies in the file. In a transport stream this is an estimate.
+  [[nodiscard]] std::uint64_t file_position_of(const AVPacket& packet) const {
+    return transport_ ? transport_->source_position_of(packet.pos) : static_cast<std::uint64_t>(packet.pos);
+  }
 
   [[nodiscard]] const InputFormat& format() const { return format_; }
   [[nodiscard]] const ContainerHeader& header() const { return header_; }

@@ -131,6 +131,15 @@ void Demuxer::note_damage(std::int64_t position) {
   }
 }
 
+Result<bool> Demuxer::seek_to_byte(std::int64_t position) {
+  const AvLog log;
+  avformat_flush(context_.get());
+  // Reading ahead may have met the end, after which libavformat would not read on to the position.
+  file_.get()->eof_reached = 0;
+  const bool sought = avio_seek(file_.get(), position, SEEK_SET) == position;
+  return check_access(file_, name_).map([&] { return sought; });
+}
+
 Result<Packet> Demuxer::read() {
   // Give up on a demuxer that fails this often without advancing.
   constexpr int max_idle_failures = 1000;

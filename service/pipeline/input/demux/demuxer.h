@@ -27,6 +27,10 @@ class Demuxer {
   /// Returns the next packet, or null at the end. Unreadable parts are skipped, however long they are.
   [[nodiscard]] Result<Packet> read();
 
+  /// Drops all that was read ahead, and continues at `position`. With sequential access, that must lie ahead.
+  /// Returns whether it got there.
+  [[nodiscard]] Result<bool> seek_to_byte(std::int64_t position);
+
   [[nodiscard]] AvFile& file() { return file_; }
   [[nodiscard]] AVFormatContext& context() const { return *context_; }
   /// Returns `AVFormatContext::duration` if it is positive.

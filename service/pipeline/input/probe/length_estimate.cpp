@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "service/pipeline/plan/picture.h"
+
 namespace tidepool::pipeline {
 namespace {
 
@@ -12,15 +14,21 @@ using namespace std::chrono_literals;
 class BitrateSampler {
  public:
   /// If `layouts` is given, the sampled audio is decoded to fill it.
-  BitrateSampler(Demuxer& demuxer, std::uint64_t size, LayoutsByPid* layouts)
-      : demuxer_(demuxer), size_(size), layouts_(layouts) {}
+  BitrateSampler(Demuxer& demuxer, const InputFormat& format, std::uint64_t size, LayoutsByPid* layouts)
+      : demuxer_(demuxer),
+        size_(size),
+        // A raw stream has no other clue to its length, so its samples must hold more than one large
+        // keyframe.
+        sample_bytes_(std::clamp(format.has(InputFormat::untimed) ? size / places : 0, min_sample_bytes,
+                                 max_sample_bytes)),
+        layouts_(layouts) {}
 
   [[nodiscard]] Result<> run() {
     const AvLog log;
     for (std::uint64_t place = 0; place < places; ++place) {
       // The positions are spaced so that the last sample ends at the end of the file.
       const auto position =
-          static_cast<std::int64_t>((size_ - std::min(size_, sample_bytes)) / (places - 1) * place);
+          static_cast<std::int64_t>((size_ - std::min(size_, sample_bytes_)) / (places - 1) * place);
       if (place > 0 && av_seek_frame(&demuxer_.context(), -1, position, AVSEEK_FLAG_BYTE) < 0) {
         break;
       }
@@ -35,11 +43,20 @@ class BitrateSampler {
   [[nodiscard]] Seconds content() const {
     return Seconds{samples_ == 0 ? 0 : seconds_per_byte_ / samples_ * static_cast<double>(size_)};
   }
+  /// The number of video frames that it implies.
+  [[nodiscard]] double frames() const {
+    return samples_ == 0 ? 0 : frames_per_byte_ / samples_ * static_cast<double>(size_);
+  }
+  /// The latest timestamp that was met, and the share of the file that lies before the end of its packet.
   [[nodiscard]] std::optional<Time> latest() const { return latest_; }
+  [[nodiscard]] double share_before_latest() const {
+    return latest_end_ > 0 ? static_cast<double>(latest_end_) / static_cast<double>(size_) : 1;
+  }
 
  private:
   static constexpr std::uint64_t places = 8;
-  static constexpr std::uint64_t sample_bytes = 96 << 10;
+  static constexpr std::uint64_t min_sample_bytes = 96 << 10;
+  static constexpr std::uint64_t max_sample_bytes = 1 << 20;
 
   struct SampledAudio {
     AvOwned<AVCodecContext> decoder;
@@ -72,10 +89,17 @@ class BitrateSampler {
     }
   }
 
+  void note_time(const AVStream& stream, const AVPacket& packet) {
+    if (const std::optional<Time> time = presentation_time(packet, stream.time_base); time > latest_) {
+      latest_ = time;
+      latest_end_ = packet.pos < 0 ? latest_end_ : packet.pos + packet.size;
+    }
+  }
+
   Result<> sample() {
     constexpr int min_packets = 4;
     constexpr int max_packets = 20'000;
-    constexpr std::uint64_t max_bytes = 1 << 20;
+    int frames = 0;
     std::map<int, double> seconds;
     std::optional<std::int64_t> first;
     std::uint64_t bytes = 0;
@@ -84,8 +108,8 @@ class BitrateSampler {
                                                    [](const AVStream* stream) { return is_audio(*stream); })
             ? min_packets
             : 0;
-    for (int count = 0; count < max_packets && bytes < max_bytes &&
-                        (count < min_packets || bytes < sample_bytes || audio_packets_needed > 0);
+    for (int count = 0; count < max_packets && bytes < max_sample_bytes &&
+                        (count < min_packets || bytes < sample_bytes_ || audio_packets_needed > 0);
          ++count) {
       const Result<Packet> read = demuxer_.read();
       if (!read) {
@@ -106,11 +130,13 @@ class BitrateSampler {
       if (is_video(stream) || is_audio(stream)) {
         const Time length = time_of(packet.duration, stream.time_base).value_or(0ns);
         seconds[stream.index] += in_seconds(length > 0ns ? length : 40ms);
-        latest_ = std::max(latest_, presentation_time(packet, stream.time_base));
+        frames += static_cast<int>(is_video(stream));
+        note_time(stream, packet);
       }
     }
     if (!seconds.empty() && bytes > 0) {
       seconds_per_byte_ += std::ranges::max(seconds | std::views::values) / static_cast<double>(bytes);
+      frames_per_byte_ += frames / static_cast<double>(bytes);
       ++samples_;
     }
     return {};
@@ -118,12 +144,30 @@ class BitrateSampler {
 
   Demuxer& demuxer_;
   std::uint64_t size_;
+  std::uint64_t sample_bytes_;
   LayoutsByPid* layouts_;
   std::map<int, SampledAudio> audio_;
   double seconds_per_byte_ = 0;
+  double frames_per_byte_ = 0;
   int samples_ = 0;
   std::optional<Time> latest_;
+  std::int64_t latest_end_ = 0;
 };
+
+/// Estimates the length of a file that has timestamps and states no duration. `reported` is libavformat's.
+Time likeliest_length(const ContainerReader& reader, const BitrateSampler& sampler,
+                      std::optional<Time> reported) {
+  Seconds length = sampler.content();
+  if (reader.format().has(InputFormat::clock_jumps)) {
+    // The first and the last timestamp give the exact length, unless the clock jumps between them.
+    if (reported && *reported < 2 * length && length < 2 * *reported) {
+      length = *reported;
+    }
+  } else if (!reader.format().has(InputFormat::counted_times) && sampler.latest() > reader.start()) {
+    length = Seconds{*sampler.latest() - reader.start().value_or(0ns)} / sampler.share_before_latest();
+  }
+  return std::chrono::round<Time>(std::clamp<Seconds>(length, 0s, 100'000h));
+}
 
 /// Limits the content by the number of samples: a video or audio packet covers at most about half a second,
 /// unless a gap follows it.
@@ -151,7 +195,7 @@ Result<LengthEstimate> measure_length(ContainerReader& reader) {
   LengthEstimate lengths{reader.reported_length()};
   const bool stated =
       lengths.duration && reader.context().duration_estimation_method == AVFMT_DURATION_FROM_STREAM;
-  lengths.span = lengths.content = stated ? *lengths.duration : 0ns;
+  lengths.expected = lengths.span = lengths.content = stated ? *lengths.duration : 0ns;
   if (format.has_sample_tables()) {
     lengths.content = std::min(lengths.span, content_of_samples(reader));
     return lengths;
@@ -160,11 +204,14 @@ Result<LengthEstimate> measure_length(ContainerReader& reader) {
     return lengths;
   }
   return reader.open_second_demuxer().and_then([&](const std::unique_ptr<Demuxer>& demuxer) {
-    BitrateSampler sampler{*demuxer, size, format.is_transport_stream() ? &lengths.widest_layouts : nullptr};
+    BitrateSampler sampler{*demuxer, format, size,
+                           format.is_transport_stream() ? &lengths.widest_layouts : nullptr};
     return demuxer->find_stream_info().and_then([&] { return sampler.run(); }).map([&] {
       // The main demuxer reads a transport stream sequentially, so only this one can find the duration from
       // the file's end.
       lengths.duration = format.is_transport_stream() ? demuxer->duration() : lengths.duration;
+      lengths.expected = stated ? lengths.expected : likeliest_length(reader, sampler, lengths.duration);
+      lengths.untimed_frames = format.has(InputFormat::untimed) ? sampler.frames() : 0;
       const Seconds sampled = std::min<Seconds>(sampler.content() * sampling_margin, 100'000h);
       lengths.content = std::chrono::ceil<Time>(sampled);
       if (stated) {
@@ -176,6 +223,15 @@ Result<LengthEstimate> measure_length(ContainerReader& reader) {
       return lengths;
     });
   });
+}
+
+Time expected_length_of(const LengthEstimate& lengths, const MediaInfo& input) {
+  if (!input.video || input.video->timed) {
+    return lengths.expected;
+  }
+  const Seconds length{lengths.untimed_frames /
+                       value_of(input.video->frame_rate.value_or(default_frame_rate))};
+  return std::chrono::round<Time>(std::min<Seconds>(length, 100'000h));
 }
 
 std::optional<std::uint32_t> count_frames(ContainerReader& reader, const LengthEstimate& lengths) {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "service/pipeline/input/bitstream/recovery_point.h"
 #include "service/pipeline/plan/image_plan.h"
-#include "service/pipeline/tracks/video_feed.h"
 
 namespace tidepool::pipeline {
 namespace {
