@@ -189,7 +189,7 @@ TEST_F(Seeking, FollowsTheClockOfItsOwnProgram) {
 
 TEST_F(Seeking, WithAudioStoredFarFromItsVideo) {
   make_long("plain.ts", 400, "-output_ts_offset 100");
-  for (const int ahead : {8, -8}) {
+  for (const int ahead : {20, -8}) {
     const std::string bytes = contents_of(folder / "plain.ts");
     const std::size_t distance = bytes.size() / 188 / 400 * std::abs(ahead);
     std::multimap<std::size_t, std::string_view> packets;
@@ -205,6 +205,19 @@ TEST_F(Seeking, WithAudioStoredFarFromItsVideo) {
     folder.write("in.ts", moved);
     expect_seek(trim("in.ts", 370s));
   }
+}
+
+TEST_F(Seeking, ReadsThroughIfOnlyTheAudioClockJumps) {
+  make_long("in.ts", 300);
+  std::string bytes = contents_of(folder / "in.ts");
+  // This moves the audio of the second half back by 47 s, by taking one from the second byte of each PTS.
+  const std::string audio_pes{"\0\0\1\xc0", 4};
+  for (std::size_t at = bytes.find(audio_pes, bytes.size() / 2); at != std::string::npos;
+       at = bytes.find(audio_pes, at + 1)) {
+    --bytes[at + 10];
+  }
+  folder.write("in.ts", bytes);
+  EXPECT_THAT(expect_seek(trim("in.ts", 278s), 50, 2), testing::HasSubstr("\n1, "));
 }
 
 TEST_F(Seeking, WithABitrateThatVariesWidely) {

@@ -66,10 +66,10 @@ struct InputDetails {
 };
 
 /// What finding the start of a trim holds in a file without an index, besides a second demuxer: the packets
-/// that libavformat reads ahead, and the samples of the clock.
+/// that libavformat reads ahead, its parsers' buffers, and the samples of the clock.
 [[nodiscard]] inline Bytes seek_trial_bytes(const MediaInfo& input) {
   const bool tries = input.details && input.details->seekable && !input.details->indexed;
-  return tries ? std::min(input.size, mib(7)) : Bytes{};
+  return tries ? std::min(input.size * 2, mib(12)) : Bytes{};
 }
 
 /// Returns default values for an input that did not come from a probe.
