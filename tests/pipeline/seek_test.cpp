@@ -57,7 +57,7 @@ class Seeking : public DrawingClips {
   }
 
   [[nodiscard]] Job trim(const std::string& input, Milliseconds start, const std::string& output = "out.mkv",
-                         VideoSettings video = {.threads = 1}) const {
+                         const VideoSettings& video = {.threads = 1}) const {
     Job made = job(input, output, video);
     if (!output.ends_with(".mkv") || video.codec == Codec::copy) {
       made.outputs[0].video = {.codec = video.codec};
@@ -333,7 +333,7 @@ TEST_F(Seeking, InOtherContainersOfVideo) {
 
 TEST_F(Seeking, InAudioFiles) {
   for (const std::string extension : {"wav", "w64", "aiff", "caf", "au", "flac", "ts"}) {
-    make("in." + extension, "-f lavfi -i anoisesrc=sample_rate=16000:duration=200");
+    make("in." + extension, "-f lavfi -i anoisesrc=sample_rate=11025:duration=200");
     // Resampling shows whether decoding starts at the same sample.
     expect_seek(trim("in." + extension, 190'300ms, "out.opus"), std::nullopt);
   }
