@@ -61,6 +61,21 @@ test(
 )
 
 test(
+  'pipeline-seek',
+  executable(
+    'pipeline-seek-tests',
+    'expected_length_test.cpp',
+    'seek_test.cpp',
+    dependencies: [clips_dep, gst_dep, dependency('dl')],
+    override_options: test_options,
+  ),
+  env: fake_cuda_env,
+  depends: fake_cuda,
+  protocol: 'gtest',
+  timeout: 600,
+)
+
+test(
   'pipeline-dash',
   executable('pipeline-dash-tests', 'dash_test.cpp', dependencies: clips_dep, override_options: test_options),
   protocol: 'gtest',

@@ -9,6 +9,7 @@ test(
     'providers_test.cpp',
     'rollback_test.cpp',
     's3_test.cpp',
+    'seek_test.cpp',
     'series_test.cpp',
     'servers.cpp',
     'takeover_test.cpp',

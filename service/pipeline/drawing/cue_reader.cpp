@@ -70,10 +70,16 @@ Result<Packet> next_cue_of_file(Demuxer& demuxer) {
 
 bool is_shown_cue(const AVPacket& packet) { return (packet.flags & AV_PKT_FLAG_DISCARD) == 0; }
 
-Result<Packet> next_cue_of_track(PacketSource& source, std::uint32_t stream) {
+/// Returns null at the end of the input, or once the video is well past `until`.
+Result<Packet> next_cue_of_track(PacketSource& source, std::uint32_t stream, Time until) {
+  // A muxer may store a cue this much later than the video that it belongs to.
+  constexpr Time interleaving = std::chrono::seconds{30};
   Result<SourcePacket> read = source.next();
   while (read && read->packet &&
          !(std::cmp_equal(read->packet->stream_index, stream) && is_shown_cue(*read->packet))) {
+    if (is_video(*read->stream) && decoding_time(*read->packet).value_or(Time{}) - interleaving > until) {
+      return Packet{};
+    }
     read = source.next();
   }
   return std::move(read).map([](SourcePacket found) { return std::move(found.packet); });
@@ -81,15 +87,15 @@ Result<Packet> next_cue_of_track(PacketSource& source, std::uint32_t stream) {
 
 /// Returns the packets of one subtitle stream of `source`.
 Result<CueReader::NextPacket> cues_of_stream(const std::shared_ptr<PacketSource>& source,
-                                             std::uint32_t stream) {
+                                             std::uint32_t stream, Span needed) {
   // If the clock can jump, it takes the video and the audio to place the cues on the timeline.
   if (!source->format().has(InputFormat::clock_jumps) && source->start()) {
     for (AVStream* other : source->streams()) {
       other->discard = std::cmp_equal(other->index, stream) ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
     }
   }
-  return source->prepare({.subtitles = true}).map([&]() -> CueReader::NextPacket {
-    return [source, stream] { return next_cue_of_track(*source, stream); };
+  return source->prepare({.from = needed.start, .subtitles = true}).map([&]() -> CueReader::NextPacket {
+    return [source, stream, needed] { return next_cue_of_track(*source, stream, needed.end); };
   });
 }
 
@@ -143,8 +149,12 @@ Result<CueReader> CueReader::of_file(Source& file, const std::string& name, cons
 }
 
 Result<CueReader> CueReader::of_track(Source& file, const std::string& name, const MediaInfo& input,
-                                      std::uint32_t track, const std::stop_token& stop) {
+                                      std::uint32_t track, const Trim& trim, const std::stop_token& stop) {
+  // No container says how long a bitmap stays on screen. DVB allows no more than this.
+  constexpr Time longest_bitmap = std::chrono::seconds{255};
   const SubtitleTrack& wanted = input.subtitles.at(track);
+  const Span needed{trim.start.value_or(Time{}) - (wanted.text ? Time{} : longest_bitmap),
+                    trim.end.value_or(Time::max())};
   return open_file_packets(file, name, input, true, stop).and_then([&](std::unique_ptr<PacketSource> opened) {
     // A broadcast's track may begin later than the demuxer has read so far.
     const auto codec = allocated(avcodec_parameters_alloc());
@@ -154,7 +164,7 @@ Result<CueReader> CueReader::of_track(Source& file, const std::string& name, con
         avcodec_parameters_copy(codec.get(), opened->streams()[wanted.stream]->codecpar) < 0) {
       throw std::bad_alloc{};
     }
-    return cues_of_stream(std::move(opened), wanted.stream).and_then([&](NextPacket cues) {
+    return cues_of_stream(std::move(opened), wanted.stream, needed).and_then([&](NextPacket cues) {
       return create(*codec, input, std::move(cues));
     });
   });

@@ -45,9 +45,10 @@ class CueReader {
                                                  const MediaInfo& input, const MemoryCeiling& ceiling,
                                                  const std::stop_token& stop);
   /// Opens a demuxer of its own on the input, so that it can read as far ahead of the video as it must.
+  /// It may leave out the cues that are not on screen within `trim`.
   [[nodiscard]] static Result<CueReader> of_track(Source& file, const std::string& name,
                                                   const MediaInfo& input, std::uint32_t track,
-                                                  const std::stop_token& stop);
+                                                  const Trim& trim, const std::stop_token& stop);
 
   [[nodiscard]] CueKind kind() const { return kind_; }
   /// For text: the styles, as the start of an ASS file.

@@ -60,6 +60,7 @@ Bytes track_reader_bytes(const MediaInfo& input) {
   const InputDetails& details = details_of(input);
   Bytes bytes =
       details.memory.probing() + bounded_index + std::min(input.size, mib(8)) + kib(832) * input.audio.size();
+  bytes += details.seek_memory;
   for (const auto& [stream, packets] : details.packets) {
     const Bytes index = index_entry_bytes * static_cast<std::uint64_t>(std::min(packets.count, 1e15));
     bytes += details.unbounded_index ? index : std::min(index, bounded_index);

@@ -122,8 +122,9 @@ Result<Drawings::OpenedSubtitles*> Drawings::subtitles_for(const BurnedSubtitles
       OpenedSubtitles{burned, origin, std::make_unique<ReadCountingSource>(*file, reads_)});
   const std::string name = shown(origin.path);
   const bool allow_damaged = plan_.job.allow_damaged;
-  return (burned.track ? CueReader::of_track(*opened->file, name, plan_.input, *burned.track, stop_)
-                       : CueReader::of_file(*opened->file, name, plan_.input, {}, stop_))
+  return (burned.track
+              ? CueReader::of_track(*opened->file, name, plan_.input, *burned.track, plan_.job.trim, stop_)
+              : CueReader::of_file(*opened->file, name, plan_.input, {}, stop_))
       .and_then([&](CueReader cues) -> Result<std::unique_ptr<SubtitleBurner>> {
         if (cues.kind() == CueKind::bitmap) {
           return make_bitmap_burner(std::move(cues), name, allow_damaged);

@@ -176,20 +176,19 @@ Bytes index_bytes(const Job& job, const MediaInfo& input, const TrackSelection& 
       growing += model.audio(*container_of(job.outputs[index].path), audio);
     }
   }
-  // To find where a trim starts, the reader either seeks, or opens a second reader that reads ahead.
+  // To find where a trim starts, the reader either seeks at once, or lets a second reader try the way.
   const bool has_subtitles = std::ranges::any_of(
       selection.outputs, [](const EffectiveOutput& output) { return !output.subtitles.empty(); });
   const bool has_video = !selection.renditions.empty() || !selection.copies.empty();
-  const bool reads_twice = has_video && (has_subtitles || !details.indexed);
+  const bool reads_twice = details.indexed ? has_video && has_subtitles : has_video || details.seekable;
   const Bytes second_reader = details.memory.kept + details.memory.transient + in_bytes(model.growth());
-  const Bytes seeking = job.trim.start.value_or(0ns) == 0ns ? Bytes{}
-                        : reads_twice                       ? second_reader
-                                                            : details.seek_memory;
+  const Bytes trial = reads_twice ? second_reader + details.seek_memory + seek_trial_bytes(input) : Bytes{};
+  const Bytes seeking = job.trim.start.value_or(0ns) == 0ns ? Bytes{} : details.seek_memory + trial;
   // Loudness is measured with a second reader, which is closed before the first one reads on.
-  const Bytes measuring =
-      loudness_bytes(input, selection.outputs) == Bytes{}
-          ? Bytes{}
-          : second_reader + details.seek_memory + details.memory.packets + details.memory.picture;
+  const Bytes measuring = loudness_bytes(input, selection.outputs) == Bytes{}
+                              ? Bytes{}
+                              : second_reader + std::max(details.seek_memory, seeking) +
+                                    details.memory.packets + details.memory.picture;
   return details.memory.kept + std::max({details.memory.transient, measuring, seeking + in_bytes(growing)});
 }
 
@@ -226,6 +225,10 @@ std::vector<StageOverhead> common_overheads(const Job& job, const MediaInfo& inp
   const DemuxerMemory& demuxer = details_of(input).memory;
   add_for_data("large frames", reason::process,
                (selection.renditions.empty() ? demuxer.picture : Bytes{}) + demuxer.packets);
+  // Without an index, libavformat reads ahead through the video even if no output takes it.
+  const bool passes_over_video =
+      input.video && !details_of(input).indexed && selection.renditions.empty() && selection.copies.empty();
+  add_for_data("unused video", reason::queue, passes_over_video ? std::min(input.size, mib(6)) : Bytes{});
   std::erase_if(overheads, [](const StageOverhead& held) { return held.bytes == Bytes{}; });
   return overheads;
 }
