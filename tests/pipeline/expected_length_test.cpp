@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "pool/backends/host/system.h"
 #include "service/pipeline/backends/nvidia/nvidia.h"
 #include "service/pipeline/input/details.h"
 #include "tests/pipeline/clips.h"
@@ -61,13 +60,15 @@ TEST_F(ExpectedLength, DecidesWhetherAutoTakesAnNvidiaGpu) {
   make("part.h264", "-f lavfi -i color=size=3840x2160:rate=25 -frames:v 25 -preset ultrafast");
   const VideoTrack video = *must(probe(folder / "part.h264")).video;
   int seconds = 1;
-  while (!pipeline::nvidia::is_faster(video, seconds * 25, true, host::usable_cpus())) {
+  const VideoSettings settings{.height = 2160, .speed = Speed::veryfast};
+  const std::array renditions{pipeline::Rendition{.settings = settings, .picture = {3840, 2160}}};
+  while (!pipeline::nvidia::is_faster({video, renditions, seconds * 25.0}, false)) {
     ASSERT_LT(++seconds, 1000);
   }
   seconds = 2 * seconds + 1;
   repeat("part.h264", seconds, "in.h264");
   const auto engine_for = [&](Trim trim) {
-    Job asked = job("in.h264", "out.mp4", {.height = 1080});
+    Job asked = job("in.h264", "out.mp4", settings);
     asked.engine = Engine::automatic;
     asked.trim = trim;
     return must(plan_job(asked)).effective.engine;

@@ -114,16 +114,29 @@ TEST(NvidiaPlan, WithoutTheVideoLibraryTheEngineIsUnavailable) {
               "engine_unavailable: .*NVIDIA_DRIVER_CAPABILITIES.*; .*libnvcuvid");
 }
 
+/// Whether the GPU would be faster for one output of this height at `veryfast`.
+bool is_faster(const VideoTrack& source, double frames, std::uint32_t height, std::uint32_t cpus) {
+  const std::array renditions{pipeline::Rendition{
+      .settings = {.speed = Speed::veryfast}, .picture = {source.width * height / source.height, height}}};
+  return nvidia::is_faster({.source = source, .renditions = renditions, .frames = frames, .cpus = cpus},
+                           source.height > 1080 && height <= 1080);
+}
+
 TEST(NvidiaSpeed, IsFasterOnlyWhenThereIsEnoughToDecode) {
-  using nvidia::is_faster;
   const VideoTrack uhd = track("hevc", 4096, 2160, 10, 5);
-  EXPECT_TRUE(is_faster(uhd, 1200, true, 16));
-  EXPECT_FALSE(is_faster(uhd, 120, true, 16));
-  EXPECT_TRUE(is_faster(uhd, 120, true, 2));
+  EXPECT_TRUE(is_faster(uhd, 240, 1080, 16));
+  EXPECT_TRUE(is_faster(uhd, 240, 2160, 16));
+  EXPECT_FALSE(is_faster(uhd, 60, 1080, 16));
+  EXPECT_TRUE(is_faster(uhd, 30, 1080, 2));
+  EXPECT_TRUE(is_faster(track("hevc", 1920, 1080, 10, 5), 850, 1080, 16));
+  EXPECT_FALSE(is_faster(track("av1", 4096, 2160, 10, 8), 100'000, 1080, 2));
+}
+
+TEST(NvidiaSpeed, IsNotFasterWhereManyCpusWouldWaitForOneDecodingEngine) {
   const VideoTrack hd = track("h264", 1920, 1080, 8, 4);
-  EXPECT_TRUE(is_faster(hd, 3000, false, 4));
-  EXPECT_FALSE(is_faster(hd, 100'000, false, 16));
-  EXPECT_FALSE(is_faster(track("av1", 4096, 2160, 10, 8), 100'000, true, 2));
+  EXPECT_TRUE(is_faster(hd, 1300, 360, 4));
+  EXPECT_FALSE(is_faster(hd, 100'000, 360, 16));
+  EXPECT_TRUE(is_faster(hd, 100'000, 1080, 16));
 }
 
 }  // namespace

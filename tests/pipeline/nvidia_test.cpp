@@ -202,7 +202,7 @@ TEST_F(Nvidia, AutoTakesALongInputToTheGpuThatHasRoom) {
   make("in.mkv",
        "-f lavfi -i color=size=3840x2160:rate=30 -frames:v 62 -preset ultrafast -vf "
        "'setpts=if(eq(N\\,61)\\,3600/TB\\,PTS)' -fps_mode passthrough");
-  const Job asked = on(Engine::automatic, "in.mkv", "out.mp4", {.height = 1080});
+  const Job asked = on(Engine::automatic, "in.mkv", "out.mp4", {.speed = Speed::veryfast});
   EXPECT_EQ(must(plan_job(asked)).effective.device, first_gpu);
   fill_first_gpu();
   EXPECT_EQ(must(plan_job(asked)).effective.device, second_gpu);

@@ -5,7 +5,6 @@
 #include <tidepool/cuda/pinned.h>
 
 #include "pool/backends/cuda/nvml.h"
-#include "pool/backends/host/system.h"
 #include "pool/backends/nvdec/context.h"
 #include "service/pipeline/backends/chain_builder.h"
 #include "service/pipeline/backends/filters/cpu_filters.h"
@@ -41,21 +40,6 @@ nvdec::Size least_size(const VideoRequest& request) {
 
 nvdec::Size download_size(const VideoRequest& request) {
   return nvdec::download_size({request.source.width, request.source.height}, least_size(request));
-}
-
-/// Twice the time that it takes to start and end a context and a decoder on an H200.
-constexpr double least_saving_seconds = 1;
-/// CPU time for each pixel. Halving on the GPU saves the converter this much; without halving, splitting the
-/// interleaved chroma costs it this much.
-constexpr double converter_nanoseconds = 0.5;
-/// With more CPUs than this, software decodes as fast as one thread can convert full-size downloaded
-/// pictures.
-constexpr std::uint32_t most_cpus_for_whole_pictures = 8;
-
-/// CPU time to decode one pixel of the easiest clip that was measured. It is zero for the other codecs, which
-/// are cheap in software or have not been measured on a GPU.
-double decoding_nanoseconds(const std::string& codec) {
-  return codec == "hevc" ? 3 : codec == "h264" ? 2 : codec == "vp9" ? 1.5 : 0;
 }
 
 using GpuChooser = std::function<Result<ProbedGpu>()>;
@@ -190,15 +174,6 @@ Result<VideoChain> if_there_is_room(VideoChain chain) {
 
 }  // namespace
 
-bool is_faster(const VideoTrack& source, double frames, bool halved, std::uint32_t cpus) {
-  const double decoding = decoding_nanoseconds(source.codec);
-  if (decoding <= 0 || (!halved && cpus > most_cpus_for_whole_pictures)) {
-    return false;
-  }
-  const double saved = decoding + (halved ? converter_nanoseconds : -converter_nanoseconds);
-  return frames * source.width * source.height * saved * 1e-9 / cpus >= least_saving_seconds;
-}
-
 Result<VideoChain> chain_on(const VideoRequest& request, const ProbedGpu& gpu) {
   return build_with(request, [&] { return if_it_decodes(gpu, request.source); });
 }
@@ -212,7 +187,7 @@ Result<VideoChain> chain_for(const VideoRequest& request, const std::string& dev
 Result<VideoChain> chain_if_faster(const VideoRequest& request) {
   const auto choose_gpu = [&]() -> Result<ProbedGpu> {
     const bool halved = download_size(request).width < request.source.width;
-    if (!is_faster(request.source, request.frames, halved, host::usable_cpus())) {
+    if (!is_faster(request, halved)) {
       return fail(errc::engine_unavailable, "it would not be clearly faster for this input");
     }
     return gpus_for({}).and_then(

@@ -39,8 +39,8 @@ inline constexpr const char* decoder_factory = "leannvdec";
 [[nodiscard]] std::vector<StageOverhead> decoder_overheads(const VideoTrack& source, nvdec::Size output,
                                                            const Domain& gpu, const nvdec::NvdecProbe& probe);
 
-/// Whether decoding `frames` frames on the GPU would clearly be faster than decoding them on `cpus` CPUs.
-/// `halved` says that the GPU would halve the pictures. A pure function.
-[[nodiscard]] bool is_faster(const VideoTrack& source, double frames, bool halved, std::uint32_t cpus);
+/// Whether the job would end sooner if the GPU decoded. `halved` says that the GPU would halve the pictures.
+/// A pure function.
+[[nodiscard]] bool is_faster(const VideoRequest& request, bool halved);
 
 }  // namespace tidepool::pipeline::nvidia
