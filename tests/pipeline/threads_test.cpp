@@ -162,6 +162,17 @@ TEST_F(Threads, EqualPicturesAreToneMappedOnceAndKeepTheirOwnOverlays) {
   }
 }
 
+TEST_F(Threads, BranchesThatBurnSubtitlesInKeepInStep) {
+  const BurnedSubtitles words{.file = folder / "words.srt"};
+  const std::vector<VideoSettings> videos{{.height = 180, .burn_subtitles = words},
+                                          {.height = 90, .burn_subtitles = words}};
+  const JobPlan plan = must(plan_job(job_of("in.mkv", videos)));
+  EXPECT_EQ(count_of("queue", plan), 2) << "one before each encoder";
+  run_at_floor(plan);
+  EXPECT_EQ(frames_of("0.mkv"), frames_of(alone("in.mkv", videos[0])));
+  EXPECT_GT(psnr("1.mkv", alone("in.mkv", videos[1])), 40);
+}
+
 TEST_F(Threads, TwoThreadsShareTheWavefrontsOfAPictureIfItHasEnough) {
   pretended_cpus = 2;
   if (host::usable_cpus() < 2) {

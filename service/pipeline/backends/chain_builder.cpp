@@ -158,6 +158,12 @@ void join_stages(const EngineProviders& providers, const ChosenDecoder& chosen, 
   if (branches.size() > 1) {
     decode_chain.add_tee();
   }
+  // Subtitles are read once for all branches, and kept only around the current frame. So the branches must
+  // draw them in step. Their filters still work in slices.
+  const auto burns = [](const BranchRequest& one) { return one.rendition.settings.burn_subtitles.has_value(); };
+  if (std::ranges::count_if(branches, burns) > 1) {
+    decode_chain.keep_to_one_thread();
+  }
   BranchJoiner joiner{providers, chosen, branches, encoders, decode_chain, chain};
   joiner.write_all();
   decode_chain.add_overheads(decoder.trailing_overheads, decoder.element);

@@ -43,7 +43,7 @@ void ChainWriter::add_filters(const FilterProvider& provider, std::span<const Vi
 
 void ChainWriter::add_threaded_filters(const FilterProvider& provider, std::span<const VideoFilter> filters,
                                        const std::optional<PooledFrames>& encoder_input) {
-  const bool overlaps = provider.memory() == FrameMemory::host && cpus_ > cpus_that_codecs_fill;
+  const bool overlaps = may_queue_ && provider.memory() == FrameMemory::host && cpus_ > cpus_that_codecs_fill;
   for (const FilterStage& stage : provider.plan(filters, frames_, encoder_input)) {
     if (overlaps && stage.output) {
       add_queue(1);
@@ -70,7 +70,7 @@ void ChainWriter::add_download(const FilterProvider& provider, const FrameDownlo
     add_filter(stage);
   }
   // Reading a frame waits for the GPU, which can meanwhile be given the next.
-  if (download.queued > 0) {
+  if (may_queue_ && download.queued > 0) {
     add_queue(download.queued);
   }
 }

@@ -21,6 +21,9 @@ class ChainWriter {
   /// The frames that arrive at this point.
   [[nodiscard]] const PooledFrames& frames() const { return frames_; }
 
+  /// Keeps all later filters on the thread that arrives at this point, in the writers forked from here too.
+  void keep_to_one_thread() { may_queue_ = false; }
+
   /// Adds filters that run on the thread that feeds them.
   void add_filters(const FilterProvider& provider, std::span<const VideoFilter> filters,
                    const std::optional<PooledFrames>& encoder_input);
@@ -47,6 +50,7 @@ class ChainWriter {
   VideoChain& chain_;
   std::vector<ElementSpec>* elements_;
   std::uint32_t cpus_;
+  bool may_queue_ = true;
   std::string label_;
   PooledFrames frames_;
   /// The index of the pool of `frames_`.
