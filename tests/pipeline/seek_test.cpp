@@ -168,14 +168,10 @@ TEST_F(Seeking, WithOpenGopsAndLongGops) {
   expect_seek(trim("long.ts", 570s));
 }
 
-TEST_F(Seeking, WithoutAFirstKeyframeOrRepeatedParameterSets) {
+TEST_F(Seeking, WithoutAFirstKeyframe) {
   make_long("whole.m2ts", 300, "-mpegts_m2ts_mode 1");
   shell("tail -c +20001 whole.m2ts > cut.m2ts");
   expect_seek(trim("cut.m2ts", 280s));
-
-  make_long("once.ts", 300);
-  remove_repeated_parameter_sets("once.ts");
-  expect_seek(trim("once.ts", 280s));
 }
 
 TEST_F(Seeking, FollowsTheClockOfItsOwnProgram) {
@@ -257,14 +253,21 @@ TEST_F(Seeking, FollowsTracksThatMoveToOtherPids) {
   expect_seek(trim("in.ts", 378s));
 }
 
-TEST_F(Seeking, KeepsTheParameterSetsOfAJoinedRecording) {
+TEST_F(Seeking, ReadsThroughWhereNewParameterSetsAreNotRepeated) {
   make_long("1.ts", 100);
   make_part("part.mp4", std::string{x264} + "-coder cavlc");
-  make_long("whole.ts", 200);
+  make_long("whole.ts", 200, "-output_ts_offset 100.1");
   shell("cp whole.ts 2.ts");
   remove_repeated_parameter_sets("2.ts");
   shell("cat 1.ts 2.ts > in.ts && cat 1.ts whole.ts > repeated.ts");
-  EXPECT_EQ(expect_seek(trim("in.ts", 280s)), outcome_of(must(plan_job(trim("repeated.ts", 280s)))).content);
+  EXPECT_EQ(compare(trim("in.ts", 280s)).first.content, expect_seek(trim("repeated.ts", 280s), std::nullopt));
+}
+
+TEST_F(Seeking, CopiesFromTheKeyframeAtAJoinWhoseFramesOverlap) {
+  make_part("whole.ts", "-r 10 -c:v libx264 -preset ultrafast -bf 2 -g 40 -c:a mp2", 103);
+  make("cut.ts", "-i whole.ts -t 100 -c copy");
+  shell("cat cut.ts whole.ts > in.ts");
+  EXPECT_GT(compare(trim("in.ts", 102s, "out.mkv", {.codec = Codec::copy})).first.frames, 20U);
 }
 
 TEST_F(Seeking, RefusesToCopyAudioWhoseCodecHasChanged) {

@@ -173,6 +173,16 @@ TEST_F(Threads, BranchesThatBurnSubtitlesInKeepInStep) {
   EXPECT_GT(psnr("1.mkv", alone("in.mkv", videos[1])), 40);
 }
 
+TEST_F(Threads, FramesThatAreStillInTheDecoderKeepTheirAspectRatioWhenItChanges) {
+  make("wide.h264", picture("320x180") + "-preset superfast");
+  make("narrow.h264", picture("240x180") + "-vf setsar=4/3 -preset superfast");
+  shell("cat wide.h264 narrow.h264 > in.h264");
+  EXPECT_EQ(must(run_job(must(plan_job(job_of("in.h264", {{}}))))).outputs.at(0).frames, 100U);
+  const std::string checksums = " -frames:v 50 -f framemd5 - | grep -v '^#' | cut -d , -f 6";
+  EXPECT_EQ(shell("ffmpeg -nostdin -v error -i 0.mkv" + checksums),
+            shell("ffmpeg -nostdin -v error -i wide.h264" + checksums));
+}
+
 TEST_F(Threads, TwoThreadsShareTheWavefrontsOfAPictureIfItHasEnough) {
   pretended_cpus = 2;
   if (host::usable_cpus() < 2) {

@@ -82,9 +82,10 @@ bool LeanDecoder::set_format(GstVideoCodecState* state) {
   if (library_ && !is_same_codec(input_->caps, state->caps)) {
     (void)drain();  // If a push fails here, the next frame reports it.
     library_.reset();
+    negotiated_for_.reset();
   }
   input_.reset(gst_video_codec_state_ref(state));
-  format_may_change_ = caps_changed_ = true;
+  format_may_change_ = true;
   if (!library_) {
     return open();
   }
@@ -101,8 +102,9 @@ bool LeanDecoder::open() {
   frame_threads_ = threads.share_pictures && !is_av1 ? 1 : threads.count;
   auto opened = with_bytes(input_->codec_data, [&](PictureDecoder::Coded record) {
     return is_av1 ? open_dav1d(threads.count, allocator_)
-                  : open_libavcodec(caps, record, threads, allocator_,
-                                    [this](const PictureFormat& format) { return prepare(format); });
+                  : open_libavcodec(caps, record, threads, allocator_, [this](const PictureFormat& format) {
+                      return prepare(format, negotiated_for_ ? *negotiated_for_ : *input_);
+                    });
   });
   if (!opened) {
     gst::post_error(GST_ELEMENT_CAST(element_), opened.error());
@@ -112,20 +114,22 @@ bool LeanDecoder::open() {
   return true;
 }
 
-bool LeanDecoder::negotiate(PictureFormat format) {
+bool LeanDecoder::negotiate(PictureFormat format, GstVideoCodecState& input) {
+  const bool caps_changed = negotiated_for_.get() != &input;
+  negotiated_for_.reset(gst_video_codec_state_ref(&input));
   // Once a stream has had an interlaced picture it stays interlaced, to avoid renegotiating for each
   // progressive one.
   format.interlaced =
-      format.interlaced || (output_ && !caps_changed_ && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
-  const GstVideoInfo info = raw_format(format, input_->caps, output_);
-  if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE &&
+      format.interlaced || (output_ && !caps_changed && GST_VIDEO_INFO_IS_INTERLACED(&*output_));
+  const GstVideoInfo info = raw_format(format, input.caps, output_);
+  if (!caps_changed && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE &&
       format.geometry == geometry_) {
     return true;
   }
   // Set these before negotiating, because `decide_allocation` reads them.
   output_ = info;
   geometry_ = format.geometry;
-  if (!base_.negotiate(info, *input_, frame_threads_ - 1 + reordering_)) {
+  if (!base_.negotiate(info, input, frame_threads_ - 1 + reordering_)) {
     output_.reset();
   }
   return output_.has_value();
@@ -166,11 +170,12 @@ GstFlowReturn LeanDecoder::decode(gst::CodecFrame frame) {
   const auto input = gst::retain(frame->input_buffer);
   const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
   const std::uint32_t number = frame->system_frame_number;
-  frame.reset();  // The base class keeps the frame until its picture is output.
-  const auto on_picture = [this](const DecodedPicture& picture) { output(picture); };
   if (!library_) {
     return GST_FLOW_NOT_NEGOTIATED;
   }
+  set_input_state(*frame, *input_);
+  frame.reset();  // The base class keeps the frame until its picture is output.
+  const auto on_picture = [this](const DecodedPicture& picture) { output(picture); };
   if (coded.bytes().empty()) {
     return GST_FLOW_OK;
   }
@@ -182,7 +187,7 @@ GstFlowReturn LeanDecoder::decode(gst::CodecFrame frame) {
       library_->drain(on_picture);
     }
     format_may_change_ = false;
-    (void)prepare(*next);  // A failure is recorded in `flow_`.
+    (void)prepare(*next, *input_);  // A failure is recorded in `flow_`.
   }
   const GstVideoCodecAlphaMeta* alpha = gst_buffer_get_video_codec_alpha_meta(input.get());
   const Result<> decoded =
@@ -206,15 +211,16 @@ GstFlowReturn LeanDecoder::decode(gst::CodecFrame frame) {
   return GST_FLOW_OK;
 }
 
-bool LeanDecoder::prepare(const PictureFormat& format) {
-  if (flow_ == GST_FLOW_OK && !negotiate(format)) {
+bool LeanDecoder::prepare(const PictureFormat& format, GstVideoCodecState& input) {
+  if (flow_ == GST_FLOW_OK && !negotiate(format, input)) {
     flow_ = GST_FLOW_NOT_NEGOTIATED;
   }
   return flow_ == GST_FLOW_OK;
 }
 
 void LeanDecoder::output(const DecodedPicture& picture) {
-  if (!prepare(picture.format)) {
+  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
+  if (!prepare(picture.format, frame ? input_state_of(*frame) : *input_)) {
     return;
   }
   if (picture.reordering > reordering_) {
@@ -226,7 +232,6 @@ void LeanDecoder::output(const DecodedPicture& picture) {
         GST_ELEMENT_CAST(element_), "transparency_dropped",
         "left out of the output: the video's transparency; what is transparent is shown over black");
   }
-  gst::CodecFrame frame{gst_video_decoder_get_frame(element_, static_cast<int>(picture.number))};
   if (frame) {
     release_frames_without_output(picture.number);
   } else {
@@ -313,6 +318,7 @@ void LeanDecoder::stop() {
   allocator_.set_up({}, nullptr);
   input_.reset();
   output_.reset();
+  negotiated_for_.reset();
   reordering_ = default_reordering;
   reported_transparency_ = false;
   base_.stop();

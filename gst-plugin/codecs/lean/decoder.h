@@ -38,9 +38,9 @@ class LeanDecoder {
 
  private:
   [[nodiscard]] bool open();
-  [[nodiscard]] bool negotiate(PictureFormat format);
+  [[nodiscard]] bool negotiate(PictureFormat format, GstVideoCodecState& input);
   /// Negotiates the output for a picture. Returns false if the stream cannot continue.
-  [[nodiscard]] bool prepare(const PictureFormat& format);
+  [[nodiscard]] bool prepare(const PictureFormat& format, GstVideoCodecState& input);
   void output(const DecodedPicture& picture);
   [[nodiscard]] gst::Owned<GstBuffer> buffer_for(const DecodedPicture& picture);
   /// Releases the frames before `number` that will never give a picture: second fields, hidden frames and
@@ -62,9 +62,10 @@ class LeanDecoder {
   bool reported_transparency_ = false;
   /// The caps have changed, so the next keyframe may have a new format.
   bool format_may_change_ = true;
-  bool caps_changed_ = false;
 
   std::optional<GstVideoInfo> output_;
+  /// The input state that `output_` was made from.
+  gst::CodecState negotiated_for_;
   FrameGeometry geometry_;
   /// Downstream supports GstVideoMeta, and so accepts any strides and offsets.
   bool has_video_meta_ = false;

@@ -66,6 +66,16 @@ GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
   return info;
 }
 
+void set_input_state(GstVideoCodecFrame& frame, GstVideoCodecState& input) {
+  gst_video_codec_frame_set_user_data(&frame, gst_video_codec_state_ref(&input), [](gpointer state) {
+    gst_video_codec_state_unref(static_cast<GstVideoCodecState*>(state));
+  });
+}
+
+GstVideoCodecState& input_state_of(GstVideoCodecFrame& frame) {
+  return *static_cast<GstVideoCodecState*>(gst_video_codec_frame_get_user_data(&frame));
+}
+
 DecoderBase::DecoderBase(GstVideoDecoder* element) : element_(element) {
   gst_video_decoder_set_packetized(element, TRUE);
   gst_video_decoder_set_needs_format(element, TRUE);

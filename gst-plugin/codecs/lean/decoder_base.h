@@ -18,6 +18,11 @@ namespace tidepool::codecs {
 [[nodiscard]] GstVideoInfo raw_format(const PictureFormat& pictures, const GstCaps* coded,
                                       const std::optional<GstVideoInfo>& earlier);
 
+/// Notes the caps under which a frame arrived. They may have changed by the time that its picture is output.
+void set_input_state(GstVideoCodecFrame& frame, GstVideoCodecState& input);
+/// The state that was noted for the frame. It lasts as long as the frame does.
+[[nodiscard]] GstVideoCodecState& input_state_of(GstVideoCodecFrame& frame);
+
 /// The GstVideoDecoder handling that `leandec` and `leannvdec` share. Call it on the streaming thread, or
 /// while that is stopped.
 class DecoderBase {

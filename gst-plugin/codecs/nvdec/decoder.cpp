@@ -114,12 +114,13 @@ bool NvdecDecoderElement::set_format(GstVideoCodecState* state) {
     });
   }
   input_.reset(gst_video_codec_state_ref(state));
-  caps_changed_ = true;
   return true;
 }
 
-bool NvdecDecoderElement::negotiate(const NvdecPicture& picture) {
-  GstVideoInfo info = codecs::raw_format(format_of(picture.sequence, input_->caps), input_->caps, output_);
+bool NvdecDecoderElement::negotiate(const NvdecPicture& picture, GstVideoCodecState& input) {
+  const bool caps_changed = negotiated_for_.get() != &input;
+  negotiated_for_.reset(gst_video_codec_state_ref(&input));
+  GstVideoInfo info = codecs::raw_format(format_of(picture.sequence, input.caps), input.caps, output_);
   GstVideoInfo layout;
   gst_video_info_set_format(&layout, GST_VIDEO_INFO_FORMAT(&info), picture.size.width, picture.size.height);
   info.width = layout.width;
@@ -127,11 +128,11 @@ bool NvdecDecoderElement::negotiate(const NvdecPicture& picture) {
   info.size = layout.size;
   std::ranges::copy(layout.offset, info.offset);
   std::ranges::copy(layout.stride, info.stride);
-  if (!std::exchange(caps_changed_, false) && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE) {
+  if (!caps_changed && output_ && gst_video_info_is_equal(&info, &*output_) != FALSE) {
     return true;
   }
   output_ = info;
-  if (!base_.negotiate(info, *input_,
+  if (!base_.negotiate(info, input,
                        session_->codec().reorders ? std::optional<std::uint32_t>{picture.surfaces.count()}
                                                   : std::nullopt)) {
     output_.reset();
@@ -144,7 +145,7 @@ GstFlowReturn NvdecDecoderElement::output(const NvdecPicture& picture) {
   if (!frame) {
     return GST_FLOW_OK;
   }
-  if (!negotiate(picture)) {
+  if (!negotiate(picture, codecs::input_state_of(*frame))) {
     return base_.negotiation_failure();
   }
   if (const GstFlowReturn flow = gst_video_decoder_allocate_output_frame(element_, frame.get());
@@ -169,6 +170,7 @@ GstFlowReturn NvdecDecoderElement::decode(gst::CodecFrame frame) {
   }
   const auto input = gst::retain(frame->input_buffer);
   const std::uint32_t number = frame->system_frame_number;
+  codecs::set_input_state(*frame, *input_);
   frame.reset();  // The base class keeps the frame until its picture is output.
   const gst::MappedBuffer coded{input.get(), GST_MAP_READ};
   // A container may carry the MPEG-1 or MPEG-2 sequence header only in `codec_data`.
@@ -223,6 +225,7 @@ void NvdecDecoderElement::stop() {
   flush();
   input_.reset();
   output_.reset();
+  negotiated_for_.reset();
   base_.stop();
 }
 

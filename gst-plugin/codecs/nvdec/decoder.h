@@ -45,7 +45,7 @@ class NvdecDecoderElement {
   void close();
 
  private:
-  [[nodiscard]] bool negotiate(const NvdecPicture& picture);
+  [[nodiscard]] bool negotiate(const NvdecPicture& picture, GstVideoCodecState& input);
   [[nodiscard]] GstFlowReturn output(const NvdecPicture& picture);
   /// Releases the frames that will never give a picture, and returns the first failure since the last call.
   [[nodiscard]] GstFlowReturn flow_after(const Result<>& decoded);
@@ -56,8 +56,9 @@ class NvdecDecoderElement {
 
   gst::CodecState input_;
   std::optional<NvdecSession> session_;
-  bool caps_changed_ = false;
   std::optional<GstVideoInfo> output_;
+  /// The input state that `output_` was made from.
+  gst::CodecState negotiated_for_;
   GstFlowReturn flow_ = GST_FLOW_OK;
 };
 

@@ -160,7 +160,9 @@ void join_stages(const EngineProviders& providers, const ChosenDecoder& chosen, 
   }
   // Subtitles are read once for all branches, and kept only around the current frame. So the branches must
   // draw them in step. Their filters still work in slices.
-  const auto burns = [](const BranchRequest& one) { return one.rendition.settings.burn_subtitles.has_value(); };
+  const auto burns = [](const BranchRequest& one) {
+    return one.rendition.settings.burn_subtitles.has_value();
+  };
   if (std::ranges::count_if(branches, burns) > 1) {
     decode_chain.keep_to_one_thread();
   }

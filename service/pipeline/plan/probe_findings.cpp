@@ -44,9 +44,9 @@ TIDEPOOL_MEMBERS(AudioCoding, bits, floating_point, profile, first_channels, bit
 TIDEPOOL_MEMBERS(Attachment, name, is_font, offset, size)
 TIDEPOOL_MEMBERS(DemuxerMemory, kept, transient, picture, packets)
 TIDEPOOL_MEMBERS(InputDetails::PacketEstimate, count, rate)
-TIDEPOOL_MEMBERS(InputDetails, version, memory, seek_memory, indexed, seekable, is_remote, unbounded_index, expected_length, span, content, packets,
-                 max_frames, attachments, dispositions, telemetry, audio, metadata_tracks, ambisonic,
-                 undecodable_audio, timecode, side_inputs)
+TIDEPOOL_MEMBERS(InputDetails, version, memory, seek_memory, indexed, seekable, is_remote, unbounded_index,
+                 expected_length, span, content, packets, max_frames, attachments, dispositions, telemetry,
+                 audio, metadata_tracks, ambisonic, undecodable_audio, timecode, side_inputs)
 TIDEPOOL_MEMBERS(ProbeFindings, media, room, stats)
 #undef TIDEPOOL_MEMBERS
 

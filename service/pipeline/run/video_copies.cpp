@@ -78,7 +78,7 @@ void VideoCopies::add(const PacketSource& packets, Feeder& feeder, std::deque<Ou
                              std::max(end - trim.start.value_or(0ns), 0ns)});
     sinks_.push_back(sink.get());
     feeder.add(source.stream, std::move(sink));
-    feeder.read_from(trim.start.value_or(0ns));
+    feeder.read_from(trim.start.value_or(0ns) - copy_lead_in);
   }
 }
 

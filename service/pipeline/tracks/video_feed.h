@@ -72,7 +72,7 @@ class VideoFeed final : public TrackSink {
   bool awaits_keyframe_ = true;
   std::atomic<std::uint64_t> sent_ = 0;
   /// How many packets in a row have had a decoding time beyond the window.
-  unsigned sent_beyond_window_ = 0;
+  std::atomic<unsigned> sent_beyond_window_ = 0;
   GstClockTime last_sent_time_ = 0;
   std::atomic<bool> reorders_times_ = false;
   VideoLossCounter::SentPacket last_sent_;

@@ -29,7 +29,8 @@ std::vector<StageOverhead> converter_overheads(const FrameFormat& from, const Fr
       static_cast<int>(rows),
       std::max(std::uint64_t{from.width} * from.height, std::uint64_t{to.width} * to.height),
       slice_threads()};
-  const Bytes slice = codecs::converter_slice_bytes(from.width, transposed ? to.height : to.width, (from.height + rows - 1) / rows);
+  const Bytes slice = codecs::converter_slice_bytes(from.width, transposed ? to.height : to.width,
+                                                    (from.height + rows - 1) / rows);
   return {{Domain::host(), "leanconvert", reason::codec, slice * slicing.count()}, filter_threads_overhead()};
 }
 

@@ -296,8 +296,17 @@ Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaIn
       });
 }
 
-Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name, const MediaInfo& input,
-                               const std::stop_token& stop) {
+namespace {
+
+struct FoundKeyframe {
+  Time shown;
+  /// The search began at a jump of the clock.
+  bool follows_jump = false;
+};
+
+/// Reads from the keyframe before `from`.
+Result<FoundKeyframe> search_keyframe(Time time, Time from, Source& file, const std::string& name,
+                                      const MediaInfo& input, const std::stop_token& stop) {
   const VideoTrack& video = *input.video;
   const auto source = open_file_packets(file, name, input, true, stop);
   if (!source) {
@@ -322,7 +331,9 @@ Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,
     }
     return true;
   };
+  bool follows_jump = false;
   const auto take = [&](const AVStream& stream, Packet& packet) {
+    follows_jump = follows_jump || (!reader && (packet->flags & discontinuity_flag) != 0);
     CodedFrameReader& frames =
         reader ? *reader : reader.emplace(*stream.codecpar, CopyPackaging{}, clock.needs_order());
     if (const CodedFrame frame = frames.take(packet); frame.payload != CodedFrame::Payload::none) {
@@ -331,10 +342,9 @@ Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,
     return search_goes_on();
   };
   return (*source)
-      ->prepare(
-          {.from = details_of(input).seekable ? time : 0ns, .video_track = static_cast<int>(video.stream)})
+      ->prepare({.from = from, .video_track = static_cast<int>(video.stream)})
       .and_then([&] { return for_each_video_packet(**source, video, take); })
-      .and_then([&](bool ended) -> Result<Time> {
+      .and_then([&](bool ended) -> Result<FoundKeyframe> {
         if (ended) {
           clock.flush();
           search_goes_on();
@@ -342,8 +352,20 @@ Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,
         if (!found || end <= time) {
           return fail(errc::invalid_job, "no frame of the video lies within the trim", "/trim");
         }
-        return *found;
+        return FoundKeyframe{*found, follows_jump};
       });
+}
+
+}  // namespace
+
+Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name, const MediaInfo& input,
+                               const std::stop_token& stop) {
+  const auto search_from = [&](Time from) { return search_keyframe(time, from, file, name, input, stop); };
+  return search_from(details_of(input).seekable ? time : 0ns)
+      .and_then([&](FoundKeyframe found) {
+        return found.follows_jump ? search_from(found.shown - copy_lead_in) : found;
+      })
+      .map([](FoundKeyframe found) { return found.shown; });
 }
 
 }  // namespace tidepool::pipeline

@@ -15,6 +15,10 @@ namespace tidepool::pipeline {
 [[nodiscard]] Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaInfo input,
                                                      const std::stop_token& stop);
 
+/// A copy reads from this long before its first keyframe. Frames just after a join are delayed where they
+/// overlap those before it, so their times depend on those.
+inline constexpr Time copy_lead_in = std::chrono::seconds{2};
+
 /// Returns the time of the last keyframe at or before `time`, or else of the first one. A file without an
 /// index is read up to there. Fails at `/trim` if the video ends before `time`.
 [[nodiscard]] Result<Time> find_keyframe_for(Time time, Source& file, const std::string& name,

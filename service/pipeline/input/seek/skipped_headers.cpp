@@ -25,6 +25,11 @@ std::vector<std::string_view> keyframe_parameter_sets(const AVPacket& packet,
 
 }  // namespace
 
+bool needs_earlier_parameter_sets(const AVPacket& keyframe, const AVCodecParameters& codec) {
+  return has_nal_units(codec.codec_id) && nal_length_size(codec) == 0 &&
+         keyframe_parameter_sets(keyframe, codec).size() < 2;
+}
+
 void SkippedHeaders::collect(const AVPacket& skipped, const AVCodecParameters& codec) {
   if (const std::string_view extradata = side_data_of(skipped, AV_PKT_DATA_NEW_EXTRADATA);
       !extradata.empty()) {

@@ -4,6 +4,9 @@
 
 namespace tidepool::pipeline {
 
+/// Whether a keyframe of an Annex B stream depends on parameter sets that came with an earlier packet.
+[[nodiscard]] bool needs_earlier_parameter_sets(const AVPacket& keyframe, const AVCodecParameters& codec);
+
 /// Keeps the headers that came with skipped video packets, since the packets after them may need those.
 class SkippedHeaders {
  public:

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "service/pipeline/input/bitstream/recovery_point.h"
+#include "service/pipeline/input/seek/skipped_headers.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -68,9 +69,13 @@ void TrialRead::take_reference(const AVStream& stream, const AVPacket& packet) {
   reached_goal_ = shown > goal_.latest_keyframe;
   const bool is_keyframe =
       shown && !reached_goal_ && (packet.flags & AV_PKT_FLAG_KEY) != 0 && packets_ >= first_usable_packet_;
+  if (is_keyframe && lacks_parameter_sets_) {
+    lacks_parameter_sets_ = needs_earlier_parameter_sets(packet, *stream.codecpar);
+  }
   // After a recovery point, the picture may take a while to be whole.
-  if (is_keyframe && (shown <= goal_.time ||
-                      (packet.pts != AV_NOPTS_VALUE && !is_recovery_point(*stream.codecpar, packet)))) {
+  if (is_keyframe && !lacks_parameter_sets_ &&
+      (shown <= goal_.time ||
+       (packet.pts != AV_NOPTS_VALUE && !is_recovery_point(*stream.codecpar, packet)))) {
     plan_.video_to_skip = goal_.needs_keyframe ? packets_ : 0;
     has_keyframe_ = true;
     if (const std::optional<Time> previous = std::exchange(last_keyframe_, shown)) {
@@ -90,6 +95,7 @@ Result<> TrialRead::seek(const SeekPoint& point) {
   plan_.seeks.push_back({reader_->packets(), point});
   first_usable_packet_ = packets_ + (point.position ? unsure_packets : 0);
   has_keyframe_ = false;
+  lacks_parameter_sets_ = point.position.has_value();
   last_keyframe_.reset();
   starts_.clear();
   steady_since_.reset();

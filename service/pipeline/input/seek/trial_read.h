@@ -78,6 +78,8 @@ class TrialRead {
   std::uint64_t packets_ = 0;
   std::uint64_t first_usable_packet_ = 0;
   bool has_keyframe_ = false;
+  /// The last seek may have passed over new parameter sets, and no keyframe has repeated them since.
+  bool lacks_parameter_sets_ = false;
   std::optional<Time> last_keyframe_;
   std::optional<Time> longest_gop_;
   double bytes_ = 0;
