@@ -47,6 +47,8 @@ constexpr std::array numbers{
            &LeanEncoderSettings::keyframe_interval},
     Number{"threads", "Threads (0 = by the CPUs that the process may use)", 0, 128,
            &LeanEncoderSettings::threads},
+    Number{"sync-lookahead", "Frames queued for the lookahead's thread (-1 = by the CPUs)", -1, 250,
+           &LeanEncoderSettings::sync_lookahead},
 };
 
 enum LeanEncoderProperty : guint { speed = 1, quality, rate_control, scene_cut, h264_profile, first_number };
@@ -130,7 +132,9 @@ void install_properties(GObjectClass* object_class, const LeanEncoderVariant& va
     }
     const bool needs_reordering = number.optional == &LeanEncoderSettings::b_frames ||
                                   number.optional == &LeanEncoderSettings::ref_frames;
-    if (!needs_reordering || codecs::reorders(variant.library)) {
+    const bool needs_x264 = number.optional == &LeanEncoderSettings::sync_lookahead;
+    if (needs_x264 ? variant.library == EncoderLibrary::x264
+                   : !needs_reordering || codecs::reorders(variant.library)) {
       number.install(object_class, id);
     }
     ++id;

@@ -50,6 +50,8 @@ struct LeanEncoderSettings {
   /// If false, keyframes come only at the interval and on request, and every GOP is closed.
   bool scene_cut = true;
   H264Profile profile = H264Profile::automatic;
+  /// The frames that are queued for x264's lookahead thread. With none, it has no such thread.
+  std::optional<std::uint32_t> sync_lookahead;
 };
 
 struct EncodedFormat {

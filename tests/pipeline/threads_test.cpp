@@ -183,6 +183,23 @@ TEST_F(Threads, FramesThatAreStillInTheDecoderKeepTheirAspectRatioWhenItChanges)
             shell("ffmpeg -nostdin -v error -i wide.h264" + checksums));
 }
 
+TEST_F(Threads, X264HoldsFewerFramesAndGivesTheSameBitsWhereDecodingFillsTwoCpus) {
+  if (host::usable_cpus() < 3) {
+    GTEST_SKIP() << "a cgroup's quota keeps this process from posing as one with three CPUs";
+  }
+  const auto run_on = [&](int cpus) {
+    pretended_cpus = cpus;
+    const JobPlan plan = must(plan_job(
+        job_of("in.mkv",
+               {{.height = 120, .quality = 23, .speed = Speed::veryfast, .lookahead = 10, .threads = 3}})));
+    run_at_floor(plan);
+    return std::pair{std::ranges::find(plan.memory.terms, reason::lookahead, &Term::reason)->frames,
+                     frames_of("0.mkv")};
+  };
+  const auto [waiting, pictures] = run_on(3);
+  EXPECT_EQ(run_on(2), std::pair(waiting - 2, pictures));
+}
+
 TEST_F(Threads, TwoThreadsShareTheWavefrontsOfAPictureIfItHasEnough) {
   pretended_cpus = 2;
   if (host::usable_cpus() < 2) {
@@ -197,6 +214,7 @@ TEST_F(Threads, TwoThreadsShareTheWavefrontsOfAPictureIfItHasEnough) {
   EXPECT_EQ(decoder_thread_frames(wavefronts), 1U);
   run_at_floor(wavefronts);
   EXPECT_EQ(psnr("0.mkv", "wavefronts.mp4"), std::numeric_limits<double>::infinity());
+  EXPECT_EQ(decoder_thread_frames(must(plan_job(job_of("wavefronts.mp4", {{.height = 288}})))), 3U);
   EXPECT_EQ(decoder_thread_frames(plan_for("plain.mp4", "wpp=0")), 3U);
   EXPECT_EQ(decoder_thread_frames(plan_for("few.mp4", "wpp=1:pools=2:ctu=64")), 3U);
 }

@@ -12,11 +12,9 @@ constexpr Bytes overread_padding{128};
 
 /// Avoids strides that are a multiple of 1024. Such rows map to the same few cache sets, which costs a
 /// seventh of the time of a 4K decode.
-std::uint32_t padded_width(GstVideoFormat format, std::uint32_t width) {
-  // This many pixels keep subsampled chroma rows aligned to 64 bytes.
-  const std::uint32_t step = gst_video_format_get_info(format)->depth[0] > 8 ? 64 : 128;
+std::uint32_t padded_width(std::uint32_t width) {
   const std::uint32_t whole = GST_ROUND_UP_128(width);
-  return whole % 1024 == 0 ? whole + step : whole;
+  return whole % 1024 == 0 ? whole + 128 : whole;
 }
 
 Bytes plane_bytes(const FrameGeometry& geometry, guint plane, gint& stride) {
@@ -36,11 +34,11 @@ FrameGeometry FrameGeometry::for_libavcodec(GstVideoFormat format, std::uint32_t
                                             std::uint32_t height) {
   // This is the most that avcodec_align_dimensions2 asks for: whole macroblocks in both fields, and two extra
   // rows for chroma prediction.
-  return {format, padded_width(format, width), GST_ROUND_UP_32(height) + 2};
+  return {format, padded_width(width), GST_ROUND_UP_32(height) + 2};
 }
 
 FrameGeometry FrameGeometry::for_dav1d(GstVideoFormat format, std::uint32_t width, std::uint32_t height) {
-  return {format, padded_width(format, width), GST_ROUND_UP_128(height)};
+  return {format, padded_width(width), GST_ROUND_UP_128(height)};
 }
 
 PlaneLayout FrameGeometry::planes() const {

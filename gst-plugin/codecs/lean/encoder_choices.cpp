@@ -103,6 +103,9 @@ void choose_x264(const LeanEncoderSettings& given, const CpuCounts& cpus, Encode
   const bool saturated = cpus.usable <= std::min(chosen.threads, few_cpus);
   chosen.sync_lookahead =
       chosen.threads == 1 || cpus.usable == 1 ? 0 : std::min(chosen.b_frames + 1, saturated ? 2 : UINT32_MAX);
+  if (given.sync_lookahead && chosen.threads > 1) {
+    chosen.sync_lookahead = *given.sync_lookahead;
+  }
 
   const char* why = lossless ? "below a quality of 1, which is lossless" : "when every frame is a keyframe";
   rules.require(!intra_or_lossless || chosen.lookahead == 0, "lookahead", "has no lookahead {}", why);

@@ -59,7 +59,7 @@ bool makes_only_pictures(const VideoRequest& request) {
 std::vector<EngineCandidate> in_software(const VideoRequest& request) {
   const software::SoftwareDecoder decoder;
   const CpuFilters filters;
-  const software::SoftwareEncoder encoder;
+  const software::SoftwareEncoder encoder{/*cpu_decodes=*/true};
   const char* merit = makes_only_pictures(request) ? "the job encodes only pictures, which is the CPU's work"
                       : gpu_backends().empty()     ? "this build has no engine for a GPU"
                                                    : "no GPU honours the job";

@@ -97,7 +97,7 @@ Result<VideoChain> build_with(const VideoRequest& request, const GpuChooser& cho
   Result<ProbedGpu> chosen;
   const NvdecDecoder decoder{[&] { return chosen = choose_gpu(); }};
   const CpuFilters filters;
-  const software::SoftwareEncoder encoder;
+  const software::SoftwareEncoder encoder{/*cpu_decodes=*/false};
   return build_chain(request, {{&decoder}, {&filters}, encoder}).map([&](VideoChain chain) {
     chain.device = chosen->gpu.uuid;
     chain.driver = fmt::format("{} {}", chosen->gpu.name, nvdec::driver_version());

@@ -54,6 +54,14 @@ Footprint decoder_footprint(std::string_view codec, std::uint32_t width, std::ui
            {"threads", threads * mebibyte}}};
 }
 
+bool decoding_fills_two_cpus(const VideoRequest& request) {
+  std::uint64_t encoded = 0;
+  for (const Rendition& rendition : request.renditions) {
+    encoded += rendition.images ? 0 : std::uint64_t{rendition.picture.width} * rendition.picture.height;
+  }
+  return request.cpus == 2 && 2 * encoded <= std::uint64_t{request.source.width} * request.source.height;
+}
+
 Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
                                            std::span<const EncoderStage> /*encoders*/) const {
   const VideoTrack& source = request.source;
@@ -77,10 +85,11 @@ Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
     return stage;
   }
 
-  // Each frame thread holds pictures and tables of its own. Two threads are kept as busy by the wavefronts
-  // of one picture, if it has enough of them.
+  // Each frame thread holds pictures and tables of its own. Two threads can share the wavefronts of one
+  // picture instead, if the encoder uses the time in which they wait for each other.
   constexpr std::uint32_t enough_wavefronts = 16;
-  const bool shares_pictures = threads == 2 && coding.wavefronts >= enough_wavefronts;
+  const bool shares_pictures =
+      threads == 2 && coding.wavefronts >= enough_wavefronts && !decoding_fills_two_cpus(request);
   stage.element.set("slice-threads", shares_pictures ? "true" : "false");
   const std::uint32_t pictures = source.decoder_frames + coding.extra_references;
   const Bytes tables =

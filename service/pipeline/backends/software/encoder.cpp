@@ -26,7 +26,8 @@ constexpr std::array lean_encoders{
     LeanEncoder{EncoderLibrary::svt_av1, "leanav1enc"}, LeanEncoder{EncoderLibrary::vpx_vp9, "leanvp9enc"}};
 
 /// Applies the element's own rules to `config`, and fills in the defaults that they choose.
-Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig& config) {
+Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig& config,
+                                           std::optional<std::uint32_t> sync_lookahead) {
   if (config.async_depth) {
     return refuse("async_depth", "software encoders have no async depth; they take threads");
   }
@@ -46,7 +47,8 @@ Result<EncoderChoices> apply_library_rules(EncoderLibrary library, EncoderConfig
                       .ref_frames = config.ref_frames,
                       .keyframe_interval = config.keyframe_interval,
                       .threads = config.threads,
-                      .profile = element_profile(config.profile)},
+                      .profile = element_profile(config.profile),
+                      .sync_lookahead = sync_lookahead},
                      {picture.width, picture.height, picture.bit_depth, value_of(picture.frame_rate)});
   if (!chosen) {
     return refuse(chosen.error().field, chosen.error().message);
@@ -123,10 +125,13 @@ std::vector<StageOverhead> library_overheads(const BranchRequest& branch, const 
 Result<EncoderStage> SoftwareEncoder::plan(const BranchRequest& branch, EncoderConfig config,
                                            FrameMemory /*input*/) const {
   const LeanEncoder& encoder = lean_encoders.at(static_cast<std::size_t>(config.codec));
-  return apply_library_rules(encoder.library, config).map([&](const EncoderChoices& chosen) {
+  const bool drops_lookahead_thread =
+      encoder.library == EncoderLibrary::x264 && cpu_decodes_ && decoding_fills_two_cpus(branch.video);
+  const auto sync_lookahead = drops_lookahead_thread ? std::optional{0U} : std::nullopt;
+  return apply_library_rules(encoder.library, config, sync_lookahead).map([&](const EncoderChoices& chosen) {
     const Picture& picture = config.picture;
     EncoderStage stage{
-        .element = lean_element(encoder.factory, config),
+        .element = lean_element(encoder.factory, config).set_if("sync-lookahead", sync_lookahead, {}),
         .config = config,
         .input = PooledFrames::on_host({planar_format(picture.bit_depth), picture.width, picture.height}),
         .warm_up_frames = warm_up_frames(chosen)};
