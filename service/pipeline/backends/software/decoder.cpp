@@ -59,7 +59,16 @@ bool decoding_fills_two_cpus(const VideoRequest& request) {
   for (const Rendition& rendition : request.renditions) {
     encoded += rendition.images ? 0 : std::uint64_t{rendition.picture.width} * rendition.picture.height;
   }
-  return request.cpus == 2 && 2 * encoded <= std::uint64_t{request.source.width} * request.source.height;
+  // The codecs keep their threads if the stream's size changes midway, so the probed size decides.
+  auto width = static_cast<gint>(request.source.width);
+  auto height = static_cast<gint>(request.source.height);
+  const auto probed = gst::adopt(gst_caps_from_string(coding_of(request.source).parsed_caps.c_str()));
+  if (probed && gst_caps_get_size(probed.get()) > 0) {
+    const GstStructure* fields = gst_caps_get_structure(probed.get(), 0);
+    gst_structure_get_int(fields, "width", &width);
+    gst_structure_get_int(fields, "height", &height);
+  }
+  return request.cpus == 2 && 2 * encoded <= static_cast<std::uint64_t>(width) * height;
 }
 
 Result<DecoderStage> SoftwareDecoder::plan(const VideoRequest& request,
