@@ -379,5 +379,20 @@ TEST_F(Seeking, KeepsTheBitmapSubtitlesOfABroadcast) {
   EXPECT_NE(first_frame(expect_seek(burned)), first_frame(plain));
 }
 
+TEST_F(Seeking, BurnsInABitmapThatHasBeenOnScreenForMinutes) {
+  make_long("plain.mkv", 400);
+  write_pgs("box.sup", 160, 96, 20, 60, 100, 20);
+  // Without its last two segments, nothing clears the bitmap.
+  shell("truncate -s -37 box.sup");
+  make("in.m2ts", "-copyts -i plain.mkv -i box.sup -map 0:v -map 1 -c copy");
+  Job asked = trim("in.m2ts", 380s);
+  asked.outputs[0].subtitles = false;
+  const std::string plain = outcome_of(must(plan_job(asked))).content;
+  asked.outputs[0].video.burn_subtitles = {.track = 0};
+  const Outcome burned = compare(asked).first;
+  EXPECT_EQ(burned.frames, 50U);
+  EXPECT_NE(burned.content, plain);
+}
+
 }  // namespace
 }  // namespace tidepool::test

@@ -150,11 +150,14 @@ Result<CueReader> CueReader::of_file(Source& file, const std::string& name, cons
 
 Result<CueReader> CueReader::of_track(Source& file, const std::string& name, const MediaInfo& input,
                                       std::uint32_t track, const Trim& trim, const std::stop_token& stop) {
-  // No container says how long a bitmap stays on screen. DVB allows no more than this.
-  constexpr Time longest_bitmap = std::chrono::seconds{255};
+  // No container says how long a bitmap stays on screen. Only DVB sets a limit, by its page time-out.
+  constexpr Time longest_dvb_page = std::chrono::seconds{255};
   const SubtitleTrack& wanted = input.subtitles.at(track);
-  const Span needed{trim.start.value_or(Time{}) - (wanted.text ? Time{} : longest_bitmap),
-                    trim.end.value_or(Time::max())};
+  const Time start = trim.start.value_or(Time{});
+  const Time first_cue = wanted.text                      ? start
+                         : wanted.codec == "dvb_subtitle" ? start - longest_dvb_page
+                                                          : Time{};
+  const Span needed{first_cue, trim.end.value_or(Time::max())};
   return open_file_packets(file, name, input, true, stop).and_then([&](std::unique_ptr<PacketSource> opened) {
     // A broadcast's track may begin later than the demuxer has read so far.
     const auto codec = allocated(avcodec_parameters_alloc());
