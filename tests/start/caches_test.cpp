@@ -36,14 +36,14 @@ TEST(ProbeFindings, ComeBackWholeOrNotAtAll) {
       pipeline::Coding{.projection = {.spherical = {"\0\xff", 2}}, .dynamic_hdr = {"HDR10+"}});
   found.media.details =
       std::make_shared<pipeline::InputDetails>(pipeline::InputDetails{.packets = {{3, {0.1, 25}}}});
-  found.stats["whole"].even_gop = 0;
+  found.stats[pipeline::StatsScope::whole].even_gop = 0;
   const std::string text = found.print("one");
 
   const ProbeFindings again = ProbeFindings::parse(text, "one").value();
   EXPECT_EQ(again.media.video->chroma, "");
   EXPECT_EQ(again.media.video->coding->projection.spherical, found.media.video->coding->projection.spherical);
   EXPECT_EQ(again.media.details->packets.at(3).count, 0.1);
-  EXPECT_EQ(again.stats.at("whole").even_gop, 0U);
+  EXPECT_EQ(again.stats.at(pipeline::StatsScope::whole).even_gop, 0U);
   EXPECT_EQ(again.print("one"), text);
 
   EXPECT_FALSE(ProbeFindings::parse(text, "two"));

@@ -12,6 +12,8 @@ namespace {
 
 constexpr guint byte_bits = 8;
 
+using Adjacent = std::integral_constant<std::ptrdiff_t, 1>;
+
 /// Calls `use` with a pointer to the run's first sample and the step between samples. Steps of 1 and 2 are
 /// passed as constants, so that the loop can be vectorised.
 template <class Use>
@@ -23,7 +25,7 @@ void locate(const GstVideoFrame& frame, const SampleRun& run, const Use& use) {
                   run.first * step;
   const auto with_step = [&](auto* samples, std::ptrdiff_t distance) {
     if (distance == 1) {
-      run_vectorised([&] { use(samples, std::integral_constant<std::ptrdiff_t, 1>{}); });
+      run_vectorised([&] { use(samples, Adjacent{}); });
     } else if (distance == 2) {
       run_vectorised([&] { use(samples, std::integral_constant<std::ptrdiff_t, 2>{}); });
     } else {
@@ -36,8 +38,6 @@ void locate(const GstVideoFrame& frame, const SampleRun& run, const Use& use) {
     with_step(start, step);
   }
 }
-
-using Adjacent = std::integral_constant<std::ptrdiff_t, 1>;
 
 /// The mask tells the compiler that the shift can be done in 16-bit lanes.
 guint shift_of(const GstVideoFrame& frame, const SampleRun& run) {

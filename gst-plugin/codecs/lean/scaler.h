@@ -22,9 +22,10 @@ class Scaler {
  public:
   /// `to` is the format after the rotation. A frame is divided among at most `threads` threads. Fails with
   /// `unsupported_setting` if zimg cannot do this conversion.
-  [[nodiscard]] static Result<std::unique_ptr<Scaler>> create(
-      const GstVideoInfo& from, const GstVideoInfo& to,
-      GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY, std::uint32_t threads = 1);
+  [[nodiscard]] static Result<std::unique_ptr<Scaler>> create(const GstVideoInfo& from,
+                                                              const GstVideoInfo& to,
+                                                              GstVideoOrientationMethod direction,
+                                                              std::uint32_t threads);
   [[nodiscard]] Result<> convert(const GstVideoFrame& from, GstVideoFrame& to);
 
  private:

@@ -2,21 +2,10 @@
 
 #include <gst/video/video.h>
 
-#include "gst-plugin/support/handles.h"
 #include "service/pipeline/input/coding.h"
+#include "service/pipeline/input/video_caps.h"
 
 namespace tidepool::pipeline {
-namespace {
-
-std::string text_in_caps(const std::string& caps_text, const char* field) {
-  const auto caps = gst::adopt(gst_caps_from_string(caps_text.c_str()));
-  const char* text = caps && gst_caps_get_size(caps.get()) > 0
-                         ? gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), field)
-                         : nullptr;
-  return text == nullptr ? "" : text;
-}
-
-}  // namespace
 
 Result<Hdr10Metadata> hdr10_metadata_of(const VideoTrack& source) {
   const Coding& coding = coding_of(source);

@@ -8,6 +8,7 @@
 
 #include "gst-plugin/support/filter_memory.h"
 #include "gst-plugin/support/libav.h"
+#include "service/pipeline/input/video_caps.h"
 
 namespace tidepool::pipeline {
 namespace {
@@ -41,12 +42,8 @@ const ImageCodec& image_codec_of(ImageFormat format) {
 }
 
 bool has_wide_gamut(const std::string& caps_text) {
-  const auto caps = gst::adopt(gst_caps_from_string(caps_text.c_str()));
   GstVideoColorimetry colour{};
-  if (caps && gst_caps_get_size(caps.get()) > 0) {
-    gst_video_colorimetry_from_string(
-        &colour, gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "colorimetry"));
-  }
+  gst_video_colorimetry_from_string(&colour, text_in_caps(caps_text, "colorimetry").c_str());
   return colour.primaries == GST_VIDEO_COLOR_PRIMARIES_BT2020 ||
          colour.primaries == GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432 ||
          colour.primaries == GST_VIDEO_COLOR_PRIMARIES_SMPTERP431;

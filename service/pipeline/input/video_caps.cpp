@@ -134,6 +134,14 @@ gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first) 
   return caps;
 }
 
+std::string text_in_caps(const std::string& caps_text, const char* field) {
+  const auto caps = gst::adopt(gst_caps_from_string(caps_text.c_str()));
+  const char* text = caps && gst_caps_get_size(caps.get()) > 0
+                         ? gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), field)
+                         : nullptr;
+  return text == nullptr ? "" : text;
+}
+
 std::string container_colorimetry(const AVCodecParameters& codec) {
   const GstVideoColorimetry colour{codec.color_range == AVCOL_RANGE_JPEG   ? GST_VIDEO_COLOR_RANGE_0_255
                                    : codec.color_range == AVCOL_RANGE_MPEG ? GST_VIDEO_COLOR_RANGE_16_235

@@ -28,6 +28,9 @@ namespace tidepool::pipeline {
 /// The caps for `leandec`'s copying decoders, which accept any codec and pixel format.
 [[nodiscard]] gst::Owned<GstCaps> copying_caps(const AVStream& stream, const AVPacket& first);
 
+/// Returns a string field of caps that are kept as text, or an empty string if they lack it.
+[[nodiscard]] std::string text_in_caps(const std::string& caps_text, const char* field);
+
 /// Returns the container's colorimetry, or an empty string if it gives none.
 [[nodiscard]] std::string container_colorimetry(const AVCodecParameters& codec);
 void set_caps_buffer(GstCaps* caps, const char* field, std::string_view extradata);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "service/pipeline/input/coding.h"
+#include "service/pipeline/input/coded/bitstream_stats.h"
 
 namespace tidepool::pipeline {
 
@@ -15,8 +15,7 @@ struct ProbeFindings {
   MediaInfo media;
   /// The room that was enough for the probe.
   Bytes room;
-  /// The key says how much of the video was measured.
-  std::map<std::string, BitstreamStats> stats;
+  std::map<StatsScope, BitstreamStats> stats;
 
   /// `stamp` identifies the version of the input. The result is printable ASCII.
   [[nodiscard]] std::string print(const std::string& stamp) const;

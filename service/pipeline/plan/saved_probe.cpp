@@ -1,11 +1,8 @@
 #include "service/pipeline/plan/saved_probe.h"
 
-#include <fmt/format.h>
-
 #include "service/pipeline/drawing/side_inputs.h"
 #include "service/pipeline/graph/element_spec.h"
 #include "service/pipeline/input/coded/bitstream_stats.h"
-#include "service/pipeline/output/container.h"
 #include "service/pipeline/plan/probe_findings.h"
 #include "service/pipeline/run_context.h"
 #include "service/pipeline/storage/file_stamp.h"
@@ -26,26 +23,6 @@ Result<std::string> input_stamp(const Root& root, const std::filesystem::path& i
   });
 }
 
-/// Describes how much of the video `with_bitstream_stats` reads for the job. It is empty if that is nothing.
-std::string stats_scope_of(const Job& job) {
-  bool copies = false;
-  bool chooses = false;
-  for (const Output& output : job.outputs) {
-    for (const VideoSettings& video : videos_of(output)) {
-      copies = copies || video.codec == Codec::copy;
-      chooses = chooses || video.copy_if_possible.value_or(false);
-    }
-  }
-  return chooses ? "whole" : copies ? "start" : "";
-}
-
-MediaInfo with_known_stats(MediaInfo input, const BitstreamStats& stats) {
-  Coding coding = coding_of(*input.video);
-  coding.stats = stats;
-  input.video->coding = std::make_shared<const Coding>(std::move(coding));
-  return input;
-}
-
 }  // namespace
 
 Result<MediaInfo> probe_inputs(const Root& root, const Job& job, const std::stop_token& stop,
@@ -55,11 +32,11 @@ Result<MediaInfo> probe_inputs(const Root& root, const Job& job, const std::stop
   if (!stamp) {
     return fail(stamp.error());
   }
-  const std::string scope = stats_scope_of(job);
+  const StatsScope scope = stats_scope_of(job);
   std::optional<ProbeFindings> known =
       stamp->empty() ? std::nullopt : ProbeFindings::parse(saved->findings, *stamp);
   const auto lacks_stats = [&] {
-    return known->media.video && !scope.empty() && !known->stats.contains(scope);
+    return known->media.video && scope != StatsScope::none && !known->stats.contains(scope);
   };
   const auto save = [&] {
     if (!stamp->empty() && input_stamp(root, job.input, stop) == *stamp) {
@@ -78,7 +55,7 @@ Result<MediaInfo> probe_inputs(const Root& root, const Job& job, const std::stop
   return probe_side_inputs(root, job, known->media, stop, limit)
       .and_then([&](MediaInfo input) -> Result<MediaInfo> {
         if (const auto stats = known->stats.find(scope); stats != known->stats.end()) {
-          return with_known_stats(std::move(input), stats->second);
+          return with_bitstream_stats(std::move(input), stats->second);
         }
         return with_bitstream_stats(root, job, std::move(input), stop).map([&](MediaInfo measured) {
           if (lacks_stats()) {

@@ -266,8 +266,7 @@ Result<BitstreamStats> measure_packets(PacketSource& source, const MediaInfo& in
 
 }  // namespace
 
-Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaInfo input,
-                                       const std::stop_token& stop) {
+StatsScope stats_scope_of(const Job& job) {
   bool copies = false;
   bool chooses = false;
   for (const Output& output : job.outputs) {
@@ -276,11 +275,24 @@ Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaIn
       chooses = chooses || video.copy_if_possible.value_or(false);
     }
   }
-  if (!input.video || (!copies && !chooses)) {
+  return chooses ? StatsScope::whole : copies ? StatsScope::start : StatsScope::none;
+}
+
+MediaInfo with_bitstream_stats(MediaInfo input, const BitstreamStats& stats) {
+  Coding coding = coding_of(*input.video);
+  coding.stats = stats;
+  input.video->coding = std::make_shared<const Coding>(std::move(coding));
+  return input;
+}
+
+Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaInfo input,
+                                       const std::stop_token& stop) {
+  const StatsScope scope = stats_scope_of(job);
+  if (!input.video || scope == StatsScope::none) {
     return input;
   }
   const Location location{job.input};
-  const Bytes most_bytes = !chooses ? Bytes{} : location.is_local() ? mib(256) : mib(32);
+  const Bytes most_bytes = scope == StatsScope::start ? Bytes{} : location.is_local() ? mib(256) : mib(32);
   return open_input(root, job.input, stop)
       .and_then([&](const std::shared_ptr<Source>& file) {
         return open_file_packets(*file, location.shown(), input, true, stop)
@@ -288,12 +300,7 @@ Result<MediaInfo> with_bitstream_stats(const Root& root, const Job& job, MediaIn
               return measure_packets(*source, input, most_bytes);
             });
       })
-      .map([&](const BitstreamStats& stats) {
-        Coding coding = coding_of(*input.video);
-        coding.stats = stats;
-        input.video->coding = std::make_shared<const Coding>(std::move(coding));
-        return std::move(input);
-      });
+      .map([&](const BitstreamStats& stats) { return with_bitstream_stats(std::move(input), stats); });
 }
 
 namespace {
