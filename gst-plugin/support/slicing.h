@@ -7,7 +7,7 @@
 // that they agree.
 namespace tidepool::codecs {
 
-/// A filter is bound by memory bandwidth before it can use more threads than this.
+/// This bounds the stacks and scratch rows that a plan must count on a machine with many CPUs.
 inline constexpr std::uint32_t most_filter_threads = 16;
 
 /// The most threads that work on one frame if a filter's `max-threads` property is `chosen`.
